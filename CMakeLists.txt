@@ -1,0 +1,98 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/sparsum.h version_line REGEX "define SPARSUM_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(sparsum VERSION ${version} LANGUAGES C)
+
+option(SPARSUM_CUDA "Build the GPU code if nvcc is found" ON)
+option(SPARSUM_STRICT "Treat warnings as errors" OFF)
+option(SPARSUM_SANITIZE "Build with ASan and UBSan" OFF)
+option(SPARSUM_TESTS "Build the tests and the benchmark tools" ON)
+set(SPARSUM_ARCHITECTURES "" CACHE STRING "GPU architectures, such as 90; empty for all that nvcc knows")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wvla;-fno-math-errno>")
+if(SPARSUM_STRICT)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Werror>"
+                      "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")
+endif()
+if(SPARSUM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(JANSSON_INCLUDE jansson.h REQUIRED)
+include_directories(SYSTEM ${JANSSON_INCLUDE})
+# Programs carry jansson inside them. The shared library cannot: Debian's archive is not position-independent.
+find_library(JANSSON_STATIC NAMES libjansson.a jansson REQUIRED)
+find_library(JANSSON_SHARED NAMES jansson REQUIRED)
+
+include(cmake/cuda.cmake)
+
+# A file's name says how it is built: *_cuda.c and *.cu need nvcc, *_none.c stands in without it, and
+# *_simd.c is compiled once for each instruction set.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cu)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS src/*_simd.c)
+list(REMOVE_ITEM sources ${simd_sources})
+if(with_cuda)
+  list(FILTER sources EXCLUDE REGEX "_none\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "(_cuda\\.c|\\.cu)$")
+endif()
+
+add_library(internals INTERFACE)
+target_include_directories(internals INTERFACE include src)
+target_compile_definitions(internals INTERFACE SPARSUM_CUDA=$<BOOL:${with_cuda}>)
+target_link_libraries(internals INTERFACE OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m
+                      $<$<BOOL:${with_cuda}>:CUDA::cudart_static>)
+
+add_library(objects OBJECT ${sources})
+target_link_libraries(objects PRIVATE internals)
+set(all_objects $<TARGET_OBJECTS:objects>)
+
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+endif()
+set(flags_avx2 -DSIMD_AVX2 -mavx2 -mfma)
+set(flags_avx512 -DSIMD_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+foreach(set IN LISTS instruction_sets)
+  add_library(simd_${set} OBJECT ${simd_sources})
+  target_compile_options(simd_${set} PRIVATE ${flags_${set}} -ffp-contract=fast)
+  target_link_libraries(simd_${set} PRIVATE internals)
+  list(APPEND all_objects $<TARGET_OBJECTS:simd_${set}>)
+endforeach()
+
+add_library(sparsum_static STATIC ${all_objects})
+add_library(sparsum_shared SHARED ${all_objects})
+foreach(library sparsum_static sparsum_shared)
+  target_include_directories(${library} PUBLIC include)
+  target_link_libraries(${library} PRIVATE internals)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME sparsum)
+endforeach()
+target_link_libraries(sparsum_static PUBLIC ${JANSSON_STATIC})
+target_link_libraries(sparsum_shared PRIVATE ${JANSSON_SHARED})
+set_target_properties(sparsum_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_link_options(sparsum_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+# The command sees only the public header.
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(sparsum ${command_sources})
+target_link_libraries(sparsum PRIVATE sparsum_static)
+
+if(SPARSUM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

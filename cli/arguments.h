@@ -1,0 +1,60 @@
+/* The command line. One table of options (arguments.c) both parses it and prints the help. */
+#ifndef SPARSUM_CLI_ARGUMENTS_H
+#define SPARSUM_CLI_ARGUMENTS_H
+
+#include "sparsum.h"
+
+/* The sets of options that a command can take. */
+enum {
+    FOR_FACTOR = 1 << 0,
+    FOR_RECOMMEND = 1 << 1,
+    FOR_EXPORT = 1 << 2,
+    FOR_READING = 1 << 3,
+    FOR_MERGING = 1 << 4, /* of repeats */
+    FOR_RUNNING = 1 << 5,
+    FOR_PRINTING = 1 << 6,
+    FOR_NAMING = 1 << 7
+};
+
+typedef struct text_list {
+    sparsum_text *items;
+    int32_t count;
+} text_list;
+
+typedef struct arguments {
+    const char *operands[2];
+    sparsum_context_options context;
+    sparsum_read_options reading;
+    sparsum_factor_options factor;
+    sparsum_recommend_options recommend;
+    sparsum_export_options exporting;
+    text_list users;
+    const char *output, *report, *names, *test;
+    bool quiet, help;
+} arguments;
+
+struct session;
+
+typedef struct command {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    int operands;        /* how many files it needs */
+    unsigned option_sets;
+    const char *summary; /* one line */
+    const char *description;
+    const char *example;
+    sparsum_status (*run)(struct session *session);
+} command;
+
+extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMMAND, RECOMMEND_COMMAND,
+    EXPORT_COMMAND;
+
+/* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
+sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed, sparsum_error *error);
+void arguments_release(arguments *parsed);
+void print_help(const command *chosen);
+
+/* Fills the error, and returns SPARSUM_BAD_ARGUMENT. */
+sparsum_status usage_error(sparsum_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

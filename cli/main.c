@@ -1,0 +1,88 @@
+/* The sparsum command: find the subcommand, run it, and turn its status into an exit code. */
+#include <stdio.h>
+#include <string.h>
+
+#include "interrupt.h"
+#include "session.h"
+
+enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+static const command *const COMMANDS[] = {&INFO_COMMAND,   &FACTOR_COMMAND,  &PREDICT_COMMAND, &RECOMMEND_COMMAND,
+                                          &EXPORT_COMMAND, &DEVICES_COMMAND, NULL};
+
+static void print_overview(FILE *to)
+{
+    fputs("sparsum finds the structure in a sparse table, on an NVIDIA GPU or on the CPU.\n\n"
+          "Usage: sparsum COMMAND [ARGUMENTS]\n\nCommands:\n", to);
+    for (const command *const *each = COMMANDS; *each; each++)
+        fprintf(to, "  %-11s %s\n", (*each)->name, (*each)->summary);
+    fputs("\n`sparsum COMMAND --help` gives a command's options, and `sparsum --version` the version.\n\n"
+          "Example:\n  sparsum factor ratings.csv -o films.sparsum\n"
+          "  sparsum recommend films.sparsum --user ann --names films.csv\n", to);
+}
+
+static const command *find_command(const char *name)
+{
+    for (const command *const *each = COMMANDS; *each; each++)
+        if (strcmp((*each)->name, name) == 0)
+            return *each;
+    fprintf(stderr, "sparsum: there is no command \"%s\"; `sparsum --help` lists them\n", name);
+    return NULL;
+}
+
+static int run_command(const command *chosen, int argc, char **argv)
+{
+    session run = {0};
+    sparsum_status status = arguments_parse(chosen, argc, argv, &run.arguments, &run.error);
+    if (status == SPARSUM_OK && run.arguments.help) {
+        print_help(chosen);
+    } else if (status == SPARSUM_OK) {
+        status = session_open(&run);
+        if (status == SPARSUM_OK)
+            status = chosen->run(&run);
+        if (status == SPARSUM_OK && run.arguments.report)
+            status = report_write(&run);
+    }
+    session_close(&run);
+    if (status == SPARSUM_OK)
+        return EXIT_FINE;
+    fprintf(stderr, "sparsum: %s\n", run.error.message);
+    if (status != SPARSUM_BAD_ARGUMENT)
+        return EXIT_FAILED;
+    fprintf(stderr, "`sparsum %s --help` lists the options.\n", chosen->name);
+    return EXIT_USAGE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("sparsum %s\n", sparsum_version());
+        return EXIT_FINE;
+    }
+    bool help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+    if (help && argc == 2) {
+        print_overview(stdout);
+        return EXIT_FINE;
+    }
+    const command *chosen = find_command(argv[help ? 2 : 1]);
+    if (!chosen)
+        return EXIT_USAGE;
+    if (!help)
+        return run_command(chosen, argc - 1, argv + 1);
+    print_help(chosen);
+    return EXIT_FINE;
+}
+
+int main(int argc, char **argv)
+{
+    interrupt_install();
+    int code = dispatch(argc, argv);
+    if (fflush(stdout) == 0)
+        return code;
+    perror("sparsum: standard output");
+    return EXIT_FAILED;
+}

@@ -1,0 +1,59 @@
+/* --report: one JSON object. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "interrupt.h"
+#include "session.h"
+
+void report_add_iteration(session *run, const sparsum_iteration *iteration)
+{
+    if (!run->arguments.report)
+        return;
+    if (!run->iterations)
+        run->iterations = json_array();
+    json_t *entry = json_pack("{s:f, s:f, s:f, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
+                              "train_rmse", iteration->train_rmse, "test_rmse",
+                              iteration->test_rmse < 0 ? NULL : json_real(iteration->test_rmse));
+    run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
+}
+
+static json_t *make_report(const session *run)
+{
+    const sparsum_usage *usage = sparsum_context_usage(run->context);
+    sparsum_table_summary shape = {0};
+    if (run->table) {
+        const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
+        shape = (sparsum_table_summary){.rows = table->rows, .columns = table->columns, .entries = table->entries, .repeats = table->repeats};
+    } else if (run->model) {
+        const sparsum_model_summary *model = sparsum_model_get_summary(run->model);
+        shape = (sparsum_table_summary){.rows = model->rows, .columns = model->columns, .entries = model->entries};
+    }
+    json_t *seconds = json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "read", usage->read_seconds, "start",
+                                usage->start_seconds, "transfer", usage->transfer_seconds, "compute",
+                                usage->compute_seconds, "write", usage->write_seconds, "total",
+                                console_seconds(&run->console));
+    json_t *peaks = json_pack("{s:I, s:I}", "host", (json_int_t)usage->peak_host_bytes, "device",
+                              (json_int_t)usage->peak_device_bytes);
+    return json_pack("{s:s, s:i, s:i, s:i, s:I, s:I, s:o, s:o, s:O*}", "device", usage->device, "threads",
+                     usage->threads, "rows", shape.rows, "columns", shape.columns, "entries",
+                     (json_int_t)shape.entries, "repeats", (json_int_t)shape.repeats, "seconds", seconds,
+                     "peak_bytes", peaks, "iterations", run->iterations);
+}
+
+sparsum_status report_write(session *run)
+{
+    json_t *report = make_report(run);
+    char *text = run->report_is_incomplete ? NULL : json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    json_decref(report);
+    if (!text) {
+        run->error = (sparsum_error){SPARSUM_NO_MEMORY, 0, "out of memory while making the report"};
+        return SPARSUM_NO_MEMORY;
+    }
+    size_t length = strlen(text);
+    text[length] = '\n';
+    interrupt_defer(run->context, run->arguments.report);
+    sparsum_status status = sparsum_write_file(run->arguments.report, (sparsum_text){text, length + 1}, &run->error);
+    interrupt_resume();
+    free(text);
+    return status;
+}

@@ -1,0 +1,151 @@
+#include "session.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "interrupt.h"
+
+static bool is_standard(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+static bool would_replace(const char *output, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    if (!output || !other || is_standard(output))
+        return false;
+    if (stat(output, &first) != 0)
+        return strcmp(output, other) == 0;
+    return S_ISREG(first.st_mode) && (is_standard(other) ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static sparsum_status check_files(session *run)
+{
+    const arguments *given = &run->arguments;
+    const char *inputs[] = {given->operands[0], given->operands[1], given->test, given->names};
+    const char *outputs[] = {given->output, given->report};
+    int standard_inputs = 0;
+    for (int input = 0; input < 4; input++) {
+        standard_inputs += is_standard(inputs[input]);
+        for (int output = 0; output < 2; output++)
+            if (would_replace(outputs[output], inputs[input]))
+                return usage_error(&run->error, "%s is an input, and writing to it would destroy it; choose another "
+                                   "name for the output", outputs[output]);
+    }
+    if (standard_inputs > 1)
+        return usage_error(&run->error, "only one input can be standard input (-)");
+    if (!is_standard(given->report) && would_replace(given->output, given->report))
+        return usage_error(&run->error, "-o and --report name the same file; give each its own");
+    sparsum_status status = SPARSUM_OK;
+    for (int output = 0; output < 2 && status == SPARSUM_OK; output++)
+        status = outputs[output] ? sparsum_check_output(outputs[output], &run->error) : SPARSUM_OK;
+    return status;
+}
+
+sparsum_status session_open(session *run)
+{
+    run->console = console_open(run->arguments.quiet);
+    run->arguments.context.on_progress = console_progress;
+    run->arguments.context.progress_data = &run->console;
+    sparsum_status status = check_files(run);
+    return status == SPARSUM_OK ? sparsum_context_new(&run->arguments.context, &run->context, &run->error) : status;
+}
+
+void session_close(session *run)
+{
+    console_clear_bar(&run->console);
+    json_decref(run->iterations);
+    sparsum_result_free(run->result);
+    sparsum_model_free(run->model);
+    sparsum_table_free(run->second_table);
+    sparsum_table_free(run->table);
+    sparsum_context_free(run->context);
+    arguments_release(&run->arguments);
+}
+
+sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
+                                  sparsum_table **table)
+{
+    sparsum_status status = sparsum_table_read(run->context, path, options, table, &run->error);
+    if (status != SPARSUM_OK)
+        return status;
+    const sparsum_table_summary *read = sparsum_table_get_summary(*table);
+    console_say(&run->console, "read %s: %s row%s x %s column%s, %s record%s\n  %s: %s%s",
+                is_standard(path) ? "standard input" : path, grouped_digits(read->rows).text, plural(read->rows),
+                grouped_digits(read->columns).text, plural(read->columns), grouped_digits(read->records).text,
+                plural(read->records), read->format, read->layout, options->transpose ? "; transposed" : "");
+    return SPARSUM_OK;
+}
+
+sparsum_status session_load_model(session *run, const char *path)
+{
+    sparsum_status status = sparsum_model_load(run->context, path, &run->model, &run->error);
+    if (status != SPARSUM_OK)
+        return status;
+    const sparsum_model_summary *read = sparsum_model_get_summary(run->model);
+    console_say(&run->console, "read %s: a model of %s row%s x %s column%s", path, grouped_digits(read->rows).text,
+                plural(read->rows), grouped_digits(read->columns).text, plural(read->columns));
+    return SPARSUM_OK;
+}
+
+sparsum_status session_save_model(session *run)
+{
+    const char *path = run->arguments.output;
+    interrupt_defer(run->context, path);
+    sparsum_status status = sparsum_model_save(run->context, run->model, path, &run->error);
+    interrupt_resume();
+    if (status == SPARSUM_OK)
+        console_say(&run->console, "saved %s", is_standard(path) ? "the model to standard output" : path);
+    return status;
+}
+
+sparsum_status session_write_result(session *run)
+{
+    const char *path = run->arguments.output ? run->arguments.output : "-";
+    sparsum_status status = SPARSUM_OK;
+    if (run->arguments.names)
+        status = sparsum_result_add_names(run->result, run->arguments.names, &run->error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (is_standard(path) && isatty(STDOUT_FILENO)) { /* the bar would be drawn among the rows */
+        console_clear_bar(&run->console);
+        run->console.shows_progress = false;
+    }
+    interrupt_defer(run->context, path);
+    status = sparsum_result_write(run->result, path, NULL, &run->error);
+    interrupt_resume();
+    const sparsum_written *written = sparsum_result_written(run->result);
+    if (status == SPARSUM_OK && !is_standard(path))
+        console_say(&run->console, "wrote %s: %s row%s", path, grouped_digits(written->rows).text, plural(written->rows));
+    if (status == SPARSUM_OK && written->guarded_fields > 0)
+        console_say(&run->console, "note: a spreadsheet would run %s field%s as a formula, so each got a leading "
+                    "apostrophe; a name that doesn't end in .csv keeps them exact",
+                    grouped_digits(written->guarded_fields).text, plural(written->guarded_fields));
+    return status;
+}
+
+void session_say_repeats(session *run)
+{
+    static const char *const rules[] = {[SPARSUM_REPEATS_SUM] = "adding them up",
+                                        [SPARSUM_REPEATS_MEAN] = "taking their mean",
+                                        [SPARSUM_REPEATS_MAX] = "keeping the largest"};
+    const sparsum_table_summary *read = sparsum_table_get_summary(run->table);
+    sparsum_repeats rule = run->arguments.reading.repeats;
+    const char *last = read->has_times ? "keeping the latest by time" : "keeping the last";
+    if (read->repeats > 0)
+        console_say(&run->console, "merged %s repeat%s by %s, which leaves %s entries", grouped_digits(read->repeats).text,
+                    plural(read->repeats), rule <= SPARSUM_REPEATS_LAST ? last : rules[rule],
+                    grouped_digits(read->entries).text);
+}
+
+void session_say_device(session *run)
+{
+    const sparsum_usage *usage = sparsum_context_usage(run->context);
+    console_say(&run->console, "ran on %s (%s, %d thread%s) in %.2f s%s%s", usage->device, usage->device_name,
+                usage->threads, plural(usage->threads), console_seconds(&run->console),
+                *usage->device_reason ? "; " : "", usage->device_reason);
+}

@@ -1,0 +1,41 @@
+/* One run of a command: what it has opened, and the steps that commands share. */
+#ifndef SPARSUM_CLI_SESSION_H
+#define SPARSUM_CLI_SESSION_H
+
+#include <jansson.h>
+
+#include "arguments.h"
+#include "console.h"
+
+typedef struct session {
+    arguments arguments;
+    console console;
+    sparsum_error error;
+    sparsum_context *context;
+    sparsum_table *table; /* the report gives its shape, or else the model's */
+    sparsum_table *second_table;
+    sparsum_model *model;
+    sparsum_result *result;
+    json_t *iterations; /* for the report; NULL unless the command iterates */
+    bool report_is_incomplete;
+} session;
+
+/* Checks that the outputs can be written and would destroy no input, and makes the context. */
+sparsum_status session_open(session *run);
+void session_close(session *run);
+
+/* Each says what it read or wrote. */
+sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
+                                  sparsum_table **table);
+sparsum_status session_load_model(session *run, const char *path);
+sparsum_status session_save_model(session *run);
+sparsum_status session_write_result(session *run);
+
+void session_say_repeats(session *run);
+void session_say_device(session *run);
+
+/* In report.c. */
+void report_add_iteration(session *run, const sparsum_iteration *iteration);
+sparsum_status report_write(session *run);
+
+#endif

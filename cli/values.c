@@ -1,0 +1,141 @@
+#include "values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "arguments.h"
+
+const char *set_true(const char *text, void *to)
+{
+    (void)text;
+    *(bool *)to = true;
+    return NULL;
+}
+
+const char *set_false(const char *text, void *to)
+{
+    (void)text;
+    *(bool *)to = false;
+    return NULL;
+}
+
+const char *set_yes(const char *text, void *to)
+{
+    (void)text;
+    *(sparsum_choice *)to = SPARSUM_YES;
+    return NULL;
+}
+
+const char *set_no(const char *text, void *to)
+{
+    (void)text;
+    *(sparsum_choice *)to = SPARSUM_NO;
+    return NULL;
+}
+
+const char *parse_text(const char *text, void *to)
+{
+    *(const char **)to = text;
+    return *text ? NULL : "a value that is not empty";
+}
+
+/* The place of `text` among words that end with NULL, or -1. */
+static int find_word(const char *text, const char *const *words)
+{
+    for (int index = 0; words[index]; index++)
+        if (strcmp(text, words[index]) == 0)
+            return index;
+    return -1;
+}
+
+const char *parse_separator(const char *text, void *to)
+{
+    static const char *const names[] = {"tab", "\\t", "space", "spaces", "comma", "semicolon", NULL};
+    static const char *const meanings[] = {"\t", "\t", " ", " ", ",", ";"};
+    int index = find_word(text, names);
+    return parse_text(index < 0 ? text : meanings[index], to);
+}
+
+static bool parse_whole(const char *text, uint64_t lowest, uint64_t highest, uint64_t *value)
+{
+    char *end;
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && errno == 0 && *value >= lowest && *value <= highest;
+}
+
+const char *parse_positive(const char *text, void *to)
+{
+    uint64_t value;
+    if (!parse_whole(text, 1, INT32_MAX, &value))
+        return "a whole number from 1 to 2147483647";
+    *(int32_t *)to = (int32_t)value;
+    return NULL;
+}
+
+const char *parse_rank(const char *text, void *to)
+{
+    bool fits = !parse_positive(text, to) && *(int32_t *)to <= SPARSUM_MAX_RANK;
+    return fits ? NULL : "a whole number from 1 to the limit of 1,024";
+}
+
+const char *parse_seed(const char *text, void *to)
+{
+    return parse_whole(text, 0, UINT64_MAX, to) ? NULL : "a whole number from 0 to 2^64 - 1";
+}
+
+const char *parse_size(const char *text, void *to)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = strtod(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        bytes *= (double)((uint64_t)1 << 10 * (unit - units + 1));
+        end++;
+    }
+    bool ends = !*end || strcasecmp(end, "B") == 0 || (unit && strcasecmp(end, "iB") == 0);
+    if (!isdigit((unsigned char)*text) || !ends || bytes < 1 || bytes > 0x1p62)
+        return "a size such as 512M or 8G";
+    *(uint64_t *)to = (uint64_t)bytes;
+    return NULL;
+}
+
+const char *parse_penalty(const char *text, void *to)
+{
+    char *end;
+    double value = strtod(text, &end);
+    *(double *)to = value;
+    return end > text && !*end && value >= 0 && value <= FLT_MAX ? NULL : "a number from 0 up, such as 0.05";
+}
+
+const char *parse_axis(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"rows", "users", "columns", "items", NULL});
+    *(sparsum_axis *)to = index < 2 ? SPARSUM_ROWS : SPARSUM_COLUMNS;
+    return index < 0 ? "rows (or users) or columns (or items)" : NULL;
+}
+
+const char *parse_repeats(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"last", "sum", "mean", "max", "error", NULL});
+    *(sparsum_repeats *)to = (sparsum_repeats)(SPARSUM_REPEATS_LAST + index);
+    return index < 0 ? "last, sum, mean, max or error" : NULL;
+}
+
+const char *parse_solver(const char *text, void *to)
+{
+    *(sparsum_factor_solver *)to = SPARSUM_FACTOR_CCD;
+    return strcmp(text, "ccd") == 0 ? NULL : "ccd, the only solver in this version";
+}
+
+const char *append_text(const char *text, void *to)
+{
+    text_list *list = to;
+    list->items[list->count++] = (sparsum_text){text, strlen(text)};
+    return *text ? NULL : "an id that is not empty";
+}

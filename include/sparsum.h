@@ -1,0 +1,381 @@
+/* sparsum: structure in a sparse table, on an NVIDIA GPU and on the CPU.
+ *
+ *   file or arrays -> table -> method -> model or result
+ *
+ * Conventions, the same for every call:
+ *  - A call that can fail returns a status and fills the caller's `error`, which may be NULL. On
+ *    failure its outputs are NULL. The library never prints, exits or aborts.
+ *  - Handles are opaque, and every `..._free` accepts NULL.
+ *  - Options are filled by `..._init(&options, sizeof options)`, then changed. NULL options are the
+ *    defaults. Later versions add fields at the end, so compiled callers keep working.
+ *  - Structs that the library hands out by pointer also grow at the end: never copy or index them.
+ *  - A context serves one call at a time. Tables and models can be shared between threads. */
+#ifndef SPARSUM_H
+#define SPARSUM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPARSUM_API __attribute__((visibility("default")))
+
+#define SPARSUM_VERSION "0.1.0"
+#define SPARSUM_MAX_RANK 1024
+#define SPARSUM_MAX_ID_BYTES 4096
+
+/* The version of the library that is linked, which may be later than SPARSUM_VERSION. */
+SPARSUM_API const char *sparsum_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum sparsum_status {
+    SPARSUM_OK = 0,
+    SPARSUM_BAD_ARGUMENT = 1, /* an option or argument makes no sense, whatever the data */
+    SPARSUM_BAD_DATA = 2,     /* a file, an array or a model is malformed or doesn't suit the call */
+    SPARSUM_IO_FAILED = 3,
+    SPARSUM_NO_MEMORY = 4, /* on the host or the GPU, or over the context's limit */
+    SPARSUM_DEVICE_FAILED = 5,
+    SPARSUM_CANCELLED = 6
+} sparsum_status;
+
+typedef struct sparsum_error {
+    sparsum_status status;
+    int64_t line;       /* of the input, from 1; 0 when no line is at fault */
+    char message[1024]; /* the file, the line, the cause and what to do */
+} sparsum_error;
+
+/* ---- Contexts: where and how calls run ---- */
+
+typedef struct sparsum_context sparsum_context;
+
+typedef struct sparsum_progress {
+    const char *stage; /* "reading", "fitting", ... */
+    double fraction;   /* from 0 to 1; negative when the total is unknown */
+} sparsum_progress;
+
+/* Called on the thread that called the library. A result other than 0 cancels the call. */
+typedef int (*sparsum_progress_callback)(void *data, const sparsum_progress *progress);
+
+typedef struct sparsum_context_options {
+    size_t size;
+    const char *device;    /* "auto" (default), "cpu", "cuda" or "cuda:N" */
+    int32_t threads;       /* 0: all that affinity and cgroup limits allow */
+    uint64_t seed;         /* default 0 */
+    uint64_t memory_limit; /* bytes that a method may take on its device; 0: what is available */
+    sparsum_progress_callback on_progress;
+    void *progress_data;
+} sparsum_context_options;
+
+/* What a context's calls have used so far. */
+typedef struct sparsum_usage {
+    const char *device;        /* where the last method ran: "cpu" or "cuda:N" */
+    const char *device_name;   /* the GPU's model, or the CPU's instruction set */
+    const char *device_reason; /* why "auto" took the CPU; otherwise empty */
+    int32_t threads;
+    double read_seconds;
+    double start_seconds;    /* making the CUDA context */
+    double transfer_seconds; /* copies to and from the GPU */
+    double compute_seconds;  /* the methods' work, with their preparation */
+    double write_seconds;
+    uint64_t peak_host_bytes;   /* of the whole process */
+    uint64_t peak_device_bytes; /* the CUDA context aside */
+} sparsum_usage;
+
+SPARSUM_API void sparsum_context_options_init(sparsum_context_options *options, size_t size);
+
+/* "cuda" without a usable GPU fails here. "auto" starts CUDA only when a job is large enough. */
+SPARSUM_API sparsum_status sparsum_context_new(const sparsum_context_options *options,
+                                               sparsum_context **context, sparsum_error *error);
+SPARSUM_API void sparsum_context_free(sparsum_context *context);
+
+/* Makes the running call, or else the next one, return SPARSUM_CANCELLED. Safe from any thread and
+ * from a signal handler. */
+SPARSUM_API void sparsum_context_cancel(sparsum_context *context);
+
+/* Valid until the context's next call. */
+SPARSUM_API const sparsum_usage *sparsum_context_usage(sparsum_context *context);
+
+/* ---- Ids ---- */
+
+/* Any bytes, with no terminator. */
+typedef struct sparsum_text {
+    const char *data;
+    size_t length;
+} sparsum_text;
+
+typedef enum sparsum_axis { SPARSUM_ROWS = 0, SPARSUM_COLUMNS = 1 } sparsum_axis;
+
+/* The ids of one axis, numbered from 0 by first appearance. Owned by a table, model or result. */
+typedef struct sparsum_ids sparsum_ids;
+
+/* Room for the digits of an id that is stored as a number. */
+typedef struct sparsum_id_buffer {
+    char bytes[32];
+} sparsum_id_buffer;
+
+SPARSUM_API int32_t sparsum_ids_count(const sparsum_ids *ids);
+
+/* The id with this number; empty when there is none. The text may lie in `buffer`. */
+SPARSUM_API sparsum_text sparsum_ids_get(const sparsum_ids *ids, int32_t number, sparsum_id_buffer *buffer);
+
+/* The number of this id, or -1. */
+SPARSUM_API int32_t sparsum_ids_find(const sparsum_ids *ids, sparsum_text id);
+
+/* ---- Results: named columns, pulled in batches ---- */
+
+/* A result borrows the context, model and table that it was made from: free it before them. */
+typedef struct sparsum_result sparsum_result;
+
+typedef enum sparsum_type {
+    SPARSUM_INT32 = 0,
+    SPARSUM_FLOAT32 = 1,
+    SPARSUM_ID = 2,  /* int32_t numbers into the column's `ids` */
+    SPARSUM_TEXT = 3 /* sparsum_text */
+} sparsum_type;
+
+typedef struct sparsum_column {
+    const char *name;
+    sparsum_type type;
+    const sparsum_ids *ids;
+    const void *values; /* of the current batch: row r is element r * stride */
+    int64_t stride;
+} sparsum_column;
+
+SPARSUM_API int32_t sparsum_result_width(const sparsum_result *result);
+
+/* NULL when there is no such column. */
+SPARSUM_API const sparsum_column *sparsum_result_column(const sparsum_result *result, int32_t index);
+
+/* Computes the next batch, which replaces the last. `*rows` is 0 at the end. After a failure the
+ * result can only be freed. */
+SPARSUM_API sparsum_status sparsum_result_next(sparsum_result *result, int64_t *rows, sparsum_error *error);
+
+/* Adds a last column, `name`, with the name of each item. The file holds an id and then a name on
+ * each line, or one name a line where the items are numbered. Call it before the first batch. */
+SPARSUM_API sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path,
+                                                    sparsum_error *error);
+
+typedef enum sparsum_style {
+    SPARSUM_STYLE_AUTO = 0, /* SPREADSHEET for a path in .csv, ALIGNED on a terminal, else TSV */
+    SPARSUM_STYLE_TSV = 1,
+    SPARSUM_STYLE_SPREADSHEET = 2, /* commas; text that would run as a formula gets an apostrophe */
+    SPARSUM_STYLE_ALIGNED = 3      /* for reading; control characters are escaped */
+} sparsum_style;
+
+typedef struct sparsum_write_options {
+    size_t size;
+    sparsum_style style;
+} sparsum_write_options;
+
+typedef struct sparsum_written {
+    int64_t rows;
+    int64_t guarded_fields; /* how many got an apostrophe */
+} sparsum_written;
+
+SPARSUM_API void sparsum_write_options_init(sparsum_write_options *options, size_t size);
+
+/* Writes the header and all remaining batches to `path`, or to standard output for "-". A regular
+ * file is replaced only once the new one is whole. */
+SPARSUM_API sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
+                                                const sparsum_write_options *options, sparsum_error *error);
+SPARSUM_API const sparsum_written *sparsum_result_written(const sparsum_result *result);
+SPARSUM_API void sparsum_result_free(sparsum_result *result);
+
+/* Writes bytes with the same care as a result. */
+SPARSUM_API sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsum_error *error);
+
+/* Fails if `path` could not be written, and changes nothing: call it before long work. */
+SPARSUM_API sparsum_status sparsum_check_output(const char *path, sparsum_error *error);
+
+/* The CPU and each usable GPU: device, name, processors, memory, available (both in bytes). */
+SPARSUM_API sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result,
+                                           sparsum_error *error);
+
+/* ---- Tables ---- */
+
+typedef struct sparsum_table sparsum_table;
+
+/* What becomes of a pair that comes twice. */
+typedef enum sparsum_repeats {
+    SPARSUM_REPEATS_AUTO = 0, /* each method's own rule */
+    SPARSUM_REPEATS_LAST = 1, /* the latest by time, else the last */
+    SPARSUM_REPEATS_SUM = 2,
+    SPARSUM_REPEATS_MEAN = 3,
+    SPARSUM_REPEATS_MAX = 4,
+    SPARSUM_REPEATS_ERROR = 5
+} sparsum_repeats;
+
+typedef enum sparsum_choice { SPARSUM_AUTO = 0, SPARSUM_YES = 1, SPARSUM_NO = 2 } sparsum_choice;
+
+typedef struct sparsum_read_options {
+    size_t size;
+    const char *format;    /* "table" or "mtx"; NULL: tell from the file */
+    const char *columns;   /* "ROW,COLUMN[,VALUE[,TIME]]": header names, or positions from 1 */
+    const char *separator; /* up to 8 bytes; " " means runs of spaces and tabs; NULL: tell from the file */
+    sparsum_choice header;
+    sparsum_repeats repeats;
+    bool transpose;
+    bool pairs_only; /* read the two ids and ignore all else */
+    bool single_use; /* to save memory, the first method drops the file's order, lines and times */
+} sparsum_read_options;
+
+/* Entries in the caller's memory, which are checked and copied. */
+typedef struct sparsum_entries {
+    size_t size;
+    int32_t rows, columns;
+    int64_t count;
+    const int32_t *row_numbers;    /* `count` numbers from 0 */
+    const int32_t *column_numbers; /* likewise */
+    const float *values;           /* or NULL: each is 1 */
+    const double *times;           /* or NULL */
+    const sparsum_text *row_ids;   /* `rows` distinct ids, or NULL: the numbers are the ids */
+    const sparsum_text *column_ids;
+    sparsum_repeats repeats;
+} sparsum_entries;
+
+typedef struct sparsum_table_summary {
+    const char *format; /* "table", "mtx" or "arrays" */
+    const char *layout; /* in words: the separator, the header and the role of each field */
+    int32_t rows, columns;
+    int64_t records; /* as read, repeats included */
+    int64_t entries; /* distinct cells; -1 until a method or sparsum_table_describe has merged them */
+    int64_t repeats; /* records - entries, or -1 likewise */
+    bool has_values, has_times;
+} sparsum_table_summary;
+
+SPARSUM_API void sparsum_read_options_init(sparsum_read_options *options, size_t size);
+SPARSUM_API void sparsum_entries_init(sparsum_entries *entries, size_t size);
+
+/* Reads a file, a gzip file, or standard input for "-". */
+SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
+                                              const sparsum_read_options *options, sparsum_table **table,
+                                              sparsum_error *error);
+SPARSUM_API sparsum_status sparsum_table_from_entries(sparsum_context *context,
+                                                      const sparsum_entries *entries, sparsum_table **table,
+                                                      sparsum_error *error);
+SPARSUM_API const sparsum_table_summary *sparsum_table_get_summary(const sparsum_table *table);
+SPARSUM_API const sparsum_ids *sparsum_table_ids(const sparsum_table *table, sparsum_axis axis);
+
+/* The table's shape and the statistics of its values: property, value. */
+SPARSUM_API sparsum_status sparsum_table_describe(sparsum_context *context, sparsum_table *table,
+                                                  sparsum_result **result, sparsum_error *error);
+SPARSUM_API void sparsum_table_free(sparsum_table *table);
+
+/* ---- Models: immutable, and independent of the table and device that made them ---- */
+
+typedef struct sparsum_model sparsum_model;
+
+typedef struct sparsum_model_summary {
+    const char *kind; /* "factor" */
+    int32_t rows, columns;
+    int64_t entries; /* of the table that it was fitted to */
+} sparsum_model_summary;
+
+SPARSUM_API const sparsum_model_summary *sparsum_model_get_summary(const sparsum_model *model);
+SPARSUM_API const sparsum_ids *sparsum_model_ids(const sparsum_model *model, sparsum_axis axis);
+
+/* An option that the model was fitted with, such as "lambda", as text; NULL if it has none. */
+SPARSUM_API const char *sparsum_model_property(const sparsum_model *model, const char *name);
+
+/* The model's kind, shape and options: property, value. */
+SPARSUM_API sparsum_status sparsum_model_describe(sparsum_context *context, const sparsum_model *model,
+                                                  sparsum_result **result, sparsum_error *error);
+SPARSUM_API sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model *model,
+                                              const char *path, sparsum_error *error);
+SPARSUM_API sparsum_status sparsum_model_load(sparsum_context *context, const char *path,
+                                              sparsum_model **model, sparsum_error *error);
+
+/* Whether `path` is a regular file that starts like a model. */
+SPARSUM_API bool sparsum_is_model_file(const char *path);
+SPARSUM_API void sparsum_model_free(sparsum_model *model);
+
+/* ---- Matrix factorization ---- */
+
+typedef enum sparsum_factor_solver {
+    SPARSUM_FACTOR_AUTO = 0, /* the best that this version has */
+    SPARSUM_FACTOR_CCD = 1
+} sparsum_factor_solver;
+
+typedef struct sparsum_iteration {
+    int32_t number;    /* from 1 */
+    int32_t total;     /* how many will run */
+    double seconds;    /* of compute, since the fit began */
+    double loss;       /* the objective, penalties included */
+    double train_rmse; /* without clipping */
+    double test_rmse;  /* negative without a test table */
+} sparsum_iteration;
+
+typedef void (*sparsum_iteration_callback)(void *data, const sparsum_iteration *iteration);
+
+typedef struct sparsum_factor_options {
+    size_t size;
+    sparsum_factor_solver solver;
+    int32_t rank;              /* default 40 */
+    int32_t iterations;        /* 0: the solver's default */
+    int32_t inner;             /* alternations a rank; 0: the solver's default */
+    double lambda;             /* negative (default): chosen from the data */
+    bool bias;                 /* default true; false leaves out the mean, the biases and clipping */
+    const sparsum_table *test; /* scored after each iteration */
+    sparsum_iteration_callback on_iteration;
+    void *iteration_data;
+} sparsum_factor_options;
+
+SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);
+
+/* Fits r_ij = mean + b_i + c_j + w_i . h_j to the known cells by CCD++ (Yu, Hsieh, Si and Dhillon,
+ * 2012), minimising
+ *
+ *   sum of squared errors + lambda (sum n_i |w_i|^2 + sum n_j |h_j|^2) + 3 (sum b_i^2 + sum c_j^2)
+ *
+ * where n counts a row's or column's entries. An iteration costs O(rank x inner x entries). */
+SPARSUM_API sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
+                                          const sparsum_factor_options *options, sparsum_model **model,
+                                          sparsum_error *error);
+
+/* ---- Using a model ---- */
+
+/* user, item, prediction, source: one row for each record of `pairs`, in their order. A user or item
+ * that had no entries gets the mean and the known bias, with the source "fallback". */
+SPARSUM_API sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *model,
+                                           const sparsum_table *pairs, sparsum_result **result,
+                                           sparsum_error *error);
+
+typedef struct sparsum_recommend_options {
+    size_t size;
+    int32_t count;             /* items a user; default 10 */
+    const sparsum_text *users; /* NULL: all of the model's */
+    int32_t user_count;
+} sparsum_recommend_options;
+
+SPARSUM_API void sparsum_recommend_options_init(sparsum_recommend_options *options, size_t size);
+
+/* user, rank, item, score, source: each user's best unseen items, ties going to the earlier item.
+ * The score is the prediction before clipping. A user who had no entries gets the most popular
+ * items, scored by their number of entries, with the source "fallback".
+ * Costs O(users x items x rank) in time, and never holds users x items scores. */
+SPARSUM_API sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *model,
+                                             const sparsum_recommend_options *options,
+                                             sparsum_result **result, sparsum_error *error);
+
+typedef struct sparsum_export_options {
+    size_t size;
+    sparsum_axis of; /* default SPARSUM_COLUMNS */
+    bool biases;     /* adds a column `bias` after the factors */
+} sparsum_export_options;
+
+SPARSUM_API void sparsum_export_options_init(sparsum_export_options *options, size_t size);
+
+/* id, factor_1, factor_2, ... */
+SPARSUM_API sparsum_status sparsum_export(sparsum_context *context, const sparsum_model *model,
+                                          const sparsum_export_options *options, sparsum_result **result,
+                                          sparsum_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

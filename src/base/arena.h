@@ -1,0 +1,32 @@
+/* A method's working memory, on the host or the GPU: counted against the context's limit, and freed
+ * all at once. After one failure every later call returns NULL, so take several arrays and then look
+ * at `status` once. */
+#ifndef SPARSUM_BASE_ARENA_H
+#define SPARSUM_BASE_ARENA_H
+
+#include "base/context.h"
+
+typedef struct arena {
+    sparsum_context *context;
+    memory_space space;
+    sparsum_status status;
+    struct arena_piece *pieces;
+    int32_t count;
+} arena;
+
+static inline arena arena_in(sparsum_context *context, memory_space space)
+{
+    arena empty = {context, space, SPARSUM_OK, NULL, 0};
+    return empty;
+}
+
+/* Host memory comes zeroed; GPU memory does not. */
+void *arena_take(arena *pool, int64_t count, size_t size, sparsum_error *error);
+
+/* A host array where the arena's device can read it: a copy on the GPU, or the array itself. */
+const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t size, sparsum_error *error);
+
+/* Frees everything. The arena can be used again. */
+void arena_release(arena *pool);
+
+#endif

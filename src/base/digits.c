@@ -1,0 +1,118 @@
+#include "base/digits.h"
+
+#include <math.h>
+#include <string.h>
+
+static const uint64_t ASCII_ZEROS = 0x3030303030303030U;
+
+/* The 8 digits of a value below 10^8, one a byte, the first in the lowest. Each step halves the
+ * digits of all lanes at once, dividing by a multiplication and a shift. */
+static inline uint64_t eight_digits(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fU;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static inline char *put_short(char *out, uint32_t value)
+{
+    uint64_t digits = eight_digits(value);
+    int zeros = __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    digits = (digits | ASCII_ZEROS) >> (8 * zeros);
+    memcpy(out, &digits, 8);
+    return out + 8 - zeros;
+}
+
+static inline char *put_eight(char *out, uint64_t value)
+{
+    uint64_t digits = eight_digits((uint32_t)(value % 100000000)) | ASCII_ZEROS;
+    memcpy(out, &digits, 8);
+    return out + 8;
+}
+
+char *digits_of_integer(char *out, int64_t value)
+{
+    *out = '-';
+    out += value < 0;
+    uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    if (size < 100000000)
+        return put_short(out, (uint32_t)size);
+    uint64_t high = size / 100000000;
+    if (high < 100000000)
+        return put_eight(put_short(out, (uint32_t)high), size);
+    return put_eight(put_eight(put_short(out, (uint32_t)(high / 100000000)), high), size);
+}
+
+static double power_of_ten(int exponent)
+{
+    static const double powers[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23, 1e24, 1e25, 1e26, 1e27, 1e28, 1e29, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 1e39, 1e40, 1e41, 1e42, 1e43, 1e44, 1e45, 1e46, 1e47, 1e48, 1e49, 1e50, 1e51, 1e52, 1e53, 1e54, 1e55};
+    return exponent >= 0 ? powers[exponent] : 1 / powers[-exponent];
+}
+
+/* Finds digits x 10^exponent that round to `value`, which is positive. All such numbers lie between
+ * the midpoints to its two neighbours, which are exact in double. Scaled to 9 or 10 digits and
+ * narrowed by more than the scaling's error, that interval holds whole numbers; drop digits while it
+ * still does. */
+static uint64_t short_decimal(float value, int *exponent)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint32_t previous_bits = bits - 1;
+    float previous;
+    memcpy(&previous, &previous_bits, sizeof previous);
+    double below = ((double)value - previous) / 2;
+    double above = (bits & 0x7fffff) == 0 && bits > 0x800000 ? 2 * below : below;
+
+    int binary = bits >= 0x800000 ? (int)(bits >> 23) - 127 : ilogbf(value);
+    *exponent = (binary * 1233 >> 12) - 8; /* 1233 / 4096 is log10(2) */
+    double scale = power_of_ten(-*exponent);
+    double scaled = value * scale;
+    int64_t outside = (int64_t)((value - below) * scale + 1e-4);
+    int64_t highest = (int64_t)((value + above) * scale - 1e-4);
+    int dropped = 0;
+    for (; highest / 10 > outside / 10; dropped++) {
+        highest /= 10;
+        outside /= 10;
+    }
+    *exponent += dropped;
+    int64_t nearest = (int64_t)(scaled / power_of_ten(dropped) + 0.5);
+    return (uint64_t)(nearest > highest ? highest : nearest <= outside ? outside + 1 : nearest);
+}
+
+char *digits_of_float(char *out, float value)
+{
+    if (value == 0) {
+        *out = '0';
+        return out + 1;
+    }
+    *out = '-';
+    out += value < 0;
+    int exponent;
+    char digits[DIGITS_ROOM] = {0};
+    int count = (int)(digits_of_integer(digits, (int64_t)short_decimal(fabsf(value), &exponent)) - digits);
+    int before_point = count + exponent;
+    if (before_point > 9 || before_point < -3) {
+        out[0] = digits[0];
+        out[1] = '.';
+        memcpy(out + 2, digits + 1, 12);
+        out += count > 1 ? count + 1 : 1;
+        *out = 'e';
+        return digits_of_integer(out + 1, before_point - 1);
+    }
+    if (before_point <= 0) {
+        memset(out, '0', 8);
+        out[1] = '.';
+        memcpy(out + 2 - before_point, digits, 12);
+        return out + 2 - before_point + count;
+    }
+    memcpy(out, digits, 12);
+    if (exponent >= 0) {
+        memset(out + count, '0', 8);
+        return out + before_point;
+    }
+    out[before_point] = '.';
+    memcpy(out + before_point + 1, digits + before_point, 12);
+    return out + count + 1;
+}

@@ -1,0 +1,22 @@
+/* Checked host allocation. Memory comes zeroed and aligned to 64 bytes, and is counted by reference,
+ * so that records, views and models can share an array that no longer changes. */
+#ifndef SPARSUM_BASE_MEMORY_H
+#define SPARSUM_BASE_MEMORY_H
+
+#include "sparsum.h"
+
+/* NULL, with the error filled as SPARSUM_NO_MEMORY, when it can't be had. */
+void *memory_new(int64_t count, size_t size, sparsum_error *error);
+char *memory_copy_string(const char *string, sparsum_error *error);
+
+/* Makes an array that has one owner hold at least `count` elements, keeping its contents. `array` is
+ * the address of its pointer, which may be NULL. On failure the array is unchanged. */
+sparsum_status memory_reserve(void *array, int64_t count, size_t size, sparsum_error *error);
+
+/* Adds an owner. Like memory_free, it accepts NULL. */
+void *memory_share(const void *memory);
+
+/* Drops an owner, and frees the memory with the last. */
+void memory_free(const void *memory);
+
+#endif

@@ -1,0 +1,58 @@
+/* Small operations on text that has a length and no terminator. */
+#ifndef SPARSUM_BASE_TEXT_H
+#define SPARSUM_BASE_TEXT_H
+
+#include <string.h>
+#include <strings.h>
+
+#include "sparsum.h"
+
+static inline sparsum_text text_of(const char *string)
+{
+    return (sparsum_text){string, strlen(string)};
+}
+
+static inline bool is_digit(char byte)
+{
+    return (unsigned char)(byte - '0') < 10;
+}
+
+static inline bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+static inline bool is_line_end(char byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+static inline bool text_equals_ignoring_case(sparsum_text a, sparsum_text b)
+{
+    return a.length == b.length && strncasecmp(a.data, b.data, a.length) == 0;
+}
+
+static inline sparsum_text text_trimmed(sparsum_text text)
+{
+    while (text.length > 0 && is_blank(text.data[text.length - 1]))
+        text.length--;
+    while (text.length > 0 && is_blank(text.data[0]))
+        text = (sparsum_text){text.data + 1, text.length - 1};
+    return text;
+}
+
+/* The value of 1 to 18 decimal digits; -1 for any other text. */
+static inline int64_t text_to_count(sparsum_text text)
+{
+    if (text.length == 0 || text.length > 18)
+        return -1;
+    int64_t value = 0;
+    for (size_t at = 0; at < text.length; at++) {
+        if (!is_digit(text.data[at]))
+            return -1;
+        value = value * 10 + (text.data[at] - '0');
+    }
+    return value;
+}
+
+#endif

@@ -1,0 +1,49 @@
+/* The CUDA runtime, without its types: gpu_cuda.c, or gpu_none.c in a build without nvcc.
+ * All of a context's GPU work runs in order on its one stream. */
+#ifndef SPARSUM_DEVICE_GPU_H
+#define SPARSUM_DEVICE_GPU_H
+
+#include "base/context.h"
+
+typedef struct gpu_card {
+    char name[256];
+    int multiprocessors;
+    int shared_bytes; /* the most that one block can ask for */
+    uint64_t total_bytes;
+} gpu_card;
+
+enum { STAGING_BUFFERS = 2 };
+
+typedef struct gpu_runtime {
+    gpu_card card;
+    struct CUstream_st *stream;
+    char *staging; /* pinned, made at the first large copy */
+    struct CUevent_st *staged[STAGING_BUFFERS];
+    bool started_in_child;
+} gpu_runtime;
+
+/* 0 when there is no driver or no card. */
+int gpu_count(void);
+sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error);
+
+/* Starts CUDA if the context has not yet, and makes its card the calling thread's current one. */
+sparsum_status gpu_start(sparsum_context *context, sparsum_error *error);
+void gpu_stop(sparsum_context *context);
+
+sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, sparsum_error *error);
+
+/* Methods allocate through an arena, which calls these. */
+sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
+void gpu_free(sparsum_context *context, void *memory);
+
+/* These three return when the stream is idle. */
+sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes,
+                          sparsum_error *error);
+sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes,
+                            sparsum_error *error);
+sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error);
+
+/* Only in a build with CUDA: the status for a cudaError_t that came from doing `action`. */
+sparsum_status gpu_check(int code, const char *action, sparsum_error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* Sort and scan on the GPU. CUB is slow to compile, so only primitives.cu includes it. */
+#ifndef SPARSUM_DEVICE_PRIMITIVES_H
+#define SPARSUM_DEVICE_PRIMITIVES_H
+
+#include "base/arena.h"
+
+/* Pairs of a key, from 0 and below `key_limit`, and a value of any 4-byte type. */
+typedef struct sort_pairs {
+    int32_t count;
+    int64_t key_limit;
+    const int32_t *keys;
+    const void *values;
+    int32_t *sorted_keys;
+    void *sorted_values;
+} sort_pairs;
+
+/* A stable sort. Its scratch is a little over 8 bytes a pair. */
+sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs, sparsum_error *error);
+
+/* Replaces each number by the sum of those before it. */
+sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count, sparsum_error *error);
+
+#endif

@@ -1,0 +1,148 @@
+/* Vectors of the native width, for *_simd.c files. Arithmetic comes from the compiler's vector
+ * extension; only what that can't say well is written for each instruction set. */
+#ifndef SPARSUM_DEVICE_SIMD_H
+#define SPARSUM_DEVICE_SIMD_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/portable.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#if defined(SIMD_AVX512)
+#define SIMD_NAME(name) name##_avx512
+#define LANES 16
+#define EACH_QUAD(pattern) pattern(0), pattern(4), pattern(8), pattern(12)
+#elif defined(SIMD_AVX2)
+#define SIMD_NAME(name) name##_avx2
+#define LANES 8
+#define EACH_QUAD(pattern) pattern(0), pattern(4)
+#else
+#define SIMD_NAME(name) name##_baseline
+#define LANES 4
+#define EACH_QUAD(pattern) pattern(0)
+#endif
+
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef int32_t integers __attribute__((vector_size(4 * LANES)));
+
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (integers){__VA_ARGS__})
+#endif
+
+ALWAYS_INLINE floats simd_load(const float *from)
+{
+    floats loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+ALWAYS_INLINE void simd_store(float *to, floats stored)
+{
+    memcpy(to, &stored, sizeof stored);
+}
+
+/* Zeroes the lanes where a comparison was false. */
+ALWAYS_INLINE floats simd_where(integers mask, floats value)
+{
+    return (floats)(mask & (integers)value);
+}
+
+/* Bit l is set where lane l is greater than `limit`. */
+ALWAYS_INLINE uint32_t simd_above(floats value, float limit)
+{
+#if defined(SIMD_AVX512)
+    return _mm512_cmp_ps_mask(value, _mm512_set1_ps(limit), _CMP_GT_OQ);
+#elif defined(SIMD_AVX2)
+    return (uint32_t)_mm256_movemask_ps((floats)(value > limit));
+#elif defined(__x86_64__)
+    return (uint32_t)_mm_movemask_ps((floats)(value > limit));
+#else
+    integers bits = (value > limit) & (integers){1, 2, 4, 8};
+    return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
+/* Element `lane` of an array of 32-bit (wide) or 16-bit indices. */
+ALWAYS_INLINE size_t simd_index(const void *indices, int lane, bool wide)
+{
+    return wide ? ((const uint32_t *)indices)[lane] : ((const uint16_t *)indices)[lane];
+}
+
+/* The rows of four floats that lanes `lane`, `lane` + 4, ... name, side by side. */
+ALWAYS_INLINE floats simd_load_quads(const float *table, const void *indices, int lane, bool wide)
+{
+    const float *first = table + 4 * simd_index(indices, lane, wide);
+#if defined(SIMD_AVX512)
+    __m512 quads = _mm512_castps128_ps512(_mm_loadu_ps(first));
+    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(table + 4 * simd_index(indices, lane + 4, wide)), 1);
+    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(table + 4 * simd_index(indices, lane + 8, wide)), 2);
+    return _mm512_insertf32x4(quads, _mm_loadu_ps(table + 4 * simd_index(indices, lane + 12, wide)), 3);
+#elif defined(SIMD_AVX2)
+    return _mm256_loadu2_m128(table + 4 * simd_index(indices, lane + 4, wide), first);
+#else
+    return simd_load(first);
+#endif
+}
+
+#define LOW_SINGLES(at) (at), LANES + (at), (at) + 1, LANES + (at) + 1
+#define HIGH_SINGLES(at) (at) + 2, LANES + (at) + 2, (at) + 3, LANES + (at) + 3
+#define LOW_PAIRS(at) (at), (at) + 1, LANES + (at), LANES + (at) + 1
+#define HIGH_PAIRS(at) (at) + 2, (at) + 3, LANES + (at) + 2, LANES + (at) + 3
+
+/* out[k][lane] = table[4 * indices[lane] + k]. One load a lane and a transposition take a quarter of
+ * the loads of four gather instructions. */
+ALWAYS_INLINE void simd_gather_quads(const float *table, const void *indices, bool wide, floats out[4])
+{
+    floats a = simd_load_quads(table, indices, 0, wide);
+    floats b = simd_load_quads(table, indices, 1, wide);
+    floats c = simd_load_quads(table, indices, 2, wide);
+    floats d = simd_load_quads(table, indices, 3, wide);
+    floats low_ab = SHUFFLE(a, b, EACH_QUAD(LOW_SINGLES));
+    floats low_cd = SHUFFLE(c, d, EACH_QUAD(LOW_SINGLES));
+    floats high_ab = SHUFFLE(a, b, EACH_QUAD(HIGH_SINGLES));
+    floats high_cd = SHUFFLE(c, d, EACH_QUAD(HIGH_SINGLES));
+    out[0] = SHUFFLE(low_ab, low_cd, EACH_QUAD(LOW_PAIRS));
+    out[1] = SHUFFLE(low_ab, low_cd, EACH_QUAD(HIGH_PAIRS));
+    out[2] = SHUFFLE(high_ab, high_cd, EACH_QUAD(LOW_PAIRS));
+    out[3] = SHUFFLE(high_ab, high_cd, EACH_QUAD(HIGH_PAIRS));
+}
+
+/* out[lane] = table[indices[lane]]. */
+ALWAYS_INLINE floats simd_gather(const float *table, const void *indices, bool wide)
+{
+    floats gathered = {0};
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++)
+        gathered[lane] = table[simd_index(indices, lane, wide)];
+    return gathered;
+}
+
+/* Treats denormal numbers as zero on this thread until simd_restore_mode: a factor that the penalty
+ * is shrinking away passes through them, and each costs some x86 processors a hundred cycles. */
+static inline unsigned simd_flush_denormals(void)
+{
+#ifdef __x86_64__
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    return mode;
+#else
+    return 0;
+#endif
+}
+
+static inline void simd_restore_mode(unsigned mode)
+{
+#ifdef __x86_64__
+    _mm_setcsr(mode);
+#else
+    (void)mode;
+#endif
+}
+
+#endif

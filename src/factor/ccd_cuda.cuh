@@ -1,0 +1,29 @@
+/* What building a panel and passing over it must agree on, on the GPU. */
+#ifndef SPARSUM_FACTOR_CCD_CUDA_CUH
+#define SPARSUM_FACTOR_CCD_CUDA_CUH
+
+#include <stdlib.h>
+#include "device/launch.cuh"
+
+extern "C" {
+#include "factor/ccd.h"
+}
+static inline int tune(const char *name, int value) { const char *t = getenv(name); return t ? atoi(t) : value; }
+
+enum {
+    STEP = 4, /* a lane loads its residuals 16 bytes at a time */
+    TEAM_THREADS = 1024,
+    TEAM_WARPS = TEAM_THREADS / WARP,
+    TEAM_STATIC_BYTES = 16,
+    TILE_BYTES = 2 * sizeof(float4) + sizeof(float) /* for each index: two quads and the stale value */
+};
+
+/* The index that pads a lane, and gathers zeros: one past the tile in shared memory, or none at all. */
+static const uint32_t WIDE_PADDING = 0xffffffffU;
+
+/* A step's indices. */
+template <typename Index> struct __align__(STEP * sizeof(Index)) index_step {
+    Index at[STEP];
+};
+
+#endif

@@ -1,0 +1,142 @@
+/* Building a panel on the CPU. A slice is as wide as a vector. */
+#include <stdlib.h>
+
+#include "factor/ccd.h"
+
+enum { THREAD_ENTRIES = 1 << 16, LONGEST_SEGMENT = 1024 };
+static int tune(const char *name, int value) { const char *t = getenv(name); return t ? atoi(t) : value; }
+
+typedef struct builder {
+    const block *source;
+    ccd_panel *panel;
+    int threads;
+    ccd_segment *segments;
+    int32_t *keys;
+} builder;
+
+/* The smallest tiles that leave runs long enough to pay for their own sums: those whose quads fill half
+ * of L1, if that can be had, and otherwise larger ones as far as 16-bit indices reach. */
+static ccd_panel start_panel(const sparsum_context *context, const block *source)
+{
+    const int32_t long_run = tune("T_RUN", 32);
+    const int32_t shortest_run = 8;
+    ccd_geometry geometry = {.tile_size = tune("T_TILE", 1024),
+                             .lanes = SIMD_PICK(context->isa, ccd_kernel)->lanes,
+                             .step = 1,
+                             .longest = LONGEST_SEGMENT};
+    while (geometry.tile_size <= UINT16_MAX && ccd_panel_for(source, geometry, long_run).geometry.wide)
+        geometry.tile_size *= 2;
+    return ccd_panel_for(source, geometry, shortest_run);
+}
+
+/* Counts the owner's segments, and lists them too if the builder has room for them. */
+static int32_t cut_owner(const builder *job, int32_t owner)
+{
+    const ccd_geometry *geometry = &job->panel->geometry;
+    int32_t count = 0;
+    for (int32_t tile = 0, begin = job->source->offsets[owner], end; tile < geometry->tiles; tile++, begin = end) {
+        end = ccd_run_begin(job->source, geometry, owner, tile + 1);
+        int32_t pieces = (int32_t)divide_up(end - begin, geometry->longest);
+        for (int32_t piece = 0; piece < pieces && job->segments; piece++) {
+            int32_t number = job->panel->first_segment[owner] + count + piece;
+            job->segments[number] = ccd_cut_run(owner, begin, end, piece, pieces);
+            job->keys[number] = ccd_sort_key(geometry, tile, job->segments[number].length);
+        }
+        count += pieces;
+    }
+    return count;
+}
+
+static sparsum_status list_segments(builder *job, arena *scratch, sparsum_error *error)
+{
+    ccd_panel *panel = job->panel;
+#pragma omp parallel for schedule(dynamic, 256) num_threads(job->threads)
+    for (int32_t owner = 0; owner < panel->owners; owner++)
+        panel->first_segment[owner + 1] = cut_owner(job, owner);
+    for (int32_t owner = 0; owner < panel->owners; owner++)
+        panel->first_segment[owner + 1] += panel->first_segment[owner];
+    panel->segments = panel->first_segment[panel->owners];
+    job->segments = arena_take(scratch, panel->segments, sizeof(ccd_segment), error);
+    job->keys = arena_take(scratch, panel->segments, sizeof(int32_t), error);
+    if (scratch->status != SPARSUM_OK)
+        return scratch->status;
+#pragma omp parallel for schedule(dynamic, 256) num_threads(job->threads)
+    for (int32_t owner = 0; owner < panel->owners; owner++)
+        cut_owner(job, owner);
+    return SPARSUM_OK;
+}
+
+/* A counting sort, which turns `key_counts` into cursors. */
+static void assign_lanes(const builder *job, int32_t *key_counts, int32_t key_limit)
+{
+    ccd_panel *panel = job->panel;
+    for (int32_t key = 0, total = 0; key < key_limit; key++) {
+        total += key_counts[key];
+        key_counts[key] = total - key_counts[key];
+    }
+    for (int32_t number = 0; number < panel->segments; number++)
+        panel->lane_segments[key_counts[job->keys[number]]++] = number;
+}
+
+static void fill_slice(const builder *job, ccd_slice slice, float mean)
+{
+    const ccd_panel *panel = job->panel;
+    int32_t lanes = panel->geometry.lanes;
+    int32_t tile_start = slice.tile * panel->geometry.tile_size;
+    for (int32_t lane = 0; lane < slice.lanes; lane++) {
+        ccd_segment segment = job->segments[panel->lane_segments[slice.first_lane + lane]];
+        panel->lane_owners[slice.first_lane + lane] = segment.owner;
+        panel->lane_lengths[slice.first_lane + lane] = segment.length;
+        int64_t place = (int64_t)slice.first_step * lanes + lane;
+        for (int32_t at = segment.begin; at < segment.begin + segment.length; at++, place += lanes) {
+            int32_t index = job->source->indices[at] - tile_start;
+            if (panel->geometry.wide)
+                ((uint32_t *)panel->indices)[place] = (uint32_t)index;
+            else
+                ((uint16_t *)panel->indices)[place] = (uint16_t)index;
+            panel->residuals[place] = job->source->values[at] - mean;
+        }
+    }
+}
+
+static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, float mean, sparsum_error *error)
+{
+    ccd_panel *panel = job->panel;
+    int32_t key_limit = panel->geometry.tiles * panel->geometry.longest;
+    int32_t *key_counts = arena_take(scratch, key_limit, sizeof(int32_t), error);
+    if (!key_counts)
+        return scratch->status;
+    for (int32_t number = 0; number < panel->segments; number++)
+        key_counts[job->keys[number]]++;
+    int64_t places = 0;
+    panel->slices = ccd_plan_slices(memory, panel, key_counts, &places, error);
+    int64_t lanes = (int64_t)panel->segments + panel->geometry.lanes; /* the last slice loads a whole vector */
+    panel->lane_owners = arena_take(memory, lanes, sizeof(int32_t), error);
+    panel->lane_segments = arena_take(memory, lanes, sizeof(int32_t), error);
+    panel->lane_lengths = arena_take(memory, lanes, sizeof(int32_t), error);
+    panel->indices = arena_take(memory, places, ccd_index_bytes(&panel->geometry), error);
+    panel->residuals = arena_take(memory, places, sizeof(float), error);
+    if (memory->status != SPARSUM_OK)
+        return memory->status;
+    assign_lanes(job, key_counts, key_limit);
+#pragma omp parallel for schedule(dynamic, 64) num_threads(job->threads)
+    for (int32_t index = 0; index < panel->slice_count; index++)
+        fill_slice(job, panel->slices[index], mean);
+    return SPARSUM_OK;
+}
+
+sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mean, ccd_panel *panel,
+                                   sparsum_error *error)
+{
+    *panel = start_panel(memory->context, source);
+    builder job = {source, panel, context_threads(memory->context, source->entries, THREAD_ENTRIES), NULL, NULL};
+    arena scratch = arena_in(memory->context, ON_HOST);
+    panel->first_segment = arena_take(memory, (int64_t)panel->owners + 1, sizeof(int32_t), error);
+    sparsum_status status = memory->status;
+    if (status == SPARSUM_OK)
+        status = list_segments(&job, &scratch, error);
+    if (status == SPARSUM_OK)
+        status = fill_panel(&job, memory, &scratch, mean, error);
+    arena_release(&scratch);
+    return status;
+}

@@ -1,0 +1,202 @@
+/* sparsum_factor: check the options, choose the device and the defaults, and have a solver fill a model. */
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/digits.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "factor/ccd.h"
+#include "factor/factor_model.h"
+#include "table/table.h"
+
+enum { DEFAULT_ITERATIONS = 20, DEFAULT_INNER = 1, THREAD_PAIRS = 1 << 14 };
+
+static const sparsum_factor_options DEFAULTS = {.size = sizeof DEFAULTS, .rank = 40, .lambda = -1, .bias = true};
+
+void sparsum_factor_options_init(sparsum_factor_options *options, size_t size)
+{
+    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+static sparsum_status check_options(sparsum_factor_options *options, sparsum_error *error)
+{
+    if ((unsigned)options->solver > SPARSUM_FACTOR_CCD)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "there is no solver numbered %d", (int)options->solver);
+    if (options->rank < 1 || options->rank > SPARSUM_MAX_RANK)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the rank must be from 1 to the limit of 1,024, not %d", options->rank);
+    if (options->iterations < 0 || options->inner < 0)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "iterations and inner cannot be negative");
+    if (!(options->lambda <= FLT_MAX))
+        return fail(error, SPARSUM_BAD_ARGUMENT, "lambda must be a finite float32 number");
+    options->iterations = options->iterations ? options->iterations : DEFAULT_ITERATIONS;
+    options->inner = options->inner ? options->inner : DEFAULT_INNER;
+    return SPARSUM_OK;
+}
+
+static sparsum_status check_tables(const sparsum_table *table, const sparsum_table *test, sparsum_error *error)
+{
+    if (table->summary.records == 0)
+        return fail_at(error, table->name, 0, "there are no entries to fit");
+    if (!test)
+        return SPARSUM_OK;
+    if (test->summary.records == 0 || !test->summary.has_values)
+        return fail_at(error, test->name, 0, "there are no values to test against; each line needs a row id, a "
+                       "column id and a value");
+    if (test == table && table->single_use)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "a table that was read for a single use cannot also be the test");
+    return table_require_records(test, error);
+}
+
+static sparsum_status choose_device(sparsum_context *context, const sparsum_table_summary *table,
+                                    const sparsum_factor_options *options, sparsum_error *error)
+{
+    double owners = (double)table->rows + table->columns;
+    double factor_bytes = owners * options->rank * sizeof(float);
+    char what[256];
+    char advice[256];
+    snprintf(what, sizeof what, "factorizing %.32s x %.32s at rank %d", phrase_count(table->rows).text,
+             phrase_count(table->columns).text, options->rank);
+    snprintf(advice, sizeof advice, "the factors alone take %.64s, and the fit holds them twice: lower --rank, or use "
+             "fewer rows, columns or entries", phrase_bytes(factor_bytes).text);
+    /* The model: factors, and a bias, an offset and a degree for each row or column. */
+    job_needs estimate = {.what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
+    estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu;
+    ccd_estimate(table, options, &estimate);
+    return device_choose(context, &estimate, error);
+}
+
+/* A factor survives the penalty only if its singular value, in the table scaled by 1 / sqrt(n_i n_j), is above
+ * lambda. Pure noise has singular values up to deviation x (1 / sqrt(n_row) + 1 / sqrt(n_column)), for the mean
+ * numbers of entries. A fixed share of that follows both the scale of the values and how much data there is. */
+static double default_lambda(const factor_problem *problem, value_statistics values)
+{
+    const double share = getenv("T_SHARE") ? atof(getenv("T_SHARE")) : 0.32;
+    double noise = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t filled = 0;
+        for (int32_t at = 0; at < problem->model.sides[axis].count; at++)
+            filled += problem->degrees[axis][at] > 0;
+        noise += sqrt((double)filled / (double)problem->matrix->entries);
+    }
+    return share * sqrt(values.variance) * noise;
+}
+
+static sparsum_status number_test(arena *memory, const sparsum_table *table, factor_problem *problem,
+                                  sparsum_error *error)
+{
+    const sparsum_table *test = problem->options.test;
+    int64_t count = test->records.count;
+    problem->test_batches = divide_up(count, PAIR_BATCH);
+    problem->test = arena_take(memory, problem->test_batches, sizeof(pair_batch), error);
+    float *predictions = arena_take(memory, smaller(count, PAIR_BATCH), sizeof(float), error);
+    for (int axis = 0; axis < 2; axis++) {
+        int32_t *numbers = arena_take(memory, count, sizeof *numbers, error);
+        if (!numbers)
+            return memory->status;
+        ids_translate(test->ids[axis], test->records.numbers[axis], count, table->ids[axis], numbers,
+                      context_threads(memory->context, count, THREAD_PAIRS));
+        for (int64_t index = 0; index < problem->test_batches; index++) {
+            problem->test[index].count = (int32_t)smaller(PAIR_BATCH, count - index * PAIR_BATCH);
+            problem->test[index].numbers[axis] = numbers + index * PAIR_BATCH;
+            problem->test[index].predictions = predictions;
+        }
+    }
+    return SPARSUM_OK;
+}
+
+static sparsum_status record_options(const sparsum_context *context, const factor_problem *problem,
+                                     sparsum_model *model, sparsum_error *error)
+{
+    const sparsum_factor_options *options = &problem->options;
+    char numbers[6][DIGITS_ROOM];
+    *digits_of_integer(numbers[0], options->rank) = '\0';
+    *digits_of_float(numbers[1], (float)options->lambda) = '\0';
+    *digits_of_integer(numbers[2], options->iterations) = '\0';
+    *digits_of_integer(numbers[3], options->inner) = '\0';
+    *digits_of_float(numbers[4], problem->model.mean) = '\0';
+    snprintf(numbers[5], DIGITS_ROOM, "%llu", (unsigned long long)context->seed);
+    const property properties[] = {{"solver", "ccd"},     {"rank", numbers[0]},
+                                   {"lambda", numbers[1]}, {"iterations", numbers[2]},
+                                   {"inner", numbers[3]},  {"bias", options->bias ? "yes" : "no"},
+                                   {"mean", numbers[4]},   {"seed", numbers[5]}};
+    sparsum_status status = SPARSUM_OK;
+    for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
+        status = model_add_property(model, properties[index].name, properties[index].value, error);
+    return status;
+}
+
+static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sparsum_model *model,
+                                   factor_problem *problem, sparsum_error *error)
+{
+    const sparsum_context *context = memory->context;
+    value_statistics values = csr_statistics(context, problem->matrix);
+    factor_model arrays = {.factors = {.rank = problem->options.rank, .lowest = -FLT_MAX, .highest = FLT_MAX}};
+    if (problem->options.bias) {
+        arrays.factors.mean = (float)values.mean;
+        arrays.factors.lowest = values.lowest;
+        arrays.factors.highest = values.highest;
+    }
+    model_set_data(model, table->ids, problem->matrix);
+    int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t), error);
+    sparsum_status status = row_degrees ? factor_model_add(model, &arrays, error) : memory->status;
+    if (status == SPARSUM_OK)
+        status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
+    if (status == SPARSUM_OK)
+        status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays.column_degrees, error);
+    if (status != SPARSUM_OK)
+        return status;
+    problem->model = arrays.factors;
+    problem->degrees[SPARSUM_ROWS] = row_degrees;
+    problem->degrees[SPARSUM_COLUMNS] = arrays.column_degrees;
+    /* Rounded as the model records it, so that the recorded options repeat the fit. */
+    problem->options.lambda = (float)(problem->options.lambda < 0 ? default_lambda(problem, values) : problem->options.lambda);
+    return record_options(context, problem, model, error);
+}
+
+static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,
+                          sparsum_model **model, sparsum_error *error)
+{
+    arena memory = arena_in(context, ON_HOST);
+    sparsum_status status = choose_device(context, &table->summary, &problem->options, error);
+    if (status == SPARSUM_OK)
+        status = table_view(context, table, SPARSUM_REPEATS_LAST, &problem->matrix, error);
+    if (status == SPARSUM_OK)
+        status = model_new("the model", FACTOR_KIND, model, error);
+    if (status == SPARSUM_OK)
+        status = pose_problem(&memory, table, *model, problem, error);
+    if (status == SPARSUM_OK && problem->options.test) {
+        phase before = context_enter(context, PHASE_IDLE);
+        status = number_test(&memory, table, problem, error);
+        context_enter(context, before);
+    }
+    if (status == SPARSUM_OK)
+        status = ccd_fit(context, problem, error);
+    arena_release(&memory);
+    return status;
+}
+
+sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table, const sparsum_factor_options *options,
+                              sparsum_model **model, sparsum_error *error)
+{
+    if (!context || !table || !model)
+        return fail_null(error);
+    *model = NULL;
+    factor_problem problem = {.name = table->name, .options = DEFAULTS, .compute_before = context->seconds[PHASE_COMPUTE]};
+    sparsum_status status = options_merge(&problem.options, sizeof problem.options, options, error);
+    if (status == SPARSUM_OK)
+        status = check_options(&problem.options, error);
+    if (status == SPARSUM_OK)
+        status = check_tables(table, problem.options.test, error);
+    if (status != SPARSUM_OK)
+        return status;
+    phase before = context_enter(context, PHASE_COMPUTE);
+    status = fit(context, table, &problem, model, error);
+    context_enter(context, before);
+    if (status != SPARSUM_OK) {
+        sparsum_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,44 @@
+#include "factor/problem.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "table/table.h"
+
+static sparsum_status score_test(sparsum_context *context, const factor_problem *problem, const factors *current,
+                                 double *rmse, sparsum_error *error)
+{
+    const records *truth = &problem->options.test->records;
+    sparsum_status status = SPARSUM_OK;
+    double squares = 0;
+    for (int64_t index = 0; index < problem->test_batches && status == SPARSUM_OK; index++) {
+        const pair_batch *batch = &problem->test[index];
+        status = factors_predict_pairs(context, context->space, current, batch, error);
+        for (int32_t at = 0; at < batch->count; at++) {
+            double miss = (double)truth->values[index * PAIR_BATCH + at] - batch->predictions[at];
+            squares += miss * miss;
+        }
+    }
+    *rmse = sqrt(squares / (double)truth->count);
+    return status;
+}
+
+sparsum_status problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
+                              double squared_error, double penalty, const factors *current, sparsum_error *error)
+{
+    if (!isfinite(squared_error + penalty))
+        return fail_at(error, problem->name, 0, "the fit overflowed float32 in iteration %d; scale the values "
+                       "down, or raise --lambda", iteration);
+    phase before = context_enter(context, PHASE_IDLE);
+    sparsum_iteration report = {.number = iteration,
+                                .total = problem->options.iterations,
+                                .seconds = context->seconds[PHASE_COMPUTE] - problem->compute_before,
+                                .loss = squared_error + penalty,
+                                .train_rmse = sqrt(squared_error / (double)problem->matrix->entries),
+                                .test_rmse = -1};
+    sparsum_status status = problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK && problem->options.on_iteration)
+        problem->options.on_iteration(problem->options.iteration_data, &report);
+    context_enter(context, before);
+    return status;
+}

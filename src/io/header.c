@@ -1,0 +1,99 @@
+#include "io/header.h"
+
+#include "io/numbers.h"
+
+enum { MOST_TITLE_LINES = 10 };
+
+typedef struct line_traits {
+    int names;   /* usual names */
+    int numbers; /* numbers and dates */
+    int numbers_above_numbers;
+    int texts_above_numbers;
+} line_traits;
+
+static bool is_numeric(const sample *lines, int32_t line, int32_t position)
+{
+    double time;
+    return parse_time(sample_field(lines, line, position), allows_decimal_comma(&lines->between), &time);
+}
+
+/* Most lines will do: a bad value further down is then refused as that, with its own line. */
+static bool has_numbers_below(const sample *lines, int32_t line, int32_t position)
+{
+    int32_t numbers = 0;
+    for (int32_t below = line + 1; below < lines->count; below++)
+        numbers += is_numeric(lines, below, position);
+    return numbers > 0 && 2 * numbers >= lines->count - line - 1;
+}
+
+static line_traits traits_of(const sample *lines, int32_t line)
+{
+    line_traits traits = {0};
+    for (int32_t position = 0; position < smaller(lines->lines[line].width, SAMPLE_FIELDS); position++) {
+        sparsum_text text = sample_field(lines, line, position);
+        bool number = is_numeric(lines, line, position);
+        bool above_numbers = has_numbers_below(lines, line, position);
+        traits.names += usual_role(text) != ROLE_NONE;
+        traits.numbers += number;
+        traits.numbers_above_numbers += number && above_numbers;
+        /* What starts like a number is a mistyped value, which must be refused and not skipped. */
+        traits.texts_above_numbers += above_numbers && !number && !is_missing_value(text) && !is_digit(text.data[0]);
+    }
+    return traits;
+}
+
+static int32_t usual_width(const sample *lines)
+{
+    int32_t width = 0;
+    int32_t most = 0;
+    for (int32_t line = 0; line < lines->count; line++) {
+        int32_t same = 0;
+        for (int32_t other = 0; other < lines->count; other++)
+            same += lines->lines[other].width == lines->lines[line].width;
+        if (same >= most) {
+            most = same;
+            width = lines->lines[line].width;
+        }
+    }
+    return width;
+}
+
+int32_t find_header(const sample *lines, sparsum_choice choice)
+{
+    if (choice == SPARSUM_NO)
+        return -1;
+    int32_t width = usual_width(lines);
+    int32_t header = -1;
+    int best = 0;
+    bool could_be_data = false; /* a line above, which only a sure header may call a title */
+    for (int32_t line = 0; line < smaller(lines->count, MOST_TITLE_LINES + 1); line++) {
+        const sample_line *candidate = &lines->lines[line];
+        line_traits traits = traits_of(lines, line);
+        if (traits.names < 2 && traits.numbers_above_numbers > 0 && candidate->width == width)
+            break;
+        bool likely = traits.numbers == 0 && (traits.names > 0 || traits.texts_above_numbers > 0);
+        int score = traits.names >= 2 ? 2 * traits.names : likely && !could_be_data;
+        if (candidate->filled >= 2 && score > 0 && (score += candidate->width >= width) > best) {
+            best = score;
+            header = line;
+        }
+        could_be_data |= candidate->width == width && candidate->filled == width;
+    }
+    for (int32_t line = 0; header < 0 && choice == SPARSUM_YES && line < lines->count; line++)
+        if (lines->lines[line].filled >= 2)
+            header = line;
+    return header;
+}
+
+bool has_size_line(const sample *lines)
+{
+    if (lines->count < 2 || lines->lines[0].width != 2 || text_to_count(sample_field(lines, 0, 0)) < 0 ||
+        text_to_count(sample_field(lines, 0, 1)) < 0)
+        return false;
+    /* The reader holds the later lines to the same, and names any that differs. */
+    int32_t triplets = 0;
+    for (int32_t line = 1; line < lines->count; line++)
+        triplets += lines->lines[line].width == 3 && text_to_count(sample_field(lines, line, 0)) >= 0 &&
+                    text_to_count(sample_field(lines, line, 1)) >= 0 && is_numeric(lines, line, 2);
+    return 2 * triplets > lines->count - 1;
+}

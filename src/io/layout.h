@@ -1,0 +1,22 @@
+/* The layout of a delimited table: its separator, where its data begins, and the role of each field. */
+#ifndef SPARSUM_IO_LAYOUT_H
+#define SPARSUM_IO_LAYOUT_H
+
+#include "io/sample.h"
+
+typedef struct table_layout {
+    separator between;
+    int32_t position[ROLES]; /* from 0; -1 for a role that no field has */
+    int32_t fewest_fields, most_fields;
+    bool sized;      /* by a size line: ids are then the numbers from 0 */
+    int32_t size[2]; /* by sparsum_axis */
+    char description[512];
+} table_layout;
+
+/* Tells the layout from the options and the first lines, and moves the source to the first record. */
+sparsum_status layout_find(source *input, const sparsum_read_options *options, table_layout *layout,
+                           sparsum_error *error);
+
+const char *role_name(role meaning);
+
+#endif

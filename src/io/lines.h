@@ -1,0 +1,24 @@
+/* A result's rows as lines of text, in each style. */
+#ifndef SPARSUM_IO_LINES_H
+#define SPARSUM_IO_LINES_H
+
+#include "base/result.h"
+
+typedef struct line_format {
+    sparsum_style style;
+    const sparsum_column *columns;
+    int32_t width;
+    int32_t *column_widths; /* for SPARSUM_STYLE_ALIGNED, in terminal cells */
+} line_format;
+
+/* The most bytes that the header, or any of the batch's first `rows`, can need. */
+int64_t lines_longest(const line_format *format, int64_t rows);
+
+/* Widens the aligned columns to hold the header and the batch. `scratch` has room for a line. */
+void lines_measure(const line_format *format, int64_t rows, char *scratch);
+
+/* Each returns the end of what it wrote. `guarded` counts the apostrophes put before formulas. */
+char *lines_put_header(const line_format *format, char *out);
+char *lines_put_rows(const line_format *format, int64_t begin, int64_t end, char *out, int64_t *guarded);
+
+#endif

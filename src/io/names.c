@@ -1,0 +1,190 @@
+/* Names for a table's columns, and a result's `name` column. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/result.h"
+#include "io/fields.h"
+#include "table/ids.h"
+
+typedef struct name_span {
+    int64_t offset, length;
+} name_span;
+
+/* Wraps the producer of the other columns. */
+typedef struct names {
+    result_producer inner;
+    const sparsum_ids *items;
+    name_span *spans; /* for each item; empty if it has no name */
+    char *bytes;
+    int64_t byte_count;
+    int32_t named;
+    sparsum_text *batch;
+} names;
+
+/* The first name that an item is given stays. */
+static sparsum_status keep_name(names *list, int32_t item, field name, sparsum_error *error)
+{
+    if (item < 0 || list->spans[item].length > 0 || name.text.length == 0)
+        return SPARSUM_OK;
+    sparsum_status status = memory_reserve(&list->bytes, list->byte_count + (int64_t)name.text.length, 1, error);
+    if (status != SPARSUM_OK)
+        return status;
+    int64_t length = (int64_t)field_unescape(name, list->bytes + list->byte_count).length;
+    list->spans[item] = (name_span){list->byte_count, length};
+    list->byte_count += length;
+    list->named++;
+    return SPARSUM_OK;
+}
+
+static sparsum_status read_name_a_line(source *input, names *list, sparsum_error *error)
+{
+    for (int64_t item = 0;; item++) {
+        sparsum_text line;
+        sparsum_status status = source_take_line(input, &line, error);
+        if (status != SPARSUM_OK)
+            return status;
+        if (!line.data && item >= list->items->count)
+            return SPARSUM_OK;
+        line = text_trimmed(line);
+        if (!line.data || (item >= list->items->count && line.length > 0))
+            return fail_at(error, input->name, input->line - 1, "there must be one name a line for each of the %s "
+                           "columns, and no header; or else an id and a name on each line",
+                           phrase_count(list->items->count).text);
+        status = keep_name(list, item < list->items->count ? (int32_t)item : -1, (field){line, false}, error);
+        if (status != SPARSUM_OK)
+            return status;
+    }
+}
+
+static field_end read_pair(cursor *text, const separator *between, field *id, field *name)
+{
+    static const separator nothing = {"\n", 1};
+    *name = (field){{text->at, 0}, false};
+    field_end ending = next_field_in_full(text, between, id);
+    if (ending == FIELD_SEPARATOR) /* between spaces, the name is all the rest of the line */
+        ending = next_field_in_full(text, separator_is_spaces(between) ? &nothing : between, name);
+    for (field ignored; ending == FIELD_SEPARATOR;)
+        ending = next_field_in_full(text, between, &ignored);
+    return ending;
+}
+
+static int32_t find_item(const names *list, field id)
+{
+    char unescaped[2 * SPARSUM_MAX_ID_BYTES];
+    return id.text.length > sizeof unescaped ? -1 : sparsum_ids_find(list->items, field_unescape(id, unescaped));
+}
+
+/* The input is all in the window. A header needs no care: its first field is no item's id. */
+static sparsum_status read_pairs(const source *input, const separator *between, names *list, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    for (cursor text = {input->begin, input->limit, input->line}; text.at < text.limit && status == SPARSUM_OK;) {
+        int64_t line = text.lines;
+        field id;
+        field name;
+        field_end ending = read_pair(&text, between, &id, &name);
+        if (ending != FIELD_LINE_END)
+            return fail_at(error, input->name, line, "%s", field_problem(ending));
+        status = keep_name(list, find_item(list, id), name, error);
+    }
+    return status;
+}
+
+/* The usual ways to tell a separator fail on titles, which hold commas and spaces and no numbers. But
+ * here the ids are known: take the separator that makes the most lines start with one. */
+static separator separator_after_ids(const source *input, const names *list, int64_t *matches, int64_t *lines)
+{
+    separator best = SEPARATORS[0];
+    *matches = *lines = 0;
+    for (int index = 0; index < SEPARATOR_COUNT; index++) {
+        int64_t found = 0;
+        cursor text = {input->begin, input->limit, 0};
+        for (field id, name; text.at < text.limit && read_pair(&text, &SEPARATORS[index], &id, &name) == FIELD_LINE_END;)
+            found += name.text.length > 0 && find_item(list, id) >= 0;
+        *lines = larger(*lines, text.lines);
+        if (found > *matches) {
+            *matches = found;
+            best = SEPARATORS[index];
+        }
+    }
+    return best;
+}
+
+static sparsum_status read_names(source *input, names *list, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    while (status == SPARSUM_OK && !input->finished)
+        status = source_fill(input, 2 * input->filled, error);
+    if (status != SPARSUM_OK)
+        return status;
+    int64_t matches;
+    int64_t lines;
+    separator between = separator_after_ids(input, list, &matches, &lines);
+    /* A few of the names in a plain list may start with a number, as "12 Monkeys" does. */
+    bool plain_list = !list->items->offsets && 2 * matches < smaller(lines, list->items->count);
+    status = plain_list ? read_name_a_line(input, list, error) : read_pairs(input, &between, list, error);
+    if (status != SPARSUM_OK || list->named > 0)
+        return status;
+    sparsum_id_buffer buffer;
+    return fail_at(error, input->name, 0, "no line starts with the id of a column, such as %s; each needs an id "
+                   "and then its name", phrase_quoted(sparsum_ids_get(list->items, 0, &buffer)).text);
+}
+
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+{
+    names *list = state;
+    sparsum_status status = list->inner.next(list->inner.state, result, rows, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&list->batch, *rows, sizeof(sparsum_text), error);
+    if (status != SPARSUM_OK)
+        return status;
+    const sparsum_column *items = &result->columns[result->item_column];
+    for (int64_t row = 0; row < *rows; row++) {
+        name_span span = list->spans[((const int32_t *)items->values)[row * items->stride]];
+        list->batch[row] = (sparsum_text){list->bytes + span.offset, (size_t)span.length};
+    }
+    result->columns[result->width - 1].values = list->batch;
+    return SPARSUM_OK;
+}
+
+static void destroy(void *state)
+{
+    names *list = state;
+    if (list->inner.destroy)
+        list->inner.destroy(list->inner.state);
+    memory_free(list->spans);
+    memory_free(list->bytes);
+    memory_free(list->batch);
+    memory_free(list);
+}
+
+sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path, sparsum_error *error)
+{
+    if (!result || !path)
+        return fail_null(error);
+    if (result->item_column < 0)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "--names names columns (items), and this result lists none");
+    if (result->started || result->producer.next == next)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "names can be added once, before the first batch");
+    names *list = memory_new(1, sizeof *list, error);
+    if (!list)
+        return SPARSUM_NO_MEMORY;
+    list->items = result->columns[result->item_column].ids;
+    phase before = context_enter(result->context, PHASE_READ);
+    source input;
+    sparsum_status status = source_open(result->context, path, &input, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&list->spans, list->items->count, sizeof(name_span), error);
+    if (status == SPARSUM_OK)
+        status = read_names(&input, list, error);
+    if (status == SPARSUM_OK)
+        status = result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1, error);
+    source_close(&input);
+    context_enter(result->context, before);
+    if (status != SPARSUM_OK) {
+        destroy(list);
+        return status;
+    }
+    list->inner = result->producer;
+    result->producer = (result_producer){next, destroy, list};
+    return SPARSUM_OK;
+}

@@ -1,0 +1,71 @@
+/* Numbers and times in a field, read the same in every locale. */
+#ifndef SPARSUM_IO_NUMBERS_H
+#define SPARSUM_IO_NUMBERS_H
+
+#include "base/portable.h"
+#include "base/text.h"
+
+/* Flags for the decimal marks that a file has used. */
+enum { MARK_POINT = 1, MARK_COMMA = 2 };
+
+/* Reads a finite decimal number, and adds its mark to `*marks`. A comma is a mark only if `comma`. */
+bool parse_number_in_full(sparsum_text text, bool comma, unsigned *marks, double *value);
+
+/* The same, quicker for ratings and counts. */
+ALWAYS_INLINE bool parse_number(sparsum_text text, bool comma, unsigned *marks, double *value)
+{
+    const char *at = text.data;
+    if (text.length == 1 && is_digit(at[0])) {
+        *value = at[0] - '0';
+        return true;
+    }
+    if (text.length == 3 && at[1] == '.' && is_digit(at[0]) && is_digit(at[2])) {
+        *value = (10 * (at[0] - '0') + (at[2] - '0')) / 10.0;
+        *marks |= MARK_POINT;
+        return true;
+    }
+    return parse_number_in_full(text, comma, marks, value);
+}
+
+static inline bool is_number(sparsum_text text, bool comma)
+{
+    unsigned marks = 0;
+    double value;
+    return parse_number_in_full(text, comma, &marks, &value);
+}
+
+/* Rounds to float32; false if the value is too large for it. */
+static inline bool narrow_to_float(double value, float *narrow)
+{
+    const double first_too_large = 0x1.ffffffp127; /* halfway from FLT_MAX to 2^128 */
+    bool fits = value < first_too_large && value > -first_too_large;
+    *narrow = fits ? (float)value : 0;
+    return fits;
+}
+
+/* Reads a number, or an ISO 8601 date as Unix seconds: 2024-03-09[( |T)17:30[:05[.25]][Z|+01:00]]. */
+bool parse_time(sparsum_text text, bool comma, double *time);
+
+/* Whether the text is one of the ways to write a missing value: empty, NA, NaN, null, inf and the like. */
+bool is_missing_value(sparsum_text text);
+
+/* Reads up to 18 digits from text that is followed by a word of slack, and returns their end. */
+ALWAYS_INLINE const char *scan_digits(const char *at, int64_t *value)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word ^= 0x3030303030303030U;
+    uint64_t not_digits = ((word + 0x7676767676767676U) | word) & 0x8080808080808080U;
+    int count = not_digits ? __builtin_ctzll(not_digits) / 8 : 8;
+    /* Pushed to the top, the digits are joined in pairs, fours and eights by three multiplications. */
+    word = count ? word << (64 - 8 * count) : 0;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+    *value = (int64_t)((word * 10000 + (word >> 32)) & 0xffffffffU);
+    if (!not_digits)
+        for (; count < 18 && is_digit(at[count]); count++)
+            *value = *value * 10 + (at[count] - '0');
+    return at + count;
+}
+
+#endif

@@ -1,0 +1,167 @@
+#include "io/sample.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "io/numbers.h"
+
+enum { SAMPLE_BYTES = 256 << 10 };
+
+role usual_role(sparsum_text name)
+{
+    static const struct {
+        const char *name;
+        role meaning;
+    } usual[] = {{"user", ROLE_ROW},      {"source", ROLE_ROW},    {"row", ROLE_ROW},
+                 {"item", ROLE_COLUMN},   {"target", ROLE_COLUMN}, {"column", ROLE_COLUMN},
+                 {"col", ROLE_COLUMN},    {"rating", ROLE_VALUE},  {"value", ROLE_VALUE},
+                 {"weight", ROLE_VALUE},  {"time", ROLE_TIME},     {"timestamp", ROLE_TIME},
+                 {"date", ROLE_TIME},     {"datetime", ROLE_TIME}};
+    char letters[16];
+    size_t length = 0;
+    for (size_t at = 0; at < name.length; at++) {
+        if (length == sizeof letters)
+            return ROLE_NONE;
+        if (!is_blank(name.data[at]) && name.data[at] != '_' && name.data[at] != '-' && name.data[at] != '.')
+            letters[length++] = name.data[at];
+    }
+    if (length > 2 && strncasecmp(letters + length - 2, "id", 2) == 0)
+        length -= 2;
+    for (int index = 0; index < COUNT_OF(usual); index++)
+        if (text_equals_ignoring_case((sparsum_text){letters, length}, text_of(usual[index].name)))
+            return usual[index].meaning;
+    return ROLE_NONE;
+}
+
+sparsum_text sample_field(const sample *lines, int32_t line, int32_t position)
+{
+    if (position < 0 || position >= smaller(lines->lines[line].width, SAMPLE_FIELDS))
+        return text_of("");
+    return lines->fields[lines->lines[line].first_field + position];
+}
+
+/* Stops before a line that can't be split, which the reader will refuse in its turn. */
+static sparsum_status split_lines(const source *input, separator between, sample *lines, sparsum_error *error)
+{
+    lines->between = between;
+    lines->count = 0;
+    cursor text = {input->begin, input->limit, input->line};
+    for (int32_t used = 0;;) {
+        lines->end = text.at;
+        lines->end_number = text.lines;
+        if (text.at == text.limit || lines->count == SAMPLE_LINES)
+            return SPARSUM_OK;
+        sparsum_status status = memory_reserve(&lines->fields, used + SAMPLE_FIELDS, sizeof(sparsum_text), error);
+        if (status != SPARSUM_OK)
+            return status;
+        sample_line line = {.begin = text.at, .number = text.lines, .first_field = used};
+        field_end ending = FIELD_SEPARATOR;
+        for (int32_t position = 0; ending == FIELD_SEPARATOR; position++) {
+            field found;
+            ending = next_field_in_full(&text, &between, &found);
+            if (position < SAMPLE_FIELDS)
+                lines->fields[used + position] = found.text;
+            line.filled += found.text.length > 0;
+            line.width = found.text.length > 0 ? position + 1 : line.width;
+        }
+        if (ending != FIELD_LINE_END)
+            return SPARSUM_OK;
+        if (line.filled > 0)
+            lines->lines[lines->count++] = line;
+        used += (int32_t)smaller(line.width, SAMPLE_FIELDS);
+    }
+}
+
+/* How much the lines look like a table when split this way, per line: each gains for having two ids,
+ * for a number after them, and for the usual names of a header. */
+static double plausibility(const sample *lines)
+{
+    int score = 0;
+    for (int32_t line = 0; line < lines->count; line++) {
+        if (lines->lines[line].filled < 2)
+            continue;
+        bool number = false;
+        int names = 0;
+        for (int32_t position = 0; position < smaller(lines->lines[line].width, SAMPLE_FIELDS); position++) {
+            sparsum_text text = sample_field(lines, line, position);
+            number |= position >= 2 && is_number(text, allows_decimal_comma(&lines->between));
+            names += usual_role(text) != ROLE_NONE;
+        }
+        bool ids = sample_field(lines, line, 0).length > 0 && sample_field(lines, line, 1).length > 0;
+        score += ids + number + (names >= 2 ? 2 * SAMPLE_LINES : 0);
+    }
+    return lines->count ? (double)score / lines->count : 0;
+}
+
+/* Free text splits at spaces whatever the separator is, so spaces must also split it evenly. */
+static bool splits_evenly(const sample *lines)
+{
+    int32_t same = 0;
+    for (int32_t line = 0; line < lines->count; line++)
+        same += lines->lines[line].width == lines->lines[lines->count - 1].width;
+    return 4 * same > 3 * lines->count;
+}
+
+static sparsum_status split_at_best_separator(const source *input, sample *lines, sparsum_error *error)
+{
+    separator best = {",", 1};
+    double best_score = 0;
+    for (int index = 0; index < SEPARATOR_COUNT; index++) {
+        sparsum_status status = split_lines(input, SEPARATORS[index], lines, error);
+        if (status != SPARSUM_OK)
+            return status;
+        double score = plausibility(lines);
+        if (separator_is_spaces(&SEPARATORS[index]) && best_score >= 0.75 && !splits_evenly(lines))
+            continue;
+        if (score > best_score) {
+            best = SEPARATORS[index];
+            best_score = score;
+        }
+    }
+    return split_lines(input, best, lines, error);
+}
+
+static sparsum_status parse_separator(const char *text, separator *between, sparsum_error *error)
+{
+    size_t length = strlen(text);
+    if (length == 0 || length > LONGEST_SEPARATOR || strpbrk(text, "\"\r\n"))
+        return fail(error, SPARSUM_BAD_ARGUMENT, "--separator takes 1 to 8 bytes, with no quote or line end");
+    *between = (separator){.length = (uint8_t)length};
+    memcpy(between->text, text, length);
+    return SPARSUM_OK;
+}
+
+static sparsum_status pass_comments(source *input, sparsum_error *error)
+{
+    for (;;) {
+        sparsum_text line;
+        sparsum_status status = source_take_line(input, &line, error);
+        if (status != SPARSUM_OK || !line.data)
+            return status;
+        sparsum_text content = text_trimmed(line);
+        if (content.length > 0 && content.data[0] != '#' && content.data[0] != '%') {
+            input->begin = line.data;
+            input->line--;
+            return SPARSUM_OK;
+        }
+    }
+}
+
+sparsum_status sample_take(source *input, const char *separator_text, sample *lines, sparsum_error *error)
+{
+    *lines = (sample){0};
+    separator given;
+    sparsum_status status = separator_text ? parse_separator(separator_text, &given, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = pass_comments(input, error);
+    if (status == SPARSUM_OK)
+        status = source_fill(input, SAMPLE_BYTES, error);
+    if (status != SPARSUM_OK)
+        return status;
+    return separator_text ? split_lines(input, given, lines, error) : split_at_best_separator(input, lines, error);
+}
+
+void sample_release(sample *lines)
+{
+    memory_free(lines->fields);
+    lines->fields = NULL;
+}

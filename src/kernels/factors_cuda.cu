@@ -1,0 +1,32 @@
+/* Predictions for pairs: a thread a pair. The copies to and from the host bound its speed. */
+#include "device/launch.cuh"
+
+extern "C" {
+#include "kernels/factors.h"
+}
+
+static __global__ void predict_pairs(factors model, const int32_t *rows, const int32_t *columns, int32_t count,
+                                     float *predictions)
+{
+    int64_t at = thread_number();
+    if (at < count)
+        predictions[at] = factors_predict(&model, rows[at], columns[at]);
+}
+
+sparsum_status factors_predict_pairs_cuda(sparsum_context *context, const factors *model,
+                                          const pair_batch *pairs, sparsum_error *error)
+{
+    arena memory = arena_in(context, ON_GPU);
+    memory.status = gpu_start(context, error);
+    const int32_t *rows = mirror(&memory, pairs->numbers[SPARSUM_ROWS], pairs->count, error);
+    const int32_t *columns = mirror(&memory, pairs->numbers[SPARSUM_COLUMNS], pairs->count, error);
+    float *predictions = take<float>(&memory, pairs->count, error);
+    sparsum_status status = memory.status;
+    if (status == SPARSUM_OK)
+        status = launch(context, error, thread_each(pairs->count), predict_pairs, *model, rows, columns,
+                        pairs->count, predictions);
+    if (status == SPARSUM_OK)
+        status = gpu_download(context, pairs->predictions, predictions, pairs->count * sizeof(float), error);
+    arena_release(&memory);
+    return status;
+}

@@ -1,0 +1,131 @@
+#include "model/model.h"
+
+#include "base/error.h"
+#include "base/listing.h"
+#include "base/memory.h"
+#include "device/choose.h"
+
+sparsum_status model_new(const char *name, const char *kind, sparsum_model **model, sparsum_error *error)
+{
+    *model = memory_new(1, sizeof **model, error);
+    if (!*model)
+        return SPARSUM_NO_MEMORY;
+    (*model)->name = memory_copy_string(name, error);
+    (*model)->summary.kind = memory_copy_string(kind, error);
+    return (*model)->name && (*model)->summary.kind ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+void model_set_data(sparsum_model *model, sparsum_ids *const ids[2], const csr *history)
+{
+    for (int axis = 0; axis < 2; axis++)
+        model->ids[axis] = ids_share(ids[axis]);
+    model->history = *history;
+    model->history.offsets = memory_share(history->offsets);
+    model->history.indices = memory_share(history->indices);
+    model->history.values = NULL;
+    model->summary.rows = history->rows;
+    model->summary.columns = history->columns;
+    model->summary.entries = history->entries;
+}
+
+sparsum_status model_add_property(sparsum_model *model, const char *name, const char *value,
+                                  sparsum_error *error)
+{
+    sparsum_status status =
+        memory_reserve(&model->properties, model->property_count + 1, sizeof(property), error);
+    if (status != SPARSUM_OK)
+        return status;
+    property added = {memory_copy_string(name, error), memory_copy_string(value, error)};
+    model->properties[model->property_count++] = added;
+    return added.name && added.value ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
+                               sparsum_error *error)
+{
+    sparsum_status status = memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error);
+    if (status != SPARSUM_OK)
+        return status;
+    named_array added = {memory_copy_string(name, error), shape,
+                         memory_new(shape_bytes(shape) + ID_SLACK, 1, error)};
+    model->arrays[model->array_count++] = added;
+    memcpy(data, &added.data, sizeof added.data);
+    return added.name && added.data ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+const named_array *model_find_array(const sparsum_model *model, const char *name)
+{
+    for (int32_t index = 0; index < model->array_count; index++)
+        if (strcmp(model->arrays[index].name, name) == 0)
+            return &model->arrays[index];
+    return NULL;
+}
+
+sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape, void *data,
+                                   sparsum_error *error)
+{
+    const named_array *array = model_find_array(model, name);
+    if (!array || array->shape.type != shape.type || array->shape.length != shape.length ||
+        array->shape.width != shape.width)
+        return fail_at(error, model->name, 0, "the model is damaged: its array %s %s; fit it again", name,
+                       array ? "has the wrong shape" : "is missing");
+    memcpy(data, &array->data, sizeof array->data);
+    return SPARSUM_OK;
+}
+
+const sparsum_model_summary *sparsum_model_get_summary(const sparsum_model *model)
+{
+    return model ? &model->summary : NULL;
+}
+
+const sparsum_ids *sparsum_model_ids(const sparsum_model *model, sparsum_axis axis)
+{
+    return model && (unsigned)axis <= SPARSUM_COLUMNS ? model->ids[axis] : NULL;
+}
+
+const char *sparsum_model_property(const sparsum_model *model, const char *name)
+{
+    for (int32_t index = 0; model && name && index < model->property_count; index++)
+        if (strcmp(model->properties[index].name, name) == 0)
+            return model->properties[index].value;
+    return NULL;
+}
+
+sparsum_status sparsum_model_describe(sparsum_context *context, const sparsum_model *model,
+                                      sparsum_result **result, sparsum_error *error)
+{
+    if (!context || !model || !result)
+        return fail_null(error);
+    *result = NULL;
+    device_choose_cpu(context);
+    listing list = {.error = error};
+    listing_add_property(&list, "kind", model->summary.kind);
+    listing_add_count(&list, "rows", model->summary.rows);
+    listing_add_count(&list, "columns", model->summary.columns);
+    listing_add_count(&list, "entries", model->summary.entries);
+    for (int32_t index = 0; index < model->property_count; index++)
+        listing_add_property(&list, model->properties[index].name, model->properties[index].value);
+    return listing_finish(&list, context, NULL, 2, result);
+}
+
+void sparsum_model_free(sparsum_model *model)
+{
+    if (!model)
+        return;
+    for (int32_t index = 0; index < model->property_count; index++) {
+        memory_free(model->properties[index].name);
+        memory_free(model->properties[index].value);
+    }
+    for (int32_t index = 0; index < model->array_count; index++) {
+        memory_free(model->arrays[index].name);
+        memory_free(model->arrays[index].data);
+    }
+    memory_free(model->properties);
+    memory_free(model->arrays);
+    csr_release(&model->history);
+    ids_free(model->ids[SPARSUM_ROWS]);
+    ids_free(model->ids[SPARSUM_COLUMNS]);
+    memory_free(model->summary.kind);
+    memory_free(model->name);
+    memory_free(model);
+}

@@ -1,0 +1,74 @@
+/* A model of any kind: ids, the history that it was fitted to, options as text, and named arrays.
+ * Nothing here knows what a kind's arrays mean. */
+#ifndef SPARSUM_MODEL_MODEL_H
+#define SPARSUM_MODEL_MODEL_H
+
+#include "table/csr.h"
+#include "table/ids.h"
+
+typedef enum element_type { ELEMENT_U8, ELEMENT_I32, ELEMENT_I64, ELEMENT_F32, ELEMENT_TYPES } element_type;
+
+/* A vector has a `width` of VECTOR; a matrix is stored row by row. */
+enum { VECTOR = -1 };
+
+typedef struct array_shape {
+    element_type type;
+    int64_t length, width;
+} array_shape;
+
+typedef struct named_array {
+    const char *name;
+    array_shape shape;
+    const void *data;
+} named_array;
+
+typedef struct property {
+    const char *name, *value;
+} property;
+
+struct sparsum_model {
+    char *name; /* for messages */
+    sparsum_model_summary summary;
+    sparsum_ids *ids[2];
+    csr history; /* a pattern */
+    property *properties;
+    int32_t property_count;
+    named_array *arrays;
+    int32_t array_count;
+};
+
+/* An empty model, to be given properties and arrays, and then its data. */
+sparsum_status model_new(const char *name, const char *kind, sparsum_model **model, sparsum_error *error);
+
+/* Shares the ids and the matrix's pattern. */
+void model_set_data(sparsum_model *model, sparsum_ids *const ids[2], const csr *history);
+sparsum_status model_add_property(sparsum_model *model, const char *name, const char *value,
+                                  sparsum_error *error);
+
+/* Adds a zeroed array, with ID_SLACK spare bytes after it, and points `*data` at it to be filled. */
+sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
+                               sparsum_error *error);
+
+/* NULL if there is none. */
+const named_array *model_find_array(const sparsum_model *model, const char *name);
+
+/* Points `*data` at the array, or calls the model damaged if it has none of this name and shape. */
+sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape, void *data,
+                                   sparsum_error *error);
+
+static inline size_t element_size(element_type type)
+{
+    return type == ELEMENT_U8 ? 1 : type == ELEMENT_I64 ? 8 : 4;
+}
+
+static inline int64_t shape_elements(array_shape shape)
+{
+    return shape.width == VECTOR ? shape.length : shape.length * shape.width;
+}
+
+static inline int64_t shape_bytes(array_shape shape)
+{
+    return shape_elements(shape) * (int64_t)element_size(shape.type);
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* The `source` column of predictions and recommendations. */
+#ifndef SPARSUM_RECOMMEND_SOURCES_H
+#define SPARSUM_RECOMMEND_SOURCES_H
+
+#include "base/text.h"
+#include "table/ids.h"
+
+enum { SOURCE_MODEL, SOURCE_FALLBACK };
+
+/* The ids that those two numbers name. Free them whether or not this succeeds. */
+static inline sparsum_status sources_new(sparsum_ids **sources, sparsum_error *error)
+{
+    int32_t number;
+    sparsum_status status = ids_new(sources, error);
+    if (status == SPARSUM_OK)
+        status = ids_add(*sources, text_of("model"), &number, error);
+    return status == SPARSUM_OK ? ids_add(*sources, text_of("fallback"), &number, error) : status;
+}
+
+#endif

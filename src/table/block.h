@@ -1,0 +1,40 @@
+/* Blocks: runs of a matrix's rows that are small enough for 32-bit offsets and for a device. */
+#ifndef SPARSUM_TABLE_BLOCK_H
+#define SPARSUM_TABLE_BLOCK_H
+
+#include "base/arena.h"
+#include "table/csr.h"
+
+typedef struct block {
+    int32_t first_row, rows;       /* its place in the whole matrix */
+    int32_t first_column, columns; /* indices count from first_column */
+    int32_t entries;
+    const int32_t *offsets; /* rows + 1, from 0 */
+    const int32_t *indices;
+    const float *values; /* or NULL */
+} block;
+
+typedef struct block_iterator {
+    const csr *matrix;
+    int32_t most_rows, most_entries;
+    int32_t next_row;
+    int32_t *offsets;
+} block_iterator;
+
+/* A block has at least one row, and otherwise keeps both limits and the context's. */
+block_iterator blocks_of(const sparsum_context *context, const csr *matrix, int64_t most_rows,
+                         int64_t most_entries);
+
+/* The block lasts until the next call. Its `rows` are 0 at the end. */
+sparsum_status blocks_next(block_iterator *blocks, block *next, sparsum_error *error);
+void blocks_release(block_iterator *blocks);
+
+/* The block where the arena's device can read it. Look at the arena's status afterwards. */
+block block_mirror(arena *memory, const block *on_host, sparsum_error *error);
+
+/* Each writes the transposed block into the arena, on the device that holds `source`. */
+sparsum_status block_transpose(arena *memory, const block *source, block *transposed, sparsum_error *error);
+sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed,
+                                    sparsum_error *error);
+
+#endif

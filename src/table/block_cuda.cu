@@ -1,0 +1,52 @@
+/* Transposing a block on the GPU: a stable sort of its entries by column. */
+#include "device/launch.cuh"
+
+extern "C" {
+#include "device/primitives.h"
+#include "table/block.h"
+}
+
+/* A warp a row. */
+static __global__ void expand_rows(block source, int32_t *rows)
+{
+    int64_t row = thread_number() / WARP;
+    if (row < source.rows)
+        for (int64_t at = source.offsets[row] + threadIdx.x % WARP; at < source.offsets[row + 1]; at += WARP)
+            rows[at] = (int32_t)row;
+}
+
+static __global__ void find_offsets(const int32_t *sorted, int32_t count, int32_t keys, int32_t *offsets)
+{
+    int64_t key = thread_number();
+    if (key <= keys)
+        offsets[key] = lower_bound(sorted, 0, count, key);
+}
+
+sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed,
+                                    sparsum_error *error)
+{
+    sparsum_context *context = memory->context;
+    int32_t *offsets = take<int32_t>(memory, (int64_t)source->columns + 1, error);
+    int32_t *indices = take<int32_t>(memory, source->entries, error);
+    float *values = take<float>(memory, source->entries, error);
+    int32_t *columns = take<int32_t>(memory, source->entries, error);
+    if (memory->status != SPARSUM_OK)
+        return memory->status;
+    *transposed = {source->first_column, source->columns, source->first_row, source->rows,
+                   source->entries,      offsets,         indices,           values};
+
+    /* Two sorts by the same keys stream through memory; one sort and two gathers would not.
+     * `values` holds the row numbers until the second sort fills it. */
+    sort_pairs by_row = {source->entries, source->columns, source->indices, values, columns, indices};
+    sort_pairs by_value = {source->entries, source->columns, source->indices, source->values, columns, values};
+    sparsum_status status =
+        launch(context, error, thread_each((int64_t)source->rows * WARP), expand_rows, *source, (int32_t *)values);
+    if (status == SPARSUM_OK)
+        status = gpu_sort(context, &by_row, error);
+    if (status == SPARSUM_OK)
+        status = gpu_sort(context, &by_value, error);
+    if (status == SPARSUM_OK)
+        status = launch(context, error, thread_each((int64_t)source->columns + 1), find_offsets, columns,
+                        source->entries, source->columns, offsets);
+    return status;
+}

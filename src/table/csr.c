@@ -1,0 +1,107 @@
+#include "table/csr.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/portable.h"
+#include "table/grouping.h"
+
+enum { PARTS = 256, STREAMS = 16, THREAD_ENTRIES = 1 << 16 };
+
+void csr_release(csr *matrix)
+{
+    memory_free(matrix->offsets);
+    memory_free(matrix->indices);
+    memory_free(matrix->values);
+    *matrix = (csr){0};
+}
+
+/* Sums of the values less `shift`, in independent streams that the compiler can put in vectors. */
+typedef struct moments {
+    double sum[STREAMS], squares[STREAMS];
+    float lowest[STREAMS], highest[STREAMS];
+} moments;
+
+static inline void add_value(moments *totals, int stream, float value, double shift)
+{
+    totals->sum[stream] += value - shift;
+    totals->squares[stream] += (value - shift) * (value - shift);
+    totals->lowest[stream] = value < totals->lowest[stream] ? value : totals->lowest[stream];
+    totals->highest[stream] = value > totals->highest[stream] ? value : totals->highest[stream];
+}
+
+/* Here `mean` and `variance` are still the sums of the shifted values and of their squares. */
+static value_statistics sum_part(const float *values, int64_t count, float shift)
+{
+    moments totals = {0};
+    for (int stream = 0; stream < STREAMS; stream++)
+        totals.lowest[stream] = totals.highest[stream] = shift;
+    int64_t at = 0;
+    for (; at + STREAMS <= count; at += STREAMS)
+#pragma omp simd
+        for (int stream = 0; stream < STREAMS; stream++)
+            add_value(&totals, stream, values[at + stream], shift);
+    for (; at < count; at++)
+        add_value(&totals, 0, values[at], shift);
+    value_statistics part = {0, 0, shift, shift};
+    for (int stream = 0; stream < STREAMS; stream++)
+        part = (value_statistics){part.mean + totals.sum[stream], part.variance + totals.squares[stream],
+                                  fminf(part.lowest, totals.lowest[stream]),
+                                  fmaxf(part.highest, totals.highest[stream])};
+    return part;
+}
+
+value_statistics csr_statistics(const sparsum_context *context, const csr *matrix)
+{
+    float shift = matrix->values[0]; /* keeps a small variance around a large mean from cancelling */
+    value_statistics parts[PARTS];
+#pragma omp parallel for num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    for (int part = 0; part < PARTS; part++) {
+        int64_t begin = matrix->entries * part / PARTS;
+        parts[part] = sum_part(matrix->values + begin, matrix->entries * (part + 1) / PARTS - begin, shift);
+    }
+    value_statistics all = {0, 0, shift, shift};
+    for (int part = 0; part < PARTS; part++)
+        all = (value_statistics){all.mean + parts[part].mean, all.variance + parts[part].variance,
+                                 fminf(all.lowest, parts[part].lowest), fmaxf(all.highest, parts[part].highest)};
+    double shifted_mean = all.mean / (double)matrix->entries;
+    all.variance = fmax(0, all.variance / (double)matrix->entries - shifted_mean * shifted_mean);
+    all.mean = shift + shifted_mean;
+    return all;
+}
+
+sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
+                         sparsum_error *error)
+{
+    if (axis == SPARSUM_ROWS) {
+        for (int32_t row = 0; row < matrix->rows; row++)
+            counts[row] = csr_row_length(matrix, row);
+        return SPARSUM_OK;
+    }
+    grouping columns;
+    sparsum_status status = grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns,
+                                          error);
+    for (int32_t column = 0; column < matrix->columns && status == SPARSUM_OK; column++)
+        counts[column] = (int32_t)(columns.offsets[column + 1] - columns.offsets[column]);
+    grouping_release(&columns);
+    return status;
+}
+
+bool csr_is_valid(const sparsum_context *context, const csr *matrix)
+{
+    bool valid = matrix->offsets[0] == 0 && matrix->offsets[matrix->rows] == matrix->entries;
+    for (int32_t row = 0; row < matrix->rows && valid; row++)
+        valid = matrix->offsets[row] <= matrix->offsets[row + 1];
+    if (!valid)
+        return false;
+#pragma omp parallel for reduction(&& : valid) num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    for (int32_t row = 0; row < matrix->rows; row++) {
+        int32_t previous = -1;
+        for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++) {
+            valid &= matrix->indices[at] > previous;
+            previous = matrix->indices[at];
+        }
+        valid &= previous < matrix->columns;
+    }
+    return valid;
+}

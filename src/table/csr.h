@@ -1,0 +1,37 @@
+/* Compressed sparse rows: the view that methods work on. Within a row, indices rise strictly. */
+#ifndef SPARSUM_TABLE_CSR_H
+#define SPARSUM_TABLE_CSR_H
+
+#include "base/context.h"
+
+typedef struct csr {
+    int32_t rows, columns;
+    int64_t entries;
+    int64_t *offsets; /* rows + 1 */
+    int32_t *indices;
+    float *values; /* NULL for a pattern, such as a model's history */
+} csr;
+
+typedef struct value_statistics {
+    double mean, variance;
+    float lowest, highest;
+} value_statistics;
+
+static inline int32_t csr_row_length(const csr *matrix, int32_t row)
+{
+    return (int32_t)(matrix->offsets[row + 1] - matrix->offsets[row]);
+}
+
+void csr_release(csr *matrix);
+
+/* The same at any thread count. The matrix must have entries. */
+value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
+
+/* Fills `counts` with the number of entries in each row or column. */
+sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
+                         sparsum_error *error);
+
+/* Whether the offsets and indices keep the rules above, for arrays that came from outside. */
+bool csr_is_valid(const sparsum_context *context, const csr *matrix);
+
+#endif

@@ -1,0 +1,207 @@
+#include "table/ids.h"
+
+#include "base/digits.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+#include "base/text.h"
+
+enum { FIRST_SLOTS = 64, SPARSE_UP_TO_SLOTS = 1 << 17, PREFETCH_DISTANCE = 16, LONGEST_NUMBER = 10 };
+
+static id_key stored_key(const sparsum_ids *ids, int32_t number)
+{
+    sparsum_text id = ids_text(ids, number);
+    return id_key_of(id.data, id.length);
+}
+
+static void fill_slot(const sparsum_ids *ids, id_slot *slot, const id_key *key, int32_t number)
+{
+    uint64_t head = key->tail & ID_LONG ? (uint64_t)ids->offsets[number] << 16 | key->length : key->head;
+    *slot = (id_slot){head, key->tail, (uint32_t)number + 1};
+}
+
+/* While the index fits in a core's cache, a quarter full is worth its fewer collisions. */
+static uint64_t slots_for(int64_t count)
+{
+    int64_t roomy = smaller(4 * count, SPARSE_UP_TO_SLOTS);
+    return (uint64_t)1 << bits_for(larger(FIRST_SLOTS, larger(roomy, 2 * count)));
+}
+
+static sparsum_status build_index(sparsum_ids *ids, uint64_t slot_count, sparsum_error *error)
+{
+    id_slot *slots = memory_new((int64_t)slot_count, sizeof *slots, error);
+    if (!slots)
+        return SPARSUM_NO_MEMORY;
+    memory_free(ids->slots);
+    ids->slots = slots;
+    ids->slot_mask = slot_count - 1;
+    for (int32_t number = 0; number < ids->count; number++) {
+        if (number < ids->count - PREFETCH_DISTANCE) {
+            id_key later = stored_key(ids, number + PREFETCH_DISTANCE);
+            ids_prefetch_slot(ids, &later);
+        }
+        id_key key = stored_key(ids, number);
+        id_slot *slot = ids_probe(ids, &key);
+        if (slot->number_plus_one)
+            return fail(error, SPARSUM_BAD_DATA, "the id %s comes twice",
+                        phrase_quoted(ids_text(ids, number)).text);
+        fill_slot(ids, slot, &key, number);
+    }
+    return SPARSUM_OK;
+}
+
+static sparsum_status finish(sparsum_status status, sparsum_ids **ids)
+{
+    if (status != SPARSUM_OK) {
+        ids_free(*ids);
+        *ids = NULL;
+    }
+    return status;
+}
+
+sparsum_status ids_new_range(int32_t first_number, int32_t count, sparsum_ids **ids, sparsum_error *error)
+{
+    *ids = memory_new(1, sizeof **ids, error);
+    if (!*ids)
+        return SPARSUM_NO_MEMORY;
+    **ids = (sparsum_ids){.owners = 1, .count = count, .first_number = first_number, .longest = LONGEST_NUMBER};
+    return SPARSUM_OK;
+}
+
+sparsum_status ids_new(sparsum_ids **ids, sparsum_error *error)
+{
+    sparsum_status status = ids_new_range(0, 0, ids, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&(*ids)->offsets, 1, sizeof(int64_t), error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&(*ids)->bytes, ID_SLACK, 1, error);
+    if (status == SPARSUM_OK)
+        status = build_index(*ids, FIRST_SLOTS, error);
+    return finish(status, ids);
+}
+
+sparsum_status ids_new_stored(const int64_t *offsets, int32_t count, const char *bytes, int64_t byte_count,
+                              sparsum_ids **ids, sparsum_error *error)
+{
+    int64_t longest = 0;
+    bool ordered = offsets[0] == 0 && offsets[count] == byte_count;
+    for (int32_t number = 0; number < count && ordered; number++) {
+        ordered = offsets[number] <= offsets[number + 1];
+        longest = ordered ? larger(longest, offsets[number + 1] - offsets[number]) : longest;
+    }
+    if (!ordered || longest > SPARSUM_MAX_ID_BYTES)
+        return fail(error, SPARSUM_BAD_DATA, "the offsets of its ids are wrong");
+    sparsum_status status = ids_new_range(0, count, ids, error);
+    if (status != SPARSUM_OK)
+        return status;
+    (*ids)->offsets = memory_share(offsets);
+    (*ids)->bytes = memory_share(bytes);
+    (*ids)->longest = (int32_t)longest;
+    return finish(build_index(*ids, slots_for(count), error), ids);
+}
+
+sparsum_ids *ids_share(const sparsum_ids *ids)
+{
+    sparsum_ids *shared = (sparsum_ids *)ids;
+    __atomic_add_fetch(&shared->owners, 1, __ATOMIC_RELAXED);
+    return shared;
+}
+
+void ids_free(sparsum_ids *ids)
+{
+    if (!ids || __atomic_sub_fetch(&ids->owners, 1, __ATOMIC_ACQ_REL) > 0)
+        return;
+    memory_free(ids->offsets);
+    memory_free(ids->bytes);
+    memory_free(ids->slots);
+    memory_free(ids);
+}
+
+sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number, sparsum_error *error)
+{
+    id_slot *slot = ids_probe(ids, key);
+    *number = (int32_t)slot->number_plus_one - 1;
+    if (*number >= 0)
+        return SPARSUM_OK;
+    if (ids->count == INT32_MAX)
+        return fail(error, SPARSUM_BAD_DATA, "there are more ids than the limit of 2^31 - 1 rows or columns");
+    int64_t used = ids->offsets[ids->count];
+    sparsum_status status = memory_reserve(&ids->offsets, (int64_t)ids->count + 2, sizeof(int64_t), error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&ids->bytes, used + key->length + ID_SLACK, 1, error);
+    if (status != SPARSUM_OK)
+        return status;
+    memcpy(ids->bytes + used, key->data, key->length);
+    *number = ids->count++;
+    ids->offsets[ids->count] = used + key->length;
+    ids->longest = (int32_t)larger(ids->longest, key->length);
+    fill_slot(ids, slot, key, *number);
+    uint64_t wanted = slots_for(ids->count);
+    return wanted > ids->slot_mask + 1 ? build_index(ids, wanted, error) : SPARSUM_OK;
+}
+
+/* A caller's id has no slack after it, so a short one is first copied to `padded`. */
+static id_key foreign_key(sparsum_text id, char padded[ID_SLACK])
+{
+    if (id.length >= ID_SLACK)
+        return id_key_of(id.data, id.length);
+    memset(padded, 0, ID_SLACK);
+    if (id.length > 0)
+        memcpy(padded, id.data, id.length);
+    return id_key_of(padded, id.length);
+}
+
+sparsum_status ids_add(sparsum_ids *ids, sparsum_text id, int32_t *number, sparsum_error *error)
+{
+    if (id.length > SPARSUM_MAX_ID_BYTES)
+        return fail(error, SPARSUM_BAD_DATA, "the id %s is over the limit of 4,096 bytes",
+                    phrase_quoted(id).text);
+    char padded[ID_SLACK];
+    id_key key = foreign_key(id, padded);
+    return ids_add_key(ids, &key, number, error);
+}
+
+int32_t sparsum_ids_count(const sparsum_ids *ids)
+{
+    return ids ? ids->count : 0;
+}
+
+sparsum_text sparsum_ids_get(const sparsum_ids *ids, int32_t number, sparsum_id_buffer *buffer)
+{
+    _Static_assert(sizeof buffer->bytes >= DIGITS_ROOM, "an id's digits must fit");
+    if (!ids || !buffer || number < 0 || number >= ids->count)
+        return text_of("");
+    if (ids->offsets)
+        return ids_text(ids, number);
+    const char *end = digits_of_integer(buffer->bytes, (int64_t)ids->first_number + number);
+    return (sparsum_text){buffer->bytes, (size_t)(end - buffer->bytes)};
+}
+
+static int32_t number_in_range(const sparsum_ids *range, int64_t value)
+{
+    int64_t number = value - range->first_number;
+    return number >= 0 && number < range->count ? (int32_t)number : -1;
+}
+
+int32_t sparsum_ids_find(const sparsum_ids *ids, sparsum_text id)
+{
+    if (!ids || id.length > SPARSUM_MAX_ID_BYTES)
+        return -1;
+    if (!ids->offsets) /* "07" is another id than "7" */
+        return id.length > 1 && id.data[0] == '0' ? -1 : number_in_range(ids, text_to_count(id));
+    char padded[ID_SLACK];
+    id_key key = foreign_key(id, padded);
+    return ids_find_key(ids, &key);
+}
+
+void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t count, const sparsum_ids *to,
+                   int32_t *translated, int threads)
+{
+    bool ranges = !from->offsets && !to->offsets;
+#pragma omp parallel for num_threads(threads)
+    for (int64_t at = 0; at < count; at++) {
+        sparsum_id_buffer buffer;
+        translated[at] = ranges ? number_in_range(to, (int64_t)from->first_number + numbers[at])
+                                : sparsum_ids_find(to, sparsum_ids_get(from, numbers[at], &buffer));
+    }
+}

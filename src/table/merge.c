@@ -1,0 +1,179 @@
+#include "table/merge.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+
+enum { THREAD_ENTRIES = 1 << 16, INSERTION_UP_TO = 24, RADIX_BITS = 8 };
+
+/* A key is a column above the entry's position in its row, so sorted repeats stay in input order. */
+typedef struct workspace {
+    uint64_t *keys, *spare;
+    float *values;
+} workspace;
+
+static int32_t column_of(uint64_t key)
+{
+    return (int32_t)(key >> 32);
+}
+
+static void insertion_sort(uint64_t *keys, int64_t count)
+{
+    for (int64_t at = 1; at < count; at++) {
+        uint64_t key = keys[at];
+        int64_t to = at;
+        for (; to > 0 && keys[to - 1] > key; to--)
+            keys[to] = keys[to - 1];
+        keys[to] = key;
+    }
+}
+
+/* Returns whichever of the two arrays holds the sorted keys. */
+static uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, int64_t count, int column_bits)
+{
+    int bits = (int)divide_up(column_bits, divide_up(column_bits, RADIX_BITS));
+    uint32_t mask = (1U << bits) - 1;
+    for (int shift = 32; shift < 32 + column_bits; shift += bits) {
+        uint32_t starts[1 << RADIX_BITS] = {0};
+        for (int64_t at = 0; at < count; at++)
+            starts[keys[at] >> shift & mask]++;
+        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
+            total += starts[digit];
+            starts[digit] = total - starts[digit];
+        }
+        for (int64_t at = 0; at < count; at++)
+            spare[starts[keys[at] >> shift & mask]++] = keys[at];
+        uint64_t *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+/* The value for `count` keys of one cell; beyond float32 when the rule refuses them. */
+static double merge_cell(const uint64_t *keys, int64_t count, const float *values, const double *times,
+                         sparsum_repeats rule)
+{
+    double sum = 0;
+    double highest = -INFINITY;
+    uint32_t latest = (uint32_t)keys[0];
+    for (int64_t at = 0; at < count; at++) {
+        uint32_t position = (uint32_t)keys[at];
+        sum += values[position];
+        highest = fmax(highest, values[position]);
+        if (!times || times[position] >= times[latest])
+            latest = position;
+    }
+    switch (rule) {
+    case SPARSUM_REPEATS_SUM:
+        return sum;
+    case SPARSUM_REPEATS_MEAN:
+        return sum / (double)count;
+    case SPARSUM_REPEATS_MAX:
+        return highest;
+    case SPARSUM_REPEATS_ERROR:
+        return INFINITY;
+    default:
+        return values[latest];
+    }
+}
+
+/* Returns how many cells the row has, or -1 - the column that was refused. */
+static int64_t merge_row(csr *matrix, int32_t row, const double *times, sparsum_repeats rule,
+                         const workspace *work)
+{
+    int64_t begin = matrix->offsets[row];
+    int64_t count = matrix->offsets[row + 1] - begin;
+    int32_t *indices = matrix->indices + begin;
+    float *values = matrix->values + begin;
+    uint64_t *keys = work->keys;
+    for (int64_t at = 0; at < count; at++)
+        keys[at] = (uint64_t)indices[at] << 32 | (uint64_t)at;
+    memcpy(work->values, values, (size_t)count * sizeof(float));
+    if (count <= INSERTION_UP_TO)
+        insertion_sort(keys, count);
+    else
+        keys = radix_sort(keys, work->spare, count, bits_for(matrix->columns));
+
+    int64_t kept = 0;
+    for (int64_t at = 0, end; at < count; at = end, kept++) {
+        indices[kept] = column_of(keys[at]);
+        values[kept] = work->values[(uint32_t)keys[at]];
+        for (end = at + 1; end < count && column_of(keys[end]) == indices[kept];)
+            end++;
+        if (end == at + 1)
+            continue;
+        double merged = merge_cell(keys + at, end - at, work->values, times ? times + begin : NULL, rule);
+        if (fabs(merged) > FLT_MAX)
+            return -1 - (int64_t)indices[kept];
+        values[kept] = (float)merged;
+    }
+    return kept;
+}
+
+static bool reserve_workspace(workspace *work, int64_t count)
+{
+    return count <= UINT32_MAX && memory_reserve(&work->keys, count, sizeof(uint64_t), NULL) == SPARSUM_OK &&
+           memory_reserve(&work->spare, count, sizeof(uint64_t), NULL) == SPARSUM_OK &&
+           memory_reserve(&work->values, count, sizeof(float), NULL) == SPARSUM_OK;
+}
+
+/* Moves each row's kept cells up against those of the row before. */
+static void close_gaps(csr *matrix, const int32_t *kept, cell *refused)
+{
+    int64_t to = 0;
+    for (int32_t row = 0; row < matrix->rows; row++) {
+        if (kept[row] < 0) {
+            *refused = (cell){row, -1 - kept[row]};
+            return;
+        }
+        int64_t from = matrix->offsets[row];
+        if (from != to) {
+            memmove(matrix->indices + to, matrix->indices + from, (size_t)kept[row] * sizeof(int32_t));
+            memmove(matrix->values + to, matrix->values + from, (size_t)kept[row] * sizeof(float));
+        }
+        matrix->offsets[row] = to;
+        to += kept[row];
+    }
+    matrix->offsets[matrix->rows] = matrix->entries = to;
+}
+
+sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *times, sparsum_repeats rule,
+                          cell *refused, sparsum_error *error)
+{
+    *refused = (cell){-1, -1};
+    int32_t *kept = memory_new(matrix->rows, sizeof *kept, error);
+    if (!kept)
+        return SPARSUM_NO_MEMORY;
+    int64_t too_long = 0;
+#pragma omp parallel reduction(max : too_long) num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    {
+        workspace work = {0};
+        int64_t room = 0;
+#pragma omp for schedule(dynamic, 256)
+        for (int32_t row = 0; row < matrix->rows; row++) {
+            int64_t count = matrix->offsets[row + 1] - matrix->offsets[row];
+            if (count > room && reserve_workspace(&work, count))
+                room = count;
+            if (count > room)
+                too_long = larger(too_long, count);
+            else if (count > 0 && !context_cancelled(context))
+                kept[row] = (int32_t)merge_row(matrix, row, times, rule, &work);
+        }
+        memory_free(work.keys);
+        memory_free(work.spare);
+        memory_free(work.values);
+    }
+    sparsum_status status = context_progress(context, "sorting", 1, error);
+    if (status == SPARSUM_OK && too_long)
+        status = fail(error, SPARSUM_NO_MEMORY, "out of memory while sorting a row of %s records",
+                      phrase_count(too_long).text);
+    if (status == SPARSUM_OK)
+        close_gaps(matrix, kept, refused);
+    memory_free(kept);
+    return status;
+}

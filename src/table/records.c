@@ -1,0 +1,53 @@
+#include "table/records.h"
+
+#include "base/memory.h"
+
+sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+        status = memory_reserve(&all->numbers[axis], count, sizeof(int32_t), error);
+    if (status == SPARSUM_OK && values)
+        status = memory_reserve(&all->values, count, sizeof(float), error);
+    if (status == SPARSUM_OK && times)
+        status = memory_reserve(&all->times, count, sizeof(double), error);
+    return status;
+}
+
+sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error)
+{
+    if (records_line(all, mark.record) == mark.line)
+        return SPARSUM_OK;
+    sparsum_status status = memory_reserve(&all->marks, all->mark_count + 1, sizeof mark, error);
+    if (status == SPARSUM_OK)
+        all->marks[all->mark_count++] = mark;
+    return status;
+}
+
+static int64_t original_of(const records *all, int64_t record)
+{
+    for (int64_t original = 0, mirror = all->mirrored_from; original < all->mirrored_from; original++)
+        if (all->numbers[SPARSUM_ROWS][original] != all->numbers[SPARSUM_COLUMNS][original] &&
+            mirror++ == record)
+            return original;
+    return record;
+}
+
+int64_t records_line(const records *all, int64_t record)
+{
+    record = original_of(all, record);
+    for (int64_t index = all->mark_count - 1; index >= 0; index--)
+        if (all->marks[index].record <= record)
+            return all->marks[index].line + (record - all->marks[index].record);
+    return 0;
+}
+
+void records_release(records *all)
+{
+    memory_free(all->numbers[SPARSUM_ROWS]);
+    memory_free(all->numbers[SPARSUM_COLUMNS]);
+    memory_free(all->values);
+    memory_free(all->times);
+    memory_free(all->marks);
+    *all = (records){0};
+}

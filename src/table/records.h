@@ -1,0 +1,32 @@
+/* Records: a table's cells in the order of its input, repeats included. */
+#ifndef SPARSUM_TABLE_RECORDS_H
+#define SPARSUM_TABLE_RECORDS_H
+
+#include "sparsum.h"
+
+/* From this record on, each is on the line after the one before it, until the next mark. */
+typedef struct line_mark {
+    int64_t record, line;
+} line_mark;
+
+typedef struct records {
+    int64_t count;
+    int32_t *numbers[2]; /* by sparsum_axis */
+    float *values;       /* NULL: each is 1 */
+    double *times;       /* or NULL */
+    line_mark *marks;
+    int64_t mark_count;
+    int64_t mirrored_from; /* if not 0, records from here on mirror the earlier ones off the diagonal */
+} records;
+
+/* Makes room for `count` records in all. */
+sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error);
+
+/* Notes the line of a record that is later than all those noted before. */
+sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
+
+/* 0 when it came from no line. */
+int64_t records_line(const records *all, int64_t record);
+void records_release(records *all);
+
+#endif

@@ -1,0 +1,143 @@
+#include "table/table.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/listing.h"
+#include "base/memory.h"
+#include "device/choose.h"
+#include "table/view.h"
+
+sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_table **table,
+                         sparsum_error *error)
+{
+    if ((unsigned)repeats > SPARSUM_REPEATS_ERROR)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "there is no rule for repeats numbered %d", (int)repeats);
+    *table = memory_new(1, sizeof **table, error);
+    if (!*table)
+        return SPARSUM_NO_MEMORY;
+    pthread_mutex_init(&(*table)->lock, NULL);
+    (*table)->repeats = repeats;
+    (*table)->name = memory_copy_string(name, error);
+    return (*table)->name ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+sparsum_status table_finish(sparsum_status status, sparsum_table **table)
+{
+    if (status != SPARSUM_OK) {
+        sparsum_table_free(*table);
+        *table = NULL;
+        return status;
+    }
+    sparsum_table *made = *table;
+    made->summary = (sparsum_table_summary){.format = made->summary.format,
+                                            .layout = made->layout,
+                                            .rows = made->ids[SPARSUM_ROWS]->count,
+                                            .columns = made->ids[SPARSUM_COLUMNS]->count,
+                                            .records = made->records.count,
+                                            .entries = -1,
+                                            .repeats = -1,
+                                            .has_values = made->records.values != NULL,
+                                            .has_times = made->records.times != NULL};
+    return SPARSUM_OK;
+}
+
+sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error)
+{
+    if (!table->spent)
+        return SPARSUM_OK;
+    return fail(error, SPARSUM_BAD_ARGUMENT, "%s was read for a single use, and has been used", table->name);
+}
+
+static const csr *cached_view(const sparsum_table *table, sparsum_repeats rule)
+{
+    /* Without repeats, every rule gives the same view. */
+    for (sparsum_repeats other = SPARSUM_REPEATS_LAST; other <= SPARSUM_REPEATS_ERROR; other++)
+        if (table->views[other].offsets && (other == rule || table->summary.repeats == 0))
+            return &table->views[other];
+    return NULL;
+}
+
+sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                          const csr **view, sparsum_error *error)
+{
+    if (table->repeats != SPARSUM_REPEATS_AUTO)
+        rule = table->repeats;
+    pthread_mutex_lock(&table->lock);
+    *view = cached_view(table, rule);
+    sparsum_status status = *view ? SPARSUM_OK : table_require_records(table, error);
+    if (!*view && status == SPARSUM_OK) {
+        *view = &table->views[rule];
+        status = view_build(context, table, rule, &table->views[rule], error);
+        if (status == SPARSUM_OK) {
+            table->summary.entries = (*view)->entries;
+            table->summary.repeats = table->summary.records - (*view)->entries;
+        }
+    }
+    pthread_mutex_unlock(&table->lock);
+    return status;
+}
+
+const sparsum_table_summary *sparsum_table_get_summary(const sparsum_table *table)
+{
+    return table ? &table->summary : NULL;
+}
+
+const sparsum_ids *sparsum_table_ids(const sparsum_table *table, sparsum_axis axis)
+{
+    return table && (unsigned)axis <= SPARSUM_COLUMNS ? table->ids[axis] : NULL;
+}
+
+static void list_properties(const sparsum_context *context, const sparsum_table *table, const csr *view,
+                            listing *list)
+{
+    const sparsum_table_summary *summary = &table->summary;
+    listing_add_property(list, "format", summary->format);
+    listing_add_count(list, "rows", summary->rows);
+    listing_add_count(list, "columns", summary->columns);
+    listing_add_count(list, "entries", summary->entries);
+    listing_add_count(list, "repeats", summary->repeats);
+    listing_add_property(list, "values", summary->has_values ? "yes" : "no");
+    listing_add_property(list, "times", summary->has_times ? "yes" : "no");
+    if (view->entries == 0)
+        return;
+    listing_add_number(list, "density", (float)((double)view->entries / view->rows / view->columns));
+    value_statistics values = csr_statistics(context, view);
+    listing_add_number(list, "minimum", values.lowest);
+    listing_add_number(list, "maximum", values.highest);
+    listing_add_number(list, "mean", (float)values.mean);
+    listing_add_number(list, "deviation", (float)sqrt(values.variance));
+}
+
+sparsum_status sparsum_table_describe(sparsum_context *context, sparsum_table *table, sparsum_result **result,
+                                      sparsum_error *error)
+{
+    if (!context || !table || !result)
+        return fail_null(error);
+    *result = NULL;
+    device_choose_cpu(context);
+    phase before = context_enter(context, PHASE_COMPUTE);
+    const csr *view;
+    sparsum_status status = table_view(context, table, SPARSUM_REPEATS_LAST, &view, error);
+    if (status == SPARSUM_OK) {
+        listing list = {.error = error};
+        list_properties(context, table, view, &list);
+        status = listing_finish(&list, context, NULL, 2, result);
+    }
+    context_enter(context, before);
+    return status;
+}
+
+void sparsum_table_free(sparsum_table *table)
+{
+    if (!table)
+        return;
+    for (int rule = 0; rule <= SPARSUM_REPEATS_ERROR; rule++)
+        csr_release(&table->views[rule]);
+    records_release(&table->records);
+    ids_free(table->ids[SPARSUM_ROWS]);
+    ids_free(table->ids[SPARSUM_COLUMNS]);
+    pthread_mutex_destroy(&table->lock);
+    memory_free(table->name);
+    memory_free(table);
+}

@@ -1,0 +1,37 @@
+/* A table: ids, records, and the views made from them. */
+#ifndef SPARSUM_TABLE_TABLE_H
+#define SPARSUM_TABLE_TABLE_H
+
+#include <pthread.h>
+
+#include "table/csr.h"
+#include "table/ids.h"
+#include "table/records.h"
+
+struct sparsum_table {
+    char *name; /* for messages */
+    sparsum_ids *ids[2];
+    records records;
+    sparsum_repeats repeats; /* the user's rule, which overrides a method's */
+    bool single_use;
+    bool spent; /* its records are gone */
+    char layout[512];
+    sparsum_table_summary summary;
+    pthread_mutex_t lock; /* over the views */
+    csr views[SPARSUM_REPEATS_ERROR + 1];
+};
+
+sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_table **table,
+                         sparsum_error *error);
+
+/* Ends the making of a table: fills its summary, or frees it and leaves NULL. Returns `status`. */
+sparsum_status table_finish(sparsum_status status, sparsum_table **table);
+
+/* The cells with repeats merged by `rule`, unless the table has its own. It stays the table's. */
+sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                          const csr **view, sparsum_error *error);
+
+/* For calls that need the records in their order: fails if they are gone. */
+sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error);
+
+#endif

@@ -1,0 +1,171 @@
+/* Group the records by row, keeping their order; then sort each row and merge its repeats.
+ * Most files come grouped or fully sorted, and skip those steps and their copies. */
+#include "table/view.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+#include "table/grouping.h"
+#include "table/merge.h"
+
+enum { THREAD_RECORDS = 1 << 16 };
+
+typedef enum record_order { UNORDERED, GROUPED_BY_ROW, STRICTLY_SORTED } record_order;
+
+static record_order find_order(const records *source, int threads)
+{
+    const int32_t *rows = source->numbers[SPARSUM_ROWS];
+    const int32_t *columns = source->numbers[SPARSUM_COLUMNS];
+    int rows_fall = 0;
+    int columns_fall = 0;
+#pragma omp parallel for simd reduction(| : rows_fall, columns_fall) num_threads(threads)
+    for (int64_t at = 1; at < source->count; at++) {
+        rows_fall |= rows[at] < rows[at - 1];
+        columns_fall |= (rows[at] == rows[at - 1]) & (columns[at] <= columns[at - 1]);
+    }
+    return rows_fall ? UNORDERED : columns_fall ? GROUPED_BY_ROW : STRICTLY_SORTED;
+}
+
+static void find_row_starts(const records *source, csr *view, int threads)
+{
+    const int32_t *rows = source->numbers[SPARSUM_ROWS];
+    int64_t count = source->count;
+#pragma omp parallel for num_threads(threads)
+    for (int64_t at = 1; at < count; at++)
+        for (int32_t row = rows[at - 1]; row < rows[at]; row++)
+            view->offsets[row + 1] = at;
+    for (int32_t row = count ? rows[count - 1] : view->rows; row < view->rows; row++)
+        view->offsets[row + 1] = count;
+}
+
+/* The array itself if it may be shared, else a copy. */
+static void *take_over(const void *array, int64_t count, size_t size, bool share, sparsum_error *error)
+{
+    if (share)
+        return memory_share(array);
+    void *copy = memory_new(count, size, error);
+    return copy ? memcpy(copy, array, (size_t)count * size) : NULL;
+}
+
+static sparsum_status adopt_records(const records *source, bool share, csr *view, int threads,
+                                    sparsum_error *error)
+{
+    view->offsets = memory_new((int64_t)view->rows + 1, sizeof(int64_t), error);
+    view->indices = take_over(source->numbers[SPARSUM_COLUMNS], source->count, sizeof(int32_t), share, error);
+    if (source->values)
+        view->values = take_over(source->values, source->count, sizeof(float), share, error);
+    if (!view->offsets || !view->indices || (source->values && !view->values))
+        return SPARSUM_NO_MEMORY;
+    find_row_starts(source, view, threads);
+    return SPARSUM_OK;
+}
+
+static void scatter_part(const records *source, const grouping *plan, int part, csr *view, double *times)
+{
+    enum { AHEAD = 16 };
+    const int32_t *rows = source->numbers[SPARSUM_ROWS];
+    int64_t *cursors = grouping_cursors(plan, part);
+    for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1); at < end; at++) {
+        int64_t later = cursors[rows[smaller(at + AHEAD, end - 1)]];
+        int64_t to = cursors[rows[at]]++;
+        __builtin_prefetch(view->indices + later, 1);
+        view->indices[to] = source->numbers[SPARSUM_COLUMNS][at];
+        if (source->values) {
+            __builtin_prefetch(view->values + later, 1);
+            view->values[to] = source->values[at];
+        }
+        if (times)
+            times[to] = source->times[at];
+    }
+}
+
+static sparsum_status scatter_records(const sparsum_context *context, const records *source, csr *view,
+                                      double **times, sparsum_error *error)
+{
+    grouping plan;
+    sparsum_status status =
+        grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&view->indices, source->count, sizeof(int32_t), error);
+    if (status == SPARSUM_OK && source->values)
+        status = memory_reserve(&view->values, source->count, sizeof(float), error);
+    if (status == SPARSUM_OK && times)
+        status = memory_reserve(times, source->count, sizeof(double), error);
+    if (status == SPARSUM_OK) {
+        view->offsets = memory_share(plan.offsets);
+#pragma omp parallel for num_threads(plan.parts)
+        for (int part = 0; part < plan.parts; part++)
+            scatter_part(source, &plan, part, view, times ? *times : NULL);
+    }
+    grouping_release(&plan);
+    return status;
+}
+
+static sparsum_status fill_with_ones(csr *view, sparsum_error *error)
+{
+    sparsum_status status = memory_reserve(&view->values, view->entries, sizeof(float), error);
+    for (int64_t at = 0; at < view->entries && status == SPARSUM_OK; at++)
+        view->values[at] = 1;
+    return status;
+}
+
+static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats rule, cell at,
+                                  sparsum_error *error)
+{
+    sparsum_id_buffer buffer;
+    phrase row = phrase_quoted(sparsum_ids_get(table->ids[SPARSUM_ROWS], at.row, &buffer));
+    phrase column = phrase_quoted(sparsum_ids_get(table->ids[SPARSUM_COLUMNS], at.column, &buffer));
+    if (rule != SPARSUM_REPEATS_ERROR)
+        return fail_at(error, table->name, 0, "the values of (%s, %s) add up to more than float32 holds; "
+                       "scale them down", row.text, column.text);
+    const records *source = &table->records;
+    int64_t lines[2] = {0, 0};
+    for (int64_t record = 0, found = 0; record < source->count && found < 2; record++)
+        if (source->numbers[SPARSUM_ROWS][record] == at.row &&
+            source->numbers[SPARSUM_COLUMNS][record] == at.column)
+            lines[found++] = records_line(source, record);
+    char first[48] = "";
+    if (lines[0] > 0)
+        snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
+    return fail_at(error, table->name, lines[1], "the pair (%s, %s) comes twice%s; remove one, or merge them "
+                   "with --repeats last, sum, mean or max", row.text, column.text, first);
+}
+
+sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,
+                          sparsum_error *error)
+{
+    records *source = &table->records;
+    int threads = context_threads(context, source->count, THREAD_RECORDS);
+    record_order order = find_order(source, threads);
+    bool spend = table->single_use && (rule != SPARSUM_REPEATS_ERROR || order == STRICTLY_SORTED);
+    bool by_time = source->times && rule == SPARSUM_REPEATS_LAST;
+    *view = (csr){.rows = table->summary.rows, .columns = table->summary.columns, .entries = source->count};
+
+    double *times = NULL;
+    sparsum_status status;
+    if (order == UNORDERED) {
+        status = scatter_records(context, source, view, by_time ? &times : NULL, error);
+    } else {
+        status = adopt_records(source, spend || order == STRICTLY_SORTED, view, threads, error);
+        times = by_time ? memory_share(source->times) : NULL;
+    }
+    if (status == SPARSUM_OK && spend) {
+        records_release(source);
+        table->spent = true;
+    }
+    if (status == SPARSUM_OK && !view->values)
+        status = fill_with_ones(view, error);
+    if (status == SPARSUM_OK && order != STRICTLY_SORTED) {
+        cell refused;
+        status = merge_rows(context, view, times, rule, &refused, error);
+        if (status == SPARSUM_OK && refused.row >= 0)
+            status = refuse_cell(table, rule, refused, error);
+    }
+    memory_free(times);
+    if (status != SPARSUM_OK)
+        csr_release(view);
+    return status;
+}

@@ -1,0 +1,11 @@
+/* From records to a view. Methods get theirs from table_view, which caches it. */
+#ifndef SPARSUM_TABLE_VIEW_H
+#define SPARSUM_TABLE_VIEW_H
+
+#include "table/table.h"
+
+/* Leaves `view` empty on failure. Takes the records of a single-use table. */
+sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,
+                          sparsum_error *error);
+
+#endif
