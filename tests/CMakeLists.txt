@@ -1,0 +1,33 @@
+# Each test_*.c is a program. Those that test a method run once for each back end, which
+# SPARSUM_TEST_DEVICE and SPARSUM_ISA choose; one that this machine lacks is skipped.
+set(method_tests ccd recommend api)
+
+file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
+add_library(test_support OBJECT c/check.c c/samples.c)
+target_link_libraries(test_support PUBLIC internals)
+
+function(add_run name program label)
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT "${ARGN}")
+endfunction()
+
+foreach(source IN LISTS test_sources)
+  get_filename_component(program ${source} NAME_WE)
+  string(REGEX REPLACE "^test_" "" name ${program})
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE test_support sparsum_static)
+  if(name IN_LIST method_tests)
+    foreach(set IN LISTS instruction_sets)
+      add_run(${name}.${set} ${program} cpu SPARSUM_TEST_DEVICE=cpu SPARSUM_ISA=${set})
+    endforeach()
+    add_run(${name}.cuda ${program} gpu SPARSUM_TEST_DEVICE=cuda)
+  else()
+    add_run(${name} ${program} cpu SPARSUM_TEST_DEVICE=cpu)
+  endif()
+endforeach()
+
+# The header by itself, and the shared library, as a user's program meets them.
+add_executable(recommend_example ${PROJECT_SOURCE_DIR}/examples/recommend.c)
+target_link_libraries(recommend_example PRIVATE sparsum_shared)
+add_test(NAME example COMMAND recommend_example ${PROJECT_SOURCE_DIR}/examples/ratings.csv ada)
+set_tests_properties(example PROPERTIES LABELS cpu PASS_REGULAR_EXPRESSION "^(f[0-9]+ [0-9.]+\n)+$")

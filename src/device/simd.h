@@ -68,25 +68,28 @@ ALWAYS_INLINE uint32_t simd_above(floats value, float limit)
 #endif
 }
 
-/* Element `lane` of an array of 32-bit (wide) or 16-bit indices. */
-ALWAYS_INLINE size_t simd_index(const void *indices, int lane, bool wide)
+/* The address of row indices[lane] in a table with `row_floats` floats a row. Indices have 32 bits if they are
+ * wide. Otherwise they have 16, and are doubled: x86 can scale an index by 8 for free, but not by 16. */
+ALWAYS_INLINE const float *simd_row(const float *table, size_t row_floats, const void *indices, int lane, bool wide)
 {
-    return wide ? ((const uint32_t *)indices)[lane] : ((const uint16_t *)indices)[lane];
+    if (wide)
+        return table + row_floats * ((const uint32_t *)indices)[lane];
+    return (const float *)((const char *)table + row_floats * sizeof(float) / 2 * ((const uint16_t *)indices)[lane]);
 }
 
 /* The rows of four floats that lanes `lane`, `lane` + 4, ... name, side by side. */
 ALWAYS_INLINE floats simd_load_quads(const float *table, const void *indices, int lane, bool wide)
 {
-    const float *first = table + 4 * simd_index(indices, lane, wide);
-#if defined(SIMD_AVX512)
-    __m512 quads = _mm512_castps128_ps512(_mm_loadu_ps(first));
-    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(table + 4 * simd_index(indices, lane + 4, wide)), 1);
-    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(table + 4 * simd_index(indices, lane + 8, wide)), 2);
-    return _mm512_insertf32x4(quads, _mm_loadu_ps(table + 4 * simd_index(indices, lane + 12, wide)), 3);
-#elif defined(SIMD_AVX2)
-    return _mm256_loadu2_m128(table + 4 * simd_index(indices, lane + 4, wide), first);
+#if LANES == 4
+    return simd_load(simd_row(table, 4, indices, lane, wide));
 #else
-    return simd_load(first);
+    __m256 low = _mm256_loadu2_m128(simd_row(table, 4, indices, lane + 4, wide), simd_row(table, 4, indices, lane, wide));
+#if LANES == 8
+    return low;
+#else
+    __m256 high = _mm256_loadu2_m128(simd_row(table, 4, indices, lane + 12, wide), simd_row(table, 4, indices, lane + 8, wide));
+    return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
+#endif
 #endif
 }
 
@@ -119,7 +122,7 @@ ALWAYS_INLINE floats simd_gather(const float *table, const void *indices, bool w
     floats gathered = {0};
 #pragma GCC unroll 16
     for (int lane = 0; lane < LANES; lane++)
-        gathered[lane] = table[simd_index(indices, lane, wide)];
+        gathered[lane] = *simd_row(table, 1, indices, lane, wide);
     return gathered;
 }
 

@@ -89,8 +89,9 @@ sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mea
 sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, float mean, ccd_panel *panel,
                                     sparsum_error *error);
 
+enum { CPU_SLICE_LANES = 16 };
+
 typedef struct ccd_kernel {
-    int32_t lanes;
     void (*pass)(const ccd_panel *panel, const ccd_pass *pass, int32_t first_slice, int32_t end_slice);
 } ccd_kernel;
 

@@ -1,7 +1,7 @@
 /* CCD++'s steps on the CPU. The pass itself is in ccd_simd.c. */
 #include "factor/ccd.h"
 
-enum { THREAD_ENTRIES = 1 << 15, THREAD_ROWS = 1 << 13, THREAD_TASKS = 8 };
+enum { THREAD_ENTRIES = 1 << 15, THREAD_ROWS = 1 << 13, THREAD_TASKS = 8, AHEAD = 32 };
 
 static sparsum_status start_side(sparsum_context *context, const ccd_side *side, sparsum_error *error)
 {
@@ -55,13 +55,15 @@ static sparsum_status run_update(sparsum_context *context, const ccd_panel *pane
     (void)error;
     const ccd_update local = *update;
     const int32_t *first_segment = panel->first_segment;
+    const int32_t *lanes = panel->segment_lanes;
     int threads = context_threads(context, (int64_t)panel->owners + panel->segments, THREAD_ROWS);
 #pragma omp parallel for firstprivate(local) num_threads(threads)
     for (int32_t owner = 0; owner < panel->owners; owner++) {
         ccd_totals totals = {0, 0};
         for (int32_t segment = first_segment[owner]; segment < first_segment[owner + 1]; segment++) {
-            totals.numerator += local.sums[segment].numerator;
-            totals.denominator += local.sums[segment].denominator;
+            __builtin_prefetch(local.sums + lanes[smaller(segment + AHEAD, panel->segments - 1)]);
+            totals.numerator += local.sums[lanes[segment]].numerator;
+            totals.denominator += local.sums[lanes[segment]].denominator;
         }
         ccd_apply(&local, (int64_t)panel->first_owner + owner, totals);
     }

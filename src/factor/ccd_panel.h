@@ -51,15 +51,20 @@ typedef struct ccd_panel {
     ccd_geometry geometry;
     int32_t entries, segments, slice_count;
     int32_t *first_segment; /* owners + 1 */
-    int32_t *lane_owners, *lane_segments;
+    int32_t *lane_owners;
     const ccd_slice *slices;
     void *indices; /* from the start of their tile; 32 bits if wide, else 16 */
     float *residuals;
 
-    int32_t *lane_lengths;      /* on the CPU, to mask the padding */
-    const ccd_visit *visits;    /* on the GPU, in the order of ... */
-    const int32_t *first_visit; /* ... the `teams` blocks of threads that make them */
-    int32_t teams;
+    /* The CPU stores sums by lane, as scattered stores would have its threads fight over cache lines. */
+    int32_t *segment_lanes;
+    int32_t *lane_lengths; /* to mask the padding */
+
+    /* The GPU stores them by segment. */
+    int32_t *lane_segments;
+    int32_t teams;              /* blocks of threads */
+    const int32_t *first_visit; /* teams + 1 */
+    const ccd_visit *visits;
 } ccd_panel;
 
 /* Starts a panel for the block, with the tiles of `tile_size` unless runs would be shorter on average

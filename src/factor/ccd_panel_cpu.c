@@ -1,9 +1,18 @@
-/* Building a panel on the CPU. A slice is as wide as a vector. */
+/* Building a panel on the CPU. */
 #include <stdlib.h>
 
 #include "factor/ccd.h"
 
-enum { THREAD_ENTRIES = 1 << 16, LONGEST_SEGMENT = 1024 };
+enum {
+    THREAD_ENTRIES = 1 << 16,
+    SMALLEST_TILE = 2048, /* its quads fill L1 */
+    LARGEST_TILE = 32768, /* a doubled index fits 16 bits */
+    LONG_RUN = 32,
+    SHORTEST_RUN = 8,
+    SHORTEST_CUT = 16,
+    LONGEST_CUT = 4096, /* float32 sums of this many terms lose little */
+    PADDING_SHARE = 32
+};
 static int tune(const char *name, int value) { const char *t = getenv(name); return t ? atoi(t) : value; }
 
 typedef struct builder {
@@ -14,19 +23,17 @@ typedef struct builder {
     int32_t *keys;
 } builder;
 
-/* The smallest tiles that leave runs long enough to pay for their own sums: those whose quads fill half
- * of L1, if that can be had, and otherwise larger ones as far as 16-bit indices reach. */
-static ccd_panel start_panel(const sparsum_context *context, const block *source)
+/* The smallest tiles that leave runs long enough to pay for their own sums. A tile's padding is at most one
+ * slice of the longest segments, which are cut to keep that a small share of its entries. */
+static ccd_panel start_panel(const block *source)
 {
-    const int32_t long_run = tune("T_RUN", 32);
-    const int32_t shortest_run = 8;
-    ccd_geometry geometry = {.tile_size = tune("T_TILE", 1024),
-                             .lanes = SIMD_PICK(context->isa, ccd_kernel)->lanes,
-                             .step = 1,
-                             .longest = LONGEST_SEGMENT};
-    while (geometry.tile_size <= UINT16_MAX && ccd_panel_for(source, geometry, long_run).geometry.wide)
+    ccd_geometry geometry = {.tile_size = tune("T_TILE", SMALLEST_TILE), .lanes = CPU_SLICE_LANES, .step = 1, .longest = SHORTEST_CUT};
+    while (geometry.tile_size < LARGEST_TILE && ccd_panel_for(source, geometry, tune("T_RUN", LONG_RUN)).geometry.wide)
         geometry.tile_size *= 2;
-    return ccd_panel_for(source, geometry, shortest_run);
+    ccd_panel panel = ccd_panel_for(source, geometry, SHORTEST_RUN);
+    int64_t affordable = source->entries / panel.geometry.tiles / CPU_SLICE_LANES / tune("T_PAD", PADDING_SHARE);
+    panel.geometry.longest = (int32_t)larger(SHORTEST_CUT, smaller(affordable, LONGEST_CUT));
+    return panel;
 }
 
 /* Counts the owner's segments, and lists them too if the builder has room for them. */
@@ -74,8 +81,10 @@ static void assign_lanes(const builder *job, int32_t *key_counts, int32_t key_li
         total += key_counts[key];
         key_counts[key] = total - key_counts[key];
     }
-    for (int32_t number = 0; number < panel->segments; number++)
-        panel->lane_segments[key_counts[job->keys[number]]++] = number;
+    for (int32_t number = 0; number < panel->segments; number++) {
+        panel->segment_lanes[number] = key_counts[job->keys[number]]++;
+        panel->lane_owners[panel->segment_lanes[number]] = number; /* until fill_slice */
+    }
 }
 
 static void fill_slice(const builder *job, ccd_slice slice, float mean)
@@ -84,7 +93,7 @@ static void fill_slice(const builder *job, ccd_slice slice, float mean)
     int32_t lanes = panel->geometry.lanes;
     int32_t tile_start = slice.tile * panel->geometry.tile_size;
     for (int32_t lane = 0; lane < slice.lanes; lane++) {
-        ccd_segment segment = job->segments[panel->lane_segments[slice.first_lane + lane]];
+        ccd_segment segment = job->segments[panel->lane_owners[slice.first_lane + lane]];
         panel->lane_owners[slice.first_lane + lane] = segment.owner;
         panel->lane_lengths[slice.first_lane + lane] = segment.length;
         int64_t place = (int64_t)slice.first_step * lanes + lane;
@@ -93,7 +102,7 @@ static void fill_slice(const builder *job, ccd_slice slice, float mean)
             if (panel->geometry.wide)
                 ((uint32_t *)panel->indices)[place] = (uint32_t)index;
             else
-                ((uint16_t *)panel->indices)[place] = (uint16_t)index;
+                ((uint16_t *)panel->indices)[place] = (uint16_t)(2 * index); /* see simd_row */
             panel->residuals[place] = job->source->values[at] - mean;
         }
     }
@@ -110,9 +119,9 @@ static sparsum_status fill_panel(const builder *job, arena *memory, arena *scrat
         key_counts[job->keys[number]]++;
     int64_t places = 0;
     panel->slices = ccd_plan_slices(memory, panel, key_counts, &places, error);
-    int64_t lanes = (int64_t)panel->segments + panel->geometry.lanes; /* the last slice loads a whole vector */
+    int64_t lanes = (int64_t)panel->segments + 2 * (int64_t)panel->geometry.lanes; /* a slice reads ahead */
     panel->lane_owners = arena_take(memory, lanes, sizeof(int32_t), error);
-    panel->lane_segments = arena_take(memory, lanes, sizeof(int32_t), error);
+    panel->segment_lanes = arena_take(memory, panel->segments, sizeof(int32_t), error);
     panel->lane_lengths = arena_take(memory, lanes, sizeof(int32_t), error);
     panel->indices = arena_take(memory, places, ccd_index_bytes(&panel->geometry), error);
     panel->residuals = arena_take(memory, places, sizeof(float), error);
@@ -128,7 +137,7 @@ static sparsum_status fill_panel(const builder *job, arena *memory, arena *scrat
 sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mean, ccd_panel *panel,
                                    sparsum_error *error)
 {
-    *panel = start_panel(memory->context, source);
+    *panel = start_panel(source);
     builder job = {source, panel, context_threads(memory->context, source->entries, THREAD_ENTRIES), NULL, NULL};
     arena scratch = arena_in(memory->context, ON_HOST);
     panel->first_segment = arena_take(memory, (int64_t)panel->owners + 1, sizeof(int32_t), error);

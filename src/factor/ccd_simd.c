@@ -1,9 +1,13 @@
 /* A pass of CCD++ over slices, a segment in each lane. The gather of one quad for each entry bounds its
- * speed on a few cores, and memory bandwidth on many. */
+ * speed on a few cores, and memory bandwidth on many.
+ *
+ * A gather from L2 costs twice one from L1, yet tiles as small as L1 would cut rows into too many segments.
+ * So a slice is several vectors wide: its segments are sorted and equally long, so its lanes sweep the tile
+ * side by side, and each cache line that one of them fetches serves the others. */
 #include "device/simd.h"
 #include "factor/ccd.h"
 
-enum { PREFETCH_ENTRIES = 512 };
+enum { VECTORS = CPU_SLICE_LANES / LANES, PREFETCH_ENTRIES = 512, HINT = 3 };
 
 /* Each combination of these is its own loop. */
 typedef struct variant {
@@ -17,51 +21,81 @@ ALWAYS_INLINE floats dot(const floats a[QUAD], const floats b[QUAD])
     return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3]);
 }
 
+/* The gathered side, from the start of a tile. */
+typedef struct tile_view {
+    const float *open, *closed, *stale;
+} tile_view;
+
+/* What one vector of lanes keeps for the length of a slice. */
+typedef struct lane_state {
+    floats own[QUAD], own_closed[QUAD];
+    integers lengths;
+    floats numerator, denominator;
+} lane_state;
+
+ALWAYS_INLINE void start_lanes(const ccd_panel *panel, const ccd_pass *pass, int32_t first_lane, variant kind,
+                               lane_state *lanes)
+{
+    const int32_t *owners = panel->lane_owners + first_lane;
+    const float *own = pass->own + (int64_t)QUAD * panel->first_owner;
+    const float *own_closed = pass->own_closed + (int64_t)QUAD * panel->first_owner;
+    simd_gather_quads(own, owners, true, lanes->own);
+    if (kind.mode == CCD_SWITCH)
+        simd_gather_quads(own_closed, owners, true, lanes->own_closed);
+    for (int lane = CPU_SLICE_LANES; lane < CPU_SLICE_LANES + LANES; lane++) { /* for the next slice */
+        __builtin_prefetch(own + (int64_t)QUAD * owners[lane], 0, 2);
+        if (kind.mode == CCD_SWITCH)
+            __builtin_prefetch(own_closed + (int64_t)QUAD * owners[lane], 0, 2);
+    }
+    memcpy(&lanes->lengths, panel->lane_lengths + first_lane, sizeof lanes->lengths);
+    lanes->numerator = lanes->denominator = (floats){0};
+}
+
+ALWAYS_INLINE void add_entries(tile_view tile, const void *indices, float *residuals, int32_t step, variant kind,
+                               lane_state *lanes)
+{
+    floats quad[QUAD];
+    simd_gather_quads(tile.open, indices, kind.wide, quad);
+    floats residual = simd_load(residuals);
+    if (kind.mode == CCD_SWITCH) {
+        floats closed[QUAD];
+        simd_gather_quads(tile.closed, indices, kind.wide, closed);
+        floats opened[QUAD] = {kind.stale ? simd_gather(tile.stale, indices, kind.wide) : quad[0], quad[1], quad[2], quad[3]};
+        residual += dot(lanes->own, opened) - dot(lanes->own_closed, closed);
+        simd_store(residuals, residual);
+    }
+#pragma GCC unroll 4
+    for (int slot = 0; slot < QUAD; slot++)
+        if (slot != kind.slot)
+            residual -= lanes->own[slot] * quad[slot];
+    floats weight = simd_where(lanes->lengths > step, kind.mode == CCD_LOSS ? residual : quad[kind.slot & 3]);
+    lanes->numerator += residual * weight;
+    lanes->denominator += weight * weight;
+}
+
 ALWAYS_INLINE void pass_slice(const ccd_panel *panel, const ccd_pass *pass, ccd_slice slice, variant kind)
 {
-    int64_t tile_start = panel->first_gathered + (int64_t)slice.tile * panel->geometry.tile_size;
-    const float *gathered = pass->gathered + QUAD * tile_start;
-    const float *gathered_closed = pass->gathered_closed + QUAD * tile_start;
-    const float *stale = kind.stale ? pass->stale + tile_start : NULL;
+    int64_t start = panel->first_gathered + (int64_t)slice.tile * panel->geometry.tile_size;
+    tile_view tile = {pass->gathered + QUAD * start, pass->gathered_closed + QUAD * start,
+                      kind.stale ? pass->stale + start : NULL};
     size_t index_bytes = kind.wide ? sizeof(uint32_t) : sizeof(uint16_t);
-    const char *indices = (const char *)panel->indices + (size_t)slice.first_step * LANES * index_bytes;
-    float *residuals = panel->residuals + (size_t)slice.first_step * LANES;
-
-    floats own[QUAD];
-    floats own_closed[QUAD] = {0};
-    const int32_t *owners = panel->lane_owners + slice.first_lane;
-    simd_gather_quads(pass->own + (int64_t)QUAD * panel->first_owner, owners, true, own);
-    if (kind.mode == CCD_SWITCH)
-        simd_gather_quads(pass->own_closed + (int64_t)QUAD * panel->first_owner, owners, true, own_closed);
-    integers lengths;
-    memcpy(&lengths, panel->lane_lengths + slice.first_lane, sizeof lengths);
-
-    floats numerator = {0};
-    floats denominator = {0};
-    for (int32_t step = 0; step < slice.steps; step++, indices += LANES * index_bytes, residuals += LANES) {
-        __builtin_prefetch(residuals + PREFETCH_ENTRIES);
-        __builtin_prefetch(indices + PREFETCH_ENTRIES * index_bytes);
-        floats quad[QUAD];
-        simd_gather_quads(gathered, indices, kind.wide, quad);
-        floats residual = simd_load(residuals);
-        if (kind.mode == CCD_SWITCH) {
-            floats closed[QUAD];
-            simd_gather_quads(gathered_closed, indices, kind.wide, closed);
-            floats opened[QUAD] = {kind.stale ? simd_gather(stale, indices, kind.wide) : quad[0], quad[1], quad[2], quad[3]};
-            residual += dot(own, opened) - dot(own_closed, closed);
-            simd_store(residuals, residual);
-        }
+    const char *indices = (const char *)panel->indices + (size_t)slice.first_step * CPU_SLICE_LANES * index_bytes;
+    float *residuals = panel->residuals + (size_t)slice.first_step * CPU_SLICE_LANES;
+    lane_state lanes[VECTORS];
+    for (int part = 0; part < VECTORS; part++)
+        start_lanes(panel, pass, slice.first_lane + part * LANES, kind, &lanes[part]);
+    for (int32_t step = 0; step < slice.steps; step++)
 #pragma GCC unroll 4
-        for (int slot = 0; slot < QUAD; slot++)
-            if (slot != kind.slot)
-                residual -= own[slot] * quad[slot];
-        floats weight = simd_where(lengths > step, kind.mode == CCD_LOSS ? residual : quad[kind.slot & 3]);
-        numerator += residual * weight;
-        denominator += weight * weight;
-    }
-    const int32_t *segments = panel->lane_segments + slice.first_lane;
-    for (int lane = 0; lane < slice.lanes; lane++)
-        pass->sums[segments[lane]] = (ccd_sums){numerator[lane], denominator[lane]};
+        for (int part = 0; part < VECTORS; part++, indices += LANES * index_bytes, residuals += LANES) {
+            __builtin_prefetch(residuals + PREFETCH_ENTRIES, 0, HINT);
+            __builtin_prefetch(indices + PREFETCH_ENTRIES * index_bytes, 0, HINT);
+            add_entries(tile, indices, residuals, step, kind, &lanes[part]);
+        }
+    ccd_sums sums[CPU_SLICE_LANES];
+    for (int part = 0; part < VECTORS; part++)
+        for (int lane = 0; lane < LANES; lane++)
+            sums[part * LANES + lane] = (ccd_sums){lanes[part].numerator[lane], lanes[part].denominator[lane]};
+    memcpy(pass->sums + slice.first_lane, sums, slice.lanes * sizeof *sums);
 }
 
 ALWAYS_INLINE void pass_slices(const ccd_panel *panel, const ccd_pass *pass, int32_t first, int32_t end,
@@ -98,4 +132,4 @@ static void run_pass(const ccd_panel *panel, const ccd_pass *pass, int32_t first
     simd_restore_mode(mode);
 }
 
-const ccd_kernel SIMD_NAME(ccd_kernel) = {LANES, run_pass};
+const ccd_kernel SIMD_NAME(ccd_kernel) = {run_pass};

@@ -72,7 +72,7 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
  * numbers of entries. A fixed share of that follows both the scale of the values and how much data there is. */
 static double default_lambda(const factor_problem *problem, value_statistics values)
 {
-    const double share = getenv("T_SHARE") ? atof(getenv("T_SHARE")) : 0.32;
+    const double share = getenv("T_SHARE") ? atof(getenv("T_SHARE")) : 0.35;
     double noise = 0;
     for (int axis = 0; axis < 2; axis++) {
         int64_t filled = 0;

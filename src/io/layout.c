@@ -87,9 +87,16 @@ static sparsum_status assign_from_option(const survey *top, const char *columns,
 static sparsum_status assign_by_name(const survey *top, role roles, sparsum_error *error)
 {
     int32_t *position = top->layout->position;
+    bool has_preferred[ROLES] = {false};
     for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
-        role meaning = usual_role(name_at(top, at));
-        if (meaning == ROLE_NONE || meaning >= roles)
+        usual_name name = find_usual_name(name_at(top, at));
+        if (name.preferred)
+            has_preferred[name.meaning] = true;
+    }
+    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
+        usual_name name = find_usual_name(name_at(top, at));
+        role meaning = name.meaning;
+        if (meaning == ROLE_NONE || meaning >= roles || name.preferred != has_preferred[meaning])
             continue;
         if (position[meaning] >= 0)
             return fail_at(error, top->file, top->lines.lines[top->header].number,

@@ -1,7 +1,6 @@
 #include "io/model_file.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -21,21 +20,23 @@ static checksum in_hexadecimal(uLong crc)
     return sum;
 }
 
-checksum checksum_of_array(const sparsum_context *context, const named_array *array)
+checksum checksum_of_array(const sparsum_context *context, const json_t *description, const void *data,
+                           int64_t bytes)
 {
-    char shape[64];
-    int length = snprintf(shape, sizeof shape, "%s %" PRId64, ELEMENT_NAMES[array->shape.type], array->shape.length);
-    if (array->shape.width != VECTOR)
-        length += snprintf(shape + length, sizeof shape - (size_t)length, " %" PRId64, array->shape.width);
-    uLong crc = crc32_z(0, (const Bytef *)shape, (size_t)length);
-
-    int64_t bytes = shape_bytes(array->shape);
+    const json_t *type = json_object_get(description, "dtype");
+    const json_t *sizes = json_object_get(description, "shape");
+    uLong crc = crc32_z(0, (const Bytef *)json_string_value(type), json_string_length(type));
+    for (size_t index = 0; index < json_array_size(sizes); index++) {
+        char size[32];
+        int length = snprintf(size, sizeof size, " %" JSON_INTEGER_FORMAT, json_integer_value(json_array_get(sizes, index)));
+        crc = crc32_z(crc, (const Bytef *)size, (size_t)length);
+    }
     int parts = context_threads(context, smaller(bytes / THREAD_BYTES, MOST_PARTS), 1);
     uLong crcs[MOST_PARTS];
 #pragma omp parallel for num_threads(parts)
     for (int part = 0; part < parts; part++) {
         int64_t begin = bytes * part / parts;
-        crcs[part] = crc32_z(0, (const Bytef *)array->data + begin, (size_t)(bytes * (part + 1) / parts - begin));
+        crcs[part] = crc32_z(0, (const Bytef *)data + begin, (size_t)(bytes * (part + 1) / parts - begin));
     }
     for (int part = 0; part < parts; part++)
         crc = crc32_combine(crc, crcs[part], bytes * (part + 1) / parts - bytes * part / parts);

@@ -28,8 +28,9 @@ typedef struct checksum {
     char text[16];
 } checksum;
 
-/* Over the array's type and shape, then its bytes. */
-checksum checksum_of_array(const sparsum_context *context, const named_array *array);
+/* Over the type and shape in the array's description, then its bytes. */
+checksum checksum_of_array(const sparsum_context *context, const json_t *description, const void *data,
+                           int64_t bytes);
 
 /* Over every key and value but its own, in any order. False if a value is not a string. */
 bool checksum_of_metadata(json_t *metadata, checksum *sum);

@@ -76,26 +76,23 @@ static sparsum_status check_metadata(const loader *job, sparsum_error *error)
     return SPARSUM_OK;
 }
 
-/* False if the description is malformed, or its shape and its offsets disagree. */
-static bool parse_array(json_t *description, const char *type_name, array_shape *shape, int64_t *begin)
+/* An array whose type or number of dimensions this version doesn't know is taken as plain bytes: its checksum
+ * is still checked, and whatever needs it will find its shape wrong. */
+static array_shape shape_of(json_t *description, int64_t bytes)
 {
+    const char *type_name = json_string_value(json_object_get(description, "dtype"));
     json_t *sizes = json_object_get(description, "shape");
     json_int_t length = -1;
     json_int_t width = 1;
-    json_int_t first = -1;
-    json_int_t end = -1;
     bool matrix = json_array_size(sizes) == 2;
-    if (json_unpack(json_object_get(description, "data_offsets"), "[II!]", &first, &end) != 0 ||
-        (matrix ? json_unpack(sizes, "[II!]", &length, &width) : json_unpack(sizes, "[I!]", &length)) != 0)
-        return false;
-    *shape = (array_shape){0, length, matrix ? width : VECTOR};
-    while (shape->type < ELEMENT_TYPES && strcmp(ELEMENT_NAMES[shape->type], type_name) != 0)
-        shape->type++;
-    int64_t bytes;
-    *begin = first;
-    return shape->type < ELEMENT_TYPES && length >= 0 && width >= 0 && first >= 0 && end >= first &&
-           !__builtin_mul_overflow(length, width, &bytes) &&
-           !__builtin_mul_overflow(bytes, element_size(shape->type), &bytes) && bytes == end - first;
+    bool known = type_name && (matrix ? json_unpack(sizes, "[II!]", &length, &width) : json_unpack(sizes, "[I!]", &length)) == 0;
+    for (element_type type = 0; type < ELEMENT_TYPES && known && length >= 0 && width >= 0; type++) {
+        int64_t needed;
+        if (strcmp(ELEMENT_NAMES[type], type_name) == 0 && !__builtin_mul_overflow(length, width, &needed) &&
+            !__builtin_mul_overflow(needed, element_size(type), &needed) && needed == bytes)
+            return (array_shape){type, length, matrix ? width : VECTOR};
+    }
+    return (array_shape){ELEMENT_U8, bytes, VECTOR};
 }
 
 static bool all_finite(const sparsum_context *context, const float *values, int64_t count)
@@ -107,41 +104,28 @@ static bool all_finite(const sparsum_context *context, const float *values, int6
     return finite;
 }
 
-static bool is_known_type(const char *type_name)
-{
-    for (int type = 0; type < ELEMENT_TYPES; type++)
-        if (strcmp(ELEMENT_NAMES[type], type_name) == 0)
-            return true;
-    return false;
-}
-
-/* An array of a type that this version doesn't know is left out: whatever needs it will miss it. */
 static sparsum_status load_array(loader *job, const char *name, const char *expected, sparsum_error *error)
 {
     phrase quoted = phrase_quoted(text_of(name));
     json_t *description = json_object_get(job->header, name);
-    const char *type_name = json_string_value(json_object_get(description, "dtype"));
-    if (type_name && !is_known_type(type_name))
-        return SPARSUM_OK;
-    named_array array = {.name = name};
-    int64_t begin;
-    if (!type_name || !parse_array(description, type_name, &array.shape, &begin))
-        return damaged(job, quoted.text, "is missing or has an impossible shape", error);
-    int64_t bytes = shape_bytes(array.shape);
-    if (bytes > job->data_bytes - begin)
+    json_int_t begin = -1;
+    json_int_t end = -1;
+    if (json_unpack(description, "{s:[II!]}", "data_offsets", &begin, &end) != 0 || begin < 0 || end < begin)
+        return damaged(job, quoted.text, "is missing", error);
+    if (end > job->data_bytes)
         return damaged(job, quoted.text, "is cut short", error);
+    array_shape shape = shape_of(description, end - begin);
     void *data;
-    sparsum_status status = model_add_array(job->model, name, array.shape, &data, error);
+    sparsum_status status = model_add_array(job->model, name, shape, &data, error);
     if (status == SPARSUM_OK)
-        status = read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin, bytes, error);
+        status = read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin, end - begin, error);
     if (status != SPARSUM_OK)
         return status;
-    array.data = data;
-    if (strcmp(checksum_of_array(job->context, &array).text, expected) != 0)
+    if (strcmp(checksum_of_array(job->context, description, data, end - begin).text, expected) != 0)
         return damaged(job, quoted.text, "fails its checksum", error);
-    if (array.shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(array.shape)))
+    if (shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(shape)))
         return damaged(job, quoted.text, "holds NaN or an infinity", error);
-    return context_progress(job->context, "loading", (double)(begin + bytes) / (double)larger(1, job->data_bytes), error);
+    return context_progress(job->context, "loading", (double)end / (double)larger(1, job->data_bytes), error);
 }
 
 /* The metadata lists the model's arrays, by their checksums. Others in the file are not ours. */

@@ -84,9 +84,11 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
         whole = set_text(metadata, OPTION_PREFIX, model->properties[index].name, model->properties[index].value);
     for (int32_t index = 0; index < file->count && whole; index++) {
         const named_array *array = &file->arrays[index];
-        whole = json_object_set_new(header, array->name, describe_array(array, file->bytes)) == 0 &&
-                set_text(metadata, CHECKSUM_PREFIX, array->name, checksum_of_array(context, array).text);
-        file->bytes += shape_bytes(array->shape);
+        json_t *description = describe_array(array, file->bytes);
+        int64_t bytes = shape_bytes(array->shape);
+        whole = json_object_set_new(header, array->name, description) == 0 &&
+                set_text(metadata, CHECKSUM_PREFIX, array->name, checksum_of_array(context, description, array->data, bytes).text);
+        file->bytes += bytes;
     }
     checksum sum;
     whole = whole && checksum_of_metadata(metadata, &sum) && set_text(metadata, "", "crc32", sum.text);

@@ -6,21 +6,22 @@
 
 enum { SAMPLE_BYTES = 256 << 10 };
 
-role usual_role(sparsum_text name)
+usual_name find_usual_name(sparsum_text name)
 {
     static const struct {
         const char *name;
-        role meaning;
-    } usual[] = {{"user", ROLE_ROW},      {"source", ROLE_ROW},    {"row", ROLE_ROW},
-                 {"item", ROLE_COLUMN},   {"target", ROLE_COLUMN}, {"column", ROLE_COLUMN},
-                 {"col", ROLE_COLUMN},    {"rating", ROLE_VALUE},  {"value", ROLE_VALUE},
-                 {"weight", ROLE_VALUE},  {"time", ROLE_TIME},     {"timestamp", ROLE_TIME},
-                 {"date", ROLE_TIME},     {"datetime", ROLE_TIME}};
+        usual_name meaning;
+    } usual[] = {{"user", {ROLE_ROW, true}},        {"source", {ROLE_ROW, false}},    {"row", {ROLE_ROW, false}},
+                 {"item", {ROLE_COLUMN, true}},     {"target", {ROLE_COLUMN, false}}, {"column", {ROLE_COLUMN, false}},
+                 {"col", {ROLE_COLUMN, false}},     {"rating", {ROLE_VALUE, true}},   {"value", {ROLE_VALUE, false}},
+                 {"weight", {ROLE_VALUE, false}},   {"timestamp", {ROLE_TIME, true}}, {"time", {ROLE_TIME, false}},
+                 {"datetime", {ROLE_TIME, false}},  {"date", {ROLE_TIME, false}}};
+    const usual_name none = {ROLE_NONE, false};
     char letters[16];
     size_t length = 0;
     for (size_t at = 0; at < name.length; at++) {
         if (length == sizeof letters)
-            return ROLE_NONE;
+            return none;
         if (!is_blank(name.data[at]) && name.data[at] != '_' && name.data[at] != '-' && name.data[at] != '.')
             letters[length++] = name.data[at];
     }
@@ -29,7 +30,7 @@ role usual_role(sparsum_text name)
     for (int index = 0; index < COUNT_OF(usual); index++)
         if (text_equals_ignoring_case((sparsum_text){letters, length}, text_of(usual[index].name)))
             return usual[index].meaning;
-    return ROLE_NONE;
+    return none;
 }
 
 sparsum_text sample_field(const sample *lines, int32_t line, int32_t position)

@@ -26,8 +26,18 @@ typedef struct sample {
 
 typedef enum role { ROLE_NONE = -1, ROLE_ROW, ROLE_COLUMN, ROLE_VALUE, ROLE_TIME, ROLES } role;
 
-/* The role that a header gives by a usual name, such as "user", "Item ID" or "timestamp". */
-role usual_role(sparsum_text name);
+/* What a header says by a usual name, such as "user", "Item ID" or "timestamp". */
+typedef struct usual_name {
+    role meaning;
+    bool preferred; /* it wins over another name for its role, as "user" does over "source" */
+} usual_name;
+
+usual_name find_usual_name(sparsum_text name);
+
+static inline role usual_role(sparsum_text name)
+{
+    return find_usual_name(name).meaning;
+}
 
 /* Passes the comments at the top of the source, and samples what follows without consuming it. A NULL
  * separator is told from the text. Release the sample whether or not this succeeds. */

@@ -1,0 +1,60 @@
+# A front for CMake. Each target installs what it needs (scripts/setup.sh).
+#
+#   OPTIONS  goes to CMake, as in OPTIONS=-DSPARSUM_ARCHITECTURES=90 or OPTIONS=-DSPARSUM_CUDA=OFF
+#   PYTHON   a Python that has the packages already, in place of .venv
+#   BENCH    goes to the benchmarks, as in BENCH="--only cpu"
+PYTHON ?= .venv/bin/python
+python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
+C_FILES = $(shell find bench cli examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer lint format bench clean
+
+all:
+	@scripts/setup.sh build
+	cmake -S . -B build -G Ninja $(OPTIONS)
+	cmake --build build
+
+demo: all
+	@examples/demo.sh
+
+test: all
+	@$(call python_for,test)
+	ctest --test-dir build --output-on-failure
+	$(PYTHON) -m pytest -q
+
+# The same suite, where a test that needs the GPU fails instead of skipping.
+test-gpu: export SPARSUM_REQUIRE_GPU = 1
+test-gpu: test
+
+# The C tests under ASan and UBSan, in a build without CUDA.
+test-sanitizers:
+	@scripts/setup.sh build
+	cmake -S . -B build-sanitizers -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DSPARSUM_SANITIZE=ON $(OPTIONS)
+	cmake --build build-sanitizers
+	ctest --test-dir build-sanitizers --output-on-failure --label-regex cpu
+
+# The kernels under NVIDIA's compute-sanitizer. It needs a GPU.
+test-compute-sanitizer: all
+	set -e; for tool in memcheck racecheck; do for program in test_ccd test_recommend; do \
+	    SPARSUM_REQUIRE_GPU=1 SPARSUM_TEST_DEVICE=cuda \
+	    compute-sanitizer --tool $$tool --error-exitcode 1 build/tests/$$program; done; done
+
+lint: all
+	@scripts/setup.sh lint
+	clang-format --dry-run --Werror $(C_FILES)
+	scripts/tidy.sh $(filter %.c,$(C_FILES))
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+format:
+	@scripts/setup.sh lint
+	clang-format -i $(C_FILES)
+	.venv/bin/ruff format
+
+bench: all
+	@$(call python_for,bench)
+	$(PYTHON) -m bench $(BENCH)
+
+clean:
+	rm -rf build build-sanitizers

@@ -1,0 +1,1 @@
+"""Benchmarks of sparsum beside its peers. Run them with `make bench`."""

@@ -1,0 +1,50 @@
+"""Runs sparsum beside its peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from bench.harness import Bench, Row
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--only", choices=("cpu", "gpu"), help="default: the CPU, and the GPU if there is one")
+    parser.add_argument("--libpmf", type=Path, help="LIBPMF's omp-pmf-train, built by you")
+    parser.add_argument("--data", type=Path, help="a folder with ratings/ml-latest-small and ratings/movietweetings")
+    parser.add_argument("--work", type=Path, help="keep the workloads here (default: a temporary folder)")
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--repeats", type=int, default=5, help="each figure is the median of this many runs")
+    return parser.parse_args()
+
+
+def print_table(title: str, rows: Iterable[Row]) -> None:
+    print(f"\n| {title} | sparsum | peer | faster by |\n|---|---|---|---|", flush=True)
+    for row in rows:
+        print(row.markdown(), flush=True)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    listing = subprocess.check_output([arguments.build / "sparsum", "devices"], text=True)
+    cpu, *gpus = (line.split("\t") for line in listing.splitlines()[1:])
+    if arguments.only == "gpu" and not gpus:
+        raise SystemExit("there is no usable GPU")
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench(arguments.build, arguments.work or Path(temporary), arguments.repeats)
+        bench.work.mkdir(parents=True, exist_ok=True)
+        # Each half is imported only when it runs, as each has its own peers to install.
+        if gpus and arguments.only != "cpu":
+            from bench import on_gpu
+
+            print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
+        if arguments.only != "gpu":
+            from bench import on_cpu
+
+            print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
+
+
+if __name__ == "__main__":
+    main()

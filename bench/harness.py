@@ -1,0 +1,84 @@
+"""What every benchmark needs: workloads, runs of sparsum, and rows of the table."""
+
+import json
+import statistics
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Report = dict[str, Any]
+Triplets = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]
+
+# Rows, columns and entries asked of the generator. The names say only whose shape they have.
+SHAPES = {
+    "r10m": (69_878, 10_677, 10_000_000),
+    "netflix-shaped": (480_189, 17_770, 100_500_000),
+}
+CCD_OPTIONS = ["--solver", "ccd", "--rank", "40", "--lambda", "0.04", "--no-bias", "--inner", "1"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the table."""
+
+    what: str
+    ours: str
+    peer: str = ""
+    ratio: float | None = None
+
+    def markdown(self) -> str:
+        ratio = "" if self.ratio is None else f"{self.ratio:.1f}x"
+        return f"| {self.what} | {self.ours} | {self.peer} | {ratio} |"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
+
+
+def race(what: str, ours: float, peer_name: str, peer: float) -> Row:
+    return Row(what, duration(ours), f"{peer_name}: {duration(peer)}", peer / ours)
+
+
+def iteration_seconds(totals: list[float]) -> float:
+    """The median time between the ends of two iterations, which leaves preparation out."""
+    return statistics.median(later - earlier for earlier, later in pairwise(totals))
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    work: Path
+    repeats: int
+
+    def workload(self, name: str, part: str, ending: str = "mtx") -> Path:
+        """The file of a workload's `train` or `test` part, which is generated on first use."""
+        if not (self.work / f"{name}.test.mtx").exists():
+            generator = self.build / "bench" / "workload"
+            shape = [str(size) for size in SHAPES[name]]
+            subprocess.run([generator, "ratings", *shape, "1", self.work / name, "text"], check=True)
+        return self.work / f"{name}.{part}.{ending}"
+
+    def triplets(self, name: str, part: str) -> Triplets:
+        path = self.workload(name, part, "bin")
+        count = int(np.fromfile(path, np.int64, 3)[2])
+        words = np.fromfile(path, np.int32, offset=24).reshape(3, count)
+        return words[0], words[1], words[2].view(np.float32)
+
+    def sparsum(self, *arguments: str | Path) -> Report:
+        """Runs the command, and returns its report."""
+        path = self.work / "report.json"
+        command = [self.build / "sparsum", *arguments, "--quiet", "--report", path]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        report: Report = json.loads(path.read_text())
+        return report
+
+    def medians(self, *contestants: Callable[[], float]) -> list[float]:
+        """Runs them in turn, so that a busy moment of the machine falls on all alike."""
+        rounds = [[run() for run in contestants] for _ in range(self.repeats)]
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -1,0 +1,109 @@
+"""Benchmarks that need no GPU."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute
+import pyarrow.csv
+
+from bench.harness import CCD_OPTIONS, SHAPES, Bench, Row, duration, iteration_seconds, race
+
+THREADS = len(os.sched_getaffinity(0))
+
+
+def libpmf_folder(bench: Bench) -> Path:
+    """r10m as LIBPMF reads it: Matrix Market's lines without its header, and a file of sizes."""
+    folder = bench.work / "libpmf"
+    folder.mkdir(exist_ok=True)
+    meta = ["{} {}".format(*SHAPES["r10m"])]
+    for part in ("train", "test"):
+        _, sizes, lines = bench.workload("r10m", part).read_bytes().split(b"\n", 2)
+        (folder / part).write_bytes(lines)
+        meta.append(f"{int(sizes.split()[2])} {part}")
+    (folder / "meta").write_text("\n".join(meta) + "\n")
+    return folder
+
+
+def libpmf_iteration(program: Path, folder: Path) -> float:
+    options = f"-k 40 -l 0.04 -T 1 -t 4 -n {THREADS} -q 1".split()
+    log = subprocess.check_output([program, *options, folder, os.devnull], text=True)
+    return iteration_seconds([float(total) for total in re.findall(r"rank 40 time (\S+)", log)])
+
+
+def factor(bench: Bench, libpmf: Path | None) -> Iterator[Row]:
+    train = bench.workload("r10m", "train")
+    command = ["factor", str(train), *CCD_OPTIONS, "--iterations", "8", "--device", "cpu", "-o", os.devnull]
+
+    def ours() -> float:
+        return iteration_seconds([step["seconds"] for step in bench.sparsum(*command)["iterations"]])
+
+    what = "CCD++ on r10m, rank 40, an iteration"
+    if libpmf:
+        folder = libpmf_folder(bench)
+        seconds, peer = bench.medians(ours, lambda: libpmf_iteration(libpmf, folder))
+        yield race(what, seconds, "LIBPMF", peer)
+    else:
+        yield Row(what, duration(bench.medians(ours)[0]), "LIBPMF: not run (see --libpmf)")
+    report = bench.sparsum(*command)
+    yield Row("its peak memory", f"{report['peak_bytes']['host'] / report['entries']:.1f} bytes an entry")
+
+
+def shuffled_table(bench: Bench, name: str, user_format: str, item_format: str) -> Path:
+    """All of r10m's ratings in random order, with text ids."""
+    path = bench.work / f"{name}.csv"
+    parts = zip(bench.triplets("r10m", "train"), bench.triplets("r10m", "test"), strict=True)
+    rows, columns, values = (np.concatenate(pair) for pair in parts)
+    random = np.random.default_rng(1)
+    order = random.permutation(len(rows))
+    fields = {}
+    for field, numbers, form in (("user", rows, user_format), ("item", columns, item_format)):
+        ids = [form.format(number, *random.integers(2**63, size=2)) for number in range(numbers.max() + 1)]
+        fields[field] = pa.array(ids).take(numbers[order])
+    fields["rating"] = values[order]
+    pyarrow.csv.write_csv(pa.table(fields), path, pyarrow.csv.WriteOptions(quoting_style="none"))
+    return path
+
+
+def pyarrow_read(path: Path) -> float:
+    began = time.perf_counter()
+    types = {"user": pa.string(), "item": pa.string(), "rating": pa.float32()}
+    table = pyarrow.csv.read_csv(path, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
+    for field in ("user", "item"):
+        pyarrow.compute.dictionary_encode(table[field])
+    return time.perf_counter() - began
+
+
+def reading(bench: Bench, name: str, user_format: str, item_format: str) -> Row:
+    path = shuffled_table(bench, name, user_format, item_format)
+    ours, peer = bench.medians(
+        lambda: bench.sparsum("info", path)["seconds"]["read"], lambda: pyarrow_read(path)
+    )
+    return race(f"reading 10M shuffled lines, {name} text ids", ours, "pyarrow", peer)
+
+
+def accuracy(bench: Bench, data: Path) -> Iterator[Row]:
+    """Every tenth line of data is the test set."""
+    sets = (("ml-latest-small", "ml-latest-small/ratings.csv", 1), ("MovieTweetings", "movietweetings/ratings.dat", 0))
+    for name, file, header_lines in sets:
+        lines = (data / "ratings" / file).read_bytes().splitlines(keepends=True)
+        header, records = lines[:header_lines], lines[header_lines:]
+        train, test = bench.work / "real.train", bench.work / "real.test"
+        test.write_bytes(b"".join(header + records[9::10]))
+        del records[9::10]
+        train.write_bytes(b"".join(header + records))
+        report = bench.sparsum("factor", train, "--solver", "ccd", "--test", test, "-o", os.devnull)
+        yield Row(f"test RMSE at the defaults, {name}", f"{report['iterations'][-1]['test_rmse']:.4f}")
+
+
+def rows(bench: Bench, libpmf: Path | None, data: Path | None) -> Iterator[Row]:
+    yield from factor(bench, libpmf)
+    yield reading(bench, "short", "user{0}", "item{0}")
+    yield reading(bench, "long", "{1:016x}{2:016x}", "B{1:013d}")
+    if data:
+        yield from accuracy(bench, data)

@@ -1,0 +1,54 @@
+#!/bin/sh
+# Installs what is missing on Debian or Ubuntu.
+#
+#   setup.sh build              the compiler, CMake, Ninja and the libraries
+#   setup.sh test|lint|bench    the same, and that task's tools, with its Python packages in .venv
+set -eu
+cd "$(dirname "$0")/.."
+task=$1
+missing=
+
+# need PACKAGES CHECK...: the packages are missing unless the check succeeds.
+need() {
+    packages=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $packages"
+}
+
+has_header() {
+    echo "#include <$1>" | ${CC:-cc} -E -
+}
+
+need build-essential has_header stdio.h
+need build-essential command -v c++
+need cmake command -v cmake
+need ninja-build command -v ninja
+need zlib1g-dev has_header zlib.h
+need libjansson-dev has_header jansson.h
+if [ "$task" != build ]; then
+    need "python3 python3-venv" python3 -c "import ensurepip"
+fi
+if [ "$task" = lint ]; then
+    need clang-format command -v clang-format
+    need clang-tidy command -v clang-tidy
+    need libomp-dev dpkg -s libomp-dev
+fi
+
+if [ -n "$missing" ]; then
+    if ! command -v apt-get >/dev/null; then
+        echo "Please install your system's equivalents of these Debian packages:$missing" >&2
+        exit 1
+    fi
+    echo "Installing:$missing"
+    as_root=
+    [ "$(id -u)" = 0 ] || as_root=sudo
+    $as_root apt-get update -qq
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+fi
+
+requirements=scripts/requirements-$task.txt
+if [ "$task" != build ] && ! cmp -s "$requirements" ".venv/installed-$task"; then
+    [ -x .venv/bin/pip ] || python3 -m venv .venv
+    .venv/bin/pip install --quiet --disable-pip-version-check -r "$requirements"
+    cp "$requirements" ".venv/installed-$task"
+fi

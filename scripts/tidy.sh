@@ -1,0 +1,10 @@
+#!/bin/sh
+# Runs clang-tidy on the C files named. One that the build leaves out (gpu_none.c with nvcc) is checked with
+# its neighbours' flags, but *_cuda.c cannot be without CUDA's headers.
+set -eu
+for file in "$@"; do
+    case $file in
+    *_cuda.c) grep -q "$file" build/compile_commands.json || continue ;;
+    esac
+    echo "$file"
+done | xargs -n 4 -P "$(nproc)" clang-tidy -p build --quiet

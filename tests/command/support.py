@@ -1,0 +1,91 @@
+"""Running the command, and reading what it writes with other people's parsers."""
+
+import csv
+import functools
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SPARSUM_BUILD", ROOT / "build")).resolve()
+PROGRAM = BUILD / "sparsum"
+CASES = ROOT / "tests" / "cases"
+EXAMPLES = ROOT / "examples"
+REAL_DATA = Path(os.environ.get("SPARSUM_DATA", ROOT.parent / "shared" / "data"))
+
+
+def sparsum(*arguments, code=0, **options):
+    done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, timeout=120, check=False, **options)
+    assert done.returncode == code, done.stderr.decode(errors="replace")
+    return done
+
+
+def refusal(*arguments, code=1, **options):
+    """The error of a run that must fail and print no result."""
+    done = sparsum(*arguments, code=code, **options)
+    assert done.stdout == b""
+    return done.stderr.decode(errors="replace").rpartition("sparsum: ")[2]
+
+
+def parse(output, separator="\t"):
+    return list(csv.DictReader(io.StringIO(output.decode(errors="surrogateescape"), newline=""), delimiter=separator))
+
+
+def rows(*arguments, **options):
+    return parse(sparsum(*arguments, **options).stdout)
+
+
+def info(*arguments, **options):
+    return {row["property"]: row["value"] for row in rows("info", *arguments, **options)}
+
+
+def report(*arguments):
+    sparsum(*arguments, "--report", "report.json")
+    return json.loads(Path("report.json").read_text())
+
+
+def write(name, content):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+@functools.cache
+def has_gpu():
+    return any(row["device"].startswith("cuda") for row in rows("devices"))
+
+
+def model_ids(arrays, axis):
+    if f"{axis}_ids.range" in arrays:
+        first, count = arrays[f"{axis}_ids.range"]
+        return [str(number) for number in range(first, first + count)]
+    pieces = np.split(arrays[f"{axis}_ids.bytes"], arrays[f"{axis}_ids.offsets"][1:-1])
+    return [piece.tobytes().decode(errors="surrogateescape") for piece in pieces]
+
+
+def cells(path, *options, **running):
+    """What the command reads from a file, as {(row id, column id): value}.
+
+    With no penalty, one factor for each column reproduces every value.
+    """
+    fit = ["--solver", "ccd", "--no-bias", "--lambda", 0, "--rank", 24, "--iterations", 30]
+    sparsum("factor", path, *options, *fit, "-o", "cells.sparsum", **running)
+    arrays = load_file("cells.sparsum")
+    users, items = model_ids(arrays, "row"), model_ids(arrays, "column")
+    values = arrays["row_factors"].astype(float) @ arrays["column_factors"].astype(float).T
+    seen = np.split(arrays["history.columns"], arrays["history.offsets"][1:-1])
+    return {(users[row], items[column]): round(values[row, column], 3) for row in range(len(users)) for column in seen[row]}
+
+
+def random_ratings(name, users, items, count, seed=0):
+    """Writes distinct cells with a rank-2 signal, and returns them as three arrays."""
+    random = np.random.default_rng(seed)
+    row, column = np.divmod(random.choice(users * items, count, replace=False), items)
+    signal = (random.normal(size=(users, 2))[row] * random.normal(size=(items, 2))[column]).sum(axis=1)
+    value = np.clip(np.round(3 + signal + random.normal(0, 0.3, count)), 1, 5)
+    write(name, "user,item,rating\n" + "".join(f"u{r},i{c},{v:g}\n" for r, c, v in zip(row, column, value, strict=True)))
+    return row, column, value
