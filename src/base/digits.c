@@ -1,6 +1,7 @@
 #include "base/digits.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 static const uint64_t ASCII_ZEROS = 0x3030303030303030U;
@@ -16,13 +17,18 @@ static inline uint64_t eight_digits(uint32_t value)
     return tens | (twos - tens * 10) << 8;
 }
 
+/* The length comes from comparisons, which are quicker than the digits, so the next field need not wait. */
 static inline char *put_short(char *out, uint32_t value)
 {
-    uint64_t digits = eight_digits(value);
-    int zeros = __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    digits = (digits | ASCII_ZEROS) >> (8 * zeros);
+    if (value < 100) {
+        uint16_t digits = (uint16_t)((value / 10 | value % 10 << 8 | 0x3030) >> (value < 10 ? 8 : 0));
+        memcpy(out, &digits, 2);
+        return out + 1 + (value >= 10);
+    }
+    int count = 3 + (value >= 1000) + (value >= 10000) + (value >= 100000) + (value >= 1000000) + (value >= 10000000);
+    uint64_t digits = (eight_digits(value) | ASCII_ZEROS) >> 8 * (8 - count);
     memcpy(out, &digits, 8);
-    return out + 8 - zeros;
+    return out + count;
 }
 
 static inline char *put_eight(char *out, uint64_t value)
@@ -90,29 +96,31 @@ char *digits_of_float(char *out, float value)
     *out = '-';
     out += value < 0;
     int exponent;
-    char digits[DIGITS_ROOM] = {0};
-    int count = (int)(digits_of_integer(digits, (int64_t)short_decimal(fabsf(value), &exponent)) - digits);
+    int64_t digits = (int64_t)short_decimal(fabsf(value), &exponent);
+    int count = 1;
+    for (int64_t power = 10; power <= 1000000000; power *= 10)
+        count += digits >= power;
     int before_point = count + exponent;
-    if (before_point > 9 || before_point < -3) {
-        out[0] = digits[0];
-        out[1] = '.';
-        memcpy(out + 2, digits + 1, 12);
-        out += count > 1 ? count + 1 : 1;
-        *out = 'e';
-        return digits_of_integer(out + 1, before_point - 1);
-    }
-    if (before_point <= 0) {
+    bool scientific = before_point > 9 || before_point < -3;
+    if (!scientific && before_point <= 0) {
         memset(out, '0', 8);
         out[1] = '.';
-        memcpy(out + 2 - before_point, digits, 12);
-        return out + 2 - before_point + count;
+        return digits_of_integer(out + 2 - before_point, digits);
     }
-    memcpy(out, digits, 12);
-    if (exponent >= 0) {
-        memset(out + count, '0', 8);
+    if (!scientific && exponent >= 0) {
+        memset(digits_of_integer(out, digits), '0', 8);
         return out + before_point;
     }
-    out[before_point] = '.';
-    memcpy(out + before_point + 1, digits + before_point, 12);
-    return out + count + 1;
+    /* Written one place up; then those before the point move down. */
+    char *end = digits_of_integer(out + 1, digits);
+    int moved = scientific ? 1 : before_point;
+    for (int at = 0; at < moved; at++) {
+        out[at] = out[at + 1];
+        out[at + 1] = '.';
+    }
+    if (!scientific)
+        return end;
+    end -= count == 1;
+    *end = 'e';
+    return digits_of_integer(end + 1, before_point - 1);
 }

@@ -49,7 +49,7 @@ static __device__ index_step<uint32_t> load_once(const index_step<uint32_t> *fro
 
 /* Returns the residual to store. Padding gathers zeros, so its residual stays 0 and it adds nothing. */
 template <ccd_mode MODE, bool STALE, typename Index>
-static __device__ float add_entry(const tile_view &tile, lane_state &lane, Index index, float residual)
+static __device__ float add_entry(const tile_view &tile, const lane_state &lane, Index index, float residual, ccd_sums &sums)
 {
     float4 quad = gather(tile.open, index);
     if (MODE == CCD_SWITCH) {
@@ -60,13 +60,13 @@ static __device__ float add_entry(const tile_view &tile, lane_state &lane, Index
     }
     float rest = -dot(lane.others, quad, -residual);
     float weight = MODE == CCD_LOSS ? rest : dot(lane.pick, quad, 0);
-    lane.sums.numerator = fmaf(rest, weight, lane.sums.numerator);
-    lane.sums.denominator = fmaf(weight, weight, lane.sums.denominator);
+    sums.numerator = fmaf(rest, weight, sums.numerator);
+    sums.denominator = fmaf(weight, weight, sums.denominator);
     return residual;
 }
 
 template <ccd_mode MODE, bool STALE, typename Index, int AHEAD>
-static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, const tile_view &tile, ccd_slice slice)
+static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, const tile_view &tile, ccd_slice slice, int far, int plain)
 {
     int lane_number = threadIdx.x % WARP;
     int64_t first = (int64_t)slice.first_step * WARP + lane_number;
@@ -86,6 +86,10 @@ static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, 
             next_residuals[ahead] = __ldcs(residuals + ahead * WARP);
         }
 
+    for (int ahead = AHEAD; ahead < min(far, slice.steps); ahead++) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(indices + ahead * WARP));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(residuals + ahead * WARP));
+    }
     lane_state lane = {};
     int slot = MODE == CCD_LOSS ? -1 : MODE == CCD_SWITCH && !STALE ? 0 : pass.slot;
     lane.own = __ldg((const float4 *)pass.own + owner);
@@ -106,11 +110,19 @@ static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, 
                 next_indices[ahead] = load_once(indices + (ahead + AHEAD) * WARP);
                 next_residuals[ahead] = __ldcs(residuals + (ahead + AHEAD) * WARP);
             }
-            values.x = add_entry<MODE, STALE>(tile, lane, step.at[0], values.x);
-            values.y = add_entry<MODE, STALE>(tile, lane, step.at[1], values.y);
-            values.z = add_entry<MODE, STALE>(tile, lane, step.at[2], values.z);
-            values.w = add_entry<MODE, STALE>(tile, lane, step.at[3], values.w);
-            if (MODE == CCD_SWITCH)
+            if (far && ahead + far < left) {
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(indices + (ahead + far) * WARP));
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(residuals + (ahead + far) * WARP));
+            }
+            ccd_sums sums = {0, 0}; /* a step is added up by itself, so that the long sum is rounded less often */
+            values.x = add_entry<MODE, STALE>(tile, lane, step.at[0], values.x, sums);
+            values.y = add_entry<MODE, STALE>(tile, lane, step.at[1], values.y, sums);
+            values.z = add_entry<MODE, STALE>(tile, lane, step.at[2], values.z, sums);
+            values.w = add_entry<MODE, STALE>(tile, lane, step.at[3], values.w, sums);
+            lane.sums = {lane.sums.numerator + sums.numerator, lane.sums.denominator + sums.denominator};
+            if (MODE == CCD_SWITCH && plain)
+                residuals[ahead * WARP] = values;
+            else if (MODE == CCD_SWITCH)
                 __stcs(residuals + ahead * WARP, values);
         }
     }
@@ -129,7 +141,7 @@ static __device__ const Element *load_tile(Element *to, const Element *from, int
 }
 
 template <ccd_mode MODE, bool STALE, typename Index, int AHEAD>
-static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel panel, ccd_pass pass)
+static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel panel, ccd_pass pass, int far, int plain)
 {
     extern __shared__ float4 shared[];
     __shared__ int32_t next_slice;
@@ -152,7 +164,7 @@ static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel p
             next_slice = visit.first_slice + TEAM_WARPS;
         __syncthreads();
         for (int32_t index = visit.first_slice + threadIdx.x / WARP; index < visit.end_slice;) {
-            pass_slice<MODE, STALE, Index, AHEAD>(panel, pass, tile, panel.slices[index]);
+            pass_slice<MODE, STALE, Index, AHEAD>(panel, pass, tile, panel.slices[index], far, plain);
             if (threadIdx.x % WARP == 0)
                 index = atomicAdd(&next_slice, 1);
             index = __shfl_sync(ALL_LANES, index, 0);
@@ -166,13 +178,14 @@ static sparsum_status launch_pass(sparsum_context *context, const ccd_panel *pan
 {
     launch_shape shape = {panel->teams, TEAM_THREADS, 0};
     if (panel->geometry.wide)
-        return launch(context, error, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass);
-    static int ahead = tune(MODE == CCD_SWITCH ? "T_SW" : "T_RD", MODE == CCD_SWITCH ? 2 : 4);
-    auto kernel = ahead == 1 ? pass_panel<MODE, STALE, uint16_t, 1> : ahead == 2 ? pass_panel<MODE, STALE, uint16_t, 2> : ahead == 3 ? pass_panel<MODE, STALE, uint16_t, 3> : pass_panel<MODE, STALE, uint16_t, 4>;
+        return launch(context, error, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass, 0, 0);
+    static int ahead = tune(MODE == CCD_SWITCH ? "T_SW" : "T_RD", MODE == CCD_SWITCH ? 1 : 2);
+    static int far = tune(MODE == CCD_SWITCH ? "T_FS" : "T_FR", 0), plain = tune("T_PLAIN", 0);
+    auto kernel = ahead == 1 ? pass_panel<MODE, STALE, uint16_t, 1> : ahead == 2 ? pass_panel<MODE, STALE, uint16_t, 2> : pass_panel<MODE, STALE, uint16_t, 3>;
     size_t index_bytes = STALE ? (size_t)TILE_BYTES : (MODE == CCD_SWITCH ? 2 : 1) * sizeof(float4);
     shape.shared_bytes = (panel->geometry.tile_size + 1) * index_bytes;
     sparsum_status status = allow_shared_memory(context, kernel, TEAM_STATIC_BYTES, error);
-    return status == SPARSUM_OK ? launch(context, error, shape, kernel, *panel, *pass) : status;
+    return status == SPARSUM_OK ? launch(context, error, shape, kernel, *panel, *pass, far, plain) : status;
 }
 
 static sparsum_status run_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,

@@ -83,15 +83,11 @@ static __device__ void spread_over_banks(const int32_t *indices, int32_t tile_st
     }
 }
 
-/* A warp a slice. */
 template <typename Index>
-static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segment *segments, float mean, int spread)
+static __device__ void fill_slice(const block &source, const ccd_panel &panel, const ccd_segment *segments, float mean,
+                                  ccd_slice slice, int spread)
 {
-    int64_t number = thread_number() / WARP;
     int lane = threadIdx.x % WARP;
-    if (number >= panel.slice_count)
-        return;
-    ccd_slice slice = panel.slices[number];
     ccd_segment segment = {0, 0, 0};
     if (lane < slice.lanes) {
         segment = segments[panel.lane_segments[slice.first_lane + lane]];
@@ -115,6 +111,14 @@ static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segm
         ((index_step<Index> *)panel.indices)[to] = indices;
         ((float4 *)panel.residuals)[to] = make_float4(residuals[0], residuals[1], residuals[2], residuals[3]);
     }
+}
+
+/* A warp a slice. Every lane reads its own cache lines three times, so only as many warps run as L1 has room for. */
+template <typename Index>
+static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segment *segments, float mean, int spread)
+{
+    for (int64_t number = thread_number() / WARP; number < panel.slice_count; number += gridDim.x * blockDim.x / WARP)
+        fill_slice<Index>(source, panel, segments, mean, panel.slices[number], spread);
 }
 
 /* Gives each team an equal share of the work, in as few tiles as can be. Lay the tiles end to end, each as
@@ -249,7 +253,7 @@ static sparsum_status fill_panel(builder *job, float mean, sparsum_error *error)
     panel->residuals = take<float>(job->memory, places, error);
     if (job->memory->status != SPARSUM_OK)
         return job->memory->status;
-    return launch(job->context, error, thread_each((int64_t)panel->slice_count * WARP),
+    return launch(job->context, error, {panel->teams, tune("T_FILL", 256), 0},
                   panel->geometry.wide ? fill_slices<uint32_t> : fill_slices<uint16_t>, *job->source, *panel,
                   job->segments, mean, tune("T_SPREAD", 1));
 }

@@ -5,7 +5,8 @@
 #include "io/numbers.h"
 
 /* A thread's chunks and their records stay in its L2 cache. */
-enum { CHUNK_BYTES = 128 << 10, THREAD_CHUNKS = 4, MOST_CHUNKS = 256, PREFETCH_DISTANCE = 8 };
+enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256, PREFETCH_DISTANCE = 8 };
+enum { RECORD_ARRAYS = 4, PAGE_BYTES = 4096 };
 
 const char MIXED_DECIMAL_MARKS[] = "the values use both a point and a comma, so one may mark thousands; "
                                    "save them without thousands separators and with one decimal mark";
@@ -141,21 +142,38 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
     return status;
 }
 
+/* Has the system clear the pages for the coming records while other threads parse. Left to the copying, all
+ * threads would wait on the same huge page. */
+static void touch_pages(const records *all, int array, int64_t coming)
+{
+    void *const arrays[RECORD_ARRAYS] = {all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, all->times};
+    int64_t size = arrays[array] == all->times ? sizeof(double) : sizeof(int32_t);
+    for (int64_t at = all->count * size; arrays[array] && at < (all->count + coming) * size; at += PAGE_BYTES)
+        ((volatile char *)arrays[array])[at] = 0;
+}
+
 static sparsum_status read_window(reader *job, sparsum_error *error)
 {
-    int count;
-    sparsum_status status = cut_window(job, &count, error);
+    records *all = &job->table->records;
+    int64_t expected = job->input->finished ? 0 : all->count - job->first_record[0]; /* as in the last window */
+    int count = 0;
+    sparsum_status status = records_reserve(all, all->count + expected, job->format->values, job->format->times, error);
+    if (status == SPARSUM_OK)
+        status = cut_window(job, &count, error);
     if (status != SPARSUM_OK)
         return status;
     int threads = context_threads(job->input->context, count, 1);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
-    for (int index = 0; index < count; index++)
-        job->format->parse(job->format->settings, &job->chunks[index]);
+    for (int index = -RECORD_ARRAYS; index < count; index++) {
+        if (index < 0)
+            touch_pages(all, RECORD_ARRAYS + index, expected);
+        else
+            job->format->parse(job->format->settings, &job->chunks[index]);
+    }
 
     int accepted = 0;
     while (accepted < count && status == SPARSUM_OK && job->chunks[accepted].begin == job->input->begin)
         status = accept_chunk(job, accepted++, error);
-    records *all = &job->table->records;
     if (status == SPARSUM_OK)
         status = records_reserve(all, all->count, job->format->values, job->format->times, error);
     if (status == SPARSUM_OK && has_text_ids(job->table))

@@ -1,7 +1,11 @@
 /* The tokenizer for delimited text (RFC 4180 quotes). It works on whole lines of a source, so every
- * scan is stopped by a line end, and may read a word past it. */
+ * scan is stopped by a line end, and may read SOURCE_SLACK bytes past it. */
 #ifndef SPARSUM_IO_FIELDS_H
 #define SPARSUM_IO_FIELDS_H
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/portable.h"
 #include "base/text.h"
@@ -77,13 +81,61 @@ ALWAYS_INLINE field_end next_field(cursor *text, const separator *between, field
             return FIELD_LINE_END;
         }
     }
-    /* Copies, so that the caller's own can stay in registers. */
-    cursor moved = *text;
-    field full;
-    field_end ending = next_field_in_full(&moved, between, &full);
-    *text = moved;
-    *found = full;
-    return ending;
+    return next_field_in_full(text, between, found);
+}
+
+/* Bit b of each mask is about byte b of a line. */
+typedef struct byte_masks {
+    uint64_t first; /* the separator's first byte */
+    uint64_t spaces;
+    uint64_t stops; /* quotes, and the bytes that find_stop ends at */
+} byte_masks;
+
+#ifdef __SSE2__
+ALWAYS_INLINE void add_masks(const char *line, int from, const separator *between, byte_masks *masks)
+{
+    __m128i bytes = _mm_loadu_si128((const __m128i *)(line + from));
+    __m128i low = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(13)), bytes);
+    masks->first |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(between->text[0]))) << from;
+    masks->spaces |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(' '))) << from;
+    masks->stops |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(low, _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')))) << from;
+}
+#else
+ALWAYS_INLINE void add_masks(const char *line, int from, const separator *between, byte_masks *masks)
+{
+    for (int at = from; at < from + 16; at++) {
+        masks->first |= (uint64_t)(line[at] == between->text[0]) << at;
+        masks->spaces |= (uint64_t)(line[at] == ' ') << at;
+        masks->stops |= (uint64_t)((unsigned char)line[at] <= 13 || line[at] == '"') << at;
+    }
+}
+#endif
+
+/* Splits a whole line at once, where field by field each scan would wait for the one before. Returns a bit for
+ * the end of each field; or 0 unless the line is plain: under 64 bytes, with no quote, no empty field and no
+ * space around a field, and split at one byte or at a doubled one. */
+ALWAYS_INLINE uint64_t split_plain_line(const char *line, const separator *between)
+{
+    byte_masks masks = {0};
+    add_masks(line, 0, between, &masks);
+    add_masks(line, 16, between, &masks);
+    if (!(masks.stops & ~masks.first)) {
+        add_masks(line, 32, between, &masks);
+        add_masks(line, 48, between, &masks);
+    }
+    uint64_t stops = masks.stops & ~masks.first;
+    uint64_t line_end = stops & (0 - stops);
+    if (!stops || !is_line_end(line[__builtin_ctzll(stops)]))
+        return 0;
+    uint64_t ends = masks.first & (line_end - 1);
+    if (between->length > 1) {
+        ends &= ends >> 1;
+        if (between->length > 2 || between->text[1] != between->text[0] || (ends & ends >> 1))
+            return 0;
+    }
+    uint64_t starts = ends << between->length | 1;
+    ends |= line_end;
+    return (starts & ends) || (masks.spaces & (starts | ends >> 1)) ? 0 : ends;
 }
 
 /* Writes the field with its doubled quotes made single, and returns that text. */

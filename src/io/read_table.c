@@ -1,5 +1,5 @@
 /* A delimited table, a cell a line. Mapping ids costs more than parsing, as each look-up misses the
- * cache; so a chunk's ids are hashed and prefetched as they are parsed, and looked up in batches. */
+ * cache; so a chunk's ids are looked up in batches, whose slots are all prefetched first. */
 #include <stdio.h>
 
 #include "base/error.h"
@@ -18,12 +18,18 @@ typedef struct table_settings {
 } table_settings;
 
 typedef struct id_batch {
-    id_key keys[2][BATCH];
+    sparsum_text ids[2][BATCH];
     int count;
 } id_batch;
 
-static void look_up(const sparsum_ids *ids, const id_key *keys, int count, chunk *part, int axis)
+static void look_up(const sparsum_ids *ids, const sparsum_text *texts, int count, chunk *part, int axis)
 {
+    id_key keys[BATCH];
+    for (int at = 0; at < count; at++) {
+        id_key key = id_key_of(texts[at].data, texts[at].length);
+        ids_prefetch_slot(ids, &key);
+        keys[at] = key;
+    }
     int32_t *numbers = part->parsed.numbers[axis] + part->parsed.count;
     for (int at = 0; at < count && ids->longest > ID_INLINE_BYTES; at++)
         ids_prefetch_bytes(ids, &keys[at]);
@@ -41,7 +47,7 @@ static void look_up(const sparsum_ids *ids, const id_key *keys, int count, chunk
 static void flush_batch(const table_settings *settings, id_batch *batch, chunk *part)
 {
     for (int axis = 0; axis < 2 && !settings->layout.sized; axis++)
-        look_up(settings->ids[axis], batch->keys[axis], batch->count, part, axis);
+        look_up(settings->ids[axis], batch->ids[axis], batch->count, part, axis);
     part->parsed.count += batch->count;
     batch->count = 0;
 }
@@ -123,6 +129,7 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
                                id_batch *batch)
 {
     int64_t record = part->parsed.count + batch->count;
+#pragma GCC unroll 2
     for (int axis = 0; axis < 2; axis++) {
         if (settings->layout.sized) {
             if (!take_numbered_id(&settings->layout, part, line, axis, fields[axis], record))
@@ -135,8 +142,7 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
             if (id.length == 0)
                 return false;
         }
-        batch->keys[axis][batch->count] = id_key_of(id.data, id.length);
-        ids_prefetch_slot(settings->ids[axis], &batch->keys[axis][batch->count]);
+        batch->ids[axis][batch->count] = id;
     }
     if (!take_numbers(settings, part, line, fields, record))
         return false;
@@ -155,41 +161,77 @@ static void refuse_width(const table_layout *layout, chunk *part, int64_t line, 
                more ? "put quotes around a field that holds the separator" : "complete or remove the line");
 }
 
+/* Any line, field by field. Returns its width, up to the last field that is not empty; -1 to stop the chunk. */
+static int32_t read_fields(const table_settings *settings, chunk *part, cursor *text, field *fields)
+{
+    const table_layout *layout = &settings->layout;
+    int64_t line = text->lines;
+    int32_t count = 0;
+    int32_t width = 0;
+    field_end ending;
+    do {
+        field *found = &fields[count < SAMPLE_FIELDS ? settings->role_at[count] : ROLES];
+        ending = next_field(text, &layout->between, found);
+        count++;
+        width = found->text.length > 0 ? count : width;
+    } while (ending == FIELD_SEPARATOR);
+
+    if (ending != FIELD_LINE_END) {
+        if (ending != FIELD_OPEN_QUOTE || part->last_window)
+            chunk_fail(part, line, "%s", field_problem(ending));
+        return -1;
+    }
+    if (width > 0 && (count < layout->fewest_fields || width > layout->most_fields)) {
+        refuse_width(layout, part, line, width);
+        return -1;
+    }
+    return width;
+}
+
+/* False, with the cursor unmoved, unless the line is plain and has the right number of fields. */
+ALWAYS_INLINE bool read_plain_fields(const table_settings *settings, const separator *between, cursor *text,
+                                     field *fields)
+{
+    uint64_t ends = split_plain_line(text->at, between);
+    int32_t count = 0;
+    size_t end = 0;
+    for (size_t begin = 0; ends; ends &= ends - 1, begin = end + between->length) {
+        end = (size_t)__builtin_ctzll(ends);
+        field *found = &fields[settings->role_at[count++]];
+        found->text.data = text->at + begin;
+        found->text.length = end - begin;
+        found->escaped = false;
+    }
+    if (count < settings->layout.fewest_fields || count > settings->layout.most_fields)
+        return false;
+    text->at = after_line_end(text->at + end);
+    text->lines++;
+    return true;
+}
+
 static void parse_lines(const void *shared, chunk *part)
 {
     const table_settings *settings = shared;
-    const table_layout *layout = &settings->layout;
-    const separator between = layout->between;
+    const separator between = settings->layout.between;
     id_batch batch;
     batch.count = 0;
     field fields[ROLES + 1] = {0};
-    for (cursor text = part->text; text.at < part->stop; part->text = text) {
+    cursor text = part->text;
+    while (text.at < part->stop) {
         int64_t line = text.lines;
-        int32_t count = 0;
-        int32_t width = 0; /* up to the last field that is not empty */
-        field_end ending;
-        do {
-            field found;
-            ending = next_field(&text, &between, &found);
-            fields[count < SAMPLE_FIELDS ? settings->role_at[count] : ROLES] = found;
-            count++;
-            width = found.text.length > 0 ? count : width;
-        } while (ending == FIELD_SEPARATOR);
-
-        if (ending != FIELD_LINE_END) {
-            if (ending != FIELD_OPEN_QUOTE || part->last_window)
-                chunk_fail(part, line, "%s", field_problem(ending));
-            break;
-        }
-        if (width == 0)
-            continue;
-        if (count < layout->fewest_fields || width > layout->most_fields) {
-            refuse_width(layout, part, line, width);
-            break;
+        if (!read_plain_fields(settings, &between, &text, fields)) {
+            cursor moved = text; /* a copy, so that `text` can stay in registers */
+            int32_t width = read_fields(settings, part, &moved, fields);
+            if (width < 0)
+                break;
+            text = moved;
+            if (width == 0)
+                continue;
         }
         if (!take_record(settings, part, line, fields, &batch))
             break;
     }
+    part->text = text;
     flush_batch(settings, &batch, part);
 }
 
