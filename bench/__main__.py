@@ -11,9 +11,13 @@ from bench.harness import Bench, Row
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("--only", choices=("cpu", "gpu"), help="default: the CPU, and the GPU if there is one")
+    parser.add_argument(
+        "--only", choices=("cpu", "gpu"), help="default: the CPU, and the GPU if there is one"
+    )
     parser.add_argument("--libpmf", type=Path, help="LIBPMF's omp-pmf-train, built by you")
-    parser.add_argument("--data", type=Path, help="a folder with ratings/ml-latest-small and ratings/movietweetings")
+    parser.add_argument(
+        "--data", type=Path, help="a folder with ratings/ml-latest-small and ratings/movietweetings"
+    )
     parser.add_argument("--work", type=Path, help="keep the workloads here (default: a temporary folder)")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--repeats", type=int, default=5, help="each figure is the median of this many runs")

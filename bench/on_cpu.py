@@ -89,7 +89,10 @@ def reading(bench: Bench, name: str, user_format: str, item_format: str) -> Row:
 
 def accuracy(bench: Bench, data: Path) -> Iterator[Row]:
     """Every tenth line of data is the test set."""
-    sets = (("ml-latest-small", "ml-latest-small/ratings.csv", 1), ("MovieTweetings", "movietweetings/ratings.dat", 0))
+    sets = (
+        ("ml-latest-small", "ml-latest-small/ratings.csv", 1),
+        ("MovieTweetings", "movietweetings/ratings.dat", 0),
+    )
     for name, file, header_lines in sets:
         lines = (data / "ratings" / file).read_bytes().splitlines(keepends=True)
         header, records = lines[:header_lines], lines[header_lines:]

@@ -23,11 +23,19 @@ def factor(bench: Bench) -> Iterator[Row]:
     totals = [[step["seconds"] for step in report["iterations"]] for report in reports]
     errors = [step["test_rmse"] for step in reports[0]["iterations"]]
     reached = next(index for index, error in enumerate(errors) if error <= 0.75)
-    yield Row(f"CCD++ on {WORKLOAD}, rank 40, an iteration", duration(statistics.median(map(iteration_seconds, totals))))
-    yield Row("to test RMSE 0.750, preparation included", duration(statistics.median(run[reached] for run in totals)))
+    yield Row(
+        f"CCD++ on {WORKLOAD}, rank 40, an iteration",
+        duration(statistics.median(map(iteration_seconds, totals))),
+    )
+    yield Row(
+        "to test RMSE 0.750, preparation included",
+        duration(statistics.median(run[reached] for run in totals)),
+    )
     yield Row("its best test RMSE within 8 iterations", f"{min(errors):.4f}")
     (seconds,) = bench.medians(lambda: bench.sparsum("info", train)["seconds"]["read"])
-    yield Row(f"reading that training set, {train.stat().st_size / 1e9:.1f} GB of Matrix Market", duration(seconds))
+    yield Row(
+        f"reading that training set, {train.stat().st_size / 1e9:.1f} GB of Matrix Market", duration(seconds)
+    )
 
 
 class TorchRecommender:

@@ -22,32 +22,48 @@ typedef struct option_entry {
 
 static const option_entry OPTIONS[] = {
     {FOR_FACTOR, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model (required)"},
-    {FOR_FACTOR, 0, "solver", "ccd", parse_solver, AT(factor.solver), "CCD++, which refits one rank at a time"},
-    {FOR_FACTOR, 0, "rank", "K", parse_rank, AT(factor.rank), "the number of factors, up to 1,024 (default 40)"},
-    {FOR_FACTOR, 0, "lambda", "X", parse_penalty, AT(factor.lambda), "the penalty on factors, for each entry (default: from the data)"},
+    {FOR_FACTOR, 0, "solver", "ccd", parse_solver, AT(factor.solver),
+     "CCD++, which refits one rank at a time"},
+    {FOR_FACTOR, 0, "rank", "K", parse_rank, AT(factor.rank),
+     "the number of factors, up to 1,024 (default 40)"},
+    {FOR_FACTOR, 0, "lambda", "X", parse_penalty, AT(factor.lambda),
+     "the penalty on factors, for each entry (default: from the data)"},
     {FOR_FACTOR, 0, "iterations", "N", parse_positive, AT(factor.iterations), "run exactly N (default 20)"},
     {FOR_FACTOR, 0, "inner", "N", parse_positive, AT(factor.inner), "alternations for each rank (default 1)"},
-    {FOR_FACTOR, 0, "no-bias", NULL, set_false, AT(factor.bias), "leave out the mean, the biases and clipping"},
-    {FOR_FACTOR, 0, "test", "DATA", parse_text, AT(test), "report the RMSE on these cells after each iteration"},
-    {FOR_RECOMMEND, 'n', "count", "N", parse_positive, AT(recommend.count), "items for each user (default 10)"},
-    {FOR_RECOMMEND, 0, "user", "ID", append_text, AT(users), "only this user; may be repeated (default: all)"},
-    {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of), "whose factors; users and items work too (default columns)"},
+    {FOR_FACTOR, 0, "no-bias", NULL, set_false, AT(factor.bias),
+     "leave out the mean, the biases and clipping"},
+    {FOR_FACTOR, 0, "test", "DATA", parse_text, AT(test),
+     "report the RMSE on these cells after each iteration"},
+    {FOR_RECOMMEND, 'n', "count", "N", parse_positive, AT(recommend.count),
+     "items for each user (default 10)"},
+    {FOR_RECOMMEND, 0, "user", "ID", append_text, AT(users),
+     "only this user; may be repeated (default: all)"},
+    {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
+     "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
     {FOR_READING, 0, "format", "table|mtx", parse_text, AT(reading.format), "(default: told from the file)"},
-    {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns), "the fields to read: header names, or positions from 1"},
-    {FOR_READING, 0, "separator", "S", parse_separator, AT(reading.separator), "such as ';', '::', tab or space (default: told from the file)"},
+    {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
+     "the fields to read: header names, or positions from 1"},
+    {FOR_READING, 0, "separator", "S", parse_separator, AT(reading.separator),
+     "such as ';', '::', tab or space (default: told from the file)"},
     {FOR_READING, 0, "header", NULL, set_yes, AT(reading.header), "the table has a header"},
     {FOR_READING, 0, "no-header", NULL, set_no, AT(reading.header), "its first line is data"},
     {FOR_READING, 0, "transpose", NULL, set_true, AT(reading.transpose), "swap rows and columns"},
-    {FOR_MERGING, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats), "for a pair that comes twice (default: the latest by time, else the last)"},
-    {FOR_RUNNING, 0, "device", "auto|cpu|cuda[:N]", parse_text, AT(context.device), "auto takes the GPU when the job gains from it (default auto)"},
-    {FOR_RUNNING, 0, "threads", "N", parse_positive, AT(context.threads), "(default: all that the process may use)"},
+    {FOR_MERGING, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats),
+     "for a pair that comes twice (default: the latest by time, else the last)"},
+    {FOR_RUNNING, 0, "device", "auto|cpu|cuda[:N]", parse_text, AT(context.device),
+     "auto takes the GPU when the job gains from it (default auto)"},
+    {FOR_RUNNING, 0, "threads", "N", parse_positive, AT(context.threads),
+     "(default: all that the process may use)"},
     {FOR_RUNNING, 0, "seed", "N", parse_seed, AT(context.seed), "(default 0)"},
-    {FOR_RUNNING, 0, "memory-limit", "SIZE", parse_size, AT(context.memory_limit), "the most that the method takes on its device, such as 512M or 8G"},
+    {FOR_RUNNING, 0, "memory-limit", "SIZE", parse_size, AT(context.memory_limit),
+     "the most that the method takes on its device, such as 512M or 8G"},
     {FOR_RUNNING, 0, "report", "FILE", parse_text, AT(report), "write times, memory and quality as JSON"},
     {FOR_RUNNING, 0, "quiet", NULL, set_true, AT(quiet), "print no summary and no progress"},
-    {FOR_PRINTING, 'o', "output", "FILE", parse_text, AT(output), "tab-separated, or with commas for FILE.csv (default: standard output)"},
-    {FOR_NAMING, 0, "names", "FILE", parse_text, AT(names), "add each item's name, from lines of an id and a name"},
+    {FOR_PRINTING, 'o', "output", "FILE", parse_text, AT(output),
+     "tab-separated, or with commas for FILE.csv (default: standard output)"},
+    {FOR_NAMING, 0, "names", "FILE", parse_text, AT(names),
+     "add each item's name, from lines of an id and a name"},
     {FOR_RUNNING, 'h', "help", NULL, set_true, AT(help), NULL}};
 
 enum { OPTION_COUNT = sizeof OPTIONS / sizeof OPTIONS[0], FIRST_CODE = 256, OPERAND = 1, HELP_COLUMN = 24 };
@@ -96,7 +112,8 @@ static void make_getopt_tables(const command *chosen, struct option *words, char
         const option_entry *entry = &OPTIONS[index];
         if (!(entry->set & chosen->option_sets))
             continue;
-        *words++ = (struct option){entry->name, entry->value ? required_argument : no_argument, NULL, FIRST_CODE + index};
+        *words++ = (struct option){entry->name, entry->value ? required_argument : no_argument, NULL,
+                                   FIRST_CODE + index};
         if (entry->letter)
             letters = stpcpy(letters, (char[]){entry->letter, entry->value ? ':' : '\0', '\0'});
     }
@@ -120,8 +137,8 @@ static sparsum_status add_operand(const command *chosen, arguments *parsed, int 
                                   sparsum_error *error)
 {
     if (*count == chosen->operands)
-        return usage_error(error, "\"%s\" is one argument too many; the usage is: sparsum %s %s", operand, chosen->name,
-                           chosen->usage);
+        return usage_error(error, "\"%s\" is one argument too many; the usage is: sparsum %s %s", operand,
+                           chosen->name, chosen->usage);
     parsed->operands[(*count)++] = operand;
     return SPARSUM_OK;
 }
@@ -139,11 +156,13 @@ static sparsum_status take_option(const command *chosen, arguments *parsed, int 
         return usage_error(error, "%s has no option %.*s", chosen->name, length, typed);
     const char *expected = entry->parse(optarg, (char *)parsed + entry->offset);
     if (expected)
-        return usage_error(error, "%.*s takes %s, not \"%s\"", code < FIRST_CODE ? 2 : length, typed, expected, optarg);
+        return usage_error(error, "%.*s takes %s, not \"%s\"", code < FIRST_CODE ? 2 : length, typed,
+                           expected, optarg);
     return SPARSUM_OK;
 }
 
-sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed, sparsum_error *error)
+sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,
+                               sparsum_error *error)
 {
     *parsed = (arguments){.users.items = calloc((size_t)argc, sizeof(sparsum_text))};
     if (!parsed->users.items) {
@@ -172,7 +191,8 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     while (status == SPARSUM_OK && !parsed->help && optind < argc) /* after "--" */
         status = add_operand(chosen, parsed, &count, argv[optind++], error);
     if (status == SPARSUM_OK && !parsed->help && count < chosen->operands)
-        return usage_error(error, "a file is missing; the usage is: sparsum %s %s", chosen->name, chosen->usage);
+        return usage_error(error, "a file is missing; the usage is: sparsum %s %s", chosen->name,
+                           chosen->usage);
     return status;
 }
 

@@ -37,8 +37,8 @@ struct session;
 
 typedef struct command {
     const char *name;
-    const char *usage;   /* what follows the name */
-    int operands;        /* how many files it needs */
+    const char *usage; /* what follows the name */
+    int operands;      /* how many files it needs */
     unsigned option_sets;
     const char *summary; /* one line */
     const char *description;
@@ -50,11 +50,13 @@ extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMM
     EXPORT_COMMAND;
 
 /* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
-sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed, sparsum_error *error);
+sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,
+                               sparsum_error *error);
 void arguments_release(arguments *parsed);
 void print_help(const command *chosen);
 
 /* Fills the error, and returns SPARSUM_BAD_ARGUMENT. */
-sparsum_status usage_error(sparsum_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+sparsum_status usage_error(sparsum_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -45,7 +45,8 @@ int console_progress(void *data, const sparsum_progress *progress)
     char bar[BAR_CELLS + 1] = {0};
     for (int cell = 0; cell < BAR_CELLS; cell++)
         bar[cell] = cell < progress->fraction * BAR_CELLS ? '#' : '.';
-    fprintf(stderr, "\r%-12s [%s] %3.0f%%  %.0f s\033[K", progress->stage, bar, 100 * progress->fraction, seconds);
+    fprintf(stderr, "\r%-12s [%s] %3.0f%%  %.0f s\033[K", progress->stage, bar, 100 * progress->fraction,
+            seconds);
     return 0;
 }
 
@@ -76,6 +77,7 @@ grouped grouped_digits(int64_t count)
     grouped digits;
     int used = snprintf(digits.text, sizeof digits.text, "%" PRId64, count / unit);
     while ((unit /= 1000) > 0)
-        used += snprintf(digits.text + used, sizeof digits.text - (size_t)used, ",%03" PRId64, count / unit % 1000);
+        used += snprintf(digits.text + used, sizeof digits.text - (size_t)used, ",%03" PRId64,
+                         count / unit % 1000);
     return digits;
 }

@@ -11,7 +11,8 @@ const command DEVICES_COMMAND = {
     .usage = "",
     .option_sets = FOR_RUNNING | FOR_PRINTING,
     .summary = "list the CPU and the usable GPUs",
-    .description = "Lists what --device can name: the CPU, with its instruction set and threads, and each usable\n"
-                   "NVIDIA GPU, with its multiprocessors. Memory is in bytes.",
+    .description =
+        "Lists what --device can name: the CPU, with its instruction set and threads, and each usable\n"
+        "NVIDIA GPU, with its multiprocessors. Memory is in bytes.",
     .example = "  sparsum devices",
     .run = run_devices};

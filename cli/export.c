@@ -4,7 +4,8 @@ static sparsum_status run_export(session *run)
 {
     sparsum_status status = session_load_model(run, run->arguments.operands[0]);
     if (status == SPARSUM_OK)
-        status = sparsum_export(run->context, run->model, &run->arguments.exporting, &run->result, &run->error);
+        status =
+            sparsum_export(run->context, run->model, &run->arguments.exporting, &run->result, &run->error);
     if (status == SPARSUM_OK)
         status = session_write_result(run);
     if (status == SPARSUM_OK)
@@ -18,7 +19,8 @@ const command EXPORT_COMMAND = {
     .operands = 1,
     .option_sets = FOR_EXPORT | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
     .summary = "print a model's factors",
-    .description = "Prints  id factor_1 factor_2 ...  for each row or column of the model. A prediction is the mean\n"
-                   "that `sparsum info MODEL` shows, plus the two biases, plus the product of the two vectors.",
+    .description =
+        "Prints  id factor_1 factor_2 ...  for each row or column of the model. A prediction is the mean\n"
+        "that `sparsum info MODEL` shows, plus the two biases, plus the product of the two vectors.",
     .example = "  sparsum export films.sparsum --of items --names films.csv -o vectors.tsv",
     .run = run_export};

@@ -29,7 +29,9 @@ static sparsum_status read_tables(session *run)
     reading.single_use = true;
     sparsum_status status = session_read_table(run, given->operands[0], &reading, &run->table);
     if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values)
-        console_say(&run->console, "note: there are no values, so every entry counts as 1, and CCD++ has little to tell apart");
+        console_say(
+            &run->console,
+            "note: there are no values, so every entry counts as 1, and CCD++ has little to tell apart");
     if (status == SPARSUM_OK && given->test)
         status = session_read_table(run, given->test, &reading, &run->second_table);
     return status;
@@ -51,8 +53,9 @@ static sparsum_status run_factor(session *run)
     status = sparsum_factor(run->context, run->table, options, &run->model, &run->error);
     if (status != SPARSUM_OK)
         return status;
-    console_say(&run->console, "fitted rank %d with lambda %s in %d iteration%s of CCD++: train RMSE %.5g", options->rank,
-                sparsum_model_property(run->model, "lambda"), log.iterations, plural(log.iterations), log.train_rmse);
+    console_say(&run->console, "fitted rank %d with lambda %s in %d iteration%s of CCD++: train RMSE %.5g",
+                options->rank, sparsum_model_property(run->model, "lambda"), log.iterations,
+                plural(log.iterations), log.train_rmse);
     status = session_save_model(run);
     if (status == SPARSUM_OK)
         session_say_device(run);
@@ -65,9 +68,10 @@ const command FACTOR_COMMAND = {
     .operands = 1,
     .option_sets = FOR_FACTOR | FOR_READING | FOR_MERGING | FOR_RUNNING,
     .summary = "fit a matrix factorization to the known cells of a table",
-    .description = "Fits  value = mean + row bias + column bias + row factors . column factors  to the cells that\n"
-                   "DATA holds; a cell that it lacks is unknown, not zero. `predict`, `recommend` and `export`\n"
-                   "use the model. The options for reading apply to --test as well.",
+    .description =
+        "Fits  value = mean + row bias + column bias + row factors . column factors  to the cells that\n"
+        "DATA holds; a cell that it lacks is unknown, not zero. `predict`, `recommend` and `export`\n"
+        "use the model. The options for reading apply to --test as well.",
     .example = "  sparsum factor ratings.csv --solver ccd -o films.sparsum\n"
                "  sparsum factor train.csv --test test.csv --rank 100 -o films.sparsum",
     .run = run_factor};

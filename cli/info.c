@@ -4,7 +4,9 @@ static sparsum_status describe(session *run, const char *path)
 {
     if (sparsum_is_model_file(path)) {
         sparsum_status status = session_load_model(run, path);
-        return status == SPARSUM_OK ? sparsum_model_describe(run->context, run->model, &run->result, &run->error) : status;
+        return status == SPARSUM_OK
+                   ? sparsum_model_describe(run->context, run->model, &run->result, &run->error)
+                   : status;
     }
     run->arguments.reading.single_use = true;
     sparsum_status status = session_read_table(run, path, &run->arguments.reading, &run->table);
@@ -31,8 +33,10 @@ const command INFO_COMMAND = {
     .operands = 1,
     .option_sets = FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING,
     .summary = "show how a file is read, and what a table or a model holds",
-    .description = "Shows the shape and the values of a table, or the options of a model. Use it to check that\n"
-                   "a file is read as you mean it. DATA is a table with a cell a line (row id, column id, and\n"
-                   "maybe a value and a time) or a Matrix Market file; it may be gzipped, or - for standard input.",
-    .example = "  sparsum info ratings.csv\n  sparsum info events.tsv.gz --columns visitor,page --repeats sum",
+    .description =
+        "Shows the shape and the values of a table, or the options of a model. Use it to check that\n"
+        "a file is read as you mean it. DATA is a table with a cell a line (row id, column id, and\n"
+        "maybe a value and a time) or a Matrix Market file; it may be gzipped, or - for standard input.",
+    .example =
+        "  sparsum info ratings.csv\n  sparsum info events.tsv.gz --columns visitor,page --repeats sum",
     .run = run_info};

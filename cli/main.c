@@ -7,18 +7,21 @@
 
 enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
-static const command *const COMMANDS[] = {&INFO_COMMAND,   &FACTOR_COMMAND,  &PREDICT_COMMAND, &RECOMMEND_COMMAND,
-                                          &EXPORT_COMMAND, &DEVICES_COMMAND, NULL};
+static const command *const COMMANDS[] = {
+    &INFO_COMMAND, &FACTOR_COMMAND, &PREDICT_COMMAND, &RECOMMEND_COMMAND, &EXPORT_COMMAND, &DEVICES_COMMAND,
+    NULL};
 
 static void print_overview(FILE *to)
 {
     fputs("sparsum finds the structure in a sparse table, on an NVIDIA GPU or on the CPU.\n\n"
-          "Usage: sparsum COMMAND [ARGUMENTS]\n\nCommands:\n", to);
+          "Usage: sparsum COMMAND [ARGUMENTS]\n\nCommands:\n",
+          to);
     for (const command *const *each = COMMANDS; *each; each++)
         fprintf(to, "  %-11s %s\n", (*each)->name, (*each)->summary);
     fputs("\n`sparsum COMMAND --help` gives a command's options, and `sparsum --version` the version.\n\n"
           "Example:\n  sparsum factor ratings.csv -o films.sparsum\n"
-          "  sparsum recommend films.sparsum --user ann --names films.csv\n", to);
+          "  sparsum recommend films.sparsum --user ann --names films.csv\n",
+          to);
 }
 
 static const command *find_command(const char *name)

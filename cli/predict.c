@@ -12,7 +12,8 @@ static void say_unknown(session *run, sparsum_axis axis, const char *noun)
         unknown += sparsum_ids_find(known, sparsum_ids_get(asked, number, &buffer)) < 0;
     }
     if (unknown > 0)
-        console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; their rows are marked fallback",
+        console_say(&run->console,
+                    "note: the model doesn't know %s of the %s %s%s; their rows are marked fallback",
                     grouped_digits(unknown).text, grouped_digits(count).text, noun, plural(count));
 }
 
@@ -41,9 +42,10 @@ const command PREDICT_COMMAND = {
     .operands = 2,
     .option_sets = FOR_READING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
     .summary = "predict the values of given cells",
-    .description = "Prints  user item prediction source  for each line of PAIRS, in its order and with its repeats.\n"
-                   "Further columns of PAIRS are ignored. A user or item that the model doesn't know gets the mean\n"
-                   "and the known bias, and the source `fallback` in place of `model`.",
+    .description =
+        "Prints  user item prediction source  for each line of PAIRS, in its order and with its repeats.\n"
+        "Further columns of PAIRS are ignored. A user or item that the model doesn't know gets the mean\n"
+        "and the known bias, and the source `fallback` in place of `model`.",
     .example = "  sparsum predict films.sparsum pairs.csv -o predictions.csv\n"
                "  echo ann,f07 | sparsum predict films.sparsum -",
     .run = run_predict};

@@ -7,8 +7,10 @@ static void say_unknown_users(session *run)
     for (int32_t index = 0; index < users->count; index++)
         unknown += sparsum_ids_find(sparsum_model_ids(run->model, SPARSUM_ROWS), users->items[index]) < 0;
     if (unknown > 0)
-        console_say(&run->console, "note: the model doesn't know %d of the %d user%s asked for; such users get the most "
-                    "popular items, marked fallback", unknown, users->count, plural(users->count));
+        console_say(&run->console,
+                    "note: the model doesn't know %d of the %d user%s asked for; such users get the most "
+                    "popular items, marked fallback",
+                    unknown, users->count, plural(users->count));
 }
 
 static sparsum_status run_recommend(session *run)
@@ -34,10 +36,11 @@ const command RECOMMEND_COMMAND = {
     .operands = 1,
     .option_sets = FOR_RECOMMEND | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
     .summary = "list each user's best unseen items",
-    .description = "Prints  user rank item score source  for each user's best items, never one that the user has\n"
-                   "seen. The score is the prediction before it is clipped to the range of the values. A user that\n"
-                   "the model doesn't know gets the most popular items, scored by their number of entries, and\n"
-                   "the source `fallback` in place of `model`.",
+    .description =
+        "Prints  user rank item score source  for each user's best items, never one that the user has\n"
+        "seen. The score is the prediction before it is clipped to the range of the values. A user that\n"
+        "the model doesn't know gets the most popular items, scored by their number of entries, and\n"
+        "the source `fallback` in place of `model`.",
     .example = "  sparsum recommend films.sparsum --user ann --names films.csv\n"
                "  sparsum recommend films.sparsum -n 100 -o everyone.tsv",
     .run = run_recommend};

@@ -23,10 +23,14 @@ static json_t *make_report(const session *run)
     sparsum_table_summary shape = {0};
     if (run->table) {
         const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
-        shape = (sparsum_table_summary){.rows = table->rows, .columns = table->columns, .entries = table->entries, .repeats = table->repeats};
+        shape = (sparsum_table_summary){.rows = table->rows,
+                                        .columns = table->columns,
+                                        .entries = table->entries,
+                                        .repeats = table->repeats};
     } else if (run->model) {
         const sparsum_model_summary *model = sparsum_model_get_summary(run->model);
-        shape = (sparsum_table_summary){.rows = model->rows, .columns = model->columns, .entries = model->entries};
+        shape = (sparsum_table_summary){
+            .rows = model->rows, .columns = model->columns, .entries = model->entries};
     }
     json_t *seconds = json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "read", usage->read_seconds, "start",
                                 usage->start_seconds, "transfer", usage->transfer_seconds, "compute",
@@ -43,7 +47,8 @@ static json_t *make_report(const session *run)
 sparsum_status report_write(session *run)
 {
     json_t *report = make_report(run);
-    char *text = run->report_is_incomplete ? NULL : json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    char *text =
+        run->report_is_incomplete ? NULL : json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     json_decref(report);
     if (!text) {
         run->error = (sparsum_error){SPARSUM_NO_MEMORY, 0, "out of memory while making the report"};
@@ -52,7 +57,8 @@ sparsum_status report_write(session *run)
     size_t length = strlen(text);
     text[length] = '\n';
     interrupt_defer(run->context, run->arguments.report);
-    sparsum_status status = sparsum_write_file(run->arguments.report, (sparsum_text){text, length + 1}, &run->error);
+    sparsum_status status =
+        sparsum_write_file(run->arguments.report, (sparsum_text){text, length + 1}, &run->error);
     interrupt_resume();
     free(text);
     return status;

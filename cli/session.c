@@ -19,7 +19,8 @@ static bool would_replace(const char *output, const char *other)
         return false;
     if (stat(output, &first) != 0)
         return strcmp(output, other) == 0;
-    return S_ISREG(first.st_mode) && (is_standard(other) ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 &&
+    return S_ISREG(first.st_mode) &&
+           (is_standard(other) ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
@@ -33,8 +34,10 @@ static sparsum_status check_files(session *run)
         standard_inputs += is_standard(inputs[input]);
         for (int output = 0; output < 2; output++)
             if (would_replace(outputs[output], inputs[input]))
-                return usage_error(&run->error, "%s is an input, and writing to it would destroy it; choose another "
-                                   "name for the output", outputs[output]);
+                return usage_error(&run->error,
+                                   "%s is an input, and writing to it would destroy it; choose another "
+                                   "name for the output",
+                                   outputs[output]);
     }
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");
@@ -52,7 +55,8 @@ sparsum_status session_open(session *run)
     run->arguments.context.on_progress = console_progress;
     run->arguments.context.progress_data = &run->console;
     sparsum_status status = check_files(run);
-    return status == SPARSUM_OK ? sparsum_context_new(&run->arguments.context, &run->context, &run->error) : status;
+    return status == SPARSUM_OK ? sparsum_context_new(&run->arguments.context, &run->context, &run->error)
+                                : status;
 }
 
 void session_close(session *run)
@@ -75,9 +79,10 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
         return status;
     const sparsum_table_summary *read = sparsum_table_get_summary(*table);
     console_say(&run->console, "read %s: %s row%s x %s column%s, %s record%s\n  %s: %s%s",
-                is_standard(path) ? "standard input" : path, grouped_digits(read->rows).text, plural(read->rows),
-                grouped_digits(read->columns).text, plural(read->columns), grouped_digits(read->records).text,
-                plural(read->records), read->format, read->layout, options->transpose ? "; transposed" : "");
+                is_standard(path) ? "standard input" : path, grouped_digits(read->rows).text,
+                plural(read->rows), grouped_digits(read->columns).text, plural(read->columns),
+                grouped_digits(read->records).text, plural(read->records), read->format, read->layout,
+                options->transpose ? "; transposed" : "");
     return SPARSUM_OK;
 }
 
@@ -87,8 +92,9 @@ sparsum_status session_load_model(session *run, const char *path)
     if (status != SPARSUM_OK)
         return status;
     const sparsum_model_summary *read = sparsum_model_get_summary(run->model);
-    console_say(&run->console, "read %s: a model of %s row%s x %s column%s", path, grouped_digits(read->rows).text,
-                plural(read->rows), grouped_digits(read->columns).text, plural(read->columns));
+    console_say(&run->console, "read %s: a model of %s row%s x %s column%s", path,
+                grouped_digits(read->rows).text, plural(read->rows), grouped_digits(read->columns).text,
+                plural(read->columns));
     return SPARSUM_OK;
 }
 
@@ -120,9 +126,11 @@ sparsum_status session_write_result(session *run)
     interrupt_resume();
     const sparsum_written *written = sparsum_result_written(run->result);
     if (status == SPARSUM_OK && !is_standard(path))
-        console_say(&run->console, "wrote %s: %s row%s", path, grouped_digits(written->rows).text, plural(written->rows));
+        console_say(&run->console, "wrote %s: %s row%s", path, grouped_digits(written->rows).text,
+                    plural(written->rows));
     if (status == SPARSUM_OK && written->guarded_fields > 0)
-        console_say(&run->console, "note: a spreadsheet would run %s field%s as a formula, so each got a leading "
+        console_say(&run->console,
+                    "note: a spreadsheet would run %s field%s as a formula, so each got a leading "
                     "apostrophe; a name that doesn't end in .csv keeps them exact",
                     grouped_digits(written->guarded_fields).text, plural(written->guarded_fields));
     return status;
@@ -137,9 +145,9 @@ void session_say_repeats(session *run)
     sparsum_repeats rule = run->arguments.reading.repeats;
     const char *last = read->has_times ? "keeping the latest by time" : "keeping the last";
     if (read->repeats > 0)
-        console_say(&run->console, "merged %s repeat%s by %s, which leaves %s entries", grouped_digits(read->repeats).text,
-                    plural(read->repeats), rule <= SPARSUM_REPEATS_LAST ? last : rules[rule],
-                    grouped_digits(read->entries).text);
+        console_say(&run->console, "merged %s repeat%s by %s, which leaves %s entries",
+                    grouped_digits(read->repeats).text, plural(read->repeats),
+                    rule <= SPARSUM_REPEATS_LAST ? last : rules[rule], grouped_digits(read->entries).text);
 }
 
 void session_say_device(session *run)

@@ -17,7 +17,8 @@ static sparsum_status print_items(sparsum_result *result, sparsum_error *error)
             sparsum_id_buffer buffer;
             int32_t number = ((const int32_t *)items->values)[row * items->stride];
             sparsum_text item = sparsum_ids_get(items->ids, number, &buffer);
-            printf("%.*s %.2f\n", (int)item.length, item.data, ((const float *)scores->values)[row * scores->stride]);
+            printf("%.*s %.2f\n", (int)item.length, item.data,
+                   ((const float *)scores->values)[row * scores->stride]);
         }
     return status;
 }

@@ -75,7 +75,12 @@ void sort_ascending(int32_t *numbers, int64_t count)
 
 triplets triplets_new(int64_t rows, int64_t columns, int64_t room)
 {
-    return (triplets){rows, columns, 0, allocate(room, sizeof(int32_t)), allocate(room, sizeof(int32_t)), allocate(room, sizeof(float))};
+    return (triplets){rows,
+                      columns,
+                      0,
+                      allocate(room, sizeof(int32_t)),
+                      allocate(room, sizeof(int32_t)),
+                      allocate(room, sizeof(float))};
 }
 
 void triplets_add(triplets *matrix, int64_t row, int32_t column, float value)
@@ -111,7 +116,8 @@ static void write_text(const triplets *matrix, FILE *file, bool symmetric)
         char *end = text;
         for (int64_t at = begin; at < begin + PIECE_LINES && at < matrix->count; at++) {
             if (!symmetric)
-                end += snprintf(end, LINE_ROOM, "%d %d %d\n", matrix->row[at] + 1, matrix->column[at] + 1, (int)matrix->value[at]);
+                end += snprintf(end, LINE_ROOM, "%d %d %d\n", matrix->row[at] + 1, matrix->column[at] + 1,
+                                (int)matrix->value[at]);
             else if (matrix->column[at] < matrix->row[at])
                 end += snprintf(end, LINE_ROOM, "%d %d\n", matrix->row[at] + 1, matrix->column[at] + 1);
         }
@@ -130,7 +136,8 @@ void triplets_save(triplets *matrix, destination to, const char *part, bool symm
     fwrite(matrix->column, sizeof(int32_t), (size_t)matrix->count, file);
     fwrite(matrix->value, sizeof(float), (size_t)matrix->count, file);
     finish(file);
-    fprintf(stderr, "%s%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", to.prefix, part, shape[0], shape[1], shape[2]);
+    fprintf(stderr, "%s%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries\n", to.prefix, part, shape[0],
+            shape[1], shape[2]);
     if (to.text) {
         file = create(to, part, ".mtx");
         write_text(matrix, file, symmetric);

@@ -48,7 +48,8 @@ static plan make_plan(int64_t vertices, double degree, uint64_t stream)
         made.weights[vertex + 1] = made.weights[vertex] + next_power_law(&stream, 1, sqrt(count), 2.4);
     for (int64_t vertex = 0; vertex < vertices; vertex++) {
         double share = (made.weights[vertex + 1] - made.weights[vertex]) / made.weights[vertices];
-        made.first_edge[vertex + 1] = made.first_edge[vertex] + (int64_t)fmax(1, round(share * count * degree / 2));
+        made.first_edge[vertex + 1] =
+            made.first_edge[vertex] + (int64_t)fmax(1, round(share * count * degree / 2));
     }
     return made;
 }
@@ -72,11 +73,13 @@ static int32_t *draw_edges(const plan *made, double mixing, uint64_t seed, int64
         uint64_t stream = stream_for(seed, EDGES, vertex);
         for (int64_t edge = made->first_edge[vertex]; edge < made->first_edge[vertex + 1]; edge++) {
             bool anywhere = next_uniform(&stream) < mixing;
-            targets[edge] = made->name[next_weighted(&stream, made->weights, anywhere ? 0 : made->community_begin[vertex],
-                                                     anywhere ? made->vertices : made->community_end[vertex])];
+            targets[edge] =
+                made->name[next_weighted(&stream, made->weights, anywhere ? 0 : made->community_begin[vertex],
+                                         anywhere ? made->vertices : made->community_end[vertex])];
             __atomic_fetch_add(&degrees[targets[edge]], 1, __ATOMIC_RELAXED);
         }
-        __atomic_fetch_add(&degrees[made->name[vertex]], made->first_edge[vertex + 1] - made->first_edge[vertex], __ATOMIC_RELAXED);
+        __atomic_fetch_add(&degrees[made->name[vertex]],
+                           made->first_edge[vertex + 1] - made->first_edge[vertex], __ATOMIC_RELAXED);
     }
     return targets;
 }
@@ -93,8 +96,10 @@ void make_graph(int64_t vertices, double degree, double mixing, uint64_t seed, d
 #pragma omp parallel for schedule(dynamic, 1024)
     for (int64_t vertex = 0; vertex < vertices; vertex++)
         for (int64_t edge = made.first_edge[vertex]; edge < made.first_edge[vertex + 1]; edge++) {
-            adjacent[__atomic_fetch_add(&offsets[made.name[vertex] + 1], 1, __ATOMIC_RELAXED)] = targets[edge];
-            adjacent[__atomic_fetch_add(&offsets[targets[edge] + 1], 1, __ATOMIC_RELAXED)] = made.name[vertex];
+            adjacent[__atomic_fetch_add(&offsets[made.name[vertex] + 1], 1, __ATOMIC_RELAXED)] =
+                targets[edge];
+            adjacent[__atomic_fetch_add(&offsets[targets[edge] + 1], 1, __ATOMIC_RELAXED)] =
+                made.name[vertex];
         }
 #pragma omp parallel for schedule(dynamic, 1024)
     for (int64_t vertex = 0; vertex < vertices; vertex++)

@@ -6,7 +6,8 @@
 #include "workload.h"
 
 static const char USAGE[] =
-    "usage: workload ratings ROWS COLUMNS ENTRIES SEED PREFIX [text]   PREFIX.train.* and PREFIX.test.* (2%)\n"
+    "usage: workload ratings ROWS COLUMNS ENTRIES SEED PREFIX [text]   PREFIX.train.* and PREFIX.test.* "
+    "(2%)\n"
     "       workload graph VERTICES DEGREE MIXING SEED PREFIX [text]   PREFIX.* and PREFIX.truth\n\n"
     ".bin: int64 rows, columns, entries; int32 row[entries]; int32 column[entries]; float value[entries];\n"
     "numbered from 0, and sorted by row, then column. A graph holds both directions of each edge.\n"

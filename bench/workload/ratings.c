@@ -1,4 +1,5 @@
-/* Ratings: log-normal activity and popularity; 1 to 5 stars from biases, a rank-16 signal and noise of 0.7. */
+/* Ratings: log-normal activity and popularity; 1 to 5 stars from biases, a rank-16 signal and noise of 0.7.
+ */
 #include <math.h>
 #include <stdlib.h>
 
@@ -37,13 +38,16 @@ static int64_t *make_offsets(int64_t rows, int64_t columns, int64_t entries, uin
     int64_t *offsets = allocate(rows + 1, sizeof *offsets);
     int64_t most = columns / 3;
     for (int64_t row = 0; row < rows; row++)
-        offsets[row + 1] = offsets[row] + (int64_t)fmin(fmax(round(activity[row] / total * (double)entries), 2), (double)most);
+        offsets[row + 1] =
+            offsets[row] +
+            (int64_t)fmin(fmax(round(activity[row] / total * (double)entries), 2), (double)most);
     free(activity);
     return offsets;
 }
 
 /* `seen` comes and goes all false. */
-static void rate_items(const catalogue *shop, uint64_t stream, int64_t count, bool *seen, int32_t *columns, float *values)
+static void rate_items(const catalogue *shop, uint64_t stream, int64_t count, bool *seen, int32_t *columns,
+                       float *values)
 {
     double bias = 0.35 * next_normal(&stream);
     double taste[RANK];
@@ -77,7 +81,8 @@ void make_ratings(int64_t rows, int64_t columns, int64_t entries, uint64_t seed,
         bool *seen = allocate(columns, sizeof *seen);
 #pragma omp for schedule(dynamic, 256)
         for (int64_t row = 0; row < rows; row++)
-            rate_items(&shop, stream_for(seed, USERS, row), offsets[row + 1] - offsets[row], seen, rated + offsets[row], values + offsets[row]);
+            rate_items(&shop, stream_for(seed, USERS, row), offsets[row + 1] - offsets[row], seen,
+                       rated + offsets[row], values + offsets[row]);
         free(seen);
     }
     /* A user's first rating always stays in the training set. */
@@ -86,7 +91,8 @@ void make_ratings(int64_t rows, int64_t columns, int64_t entries, uint64_t seed,
     uint64_t stream = stream_for(seed, SPLIT, 0);
     for (int64_t row = 0; row < rows; row++)
         for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
-            triplets_add(at > offsets[row] && next_uniform(&stream) < 0.02 ? &test : &train, row, rated[at], values[at]);
+            triplets_add(at > offsets[row] && next_uniform(&stream) < 0.02 ? &test : &train, row, rated[at],
+                         values[at]);
     triplets_save(&train, to, ".train", false);
     triplets_save(&test, to, ".test", false);
     free(shop.popularity);

@@ -25,7 +25,8 @@ static inline char *put_short(char *out, uint32_t value)
         memcpy(out, &digits, 2);
         return out + 1 + (value >= 10);
     }
-    int count = 3 + (value >= 1000) + (value >= 10000) + (value >= 100000) + (value >= 1000000) + (value >= 10000000);
+    int count =
+        3 + (value >= 1000) + (value >= 10000) + (value >= 100000) + (value >= 1000000) + (value >= 10000000);
     uint64_t digits = (eight_digits(value) | ASCII_ZEROS) >> 8 * (8 - count);
     memcpy(out, &digits, 8);
     return out + count;
@@ -53,7 +54,11 @@ char *digits_of_integer(char *out, int64_t value)
 
 static double power_of_ten(int exponent)
 {
-    static const double powers[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23, 1e24, 1e25, 1e26, 1e27, 1e28, 1e29, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 1e39, 1e40, 1e41, 1e42, 1e43, 1e44, 1e45, 1e46, 1e47, 1e48, 1e49, 1e50, 1e51, 1e52, 1e53, 1e54, 1e55};
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23,
+                                    1e24, 1e25, 1e26, 1e27, 1e28, 1e29, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35,
+                                    1e36, 1e37, 1e38, 1e39, 1e40, 1e41, 1e42, 1e43, 1e44, 1e45, 1e46, 1e47,
+                                    1e48, 1e49, 1e50, 1e51, 1e52, 1e53, 1e54, 1e55};
     return exponent >= 0 ? powers[exponent] : 1 / powers[-exponent];
 }
 

@@ -19,8 +19,8 @@ void error_set(sparsum_error *error, sparsum_status status, const char *file, in
     if (file)
         used += (size_t)snprintf(error->message, sizeof error->message, "%.*s: ", LONGEST_PATH_SHOWN, file);
     if (line > 0)
-        used += (size_t)snprintf(error->message + used, sizeof error->message - used, "line %" PRId64 ": ",
-                                 line);
+        used +=
+            (size_t)snprintf(error->message + used, sizeof error->message - used, "line %" PRId64 ": ", line);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
@@ -73,8 +73,8 @@ phrase phrase_quoted(sparsum_text text)
     for (size_t at = 0; at < shown; at++) {
         unsigned char byte = (unsigned char)text.data[at];
         bool control = byte < ' ' || byte == 0x7f;
-        used += (size_t)snprintf(words.text + used, sizeof words.text - used, control ? "\\x%02x" : "%c",
-                                 byte);
+        used +=
+            (size_t)snprintf(words.text + used, sizeof words.text - used, control ? "\\x%02x" : "%c", byte);
     }
     snprintf(words.text + used, sizeof words.text - used, "%s\"", shown < text.length ? "..." : "");
     return words;

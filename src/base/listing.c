@@ -7,8 +7,7 @@
 void listing_add(listing *list, const char *cell)
 {
     if (list->status == SPARSUM_OK)
-        list->status =
-            memory_reserve(&list->cells, list->count + 1, sizeof(sparsum_text), list->error);
+        list->status = memory_reserve(&list->cells, list->count + 1, sizeof(sparsum_text), list->error);
     if (list->status != SPARSUM_OK)
         return;
     const char *copy = memory_copy_string(cell, list->error);

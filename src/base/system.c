@@ -99,9 +99,9 @@ static double memory_left_in(const char *folder)
 int system_threads(void)
 {
     const char *version_1 = "/sys/fs/cgroup/cpu";
-    double quota = fmin(least_over_cgroups(processors_in),
-                        read_number(version_1, "cpu.cfs_quota_us", "", 0, INFINITY) /
-                            read_number(version_1, "cpu.cfs_period_us", "", 0, 1));
+    double quota =
+        fmin(least_over_cgroups(processors_in), read_number(version_1, "cpu.cfs_quota_us", "", 0, INFINITY) /
+                                                    read_number(version_1, "cpu.cfs_period_us", "", 0, 1));
     return (int)fmax(1, fmin(ceil(quota), fmin(omp_get_num_procs(), omp_get_max_threads())));
 }
 
@@ -113,15 +113,15 @@ uint64_t system_total_memory(void)
 uint64_t system_available_memory(void)
 {
     const char *version_1 = "/sys/fs/cgroup/memory";
-    double bytes = 1024 * read_number("/proc", "meminfo", "MemAvailable:", 0,
-                                      (double)system_total_memory() / 1024);
+    double bytes =
+        1024 * read_number("/proc", "meminfo", "MemAvailable:", 0, (double)system_total_memory() / 1024);
     bytes = fmin(bytes, least_over_cgroups(memory_left_in));
     bytes = fmin(bytes, read_number(version_1, "memory.limit_in_bytes", "", 0, INFINITY) -
                             read_number(version_1, "memory.stat", "total_rss ", 0, 0));
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        bytes = fmin(bytes,
-                     (double)limit.rlim_cur - 1024 * read_number("/proc/self", "status", "VmSize:", 0, 0));
+        bytes =
+            fmin(bytes, (double)limit.rlim_cur - 1024 * read_number("/proc/self", "status", "VmSize:", 0, 0));
     return (uint64_t)fmax(bytes, 0);
 }
 

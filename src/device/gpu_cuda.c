@@ -60,8 +60,10 @@ static sparsum_status find_card(int number, sparsum_error *error)
     if (code != cudaSuccess)
         return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s", cudaGetErrorString(code));
     if (number >= count)
-        return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: there is no cuda:%d, as `sparsum devices` "
-                    "shows", number);
+        return fail(error, SPARSUM_DEVICE_FAILED,
+                    "no usable GPU: there is no cuda:%d, as `sparsum devices` "
+                    "shows",
+                    number);
     return SPARSUM_OK;
 }
 
@@ -74,7 +76,8 @@ static sparsum_status open_runtime(sparsum_context *context, sparsum_error *erro
     if (status == SPARSUM_OK)
         status = gpu_check(cudaSetDevice(context->gpu_number), "starting", error);
     if (status == SPARSUM_OK)
-        status = gpu_check(cudaStreamCreateWithFlags(&runtime.stream, cudaStreamNonBlocking), "starting", error);
+        status =
+            gpu_check(cudaStreamCreateWithFlags(&runtime.stream, cudaStreamNonBlocking), "starting", error);
     if (status != SPARSUM_OK)
         return status;
     context->gpu = memory_new(1, sizeof runtime, error);
@@ -134,9 +137,10 @@ sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memor
     sparsum_status status = gpu_check(cudaMalloc(memory, bytes ? bytes : 1), "allocating", error);
     uint64_t available;
     if (status == SPARSUM_NO_MEMORY && gpu_available_memory(context, &available, NULL) == SPARSUM_OK)
-        return fail(error, SPARSUM_NO_MEMORY, "the GPU is full: %s more are needed, and %s are available; "
-                    "try --device cpu", phrase_bytes((double)bytes).text,
-                    phrase_bytes((double)available).text);
+        return fail(error, SPARSUM_NO_MEMORY,
+                    "the GPU is full: %s more are needed, and %s are available; "
+                    "try --device cpu",
+                    phrase_bytes((double)bytes).text, phrase_bytes((double)available).text);
     return status;
 }
 

@@ -26,10 +26,10 @@ static sparsum_status with_scratch(sparsum_context *context, const char *action,
 sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs, sparsum_error *error)
 {
     return with_scratch(context, "sorting", error, [=](void *scratch, size_t &bytes) {
-        return cub::DeviceRadixSort::SortPairs(scratch, bytes, (const uint32_t *)pairs->keys,
-                                               (uint32_t *)pairs->sorted_keys, (const uint32_t *)pairs->values,
-                                               (uint32_t *)pairs->sorted_values, pairs->count, 0,
-                                               bits_for(pairs->key_limit), context->gpu->stream);
+        return cub::DeviceRadixSort::SortPairs(
+            scratch, bytes, (const uint32_t *)pairs->keys, (uint32_t *)pairs->sorted_keys,
+            (const uint32_t *)pairs->values, (uint32_t *)pairs->sorted_values, pairs->count, 0,
+            bits_for(pairs->key_limit), context->gpu->stream);
     });
 }
 

@@ -68,26 +68,31 @@ ALWAYS_INLINE uint32_t simd_above(floats value, float limit)
 #endif
 }
 
-/* The address of row indices[lane] in a table with `row_floats` floats a row. Indices have 32 bits if they are
- * wide. Otherwise they have 16, and are doubled: x86 can scale an index by 8 for free, but not by 16. */
-ALWAYS_INLINE const float *simd_row(const float *table, size_t row_floats, const void *indices, int lane, bool wide)
+/* The address of row indices[lane] in a table with `row_floats` floats a row. Indices have 32 bits if they
+ * are wide. Otherwise they have 16, and are doubled: x86 can scale an index by 8 for free, but not by 16. */
+ALWAYS_INLINE const float *simd_row(const float *table, size_t row_floats, const void *indices, int lane,
+                                    bool wide)
 {
     if (wide)
         return table + row_floats * ((const uint32_t *)indices)[lane];
-    return (const float *)((const char *)table + row_floats * sizeof(float) / 2 * ((const uint16_t *)indices)[lane]);
+    return (const float *)((const char *)table +
+                           row_floats * sizeof(float) / 2 * ((const uint16_t *)indices)[lane]);
 }
 
-/* The rows of four floats that lanes `lane`, `lane` + 4, ... name, side by side. */
-ALWAYS_INLINE floats simd_load_quads(const float *table, const void *indices, int lane, bool wide)
+/* The four floats at each row that lanes `lane`, `lane` + 4, ... name, side by side. */
+ALWAYS_INLINE floats simd_load_quads(const float *table, size_t row_floats, const void *indices, int lane,
+                                     bool wide)
 {
 #if LANES == 4
-    return simd_load(simd_row(table, 4, indices, lane, wide));
+    return simd_load(simd_row(table, row_floats, indices, lane, wide));
 #else
-    __m256 low = _mm256_loadu2_m128(simd_row(table, 4, indices, lane + 4, wide), simd_row(table, 4, indices, lane, wide));
+    __m256 low = _mm256_loadu2_m128(simd_row(table, row_floats, indices, lane + 4, wide),
+                                    simd_row(table, row_floats, indices, lane, wide));
 #if LANES == 8
     return low;
 #else
-    __m256 high = _mm256_loadu2_m128(simd_row(table, 4, indices, lane + 12, wide), simd_row(table, 4, indices, lane + 8, wide));
+    __m256 high = _mm256_loadu2_m128(simd_row(table, row_floats, indices, lane + 12, wide),
+                                     simd_row(table, row_floats, indices, lane + 8, wide));
     return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
 #endif
 #endif
@@ -98,32 +103,27 @@ ALWAYS_INLINE floats simd_load_quads(const float *table, const void *indices, in
 #define LOW_PAIRS(at) (at), (at) + 1, LANES + (at), LANES + (at) + 1
 #define HIGH_PAIRS(at) (at) + 2, (at) + 3, LANES + (at) + 2, LANES + (at) + 3
 
-/* out[k][lane] = table[4 * indices[lane] + k]. One load a lane and a transposition take a quarter of
- * the loads of four gather instructions. */
-ALWAYS_INLINE void simd_gather_quads(const float *table, const void *indices, bool wide, floats out[4])
+/* Turns what simd_load_quads gave for lanes 0 to 3 into quads[k][lane] = float k of the lane's row. One load
+ * a lane and this transposition take a quarter of the loads of four gather instructions. */
+ALWAYS_INLINE void simd_transpose_quads(floats quads[4])
 {
-    floats a = simd_load_quads(table, indices, 0, wide);
-    floats b = simd_load_quads(table, indices, 1, wide);
-    floats c = simd_load_quads(table, indices, 2, wide);
-    floats d = simd_load_quads(table, indices, 3, wide);
-    floats low_ab = SHUFFLE(a, b, EACH_QUAD(LOW_SINGLES));
-    floats low_cd = SHUFFLE(c, d, EACH_QUAD(LOW_SINGLES));
-    floats high_ab = SHUFFLE(a, b, EACH_QUAD(HIGH_SINGLES));
-    floats high_cd = SHUFFLE(c, d, EACH_QUAD(HIGH_SINGLES));
-    out[0] = SHUFFLE(low_ab, low_cd, EACH_QUAD(LOW_PAIRS));
-    out[1] = SHUFFLE(low_ab, low_cd, EACH_QUAD(HIGH_PAIRS));
-    out[2] = SHUFFLE(high_ab, high_cd, EACH_QUAD(LOW_PAIRS));
-    out[3] = SHUFFLE(high_ab, high_cd, EACH_QUAD(HIGH_PAIRS));
+    floats low_ab = SHUFFLE(quads[0], quads[1], EACH_QUAD(LOW_SINGLES));
+    floats low_cd = SHUFFLE(quads[2], quads[3], EACH_QUAD(LOW_SINGLES));
+    floats high_ab = SHUFFLE(quads[0], quads[1], EACH_QUAD(HIGH_SINGLES));
+    floats high_cd = SHUFFLE(quads[2], quads[3], EACH_QUAD(HIGH_SINGLES));
+    quads[0] = SHUFFLE(low_ab, low_cd, EACH_QUAD(LOW_PAIRS));
+    quads[1] = SHUFFLE(low_ab, low_cd, EACH_QUAD(HIGH_PAIRS));
+    quads[2] = SHUFFLE(high_ab, high_cd, EACH_QUAD(LOW_PAIRS));
+    quads[3] = SHUFFLE(high_ab, high_cd, EACH_QUAD(HIGH_PAIRS));
 }
 
-/* out[lane] = table[indices[lane]]. */
-ALWAYS_INLINE floats simd_gather(const float *table, const void *indices, bool wide)
+/* out[k][lane] = table[4 * indices[lane] + k]. */
+ALWAYS_INLINE void simd_gather_quads(const float *table, const void *indices, bool wide, floats out[4])
 {
-    floats gathered = {0};
-#pragma GCC unroll 16
-    for (int lane = 0; lane < LANES; lane++)
-        gathered[lane] = *simd_row(table, 1, indices, lane, wide);
-    return gathered;
+#pragma GCC unroll 4
+    for (int lane = 0; lane < 4; lane++)
+        out[lane] = simd_load_quads(table, 4, indices, lane, wide);
+    simd_transpose_quads(out);
 }
 
 /* Treats denormal numbers as zero on this thread until simd_restore_mode: a factor that the penalty

@@ -86,8 +86,8 @@ static sparsum_status transfer(sparsum_context *context, void *to, const void *f
         return status;
     phase before = context_enter(context, PHASE_TRANSFER);
     if (bytes < PIECE_BYTES) {
-        status = gpu_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream), "copying",
-                           error);
+        status = gpu_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream),
+                           "copying", error);
     } else {
         status = prepare_staging(context->gpu, error);
         if (status == SPARSUM_OK)

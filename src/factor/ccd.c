@@ -43,14 +43,16 @@ static int32_t quads_for(const sparsum_factor_options *options)
     return (int32_t)divide_up(options->rank + (options->bias ? BIAS_FACTORS : 0), QUAD);
 }
 
-void ccd_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options, job_needs *estimate)
+void ccd_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options,
+                  job_needs *estimate)
 {
     const double seconds_an_entry = 1e-9; /* both passes */
     double entries = (double)table->records;
     double owners = (double)table->rows + table->columns;
     double quad_bytes = owners * (quads_for(options) * QUAD + 4) * sizeof(float);
     double model_bytes = owners * (options->rank + 1) * sizeof(float);
-    estimate->core_seconds = (entries + owners) * options->rank * options->inner * options->iterations * seconds_an_entry;
+    estimate->core_seconds =
+        (entries + owners) * options->rank * options->inner * options->iterations * seconds_an_entry;
     estimate->bytes[ON_HOST] += entries * PANEL_BYTES + quad_bytes;
     estimate->bytes[ON_GPU] += entries * PANEL_BYTES + quad_bytes + model_bytes;
 }
@@ -76,7 +78,8 @@ static sparsum_status add_block(ccd_solver *solver, const block *on_host, sparsu
     if (status == SPARSUM_OK)
         status = context_progress(solver->context, "preparing", -1, error);
     if (status == SPARSUM_OK)
-        status = solver->steps->build_panel(&solver->memory, &source, mean, &solver->panels[SPARSUM_ROWS][index], error);
+        status = solver->steps->build_panel(&solver->memory, &source, mean,
+                                            &solver->panels[SPARSUM_ROWS][index], error);
     arena_release(&copy);
     return status == SPARSUM_OK ? context_progress(solver->context, "preparing", -1, error) : status;
 }
@@ -117,7 +120,8 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
         side->factors = arena_take(memory, (int64_t)count * side->quads * QUAD, sizeof(float), error);
         side->degrees = arena_mirror(memory, problem->degrees[axis], count, sizeof(int32_t), error);
         if (memory->space == ON_GPU) {
-            solver->unpacked.sides[axis].vectors = arena_take(memory, (int64_t)count * side->rank, sizeof(float), error);
+            solver->unpacked.sides[axis].vectors =
+                arena_take(memory, (int64_t)count * side->rank, sizeof(float), error);
             solver->unpacked.sides[axis].biases = arena_take(memory, count, sizeof(float), error);
         }
         for (int32_t index = 0; index < solver->panel_count; index++)
@@ -126,7 +130,7 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
     int32_t columns = problem->matrix->columns;
     solver->sums = arena_take(memory, most_segments, sizeof(ccd_sums), error);
     solver->carry = arena_take(memory, solver->panel_count > 1 ? columns : 0, sizeof(ccd_totals), error);
-    solver->stale = arena_take(memory, columns, sizeof(float), error);
+    solver->stale = arena_take(memory, (int64_t)columns + QUAD, sizeof(float), error); /* read by quads */
     solver->parts = arena_take(memory, SUM_PARTS, sizeof(double), error);
     sparsum_status status = memory->status;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
@@ -180,8 +184,8 @@ static sparsum_status half_step(ccd_solver *solver, sparsum_axis axis, int32_t f
     return status;
 }
 
-static sparsum_status alternate(ccd_solver *solver, int32_t column_factor, int32_t row_factor, double fraction,
-                                sparsum_error *error)
+static sparsum_status alternate(ccd_solver *solver, int32_t column_factor, int32_t row_factor,
+                                double fraction, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     for (int32_t inner = 0; inner < solver->problem->options.inner && status == SPARSUM_OK; inner++) {
@@ -189,7 +193,8 @@ static sparsum_status alternate(ccd_solver *solver, int32_t column_factor, int32
         if (status == SPARSUM_OK)
             status = half_step(solver, SPARSUM_ROWS, row_factor, error);
         solver->entries_in_flight += 2 * solver->problem->matrix->entries;
-        if (status == SPARSUM_OK && solver->memory.space == ON_GPU && solver->entries_in_flight > ENTRIES_BETWEEN_WAITS) {
+        if (status == SPARSUM_OK && solver->memory.space == ON_GPU &&
+            solver->entries_in_flight > ENTRIES_BETWEEN_WAITS) {
             solver->entries_in_flight = 0;
             status = gpu_wait(solver->context, error);
         }
@@ -211,7 +216,8 @@ static sparsum_status add_parts(const ccd_solver *solver, double *total, sparsum
     return status;
 }
 
-static sparsum_status measure(ccd_solver *solver, double *squared_error, double *penalty, sparsum_error *error)
+static sparsum_status measure(ccd_solver *solver, double *squared_error, double *penalty,
+                              sparsum_error *error)
 {
     const ccd_steps *steps = solver->steps;
     ccd_pass pass = pass_over(solver, SPARSUM_ROWS, solver->open_quad[SPARSUM_ROWS], CCD_LOSS);
@@ -220,7 +226,8 @@ static sparsum_status measure(ccd_solver *solver, double *squared_error, double 
         const ccd_panel *panel = &solver->panels[SPARSUM_ROWS][index];
         status = steps->pass(solver->context, panel, &pass, error);
         if (status == SPARSUM_OK)
-            status = steps->sum_numerators(solver->context, solver->sums, panel->segments, solver->parts, error);
+            status =
+                steps->sum_numerators(solver->context, solver->sums, panel->segments, solver->parts, error);
         if (status == SPARSUM_OK)
             status = add_parts(solver, squared_error, error);
     }
@@ -238,7 +245,8 @@ static sparsum_status unpack(const ccd_solver *solver, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = solver->steps->unpack_side(solver->context, &solver->sides[axis], &solver->unpacked.sides[axis], error);
+        status = solver->steps->unpack_side(solver->context, &solver->sides[axis],
+                                            &solver->unpacked.sides[axis], error);
     return status;
 }
 
@@ -248,9 +256,11 @@ static sparsum_status run_iteration(ccd_solver *solver, int32_t iteration, spars
     int32_t rank = problem->options.rank;
     int32_t first = solver->sides[SPARSUM_ROWS].first_rank;
     double total = problem->options.iterations;
-    sparsum_status status = first ? alternate(solver, COLUMN_BIAS, ROW_BIAS, iteration / total, error) : SPARSUM_OK;
+    sparsum_status status =
+        first ? alternate(solver, COLUMN_BIAS, ROW_BIAS, iteration / total, error) : SPARSUM_OK;
     for (int32_t factor = 0; factor < rank && status == SPARSUM_OK; factor++)
-        status = alternate(solver, first + factor, first + factor, (iteration + (factor + 1.0) / rank) / total, error);
+        status = alternate(solver, first + factor, first + factor,
+                           (iteration + (factor + 1.0) / rank) / total, error);
     double squared_error = 0;
     double penalty = 0;
     if (status == SPARSUM_OK)
@@ -263,7 +273,8 @@ static sparsum_status run_iteration(ccd_solver *solver, int32_t iteration, spars
         context_enter(solver->context, before);
     }
     if (status == SPARSUM_OK)
-        status = problem_report(solver->context, problem, iteration + 1, squared_error, penalty, &solver->unpacked, error);
+        status = problem_report(solver->context, problem, iteration + 1, squared_error, penalty,
+                                &solver->unpacked, error);
     return status;
 }
 
@@ -276,7 +287,8 @@ static sparsum_status download(const ccd_solver *solver, sparsum_error *error)
         size_t bytes = (size_t)from->count * sizeof(float);
         status = gpu_download(solver->context, to->biases, from->biases, bytes, error);
         if (status == SPARSUM_OK)
-            status = gpu_download(solver->context, to->vectors, from->vectors, bytes * (size_t)solver->unpacked.rank, error);
+            status = gpu_download(solver->context, to->vectors, from->vectors,
+                                  bytes * (size_t)solver->unpacked.rank, error);
     }
     return status;
 }

@@ -70,10 +70,10 @@ typedef struct ccd_steps {
                              sparsum_error *error);
 
     /* Each fills SUM_PARTS partial sums on the device, in an order that the data alone decides. */
-    sparsum_status (*sum_numerators)(sparsum_context *context, const ccd_sums *sums, int32_t count, double *parts,
-                                     sparsum_error *error);
-    sparsum_status (*sum_penalties)(sparsum_context *context, const ccd_side *side, double lambda, double *parts,
-                                    sparsum_error *error);
+    sparsum_status (*sum_numerators)(sparsum_context *context, const ccd_sums *sums, int32_t count,
+                                     double *parts, sparsum_error *error);
+    sparsum_status (*sum_penalties)(sparsum_context *context, const ccd_side *side, double lambda,
+                                    double *parts, sparsum_error *error);
 
     /* From quads to a vector and a bias for each row, on the device. */
     sparsum_status (*unpack_side)(sparsum_context *context, const ccd_side *side, const factor_side *to,
@@ -123,7 +123,8 @@ SHARED_INLINE float ccd_bias(const ccd_side *side, int64_t row)
 SHARED_INLINE double ccd_penalty(const ccd_side *side, double lambda, int64_t row, int32_t quad)
 {
     double squares = 0;
-    for (int32_t factor = (int32_t)larger((int64_t)quad * QUAD, side->first_rank); factor < (quad + 1) * QUAD; factor++) {
+    for (int32_t factor = (int32_t)larger((int64_t)quad * QUAD, side->first_rank); factor < (quad + 1) * QUAD;
+         factor++) {
         double value = side->factors[ccd_place(side, row, factor)];
         squares += value * value;
     }
@@ -151,7 +152,8 @@ SHARED_INLINE void ccd_apply(const ccd_update *update, int64_t owner, ccd_totals
 }
 
 /* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
-void ccd_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options, job_needs *estimate);
+void ccd_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options,
+                  job_needs *estimate);
 sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error);
 
 #endif

@@ -6,7 +6,8 @@ enum { THREAD_ENTRIES = 1 << 15, THREAD_ROWS = 1 << 13, THREAD_TASKS = 8, AHEAD 
 static sparsum_status start_side(sparsum_context *context, const ccd_side *side, sparsum_error *error)
 {
     (void)error;
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
+#pragma omp parallel for num_threads(                                                                        \
+    context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
     for (int32_t row = 0; row < side->count; row++)
         for (int32_t factor = 0; factor < side->quads * QUAD; factor++)
             side->factors[ccd_place(side, row, factor)] = ccd_first_value(side, context->seed, row, factor);
@@ -42,7 +43,8 @@ static sparsum_status run_pass(sparsum_context *context, const ccd_panel *panel,
     (void)error;
     const ccd_kernel *kernel = SIMD_PICK(context->isa, ccd_kernel);
     int threads = context_threads(context, panel->entries, THREAD_ENTRIES);
-    int tasks = threads * (int)larger(1, smaller(THREAD_TASKS, panel->entries / threads / THREAD_ENTRIES / 4));
+    int tasks =
+        threads * (int)larger(1, smaller(THREAD_TASKS, panel->entries / threads / THREAD_ENTRIES / 4));
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int task = 0; task < tasks; task++)
         kernel->pass(panel, pass, first_slice_of(panel, task, tasks), first_slice_of(panel, task + 1, tasks));
@@ -70,8 +72,8 @@ static sparsum_status run_update(sparsum_context *context, const ccd_panel *pane
     return SPARSUM_OK;
 }
 
-static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count, double *parts,
-                                     sparsum_error *error)
+static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count,
+                                     double *parts, sparsum_error *error)
 {
     (void)error;
 #pragma omp parallel for num_threads(context_threads(context, count, THREAD_ENTRIES))
@@ -84,11 +86,12 @@ static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *s
     return SPARSUM_OK;
 }
 
-static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *side, double lambda, double *parts,
-                                    sparsum_error *error)
+static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *side, double lambda,
+                                    double *parts, sparsum_error *error)
 {
     (void)error;
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
+#pragma omp parallel for num_threads(                                                                        \
+    context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
     for (int64_t part = 0; part < SUM_PARTS; part++) {
         int64_t begin = side->count * part / SUM_PARTS;
         int64_t end = side->count * (part + 1) / SUM_PARTS;
@@ -105,11 +108,13 @@ static sparsum_status unpack_side(sparsum_context *context, const ccd_side *side
                                   sparsum_error *error)
 {
     (void)error;
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
+#pragma omp parallel for num_threads(                                                                        \
+    context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
     for (int64_t row = 0; row < side->count; row++) {
         to->biases[row] = ccd_bias(side, row);
         for (int32_t factor = 0; factor < side->rank; factor++)
-            to->vectors[row * side->rank + factor] = side->factors[ccd_place(side, row, side->first_rank + factor)];
+            to->vectors[row * side->rank + factor] =
+                side->factors[ccd_place(side, row, side->first_rank + factor)];
     }
     return SPARSUM_OK;
 }

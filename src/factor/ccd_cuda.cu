@@ -49,7 +49,8 @@ static __device__ index_step<uint32_t> load_once(const index_step<uint32_t> *fro
 
 /* Returns the residual to store. Padding gathers zeros, so its residual stays 0 and it adds nothing. */
 template <ccd_mode MODE, bool STALE, typename Index>
-static __device__ float add_entry(const tile_view &tile, const lane_state &lane, Index index, float residual, ccd_sums &sums)
+static __device__ float add_entry(const tile_view &tile, const lane_state &lane, Index index, float residual,
+                                  ccd_sums &sums)
 {
     float4 quad = gather(tile.open, index);
     if (MODE == CCD_SWITCH) {
@@ -66,7 +67,8 @@ static __device__ float add_entry(const tile_view &tile, const lane_state &lane,
 }
 
 template <ccd_mode MODE, bool STALE, typename Index, int AHEAD>
-static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, const tile_view &tile, ccd_slice slice, int far, int plain)
+static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, const tile_view &tile,
+                                  ccd_slice slice)
 {
     int lane_number = threadIdx.x % WARP;
     int64_t first = (int64_t)slice.first_step * WARP + lane_number;
@@ -86,20 +88,17 @@ static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, 
             next_residuals[ahead] = __ldcs(residuals + ahead * WARP);
         }
 
-    for (int ahead = AHEAD; ahead < min(far, slice.steps); ahead++) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(indices + ahead * WARP));
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(residuals + ahead * WARP));
-    }
     lane_state lane = {};
     int slot = MODE == CCD_LOSS ? -1 : MODE == CCD_SWITCH && !STALE ? 0 : pass.slot;
     lane.own = __ldg((const float4 *)pass.own + owner);
     if (MODE == CCD_SWITCH)
         lane.own_closed = __ldg((const float4 *)pass.own_closed + owner);
     lane.pick = make_float4(slot == 0, slot == 1, slot == 2, slot == 3);
-    lane.others = make_float4(slot == 0 ? 0 : lane.own.x, slot == 1 ? 0 : lane.own.y, slot == 2 ? 0 : lane.own.z,
-                              slot == 3 ? 0 : lane.own.w);
+    lane.others = make_float4(slot == 0 ? 0 : lane.own.x, slot == 1 ? 0 : lane.own.y,
+                              slot == 2 ? 0 : lane.own.z, slot == 3 ? 0 : lane.own.w);
 
-    for (int left = slice.steps; left > 0; left -= AHEAD, indices += AHEAD * WARP, residuals += AHEAD * WARP) {
+    for (int left = slice.steps; left > 0;
+         left -= AHEAD, indices += AHEAD * WARP, residuals += AHEAD * WARP) {
 #pragma unroll
         for (int ahead = 0; ahead < AHEAD; ahead++) {
             if (ahead >= left)
@@ -110,19 +109,14 @@ static __device__ void pass_slice(const ccd_panel &panel, const ccd_pass &pass, 
                 next_indices[ahead] = load_once(indices + (ahead + AHEAD) * WARP);
                 next_residuals[ahead] = __ldcs(residuals + (ahead + AHEAD) * WARP);
             }
-            if (far && ahead + far < left) {
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(indices + (ahead + far) * WARP));
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(residuals + (ahead + far) * WARP));
-            }
-            ccd_sums sums = {0, 0}; /* a step is added up by itself, so that the long sum is rounded less often */
+            ccd_sums sums = {
+                0, 0}; /* a step is added up by itself, so that the long sum is rounded less often */
             values.x = add_entry<MODE, STALE>(tile, lane, step.at[0], values.x, sums);
             values.y = add_entry<MODE, STALE>(tile, lane, step.at[1], values.y, sums);
             values.z = add_entry<MODE, STALE>(tile, lane, step.at[2], values.z, sums);
             values.w = add_entry<MODE, STALE>(tile, lane, step.at[3], values.w, sums);
             lane.sums = {lane.sums.numerator + sums.numerator, lane.sums.denominator + sums.denominator};
-            if (MODE == CCD_SWITCH && plain)
-                residuals[ahead * WARP] = values;
-            else if (MODE == CCD_SWITCH)
+            if (MODE == CCD_SWITCH)
                 __stcs(residuals + ahead * WARP, values);
         }
     }
@@ -141,12 +135,13 @@ static __device__ const Element *load_tile(Element *to, const Element *from, int
 }
 
 template <ccd_mode MODE, bool STALE, typename Index, int AHEAD>
-static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel panel, ccd_pass pass, int far, int plain)
+static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel panel, ccd_pass pass)
 {
     extern __shared__ float4 shared[];
     __shared__ int32_t next_slice;
     int32_t tile_size = panel.geometry.tile_size;
-    for (int32_t number = panel.first_visit[blockIdx.x]; number < panel.first_visit[blockIdx.x + 1]; number++) {
+    for (int32_t number = panel.first_visit[blockIdx.x]; number < panel.first_visit[blockIdx.x + 1];
+         number++) {
         ccd_visit visit = panel.visits[number];
         int64_t start = panel.first_gathered + (int64_t)visit.tile * tile_size;
         tile_view tile = {(const float4 *)pass.gathered + start, (const float4 *)pass.gathered_closed + start,
@@ -164,7 +159,7 @@ static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel p
             next_slice = visit.first_slice + TEAM_WARPS;
         __syncthreads();
         for (int32_t index = visit.first_slice + threadIdx.x / WARP; index < visit.end_slice;) {
-            pass_slice<MODE, STALE, Index, AHEAD>(panel, pass, tile, panel.slices[index], far, plain);
+            pass_slice<MODE, STALE, Index, AHEAD>(panel, pass, tile, panel.slices[index]);
             if (threadIdx.x % WARP == 0)
                 index = atomicAdd(&next_slice, 1);
             index = __shfl_sync(ALL_LANES, index, 0);
@@ -178,14 +173,14 @@ static sparsum_status launch_pass(sparsum_context *context, const ccd_panel *pan
 {
     launch_shape shape = {panel->teams, TEAM_THREADS, 0};
     if (panel->geometry.wide)
-        return launch(context, error, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass, 0, 0);
-    static int ahead = tune(MODE == CCD_SWITCH ? "T_SW" : "T_RD", MODE == CCD_SWITCH ? 1 : 2);
-    static int far = tune(MODE == CCD_SWITCH ? "T_FS" : "T_FR", 0), plain = tune("T_PLAIN", 0);
-    auto kernel = ahead == 1 ? pass_panel<MODE, STALE, uint16_t, 1> : ahead == 2 ? pass_panel<MODE, STALE, uint16_t, 2> : pass_panel<MODE, STALE, uint16_t, 3>;
+        return launch(context, error, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass);
+    /* A switch has no registers to spare for a second step in flight. */
+    constexpr int ahead = MODE == CCD_SWITCH ? 1 : 2;
+    auto kernel = pass_panel<MODE, STALE, uint16_t, ahead>;
     size_t index_bytes = STALE ? (size_t)TILE_BYTES : (MODE == CCD_SWITCH ? 2 : 1) * sizeof(float4);
     shape.shared_bytes = (panel->geometry.tile_size + 1) * index_bytes;
     sparsum_status status = allow_shared_memory(context, kernel, TEAM_STATIC_BYTES, error);
-    return status == SPARSUM_OK ? launch(context, error, shape, kernel, *panel, *pass, far, plain) : status;
+    return status == SPARSUM_OK ? launch(context, error, shape, kernel, *panel, *pass) : status;
 }
 
 static sparsum_status run_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
@@ -238,8 +233,8 @@ static __global__ void update_owners(ccd_panel panel, ccd_update update, int war
 static sparsum_status run_update(sparsum_context *context, const ccd_panel *panel, const ccd_update *update,
                                  sparsum_error *error)
 {
-    static int warp_segments = tune("T_WS", 160);
-    int64_t owners = larger(1, smaller(WARP, warp_segments * (int64_t)panel->owners / larger(1, panel->segments)));
+    const int64_t warp_segments = 160;
+    int64_t owners = larger(1, smaller(WARP, warp_segments * panel->owners / larger(1, panel->segments)));
     return launch(context, error, thread_each(divide_up(panel->owners, owners) * WARP), update_owners, *panel,
                   *update, (int)owners);
 }
@@ -250,7 +245,8 @@ static __global__ void start_values(ccd_side side, uint64_t seed)
     int64_t at = thread_number();
     int64_t quad = at / QUAD / side.count;
     if (quad < side.quads)
-        side.factors[at] = ccd_first_value(&side, seed, at / QUAD % side.count, (int32_t)(quad * QUAD + at % QUAD));
+        side.factors[at] =
+            ccd_first_value(&side, seed, at / QUAD % side.count, (int32_t)(quad * QUAD + at % QUAD));
 }
 
 static sparsum_status start_side(sparsum_context *context, const ccd_side *side, sparsum_error *error)
@@ -292,14 +288,14 @@ static __global__ void add_penalties(ccd_side side, double lambda, double *parts
     store_part(sum, parts);
 }
 
-static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count, double *parts,
-                                     sparsum_error *error)
+static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count,
+                                     double *parts, sparsum_error *error)
 {
     return launch(context, error, thread_each(SUM_THREADS), add_numerators, sums, count, parts);
 }
 
-static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *side, double lambda, double *parts,
-                                    sparsum_error *error)
+static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *side, double lambda,
+                                    double *parts, sparsum_error *error)
 {
     return launch(context, error, thread_each(SUM_THREADS), add_penalties, *side, lambda, parts);
 }

@@ -2,13 +2,11 @@
 #ifndef SPARSUM_FACTOR_CCD_CUDA_CUH
 #define SPARSUM_FACTOR_CCD_CUDA_CUH
 
-#include <stdlib.h>
 #include "device/launch.cuh"
 
 extern "C" {
 #include "factor/ccd.h"
 }
-static inline int tune(const char *name, int value) { const char *t = getenv(name); return t ? atoi(t) : value; }
 
 enum {
     STEP = 4, /* a lane loads its residuals 16 bytes at a time */
@@ -22,7 +20,8 @@ enum {
 static const uint32_t WIDE_PADDING = 0xffffffffU;
 
 /* A step's indices. */
-template <typename Index> struct __align__(STEP * sizeof(Index)) index_step {
+template <typename Index> struct __align__(STEP * sizeof(Index)) index_step
+{
     Index at[STEP];
 };
 

@@ -4,8 +4,9 @@ ccd_panel ccd_panel_for(const block *source, ccd_geometry geometry, int32_t shor
 {
     geometry.tiles = (int32_t)divide_up(source->columns, geometry.tile_size);
     /* This also keeps the number of runs, empty ones included, below the number of entries. */
-    geometry.wide = geometry.tiles > 1 && ((int64_t)source->rows * geometry.tiles > source->entries / shortest_run ||
-                                           (int64_t)geometry.tiles * geometry.longest > source->entries);
+    geometry.wide =
+        geometry.tiles > 1 && ((int64_t)source->rows * geometry.tiles > source->entries / shortest_run ||
+                               (int64_t)geometry.tiles * geometry.longest > source->entries);
     geometry.tiles = geometry.wide ? 1 : geometry.tiles;
     geometry.tile_size = (int32_t)divide_up(source->columns, geometry.tiles);
     return (ccd_panel){.first_owner = source->first_row,
@@ -20,7 +21,8 @@ ccd_slice *ccd_plan_slices(arena *memory, ccd_panel *panel, const int32_t *key_c
                            sparsum_error *error)
 {
     const ccd_geometry *geometry = &panel->geometry;
-    ccd_slice *slices = arena_take(memory, panel->segments / geometry->lanes + geometry->tiles, sizeof *slices, error);
+    ccd_slice *slices =
+        arena_take(memory, panel->segments / geometry->lanes + geometry->tiles, sizeof *slices, error);
     if (!slices)
         return NULL;
     int32_t count = 0;
@@ -31,7 +33,8 @@ ccd_slice *ccd_plan_slices(arena *memory, ccd_panel *panel, const int32_t *key_c
         for (int32_t length = geometry->longest; length > 0; length--) {
             for (int32_t left = key_counts[ccd_sort_key(geometry, tile, length)]; left > 0;) {
                 if (room == 0) {
-                    slices[count] = (ccd_slice){steps, lane, tile, (uint16_t)divide_up(length, geometry->step), 0};
+                    slices[count] =
+                        (ccd_slice){steps, lane, tile, (uint16_t)divide_up(length, geometry->step), 0};
                     steps += slices[count++].steps;
                     room = geometry->lanes;
                 }

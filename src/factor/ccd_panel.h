@@ -72,7 +72,8 @@ typedef struct ccd_panel {
 ccd_panel ccd_panel_for(const block *source, ccd_geometry geometry, int32_t shortest_run);
 
 /* Where run (owner, tile) begins in the block's entries; it ends where that of tile + 1 begins. */
-SHARED_INLINE int32_t ccd_run_begin(const block *source, const ccd_geometry *geometry, int32_t owner, int32_t tile)
+SHARED_INLINE int32_t ccd_run_begin(const block *source, const ccd_geometry *geometry, int32_t owner,
+                                    int32_t tile)
 {
     int32_t begin = source->offsets[owner];
     int32_t end = source->offsets[owner + 1];
@@ -82,11 +83,13 @@ SHARED_INLINE int32_t ccd_run_begin(const block *source, const ccd_geometry *geo
 }
 
 /* Segment `piece` of the `pieces` that a run is cut into. */
-SHARED_INLINE ccd_segment ccd_cut_run(int32_t owner, int32_t begin, int32_t end, int32_t piece, int32_t pieces)
+SHARED_INLINE ccd_segment ccd_cut_run(int32_t owner, int32_t begin, int32_t end, int32_t piece,
+                                      int32_t pieces)
 {
     int32_t length = (end - begin) / pieces;
     int32_t longer = (end - begin) % pieces;
-    ccd_segment segment = {owner, begin + piece * length + (int32_t)smaller(piece, longer), length + (piece < longer)};
+    ccd_segment segment = {owner, begin + piece * length + (int32_t)smaller(piece, longer),
+                           length + (piece < longer)};
     return segment;
 }
 

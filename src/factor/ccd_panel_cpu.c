@@ -1,6 +1,4 @@
 /* Building a panel on the CPU. */
-#include <stdlib.h>
-
 #include "factor/ccd.h"
 
 enum {
@@ -10,10 +8,9 @@ enum {
     LONG_RUN = 32,
     SHORTEST_RUN = 8,
     SHORTEST_CUT = 16,
-    LONGEST_CUT = 4096, /* float32 sums of this many terms lose little */
+    LONGEST_CUT = 512, /* float32 sums of this many terms lose little */
     PADDING_SHARE = 32
 };
-static int tune(const char *name, int value) { const char *t = getenv(name); return t ? atoi(t) : value; }
 
 typedef struct builder {
     const block *source;
@@ -27,11 +24,12 @@ typedef struct builder {
  * slice of the longest segments, which are cut to keep that a small share of its entries. */
 static ccd_panel start_panel(const block *source)
 {
-    ccd_geometry geometry = {.tile_size = tune("T_TILE", SMALLEST_TILE), .lanes = CPU_SLICE_LANES, .step = 1, .longest = SHORTEST_CUT};
-    while (geometry.tile_size < LARGEST_TILE && ccd_panel_for(source, geometry, tune("T_RUN", LONG_RUN)).geometry.wide)
+    ccd_geometry geometry = {
+        .tile_size = SMALLEST_TILE, .lanes = CPU_SLICE_LANES, .step = 1, .longest = SHORTEST_CUT};
+    while (geometry.tile_size < LARGEST_TILE && ccd_panel_for(source, geometry, LONG_RUN).geometry.wide)
         geometry.tile_size *= 2;
     ccd_panel panel = ccd_panel_for(source, geometry, SHORTEST_RUN);
-    int64_t affordable = source->entries / panel.geometry.tiles / CPU_SLICE_LANES / tune("T_PAD", PADDING_SHARE);
+    int64_t affordable = source->entries / panel.geometry.tiles / CPU_SLICE_LANES / PADDING_SHARE;
     panel.geometry.longest = (int32_t)larger(SHORTEST_CUT, smaller(affordable, LONGEST_CUT));
     return panel;
 }
@@ -41,7 +39,8 @@ static int32_t cut_owner(const builder *job, int32_t owner)
 {
     const ccd_geometry *geometry = &job->panel->geometry;
     int32_t count = 0;
-    for (int32_t tile = 0, begin = job->source->offsets[owner], end; tile < geometry->tiles; tile++, begin = end) {
+    for (int32_t tile = 0, begin = job->source->offsets[owner], end; tile < geometry->tiles;
+         tile++, begin = end) {
         end = ccd_run_begin(job->source, geometry, owner, tile + 1);
         int32_t pieces = (int32_t)divide_up(end - begin, geometry->longest);
         for (int32_t piece = 0; piece < pieces && job->segments; piece++) {
@@ -108,7 +107,8 @@ static void fill_slice(const builder *job, ccd_slice slice, float mean)
     }
 }
 
-static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, float mean, sparsum_error *error)
+static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, float mean,
+                                 sparsum_error *error)
 {
     ccd_panel *panel = job->panel;
     int32_t key_limit = panel->geometry.tiles * panel->geometry.longest;
@@ -138,7 +138,8 @@ sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mea
                                    sparsum_error *error)
 {
     *panel = start_panel(source);
-    builder job = {source, panel, context_threads(memory->context, source->entries, THREAD_ENTRIES), NULL, NULL};
+    builder job = {source, panel, context_threads(memory->context, source->entries, THREAD_ENTRIES), NULL,
+                   NULL};
     arena scratch = arena_in(memory->context, ON_HOST);
     panel->first_segment = arena_take(memory, (int64_t)panel->owners + 1, sizeof(int32_t), error);
     sparsum_status status = memory->status;

@@ -24,7 +24,8 @@ static __global__ void count_pieces(block source, ccd_geometry geometry, int32_t
     }
     int32_t owner = (int32_t)(run / geometry.tiles);
     int32_t tile = (int32_t)(run % geometry.tiles);
-    int32_t length = ccd_run_begin(&source, &geometry, owner, tile + 1) - ccd_run_begin(&source, &geometry, owner, tile);
+    int32_t length =
+        ccd_run_begin(&source, &geometry, owner, tile + 1) - ccd_run_begin(&source, &geometry, owner, tile);
     pieces[run] = (int32_t)divide_up(length, geometry.longest);
 }
 
@@ -37,7 +38,8 @@ static __global__ void note_first_segments(ccd_panel panel, const int32_t *first
 
 /* A thread a segment. */
 static __global__ void list_segments(block source, ccd_panel panel, const int32_t *first_of_run, int32_t runs,
-                                     ccd_segment *segments, int32_t *keys, int32_t *numbers, int32_t *key_counts)
+                                     ccd_segment *segments, int32_t *keys, int32_t *numbers,
+                                     int32_t *key_counts)
 {
     int64_t number = thread_number();
     if (number >= panel.segments)
@@ -46,9 +48,10 @@ static __global__ void list_segments(block source, ccd_panel panel, const int32_
     int32_t run = lower_bound(first_of_run, 0, runs, number + 1) - 1;
     int32_t owner = run / geometry->tiles;
     int32_t tile = run % geometry->tiles;
-    ccd_segment segment = ccd_cut_run(owner, ccd_run_begin(&source, geometry, owner, tile),
-                                      ccd_run_begin(&source, geometry, owner, tile + 1),
-                                      (int32_t)number - first_of_run[run], first_of_run[run + 1] - first_of_run[run]);
+    ccd_segment segment =
+        ccd_cut_run(owner, ccd_run_begin(&source, geometry, owner, tile),
+                    ccd_run_begin(&source, geometry, owner, tile + 1), (int32_t)number - first_of_run[run],
+                    first_of_run[run + 1] - first_of_run[run]);
     int32_t key = ccd_sort_key(geometry, tile, segment.length);
     segments[number] = segment;
     keys[number] = key;
@@ -84,8 +87,8 @@ static __device__ void spread_over_banks(const int32_t *indices, int32_t tile_st
 }
 
 template <typename Index>
-static __device__ void fill_slice(const block &source, const ccd_panel &panel, const ccd_segment *segments, float mean,
-                                  ccd_slice slice, int spread)
+static __device__ void fill_slice(const block &source, const ccd_panel &panel, const ccd_segment *segments,
+                                  float mean, ccd_slice slice)
 {
     int lane = threadIdx.x % WARP;
     ccd_segment segment = {0, 0, 0};
@@ -103,7 +106,7 @@ static __device__ void fill_slice(const block &source, const ccd_panel &panel, c
 #pragma unroll
         for (int part = 0; part < STEP; part++) {
             int place = step * STEP + part;
-            int32_t at = place < segment.length ? segment.begin + (spread ? order[place] : place) : -1;
+            int32_t at = place < segment.length ? segment.begin + order[place] : -1;
             indices.at[part] = at < 0 ? padding : (Index)(source.indices[at] - tile_start);
             residuals[part] = at < 0 ? 0 : source.values[at] - mean;
         }
@@ -113,20 +116,22 @@ static __device__ void fill_slice(const block &source, const ccd_panel &panel, c
     }
 }
 
-/* A warp a slice. Every lane reads its own cache lines three times, so only as many warps run as L1 has room for. */
+/* A warp a slice. Every lane reads its own cache lines three times, so only as many warps run as L1 has room
+ * for. */
 template <typename Index>
-static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segment *segments, float mean, int spread)
+static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segment *segments, float mean)
 {
-    for (int64_t number = thread_number() / WARP; number < panel.slice_count; number += gridDim.x * blockDim.x / WARP)
-        fill_slice<Index>(source, panel, segments, mean, panel.slices[number], spread);
+    for (int64_t number = thread_number() / WARP; number < panel.slice_count;
+         number += gridDim.x * blockDim.x / WARP)
+        fill_slice<Index>(source, panel, segments, mean, panel.slices[number]);
 }
 
 /* Gives each team an equal share of the work, in as few tiles as can be. Lay the tiles end to end, each as
  * long as its work, and cut that line into the teams' shares. A tile's slices are dropped onto its stretch
  * at multiples of the golden ratio, which spread evenly at every scale; so each team gets long and short
  * ones alike, the longest first. Returns the slices by team, and fills `first_slice` for each. */
-static void deal_slices(const ccd_panel *panel, const ccd_slice *slices, int32_t *team_of, int32_t *first_slice,
-                        ccd_slice *dealt)
+static void deal_slices(const ccd_panel *panel, const ccd_slice *slices, int32_t *team_of,
+                        int32_t *first_slice, ccd_slice *dealt)
 {
     double total = 0;
     for (int32_t index = 0; index < panel->slice_count; index++)
@@ -138,7 +143,8 @@ static void deal_slices(const ccd_panel *panel, const ccd_slice *slices, int32_t
             stretch += slices[end].steps + SLICE_STEPS;
         for (int32_t index = begin; index < end; index++) {
             double along = (double)((uint32_t)index * 0x9e3779b9U) / 4294967296.0;
-            team_of[index] = (int32_t)smaller((int64_t)((before + along * stretch) / total * panel->teams), panel->teams - 1);
+            team_of[index] = (int32_t)smaller((int64_t)((before + along * stretch) / total * panel->teams),
+                                              panel->teams - 1);
             first_slice[team_of[index]]++;
         }
         before += stretch;
@@ -204,10 +210,11 @@ static sparsum_status count_segments(builder *job, sparsum_error *error)
     if (status == SPARSUM_OK)
         status = gpu_scan(job->context, job->first_of_run, job->runs + 1, error);
     if (status == SPARSUM_OK)
-        status = launch(job->context, error, thread_each((int64_t)panel->owners + 1), note_first_segments, *panel,
-                        job->first_of_run);
+        status = launch(job->context, error, thread_each((int64_t)panel->owners + 1), note_first_segments,
+                        *panel, job->first_of_run);
     if (status == SPARSUM_OK)
-        status = gpu_download(job->context, &panel->segments, job->first_of_run + job->runs, sizeof(int32_t), error);
+        status = gpu_download(job->context, &panel->segments, job->first_of_run + job->runs, sizeof(int32_t),
+                              error);
     return status;
 }
 
@@ -232,8 +239,8 @@ static sparsum_status sort_segments(builder *job, sparsum_error *error)
     if (status == SPARSUM_OK)
         status = clear_on_gpu(job->context, key_counts, key_limit * sizeof(int32_t), error);
     if (status == SPARSUM_OK)
-        status = launch(job->context, error, thread_each(panel->segments), list_segments, *job->source, *panel,
-                        job->first_of_run, job->runs, job->segments, keys, numbers, key_counts);
+        status = launch(job->context, error, thread_each(panel->segments), list_segments, *job->source,
+                        *panel, job->first_of_run, job->runs, job->segments, keys, numbers, key_counts);
     if (status == SPARSUM_OK)
         status = gpu_sort(job->context, &by_key, error);
     if (status == SPARSUM_OK)
@@ -246,16 +253,17 @@ static sparsum_status fill_panel(builder *job, float mean, sparsum_error *error)
     ccd_panel *panel = job->panel;
     int64_t places = 0;
     const ccd_slice *slices = ccd_plan_slices(&job->host, panel, job->key_counts, &places, error);
-    sparsum_status status = slices ? upload_schedule(job->memory, &job->host, panel, slices, error) : job->host.status;
+    sparsum_status status =
+        slices ? upload_schedule(job->memory, &job->host, panel, slices, error) : job->host.status;
     if (status != SPARSUM_OK)
         return status;
     panel->indices = arena_take(job->memory, places, ccd_index_bytes(&panel->geometry), error);
     panel->residuals = take<float>(job->memory, places, error);
     if (job->memory->status != SPARSUM_OK)
         return job->memory->status;
-    return launch(job->context, error, {panel->teams, tune("T_FILL", 256), 0},
+    return launch(job->context, error, {panel->teams, PLAIN_THREADS, 0},
                   panel->geometry.wide ? fill_slices<uint32_t> : fill_slices<uint16_t>, *job->source, *panel,
-                  job->segments, mean, tune("T_SPREAD", 1));
+                  job->segments, mean);
 }
 
 sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, float mean, ccd_panel *panel,
@@ -263,12 +271,13 @@ sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, float me
 {
     sparsum_context *context = memory->context;
     ccd_geometry geometry = {};
-    geometry.tile_size = tune("T_TILE", (context->gpu->card.shared_bytes - TEAM_STATIC_BYTES) / TILE_BYTES - 1);
+    geometry.tile_size = (context->gpu->card.shared_bytes - TEAM_STATIC_BYTES) / TILE_BYTES - 1;
     geometry.lanes = WARP;
     geometry.step = STEP;
-    geometry.longest = tune("T_LONG", 128);
-    *panel = ccd_panel_for(source, geometry, tune("T_RUN", SHORTEST_RUN));
-    builder job = {context, source, panel, memory, arena_in(context, ON_GPU), arena_in(context, ON_HOST), 0, NULL, NULL, NULL};
+    geometry.longest = LONGEST_SEGMENT;
+    *panel = ccd_panel_for(source, geometry, SHORTEST_RUN);
+    builder job = {context, source, panel, memory, arena_in(context, ON_GPU), arena_in(context, ON_HOST),
+                   0,       NULL,   NULL,  NULL};
     sparsum_status status = count_segments(&job, error);
     if (status == SPARSUM_OK)
         status = sort_segments(&job, error);

@@ -1,13 +1,11 @@
 /* A pass of CCD++ over slices, a segment in each lane. The gather of one quad for each entry bounds its
  * speed on a few cores, and memory bandwidth on many.
  *
- * A gather from L2 costs twice one from L1, yet tiles as small as L1 would cut rows into too many segments.
- * So a slice is several vectors wide: its segments are sorted and equally long, so its lanes sweep the tile
- * side by side, and each cache line that one of them fetches serves the others. */
+ * A slice has the same number of lanes for every instruction set, which takes it as one or more vectors. */
 #include "device/simd.h"
 #include "factor/ccd.h"
 
-enum { VECTORS = CPU_SLICE_LANES / LANES, PREFETCH_ENTRIES = 512, HINT = 3 };
+enum { VECTORS = CPU_SLICE_LANES / LANES, PREFETCH_ENTRIES = 512 };
 
 /* Each combination of these is its own loop. */
 typedef struct variant {
@@ -51,16 +49,28 @@ ALWAYS_INLINE void start_lanes(const ccd_panel *panel, const ccd_pass *pass, int
     lanes->numerator = lanes->denominator = (floats){0};
 }
 
-ALWAYS_INLINE void add_entries(tile_view tile, const void *indices, float *residuals, int32_t step, variant kind,
-                               lane_state *lanes)
+ALWAYS_INLINE void add_entries(tile_view tile, const void *indices, float *residuals, int32_t step,
+                               variant kind, lane_state *lanes)
 {
     floats quad[QUAD];
-    simd_gather_quads(tile.open, indices, kind.wide, quad);
+    floats closed[QUAD];
+    floats stale[QUAD];
+    /* An index serves all its tables at once: there are too few registers to keep sixteen. */
+#pragma GCC unroll 4
+    for (int lane = 0; lane < QUAD; lane++) {
+        quad[lane] = simd_load_quads(tile.open, QUAD, indices, lane, kind.wide);
+        if (kind.mode == CCD_SWITCH)
+            closed[lane] = simd_load_quads(tile.closed, QUAD, indices, lane, kind.wide);
+        if (kind.stale)
+            stale[lane] = simd_load_quads(tile.stale, 1, indices, lane, kind.wide);
+    }
+    simd_transpose_quads(quad);
     floats residual = simd_load(residuals);
     if (kind.mode == CCD_SWITCH) {
-        floats closed[QUAD];
-        simd_gather_quads(tile.closed, indices, kind.wide, closed);
-        floats opened[QUAD] = {kind.stale ? simd_gather(tile.stale, indices, kind.wide) : quad[0], quad[1], quad[2], quad[3]};
+        simd_transpose_quads(closed);
+        if (kind.stale)
+            simd_transpose_quads(stale);
+        floats opened[QUAD] = {kind.stale ? stale[0] : quad[0], quad[1], quad[2], quad[3]};
         residual += dot(lanes->own, opened) - dot(lanes->own_closed, closed);
         simd_store(residuals, residual);
     }
@@ -79,7 +89,8 @@ ALWAYS_INLINE void pass_slice(const ccd_panel *panel, const ccd_pass *pass, ccd_
     tile_view tile = {pass->gathered + QUAD * start, pass->gathered_closed + QUAD * start,
                       kind.stale ? pass->stale + start : NULL};
     size_t index_bytes = kind.wide ? sizeof(uint32_t) : sizeof(uint16_t);
-    const char *indices = (const char *)panel->indices + (size_t)slice.first_step * CPU_SLICE_LANES * index_bytes;
+    const char *indices =
+        (const char *)panel->indices + (size_t)slice.first_step * CPU_SLICE_LANES * index_bytes;
     float *residuals = panel->residuals + (size_t)slice.first_step * CPU_SLICE_LANES;
     lane_state lanes[VECTORS];
     for (int part = 0; part < VECTORS; part++)
@@ -87,14 +98,15 @@ ALWAYS_INLINE void pass_slice(const ccd_panel *panel, const ccd_pass *pass, ccd_
     for (int32_t step = 0; step < slice.steps; step++)
 #pragma GCC unroll 4
         for (int part = 0; part < VECTORS; part++, indices += LANES * index_bytes, residuals += LANES) {
-            __builtin_prefetch(residuals + PREFETCH_ENTRIES, 0, HINT);
-            __builtin_prefetch(indices + PREFETCH_ENTRIES * index_bytes, 0, HINT);
+            __builtin_prefetch(residuals + PREFETCH_ENTRIES);
+            __builtin_prefetch(indices + PREFETCH_ENTRIES * index_bytes);
             add_entries(tile, indices, residuals, step, kind, &lanes[part]);
         }
     ccd_sums sums[CPU_SLICE_LANES];
     for (int part = 0; part < VECTORS; part++)
         for (int lane = 0; lane < LANES; lane++)
-            sums[part * LANES + lane] = (ccd_sums){lanes[part].numerator[lane], lanes[part].denominator[lane]};
+            sums[part * LANES + lane] =
+                (ccd_sums){lanes[part].numerator[lane], lanes[part].denominator[lane]};
     memcpy(pass->sums + slice.first_lane, sums, slice.lanes * sizeof *sums);
 }
 

@@ -2,7 +2,6 @@
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/digits.h"
 #include "base/error.h"
@@ -13,7 +12,8 @@
 
 enum { DEFAULT_ITERATIONS = 20, DEFAULT_INNER = 1, THREAD_PAIRS = 1 << 14 };
 
-static const sparsum_factor_options DEFAULTS = {.size = sizeof DEFAULTS, .rank = 40, .lambda = -1, .bias = true};
+static const sparsum_factor_options DEFAULTS = {
+    .size = sizeof DEFAULTS, .rank = 40, .lambda = -1, .bias = true};
 
 void sparsum_factor_options_init(sparsum_factor_options *options, size_t size)
 {
@@ -25,7 +25,8 @@ static sparsum_status check_options(sparsum_factor_options *options, sparsum_err
     if ((unsigned)options->solver > SPARSUM_FACTOR_CCD)
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no solver numbered %d", (int)options->solver);
     if (options->rank < 1 || options->rank > SPARSUM_MAX_RANK)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "the rank must be from 1 to the limit of 1,024, not %d", options->rank);
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the rank must be from 1 to the limit of 1,024, not %d",
+                    options->rank);
     if (options->iterations < 0 || options->inner < 0)
         return fail(error, SPARSUM_BAD_ARGUMENT, "iterations and inner cannot be negative");
     if (!(options->lambda <= FLT_MAX))
@@ -35,17 +36,20 @@ static sparsum_status check_options(sparsum_factor_options *options, sparsum_err
     return SPARSUM_OK;
 }
 
-static sparsum_status check_tables(const sparsum_table *table, const sparsum_table *test, sparsum_error *error)
+static sparsum_status check_tables(const sparsum_table *table, const sparsum_table *test,
+                                   sparsum_error *error)
 {
     if (table->summary.records == 0)
         return fail_at(error, table->name, 0, "there are no entries to fit");
     if (!test)
         return SPARSUM_OK;
     if (test->summary.records == 0 || !test->summary.has_values)
-        return fail_at(error, test->name, 0, "there are no values to test against; each line needs a row id, a "
+        return fail_at(error, test->name, 0,
+                       "there are no values to test against; each line needs a row id, a "
                        "column id and a value");
     if (test == table && table->single_use)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "a table that was read for a single use cannot also be the test");
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "a table that was read for a single use cannot also be the test");
     return table_require_records(test, error);
 }
 
@@ -58,21 +62,25 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
     char advice[256];
     snprintf(what, sizeof what, "factorizing %.32s x %.32s at rank %d", phrase_count(table->rows).text,
              phrase_count(table->columns).text, options->rank);
-    snprintf(advice, sizeof advice, "the factors alone take %.64s, and the fit holds them twice: lower --rank, or use "
-             "fewer rows, columns or entries", phrase_bytes(factor_bytes).text);
+    snprintf(advice, sizeof advice,
+             "the factors alone take %.64s, and the fit holds them twice: lower --rank, or use "
+             "fewer rows, columns or entries",
+             phrase_bytes(factor_bytes).text);
     /* The model: factors, and a bias, an offset and a degree for each row or column. */
-    job_needs estimate = {.what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
+    job_needs estimate = {
+        .what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
     estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu;
     ccd_estimate(table, options, &estimate);
     return device_choose(context, &estimate, error);
 }
 
-/* A factor survives the penalty only if its singular value, in the table scaled by 1 / sqrt(n_i n_j), is above
- * lambda. Pure noise has singular values up to deviation x (1 / sqrt(n_row) + 1 / sqrt(n_column)), for the mean
- * numbers of entries. A fixed share of that follows both the scale of the values and how much data there is. */
+/* A factor survives the penalty only if its singular value, in the table scaled by 1 / sqrt(n_i n_j), is
+ * above lambda. Pure noise has singular values up to deviation x (1 / sqrt(n_row) + 1 / sqrt(n_column)), for
+ * the mean numbers of entries. A fixed share of that follows both the scale of the values and how much data
+ * there is. */
 static double default_lambda(const factor_problem *problem, value_statistics values)
 {
-    const double share = getenv("T_SHARE") ? atof(getenv("T_SHARE")) : 0.35;
+    const double share = 0.35;
     double noise = 0;
     for (int axis = 0; axis < 2; axis++) {
         int64_t filled = 0;
@@ -117,7 +125,7 @@ static sparsum_status record_options(const sparsum_context *context, const facto
     *digits_of_integer(numbers[3], options->inner) = '\0';
     *digits_of_float(numbers[4], problem->model.mean) = '\0';
     snprintf(numbers[5], DIGITS_ROOM, "%llu", (unsigned long long)context->seed);
-    const property properties[] = {{"solver", "ccd"},     {"rank", numbers[0]},
+    const property properties[] = {{"solver", "ccd"},      {"rank", numbers[0]},
                                    {"lambda", numbers[1]}, {"iterations", numbers[2]},
                                    {"inner", numbers[3]},  {"bias", options->bias ? "yes" : "no"},
                                    {"mean", numbers[4]},   {"seed", numbers[5]}};
@@ -132,7 +140,8 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
 {
     const sparsum_context *context = memory->context;
     value_statistics values = csr_statistics(context, problem->matrix);
-    factor_model arrays = {.factors = {.rank = problem->options.rank, .lowest = -FLT_MAX, .highest = FLT_MAX}};
+    factor_model arrays = {
+        .factors = {.rank = problem->options.rank, .lowest = -FLT_MAX, .highest = FLT_MAX}};
     if (problem->options.bias) {
         arrays.factors.mean = (float)values.mean;
         arrays.factors.lowest = values.lowest;
@@ -151,7 +160,8 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     problem->degrees[SPARSUM_ROWS] = row_degrees;
     problem->degrees[SPARSUM_COLUMNS] = arrays.column_degrees;
     /* Rounded as the model records it, so that the recorded options repeat the fit. */
-    problem->options.lambda = (float)(problem->options.lambda < 0 ? default_lambda(problem, values) : problem->options.lambda);
+    problem->options.lambda =
+        (float)(problem->options.lambda < 0 ? default_lambda(problem, values) : problem->options.lambda);
     return record_options(context, problem, model, error);
 }
 
@@ -177,13 +187,15 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
     return status;
 }
 
-sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table, const sparsum_factor_options *options,
-                              sparsum_model **model, sparsum_error *error)
+sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
+                              const sparsum_factor_options *options, sparsum_model **model,
+                              sparsum_error *error)
 {
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    factor_problem problem = {.name = table->name, .options = DEFAULTS, .compute_before = context->seconds[PHASE_COMPUTE]};
+    factor_problem problem = {
+        .name = table->name, .options = DEFAULTS, .compute_before = context->seconds[PHASE_COMPUTE]};
     sparsum_status status = options_merge(&problem.options, sizeof problem.options, options, error);
     if (status == SPARSUM_OK)
         status = check_options(&problem.options, error);

@@ -11,7 +11,8 @@ typedef struct array_place {
     void *pointer; /* its address */
 } array_place;
 
-static void list_arrays(const sparsum_model *model, factor_model *arrays, float **scale, array_place places[ARRAYS])
+static void list_arrays(const sparsum_model *model, factor_model *arrays, float **scale,
+                        array_place places[ARRAYS])
 {
     factor_side *rows = &arrays->factors.sides[SPARSUM_ROWS];
     factor_side *columns = &arrays->factors.sides[SPARSUM_COLUMNS];
@@ -22,7 +23,8 @@ static void list_arrays(const sparsum_model *model, factor_model *arrays, float 
     places[1] = (array_place){"column_factors", {ELEMENT_F32, columns->count, rank}, &columns->vectors};
     places[2] = (array_place){"row_biases", {ELEMENT_F32, rows->count, VECTOR}, &rows->biases};
     places[3] = (array_place){"column_biases", {ELEMENT_F32, columns->count, VECTOR}, &columns->biases};
-    places[4] = (array_place){"column_entries", {ELEMENT_I32, columns->count, VECTOR}, &arrays->column_degrees};
+    places[4] =
+        (array_place){"column_entries", {ELEMENT_I32, columns->count, VECTOR}, &arrays->column_degrees};
     places[5] = (array_place){"scale", {ELEMENT_F32, SCALE_VALUES, VECTOR}, scale};
 }
 
@@ -33,7 +35,8 @@ sparsum_status factor_model_add(sparsum_model *model, factor_model *arrays, spar
     list_arrays(model, arrays, &scale, places);
     sparsum_status status = SPARSUM_OK;
     for (int index = 0; index < ARRAYS && status == SPARSUM_OK; index++)
-        status = model_add_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+        status =
+            model_add_array(model, places[index].name, places[index].shape, places[index].pointer, error);
     if (status == SPARSUM_OK) {
         scale[SCALE_MEAN] = arrays->factors.mean;
         scale[SCALE_LOWEST] = arrays->factors.lowest;
@@ -45,12 +48,14 @@ sparsum_status factor_model_add(sparsum_model *model, factor_model *arrays, spar
 sparsum_status factor_model_find(const sparsum_model *model, factor_model *arrays, sparsum_error *error)
 {
     if (strcmp(model->summary.kind, FACTOR_KIND) != 0)
-        return fail_at(error, model->name, 0, "this version of sparsum cannot use a model of the kind %s; upgrade it",
+        return fail_at(error, model->name, 0,
+                       "this version of sparsum cannot use a model of the kind %s; upgrade it",
                        phrase_quoted(text_of(model->summary.kind)).text);
     const named_array *vectors = model_find_array(model, "row_factors");
     int64_t rank = vectors ? vectors->shape.width : 0;
     if (rank < 1 || rank > SPARSUM_MAX_RANK || model->summary.entries == 0)
-        return fail_at(error, model->name, 0, "the model is damaged: it has no entries, or no factors of a rank from 1 "
+        return fail_at(error, model->name, 0,
+                       "the model is damaged: it has no entries, or no factors of a rank from 1 "
                        "to 1,024; fit it again");
     *arrays = (factor_model){.factors.rank = (int32_t)rank};
     float *scale = NULL;
@@ -58,7 +63,8 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
     list_arrays(model, arrays, &scale, places);
     sparsum_status status = SPARSUM_OK;
     for (int index = 0; index < ARRAYS && status == SPARSUM_OK; index++)
-        status = model_require_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+        status =
+            model_require_array(model, places[index].name, places[index].shape, places[index].pointer, error);
     if (status == SPARSUM_OK) {
         arrays->factors.mean = scale[SCALE_MEAN];
         arrays->factors.lowest = scale[SCALE_LOWEST];

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "table/table.h"
 
-static sparsum_status score_test(sparsum_context *context, const factor_problem *problem, const factors *current,
-                                 double *rmse, sparsum_error *error)
+static sparsum_status score_test(sparsum_context *context, const factor_problem *problem,
+                                 const factors *current, double *rmse, sparsum_error *error)
 {
     const records *truth = &problem->options.test->records;
     sparsum_status status = SPARSUM_OK;
@@ -24,11 +24,14 @@ static sparsum_status score_test(sparsum_context *context, const factor_problem 
 }
 
 sparsum_status problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
-                              double squared_error, double penalty, const factors *current, sparsum_error *error)
+                              double squared_error, double penalty, const factors *current,
+                              sparsum_error *error)
 {
     if (!isfinite(squared_error + penalty))
-        return fail_at(error, problem->name, 0, "the fit overflowed float32 in iteration %d; scale the values "
-                       "down, or raise --lambda", iteration);
+        return fail_at(error, problem->name, 0,
+                       "the fit overflowed float32 in iteration %d; scale the values "
+                       "down, or raise --lambda",
+                       iteration);
     phase before = context_enter(context, PHASE_IDLE);
     sparsum_iteration report = {.number = iteration,
                                 .total = problem->options.iterations,
@@ -36,7 +39,8 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
                                 .loss = squared_error + penalty,
                                 .train_rmse = sqrt(squared_error / (double)problem->matrix->entries),
                                 .test_rmse = -1};
-    sparsum_status status = problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;
+    sparsum_status status =
+        problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;
     if (status == SPARSUM_OK && problem->options.on_iteration)
         problem->options.on_iteration(problem->options.iteration_data, &report);
     context_enter(context, before);

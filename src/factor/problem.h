@@ -21,6 +21,7 @@ typedef struct factor_problem {
 /* Scores the test table, if there is one, against `current`, which lies on the context's device, and calls
  * the caller back. Fails if the fit has overflowed. The time is not charged to the method. */
 sparsum_status problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
-                              double squared_error, double penalty, const factors *current, sparsum_error *error);
+                              double squared_error, double penalty, const factors *current,
+                              sparsum_error *error);
 
 #endif

@@ -31,7 +31,8 @@ static sparsum_status reserve_chunk(const reader *job, chunk *part, sparsum_erro
 {
     int64_t bytes = smaller(CHUNK_BYTES, part->stop - part->begin);
     int64_t most = bytes / job->format->shortest_record + 2;
-    sparsum_status status = records_reserve(&part->parsed, most, job->format->values, job->format->times, error);
+    sparsum_status status =
+        records_reserve(&part->parsed, most, job->format->values, job->format->times, error);
     if (status == SPARSUM_OK)
         status = memory_reserve(&part->parsed.marks, most, sizeof(line_mark), error);
     if (!has_text_ids(job->table))
@@ -39,7 +40,8 @@ static sparsum_status reserve_chunk(const reader *job, chunk *part, sparsum_erro
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = memory_reserve(&part->new_ids[axis], most, sizeof(new_id), error);
     if (status == SPARSUM_OK)
-        status = memory_reserve(&part->unescaped, bytes + 4 * (int64_t)SPARSUM_MAX_ID_BYTES + ID_SLACK, 1, error);
+        status =
+            memory_reserve(&part->unescaped, bytes + 4 * (int64_t)SPARSUM_MAX_ID_BYTES + ID_SLACK, 1, error);
     return status;
 }
 
@@ -146,7 +148,8 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
  * threads would wait on the same huge page. */
 static void touch_pages(const records *all, int array, int64_t coming)
 {
-    void *const arrays[RECORD_ARRAYS] = {all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, all->times};
+    void *const arrays[RECORD_ARRAYS] = {all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS],
+                                         all->values, all->times};
     int64_t size = arrays[array] == all->times ? sizeof(double) : sizeof(int32_t);
     for (int64_t at = all->count * size; arrays[array] && at < (all->count + coming) * size; at += PAGE_BYTES)
         ((volatile char *)arrays[array])[at] = 0;
@@ -155,9 +158,11 @@ static void touch_pages(const records *all, int array, int64_t coming)
 static sparsum_status read_window(reader *job, sparsum_error *error)
 {
     records *all = &job->table->records;
-    int64_t expected = job->input->finished ? 0 : all->count - job->first_record[0]; /* as in the last window */
+    int64_t expected =
+        job->input->finished ? 0 : all->count - job->first_record[0]; /* as in the last window */
     int count = 0;
-    sparsum_status status = records_reserve(all, all->count + expected, job->format->values, job->format->times, error);
+    sparsum_status status =
+        records_reserve(all, all->count + expected, job->format->values, job->format->times, error);
     if (status == SPARSUM_OK)
         status = cut_window(job, &count, error);
     if (status != SPARSUM_OK)
@@ -206,7 +211,8 @@ sparsum_status read_chunks(source *input, const record_format *format, sparsum_t
     job.chunks = memory_new(job.most_chunks, sizeof(chunk), error);
     sparsum_status status = job.chunks ? SPARSUM_OK : SPARSUM_NO_MEMORY;
     if (status == SPARSUM_OK)
-        status = records_reserve(&table->records, format->expected_records, format->values, format->times, error);
+        status =
+            records_reserve(&table->records, format->expected_records, format->values, format->times, error);
     while (status == SPARSUM_OK && !(input->finished && input->begin == input->limit)) {
         status = source_fill(input, (size_t)job.most_chunks * CHUNK_BYTES, error);
         const char *began = input->begin;

@@ -71,7 +71,8 @@ ALWAYS_INLINE field_end next_field(cursor *text, const separator *between, field
     const char *end = find_stop(begin, between->text[0]);
     if ((unsigned char)*begin > '"' && end > begin && end[-1] != ' ') {
         *found = (field){{begin, (size_t)(end - begin)}, false};
-        if (*end == between->text[0] && (between->length == 1 || (between->length == 2 && end[1] == between->text[1]))) {
+        if (*end == between->text[0] &&
+            (between->length == 1 || (between->length == 2 && end[1] == between->text[1]))) {
             text->at = end + between->length;
             return FIELD_SEPARATOR;
         }
@@ -96,9 +97,11 @@ ALWAYS_INLINE void add_masks(const char *line, int from, const separator *betwee
 {
     __m128i bytes = _mm_loadu_si128((const __m128i *)(line + from));
     __m128i low = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(13)), bytes);
-    masks->first |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(between->text[0]))) << from;
+    masks->first |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(between->text[0])))
+                    << from;
     masks->spaces |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(' '))) << from;
-    masks->stops |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(low, _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')))) << from;
+    masks->stops |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(low, _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'))))
+                    << from;
 }
 #else
 ALWAYS_INLINE void add_masks(const char *line, int from, const separator *between, byte_masks *masks)
@@ -111,9 +114,9 @@ ALWAYS_INLINE void add_masks(const char *line, int from, const separator *betwee
 }
 #endif
 
-/* Splits a whole line at once, where field by field each scan would wait for the one before. Returns a bit for
- * the end of each field; or 0 unless the line is plain: under 64 bytes, with no quote, no empty field and no
- * space around a field, and split at one byte or at a doubled one. */
+/* Splits a whole line at once, where field by field each scan would wait for the one before. Returns a bit
+ * for the end of each field; or 0 unless the line is plain: under 64 bytes, with no quote, no empty field and
+ * no space around a field, and split at one byte or at a doubled one. */
 ALWAYS_INLINE uint64_t split_plain_line(const char *line, const separator *between)
 {
     byte_masks masks = {0};

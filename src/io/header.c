@@ -37,7 +37,8 @@ static line_traits traits_of(const sample *lines, int32_t line)
         traits.numbers += number;
         traits.numbers_above_numbers += number && above_numbers;
         /* What starts like a number is a mistyped value, which must be refused and not skipped. */
-        traits.texts_above_numbers += above_numbers && !number && !is_missing_value(text) && !is_digit(text.data[0]);
+        traits.texts_above_numbers +=
+            above_numbers && !number && !is_missing_value(text) && !is_digit(text.data[0]);
     }
     return traits;
 }

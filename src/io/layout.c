@@ -67,15 +67,17 @@ static sparsum_status assign_from_option(const survey *top, const char *columns,
         at += strcspn(at, ",");
         bool may_be_empty = meaning == ROLE_VALUE && *at;
         if (meaning == ROLES || (meaning == ROLE_ROW && !*at) || (wanted.length == 0 && !may_be_empty))
-            return fail(error, SPARSUM_BAD_ARGUMENT, "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the "
+            return fail(error, SPARSUM_BAD_ARGUMENT,
+                        "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the "
                         "header, or positions from 1");
         if (wanted.length == 0)
             continue;
         int64_t position = find_column(top, wanted);
         if (position < 0 || position >= smaller(top->width, SAMPLE_FIELDS))
             return fail_at(error, top->file, top->lines.lines[larger(top->header, 0)].number,
-                           "--columns asks for %s, which is not among the %d fields here%s", phrase_quoted(wanted).text,
-                           top->width, top->header < 0 ? "; give positions from 1, as there is no header" : "");
+                           "--columns asks for %s, which is not among the %d fields here%s",
+                           phrase_quoted(wanted).text, top->width,
+                           top->header < 0 ? "; give positions from 1, as there is no header" : "");
         if (is_taken(top->layout, (int32_t)position))
             return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice", phrase_quoted(wanted).text);
         top->layout->position[meaning] = (int32_t)position;
@@ -159,7 +161,8 @@ static bool holds_times(const survey *top, int32_t position, bool unix_only)
 {
     for (int32_t line = top->first; line < top->lines.count; line++) {
         double time;
-        if (!parse_time(sample_field(&top->lines, line, position), allows_decimal_comma(&top->lines.between), &time) ||
+        if (!parse_time(sample_field(&top->lines, line, position), allows_decimal_comma(&top->lines.between),
+                        &time) ||
             (unix_only && (time < EARLIEST_UNIX_TIME || time != floor(time))))
             return false;
     }
@@ -170,18 +173,22 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
 {
     int32_t *position = top->layout->position;
     if (top->header < 0 && top->width > ROLES)
-        return fail_at(error, top->file, first_line_number(top),
-                       "there are %d fields and no header, where a table has a row id, a column id, and maybe a "
-                       "value and a time; pick those with --columns, as in --columns 1,2,3, or if each line "
-                       "lists a row's columns, it needs --format baskets", top->width);
+        return fail_at(
+            error, top->file, first_line_number(top),
+            "there are %d fields and no header, where a table has a row id, a column id, and maybe a "
+            "value and a time; pick those with --columns, as in --columns 1,2,3, or if each line "
+            "lists a row's columns, it needs --format baskets",
+            top->width);
     if (position[ROLE_VALUE] < 0) {
         position[ROLE_VALUE] = next_free_position(top);
         if (position[ROLE_VALUE] >= 0 && holds_times(top, position[ROLE_VALUE], true))
-            return fail_at(error, top->file, first_line_number(top),
-                           "field %d looks like Unix times or dates, not values; read it as times with --columns "
-                           "%d,%d,,%d or as values with --columns %d,%d,%d", position[ROLE_VALUE] + 1,
-                           position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1, position[ROLE_VALUE] + 1,
-                           position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1, position[ROLE_VALUE] + 1);
+            return fail_at(
+                error, top->file, first_line_number(top),
+                "field %d looks like Unix times or dates, not values; read it as times with --columns "
+                "%d,%d,,%d or as values with --columns %d,%d,%d",
+                position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
+                position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
+                position[ROLE_VALUE] + 1);
     }
     int32_t next = next_free_position(top);
     if (position[ROLE_TIME] < 0 && next >= 0 && holds_times(top, next, false))
@@ -189,7 +196,8 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
     return SPARSUM_OK;
 }
 
-static sparsum_status assign_roles(const survey *top, const sparsum_read_options *options, sparsum_error *error)
+static sparsum_status assign_roles(const survey *top, const sparsum_read_options *options,
+                                   sparsum_error *error)
 {
     int32_t *position = top->layout->position;
     if (options->columns)
@@ -202,10 +210,11 @@ static sparsum_status assign_roles(const survey *top, const sparsum_read_options
         if (position[meaning] < 0)
             position[meaning] = position_for_id(top, named);
         if (position[meaning] < 0)
-            return fail_at(error, top->file, top->lines.lines[larger(top->header, 0)].number,
-                           "no field is left for the %s; a table needs two ids a line, so name the --separator or "
-                           "the --columns, or if each line lists a row's columns, it needs --format baskets",
-                           role_name(meaning));
+            return fail_at(
+                error, top->file, top->lines.lines[larger(top->header, 0)].number,
+                "no field is left for the %s; a table needs two ids a line, so name the --separator or "
+                "the --columns, or if each line lists a row's columns, it needs --format baskets",
+                role_name(meaning));
     }
     return options->pairs_only ? SPARSUM_OK : assign_value_and_time(top, error);
 }
@@ -218,7 +227,8 @@ static sparsum_status read_size_line(survey *top, sparsum_error *error)
         int64_t size = text_to_count(sample_field(&top->lines, 0, axis));
         if (size > INT32_MAX)
             return fail_at(error, top->file, top->lines.lines[0].number,
-                           "the size %s is over the limit of 2^31 - 1 rows or columns", phrase_count(size).text);
+                           "the size %s is over the limit of 2^31 - 1 rows or columns",
+                           phrase_count(size).text);
         top->layout->size[axis] = (int32_t)size;
     }
     return SPARSUM_OK;
@@ -247,9 +257,10 @@ static void describe_layout(const survey *top)
 {
     table_layout *layout = top->layout;
     const char *between = layout->between.text;
-    describe(layout, "split at %s, ", separator_is_spaces(&layout->between) ? "spaces"
-                                      : strcmp(between, "\t") == 0         ? "tabs"
-                                                                           : phrase_quoted(text_of(between)).text);
+    describe(layout, "split at %s, ",
+             separator_is_spaces(&layout->between) ? "spaces"
+             : strcmp(between, "\t") == 0          ? "tabs"
+                                                   : phrase_quoted(text_of(between)).text);
     if (top->header >= 0)
         describe(layout, "header on line %s", phrase_count(top->lines.lines[top->header].number).text);
     else

@@ -47,8 +47,9 @@ static char *put_escaped(char *out, sparsum_text text)
 {
     const unsigned char *bytes = (const unsigned char *)text.data;
     for (size_t at = 0; at < text.length; at++) {
-        bool in_c1 = (bytes[at] == 0xc2 && at + 1 < text.length && (bytes[at + 1] & 0xe0) == 0x80) ||
-                     ((bytes[at] & 0xe0) == 0x80 && (at == 0 || bytes[at - 1] == 0xc2 || bytes[at - 1] < 0x80));
+        bool in_c1 =
+            (bytes[at] == 0xc2 && at + 1 < text.length && (bytes[at + 1] & 0xe0) == 0x80) ||
+            ((bytes[at] & 0xe0) == 0x80 && (at == 0 || bytes[at - 1] == 0xc2 || bytes[at - 1] < 0x80));
         if (bytes[at] < ' ' || bytes[at] == 0x7f || in_c1) {
             *out++ = '\\';
             *out++ = 'x';
@@ -109,7 +110,8 @@ ALWAYS_INLINE char *put_line(const line_format *format, int64_t row, sparsum_sty
         if (index == format->width - 1) {
             *out++ = '\n';
         } else if (style == SPARSUM_STYLE_ALIGNED) {
-            int64_t spaces = larger(0, format->column_widths[index] - terminal_cells(begin, out)) + COLUMN_GAP;
+            int64_t spaces =
+                larger(0, format->column_widths[index] - terminal_cells(begin, out)) + COLUMN_GAP;
             memset(out, ' ', (size_t)spaces);
             out += spaces;
         } else {
@@ -137,7 +139,8 @@ void lines_measure(const line_format *format, int64_t rows, char *scratch)
 {
     for (int32_t index = 0; index < format->width; index++)
         for (int64_t row = -1, guarded = 0; row < rows; row++) {
-            const char *end = put_cell(scratch, &format->columns[index], row, SPARSUM_STYLE_ALIGNED, &guarded);
+            const char *end =
+                put_cell(scratch, &format->columns[index], row, SPARSUM_STYLE_ALIGNED, &guarded);
             int64_t cells = smaller(terminal_cells(scratch, end), WIDEST_PADDING);
             format->column_widths[index] = (int32_t)larger(format->column_widths[index], cells);
         }
@@ -151,7 +154,8 @@ int64_t lines_longest(const line_format *format, int64_t rows)
         const sparsum_column *column = &format->columns[index];
         int64_t longest = larger((int64_t)strlen(column->name), column->ids ? column->ids->longest : 0);
         for (int64_t row = 0; row < rows && column->type == SPARSUM_TEXT; row++)
-            longest = larger(longest, (int64_t)((const sparsum_text *)column->values)[row * column->stride].length);
+            longest =
+                larger(longest, (int64_t)((const sparsum_text *)column->values)[row * column->stride].length);
         bytes += larger(DIGITS_ROOM, aligned ? ESCAPE_BYTES * longest : 2 * longest + 3);
         bytes += aligned ? WIDEST_PADDING + COLUMN_GAP : 1;
     }

@@ -28,7 +28,8 @@ checksum checksum_of_array(const sparsum_context *context, const json_t *descrip
     uLong crc = crc32_z(0, (const Bytef *)json_string_value(type), json_string_length(type));
     for (size_t index = 0; index < json_array_size(sizes); index++) {
         char size[32];
-        int length = snprintf(size, sizeof size, " %" JSON_INTEGER_FORMAT, json_integer_value(json_array_get(sizes, index)));
+        int length = snprintf(size, sizeof size, " %" JSON_INTEGER_FORMAT,
+                              json_integer_value(json_array_get(sizes, index)));
         crc = crc32_z(crc, (const Bytef *)size, (size_t)length);
     }
     int parts = context_threads(context, smaller(bytes / THREAD_BYTES, MOST_PARTS), 1);

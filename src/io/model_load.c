@@ -44,7 +44,8 @@ static sparsum_status read_header(loader *job, sparsum_error *error)
     if (!S_ISREG(file.st_mode))
         return fail_at(error, job->path, 0, "a model must be a regular file, not a folder or a pipe");
     if (read(job->descriptor, start, sizeof start) != sizeof start || !starts_like_model(start, sizeof start))
-        return fail_at(error, job->path, 0, "this is not a sparsum model, or it is damaged; `sparsum factor` makes one");
+        return fail_at(error, job->path, 0,
+                       "this is not a sparsum model, or it is damaged; `sparsum factor` makes one");
     int64_t length;
     memcpy(&length, start, sizeof length);
     job->data_begin = LENGTH_BYTES + length;
@@ -54,7 +55,8 @@ static sparsum_status read_header(loader *job, sparsum_error *error)
     char *text = memory_new(length, 1, error);
     if (!text)
         return SPARSUM_NO_MEMORY;
-    sparsum_status status = read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length, error);
+    sparsum_status status =
+        read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length, error);
     if (status == SPARSUM_OK)
         job->header = json_loadb(text, (size_t)length, JSON_REJECT_DUPLICATES, NULL);
     memory_free(text);
@@ -68,10 +70,13 @@ static sparsum_status check_metadata(const loader *job, sparsum_error *error)
         return fail_at(error, job->path, 0, "this safetensors file is not a sparsum model, or it is damaged");
     int64_t version = text_to_count(text_of(metadata_text(job, "version")));
     if (version > MODEL_VERSION)
-        return fail_at(error, job->path, 0, "the model has format version %s, from a newer sparsum; this one reads up "
-                       "to version %d, so upgrade it", phrase_count(version).text, MODEL_VERSION);
+        return fail_at(error, job->path, 0,
+                       "the model has format version %s, from a newer sparsum; this one reads up "
+                       "to version %d, so upgrade it",
+                       phrase_count(version).text, MODEL_VERSION);
     checksum sum;
-    if (version < 1 || !checksum_of_metadata(job->metadata, &sum) || strcmp(sum.text, metadata_text(job, "crc32")) != 0)
+    if (version < 1 || !checksum_of_metadata(job->metadata, &sum) ||
+        strcmp(sum.text, metadata_text(job, "crc32")) != 0)
         return damaged(job, "its header", "fails its checksum", error);
     return SPARSUM_OK;
 }
@@ -85,7 +90,8 @@ static array_shape shape_of(json_t *description, int64_t bytes)
     json_int_t length = -1;
     json_int_t width = 1;
     bool matrix = json_array_size(sizes) == 2;
-    bool known = type_name && (matrix ? json_unpack(sizes, "[II!]", &length, &width) : json_unpack(sizes, "[I!]", &length)) == 0;
+    bool known = type_name && (matrix ? json_unpack(sizes, "[II!]", &length, &width)
+                                      : json_unpack(sizes, "[I!]", &length)) == 0;
     for (element_type type = 0; type < ELEMENT_TYPES && known && length >= 0 && width >= 0; type++) {
         int64_t needed;
         if (strcmp(ELEMENT_NAMES[type], type_name) == 0 && !__builtin_mul_overflow(length, width, &needed) &&
@@ -118,7 +124,8 @@ static sparsum_status load_array(loader *job, const char *name, const char *expe
     void *data;
     sparsum_status status = model_add_array(job->model, name, shape, &data, error);
     if (status == SPARSUM_OK)
-        status = read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin, end - begin, error);
+        status = read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin,
+                                  end - begin, error);
     if (status != SPARSUM_OK)
         return status;
     if (strcmp(checksum_of_array(job->context, description, data, end - begin).text, expected) != 0)
@@ -153,7 +160,8 @@ static sparsum_status require_vector(const loader *job, const char *name, elemen
     return model_require_array(job->model, name, (array_shape){type, *length, VECTOR}, data, error);
 }
 
-static sparsum_status load_range(const loader *job, const id_names *names, sparsum_ids **ids, sparsum_error *error)
+static sparsum_status load_range(const loader *job, const id_names *names, sparsum_ids **ids,
+                                 sparsum_error *error)
 {
     const int32_t *range;
     sparsum_status status =
@@ -165,12 +173,14 @@ static sparsum_status load_range(const loader *job, const id_names *names, spars
     return ids_new_range(range[0], range[1], ids, error);
 }
 
-static sparsum_status load_ids(const loader *job, const id_names *names, sparsum_ids **ids, sparsum_error *error)
+static sparsum_status load_ids(const loader *job, const id_names *names, sparsum_ids **ids,
+                               sparsum_error *error)
 {
     if (strcmp(metadata_text(job, names->type), "range") == 0)
         return load_range(job, names, ids, error);
     if (strcmp(metadata_text(job, names->type), "text") != 0)
-        return fail_at(error, job->path, 0, "its ids are of a type that needs a newer sparsum; upgrade this one");
+        return fail_at(error, job->path, 0,
+                       "its ids are of a type that needs a newer sparsum; upgrade this one");
     const int64_t *offsets = NULL;
     const char *bytes = NULL;
     int64_t offset_count;
@@ -183,14 +193,17 @@ static sparsum_status load_ids(const loader *job, const id_names *names, sparsum
     if (offset_count < 1 || offset_count - 1 > INT32_MAX)
         return damaged(job, names->offsets, "has the wrong shape", error);
     status = ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, ids, error);
-    return status == SPARSUM_BAD_DATA ? damaged(job, names->offsets, "gives impossible or repeated ids", error) : status;
+    return status == SPARSUM_BAD_DATA
+               ? damaged(job, names->offsets, "gives impossible or repeated ids", error)
+               : status;
 }
 
 static sparsum_status load_history(const loader *job, sparsum_ids *const ids[2], sparsum_error *error)
 {
     csr history = {.rows = ids[SPARSUM_ROWS]->count, .columns = ids[SPARSUM_COLUMNS]->count};
     array_shape offsets = {ELEMENT_I64, (int64_t)history.rows + 1, VECTOR};
-    sparsum_status status = model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, error);
+    sparsum_status status =
+        model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, error);
     if (status == SPARSUM_OK)
         status = require_vector(job, HISTORY_COLUMNS, ELEMENT_I32, &history.indices, &history.entries, error);
     if (status != SPARSUM_OK)
@@ -207,7 +220,8 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
     if (!context || !path || !model)
         return fail_null(error);
     phase before = context_enter(context, PHASE_READ);
-    loader job = {.context = context, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    loader job = {
+        .context = context, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     sparsum_ids *ids[2] = {NULL, NULL};
     sparsum_status status = read_header(&job, error);
     if (status == SPARSUM_OK)

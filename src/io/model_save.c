@@ -46,7 +46,8 @@ static void list_arrays(const sparsum_model *model, contents *file)
     /* The widest elements come first, so that every array is aligned with no gap before it. */
     for (int32_t index = 1; index < file->count; index++)
         for (named_array *array = &file->arrays[index];
-             array > file->arrays && element_size(array[-1].shape.type) < element_size(array->shape.type); array--) {
+             array > file->arrays && element_size(array[-1].shape.type) < element_size(array->shape.type);
+             array--) {
             named_array narrower = array[-1];
             array[-1] = *array;
             *array = narrower;
@@ -74,20 +75,22 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
 {
     char version[16];
     snprintf(version, sizeof version, "%d", MODEL_VERSION);
-    json_t *header = json_pack("{s:{s:s, s:s, s:s}}", METADATA_KEY, "format", "sparsum", "version", version, "kind",
-                               model->summary.kind);
+    json_t *header = json_pack("{s:{s:s, s:s, s:s}}", METADATA_KEY, "format", "sparsum", "version", version,
+                               "kind", model->summary.kind);
     json_t *metadata = json_object_get(header, METADATA_KEY);
     bool whole = metadata != NULL;
     for (int axis = 0; axis < 2 && whole; axis++)
         whole = set_text(metadata, "", ID_NAMES[axis].type, model->ids[axis]->offsets ? "text" : "range");
     for (int32_t index = 0; index < model->property_count && whole; index++)
-        whole = set_text(metadata, OPTION_PREFIX, model->properties[index].name, model->properties[index].value);
+        whole =
+            set_text(metadata, OPTION_PREFIX, model->properties[index].name, model->properties[index].value);
     for (int32_t index = 0; index < file->count && whole; index++) {
         const named_array *array = &file->arrays[index];
         json_t *description = describe_array(array, file->bytes);
         int64_t bytes = shape_bytes(array->shape);
         whole = json_object_set_new(header, array->name, description) == 0 &&
-                set_text(metadata, CHECKSUM_PREFIX, array->name, checksum_of_array(context, description, array->data, bytes).text);
+                set_text(metadata, CHECKSUM_PREFIX, array->name,
+                         checksum_of_array(context, description, array->data, bytes).text);
         file->bytes += bytes;
     }
     checksum sum;
@@ -107,7 +110,8 @@ static sparsum_status write_header(output *to, const char *header, sparsum_error
     return status == SPARSUM_OK ? output_write(to, "        ", padded - length, error) : status;
 }
 
-static sparsum_status write_arrays(sparsum_context *context, output *to, const contents *file, sparsum_error *error)
+static sparsum_status write_arrays(sparsum_context *context, output *to, const contents *file,
+                                   sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     int64_t written = 0;

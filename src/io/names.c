@@ -25,7 +25,8 @@ static sparsum_status keep_name(names *list, int32_t item, field name, sparsum_e
 {
     if (item < 0 || list->spans[item].length > 0 || name.text.length == 0)
         return SPARSUM_OK;
-    sparsum_status status = memory_reserve(&list->bytes, list->byte_count + (int64_t)name.text.length, 1, error);
+    sparsum_status status =
+        memory_reserve(&list->bytes, list->byte_count + (int64_t)name.text.length, 1, error);
     if (status != SPARSUM_OK)
         return status;
     int64_t length = (int64_t)field_unescape(name, list->bytes + list->byte_count).length;
@@ -46,7 +47,8 @@ static sparsum_status read_name_a_line(source *input, names *list, sparsum_error
             return SPARSUM_OK;
         line = text_trimmed(line);
         if (!line.data || (item >= list->items->count && line.length > 0))
-            return fail_at(error, input->name, input->line - 1, "there must be one name a line for each of the %s "
+            return fail_at(error, input->name, input->line - 1,
+                           "there must be one name a line for each of the %s "
                            "columns, and no header; or else an id and a name on each line",
                            phrase_count(list->items->count).text);
         status = keep_name(list, item < list->items->count ? (int32_t)item : -1, (field){line, false}, error);
@@ -70,14 +72,17 @@ static field_end read_pair(cursor *text, const separator *between, field *id, fi
 static int32_t find_item(const names *list, field id)
 {
     char unescaped[2 * SPARSUM_MAX_ID_BYTES];
-    return id.text.length > sizeof unescaped ? -1 : sparsum_ids_find(list->items, field_unescape(id, unescaped));
+    return id.text.length > sizeof unescaped ? -1
+                                             : sparsum_ids_find(list->items, field_unescape(id, unescaped));
 }
 
 /* The input is all in the window. A header needs no care: its first field is no item's id. */
-static sparsum_status read_pairs(const source *input, const separator *between, names *list, sparsum_error *error)
+static sparsum_status read_pairs(const source *input, const separator *between, names *list,
+                                 sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
-    for (cursor text = {input->begin, input->limit, input->line}; text.at < text.limit && status == SPARSUM_OK;) {
+    for (cursor text = {input->begin, input->limit, input->line};
+         text.at < text.limit && status == SPARSUM_OK;) {
         int64_t line = text.lines;
         field id;
         field name;
@@ -98,7 +103,8 @@ static separator separator_after_ids(const source *input, const names *list, int
     for (int index = 0; index < SEPARATOR_COUNT; index++) {
         int64_t found = 0;
         cursor text = {input->begin, input->limit, 0};
-        for (field id, name; text.at < text.limit && read_pair(&text, &SEPARATORS[index], &id, &name) == FIELD_LINE_END;)
+        for (field id, name;
+             text.at < text.limit && read_pair(&text, &SEPARATORS[index], &id, &name) == FIELD_LINE_END;)
             found += name.text.length > 0 && find_item(list, id) >= 0;
         *lines = larger(*lines, text.lines);
         if (found > *matches) {
@@ -125,8 +131,10 @@ static sparsum_status read_names(source *input, names *list, sparsum_error *erro
     if (status != SPARSUM_OK || list->named > 0)
         return status;
     sparsum_id_buffer buffer;
-    return fail_at(error, input->name, 0, "no line starts with the id of a column, such as %s; each needs an id "
-                   "and then its name", phrase_quoted(sparsum_ids_get(list->items, 0, &buffer)).text);
+    return fail_at(error, input->name, 0,
+                   "no line starts with the id of a column, such as %s; each needs an id "
+                   "and then its name",
+                   phrase_quoted(sparsum_ids_get(list->items, 0, &buffer)).text);
 }
 
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)

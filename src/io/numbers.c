@@ -117,7 +117,8 @@ static bool accept_clock(scanner *text, double *time)
     int hours;
     int minutes;
     int seconds = 0;
-    if (!accept_digits(text, 1, 2, 24, &hours) || !accept(text, ':') || !accept_digits(text, 2, 2, 59, &minutes) ||
+    if (!accept_digits(text, 1, 2, 24, &hours) || !accept(text, ':') ||
+        !accept_digits(text, 2, 2, 59, &minutes) ||
         (accept(text, ':') && !accept_digits(text, 2, 2, 60, &seconds)))
         return false;
     *time += 3600 * hours + 60 * minutes + seconds;
@@ -156,16 +157,17 @@ bool parse_time(sparsum_text text, bool comma, double *time)
     scanner rest = {text.data, text.data + text.length};
     if (!accept_date(&rest, time))
         return false;
-    if ((accept(&rest, 'T') || accept(&rest, ' ')) && !(accept_clock(&rest, time) && accept_zone(&rest, time)))
+    if ((accept(&rest, 'T') || accept(&rest, ' ')) &&
+        !(accept_clock(&rest, time) && accept_zone(&rest, time)))
         return false;
     return rest.at == rest.end;
 }
 
 bool is_missing_value(sparsum_text text)
 {
-    static const char *const spellings[] = {"",     "na",  "n/a",  "#n/a", "nan",      "-nan",      "null",
-                                            "none", "inf", "-inf", "+inf", "infinity", "-infinity", "\\n",
-                                            "?",    "-",   "."};
+    static const char *const spellings[] = {"",          "na",   "n/a", "#n/a", "nan",  "-nan",
+                                            "null",      "none", "inf", "-inf", "+inf", "infinity",
+                                            "-infinity", "\\n",  "?",   "-",    "."};
     for (int index = 0; index < COUNT_OF(spellings); index++)
         if (text_equals_ignoring_case(text, text_of(spellings[index])))
             return true;

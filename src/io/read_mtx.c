@@ -21,7 +21,8 @@ bool looks_like_mtx(const source *input)
     while (at < input->limit && (is_blank(*at) || is_line_end(*at)))
         at++;
     /* Some writers put a single % there. */
-    return strncasecmp(at, BANNER, strlen(BANNER)) == 0 || strncasecmp(at, BANNER + 1, strlen(BANNER + 1)) == 0;
+    return strncasecmp(at, BANNER, strlen(BANNER)) == 0 ||
+           strncasecmp(at, BANNER + 1, strlen(BANNER + 1)) == 0;
 }
 
 static sparsum_text take_word(sparsum_text *line)
@@ -58,8 +59,10 @@ static sparsum_status take_header_line(source *input, bool banner, sparsum_text 
 static sparsum_status read_banner(source *input, mtx_header *header, sparsum_error *error)
 {
     if (!looks_like_mtx(input))
-        return fail_at(error, input->name, 1, "a Matrix Market file starts with %s; for a cell a line, use "
-                       "--format table", BANNER);
+        return fail_at(error, input->name, 1,
+                       "a Matrix Market file starts with %s; for a cell a line, use "
+                       "--format table",
+                       BANNER);
     sparsum_text line;
     sparsum_status status = take_header_line(input, true, &line, error);
     if (status != SPARSUM_OK)
@@ -77,12 +80,14 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
         wrong = &object;
     else if (!header->array && !is_word(layout, "coordinate"))
         wrong = &layout;
-    else if (!header->pattern && !is_word(type, "real") && !is_word(type, "double") && !is_word(type, "integer"))
+    else if (!header->pattern && !is_word(type, "real") && !is_word(type, "double") &&
+             !is_word(type, "integer"))
         wrong = &type;
     else if (!header->symmetric && !is_word(symmetry, "general"))
         wrong = &symmetry;
     if (wrong)
-        return fail_at(error, input->name, input->line - 1, "the banner says %s; sparsum reads \"matrix\", then "
+        return fail_at(error, input->name, input->line - 1,
+                       "the banner says %s; sparsum reads \"matrix\", then "
                        "coordinate or array, then real, integer or pattern, then general or symmetric",
                        phrase_quoted(*wrong).text);
     return SPARSUM_OK;
@@ -105,7 +110,8 @@ static sparsum_status read_size(source *input, mtx_header *header, sparsum_error
         return fail_at(error, input->name, number, "%s x %s is over the limit of 2^31 - 1 rows or columns",
                        phrase_count(rows).text, phrase_count(columns).text);
     if (header->symmetric && rows != columns)
-        return fail_at(error, input->name, number, "a symmetric matrix must be square; change the banner to "
+        return fail_at(error, input->name, number,
+                       "a symmetric matrix must be square; change the banner to "
                        "general");
     if (header->array)
         header->entries = header->symmetric ? rows * (rows + 1) / 2 : rows * columns;
@@ -133,14 +139,17 @@ static void refuse_index(chunk *part, int64_t line, const mtx_header *header, in
     if (is_line_end(*at))
         chunk_fail(part, line, "the %s number is missing; is the file cut short?", name);
     else
-        chunk_fail(part, line, "the %s must be a whole number from 1 to %" PRId64 ", as the size line says, "
-                   "not %s", name, header->size[axis], phrase_quoted(word_at(at)).text);
+        chunk_fail(part, line,
+                   "the %s must be a whole number from 1 to %" PRId64 ", as the size line says, "
+                   "not %s",
+                   name, header->size[axis], phrase_quoted(word_at(at)).text);
 }
 
 static void refuse_value(chunk *part, int64_t line, sparsum_text word)
 {
     if (word.length == 0)
-        chunk_fail(part, line, "the value is missing; is the file cut short, or should its banner say pattern?");
+        chunk_fail(part, line,
+                   "the value is missing; is the file cut short, or should its banner say pattern?");
     else
         chunk_fail(part, line, "the value %s is not a finite float32 number; correct or remove the entry",
                    phrase_quoted(word).text);
@@ -164,7 +173,8 @@ ALWAYS_INLINE const char *parse_entry(const mtx_header *header, chunk *part, con
         sparsum_text word = word_at(at);
         double value;
         unsigned marks = 0;
-        if (!parse_number(word, false, &marks, &value) || !narrow_to_float(value, &part->parsed.values[record])) {
+        if (!parse_number(word, false, &marks, &value) ||
+            !narrow_to_float(value, &part->parsed.values[record])) {
             refuse_value(part, line, word);
             return NULL;
         }
@@ -172,7 +182,8 @@ ALWAYS_INLINE const char *parse_entry(const mtx_header *header, chunk *part, con
     }
     if (is_line_end(*at))
         return at;
-    chunk_fail(part, line, "%s follows the entry; correct the line or the banner", phrase_quoted(word_at(at)).text);
+    chunk_fail(part, line, "%s follows the entry; correct the line or the banner",
+               phrase_quoted(word_at(at)).text);
     return NULL;
 }
 
@@ -204,7 +215,8 @@ static void number_array_entries(const mtx_header *header, records *all)
 {
     int64_t record = 0;
     for (int32_t column = 0; record < all->count; column++)
-        for (int32_t row = header->symmetric ? column : 0; row < header->size[SPARSUM_ROWS]; row++, record++) {
+        for (int32_t row = header->symmetric ? column : 0; row < header->size[SPARSUM_ROWS];
+             row++, record++) {
             all->numbers[SPARSUM_ROWS][record] = row;
             all->numbers[SPARSUM_COLUMNS][record] = column;
         }
@@ -233,12 +245,15 @@ static sparsum_status check_count(const source *input, const mtx_header *header,
                                   sparsum_error *error)
 {
     if (all->count < header->entries)
-        return fail_at(error, input->name, input->line - 1, "the file ends after %s of the %s entries that its "
-                       "size line gives; is it cut short?", phrase_count(all->count).text,
-                       phrase_count(header->entries).text);
+        return fail_at(error, input->name, input->line - 1,
+                       "the file ends after %s of the %s entries that its "
+                       "size line gives; is it cut short?",
+                       phrase_count(all->count).text, phrase_count(header->entries).text);
     if (all->count > header->entries)
-        return fail_at(error, input->name, records_line(all, header->entries), "there are more entries than the "
-                       "%s that the size line gives; correct that line", phrase_count(header->entries).text);
+        return fail_at(error, input->name, records_line(all, header->entries),
+                       "there are more entries than the "
+                       "%s that the size line gives; correct that line",
+                       phrase_count(header->entries).text);
     return SPARSUM_OK;
 }
 
@@ -246,8 +261,10 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
                         sparsum_error *error)
 {
     if (options->columns || options->separator || options->header != SPARSUM_AUTO)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "%s is a Matrix Market file: leave out --columns, --separator, "
-                    "--header and --no-header", input->name);
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "%s is a Matrix Market file: leave out --columns, --separator, "
+                    "--header and --no-header",
+                    input->name);
     mtx_header header = {0};
     sparsum_status status = read_banner(input, &header, error);
     if (status == SPARSUM_OK)

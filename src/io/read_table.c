@@ -59,8 +59,10 @@ static bool take_numbered_id(const table_layout *layout, chunk *part, int64_t li
     part->parsed.numbers[axis][record] = (int32_t)number;
     if (number >= 0 && number < layout->size[axis])
         return true;
-    chunk_fail(part, line, "the first line gives the size, so the %s must be a number from 0 to %d, not %s; correct "
-               "or remove that line", role_name((role)axis), layout->size[axis] - 1, phrase_quoted(id.text).text);
+    chunk_fail(part, line,
+               "the first line gives the size, so the %s must be a number from 0 to %d, not %s; correct "
+               "or remove that line",
+               role_name((role)axis), layout->size[axis] - 1, phrase_quoted(id.text).text);
     return false;
 }
 
@@ -86,23 +88,29 @@ static void refuse_value(const table_settings *settings, chunk *part, int64_t li
     const int32_t *position = settings->layout.position;
     phrase value = phrase_quoted(text);
     if (text.length == 0)
-        chunk_fail(part, line, "the value is empty; fill it in, or remove the line to leave the cell unknown");
+        chunk_fail(part, line,
+                   "the value is empty; fill it in, or remove the line to leave the cell unknown");
     else if (is_missing_value(text))
-        chunk_fail(part, line, "the value %s is not a finite number; remove the line to leave the cell unknown",
+        chunk_fail(part, line,
+                   "the value %s is not a finite number; remove the line to leave the cell unknown",
                    value.text);
     else if (is_number(text, settings->decimal_comma))
         chunk_fail(part, line, "the value %s is too large for float32; scale the values down", value.text);
     else if (is_number(text, true))
-        chunk_fail(part, line, "the comma in the value %s could mark decimals or thousands; write a decimal point "
-                   "and no thousands separator, or separate the fields by semicolons", value.text);
+        chunk_fail(part, line,
+                   "the comma in the value %s could mark decimals or thousands; write a decimal point "
+                   "and no thousands separator, or separate the fields by semicolons",
+                   value.text);
     else
-        chunk_fail(part, line, "the value %s is not a number; correct it, or pick other fields with --columns (as in "
-                   "--columns %d,%d for no values), or if each line lists a row's columns, it needs --format baskets",
+        chunk_fail(part, line,
+                   "the value %s is not a number; correct it, or pick other fields with --columns (as in "
+                   "--columns %d,%d for no values), or if each line lists a row's columns, it needs --format "
+                   "baskets",
                    value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1);
 }
 
-ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int64_t line, const field *fields,
-                                int64_t record)
+ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int64_t line,
+                                const field *fields, int64_t record)
 {
     const int32_t *position = settings->layout.position;
     double value;
@@ -120,8 +128,10 @@ ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int
     if (position[ROLE_TIME] < 0 ||
         parse_time(fields[ROLE_TIME].text, settings->decimal_comma, &part->parsed.times[record]))
         return true;
-    chunk_fail(part, line, "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or leave "
-               "the times out with --columns ROW,COLUMN[,VALUE]", phrase_quoted(fields[ROLE_TIME].text).text);
+    chunk_fail(part, line,
+               "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or leave "
+               "the times out with --columns ROW,COLUMN[,VALUE]",
+               phrase_quoted(fields[ROLE_TIME].text).text);
     return false;
 }
 
@@ -155,13 +165,16 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
 static void refuse_width(const table_layout *layout, chunk *part, int64_t line, int32_t width)
 {
     bool more = width > layout->most_fields;
-    chunk_fail(part, line, "%d field%s where %s%d are expected; %s, or pick fields with --columns, or if each line "
-               "lists a row's columns, it needs --format baskets", width, width == 1 ? "" : "s",
-               more ? "" : "at least ", more ? layout->most_fields : layout->fewest_fields,
+    chunk_fail(part, line,
+               "%d field%s where %s%d are expected; %s, or pick fields with --columns, or if each line "
+               "lists a row's columns, it needs --format baskets",
+               width, width == 1 ? "" : "s", more ? "" : "at least ",
+               more ? layout->most_fields : layout->fewest_fields,
                more ? "put quotes around a field that holds the separator" : "complete or remove the line");
 }
 
-/* Any line, field by field. Returns its width, up to the last field that is not empty; -1 to stop the chunk. */
+/* Any line, field by field. Returns its width, up to the last field that is not empty; -1 to stop the chunk.
+ */
 static int32_t read_fields(const table_settings *settings, chunk *part, cursor *text, field *fields)
 {
     const table_layout *layout = &settings->layout;

@@ -11,11 +11,12 @@ usual_name find_usual_name(sparsum_text name)
     static const struct {
         const char *name;
         usual_name meaning;
-    } usual[] = {{"user", {ROLE_ROW, true}},        {"source", {ROLE_ROW, false}},    {"row", {ROLE_ROW, false}},
-                 {"item", {ROLE_COLUMN, true}},     {"target", {ROLE_COLUMN, false}}, {"column", {ROLE_COLUMN, false}},
-                 {"col", {ROLE_COLUMN, false}},     {"rating", {ROLE_VALUE, true}},   {"value", {ROLE_VALUE, false}},
-                 {"weight", {ROLE_VALUE, false}},   {"timestamp", {ROLE_TIME, true}}, {"time", {ROLE_TIME, false}},
-                 {"datetime", {ROLE_TIME, false}},  {"date", {ROLE_TIME, false}}};
+    } usual[] = {
+        {"user", {ROLE_ROW, true}},       {"source", {ROLE_ROW, false}},    {"row", {ROLE_ROW, false}},
+        {"item", {ROLE_COLUMN, true}},    {"target", {ROLE_COLUMN, false}}, {"column", {ROLE_COLUMN, false}},
+        {"col", {ROLE_COLUMN, false}},    {"rating", {ROLE_VALUE, true}},   {"value", {ROLE_VALUE, false}},
+        {"weight", {ROLE_VALUE, false}},  {"timestamp", {ROLE_TIME, true}}, {"time", {ROLE_TIME, false}},
+        {"datetime", {ROLE_TIME, false}}, {"date", {ROLE_TIME, false}}};
     const usual_name none = {ROLE_NONE, false};
     char letters[16];
     size_t length = 0;
@@ -51,7 +52,8 @@ static sparsum_status split_lines(const source *input, separator between, sample
         lines->end_number = text.lines;
         if (text.at == text.limit || lines->count == SAMPLE_LINES)
             return SPARSUM_OK;
-        sparsum_status status = memory_reserve(&lines->fields, used + SAMPLE_FIELDS, sizeof(sparsum_text), error);
+        sparsum_status status =
+            memory_reserve(&lines->fields, used + SAMPLE_FIELDS, sizeof(sparsum_text), error);
         if (status != SPARSUM_OK)
             return status;
         sample_line line = {.begin = text.at, .number = text.lines, .first_field = used};
@@ -158,7 +160,8 @@ sparsum_status sample_take(source *input, const char *separator_text, sample *li
         status = source_fill(input, SAMPLE_BYTES, error);
     if (status != SPARSUM_OK)
         return status;
-    return separator_text ? split_lines(input, given, lines, error) : split_at_best_separator(input, lines, error);
+    return separator_text ? split_lines(input, given, lines, error)
+                          : split_at_best_separator(input, lines, error);
 }
 
 void sample_release(sample *lines)

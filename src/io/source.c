@@ -36,7 +36,8 @@ sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, 
 #pragma omp parallel for reduction(max : cause) num_threads(threads)
     for (int part = 0; part < threads; part++) {
         int64_t at = bytes * part / threads;
-        int failure = read_exactly(descriptor, (char *)to + at, offset + at, bytes * (part + 1) / threads - at);
+        int failure =
+            read_exactly(descriptor, (char *)to + at, offset + at, bytes * (part + 1) / threads - at);
         cause = failure ? failure : cause;
     }
     errno = cause;
@@ -87,7 +88,8 @@ static sparsum_status append_utf16(source *input, size_t bytes, sparsum_error *e
         char *from = input->encoded;
         char *to = input->buffer + input->filled;
         size_t room = bytes + LONGEST_CHARACTER - input->filled;
-        int cause = iconv(input->converter, &from, &input->encoded_bytes, &to, &room) == (size_t)-1 ? errno : 0;
+        int cause =
+            iconv(input->converter, &from, &input->encoded_bytes, &to, &room) == (size_t)-1 ? errno : 0;
         input->filled = (size_t)(to - input->buffer);
         if (cause == EILSEQ || (cause == EINVAL && got < wanted))
             return fail_at(error, input->name, line_at(input, to),
@@ -163,7 +165,8 @@ sparsum_status source_widen(source *input, sparsum_error *error)
 sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error *error)
 {
     *line = (sparsum_text){NULL, 0};
-    sparsum_status status = input->begin < input->limit ? SPARSUM_OK : source_fill(input, FIRST_WINDOW, error);
+    sparsum_status status =
+        input->begin < input->limit ? SPARSUM_OK : source_fill(input, FIRST_WINDOW, error);
     if (status != SPARSUM_OK || input->begin == input->limit)
         return status;
     const char *end = input->begin;
@@ -178,8 +181,8 @@ sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error
 sparsum_status source_progress(source *input, sparsum_error *error)
 {
     int64_t position = input->stream ? gzoffset(input->stream) : input->position;
-    return context_progress(input->context, "reading", input->size ? (double)position / (double)input->size : -1,
-                            error);
+    return context_progress(input->context, "reading",
+                            input->size ? (double)position / (double)input->size : -1, error);
 }
 
 static sparsum_status open_file(source *input, const char *path, sparsum_error *error)
@@ -195,7 +198,8 @@ static sparsum_status open_file(source *input, const char *path, sparsum_error *
     input->size = S_ISREG(file.st_mode) && lseek(input->descriptor, 0, SEEK_CUR) == 0 ? file.st_size : 0;
 
     char magic[2];
-    if (input->size >= 2 && read_exactly(input->descriptor, magic, 0, 2) == 0 && memcmp(magic, "\x1f\x8b", 2) != 0)
+    if (input->size >= 2 && read_exactly(input->descriptor, magic, 0, 2) == 0 &&
+        memcmp(magic, "\x1f\x8b", 2) != 0)
         return SPARSUM_OK;
     input->stream = gzdopen(input->descriptor, "rb"); /* passes plain text through */
     if (!input->stream)
@@ -225,7 +229,8 @@ sparsum_status source_open(sparsum_context *context, const char *path, source *i
     sparsum_status status = open_file(input, path, error);
     if (status == SPARSUM_OK)
         status = append(input, FIRST_WINDOW, error);
-    if (status == SPARSUM_OK && (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2)))
+    if (status == SPARSUM_OK &&
+        (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2)))
         status = start_utf16(input, error);
     if (status != SPARSUM_OK)
         return status;

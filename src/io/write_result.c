@@ -29,8 +29,8 @@ typedef struct writer {
     bool has_header;
 } writer;
 
-static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes, int threads,
-                                   sparsum_error *error)
+static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes,
+                                   int threads, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     int64_t guarded = 0;
@@ -65,7 +65,8 @@ static sparsum_status write_batch(writer *job, int64_t rows, sparsum_error *erro
         status = output_write(&job->file, job->buffers, (size_t)(end - job->buffers), error);
         job->has_header = true;
     }
-    return status == SPARSUM_OK ? write_pieces(job, rows, piece_rows, piece_rows * longest, threads, error) : status;
+    return status == SPARSUM_OK ? write_pieces(job, rows, piece_rows, piece_rows * longest, threads, error)
+                                : status;
 }
 
 static sparsum_style style_for(const char *path, int descriptor)

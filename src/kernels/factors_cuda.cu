@@ -5,8 +5,8 @@ extern "C" {
 #include "kernels/factors.h"
 }
 
-static __global__ void predict_pairs(factors model, const int32_t *rows, const int32_t *columns, int32_t count,
-                                     float *predictions)
+static __global__ void predict_pairs(factors model, const int32_t *rows, const int32_t *columns,
+                                     int32_t count, float *predictions)
 {
     int64_t at = thread_number();
     if (at < count)

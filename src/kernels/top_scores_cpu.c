@@ -21,7 +21,7 @@ static sparsum_status pack_items(top_search *search, const factor_side *items, s
     float *packed = arena_take(&search->memory, places * lines, sizeof(float), error);
     if (!packed)
         return search->memory.status;
-#pragma omp parallel for num_threads(context_threads(search->memory.context, places * lines, THREAD_FLOATS))
+#pragma omp parallel for num_threads(context_threads(search->memory.context, places *lines, THREAD_FLOATS))
     for (int64_t item = 0; item < places; item++) {
         float *place = packed + item / width * width * lines + item % width;
         place[0] = item < items->count ? items->biases[item] : -INFINITY;
@@ -40,7 +40,7 @@ static int64_t batch_users(const top_search *search)
 
 void top_sort_lists(const sparsum_context *context, uint64_t *lists, int32_t users, int32_t count)
 {
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)users * count, THREAD_KEYS))
+#pragma omp parallel for num_threads(context_threads(context, (int64_t)users *count, THREAD_KEYS))
     for (int32_t user = 0; user < users; user++)
         top_sort(lists + (int64_t)user * count, count);
 }

@@ -23,7 +23,7 @@ enum {
     WARP_USERS = 16,
     USER_LANES = PANEL / THREAD_SIDE,
     STAGE_FACTORS = 16,
-    FACTOR_STEP = 8,     /* the rank is padded with zeros to a multiple of it */
+    FACTOR_STEP = 8,      /* the rank is padded with zeros to a multiple of it */
     SHARED_LIST_MOST = 32 /* longer lists stay in global memory */
 };
 
@@ -74,7 +74,8 @@ static __global__ void pack(factor_side side, int32_t rank, int32_t depth, float
         packed[at] = row < side.count && factor < rank ? side.vectors[row * rank + factor] : 0;
 }
 
-static __device__ void start_copy(stage *to, const float *users, const float *items, int32_t factor, int32_t depth)
+static __device__ void start_copy(stage *to, const float *users, const float *items, int32_t factor,
+                                  int32_t depth)
 {
 #pragma unroll
     for (int first = 0; first < STAGE_FACTORS; first += FACTOR_STEP) {
@@ -201,7 +202,8 @@ static __device__ void select_from_panel(workspace *work, uint64_t *list, int32_
     }
 }
 
-static __device__ void start_user(workspace *work, const selection &job, int user, int64_t row, uint64_t *list)
+static __device__ void start_user(workspace *work, const selection &job, int user, int64_t row,
+                                  uint64_t *list)
 {
     int32_t end = job.seen.offsets[row + 1];
     int32_t at = lower_bound(job.seen.indices, job.seen.offsets[row], end, (int64_t)job.first_panel * PANEL);
@@ -225,7 +227,8 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) select_top(se
     int kept_user = threadIdx.x / WARP * WARP_USERS + threadIdx.x % WARP;
     int64_t kept_row = (int64_t)blockIdx.x * PANEL + kept_user;
     bool keeps = threadIdx.x % WARP < WARP_USERS && kept_row < job.seen.rows;
-    uint64_t *list = SHARED_LISTS ? (uint64_t *)(work + 1) + kept_user * job.count : job.lists + kept_row * job.count;
+    uint64_t *list =
+        SHARED_LISTS ? (uint64_t *)(work + 1) + kept_user * job.count : job.lists + kept_row * job.count;
     if (threadIdx.x % WARP < WARP_USERS) {
         work->offsets[kept_user] = users[kept_user];
         work->limits[kept_user] = NAN; /* no score reaches it */
@@ -298,7 +301,8 @@ static int64_t wave_users(const top_search *search)
 
 static int64_t batch_users(const top_search *search)
 {
-    return wave_users(search) * smaller(4, divide_up(LAUNCH_WORK / search->items / search->rank + 1, wave_users(search)));
+    return wave_users(search) *
+           smaller(4, divide_up(LAUNCH_WORK / search->items / search->rank + 1, wave_users(search)));
 }
 
 static sparsum_status run_launches(const top_search *search, selection job, sparsum_error *error)
@@ -309,9 +313,11 @@ static sparsum_status run_launches(const top_search *search, selection job, spar
     auto kernel = job.shared_lists ? select_top<true> : select_top<false>;
     int64_t items = LAUNCH_WORK / larger(job.seen.rows, wave_users(search)) / job.depth;
     int32_t panels = (int32_t)divide_up(search->items, PANEL);
-    int32_t step = (int32_t)larger(1, (job.count > SHARED_LIST_MOST ? smaller(items, LONG_LIST_ITEMS) : items) / PANEL);
+    int32_t step =
+        (int32_t)larger(1, (job.count > SHARED_LIST_MOST ? smaller(items, LONG_LIST_ITEMS) : items) / PANEL);
     sparsum_status status = allow_shared_memory(context, kernel, 0, error);
-    for (; job.first_panel < panels && status == SPARSUM_OK && !context_cancelled(context); job.first_panel += step) {
+    for (; job.first_panel < panels && status == SPARSUM_OK && !context_cancelled(context);
+         job.first_panel += step) {
         job.end_panel = (int32_t)smaller(job.first_panel + step, panels);
         job.sort = job.end_panel == panels;
         status = launch(context, error, shape, kernel, job);
@@ -332,8 +338,9 @@ static sparsum_status select_items(const top_search *search, const factor_side *
     job.items = search->packed_items;
     job.depth = depth_of(search);
     job.count = search->count;
-    job.shared_lists = search->count <= SHARED_LIST_MOST &&
-                       sizeof(workspace) + sizeof(uint64_t) * PANEL * job.count <= (size_t)context->gpu->card.shared_bytes;
+    job.shared_lists =
+        search->count <= SHARED_LIST_MOST &&
+        sizeof(workspace) + sizeof(uint64_t) * PANEL * job.count <= (size_t)context->gpu->card.shared_bytes;
     job.seen = block_mirror(&memory, seen, error);
     job.users = pack_side(&memory, search, users, seen->first_row, seen->rows, search->mean, 0, error);
     job.lists = take<uint64_t>(&memory, keys, error);

@@ -21,7 +21,8 @@ typedef struct user_state {
     uint64_t *list;
 } user_state;
 
-static void offer_scores(user_state *user, int32_t count, int32_t first_item, const float *scores, uint64_t above)
+static void offer_scores(user_state *user, int32_t count, int32_t first_item, const float *scores,
+                         uint64_t above)
 {
     for (; above; above &= above - 1) {
         int place = __builtin_ctzll(above);
@@ -34,7 +35,8 @@ static void offer_scores(user_state *user, int32_t count, int32_t first_item, co
     user->limit = top_score(user->list[0]);
 }
 
-ALWAYS_INLINE void score_tile(const top_search *search, const float *panel, int32_t first_item, user_state *users)
+ALWAYS_INLINE void score_tile(const top_search *search, const float *panel, int32_t first_item,
+                              user_state *users)
 {
     floats scores[TILE_USERS][TILE_VECTORS];
 #pragma GCC unroll 8
@@ -69,7 +71,8 @@ static void offer_items(const top_search *search, const factor_side *users, cons
 {
     user_state group[GROUP_USERS];
     for (int32_t place = 0; place < GROUP_USERS; place++) {
-        int64_t row = smaller((int64_t)begin + place, end - 1); /* spare places repeat a user, and list nothing */
+        int64_t row =
+            smaller((int64_t)begin + place, end - 1); /* spare places repeat a user, and list nothing */
         group[place] = (user_state){.vector = users->vectors + (seen->first_row + row) * search->rank,
                                     .offset = search->mean + users->biases[seen->first_row + row],
                                     .limit = place < end - begin ? -INFINITY : INFINITY,
@@ -78,9 +81,11 @@ static void offer_items(const top_search *search, const factor_side *users, cons
                                     .list = lists + row * search->count};
     }
     unsigned mode = simd_flush_denormals();
-    for (int64_t item = 0; item < search->items && !context_cancelled(search->memory.context); item += PANEL_ITEMS)
+    for (int64_t item = 0; item < search->items && !context_cancelled(search->memory.context);
+         item += PANEL_ITEMS)
         for (int32_t place = 0; place < end - begin; place += TILE_USERS)
-            score_tile(search, search->packed_items + item * (search->rank + 1), (int32_t)item, group + place);
+            score_tile(search, search->packed_items + item * (search->rank + 1), (int32_t)item,
+                       group + place);
     simd_restore_mode(mode);
 }
 

@@ -43,7 +43,8 @@ sparsum_status model_add_property(sparsum_model *model, const char *name, const 
 sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
                                sparsum_error *error)
 {
-    sparsum_status status = memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error);
+    sparsum_status status =
+        memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error);
     if (status != SPARSUM_OK)
         return status;
     named_array added = {memory_copy_string(name, error), shape,
@@ -61,8 +62,8 @@ const named_array *model_find_array(const sparsum_model *model, const char *name
     return NULL;
 }
 
-sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape, void *data,
-                                   sparsum_error *error)
+sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape,
+                                   void *data, sparsum_error *error)
 {
     const named_array *array = model_find_array(model, name);
     if (!array || array->shape.type != shape.type || array->shape.length != shape.length ||

@@ -53,8 +53,8 @@ sparsum_status model_add_array(sparsum_model *model, const char *name, array_sha
 const named_array *model_find_array(const sparsum_model *model, const char *name);
 
 /* Points `*data` at the array, or calls the model damaged if it has none of this name and shape. */
-sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape, void *data,
-                                   sparsum_error *error);
+sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape,
+                                   void *data, sparsum_error *error);
 
 static inline size_t element_size(element_type type)
 {

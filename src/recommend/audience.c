@@ -1,6 +1,7 @@
 #include "recommend/audience.h"
 
-static sparsum_status list_users(const sparsum_recommend_options *options, sparsum_ids **ids, sparsum_error *error)
+static sparsum_status list_users(const sparsum_recommend_options *options, sparsum_ids **ids,
+                                 sparsum_error *error)
 {
     sparsum_status status = ids_new(ids, error);
     for (int32_t index = 0, number; index < options->user_count && status == SPARSUM_OK; index++)
@@ -9,7 +10,8 @@ static sparsum_status list_users(const sparsum_recommend_options *options, spars
 }
 
 sparsum_status audience_gather(arena *memory, const sparsum_model *model, const factors *fitted,
-                               const sparsum_recommend_options *options, audience *users, sparsum_error *error)
+                               const sparsum_recommend_options *options, audience *users,
+                               sparsum_error *error)
 {
     const factor_side *all = &fitted->sides[SPARSUM_ROWS];
     const csr *history = &model->history;
@@ -42,7 +44,8 @@ sparsum_status audience_gather(arena *memory, const sparsum_model *model, const 
         seen->offsets[user + 1] = seen->offsets[user] + length;
         if (row < 0)
             continue;
-        memcpy(seen->indices + seen->offsets[user], history->indices + history->offsets[row], (size_t)length * sizeof(int32_t));
+        memcpy(seen->indices + seen->offsets[user], history->indices + history->offsets[row],
+               (size_t)length * sizeof(int32_t));
         memcpy(users->factors.vectors + user * rank, all->vectors + row * rank, (size_t)rank * sizeof(float));
         users->factors.biases[user] = all->biases[row];
     }

@@ -14,6 +14,7 @@ typedef struct audience {
 /* All the model's users, or those asked for, each once. What is copied goes into the arena. Free the ids
  * whether or not this succeeds. */
 sparsum_status audience_gather(arena *memory, const sparsum_model *model, const factors *fitted,
-                               const sparsum_recommend_options *options, audience *users, sparsum_error *error);
+                               const sparsum_recommend_options *options, audience *users,
+                               sparsum_error *error);
 
 #endif

@@ -54,19 +54,23 @@ static void destroy(void *state)
 static sparsum_status add_columns(sparsum_result *result, const exporter *job, const sparsum_ids *ids,
                                   sparsum_error *error)
 {
-    sparsum_status status = result_add_columns(result, &(sparsum_column){"id", SPARSUM_ID, ids, NULL, 1}, 1, error);
+    sparsum_status status =
+        result_add_columns(result, &(sparsum_column){"id", SPARSUM_ID, ids, NULL, 1}, 1, error);
     for (int32_t factor = 0; factor < job->rank && status == SPARSUM_OK; factor++) {
         char name[32];
         snprintf(name, sizeof name, "factor_%d", factor + 1);
-        status = result_add_columns(result, &(sparsum_column){name, SPARSUM_FLOAT32, NULL, NULL, job->rank}, 1, error);
+        status = result_add_columns(result, &(sparsum_column){name, SPARSUM_FLOAT32, NULL, NULL, job->rank},
+                                    1, error);
     }
     if (status == SPARSUM_OK && job->biases)
-        status = result_add_columns(result, &(sparsum_column){"bias", SPARSUM_FLOAT32, NULL, NULL, 1}, 1, error);
+        status =
+            result_add_columns(result, &(sparsum_column){"bias", SPARSUM_FLOAT32, NULL, NULL, 1}, 1, error);
     return status;
 }
 
 sparsum_status sparsum_export(sparsum_context *context, const sparsum_model *model,
-                              const sparsum_export_options *options, sparsum_result **result, sparsum_error *error)
+                              const sparsum_export_options *options, sparsum_result **result,
+                              sparsum_error *error)
 {
     if (!context || !model || !result)
         return fail_null(error);
@@ -83,7 +87,8 @@ sparsum_status sparsum_export(sparsum_context *context, const sparsum_model *mod
     exporter *job = memory_new(1, sizeof *job, error);
     if (!job)
         return SPARSUM_NO_MEMORY;
-    *job = (exporter){.side = arrays.factors.sides[chosen.of], .rank = arrays.factors.rank, .biases = chosen.biases};
+    *job = (exporter){
+        .side = arrays.factors.sides[chosen.of], .rank = arrays.factors.rank, .biases = chosen.biases};
     device_choose_cpu(context);
     status = result_new(context, (result_producer){next, destroy, job}, result, error);
     if (status == SPARSUM_OK) {

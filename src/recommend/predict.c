@@ -34,8 +34,8 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     int threads = context_threads(result->context, batch->count, THREAD_PAIRS);
     for (int axis = 0; axis < 2; axis++) {
         result->columns[axis == SPARSUM_ROWS ? USER : ITEM].values = asked->numbers[axis] + job->done;
-        ids_translate(job->pairs->ids[axis], asked->numbers[axis] + job->done, batch->count, job->model->ids[axis],
-                      batch->numbers[axis], threads);
+        ids_translate(job->pairs->ids[axis], asked->numbers[axis] + job->done, batch->count,
+                      job->model->ids[axis], batch->numbers[axis], threads);
     }
 #pragma omp parallel for num_threads(threads)
     for (int32_t at = 0; at < batch->count; at++) {
@@ -50,7 +50,8 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     job->done += batch->count;
     result->fraction = (double)job->done / (double)asked->count;
     status = factors_predict_pairs(result->context, job->device.space, &job->on_device, batch, error);
-    return status == SPARSUM_OK ? context_progress(result->context, "predicting", result->fraction, error) : status;
+    return status == SPARSUM_OK ? context_progress(result->context, "predicting", result->fraction, error)
+                                : status;
 }
 
 static void destroy(void *state)
@@ -68,10 +69,11 @@ static sparsum_status prepare(sparsum_context *context, predictor *state, sparsu
     int64_t count = smaller(PAIR_BATCH, state->pairs->records.count);
     double owners = (double)model->sides[SPARSUM_ROWS].count + model->sides[SPARSUM_COLUMNS].count;
     /* No time is given: copying a pair to the GPU and back costs about as much as predicting it here. */
-    job_needs estimate = {.what = "predicting",
-                    .advice = "raise --memory-limit, or use --device cpu",
-                    .bytes = {[ON_HOST] = 16 * (double)count,
-                              [ON_GPU] = 12 * (double)count + owners * (model->rank + 1) * sizeof(float)}};
+    job_needs estimate = {
+        .what = "predicting",
+        .advice = "raise --memory-limit, or use --device cpu",
+        .bytes = {[ON_HOST] = 16 * (double)count,
+                  [ON_GPU] = 12 * (double)count + owners * (model->rank + 1) * sizeof(float)}};
     sparsum_status status = device_choose(context, &estimate, error);
     if (status != SPARSUM_OK)
         return status;
@@ -79,7 +81,8 @@ static sparsum_status prepare(sparsum_context *context, predictor *state, sparsu
     state->on_device = *model;
     for (int axis = 0; axis < 2; axis++) {
         const factor_side *side = &model->sides[axis];
-        state->on_device.sides[axis] = factor_side_mirror(&state->device, side, model->rank, 0, side->count, error);
+        state->on_device.sides[axis] =
+            factor_side_mirror(&state->device, side, model->rank, 0, side->count, error);
         state->batch.numbers[axis] = arena_take(&state->host, count, sizeof(int32_t), error);
     }
     state->batch.predictions = arena_take(&state->host, count, sizeof(float), error);
@@ -88,8 +91,8 @@ static sparsum_status prepare(sparsum_context *context, predictor *state, sparsu
     return status == SPARSUM_OK ? sources_new(&state->source_ids, error) : status;
 }
 
-sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *model, const sparsum_table *pairs,
-                               sparsum_result **result, sparsum_error *error)
+sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *model,
+                               const sparsum_table *pairs, sparsum_result **result, sparsum_error *error)
 {
     if (!context || !model || !pairs || !result)
         return fail_null(error);

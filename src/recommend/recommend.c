@@ -84,7 +84,8 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
         block seen;
         status = blocks_next(&job->blocks, &seen, error);
         if (status == SPARSUM_OK)
-            status = top_steps_for(job->search.memory.space)->select(&job->search, &job->users.factors, &seen, job->lists, error);
+            status = top_steps_for(job->search.memory.space)
+                         ->select(&job->search, &job->users.factors, &seen, job->lists, error);
         result->fraction = (double)job->blocks.next_row / job->users.seen.rows;
         if (status == SPARSUM_OK)
             status = context_progress(result->context, "recommending", result->fraction, error);
@@ -108,13 +109,15 @@ static void destroy(void *state)
 /* The items as they are packed, and on the GPU as they came too. */
 static double item_bytes(const top_search *search, memory_space space)
 {
-    return (space == ON_GPU ? 2.0 : 1.0) * ((double)search->items + PANEL_SLACK) * (search->rank + 8) * sizeof(float);
+    return (space == ON_GPU ? 2.0 : 1.0) * ((double)search->items + PANEL_SLACK) * (search->rank + 8) *
+           sizeof(float);
 }
 
 static double user_bytes(const top_search *search, memory_space space)
 {
     double list = (double)search->count * sizeof(uint64_t);
-    return 16 + list + (space == ON_GPU ? 2.0 * (search->rank + 8) : (double)search->count * COLUMNS) * sizeof(float);
+    return 16 + list +
+           (space == ON_GPU ? 2.0 * (search->rank + 8) : (double)search->count * COLUMNS) * sizeof(float);
 }
 
 static sparsum_status start_search(sparsum_context *context, recommender *state, sparsum_error *error)
@@ -122,10 +125,12 @@ static sparsum_status start_search(sparsum_context *context, recommender *state,
     const double seconds_a_product = 2.5e-11;
     top_search *search = &state->search;
     job_needs estimate = {.what = "recommending",
-                    .advice = "raise --memory-limit, or lower -n",
-                    .core_seconds = (double)state->users.seen.rows * search->items * (search->rank + 8) * seconds_a_product};
+                          .advice = "raise --memory-limit, or lower -n",
+                          .core_seconds = (double)state->users.seen.rows * search->items *
+                                          (search->rank + 8) * seconds_a_product};
     for (memory_space space = ON_HOST; space < SPACES; space++)
-        estimate.bytes[space] = item_bytes(search, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
+        estimate.bytes[space] =
+            item_bytes(search, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
     sparsum_status status = device_choose(context, &estimate, error);
     if (status != SPARSUM_OK)
         return status;
@@ -133,7 +138,8 @@ static sparsum_status start_search(sparsum_context *context, recommender *state,
     const top_steps *steps = top_steps_for(context->space);
     /* A third of what the items leave goes to the users, and a third to what they have seen. */
     double share = (device_budget(context) - item_bytes(search, context->space)) / 3;
-    int64_t users = smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
+    int64_t users =
+        smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
     state->blocks = blocks_of(context, &state->users.seen, smaller(users, BATCH_ROWS / search->count),
                               (int64_t)(share / sizeof(int32_t)));
     return steps->pack_items(search, &state->arrays.factors.sides[SPARSUM_COLUMNS], error);

@@ -38,9 +38,10 @@ sparsum_status block_transpose_cuda(arena *memory, const block *source, block *t
     /* Two sorts by the same keys stream through memory; one sort and two gathers would not.
      * `values` holds the row numbers until the second sort fills it. */
     sort_pairs by_row = {source->entries, source->columns, source->indices, values, columns, indices};
-    sort_pairs by_value = {source->entries, source->columns, source->indices, source->values, columns, values};
-    sparsum_status status =
-        launch(context, error, thread_each((int64_t)source->rows * WARP), expand_rows, *source, (int32_t *)values);
+    sort_pairs by_value = {source->entries, source->columns, source->indices,
+                           source->values,  columns,         values};
+    sparsum_status status = launch(context, error, thread_each((int64_t)source->rows * WARP), expand_rows,
+                                   *source, (int32_t *)values);
     if (status == SPARSUM_OK)
         status = gpu_sort(context, &by_row, error);
     if (status == SPARSUM_OK)

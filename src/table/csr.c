@@ -63,15 +63,16 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
     value_statistics all = {0, 0, shift, shift};
     for (int part = 0; part < PARTS; part++)
         all = (value_statistics){all.mean + parts[part].mean, all.variance + parts[part].variance,
-                                 fminf(all.lowest, parts[part].lowest), fmaxf(all.highest, parts[part].highest)};
+                                 fminf(all.lowest, parts[part].lowest),
+                                 fmaxf(all.highest, parts[part].highest)};
     double shifted_mean = all.mean / (double)matrix->entries;
     all.variance = fmax(0, all.variance / (double)matrix->entries - shifted_mean * shifted_mean);
     all.mean = shift + shifted_mean;
     return all;
 }
 
-sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
-                         sparsum_error *error)
+sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis,
+                         int32_t *counts, sparsum_error *error)
 {
     if (axis == SPARSUM_ROWS) {
         for (int32_t row = 0; row < matrix->rows; row++)
@@ -79,8 +80,8 @@ sparsum_status csr_count(const sparsum_context *context, const csr *matrix, spar
         return SPARSUM_OK;
     }
     grouping columns;
-    sparsum_status status = grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns,
-                                          error);
+    sparsum_status status =
+        grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns, error);
     for (int32_t column = 0; column < matrix->columns && status == SPARSUM_OK; column++)
         counts[column] = (int32_t)(columns.offsets[column + 1] - columns.offsets[column]);
     grouping_release(&columns);

@@ -28,8 +28,8 @@ void csr_release(csr *matrix);
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
 
 /* Fills `counts` with the number of entries in each row or column. */
-sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
-                         sparsum_error *error);
+sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis,
+                         int32_t *counts, sparsum_error *error);
 
 /* Whether the offsets and indices keep the rules above, for arrays that came from outside. */
 bool csr_is_valid(const sparsum_context *context, const csr *matrix);

@@ -41,7 +41,8 @@ static sparsum_status copy_ids(const sparsum_text *given, int32_t count, sparsum
         int32_t number;
         status = ids_add(*ids, given[expected], &number, error);
         if (status == SPARSUM_OK && number != expected)
-            return fail(error, SPARSUM_BAD_DATA, "the id %s comes twice", phrase_quoted(given[expected]).text);
+            return fail(error, SPARSUM_BAD_DATA, "the id %s comes twice",
+                        phrase_quoted(given[expected]).text);
     }
     return status;
 }

@@ -18,8 +18,8 @@ sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item
 #pragma omp parallel for num_threads(parts)
     for (int part = 0; part < parts; part++) {
         int64_t *counts = grouping_cursors(plan, part);
-        for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1); at < end;
-             at++)
+        for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1);
+             at < end; at++)
             counts[item_keys[at]]++;
     }
     int64_t total = 0;

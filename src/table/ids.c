@@ -64,7 +64,8 @@ sparsum_status ids_new_range(int32_t first_number, int32_t count, sparsum_ids **
     *ids = memory_new(1, sizeof **ids, error);
     if (!*ids)
         return SPARSUM_NO_MEMORY;
-    **ids = (sparsum_ids){.owners = 1, .count = count, .first_number = first_number, .longest = LONGEST_NUMBER};
+    **ids =
+        (sparsum_ids){.owners = 1, .count = count, .first_number = first_number, .longest = LONGEST_NUMBER};
     return SPARSUM_OK;
 }
 

@@ -74,9 +74,9 @@ static inline uint64_t id_fold(uint64_t state, uint64_t word)
 /* `data` must have ID_SLACK readable bytes, and `length` be at most SPARSUM_MAX_ID_BYTES. */
 static inline id_key id_key_of(const char *data, size_t length)
 {
-    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,        0xffffffff,
-                                     0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX, UINT64_MAX,
-                                     UINT64_MAX, UINT64_MAX};
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX, UINT64_MAX,   UINT64_MAX,     UINT64_MAX};
     static const uint32_t tail_masks[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff};
     const uint64_t start = 0x243f6a8885a308d3U;
     id_key key = {.data = data, .length = (uint32_t)length};

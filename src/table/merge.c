@@ -150,7 +150,9 @@ sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *t
     if (!kept)
         return SPARSUM_NO_MEMORY;
     int64_t too_long = 0;
-#pragma omp parallel reduction(max : too_long) num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+#pragma omp parallel reduction(max                                                                           \
+                               : too_long)                                                                   \
+    num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
     {
         workspace work = {0};
         int64_t room = 0;

@@ -68,7 +68,8 @@ static void scatter_part(const records *source, const grouping *plan, int part, 
     enum { AHEAD = 16 };
     const int32_t *rows = source->numbers[SPARSUM_ROWS];
     int64_t *cursors = grouping_cursors(plan, part);
-    for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1); at < end; at++) {
+    for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1); at < end;
+         at++) {
         int64_t later = cursors[rows[smaller(at + AHEAD, end - 1)]];
         int64_t to = cursors[rows[at]]++;
         __builtin_prefetch(view->indices + later, 1);
@@ -119,8 +120,10 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
     phrase row = phrase_quoted(sparsum_ids_get(table->ids[SPARSUM_ROWS], at.row, &buffer));
     phrase column = phrase_quoted(sparsum_ids_get(table->ids[SPARSUM_COLUMNS], at.column, &buffer));
     if (rule != SPARSUM_REPEATS_ERROR)
-        return fail_at(error, table->name, 0, "the values of (%s, %s) add up to more than float32 holds; "
-                       "scale them down", row.text, column.text);
+        return fail_at(error, table->name, 0,
+                       "the values of (%s, %s) add up to more than float32 holds; "
+                       "scale them down",
+                       row.text, column.text);
     const records *source = &table->records;
     int64_t lines[2] = {0, 0};
     for (int64_t record = 0, found = 0; record < source->count && found < 2; record++)
@@ -130,8 +133,10 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
     char first[48] = "";
     if (lines[0] > 0)
         snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
-    return fail_at(error, table->name, lines[1], "the pair (%s, %s) comes twice%s; remove one, or merge them "
-                   "with --repeats last, sum, mean or max", row.text, column.text, first);
+    return fail_at(error, table->name, lines[1],
+                   "the pair (%s, %s) comes twice%s; remove one, or merge them "
+                   "with --repeats last, sum, mean or max",
+                   row.text, column.text, first);
 }
 
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,

@@ -27,7 +27,8 @@ _Noreturn void check_failed(const char *file, int line, const char *format, ...)
 #define CHECK_NEAR(actual, expected, tolerance)                                                              \
     (fabs((double)(actual) - (double)(expected)) <= (tolerance)                                              \
          ? (void)0                                                                                           \
-         : check_failed(__FILE__, __LINE__, "%s is %.9g, not %.9g", #actual, (double)(actual), (double)(expected)))
+         : check_failed(__FILE__, __LINE__, "%s is %.9g, not %.9g", #actual, (double)(actual),               \
+                        (double)(expected)))
 
 #define RUN(test) (check_begin(#test), test())
 void check_begin(const char *name);

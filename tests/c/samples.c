@@ -25,10 +25,11 @@ static void add_cell(sample_table *sample, int32_t row, int32_t column, uint64_t
 sample_table sample_make(sample_shape shape, uint64_t seed)
 {
     int64_t room = (int64_t)shape.rows * (2 * shape.row_entries + 1) + shape.columns;
-    sample_table sample = {.rows = shape.rows,
-                           .columns = shape.columns,
-                           .numbers = {test_allocate(room, sizeof(int32_t)), test_allocate(room, sizeof(int32_t))},
-                           .values = test_allocate(room, sizeof(float))};
+    sample_table sample = {
+        .rows = shape.rows,
+        .columns = shape.columns,
+        .numbers = {test_allocate(room, sizeof(int32_t)), test_allocate(room, sizeof(int32_t))},
+        .values = test_allocate(room, sizeof(float))};
     for (int32_t row = 0; row < shape.rows; row++) {
         if (is_gap(shape, row, shape.rows))
             continue;
@@ -39,7 +40,8 @@ sample_table sample_make(sample_shape shape, uint64_t seed)
         int32_t column = -1;
         for (int64_t stretch = 0; stretch < wanted; stretch++) {
             int64_t begin = shape.columns * stretch / wanted;
-            column = (int32_t)(begin + next_below(&seed, (uint32_t)(shape.columns * (stretch + 1) / wanted - begin)));
+            column = (int32_t)(begin +
+                               next_below(&seed, (uint32_t)(shape.columns * (stretch + 1) / wanted - begin)));
             if (!is_gap(shape, column, shape.columns))
                 add_cell(&sample, row, column, &seed);
         }

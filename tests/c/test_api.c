@@ -47,7 +47,8 @@ static void options_of_a_newer_caller(void)
     CHECK_OK(sparsum_factor(context, table, &options.known, &model, &last_error));
     sparsum_model_free(model);
     options.later = 1;
-    CHECK_FAILS(sparsum_factor(context, table, &options.known, &model, &last_error), SPARSUM_BAD_ARGUMENT, "later");
+    CHECK_FAILS(sparsum_factor(context, table, &options.known, &model, &last_error), SPARSUM_BAD_ARGUMENT,
+                "later");
     CHECK(!model);
 }
 
@@ -83,10 +84,12 @@ static void foreign_arrays_are_checked(void)
     entries.column_numbers = columns;
     entries.values = values;
     sparsum_table *made;
-    CHECK_FAILS(sparsum_table_from_entries(context, &entries, &made, &last_error), SPARSUM_BAD_DATA, "entry 1 holds NaN");
+    CHECK_FAILS(sparsum_table_from_entries(context, &entries, &made, &last_error), SPARSUM_BAD_DATA,
+                "entry 1 holds NaN");
     values[1] = 2;
     rows[0] = 2;
-    CHECK_FAILS(sparsum_table_from_entries(context, &entries, &made, &last_error), SPARSUM_BAD_DATA, "outside 2 x 2");
+    CHECK_FAILS(sparsum_table_from_entries(context, &entries, &made, &last_error), SPARSUM_BAD_DATA,
+                "outside 2 x 2");
     rows[0] = 0;
     entries.column_ids = names;
     CHECK_FAILS(sparsum_table_from_entries(context, &entries, &made, &last_error), SPARSUM_BAD_DATA, "twice");
@@ -123,7 +126,8 @@ static void cancelling_at_every_point(void)
 
     calls_left = -1;
     sparsum_context_cancel(watched);
-    CHECK_FAILS(sparsum_factor(watched, table, &options, &model, &last_error), SPARSUM_CANCELLED, "cancelled");
+    CHECK_FAILS(sparsum_factor(watched, table, &options, &model, &last_error), SPARSUM_CANCELLED,
+                "cancelled");
     CHECK_OK(sparsum_factor(watched, table, &options, &model, &last_error));
     sparsum_model_free(model);
     sparsum_context_free(watched);
@@ -182,7 +186,8 @@ static void threads_share_a_model(void)
     for (int index = 0; index < 3; index++)
         CHECK(pthread_create(&threads[index], NULL, serve, &jobs[index]) == 0);
     for (int index = 0; index < 3; index++)
-        CHECK(pthread_join(threads[index], NULL) == 0 && jobs[index].score_sum > 0 && jobs[index].score_sum == jobs[0].score_sum);
+        CHECK(pthread_join(threads[index], NULL) == 0 && jobs[index].score_sum > 0 &&
+              jobs[index].score_sum == jobs[0].score_sum);
     sparsum_model_free(model);
 }
 
@@ -196,7 +201,8 @@ static void works_in_a_forked_child(void)
         sparsum_factor_options options = quick_options();
         sparsum_model *model;
         if (strcmp(test_options().device, "cpu") != 0) {
-            CHECK_FAILS(sparsum_factor(context, table, &options, &model, &last_error), SPARSUM_DEVICE_FAILED, "forked");
+            CHECK_FAILS(sparsum_factor(context, table, &options, &model, &last_error), SPARSUM_DEVICE_FAILED,
+                        "forked");
             CHECK_OK(sparsum_context_new(NULL, &context, &last_error));
         }
         CHECK_OK(sparsum_factor(context, table, &options, &model, &last_error));

@@ -33,11 +33,13 @@ static void refit(reference *fit, int axis, double *own, const double *other, in
         denominators[owner] += weight * weight;
     }
     for (int32_t owner = 0; owner < fit->counts[axis]; owner++) {
-        double denominator = denominators[owner] + (bias ? 3 : fit->options.lambda * fit->degrees[axis][owner]);
+        double denominator =
+            denominators[owner] + (bias ? 3 : fit->options.lambda * fit->degrees[axis][owner]);
         own[owner * stride] = denominator > 0 ? numerators[owner] / denominator : 0;
     }
     for (int64_t at = 0; at < cells->count; at++)
-        fit->residuals[at] -= own[cells->numbers[axis][at] * stride] * (other ? other[cells->numbers[!axis][at] * stride] : 1);
+        fit->residuals[at] -=
+            own[cells->numbers[axis][at] * stride] * (other ? other[cells->numbers[!axis][at] * stride] : 1);
     free(numerators);
     free(denominators);
 }
@@ -51,7 +53,8 @@ static double objective(const reference *fit)
         for (int64_t owner = 0; owner < fit->counts[axis]; owner++) {
             sum += 3 * pow(fit->biases[axis][owner], 2);
             for (int32_t factor = 0; factor < fit->options.rank; factor++)
-                sum += fit->options.lambda * fit->degrees[axis][owner] * pow(fit->vectors[axis][owner * fit->options.rank + factor], 2);
+                sum += fit->options.lambda * fit->degrees[axis][owner] *
+                       pow(fit->vectors[axis][owner * fit->options.rank + factor], 2);
         }
     return sum;
 }
@@ -68,7 +71,8 @@ static reference start_reference(const sample_table *cells, sparsum_factor_optio
     }
     for (int64_t row = 0; row < cells->rows; row++)
         for (int32_t factor = 0; factor < options.rank; factor++)
-            fit.vectors[SPARSUM_ROWS][row * options.rank + factor] = 0.1 * random_uniform(SEED, (uint64_t)row * SPARSUM_MAX_RANK + (uint64_t)factor);
+            fit.vectors[SPARSUM_ROWS][row * options.rank + factor] =
+                0.1 * random_uniform(SEED, (uint64_t)row * SPARSUM_MAX_RANK + (uint64_t)factor);
     for (int64_t at = 0; at < cells->count && options.bias; at++)
         fit.mean += cells->values[at] / (double)cells->count;
     fit.residuals = test_allocate(cells->count, sizeof(double));
@@ -194,20 +198,30 @@ static void smallest_tables(void)
 /* The last tile is partly full, and its last row and column have entries. */
 static void several_tiles_on_each_side(void)
 {
-    compare((sample_shape){.rows = 20011, .columns = 301, .row_entries = 9, .full_row = true, .gaps = true}, options_for(5, 1, 2, true));
-    compare((sample_shape){.rows = 301, .columns = 20011, .row_entries = 600, .full_column = true, .gaps = true}, options_for(5, 1, 2, false));
+    compare((sample_shape){.rows = 20011, .columns = 301, .row_entries = 9, .full_row = true, .gaps = true},
+            options_for(5, 1, 2, true));
+    compare(
+        (sample_shape){.rows = 301, .columns = 20011, .row_entries = 600, .full_column = true, .gaps = true},
+        options_for(5, 1, 2, false));
 }
 
 static void rows_and_columns_of_over_65535_entries(void)
 {
-    compare((sample_shape){.rows = 5, .columns = 70001, .row_entries = 9000, .full_row = true}, options_for(5, 1, 2, false));
-    compare((sample_shape){.rows = 70001, .columns = 5, .row_entries = 2, .full_column = true}, options_for(3, 1, 2, true));
+    compare((sample_shape){.rows = 5, .columns = 70001, .row_entries = 9000, .full_row = true},
+            options_for(5, 1, 2, false));
+    compare((sample_shape){.rows = 70001, .columns = 5, .row_entries = 2, .full_column = true},
+            options_for(3, 1, 2, true));
 }
 
 /* Too sparse for tiles, so the indices are wide; with a hub on each side. */
 static void very_sparse_table(void)
 {
-    compare((sample_shape){.rows = 80000, .columns = 90000, .row_entries = 2, .full_row = true, .full_column = true, .gaps = true},
+    compare((sample_shape){.rows = 80000,
+                           .columns = 90000,
+                           .row_entries = 2,
+                           .full_row = true,
+                           .full_column = true,
+                           .gaps = true},
             options_for(5, 1, 2, true));
 }
 
@@ -216,7 +230,8 @@ static void tiny_blocks(void)
     static const char *const sizes[] = {"1", "37", "400"};
     for (int index = 0; index < 3; index++) {
         CHECK(setenv("SPARSUM_BLOCK_ENTRIES", sizes[index], 1) == 0);
-        compare((sample_shape){.rows = 60, .columns = 45, .row_entries = 11, .gaps = true}, options_for(5, 2, 2, index > 0));
+        compare((sample_shape){.rows = 60, .columns = 45, .row_entries = 11, .gaps = true},
+                options_for(5, 2, 2, index > 0));
     }
     CHECK(setenv("SPARSUM_BLOCK_ENTRIES", "70000", 1) == 0);
     compare((sample_shape){.rows = 20011, .columns = 301, .row_entries = 9}, options_for(5, 1, 2, true));

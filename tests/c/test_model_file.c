@@ -41,7 +41,8 @@ static void loading_and_saving_changes_nothing(void)
     sparsum_model *model;
     CHECK(sparsum_is_model_file(test_file(saved, saved_bytes)));
     CHECK_OK(sparsum_model_load(context, test_file(saved, saved_bytes), &model, &last_error));
-    CHECK(sparsum_ids_find(sparsum_model_ids(model, SPARSUM_COLUMNS), (sparsum_text){"a much longer id", 16}) == 1);
+    CHECK(sparsum_ids_find(sparsum_model_ids(model, SPARSUM_COLUMNS),
+                           (sparsum_text){"a much longer id", 16}) == 1);
     static char again[FILE_ROOM];
     CHECK(save(model, again) == saved_bytes && memcmp(again, saved, saved_bytes) == 0);
     sparsum_model_free(model);
@@ -53,7 +54,8 @@ static void every_flipped_byte_is_refused(void)
         char original = saved[at];
         saved[at] = (char)(original ^ 1 << at % 8);
         sparsum_model *model;
-        CHECK_FAILS(sparsum_model_load(context, test_file(saved, saved_bytes), &model, &last_error), SPARSUM_BAD_DATA, "model");
+        CHECK_FAILS(sparsum_model_load(context, test_file(saved, saved_bytes), &model, &last_error),
+                    SPARSUM_BAD_DATA, "model");
         CHECK(!model);
         saved[at] = original;
     }
@@ -63,7 +65,8 @@ static void every_cut_is_refused(void)
 {
     for (size_t length = 0; length < saved_bytes; length++) {
         sparsum_model *model;
-        CHECK_FAILS(sparsum_model_load(context, test_file(saved, length), &model, &last_error), SPARSUM_BAD_DATA, "damaged");
+        CHECK_FAILS(sparsum_model_load(context, test_file(saved, length), &model, &last_error),
+                    SPARSUM_BAD_DATA, "damaged");
     }
 }
 

@@ -21,7 +21,8 @@ static void check_float(float value)
     unsigned marks = 0;
     double parsed;
     float narrow;
-    CHECK(parse_number(text_of(text), false, &marks, &parsed) && narrow_to_float(parsed, &narrow) && narrow == value);
+    CHECK(parse_number(text_of(text), false, &marks, &parsed) && narrow_to_float(parsed, &narrow) &&
+          narrow == value);
 }
 
 static void floats_read_back_exactly(void)
@@ -44,8 +45,9 @@ static void floats_read_back_exactly(void)
 
 static void floats_are_short(void)
 {
-    static const char *const texts[] = {"0",      "1",    "-2.5",  "0.1",       "0.3",  "100",   "1234567", "0.0001",
-                                        "1.5e-5", "1e10", "3.125", "100000000", "1e-45", "99.999", "0.04"};
+    static const char *const texts[] = {"0",     "1",         "-2.5",   "0.1",    "0.3",
+                                        "100",   "1234567",   "0.0001", "1.5e-5", "1e10",
+                                        "3.125", "100000000", "1e-45",  "99.999", "0.04"};
     for (int index = 0; index < COUNT_OF(texts); index++) {
         char text[DIGITS_ROOM];
         *digits_of_float(text, strtof(texts[index], NULL)) = '\0';
@@ -76,7 +78,8 @@ static void numbers_match_strtod(void)
     static const char *const formats[] = {"%.1f", "%.3f", "%.17g", "%.25e", "%+G"};
     uint64_t state = 3;
     for (int trial = 0; trial < TRIALS; trial++) {
-        double value = ldexp((double)next_below(&state, UINT32_MAX) - 2e9, (int)next_below(&state, 160) - 110);
+        double value =
+            ldexp((double)next_below(&state, UINT32_MAX) - 2e9, (int)next_below(&state, 160) - 110);
         char text[128];
         snprintf(text, sizeof text, formats[trial % COUNT_OF(formats)], value);
         unsigned marks = 0;
@@ -88,7 +91,8 @@ static void numbers_match_strtod(void)
 
 static void other_text_is_no_number(void)
 {
-    static const char *const texts[] = {"", "-", ".", "e5", "1e", "1e+", "nan", "inf", "0x10", "1 2", "1.2.3", "3,5", "--1", "1e999", "4%"};
+    static const char *const texts[] = {"",     "-",   ".",     "e5",  "1e",  "1e+",   "nan", "inf",
+                                        "0x10", "1 2", "1.2.3", "3,5", "--1", "1e999", "4%"};
     for (int index = 0; index < COUNT_OF(texts); index++)
         CHECK(!is_number(text_of(texts[index]), false));
     CHECK(is_number(text_of("3,5"), true) && !is_number(text_of("1.234,5"), true));
@@ -99,20 +103,25 @@ static void dates_match_gmtime(void)
     static const struct {
         const char *format;
         time_t zone;
-    } styles[] = {{"%Y-%m-%dT%H:%M:%SZ", 0}, {"%Y-%m-%d %H:%M:%S", 0}, {"%Y/%m/%d %H:%M:%S UTC", 0},
-                  {"%Y-%m-%dT%H:%M:%S+05:30", 19800}, {"%Y-%m-%d %H:%M:%S.000 -0800", -28800}};
+    } styles[] = {{"%Y-%m-%dT%H:%M:%SZ", 0},
+                  {"%Y-%m-%d %H:%M:%S", 0},
+                  {"%Y/%m/%d %H:%M:%S UTC", 0},
+                  {"%Y-%m-%dT%H:%M:%S+05:30", 19800},
+                  {"%Y-%m-%d %H:%M:%S.000 -0800", -28800}};
     uint64_t state = 4;
     for (int trial = 0; trial < TRIALS / 10; trial++) {
         time_t moment = 2 * (time_t)next_below(&state, UINT32_MAX) - 3000000000;
         time_t local = moment + styles[trial % COUNT_OF(styles)].zone;
         struct tm parts;
         char text[64];
-        CHECK(strftime(text, sizeof text, styles[trial % COUNT_OF(styles)].format, gmtime_r(&local, &parts)) > 0);
+        CHECK(strftime(text, sizeof text, styles[trial % COUNT_OF(styles)].format, gmtime_r(&local, &parts)) >
+              0);
         double parsed;
         CHECK(parse_time(text_of(text), false, &parsed));
         CHECK_NEAR(parsed, moment, 0);
     }
-    static const char *const wrong[] = {"2023-02-29", "2024-13-01", "01/02/2024", "2024-01-02T", "2024-01-02 10:61", "2024-01-02 3:04 PM"};
+    static const char *const wrong[] = {"2023-02-29",  "2024-13-01",       "01/02/2024",
+                                        "2024-01-02T", "2024-01-02 10:61", "2024-01-02 3:04 PM"};
     for (int index = 0; index < COUNT_OF(wrong); index++)
         CHECK(!parse_time(text_of(wrong[index]), false, &(double){0}));
 }

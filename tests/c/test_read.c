@@ -93,7 +93,9 @@ static void damaged_files_end_cleanly(void)
 {
     static const char *const seeds[] = {
         "# note\nMy title\nuser,item,rating,time\r\nann,\"t,\"\"ea\",5,2024-01-02 10:00\nbob,jam,3.5,17\n",
-        "3 4\n0 1 2\n2 3 1e3\n1 1 -4\n", "a;b;3,5\nc;d;1\n", "1::0104::7::1365029107\n2::0104::8::1364690142\n",
+        "3 4\n0 1 2\n2 3 1e3\n1 1 -4\n",
+        "a;b;3,5\nc;d;1\n",
+        "1::0104::7::1365029107\n2::0104::8::1364690142\n",
         "%%MatrixMarket matrix coordinate real symmetric\n% c\n3 3 2\n2 1 0.5\n3 3 7\n",
         "%%MatrixMarket matrix array integer general\n2 2\n1\n2\n3\n4\n"};
     static const char bytes[] = "\"\"\n\r,;: \t#%-.e019\xff\xfe\x1f\x8b"; /* and its terminator */

@@ -25,7 +25,9 @@ static fixture make_fixture(sample_shape shape, int32_t rank, uint32_t spread, u
     sparsum_context_options options = test_options();
     options.threads = 3;
     options.memory_limit = memory_limit;
-    fixture made = {test_context_with(options), sample_make(shape, (uint64_t)rank), NULL,
+    fixture made = {test_context_with(options),
+                    sample_make(shape, (uint64_t)rank),
+                    NULL,
                     {.factors = {.rank = rank, .mean = 3, .lowest = 1, .highest = 5}}};
     sparsum_table *table = sample_to_table(made.context, &made.cells);
     const csr *view;
@@ -57,7 +59,8 @@ static void free_fixture(fixture *made)
 
 static double exact_score(const factors *model, int64_t user, int64_t item)
 {
-    double score = (double)model->mean + model->sides[SPARSUM_ROWS].biases[user] + model->sides[SPARSUM_COLUMNS].biases[item];
+    double score = (double)model->mean + model->sides[SPARSUM_ROWS].biases[user] +
+                   model->sides[SPARSUM_COLUMNS].biases[item];
     for (int32_t factor = 0; factor < model->rank; factor++)
         score += (double)model->sides[SPARSUM_ROWS].vectors[user * model->rank + factor] *
                  model->sides[SPARSUM_COLUMNS].vectors[item * model->rank + factor];
@@ -71,14 +74,16 @@ static int better_first(const void *first, const void *second)
     return a->score != b->score ? (a->score < b->score) - (a->score > b->score) : a->item - b->item;
 }
 
-/* Every item that the user could be given, the best first. `cell` is the user's first, and moves past the last. */
+/* Every item that the user could be given, the best first. `cell` is the user's first, and moves past the
+ * last. */
 static int32_t rank_items(const fixture *made, int32_t user, int64_t *cell, scored *items, bool *known)
 {
     const sample_table *cells = &made->cells;
     int32_t count = 0;
     *known = *cell < cells->count && cells->numbers[SPARSUM_ROWS][*cell] == user;
     for (int32_t item = 0; item < cells->columns; item++) {
-        if (*cell < cells->count && cells->numbers[SPARSUM_ROWS][*cell] == user && cells->numbers[SPARSUM_COLUMNS][*cell] == item)
+        if (*cell < cells->count && cells->numbers[SPARSUM_ROWS][*cell] == user &&
+            cells->numbers[SPARSUM_COLUMNS][*cell] == item)
             ++*cell;
         else if (*known)
             items[count++] = (scored){exact_score(&made->arrays.factors, user, item), item};
@@ -118,7 +123,8 @@ static float float_at(const walker *at, int32_t index)
 
 static bool is_from_model(const walker *at, int32_t index)
 {
-    return integer_at(at, index) == sparsum_ids_find(sparsum_result_column(at->result, index)->ids, (sparsum_text){"model", 5});
+    return integer_at(at, index) ==
+           sparsum_ids_find(sparsum_result_column(at->result, index)->ids, (sparsum_text){"model", 5});
 }
 
 static void compare_lists(const fixture *made, int32_t count)
@@ -158,21 +164,26 @@ static void ranks_around_every_step(void)
 {
     static const int32_t ranks[] = {1, 7, 8, 9, 16, 17, 33, 64, 1024};
     for (int index = 0; index < COUNT_OF(ranks); index++)
-        compare((sample_shape){.rows = 131, .columns = 259, .row_entries = 30, .gaps = true}, ranks[index], 9, 10);
+        compare((sample_shape){.rows = 131, .columns = 259, .row_entries = 30, .gaps = true}, ranks[index], 9,
+                10);
 }
 
 static void short_and_long_lists(void)
 {
     static const int32_t counts[] = {1, 2, 32, 33, 100, 2499, 2500, INT32_MAX};
     for (int index = 0; index < COUNT_OF(counts); index++)
-        compare((sample_shape){.rows = 19, .columns = 2500, .row_entries = 200, .full_row = true}, 5, 41, counts[index]);
+        compare((sample_shape){.rows = 19, .columns = 2500, .row_entries = 200, .full_row = true}, 5, 41,
+                counts[index]);
 }
 
 static void sizes_around_a_panel(void)
 {
     static const int32_t sizes[] = {1, 2, 63, 64, 65, 127, 128, 129, 256};
     for (int index = 0; index < COUNT_OF(sizes); index++)
-        compare((sample_shape){.rows = sizes[COUNT_OF(sizes) - 1 - index], .columns = sizes[index], .row_entries = 3}, 4, 9, 10);
+        compare((sample_shape){.rows = sizes[COUNT_OF(sizes) - 1 - index],
+                               .columns = sizes[index],
+                               .row_entries = 3},
+                4, 9, 10);
 }
 
 static void all_scores_equal(void)
@@ -196,7 +207,8 @@ static void tiny_blocks(void)
 static void within_a_memory_limit(void)
 {
     const uint64_t limit = 400000;
-    fixture made = make_fixture((sample_shape){.rows = 3000, .columns = 300, .row_entries = 40}, 16, 9, limit);
+    fixture made =
+        make_fixture((sample_shape){.rows = 3000, .columns = 300, .row_entries = 40}, 16, 9, limit);
     compare_lists(&made, 10);
     CHECK(sparsum_context_usage(made.context)->peak_device_bytes <= limit);
     free_fixture(&made);
@@ -211,7 +223,8 @@ static void predictions_are_clipped_scores(void)
     for (int axis = 0; axis < 2; axis++) {
         pairs.numbers[axis] = test_allocate(pairs.count, sizeof(int32_t));
         for (int64_t at = 0; at < pairs.count; at++)
-            pairs.numbers[axis][at] = (int32_t)next_below(&state, (uint32_t)(axis ? pairs.columns : pairs.rows));
+            pairs.numbers[axis][at] =
+                (int32_t)next_below(&state, (uint32_t)(axis ? pairs.columns : pairs.rows));
     }
     sparsum_table *table = sample_to_table(made.context, &pairs);
     walker at = {0};
@@ -223,7 +236,8 @@ static void predictions_are_clipped_scores(void)
         double fallback = 3 + (user < 60 ? model->sides[SPARSUM_ROWS].biases[user] : 0) +
                           (item < 50 ? model->sides[SPARSUM_COLUMNS].biases[item] : 0);
         bool known = user < 60 && item < 50;
-        CHECK(step(&at) && integer_at(&at, 0) == user && integer_at(&at, 1) == item && is_from_model(&at, 3) == known);
+        CHECK(step(&at) && integer_at(&at, 0) == user && integer_at(&at, 1) == item &&
+              is_from_model(&at, 3) == known);
         CHECK_NEAR(float_at(&at, 2), fmin(5, fmax(1, known ? exact_score(model, user, item) : fallback)), 0);
     }
     CHECK(!step(&at));

@@ -42,8 +42,9 @@ static void make_records(bool grouped, bool timed)
 
 static sparsum_table *make_table(sparsum_context *context, bool timed)
 {
-    sparsum_entries entries = {sizeof entries, ROWS, COLUMNS, RECORDS, rows, columns, values, timed ? times : NULL,
-                               NULL,           NULL, SPARSUM_REPEATS_AUTO};
+    sparsum_entries entries = {
+        sizeof entries,      ROWS, COLUMNS, RECORDS, rows, columns, values, timed ? times : NULL, NULL, NULL,
+        SPARSUM_REPEATS_AUTO};
     sparsum_table *table;
     CHECK_OK(sparsum_table_from_entries(context, &entries, &table, &last_error));
     return table;
@@ -79,7 +80,8 @@ static void every_rule_from_one_table(void)
             check_view(view, rule);
             CHECK(table->summary.repeats == RECORDS - view->entries);
         }
-        CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_ERROR, &view, &last_error), SPARSUM_BAD_DATA, "twice");
+        CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_ERROR, &view, &last_error), SPARSUM_BAD_DATA,
+                    "twice");
         sparsum_table_free(table);
         sparsum_context_free(context);
     }
@@ -96,7 +98,8 @@ static void single_use_keeps_only_its_view(void)
         CHECK_OK(table_view(context, table, SPARSUM_REPEATS_LAST, &view, &last_error));
         check_view(view, SPARSUM_REPEATS_LAST);
     }
-    CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_SUM, &view, &last_error), SPARSUM_BAD_ARGUMENT, "single use");
+    CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_SUM, &view, &last_error), SPARSUM_BAD_ARGUMENT,
+                "single use");
     sparsum_table_free(table);
     sparsum_context_free(context);
 }
@@ -124,8 +127,10 @@ static void blocks_cover_the_view(void)
         block_iterator blocks = blocks_of(context, view, most / 100, most);
         int64_t entries = 0;
         int32_t next_row = 0;
-        for (block next; blocks_next(&blocks, &next, &last_error) == SPARSUM_OK && next.rows > 0; next_row += next.rows) {
-            CHECK(next.first_row == next_row && (next.rows == 1 || (next.entries <= most && next.rows <= most / 100)));
+        for (block next; blocks_next(&blocks, &next, &last_error) == SPARSUM_OK && next.rows > 0;
+             next_row += next.rows) {
+            CHECK(next.first_row == next_row &&
+                  (next.rows == 1 || (next.entries <= most && next.rows <= most / 100)));
             arena memory = arena_in(context, ON_HOST);
             block transposed;
             CHECK_OK(block_transpose(&memory, &next, &transposed, &last_error));

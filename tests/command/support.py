@@ -20,7 +20,9 @@ REAL_DATA = Path(os.environ.get("SPARSUM_DATA", ROOT.parent / "shared" / "data")
 
 
 def sparsum(*arguments, code=0, **options):
-    done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, timeout=120, check=False, **options)
+    done = subprocess.run(
+        [PROGRAM, *map(str, arguments)], capture_output=True, timeout=120, check=False, **options
+    )
     assert done.returncode == code, done.stderr.decode(errors="replace")
     return done
 
@@ -33,7 +35,9 @@ def refusal(*arguments, code=1, **options):
 
 
 def parse(output, separator="\t"):
-    return list(csv.DictReader(io.StringIO(output.decode(errors="surrogateescape"), newline=""), delimiter=separator))
+    return list(
+        csv.DictReader(io.StringIO(output.decode(errors="surrogateescape"), newline=""), delimiter=separator)
+    )
 
 
 def rows(*arguments, **options):
@@ -78,7 +82,11 @@ def cells(path, *options, **running):
     users, items = model_ids(arrays, "row"), model_ids(arrays, "column")
     values = arrays["row_factors"].astype(float) @ arrays["column_factors"].astype(float).T
     seen = np.split(arrays["history.columns"], arrays["history.offsets"][1:-1])
-    return {(users[row], items[column]): round(values[row, column], 3) for row in range(len(users)) for column in seen[row]}
+    return {
+        (users[row], items[column]): round(values[row, column], 3)
+        for row in range(len(users))
+        for column in seen[row]
+    }
 
 
 def random_ratings(name, users, items, count, seed=0):
@@ -87,5 +95,9 @@ def random_ratings(name, users, items, count, seed=0):
     row, column = np.divmod(random.choice(users * items, count, replace=False), items)
     signal = (random.normal(size=(users, 2))[row] * random.normal(size=(items, 2))[column]).sum(axis=1)
     value = np.clip(np.round(3 + signal + random.normal(0, 0.3, count)), 1, 5)
-    write(name, "user,item,rating\n" + "".join(f"u{r},i{c},{v:g}\n" for r, c, v in zip(row, column, value, strict=True)))
+    write(
+        name,
+        "user,item,rating\n"
+        + "".join(f"u{r},i{c},{v:g}\n" for r, c, v in zip(row, column, value, strict=True)),
+    )
     return row, column, value

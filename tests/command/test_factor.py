@@ -23,18 +23,24 @@ def prediction(model, user, item, device):
     return float(row["prediction"]), row["source"]
 
 
-@pytest.mark.parametrize(("name", "cell", "value"), [("signed", ("u1", "i1"), -2), ("missing-or-zero", ("r2", "c2"), 6)])
+@pytest.mark.parametrize(
+    ("name", "cell", "value"), [("signed", ("u1", "i1"), -2), ("missing-or-zero", ("r2", "c2"), 6)]
+)
 def test_rank_one_cases(device, name, cell, value):
     options = ["--rank", 1, "--no-bias", "--lambda", 1e-9, "--iterations", 200, "--device", device]
     sparsum("factor", CASES / f"{name}.csv", *CCD, *options, "-o", "m")
     assert prediction("m", *cell, device) == (pytest.approx(value, abs=1e-3), "model")
 
 
-@pytest.mark.parametrize(("rank", "iterations"), [(1, 20), (3, 500), (31, 20), (33, 500), (100, 20), (1024, 20)])
+@pytest.mark.parametrize(
+    ("rank", "iterations"), [(1, 20), (3, 500), (31, 20), (33, 500), (100, 20), (1024, 20)]
+)
 @pytest.mark.parametrize("options", [[], ["--no-bias", "--lambda", 0]], ids=["defaults", "unpenalised"])
 def test_full_case_stays_finite(device, rank, iterations, options):
     sizes = ["--rank", rank, "--iterations", iterations]
-    steps = report("factor", CASES / "full-3x4.csv", *CCD, *sizes, *options, "--device", device, "-o", "m")["iterations"]
+    steps = report("factor", CASES / "full-3x4.csv", *CCD, *sizes, *options, "--device", device, "-o", "m")[
+        "iterations"
+    ]
     assert len(steps) == iterations
     for side, count in (("rows", 3), ("columns", 4)):
         vectors = np.array(list(exported("m", side).values()))
@@ -64,7 +70,9 @@ def test_empty_lines_case(device):
 
 def test_huge_shape_case(device):
     message = refusal("factor", CASES / "huge-shape.mtx", *CCD, "--rank", 256, "--device", device, "-o", "m")
-    needed, available = (int(count.replace(",", "")) for count in re.findall(r"\(([\d,]+) bytes\)", message)[:2])
+    needed, available = (
+        int(count.replace(",", "")) for count in re.findall(r"\(([\d,]+) bytes\)", message)[:2]
+    )
     assert needed > available
     assert "164 GB" in message
     assert not Path("m").exists()
@@ -99,7 +107,9 @@ def test_the_same_bytes_at_any_thread_count(device):
     random_ratings("t.csv", 4000, 900, 200_000)
 
     def fit(*options):
-        sparsum("factor", "t.csv", *CCD, "--rank", 5, "--iterations", 2, "--device", device, *options, "-o", "m")
+        sparsum(
+            "factor", "t.csv", *CCD, "--rank", 5, "--iterations", 2, "--device", device, *options, "-o", "m"
+        )
         return Path("m").read_bytes()
 
     assert fit("--threads", 1) == fit("--threads", 5)
@@ -126,7 +136,12 @@ def test_the_defaults_follow_the_scale_of_the_values(scale):
         lines = [f"u{r},i{c},{v * factor:g}\n" for r, c, v in zip(row, column, value, strict=True)]
         write("train.csv", "".join(lines[1000:]))
         write("test.csv", "".join(lines[:1000]))
-        return report("factor", "train.csv", "--test", "test.csv", *CCD, "-o", "m")["iterations"][-1]["test_rmse"] / factor
+        return (
+            report("factor", "train.csv", "--test", "test.csv", *CCD, "-o", "m")["iterations"][-1][
+                "test_rmse"
+            ]
+            / factor
+        )
 
     assert test_rmse(1) < 0.6 * value.std()
     assert test_rmse(scale) == pytest.approx(test_rmse(1), rel=0.1)
@@ -150,11 +165,14 @@ def test_tables_that_cannot_be_fitted_or_tested():
 
 @pytest.mark.skipif(not REAL_DATA.exists(), reason="the real data sets are not here")
 @pytest.mark.parametrize(
-    ("file", "header_lines", "most"), [("ml-latest-small/ratings.csv", 1, 0.845), ("movietweetings/ratings.dat", 0, 1.55)]
+    ("file", "header_lines", "most"),
+    [("ml-latest-small/ratings.csv", 1, 0.845), ("movietweetings/ratings.dat", 0, 1.55)],
 )
 def test_defaults_on_real_ratings(device, file, header_lines, most):
     lines = (REAL_DATA / "ratings" / file).read_bytes().splitlines(keepends=True)[header_lines:]
     write("test", b"".join(lines[9::10]))
     del lines[9::10]
-    found = report("factor", write("train", b"".join(lines)), "--test", "test", *CCD, "--device", device, "-o", "m")
+    found = report(
+        "factor", write("train", b"".join(lines)), "--test", "test", *CCD, "--device", device, "-o", "m"
+    )
     assert found["iterations"][-1]["test_rmse"] <= most

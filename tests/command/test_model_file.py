@@ -38,18 +38,32 @@ def test_the_checksums_are_as_specified(films):
 
 def test_info_gives_the_options(films):
     found = info(films)
-    assert [found[key] for key in ("kind", "rows", "columns", "rank", "bias", "seed")] == ["factor", "40", "24", "3", "yes", "0"]
+    assert [found[key] for key in ("kind", "rows", "columns", "rank", "bias", "seed")] == [
+        "factor",
+        "40",
+        "24",
+        "3",
+        "yes",
+        "0",
+    ]
 
 
 def test_unknown_arrays_and_options_are_ignored(films):
-    later = rewritten(films, {"priors": np.ones(3, np.float32), "wide": np.ones((2, 2))}, {"option.later": "yes"})
+    later = rewritten(
+        films, {"priors": np.ones(3, np.float32), "wide": np.ones((2, 2))}, {"option.later": "yes"}
+    )
     assert rows("recommend", later) == rows("recommend", films)
     save_file(load_file(films) | {"mine": np.zeros((2, 2, 2))}, "added", metadata_of(films))
     assert rows("recommend", "added") == rows("recommend", films)
 
 
 @pytest.mark.parametrize(
-    ("metadata", "words"), [({"version": "2"}, "newer sparsum"), ({"kind": "later"}, "upgrade"), ({"row_ids": "uuid"}, "newer sparsum")]
+    ("metadata", "words"),
+    [
+        ({"version": "2"}, "newer sparsum"),
+        ({"kind": "later"}, "upgrade"),
+        ({"row_ids": "uuid"}, "newer sparsum"),
+    ],
 )
 def test_what_a_later_version_wrote_is_refused(films, metadata, words):
     assert words in refusal("recommend", rewritten(films, metadata=metadata))
@@ -87,4 +101,6 @@ def test_version_1_still_opens(device, name):
     expected = parse((folder / f"{name}.v1.tsv").read_bytes())
     found = parse(sparsum("recommend", folder / f"{name}.v1.sparsum", "--device", device).stdout)
     assert [line | {"score": ""} for line in found] == [line | {"score": ""} for line in expected]
-    assert [float(line["score"]) for line in found] == pytest.approx([float(line["score"]) for line in expected], rel=1e-6)
+    assert [float(line["score"]) for line in found] == pytest.approx(
+        [float(line["score"]) for line in expected], rel=1e-6
+    )

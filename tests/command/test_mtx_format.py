@@ -14,7 +14,13 @@ BANNER = "%%MatrixMarket matrix coordinate real general\n"
 @pytest.mark.parametrize("symmetry", ["general", "symmetric"])
 @pytest.mark.parametrize(
     ("layout", "field"),
-    [("coordinate", "real"), ("coordinate", "integer"), ("coordinate", "pattern"), ("array", "real"), ("array", "integer")],
+    [
+        ("coordinate", "real"),
+        ("coordinate", "integer"),
+        ("coordinate", "pattern"),
+        ("array", "real"),
+        ("array", "integer"),
+    ],
 )
 def test_every_kind(layout, field, symmetry):
     random = np.random.default_rng(1)
@@ -68,4 +74,6 @@ def test_refusals_name_the_line_and_the_cause(content, line, words):
 
 def test_a_mirrored_repeat_has_its_line():
     path = write("m.mtx", BANNER.replace("general", "symmetric") + "3 3 3\n1 1 1\n1 2 5\n2 1 5\n")
-    assert 'line 5: the pair ("1", "2") comes twice, first on line 4' in refusal("info", path, "--repeats", "error")
+    assert 'line 5: the pair ("1", "2") comes twice, first on line 4' in refusal(
+        "info", path, "--repeats", "error"
+    )

@@ -19,7 +19,9 @@ def test_csv_guards_formulas_and_says_so(shop):
     ids = [*FORMULAS, "-5", "a,b"]
     pairs = write("p.tsv", "user\titem\n" + "".join(f"{name}\ttea\n" for name in ids))
     note = sparsum("predict", shop, pairs, "-o", "out.CSV").stderr
-    assert [line["user"] for line in parse(Path("out.CSV").read_bytes(), ",")] == [f"'{name}" for name in FORMULAS] + ids[4:]
+    assert [line["user"] for line in parse(Path("out.CSV").read_bytes(), ",")] == [
+        f"'{name}" for name in FORMULAS
+    ] + ids[4:]
     assert b"4 fields" in note
     assert b"apostrophe" in note
     sparsum("predict", shop, pairs, "-o", "out.tsv")
@@ -27,7 +29,11 @@ def test_csv_guards_formulas_and_says_so(shop):
 
 
 def test_bytes_that_are_not_utf8_come_back(shop):
-    assert sparsum("predict", shop, "-", input=b"Ren\xe9e,tea\n").stdout.splitlines()[1].startswith(b"Ren\xe9e\ttea\t")
+    assert (
+        sparsum("predict", shop, "-", input=b"Ren\xe9e,tea\n")
+        .stdout.splitlines()[1]
+        .startswith(b"Ren\xe9e\ttea\t")
+    )
 
 
 @contextlib.contextmanager

@@ -86,11 +86,18 @@ def test_options_say_what_cannot_be_told(content, options):
 
 
 def test_no_header_keeps_a_first_line_of_usual_names():
-    assert cells(write("t.csv", "source,target\na,b\n"), "--no-header") == {("source", "target"): 1, ("a", "b"): 1}
+    assert cells(write("t.csv", "source,target\na,b\n"), "--no-header") == {
+        ("source", "target"): 1,
+        ("a", "b"): 1,
+    }
 
 
 def test_a_text_id_above_numeric_ids_is_no_header():
-    assert cells(write("t.csv", "guest,1,5\n2,1,4\n3,2,1\n")) == {("guest", "1"): 5, ("2", "1"): 4, ("3", "2"): 1}
+    assert cells(write("t.csv", "guest,1,5\n2,1,4\n3,2,1\n")) == {
+        ("guest", "1"): 5,
+        ("2", "1"): 4,
+        ("3", "2"): 1,
+    }
 
 
 def test_a_size_line_keeps_empty_rows_and_columns():
@@ -154,10 +161,14 @@ def test_large_gzip_and_utf16_files_lose_nothing():
 
 def test_the_limit_on_a_line():
     assert info(write("t.csv", "user,item,rating,note\na,b,1,x\nc,d,2," + "y" * 3_000_000))["entries"] == "2"
-    assert "line 6: the line is over the limit of 64 MiB" in refusal("info", write("t.csv", CLEAN + "x" * (65 << 20)))
+    assert "line 6: the line is over the limit of 64 MiB" in refusal(
+        "info", write("t.csv", CLEAN + "x" * (65 << 20))
+    )
 
 
-@pytest.mark.parametrize(("path", "words"), [("missing.csv", "No such file"), (".", "folder"), ("/dev/null", "empty")])
+@pytest.mark.parametrize(
+    ("path", "words"), [("missing.csv", "No such file"), (".", "folder"), ("/dev/null", "empty")]
+)
 def test_files_with_nothing_to_read(path, words):
     assert words in refusal("info", path)
 
@@ -170,7 +181,14 @@ def test_excel_case():
 
 def test_ids_text_case():
     sparsum("factor", CASES / "ids-text.csv", "--solver", "ccd", "-o", "m")
-    assert [row["id"] for row in rows("export", "m", "--of", "users")] == ["007", "7", "7.0", "7e0", "NA", "null"]
+    assert [row["id"] for row in rows("export", "m", "--of", "users")] == [
+        "007",
+        "7",
+        "7.0",
+        "7e0",
+        "NA",
+        "null",
+    ]
     assert [row["id"] for row in rows("export", "m", "--of", "items")] == ["0042", "42", "042"]
 
 
@@ -194,7 +212,9 @@ def test_repeats_can_be_refused():
 ANY_ID = st.text(st.sampled_from('ab0 \t,;|:"#%\n\r=é語\\'), min_size=1, max_size=14)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
 @given(st.lists(st.tuples(ANY_ID, ANY_ID), min_size=1, max_size=8), st.sampled_from(",\t;|"))
 def test_any_ids_come_back_exactly(shop, pairs, separator):
     text = io.StringIO(newline="")

@@ -51,13 +51,22 @@ def test_bad_usage_exits_with_2(arguments, words):
 
 def test_the_summary_says_what_was_read_and_where_it_ran():
     summary = sparsum("factor", CASES / "repeats.csv", "-o", "m").stderr.decode()
-    for words in ("2 rows x 2 columns", 'value "rating"', "merged 2 repeats", "train RMSE", "ran on cpu", "too small"):
+    for words in (
+        "2 rows x 2 columns",
+        'value "rating"',
+        "merged 2 repeats",
+        "train RMSE",
+        "ran on cpu",
+        "too small",
+    ):
         assert words in summary
     assert sparsum("factor", CASES / "repeats.csv", "-o", "m", "--quiet").stderr == b""
 
 
 def test_cuda_without_a_gpu_is_an_error():
-    assert "no usable GPU" in refusal("factor", CASES / "zeros.csv", "-o", "m", "--device", "cuda", env=NO_GPU)
+    assert "no usable GPU" in refusal(
+        "factor", CASES / "zeros.csv", "-o", "m", "--device", "cuda", env=NO_GPU
+    )
     assert "no usable GPU" in refusal("factor", CASES / "zeros.csv", "-o", "m", "--device", "cuda:99")
     assert [row["device"] for row in rows("devices", env=NO_GPU)] == ["cpu"]
 
@@ -80,6 +89,8 @@ def test_a_memory_limit_that_is_too_low_names_both_sizes(device):
 
 
 def test_the_library_exports_only_its_own_names():
-    symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", BUILD / "libsparsum.so"], text=True).split()
+    symbols = subprocess.check_output(
+        ["nm", "-D", "--defined-only", "-j", BUILD / "libsparsum.so"], text=True
+    ).split()
     assert "sparsum_factor" in symbols
     assert [name for name in symbols if not name.startswith("sparsum_")] == []

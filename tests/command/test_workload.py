@@ -10,7 +10,10 @@ from support import BUILD
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])
-@pytest.mark.parametrize(("arguments", "digest"), [("ratings 3000 900 200000 1", "2b9a7b53c7d03bf0"), ("graph 20000 12 0.3 2", "824eed75a189c278")])
+@pytest.mark.parametrize(
+    ("arguments", "digest"),
+    [("ratings 3000 900 200000 1", "2b9a7b53c7d03bf0"), ("graph 20000 12 0.3 2", "824eed75a189c278")],
+)
 def test_the_output_never_changes(arguments, digest, threads):
     command = [BUILD / "bench" / "workload", *arguments.split(), "w", "text"]
     subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": threads})
