@@ -17,7 +17,7 @@ console console_open(bool quiet);
 double console_seconds(const console *screen);
 
 /* A sparsum_progress_callback, for a console. Work that ends within half a second shows no bar. */
-int console_progress(void *screen, const sparsum_progress *progress);
+int console_progress(void *data, const sparsum_progress *progress);
 void console_clear_bar(console *screen);
 
 /* A line of the summary, unless the console is quiet. */

@@ -34,10 +34,10 @@ static sparsum_status check_files(session *run)
         standard_inputs += is_standard(inputs[input]);
         for (int output = 0; output < 2; output++)
             if (would_replace(outputs[output], inputs[input]))
-                return usage_error(&run->error,
-                                   "%s is an input, and writing to it would destroy it; choose another "
-                                   "name for the output",
-                                   outputs[output]);
+                return usage_error(
+                    &run->error,
+                    "%s is an input, and writing to it would destroy it; choose another name for the output",
+                    outputs[output]);
     }
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");

@@ -7,4 +7,5 @@ for file in "$@"; do
     *_cuda.c) grep -q "$file" build/compile_commands.json || continue ;;
     esac
     echo "$file"
-done | xargs -n 4 -P "$(nproc)" clang-tidy -p build --quiet
+done | # one file a call: with several, the analyzer of version 14 loses track of va_start
+    xargs -n 1 -P "$(nproc)" clang-tidy -p build --quiet

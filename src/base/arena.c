@@ -15,8 +15,7 @@ static sparsum_status allocate(arena *pool, struct arena_piece *piece, sparsum_e
     uint64_t total = context->held[pool->space] + piece->bytes;
     if (context->memory_limit && pool->space == context->space && total > context->memory_limit)
         return fail(error, SPARSUM_NO_MEMORY,
-                    "the job needs at least %s, and %s are available under "
-                    "--memory-limit",
+                    "the job needs at least %s, and %s are available under --memory-limit",
                     phrase_bytes((double)total).text, phrase_bytes((double)context->memory_limit).text);
     if (pool->space == ON_GPU)
         return gpu_allocate(context, piece->bytes, &piece->memory, error);

@@ -61,9 +61,7 @@ static sparsum_status find_card(int number, sparsum_error *error)
         return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s", cudaGetErrorString(code));
     if (number >= count)
         return fail(error, SPARSUM_DEVICE_FAILED,
-                    "no usable GPU: there is no cuda:%d, as `sparsum devices` "
-                    "shows",
-                    number);
+                    "no usable GPU: there is no cuda:%d, as `sparsum devices` shows", number);
     return SPARSUM_OK;
 }
 
@@ -138,8 +136,7 @@ sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memor
     uint64_t available;
     if (status == SPARSUM_NO_MEMORY && gpu_available_memory(context, &available, NULL) == SPARSUM_OK)
         return fail(error, SPARSUM_NO_MEMORY,
-                    "the GPU is full: %s more are needed, and %s are available; "
-                    "try --device cpu",
+                    "the GPU is full: %s more are needed, and %s are available; try --device cpu",
                     phrase_bytes((double)bytes).text, phrase_bytes((double)available).text);
     return status;
 }

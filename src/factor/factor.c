@@ -44,9 +44,9 @@ static sparsum_status check_tables(const sparsum_table *table, const sparsum_tab
     if (!test)
         return SPARSUM_OK;
     if (test->summary.records == 0 || !test->summary.has_values)
-        return fail_at(error, test->name, 0,
-                       "there are no values to test against; each line needs a row id, a "
-                       "column id and a value");
+        return fail_at(
+            error, test->name, 0,
+            "there are no values to test against; each line needs a row id, a column id and a value");
     if (test == table && table->single_use)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "a table that was read for a single use cannot also be the test");
@@ -63,8 +63,8 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
     snprintf(what, sizeof what, "factorizing %.32s x %.32s at rank %d", phrase_count(table->rows).text,
              phrase_count(table->columns).text, options->rank);
     snprintf(advice, sizeof advice,
-             "the factors alone take %.64s, and the fit holds them twice: lower --rank, or use "
-             "fewer rows, columns or entries",
+             "the factors alone take %.64s, and the fit holds them twice: lower --rank, or use fewer rows, "
+             "columns or entries",
              phrase_bytes(factor_bytes).text);
     /* The model: factors, and a bias, an offset and a degree for each row or column. */
     job_needs estimate = {

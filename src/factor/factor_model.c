@@ -54,9 +54,9 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
     const named_array *vectors = model_find_array(model, "row_factors");
     int64_t rank = vectors ? vectors->shape.width : 0;
     if (rank < 1 || rank > SPARSUM_MAX_RANK || model->summary.entries == 0)
-        return fail_at(error, model->name, 0,
-                       "the model is damaged: it has no entries, or no factors of a rank from 1 "
-                       "to 1,024; fit it again");
+        return fail_at(
+            error, model->name, 0,
+            "the model is damaged: it has no entries, or no factors of a rank from 1 to 1,024; fit it again");
     *arrays = (factor_model){.factors.rank = (int32_t)rank};
     float *scale = NULL;
     array_place places[ARRAYS];

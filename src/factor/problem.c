@@ -29,8 +29,7 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
 {
     if (!isfinite(squared_error + penalty))
         return fail_at(error, problem->name, 0,
-                       "the fit overflowed float32 in iteration %d; scale the values "
-                       "down, or raise --lambda",
+                       "the fit overflowed float32 in iteration %d; scale the values down, or raise --lambda",
                        iteration);
     phase before = context_enter(context, PHASE_IDLE);
     sparsum_iteration report = {.number = iteration,

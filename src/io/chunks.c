@@ -8,8 +8,8 @@
 enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256, PREFETCH_DISTANCE = 8 };
 enum { RECORD_ARRAYS = 4, PAGE_BYTES = 4096 };
 
-const char MIXED_DECIMAL_MARKS[] = "the values use both a point and a comma, so one may mark thousands; "
-                                   "save them without thousands separators and with one decimal mark";
+const char MIXED_DECIMAL_MARKS[] = "the values use both a point and a comma, so one may mark thousands; save "
+                                   "them without thousands separators and with one decimal mark";
 
 typedef struct reader {
     source *input;

@@ -75,7 +75,7 @@ sparsum_text field_unescape(field escaped, char *to)
 const char *field_problem(field_end ending)
 {
     if (ending == FIELD_ZERO_BYTE)
-        return "there is a zero byte, so this is not text, or is UTF-16 without a byte order mark; "
-               "save the table as UTF-8 CSV";
+        return "there is a zero byte, so this is not text, or is UTF-16 without a byte order mark; save the "
+               "table as UTF-8 CSV";
     return "a quote is opened and never closed; close it, and double any quote inside a quoted field";
 }

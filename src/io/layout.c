@@ -67,9 +67,9 @@ static sparsum_status assign_from_option(const survey *top, const char *columns,
         at += strcspn(at, ",");
         bool may_be_empty = meaning == ROLE_VALUE && *at;
         if (meaning == ROLES || (meaning == ROLE_ROW && !*at) || (wanted.length == 0 && !may_be_empty))
-            return fail(error, SPARSUM_BAD_ARGUMENT,
-                        "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the "
-                        "header, or positions from 1");
+            return fail(
+                error, SPARSUM_BAD_ARGUMENT,
+                "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the header, or positions from 1");
         if (wanted.length == 0)
             continue;
         int64_t position = find_column(top, wanted);
@@ -173,22 +173,20 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
 {
     int32_t *position = top->layout->position;
     if (top->header < 0 && top->width > ROLES)
-        return fail_at(
-            error, top->file, first_line_number(top),
-            "there are %d fields and no header, where a table has a row id, a column id, and maybe a "
-            "value and a time; pick those with --columns, as in --columns 1,2,3, or if each line "
-            "lists a row's columns, it needs --format baskets",
-            top->width);
+        return fail_at(error, top->file, first_line_number(top),
+                       "there are %d fields and no header, where a table has a row id, a column id, and "
+                       "maybe a value and a time; pick those with --columns, as in --columns 1,2,3, or if "
+                       "each line lists a row's columns, it needs --format baskets",
+                       top->width);
     if (position[ROLE_VALUE] < 0) {
         position[ROLE_VALUE] = next_free_position(top);
         if (position[ROLE_VALUE] >= 0 && holds_times(top, position[ROLE_VALUE], true))
-            return fail_at(
-                error, top->file, first_line_number(top),
-                "field %d looks like Unix times or dates, not values; read it as times with --columns "
-                "%d,%d,,%d or as values with --columns %d,%d,%d",
-                position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
-                position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
-                position[ROLE_VALUE] + 1);
+            return fail_at(error, top->file, first_line_number(top),
+                           "field %d looks like Unix times or dates, not values; read it as times with "
+                           "--columns %d,%d,,%d or as values with --columns %d,%d,%d",
+                           position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
+                           position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
+                           position[ROLE_VALUE] + 1);
     }
     int32_t next = next_free_position(top);
     if (position[ROLE_TIME] < 0 && next >= 0 && holds_times(top, next, false))
@@ -212,8 +210,8 @@ static sparsum_status assign_roles(const survey *top, const sparsum_read_options
         if (position[meaning] < 0)
             return fail_at(
                 error, top->file, top->lines.lines[larger(top->header, 0)].number,
-                "no field is left for the %s; a table needs two ids a line, so name the --separator or "
-                "the --columns, or if each line lists a row's columns, it needs --format baskets",
+                "no field is left for the %s; a table needs two ids a line, so name the --separator or the "
+                "--columns, or if each line lists a row's columns, it needs --format baskets",
                 role_name(meaning));
     }
     return options->pairs_only ? SPARSUM_OK : assign_value_and_time(top, error);

@@ -37,7 +37,7 @@ static bool would_run_as_formula(sparsum_text text)
     if (text.length == 0)
         return false;
     sparsum_text content = text_trimmed(text);
-    char first = content.length > 0 ? content.data[0] : ' ';
+    int first = content.length > 0 ? (unsigned char)content.data[0] : ' ';
     return text.data[0] == '\t' || text.data[0] == '\r' || first == '=' || first == '@' ||
            ((first == '+' || first == '-') && !is_number(content, false));
 }

@@ -71,8 +71,8 @@ static sparsum_status check_metadata(const loader *job, sparsum_error *error)
     int64_t version = text_to_count(text_of(metadata_text(job, "version")));
     if (version > MODEL_VERSION)
         return fail_at(error, job->path, 0,
-                       "the model has format version %s, from a newer sparsum; this one reads up "
-                       "to version %d, so upgrade it",
+                       "the model has format version %s, from a newer sparsum; this one reads up to version "
+                       "%d, so upgrade it",
                        phrase_count(version).text, MODEL_VERSION);
     checksum sum;
     if (version < 1 || !checksum_of_metadata(job->metadata, &sum) ||

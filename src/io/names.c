@@ -45,11 +45,11 @@ static sparsum_status read_name_a_line(source *input, names *list, sparsum_error
             return status;
         if (!line.data && item >= list->items->count)
             return SPARSUM_OK;
-        line = text_trimmed(line);
+        line = line.data ? text_trimmed(line) : line;
         if (!line.data || (item >= list->items->count && line.length > 0))
             return fail_at(error, input->name, input->line - 1,
-                           "there must be one name a line for each of the %s "
-                           "columns, and no header; or else an id and a name on each line",
+                           "there must be one name a line for each of the %s columns, and no header; or else "
+                           "an id and a name on each line",
                            phrase_count(list->items->count).text);
         status = keep_name(list, item < list->items->count ? (int32_t)item : -1, (field){line, false}, error);
         if (status != SPARSUM_OK)
@@ -132,8 +132,7 @@ static sparsum_status read_names(source *input, names *list, sparsum_error *erro
         return status;
     sparsum_id_buffer buffer;
     return fail_at(error, input->name, 0,
-                   "no line starts with the id of a column, such as %s; each needs an id "
-                   "and then its name",
+                   "no line starts with the id of a column, such as %s; each needs an id and then its name",
                    phrase_quoted(sparsum_ids_get(list->items, 0, &buffer)).text);
 }
 

@@ -60,9 +60,7 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
 {
     if (!looks_like_mtx(input))
         return fail_at(error, input->name, 1,
-                       "a Matrix Market file starts with %s; for a cell a line, use "
-                       "--format table",
-                       BANNER);
+                       "a Matrix Market file starts with %s; for a cell a line, use --format table", BANNER);
     sparsum_text line;
     sparsum_status status = take_header_line(input, true, &line, error);
     if (status != SPARSUM_OK)
@@ -87,8 +85,8 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
         wrong = &symmetry;
     if (wrong)
         return fail_at(error, input->name, input->line - 1,
-                       "the banner says %s; sparsum reads \"matrix\", then "
-                       "coordinate or array, then real, integer or pattern, then general or symmetric",
+                       "the banner says %s; sparsum reads \"matrix\", then coordinate or array, then real, "
+                       "integer or pattern, then general or symmetric",
                        phrase_quoted(*wrong).text);
     return SPARSUM_OK;
 }
@@ -111,8 +109,7 @@ static sparsum_status read_size(source *input, mtx_header *header, sparsum_error
                        phrase_count(rows).text, phrase_count(columns).text);
     if (header->symmetric && rows != columns)
         return fail_at(error, input->name, number,
-                       "a symmetric matrix must be square; change the banner to "
-                       "general");
+                       "a symmetric matrix must be square; change the banner to general");
     if (header->array)
         header->entries = header->symmetric ? rows * (rows + 1) / 2 : rows * columns;
     return SPARSUM_OK;
@@ -140,9 +137,8 @@ static void refuse_index(chunk *part, int64_t line, const mtx_header *header, in
         chunk_fail(part, line, "the %s number is missing; is the file cut short?", name);
     else
         chunk_fail(part, line,
-                   "the %s must be a whole number from 1 to %" PRId64 ", as the size line says, "
-                   "not %s",
-                   name, header->size[axis], phrase_quoted(word_at(at)).text);
+                   "the %s must be a whole number from 1 to %" PRId64 ", as the size line says, not %s", name,
+                   header->size[axis], phrase_quoted(word_at(at)).text);
 }
 
 static void refuse_value(chunk *part, int64_t line, sparsum_text word)
@@ -246,13 +242,11 @@ static sparsum_status check_count(const source *input, const mtx_header *header,
 {
     if (all->count < header->entries)
         return fail_at(error, input->name, input->line - 1,
-                       "the file ends after %s of the %s entries that its "
-                       "size line gives; is it cut short?",
+                       "the file ends after %s of the %s entries that its size line gives; is it cut short?",
                        phrase_count(all->count).text, phrase_count(header->entries).text);
     if (all->count > header->entries)
         return fail_at(error, input->name, records_line(all, header->entries),
-                       "there are more entries than the "
-                       "%s that the size line gives; correct that line",
+                       "there are more entries than the %s that the size line gives; correct that line",
                        phrase_count(header->entries).text);
     return SPARSUM_OK;
 }
@@ -262,8 +256,7 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
 {
     if (options->columns || options->separator || options->header != SPARSUM_AUTO)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "%s is a Matrix Market file: leave out --columns, --separator, "
-                    "--header and --no-header",
+                    "%s is a Matrix Market file: leave out --columns, --separator, --header and --no-header",
                     input->name);
     mtx_header header = {0};
     sparsum_status status = read_banner(input, &header, error);

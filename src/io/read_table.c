@@ -60,8 +60,8 @@ static bool take_numbered_id(const table_layout *layout, chunk *part, int64_t li
     if (number >= 0 && number < layout->size[axis])
         return true;
     chunk_fail(part, line,
-               "the first line gives the size, so the %s must be a number from 0 to %d, not %s; correct "
-               "or remove that line",
+               "the first line gives the size, so the %s must be a number from 0 to %d, not %s; correct or "
+               "remove that line",
                role_name((role)axis), layout->size[axis] - 1, phrase_quoted(id.text).text);
     return false;
 }
@@ -98,15 +98,15 @@ static void refuse_value(const table_settings *settings, chunk *part, int64_t li
         chunk_fail(part, line, "the value %s is too large for float32; scale the values down", value.text);
     else if (is_number(text, true))
         chunk_fail(part, line,
-                   "the comma in the value %s could mark decimals or thousands; write a decimal point "
-                   "and no thousands separator, or separate the fields by semicolons",
+                   "the comma in the value %s could mark decimals or thousands; write a decimal point and no "
+                   "thousands separator, or separate the fields by semicolons",
                    value.text);
     else
-        chunk_fail(part, line,
-                   "the value %s is not a number; correct it, or pick other fields with --columns (as in "
-                   "--columns %d,%d for no values), or if each line lists a row's columns, it needs --format "
-                   "baskets",
-                   value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1);
+        chunk_fail(
+            part, line,
+            "the value %s is not a number; correct it, or pick other fields with --columns (as in --columns "
+            "%d,%d for no values), or if each line lists a row's columns, it needs --format baskets",
+            value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1);
 }
 
 ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int64_t line,
@@ -129,8 +129,8 @@ ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int
         parse_time(fields[ROLE_TIME].text, settings->decimal_comma, &part->parsed.times[record]))
         return true;
     chunk_fail(part, line,
-               "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or leave "
-               "the times out with --columns ROW,COLUMN[,VALUE]",
+               "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or leave the "
+               "times out with --columns ROW,COLUMN[,VALUE]",
                phrase_quoted(fields[ROLE_TIME].text).text);
     return false;
 }
@@ -166,8 +166,8 @@ static void refuse_width(const table_layout *layout, chunk *part, int64_t line, 
 {
     bool more = width > layout->most_fields;
     chunk_fail(part, line,
-               "%d field%s where %s%d are expected; %s, or pick fields with --columns, or if each line "
-               "lists a row's columns, it needs --format baskets",
+               "%d field%s where %s%d are expected; %s, or pick fields with --columns, or if each line lists "
+               "a row's columns, it needs --format baskets",
                width, width == 1 ? "" : "s", more ? "" : "at least ",
                more ? layout->most_fields : layout->fewest_fields,
                more ? "put quotes around a field that holds the separator" : "complete or remove the line");

@@ -121,9 +121,8 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
     phrase column = phrase_quoted(sparsum_ids_get(table->ids[SPARSUM_COLUMNS], at.column, &buffer));
     if (rule != SPARSUM_REPEATS_ERROR)
         return fail_at(error, table->name, 0,
-                       "the values of (%s, %s) add up to more than float32 holds; "
-                       "scale them down",
-                       row.text, column.text);
+                       "the values of (%s, %s) add up to more than float32 holds; scale them down", row.text,
+                       column.text);
     const records *source = &table->records;
     int64_t lines[2] = {0, 0};
     for (int64_t record = 0, found = 0; record < source->count && found < 2; record++)
@@ -133,10 +132,10 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
     char first[48] = "";
     if (lines[0] > 0)
         snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
-    return fail_at(error, table->name, lines[1],
-                   "the pair (%s, %s) comes twice%s; remove one, or merge them "
-                   "with --repeats last, sum, mean or max",
-                   row.text, column.text, first);
+    return fail_at(
+        error, table->name, lines[1],
+        "the pair (%s, %s) comes twice%s; remove one, or merge them with --repeats last, sum, mean or max",
+        row.text, column.text, first);
 }
 
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,

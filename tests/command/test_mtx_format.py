@@ -36,7 +36,8 @@ def test_every_kind(layout, field, symmetry):
 
 
 def test_as_people_type_it():
-    text = "\ufeff%%matrixmarket MATRIX Coordinate Real General\r\n%\r\n\r\n  3\t2  2 \r\n 1  2\t.5\r\n\r\n% late\r\n003 1 -2e0"
+    text = "\ufeff%%matrixmarket MATRIX Coordinate Real General\r\n%\r\n\r\n"
+    text += "  3\t2  2 \r\n 1  2\t.5\r\n\r\n% late\r\n003 1 -2e0"
     assert cells(write("m.txt", gzip.compress(text.encode()))) == {("1", "2"): 0.5, ("3", "1"): -2}
 
 
