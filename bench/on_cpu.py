@@ -32,7 +32,7 @@ def libpmf_folder(bench: Bench) -> Path:
 
 def libpmf_iteration(program: Path, folder: Path) -> float:
     options = f"-k 40 -l 0.04 -T 1 -t 4 -n {THREADS} -q 1".split()
-    log = subprocess.check_output([program, *options, folder, os.devnull], text=True)
+    log = subprocess.check_output([program.resolve(), *options, ".", os.devnull], text=True, cwd=folder)
     return iteration_seconds([float(total) for total in re.findall(r"rank 40 time (\S+)", log)])
 
 

@@ -53,7 +53,7 @@ static const option_entry OPTIONS[] = {
      "for a pair that comes twice (default: the latest by time, else the last)"},
     {FOR_RUNNING, 0, "device", "auto|cpu|cuda[:N]", parse_text, AT(context.device),
      "auto takes the GPU when the job gains from it (default auto)"},
-    {FOR_RUNNING, 0, "threads", "N", parse_positive, AT(context.threads),
+    {FOR_RUNNING, 0, "threads", "N", parse_threads, AT(context.threads),
      "(default: all that the process may use)"},
     {FOR_RUNNING, 0, "seed", "N", parse_seed, AT(context.seed), "(default 0)"},
     {FOR_RUNNING, 0, "memory-limit", "SIZE", parse_size, AT(context.memory_limit),

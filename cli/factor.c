@@ -56,6 +56,8 @@ static sparsum_status run_factor(session *run)
     console_say(&run->console, "fitted rank %d with lambda %s in %d iteration%s of CCD++: train RMSE %.5g",
                 options->rank, sparsum_model_property(run->model, "lambda"), log.iterations,
                 plural(log.iterations), log.train_rmse);
+    if (run->second_table)
+        session_say_unknown(run, "the test RMSE includes their fallbacks");
     status = session_save_model(run);
     if (status == SPARSUM_OK)
         session_say_device(run);

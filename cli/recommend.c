@@ -41,6 +41,6 @@ const command RECOMMEND_COMMAND = {
         "seen. The score is the prediction before it is clipped to the range of the values. A user that\n"
         "the model doesn't know gets the most popular items, scored by their number of entries, and\n"
         "the source `fallback` in place of `model`.",
-    .example = "  sparsum recommend films.sparsum --user ann --names films.csv\n"
+    .example = "  sparsum recommend films.sparsum --user ada --names films.csv\n"
                "  sparsum recommend films.sparsum -n 100 -o everyone.tsv",
     .run = run_recommend};

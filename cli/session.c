@@ -1,5 +1,8 @@
 #include "session.h"
 
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +14,22 @@ static bool is_standard(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
+static bool is_same_file(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+/* For two paths of which no file exists yet. */
+static bool is_same_place(const char *first, const char *second)
+{
+    char paths[2][PATH_MAX];
+    struct stat folders[2];
+    snprintf(paths[0], PATH_MAX, "%s", first);
+    snprintf(paths[1], PATH_MAX, "%s", second);
+    return strcmp(basename(paths[0]), basename(paths[1])) == 0 && stat(dirname(paths[0]), &folders[0]) == 0 &&
+           stat(dirname(paths[1]), &folders[1]) == 0 && is_same_file(&folders[0], &folders[1]);
+}
+
 static bool would_replace(const char *output, const char *other)
 {
     struct stat first;
@@ -18,10 +37,10 @@ static bool would_replace(const char *output, const char *other)
     if (!output || !other || is_standard(output))
         return false;
     if (stat(output, &first) != 0)
-        return strcmp(output, other) == 0;
+        return is_same_place(output, other);
     return S_ISREG(first.st_mode) &&
            (is_standard(other) ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+           is_same_file(&first, &second);
 }
 
 static sparsum_status check_files(session *run)
@@ -39,6 +58,11 @@ static sparsum_status check_files(session *run)
                     "%s is an input, and writing to it would destroy it; choose another name for the output",
                     outputs[output]);
     }
+    const char *ending = given->output ? strrchr(given->output, '.') : NULL;
+    if (ending && strcmp(ending, ".gz") == 0)
+        return usage_error(
+            &run->error,
+            "sparsum doesn't write gzip files; name another file with -o, or pipe the output through gzip");
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");
     if (!is_standard(given->report) && would_replace(given->output, given->report))
@@ -145,9 +169,29 @@ void session_say_repeats(session *run)
     sparsum_repeats rule = run->arguments.reading.repeats;
     const char *last = read->has_times ? "keeping the latest by time" : "keeping the last";
     if (read->repeats > 0)
-        console_say(&run->console, "merged %s repeat%s by %s, which leaves %s entries",
+        console_say(&run->console, "merged %s repeat%s by %s, which leaves %s cell%s",
                     grouped_digits(read->repeats).text, plural(read->repeats),
-                    rule <= SPARSUM_REPEATS_LAST ? last : rules[rule], grouped_digits(read->entries).text);
+                    rule <= SPARSUM_REPEATS_LAST ? last : rules[rule], grouped_digits(read->entries).text,
+                    plural(read->entries));
+}
+
+void session_say_unknown(session *run, const char *consequence)
+{
+    static const char *const nouns[] = {"user", "item"};
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && !run->arguments.quiet; axis++) {
+        const sparsum_ids *asked = sparsum_table_ids(run->second_table, axis);
+        const sparsum_ids *known = sparsum_model_ids(run->model, axis);
+        int32_t count = sparsum_ids_count(asked);
+        int32_t unknown = 0;
+        for (int32_t number = 0; number < count; number++) {
+            sparsum_id_buffer buffer;
+            unknown += sparsum_ids_find(known, sparsum_ids_get(asked, number, &buffer)) < 0;
+        }
+        if (unknown > 0)
+            console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; %s",
+                        grouped_digits(unknown).text, grouped_digits(count).text, nouns[axis], plural(count),
+                        consequence);
+    }
 }
 
 void session_say_device(session *run)

@@ -32,6 +32,9 @@ sparsum_status session_save_model(session *run);
 sparsum_status session_write_result(session *run);
 
 void session_say_repeats(session *run);
+
+/* How many of the second table's ids the model lacks, as a wrong file or swapped columns would show there. */
+void session_say_unknown(session *run, const char *consequence);
 void session_say_device(session *run);
 
 /* In report.c. */

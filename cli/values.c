@@ -83,6 +83,11 @@ const char *parse_rank(const char *text, void *to)
     return fits ? NULL : "a whole number from 1 to the limit of 1,024";
 }
 
+const char *parse_threads(const char *text, void *to)
+{
+    return !parse_positive(text, to) && *(int32_t *)to <= 1024 ? NULL : "a whole number from 1 to 1,024";
+}
+
 const char *parse_seed(const char *text, void *to)
 {
     return parse_whole(text, 0, UINT64_MAX, to) ? NULL : "a whole number from 0 to 2^64 - 1";

@@ -4,12 +4,14 @@
  *
  * Conventions, the same for every call:
  *  - A call that can fail returns a status and fills the caller's `error`, which may be NULL. On
- *    failure its outputs are NULL. The library never prints, exits or aborts.
+ *    failure its outputs are NULL, unless a required argument was. The library never prints, exits
+ *    or aborts.
  *  - Handles are opaque, and every `..._free` accepts NULL.
  *  - Options are filled by `..._init(&options, sizeof options)`, then changed. NULL options are the
  *    defaults. Later versions add fields at the end, so compiled callers keep working.
  *  - Structs that the library hands out by pointer also grow at the end: never copy or index them.
- *  - A context serves one call at a time. Tables and models can be shared between threads. */
+ *  - A context serves one call at a time. Tables and models can be shared between threads.
+ *  - A call that uses a GPU leaves it as the calling thread's current CUDA device. */
 #ifndef SPARSUM_H
 #define SPARSUM_H
 
@@ -147,7 +149,7 @@ typedef struct sparsum_column {
 
 SPARSUM_API int32_t sparsum_result_width(const sparsum_result *result);
 
-/* NULL when there is no such column. */
+/* NULL when there is no such column. The pointer lasts until the result is freed or given names. */
 SPARSUM_API const sparsum_column *sparsum_result_column(const sparsum_result *result, int32_t index);
 
 /* Computes the next batch, which replaces the last. `*rows` is 0 at the end. After a failure the

@@ -16,8 +16,9 @@ struct sparsum_result {
     result_producer producer;
     sparsum_column *columns;
     int32_t width;
-    int32_t item_column; /* the one that lists the table's columns, for names; -1 if none does */
-    double fraction;     /* of all rows, once the current batch is done; kept by the producer */
+    int32_t item_column;      /* the one that lists the table's columns, for names; -1 if none does */
+    const sparsum_ids *items; /* all those columns, if that one has other ids */
+    double fraction;          /* of all rows, once the current batch is done; kept by the producer */
     bool started, failed;
     sparsum_written written;
 };

@@ -21,6 +21,11 @@ static const int64_t ENTRIES_BETWEEN_WAITS = (int64_t)1 << 33;
 static const double PANEL_BYTES = 13;
 static const double BUILDING_BYTES[SPACES] = {[ON_HOST] = 8, [ON_GPU] = 34};
 
+static const double BUILDING_SHARE = 0.2; /* of the memory budget */
+
+/* On the host, a block takes about a quarter of a second, for Ctrl-C. */
+static const int64_t BLOCK_ENTRIES[SPACES] = {[ON_HOST] = 1 << 25, [ON_GPU] = 1 << 27};
+
 typedef struct ccd_solver {
     sparsum_context *context;
     const factor_problem *problem;
@@ -43,18 +48,23 @@ static int32_t quads_for(const sparsum_factor_options *options)
     return (int32_t)divide_up(options->rank + (options->bias ? BIAS_FACTORS : 0), QUAD);
 }
 
-void ccd_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options,
-                  job_needs *estimate)
+void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *table,
+                  const sparsum_factor_options *options, job_needs *estimate)
 {
     const double seconds_an_entry = 1e-9; /* both passes */
     double entries = (double)table->records;
     double owners = (double)table->rows + table->columns;
-    double quad_bytes = owners * (quads_for(options) * QUAD + 4) * sizeof(float);
+    double quad_bytes = owners * (quads_for(options) * QUAD + 10) * sizeof(float);
     double model_bytes = owners * (options->rank + 1) * sizeof(float);
     estimate->core_seconds =
         (entries + owners) * options->rank * options->inner * options->iterations * seconds_an_entry;
-    estimate->bytes[ON_HOST] += entries * PANEL_BYTES + quad_bytes;
-    estimate->bytes[ON_GPU] += entries * PANEL_BYTES + quad_bytes + model_bytes;
+    for (memory_space space = ON_HOST; space < SPACES; space++) {
+        double held =
+            estimate->bytes[space] + entries * PANEL_BYTES + quad_bytes + (space == ON_GPU ? model_bytes : 0);
+        double building = fmin(entries, (double)BLOCK_ENTRIES[space]) * BUILDING_BYTES[space];
+        estimate->bytes[space] =
+            fmin(held + building, context->memory_limit ? held / (1 - BUILDING_SHARE) : INFINITY);
+    }
 }
 
 /* The columns' panel comes first, so that the transposed block is gone before the second is made. */
@@ -86,12 +96,10 @@ static sparsum_status add_block(ccd_solver *solver, const block *on_host, sparsu
 
 static sparsum_status build_panels(ccd_solver *solver, sparsum_error *error)
 {
-    const double scratch_share = 0.2;
-    const int64_t host_block_entries = (int64_t)1 << 25; /* about a quarter of a second each, for Ctrl-C */
     memory_space space = solver->memory.space;
-    int64_t most = (int64_t)(scratch_share * device_budget(solver->context) / BUILDING_BYTES[space]);
-    block_iterator blocks = blocks_of(solver->context, solver->problem->matrix, INT32_MAX,
-                                      space == ON_HOST ? smaller(most, host_block_entries) : most);
+    int64_t most = (int64_t)(BUILDING_SHARE * device_budget(solver->context) / BUILDING_BYTES[space]);
+    block_iterator blocks =
+        blocks_of(solver->context, solver->problem->matrix, INT32_MAX, smaller(most, BLOCK_ENTRIES[space]));
     block next;
     sparsum_status status = blocks_next(&blocks, &next, error);
     while (status == SPARSUM_OK && next.rows > 0) {

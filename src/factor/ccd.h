@@ -152,8 +152,8 @@ SHARED_INLINE void ccd_apply(const ccd_update *update, int64_t owner, ccd_totals
 }
 
 /* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
-void ccd_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options,
-                  job_needs *estimate);
+void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *table,
+                  const sparsum_factor_options *options, job_needs *estimate);
 sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error);
 
 #endif

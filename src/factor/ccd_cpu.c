@@ -1,7 +1,8 @@
 /* CCD++'s steps on the CPU. The pass itself is in ccd_simd.c. */
 #include "factor/ccd.h"
 
-enum { THREAD_ENTRIES = 1 << 15, THREAD_ROWS = 1 << 13, THREAD_TASKS = 8, AHEAD = 32 };
+/* A fit has thousands of barriers, and on shared cores each can cost a time slice: small ones stay serial. */
+enum { THREAD_ENTRIES = 1 << 17, THREAD_ROWS = 1 << 15, THREAD_TASKS = 8, AHEAD = 32 };
 
 static sparsum_status start_side(sparsum_context *context, const ccd_side *side, sparsum_error *error)
 {
@@ -43,8 +44,7 @@ static sparsum_status run_pass(sparsum_context *context, const ccd_panel *panel,
     (void)error;
     const ccd_kernel *kernel = SIMD_PICK(context->isa, ccd_kernel);
     int threads = context_threads(context, panel->entries, THREAD_ENTRIES);
-    int tasks =
-        threads * (int)larger(1, smaller(THREAD_TASKS, panel->entries / threads / THREAD_ENTRIES / 4));
+    int tasks = threads * (int)larger(1, smaller(THREAD_TASKS, panel->entries / threads / THREAD_ENTRIES));
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int task = 0; task < tasks; task++)
         kernel->pass(panel, pass, first_slice_of(panel, task, tasks), first_slice_of(panel, task + 1, tasks));

@@ -70,7 +70,7 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
     job_needs estimate = {
         .what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
     estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu;
-    ccd_estimate(table, options, &estimate);
+    ccd_estimate(context, table, options, &estimate);
     return device_choose(context, &estimate, error);
 }
 

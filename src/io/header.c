@@ -66,19 +66,19 @@ int32_t find_header(const sample *lines, sparsum_choice choice)
     int32_t width = usual_width(lines);
     int32_t header = -1;
     int best = 0;
-    bool could_be_data = false; /* a line above, which only a sure header may call a title */
-    for (int32_t line = 0; line < smaller(lines->count, MOST_TITLE_LINES + 1); line++) {
+    int like_data = 0; /* lines above: a sure header may call one of them a title */
+    for (int32_t line = 0; line < smaller(lines->count, MOST_TITLE_LINES + 1) && like_data < 2; line++) {
         const sample_line *candidate = &lines->lines[line];
         line_traits traits = traits_of(lines, line);
-        if (traits.names < 2 && traits.numbers_above_numbers > 0 && candidate->width == width)
+        if (traits.numbers_above_numbers > 0 && candidate->width == width)
             break;
         bool likely = traits.numbers == 0 && (traits.names > 0 || traits.texts_above_numbers > 0);
-        int score = traits.names >= 2 ? 2 * traits.names : likely && !could_be_data;
+        int score = traits.names >= 2 ? 2 * traits.names : likely && !like_data;
         if (candidate->filled >= 2 && score > 0 && (score += candidate->width >= width) > best) {
             best = score;
             header = line;
         }
-        could_be_data |= candidate->width == width && candidate->filled == width;
+        like_data += candidate->width == width && candidate->filled == width;
     }
     for (int32_t line = 0; header < 0 && choice == SPARSUM_YES && line < lines->count; line++)
         if (lines->lines[line].filled >= 2)

@@ -110,14 +110,20 @@ static sparsum_status assign_by_name(const survey *top, role roles, sparsum_erro
     return SPARSUM_OK;
 }
 
-/* The line numbers that pandas, R or a database put first. */
+/* Line numbers, or a database's key. */
 static bool is_line_counter(const survey *top, int32_t position)
 {
-    static const char *const names[] = {"", "id", "index", "#", "no", "no.", "Unnamed: 0"};
-    for (int index = 0; top->header >= 0 && index < COUNT_OF(names); index++)
-        if (text_equals_ignoring_case(name_at(top, position), text_of(names[index])))
-            return true;
-    return false;
+    sparsum_text name = name_at(top, position);
+    return top->header >= 0 && (names_line_numbers(name) || text_equals_ignoring_case(name, text_of("id")));
+}
+
+static bool is_called_an_id(const survey *top, int32_t position)
+{
+    sparsum_text name = name_at(top, position);
+    return name.length > 2 && (strncmp(name.data + name.length - 2, "Id", 2) == 0 ||
+                               strncmp(name.data + name.length - 2, "ID", 2) == 0 ||
+                               strncasecmp(name.data + name.length - 3, "_id", 3) == 0 ||
+                               strncasecmp(name.data + name.length - 3, " id", 3) == 0);
 }
 
 static bool is_free(const survey *top, int32_t position)
@@ -125,19 +131,18 @@ static bool is_free(const survey *top, int32_t position)
     return !is_taken(top->layout, position) && usual_role(name_at(top, position)) == ROLE_NONE;
 }
 
-/* The first free field; but beside a usual name, one that is called an id comes first, and line numbers
- * last. Under unknown names, only a nameless first field is passed over. */
+/* The first free field; but line numbers come last, and beside a usual name, one that is called an id comes
+ * first, above all after the row id. Under unknown names, a field "id" is taken at its word. */
 static int32_t position_for_id(const survey *top, bool other_is_named)
 {
     int32_t best = -1;
     int best_score = 0;
     for (int32_t position = 0; position < smaller(top->width, SAMPLE_FIELDS); position++) {
-        sparsum_text name = name_at(top, position);
         int score = 2;
-        if (is_line_counter(top, position) && (other_is_named || name.length == 0))
+        if (is_line_counter(top, position) && (other_is_named || names_line_numbers(name_at(top, position))))
             score = 1;
-        else if (other_is_named && name.length > 2 && strncasecmp(name.data + name.length - 2, "id", 2) == 0)
-            score = 3;
+        else if (other_is_named && is_called_an_id(top, position))
+            score = 3 + (position > top->layout->position[ROLE_ROW]);
         if (is_free(top, position) && score > best_score) {
             best = position;
             best_score = score;
@@ -146,12 +151,11 @@ static int32_t position_for_id(const survey *top, bool other_is_named)
     return best;
 }
 
-static int32_t next_free_position(const survey *top)
+/* The first field from `first` on that could be a value or a time. */
+static int32_t spare_position(const survey *top, int32_t first)
 {
-    const int32_t *position = top->layout->position;
-    for (int32_t at = (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]);
-         at < smaller(top->width, SAMPLE_FIELDS); at++)
-        if (is_free(top, at) && !is_line_counter(top, at))
+    for (int32_t at = first; at < smaller(top->width, SAMPLE_FIELDS); at++)
+        if (is_free(top, at) && !is_line_counter(top, at) && !is_called_an_id(top, at))
             return at;
     return -1;
 }
@@ -178,8 +182,11 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
                        "maybe a value and a time; pick those with --columns, as in --columns 1,2,3, or if "
                        "each line lists a row's columns, it needs --format baskets",
                        top->width);
+    int32_t first_id = (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]);
     if (position[ROLE_VALUE] < 0) {
-        position[ROLE_VALUE] = next_free_position(top);
+        position[ROLE_VALUE] = spare_position(top, first_id);
+        if (position[ROLE_VALUE] < 0 && holds_times(top, spare_position(top, 0), false))
+            position[ROLE_VALUE] = spare_position(top, 0); /* before the ids, only numbers count */
         if (position[ROLE_VALUE] >= 0 && holds_times(top, position[ROLE_VALUE], true))
             return fail_at(error, top->file, first_line_number(top),
                            "field %d looks like Unix times or dates, not values; read it as times with "
@@ -188,7 +195,7 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
                            position[ROLE_VALUE] + 1, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
                            position[ROLE_VALUE] + 1);
     }
-    int32_t next = next_free_position(top);
+    int32_t next = spare_position(top, first_id);
     if (position[ROLE_TIME] < 0 && next >= 0 && holds_times(top, next, false))
         position[ROLE_TIME] = next;
     return SPARSUM_OK;
@@ -211,8 +218,8 @@ static sparsum_status assign_roles(const survey *top, const sparsum_read_options
             return fail_at(
                 error, top->file, top->lines.lines[larger(top->header, 0)].number,
                 "no field is left for the %s; a table needs two ids a line, so name the --separator or the "
-                "--columns, or if each line lists a row's columns, it needs --format baskets",
-                role_name(meaning));
+                "--columns%s, or if each line lists a row's columns, it needs --format baskets",
+                role_name(meaning), top->header >= 0 ? ", or give --no-header if this line is data" : "");
     }
     return options->pairs_only ? SPARSUM_OK : assign_value_and_time(top, error);
 }
@@ -308,6 +315,11 @@ static sparsum_status survey_lines(source *input, const sparsum_read_options *op
         return status;
     set_field_counts(top, options->pairs_only);
     describe_layout(top);
+    for (int axis = 0; axis < 2; axis++) {
+        sparsum_text name = name_at(top, top->layout->position[axis]);
+        snprintf(top->layout->id_names[axis], sizeof top->layout->id_names[axis], "%.*s", (int)name.length,
+                 name.data);
+    }
     input->begin = top->first < lines->count ? lines->lines[top->first].begin : lines->end;
     input->line = first_line_number(top);
     return SPARSUM_OK;

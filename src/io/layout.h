@@ -8,8 +8,9 @@ typedef struct table_layout {
     separator between;
     int32_t position[ROLES]; /* from 0; -1 for a role that no field has */
     int32_t fewest_fields, most_fields;
-    bool sized;      /* by a size line: ids are then the numbers from 0 */
-    int32_t size[2]; /* by sparsum_axis */
+    bool sized;           /* by a size line: ids are then the numbers from 0 */
+    int32_t size[2];      /* by sparsum_axis */
+    char id_names[2][64]; /* in the header; empty without one */
     char description[512];
 } table_layout;
 

@@ -44,8 +44,9 @@ static sparsum_status read_header(loader *job, sparsum_error *error)
     if (!S_ISREG(file.st_mode))
         return fail_at(error, job->path, 0, "a model must be a regular file, not a folder or a pipe");
     if (read(job->descriptor, start, sizeof start) != sizeof start || !starts_like_model(start, sizeof start))
-        return fail_at(error, job->path, 0,
-                       "this is not a sparsum model, or it is damaged; `sparsum factor` makes one");
+        return fail_at(
+            error, job->path, 0,
+            "this is not a sparsum model, or it is damaged or still packed; `sparsum factor` makes one");
     int64_t length;
     memcpy(&length, start, sizeof length);
     job->data_begin = LENGTH_BYTES + length;

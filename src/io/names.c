@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/result.h"
-#include "io/fields.h"
+#include "io/sample.h"
 #include "table/ids.h"
 
 typedef struct name_span {
@@ -12,8 +12,8 @@ typedef struct name_span {
 /* Wraps the producer of the other columns. */
 typedef struct names {
     result_producer inner;
-    const sparsum_ids *items;
-    name_span *spans; /* for each item; empty if it has no name */
+    const sparsum_ids *items; /* that have names; the result's column may number them otherwise */
+    name_span *spans;         /* for each item; empty if it has no name */
     char *bytes;
     int64_t byte_count;
     int32_t named;
@@ -57,15 +57,26 @@ static sparsum_status read_name_a_line(source *input, names *list, sparsum_error
     }
 }
 
-static field_end read_pair(cursor *text, const separator *between, field *id, field *name)
+/* Where a line has its id and its name. */
+typedef struct pair_layout {
+    const separator *between;
+    int id_at, name_at;
+} pair_layout;
+
+static field_end read_pair(cursor *text, pair_layout layout, field *id, field *name)
 {
     static const separator nothing = {"\n", 1};
-    *name = (field){{text->at, 0}, false};
-    field_end ending = next_field_in_full(text, between, id);
-    if (ending == FIELD_SEPARATOR) /* between spaces, the name is all the rest of the line */
-        ending = next_field_in_full(text, separator_is_spaces(between) ? &nothing : between, name);
-    for (field ignored; ending == FIELD_SEPARATOR;)
-        ending = next_field_in_full(text, between, &ignored);
+    *id = *name = (field){{text->at, 0}, false};
+    field_end ending = FIELD_SEPARATOR;
+    for (int at = 0; ending == FIELD_SEPARATOR; at++) {
+        field ignored;
+        /* Between spaces, the name is all the rest of the line. */
+        bool rest = at == layout.name_at && separator_is_spaces(layout.between);
+        ending = next_field_in_full(text, rest ? &nothing : layout.between,
+                                    at == layout.id_at     ? id
+                                    : at == layout.name_at ? name
+                                                           : &ignored);
+    }
     return ending;
 }
 
@@ -77,8 +88,7 @@ static int32_t find_item(const names *list, field id)
 }
 
 /* The input is all in the window. A header needs no care: its first field is no item's id. */
-static sparsum_status read_pairs(const source *input, const separator *between, names *list,
-                                 sparsum_error *error)
+static sparsum_status read_pairs(const source *input, pair_layout layout, names *list, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     for (cursor text = {input->begin, input->limit, input->line};
@@ -86,7 +96,7 @@ static sparsum_status read_pairs(const source *input, const separator *between, 
         int64_t line = text.lines;
         field id;
         field name;
-        field_end ending = read_pair(&text, between, &id, &name);
+        field_end ending = read_pair(&text, layout, &id, &name);
         if (ending != FIELD_LINE_END)
             return fail_at(error, input->name, line, "%s", field_problem(ending));
         status = keep_name(list, find_item(list, id), name, error);
@@ -94,22 +104,37 @@ static sparsum_status read_pairs(const source *input, const separator *between, 
     return status;
 }
 
-/* The usual ways to tell a separator fail on titles, which hold commas and spaces and no numbers. But
- * here the ids are known: take the separator that makes the most lines start with one. */
-static separator separator_after_ids(const source *input, const names *list, int64_t *matches, int64_t *lines)
+/* Counts the lines that have an item's id and a name. */
+static int64_t count_matches(const source *input, const names *list, pair_layout layout, int64_t *lines)
 {
-    separator best = SEPARATORS[0];
+    int64_t found = 0;
+    cursor text = {input->begin, input->limit, 0};
+    for (field id, name; text.at < text.limit && read_pair(&text, layout, &id, &name) == FIELD_LINE_END;)
+        found += name.text.length > 0 && find_item(list, id) >= 0;
+    *lines = larger(*lines, text.lines);
+    return found;
+}
+
+/* The usual ways to tell a separator fail on titles, which hold commas and spaces and no numbers. But
+ * here the ids are known: take the layout under which the most lines have one. */
+static pair_layout find_layout(const source *input, const names *list, int64_t *matches, int64_t *lines)
+{
+    pair_layout best = {SEPARATORS, 0, 1};
     *matches = *lines = 0;
-    for (int index = 0; index < SEPARATOR_COUNT; index++) {
-        int64_t found = 0;
+    for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
+        field first;
+        field second;
         cursor text = {input->begin, input->limit, 0};
-        for (field id, name;
-             text.at < text.limit && read_pair(&text, &SEPARATORS[index], &id, &name) == FIELD_LINE_END;)
-            found += name.text.length > 0 && find_item(list, id) >= 0;
-        *lines = larger(*lines, text.lines);
-        if (found > *matches) {
-            *matches = found;
-            best = SEPARATORS[index];
+        if (text.at < text.limit)
+            read_pair(&text, (pair_layout){between, 0, 2}, &first, &second);
+        bool counted = text.at > input->begin && names_line_numbers(first.text) && second.text.length > 0;
+        const pair_layout layouts[] = {{between, counted, counted + 1}, {between, counted + 1, counted}};
+        for (int index = 0; index < (separator_is_spaces(between) ? 1 : 2); index++) {
+            int64_t found = count_matches(input, list, layouts[index], lines);
+            if (found > *matches) {
+                *matches = found;
+                best = layouts[index];
+            }
         }
     }
     return best;
@@ -124,15 +149,16 @@ static sparsum_status read_names(source *input, names *list, sparsum_error *erro
         return status;
     int64_t matches;
     int64_t lines;
-    separator between = separator_after_ids(input, list, &matches, &lines);
+    pair_layout layout = find_layout(input, list, &matches, &lines);
     /* A few of the names in a plain list may start with a number, as "12 Monkeys" does. */
-    bool plain_list = !list->items->offsets && 2 * matches < smaller(lines, list->items->count);
-    status = plain_list ? read_name_a_line(input, list, error) : read_pairs(input, &between, list, error);
+    bool one_each = lines == list->items->count && matches < lines && separator_is_spaces(layout.between);
+    bool plain_list = !list->items->offsets && (one_each || 2 * matches < smaller(lines, list->items->count));
+    status = plain_list ? read_name_a_line(input, list, error) : read_pairs(input, layout, list, error);
     if (status != SPARSUM_OK || list->named > 0)
         return status;
     sparsum_id_buffer buffer;
     return fail_at(error, input->name, 0,
-                   "no line starts with the id of a column, such as %s; each needs an id and then its name",
+                   "no line has the id of a column, such as %s; each needs an id and then its name",
                    phrase_quoted(sparsum_ids_get(list->items, 0, &buffer)).text);
 }
 
@@ -146,7 +172,11 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
         return status;
     const sparsum_column *items = &result->columns[result->item_column];
     for (int64_t row = 0; row < *rows; row++) {
-        name_span span = list->spans[((const int32_t *)items->values)[row * items->stride]];
+        int32_t item = ((const int32_t *)items->values)[row * items->stride];
+        sparsum_id_buffer buffer;
+        if (items->ids != list->items)
+            item = sparsum_ids_find(list->items, sparsum_ids_get(items->ids, item, &buffer));
+        name_span span = item < 0 ? (name_span){0, 0} : list->spans[item];
         list->batch[row] = (sparsum_text){list->bytes + span.offset, (size_t)span.length};
     }
     result->columns[result->width - 1].values = list->batch;
@@ -175,7 +205,7 @@ sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path
     names *list = memory_new(1, sizeof *list, error);
     if (!list)
         return SPARSUM_NO_MEMORY;
-    list->items = result->columns[result->item_column].ids;
+    list->items = result->items ? result->items : result->columns[result->item_column].ids;
     phase before = context_enter(result->context, PHASE_READ);
     source input;
     sparsum_status status = source_open(result->context, path, &input, error);

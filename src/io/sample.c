@@ -34,6 +34,15 @@ usual_name find_usual_name(sparsum_text name)
     return none;
 }
 
+bool names_line_numbers(sparsum_text name)
+{
+    static const char *const names[] = {"", "index", "#", "no", "no.", "Unnamed: 0"};
+    for (int index = 0; index < COUNT_OF(names); index++)
+        if (text_equals_ignoring_case(name, text_of(names[index])))
+            return true;
+    return false;
+}
+
 sparsum_text sample_field(const sample *lines, int32_t line, int32_t position)
 {
     if (position < 0 || position >= smaller(lines->lines[line].width, SAMPLE_FIELDS))
@@ -113,7 +122,9 @@ static sparsum_status split_at_best_separator(const source *input, sample *lines
         if (status != SPARSUM_OK)
             return status;
         double score = plausibility(lines);
-        if (separator_is_spaces(&SEPARATORS[index]) && best_score >= 0.75 && !splits_evenly(lines))
+        /* Short titles can split evenly too, and end in a number: "ann,Toy Story 3". */
+        bool has_rival = best_score >= 1 ? score <= 2 : best_score >= 0.75 && !splits_evenly(lines);
+        if (separator_is_spaces(&SEPARATORS[index]) && has_rival)
             continue;
         if (score > best_score) {
             best = SEPARATORS[index];
@@ -133,6 +144,14 @@ static sparsum_status parse_separator(const char *text, separator *between, spar
     return SPARSUM_OK;
 }
 
+/* "#,user,item" is a header, whose first field counts the lines. */
+static bool is_comment(sparsum_text line)
+{
+    bool counts =
+        line.length > 2 && (line.data[1] == ',' || line.data[1] == ';') && line.data[2] != line.data[1];
+    return line.data[0] == '%' || (line.data[0] == '#' && !counts);
+}
+
 static sparsum_status pass_comments(source *input, sparsum_error *error)
 {
     for (;;) {
@@ -141,7 +160,7 @@ static sparsum_status pass_comments(source *input, sparsum_error *error)
         if (status != SPARSUM_OK || !line.data)
             return status;
         sparsum_text content = text_trimmed(line);
-        if (content.length > 0 && content.data[0] != '#' && content.data[0] != '%') {
+        if (content.length > 0 && !is_comment(content)) {
             input->begin = line.data;
             input->line--;
             return SPARSUM_OK;

@@ -39,6 +39,9 @@ static inline role usual_role(sparsum_text name)
     return find_usual_name(name).meaning;
 }
 
+/* Whether a header says this above the line numbers that pandas, R or a spreadsheet put first. */
+bool names_line_numbers(sparsum_text name);
+
 /* Passes the comments at the top of the source, and samples what follows without consuming it. A NULL
  * separator is told from the text. Release the sample whether or not this succeeds. */
 sparsum_status sample_take(source *input, const char *separator_text, sample *lines, sparsum_error *error);

@@ -71,7 +71,7 @@ static sparsum_status prepare(sparsum_context *context, predictor *state, sparsu
     /* No time is given: copying a pair to the GPU and back costs about as much as predicting it here. */
     job_needs estimate = {
         .what = "predicting",
-        .advice = "raise --memory-limit, or use --device cpu",
+        .advice = "raise --memory-limit",
         .bytes = {[ON_HOST] = 16 * (double)count,
                   [ON_GPU] = 12 * (double)count + owners * (model->rank + 1) * sizeof(float)}};
     sparsum_status status = device_choose(context, &estimate, error);
@@ -114,6 +114,7 @@ sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *mo
                                           {"source", SPARSUM_ID, job->source_ids, NULL, 1}};
         status = result_add_columns(*result, columns, COUNT_OF(columns), error);
         (*result)->item_column = ITEM;
+        (*result)->items = model->ids[SPARSUM_COLUMNS];
     }
     context_enter(context, before);
     return result_finish(status, result);

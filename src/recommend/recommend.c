@@ -131,6 +131,11 @@ static sparsum_status start_search(sparsum_context *context, recommender *state,
     for (memory_space space = ON_HOST; space < SPACES; space++)
         estimate.bytes[space] =
             item_bytes(search, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
+    /* Under a limit, batches shrink to fit; without one, they follow the size of the card. */
+    if (!context->memory_limit)
+        estimate.bytes[ON_GPU] +=
+            (double)smaller(state->users.seen.rows, BATCH_ROWS / search->count) * user_bytes(search, ON_GPU) +
+            (double)smaller(state->users.seen.entries, context->block_entries) * sizeof(int32_t);
     sparsum_status status = device_choose(context, &estimate, error);
     if (status != SPARSUM_OK)
         return status;

@@ -176,3 +176,23 @@ def test_defaults_on_real_ratings(device, file, header_lines, most):
         "factor", write("train", b"".join(lines)), "--test", "test", *CCD, "--device", device, "-o", "m"
     )
     assert found["iterations"][-1]["test_rmse"] <= most
+
+
+def test_the_bytes_that_a_refusal_names_are_enough(device):
+    random_ratings("t.csv", 20_000, 12_000, 200_000)
+    fit = [
+        "factor",
+        "t.csv",
+        "--solver",
+        "ccd",
+        "--rank",
+        2,
+        "--iterations",
+        1,
+        "--device",
+        device,
+        "-o",
+        "m",
+    ]
+    needed = re.search(r"needs [^(]*\(([0-9,]+) bytes", refusal(*fit, "--memory-limit", "1K"))[1]
+    sparsum(*fit, "--memory-limit", int(needed.replace(",", "")) + 1)

@@ -156,10 +156,21 @@ def test_a_name_a_line_for_a_numbered_matrix():
     )
 
 
+@pytest.mark.parametrize("form", [",id,title\n0,2,two\n1,1,one\n", "title,id\none,1\ntwo,2\n"])
+def test_names_after_line_numbers_or_before_ids(form):
+    sparsum("factor", write("t.csv", "ann,1,5\nbob,2,3\n"), "-o", "m")
+    assert [line["name"] for line in rows("export", "m", "--names", write("n", form))] == ["one", "two"]
+
+
+def test_names_follow_the_model_and_not_the_pairs():
+    sparsum("factor", CASES / "empty-lines.mtx", "-o", "m")
+    names = write("n", "12 Monkeys\n2 Fast 2 Furious\n3 Idiots\n1 Night\n")
+    found = rows("predict", "m", "-", "--names", names, input=b"1,3\n1,zzz\n")
+    assert [line["name"] for line in found] == ["3 Idiots", ""]
+
+
 def test_names_that_cannot_apply(films):
-    assert "no line starts with the id" in refusal(
-        "recommend", films, "--names", write("n.csv", "1,Up\n2,Down\n")
-    )
+    assert "no line has the id" in refusal("recommend", films, "--names", write("n.csv", "1,Up\n2,Down\n"))
     assert "lists none" in refusal(
         "export", films, "--of", "users", "--names", EXAMPLES / "films.csv", code=2
     )

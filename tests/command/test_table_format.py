@@ -54,6 +54,10 @@ SAME_CELLS = {
     "a source beside the user": rearranged("web,{0},{1},{2},0.5", "source,user,item,rating,weight"),
     "line numbers": rearranged("1,{0},{1},{2}", ",who,what,stars"),
     "a key column": rearranged("1,{0},{1},{2}", "id,userId,movieId,rating"),
+    "pandas' line numbers, saved twice": rearranged("1,{0},{1},{2}", "Unnamed: 0,who,what,stars"),
+    "line numbers under a hash": rearranged("1,{0},{1},{2}", "#,user,item,rating"),
+    "a review's id first": rearranged("9,{0},{1},{2}", "review_id,user_id,business_id,stars"),
+    "the value first": rearranged("{2},{0},{1}", "score,user,item"),
     "iso times": rearranged("{0},{1},{2},2024-03-09T17:30:00Z", HEADER + ",time"),
     "exponents": CLEAN.replace("2.5", "25E-1").replace(",5", ",+5.000"),
 }
@@ -100,6 +104,18 @@ def test_a_text_id_above_numeric_ids_is_no_header():
     }
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["a,tea", "b,money", "user,item", "c,d"],
+        ["source,target,1", "a,b,1"],
+        ["ann,Blade Runner 2049", "bob,Toy Story 3"],
+    ],
+)
+def test_data_is_not_taken_for_a_header_or_split_at_spaces(lines):
+    assert cells(write("t.csv", "\n".join(lines))) == {tuple(line.split(",")[:2]): 1 for line in lines}
+
+
 def test_a_size_line_keeps_empty_rows_and_columns():
     path = write("t.txt", "5 4\n0 1 2\n3 0 1.5\n")
     assert cells(path) == {("0", "1"): 2, ("3", "0"): 1.5}
@@ -129,6 +145,8 @@ def test_a_size_line_keeps_empty_rows_and_columns():
         ("user,item,when\na,b,1365029107000\n", 2, "Unix times"),
         ("1 3 9 13 23\n2 3 9 14 23\n", 1, "--format baskets"),
         ("p q r\np q\ns\n", 1, "--format baskets"),
+        ("user,item\n1,10\nuser,item\n3,10\n", 3, "header comes again"),
+        ("doc1,time\ndoc1,cat\n", 1, "--no-header"),
         ("milk\nbread\n", 1, "--separator"),
         ("user,user_id,item\na,b,c\n", 1, "could be the row id"),
         ("2 2\n0 1 1\n1 1 3\n2 0 1\n", 4, "from 0 to 1"),
