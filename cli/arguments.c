@@ -20,6 +20,27 @@ typedef struct option_entry {
 
 #define AT(field) offsetof(arguments, field)
 
+#define SIMILARITY_OPTIONS(set, options, shrink_default)                                                     \
+    {set, 0, "metric", "cosine|jaccard|dot", parse_metric, AT(options.metric), "(default cosine)"},          \
+        {set,                                                                                                \
+         0,                                                                                                  \
+         "center",                                                                                           \
+         NULL,                                                                                               \
+         set_true,                                                                                           \
+         AT(options.center),                                                                                 \
+         "subtract from each vector's entries their own mean"},                                              \
+        {set,                                                                                                \
+         0,                                                                                                  \
+         "shrink",                                                                                           \
+         "X",                                                                                                \
+         parse_penalty,                                                                                      \
+         AT(options.shrink),                                                                                 \
+         "add X to the denominator (default" shrink_default ")"},                                            \
+    {                                                                                                        \
+        set, 0, "min-overlap", "N", parse_count, AT(options.min_overlap),                                    \
+            "only pairs that share N entries or more"                                                        \
+    }
+
 static const option_entry OPTIONS[] = {
     {FOR_FACTOR, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model (required)"},
     {FOR_FACTOR, 0, "solver", "ccd", parse_solver, AT(factor.solver),
@@ -34,14 +55,34 @@ static const option_entry OPTIONS[] = {
      "leave out the mean, the biases and clipping"},
     {FOR_FACTOR, 0, "test", "DATA", parse_text, AT(test),
      "report the RMSE on these cells after each iteration"},
+    {FOR_NEIGHBORS, 0, "of", "rows|columns", parse_axis, AT(neighbors.of),
+     "what to compare; users and items work too (default columns)"},
+    {FOR_NEIGHBORS, 'k', "neighbors", "N", parse_positive, AT(neighbors.k),
+     "neighbours for each (default 10)"},
+    {FOR_NEIGHBORS, 0, "id", "ID", append_text, AT(ids),
+     "only this one's; may be repeated (default: everyone's)"},
+    SIMILARITY_OPTIONS(FOR_NEIGHBORS, neighbors, " 0"),
+    {FOR_KNN, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model (required)"},
+    {FOR_KNN, 0, "of", "rows|columns", parse_of_rows, AT(knn.of_rows),
+     "compare users or items (default columns; rows with --classic)"},
+    {FOR_KNN, 'k', "neighbors", "N", parse_positive, AT(knn.k),
+     "neighbours for each (default 100; 5% with --classic)"},
+    {FOR_KNN, 0, "implicit", NULL, set_true, AT(knn.implicit),
+     "the data are clicks or purchases, not ratings"},
+    {FOR_KNN, 0, "classic", NULL, set_true, AT(knn.classic), "the textbook formula, around each user's mean"},
+    SIMILARITY_OPTIONS(FOR_KNN, knn, ": from the data for ratings, else 0"),
+    {FOR_EVALUATE, 'n', "count", "N", parse_positive, AT(evaluating.count),
+     "the length of the lists that are judged (default 10)"},
     {FOR_RECOMMEND, 'n', "count", "N", parse_positive, AT(recommend.count),
      "items for each user (default 10)"},
-    {FOR_RECOMMEND, 0, "user", "ID", append_text, AT(users),
-     "only this user; may be repeated (default: all)"},
+    {FOR_RECOMMEND, 0, "user", "ID", append_text, AT(ids), "only this user; may be repeated (default: all)"},
+    {FOR_RECOMMEND, 0, "rank-by", "similarity|rating", parse_rank_by, AT(recommend.rank_by),
+     "for a knn model (default similarity, which finds far better items)"},
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
-    {FOR_READING, 0, "format", "table|mtx", parse_text, AT(reading.format), "(default: told from the file)"},
+    {FOR_READING, 0, "format", "table|mtx|dense", parse_text, AT(reading.format),
+     "(default: told from the file)"},
     {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
      "the fields to read: header names, or positions from 1"},
     {FOR_READING, 0, "separator", "S", parse_separator, AT(reading.separator),
@@ -51,6 +92,8 @@ static const option_entry OPTIONS[] = {
     {FOR_READING, 0, "transpose", NULL, set_true, AT(reading.transpose), "swap rows and columns"},
     {FOR_MERGING, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats),
      "for a pair that comes twice (default: the latest by time, else the last)"},
+    {FOR_MERGING, 0, "weighting", "none|binary|log|tfidf|bm25", parse_weighting, AT(reading.weighting),
+     "rescale the values, with rows as the documents (default none)"},
     {FOR_RUNNING, 0, "device", "auto|cpu|cuda[:N]", parse_text, AT(context.device),
      "auto takes the GPU when the job gains from it (default auto)"},
     {FOR_RUNNING, 0, "threads", "N", parse_threads, AT(context.threads),
@@ -164,8 +207,8 @@ static sparsum_status take_option(const command *chosen, arguments *parsed, int 
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,
                                sparsum_error *error)
 {
-    *parsed = (arguments){.users.items = calloc((size_t)argc, sizeof(sparsum_text))};
-    if (!parsed->users.items) {
+    *parsed = (arguments){.ids.items = calloc((size_t)argc, sizeof(sparsum_text))};
+    if (!parsed->ids.items) {
         *error = (sparsum_error){SPARSUM_NO_MEMORY, 0, "out of memory"};
         return SPARSUM_NO_MEMORY;
     }
@@ -173,6 +216,9 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     sparsum_read_options_init(&parsed->reading, sizeof parsed->reading);
     sparsum_factor_options_init(&parsed->factor, sizeof parsed->factor);
     sparsum_recommend_options_init(&parsed->recommend, sizeof parsed->recommend);
+    sparsum_neighbors_options_init(&parsed->neighbors, sizeof parsed->neighbors);
+    sparsum_knn_options_init(&parsed->knn, sizeof parsed->knn);
+    sparsum_evaluate_options_init(&parsed->evaluating, sizeof parsed->evaluating);
     sparsum_export_options_init(&parsed->exporting, sizeof parsed->exporting);
 
     struct option words[OPTION_COUNT + 1];
@@ -198,5 +244,5 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
 
 void arguments_release(arguments *parsed)
 {
-    free(parsed->users.items);
+    free(parsed->ids.items);
 }

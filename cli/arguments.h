@@ -10,10 +10,13 @@ enum {
     FOR_RECOMMEND = 1 << 1,
     FOR_EXPORT = 1 << 2,
     FOR_READING = 1 << 3,
-    FOR_MERGING = 1 << 4, /* of repeats */
+    FOR_MERGING = 1 << 4, /* of repeats, and weighting */
     FOR_RUNNING = 1 << 5,
     FOR_PRINTING = 1 << 6,
-    FOR_NAMING = 1 << 7
+    FOR_NAMING = 1 << 7,
+    FOR_NEIGHBORS = 1 << 8,
+    FOR_KNN = 1 << 9,
+    FOR_EVALUATE = 1 << 10
 };
 
 typedef struct text_list {
@@ -28,7 +31,10 @@ typedef struct arguments {
     sparsum_factor_options factor;
     sparsum_recommend_options recommend;
     sparsum_export_options exporting;
-    text_list users;
+    sparsum_neighbors_options neighbors;
+    sparsum_knn_options knn;
+    sparsum_evaluate_options evaluating;
+    text_list ids; /* of users, or of vectors */
     const char *output, *report, *names, *test;
     bool quiet, help;
 } arguments;
@@ -47,7 +53,7 @@ typedef struct command {
 } command;
 
 extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMMAND, RECOMMEND_COMMAND,
-    EXPORT_COMMAND;
+    EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND;
 
 /* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,

@@ -1,5 +1,4 @@
 #include <string.h>
-#include <unistd.h>
 
 #include "session.h"
 
@@ -13,7 +12,7 @@ static void on_iteration(void *data, const sparsum_iteration *iteration)
 {
     fit_log *log = data;
     if (iteration->number == 1)
-        session_say_repeats(log->run);
+        session_say_repeats(log->run, SPARSUM_REPEATS_LAST);
     if (iteration->test_rmse >= 0)
         console_say(&log->run->console, "iteration %d/%d: train RMSE %.5g, test RMSE %.5g", iteration->number,
                     iteration->total, iteration->train_rmse, iteration->test_rmse);
@@ -39,10 +38,9 @@ static sparsum_status read_tables(session *run)
 
 static sparsum_status run_factor(session *run)
 {
-    const char *output = run->arguments.output;
-    if (!output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO)))
-        return usage_error(&run->error, "name a file for the model with -o, as in -o model.sparsum");
-    sparsum_status status = read_tables(run);
+    sparsum_status status = session_require_output(run);
+    if (status == SPARSUM_OK)
+        status = read_tables(run);
     if (status != SPARSUM_OK)
         return status;
     fit_log log = {.run = run};

@@ -13,7 +13,7 @@ static sparsum_status describe(session *run, const char *path)
     if (status == SPARSUM_OK)
         status = sparsum_table_describe(run->context, run->table, &run->result, &run->error);
     if (status == SPARSUM_OK)
-        session_say_repeats(run);
+        session_say_repeats(run, SPARSUM_REPEATS_LAST);
     return status;
 }
 

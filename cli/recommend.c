@@ -2,7 +2,7 @@
 
 static void say_unknown_users(session *run)
 {
-    const text_list *users = &run->arguments.users;
+    const text_list *users = &run->arguments.ids;
     int32_t unknown = 0;
     for (int32_t index = 0; index < users->count; index++)
         unknown += sparsum_ids_find(sparsum_model_ids(run->model, SPARSUM_ROWS), users->items[index]) < 0;
@@ -16,8 +16,8 @@ static void say_unknown_users(session *run)
 static sparsum_status run_recommend(session *run)
 {
     arguments *given = &run->arguments;
-    given->recommend.users = given->users.count > 0 ? given->users.items : NULL;
-    given->recommend.user_count = given->users.count;
+    given->recommend.users = given->ids.count > 0 ? given->ids.items : NULL;
+    given->recommend.user_count = given->ids.count;
     sparsum_status status = session_load_model(run, given->operands[0]);
     if (status == SPARSUM_OK)
         status = sparsum_recommend(run->context, run->model, &given->recommend, &run->result, &run->error);

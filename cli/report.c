@@ -17,6 +17,21 @@ void report_add_iteration(session *run, const sparsum_iteration *iteration)
     run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
 }
 
+static json_t *real_or_null(double metric)
+{
+    return metric < 0 ? json_null() : json_real(metric);
+}
+
+void report_add_metrics(session *run, const sparsum_metrics *metrics)
+{
+    run->quality =
+        json_pack("{s:o, s:o, s:f, s:f, s:f, s:f, s:i, s:i}", "rmse", real_or_null(metrics->rmse), "mae",
+                  real_or_null(metrics->mae), "ndcg", metrics->ndcg, "recall", metrics->recall, "precision",
+                  metrics->precision, "coverage", metrics->coverage, "unknown_users", metrics->unknown_users,
+                  "unknown_items", metrics->unknown_items);
+    run->report_is_incomplete |= !run->quality;
+}
+
 static json_t *make_report(const session *run)
 {
     const sparsum_usage *usage = sparsum_context_usage(run->context);
@@ -47,6 +62,7 @@ static json_t *make_report(const session *run)
 sparsum_status report_write(session *run)
 {
     json_t *report = make_report(run);
+    run->report_is_incomplete |= run->quality && json_object_update(report, run->quality) != 0;
     char *text =
         run->report_is_incomplete ? NULL : json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     json_decref(report);

@@ -87,12 +87,21 @@ void session_close(session *run)
 {
     console_clear_bar(&run->console);
     json_decref(run->iterations);
+    json_decref(run->quality);
     sparsum_result_free(run->result);
     sparsum_model_free(run->model);
     sparsum_table_free(run->second_table);
     sparsum_table_free(run->table);
     sparsum_context_free(run->context);
     arguments_release(&run->arguments);
+}
+
+sparsum_status session_require_output(session *run)
+{
+    const char *output = run->arguments.output;
+    if (!output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO)))
+        return usage_error(&run->error, "name a file for the model with -o, as in -o model.sparsum");
+    return SPARSUM_OK;
 }
 
 sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
@@ -160,13 +169,13 @@ sparsum_status session_write_result(session *run)
     return status;
 }
 
-void session_say_repeats(session *run)
+void session_say_repeats(session *run, sparsum_repeats usual)
 {
     static const char *const rules[] = {[SPARSUM_REPEATS_SUM] = "adding them up",
                                         [SPARSUM_REPEATS_MEAN] = "taking their mean",
                                         [SPARSUM_REPEATS_MAX] = "keeping the largest"};
     const sparsum_table_summary *read = sparsum_table_get_summary(run->table);
-    sparsum_repeats rule = run->arguments.reading.repeats;
+    sparsum_repeats rule = run->arguments.reading.repeats ? run->arguments.reading.repeats : usual;
     const char *last = read->has_times ? "keeping the latest by time" : "keeping the last";
     if (read->repeats > 0)
         console_say(&run->console, "merged %s repeat%s by %s, which leaves %s cell%s",

@@ -17,12 +17,16 @@ typedef struct session {
     sparsum_model *model;
     sparsum_result *result;
     json_t *iterations; /* for the report; NULL unless the command iterates */
+    json_t *quality;    /* more keys for the report, or NULL */
     bool report_is_incomplete;
 } session;
 
 /* Checks that the outputs can be written and would destroy no input, and makes the context. */
 sparsum_status session_open(session *run);
 void session_close(session *run);
+
+/* For commands that fit a model: fails unless -o names a place for it. */
+sparsum_status session_require_output(session *run);
 
 /* Each says what it read or wrote. */
 sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
@@ -31,7 +35,8 @@ sparsum_status session_load_model(session *run, const char *path);
 sparsum_status session_save_model(session *run);
 sparsum_status session_write_result(session *run);
 
-void session_say_repeats(session *run);
+/* `usual` is the method's own rule. */
+void session_say_repeats(session *run, sparsum_repeats usual);
 
 /* How many of the second table's ids the model lacks, as a wrong file or swapped columns would show there. */
 void session_say_unknown(session *run, const char *consequence);
@@ -39,6 +44,7 @@ void session_say_device(session *run);
 
 /* In report.c. */
 void report_add_iteration(session *run, const sparsum_iteration *iteration);
+void report_add_metrics(session *run, const sparsum_metrics *metrics);
 sparsum_status report_write(session *run);
 
 #endif

@@ -68,6 +68,15 @@ static bool parse_whole(const char *text, uint64_t lowest, uint64_t highest, uin
     return isdigit((unsigned char)*text) && !*end && errno == 0 && *value >= lowest && *value <= highest;
 }
 
+const char *parse_count(const char *text, void *to)
+{
+    uint64_t value;
+    if (!parse_whole(text, 0, INT32_MAX, &value))
+        return "a whole number from 0 to 2147483647";
+    *(int32_t *)to = (int32_t)value;
+    return NULL;
+}
+
 const char *parse_positive(const char *text, void *to)
 {
     uint64_t value;
@@ -143,4 +152,33 @@ const char *append_text(const char *text, void *to)
     text_list *list = to;
     list->items[list->count++] = (sparsum_text){text, strlen(text)};
     return *text ? NULL : "an id that is not empty";
+}
+
+const char *parse_of_rows(const char *text, void *to)
+{
+    sparsum_axis axis;
+    const char *expected = parse_axis(text, &axis);
+    *(sparsum_choice *)to = axis == SPARSUM_ROWS ? SPARSUM_YES : SPARSUM_NO;
+    return expected;
+}
+
+const char *parse_metric(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"cosine", "jaccard", "dot", NULL});
+    *(sparsum_metric *)to = (sparsum_metric)(index < 0 ? 0 : index);
+    return index < 0 ? "cosine, jaccard or dot" : NULL;
+}
+
+const char *parse_weighting(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"none", "binary", "log", "tfidf", "bm25", NULL});
+    *(sparsum_weighting *)to = (sparsum_weighting)(SPARSUM_WEIGHTING_NONE + index);
+    return index < 0 ? "none, binary, log, tfidf or bm25" : NULL;
+}
+
+const char *parse_rank_by(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"similarity", "rating", NULL});
+    *(sparsum_rank_by *)to = (sparsum_rank_by)(SPARSUM_RANK_BY_SIMILARITY + index);
+    return index < 0 ? "similarity or rating" : NULL;
 }

@@ -8,14 +8,15 @@ typedef const char *value_parser(const char *text, void *to);
 /* For options that take no value. */
 value_parser set_true, set_false, set_yes, set_no;
 
-value_parser parse_text;                /* const char * */
-value_parser parse_separator;           /* const char *, from the text or a name such as "tab" */
-value_parser parse_positive;            /* int32_t */
-value_parser parse_rank, parse_threads; /* int32_t */
-value_parser parse_seed;                /* uint64_t */
-value_parser parse_size;                /* uint64_t, from 512M */
-value_parser parse_penalty;             /* double */
-value_parser parse_axis, parse_repeats, parse_solver;
-value_parser append_text; /* a text_list that has room */
+value_parser parse_text;                  /* const char * */
+value_parser parse_separator;             /* const char *, from the text or a name such as "tab" */
+value_parser parse_count, parse_positive; /* int32_t */
+value_parser parse_rank, parse_threads;   /* int32_t */
+value_parser parse_seed;                  /* uint64_t */
+value_parser parse_size;                  /* uint64_t, from 512M */
+value_parser parse_penalty;               /* double */
+value_parser parse_axis, parse_repeats, parse_solver, parse_metric, parse_weighting, parse_rank_by;
+value_parser parse_of_rows; /* sparsum_choice, from an axis */
+value_parser append_text;   /* a text_list that has room */
 
 #endif

@@ -211,11 +211,21 @@ typedef enum sparsum_repeats {
     SPARSUM_REPEATS_ERROR = 5
 } sparsum_repeats;
 
+/* What becomes of the values, once repeats are merged. Of n rows, df have a non-zero value in a column. */
+typedef enum sparsum_weighting {
+    SPARSUM_WEIGHTING_AUTO = 0, /* each method's own rule */
+    SPARSUM_WEIGHTING_NONE = 1,
+    SPARSUM_WEIGHTING_BINARY = 2, /* 1 unless x is 0 */
+    SPARSUM_WEIGHTING_LOG = 3,    /* ln(1 + x) */
+    SPARSUM_WEIGHTING_TFIDF = 4,  /* x (ln((1 + n) / (1 + df)) + 1) */
+    SPARSUM_WEIGHTING_BM25 = 5    /* with k1 = 1.2 and b = 0.75; a row's length is its sum */
+} sparsum_weighting;
+
 typedef enum sparsum_choice { SPARSUM_AUTO = 0, SPARSUM_YES = 1, SPARSUM_NO = 2 } sparsum_choice;
 
 typedef struct sparsum_read_options {
     size_t size;
-    const char *format;    /* "table" or "mtx"; NULL: tell from the file */
+    const char *format;    /* "table", "mtx" or "dense"; NULL: tell from the file */
     const char *columns;   /* "ROW,COLUMN[,VALUE[,TIME]]": header names, or positions from 1 */
     const char *separator; /* up to 8 bytes; " " means runs of spaces and tabs; NULL: tell from the file */
     sparsum_choice header;
@@ -223,6 +233,7 @@ typedef struct sparsum_read_options {
     bool transpose;
     bool pairs_only; /* read the two ids and ignore all else */
     bool single_use; /* to save memory, the first method drops the file's order, lines and times */
+    sparsum_weighting weighting;
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */
@@ -237,10 +248,11 @@ typedef struct sparsum_entries {
     const sparsum_text *row_ids;   /* `rows` distinct ids, or NULL: the numbers are the ids */
     const sparsum_text *column_ids;
     sparsum_repeats repeats;
+    sparsum_weighting weighting;
 } sparsum_entries;
 
 typedef struct sparsum_table_summary {
-    const char *format; /* "table", "mtx" or "arrays" */
+    const char *format; /* "table", "mtx", "dense" or "arrays" */
     const char *layout; /* in words: the separator, the header and the role of each field */
     int32_t rows, columns;
     int64_t records; /* as read, repeats included */
@@ -272,7 +284,7 @@ SPARSUM_API void sparsum_table_free(sparsum_table *table);
 typedef struct sparsum_model sparsum_model;
 
 typedef struct sparsum_model_summary {
-    const char *kind; /* "factor" */
+    const char *kind; /* "factor" or "knn" */
     int32_t rows, columns;
     int64_t entries; /* of the table that it was fitted to */
 } sparsum_model_summary;
@@ -338,30 +350,122 @@ SPARSUM_API sparsum_status sparsum_factor(sparsum_context *context, sparsum_tabl
                                           const sparsum_factor_options *options, sparsum_model **model,
                                           sparsum_error *error);
 
+/* ---- Neighbours ---- */
+
+typedef enum sparsum_metric {
+    SPARSUM_COSINE = 0,  /* a . b / (|a| |b| + shrink) */
+    SPARSUM_JACCARD = 1, /* of the sets of non-zero entries: shared / (all + shrink) */
+    SPARSUM_DOT = 2
+} sparsum_metric;
+
+typedef struct sparsum_neighbors_options {
+    size_t size;
+    sparsum_axis of; /* default SPARSUM_COLUMNS */
+    int32_t k;       /* default 10 */
+    sparsum_metric metric;
+    bool center;             /* subtracts from each vector's entries their own mean */
+    int32_t min_overlap;     /* the entries that two vectors must share */
+    double shrink;           /* added to the denominator */
+    const sparsum_text *ids; /* whose neighbours are wanted; NULL: everyone's */
+    int32_t id_count;
+} sparsum_neighbors_options;
+
+SPARSUM_API void sparsum_neighbors_options_init(sparsum_neighbors_options *options, size_t size);
+
+/* id, neighbor, similarity: the exact k most similar vectors of each, the best first and ties going to
+ * the earlier one; only those above 0, and never itself. Time follows the number of products of two
+ * entries in one dimension, and memory follows entries + vectors x k. */
+SPARSUM_API sparsum_status sparsum_neighbors(sparsum_context *context, sparsum_table *table,
+                                             const sparsum_neighbors_options *options,
+                                             sparsum_result **result, sparsum_error *error);
+
+/* The same among a model's factors. */
+SPARSUM_API sparsum_status sparsum_model_neighbors(sparsum_context *context, const sparsum_model *model,
+                                                   const sparsum_neighbors_options *options,
+                                                   sparsum_result **result, sparsum_error *error);
+
+typedef struct sparsum_knn_options {
+    size_t size;
+    sparsum_choice of_rows; /* compare users, not items; by default only if `classic` */
+    int32_t k;              /* 0: 100, or 5% of the vectors if `classic` */
+    bool implicit;          /* the values are no ratings; also taken for a table without values */
+    bool classic;           /* the textbook formula, around each user's mean */
+    sparsum_metric metric;
+    bool center;
+    int32_t min_overlap;
+    double shrink; /* negative (default): from the data for the cosine of residuals, otherwise 0 */
+} sparsum_knn_options;
+
+SPARSUM_API void sparsum_knn_options_init(sparsum_knn_options *options, size_t size);
+
+/* Fits a neighbourhood recommender. Ratings are predicted as
+ *
+ *   baseline + sum(similarity x residual) / (sum(similarity) + 0.3)
+ *
+ * over those of the k neighbours that have the rating, where the baseline is mean + b_i + c_j. If
+ * `classic`, the baseline is the vector's own mean, nothing is added to the denominator, and neighbours
+ * are found when the model is used. If `implicit`, a prediction is the sum of the similarities. */
+SPARSUM_API sparsum_status sparsum_knn(sparsum_context *context, sparsum_table *table,
+                                       const sparsum_knn_options *options, sparsum_model **model,
+                                       sparsum_error *error);
+
 /* ---- Using a model ---- */
 
 /* user, item, prediction, source: one row for each record of `pairs`, in their order. A user or item
- * that had no entries gets the mean and the known bias, with the source "fallback". */
+ * that had no entries gets the mean and the known bias, with the source "fallback"; and so does a pair
+ * that no neighbour has. */
 SPARSUM_API sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *model,
                                            const sparsum_table *pairs, sparsum_result **result,
                                            sparsum_error *error);
+
+typedef enum sparsum_rank_by {
+    SPARSUM_RANK_BY_AUTO = 0, /* similarity for a knn model, rating for a factor model */
+    SPARSUM_RANK_BY_SIMILARITY =
+        1,                     /* summed over the user's items, or over the neighbours who have the item */
+    SPARSUM_RANK_BY_RATING = 2 /* the prediction before clipping */
+} sparsum_rank_by;
 
 typedef struct sparsum_recommend_options {
     size_t size;
     int32_t count;             /* items a user; default 10 */
     const sparsum_text *users; /* NULL: all of the model's */
     int32_t user_count;
+    sparsum_rank_by rank_by;
 } sparsum_recommend_options;
 
 SPARSUM_API void sparsum_recommend_options_init(sparsum_recommend_options *options, size_t size);
 
 /* user, rank, item, score, source: each user's best unseen items, ties going to the earlier item.
- * The score is the prediction before clipping. A user who had no entries gets the most popular
+ * A knn model lists only items that a neighbour speaks for. A user who had no entries gets the most popular
  * items, scored by their number of entries, with the source "fallback".
- * Costs O(users x items x rank) in time, and never holds users x items scores. */
+ * Costs O(users x items x rank) in time for a factor model, and never holds users x items scores. */
 SPARSUM_API sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *model,
                                              const sparsum_recommend_options *options,
                                              sparsum_result **result, sparsum_error *error);
+
+typedef struct sparsum_evaluate_options {
+    size_t size;
+    int32_t count; /* the length of the lists that are judged; default 10 */
+} sparsum_evaluate_options;
+
+/* A metric that doesn't apply is negative. */
+typedef struct sparsum_metrics {
+    size_t size;
+    double rmse, mae;               /* over every test record, fallbacks included */
+    double ndcg, recall, precision; /* averaged over the test's users, unknown ones included */
+    double coverage;                /* the share of the model's items that are in some list */
+    int32_t unknown_users, unknown_items;
+} sparsum_metrics;
+
+SPARSUM_API void sparsum_evaluate_options_init(sparsum_evaluate_options *options, size_t size);
+SPARSUM_API void sparsum_metrics_init(sparsum_metrics *metrics, size_t size);
+
+/* model, then each metric as text, empty where it doesn't apply: a row for the model, one for the biases
+ * alone, and one for the most popular unseen items. `metrics`, unless NULL, gets the model's row. */
+SPARSUM_API sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *model,
+                                            sparsum_table *test, const sparsum_evaluate_options *options,
+                                            sparsum_metrics *metrics, sparsum_result **result,
+                                            sparsum_error *error);
 
 typedef struct sparsum_export_options {
     size_t size;

@@ -2,6 +2,7 @@
 #ifndef SPARSUM_BASE_PORTABLE_H
 #define SPARSUM_BASE_PORTABLE_H
 
+#include <float.h>
 #include <stdint.h>
 
 #ifdef __CUDACC__
@@ -32,6 +33,12 @@ SHARED_INLINE int64_t larger(int64_t a, int64_t b)
 SHARED_INLINE int64_t divide_up(int64_t count, int64_t size)
 {
     return (count + size - 1) / size;
+}
+
+/* Infinity becomes the largest float. */
+SHARED_INLINE float nearest_float(double number)
+{
+    return number > FLT_MAX ? FLT_MAX : number < -FLT_MAX ? -FLT_MAX : (float)number;
 }
 
 /* The first position in [begin, end) whose value is at least `value`, or `end`. */

@@ -9,6 +9,7 @@
 #include "factor/ccd.h"
 #include "factor/factor_model.h"
 #include "table/table.h"
+#include "table/weighting.h"
 
 enum { DEFAULT_ITERATIONS = 20, DEFAULT_INNER = 1, THREAD_PAIRS = 1 << 14 };
 
@@ -47,6 +48,10 @@ static sparsum_status check_tables(const sparsum_table *table, const sparsum_tab
         return fail_at(
             error, test->name, 0,
             "there are no values to test against; each line needs a row id, a column id and a value");
+    if (table->weighting > SPARSUM_WEIGHTING_NONE)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "--test compares values as they are written, and --weighting changes their scale; drop "
+                    "one of them");
     if (test == table && table->single_use)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "a table that was read for a single use cannot also be the test");
@@ -114,8 +119,9 @@ static sparsum_status number_test(arena *memory, const sparsum_table *table, fac
     return SPARSUM_OK;
 }
 
-static sparsum_status record_options(const sparsum_context *context, const factor_problem *problem,
-                                     sparsum_model *model, sparsum_error *error)
+static sparsum_status record_options(const sparsum_context *context, const sparsum_table *table,
+                                     const factor_problem *problem, sparsum_model *model,
+                                     sparsum_error *error)
 {
     const sparsum_factor_options *options = &problem->options;
     char numbers[6][DIGITS_ROOM];
@@ -125,10 +131,10 @@ static sparsum_status record_options(const sparsum_context *context, const facto
     *digits_of_integer(numbers[3], options->inner) = '\0';
     *digits_of_float(numbers[4], problem->model.mean) = '\0';
     snprintf(numbers[5], DIGITS_ROOM, "%llu", (unsigned long long)context->seed);
-    const property properties[] = {{"solver", "ccd"},      {"rank", numbers[0]},
-                                   {"lambda", numbers[1]}, {"iterations", numbers[2]},
-                                   {"inner", numbers[3]},  {"bias", options->bias ? "yes" : "no"},
-                                   {"mean", numbers[4]},   {"seed", numbers[5]}};
+    const property properties[] = {
+        {"solver", "ccd"},          {"rank", numbers[0]},  {"lambda", numbers[1]},
+        {"iterations", numbers[2]}, {"inner", numbers[3]}, {"bias", options->bias ? "yes" : "no"},
+        {"mean", numbers[4]},       {"seed", numbers[5]},  {"weighting", weighting_name(table->weighting)}};
     sparsum_status status = SPARSUM_OK;
     for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
         status = model_add_property(model, properties[index].name, properties[index].value, error);
@@ -151,6 +157,8 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t), error);
     sparsum_status status = row_degrees ? factor_model_add(model, &arrays, error) : memory->status;
     if (status == SPARSUM_OK)
+        status = model_keep_ratings(model, problem->matrix->values, error);
+    if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays.column_degrees, error);
@@ -162,7 +170,7 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     /* Rounded as the model records it, so that the recorded options repeat the fit. */
     problem->options.lambda =
         (float)(problem->options.lambda < 0 ? default_lambda(problem, values) : problem->options.lambda);
-    return record_options(context, problem, model, error);
+    return record_options(context, table, problem, model, error);
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,

@@ -5,12 +5,6 @@
 
 enum { SCALE_MEAN, SCALE_LOWEST, SCALE_HIGHEST, SCALE_VALUES, ARRAYS = 6 };
 
-typedef struct array_place {
-    const char *name;
-    array_shape shape;
-    void *pointer; /* its address */
-} array_place;
-
 static void list_arrays(const sparsum_model *model, factor_model *arrays, float **scale,
                         array_place places[ARRAYS])
 {
@@ -23,8 +17,7 @@ static void list_arrays(const sparsum_model *model, factor_model *arrays, float 
     places[1] = (array_place){"column_factors", {ELEMENT_F32, columns->count, rank}, &columns->vectors};
     places[2] = (array_place){"row_biases", {ELEMENT_F32, rows->count, VECTOR}, &rows->biases};
     places[3] = (array_place){"column_biases", {ELEMENT_F32, columns->count, VECTOR}, &columns->biases};
-    places[4] =
-        (array_place){"column_entries", {ELEMENT_I32, columns->count, VECTOR}, &arrays->column_degrees};
+    places[4] = popularity_place(model, &arrays->column_degrees);
     places[5] = (array_place){"scale", {ELEMENT_F32, SCALE_VALUES, VECTOR}, scale};
 }
 
@@ -33,10 +26,7 @@ sparsum_status factor_model_add(sparsum_model *model, factor_model *arrays, spar
     float *scale = NULL;
     array_place places[ARRAYS];
     list_arrays(model, arrays, &scale, places);
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < ARRAYS && status == SPARSUM_OK; index++)
-        status =
-            model_add_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+    sparsum_status status = model_add_arrays(model, places, ARRAYS, error);
     if (status == SPARSUM_OK) {
         scale[SCALE_MEAN] = arrays->factors.mean;
         scale[SCALE_LOWEST] = arrays->factors.lowest;
@@ -49,7 +39,7 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
 {
     if (strcmp(model->summary.kind, FACTOR_KIND) != 0)
         return fail_at(error, model->name, 0,
-                       "this version of sparsum cannot use a model of the kind %s; upgrade it",
+                       "this needs a model with factors, and this one is of the kind %s",
                        phrase_quoted(text_of(model->summary.kind)).text);
     const named_array *vectors = model_find_array(model, "row_factors");
     int64_t rank = vectors ? vectors->shape.width : 0;
@@ -61,10 +51,7 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
     float *scale = NULL;
     array_place places[ARRAYS];
     list_arrays(model, arrays, &scale, places);
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < ARRAYS && status == SPARSUM_OK; index++)
-        status =
-            model_require_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+    sparsum_status status = model_require_arrays(model, places, ARRAYS, error);
     if (status == SPARSUM_OK) {
         arrays->factors.mean = scale[SCALE_MEAN];
         arrays->factors.lowest = scale[SCALE_LOWEST];

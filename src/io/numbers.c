@@ -163,13 +163,20 @@ bool parse_time(sparsum_text text, bool comma, double *time)
     return rest.at == rest.end;
 }
 
+bool is_infinity(sparsum_text text)
+{
+    if (text.length > 0 && (text.data[0] == '-' || text.data[0] == '+'))
+        text = (sparsum_text){text.data + 1, text.length - 1};
+    return text_equals_ignoring_case(text, text_of("inf")) ||
+           text_equals_ignoring_case(text, text_of("infinity"));
+}
+
 bool is_missing_value(sparsum_text text)
 {
-    static const char *const spellings[] = {"",          "na",   "n/a", "#n/a", "nan",  "-nan",
-                                            "null",      "none", "inf", "-inf", "+inf", "infinity",
-                                            "-infinity", "\\n",  "?",   "-",    "."};
+    static const char *const spellings[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
+                                            "null", "none", "\\n", "?",    "-",   "."};
     for (int index = 0; index < COUNT_OF(spellings); index++)
         if (text_equals_ignoring_case(text, text_of(spellings[index])))
             return true;
-    return false;
+    return is_infinity(text);
 }

@@ -48,6 +48,7 @@ bool parse_time(sparsum_text text, bool comma, double *time);
 
 /* Whether the text is one of the ways to write a missing value: empty, NA, NaN, null, inf and the like. */
 bool is_missing_value(sparsum_text text);
+bool is_infinity(sparsum_text text);
 
 /* Reads up to 18 digits from text that is followed by a word of slack, and returns their end. */
 ALWAYS_INLINE const char *scan_digits(const char *at, int64_t *value)

@@ -15,8 +15,9 @@ void sparsum_read_options_init(sparsum_read_options *options, size_t size)
 static sparsum_status check_options(const sparsum_read_options *options, sparsum_error *error)
 {
     const char *format = options->format;
-    if (format && strcmp(format, "table") != 0 && strcmp(format, "mtx") != 0)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "this version reads the formats table and mtx, not %s",
+    if (format && strcmp(format, "table") != 0 && strcmp(format, "mtx") != 0 && strcmp(format, "dense") != 0)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "this version reads the formats table, mtx and dense, not %s",
                     phrase_quoted(text_of(format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
         return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
@@ -28,6 +29,8 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
 {
     if (starts_like_model(input->begin, (size_t)(input->buffer + input->filled - input->begin)))
         return fail_at(error, input->name, 0, "this is a model, where a table is needed");
+    if (options->format && strcmp(options->format, "dense") == 0)
+        return read_dense(input, options, table, error);
     bool mtx = options->format ? strcmp(options->format, "mtx") == 0 : looks_like_mtx(input);
     return mtx ? read_mtx(input, options, table, error) : read_table(input, options, table, error);
 }
@@ -60,7 +63,7 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     source input;
     status = source_open(context, path, &input, error);
     if (status == SPARSUM_OK)
-        status = table_new(input.name, chosen.repeats, table, error);
+        status = table_new(input.name, chosen.repeats, chosen.weighting, table, error);
     if (status == SPARSUM_OK)
         status = read_format(&input, &chosen, *table, error);
     if (status == SPARSUM_OK) {

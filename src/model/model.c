@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/listing.h"
 #include "base/memory.h"
@@ -40,18 +41,78 @@ sparsum_status model_add_property(sparsum_model *model, const char *name, const 
     return added.name && added.value ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
-                               sparsum_error *error)
+sparsum_status model_add_number(sparsum_model *model, const char *name, float value, sparsum_error *error)
+{
+    char digits[DIGITS_ROOM];
+    *digits_of_float(digits, value) = '\0';
+    return model_add_property(model, name, digits, error);
+}
+
+sparsum_status model_add_count(sparsum_model *model, const char *name, int64_t value, sparsum_error *error)
+{
+    char digits[DIGITS_ROOM];
+    *digits_of_integer(digits, value) = '\0';
+    return model_add_property(model, name, digits, error);
+}
+
+/* Takes over one share of `data`, also on failure. */
+static sparsum_status adopt_array(sparsum_model *model, const char *name, array_shape shape, const void *data,
+                                  sparsum_error *error)
 {
     sparsum_status status =
         memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error);
-    if (status != SPARSUM_OK)
+    if (status != SPARSUM_OK) {
+        memory_free(data);
         return status;
-    named_array added = {memory_copy_string(name, error), shape,
-                         memory_new(shape_bytes(shape) + ID_SLACK, 1, error)};
+    }
+    named_array added = {memory_copy_string(name, error), shape, data};
     model->arrays[model->array_count++] = added;
-    memcpy(data, &added.data, sizeof added.data);
-    return added.name && added.data ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    return added.name && data ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
+                               sparsum_error *error)
+{
+    void *zeros = memory_new(shape_bytes(shape) + ID_SLACK, 1, error);
+    memcpy(data, &zeros, sizeof zeros);
+    return adopt_array(model, name, shape, zeros, error);
+}
+
+sparsum_status model_add_arrays(sparsum_model *model, const array_place *places, int count,
+                                sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    for (int index = 0; index < count && status == SPARSUM_OK; index++)
+        status =
+            model_add_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+    return status;
+}
+
+sparsum_status model_require_arrays(const sparsum_model *model, const array_place *places, int count,
+                                    sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    for (int index = 0; index < count && status == SPARSUM_OK; index++)
+        status =
+            model_require_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+    return status;
+}
+
+static const char RATINGS[] = "ratings";
+
+sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error)
+{
+    return adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->history.entries, VECTOR},
+                       memory_share(values), error);
+}
+
+csr model_ratings(const sparsum_model *model)
+{
+    csr ratings = model->history;
+    if (model_require_array(model, RATINGS, (array_shape){ELEMENT_F32, ratings.entries, VECTOR},
+                            &ratings.values, NULL) != SPARSUM_OK)
+        ratings.values = NULL;
+    return ratings;
 }
 
 const named_array *model_find_array(const sparsum_model *model, const char *name)

@@ -45,9 +45,37 @@ void model_set_data(sparsum_model *model, sparsum_ids *const ids[2], const csr *
 sparsum_status model_add_property(sparsum_model *model, const char *name, const char *value,
                                   sparsum_error *error);
 
+sparsum_status model_add_number(sparsum_model *model, const char *name, float value, sparsum_error *error);
+sparsum_status model_add_count(sparsum_model *model, const char *name, int64_t value, sparsum_error *error);
+
 /* Adds a zeroed array, with ID_SLACK spare bytes after it, and points `*data` at it to be filled. */
 sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
                                sparsum_error *error);
+
+/* A method's array: what it is called, and the address of the pointer to it. */
+typedef struct array_place {
+    const char *name;
+    array_shape shape;
+    void *pointer;
+} array_place;
+
+sparsum_status model_add_arrays(sparsum_model *model, const array_place *places, int count,
+                                sparsum_error *error);
+sparsum_status model_require_arrays(const sparsum_model *model, const array_place *places, int count,
+                                    sparsum_error *error);
+
+/* Shares the values of the history, for a model of ratings. */
+sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error);
+
+/* The history with those values, which are NULL if the model kept none. */
+csr model_ratings(const sparsum_model *model);
+
+/* How many entries each column has. Every recommender keeps them. */
+static inline array_place popularity_place(const sparsum_model *model, void *pointer)
+{
+    array_place place = {"column_entries", {ELEMENT_I32, model->summary.columns, VECTOR}, pointer};
+    return place;
+}
 
 /* NULL if there is none. */
 const named_array *model_find_array(const sparsum_model *model, const char *name);

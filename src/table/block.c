@@ -42,6 +42,28 @@ void blocks_release(block_iterator *blocks)
     blocks->offsets = NULL;
 }
 
+sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole, sparsum_error *error)
+{
+    arena scratch = arena_in(memory->context, ON_HOST);
+    arena *narrow = memory->space == ON_HOST ? memory : &scratch;
+    int32_t *offsets = arena_take(narrow, (int64_t)matrix->rows + 1, sizeof *offsets, error);
+    *whole = (block){0,
+                     matrix->rows,
+                     0,
+                     matrix->columns,
+                     (int32_t)matrix->entries,
+                     offsets,
+                     matrix->indices,
+                     matrix->values};
+    for (int64_t row = 0; offsets && row <= matrix->rows; row++)
+        offsets[row] = (int32_t)matrix->offsets[row];
+    if (offsets)
+        *whole = block_mirror(memory, whole, error);
+    sparsum_status status = offsets ? memory->status : narrow->status;
+    arena_release(&scratch);
+    return status;
+}
+
 block block_mirror(arena *memory, const block *on_host, sparsum_error *error)
 {
     block copy = *on_host;

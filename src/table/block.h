@@ -32,6 +32,9 @@ void blocks_release(block_iterator *blocks);
 /* The block where the arena's device can read it. Look at the arena's status afterwards. */
 block block_mirror(arena *memory, const block *on_host, sparsum_error *error);
 
+/* A matrix of at most 2^31 - 1 entries as one block, where the arena's device can read it. */
+sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole, sparsum_error *error);
+
 /* Each writes the transposed block into the arena, on the device that holds `source`. */
 sparsum_status block_transpose(arena *memory, const block *source, block *transposed, sparsum_error *error);
 sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed,

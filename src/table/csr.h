@@ -3,6 +3,7 @@
 #define SPARSUM_TABLE_CSR_H
 
 #include "base/context.h"
+#include "base/portable.h"
 
 typedef struct csr {
     int32_t rows, columns;
@@ -20,6 +21,20 @@ typedef struct value_statistics {
 static inline int32_t csr_row_length(const csr *matrix, int32_t row)
 {
     return (int32_t)(matrix->offsets[row + 1] - matrix->offsets[row]);
+}
+
+static inline int32_t csr_size(const csr *matrix, sparsum_axis axis)
+{
+    return axis == SPARSUM_ROWS ? matrix->rows : matrix->columns;
+}
+
+/* The place of an entry, or -1 if there is none. */
+static inline int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
+{
+    const int32_t *indices = matrix->indices + matrix->offsets[row];
+    int32_t length = csr_row_length(matrix, row);
+    int32_t at = lower_bound(indices, 0, length, column);
+    return at < length && indices[at] == column ? matrix->offsets[row] + at : -1;
 }
 
 void csr_release(csr *matrix);

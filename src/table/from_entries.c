@@ -75,7 +75,7 @@ sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsu
     if (status == SPARSUM_OK)
         status = check_entries(&given, error);
     if (status == SPARSUM_OK)
-        status = table_new("the table", given.repeats, table, error);
+        status = table_new("the table", given.repeats, given.weighting, table, error);
     if (status == SPARSUM_OK)
         status = copy_ids(given.row_ids, given.rows, &(*table)->ids[SPARSUM_ROWS], error);
     if (status == SPARSUM_OK)

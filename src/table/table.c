@@ -8,16 +8,19 @@
 #include "device/choose.h"
 #include "table/view.h"
 
-sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_table **table,
-                         sparsum_error *error)
+sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
+                         sparsum_table **table, sparsum_error *error)
 {
     if ((unsigned)repeats > SPARSUM_REPEATS_ERROR)
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no rule for repeats numbered %d", (int)repeats);
+    if ((unsigned)weighting > SPARSUM_WEIGHTING_BM25)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "there is no weighting numbered %d", (int)weighting);
     *table = memory_new(1, sizeof **table, error);
     if (!*table)
         return SPARSUM_NO_MEMORY;
     pthread_mutex_init(&(*table)->lock, NULL);
     (*table)->repeats = repeats;
+    (*table)->weighting = weighting;
     (*table)->name = memory_copy_string(name, error);
     return (*table)->name ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }

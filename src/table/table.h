@@ -13,6 +13,7 @@ struct sparsum_table {
     sparsum_ids *ids[2];
     records records;
     sparsum_repeats repeats; /* the user's rule, which overrides a method's */
+    sparsum_weighting weighting;
     bool single_use;
     bool spent; /* its records are gone */
     char layout[512];
@@ -21,13 +22,14 @@ struct sparsum_table {
     csr views[SPARSUM_REPEATS_ERROR + 1];
 };
 
-sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_table **table,
-                         sparsum_error *error);
+sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
+                         sparsum_table **table, sparsum_error *error);
 
 /* Ends the making of a table: fills its summary, or frees it and leaves NULL. Returns `status`. */
 sparsum_status table_finish(sparsum_status status, sparsum_table **table);
 
-/* The cells with repeats merged by `rule`, unless the table has its own. It stays the table's. */
+/* The cells with repeats merged by `rule`, unless the table has its own, and then weighted. It stays the
+ * table's. */
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error);
 

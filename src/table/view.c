@@ -10,6 +10,7 @@
 #include "base/portable.h"
 #include "table/grouping.h"
 #include "table/merge.h"
+#include "table/weighting.h"
 
 enum { THREAD_RECORDS = 1 << 16 };
 
@@ -138,6 +139,19 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
         row.text, column.text, first);
 }
 
+static sparsum_status weigh(const sparsum_context *context, const sparsum_table *table, csr *view,
+                            sparsum_error *error)
+{
+    bool shared = view->values == table->records.values;
+    float *to = shared ? memory_new(view->entries, sizeof *to, error) : memory_share(view->values);
+    if (!to)
+        return SPARSUM_NO_MEMORY;
+    sparsum_status status = weighting_apply(context, table->name, view, table->weighting, to, error);
+    memory_free(view->values);
+    view->values = to;
+    return status;
+}
+
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,
                           sparsum_error *error)
 {
@@ -169,6 +183,8 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsu
             status = refuse_cell(table, rule, refused, error);
     }
     memory_free(times);
+    if (status == SPARSUM_OK && table->weighting > SPARSUM_WEIGHTING_NONE && view->entries > 0)
+        status = weigh(context, table, view, error);
     if (status != SPARSUM_OK)
         csr_release(view);
     return status;

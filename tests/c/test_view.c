@@ -42,9 +42,18 @@ static void make_records(bool grouped, bool timed)
 
 static sparsum_table *make_table(sparsum_context *context, bool timed)
 {
-    sparsum_entries entries = {
-        sizeof entries,      ROWS, COLUMNS, RECORDS, rows, columns, values, timed ? times : NULL, NULL, NULL,
-        SPARSUM_REPEATS_AUTO};
+    sparsum_entries entries = {sizeof entries,
+                               ROWS,
+                               COLUMNS,
+                               RECORDS,
+                               rows,
+                               columns,
+                               values,
+                               timed ? times : NULL,
+                               NULL,
+                               NULL,
+                               SPARSUM_REPEATS_AUTO,
+                               SPARSUM_WEIGHTING_AUTO};
     sparsum_table *table;
     CHECK_OK(sparsum_table_from_entries(context, &entries, &table, &last_error));
     return table;

@@ -1,0 +1,53 @@
+#include <string.h>
+
+#include "session.h"
+
+static void say_fit(session *run)
+{
+    const sparsum_model *model = run->model;
+    const char *variant = sparsum_model_property(model, "variant");
+    const char *vectors = strcmp(sparsum_model_property(model, "of"), "rows") == 0 ? "user" : "item";
+    session_say_repeats(run, strcmp(variant, "implicit") == 0 ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST);
+    if (strcmp(variant, "classic") == 0)
+        console_say(&run->console,
+                    "fitted the classic formula, which finds each %s's %s neighbours when it is used",
+                    vectors, sparsum_model_property(model, "k"));
+    else
+        console_say(
+            &run->console, "found up to %s neighbours for each %s in %s data: %s, shrink %s, weighting %s",
+            sparsum_model_property(model, "k"), vectors, strcmp(variant, "ratings") == 0 ? "rating" : variant,
+            sparsum_model_property(model, "metric"), sparsum_model_property(model, "shrink"),
+            sparsum_model_property(model, "weighting"));
+}
+
+static sparsum_status run_knn(session *run)
+{
+    arguments *given = &run->arguments;
+    given->reading.single_use = true;
+    sparsum_status status = session_require_output(run);
+    if (status == SPARSUM_OK)
+        status = session_read_table(run, given->operands[0], &given->reading, &run->table);
+    if (status == SPARSUM_OK)
+        status = sparsum_knn(run->context, run->table, &given->knn, &run->model, &run->error);
+    if (status != SPARSUM_OK)
+        return status;
+    say_fit(run);
+    status = session_save_model(run);
+    if (status == SPARSUM_OK)
+        session_say_device(run);
+    return status;
+}
+
+const command KNN_COMMAND = {
+    .name = "knn",
+    .usage = "DATA -o MODEL [--of rows|columns] [-k N] [--implicit] [--classic]",
+    .operands = 1,
+    .option_sets = FOR_KNN | FOR_READING | FOR_MERGING | FOR_RUNNING,
+    .summary = "fit a recommender from similar items or users",
+    .description =
+        "Fits a neighbourhood recommender, for predict, recommend and evaluate. Ratings are compared by\n"
+        "what is left after user and item biases. With --implicit, or without a value column, repeats add\n"
+        "up and every value counts as 1, unless --weighting says otherwise.",
+    .example = "  sparsum knn ratings.csv -o films.sparsum\n"
+               "  sparsum knn purchases.csv --implicit --of users -k 50 -o shop.sparsum",
+    .run = run_knn};

@@ -1,0 +1,14 @@
+/* The biases-only model, mean + b_i + c_j: the baseline of every rating predictor. */
+#ifndef SPARSUM_KERNELS_BIASES_H
+#define SPARSUM_KERNELS_BIASES_H
+
+#include "kernels/factors.h"
+#include "table/csr.h"
+
+/* Minimises the squared errors + penalties[rows] sum b_i^2 + penalties[columns] sum c_j^2 by alternating
+ * sweeps on the host. `fitted` has rank 0, and comes with its biases as zeros. The same at any thread count.
+ */
+sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const int32_t *column_degrees,
+                          const double penalties[2], factors *fitted, sparsum_error *error);
+
+#endif

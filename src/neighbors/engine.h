@@ -1,0 +1,54 @@
+/* What a device does for a search. search.c calls these in order. */
+#ifndef SPARSUM_NEIGHBORS_ENGINE_H
+#define SPARSUM_NEIGHBORS_ENGINE_H
+
+#include "neighbors/plan.h"
+#include "neighbors/search.h"
+#include "table/block.h"
+
+#define SEARCH_STAGE "searching"
+
+typedef struct search_task {
+    int32_t count;
+    const int32_t *positions; /* rising; or NULL for all */
+    const int64_t *offsets;   /* count + 1: the room for each list in `keys` */
+    uint64_t *keys;           /* come as zeros */
+} search_task;
+
+typedef struct search_engine {
+    int lowest, highest; /* the values, in units, that it sums as integers */
+    sparsum_status (*transpose)(arena *memory, const block *source, block *transposed, sparsum_error *error);
+    /* Fills the facts, on the host, and `means`, on the device, if the vectors are centred. */
+    sparsum_status (*measure)(search *job, const int32_t *degrees, vector_facts *facts, sparsum_error *error);
+    /* Completes the plan, builds `index` in `memory`, and releases `loaded` as soon as it can. */
+    sparsum_status (*build)(search *job, sparsum_error *error);
+    sparsum_status (*run)(search *job, const search_task *task, sparsum_error *error);
+} search_engine;
+
+struct search {
+    sparsum_context *context;
+    const search_engine *engine;
+    int32_t k;
+    double asked_share; /* of the vectors */
+    bool all_at_once;
+    double list_bytes;
+    int32_t *twins; /* NULL, or for each vector the one whose list it gets */
+    search_plan plan;
+    arena host, memory;
+    arena loaded; /* holds the next two */
+    block vectors;
+    double *means;
+    void *index;
+};
+
+static inline int32_t task_position(const search_task *task, int32_t slot)
+{
+    return task->positions ? task->positions[slot] : slot;
+}
+
+/* What is left of the device's budget. */
+double search_spare_bytes(const search *job);
+
+extern const search_engine search_engine_cpu, search_engine_cuda;
+
+#endif

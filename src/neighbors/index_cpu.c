@@ -1,0 +1,129 @@
+/* Measuring the vectors and building their index on the CPU. */
+#include "neighbors/index_cpu.h"
+
+enum { THREAD_ENTRIES = 1 << 15 };
+
+static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts, sparsum_error *error)
+{
+    (void)error;
+    const block *vectors = &job->vectors;
+    int threads = context_threads(job->context, (int64_t)vectors->entries + vectors->rows, THREAD_ENTRIES);
+#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    for (int32_t vector = 0; vector < vectors->rows; vector++) {
+        int32_t begin = vectors->offsets[vector];
+        int32_t end = vectors->offsets[vector + 1];
+        double mean = 0;
+        if (job->plan.rule.center && end > begin) {
+            for (int32_t at = begin; at < end; at++)
+                mean += vectors->values[at];
+            job->means[vector] = mean /= end - begin;
+        }
+        vector_facts found = {0};
+        for (int32_t at = begin; at < end; at++)
+            facts_add(&found, vectors->indices[at], degrees[vectors->indices[at]], vectors->values[at],
+                      scoring_value(&job->plan.rule, vectors->values[at], mean));
+        facts[vector] = found;
+    }
+    return SPARSUM_OK;
+}
+
+/* The vectors by position, with ranks for dimensions and scaled values. */
+static sparsum_status reorder(const search *job, arena *memory, block *ordered, int threads,
+                              sparsum_error *error)
+{
+    const search_plan *plan = &job->plan;
+    const block *vectors = &job->vectors;
+    int32_t *ranks = arena_take(memory, plan->entries, sizeof *ranks, error);
+    float *values = arena_take(memory, plan->entries, sizeof *values, error);
+    if (memory->status != SPARSUM_OK)
+        return memory->status;
+    *ordered = (block){0, plan->vectors, 0, plan->dimensions, plan->entries, plan->offsets, ranks, values};
+#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    for (int32_t position = 0; position < plan->vectors; position++) {
+        int32_t vector = plan->order[position];
+        double mean = plan->rule.center ? job->means[vector] : 0;
+        double factor = 1 / scoring_scale(&plan->rule, plan->norms[position]);
+        int32_t to = plan->offsets[position];
+        for (int32_t at = vectors->offsets[vector]; at < vectors->offsets[vector + 1]; at++, to++) {
+            ranks[to] = plan->ranks[vectors->indices[at]];
+            values[to] = (float)(scoring_value(&plan->rule, vectors->values[at], mean) * factor);
+        }
+    }
+    return SPARSUM_OK;
+}
+
+/* Copies each dimension's first postings into the strips, and packs them all. */
+static void finish_postings(const search *job, int threads)
+{
+    const staircase *stairs = &job->plan.stairs;
+    const cpu_index *index = job->index;
+    const block *postings = &index->postings;
+    int32_t *positions = (int32_t *)postings->indices;
+    bool exact = job->plan.rule.unit > 0;
+#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    for (int32_t rank = 0; rank < postings->rows; rank++) {
+        int32_t at = postings->offsets[rank];
+        int32_t end = postings->offsets[rank + 1];
+        for (int32_t group = 0; group < stairs->classes && rank < stairs->depths[0][group]; group++)
+            for (; at < end && positions[at] < stairs->starts[group + 1]; at++) {
+                int32_t place = positions[at] % STRIP;
+                void *strip = strip_of(job, group, positions[at] - place);
+                if (exact)
+                    ((uint8_t *)strip)[rank * STRIP + place % (STRIP / 2) * 2 + place / (STRIP / 2)] =
+                        (uint8_t)postings->values[at];
+                else
+                    ((float *)strip)[rank * STRIP + place] = postings->values[at];
+            }
+        index->sparse_starts[rank] = at;
+        for (at = postings->offsets[rank]; exact && at < end; at++)
+            positions[at] = packed_word(positions[at], postings->values[at]);
+    }
+}
+
+static dense_costs costs_of(const search *job)
+{
+    const search_plan *plan = &job->plan;
+    bool exact = plan->rule.unit > 0;
+    double room = fmin((search_spare_bytes(job) - 16.0 * plan->entries) / 2, 0x1p24 + 48.0 * plan->entries);
+    /* Building the dense copy takes as long as a few dozen queries. */
+    bool worth_building = job->asked_share * plan->vectors >= 64;
+    return (dense_costs){.product = !worth_building ? 0
+                                    : exact         ? 48
+                                                    : 16,
+                         .sparse_queries = true,
+                         .depth_step = 1,
+                         .most_depth = MOST_CPU_DEPTH,
+                         .most_width = INT32_MAX,
+                         .most_cells = room / (exact ? 1 : sizeof(float))};
+}
+
+static sparsum_status build(search *job, sparsum_error *error)
+{
+    search_plan *plan = &job->plan;
+    int threads = context_threads(job->context, (int64_t)plan->entries + plan->vectors, THREAD_ENTRIES);
+    plan_staircase(plan, costs_of(job));
+    int64_t cells = plan->stairs.first_cells[plan->stairs.classes];
+    cpu_index *index = job->index = arena_take(&job->memory, 1, sizeof *index, error);
+    if (!index)
+        return job->memory.status;
+
+    /* Where ranks must rise within a query, a second transposition sorts them. */
+    arena unsorted = arena_in(job->context, ON_HOST);
+    sparsum_status status = reorder(job, cells ? &unsorted : &job->memory, &index->queries, threads, error);
+    arena_release(&job->loaded);
+    if (status == SPARSUM_OK)
+        status = block_transpose(&job->memory, &index->queries, &index->postings, error);
+    arena_release(&unsorted);
+    if (status == SPARSUM_OK && cells)
+        status = block_transpose(&job->memory, &index->postings, &index->queries, error);
+    if (status != SPARSUM_OK)
+        return status;
+    index->sparse_starts = arena_take(&job->memory, plan->dimensions, sizeof(int32_t), error);
+    index->cells = arena_take(&job->memory, cells, plan->rule.unit > 0 ? 1 : sizeof(float), error);
+    if (job->memory.status == SPARSUM_OK)
+        finish_postings(job, threads);
+    return job->memory.status;
+}
+
+const search_engine search_engine_cpu = {0,     HIGHEST_CPU_UNITS, block_transpose, measure,
+                                         build, search_run_cpu};

@@ -1,0 +1,204 @@
+/* Measuring the vectors and building their index on the GPU. */
+#include <cuda_fp16.h>
+
+#include "neighbors/index_cuda.cuh"
+
+/* A block of threads for each vector. */
+static launch_shape block_each(const search_plan *plan)
+{
+    return {plan->vectors, plan->entries / PLAIN_THREADS >= plan->vectors ? PLAIN_THREADS : WARP, 0};
+}
+
+/* In a fixed order. Every thread gets the result. */
+static __device__ vector_facts merge_over_block(vector_facts own)
+{
+    extern __shared__ vector_facts parts[];
+    __syncthreads();
+    parts[threadIdx.x] = own;
+    for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half)
+            facts_merge(&parts[threadIdx.x], &parts[threadIdx.x + half]);
+    }
+    __syncthreads();
+    return parts[0];
+}
+
+static __global__ void measure_vectors(block vectors, scoring rule, const int32_t *__restrict__ degrees,
+                                       double *means, vector_facts *facts)
+{
+    int32_t begin = vectors.offsets[blockIdx.x];
+    int32_t end = vectors.offsets[blockIdx.x + 1];
+    double mean = 0;
+    if (rule.center && end > begin) {
+        vector_facts total = {};
+        for (int32_t at = begin + threadIdx.x; at < end; at += blockDim.x)
+            total.squares += vectors.values[at];
+        means[blockIdx.x] = mean = merge_over_block(total).squares / (end - begin);
+    }
+    vector_facts found = {};
+#pragma unroll 4
+    for (int32_t at = begin + threadIdx.x; at < end; at += blockDim.x)
+        facts_add(&found, vectors.indices[at], degrees[vectors.indices[at]], vectors.values[at],
+                  scoring_value(&rule, vectors.values[at], mean));
+    found = merge_over_block(found);
+    if (threadIdx.x == 0)
+        facts[blockIdx.x] = found;
+}
+
+static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts, sparsum_error *error)
+{
+    const search_plan *plan = &job->plan;
+    arena scratch = arena_in(job->context, ON_GPU);
+    degrees = mirror(&scratch, degrees, plan->dimensions, error);
+    vector_facts *found = take<vector_facts>(&scratch, plan->vectors, error);
+    launch_shape shape = block_each(plan);
+    shape.shared_bytes = shape.threads * sizeof(vector_facts);
+    sparsum_status status = scratch.status;
+    if (status == SPARSUM_OK)
+        status = launch(job->context, error, shape, measure_vectors, job->vectors, plan->rule, degrees,
+                        job->means, found);
+    if (status == SPARSUM_OK)
+        status = gpu_download(job->context, facts, found, plan->vectors * sizeof *facts, error);
+    arena_release(&scratch);
+    return status;
+}
+
+static __device__ void set_cell(char *vector_cells, bool exact, int32_t rank, float value)
+{
+    const int64_t chunk = STRIP * CHUNK_BYTES;
+    if (exact) {
+        vector_cells[rank / CHUNK_BYTES * chunk + rank % CHUNK_BYTES] = (char)(int32_t)value;
+        return;
+    }
+    char *cell = vector_cells + (int64_t)(rank / 16) * STAGE_BYTES + rank / 8 % 2 * chunk + rank % 8 * 2;
+    __half leading = __float2half_rn(value * HALF_SCALE);
+    *(__half *)cell = leading;
+    *(__half *)(cell + 2 * chunk) = __float2half_rn(value * HALF_SCALE - __half2float(leading));
+}
+
+/* Writes the queries and the dense copy. */
+static __global__ void reorder(block vectors, const double *means, const int32_t *__restrict__ ranks,
+                               gpu_index index, int32_t *__restrict__ to_ranks, float *__restrict__ to_values)
+{
+    int32_t position = blockIdx.x;
+    int32_t vector = index.order[position];
+    int32_t begin = vectors.offsets[vector];
+    int32_t length = vectors.offsets[vector + 1] - begin;
+    int32_t to = index.queries.offsets[position];
+    double mean = index.rule.center && length > 0 ? means[vector] : 0;
+    double factor = 1 / scoring_scale(&index.rule, index.norms[position]);
+    int32_t depth = index.stairs->depths[0][staircase_class(index.stairs, position)];
+    char *cells = strip_of(index, position) + position % STRIP * CHUNK_BYTES;
+#pragma unroll 4
+    for (int32_t at = threadIdx.x; at < length; at += blockDim.x) {
+        int32_t rank = ranks[__ldg(vectors.indices + begin + at)];
+        float value = (float)(scoring_value(&index.rule, __ldg(vectors.values + begin + at), mean) * factor);
+        to_ranks[to + at] = rank;
+        to_values[to + at] = value;
+        if (rank < depth)
+            set_cell(cells, index.rule.unit > 0, rank, value);
+    }
+}
+
+static __global__ void pack_postings(block postings)
+{
+    int64_t at = thread_number();
+    if (at < postings.entries)
+        ((int32_t *)postings.indices)[at] = packed_word(postings.indices[at], postings.values[at]);
+}
+
+static __global__ void find_cuts(gpu_index index)
+{
+    int32_t width = index.classes + index.tiles + 1;
+    int64_t rank = thread_number() / width;
+    int32_t cut = (int32_t)(thread_number() % width);
+    if (rank >= index.cut_ranks)
+        return;
+    int64_t position =
+        cut < index.classes ? index.stairs->starts[cut] : (int64_t)(cut - index.classes) * index.tile;
+    index.cuts[thread_number()] =
+        first_posting_from(index, index.postings.offsets[rank], index.postings.offsets[rank + 1],
+                           (int32_t)smaller(position, index.vectors));
+}
+
+static dense_costs costs_of(const search *job)
+{
+    const search_plan *plan = &job->plan;
+    bool exact = plan->rule.unit > 0;
+    double spare =
+        search_spare_bytes(job) - 24.0 * plan->entries - 20.0 * plan->vectors - 8.0 * plan->dimensions;
+    dense_costs costs = {};
+    costs.product = !job->all_at_once ? 0 : exact ? 1400 : 540;
+    costs.pair = exact ? 1100 : 210;
+    costs.depth_step = stage_depth(exact);
+    costs.most_depth = 1 << 19;
+    costs.most_width = (int32_t)fmax(fmin(spare / 8 / (STRIP * sizeof(int32_t)), 1 << 22), 0);
+    costs.most_cells = fmin(spare / 2, 0x1p28 + 64.0 * plan->entries) / cell_bytes(exact);
+    return costs;
+}
+
+/* The table of cuts is for the dimensions where a search would cost more, and is no larger than they are. */
+static int32_t count_cut_ranks(const search_plan *plan, int32_t width)
+{
+    return (int32_t)smaller(plan_dimensions_from(plan, larger(width / 2, 16)), plan->entries / width);
+}
+
+static sparsum_status build_queries(search *job, gpu_index *index, sparsum_error *error)
+{
+    const search_plan *plan = &job->plan;
+    arena *memory = &job->memory;
+    int64_t bytes = plan->stairs.first_cells[plan->stairs.classes] * cell_bytes(plan->rule.unit > 0);
+    index->stairs = mirror(memory, &plan->stairs, 1, error);
+    index->order = mirror(memory, plan->order, plan->vectors, error);
+    index->norms = mirror(memory, plan->norms, plan->vectors, error);
+    index->sizes = mirror(memory, plan->sizes, (int64_t)plan->vectors + CLASS_STEP, error);
+    index->cells = take<char>(memory, bytes, error);
+    const int32_t *offsets = mirror(memory, plan->offsets, (int64_t)plan->vectors + 1, error);
+    int32_t *ranks = take<int32_t>(memory, plan->entries, error);
+    float *values = take<float>(memory, plan->entries, error);
+    index->queries = {0, plan->vectors, 0, plan->dimensions, plan->entries, offsets, ranks, values};
+    if (memory->status != SPARSUM_OK)
+        return memory->status;
+    const int32_t *rank_of = mirror(&job->loaded, plan->ranks, plan->dimensions, error);
+    sparsum_status status = job->loaded.status;
+    if (status == SPARSUM_OK)
+        status = clear_on_gpu(job->context, index->cells, bytes, error);
+    if (status == SPARSUM_OK)
+        status = launch(job->context, error, block_each(plan), reorder, job->vectors, job->means, rank_of,
+                        *index, ranks, values);
+    return status;
+}
+
+static sparsum_status build(search *job, sparsum_error *error)
+{
+    search_plan *plan = &job->plan;
+    plan_staircase(plan, costs_of(job));
+    gpu_index *index = take<gpu_index>(&job->host, 1, error);
+    if (!index)
+        return job->host.status;
+    job->index = index;
+    index->rule = plan->rule;
+    index->vectors = plan->vectors;
+    index->classes = plan->stairs.classes;
+    index->tile = tile_for(job);
+    index->tiles = (int32_t)divide_up(plan->vectors, index->tile);
+    int32_t width = index->classes + index->tiles + 1;
+    index->cut_ranks = count_cut_ranks(plan, width);
+
+    sparsum_status status = build_queries(job, index, error);
+    arena_release(&job->loaded);
+    if (status == SPARSUM_OK)
+        status = block_transpose_cuda(&job->memory, &index->queries, &index->postings, error);
+    if (status == SPARSUM_OK && plan->rule.unit > 0)
+        status = launch(job->context, error, thread_each(plan->entries), pack_postings, index->postings);
+    if (status != SPARSUM_OK)
+        return status;
+    int64_t cuts = (int64_t)index->cut_ranks * width;
+    index->cuts = take<int32_t>(&job->memory, cuts, error);
+    return index->cuts ? launch(job->context, error, thread_each(cuts), find_cuts, *index)
+                       : job->memory.status;
+}
+
+const search_engine search_engine_cuda = {-INT8_MAX, INT8_MAX, block_transpose_cuda,
+                                          measure,   build,    search_run_cuda};

@@ -1,0 +1,41 @@
+/* What a neighbourhood model says about pairs, and about all of a user's items. On the host. */
+#ifndef SPARSUM_NEIGHBORS_KNN_SCORES_H
+#define SPARSUM_NEIGHBORS_KNN_SCORES_H
+
+#include "neighbors/knn_model.h"
+
+/* For one item and one user: what the neighbours that speak for the pair add up to. */
+typedef struct knn_sums {
+    double similarities;
+    double residuals; /* each times its similarity */
+} knn_sums;
+
+/* The row `list` has the user's neighbours; or, between items, the items that speak for this item. */
+knn_sums knn_sum_pair(const knn_model *arrays, const csr *lists, int32_t list, int32_t user, int32_t item);
+
+/* Not clipped. */
+static inline double knn_rating(const knn_model *arrays, int32_t user, int32_t item, knn_sums sums)
+{
+    double shift = sums.similarities > 0 ? sums.residuals / (sums.similarities + arrays->damping) : 0;
+    return knn_baseline(arrays, user, item) + shift;
+}
+
+/* One thread's: a place for each item in both. The sums are zero between calls. */
+typedef struct knn_scratch {
+    knn_sums *sums;
+    int32_t *touched;
+} knn_scratch;
+
+typedef struct knn_ranking {
+    const knn_model *arrays;
+    const csr *lists; /* the users' neighbours; or, between items, the items that each item speaks for */
+    bool by_rating;
+    int32_t count;
+} knn_ranking;
+
+/* Writes the user's best unseen items as a sorted list (top_list.h). Between users, `own` is the user's row
+ * of the lists. */
+void knn_rank_user(const knn_ranking *ranking, int32_t own, int32_t user, knn_scratch scratch,
+                   uint64_t *list);
+
+#endif

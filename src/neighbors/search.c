@@ -1,0 +1,206 @@
+#include "neighbors/search.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "device/choose.h"
+#include "neighbors/engine.h"
+#include "neighbors/twins.h"
+
+enum { MOST_ENTRIES = INT32_MAX - 4096 }; /* kernels step a little past the end */
+
+sparsum_status similarity_check(const similarity *measure, sparsum_error *error)
+{
+    sparsum_metric metric = measure->metric;
+    if (metric != SPARSUM_COSINE && metric != SPARSUM_JACCARD && metric != SPARSUM_DOT)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the metric must be cosine, jaccard or dot");
+    if (!(measure->shrink >= 0 && measure->shrink <= 1e30))
+        return fail(error, SPARSUM_BAD_ARGUMENT, "--shrink must be from 0 to 1e30");
+    if (measure->min_overlap < 0)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "--min-overlap cannot be negative");
+    if (metric == SPARSUM_DOT && measure->shrink > 0)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "--shrink is added to a denominator, and --metric dot has none; drop one of them");
+    if (metric == SPARSUM_JACCARD && measure->center)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "--metric jaccard compares sets, which --center cannot shift; drop one of them");
+    return SPARSUM_OK;
+}
+
+double search_spare_bytes(const search *job)
+{
+    const sparsum_context *context = job->context;
+    return device_budget(context) - (double)context->held[context->space] -
+           (context->space == ON_HOST ? job->list_bytes : 0);
+}
+
+static sparsum_status choose_device(search *job, const search_request *request, const int32_t *degrees,
+                                    sparsum_error *error)
+{
+    double vectors = job->plan.vectors;
+    double dimensions = job->plan.dimensions;
+    double entries = (double)request->matrix->entries;
+    double products = 0;
+    for (int32_t dimension = 0; dimension < job->plan.dimensions; dimension++)
+        products += (double)degrees[dimension] * (degrees[dimension] - 1);
+    job->list_bytes = 8 * fmin(products, (double)request->at_once * job->k) + 16 * (double)request->at_once;
+    double plan_bytes = 88 * vectors + 8 * dimensions;
+    double index_bytes = 20 * (vectors + dimensions);
+    char what[640];
+    snprintf(what, sizeof what, "finding %s neighbours for each of %s vectors with %s entries",
+             phrase_count(job->k).text, phrase_count(request->at_once).text,
+             phrase_count(request->matrix->entries).text);
+    job_needs needs = {
+        .what = what,
+        .advice = "lower -k",
+        .core_seconds = 4e-8 * entries + 1e-7 * vectors + 3e-10 * products * job->asked_share,
+        .bytes = {[ON_HOST] = plan_bytes + index_bytes + 16 * entries + job->list_bytes,
+                  [ON_GPU] = 3 * index_bytes + 30 * entries + 48.0 * job->k},
+        .host_bytes_beside_gpu = plan_bytes + job->list_bytes,
+    };
+    sparsum_status status = device_choose(job->context, &needs, error);
+    job->memory = job->loaded = arena_in(job->context, job->context->space);
+    job->engine = &search_engine_cpu;
+#if SPARSUM_CUDA
+    if (job->context->space == ON_GPU)
+        job->engine = &search_engine_cuda;
+#endif
+    return status;
+}
+
+/* Puts the vectors on the device, one in each row, and measures them. */
+static sparsum_status load(search *job, const csr *matrix, sparsum_axis of, const int32_t *degrees,
+                           vector_facts *facts, sparsum_error *error)
+{
+    arena_release(&job->loaded);
+    arena turned = arena_in(job->context, job->loaded.space);
+    arena *first = of == SPARSUM_ROWS ? &job->loaded : &turned;
+    block whole;
+    sparsum_status status = block_of_all(first, matrix, &whole, error);
+    job->vectors = whole;
+    job->plan.entries = whole.entries;
+    if (status == SPARSUM_OK && of == SPARSUM_COLUMNS)
+        status = job->engine->transpose(&job->loaded, &whole, &job->vectors, error);
+    arena_release(&turned);
+    if (status == SPARSUM_OK && job->plan.rule.center) {
+        job->means = arena_take(&job->loaded, job->plan.vectors, sizeof *job->means, error);
+        status = job->loaded.status;
+    }
+    return status == SPARSUM_OK ? job->engine->measure(job, degrees, facts, error) : status;
+}
+
+static sparsum_status prepare(search *job, const search_request *request, arena *scratch,
+                              sparsum_error *error)
+{
+    sparsum_context *context = job->context;
+    sparsum_axis across = request->of == SPARSUM_ROWS ? SPARSUM_COLUMNS : SPARSUM_ROWS;
+    job->plan.dimensions = csr_size(request->matrix, across);
+    int32_t *degrees = memory_new(job->plan.dimensions, sizeof *degrees, error);
+    sparsum_status status =
+        degrees ? csr_count(context, request->matrix, across, degrees, error) : SPARSUM_NO_MEMORY;
+    if (status == SPARSUM_OK)
+        status = choose_device(job, request, degrees, error);
+    vector_facts *facts = NULL;
+    if (status == SPARSUM_OK) {
+        facts = arena_take(scratch, job->plan.vectors, sizeof *facts, error);
+        status = facts ? load(job, request->matrix, request->of, degrees, facts, error) : scratch->status;
+    }
+    csr rest;
+    if (status == SPARSUM_OK)
+        status = twins_remove(&job->host, request, facts, &job->twins, &rest, error);
+    if (status == SPARSUM_OK && job->twins)
+        status = csr_count(context, &rest, across, degrees, error);
+    if (status == SPARSUM_OK && job->twins)
+        status = load(job, &rest, request->of, degrees, facts, error);
+    if (status == SPARSUM_OK)
+        status = plan_order(&job->host, facts, degrees, job->engine->lowest, job->engine->highest, &job->plan,
+                            error);
+    memory_free(degrees);
+    return status;
+}
+
+sparsum_status search_open(sparsum_context *context, const search_request *request, search **opened,
+                           sparsum_error *error)
+{
+    search *job = *opened = memory_new(1, sizeof *job, error);
+    if (!job)
+        return SPARSUM_NO_MEMORY;
+    const similarity *measure = &request->measure;
+    int32_t vectors = csr_size(request->matrix, request->of);
+    job->context = context;
+    job->k = (int32_t)larger(smaller(request->k, vectors - 1), 1);
+    job->asked_share = (double)request->queries / (double)larger(vectors, 1);
+    job->all_at_once = request->at_once >= vectors;
+    job->host = job->memory = job->loaded = arena_in(context, ON_HOST);
+    job->plan.vectors = vectors;
+    job->plan.rule = (scoring){.metric = measure->metric,
+                               .center = measure->center,
+                               .min_overlap = measure->min_overlap,
+                               .shrink = measure->shrink};
+    if (request->matrix->entries > MOST_ENTRIES)
+        return fail(error, SPARSUM_BAD_DATA,
+                    "a search for neighbours takes at most %s entries, and this has %s",
+                    phrase_count(MOST_ENTRIES).text, phrase_count(request->matrix->entries).text);
+    arena scratch = arena_in(context, ON_HOST);
+    sparsum_status status = prepare(job, request, &scratch, error);
+    arena_release(&scratch);
+    if (status == SPARSUM_OK)
+        status = context_progress(context, SEARCH_STAGE, 0, error);
+    return status == SPARSUM_OK ? job->engine->build(job, error) : status;
+}
+
+static int compare_positions(const void *a, const void *b)
+{
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+/* Turns the queries' positions, in `slots`, into places in a rising list without repeats. */
+static int32_t list_positions(int32_t *slots, int32_t count, int32_t *positions)
+{
+    memcpy(positions, slots, (size_t)count * sizeof *slots);
+    qsort(positions, (size_t)count, sizeof *positions, compare_positions);
+    int32_t distinct = 0;
+    for (int32_t at = 0; at < count; at++)
+        if (at == 0 || positions[at] != positions[distinct - 1])
+            positions[distinct++] = positions[at];
+    for (int32_t at = 0; at < count; at++)
+        slots[at] = lower_bound(positions, 0, distinct, slots[at]);
+    return distinct;
+}
+
+sparsum_status search_run(search *opened, const int32_t *queries, int32_t count, neighbor_lists *lists,
+                          sparsum_error *error)
+{
+    const search_plan *plan = &opened->plan;
+    *lists = (neighbor_lists){.memory = arena_in(opened->context, ON_HOST)};
+    arena *memory = &lists->memory;
+    lists->slots = arena_take(memory, count, sizeof *lists->slots, error);
+    lists->offsets = arena_take(memory, (int64_t)count + 1, sizeof *lists->offsets, error);
+    int32_t *positions = queries ? arena_take(memory, count, sizeof *positions, error) : NULL;
+    if (memory->status != SPARSUM_OK)
+        return memory->status;
+    for (int32_t query = 0; query < count; query++) {
+        int32_t vector = queries ? queries[query] : query;
+        lists->slots[query] = plan->positions[opened->twins ? opened->twins[vector] : vector];
+    }
+    search_task task = {.count = positions ? list_positions(lists->slots, count, positions) : count,
+                        .positions = positions,
+                        .offsets = lists->offsets};
+    for (int32_t slot = 0; slot < task.count; slot++)
+        lists->offsets[slot + 1] =
+            lists->offsets[slot] + smaller(opened->k, plan->work[task_position(&task, slot)]);
+    task.keys = lists->keys = arena_take(memory, lists->offsets[task.count], sizeof *lists->keys, error);
+    return task.keys ? opened->engine->run(opened, &task, error) : memory->status;
+}
+
+void search_close(search *opened)
+{
+    if (!opened)
+        return;
+    arena_release(&opened->loaded);
+    arena_release(&opened->memory);
+    arena_release(&opened->host);
+    memory_free(opened);
+}

@@ -1,0 +1,28 @@
+/* A model's prediction for each record of a table, a batch at a time. */
+#ifndef SPARSUM_RECOMMEND_PREDICTOR_H
+#define SPARSUM_RECOMMEND_PREDICTOR_H
+
+#include "recommend/server.h"
+#include "table/table.h"
+
+typedef struct predictor {
+    server use;
+    const sparsum_table *pairs;
+    int64_t first;    /* the batch's first record */
+    pair_batch batch; /* in the model's numbers */
+    int32_t *sources;
+} predictor;
+
+/* Close it whether or not this succeeds. */
+sparsum_status predictor_open(sparsum_context *context, const sparsum_model *model,
+                              const sparsum_table *pairs, predictor *job, sparsum_error *error);
+
+/* The batch is empty at the end. */
+sparsum_status predictor_next(predictor *job, sparsum_error *error);
+
+static inline void predictor_close(predictor *job)
+{
+    server_close(&job->use);
+}
+
+#endif

@@ -1,0 +1,73 @@
+#include "recommend/ranking.h"
+
+#include "kernels/top_list.h"
+
+static sparsum_status gather_seen(server *use, const ranking_request *request, csr *seen,
+                                  sparsum_error *error)
+{
+    const csr *history = &use->model->history;
+    *seen = *history;
+    if (!request->rows)
+        return SPARSUM_OK;
+    *seen = (csr){.rows = request->users, .columns = history->columns};
+    for (int32_t user = 0; user < request->users; user++)
+        seen->entries += request->rows[user] < 0 ? 0 : csr_row_length(history, request->rows[user]);
+    seen->offsets = arena_take(&use->host, (int64_t)request->users + 1, sizeof(int64_t), error);
+    seen->indices = arena_take(&use->host, seen->entries, sizeof(int32_t), error);
+    for (int32_t user = 0; user < request->users && use->host.status == SPARSUM_OK; user++) {
+        int32_t row = request->rows[user];
+        int64_t length = row < 0 ? 0 : csr_row_length(history, row);
+        seen->offsets[user + 1] = seen->offsets[user] + length;
+        if (length > 0)
+            memcpy(seen->indices + seen->offsets[user], history->indices + history->offsets[row],
+                   (size_t)length * sizeof(int32_t));
+    }
+    return use->host.status;
+}
+
+void list_popular(const server *use, int32_t count, uint64_t *list)
+{
+    for (int32_t item = 0; item < use->model->summary.columns; item++)
+        if (use->column_degrees[item] > 0)
+            top_offer(list, count, top_key((float)use->column_degrees[item], item));
+    top_sort(list, count);
+}
+
+sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model,
+                            const ranking_request *request, ranking *job, sparsum_error *error)
+{
+    int32_t count = (int32_t)smaller(request->count, model->summary.columns);
+    *job = (ranking){.users = {.rows = request->rows, .count = count, .rank_by = request->rank_by}};
+    server *use = &job->use;
+    batch_limits limits = {0, 0};
+    sparsum_status status = server_open(context, model, use, error);
+    if (status == SPARSUM_OK)
+        status = gather_seen(use, request, &job->users.seen, error);
+    if (status == SPARSUM_OK)
+        status = use->steps->start_ranking(use, &job->users, &limits, error);
+    if (status != SPARSUM_OK)
+        return status;
+    job->blocks =
+        blocks_of(context, &job->users.seen, smaller(limits.users, RANKED_AT_ONCE / count), limits.entries);
+    job->popular = arena_take(&use->host, count, sizeof(uint64_t), error);
+    job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t), error);
+    if (use->host.status == SPARSUM_OK)
+        list_popular(use, count, job->popular);
+    return use->host.status;
+}
+
+sparsum_status ranking_next(ranking *job, sparsum_error *error)
+{
+    sparsum_status status = blocks_next(&job->blocks, &job->batch, error);
+    if (status == SPARSUM_OK)
+        status = job->use.steps->rank(&job->use, &job->users, &job->batch, job->lists, error);
+    return status == SPARSUM_OK
+               ? context_progress(job->use.context, "recommending", ranking_share_done(job), error)
+               : status;
+}
+
+void ranking_close(ranking *job)
+{
+    blocks_release(&job->blocks);
+    server_close(&job->use);
+}

@@ -1,0 +1,46 @@
+/* The best unseen items of each user under a model, a batch of users at a time. */
+#ifndef SPARSUM_RECOMMEND_RANKING_H
+#define SPARSUM_RECOMMEND_RANKING_H
+
+#include "recommend/server.h"
+
+typedef struct ranking_request {
+    const int32_t
+        *rows; /* of the users in the model, or -1; NULL for all of the model's. Stays the caller's */
+    int32_t users;
+    int32_t count;
+    sparsum_rank_by rank_by;
+} ranking_request;
+
+typedef struct ranking {
+    server use;
+    audience users;
+    block_iterator blocks;
+    block batch; /* of users.seen */
+    uint64_t *lists;
+    uint64_t *popular; /* the list for a user who has no entries */
+} ranking;
+
+/* Close it whether or not this succeeds. */
+sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model,
+                            const ranking_request *request, ranking *job, sparsum_error *error);
+sparsum_status ranking_next(ranking *job, sparsum_error *error);
+void ranking_close(ranking *job);
+
+/* 1 once every user has been in a batch. */
+static inline double ranking_share_done(const ranking *job)
+{
+    return job->users.seen.rows ? (double)job->blocks.next_row / job->users.seen.rows : 1;
+}
+
+/* A sorted list (top_list.h) of users.count places, for a user of the batch. */
+static inline const uint64_t *ranking_list(const ranking *job, int32_t user)
+{
+    bool known = job->batch.offsets[user + 1] > job->batch.offsets[user];
+    return known ? job->lists + (int64_t)user * job->users.count : job->popular;
+}
+
+/* Writes the `count` items that have the most entries, as a sorted list, over zeros. */
+void list_popular(const server *use, int32_t count, uint64_t *list);
+
+#endif

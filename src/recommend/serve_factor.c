@@ -1,0 +1,164 @@
+/* Serving a factor model, on either device. */
+#include <string.h>
+
+#include "base/error.h"
+#include "device/choose.h"
+#include "factor/factor_model.h"
+#include "kernels/top_scores.h"
+#include "recommend/server.h"
+
+enum { PANEL_SLACK = 256, RESULT_COLUMNS = 5 };
+
+typedef struct factor_state {
+    factor_model arrays;
+    factors on_device; /* for predicting */
+    factor_side users; /* for ranking */
+    top_search search;
+} factor_state;
+
+static sparsum_status open_model(server *use, sparsum_error *error)
+{
+    factor_state *state = use->state = arena_take(&use->host, 1, sizeof *state, error);
+    if (!state)
+        return use->host.status;
+    sparsum_status status = factor_model_find(use->model, &state->arrays, error);
+    use->column_degrees = state->arrays.column_degrees;
+    use->predicts_ratings = true;
+    return status;
+}
+
+static sparsum_status start_predicting(server *use, int64_t pairs, sparsum_error *error)
+{
+    factor_state *state = use->state;
+    const factors *model = &state->arrays.factors;
+    double count = (double)smaller(PAIR_BATCH, pairs);
+    double owners = (double)model->sides[SPARSUM_ROWS].count + model->sides[SPARSUM_COLUMNS].count;
+    /* No time is given: copying a pair to the GPU and back costs about as much as predicting it here. */
+    job_needs estimate = {
+        .what = "predicting",
+        .advice = "raise --memory-limit",
+        .bytes = {
+            [ON_HOST] = 16 * count, [ON_GPU] = 12 * count + owners * (model->rank + 1) * sizeof(float)}};
+    sparsum_status status = device_choose(use->context, &estimate, error);
+    if (status != SPARSUM_OK)
+        return status;
+    use->device = arena_in(use->context, use->context->space);
+    state->on_device = *model;
+    for (int axis = 0; axis < 2; axis++) {
+        const factor_side *side = &model->sides[axis];
+        state->on_device.sides[axis] =
+            factor_side_mirror(&use->device, side, model->rank, 0, side->count, error);
+    }
+    return use->device.status;
+}
+
+static sparsum_status
+predict(server *use, const pair_batch *pairs,
+        int32_t *sources, // NOLINT(readability-non-const-parameter): other kinds write it
+        sparsum_error *error)
+{
+    (void)sources;
+    const factor_state *state = use->state;
+    return factors_predict_pairs(use->context, use->device.space, &state->on_device, pairs, error);
+}
+
+static sparsum_status gather_factors(server *use, const audience *users, sparsum_error *error)
+{
+    factor_state *state = use->state;
+    const factor_side *all = &state->arrays.factors.sides[SPARSUM_ROWS];
+    int64_t rank = state->arrays.factors.rank;
+    state->users = *all;
+    if (!users->rows)
+        return SPARSUM_OK;
+    state->users.count = users->seen.rows;
+    state->users.vectors = arena_take(&use->host, users->seen.rows * rank, sizeof(float), error);
+    state->users.biases = arena_take(&use->host, users->seen.rows, sizeof(float), error);
+    for (int32_t user = 0; user < users->seen.rows && use->host.status == SPARSUM_OK; user++) {
+        int32_t row = users->rows[user];
+        if (row < 0)
+            continue;
+        memcpy(state->users.vectors + user * rank, all->vectors + row * rank, (size_t)rank * sizeof(float));
+        state->users.biases[user] = all->biases[row];
+    }
+    return use->host.status;
+}
+
+/* The items as they are packed, and on the GPU as they came too. */
+static double item_bytes(const top_search *search, memory_space space)
+{
+    return (space == ON_GPU ? 2.0 : 1.0) * ((double)search->items + PANEL_SLACK) * (search->rank + 8) *
+           sizeof(float);
+}
+
+static double user_bytes(const top_search *search, memory_space space)
+{
+    double list = (double)search->count * sizeof(uint64_t);
+    return 16 + list +
+           (space == ON_GPU ? 2.0 * (search->rank + 8) : (double)search->count * RESULT_COLUMNS) *
+               sizeof(float);
+}
+
+static sparsum_status choose_device(sparsum_context *context, const top_search *search, const csr *seen,
+                                    sparsum_error *error)
+{
+    const double seconds_a_product = 2.5e-11;
+    job_needs estimate = {.what = "recommending",
+                          .advice = "raise --memory-limit, or lower -n",
+                          .core_seconds =
+                              (double)seen->rows * search->items * (search->rank + 8) * seconds_a_product};
+    for (memory_space space = ON_HOST; space < SPACES; space++)
+        estimate.bytes[space] =
+            item_bytes(search, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
+    /* Under a limit, batches shrink to fit; without one, they follow the size of the card. */
+    if (!context->memory_limit)
+        estimate.bytes[ON_GPU] +=
+            (double)smaller(seen->rows, RANKED_AT_ONCE / search->count) * user_bytes(search, ON_GPU) +
+            (double)smaller(seen->entries, context->block_entries) * sizeof(int32_t);
+    return device_choose(context, &estimate, error);
+}
+
+static sparsum_status start_ranking(server *use, const audience *users, batch_limits *limits,
+                                    sparsum_error *error)
+{
+    if (users->rank_by == SPARSUM_RANK_BY_SIMILARITY)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "a factor model ranks by rating; --rank-by similarity is for a knn model");
+    sparsum_context *context = use->context;
+    factor_state *state = use->state;
+    const factors *model = &state->arrays.factors;
+    top_search *search = &state->search;
+    *search = (top_search){.rank = model->rank,
+                           .mean = model->mean,
+                           .items = use->model->summary.columns,
+                           .count = users->count};
+    sparsum_status status = gather_factors(use, users, error);
+    if (status == SPARSUM_OK)
+        status = choose_device(context, search, &users->seen, error);
+    if (status != SPARSUM_OK)
+        return status;
+    search->memory = arena_in(context, context->space);
+    const top_steps *steps = top_steps_for(context->space);
+    /* A third of what the items leave goes to the users, and a third to what they have seen. */
+    double share = (device_budget(context) - item_bytes(search, context->space)) / 3;
+    limits->users =
+        smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
+    limits->entries = (int64_t)(share / sizeof(int32_t));
+    return steps->pack_items(search, &model->sides[SPARSUM_COLUMNS], error);
+}
+
+static sparsum_status rank(server *use, const audience *users, const block *seen, uint64_t *lists,
+                           sparsum_error *error)
+{
+    (void)users;
+    const factor_state *state = use->state;
+    return top_steps_for(state->search.memory.space)
+        ->select(&state->search, &state->users, seen, lists, error);
+}
+
+static void close_model(server *use)
+{
+    arena_release(&((factor_state *)use->state)->search.memory);
+}
+
+const server_steps FACTOR_SERVER = {FACTOR_KIND,   open_model, start_predicting, predict,
+                                    start_ranking, rank,       close_model};

@@ -1,0 +1,28 @@
+#include "recommend/server.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use,
+                           sparsum_error *error)
+{
+    static const server_steps *const KINDS[] = {&FACTOR_SERVER, &KNN_SERVER, NULL};
+    *use = (server){.context = context, .model = model, .host = arena_in(context, ON_HOST)};
+    for (const server_steps *const *kind = KINDS; *kind; kind++)
+        if (strcmp(model->summary.kind, (*kind)->kind) == 0) {
+            use->steps = *kind;
+            return use->steps->open(use, error);
+        }
+    return fail_at(error, model->name, 0,
+                   "this version of sparsum cannot use a model of the kind %s; upgrade it",
+                   phrase_quoted(text_of(model->summary.kind)).text);
+}
+
+void server_close(server *use)
+{
+    if (use->state)
+        use->steps->close(use);
+    arena_release(&use->device);
+    arena_release(&use->host);
+    use->state = NULL;
+}

@@ -1,0 +1,63 @@
+/* One use of a recommender of any kind: to predict pairs, or to rank items for users. */
+#ifndef SPARSUM_RECOMMEND_SERVER_H
+#define SPARSUM_RECOMMEND_SERVER_H
+
+#include "kernels/factors.h"
+#include "model/model.h"
+#include "table/block.h"
+
+typedef struct server {
+    sparsum_context *context;
+    const sparsum_model *model;
+    const struct server_steps *steps;
+    const int32_t *column_degrees;
+    bool predicts_ratings;
+    arena host, device;
+    void *state; /* the kind's, in `host` */
+} server;
+
+/* The users to rank items for. An unknown user has seen nothing, like a known one with no entries. */
+typedef struct audience {
+    const int32_t *rows; /* in the model, or -1; NULL for all of the model's */
+    csr seen;
+    int32_t count; /* the length of each list: from 1 to the number of items */
+    sparsum_rank_by rank_by;
+} audience;
+
+/* The most that one call of `rank` takes. */
+typedef struct batch_limits {
+    int64_t users, entries;
+} batch_limits;
+
+enum { RANKED_AT_ONCE = 1 << 22 }; /* places in all the lists of a batch */
+
+/* Each `start` chooses the device. */
+typedef struct server_steps {
+    const char *kind;
+    sparsum_status (*open)(server *use, sparsum_error *error);
+    sparsum_status (*start_predicting)(server *use, int64_t pairs, sparsum_error *error);
+    /* `sources` come as SOURCE_MODEL where both the user and the item had entries. */
+    sparsum_status (*predict)(server *use, const pair_batch *pairs, int32_t *sources, sparsum_error *error);
+    sparsum_status (*start_ranking)(server *use, const audience *users, batch_limits *limits,
+                                    sparsum_error *error);
+    /* Writes a sorted list (top_list.h) for each row of a block of `users->seen` that is not empty. */
+    sparsum_status (*rank)(server *use, const audience *users, const block *seen, uint64_t *lists,
+                           sparsum_error *error);
+    void (*close)(server *use);
+} server_steps;
+
+extern const server_steps FACTOR_SERVER, KNN_SERVER;
+
+/* Close it whether or not this succeeds. */
+sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use,
+                           sparsum_error *error);
+void server_close(server *use);
+
+/* Whether a number is of a row or column that had entries. -1 is none. */
+static inline bool server_knows(const server *use, sparsum_axis axis, int32_t number)
+{
+    return number >= 0 && (axis == SPARSUM_ROWS ? csr_row_length(&use->model->history, number)
+                                                : use->column_degrees[number]) > 0;
+}
+
+#endif

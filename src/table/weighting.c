@@ -1,0 +1,101 @@
+#include "table/weighting.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+enum { THREAD_ENTRIES = 1 << 16 };
+static const double BM25_K1 = 1.2;
+static const double BM25_B = 0.75;
+
+const char *weighting_name(sparsum_weighting weighting)
+{
+    static const char *const NAMES[] = {"none", "none", "binary", "log", "tfidf", "bm25"};
+    return NAMES[weighting];
+}
+
+/* A column's inverse document frequency counts the rows where it is not zero. */
+static sparsum_status find_rarities(const sparsum_context *context, const csr *matrix,
+                                    sparsum_weighting weighting, int threads, double *rarities,
+                                    sparsum_error *error)
+{
+    int32_t *counts = memory_new(matrix->columns, sizeof *counts, error);
+    sparsum_status status =
+        counts ? csr_count(context, matrix, SPARSUM_COLUMNS, counts, error) : SPARSUM_NO_MEMORY;
+    if (status == SPARSUM_OK) {
+#pragma omp parallel for num_threads(threads)
+        for (int64_t at = 0; at < matrix->entries; at++)
+            if (matrix->values[at] == 0)
+                __atomic_fetch_sub(&counts[matrix->indices[at]], 1, __ATOMIC_RELAXED);
+        double rows = matrix->rows;
+#pragma omp parallel for num_threads(threads)
+        for (int32_t column = 0; column < matrix->columns; column++)
+            rarities[column] = weighting == SPARSUM_WEIGHTING_TFIDF
+                                   ? log((1 + rows) / (1.0 + counts[column])) + 1
+                                   : log1p((rows - counts[column] + 0.5) / (counts[column] + 0.5));
+    }
+    memory_free(counts);
+    return status;
+}
+
+/* Returns whether every result fits in float32. */
+static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weighting, const double *rarities,
+                      double mean_length, float *to)
+{
+    int64_t begin = matrix->offsets[row];
+    int64_t end = matrix->offsets[row + 1];
+    double length = 0;
+    for (int64_t at = begin; weighting == SPARSUM_WEIGHTING_BM25 && at < end; at++)
+        length += matrix->values[at];
+    double saturation = BM25_K1 * (1 - BM25_B + (length > 0 ? BM25_B * length / mean_length : 0));
+    bool fits = true;
+    for (int64_t at = begin; at < end; at++) {
+        double value = matrix->values[at];
+        if (weighting == SPARSUM_WEIGHTING_TFIDF)
+            value *= rarities[matrix->indices[at]];
+        else if (weighting == SPARSUM_WEIGHTING_BM25)
+            value = rarities[matrix->indices[at]] * value * (BM25_K1 + 1) / (value + saturation);
+        else
+            value = weighting == SPARSUM_WEIGHTING_LOG ? log1p(value) : value != 0;
+        fits &= fabs(value) <= FLT_MAX;
+        to[at] = (float)value;
+    }
+    return fits;
+}
+
+sparsum_status weighting_apply(const sparsum_context *context, const char *name, const csr *matrix,
+                               sparsum_weighting weighting, float *to, sparsum_error *error)
+{
+    if (matrix->entries == 0)
+        return SPARSUM_OK;
+    double mean_length = 0;
+    if (weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25) {
+        value_statistics values = csr_statistics(context, matrix);
+        if (values.lowest < 0)
+            return fail_at(
+                error, name, 0,
+                "--weighting %s is for counts, and this has the value %g; use none, binary or tfidf",
+                weighting_name(weighting), values.lowest);
+        mean_length = values.mean * (double)matrix->entries / matrix->rows;
+    }
+    int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
+    double *rarities = NULL;
+    sparsum_status status = SPARSUM_OK;
+    if (weighting == SPARSUM_WEIGHTING_TFIDF || weighting == SPARSUM_WEIGHTING_BM25) {
+        rarities = memory_new(matrix->columns, sizeof *rarities, error);
+        status = rarities ? find_rarities(context, matrix, weighting, threads, rarities, error)
+                          : SPARSUM_NO_MEMORY;
+    }
+    int fits = 1;
+    if (status == SPARSUM_OK) {
+#pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(threads)
+        for (int32_t row = 0; row < matrix->rows; row++)
+            fits &= weigh_row(matrix, row, weighting, rarities, mean_length, to);
+    }
+    memory_free(rarities);
+    return fits ? status
+                : fail_at(error, name, 0,
+                          "a weighted value is more than float32 holds; scale the values down");
+}
