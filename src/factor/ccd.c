@@ -19,6 +19,7 @@ static const int64_t ENTRIES_BETWEEN_WAITS = (int64_t)1 << 33;
 
 /* Bytes an entry: the two panels with their padding and segments, and the scratch for building them. */
 static const double PANEL_BYTES = 13;
+static const double SEGMENT_BYTES = 12;
 static const double BUILDING_BYTES[SPACES] = {[ON_HOST] = 8, [ON_GPU] = 34};
 
 static const double BUILDING_SHARE = 0.2; /* of the memory budget */
@@ -62,8 +63,10 @@ void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *t
         double held =
             estimate->bytes[space] + entries * PANEL_BYTES + quad_bytes + (space == ON_GPU ? model_bytes : 0);
         double building = fmin(entries, (double)BLOCK_ENTRIES[space]) * BUILDING_BYTES[space];
-        estimate->bytes[space] =
-            fmin(held + building, context->memory_limit ? held / (1 - BUILDING_SHARE) : INFINITY);
+        /* A tight limit means more blocks, and each has a segment for every column. */
+        double blocks = building * (1 - BUILDING_SHARE) / (BUILDING_SHARE * held);
+        double tight = (held + blocks * table->columns * SEGMENT_BYTES) / (1 - BUILDING_SHARE);
+        estimate->bytes[space] = fmin(held + building, context->memory_limit ? tight : INFINITY);
     }
 }
 

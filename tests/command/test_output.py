@@ -68,7 +68,7 @@ def test_long_work_shows_a_bar_and_ends_on_ctrl_c(device):
     write("m", "old")
     endless = ["factor", EXAMPLES / "ratings.csv", "--iterations", 2**31 - 1, "--device", device, "-o", "m"]
     with on_terminal(*endless) as (process, read_until):
-        assert b"fitting" in read_until(b"%")
+        read_until(b"fitting      [")
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("m", "old")]
