@@ -1,6 +1,7 @@
 """What every benchmark needs: workloads, runs of sparsum, and rows of the table."""
 
 import json
+import os
 import statistics
 import subprocess
 from collections.abc import Callable
@@ -18,6 +19,7 @@ Triplets = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]
 # Rows, columns and entries asked of the generator. The names say only whose shape they have.
 SHAPES = {
     "r10m": (69_878, 10_677, 10_000_000),
+    "ml20m-shaped": (138_493, 26_744, 20_000_000),
     "netflix-shaped": (480_189, 17_770, 100_500_000),
 }
 CCD_OPTIONS = ["--solver", "ccd", "--rank", "40", "--lambda", "0.04", "--no-bias", "--inner", "1"]
@@ -69,6 +71,26 @@ class Bench:
         count = int(np.fromfile(path, np.int64, 3)[2])
         words = np.fromfile(path, np.int32, offset=24).reshape(3, count)
         return words[0], words[1], words[2].view(np.float32)
+
+    def neighbors(self, table: Path, of: str, device: str, *options: str) -> float:
+        """The compute seconds of an exact search: the top 100 by cosine, unless the options say otherwise."""
+        search = ["--of", of, "-k", "100", "--device", device, *options]
+        return float(self.sparsum("neighbors", table, *search, "-o", os.devnull)["seconds"]["compute"])
+
+    def tiny_vectors(self) -> Path:
+        """Ten million rows of three entries, among three million equally likely columns."""
+        path = self.work / "tiny.mtx"
+        if not path.exists():
+            rows, third = 10_000_000, 1_000_000
+            columns = np.random.default_rng(1).integers(1, third + 1, (rows, 3)) + third * np.arange(3)
+            lines = np.full((3 * rows, 18), ord(" "), np.uint8)
+            lines[:, -1] = ord("\n")
+            for end, numbers in ((7, np.arange(3 * rows) // 3 + 1), (16, columns.ravel())):
+                for place in range(8):
+                    lines[:, end - place] = ord("0") + numbers.astype(np.int32) // 10**place % 10
+            banner = f"%%MatrixMarket matrix coordinate pattern general\n{rows} {3 * third} {3 * rows}\n"
+            path.write_bytes(banner.encode() + lines.tobytes())
+        return path
 
     def sparsum(self, *arguments: str | Path) -> Report:
         """Runs the command, and returns its report."""

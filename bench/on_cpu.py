@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from bench import neighbors_on_cpu
 from bench.harness import CCD_OPTIONS, SHAPES, Bench, Row, duration, iteration_seconds, race
 
 THREADS = len(os.sched_getaffinity(0))
@@ -101,12 +102,19 @@ def accuracy(bench: Bench, data: Path) -> Iterator[Row]:
         del records[9::10]
         train.write_bytes(b"".join(header + records))
         report = bench.sparsum("factor", train, "--solver", "ccd", "--test", test, "-o", os.devnull)
-        yield Row(f"test RMSE at the defaults, {name}", f"{report['iterations'][-1]['test_rmse']:.4f}")
+        yield Row(f"test RMSE of factor, {name}", f"{report['iterations'][-1]['test_rmse']:.4f}")
+        model = bench.work / "real.sparsum"
+        for options in ("", "--classic", "--implicit", "--implicit --of users -k 50"):
+            bench.sparsum("knn", train, *options.split(), "-o", model)
+            report = bench.sparsum("evaluate", model, test)
+            rmse = f"{report['rmse']:.4f}" if report["rmse"] else "none"
+            yield Row(f"test RMSE, nDCG@10 of knn {options}, {name}", f"{rmse}, {report['ndcg']:.4f}")
 
 
 def rows(bench: Bench, libpmf: Path | None, data: Path | None) -> Iterator[Row]:
     yield from factor(bench, libpmf)
     yield reading(bench, "short", "user{0}", "item{0}")
     yield reading(bench, "long", "{1:016x}{2:016x}", "B{1:013d}")
+    yield from neighbors_on_cpu.rows(bench)
     if data:
         yield from accuracy(bench, data)

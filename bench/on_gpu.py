@@ -1,4 +1,4 @@
-"""Benchmarks for a machine with a GPU and torch. They hold about 12 GB on the card and 5 GB on disk."""
+"""Benchmarks for a machine with a GPU and torch. They hold about 50 GB on the card and 6 GB on disk."""
 
 import os
 import statistics
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
+from bench import neighbors_on_gpu
 from bench.harness import CCD_OPTIONS, Bench, Row, duration, iteration_seconds, race
 
 WORKLOAD = "netflix-shaped"
@@ -87,3 +88,4 @@ def recommend(bench: Bench) -> Iterator[Row]:
 def rows(bench: Bench) -> Iterator[Row]:
     yield from factor(bench)
     yield from recommend(bench)
+    yield from neighbors_on_gpu.rows(bench)

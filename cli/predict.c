@@ -27,7 +27,8 @@ const command PREDICT_COMMAND = {
     .description =
         "Prints  user item prediction source  for each line of PAIRS, in its order and with its repeats.\n"
         "Further columns of PAIRS are ignored. A user or item that the model doesn't know gets the mean\n"
-        "and the known bias, and the source `fallback` in place of `model`.",
+        "and the known bias, and the source `fallback` in place of `model`. So does a pair that none\n"
+        "of a knn model's neighbours has.",
     .example = "  sparsum predict films.sparsum pairs.csv -o predictions.csv\n"
                "  echo ada,f07 | sparsum predict films.sparsum -",
     .run = run_predict};

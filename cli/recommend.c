@@ -38,9 +38,10 @@ const command RECOMMEND_COMMAND = {
     .summary = "list each user's best unseen items",
     .description =
         "Prints  user rank item score source  for each user's best items, never one that the user has\n"
-        "seen. The score is the prediction before it is clipped to the range of the values. A user that\n"
-        "the model doesn't know gets the most popular items, scored by their number of entries, and\n"
-        "the source `fallback` in place of `model`.",
+        "seen. A factor model's score is the prediction before it is clipped to the range of the values.\n"
+        "A knn model's is a sum of similarities, and it lists only items that a neighbour speaks for.\n"
+        "A user that the model doesn't know gets the most popular items, scored by their number of\n"
+        "entries, and the source `fallback` in place of `model`.",
     .example = "  sparsum recommend films.sparsum --user ada --names films.csv\n"
                "  sparsum recommend films.sparsum -n 100 -o everyone.tsv",
     .run = run_recommend};

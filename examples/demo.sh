@@ -18,5 +18,9 @@ show "ada gave top marks to three space films. What next?" \
     build/sparsum recommend "$model" --user ada -n 3 --names examples/films.csv
 show "How would these viewers rate these films?" \
     build/sparsum predict "$model" examples/pairs.csv --names examples/films.csv
+show "Which films are rated most like the first?" \
+    build/sparsum neighbors examples/ratings.csv --id f01 -k 3 --center --names examples/films.csv
+show "Recommend from such neighbours instead." build/sparsum knn examples/ratings.csv -o build/alike.sparsum
+show "What next for ada now?" build/sparsum recommend build/alike.sparsum --user ada -n 3 --names examples/films.csv
 show "Films of one genre get factors that are alike." \
     build/sparsum export "$model" --of items --names examples/films.csv

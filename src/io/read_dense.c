@@ -121,12 +121,12 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
 {
     records *all = &reader->table->records;
     int32_t columns = reader->table->ids[SPARSUM_COLUMNS]->count;
+    int32_t cells = (reader->width <= columns ? reader->width : reader->filled) - 1;
     if (reader->width <= columns || reader->filled > columns + 1)
         return fail_at(error, reader->input->name, reader->line,
-                       "this line has %s cells after its name, where the header names %s columns; give every "
+                       "this line has %s cell%s after its name, where the header names %s; give every "
                        "line the same number, and quote names that hold the separator",
-                       phrase_count((reader->width <= columns ? reader->width : reader->filled) - 1).text,
-                       phrase_count(columns).text);
+                       phrase_count(cells).text, cells == 1 ? "" : "s", phrase_count(columns).text);
     sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->fields[0], error);
     if (status == SPARSUM_OK)
         status = records_reserve(all, all->count + columns, true, false, error);

@@ -55,7 +55,7 @@ static sparsum_status choose_device(search *job, const search_request *request, 
     job_needs needs = {
         .what = what,
         .advice = "lower -k",
-        .core_seconds = 4e-8 * entries + 1e-7 * vectors + 3e-10 * products * job->asked_share,
+        .core_seconds = 1e-7 * entries + 2e-7 * vectors + 4e-10 * products * job->asked_share,
         .bytes = {[ON_HOST] = plan_bytes + index_bytes + 16 * entries + job->list_bytes,
                   [ON_GPU] = 3 * index_bytes + 30 * entries + 48.0 * job->k},
         .host_bytes_beside_gpu = plan_bytes + job->list_bytes,

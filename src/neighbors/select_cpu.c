@@ -8,10 +8,10 @@
 #include "neighbors/index_cpu.h"
 
 enum {
-    TEAM = 256,
-    TEAM_ENTRIES = 1 << 20,
-    TILE = 4096,
+    TEAM = 512,
+    TILE = 8192,
     SLICE_BYTES = 1 << 18, /* of a strip: what stays in the cache */
+    TEAM_ENTRIES = 1 << 20,
     MOST_HASHED = 1 << 15,
     THREAD_PRODUCTS = 1 << 16,
     AHEAD = 8
@@ -104,6 +104,12 @@ static bool suits_hashing(const search_plan *plan, const query *asker)
     return work < MOST_HASHED && 24 * work < plan->vectors / 4 + 8 * visits;
 }
 
+static void prefetch_lines(const char *from, int32_t bytes)
+{
+    for (int32_t at = 0; at < bytes; at += 64)
+        __builtin_prefetch(from + at);
+}
+
 static void find_slice_ends(const worker *own, int32_t depth)
 {
     int32_t *ends = own->slice_ends;
@@ -122,9 +128,29 @@ static void add_strip(const worker *own, const void *strip, int32_t depth, int32
         for (int32_t member = 0; member < own->members; member++, ends++) {
             int32_t begin = first ? ends[-own->members] : own->team[member].begin;
             entry_run entries = {queries->indices + begin, queries->values + begin, *ends - begin};
+            prefetch_lines(sums_of(own, (int32_t)smaller(member + 2, own->members - 1), place),
+                           STRIP * (own->exact ? 4 : 8));
             if (entries.count > 0)
                 own->kernel->add(strip, entries, own->job->plan.largest, sums_of(own, member, place));
         }
+}
+
+typedef struct tile_sums {
+    void *sums;
+    int32_t *overlaps;
+    int64_t first;
+} tile_sums;
+
+ALWAYS_INLINE void add_product(const tile_sums *to, float factor, int32_t word, const float *value,
+                               bool exact)
+{
+    int64_t place = (exact ? (int64_t)packed_position(word) : word) - to->first;
+    if (exact)
+        ((int32_t *)to->sums)[place] += (int32_t)factor * packed_value(word);
+    else
+        ((double *)to->sums)[place] += (double)factor * *value;
+    if (to->overlaps)
+        to->overlaps[place]++;
 }
 
 /* Adds the postings of the candidates from `first` to `end`, for the entries from `entry` on. */
@@ -135,25 +161,23 @@ ALWAYS_INLINE void scatter(const worker *own, const query *asker, int32_t entry,
     const int32_t *offsets = own->index->postings.offsets;
     const int32_t *words = own->index->postings.indices;
     const float *values = own->index->postings.values;
-    int32_t *overlaps = own->overlaps;
+    tile_sums to = {sums, counted ? own->overlaps : NULL, first};
     int64_t limit = exact ? packed_floor(end) : end;
     for (int32_t *cursor = asker->cursors + (entry - asker->begin); entry < asker->end; entry++, cursor++) {
         __builtin_prefetch(words + cursor[AHEAD]);
+        __builtin_prefetch(words + cursor[AHEAD] + 16);
         if (!exact)
             __builtin_prefetch(values + cursor[AHEAD]);
         float value = queries->values[entry];
-        int32_t at = *cursor;
-        for (int32_t stop = offsets[queries->indices[entry] + 1]; at < stop && words[at] < limit; at++) {
-            int32_t word = words[at];
-            int32_t place = (exact ? packed_position(word) : word) - first;
-            if (exact)
-                ((int32_t *)sums)[place] += (int32_t)value * packed_value(word);
-            else
-                ((double *)sums)[place] += (double)value * values[at];
-            if (counted)
-                overlaps[place]++;
-        }
-        *cursor = at;
+        int64_t at = *cursor;
+        int64_t stop = offsets[queries->indices[entry] + 1];
+        for (; at + 4 <= stop && words[at + 3] < limit; at += 4)
+#pragma GCC unroll 4
+            for (int part = 0; part < 4; part++)
+                add_product(&to, value, words[at + part], values + at + part, exact);
+        for (; at < stop && words[at] < limit; at++)
+            add_product(&to, value, words[at], values + at, exact);
+        *cursor = (int32_t)at;
     }
 }
 

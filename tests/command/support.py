@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from safetensors.numpy import load_file
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -87,6 +88,16 @@ def cells(path, *options, **running):
         for row in range(len(users))
         for column in seen[row]
     }
+
+
+def split_real_ratings(file, header_lines):
+    """Writes a training and a test set, which is every tenth line. Skips the test without the data."""
+    if not (REAL_DATA / "ratings" / file).exists():
+        pytest.skip("the real data is not here")
+    lines = (REAL_DATA / "ratings" / file).read_bytes().splitlines(keepends=True)[header_lines:]
+    test = write("test", b"".join(lines[9::10]))
+    del lines[9::10]
+    return write("train", b"".join(lines)), test
 
 
 def random_ratings(name, users, items, count, seed=0):

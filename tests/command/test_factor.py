@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
-from support import CASES, REAL_DATA, info, random_ratings, refusal, report, rows, sparsum, write
+from support import CASES, info, random_ratings, refusal, report, rows, sparsum, split_real_ratings, write
 
 CCD = ["--solver", "ccd"]
 
@@ -163,18 +163,13 @@ def test_tables_that_cannot_be_fitted_or_tested():
     assert "no values" in refusal("factor", CASES / "zeros.csv", "--test", CASES / "shop-test.csv", "-o", "m")
 
 
-@pytest.mark.skipif(not REAL_DATA.exists(), reason="the real data sets are not here")
 @pytest.mark.parametrize(
     ("file", "header_lines", "most"),
     [("ml-latest-small/ratings.csv", 1, 0.845), ("movietweetings/ratings.dat", 0, 1.55)],
 )
 def test_defaults_on_real_ratings(device, file, header_lines, most):
-    lines = (REAL_DATA / "ratings" / file).read_bytes().splitlines(keepends=True)[header_lines:]
-    write("test", b"".join(lines[9::10]))
-    del lines[9::10]
-    found = report(
-        "factor", write("train", b"".join(lines)), "--test", "test", *CCD, "--device", device, "-o", "m"
-    )
+    train, test = split_real_ratings(file, header_lines)
+    found = report("factor", train, "--test", test, *CCD, "--device", device, "-o", "m")
     assert found["iterations"][-1]["test_rmse"] <= most
 
 

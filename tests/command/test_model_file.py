@@ -94,7 +94,9 @@ def test_tables_and_models_are_not_mistaken(films):
     assert "not a sparsum model" in refusal("info", "other")
 
 
-@pytest.mark.parametrize("name", ["factor-text-ids", "factor-numbered"])
+@pytest.mark.parametrize(
+    "name", ["factor-text-ids", "factor-numbered", "knn-ratings", "knn-implicit", "knn-classic"]
+)
 def test_version_1_still_opens(device, name):
     """These files were written by format version 1, and are never made again."""
     folder = ROOT / "tests" / "models"
