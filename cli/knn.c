@@ -12,6 +12,10 @@ static void say_fit(session *run)
         console_say(&run->console,
                     "fitted the classic formula, which finds each %s's %s neighbours when it is used",
                     vectors, sparsum_model_property(model, "k"));
+    else if (strcmp(sparsum_model_property(model, "stored_neighbors"), "0") == 0)
+        console_say(&run->console,
+                    "note: no similarity is above 0, so the model has no neighbours and recommends nothing; "
+                    "if the values are all alike, use --implicit, without --center");
     else
         console_say(
             &run->console, "found up to %s neighbours for each %s in %s data: %s, shrink %s, weighting %s",
@@ -46,8 +50,8 @@ const command KNN_COMMAND = {
     .summary = "fit a recommender from similar items or users",
     .description =
         "Fits a neighbourhood recommender, for predict, recommend and evaluate. Ratings are compared by\n"
-        "what is left after user and item biases. With --implicit, or without a value column, repeats add\n"
-        "up and every value counts as 1, unless --weighting says otherwise.",
+        "what is left after user and item biases. With --implicit or a --weighting, or without a value\n"
+        "column, repeats add up, and every value counts as 1 unless --weighting says otherwise.",
     .example = "  sparsum knn ratings.csv -o films.sparsum\n"
                "  sparsum knn purchases.csv --implicit --of users -k 50 -o shop.sparsum",
     .run = run_knn};

@@ -25,7 +25,8 @@ static sparsum_status find(session *run, const char *path)
 static sparsum_status run_neighbors(session *run)
 {
     if (run->arguments.names && run->arguments.neighbors.of == SPARSUM_ROWS)
-        return usage_error(&run->error, "--names names columns, and --of rows lists none; drop one of them");
+        return usage_error(&run->error, "--names names columns, and --of rows lists none; to name rows, use "
+                                        "--transpose in place of --of rows");
     sparsum_status status = find(run, run->arguments.operands[0]);
     if (status == SPARSUM_OK)
         status = session_write_result(run);

@@ -388,8 +388,8 @@ typedef struct sparsum_knn_options {
     size_t size;
     sparsum_choice of_rows; /* compare users, not items; by default only if `classic` */
     int32_t k;              /* 0: 100, or 5% of the vectors if `classic` */
-    bool implicit;          /* the values are no ratings; also taken for a table without values */
-    bool classic;           /* the textbook formula, around each user's mean */
+    bool implicit; /* the values are no ratings; also taken for a table with a weighting or no values */
+    bool classic;  /* the textbook formula, around each user's mean */
     sparsum_metric metric;
     bool center;
     int32_t min_overlap;

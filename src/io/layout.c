@@ -173,6 +173,26 @@ static bool holds_times(const survey *top, int32_t position, bool unix_only)
     return top->first < top->lines.count;
 }
 
+/* No usual names, and numbers with fractions where the column ids would be. */
+static bool is_wide(const survey *top)
+{
+    const sample *lines = &top->lines;
+    for (int32_t position = 1; position < smaller(top->width, SAMPLE_FIELDS); position++)
+        if (usual_role(sample_field(lines, top->header, position)) != ROLE_NONE)
+            return false;
+    bool fraction = false;
+    for (int32_t line = top->first; line < lines->count; line++) {
+        sparsum_text text = sample_field(lines, line, top->layout->position[ROLE_COLUMN]);
+        double value = 0;
+        unsigned marks = 0;
+        if (text.length > 0 &&
+            !parse_number_in_full(text, allows_decimal_comma(&lines->between), &marks, &value))
+            return false;
+        fraction |= marks && value != floor(value);
+    }
+    return fraction && top->width > ROLE_TIME;
+}
+
 static sparsum_status assign_value_and_time(const survey *top, sparsum_error *error)
 {
     int32_t *position = top->layout->position;
@@ -180,8 +200,14 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
         return fail_at(error, top->file, first_line_number(top),
                        "there are %d fields and no header, where a table has a row id, a column id, and "
                        "maybe a value and a time; pick those with --columns, as in --columns 1,2,3, or if "
-                       "each line lists a row's columns, it needs --format baskets",
+                       "each line lists a row's columns, it needs --format baskets, and a wide table of "
+                       "numbers --format dense",
                        top->width);
+    if (top->header >= 0 && is_wide(top))
+        return fail_at(
+            error, top->file, top->lines.lines[top->header].number,
+            "this looks like a wide table of numbers; read it with --format dense, or pick the fields "
+            "of a cell with --columns, as in --columns 1,2,3");
     int32_t first_id = (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]);
     if (position[ROLE_VALUE] < 0) {
         position[ROLE_VALUE] = spare_position(top, first_id);

@@ -15,9 +15,10 @@ typedef struct dense_reader {
     source *input;
     sparsum_table *table;
     separator between;
-    field *fields;  /* of the current line */
-    int32_t width;  /* how many it has */
-    int32_t filled; /* up to its last that is not empty */
+    field *fields;      /* of the current line */
+    int32_t width;      /* how many it has */
+    int32_t filled;     /* up to its last that is not empty */
+    int32_t name_field; /* or -1 */
     int64_t line;
     unsigned marks;
     char name[2 * SPARSUM_MAX_ID_BYTES + 2];
@@ -71,10 +72,15 @@ static sparsum_status take_line(dense_reader *reader, sparsum_error *error)
     return status;
 }
 
-static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, field name, sparsum_error *error)
+/* From a field of the line; or for -1, its number from 1. */
+static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t at, sparsum_error *error)
 {
     const char *what = axis == SPARSUM_ROWS ? "row" : "column";
     sparsum_ids *ids = reader->table->ids[axis];
+    char digits[DIGITS_ROOM];
+    field name =
+        at >= 0 ? reader->fields[at]
+                : (field){{digits, (size_t)(digits_of_integer(digits, ids->count + 1LL) - digits)}, false};
     sparsum_text text = name.escaped && name.text.length <= sizeof reader->name
                             ? field_unescape(name, reader->name)
                             : name.text;
@@ -121,68 +127,95 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
 {
     records *all = &reader->table->records;
     int32_t columns = reader->table->ids[SPARSUM_COLUMNS]->count;
-    int32_t cells = (reader->width <= columns ? reader->width : reader->filled) - 1;
-    if (reader->width <= columns || reader->filled > columns + 1)
+    int32_t first = reader->name_field + 1;
+    int32_t cells =
+        (int32_t)larger((reader->width < first + columns ? reader->width : reader->filled) - first, 0);
+    if (reader->width < first + columns || reader->filled > first + columns)
         return fail_at(error, reader->input->name, reader->line,
                        "this line has %s cell%s after its name, where the header names %s; give every "
                        "line the same number, and quote names that hold the separator",
                        phrase_count(cells).text, cells == 1 ? "" : "s", phrase_count(columns).text);
-    sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->fields[0], error);
+    sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->name_field, error);
     if (status == SPARSUM_OK)
         status = records_reserve(all, all->count + columns, true, false, error);
     for (int32_t column = 0; column < columns && status == SPARSUM_OK; column++)
-        status = add_cell(reader, column, reader->fields[column + 1].text, error);
+        status = add_cell(reader, column, reader->fields[first + column].text, error);
     return status;
 }
 
+static bool names_ids(sparsum_text name)
+{
+    return text_equals_ignoring_case(name, text_of("id")) || text_equals_ignoring_case(name, text_of("name"));
+}
+
+static bool is_fraction(const sample *lines, sparsum_text text)
+{
+    return is_number(text, allows_decimal_comma(&lines->between)) && text_to_count(text) < 0;
+}
+
+/* Names can be numbers, such as years or ids, but then they are whole and rise. */
 static bool looks_like_data(const sample *lines, int32_t line)
 {
-    bool fraction = false;
+    bool rising = true;
     for (int32_t at = 1; at < smaller(lines->lines[line].width, SAMPLE_FIELDS); at++) {
         sparsum_text text = sample_field(lines, line, at);
         if (!is_number(text, allows_decimal_comma(&lines->between)))
             return false;
-        fraction |= text_to_count(text) < 0;
+        rising &= text_to_count(text) > (at > 1 ? text_to_count(sample_field(lines, line, at - 1)) : -1);
     }
-    return fraction && sample_field(lines, line, 0).length > 0;
+    sparsum_text corner = sample_field(lines, line, 0);
+    return !rising && corner.length > 0 && usual_role(corner) == ROLE_NONE && !names_ids(corner);
 }
 
-/* Passes a title, and finds the header's first field that names a column: R writes none above the row names.
+/* The field that names a row: the second after pandas' line numbers, and none where numpy wrote only numbers.
  */
+static int32_t find_name_field(const sample *lines, int32_t top, bool header)
+{
+    if (header && sample_field(lines, top, 0).length == 0)
+        return names_ids(sample_field(lines, top, 1)) || usual_role(sample_field(lines, top, 1)) == ROLE_ROW;
+    bool fraction = false;
+    for (int32_t line = top + header; line < lines->count; line++) {
+        if (!is_number(sample_field(lines, line, 0), allows_decimal_comma(&lines->between)))
+            return 0;
+        fraction |= is_fraction(lines, sample_field(lines, line, 0));
+    }
+    return fraction && !(header && names_ids(sample_field(lines, top, 0))) ? -1 : 0;
+}
+
+/* Passes a title, and finds the header's first field that names a column: R writes none above row names. */
 static sparsum_status find_header(dense_reader *reader, const sparsum_read_options *options,
                                   int32_t *first_name, sparsum_error *error)
 {
     sample lines;
     sparsum_status status = sample_take(reader->input, options->separator, &lines, error);
-    reader->between = lines.between;
-    int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 1 &&
-                  !is_number(sample_field(&lines, 1, 1), allows_decimal_comma(&lines.between));
-    if (top) {
+    if (status == SPARSUM_OK && lines.count > 0) {
+        reader->between = lines.between;
+        int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 1 &&
+                      !is_number(sample_field(&lines, 1, 1), allows_decimal_comma(&lines.between));
         reader->input->begin = lines.lines[top].begin;
         reader->input->line = lines.lines[top].number;
+        bool as_in_r = lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
+                       sample_field(&lines, top, 0).length > 0;
+        reader->name_field = as_in_r ? 0 : find_name_field(&lines, top, options->header != SPARSUM_NO);
+        *first_name = as_in_r && options->header != SPARSUM_NO ? 0 : reader->name_field + 1;
+        if (options->header == SPARSUM_AUTO && looks_like_data(&lines, top))
+            status =
+                fail_at(error, reader->input->name, lines.lines[top].number,
+                        "this looks like data, where the names of the columns belong; say --no-header if it "
+                        "is, or --header if it is not");
     }
-    *first_name = !(lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
-                    sample_field(&lines, top, 0).length > 0);
-    if (status == SPARSUM_OK && options->header == SPARSUM_AUTO && lines.count > 0 &&
-        looks_like_data(&lines, top))
-        status = fail_at(error, reader->input->name, lines.lines[top].number,
-                         "this looks like data, where the names of the columns belong; say --no-header if it "
-                         "is, or --header if it is not");
     sample_release(&lines);
     return status;
 }
 
-/* Without a header, columns are numbered from 1, and the line stays to be added as a row. */
+/* Without a header, the line stays to be added as a row. */
 static sparsum_status name_columns(dense_reader *reader, bool header, int32_t first_name,
                                    sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
-    for (int32_t at = header ? first_name : 1;
-         at < (header ? reader->filled : reader->width) && status == SPARSUM_OK; at++) {
-        char digits[DIGITS_ROOM];
-        field number = {{digits, (size_t)(digits_of_integer(digits, at) - digits)}, false};
-        status = add_name(reader, SPARSUM_COLUMNS, header ? reader->fields[at] : number, error);
-    }
+    for (int32_t at = first_name; at < (header ? reader->filled : reader->width) && status == SPARSUM_OK;
+         at++)
+        status = add_name(reader, SPARSUM_COLUMNS, header ? at : -1, error);
     return status == SPARSUM_OK && header ? take_line(reader, error) : status;
 }
 
@@ -191,9 +224,9 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
 {
     if (options->columns)
         return fail(error, SPARSUM_BAD_ARGUMENT, "--format dense reads every column; drop --columns");
-    dense_reader reader = {.input = input, .table = table};
+    dense_reader reader = {.input = input, .table = table, .between = {",", 1}};
     bool header = options->header != SPARSUM_NO;
-    int32_t first_name;
+    int32_t first_name = 0;
     sparsum_status status = find_header(&reader, options, &first_name, error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = ids_new(&table->ids[axis], error);
@@ -212,7 +245,9 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
             error, input->name, 0,
             "there are no numbers; a dense table has a header, and then lines of a name and numbers");
     table->summary.format = "dense";
-    snprintf(table->layout, sizeof table->layout, "%s; a row name first on each line",
-             header ? "a header of column names" : "no header");
+    snprintf(table->layout, sizeof table->layout, "%s; %s", header ? "a header of column names" : "no header",
+             reader.name_field < 0 ? "no row names, so rows are numbered from 1"
+             : reader.name_field   ? "row names in the second field"
+                                   : "row names in the first field");
     return status;
 }

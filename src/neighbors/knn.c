@@ -1,5 +1,6 @@
 /* sparsum_knn: choose the variant, fit its baseline, and search what is left of the values. */
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/options.h"
@@ -40,11 +41,13 @@ static sparsum_status choose_settings(const sparsum_knn_options *options, const 
                        "--classic needs ratings, and there is no value column; drop --classic");
     bool of_rows = options->of_rows == SPARSUM_AUTO ? options->classic : options->of_rows == SPARSUM_YES;
     int32_t vectors = of_rows ? table->summary.rows : table->summary.columns;
+    bool rated =
+        !options->implicit && table->summary.has_values && table->weighting <= SPARSUM_WEIGHTING_NONE;
     int32_t default_k = options->classic ? (int32_t)larger(vectors / CLASSIC_ONE_IN, 1) : DEFAULT_K;
     *arrays =
-        (knn_model){.variant = options->classic                                  ? KNN_CLASSIC
-                               : options->implicit || !table->summary.has_values ? KNN_IMPLICIT
-                                                                                 : KNN_RATINGS,
+        (knn_model){.variant = options->classic ? KNN_CLASSIC
+                               : rated          ? KNN_RATINGS
+                                                : KNN_IMPLICIT,
                     .of = of_rows ? SPARSUM_ROWS : SPARSUM_COLUMNS,
                     .k = options->k ? options->k : default_k,
                     /* Rounded as the model records it. */
@@ -137,6 +140,8 @@ static sparsum_status record_options(const sparsum_table *table, const knn_model
         status = model_add_number(model, "shrink", (float)arrays->measure.shrink, error);
     if (status == SPARSUM_OK)
         status = model_add_count(model, "min_overlap", arrays->measure.min_overlap, error);
+    if (status == SPARSUM_OK)
+        status = model_add_count(model, "stored_neighbors", arrays->lists.entries, error);
     return status == SPARSUM_OK ? model_add_count(model, "k", arrays->k, error) : status;
 }
 
@@ -159,18 +164,14 @@ static sparsum_status store_neighbors(arena *scratch, const csr *compared, knn_m
     return status;
 }
 
-static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_knn_options *options,
-                          knn_model *arrays, sparsum_model *model, sparsum_error *error)
+static sparsum_status fit_view(arena *scratch, const sparsum_table *table, const csr *view,
+                               const sparsum_knn_options *options, knn_model *arrays, sparsum_model *model,
+                               sparsum_error *error)
 {
     sparsum_context *context = scratch->context;
-    bool implicit = arrays->variant == KNN_IMPLICIT;
-    const csr *view;
-    sparsum_status status =
-        table_view(context, table, implicit ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST, &view, error);
-    if (status != SPARSUM_OK)
-        return status;
     model_set_data(model, table->ids, view);
-    status = implicit ? SPARSUM_OK : model_keep_ratings(model, view->values, error);
+    sparsum_status status =
+        arrays->variant == KNN_IMPLICIT ? SPARSUM_OK : model_keep_ratings(model, view->values, error);
     arrays->ratings = model_ratings(model);
     if (status == SPARSUM_OK)
         status = knn_model_start(model, arrays, error);
@@ -185,6 +186,28 @@ static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_kn
     csr compared = *view;
     status = find_compared(scratch, table, options, arrays, &compared, error);
     return status == SPARSUM_OK ? store_neighbors(scratch, &compared, arrays, model, error) : status;
+}
+
+static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_knn_options *options,
+                          knn_model *arrays, sparsum_model *model, sparsum_error *error)
+{
+    sparsum_context *context = scratch->context;
+    bool implicit = arrays->variant == KNN_IMPLICIT;
+    const csr *view;
+    sparsum_status status =
+        table_view(context, table, implicit ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST, &view, error);
+    csr filled = {0};
+    /* A dense table has to write something in every cell, so there a 0 is no click. */
+    if (status == SPARSUM_OK && implicit && strcmp(table->summary.format, "dense") == 0) {
+        status = csr_without_zeros(view, &filled, error);
+        view = &filled;
+    }
+    if (status == SPARSUM_OK && view->entries == 0)
+        status = fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
+    if (status == SPARSUM_OK)
+        status = fit_view(scratch, table, view, options, arrays, model, error);
+    csr_release(&filled);
+    return status;
 }
 
 sparsum_status sparsum_knn(sparsum_context *context, sparsum_table *table, const sparsum_knn_options *options,

@@ -49,12 +49,12 @@ static sparsum_status choose_device(search *job, const search_request *request, 
     double plan_bytes = 88 * vectors + 8 * dimensions;
     double index_bytes = 20 * (vectors + dimensions);
     char what[640];
-    snprintf(what, sizeof what, "finding %s neighbours for each of %s vectors with %s entries",
-             phrase_count(job->k).text, phrase_count(request->at_once).text,
-             phrase_count(request->matrix->entries).text);
+    snprintf(what, sizeof what, "a search among %s vectors with %s entries",
+             phrase_count(job->plan.vectors).text, phrase_count(request->matrix->entries).text);
     job_needs needs = {
         .what = what,
-        .advice = "lower -k",
+        .advice = job->list_bytes > plan_bytes + 16 * entries ? "lower -k"
+                                                              : "that is mostly the index, whatever -k is",
         .core_seconds = 1e-7 * entries + 2e-7 * vectors + 4e-10 * products * job->asked_share,
         .bytes = {[ON_HOST] = plan_bytes + index_bytes + 16 * entries + job->list_bytes,
                   [ON_GPU] = 3 * index_bytes + 30 * entries + 48.0 * job->k},

@@ -106,3 +106,26 @@ bool csr_is_valid(const sparsum_context *context, const csr *matrix)
     }
     return valid;
 }
+
+sparsum_status csr_without_zeros(const csr *matrix, csr *copy, sparsum_error *error)
+{
+    int64_t entries = 0;
+    for (int64_t at = 0; at < matrix->entries; at++)
+        entries += matrix->values[at] != 0;
+    *copy = (csr){.rows = matrix->rows,
+                  .columns = matrix->columns,
+                  .offsets = memory_new((int64_t)matrix->rows + 1, sizeof *copy->offsets, error),
+                  .indices = memory_new(entries, sizeof *copy->indices, error),
+                  .values = memory_new(entries, sizeof *copy->values, error)};
+    if (!copy->offsets || !copy->indices || !copy->values)
+        return SPARSUM_NO_MEMORY;
+    for (int32_t row = 0; row < matrix->rows; row++) {
+        for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
+            if (matrix->values[at] != 0) {
+                copy->indices[copy->entries] = matrix->indices[at];
+                copy->values[copy->entries++] = matrix->values[at];
+            }
+        copy->offsets[row + 1] = copy->entries;
+    }
+    return SPARSUM_OK;
+}

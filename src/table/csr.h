@@ -39,6 +39,9 @@ static inline int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
 
 void csr_release(csr *matrix);
 
+/* Release the copy whether or not this succeeds. */
+sparsum_status csr_without_zeros(const csr *matrix, csr *copy, sparsum_error *error);
+
 /* The same at any thread count. The matrix must have entries. */
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
 

@@ -149,3 +149,16 @@ def test_quality_on_movielens(device):
     assert judge("")["rmse"] <= 0.842
     assert judge("--classic")["rmse"] == pytest.approx(0.9036, abs=0.001)
     assert judge("--implicit --of users -k 50")["ndcg"] >= 0.25
+
+
+def test_a_zero_in_a_dense_table_is_no_purchase():
+    table = write("t.csv", "user,tea,jam\nann,1,1\nbob,1,0\n")
+    sparsum("knn", table, "--format", "dense", "--implicit", "-o", "m")
+    assert [(row["user"], row["item"]) for row in rows("recommend", "m")] == [("bob", "jam")]
+
+
+def test_equal_values_are_pointed_to_implicit():
+    table = write("t.csv", "user,item,value\nann,tea,1\nann,jam,1\nbob,tea,1\n")
+    assert b"use --implicit" in sparsum("knn", table, "-o", "m").stderr
+    sparsum("knn", table, "--weighting", "binary", "-o", "m")
+    assert info("m")["variant"] == "implicit"

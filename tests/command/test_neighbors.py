@@ -158,3 +158,14 @@ def test_a_bad_dense_line_is_named(last, words):
     message = refusal("info", write("t", f"id,x,y\na,1,2\n{last}\n"), "--format", "dense")
     assert "line 3" in message
     assert words in message
+
+
+def test_rows_without_names_and_after_line_numbers():
+    numbered = {("1", "x"): 1.5, ("1", "y"): 0, ("2", "x"): 1, ("2", "y"): 2}
+    assert cells(write("t", "x,y\n1.5,0\n1,2\n"), "--format", "dense") == numbered
+    assert cells(write("t", ",id,x,y\n0,a,1.5,0\n1,b,,-2\n"), "--format", "dense") == WIDE
+    assert "--no-header" in refusal("info", write("t", "a,3,1\nb,0,2\n"), "--format", "dense")
+
+
+def test_a_wide_table_is_not_taken_for_cells(films):
+    assert "--format dense" in refusal("neighbors", "-", input=sparsum("export", films).stdout)
