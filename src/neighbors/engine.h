@@ -31,8 +31,9 @@ struct search {
     int32_t k;
     double asked_share; /* of the vectors */
     bool all_at_once;
-    double list_bytes;
-    int32_t *twins; /* NULL, or for each vector the one whose list it gets */
+    double list_bytes;   /* of one run, on the host */
+    double caller_bytes; /* that the caller will take there */
+    int32_t *twins;      /* NULL, or for each vector the one whose list it gets */
     search_plan plan;
     arena host, memory;
     arena loaded; /* holds the next two */
@@ -48,6 +49,9 @@ static inline int32_t task_position(const search_task *task, int32_t slot)
 
 /* What is left of the device's budget. */
 double search_spare_bytes(const search *job);
+
+/* The least that one thread of the CPU engine takes. */
+double search_worker_bytes(double longest_vector, double products);
 
 extern const search_engine search_engine_cpu, search_engine_cuda;
 

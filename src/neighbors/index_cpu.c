@@ -84,7 +84,10 @@ static dense_costs costs_of(const search *job)
 {
     const search_plan *plan = &job->plan;
     bool exact = plan->rule.unit > 0;
-    double room = fmin((search_spare_bytes(job) - 16.0 * plan->entries) / 2, 0x1p24 + 48.0 * plan->entries);
+    double room = fmin((search_spare_bytes(job) - 16.0 * plan->entries - 20.0 * plan->dimensions -
+                        2 * search_worker_bytes(plan->dimensions, INFINITY)) /
+                           2,
+                       0x1p24 + 48.0 * plan->entries);
     /* Building the dense copy takes as long as a few dozen queries. */
     bool worth_building = job->asked_share * plan->vectors >= 64;
     return (dense_costs){.product = !worth_building ? 0

@@ -129,7 +129,8 @@ static dense_costs costs_of(const search *job)
     double spare =
         search_spare_bytes(job) - 24.0 * plan->entries - 20.0 * plan->vectors - 8.0 * plan->dimensions;
     dense_costs costs = {};
-    costs.product = !job->all_at_once ? 0 : exact ? 1400 : 540;
+    bool strip_fits = spare / 4 > 32.0 * STRIP * job->k; /* the lists of a strip of queries */
+    costs.product = !job->all_at_once || !strip_fits ? 0 : exact ? 1400 : 540;
     costs.pair = exact ? 1100 : 210;
     costs.depth_step = stage_depth(exact);
     costs.most_depth = 1 << 19;

@@ -102,7 +102,8 @@ static similarity measure_of(const sparsum_neighbors_options *options)
 
 static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of, sparsum_error *error)
 {
-    search_request request = {matrix, of, measure_of(&job->options), job->options.k, job->count, job->count};
+    search_request request = {matrix, of, measure_of(&job->options), job->options.k, job->count, job->count,
+                              0,      0};
     search *opened;
     sparsum_status status = search_open(job->host.context, &request, &opened, error);
     if (status == SPARSUM_OK)

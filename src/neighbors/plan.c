@@ -51,8 +51,9 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
     int32_t fineness = 0;
     int negative = 0;
 #pragma omp parallel for reduction(max                                                                       \
-                                   : most, largest, fineness, negative) reduction(min                        \
-                                                                                  : least)                   \
+                                   : most, largest, fineness) reduction(|                                    \
+                                                                        : negative) reduction(min            \
+                                                                                              : least)       \
     num_threads(threads)
     for (int32_t vector = 0; vector < plan->vectors; vector++) {
         const vector_facts *one = &facts[vector];
@@ -74,7 +75,7 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
                  most / (unit * unit) <= INT32_MAX && plan->vectors < PACKED_POSITIONS;
     plan->largest = exact ? (int32_t)larger((int64_t)units, 1) : 0;
     rule->unit = exact ? unit : 0;
-    rule->noise = negative && !whole ? 0x1p-22 : 0;
+    rule->noise = negative && !whole && (rule->center || rule->metric != SPARSUM_DOT) ? 0x1p-22 : 0;
     rule->screened = least >= 0x1p-80 && most <= 0x1p80;
     return SPARSUM_OK;
 }

@@ -33,7 +33,7 @@ double search_spare_bytes(const search *job)
 {
     const sparsum_context *context = job->context;
     return device_budget(context) - (double)context->held[context->space] -
-           (context->space == ON_HOST ? job->list_bytes : 0);
+           (context->space == ON_HOST ? job->list_bytes + job->caller_bytes : 0);
 }
 
 static sparsum_status choose_device(search *job, const search_request *request, const int32_t *degrees,
@@ -46,6 +46,9 @@ static sparsum_status choose_device(search *job, const search_request *request, 
     for (int32_t dimension = 0; dimension < job->plan.dimensions; dimension++)
         products += (double)degrees[dimension] * (degrees[dimension] - 1);
     job->list_bytes = 8 * fmin(products, (double)request->at_once * job->k) + 16 * (double)request->at_once;
+    job->caller_bytes = request->list_copies * job->list_bytes + request->other_bytes;
+    double beside = job->list_bytes + job->caller_bytes;
+    double worker = search_worker_bytes(fmin(dimensions, entries), products);
     double plan_bytes = 88 * vectors + 8 * dimensions;
     double index_bytes = 20 * (vectors + dimensions);
     char what[640];
@@ -56,9 +59,10 @@ static sparsum_status choose_device(search *job, const search_request *request, 
         .advice = job->list_bytes > plan_bytes + 16 * entries ? "lower -k"
                                                               : "that is mostly the index, whatever -k is",
         .core_seconds = 1e-7 * entries + 2e-7 * vectors + 4e-10 * products * job->asked_share,
-        .bytes = {[ON_HOST] = plan_bytes + index_bytes + 16 * entries + job->list_bytes,
+        .bytes = {[ON_HOST] = plan_bytes + index_bytes + 16 * entries + beside + 2 * worker +
+                              (double)job->context->held[ON_HOST],
                   [ON_GPU] = 3 * index_bytes + 30 * entries + 48.0 * job->k},
-        .host_bytes_beside_gpu = plan_bytes + job->list_bytes,
+        .host_bytes_beside_gpu = plan_bytes + beside,
     };
     sparsum_status status = device_choose(job->context, &needs, error);
     job->memory = job->loaded = arena_in(job->context, job->context->space);
@@ -108,7 +112,11 @@ static sparsum_status prepare(search *job, const search_request *request, arena 
         status = facts ? load(job, request->matrix, request->of, degrees, facts, error) : scratch->status;
     }
     csr rest;
-    if (status == SPARSUM_OK)
+    /* Leaving twins out takes a copy of the matrix. */
+    double twin_bytes = 24.0 * job->plan.entries + 112.0 * job->plan.vectors + 32.0 * job->plan.dimensions;
+    if (status == SPARSUM_OK &&
+        (context->space == ON_GPU ||
+         search_spare_bytes(job) > twin_bytes + search_worker_bytes(job->plan.dimensions, INFINITY)))
         status = twins_remove(&job->host, request, facts, &job->twins, &rest, error);
     if (status == SPARSUM_OK && job->twins)
         status = csr_count(context, &rest, across, degrees, error);

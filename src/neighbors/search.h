@@ -20,8 +20,10 @@ typedef struct search_request {
     sparsum_axis of;
     similarity measure;
     int32_t k;
-    int64_t queries; /* how many will be asked in all, and */
-    int64_t at_once; /* how many in one call */
+    int64_t queries;    /* how many will be asked in all, and */
+    int64_t at_once;    /* how many in one call */
+    double list_copies; /* host memory that the caller will take, in copies of one call's lists, and */
+    double other_bytes; /* in bytes */
 } search_request;
 
 /* A list for each query, of keys as in top_list.h. */

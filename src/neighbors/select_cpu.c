@@ -271,6 +271,11 @@ static void search_slots(worker *own, const search_task *task, int32_t first, in
         top_sort(task->keys + task->offsets[slot], (int32_t)(task->offsets[slot + 1] - task->offsets[slot]));
 }
 
+double search_worker_bytes(double longest_vector, double products)
+{
+    return 4 * longest_vector + 4 * sizeof(hashed_sum) * fmin(products + 1, MOST_HASHED / 2.0) + 16.0 * TILE;
+}
+
 /* How the slots are handed out, and the sizes of a worker's arrays. */
 typedef struct schedule {
     int threads;
@@ -295,7 +300,7 @@ static schedule plan_schedule(const search *job, const search_task *task)
     }
     /* None of these changes a result. */
     double spare = fmax(search_spare_bytes(job) + job->list_bytes, 0);
-    double least = 4.0 * (double)longest + 64.0 * times.hashed + 16.0 * TILE;
+    double least = search_worker_bytes((double)longest, times.hashed);
     times.threads = context_threads(job->context, (int64_t)fmin(times.work, 1e15), THREAD_PRODUCTS);
     times.threads = (int)fmax(fmin(times.threads, spare / 2 / least), 1);
     double share = spare / 4 / times.threads;

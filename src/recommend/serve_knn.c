@@ -35,7 +35,8 @@ static sparsum_status open_model(server *use, sparsum_error *error)
 }
 
 /* Chooses the device. A classic model will be asked about `vectors` of them, all at once if `whole`. */
-static sparsum_status start(server *use, int64_t vectors, bool whole, sparsum_error *error)
+static sparsum_status start(server *use, int64_t vectors, bool whole, double other_bytes,
+                            sparsum_error *error)
 {
     knn_state *state = use->state;
     const knn_model *arrays = &state->arrays;
@@ -46,8 +47,8 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, sparsum_er
     int64_t keys = limit > 0 ? (int64_t)fmin(limit / 256, FOUND_AT_ONCE) : FOUND_AT_ONCE;
     vectors = smaller(vectors, csr_size(&arrays->ratings, arrays->of));
     state->batch_vectors = (int32_t)larger(whole ? vectors : smaller(keys / arrays->k, vectors), 1);
-    search_request request = {&arrays->ratings, arrays->of, arrays->measure,
-                              arrays->k,        vectors,    state->batch_vectors};
+    search_request request = {&arrays->ratings, arrays->of,           arrays->measure, arrays->k,
+                              vectors,          state->batch_vectors, whole ? 2 : 1,   other_bytes};
     return search_open(use->context, &request, &state->finder, error);
 }
 
@@ -95,7 +96,9 @@ static sparsum_status reverse_lists(server *use, sparsum_error *error)
 static sparsum_status start_predicting(server *use, int64_t pairs, sparsum_error *error)
 {
     const knn_model *arrays = &((knn_state *)use->state)->arrays;
-    sparsum_status status = start(use, pairs, false, error);
+    sparsum_status status = start(
+        use, pairs, false,
+        24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of), error);
     bool reversed = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
     return status == SPARSUM_OK && reversed ? reverse_lists(use, error) : status;
 }
@@ -171,7 +174,7 @@ static sparsum_status take_scratch(server *use, const audience *users, sparsum_e
 {
     knn_state *state = use->state;
     int32_t items = use->model->summary.columns;
-    double most = device_budget(use->context) / 4 / (20.0 * items);
+    double most = device_budget(use->context) / 16 / (20.0 * items);
     state->threads = (int)fmax(fmin(context_threads(use->context, users->seen.rows, 4), most), 1);
     state->scratch = arena_take(&use->host, state->threads, sizeof *state->scratch, error);
     for (int thread = 0; thread < state->threads && state->scratch; thread++)
@@ -191,7 +194,10 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
     if (by_rating && !use->predicts_ratings)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "an implicit model predicts no ratings; drop --rank-by rating");
-    sparsum_status status = start(use, of_items ? items : users->seen.rows, of_items, error);
+    /* Under a limit, the threads' sums and a batch's lists get a sixteenth each. */
+    double share = (double)use->context->memory_limit / 8;
+    sparsum_status status =
+        start(use, of_items ? items : users->seen.rows, of_items, share + 20.0 * items, error);
     if (status == SPARSUM_OK && state->finder && of_items) {
         status = find_lists(state, NULL, items, error);
         search_close(state->finder);
@@ -199,7 +205,7 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
     }
     if (status == SPARSUM_OK && by_rating && of_items)
         status = reverse_lists(use, error);
-    limits->users = (int64_t)(device_budget(use->context) / 8 / (16 + 28.0 * users->count));
+    limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
     limits->users = state->finder ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
     return status == SPARSUM_OK ? take_scratch(use, users, error) : status;

@@ -1,5 +1,7 @@
 """`neighbors`, `--weighting` and `--format dense`, judged by numpy. tests/c has the large shapes."""
 
+import re
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -84,7 +86,7 @@ def test_an_export_is_a_dense_table(films):
 def test_stars_give_the_same_bytes_everywhere(device, measure):
     random_ratings("t.csv", 3000, 700, 150_000)
     search = ["neighbors", "t.csv", "--of", "rows", *measure.split()]
-    plain = sparsum(*search, "--device", "cpu", "--threads", 1, "--memory-limit", "5M").stdout
+    plain = sparsum(*search, "--device", "cpu", "--threads", 1, "--memory-limit", "8M").stdout
     assert sparsum(*search, "--device", device, "--threads", 3).stdout == plain
     assert plain.count(b"\n") == 30_001
 
@@ -169,3 +171,11 @@ def test_rows_without_names_and_after_line_numbers():
 
 def test_a_wide_table_is_not_taken_for_cells(films):
     assert "--format dense" in refusal("neighbors", "-", input=sparsum("export", films).stdout)
+
+
+def test_the_bytes_that_a_refusal_names_are_enough(device):
+    random_ratings("t.csv", 600, 9000, 100_000)
+    for search in (["neighbors", "t.csv"], ["neighbors", "t.csv", "--of", "rows", "-k", 500]):
+        message = refusal(*search, "--device", device, "--memory-limit", "1K")
+        needed = int(re.search(r"needs [^(]*\(([0-9,]+) bytes", message)[1].replace(",", ""))
+        sparsum(*search, "--device", device, "--threads", 8, "--memory-limit", needed + 1)
