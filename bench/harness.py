@@ -52,6 +52,19 @@ def iteration_seconds(totals: list[float]) -> float:
     return statistics.median(later - earlier for earlier, later in pairwise(totals))
 
 
+def write_pattern(
+    path: Path, symmetry: str, shape: tuple[int, int], rows: NDArray[Any], columns: NDArray[Any]
+) -> None:
+    """Matrix Market, from numbers that start at 0. Numbers of a fixed width let numpy write it quickly."""
+    lines = np.full((len(rows), 18), ord(" "), np.uint8)
+    lines[:, -1] = ord("\n")
+    for end, numbers in ((7, rows.astype(np.int32) + 1), (16, columns.astype(np.int32) + 1)):
+        for place in range(8):
+            lines[:, end - place] = ord("0") + numbers // 10**place % 10
+    banner = f"%%MatrixMarket matrix coordinate pattern {symmetry}\n{shape[0]} {shape[1]} {len(rows)}\n"
+    path.write_bytes(banner.encode() + lines.tobytes())
+
+
 @dataclass(frozen=True)
 class Bench:
     build: Path
@@ -82,14 +95,8 @@ class Bench:
         path = self.work / "tiny.mtx"
         if not path.exists():
             rows, third = 10_000_000, 1_000_000
-            columns = np.random.default_rng(1).integers(1, third + 1, (rows, 3)) + third * np.arange(3)
-            lines = np.full((3 * rows, 18), ord(" "), np.uint8)
-            lines[:, -1] = ord("\n")
-            for end, numbers in ((7, np.arange(3 * rows) // 3 + 1), (16, columns.ravel())):
-                for place in range(8):
-                    lines[:, end - place] = ord("0") + numbers.astype(np.int32) // 10**place % 10
-            banner = f"%%MatrixMarket matrix coordinate pattern general\n{rows} {3 * third} {3 * rows}\n"
-            path.write_bytes(banner.encode() + lines.tobytes())
+            columns = np.random.default_rng(1).integers(0, third, (rows, 3)) + third * np.arange(3)
+            write_pattern(path, "general", (rows, 3 * third), np.arange(3 * rows) // 3, columns.ravel())
         return path
 
     def sparsum(self, *arguments: str | Path) -> Report:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
-from bench import neighbors_on_cpu
+from bench import communities, neighbors_on_cpu
 from bench.harness import CCD_OPTIONS, SHAPES, Bench, Row, duration, iteration_seconds, race
 
 THREADS = len(os.sched_getaffinity(0))
@@ -116,5 +116,6 @@ def rows(bench: Bench, libpmf: Path | None, data: Path | None) -> Iterator[Row]:
     yield reading(bench, "short", "user{0}", "item{0}")
     yield reading(bench, "long", "{1:016x}{2:016x}", "B{1:013d}")
     yield from neighbors_on_cpu.rows(bench)
+    yield from communities.rows(bench, "g1m", "cpu")
     if data:
         yield from accuracy(bench, data)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from bench import neighbors_on_gpu
+from bench import communities, neighbors_on_gpu
 from bench.harness import CCD_OPTIONS, Bench, Row, duration, iteration_seconds, race
 
 WORKLOAD = "netflix-shaped"
@@ -89,3 +89,4 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield from factor(bench)
     yield from recommend(bench)
     yield from neighbors_on_gpu.rows(bench)
+    yield from communities.rows(bench, "g5m", "cuda")

@@ -71,6 +71,26 @@ static const option_entry OPTIONS[] = {
      "the data are clicks or purchases, not ratings"},
     {FOR_KNN, 0, "classic", NULL, set_true, AT(knn.classic), "the textbook formula, around each user's mean"},
     SIMILARITY_OPTIONS(FOR_KNN, knn, ": from the data for ratings, else 0"),
+    {FOR_COMMUNITIES, 0, "effort", "fast|default|best", parse_effort, AT(communities.effort),
+     "how long to search"},
+    {FOR_COMMUNITIES, 0, "method", "leiden|louvain", parse_method, AT(communities.method),
+     "(default leiden; louvain with --effort fast)"},
+    {FOR_COMMUNITIES, 0, "resolution", "X", parse_penalty, AT(communities.resolution),
+     "higher gives smaller communities (default 1)"},
+    {FOR_COMMUNITIES, 0, "objective", "modularity|cpm", parse_objective, AT(communities.objective),
+     "cpm is the constant Potts model (default modularity)"},
+    {FOR_COMMUNITIES, 0, "directed", NULL, set_true, AT(communities.directed),
+     "edges go from the row to the column"},
+    {FOR_COMMUNITIES, 0, "bipartite", NULL, set_true, AT(communities.bipartite),
+     "rows and columns are different things, as in ratings"},
+    {FOR_COMMUNITIES, 0, "drop-loops", NULL, set_true, AT(communities.drop_loops),
+     "leave out edges from a vertex to itself"},
+    {FOR_COMMUNITIES, 0, "levels", NULL, set_true, AT(communities.levels),
+     "add nested parts of the communities, the finest first"},
+    {FOR_COMMUNITIES, 0, "tolerance", "X", parse_penalty, AT(communities.tolerance),
+     "leave a level once a sweep gains less (default: by the effort)"},
+    {FOR_COMMUNITIES, 0, "iterations", "N", parse_positive, AT(communities.iterations),
+     "run N cycles through the levels (default: by the effort)"},
     {FOR_EVALUATE, 'n', "count", "N", parse_positive, AT(evaluating.count),
      "the length of the lists that are judged (default 10)"},
     {FOR_RECOMMEND, 'n', "count", "N", parse_positive, AT(recommend.count),
@@ -81,7 +101,7 @@ static const option_entry OPTIONS[] = {
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
-    {FOR_READING, 0, "format", "table|mtx|dense", parse_text, AT(reading.format),
+    {FOR_READING, 0, "format", "table|mtx|dense|gml|metis", parse_text, AT(reading.format),
      "(default: told from the file)"},
     {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
      "the fields to read: header names, or positions from 1"},
@@ -217,6 +237,7 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     sparsum_factor_options_init(&parsed->factor, sizeof parsed->factor);
     sparsum_recommend_options_init(&parsed->recommend, sizeof parsed->recommend);
     sparsum_neighbors_options_init(&parsed->neighbors, sizeof parsed->neighbors);
+    sparsum_communities_options_init(&parsed->communities, sizeof parsed->communities);
     sparsum_knn_options_init(&parsed->knn, sizeof parsed->knn);
     sparsum_evaluate_options_init(&parsed->evaluating, sizeof parsed->evaluating);
     sparsum_export_options_init(&parsed->exporting, sizeof parsed->exporting);

@@ -16,7 +16,8 @@ enum {
     FOR_NAMING = 1 << 7,
     FOR_NEIGHBORS = 1 << 8,
     FOR_KNN = 1 << 9,
-    FOR_EVALUATE = 1 << 10
+    FOR_EVALUATE = 1 << 10,
+    FOR_COMMUNITIES = 1 << 11
 };
 
 typedef struct text_list {
@@ -33,6 +34,7 @@ typedef struct arguments {
     sparsum_export_options exporting;
     sparsum_neighbors_options neighbors;
     sparsum_knn_options knn;
+    sparsum_communities_options communities;
     sparsum_evaluate_options evaluating;
     text_list ids; /* of users, or of vectors */
     const char *output, *report, *names, *test;
@@ -53,7 +55,7 @@ typedef struct command {
 } command;
 
 extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMMAND, RECOMMEND_COMMAND,
-    EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND;
+    EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND, COMMUNITIES_COMMAND;
 
 /* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,

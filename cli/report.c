@@ -17,6 +17,24 @@ void report_add_iteration(session *run, const sparsum_iteration *iteration)
     run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
 }
 
+void report_add_level(session *run, const sparsum_level *level)
+{
+    if (!run->levels)
+        run->levels = json_array();
+    json_t *entry =
+        json_pack("{s:i, s:i, s:i, s:f, s:f}", "cycle", level->cycle, "vertices", level->vertices, "sweeps",
+                  level->sweeps, "modularity", level->modularity, "seconds", level->seconds);
+    run->report_is_incomplete |= json_array_append_new(run->levels, entry) != 0;
+}
+
+void report_add_partition(session *run, const sparsum_partition *partition)
+{
+    run->quality = json_pack("{s:i, s:I, s:i, s:f, s:O*}", "vertices", partition->vertices, "edges",
+                             (json_int_t)partition->edges, "communities", partition->communities,
+                             "modularity", partition->modularity, "levels", run->levels);
+    run->report_is_incomplete |= !run->quality;
+}
+
 static json_t *real_or_null(double metric)
 {
     return metric < 0 ? json_null() : json_real(metric);

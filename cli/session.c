@@ -88,6 +88,7 @@ void session_close(session *run)
     console_clear_bar(&run->console);
     json_decref(run->iterations);
     json_decref(run->quality);
+    json_decref(run->levels);
     sparsum_result_free(run->result);
     sparsum_model_free(run->model);
     sparsum_table_free(run->second_table);

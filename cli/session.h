@@ -17,6 +17,7 @@ typedef struct session {
     sparsum_model *model;
     sparsum_result *result;
     json_t *iterations; /* for the report; NULL unless the command iterates */
+    json_t *levels;     /* likewise */
     json_t *quality;    /* more keys for the report, or NULL */
     bool report_is_incomplete;
 } session;
@@ -44,6 +45,8 @@ void session_say_device(session *run);
 
 /* In report.c. */
 void report_add_iteration(session *run, const sparsum_iteration *iteration);
+void report_add_level(session *run, const sparsum_level *level);
+void report_add_partition(session *run, const sparsum_partition *partition);
 void report_add_metrics(session *run, const sparsum_metrics *metrics);
 sparsum_status report_write(session *run);
 

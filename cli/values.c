@@ -182,3 +182,24 @@ const char *parse_rank_by(const char *text, void *to)
     *(sparsum_rank_by *)to = (sparsum_rank_by)(SPARSUM_RANK_BY_SIMILARITY + index);
     return index < 0 ? "similarity or rating" : NULL;
 }
+
+const char *parse_effort(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"default", "fast", "best", NULL});
+    *(sparsum_effort *)to = (sparsum_effort)(index < 0 ? 0 : index);
+    return index < 0 ? "fast, default or best" : NULL;
+}
+
+const char *parse_method(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"leiden", "louvain", NULL});
+    *(sparsum_community_method *)to = (sparsum_community_method)(SPARSUM_LEIDEN + index);
+    return index < 0 ? "leiden or louvain" : NULL;
+}
+
+const char *parse_objective(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"modularity", "cpm", NULL});
+    *(sparsum_objective *)to = index == 1 ? SPARSUM_CPM : SPARSUM_MODULARITY;
+    return index < 0 ? "modularity or cpm" : NULL;
+}

@@ -225,7 +225,7 @@ typedef enum sparsum_choice { SPARSUM_AUTO = 0, SPARSUM_YES = 1, SPARSUM_NO = 2 
 
 typedef struct sparsum_read_options {
     size_t size;
-    const char *format;    /* "table", "mtx" or "dense"; NULL: tell from the file */
+    const char *format;    /* "table", "mtx", "dense", "gml" or "metis"; NULL: tell from the file */
     const char *columns;   /* "ROW,COLUMN[,VALUE[,TIME]]": header names, or positions from 1 */
     const char *separator; /* up to 8 bytes; " " means runs of spaces and tabs; NULL: tell from the file */
     sparsum_choice header;
@@ -252,7 +252,7 @@ typedef struct sparsum_entries {
 } sparsum_entries;
 
 typedef struct sparsum_table_summary {
-    const char *format; /* "table", "mtx", "dense" or "arrays" */
+    const char *format; /* as in the read options, or "arrays" */
     const char *layout; /* in words: the separator, the header and the role of each field */
     int32_t rows, columns;
     int64_t records; /* as read, repeats included */
@@ -408,6 +408,72 @@ SPARSUM_API void sparsum_knn_options_init(sparsum_knn_options *options, size_t s
 SPARSUM_API sparsum_status sparsum_knn(sparsum_context *context, sparsum_table *table,
                                        const sparsum_knn_options *options, sparsum_model **model,
                                        sparsum_error *error);
+
+/* ---- Communities ---- */
+
+typedef enum sparsum_effort {
+    SPARSUM_EFFORT_DEFAULT = 0,
+    SPARSUM_EFFORT_FAST = 1,
+    SPARSUM_EFFORT_BEST = 2
+} sparsum_effort;
+
+typedef enum sparsum_community_method {
+    SPARSUM_METHOD_AUTO = 0, /* Leiden, unless the effort is SPARSUM_EFFORT_FAST */
+    SPARSUM_LEIDEN = 1,
+    SPARSUM_LOUVAIN = 2
+} sparsum_community_method;
+
+typedef enum sparsum_objective {
+    SPARSUM_MODULARITY = 0,
+    SPARSUM_CPM = 1 /* the constant Potts model: weight inside, less resolution x pairs inside */
+} sparsum_objective;
+
+/* One visit to a level of contraction, on a cycle's way down or up. */
+typedef struct sparsum_level {
+    int32_t cycle; /* from 1 */
+    int32_t vertices, sweeps;
+    double modularity;
+    double seconds; /* of compute, since the call began */
+} sparsum_level;
+
+typedef void (*sparsum_level_callback)(void *data, const sparsum_level *level);
+
+typedef struct sparsum_communities_options {
+    size_t size;
+    sparsum_effort effort;
+    sparsum_community_method method;
+    sparsum_objective objective;
+    int32_t iterations; /* cycles through the levels; 0: by the effort */
+    double resolution;  /* default 1; higher gives smaller communities */
+    double tolerance;   /* the least gain of a sweep, as a share of all weight; negative: by the effort */
+    bool directed;
+    bool bipartite; /* rows and columns are different vertices */
+    bool drop_loops;
+    bool levels; /* adds level_1, level_2, ...: nested parts of the communities, the finest first */
+    sparsum_level_callback on_level;
+    void *level_data;
+} sparsum_communities_options;
+
+#define SPARSUM_LARGEST_COMMUNITIES 5
+
+typedef struct sparsum_partition {
+    size_t size;
+    int64_t edges;
+    double modularity; /* at the options' resolution; at 1 for SPARSUM_CPM */
+    int32_t vertices, communities;
+    int32_t largest[SPARSUM_LARGEST_COMMUNITIES]; /* their sizes; 0 where there are fewer */
+} sparsum_partition;
+
+SPARSUM_API void sparsum_communities_options_init(sparsum_communities_options *options, size_t size);
+SPARSUM_API void sparsum_partition_init(sparsum_partition *partition, size_t size);
+
+/* id, community, and side ("row" or "column") if bipartite. Communities are connected, and numbered from 0
+ * by falling size. The same seed gives the same answer on every device. Repeats add up, and an undirected
+ * edge has the larger weight of its two directions. `partition`, unless NULL, gets a summary. */
+SPARSUM_API sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *table,
+                                               const sparsum_communities_options *options,
+                                               sparsum_partition *partition, sparsum_result **result,
+                                               sparsum_error *error);
 
 /* ---- Using a model ---- */
 

@@ -39,3 +39,11 @@ sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t coun
         return cub::DeviceScan::ExclusiveSum(scratch, bytes, numbers, numbers, count, context->gpu->stream);
     });
 }
+
+sparsum_status gpu_scan_in(sparsum_context *context, int32_t *numbers, int32_t count, void *scratch,
+                           size_t scratch_bytes, sparsum_error *error)
+{
+    return gpu_check(
+        cub::DeviceScan::ExclusiveSum(scratch, scratch_bytes, numbers, numbers, count, context->gpu->stream),
+        "scanning", error);
+}

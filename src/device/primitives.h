@@ -20,4 +20,8 @@ sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs, spars
 /* Replaces each number by the sum of those before it. */
 sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count, sparsum_error *error);
 
+/* The same without an allocation. A scratch of 64 kB and a byte for 16 numbers is enough. */
+sparsum_status gpu_scan_in(sparsum_context *context, int32_t *numbers, int32_t count, void *scratch,
+                           size_t scratch_bytes, sparsum_error *error);
+
 #endif

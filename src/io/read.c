@@ -12,13 +12,54 @@ void sparsum_read_options_init(sparsum_read_options *options, size_t size)
     options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
 }
 
+typedef struct format {
+    const char *name;
+    format_reader *read;
+    const char *endings[2]; /* of the file names that are taken for it */
+} format;
+
+static const format FORMATS[] = {{"table", read_table, {0}},
+                                 {"mtx", read_mtx, {0}},
+                                 {"dense", read_dense, {0}},
+                                 {"gml", read_gml, {".gml"}},
+                                 {"metis", read_metis, {".graph", ".metis"}}};
+
+static const format *format_named(const char *name)
+{
+    for (int index = 0; index < COUNT_OF(FORMATS); index++)
+        if (strcmp(name, FORMATS[index].name) == 0)
+            return &FORMATS[index];
+    return NULL;
+}
+
+/* Drops the ending if the name has it. */
+static bool drop_ending(sparsum_text *name, const char *ending)
+{
+    size_t length = strlen(ending);
+    bool has = name->length >= length && strncasecmp(name->data + name->length - length, ending, length) == 0;
+    name->length -= has ? length : 0;
+    return has;
+}
+
+static const format *format_of(const source *input)
+{
+    if (looks_like_mtx(input))
+        return format_named("mtx");
+    sparsum_text name = text_of(input->name);
+    drop_ending(&name, ".gz");
+    for (const format *known = FORMATS; known < FORMATS + COUNT_OF(FORMATS); known++)
+        for (int index = 0; index < COUNT_OF(known->endings) && known->endings[index]; index++)
+            if (drop_ending(&name, known->endings[index]))
+                return known;
+    return format_named("table");
+}
+
 static sparsum_status check_options(const sparsum_read_options *options, sparsum_error *error)
 {
-    const char *format = options->format;
-    if (format && strcmp(format, "table") != 0 && strcmp(format, "mtx") != 0 && strcmp(format, "dense") != 0)
+    if (options->format && !format_named(options->format))
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "this version reads the formats table, mtx and dense, not %s",
-                    phrase_quoted(text_of(format)).text);
+                    "this version reads the formats table, mtx, dense, gml and metis, not %s",
+                    phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
         return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
     return SPARSUM_OK;
@@ -29,10 +70,8 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
 {
     if (starts_like_model(input->begin, (size_t)(input->buffer + input->filled - input->begin)))
         return fail_at(error, input->name, 0, "this is a model, where a table is needed");
-    if (options->format && strcmp(options->format, "dense") == 0)
-        return read_dense(input, options, table, error);
-    bool mtx = options->format ? strcmp(options->format, "mtx") == 0 : looks_like_mtx(input);
-    return mtx ? read_mtx(input, options, table, error) : read_table(input, options, table, error);
+    return (options->format ? format_named(options->format) : format_of(input))
+        ->read(input, options, table, error);
 }
 
 static void swap_axes(sparsum_table *table)

@@ -5,15 +5,12 @@
 #include "io/source.h"
 #include "table/table.h"
 
-sparsum_status read_table(source *input, const sparsum_read_options *options, sparsum_table *table,
-                          sparsum_error *error);
+typedef sparsum_status format_reader(source *input, const sparsum_read_options *options, sparsum_table *table,
+                                     sparsum_error *error);
 
-sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
-                          sparsum_error *error);
+format_reader read_table, read_dense, read_mtx, read_metis, read_gml;
 
 /* Whether the source starts with Matrix Market's banner. */
 bool looks_like_mtx(const source *input);
-sparsum_status read_mtx(source *input, const sparsum_read_options *options, sparsum_table *table,
-                        sparsum_error *error);
 
 #endif

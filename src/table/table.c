@@ -61,6 +61,19 @@ static const csr *cached_view(const sparsum_table *table, sparsum_repeats rule)
     return NULL;
 }
 
+static void set_entries(sparsum_table *table, int64_t entries)
+{
+    table->summary.entries = entries;
+    table->summary.repeats = table->summary.records - entries;
+}
+
+void table_note_entries(sparsum_table *table, int64_t entries)
+{
+    pthread_mutex_lock(&table->lock);
+    set_entries(table, entries);
+    pthread_mutex_unlock(&table->lock);
+}
+
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error)
 {
@@ -72,10 +85,8 @@ sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsu
     if (!*view && status == SPARSUM_OK) {
         *view = &table->views[rule];
         status = view_build(context, table, rule, &table->views[rule], error);
-        if (status == SPARSUM_OK) {
-            table->summary.entries = (*view)->entries;
-            table->summary.repeats = table->summary.records - (*view)->entries;
-        }
+        if (status == SPARSUM_OK)
+            set_entries(table, (*view)->entries);
     }
     pthread_mutex_unlock(&table->lock);
     return status;

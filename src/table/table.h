@@ -33,6 +33,9 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table);
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error);
 
+/* For a method that has merged the repeats without a view. */
+void table_note_entries(sparsum_table *table, int64_t entries);
+
 /* For calls that need the records in their order: fails if they are gone. */
 sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error);
 

@@ -38,7 +38,7 @@ def test_every_command_has_help_with_an_example(command):
         ("factor a -o m --seed -1", "whole number"),
         ("factor a -o m --memory-limit lots", "512M"),
         ("factor a -o m --device tpu", "auto, cpu, cuda"),
-        ("factor a -o m --format xlsx", "table, mtx and dense"),
+        ("factor a -o m --format xlsx", "table, mtx, dense"),
         ("factor - -o m --test -", "only one input"),
         ("factor a -o m --report ./m", "the same file"),
         ("info a -o out.csv.gz", "gzip"),

@@ -1,0 +1,88 @@
+"""Communities on either device; on the CPU, beside NetworKit's PLM."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from bench.harness import Bench, Report, Row, duration, write_pattern
+
+# Vertices, mean degree asked of the generator, and the share of edges that go anywhere.
+GRAPHS = {"g1m": ("1000000", "20", "0.3"), "g5m": ("5000000", "40", "0.3")}
+
+
+def planted(bench: Bench, name: str) -> Path:
+    path = bench.work / f"{name}.mtx"
+    if not path.exists():
+        generator = bench.build / "bench" / "workload"
+        subprocess.run([generator, "graph", *GRAPHS[name], "1", bench.work / name, "text"], check=True)
+    return path
+
+
+def awkward(bench: Bench) -> Iterator[tuple[str, Path]]:
+    path = bench.work / "awkward.mtx"
+    later = np.repeat(np.arange(2000 * 2000), 2)
+    earlier = later - np.tile((2000, 1), len(later) // 2)
+    kept = (earlier >= 0) & ((later - earlier > 1) | (later % 2000 > 0))
+    write_pattern(path, "symmetric", (2000 * 2000, 2000 * 2000), later[kept], earlier[kept])
+    yield "a 2,000 x 2,000 grid", path
+    later = np.repeat(np.arange(1, 1_000_001), 2)
+    earlier = (later - 1) * np.tile((0, 1), len(later) // 2)
+    write_pattern(path, "symmetric", (1_000_001, 1_000_001), later[1:], earlier[1:])
+    yield "a path of a million with a hub joined to all", path
+
+
+def time_plm(graph: Path) -> tuple[float, float]:
+    """Its seconds and its modularity."""
+    import networkit  # the GPU's benchmarks run without it
+
+    vertices, _, entries = np.fromfile(graph.with_suffix(".bin"), np.int64, 3)
+    later, earlier = np.fromfile(graph.with_suffix(".bin"), np.int32, offset=24).reshape(3, entries)[:2]
+    once = later > earlier
+    network = networkit.Graph(int(vertices))
+    network.addEdges((later[once].astype(np.uint64), earlier[once].astype(np.uint64)))
+    began = time.perf_counter()
+    partition = networkit.community.PLM(network).run().getPartition()
+    return time.perf_counter() - began, networkit.community.Modularity().getQuality(partition, network)
+
+
+def cluster(bench: Bench, graph: Path, effort: str, device: str) -> Report:
+    return bench.sparsum("communities", graph, "--effort", effort, "--device", device, "-o", os.devnull)
+
+
+def median_seconds(reports: list[Report]) -> float:
+    return float(statistics.median(report["seconds"]["compute"] for report in reports))
+
+
+def summary(reports: list[Report]) -> str:
+    return f"{duration(median_seconds(reports))}, modularity {reports[0]['modularity']:.6f}"
+
+
+def rows(bench: Bench, name: str, device: str) -> Iterator[Row]:
+    graph = planted(bench, name)
+    ours: dict[str, list[Report]] = {"fast": [], "default": []}
+    theirs = []
+    for _ in range(bench.repeats):
+        for effort, reports in ours.items():
+            reports.append(cluster(bench, graph, effort, device))
+        if device == "cpu":
+            theirs.append(time_plm(graph))
+    for effort, reports in ours.items():
+        what = f"communities of {name}, effort {effort}"
+        if theirs:
+            seconds, modularity = statistics.median_low(theirs)
+            peer = f"NetworKit PLM: {duration(seconds)}, {modularity:.6f}"
+            yield Row(what, summary(reports), peer, seconds / median_seconds(reports))
+        else:
+            yield Row(what, summary(reports))
+            each = reports[0]["peak_bytes"]["device"] / (2 * reports[0]["edges"])
+            yield Row("its device memory", f"{each:.1f} bytes a direction of an edge")
+    for what, path in awkward(bench):
+        yield Row(
+            f"communities of {what}",
+            summary([cluster(bench, path, "default", device) for _ in range(bench.repeats)]),
+        )

@@ -1,0 +1,64 @@
+#include <stdio.h>
+
+#include "session.h"
+
+static void on_level(void *data, const sparsum_level *level)
+{
+    report_add_level(data, level);
+}
+
+static void say_partition(session *run, const sparsum_partition *found)
+{
+    char sizes[128] = "";
+    for (int at = 0, used = 0; at < SPARSUM_LARGEST_COMMUNITIES && found->largest[at] > 0; at++)
+        used += snprintf(sizes + used, sizeof sizes - (size_t)used, "%s%s", at ? "; " : "",
+                         grouped_digits(found->largest[at]).text);
+    console_say(&run->console,
+                "found %s communit%s among %s vertices and %s edge%s: modularity %.6f, largest sizes %s",
+                grouped_digits(found->communities).text, found->communities == 1 ? "y" : "ies",
+                grouped_digits(found->vertices).text, grouped_digits(found->edges).text, plural(found->edges),
+                found->modularity, sizes);
+    if (run->arguments.communities.objective == SPARSUM_CPM && found->communities == found->vertices)
+        console_say(&run->console,
+                    "note: every vertex is alone; for cpm, --resolution is the least density of a "
+                    "community, so try a lower one, such as 0.05");
+}
+
+static sparsum_status run_communities(session *run)
+{
+    arguments *given = &run->arguments;
+    if (given->names && given->communities.bipartite)
+        return usage_error(&run->error,
+                           "--names names one kind of id, and --bipartite lists two; drop --names");
+    given->communities.on_level = given->report ? on_level : NULL;
+    given->communities.level_data = run;
+    sparsum_partition found;
+    sparsum_partition_init(&found, sizeof found);
+    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
+    if (status == SPARSUM_OK)
+        status = sparsum_communities(run->context, run->table, &given->communities, &found, &run->result,
+                                     &run->error);
+    if (status == SPARSUM_OK)
+        status = session_write_result(run);
+    if (status != SPARSUM_OK)
+        return status;
+    report_add_partition(run, &found);
+    session_say_repeats(run, SPARSUM_REPEATS_SUM);
+    say_partition(run, &found);
+    session_say_device(run);
+    return SPARSUM_OK;
+}
+
+const command COMMUNITIES_COMMAND = {
+    .name = "communities",
+    .usage = "DATA [--effort fast|default|best] [--resolution X]",
+    .operands = 1,
+    .option_sets = FOR_COMMUNITIES | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .summary = "split a graph into connected communities",
+    .description =
+        "Prints  id community  for each vertex, with communities numbered from 0 by falling size. Each line\n"
+        "of DATA is an edge, with maybe a weight; METIS and GML files work too. Every community is\n"
+        "connected, and a seed gives the same answer on every device.",
+    .example = "  sparsum communities friends.csv -o groups.csv\n"
+               "  sparsum neighbors ratings.csv | sparsum communities - --names movies.csv",
+    .run = run_communities};

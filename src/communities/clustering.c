@@ -1,0 +1,449 @@
+/* A cycle goes down and up through levels of contraction. On the way down it moves vertices (Blondel,
+ * Guillaume, Lambiotte and Lefebvre, 2008), refines each community into connected parts (Traag, Waltman and
+ * van Eck, 2019), and contracts those. On the way up, each level takes its labels from the one above and
+ * moves its vertices again. The next cycle starts from that result.
+ *
+ * A sweep is kept only if it raises the objective, which is a function of the partition alone. So no
+ * partition comes twice, and every search ends. */
+#include "communities/clustering.h"
+
+#include <math.h>
+
+#include "base/random.h"
+
+enum { MOST_SWEEPS = 100, ALIGNMENT = 256 };
+
+static bool going(const clustering *job)
+{
+    return job->device->status == SPARSUM_OK;
+}
+
+static void run(const clustering *job, pass_number pass, const graph_work *work, int64_t count)
+{
+    job->device->steps->run(job->device, pass, work, count);
+}
+
+static void clear(const clustering *job, void *memory, int64_t count, size_t size)
+{
+    job->device->steps->clear(job->device, memory, count * (int64_t)size);
+}
+
+static void copy_labels(const clustering *job, int32_t *to, const int32_t *from, int32_t count)
+{
+    job->device->steps->copy(job->device, to, from, count * (int64_t)sizeof *to);
+}
+
+static size_t mass_bytes(const clustering *job)
+{
+    return (size_t)job->work.sides * sizeof(int64_t);
+}
+
+static graph_work work_on(const clustering *job, const graph_level *level)
+{
+    graph_work work = job->work;
+    work.level = *level;
+    work.groups = level->labels;
+    /* The fewer the vertices, the more those of one batch crowd into the same communities. */
+    work.batches = level->vertices > 1 << 17 ? 4 : level->vertices > 1 << 12 ? 8 : 16;
+    return work;
+}
+
+static void sum_by_group(const clustering *job, graph_work work, const int64_t *masses, int64_t *sums,
+                         int32_t groups)
+{
+    work.summed = masses;
+    work.sums = sums;
+    clear(job, sums, groups, mass_bytes(job));
+    run(job, PASS_add_mass, &work, work.level.vertices);
+}
+
+/* The sum of cross(total, total) over the groups, given the most that it can be. */
+static double sum_crosses(const clustering *job, int64_t *totals, int32_t groups, double most)
+{
+    graph_work work = job->work;
+    work.sums = totals;
+    work.rate = ldexp(1, 60 - ilogb(most + 1));
+    return (double)job->device->steps->sum(job->device, PASS_weigh_group, &work, groups) / work.rate;
+}
+
+static double objective(const clustering *job, const graph_level *level, int64_t inside)
+{
+    return (double)inside -
+           job->work.rate * sum_crosses(job, job->work.totals, level->vertices, job->most_cross);
+}
+
+/* With two sides, each has half of the total. */
+static double modularity_cross(const clustering *job)
+{
+    return (double)job->total * (double)job->total / job->work.sides;
+}
+
+/* For the constant Potts model, this leaves the totals wrong. */
+static double modularity_of(const clustering *job, const graph_level *level)
+{
+    if (job->total == 0)
+        return 0;
+    if (job->plan.potts)
+        sum_by_group(job, work_on(job, level), level->strengths, job->work.totals, level->vertices);
+    double most = modularity_cross(job);
+    double expected = sum_crosses(job, job->work.totals, level->vertices, most) / most;
+    return (double)job->inside / (double)job->total - (job->plan.potts ? 1 : job->plan.resolution) * expected;
+}
+
+static void sum_totals(const clustering *job, const graph_level *level)
+{
+    sum_by_group(job, work_on(job, level), level->masses, job->work.totals, level->vertices);
+}
+
+static sweep_result sweep(clustering *job, graph_work *work)
+{
+    graph_device *device = job->device;
+    work->salt = (uint32_t)random_mix(random_mix(device->context->seed) + job->sweeps++);
+    if (going(job))
+        device->status = context_progress(device->context, "clustering", job->progress, device->error);
+    return device->steps->sweep(device, work);
+}
+
+/* Needs the totals, and keeps them. Returns the number of sweeps. */
+static int32_t move_vertices(clustering *job, const graph_level *level, bool from_singles)
+{
+    graph_work work = work_on(job, level);
+    work.from_singles = from_singles;
+    run(job, PASS_wake, &work, level->vertices);
+    double score = objective(job, level, job->inside);
+    int32_t sweeps = 0;
+    while (going(job) && sweeps++ < MOST_SWEEPS) {
+        copy_labels(job, work.before, level->labels, level->vertices);
+        sweep_result done = sweep(job, &work);
+        if (done.moved == 0)
+            break;
+        double next = objective(job, level, job->inside + done.inside);
+        if (next <= score) {
+            /* Moves of one batch have spoilt each other, which smaller batches make rarer. */
+            run(job, PASS_undo_sweep, &work, level->vertices);
+            if (work.batches * 2 > MOST_BATCHES)
+                break;
+            work.batches *= 2;
+            continue;
+        }
+        job->inside += done.inside;
+        work.from_singles = false;
+        if (next - score < job->plan.tolerance * (double)job->total)
+            break;
+        score = next;
+    }
+    return (int32_t)smaller(sweeps, MOST_SWEEPS);
+}
+
+/* Numbers the groups in `work.numbers`, and returns how many there are. */
+static int32_t count_groups(const clustering *job, const graph_work *work)
+{
+    clear(job, work->numbers, (int64_t)work->level.vertices + 1, sizeof(int32_t));
+    run(job, PASS_mark_group, work, work->level.vertices);
+    return job->device->steps->scan(job->device, work->numbers, work->level.vertices);
+}
+
+/* Returns how many vertices joined another. Spoils the totals. */
+static int64_t refine(clustering *job, const graph_level *level)
+{
+    graph_work work = work_on(job, level);
+    work.groups = job->refined;
+    work.within = level->labels;
+    work.batches = (int32_t)smaller(work.batches, 8);
+    run(job, PASS_make_single, &work, level->vertices);
+    run(job, PASS_wake, &work, level->vertices);
+    return sweep(job, &work).moved;
+}
+
+static void *take(clustering *job, int64_t count, size_t size)
+{
+    int64_t bytes = divide_up(count * (int64_t)size, ALIGNMENT) * ALIGNMENT;
+    if (job->slab_used + bytes > job->slab_bytes)
+        return device_take(job->device, &job->spilled, count, size);
+    job->slab_used += bytes;
+    return job->slab + job->slab_used - bytes;
+}
+
+/* The edges are written into the rest of the slab. If they don't fit, their number is known by then. */
+static void contract_edges(clustering *job, graph_work *work)
+{
+    graph_level *coarse = &work->coarse;
+    size_t edge_bytes = (size_t)coarse->words * sizeof(int32_t);
+    coarse->edges = (int32_t *)(job->slab + job->slab_used);
+    coarse->entries = (int32_t)smaller((job->slab_bytes - job->slab_used) / (int64_t)edge_bytes, INT32_MAX);
+    int32_t room = coarse->entries;
+    coarse->entries = job->device->steps->contract(job->device, work);
+    coarse->edges = take(job, coarse->entries, edge_bytes);
+    if (coarse->entries > room)
+        job->device->steps->contract(job->device, work);
+}
+
+/* Makes the next level from the groups in `work`, which count_groups has numbered. */
+static graph_level contract(clustering *job, graph_level *level, graph_work work, int32_t groups)
+{
+    graph_level *coarse = &work.coarse;
+    work.level.parents = level->parents = take(job, level->vertices, sizeof(int32_t));
+    *coarse = (graph_level){.vertices = groups, .words = job->coarse_words};
+    coarse->rows = take(job, groups, sizeof(span));
+    coarse->labels = take(job, groups, sizeof(int32_t));
+    coarse->masses = take(job, groups, mass_bytes(job));
+    coarse->strengths = job->plan.potts ? take(job, groups, mass_bytes(job)) : coarse->masses;
+
+    run(job, PASS_find_parent, &work, level->vertices);
+    clear(job, work.starts, (int64_t)groups + 1, sizeof(int32_t));
+    run(job, PASS_count_member, &work, level->vertices);
+    job->device->steps->scan(job->device, work.starts, groups);
+    run(job, PASS_place_member, &work, level->vertices);
+    clear(job, work.numbers, level->vertices, sizeof(int32_t));
+    run(job, PASS_elect_label, &work, groups);
+    run(job, PASS_take_label, &work, groups);
+
+    work.groups = level->parents;
+    sum_by_group(job, work, level->masses, coarse->masses, groups);
+    if (job->plan.potts)
+        sum_by_group(job, work, level->strengths, coarse->strengths, groups);
+    contract_edges(job, &work);
+    sum_totals(job, coarse);
+    return *coarse;
+}
+
+static void report_level(clustering *job, const graph_level *level, int32_t cycle, int32_t sweeps)
+{
+    sparsum_context *context = job->device->context;
+    if (!job->on_level)
+        return;
+    sparsum_level told = {.cycle = cycle + 1,
+                          .vertices = level->vertices,
+                          .sweeps = sweeps,
+                          .modularity = modularity_of(job, level)};
+    if (job->plan.potts)
+        sum_totals(job, level);
+    context_enter(context, PHASE_COMPUTE);
+    told.seconds = context->seconds[PHASE_COMPUTE] - job->compute_before;
+    if (going(job))
+        job->on_level(job->level_data, &told);
+}
+
+static void go_down(clustering *job, int32_t cycle, bool from_singles)
+{
+    for (job->depth = 1; going(job); job->depth++) {
+        graph_level *level = &job->levels[job->depth - 1];
+        /* The cycle before has just moved the finest vertices. */
+        int32_t sweeps = job->depth > 1 || from_singles ? move_vertices(job, level, from_singles) : 0;
+        report_level(job, level, cycle, sweeps);
+        graph_work work = work_on(job, level);
+        int32_t groups = count_groups(job, &work);
+        if (groups == level->vertices || job->depth == MOST_LEVELS)
+            break;
+        /* A refinement that joins next to nothing would only add a level. */
+        if (job->plan.refine) {
+            bool useful = refine(job, level) * 8 > level->vertices - groups;
+            work.groups = useful ? job->refined : level->labels;
+            groups = count_groups(job, &work);
+        }
+        from_singles = work.groups == level->labels;
+        level[1] = contract(job, level, work, groups);
+    }
+}
+
+/* A coarse level's labels are also labels of the finer one, so its totals stay. */
+static void go_up(clustering *job, int32_t cycle)
+{
+    for (int32_t depth = job->depth - 2; depth >= 0 && going(job); depth--) {
+        const graph_level *level = &job->levels[depth];
+        graph_work work = work_on(job, level);
+        work.coarse = level[1];
+        run(job, PASS_inherit_label, &work, level->vertices);
+        clear(job, work.totals + (int64_t)work.coarse.vertices * work.sides,
+              level->vertices - work.coarse.vertices, mass_bytes(job));
+        report_level(job, level, cycle, move_vertices(job, level, false));
+    }
+}
+
+/* Leaves in `work.before` the first vertex of each one's connected piece. */
+static void find_pieces(const clustering *job, const int32_t *within)
+{
+    graph_work work = work_on(job, &job->levels[0]);
+    work.groups = job->refined;
+    work.within = within;
+    work.totals = NULL;
+    run(job, PASS_make_single, &work, work.level.vertices);
+    job->device->steps->join(job->device, &work);
+    run(job, PASS_find_root, &work, work.level.vertices);
+}
+
+/* No edge joins two pieces, so this can only lower the penalty. */
+static void split_pieces(const clustering *job)
+{
+    const graph_level *finest = &job->levels[0];
+    find_pieces(job, NULL);
+    copy_labels(job, finest->labels, job->work.before, finest->vertices);
+    sum_totals(job, finest);
+}
+
+static void run_cycle(clustering *job, int32_t cycle, bool from_singles)
+{
+    arena_release(&job->spilled);
+    job->slab_used = 0;
+    go_down(job, cycle, from_singles);
+    go_up(job, cycle);
+}
+
+/* Returns the objective. */
+static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
+{
+    const graph_level *finest = &job->levels[0];
+    graph_work work = work_on(job, finest);
+    run(job, PASS_make_single, &work, finest->vertices);
+    job->inside = job->loops;
+    double score = -INFINITY;
+    for (int32_t cycle = 0, idle = 0; cycle < job->plan.cycles && idle <= job->plan.patience && going(job);
+         cycle++) {
+        job->progress = (start + (double)cycle / job->plan.cycles) / job->plan.starts;
+        run_cycle(job, (*cycles)++, cycle == 0);
+        double next = objective(job, finest, job->inside);
+        idle = next - score > job->plan.tolerance * (double)job->total ? 0 : idle + 1;
+        score = next;
+    }
+    split_pieces(job);
+    return objective(job, finest, job->inside);
+}
+
+void clustering_run(clustering *job)
+{
+    const graph_level *finest = &job->levels[0];
+    job->slab = device_take(job->device, &job->device->memory, job->slab_bytes, 1);
+    double best = -INFINITY;
+    int64_t best_inside = 0;
+    int32_t cycles = 0;
+    for (int32_t start = 0; start < job->plan.starts && going(job); start++) {
+        double score = run_from_singles(job, start, &cycles);
+        if (job->plan.starts > 1 && score > best) {
+            best = score;
+            best_inside = job->inside;
+            copy_labels(job, job->best, finest->labels, finest->vertices);
+        }
+    }
+    if (job->plan.starts > 1) {
+        job->inside = best_inside;
+        copy_labels(job, finest->labels, job->best, finest->vertices);
+        sum_totals(job, finest);
+        run_cycle(job, cycles, false); /* so that the levels are those of this partition */
+        split_pieces(job);
+    }
+}
+
+double clustering_modularity(clustering *job)
+{
+    return modularity_of(job, &job->levels[0]);
+}
+
+int32_t clustering_number(clustering *job, int32_t level)
+{
+    const graph_level *finest = &job->levels[0];
+    graph_work work = work_on(job, finest);
+    if (level > 0) {
+        work.groups = work.members;
+        copy_labels(job, work.groups, finest->parents, finest->vertices);
+        for (int32_t above = 1; above < level; above++) {
+            work.level.parents = job->levels[above].parents;
+            run(job, PASS_climb, &work, finest->vertices);
+        }
+        find_pieces(job, work.groups);
+        work.groups = work.before;
+    }
+    int32_t groups = count_groups(job, &work);
+    work.level.parents = work.members;
+    run(job, PASS_find_parent, &work, finest->vertices);
+    clear(job, work.starts, groups, sizeof(int32_t));
+    run(job, PASS_count_member, &work, finest->vertices);
+    return groups;
+}
+
+static int32_t coarse_words_for(const graph_source *source)
+{
+    return source->total <= INT32_MAX ? NARROW : WIDE;
+}
+
+static double finest_bytes(const graph_steps *steps, const graph_source *source, const clustering_plan *plan)
+{
+    double vertices = source->vertices;
+    double entries = (double)source->entries;
+    return vertices * (37 + 8.0 * source->sides * (2 + plan->potts)) + 4 * entries * source->words +
+           steps->bytes(vertices, entries, coarse_words_for(source)) + 16 * ALIGNMENT;
+}
+
+/* What the coarse levels of most graphs fit in. */
+static double slab_bytes(const graph_source *source, const clustering_plan *plan)
+{
+    double edges = (plan->refine ? 1.75 : 0.75) * 4 * (double)source->entries * coarse_words_for(source);
+    return edges + source->vertices * (16 + 8.0 * source->sides * (1 + plan->potts)) +
+           8.0 * MOST_LEVELS * ALIGNMENT;
+}
+
+double clustering_bytes(const graph_steps *steps, const graph_source *source, const clustering_plan *plan)
+{
+    double list = (double)source->edges.count * (source->edges.weights ? 12 : 8);
+    return finest_bytes(steps, source, plan) + fmax(slab_bytes(source, plan), list);
+}
+
+static void choose_objective(clustering *job, const graph_source *source)
+{
+    double vertices = source->vertices;
+    double rows = source->edges.first_target;
+    if (job->plan.potts) {
+        job->work.rate = job->plan.resolution * source->edges.scale;
+        job->most_cross = rows > 0 ? 2 * rows * (vertices - rows) : source->sides * vertices * vertices;
+    } else {
+        job->work.rate = source->total ? job->plan.resolution * source->sides / (double)source->total : 0;
+        job->most_cross = modularity_cross(job);
+    }
+}
+
+void clustering_start(clustering *job, const graph_source *source)
+{
+    graph_device *device = job->device;
+    arena *memory = &device->memory;
+    int64_t vertices = source->vertices;
+    job->total = source->total;
+    job->loops = source->loops;
+    job->coarse_words = coarse_words_for(source);
+    job->spilled = arena_in(device->context, memory->space);
+    job->work = (graph_work){.input = source->edges, .sides = source->sides};
+    choose_objective(job, source);
+
+    /* One allocation, as each costs the GPU's driver a good part of a millisecond. */
+    job->slab_bytes =
+        (int64_t)(finest_bytes(device->steps, source, &job->plan) -
+                  device->steps->bytes((double)vertices, (double)source->entries, job->coarse_words));
+    job->slab = device_take(device, memory, job->slab_bytes, 1);
+    device->steps->start(device, source->vertices, source->entries, job->coarse_words);
+    if (!going(job))
+        return;
+    graph_level *finest = &job->levels[0];
+    *finest = (graph_level){.vertices = source->vertices, .words = source->words};
+    finest->rows = take(job, vertices, sizeof(span));
+    finest->edges = take(job, source->entries, (size_t)source->words * sizeof(int32_t));
+    finest->strengths = take(job, vertices, mass_bytes(job));
+    finest->masses = job->plan.potts ? take(job, vertices, mass_bytes(job)) : finest->strengths;
+    job->work.totals = take(job, vertices, mass_bytes(job));
+    job->work.active = take(job, vertices, 1);
+    int32_t **lists[] = {&finest->labels,    &job->refined,     &job->best,        &job->work.before,
+                         &job->work.numbers, &job->work.starts, &job->work.members};
+    for (int index = 0; index < COUNT_OF(lists); index++)
+        *lists[index] = take(job, vertices + 1, sizeof(int32_t));
+
+    graph_work work = work_on(job, finest);
+    clear(job, finest->rows, vertices, sizeof(span));
+    clear(job, finest->strengths, vertices, mass_bytes(job));
+    finest->entries = device->steps->build(device, &work);
+    if (job->plan.potts)
+        run(job, PASS_count_vertex, &work, vertices);
+    job->slab_bytes = (int64_t)slab_bytes(source, &job->plan) / ALIGNMENT * ALIGNMENT;
+    job->slab = NULL;
+}
+
+void clustering_release(clustering *job)
+{
+    arena_release(&job->spilled);
+}

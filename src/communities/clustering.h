@@ -1,0 +1,73 @@
+/* The search for communities: Louvain's moves and contractions, with Leiden's refinement. */
+#ifndef SPARSUM_COMMUNITIES_CLUSTERING_H
+#define SPARSUM_COMMUNITIES_CLUSTERING_H
+
+#include "communities/engine.h"
+
+enum { MOST_LEVELS = 40 };
+
+/* A graph as it comes from a table, on the device. */
+typedef struct graph_source {
+    edge_list edges;
+    int32_t vertices;
+    int32_t sides;
+    int32_t words;
+    int64_t entries; /* at most */
+    int64_t total;   /* of the integer weights, in both directions */
+    int64_t loops;   /* their part of that */
+} graph_source;
+
+typedef struct clustering_plan {
+    bool refine, potts;
+    double resolution;
+    double tolerance; /* a sweep that gains less than this share of the total weight is the level's last */
+    int32_t cycles;
+    int32_t patience; /* cycles in a row that may gain nothing */
+    int32_t starts;   /* from single vertices; the best is kept */
+} clustering_plan;
+
+typedef struct clustering {
+    graph_device *device;
+    clustering_plan plan;
+    graph_work work;
+    int64_t total, loops;
+    int64_t inside;    /* the weight inside the communities, in both directions */
+    double most_cross; /* of all masses with themselves */
+    int32_t coarse_words;
+    uint64_t sweeps;
+
+    graph_level levels[MOST_LEVELS];
+    int32_t depth; /* the levels of the last cycle */
+    int32_t *refined, *best;
+
+    /* The coarse levels lie in one slab, and in `spilled` once that is full. */
+    char *slab;
+    int64_t slab_bytes, slab_used;
+    arena spilled;
+
+    sparsum_level_callback on_level;
+    void *level_data;
+    double compute_before;
+    double progress;
+} clustering;
+
+/* The least that a search takes on its device, the edge list included. */
+double clustering_bytes(const graph_steps *steps, const graph_source *source, const clustering_plan *plan);
+
+/* Builds the finest level. The edge list is not needed afterwards. */
+void clustering_start(clustering *job, const graph_source *source);
+
+/* Leaves connected communities in the finest level's labels. */
+void clustering_run(clustering *job);
+
+/* Of the finest level's labels. */
+double clustering_modularity(clustering *job);
+
+/* Numbers the groups of the finest vertices: the communities for a level of 0, or else their connected parts
+ * that the last cycle had contracted at that level. Leaves the numbers in `work.members`, in the order of
+ * each group's first vertex, and the sizes in `work.starts`. Returns how many there are. */
+int32_t clustering_number(clustering *job, int32_t level);
+
+void clustering_release(clustering *job);
+
+#endif

@@ -1,0 +1,164 @@
+/* The CPU's passes, and its way to build a graph and to split communities. */
+#include "communities/engine_cpu.h"
+
+#include <string.h>
+
+enum { THREAD_ITEMS = 1 << 14, RUN_ITEMS = 1 << 12, AHEAD = 16 };
+
+static int64_t sum_run(pass_number pass, graph_work work, int64_t begin, int64_t end)
+{
+    int64_t total = 0;
+#define RUN_PASS(name)                                                                                       \
+    case PASS_##name:                                                                                        \
+        for (int64_t at = begin; at < end; at++)                                                             \
+            total += pass_##name(&work, at);                                                                 \
+        break;
+    switch (pass) {
+        EACH_PASS(RUN_PASS)
+    }
+    return total;
+}
+
+static int64_t sum(graph_device *device, pass_number pass, const graph_work *work, int64_t count)
+{
+    int64_t total = 0;
+    if (device->status != SPARSUM_OK)
+        return 0;
+#pragma omp parallel for reduction(+ : total) num_threads(context_threads(device->context, count, THREAD_ITEMS))
+    for (int64_t begin = 0; begin < count; begin += RUN_ITEMS)
+        total += sum_run(pass, *work, begin, smaller(begin + RUN_ITEMS, count));
+    return total;
+}
+
+static void run(graph_device *device, pass_number pass, const graph_work *work, int64_t count)
+{
+    sum(device, pass, work, count);
+}
+
+static void clear(graph_device *device, void *memory, int64_t bytes)
+{
+    if (device->status == SPARSUM_OK)
+        memset(memory, 0, (size_t)bytes);
+}
+
+static void copy(graph_device *device, void *to, const void *from, int64_t bytes)
+{
+    if (device->status == SPARSUM_OK)
+        memcpy(to, from, (size_t)bytes);
+}
+
+static int32_t scan(graph_device *device, int32_t *numbers, int32_t count)
+{
+    int32_t total = 0;
+    for (int64_t at = 0; at <= count && device->status == SPARSUM_OK; at++) {
+        int32_t own = numbers[at];
+        numbers[at] = total;
+        total += own;
+    }
+    return total;
+}
+
+/* The ends of edges that belong to one thread's vertices: twice the edge's number, plus 1 for its target. */
+typedef struct own_ends {
+    int32_t count;
+    int64_t ends[2 * RUN_ITEMS + 1];
+    int32_t vertices[2 * RUN_ITEMS + AHEAD];
+} own_ends;
+
+/* Every thread reads all edges and keeps its own ends, which needs no atomic operation and no branch. */
+static void find_own_ends(const edge_list *input, int64_t begin, int32_t first, int32_t end, own_ends *own)
+{
+    int32_t count = 0;
+    for (int64_t at = begin; at < smaller(begin + RUN_ITEMS, input->count); at++)
+        for (int side = 0; side < 2; side++) {
+            int32_t vertex = side ? input->to[at] + input->first_target : input->from[at];
+            own->ends[count] = 2 * at + side;
+            own->vertices[count] = vertex;
+            count += (uint32_t)(vertex - first) < (uint32_t)(end - first);
+        }
+    own->count = count;
+}
+
+static void take_own_ends(const graph_work *work, int32_t first, int32_t end, bool filling)
+{
+    const edge_list *input = &work->input;
+    const graph_level level = work->level;
+    own_ends own = {0};
+    for (int64_t begin = 0; begin < input->count; begin += RUN_ITEMS) {
+        find_own_ends(input, begin, first, end, &own);
+        for (int32_t at = 0; at < own.count; at++) {
+            int64_t edge = own.ends[at] / 2;
+            int side = (int)(own.ends[at] % 2);
+            int64_t vertex = own.vertices[at];
+            int32_t other = side ? input->from[edge] : input->to[edge] + input->first_target;
+            int64_t weight = input_weight(input, edge);
+            __builtin_prefetch(&level.rows[own.vertices[at + AHEAD]], 1);
+            if (filling) {
+                if (at + AHEAD / 2 < own.count)
+                    __builtin_prefetch(
+                        level.edges + (int64_t)level.rows[own.vertices[at + AHEAD / 2]].end * level.words, 1);
+                if (weight && other != vertex)
+                    edge_set(level.edges, level.words, level.rows[vertex].end++, other, weight);
+            } else {
+                __builtin_prefetch(&level.strengths[(int64_t)own.vertices[at + AHEAD] * work->sides], 1);
+                level.strengths[vertex * work->sides + (work->sides == 2 ? side : 0)] += weight;
+                level.rows[vertex].end += weight && other != vertex;
+            }
+        }
+    }
+}
+
+static void take_ends(const graph_device *device, const graph_work *work, bool filling)
+{
+    int64_t vertices = work->level.vertices;
+    int parts = context_threads(device->context, work->input.count, THREAD_ENTRIES);
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++)
+        take_own_ends(work, (int32_t)(vertices * part / parts), (int32_t)(vertices * (part + 1) / parts),
+                      filling);
+}
+
+static int32_t build(graph_device *device, const graph_work *work)
+{
+    if (device->status != SPARSUM_OK)
+        return 0;
+    take_ends(device, work, false);
+    int32_t entries = 0;
+    for (span *row = work->level.rows; row < work->level.rows + work->level.vertices; row++) {
+        int32_t degree = row->end;
+        *row = (span){entries, entries};
+        entries += degree;
+    }
+    device->status = context_progress(device->context, "preparing", -1, device->error);
+    if (device->status == SPARSUM_OK)
+        take_ends(device, work, true);
+    return entries;
+}
+
+static void join(graph_device *device, const graph_work *work)
+{
+    if (device->status != SPARSUM_OK)
+        return;
+    const graph_level level = work->level;
+    const int32_t *within = work->within;
+#pragma omp parallel for schedule(dynamic, 1024) num_threads(level_threads(device, &level))
+    for (int32_t vertex = 0; vertex < level.vertices; vertex++) {
+        int32_t root = vertex;
+        for (int32_t at = level.rows[vertex].begin; at < level.rows[vertex].end; at++) {
+            int32_t other = edge_target(level.edges, level.words, at);
+            if (other < vertex && level.labels[other] == level.labels[vertex] &&
+                load_32(&work->groups[other]) != root && (!within || within[other] == within[vertex]))
+                root = join_pieces(work->groups, root, other);
+        }
+    }
+}
+
+static double bytes(double vertices, double entries, int32_t words)
+{
+    (void)entries;
+    (void)words;
+    return vertices / 4 + 4096;
+}
+
+const graph_steps graph_steps_cpu = {bytes, gather_start_cpu, gather_stop_cpu, run, sum, clear, copy, scan,
+                                     build, sweep_cpu,        contract_cpu,    join};

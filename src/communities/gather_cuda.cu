@@ -1,0 +1,387 @@
+/* The steps that add up a vertex's edges by the group at their far end, on the GPU: moving and contracting.
+ *
+ * Vertices are first listed by batch and by size. One kernel serves the three smaller sizes, with teams of 8,
+ * 32 and 256 threads and tables in shared memory. Large vertices get 1,024 threads, and a table in global
+ * memory if they can meet too many groups. Hubs are the same, with fewer and larger tables. */
+#include "communities/teams.cuh"
+
+enum { TINY_TEAM = 8, LARGE_TEAM = 1024, LARGE_EDGES = 1 << 13, LISTED_A_THREAD = 4, FEW_EDGES = 128 };
+
+static __device__ int size_of(int64_t edges)
+{
+    const int A_THREAD = SLOTS_A_THREAD / 2;
+    return (edges > TINY_TEAM * A_THREAD) + (edges > WARP * A_THREAD) + (edges > PLAIN_THREADS * A_THREAD) +
+           (edges > LARGE_EDGES);
+}
+
+int64_t table_words_for(int64_t vertices, int64_t entries, int32_t words)
+{
+    return divide_up(larger(2 * smaller(vertices, entries), smaller(entries / 4, 1 << 24)) + 1, 64) * 64 *
+           words;
+}
+
+/* Moving: each listed vertex's choice goes to `numbers`. */
+struct mover {
+    static __device__ int32_t groups(const graph_work &work)
+    {
+        return work.level.vertices;
+    }
+
+    static __device__ int32_t edges(const graph_work &work, int32_t vertex)
+    {
+        span row = work.level.rows[vertex];
+        return row.end - row.begin;
+    }
+
+    static __device__ int bin(const graph_work &work, int32_t vertex)
+    {
+        return work.active[vertex] ? batch_of(&work, vertex) * SIZES + size_of(edges(work, vertex)) : -1;
+    }
+
+    template <int THREADS, typename Sum>
+    static __device__ void serve(const graph_work &work, counters *, int32_t place, int32_t vertex,
+                                 const tallies<Sum> &table)
+    {
+        using own = team<THREADS>;
+        int32_t home = work.groups[vertex];
+        choice best = {0, 0, home};
+        if (!work.within || work.active[vertex]) {
+            span row = work.level.rows[vertex];
+            mass weight = mass_at(work.level.masses, work.sides, vertex);
+            Sum at_home =
+                own::sum(table.add_edges(work.level, row.begin + own::lane(), row.end, THREADS, work.groups,
+                                         home, work.within, work.within ? work.within[vertex] : 0));
+            own::wait();
+            best = choice_start(&work, vertex, weight, home, (int64_t)at_home);
+            int32_t batch = batch_of(&work, vertex);
+            table.template drain<THREADS>([&](int32_t group, Sum sum) {
+                choice_offer(&work, batch, weight, group, (int64_t)sum, &best);
+            });
+            best = own::reduce(best, [](choice a, choice b) { return choice_beats(a, b) ? a : b; });
+        }
+        if (own::lane() == 0)
+            work.numbers[place] = best.group;
+    }
+};
+
+/* Contracting: `numbers` has the edges of each coarse vertex's members. */
+struct contractor {
+    static __device__ int32_t groups(const graph_work &work)
+    {
+        return work.coarse.vertices;
+    }
+
+    static __device__ int32_t edges(const graph_work &work, int32_t parent)
+    {
+        return work.numbers[parent];
+    }
+
+    static __device__ int bin(const graph_work &work, int32_t parent)
+    {
+        return size_of(edges(work, parent));
+    }
+
+    template <int THREADS, typename Sum>
+    static __device__ void serve(const graph_work &work, counters *found, int32_t, int32_t parent,
+                                 const tallies<Sum> &table)
+    {
+        using own = team<THREADS>;
+        int32_t first = work.starts[parent];
+        int32_t end = work.starts[parent + 1];
+        /* The team splits into parts that suit the members' rows, each of which takes whole members. */
+        int part = 2;
+        while (part < THREADS && (int64_t)part * 2 * (end - first) < edges(work, parent))
+            part *= 2;
+        bool has_long_rows = false;
+        for (int32_t at = first + own::lane() / part; at < end; at += THREADS / part) {
+            span row = work.level.rows[work.members[at]];
+            if (THREADS > WARP && row.end - row.begin > 64 * part)
+                has_long_rows = true;
+            else
+                table.add_edges(work.level, row.begin + own::lane() % part, row.end, part, work.level.parents,
+                                parent, nullptr, 0);
+        }
+        if constexpr (THREADS > WARP)
+            if (__syncthreads_or(has_long_rows))
+                add_long_rows<THREADS>(work, parent, 64 * part, table);
+        own::wait();
+        int32_t count = 0;
+        for (uint32_t slot = own::lane(); slot < table.slots; slot += THREADS)
+            count += ((volatile int32_t *)table.keys)[slot] != 0;
+        span row;
+        int32_t at = own::take_places(&found->used, count, &row);
+        if (own::lane() == 0)
+            work.coarse.rows[parent] = row;
+        table.template drain<THREADS>([&](int32_t group, Sum sum) {
+            if (row.end <= work.coarse.entries)
+                edge_set(work.coarse.edges, tallies<Sum>::SLOT_WORDS, at++, group, (int64_t)sum);
+        });
+    }
+
+    /* The whole block takes each member that has more than `most` edges. */
+    template <int THREADS, typename Sum>
+    static __device__ void add_long_rows(const graph_work &work, int32_t parent, int32_t most,
+                                         const tallies<Sum> &table)
+    {
+        __shared__ int32_t long_rows[THREADS], count;
+        for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end;
+             first += THREADS) {
+            if (threadIdx.x == 0)
+                count = 0;
+            __syncthreads();
+            int32_t at = first + threadIdx.x;
+            if (at < end && mover::edges(work, work.members[at]) > most)
+                long_rows[atomicAdd(&count, 1)] = work.members[at];
+            __syncthreads();
+            for (int32_t listed = 0; listed < count; listed++) {
+                span row = work.level.rows[long_rows[listed]];
+                table.add_edges(work.level, row.begin + threadIdx.x, row.end, THREADS, work.level.parents,
+                                parent, nullptr, 0);
+            }
+            __syncthreads();
+        }
+    }
+};
+
+/* Counts the vertices of each bin; or, given where the bins start, lists them. */
+template <typename Task>
+static __global__ void list_vertices(graph_work work, counters *found, int32_t *listed)
+{
+    __shared__ int32_t counts[BINS], firsts[BINS];
+    if (threadIdx.x < BINS)
+        counts[threadIdx.x] = 0;
+    __syncthreads();
+    int bins[LISTED_A_THREAD];
+    int32_t places[LISTED_A_THREAD];
+    int64_t first = (int64_t)blockIdx.x * PLAIN_THREADS * LISTED_A_THREAD + threadIdx.x;
+#pragma unroll
+    for (int step = 0; step < LISTED_A_THREAD; step++) {
+        int64_t vertex = first + step * PLAIN_THREADS;
+        bins[step] = vertex < Task::groups(work) ? Task::bin(work, (int32_t)vertex) : -1;
+        places[step] = bins[step] >= 0 ? atomicAdd(&counts[bins[step]], 1) : 0;
+        if (!listed && bins[step] % SIZES == HUB)
+            atomicMax(&found->most_edges, Task::edges(work, (int32_t)vertex));
+    }
+    __syncthreads();
+    if (threadIdx.x < BINS && counts[threadIdx.x])
+        firsts[threadIdx.x] =
+            atomicAdd((listed ? found->cursors : found->counts) + threadIdx.x, counts[threadIdx.x]);
+    __syncthreads();
+#pragma unroll
+    for (int step = 0; step < LISTED_A_THREAD; step++)
+        if (listed && bins[step] >= 0)
+            listed[firsts[bins[step]] + places[step]] = (int32_t)(first + step * PLAIN_THREADS);
+}
+
+static __global__ void start_cursors(counters *found)
+{
+    int32_t before = 0;
+    for (unsigned bin = 0; bin < threadIdx.x; bin++)
+        before += found->counts[bin];
+    found->cursors[threadIdx.x] = before;
+}
+
+/* Where each size starts in the list, for one batch. */
+typedef struct listing {
+    const int32_t *vertices;
+    int32_t starts[SIZES + 1];
+    int32_t first_blocks[LARGE];
+} listing;
+
+template <typename Task> static __device__ uint32_t slots_for(const graph_work &work, int32_t vertex)
+{
+    return 2 * (uint32_t)min(Task::edges(work, vertex), Task::groups(work));
+}
+
+extern __shared__ __align__(16) int32_t shared_tables[];
+
+template <typename Task, typename Sum, int THREADS>
+static __device__ void serve_in_shared(const graph_work &work, counters *found, const listing &list, int size)
+{
+    const int ROOM = THREADS * SLOTS_A_THREAD;
+    int32_t own = threadIdx.x / THREADS;
+    int32_t place =
+        list.starts[size] + (blockIdx.x - list.first_blocks[size]) * (PLAIN_THREADS / THREADS) + own;
+    if (place >= list.starts[size + 1])
+        return;
+    int32_t vertex = list.vertices[place];
+    tallies<Sum> table(shared_tables + own * ROOM * tallies<Sum>::SLOT_WORDS, ROOM,
+                       slots_for<Task>(work, vertex));
+    for (uint32_t slot = team<THREADS>::lane(); slot < table.slots; slot += THREADS) {
+        table.keys[slot] = 0;
+        table.weights[slot] = 0;
+    }
+    team<THREADS>::wait();
+    Task::template serve<THREADS>(work, found, place, vertex, table);
+}
+
+/* The largest come first, so that the tail of the launch is short. */
+template <typename Task, typename Sum>
+static __global__ __launch_bounds__(PLAIN_THREADS, 6) void serve_small(graph_work work, counters *found,
+                                                                       listing list)
+{
+    if (blockIdx.x >= list.first_blocks[TINY])
+        serve_in_shared<Task, Sum, TINY_TEAM>(work, found, list, TINY);
+    else if (blockIdx.x >= list.first_blocks[SMALL])
+        serve_in_shared<Task, Sum, WARP>(work, found, list, SMALL);
+    else
+        serve_in_shared<Task, Sum, PLAIN_THREADS>(work, found, list, MEDIUM);
+}
+
+template <typename Task, typename Sum>
+static __global__ __launch_bounds__(LARGE_TEAM) void serve_large(graph_work work, counters *found,
+                                                                 listing list, int size, int32_t shared_room,
+                                                                 int32_t *tables, int64_t room)
+{
+    const int WORDS = tallies<Sum>::SLOT_WORDS;
+    for (int32_t at = threadIdx.x; at < shared_room * WORDS; at += LARGE_TEAM)
+        shared_tables[at] = 0;
+    for (int32_t place = list.starts[size] + blockIdx.x; place < list.starts[size + 1]; place += gridDim.x) {
+        int32_t vertex = list.vertices[place];
+        uint32_t slots = slots_for<Task>(work, vertex);
+        __syncthreads();
+        if (slots <= (uint32_t)shared_room)
+            Task::template serve<LARGE_TEAM>(work, found, place, vertex,
+                                             tallies<Sum>(shared_tables, shared_room, slots));
+        else
+            Task::template serve<LARGE_TEAM>(work, found, place, vertex,
+                                             tallies<Sum>(tables + blockIdx.x * room * WORDS, room, slots));
+    }
+}
+
+/* Returns the counts. The GPU's other counters are zero afterwards. */
+template <typename Task>
+static counters list_all(graph_device *device, const graph_work *work, int32_t vertices)
+{
+    const gpu_state *state = (const gpu_state *)device->state;
+    launch_shape shape = thread_each(divide_up(vertices, LISTED_A_THREAD));
+    step(device, shape, list_vertices<Task>, *work, fresh_counters(device), (int32_t *)nullptr);
+    step(device, {1, BINS, 0}, start_cursors, state->found);
+    step(device, shape, list_vertices<Task>, *work, state->found, state->listed);
+    return read_back(device, state->found);
+}
+
+/* Serves the batch that starts at `first` in the list, and returns its end. */
+template <typename Task, typename Sum>
+static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t groups,
+                           const counters &counted, int32_t batch, int32_t first)
+{
+    const gpu_state *state = (const gpu_state *)device->state;
+    const gpu_card *card = &device->context->gpu->card;
+    const int32_t *counts = counted.counts + batch * SIZES;
+    const int SLOT_BYTES = 4 * tallies<Sum>::SLOT_WORDS;
+    const int STATIC_BYTES = 8192;
+    listing list = {state->listed, {first}, {}};
+    for (int size = 0; size < SIZES; size++)
+        list.starts[size + 1] = list.starts[size] + counts[size];
+    for (int size = HUB; size >= LARGE; size--) {
+        if (counts[size] == 0)
+            continue;
+        int64_t room = 2 * smaller(size == HUB ? counted.most_edges : LARGE_EDGES, groups);
+        int64_t shared_room = smaller(room, (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2);
+        int64_t tables =
+            shared_room == room ? INT32_MAX : larger(state->table_words * 4 / (room * SLOT_BYTES), 1);
+        if (device->status == SPARSUM_OK)
+            device->status =
+                allow_shared_memory(device->context, serve_large<Task, Sum>, STATIC_BYTES, device->error);
+        launch_shape shape = {smaller(smaller(counts[size], tables), 4 * card->multiprocessors), LARGE_TEAM,
+                              (size_t)shared_room * SLOT_BYTES};
+        step(device, shape, serve_large<Task, Sum>, *work, state->found, list, size, (int32_t)shared_room,
+             state->tables, room);
+    }
+    list.first_blocks[SMALL] = counts[MEDIUM];
+    list.first_blocks[TINY] =
+        list.first_blocks[SMALL] + (int32_t)divide_up(counts[SMALL], PLAIN_THREADS / WARP);
+    int64_t blocks = list.first_blocks[TINY] + divide_up(counts[TINY], PLAIN_THREADS / TINY_TEAM);
+    step(device, {blocks, PLAIN_THREADS, (size_t)PLAIN_THREADS * SLOTS_A_THREAD * SLOT_BYTES},
+         serve_small<Task, Sum>, *work, state->found, list);
+    return list.starts[SIZES];
+}
+
+template <typename Task>
+static int32_t serve(graph_device *device, const graph_work *work, int32_t words, int32_t groups,
+                     const counters &counted, int32_t batch, int32_t first)
+{
+    return words == WIDE ? serve_batch<Task, unsigned long long>(device, work, groups, counted, batch, first)
+                         : serve_batch<Task, uint32_t>(device, work, groups, counted, batch, first);
+}
+
+/* Those that moved go to `members`: with few edges from the front, and with many from the back. */
+static __global__ void apply_moves(graph_work work, const int32_t *listed, int32_t first, int32_t end,
+                                   counters *found)
+{
+    int64_t place = first + thread_number();
+    if (place >= end)
+        return;
+    int32_t vertex = listed[place];
+    if (work.numbers[place] == work.groups[vertex])
+        return;
+    move_vertex(&work, vertex, work.groups[vertex], work.numbers[place]);
+    if (mover::edges(work, vertex) <= FEW_EDGES)
+        work.members[atomicAdd(&found->moved[0], 1)] = vertex;
+    else
+        work.members[work.level.vertices - 1 - atomicAdd(&found->moved[1], 1)] = vertex;
+}
+
+template <int THREADS>
+static __device__ int64_t settle_list(const graph_work &work, int32_t count, bool from_back)
+{
+    int64_t inside = 0;
+    for (int64_t place = thread_number() / THREADS; place < count; place += all_threads() / THREADS) {
+        int32_t vertex = work.members[from_back ? work.level.vertices - 1 - place : place];
+        int32_t was = work.before[vertex];
+        int32_t is = work.groups[vertex];
+        span row = work.level.rows[vertex];
+        for (int32_t at = row.begin + threadIdx.x % THREADS; at < row.end; at += THREADS)
+            inside += edge_settle(&work, was, is, __ldcs(work.level.edges + (int64_t)at * work.level.words),
+                                  edge_weight(work.level.edges, work.level.words, at));
+    }
+    return inside;
+}
+
+static __global__ void settle(graph_work work, counters *found)
+{
+    add_over_block(&found->sum, settle_list<PLAIN_THREADS>(work, found->moved[1], true) +
+                                    settle_list<TINY_TEAM>(work, found->moved[0], false));
+}
+
+sweep_result sweep_cuda(graph_device *device, const graph_work *work)
+{
+    const gpu_state *state = (const gpu_state *)device->state;
+    const graph_level *level = &work->level;
+    if (device->status != SPARSUM_OK)
+        return {};
+    counters counted = list_all<mover>(device, work, level->vertices);
+    int32_t first = 0;
+    for (int32_t batch = 0; batch < work->batches; batch++) {
+        int32_t end = serve<mover>(device, work, level->words, level->vertices, counted, batch, first);
+        step(device, thread_each(end - first), apply_moves, *work, state->listed, first, end, state->found);
+        first = end;
+    }
+    if (!work->within) {
+        clear_bytes(device, work->active, level->vertices);
+        step(device, filling(device, smaller((int64_t)first * PLAIN_THREADS, level->entries)), settle, *work,
+             state->found);
+    }
+    counted = read_back(device, state->found);
+    return {(int64_t)counted.moved[0] + counted.moved[1], counted.sum};
+}
+
+static __global__ void count_member_edges(graph_work work)
+{
+    int64_t vertex = thread_number();
+    if (vertex < work.level.vertices)
+        atomicAdd(&work.numbers[work.level.parents[vertex]], mover::edges(work, (int32_t)vertex));
+}
+
+int32_t contract_cuda(graph_device *device, const graph_work *work)
+{
+    int32_t groups = work->coarse.vertices;
+    if (device->status != SPARSUM_OK)
+        return 0;
+    clear_bytes(device, work->numbers, 4 * (int64_t)groups);
+    step(device, thread_each(work->level.vertices), count_member_edges, *work);
+    serve<contractor>(device, work, work->coarse.words, groups, list_all<contractor>(device, work, groups), 0,
+                      0);
+    return read_back(device, &((const gpu_state *)device->state)->found->used);
+}

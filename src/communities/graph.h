@@ -1,0 +1,187 @@
+/* A graph at one level of contraction, and the state of a search on it. For C and CUDA alike.
+ *
+ * Weights are integers, so no sum depends on its order, and neither does any result. Every edge is stored in
+ * both directions. Loops and the edges inside a contracted vertex are not stored, as no move changes them.
+ * Each objective is
+ *
+ *   the weight inside communities, in both directions  -  rate x sum over communities of cross(total, total)
+ *
+ * where a total adds up the vertices' masses: a degree; or an out-degree and an in-degree; or counts. */
+#ifndef SPARSUM_COMMUNITIES_GRAPH_H
+#define SPARSUM_COMMUNITIES_GRAPH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/portable.h"
+
+/* The 32-bit words of a stored edge: its target, and then its weight unless that is 1. */
+enum { UNWEIGHTED = 1, NARROW = 2, WIDE = 3 };
+
+typedef struct __attribute__((aligned(8))) span {
+    int32_t begin, end;
+} span;
+
+typedef struct graph_level {
+    int32_t vertices, entries;
+    int32_t words;
+    span *rows; /* in any order within `edges` */
+    int32_t *edges;
+    int64_t *masses;    /* `sides` for each vertex */
+    int64_t *strengths; /* the masses of modularity; often the same array */
+    int32_t *labels;    /* each below `vertices` */
+    int32_t *parents;   /* in the next level */
+} graph_level;
+
+/* Each edge once, as it comes from a table. A weight of 0 is no edge. */
+typedef struct edge_list {
+    int64_t count;
+    const int32_t *from, *to;
+    const float *weights; /* or NULL */
+    int32_t first_target; /* added to `to` */
+    double scale;         /* from weights to integers */
+} edge_list;
+
+/* Passes take it by value. Arrays have a place for each vertex of the finest level. */
+typedef struct graph_work {
+    graph_level level, coarse;
+    edge_list input;
+    int32_t sides;
+    double rate;
+
+    int32_t *groups;       /* the partition at hand: the level's labels, or their refinement */
+    const int32_t *within; /* while refining or splitting: a partition whose borders hold; else NULL */
+    int64_t *totals;       /* by group */
+    const int64_t *summed; /* the masses that a pass adds up, and */
+    int64_t *sums;         /* where */
+    uint8_t *active;       /* may move in this sweep; while refining, is still alone */
+    int32_t *before;       /* the groups when the sweep began */
+    int32_t *numbers, *starts, *members;
+
+    uint32_t salt; /* of the sweep */
+    int32_t batches;
+    bool from_singles; /* no two vertices shared a group when the sweep began */
+} graph_work;
+
+SHARED_INLINE int32_t edge_target(const int32_t *edges, int32_t words, int64_t at)
+{
+    return edges[at * words];
+}
+
+SHARED_INLINE int64_t edge_weight(const int32_t *edges, int32_t words, int64_t at)
+{
+    if (words == WIDE)
+        return (int64_t)((uint64_t)edges[at * WIDE + 2] << 32 | (uint32_t)edges[at * WIDE + 1]);
+    return words == NARROW ? edges[at * NARROW + 1] : 1;
+}
+
+SHARED_INLINE void edge_set(int32_t *edges, int32_t words, int64_t at, int32_t target, int64_t weight)
+{
+    edges[at * words] = target;
+    if (words >= NARROW)
+        edges[at * words + 1] = (int32_t)weight;
+    if (words == WIDE)
+        edges[at * words + 2] = (int32_t)(weight >> 32);
+}
+
+/* A product or a difference that no compiler fuses with another. */
+#ifdef __CUDA_ARCH__
+#define TIMES(a, b) __dmul_rn(a, b)
+#else
+#define TIMES(a, b) ((a) * (b))
+#endif
+
+/* A positive weight is at least 1. */
+SHARED_INLINE int64_t input_weight(const edge_list *input, int64_t at)
+{
+    if (!input->weights)
+        return 1;
+    return input->weights[at] > 0 ? larger((int64_t)(TIMES(input->weights[at], input->scale) + 0.5), 1) : 0;
+}
+
+typedef struct mass {
+    int64_t out, in; /* with one side, `in` is 0 */
+} mass;
+
+SHARED_INLINE mass mass_at(const int64_t *masses, int32_t sides, int64_t at)
+{
+    mass found = {masses[at * sides], sides == 2 ? masses[at * sides + 1] : 0};
+    return found;
+}
+
+SHARED_INLINE double cross(int32_t sides, mass a, mass b)
+{
+    if (sides == 1)
+        return TIMES((double)a.out, (double)b.out);
+    return TIMES((double)a.out, (double)b.in) + TIMES((double)a.in, (double)b.out);
+}
+
+/* A bijection (the finaliser of MurmurHash3, by Austin Appleby). */
+SHARED_INLINE uint32_t scramble(uint32_t bits)
+{
+    bits = (bits ^ bits >> 16) * 0x85ebca6bU;
+    bits = (bits ^ bits >> 13) * 0xc2b2ae35U;
+    return bits ^ bits >> 16;
+}
+
+SHARED_INLINE int32_t batch_of(const graph_work *work, int32_t vertex)
+{
+    return (int32_t)((uint64_t)scramble((uint32_t)vertex + work->salt) * (uint32_t)work->batches >> 32);
+}
+
+/* Where a vertex would go. Of equal gains the lower `order` wins, which is 0 for staying. */
+typedef struct choice {
+    double gain;
+    uint32_t order;
+    int32_t group;
+} choice;
+
+SHARED_INLINE bool choice_beats(choice a, choice b)
+{
+    return a.gain != b.gain ? a.gain > b.gain : a.order != b.order ? a.order < b.order : a.group < b.group;
+}
+
+/* Staying; or, if that is worse than being alone, the group with the vertex's own number while it is empty.
+ */
+SHARED_INLINE choice choice_start(const graph_work *work, int32_t vertex, mass own, int32_t group,
+                                  int64_t weight)
+{
+    mass rest = mass_at(work->totals, work->sides, group);
+    rest.out -= own.out;
+    rest.in -= own.in;
+    choice stay = {(double)weight - TIMES(work->rate, cross(work->sides, own, rest)), 0, group};
+    if (stay.gain >= 0)
+        return stay;
+    mass vacant = mass_at(work->totals, work->sides, vertex);
+    choice leave = {0, 0, vertex};
+    return vacant.out == 0 && vacant.in == 0 ? leave : stay;
+}
+
+/* While refining, a vertex that is alone can't be joined in the batch in which it may move itself. That keeps
+ * every refined group connected. */
+SHARED_INLINE void choice_offer(const graph_work *work, int32_t batch, mass own, int32_t group,
+                                int64_t weight, choice *best)
+{
+    if ((double)weight < best->gain ||
+        (work->within && batch_of(work, group) == batch && work->active[group]))
+        return;
+    mass total = mass_at(work->totals, work->sides, group);
+    choice offer = {(double)weight - TIMES(work->rate, cross(work->sides, own, total)),
+                    scramble((uint32_t)group ^ work->salt), group};
+    if (choice_beats(offer, *best))
+        *best = offer;
+}
+
+/* After a sweep, for an edge of a vertex that moved: wakes the neighbour if they are now apart, and returns
+ * the change in the weight inside groups. A neighbour that moved too counts its own direction. */
+SHARED_INLINE int64_t edge_settle(const graph_work *work, int32_t was, int32_t is, int32_t neighbor,
+                                  int64_t weight)
+{
+    int32_t now = work->groups[neighbor];
+    int32_t then = work->from_singles ? neighbor : work->before[neighbor];
+    if (now != is)
+        work->active[neighbor] = 1;
+    return ((now == is) - (then == was)) * (now == then ? 2 : 1) * weight;
+}
+
+#endif

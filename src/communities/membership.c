@@ -1,0 +1,111 @@
+#include "communities/membership.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/result.h"
+#include "base/text.h"
+
+enum { BATCH_ROWS = 1 << 16, THREAD_VERTICES = 1 << 16 };
+
+sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
+                              sparsum_partition *partition, sparsum_error *error)
+{
+    int32_t largest = 0;
+    for (int32_t group = 0; group < groups; group++)
+        largest = (int32_t)larger(largest, sizes[group]);
+    int32_t *next_of_size = memory_new((int64_t)largest + 1, sizeof *next_of_size, error);
+    if (!next_of_size)
+        return SPARSUM_NO_MEMORY;
+    for (int32_t group = 0; group < groups; group++)
+        next_of_size[sizes[group] - 1]++;
+    for (int32_t size = largest - 1; size > 0; size--)
+        next_of_size[size - 1] += next_of_size[size];
+    for (int32_t group = 0; group < groups; group++) {
+        int32_t place = next_of_size[sizes[group]]++;
+        if (partition && place < COUNT_OF(partition->largest))
+            partition->largest[place] = sizes[group];
+        sizes[group] = place;
+    }
+    memory_free(next_of_size);
+#pragma omp parallel for num_threads(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
+    for (int32_t vertex = 0; vertex < found->vertices; vertex++)
+        numbers[vertex] = sizes[numbers[vertex]];
+    if (partition)
+        partition->communities = groups;
+    found->columns[found->count++] = numbers;
+    return SPARSUM_OK;
+}
+
+typedef struct membership_rows {
+    membership found;
+    int32_t done;
+    int32_t numbers[BATCH_ROWS];
+    sparsum_text ids[BATCH_ROWS]; /* of a bipartite graph, whose two sides can have the same id */
+    sparsum_id_buffer buffers[BATCH_ROWS];
+    sparsum_text sides[BATCH_ROWS];
+} membership_rows;
+
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+{
+    (void)error;
+    membership_rows *job = state;
+    const membership *found = &job->found;
+    *rows = smaller(BATCH_ROWS, found->vertices - job->done);
+    for (int32_t row = 0; row < *rows; row++) {
+        int32_t vertex = job->numbers[row] = job->done + row;
+        if (!found->ids) {
+            bool column = vertex >= found->table->summary.rows;
+            vertex -= column ? found->table->summary.rows : 0;
+            job->ids[row] = sparsum_ids_get(found->table->ids[column], vertex, &job->buffers[row]);
+            job->sides[row] = text_of(column ? "column" : "row");
+        }
+    }
+    sparsum_column *column = result->columns;
+    (column++)->values = found->ids ? (const void *)job->numbers : job->ids;
+    for (int32_t level = 0; level < found->count; level++) {
+        (column++)->values = found->columns[level] + job->done;
+        if (level == 0 && !found->ids)
+            (column++)->values = job->sides;
+    }
+    job->done += (int32_t)*rows;
+    result->fraction = (double)job->done / (double)larger(found->vertices, 1);
+    return SPARSUM_OK;
+}
+
+static void release(membership *found)
+{
+    ids_free(found->ids);
+    arena_release(&found->memory);
+}
+
+static void destroy(void *state)
+{
+    release(&((membership_rows *)state)->found);
+    memory_free(state);
+}
+
+sparsum_status membership_finish(sparsum_status status, membership *found, sparsum_result **result,
+                                 sparsum_error *error)
+{
+    membership_rows *job = status == SPARSUM_OK ? memory_new(1, sizeof *job, error) : NULL;
+    if (!job) {
+        release(found);
+        return status == SPARSUM_OK ? SPARSUM_NO_MEMORY : status;
+    }
+    job->found = *found;
+    const sparsum_column columns[] = {{"id", found->ids ? SPARSUM_ID : SPARSUM_TEXT, found->ids, NULL, 1},
+                                      {"community", SPARSUM_INT32, NULL, NULL, 1},
+                                      {"side", SPARSUM_TEXT, NULL, NULL, 1}};
+    status = result_new(found->memory.context, (result_producer){next, destroy, job}, result, error);
+    if (status == SPARSUM_OK) {
+        status = result_add_columns(*result, columns, found->ids ? 2 : 3, error);
+        (*result)->item_column = found->ids ? 0 : -1;
+    }
+    for (int32_t level = 1; level < found->count && status == SPARSUM_OK; level++) {
+        char name[32];
+        snprintf(name, sizeof name, "level_%d", level);
+        status = result_add_columns(*result, &(sparsum_column){name, SPARSUM_INT32, NULL, NULL, 1}, 1, error);
+    }
+    return result_finish(status, result);
+}

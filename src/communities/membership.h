@@ -1,0 +1,26 @@
+/* Each vertex's community, and its groups at other levels, as a result. */
+#ifndef SPARSUM_COMMUNITIES_MEMBERSHIP_H
+#define SPARSUM_COMMUNITIES_MEMBERSHIP_H
+
+#include "communities/clustering.h"
+#include "table/table.h"
+
+typedef struct membership {
+    const sparsum_table *table;
+    sparsum_ids *ids; /* NULL if the vertices are the table's rows and then its columns */
+    int32_t vertices;
+    arena memory;
+    int32_t count;
+    int32_t *columns[MOST_LEVELS];
+} membership;
+
+/* Adds a column, whose numbers it changes to go by falling size; of equal sizes, the earlier stays first.
+ * Spoils `sizes`. `partition`, unless NULL, gets the count and the largest sizes. */
+sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
+                              sparsum_partition *partition, sparsum_error *error);
+
+/* Hands all that `found` holds to a result; or frees it, unless `status`, which it returns, is fine. */
+sparsum_status membership_finish(sparsum_status status, membership *found, sparsum_result **result,
+                                 sparsum_error *error);
+
+#endif

@@ -1,0 +1,26 @@
+/* From a table to a list of edges with integer weights. */
+#ifndef SPARSUM_COMMUNITIES_SOURCE_H
+#define SPARSUM_COMMUNITIES_SOURCE_H
+
+#include "communities/clustering.h"
+#include "table/table.h"
+
+typedef struct table_graph {
+    graph_source source; /* on the host */
+    sparsum_ids *ids;    /* of the vertices; NULL if it is bipartite */
+    int64_t edges;       /* as a user counts them */
+    bool unchecked;      /* an edge may come twice, unless PASS_count_disorder shows otherwise */
+    sparsum_context *context;
+    csr view; /* like the next two, holds the edges unless the table does */
+    int32_t *from;
+    float *weights;
+} table_graph;
+
+/* With `hopeful`, a symmetric matrix gives its stored triangle as it is. Release the graph whether or not
+ * this succeeds; that leaves its ids to the caller. */
+sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
+                                const sparsum_communities_options *options, bool hopeful, table_graph *graph,
+                                sparsum_error *error);
+void table_graph_release(table_graph *graph);
+
+#endif

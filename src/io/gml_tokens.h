@@ -1,0 +1,23 @@
+/* The tokens of GML: words, quoted strings and brackets. */
+#ifndef SPARSUM_IO_GML_TOKENS_H
+#define SPARSUM_IO_GML_TOKENS_H
+
+#include "io/source.h"
+
+typedef enum gml_kind { GML_END, GML_WORD, GML_STRING, GML_OPEN, GML_CLOSE } gml_kind;
+
+typedef struct gml_tokens {
+    source *input;
+    sparsum_text rest; /* of the current line */
+    gml_kind kind;
+    int64_t line;
+    /* A string has its character references decoded. Text beyond the longest id is dropped, but for one byte.
+     */
+    sparsum_text text;
+    char bytes[SPARSUM_MAX_ID_BYTES + 8];
+} gml_tokens;
+
+/* Start with {.input = input}. */
+sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error);
+
+#endif

@@ -1,0 +1,75 @@
+"""METIS and GML files."""
+
+import gzip
+
+import networkx as nx
+import pytest
+from support import cells, info, refusal, rows, write
+
+PATH = {("1", "2"): 3, ("2", "1"): 3, ("2", "4"): 0.5, ("4", "2"): 0.5}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5 2 1\n2 3\n1 3 4 0.5\n\n2 0.5\n\n",
+        "% a path\r\n5 2 001\r\n 2\t3 \r\n% here\r\n1 3 4 0.5\r\n\r\n2 0.5",
+        "5 2 111 2\n9 8 7 2 3\n9 8 7 1 3 4 0.5\n9 8 7\n9 8 7 2 0.5\n9 8 7\n",
+    ],
+)
+def test_metis(text):
+    assert cells(write("g.graph", text)) == PATH
+    assert info(write("g.metis.gz", gzip.compress(text.encode())))["rows"] == "5"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "no data"),
+        ("a b\n", "--format table"),
+        ("2 1\n2\n3\n", 'line 3: "3" is no vertex'),
+        ("2 1 1\n2 1\n1\n", "line 3: the header promises a weight"),
+        ("2 1 1\n2 1\n1 -1\n", "line 3: the weight -1"),
+        ("3 2\n2\n1 3\n", "cut short"),
+        ("2 1\n2\n1\n1\n", "line 4"),
+        ("3000000000 1\n", "at most"),
+    ],
+)
+def test_bad_metis(text, words):
+    assert words in refusal("communities", write("g.graph", text))
+
+
+def test_gml_as_networkx_writes_it():
+    edges = {("Zoë & [co]", 'the "€" 😀'): 2.5, ('the "€" 😀', "# 3"): 1}
+    graph = nx.Graph([(*ends, {"weight": weight, "more": {"id": 7}}) for ends, weight in edges.items()])
+    graph.add_node("alone")
+    nx.write_gml(graph, "g.gml")
+    assert cells("g.gml") == edges
+    assert [row["id"] for row in rows("communities", "g.gml")] == list(graph)
+
+
+@pytest.mark.parametrize("label", ['label "a"', ""])
+def test_gml_ids_are_numbers_unless_all_labels_differ(label):
+    text = f'Creator "me"\ngraph\n[edge[source 7 target 9 value 2]# late\nnode[id 9 {label}]node[label "a" id 7]]'
+    assert cells(write("g.gml", text)) == {("7", "9"): 2}
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("node [ id 1 ] ]", "no other node has"),
+        ("edge [ source 1 target 2 ] ]", "which no node has"),
+        ("edge [ source 1 ] ]", "needs a source and a target"),
+        ("edge [ source 1 target 1 weight heavy ] ]", "not a number"),
+        ("edge [ source 1 target 1 weight -1 ] ]", "negative"),
+        ('node [ id 2 label "open ] ]', "never closed"),
+        ("node [ id 2 label two words ] ]", "in quotes"),
+        ("node [ id 2 ]", "cut short"),
+        ("] graph [ ]", "second graph"),
+        ("x [ " * 64, "64 levels"),
+    ],
+)
+def test_bad_gml(line, words):
+    message = refusal("communities", write("g.gml", f"graph [ node [ id 1 ]\n{line}\n"))
+    assert "line 2" in message
+    assert words in message
