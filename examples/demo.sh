@@ -22,5 +22,8 @@ show "Which films are rated most like the first?" \
     build/sparsum neighbors examples/ratings.csv --id f01 -k 3 --center --names examples/films.csv
 show "Recommend from such neighbours instead." build/sparsum knn examples/ratings.csv -o build/alike.sparsum
 show "What next for ada now?" build/sparsum recommend build/alike.sparsum --user ada -n 3 --names examples/films.csv
+build/sparsum neighbors examples/ratings.csv --center -k 3 --quiet -o build/alike.tsv
+show "Linking each film to its three nearest finds the genres." \
+    build/sparsum communities build/alike.tsv --names examples/films.csv
 show "Films of one genre get factors that are alike." \
     build/sparsum export "$model" --of items --names examples/films.csv

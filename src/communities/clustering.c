@@ -44,7 +44,7 @@ static graph_work work_on(const clustering *job, const graph_level *level)
     work.level = *level;
     work.groups = level->labels;
     /* The fewer the vertices, the more those of one batch crowd into the same communities. */
-    work.batches = level->vertices > 1 << 17 ? 4 : level->vertices > 1 << 12 ? 8 : 16;
+    work.batches = level->vertices > 1 << 17 ? 4 : 8;
     return work;
 }
 
@@ -95,6 +95,18 @@ static void sum_totals(const clustering *job, const graph_level *level)
     sum_by_group(job, work_on(job, level), level->masses, job->work.totals, level->vertices);
 }
 
+static double least_gain(const clustering *job)
+{
+    return job->plan.tolerance * (double)job->total;
+}
+
+/* A level with fewer edges is cheaper to sweep, so smaller gains are worth having there. */
+static double thrift(const clustering *job, const graph_level *level)
+{
+    double share = (level->entries + 1.0) / (job->levels[0].entries + 1.0);
+    return share * share;
+}
+
 static sweep_result sweep(clustering *job, graph_work *work)
 {
     graph_device *device = job->device;
@@ -109,26 +121,32 @@ static int32_t move_vertices(clustering *job, const graph_level *level, bool fro
 {
     graph_work work = work_on(job, level);
     work.from_singles = from_singles;
+    work.claims = job->refined;
     run(job, PASS_wake, &work, level->vertices);
     double score = objective(job, level, job->inside);
     int32_t sweeps = 0;
     while (going(job) && sweeps++ < MOST_SWEEPS) {
         copy_labels(job, work.before, level->labels, level->vertices);
+        if (work.cautious)
+            clear(job, work.starts, level->vertices, sizeof(int32_t));
         sweep_result done = sweep(job, &work);
         if (done.moved == 0)
             break;
+        if (work.from_singles || work.cautious)
+            run(job, PASS_wake, &work, level->vertices);
         double next = objective(job, level, job->inside + done.inside);
         if (next <= score) {
-            /* Moves of one batch have spoilt each other, which smaller batches make rarer. */
+            /* Moves of one batch have spoilt each other, mostly by crowding into one community. */
             run(job, PASS_undo_sweep, &work, level->vertices);
-            if (work.batches * 2 > MOST_BATCHES)
+            if (work.cautious && work.batches * 2 > MOST_BATCHES)
                 break;
-            work.batches *= 2;
+            work.batches *= work.cautious ? 2 : 1;
+            work.cautious = true;
             continue;
         }
         job->inside += done.inside;
         work.from_singles = false;
-        if (next - score < job->plan.tolerance * (double)job->total)
+        if (next - score < least_gain(job) * thrift(job, level))
             break;
         score = next;
     }
@@ -149,7 +167,6 @@ static int64_t refine(clustering *job, const graph_level *level)
     graph_work work = work_on(job, level);
     work.groups = job->refined;
     work.within = level->labels;
-    work.batches = (int32_t)smaller(work.batches, 8);
     run(job, PASS_make_single, &work, level->vertices);
     run(job, PASS_wake, &work, level->vertices);
     return sweep(job, &work).moved;
@@ -231,6 +248,7 @@ static void go_down(clustering *job, int32_t cycle, bool from_singles)
         /* The cycle before has just moved the finest vertices. */
         int32_t sweeps = job->depth > 1 || from_singles ? move_vertices(job, level, from_singles) : 0;
         report_level(job, level, cycle, sweeps);
+        job->scores[job->depth - 1] = objective(job, level, job->inside);
         graph_work work = work_on(job, level);
         int32_t groups = count_groups(job, &work);
         if (groups == level->vertices || job->depth == MOST_LEVELS)
@@ -246,7 +264,8 @@ static void go_down(clustering *job, int32_t cycle, bool from_singles)
     }
 }
 
-/* A coarse level's labels are also labels of the finer one, so its totals stay. */
+/* A coarse level's labels are also labels of the finer one, so its totals stay. A level is not swept again
+ * if the coarser ones have changed next to nothing. */
 static void go_up(clustering *job, int32_t cycle)
 {
     for (int32_t depth = job->depth - 2; depth >= 0 && going(job); depth--) {
@@ -256,7 +275,9 @@ static void go_up(clustering *job, int32_t cycle)
         run(job, PASS_inherit_label, &work, level->vertices);
         clear(job, work.totals + (int64_t)work.coarse.vertices * work.sides,
               level->vertices - work.coarse.vertices, mass_bytes(job));
-        report_level(job, level, cycle, move_vertices(job, level, false));
+        bool changed = objective(job, level, job->inside) - job->scores[depth] >
+                       least_gain(job) * fmin(thrift(job, level), 0.1);
+        report_level(job, level, cycle, changed ? move_vertices(job, level, false) : 0);
     }
 }
 
@@ -302,8 +323,10 @@ static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
         job->progress = (start + (double)cycle / job->plan.cycles) / job->plan.starts;
         run_cycle(job, (*cycles)++, cycle == 0);
         double next = objective(job, finest, job->inside);
-        idle = next - score > job->plan.tolerance * (double)job->total ? 0 : idle + 1;
+        idle = next - score > least_gain(job) ? 0 : idle + 1;
         score = next;
+        if (job->plan.stops_when_settled && next - job->scores[job->depth - 1] < least_gain(job))
+            break;
     }
     split_pieces(job);
     return objective(job, finest, job->inside);
@@ -427,7 +450,7 @@ void clustering_start(clustering *job, const graph_source *source)
     finest->strengths = take(job, vertices, mass_bytes(job));
     finest->masses = job->plan.potts ? take(job, vertices, mass_bytes(job)) : finest->strengths;
     job->work.totals = take(job, vertices, mass_bytes(job));
-    job->work.active = take(job, vertices, 1);
+    job->work.active = take(job, vertices + 8, 1);
     int32_t **lists[] = {&finest->labels,    &job->refined,     &job->best,        &job->work.before,
                          &job->work.numbers, &job->work.starts, &job->work.members};
     for (int index = 0; index < COUNT_OF(lists); index++)

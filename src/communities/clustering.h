@@ -22,8 +22,9 @@ typedef struct clustering_plan {
     double resolution;
     double tolerance; /* a sweep that gains less than this share of the total weight is the level's last */
     int32_t cycles;
-    int32_t patience; /* cycles in a row that may gain nothing */
-    int32_t starts;   /* from single vertices; the best is kept */
+    int32_t patience;        /* cycles in a row that may gain nothing */
+    bool stops_when_settled; /* after a cycle whose way up gains less than the tolerance */
+    int32_t starts;          /* from single vertices; the best is kept */
 } clustering_plan;
 
 typedef struct clustering {
@@ -37,7 +38,8 @@ typedef struct clustering {
     uint64_t sweeps;
 
     graph_level levels[MOST_LEVELS];
-    int32_t depth; /* the levels of the last cycle */
+    double scores[MOST_LEVELS]; /* the objective when the way down left each */
+    int32_t depth;              /* the levels of the last cycle */
     int32_t *refined, *best;
 
     /* The coarse levels lie in one slab, and in `spilled` once that is full. */

@@ -50,6 +50,8 @@ static clustering_plan plan_for(const sparsum_communities_options *options, cons
     clustering_plan plan = EFFORTS[options->effort];
     /* A start's luck matters most in small graphs, where more starts cost next to nothing. */
     plan.starts = source->entries < SMALL_ENTRIES ? plan.starts : 1;
+    plan.stops_when_settled =
+        plan.starts == 1 && options->effort == SPARSUM_EFFORT_DEFAULT && options->iterations == 0;
     plan.refine = options->method == SPARSUM_METHOD_AUTO ? plan.refine : options->method == SPARSUM_LEIDEN;
     plan.potts = options->objective == SPARSUM_CPM;
     plan.resolution = options->resolution;
@@ -73,13 +75,15 @@ static sparsum_status choose_device(graph_device *device, const graph_source *so
     snprintf(what, sizeof what, "clustering %s vertices and %s edges", phrase_count(source->vertices).text,
              phrase_count(source->entries / 2).text);
     double labels = 8.0 * source->vertices;
-    double cycles = (double)smaller(plan->cycles, 20) * (1 + plan->refine);
-    job_needs needs = {.what = what,
-                       .advice = plan->refine ? "--effort fast takes less" : "give it more memory",
-                       .core_seconds = 1e-7 * ((double)source->entries + source->vertices) * cycles,
-                       .bytes = {[ON_HOST] = clustering_bytes(&graph_steps_cpu, source, plan) + labels,
-                                 [ON_GPU] = clustering_bytes(on_gpu, source, plan)},
-                       .host_bytes_beside_gpu = labels};
+    double cycles = (double)smaller(plan->cycles, 20);
+    /* A graph that is small enough for several starts keeps a GPU waiting for launches. */
+    job_needs needs = {
+        .what = what,
+        .advice = plan->refine ? "--effort fast takes less" : "give it more memory",
+        .core_seconds = plan->starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles,
+        .bytes = {[ON_HOST] = clustering_bytes(&graph_steps_cpu, source, plan) + labels,
+                  [ON_GPU] = clustering_bytes(on_gpu, source, plan)},
+        .host_bytes_beside_gpu = labels};
     sparsum_status status = device_choose(context, &needs, device->error);
     device->steps = context->space == ON_GPU ? on_gpu : &graph_steps_cpu;
     device->memory = arena_in(context, context->space);

@@ -9,7 +9,7 @@ extern "C" {
 }
 
 /* Vertices are served by teams of threads, according to their number of edges. */
-enum { TINY, SMALL, MEDIUM, LARGE, HUB, SIZES };
+enum { TINY, SMALL, MEDIUM, LARGE, VAST, HUB, SIZES };
 enum { BINS = MOST_BATCHES * SIZES };
 
 /* On the GPU, and zeroed before each step. */

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "communities/engine_cpu.h"
 
-enum { FEWEST_RUN_VERTICES = 16, MOST_RUN_VERTICES = 2048, AHEAD = 4 };
+enum { FEWEST_RUN_VERTICES = 16, MOST_RUN_VERTICES = 2048, WORD = 8 };
 
 typedef struct tally {
     int64_t weight;
@@ -96,20 +96,24 @@ ALWAYS_INLINE int64_t add_row_of(tallies *own, const graph_level *level, int32_t
                                  const int32_t *groups, const int32_t *within, int32_t home)
 {
     enum { PIECE = 128 };
+    int32_t part = within ? within[vertex] : 0;
+    int32_t fetched[PIECE];
     int32_t found[PIECE];
     int32_t places[PIECE];
     int64_t at_home = 0;
     span row = level->rows[vertex];
     while (row.begin < row.end) {
+        int32_t length = (int32_t)smaller(PIECE, row.end - row.begin);
+        for (int32_t at = 0; at < length; at++) {
+            int32_t target = edge_target(level->edges, words, row.begin + at);
+            fetched[at] = groups[target] | -(within && within[target] != part);
+        }
         int32_t count = 0;
-        for (int32_t end = (int32_t)smaller((int64_t)row.begin + PIECE, row.end); row.begin < end;
-             row.begin++) {
-            int32_t target = edge_target(level->edges, words, row.begin);
-            int32_t group = groups[target];
-            found[count] = group;
+        for (int32_t at = 0; at < length; at++, row.begin++) {
             places[count] = row.begin;
-            at_home += group == home ? edge_weight(level->edges, words, row.begin) : 0;
-            count += (group != home) & (!within || within[target] == within[vertex]);
+            found[count] = fetched[at];
+            at_home += edge_weight(level->edges, words, row.begin) & -(int64_t)(fetched[at] == home);
+            count += (fetched[at] != home) & (fetched[at] >= 0);
         }
         for (int32_t at = 0; at < count; at++)
             tallies_add(own, found[at], edge_weight(level->edges, words, places[at]));
@@ -126,13 +130,16 @@ ALWAYS_INLINE int64_t add_row(tallies *own, const graph_level *level, int32_t ve
                                   : add_row_of(own, level, UNWEIGHTED, vertex, groups, NULL, home);
 }
 
-ALWAYS_INLINE void prefetch_rows(const graph_level *level, const int32_t *vertices, int64_t at, int64_t count)
+ALWAYS_INLINE void prefetch_totals(const graph_work *work, int32_t vertex, bool of_neighbors)
 {
-    __builtin_prefetch(&level->rows[vertices[smaller(at + (int64_t)2 * AHEAD, count - 1)]]);
-    const int32_t *edges =
-        level->edges + (int64_t)level->rows[vertices[smaller(at + AHEAD, count - 1)]].begin * level->words;
-    __builtin_prefetch(edges);
-    __builtin_prefetch(edges + 16);
+    enum { MOST_TARGETS = 48 };
+    span row = work->level.rows[vertex];
+    __builtin_prefetch(&work->totals[(int64_t)work->groups[vertex] * work->sides]);
+    for (int64_t edge = row.begin; of_neighbors && edge < smaller(row.end, (int64_t)row.begin + MOST_TARGETS);
+         edge++)
+        __builtin_prefetch(
+            &work->totals[(int64_t)work->groups[edge_target(work->level.edges, work->level.words, edge)] *
+                          work->sides]);
 }
 
 /* Lists in `members` and `numbers`, from `begin` on, the run's vertices that would move and where to. */
@@ -141,26 +148,33 @@ static int32_t decide_run(graph_work work, int32_t batch, int32_t begin, int32_t
     tallies own = *shared;
     int32_t *listed = work.members + begin;
     int32_t count = 0;
-    for (int32_t vertex = begin; vertex < end; vertex++) {
-        listed[count] = vertex;
-        count += work.active[vertex] & (batch_of(&work, vertex) == batch);
+    for (int32_t first = begin; first < end; first += WORD) {
+        uint64_t any;
+        memcpy(&any, work.active + first, WORD); /* the array is padded */
+        for (int32_t vertex = first; any && vertex < smaller(first + WORD, end); vertex++) {
+            listed[count] = vertex;
+            count += work.active[vertex] & (batch_of(&work, vertex) == batch);
+        }
     }
     int32_t moves = 0;
+    int32_t unsettled = 0; /* of 256: the share of recent vertices that any single edge could draw away */
     for (int32_t at = 0; at < count; at++) {
         int32_t vertex = listed[at];
         int32_t home = work.groups[vertex];
-        prefetch_rows(&work.level, listed, at, count);
-        __builtin_prefetch(&work.totals[(int64_t)home * work.sides]);
+        prefetch_rows(&work.level, listed, at, count, work.groups, work.within);
+        __builtin_prefetch(&work.level.masses[(int64_t)listed[smaller(at + 2, count - 1)] * work.sides]);
+        prefetch_totals(&work, listed[smaller(at + 2, count - 1)], unsettled > 64 && !work.within);
         if (!tallies_start(&own, smaller(work.level.rows[vertex].end - work.level.rows[vertex].begin,
                                          work.level.vertices)))
             break;
         int64_t at_home = add_row(&own, &work.level, vertex, work.groups, work.within, home);
         mass weight = mass_at(work.level.masses, work.sides, vertex);
         choice best = choice_start(&work, vertex, weight, home, at_home);
-        for (int32_t place = 0; best.gain < 1 && place < own.count; place++)
-            __builtin_prefetch(&work.totals[(int64_t)own.list[place].group * work.sides]);
+        double stay_gain = best.gain;
+        unsettled += (best.gain < 1 ? 16 : 0) - unsettled / 16;
         for (int32_t place = 0; place < own.count; place++)
             choice_offer(&work, batch, weight, own.list[place].group, own.list[place].weight, &best);
+        choice_claim(&work, batch, vertex, best, stay_gain);
         listed[moves] = vertex;
         work.numbers[begin + moves] = best.group;
         moves += best.group != home;
@@ -172,11 +186,18 @@ static int32_t decide_run(graph_work work, int32_t batch, int32_t begin, int32_t
 static int64_t settle_run(graph_work work, int32_t begin, int32_t end)
 {
     int64_t inside = 0;
+    int32_t *moved = work.members + begin;
+    int32_t count = 0;
     for (int32_t vertex = begin; vertex < end; vertex++) {
-        int32_t was = work.before[vertex];
-        int32_t is = work.groups[vertex];
-        span row = work.level.rows[vertex];
-        for (int32_t at = row.begin; is != was && at < row.end; at++)
+        moved[count] = vertex;
+        count += work.before[vertex] != work.groups[vertex];
+    }
+    for (int32_t place = 0; place < count; place++) {
+        int32_t was = work.before[moved[place]];
+        int32_t is = work.groups[moved[place]];
+        span row = work.level.rows[moved[place]];
+        prefetch_rows(&work.level, moved, place, count, work.groups, work.from_singles ? NULL : work.before);
+        for (int32_t at = row.begin; at < row.end; at++)
             inside += edge_settle(&work, was, is, edge_target(work.level.edges, work.level.words, at),
                                   edge_weight(work.level.edges, work.level.words, at));
     }
@@ -202,8 +223,12 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
                                                    &state->threads[omp_get_thread_num()]);
 #pragma omp for reduction(+ : moved) nowait
             for (int64_t run = 0; run < runs; run++)
-                for (int64_t at = run * size; at < run * size + state->run_moves[run]; at++, moved++)
-                    move_vertex(work, work->members[at], work->groups[work->members[at]], work->numbers[at]);
+                for (int64_t at = run * size; at < run * size + state->run_moves[run]; at++)
+                    if (is_admitted(work, work->members[at], work->numbers[at])) {
+                        move_vertex(work, work->members[at], work->groups[work->members[at]],
+                                    work->numbers[at]);
+                        moved++;
+                    }
         }
         note_failures(device, threads);
         if (device->status == SPARSUM_OK && context_cancelled(device->context))
@@ -228,7 +253,7 @@ static void contract_vertex(const graph_work *work, int32_t parent, tallies *own
     if (!tallies_start(own, smaller(most, coarse->vertices)))
         return;
     for (int32_t at = work->starts[parent]; at < work->starts[parent + 1]; at++) {
-        prefetch_rows(level, work->members, at, level->vertices);
+        prefetch_rows(level, work->members, at, level->vertices, level->parents, NULL);
         add_row(own, level, work->members[at], level->parents, NULL, parent);
     }
     int32_t begin = atomic_add_32(used, own->count);

@@ -1,17 +1,25 @@
 /* The steps that add up a vertex's edges by the group at their far end, on the GPU: moving and contracting.
  *
  * Vertices are first listed by batch and by size. One kernel serves the three smaller sizes, with teams of 8,
- * 32 and 256 threads and tables in shared memory. Large vertices get 1,024 threads, and a table in global
- * memory if they can meet too many groups. Hubs are the same, with fewer and larger tables. */
+ * 32 and 256 threads and tables in shared memory. Larger vertices get 512 or 1,024 threads, and a
+ * table in global memory if they can meet too many groups. */
 #include "communities/teams.cuh"
 
-enum { TINY_TEAM = 8, LARGE_TEAM = 1024, LARGE_EDGES = 1 << 13, LISTED_A_THREAD = 4, FEW_EDGES = 128 };
+enum {
+    TINY_TEAM = 8,
+    LARGE_TEAM = 512,
+    VAST_TEAM = 1024,
+    LARGE_EDGES = 4096,
+    VAST_EDGES = 12288,
+    LISTED_A_THREAD = 4,
+    FEW_EDGES = 128
+};
 
 static __device__ int size_of(int64_t edges)
 {
     const int A_THREAD = SLOTS_A_THREAD / 2;
     return (edges > TINY_TEAM * A_THREAD) + (edges > WARP * A_THREAD) + (edges > PLAIN_THREADS * A_THREAD) +
-           (edges > LARGE_EDGES);
+           (edges > LARGE_EDGES) + (edges > VAST_EDGES);
 }
 
 int64_t table_words_for(int64_t vertices, int64_t entries, int32_t words)
@@ -48,16 +56,19 @@ struct mover {
         if (!work.within || work.active[vertex]) {
             span row = work.level.rows[vertex];
             mass weight = mass_at(work.level.masses, work.sides, vertex);
-            Sum at_home =
-                own::sum(table.add_edges(work.level, row.begin + own::lane(), row.end, THREADS, work.groups,
-                                         home, work.within, work.within ? work.within[vertex] : 0));
+            Sum at_home = own::sum(table.add_edges(
+                work.level, row.begin + own::lane(), row.end, THREADS, [](int32_t at) { return at; },
+                work.groups, home, work.within, work.within ? work.within[vertex] : 0));
             own::wait();
             best = choice_start(&work, vertex, weight, home, (int64_t)at_home);
+            double stay_gain = best.gain;
             int32_t batch = batch_of(&work, vertex);
             table.template drain<THREADS>([&](int32_t group, Sum sum) {
                 choice_offer(&work, batch, weight, group, (int64_t)sum, &best);
             });
             best = own::reduce(best, [](choice a, choice b) { return choice_beats(a, b) ? a : b; });
+            if (own::lane() == 0)
+                choice_claim(&work, batch, vertex, best, stay_gain);
         }
         if (own::lane() == 0)
             work.numbers[place] = best.group;
@@ -86,25 +97,9 @@ struct contractor {
                                  const tallies<Sum> &table)
     {
         using own = team<THREADS>;
-        int32_t first = work.starts[parent];
-        int32_t end = work.starts[parent + 1];
-        /* The team splits into parts that suit the members' rows, each of which takes whole members. */
-        int part = 2;
-        while (part < THREADS && (int64_t)part * 2 * (end - first) < edges(work, parent))
-            part *= 2;
-        bool has_long_rows = false;
-        for (int32_t at = first + own::lane() / part; at < end; at += THREADS / part) {
-            span row = work.level.rows[work.members[at]];
-            if (THREADS > WARP && row.end - row.begin > 64 * part)
-                has_long_rows = true;
-            else
-                table.add_edges(work.level, row.begin + own::lane() % part, row.end, part, work.level.parents,
-                                parent, nullptr, 0);
-        }
-        if constexpr (THREADS > WARP)
-            if (__syncthreads_or(has_long_rows))
-                add_long_rows<THREADS>(work, parent, 64 * part, table);
-        own::wait();
+        for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end;
+             first += THREADS)
+            add_members<THREADS>(work, parent, first, min(end - first, THREADS), table);
         int32_t count = 0;
         for (uint32_t slot = own::lane(); slot < table.slots; slot += THREADS)
             count += ((volatile int32_t *)table.keys)[slot] != 0;
@@ -118,28 +113,30 @@ struct contractor {
         });
     }
 
-    /* The whole block takes each member that has more than `most` edges. */
+    /* Members' rows differ in length by orders of magnitude, so their edges are dealt to all threads in turn.
+     */
     template <int THREADS, typename Sum>
-    static __device__ void add_long_rows(const graph_work &work, int32_t parent, int32_t most,
-                                         const tallies<Sum> &table)
+    static __device__ void add_members(const graph_work &work, int32_t parent, int32_t first, int32_t members,
+                                       const tallies<Sum> &table)
     {
-        __shared__ int32_t long_rows[THREADS], count;
-        for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end;
-             first += THREADS) {
-            if (threadIdx.x == 0)
-                count = 0;
-            __syncthreads();
-            int32_t at = first + threadIdx.x;
-            if (at < end && mover::edges(work, work.members[at]) > most)
-                long_rows[atomicAdd(&count, 1)] = work.members[at];
-            __syncthreads();
-            for (int32_t listed = 0; listed < count; listed++) {
-                span row = work.level.rows[long_rows[listed]];
-                table.add_edges(work.level, row.begin + threadIdx.x, row.end, THREADS, work.level.parents,
-                                parent, nullptr, 0);
-            }
-            __syncthreads();
-        }
+        using own = team<THREADS>;
+        const int BLOCK = THREADS > PLAIN_THREADS ? THREADS : PLAIN_THREADS;
+        int32_t *throughs = block_scratch<2 * BLOCK>() + 2 * (threadIdx.x - own::lane());
+        int32_t *shifts = throughs + THREADS;
+        span row = own::lane() < members ? work.level.rows[work.members[first + own::lane()]] : span{0, 0};
+        int32_t through = own::sum_through(row.end - row.begin);
+        throughs[own::lane()] = through;
+        shifts[own::lane()] = row.end - through;
+        own::wait();
+        int32_t member = 0;
+        auto edge_at = [&](int32_t at) {
+            if (throughs[member] <= at)
+                member = lower_bound(throughs, member + 1, members - 1, at + 1);
+            return shifts[member] + at;
+        };
+        table.add_edges(work.level, own::lane(), throughs[members - 1], THREADS, edge_at, work.level.parents,
+                        parent, nullptr, 0);
+        own::wait();
     }
 };
 
@@ -228,24 +225,24 @@ static __global__ __launch_bounds__(PLAIN_THREADS, 6) void serve_small(graph_wor
         serve_in_shared<Task, Sum, PLAIN_THREADS>(work, found, list, MEDIUM);
 }
 
-template <typename Task, typename Sum>
-static __global__ __launch_bounds__(LARGE_TEAM) void serve_large(graph_work work, counters *found,
-                                                                 listing list, int size, int32_t shared_room,
-                                                                 int32_t *tables, int64_t room)
+template <typename Task, typename Sum, int THREADS>
+static __global__ __launch_bounds__(THREADS, THREADS == LARGE_TEAM ? 3 : 1) void serve_large(
+    graph_work work, counters *found, listing list, int size, int32_t shared_room, int32_t *tables,
+    int64_t room)
 {
     const int WORDS = tallies<Sum>::SLOT_WORDS;
-    for (int32_t at = threadIdx.x; at < shared_room * WORDS; at += LARGE_TEAM)
+    for (int32_t at = threadIdx.x; at < shared_room * WORDS; at += THREADS)
         shared_tables[at] = 0;
     for (int32_t place = list.starts[size] + blockIdx.x; place < list.starts[size + 1]; place += gridDim.x) {
         int32_t vertex = list.vertices[place];
         uint32_t slots = slots_for<Task>(work, vertex);
         __syncthreads();
         if (slots <= (uint32_t)shared_room)
-            Task::template serve<LARGE_TEAM>(work, found, place, vertex,
-                                             tallies<Sum>(shared_tables, shared_room, slots));
+            Task::template serve<THREADS>(work, found, place, vertex,
+                                          tallies<Sum>(shared_tables, shared_room, slots));
         else
-            Task::template serve<LARGE_TEAM>(work, found, place, vertex,
-                                             tallies<Sum>(tables + blockIdx.x * room * WORDS, room, slots));
+            Task::template serve<THREADS>(work, found, place, vertex,
+                                          tallies<Sum>(tables + blockIdx.x * room * WORDS, room, slots));
     }
 }
 
@@ -270,24 +267,27 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
     const gpu_card *card = &device->context->gpu->card;
     const int32_t *counts = counted.counts + batch * SIZES;
     const int SLOT_BYTES = 4 * tallies<Sum>::SLOT_WORDS;
-    const int STATIC_BYTES = 8192;
+    const int STATIC_BYTES = 10240;
     listing list = {state->listed, {first}, {}};
     for (int size = 0; size < SIZES; size++)
         list.starts[size + 1] = list.starts[size] + counts[size];
     for (int size = HUB; size >= LARGE; size--) {
         if (counts[size] == 0)
             continue;
-        int64_t room = 2 * smaller(size == HUB ? counted.most_edges : LARGE_EDGES, groups);
+        auto kernel = size == LARGE ? serve_large<Task, Sum, LARGE_TEAM> : serve_large<Task, Sum, VAST_TEAM>;
+        int64_t room = 2 * smaller(size == HUB     ? counted.most_edges
+                                   : size == LARGE ? LARGE_EDGES
+                                                   : VAST_EDGES,
+                                   groups);
         int64_t shared_room = smaller(room, (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2);
         int64_t tables =
             shared_room == room ? INT32_MAX : larger(state->table_words * 4 / (room * SLOT_BYTES), 1);
         if (device->status == SPARSUM_OK)
-            device->status =
-                allow_shared_memory(device->context, serve_large<Task, Sum>, STATIC_BYTES, device->error);
-        launch_shape shape = {smaller(smaller(counts[size], tables), 4 * card->multiprocessors), LARGE_TEAM,
-                              (size_t)shared_room * SLOT_BYTES};
-        step(device, shape, serve_large<Task, Sum>, *work, state->found, list, size, (int32_t)shared_room,
-             state->tables, room);
+            device->status = allow_shared_memory(device->context, kernel, STATIC_BYTES, device->error);
+        launch_shape shape = {smaller(smaller(counts[size], tables), 12 * card->multiprocessors),
+                              size == LARGE ? LARGE_TEAM : VAST_TEAM, (size_t)shared_room * SLOT_BYTES};
+        step(device, shape, kernel, *work, state->found, list, size, (int32_t)shared_room, state->tables,
+             room);
     }
     list.first_blocks[SMALL] = counts[MEDIUM];
     list.first_blocks[TINY] =
@@ -314,7 +314,7 @@ static __global__ void apply_moves(graph_work work, const int32_t *listed, int32
     if (place >= end)
         return;
     int32_t vertex = listed[place];
-    if (work.numbers[place] == work.groups[vertex])
+    if (work.numbers[place] == work.groups[vertex] || !is_admitted(&work, vertex, work.numbers[place]))
         return;
     move_vertex(&work, vertex, work.groups[vertex], work.numbers[place]);
     if (mover::edges(work, vertex) <= FEW_EDGES)

@@ -11,9 +11,9 @@
 #define SPARSUM_COMMUNITIES_GRAPH_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
-#include "base/portable.h"
+#include "base/atomics.h"
 
 /* The 32-bit words of a stored edge: its target, and then its weight unless that is 1. */
 enum { UNWEIGHTED = 1, NARROW = 2, WIDE = 3 };
@@ -56,11 +56,12 @@ typedef struct graph_work {
     int64_t *sums;         /* where */
     uint8_t *active;       /* may move in this sweep; while refining, is still alone */
     int32_t *before;       /* the groups when the sweep began */
-    int32_t *numbers, *starts, *members;
+    int32_t *numbers, *starts, *members, *claims;
 
     uint32_t salt; /* of the sweep */
     int32_t batches;
-    bool from_singles; /* no two vertices shared a group when the sweep began */
+    bool cautious;     /* a group admits only the keenest vertices of a batch; `starts` has their claims */
+    bool from_singles; /* every vertex was alone when the sweep began; it then wakes nobody itself */
 } graph_work;
 
 SHARED_INLINE int32_t edge_target(const int32_t *edges, int32_t words, int64_t at)
@@ -172,6 +173,29 @@ SHARED_INLINE void choice_offer(const graph_work *work, int32_t batch, mass own,
         *best = offer;
 }
 
+/* Later batches and greater gains make greater claims, so those of a sweep need no clearing in between. */
+SHARED_INLINE int32_t claim_of(int32_t batch, double gain)
+{
+    float keenness = gain > 0 ? (float)gain : 0;
+    int32_t bits;
+    memcpy(&bits, &keenness, sizeof bits);
+    return batch << 26 | bits >> 5;
+}
+
+SHARED_INLINE void choice_claim(const graph_work *work, int32_t batch, int32_t vertex, choice best,
+                                double stay_gain)
+{
+    if (work->cautious && best.group != work->groups[vertex]) {
+        work->claims[vertex] = claim_of(batch, best.gain - stay_gain);
+        atomic_raise_32(&work->starts[best.group], work->claims[vertex]);
+    }
+}
+
+SHARED_INLINE bool is_admitted(const graph_work *work, int32_t vertex, int32_t group)
+{
+    return !work->cautious || work->starts[group] == work->claims[vertex];
+}
+
 /* After a sweep, for an edge of a vertex that moved: wakes the neighbour if they are now apart, and returns
  * the change in the weight inside groups. A neighbour that moved too counts its own direction. */
 SHARED_INLINE int64_t edge_settle(const graph_work *work, int32_t was, int32_t is, int32_t neighbor,
@@ -179,7 +203,7 @@ SHARED_INLINE int64_t edge_settle(const graph_work *work, int32_t was, int32_t i
 {
     int32_t now = work->groups[neighbor];
     int32_t then = work->from_singles ? neighbor : work->before[neighbor];
-    if (now != is)
+    if (now != is && !work->from_singles)
         work->active[neighbor] = 1;
     return ((now == is) - (then == was)) * (now == then ? 2 : 1) * weight;
 }

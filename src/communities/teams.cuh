@@ -6,6 +6,13 @@
 
 enum { SLOTS_A_THREAD = 8, IN_FLIGHT = 4 };
 
+/* Shared by all callers that ask for the same size. */
+template <int WORDS> static __device__ int32_t *block_scratch()
+{
+    __shared__ int32_t words[WORDS];
+    return words;
+}
+
 template <int THREADS> struct team {
     static __device__ int lane()
     {
@@ -62,8 +69,8 @@ template <int THREADS> struct team {
         return reduce(value, [](Number a, Number b) { return a + b; });
     }
 
-    /* Takes `count` places from a counter for each thread, side by side. Returns the thread's first. */
-    static __device__ int32_t take_places(int32_t *counter, int32_t count, span *all)
+    /* The sum over this thread and those before it. */
+    static __device__ int32_t sum_through(int32_t count)
     {
         const int WIDTH = THREADS < WARP ? THREADS : WARP;
         int32_t through = count;
@@ -79,6 +86,13 @@ template <int THREADS> struct team {
             __syncthreads();
             through += warp_sum(threadIdx.x % WARP < threadIdx.x / WARP ? warps[threadIdx.x % WARP] : 0);
         }
+        return through;
+    }
+
+    /* Takes `count` places from a counter for each thread, side by side. Returns the thread's first. */
+    static __device__ int32_t take_places(int32_t *counter, int32_t count, span *all)
+    {
+        int32_t through = sum_through(count);
         int2 taken = lane() == THREADS - 1 ? int2{atomicAdd(counter, through), through} : int2{0, 0};
         taken = reduce(taken, [](int2 a, int2 b) { return int2{a.x + b.x, a.y + b.y}; });
         *all = {taken.x, taken.x + taken.y};
@@ -110,9 +124,10 @@ template <typename Sum> struct tallies {
         }
     }
 
-    /* Adds every `stride`th edge from `at` on. Returns the weight of those to the group `home`, which stay
-     * out of the table. Unless `within` is NULL, only edges to its part `part` count. */
-    __device__ Sum add_edges(const graph_level &level, int32_t at, int32_t end, int stride,
+    /* Adds `edge_at` every `stride`th number from `at` on. Returns the weight of those to the group `home`,
+     * which stay out of the table. Unless `within` is NULL, only edges to its part `part` count. */
+    template <typename Place>
+    __device__ Sum add_edges(const graph_level &level, int32_t at, int32_t end, int stride, Place edge_at,
                              const int32_t *groups, int32_t home, const int32_t *within, int32_t part) const
     {
         Sum at_home = 0;
@@ -121,9 +136,10 @@ template <typename Sum> struct tallies {
             Sum weight[IN_FLIGHT];
 #pragma unroll
             for (int step = 0; step < IN_FLIGHT; step++) {
-                int64_t edge = at + step * stride;
-                found[step] = edge < end ? __ldcs(level.edges + edge * level.words) : -1;
-                weight[step] = edge < end ? (Sum)edge_weight(level.edges, level.words, edge) : 0;
+                bool there = at + step * stride < end;
+                int64_t edge = there ? edge_at(at + step * stride) : 0;
+                found[step] = there ? __ldcs(level.edges + edge * level.words) : -1;
+                weight[step] = there ? (Sum)edge_weight(level.edges, level.words, edge) : 0;
             }
 #pragma unroll
             for (int step = 0; step < IN_FLIGHT; step++)
