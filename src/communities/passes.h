@@ -6,11 +6,12 @@
 #include "base/atomics.h"
 #include "communities/graph.h"
 
+// clang-format off
 #define EACH_PASS(X)                                                                                         \
-    X(count_disorder)                                                                                        \
-    X(count_vertex)                                                                                          \
-    X(make_single) X(wake) X(undo_sweep) X(add_mass) X(weigh_group) X(mark_group) X(find_parent)             \
-        X(count_member) X(place_member) X(elect_label) X(take_label) X(inherit_label) X(climb) X(find_root)
+    X(count_disorder) X(count_vertex) X(make_single) X(wake) X(undo_sweep) X(add_mass) X(weigh_group)        \
+    X(mark_group) X(find_parent) X(count_member) X(place_member) X(elect_label) X(take_label)                \
+    X(inherit_label) X(climb) X(find_root)
+// clang-format on
 
 #define PASS_NUMBER(name) PASS_##name,
 typedef enum pass_number { EACH_PASS(PASS_NUMBER) } pass_number;
