@@ -97,7 +97,7 @@ static dense_costs costs_of(const search *job)
                          .depth_step = 1,
                          .most_depth = MOST_CPU_DEPTH,
                          .most_width = INT32_MAX,
-                         .most_cells = room / (exact ? 1 : sizeof(float))};
+                         .most_cells = room / (exact ? 1 : (double)sizeof(float))};
 }
 
 static sparsum_status build(search *job, sparsum_error *error)

@@ -357,7 +357,7 @@ sparsum_status search_run_cpu(search *job, const search_task *task, sparsum_erro
     for (int thread = 0; workers && thread < times.threads; thread++)
         workers[thread] = take_worker(&memory, job, &times, error);
     sparsum_status status = memory.status;
-    if (status == SPARSUM_OK) {
+    if (workers && status == SPARSUM_OK) {
 #pragma omp parallel num_threads(times.threads)
         {
             worker own = workers[omp_get_thread_num()];
