@@ -20,26 +20,18 @@ typedef struct option_entry {
 
 #define AT(field) offsetof(arguments, field)
 
+// clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): `options` names a member
 #define SIMILARITY_OPTIONS(set, options, shrink_default)                                                     \
     {set, 0, "metric", "cosine|jaccard|dot", parse_metric, AT(options.metric), "(default cosine)"},          \
-        {set,                                                                                                \
-         0,                                                                                                  \
-         "center",                                                                                           \
-         NULL,                                                                                               \
-         set_true,                                                                                           \
-         AT(options.center),                                                                                 \
-         "subtract from each vector's entries their own mean"},                                              \
-        {set,                                                                                                \
-         0,                                                                                                  \
-         "shrink",                                                                                           \
-         "X",                                                                                                \
-         parse_penalty,                                                                                      \
-         AT(options.shrink),                                                                                 \
-         "add X to the denominator (default" shrink_default ")"},                                            \
-    {                                                                                                        \
-        set, 0, "min-overlap", "N", parse_count, AT(options.min_overlap),                                    \
-            "only pairs that share N entries or more"                                                        \
-    }
+    {set, 0, "center", NULL, set_true, AT(options.center),                                                   \
+     "subtract from each vector's entries their own mean"},                                                  \
+    {set, 0, "shrink", "X", parse_penalty, AT(options.shrink),                                               \
+     "add X to the denominator (default" shrink_default ")"},                                                \
+    {set, 0, "min-overlap", "N", parse_count, AT(options.min_overlap),                                       \
+     "only pairs that share N entries or more"}
+// NOLINTEND(bugprone-macro-parentheses)
+// clang-format on
 
 static const option_entry OPTIONS[] = {
     {FOR_FACTOR, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model (required)"},
@@ -111,7 +103,7 @@ static const option_entry OPTIONS[] = {
     {FOR_READING, 0, "no-header", NULL, set_no, AT(reading.header), "its first line is data"},
     {FOR_READING, 0, "transpose", NULL, set_true, AT(reading.transpose), "swap rows and columns"},
     {FOR_MERGING, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats),
-     "for a pair that comes twice (default: the latest by time, else the last)"},
+     "for a pair that comes twice (default: the latest rating stays; counts and edges add up)"},
     {FOR_MERGING, 0, "weighting", "none|binary|log|tfidf|bm25", parse_weighting, AT(reading.weighting),
      "rescale the values, with rows as the documents (default none)"},
     {FOR_RUNNING, 0, "device", "auto|cpu|cuda[:N]", parse_text, AT(context.device),

@@ -14,11 +14,25 @@ static void say_partition(session *run, const sparsum_partition *found)
         used += snprintf(sizes + used, sizeof sizes - (size_t)used, "%s%s", at ? "; " : "",
                          grouped_digits(found->largest[at]).text);
     console_say(&run->console,
-                "found %s communit%s among %s vertices and %s edge%s: modularity %.6f, largest sizes %s",
+                "found %s communit%s among %s vert%s and %s edge%s: modularity %.6f, largest sizes %s",
                 grouped_digits(found->communities).text, found->communities == 1 ? "y" : "ies",
-                grouped_digits(found->vertices).text, grouped_digits(found->edges).text, plural(found->edges),
-                found->modularity, sizes);
-    if (run->arguments.communities.objective == SPARSUM_CPM && found->communities == found->vertices)
+                grouped_digits(found->vertices).text, found->vertices == 1 ? "ex" : "ices",
+                grouped_digits(found->edges).text, plural(found->edges), found->modularity, sizes);
+}
+
+static void say_doubts(session *run, const sparsum_partition *found)
+{
+    const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
+    int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
+    if (shared > 0 && (table->rows / 4 > table->columns || table->columns / 4 > table->rows))
+        console_say(&run->console,
+                    "note: a row and a column with the same id count as one vertex (%s here); if they are "
+                    "different things, as users and items are, say --bipartite",
+                    grouped_digits(shared).text);
+    if (found->edges == 0 && table->has_values)
+        console_say(&run->console,
+                    "note: no edge has a weight above 0; float32 rounds those under 1e-45 to 0");
+    else if (run->arguments.communities.objective == SPARSUM_CPM && found->communities == found->vertices)
         console_say(&run->console,
                     "note: every vertex is alone; for cpm, --resolution is the least density of a "
                     "community, so try a lower one, such as 0.05");
@@ -45,6 +59,7 @@ static sparsum_status run_communities(session *run)
     report_add_partition(run, &found);
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say_partition(run, &found);
+    say_doubts(run, &found);
     session_say_device(run);
     return SPARSUM_OK;
 }

@@ -138,9 +138,10 @@ static int32_t move_vertices(clustering *job, const graph_level *level, bool fro
         if (next <= score) {
             /* Moves of one batch have spoilt each other, mostly by crowding into one community. */
             run(job, PASS_undo_sweep, &work, level->vertices);
-            if (work.cautious && work.batches * 2 > MOST_BATCHES)
+            if (work.by_lot)
                 break;
-            work.batches *= work.cautious ? 2 : 1;
+            work.by_lot = work.batches == MOST_BATCHES;
+            work.batches *= work.cautious && !work.by_lot ? 2 : 1;
             work.cautious = true;
             continue;
         }

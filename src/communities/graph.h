@@ -61,6 +61,7 @@ typedef struct graph_work {
     uint32_t salt; /* of the sweep */
     int32_t batches;
     bool cautious;     /* a group admits only the keenest vertices of a batch; `starts` has their claims */
+    bool by_lot;       /* it admits one at random instead, as equal claims still crowd */
     bool from_singles; /* every vertex was alone when the sweep began; it then wakes nobody itself */
 } graph_work;
 
@@ -174,19 +175,19 @@ SHARED_INLINE void choice_offer(const graph_work *work, int32_t batch, mass own,
 }
 
 /* Later batches and greater gains make greater claims, so those of a sweep need no clearing in between. */
-SHARED_INLINE int32_t claim_of(int32_t batch, double gain)
+SHARED_INLINE int32_t claim_of(const graph_work *work, int32_t batch, int32_t vertex, double gain)
 {
     float keenness = gain > 0 ? (float)gain : 0;
-    int32_t bits;
+    uint32_t bits;
     memcpy(&bits, &keenness, sizeof bits);
-    return batch << 26 | bits >> 5;
+    return batch << 26 | (int32_t)(work->by_lot ? scramble((uint32_t)vertex - work->salt) >> 6 : bits >> 5);
 }
 
 SHARED_INLINE void choice_claim(const graph_work *work, int32_t batch, int32_t vertex, choice best,
                                 double stay_gain)
 {
     if (work->cautious && best.group != work->groups[vertex]) {
-        work->claims[vertex] = claim_of(batch, best.gain - stay_gain);
+        work->claims[vertex] = claim_of(work, batch, vertex, best.gain - stay_gain);
         atomic_raise_32(&work->starts[best.group], work->claims[vertex]);
     }
 }

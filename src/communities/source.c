@@ -13,7 +13,7 @@ static sparsum_status refuse_negative(const sparsum_context *context, const spar
 {
     const records *all = &table->records;
     int64_t first = all->count;
-    if (!all->values)
+    if (!all->values || table->weighting == SPARSUM_WEIGHTING_BINARY)
         return SPARSUM_OK;
 #pragma omp parallel for reduction(min                                                                       \
                                    : first) num_threads(context_threads(context, all->count, THREAD_EDGES))
@@ -23,8 +23,8 @@ static sparsum_status refuse_negative(const sparsum_context *context, const spar
         return SPARSUM_OK;
     return fail_at(
         error, table->name, records_line(all, first),
-        "the weight %g is negative, and communities need weights from 0 up; drop such edges, or read "
-        "without weights, as in --columns 1,2",
+        "the weight %g is negative, and communities need weights from 0 up; drop such edges, or ignore "
+        "the weights with --weighting binary",
         all->values[first]);
 }
 
@@ -96,8 +96,8 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
     if (!from || !weights)
         return SPARSUM_NO_MEMORY;
     bool undirected = !options->directed && !options->bipartite;
-    int64_t edges = 0;
-#pragma omp parallel for schedule(dynamic, 256) reduction(+ : edges) num_threads(context_threads(graph->context, view->entries, THREAD_EDGES))
+#pragma omp parallel for schedule(dynamic, 256)                                                              \
+    num_threads(context_threads(graph->context, view->entries, THREAD_EDGES))
     for (int32_t row = 0; row < view->rows; row++)
         for (int64_t at = view->offsets[row]; at < view->offsets[row + 1]; at++) {
             int32_t column = view->indices[at];
@@ -109,9 +109,7 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
             weights[at] = !kept      ? 0
                           : back < 0 ? view->values[at]
                                      : fmaxf(view->values[at], view->values[back]);
-            edges += kept;
         }
-    graph->edges = edges;
     graph->source.edges =
         (edge_list){view->entries, from, view->indices, weights, options->bipartite ? view->rows : 0, 1};
     return SPARSUM_OK;
@@ -129,7 +127,7 @@ static float lowest_bit(float value)
 }
 
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
- * allows. Only a maximum, a minimum and a count decide it, so the order of the edges doesn't. */
+ * allows. Only extremes and sums of integers decide it, so the order of the edges doesn't. */
 static void choose_scale(edge_list *edges, int threads)
 {
     float most = 0;
@@ -146,9 +144,18 @@ static void choose_scale(edge_list *edges, int threads)
             count++;
         }
     }
-    if (count > 0)
-        edges->scale = most == least ? 1.0 / most
-                                     : fmin(1.0 / finest, ldexp(1, 59 - ilogb((double)most * (double)count)));
+    if (count == 0)
+        return;
+    double whole = 1.0 / (most == least ? most : finest);
+    edges->scale = fmin(whole, ldexp(1, 59 - ilogb((double)most * (double)count)));
+    if (edges->scale == whole)
+        return;
+    /* That scale is safe, and the total at it shows how much finer one can be. */
+    int64_t total = count;
+#pragma omp parallel for reduction(+ : total) num_threads(threads)
+    for (int64_t at = 0; at < edges->count; at++)
+        total += input_weight(edges, at);
+    edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)total)));
 }
 
 static sparsum_status measure_edges(const sparsum_table *table, table_graph *graph, sparsum_error *error)
@@ -172,6 +179,7 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
     } else {
         loops = 2 * edges->count - table->records.count; /* the mirror image lacks them */
     }
+    graph->edges = count;
     source->total = 2 * total;
     source->loops = 2 * loops;
     source->entries = 2 * count;
@@ -188,6 +196,10 @@ static sparsum_status check_shape(const sparsum_table *table, const sparsum_comm
     const sparsum_table_summary *shape = &table->summary;
     if (options->bipartite && (int64_t)shape->rows + shape->columns >= INT32_MAX)
         return fail_at(error, table->name, 0, "a graph can have at most 2,147,483,646 vertices");
+    if (options->bipartite && table->is_graph)
+        return fail_at(error, table->name, 0,
+                       "--bipartite takes rows and columns for the two sides, and this file has one list of "
+                       "vertices; drop it, or save the edges as a table with a side in each field");
     if (!options->bipartite && shares_ids(table) && shape->rows != shape->columns)
         return fail_at(
             error, table->name, 0,
@@ -207,7 +219,6 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
                        !(options->drop_loops && has_loops) && table->weighting <= SPARSUM_WEIGHTING_NONE;
     if (graph->unchecked) {
         graph->ids = ids_share(table->ids[SPARSUM_ROWS]);
-        graph->edges = all->mirrored_from;
         graph->source.edges = (edge_list){
             all->mirrored_from, all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, 0, 1};
         return SPARSUM_OK;

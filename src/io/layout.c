@@ -8,8 +8,8 @@
 #include "io/header.h"
 #include "io/numbers.h"
 
-/* Whole numbers from here up are Unix times since 1979, in seconds or finer, sooner than counts. */
-static const double EARLIEST_UNIX_TIME = 3e8;
+/* Whole numbers between these are Unix times since 1979, in seconds or finer, sooner than counts. */
+static const double EARLIEST_UNIX_TIME = 3e8, LATEST_UNIX_TIME = 1e19;
 
 typedef struct survey {
     const char *file;
@@ -151,11 +151,21 @@ static int32_t position_for_id(const survey *top, bool other_is_named)
     return best;
 }
 
+/* As in Gephi's tables of edges. */
+static bool is_description(const survey *top, int32_t position)
+{
+    sparsum_text name = name_at(top, position);
+    return text_equals_ignoring_case(name, text_of("type")) &&
+           !is_number(sample_field(&top->lines, (int32_t)smaller(top->first, top->lines.count - 1), position),
+                      false);
+}
+
 /* The first field from `first` on that could be a value or a time. */
 static int32_t spare_position(const survey *top, int32_t first)
 {
     for (int32_t at = first; at < smaller(top->width, SAMPLE_FIELDS); at++)
-        if (is_free(top, at) && !is_line_counter(top, at) && !is_called_an_id(top, at))
+        if (is_free(top, at) && !is_line_counter(top, at) && !is_called_an_id(top, at) &&
+            !is_description(top, at))
             return at;
     return -1;
 }
@@ -167,7 +177,7 @@ static bool holds_times(const survey *top, int32_t position, bool unix_only)
         double time;
         if (!parse_time(sample_field(&top->lines, line, position), allows_decimal_comma(&top->lines.between),
                         &time) ||
-            (unix_only && (time < EARLIEST_UNIX_TIME || time != floor(time))))
+            (unix_only && (time < EARLIEST_UNIX_TIME || time > LATEST_UNIX_TIME || time != floor(time))))
             return false;
     }
     return top->first < top->lines.count;

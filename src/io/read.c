@@ -16,13 +16,14 @@ typedef struct format {
     const char *name;
     format_reader *read;
     const char *endings[2]; /* of the file names that are taken for it */
+    const char *title;      /* of a format whose fields are fixed */
 } format;
 
-static const format FORMATS[] = {{"table", read_table, {0}},
-                                 {"mtx", read_mtx, {0}},
-                                 {"dense", read_dense, {0}},
-                                 {"gml", read_gml, {".gml"}},
-                                 {"metis", read_metis, {".graph", ".metis"}}};
+static const format FORMATS[] = {{"table", read_table, {0}, NULL},
+                                 {"mtx", read_mtx, {0}, "Matrix Market"},
+                                 {"dense", read_dense, {0}, NULL},
+                                 {"gml", read_gml, {".gml"}, "GML"},
+                                 {"metis", read_metis, {".graph", ".metis"}, "METIS"}};
 
 static const format *format_named(const char *name)
 {
@@ -70,8 +71,14 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
 {
     if (starts_like_model(input->begin, (size_t)(input->buffer + input->filled - input->begin)))
         return fail_at(error, input->name, 0, "this is a model, where a table is needed");
-    return (options->format ? format_named(options->format) : format_of(input))
-        ->read(input, options, table, error);
+    const format *chosen = options->format ? format_named(options->format) : format_of(input);
+    if (chosen->title && (options->columns || options->separator || options->header != SPARSUM_AUTO))
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "%s is a %s file: leave out --columns, --separator, --header and --no-header",
+                    input->name, chosen->title);
+    sparsum_status status = chosen->read(input, options, table, error);
+    /* A table without cells has its arrays too. */
+    return status == SPARSUM_OK ? records_reserve(&table->records, 0, false, false, error) : status;
 }
 
 static void swap_axes(sparsum_table *table)

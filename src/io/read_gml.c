@@ -16,11 +16,13 @@ typedef enum gml_key {
     KEY_EDGE,
     KEY_ID,
     KEY_LABEL,
+    KEY_NAME,
     KEY_SOURCE,
     KEY_TARGET,
     KEY_WEIGHT,
     KEY_VALUE,
     KEY_DIRECTED,
+    KEY_MULTIGRAPH,
     KEY_OTHER
 } gml_key;
 
@@ -29,10 +31,10 @@ typedef struct gml_reader {
     sparsum_table *table;
     gml_key path[MOST_DEPTH];
     int depth, graphs;
-    bool directed, weighted;
+    bool directed, multigraph, weighted;
 
-    sparsum_ids *nodes, *labels; /* by the order of the nodes */
-    sparsum_ids *ends;           /* the ids that edges name, which may come before their nodes */
+    sparsum_ids *nodes, *labels, *names; /* by the order of the nodes */
+    sparsum_ids *ends;                   /* the ids that edges name, which may come before their nodes */
 
     /* The node or edge at hand. */
     int64_t line;
@@ -43,8 +45,8 @@ typedef struct gml_reader {
 
 static gml_key key_of(sparsum_text text)
 {
-    static const char *const NAMES[] = {"graph",  "node",   "edge",   "id",    "label",
-                                        "source", "target", "weight", "value", "directed"};
+    static const char *const NAMES[] = {"graph",  "node",   "edge",   "id",    "label",    "name",
+                                        "source", "target", "weight", "value", "directed", "multigraph"};
     gml_key key = KEY_GRAPH;
     while (key < KEY_OTHER && !text_equals_ignoring_case(text, text_of(NAMES[key])))
         key++;
@@ -75,15 +77,20 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
     int32_t number;
     if (reader->depth == 1 && key == KEY_DIRECTED)
         reader->directed = text_to_count(tokens->text) == 1;
+    if (reader->depth == 1 && key == KEY_MULTIGRAPH)
+        reader->multigraph = text_to_count(tokens->text) == 1;
     if (is_inside(reader, KEY_NODE) && key == KEY_ID)
         return add_id(reader, reader->nodes, &number, error);
     /* Labels count for as long as every node has had its own. */
-    if (is_inside(reader, KEY_NODE) && key == KEY_LABEL && tokens->text.length > 0 &&
-        reader->labels->count == reader->nodes_before)
-        return add_id(reader, reader->labels, &number, error);
+    sparsum_ids *labels = key == KEY_LABEL ? reader->labels : key == KEY_NAME ? reader->names : NULL;
+    if (is_inside(reader, KEY_NODE) && labels && tokens->text.length > 0 &&
+        labels->count == reader->nodes_before)
+        return add_id(reader, labels, &number, error);
     if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET))
         return add_id(reader, reader->ends, &reader->numbers[key == KEY_TARGET], error);
-    if (is_inside(reader, KEY_EDGE) && (key == KEY_WEIGHT || key == KEY_VALUE) && key <= reader->weight_key) {
+    bool weighs = key == KEY_WEIGHT ||
+                  (key == KEY_VALUE && (tokens->kind == GML_WORD || is_number(tokens->text, false)));
+    if (is_inside(reader, KEY_EDGE) && weighs && key <= reader->weight_key) {
         unsigned marks = 0;
         double weight;
         if (!parse_number(tokens->text, false, &marks, &weight) || !narrow_to_float(weight, &reader->weight))
@@ -163,6 +170,13 @@ static sparsum_status number_ends(const gml_reader *reader, sparsum_error *error
             return fail_at(error, reader->tokens.input->name, records_line(all, at / 2),
                            "this edge names the id %s, which no node has", phrase_quoted(id).text);
     }
+    /* Parallel edges add up only within a direction. */
+    for (int64_t at = 0; reader->multigraph && !reader->directed && at < all->count; at++) {
+        int32_t from = all->numbers[SPARSUM_ROWS][at];
+        int32_t to = all->numbers[SPARSUM_COLUMNS][at];
+        all->numbers[SPARSUM_ROWS][at] = (int32_t)smaller(from, to);
+        all->numbers[SPARSUM_COLUMNS][at] = (int32_t)larger(from, to);
+    }
     return SPARSUM_OK;
 }
 
@@ -190,8 +204,9 @@ sparsum_status read_gml(source *input, const sparsum_read_options *options, spar
                         sparsum_error *error)
 {
     (void)options;
+    table->is_graph = true;
     gml_reader reader = {.tokens = {.input = input}, .table = table};
-    sparsum_ids **all_ids[] = {&reader.nodes, &reader.labels, &reader.ends};
+    sparsum_ids **all_ids[] = {&reader.nodes, &reader.labels, &reader.names, &reader.ends};
     sparsum_status status = SPARSUM_OK;
     for (int index = 0; index < COUNT_OF(all_ids) && status == SPARSUM_OK; index++)
         status = ids_new(all_ids[index], error);
@@ -199,15 +214,19 @@ sparsum_status read_gml(source *input, const sparsum_read_options *options, spar
         status = read_lists(&reader, error);
     if (status == SPARSUM_OK) {
         bool labelled = reader.labels->count == reader.nodes->count;
+        bool named = reader.names->count == reader.nodes->count;
         for (int axis = 0; axis < 2; axis++)
-            table->ids[axis] = ids_share(labelled ? reader.labels : reader.nodes);
+            table->ids[axis] = ids_share(labelled ? reader.labels : named ? reader.names : reader.nodes);
         if (!reader.weighted) {
             memory_free(table->records.values);
             table->records.values = NULL;
         }
         table->summary.format = "gml";
         snprintf(table->layout, sizeof table->layout, "ids from each node's %s; %s edge weights%s",
-                 labelled ? "label" : "id", reader.weighted ? "with" : "without",
+                 labelled ? "label"
+                 : named  ? "name"
+                          : "id",
+                 reader.weighted ? "with" : "without",
                  reader.directed ? "; marked as directed, which counts only with --directed" : "");
     }
     for (int index = 0; index < COUNT_OF(all_ids); index++)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "io/numbers.h"
 #include "io/readers.h"
 
@@ -105,14 +106,22 @@ static sparsum_status check_end(source *input, const metis_header *header, const
                        "line, say --format table",
                        phrase_count(header->vertices).text);
     int64_t loops = 0;
-    for (int64_t at = 0; at < all->count; at++)
-        loops += all->numbers[SPARSUM_ROWS][at] == all->numbers[SPARSUM_COLUMNS][at];
+    uint64_t unmatched = 0; /* an edge's two ends cancel */
+    for (int64_t at = 0; at < all->count; at++) {
+        uint64_t from = (uint64_t)all->numbers[SPARSUM_ROWS][at];
+        uint64_t to = (uint64_t)all->numbers[SPARSUM_COLUMNS][at];
+        loops += from == to;
+        unmatched += random_mix(from << 32 | to) - random_mix(to << 32 | from);
+    }
     if (all->count != 2 * header->edges && all->count + loops != 2 * header->edges)
         return fail_at(
             error, input->name, 0,
             "the header gives %s edges, each to be listed at both ends, and the lines list %s ends; the "
             "file may be cut short",
             phrase_count(header->edges).text, phrase_count(all->count).text);
+    if (unmatched)
+        return fail_at(error, input->name, 0,
+                       "METIS lists each edge at both ends, and some here are at only one");
     return SPARSUM_OK;
 }
 
@@ -120,6 +129,7 @@ sparsum_status read_metis(source *input, const sparsum_read_options *options, sp
                           sparsum_error *error)
 {
     (void)options;
+    table->is_graph = true;
     metis_header header = {0};
     sparsum_status status = read_header(input, &header, error);
     /* Editors drop empty lines at the end, and the count of edges shows whether more is missing. */

@@ -254,10 +254,7 @@ static sparsum_status check_count(const source *input, const mtx_header *header,
 sparsum_status read_mtx(source *input, const sparsum_read_options *options, sparsum_table *table,
                         sparsum_error *error)
 {
-    if (options->columns || options->separator || options->header != SPARSUM_AUTO)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "%s is a Matrix Market file: leave out --columns, --separator, --header and --no-header",
-                    input->name);
+    (void)options;
     mtx_header header = {0};
     sparsum_status status = read_banner(input, &header, error);
     if (status == SPARSUM_OK)

@@ -129,8 +129,9 @@ static sparsum_status match_ids(judge *job, sparsum_error *error)
 static sparsum_status count_unknown(judge *job, const server *use, sparsum_error *error)
 {
     int32_t *degrees = arena_take(&job->memory, job->view->columns, sizeof *degrees, error);
-    sparsum_status status =
-        degrees ? csr_count(job->context, job->view, SPARSUM_COLUMNS, degrees, error) : job->memory.status;
+    if (!degrees)
+        return job->memory.status;
+    sparsum_status status = csr_count(job->context, job->view, SPARSUM_COLUMNS, degrees, error);
     for (int judged = 0; judged < JUDGED && status == SPARSUM_OK; judged++) {
         for (int32_t user = 0; user < job->users; user++)
             job->metrics[judged].unknown_users += !server_knows(use, SPARSUM_ROWS, job->model_rows[user]);

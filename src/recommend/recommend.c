@@ -94,7 +94,9 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
         return SPARSUM_OK;
     }
     int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows, error);
-    sparsum_status status = rows ? ids_new(&job->user_ids, error) : job->host.status;
+    if (!rows)
+        return job->host.status;
+    sparsum_status status = ids_new(&job->user_ids, error);
     for (int32_t index = 0, user; index < options->user_count && status == SPARSUM_OK; index++) {
         status = ids_add(job->user_ids, options->users[index], &user, error);
         if (status == SPARSUM_OK)

@@ -14,6 +14,7 @@ struct sparsum_table {
     records records;
     sparsum_repeats repeats; /* the user's rule, which overrides a method's */
     sparsum_weighting weighting;
+    bool is_graph; /* its file says that rows and columns are the same things */
     bool single_use;
     bool spent; /* its records are gone */
     char layout[512];

@@ -1,5 +1,6 @@
 """`communities`, judged by NetworkX."""
 
+import itertools
 import json
 import re
 import statistics
@@ -98,7 +99,7 @@ def test_levels_are_nested_and_connected(device):
     found = rows("communities", "g.csv", "--levels", "--device", device)
     names = [*(name for name in found[0] if name.startswith("level_")), "community"]
     assert len(names) > 1
-    for finer, coarser in zip(names, names[1:], strict=False):
+    for finer, coarser in itertools.pairwise(names):
         parts = nx.utils.groups({row["id"]: row[finer] for row in found}).values()
         assert (
             len(parts)
@@ -193,3 +194,27 @@ def test_real_graphs_against_igraphs_leiden(file, two_iterations, until_stable):
     for effort, least in (("default", two_iterations - 0.0005), ("best", until_stable - 0.001)):
         asked = ["communities", path, "--drop-loops", "--effort", effort, "--device", "cpu"]
         assert statistics.median(report(*asked, "--seed", seed)["modularity"] for seed in range(5)) >= least
+
+
+def test_a_hub_whose_leaves_crowd_in_spoils_nothing_else(device):
+    graph = nx.disjoint_union(nx.ring_of_cliques(20, 6), nx.star_graph(5000))
+    nx.write_edgelist(graph, "g.txt", data=False)
+    groups, _ = cluster("g.txt", "--objective", "cpm", "--resolution", 0.5, "--device", device)
+    assert all({str(6 * clique + at) for at in range(6)} in groups for clique in range(20))
+
+
+def test_one_heavy_edge_leaves_the_modularity_exact():
+    graph = nx.Graph([(f"v{at}", f"v{at + 1}", {"weight": 0.001}) for at in range(100_000)])
+    graph.add_edge("a", "b", weight=2.0**60)
+    nx.write_weighted_edgelist(graph, "g.txt")
+    groups, told = cluster("g.txt", "--effort", "fast")
+    assert told["modularity"] == pytest.approx(nx.community.modularity(graph, groups), abs=1e-10)
+
+
+def test_notes_and_advice():
+    assert (
+        b"say --bipartite"
+        in sparsum("communities", write("g", "".join(f"1,{at}\n" for at in range(9)))).stderr
+    )
+    assert b"no edge has a weight" in sparsum("communities", write("g", "a,b,1e-50\n")).stderr
+    assert cluster(CASES / "negative-edge.csv", "--weighting", "binary")[1]["edges"] == 8

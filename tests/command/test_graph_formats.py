@@ -50,7 +50,7 @@ def test_gml_as_networkx_writes_it():
 
 @pytest.mark.parametrize("label", ['label "a"', ""])
 def test_gml_ids_are_numbers_unless_all_labels_differ(label):
-    text = f'Creator "me"\ngraph\n[edge[source 7 target 9 value 2]# late\nnode[id 9 {label}]node[label "a" id 7]]'
+    text = f'by "me"\ngraph\n[edge[source 7 target 9 value 2]# late\nnode[id 9 {label}]node[label "a" id 7]]'
     assert cells(write("g.gml", text)) == {("7", "9"): 2}
 
 
@@ -73,3 +73,27 @@ def test_bad_gml(line, words):
     message = refusal("communities", write("g.gml", f"graph [ node [ id 1 ]\n{line}\n"))
     assert "line 2" in message
     assert words in message
+
+
+@pytest.mark.parametrize(("name", "text"), [("g.gml", "graph[node[id 1]node[id 2]]"), ("g.graph", "2 0\n")])
+def test_graphs_without_edges(name, text):
+    assert [row["community"] for row in rows("communities", write(name, text))] == ["0", "1"]
+    assert "leave out --columns" in refusal("info", name, "--columns", "1,2", code=2)
+    assert "one list of vertices" in refusal("communities", name, "--bipartite")
+
+
+def test_metis_edges_need_both_ends():
+    assert "at only one" in refusal("info", write("g.graph", "4 2\n2\n3\n4\n1\n"))
+
+
+def test_gml_names_text_values_and_parallel_edges():
+    text = """graph [ multigraph 1 node [ id 0 name "a" ] node [ id 1 name "b" ]
+        edge [ source 1 target 0 value "friend" weight 2 ] edge [ source 0 target 1 value "kin" ] ]"""
+    assert cells(write("g.gml", text), "--repeats", "sum") == {("a", "b"): 3}
+
+
+@pytest.mark.parametrize(
+    "text", ["from,to\na,b\n", "name,dst,src\ne,b,a\n", "Source,Target,Type,Id\na,b,Directed,0\n"]
+)
+def test_headers_of_edge_lists(text):
+    assert cells(write("g.csv", text)) == {("a", "b"): 1}
