@@ -83,6 +83,16 @@ static const option_entry OPTIONS[] = {
      "leave a level once a sweep gains less (default: by the effort)"},
     {FOR_COMMUNITIES, 0, "iterations", "N", parse_positive, AT(communities.iterations),
      "run N cycles through the levels (default: by the effort)"},
+    {FOR_SUPPORT, 0, "min-support", "S", parse_support, AT(min_support),
+     "the fewest rows: a count such as 7, or a share such as 14% (default 0)"},
+    {FOR_CONCEPTS, 0, "min-size", "N", parse_count, AT(concepts.min_size), "the fewest columns (default 0)"},
+    {FOR_CONCEPTS, 0, "top", "N", parse_positive, AT(concepts.top), "only the N with the most support"},
+    {FOR_CONCEPTS, 0, "count", NULL, set_true, AT(count_only), "print only how many there are"},
+    {FOR_CONCEPTS, 0, "extents", NULL, set_true, AT(concepts.extents), "add each concept's rows"},
+    {FOR_CONCEPTS, 0, "unsorted", NULL, set_true, AT(concepts.unsorted),
+     "print them as they are found, which needs no memory for them"},
+    {FOR_RULES, 0, "min-confidence", "X", parse_share, AT(rules.min_confidence),
+     "such as 0.8 or 80% (default 0)"},
     {FOR_EVALUATE, 'n', "count", "N", parse_positive, AT(evaluating.count),
      "the length of the lists that are judged (default 10)"},
     {FOR_RECOMMEND, 'n', "count", "N", parse_positive, AT(recommend.count),
@@ -93,8 +103,8 @@ static const option_entry OPTIONS[] = {
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
-    {FOR_READING, 0, "format", "table|mtx|dense|gml|metis", parse_text, AT(reading.format),
-     "(default: told from the file)"},
+    {FOR_READING, 0, "format", "table|mtx|dense|gml|metis|cxt|baskets|categories", parse_text,
+     AT(reading.format), "(default: told from the file)"},
     {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
      "the fields to read: header names, or positions from 1"},
     {FOR_READING, 0, "separator", "S", parse_separator, AT(reading.separator),
@@ -229,6 +239,8 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     sparsum_factor_options_init(&parsed->factor, sizeof parsed->factor);
     sparsum_recommend_options_init(&parsed->recommend, sizeof parsed->recommend);
     sparsum_neighbors_options_init(&parsed->neighbors, sizeof parsed->neighbors);
+    sparsum_concepts_options_init(&parsed->concepts, sizeof parsed->concepts);
+    sparsum_rules_options_init(&parsed->rules, sizeof parsed->rules);
     sparsum_communities_options_init(&parsed->communities, sizeof parsed->communities);
     sparsum_knn_options_init(&parsed->knn, sizeof parsed->knn);
     sparsum_evaluate_options_init(&parsed->evaluating, sizeof parsed->evaluating);

@@ -17,13 +17,21 @@ enum {
     FOR_NEIGHBORS = 1 << 8,
     FOR_KNN = 1 << 9,
     FOR_EVALUATE = 1 << 10,
-    FOR_COMMUNITIES = 1 << 11
+    FOR_COMMUNITIES = 1 << 11,
+    FOR_SUPPORT = 1 << 12,
+    FOR_CONCEPTS = 1 << 13,
+    FOR_RULES = 1 << 14
 };
 
 typedef struct text_list {
     sparsum_text *items;
     int32_t count;
 } text_list;
+
+/* A count, or with a denominator a share of the rows. */
+typedef struct support {
+    uint64_t numerator, denominator;
+} support;
 
 typedef struct arguments {
     const char *operands[2];
@@ -35,10 +43,13 @@ typedef struct arguments {
     sparsum_neighbors_options neighbors;
     sparsum_knn_options knn;
     sparsum_communities_options communities;
+    sparsum_concepts_options concepts;
+    sparsum_rules_options rules;
+    support min_support;
     sparsum_evaluate_options evaluating;
     text_list ids; /* of users, or of vectors */
     const char *output, *report, *names, *test;
-    bool quiet, help;
+    bool count_only, quiet, help;
 } arguments;
 
 struct session;
@@ -55,7 +66,8 @@ typedef struct command {
 } command;
 
 extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMMAND, RECOMMEND_COMMAND,
-    EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND, COMMUNITIES_COMMAND;
+    EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND, COMMUNITIES_COMMAND, CONCEPTS_COMMAND,
+    LATTICE_COMMAND, RULES_COMMAND, IMPLICATIONS_COMMAND;
 
 /* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,

@@ -35,6 +35,12 @@ void report_add_partition(session *run, const sparsum_partition *partition)
     run->report_is_incomplete |= !run->quality;
 }
 
+void report_add_concepts(session *run, int64_t concepts)
+{
+    run->quality = json_pack("{s:I}", "concepts", (json_int_t)concepts);
+    run->report_is_incomplete |= !run->quality;
+}
+
 static json_t *real_or_null(double metric)
 {
     return metric < 0 ? json_null() : json_real(metric);

@@ -120,6 +120,22 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
     return SPARSUM_OK;
 }
 
+sparsum_status session_read_context(session *run, int32_t *min_support)
+{
+    arguments *given = &run->arguments;
+    given->reading.dat_is_baskets = given->reading.single_use = true;
+    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
+    support least = given->min_support;
+    *min_support = (int32_t)least.numerator;
+    if (status != SPARSUM_OK || !least.denominator)
+        return status;
+    __extension__ unsigned __int128 rows = (unsigned)sparsum_table_get_summary(run->table)->rows;
+    *min_support = (int32_t)((rows * least.numerator + least.denominator - 1) / least.denominator);
+    console_say(&run->console, "--min-support is %s row%s", grouped_digits(*min_support).text,
+                plural(*min_support));
+    return SPARSUM_OK;
+}
+
 sparsum_status session_load_model(session *run, const char *path)
 {
     sparsum_status status = sparsum_model_load(run->context, path, &run->model, &run->error);
@@ -170,6 +186,18 @@ sparsum_status session_write_result(session *run)
     return status;
 }
 
+sparsum_status session_write_text(session *run, sparsum_text text)
+{
+    const char *path = run->arguments.output ? run->arguments.output : "-";
+    console_clear_bar(&run->console);
+    interrupt_defer(run->context, path);
+    sparsum_status status = sparsum_write_file(path, text, &run->error);
+    interrupt_resume();
+    if (status == SPARSUM_OK && !is_standard(path))
+        console_say(&run->console, "wrote %s", path);
+    return status;
+}
+
 void session_say_repeats(session *run, sparsum_repeats usual)
 {
     static const char *const rules[] = {[SPARSUM_REPEATS_SUM] = "adding them up",
@@ -210,4 +238,11 @@ void session_say_device(session *run)
     console_say(&run->console, "ran on %s (%s, %d thread%s) in %.2f s%s%s", usage->device, usage->device_name,
                 usage->threads, plural(usage->threads), console_seconds(&run->console),
                 *usage->device_reason ? "; " : "", usage->device_reason);
+}
+
+void session_say_found(session *run, int64_t count, const char *noun)
+{
+    session_say_repeats(run, SPARSUM_REPEATS_SUM);
+    console_say(&run->console, "found %s %s%s", grouped_digits(count).text, noun, plural(count));
+    session_say_device(run);
 }

@@ -29,12 +29,16 @@ void session_close(session *run);
 /* For commands that fit a model: fails unless -o names a place for it. */
 sparsum_status session_require_output(session *run);
 
+/* For the commands on concepts: reads the table, and gives --min-support as a count. */
+sparsum_status session_read_context(session *run, int32_t *min_support);
+
 /* Each says what it read or wrote. */
 sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
                                   sparsum_table **table);
 sparsum_status session_load_model(session *run, const char *path);
 sparsum_status session_save_model(session *run);
 sparsum_status session_write_result(session *run);
+sparsum_status session_write_text(session *run, sparsum_text text);
 
 /* `usual` is the method's own rule. */
 void session_say_repeats(session *run, sparsum_repeats usual);
@@ -43,10 +47,14 @@ void session_say_repeats(session *run, sparsum_repeats usual);
 void session_say_unknown(session *run, const char *consequence);
 void session_say_device(session *run);
 
+/* The whole summary of a command on concepts. */
+void session_say_found(session *run, int64_t count, const char *noun);
+
 /* In report.c. */
 void report_add_iteration(session *run, const sparsum_iteration *iteration);
 void report_add_level(session *run, const sparsum_level *level);
 void report_add_partition(session *run, const sparsum_partition *partition);
+void report_add_concepts(session *run, int64_t concepts);
 void report_add_metrics(session *run, const sparsum_metrics *metrics);
 sparsum_status report_write(session *run);
 

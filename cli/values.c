@@ -77,6 +77,47 @@ const char *parse_count(const char *text, void *to)
     return NULL;
 }
 
+/* Exactly, from a number such as 12.5 and then a percent sign. */
+static bool parse_percent(const char *text, support *share)
+{
+    const uint64_t most_denominator = 100000000000;
+    bool point = false;
+    bool digits = false;
+    for (*share = (support){0, 100}; *text != '%' || text[1]; text++) {
+        if (*text == '.' && !point) {
+            point = true;
+            continue;
+        }
+        if (!isdigit((unsigned char)*text) || share->numerator > share->denominator ||
+            share->denominator == most_denominator)
+            return false;
+        digits = true;
+        share->numerator = 10 * share->numerator + (uint64_t)(*text - '0');
+        share->denominator *= point ? 10 : 1;
+    }
+    return digits && share->numerator <= share->denominator;
+}
+
+const char *parse_support(const char *text, void *to)
+{
+    support *least = to;
+    *least = (support){0, 0};
+    bool good =
+        strchr(text, '%') ? parse_percent(text, least) : parse_whole(text, 0, INT32_MAX, &least->numerator);
+    return good ? NULL : "a number of rows such as 7, or a share up to 100% such as 14% or 0.5%";
+}
+
+const char *parse_share(const char *text, void *to)
+{
+    support percent;
+    double *share = to;
+    if (parse_percent(text, &percent))
+        *share = (double)percent.numerator / (double)percent.denominator;
+    else if (parse_penalty(text, to) || *share > 1)
+        return "a number from 0 to 1, or a share such as 80%";
+    return NULL;
+}
+
 const char *parse_positive(const char *text, void *to)
 {
     uint64_t value;

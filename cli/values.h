@@ -15,6 +15,8 @@ value_parser parse_rank, parse_threads;   /* int32_t */
 value_parser parse_seed;                  /* uint64_t */
 value_parser parse_size;                  /* uint64_t, from 512M */
 value_parser parse_penalty;               /* double */
+value_parser parse_share;                 /* double, from 0.8 or 80% */
+value_parser parse_support;               /* a support */
 value_parser parse_axis, parse_repeats, parse_solver, parse_metric, parse_weighting, parse_rank_by;
 value_parser parse_effort, parse_method, parse_objective;
 value_parser parse_of_rows; /* sparsum_choice, from an axis */

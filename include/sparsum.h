@@ -135,8 +135,9 @@ typedef struct sparsum_result sparsum_result;
 typedef enum sparsum_type {
     SPARSUM_INT32 = 0,
     SPARSUM_FLOAT32 = 1,
-    SPARSUM_ID = 2,  /* int32_t numbers into the column's `ids` */
-    SPARSUM_TEXT = 3 /* sparsum_text */
+    SPARSUM_ID = 2,   /* int32_t numbers into the column's `ids` */
+    SPARSUM_TEXT = 3, /* sparsum_text */
+    SPARSUM_SET = 4   /* sets of numbers into `ids`; read them with sparsum_column_set */
 } sparsum_type;
 
 typedef struct sparsum_column {
@@ -146,6 +147,10 @@ typedef struct sparsum_column {
     const void *values; /* of the current batch: row r is element r * stride */
     int64_t stride;
 } sparsum_column;
+
+/* The size of the set in a row of the current batch, or -1 for a column of another type. `numbers`, unless
+ * NULL, gets its members in rising order. */
+SPARSUM_API int32_t sparsum_column_set(const sparsum_column *column, int64_t row, int32_t *numbers);
 
 SPARSUM_API int32_t sparsum_result_width(const sparsum_result *result);
 
@@ -157,7 +162,8 @@ SPARSUM_API const sparsum_column *sparsum_result_column(const sparsum_result *re
 SPARSUM_API sparsum_status sparsum_result_next(sparsum_result *result, int64_t *rows, sparsum_error *error);
 
 /* Adds a last column, `name`, with the name of each item. The file holds an id and then a name on
- * each line, or one name a line where the items are numbered. Call it before the first batch. */
+ * each line, or one name a line where the items are numbered. Sets of items get a column each, which
+ * shows the names when it is written. Call it before the first batch. */
 SPARSUM_API sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path,
                                                     sparsum_error *error);
 
@@ -225,7 +231,7 @@ typedef enum sparsum_choice { SPARSUM_AUTO = 0, SPARSUM_YES = 1, SPARSUM_NO = 2 
 
 typedef struct sparsum_read_options {
     size_t size;
-    const char *format;    /* "table", "mtx", "dense", "gml" or "metis"; NULL: tell from the file */
+    const char *format;    /* as for --format, such as "table" or "mtx"; NULL: tell from the file */
     const char *columns;   /* "ROW,COLUMN[,VALUE[,TIME]]": header names, or positions from 1 */
     const char *separator; /* up to 8 bytes; " " means runs of spaces and tabs; NULL: tell from the file */
     sparsum_choice header;
@@ -234,6 +240,7 @@ typedef struct sparsum_read_options {
     bool pairs_only; /* read the two ids and ignore all else */
     bool single_use; /* to save memory, the first method drops the file's order, lines and times */
     sparsum_weighting weighting;
+    bool dat_is_baskets; /* unless its first line has "::", as MovieLens' .dat files do */
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */
@@ -474,6 +481,73 @@ SPARSUM_API sparsum_status sparsum_communities(sparsum_context *context, sparsum
                                                const sparsum_communities_options *options,
                                                sparsum_partition *partition, sparsum_result **result,
                                                sparsum_error *error);
+
+/* ---- Formal concepts ----
+ *
+ * Every entry that is not 0 is a cross. A concept is a set of rows (its extent) and the set of columns that
+ * they all have (its intent), where neither can grow. Its support is the number of those rows. */
+
+typedef struct sparsum_concepts_options {
+    size_t size;
+    int32_t min_support; /* 0 (default) includes the concept of all columns even if no row has them */
+    int32_t min_size;    /* of an intent */
+    int32_t top;         /* only the first so many; 0: all */
+    bool extents;
+    bool unsorted; /* in any order, and in memory that doesn't grow with their number; not with `top` */
+} sparsum_concepts_options;
+
+SPARSUM_API void sparsum_concepts_options_init(sparsum_concepts_options *options, size_t size);
+
+/* support, intent, and extent if asked: by falling support, then by the intent's column numbers. Found by
+ * Close-by-One (Kuznetsov, 1993), in time that follows their number, which can be exponential. */
+SPARSUM_API sparsum_status sparsum_concepts(sparsum_context *context, sparsum_table *table,
+                                            const sparsum_concepts_options *options, sparsum_result **result,
+                                            sparsum_error *error);
+SPARSUM_API sparsum_status sparsum_count_concepts(sparsum_context *context, sparsum_table *table,
+                                                  const sparsum_concepts_options *options, int64_t *count,
+                                                  sparsum_error *error);
+
+typedef struct sparsum_lattice_options {
+    size_t size;
+    int32_t min_support;
+    bool diagram;      /* the result is one cell, `dot`: the line diagram in Graphviz's language */
+    const char *names; /* for the diagram: a file as for sparsum_result_add_names, or NULL */
+} sparsum_lattice_options;
+
+SPARSUM_API void sparsum_lattice_options_init(sparsum_lattice_options *options, size_t size);
+
+/* lower, upper: the intents of each pair of concepts with none in between, in the order of the upper one and
+ * then the lower. `concepts`, unless NULL, gets their number. A diagram of over 200 is refused. */
+SPARSUM_API sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
+                                           const sparsum_lattice_options *options, int64_t *concepts,
+                                           sparsum_result **result, sparsum_error *error);
+
+typedef struct sparsum_rules_options {
+    size_t size;
+    int32_t min_support;
+    double min_confidence; /* from 0 (default) to 1 */
+} sparsum_rules_options;
+
+SPARSUM_API void sparsum_rules_options_init(sparsum_rules_options *options, size_t size);
+
+/* premise, conclusion, support, confidence, lift: for each pair of the lattice whose lower concept has rows,
+ * the rule from the upper intent to what the lower adds (Luxenburger, 1991). By falling confidence. */
+SPARSUM_API sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
+                                         const sparsum_rules_options *options, sparsum_result **result,
+                                         sparsum_error *error);
+
+typedef struct sparsum_implications_options {
+    size_t size;
+} sparsum_implications_options;
+
+SPARSUM_API void sparsum_implications_options_init(sparsum_implications_options *options, size_t size);
+
+/* premise, conclusion, support: the fewest implications from which all that hold follow (Guigues and
+ * Duquenne, 1986), by falling support. Found by LinCbO (Janostik, Konecny and Krajca, 2021), which visits
+ * every concept. */
+SPARSUM_API sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *table,
+                                                const sparsum_implications_options *options,
+                                                sparsum_result **result, sparsum_error *error);
 
 /* ---- Using a model ---- */
 

@@ -68,6 +68,12 @@ ALWAYS_INLINE uint32_t simd_above(floats value, float limit)
 #endif
 }
 
+/* Bit l is set where a comparison was true in lane l. */
+ALWAYS_INLINE uint32_t simd_lanes(integers mask)
+{
+    return simd_above(simd_where(mask, (floats){0} + 1), 0);
+}
+
 /* The address of row indices[lane] in a table with `row_floats` floats a row. Indices have 32 bits if they
  * are wide. Otherwise they have 16, and are doubled: x86 can scale an index by 8 for free, but not by 16. */
 ALWAYS_INLINE const float *simd_row(const float *table, size_t row_floats, const void *indices, int lane,

@@ -297,11 +297,7 @@ __attribute__((format(printf, 2, 3))) static void describe(table_layout *layout,
 static void describe_layout(const survey *top)
 {
     table_layout *layout = top->layout;
-    const char *between = layout->between.text;
-    describe(layout, "split at %s, ",
-             separator_is_spaces(&layout->between) ? "spaces"
-             : strcmp(between, "\t") == 0          ? "tabs"
-                                                   : phrase_quoted(text_of(between)).text);
+    describe(layout, "split at %s, ", separator_in_words(&layout->between).text);
     if (top->header >= 0)
         describe(layout, "header on line %s", phrase_count(top->lines.lines[top->header].number).text);
     else

@@ -1,7 +1,7 @@
 #include "io/lines.h"
 
 #include "base/digits.h"
-#include "base/portable.h"
+#include "base/memory.h"
 #include "io/numbers.h"
 #include "table/ids.h"
 
@@ -73,13 +73,40 @@ ALWAYS_INLINE char *put_text(char *out, sparsum_text text, sparsum_style style, 
     return put_delimited(out, text, ',', formula);
 }
 
-/* Row -1 is the header. */
-ALWAYS_INLINE char *put_cell(char *out, const sparsum_column *column, int64_t row, sparsum_style style,
-                             int64_t *guarded)
+/* Whether no set with this name needs quotes or an apostrophe. */
+static bool is_plain(sparsum_text name, sparsum_style style)
 {
+    char between = style == SPARSUM_STYLE_TSV ? '\t' : ',';
+    if (style == SPARSUM_STYLE_ALIGNED || name.length == 0 || is_blank(name.data[0]) ||
+        is_blank(name.data[name.length - 1]) || (between == ',' && strchr("=@+-", name.data[0])))
+        return false;
+    for (size_t at = 0; at < name.length; at++)
+        if (name.data[at] == between || name.data[at] == '"' || is_line_end(name.data[at]))
+            return false;
+    return true;
+}
+
+/* Unless it is plain, a set is spelt beyond where its escaped text can reach. */
+ALWAYS_INLINE char *put_set(char *out, const spelling *names, const set_column *sets, int64_t row,
+                            sparsum_style style, int64_t *guarded)
+{
+    if (names->plain)
+        return spell_set(names, sets->sets, set_of_row(sets, row), out);
+    char *text = out + ESCAPE_BYTES * spelling_bytes(names, sets->sets, set_of_row(sets, row));
+    char *end = spell_set(names, sets->sets, set_of_row(sets, row), text);
+    return put_text(out, (sparsum_text){text, (size_t)(end - text)}, style, guarded);
+}
+
+/* Row -1 is the header. */
+ALWAYS_INLINE char *put_cell(char *out, const line_format *format, int32_t index, int64_t row,
+                             sparsum_style style, int64_t *guarded)
+{
+    const sparsum_column *column = &format->columns[index];
     int64_t at = row * column->stride;
     if (row < 0)
         return put_text(out, text_of(column->name), style, guarded);
+    if (column->type == SPARSUM_SET)
+        return put_set(out, &format->spellings[index], column->values, row, style, guarded);
     if (column->type == SPARSUM_FLOAT32)
         return digits_of_float(out, ((const float *)column->values)[at]);
     if (column->type == SPARSUM_TEXT)
@@ -106,7 +133,7 @@ ALWAYS_INLINE char *put_line(const line_format *format, int64_t row, sparsum_sty
 {
     for (int32_t index = 0; index < format->width; index++) {
         const char *begin = out;
-        out = put_cell(out, &format->columns[index], row, style, guarded);
+        out = put_cell(out, format, index, row, style, guarded);
         if (index == format->width - 1) {
             *out++ = '\n';
         } else if (style == SPARSUM_STYLE_ALIGNED) {
@@ -119,6 +146,41 @@ ALWAYS_INLINE char *put_line(const line_format *format, int64_t row, sparsum_sty
         }
     }
     return out;
+}
+
+sparsum_status lines_prepare(line_format *format, sparsum_error *error)
+{
+    format->column_widths = memory_new(format->width, sizeof *format->column_widths, error);
+    format->spellings = memory_new(format->width, sizeof *format->spellings, error);
+    sparsum_status status = format->column_widths && format->spellings ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    for (int32_t index = 0; index < format->width && status == SPARSUM_OK; index++) {
+        const sparsum_column *column = &format->columns[index];
+        spelling *names = &format->spellings[index];
+        if (column->type != SPARSUM_SET)
+            continue;
+        status = spelling_make(column->ids, column->values, names, error);
+        names->plain = true;
+        for (int32_t number = 0; number < column->ids->count && status == SPARSUM_OK && names->plain;
+             number++)
+            names->plain = is_plain(spelling_of(names, number), format->style);
+    }
+    return status;
+}
+
+void lines_release(line_format *format)
+{
+    for (int32_t index = 0; format->spellings && index < format->width; index++)
+        spelling_release(&format->spellings[index]);
+    memory_free(format->spellings);
+    memory_free(format->column_widths);
+}
+
+static int64_t longest_set(const spelling *names, const set_column *sets, int64_t rows)
+{
+    int64_t longest = 0;
+    for (int64_t row = 0; row < (sets->sets->words ? smaller(rows, 1) : rows); row++)
+        longest = larger(longest, spelling_bytes(names, sets->sets, set_of_row(sets, row)));
+    return names->plain ? longest : (ESCAPE_BYTES + 1) * longest;
 }
 
 char *lines_put_header(const line_format *format, char *out)
@@ -139,8 +201,7 @@ void lines_measure(const line_format *format, int64_t rows, char *scratch)
 {
     for (int32_t index = 0; index < format->width; index++)
         for (int64_t row = -1, guarded = 0; row < rows; row++) {
-            const char *end =
-                put_cell(scratch, &format->columns[index], row, SPARSUM_STYLE_ALIGNED, &guarded);
+            const char *end = put_cell(scratch, format, index, row, SPARSUM_STYLE_ALIGNED, &guarded);
             int64_t cells = smaller(terminal_cells(scratch, end), WIDEST_PADDING);
             format->column_widths[index] = (int32_t)larger(format->column_widths[index], cells);
         }
@@ -157,6 +218,8 @@ int64_t lines_longest(const line_format *format, int64_t rows)
             longest =
                 larger(longest, (int64_t)((const sparsum_text *)column->values)[row * column->stride].length);
         bytes += larger(DIGITS_ROOM, aligned ? ESCAPE_BYTES * longest : 2 * longest + 3);
+        if (column->type == SPARSUM_SET)
+            bytes += longest_set(&format->spellings[index], column->values, rows);
         bytes += aligned ? WIDEST_PADDING + COLUMN_GAP : 1;
     }
     return bytes;

@@ -3,13 +3,19 @@
 #define SPARSUM_IO_LINES_H
 
 #include "base/result.h"
+#include "io/spelling.h"
 
 typedef struct line_format {
     sparsum_style style;
     const sparsum_column *columns;
     int32_t width;
     int32_t *column_widths; /* for SPARSUM_STYLE_ALIGNED, in terminal cells */
+    spelling *spellings;    /* for each column, used by those of sets */
 } line_format;
+
+/* Call it once the style is chosen and the first batch is there. Release the format in any case. */
+sparsum_status lines_prepare(line_format *format, sparsum_error *error);
+void lines_release(line_format *format);
 
 /* The most bytes that the header, or any of the batch's first `rows`, can need. */
 int64_t lines_longest(const line_format *format, int64_t rows);

@@ -1,7 +1,7 @@
-/* Names for a table's columns, and a result's `name` column. */
+#include "io/names.h"
+
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/result.h"
 #include "io/sample.h"
 #include "table/ids.h"
 
@@ -9,15 +9,12 @@ typedef struct name_span {
     int64_t offset, length;
 } name_span;
 
-/* Wraps the producer of the other columns. */
 typedef struct names {
-    result_producer inner;
-    const sparsum_ids *items; /* that have names; the result's column may number them otherwise */
-    name_span *spans;         /* for each item; empty if it has no name */
+    const sparsum_ids *items;
+    name_span *spans; /* for each item; empty if it has no name */
     char *bytes;
     int64_t byte_count;
     int32_t named;
-    sparsum_text *batch;
 } names;
 
 /* The first name that an item is given stays. */
@@ -162,66 +159,31 @@ static sparsum_status read_names(source *input, names *list, sparsum_error *erro
                    phrase_quoted(sparsum_ids_get(list->items, 0, &buffer)).text);
 }
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
+                          item_names *found, sparsum_error *error)
 {
-    names *list = state;
-    sparsum_status status = list->inner.next(list->inner.state, result, rows, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&list->batch, *rows, sizeof(sparsum_text), error);
-    if (status != SPARSUM_OK)
-        return status;
-    const sparsum_column *items = &result->columns[result->item_column];
-    for (int64_t row = 0; row < *rows; row++) {
-        int32_t item = ((const int32_t *)items->values)[row * items->stride];
-        sparsum_id_buffer buffer;
-        if (items->ids != list->items)
-            item = sparsum_ids_find(list->items, sparsum_ids_get(items->ids, item, &buffer));
-        name_span span = item < 0 ? (name_span){0, 0} : list->spans[item];
-        list->batch[row] = (sparsum_text){list->bytes + span.offset, (size_t)span.length};
-    }
-    result->columns[result->width - 1].values = list->batch;
-    return SPARSUM_OK;
-}
-
-static void destroy(void *state)
-{
-    names *list = state;
-    if (list->inner.destroy)
-        list->inner.destroy(list->inner.state);
-    memory_free(list->spans);
-    memory_free(list->bytes);
-    memory_free(list->batch);
-    memory_free(list);
-}
-
-sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path, sparsum_error *error)
-{
-    if (!result || !path)
-        return fail_null(error);
-    if (result->item_column < 0)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--names names columns (items), and this result lists none");
-    if (result->started || result->producer.next == next)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "names can be added once, before the first batch");
-    names *list = memory_new(1, sizeof *list, error);
-    if (!list)
-        return SPARSUM_NO_MEMORY;
-    list->items = result->items ? result->items : result->columns[result->item_column].ids;
-    phase before = context_enter(result->context, PHASE_READ);
+    names list = {.items = items};
+    phase before = context_enter(context, PHASE_READ);
     source input;
-    sparsum_status status = source_open(result->context, path, &input, error);
+    sparsum_status status = source_open(context, path, &input, error);
     if (status == SPARSUM_OK)
-        status = memory_reserve(&list->spans, list->items->count, sizeof(name_span), error);
+        status = memory_reserve(&list.spans, items->count, sizeof(name_span), error);
     if (status == SPARSUM_OK)
-        status = read_names(&input, list, error);
+        status = read_names(&input, &list, error);
+    *found = (item_names){.bytes = list.bytes};
     if (status == SPARSUM_OK)
-        status = result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1, error);
+        status = memory_reserve(&found->texts, items->count, sizeof *found->texts, error);
+    for (int32_t item = 0; item < items->count && status == SPARSUM_OK; item++)
+        found->texts[item] =
+            (sparsum_text){list.bytes + list.spans[item].offset, (size_t)list.spans[item].length};
+    memory_free(list.spans);
     source_close(&input);
-    context_enter(result->context, before);
-    if (status != SPARSUM_OK) {
-        destroy(list);
-        return status;
-    }
-    list->inner = result->producer;
-    result->producer = (result_producer){next, destroy, list};
-    return SPARSUM_OK;
+    context_enter(context, before);
+    return status;
+}
+
+void names_release(item_names *found)
+{
+    memory_free(found->texts);
+    memory_free(found->bytes);
 }

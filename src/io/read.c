@@ -23,7 +23,10 @@ static const format FORMATS[] = {{"table", read_table, {0}, NULL},
                                  {"mtx", read_mtx, {0}, "Matrix Market"},
                                  {"dense", read_dense, {0}, NULL},
                                  {"gml", read_gml, {".gml"}, "GML"},
-                                 {"metis", read_metis, {".graph", ".metis"}, "METIS"}};
+                                 {"metis", read_metis, {".graph", ".metis"}, "METIS"},
+                                 {"cxt", read_cxt, {".cxt"}, "Burmeister"},
+                                 {"baskets", read_baskets, {0}, NULL},
+                                 {"categories", read_categories, {0}, NULL}};
 
 static const format *format_named(const char *name)
 {
@@ -42,12 +45,25 @@ static bool drop_ending(sparsum_text *name, const char *ending)
     return has;
 }
 
-static const format *format_of(const source *input)
+static bool starts_with_double_colons(const source *input)
+{
+    const char *end = input->begin;
+    while (end < input->limit && !is_line_end(*end))
+        end++;
+    return memmem(input->begin, (size_t)(end - input->begin), "::", 2) != NULL;
+}
+
+static const format *format_of(const source *input, const sparsum_read_options *options)
 {
     if (looks_like_mtx(input))
         return format_named("mtx");
     sparsum_text name = text_of(input->name);
     drop_ending(&name, ".gz");
+    if (options->dat_is_baskets && !options->columns && drop_ending(&name, ".dat") &&
+        !starts_with_double_colons(input))
+        return format_named("baskets");
+    if (looks_like_cxt(input))
+        return format_named("cxt");
     for (const format *known = FORMATS; known < FORMATS + COUNT_OF(FORMATS); known++)
         for (int index = 0; index < COUNT_OF(known->endings) && known->endings[index]; index++)
             if (drop_ending(&name, known->endings[index]))
@@ -59,7 +75,8 @@ static sparsum_status check_options(const sparsum_read_options *options, sparsum
 {
     if (options->format && !format_named(options->format))
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "this version reads the formats table, mtx, dense, gml and metis, not %s",
+                    "this version reads the formats table, mtx, dense, gml, metis, cxt, baskets and "
+                    "categories, not %s",
                     phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
         return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
@@ -71,7 +88,7 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
 {
     if (starts_like_model(input->begin, (size_t)(input->buffer + input->filled - input->begin)))
         return fail_at(error, input->name, 0, "this is a model, where a table is needed");
-    const format *chosen = options->format ? format_named(options->format) : format_of(input);
+    const format *chosen = options->format ? format_named(options->format) : format_of(input, options);
     if (chosen->title && (options->columns || options->separator || options->header != SPARSUM_AUTO))
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "%s is a %s file: leave out --columns, --separator, --header and --no-header",

@@ -8,69 +8,14 @@
 #include "io/numbers.h"
 #include "io/readers.h"
 #include "io/sample.h"
-
-enum { WINDOW_BYTES = 1 << 22 };
+#include "io/wide_line.h"
 
 typedef struct dense_reader {
-    source *input;
+    wide_line line;
     sparsum_table *table;
-    separator between;
-    field *fields;      /* of the current line */
-    int32_t width;      /* how many it has */
-    int32_t filled;     /* up to its last that is not empty */
     int32_t name_field; /* or -1 */
-    int64_t line;
     unsigned marks;
-    char name[2 * SPARSUM_MAX_ID_BYTES + 2];
 } dense_reader;
-
-/* Splits the line at the start of the window, and consumes it unless it ends inside quotes. */
-static sparsum_status split_line(dense_reader *reader, field_end *ending, sparsum_error *error)
-{
-    source *input = reader->input;
-    cursor text = {input->begin, input->limit, 0};
-    reader->line = input->line;
-    reader->width = reader->filled = 0;
-    do {
-        sparsum_status status = memory_reserve(&reader->fields, reader->width + 1, sizeof(field), error);
-        if (status != SPARSUM_OK)
-            return status;
-        *ending = next_field(&text, &reader->between, &reader->fields[reader->width]);
-        if (*ending <= FIELD_LINE_END && reader->fields[reader->width++].text.length > 0)
-            reader->filled = reader->width;
-    } while (*ending == FIELD_SEPARATOR);
-    if (*ending == FIELD_LINE_END) {
-        input->begin = text.at;
-        input->line += text.lines;
-    }
-    return SPARSUM_OK;
-}
-
-/* Takes the next line that has anything on it. `filled` is 0 after the last. */
-static sparsum_status take_line(dense_reader *reader, sparsum_error *error)
-{
-    source *input = reader->input;
-    sparsum_status status = SPARSUM_OK;
-    for (reader->filled = 0; status == SPARSUM_OK && reader->filled == 0;) {
-        if (input->begin == input->limit) {
-            if (input->finished)
-                break;
-            status = source_progress(input, error);
-            if (status == SPARSUM_OK)
-                status = source_fill(input, WINDOW_BYTES, error);
-            continue;
-        }
-        field_end ending;
-        status = split_line(reader, &ending, error);
-        if (status == SPARSUM_OK && ending == FIELD_OPEN_QUOTE && !input->finished) {
-            reader->filled = 0;
-            status = source_widen(input, error);
-        } else if (status == SPARSUM_OK && ending != FIELD_LINE_END) {
-            status = fail_at(error, input->name, reader->line, "%s", field_problem(ending));
-        }
-    }
-    return status;
-}
 
 /* From a field of the line; or for -1, its number from 1. */
 static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t at, sparsum_error *error)
@@ -78,21 +23,19 @@ static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t 
     const char *what = axis == SPARSUM_ROWS ? "row" : "column";
     sparsum_ids *ids = reader->table->ids[axis];
     char digits[DIGITS_ROOM];
-    field name =
-        at >= 0 ? reader->fields[at]
-                : (field){{digits, (size_t)(digits_of_integer(digits, ids->count + 1LL) - digits)}, false};
-    sparsum_text text = name.escaped && name.text.length <= sizeof reader->name
-                            ? field_unescape(name, reader->name)
-                            : name.text;
+    sparsum_text text =
+        at >= 0 ? wide_line_text(&reader->line, at)
+                : (sparsum_text){digits, (size_t)(digits_of_integer(digits, ids->count + 1LL) - digits)};
     if (text.length == 0 || text.length > SPARSUM_MAX_ID_BYTES)
-        return fail_at(error, reader->input->name, reader->line, "%s %s needs a name of 1 to 4,096 bytes",
-                       what, phrase_count((int64_t)ids->count + 1).text);
+        return fail_at(error, reader->line.input->name, reader->line.number,
+                       "%s %s needs a name of 1 to 4,096 bytes", what,
+                       phrase_count((int64_t)ids->count + 1).text);
     int32_t number;
     int32_t before = ids->count;
     sparsum_status status = ids_add(ids, text, &number, error);
     if (status == SPARSUM_OK && number < before)
         return fail_at(
-            error, reader->input->name, reader->line,
+            error, reader->line.input->name, reader->line.number,
             "the %s name %s comes twice; a dense table has a header of distinct names, and a distinct "
             "name at the start of each line",
             what, phrase_quoted(text).text);
@@ -103,20 +46,20 @@ static sparsum_status add_cell(dense_reader *reader, int32_t column, sparsum_tex
 {
     records *all = &reader->table->records;
     double value;
-    if (!parse_number(text, allows_decimal_comma(&reader->between), &reader->marks, &value)) {
+    if (!parse_number(text, allows_decimal_comma(&reader->line.between), &reader->marks, &value)) {
         if (is_missing_value(text) && !is_infinity(text))
             return SPARSUM_OK;
-        return fail_at(error, reader->input->name, reader->line,
+        return fail_at(error, reader->line.input->name, reader->line.number,
                        "%s, under %s, is not a finite number; correct it, or leave the cell empty",
                        phrase_quoted(text).text,
                        phrase_quoted(ids_text(reader->table->ids[SPARSUM_COLUMNS], column)).text);
     }
     if (reader->marks == (MARK_POINT | MARK_COMMA))
-        return fail_at(error, reader->input->name, reader->line,
+        return fail_at(error, reader->line.input->name, reader->line.number,
                        "the numbers have both decimal points and decimal commas; save them without thousands "
                        "separators");
     if (!narrow_to_float(value, &all->values[all->count]))
-        return fail_at(error, reader->input->name, reader->line,
+        return fail_at(error, reader->line.input->name, reader->line.number,
                        "%s is more than float32 holds; scale it down", phrase_quoted(text).text);
     all->numbers[SPARSUM_ROWS][all->count] = reader->table->ids[SPARSUM_ROWS]->count - 1;
     all->numbers[SPARSUM_COLUMNS][all->count++] = column;
@@ -128,10 +71,10 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
     records *all = &reader->table->records;
     int32_t columns = reader->table->ids[SPARSUM_COLUMNS]->count;
     int32_t first = reader->name_field + 1;
-    int32_t cells =
-        (int32_t)larger((reader->width < first + columns ? reader->width : reader->filled) - first, 0);
-    if (reader->width < first + columns || reader->filled > first + columns)
-        return fail_at(error, reader->input->name, reader->line,
+    int32_t cells = (int32_t)larger(
+        (reader->line.width < first + columns ? reader->line.width : reader->line.filled) - first, 0);
+    if (reader->line.width < first + columns || reader->line.filled > first + columns)
+        return fail_at(error, reader->line.input->name, reader->line.number,
                        "this line has %s cell%s after its name, where the header names %s; give every "
                        "line the same number, and quote names that hold the separator",
                        phrase_count(cells).text, cells == 1 ? "" : "s", phrase_count(columns).text);
@@ -139,7 +82,7 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
     if (status == SPARSUM_OK)
         status = records_reserve(all, all->count + columns, true, false, error);
     for (int32_t column = 0; column < columns && status == SPARSUM_OK; column++)
-        status = add_cell(reader, column, reader->fields[first + column].text, error);
+        status = add_cell(reader, column, reader->line.fields[first + column].text, error);
     return status;
 }
 
@@ -187,20 +130,20 @@ static sparsum_status find_header(dense_reader *reader, const sparsum_read_optio
                                   int32_t *first_name, sparsum_error *error)
 {
     sample lines;
-    sparsum_status status = sample_take(reader->input, options->separator, &lines, error);
+    sparsum_status status = sample_take(reader->line.input, options->separator, &lines, error);
     if (status == SPARSUM_OK && lines.count > 0) {
-        reader->between = lines.between;
+        reader->line.between = lines.between;
         int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 1 &&
                       !is_number(sample_field(&lines, 1, 1), allows_decimal_comma(&lines.between));
-        reader->input->begin = lines.lines[top].begin;
-        reader->input->line = lines.lines[top].number;
+        reader->line.input->begin = lines.lines[top].begin;
+        reader->line.input->line = lines.lines[top].number;
         bool as_in_r = lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
                        sample_field(&lines, top, 0).length > 0;
         reader->name_field = as_in_r ? 0 : find_name_field(&lines, top, options->header != SPARSUM_NO);
         *first_name = as_in_r && options->header != SPARSUM_NO ? 0 : reader->name_field + 1;
         if (options->header == SPARSUM_AUTO && looks_like_data(&lines, top))
             status =
-                fail_at(error, reader->input->name, lines.lines[top].number,
+                fail_at(error, reader->line.input->name, lines.lines[top].number,
                         "this looks like data, where the names of the columns belong; say --no-header if it "
                         "is, or --header if it is not");
     }
@@ -213,10 +156,10 @@ static sparsum_status name_columns(dense_reader *reader, bool header, int32_t fi
                                    sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
-    for (int32_t at = first_name; at < (header ? reader->filled : reader->width) && status == SPARSUM_OK;
-         at++)
+    for (int32_t at = first_name;
+         at < (header ? reader->line.filled : reader->line.width) && status == SPARSUM_OK; at++)
         status = add_name(reader, SPARSUM_COLUMNS, header ? at : -1, error);
-    return status == SPARSUM_OK && header ? take_line(reader, error) : status;
+    return status == SPARSUM_OK && header ? wide_line_take(&reader->line, false, error) : status;
 }
 
 sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
@@ -224,22 +167,22 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
 {
     if (options->columns)
         return fail(error, SPARSUM_BAD_ARGUMENT, "--format dense reads every column; drop --columns");
-    dense_reader reader = {.input = input, .table = table, .between = {",", 1}};
+    dense_reader reader = {.line = {.input = input, .between = {",", 1}}, .table = table};
     bool header = options->header != SPARSUM_NO;
     int32_t first_name = 0;
     sparsum_status status = find_header(&reader, options, &first_name, error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = ids_new(&table->ids[axis], error);
     if (status == SPARSUM_OK)
-        status = take_line(&reader, error);
+        status = wide_line_take(&reader.line, false, error);
     if (status == SPARSUM_OK)
         status = name_columns(&reader, header, first_name, error);
-    while (status == SPARSUM_OK && reader.filled > 0) {
+    while (status == SPARSUM_OK && reader.line.filled > 0) {
         status = add_row(&reader, error);
         if (status == SPARSUM_OK)
-            status = take_line(&reader, error);
+            status = wide_line_take(&reader.line, false, error);
     }
-    memory_free(reader.fields);
+    memory_free(reader.line.fields);
     if (status == SPARSUM_OK && table->records.count == 0)
         return fail_at(
             error, input->name, 0,

@@ -8,9 +8,10 @@
 typedef sparsum_status format_reader(source *input, const sparsum_read_options *options, sparsum_table *table,
                                      sparsum_error *error);
 
-format_reader read_table, read_dense, read_mtx, read_metis, read_gml;
+format_reader read_table, read_dense, read_mtx, read_metis, read_gml, read_cxt, read_baskets, read_categories;
 
 /* Whether the source starts with Matrix Market's banner. */
 bool looks_like_mtx(const source *input);
+bool looks_like_cxt(const source *input);
 
 #endif

@@ -136,7 +136,7 @@ static sparsum_status split_at_best_separator(const source *input, sample *lines
     return split_lines(input, best, lines, error);
 }
 
-static sparsum_status parse_separator(const char *text, separator *between, sparsum_error *error)
+sparsum_status separator_parse(const char *text, separator *between, sparsum_error *error)
 {
     size_t length = strlen(text);
     if (length == 0 || length > LONGEST_SEPARATOR || strpbrk(text, "\"\r\n"))
@@ -144,6 +144,13 @@ static sparsum_status parse_separator(const char *text, separator *between, spar
     *between = (separator){.length = (uint8_t)length};
     memcpy(between->text, text, length);
     return SPARSUM_OK;
+}
+
+phrase separator_in_words(const separator *between)
+{
+    if (separator_is_spaces(between))
+        return (phrase){"spaces"};
+    return strcmp(between->text, "\t") == 0 ? (phrase){"tabs"} : phrase_quoted(text_of(between->text));
 }
 
 /* "#,user,item" is a header, whose first field counts the lines. */
@@ -174,7 +181,7 @@ sparsum_status sample_take(source *input, const char *separator_text, sample *li
 {
     *lines = (sample){0};
     separator given;
-    sparsum_status status = separator_text ? parse_separator(separator_text, &given, error) : SPARSUM_OK;
+    sparsum_status status = separator_text ? separator_parse(separator_text, &given, error) : SPARSUM_OK;
     if (status == SPARSUM_OK)
         status = pass_comments(input, error);
     if (status == SPARSUM_OK)

@@ -2,6 +2,7 @@
 #ifndef SPARSUM_IO_SAMPLE_H
 #define SPARSUM_IO_SAMPLE_H
 
+#include "base/error.h"
 #include "io/fields.h"
 
 enum { SAMPLE_LINES = 100, SAMPLE_FIELDS = 1024 };
@@ -41,6 +42,9 @@ static inline role usual_role(sparsum_text name)
 
 /* Whether a header says this above the line numbers that pandas, R or a spreadsheet put first. */
 bool names_line_numbers(sparsum_text name);
+
+sparsum_status separator_parse(const char *text, separator *between, sparsum_error *error);
+phrase separator_in_words(const separator *between);
 
 /* Passes the comments at the top of the source, and samples what follows without consuming it. A NULL
  * separator is told from the text. Release the sample whether or not this succeeds. */

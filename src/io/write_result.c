@@ -52,10 +52,13 @@ static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows
 
 static sparsum_status write_batch(writer *job, int64_t rows, sparsum_error *error)
 {
+    sparsum_status status = job->has_header ? SPARSUM_OK : lines_prepare(&job->format, error);
+    if (status != SPARSUM_OK)
+        return status;
     int64_t longest = lines_longest(&job->format, rows);
     int64_t piece_rows = larger(1, smaller(PIECE_BYTES / longest, rows));
     int threads = context_threads(job->result->context, rows, piece_rows);
-    sparsum_status status = memory_reserve(&job->buffers, threads * piece_rows * longest, 1, error);
+    status = memory_reserve(&job->buffers, threads * piece_rows * longest, 1, error);
     if (status != SPARSUM_OK)
         return status;
     if (job->format.style == SPARSUM_STYLE_ALIGNED)
@@ -90,10 +93,8 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no style numbered %d", (int)chosen.style);
 
     phase before = context_enter(result->context, PHASE_WRITE);
-    writer job = {.result = result, .format = {chosen.style, result->columns, result->width, NULL}};
+    writer job = {.result = result, .format = {chosen.style, result->columns, result->width, NULL, NULL}};
     status = output_open(path, &job.file, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&job.format.column_widths, result->width, sizeof(int32_t), error);
     if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
     for (int64_t rows = 1; rows > 0 && status == SPARSUM_OK;) {
@@ -104,7 +105,7 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
             status = context_progress(result->context, "writing", result->fraction, error);
     }
     status = output_close(&job.file, status, error);
-    memory_free(job.format.column_widths);
+    lines_release(&job.format);
     memory_free(job.buffers);
     context_enter(result->context, before);
     return status;

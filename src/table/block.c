@@ -83,7 +83,8 @@ static void scatter_part(const block *source, const grouping *plan, int part, in
         for (int32_t row_end = (int32_t)smaller(source->offsets[row + 1], end); at < row_end; at++) {
             int64_t to = cursors[source->indices[at]]++;
             indices[to] = row;
-            values[to] = source->values[at];
+            if (values)
+                values[to] = source->values[at];
         }
 }
 
@@ -91,7 +92,7 @@ sparsum_status block_transpose(arena *memory, const block *source, block *transp
 {
     int32_t *offsets = arena_take(memory, (int64_t)source->columns + 1, sizeof *offsets, error);
     int32_t *indices = arena_take(memory, source->entries, sizeof *indices, error);
-    float *values = arena_take(memory, source->entries, sizeof *values, error);
+    float *values = source->values ? arena_take(memory, source->entries, sizeof *values, error) : NULL;
     if (memory->status != SPARSUM_OK)
         return memory->status;
     *transposed = (block){source->first_column, source->columns, source->first_row, source->rows,

@@ -1,0 +1,56 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "session.h"
+
+static sparsum_status print_count(session *run, int64_t *count)
+{
+    const arguments *given = &run->arguments;
+    sparsum_status status =
+        sparsum_count_concepts(run->context, run->table, &given->concepts, count, &run->error);
+    char line[32];
+    int length = snprintf(line, sizeof line, "%" PRId64 "\n", *count);
+    return status == SPARSUM_OK ? session_write_text(run, (sparsum_text){line, (size_t)length}) : status;
+}
+
+static sparsum_status print_concepts(session *run, int64_t *count)
+{
+    sparsum_status status =
+        sparsum_concepts(run->context, run->table, &run->arguments.concepts, &run->result, &run->error);
+    if (status == SPARSUM_OK)
+        status = session_write_result(run);
+    *count = status == SPARSUM_OK ? sparsum_result_written(run->result)->rows : 0;
+    return status;
+}
+
+static sparsum_status run_concepts(session *run)
+{
+    arguments *given = &run->arguments;
+    if (given->count_only && (given->concepts.extents || given->names))
+        return usage_error(&run->error, "--count prints only a number; drop --extents and --names");
+    int64_t count = 0;
+    sparsum_status status = session_read_context(run, &given->concepts.min_support);
+    if (status == SPARSUM_OK)
+        status = given->count_only ? print_count(run, &count) : print_concepts(run, &count);
+    if (status == SPARSUM_OK) {
+        report_add_concepts(run, count);
+        session_say_found(run, count, "concept");
+    }
+    return status;
+}
+
+const command CONCEPTS_COMMAND = {
+    .name = "concepts",
+    .usage = "DATA [--min-support S] [--top N] [--count]",
+    .operands = 1,
+    .option_sets =
+        FOR_SUPPORT | FOR_CONCEPTS | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .summary = "list the combinations of columns that occur (closed itemsets)",
+    .description =
+        "Prints  support intent  for each concept, by falling support. An intent is all the columns that "
+        "some\n"
+        "rows share, and its support is the number of rows that have them. Every entry that is not 0\n"
+        "counts. There can be billions, so start with --top or --count.",
+    .example = "  sparsum concepts groceries.csv --format baskets --top 20 --min-size 2\n"
+               "  sparsum concepts chess.dat --min-support 25% --count",
+    .run = run_concepts};

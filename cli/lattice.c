@@ -1,0 +1,102 @@
+#include <errno.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "session.h"
+
+static bool ends_in(const char *path, const char *ending)
+{
+    const char *found = path ? strrchr(path, '.') : NULL;
+    return found && strcasecmp(found, ending) == 0;
+}
+
+/* Returns NULL, or why Graphviz failed. */
+static const char *run_dot(sparsum_text diagram, int input, int output)
+{
+    if (input < 0 || output < 0 || pwrite(input, diagram.data, diagram.length, 0) != (ssize_t)diagram.length)
+        return strerror(errno);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    pid_t child;
+    int code = posix_spawnp(&child, "dot", &files, NULL, (char *[]){"dot", "-Tsvg", NULL}, environ);
+    posix_spawn_file_actions_destroy(&files);
+    if (code != 0)
+        return code == ENOENT ? "it is not installed (on Debian: apt install graphviz)" : strerror(code);
+    return waitpid(child, &code, 0) == child && code == 0 ? NULL : "it failed";
+}
+
+static sparsum_status write_svg(session *run, sparsum_text diagram)
+{
+    int input = memfd_create("dot", MFD_CLOEXEC);
+    int output = memfd_create("svg", MFD_CLOEXEC);
+    const char *problem = run_dot(diagram, input, output);
+    size_t length = problem ? 0 : (size_t)lseek(output, 0, SEEK_END);
+    char *picture = problem ? MAP_FAILED : mmap(NULL, length, PROT_READ, MAP_PRIVATE, output, 0);
+    sparsum_status status = SPARSUM_IO_FAILED;
+    if (picture == MAP_FAILED) {
+        run->error.status = status;
+        snprintf(run->error.message, sizeof run->error.message,
+                 "%s needs Graphviz's dot, and %s; a name in .dot works without it", run->arguments.output,
+                 problem ? problem : "it drew nothing");
+    } else {
+        status = session_write_text(run, (sparsum_text){picture, length});
+        munmap(picture, length);
+    }
+    close(input);
+    close(output);
+    return status;
+}
+
+static sparsum_status write_diagram(session *run)
+{
+    int64_t rows;
+    sparsum_status status = sparsum_result_next(run->result, &rows, &run->error);
+    if (status != SPARSUM_OK)
+        return status;
+    sparsum_text diagram = *(const sparsum_text *)sparsum_result_column(run->result, 0)->values;
+    return ends_in(run->arguments.output, ".svg") ? write_svg(run, diagram)
+                                                  : session_write_text(run, diagram);
+}
+
+static sparsum_status run_lattice(session *run)
+{
+    const char *output = run->arguments.output;
+    if (ends_in(output, ".png") || ends_in(output, ".pdf") || ends_in(output, ".jpg"))
+        return usage_error(&run->error,
+                           "diagrams are drawn as FILE.svg or FILE.dot; Graphviz makes other kinds "
+                           "from that, as in: dot -Tpng FILE.dot -o FILE.png");
+    sparsum_lattice_options options;
+    sparsum_lattice_options_init(&options, sizeof options);
+    options.diagram = ends_in(output, ".dot") || ends_in(output, ".svg");
+    options.names = run->arguments.names;
+    int64_t concepts = 0;
+    sparsum_status status = session_read_context(run, &options.min_support);
+    if (status == SPARSUM_OK)
+        status = sparsum_lattice(run->context, run->table, &options, &concepts, &run->result, &run->error);
+    if (status == SPARSUM_OK)
+        status = options.diagram ? write_diagram(run) : session_write_result(run);
+    if (status == SPARSUM_OK) {
+        report_add_concepts(run, concepts);
+        session_say_found(run, concepts, "concept");
+    }
+    return status;
+}
+
+const command LATTICE_COMMAND = {
+    .name = "lattice",
+    .usage = "DATA [--min-support S] [-o FILE.svg]",
+    .operands = 1,
+    .option_sets = FOR_SUPPORT | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .summary = "list or draw which concepts lie right below which",
+    .description =
+        "Prints  lower upper  for each pair of concepts with none in between. With -o FILE.dot or FILE.svg\n"
+        "(which needs Graphviz) it draws the line diagram instead, of up to 200 concepts.",
+    .example = "  sparsum lattice animals.cxt -o animals.svg\n"
+               "  sparsum lattice mushroom.dat --min-support 50%",
+    .run = run_lattice};

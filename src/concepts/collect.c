@@ -1,0 +1,78 @@
+#include "concepts/collect.h"
+
+#include "base/error.h"
+#include "base/system.h"
+
+/* Halves the support until there are enough, and then bisects. Each count ends once it has enough, so none
+ * costs much more than the concepts that are wanted. With `close_enough`, up to a few times as many will do.
+ */
+static sparsum_status lower_support(sparsum_context *context, const crosses *all, concept_query query,
+                                    int64_t wanted, bool close_enough, int32_t *support, sparsum_error *error)
+{
+    int64_t too_high = all->rows.rows + 1LL;
+    query.on_cpu = true;
+    query.enough = close_enough ? 4 * wanted + 10000 : wanted;
+    sparsum_status status = SPARSUM_OK;
+    for (*support = query.min_support; *support + 1LL < too_high && status == SPARSUM_OK;) {
+        int64_t count;
+        query.min_support = (int32_t)((*support + too_high) / 2);
+        status = count_concepts(context, all, query, &count, error);
+        if (count < wanted)
+            too_high = query.min_support;
+        else
+            *support = query.min_support;
+        if (count >= wanted && count < query.enough)
+            break;
+    }
+    return status;
+}
+
+sparsum_status support_for(sparsum_context *context, const crosses *all, concept_query query, int64_t wanted,
+                           int32_t *support, sparsum_error *error)
+{
+    return lower_support(context, all, query, wanted, false, support, error);
+}
+
+static sparsum_status check_memory(const sparsum_context *context, const concept_list *list, double available,
+                                   const char *advice, sparsum_error *error)
+{
+    bool limited =
+        context->memory_limit && context->space == ON_HOST && (double)context->memory_limit < available;
+    available = limited ? (double)context->memory_limit : available;
+    if ((double)sort_bytes(list) <= available)
+        return SPARSUM_OK;
+    return fail(error, SPARSUM_NO_MEMORY,
+                "sorting the %s concepts found so far needs %s, and %s are available %s; %s",
+                phrase_count(list->intents.count).text, phrase_bytes((double)sort_bytes(list)).text,
+                phrase_bytes(available).text, limited ? "under --memory-limit" : "in memory", advice);
+}
+
+sparsum_status collect_concepts(sparsum_context *context, const crosses *all, concept_query query,
+                                int32_t top, const char *advice, concept_list *sorted, sparsum_error *error)
+{
+    enum { SPARE_CONCEPTS = 1 << 12 };
+    *sorted = (concept_list){0};
+    double available = 0.9 * (double)system_available_memory();
+    sparsum_status status =
+        top ? lower_support(context, all, query, top, true, &query.min_support, error) : SPARSUM_OK;
+    concept_search *search = NULL;
+    query.listing = true;
+    if (status == SPARSUM_OK)
+        status = concept_search_new(context, all, query, &search, error);
+    for (const concept_list *found; status == SPARSUM_OK;) {
+        status = concept_search_next(search, &found, error);
+        if (!sorted->supports)
+            sorted->intents = sets_like(&found->intents);
+        if (status == SPARSUM_OK)
+            status = concepts_append(sorted, found, error);
+        if (status == SPARSUM_OK)
+            status = check_memory(context, sorted, available, advice, error);
+        /* Any number of concepts can tie at the last support. */
+        if (status == SPARSUM_OK && top && sorted->intents.count > 2LL * top + SPARE_CONCEPTS)
+            status = sort_concepts(context, sorted, top, error);
+        if (found->intents.count == 0)
+            break;
+    }
+    concept_search_free(search);
+    return status == SPARSUM_OK ? sort_concepts(context, sorted, top ? top : INT64_MAX, error) : status;
+}

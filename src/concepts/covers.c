@@ -1,0 +1,242 @@
+/* Adding a column to a concept leads to a lower one. That is a cover just if every column that it adds leads
+ * there (Lindig, 2000). One pass over a concept's rows gives, for each column, the support of where it leads
+ * and a hash of the extent, by which that concept is looked up. */
+#include "concepts/covers.h"
+
+#include <omp.h>
+
+#include "base/atomics.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "concepts/collect.h"
+
+enum { ROUND_ROWS = 1 << 22, RUN_CONCEPTS = 64 };
+
+/* A sum of these over an extent has its support in the low half, and its hash in the high one. */
+static uint64_t print_of(int32_t row)
+{
+    return random_mix((uint64_t)row) << 32 | 1;
+}
+
+typedef struct __attribute__((aligned(64))) workspace {
+    int32_t *intent, *extent, *met, *targets;
+    uint64_t *prints; /* by column; zero between uses */
+    int32_t *lowers;  /* of the concepts that it has done in this round */
+    int64_t used;
+    bool failed;
+} workspace;
+
+/* Where a concept's covers wait for the end of the round. */
+typedef struct found_covers {
+    int64_t first;
+    int32_t count, thread;
+} found_covers;
+
+typedef struct coverer {
+    const crosses *all;
+    const concept_list *concepts;
+    int32_t min_support;
+    int32_t bottom; /* the concept without rows, or -1 */
+    uint64_t *prints;
+    int32_t *slots; /* a concept plus 1 */
+    int slot_bits;
+    workspace *spaces;
+    found_covers *found;
+} coverer;
+
+static int32_t find_extent(const coverer *job, int32_t number, workspace *own, int32_t *size)
+{
+    *size = sets_get(&job->concepts->intents, number, own->intent);
+    return crosses_extent(job->all, own->intent, *size, own->extent);
+}
+
+static uint64_t first_slot(const coverer *job, uint64_t print)
+{
+    return print * 0x9e3779b97f4a7c15U >> (64 - job->slot_bits);
+}
+
+static void enter_concept(const coverer *job, int32_t number, workspace *own)
+{
+    int32_t size;
+    for (int32_t at = find_extent(job, number, own, &size); at-- > 0;)
+        job->prints[number] += print_of(own->extent[at]);
+    uint64_t slot = first_slot(job, job->prints[number]);
+    while (!atomic_replace_32(&job->slots[slot], 0, number + 1))
+        slot = (slot + 1) & ((1ULL << job->slot_bits) - 1);
+}
+
+static bool holds(const set_list *sets, int32_t set, int32_t member)
+{
+    if (sets->words)
+        return has_bit(sets->bits + (int64_t)set * sets->words,
+                       lower_bound(sets->legend, 0, sets->bit_count, member));
+    const int32_t *members = sets->members + sets->offsets[set];
+    int32_t at = lower_bound(members, 0, sets_size(sets, set), member);
+    return at < sets_size(sets, set) && members[at] == member;
+}
+
+static bool includes(const set_list *sets, int32_t set, int32_t part, const int32_t *members, int32_t size)
+{
+    for (int64_t word = 0; word < sets->words; word++)
+        if (sets->bits[part * (int64_t)sets->words + word] & ~sets->bits[set * (int64_t)sets->words + word])
+            return false;
+    for (int32_t at = 0; at < size && !sets->words; at++)
+        if (!holds(sets, set, members[at]))
+            return false;
+    return true;
+}
+
+/* A concept of that support with all those columns can only be the one sought, so no hash is trusted. */
+static int32_t look_up(const coverer *job, int32_t upper, const workspace *own, int32_t size, int32_t column)
+{
+    const set_list *intents = &job->concepts->intents;
+    for (uint64_t slot = first_slot(job, own->prints[column]);;
+         slot = (slot + 1) & ((1ULL << job->slot_bits) - 1)) {
+        int32_t lower = job->slots[slot] - 1;
+        if (lower < 0 || (job->prints[lower] == own->prints[column] && holds(intents, lower, column) &&
+                          includes(intents, lower, upper, own->intent, size)))
+            return lower;
+    }
+}
+
+/* Leaves the lower covers in `targets`, and returns how many there are. */
+static int32_t find_covers(const coverer *job, int32_t upper, workspace *own)
+{
+    const csr *rows = &job->all->rows;
+    int32_t size;
+    int32_t support = find_extent(job, upper, own, &size);
+    int32_t met = 0;
+    for (int32_t at = 0; at < support && support > job->min_support; at++) {
+        uint64_t print = print_of(own->extent[at]);
+        for (int64_t place = rows->offsets[own->extent[at]], end = rows->offsets[own->extent[at] + 1];
+             place < end; place++) {
+            int32_t column = own->met[met] = rows->indices[place];
+            met += own->prints[column] == 0;
+            own->prints[column] += print;
+        }
+    }
+    int32_t count = 0;
+    for (int32_t at = 0; at < met; at++) {
+        int32_t having = (int32_t)(own->prints[own->met[at]] & INT32_MAX);
+        if (having >= job->min_support && having < support)
+            own->targets[count++] = look_up(job, upper, own, size, own->met[at]);
+        own->prints[own->met[at]] = 0;
+    }
+    sort_members(own->targets, count);
+    int32_t covers = 0;
+    for (int32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && own->targets[end] == own->targets[first])
+            end++;
+        if (end - first == sets_size(&job->concepts->intents, own->targets[first]) - size)
+            own->targets[covers++] = own->targets[first];
+    }
+    if (count == 0 && job->bottom >= 0)
+        own->targets[covers++] = job->bottom;
+    return covers;
+}
+
+static void cover_concept(const coverer *job, int32_t upper, workspace *own)
+{
+    int32_t count = find_covers(job, upper, own);
+    own->failed |= memory_reserve(&own->lowers, own->used + count, sizeof *own->lowers, NULL) != SPARSUM_OK;
+    if (own->failed)
+        return;
+    memcpy(own->lowers + own->used, own->targets, (size_t)count * sizeof *own->lowers);
+    job->found[upper] = (found_covers){own->used, count, (int32_t)(own - job->spaces)};
+    own->used += count;
+}
+
+static sparsum_status keep_round(const coverer *job, int threads, int32_t first, int32_t end, lattice *made,
+                                 sparsum_error *error)
+{
+    int64_t count = made->count;
+    for (workspace *own = job->spaces; own < job->spaces + threads; own->used = 0, own++) {
+        count += own->used;
+        if (own->failed)
+            return fail(error, SPARSUM_NO_MEMORY,
+                        "out of memory for the lattice's pairs; raise --min-support");
+    }
+    sparsum_status status = memory_reserve(&made->lowers, count, sizeof *made->lowers, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&made->uppers, count, sizeof *made->uppers, error);
+    for (int32_t upper = first; upper < end && status == SPARSUM_OK; upper++)
+        for (int32_t at = 0; at < job->found[upper].count; at++) {
+            made->lowers[made->count] =
+                job->spaces[job->found[upper].thread].lowers[job->found[upper].first + at];
+            made->uppers[made->count++] = upper;
+        }
+    return status;
+}
+
+/* Visits the concepts that have rows, in rounds between which it reports progress. */
+static sparsum_status visit_all(sparsum_context *context, const coverer *job, int threads,
+                                void (*visit)(const coverer *, int32_t, workspace *), lattice *made,
+                                sparsum_error *error)
+{
+    int32_t count = job->bottom >= 0 ? job->bottom : (int32_t)job->concepts->intents.count;
+    sparsum_status status = SPARSUM_OK;
+    for (int32_t first = 0, end = 0; first < count && status == SPARSUM_OK; first = end) {
+        for (int64_t rows = 0; end < count && (rows < ROUND_ROWS || end - first < threads); end++)
+            rows += job->concepts->supports[end] + RUN_CONCEPTS;
+#pragma omp parallel for schedule(dynamic, larger(smaller((end - first) / (8 * threads), RUN_CONCEPTS), 1))  \
+    num_threads(threads)
+        for (int32_t number = first; number < end; number++)
+            if (!context_cancelled(context))
+                visit(job, number, &job->spaces[omp_get_thread_num()]);
+        status = context_progress(context, "linking", (double)end / count, error);
+        if (status == SPARSUM_OK)
+            status = keep_round(job, threads, first, end, made, error);
+    }
+    return status;
+}
+
+sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made,
+                            sparsum_error *error)
+{
+    *made = (lattice){0};
+    const concept_list *concepts = &made->concepts;
+    sparsum_status status = collect_concepts(context, all, (concept_query){.min_support = min_support}, 0,
+                                             "a higher --min-support keeps fewer", &made->concepts, error);
+    int64_t count = concepts->intents.count;
+    if (status != SPARSUM_OK || count == 0)
+        return status;
+    if (count >= INT32_MAX)
+        return fail(error, SPARSUM_BAD_DATA,
+                    "a lattice can have at most 2^31 - 2 concepts; raise --min-support");
+    coverer job = {.all = all,
+                   .concepts = concepts,
+                   .min_support = (int32_t)larger(min_support, 1),
+                   .bottom = concepts->supports[count - 1] == 0 ? (int32_t)count - 1 : -1,
+                   .slot_bits = bits_for(2 * count)};
+    int threads = context_threads(context, count * all->rows.rows, 1 << 16);
+    arena memory = arena_in(context, ON_HOST);
+    job.prints = arena_take(&memory, count, sizeof *job.prints, error);
+    job.slots = arena_take(&memory, 1LL << job.slot_bits, sizeof *job.slots, error);
+    job.found = arena_take(&memory, count, sizeof *job.found, error);
+    job.spaces = arena_take(&memory, threads, sizeof *job.spaces, error);
+    for (int thread = 0; job.spaces && thread < threads; thread++) {
+        workspace *own = &job.spaces[thread];
+        own->intent = arena_take(&memory, all->longest_row, sizeof(int32_t), error);
+        own->extent = arena_take(&memory, all->rows.rows, sizeof(int32_t), error);
+        own->met = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t), error);
+        own->targets = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t), error);
+        own->prints = arena_take(&memory, all->rows.columns, sizeof(uint64_t), error);
+    }
+    status = memory.status;
+    if (job.spaces && status == SPARSUM_OK)
+        status = visit_all(context, &job, threads, enter_concept, made, error);
+    if (job.spaces && status == SPARSUM_OK)
+        status = visit_all(context, &job, threads, cover_concept, made, error);
+    for (int thread = 0; job.spaces && thread < threads; thread++)
+        memory_free(job.spaces[thread].lowers);
+    arena_release(&memory);
+    return status;
+}
+
+void lattice_release(lattice *made)
+{
+    concepts_release(&made->concepts);
+    memory_free(made->lowers);
+    memory_free(made->uppers);
+}

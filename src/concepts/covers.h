@@ -1,0 +1,26 @@
+/* The concepts of a table down to a support, and which lie right below which. */
+#ifndef SPARSUM_CONCEPTS_COVERS_H
+#define SPARSUM_CONCEPTS_COVERS_H
+
+#include "concepts/search.h"
+
+typedef struct lattice {
+    concept_list concepts; /* sorted */
+    int64_t count;         /* of pairs, by the upper concept and then the lower */
+    int32_t *lowers, *uppers;
+} lattice;
+
+/* Needs crosses_index. Release the lattice whether or not this succeeds. */
+sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made,
+                            sparsum_error *error);
+void lattice_release(lattice *made);
+
+/* In diagram.c. Fails unless the lattice is small enough to be read. */
+sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support,
+                             sparsum_error *error);
+
+/* `names` is a file of them, or NULL. */
+sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn,
+                            const char *names, sparsum_result **result, sparsum_error *error);
+
+#endif

@@ -1,0 +1,130 @@
+#include "concepts/crosses.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "table/block.h"
+
+sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made,
+                            sparsum_error *error)
+{
+    *made = (crosses){.table = table, .memory = arena_in(context, ON_HOST)};
+    const csr *view;
+    sparsum_status status = table_view(context, table, SPARSUM_REPEATS_SUM, &view, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (view->entries > INT32_MAX)
+        return fail_at(error, table->name, 0, "a context can have at most 2,147,483,647 crosses");
+    bool zeros = false;
+    for (int64_t at = 0; at < view->entries; at++)
+        zeros |= view->values[at] == 0;
+    if (zeros)
+        status = csr_without_zeros(view, &made->rows, error);
+    else
+        made->rows = (csr){view->rows,
+                           view->columns,
+                           view->entries,
+                           memory_share(view->offsets),
+                           memory_share(view->indices),
+                           NULL};
+    if (status != SPARSUM_OK)
+        return status;
+    for (int32_t row = 0; row < view->rows; row++)
+        made->longest_row = (int32_t)larger(made->longest_row, csr_row_length(&made->rows, row));
+    made->supports = arena_take(&made->memory, view->columns, sizeof *made->supports, error);
+    return made->supports ? csr_count(context, &made->rows, SPARSUM_COLUMNS, made->supports, error)
+                          : made->memory.status;
+}
+
+/* Its bits then take at most twice the memory of its rows. */
+static bool is_full(const crosses *all, int32_t column)
+{
+    return 64 * (int64_t)all->supports[column] >= all->rows.rows;
+}
+
+sparsum_status crosses_index(crosses *all, sparsum_error *error)
+{
+    csr pattern = all->rows;
+    pattern.values = NULL;
+    block whole;
+    block transposed;
+    sparsum_status status = block_of_all(&all->memory, &pattern, &whole, error);
+    if (status == SPARSUM_OK)
+        status = block_transpose(&all->memory, &whole, &transposed, error);
+    if (status != SPARSUM_OK)
+        return status;
+    all->column_offsets = transposed.offsets;
+    all->column_rows = transposed.indices;
+    int64_t words = divide_up(pattern.rows, 64);
+    int64_t full = 0;
+    for (int32_t column = 0; column < pattern.columns; column++)
+        full += is_full(all, column);
+    all->column_bits = arena_take(&all->memory, pattern.columns, sizeof(uint64_t *), error);
+    uint64_t *bits = arena_take(&all->memory, full * words, sizeof *bits, error);
+    for (int32_t column = 0; bits && column < pattern.columns; column++) {
+        if (!is_full(all, column))
+            continue;
+        for (int32_t at = transposed.offsets[column]; at < transposed.offsets[column + 1]; at++)
+            set_bit(bits, transposed.indices[at]);
+        all->column_bits[column] = bits;
+        bits += words;
+    }
+    return all->memory.status;
+}
+
+void crosses_release(crosses *all)
+{
+    csr_release(&all->rows);
+    arena_release(&all->memory);
+}
+
+static int32_t extent_from_bits(const crosses *all, const int32_t *columns, int32_t count, int32_t *extent)
+{
+    int32_t found = 0;
+    for (int64_t first = 0; first < all->rows.rows; first += 64) {
+        uint64_t rows = UINT64_MAX >> (64 - smaller(all->rows.rows - first, 64));
+        for (int32_t at = 0; at < count && rows; at++)
+            rows &= all->column_bits[columns[at]][first / 64];
+        for (; extent && rows; rows &= rows - 1)
+            extent[found++] = (int32_t)first + __builtin_ctzll(rows);
+        found += __builtin_popcountll(rows);
+    }
+    return found;
+}
+
+int32_t crosses_extent(const crosses *all, const int32_t *columns, int32_t count, int32_t *extent)
+{
+    int32_t rarest = -1;
+    for (int32_t at = 0; at < count; at++)
+        if (rarest < 0 || all->supports[columns[at]] < all->supports[rarest])
+            rarest = columns[at];
+    if (rarest < 0 || all->column_bits[rarest])
+        return extent_from_bits(all, columns, count, extent);
+    int32_t found = 0;
+    for (int32_t place = all->column_offsets[rarest]; place < all->column_offsets[rarest + 1]; place++) {
+        int32_t row = all->column_rows[place];
+        bool has = csr_row_length(&all->rows, row) >= count;
+        for (int32_t at = 0; at < count && has; at++)
+            has = all->column_bits[columns[at]]
+                      ? has_bit(all->column_bits[columns[at]], row)
+                      : columns[at] == rarest || csr_find(&all->rows, row, columns[at]) >= 0;
+        if (has && extent)
+            extent[found] = row;
+        found += has;
+    }
+    return found;
+}
+
+static int compare_rarity(const void *first, const void *second, void *counts)
+{
+    int32_t a = *(const int32_t *)first;
+    int32_t b = *(const int32_t *)second;
+    int32_t more = ((const int32_t *)counts)[a] - ((const int32_t *)counts)[b];
+    return more ? more : a - b;
+}
+
+void sort_by_rarity(int32_t *columns, int32_t count, const int32_t *counts)
+{
+    qsort_r(columns, (size_t)count, sizeof *columns, compare_rarity, (void *)counts);
+}

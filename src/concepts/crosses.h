@@ -1,0 +1,33 @@
+/* A table as a formal context: every stored entry that is not 0 is a cross. */
+#ifndef SPARSUM_CONCEPTS_CROSSES_H
+#define SPARSUM_CONCEPTS_CROSSES_H
+
+#include "base/arena.h"
+#include "base/sets.h"
+#include "table/table.h"
+
+typedef struct crosses {
+    const sparsum_table *table;
+    csr rows;
+    int32_t *supports; /* of each column */
+    int32_t longest_row;
+
+    /* After crosses_index: each column's rising rows, and for the fuller columns the same as bits. */
+    const int32_t *column_offsets, *column_rows;
+    const uint64_t **column_bits;
+    arena memory;
+} crosses;
+
+/* Release them whether or not this succeeds. */
+sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made,
+                            sparsum_error *error);
+sparsum_status crosses_index(crosses *all, sparsum_error *error);
+void crosses_release(crosses *all);
+
+/* Counts the rows that have all the columns, and lists them in rising order unless `extent` is NULL. */
+int32_t crosses_extent(const crosses *all, const int32_t *columns, int32_t count, int32_t *extent);
+
+/* By rising count, and then by number. */
+void sort_by_rarity(int32_t *columns, int32_t count, const int32_t *counts);
+
+#endif

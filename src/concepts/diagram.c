@@ -1,0 +1,152 @@
+/* The line diagram in Graphviz's language, with reduced labels: a column stands at the highest concept that
+ * has it, and a row at the lowest. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/listing.h"
+#include "base/memory.h"
+#include "concepts/collect.h"
+#include "concepts/covers.h"
+#include "io/names.h"
+
+enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, MOST_NAME_BYTES = 48 };
+
+sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support,
+                             sparsum_error *error)
+{
+    concept_query query = {.min_support = min_support, .on_cpu = true, .enough = MOST_CONCEPTS + 1};
+    int64_t count;
+    int32_t support;
+    sparsum_status status = count_concepts(context, all, query, &count, error);
+    if (status != SPARSUM_OK || count <= MOST_CONCEPTS)
+        return status;
+    status = support_for(context, all, query, MOST_CONCEPTS + 1, &support, error);
+    query.min_support = support + 1;
+    if (status == SPARSUM_OK)
+        status = count_concepts(context, all, query, &count, error);
+    if (status != SPARSUM_OK)
+        return status;
+    return fail_at(
+        error, all->table->name, 0,
+        "a diagram of over %d concepts can't be read; --min-support %d leaves %d, and a higher one fewer",
+        MOST_CONCEPTS, query.min_support, (int)count);
+}
+
+typedef struct drawing {
+    FILE *out;
+    const crosses *all;
+    const lattice *drawn;
+    const sparsum_text *names; /* of the columns, or NULL */
+    int32_t *intent, *extent;
+    bool *placed; /* by column */
+} drawing;
+
+/* Graphviz takes a label as XML in UTF-8, and reads a backslash in it as an escape. */
+static void put_name(FILE *out, sparsum_text name)
+{
+    for (size_t at = 0; at < name.length;) {
+        unsigned char first = (unsigned char)name.data[at];
+        size_t length = first < 0xc2 || first > 0xf4 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+        for (size_t more = 1; more < length; more++)
+            length = at + more < name.length && (name.data[at + more] & 0xc0) == 0x80 ? length : 1;
+        if (at >= MOST_NAME_BYTES) {
+            fputs("...", out);
+            break;
+        }
+        if (first < ' ')
+            fputc(' ', out);
+        else if (first == '\\')
+            fputs("\\\\", out);
+        else if (length == 1 && (first >= 0x7f || strchr("&<>\"[]", first)))
+            fprintf(out, "&#%d;", first);
+        else
+            fwrite(name.data + at, 1, length, out);
+        at += length;
+    }
+}
+
+static void put_names(const drawing *job, sparsum_axis axis, const int32_t *members, int32_t count,
+                      const char *style)
+{
+    int32_t shown = count > MOST_NAMES ? MOST_NAMES - 1 : count;
+    for (int32_t at = 0; at < shown; at++) {
+        sparsum_id_buffer buffer;
+        bool named = axis == SPARSUM_COLUMNS && job->names && job->names[members[at]].length > 0;
+        fprintf(job->out, "<%s>", style);
+        put_name(job->out, named ? job->names[members[at]]
+                                 : sparsum_ids_get(job->all->table->ids[axis], members[at], &buffer));
+        fprintf(job->out, " </%s><br/>", style);
+    }
+    if (count > shown)
+        fprintf(job->out, "<%s>and %s more</%s><br/>", style, phrase_count(count - shown).text, style);
+}
+
+static void put_concept(const drawing *job, int32_t number)
+{
+    int32_t size = sets_get(&job->drawn->concepts.intents, number, job->intent);
+    int32_t support = crosses_extent(job->all, job->intent, size, job->extent);
+    int32_t own_rows = 0; /* those that have nothing more */
+    for (int32_t at = 0; at < support; at++)
+        if (csr_row_length(&job->all->rows, job->extent[at]) == size)
+            job->extent[own_rows++] = job->extent[at];
+    int32_t own_columns = 0;
+    for (int32_t at = 0; at < size; at++)
+        if (!job->placed[job->intent[at]])
+            job->placed[job->intent[own_columns++] = job->intent[at]] = true;
+    fprintf(job->out, "  c%d [fillcolor=\"%s\", label=<", number,
+            own_columns ? "#d6e6fa"
+            : own_rows  ? "#fdf1d6"
+                        : "white");
+    put_names(job, SPARSUM_COLUMNS, job->intent, own_columns, "b");
+    fprintf(job->out, "<font color=\"#555555\" point-size=\"10\">%s</font><br/>", phrase_count(support).text);
+    put_names(job, SPARSUM_ROWS, job->extent, own_rows, "i");
+    fputs(">];\n", job->out);
+}
+
+/* Concepts come by falling support, so the first to have a column is its highest. */
+static void put_diagram(const drawing *job)
+{
+    fputs("digraph lattice {\n"
+          "  graph [bgcolor=white, nodesep=0.25, ranksep=0.45, splines=line, outputorder=edgesfirst];\n"
+          "  node [shape=box, style=\"rounded,filled\", color=\"#777777\", fontname=Helvetica, fontsize=12,\n"
+          "        margin=\"0.08,0.04\", width=0.25, height=0.25];\n"
+          "  edge [dir=none, color=\"#999999\", tailport=s, headport=n];\n",
+          job->out);
+    for (int32_t number = 0; number < job->drawn->concepts.intents.count; number++)
+        put_concept(job, number);
+    for (int64_t at = 0; at < job->drawn->count; at++)
+        fprintf(job->out, "  c%d -> c%d;\n", job->drawn->uppers[at], job->drawn->lowers[at]);
+    fputs("}\n", job->out);
+}
+
+sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn,
+                            const char *names, sparsum_result **result, sparsum_error *error)
+{
+    item_names read = {0};
+    listing list = {.error = error};
+    arena memory = arena_in(context, ON_HOST);
+    drawing job = {.all = all, .drawn = drawn};
+    job.intent = arena_take(&memory, all->rows.columns, sizeof *job.intent, error);
+    job.extent = arena_take(&memory, all->rows.rows, sizeof *job.extent, error);
+    job.placed = arena_take(&memory, all->rows.columns, sizeof *job.placed, error);
+    list.status = memory.status;
+    if (list.status == SPARSUM_OK && names)
+        list.status = names_read(context, names, all->table->ids[SPARSUM_COLUMNS], &read, error);
+    job.names = read.texts;
+    char *text = NULL;
+    size_t length;
+    if (job.placed && list.status == SPARSUM_OK) {
+        job.out = open_memstream(&text, &length);
+        if (job.out)
+            put_diagram(&job);
+        if (!job.out || fclose(job.out) != 0)
+            list.status = fail(error, SPARSUM_NO_MEMORY, "out of memory for the diagram");
+        else
+            listing_add(&list, text);
+    }
+    free(text);
+    names_release(&read);
+    arena_release(&memory);
+    return listing_finish(&list, context, (const char *const[]){"dot"}, 1, result);
+}

@@ -1,0 +1,28 @@
+/* Tables of masks on their way to the GPU, which searches each to the end, and what comes back. */
+#ifndef SPARSUM_CONCEPTS_HANDOVER_H
+#define SPARSUM_CONCEPTS_HANDOVER_H
+
+#include "concepts/gpu_search.h"
+#include "concepts/walker.h"
+
+typedef struct handover {
+    table_batch batch;
+    int64_t *legend_starts; /* of each table */
+    int32_t *legends;
+    int64_t legend_words;
+    bool full;      /* the walkers should pause */
+    bool searching; /* the GPU has the batch */
+    gpu_search gpu;
+    gpu_concepts found;
+} handover;
+
+/* For a node whose rows are filled, from any thread. Returns false if it is too large for one warp. */
+bool handover_take(walker *own, const node *made, const uint64_t *intent, const uint64_t *addable,
+                   int32_t support);
+
+/* Lets the GPU work for a moment, and gives its concepts to the walkers. The batch is empty once it is done.
+ */
+sparsum_status handover_run(handover *link, walker *walkers, int count, sparsum_error *error);
+void handover_release(handover *link);
+
+#endif

@@ -1,0 +1,314 @@
+/* sparsum_implications: the Duquenne-Guigues basis, by LinCbO (Janostik, Konecny and Krajca, 2021).
+ *
+ * Close-by-One walks the sets that the implications found so far leave closed, subsets first. One that is no
+ * intent is a premise, and gives the next implication. Each implication counts the columns of its premise
+ * that the current set lacks, and fires at 0; the counts follow the walk down and up again. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "concepts/crosses.h"
+#include "concepts/pairs.h"
+#include "device/choose.h"
+
+enum { PROGRESS_WORK = 1 << 20 };
+
+static const sparsum_implications_options DEFAULTS = {.size = sizeof DEFAULTS};
+
+void sparsum_implications_options_init(sparsum_implications_options *options, size_t size)
+{
+    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+typedef struct watchers {
+    int32_t *implications; /* whose premise has the column */
+    int32_t count;
+} watchers;
+
+/* An intent on the walk's way down. Its children add the places from `next` down to after `added`. */
+typedef struct stage {
+    int32_t size, rows;
+    int32_t added, next;
+    int32_t excuses; /* on the trail before its own */
+} stage;
+
+/* Adding a place has gained an earlier one, and will do so further down while that is missing. */
+typedef struct excuse {
+    int32_t place, gained;
+} excuse;
+
+/* Columns go by their place in rising support, so that most that fail do so early. */
+typedef struct basis {
+    sparsum_context *context;
+    sparsum_status status;
+    sparsum_error *error;
+    double budget; /* in bytes */
+    int32_t width, words;
+    int32_t *columns; /* of each place */
+    uint64_t *masks;  /* of each row */
+    int32_t *rows;    /* those of the current set come first */
+
+    uint64_t *set, *closure;
+    int32_t *members; /* in the order of their coming */
+    int32_t size;
+    int32_t counted; /* the members that the counts know of */
+    int32_t *gained; /* by place, or -1 */
+    excuse *trail;   /* what `gained` was before */
+    int64_t work;
+
+    watchers *watching;
+    int32_t *lacking, *scratch;
+    uint64_t *closures; /* of each premise */
+    set_pairs found;
+} basis;
+
+/* Adds what the bits have. Returns -1, or a new place before `first`. */
+static int32_t add_bits(basis *job, const uint64_t *bits, int32_t first)
+{
+    for (int32_t word = 0; word < job->words; word++)
+        for (uint64_t rest = bits[word] & ~job->set[word]; rest; rest &= rest - 1) {
+            int32_t place = 64 * word + __builtin_ctzll(rest);
+            if (place < first)
+                return place;
+            set_bit(job->set, job->members[job->size++] = place);
+        }
+    return -1;
+}
+
+/* Fires implications until none is left. Returns as add_bits does. */
+static int32_t follow(basis *job, int32_t first)
+{
+    int32_t gained = -1;
+    while (gained < 0 && job->counted < job->size) {
+        watchers list = job->watching[job->members[job->counted++]];
+        job->work += list.count;
+        for (int32_t at = 0; at < list.count; at++)
+            if (--job->lacking[list.implications[at]] == 0 && gained < 0)
+                gained = add_bits(job, job->closures + (int64_t)list.implications[at] * job->words, first);
+    }
+    return gained;
+}
+
+static void go_back(basis *job, int32_t size)
+{
+    for (; job->size > size; job->size--) {
+        int32_t place = job->members[job->size - 1];
+        job->set[place / 64] &= ~((uint64_t)1 << place % 64);
+        if (job->counted < job->size)
+            continue;
+        job->counted--;
+        watchers list = job->watching[place];
+        for (int32_t at = 0; at < list.count; at++)
+            job->lacking[list.implications[at]]++;
+    }
+}
+
+/* Moves those of the first rows that have the place to the front, and leaves what they share in `closure`. */
+static int32_t close_rows(basis *job, int32_t rows, int32_t place)
+{
+    int32_t kept = place < 0 ? rows : 0;
+    for (int32_t at = kept; at < rows; at++) {
+        int32_t row = job->rows[at];
+        job->rows[at] = job->rows[kept];
+        job->rows[kept] = row;
+        kept += has_bit(job->masks + (int64_t)row * job->words, place);
+    }
+    for (int32_t word = 0; word < job->words; word++) {
+        uint64_t common = UINT64_MAX >> (64 - smaller(job->width - 64LL * word, 64));
+        for (int32_t at = 0; at < kept && common != job->set[word]; at++)
+            common &= job->masks[(int64_t)job->rows[at] * job->words + word];
+        job->closure[word] = common;
+    }
+    job->work += rows + job->words;
+    return kept;
+}
+
+static sparsum_status add_side(basis *job, int side)
+{
+    int32_t count = 0;
+    for (int32_t word = 0; word < job->words; word++) {
+        uint64_t bits = side ? job->closure[word] & ~job->set[word] : job->set[word];
+        count += list_bits(&bits, 1, job->columns + 64LL * word, job->scratch + count);
+    }
+    sort_members(job->scratch, count);
+    return sets_add(&job->found.lists[side], job->scratch, count, job->error);
+}
+
+static sparsum_status add_implication(basis *job, int32_t support)
+{
+    int32_t number = (int32_t)job->found.count++;
+    double bytes = (double)(sets_bytes(&job->found.lists[0]) + sets_bytes(&job->found.lists[1])) +
+                   8.0 * job->words * number;
+    if (number == INT32_MAX - 1 || bytes > job->budget)
+        return fail(job->error, SPARSUM_NO_MEMORY,
+                    "the %s implications found so far take %s, which is all that is "
+                    "available; use fewer columns",
+                    phrase_count(number).text, phrase_bytes(bytes).text);
+    sparsum_status status = memory_reserve(&job->closures, (number + 1LL) * job->words, 8, job->error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, job->error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&job->found.supports, number + 1, sizeof *job->found.supports, job->error);
+    for (int32_t at = 0; at < job->size && status == SPARSUM_OK; at++) {
+        watchers *list = &job->watching[job->members[at]];
+        status = memory_reserve(&list->implications, list->count + 1, sizeof number, job->error);
+        if (status == SPARSUM_OK)
+            list->implications[list->count++] = number;
+    }
+    for (int side = 0; side < 2 && status == SPARSUM_OK; side++)
+        status = add_side(job, side);
+    if (status != SPARSUM_OK)
+        return status;
+    memcpy(job->closures + (int64_t)number * job->words, job->closure, (size_t)job->words * 8);
+    job->lacking[number] = 0;
+    job->found.supports[number] = support;
+    return SPARSUM_OK;
+}
+
+/* Makes an intent of the set, to which `place` has just been added, or -1 at the top. Returns as add_bits
+ * does.
+ */
+static int32_t enter(basis *job, int32_t place, int32_t *rows)
+{
+    int32_t gained = follow(job, place);
+    if (gained >= 0)
+        return gained;
+    *rows = close_rows(job, *rows, place);
+    if (memcmp(job->closure, job->set, (size_t)job->words * 8) == 0)
+        return -1;
+    job->status = add_implication(job, *rows);
+    gained = add_bits(job, job->closure, place);
+    return gained < 0 && job->status == SPARSUM_OK ? follow(job, place) : gained;
+}
+
+static void walk_all(basis *job, int32_t rows, stage *stages)
+{
+    enter(job, -1, &rows);
+    stages[0] = (stage){job->size, rows, -1, job->width - 1, 0};
+    int32_t excuses = 0;
+    for (stage *at = stages; job->status == SPARSUM_OK;) {
+        go_back(job, at->size);
+        int32_t place = at->next--;
+        if (place <= at->added) {
+            for (; excuses > at->excuses; excuses--)
+                job->gained[job->trail[excuses - 1].place] = job->trail[excuses - 1].gained;
+            if (at == stages)
+                break;
+            at--;
+            continue;
+        }
+        if (has_bit(job->set, place) || (job->gained[place] >= 0 && !has_bit(job->set, job->gained[place])))
+            continue;
+        set_bit(job->set, job->members[job->size++] = place);
+        rows = at->rows;
+        int32_t gained = enter(job, place, &rows);
+        if (gained < 0) {
+            *++at = (stage){job->size, rows, place, job->width - 1, excuses};
+        } else if (job->status == SPARSUM_OK &&
+                   (job->status = memory_reserve(&job->trail, excuses + 1, sizeof(excuse), job->error)) ==
+                       SPARSUM_OK) {
+            job->trail[excuses++] = (excuse){place, job->gained[place]};
+            job->gained[place] = gained;
+        }
+        if (++job->work > PROGRESS_WORK && job->status == SPARSUM_OK) {
+            job->work = 0;
+            job->status = context_progress(job->context, "searching", -1, job->error);
+        }
+    }
+}
+
+static void find_basis(basis *job, const crosses *all, arena *memory)
+{
+    const csr *table = &all->rows;
+    job->width = table->columns;
+    job->words = (int32_t)divide_up(job->width, 64);
+    job->masks = arena_take(memory, (int64_t)table->rows * job->words, 8, job->error);
+    job->rows = arena_take(memory, table->rows, sizeof(int32_t), job->error);
+    job->set = arena_take(memory, job->words, 8, job->error);
+    job->closure = arena_take(memory, job->words, 8, job->error);
+    int32_t **by_column[] = {&job->columns, &job->members, &job->gained, &job->scratch};
+    for (int index = 0; index < COUNT_OF(by_column); index++)
+        *by_column[index] = arena_take(memory, job->width, sizeof(int32_t), job->error);
+    stage *stages = arena_take(memory, job->width + 1LL, sizeof *stages, job->error);
+    job->watching = arena_take(memory, job->width, sizeof *job->watching, job->error);
+    job->status = memory->status;
+    if (!job->watching)
+        return;
+    for (int32_t column = 0; column < job->width; column++)
+        job->columns[column] = column;
+    sort_by_rarity(job->columns, job->width, all->supports);
+    for (int32_t place = 0; place < job->width; place++) {
+        job->scratch[job->columns[place]] = place;
+        job->gained[place] = -1;
+    }
+    for (int32_t row = 0; row < table->rows; row++) {
+        job->rows[row] = row;
+        for (int64_t at = table->offsets[row]; at < table->offsets[row + 1]; at++)
+            set_bit(job->masks + (int64_t)row * job->words, job->scratch[table->indices[at]]);
+    }
+    walk_all(job, table->rows, stages);
+    for (int32_t place = 0; place < job->width; place++)
+        memory_free(job->watching[place].implications);
+}
+
+/* By falling support, then the shorter premise, then by its column numbers. */
+static int compare_implications(const void *first, const void *second, void *data)
+{
+    const set_pairs *found = data;
+    const set_list *premises = found->lists;
+    int32_t a = *(const int32_t *)first;
+    int32_t b = *(const int32_t *)second;
+    int32_t order = found->supports[b] - found->supports[a];
+    order = order ? order : sets_size(premises, a) - sets_size(premises, b);
+    for (int32_t at = 0; order == 0 && at < sets_size(premises, a); at++)
+        order = premises->members[premises->offsets[a] + at] - premises->members[premises->offsets[b] + at];
+    return order;
+}
+
+static sparsum_status sort_implications(set_pairs *found, sparsum_error *error)
+{
+    int32_t *supports = memory_new(found->count, sizeof *supports, error);
+    int32_t *order = found->picks[0] = memory_new(found->count, sizeof *order, error);
+    found->picks[1] = memory_share(order);
+    for (int32_t at = 0; order && at < found->count; at++)
+        order[at] = at;
+    if (order)
+        qsort_r(order, (size_t)found->count, sizeof *order, compare_implications, found);
+    for (int32_t at = 0; order && supports && at < found->count; at++)
+        supports[at] = found->supports[order[at]];
+    memory_free(found->supports);
+    found->supports = supports;
+    return order && supports ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *table,
+                                    const sparsum_implications_options *options, sparsum_result **result,
+                                    sparsum_error *error)
+{
+    if (!context || !table || !result)
+        return fail_null(error);
+    *result = NULL;
+    sparsum_implications_options chosen = DEFAULTS;
+    basis job = {
+        .context = context, .error = error, .status = options_merge(&chosen, sizeof chosen, options, error)};
+    if (job.status != SPARSUM_OK)
+        return job.status;
+    phase before = context_enter(context, PHASE_COMPUTE);
+    device_choose_cpu(context);
+    job.budget = device_budget(context);
+    crosses all;
+    job.status = crosses_make(context, table, &all, error);
+    if (job.status == SPARSUM_OK)
+        find_basis(&job, &all, &all.memory);
+    if (job.status == SPARSUM_OK)
+        job.status = sort_implications(&job.found, error);
+    memory_free(job.trail);
+    memory_free(job.lacking);
+    memory_free(job.closures);
+    crosses_release(&all);
+    job.status = pairs_finish(job.status, context, &job.found, "premise", "conclusion",
+                              table->ids[SPARSUM_COLUMNS], result, error);
+    context_enter(context, before);
+    return job.status;
+}

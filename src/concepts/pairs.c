@@ -1,0 +1,70 @@
+#include "concepts/pairs.h"
+
+#include "base/memory.h"
+
+enum { BATCH_ROWS = 1 << 16 };
+
+typedef struct pair_lister {
+    set_pairs pairs;
+    set_column columns[2];
+    int64_t next;
+} pair_lister;
+
+static void release(set_pairs *pairs)
+{
+    for (int side = 0; side < 2; side++) {
+        sets_release(&pairs->lists[side]);
+        memory_free(pairs->picks[side]);
+        memory_free(pairs->measures[side]);
+    }
+    memory_free(pairs->supports);
+}
+
+static void destroy(void *state)
+{
+    release(&((pair_lister *)state)->pairs);
+    memory_free(state);
+}
+
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+{
+    (void)error;
+    pair_lister *job = state;
+    const set_pairs *pairs = &job->pairs;
+    *rows = smaller(pairs->count - job->next, BATCH_ROWS);
+    for (int side = 0; side < 2; side++) {
+        job->columns[side] =
+            (set_column){&pairs->lists[pairs->one_list ? 0 : side], job->next, pairs->picks[side], NULL};
+        if (pairs->measures[side])
+            result->columns[3 + side].values = pairs->measures[side] + job->next;
+    }
+    if (pairs->supports)
+        result->columns[2].values = pairs->supports + job->next;
+    job->next += *rows;
+    result->fraction = (double)job->next / (double)larger(pairs->count, 1);
+    return SPARSUM_OK;
+}
+
+sparsum_status pairs_finish(sparsum_status status, sparsum_context *context, set_pairs *pairs,
+                            const char *first, const char *second, const sparsum_ids *ids,
+                            sparsum_result **result, sparsum_error *error)
+{
+    pair_lister *job = status == SPARSUM_OK ? memory_new(1, sizeof *job, error) : NULL;
+    if (!job) {
+        release(pairs);
+        return status == SPARSUM_OK ? SPARSUM_NO_MEMORY : status;
+    }
+    job->pairs = *pairs;
+    const sparsum_column columns[] = {{first, SPARSUM_SET, ids, &job->columns[0], 1},
+                                      {second, SPARSUM_SET, ids, &job->columns[1], 1},
+                                      {"support", SPARSUM_INT32, NULL, NULL, 1},
+                                      {"confidence", SPARSUM_FLOAT32, NULL, NULL, 1},
+                                      {"lift", SPARSUM_FLOAT32, NULL, NULL, 1}};
+    status = result_new(context, (result_producer){next, destroy, job}, result, error);
+    if (status != SPARSUM_OK)
+        return status;
+    (*result)->item_column = 0;
+    (*result)->item_sets = 2;
+    int32_t width = pairs->measures[0] ? 5 : pairs->supports ? 3 : 2;
+    return result_finish(result_add_columns(*result, columns, width, error), result);
+}

@@ -1,0 +1,22 @@
+/* A result whose rows are a pair of sets of columns, and maybe a support, a confidence and a lift. */
+#ifndef SPARSUM_CONCEPTS_PAIRS_H
+#define SPARSUM_CONCEPTS_PAIRS_H
+
+#include "base/result.h"
+#include "base/sets.h"
+
+typedef struct set_pairs {
+    int64_t count;
+    set_list lists[2];  /* the second may stay unused */
+    bool one_list;      /* both sides pick from the first */
+    int32_t *picks[2];  /* each row's set; NULL: the row's number */
+    int32_t *supports;  /* or NULL */
+    float *measures[2]; /* or NULL */
+} set_pairs;
+
+/* Takes over the pairs, and makes their result if `status` is fine. Returns the final status. */
+sparsum_status pairs_finish(sparsum_status status, sparsum_context *context, set_pairs *pairs,
+                            const char *first, const char *second, const sparsum_ids *ids,
+                            sparsum_result **result, sparsum_error *error);
+
+#endif

@@ -1,0 +1,325 @@
+/* Runs the walkers in rounds. A round ends when their lists are full, or to report progress.
+ *
+ * A walker without work says so. Another then offers its shallowest node that has children left, and from
+ * then on both take children from it. With a GPU, the walkers hand over every table that is small enough. */
+#include <omp.h>
+#include <sched.h>
+#include <string.h>
+
+#include "base/atomics.h"
+#include "base/memory.h"
+#include "base/system.h"
+#include "concepts/handover.h"
+#include "device/choose.h"
+
+enum { FOUND_BYTES = 1 << 18, CLOCKED_STEPS = 64 };
+static const double FIRST_ROUND_SECONDS = 2e-4, ROUND_SECONDS = 0.05;
+
+/* Nothing cheap tells a search's size, so `auto` goes by the time that it has taken. Starting CUDA takes
+ * about this long. The concepts are the same either way. */
+static const double GPU_AFTER_SECONDS = 0.5;
+
+typedef struct offer {
+    buffer level, names;
+} offer;
+
+struct concept_search {
+    walk job;
+    concept_query query;
+    arena memory;
+    walker *walkers;
+    offer *offers; /* one for each walker */
+    int count;
+    int32_t busy, hungry, pause;
+    double seconds; /* of walking */
+    bool device_chosen;
+    handover link;
+    concept_list found;
+};
+
+sparsum_status concepts_reserve(concept_list *list, int64_t more, int64_t members, sparsum_error *error)
+{
+    sparsum_status status = sets_reserve(&list->intents, more, members, error);
+    return status == SPARSUM_OK
+               ? memory_reserve(&list->supports, list->intents.count + more, sizeof *list->supports, error)
+               : status;
+}
+
+sparsum_status concepts_append(concept_list *list, const concept_list *more, sparsum_error *error)
+{
+    int64_t count = more->intents.count;
+    sparsum_status status = concepts_reserve(list, count, sets_members(&more->intents), error);
+    if (status == SPARSUM_OK && count > 0) {
+        memcpy(list->supports + list->intents.count, more->supports, (size_t)count * sizeof *list->supports);
+        sets_copy(&list->intents, &more->intents, 0, count);
+    }
+    return status;
+}
+
+void concepts_release(concept_list *list)
+{
+    sets_release(&list->intents);
+    memory_free(list->supports);
+    list->supports = NULL;
+}
+
+static bool has_children_left(const buffer *level)
+{
+    const node *at = level->data;
+    return at && load_32(&at->next) < at->children;
+}
+
+/* Only the walker that took the memory counts it. */
+static void share_buffer(walker *own, buffer *to, const buffer *from)
+{
+    buffer_release(own, to);
+    *to = (buffer){memory_share(from->data), 0, true};
+}
+
+static void make_offer(concept_search *search, walker *own)
+{
+    for (buffer *level = own->levels; level < own->levels + own->depth; level++) {
+        if (!has_children_left(level))
+            continue;
+        level->shared = own->names.shared = true;
+#pragma omp critical(sparsum_offers)
+        {
+            share_buffer(own, &search->offers[own - search->walkers].level, level);
+            share_buffer(own, &search->offers[own - search->walkers].names, &own->names);
+            store_32(&search->hungry, 0);
+        }
+        return;
+    }
+}
+
+static bool take_offer(concept_search *search, walker *own)
+{
+    if (own->level_count == 0 && !walker_add_level(own))
+        return false;
+#pragma omp critical(sparsum_offers)
+    {
+        for (int step = 1; step < search->count && own->depth == 0; step++) {
+            const offer *other = &search->offers[(own - search->walkers + step) % search->count];
+            if (has_children_left(&other->level)) {
+                share_buffer(own, own->levels, &other->level);
+                share_buffer(own, &own->names, &other->names);
+                own->depth = 1;
+                atomic_add_32(&search->busy, 1);
+            }
+        }
+        store_32(&search->hungry, own->depth == 0 || load_32(&search->hungry));
+    }
+    return own->depth > 0;
+}
+
+static bool wait_for_work(concept_search *search, walker *own)
+{
+    while (!load_32(&search->pause) && load_32(&search->busy) > 0) {
+        if (!load_32(&search->hungry) && take_offer(search, own))
+            return true;
+        sched_yield();
+    }
+    return false;
+}
+
+static bool should_pause(const concept_search *search, const walker *own)
+{
+    return own->status != SPARSUM_OK || sets_bytes(&own->found.intents) >= FOUND_BYTES ||
+           (search->query.enough && own->count >= search->query.enough) ||
+           __atomic_load_n(&search->link.full, __ATOMIC_RELAXED);
+}
+
+static void walk_on(concept_search *search, walker *own, bool may_wait, double deadline)
+{
+    for (int64_t steps = 1; own->depth > 0 || (may_wait && wait_for_work(search, own)); steps++) {
+        const buffer *level = &own->levels[own->depth - 1];
+        node *parent = level->data;
+        int32_t child = level->shared ? atomic_add_32(&parent->next, 1) : parent->next++;
+        if (child >= parent->children) {
+            if (--own->depth == 0)
+                atomic_add_32(&search->busy, -1);
+            continue;
+        }
+        (parent->words ? search->job.steps->enter : enter_list)(own, parent, child);
+        bool late = (steps % CLOCKED_STEPS == 0 || parent->rows > 1 << 12) && system_seconds() > deadline;
+        if (late || should_pause(search, own))
+            store_32(&search->pause, 1);
+        if (load_32(&search->hungry))
+            make_offer(search, own);
+        if (load_32(&search->pause))
+            return;
+    }
+}
+
+/* The first round has one thread, which is all that a small search should start. */
+static void run_round(concept_search *search)
+{
+    bool first = search->seconds == 0;
+    double began = system_seconds();
+    double deadline = began + (first ? FIRST_ROUND_SECONDS : ROUND_SECONDS);
+    search->pause = search->hungry = 0;
+#pragma omp parallel num_threads(first ? 1 : search->count)
+    for (int index = omp_get_thread_num(); index < search->count; index += omp_get_num_threads())
+        walk_on(search, &search->walkers[index], omp_get_num_threads() == search->count, deadline);
+    search->seconds += system_seconds() - began;
+}
+
+/* A search of unknown size starts as a small one. */
+static sparsum_status choose_device(concept_search *search, bool large, sparsum_error *error)
+{
+    sparsum_context *context = search->job.context;
+    job_needs needs = {.what = "the search for concepts",
+                       .advice = "give it more memory",
+                       .core_seconds = large ? 1e6 : 0,
+                       .bytes = {[ON_GPU] = GPU_SEARCH_BYTES}};
+    sparsum_status status = device_choose(context, &needs, error);
+    search->device_chosen = large || context->request != REQUEST_AUTO;
+    search->job.handover = context->space == ON_GPU ? &search->link : NULL;
+    return status;
+}
+
+/* Few frequent columns make intents that are quicker to keep and to write as bits. */
+static set_list choose_intents(const crosses *all, int32_t min_support)
+{
+    set_list intents = {0};
+    for (int32_t column = 0; column < all->rows.columns; column++) {
+        if (all->supports[column] < min_support)
+            continue;
+        if (intents.bit_count == MOST_SET_BITS)
+            return (set_list){0};
+        intents.legend[intents.bit_count++] = column;
+    }
+    intents.words = (int32_t)larger(divide_up(intents.bit_count, 64), 1);
+    return intents;
+}
+
+/* The concept of all columns, if no row has them. */
+static sparsum_status add_bottom(concept_search *search, sparsum_error *error)
+{
+    const crosses *all = search->job.all;
+    walker *own = search->walkers;
+    int32_t count = all->rows.columns;
+    if (search->query.min_support > 0 || count < search->query.min_size ||
+        (all->rows.rows > 0 && all->longest_row == count))
+        return SPARSUM_OK;
+    own->count++;
+    if (!search->query.listing)
+        return SPARSUM_OK;
+    int32_t *columns = arena_take(&search->memory, count, sizeof *columns, error);
+    if (!columns)
+        return search->memory.status;
+    for (int32_t column = 0; column < count; column++)
+        columns[column] = column;
+    sparsum_status status = concepts_reserve(&own->found, 1, count, error);
+    if (status != SPARSUM_OK)
+        return status;
+    own->found.supports[0] = 0;
+    return sets_add(&own->found.intents, columns, count, error);
+}
+
+sparsum_status concept_search_new(sparsum_context *context, const crosses *all, concept_query query,
+                                  concept_search **search, sparsum_error *error)
+{
+    concept_search *made = *search = memory_new(1, sizeof *made, error);
+    if (!made)
+        return SPARSUM_NO_MEMORY;
+    made->job = (walk){.context = context,
+                       .all = all,
+                       .min_support = (int32_t)larger(query.min_support, 1),
+                       .min_size = query.min_size,
+                       .listing = query.listing,
+                       .steps = SIMD_PICK(context->isa, mask_steps)};
+    made->query = query;
+    made->memory = arena_in(context, ON_HOST);
+    made->link.gpu.memory = arena_in(context, ON_GPU);
+    made->device_chosen = query.on_cpu;
+    sparsum_status status = query.on_cpu ? SPARSUM_OK : choose_device(made, false, error);
+    if (status != SPARSUM_OK)
+        return status;
+    made->found.intents = choose_intents(all, query.min_support);
+    made->walkers = arena_take(&made->memory, context->threads, sizeof *made->walkers, error);
+    made->offers = arena_take(&made->memory, context->threads, sizeof *made->offers, error);
+    if (!made->walkers || !made->offers)
+        return made->memory.status;
+    for (; made->count < context->threads; made->count++)
+        made->walkers[made->count] = (walker){.job = &made->job, .found = made->found};
+    status = add_bottom(made, error);
+    if (status == SPARSUM_OK && all->rows.rows >= made->job.min_support)
+        enter_top(made->walkers);
+    made->busy = made->walkers->depth > 0;
+    return status;
+}
+
+int64_t concept_search_count(const concept_search *search)
+{
+    int64_t count = 0;
+    for (int index = 0; index < search->count; index++)
+        count += search->walkers[index].count;
+    return count;
+}
+
+static sparsum_status collect(concept_search *search, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    for (walker *own = search->walkers; own < search->walkers + search->count && status == SPARSUM_OK;
+         own++) {
+        if (own->status != SPARSUM_OK && error)
+            *error = own->error;
+        status =
+            own->status == SPARSUM_OK ? concepts_append(&search->found, &own->found, error) : own->status;
+        own->found.intents.count = 0;
+    }
+    return status;
+}
+
+sparsum_status concept_search_next(concept_search *search, const concept_list **found, sparsum_error *error)
+{
+    handover *link = &search->link;
+    *found = &search->found;
+    search->found.intents.count = 0;
+    sparsum_status status = collect(search, error);
+    while (status == SPARSUM_OK && search->found.intents.count == 0 &&
+           (search->busy > 0 || link->batch.count > 0) &&
+           !(search->query.enough && concept_search_count(search) >= search->query.enough)) {
+        if (!search->device_chosen && search->seconds > GPU_AFTER_SECONDS)
+            status = choose_device(search, true, error);
+        if (status == SPARSUM_OK && (link->full || search->busy == 0))
+            status = handover_run(link, search->walkers, search->count, error);
+        else if (status == SPARSUM_OK)
+            run_round(search);
+        if (status == SPARSUM_OK)
+            status = collect(search, error);
+        if (status == SPARSUM_OK)
+            status = context_progress(search->job.context, "searching", -1, error);
+    }
+    return status;
+}
+
+void concept_search_free(concept_search *search)
+{
+    if (!search)
+        return;
+    for (int index = 0; index < search->count; index++) {
+        buffer_release(search->walkers, &search->offers[index].level);
+        buffer_release(search->walkers, &search->offers[index].names);
+        walker_release(&search->walkers[index]);
+    }
+    handover_release(&search->link);
+    concepts_release(&search->found);
+    arena_release(&search->memory);
+    memory_free(search);
+}
+
+sparsum_status count_concepts(sparsum_context *context, const crosses *all, concept_query query,
+                              int64_t *count, sparsum_error *error)
+{
+    concept_search *search;
+    const concept_list *found;
+    query.listing = false;
+    sparsum_status status = concept_search_new(context, all, query, &search, error);
+    if (status == SPARSUM_OK)
+        status = concept_search_next(search, &found, error);
+    *count = status == SPARSUM_OK ? concept_search_count(search) : 0;
+    concept_search_free(search);
+    return status;
+}

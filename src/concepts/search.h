@@ -1,0 +1,42 @@
+/* The search for concepts, which can be paused: Close-by-One (Kuznetsov, 1993).
+ *
+ * A node of the search is a concept, its rows, and the columns that may still be added to it. Each child adds
+ * one of those, and closes; it is dropped if that gains a column which may not be added. The rarest column
+ * goes first, and each is barred from its later siblings, so every concept comes once. */
+#ifndef SPARSUM_CONCEPTS_SEARCH_H
+#define SPARSUM_CONCEPTS_SEARCH_H
+
+#include "concepts/crosses.h"
+
+typedef struct concept_list {
+    set_list intents;
+    int32_t *supports;
+} concept_list;
+
+sparsum_status concepts_reserve(concept_list *list, int64_t more, int64_t members, sparsum_error *error);
+sparsum_status concepts_append(concept_list *list, const concept_list *more, sparsum_error *error);
+void concepts_release(concept_list *list);
+
+typedef struct concept_query {
+    int32_t min_support, min_size;
+    bool listing;   /* or only counting */
+    bool on_cpu;    /* whatever the context asks for */
+    int64_t enough; /* if not 0, a count may end once it has this many */
+} concept_query;
+
+typedef struct concept_search concept_search;
+
+/* Free the search whether or not this succeeds. */
+sparsum_status concept_search_new(sparsum_context *context, const crosses *all, concept_query query,
+                                  concept_search **search, sparsum_error *error);
+void concept_search_free(concept_search *search);
+
+/* The next concepts, in no set order; none at the end. They last until the next call. A search that only
+ * counts ends in one call. */
+sparsum_status concept_search_next(concept_search *search, const concept_list **found, sparsum_error *error);
+int64_t concept_search_count(const concept_search *search);
+
+sparsum_status count_concepts(sparsum_context *context, const crosses *all, concept_query query,
+                              int64_t *count, sparsum_error *error);
+
+#endif

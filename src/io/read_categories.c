@@ -1,0 +1,163 @@
+/* The format `categories`: a header of fields, then a line for each row. A cell that is not empty becomes the
+ * column `field=value`. */
+#include <stdio.h>
+
+#include "base/digits.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "io/readers.h"
+#include "io/sample.h"
+#include "io/wide_line.h"
+
+typedef struct category_reader {
+    wide_line line;
+    sparsum_table *table;
+    sparsum_ids *fields;
+    int32_t first_field; /* 1 if the first field names the row, as pandas and R write it */
+    int32_t rows;
+} category_reader;
+
+/* Passes a title, and leaves the header as the next line. */
+static sparsum_status find_top(category_reader *reader, const sparsum_read_options *options, bool *as_in_r,
+                               sparsum_error *error)
+{
+    source *input = reader->line.input;
+    sample lines;
+    sparsum_status status = sample_take(input, options->separator, &lines, error);
+    if (status == SPARSUM_OK && lines.count > 0) {
+        reader->line.between = lines.between;
+        int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 2;
+        input->begin = lines.lines[top].begin;
+        input->line = lines.lines[top].number;
+        *as_in_r =
+            options->header != SPARSUM_NO && lines.count > top + 1 && sample_field(&lines, top, 0).length > 0;
+        for (int32_t line = top + 1; line < lines.count; line++)
+            *as_in_r &= lines.lines[line].width == lines.lines[top].width + 1;
+    }
+    sample_release(&lines);
+    return status;
+}
+
+static sparsum_status name_fields(category_reader *reader, bool header, bool as_in_r, sparsum_error *error)
+{
+    wide_line *line = &reader->line;
+    int32_t first = header && wide_line_text(line, 0).length == 0;
+    reader->first_field = first || as_in_r;
+    sparsum_status status = SPARSUM_OK;
+    for (int32_t at = first, number; at < (header ? line->filled : line->width) && status == SPARSUM_OK;
+         at++) {
+        char digits[DIGITS_ROOM];
+        sparsum_text name =
+            header ? wide_line_text(line, at)
+                   : (sparsum_text){digits, (size_t)(digits_of_integer(digits, at + 1) - digits)};
+        if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES ||
+            sparsum_ids_find(reader->fields, name) >= 0)
+            return fail_at(error, line->input->name, line->number,
+                           "field %d needs a name of its own, not %s; if this line is data, say --no-header",
+                           at + 1, phrase_quoted(name).text);
+        status = ids_add(reader->fields, name, &number, error);
+    }
+    return status;
+}
+
+static sparsum_status add_cell(category_reader *reader, int32_t at, sparsum_error *error)
+{
+    records *all = &reader->table->records;
+    sparsum_text name = ids_text(reader->fields, at);
+    sparsum_text value = wide_line_text(&reader->line, reader->first_field + at);
+    char id[SPARSUM_MAX_ID_BYTES];
+    if (value.length == 0)
+        return SPARSUM_OK;
+    if (name.length + 1 + value.length > sizeof id)
+        return fail_at(error, reader->line.input->name, reader->line.number,
+                       "the field %s and its value can have at most 4,096 bytes", phrase_quoted(name).text);
+    memcpy(id, name.data, name.length);
+    id[name.length] = '=';
+    memcpy(id + name.length + 1, value.data, value.length);
+    all->numbers[SPARSUM_ROWS][all->count] = reader->rows;
+    return ids_add(reader->table->ids[SPARSUM_COLUMNS], (sparsum_text){id, name.length + 1 + value.length},
+                   &all->numbers[SPARSUM_COLUMNS][all->count++], error);
+}
+
+static sparsum_status name_row(category_reader *reader, sparsum_error *error)
+{
+    sparsum_text name = wide_line_text(&reader->line, 0);
+    sparsum_ids *ids = reader->table->ids[SPARSUM_ROWS];
+    int32_t number;
+    if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(ids, name) >= 0)
+        return fail_at(
+            error, reader->line.input->name, reader->line.number,
+            "the first field has no name in the header, so it names the rows, and this needs a name of "
+            "its own, not %s; or give the field a name",
+            phrase_quoted(name).text);
+    return ids_add(ids, name, &number, error);
+}
+
+static sparsum_status add_row(category_reader *reader, sparsum_error *error)
+{
+    const wide_line *line = &reader->line;
+    records *all = &reader->table->records;
+    int32_t width = reader->first_field + reader->fields->count;
+    if (line->width < width || line->filled > width)
+        return fail_at(
+            error, line->input->name, line->number,
+            "this line has %d fields, where the first has %d; give every line the same number, and quote "
+            "values that hold the separator",
+            line->width < width ? line->width : line->filled, width);
+    if (reader->rows == INT32_MAX)
+        return fail_at(error, line->input->name, line->number, "there can be at most 2^31 - 1 rows");
+    sparsum_status status = records_reserve(all, all->count + width, false, false, error);
+    if (status == SPARSUM_OK && reader->first_field)
+        status = name_row(reader, error);
+    for (int32_t at = 0; at < reader->fields->count && status == SPARSUM_OK; at++)
+        status = add_cell(reader, at, error);
+    reader->rows++;
+    return status;
+}
+
+static sparsum_status read_rows(category_reader *reader, const sparsum_read_options *options,
+                                sparsum_error *error)
+{
+    bool header = options->header != SPARSUM_NO;
+    bool as_in_r = false;
+    sparsum_status status = find_top(reader, options, &as_in_r, error);
+    if (status == SPARSUM_OK)
+        status = wide_line_take(&reader->line, false, error);
+    if (status == SPARSUM_OK)
+        status = name_fields(reader, header, as_in_r, error);
+    if (status == SPARSUM_OK && reader->first_field)
+        status = ids_new(&reader->table->ids[SPARSUM_ROWS], error);
+    if (status == SPARSUM_OK && header)
+        status = wide_line_take(&reader->line, false, error);
+    while (status == SPARSUM_OK && reader->line.width > 0) {
+        status = add_row(reader, error);
+        if (status == SPARSUM_OK)
+            status = wide_line_take(&reader->line, false, error);
+    }
+    if (status == SPARSUM_OK && reader->rows == 0)
+        return fail_at(error, reader->line.input->name, 0,
+                       "there is no data: a table of categories has a header, and then a line for each row");
+    return status == SPARSUM_OK && !reader->first_field
+               ? ids_new_range(1, reader->rows, &reader->table->ids[SPARSUM_ROWS], error)
+               : status;
+}
+
+sparsum_status read_categories(source *input, const sparsum_read_options *options, sparsum_table *table,
+                               sparsum_error *error)
+{
+    if (options->columns)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "--format categories reads every field; drop --columns");
+    category_reader reader = {.line = {.input = input, .between = {",", 1}}, .table = table};
+    sparsum_status status = ids_new(&reader.fields, error);
+    if (status == SPARSUM_OK)
+        status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
+    if (status == SPARSUM_OK)
+        status = read_rows(&reader, options, error);
+    table->summary.format = "categories";
+    snprintf(table->layout, sizeof table->layout, "split at %s; %s",
+             separator_in_words(&reader.line.between).text,
+             reader.first_field ? "row names in the first field" : "rows are numbered from 1");
+    ids_free(reader.fields);
+    memory_free(reader.line.fields);
+    return status;
+}
