@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from bench import concepts
 from bench.harness import Bench, Row
 
 
@@ -16,8 +17,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--libpmf", type=Path, help="LIBPMF's omp-pmf-train, built by you")
     parser.add_argument(
-        "--data", type=Path, help="a folder with ratings/ml-latest-small and ratings/movietweetings"
+        "--data", type=Path, help="a folder with ratings/ml-latest-small, ratings/movietweetings and contexts"
     )
+    parser.add_argument("--lcm", type=Path, help="LCM 3.0's fim_closed, built by you")
     parser.add_argument("--work", type=Path, help="keep the workloads here (default: a temporary folder)")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--repeats", type=int, default=5, help="each figure is the median of this many runs")
@@ -44,10 +46,14 @@ def main() -> None:
             from bench import on_gpu
 
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
+            if arguments.data:
+                print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
         if arguments.only != "gpu":
             from bench import on_cpu
 
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
+            if arguments.data:
+                print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))
 
 
 if __name__ == "__main__":

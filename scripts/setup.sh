@@ -28,6 +28,9 @@ need libjansson-dev has_header jansson.h
 if [ "$task" != build ]; then
     need "python3 python3-venv" python3 -c "import ensurepip"
 fi
+if [ "$task" = test ]; then
+    need graphviz command -v dot
+fi
 if [ "$task" = lint ]; then
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy

@@ -9,8 +9,9 @@ typedef struct line_format {
     sparsum_style style;
     const sparsum_column *columns;
     int32_t width;
-    int32_t *column_widths; /* for SPARSUM_STYLE_ALIGNED, in terminal cells */
-    spelling *spellings;    /* for each column, used by those of sets */
+    int32_t *column_widths;  /* for SPARSUM_STYLE_ALIGNED, in terminal cells */
+    spelling *spellings;     /* for each column, used by those of sets */
+    uint64_t *small_numbers; /* where each line is a number and a plain set: texts with a tab, and lengths */
 } line_format;
 
 /* Call it once the style is chosen and the first batch is there. Release the format in any case. */

@@ -26,7 +26,7 @@ static sparsum_status find_top(category_reader *reader, const sparsum_read_optio
     sparsum_status status = sample_take(input, options->separator, &lines, error);
     if (status == SPARSUM_OK && lines.count > 0) {
         reader->line.between = lines.between;
-        int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 2;
+        int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].width > 2;
         input->begin = lines.lines[top].begin;
         input->line = lines.lines[top].number;
         *as_in_r =

@@ -93,7 +93,8 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no style numbered %d", (int)chosen.style);
 
     phase before = context_enter(result->context, PHASE_WRITE);
-    writer job = {.result = result, .format = {chosen.style, result->columns, result->width, NULL, NULL}};
+    writer job = {.result = result,
+                  .format = {.style = chosen.style, .columns = result->columns, .width = result->width}};
     status = output_open(path, &job.file, error);
     if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);

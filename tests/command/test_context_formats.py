@@ -1,0 +1,96 @@
+"""Burmeister contexts, baskets and categories."""
+
+import gzip
+
+import pytest
+from support import cells, info, refusal, rows, write
+
+CROSSES = {("ann", "tea"), ("ann", "jam"), ("bö", "jam")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "B\n\n2\n2\n\nann\nbö\ntea\njam\nXX\n.X\n",
+        "\ufeffB\r\n7\r\n2\r\n2\r\n\r\n ann \r\nbö\r\ntea\t\r\njam\r\nxX \r\n.x",
+        "B\nbreakfast\n2\n2\nann\nbö\ntea\njam\n\nXX\n.X\n\n",
+    ],
+)
+def test_contexts_as_they_are_saved(text):
+    assert set(cells(write("context", text))) == CROSSES
+
+
+def test_repeated_names_stay_apart():
+    text = "B\n\n3\n2\n\na\na\n\nb\nb\nX.\n.X\nXX\n"
+    assert set(cells(write("c.cxt", text))) == {
+        ("a", "b"),
+        ("a (2)", "b (2)"),
+        ("(3)", "b"),
+        ("(3)", "b (2)"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "concept"),
+    [
+        ("B\n\n0\n0\n\n", ["0", "", ""]),
+        ("B\n\n0\n1\n\nx\n", ["0", "x", ""]),
+        ("B\n\n1\n0\n\na\n\n", ["1", "", "a"]),
+    ],
+)
+def test_empty_contexts(device, text, concept):
+    found = rows("concepts", write("c.cxt", text), "--extents", "--device", device)
+    assert [list(row.values()) for row in found] == [concept]
+    assert rows("lattice", "c.cxt") == rows("rules", "c.cxt") == []
+    assert len(rows("implications", "c.cxt")) == len(concept[1])
+    assert info("c.cxt")["entries"] == "0"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("B\n2\n2\n\na\n", "line 4: the number of attributes"),
+        ("B\n\n2\n2\n\na\nb\nx\ny\nXX\n", "cut short"),
+        ("B\n\n1\n2\n\na\nx\ny\nX\n", "line 9"),
+        ("B\n\n1\n2\n\na\nx\ny\nX?\n", "line 9"),
+        ("B\n\n1\n1\n\na\nx\nX\nX\n", "line 9: there are more lines"),
+        ("a,b\n", "starts with a line B"),
+    ],
+)
+def test_bad_contexts(text, words):
+    assert words in refusal("concepts", write("c.cxt", text))
+
+
+@pytest.mark.parametrize("text", ["a b \n\nb", "a,b\r\n,\r\nb,\r\n", '"a"; b\n\nb\n', "a\tb\n\t\nb\t\n"])
+def test_baskets(text):
+    assert set(cells(write("b", text), "--format", "baskets")) == {("1", "a"), ("1", "b"), ("3", "b")}
+
+
+def test_a_late_comma_keeps_names_whole():
+    text = "whole milk\n" * 600_000 + "whole milk,rye bread\n"
+    assert info(write("b", text), "--format", "baskets")["columns"] == "2"
+
+
+def test_only_concepts_take_dat_for_baskets():
+    assert rows("concepts", write("b.dat.gz", gzip.compress(b"1 2 3\n")))[0]["intent"] == "1|2|3"
+    assert rows("concepts", write("b.dat", "1::2::3\n"))[0]["intent"] == "2"
+    assert info(write("b.dat", "1 2 3\n"))["columns"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [
+        ("cap,odor\nflat,?\n\nround,\n", "1", "2"),
+        ("Mushrooms\n;cap;odor\nx;flat;?\ny;round;\n", "x", "y"),
+    ],
+)
+def test_categories(text, first, second):
+    expected = {(first, "cap=flat"), (first, "odor=?"), (second, "cap=round")}
+    assert set(cells(write("c.csv", text), "--format", "categories")) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("a,b\n1,2\n3\n", "line 3"), ("a,a\n1,2\n", "--no-header"), ("a,b\n", "no data")]
+)
+def test_bad_categories(text, words):
+    assert words in refusal("info", write("c.csv", text), "--format", "categories")
