@@ -27,3 +27,5 @@ show "Linking each film to its three nearest finds the genres." \
     build/sparsum communities build/alike.tsv --names examples/films.csv
 show "Films of one genre get factors that are alike." \
     build/sparsum export "$model" --of items --names examples/films.csv
+show "Which traits of these animals go together?" build/sparsum concepts examples/animals.cxt --top 6 --extents
+show "And which follow from which?" build/sparsum implications examples/animals.cxt

@@ -76,7 +76,7 @@ static void put_names(const drawing *job, sparsum_axis axis, const int32_t *memb
         fprintf(job->out, "<%s>", style);
         put_name(job->out, named ? job->names[members[at]]
                                  : sparsum_ids_get(job->all->table->ids[axis], members[at], &buffer));
-        fprintf(job->out, " </%s><br/>", style);
+        fprintf(job->out, "</%s><br/>", style);
     }
     if (count > shown)
         fprintf(job->out, "<%s>and %s more</%s><br/>", style, phrase_count(count - shown).text, style);
@@ -108,10 +108,10 @@ static void put_concept(const drawing *job, int32_t number)
 static void put_diagram(const drawing *job)
 {
     fputs("digraph lattice {\n"
-          "  graph [bgcolor=white, nodesep=0.25, ranksep=0.45, splines=line, outputorder=edgesfirst];\n"
+          "  graph [bgcolor=white, nodesep=0.25, ranksep=0.45, splines=polyline];\n"
           "  node [shape=box, style=\"rounded,filled\", color=\"#777777\", fontname=Helvetica, fontsize=12,\n"
           "        margin=\"0.08,0.04\", width=0.25, height=0.25];\n"
-          "  edge [dir=none, color=\"#999999\", tailport=s, headport=n];\n",
+          "  edge [dir=none, color=\"#999999\"];\n",
           job->out);
     for (int32_t number = 0; number < job->drawn->concepts.intents.count; number++)
         put_concept(job, number);
