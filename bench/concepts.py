@@ -23,9 +23,11 @@ def seconds(bench: Bench, context: Path, support: int, *options: str) -> float:
 
 def time_lcm(program: Path, context: Path, support: int) -> float:
     began = time.perf_counter()
-    subprocess.run(
+    done = subprocess.run(
         [program, context, str(max(support, 1))], env=LCM_SETTINGS, capture_output=True, check=False
     )
+    if not done.stdout[:1].isdigit():  # its exit code says nothing
+        raise SystemExit(f"{program} printed no count for {context}")
     return time.perf_counter() - began
 
 

@@ -104,7 +104,7 @@ static const option_entry OPTIONS[] = {
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
     {FOR_READING, 0, "format", "table|mtx|dense|gml|metis|cxt|baskets|categories", parse_text,
-     AT(reading.format), "(default: told from the file)"},
+     AT(reading.format), "say dense, baskets or categories for a row a line: of numbers, items or answers"},
     {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
      "the fields to read: header names, or positions from 1"},
     {FOR_READING, 0, "separator", "S", parse_separator, AT(reading.separator),

@@ -21,6 +21,7 @@ const command IMPLICATIONS_COMMAND = {
     .summary = "list the fewest rules from which all that always hold follow",
     .description =
         "Prints  premise conclusion support  for the Duquenne-Guigues basis, by falling support. Every row\n"
-        "that has a premise has its conclusion; a support of 0 means that no row has the premise.",
+        "that has a premise has its conclusion; a support of 0 means that no row has the premise.\n"
+        "It visits every concept, so it is for tables of few columns; for shop data, use `sparsum rules`.",
     .example = "  sparsum implications animals.cxt",
     .run = run_implications};

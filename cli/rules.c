@@ -22,6 +22,6 @@ const command RULES_COMMAND = {
     .summary = "list association rules: rows that have this often have that",
     .description =
         "Prints  premise conclusion support confidence lift  for each cover pair of concepts, by falling\n"
-        "confidence. Rules that always hold are not among them: `sparsum implications` lists those.",
+        "confidence. An empty premise stands for all rows. Rules that always hold are not among them.",
     .example = "  sparsum rules groceries.csv --format baskets --min-support 1% --min-confidence 0.5",
     .run = run_rules};

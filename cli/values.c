@@ -104,7 +104,7 @@ const char *parse_support(const char *text, void *to)
     *least = (support){0, 0};
     bool good =
         strchr(text, '%') ? parse_percent(text, least) : parse_whole(text, 0, INT32_MAX, &least->numerator);
-    return good ? NULL : "a number of rows such as 7, or a share up to 100% such as 14% or 0.5%";
+    return good ? NULL : "a number of rows such as 7, or a share up to 100% such as 14%";
 }
 
 const char *parse_share(const char *text, void *to)

@@ -33,17 +33,21 @@ sparsum_status support_for(sparsum_context *context, const crosses *all, concept
     return lower_support(context, all, query, wanted, false, support, error);
 }
 
-static sparsum_status check_memory(const sparsum_context *context, const concept_list *list, double available,
-                                   const char *advice, sparsum_error *error)
+memory_room room_now(void)
+{
+    return (memory_room){0.9 * (double)system_available_memory()};
+}
+
+sparsum_status require_room(const sparsum_context *context, memory_room room, int64_t count, const char *noun,
+                            int64_t bytes, const char *advice, sparsum_error *error)
 {
     bool limited =
-        context->memory_limit && context->space == ON_HOST && (double)context->memory_limit < available;
-    available = limited ? (double)context->memory_limit : available;
-    if ((double)sort_bytes(list) <= available)
+        context->memory_limit && context->space == ON_HOST && (double)context->memory_limit < room.bytes;
+    double available = limited ? (double)context->memory_limit : room.bytes;
+    if ((double)bytes <= available)
         return SPARSUM_OK;
-    return fail(error, SPARSUM_NO_MEMORY,
-                "sorting the %s concepts found so far needs %s, and %s are available %s; %s",
-                phrase_count(list->intents.count).text, phrase_bytes((double)sort_bytes(list)).text,
+    return fail(error, SPARSUM_NO_MEMORY, "the %s %s found so far need %s, and %s are available %s; %s",
+                phrase_count(count).text, noun, phrase_bytes((double)bytes).text,
                 phrase_bytes(available).text, limited ? "under --memory-limit" : "in memory", advice);
 }
 
@@ -52,7 +56,7 @@ sparsum_status collect_concepts(sparsum_context *context, const crosses *all, co
 {
     enum { SPARE_CONCEPTS = 1 << 12 };
     *sorted = (concept_list){0};
-    double available = 0.9 * (double)system_available_memory();
+    memory_room room = room_now();
     sparsum_status status =
         top ? lower_support(context, all, query, top, true, &query.min_support, error) : SPARSUM_OK;
     concept_search *search = NULL;
@@ -66,7 +70,8 @@ sparsum_status collect_concepts(sparsum_context *context, const crosses *all, co
         if (status == SPARSUM_OK)
             status = concepts_append(sorted, found, error);
         if (status == SPARSUM_OK)
-            status = check_memory(context, sorted, available, advice, error);
+            status = require_room(context, room, sorted->intents.count, "concepts", sort_bytes(sorted),
+                                  advice, error);
         /* Any number of concepts can tie at the last support. */
         if (status == SPARSUM_OK && top && sorted->intents.count > 2LL * top + SPARE_CONCEPTS)
             status = sort_concepts(context, sorted, top, error);

@@ -4,6 +4,15 @@
 
 #include "concepts/search.h"
 
+/* What a result of unknown size may grow to on the host, taken before it starts to. */
+typedef struct memory_room {
+    double bytes;
+} memory_room;
+
+memory_room room_now(void);
+sparsum_status require_room(const sparsum_context *context, memory_room room, int64_t count, const char *noun,
+                            int64_t bytes, const char *advice, sparsum_error *error);
+
 /* The first `top` of them, or for 0 all. `advice` ends the refusal of more than memory holds. Release the
  * list whether or not this succeeds. */
 sparsum_status collect_concepts(sparsum_context *context, const crosses *all, concept_query query,

@@ -1,6 +1,6 @@
 /* Adding a column to a concept leads to a lower one. That is a cover just if every column that it adds leads
- * there (Lindig, 2000). One pass over a concept's rows gives, for each column, the support of where it leads
- * and a hash of the extent, by which that concept is looked up. */
+ * there (Lindig, 2000). One pass over a concept's extent gives, for each column, the support of where it
+ * leads and a hash of the extent, by which that concept is looked up. */
 #include "concepts/covers.h"
 
 #include <omp.h>
@@ -12,17 +12,21 @@
 #include "concepts/collect.h"
 
 enum { ROUND_ROWS = 1 << 22, RUN_CONCEPTS = 64 };
+static const char ADVICE[] = "a higher --min-support keeps fewer";
 
-/* A sum of these over an extent has its support in the low half, and its hash in the high one. */
-static uint64_t print_of(int32_t row)
-{
-    return random_mix((uint64_t)row) << 32 | 1;
-}
+/* An extent's hash is the sum of each 32 of its bits times a random number, so it can be added up by rows
+ * too.
+ */
+typedef struct print {
+    uint64_t hash;
+    int32_t support;
+} print;
 
 typedef struct __attribute__((aligned(64))) workspace {
     int32_t *intent, *extent, *met, *targets;
-    uint64_t *prints; /* by column; zero between uses */
-    int32_t *lowers;  /* of the concepts that it has done in this round */
+    uint64_t *extent_bits;
+    print *prints;   /* by column; zero between uses */
+    int32_t *lowers; /* of the concepts that it has done in this round */
     int64_t used;
     bool failed;
 } workspace;
@@ -37,9 +41,10 @@ typedef struct coverer {
     const crosses *all;
     const concept_list *concepts;
     int32_t min_support;
-    int32_t bottom; /* the concept without rows, or -1 */
-    uint64_t *prints;
-    int32_t *slots; /* a concept plus 1 */
+    int32_t bottom;    /* the concept without rows, or -1 */
+    uint64_t *factors; /* for each 32 rows */
+    uint64_t *hashes;  /* of each concept */
+    int32_t *slots;    /* a concept plus 1 */
     int slot_bits;
     workspace *spaces;
     found_covers *found;
@@ -51,17 +56,22 @@ static int32_t find_extent(const coverer *job, int32_t number, workspace *own, i
     return crosses_extent(job->all, own->intent, *size, own->extent);
 }
 
-static uint64_t first_slot(const coverer *job, uint64_t print)
+static uint64_t first_slot(const coverer *job, uint64_t hash)
 {
-    return print * 0x9e3779b97f4a7c15U >> (64 - job->slot_bits);
+    return hash * 0x9e3779b97f4a7c15U >> (64 - job->slot_bits);
+}
+
+static uint64_t hash_of_row(const coverer *job, int32_t row)
+{
+    return job->factors[row / 32] << row % 32;
 }
 
 static void enter_concept(const coverer *job, int32_t number, workspace *own)
 {
     int32_t size;
     for (int32_t at = find_extent(job, number, own, &size); at-- > 0;)
-        job->prints[number] += print_of(own->extent[at]);
-    uint64_t slot = first_slot(job, job->prints[number]);
+        job->hashes[number] += hash_of_row(job, own->extent[at]);
+    uint64_t slot = first_slot(job, job->hashes[number]);
     while (!atomic_replace_32(&job->slots[slot], 0, number + 1))
         slot = (slot + 1) & ((1ULL << job->slot_bits) - 1);
 }
@@ -91,37 +101,79 @@ static bool includes(const set_list *sets, int32_t set, int32_t part, const int3
 static int32_t look_up(const coverer *job, int32_t upper, const workspace *own, int32_t size, int32_t column)
 {
     const set_list *intents = &job->concepts->intents;
-    for (uint64_t slot = first_slot(job, own->prints[column]);;
+    for (uint64_t slot = first_slot(job, own->prints[column].hash);;
          slot = (slot + 1) & ((1ULL << job->slot_bits) - 1)) {
         int32_t lower = job->slots[slot] - 1;
-        if (lower < 0 || (job->prints[lower] == own->prints[column] && holds(intents, lower, column) &&
-                          includes(intents, lower, upper, own->intent, size)))
+        if (lower < 0 ||
+            (job->hashes[lower] == own->prints[column].hash &&
+             job->concepts->supports[lower] == own->prints[column].support && holds(intents, lower, column) &&
+             includes(intents, lower, upper, own->intent, size)))
             return lower;
     }
+}
+
+/* Each fills the prints of the columns that it lists in `met`, and returns how many those are. */
+static int32_t print_by_rows(const coverer *job, int32_t support, workspace *own)
+{
+    const csr *rows = &job->all->rows;
+    int32_t met = 0;
+    for (const int32_t *row = own->extent; row < own->extent + support; row++) {
+        uint64_t hash = hash_of_row(job, *row);
+        for (int64_t place = rows->offsets[*row], end = rows->offsets[*row + 1]; place < end; place++) {
+            int32_t column = own->met[met] = rows->indices[place];
+            met += own->prints[column].support++ == 0;
+            own->prints[column].hash += hash;
+        }
+    }
+    return met;
+}
+
+static int32_t print_by_columns(const coverer *job, int32_t upper, int32_t support, workspace *own)
+{
+    const crosses *all = job->all;
+    const set_list *intents = &job->concepts->intents;
+    int64_t words = divide_up(all->rows.rows, 64);
+    memset(own->extent_bits, 0, (size_t)words * sizeof *own->extent_bits);
+    for (int32_t at = 0; at < support; at++)
+        set_bit(own->extent_bits, own->extent[at]);
+    int32_t met = 0;
+    for (int32_t bit = 0; bit < intents->bit_count; bit++) {
+        if (has_bit(intents->bits + (int64_t)upper * intents->words, bit))
+            continue;
+        int32_t column = own->met[met++] = intents->legend[bit];
+        print sum = {0, 0};
+        for (int64_t word = 0; all->column_bits[column] && word < words; word++) {
+            uint64_t rows = own->extent_bits[word] & all->column_bits[column][word];
+            sum.hash += (uint32_t)rows * job->factors[2 * word] + (rows >> 32) * job->factors[2 * word + 1];
+            sum.support += __builtin_popcountll(rows);
+        }
+        for (int32_t at = all->column_offsets[column];
+             !all->column_bits[column] && at < all->column_offsets[column + 1]; at++)
+            if (has_bit(own->extent_bits, all->column_rows[at]))
+                sum = (print){sum.hash + hash_of_row(job, all->column_rows[at]), sum.support + 1};
+        own->prints[column] = sum;
+    }
+    return met;
 }
 
 /* Leaves the lower covers in `targets`, and returns how many there are. */
 static int32_t find_covers(const coverer *job, int32_t upper, workspace *own)
 {
     const csr *rows = &job->all->rows;
+    const set_list *intents = &job->concepts->intents;
     int32_t size;
     int32_t support = find_extent(job, upper, own, &size);
-    int32_t met = 0;
-    for (int32_t at = 0; at < support && support > job->min_support; at++) {
-        uint64_t print = print_of(own->extent[at]);
-        for (int64_t place = rows->offsets[own->extent[at]], end = rows->offsets[own->extent[at] + 1];
-             place < end; place++) {
-            int32_t column = own->met[met] = rows->indices[place];
-            met += own->prints[column] == 0;
-            own->prints[column] += print;
-        }
-    }
+    bool full = intents->words &&
+                support * (rows->entries / rows->rows) > intents->bit_count * divide_up(rows->rows, 64);
+    int32_t met = support <= job->min_support ? 0
+                  : full                      ? print_by_columns(job, upper, support, own)
+                                              : print_by_rows(job, support, own);
     int32_t count = 0;
     for (int32_t at = 0; at < met; at++) {
-        int32_t having = (int32_t)(own->prints[own->met[at]] & INT32_MAX);
+        int32_t having = own->prints[own->met[at]].support;
         if (having >= job->min_support && having < support)
             own->targets[count++] = look_up(job, upper, own, size, own->met[at]);
-        own->prints[own->met[at]] = 0;
+        own->prints[own->met[at]] = (print){0, 0};
     }
     sort_members(own->targets, count);
     int32_t covers = 0;
@@ -187,6 +239,8 @@ static sparsum_status visit_all(sparsum_context *context, const coverer *job, in
         status = context_progress(context, "linking", (double)end / count, error);
         if (status == SPARSUM_OK)
             status = keep_round(job, threads, first, end, made, error);
+        if (status == SPARSUM_OK)
+            status = lattice_require(context, made, 0, error);
     }
     return status;
 }
@@ -194,10 +248,10 @@ static sparsum_status visit_all(sparsum_context *context, const coverer *job, in
 sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made,
                             sparsum_error *error)
 {
-    *made = (lattice){0};
+    *made = (lattice){.room = room_now()};
     const concept_list *concepts = &made->concepts;
     sparsum_status status = collect_concepts(context, all, (concept_query){.min_support = min_support}, 0,
-                                             "a higher --min-support keeps fewer", &made->concepts, error);
+                                             ADVICE, &made->concepts, error);
     int64_t count = concepts->intents.count;
     if (status != SPARSUM_OK || count == 0)
         return status;
@@ -211,7 +265,10 @@ sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_
                    .slot_bits = bits_for(2 * count)};
     int threads = context_threads(context, count * all->rows.rows, 1 << 16);
     arena memory = arena_in(context, ON_HOST);
-    job.prints = arena_take(&memory, count, sizeof *job.prints, error);
+    job.hashes = arena_take(&memory, count, sizeof *job.hashes, error);
+    job.factors = arena_take(&memory, all->rows.rows / 32 + 2, sizeof *job.factors, error);
+    for (int32_t at = 0; job.factors && at < all->rows.rows / 32 + 2; at++)
+        job.factors[at] = random_mix((uint64_t)at) | 1;
     job.slots = arena_take(&memory, 1LL << job.slot_bits, sizeof *job.slots, error);
     job.found = arena_take(&memory, count, sizeof *job.found, error);
     job.spaces = arena_take(&memory, threads, sizeof *job.spaces, error);
@@ -221,7 +278,8 @@ sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_
         own->extent = arena_take(&memory, all->rows.rows, sizeof(int32_t), error);
         own->met = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t), error);
         own->targets = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t), error);
-        own->prints = arena_take(&memory, all->rows.columns, sizeof(uint64_t), error);
+        own->prints = arena_take(&memory, all->rows.columns, sizeof(print), error);
+        own->extent_bits = arena_take(&memory, all->rows.rows / 64 + 1, sizeof(uint64_t), error);
     }
     status = memory.status;
     if (job.spaces && status == SPARSUM_OK)
@@ -232,6 +290,15 @@ sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_
         memory_free(job.spaces[thread].lowers);
     arena_release(&memory);
     return status;
+}
+
+sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more,
+                               sparsum_error *error)
+{
+    const set_list *intents = &made->concepts.intents;
+    int64_t bytes =
+        sets_bytes(intents) + 4 * intents->count + 8 * made->count + (int64_t)context->held[ON_HOST];
+    return require_room(context, made->room, made->count, "pairs of concepts", bytes + more, ADVICE, error);
 }
 
 void lattice_release(lattice *made)

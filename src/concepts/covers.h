@@ -2,13 +2,18 @@
 #ifndef SPARSUM_CONCEPTS_COVERS_H
 #define SPARSUM_CONCEPTS_COVERS_H
 
-#include "concepts/search.h"
+#include "concepts/collect.h"
 
 typedef struct lattice {
     concept_list concepts; /* sorted */
     int64_t count;         /* of pairs, by the upper concept and then the lower */
     int32_t *lowers, *uppers;
+    memory_room room;
 } lattice;
+
+/* Fails unless there is room for the lattice, the arenas and `more` bytes. */
+sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more,
+                               sparsum_error *error);
 
 /* Needs crosses_index. Release the lattice whether or not this succeeds. */
 sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made,

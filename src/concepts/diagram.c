@@ -42,14 +42,26 @@ typedef struct drawing {
     bool *placed; /* by column */
 } drawing;
 
+/* Of a character that XML allows, in UTF-8; else 1. */
+static size_t character_bytes(const unsigned char *bytes, size_t left)
+{
+    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t length = *bytes < 0xc0 || *bytes > 0xf4 ? 1 : *bytes < 0xe0 ? 2 : *bytes < 0xf0 ? 3 : 4;
+    uint32_t code = *bytes & 0x7fU >> length;
+    for (size_t at = 1; at < length; at++) {
+        if (at == left || (bytes[at] & 0xc0) != 0x80)
+            return 1;
+        code = code << 6 | (bytes[at] & 0x3f);
+    }
+    return code < LEAST[length] || code > 0x10ffff || code >> 11 == 0x1b || code >> 1 == 0x7fff ? 1 : length;
+}
+
 /* Graphviz takes a label as XML in UTF-8, and reads a backslash in it as an escape. */
 static void put_name(FILE *out, sparsum_text name)
 {
     for (size_t at = 0; at < name.length;) {
         unsigned char first = (unsigned char)name.data[at];
-        size_t length = first < 0xc2 || first > 0xf4 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-        for (size_t more = 1; more < length; more++)
-            length = at + more < name.length && (name.data[at + more] & 0xc0) == 0x80 ? length : 1;
+        size_t length = character_bytes((const unsigned char *)name.data + at, name.length - at);
         if (at >= MOST_NAME_BYTES) {
             fputs("...", out);
             break;
@@ -86,8 +98,8 @@ static void put_concept(const drawing *job, int32_t number)
 {
     int32_t size = sets_get(&job->drawn->concepts.intents, number, job->intent);
     int32_t support = crosses_extent(job->all, job->intent, size, job->extent);
-    int32_t own_rows = 0; /* those that have nothing more */
-    for (int32_t at = 0; at < support; at++)
+    int32_t own_rows = 0; /* those that have nothing more; line numbers would only be taken for supports */
+    for (int32_t at = 0; at < support && job->all->table->ids[SPARSUM_ROWS]->offsets; at++)
         if (csr_row_length(&job->all->rows, job->extent[at]) == size)
             job->extent[own_rows++] = job->extent[at];
     int32_t own_columns = 0;

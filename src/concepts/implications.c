@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
-#include "concepts/crosses.h"
+#include "concepts/collect.h"
 #include "concepts/pairs.h"
 #include "device/choose.h"
 
@@ -43,7 +43,7 @@ typedef struct basis {
     sparsum_context *context;
     sparsum_status status;
     sparsum_error *error;
-    double budget; /* in bytes */
+    memory_room room;
     int32_t width, words;
     int32_t *columns; /* of each place */
     uint64_t *masks;  /* of each row */
@@ -138,14 +138,14 @@ static sparsum_status add_side(basis *job, int side)
 static sparsum_status add_implication(basis *job, int32_t support)
 {
     int32_t number = (int32_t)job->found.count++;
-    double bytes = (double)(sets_bytes(&job->found.lists[0]) + sets_bytes(&job->found.lists[1])) +
-                   8.0 * job->words * number;
-    if (number == INT32_MAX - 1 || bytes > job->budget)
-        return fail(job->error, SPARSUM_NO_MEMORY,
-                    "the %s implications found so far take %s, which is all that is "
-                    "available; use fewer columns",
-                    phrase_count(number).text, phrase_bytes(bytes).text);
-    sparsum_status status = memory_reserve(&job->closures, (number + 1LL) * job->words, 8, job->error);
+    if (number == INT32_MAX - 1)
+        return fail(job->error, SPARSUM_BAD_DATA, "a basis can have at most 2^31 - 2 implications");
+    int64_t bytes =
+        2 * sets_bytes(&job->found.lists[0]) + sets_bytes(&job->found.lists[1]) + 8LL * job->words * number;
+    sparsum_status status =
+        require_room(job->context, job->room, number, "implications", bytes, "use fewer columns", job->error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&job->closures, (number + 1LL) * job->words, 8, job->error);
     if (status == SPARSUM_OK)
         status = memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, job->error);
     if (status == SPARSUM_OK)
@@ -296,7 +296,7 @@ sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *tab
         return job.status;
     phase before = context_enter(context, PHASE_COMPUTE);
     device_choose_cpu(context);
-    job.budget = device_budget(context);
+    job.room = room_now();
     crosses all;
     job.status = crosses_make(context, table, &all, error);
     if (job.status == SPARSUM_OK)

@@ -87,8 +87,6 @@ static sparsum_status measure_rules(sparsum_context *context, const crosses *all
 static sparsum_status make_rules(sparsum_context *context, const crosses *all, lattice *made,
                                  double min_confidence, set_pairs *pairs, sparsum_error *error)
 {
-    pairs->lists[0] = made->concepts.intents;
-    made->concepts.intents = (set_list){0};
     arena memory = arena_in(context, ON_HOST);
     int32_t *scratch = arena_take(&memory, 2LL * all->longest_row, sizeof *scratch, error);
     rule *rules = arena_take(&memory, made->count, sizeof *rules, error);
@@ -97,8 +95,13 @@ static sparsum_status make_rules(sparsum_context *context, const crosses *all, l
     void *columns[] = {&pairs->picks[0], &pairs->supports, &pairs->measures[0], &pairs->measures[1]};
     for (int index = 0; index < COUNT_OF(columns) && status == SPARSUM_OK; index++)
         status = memory_reserve(columns[index], pairs->count, 4, error);
-    for (int64_t at = 0; at < pairs->count && status == SPARSUM_OK; at++)
-        status = add_conclusion(&pairs->lists[0], rules[at], scratch, &pairs->lists[1], error);
+    for (int64_t at = 0; at < pairs->count && status == SPARSUM_OK; at++) {
+        status = lattice_require(context, made, 16 * pairs->count + sets_bytes(&pairs->lists[1]), error);
+        if (status == SPARSUM_OK)
+            status = add_conclusion(&made->concepts.intents, rules[at], scratch, &pairs->lists[1], error);
+    }
+    pairs->lists[0] = made->concepts.intents;
+    made->concepts.intents = (set_list){0};
     if (status == SPARSUM_OK)
         status = measure_rules(context, all, rules, pairs, error);
     arena_release(&memory);

@@ -12,7 +12,7 @@
 #include "concepts/handover.h"
 #include "device/choose.h"
 
-enum { FOUND_BYTES = 1 << 18, CLOCKED_STEPS = 64 };
+enum { FOUND_BYTES = 1 << 18, STEP_WORK = 64, CLOCKED_WORK = 1 << 13 };
 static const double FIRST_ROUND_SECONDS = 2e-4, ROUND_SECONDS = 0.05;
 
 /* Nothing cheap tells a search's size, so `auto` goes by the time that it has taken. Starting CUDA takes
@@ -131,7 +131,7 @@ static bool should_pause(const concept_search *search, const walker *own)
 
 static void walk_on(concept_search *search, walker *own, bool may_wait, double deadline)
 {
-    for (int64_t steps = 1; own->depth > 0 || (may_wait && wait_for_work(search, own)); steps++) {
+    for (int64_t work = 0; own->depth > 0 || (may_wait && wait_for_work(search, own));) {
         const buffer *level = &own->levels[own->depth - 1];
         node *parent = level->data;
         int32_t child = level->shared ? atomic_add_32(&parent->next, 1) : parent->next++;
@@ -141,7 +141,10 @@ static void walk_on(concept_search *search, walker *own, bool may_wait, double d
             continue;
         }
         (parent->words ? search->job.steps->enter : enter_list)(own, parent, child);
-        bool late = (steps % CLOCKED_STEPS == 0 || parent->rows > 1 << 12) && system_seconds() > deadline;
+        work +=
+            parent->words ? STEP_WORK + (int64_t)parent->rows * parent->words * parent->words : CLOCKED_WORK;
+        bool late = work >= CLOCKED_WORK && system_seconds() > deadline;
+        work = work >= CLOCKED_WORK ? 0 : work;
         if (late || should_pause(search, own))
             store_32(&search->pause, 1);
         if (load_32(&search->hungry))

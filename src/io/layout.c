@@ -183,13 +183,20 @@ static bool holds_times(const survey *top, int32_t position, bool unix_only)
     return top->first < top->lines.count;
 }
 
-/* No usual names, and numbers with fractions where the column ids would be. */
+/* No usual names, and numbers with fractions where the column ids would be, or flags from there on. */
 static bool is_wide(const survey *top)
 {
     const sample *lines = &top->lines;
     for (int32_t position = 1; position < smaller(top->width, SAMPLE_FIELDS); position++)
         if (usual_role(sample_field(lines, top->header, position)) != ROLE_NONE)
             return false;
+    bool flags = top->width > ROLE_TIME && top->first < lines->count;
+    for (int32_t line = top->first; line < lines->count; line++)
+        for (int32_t at = 1; at < smaller(top->width, SAMPLE_FIELDS); at++)
+            flags &=
+                sample_field(lines, line, at).length == 0 || parse_flag(sample_field(lines, line, at)) >= 0;
+    if (flags)
+        return true;
     bool fraction = false;
     for (int32_t line = top->first; line < lines->count; line++) {
         sparsum_text text = sample_field(lines, line, top->layout->position[ROLE_COLUMN]);
@@ -210,8 +217,8 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
         return fail_at(error, top->file, first_line_number(top),
                        "there are %d fields and no header, where a table has a row id, a column id, and "
                        "maybe a value and a time; pick those with --columns, as in --columns 1,2,3, or if "
-                       "each line lists a row's columns, it needs --format baskets, and a wide table of "
-                       "numbers --format dense",
+                       "each line lists a row's columns, it needs --format baskets, a wide table of "
+                       "numbers --format dense, and one of words --format categories",
                        top->width);
     if (top->header >= 0 && is_wide(top))
         return fail_at(

@@ -180,3 +180,12 @@ bool is_missing_value(sparsum_text text)
             return true;
     return is_infinity(text);
 }
+
+int parse_flag(sparsum_text text)
+{
+    static const char *const FLAGS[] = {"0", "false", "1", "true", "x"};
+    for (int index = 0; index < COUNT_OF(FLAGS); index++)
+        if (text_equals_ignoring_case(text, text_of(FLAGS[index])))
+            return index >= 2;
+    return -1;
+}

@@ -46,6 +46,9 @@ static inline bool narrow_to_float(double value, float *narrow)
 /* Reads a number, or an ISO 8601 date as Unix seconds: 2024-03-09[( |T)17:30[:05[.25]][Z|+01:00]]. */
 bool parse_time(sparsum_text text, bool comma, double *time);
 
+/* 1 or 0 for a cell of a one-hot table: those digits, True, False, or a cross. Otherwise -1. */
+int parse_flag(sparsum_text text);
+
 /* Whether the text is one of the ways to write a missing value: empty, NA, NaN, null, inf and the like. */
 bool is_missing_value(sparsum_text text);
 bool is_infinity(sparsum_text text);

@@ -7,18 +7,56 @@
 #include "io/sample.h"
 #include "io/wide_line.h"
 
-/* The whole file decides, so it is all in the window afterwards. Where a spreadsheet has saved it with
- * semicolons or tabs, names may hold spaces. */
+/* How many lines have the byte; blanks count only between other bytes. */
+static int64_t lines_with(const source *input, char byte)
+{
+    int64_t count = 0;
+    for (const char *at = input->begin; (at = memchr(at, byte, (size_t)(input->limit - at)));) {
+        bool first = at == input->begin || is_line_end(at[-1]);
+        while (is_blank(*at))
+            at++;
+        if (first && is_blank(byte))
+            continue;
+        count += !is_line_end(*at);
+        while (!is_line_end(*at))
+            at++;
+    }
+    return count;
+}
+
+/* The whole file decides, so it is all in the window afterwards. Commas win over spaces, but a spreadsheet's
+ * semicolons or tabs win where they are on most lines that have either. */
 static sparsum_status find_separator(source *input, separator *between, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     while (status == SPARSUM_OK && !input->finished)
         status = source_fill(input, 2 * input->filled, error);
-    *between = (separator){" ", 1};
-    for (const char *usual = ",;\t"; *usual && separator_is_spaces(between); usual++)
-        if (memchr(input->begin, *usual, (size_t)(input->limit - input->begin)))
-            between->text[0] = *usual;
+    int64_t most = lines_with(input, ',');
+    *between = (separator){{most > 0 ? ',' : ' '}, 1};
+    for (const char *other = ";\t"; *other; other++) {
+        int64_t lines = lines_with(input, *other);
+        if (lines > most && 2 * lines > lines_with(input, ' ')) {
+            between->text[0] = *other;
+            most = lines;
+        }
+    }
     return status;
+}
+
+/* Passes Excel's "sep=;" and comments. Those need a space after the #, as a column may be a hashtag. */
+static sparsum_status pass_top(source *input, sparsum_error *error)
+{
+    for (;;) {
+        sparsum_text line;
+        sparsum_status status = source_take_line(input, &line, error);
+        if (status != SPARSUM_OK || !line.data)
+            return status;
+        if (strncmp(line.data, "# ", 2) != 0 && (line.length != 5 || strncmp(line.data, "sep=", 4) != 0)) {
+            input->begin = line.data;
+            input->line--;
+            return SPARSUM_OK;
+        }
+    }
 }
 
 static sparsum_status add_basket(wide_line *line, int32_t row, sparsum_table *table, sparsum_error *error)
@@ -47,8 +85,10 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
     if (options->columns)
         return fail(error, SPARSUM_BAD_ARGUMENT, "--format baskets reads every field; drop --columns");
     wide_line line = {.input = input};
-    sparsum_status status = options->separator ? separator_parse(options->separator, &line.between, error)
-                                               : find_separator(input, &line.between, error);
+    sparsum_status status = pass_top(input, error);
+    if (status == SPARSUM_OK)
+        status = options->separator ? separator_parse(options->separator, &line.between, error)
+                                    : find_separator(input, &line.between, error);
     if (status == SPARSUM_OK)
         status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
     if (status == SPARSUM_OK && options->header == SPARSUM_YES)

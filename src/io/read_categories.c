@@ -25,12 +25,14 @@ static sparsum_status find_top(category_reader *reader, const sparsum_read_optio
     sample lines;
     sparsum_status status = sample_take(input, options->separator, &lines, error);
     if (status == SPARSUM_OK && lines.count > 0) {
-        reader->line.between = lines.between;
-        int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].width > 2;
+        /* A single field's values may hold spaces. */
+        bool single = !options->separator && separator_is_spaces(&lines.between) && lines.lines[0].width == 1;
+        reader->line.between = single ? (separator){",", 1} : lines.between;
+        int32_t top = !single && lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].width > 2;
         input->begin = lines.lines[top].begin;
         input->line = lines.lines[top].number;
-        *as_in_r =
-            options->header != SPARSUM_NO && lines.count > top + 1 && sample_field(&lines, top, 0).length > 0;
+        *as_in_r = !single && options->header != SPARSUM_NO && lines.count > top + 1 &&
+                   sample_field(&lines, top, 0).length > 0;
         for (int32_t line = top + 1; line < lines.count; line++)
             *as_in_r &= lines.lines[line].width == lines.lines[top].width + 1;
     }
@@ -101,7 +103,7 @@ static sparsum_status add_row(category_reader *reader, sparsum_error *error)
     if (line->width < width || line->filled > width)
         return fail_at(
             error, line->input->name, line->number,
-            "this line has %d fields, where the first has %d; give every line the same number, and quote "
+            "the fields number %d here and %d on the first line; give every line the same number, and quote "
             "values that hold the separator",
             line->width < width ? line->width : line->filled, width);
     if (reader->rows == INT32_MAX)
@@ -113,6 +115,19 @@ static sparsum_status add_row(category_reader *reader, sparsum_error *error)
         status = add_cell(reader, at, error);
     reader->rows++;
     return status;
+}
+
+/* A line of only separators is a row without answers, unless such lines end the file. */
+static sparsum_status take_row(category_reader *reader, sparsum_error *error)
+{
+    wide_line *line = &reader->line;
+    for (int64_t rows = reader->rows;; rows += line->width > 1 && !reader->first_field) {
+        sparsum_status status = wide_line_take(line, true, error);
+        if (line->filled > 0)
+            reader->rows = (int32_t)smaller(rows, INT32_MAX);
+        if (status != SPARSUM_OK || line->filled > 0 || line->width == 0)
+            return status;
+    }
 }
 
 static sparsum_status read_rows(category_reader *reader, const sparsum_read_options *options,
@@ -128,11 +143,11 @@ static sparsum_status read_rows(category_reader *reader, const sparsum_read_opti
     if (status == SPARSUM_OK && reader->first_field)
         status = ids_new(&reader->table->ids[SPARSUM_ROWS], error);
     if (status == SPARSUM_OK && header)
-        status = wide_line_take(&reader->line, false, error);
+        status = take_row(reader, error);
     while (status == SPARSUM_OK && reader->line.width > 0) {
         status = add_row(reader, error);
         if (status == SPARSUM_OK)
-            status = wide_line_take(&reader->line, false, error);
+            status = take_row(reader, error);
     }
     if (status == SPARSUM_OK && reader->rows == 0)
         return fail_at(error, reader->line.input->name, 0,

@@ -46,7 +46,8 @@ static sparsum_status add_cell(dense_reader *reader, int32_t column, sparsum_tex
 {
     records *all = &reader->table->records;
     double value;
-    if (!parse_number(text, allows_decimal_comma(&reader->line.between), &reader->marks, &value)) {
+    if (!parse_number(text, allows_decimal_comma(&reader->line.between), &reader->marks, &value) &&
+        (value = parse_flag(text)) < 0) {
         if (is_missing_value(text) && !is_infinity(text))
             return SPARSUM_OK;
         return fail_at(error, reader->line.input->name, reader->line.number,
@@ -110,12 +111,20 @@ static bool looks_like_data(const sample *lines, int32_t line)
     return !rising && corner.length > 0 && usual_role(corner) == ROLE_NONE && !names_ids(corner);
 }
 
-/* The field that names a row: the second after pandas' line numbers, and none where numpy wrote only numbers.
- */
+/* The field that names a row: the second after pandas' line numbers, and none where numpy wrote only numbers
+ * or all cells are flags. */
 static int32_t find_name_field(const sample *lines, int32_t top, bool header)
 {
     if (header && sample_field(lines, top, 0).length == 0)
         return names_ids(sample_field(lines, top, 1)) || usual_role(sample_field(lines, top, 1)) == ROLE_ROW;
+    sparsum_text corner = sample_field(lines, top, 0);
+    bool flags = !header || (!names_ids(corner) && usual_role(corner) == ROLE_NONE);
+    for (int32_t line = top + header; line < lines->count; line++)
+        for (int32_t at = 0; at < smaller(lines->lines[line].width, SAMPLE_FIELDS); at++)
+            flags &=
+                sample_field(lines, line, at).length == 0 || parse_flag(sample_field(lines, line, at)) >= 0;
+    if (flags)
+        return -1;
     bool fraction = false;
     for (int32_t line = top + header; line < lines->count; line++) {
         if (!is_number(sample_field(lines, line, 0), allows_decimal_comma(&lines->between)))

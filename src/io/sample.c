@@ -11,14 +11,19 @@ usual_name find_usual_name(sparsum_text name)
     static const struct {
         const char *name;
         usual_name meaning;
-    } usual[] = {
-        {"user", {ROLE_ROW, true}},       {"source", {ROLE_ROW, false}},    {"row", {ROLE_ROW, false}},
-        {"item", {ROLE_COLUMN, true}},    {"target", {ROLE_COLUMN, false}}, {"column", {ROLE_COLUMN, false}},
-        {"col", {ROLE_COLUMN, false}},    {"rating", {ROLE_VALUE, true}},   {"value", {ROLE_VALUE, false}},
-        {"weight", {ROLE_VALUE, false}},  {"timestamp", {ROLE_TIME, true}}, {"time", {ROLE_TIME, false}},
-        {"datetime", {ROLE_TIME, false}}, {"date", {ROLE_TIME, false}},     {"from", {ROLE_ROW, false}},
-        {"to", {ROLE_COLUMN, false}},     {"src", {ROLE_ROW, false}},       {"dst", {ROLE_COLUMN, false}},
-        {"node1", {ROLE_ROW, false}},     {"node2", {ROLE_COLUMN, false}}};
+    } usual[] = {{"user", {ROLE_ROW, true}},       {"source", {ROLE_ROW, false}},
+                 {"row", {ROLE_ROW, false}},       {"item", {ROLE_COLUMN, true}},
+                 {"target", {ROLE_COLUMN, false}}, {"column", {ROLE_COLUMN, false}},
+                 {"col", {ROLE_COLUMN, false}},    {"rating", {ROLE_VALUE, true}},
+                 {"value", {ROLE_VALUE, false}},   {"weight", {ROLE_VALUE, false}},
+                 {"timestamp", {ROLE_TIME, true}}, {"time", {ROLE_TIME, false}},
+                 {"datetime", {ROLE_TIME, false}}, {"date", {ROLE_TIME, false}},
+                 {"from", {ROLE_ROW, false}},      {"to", {ROLE_COLUMN, false}},
+                 {"src", {ROLE_ROW, false}},       {"dst", {ROLE_COLUMN, false}},
+                 {"node1", {ROLE_ROW, false}},     {"node2", {ROLE_COLUMN, false}},
+                 {"order", {ROLE_ROW, false}},     {"invoice", {ROLE_ROW, false}},
+                 {"basket", {ROLE_ROW, false}},    {"transaction", {ROLE_ROW, false}},
+                 {"product", {ROLE_COLUMN, false}}};
     const usual_name none = {ROLE_NONE, false};
     char letters[16];
     size_t length = 0;

@@ -86,6 +86,12 @@ def test_too_many_to_sort():
     assert all(option in message for option in ("--count", "--unsorted", "--top", "--min-support"))
 
 
+def test_too_many_pairs():
+    for command in ("lattice", "rules"):
+        options = ["--min-support", 36, "--device", "cpu", "--memory-limit", "5M"]
+        assert "pairs of concepts" in refusal(command, CASES / "all-but-one.dat", *options)
+
+
 def test_ctrl_c_leaves_no_file(device):
     arguments = ["concepts", CASES / "all-but-one.dat", "--unsorted", "--device", device, "-o", "out.tsv"]
     with subprocess.Popen([PROGRAM, *arguments], stderr=subprocess.DEVNULL) as running:

@@ -94,3 +94,32 @@ def test_categories(text, first, second):
 )
 def test_bad_categories(text, words):
     assert words in refusal("info", write("c.csv", text), "--format", "categories")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("sep=;\nrye bread;milk 1,5%\nrye bread;jam\n", ["--format", "baskets"]),
+        ("# sold, in 2024\nrye bread\tmilk 1,5%\nrye bread\tjam\n", ["--format", "baskets"]),
+        ('order_id,product_name\nA1,rye bread\nA1,"milk 1,5%"\nA2,rye bread\nA2,jam\n', []),
+        ('rye bread,"milk 1,5%",jam\n1,1,0\n1,0,1\n', ["--format", "dense"]),
+        (',rye bread,"milk 1,5%",jam\n0,True,True,False\n1,x,,x\n', ["--format", "dense"]),
+    ],
+)
+def test_shop_data_in_any_shape(text, options):
+    found = rows("concepts", write("shop.csv", text), "--min-support", 1, *options)
+    assert [row["intent"] for row in found] == ["rye bread", "rye bread|milk 1,5%", "rye bread|jam"]
+
+
+def test_a_one_hot_table_is_not_taken_for_cells():
+    assert "--format dense" in refusal("concepts", write("h.csv", "id,milk,bread,eggs\na,1,1,0\nb,1,0,1\n"))
+
+
+def test_a_stray_tab_or_semicolon_splits_nothing():
+    assert info(write("b", "a b\t\na b\na;c b\n"), "--format", "baskets")["columns"] == "3"
+
+
+def test_categories_with_one_field_or_no_answers():
+    found = cells(write("c", "colour\nvery dark red\nvery dark blue\n"), "--format", "categories")
+    assert set(found) == {("1", "colour=very dark red"), ("2", "colour=very dark blue")}
+    assert info(write("c", "a,b\n1,2\n,\n1,3\n,\n"), "--format", "categories")["rows"] == "3"
