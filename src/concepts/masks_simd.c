@@ -161,6 +161,18 @@ ALWAYS_INLINE void emit_cells(walker *own, int32_t words, uint32_t lanes, const 
         int32_t *support = own->found.supports + intents->count;
         intents->count += __builtin_popcount(lanes);
         own->count += __builtin_popcount(lanes);
+#if LANES == 16
+        if (words == 1) {
+            _mm512_storeu_si512(support, _mm512_maskz_compress_epi32((__mmask16)lanes, (__m512i)*supports));
+            for (int half = 0; half < LANES; half += LANES / 2) {
+                __m512i all =
+                    _mm512_or_si512(_mm512_loadu_si512(low + half), _mm512_set1_epi64((int64_t)*high));
+                _mm512_storeu_si512(bits, _mm512_maskz_compress_epi64((__mmask8)(lanes >> half), all));
+                bits += __builtin_popcount(lanes >> half & 255);
+            }
+            return;
+        }
+#endif
         for (; lanes; lanes &= lanes - 1, bits += words) {
             for (int64_t word = 0; word < words; word++)
                 bits[word] = high[word] | low[(int64_t)__builtin_ctz(lanes) * words + word];

@@ -2,10 +2,11 @@
 
 #include "base/digits.h"
 #include "base/memory.h"
+#include "io/concept_lines.h"
 #include "io/numbers.h"
 #include "table/ids.h"
 
-enum { WIDEST_PADDING = 60, COLUMN_GAP = 2, ESCAPE_BYTES = 4, SMALL_NUMBERS = 1 << 13 };
+enum { WIDEST_PADDING = 60, COLUMN_GAP = 2, ESCAPE_BYTES = 4 };
 
 /* Quoted as RFC 4180 asks, and also where a reader would drop spaces around the field. */
 static char *put_delimited(char *out, sparsum_text text, char between, bool apostrophe)
@@ -148,11 +149,11 @@ ALWAYS_INLINE char *put_line(const line_format *format, int64_t row, sparsum_sty
     return out;
 }
 
-/* Concepts are found faster than lines of any other shape can be written, so theirs have their own loop. */
 static sparsum_status prepare_concept_lines(line_format *format, sparsum_error *error)
 {
     if (format->style != SPARSUM_STYLE_TSV || format->width != 2 ||
-        format->columns[0].type != SPARSUM_INT32 || !format->spellings[1].plain)
+        format->columns[0].type != SPARSUM_INT32 || format->columns[0].stride != 1 ||
+        !format->spellings[1].plain)
         return SPARSUM_OK;
     format->small_numbers = memory_new(SMALL_NUMBERS, sizeof *format->small_numbers, error);
     for (int32_t number = 0; format->small_numbers && number < SMALL_NUMBERS; number++) {
@@ -163,30 +164,6 @@ static sparsum_status prepare_concept_lines(line_format *format, sparsum_error *
         memcpy(&format->small_numbers[number], text, 8);
     }
     return format->small_numbers ? SPARSUM_OK : SPARSUM_NO_MEMORY;
-}
-
-/* What it reads is copied first, as every byte written could otherwise have changed it. */
-static char *put_concept_lines(const line_format *format, int64_t begin, int64_t end, char *out)
-{
-    const sparsum_column numbers = format->columns[0];
-    const set_column column = *(const set_column *)format->columns[1].values;
-    const set_list sets = *column.sets;
-    const spelling names = format->spellings[1];
-    const uint64_t *small_numbers = format->small_numbers;
-    for (int64_t row = begin; row < end; row++) {
-        int32_t number = ((const int32_t *)numbers.values)[row * numbers.stride];
-        if ((uint32_t)number < SMALL_NUMBERS) {
-            uint64_t text = small_numbers[number];
-            memcpy(out, &text, sizeof text);
-            out += text >> 56;
-        } else {
-            out = digits_of_integer(out, number);
-            *out++ = '\t';
-        }
-        out = spell_set(&names, &sets, set_of_row(&column, row), out);
-        *out++ = '\n';
-    }
-    return out;
 }
 
 sparsum_status lines_prepare(line_format *format, sparsum_error *error)
@@ -234,7 +211,7 @@ char *lines_put_header(const line_format *format, char *out)
 char *lines_put_rows(const line_format *format, int64_t begin, int64_t end, char *out, int64_t *guarded)
 {
     if (format->small_numbers && begin >= 0)
-        return put_concept_lines(format, begin, end, out);
+        return SIMD_PICK(format->isa, concept_lines)->put(format, begin, end, out);
     for (int64_t row = begin; row < end; row++)
         out = format->style == SPARSUM_STYLE_TSV ? put_line(format, row, SPARSUM_STYLE_TSV, out, guarded)
                                                  : put_line(format, row, format->style, out, guarded);

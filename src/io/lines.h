@@ -7,11 +7,12 @@
 
 typedef struct line_format {
     sparsum_style style;
+    instruction_set isa;
     const sparsum_column *columns;
     int32_t width;
     int32_t *column_widths;  /* for SPARSUM_STYLE_ALIGNED, in terminal cells */
     spelling *spellings;     /* for each column, used by those of sets */
-    uint64_t *small_numbers; /* where each line is a number and a plain set: texts with a tab, and lengths */
+    uint64_t *small_numbers; /* NULL unless the lines are those of concept_lines.h */
 } line_format;
 
 /* Call it once the style is chosen and the first batch is there. Release the format in any case. */

@@ -6,6 +6,8 @@
 
 enum { COPIED_BYTES = 16, SPELLING_SLACK = 64 };
 
+typedef char name_bytes __attribute__((vector_size(32), aligned(1), may_alias));
+
 typedef struct spelling {
     char *bytes; /* each name, and a | */
     int64_t *offsets;
@@ -49,10 +51,14 @@ ALWAYS_INLINE char *spell_name(const spelling *names, int32_t number, char *out)
 ALWAYS_INLINE char *spell_bytes(const char *slots, size_t slot_bytes, const uint8_t *bytes, int32_t bits,
                                 char *out)
 {
-    for (const uint8_t *end = bytes + (bits + 7) / 8; bytes < end; bytes++, slots += 256 * slot_bytes) {
-        const char *slot = slots + *bytes * slot_bytes;
+#pragma GCC unroll 32
+    for (int32_t at = 0; at < MOST_SET_BITS / 8; at++) {
+        if (8 * at >= bits)
+            break;
+        const char *slot = slots + (256 * (size_t)at + bytes[at]) * slot_bytes;
         size_t length = (uint8_t)slot[slot_bytes - 1];
-        memcpy(out, slot, slot_bytes);
+        for (size_t done = 0; done < slot_bytes; done += sizeof(name_bytes))
+            *(name_bytes *)(out + done) = *(const name_bytes *)(slot + done);
         out += length;
     }
     return out;

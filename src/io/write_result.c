@@ -94,7 +94,10 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
 
     phase before = context_enter(result->context, PHASE_WRITE);
     writer job = {.result = result,
-                  .format = {.style = chosen.style, .columns = result->columns, .width = result->width}};
+                  .format = {.style = chosen.style,
+                             .isa = result->context->isa,
+                             .columns = result->columns,
+                             .width = result->width}};
     status = output_open(path, &job.file, error);
     if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
