@@ -282,9 +282,9 @@ sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_
         own->extent_bits = arena_take(&memory, all->rows.rows / 64 + 1, sizeof(uint64_t), error);
     }
     status = memory.status;
-    if (job.spaces && status == SPARSUM_OK)
+    if (job.factors && job.spaces && status == SPARSUM_OK)
         status = visit_all(context, &job, threads, enter_concept, made, error);
-    if (job.spaces && status == SPARSUM_OK)
+    if (job.factors && job.spaces && status == SPARSUM_OK)
         status = visit_all(context, &job, threads, cover_concept, made, error);
     for (int thread = 0; job.spaces && thread < threads; thread++)
         memory_free(job.spaces[thread].lowers);

@@ -72,8 +72,8 @@ static void distribute(entry *entries, entry *spare, int64_t count, uint64_t dif
 
 /* `piece` is the first that the keys don't yet stand for. A part of over half stays in this call, which
  * bounds the depth. */
-static void sort_range(const sorter *job, int64_t first, int64_t count,
-                       int64_t piece) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void sort_range(const sorter *job, int64_t first, int64_t count, int64_t piece)
 {
     while (count > FEW && !context_cancelled(job->context)) {
         entry *entries = job->entries + first;

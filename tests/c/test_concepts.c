@@ -114,9 +114,11 @@ static sparsum_table *make_table(sparsum_context *context, const truth *known)
 
 static intent read_concept(const truth *known, const sparsum_result *result, int64_t row, int32_t *numbers)
 {
-    intent found = {memset(test_allocate(known->form.columns + 1, 1), '0', (size_t)known->form.columns),
+    intent found = {test_allocate(known->form.columns + 1, 1),
                     ((const int32_t *)sparsum_result_column(result, 0)->values)[row],
                     sparsum_column_set(sparsum_result_column(result, 1), row, numbers)};
+    for (int32_t column = 0; column < known->form.columns; column++)
+        found.cells[column] = '0';
     for (int32_t at = 0; at < found.size; at++) {
         CHECK(at == 0 || numbers[at] > numbers[at - 1]);
         found.cells[numbers[at]] = '1';
