@@ -15,6 +15,13 @@ enum {
     FEW_EDGES = 128
 };
 
+/* On a multiprocessor; Turing's hold no more than 1,024. */
+#if __CUDA_ARCH__ == 750
+enum { RESIDENT_THREADS = 1024 };
+#else
+enum { RESIDENT_THREADS = 1536 };
+#endif
+
 static __device__ int size_of(int64_t edges)
 {
     const int A_THREAD = SLOTS_A_THREAD / 2;
@@ -214,8 +221,10 @@ static __device__ void serve_in_shared(const graph_work &work, counters *found, 
 
 /* The largest come first, so that the tail of the launch is short. */
 template <typename Task, typename Sum>
-static __global__ __launch_bounds__(PLAIN_THREADS, 6) void serve_small(graph_work work, counters *found,
-                                                                       listing list)
+static __global__ __launch_bounds__(PLAIN_THREADS,
+                                    RESIDENT_THREADS / PLAIN_THREADS) void serve_small(graph_work work,
+                                                                                       counters *found,
+                                                                                       listing list)
 {
     if (blockIdx.x >= list.first_blocks[TINY])
         serve_in_shared<Task, Sum, TINY_TEAM>(work, found, list, TINY);
@@ -226,9 +235,11 @@ static __global__ __launch_bounds__(PLAIN_THREADS, 6) void serve_small(graph_wor
 }
 
 template <typename Task, typename Sum, int THREADS>
-static __global__ __launch_bounds__(THREADS, THREADS == LARGE_TEAM ? 3 : 1) void serve_large(
-    graph_work work, counters *found, listing list, int size, int32_t shared_room, int32_t *tables,
-    int64_t room)
+static __global__ __launch_bounds__(THREADS, RESIDENT_THREADS /
+                                                 THREADS) void serve_large(graph_work work, counters *found,
+                                                                           listing list, int size,
+                                                                           int32_t shared_room,
+                                                                           int32_t *tables, int64_t room)
 {
     const int WORDS = tallies<Sum>::SLOT_WORDS;
     for (int32_t at = threadIdx.x; at < shared_room * WORDS; at += THREADS)
