@@ -17,7 +17,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--libpmf", type=Path, help="LIBPMF's omp-pmf-train, built by you")
     parser.add_argument(
-        "--data", type=Path, help="a folder with ratings/ml-latest-small, ratings/movietweetings and contexts"
+        "--data",
+        type=Path,
+        help="a folder with ratings/ml-latest-small, ratings/movietweetings, contexts and counts",
     )
     parser.add_argument("--lcm", type=Path, help="LCM 3.0's fim_closed, built by you")
     parser.add_argument("--work", type=Path, help="keep the workloads here (default: a temporary folder)")
@@ -49,9 +51,10 @@ def main() -> None:
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
         if arguments.only != "gpu":
-            from bench import on_cpu
+            from bench import nmf, on_cpu
 
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
+            print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
             if arguments.data:
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))
 

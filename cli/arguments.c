@@ -47,6 +47,23 @@ static const option_entry OPTIONS[] = {
      "leave out the mean, the biases and clipping"},
     {FOR_FACTOR, 0, "test", "DATA", parse_text, AT(test),
      "report the RMSE on these cells after each iteration"},
+    {FOR_NMF, 0, "rank", "K", parse_rank, AT(nmf.rank), "the number of components, up to 1,024 (required)"},
+    {FOR_NMF, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model"},
+    {FOR_NMF, 0, "loss", "frobenius|kl", parse_loss, AT(nmf.loss),
+     "squared error (default), or KL, which suits counts"},
+    {FOR_NMF, 0, "solver", "hals|pgd", parse_nmf_solver, AT(nmf.solver), "for squared error (default hals)"},
+    {FOR_NMF, 0, "iterations", "N", parse_positive, AT(nmf.iterations), "at most N (default 500)"},
+    {FOR_NMF, 0, "inner", "N", parse_positive, AT(nmf.inner),
+     "steps for each side (default 3; 10 for pgd; 1 for kl)"},
+    {FOR_NMF, 0, "tolerance", "X", parse_penalty, AT(nmf.tolerance),
+     "0 runs all iterations (default 1e-5; 1e-4 for pgd and kl)"},
+    {FOR_NMF, 0, "restarts", "N", parse_positive, AT(nmf.restarts),
+     "keep the best of N starts, and say how each component recurs"},
+    {FOR_NMF, 0, "init", "svd|random", parse_init, AT(nmf.init), "the first start (default svd)"},
+    {FOR_NMF, 0, "l1", "X", parse_penalty, AT(nmf.l1), "the penalty on the factors' sums (default 0)"},
+    {FOR_NMF, 0, "l2", "X", parse_penalty, AT(nmf.l2), "the penalty on half their squares (default 0)"},
+    {FOR_NMF, 0, "top", "N", parse_positive, AT(components.top),
+     "columns to print for each component (default 10)"},
     {FOR_NEIGHBORS, 0, "of", "rows|columns", parse_axis, AT(neighbors.of),
      "what to compare; users and items work too (default columns)"},
     {FOR_NEIGHBORS, 'k', "neighbors", "N", parse_positive, AT(neighbors.k),
@@ -103,7 +120,7 @@ static const option_entry OPTIONS[] = {
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
-    {FOR_READING, 0, "format", "table|mtx|dense|gml|metis|cxt|baskets|categories", parse_text,
+    {FOR_READING, 0, "format", "table|mtx|dense|10x|gml|metis|cxt|baskets|categories", parse_text,
      AT(reading.format), "say dense, baskets or categories for a row a line: of numbers, items or answers"},
     {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
      "the fields to read: header names, or positions from 1"},
@@ -239,6 +256,8 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     sparsum_factor_options_init(&parsed->factor, sizeof parsed->factor);
     sparsum_recommend_options_init(&parsed->recommend, sizeof parsed->recommend);
     sparsum_neighbors_options_init(&parsed->neighbors, sizeof parsed->neighbors);
+    sparsum_nmf_options_init(&parsed->nmf, sizeof parsed->nmf);
+    sparsum_components_options_init(&parsed->components, sizeof parsed->components);
     sparsum_concepts_options_init(&parsed->concepts, sizeof parsed->concepts);
     sparsum_rules_options_init(&parsed->rules, sizeof parsed->rules);
     sparsum_communities_options_init(&parsed->communities, sizeof parsed->communities);

@@ -20,7 +20,8 @@ enum {
     FOR_COMMUNITIES = 1 << 11,
     FOR_SUPPORT = 1 << 12,
     FOR_CONCEPTS = 1 << 13,
-    FOR_RULES = 1 << 14
+    FOR_RULES = 1 << 14,
+    FOR_NMF = 1 << 15
 };
 
 typedef struct text_list {
@@ -42,6 +43,8 @@ typedef struct arguments {
     sparsum_export_options exporting;
     sparsum_neighbors_options neighbors;
     sparsum_knn_options knn;
+    sparsum_nmf_options nmf;
+    sparsum_components_options components;
     sparsum_communities_options communities;
     sparsum_concepts_options concepts;
     sparsum_rules_options rules;
@@ -67,7 +70,7 @@ typedef struct command {
 
 extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMMAND, RECOMMEND_COMMAND,
     EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND, COMMUNITIES_COMMAND, CONCEPTS_COMMAND,
-    LATTICE_COMMAND, RULES_COMMAND, IMPLICATIONS_COMMAND;
+    LATTICE_COMMAND, RULES_COMMAND, IMPLICATIONS_COMMAND, NMF_COMMAND, TRANSFORM_COMMAND;
 
 /* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,

@@ -7,10 +7,23 @@
 
 enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
-static const command *const COMMANDS[] = {
-    &INFO_COMMAND,      &FACTOR_COMMAND,   &KNN_COMMAND,    &NEIGHBORS_COMMAND,    &COMMUNITIES_COMMAND,
-    &CONCEPTS_COMMAND,  &LATTICE_COMMAND,  &RULES_COMMAND,  &IMPLICATIONS_COMMAND, &PREDICT_COMMAND,
-    &RECOMMEND_COMMAND, &EVALUATE_COMMAND, &EXPORT_COMMAND, &DEVICES_COMMAND,      NULL};
+static const command *const COMMANDS[] = {&INFO_COMMAND,
+                                          &FACTOR_COMMAND,
+                                          &KNN_COMMAND,
+                                          &NMF_COMMAND,
+                                          &NEIGHBORS_COMMAND,
+                                          &COMMUNITIES_COMMAND,
+                                          &CONCEPTS_COMMAND,
+                                          &LATTICE_COMMAND,
+                                          &RULES_COMMAND,
+                                          &IMPLICATIONS_COMMAND,
+                                          &PREDICT_COMMAND,
+                                          &RECOMMEND_COMMAND,
+                                          &EVALUATE_COMMAND,
+                                          &TRANSFORM_COMMAND,
+                                          &EXPORT_COMMAND,
+                                          &DEVICES_COMMAND,
+                                          NULL};
 
 static void print_overview(FILE *to)
 {

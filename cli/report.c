@@ -17,6 +17,25 @@ void report_add_iteration(session *run, const sparsum_iteration *iteration)
     run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
 }
 
+void report_add_nmf_iteration(session *run, const sparsum_nmf_iteration *iteration)
+{
+    if (!run->iterations)
+        run->iterations = json_array();
+    json_t *entry = json_pack("{s:f, s:f, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
+                              "relative_error",
+                              iteration->relative_error < 0 ? NULL : json_real(iteration->relative_error));
+    run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
+}
+
+void report_add_nmf(session *run)
+{
+    const char *lost = sparsum_model_property(run->model, "kl");
+    run->quality = json_pack("{s:f, s:o}", "relative_error",
+                             strtod(sparsum_model_property(run->model, "relative_error"), NULL), "kl",
+                             lost ? json_real(strtod(lost, NULL)) : json_null());
+    run->report_is_incomplete |= !run->quality;
+}
+
 void report_add_level(session *run, const sparsum_level *level)
 {
     if (!run->levels)

@@ -213,23 +213,27 @@ void session_say_repeats(session *run, sparsum_repeats usual)
                     plural(read->entries));
 }
 
+void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
+                             const char *consequence)
+{
+    const sparsum_ids *asked = sparsum_table_ids(table, axis);
+    const sparsum_ids *known = sparsum_model_ids(run->model, axis);
+    int32_t count = sparsum_ids_count(asked);
+    int32_t unknown = 0;
+    for (int32_t number = 0; number < count && !run->arguments.quiet; number++) {
+        sparsum_id_buffer buffer;
+        unknown += sparsum_ids_find(known, sparsum_ids_get(asked, number, &buffer)) < 0;
+    }
+    if (unknown > 0)
+        console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; %s",
+                    grouped_digits(unknown).text, grouped_digits(count).text, noun, plural(count),
+                    consequence);
+}
+
 void session_say_unknown(session *run, const char *consequence)
 {
-    static const char *const nouns[] = {"user", "item"};
-    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && !run->arguments.quiet; axis++) {
-        const sparsum_ids *asked = sparsum_table_ids(run->second_table, axis);
-        const sparsum_ids *known = sparsum_model_ids(run->model, axis);
-        int32_t count = sparsum_ids_count(asked);
-        int32_t unknown = 0;
-        for (int32_t number = 0; number < count; number++) {
-            sparsum_id_buffer buffer;
-            unknown += sparsum_ids_find(known, sparsum_ids_get(asked, number, &buffer)) < 0;
-        }
-        if (unknown > 0)
-            console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; %s",
-                        grouped_digits(unknown).text, grouped_digits(count).text, nouns[axis], plural(count),
-                        consequence);
-    }
+    session_say_unknown_ids(run, run->second_table, SPARSUM_ROWS, "user", consequence);
+    session_say_unknown_ids(run, run->second_table, SPARSUM_COLUMNS, "item", consequence);
 }
 
 void session_say_device(session *run)

@@ -45,6 +45,8 @@ void session_say_repeats(session *run, sparsum_repeats usual);
 
 /* How many of the second table's ids the model lacks, as a wrong file or swapped columns would show there. */
 void session_say_unknown(session *run, const char *consequence);
+void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
+                             const char *consequence);
 void session_say_device(session *run);
 
 /* The whole summary of a command on concepts. */
@@ -52,6 +54,8 @@ void session_say_found(session *run, int64_t count, const char *noun);
 
 /* In report.c. */
 void report_add_iteration(session *run, const sparsum_iteration *iteration);
+void report_add_nmf_iteration(session *run, const sparsum_nmf_iteration *iteration);
+void report_add_nmf(session *run);
 void report_add_level(session *run, const sparsum_level *level);
 void report_add_partition(session *run, const sparsum_partition *partition);
 void report_add_concepts(session *run, int64_t concepts);

@@ -244,3 +244,24 @@ const char *parse_objective(const char *text, void *to)
     *(sparsum_objective *)to = index == 1 ? SPARSUM_CPM : SPARSUM_MODULARITY;
     return index < 0 ? "modularity or cpm" : NULL;
 }
+
+const char *parse_loss(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"frobenius", "kl", NULL});
+    *(sparsum_nmf_loss *)to = index == 1 ? SPARSUM_NMF_KL : SPARSUM_NMF_FROBENIUS;
+    return index < 0 ? "frobenius or kl" : NULL;
+}
+
+const char *parse_nmf_solver(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"hals", "pgd", NULL});
+    *(sparsum_nmf_solver *)to = index == 1 ? SPARSUM_NMF_PGD : SPARSUM_NMF_HALS;
+    return index < 0 ? "hals or pgd" : NULL;
+}
+
+const char *parse_init(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"svd", "random", NULL});
+    *(sparsum_nmf_init *)to = index == 1 ? SPARSUM_NMF_RANDOM : SPARSUM_NMF_SVD;
+    return index < 0 ? "svd or random" : NULL;
+}

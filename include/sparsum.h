@@ -271,7 +271,7 @@ typedef struct sparsum_table_summary {
 SPARSUM_API void sparsum_read_options_init(sparsum_read_options *options, size_t size);
 SPARSUM_API void sparsum_entries_init(sparsum_entries *entries, size_t size);
 
-/* Reads a file, a gzip file, or standard input for "-". */
+/* Reads a file, a gzip file, a 10x folder, or standard input for "-". */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
                                               const sparsum_read_options *options, sparsum_table **table,
                                               sparsum_error *error);
@@ -291,7 +291,7 @@ SPARSUM_API void sparsum_table_free(sparsum_table *table);
 typedef struct sparsum_model sparsum_model;
 
 typedef struct sparsum_model_summary {
-    const char *kind; /* "factor" or "knn" */
+    const char *kind; /* "factor", "knn" or "nmf" */
     int32_t rows, columns;
     int64_t entries; /* of the table that it was fitted to */
 } sparsum_model_summary;
@@ -356,6 +356,79 @@ SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, si
 SPARSUM_API sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
                                           const sparsum_factor_options *options, sparsum_model **model,
                                           sparsum_error *error);
+
+/* ---- Non-negative matrix factorization ---- */
+
+typedef enum sparsum_nmf_solver {
+    SPARSUM_NMF_AUTO = 0, /* HALS, or multiplicative updates for KL */
+    SPARSUM_NMF_HALS = 1,
+    SPARSUM_NMF_PGD = 2
+} sparsum_nmf_solver;
+
+typedef enum sparsum_nmf_loss { SPARSUM_NMF_FROBENIUS = 0, SPARSUM_NMF_KL = 1 } sparsum_nmf_loss;
+typedef enum sparsum_nmf_init { SPARSUM_NMF_SVD = 0, SPARSUM_NMF_RANDOM = 1 } sparsum_nmf_init;
+
+typedef struct sparsum_nmf_iteration {
+    int32_t number;        /* from 1 */
+    double seconds;        /* of compute, since the call began */
+    double loss;           /* penalties included; for KL, before the iteration's update of W */
+    double relative_error; /* negative for KL */
+} sparsum_nmf_iteration;
+
+typedef void (*sparsum_nmf_callback)(void *data, const sparsum_nmf_iteration *iteration);
+
+typedef struct sparsum_nmf_options {
+    size_t size;
+    int32_t rank; /* required */
+    sparsum_nmf_solver solver;
+    sparsum_nmf_loss loss;
+    sparsum_nmf_init init; /* of the first start; the others are random */
+    int32_t iterations;    /* at most; 0: 500 */
+    int32_t inner;         /* steps for each side in an iteration; 0: by the solver */
+    int32_t restarts;      /* the number of starts; default 1 */
+    double tolerance;      /* 0 runs all iterations; negative (default): by the solver */
+    double l1, l2;
+    sparsum_nmf_callback on_iteration; /* called at the end, for each iteration of the best start */
+    void *iteration_data;
+} sparsum_nmf_options;
+
+SPARSUM_API void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t size);
+
+/* Fits V = W H with W, H >= 0, where an absent cell is 0, by minimising
+ *
+ *   |V - W H|^2 / 2, or the KL divergence,  + l1 (sum W + sum H) + l2 (|W|^2 + |H|^2) / 2
+ *
+ * Each row of H then adds up to 1, and the components come by falling size. The model's properties
+ * "relative_error" and "kl" say how good it is. An iteration costs O(rank x entries + rank^2 (rows +
+ * columns)). */
+SPARSUM_API sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table,
+                                       const sparsum_nmf_options *options, sparsum_model **model,
+                                       sparsum_error *error);
+
+typedef struct sparsum_components_options {
+    size_t size;
+    int32_t top; /* columns for each component; default 10 */
+    bool names;  /* default true: adds `name` if the model has gene symbols */
+} sparsum_components_options;
+
+SPARSUM_API void sparsum_components_options_init(sparsum_components_options *options, size_t size);
+
+/* component, rank, id, weight; and after restarts `recurrence`, its mean cosine with its match in the others.
+ */
+SPARSUM_API sparsum_status sparsum_components(sparsum_context *context, const sparsum_model *model,
+                                              const sparsum_components_options *options,
+                                              sparsum_result **result, sparsum_error *error);
+
+typedef struct sparsum_transform_options {
+    size_t size;
+} sparsum_transform_options;
+
+SPARSUM_API void sparsum_transform_options_init(sparsum_transform_options *options, size_t size);
+
+/* id, factor_1, factor_2, ...: the W of new rows. Columns are matched by id, and weighted as in the fit. */
+SPARSUM_API sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *model,
+                                             sparsum_table *table, const sparsum_transform_options *options,
+                                             sparsum_result **result, sparsum_error *error);
 
 /* ---- Neighbours ---- */
 

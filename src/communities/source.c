@@ -12,14 +12,8 @@ static sparsum_status refuse_negative(const sparsum_context *context, const spar
                                       sparsum_error *error)
 {
     const records *all = &table->records;
-    int64_t first = all->count;
-    if (!all->values || table->weighting == SPARSUM_WEIGHTING_BINARY)
-        return SPARSUM_OK;
-#pragma omp parallel for reduction(min                                                                       \
-                                   : first) num_threads(context_threads(context, all->count, THREAD_EDGES))
-    for (int64_t at = 0; at < all->count; at++)
-        first = all->values[at] < 0 ? smaller(first, at) : first;
-    if (first == all->count)
+    int64_t first = table->weighting == SPARSUM_WEIGHTING_BINARY ? -1 : table_first_negative(context, table);
+    if (first < 0)
         return SPARSUM_OK;
     return fail_at(
         error, table->name, records_line(all, first),

@@ -47,6 +47,12 @@ static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sp
     return status;
 }
 
+static sparsum_status try_cpu(const sparsum_context *context, const job_needs *job, sparsum_error *error)
+{
+    sparsum_status status = require_limit(context, job, ON_HOST, error);
+    return status == SPARSUM_OK ? require_host(job, job->bytes[ON_HOST], error) : status;
+}
+
 static void note_reason(sparsum_context *context, const char *reason)
 {
     snprintf(context->device_reason, sizeof context->device_reason, "%.255s", reason);
@@ -72,8 +78,15 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job, spa
             return SPARSUM_OK;
         note_reason(context, refusal.message);
     }
-    sparsum_status status = require_limit(context, job, ON_HOST, error);
-    return status == SPARSUM_OK ? require_host(job, job->bytes[ON_HOST], error) : status;
+    return try_cpu(context, job, error);
+}
+
+sparsum_status device_require_cpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
+{
+    device_choose_cpu(context);
+    if (context->request == REQUEST_CUDA)
+        return fail(error, SPARSUM_DEVICE_FAILED, "%s runs only on the CPU; drop --device", job->what);
+    return try_cpu(context, job, error);
 }
 
 double device_budget(const sparsum_context *context)

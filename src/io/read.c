@@ -1,4 +1,6 @@
 /* Reading a table: open the source, tell its format, and call that reader. */
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "base/options.h"
 #include "base/text.h"
@@ -73,9 +75,9 @@ static const format *format_of(const source *input, const sparsum_read_options *
 
 static sparsum_status check_options(const sparsum_read_options *options, sparsum_error *error)
 {
-    if (options->format && !format_named(options->format))
+    if (options->format && !format_named(options->format) && strcmp(options->format, "10x") != 0)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "this version reads the formats table, mtx, dense, gml, metis, cxt, baskets and "
+                    "this version reads the formats table, mtx, dense, 10x, gml, metis, cxt, baskets and "
                     "categories, not %s",
                     phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
@@ -98,14 +100,26 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
     return status == SPARSUM_OK ? records_reserve(&table->records, 0, false, false, error) : status;
 }
 
-static void swap_axes(sparsum_table *table)
+sparsum_status read_file(sparsum_context *context, const char *path, const char *format_name,
+                         const sparsum_read_options *options, sparsum_table **table, sparsum_error *error)
 {
-    sparsum_ids *ids = table->ids[SPARSUM_ROWS];
-    table->ids[SPARSUM_ROWS] = table->ids[SPARSUM_COLUMNS];
-    table->ids[SPARSUM_COLUMNS] = ids;
-    int32_t *numbers = table->records.numbers[SPARSUM_ROWS];
-    table->records.numbers[SPARSUM_ROWS] = table->records.numbers[SPARSUM_COLUMNS];
-    table->records.numbers[SPARSUM_COLUMNS] = numbers;
+    sparsum_read_options chosen = *options;
+    chosen.format = format_name;
+    source input;
+    sparsum_status status = source_open(context, path, &input, error);
+    if (status == SPARSUM_OK)
+        status = table_new(input.name, chosen.repeats, chosen.weighting, table, error);
+    if (status == SPARSUM_OK)
+        status = read_format(&input, &chosen, *table, error);
+    source_close(&input);
+    return status;
+}
+
+static bool is_10x(const char *path, const char *format_name)
+{
+    struct stat file;
+    return format_name ? strcmp(format_name, "10x") == 0
+                       : strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
 sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
@@ -123,18 +137,14 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
         return status;
 
     phase before = context_enter(context, PHASE_READ);
-    source input;
-    status = source_open(context, path, &input, error);
+    status = is_10x(path, chosen.format) ? read_10x(context, path, &chosen, table, error)
+                                         : read_file(context, path, chosen.format, &chosen, table, error);
     if (status == SPARSUM_OK)
-        status = table_new(input.name, chosen.repeats, chosen.weighting, table, error);
-    if (status == SPARSUM_OK)
-        status = read_format(&input, &chosen, *table, error);
-    if (status == SPARSUM_OK) {
         (*table)->single_use = chosen.single_use;
-        if (chosen.transpose)
-            swap_axes(*table);
+    if (status == SPARSUM_OK && chosen.transpose) {
+        table_swap_axes(*table);
+        (*table)->symbol_bytes = 0;
     }
-    source_close(&input);
     context_enter(context, before);
     return table_finish(status, table);
 }

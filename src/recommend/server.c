@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "nmf/nmf_model.h"
 
 sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use,
                            sparsum_error *error)
@@ -13,6 +14,10 @@ sparsum_status server_open(sparsum_context *context, const sparsum_model *model,
             use->steps = *kind;
             return use->steps->open(use, error);
         }
+    if (strcmp(model->summary.kind, NMF_KIND) == 0)
+        return fail_at(error, model->name, 0,
+                       "an NMF model is for transform, export and neighbors; to predict or recommend, fit "
+                       "one with factor or knn");
     return fail_at(error, model->name, 0,
                    "this version of sparsum cannot use a model of the kind %s; upgrade it",
                    phrase_quoted(text_of(model->summary.kind)).text);

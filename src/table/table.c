@@ -45,6 +45,27 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table)
     return SPARSUM_OK;
 }
 
+void table_swap_axes(sparsum_table *table)
+{
+    sparsum_ids *ids = table->ids[SPARSUM_ROWS];
+    table->ids[SPARSUM_ROWS] = table->ids[SPARSUM_COLUMNS];
+    table->ids[SPARSUM_COLUMNS] = ids;
+    int32_t *numbers = table->records.numbers[SPARSUM_ROWS];
+    table->records.numbers[SPARSUM_ROWS] = table->records.numbers[SPARSUM_COLUMNS];
+    table->records.numbers[SPARSUM_COLUMNS] = numbers;
+}
+
+int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table)
+{
+    const records *all = &table->records;
+    int64_t count = all->values ? all->count : 0;
+    int64_t first = count;
+#pragma omp parallel for reduction(min : first) num_threads(context_threads(context, count, 1 << 16))
+    for (int64_t at = 0; at < count; at++)
+        first = all->values[at] < 0 ? smaller(first, at) : first;
+    return first < count ? first : -1;
+}
+
 sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error)
 {
     if (!table->spent)
@@ -153,5 +174,6 @@ void sparsum_table_free(sparsum_table *table)
     ids_free(table->ids[SPARSUM_COLUMNS]);
     pthread_mutex_destroy(&table->lock);
     memory_free(table->name);
+    memory_free(table->symbols);
     memory_free(table);
 }

@@ -16,7 +16,9 @@ struct sparsum_table {
     sparsum_weighting weighting;
     bool is_graph; /* its file says that rows and columns are the same things */
     bool single_use;
-    bool spent; /* its records are gone */
+    bool spent;    /* its records are gone */
+    char *symbols; /* a 10x folder's name for each column, each followed by a zero byte */
+    int64_t symbol_bytes;
     char layout[512];
     sparsum_table_summary summary;
     pthread_mutex_t lock; /* over the views */
@@ -33,6 +35,12 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table);
  * table's. */
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error);
+
+/* The first record with a negative value, or -1. */
+int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table);
+
+/* While it is being made. */
+void table_swap_axes(sparsum_table *table);
 
 /* For a method that has merged the repeats without a view. */
 void table_note_entries(sparsum_table *table, int64_t entries);

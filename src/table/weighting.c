@@ -65,12 +65,12 @@ static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weightin
     return fits;
 }
 
-sparsum_status weighting_apply(const sparsum_context *context, const char *name, const csr *matrix,
-                               sparsum_weighting weighting, float *to, sparsum_error *error)
+sparsum_status weighting_learn(const sparsum_context *context, const char *name, const csr *matrix,
+                               weighting_statistics *learnt, sparsum_error *error)
 {
+    sparsum_weighting weighting = learnt->weighting;
     if (matrix->entries == 0)
         return SPARSUM_OK;
-    double mean_length = 0;
     if (weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25) {
         value_statistics values = csr_statistics(context, matrix);
         if (values.lowest < 0)
@@ -78,24 +78,35 @@ sparsum_status weighting_apply(const sparsum_context *context, const char *name,
                 error, name, 0,
                 "--weighting %s is for counts, and this has the value %g; use none, binary or tfidf",
                 weighting_name(weighting), values.lowest);
-        mean_length = values.mean * (double)matrix->entries / matrix->rows;
+        learnt->mean_length = values.mean * (double)matrix->entries / matrix->rows;
     }
+    if (weighting != SPARSUM_WEIGHTING_TFIDF && weighting != SPARSUM_WEIGHTING_BM25)
+        return SPARSUM_OK;
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
-    double *rarities = NULL;
-    sparsum_status status = SPARSUM_OK;
-    if (weighting == SPARSUM_WEIGHTING_TFIDF || weighting == SPARSUM_WEIGHTING_BM25) {
-        rarities = memory_new(matrix->columns, sizeof *rarities, error);
-        status = rarities ? find_rarities(context, matrix, weighting, threads, rarities, error)
-                          : SPARSUM_NO_MEMORY;
-    }
+    learnt->rarities = memory_new(matrix->columns, sizeof *learnt->rarities, error);
+    return learnt->rarities ? find_rarities(context, matrix, weighting, threads, learnt->rarities, error)
+                            : SPARSUM_NO_MEMORY;
+}
+
+sparsum_status weighting_use(const sparsum_context *context, const char *name, const csr *matrix,
+                             const weighting_statistics *learnt, float *to, sparsum_error *error)
+{
     int fits = 1;
-    if (status == SPARSUM_OK) {
-#pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(threads)
-        for (int32_t row = 0; row < matrix->rows; row++)
-            fits &= weigh_row(matrix, row, weighting, rarities, mean_length, to);
-    }
-    memory_free(rarities);
-    return fits ? status
+#pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    for (int32_t row = 0; row < matrix->rows; row++)
+        fits &= weigh_row(matrix, row, learnt->weighting, learnt->rarities, learnt->mean_length, to);
+    return fits ? SPARSUM_OK
                 : fail_at(error, name, 0,
                           "a weighted value is more than float32 holds; scale the values down");
+}
+
+sparsum_status weighting_apply(const sparsum_context *context, const char *name, const csr *matrix,
+                               sparsum_weighting weighting, float *to, sparsum_error *error)
+{
+    weighting_statistics learnt = {.weighting = weighting};
+    sparsum_status status = weighting_learn(context, name, matrix, &learnt, error);
+    if (status == SPARSUM_OK)
+        status = weighting_use(context, name, matrix, &learnt, to, error);
+    memory_free(learnt.rarities);
+    return status;
 }

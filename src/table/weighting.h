@@ -4,7 +4,19 @@
 
 #include "table/csr.h"
 
-/* Writes the weighted values to `to`, which may be the matrix's own. `name` is for messages. */
+/* What a weighting takes from the table as a whole, so that later rows can be weighted alike. */
+typedef struct weighting_statistics {
+    sparsum_weighting weighting;
+    double *rarities; /* of each column, or NULL if it needs none; the caller frees them */
+    double mean_length;
+} weighting_statistics;
+
+sparsum_status weighting_learn(const sparsum_context *context, const char *name, const csr *matrix,
+                               weighting_statistics *learnt, sparsum_error *error);
+sparsum_status weighting_use(const sparsum_context *context, const char *name, const csr *matrix,
+                             const weighting_statistics *learnt, float *to, sparsum_error *error);
+
+/* Both. Writes the weighted values to `to`, which may be the matrix's own. `name` is for messages. */
 sparsum_status weighting_apply(const sparsum_context *context, const char *name, const csr *matrix,
                                sparsum_weighting weighting, float *to, sparsum_error *error);
 

@@ -1,0 +1,54 @@
+"""NMF on the CPU, beside scikit-learn."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+from sklearn.decomposition import NMF
+from sklearn.exceptions import ConvergenceWarning
+
+from bench.harness import SHAPES, Bench, Row, race
+
+GOAL = 0.8645  # what scikit-learn reaches on r10m in 20 iterations
+
+
+def time_peer(matrix: scipy.sparse.csr_array, **options: object) -> float:
+    began = time.perf_counter()
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        NMF(tol=0, random_state=0, **options).fit(matrix)
+    return time.perf_counter() - began
+
+
+def on_cpu(bench: Bench, data: Path | None) -> Iterator[Row]:
+    users, items, values = bench.triplets("r10m", "train")
+    ratings = scipy.sparse.csr_array((values.astype(np.float32), (users, items)), shape=SHAPES["r10m"][:2])
+
+    def to_goal() -> float:
+        report = bench.sparsum(
+            "nmf", bench.workload("r10m", "train"), "--rank", "32", "--iterations", "30", "--device", "cpu"
+        )
+        return float(next(step["seconds"] for step in report["iterations"] if step["relative_error"] <= GOAL))
+
+    ours, peer = bench.medians(to_goal, lambda: time_peer(ratings, n_components=32, max_iter=20))
+    yield race(f"r10m at rank 32, to a relative error of {GOAL}", ours, "scikit-learn", peer)
+    if not data:
+        return
+    folder = data / "counts" / "pbmc-facs"
+    counts = scipy.sparse.csr_array(scipy.io.mmread(folder / "matrix.mtx.gz").T, dtype=np.float32)
+
+    def our_iteration() -> float:
+        steps = bench.sparsum(
+            "nmf", folder, "--rank", "10", "--loss", "kl", "--iterations", "11", "--device", "cpu"
+        )["iterations"]
+        return float(steps[-1]["seconds"] - steps[0]["seconds"]) / 10
+
+    def their_iteration() -> float:
+        options = {"n_components": 10, "solver": "mu", "beta_loss": "kullback-leibler", "init": "random"}
+        return (time_peer(counts, max_iter=11, **options) - time_peer(counts, max_iter=1, **options)) / 10
+
+    ours, peer = bench.medians(our_iteration, their_iteration)
+    yield race("a KL iteration on pbmc-facs at rank 10", ours, "scikit-learn", peer)

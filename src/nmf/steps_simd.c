@@ -1,0 +1,382 @@
+/* The CPU's steps. In the sparse passes a row's components lie across the lanes; in the subproblems, rows do.
+ * Sums over rows are made in parts that depend on the rows alone, and added in order. */
+#include "device/simd.h"
+#include "nmf/problem.h"
+
+enum {
+    TILE_BYTES = 384 << 10,
+    RUN_ROWS = 1024,
+    PARTS = 64,
+    THREAD_WORK = 1 << 18,
+    GROUP = 4,
+    GRAM_ROWS = 128
+};
+
+ALWAYS_INLINE floats at_least(floats value, float least)
+{
+    integers above = value > least;
+    return (floats)((above & (integers)value) | (~above & (integers)((floats){0} + least)));
+}
+
+ALWAYS_INLINE float lane_sum(floats value)
+{
+#if LANES == 16
+    return _mm512_reduce_add_ps(value);
+#elif LANES == 8
+    __m128 half = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+#else
+    return (value[0] + value[2]) + (value[1] + value[3]);
+#endif
+}
+
+#define EVENS(at) 2 * (at), 2 * (at) + 2, 2 * (at) + 4, 2 * (at) + 6
+#define ODDS(at) 2 * (at) + 1, 2 * (at) + 3, 2 * (at) + 5, 2 * (at) + 7
+
+/* Lane l gets the sum of vector l. Spoils the vectors. */
+ALWAYS_INLINE floats lane_sums(floats vectors[LANES])
+{
+#pragma GCC unroll 4
+    for (int count = LANES / 2; count > 0; count /= 2)
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < count; at++)
+            vectors[at] = SHUFFLE(vectors[2 * at], vectors[2 * at + 1], EACH_QUAD(EVENS)) +
+                          SHUFFLE(vectors[2 * at], vectors[2 * at + 1], EACH_QUAD(ODDS));
+    return vectors[0];
+}
+
+static int32_t part_start(int32_t count, int64_t part, int32_t unit)
+{
+    return (int32_t)smaller(divide_up(count, unit) * part / PARTS * unit, count);
+}
+
+ALWAYS_INLINE void add_entries(const block *side, int32_t begin, int32_t end, const float *other,
+                               int64_t stride, int vectors, float *to)
+{
+    floats sums[2][GROUP] = {0};
+    for (int32_t at = begin; at < end; at += 2) {
+        int32_t second = at + (at + 1 < end);
+        const floats *rows[2] = {(const floats *)(other + side->indices[at] * stride),
+                                 (const floats *)(other + side->indices[second] * stride)};
+        float value = second > at ? side->values[second] : 0;
+        for (int vector = 0; vector < vectors; vector++) {
+            sums[0][vector] += rows[0][vector] * side->values[at];
+            sums[1][vector] += rows[1][vector] * value;
+        }
+    }
+    for (int vector = 0; vector < vectors; vector++)
+        ((floats *)to)[vector] += sums[0][vector] + sums[1][vector];
+}
+
+static void add_run(const block *side, int32_t begin, int32_t end, const float *other, int32_t stride,
+                    float *to)
+{
+    for (int32_t first = 0; first < stride; first += GROUP * LANES)
+        switch (smaller((stride - first) / LANES, GROUP)) {
+        case 1:
+            add_entries(side, begin, end, other + first, stride, 1, to + first);
+            break;
+        case 2:
+            add_entries(side, begin, end, other + first, stride, 2, to + first);
+            break;
+        case 3:
+            add_entries(side, begin, end, other + first, stride, 3, to + first);
+            break;
+        default:
+            add_entries(side, begin, end, other + first, stride, GROUP, to + first);
+        }
+}
+
+/* A run of rows takes the other side a tile at a time, so that the tile stays in the cache. Indices that
+ * don't rise only lose that gain. */
+static void multiply(const sparsum_context *context, const block *side, const float *other, int32_t stride,
+                     float *to)
+{
+    enum { LEAST_ENTRIES = 32 };
+    int64_t tiles = larger(1, smaller(divide_up(4LL * side->columns * stride, TILE_BYTES),
+                                      side->entries / larger(side->rows, 1) / LEAST_ENTRIES));
+    int threads = context_threads(context, (int64_t)side->entries * stride, THREAD_WORK);
+    int64_t run = larger(smaller(side->rows / (8 * threads), RUN_ROWS), 1);
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (int64_t first = 0; first < side->rows; first += run) {
+        unsigned mode = simd_flush_denormals();
+        int32_t cursors[RUN_ROWS];
+        int64_t count = smaller(run, side->rows - first);
+        memcpy(cursors, side->offsets + first, (size_t)count * sizeof *cursors);
+        memset(to + first * stride, 0, (size_t)(count * stride) * sizeof *to);
+        for (int64_t tile = 1; tile <= tiles && !context_cancelled(context); tile++)
+            for (int64_t row = 0; row < count; row++) {
+                int32_t end = side->offsets[first + row + 1];
+                if (tile < tiles)
+                    end = lower_bound(side->indices, cursors[row], end, side->columns * tile / tiles);
+                add_run(side, cursors[row], end, other, stride, to + (first + row) * stride);
+                cursors[row] = end;
+            }
+        simd_restore_mode(mode);
+    }
+}
+
+/* Each thread has some lines of the result. Runs of rows are short, so float32 is enough within one. */
+static void gram(const sparsum_context *context, const float *rows, int32_t count, int32_t stride, double *to)
+{
+    memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
+#pragma omp parallel num_threads(                                                                            \
+    context_threads(context, (int64_t)count *stride *stride / LANES, THREAD_WORK))
+    {
+        unsigned mode = simd_flush_denormals();
+        for (int64_t first = 0; first < count; first += GRAM_ROWS) {
+#pragma omp for schedule(static) nowait
+            for (int64_t line = 0; line < stride; line += GROUP)
+                for (int64_t place = 0; place < stride; place += LANES) {
+                    floats sums[GROUP] = {0};
+                    for (int64_t row = first; row < smaller(first + GRAM_ROWS, count); row++)
+                        for (int own = 0; own < GROUP; own++)
+                            sums[own] +=
+                                simd_load(rows + row * stride + place) * rows[row * stride + line + own];
+                    for (int own = 0; own < GROUP; own++)
+                        for (int lane = 0; lane < LANES; lane++)
+                            to[(line + own) * stride + place + lane] += sums[own][lane];
+                }
+        }
+        simd_restore_mode(mode);
+    }
+}
+
+static void rotate(const sparsum_context *context, float *rows, int32_t count, int32_t stride,
+                   const float *matrix)
+{
+#pragma omp parallel for num_threads(                                                                        \
+    context_threads(context, (int64_t)count *stride *stride / LANES, THREAD_WORK))
+    for (int64_t row = 0; row < count; row++) {
+        float old[MOST_STRIDE];
+        memcpy(old, rows + row * stride, (size_t)stride * sizeof *old);
+        for (int64_t place = 0; place < stride; place += LANES) {
+            floats sums[GROUP] = {0};
+            for (int64_t line = 0; line < stride; line += GROUP)
+                for (int own = 0; own < GROUP; own++)
+                    sums[own] += simd_load(matrix + (line + own) * stride + place) * old[line + own];
+            simd_store(rows + row * stride + place, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+        }
+    }
+}
+
+/* The subproblems of LANES rows. */
+typedef struct tile {
+    const float *gram;  /* with l2 on its diagonal */
+    const float *rates; /* each component's step size */
+    floats values[MOST_STRIDE], targets[MOST_STRIDE];
+    floats earlier[MOST_STRIDE], slopes[MOST_STRIDE];
+} tile;
+
+ALWAYS_INLINE floats slope_of(const least_squares *job, const tile *own, const floats *values,
+                              int64_t component)
+{
+    const float *line = own->gram + component * job->stride;
+    floats sums[GROUP] = {-own->targets[component]};
+    for (int32_t first = 0; first < job->rank; first += GROUP)
+        for (int at = 0; at < GROUP; at++)
+            sums[at] += values[first + at] * line[first + at];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/* HALS (Cichocki and Phan, 2009): each component in turn gets its best value. */
+static void sweep(const least_squares *job, tile *own)
+{
+    for (int32_t step = 0; step < job->steps; step++) {
+        floats change = {0};
+        floats size = {0};
+        for (int64_t at = 0; at < job->rank; at++) {
+            floats old = own->values[at];
+            floats now = own->values[at] =
+                at_least(old - slope_of(job, own, own->values, at) * own->rates[at], 0);
+            change += (now - old) * (now - old) * own->gram[at * (job->stride + 1)];
+            size += now * now * own->gram[at * (job->stride + 1)];
+        }
+        if (!simd_above(change - size * (job->settled * job->settled), 0))
+            break;
+    }
+}
+
+/* Projected gradient steps with Nesterov's momentum. Returns the first gradient's squared norm. */
+static double descend(const least_squares *job, tile *own)
+{
+    floats norm = {0};
+    memcpy(own->earlier, own->values, (size_t)job->rank * sizeof(floats));
+    for (int32_t step = 0; step < job->steps; step++) {
+        float momentum = step + 1 < job->steps ? (float)step / (float)(step + 3) : 0;
+        for (int32_t at = 0; at < job->rank; at++) {
+            floats slope = own->slopes[at] = slope_of(job, own, own->values, at);
+            if (step == 0)
+                norm += simd_where((own->values[at] > 0) | (slope < 0), slope * slope);
+        }
+        for (int32_t at = 0; at < job->rank; at++) {
+            floats now = at_least(own->values[at] - own->slopes[at] * own->rates[at], 0);
+            own->values[at] = now + (now - own->earlier[at]) * momentum;
+            own->earlier[at] = now;
+        }
+    }
+    return lane_sum(norm);
+}
+
+static void solve_tile(const least_squares *job, int64_t first, int64_t count, tile *own, step_sums *sums)
+{
+    int64_t start = first * job->stride;
+    memset(own->values, 0, (size_t)job->stride * sizeof(floats));
+    memset(own->targets, 0, (size_t)job->stride * sizeof(floats));
+    for (int64_t lane = 0; lane < count; lane++)
+        for (int32_t at = 0; at < job->rank; at++) {
+            own->values[at][lane] = job->ahead[start + lane * job->stride + at];
+            own->targets[at][lane] = job->products[start + lane * job->stride + at] - job->l1;
+        }
+    if (job->gradient)
+        sums->gradient += descend(job, own);
+    else
+        sweep(job, own);
+    for (int64_t lane = 0; lane < count; lane++)
+        for (int64_t place = 0, to = start + lane * job->stride; place < job->stride;
+             place += LANES, to += LANES) {
+            floats now;
+            for (int at = 0; at < LANES; at++)
+                now[at] = own->values[place + at][lane];
+            sums->fit += lane_sum(now * simd_load(job->products + to));
+            simd_store(job->ahead + to, at_least(now + (now - simd_load(job->plain + to)) * job->push, 0));
+            simd_store(job->plain + to, now);
+        }
+}
+
+/* For gradient steps, a diagonal that bounds the Gram matrix (Gershgorin, after scaling it to a unit
+ * diagonal). A component that the other side has lost stays as it is, and so can come back. */
+static void choose_rates(const least_squares *job, float *matrix, float *rates)
+{
+    int64_t stride = job->stride;
+    for (int64_t at = 0; at < stride * stride; at++)
+        matrix[at] = (float)job->gram[at] + (at % (stride + 1) ? 0 : job->l2);
+    for (int64_t line = 0; line < job->rank; line++) {
+        double own = matrix[line * (stride + 1)];
+        double bound = job->gradient ? 0 : own;
+        for (int64_t at = 0; at < job->rank && job->gradient; at++)
+            if (matrix[at * (stride + 1)] > 0)
+                bound += matrix[line * stride + at] * __builtin_sqrt(own / matrix[at * (stride + 1)]);
+        rates[line] = bound > 1e-20 ? (float)(1 / bound) : 0;
+    }
+}
+
+static step_sums add_parts(const step_sums parts[PARTS])
+{
+    step_sums total = {0, 0};
+    for (int part = 0; part < PARTS; part++)
+        total = (step_sums){total.fit + parts[part].fit, total.gradient + parts[part].gradient};
+    return total;
+}
+
+static step_sums solve(const sparsum_context *context, const least_squares *job, float *scratch)
+{
+    step_sums parts[PARTS];
+    choose_rates(job, scratch + job->stride, scratch);
+#pragma omp parallel for schedule(dynamic)                                                                   \
+    num_threads(context_threads(context, (int64_t)job->rows * job->stride * job->stride, THREAD_WORK))
+    for (int part = 0; part < PARTS; part++) {
+        unsigned mode = simd_flush_denormals();
+        tile own;
+        own.gram = scratch + job->stride;
+        own.rates = scratch;
+        step_sums sums = {0, 0};
+        int32_t end = part_start(job->rows, part + 1, LANES);
+        for (int64_t first = part_start(job->rows, part, LANES); first < end && !context_cancelled(context);
+             first += LANES)
+            solve_tile(job, first, smaller(LANES, end - first), &own, &sums);
+        parts[part] = sums;
+        simd_restore_mode(mode);
+    }
+    return add_parts(parts);
+}
+
+/* Of positive numbers, to about 1e-7: the exponent, and the series of atanh around 1. */
+ALWAYS_INLINE floats logarithms(floats value)
+{
+    const int32_t root_of_half = 0x3f3504f3;
+    integers exponent = ((integers)value - root_of_half) >> 23;
+    floats rest = (floats)((integers)value - exponent * (1 << 23));
+    floats ratio = (rest - 1) / (rest + 1);
+    floats square = ratio * ratio;
+    return __builtin_convertvector(exponent, floats) * 0.69314718F +
+           ratio * (2 + square * (2.0F / 3 + square * (2.0F / 5 + square * (2.0F / 7))));
+}
+
+/* One pass over the row's entries, LANES at a time, for their predictions, ratios and sums. Nothing falls to
+ * 0, from where it could not come back. */
+ALWAYS_INLINE double update_row(const divergence *job, int32_t vectors, int64_t row, bool measured)
+{
+    const float least = 1e-12F;
+    const block *side = job->side;
+    floats *own = (floats *)job->own + row * vectors;
+    floats sums[MOST_STRIDE / LANES];
+    double fit = 0;
+    for (int32_t vector = 0; vector < vectors; vector++)
+        sums[vector] = (floats){0};
+    for (int32_t first = side->offsets[row], end = side->offsets[row + 1]; first < end; first += LANES) {
+        integers indices = {0};
+        floats values = {0};
+        size_t bytes = (size_t)smaller(LANES, end - first) * sizeof(float);
+        if (bytes == sizeof values) {
+            memcpy(&indices, side->indices + first, sizeof indices);
+            values = simd_load(side->values + first);
+        } else {
+            memcpy(&indices, side->indices + first, bytes);
+            memcpy(&values, side->values + first, bytes);
+        }
+        const floats *others[LANES];
+        floats products[LANES];
+#pragma GCC unroll 16
+        for (int lane = 0; lane < LANES; lane++) {
+            others[lane] = (const floats *)job->other + (int64_t)indices[lane] * vectors;
+            products[lane] = own[0] * others[lane][0];
+            for (int32_t vector = 1; vector < vectors; vector++)
+                products[lane] += own[vector] * others[lane][vector];
+            if (first + LANES + lane < side->entries)
+                __builtin_prefetch(job->other +
+                                   (int64_t)side->indices[first + LANES + lane] * vectors * LANES);
+        }
+        floats predictions = at_least(lane_sums(products), least * least);
+        fit += measured ? lane_sum(values * logarithms(predictions)) : 0;
+        floats ratios = values / predictions;
+        for (int32_t vector = 0; vector < vectors; vector++) {
+            floats parts[2] = {0};
+#pragma GCC unroll 16
+            for (int lane = 0; lane < LANES; lane++)
+                parts[lane % 2] += others[lane][vector] * ratios[lane];
+            sums[vector] += parts[0] + parts[1];
+        }
+    }
+    for (int32_t vector = 0; vector < vectors; vector++) {
+        floats below = ((const floats *)job->totals)[vector] + job->l1 + own[vector] * job->l2;
+        own[vector] = simd_where(sums[vector] > 0,
+                                 at_least(own[vector] * sums[vector] / at_least(below, least), least));
+    }
+    return fit;
+}
+
+static step_sums update(const sparsum_context *context, const divergence *job)
+{
+    step_sums parts[PARTS];
+    int32_t vectors = job->stride / LANES;
+#pragma omp parallel for schedule(dynamic)                                                                   \
+    num_threads(context_threads(context, (int64_t)job->side->entries * job->stride, THREAD_WORK))
+    for (int part = 0; part < PARTS; part++) {
+        unsigned mode = simd_flush_denormals();
+        double fit = 0;
+        for (int32_t row = part_start(job->side->rows, part, 1);
+             row < part_start(job->side->rows, part + 1, 1); row++)
+            for (int32_t step = 0; step < job->steps && !context_cancelled(context); step++) {
+                bool measured = job->measured && step == 0;
+                fit += vectors == 1   ? update_row(job, 1, row, measured)
+                       : vectors == 2 ? update_row(job, 2, row, measured)
+                                      : update_row(job, vectors, row, measured);
+            }
+        parts[part] = (step_sums){fit, 0};
+        simd_restore_mode(mode);
+    }
+    return add_parts(parts);
+}
+
+const nmf_steps SIMD_NAME(nmf_steps) = {LANES, multiply, gram, rotate, solve, update};

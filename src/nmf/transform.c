@@ -1,0 +1,129 @@
+/* sparsum_transform: new rows in terms of a model's components. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "device/choose.h"
+#include "model/vectors.h"
+#include "nmf/fit.h"
+#include "nmf/values.h"
+
+static const sparsum_transform_options DEFAULTS = {.size = sizeof DEFAULTS};
+
+void sparsum_transform_options_init(sparsum_transform_options *options, size_t size)
+{
+    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+/* Gives the cells the model's column numbers, and drops those that it lacks. They no longer rise. */
+static sparsum_status match_columns(const sparsum_model *model, const sparsum_table *table, csr *cells,
+                                    sparsum_error *error)
+{
+    csr kept = {cells->rows,
+                model->summary.columns,
+                0,
+                memory_new(cells->rows + 1LL, sizeof(int64_t), error),
+                memory_new(cells->entries, sizeof(int32_t), error),
+                memory_new(cells->entries, sizeof(float), error)};
+    int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
+    bool any = false;
+    bool taken = kept.offsets && kept.indices && kept.values && numbers;
+    for (int32_t column = 0; taken && column < cells->columns; column++) {
+        sparsum_id_buffer buffer;
+        numbers[column] = sparsum_ids_find(model->ids[SPARSUM_COLUMNS],
+                                           sparsum_ids_get(table->ids[SPARSUM_COLUMNS], column, &buffer));
+        any |= numbers[column] >= 0;
+    }
+    for (int32_t row = 0; taken && row < cells->rows; kept.offsets[++row] = kept.entries)
+        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
+            if (numbers[cells->indices[at]] >= 0) {
+                kept.indices[kept.entries] = numbers[cells->indices[at]];
+                kept.values[kept.entries++] = cells->values[at];
+            }
+    memory_free(numbers);
+    csr_release(cells);
+    *cells = kept;
+    if (taken && !any)
+        return fail_at(
+            error, table->name, 0,
+            "no column has an id that the model knows; if rows and columns are swapped, say --transpose");
+    return taken ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+static sparsum_status project(sparsum_context *context, const char *name, const csr *cells,
+                              const nmf_model *arrays, float *to, sparsum_error *error)
+{
+    nmf_problem problem = {.context = context, .steps = SIMD_PICK(context->isa, nmf_steps)};
+    nmf_fit fit = {.problem = &problem,
+                   .options = {.rank = arrays->rank,
+                               .loss = (sparsum_nmf_loss)arrays->settings[SETTING_LOSS],
+                               .l1 = arrays->numbers[NUMBER_L1],
+                               .l2 = arrays->numbers[NUMBER_L2]}};
+    int64_t rank = arrays->rank;
+    arena memory = arena_in(context, ON_HOST);
+    sparsum_status status = block_of_all(&memory, cells, problem.sides, error);
+    if (status == SPARSUM_OK)
+        status = fit_prepare(&fit, &memory, error);
+    for (int64_t at = 0; status == SPARSUM_OK && at < cells->columns * rank; at++)
+        fit.ahead[SPARSUM_COLUMNS][at / rank * fit.stride + at % rank] =
+            arrays->factors[SPARSUM_COLUMNS][at] * arrays->totals[at % rank];
+    if (status == SPARSUM_OK)
+        status = fit_project(&fit, error);
+    for (int64_t at = 0; status == SPARSUM_OK && at < cells->rows * rank; at++) {
+        double value = ldexp((double)fit.plain[SPARSUM_ROWS][at / rank * fit.stride + at % rank] *
+                                 arrays->totals[at % rank],
+                             arrays->settings[SETTING_EXPONENT]);
+        to[at] = nearest_float(value);
+        if (!(value <= FLT_MAX))
+            status =
+                fail_at(error, name, 0,
+                        "the values are too far above those that the model was fitted to; scale them down");
+    }
+    arena_release(&memory);
+    return status;
+}
+
+sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
+                                 const sparsum_transform_options *options, sparsum_result **result,
+                                 sparsum_error *error)
+{
+    if (!context || !model || !table || !result)
+        return fail_null(error);
+    *result = NULL;
+    sparsum_transform_options chosen = DEFAULTS;
+    nmf_model arrays;
+    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
+    if (status == SPARSUM_OK)
+        status = nmf_model_find(model, &arrays, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (table->weighting != SPARSUM_WEIGHTING_AUTO)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "new rows are weighted as the model's were; drop --weighting");
+    phase before = context_enter(context, PHASE_COMPUTE);
+    csr cells;
+    float *rows = NULL;
+    status = nmf_cells(context, table, (sparsum_weighting)arrays.settings[SETTING_WEIGHTING], &cells, error);
+    if (status == SPARSUM_OK)
+        status = device_require_cpu(
+            context,
+            &(job_needs){.what = "projecting these rows",
+                         .advice = "give it fewer at a time",
+                         .bytes = {fit_bytes(cells.rows, model->summary.columns, arrays.rank + 15)}},
+            error);
+    if (status == SPARSUM_OK)
+        status = match_columns(model, table, &cells, error);
+    if (status == SPARSUM_OK)
+        status = nmf_weigh(context, table->name, &cells, &arrays, false, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&rows, (int64_t)cells.rows * arrays.rank, sizeof *rows, error);
+    if (status == SPARSUM_OK)
+        status = project(context, table->name, &cells, &arrays, rows, error);
+    if (status == SPARSUM_OK)
+        status = vectors_result(context, table->ids[SPARSUM_ROWS], rows, arrays.rank, NULL, result, error);
+    memory_free(rows);
+    csr_release(&cells);
+    context_enter(context, before);
+    return status;
+}

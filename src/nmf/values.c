@@ -1,0 +1,89 @@
+#include "nmf/values.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "table/view.h"
+#include "table/weighting.h"
+
+enum { PLAIN_EXPONENT = 16 };
+
+sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum_weighting weighting,
+                         csr *cells, sparsum_error *error)
+{
+    *cells = (csr){0};
+    sparsum_status status = table_require_records(table, error);
+    if (status != SPARSUM_OK)
+        return status;
+    int64_t first = weighting == SPARSUM_WEIGHTING_BINARY ? -1 : table_first_negative(context, table);
+    if (first >= 0)
+        return fail_at(error, table->name, records_line(&table->records, first),
+                       "the value %g is negative, and NMF needs values from 0 up; `sparsum factor` takes any",
+                       table->records.values[first]);
+    sparsum_table unweighted = {.name = table->name,
+                                .ids = {table->ids[0], table->ids[1]},
+                                .records = table->records,
+                                .summary = table->summary};
+    status =
+        view_build(context, &unweighted, table->repeats ? table->repeats : SPARSUM_REPEATS_SUM, cells, error);
+    if (status != SPARSUM_OK)
+        return status;
+    table_note_entries(table, cells->entries);
+    return cells->entries > INT32_MAX
+               ? fail_at(error, table->name, 0, "NMF can take at most 2,147,483,647 entries")
+               : SPARSUM_OK;
+}
+
+/* The values may be the table's own, so changed ones go to a new array. */
+static sparsum_status replace_values(const sparsum_context *context, const char *name, csr *cells,
+                                     const weighting_statistics *learnt, int exponent, sparsum_error *error)
+{
+    float *values = memory_new(cells->entries, sizeof *values, error);
+    sparsum_status status = !values  ? SPARSUM_NO_MEMORY
+                            : learnt ? weighting_use(context, name, cells, learnt, values, error)
+                                     : SPARSUM_OK;
+    for (int64_t at = 0; !learnt && values && at < cells->entries; at++)
+        values[at] = nearest_float(ldexp(cells->values[at], -exponent));
+    memory_free(cells->values);
+    cells->values = values;
+    return status;
+}
+
+static sparsum_status weigh(const sparsum_context *context, const char *name, csr *cells,
+                            const nmf_model *model, bool learning, sparsum_error *error)
+{
+    weighting_statistics learnt = {(sparsum_weighting)model->settings[SETTING_WEIGHTING], NULL, 0};
+    sparsum_status status = learning ? weighting_learn(context, name, cells, &learnt, error) : SPARSUM_OK;
+    if (learning)
+        model->numbers[NUMBER_MEAN_LENGTH] = nearest_float(learnt.mean_length);
+    for (int32_t column = 0; learnt.rarities && column < cells->columns; column++)
+        model->rarities[column] = (float)learnt.rarities[column];
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&learnt.rarities, cells->columns, sizeof(double), error);
+    for (int32_t column = 0; status == SPARSUM_OK && column < cells->columns; column++)
+        learnt.rarities[column] = model->rarities[column];
+    learnt.mean_length = model->numbers[NUMBER_MEAN_LENGTH];
+    if (status == SPARSUM_OK)
+        status = replace_values(context, name, cells, &learnt, 0, error);
+    memory_free(learnt.rarities);
+    return status;
+}
+
+sparsum_status nmf_weigh(const sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
+                         bool learning, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    if (model->settings[SETTING_WEIGHTING] > SPARSUM_WEIGHTING_NONE)
+        status = weigh(context, name, cells, model, learning, error);
+    if (status == SPARSUM_OK && learning) {
+        float highest = cells->entries ? csr_statistics(context, cells).highest : 0;
+        if (highest == 0)
+            return fail_at(error, name, 0, "every value is 0, so there is nothing to factorize");
+        model->settings[SETTING_EXPONENT] = abs(ilogbf(highest)) > PLAIN_EXPONENT ? ilogbf(highest) : 0;
+    }
+    int exponent = model->settings[SETTING_EXPONENT];
+    return status == SPARSUM_OK && exponent ? replace_values(context, name, cells, NULL, exponent, error)
+                                            : status;
+}

@@ -1,0 +1,164 @@
+"""`nmf` and `transform`, judged in float64 from the exported factors."""
+
+import gzip
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.optimize
+import scipy.special
+from safetensors.numpy import load_file
+from support import CASES, REAL_DATA, cells, refusal, report, rows, sparsum, write
+
+SOLVERS = [[], ["--solver", "pgd"], ["--loss", "kl"]]
+
+
+def matrix_of(found):
+    return np.array([[float(value) for value in list(row.values())[1:]] for row in found])
+
+
+def fit(*arguments, **running):
+    """W, H and the report."""
+    sparsum("nmf", *arguments, "-o", "m.sparsum", "--report", "report.json", **running)
+    w, h = (matrix_of(rows("export", "m.sparsum", "--of", axis)) for axis in ("rows", "columns"))
+    return w, h.T, json.loads(Path("report.json").read_text())
+
+
+def save(name, table):
+    lines = [f"{row + 1} {column + 1} {table[row, column]}\n" for row, column in np.argwhere(table)]
+    head = f"%%MatrixMarket matrix coordinate real general\n{len(table)} {table.shape[1]} {len(lines)}\n"
+    return write(name, head + "".join(lines))
+
+
+def counts(height=150, width=70):
+    random = np.random.default_rng(0)
+    return random.poisson(random.gamma(0.4, 2, (height, 4)) @ random.gamma(0.4, 1, (4, width))).astype(float)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("rank", "scale"), [(4, 1), (4, 2.0**-90), (19, 2.0**90), (70, 1)])
+def test_reported_errors_scale_and_order(solver, rank, scale):
+    table = counts() * scale
+    w, h, told = fit(save("v.mtx", table), "--rank", rank, "--iterations", 40, "--tolerance", 0, *solver)
+    assert w.min() >= 0 and h.min() >= 0 and len(told["iterations"]) == 40
+    assert h.sum(axis=1) == pytest.approx(np.ones(rank), abs=1e-5)
+    assert list(w.sum(axis=0)) == sorted(w.sum(axis=0), reverse=True)
+    assert told["relative_error"] == pytest.approx(
+        np.linalg.norm(table - w @ h) / np.linalg.norm(table), abs=1e-6
+    )
+    if "kl" in solver:
+        assert told["kl"] / scale == pytest.approx(scipy.special.kl_div(table, w @ h).sum() / scale, rel=1e-4)
+    assert told["relative_error"] < 0.45
+
+
+@pytest.mark.parametrize("isa", ["baseline", ""])
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("l1", "l2"), [(0, 0), (2, 3)])
+def test_the_fit_is_a_stationary_point(isa, solver, l1, l2):
+    table = counts()
+    options = ["--rank", 4, "--l1", l1, "--l2", l2, "--tolerance", 0, "--iterations", 2000, *solver]
+    w, h, told = fit(save("v.mtx", table), *options, env={**os.environ, "SPARSUM_ISA": isa})
+    totals = load_file("m.sparsum")["totals"]
+    w, h = w / totals, h * totals[:, None]
+    y = np.maximum(w @ h, 1e-30)
+    slopes = 1 - table / y if "kl" in solver else y - table
+    loss = scipy.special.kl_div(table, y).sum() if "kl" in solver else (slopes**2).sum() / 2
+    for factor, slope in ((w, slopes @ h.T), (h, w.T @ slopes)):
+        assert np.abs(factor * (slope + l1 + l2 * factor)).sum() < 1e-3 * table.sum()
+        loss += l1 * factor.sum() + l2 * (factor**2).sum() / 2
+    assert told["iterations"][-1]["loss"] == pytest.approx(loss, rel=1e-3)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_threads_change_nothing(solver):
+    options = [save("v.mtx", counts(3000, 90)), "--rank", 5, "--iterations", 5, *solver]
+    for threads in (1, 3):
+        sparsum("nmf", *options, "--threads", threads, "-o", f"{threads}.sparsum")
+    assert Path("1.sparsum").read_bytes() == Path("3.sparsum").read_bytes()
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("weighting", ["none", "log", "tfidf", "bm25"])
+def test_transform_gives_back_some_rows_with_columns_in_another_order(solver, weighting):
+    table = counts()
+    w, _, _ = fit(save("v.mtx", table), "--rank", 4, "--weighting", weighting, *solver)
+    lines = [
+        f"r{row},{column + 1},{table[row, column]}\n" for row in range(5) for column in reversed(range(70))
+    ]
+    found = rows("transform", "m.sparsum", write("new.csv", "".join(lines) + "r0,unknown,9\n"))
+    assert matrix_of(found) == pytest.approx(w[:5], abs=1e-3 * w.max())
+
+
+def test_transform_is_least_squares():
+    _, h, _ = fit(save("v.mtx", counts()), "--rank", 6)
+    new = np.random.default_rng(5).poisson(2, (20, 70))
+    expected = np.array([scipy.optimize.nnls(h.T, row)[0] for row in new])
+    assert matrix_of(rows("transform", "m.sparsum", save("new.mtx", new))) == pytest.approx(
+        expected, abs=0.02
+    )
+
+
+def test_restarts_keep_the_best_and_tell_what_recurs():
+    options = [save("v.mtx", counts()), "--rank", 7, "--top", 1]
+    assert (
+        report("nmf", *options, "--restarts", 6)["relative_error"]
+        <= report("nmf", *options)["relative_error"]
+    )
+    assert min(float(row["recurrence"]) for row in rows("nmf", *options, "--restarts", 6)) < 0.98
+    found = rows("nmf", "v.mtx", "--rank", 4, "--restarts", 6)
+    assert all(0.99 < float(row["recurrence"]) <= 1 for row in found)
+
+
+def test_top_columns_and_other_commands():
+    _, h, _ = fit(save("v.mtx", counts()), "--rank", 3)
+    found = rows("nmf", "v.mtx", "--rank", 3, "--top", 4)
+    assert [int(row["id"]) - 1 for row in found] == list(np.argsort(-h, axis=1)[:, :4].flat)
+    assert len(rows("neighbors", "m.sparsum", "--id", 1, "-k", 2)) == 2
+    assert "factor or knn" in refusal("recommend", "m.sparsum")
+    assert "--transpose" in refusal("transform", "m.sparsum", write("new.csv", "a,b,1\n"))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_the_cases(solver):
+    assert "line 4" in refusal("nmf", CASES / "signed.csv", "--rank", 1, *solver)
+    w, _, told = fit(CASES / "empty-lines.mtx", "--rank", 1, *solver)
+    assert told["relative_error"] < 1e-6 and (w == 0).any()
+    for rank in (1, 3, 31, 33, 100, 1024):
+        options = ["--rank", rank, "--tolerance", 0, "--iterations", 500 if rank < 1000 else 10]
+        w, h, _ = fit(CASES / "full-3x4.csv", *options, *solver)
+        assert np.isfinite(w @ h).all()
+
+
+def test_absent_means_zero():
+    w, h, _ = fit(CASES / "missing-or-zero.csv", "--rank", 1)
+    assert (w @ h)[1, 1] == pytest.approx(0.83205, abs=1e-4)
+    assert "every value is 0" in refusal("nmf", write("z.csv", "a,b,0\n"), "--rank", 1)
+
+
+def test_10x_folders():
+    assert cells(CASES / "tenx") == {("AAAC-1", "GA"): 4, ("AAAC-1", "GC"): 1, ("TTTG-1", "GB"): 7}
+    shutil.copytree(CASES / "tenx", "run")
+    write("run/features.tsv.gz", gzip.compress(b"E1\tCD4\tGene Expression\r\nE2\tMS4A1\tx\r\nE3\tCD4\tx\r\n"))
+    found = rows("nmf", "run", "--rank", 2, "--top", 1)
+    assert [(row["id"], row["name"]) for row in found] == [("E2", "MS4A1"), ("E1", "CD4")]
+    write("run/barcodes.tsv", "barcode\nA\nB\n")
+    assert "no header" in refusal("info", "run")
+    Path("run/matrix.mtx").unlink()
+    assert "without matrix.mtx" in refusal("info", "run")
+
+
+@pytest.mark.parametrize(
+    ("file", "rank", "error", "divergence"),
+    [("ap.mtx.gz", 20, 0.891169, 1_153_808), ("pbmc-facs", 10, 0.268734, 5_327_135)],
+)
+def test_real_counts_against_scikit_learn(file, rank, error, divergence):
+    if not (REAL_DATA / "counts" / file).exists():
+        pytest.skip("the real data is not here")
+    hals, pgd, kl = (
+        report("nmf", REAL_DATA / "counts" / file, "--rank", rank, *solver) for solver in SOLVERS
+    )
+    assert max(hals["relative_error"], pgd["relative_error"]) <= 1.001 * error
+    assert kl["kl"] <= 1.005 * divergence
