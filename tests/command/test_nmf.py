@@ -43,7 +43,8 @@ def counts(height=150, width=70):
 def test_reported_errors_scale_and_order(solver, rank, scale):
     table = counts() * scale
     w, h, told = fit(save("v.mtx", table), "--rank", rank, "--iterations", 40, "--tolerance", 0, *solver)
-    assert w.min() >= 0 and h.min() >= 0 and len(told["iterations"]) == 40
+    assert min(w.min(), h.min()) >= 0
+    assert len(told["iterations"]) == 40
     assert h.sum(axis=1) == pytest.approx(np.ones(rank), abs=1e-5)
     assert list(w.sum(axis=0)) == sorted(w.sum(axis=0), reverse=True)
     assert told["relative_error"] == pytest.approx(
@@ -125,7 +126,8 @@ def test_top_columns_and_other_commands():
 def test_the_cases(solver):
     assert "line 4" in refusal("nmf", CASES / "signed.csv", "--rank", 1, *solver)
     w, _, told = fit(CASES / "empty-lines.mtx", "--rank", 1, *solver)
-    assert told["relative_error"] < 1e-6 and (w == 0).any()
+    assert told["relative_error"] < 1e-6
+    assert (w == 0).any()
     for rank in (1, 3, 31, 33, 100, 1024):
         options = ["--rank", rank, "--tolerance", 0, "--iterations", 500 if rank < 1000 else 10]
         w, h, _ = fit(CASES / "full-3x4.csv", *options, *solver)
