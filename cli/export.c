@@ -20,7 +20,8 @@ const command EXPORT_COMMAND = {
     .option_sets = FOR_EXPORT | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
     .summary = "print a model's factors",
     .description =
-        "Prints  id factor_1 factor_2 ...  for each row or column of the model. A prediction is the mean\n"
-        "that `sparsum info MODEL` shows, plus the two biases, plus the product of the two vectors.",
+        "Prints  id factor_1 factor_2 ...  for each row or column of the model. With `factor`, a prediction "
+        "is\n"
+        "the mean that `sparsum info MODEL` shows, plus the two biases, plus the product of the two vectors.",
     .example = "  sparsum export films.sparsum --of items --names films.csv -o vectors.tsv",
     .run = run_export};

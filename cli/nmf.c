@@ -47,6 +47,8 @@ static sparsum_status run_nmf(session *run)
         status = sparsum_components(run->context, run->model, &given->components, &run->result, &run->error);
     if (status == SPARSUM_OK)
         status = session_write_result(run);
+    if (status == SPARSUM_OK && sparsum_result_written(run->result)->rows == 0)
+        console_say(&run->console, "note: the penalties have removed every component; lower --l1 or --l2");
     if (status == SPARSUM_OK)
         session_say_device(run);
     return status;

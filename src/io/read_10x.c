@@ -45,6 +45,10 @@ static sparsum_status add_ids(wide_line *line, sparsum_ids *ids, sparsum_table *
             return fail_at(error, line->input->name, line->number,
                            "each line needs an id of its own, of up to 4,096 bytes, not %s",
                            phrase_quoted(id).text);
+        if (line->filled == 1 && (memchr(id.data, ',', id.length) || memchr(id.data, ';', id.length)))
+            return fail_at(error, line->input->name, line->number,
+                           "fields are separated by tabs here, and this line is %s; save the file with tabs",
+                           phrase_quoted(id).text);
         any_symbol |= line->filled > 1;
         status = ids_add(ids, id, &number, error);
         if (status == SPARSUM_OK && symbols)

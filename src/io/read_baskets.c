@@ -64,7 +64,7 @@ static sparsum_status add_basket(wide_line *line, int32_t row, sparsum_table *ta
     records *all = &table->records;
     sparsum_status status = records_reserve(all, all->count + line->filled, false, false, error);
     for (int32_t at = 0; at < line->filled && status == SPARSUM_OK; at++) {
-        sparsum_text id = wide_line_text(line, at);
+        sparsum_text id = line->fields[at].escaped ? wide_line_text(line, at) : line->fields[at].text;
         if (id.length == 0)
             continue;
         if (id.length > SPARSUM_MAX_ID_BYTES)
@@ -72,9 +72,11 @@ static sparsum_status add_basket(wide_line *line, int32_t row, sparsum_table *ta
                 error, line->input->name, line->number,
                 "an id can have at most 4,096 bytes; if this line lists several, name the --separator");
         id_key key = id_key_of(id.data, id.length);
-        all->numbers[SPARSUM_ROWS][all->count] = row;
-        status = ids_add_key(table->ids[SPARSUM_COLUMNS], &key, &all->numbers[SPARSUM_COLUMNS][all->count++],
-                             error);
+        int32_t *column = &all->numbers[SPARSUM_COLUMNS][all->count];
+        all->numbers[SPARSUM_ROWS][all->count++] = row;
+        *column = ids_find_key(table->ids[SPARSUM_COLUMNS], &key);
+        if (*column < 0)
+            status = ids_add_key(table->ids[SPARSUM_COLUMNS], &key, column, error);
     }
     return status;
 }

@@ -174,7 +174,7 @@ sparsum_status fit_run(nmf_fit *fit, int32_t start, double began, sparsum_error 
     sparsum_context *context = fit->problem->context;
     const sparsum_nmf_options *options = &fit->options;
     bool gradient = options->solver == SPARSUM_NMF_PGD;
-    pushing push = {gradient ? 0 : 0.5F, 1};
+    pushing push = {gradient ? 0 : 0.25F, 1};
     double first_norm = 0;
     sparsum_status status = make_start(fit, start, error);
     for (fit->iterations = 0; fit->iterations < options->iterations && status == SPARSUM_OK;) {

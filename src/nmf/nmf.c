@@ -146,6 +146,21 @@ static sparsum_status run_starts(factorizer *job, double began, sparsum_error *e
     return status;
 }
 
+/* What a penalty has shrunk to next to nothing would otherwise be scaled up to a sum of 1. */
+static void drop_idle_components(const nmf_fit *fit)
+{
+    const double least_share = 1e-8;
+    float *const factors[2] = {fit->plain[SPARSUM_ROWS], fit->ahead[SPARSUM_COLUMNS]};
+    for (int axis = 0; axis < 2; axis++)
+        fit_totals(fit, factors[axis], fit->problem->sides[axis].rows, fit->grams[axis]);
+    for (int32_t own = 0; own < fit->options.rank; own++) {
+        bool idle = fit->grams[0][own] * fit->grams[1][own] < least_share * fit->problem->sum;
+        for (int axis = 0; axis < 2 && idle; axis++)
+            for (int64_t row = 0; row < fit->problem->sides[axis].rows; row++)
+                factors[axis][row * fit->stride + own] = 0;
+    }
+}
+
 /* A component's size is the sum of its part of W H. */
 static sparsum_status keep_factors(factorizer *job, const char *name, sparsum_error *error)
 {
@@ -265,8 +280,10 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
         status = prepare(&job, &cells, error);
     if (status == SPARSUM_OK)
         status = run_starts(&job, began, error);
-    if (status == SPARSUM_OK)
+    if (status == SPARSUM_OK) {
+        drop_idle_components(&job.fit);
         status = fit_project(&job.fit, error);
+    }
     if (status == SPARSUM_OK)
         status = keep_factors(&job, table->name, error);
     if (status == SPARSUM_OK)

@@ -45,9 +45,9 @@ static sparsum_status match_columns(const sparsum_model *model, const sparsum_ta
     csr_release(cells);
     *cells = kept;
     if (taken && !any)
-        return fail_at(
-            error, table->name, 0,
-            "no column has an id that the model knows; if rows and columns are swapped, say --transpose");
+        return fail_at(error, table->name, 0,
+                       "no column has an id that the model knows; if rows and columns are swapped, add or "
+                       "drop --transpose");
     return taken ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 

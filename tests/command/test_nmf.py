@@ -103,13 +103,13 @@ def test_transform_is_least_squares():
 
 
 def test_restarts_keep_the_best_and_tell_what_recurs():
-    options = [save("v.mtx", counts()), "--rank", 7, "--top", 1]
+    options = [save("noise.mtx", np.random.default_rng(1).poisson(1, (150, 70))), "--rank", 7, "--top", 1]
     assert (
         report("nmf", *options, "--restarts", 6)["relative_error"]
         <= report("nmf", *options)["relative_error"]
     )
     assert min(float(row["recurrence"]) for row in rows("nmf", *options, "--restarts", 6)) < 0.98
-    found = rows("nmf", "v.mtx", "--rank", 4, "--restarts", 6)
+    found = rows("nmf", save("v.mtx", counts()), "--rank", 4, "--restarts", 6)
     assert all(0.99 < float(row["recurrence"]) <= 1 for row in found)
 
 
@@ -134,6 +134,13 @@ def test_the_cases(solver):
         assert np.isfinite(w @ h).all()
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_penalty_that_removes_everything(solver):
+    done = sparsum("nmf", save("v.mtx", counts()), "--rank", 2, "--l1", 1e9, *solver)
+    assert done.stdout.count(b"\n") == 1
+    assert b"removed every component" in done.stderr
+
+
 def test_absent_means_zero():
     w, h, _ = fit(CASES / "missing-or-zero.csv", "--rank", 1)
     assert (w @ h)[1, 1] == pytest.approx(0.83205, abs=1e-4)
@@ -146,6 +153,8 @@ def test_10x_folders():
     write("run/features.tsv.gz", gzip.compress(b"E1\tCD4\tGene Expression\r\nE2\tMS4A1\tx\r\nE3\tCD4\tx\r\n"))
     found = rows("nmf", "run", "--rank", 2, "--top", 1)
     assert [(row["id"], row["name"]) for row in found] == [("E2", "MS4A1"), ("E1", "CD4")]
+    write("run/barcodes.tsv", "A,1\nB,1\n")
+    assert "with tabs" in refusal("info", "run")
     write("run/barcodes.tsv", "barcode\nA\nB\n")
     assert "no header" in refusal("info", "run")
     Path("run/matrix.mtx").unlink()
