@@ -190,12 +190,7 @@ static bool is_wide(const survey *top)
     for (int32_t position = 1; position < smaller(top->width, SAMPLE_FIELDS); position++)
         if (usual_role(sample_field(lines, top->header, position)) != ROLE_NONE)
             return false;
-    bool flags = top->width > ROLE_TIME && top->first < lines->count;
-    for (int32_t line = top->first; line < lines->count; line++)
-        for (int32_t at = 1; at < smaller(top->width, SAMPLE_FIELDS); at++)
-            flags &=
-                sample_field(lines, line, at).length == 0 || parse_flag(sample_field(lines, line, at)) >= 0;
-    if (flags)
+    if (top->width > ROLE_TIME && top->first < lines->count && sample_has_only_flags(lines, top->first, 1))
         return true;
     bool fraction = false;
     for (int32_t line = top->first; line < lines->count; line++) {

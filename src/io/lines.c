@@ -88,8 +88,8 @@ static bool is_plain(sparsum_text name, sparsum_style style)
 }
 
 /* Unless it is plain, a set is spelt beyond where its escaped text can reach. */
-ALWAYS_INLINE char *put_set(char *out, const spelling *names, const set_column *sets, int64_t row,
-                            sparsum_style style, int64_t *guarded)
+static char *put_set(char *out, const spelling *names, const set_column *sets, int64_t row,
+                     sparsum_style style, int64_t *guarded)
 {
     if (names->plain)
         return spell_set(names, sets->sets, set_of_row(sets, row), out);

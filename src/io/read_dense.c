@@ -118,12 +118,8 @@ static int32_t find_name_field(const sample *lines, int32_t top, bool header)
     if (header && sample_field(lines, top, 0).length == 0)
         return names_ids(sample_field(lines, top, 1)) || usual_role(sample_field(lines, top, 1)) == ROLE_ROW;
     sparsum_text corner = sample_field(lines, top, 0);
-    bool flags = !header || (!names_ids(corner) && usual_role(corner) == ROLE_NONE);
-    for (int32_t line = top + header; line < lines->count; line++)
-        for (int32_t at = 0; at < smaller(lines->lines[line].width, SAMPLE_FIELDS); at++)
-            flags &=
-                sample_field(lines, line, at).length == 0 || parse_flag(sample_field(lines, line, at)) >= 0;
-    if (flags)
+    bool names_rows = header && (names_ids(corner) || usual_role(corner) != ROLE_NONE);
+    if (!names_rows && sample_has_only_flags(lines, top + header, 0))
         return -1;
     bool fraction = false;
     for (int32_t line = top + header; line < lines->count; line++) {

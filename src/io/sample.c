@@ -57,6 +57,15 @@ sparsum_text sample_field(const sample *lines, int32_t line, int32_t position)
     return lines->fields[lines->lines[line].first_field + position];
 }
 
+bool sample_has_only_flags(const sample *lines, int32_t first_line, int32_t first_position)
+{
+    for (int32_t line = first_line; line < lines->count; line++)
+        for (int32_t at = first_position; at < smaller(lines->lines[line].width, SAMPLE_FIELDS); at++)
+            if (sample_field(lines, line, at).length > 0 && parse_flag(sample_field(lines, line, at)) < 0)
+                return false;
+    return true;
+}
+
 /* Stops before a line that can't be split, which the reader will refuse in its turn. */
 static sparsum_status split_lines(const source *input, separator between, sample *lines, sparsum_error *error)
 {

@@ -54,6 +54,9 @@ void sample_release(sample *lines);
 /* Empty beyond the line's width. */
 sparsum_text sample_field(const sample *lines, int32_t line, int32_t position);
 
+/* Whether each field from this line and position on is empty or a flag (parse_flag). */
+bool sample_has_only_flags(const sample *lines, int32_t first_line, int32_t first_position);
+
 /* With semicolons, a decimal comma is a decimal point. */
 static inline bool allows_decimal_comma(const separator *between)
 {

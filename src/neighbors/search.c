@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/sets.h"
 #include "device/choose.h"
 #include "neighbors/engine.h"
 #include "neighbors/twins.h"
@@ -159,16 +160,11 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
     return status == SPARSUM_OK ? job->engine->build(job, error) : status;
 }
 
-static int compare_positions(const void *a, const void *b)
-{
-    return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 /* Turns the queries' positions, in `slots`, into places in a rising list without repeats. */
 static int32_t list_positions(int32_t *slots, int32_t count, int32_t *positions)
 {
     memcpy(positions, slots, (size_t)count * sizeof *slots);
-    qsort(positions, (size_t)count, sizeof *positions, compare_positions);
+    sort_members(positions, count);
     int32_t distinct = 0;
     for (int32_t at = 0; at < count; at++)
         if (at == 0 || positions[at] != positions[distinct - 1])
