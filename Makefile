@@ -20,7 +20,7 @@ demo: all
 test: all
 	@$(call python_for,test)
 	ctest --test-dir build --output-on-failure
-	$(PYTHON) -m pytest -q
+	$(PYTHON) -m pytest -q -n auto --maxprocesses 12
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
@@ -29,14 +29,14 @@ test-gpu: test
 # The C tests under ASan and UBSan, in a build without CUDA.
 test-sanitizers:
 	@scripts/setup.sh build
-	cmake -S . -B build-sanitizers -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DSPARSUM_SANITIZE=ON $(OPTIONS)
+	cmake -S . -B build-sanitizers -G Ninja -DCMAKE_BUILD_TYPE=None -DSPARSUM_SANITIZE=ON $(OPTIONS)
 	cmake --build build-sanitizers
 	ctest --test-dir build-sanitizers --output-on-failure --label-regex cpu
 
 # The kernels under NVIDIA's compute-sanitizer. It needs a GPU.
 test-compute-sanitizer: all
 	set -e; for tool in memcheck racecheck; do for program in test_ccd test_recommend test_neighbors test_communities \
-	    test_concepts; do \
+	    test_concepts test_nmf; do \
 	    SPARSUM_REQUIRE_GPU=1 SPARSUM_TEST_DEVICE=cuda \
 	    compute-sanitizer --tool $$tool --error-exitcode 1 build/tests/$$program; done; done
 

@@ -18,6 +18,9 @@ static void say_fit(session *run)
                 sparsum_model_property(run->model, "solver"),
                 sparsum_model_property(run->model, "relative_error"), lost ? ", KL divergence " : "",
                 lost ? lost : "");
+    if (run->arguments.nmf.iterations == 0 && run->arguments.nmf.tolerance != 0 &&
+        strcmp(sparsum_model_property(run->model, "stopped"), "settled") != 0)
+        console_say(&run->console, "note: the fit had not settled; --iterations allows more");
 }
 
 static sparsum_status run_nmf(session *run)

@@ -81,14 +81,6 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job, spa
     return try_cpu(context, job, error);
 }
 
-sparsum_status device_require_cpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
-{
-    device_choose_cpu(context);
-    if (context->request == REQUEST_CUDA)
-        return fail(error, SPARSUM_DEVICE_FAILED, "%s runs only on the CPU; drop --device", job->what);
-    return try_cpu(context, job, error);
-}
-
 double device_budget(const sparsum_context *context)
 {
     if (context->memory_limit)

@@ -18,9 +18,6 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job, spa
 /* For work that has no GPU code. */
 void device_choose_cpu(sparsum_context *context);
 
-/* For a method that has no GPU code: refuses a job that cannot fit, or that must run on a GPU. */
-sparsum_status device_require_cpu(sparsum_context *context, const job_needs *job, sparsum_error *error);
-
 /* The bytes by which a method sizes its blocks: the limit, or else all of the device's memory. Never
  * what happens to be free, as results must repeat. */
 double device_budget(const sparsum_context *context);

@@ -3,148 +3,201 @@
 #include "nmf/fit.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/random.h"
 
 enum { JUDGED_ITERATIONS = 10, PROJECTING_SWEEPS = 1000, PROJECTING_UPDATES = 100 };
 
-static int32_t rows_of(const nmf_fit *fit, int axis)
+static int64_t count_figures(int64_t stride, bool grams)
 {
-    return axis == SPARSUM_ROWS ? fit->problem->sides->rows : fit->problem->sides->columns;
+    return 4 + stride * 2 * COMPONENT_SUMS + (grams ? 3 * stride * stride : 0);
 }
 
-static size_t bytes_of(const nmf_fit *fit, int axis)
+static fit_figures place_figures(double *all, int64_t stride)
 {
-    return (size_t)rows_of(fit, axis) * (size_t)fit->stride * sizeof(float);
+    double *grams = all + count_figures(stride, false);
+    return (fit_figures){
+        (step_sums *)all, {all + 4, all + 4 + stride * COMPONENT_SUMS}, {grams, grams + 2 * stride * stride}};
 }
 
-double fit_bytes(double rows, double columns, double stride)
+double fit_bytes(double rows, double columns, int32_t rank)
 {
-    return 4 * stride * (2 * (rows + columns) + fmax(rows, columns)) + 24 * stride * stride;
+    int64_t stride = rank + 15;
+    return 4 * (double)stride * (2 * (rows + columns) + fmax(rows, columns)) +
+           8 * (double)count_figures(stride, true);
 }
 
-sparsum_status fit_prepare(nmf_fit *fit, arena *memory, sparsum_error *error)
+sparsum_status fit_prepare(nmf_fit *fit)
 {
-    int64_t stride = fit->stride = nmf_stride(fit->problem, fit->options.rank);
-    for (int axis = 0; axis < 2; axis++) {
-        fit->plain[axis] = arena_take(memory, 1, bytes_of(fit, axis), error);
-        fit->ahead[axis] = arena_take(memory, 1, bytes_of(fit, axis), error);
-        fit->grams[axis] = arena_take(memory, stride * stride, sizeof(double), error);
+    nmf_problem *problem = fit->problem;
+    int64_t stride = fit->stride = nmf_stride(problem, fit->options.rank);
+    const int64_t counts[2] = {problem->sides->rows, problem->sides->columns};
+    int64_t figures = count_figures(stride, true);
+    float *next = arena_take(&problem->memory, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
+                             (size_t)stride * sizeof(float), problem->error);
+    double *all = arena_take(&problem->memory, figures, sizeof(double), problem->error);
+    double *seen = all;
+    if (problem_is_well(problem) && problem->memory.space == ON_GPU) {
+        seen = NULL;
+        problem->memory.status = memory_reserve(&seen, figures, sizeof *seen, problem->error);
     }
-    fit->products =
-        arena_take(memory, larger(rows_of(fit, 0), rows_of(fit, 1)) * stride, sizeof(float), error);
-    fit->scratch = arena_take(memory, stride * (stride + 1), sizeof(float), error);
-    return memory->status;
+    if (!problem_is_well(problem))
+        return problem->memory.status;
+    fit->figures = place_figures(all, stride);
+    fit->seen = place_figures(seen, stride);
+    for (int axis = 0; axis < 2; next += 2 * counts[axis++] * stride) {
+        fit->plain[axis] = (factor_rows){next, (int32_t)counts[axis], fit->stride};
+        fit->ahead[axis] = (factor_rows){next + counts[axis] * stride, (int32_t)counts[axis], fit->stride};
+    }
+    fit->products = next;
+    fit->result[SPARSUM_ROWS] = fit->plain[SPARSUM_ROWS];
+    fit->result[SPARSUM_COLUMNS] = fit->ahead[SPARSUM_COLUMNS];
+    for (int axis = 0; axis < 2 && problem->memory.space == ON_GPU; axis++)
+        problem->steps->randomize(problem, &(randomizing){.to = fit->result[axis]});
+    if (problem->memory.space == ON_GPU)
+        problem_put(problem, all, seen, (size_t)figures * sizeof *all);
+    return problem->memory.status;
 }
 
-void fit_totals(const nmf_fit *fit, const float *factor, int32_t rows, double *totals)
+void fit_release(nmf_fit *fit)
 {
-    memset(totals, 0, (size_t)fit->stride * sizeof *totals);
-    for (int64_t row = 0; row < rows; row++)
-        for (int32_t at = 0; at < fit->stride; at++)
-            totals[at] += factor[row * fit->stride + at];
+    if (fit->seen.steps != fit->figures.steps)
+        memory_free(fit->seen.steps);
+    memory_free(fit->log);
 }
 
-static double penalty_of(const nmf_fit *fit, const float *factor, int axis)
+void fit_fetch_figures(nmf_fit *fit, bool grams)
+{
+    problem_fetch(fit->problem, fit->seen.steps, fit->figures.steps,
+                  (size_t)count_figures(fit->stride, grams) * sizeof(double));
+}
+
+const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows)
+{
+    fit->problem->steps->sum_components(fit->problem, rows, fit->figures.sums[axis]);
+    fit_fetch_figures(fit, false);
+    return fit->seen.sums[axis];
+}
+
+void fit_fetch_factor(nmf_fit *fit, factor_rows rows, float *on_host)
+{
+    int32_t rank = fit->options.rank;
+    fit->problem->steps->rescale(
+        fit->problem, &(rescaling){.from = rows, .to = {fit->products, rows.count, rank}, .count = rank});
+    problem_fetch(fit->problem, on_host, fit->products, (size_t)rows.count * (size_t)rank * sizeof(float));
+}
+
+static void sum_result(const nmf_fit *fit, sparsum_axis axis)
+{
+    fit->problem->steps->sum_components(fit->problem, fit->result[axis], fit->figures.sums[axis]);
+}
+
+static double seen_penalty(const nmf_fit *fit)
 {
     double penalty = 0;
-    for (int64_t at = 0;
-         (fit->options.l1 > 0 || fit->options.l2 > 0) && at < (int64_t)rows_of(fit, axis) * fit->stride; at++)
-        penalty += factor[at] * (fit->options.l1 + fit->options.l2 / 2 * factor[at]);
+    for (int axis = 0; axis < 2; axis++)
+        for (int32_t at = 0; at < fit->stride; at++)
+            penalty += fit->options.l1 * fit->seen.sums[axis][at] +
+                       fit->options.l2 / 2 * fit->seen.sums[axis][POSITIVE_SQUARES * fit->stride + at];
     return penalty;
 }
 
-static step_sums refit(const nmf_fit *fit, int axis, least_squares job)
+/* Needs the other side's Gram matrix. */
+static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
 {
-    const nmf_problem *problem = fit->problem;
-    problem->steps->gram(problem->context, fit->ahead[!axis], rows_of(fit, !axis), fit->stride,
-                         fit->grams[!axis]);
-    problem->steps->multiply(problem->context, &problem->sides[axis], fit->ahead[!axis], fit->stride,
-                             fit->products);
-    job.rows = rows_of(fit, axis);
+    nmf_problem *problem = fit->problem;
+    problem->steps->multiply(problem, axis, fit->ahead[!axis].values, fit->stride, fit->products);
+    job.rows = fit->plain[axis].count;
     job.rank = fit->options.rank;
     job.stride = fit->stride;
-    job.gram = fit->grams[!axis];
+    job.gram = fit->figures.grams[!axis];
     job.products = fit->products;
     job.l1 = nearest_float(fit->options.l1);
     job.l2 = nearest_float(fit->options.l2);
-    job.plain = fit->plain[axis];
-    job.ahead = fit->ahead[axis];
-    return problem->steps->solve(problem->context, &job, fit->scratch);
+    job.plain = fit->plain[axis].values;
+    job.ahead = fit->ahead[axis].values;
+    job.grams = fit->figures.grams[axis];
+    job.sums = fit->figures.steps + axis;
+    problem->steps->solve(problem, &job);
 }
 
 /* |V - W H|^2 = |V|^2 - 2 <V H', W> + <W'W, H H'>, which needs no pass over V. Returns the gradient's norm.
  */
-static double iterate_squares(const nmf_fit *fit, float push, sparsum_nmf_iteration *told)
+static double iterate_squares(nmf_fit *fit, float push, sparsum_nmf_iteration *told)
 {
-    const nmf_problem *problem = fit->problem;
-    least_squares job = {
-        .gradient = fit->options.solver == SPARSUM_NMF_PGD, .steps = fit->options.inner, .push = push};
-    step_sums columns = refit(fit, SPARSUM_COLUMNS, job);
-    step_sums rows = refit(fit, SPARSUM_ROWS, job);
-    problem->steps->gram(problem->context, fit->plain[SPARSUM_ROWS], rows_of(fit, SPARSUM_ROWS), fit->stride,
-                         fit->grams[SPARSUM_ROWS]);
-    double squares = problem->squares - 2 * rows.fit;
-    for (int64_t at = 0; at < (int64_t)fit->stride * fit->stride; at++)
-        squares += fit->grams[0][at] * fit->grams[1][at];
-    told->relative_error = sqrt(fmax(squares, 0) / problem->squares);
-    told->loss = fmax(squares, 0) / 2 + penalty_of(fit, fit->plain[SPARSUM_ROWS], SPARSUM_ROWS) +
-                 penalty_of(fit, fit->ahead[SPARSUM_COLUMNS], SPARSUM_COLUMNS);
-    return sqrt(columns.gradient + rows.gradient);
+    least_squares job = {.gradient = fit->options.solver == SPARSUM_NMF_PGD,
+                         .steps = fit->options.inner,
+                         .push = push,
+                         .gram_count = 1};
+    refit(fit, SPARSUM_COLUMNS, job);
+    job.gram_count += push > 0;
+    refit(fit, SPARSUM_ROWS, job);
+    for (int axis = 0; axis < 2 && (fit->options.l1 > 0 || fit->options.l2 > 0); axis++)
+        sum_result(fit, (sparsum_axis)axis);
+    fit_fetch_figures(fit, true);
+    const fit_figures *seen = &fit->seen;
+    int64_t size = (int64_t)fit->stride * fit->stride;
+    double squares = fit->problem->squares - 2 * seen->steps[SPARSUM_ROWS].fit;
+    for (int64_t at = 0; at < size; at++)
+        squares +=
+            seen->grams[SPARSUM_ROWS][(job.gram_count - 1) * size + at] * seen->grams[SPARSUM_COLUMNS][at];
+    told->relative_error = sqrt(fmax(squares, 0) / fit->problem->squares);
+    told->loss = fmax(squares, 0) / 2 + seen_penalty(fit);
+    return sqrt(seen->steps[0].gradient + seen->steps[1].gradient);
 }
 
-/* Returns the loss before the step, if it is measured. */
-static double update_side(const nmf_fit *fit, int axis, int32_t steps, bool measured)
+static void update_side(const nmf_fit *fit, sparsum_axis axis, int32_t steps, step_sums *sums)
 {
-    const nmf_problem *problem = fit->problem;
-    float *const factors[2] = {fit->plain[SPARSUM_ROWS], fit->ahead[SPARSUM_COLUMNS]};
-    double loss = problem->entropy;
-    for (int side = 0; side < 2; side++)
-        if (measured || side != axis)
-            fit_totals(fit, factors[side], rows_of(fit, side), fit->grams[side]);
-    for (int32_t at = 0; at < fit->stride; at++) {
-        fit->scratch[at] = (float)fit->grams[!axis][at];
-        loss += fit->grams[0][at] * fit->grams[1][at];
-    }
-    loss += measured ? penalty_of(fit, factors[0], 0) + penalty_of(fit, factors[1], 1) : 0;
-    divergence job = {&problem->sides[axis],
-                      fit->stride,
-                      factors[!axis],
-                      fit->scratch,
-                      nearest_float(fit->options.l1),
-                      nearest_float(fit->options.l2),
-                      steps,
-                      measured,
-                      factors[axis]};
-    return fmax(loss - problem->steps->update(problem->context, &job).fit, 0);
+    sum_result(fit, (sparsum_axis)!axis);
+    fit->problem->steps->update(
+        fit->problem, &(divergence){axis, fit->stride, fit->result[!axis].values, fit->figures.sums[!axis],
+                                    nearest_float(fit->options.l1), nearest_float(fit->options.l2), steps,
+                                    fit->result[axis].values, fit->products, sums});
 }
 
-static sparsum_status make_start(nmf_fit *fit, int32_t start, sparsum_error *error)
+/* Returns the loss before the update of W. */
+static double iterate_divergence(nmf_fit *fit)
 {
-    const nmf_problem *problem = fit->problem;
+    update_side(fit, SPARSUM_COLUMNS, fit->options.inner, NULL);
+    update_side(fit, SPARSUM_ROWS, fit->options.inner, fit->figures.steps);
+    fit_fetch_figures(fit, false);
+    double loss = fit->problem->entropy + seen_penalty(fit) - fit->seen.steps->fit;
+    for (int32_t at = 0; at < fit->stride; at++)
+        loss += fit->seen.sums[0][at] * fit->seen.sums[1][at];
+    return fmax(loss, 0);
+}
+
+static void copy_ahead(const nmf_fit *fit, sparsum_axis axis)
+{
+    fit->problem->steps->rescale(
+        fit->problem, &(rescaling){.from = fit->plain[axis], .to = fit->ahead[axis], .count = fit->stride});
+}
+
+static void go_on_from_plain(const nmf_fit *fit)
+{
+    copy_ahead(fit, SPARSUM_ROWS);
+    copy_ahead(fit, SPARSUM_COLUMNS);
+    if (fit->options.loss != SPARSUM_NMF_KL)
+        fit->problem->steps->gram(fit->problem, fit->ahead[SPARSUM_ROWS], false,
+                                  fit->figures.grams[SPARSUM_ROWS]);
+}
+
+static void make_start(nmf_fit *fit, int32_t start)
+{
+    nmf_problem *problem = fit->problem;
     int32_t rank = fit->options.rank;
-    float typical = (float)sqrt(problem->sum / rows_of(fit, 0) / rows_of(fit, 1) / rank);
+    float typical = (float)sqrt(problem->sum / problem->sides->rows / problem->sides->columns / rank);
     bool from_svd = start == 0 && fit->options.init == SPARSUM_NMF_SVD;
     for (int axis = 0; axis < 2; axis++) {
         uint64_t seed = random_mix(problem->context->seed) + 2 * (uint64_t)start + (uint64_t)axis;
-        for (int64_t row = 0; row < rows_of(fit, axis); row++)
-            for (int32_t at = 0; at < rank; at++)
-                fit->plain[axis][row * fit->stride + at] =
-                    typical * (from_svd ? 0.01F : 2) *
-                    (1 - random_uniform(seed, (uint64_t)(row * rank + at)));
+        problem->steps->randomize(
+            problem, &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2)});
     }
-    sparsum_status status = from_svd ? svd_start(problem, rank, fit->plain, error) : SPARSUM_OK;
-    for (int axis = 0; axis < 2; axis++) {
-        /* Multiplicative updates never leave 0. */
-        for (int64_t row = 0; fit->options.loss == SPARSUM_NMF_KL && row < rows_of(fit, axis); row++)
-            for (float *value = fit->plain[axis] + row * fit->stride, *end = value + rank; value < end;
-                 value++)
-                *value = *value > 0 ? *value : typical;
-        memcpy(fit->ahead[axis], fit->plain[axis], bytes_of(fit, axis));
-    }
-    return status;
+    /* Multiplicative updates never leave 0. */
+    if (from_svd)
+        svd_start(problem, rank, fit->plain, fit->options.loss == SPARSUM_NMF_KL ? typical : 0);
+    go_on_from_plain(fit);
 }
 
 typedef struct pushing {
@@ -158,8 +211,7 @@ static void steer(const nmf_fit *fit, pushing *push)
         return;
     }
     *push = (pushing){push->share / 1.5F, push->share};
-    for (int axis = 0; axis < 2; axis++)
-        memcpy(fit->ahead[axis], fit->plain[axis], bytes_of(fit, axis));
+    go_on_from_plain(fit);
 }
 
 static bool has_settled(const nmf_fit *fit)
@@ -169,54 +221,57 @@ static bool has_settled(const nmf_fit *fit)
            last[-JUDGED_ITERATIONS].loss - last->loss <= fit->options.tolerance * last->loss;
 }
 
-sparsum_status fit_run(nmf_fit *fit, int32_t start, double began, sparsum_error *error)
+void fit_run(nmf_fit *fit, int32_t start, double began)
 {
-    sparsum_context *context = fit->problem->context;
+    nmf_problem *problem = fit->problem;
     const sparsum_nmf_options *options = &fit->options;
     bool gradient = options->solver == SPARSUM_NMF_PGD;
     pushing push = {gradient ? 0 : 0.25F, 1};
     double first_norm = 0;
-    sparsum_status status = make_start(fit, start, error);
-    for (fit->iterations = 0; fit->iterations < options->iterations && status == SPARSUM_OK;) {
+    make_start(fit, start);
+    fit->iterations = 0;
+    fit->settled = false;
+    while (fit->iterations < options->iterations && !fit->settled && problem_is_well(problem)) {
         sparsum_nmf_iteration told = {.number = fit->iterations + 1, .relative_error = -1};
         double norm = 0;
         if (options->loss == SPARSUM_NMF_KL) {
-            update_side(fit, SPARSUM_COLUMNS, options->inner, false);
-            told.loss = update_side(fit, SPARSUM_ROWS, options->inner, true);
+            told.loss = iterate_divergence(fit);
         } else {
             steer(fit, &push);
             norm = iterate_squares(fit, push.share, &told);
         }
         first_norm = fit->iterations == 0 ? norm : first_norm;
-        context_enter(context, PHASE_COMPUTE);
-        told.seconds = context->seconds[PHASE_COMPUTE] - began;
-        status = memory_reserve(&fit->log, told.number, sizeof told, error);
-        if (status != SPARSUM_OK)
-            break;
+        context_enter(problem->context, PHASE_COMPUTE);
+        told.seconds = problem->context->seconds[PHASE_COMPUTE] - began;
+        if (problem_goes_on(problem, "fitting",
+                            (start + (double)told.number / options->iterations) / options->restarts))
+            problem->memory.status = memory_reserve(&fit->log, told.number, sizeof told, problem->error);
+        if (!problem_is_well(problem))
+            return;
         fit->log[fit->iterations++] = told;
         fit->loss = told.loss;
-        status =
-            context_progress(context, "fitting",
-                             (start + (double)told.number / options->iterations) / options->restarts, error);
-        if (options->tolerance > 0 && (gradient ? norm <= options->tolerance * first_norm : has_settled(fit)))
-            break;
+        fit->settled =
+            options->tolerance > 0 && (gradient ? norm <= options->tolerance * first_norm : has_settled(fit));
     }
-    return status;
 }
 
-sparsum_status fit_project(nmf_fit *fit, sparsum_error *error)
+void fit_project(nmf_fit *fit)
 {
-    float *rows = fit->plain[SPARSUM_ROWS];
+    nmf_problem *problem = fit->problem;
     if (fit->options.loss == SPARSUM_NMF_KL) {
         /* From equal shares, so that a row gets the same answer in the fit and later. */
-        double *totals = fit->grams[SPARSUM_COLUMNS];
-        fit_totals(fit, fit->ahead[SPARSUM_COLUMNS], rows_of(fit, SPARSUM_COLUMNS), totals);
-        for (int64_t at = 0; at < (int64_t)rows_of(fit, SPARSUM_ROWS) * fit->stride; at++)
-            rows[at] = totals[at % fit->stride] > 0 ? (float)(1 / totals[at % fit->stride]) : 0;
-        update_side(fit, SPARSUM_ROWS, PROJECTING_UPDATES, false);
+        const double *totals = fit_totals(fit, SPARSUM_COLUMNS, fit->result[SPARSUM_COLUMNS]);
+        double shares[MOST_STRIDE];
+        for (int32_t at = 0; at < fit->stride; at++)
+            shares[at] = totals[at] > 0 ? 1 / totals[at] : 0;
+        problem->steps->rescale(
+            problem, &(rescaling){.to = fit->result[SPARSUM_ROWS], .count = fit->stride, .scales = shares});
+        update_side(fit, SPARSUM_ROWS, PROJECTING_UPDATES, NULL);
     } else {
-        memcpy(fit->ahead[SPARSUM_ROWS], rows, bytes_of(fit, SPARSUM_ROWS));
+        copy_ahead(fit, SPARSUM_ROWS);
+        problem->steps->gram(problem, fit->result[SPARSUM_COLUMNS], false,
+                             fit->figures.grams[SPARSUM_COLUMNS]);
         refit(fit, SPARSUM_ROWS, (least_squares){.steps = PROJECTING_SWEEPS, .settled = 1e-6F});
     }
-    return context_progress(fit->problem->context, "projecting", -1, error);
+    problem_goes_on(problem, "projecting", -1);
 }

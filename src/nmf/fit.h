@@ -1,32 +1,48 @@
-/* One fit from one start, and the projection of rows onto a fixed H. */
+/* One fit from one start, and the projection of rows onto a fixed H. Failures are left in the problem. */
 #ifndef SPARSUM_NMF_FIT_H
 #define SPARSUM_NMF_FIT_H
 
 #include "nmf/problem.h"
 
+/* What the steps find out, in one array so that one copy an iteration brings it to the host. */
+typedef struct fit_figures {
+    step_sums *steps; /* by axis */
+    double *sums[2];  /* of the components */
+    double *grams[2]; /* of `ahead`; that of plain W follows W's */
+} fit_figures;
+
 typedef struct nmf_fit {
-    const nmf_problem *problem;
+    nmf_problem *problem;
     sparsum_nmf_options options; /* with its defaults filled, and its penalties on the problem's scale */
     int32_t stride;
-    float *plain[2], *ahead[2]; /* by axis. A fit's result is W plain and H ahead. */
-    float *products, *scratch;
-    double *grams[2];
+    factor_rows plain[2], ahead[2]; /* by axis */
+    factor_rows result[2];          /* W plain and H ahead */
+    float *products;
+    fit_figures figures, seen; /* on the device, and on the host */
     double loss;
     int32_t iterations;
+    bool settled;
     sparsum_nmf_iteration *log; /* of each iteration */
 } nmf_fit;
 
-/* Takes its arrays from the arena, but for the log, which is the caller's to free. */
-sparsum_status fit_prepare(nmf_fit *fit, arena *memory, sparsum_error *error);
-double fit_bytes(double rows, double columns, double stride);
+/* Release the fit in any case. */
+sparsum_status fit_prepare(nmf_fit *fit);
+void fit_release(nmf_fit *fit);
+double fit_bytes(double rows, double columns, int32_t rank);
 
 /* Only start 0 can come from the SVD. Times count from `began`. */
-sparsum_status fit_run(nmf_fit *fit, int32_t start, double began, sparsum_error *error);
+void fit_run(nmf_fit *fit, int32_t start, double began);
 
 /* Gives W its best value for H. With squared error that starts from the W which is there. */
-sparsum_status fit_project(nmf_fit *fit, sparsum_error *error);
+void fit_project(nmf_fit *fit);
 
-/* Each component's sum over one side. */
-void fit_totals(const nmf_fit *fit, const float *factor, int32_t rows, double *totals);
+/* The sums of a side's components, on the host. They last until the next step. */
+const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows);
+
+/* Brings the figures to the host, with or without the Gram matrices. */
+void fit_fetch_figures(nmf_fit *fit, bool grams);
+
+/* Copies a factor to the host, a rank's floats to a row. */
+void fit_fetch_factor(nmf_fit *fit, factor_rows rows, float *on_host);
 
 #endif

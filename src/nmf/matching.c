@@ -47,7 +47,7 @@ static void assign(const double *gains, int32_t count, int32_t *owners)
 void add_matched_cosines(const nmf_fit *fit, const float *first, const float *second, double *cosines)
 {
     int64_t rank = fit->options.rank;
-    double *gains = memset(fit->grams[0], 0, (size_t)(rank * rank) * sizeof *gains);
+    double *gains = memset(fit->seen.grams[0], 0, (size_t)(rank * rank) * sizeof *gains);
     double squares[2][MOST_STRIDE] = {0};
     for (int32_t column = 0; column < fit->problem->sides->columns;
          column++, first += fit->stride, second += fit->stride)

@@ -1,4 +1,4 @@
-/* sparsum_nmf: run the starts, keep the best, and put its components in scale and order. */
+/* sparsum_nmf: run the starts, and make a model of the best. */
 #include <math.h>
 #include <stdio.h>
 
@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "device/choose.h"
-#include "nmf/judge.h"
+#include "nmf/finish.h"
 #include "nmf/matching.h"
 #include "nmf/values.h"
 #include "table/weighting.h"
@@ -22,10 +22,10 @@ typedef struct factorizer {
     nmf_problem problem;
     nmf_fit fit;
     nmf_model arrays;
-    arena memory;
-    double cosines[MOST_STRIDE];
+    double recurrence[MOST_STRIDE];
     sparsum_nmf_iteration *log; /* of the best start */
     int32_t iterations;
+    bool settled;
 } factorizer;
 
 static sparsum_status choose_options(const sparsum_nmf_options *given, sparsum_nmf_options *chosen,
@@ -59,140 +59,103 @@ static sparsum_status choose_options(const sparsum_nmf_options *given, sparsum_n
     return SPARSUM_OK;
 }
 
-static sparsum_status check_memory(const factorizer *job, const csr *cells, sparsum_error *error)
+static sparsum_status choose_device(const factorizer *job, const csr *cells, sparsum_error *error)
 {
     const sparsum_nmf_options *options = &job->fit.options;
-    double stride = nmf_stride(&job->problem, options->rank);
-    double wider = stride + 16;
+    double rank = options->rank;
     double sides = (double)cells->rows + cells->columns;
-    double starts =
-        options->restarts > 1 ? 4 * stride * (cells->rows + (double)options->restarts * cells->columns) : 0;
     char what[512];
     snprintf(what, sizeof what, "factorizing %s rows and %s columns at rank %d",
              phrase_count(cells->rows).text, phrase_count(cells->columns).text, options->rank);
-    job_needs needs = {.what = what, .advice = "lower --rank or --restarts"};
-    needs.bytes[ON_HOST] = 8.0 * (double)cells->entries + 4 * sides +
-                           fit_bytes(cells->rows, cells->columns, stride) + starts + 4 * wider * sides +
-                           20 * wider * wider + 1024;
-    return device_require_cpu(job->problem.context, &needs, error);
+    job_needs needs = {.what = what,
+                       .advice = "lower --rank or --restarts",
+                       .core_seconds = 4e-10 * rank * ((double)cells->entries + rank * sides) *
+                                       fmin(options->iterations, 100) * options->restarts};
+    double starts = options->restarts > 1
+                        ? 4 * (rank + 15) * (cells->rows + (double)options->restarts * cells->columns)
+                        : 0;
+    for (int space = 0; space < SPACES; space++)
+        needs.bytes[space] = problem_bytes(cells, options->rank, true, (memory_space)space) +
+                             fit_bytes(cells->rows, cells->columns, options->rank) +
+                             svd_start_bytes(cells, options->rank) + (space == ON_HOST ? starts : 0);
+    needs.host_bytes_beside_gpu = starts + 4 * rank * sides;
+    return device_choose(job->problem.context, &needs, error);
 }
 
-static sparsum_status prepare(factorizer *job, const csr *cells, sparsum_error *error)
+static sparsum_status prepare(factorizer *job, const csr *cells)
 {
     nmf_problem *problem = &job->problem;
     sparsum_nmf_options *options = &job->fit.options;
     bool divergent = options->loss == SPARSUM_NMF_KL;
-    double sums[3] = {0};
-    for (int64_t at = 0; at < cells->entries; at++) {
-        double value = cells->values[at];
-        sums[0] += value;
-        sums[1] += value * value;
-        sums[2] += divergent && value > 0 ? value * log(value) - value : 0;
-    }
-    problem->sum = sums[0];
-    problem->squares = sums[1];
-    problem->entropy = sums[2];
-    /* Dividing V by s divides each factor by its root, and the loss by s or its square. */
+    /* Dividing V by s divides each factor by its root, and the loss by s or its square. A penalty beyond the
+     * bound removes everything too, and would overflow. */
+    const double most = 1e18;
     double scale = ldexp(1, job->arrays.settings[SETTING_EXPONENT]);
     options->l1 = job->arrays.numbers[NUMBER_L1] =
-        nearest_float(options->l1 / pow(scale, divergent ? 0.5 : 1.5));
-    options->l2 = job->arrays.numbers[NUMBER_L2] = nearest_float(options->l2 / (divergent ? 1 : scale));
-    sparsum_status status = block_of_all(&job->memory, cells, &problem->sides[SPARSUM_ROWS], error);
-    if (status == SPARSUM_OK)
-        status = block_transpose(&job->memory, &problem->sides[SPARSUM_ROWS],
-                                 &problem->sides[SPARSUM_COLUMNS], error);
-    return status == SPARSUM_OK ? fit_prepare(&job->fit, &job->memory, error) : status;
+        (float)fmin(options->l1 / pow(scale, divergent ? 0.5 : 1.5), most);
+    options->l2 = job->arrays.numbers[NUMBER_L2] = (float)fmin(options->l2 / (divergent ? 1 : scale), most);
+    if (problem_open(problem, cells, options->rank, true) != SPARSUM_OK)
+        return problem->memory.status;
+    entry_sums sums = problem->steps->sum_entries(problem, &(entry_summing){.logarithms = divergent});
+    problem->sum = sums.values;
+    problem->squares = sums.products;
+    problem->entropy = sums.logarithms - sums.values;
+    return fit_prepare(&job->fit);
+}
+
+static void keep_log(factorizer *job)
+{
+    memory_free(job->log);
+    job->log = job->fit.log;
+    job->iterations = job->fit.iterations;
+    job->settled = job->fit.settled;
+    job->fit.log = NULL;
 }
 
 /* Leaves the best in the fit. */
-static sparsum_status run_starts(factorizer *job, double began, sparsum_error *error)
+static sparsum_status run_starts(factorizer *job, double began)
 {
     nmf_fit *fit = &job->fit;
-    int32_t starts = fit->options.restarts;
-    size_t row_floats = (size_t)job->problem.sides->rows * (size_t)fit->stride;
-    size_t column_floats = (size_t)job->problem.sides->columns * (size_t)fit->stride;
-    float *best_rows =
-        starts > 1 ? arena_take(&job->memory, (int64_t)row_floats, sizeof(float), error) : NULL;
-    float *columns =
-        starts > 1 ? arena_take(&job->memory, starts, column_floats * sizeof(float), error) : NULL;
-    sparsum_status status = job->memory.status;
-    const float *best = NULL;
+    nmf_problem *problem = &job->problem;
+    size_t starts = (size_t)fit->options.restarts;
+    for (int32_t at = 0; at < fit->stride; at++)
+        job->recurrence[at] = starts > 1 ? 0 : -1;
+    if (starts == 1) {
+        fit_run(fit, 0, began);
+        keep_log(job);
+        return problem->memory.status;
+    }
+    size_t row_floats = (size_t)problem->sides->rows * (size_t)fit->stride;
+    size_t column_floats = (size_t)problem->sides->columns * (size_t)fit->stride;
+    arena memory = arena_in(problem->context, ON_HOST);
+    float *best_rows = arena_take(&memory, (int64_t)row_floats, sizeof(float), problem->error);
+    float *columns = arena_take(&memory, (int64_t)starts, column_floats * sizeof(float), problem->error);
+    problem->memory.status = memory.status;
+    size_t best = 0;
     double least = INFINITY;
-    for (size_t start = 0; start < (size_t)starts && status == SPARSUM_OK; start++) {
-        status = fit_run(fit, (int32_t)start, began, error);
-        const float *kept = columns ? memcpy(columns + start * column_floats, fit->ahead[SPARSUM_COLUMNS],
-                                             column_floats * sizeof(float))
-                                    : NULL;
+    for (size_t start = 0; start < starts && problem_is_well(problem); start++) {
+        fit_run(fit, (int32_t)start, began);
+        problem_fetch(problem, columns + start * column_floats, fit->result[SPARSUM_COLUMNS].values,
+                      column_floats * sizeof(float));
         if (start > 0 && !(fit->loss < least))
             continue;
         least = fit->loss;
-        best = kept;
-        if (best_rows)
-            memcpy(best_rows, fit->plain[SPARSUM_ROWS], row_floats * sizeof(float));
-        memory_free(job->log);
-        job->log = fit->log;
-        job->iterations = fit->iterations;
-        fit->log = NULL;
+        best = start;
+        problem_fetch(problem, best_rows, fit->result[SPARSUM_ROWS].values, row_floats * sizeof(float));
+        keep_log(job);
     }
-    if (status != SPARSUM_OK || !best || !best_rows)
-        return status;
-    memcpy(fit->plain[SPARSUM_ROWS], best_rows, row_floats * sizeof(float));
-    memcpy(fit->ahead[SPARSUM_COLUMNS], best, column_floats * sizeof(float));
-    for (size_t start = 0; start < (size_t)starts && status == SPARSUM_OK; start++) {
-        if (columns + start * column_floats != best)
-            add_matched_cosines(fit, best, columns + start * column_floats, job->cosines);
-        status = context_progress(job->problem.context, "matching", (double)start / starts, error);
-    }
-    return status;
-}
-
-/* What a penalty has shrunk to next to nothing would otherwise be scaled up to a sum of 1. */
-static void drop_idle_components(const nmf_fit *fit)
-{
-    const double least_share = 1e-8;
-    float *const factors[2] = {fit->plain[SPARSUM_ROWS], fit->ahead[SPARSUM_COLUMNS]};
-    for (int axis = 0; axis < 2; axis++)
-        fit_totals(fit, factors[axis], fit->problem->sides[axis].rows, fit->grams[axis]);
-    for (int32_t own = 0; own < fit->options.rank; own++) {
-        bool idle = fit->grams[0][own] * fit->grams[1][own] < least_share * fit->problem->sum;
-        for (int axis = 0; axis < 2 && idle; axis++)
-            for (int64_t row = 0; row < fit->problem->sides[axis].rows; row++)
-                factors[axis][row * fit->stride + own] = 0;
-    }
-}
-
-/* A component's size is the sum of its part of W H. */
-static sparsum_status keep_factors(factorizer *job, const char *name, sparsum_error *error)
-{
-    const nmf_fit *fit = &job->fit;
-    const nmf_model *arrays = &job->arrays;
-    const float *const factors[2] = {fit->plain[SPARSUM_ROWS], fit->ahead[SPARSUM_COLUMNS]};
-    double totals[2][MOST_STRIDE];
-    for (int axis = 0; axis < 2; axis++)
-        fit_totals(fit, factors[axis], job->problem.sides[axis].rows, totals[axis]);
-    int32_t places[MOST_STRIDE] = {0};
-    double scales[2][MOST_STRIDE];
-    for (int32_t own = 0; own < arrays->rank; own++) {
-        double size = totals[0][own] * totals[1][own];
-        for (int32_t other = 0; other < arrays->rank; other++)
-            places[own] += totals[0][other] * totals[1][other] > size ||
-                           (totals[0][other] * totals[1][other] == size && other < own);
-        arrays->totals[places[own]] = (float)totals[1][own];
-        arrays->recurrence[places[own]] =
-            fit->options.restarts > 1 ? (float)(job->cosines[own] / (fit->options.restarts - 1)) : -1;
-        scales[SPARSUM_ROWS][own] = ldexp(totals[1][own], arrays->settings[SETTING_EXPONENT]);
-        scales[SPARSUM_COLUMNS][own] = totals[1][own] > 0 ? 1 / totals[1][own] : 0;
-    }
-    bool fits = true;
-    for (int axis = 0; axis < 2; axis++)
-        for (int64_t row = 0; row < job->problem.sides[axis].rows; row++)
-            for (int32_t own = 0; own < arrays->rank; own++) {
-                double value = factors[axis][row * fit->stride + own] * scales[axis][own];
-                fits &= value <= FLT_MAX;
-                arrays->factors[axis][row * arrays->rank + places[own]] = nearest_float(value);
-            }
-    return fits ? SPARSUM_OK
-                : fail_at(error, name, 0, "the factors are more than float32 holds; scale the values down");
+    for (size_t start = 0;
+         start < starts && problem_goes_on(problem, "matching", (double)start / (double)starts); start++)
+        if (start != best)
+            add_matched_cosines(fit, columns + best * column_floats, columns + start * column_floats,
+                                job->recurrence);
+    for (int32_t at = 0; at < fit->stride; at++)
+        job->recurrence[at] /= (double)starts - 1;
+    problem_put(problem, fit->result[SPARSUM_ROWS].values, best_rows, row_floats * sizeof(float));
+    problem_put(problem, fit->result[SPARSUM_COLUMNS].values, columns + best * column_floats,
+                column_floats * sizeof(float));
+    arena_release(&memory);
+    return problem->memory.status;
 }
 
 static sparsum_status describe(const factorizer *job, const sparsum_nmf_options *options,
@@ -204,6 +167,7 @@ static sparsum_status describe(const factorizer *job, const sparsum_nmf_options 
         {"solver", divergent                            ? "multiplicative"
                    : options->solver == SPARSUM_NMF_PGD ? "pgd"
                                                         : "hals"},
+        {"stopped", job->settled ? "settled" : "at the limit"},
         {"init", options->init == SPARSUM_NMF_SVD ? "svd" : "random"},
         {"weighting", weighting_name((sparsum_weighting)job->arrays.settings[SETTING_WEIGHTING])}};
     const struct {
@@ -267,29 +231,22 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
         return status;
     phase before = context_enter(context, PHASE_COMPUTE);
     double began = context->seconds[PHASE_COMPUTE];
-    factorizer job = {.problem = {.context = context, .steps = SIMD_PICK(context->isa, nmf_steps)},
-                      .fit = {.problem = &job.problem, .options = chosen},
-                      .memory = arena_in(context, ON_HOST)};
+    factorizer job = {.problem = {.context = context, .error = error},
+                      .fit = {.problem = &job.problem, .options = chosen}};
     csr cells;
     status = nmf_cells(context, table, table->weighting, &cells, error);
     if (status == SPARSUM_OK)
-        status = check_memory(&job, &cells, error);
+        status = choose_device(&job, &cells, error);
     if (status == SPARSUM_OK)
         status = make_model(&job, table, &cells, model, error);
     if (status == SPARSUM_OK)
-        status = prepare(&job, &cells, error);
+        status = prepare(&job, &cells);
     if (status == SPARSUM_OK)
-        status = run_starts(&job, began, error);
-    if (status == SPARSUM_OK) {
-        drop_idle_components(&job.fit);
-        status = fit_project(&job.fit, error);
-    }
-    if (status == SPARSUM_OK)
-        status = keep_factors(&job, table->name, error);
+        status = run_starts(&job, began);
     if (status == SPARSUM_OK)
         status = describe(&job, &chosen, *model, error);
     if (status == SPARSUM_OK)
-        status = nmf_judge(&job.problem, &job.arrays, *model, error);
+        status = nmf_finish(&job.fit, job.recurrence, &job.arrays, *model);
     if (status == SPARSUM_OK) {
         tell_iterations(&job, &chosen);
     } else {
@@ -297,8 +254,8 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
         *model = NULL;
     }
     memory_free(job.log);
-    memory_free(job.fit.log);
-    arena_release(&job.memory);
+    fit_release(&job.fit);
+    problem_release(&job.problem);
     csr_release(&cells);
     context_enter(context, before);
     return status;

@@ -1,16 +1,10 @@
-/* The CPU's steps. In the sparse passes a row's components lie across the lanes; in the subproblems, rows do.
- * Sums over rows are made in parts that depend on the rows alone, and added in order. */
+/* The CPU's vector steps. In the sparse passes a row's components lie across the lanes; in the subproblems,
+ * rows do. */
 #include "device/simd.h"
-#include "nmf/problem.h"
+#include "nmf/formulas.h"
+#include "nmf/steps_cpu.h"
 
-enum {
-    TILE_BYTES = 384 << 10,
-    RUN_ROWS = 1024,
-    PARTS = 64,
-    THREAD_WORK = 1 << 18,
-    GROUP = 4,
-    GRAM_ROWS = 128
-};
+enum { TILE_BYTES = 384 << 10, RUN_ROWS = 1024, GROUP = 4, GRAM_ROWS = 128 };
 
 ALWAYS_INLINE floats at_least(floats value, float least)
 {
@@ -89,10 +83,11 @@ static void add_run(const block *side, int32_t begin, int32_t end, const float *
 
 /* A run of rows takes the other side a tile at a time, so that the tile stays in the cache. Indices that
  * don't rise only lose that gain. */
-static void multiply(const sparsum_context *context, const block *side, const float *other, int32_t stride,
-                     float *to)
+static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
 {
     enum { LEAST_ENTRIES = 32 };
+    const sparsum_context *context = problem->context;
+    const block *side = &problem->sides[axis];
     int64_t tiles = larger(1, smaller(divide_up(4LL * side->columns * stride, TILE_BYTES),
                                       side->entries / larger(side->rows, 1) / LEAST_ENTRIES));
     int threads = context_threads(context, (int64_t)side->entries * stride, THREAD_WORK);
@@ -116,12 +111,19 @@ static void multiply(const sparsum_context *context, const block *side, const fl
     }
 }
 
-/* Each thread has some lines of the result. Runs of rows are short, so float32 is enough within one. */
-static void gram(const sparsum_context *context, const float *rows, int32_t count, int32_t stride, double *to)
+/* Each thread has some lines of the result. */
+static void gram(nmf_problem *problem, factor_rows factor, bool exact, double *to)
 {
+    if (exact) {
+        exact_gram_on_cpu(problem, factor, to);
+        return;
+    }
+    const float *rows = factor.values;
+    int64_t count = factor.count;
+    int64_t stride = factor.stride;
     memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
 #pragma omp parallel num_threads(                                                                            \
-    context_threads(context, (int64_t)count *stride *stride / LANES, THREAD_WORK))
+    context_threads(problem->context, count *stride *stride / LANES, THREAD_WORK))
     {
         unsigned mode = simd_flush_denormals();
         for (int64_t first = 0; first < count; first += GRAM_ROWS) {
@@ -142,11 +144,13 @@ static void gram(const sparsum_context *context, const float *rows, int32_t coun
     }
 }
 
-static void rotate(const sparsum_context *context, float *rows, int32_t count, int32_t stride,
-                   const float *matrix)
+static void rotate(nmf_problem *problem, factor_rows factor, const float *matrix)
 {
+    float *rows = factor.values;
+    int64_t count = factor.count;
+    int64_t stride = factor.stride;
 #pragma omp parallel for num_threads(                                                                        \
-    context_threads(context, (int64_t)count *stride *stride / LANES, THREAD_WORK))
+    context_threads(problem->context, count *stride *stride / LANES, THREAD_WORK))
     for (int64_t row = 0; row < count; row++) {
         float old[MOST_STRIDE];
         memcpy(old, rows + row * stride, (size_t)stride * sizeof *old);
@@ -203,7 +207,7 @@ static double descend(const least_squares *job, tile *own)
     floats norm = {0};
     memcpy(own->earlier, own->values, (size_t)job->rank * sizeof(floats));
     for (int32_t step = 0; step < job->steps; step++) {
-        float momentum = step + 1 < job->steps ? (float)step / (float)(step + 3) : 0;
+        float momentum = step_momentum(job, step);
         for (int32_t at = 0; at < job->rank; at++) {
             floats slope = own->slopes[at] = slope_of(job, own, own->values, at);
             if (step == 0)
@@ -244,23 +248,6 @@ static void solve_tile(const least_squares *job, int64_t first, int64_t count, t
         }
 }
 
-/* For gradient steps, a diagonal that bounds the Gram matrix (Gershgorin, after scaling it to a unit
- * diagonal). A component that the other side has lost stays as it is, and so can come back. */
-static void choose_rates(const least_squares *job, float *matrix, float *rates)
-{
-    int64_t stride = job->stride;
-    for (int64_t at = 0; at < stride * stride; at++)
-        matrix[at] = (float)job->gram[at] + (at % (stride + 1) ? 0 : job->l2);
-    for (int64_t line = 0; line < job->rank; line++) {
-        double own = matrix[line * (stride + 1)];
-        double bound = job->gradient ? 0 : own;
-        for (int64_t at = 0; at < job->rank && job->gradient; at++)
-            if (matrix[at * (stride + 1)] > 0)
-                bound += matrix[line * stride + at] * __builtin_sqrt(own / matrix[at * (stride + 1)]);
-        rates[line] = bound > 1e-20 ? (float)(1 / bound) : 0;
-    }
-}
-
 static step_sums add_parts(const step_sums parts[PARTS])
 {
     step_sums total = {0, 0};
@@ -269,10 +256,17 @@ static step_sums add_parts(const step_sums parts[PARTS])
     return total;
 }
 
-static step_sums solve(const sparsum_context *context, const least_squares *job, float *scratch)
+static void solve(nmf_problem *problem, const least_squares *job)
 {
+    const sparsum_context *context = problem->context;
+    float *scratch = problem->state;
+    int64_t stride = job->stride;
     step_sums parts[PARTS];
-    choose_rates(job, scratch + job->stride, scratch);
+    for (int64_t line = 0; line < stride; line++) {
+        scratch[line] = step_rate(job, line);
+        for (int64_t place = 0; place < stride; place++)
+            scratch[(line + 1) * stride + place] = penalized_gram(job, line, place);
+    }
 #pragma omp parallel for schedule(dynamic)                                                                   \
     num_threads(context_threads(context, (int64_t)job->rows * job->stride * job->stride, THREAD_WORK))
     for (int part = 0; part < PARTS; part++) {
@@ -288,7 +282,10 @@ static step_sums solve(const sparsum_context *context, const least_squares *job,
         parts[part] = sums;
         simd_restore_mode(mode);
     }
-    return add_parts(parts);
+    *job->sums = add_parts(parts);
+    for (int32_t at = 0; at < job->gram_count; at++)
+        gram(problem, (factor_rows){at ? job->plain : job->ahead, job->rows, job->stride}, false,
+             job->grams + at * stride * stride);
 }
 
 /* Of positive numbers, to about 1e-7: the exponent, and the series of atanh around 1. */
@@ -303,12 +300,11 @@ ALWAYS_INLINE floats logarithms(floats value)
            ratio * (2 + square * (2.0F / 3 + square * (2.0F / 5 + square * (2.0F / 7))));
 }
 
-/* One pass over the row's entries, LANES at a time, for their predictions, ratios and sums. Nothing falls to
- * 0, from where it could not come back. */
-ALWAYS_INLINE double update_row(const divergence *job, int32_t vectors, int64_t row, bool measured)
+/* One pass over the row's entries, LANES at a time, for their predictions, ratios and sums. */
+ALWAYS_INLINE double update_row(const divergence *job, const block *side, const floats *totals,
+                                int32_t vectors, int64_t row, bool measured)
 {
-    const float least = 1e-12F;
-    const block *side = job->side;
+    const float least = LEAST_SHARE;
     floats *own = (floats *)job->own + row * vectors;
     floats sums[MOST_STRIDE / LANES];
     double fit = 0;
@@ -349,34 +345,49 @@ ALWAYS_INLINE double update_row(const divergence *job, int32_t vectors, int64_t 
         }
     }
     for (int32_t vector = 0; vector < vectors; vector++) {
-        floats below = ((const floats *)job->totals)[vector] + job->l1 + own[vector] * job->l2;
+        floats below = totals[vector] + job->l1 + own[vector] * job->l2;
         own[vector] = simd_where(sums[vector] > 0,
                                  at_least(own[vector] * sums[vector] / at_least(below, least), least));
     }
     return fit;
 }
 
-static step_sums update(const sparsum_context *context, const divergence *job)
+static void update(nmf_problem *problem, const divergence *job)
 {
+    const sparsum_context *context = problem->context;
+    const block *side = &problem->sides[job->axis];
+    floats totals[MOST_STRIDE / LANES];
+    for (int32_t at = 0; at < job->stride; at++)
+        totals[at / LANES][at % LANES] = (float)job->totals[at];
     step_sums parts[PARTS];
     int32_t vectors = job->stride / LANES;
 #pragma omp parallel for schedule(dynamic)                                                                   \
-    num_threads(context_threads(context, (int64_t)job->side->entries * job->stride, THREAD_WORK))
+    num_threads(context_threads(context, (int64_t)side->entries * job->stride, THREAD_WORK))
     for (int part = 0; part < PARTS; part++) {
         unsigned mode = simd_flush_denormals();
         double fit = 0;
-        for (int32_t row = part_start(job->side->rows, part, 1);
-             row < part_start(job->side->rows, part + 1, 1); row++)
+        for (int32_t row = part_start(side->rows, part, 1); row < part_start(side->rows, part + 1, 1); row++)
             for (int32_t step = 0; step < job->steps && !context_cancelled(context); step++) {
-                bool measured = job->measured && step == 0;
-                fit += vectors == 1   ? update_row(job, 1, row, measured)
-                       : vectors == 2 ? update_row(job, 2, row, measured)
-                                      : update_row(job, vectors, row, measured);
+                bool measured = job->sums && step == 0;
+                fit += vectors == 1   ? update_row(job, side, totals, 1, row, measured)
+                       : vectors == 2 ? update_row(job, side, totals, 2, row, measured)
+                                      : update_row(job, side, totals, vectors, row, measured);
             }
         parts[part] = (step_sums){fit, 0};
         simd_restore_mode(mode);
     }
-    return add_parts(parts);
+    if (job->sums)
+        *job->sums = add_parts(parts);
 }
 
-const nmf_steps SIMD_NAME(nmf_steps) = {LANES, multiply, gram, rotate, solve, update};
+const nmf_steps SIMD_NAME(nmf_steps) = {LANES,
+                                        prepare_on_cpu,
+                                        multiply,
+                                        gram,
+                                        rotate,
+                                        solve,
+                                        update,
+                                        rescale_on_cpu,
+                                        randomize_on_cpu,
+                                        sum_components_on_cpu,
+                                        sum_entries_on_cpu};

@@ -2,31 +2,37 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/random.h"
+#include "base/memory.h"
 #include "nmf/problem.h"
 
-enum { SPARE_VECTORS = 8, ROUNDS = 3, MOST_SWEEPS = 30 };
+enum { ROUNDS = 3, MOST_SWEEPS = 30 };
 
 /* A Gram matrix of float32 rows knows nothing below about this share of its size. */
 static const double NOISE = 1e-6;
 
 typedef struct subspace {
-    const nmf_problem *problem;
+    nmf_problem *problem;
     int32_t width, stride;
-    float *vectors[2];
-    double *gram, *axes;
+    factor_rows vectors[2];
+    double *sums;        /* a Gram matrix, or the components' */
+    double *gram, *axes; /* on the host, as is the rotation */
     float *rotation;
 } subspace;
+
+static void find_gram(const subspace *space, sparsum_axis axis)
+{
+    space->problem->steps->gram(space->problem, space->vectors[axis], false, space->sums);
+    problem_fetch(space->problem, space->gram, space->sums,
+                  (size_t)space->stride * (size_t)space->stride * sizeof(double));
+}
 
 /* Gram-Schmidt on the Gram matrix. A vector that depends on the earlier ones becomes zero. */
 static void make_orthonormal(const subspace *space, sparsum_axis axis)
 {
-    const nmf_problem *problem = space->problem;
     int64_t stride = space->stride;
     double *gram = space->gram;
     double *mixes = memset(space->axes, 0, (size_t)(stride * stride) * sizeof *mixes);
-    problem->steps->gram(problem->context, space->vectors[axis], problem->sides[axis].rows, space->stride,
-                         gram);
+    find_gram(space, axis);
     for (int64_t line = 0; line < space->width; line++) {
         double *own = gram + line * stride;
         double *mix = mixes + line * stride;
@@ -45,8 +51,7 @@ static void make_orthonormal(const subspace *space, sparsum_axis axis)
             space->rotation[at * stride + line] = (float)(mix[at] *= scale);
         }
     }
-    problem->steps->rotate(problem->context, space->vectors[axis], problem->sides[axis].rows, space->stride,
-                           space->rotation);
+    space->problem->steps->rotate(space->problem, space->vectors[axis], space->rotation);
 }
 
 static void turn(double *first, double *second, int64_t count, int64_t step, double cosine, double sine)
@@ -87,7 +92,7 @@ static void diagonalize(const subspace *space)
 /* Turns both sides to the largest eigenvectors, and returns how many of the `rank` count. */
 static int32_t rotate_to_axes(const subspace *space, int32_t rank)
 {
-    const nmf_problem *problem = space->problem;
+    nmf_problem *problem = space->problem;
     int64_t stride = space->stride;
     memset(space->rotation, 0, (size_t)(stride * stride) * sizeof(float));
     int32_t count = 0;
@@ -102,70 +107,81 @@ static int32_t rotate_to_axes(const subspace *space, int32_t rank)
             space->rotation[at * stride + count] = (float)space->axes[best * stride + at];
     }
     for (int axis = 0; axis < 2; axis++)
-        problem->steps->rotate(problem->context, space->vectors[axis], problem->sides[axis].rows,
-                               space->stride, space->rotation);
+        problem->steps->rotate(problem, space->vectors[axis], space->rotation);
     return count;
 }
 
 /* Each component takes the positive or the negative part of its two vectors, whichever is larger. */
-static void keep_larger_parts(const subspace *space, int32_t count, int32_t stride, float *const factors[2])
+static void keep_larger_parts(const subspace *space, int32_t count, const factor_rows factors[2],
+                              float otherwise)
 {
+    nmf_problem *problem = space->problem;
     double squares[2][2][MOST_STRIDE] = {0};
-    for (int axis = 0; axis < 2; axis++)
-        for (int64_t row = 0; row < space->problem->sides[axis].rows; row++)
-            for (int32_t at = 0; at < count; at++) {
-                double value = space->vectors[axis][row * space->stride + at];
-                squares[axis][0][at] += value > 0 ? value * value : 0;
-                squares[axis][1][at] += value > 0 ? 0 : value * value;
-            }
     for (int axis = 0; axis < 2; axis++) {
-        float scales[MOST_STRIDE];
+        problem->steps->sum_components(problem, space->vectors[axis], space->sums);
+        for (int64_t sign = 0; sign < 2; sign++)
+            problem_fetch(problem, squares[axis][sign],
+                          space->sums + (POSITIVE_SQUARES + sign) * space->stride,
+                          (size_t)count * sizeof(double));
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        double scales[MOST_STRIDE];
         for (int32_t at = 0; at < count; at++) {
             bool negative = squares[0][1][at] * squares[1][1][at] > squares[0][0][at] * squares[1][0][at];
             double own = squares[axis][negative][at];
-            scales[at] =
-                own > 0 ? (float)((negative ? -1 : 1) * pow(squares[!axis][negative][at] / own, 0.25)) : 0;
+            scales[at] = own > 0 ? (negative ? -1 : 1) * pow(squares[!axis][negative][at] / own, 0.25) : 0;
         }
-        for (int64_t row = 0; row < space->problem->sides[axis].rows; row++)
-            for (int32_t at = 0; at < count; at++) {
-                float value = space->vectors[axis][row * space->stride + at] * scales[at];
-                factors[axis][row * stride + at] = value > 0 ? value : 0;
-            }
+        problem->steps->rescale(
+            problem, &(rescaling){space->vectors[axis], factors[axis], count, NULL, scales, otherwise});
     }
 }
 
-sparsum_status svd_start(const nmf_problem *problem, int32_t rank, float *const factors[2],
-                         sparsum_error *error)
+static void find_vectors(const subspace *space)
 {
-    sparsum_context *context = problem->context;
+    nmf_problem *problem = space->problem;
+    problem->steps->randomize(problem, &(randomizing){space->vectors[SPARSUM_COLUMNS], space->width,
+                                                      problem->context->seed, 0.5F, -1});
+    for (int pass = 0; pass < 2 * ROUNDS && problem_goes_on(problem, "starting", pass / (2.0 * ROUNDS));
+         pass++) {
+        sparsum_axis axis = pass % 2 ? SPARSUM_COLUMNS : SPARSUM_ROWS;
+        problem->steps->multiply(problem, axis, space->vectors[!axis].values, space->stride,
+                                 space->vectors[axis].values);
+        if (pass + 1 < 2 * ROUNDS)
+            make_orthonormal(space, axis);
+    }
+    find_gram(space, SPARSUM_COLUMNS);
+    diagonalize(space);
+}
+
+double svd_start_bytes(const csr *cells, int32_t rank)
+{
+    double stride = rank + SPARE_VECTORS + 15;
+    return stride * (4 * ((double)cells->rows + cells->columns) + 8 * stride);
+}
+
+void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise)
+{
     const block *table = &problem->sides[SPARSUM_ROWS];
     subspace space = {.problem = problem,
                       .width = (int32_t)smaller(rank + SPARE_VECTORS, smaller(table->rows, table->columns))};
     int64_t stride = space.stride = nmf_stride(problem, space.width);
-    arena memory = arena_in(context, ON_HOST);
+    arena memory = arena_in(problem->context, problem->memory.space);
     for (int axis = 0; axis < 2; axis++)
-        space.vectors[axis] = arena_take(&memory, problem->sides[axis].rows * stride, sizeof(float), error);
-    space.gram = arena_take(&memory, stride * stride, sizeof(double), error);
-    space.axes = arena_take(&memory, stride * stride, sizeof(double), error);
-    space.rotation = arena_take(&memory, stride * stride, sizeof(float), error);
-    sparsum_status status = memory.status;
-    for (int64_t at = 0; space.vectors[1] && at < (int64_t)table->columns * space.width; at++)
-        space.vectors[SPARSUM_COLUMNS][at / space.width * stride + at % space.width] =
-            random_uniform(context->seed, (uint64_t)at) - 0.5F;
-    for (int pass = 0; pass < 2 * ROUNDS && status == SPARSUM_OK; pass++) {
-        sparsum_axis axis = pass % 2 ? SPARSUM_COLUMNS : SPARSUM_ROWS;
-        problem->steps->multiply(context, &problem->sides[axis], space.vectors[!axis], space.stride,
-                                 space.vectors[axis]);
-        if (pass + 1 < 2 * ROUNDS)
-            make_orthonormal(&space, axis);
-        status = context_progress(context, "starting", (pass + 1.0) / (2 * ROUNDS), error);
+        space.vectors[axis] =
+            (factor_rows){arena_take(&memory, factors[axis].count * stride, sizeof(float), problem->error),
+                          factors[axis].count, space.stride};
+    space.sums = arena_take(&memory, stride * stride, sizeof(double), problem->error);
+    space.gram = memory_new(stride * stride, sizeof(double), problem->error);
+    space.axes = memory_new(stride * stride, sizeof(double), problem->error);
+    space.rotation = memory_new(stride * stride, sizeof(float), problem->error);
+    if (space.sums && space.gram && space.axes && space.rotation) {
+        find_vectors(&space);
+        keep_larger_parts(&space, rotate_to_axes(&space, rank), factors, otherwise);
+    } else {
+        problem->memory.status = space.sums ? SPARSUM_NO_MEMORY : memory.status;
     }
-    if (status == SPARSUM_OK) {
-        problem->steps->gram(context, space.vectors[SPARSUM_COLUMNS], table->columns, space.stride,
-                             space.gram);
-        diagonalize(&space);
-        keep_larger_parts(&space, rotate_to_axes(&space, rank), nmf_stride(problem, rank), factors);
-    }
+    memory_free(space.gram);
+    memory_free(space.axes);
+    memory_free(space.rotation);
     arena_release(&memory);
-    return status;
 }

@@ -51,36 +51,65 @@ static sparsum_status match_columns(const sparsum_model *model, const sparsum_ta
     return taken ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
+static sparsum_status choose_device(sparsum_context *context, const csr *cells, const nmf_model *arrays,
+                                    sparsum_error *error)
+{
+    double rank = arrays->rank;
+    double work = arrays->settings[SETTING_LOSS] == SPARSUM_NMF_KL
+                      ? 100 * (double)cells->entries
+                      : (double)cells->entries + 20 * rank * cells->rows;
+    job_needs needs = {.what = "projecting these rows",
+                       .advice = "give it fewer at a time",
+                       .core_seconds = 2e-10 * rank * work};
+    for (int space = 0; space < SPACES; space++)
+        needs.bytes[space] = problem_bytes(cells, arrays->rank, false, (memory_space)space) +
+                             fit_bytes(cells->rows, cells->columns, arrays->rank);
+    return device_choose(context, &needs, error);
+}
+
+/* The penalties hold for H on the scale of its fit. */
+static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf_model *arrays, float *to)
+{
+    nmf_problem *problem = fit->problem;
+    double scales[2][MOST_STRIDE] = {0};
+    for (int32_t at = 0; at < arrays->rank; at++) {
+        scales[SPARSUM_COLUMNS][at] = arrays->totals[at];
+        scales[SPARSUM_ROWS][at] = ldexp(arrays->totals[at], arrays->settings[SETTING_EXPONENT]);
+    }
+    factor_rows packed = {fit->products, problem->sides->columns, arrays->rank};
+    factor_rows rows = fit->result[SPARSUM_ROWS];
+    problem_put(problem, packed.values, arrays->factors[SPARSUM_COLUMNS],
+                (size_t)packed.count * (size_t)packed.stride * sizeof(float));
+    problem->steps->rescale(problem, &(rescaling){packed, fit->result[SPARSUM_COLUMNS], arrays->rank, NULL,
+                                                  scales[SPARSUM_COLUMNS], 0});
+    fit_project(fit);
+    problem->steps->rescale(problem, &(rescaling){rows, rows, arrays->rank, NULL, scales[SPARSUM_ROWS], 0});
+    fit_fetch_factor(fit, rows, to);
+    bool fits = true;
+    for (int64_t at = 0; at < (int64_t)rows.count * arrays->rank; at++)
+        fits &= to[at] <= FLT_MAX;
+    return fits || !problem_is_well(problem)
+               ? problem->memory.status
+               : fail_at(problem->error, name, 0,
+                         "the values are too far above those that the model was fitted to; scale them down");
+}
+
 static sparsum_status project(sparsum_context *context, const char *name, const csr *cells,
                               const nmf_model *arrays, float *to, sparsum_error *error)
 {
-    nmf_problem problem = {.context = context, .steps = SIMD_PICK(context->isa, nmf_steps)};
+    nmf_problem problem = {.context = context, .error = error};
     nmf_fit fit = {.problem = &problem,
                    .options = {.rank = arrays->rank,
                                .loss = (sparsum_nmf_loss)arrays->settings[SETTING_LOSS],
                                .l1 = arrays->numbers[NUMBER_L1],
                                .l2 = arrays->numbers[NUMBER_L2]}};
-    int64_t rank = arrays->rank;
-    arena memory = arena_in(context, ON_HOST);
-    sparsum_status status = block_of_all(&memory, cells, problem.sides, error);
+    sparsum_status status = problem_open(&problem, cells, arrays->rank, false);
     if (status == SPARSUM_OK)
-        status = fit_prepare(&fit, &memory, error);
-    for (int64_t at = 0; status == SPARSUM_OK && at < cells->columns * rank; at++)
-        fit.ahead[SPARSUM_COLUMNS][at / rank * fit.stride + at % rank] =
-            arrays->factors[SPARSUM_COLUMNS][at] * arrays->totals[at % rank];
+        status = fit_prepare(&fit);
     if (status == SPARSUM_OK)
-        status = fit_project(&fit, error);
-    for (int64_t at = 0; status == SPARSUM_OK && at < cells->rows * rank; at++) {
-        double value = ldexp((double)fit.plain[SPARSUM_ROWS][at / rank * fit.stride + at % rank] *
-                                 arrays->totals[at % rank],
-                             arrays->settings[SETTING_EXPONENT]);
-        to[at] = nearest_float(value);
-        if (!(value <= FLT_MAX))
-            status =
-                fail_at(error, name, 0,
-                        "the values are too far above those that the model was fitted to; scale them down");
-    }
-    arena_release(&memory);
+        status = project_prepared(&fit, name, arrays, to);
+    fit_release(&fit);
+    problem_release(&problem);
     return status;
 }
 
@@ -106,14 +135,9 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     float *rows = NULL;
     status = nmf_cells(context, table, (sparsum_weighting)arrays.settings[SETTING_WEIGHTING], &cells, error);
     if (status == SPARSUM_OK)
-        status = device_require_cpu(
-            context,
-            &(job_needs){.what = "projecting these rows",
-                         .advice = "give it fewer at a time",
-                         .bytes = {fit_bytes(cells.rows, model->summary.columns, arrays.rank + 15)}},
-            error);
-    if (status == SPARSUM_OK)
         status = match_columns(model, table, &cells, error);
+    if (status == SPARSUM_OK)
+        status = choose_device(context, &cells, &arrays, error);
     if (status == SPARSUM_OK)
         status = nmf_weigh(context, table->name, &cells, &arrays, false, error);
     if (status == SPARSUM_OK)

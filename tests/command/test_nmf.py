@@ -11,9 +11,14 @@ import pytest
 import scipy.optimize
 import scipy.special
 from safetensors.numpy import load_file
-from support import CASES, REAL_DATA, cells, refusal, report, rows, sparsum, write
+from support import CASES, EXAMPLES, REAL_DATA, ROOT, cells, parse, refusal, report, rows, sparsum, write
 
 SOLVERS = [[], ["--solver", "pgd"], ["--loss", "kl"]]
+
+
+@pytest.fixture(params=SOLVERS, ids=["hals", "pgd", "kl"])
+def solver(request, device):
+    return [*request.param, "--device", device]
 
 
 def matrix_of(found):
@@ -38,10 +43,9 @@ def counts(height=150, width=70):
     return random.poisson(random.gamma(0.4, 2, (height, 4)) @ random.gamma(0.4, 1, (4, width))).astype(float)
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.parametrize(("rank", "scale"), [(4, 1), (4, 2.0**-90), (19, 2.0**90), (70, 1)])
+@pytest.mark.parametrize(("rank", "scale"), [(4, 1), (4, 2.0**-90), (19, 2.0**90), (70, 1), (140, 1)])
 def test_reported_errors_scale_and_order(solver, rank, scale):
-    table = counts() * scale
+    table = counts(200, max(rank, 70)) * scale
     w, h, told = fit(save("v.mtx", table), "--rank", rank, "--iterations", 40, "--tolerance", 0, *solver)
     assert min(w.min(), h.min()) >= 0
     assert len(told["iterations"]) == 40
@@ -56,7 +60,6 @@ def test_reported_errors_scale_and_order(solver, rank, scale):
 
 
 @pytest.mark.parametrize("isa", ["baseline", ""])
-@pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize(("l1", "l2"), [(0, 0), (2, 3)])
 def test_the_fit_is_a_stationary_point(isa, solver, l1, l2):
     table = counts()
@@ -73,7 +76,6 @@ def test_the_fit_is_a_stationary_point(isa, solver, l1, l2):
     assert told["iterations"][-1]["loss"] == pytest.approx(loss, rel=1e-3)
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
 def test_threads_change_nothing(solver):
     options = [save("v.mtx", counts(3000, 90)), "--rank", 5, "--iterations", 5, *solver]
     for threads in (1, 3):
@@ -81,7 +83,6 @@ def test_threads_change_nothing(solver):
     assert Path("1.sparsum").read_bytes() == Path("3.sparsum").read_bytes()
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("weighting", ["none", "log", "tfidf", "bm25"])
 def test_transform_gives_back_some_rows_with_columns_in_another_order(solver, weighting):
     table = counts()
@@ -89,27 +90,28 @@ def test_transform_gives_back_some_rows_with_columns_in_another_order(solver, we
     lines = [
         f"r{row},{column + 1},{table[row, column]}\n" for row in range(5) for column in reversed(range(70))
     ]
-    found = rows("transform", "m.sparsum", write("new.csv", "".join(lines) + "r0,unknown,9\n"))
+    found = rows("transform", "m.sparsum", write("new.csv", "".join(lines) + "r0,unknown,9\n"), *solver[-2:])
     assert matrix_of(found) == pytest.approx(w[:5], abs=1e-3 * w.max())
 
 
-def test_transform_is_least_squares():
+def test_transform_is_least_squares(device):
     _, h, _ = fit(save("v.mtx", counts()), "--rank", 6)
     new = np.random.default_rng(5).poisson(2, (20, 70))
     expected = np.array([scipy.optimize.nnls(h.T, row)[0] for row in new])
-    assert matrix_of(rows("transform", "m.sparsum", save("new.mtx", new))) == pytest.approx(
-        expected, abs=0.02
-    )
+    assert matrix_of(
+        rows("transform", "m.sparsum", save("new.mtx", new), "--device", device)
+    ) == pytest.approx(expected, abs=0.02)
 
 
-def test_restarts_keep_the_best_and_tell_what_recurs():
+def test_restarts_keep_the_best_and_tell_what_recurs(device):
     options = [save("noise.mtx", np.random.default_rng(1).poisson(1, (150, 70))), "--rank", 7, "--top", 1]
+    options += ["--device", device]
     assert (
         report("nmf", *options, "--restarts", 6)["relative_error"]
         <= report("nmf", *options)["relative_error"]
     )
     assert min(float(row["recurrence"]) for row in rows("nmf", *options, "--restarts", 6)) < 0.98
-    found = rows("nmf", save("v.mtx", counts()), "--rank", 4, "--restarts", 6)
+    found = rows("nmf", save("v.mtx", counts()), "--rank", 4, "--restarts", 6, "--device", device)
     assert all(0.99 < float(row["recurrence"]) <= 1 for row in found)
 
 
@@ -122,7 +124,6 @@ def test_top_columns_and_other_commands():
     assert "--transpose" in refusal("transform", "m.sparsum", write("new.csv", "a,b,1\n"))
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
 def test_the_cases(solver):
     assert "line 4" in refusal("nmf", CASES / "signed.csv", "--rank", 1, *solver)
     w, _, told = fit(CASES / "empty-lines.mtx", "--rank", 1, *solver)
@@ -134,11 +135,19 @@ def test_the_cases(solver):
         assert np.isfinite(w @ h).all()
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_a_penalty_that_removes_everything(solver):
-    done = sparsum("nmf", save("v.mtx", counts()), "--rank", 2, "--l1", 1e9, *solver)
+@pytest.mark.parametrize("scale", [1, 1e-40])
+def test_a_penalty_that_removes_everything(solver, scale):
+    done = sparsum("nmf", save("v.mtx", counts() * scale), "--rank", 2, "--l1", 1e9, *solver)
     assert done.stdout.count(b"\n") == 1
     assert b"removed every component" in done.stderr
+
+
+def test_version_1_still_opens(device):
+    """The file was written by format version 1, and is never made again."""
+    folder = ROOT / "tests" / "models"
+    found = rows("transform", folder / "nmf.v1.sparsum", EXAMPLES / "ratings.csv", "--device", device)
+    expected = matrix_of(parse((folder / "nmf.v1.tsv").read_bytes()))
+    assert matrix_of(found) == pytest.approx(expected, abs=1e-4 * expected.max())
 
 
 def test_absent_means_zero():
@@ -165,11 +174,12 @@ def test_10x_folders():
     ("file", "rank", "error", "divergence"),
     [("ap.mtx.gz", 20, 0.891169, 1_153_808), ("pbmc-facs", 10, 0.268734, 5_327_135)],
 )
-def test_real_counts_against_scikit_learn(file, rank, error, divergence):
+def test_real_counts_against_scikit_learn(device, file, rank, error, divergence):
     if not (REAL_DATA / "counts" / file).exists():
         pytest.skip("the real data is not here")
     hals, pgd, kl = (
-        report("nmf", REAL_DATA / "counts" / file, "--rank", rank, *solver) for solver in SOLVERS
+        report("nmf", REAL_DATA / "counts" / file, "--rank", rank, "--device", device, *solver)
+        for solver in SOLVERS
     )
     assert max(hals["relative_error"], pgd["relative_error"]) <= 1.001 * error
     assert kl["kl"] <= 1.005 * divergence

@@ -1,0 +1,273 @@
+/* The GPU's passes over the entries. A warp takes a piece of a row, and a group of its lanes an entry, four
+ * components to a lane. The time goes into gathering the other side's rows, so pieces.cuh orders the pieces
+ * for the caches, and the entries themselves are read past them. */
+#include "nmf/steps_cuda.cuh"
+
+enum { PASS_THREADS = 512, CACHED_BYTES = 8 << 20, MOST_PIECE = 256, BLOCKS_EACH = 32 };
+
+void cut_side(nmf_problem *problem, sparsum_axis axis, int32_t stride)
+{
+    int32_t row_bytes = (int32_t)smaller(stride, SLAB) * sizeof(float);
+    cutting rule = {CACHED_BYTES / row_bytes, LEAST_PIECE, MOST_PIECE};
+    problem->memory.status = pieces_make(&problem->memory, &problem->sides[axis], rule,
+                                         &state_of(problem)->pieces[axis], problem->error);
+}
+
+typedef struct sparse_pass {
+    block side;
+    row_pieces pieces;
+    int32_t run;                  /* pieces to a block of threads */
+    int32_t stride, first, width; /* the slab */
+    const float *other;
+    const float *own; /* if not NULL, each value is divided by its prediction */
+    float *fits;      /* if not NULL, each piece's sum of v log y */
+    float *to, *partials;
+} sparse_pass;
+
+typedef struct entry {
+    int32_t index;
+    float value;
+} entry;
+
+/* Beyond the end it has the value 0. */
+static __device__ entry read_entry(const block &side, int64_t at, int32_t end)
+{
+    entry found = {0, 0};
+    if (at < end) {
+        asm("ld.global.nc.L1::no_allocate.s32 %0, [%1];" : "=r"(found.index) : "l"(side.indices + at));
+        asm("ld.global.nc.L1::no_allocate.f32 %0, [%1];" : "=f"(found.value) : "l"(side.values + at));
+    }
+    return found;
+}
+
+template <int GROUP>
+static __device__ float predict(const sparse_pass &pass, int64_t row, int64_t index, float4 own, float4 other)
+{
+    float sum = add_products(0, own, other);
+    if (GROUP == WARP && pass.stride > SLAB) {
+        sum = 0;
+        for (int32_t at = threadIdx.x % WARP * 4; at < pass.stride; at += SLAB)
+            sum = add_products(sum, __ldg((const float4 *)(pass.own + row * pass.stride + at)),
+                               __ldg((const float4 *)(pass.other + index * pass.stride + at)));
+    }
+    for (int distance = GROUP / 2; distance > 0; distance /= 2)
+        sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+    return fmaxf(sum, LEAST_SHARE * LEAST_SHARE);
+}
+
+template <int GROUP, bool RATIOS>
+static __device__ void multiply_piece(const sparse_pass &pass, int32_t number)
+{
+    enum { GROUPS = WARP / GROUP, AT_ONCE = GROUP < 8 ? GROUP : 8 };
+    int lane = threadIdx.x % WARP;
+    int32_t place = lane % GROUP * 4;
+    bool active = place < pass.width;
+    row_piece piece = pass.pieces.pieces[number];
+    const char *others = (const char *)(pass.other + pass.first + (active ? place : 0));
+    uint32_t row_bytes = pass.stride * sizeof(float);
+    float4 own = {};
+    if (RATIOS && active)
+        own = __ldg((const float4 *)(pass.own + (int64_t)piece.row * pass.stride + pass.first + place));
+    float4 sum = {};
+    float fit = 0;
+    entry next = read_entry(pass.side, (int64_t)piece.begin + lane, piece.end);
+    for (int64_t first = piece.begin; first < piece.end; first += WARP) {
+        entry held = next;
+        next = read_entry(pass.side, first + WARP + lane, piece.end);
+        float predicted = 1;
+#pragma unroll 1
+        for (int turn = 0; turn < GROUP && first + turn * GROUPS < piece.end; turn += AT_ONCE) {
+            float4 rows[AT_ONCE];
+            uint32_t indices[AT_ONCE];
+#pragma unroll
+            for (int at = 0; at < AT_ONCE; at++) {
+                indices[at] = __shfl_sync(ALL_LANES, held.index, (turn + at) * GROUPS + lane / GROUP);
+                rows[at] = __ldg((const float4 *)(others + (uint64_t)indices[at] * row_bytes));
+            }
+#pragma unroll
+            for (int at = 0; at < AT_ONCE; at++) {
+                float value = __shfl_sync(ALL_LANES, held.value, (turn + at) * GROUPS + lane / GROUP);
+                if (RATIOS) {
+                    float found = predict<GROUP>(pass, piece.row, indices[at], own, rows[at]);
+                    predicted = lane % GROUP == turn + at ? found : predicted;
+                    value = __fdividef(value, found);
+                }
+                add_scaled(sum, rows[at], value);
+            }
+        }
+        if (RATIOS && pass.fits)
+            fit += __shfl_sync(ALL_LANES, held.value, lane % GROUP * GROUPS + lane / GROUP) * logf(predicted);
+    }
+    for (int distance = GROUP; distance < WARP; distance *= 2)
+        sum = {sum.x + __shfl_xor_sync(ALL_LANES, sum.x, distance),
+               sum.y + __shfl_xor_sync(ALL_LANES, sum.y, distance),
+               sum.z + __shfl_xor_sync(ALL_LANES, sum.z, distance),
+               sum.w + __shfl_xor_sync(ALL_LANES, sum.w, distance)};
+    float *to = piece.slot < 0 ? pass.to + (int64_t)piece.row * pass.stride + pass.first
+                               : pass.partials + (int64_t)piece.slot * pass.width;
+    if (lane < GROUP && active)
+        __stcs((float4 *)(to + place), sum);
+    if (RATIOS && pass.fits) {
+        fit = warp_sum(fit);
+        if (lane == 0)
+            pass.fits[number] = fit;
+    }
+}
+
+template <int GROUP, bool RATIOS>
+static __global__ void __launch_bounds__(PASS_THREADS, 2) multiply_pieces(sparse_pass pass)
+{
+    __shared__ int32_t taken;
+    if (threadIdx.x == 0)
+        taken = PASS_THREADS / WARP;
+    __syncthreads();
+    int64_t first = (int64_t)blockIdx.x * pass.run;
+    int32_t count = (int32_t)smaller(pass.run, pass.pieces.count - first);
+    for (int32_t own = threadIdx.x / WARP; own < count;) {
+        multiply_piece<GROUP, RATIOS>(pass, (int32_t)first + own);
+        own = __shfl_sync(ALL_LANES, threadIdx.x % WARP == 0 ? atomicAdd(&taken, 1) : 0, 0);
+    }
+}
+
+/* A block of threads a row. */
+static __global__ void join_pieces(sparse_pass pass)
+{
+    __shared__ float4 sums[SLAB];
+    cut_row cut = pass.pieces.cut_rows[blockIdx.x];
+    int32_t across = pass.width / 4;
+    int32_t lanes = (int32_t)smaller(SLAB / across, cut.slots);
+    const float4 *partials = (const float4 *)pass.partials + (int64_t)cut.first_slot * across;
+    float4 sum = {};
+    if (threadIdx.x < lanes * across)
+#pragma unroll 8
+        for (int64_t at = threadIdx.x; at < (int64_t)cut.slots * across; at += lanes * across)
+            add_scaled(sum, __ldcs(partials + at), 1);
+    sums[threadIdx.x] = sum;
+    __syncthreads();
+    if (threadIdx.x >= across)
+        return;
+    for (int32_t lane = 1; lane < lanes; lane++)
+        add_scaled(sum, sums[lane * across + threadIdx.x], 1);
+    ((float4 *)(pass.to + (int64_t)cut.row * pass.stride + pass.first))[threadIdx.x] = sum;
+}
+
+template <bool RATIOS> static void run_pass(nmf_problem *problem, sparsum_axis axis, sparse_pass pass)
+{
+    pass.side = problem->sides[axis];
+    pass.pieces = state_of(problem)->pieces[axis];
+    pass.partials = state_of(problem)->partials;
+    int64_t blocks = BLOCKS_EACH * (int64_t)problem->context->gpu->card.multiprocessors;
+    pass.run = (int32_t)smaller(larger(pass.pieces.count / blocks, PASS_THREADS / WARP), 1024);
+    for (pass.first = 0; pass.first < pass.stride; pass.first += SLAB, pass.fits = nullptr) {
+        pass.width = (int32_t)smaller(pass.stride - pass.first, SLAB);
+        run(problem, {divide_up(pass.pieces.count, pass.run), PASS_THREADS, 0},
+            pass.stride <= 16   ? multiply_pieces<4, RATIOS>
+            : pass.stride <= 32 ? multiply_pieces<8, RATIOS>
+            : pass.stride <= 64 ? multiply_pieces<16, RATIOS>
+                                : multiply_pieces<WARP, RATIOS>,
+            pass);
+        run(problem, {pass.pieces.cut_count, SLAB, 0}, join_pieces, pass);
+    }
+}
+
+void multiply_on_gpu(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
+{
+    sparse_pass pass = {};
+    pass.stride = stride;
+    pass.other = other;
+    pass.to = to;
+    run_pass<false>(problem, axis, pass);
+}
+
+static __global__ void update_numbers(divergence job, int64_t count)
+{
+    int64_t at = thread_number();
+    if (at >= count)
+        return;
+    float own = job.own[at];
+    float below = (float)job.totals[at % job.stride] + job.l1 + own * job.l2;
+    job.own[at] =
+        job.products[at] > 0 ? fmaxf(own * job.products[at] / fmaxf(below, LEAST_SHARE), LEAST_SHARE) : 0;
+}
+
+static __global__ void add_fits(const float *fits, int32_t count, double *parts)
+{
+    double sum = 0;
+    for (int64_t at = thread_number(); at < count; at += (int64_t)gridDim.x * blockDim.x)
+        sum += fits[at];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0)
+        parts[blockIdx.x] = sum;
+}
+
+void update_on_gpu(nmf_problem *problem, const divergence *job)
+{
+    enum { FIT_PARTS = 128 };
+    gpu_state *state = state_of(problem);
+    int64_t count = (int64_t)problem->sides[job->axis].rows * job->stride;
+    sparse_pass pass = {};
+    pass.stride = job->stride;
+    pass.other = job->other;
+    pass.own = job->own;
+    pass.to = job->products;
+    for (int32_t step = 0; step < job->steps && (step == 0 || can_go_on(problem)); step++) {
+        pass.fits = job->sums && step == 0 ? state->fits : nullptr;
+        run_pass<true>(problem, job->axis, pass);
+        run(problem, thread_each(count), update_numbers, *job, count);
+    }
+    if (job->sums) {
+        run(problem, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits, state->pieces[job->axis].count,
+            state->parts);
+        add_parts(problem, state->parts, FIT_PARTS, 1, 1, &job->sums->fit);
+    }
+}
+
+/* In float64, with GPU_LANES lanes to an entry. */
+static __device__ double predict_exactly(const entry_summing &job, int64_t row, int64_t index)
+{
+    double sum = 0;
+    for (int32_t at = threadIdx.x % GPU_LANES * 4; at < job.stride; at += GPU_LANES * 4) {
+        float4 own = __ldg((const float4 *)(job.factors[0] + row * job.stride + at));
+        float4 other = __ldg((const float4 *)(job.factors[1] + index * job.stride + at));
+        sum += (double)own.x * other.x + (double)own.y * other.y + (double)own.z * other.z +
+               (double)own.w * other.w;
+    }
+    for (int distance = GPU_LANES / 2; distance > 0; distance /= 2)
+        sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+    return sum;
+}
+
+static __global__ void sum_entries_kernel(block side, row_pieces pieces, entry_summing job, entry_sums *parts)
+{
+    int lane = threadIdx.x % WARP;
+    entry_sums sums = {};
+    for (int64_t number = thread_number() / WARP; number < pieces.count;
+         number += gridDim.x * blockDim.x / WARP) {
+        row_piece piece = pieces.pieces[number];
+        for (int64_t first = piece.begin; first < piece.end; first += WARP) {
+            entry held = read_entry(side, first + lane, piece.end);
+            double predicted = held.value;
+            for (int turn = 0; turn < GPU_LANES && job.factors[0]; turn++) {
+                double found =
+                    predict_exactly(job, piece.row, __shfl_sync(ALL_LANES, held.index, turn, GPU_LANES));
+                predicted = lane % GPU_LANES == turn ? job.scale * found : predicted;
+            }
+            add_entry(&sums, &job, held.value, predicted);
+        }
+    }
+    sums = {block_sum(sums.values), block_sum(sums.products), block_sum(sums.logarithms)};
+    if (threadIdx.x == 0)
+        parts[blockIdx.x] = sums;
+}
+
+entry_sums sum_entries_on_gpu(nmf_problem *problem, const entry_summing *job)
+{
+    gpu_state *state = state_of(problem);
+    entry_sums sums = {};
+    double *total = (double *)state->matrix;
+    run(problem, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, problem->sides[0], state->pieces[0],
+        *job, (entry_sums *)state->parts);
+    add_parts(problem, state->parts, MOST_PARTS, 3, 3, total);
+    problem_fetch(problem, &sums, total, sizeof sums);
+    return sums;
+}
