@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from bench import concepts
+from bench import concepts, nmf
 from bench.harness import Bench, Row
 
 
@@ -48,10 +48,11 @@ def main() -> None:
             from bench import on_gpu
 
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
+            print_table("NMF on that GPU", nmf.on_gpu(bench))
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
         if arguments.only != "gpu":
-            from bench import nmf, on_cpu
+            from bench import on_cpu
 
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))

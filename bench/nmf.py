@@ -1,5 +1,6 @@
-"""NMF on the CPU, beside scikit-learn."""
+"""NMF on the CPU beside scikit-learn, and on the GPU beside torch."""
 
+import statistics
 import time
 import warnings
 from collections.abc import Iterator
@@ -11,9 +12,10 @@ import scipy.sparse
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
-from bench.harness import SHAPES, Bench, Row, race
+from bench.harness import SHAPES, Bench, Row, duration, iteration_seconds, race
 
 GOAL = 0.8645  # what scikit-learn reaches on r10m in 20 iterations
+GPU_GOAL = 0.8763  # what HALS in torch reaches on netflix-shaped in about 50
 
 
 def time_peer(matrix: scipy.sparse.csr_array, **options: object) -> float:
@@ -52,3 +54,38 @@ def on_cpu(bench: Bench, data: Path | None) -> Iterator[Row]:
 
     ours, peer = bench.medians(our_iteration, their_iteration)
     yield race("a KL iteration on pbmc-facs at rank 10", ours, "scikit-learn", peer)
+
+
+def torch_products(bench: Bench, name: str, rank: int) -> float:
+    """The two sparse products of an iteration, and nothing else."""
+    import torch
+
+    users, items, values = (torch.from_numpy(array).cuda() for array in bench.triplets(name, "train"))
+    table = torch.sparse_coo_tensor(torch.stack([users, items]), values, SHAPES[name][:2])
+    sides = [
+        torch.sparse_csr_tensor(
+            side.crow_indices().int(), side.col_indices().int(), side.values(), side.shape
+        )
+        for side in (table.to_sparse_csr(), table.t().to_sparse_csr())
+    ]
+    factors = [torch.rand(side.shape[1], rank, device="cuda") for side in sides]
+    ends = []
+    for _ in range(20):
+        for side, factor in zip(sides, factors, strict=True):
+            torch.mm(side, factor)
+        torch.cuda.synchronize()
+        ends.append(time.perf_counter())
+    return iteration_seconds(ends)
+
+
+def on_gpu(bench: Bench) -> Iterator[Row]:
+    options = ["--rank", "32", "--iterations", "30", "--tolerance", "0", "--device", "cuda"]
+    for name in ("ml20m-shaped", "netflix-shaped"):
+        train = bench.workload(name, "train")
+        runs = [bench.sparsum("nmf", train, *options)["iterations"] for _ in range(bench.repeats)]
+        ours = statistics.median(iteration_seconds([step["seconds"] for step in run]) for run in runs)
+        yield race(
+            f"{name} at rank 32, an iteration", ours, "torch's two products", torch_products(bench, name, 32)
+        )
+    reached = [next(step["seconds"] for step in run if step["relative_error"] <= GPU_GOAL) for run in runs]
+    yield Row(f"to a relative error of {GPU_GOAL}, the start included", duration(statistics.median(reached)))

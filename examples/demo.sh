@@ -27,5 +27,7 @@ show "Linking each film to its three nearest finds the genres." \
     build/sparsum communities build/alike.tsv --names examples/films.csv
 show "Films of one genre get factors that are alike." \
     build/sparsum export "$model" --of items --names examples/films.csv
+show "The genres again, as parts that add up to the table." \
+    build/sparsum nmf examples/ratings.csv --rank 3 --top 3 --names examples/films.csv
 show "Which traits of these animals go together?" build/sparsum concepts examples/animals.cxt --top 6 --extents
 show "And which follow from which?" build/sparsum implications examples/animals.cxt
