@@ -41,7 +41,7 @@ static void step(graph_device *device, launch_shape shape, void (*kernel)(Parame
 static inline void clear_bytes(graph_device *device, void *memory, int64_t bytes)
 {
     if (device->status == SPARSUM_OK)
-        device->status = clear_on_gpu(device->context, memory, bytes, device->error);
+        device->status = gpu_clear(device->context, memory, bytes, device->error);
 }
 
 static inline void copy_bytes(graph_device *device, void *to, const void *from, int64_t bytes)

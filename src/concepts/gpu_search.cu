@@ -124,7 +124,7 @@ sparsum_status gpu_search_start(gpu_search *search, const table_batch *batch, in
     if (!memory)
         return search->memory.status;
     lay_out(state, batch, listing, memory);
-    status = clear_on_gpu(context, work->saved, state->warps * sizeof(int2), error);
+    status = gpu_clear(context, work->saved, state->warps * sizeof(int2), error);
     if (status == SPARSUM_OK)
         status = gpu_upload(context, (void *)work->tables, batch->tables, batch->count * sizeof(mask_table),
                             error);
@@ -150,7 +150,7 @@ sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found, sparsum_e
     counters counted = {};
     sparsum_status status = gpu_start(context, error);
     if (status == SPARSUM_OK)
-        status = clear_on_gpu(context, work->counted, sizeof counted, error);
+        status = gpu_clear(context, work->counted, sizeof counted, error);
     if (status == SPARSUM_OK)
         status =
             launch(context, error, {state->warps / BLOCK_WARPS, BLOCK_WARPS * WARP, 0}, search_tables, *work);

@@ -36,6 +36,8 @@ sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, s
 sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
 void gpu_free(sparsum_context *context, void *memory);
 
+sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error);
+
 /* These three return when the stream is idle. */
 sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes,
                           sparsum_error *error);

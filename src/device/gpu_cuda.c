@@ -147,6 +147,11 @@ void gpu_free(sparsum_context *context, void *memory)
         gpu_check(cudaFree(memory), "freeing", NULL);
 }
 
+sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error)
+{
+    return gpu_check(cudaMemsetAsync(memory, 0, bytes, context->gpu->stream), "clearing memory", error);
+}
+
 sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error)
 {
     return gpu_check(cudaStreamSynchronize(context->gpu->stream), "computing", error);

@@ -60,6 +60,11 @@ sparsum_status gpu_download(sparsum_context *context, void *to, const void *from
     return gpu_upload(context, to, from, bytes, error);
 }
 
+sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error)
+{
+    return gpu_upload(context, memory, NULL, bytes, error);
+}
+
 sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error)
 {
     return gpu_start(context, error);

@@ -52,12 +52,6 @@ static sparsum_status allow_shared_memory(sparsum_context *context, Kernel kerne
                      "loading a kernel", error);
 }
 
-static inline sparsum_status clear_on_gpu(sparsum_context *context, void *memory, size_t bytes,
-                                          sparsum_error *error)
-{
-    return gpu_check(cudaMemsetAsync(memory, 0, bytes, context->gpu->stream), "clearing memory", error);
-}
-
 template <typename Element> static Element *take(arena *pool, int64_t count, sparsum_error *error)
 {
     return (Element *)arena_take(pool, count, sizeof(Element), error);

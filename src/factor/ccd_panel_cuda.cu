@@ -237,7 +237,7 @@ static sparsum_status sort_segments(builder *job, sparsum_error *error)
     sort_pairs by_key = {panel->segments, key_limit, keys, numbers, panel->lane_owners, panel->lane_segments};
     sparsum_status status = job->memory->status;
     if (status == SPARSUM_OK)
-        status = clear_on_gpu(job->context, key_counts, key_limit * sizeof(int32_t), error);
+        status = gpu_clear(job->context, key_counts, key_limit * sizeof(int32_t), error);
     if (status == SPARSUM_OK)
         status = launch(job->context, error, thread_each(panel->segments), list_segments, *job->source,
                         *panel, job->first_of_run, job->runs, job->segments, keys, numbers, key_counts);

@@ -109,7 +109,7 @@ sparsum_status pieces_make(arena *memory, const block *rows, cutting rule, row_p
     if (!firsts)
         return scratch.status;
     piece_counts *counts = (piece_counts *)(firsts + rows->rows);
-    sparsum_status status = clear_on_gpu(context, counts, sizeof found, error);
+    sparsum_status status = gpu_clear(context, counts, sizeof found, error);
     if (status == SPARSUM_OK)
         status = launch(context, error, thread_each(rows->rows), count_pieces, *rows, rule, firsts, counts);
     if (status == SPARSUM_OK)

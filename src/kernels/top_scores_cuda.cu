@@ -346,7 +346,7 @@ static sparsum_status select_items(const top_search *search, const factor_side *
     job.lists = take<uint64_t>(&memory, keys, error);
     sparsum_status status = memory.status;
     if (status == SPARSUM_OK)
-        status = clear_on_gpu(context, job.lists, keys * sizeof *lists, error);
+        status = gpu_clear(context, job.lists, keys * sizeof *lists, error);
     if (status == SPARSUM_OK)
         status = run_launches(search, job, error);
     if (status == SPARSUM_OK)

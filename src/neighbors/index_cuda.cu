@@ -164,7 +164,7 @@ static sparsum_status build_queries(search *job, gpu_index *index, sparsum_error
     const int32_t *rank_of = mirror(&job->loaded, plan->ranks, plan->dimensions, error);
     sparsum_status status = job->loaded.status;
     if (status == SPARSUM_OK)
-        status = clear_on_gpu(job->context, index->cells, bytes, error);
+        status = gpu_clear(job->context, index->cells, bytes, error);
     if (status == SPARSUM_OK)
         status = launch(job->context, error, block_each(plan), reorder, job->vectors, job->means, rank_of,
                         *index, ranks, values);

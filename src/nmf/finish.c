@@ -14,8 +14,8 @@ static void drop_idle_components(nmf_fit *fit)
     for (int32_t at = 0; at < fit->stride; at++)
         kept[at] = !(rows[at] * columns[at] < least_share * fit->problem->sum);
     for (int axis = 0; axis < 2; axis++)
-        fit->problem->steps->rescale(
-            fit->problem, &(rescaling){fit->result[axis], fit->result[axis], fit->stride, NULL, kept, 0});
+        dense_rescale(&fit->problem->work,
+                      &(rescaling){fit->result[axis], fit->result[axis], fit->stride, NULL, kept, false, 0});
 }
 
 /* A component's size is the sum of its part of W H. */
@@ -39,8 +39,8 @@ static void put_in_order(nmf_fit *fit, const double *recurrence, const nmf_model
         scales[SPARSUM_COLUMNS][place] = columns[own] > 0 ? 1 / columns[own] : 0;
     }
     for (int axis = 0; axis < 2; axis++)
-        fit->problem->steps->rescale(
-            fit->problem, &(rescaling){fit->result[axis], to[axis], fit->stride, sources, scales[axis], 0});
+        dense_rescale(&fit->problem->work, &(rescaling){fit->result[axis], to[axis], fit->stride, sources,
+                                                        scales[axis], false, 0});
 }
 
 /* The errors of the model's own factors, in float64: those of the iterations are too coarse near 0. */
@@ -51,12 +51,12 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
     entry_sums sums = problem->steps->sum_entries(
         problem, &(entry_summing){{factors[0].values, factors[1].values}, fit->stride, scale, divergent});
     for (int axis = 0; axis < 2; axis++) {
-        problem->steps->gram(problem, factors[axis], true, fit->figures.grams[axis]);
-        problem->steps->sum_components(problem, factors[axis], fit->figures.sums[axis]);
+        dense_gram(&problem->work, factors[axis], true, fit->figures.grams[axis]);
+        dense_sum_components(&problem->work, factors[axis], fit->figures.sums[axis]);
     }
     fit_fetch_figures(fit, true);
-    if (!problem_is_well(problem))
-        return problem->memory.status;
+    if (!workspace_is_well(&problem->work))
+        return problem->work.memory.status;
     double squares = problem->squares - 2 * sums.products;
     double lost = problem->entropy - sums.logarithms;
     for (int64_t at = 0; at < (int64_t)fit->stride * fit->stride; at++)
@@ -64,12 +64,13 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
     for (int32_t at = 0; at < fit->stride; at++)
         lost += scale * fit->seen.sums[0][at] * fit->seen.sums[1][at];
     if (!isfinite(squares))
-        return fail_at(problem->error, model->name, 0,
+        return fail_at(problem->work.error, model->name, 0,
                        "the factors are more than float32 holds; scale the values down");
-    sparsum_status status = model_add_number(
-        model, "relative_error", nearest_float(sqrt(fmax(squares, 0) / problem->squares)), problem->error);
+    sparsum_status status =
+        model_add_number(model, "relative_error", nearest_float(sqrt(fmax(squares, 0) / problem->squares)),
+                         problem->work.error);
     return status == SPARSUM_OK && divergent
-               ? model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), problem->error)
+               ? model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), problem->work.error)
                : status;
 }
 
@@ -81,6 +82,6 @@ sparsum_status nmf_finish(nmf_fit *fit, const double *recurrence, const nmf_mode
     fit_project(fit);
     put_in_order(fit, recurrence, arrays, ordered);
     for (int axis = 0; axis < 2; axis++)
-        fit_fetch_factor(fit, ordered[axis], arrays->factors[axis]);
+        dense_fetch(&fit->problem->work, ordered[axis], arrays->rank, fit->products, arrays->factors[axis]);
     return judge(fit, ordered, ldexp(1, -arrays->settings[SETTING_EXPONENT]), model);
 }

@@ -9,6 +9,9 @@
 
 enum { JUDGED_ITERATIONS = 10, PROJECTING_SWEEPS = 1000, PROJECTING_UPDATES = 100 };
 
+/* Multiply-adds for one row, which a GPU gives to one thread in one launch. */
+enum { PROJECTING_WORK = 1 << 25 };
+
 static int64_t count_figures(int64_t stride, bool grams)
 {
     return 4 + stride * 2 * COMPONENT_SUMS + (grams ? 3 * stride * stride : 0);
@@ -34,16 +37,17 @@ sparsum_status fit_prepare(nmf_fit *fit)
     int64_t stride = fit->stride = nmf_stride(problem, fit->options.rank);
     const int64_t counts[2] = {problem->sides->rows, problem->sides->columns};
     int64_t figures = count_figures(stride, true);
-    float *next = arena_take(&problem->memory, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
-                             (size_t)stride * sizeof(float), problem->error);
-    double *all = arena_take(&problem->memory, figures, sizeof(double), problem->error);
+    float *next =
+        workspace_take_zeros(&problem->work, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
+                             (size_t)stride * sizeof(float));
+    double *all = workspace_take_zeros(&problem->work, figures, sizeof(double));
     double *seen = all;
-    if (problem_is_well(problem) && problem->memory.space == ON_GPU) {
+    if (workspace_is_well(&problem->work) && problem->work.memory.space == ON_GPU) {
         seen = NULL;
-        problem->memory.status = memory_reserve(&seen, figures, sizeof *seen, problem->error);
+        problem->work.memory.status = memory_reserve(&seen, figures, sizeof *seen, problem->work.error);
     }
-    if (!problem_is_well(problem))
-        return problem->memory.status;
+    if (!workspace_is_well(&problem->work))
+        return problem->work.memory.status;
     fit->figures = place_figures(all, stride);
     fit->seen = place_figures(seen, stride);
     for (int axis = 0; axis < 2; next += 2 * counts[axis++] * stride) {
@@ -53,11 +57,7 @@ sparsum_status fit_prepare(nmf_fit *fit)
     fit->products = next;
     fit->result[SPARSUM_ROWS] = fit->plain[SPARSUM_ROWS];
     fit->result[SPARSUM_COLUMNS] = fit->ahead[SPARSUM_COLUMNS];
-    for (int axis = 0; axis < 2 && problem->memory.space == ON_GPU; axis++)
-        problem->steps->randomize(problem, &(randomizing){.to = fit->result[axis]});
-    if (problem->memory.space == ON_GPU)
-        problem_put(problem, all, seen, (size_t)figures * sizeof *all);
-    return problem->memory.status;
+    return problem->work.memory.status;
 }
 
 void fit_release(nmf_fit *fit)
@@ -69,28 +69,20 @@ void fit_release(nmf_fit *fit)
 
 void fit_fetch_figures(nmf_fit *fit, bool grams)
 {
-    problem_fetch(fit->problem, fit->seen.steps, fit->figures.steps,
-                  (size_t)count_figures(fit->stride, grams) * sizeof(double));
+    workspace_fetch(&fit->problem->work, fit->seen.steps, fit->figures.steps,
+                    (size_t)count_figures(fit->stride, grams) * sizeof(double));
 }
 
 const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows)
 {
-    fit->problem->steps->sum_components(fit->problem, rows, fit->figures.sums[axis]);
+    dense_sum_components(&fit->problem->work, rows, fit->figures.sums[axis]);
     fit_fetch_figures(fit, false);
     return fit->seen.sums[axis];
 }
 
-void fit_fetch_factor(nmf_fit *fit, factor_rows rows, float *on_host)
-{
-    int32_t rank = fit->options.rank;
-    fit->problem->steps->rescale(
-        fit->problem, &(rescaling){.from = rows, .to = {fit->products, rows.count, rank}, .count = rank});
-    problem_fetch(fit->problem, on_host, fit->products, (size_t)rows.count * (size_t)rank * sizeof(float));
-}
-
 static void sum_result(const nmf_fit *fit, sparsum_axis axis)
 {
-    fit->problem->steps->sum_components(fit->problem, fit->result[axis], fit->figures.sums[axis]);
+    dense_sum_components(&fit->problem->work, fit->result[axis], fit->figures.sums[axis]);
 }
 
 static double seen_penalty(const nmf_fit *fit)
@@ -122,8 +114,8 @@ static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
     problem->steps->solve(problem, &job);
 }
 
-/* |V - W H|^2 = |V|^2 - 2 <V H', W> + <W'W, H H'>, which needs no pass over V. Returns the gradient's norm.
- */
+/* |V - W H|^2 = |V|^2 - 2 <V H', W> + <W'W, H H'>, which needs no pass over V. Returns the gradient's norm,
+ * or 0 if that is mere rounding. */
 static double iterate_squares(nmf_fit *fit, float push, sparsum_nmf_iteration *told)
 {
     least_squares job = {.gradient = fit->options.solver == SPARSUM_NMF_PGD,
@@ -144,7 +136,11 @@ static double iterate_squares(nmf_fit *fit, float push, sparsum_nmf_iteration *t
             seen->grams[SPARSUM_ROWS][(job.gram_count - 1) * size + at] * seen->grams[SPARSUM_COLUMNS][at];
     told->relative_error = sqrt(fmax(squares, 0) / fit->problem->squares);
     told->loss = fmax(squares, 0) / 2 + seen_penalty(fit);
-    return sqrt(seen->steps[0].gradient + seen->steps[1].gradient);
+    double traces = 0;
+    for (int64_t at = 0; at < size; at += fit->stride + 1)
+        traces += seen->grams[0][at] + seen->grams[1][at];
+    double norm = sqrt(seen->steps[0].gradient + seen->steps[1].gradient);
+    return norm > 2 * FLT_EPSILON * sqrt(fit->problem->squares * traces) ? norm : 0;
 }
 
 static void update_side(const nmf_fit *fit, sparsum_axis axis, int32_t steps, step_sums *sums)
@@ -170,8 +166,8 @@ static double iterate_divergence(nmf_fit *fit)
 
 static void copy_ahead(const nmf_fit *fit, sparsum_axis axis)
 {
-    fit->problem->steps->rescale(
-        fit->problem, &(rescaling){.from = fit->plain[axis], .to = fit->ahead[axis], .count = fit->stride});
+    dense_rescale(&fit->problem->work,
+                  &(rescaling){.from = fit->plain[axis], .to = fit->ahead[axis], .count = fit->stride});
 }
 
 static void go_on_from_plain(const nmf_fit *fit)
@@ -179,8 +175,7 @@ static void go_on_from_plain(const nmf_fit *fit)
     copy_ahead(fit, SPARSUM_ROWS);
     copy_ahead(fit, SPARSUM_COLUMNS);
     if (fit->options.loss != SPARSUM_NMF_KL)
-        fit->problem->steps->gram(fit->problem, fit->ahead[SPARSUM_ROWS], false,
-                                  fit->figures.grams[SPARSUM_ROWS]);
+        dense_gram(&fit->problem->work, fit->ahead[SPARSUM_ROWS], false, fit->figures.grams[SPARSUM_ROWS]);
 }
 
 static void make_start(nmf_fit *fit, int32_t start)
@@ -190,9 +185,9 @@ static void make_start(nmf_fit *fit, int32_t start)
     float typical = (float)sqrt(problem->sum / problem->sides->rows / problem->sides->columns / rank);
     bool from_svd = start == 0 && fit->options.init == SPARSUM_NMF_SVD;
     for (int axis = 0; axis < 2; axis++) {
-        uint64_t seed = random_mix(problem->context->seed) + 2 * (uint64_t)start + (uint64_t)axis;
-        problem->steps->randomize(
-            problem, &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2)});
+        uint64_t seed = random_mix(problem->work.context->seed) + 2 * (uint64_t)start + (uint64_t)axis;
+        dense_randomize(&problem->work,
+                        &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2)});
     }
     /* Multiplicative updates never leave 0. */
     if (from_svd)
@@ -231,7 +226,7 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
     make_start(fit, start);
     fit->iterations = 0;
     fit->settled = false;
-    while (fit->iterations < options->iterations && !fit->settled && problem_is_well(problem)) {
+    while (fit->iterations < options->iterations && !fit->settled && workspace_is_well(&problem->work)) {
         sparsum_nmf_iteration told = {.number = fit->iterations + 1, .relative_error = -1};
         double norm = 0;
         if (options->loss == SPARSUM_NMF_KL) {
@@ -241,12 +236,13 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
             norm = iterate_squares(fit, push.share, &told);
         }
         first_norm = fit->iterations == 0 ? norm : first_norm;
-        context_enter(problem->context, PHASE_COMPUTE);
-        told.seconds = problem->context->seconds[PHASE_COMPUTE] - began;
-        if (problem_goes_on(problem, "fitting",
-                            (start + (double)told.number / options->iterations) / options->restarts))
-            problem->memory.status = memory_reserve(&fit->log, told.number, sizeof told, problem->error);
-        if (!problem_is_well(problem))
+        context_enter(problem->work.context, PHASE_COMPUTE);
+        told.seconds = problem->work.context->seconds[PHASE_COMPUTE] - began;
+        if (workspace_goes_on(&problem->work, "fitting",
+                              (start + (double)told.number / options->iterations) / options->restarts))
+            problem->work.memory.status =
+                memory_reserve(&fit->log, told.number, sizeof told, problem->work.error);
+        if (!workspace_is_well(&problem->work))
             return;
         fit->log[fit->iterations++] = told;
         fit->loss = told.loss;
@@ -264,14 +260,14 @@ void fit_project(nmf_fit *fit)
         double shares[MOST_STRIDE];
         for (int32_t at = 0; at < fit->stride; at++)
             shares[at] = totals[at] > 0 ? 1 / totals[at] : 0;
-        problem->steps->rescale(
-            problem, &(rescaling){.to = fit->result[SPARSUM_ROWS], .count = fit->stride, .scales = shares});
+        dense_rescale(&problem->work,
+                      &(rescaling){.to = fit->result[SPARSUM_ROWS], .count = fit->stride, .scales = shares});
         update_side(fit, SPARSUM_ROWS, PROJECTING_UPDATES, NULL);
     } else {
         copy_ahead(fit, SPARSUM_ROWS);
-        problem->steps->gram(problem, fit->result[SPARSUM_COLUMNS], false,
-                             fit->figures.grams[SPARSUM_COLUMNS]);
-        refit(fit, SPARSUM_ROWS, (least_squares){.steps = PROJECTING_SWEEPS, .settled = 1e-6F});
+        dense_gram(&problem->work, fit->result[SPARSUM_COLUMNS], false, fit->figures.grams[SPARSUM_COLUMNS]);
+        int64_t sweeps = smaller(PROJECTING_SWEEPS, PROJECTING_WORK / fit->options.rank / fit->options.rank);
+        refit(fit, SPARSUM_ROWS, (least_squares){.steps = (int32_t)sweeps, .settled = 1e-6F});
     }
-    problem_goes_on(problem, "projecting", -1);
+    workspace_goes_on(&problem->work, "projecting", -1);
 }

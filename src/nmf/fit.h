@@ -4,6 +4,9 @@
 
 #include "nmf/problem.h"
 
+/* On the problem's scale. A larger penalty removes everything too, and would overflow. */
+#define MOST_PENALTY 1e18
+
 /* What the steps find out, in one array so that one copy an iteration brings it to the host. */
 typedef struct fit_figures {
     step_sums *steps; /* by axis */
@@ -41,8 +44,5 @@ const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows);
 
 /* Brings the figures to the host, with or without the Gram matrices. */
 void fit_fetch_figures(nmf_fit *fit, bool grams);
-
-/* Copies a factor to the host, a rank's floats to a row. */
-void fit_fetch_factor(nmf_fit *fit, factor_rows rows, float *on_host);
 
 #endif

@@ -2,9 +2,6 @@
 #ifndef SPARSUM_NMF_FORMULAS_H
 #define SPARSUM_NMF_FORMULAS_H
 
-#include <math.h>
-
-#include "base/random.h"
 #include "nmf/problem.h"
 
 /* Under multiplicative updates nothing falls below this, as it could not come back from 0. */
@@ -34,21 +31,15 @@ SHARED_INLINE float step_momentum(const least_squares *job, int32_t step)
     return step + 1 < job->steps ? (float)step / (float)(step + 3) : 0;
 }
 
-SHARED_INLINE void rescale_one(const rescaling *job, int64_t row, int32_t at)
+/* The multiplicative update, where `ratios` is the sum of v / y times the other side's component. With l2 it
+ * is the root of a quadratic. */
+SHARED_INLINE float updated_share(const divergence *job, float own, float ratios, float total)
 {
-    double value = job->from.values
-                       ? job->from.values[row * job->from.stride + (job->sources ? job->sources[at] : at)]
-                       : 1;
-    value *= job->scales ? job->scales[at] : 1;
-    job->to.values[row * job->to.stride + at] = value <= 0        ? job->otherwise
-                                                : value > FLT_MAX ? INFINITY
-                                                                  : (float)value;
-}
-
-SHARED_INLINE void randomize_one(const randomizing *job, int64_t row, int32_t at)
-{
-    float share = 1 - random_uniform(job->seed, (uint64_t)(row * job->count + at));
-    job->to.values[row * job->to.stride + at] = at < job->count ? job->lowest + job->range * share : 0;
+    float below = total + job->l1;
+    if (job->l2 > 0)
+        below = (float)((below + sqrt((double)below * below + 4.0 * job->l2 * own * ratios)) / 2);
+    float share = own * ratios / (below > LEAST_SHARE ? below : LEAST_SHARE);
+    return ratios <= 0 ? 0 : share > LEAST_SHARE ? share : LEAST_SHARE;
 }
 
 SHARED_INLINE void add_entry(entry_sums *sums, const entry_summing *job, double value, double predicted)

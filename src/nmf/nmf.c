@@ -79,7 +79,7 @@ static sparsum_status choose_device(const factorizer *job, const csr *cells, spa
                              fit_bytes(cells->rows, cells->columns, options->rank) +
                              svd_start_bytes(cells, options->rank) + (space == ON_HOST ? starts : 0);
     needs.host_bytes_beside_gpu = starts + 4 * rank * sides;
-    return device_choose(job->problem.context, &needs, error);
+    return device_choose(job->problem.work.context, &needs, error);
 }
 
 static sparsum_status prepare(factorizer *job, const csr *cells)
@@ -87,15 +87,15 @@ static sparsum_status prepare(factorizer *job, const csr *cells)
     nmf_problem *problem = &job->problem;
     sparsum_nmf_options *options = &job->fit.options;
     bool divergent = options->loss == SPARSUM_NMF_KL;
-    /* Dividing V by s divides each factor by its root, and the loss by s or its square. A penalty beyond the
-     * bound removes everything too, and would overflow. */
-    const double most = 1e18;
+    /* Dividing V by s divides each factor by its root, and the loss by s or its square. */
     double scale = ldexp(1, job->arrays.settings[SETTING_EXPONENT]);
     options->l1 = job->arrays.numbers[NUMBER_L1] =
-        (float)fmin(options->l1 / pow(scale, divergent ? 0.5 : 1.5), most);
-    options->l2 = job->arrays.numbers[NUMBER_L2] = (float)fmin(options->l2 / (divergent ? 1 : scale), most);
-    if (problem_open(problem, cells, options->rank, true) != SPARSUM_OK)
-        return problem->memory.status;
+        (float)fmin(options->l1 / pow(scale, divergent ? 0.5 : 1.5), MOST_PENALTY);
+    options->l2 = job->arrays.numbers[NUMBER_L2] =
+        (float)fmin(options->l2 / (divergent ? 1 : scale), MOST_PENALTY);
+    if (problem_open(problem->work.context, cells, options->rank, true, problem, problem->work.error) !=
+        SPARSUM_OK)
+        return problem->work.memory.status;
     entry_sums sums = problem->steps->sum_entries(problem, &(entry_summing){.logarithms = divergent});
     problem->sum = sums.values;
     problem->squares = sums.products;
@@ -123,39 +123,41 @@ static sparsum_status run_starts(factorizer *job, double began)
     if (starts == 1) {
         fit_run(fit, 0, began);
         keep_log(job);
-        return problem->memory.status;
+        return problem->work.memory.status;
     }
     size_t row_floats = (size_t)problem->sides->rows * (size_t)fit->stride;
     size_t column_floats = (size_t)problem->sides->columns * (size_t)fit->stride;
-    arena memory = arena_in(problem->context, ON_HOST);
-    float *best_rows = arena_take(&memory, (int64_t)row_floats, sizeof(float), problem->error);
-    float *columns = arena_take(&memory, (int64_t)starts, column_floats * sizeof(float), problem->error);
-    problem->memory.status = memory.status;
+    arena memory = arena_in(problem->work.context, ON_HOST);
+    float *best_rows = arena_take(&memory, (int64_t)row_floats, sizeof(float), problem->work.error);
+    float *columns = arena_take(&memory, (int64_t)starts, column_floats * sizeof(float), problem->work.error);
+    problem->work.memory.status = memory.status;
     size_t best = 0;
     double least = INFINITY;
-    for (size_t start = 0; start < starts && problem_is_well(problem); start++) {
+    for (size_t start = 0; start < starts && workspace_is_well(&problem->work); start++) {
         fit_run(fit, (int32_t)start, began);
-        problem_fetch(problem, columns + start * column_floats, fit->result[SPARSUM_COLUMNS].values,
-                      column_floats * sizeof(float));
+        workspace_fetch(&problem->work, columns + start * column_floats, fit->result[SPARSUM_COLUMNS].values,
+                        column_floats * sizeof(float));
         if (start > 0 && !(fit->loss < least))
             continue;
         least = fit->loss;
         best = start;
-        problem_fetch(problem, best_rows, fit->result[SPARSUM_ROWS].values, row_floats * sizeof(float));
+        workspace_fetch(&problem->work, best_rows, fit->result[SPARSUM_ROWS].values,
+                        row_floats * sizeof(float));
         keep_log(job);
     }
     for (size_t start = 0;
-         start < starts && problem_goes_on(problem, "matching", (double)start / (double)starts); start++)
+         start < starts && workspace_goes_on(&problem->work, "matching", (double)start / (double)starts);
+         start++)
         if (start != best)
             add_matched_cosines(fit, columns + best * column_floats, columns + start * column_floats,
                                 job->recurrence);
     for (int32_t at = 0; at < fit->stride; at++)
         job->recurrence[at] /= (double)starts - 1;
-    problem_put(problem, fit->result[SPARSUM_ROWS].values, best_rows, row_floats * sizeof(float));
-    problem_put(problem, fit->result[SPARSUM_COLUMNS].values, columns + best * column_floats,
-                column_floats * sizeof(float));
+    workspace_put(&problem->work, fit->result[SPARSUM_ROWS].values, best_rows, row_floats * sizeof(float));
+    workspace_put(&problem->work, fit->result[SPARSUM_COLUMNS].values, columns + best * column_floats,
+                  column_floats * sizeof(float));
     arena_release(&memory);
-    return problem->memory.status;
+    return problem->work.memory.status;
 }
 
 static sparsum_status describe(const factorizer *job, const sparsum_nmf_options *options,
@@ -207,7 +209,8 @@ static sparsum_status make_model(factorizer *job, const sparsum_table *table, cs
         memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
     job->arrays.settings[SETTING_LOSS] = (int32_t)job->fit.options.loss;
     job->arrays.settings[SETTING_WEIGHTING] = (int32_t)table->weighting;
-    return nmf_weigh(job->problem.context, table->name, cells, &job->arrays, true, error);
+    return nmf_weigh(job->problem.work.context, table->name, cells, &job->arrays, true,
+                     &job->arrays.settings[SETTING_EXPONENT], error);
 }
 
 static void tell_iterations(const factorizer *job, const sparsum_nmf_options *options)
@@ -231,7 +234,7 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
         return status;
     phase before = context_enter(context, PHASE_COMPUTE);
     double began = context->seconds[PHASE_COMPUTE];
-    factorizer job = {.problem = {.context = context, .error = error},
+    factorizer job = {.problem.work = {.context = context, .error = error},
                       .fit = {.problem = &job.problem, .options = chosen}};
     csr cells;
     status = nmf_cells(context, table, table->weighting, &cells, error);

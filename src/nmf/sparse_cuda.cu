@@ -1,16 +1,55 @@
 /* The GPU's passes over the entries. A warp takes a piece of a row, and a group of its lanes an entry, four
  * components to a lane. The time goes into gathering the other side's rows, so pieces.cuh orders the pieces
  * for the caches, and the entries themselves are read past them. */
-#include "nmf/steps_cuda.cuh"
+#include "kernels/pieces.cuh"
+#include "nmf/solve_cuda.cuh"
 
-enum { PASS_THREADS = 512, CACHED_BYTES = 8 << 20, MOST_PIECE = 256, BLOCKS_EACH = 32 };
+extern "C" {
+#include "base/memory.h"
+}
 
-void cut_side(nmf_problem *problem, sparsum_axis axis, int32_t stride)
+enum {
+    SLAB = 4 * WARP, /* the components that one product takes */
+    LEAST_PIECE = 64,
+    MOST_PIECE = 256,
+    CACHED_BYTES = 8 << 20,
+    PASS_THREADS = 512,
+    BLOCKS_EACH = 32, /* multiprocessor */
+};
+
+typedef struct gpu_state {
+    row_pieces pieces[2];
+    float *partials; /* a slab for each slot */
+    float *fits;     /* of each piece */
+} gpu_state;
+
+static gpu_state *state_of(const nmf_problem *problem)
 {
-    int32_t row_bytes = (int32_t)smaller(stride, SLAB) * sizeof(float);
-    cutting rule = {CACHED_BYTES / row_bytes, LEAST_PIECE, MOST_PIECE};
-    problem->memory.status = pieces_make(&problem->memory, &problem->sides[axis], rule,
-                                         &state_of(problem)->pieces[axis], problem->error);
+    return (gpu_state *)problem->state;
+}
+
+double nmf_gpu_bytes(double rows, double entries, double widest)
+{
+    double slots = pieces_most_slots(entries, LEAST_PIECE);
+    return pieces_bytes(rows, 2 * entries, LEAST_PIECE) + 4 * (rows + slots * (1 + fmin(widest, SLAB)));
+}
+
+static void prepare(nmf_problem *problem, int sides, int32_t stride, int32_t widest)
+{
+    arena *memory = &problem->work.memory;
+    memory->status = memory_reserve(&problem->state, 1, sizeof(gpu_state), problem->work.error);
+    gpu_state *state = state_of(problem);
+    cutting rule = {CACHED_BYTES / (int32_t)(smaller(stride, SLAB) * sizeof(float)), LEAST_PIECE, MOST_PIECE};
+    for (int axis = 0; axis < sides && workspace_is_well(&problem->work); axis++)
+        memory->status =
+            pieces_make(memory, &problem->sides[axis], rule, &state->pieces[axis], problem->work.error);
+    if (!workspace_is_well(&problem->work))
+        return;
+    const row_pieces *pieces = state->pieces;
+    int64_t partials = larger(pieces[0].slots, pieces[1].slots) * smaller(widest, SLAB);
+    state->partials =
+        take<float>(memory, partials + larger(pieces[0].count, pieces[1].count), problem->work.error);
+    state->fits = state->partials + partials;
 }
 
 typedef struct sparse_pass {
@@ -156,21 +195,21 @@ template <bool RATIOS> static void run_pass(nmf_problem *problem, sparsum_axis a
     pass.side = problem->sides[axis];
     pass.pieces = state_of(problem)->pieces[axis];
     pass.partials = state_of(problem)->partials;
-    int64_t blocks = BLOCKS_EACH * (int64_t)problem->context->gpu->card.multiprocessors;
+    int64_t blocks = BLOCKS_EACH * (int64_t)problem->work.context->gpu->card.multiprocessors;
     pass.run = (int32_t)smaller(larger(pass.pieces.count / blocks, PASS_THREADS / WARP), 1024);
     for (pass.first = 0; pass.first < pass.stride; pass.first += SLAB, pass.fits = nullptr) {
         pass.width = (int32_t)smaller(pass.stride - pass.first, SLAB);
-        run(problem, {divide_up(pass.pieces.count, pass.run), PASS_THREADS, 0},
+        run(&problem->work, {divide_up(pass.pieces.count, pass.run), PASS_THREADS, 0},
             pass.stride <= 16   ? multiply_pieces<4, RATIOS>
             : pass.stride <= 32 ? multiply_pieces<8, RATIOS>
             : pass.stride <= 64 ? multiply_pieces<16, RATIOS>
                                 : multiply_pieces<WARP, RATIOS>,
             pass);
-        run(problem, {pass.pieces.cut_count, SLAB, 0}, join_pieces, pass);
+        run(&problem->work, {pass.pieces.cut_count, SLAB, 0}, join_pieces, pass);
     }
 }
 
-void multiply_on_gpu(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
+static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
 {
     sparse_pass pass = {};
     pass.stride = stride;
@@ -182,12 +221,8 @@ void multiply_on_gpu(nmf_problem *problem, sparsum_axis axis, const float *other
 static __global__ void update_numbers(divergence job, int64_t count)
 {
     int64_t at = thread_number();
-    if (at >= count)
-        return;
-    float own = job.own[at];
-    float below = (float)job.totals[at % job.stride] + job.l1 + own * job.l2;
-    job.own[at] =
-        job.products[at] > 0 ? fmaxf(own * job.products[at] / fmaxf(below, LEAST_SHARE), LEAST_SHARE) : 0;
+    if (at < count)
+        job.own[at] = updated_share(&job, job.own[at], job.products[at], (float)job.totals[at % job.stride]);
 }
 
 static __global__ void add_fits(const float *fits, int32_t count, double *parts)
@@ -200,7 +235,7 @@ static __global__ void add_fits(const float *fits, int32_t count, double *parts)
         parts[blockIdx.x] = sum;
 }
 
-void update_on_gpu(nmf_problem *problem, const divergence *job)
+static void update(nmf_problem *problem, const divergence *job)
 {
     enum { FIT_PARTS = 128 };
     gpu_state *state = state_of(problem);
@@ -210,15 +245,15 @@ void update_on_gpu(nmf_problem *problem, const divergence *job)
     pass.other = job->other;
     pass.own = job->own;
     pass.to = job->products;
-    for (int32_t step = 0; step < job->steps && (step == 0 || can_go_on(problem)); step++) {
+    for (int32_t step = 0; step < job->steps && (step == 0 || can_go_on(&problem->work)); step++) {
         pass.fits = job->sums && step == 0 ? state->fits : nullptr;
         run_pass<true>(problem, job->axis, pass);
-        run(problem, thread_each(count), update_numbers, *job, count);
+        run(&problem->work, thread_each(count), update_numbers, *job, count);
     }
     if (job->sums) {
-        run(problem, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits, state->pieces[job->axis].count,
-            state->parts);
-        add_parts(problem, state->parts, FIT_PARTS, 1, 1, &job->sums->fit);
+        run(&problem->work, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits,
+            state->pieces[job->axis].count, problem->work.parts);
+        add_parts(&problem->work, problem->work.parts, FIT_PARTS, 1, 1, &job->sums->fit);
     }
 }
 
@@ -260,14 +295,16 @@ static __global__ void sum_entries_kernel(block side, row_pieces pieces, entry_s
         parts[blockIdx.x] = sums;
 }
 
-entry_sums sum_entries_on_gpu(nmf_problem *problem, const entry_summing *job)
+static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
 {
     gpu_state *state = state_of(problem);
     entry_sums sums = {};
-    double *total = (double *)state->matrix;
-    run(problem, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, problem->sides[0], state->pieces[0],
-        *job, (entry_sums *)state->parts);
-    add_parts(problem, state->parts, MOST_PARTS, 3, 3, total);
-    problem_fetch(problem, &sums, total, sizeof sums);
+    double *total = (double *)problem->work.matrix;
+    run(&problem->work, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, problem->sides[0],
+        state->pieces[0], *job, (entry_sums *)problem->work.parts);
+    add_parts(&problem->work, problem->work.parts, MOST_PARTS, 3, 3, total);
+    workspace_fetch(&problem->work, &sums, total, sizeof sums);
     return sums;
 }
+
+const nmf_steps NMF_ON_GPU = {prepare, multiply, rotate_on_gpu, solve_on_gpu, update, sum_entries};

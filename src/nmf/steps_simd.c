@@ -1,10 +1,9 @@
-/* The CPU's vector steps. In the sparse passes a row's components lie across the lanes; in the subproblems,
- * rows do. */
+/* The CPU's steps. In the sparse passes a row's components lie across the lanes; in the subproblems,
+ * rows do. Sums over rows are made in parts that depend on the rows alone, and added in order. */
 #include "device/simd.h"
 #include "nmf/formulas.h"
-#include "nmf/steps_cpu.h"
 
-enum { TILE_BYTES = 384 << 10, RUN_ROWS = 1024, GROUP = 4, GRAM_ROWS = 128 };
+enum { TILE_BYTES = 384 << 10, RUN_ROWS = 1024, PARTS = 64, THREAD_WORK = 1 << 18, GROUP = 4 };
 
 ALWAYS_INLINE floats at_least(floats value, float least)
 {
@@ -48,8 +47,8 @@ ALWAYS_INLINE void add_entries(const block *side, int32_t begin, int32_t end, co
                                int64_t stride, int vectors, float *to)
 {
     floats sums[2][GROUP] = {0};
-    for (int32_t at = begin; at < end; at += 2) {
-        int32_t second = at + (at + 1 < end);
+    for (int64_t at = begin; at < end; at += 2) {
+        int64_t second = at + (at + 1 < end);
         const floats *rows[2] = {(const floats *)(other + side->indices[at] * stride),
                                  (const floats *)(other + side->indices[second] * stride)};
         float value = second > at ? side->values[second] : 0;
@@ -86,7 +85,7 @@ static void add_run(const block *side, int32_t begin, int32_t end, const float *
 static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
 {
     enum { LEAST_ENTRIES = 32 };
-    const sparsum_context *context = problem->context;
+    const sparsum_context *context = problem->work.context;
     const block *side = &problem->sides[axis];
     int64_t tiles = larger(1, smaller(divide_up(4LL * side->columns * stride, TILE_BYTES),
                                       side->entries / larger(side->rows, 1) / LEAST_ENTRIES));
@@ -111,46 +110,13 @@ static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other
     }
 }
 
-/* Each thread has some lines of the result. */
-static void gram(nmf_problem *problem, factor_rows factor, bool exact, double *to)
-{
-    if (exact) {
-        exact_gram_on_cpu(problem, factor, to);
-        return;
-    }
-    const float *rows = factor.values;
-    int64_t count = factor.count;
-    int64_t stride = factor.stride;
-    memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
-#pragma omp parallel num_threads(                                                                            \
-    context_threads(problem->context, count *stride *stride / LANES, THREAD_WORK))
-    {
-        unsigned mode = simd_flush_denormals();
-        for (int64_t first = 0; first < count; first += GRAM_ROWS) {
-#pragma omp for schedule(static) nowait
-            for (int64_t line = 0; line < stride; line += GROUP)
-                for (int64_t place = 0; place < stride; place += LANES) {
-                    floats sums[GROUP] = {0};
-                    for (int64_t row = first; row < smaller(first + GRAM_ROWS, count); row++)
-                        for (int own = 0; own < GROUP; own++)
-                            sums[own] +=
-                                simd_load(rows + row * stride + place) * rows[row * stride + line + own];
-                    for (int own = 0; own < GROUP; own++)
-                        for (int lane = 0; lane < LANES; lane++)
-                            to[(line + own) * stride + place + lane] += sums[own][lane];
-                }
-        }
-        simd_restore_mode(mode);
-    }
-}
-
 static void rotate(nmf_problem *problem, factor_rows factor, const float *matrix)
 {
     float *rows = factor.values;
     int64_t count = factor.count;
     int64_t stride = factor.stride;
 #pragma omp parallel for num_threads(                                                                        \
-    context_threads(problem->context, count *stride *stride / LANES, THREAD_WORK))
+    context_threads(problem->work.context, count *stride *stride / LANES, THREAD_WORK))
     for (int64_t row = 0; row < count; row++) {
         float old[MOST_STRIDE];
         memcpy(old, rows + row * stride, (size_t)stride * sizeof *old);
@@ -258,8 +224,8 @@ static step_sums add_parts(const step_sums parts[PARTS])
 
 static void solve(nmf_problem *problem, const least_squares *job)
 {
-    const sparsum_context *context = problem->context;
-    float *scratch = problem->state;
+    const sparsum_context *context = problem->work.context;
+    float *scratch = problem->work.matrix;
     int64_t stride = job->stride;
     step_sums parts[PARTS];
     for (int64_t line = 0; line < stride; line++) {
@@ -284,8 +250,8 @@ static void solve(nmf_problem *problem, const least_squares *job)
     }
     *job->sums = add_parts(parts);
     for (int32_t at = 0; at < job->gram_count; at++)
-        gram(problem, (factor_rows){at ? job->plain : job->ahead, job->rows, job->stride}, false,
-             job->grams + at * stride * stride);
+        dense_gram(&problem->work, (factor_rows){at ? job->plain : job->ahead, job->rows, job->stride}, false,
+                   job->grams + at * stride * stride);
 }
 
 /* Of positive numbers, to about 1e-7: the exponent, and the series of atanh around 1. */
@@ -310,7 +276,7 @@ ALWAYS_INLINE double update_row(const divergence *job, const block *side, const 
     double fit = 0;
     for (int32_t vector = 0; vector < vectors; vector++)
         sums[vector] = (floats){0};
-    for (int32_t first = side->offsets[row], end = side->offsets[row + 1]; first < end; first += LANES) {
+    for (int64_t first = side->offsets[row], end = side->offsets[row + 1]; first < end; first += LANES) {
         integers indices = {0};
         floats values = {0};
         size_t bytes = (size_t)smaller(LANES, end - first) * sizeof(float);
@@ -344,17 +310,16 @@ ALWAYS_INLINE double update_row(const divergence *job, const block *side, const 
             sums[vector] += parts[0] + parts[1];
         }
     }
-    for (int32_t vector = 0; vector < vectors; vector++) {
-        floats below = totals[vector] + job->l1 + own[vector] * job->l2;
-        own[vector] = simd_where(sums[vector] > 0,
-                                 at_least(own[vector] * sums[vector] / at_least(below, least), least));
-    }
+    for (int32_t vector = 0; vector < vectors; vector++)
+        for (int lane = 0; lane < LANES; lane++)
+            own[vector][lane] =
+                updated_share(job, own[vector][lane], sums[vector][lane], totals[vector][lane]);
     return fit;
 }
 
 static void update(nmf_problem *problem, const divergence *job)
 {
-    const sparsum_context *context = problem->context;
+    const sparsum_context *context = problem->work.context;
     const block *side = &problem->sides[job->axis];
     floats totals[MOST_STRIDE / LANES];
     for (int32_t at = 0; at < job->stride; at++)
@@ -380,14 +345,39 @@ static void update(nmf_problem *problem, const divergence *job)
         *job->sums = add_parts(parts);
 }
 
-const nmf_steps SIMD_NAME(nmf_steps) = {LANES,
-                                        prepare_on_cpu,
-                                        multiply,
-                                        gram,
-                                        rotate,
-                                        solve,
-                                        update,
-                                        rescale_on_cpu,
-                                        randomize_on_cpu,
-                                        sum_components_on_cpu,
-                                        sum_entries_on_cpu};
+static double product(const float *a, const float *b, int32_t count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int32_t at = 0; at < count; at++)
+        sum += (double)a[at] * b[at];
+    return sum;
+}
+
+static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
+{
+    const block *table = problem->sides;
+    int64_t stride = job->stride;
+    entry_sums parts[PARTS];
+#pragma omp parallel for schedule(dynamic)                                                                   \
+    num_threads(context_threads(problem->work.context, table->entries *(stride + 1), THREAD_WORK))
+    for (int64_t part = 0; part < PARTS; part++) {
+        entry_sums sums = {0};
+        for (int64_t row = table->rows * part / PARTS; row < table->rows * (part + 1) / PARTS; row++)
+            for (int32_t at = table->offsets[row]; at < table->offsets[row + 1]; at++)
+                add_entry(&sums, job, table->values[at],
+                          job->factors[0]
+                              ? job->scale * product(job->factors[0] + row * stride,
+                                                     job->factors[1] + table->indices[at] * stride,
+                                                     job->stride)
+                              : table->values[at]);
+        parts[part] = sums;
+    }
+    entry_sums total = {0};
+    for (int part = 0; part < PARTS; part++)
+        total = (entry_sums){total.values + parts[part].values, total.products + parts[part].products,
+                             total.logarithms + parts[part].logarithms};
+    return total;
+}
+
+const nmf_steps SIMD_NAME(nmf_steps) = {NULL, multiply, rotate, solve, update, sum_entries};

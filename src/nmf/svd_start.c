@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "nmf/eigen.h"
 #include "nmf/problem.h"
 
-enum { ROUNDS = 3, MOST_SWEEPS = 30 };
+enum { ROUNDS = 3 };
 
 /* A Gram matrix of float32 rows knows nothing below about this share of its size. */
 static const double NOISE = 1e-6;
@@ -21,9 +22,9 @@ typedef struct subspace {
 
 static void find_gram(const subspace *space, sparsum_axis axis)
 {
-    space->problem->steps->gram(space->problem, space->vectors[axis], false, space->sums);
-    problem_fetch(space->problem, space->gram, space->sums,
-                  (size_t)space->stride * (size_t)space->stride * sizeof(double));
+    dense_gram(&space->problem->work, space->vectors[axis], false, space->sums);
+    workspace_fetch(&space->problem->work, space->gram, space->sums,
+                    (size_t)space->stride * (size_t)space->stride * sizeof(double));
 }
 
 /* Gram-Schmidt on the Gram matrix. A vector that depends on the earlier ones becomes zero. */
@@ -54,59 +55,26 @@ static void make_orthonormal(const subspace *space, sparsum_axis axis)
     space->problem->steps->rotate(space->problem, space->vectors[axis], space->rotation);
 }
 
-static void turn(double *first, double *second, int64_t count, int64_t step, double cosine, double sine)
-{
-    for (int64_t at = 0; at < count * step; at += step) {
-        double old = first[at];
-        first[at] = cosine * old - sine * second[at];
-        second[at] = sine * old + cosine * second[at];
-    }
-}
-
-/* Jacobi's method: leaves the eigenvalues on the Gram matrix's diagonal, and the eigenvectors as lines of
- * `axes`. */
-static void diagonalize(const subspace *space)
-{
-    int64_t stride = space->stride;
-    double *gram = space->gram;
-    for (int64_t at = 0; at < stride * stride; at++)
-        space->axes[at] = at % (stride + 1) == 0;
-    bool turned = true;
-    for (int sweep = 0; sweep < MOST_SWEEPS && turned; sweep++) {
-        turned = false;
-        for (int64_t a = 0; a < space->width && !context_cancelled(space->problem->context); a++)
-            for (int64_t b = a + 1; b < space->width; b++) {
-                double between = gram[a * stride + b];
-                if (fabs(between) <= NOISE * sqrt(fabs(gram[a * (stride + 1)] * gram[b * (stride + 1)])))
-                    continue;
-                double angle = atan(2 * between / (gram[b * (stride + 1)] - gram[a * (stride + 1)])) / 2;
-                turn(gram + a * stride, gram + b * stride, space->width, 1, cos(angle), sin(angle));
-                turn(gram + a, gram + b, space->width, stride, cos(angle), sin(angle));
-                turn(space->axes + a * stride, space->axes + b * stride, space->width, 1, cos(angle),
-                     sin(angle));
-                turned = true;
-            }
-    }
-}
-
 /* Turns both sides to the largest eigenvectors, and returns how many of the `rank` count. */
 static int32_t rotate_to_axes(const subspace *space, int32_t rank)
 {
     nmf_problem *problem = space->problem;
     int64_t stride = space->stride;
+    double values[MOST_STRIDE] = {0};
+    eigen_solve(&problem->work, space->gram, space->width, stride, values, space->axes);
     memset(space->rotation, 0, (size_t)(stride * stride) * sizeof(float));
     int32_t count = 0;
-    for (; count < smaller(rank, space->width); count++) {
+    for (; count < smaller(rank, space->width) && workspace_is_well(&problem->work); count++) {
         int64_t best = 0;
         for (int64_t at = 1; at < space->width; at++)
-            best = space->gram[at * (stride + 1)] > space->gram[best * (stride + 1)] ? at : best;
-        if (space->gram[best * (stride + 1)] <= NOISE * problem->squares)
+            best = values[at] > values[best] ? at : best;
+        if (values[best] <= NOISE * problem->squares)
             break;
-        space->gram[best * (stride + 1)] = 0;
+        values[best] = 0;
         for (int64_t at = 0; at < space->width; at++)
             space->rotation[at * stride + count] = (float)space->axes[best * stride + at];
     }
-    for (int axis = 0; axis < 2; axis++)
+    for (int axis = 0; axis < 2 && count > 0; axis++)
         problem->steps->rotate(problem, space->vectors[axis], space->rotation);
     return count;
 }
@@ -118,11 +86,11 @@ static void keep_larger_parts(const subspace *space, int32_t count, const factor
     nmf_problem *problem = space->problem;
     double squares[2][2][MOST_STRIDE] = {0};
     for (int axis = 0; axis < 2; axis++) {
-        problem->steps->sum_components(problem, space->vectors[axis], space->sums);
+        dense_sum_components(&problem->work, space->vectors[axis], space->sums);
         for (int64_t sign = 0; sign < 2; sign++)
-            problem_fetch(problem, squares[axis][sign],
-                          space->sums + (POSITIVE_SQUARES + sign) * space->stride,
-                          (size_t)count * sizeof(double));
+            workspace_fetch(&problem->work, squares[axis][sign],
+                            space->sums + (POSITIVE_SQUARES + sign) * space->stride,
+                            (size_t)count * sizeof(double));
     }
     for (int axis = 0; axis < 2; axis++) {
         double scales[MOST_STRIDE];
@@ -131,18 +99,18 @@ static void keep_larger_parts(const subspace *space, int32_t count, const factor
             double own = squares[axis][negative][at];
             scales[at] = own > 0 ? (negative ? -1 : 1) * pow(squares[!axis][negative][at] / own, 0.25) : 0;
         }
-        problem->steps->rescale(
-            problem, &(rescaling){space->vectors[axis], factors[axis], count, NULL, scales, otherwise});
+        dense_rescale(&problem->work, &(rescaling){space->vectors[axis], factors[axis], count, NULL, scales,
+                                                   true, otherwise});
     }
 }
 
 static void find_vectors(const subspace *space)
 {
     nmf_problem *problem = space->problem;
-    problem->steps->randomize(problem, &(randomizing){space->vectors[SPARSUM_COLUMNS], space->width,
-                                                      problem->context->seed, 0.5F, -1});
-    for (int pass = 0; pass < 2 * ROUNDS && problem_goes_on(problem, "starting", pass / (2.0 * ROUNDS));
-         pass++) {
+    dense_randomize(&problem->work, &(randomizing){space->vectors[SPARSUM_COLUMNS], space->width,
+                                                   problem->work.context->seed, 0.5F, -1});
+    for (int pass = 0;
+         pass < 2 * ROUNDS && workspace_goes_on(&problem->work, "starting", pass / (2.0 * ROUNDS)); pass++) {
         sparsum_axis axis = pass % 2 ? SPARSUM_COLUMNS : SPARSUM_ROWS;
         problem->steps->multiply(problem, axis, space->vectors[!axis].values, space->stride,
                                  space->vectors[axis].values);
@@ -150,13 +118,12 @@ static void find_vectors(const subspace *space)
             make_orthonormal(space, axis);
     }
     find_gram(space, SPARSUM_COLUMNS);
-    diagonalize(space);
 }
 
 double svd_start_bytes(const csr *cells, int32_t rank)
 {
     double stride = rank + SPARE_VECTORS + 15;
-    return stride * (4 * ((double)cells->rows + cells->columns) + 8 * stride);
+    return stride * (4 * ((double)cells->rows + cells->columns) + 28 * stride);
 }
 
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise)
@@ -165,20 +132,20 @@ void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2],
     subspace space = {.problem = problem,
                       .width = (int32_t)smaller(rank + SPARE_VECTORS, smaller(table->rows, table->columns))};
     int64_t stride = space.stride = nmf_stride(problem, space.width);
-    arena memory = arena_in(problem->context, problem->memory.space);
+    arena memory = arena_in(problem->work.context, problem->work.memory.space);
     for (int axis = 0; axis < 2; axis++)
-        space.vectors[axis] =
-            (factor_rows){arena_take(&memory, factors[axis].count * stride, sizeof(float), problem->error),
-                          factors[axis].count, space.stride};
-    space.sums = arena_take(&memory, stride * stride, sizeof(double), problem->error);
-    space.gram = memory_new(stride * stride, sizeof(double), problem->error);
-    space.axes = memory_new(stride * stride, sizeof(double), problem->error);
-    space.rotation = memory_new(stride * stride, sizeof(float), problem->error);
+        space.vectors[axis] = (factor_rows){
+            arena_take(&memory, factors[axis].count * stride, sizeof(float), problem->work.error),
+            factors[axis].count, space.stride};
+    space.sums = arena_take(&memory, stride * stride, sizeof(double), problem->work.error);
+    space.gram = memory_new(stride * stride, sizeof(double), problem->work.error);
+    space.axes = memory_new(stride * stride, sizeof(double), problem->work.error);
+    space.rotation = memory_new(stride * stride, sizeof(float), problem->work.error);
     if (space.sums && space.gram && space.axes && space.rotation) {
         find_vectors(&space);
         keep_larger_parts(&space, rotate_to_axes(&space, rank), factors, otherwise);
     } else {
-        problem->memory.status = space.sums ? SPARSUM_NO_MEMORY : memory.status;
+        problem->work.memory.status = space.sums ? SPARSUM_NO_MEMORY : memory.status;
     }
     memory_free(space.gram);
     memory_free(space.axes);

@@ -64,50 +64,58 @@ static sparsum_status choose_device(sparsum_context *context, const csr *cells, 
     for (int space = 0; space < SPACES; space++)
         needs.bytes[space] = problem_bytes(cells, arrays->rank, false, (memory_space)space) +
                              fit_bytes(cells->rows, cells->columns, arrays->rank);
+    needs.host_bytes_beside_gpu = 4 * (rank * cells->rows + (double)cells->entries);
+    needs.bytes[ON_HOST] += needs.host_bytes_beside_gpu;
     return device_choose(context, &needs, error);
 }
 
 /* The penalties hold for H on the scale of its fit. */
-static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf_model *arrays, float *to)
+static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf_model *arrays,
+                                       int32_t exponent, float *to)
 {
     nmf_problem *problem = fit->problem;
     double scales[2][MOST_STRIDE] = {0};
     for (int32_t at = 0; at < arrays->rank; at++) {
         scales[SPARSUM_COLUMNS][at] = arrays->totals[at];
-        scales[SPARSUM_ROWS][at] = ldexp(arrays->totals[at], arrays->settings[SETTING_EXPONENT]);
+        scales[SPARSUM_ROWS][at] = ldexp(arrays->totals[at], exponent);
     }
     factor_rows packed = {fit->products, problem->sides->columns, arrays->rank};
     factor_rows rows = fit->result[SPARSUM_ROWS];
-    problem_put(problem, packed.values, arrays->factors[SPARSUM_COLUMNS],
-                (size_t)packed.count * (size_t)packed.stride * sizeof(float));
-    problem->steps->rescale(problem, &(rescaling){packed, fit->result[SPARSUM_COLUMNS], arrays->rank, NULL,
-                                                  scales[SPARSUM_COLUMNS], 0});
+    workspace_put(&problem->work, packed.values, arrays->factors[SPARSUM_COLUMNS],
+                  (size_t)packed.count * (size_t)packed.stride * sizeof(float));
+    dense_rescale(&problem->work, &(rescaling){packed, fit->result[SPARSUM_COLUMNS], arrays->rank, NULL,
+                                               scales[SPARSUM_COLUMNS], false, 0});
     fit_project(fit);
-    problem->steps->rescale(problem, &(rescaling){rows, rows, arrays->rank, NULL, scales[SPARSUM_ROWS], 0});
-    fit_fetch_factor(fit, rows, to);
+    dense_rescale(&problem->work,
+                  &(rescaling){rows, rows, arrays->rank, NULL, scales[SPARSUM_ROWS], false, 0});
+    dense_fetch(&problem->work, rows, arrays->rank, fit->products, to);
     bool fits = true;
     for (int64_t at = 0; at < (int64_t)rows.count * arrays->rank; at++)
         fits &= to[at] <= FLT_MAX;
-    return fits || !problem_is_well(problem)
-               ? problem->memory.status
-               : fail_at(problem->error, name, 0,
+    return fits || !workspace_is_well(&problem->work)
+               ? problem->work.memory.status
+               : fail_at(problem->work.error, name, 0,
                          "the values are too far above those that the model was fitted to; scale them down");
 }
 
 static sparsum_status project(sparsum_context *context, const char *name, const csr *cells,
-                              const nmf_model *arrays, float *to, sparsum_error *error)
+                              const nmf_model *arrays, int32_t exponent, float *to, sparsum_error *error)
 {
-    nmf_problem problem = {.context = context, .error = error};
-    nmf_fit fit = {.problem = &problem,
-                   .options = {.rank = arrays->rank,
-                               .loss = (sparsum_nmf_loss)arrays->settings[SETTING_LOSS],
-                               .l1 = arrays->numbers[NUMBER_L1],
-                               .l2 = arrays->numbers[NUMBER_L2]}};
-    sparsum_status status = problem_open(&problem, cells, arrays->rank, false);
+    nmf_problem problem = {0};
+    bool divergent = arrays->settings[SETTING_LOSS] == SPARSUM_NMF_KL;
+    /* W follows the scale of the new values, so one of its penalties must too. */
+    int32_t shift = exponent - arrays->settings[SETTING_EXPONENT];
+    nmf_fit fit = {
+        .problem = &problem,
+        .options = {.rank = arrays->rank,
+                    .loss = (sparsum_nmf_loss)arrays->settings[SETTING_LOSS],
+                    .l1 = fmin(ldexp(arrays->numbers[NUMBER_L1], divergent ? 0 : -shift), MOST_PENALTY),
+                    .l2 = fmin(ldexp(arrays->numbers[NUMBER_L2], divergent ? shift : 0), MOST_PENALTY)}};
+    sparsum_status status = problem_open(context, cells, arrays->rank, false, &problem, error);
     if (status == SPARSUM_OK)
         status = fit_prepare(&fit);
     if (status == SPARSUM_OK)
-        status = project_prepared(&fit, name, arrays, to);
+        status = project_prepared(&fit, name, arrays, exponent, to);
     fit_release(&fit);
     problem_release(&problem);
     return status;
@@ -133,17 +141,18 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     phase before = context_enter(context, PHASE_COMPUTE);
     csr cells;
     float *rows = NULL;
+    int32_t exponent = 0;
     status = nmf_cells(context, table, (sparsum_weighting)arrays.settings[SETTING_WEIGHTING], &cells, error);
     if (status == SPARSUM_OK)
         status = match_columns(model, table, &cells, error);
     if (status == SPARSUM_OK)
         status = choose_device(context, &cells, &arrays, error);
     if (status == SPARSUM_OK)
-        status = nmf_weigh(context, table->name, &cells, &arrays, false, error);
+        status = nmf_weigh(context, table->name, &cells, &arrays, false, &exponent, error);
     if (status == SPARSUM_OK)
         status = memory_reserve(&rows, (int64_t)cells.rows * arrays.rank, sizeof *rows, error);
     if (status == SPARSUM_OK)
-        status = project(context, table->name, &cells, &arrays, rows, error);
+        status = project(context, table->name, &cells, &arrays, exponent, rows, error);
     if (status == SPARSUM_OK)
         status = vectors_result(context, table->ids[SPARSUM_ROWS], rows, arrays.rank, NULL, result, error);
     memory_free(rows);

@@ -72,18 +72,14 @@ static sparsum_status weigh(const sparsum_context *context, const char *name, cs
 }
 
 sparsum_status nmf_weigh(const sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
-                         bool learning, sparsum_error *error)
+                         bool learning, int32_t *exponent, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     if (model->settings[SETTING_WEIGHTING] > SPARSUM_WEIGHTING_NONE)
         status = weigh(context, name, cells, model, learning, error);
-    if (status == SPARSUM_OK && learning) {
-        float highest = cells->entries ? csr_statistics(context, cells).highest : 0;
-        if (highest == 0)
-            return fail_at(error, name, 0, "every value is 0, so there is nothing to factorize");
-        model->settings[SETTING_EXPONENT] = abs(ilogbf(highest)) > PLAIN_EXPONENT ? ilogbf(highest) : 0;
-    }
-    int exponent = model->settings[SETTING_EXPONENT];
-    return status == SPARSUM_OK && exponent ? replace_values(context, name, cells, NULL, exponent, error)
-                                            : status;
+    float highest = status == SPARSUM_OK && cells->entries ? csr_statistics(context, cells).highest : 0;
+    if (status == SPARSUM_OK && learning && highest == 0)
+        return fail_at(error, name, 0, "every value is 0, so there is nothing to factorize");
+    *exponent = highest > 0 && abs(ilogbf(highest)) > PLAIN_EXPONENT ? ilogbf(highest) : 0;
+    return *exponent ? replace_values(context, name, cells, NULL, *exponent, error) : status;
 }

@@ -9,9 +9,9 @@
 sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum_weighting weighting,
                          csr *cells, sparsum_error *error);
 
-/* Weights the values as the model says, and divides them by its power of two, which keeps their squares
- * within float32. With `learning`, the model gets both from these cells first. */
+/* Weights the values as the model says, and divides them by 2^exponent, which keeps their squares
+ * within float32. With `learning`, the model gets its statistics from these cells first. */
 sparsum_status nmf_weigh(const sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
-                         bool learning, sparsum_error *error);
+                         bool learning, int32_t *exponent, sparsum_error *error);
 
 #endif

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.optimize
 import scipy.special
 from safetensors.numpy import load_file
@@ -92,6 +93,37 @@ def test_transform_gives_back_some_rows_with_columns_in_another_order(solver, we
     ]
     found = rows("transform", "m.sparsum", write("new.csv", "".join(lines) + "r0,unknown,9\n"), *solver[-2:])
     assert matrix_of(found) == pytest.approx(w[:5], abs=1e-3 * w.max())
+
+
+@pytest.mark.parametrize("scale", [1e-22, 1e20])
+def test_transform_follows_the_scale_of_new_rows(solver, scale):
+    w, _, _ = fit(save("v.mtx", counts()), "--rank", 4, *solver)
+    found = rows("transform", "m.sparsum", save("new.mtx", counts() * scale), *solver[-2:])
+    assert matrix_of(found) / scale == pytest.approx(w, abs=1e-3 * w.max())
+
+
+def test_the_start_comes_from_the_singular_vectors(device):
+    """Those of separate blocks are the answer."""
+    random = np.random.default_rng(2)
+    table = scipy.linalg.block_diag(*(np.outer(random.random(6), random.random(4)) for _ in range(12)))
+    options = ["--rank", 12, "--solver", "pgd", "--iterations", 1, "--inner", 1, "--device", device]
+    assert report("nmf", save("v.mtx", table), *options)["iterations"][0]["relative_error"] < 2e-3
+
+
+def test_kl_with_a_large_l2_only_falls(device):
+    told = report(
+        "nmf", save("v.mtx", counts()), "--rank", 5, "--loss", "kl", "--l2", 1e4, "--device", device
+    )
+    losses = np.array([step["loss"] for step in told["iterations"]])
+    assert len(losses) < 500
+    assert (np.diff(losses) < 1e-6 * losses[-1]).all()
+
+
+def test_pgd_stops_at_an_exact_fit(device):
+    told = report(
+        "nmf", save("v.mtx", np.diag([1, 2, 3])), "--rank", 3, "--solver", "pgd", "--device", device
+    )
+    assert len(told["iterations"]) < 20
 
 
 def test_transform_is_least_squares(device):

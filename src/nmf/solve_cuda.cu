@@ -1,6 +1,6 @@
-/* The GPU's work on the factors alone: Gram matrices, rotations, and the subproblems with a thread to a row.
+/* The GPU's work on the factors alone: rotations, and the subproblems with a thread to a row.
  */
-#include "nmf/steps_cuda.cuh"
+#include "nmf/solve_cuda.cuh"
 
 enum {
     TILE_ROWS = 128,
@@ -10,50 +10,6 @@ enum {
 
 /* Multiply-adds in one launch, which then stays far below 200 ms. */
 static const double LAUNCH_WORK = 5e10;
-
-/* Adds the rows' products to the 4 x 4 square of the Gram matrix that has this number. */
-template <typename Number>
-static __device__ void add_square(const float *rows, int32_t count, int32_t spacing, int32_t stride,
-                                  int32_t square, bool first, double *gram)
-{
-    int32_t line = square / (stride / 4) * 4;
-    int32_t place = square % (stride / 4) * 4;
-    Number sums[4][4] = {};
-#pragma unroll 4
-    for (int32_t row = 0; row < count; row++) {
-        float4 a = *(const float4 *)(rows + row * spacing + line);
-        float4 b = *(const float4 *)(rows + row * spacing + place);
-        const Number lines[4] = {a.x, a.y, a.z, a.w};
-        const Number places[4] = {b.x, b.y, b.z, b.w};
-        for (int at = 0; at < 16; at++)
-            sums[at / 4][at % 4] += lines[at / 4] * places[at % 4];
-    }
-    for (int at = 0; at < 8; at++) {
-        double2 *to = (double2 *)(gram + (line + at / 2) * stride + place) + at % 2;
-        double2 old = first ? double2{0, 0} : *to;
-        *to = {old.x + sums[at / 2][at % 2 * 2], old.y + sums[at / 2][at % 2 * 2 + 1]};
-    }
-}
-
-template <typename Number> static __global__ void gram_kernel(factor_rows rows, int64_t count, double *parts)
-{
-    int32_t squares = rows.stride * rows.stride / 16;
-    int64_t part = thread_number() / squares;
-    for (int64_t first = part * TILE_ROWS; part < count && first < rows.count; first += count * TILE_ROWS)
-        add_square<Number>(rows.values + first * rows.stride, (int32_t)smaller(TILE_ROWS, rows.count - first),
-                           rows.stride, rows.stride, (int32_t)(thread_number() % squares),
-                           first == part * TILE_ROWS, parts + part * squares * 16);
-}
-
-void gram_on_gpu(nmf_problem *problem, factor_rows rows, bool exact, double *gram)
-{
-    gpu_state *state = state_of(problem);
-    int64_t size = (int64_t)rows.stride * rows.stride;
-    int64_t count = smaller(smaller(divide_up(rows.count, TILE_ROWS), MOST_PARTS), state->part_room / size);
-    run(problem, thread_each(count * size / 16), exact ? gram_kernel<double> : gram_kernel<float>, rows,
-        count, state->parts);
-    add_parts(problem, state->parts, count, size, size, gram);
-}
 
 enum { ROTATED_FLOATS = 8192 };
 
@@ -79,10 +35,10 @@ static __global__ void rotate_kernel(factor_rows rows, const float *matrix)
 
 void rotate_on_gpu(nmf_problem *problem, factor_rows rows, const float *matrix)
 {
-    float *copy = state_of(problem)->matrix;
-    problem_put(problem, copy, matrix, (size_t)rows.stride * rows.stride * sizeof *copy);
-    run(problem, {divide_up(rows.count, ROTATED_FLOATS / rows.stride), PLAIN_THREADS, 0}, rotate_kernel, rows,
-        copy);
+    float *copy = problem->work.matrix;
+    workspace_put(&problem->work, copy, matrix, (size_t)rows.stride * rows.stride * sizeof *copy);
+    run(&problem->work, {divide_up(rows.count, ROTATED_FLOATS / rows.stride), PLAIN_THREADS, 0},
+        rotate_kernel, rows, copy);
 }
 
 /* The rates, and then the Gram matrix with l2 on its diagonal. */
@@ -266,35 +222,34 @@ static __global__ void __launch_bounds__(TILE_ROWS, 6) solve_kernel(solving all)
 void solve_on_gpu(nmf_problem *problem, const least_squares *job)
 {
     enum { STATIC_BYTES = 1024, MOST_RESIDENT = 6 };
-    gpu_state *state = state_of(problem);
-    const gpu_card *card = &problem->context->gpu->card;
+    workspace *work = &problem->work;
+    const gpu_card *card = &work->context->gpu->card;
     int64_t size = (int64_t)job->stride * job->stride;
     int64_t row_bytes = (job->gradient ? 4 : 2) * (job->stride + PADDING) * sizeof(float);
     int64_t room = card->shared_bytes - STATIC_BYTES;
     solving all = {*job,
-                   state->matrix,
+                   work->matrix,
                    (int32_t)smaller(TILE_ROWS, room / row_bytes),
                    0,
                    0,
                    job->stride <= FUSED_STRIDE ? job->gram_count : 0,
-                   state->parts};
+                   work->parts};
     int64_t spacing = 2 + all.grams * size;
     int64_t tiles = divide_up(job->rows, all.tile_rows);
     int64_t resident = smaller(larger(room / (all.tile_rows * row_bytes + STATIC_BYTES), 1), MOST_RESIDENT);
-    int64_t blocks = smaller(smaller(tiles, resident * card->multiprocessors), state->part_room / spacing);
+    int64_t blocks = smaller(smaller(tiles, resident * card->multiprocessors), work->part_room / spacing);
     int64_t rounds = (int64_t)fmax(LAUNCH_WORK / ((double)blocks * TILE_ROWS * (double)size * job->steps), 1);
-    if (problem_is_well(problem))
-        problem->memory.status =
-            allow_shared_memory(problem->context, solve_kernel, STATIC_BYTES, problem->error);
-    run(problem, thread_each(size + job->stride), prepare_matrix, *job, state->matrix);
-    for (; all.first_tile < tiles && (all.first_tile == 0 || can_go_on(problem));
+    if (workspace_is_well(work))
+        work->memory.status = allow_shared_memory(work->context, solve_kernel, STATIC_BYTES, work->error);
+    run(work, thread_each(size + job->stride), prepare_matrix, *job, work->matrix);
+    for (; all.first_tile < tiles && (all.first_tile == 0 || can_go_on(work));
          all.first_tile = all.end_tile) {
         all.end_tile = smaller(all.first_tile + rounds * blocks, tiles);
-        run(problem, {blocks, TILE_ROWS, (size_t)(all.tile_rows * row_bytes)}, solve_kernel, all);
+        run(work, {blocks, TILE_ROWS, (size_t)(all.tile_rows * row_bytes)}, solve_kernel, all);
     }
-    add_parts(problem, state->parts, blocks, spacing, 2, &job->sums->fit);
-    add_parts(problem, state->parts + 2, blocks, spacing, all.grams * size, job->grams);
+    add_parts(work, work->parts, blocks, spacing, 2, &job->sums->fit);
+    add_parts(work, work->parts + 2, blocks, spacing, all.grams * size, job->grams);
     for (int32_t at = all.grams; at < job->gram_count; at++)
-        gram_on_gpu(problem, {at ? job->plain : job->ahead, job->rows, job->stride}, false,
-                    job->grams + at * size);
+        dense_gram_cuda(work, {at ? job->plain : job->ahead, job->rows, job->stride}, false,
+                        job->grams + at * size);
 }

@@ -1,0 +1,103 @@
+#include "kernels/dense.h"
+
+#include <string.h>
+
+enum { THREAD_WORK = 1 << 18, RUN_ROWS = 128, PART_ROWS = 4096 };
+
+#if SPARSUM_CUDA
+#define ON_A_GPU(work, call) ((work)->memory.space == ON_GPU && ((call), true))
+#else
+#define ON_A_GPU(work, call) false
+#endif
+
+static int threads_for(const workspace *work, factor_rows rows)
+{
+    return context_threads(work->context, (int64_t)rows.count * rows.stride, THREAD_WORK);
+}
+
+int32_t dense_stride(const sparsum_context *context, memory_space space, int32_t count)
+{
+    int32_t lanes = space == ON_GPU ? GPU_LANES : SIMD_PICK(context->isa, dense_kernel)->lanes;
+    return (int32_t)divide_up(count, lanes) * lanes;
+}
+
+/* Each thread has some lines of the result. */
+static void exact_gram(const workspace *work, factor_rows rows, double *gram)
+{
+    int64_t stride = rows.stride;
+    memset(gram, 0, (size_t)(stride * stride) * sizeof *gram);
+#pragma omp parallel num_threads(threads_for(work, rows))
+    for (int64_t first = 0; first < rows.count; first += RUN_ROWS) {
+#pragma omp for schedule(static) nowait
+        for (int64_t line = 0; line < stride; line++)
+            for (int64_t row = first; row < smaller(first + RUN_ROWS, rows.count); row++) {
+                const float *own = rows.values + row * stride;
+                for (int64_t at = 0, end = own[line] != 0 ? stride : 0; at < end; at++)
+                    gram[line * stride + at] += (double)own[line] * own[at];
+            }
+    }
+}
+
+void dense_gram(workspace *work, factor_rows rows, bool exact, double *gram)
+{
+    if (!workspace_is_well(work) || ON_A_GPU(work, dense_gram_cuda(work, rows, exact, gram)))
+        return;
+    if (exact)
+        exact_gram(work, rows, gram);
+    else
+        SIMD_PICK(work->context->isa, dense_kernel)->gram(work->context, rows, gram);
+}
+
+void dense_sum_components(workspace *work, factor_rows rows, double *sums)
+{
+    if (!workspace_is_well(work) || ON_A_GPU(work, dense_sum_components_cuda(work, rows, sums)))
+        return;
+    int64_t stride = rows.stride;
+    size_t bytes = (size_t)stride * COMPONENT_SUMS * sizeof *sums;
+    memset(sums, 0, bytes);
+#pragma omp parallel for ordered schedule(static, 1) num_threads(threads_for(work, rows))
+    for (int64_t first = 0; first < rows.count; first += PART_ROWS) {
+        double part[COMPONENT_SUMS * MOST_STRIDE];
+        memset(part, 0, bytes);
+        for (int64_t row = first; row < smaller(first + PART_ROWS, rows.count); row++)
+#pragma omp simd
+            for (int64_t at = 0; at < stride; at++) {
+                double value = rows.values[row * stride + at];
+                double positive = (value + fabs(value)) / 2;
+                part[TOTALS * stride + at] += value;
+                part[POSITIVE_SQUARES * stride + at] += positive * positive;
+                part[NEGATIVE_SQUARES * stride + at] += (value - positive) * (value - positive);
+            }
+#pragma omp ordered
+        for (int64_t at = 0; at < COMPONENT_SUMS * stride; at++)
+            sums[at] += part[at];
+    }
+}
+
+void dense_rescale(workspace *work, const rescaling *job)
+{
+    if (!workspace_is_well(work) || ON_A_GPU(work, dense_rescale_cuda(work, job)))
+        return;
+#pragma omp parallel for num_threads(threads_for(work, job->to))
+    for (int64_t row = 0; row < job->to.count; row++)
+        for (int32_t at = 0; at < job->count; at++)
+            rescale_one(job, row, at);
+}
+
+void dense_fetch(workspace *work, factor_rows rows, int32_t count, float *scratch, float *on_host)
+{
+    factor_rows packed = {NULL, rows.count, count};
+    packed.values = work->memory.space == ON_GPU ? scratch : on_host;
+    dense_rescale(work, &(rescaling){.from = rows, .to = packed, .count = count});
+    workspace_fetch(work, on_host, packed.values, (size_t)rows.count * (size_t)count * sizeof(float));
+}
+
+void dense_randomize(workspace *work, const randomizing *job)
+{
+    if (!workspace_is_well(work) || ON_A_GPU(work, dense_randomize_cuda(work, job)))
+        return;
+#pragma omp parallel for num_threads(threads_for(work, job->to))
+    for (int64_t row = 0; row < job->to.count; row++)
+        for (int32_t at = 0; at < job->to.stride; at++)
+            randomize_one(job, row, at);
+}

@@ -1,0 +1,34 @@
+#include "device/simd.h"
+#include "kernels/dense.h"
+
+enum { THREAD_WORK = 1 << 18, GROUP = 4, GRAM_ROWS = 128 };
+
+/* Each thread has some lines of the result. */
+static void gram(const sparsum_context *context, factor_rows factor, double *to)
+{
+    const float *rows = factor.values;
+    int64_t count = factor.count;
+    int64_t stride = factor.stride;
+    memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
+#pragma omp parallel num_threads(context_threads(context, count *stride *stride / LANES, THREAD_WORK))
+    {
+        unsigned mode = simd_flush_denormals();
+        for (int64_t first = 0; first < count; first += GRAM_ROWS) {
+#pragma omp for schedule(static) nowait
+            for (int64_t line = 0; line < stride; line += GROUP)
+                for (int64_t place = 0; place < stride; place += LANES) {
+                    floats sums[GROUP] = {0};
+                    for (int64_t row = first; row < smaller(first + GRAM_ROWS, count); row++)
+                        for (int own = 0; own < GROUP; own++)
+                            sums[own] +=
+                                simd_load(rows + row * stride + place) * rows[row * stride + line + own];
+                    for (int own = 0; own < GROUP; own++)
+                        for (int lane = 0; lane < LANES; lane++)
+                            to[(line + own) * stride + place + lane] += sums[own][lane];
+                }
+        }
+        simd_restore_mode(mode);
+    }
+}
+
+const dense_kernel SIMD_NAME(dense_kernel) = {LANES, gram};

@@ -1,0 +1,86 @@
+#include "kernels/workspace.h"
+
+#include <string.h>
+
+#include "device/gpu.h"
+
+/* Enough for two Gram matrices from each block of threads, where they are small. */
+static int64_t part_room(int64_t rows, int64_t widest)
+{
+    int64_t each = 2 * widest * widest + 2;
+    return larger(smaller(smaller(divide_up(rows, 32), MOST_PARTS) * each, 8 << 20), 4LL * MOST_PARTS);
+}
+
+workspace workspace_open(sparsum_context *context, memory_space space, int64_t rows, int32_t widest,
+                         sparsum_error *error)
+{
+    workspace work = {.context = context, .error = error, .memory = arena_in(context, space)};
+    work.part_room = space == ON_GPU ? part_room(rows, widest) : 0;
+    work.parts =
+        workspace_take(&work, work.part_room + divide_up(widest * (widest + 1LL), 2), sizeof(double));
+    work.matrix = work.parts ? (float *)(work.parts + work.part_room) : NULL;
+    return work;
+}
+
+double workspace_bytes(memory_space space, double rows, double widest)
+{
+    return 4 * widest * (widest + 2) +
+           (space == ON_GPU ? 8 * (double)part_room((int64_t)rows, (int64_t)widest) : 0);
+}
+
+void *workspace_take_zeros(workspace *work, int64_t count, size_t size)
+{
+    void *taken = workspace_take(work, count, size);
+    if (taken && work->memory.space == ON_GPU)
+        work->memory.status = gpu_clear(work->context, taken, (size_t)count * size, work->error);
+    return taken;
+}
+
+void workspace_fetch(workspace *work, void *on_host, const void *from, size_t bytes)
+{
+    if (workspace_is_well(work) && work->memory.space == ON_GPU)
+        work->memory.status = gpu_download(work->context, on_host, from, bytes, work->error);
+    else if (workspace_is_well(work) && on_host != from)
+        memcpy(on_host, from, bytes);
+}
+
+void workspace_put(workspace *work, void *to, const void *on_host, size_t bytes)
+{
+    if (workspace_is_well(work) && work->memory.space == ON_GPU)
+        work->memory.status = gpu_upload(work->context, to, on_host, bytes, work->error);
+    else if (workspace_is_well(work))
+        memcpy(to, on_host, bytes);
+}
+
+block workspace_cells(workspace *work, const csr *cells)
+{
+    block whole = {0};
+    if (workspace_is_well(work))
+        work->memory.status = block_of_all(&work->memory, cells, &whole, work->error);
+    return whole;
+}
+
+block workspace_transpose(workspace *work, const block *cells)
+{
+    block transposed = {0};
+#if SPARSUM_CUDA
+    if (workspace_is_well(work) && work->memory.space == ON_GPU)
+        work->memory.status = block_transpose_cuda(&work->memory, cells, &transposed, work->error);
+#endif
+    if (workspace_is_well(work) && work->memory.space == ON_HOST)
+        work->memory.status = block_transpose(&work->memory, cells, &transposed, work->error);
+    return transposed;
+}
+
+/* On a GPU the transpose keeps 12 bytes an entry, and its sort needs a little over 8 more. */
+double workspace_cell_bytes(memory_space space, double entries, bool transposed)
+{
+    return entries * (space == ON_GPU ? (transposed ? 29 : 8) : (transposed ? 8 : 0));
+}
+
+bool workspace_goes_on(workspace *work, const char *stage, double fraction)
+{
+    if (workspace_is_well(work))
+        work->memory.status = context_progress(work->context, stage, fraction, work->error);
+    return workspace_is_well(work);
+}

@@ -1,0 +1,14 @@
+/* The steps of solve_cuda.cu, for the table in sparse_cuda.cu. */
+#ifndef SPARSUM_NMF_SOLVE_CUDA_CUH
+#define SPARSUM_NMF_SOLVE_CUDA_CUH
+
+#include "kernels/dense.cuh"
+
+extern "C" {
+#include "nmf/formulas.h"
+}
+
+void rotate_on_gpu(nmf_problem *problem, factor_rows rows, const float *matrix);
+void solve_on_gpu(nmf_problem *problem, const least_squares *job);
+
+#endif
