@@ -4,21 +4,19 @@
 
 typedef struct fit_log {
     session *run;
-    int32_t iterations;
-    double train_rmse;
+    sparsum_iteration last;
 } fit_log;
 
 static void on_iteration(void *data, const sparsum_iteration *iteration)
 {
     fit_log *log = data;
     if (iteration->number == 1)
-        session_say_repeats(log->run, SPARSUM_REPEATS_LAST);
+        session_say_repeats(log->run, iteration->train_rmse < 0 ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST);
     if (iteration->test_rmse >= 0)
         console_say(&log->run->console, "iteration %d/%d: train RMSE %.5g, test RMSE %.5g", iteration->number,
                     iteration->total, iteration->train_rmse, iteration->test_rmse);
     report_add_iteration(log->run, iteration);
-    log->iterations = iteration->total;
-    log->train_rmse = iteration->train_rmse;
+    log->last = *iteration;
 }
 
 static sparsum_status read_tables(session *run)
@@ -27,13 +25,28 @@ static sparsum_status read_tables(session *run)
     sparsum_read_options reading = given->reading;
     reading.single_use = true;
     sparsum_status status = session_read_table(run, given->operands[0], &reading, &run->table);
-    if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values)
-        console_say(
-            &run->console,
-            "note: there are no values, so every entry counts as 1, and CCD++ has little to tell apart");
+    if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values && !given->factor.implicit)
+        console_say(&run->console, "note: there are no values, so %s",
+                    given->factor.solver == SPARSUM_FACTOR_CCD
+                        ? "every entry counts as 1, and CCD++ has little to tell apart"
+                        : "the entries are taken as clicks (--implicit)");
     if (status == SPARSUM_OK && given->test)
         status = session_read_table(run, given->test, &reading, &run->second_table);
     return status;
+}
+
+static void say_fit(session *run, const sparsum_iteration *last)
+{
+    const char *lambda = sparsum_model_property(run->model, "lambda");
+    bool learnt = strcmp(lambda, "learnt") == 0;
+    bool implicit = last->train_rmse < 0;
+    console_say(&run->console, "fitted rank %s with %s%s in %d iteration%s of %s: %s %.5g",
+                sparsum_model_property(run->model, "rank"), learnt ? "learnt penalties" : "lambda ",
+                learnt ? "" : lambda, last->total, plural(last->total),
+                run->arguments.factor.solver == SPARSUM_FACTOR_CCD ? "CCD++"
+                : implicit                                         ? "implicit ALS"
+                                                                   : "ALS",
+                implicit ? "loss" : "train RMSE", implicit ? last->loss : last->train_rmse);
 }
 
 static sparsum_status run_factor(session *run)
@@ -51,9 +64,7 @@ static sparsum_status run_factor(session *run)
     status = sparsum_factor(run->context, run->table, options, &run->model, &run->error);
     if (status != SPARSUM_OK)
         return status;
-    console_say(&run->console, "fitted rank %d with lambda %s in %d iteration%s of CCD++: train RMSE %.5g",
-                options->rank, sparsum_model_property(run->model, "lambda"), log.iterations,
-                plural(log.iterations), log.train_rmse);
+    say_fit(run, &log.last);
     if (run->second_table)
         session_say_unknown(run, "the test RMSE includes their fallbacks");
     status = session_save_model(run);
@@ -70,8 +81,10 @@ const command FACTOR_COMMAND = {
     .summary = "fit a matrix factorization to the known cells of a table",
     .description =
         "Fits  value = mean + row bias + column bias + row factors . column factors  to the cells that\n"
-        "DATA holds; a cell that it lacks is unknown, not zero. `predict`, `recommend` and `export`\n"
-        "use the model. The options for reading apply to --test as well.",
-    .example = "  sparsum factor ratings.csv --solver ccd -o films.sparsum\n"
-               "  sparsum factor train.csv --test test.csv --rank 100 -o films.sparsum",
+        "DATA holds; a cell that it lacks is unknown, not zero. The penalties need no tuning. With\n"
+        "--implicit, or without a value column, it learns which cells are filled, and a larger value\n"
+        "counts for more. `predict`, `recommend`, `evaluate` and `export` use the model. The options for\n"
+        "reading apply to --test as well.",
+    .example = "  sparsum factor train.csv --test test.csv -o films.sparsum\n"
+               "  sparsum factor plays.csv --implicit -o music.sparsum",
     .run = run_factor};

@@ -11,9 +11,10 @@ void report_add_iteration(session *run, const sparsum_iteration *iteration)
         return;
     if (!run->iterations)
         run->iterations = json_array();
-    json_t *entry = json_pack("{s:f, s:f, s:f, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
-                              "train_rmse", iteration->train_rmse, "test_rmse",
-                              iteration->test_rmse < 0 ? NULL : json_real(iteration->test_rmse));
+    json_t *entry =
+        json_pack("{s:f, s:f, s:o*, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
+                  "train_rmse", iteration->train_rmse < 0 ? NULL : json_real(iteration->train_rmse),
+                  "test_rmse", iteration->test_rmse < 0 ? NULL : json_real(iteration->test_rmse));
     run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
 }
 

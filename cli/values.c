@@ -184,8 +184,8 @@ const char *parse_repeats(const char *text, void *to)
 
 const char *parse_solver(const char *text, void *to)
 {
-    *(sparsum_factor_solver *)to = SPARSUM_FACTOR_CCD;
-    return strcmp(text, "ccd") == 0 ? NULL : "ccd, the only solver in this version";
+    *(sparsum_factor_solver *)to = strcmp(text, "ccd") == 0 ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
+    return strcmp(text, "ccd") == 0 || strcmp(text, "als") == 0 ? NULL : "als or ccd";
 }
 
 const char *append_text(const char *text, void *to)

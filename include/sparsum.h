@@ -317,8 +317,9 @@ SPARSUM_API void sparsum_model_free(sparsum_model *model);
 /* ---- Matrix factorization ---- */
 
 typedef enum sparsum_factor_solver {
-    SPARSUM_FACTOR_AUTO = 0, /* the best that this version has */
-    SPARSUM_FACTOR_CCD = 1
+    SPARSUM_FACTOR_AUTO = 0, /* the best that this version has: ALS */
+    SPARSUM_FACTOR_CCD = 1,
+    SPARSUM_FACTOR_ALS = 2
 } sparsum_factor_solver;
 
 typedef struct sparsum_iteration {
@@ -326,7 +327,7 @@ typedef struct sparsum_iteration {
     int32_t total;     /* how many will run */
     double seconds;    /* of compute, since the fit began */
     double loss;       /* the objective, penalties included */
-    double train_rmse; /* without clipping */
+    double train_rmse; /* without clipping; negative if implicit */
     double test_rmse;  /* negative without a test table */
 } sparsum_iteration;
 
@@ -335,24 +336,27 @@ typedef void (*sparsum_iteration_callback)(void *data, const sparsum_iteration *
 typedef struct sparsum_factor_options {
     size_t size;
     sparsum_factor_solver solver;
-    int32_t rank;              /* default 40 */
+    int32_t rank;              /* 0: 40, or 64 if implicit */
     int32_t iterations;        /* 0: the solver's default */
-    int32_t inner;             /* alternations a rank; 0: the solver's default */
+    int32_t inner;             /* ALS: conjugate gradient steps; CCD++: alternations a rank. 0: the default */
     double lambda;             /* negative (default): chosen from the data */
     bool bias;                 /* default true; false leaves out the mean, the biases and clipping */
     const sparsum_table *test; /* scored after each iteration */
     sparsum_iteration_callback on_iteration;
     void *iteration_data;
+    bool implicit; /* the values are no ratings; ALS also takes a table without values so */
 } sparsum_factor_options;
 
 SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);
 
-/* Fits r_ij = mean + b_i + c_j + w_i . h_j to the known cells by CCD++ (Yu, Hsieh, Si and Dhillon,
- * 2012), minimising
+/* Fits r_ij = mean + b_i + c_j + w_i . h_j to the known cells, by ALS or CCD++, minimising
  *
  *   sum of squared errors + lambda (sum n_i |w_i|^2 + sum n_j |h_j|^2) + 3 (sum b_i^2 + sum c_j^2)
  *
- * where n counts a row's or column's entries. An iteration costs O(rank x inner x entries). */
+ * where n counts a row's or column's entries. Without a lambda, ALS learns its penalties from the data. If
+ * `implicit`, w_i . h_j is fitted to 1 where a value is above 0 and to 0 in all other cells, with the weight
+ * 1 + 2 log2(1 + value / median) and the penalty lambda (|W|^2 + |H|^2). An iteration costs O(rank x
+ * entries), times the smaller of the rank and 64 for ALS. */
 SPARSUM_API sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
                                           const sparsum_factor_options *options, sparsum_model **model,
                                           sparsum_error *error);

@@ -60,7 +60,7 @@ static bool shares_ids(const sparsum_table *table)
 /* The table's cells with vertices for rows and columns, and repeats merged. */
 static sparsum_status make_square_view(sparsum_table *table, table_graph *graph, sparsum_error *error)
 {
-    sparsum_table square = {.name = table->name, .records = table->records, .weighting = table->weighting};
+    sparsum_table square = {.name = table->name, .records = table->records};
     bool shared = shares_ids(table);
     sparsum_status status = SPARSUM_OK;
     if (shared)
@@ -71,7 +71,9 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         square.ids[SPARSUM_ROWS] = square.ids[SPARSUM_COLUMNS] = graph->ids;
         square.summary.rows = square.summary.columns = graph->ids->count;
         sparsum_repeats rule = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
-        status = view_build(graph->context, &square, rule, &graph->view, error);
+        weighting_statistics learnt = {.weighting = table->weighting};
+        status = view_build(graph->context, &square, rule, &learnt, &graph->view, error);
+        memory_free(learnt.rarities);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)
         if (square.records.numbers[axis] != table->records.numbers[axis])

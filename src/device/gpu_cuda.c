@@ -32,7 +32,8 @@ sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error)
     sparsum_status status = gpu_check(cudaGetDeviceProperties(&properties, number), "starting", error);
     if (status != SPARSUM_OK)
         return status;
-    if (10 * properties.major + properties.minor < OLDEST_ARCHITECTURE)
+    card->architecture = 10 * properties.major + properties.minor;
+    if (card->architecture < OLDEST_ARCHITECTURE)
         return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s is older than compute capability 7.5",
                     properties.name);
     snprintf(card->name, sizeof card->name, "%s", properties.name);

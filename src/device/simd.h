@@ -47,6 +47,32 @@ ALWAYS_INLINE void simd_store(float *to, floats stored)
     memcpy(to, &stored, sizeof stored);
 }
 
+ALWAYS_INLINE float simd_sum(floats value)
+{
+#if LANES == 16
+    return _mm512_reduce_add_ps(value);
+#elif LANES == 8
+    __m128 half = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+#else
+    return (value[0] + value[2]) + (value[1] + value[3]);
+#endif
+}
+
+/* Floats from their upper 16 bits. */
+ALWAYS_INLINE floats simd_load_halves(const uint16_t *from)
+{
+#if LANES == 16
+    return (floats)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from)), 16);
+#elif LANES == 8
+    return (floats)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from)), 16);
+#else
+    uint16_t halves __attribute__((vector_size(2 * LANES)));
+    memcpy(&halves, from, sizeof halves);
+    return (floats)(__builtin_convertvector(halves, integers) << 16);
+#endif
+}
+
 /* Zeroes the lanes where a comparison was false. */
 ALWAYS_INLINE floats simd_where(integers mask, floats value)
 {

@@ -77,7 +77,7 @@ static sparsum_status add_block(ccd_solver *solver, const block *on_host, sparsu
     arena scratch = copy;
     block source = block_mirror(&copy, on_host, error);
     block transposed;
-    float mean = solver->problem->model.mean;
+    float mean = solver->problem->arrays.factors.mean;
     int32_t index = solver->panel_count++;
     sparsum_status status = copy.status;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
@@ -119,9 +119,9 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
     const factor_problem *problem = solver->problem;
     arena *memory = &solver->memory;
     int64_t most_segments = 0;
-    solver->unpacked = problem->model;
+    solver->unpacked = problem->arrays.factors;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
-        int32_t count = problem->model.sides[axis].count;
+        int32_t count = problem->arrays.factors.sides[axis].count;
         ccd_side *side = &solver->sides[axis];
         *side = (ccd_side){.axis = axis,
                            .count = count,
@@ -294,7 +294,7 @@ static sparsum_status download(const ccd_solver *solver, sparsum_error *error)
     sparsum_status status = SPARSUM_OK;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         const factor_side *from = &solver->unpacked.sides[axis];
-        const factor_side *to = &solver->problem->model.sides[axis];
+        const factor_side *to = &solver->problem->arrays.factors.sides[axis];
         size_t bytes = (size_t)from->count * sizeof(float);
         status = gpu_download(solver->context, to->biases, from->biases, bytes, error);
         if (status == SPARSUM_OK)

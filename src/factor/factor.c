@@ -6,34 +6,49 @@
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "factor/als.h"
 #include "factor/ccd.h"
-#include "factor/factor_model.h"
+#include "model/new_rows.h"
 #include "table/table.h"
 #include "table/weighting.h"
 
-enum { DEFAULT_ITERATIONS = 20, DEFAULT_INNER = 1, THREAD_PAIRS = 1 << 14 };
+enum { THREAD_PAIRS = 1 << 14 };
 
-static const sparsum_factor_options DEFAULTS = {
-    .size = sizeof DEFAULTS, .rank = 40, .lambda = -1, .bias = true};
+static const sparsum_factor_options DEFAULTS = {.size = sizeof DEFAULTS, .lambda = -1, .bias = true};
 
 void sparsum_factor_options_init(sparsum_factor_options *options, size_t size)
 {
     options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
 }
 
-static sparsum_status check_options(sparsum_factor_options *options, sparsum_error *error)
+static sparsum_status check_options(const sparsum_table *table, sparsum_factor_options *options,
+                                    sparsum_error *error)
 {
-    if ((unsigned)options->solver > SPARSUM_FACTOR_CCD)
+    if ((unsigned)options->solver > SPARSUM_FACTOR_ALS)
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no solver numbered %d", (int)options->solver);
-    if (options->rank < 1 || options->rank > SPARSUM_MAX_RANK)
+    if (options->rank < 0 || options->rank > SPARSUM_MAX_RANK)
         return fail(error, SPARSUM_BAD_ARGUMENT, "the rank must be from 1 to the limit of 1,024, not %d",
                     options->rank);
     if (options->iterations < 0 || options->inner < 0)
         return fail(error, SPARSUM_BAD_ARGUMENT, "iterations and inner cannot be negative");
     if (!(options->lambda <= FLT_MAX))
         return fail(error, SPARSUM_BAD_ARGUMENT, "lambda must be a finite float32 number");
-    options->iterations = options->iterations ? options->iterations : DEFAULT_ITERATIONS;
-    options->inner = options->inner ? options->inner : DEFAULT_INNER;
+    bool ccd = options->solver == SPARSUM_FACTOR_CCD;
+    if (ccd && options->implicit)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "CCD++ fits ratings, and --implicit needs ALS; drop --solver");
+    options->implicit |= !ccd && !table->summary.has_values;
+    if (options->implicit && options->test)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "--test compares ratings, and a model of implicit data predicts none; drop it, and use "
+                    "`sparsum evaluate`");
+    options->bias &= !options->implicit;
+    options->rank = options->rank ? options->rank : options->implicit ? 64 : 40;
+    options->iterations = options->iterations           ? options->iterations
+                          : options->implicit           ? 15
+                          : ccd || options->lambda >= 0 ? 20
+                                                        : 30;
+    options->inner = options->inner ? options->inner : ccd ? 1 : 5;
     return SPARSUM_OK;
 }
 
@@ -68,32 +83,37 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
     snprintf(what, sizeof what, "factorizing %.32s x %.32s at rank %d", phrase_count(table->rows).text,
              phrase_count(table->columns).text, options->rank);
     snprintf(advice, sizeof advice,
-             "the factors alone take %.64s, and the fit holds them twice: lower --rank, or use fewer rows, "
+             "the factors alone take %.64s, and the fit holds more copies: lower --rank, or use fewer rows, "
              "columns or entries",
              phrase_bytes(factor_bytes).text);
     /* The model: factors, and a bias, an offset and a degree for each row or column. */
     job_needs estimate = {
         .what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
     estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu;
-    ccd_estimate(context, table, options, &estimate);
+    if (options->solver == SPARSUM_FACTOR_CCD) {
+        ccd_estimate(context, table, options, &estimate);
+    } else {
+        estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu += 4.0 * table->columns * options->rank;
+        als_estimate(table, options, &estimate);
+    }
     return device_choose(context, &estimate, error);
 }
 
 /* A factor survives the penalty only if its singular value, in the table scaled by 1 / sqrt(n_i n_j), is
  * above lambda. Pure noise has singular values up to deviation x (1 / sqrt(n_row) + 1 / sqrt(n_column)), for
  * the mean numbers of entries. A fixed share of that follows both the scale of the values and how much data
- * there is. */
-static double default_lambda(const factor_problem *problem, value_statistics values)
+ * there is. The implicit penalty is on the unscaled table, whose typical confidence is 3. */
+static double default_lambda(const factor_problem *problem)
 {
-    const double share = 0.35;
+    bool implicit = problem->options.implicit;
     double noise = 0;
-    for (int axis = 0; axis < 2; axis++) {
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
         int64_t filled = 0;
-        for (int32_t at = 0; at < problem->model.sides[axis].count; at++)
+        for (int32_t at = 0; at < csr_size(problem->matrix, axis); at++)
             filled += problem->degrees[axis][at] > 0;
-        noise += sqrt((double)filled / (double)problem->matrix->entries);
+        noise += pow((double)filled / (double)problem->matrix->entries, implicit ? -0.5 : 0.5);
     }
-    return share * sqrt(values.variance) * noise;
+    return noise * (implicit ? 0.5 * 3 : 0.35 * sqrt(problem->values.all.variance));
 }
 
 static sparsum_status number_test(arena *memory, const sparsum_table *table, factor_problem *problem,
@@ -129,57 +149,102 @@ static sparsum_status record_options(const sparsum_context *context, const spars
     *digits_of_float(numbers[1], (float)options->lambda) = '\0';
     *digits_of_integer(numbers[2], options->iterations) = '\0';
     *digits_of_integer(numbers[3], options->inner) = '\0';
-    *digits_of_float(numbers[4], problem->model.mean) = '\0';
+    *digits_of_float(numbers[4], problem->arrays.factors.mean) = '\0';
     snprintf(numbers[5], DIGITS_ROOM, "%llu", (unsigned long long)context->seed);
-    const property properties[] = {
-        {"solver", "ccd"},          {"rank", numbers[0]},  {"lambda", numbers[1]},
-        {"iterations", numbers[2]}, {"inner", numbers[3]}, {"bias", options->bias ? "yes" : "no"},
-        {"mean", numbers[4]},       {"seed", numbers[5]},  {"weighting", weighting_name(table->weighting)}};
+    const property properties[] = {{"solver", options->solver == SPARSUM_FACTOR_CCD ? "ccd" : "als"},
+                                   {"implicit", options->implicit ? "yes" : "no"},
+                                   {"rank", numbers[0]},
+                                   {"lambda", problem->arrays.objective.variances ? "learnt" : numbers[1]},
+                                   {"iterations", numbers[2]},
+                                   {"inner", numbers[3]},
+                                   {"bias", options->bias ? "yes" : "no"},
+                                   {"mean", numbers[4]},
+                                   {"seed", numbers[5]},
+                                   {"weighting", weighting_name(table->weighting)}};
     sparsum_status status = SPARSUM_OK;
     for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
         status = model_add_property(model, properties[index].name, properties[index].value, error);
     return status;
 }
 
+static void state_objective(factor_problem *problem)
+{
+    sparsum_factor_options *options = &problem->options;
+    const factor_objective *objective = &problem->arrays.objective;
+    const value_summary *values = &problem->values;
+    float median = !options->implicit ? 0 : values->median > 0 ? values->median : values->all.highest;
+    /* Rounded as the model records it, so that the recorded options repeat the fit. */
+    float lambda = (float)(options->lambda < 0 ? default_lambda(problem) : options->lambda);
+    options->lambda = lambda;
+    objective->numbers[OBJECTIVE_PER_ENTRY] = options->implicit ? 0 : lambda;
+    objective->numbers[OBJECTIVE_BIAS_PENALTY] = options->bias ? BIAS_PENALTY : 0;
+    objective->numbers[OBJECTIVE_MEDIAN] = median;
+    for (int32_t at = 0; options->implicit && at < options->rank; at++)
+        objective->penalties[at] = lambda;
+}
+
 static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sparsum_model *model,
                                    factor_problem *problem, sparsum_error *error)
 {
     const sparsum_context *context = memory->context;
-    value_statistics values = csr_statistics(context, problem->matrix);
-    factor_model arrays = {
-        .factors = {.rank = problem->options.rank, .lowest = -FLT_MAX, .highest = FLT_MAX}};
-    if (problem->options.bias) {
-        arrays.factors.mean = (float)values.mean;
-        arrays.factors.lowest = values.lowest;
-        arrays.factors.highest = values.highest;
-    }
+    const sparsum_factor_options *options = &problem->options;
+    const value_statistics *values = &problem->values.all;
+    factor_model *arrays = &problem->arrays;
+    arrays->factors = options->bias
+                          ? (factors){.rank = options->rank,
+                                      .mean = (float)values->mean,
+                                      .lowest = values->lowest,
+                                      .highest = values->highest}
+                          : (factors){.rank = options->rank, .lowest = -FLT_MAX, .highest = FLT_MAX};
     model_set_data(model, table->ids, problem->matrix);
+    bool variational = options->solver != SPARSUM_FACTOR_CCD && !options->implicit && options->lambda < 0;
     int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t), error);
-    sparsum_status status = row_degrees ? factor_model_add(model, &arrays, error) : memory->status;
-    if (status == SPARSUM_OK)
+    sparsum_status status =
+        row_degrees ? factor_model_add(model, arrays, variational, error) : memory->status;
+    if (status == SPARSUM_OK && !options->implicit)
         status = model_keep_ratings(model, problem->matrix->values, error);
+    if (status == SPARSUM_OK)
+        status = model_keep_weighting(model, problem->weighting, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
     if (status == SPARSUM_OK)
-        status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays.column_degrees, error);
+        status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees, error);
     if (status != SPARSUM_OK)
         return status;
-    problem->model = arrays.factors;
     problem->degrees[SPARSUM_ROWS] = row_degrees;
-    problem->degrees[SPARSUM_COLUMNS] = arrays.column_degrees;
-    /* Rounded as the model records it, so that the recorded options repeat the fit. */
-    problem->options.lambda =
-        (float)(problem->options.lambda < 0 ? default_lambda(problem, values) : problem->options.lambda);
+    problem->degrees[SPARSUM_COLUMNS] = arrays->column_degrees;
+    state_objective(problem);
     return record_options(context, table, problem, model, error);
+}
+
+/* Release the cells in any case. */
+static sparsum_status find_cells(sparsum_context *context, sparsum_table *table, factor_problem *problem,
+                                 csr *cells, sparsum_error *error)
+{
+    bool implicit = problem->options.implicit;
+    sparsum_status status = implicit && table->weighting != SPARSUM_WEIGHTING_BINARY
+                                ? table_refuse_negative(context, table, IMPLICIT_NEEDS, error)
+                                : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = table_feedback(context, table, implicit, cells, &problem->weighting, error);
+    problem->matrix = cells;
+    if (status == SPARSUM_OK && cells->entries > INT32_MAX && problem->options.solver != SPARSUM_FACTOR_CCD)
+        return fail_at(error, table->name, 0, "ALS can take at most 2,147,483,647 entries; use --solver ccd");
+    if (status == SPARSUM_OK && cells->entries > 0)
+        status = summarize_values(context, cells, implicit, &problem->values, error);
+    if (status == SPARSUM_OK && implicit && problem->values.all.highest == 0)
+        return fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
+    return status;
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,
                           sparsum_model **model, sparsum_error *error)
 {
     arena memory = arena_in(context, ON_HOST);
+    csr cells = {0};
     sparsum_status status = choose_device(context, &table->summary, &problem->options, error);
     if (status == SPARSUM_OK)
-        status = table_view(context, table, SPARSUM_REPEATS_LAST, &problem->matrix, error);
+        status = find_cells(context, table, problem, &cells, error);
     if (status == SPARSUM_OK)
         status = model_new("the model", FACTOR_KIND, model, error);
     if (status == SPARSUM_OK)
@@ -190,8 +255,10 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
         context_enter(context, before);
     }
     if (status == SPARSUM_OK)
-        status = ccd_fit(context, problem, error);
+        status = (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(context, problem, error);
     arena_release(&memory);
+    csr_release(&cells);
+    problem->matrix = NULL;
     return status;
 }
 
@@ -206,7 +273,7 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
         .name = table->name, .options = DEFAULTS, .compute_before = context->seconds[PHASE_COMPUTE]};
     sparsum_status status = options_merge(&problem.options, sizeof problem.options, options, error);
     if (status == SPARSUM_OK)
-        status = check_options(&problem.options, error);
+        status = check_options(table, &problem.options, error);
     if (status == SPARSUM_OK)
         status = check_tables(table, problem.options.test, error);
     if (status != SPARSUM_OK)

@@ -2,8 +2,20 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/model.h"
 
-enum { SCALE_MEAN, SCALE_LOWEST, SCALE_HIGHEST, SCALE_VALUES, ARRAYS = 6 };
+enum {
+    SCALE_MEAN,
+    SCALE_LOWEST,
+    SCALE_HIGHEST,
+    SCALE_VALUES,
+    BASIC_ARRAYS = 6,
+    OBJECTIVE_ARRAYS = 2,
+    ARRAYS = 9
+};
+
+static const char OBJECTIVE[] = "objective";
+static const char VARIANCES[] = "column_variances";
 
 static void list_arrays(const sparsum_model *model, factor_model *arrays, float **scale,
                         array_place places[ARRAYS])
@@ -19,14 +31,19 @@ static void list_arrays(const sparsum_model *model, factor_model *arrays, float 
     places[3] = (array_place){"column_biases", {ELEMENT_F32, columns->count, VECTOR}, &columns->biases};
     places[4] = popularity_place(model, &arrays->column_degrees);
     places[5] = (array_place){"scale", {ELEMENT_F32, SCALE_VALUES, VECTOR}, scale};
+    factor_objective *objective = &arrays->objective;
+    places[6] = (array_place){OBJECTIVE, {ELEMENT_F32, OBJECTIVE_NUMBERS, VECTOR}, &objective->numbers};
+    places[7] = (array_place){"row_penalties", {ELEMENT_F32, rank, VECTOR}, &objective->penalties};
+    places[8] = (array_place){VARIANCES, {ELEMENT_F32, columns->count, rank}, &objective->variances};
 }
 
-sparsum_status factor_model_add(sparsum_model *model, factor_model *arrays, sparsum_error *error)
+sparsum_status factor_model_add(sparsum_model *model, factor_model *arrays, bool variational,
+                                sparsum_error *error)
 {
     float *scale = NULL;
     array_place places[ARRAYS];
     list_arrays(model, arrays, &scale, places);
-    sparsum_status status = model_add_arrays(model, places, ARRAYS, error);
+    sparsum_status status = model_add_arrays(model, places, ARRAYS - !variational, error);
     if (status == SPARSUM_OK) {
         scale[SCALE_MEAN] = arrays->factors.mean;
         scale[SCALE_LOWEST] = arrays->factors.lowest;
@@ -51,7 +68,10 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
     float *scale = NULL;
     array_place places[ARRAYS];
     list_arrays(model, arrays, &scale, places);
-    sparsum_status status = model_require_arrays(model, places, ARRAYS, error);
+    int count = model_find_array(model, VARIANCES)   ? ARRAYS
+                : model_find_array(model, OBJECTIVE) ? BASIC_ARRAYS + OBJECTIVE_ARRAYS
+                                                     : BASIC_ARRAYS;
+    sparsum_status status = model_require_arrays(model, places, count, error);
     if (status == SPARSUM_OK) {
         arrays->factors.mean = scale[SCALE_MEAN];
         arrays->factors.lowest = scale[SCALE_LOWEST];

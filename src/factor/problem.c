@@ -1,9 +1,37 @@
 #include "factor/problem.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "table/table.h"
+
+static int compare_floats(const void *first, const void *second)
+{
+    return (*(const float *)first > *(const float *)second) -
+           (*(const float *)first < *(const float *)second);
+}
+
+sparsum_status summarize_values(const sparsum_context *context, const csr *matrix, bool median_matters,
+                                value_summary *summary, sparsum_error *error)
+{
+    int64_t looks = smaller(matrix->entries, median_matters ? 1 << 16 : 1 << 12);
+    float *sample = memory_new(looks + 1, sizeof *sample, error);
+    if (!sample)
+        return SPARSUM_NO_MEMORY;
+    size_t count = 0;
+    for (int64_t at = 0; at < looks; at++) {
+        sample[count] = fabsf(matrix->values[matrix->entries * at / looks]);
+        count += sample[count] > 0;
+    }
+    qsort(sample, count, sizeof *sample, compare_floats);
+    *summary = (value_summary){csr_statistics(context, matrix),
+                               (float)(((double)sample[count / 2] + sample[count ? (count - 1) / 2 : 0]) / 2),
+                               sample[count / 100]};
+    memory_free(sample);
+    return SPARSUM_OK;
+}
 
 static sparsum_status score_test(sparsum_context *context, const factor_problem *problem,
                                  const factors *current, double *rmse, sparsum_error *error)
@@ -32,12 +60,13 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
                        "the fit overflowed float32 in iteration %d; scale the values down, or raise --lambda",
                        iteration);
     phase before = context_enter(context, PHASE_IDLE);
-    sparsum_iteration report = {.number = iteration,
-                                .total = problem->options.iterations,
-                                .seconds = context->seconds[PHASE_COMPUTE] - problem->compute_before,
-                                .loss = squared_error + penalty,
-                                .train_rmse = sqrt(squared_error / (double)problem->matrix->entries),
-                                .test_rmse = -1};
+    sparsum_iteration report = {
+        .number = iteration,
+        .total = problem->options.iterations,
+        .seconds = context->seconds[PHASE_COMPUTE] - problem->compute_before,
+        .loss = squared_error + penalty,
+        .train_rmse = problem->options.implicit ? -1 : sqrt(squared_error / (double)problem->matrix->entries),
+        .test_rmse = -1};
     sparsum_status status =
         problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;
     if (status == SPARSUM_OK && problem->options.on_iteration)

@@ -2,18 +2,32 @@
 #ifndef SPARSUM_FACTOR_PROBLEM_H
 #define SPARSUM_FACTOR_PROBLEM_H
 
-#include "kernels/factors.h"
-#include "table/csr.h"
+#include "factor/factor_model.h"
+#include "table/weighting.h"
 
 enum { BIAS_PENALTY = 3 };
+
+/* The last two come from an even sample of the values, without zeros: up to 65,536 where the median matters.
+ */
+typedef struct value_summary {
+    value_statistics all;
+    float median; /* of their sizes; 0 if there is none */
+    float small;  /* one in a hundred is smaller */
+} value_summary;
+
+/* The matrix must have entries. */
+sparsum_status summarize_values(const sparsum_context *context, const csr *matrix, bool median_matters,
+                                value_summary *summary, sparsum_error *error);
 
 typedef struct factor_problem {
     const char *name; /* of the table */
     const csr *matrix;
     const int32_t *degrees[2];      /* entries in each row and column */
     sparsum_factor_options options; /* with every default filled in */
-    factors model;                  /* on the host: the solver fills its vectors and biases */
-    pair_batch *test;               /* in the model's numbers; NULL without a test table */
+    value_summary values;
+    const weighting_statistics *weighting;
+    factor_model arrays; /* on the host: the solver fills its vectors and biases */
+    pair_batch *test;    /* in the model's numbers; NULL without a test table */
     int64_t test_batches;
     double compute_before; /* the context's compute time when the fit began */
 } factor_problem;

@@ -28,11 +28,19 @@ double workspace_bytes(memory_space space, double rows, double widest)
            (space == ON_GPU ? 8 * (double)part_room((int64_t)rows, (int64_t)widest) : 0);
 }
 
+void workspace_clear(workspace *work, void *memory, size_t bytes)
+{
+    if (workspace_is_well(work) && work->memory.space == ON_GPU)
+        work->memory.status = gpu_clear(work->context, memory, bytes, work->error);
+    else if (workspace_is_well(work))
+        memset(memory, 0, bytes);
+}
+
 void *workspace_take_zeros(workspace *work, int64_t count, size_t size)
 {
     void *taken = workspace_take(work, count, size);
-    if (taken && work->memory.space == ON_GPU)
-        work->memory.status = gpu_clear(work->context, taken, (size_t)count * size, work->error);
+    if (work->memory.space == ON_GPU)
+        workspace_clear(work, taken, (size_t)count * size);
     return taken;
 }
 

@@ -34,6 +34,7 @@ static inline void *workspace_take(workspace *work, int64_t count, size_t size)
 /* The same, but zeroed on either device. */
 void *workspace_take_zeros(workspace *work, int64_t count, size_t size);
 
+void workspace_clear(workspace *work, void *memory, size_t bytes);
 void workspace_fetch(workspace *work, void *on_host, const void *from, size_t bytes);
 void workspace_put(workspace *work, void *to, const void *on_host, size_t bytes);
 

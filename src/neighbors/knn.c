@@ -6,9 +6,8 @@
 #include "base/options.h"
 #include "device/choose.h"
 #include "kernels/biases.h"
+#include "model/new_rows.h"
 #include "neighbors/knn_model.h"
-#include "table/table.h"
-#include "table/weighting.h"
 
 enum { DEFAULT_K = 100, CLASSIC_ONE_IN = 20, THREAD_ENTRIES = 1 << 16 };
 
@@ -192,21 +191,17 @@ static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_kn
                           knn_model *arrays, sparsum_model *model, sparsum_error *error)
 {
     sparsum_context *context = scratch->context;
-    bool implicit = arrays->variant == KNN_IMPLICIT;
-    const csr *view;
+    csr cells;
+    const weighting_statistics *learnt;
     sparsum_status status =
-        table_view(context, table, implicit ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST, &view, error);
-    csr filled = {0};
-    /* A dense table has to write something in every cell, so there a 0 is no click. */
-    if (status == SPARSUM_OK && implicit && strcmp(table->summary.format, "dense") == 0) {
-        status = csr_without_zeros(view, &filled, error);
-        view = &filled;
-    }
-    if (status == SPARSUM_OK && view->entries == 0)
+        table_feedback(context, table, arrays->variant == KNN_IMPLICIT, &cells, &learnt, error);
+    if (status == SPARSUM_OK && cells.entries == 0)
         status = fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
     if (status == SPARSUM_OK)
-        status = fit_view(scratch, table, view, options, arrays, model, error);
-    csr_release(&filled);
+        status = fit_view(scratch, table, &cells, options, arrays, model, error);
+    if (status == SPARSUM_OK)
+        status = model_keep_weighting(model, learnt, error);
+    csr_release(&cells);
     return status;
 }
 

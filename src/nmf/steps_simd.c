@@ -11,18 +11,6 @@ ALWAYS_INLINE floats at_least(floats value, float least)
     return (floats)((above & (integers)value) | (~above & (integers)((floats){0} + least)));
 }
 
-ALWAYS_INLINE float lane_sum(floats value)
-{
-#if LANES == 16
-    return _mm512_reduce_add_ps(value);
-#elif LANES == 8
-    __m128 half = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
-    return (half[0] + half[2]) + (half[1] + half[3]);
-#else
-    return (value[0] + value[2]) + (value[1] + value[3]);
-#endif
-}
-
 #define EVENS(at) 2 * (at), 2 * (at) + 2, 2 * (at) + 4, 2 * (at) + 6
 #define ODDS(at) 2 * (at) + 1, 2 * (at) + 3, 2 * (at) + 5, 2 * (at) + 7
 
@@ -185,7 +173,7 @@ static double descend(const least_squares *job, tile *own)
             own->earlier[at] = now;
         }
     }
-    return lane_sum(norm);
+    return simd_sum(norm);
 }
 
 static void solve_tile(const least_squares *job, int64_t first, int64_t count, tile *own, step_sums *sums)
@@ -208,7 +196,7 @@ static void solve_tile(const least_squares *job, int64_t first, int64_t count, t
             floats now;
             for (int at = 0; at < LANES; at++)
                 now[at] = own->values[place + at][lane];
-            sums->fit += lane_sum(now * simd_load(job->products + to));
+            sums->fit += simd_sum(now * simd_load(job->products + to));
             simd_store(job->ahead + to, at_least(now + (now - simd_load(job->plain + to)) * job->push, 0));
             simd_store(job->plain + to, now);
         }
@@ -300,7 +288,7 @@ ALWAYS_INLINE double update_row(const divergence *job, const block *side, const 
                                    (int64_t)side->indices[first + LANES + lane] * vectors * LANES);
         }
         floats predictions = at_least(lane_sums(products), least * least);
-        fit += measured ? lane_sum(values * logarithms(predictions)) : 0;
+        fit += measured ? simd_sum(values * logarithms(predictions)) : 0;
         floats ratios = values / predictions;
         for (int32_t vector = 0; vector < vectors; vector++) {
             floats parts[2] = {0};

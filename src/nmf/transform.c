@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "device/choose.h"
+#include "model/new_rows.h"
 #include "model/vectors.h"
 #include "nmf/fit.h"
 #include "nmf/values.h"
@@ -14,41 +15,6 @@ static const sparsum_transform_options DEFAULTS = {.size = sizeof DEFAULTS};
 void sparsum_transform_options_init(sparsum_transform_options *options, size_t size)
 {
     options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
-
-/* Gives the cells the model's column numbers, and drops those that it lacks. They no longer rise. */
-static sparsum_status match_columns(const sparsum_model *model, const sparsum_table *table, csr *cells,
-                                    sparsum_error *error)
-{
-    csr kept = {cells->rows,
-                model->summary.columns,
-                0,
-                memory_new(cells->rows + 1LL, sizeof(int64_t), error),
-                memory_new(cells->entries, sizeof(int32_t), error),
-                memory_new(cells->entries, sizeof(float), error)};
-    int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
-    bool any = false;
-    bool taken = kept.offsets && kept.indices && kept.values && numbers;
-    for (int32_t column = 0; taken && column < cells->columns; column++) {
-        sparsum_id_buffer buffer;
-        numbers[column] = sparsum_ids_find(model->ids[SPARSUM_COLUMNS],
-                                           sparsum_ids_get(table->ids[SPARSUM_COLUMNS], column, &buffer));
-        any |= numbers[column] >= 0;
-    }
-    for (int32_t row = 0; taken && row < cells->rows; kept.offsets[++row] = kept.entries)
-        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
-            if (numbers[cells->indices[at]] >= 0) {
-                kept.indices[kept.entries] = numbers[cells->indices[at]];
-                kept.values[kept.entries++] = cells->values[at];
-            }
-    memory_free(numbers);
-    csr_release(cells);
-    *cells = kept;
-    if (taken && !any)
-        return fail_at(error, table->name, 0,
-                       "no column has an id that the model knows; if rows and columns are swapped, add or "
-                       "drop --transpose");
-    return taken ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
 static sparsum_status choose_device(sparsum_context *context, const csr *cells, const nmf_model *arrays,
@@ -144,7 +110,7 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     int32_t exponent = 0;
     status = nmf_cells(context, table, (sparsum_weighting)arrays.settings[SETTING_WEIGHTING], &cells, error);
     if (status == SPARSUM_OK)
-        status = match_columns(model, table, &cells, error);
+        status = model_match_columns(context, model, table, &cells, error);
     if (status == SPARSUM_OK)
         status = choose_device(context, &cells, &arrays, error);
     if (status == SPARSUM_OK)

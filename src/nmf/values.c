@@ -15,19 +15,12 @@ sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum
 {
     *cells = (csr){0};
     sparsum_status status = table_require_records(table, error);
-    if (status != SPARSUM_OK)
-        return status;
-    int64_t first = weighting == SPARSUM_WEIGHTING_BINARY ? -1 : table_first_negative(context, table);
-    if (first >= 0)
-        return fail_at(error, table->name, records_line(&table->records, first),
-                       "the value %g is negative, and NMF needs values from 0 up; `sparsum factor` takes any",
-                       table->records.values[first]);
-    sparsum_table unweighted = {.name = table->name,
-                                .ids = {table->ids[0], table->ids[1]},
-                                .records = table->records,
-                                .summary = table->summary};
-    status =
-        view_build(context, &unweighted, table->repeats ? table->repeats : SPARSUM_REPEATS_SUM, cells, error);
+    if (status == SPARSUM_OK && weighting != SPARSUM_WEIGHTING_BINARY)
+        status = table_refuse_negative(context, table,
+                                       "NMF needs values from 0 up; `sparsum factor` takes any", error);
+    if (status == SPARSUM_OK)
+        status = view_build(context, table, table->repeats ? table->repeats : SPARSUM_REPEATS_SUM,
+                            &(weighting_statistics){0}, cells, error);
     if (status != SPARSUM_OK)
         return status;
     table_note_entries(table, cells->entries);

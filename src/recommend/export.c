@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "device/choose.h"
 #include "factor/factor_model.h"
+#include "model/model.h"
 #include "model/vectors.h"
 #include "nmf/nmf_model.h"
 

@@ -23,7 +23,7 @@ static sparsum_status open_model(server *use, sparsum_error *error)
         return use->host.status;
     sparsum_status status = factor_model_find(use->model, &state->arrays, error);
     use->column_degrees = state->arrays.column_degrees;
-    use->predicts_ratings = true;
+    use->predicts_ratings = !factor_model_is_implicit(&state->arrays);
     return status;
 }
 

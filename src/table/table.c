@@ -1,6 +1,7 @@
 #include "table/table.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/listing.h"
@@ -66,6 +67,15 @@ int64_t table_first_negative(const sparsum_context *context, const sparsum_table
     return first < count ? first : -1;
 }
 
+sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
+                                     const char *reason, sparsum_error *error)
+{
+    int64_t first = table_first_negative(context, table);
+    return first < 0 ? SPARSUM_OK
+                     : fail_at(error, table->name, records_line(&table->records, first),
+                               "the value %g is negative, and %s", table->records.values[first], reason);
+}
+
 sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error)
 {
     if (!table->spent)
@@ -105,12 +115,36 @@ sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsu
     sparsum_status status = *view ? SPARSUM_OK : table_require_records(table, error);
     if (!*view && status == SPARSUM_OK) {
         *view = &table->views[rule];
-        status = view_build(context, table, rule, &table->views[rule], error);
+        table->learnt[rule].weighting = table->weighting;
+        status = view_build(context, table, rule, &table->learnt[rule], &table->views[rule], error);
         if (status == SPARSUM_OK)
             set_entries(table, (*view)->entries);
     }
     pthread_mutex_unlock(&table->lock);
     return status;
+}
+
+sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bool implicit, csr *cells,
+                              const weighting_statistics **learnt, sparsum_error *error)
+{
+    const csr *view;
+    *cells = (csr){0};
+    sparsum_status status =
+        table_view(context, table, implicit ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST, &view, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (learnt)
+        *learnt = &table->learnt[view - table->views];
+    /* A dense table has to write something in every cell, so there a 0 is no click. */
+    if (implicit && strcmp(table->summary.format, "dense") == 0)
+        return csr_without_zeros(view, cells, error);
+    *cells = (csr){view->rows,
+                   view->columns,
+                   view->entries,
+                   memory_share(view->offsets),
+                   memory_share(view->indices),
+                   memory_share(view->values)};
+    return SPARSUM_OK;
 }
 
 const sparsum_table_summary *sparsum_table_get_summary(const sparsum_table *table)
@@ -167,8 +201,10 @@ void sparsum_table_free(sparsum_table *table)
 {
     if (!table)
         return;
-    for (int rule = 0; rule <= SPARSUM_REPEATS_ERROR; rule++)
+    for (int rule = 0; rule <= SPARSUM_REPEATS_ERROR; rule++) {
         csr_release(&table->views[rule]);
+        memory_free(table->learnt[rule].rarities);
+    }
     records_release(&table->records);
     ids_free(table->ids[SPARSUM_ROWS]);
     ids_free(table->ids[SPARSUM_COLUMNS]);

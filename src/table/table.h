@@ -7,6 +7,7 @@
 #include "table/csr.h"
 #include "table/ids.h"
 #include "table/records.h"
+#include "table/weighting.h"
 
 struct sparsum_table {
     char *name; /* for messages */
@@ -23,6 +24,7 @@ struct sparsum_table {
     sparsum_table_summary summary;
     pthread_mutex_t lock; /* over the views */
     csr views[SPARSUM_REPEATS_ERROR + 1];
+    weighting_statistics learnt[SPARSUM_REPEATS_ERROR + 1]; /* for each view */
 };
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
@@ -35,6 +37,16 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table);
  * table's. */
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error);
+
+/* A share of the view for a recommender: the latest of repeated ratings, or the sum of implicit values.
+ * Release it in any case. `learnt`, unless NULL, gets its weighting's statistics, which stay the table's. */
+sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bool implicit, csr *cells,
+                              const weighting_statistics **learnt, sparsum_error *error);
+
+/* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason.
+ */
+sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
+                                     const char *reason, sparsum_error *error);
 
 /* The first record with a negative value, or -1. */
 int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table);

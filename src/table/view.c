@@ -139,21 +139,23 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
         row.text, column.text, first);
 }
 
-static sparsum_status weigh(const sparsum_context *context, const sparsum_table *table, csr *view,
-                            sparsum_error *error)
+static sparsum_status weigh(const sparsum_context *context, const sparsum_table *table,
+                            weighting_statistics *learnt, csr *view, sparsum_error *error)
 {
     bool shared = view->values == table->records.values;
     float *to = shared ? memory_new(view->entries, sizeof *to, error) : memory_share(view->values);
     if (!to)
         return SPARSUM_NO_MEMORY;
-    sparsum_status status = weighting_apply(context, table->name, view, table->weighting, to, error);
+    sparsum_status status = weighting_learn(context, table->name, view, learnt, error);
+    if (status == SPARSUM_OK)
+        status = weighting_use(context, table->name, view, learnt, to, error);
     memory_free(view->values);
     view->values = to;
     return status;
 }
 
-sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,
-                          sparsum_error *error)
+sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                          weighting_statistics *learnt, csr *view, sparsum_error *error)
 {
     records *source = &table->records;
     int threads = context_threads(context, source->count, THREAD_RECORDS);
@@ -183,9 +185,12 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsu
             status = refuse_cell(table, rule, refused, error);
     }
     memory_free(times);
-    if (status == SPARSUM_OK && table->weighting > SPARSUM_WEIGHTING_NONE && view->entries > 0)
-        status = weigh(context, table, view, error);
-    if (status != SPARSUM_OK)
+    if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && view->entries > 0)
+        status = weigh(context, table, learnt, view, error);
+    if (status != SPARSUM_OK) {
         csr_release(view);
+        memory_free(learnt->rarities);
+        learnt->rarities = NULL;
+    }
     return status;
 }

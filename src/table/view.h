@@ -4,8 +4,9 @@
 
 #include "table/table.h"
 
-/* Leaves `view` empty on failure. Takes the records of a single-use table. */
-sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, csr *view,
-                          sparsum_error *error);
+/* `learnt` says how to weight it, and gets the statistics. Leaves `view` empty on failure. Takes the records
+ * of a single-use table. */
+sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                          weighting_statistics *learnt, csr *view, sparsum_error *error);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "factor/factor_model.h"
+#include "model/model.h"
 #include "samples.h"
 #include "table/table.h"
 
@@ -35,7 +36,7 @@ static fixture make_fixture(sample_shape shape, int32_t rank, uint32_t spread, u
     CHECK_OK(model_new("the model", FACTOR_KIND, &made.model, &last_error));
     model_set_data(made.model, table->ids, view);
     sparsum_table_free(table);
-    CHECK_OK(factor_model_add(made.model, &made.arrays, &last_error));
+    CHECK_OK(factor_model_add(made.model, &made.arrays, false, &last_error));
     uint64_t state = 9;
     int32_t middle = (int32_t)spread / 2;
     for (int axis = 0; axis < 2; axis++) {

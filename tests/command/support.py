@@ -59,6 +59,14 @@ def write(name, content):
     return name
 
 
+def write_matrix(name, table, present=None):
+    """Matrix Market, of the cells that are present or else not 0."""
+    places = np.argwhere(table if present is None else present)
+    lines = [f"{row + 1} {column + 1} {table[row, column]}\n" for row, column in places]
+    head = f"%%MatrixMarket matrix coordinate real general\n{len(table)} {table.shape[1]} {len(lines)}\n"
+    return write(name, head + "".join(lines))
+
+
 @functools.cache
 def has_gpu():
     return any(row["device"].startswith("cuda") for row in rows("devices"))

@@ -12,7 +12,20 @@ import scipy.linalg
 import scipy.optimize
 import scipy.special
 from safetensors.numpy import load_file
-from support import CASES, EXAMPLES, REAL_DATA, ROOT, cells, parse, refusal, report, rows, sparsum, write
+from support import (
+    CASES,
+    EXAMPLES,
+    REAL_DATA,
+    ROOT,
+    cells,
+    parse,
+    refusal,
+    report,
+    rows,
+    sparsum,
+    write,
+    write_matrix,
+)
 
 SOLVERS = [[], ["--solver", "pgd"], ["--loss", "kl"]]
 
@@ -33,12 +46,6 @@ def fit(*arguments, **running):
     return w, h.T, json.loads(Path("report.json").read_text())
 
 
-def save(name, table):
-    lines = [f"{row + 1} {column + 1} {table[row, column]}\n" for row, column in np.argwhere(table)]
-    head = f"%%MatrixMarket matrix coordinate real general\n{len(table)} {table.shape[1]} {len(lines)}\n"
-    return write(name, head + "".join(lines))
-
-
 def counts(height=150, width=70):
     random = np.random.default_rng(0)
     return random.poisson(random.gamma(0.4, 2, (height, 4)) @ random.gamma(0.4, 1, (4, width))).astype(float)
@@ -47,7 +54,9 @@ def counts(height=150, width=70):
 @pytest.mark.parametrize(("rank", "scale"), [(4, 1), (4, 2.0**-90), (19, 2.0**90), (70, 1), (140, 1)])
 def test_reported_errors_scale_and_order(solver, rank, scale):
     table = counts(200, max(rank, 70)) * scale
-    w, h, told = fit(save("v.mtx", table), "--rank", rank, "--iterations", 40, "--tolerance", 0, *solver)
+    w, h, told = fit(
+        write_matrix("v.mtx", table), "--rank", rank, "--iterations", 40, "--tolerance", 0, *solver
+    )
     assert min(w.min(), h.min()) >= 0
     assert len(told["iterations"]) == 40
     assert h.sum(axis=1) == pytest.approx(np.ones(rank), abs=1e-5)
@@ -65,7 +74,7 @@ def test_reported_errors_scale_and_order(solver, rank, scale):
 def test_the_fit_is_a_stationary_point(isa, solver, l1, l2):
     table = counts()
     options = ["--rank", 4, "--l1", l1, "--l2", l2, "--tolerance", 0, "--iterations", 2000, *solver]
-    w, h, told = fit(save("v.mtx", table), *options, env={**os.environ, "SPARSUM_ISA": isa})
+    w, h, told = fit(write_matrix("v.mtx", table), *options, env={**os.environ, "SPARSUM_ISA": isa})
     totals = load_file("m.sparsum")["totals"]
     w, h = w / totals, h * totals[:, None]
     y = np.maximum(w @ h, 1e-30)
@@ -78,7 +87,7 @@ def test_the_fit_is_a_stationary_point(isa, solver, l1, l2):
 
 
 def test_threads_change_nothing(solver):
-    options = [save("v.mtx", counts(3000, 90)), "--rank", 5, "--iterations", 5, *solver]
+    options = [write_matrix("v.mtx", counts(3000, 90)), "--rank", 5, "--iterations", 5, *solver]
     for threads in (1, 3):
         sparsum("nmf", *options, "--threads", threads, "-o", f"{threads}.sparsum")
     assert Path("1.sparsum").read_bytes() == Path("3.sparsum").read_bytes()
@@ -87,7 +96,7 @@ def test_threads_change_nothing(solver):
 @pytest.mark.parametrize("weighting", ["none", "log", "tfidf", "bm25"])
 def test_transform_gives_back_some_rows_with_columns_in_another_order(solver, weighting):
     table = counts()
-    w, _, _ = fit(save("v.mtx", table), "--rank", 4, "--weighting", weighting, *solver)
+    w, _, _ = fit(write_matrix("v.mtx", table), "--rank", 4, "--weighting", weighting, *solver)
     lines = [
         f"r{row},{column + 1},{table[row, column]}\n" for row in range(5) for column in reversed(range(70))
     ]
@@ -97,8 +106,8 @@ def test_transform_gives_back_some_rows_with_columns_in_another_order(solver, we
 
 @pytest.mark.parametrize("scale", [1e-22, 1e20])
 def test_transform_follows_the_scale_of_new_rows(solver, scale):
-    w, _, _ = fit(save("v.mtx", counts()), "--rank", 4, *solver)
-    found = rows("transform", "m.sparsum", save("new.mtx", counts() * scale), *solver[-2:])
+    w, _, _ = fit(write_matrix("v.mtx", counts()), "--rank", 4, *solver)
+    found = rows("transform", "m.sparsum", write_matrix("new.mtx", counts() * scale), *solver[-2:])
     assert matrix_of(found) / scale == pytest.approx(w, abs=1e-3 * w.max())
 
 
@@ -107,12 +116,12 @@ def test_the_start_comes_from_the_singular_vectors(device):
     random = np.random.default_rng(2)
     table = scipy.linalg.block_diag(*(np.outer(random.random(6), random.random(4)) for _ in range(12)))
     options = ["--rank", 12, "--solver", "pgd", "--iterations", 1, "--inner", 1, "--device", device]
-    assert report("nmf", save("v.mtx", table), *options)["iterations"][0]["relative_error"] < 2e-3
+    assert report("nmf", write_matrix("v.mtx", table), *options)["iterations"][0]["relative_error"] < 2e-3
 
 
 def test_kl_with_a_large_l2_only_falls(device):
     told = report(
-        "nmf", save("v.mtx", counts()), "--rank", 5, "--loss", "kl", "--l2", 1e4, "--device", device
+        "nmf", write_matrix("v.mtx", counts()), "--rank", 5, "--loss", "kl", "--l2", 1e4, "--device", device
     )
     losses = np.array([step["loss"] for step in told["iterations"]])
     assert len(losses) < 500
@@ -121,34 +130,40 @@ def test_kl_with_a_large_l2_only_falls(device):
 
 def test_pgd_stops_at_an_exact_fit(device):
     told = report(
-        "nmf", save("v.mtx", np.diag([1, 2, 3])), "--rank", 3, "--solver", "pgd", "--device", device
+        "nmf", write_matrix("v.mtx", np.diag([1, 2, 3])), "--rank", 3, "--solver", "pgd", "--device", device
     )
     assert len(told["iterations"]) < 20
 
 
 def test_transform_is_least_squares(device):
-    _, h, _ = fit(save("v.mtx", counts()), "--rank", 6)
+    _, h, _ = fit(write_matrix("v.mtx", counts()), "--rank", 6)
     new = np.random.default_rng(5).poisson(2, (20, 70))
     expected = np.array([scipy.optimize.nnls(h.T, row)[0] for row in new])
     assert matrix_of(
-        rows("transform", "m.sparsum", save("new.mtx", new), "--device", device)
+        rows("transform", "m.sparsum", write_matrix("new.mtx", new), "--device", device)
     ) == pytest.approx(expected, abs=0.02)
 
 
 def test_restarts_keep_the_best_and_tell_what_recurs(device):
-    options = [save("noise.mtx", np.random.default_rng(1).poisson(1, (150, 70))), "--rank", 7, "--top", 1]
+    options = [
+        write_matrix("noise.mtx", np.random.default_rng(1).poisson(1, (150, 70))),
+        "--rank",
+        7,
+        "--top",
+        1,
+    ]
     options += ["--device", device]
     assert (
         report("nmf", *options, "--restarts", 6)["relative_error"]
         <= report("nmf", *options)["relative_error"]
     )
     assert min(float(row["recurrence"]) for row in rows("nmf", *options, "--restarts", 6)) < 0.98
-    found = rows("nmf", save("v.mtx", counts()), "--rank", 4, "--restarts", 6, "--device", device)
+    found = rows("nmf", write_matrix("v.mtx", counts()), "--rank", 4, "--restarts", 6, "--device", device)
     assert all(0.99 < float(row["recurrence"]) <= 1 for row in found)
 
 
 def test_top_columns_and_other_commands():
-    _, h, _ = fit(save("v.mtx", counts()), "--rank", 3)
+    _, h, _ = fit(write_matrix("v.mtx", counts()), "--rank", 3)
     found = rows("nmf", "v.mtx", "--rank", 3, "--top", 4)
     assert [int(row["id"]) - 1 for row in found] == list(np.argsort(-h, axis=1)[:, :4].flat)
     assert len(rows("neighbors", "m.sparsum", "--id", 1, "-k", 2)) == 2
@@ -169,7 +184,7 @@ def test_the_cases(solver):
 
 @pytest.mark.parametrize("scale", [1, 1e-40])
 def test_a_penalty_that_removes_everything(solver, scale):
-    done = sparsum("nmf", save("v.mtx", counts() * scale), "--rank", 2, "--l1", 1e9, *solver)
+    done = sparsum("nmf", write_matrix("v.mtx", counts() * scale), "--rank", 2, "--l1", 1e9, *solver)
     assert done.stdout.count(b"\n") == 1
     assert b"removed every component" in done.stderr
 

@@ -1,0 +1,19 @@
+/* Alternating least squares, for ratings and for implicit data. */
+#ifndef SPARSUM_FACTOR_ALS_H
+#define SPARSUM_FACTOR_ALS_H
+
+#include "device/choose.h"
+#include "factor/problem.h"
+
+/* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
+void als_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options,
+                  job_needs *estimate);
+
+/* Fills the model's factors; and for a variational fit, what its objective has learnt. */
+sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error);
+
+/* Fits new rows to a model's columns, on the CPU. `rows` comes with zeroed arrays. */
+sparsum_status als_fold_in(sparsum_context *context, const char *name, const factor_model *model,
+                           const csr *cells, const factor_side *rows, sparsum_error *error);
+
+#endif

@@ -1,0 +1,418 @@
+/* ALS on the CPU. The other side's block is packed so that an entry costs few cache lines. A row's Gram
+ * matrix grows in register tiles, a run of entries at a time, while the next run is fetched. */
+#include "base/memory.h"
+#include "device/simd.h"
+#include "factor/als_step.h"
+
+enum {
+    VECTORS = ALS_BLOCK / LANES,
+    TILE_LINES = LANES == 16 ? 8 : 4,
+    TILE_VECTORS = 3,
+    RUN = 32,
+    CACHE_LINE = 64,
+    THREAD_WORK = 1 << 18
+};
+
+/* A packed row has the block's floats, then its variances in 16 bits, then the bias. A vector that is read
+ * past one of those parts has lanes that mean nothing. */
+typedef struct packed_side {
+    char *rows;
+    int64_t row_bytes, bias_place;
+    floats *gram; /* of the shared Gram matrix: for each dimension, a line of its products with the block's */
+} packed_side;
+
+static packed_side lay_out(int64_t width, bool uncertain, bool bias)
+{
+    int64_t place = width * (uncertain ? 6 : 4);
+    return (packed_side){.row_bytes = divide_up(place + (bias ? 4 : 0), CACHE_LINE) * CACHE_LINE,
+                         .bias_place = place};
+}
+
+static void prepare(als_device *device, const als_side sides[2], int32_t width, bool uncertain)
+{
+    workspace *work = &device->work;
+    int64_t rows = larger(sides[0].vectors.count, sides[1].vectors.count);
+    work->memory.status = memory_reserve(&device->state, 1, sizeof(packed_side), work->error);
+    packed_side *packed = device->state;
+    if (!packed)
+        return;
+    packed->rows = workspace_take(work, rows + 1, (size_t)lay_out(width, uncertain, true).row_bytes);
+    packed->gram = workspace_take(work, sides->vectors.stride + ALS_BLOCK, ALS_BLOCK * sizeof(float));
+}
+
+static void weigh(als_device *device, const block *cells, float median, float *to)
+{
+#pragma omp parallel for num_threads(context_threads(device->work.context, cells->entries, THREAD_WORK / 16))
+    for (int32_t at = 0; at < cells->entries; at++)
+        to[at] = als_weight(cells->values[at], median);
+}
+
+static float multiply_range(const float *a, const float *b, const int32_t range[2])
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int32_t at = range[0]; at < range[1]; at++)
+        sum += a[at] * b[at];
+    return sum;
+}
+
+static int threads_for(const als_device *device, const als_step *step)
+{
+    return context_threads(device->work.context, (int64_t)step->own.cells.entries * step->width, THREAD_WORK);
+}
+
+static void shift(als_device *device, const als_step *step, als_shift how)
+{
+    const block *cells = &step->own.cells;
+    int64_t stride = step->own.vectors.stride;
+#pragma omp parallel for schedule(dynamic, 16) num_threads(threads_for(device, step))
+    for (int64_t row = 0; row < cells->rows; row++) {
+        unsigned mode = simd_flush_denormals();
+        const float *own = step->own.vectors.values + row * stride;
+        for (int32_t at = cells->offsets[row];
+             at < cells->offsets[row + 1] && !context_cancelled(device->work.context); at++) {
+            const float *other = step->other.vectors.values + cells->indices[at] * stride;
+            step->outside[at] = (how.fresh ? 0 : step->outside[at]) + multiply_range(own, other, how.added) -
+                                multiply_range(own, other, how.removed);
+        }
+        simd_restore_mode(mode);
+    }
+}
+
+static packed_side pack(const als_device *device, const als_step *step)
+{
+    const packed_side *room = device->state;
+    packed_side packed = lay_out(step->width, step->uncertain, step->bias);
+    int64_t stride = step->other.vectors.stride;
+    packed.rows = room->rows;
+    packed.gram = room->gram;
+#pragma omp parallel for num_threads(                                                                        \
+    context_threads(device->work.context, step->other.vectors.count *stride, THREAD_WORK))
+    for (int64_t row = 0; row < step->other.vectors.count; row++) {
+        char *to = packed.rows + row * packed.row_bytes;
+        uint16_t variances[ALS_BLOCK];
+        memcpy(to, step->other.vectors.values + row * stride + step->first,
+               (size_t)step->width * sizeof(float));
+        for (int32_t at = 0; step->uncertain && at < step->width; at++)
+            variances[at] = als_short_variance(step->other.variances[row * stride + step->first + at]);
+        if (step->uncertain)
+            memcpy(to + step->width * sizeof(float), variances, (size_t)step->width * sizeof *variances);
+        if (step->bias)
+            memcpy(to + packed.bias_place, step->other.biases + row, sizeof(float));
+    }
+    for (int64_t line = 0; step->gram && line < stride; line++)
+        for (int32_t at = 0; at < ALS_BLOCK; at++)
+            packed.gram[line * VECTORS + at / LANES][at % LANES] =
+                at < step->width ? (float)step->gram[line * stride + step->first + at] : 0;
+    return packed;
+}
+
+typedef struct row_system {
+    floats matrix[ALS_BLOCK][VECTORS];
+    floats right[VECTORS], others[VECTORS], variances[VECTORS];
+} row_system;
+
+typedef struct entry_run {
+    int32_t count;
+    const float *rows[RUN];
+    const char *later[RUN]; /* to be fetched */
+    float weights[RUN], targets[RUN];
+} entry_run;
+
+ALWAYS_INLINE void add_tile(const entry_run *run, int64_t line, int64_t first, int vectors, bool weighted,
+                            int64_t fetched, row_system *system)
+{
+    floats sums[TILE_LINES][TILE_VECTORS];
+#pragma GCC unroll 24
+    for (int at = 0; at < TILE_LINES * vectors; at++)
+        sums[at / vectors][at % vectors] = (floats){0};
+    for (int32_t entry = 0; entry < run->count; entry++) {
+        const float *row = run->rows[entry] + first * LANES;
+        const float *lines = run->rows[entry] + line;
+        __asm__("" : "+r"(row), "+r"(lines)); /* or each load gets an index register of its own */
+        floats values[TILE_VECTORS];
+        __builtin_prefetch(run->later[entry] + fetched);
+#pragma GCC unroll 3
+        for (int at = 0; at < vectors; at++)
+            values[at] = simd_load(row + (int64_t)at * LANES) * (weighted ? run->weights[entry] : 1);
+#pragma GCC unroll 24
+        for (int at = 0; at < TILE_LINES * vectors; at++)
+            sums[at / vectors][at % vectors] += values[at % vectors] * lines[at / vectors];
+    }
+#pragma GCC unroll 24
+    for (int at = 0; at < TILE_LINES * vectors; at++)
+        system->matrix[line + at / vectors][first + at % vectors] += sums[at / vectors][at % vectors];
+}
+
+ALWAYS_INLINE void add_sums(const entry_run *run, int32_t first, int vectors, int32_t variances_place,
+                            row_system *system)
+{
+    floats sums[3][TILE_VECTORS] = {0};
+    for (int32_t entry = 0; entry < run->count; entry++)
+#pragma GCC unroll 3
+        for (int at = 0; at < vectors; at++) {
+            int64_t place = (int64_t)(first + at) * LANES;
+            floats values = simd_load(run->rows[entry] + place);
+            sums[0][at] += values * run->targets[entry];
+            sums[1][at] += values;
+            sums[2][at] += simd_load_halves((const uint16_t *)(run->rows[entry] + variances_place) + place);
+        }
+#pragma GCC unroll 3
+    for (int at = 0; at < vectors; at++) {
+        system->right[first + at] += sums[0][at];
+        system->others[first + at] += sums[1][at];
+        system->variances[first + at] += sums[2][at];
+    }
+}
+
+/* Four are taken as two and two. */
+static int tile_vectors(int32_t left)
+{
+    return left == TILE_VECTORS + 1 ? 2 : (int)smaller(left, TILE_VECTORS);
+}
+
+/* Only the vectors up to the diagonal. Each tile fetches a cache line of the next rows. */
+ALWAYS_INLINE void add_run(const als_step *step, const entry_run *run, int64_t row_bytes, bool weighted,
+                           row_system *system)
+{
+    int32_t vectors = (int32_t)divide_up(step->width, LANES);
+    int64_t fetched = 0;
+    for (int32_t line = 0; line < step->width; line += TILE_LINES)
+        for (int32_t first = 0, count; first <= line / LANES; first += count) {
+            count = tile_vectors(line / LANES + 1 - first);
+            if (count == 3)
+                add_tile(run, line, first, 3, weighted, fetched, system);
+            else if (count == 2)
+                add_tile(run, line, first, 2, weighted, fetched, system);
+            else
+                add_tile(run, line, first, 1, weighted, fetched, system);
+            fetched = smaller(fetched + CACHE_LINE, row_bytes - CACHE_LINE);
+        }
+    int32_t place = step->uncertain ? step->width : 0;
+    for (int32_t first = 0, count; first < vectors; first += count) {
+        count = tile_vectors(vectors - first);
+        if (count == 3)
+            add_sums(run, first, 3, place, system);
+        else if (count == 2)
+            add_sums(run, first, 2, place, system);
+        else
+            add_sums(run, first, 1, place, system);
+    }
+}
+
+static void add_entries(const als_step *given, const packed_side *packed, int64_t row, row_system *system,
+                        row_sums *sums)
+{
+    const als_step step = *given;
+    const block *cells = &step.own.cells;
+    float root_unit = (float)(1 / sqrt(step.unit));
+    for (int64_t first = cells->offsets[row], end = cells->offsets[row + 1]; first < end; first += RUN) {
+        entry_run run;
+        float biases[RUN];
+        float targets = 0;
+        float errors = 0;
+        run.count = (int32_t)smaller(RUN, end - first);
+        for (int32_t at = 0; at < run.count; at++) {
+            const char *other = packed->rows + cells->indices[first + at] * packed->row_bytes;
+            run.rows[at] = (const float *)other;
+            run.later[at] = packed->rows +
+                            cells->indices[smaller(first + at + RUN, cells->entries - 1)] * packed->row_bytes;
+            biases[at] = step.bias ? *(const float *)(other + packed->bias_place) : 0;
+        }
+#pragma omp simd reduction(+ : targets, errors)
+        for (int32_t at = 0; at < run.count; at++) {
+            entry_terms terms = als_terms(&step, cells->values[first + at], biases[at],
+                                          step.outside ? step.outside[first + at] : 0, root_unit);
+            run.weights[at] = terms.weight;
+            targets += run.targets[at] = terms.target;
+            errors += terms.error;
+        }
+        sums->targets += targets;
+        sums->errors += errors;
+        if (step.gram)
+            add_run(&step, &run, packed->row_bytes, true, system);
+        else
+            add_run(&step, &run, packed->row_bytes, false, system);
+    }
+}
+
+static float dot(const floats *a, const floats *b, int32_t vectors)
+{
+    floats sum = {0};
+    for (int32_t at = 0; at < vectors; at++)
+        sum += a[at] * b[at];
+    return simd_sum(sum);
+}
+
+/* Adds `share` times the sum of lines times their numbers. */
+static void add_lines(const floats *lines, const float *numbers, int32_t count, int32_t vectors, float share,
+                      floats *to)
+{
+    for (int32_t vector = 0; vector < vectors; vector++) {
+        floats sums[OCTET] = {0};
+        for (int32_t line = 0; line < count; line += OCTET)
+#pragma GCC unroll 8
+            for (int at = 0; at < OCTET; at++)
+                sums[at] += lines[(line + at) * VECTORS + vector] * numbers[line + at];
+        to[vector] += share * (((sums[0] + sums[1]) + (sums[2] + sums[3])) +
+                               ((sums[4] + sums[5]) + (sums[6] + sums[7])));
+    }
+}
+
+typedef struct row_solver {
+    int32_t width, vectors;
+    float share;
+    integers last; /* the lanes of the last vector that count */
+    floats added[VECTORS], rates[VECTORS];
+    floats solution[VECTORS], residual[VECTORS];
+} row_solver;
+
+static void apply(const row_system *system, const row_solver *solver, const floats *vector, floats *to)
+{
+    float explained = dot(system->others, vector, solver->vectors) * solver->share;
+    for (int32_t at = 0; at < solver->vectors; at++)
+        to[at] = solver->added[at] * vector[at] - system->others[at] * explained;
+    add_lines(system->matrix[0], (const float *)vector, solver->width, solver->vectors, 1, to);
+    to[solver->vectors - 1] = simd_where(solver->last, to[solver->vectors - 1]);
+}
+
+/* Conjugate gradients, with the diagonal as preconditioner. */
+static void descend(const row_system *system, row_solver *solver, int32_t rounds)
+{
+    int32_t vectors = solver->vectors;
+    floats direction[VECTORS] = {0};
+    floats image[VECTORS] = {0};
+    apply(system, solver, solver->solution, image);
+    for (int32_t at = 0; at < vectors; at++) {
+        solver->residual[at] = system->right[at] - image[at];
+        image[at] = system->right[at] * solver->rates[at];
+    }
+    float enough = ALS_SETTLED * dot(image, system->right, vectors);
+    float before = INFINITY;
+    for (int32_t round = 0; round < rounds; round++) {
+        for (int32_t at = 0; at < vectors; at++)
+            image[at] = solver->residual[at] * solver->rates[at];
+        float left = dot(image, solver->residual, vectors);
+        if (left <= enough)
+            return;
+        for (int32_t at = 0; at < vectors; at++)
+            direction[at] = image[at] + direction[at] * (left / before);
+        apply(system, solver, direction, image);
+        float curvature = dot(direction, image, vectors);
+        if (curvature <= 0)
+            return;
+        for (int32_t at = 0; at < vectors; at++) {
+            solver->solution[at] += direction[at] * (left / curvature);
+            solver->residual[at] -= image[at] * (left / curvature);
+        }
+        before = left;
+    }
+}
+
+static void start_system(const als_step *step, const packed_side *packed, const float *own,
+                         row_system *system)
+{
+    size_t bytes = (size_t)step->width * sizeof *system->matrix;
+    int32_t vectors = (int32_t)divide_up(step->width, LANES);
+    int32_t after = step->first + step->width;
+    memset(system->right, 0, sizeof *system - sizeof system->matrix);
+    if (!step->gram) {
+        memset(system->matrix, 0, bytes);
+        return;
+    }
+    memcpy(system->matrix, packed->gram + (int64_t)step->first * VECTORS, bytes);
+    add_lines(packed->gram, own, step->first, vectors, -1, system->right);
+    add_lines(packed->gram + (int64_t)after * VECTORS, own + after, step->own.vectors.stride - after, vectors,
+              -1, system->right);
+}
+
+/* Fills in the upper triangle, four lines at a time. */
+static void mirror(row_system *system, int32_t width)
+{
+    memset(system->matrix + width, 0, (size_t)(-width & (LANES - 1)) * sizeof *system->matrix);
+    for (int32_t line = 0; line < width; line += 4)
+        for (int32_t vector = line / LANES + 1; vector * LANES < width; vector++) {
+            static const uint32_t LINES[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+            floats quads[4];
+            for (int lane = 0; lane < 4; lane++)
+                quads[lane] = simd_load_quads((const float *)system->matrix[(int64_t)vector * LANES] + line,
+                                              ALS_BLOCK, LINES, lane, true);
+            simd_transpose_quads(quads);
+            for (int lane = 0; lane < 4; lane++)
+                system->matrix[line + lane][vector] = quads[lane];
+        }
+}
+
+static void solve_row(const als_step *step, const packed_side *packed, int64_t row)
+{
+    row_system system;
+    row_sums sums = {.entries = step->own.cells.offsets[row + 1] - step->own.cells.offsets[row]};
+    int64_t start = row * step->own.vectors.stride;
+    size_t bytes = (size_t)step->width * sizeof(float);
+    start_system(step, packed, step->own.vectors.values + start, &system);
+    add_entries(step, packed, row, &system, &sums);
+    mirror(&system, step->width);
+
+    row_solver solver = {.width = step->width,
+                         .vectors = (int32_t)divide_up(step->width, LANES),
+                         .share = (float)als_bias_share(step, sums.entries)};
+    floats seen[VECTORS] = {0};
+    floats variances[VECTORS];
+    memcpy(solver.solution, step->own.vectors.values + start + step->first, bytes);
+    memcpy(solver.added, step->penalties + step->first, bytes);
+    for (int32_t at = 0; at < step->width; at++)
+        seen[at / LANES][at % LANES] = system.matrix[at][at / LANES][at % LANES];
+    for (int32_t at = 0; at < solver.vectors; at++) {
+        for (int lane = 0; lane < LANES; lane++)
+            solver.last[lane] = -(at * LANES + lane < step->width);
+        floats others = system.others[at] =
+            simd_where(step->bias ? solver.last : (integers){0}, system.others[at]);
+        system.right[at] =
+            simd_where(solver.last, system.right[at]) - others * (float)(sums.targets * solver.share);
+        system.variances[at] =
+            simd_where(step->uncertain ? solver.last : (integers){0}, system.variances[at]);
+        solver.added[at] += (float)(step->per_entry * sums.entries) + system.variances[at];
+        floats diagonal = seen[at] + solver.added[at];
+        floats reduced = diagonal - others * others * solver.share;
+        solver.rates[at] = simd_where(reduced > 0, 1 / reduced);
+        variances[at] = simd_where(diagonal > 0, (float)step->noise / diagonal);
+        seen[at] += system.variances[at];
+    }
+    descend(&system, &solver, step->rounds);
+
+    memcpy(step->own.vectors.values + start + step->first, solver.solution, bytes);
+    if (step->own.variances)
+        memcpy(step->own.variances + start + step->first, variances, bytes);
+    sums.doubt = dot(variances, seen, solver.vectors);
+    for (int32_t at = 0; at < solver.vectors; at++) {
+        system.right[at] += solver.residual[at] + solver.added[at] * solver.solution[at];
+        system.variances[at] *= solver.solution[at];
+    }
+    sums.others = dot(solver.solution, system.others, solver.vectors);
+    sums.explained = dot(solver.solution, system.right, solver.vectors);
+    sums.doubt += dot(solver.solution, system.variances, solver.vectors);
+    sums.squares = dot(solver.solution, solver.solution, solver.vectors);
+    als_finish_row(step, row, &sums);
+}
+
+static void solve(als_device *device, const als_step *step)
+{
+    const block *cells = &step->own.cells;
+    packed_side packed = pack(device, step);
+#pragma omp parallel for schedule(dynamic, 16) num_threads(threads_for(device, step))
+    for (int64_t row = 0; row < cells->rows; row++) {
+        if (context_cancelled(device->work.context))
+            continue;
+        unsigned mode = simd_flush_denormals();
+        if (cells->offsets[row] == cells->offsets[row + 1])
+            for (int32_t at = 0; at < step->width; at++)
+                als_clear(step, row, at);
+        else if (step->precision == ALS_DOUBLE)
+            als_solve_exactly(step, row);
+        else
+            solve_row(step, &packed, row);
+        simd_restore_mode(mode);
+    }
+}
+
+const als_steps SIMD_NAME(als_steps) = {prepare, weigh, shift, solve};

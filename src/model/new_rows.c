@@ -1,0 +1,121 @@
+#include "model/new_rows.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "table/merge.h"
+
+enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAYS = 2 };
+
+static const char WEIGHTING[] = "weighting_numbers";
+
+sparsum_status model_match_columns(sparsum_context *context, const sparsum_model *model,
+                                   const sparsum_table *table, csr *cells, sparsum_error *error)
+{
+    csr kept = {cells->rows,
+                model->summary.columns,
+                0,
+                memory_new(cells->rows + 1LL, sizeof(int64_t), error),
+                memory_new(cells->entries, sizeof(int32_t), error),
+                memory_new(cells->entries, sizeof(float), error)};
+    int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
+    bool any = false;
+    bool taken = kept.offsets && kept.indices && kept.values && numbers;
+    for (int32_t column = 0; taken && column < cells->columns; column++) {
+        sparsum_id_buffer buffer;
+        numbers[column] = sparsum_ids_find(model->ids[SPARSUM_COLUMNS],
+                                           sparsum_ids_get(table->ids[SPARSUM_COLUMNS], column, &buffer));
+        any |= numbers[column] >= 0;
+    }
+    for (int32_t row = 0; taken && row < cells->rows; kept.offsets[++row] = kept.entries)
+        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
+            if (numbers[cells->indices[at]] >= 0) {
+                kept.indices[kept.entries] = numbers[cells->indices[at]];
+                kept.values[kept.entries++] = cells->values[at];
+            }
+    memory_free(numbers);
+    csr_release(cells);
+    *cells = kept;
+    if (!taken)
+        return SPARSUM_NO_MEMORY;
+    if (!any)
+        return fail_at(error, table->name, 0,
+                       "no column has an id that the model knows; if rows and columns are swapped, add or "
+                       "drop --transpose");
+    cell repeated; /* none is: this only sorts */
+    return merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated, error);
+}
+
+static void place_weighting(const sparsum_model *model, float **numbers, float **rarities,
+                            array_place *places)
+{
+    places[0] = (array_place){WEIGHTING, {ELEMENT_F32, WEIGHTING_NUMBERS, VECTOR}, numbers};
+    places[1] = (array_place){"rarities", {ELEMENT_F32, model->summary.columns, VECTOR}, rarities};
+}
+
+sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statistics *learnt,
+                                    sparsum_error *error)
+{
+    if (learnt->weighting <= SPARSUM_WEIGHTING_NONE)
+        return SPARSUM_OK;
+    float *numbers = NULL;
+    float *rarities = NULL;
+    array_place places[WEIGHTING_ARRAYS];
+    place_weighting(model, &numbers, &rarities, places);
+    sparsum_status status = model_add_arrays(model, places, WEIGHTING_ARRAYS, error);
+    if (status != SPARSUM_OK)
+        return status;
+    numbers[WEIGHTING_KIND] = (float)learnt->weighting;
+    numbers[WEIGHTING_MEAN_LENGTH] = nearest_float(learnt->mean_length);
+    for (int32_t column = 0; learnt->rarities && column < model->summary.columns; column++)
+        rarities[column] = (float)learnt->rarities[column];
+    return SPARSUM_OK;
+}
+
+static sparsum_status find_weighting(const sparsum_model *model, weighting_statistics *learnt,
+                                     sparsum_error *error)
+{
+    if (!model_find_array(model, WEIGHTING))
+        return SPARSUM_OK;
+    float *numbers = NULL;
+    float *rarities = NULL;
+    array_place places[WEIGHTING_ARRAYS];
+    place_weighting(model, &numbers, &rarities, places);
+    sparsum_status status = model_require_arrays(model, places, WEIGHTING_ARRAYS, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&learnt->rarities, model->summary.columns, sizeof(double), error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (!(numbers[WEIGHTING_KIND] >= 0 && numbers[WEIGHTING_KIND] <= SPARSUM_WEIGHTING_BM25))
+        return fail_at(error, model->name, 0,
+                       "the model has a weighting that this version of sparsum doesn't know; upgrade it");
+    learnt->weighting = (sparsum_weighting)numbers[WEIGHTING_KIND];
+    learnt->mean_length = numbers[WEIGHTING_MEAN_LENGTH];
+    for (int32_t column = 0; column < model->summary.columns; column++)
+        learnt->rarities[column] = rarities[column];
+    return SPARSUM_OK;
+}
+
+sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
+                              bool implicit, csr *cells, sparsum_error *error)
+{
+    *cells = (csr){0};
+    if (table->weighting != SPARSUM_WEIGHTING_AUTO)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "new rows are weighted as the model's were; drop --weighting");
+    if (!implicit && !table->summary.has_values)
+        return fail_at(error, table->name, 0,
+                       "the model is one of ratings, so each line needs a user, an item and a rating");
+    weighting_statistics learnt = {0};
+    sparsum_status status = find_weighting(model, &learnt, error);
+    if (status == SPARSUM_OK &&
+        (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
+        status = table_refuse_negative(context, table, "the model's weighting is for counts", error);
+    if (status == SPARSUM_OK)
+        status = table_feedback(context, table, implicit, cells, NULL, error);
+    if (status == SPARSUM_OK)
+        status = model_match_columns(context, model, table, cells, error);
+    if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
+        status = weighting_use(context, table->name, cells, &learnt, cells->values, error);
+    memory_free(learnt.rarities);
+    return status;
+}
