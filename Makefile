@@ -20,7 +20,7 @@ demo: all
 test: all
 	@$(call python_for,test)
 	ctest --test-dir build --output-on-failure
-	$(PYTHON) -m pytest -q -n auto --maxprocesses 12
+	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 12
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1

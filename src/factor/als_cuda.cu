@@ -5,12 +5,6 @@
 extern "C" {
 #include "base/memory.h"
 }
-#include <stdlib.h>
-static int tune(const char *name, int otherwise)
-{
-    const char *t = getenv(name);
-    return t ? atoi(t) : otherwise;
-}
 
 enum {
     LEAST_PIECE = 2048,
@@ -37,8 +31,7 @@ static void prepare(als_device *device, const als_side sides[2], int32_t width, 
 {
     workspace *work = &device->work;
     int32_t octets = width / OCTET * (uncertain ? 2 : 1);
-    cutting rule = {(tune("FAR", 16) << 20) / (int32_t)(octets * sizeof(uint4)), tune("LEAST", LEAST_PIECE),
-                    tune("MOST", MOST_PIECE)};
+    cutting rule = {CACHED_BYTES / (int32_t)(octets * sizeof(uint4)), LEAST_PIECE, MOST_PIECE};
     work->memory.status = memory_reserve(&device->state, 1, sizeof(gpu_state), work->error);
     gpu_state *state = (gpu_state *)device->state;
     for (int axis = 0; axis < 2 && workspace_is_well(work); axis++)

@@ -20,6 +20,11 @@ SHARED_INLINE int32_t system_numbers(int32_t width, int32_t extra_lines)
     return (width + extra_lines) * (width + 4);
 }
 
+template <typename Number> struct __align__(16) quad
+{
+    Number at[4];
+};
+
 template <typename Number> struct row_system {
     Number *numbers;
     int32_t width;
@@ -63,15 +68,30 @@ static __device__ Number add_shared_gram(const als_launch &all, row_system<Numbe
     const als_step &step = all.step;
     int32_t stride = step.own.vectors.stride;
     Number outside = 0;
-#pragma unroll 8
-    for (int32_t line = 0; line < step.width; line++)
-        system.line(line)[at] += shared_gram(all, (step.first + line) * stride + step.first + at, Number());
+#pragma unroll 4
+    for (int32_t first = 0; first < step.width; first += 4) {
+        quad<Number> sums = *(quad<Number> *)(system.line(at) + first);
+        for (int32_t line = 0; line < 4; line++)
+            sums.at[line] += shared_gram(all, (step.first + first + line) * stride + step.first + at, Number());
+        *(quad<Number> *)(system.line(at) + first) = sums;
+    }
 #pragma unroll 8
     for (int32_t other = 0; other < stride - step.width; other++) {
         int32_t line = other < step.first ? other : other + step.width;
         outside += own[line] * shared_gram(all, line * stride + step.first + at, Number());
     }
     return outside;
+}
+
+/* The fast one is good to two units of the last place, from 2^-126 to 2^126. */
+static inline __device__ float divide(float a, float b)
+{
+    return __fdividef(a, b);
+}
+
+static inline __device__ double divide(double a, double b)
+{
+    return a / b;
 }
 
 /* A lane's part of a vector. It is 0 beyond the width. */
@@ -88,11 +108,6 @@ template <typename Number> struct row_solver {
     row_system<Number> system;
     Number share;
     lane_part<Number> right, others, added, rates, solution, residual;
-};
-
-template <typename Number> struct __align__(16) quad
-{
-    Number at[4];
 };
 
 template <typename Number>
@@ -134,7 +149,7 @@ template <typename Number> static __device__ void descend(row_solver<Number> &so
     }
     Number enough =
         (sizeof(Number) == sizeof(float) ? 1 : ALS_SETTLED) * (Number)ALS_SETTLED * image.dot(solver.right);
-    Number before = INFINITY;
+    Number before = 1;
     for (int32_t round = 0; round < rounds; round++) {
         for (int half = 0; half < HALVES; half++)
             image.at[half] = solver.residual.at[half] * solver.rates.at[half];
@@ -142,14 +157,14 @@ template <typename Number> static __device__ void descend(row_solver<Number> &so
         if (left <= enough)
             return;
         for (int half = 0; half < HALVES; half++)
-            direction.at[half] = image.at[half] + direction.at[half] * (left / before);
+            direction.at[half] = image.at[half] + direction.at[half] * divide(left, before);
         image = apply(solver, direction);
         Number curvature = direction.dot(image);
         if (curvature <= 0)
             return;
         for (int half = 0; half < HALVES; half++) {
-            solver.solution.at[half] += direction.at[half] * (left / curvature);
-            solver.residual.at[half] -= image.at[half] * (left / curvature);
+            solver.solution.at[half] += direction.at[half] * divide(left, curvature);
+            solver.residual.at[half] -= image.at[half] * divide(left, curvature);
         }
         before = left;
     }
@@ -188,8 +203,8 @@ static __device__ void solve_system(const als_launch &all, row_system<Number> sy
             step.penalties[step.first + at] + (Number)step.per_entry * sums.entries + variances.at[half];
         Number diagonal = system.line(at)[at] + solver.added.at[half];
         Number reduced = diagonal - others * others * solver.share;
-        Number variance = diagonal > 0 ? (Number)step.noise / diagonal : 0;
-        solver.rates.at[half] = reduced > (Number)FLT_MIN ? 1 / reduced : 0;
+        Number variance = diagonal > 0 ? divide((Number)step.noise, diagonal) : 0;
+        solver.rates.at[half] = reduced > (Number)FLT_MIN ? divide((Number)1, reduced) : 0;
         doubt += variance * (system.line(at)[at] + variances.at[half]);
         if (step.own.variances)
             step.own.variances[row * step.own.vectors.stride + step.first + at] = nearest_float(variance);

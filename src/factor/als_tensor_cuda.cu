@@ -56,29 +56,38 @@ static __device__ entry read_entry(const als_step &step, int64_t at, int32_t end
             step.outside ? __ldcs(step.outside + at) : 0, 0};
 }
 
-static __device__ void copy_octet(uint32_t to, const uint4 *from, bool present)
+/* A lane's part in copying a stage: one octet of every `rows`-th entry. */
+typedef struct copier {
+    int32_t first, rows;
+    const char *from;
+    uint32_t to;
+} copier;
+
+static __device__ copier copier_of(const als_launch &all, uint32_t stages)
 {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(present ? 16 : 0)
-                 : "memory");
+    int32_t rows = WARP / row_octets(all.step);
+    int32_t first = threadIdx.x / row_octets(all.step);
+    int32_t octet = threadIdx.x % row_octets(all.step);
+    return {first < rows ? first : WARP, rows, (const char *)(all.packed + octet),
+            stages + (first * staged_octets(all.step) + octet) * (uint32_t)sizeof(uint4)};
 }
 
-/* Eight lanes copy a row. Rows beyond the end become zeros. */
-static __device__ void start_stage(const als_launch &all, entry &own, uint32_t stage)
+/* Entries beyond the end become zeros. Popular rows stay in L1, unless the shared Gram matrix needs it. */
+static __device__ void start_stage(const als_launch &all, copier lane, entry &own, uint32_t stage)
 {
     const als_step &step = all.step;
-    int32_t octets = step.width / OCTET;
-    int32_t octet = threadIdx.x % OCTET;
-    uint32_t to = stage + (threadIdx.x / OCTET * staged_octets(step) + octet) * sizeof(uint4);
-#pragma unroll
-    for (int first = 0; first < WARP;
-         first += WARP / OCTET, to += WARP / OCTET * staged_octets(step) * sizeof(uint4)) {
-        int32_t index = __shfl_sync(ALL_LANES, own.index, first + threadIdx.x / OCTET);
-        const uint4 *from =
-            all.packed + octet + (uint64_t)(uint32_t)max(index, 0) * (uint32_t)row_octets(step);
-        if (octet < octets)
-            copy_octet(to, from, index >= 0);
-        if (octet < octets && step.uncertain)
-            copy_octet(to + octets * sizeof(uint4), from + octets, index >= 0);
+    uint32_t to = lane.to + stage;
+    uint32_t row_bytes = row_octets(step) * sizeof(uint4);
+    uint32_t advance = lane.rows * staged_octets(step) * sizeof(uint4);
+#pragma unroll 4
+    for (int32_t first = 0; first < WARP; first += lane.rows, to += advance) {
+        int32_t index = __shfl_sync(ALL_LANES, own.index, first + lane.first);
+        const char *from = lane.from + (uint64_t)(uint32_t)max(index, 0) * row_bytes;
+        int32_t bytes = index < 0 ? 0 : sizeof(uint4);
+        if (first + lane.first < WARP && step.gram)
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+        else if (first + lane.first < WARP)
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
     }
     own.bias = step.bias && own.index >= 0 ? __ldg(step.other.biases + own.index) : 0;
 }
@@ -160,7 +169,7 @@ static __device__ void store_system(const als_launch &all, const tile_sums<TILES
         int32_t line = octet * OCTET + threadIdx.x / 4;
         const float *columns = sums.columns[octet / 2] + octet % 2 * 2;
         if (pair == HIGH_TARGETS / 2)
-            system.extra(RIGHT)[line] = (columns[0] + columns[1] / LOW_SCALE) * (back / all.target_scale);
+            system.extra(RIGHT)[line] = (columns[0] + columns[1] * (1.0F / LOW_SCALE)) * (back / all.target_scale);
         if (pair == ONES / 2) {
             system.extra(OTHERS)[line] = columns[0] * back;
             system.extra(VARIANCES)[line] = sums.variances[octet / 2][octet % 2 * 2];
@@ -195,7 +204,8 @@ static __global__ void __launch_bounds__(WARP, TILES < 4 ? 16 : 12) tensor_piece
     float errors = 0;
     entry next = read_entry(step, (int64_t)piece.begin + lane, piece.end);
     entry later = read_entry(step, (int64_t)piece.begin + WARP + lane, piece.end);
-    start_stage(all, next, stages);
+    copier own_part = copier_of(all, stages);
+    start_stage(all, own_part, next, 0);
     asm volatile("cp.async.commit_group;" ::: "memory");
     uint32_t stage = 0;
     for (int64_t first = piece.begin; first < piece.end; first += WARP, stage = stage_bytes - stage) {
@@ -203,7 +213,7 @@ static __global__ void __launch_bounds__(WARP, TILES < 4 ? 16 : 12) tensor_piece
         next = later;
         later = read_entry(step, first + 2 * WARP + lane, piece.end);
         if (first + WARP < piece.end)
-            start_stage(all, next, stages + stage_bytes - stage);
+            start_stage(all, own_part, next, stage_bytes - stage);
         asm volatile("cp.async.commit_group;" ::: "memory");
         entry_terms terms =
             own.index < 0 ? entry_terms{} : als_terms(&step, own.value, own.bias, own.outside, all.root_unit);

@@ -30,14 +30,27 @@ static record_order find_order(const records *source, int threads)
     return rows_fall ? UNORDERED : columns_fall ? GROUPED_BY_ROW : STRICTLY_SORTED;
 }
 
+/* Steps double and then halve, so long rows are not read. */
+static int64_t skip_row(const int32_t *rows, int64_t at, int64_t end)
+{
+    int32_t row = rows[at];
+    int64_t step = 1;
+    for (; at + step < end && rows[at + step] == row; step *= 2)
+        at += step;
+    for (step /= 2; step > 0; step /= 2)
+        at += at + step < end && rows[at + step] == row ? step : 0;
+    return at + 1;
+}
+
 static void find_row_starts(const records *source, csr *view, int threads)
 {
     const int32_t *rows = source->numbers[SPARSUM_ROWS];
     int64_t count = source->count;
 #pragma omp parallel for num_threads(threads)
-    for (int64_t at = 1; at < count; at++)
-        for (int32_t row = rows[at - 1]; row < rows[at]; row++)
-            view->offsets[row + 1] = at;
+    for (int64_t first = 0; first < count; first += THREAD_RECORDS)
+        for (int64_t at = first, end = smaller(first + THREAD_RECORDS, count); at < end; at = skip_row(rows, at, end))
+            for (int32_t row = rows[larger(at - 1, 0)]; row < rows[at]; row++)
+                view->offsets[row + 1] = at;
     for (int32_t row = count ? rows[count - 1] : view->rows; row < view->rows; row++)
         view->offsets[row + 1] = count;
 }
