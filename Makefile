@@ -36,7 +36,7 @@ test-sanitizers:
 # The kernels under NVIDIA's compute-sanitizer. It needs a GPU.
 test-compute-sanitizer: all
 	set -e; for tool in memcheck racecheck; do for program in test_ccd test_recommend test_neighbors test_communities \
-	    test_concepts test_nmf; do \
+	    test_concepts test_nmf test_als; do \
 	    SPARSUM_REQUIRE_GPU=1 SPARSUM_TEST_DEVICE=cuda \
 	    compute-sanitizer --tool $$tool --error-exitcode 1 build/tests/$$program; done; done
 

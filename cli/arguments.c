@@ -114,11 +114,25 @@ static const option_entry OPTIONS[] = {
      "print them as they are found, which needs no memory for them"},
     {FOR_RULES, 0, "min-confidence", "X", parse_share, AT(rules.min_confidence),
      "such as 0.8 or 80% (default 0)"},
+    {FOR_PARTS, 0, "train", "FILE", parse_text, AT(parts[0]),
+     "where to write the training records (required)"},
+    {FOR_PARTS, 0, "test", "FILE", parse_text, AT(parts[1]), "where to write the test's (required)"},
+    {FOR_SPLITTING, 0, "by", "random|time", parse_split_by, AT(split.by),
+     "(default time, where there are times)"},
+    {FOR_SPLITTING, 0, "fraction", "X", parse_share, AT(split.fraction),
+     "the test's share of the records (default 0.2)"},
+    {FOR_COMPARE, 0, "implicit", NULL, set_true, AT(compare.implicit),
+     "the values are plays or purchases, not ratings"},
     {FOR_EVALUATE, 'n', "count", "N", parse_positive, AT(evaluating.count),
      "the length of the lists that are judged (default 10)"},
     {FOR_RECOMMEND, 'n', "count", "N", parse_positive, AT(recommend.count),
      "items for each user (default 10)"},
     {FOR_RECOMMEND, 0, "user", "ID", append_text, AT(ids), "only this user; may be repeated (default: all)"},
+    {FOR_RECOMMEND, 0, "history", "DATA", parse_text, AT(history),
+     "serve the users of this table, who are new to the model"},
+    {FOR_RECOMMEND, 0, "exclude", "FILE", parse_text, AT(exclude), "never list these items: an id a line"},
+    {FOR_RECOMMEND, 0, "only", "FILE", parse_text, AT(only), "list only these"},
+    {FOR_RECOMMEND, 0, "keep-seen", NULL, set_true, AT(recommend.keep_seen), "list what a user has had, too"},
     {FOR_RECOMMEND, 0, "rank-by", "similarity|rating", parse_rank_by, AT(recommend.rank_by),
      "for a knn model (default similarity, which finds far better items)"},
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
@@ -133,9 +147,9 @@ static const option_entry OPTIONS[] = {
     {FOR_READING, 0, "header", NULL, set_yes, AT(reading.header), "the table has a header"},
     {FOR_READING, 0, "no-header", NULL, set_no, AT(reading.header), "its first line is data"},
     {FOR_READING, 0, "transpose", NULL, set_true, AT(reading.transpose), "swap rows and columns"},
-    {FOR_MERGING, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats),
+    {FOR_REPEATS, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats),
      "for a pair that comes twice (default: the latest rating stays; counts and edges add up)"},
-    {FOR_MERGING, 0, "weighting", "none|binary|log|tfidf|bm25", parse_weighting, AT(reading.weighting),
+    {FOR_WEIGHTING, 0, "weighting", "none|binary|log|tfidf|bm25", parse_weighting, AT(reading.weighting),
      "rescale the values, with rows as the documents (default none)"},
     {FOR_RUNNING, 0, "device", "auto|cpu|cuda[:N]", parse_text, AT(context.device),
      "auto takes the GPU when the job gains from it (default auto)"},
@@ -162,6 +176,12 @@ sparsum_status usage_error(sparsum_error *error, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, values);
     va_end(values);
     return SPARSUM_BAD_ARGUMENT;
+}
+
+sparsum_status memory_error(sparsum_error *error)
+{
+    *error = (sparsum_error){SPARSUM_NO_MEMORY, 0, "out of memory"};
+    return SPARSUM_NO_MEMORY;
 }
 
 static const char *heading_of(unsigned set)
@@ -251,10 +271,8 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
                                sparsum_error *error)
 {
     *parsed = (arguments){.ids.items = calloc((size_t)argc, sizeof(sparsum_text))};
-    if (!parsed->ids.items) {
-        *error = (sparsum_error){SPARSUM_NO_MEMORY, 0, "out of memory"};
-        return SPARSUM_NO_MEMORY;
-    }
+    if (!parsed->ids.items)
+        return memory_error(error);
     sparsum_context_options_init(&parsed->context, sizeof parsed->context);
     sparsum_read_options_init(&parsed->reading, sizeof parsed->reading);
     sparsum_factor_options_init(&parsed->factor, sizeof parsed->factor);
@@ -267,6 +285,8 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     sparsum_communities_options_init(&parsed->communities, sizeof parsed->communities);
     sparsum_knn_options_init(&parsed->knn, sizeof parsed->knn);
     sparsum_evaluate_options_init(&parsed->evaluating, sizeof parsed->evaluating);
+    sparsum_split_options_init(&parsed->split, sizeof parsed->split);
+    sparsum_compare_options_init(&parsed->compare, sizeof parsed->compare);
     sparsum_export_options_init(&parsed->exporting, sizeof parsed->exporting);
 
     struct option words[OPTION_COUNT + 1];

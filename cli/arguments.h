@@ -10,7 +10,7 @@ enum {
     FOR_RECOMMEND = 1 << 1,
     FOR_EXPORT = 1 << 2,
     FOR_READING = 1 << 3,
-    FOR_MERGING = 1 << 4, /* of repeats, and weighting */
+    FOR_REPEATS = 1 << 4,
     FOR_RUNNING = 1 << 5,
     FOR_PRINTING = 1 << 6,
     FOR_NAMING = 1 << 7,
@@ -21,7 +21,12 @@ enum {
     FOR_SUPPORT = 1 << 12,
     FOR_CONCEPTS = 1 << 13,
     FOR_RULES = 1 << 14,
-    FOR_NMF = 1 << 15
+    FOR_NMF = 1 << 15,
+    FOR_SPLITTING = 1 << 16,
+    FOR_PARTS = 1 << 17, /* the files of a split */
+    FOR_COMPARE = 1 << 18,
+    FOR_WEIGHTING = 1 << 19,
+    FOR_MERGING = FOR_REPEATS | FOR_WEIGHTING
 };
 
 typedef struct text_list {
@@ -50,8 +55,11 @@ typedef struct arguments {
     sparsum_rules_options rules;
     support min_support;
     sparsum_evaluate_options evaluating;
+    sparsum_split_options split;
+    sparsum_compare_options compare;
     text_list ids; /* of users, or of vectors */
-    const char *output, *report, *names, *test;
+    const char *output, *report, *names, *test, *history, *exclude, *only;
+    const char *parts[2]; /* training and test */
     bool count_only, quiet, help;
 } arguments;
 
@@ -70,7 +78,8 @@ typedef struct command {
 
 extern const command INFO_COMMAND, DEVICES_COMMAND, FACTOR_COMMAND, PREDICT_COMMAND, RECOMMEND_COMMAND,
     EXPORT_COMMAND, NEIGHBORS_COMMAND, KNN_COMMAND, EVALUATE_COMMAND, COMMUNITIES_COMMAND, CONCEPTS_COMMAND,
-    LATTICE_COMMAND, RULES_COMMAND, IMPLICATIONS_COMMAND, NMF_COMMAND, TRANSFORM_COMMAND;
+    LATTICE_COMMAND, RULES_COMMAND, IMPLICATIONS_COMMAND, NMF_COMMAND, TRANSFORM_COMMAND, SPLIT_COMMAND,
+    COMPARE_COMMAND;
 
 /* argv[0] is the command's name. Release the arguments whether or not this succeeds. */
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,
@@ -81,5 +90,8 @@ void print_help(const command *chosen);
 /* Fills the error, and returns SPARSUM_BAD_ARGUMENT. */
 sparsum_status usage_error(sparsum_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Likewise, for SPARSUM_NO_MEMORY. */
+sparsum_status memory_error(sparsum_error *error);
 
 #endif

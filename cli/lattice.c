@@ -8,12 +8,6 @@
 
 #include "session.h"
 
-static bool ends_in(const char *path, const char *ending)
-{
-    const char *found = path ? strrchr(path, '.') : NULL;
-    return found && strcasecmp(found, ending) == 0;
-}
-
 /* Returns NULL, or why Graphviz failed. */
 static const char *run_dot(sparsum_text diagram, int input, int output)
 {
@@ -60,20 +54,20 @@ static sparsum_status write_diagram(session *run)
     if (status != SPARSUM_OK)
         return status;
     sparsum_text diagram = *(const sparsum_text *)sparsum_result_column(run->result, 0)->values;
-    return ends_in(run->arguments.output, ".svg") ? write_svg(run, diagram)
-                                                  : session_write_text(run, diagram);
+    return has_ending(run->arguments.output, ".svg") ? write_svg(run, diagram)
+                                                     : session_write_text(run, diagram);
 }
 
 static sparsum_status run_lattice(session *run)
 {
     const char *output = run->arguments.output;
-    if (ends_in(output, ".png") || ends_in(output, ".pdf") || ends_in(output, ".jpg"))
+    if (has_ending(output, ".png") || has_ending(output, ".pdf") || has_ending(output, ".jpg"))
         return usage_error(&run->error,
                            "diagrams are drawn as FILE.svg or FILE.dot; Graphviz makes other kinds "
                            "from that, as in: dot -Tpng FILE.dot -o FILE.png");
     sparsum_lattice_options options;
     sparsum_lattice_options_init(&options, sizeof options);
-    options.diagram = ends_in(output, ".dot") || ends_in(output, ".svg");
+    options.diagram = has_ending(output, ".dot") || has_ending(output, ".svg");
     options.names = run->arguments.names;
     int64_t concepts = 0;
     sparsum_status status = session_read_context(run, &options.min_support);

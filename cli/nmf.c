@@ -26,11 +26,10 @@ static void say_fit(session *run)
 static sparsum_status run_nmf(session *run)
 {
     arguments *given = &run->arguments;
-    const char *ending = given->output ? strrchr(given->output, '.') : NULL;
     if (given->nmf.rank == 0)
         return usage_error(&run->error, "give the number of components, as in --rank 10");
-    if (given->output && (strcmp(given->output, "-") == 0 ||
-                          (ending && (strcmp(ending, ".csv") == 0 || strcmp(ending, ".tsv") == 0))))
+    if (given->output && (strcmp(given->output, "-") == 0 || has_ending(given->output, ".csv") ||
+                          has_ending(given->output, ".tsv")))
         return usage_error(
             &run->error, "-o names the model, as in -o topics.sparsum; the components go to standard output");
     given->nmf.on_iteration = on_iteration;

@@ -55,6 +55,13 @@ void report_add_partition(session *run, const sparsum_partition *partition)
     run->report_is_incomplete |= !run->quality;
 }
 
+void report_add_comparison(session *run, const sparsum_comparison *comparison)
+{
+    run->quality = json_pack("{s:s, s:i, s:i}", "verdict", comparison->verdict, "test_users",
+                             comparison->test_users, "unknown_users", comparison->new_users);
+    run->report_is_incomplete |= !run->quality;
+}
+
 void report_add_concepts(session *run, int64_t concepts)
 {
     run->quality = json_pack("{s:I}", "concepts", (json_int_t)concepts);
@@ -110,10 +117,8 @@ sparsum_status report_write(session *run)
     char *text =
         run->report_is_incomplete ? NULL : json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     json_decref(report);
-    if (!text) {
-        run->error = (sparsum_error){SPARSUM_NO_MEMORY, 0, "out of memory while making the report"};
-        return SPARSUM_NO_MEMORY;
-    }
+    if (!text)
+        return memory_error(&run->error);
     size_t length = strlen(text);
     text[length] = '\n';
     interrupt_defer(run->context, run->arguments.report);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,33 +44,52 @@ static bool would_replace(const char *output, const char *other)
            is_same_file(&first, &second);
 }
 
+bool has_ending(const char *path, const char *ending)
+{
+    const char *own = path ? strrchr(path, '.') : NULL;
+    return own && strcasecmp(own, ending) == 0;
+}
+
+enum { INPUTS = 7, OUTPUTS = 4, REPORT = OUTPUTS - 1 };
+
+static sparsum_status check_output(session *run, const char *const *inputs, const char *const *outputs,
+                                   int output)
+{
+    static const char *const OPTIONS[OUTPUTS] = {"-o", "--train", "--test", "--report"};
+    const char *path = outputs[output];
+    for (int input = 0; input < INPUTS; input++)
+        if (would_replace(path, inputs[input]))
+            return usage_error(
+                &run->error,
+                "%s is an input, and writing to it would destroy it; choose another name for the output",
+                path);
+    if (output != REPORT && has_ending(path, ".gz"))
+        return usage_error(
+            &run->error,
+            "sparsum doesn't write gzip files; name another file with %s, or pipe the output through gzip",
+            OPTIONS[output]);
+    for (int later = output + 1; later < OUTPUTS; later++)
+        if (is_standard(outputs[later]) ? later != REPORT && is_standard(path)
+                                        : would_replace(path, outputs[later]))
+            return usage_error(&run->error, "%s and %s name the same file; give each its own",
+                               OPTIONS[output], OPTIONS[later]);
+    return sparsum_check_output(path, &run->error);
+}
+
 static sparsum_status check_files(session *run)
 {
     const arguments *given = &run->arguments;
-    const char *inputs[] = {given->operands[0], given->operands[1], given->test, given->names};
-    const char *outputs[] = {given->output, given->report};
+    const char *inputs[INPUTS] = {given->operands[0], given->operands[1], given->test, given->names,
+                                  given->history,     given->exclude,     given->only};
+    const char *outputs[OUTPUTS] = {given->output, given->parts[0], given->parts[1], given->report};
     int standard_inputs = 0;
-    for (int input = 0; input < 4; input++) {
+    for (int input = 0; input < INPUTS; input++)
         standard_inputs += is_standard(inputs[input]);
-        for (int output = 0; output < 2; output++)
-            if (would_replace(outputs[output], inputs[input]))
-                return usage_error(
-                    &run->error,
-                    "%s is an input, and writing to it would destroy it; choose another name for the output",
-                    outputs[output]);
-    }
-    const char *ending = given->output ? strrchr(given->output, '.') : NULL;
-    if (ending && strcmp(ending, ".gz") == 0)
-        return usage_error(
-            &run->error,
-            "sparsum doesn't write gzip files; name another file with -o, or pipe the output through gzip");
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");
-    if (!is_standard(given->report) && would_replace(given->output, given->report))
-        return usage_error(&run->error, "-o and --report name the same file; give each its own");
     sparsum_status status = SPARSUM_OK;
-    for (int output = 0; output < 2 && status == SPARSUM_OK; output++)
-        status = outputs[output] ? sparsum_check_output(outputs[output], &run->error) : SPARSUM_OK;
+    for (int output = 0; output < OUTPUTS && status == SPARSUM_OK; output++)
+        status = outputs[output] ? check_output(run, inputs, outputs, output) : SPARSUM_OK;
     return status;
 }
 
@@ -161,7 +181,15 @@ sparsum_status session_save_model(session *run)
 
 sparsum_status session_write_result(session *run)
 {
-    const char *path = run->arguments.output ? run->arguments.output : "-";
+    return session_write_result_as(run, run->arguments.output ? run->arguments.output : "-",
+                                   SPARSUM_STYLE_AUTO);
+}
+
+sparsum_status session_write_result_as(session *run, const char *path, sparsum_style style)
+{
+    sparsum_write_options options;
+    sparsum_write_options_init(&options, sizeof options);
+    options.style = style;
     sparsum_status status = SPARSUM_OK;
     if (run->arguments.names)
         status = sparsum_result_add_names(run->result, run->arguments.names, &run->error);
@@ -172,7 +200,7 @@ sparsum_status session_write_result(session *run)
         run->console.shows_progress = false;
     }
     interrupt_defer(run->context, path);
-    status = sparsum_result_write(run->result, path, NULL, &run->error);
+    status = sparsum_result_write(run->result, path, &options, &run->error);
     interrupt_resume();
     const sparsum_written *written = sparsum_result_written(run->result);
     if (status == SPARSUM_OK && !is_standard(path))
@@ -213,17 +241,23 @@ void session_say_repeats(session *run, sparsum_repeats usual)
                     plural(read->entries));
 }
 
-void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
-                             const char *consequence)
+int32_t session_count_unknown(const session *run, const sparsum_table *table, sparsum_axis axis)
 {
     const sparsum_ids *asked = sparsum_table_ids(table, axis);
     const sparsum_ids *known = sparsum_model_ids(run->model, axis);
-    int32_t count = sparsum_ids_count(asked);
     int32_t unknown = 0;
-    for (int32_t number = 0; number < count && !run->arguments.quiet; number++) {
+    for (int32_t number = 0; number < sparsum_ids_count(asked); number++) {
         sparsum_id_buffer buffer;
         unknown += sparsum_ids_find(known, sparsum_ids_get(asked, number, &buffer)) < 0;
     }
+    return unknown;
+}
+
+void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
+                             const char *consequence)
+{
+    int32_t count = sparsum_ids_count(sparsum_table_ids(table, axis));
+    int32_t unknown = run->arguments.quiet ? 0 : session_count_unknown(run, table, axis);
     if (unknown > 0)
         console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; %s",
                     grouped_digits(unknown).text, grouped_digits(count).text, noun, plural(count),
@@ -242,6 +276,13 @@ void session_say_device(session *run)
     console_say(&run->console, "ran on %s (%s, %d thread%s) in %.2f s%s%s", usage->device, usage->device_name,
                 usage->threads, plural(usage->threads), console_seconds(&run->console),
                 *usage->device_reason ? "; " : "", usage->device_reason);
+}
+
+void session_say_split(session *run, bool by_time, int64_t train, int64_t test)
+{
+    console_say(&run->console, "split %s: %s record%s to train on, and %s (%.3g%%) to test",
+                by_time ? "by time" : "at random", grouped_digits(train).text, plural(train),
+                grouped_digits(test).text, 100.0 * (double)test / (double)(train + test));
 }
 
 void session_say_found(session *run, int64_t count, const char *noun)

@@ -22,6 +22,9 @@ typedef struct session {
     bool report_is_incomplete;
 } session;
 
+/* In any case. The path may be NULL. */
+bool has_ending(const char *path, const char *ending);
+
 /* Checks that the outputs can be written and would destroy no input, and makes the context. */
 sparsum_status session_open(session *run);
 void session_close(session *run);
@@ -38,6 +41,7 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
 sparsum_status session_load_model(session *run, const char *path);
 sparsum_status session_save_model(session *run);
 sparsum_status session_write_result(session *run);
+sparsum_status session_write_result_as(session *run, const char *path, sparsum_style style);
 sparsum_status session_write_text(session *run, sparsum_text text);
 
 /* `usual` is the method's own rule. */
@@ -47,7 +51,9 @@ void session_say_repeats(session *run, sparsum_repeats usual);
 void session_say_unknown(session *run, const char *consequence);
 void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
                              const char *consequence);
+int32_t session_count_unknown(const session *run, const sparsum_table *table, sparsum_axis axis);
 void session_say_device(session *run);
+void session_say_split(session *run, bool by_time, int64_t train, int64_t test);
 
 /* The whole summary of a command on concepts. */
 void session_say_found(session *run, int64_t count, const char *noun);
@@ -58,6 +64,7 @@ void report_add_nmf_iteration(session *run, const sparsum_nmf_iteration *iterati
 void report_add_nmf(session *run);
 void report_add_level(session *run, const sparsum_level *level);
 void report_add_partition(session *run, const sparsum_partition *partition);
+void report_add_comparison(session *run, const sparsum_comparison *comparison);
 void report_add_concepts(session *run, int64_t concepts);
 void report_add_metrics(session *run, const sparsum_metrics *metrics);
 sparsum_status report_write(session *run);

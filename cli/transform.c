@@ -22,7 +22,7 @@ const command TRANSFORM_COMMAND = {
     .name = "transform",
     .usage = "MODEL DATA",
     .operands = 2,
-    .option_sets = FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING,
+    .option_sets = FOR_READING | FOR_REPEATS | FOR_RUNNING | FOR_PRINTING,
     .summary = "give new rows in terms of an NMF model's components",
     .description =
         "Prints  id factor_1 factor_2 ...  for each row of DATA. Columns are matched by id, and values are\n"

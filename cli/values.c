@@ -224,6 +224,13 @@ const char *parse_rank_by(const char *text, void *to)
     return index < 0 ? "similarity or rating" : NULL;
 }
 
+const char *parse_split_by(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"random", "time", NULL});
+    *(sparsum_split_by *)to = (sparsum_split_by)(SPARSUM_BY_RANDOM + index);
+    return index < 0 ? "random or time" : NULL;
+}
+
 const char *parse_effort(const char *text, void *to)
 {
     int index = find_word(text, (const char *const[]){"default", "fast", "best", NULL});

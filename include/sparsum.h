@@ -127,6 +127,12 @@ SPARSUM_API sparsum_text sparsum_ids_get(const sparsum_ids *ids, int32_t number,
 /* The number of this id, or -1. */
 SPARSUM_API int32_t sparsum_ids_find(const sparsum_ids *ids, sparsum_text id);
 
+/* Reads a file with an id on each line, and sets listed[number] for each of `ids`: true if it is there.
+ * `*unknown` counts the other lines. */
+SPARSUM_API sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path,
+                                                const sparsum_ids *ids, bool *listed, int64_t *unknown,
+                                                sparsum_error *error);
+
 /* ---- Results: named columns, pulled in batches ---- */
 
 /* A result borrows the context, model and table that it was made from: free it before them. */
@@ -171,7 +177,8 @@ typedef enum sparsum_style {
     SPARSUM_STYLE_AUTO = 0, /* SPREADSHEET for a path in .csv, ALIGNED on a terminal, else TSV */
     SPARSUM_STYLE_TSV = 1,
     SPARSUM_STYLE_SPREADSHEET = 2, /* commas; text that would run as a formula gets an apostrophe */
-    SPARSUM_STYLE_ALIGNED = 3      /* for reading; control characters are escaped */
+    SPARSUM_STYLE_ALIGNED = 3,     /* for reading; control characters are escaped */
+    SPARSUM_STYLE_CSV = 4          /* commas, with all text as it is */
 } sparsum_style;
 
 typedef struct sparsum_write_options {
@@ -284,6 +291,10 @@ SPARSUM_API const sparsum_ids *sparsum_table_ids(const sparsum_table *table, spa
 /* The table's shape and the statistics of its values: property, value. */
 SPARSUM_API sparsum_status sparsum_table_describe(sparsum_context *context, sparsum_table *table,
                                                   sparsum_result **result, sparsum_error *error);
+
+/* user, item, and value and time where it has them: its records, in their order. A time is text. */
+SPARSUM_API sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_table *table,
+                                                 sparsum_result **result, sparsum_error *error);
 SPARSUM_API void sparsum_table_free(sparsum_table *table);
 
 /* ---- Models: immutable, and independent of the table and device that made them ---- */
@@ -645,9 +656,12 @@ typedef enum sparsum_rank_by {
 typedef struct sparsum_recommend_options {
     size_t size;
     int32_t count;             /* items a user; default 10 */
-    const sparsum_text *users; /* NULL: all of the model's */
+    const sparsum_text *users; /* NULL: all of the model's, or of the history */
     int32_t user_count;
     sparsum_rank_by rank_by;
+    sparsum_table *history; /* if not NULL, the users are its rows, and all are new to the model */
+    const bool *allowed;    /* for each of the model's items; NULL: all are */
+    bool keep_seen;
 } sparsum_recommend_options;
 
 SPARSUM_API void sparsum_recommend_options_init(sparsum_recommend_options *options, size_t size);
@@ -683,6 +697,53 @@ SPARSUM_API sparsum_status sparsum_evaluate(sparsum_context *context, const spar
                                             sparsum_table *test, const sparsum_evaluate_options *options,
                                             sparsum_metrics *metrics, sparsum_result **result,
                                             sparsum_error *error);
+
+typedef enum sparsum_split_by {
+    SPARSUM_BY_AUTO = 0, /* time, where there are times */
+    SPARSUM_BY_RANDOM = 1,
+    SPARSUM_BY_TIME = 2
+} sparsum_split_by;
+
+typedef struct sparsum_split_options {
+    size_t size;
+    sparsum_split_by by;
+    double fraction; /* of the records, for the test; default 0.2 */
+} sparsum_split_options;
+
+SPARSUM_API void sparsum_split_options_init(sparsum_split_options *options, size_t size);
+
+/* Makes two new tables, each with only its own ids. The test has the latest records, or those of random
+ * pairs. Records of one time, or of one pair, stay together, so the fraction is met as closely as they allow.
+ */
+SPARSUM_API sparsum_status sparsum_split(sparsum_context *context, const sparsum_table *table,
+                                         const sparsum_split_options *options, sparsum_table **train,
+                                         sparsum_table **test, sparsum_error *error);
+
+typedef struct sparsum_compare_options {
+    size_t size;
+    sparsum_split_by by;
+    int32_t count;   /* the length of the lists that are judged; default 10 */
+    double fraction; /* default 0.2 */
+    bool implicit;   /* the values are no ratings */
+} sparsum_compare_options;
+
+typedef struct sparsum_comparison {
+    size_t size;
+    int64_t train_records, test_records;
+    int32_t test_users, new_users;
+    bool by_time;
+    char verdict[512]; /* one line: the best model beside the best baseline */
+} sparsum_comparison;
+
+SPARSUM_API void sparsum_compare_options_init(sparsum_compare_options *options, size_t size);
+SPARSUM_API void sparsum_comparison_init(sparsum_comparison *comparison, size_t size);
+
+/* Splits the table, and fits each recommender that suits it. The result is sparsum_evaluate's, with a row for
+ * each of them and for each baseline. `comparison` may be NULL. */
+SPARSUM_API sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *table,
+                                           const sparsum_compare_options *options,
+                                           sparsum_comparison *comparison, sparsum_result **result,
+                                           sparsum_error *error);
 
 typedef struct sparsum_export_options {
     size_t size;

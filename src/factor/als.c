@@ -402,9 +402,13 @@ sparsum_status als_fold_in(sparsum_context *context, const char *name, const fac
 {
     const factor_objective *objective = &model->objective;
     value_summary values;
-    als_solver *solver = summarize_values(context, cells, false, &values, error) == SPARSUM_OK
-                             ? new_solver(&model->factors, objective, values, error)
-                             : NULL;
+    if (summarize_values(context, cells, false, &values, error) != SPARSUM_OK)
+        return SPARSUM_NO_MEMORY;
+    if (factor_model_is_implicit(model) && values.all.lowest < 0)
+        return fail_at(error, name, 0,
+                       "the value %g is negative, and the model's implicit data counts how often or how much",
+                       values.all.lowest);
+    als_solver *solver = new_solver(&model->factors, objective, values, error);
     if (!solver)
         return SPARSUM_NO_MEMORY;
     workspace *work = &solver->device.work;

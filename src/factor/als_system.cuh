@@ -72,7 +72,8 @@ static __device__ Number add_shared_gram(const als_launch &all, row_system<Numbe
     for (int32_t first = 0; first < step.width; first += 4) {
         quad<Number> sums = *(quad<Number> *)(system.line(at) + first);
         for (int32_t line = 0; line < 4; line++)
-            sums.at[line] += shared_gram(all, (step.first + first + line) * stride + step.first + at, Number());
+            sums.at[line] +=
+                shared_gram(all, (step.first + first + line) * stride + step.first + at, Number());
         *(quad<Number> *)(system.line(at) + first) = sums;
     }
 #pragma unroll 8

@@ -85,9 +85,11 @@ static __device__ void start_stage(const als_launch &all, copier lane, entry &ow
         const char *from = lane.from + (uint64_t)(uint32_t)max(index, 0) * row_bytes;
         int32_t bytes = index < 0 ? 0 : sizeof(uint4);
         if (first + lane.first < WARP && step.gram)
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                         : "memory");
         else if (first + lane.first < WARP)
-            asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                         : "memory");
     }
     own.bias = step.bias && own.index >= 0 ? __ldg(step.other.biases + own.index) : 0;
 }
@@ -169,7 +171,8 @@ static __device__ void store_system(const als_launch &all, const tile_sums<TILES
         int32_t line = octet * OCTET + threadIdx.x / 4;
         const float *columns = sums.columns[octet / 2] + octet % 2 * 2;
         if (pair == HIGH_TARGETS / 2)
-            system.extra(RIGHT)[line] = (columns[0] + columns[1] * (1.0F / LOW_SCALE)) * (back / all.target_scale);
+            system.extra(RIGHT)[line] =
+                (columns[0] + columns[1] * (1.0F / LOW_SCALE)) * (back / all.target_scale);
         if (pair == ONES / 2) {
             system.extra(OTHERS)[line] = columns[0] * back;
             system.extra(VARIANCES)[line] = sums.variances[octet / 2][octet % 2 * 2];

@@ -79,3 +79,9 @@ const char *field_problem(field_end ending)
                "table as UTF-8 CSV";
     return "a quote is opened and never closed; close it, and double any quote inside a quoted field";
 }
+
+int32_t field_find(field id, const sparsum_ids *ids)
+{
+    char unescaped[2 * SPARSUM_MAX_ID_BYTES];
+    return id.text.length > sizeof unescaped ? -1 : sparsum_ids_find(ids, field_unescape(id, unescaped));
+}

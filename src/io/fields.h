@@ -144,6 +144,9 @@ ALWAYS_INLINE uint64_t split_plain_line(const char *line, const separator *betwe
 /* Writes the field with its doubled quotes made single, and returns that text. */
 sparsum_text field_unescape(field escaped, char *to);
 
+/* The number of the id that the field holds, or -1. */
+int32_t field_find(field id, const sparsum_ids *ids);
+
 /* What is wrong with a field that ended neither at a separator nor at a line end. */
 const char *field_problem(field_end ending);
 

@@ -69,7 +69,7 @@ ALWAYS_INLINE char *put_text(char *out, sparsum_text text, sparsum_style style, 
         return put_delimited(out, text, '\t', false);
     if (style == SPARSUM_STYLE_ALIGNED)
         return put_escaped(out, text);
-    bool formula = would_run_as_formula(text);
+    bool formula = style == SPARSUM_STYLE_SPREADSHEET && would_run_as_formula(text);
     *guarded += formula;
     return put_delimited(out, text, ',', formula);
 }

@@ -77,13 +77,6 @@ static field_end read_pair(cursor *text, pair_layout layout, field *id, field *n
     return ending;
 }
 
-static int32_t find_item(const names *list, field id)
-{
-    char unescaped[2 * SPARSUM_MAX_ID_BYTES];
-    return id.text.length > sizeof unescaped ? -1
-                                             : sparsum_ids_find(list->items, field_unescape(id, unescaped));
-}
-
 /* The input is all in the window. A header needs no care: its first field is no item's id. */
 static sparsum_status read_pairs(const source *input, pair_layout layout, names *list, sparsum_error *error)
 {
@@ -96,7 +89,7 @@ static sparsum_status read_pairs(const source *input, pair_layout layout, names 
         field_end ending = read_pair(&text, layout, &id, &name);
         if (ending != FIELD_LINE_END)
             return fail_at(error, input->name, line, "%s", field_problem(ending));
-        status = keep_name(list, find_item(list, id), name, error);
+        status = keep_name(list, field_find(id, list->items), name, error);
     }
     return status;
 }
@@ -107,7 +100,7 @@ static int64_t count_matches(const source *input, const names *list, pair_layout
     int64_t found = 0;
     cursor text = {input->begin, input->limit, 0};
     for (field id, name; text.at < text.limit && read_pair(&text, layout, &id, &name) == FIELD_LINE_END;)
-        found += name.text.length > 0 && find_item(list, id) >= 0;
+        found += name.text.length > 0 && field_find(id, list->items) >= 0;
     *lines = larger(*lines, text.lines);
     return found;
 }
@@ -139,9 +132,7 @@ static pair_layout find_layout(const source *input, const names *list, int64_t *
 
 static sparsum_status read_names(source *input, names *list, sparsum_error *error)
 {
-    sparsum_status status = SPARSUM_OK;
-    while (status == SPARSUM_OK && !input->finished)
-        status = source_fill(input, 2 * input->filled, error);
+    sparsum_status status = source_take_all(input, error);
     if (status != SPARSUM_OK)
         return status;
     int64_t matches;

@@ -28,9 +28,7 @@ static int64_t lines_with(const source *input, char byte)
  * semicolons or tabs win where they are on most lines that have either. */
 static sparsum_status find_separator(source *input, separator *between, sparsum_error *error)
 {
-    sparsum_status status = SPARSUM_OK;
-    while (status == SPARSUM_OK && !input->finished)
-        status = source_fill(input, 2 * input->filled, error);
+    sparsum_status status = source_take_all(input, error);
     int64_t most = lines_with(input, ',');
     *between = (separator){{most > 0 ? ',' : ' '}, 1};
     for (const char *other = ";\t"; *other; other++) {

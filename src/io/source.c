@@ -154,6 +154,14 @@ sparsum_status source_fill(source *input, size_t bytes, sparsum_error *error)
     }
 }
 
+sparsum_status source_take_all(source *input, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    while (status == SPARSUM_OK && !input->finished)
+        status = source_fill(input, 2 * input->filled, error);
+    return status;
+}
+
 sparsum_status source_widen(source *input, sparsum_error *error)
 {
     int64_t held = input->buffer + input->filled - input->begin;

@@ -41,6 +41,9 @@ void source_close(source *input);
  * line unless the input has ended. */
 sparsum_status source_fill(source *input, size_t bytes, sparsum_error *error);
 
+/* Makes the window all the rest. */
+sparsum_status source_take_all(source *input, sparsum_error *error);
+
 /* Doubles the window, for a record that runs past its end. */
 sparsum_status source_widen(source *input, sparsum_error *error);
 

@@ -89,7 +89,7 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
     sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
     if (status != SPARSUM_OK)
         return status;
-    if ((unsigned)chosen.style > SPARSUM_STYLE_ALIGNED)
+    if ((unsigned)chosen.style > SPARSUM_STYLE_CSV)
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no style numbered %d", (int)chosen.style);
 
     phase before = context_enter(result->context, PHASE_WRITE);

@@ -35,14 +35,14 @@ typedef struct stage {
     float users[STAGE_FACTORS][PANEL], items[STAGE_FACTORS][PANEL];
 } stage;
 
-typedef struct workspace {
+typedef struct panel_work {
     stage stages[2];
     uint64_t offers[PANEL][USER_LANES + 1];
     uint32_t seen[PANEL][PANEL / 32]; /* a bit for each item of the panel */
     float offsets[PANEL];
     float limits[PANEL];
     int32_t cursors[PANEL], cursor_ends[PANEL], next_seen[PANEL];
-} workspace;
+} panel_work;
 
 typedef struct selection {
     const float *users, *items; /* packed */
@@ -137,7 +137,7 @@ static __device__ float limit_of(uint64_t worst, int32_t first_item)
     return top_index(worst) < first_item ? nextafterf(top_score(worst), INFINITY) : top_score(worst);
 }
 
-static __device__ void mark_seen(workspace *work, const selection &job, int user, int32_t first_item)
+static __device__ void mark_seen(panel_work *work, const selection &job, int user, int32_t first_item)
 {
     *(uint4 *)work->seen[user] = make_uint4(0, 0, 0, 0);
     int32_t item = work->next_seen[user];
@@ -152,7 +152,7 @@ static __device__ void mark_seen(workspace *work, const selection &job, int user
 }
 
 /* Takes the thread's best score for one user out of `scores`, and returns its key; 0 if it was seen. */
-static __device__ uint64_t take_best(const workspace *work, int user, int32_t first_item, float best,
+static __device__ uint64_t take_best(const panel_work *work, int user, int32_t first_item, float best,
                                      float (&scores)[THREAD_SIDE])
 {
     int chosen = 0;
@@ -167,7 +167,7 @@ static __device__ uint64_t take_best(const workspace *work, int user, int32_t fi
 }
 
 /* `list` belongs to the lanes below WARP_USERS, a user each. */
-static __device__ void select_from_panel(workspace *work, uint64_t *list, int32_t count, int32_t first_item,
+static __device__ void select_from_panel(panel_work *work, uint64_t *list, int32_t count, int32_t first_item,
                                          float (&scores)[THREAD_SIDE][THREAD_SIDE])
 {
     int lane = threadIdx.x % WARP;
@@ -202,7 +202,7 @@ static __device__ void select_from_panel(workspace *work, uint64_t *list, int32_
     }
 }
 
-static __device__ void start_user(workspace *work, const selection &job, int user, int64_t row,
+static __device__ void start_user(panel_work *work, const selection &job, int user, int64_t row,
                                   uint64_t *list)
 {
     int32_t end = job.seen.offsets[row + 1];
@@ -218,7 +218,7 @@ template <bool SHARED_LISTS>
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) select_top(selection job)
 {
     extern __shared__ __align__(16) char shared[];
-    workspace *work = (workspace *)shared;
+    panel_work *work = (panel_work *)shared;
     int64_t panel_floats = (int64_t)(job.depth + 1) * PANEL;
     const float *users = job.users + blockIdx.x * panel_floats;
     const float *items = job.items + job.first_panel * panel_floats;
@@ -308,7 +308,7 @@ static int64_t batch_users(const top_search *search)
 static sparsum_status run_launches(const top_search *search, selection job, sparsum_error *error)
 {
     sparsum_context *context = search->memory.context;
-    launch_shape shape = {divide_up(job.seen.rows, PANEL), THREADS, sizeof(workspace)};
+    launch_shape shape = {divide_up(job.seen.rows, PANEL), THREADS, sizeof(panel_work)};
     shape.shared_bytes += job.shared_lists ? sizeof(uint64_t) * PANEL * job.count : 0;
     auto kernel = job.shared_lists ? select_top<true> : select_top<false>;
     int64_t items = LAUNCH_WORK / larger(job.seen.rows, wave_users(search)) / job.depth;
@@ -340,7 +340,7 @@ static sparsum_status select_items(const top_search *search, const factor_side *
     job.count = search->count;
     job.shared_lists =
         search->count <= SHARED_LIST_MOST &&
-        sizeof(workspace) + sizeof(uint64_t) * PANEL * job.count <= (size_t)context->gpu->card.shared_bytes;
+        sizeof(panel_work) + sizeof(uint64_t) * PANEL * job.count <= (size_t)context->gpu->card.shared_bytes;
     job.seen = block_mirror(&memory, seen, error);
     job.users = pack_side(&memory, search, users, seen->first_row, seen->rows, search->mean, 0, error);
     job.lists = take<uint64_t>(&memory, keys, error);

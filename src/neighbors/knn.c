@@ -13,7 +13,7 @@ enum { DEFAULT_K = 100, CLASSIC_ONE_IN = 20, THREAD_ENTRIES = 1 << 16 };
 
 /* Chosen on MovieLens and MovieTweetings. The shrinkage is in variances of the residuals, so that it is the
  * same on any scale of ratings. */
-static const double BIAS_PENALTIES[2] = {5, 5};
+static const double BIAS_PENALTIES[2] = {KNN_BIAS_PENALTY, KNN_BIAS_PENALTY};
 static const double SHRINK_VARIANCES = 50;
 static const float DAMPING = 0.3F;
 
@@ -184,6 +184,8 @@ static sparsum_status fit_view(arena *scratch, const sparsum_table *table, const
     }
     csr compared = *view;
     status = find_compared(scratch, table, options, arrays, &compared, error);
+    if (status == SPARSUM_OK && arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS)
+        status = knn_model_keep_weights(context, model, &compared, error);
     return status == SPARSUM_OK ? store_neighbors(scratch, &compared, arrays, model, error) : status;
 }
 
@@ -199,8 +201,12 @@ static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_kn
         status = fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
     if (status == SPARSUM_OK)
         status = fit_view(scratch, table, &cells, options, arrays, model, error);
+    const weighting_statistics binary = {.weighting = SPARSUM_WEIGHTING_BINARY};
     if (status == SPARSUM_OK)
-        status = model_keep_weighting(model, learnt, error);
+        status = model_keep_weighting(
+            model,
+            arrays->variant == KNN_IMPLICIT && table->weighting == SPARSUM_WEIGHTING_AUTO ? &binary : learnt,
+            error);
     csr_release(&cells);
     return status;
 }

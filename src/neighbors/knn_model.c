@@ -11,6 +11,7 @@ enum { MEAN, LOWEST, HIGHEST, DAMPING, SHRINK, NUMBERS };
 enum { FITTED_ARRAYS = 3, SETTING_ARRAYS = 2, LIST_ARRAYS = 3, THREAD_LISTS = 1 << 10 };
 
 static const char NEIGHBORS[] = "neighbors";
+static const char WEIGHTS[] = "weights";
 
 static void place_fitted(const sparsum_model *model, knn_model *arrays, array_place *places)
 {
@@ -125,6 +126,20 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
     return lists ? fill_lists(context, lists, &arrays->lists, error) : SPARSUM_OK;
 }
 
+sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_model *model,
+                                      const csr *compared, sparsum_error *error)
+{
+    value_statistics values = csr_statistics(context, compared);
+    if (values.lowest == 1 && values.highest == 1)
+        return SPARSUM_OK;
+    float *weights = NULL;
+    sparsum_status status = model_add_array(
+        model, WEIGHTS, (array_shape){ELEMENT_F32, compared->entries, VECTOR}, &weights, error);
+    if (status == SPARSUM_OK)
+        memcpy(weights, compared->values, (size_t)compared->entries * sizeof *weights);
+    return status;
+}
+
 static sparsum_status damaged(const sparsum_model *model, const char *part, sparsum_error *error)
 {
     return fail_at(error, model->name, 0, "the model is damaged: its %s make no sense; fit it again", part);
@@ -157,6 +172,10 @@ sparsum_status knn_model_find(const sparsum_context *context, const sparsum_mode
     place_fitted(model, arrays, places);
     place_settings(&settings, &numbers, places + FITTED_ARRAYS);
     sparsum_status status = model_require_arrays(model, places, COUNT_OF(places), error);
+    if (status == SPARSUM_OK && model_find_array(model, WEIGHTS))
+        status =
+            model_require_array(model, WEIGHTS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                                &arrays->weights, error);
     if (status != SPARSUM_OK)
         return status;
     arrays->variant = (knn_variant)settings[VARIANT];

@@ -10,6 +10,8 @@
 
 typedef enum knn_variant { KNN_RATINGS, KNN_IMPLICIT, KNN_CLASSIC, KNN_VARIANTS } knn_variant;
 
+enum { KNN_BIAS_PENALTY = 5 };
+
 typedef struct knn_model {
     knn_variant variant;
     sparsum_axis of;
@@ -18,12 +20,17 @@ typedef struct knn_model {
     float damping;    /* added to the denominator of a predicted rating */
     factors baseline; /* of rank 0 */
     int32_t *column_degrees;
-    csr ratings; /* without values if implicit */
-    csr lists;   /* each vector's neighbours, in rising order, and their similarities; empty if classic */
+    csr ratings;    /* without values if implicit */
+    float *weights; /* what implicit users were compared by, unless it is 1 throughout */
+    csr lists;      /* each vector's neighbours, in rising order, and their similarities; empty if classic */
 } knn_model;
 
 /* Adds the biases and the popularity, zeroed, to a model that has its data. */
 sparsum_status knn_model_start(sparsum_model *model, knn_model *arrays, sparsum_error *error);
+
+/* Adds the weights, for implicit users, if there are any besides 1. */
+sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_model *model,
+                                      const csr *compared, sparsum_error *error);
 
 /* Adds the settings, and the lists unless they are NULL. */
 sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *model, knn_model *arrays,

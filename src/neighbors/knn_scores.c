@@ -36,7 +36,7 @@ ALWAYS_INLINE int32_t sum_items(const knn_ranking *ranking, int32_t own, int32_t
                                 bool by_rating)
 {
     bool of_users = ranking->arrays->of == SPARSUM_ROWS;
-    const csr *outer = of_users ? ranking->lists : &ranking->arrays->ratings;
+    const csr *outer = of_users ? ranking->lists : &ranking->users->ratings;
     const csr *inner = of_users ? &ranking->arrays->ratings : ranking->lists;
     int32_t row = of_users ? own : user;
     int32_t touched = 0;
@@ -46,7 +46,8 @@ ALWAYS_INLINE int32_t sum_items(const knn_ranking *ranking, int32_t own, int32_t
             knn_sums *sums = touch(scratch, inner->indices[at], &touched);
             float weight = ranking->lists->values[of_users ? step : at];
             if (by_rating)
-                add_voice(ranking->arrays, weight, of_users ? between : user, of_users ? at : step, sums);
+                add_voice(of_users ? ranking->arrays : ranking->users, weight, of_users ? between : user,
+                          of_users ? at : step, sums);
             else
                 sums->similarities += weight;
         }
@@ -56,17 +57,17 @@ ALWAYS_INLINE int32_t sum_items(const knn_ranking *ranking, int32_t own, int32_t
 
 void knn_rank_user(const knn_ranking *ranking, int32_t own, int32_t user, knn_scratch scratch, uint64_t *list)
 {
-    const csr *seen = &ranking->arrays->ratings;
+    const csr *seen = &ranking->users->ratings;
     int32_t touched = ranking->by_rating ? sum_items(ranking, own, user, scratch, true)
                                          : sum_items(ranking, own, user, scratch, false);
-    for (int64_t at = seen->offsets[user]; at < seen->offsets[user + 1]; at++)
+    for (int64_t at = seen->offsets[user]; !ranking->keep_seen && at < seen->offsets[user + 1]; at++)
         scratch.sums[seen->indices[at]] = (knn_sums){0, 0};
     memset(list, 0, (size_t)ranking->count * sizeof *list);
     for (int32_t at = 0; at < touched; at++) {
         int32_t item = scratch.touched[at];
         knn_sums sums = scratch.sums[item];
-        double score = ranking->by_rating ? knn_rating(ranking->arrays, user, item, sums) : sums.similarities;
-        if (sums.similarities > 0)
+        double score = ranking->by_rating ? knn_rating(ranking->users, user, item, sums) : sums.similarities;
+        if (sums.similarities > 0 && (!ranking->allowed || ranking->allowed[item]))
             top_offer(list, ranking->count, top_key(nearest_float(score), item));
         scratch.sums[item] = (knn_sums){0, 0};
     }

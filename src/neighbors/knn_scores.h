@@ -28,12 +28,14 @@ typedef struct knn_scratch {
 
 typedef struct knn_ranking {
     const knn_model *arrays;
-    const csr *lists; /* the users' neighbours; or, between items, the items that each item speaks for */
-    bool by_rating;
+    const knn_model *users; /* the same, or one with the rows of newcomers */
+    const csr *lists;    /* the users' neighbours; or, between items, the items that each item speaks for */
+    const bool *allowed; /* for each item, or NULL */
+    bool by_rating, keep_seen;
     int32_t count;
 } knn_ranking;
 
-/* Writes the user's best unseen items as a sorted list (top_list.h). Between users, `own` is the user's row
+/* Writes the user's best items as a sorted list (top_list.h). Between users, `own` is the user's row
  * of the lists. */
 void knn_rank_user(const knn_ranking *ranking, int32_t own, int32_t user, knn_scratch scratch,
                    uint64_t *list);

@@ -1,4 +1,6 @@
 /* sparsum_evaluate: a model's errors and lists against a test table, beside two baselines. */
+#include "recommend/evaluate.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -10,8 +12,6 @@
 #include "kernels/top_list.h"
 #include "recommend/predictor.h"
 #include "recommend/ranking.h"
-
-enum { MODEL, BIASES, POPULARITY, JUDGED };
 
 /* Those of Koren (2008) as the Surprise library sets them, so that the row compares with published ones. */
 static const double BIAS_PENALTIES[2] = {[SPARSUM_ROWS] = 15, [SPARSUM_COLUMNS] = 10};
@@ -34,6 +34,8 @@ typedef struct judge {
     const sparsum_model *model;
     sparsum_table *test;
     int32_t count;
+    int last;
+    const int32_t *recent;
     arena memory;
     sparsum_metrics metrics[JUDGED];
 
@@ -49,7 +51,7 @@ typedef struct judge {
 static sparsum_status fit_baseline(judge *job, const server *use, factors *baseline, sparsum_error *error)
 {
     csr ratings = model_ratings(job->model);
-    if (!ratings.values)
+    if (!ratings.values || job->last < BIASES)
         return SPARSUM_OK;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
         float *biases = arena_take(&job->memory, csr_size(&ratings, axis), sizeof *biases, error);
@@ -108,8 +110,8 @@ static sparsum_status match_ids(judge *job, sparsum_error *error)
     job->test_rows = arena_take(&job->memory, view->rows, sizeof(int32_t), error);
     job->model_rows = arena_take(&job->memory, view->rows, sizeof(int32_t), error);
     job->wanted_by = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t), error);
-    job->listed[MODEL] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool), error);
-    job->listed[POPULARITY] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool), error);
+    for (int judged = MODEL; judged <= job->last; judged++)
+        job->listed[judged] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool), error);
     if (job->memory.status != SPARSUM_OK)
         return job->memory.status;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
@@ -153,7 +155,7 @@ static void judge_list(judge *job, int judged, int32_t user, const uint64_t *lis
     double ideal = 0;
     for (int32_t at = 0, place = 0; at < length && list[at] && place < job->count; at++) {
         int32_t item = top_index(list[at]);
-        if (judged == POPULARITY && row >= 0 && csr_find(&job->model->history, row, item) >= 0)
+        if (judged != MODEL && row >= 0 && csr_find(&job->model->history, row, item) >= 0)
             continue;
         job->listed[judged][item] = true;
         if (job->wanted_by[item] == user + 1) {
@@ -176,10 +178,12 @@ static sparsum_status sum_lists(judge *job, ranking *ranked, sparsum_error *erro
     for (int32_t user = 0; user < job->users; user++)
         most_seen = (int32_t)larger(most_seen, csr_row_length(&ranked->users.seen, user));
     int32_t depth = (int32_t)smaller((int64_t)most_seen + job->count, job->model->summary.columns);
-    uint64_t *popular = arena_take(&job->memory, depth, sizeof *popular, error);
+    uint64_t *popular = arena_take(&job->memory, 2LL * depth, sizeof *popular, error);
     if (!popular)
         return job->memory.status;
-    list_popular(&ranked->use, depth, popular);
+    for (int judged = POPULARITY; judged <= job->last; judged++)
+        list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : job->recent, depth,
+                     popular + (judged == POPULARITY ? 0 : depth));
     sparsum_status status = SPARSUM_OK;
     while (ranking_share_done(ranked) < 1 && (status = ranking_next(ranked, error)) == SPARSUM_OK)
         for (int32_t member = 0; member < ranked->batch.rows; member++) {
@@ -191,27 +195,28 @@ static sparsum_status sum_lists(judge *job, ranking *ranked, sparsum_error *erro
                     job->wanted_by[item] = user + 1;
             }
             judge_list(job, MODEL, user, ranking_list(ranked, member), ranked->users.count);
-            judge_list(job, POPULARITY, user, popular, depth);
+            for (int judged = POPULARITY; judged <= job->last; judged++)
+                judge_list(job, judged, user, popular + (judged == POPULARITY ? 0 : depth), depth);
         }
     return status;
 }
 
 static sparsum_status judge_lists(judge *job, sparsum_error *error)
 {
-    const int rankers[] = {MODEL, POPULARITY};
-    for (int at = 0; at < COUNT_OF(rankers); at++) {
+    const int rankers[] = {MODEL, POPULARITY, RECENT_POPULARITY};
+    for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= job->last; at++) {
         sparsum_metrics *sums = &job->metrics[rankers[at]];
         sums->ndcg = sums->recall = sums->precision = sums->coverage = 0;
     }
     ranking ranked;
-    ranking_request request = {job->model_rows, job->users, job->count, SPARSUM_RANK_BY_AUTO};
+    ranking_request request = {.rows = job->model_rows, .users = job->users, .count = job->count};
     sparsum_status status = ranking_open(job->context, job->model, &request, &ranked, error);
     if (status == SPARSUM_OK)
         status = count_unknown(job, &ranked.use, error);
     if (status == SPARSUM_OK)
         status = sum_lists(job, &ranked, error);
     ranking_close(&ranked);
-    for (int at = 0; at < COUNT_OF(rankers); at++) {
+    for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= job->last; at++) {
         sparsum_metrics *sums = &job->metrics[rankers[at]];
         for (int32_t item = 0; item < job->model->summary.columns; item++)
             sums->coverage += job->listed[rankers[at]][item];
@@ -223,17 +228,17 @@ static sparsum_status judge_lists(judge *job, sparsum_error *error)
     return status;
 }
 
-static sparsum_status list_metrics(const judge *job, sparsum_result **result, sparsum_error *error)
+sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, int count,
+                            sparsum_result **result, sparsum_error *error)
 {
     static const char *const COLUMNS[] = {"model",     "rmse",     "mae",           "ndcg",         "recall",
                                           "precision", "coverage", "unknown_users", "unknown_items"};
-    const char *const names[JUDGED] = {job->model->summary.kind, "biases", "popularity"};
     listing list = {.error = error};
-    for (int judged = 0; judged < JUDGED; judged++) {
-        const sparsum_metrics *found = &job->metrics[judged];
+    for (int judged = 0; judged < count; judged++) {
+        const sparsum_metrics *found = &rows[judged].metrics;
         const double shares[] = {found->rmse,   found->mae,       found->ndcg,
                                  found->recall, found->precision, found->coverage};
-        listing_add(&list, names[judged]);
+        listing_add(&list, rows[judged].name);
         for (int at = 0; at < COUNT_OF(shares); at++) {
             char digits[DIGITS_ROOM];
             *(shares[at] < 0 ? digits : digits_of_float(digits, nearest_float(shares[at]))) = '\0';
@@ -242,7 +247,7 @@ static sparsum_status list_metrics(const judge *job, sparsum_result **result, sp
         listing_add_integer(&list, found->unknown_users);
         listing_add_integer(&list, found->unknown_items);
     }
-    return listing_finish(&list, job->context, COLUMNS, COUNT_OF(COLUMNS), result);
+    return listing_finish(&list, context, COLUMNS, COUNT_OF(COLUMNS), result);
 }
 
 static sparsum_status judge_all(judge *job, sparsum_error *error)
@@ -255,6 +260,26 @@ static sparsum_status judge_all(judge *job, sparsum_error *error)
     if (status == SPARSUM_OK)
         status = match_ids(job, error);
     return status == SPARSUM_OK ? judge_lists(job, error) : status;
+}
+
+sparsum_status judge_model(sparsum_context *context, const sparsum_model *model, judging *asked,
+                           sparsum_error *error)
+{
+    const char *const names[JUDGED] = {model->summary.kind, "biases", "popularity", "recent-popularity"};
+    judge job = {.context = context,
+                 .model = model,
+                 .test = asked->test,
+                 .count = asked->count,
+                 .last = asked->last,
+                 .recent = asked->recent,
+                 .memory = arena_in(context, ON_HOST),
+                 .metrics = {NO_METRICS, NO_METRICS, NO_METRICS, NO_METRICS}};
+    sparsum_status status = judge_all(&job, error);
+    for (int judged = 0; judged < JUDGED; judged++)
+        asked->rows[judged] = (judged_row){names[judged], job.metrics[judged]};
+    asked->users = job.users;
+    arena_release(&job.memory);
+    return status;
 }
 
 sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *model, sparsum_table *test,
@@ -271,19 +296,13 @@ sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *m
     if (chosen.count < 1 || (metrics && metrics->size < sizeof metrics->size))
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "count must be at least 1, and metrics filled by sparsum_metrics_init");
-    judge job = {.context = context,
-                 .model = model,
-                 .test = test,
-                 .count = chosen.count,
-                 .memory = arena_in(context, ON_HOST),
-                 .metrics = {NO_METRICS, NO_METRICS, NO_METRICS}};
+    judging job = {.test = test, .count = chosen.count, .last = POPULARITY};
     phase before = context_enter(context, PHASE_COMPUTE);
-    status = judge_all(&job, error);
+    status = judge_model(context, model, &job, error);
     if (status == SPARSUM_OK)
-        status = list_metrics(&job, result, error);
+        status = list_metrics(context, job.rows, POPULARITY + 1, result, error);
     if (status == SPARSUM_OK && metrics)
-        options_init(metrics, metrics->size, &job.metrics[MODEL], sizeof *metrics);
-    arena_release(&job.memory);
+        options_init(metrics, metrics->size, &job.rows[MODEL].metrics, sizeof *metrics);
     context_enter(context, before);
     return status;
 }

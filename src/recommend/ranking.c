@@ -1,11 +1,11 @@
 #include "recommend/ranking.h"
 
 #include "kernels/top_list.h"
+#include "model/new_rows.h"
 
-static sparsum_status gather_seen(server *use, const ranking_request *request, csr *seen,
+static sparsum_status gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen,
                                   sparsum_error *error)
 {
-    const csr *history = &use->model->history;
     *seen = *history;
     if (!request->rows)
         return SPARSUM_OK;
@@ -14,6 +14,7 @@ static sparsum_status gather_seen(server *use, const ranking_request *request, c
         seen->entries += request->rows[user] < 0 ? 0 : csr_row_length(history, request->rows[user]);
     seen->offsets = arena_take(&use->host, (int64_t)request->users + 1, sizeof(int64_t), error);
     seen->indices = arena_take(&use->host, seen->entries, sizeof(int32_t), error);
+    seen->values = history->values ? arena_take(&use->host, seen->entries, sizeof(float), error) : NULL;
     for (int32_t user = 0; user < request->users && use->host.status == SPARSUM_OK; user++) {
         int32_t row = request->rows[user];
         int64_t length = row < 0 ? 0 : csr_row_length(history, row);
@@ -21,15 +22,18 @@ static sparsum_status gather_seen(server *use, const ranking_request *request, c
         if (length > 0)
             memcpy(seen->indices + seen->offsets[user], history->indices + history->offsets[row],
                    (size_t)length * sizeof(int32_t));
+        if (length > 0 && seen->values)
+            memcpy(seen->values + seen->offsets[user], history->values + history->offsets[row],
+                   (size_t)length * sizeof(float));
     }
     return use->host.status;
 }
 
-void list_popular(const server *use, int32_t count, uint64_t *list)
+void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list)
 {
-    for (int32_t item = 0; item < use->model->summary.columns; item++)
-        if (use->column_degrees[item] > 0)
-            top_offer(list, count, top_key((float)use->column_degrees[item], item));
+    for (int32_t item = 0; item < job->use.model->summary.columns; item++)
+        if (entries[item] > 0 && (!job->users.allowed || job->users.allowed[item]))
+            top_offer(list, count, top_key((float)entries[item], item));
     top_sort(list, count);
 }
 
@@ -37,12 +41,21 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
                             const ranking_request *request, ranking *job, sparsum_error *error)
 {
     int32_t count = (int32_t)smaller(request->count, model->summary.columns);
-    *job = (ranking){.users = {.rows = request->rows, .count = count, .rank_by = request->rank_by}};
+    *job = (ranking){.users = {.rows = request->history ? NULL : request->rows,
+                               .newcomers = request->history ? request->history->name : NULL,
+                               .allowed = request->allowed,
+                               .keep_seen = request->keep_seen,
+                               .count = count,
+                               .rank_by = request->rank_by}};
     server *use = &job->use;
     batch_limits limits = {0, 0};
     sparsum_status status = server_open(context, model, use, error);
+    if (status == SPARSUM_OK && request->history)
+        status =
+            model_new_rows(context, model, request->history, !use->predicts_ratings, &job->history, error);
     if (status == SPARSUM_OK)
-        status = gather_seen(use, request, &job->users.seen, error);
+        status = gather_seen(use, request, request->history ? &job->history : &model->history,
+                             &job->users.seen, error);
     if (status == SPARSUM_OK)
         status = use->steps->start_ranking(use, &job->users, &limits, error);
     if (status != SPARSUM_OK)
@@ -52,7 +65,7 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
     job->popular = arena_take(&use->host, count, sizeof(uint64_t), error);
     job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t), error);
     if (use->host.status == SPARSUM_OK)
-        list_popular(use, count, job->popular);
+        list_popular(job, use->column_degrees, count, job->popular);
     return use->host.status;
 }
 
@@ -70,4 +83,5 @@ void ranking_close(ranking *job)
 {
     blocks_release(&job->blocks);
     server_close(&job->use);
+    csr_release(&job->history);
 }

@@ -5,16 +5,19 @@
 #include "recommend/server.h"
 
 typedef struct ranking_request {
-    const int32_t
-        *rows; /* of the users in the model, or -1; NULL for all of the model's. Stays the caller's */
+    const int32_t *rows; /* of the users, or -1; NULL for all. Stays the caller's, as does `allowed` */
     int32_t users;
     int32_t count;
     sparsum_rank_by rank_by;
+    sparsum_table *history; /* if not NULL, the rows are its own and not the model's */
+    const bool *allowed;
+    bool keep_seen;
 } ranking_request;
 
 typedef struct ranking {
     server use;
     audience users;
+    csr history;
     block_iterator blocks;
     block batch; /* of users.seen */
     uint64_t *lists;
@@ -40,7 +43,7 @@ static inline const uint64_t *ranking_list(const ranking *job, int32_t user)
     return known ? job->lists + (int64_t)user * job->users.count : job->popular;
 }
 
-/* Writes the `count` items that have the most entries, as a sorted list, over zeros. */
-void list_popular(const server *use, int32_t count, uint64_t *list);
+/* Writes the `count` allowed items that have the most entries, as a sorted list, over zeros. */
+void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list);
 
 #endif

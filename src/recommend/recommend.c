@@ -6,6 +6,7 @@
 #include "kernels/top_list.h"
 #include "recommend/ranking.h"
 #include "recommend/sources.h"
+#include "table/table.h"
 
 enum { USER, RANK, ITEM, SCORE, SOURCE, COLUMNS };
 enum { THREAD_ROWS = 1 << 14 };
@@ -85,12 +86,14 @@ static void destroy(void *state)
     memory_free(job);
 }
 
-/* All the model's users, or those asked for, each once. */
+/* All users, or those asked for, each once. */
 static sparsum_status list_users(const sparsum_model *model, const sparsum_recommend_options *options,
                                  recommender *job, ranking_request *request, sparsum_error *error)
 {
+    const sparsum_ids *known =
+        options->history ? options->history->ids[SPARSUM_ROWS] : model->ids[SPARSUM_ROWS];
     if (!options->users) {
-        job->user_ids = ids_share(model->ids[SPARSUM_ROWS]);
+        job->user_ids = ids_share(known);
         return SPARSUM_OK;
     }
     int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows, error);
@@ -100,7 +103,11 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
     for (int32_t index = 0, user; index < options->user_count && status == SPARSUM_OK; index++) {
         status = ids_add(job->user_ids, options->users[index], &user, error);
         if (status == SPARSUM_OK)
-            rows[user] = sparsum_ids_find(model->ids[SPARSUM_ROWS], options->users[index]);
+            rows[user] = sparsum_ids_find(known, options->users[index]);
+        if (status == SPARSUM_OK && options->history && rows[user] < 0)
+            status = fail_at(error, options->history->name, 0,
+                             "there is no user %s; for the model's own users, drop --history",
+                             phrase_quoted(options->users[index]).text);
     }
     request->rows = rows;
     request->users = status == SPARSUM_OK ? job->user_ids->count : 0;
@@ -128,8 +135,17 @@ static sparsum_status prepare(sparsum_context *context, const sparsum_model *mod
     if (options.count < 1 || options.user_count < 0 || (unsigned)options.rank_by > SPARSUM_RANK_BY_RATING)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "count must be at least 1, user_count at least 0, and rank_by one of sparsum_rank_by");
-    ranking_request request = {.count = options.count, .rank_by = options.rank_by};
-    status = list_users(model, &options, job, &request, error);
+    ranking_request request = {.count = options.count,
+                               .rank_by = options.rank_by,
+                               .history = options.history,
+                               .keep_seen = options.keep_seen};
+    /* The result outlives the options. */
+    bool *allowed =
+        options.allowed ? arena_take(&job->host, model->summary.columns, sizeof *allowed, error) : NULL;
+    if (allowed)
+        request.allowed = memcpy(allowed, options.allowed, (size_t)model->summary.columns * sizeof *allowed);
+    status =
+        job->host.status == SPARSUM_OK ? list_users(model, &options, job, &request, error) : job->host.status;
     if (status == SPARSUM_OK)
         status = ranking_open(context, model, &request, &job->ranked, error);
     return status == SPARSUM_OK ? take_buffers(job, error) : status;

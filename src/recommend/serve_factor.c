@@ -1,9 +1,10 @@
 /* Serving a factor model, on either device. */
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "device/choose.h"
-#include "factor/factor_model.h"
+#include "factor/als.h"
 #include "kernels/top_scores.h"
 #include "recommend/server.h"
 
@@ -14,6 +15,7 @@ typedef struct factor_state {
     factors on_device; /* for predicting */
     factor_side users; /* for ranking */
     top_search search;
+    int32_t *no_offsets; /* of a batch that has seen nothing */
 } factor_state;
 
 static sparsum_status open_model(server *use, sparsum_error *error)
@@ -62,17 +64,30 @@ predict(server *use, const pair_batch *pairs,
     return factors_predict_pairs(use->context, use->device.space, &state->on_device, pairs, error);
 }
 
+static sparsum_status fold_in(server *use, const audience *users, sparsum_error *error)
+{
+    factor_state *state = use->state;
+    if (!state->arrays.objective.numbers)
+        return fail_at(error, use->model->name, 0,
+                       "the model doesn't say how it was fitted, which new users need; fit it again");
+    return users->seen.entries == 0 ? SPARSUM_OK
+                                    : als_fold_in(use->context, users->newcomers, &state->arrays,
+                                                  &users->seen, &state->users, error);
+}
+
 static sparsum_status gather_factors(server *use, const audience *users, sparsum_error *error)
 {
     factor_state *state = use->state;
     const factor_side *all = &state->arrays.factors.sides[SPARSUM_ROWS];
     int64_t rank = state->arrays.factors.rank;
     state->users = *all;
-    if (!users->rows)
+    if (!users->rows && !users->newcomers)
         return SPARSUM_OK;
     state->users.count = users->seen.rows;
     state->users.vectors = arena_take(&use->host, users->seen.rows * rank, sizeof(float), error);
     state->users.biases = arena_take(&use->host, users->seen.rows, sizeof(float), error);
+    if (users->newcomers)
+        return use->host.status == SPARSUM_OK ? fold_in(use, users, error) : use->host.status;
     for (int32_t user = 0; user < users->seen.rows && use->host.status == SPARSUM_OK; user++) {
         int32_t row = users->rows[user];
         if (row < 0)
@@ -143,16 +158,28 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
     limits->users =
         smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
     limits->entries = (int64_t)(share / sizeof(int32_t));
-    return steps->pack_items(search, &model->sides[SPARSUM_COLUMNS], error);
+    factor_side items = model->sides[SPARSUM_COLUMNS];
+    float *biases = users->allowed ? arena_take(&use->host, items.count, sizeof *biases, error) : NULL;
+    for (int32_t item = 0; biases && item < items.count; item++)
+        biases[item] = users->allowed[item] ? items.biases[item] : -INFINITY;
+    items.biases = biases ? biases : items.biases;
+    if (users->keep_seen)
+        state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t), error);
+    return use->host.status == SPARSUM_OK ? steps->pack_items(search, &items, error) : use->host.status;
 }
 
 static sparsum_status rank(server *use, const audience *users, const block *seen, uint64_t *lists,
                            sparsum_error *error)
 {
-    (void)users;
     const factor_state *state = use->state;
+    block hidden = *seen;
+    hidden.values = NULL;
+    if (users->keep_seen) {
+        hidden.entries = 0;
+        hidden.offsets = state->no_offsets;
+    }
     return top_steps_for(state->search.memory.space)
-        ->select(&state->search, &state->users, seen, lists, error);
+        ->select(&state->search, &state->users, &hidden, lists, error);
 }
 
 static void close_model(server *use)

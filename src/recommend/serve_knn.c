@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "device/choose.h"
+#include "neighbors/knn_newcomers.h"
 #include "neighbors/knn_scores.h"
 #include "recommend/server.h"
 #include "recommend/sources.h"
@@ -17,6 +18,7 @@ typedef struct knn_state {
     search *finder; /* while a classic model's lists come a batch at a time */
     int32_t batch_vectors;
     arena batch;
+    knn_newcomers newcomers;
     int threads;
     knn_scratch *scratch;
 } knn_state;
@@ -34,6 +36,12 @@ static sparsum_status open_model(server *use, sparsum_error *error)
     return status;
 }
 
+static int64_t keys_at_once(const sparsum_context *context)
+{
+    return context->memory_limit ? (int64_t)fmin((double)context->memory_limit / 256, FOUND_AT_ONCE)
+                                 : FOUND_AT_ONCE;
+}
+
 /* Chooses the device. A classic model will be asked about `vectors` of them, all at once if `whole`. */
 static sparsum_status start(server *use, int64_t vectors, bool whole, double other_bytes,
                             sparsum_error *error)
@@ -43,8 +51,7 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, double oth
     device_choose_cpu(use->context);
     if (arrays->variant != KNN_CLASSIC)
         return SPARSUM_OK;
-    double limit = (double)use->context->memory_limit;
-    int64_t keys = limit > 0 ? (int64_t)fmin(limit / 256, FOUND_AT_ONCE) : FOUND_AT_ONCE;
+    int64_t keys = keys_at_once(use->context);
     vectors = smaller(vectors, csr_size(&arrays->ratings, arrays->of));
     state->batch_vectors = (int32_t)larger(whole ? vectors : smaller(keys / arrays->k, vectors), 1);
     search_request request = {&arrays->ratings, arrays->of,           arrays->measure, arrays->k,
@@ -196,8 +203,16 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
                     "an implicit model predicts no ratings; drop --rank-by rating");
     /* Under a limit, the threads' sums and a batch's lists get a sixteenth each. */
     double share = (double)use->context->memory_limit / 8;
+    bool searches = of_items || !users->newcomers;
+    device_choose_cpu(use->context);
     sparsum_status status =
-        start(use, of_items ? items : users->seen.rows, of_items, share + 20.0 * items, error);
+        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 20.0 * items, error)
+                 : SPARSUM_OK;
+    if (!searches)
+        state->batch_vectors = (int32_t)larger(keys_at_once(use->context) / state->arrays.k, 1);
+    if (status == SPARSUM_OK && users->newcomers)
+        status = knn_newcomers_open(&use->host, use->model, &state->arrays, &users->seen, &state->newcomers,
+                                    error);
     if (status == SPARSUM_OK && state->finder && of_items) {
         status = find_lists(state, NULL, items, error);
         search_close(state->finder);
@@ -206,7 +221,7 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
     if (status == SPARSUM_OK && by_rating && of_items)
         status = reverse_lists(use, error);
     limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
-    limits->users = state->finder ? smaller(limits->users, state->batch_vectors) : limits->users;
+    limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
     return status == SPARSUM_OK ? take_scratch(use, users, error) : status;
 }
@@ -219,12 +234,18 @@ static int32_t row_of(const audience *users, int32_t user)
 static sparsum_status find_batch_lists(server *use, const audience *users, const block *seen,
                                        sparsum_error *error)
 {
+    knn_state *state = use->state;
+    if (users->newcomers) {
+        arena_release(&state->batch);
+        return knn_newcomers_find(&state->batch, &state->newcomers, seen->first_row, seen->rows,
+                                  &state->lists, error);
+    }
     arena scratch = arena_in(use->context, ON_HOST);
     int32_t *rows = arena_take(&scratch, seen->rows, sizeof *rows, error);
     for (int32_t user = 0; rows && user < seen->rows; user++)
         rows[user] =
             (int32_t)larger(row_of(users, seen->first_row + user), 0); /* an unknown user's is not read */
-    sparsum_status status = rows ? find_lists(use->state, rows, seen->rows, error) : scratch.status;
+    sparsum_status status = rows ? find_lists(state, rows, seen->rows, error) : scratch.status;
     arena_release(&scratch);
     return status;
 }
@@ -233,15 +254,22 @@ static sparsum_status rank(server *use, const audience *users, const block *seen
                            sparsum_error *error)
 {
     const knn_state *state = use->state;
-    sparsum_status status = state->finder ? find_batch_lists(use, users, seen, error) : SPARSUM_OK;
+    bool batched = state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
+    sparsum_status status = batched ? find_batch_lists(use, users, seen, error) : SPARSUM_OK;
     if (status != SPARSUM_OK)
         return status;
-    knn_ranking how = {&state->arrays, &state->lists, users->rank_by == SPARSUM_RANK_BY_RATING, users->count};
+    knn_ranking how = {&state->arrays,
+                       users->newcomers ? &state->newcomers.users : &state->arrays,
+                       &state->lists,
+                       users->allowed,
+                       users->rank_by == SPARSUM_RANK_BY_RATING,
+                       users->keep_seen,
+                       users->count};
 #pragma omp parallel for schedule(dynamic, 4) num_threads(state->threads)
     for (int32_t user = 0; user < seen->rows; user++) {
         int32_t row = row_of(users, seen->first_row + user);
         if (seen->offsets[user + 1] > seen->offsets[user] && !context_cancelled(use->context))
-            knn_rank_user(&how, state->finder ? user : row, row, state->scratch[omp_get_thread_num()],
+            knn_rank_user(&how, batched ? user : row, row, state->scratch[omp_get_thread_num()],
                           lists + (int64_t)user * users->count);
     }
     return SPARSUM_OK;

@@ -11,15 +11,18 @@ typedef struct server {
     const sparsum_model *model;
     const struct server_steps *steps;
     const int32_t *column_degrees;
-    bool predicts_ratings;
+    bool predicts_ratings; /* or else it is implicit */
     arena host, device;
     void *state; /* the kind's, in `host` */
 } server;
 
 /* The users to rank items for. An unknown user has seen nothing, like a known one with no entries. */
 typedef struct audience {
-    const int32_t *rows; /* in the model, or -1; NULL for all of the model's */
+    const int32_t *rows; /* in the model, or -1; NULL for all of the model's, and for newcomers */
     csr seen;
+    const char *newcomers; /* the name of their table, if the users are new; `seen` then has values */
+    const bool *allowed;   /* for each item, or NULL */
+    bool keep_seen;
     int32_t count; /* the length of each list: from 1 to the number of items */
     sparsum_rank_by rank_by;
 } audience;

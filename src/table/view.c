@@ -48,7 +48,8 @@ static void find_row_starts(const records *source, csr *view, int threads)
     int64_t count = source->count;
 #pragma omp parallel for num_threads(threads)
     for (int64_t first = 0; first < count; first += THREAD_RECORDS)
-        for (int64_t at = first, end = smaller(first + THREAD_RECORDS, count); at < end; at = skip_row(rows, at, end))
+        for (int64_t at = first, end = smaller(first + THREAD_RECORDS, count); at < end;
+             at = skip_row(rows, at, end))
             for (int32_t row = rows[larger(at - 1, 0)]; row < rows[at]; row++)
                 view->offsets[row + 1] = at;
     for (int32_t row = count ? rows[count - 1] : view->rows; row < view->rows; row++)

@@ -1,0 +1,178 @@
+/* sparsum_split: each record has a key, its time or a hash of its pair, and the largest keys are the test. */
+#include "recommend/split.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/random.h"
+#include "device/choose.h"
+
+enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, PROGRESS_RECORDS = 1 << 20 };
+
+static const sparsum_split_options DEFAULTS = {.size = sizeof DEFAULTS, .fraction = 0.2};
+
+void sparsum_split_options_init(sparsum_split_options *options, size_t size)
+{
+    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+static uint64_t key_of(const record_cut *cut, int64_t record)
+{
+    if (cut->by_time) {
+        double time = cut->all->times[record] + 0.0; /* -0 becomes 0 */
+        uint64_t bits;
+        memcpy(&bits, &time, sizeof bits);
+        return bits >> 63 ? ~bits : bits | 1ULL << 63;
+    }
+    int64_t row = cut->all->numbers[SPARSUM_ROWS][record];
+    int64_t column = cut->all->numbers[SPARSUM_COLUMNS][record];
+    int64_t pair =
+        cut->all->mirrored_from ? smaller(row, column) << 32 | larger(row, column) : row << 32 | column;
+    return random_mix(cut->seed + (uint64_t)pair);
+}
+
+bool cut_is_later(const record_cut *cut, int64_t record)
+{
+    return key_of(cut, record) >= cut->key;
+}
+
+/* Finds the key a digit at a time, from counts. */
+sparsum_status cut_records(const sparsum_context *context, const records *all, bool by_time, double fraction,
+                           record_cut *cut, sparsum_error *error)
+{
+    *cut = (record_cut){all, by_time, random_mix(context->seed), 0, 0};
+    int64_t *counts = memory_new(DIGITS, sizeof *counts, error);
+    if (!counts)
+        return SPARSUM_NO_MEMORY;
+    int64_t wanted = larger(smaller(llround(fraction * (double)all->count), all->count - 1), 1);
+    int64_t above = 0;
+    int64_t equal = 0;
+    for (int shift = 64 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
+        memset(counts, 0, DIGITS * sizeof *counts);
+        for (int64_t record = 0; record < all->count && !context_cancelled(context); record++) {
+            uint64_t rest = (key_of(cut, record) ^ cut->key) >> shift;
+            if (rest < DIGITS)
+                counts[rest]++;
+        }
+        uint64_t digit = DIGITS - 1;
+        for (; digit > 0 && above + counts[digit] < wanted; digit--)
+            above += counts[digit];
+        cut->key |= digit << shift;
+        equal = counts[digit];
+    }
+    memory_free(counts);
+    bool without_equals =
+        above > 0 && (above + equal == all->count || wanted - above < above + equal - wanted);
+    cut->key += without_equals;
+    cut->later = above + (without_equals ? 0 : equal);
+    return SPARSUM_OK;
+}
+
+/* `numbers` has each of the source's ids in the part, from 1, once it has come. */
+static sparsum_status copy_id(const sparsum_ids *from, int32_t number, int32_t *numbers, sparsum_ids *to,
+                              int32_t *copy, sparsum_error *error)
+{
+    sparsum_id_buffer buffer;
+    *copy = numbers[number] - 1;
+    sparsum_status status =
+        *copy < 0 ? ids_add(to, sparsum_ids_get(from, number, &buffer), copy, error) : SPARSUM_OK;
+    numbers[number] = *copy + 1;
+    return status;
+}
+
+static sparsum_status copy_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
+                                bool later, sparsum_table *part, sparsum_error *error)
+{
+    const records *from = &table->records;
+    records *to = &part->records;
+    int32_t *numbers[2] = {NULL, NULL};
+    sparsum_status status =
+        records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times, error);
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
+        status = ids_new(&part->ids[axis], error);
+        if (status == SPARSUM_OK)
+            status = memory_reserve(&numbers[axis], table->ids[axis]->count, sizeof(int32_t), error);
+    }
+    for (int64_t record = 0; record < from->count && status == SPARSUM_OK; record++) {
+        if (record % PROGRESS_RECORDS == 0)
+            status = context_progress(context, "splitting",
+                                      (later + (double)record / (double)from->count) / 2, error);
+        if (status != SPARSUM_OK || cut_is_later(cut, record) != later)
+            continue;
+        for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+            status = copy_id(table->ids[axis], from->numbers[axis][record], numbers[axis], part->ids[axis],
+                             &to->numbers[axis][to->count], error);
+        if (from->values)
+            to->values[to->count] = from->values[record];
+        if (from->times)
+            to->times[to->count] = from->times[record];
+        to->count++;
+    }
+    memory_free(numbers[0]);
+    memory_free(numbers[1]);
+    return status;
+}
+
+static sparsum_status make_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
+                                bool later, sparsum_table **part, sparsum_error *error)
+{
+    sparsum_status status = table_new(table->name, table->repeats, table->weighting, part, error);
+    if (status == SPARSUM_OK) {
+        (*part)->summary.format = table->summary.format;
+        snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
+                 cut->by_time ? "by time" : "at random");
+        status = copy_part(context, table, cut, later, *part, error);
+    }
+    return table_finish(status, part);
+}
+
+static sparsum_status find_cut(sparsum_context *context, const sparsum_table *table,
+                               const sparsum_split_options *options, record_cut *cut, sparsum_error *error)
+{
+    if ((unsigned)options->by > SPARSUM_BY_TIME || !(options->fraction > 0 && options->fraction < 1))
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "--by must be random or time, and --fraction above 0 and below 1");
+    bool by_time = splits_by_time(table, options->by);
+    if (by_time && !table->summary.has_times)
+        return fail_at(error, table->name, 0,
+                       "there are no times to split by; name their field with --columns, or use --by random");
+    sparsum_status status = table_require_records(table, error);
+    if (status == SPARSUM_OK && table->records.count > 0)
+        status = cut_records(context, &table->records, by_time, options->fraction, cut, error);
+    if (status == SPARSUM_OK)
+        status = context_progress(context, "splitting", 0, error);
+    if (status == SPARSUM_OK && cut->later == table->records.count)
+        return fail_at(error, table->name, 0,
+                       by_time && cut->later > 1 ? "all records have the same time; use --by random"
+                                                 : "a split needs at least two different pairs");
+    return status;
+}
+
+sparsum_status sparsum_split(sparsum_context *context, const sparsum_table *table,
+                             const sparsum_split_options *options, sparsum_table **train,
+                             sparsum_table **test, sparsum_error *error)
+{
+    if (!context || !table || !train || !test)
+        return fail_null(error);
+    *train = *test = NULL;
+    sparsum_split_options chosen = DEFAULTS;
+    record_cut cut = {0};
+    phase before = context_enter(context, PHASE_COMPUTE);
+    device_choose_cpu(context);
+    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
+    if (status == SPARSUM_OK)
+        status = find_cut(context, table, &chosen, &cut, error);
+    if (status == SPARSUM_OK)
+        status = make_part(context, table, &cut, false, train, error);
+    if (status == SPARSUM_OK)
+        status = make_part(context, table, &cut, true, test, error);
+    if (status != SPARSUM_OK) {
+        sparsum_table_free(*train);
+        *train = NULL;
+    }
+    context_enter(context, before);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* Where a table's records are cut in two. */
+#ifndef SPARSUM_RECOMMEND_SPLIT_H
+#define SPARSUM_RECOMMEND_SPLIT_H
+
+#include "table/table.h"
+
+typedef struct record_cut {
+    const records *all;
+    bool by_time;
+    uint64_t seed;
+    uint64_t key;  /* the least of the later part, */
+    int64_t later; /* which has this many records */
+} record_cut;
+
+/* The cut that comes closest to the fraction. Records of one time, or at random of one pair, stay together;
+ * if all do, `later` is all of them. The table must have records. */
+sparsum_status cut_records(const sparsum_context *context, const records *all, bool by_time, double fraction,
+                           record_cut *cut, sparsum_error *error);
+bool cut_is_later(const record_cut *cut, int64_t record);
+
+static inline bool splits_by_time(const sparsum_table *table, sparsum_split_by by)
+{
+    return by == SPARSUM_BY_TIME || (by == SPARSUM_BY_AUTO && table->summary.has_times);
+}
+
+#endif

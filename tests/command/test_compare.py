@@ -1,0 +1,141 @@
+"""`split` and `compare`."""
+
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import CASES, REAL_DATA, cells, parse, random_ratings, refusal, rows, sparsum, write
+
+
+def split(path, *options, ending="tsv"):
+    sparsum("split", path, "--train", f"a.{ending}", "--test", f"b.{ending}", *options)
+    separator = "," if ending == "csv" else "\t"
+    return [
+        [tuple(row.values()) for row in parse(Path(f"{name}.{ending}").read_bytes(), separator)]
+        for name in "ab"
+    ]
+
+
+def timed_ratings():
+    random = np.random.default_rng(0)
+    row, column, value = random_ratings("r.csv", 90, 40, 1500)
+    times = random.permutation(len(row)) * 1000.125 - 5e5 + 3e4 * column
+    records = [
+        (f"u{r}", f"i{c}", f"{v:g}", f"{t:.15g}")
+        for r, c, v, t in zip(row, column, value, times, strict=True)
+    ]
+    write("t.csv", "user,item,rating,timestamp\n" + "".join(",".join(record) + "\n" for record in records))
+    return records
+
+
+@pytest.mark.parametrize("fraction", [0.2, 0.013, 0.9])
+@pytest.mark.parametrize("by", [[], ["--by", "random"]])
+def test_each_record_goes_to_one_part_in_its_order(by, fraction):
+    records = timed_ratings()
+    train, test = split("t.csv", "--fraction", fraction, *by)
+    assert abs(len(test) - fraction * len(records)) <= 0.5
+    chosen = set(test)
+    assert test == [record for record in records if record in chosen]
+    assert train == [record for record in records if record not in chosen]
+    assert (max(float(record[3]) for record in train) < min(float(record[3]) for record in test)) == (not by)
+
+
+def test_what_belongs_together_stays_together():
+    path = write("clicks.csv", "".join(f"u{at % 50},i{at % 7}\n" for at in range(1000)))
+    train, test = split(path)
+    assert not set(train) & set(test)
+    assert abs(len(test) - 200) <= 2
+    assert split(path) == [train, test] != split(path, "--seed", 1)
+    days = write(
+        "days.csv", "user,item,date\n" + "".join(f"u{at},i,2024-03-0{1 + at // 4}\n" for at in range(12))
+    )
+    for fraction, count in ((0.01, 4), (0.4, 4), (0.6, 8), (0.99, 8)):
+        assert len(split(days, "--fraction", fraction)[1]) == count
+    assert split(days)[1][0] == ("u8", "i", "1709424000")
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv"])
+def test_the_parts_are_input_again(ending):
+    ids = [
+        "=1+1",
+        "-x",
+        " padded ",
+        'say "hi"',
+        "a,b",
+        "a;b",
+        "a::b",
+        "two\nlines",
+        "007",
+        "#7",
+        "tab\tbed",
+        "é",
+    ]
+    with Path("odd.csv").open("w", newline="") as file:
+        lines = [[user, item, len(user)] for user in ids for item in ids[::3]]
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([["user", "item", "rating"], *lines])
+    split("odd.csv", "--fraction", "50%", ending=ending)
+    assert cells(f"a.{ending}") | cells(f"b.{ending}") == {(user, item): value for user, item, value in lines}
+
+
+def test_splits_that_cannot_be_made():
+    parts = ["--train", "a", "--test", "b"]
+    assert "no times" in refusal("split", CASES / "shop.csv", *parts, "--by", "time")
+    assert "same time" in refusal("split", write("one.csv", "a,b,1,5\nc,d,1,5\n"), *parts)
+    assert "two different pairs" in refusal("split", write("one.csv", "a,b\na,b\n"), *parts)
+    assert "above 0" in refusal("split", "one.csv", *parts, "--fraction", 1, code=2)
+    assert "both files" in refusal("split", "one.csv", "--train", "a", code=2)
+    assert "same file" in refusal("split", "one.csv", "--train", "a", "--test", "./a", code=2)
+    assert "is an input" in refusal("split", "one.csv", "--train", "one.csv", "--test", "b", code=2)
+    assert not Path("a").exists()
+
+
+def test_compare_is_split_fit_and_evaluate(device):
+    timed_ratings()
+    done = sparsum("compare", "t.csv", "-n", 5, "--device", device, "--report", "report.json")
+    table = {row.pop("model"): row for row in parse(done.stdout)}
+    train, test = split("t.csv")
+    fits = {"als": "factor", "ccd": "factor --solver ccd", "knn": "knn"}
+    fits |= {"als-implicit": "factor --implicit", "knn-implicit": "knn --implicit"}
+    assert list(table) == [*fits, "biases", "popularity", "recent-popularity"]
+    for name, fit in fits.items():
+        sparsum(*fit.split(), "a.tsv", "--device", device, "-o", "m")
+        own, *baselines = rows("evaluate", "m", "b.tsv", "-n", 5, "--device", device)
+        assert table[name] | {"model": own["model"]} == own
+        assert table["popularity"] | {"model": "popularity"} == baselines[1]
+
+    order = list(dict.fromkeys(record[1] for record in train))
+    counts = Counter(record[1] for record in sorted(train, key=lambda record: float(record[3]))[-120:])
+    recent = sorted(counts, key=lambda item: (-counts[item], order.index(item)))
+    had, wanted = ({record[:2] for record in part} for part in (train, test))
+    users = {user for user, _ in wanted}
+    hits = sum(
+        (user, item) in wanted
+        for user in users
+        for item in [own for own in recent if (user, own) not in had][:5]
+    )
+    assert float(table["recent-popularity"]["precision"]) == pytest.approx(hits / 5 / len(users))
+    told = json.loads(Path("report.json").read_text())
+    assert (told["test_users"], told["unknown_users"]) == (len(users), len(users - {user for user, _ in had}))
+    assert told["verdict"].startswith("for lists, no model beats recent-popularity")
+
+
+def test_compare_fits_what_suits_the_data():
+    def models(*arguments):
+        return [row["model"] for row in rows("compare", *arguments)]
+
+    random_ratings("r.csv", 30, 20, 300)
+    implicit = ["als-implicit", "knn-implicit", "popularity"]
+    assert models("r.csv", "--implicit") == models("r.csv", "--columns", "1,2") == implicit
+    signed = write("signed.csv", Path("r.csv").read_text().replace(",1\n", ",-1\n"))
+    assert models(signed) == ["als", "ccd", "knn", "biases", "popularity"]
+    assert "line" in refusal("compare", signed, "--implicit")
+
+
+def test_on_movietweetings_recent_popularity_wins():
+    path = REAL_DATA / "ratings" / "movietweetings" / "ratings.dat"
+    if not path.exists():
+        pytest.skip("the real data is not here")
+    assert b"verdict: for lists, no model beats recent-popularity" in sparsum("compare", path).stderr
