@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from bench import concepts, nmf
+from bench import als, concepts, nmf
 from bench.harness import Bench, Row
 
 
@@ -21,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         help="a folder with ratings/ml-latest-small, ratings/movietweetings, contexts and counts",
     )
+    parser.add_argument("--libmf", type=Path, help="LIBMF's mf-train, built by you")
     parser.add_argument("--lcm", type=Path, help="LCM 3.0's fim_closed, built by you")
     parser.add_argument("--work", type=Path, help="keep the workloads here (default: a temporary folder)")
     parser.add_argument("--build", type=Path, default=Path("build"))
@@ -48,6 +49,7 @@ def main() -> None:
             from bench import on_gpu
 
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
+            print_table("ALS on that GPU", als.on_gpu(bench))
             print_table("NMF on that GPU", nmf.on_gpu(bench))
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
@@ -55,6 +57,7 @@ def main() -> None:
             from bench import on_cpu
 
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
+            print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
             if arguments.data:
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))

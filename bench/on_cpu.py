@@ -101,14 +101,14 @@ def accuracy(bench: Bench, data: Path) -> Iterator[Row]:
         test.write_bytes(b"".join(header + records[9::10]))
         del records[9::10]
         train.write_bytes(b"".join(header + records))
-        report = bench.sparsum("factor", train, "--solver", "ccd", "--test", test, "-o", os.devnull)
-        yield Row(f"test RMSE of factor, {name}", f"{report['iterations'][-1]['test_rmse']:.4f}")
         model = bench.work / "real.sparsum"
-        for options in ("", "--classic", "--implicit", "--implicit --of users -k 50"):
-            bench.sparsum("knn", train, *options.split(), "-o", model)
+        fits = ["factor", "factor --implicit", "factor --solver ccd"]
+        fits += ["knn", "knn --classic", "knn --implicit", "knn --implicit --of users -k 50"]
+        for fit in fits:
+            bench.sparsum(*fit.split(), train, "-o", model)
             report = bench.sparsum("evaluate", model, test)
             rmse = f"{report['rmse']:.4f}" if report["rmse"] else "none"
-            yield Row(f"test RMSE, nDCG@10 of knn {options}, {name}", f"{rmse}, {report['ndcg']:.4f}")
+            yield Row(f"test RMSE, nDCG@10 of {fit}, {name}", f"{rmse}, {report['ndcg']:.4f}")
 
 
 def rows(bench: Bench, libpmf: Path | None, data: Path | None) -> Iterator[Row]:

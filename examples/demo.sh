@@ -13,11 +13,12 @@ show() {
 }
 
 show "What is in the file?" build/sparsum info examples/ratings.csv
-show "Find three hidden tastes." build/sparsum factor examples/ratings.csv --solver ccd --rank 3 -o "$model"
+show "Find three hidden tastes." build/sparsum factor examples/ratings.csv --rank 3 -o "$model"
 show "ada gave top marks to three space films. What next?" \
     build/sparsum recommend "$model" --user ada -n 3 --names examples/films.csv
 show "How would these viewers rate these films?" \
     build/sparsum predict "$model" examples/pairs.csv --names examples/films.csv
+show "Do the models beat plain popularity?" build/sparsum compare examples/ratings.csv
 show "Which films are rated most like the first?" \
     build/sparsum neighbors examples/ratings.csv --id f01 -k 3 --center --names examples/films.csv
 show "Recommend from such neighbours instead." build/sparsum knn examples/ratings.csv -o build/alike.sparsum

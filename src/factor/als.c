@@ -313,7 +313,7 @@ static void iterate(als_solver *solver, const factor_problem *problem)
     }
     memcpy(objective->penalties, penalties[SPARSUM_ROWS], (size_t)solver->rank * sizeof(float));
     objective->numbers[OBJECTIVE_PER_ENTRY] = (float)step->per_entry;
-    objective->numbers[OBJECTIVE_BIAS_PENALTY] = nearest_float(bias_penalties[SPARSUM_ROWS]);
+    objective->numbers[OBJECTIVE_BIAS_PENALTY] = step->bias ? nearest_float(bias_penalties[SPARSUM_ROWS]) : 0;
 }
 
 static als_solver *new_solver(const factors *model, const factor_objective *objective, value_summary values,

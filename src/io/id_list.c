@@ -7,19 +7,27 @@ static const separator NOTHING = {"\n", 1};
 
 typedef struct list_line {
     int32_t number;   /* of the first field's id, or -1 */
-    role heading;     /* what the first field would be as a header */
+    bool heading;     /* the first field could be a header above items */
     bool empty, more; /* `more`: a later field is filled */
     bool more_known;  /* with an id */
     field_end ending;
 } list_line;
+
+/* Such as "item", "id" or "movieId". */
+static bool heads_items(sparsum_text name)
+{
+    role usual = usual_role(name);
+    return usual == ROLE_COLUMN ||
+           (usual == ROLE_NONE && name.length >= 2 &&
+            text_equals_ignoring_case((sparsum_text){name.data + name.length - 2, 2}, text_of("id")));
+}
 
 static list_line read_line(cursor *text, const separator *between, const sparsum_ids *ids)
 {
     field found = {{text->at, 0}, false};
     list_line line = {.ending = next_field_in_full(text, between, &found)};
     line.number = field_find(found, ids);
-    line.heading =
-        text_equals_ignoring_case(found.text, text_of("id")) ? ROLE_COLUMN : usual_role(found.text);
+    line.heading = heads_items(found.text);
     line.empty = found.text.length == 0;
     while (line.ending == FIELD_SEPARATOR) {
         line.ending = next_field_in_full(text, between, &found);
@@ -35,7 +43,7 @@ static const separator *find_separator(cursor text, const sparsum_ids *ids)
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
         cursor copy = text;
         list_line line = read_line(&copy, between, ids);
-        if (line.more && line.heading == ROLE_COLUMN && !separator_is_spaces(between))
+        if (line.more && line.heading && line.number < 0 && !separator_is_spaces(between))
             return between;
     }
     return &NOTHING;
@@ -81,7 +89,7 @@ static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bo
         if (line.number >= 0)
             listed[line.number] = true;
         else
-            *unknown += !line.empty && !(start.at == input->begin && line.heading == ROLE_COLUMN);
+            *unknown += !line.empty && !(start.at == input->begin && line.heading);
     }
     return SPARSUM_OK;
 }

@@ -48,15 +48,17 @@ static void check_slopes(const sample_table *cells, const factor_model *arrays)
     for (int64_t cell = 0; cell < cells->count; cell++)
         degrees[cells->numbers[SPARSUM_ROWS][cell]]++;
     for (int64_t row = 0; row < cells->rows; row++) {
+        /* Variances are gathered in 16 bits, and equal ones all round the same way. */
+        double most = 0.004 * sqrt(degrees[row]) + (objective->variances ? 0.0005 * degrees[row] : 0);
         const double *own = slopes + row * (rank + 1);
         for (int64_t at = 0; at < rank; at++)
             CHECK_NEAR(own[at] +
                            objective->penalties[at] * model.sides[SPARSUM_ROWS].vectors[row * rank + at],
-                       0, 0.004 * sqrt(degrees[row]));
+                       0, most);
         if (!implicit)
             CHECK_NEAR(own[rank] +
                            objective->numbers[OBJECTIVE_BIAS_PENALTY] * model.sides[SPARSUM_ROWS].biases[row],
-                       0, 0.004 * sqrt(degrees[row]));
+                       0, most);
     }
     free(degrees);
     free(slopes);

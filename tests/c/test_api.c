@@ -108,7 +108,7 @@ static int cancel_when_spent(void *calls_left, const sparsum_progress *progress)
 }
 
 /* Under the sanitizers this also shows that no way out leaks. */
-static void cancelling_at_every_point(void)
+static void cancel_at_every_point(sparsum_factor_solver solver)
 {
     int calls_left;
     sparsum_context_options running = test_options();
@@ -116,12 +116,13 @@ static void cancelling_at_every_point(void)
     running.progress_data = &calls_left;
     sparsum_context *watched = test_context_with(running);
     sparsum_factor_options options = quick_options();
+    options.solver = solver;
     sparsum_model *model;
     int point = 0;
     do
         calls_left = ++point;
     while (sparsum_factor(watched, table, &options, &model, &last_error) == SPARSUM_CANCELLED && !model);
-    CHECK(model && point > options.rank * options.iterations);
+    CHECK(model && point > (solver == SPARSUM_FACTOR_CCD ? options.rank : 2) * options.iterations);
     sparsum_model_free(model);
 
     calls_left = -1;
@@ -131,6 +132,12 @@ static void cancelling_at_every_point(void)
     CHECK_OK(sparsum_factor(watched, table, &options, &model, &last_error));
     sparsum_model_free(model);
     sparsum_context_free(watched);
+}
+
+static void cancelling_at_every_point(void)
+{
+    cancel_at_every_point(SPARSUM_FACTOR_CCD);
+    cancel_at_every_point(SPARSUM_FACTOR_ALS);
 }
 
 static void memory_limit_is_kept_or_refused(void)

@@ -142,6 +142,7 @@ static sparsum_factor_options options_for(int32_t rank, int32_t inner, int32_t i
 {
     sparsum_factor_options options;
     sparsum_factor_options_init(&options, sizeof options);
+    options.solver = SPARSUM_FACTOR_CCD;
     options.rank = rank;
     options.inner = inner;
     options.iterations = iterations;

@@ -192,7 +192,7 @@ def test_real_graphs_against_igraphs_leiden(file, two_iterations, until_stable):
     if not path.exists():
         pytest.skip("the real data is not here")
     for effort, least in (("default", two_iterations - 0.0005), ("best", until_stable - 0.001)):
-        asked = ["communities", path, "--drop-loops", "--effort", effort, "--device", "cpu"]
+        asked = ["communities", path, "--drop-loops", "--effort", effort, "--device", "cpu", "--threads", 1]
         assert statistics.median(report(*asked, "--seed", seed)["modularity"] for seed in range(5)) >= least
 
 

@@ -119,7 +119,8 @@ def test_compare_is_split_fit_and_evaluate(device):
     assert float(table["recent-popularity"]["precision"]) == pytest.approx(hits / 5 / len(users))
     told = json.loads(Path("report.json").read_text())
     assert (told["test_users"], told["unknown_users"]) == (len(users), len(users - {user for user, _ in had}))
-    assert told["verdict"].startswith("for lists, no model beats recent-popularity")
+    best = max(table, key=lambda name: float(table[name]["ndcg"] or 0))
+    assert told["verdict"].startswith(f"for lists, {best} is best")
 
 
 def test_compare_fits_what_suits_the_data():

@@ -95,7 +95,16 @@ def test_tables_and_models_are_not_mistaken(films):
 
 
 @pytest.mark.parametrize(
-    "name", ["factor-text-ids", "factor-numbered", "knn-ratings", "knn-implicit", "knn-classic"]
+    "name",
+    [
+        "factor-text-ids",
+        "factor-numbered",
+        "knn-ratings",
+        "knn-implicit",
+        "knn-classic",
+        "als-ratings",
+        "als-implicit",
+    ],
 )
 def test_version_1_still_opens(device, name):
     """These files were written by format version 1, and are never made again."""

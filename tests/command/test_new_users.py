@@ -72,6 +72,13 @@ def test_new_users_find_their_neighbours_among_the_models(options):
         )
 
 
+@pytest.mark.parametrize("name", ["als-ratings", "als-implicit"])
+def test_version_1_still_serves_new_users(name):
+    model = ROOT / "tests" / "models" / f"{name}.v1.sparsum"
+    known, new = (lists(model, "--user", "ada", *more)["ada"] for more in ([], ["--history", FILMS]))
+    assert new == pytest.approx(known, abs=0.005)
+
+
 def test_a_history_stands_alone(films):
     history = write("new.csv", "ada,f20,5\nzoe,f20,5\nyan,other,3\n")
     done = sparsum("recommend", films, "--history", history)
@@ -112,7 +119,9 @@ def test_lists_of_items_only_filter(device, fit):
 
 def test_the_shop_is_never_padded():
     sparsum("knn", CASES / "shop.csv", "--implicit", "-o", "m")
-    assert list(lists("m", "--exclude", write("not", "jam\nfig\n"))) == ["bob"]
+    found = lists("m", "--exclude", write("not", "jam\nfig\n"))
+    assert not {"ann", "bot"} & set(found)
+    assert list(found["bob"]) == ["oil", "rye"]
     assert lists("m", "--only", write("none", "")) == {}
 
 
