@@ -285,6 +285,21 @@ static void report(als_solver *solver, const factor_problem *problem, int32_t it
                                              penalty, &current, work->error);
 }
 
+/* From random factors, an iteration finds little more than the biases and the first directions. That needs no Gram
+ * matrices. */
+static void start_roughly(als_solver *solver, double lambda)
+{
+    const float none[MOST_STRIDE] = {0};
+    solver->step.rough = true;
+    for (int half = 0; half < 2; half++) {
+        const side_sums *other = &solver->found[half];
+        solver->step.per_entry = lambda + other->all_squares / other->figures[ROW_FILLED] / solver->rank;
+        if (solver->step.per_entry > 0)
+            half_step(solver, half ? SPARSUM_ROWS : SPARSUM_COLUMNS, none, 0);
+    }
+    solver->step.rough = false;
+}
+
 static void iterate(als_solver *solver, const factor_problem *problem)
 {
     const factor_objective *objective = &problem->arrays.objective;
@@ -373,6 +388,8 @@ sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, 
                         (size_t)problem->matrix->rows * ROW_FIGURES * sizeof(float));
         add_up(solver, SPARSUM_ROWS);
         solver->found[SPARSUM_ROWS].figures[ROW_FILLED] = problem->matrix->rows;
+        if (!solver->implicit)
+            start_roughly(solver, objective->numbers[OBJECTIVE_PER_ENTRY]);
         iterate(solver, problem);
     }
     if (workspace_is_well(work))

@@ -177,7 +177,10 @@ ALWAYS_INLINE void add_run(const als_step *step, const entry_run *run, int64_t r
 {
     int32_t vectors = (int32_t)divide_up(step->width, LANES);
     int64_t fetched = 0;
-    for (int32_t line = 0; line < step->width; line += TILE_LINES)
+    for (int32_t entry = 0; step->rough && entry < run->count; entry++)
+        for (int64_t at = 0; at < row_bytes; at += CACHE_LINE)
+            __builtin_prefetch(run->later[entry] + at);
+    for (int32_t line = 0; line < step->width && !step->rough; line += TILE_LINES)
         for (int32_t first = 0, count; first <= line / LANES; first += count) {
             count = tile_vectors(line / LANES + 1 - first);
             if (count == 3)
@@ -378,7 +381,10 @@ static void solve_row(const als_step *step, const packed_side *packed, int64_t r
         variances[at] = simd_where(diagonal > 0, (float)step->noise / diagonal);
         seen[at] += system.variances[at];
     }
-    descend(&system, &solver, step->rounds);
+    for (int32_t at = 0; at < solver.vectors && step->rough; at++)
+        solver.solution[at] = system.right[at] / (float)(step->per_entry * sums.entries);
+    if (!step->rough)
+        descend(&system, &solver, step->rounds);
 
     memcpy(step->own.vectors.values + start + step->first, solver.solution, bytes);
     if (step->own.variances)

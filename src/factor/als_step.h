@@ -50,6 +50,7 @@ typedef struct als_step {
     float mean;
     bool uncertain; /* the other side's variances are added to the diagonal */
     bool bias;
+    bool rough; /* for the start: `per_entry` stands in for the Gram matrix, and no error is found */
     double per_entry, bias_penalty;
     const float *penalties; /* of each dimension */
     double noise;           /* a variance is this over its diagonal entry */
@@ -132,7 +133,7 @@ typedef struct row_sums {
 SHARED_INLINE void als_finish_row(const als_step *step, int64_t row, const row_sums *sums)
 {
     double share = als_bias_share(step, sums->entries);
-    double bias = (sums->targets - sums->others) * share;
+    double bias = (sums->targets - (step->rough ? 0 : sums->others)) * share;
     double explained =
         sums->explained + sums->targets * sums->targets * share + step->bias_penalty * bias * bias;
     float *figures = step->figures + row * ROW_FIGURES;

@@ -151,17 +151,18 @@ template <typename Number> static __device__ void descend(row_solver<Number> &so
     Number enough =
         (sizeof(Number) == sizeof(float) ? 1 : ALS_SETTLED) * (Number)ALS_SETTLED * image.dot(solver.right);
     Number before = 1;
+    Number least = sizeof(Number) == sizeof(float) ? FLT_MIN : DBL_MIN; /* a dimension can shrink away */
     for (int32_t round = 0; round < rounds; round++) {
         for (int half = 0; half < HALVES; half++)
             image.at[half] = solver.residual.at[half] * solver.rates.at[half];
         Number left = image.dot(solver.residual);
-        if (left <= enough)
+        if (left <= enough + least)
             return;
         for (int half = 0; half < HALVES; half++)
             direction.at[half] = image.at[half] + direction.at[half] * divide(left, before);
         image = apply(solver, direction);
         Number curvature = direction.dot(image);
-        if (curvature <= 0)
+        if (curvature <= least)
             return;
         for (int half = 0; half < HALVES; half++) {
             solver.solution.at[half] += direction.at[half] * divide(left, curvature);
@@ -210,7 +211,10 @@ static __device__ void solve_system(const als_launch &all, row_system<Number> sy
         if (step.own.variances)
             step.own.variances[row * step.own.vectors.stride + step.first + at] = nearest_float(variance);
     }
-    descend(solver, step.rounds);
+    for (int half = 0; half < HALVES && step.rough; half++)
+        solver.solution.at[half] = solver.right.at[half] / (Number)(step.per_entry * sums.entries);
+    if (!step.rough)
+        descend(solver, step.rounds);
     for (int half = 0; half < HALVES; half++) {
         Number value = solver.solution.at[half];
         if (lane + half * WARP < step.width)

@@ -140,12 +140,13 @@ static void cancelling_at_every_point(void)
     cancel_at_every_point(SPARSUM_FACTOR_ALS);
 }
 
-static void memory_limit_is_kept_or_refused(void)
+static void keep_or_refuse_limits(sparsum_factor_solver solver)
 {
     sparsum_factor_options options = quick_options();
+    options.solver = solver;
     int fits = 0;
     int refusals = 0;
-    for (uint64_t limit = 1 << 18; limit <= 1 << 25; limit *= 2) {
+    for (uint64_t limit = 1 << 18; limit <= 1 << 27; limit *= 2) {
         sparsum_context_options running = test_options();
         running.memory_limit = limit;
         sparsum_context *limited = test_context_with(running);
@@ -160,6 +161,12 @@ static void memory_limit_is_kept_or_refused(void)
         sparsum_context_free(limited);
     }
     CHECK(fits >= 3 && refusals >= 3);
+}
+
+static void memory_limit_is_kept_or_refused(void)
+{
+    keep_or_refuse_limits(SPARSUM_FACTOR_CCD);
+    keep_or_refuse_limits(SPARSUM_FACTOR_ALS);
 }
 
 typedef struct served {
