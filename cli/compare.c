@@ -19,10 +19,10 @@ static sparsum_status run_compare(session *run)
     if (status != SPARSUM_OK)
         return status;
     console_say(&run->console, "verdict: %s", found.verdict);
-    console_say(&run->console,
-                "%.3g%% of the test's users are new (%s of %s); a model gives them the most popular items",
+    console_say(&run->console, "%.3g%% of the test's users are new (%s of %s)%s",
                 100.0 * found.new_users / found.test_users, grouped_digits(found.new_users).text,
-                grouped_digits(found.test_users).text);
+                grouped_digits(found.test_users).text,
+                found.new_users ? "; a model gives them the most popular items" : "");
     report_add_comparison(run, &found);
     session_say_device(run);
     return SPARSUM_OK;

@@ -47,6 +47,9 @@ static void say_fit(session *run, const sparsum_iteration *last)
                 : implicit                                         ? "implicit ALS"
                                                                    : "ALS",
                 implicit ? "loss" : "train RMSE", implicit ? last->loss : last->train_rmse);
+    if (sparsum_model_property(run->model, "values"))
+        console_say(&run->console,
+                    "note: the values look like counts, not ratings; for plays or purchases, use --implicit");
 }
 
 static sparsum_status run_factor(session *run)

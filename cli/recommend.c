@@ -41,18 +41,18 @@ static void say_if_rated(session *run)
 static sparsum_status apply_list(session *run, const char *path, bool wanted, bool *listed, bool *allowed)
 {
     const sparsum_ids *items = sparsum_model_ids(run->model, SPARSUM_COLUMNS);
-    int64_t unknown = 0;
+    int64_t unknown[2] = {0, 0};
     int64_t count = 0;
-    sparsum_status status = sparsum_read_id_list(run->context, path, items, listed, &unknown, &run->error);
+    sparsum_status status = sparsum_read_id_list(run->context, path, items, listed, unknown, &run->error);
     for (int32_t item = 0; item < sparsum_ids_count(items) && status == SPARSUM_OK; item++) {
         count += listed[item];
         allowed[item] &= listed[item] == wanted;
     }
     if (status == SPARSUM_OK)
         console_say(&run->console, "read %s: %s of the model's items", path, grouped_digits(count).text);
-    if (status == SPARSUM_OK && unknown > 0)
-        console_say(&run->console, "note: the model doesn't know the id on %s of its lines",
-                    grouped_digits(unknown).text);
+    if (status == SPARSUM_OK && unknown[0] > 0)
+        console_say(&run->console, "note: the model doesn't know the id on %s of its lines, first on line %s",
+                    grouped_digits(unknown[0]).text, grouped_digits(unknown[1]).text);
     return status;
 }
 

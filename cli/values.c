@@ -224,6 +224,11 @@ const char *parse_rank_by(const char *text, void *to)
     return index < 0 ? "similarity or rating" : NULL;
 }
 
+const char *parse_one_file(const char *text, void *to)
+{
+    return *(const char **)to ? "one file in all" : parse_text(text, to);
+}
+
 const char *parse_split_by(const char *text, void *to)
 {
     int index = find_word(text, (const char *const[]){"random", "time", NULL});

@@ -127,10 +127,17 @@ SPARSUM_API sparsum_text sparsum_ids_get(const sparsum_ids *ids, int32_t number,
 /* The number of this id, or -1. */
 SPARSUM_API int32_t sparsum_ids_find(const sparsum_ids *ids, sparsum_text id);
 
+/* All ids at once. If they are consecutive numbers, returns the first. Otherwise returns -1, and id n is the
+ * bytes from (*offsets)[n] up to (*offsets)[n + 1]. */
+SPARSUM_API int32_t sparsum_ids_storage(const sparsum_ids *ids, const int64_t **offsets, const char **bytes);
+
+/* What sparsum_entries said that they are; empty otherwise. A model's file keeps it. */
+SPARSUM_API const char *sparsum_ids_type(const sparsum_ids *ids);
+
 /* Reads a file with an id on each line, and sets listed[number] for each of `ids`: true if it is there.
- * `*unknown` counts the other lines. */
+ * `unknown` gets how many other ids there are, and the line of the first. */
 SPARSUM_API sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path,
-                                                const sparsum_ids *ids, bool *listed, int64_t *unknown,
+                                                const sparsum_ids *ids, bool *listed, int64_t unknown[2],
                                                 sparsum_error *error);
 
 /* ---- Results: named columns, pulled in batches ---- */
@@ -263,6 +270,9 @@ typedef struct sparsum_entries {
     const sparsum_text *column_ids;
     sparsum_repeats repeats;
     sparsum_weighting weighting;
+    const int64_t *row_offsets; /* for CSR, in place of `row_numbers`: rows + 1, always on the host */
+    const char *id_types[2];    /* by axis: a word of up to 31 bytes, such as "int64", or NULL */
+    bool on_gpu; /* the numbers, values and times are on the context's GPU, and the table stays there */
 } sparsum_entries;
 
 typedef struct sparsum_table_summary {
@@ -285,6 +295,10 @@ SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const ch
 SPARSUM_API sparsum_status sparsum_table_from_entries(sparsum_context *context,
                                                       const sparsum_entries *entries, sparsum_table **table,
                                                       sparsum_error *error);
+
+/* Lets the entries stay on a GPU once a method has copied them there, until the table is freed and that
+ * method's context has gone on to another. Call it before the table is shared between threads. */
+SPARSUM_API sparsum_status sparsum_table_keep_on_device(sparsum_table *table, sparsum_error *error);
 SPARSUM_API const sparsum_table_summary *sparsum_table_get_summary(const sparsum_table *table);
 SPARSUM_API const sparsum_ids *sparsum_table_ids(const sparsum_table *table, sparsum_axis axis);
 
@@ -414,8 +428,8 @@ SPARSUM_API void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t s
  *   |V - W H|^2 / 2, or the KL divergence,  + l1 (sum W + sum H) + l2 (|W|^2 + |H|^2) / 2
  *
  * Each row of H then adds up to 1, and the components come by falling size. The model's properties
- * "relative_error" and "kl" say how good it is. An iteration costs O(rank x entries + rank^2 (rows +
- * columns)). */
+ * "error" (the norm of V - W H), "relative_error" and "kl" say how good it is. An iteration costs O(rank x
+ * entries + rank^2 (rows + columns)). */
 SPARSUM_API sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table,
                                        const sparsum_nmf_options *options, sparsum_model **model,
                                        sparsum_error *error);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "device/gpu.h"
+#include "device/residence.h"
 
 struct arena_piece {
     void *memory;
@@ -44,6 +45,11 @@ const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t s
 {
     if (pool->space == ON_HOST)
         return array;
+    const void *kept = NULL;
+    if (pool->status == SPARSUM_OK)
+        pool->status = residence_find(pool->context, array, (size_t)count * size, &kept, error);
+    if (kept)
+        return kept;
     void *copy = arena_take(pool, count, size, error);
     if (copy)
         pool->status = gpu_upload(pool->context, copy, array, (size_t)count * size, error);

@@ -23,7 +23,8 @@ static inline arena arena_in(sparsum_context *context, memory_space space)
 /* Host memory comes zeroed; GPU memory does not. */
 void *arena_take(arena *pool, int64_t count, size_t size, sparsum_error *error);
 
-/* A host array where the arena's device can read it: a copy on the GPU, or the array itself. */
+/* A host array where the arena's device can read it: a copy on the GPU, or the array itself. The
+ * copy may be a table's own (residence.h), so it must not be written to. */
 const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t size, sparsum_error *error);
 
 /* Frees everything. The arena can be used again. */

@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "device/gpu.h"
+#include "device/residence.h"
 
 enum { MOST_THREADS = 1024, BLOCK_ENTRIES = 1 << 27 };
 
@@ -89,7 +90,8 @@ sparsum_status sparsum_context_new(const sparsum_context_options *options, spars
 void sparsum_context_free(sparsum_context *context)
 {
     if (context)
-        gpu_stop(context);
+        residence_visit(context, NULL);
+    gpu_stop(context);
     memory_free(context);
 }
 

@@ -23,7 +23,8 @@ typedef enum phase {
 struct sparsum_context {
     device_request request;
     int gpu_number;
-    struct gpu_runtime *gpu; /* NULL until CUDA is needed */
+    struct gpu_runtime *gpu;     /* NULL until CUDA is needed */
+    struct residence *residence; /* of the table that was used last, or NULL */
     instruction_set isa;
     int threads;
     uint64_t seed;

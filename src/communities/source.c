@@ -234,6 +234,8 @@ sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
     if (status == SPARSUM_OK)
         status = refuse_negative(context, table, error);
     if (status == SPARSUM_OK)
+        status = table_visit(context, table, NULL, error);
+    if (status == SPARSUM_OK)
         status = find_edges(table, options, hopeful, graph, error);
     if (status != SPARSUM_OK)
         return status;

@@ -36,14 +36,17 @@ sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, s
 /* Methods allocate through an arena, which calls these. */
 sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
 void gpu_free(sparsum_context *context, void *memory);
+void gpu_free_on(int number, void *memory);
 
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error);
 
-/* These three return when the stream is idle. */
+/* These return when the stream is idle. */
 sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes,
                           sparsum_error *error);
 sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes,
                             sparsum_error *error);
+sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,
+                        sparsum_error *error);
 sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error);
 
 /* Only in a build with CUDA: the status for a cudaError_t that came from doing `action`. */

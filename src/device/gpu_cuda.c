@@ -148,6 +148,24 @@ void gpu_free(sparsum_context *context, void *memory)
         gpu_check(cudaFree(memory), "freeing", NULL);
 }
 
+void gpu_free_on(int number, void *memory)
+{
+    int current = number;
+    cudaGetDevice(&current);
+    if (cudaSetDevice(number) == cudaSuccess)
+        cudaFree(memory);
+    cudaSetDevice(current);
+    cudaGetLastError();
+}
+
+sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,
+                        sparsum_error *error)
+{
+    sparsum_status status = gpu_check(
+        cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream), "copying", error);
+    return status == SPARSUM_OK ? gpu_wait(context, error) : status;
+}
+
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error)
 {
     return gpu_check(cudaMemsetAsync(memory, 0, bytes, context->gpu->stream), "clearing memory", error);

@@ -60,6 +60,17 @@ sparsum_status gpu_download(sparsum_context *context, void *to, const void *from
     return gpu_upload(context, to, from, bytes, error);
 }
 
+void gpu_free_on(int number, void *memory)
+{
+    (void)number, (void)memory;
+}
+
+sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,
+                        sparsum_error *error)
+{
+    return gpu_upload(context, to, from, bytes, error);
+}
+
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error)
 {
     return gpu_upload(context, memory, NULL, bytes, error);

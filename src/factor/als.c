@@ -11,8 +11,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "factor/als_step.h"
+#include "kernels/eigen.h"
 
-enum { PLAIN_ITERATIONS = 2, FOLDING_SWEEPS = 12 };
+enum { FOLDING_SWEEPS = 12 };
 
 /* Up to these conditions, rounding moves a row by well under 1%. */
 static const double MOST_CONDITION[] = {[ALS_HALF] = 1e3, [ALS_SINGLE] = 1e4};
@@ -100,7 +101,8 @@ static void open_solver(sparsum_context *context, memory_space space, const csr 
         solver->sides[axis].vectors = (factor_rows){all, (int32_t)count, solver->stride};
         solver->sides[axis].biases = all ? all + floats : NULL;
         solver->sides[axis].variances = all && uncertain ? all + count * stride : NULL;
-        solver->grams[axis] = solver->implicit ? workspace_take(work, stride * stride, sizeof(double)) : NULL;
+        solver->grams[axis] =
+            solver->implicit || uncertain ? workspace_take(work, stride * stride, sizeof(double)) : NULL;
     }
     solver->sums = workspace_take(work, COMPONENT_SUMS * (2 * stride + ROW_FIGURES), sizeof(double));
     solver->penalties = workspace_take(work, stride, sizeof(float));
@@ -172,10 +174,11 @@ static void half_step(als_solver *solver, sparsum_axis axis, const float *penalt
     workspace *work = &solver->device.work;
     als_step step = solver->step;
     step.axis = axis;
+    step.rank = solver->rank;
     step.own = solver->sides[axis];
     step.other = solver->sides[!axis];
     step.penalties = solver->penalties;
-    step.gram = solver->grams[!axis];
+    step.gram = solver->implicit ? solver->grams[!axis] : NULL;
     step.largest_factor = 0;
     for (int32_t at = 0; at < solver->rank; at++)
         step.largest_factor = fmax(step.largest_factor, sqrt(solver->found[!axis].squares[at]));
@@ -223,9 +226,8 @@ static void learn(als_solver *solver, sparsum_axis axis, int64_t entries, belief
     const double *figures = found->figures;
     double noise = solver->step.noise;
     double unit = solver->step.unit;
-    /* A plain iteration has no prior to bound the variances of short rows, which would make the first too
-     * wide. */
-    double trust = solver->step.uncertain ? 1 : 0.3;
+    /* A plain iteration has no prior to bound the variances of short rows, so they are far too large. */
+    double trust = solver->step.uncertain ? 1 : 0.5;
     for (int32_t at = 0; at < solver->rank; at++)
         known->priors[axis][at] =
             fmax((found->squares[at] + trust * found->variances[at]) / figures[ROW_FILLED],
@@ -234,9 +236,10 @@ static void learn(als_solver *solver, sparsum_axis axis, int64_t entries, belief
         fmax((unit * figures[ROW_BIAS_SQUARE] + noise * figures[ROW_BIAS_SHARE]) / figures[ROW_FILLED],
              LEAST_NOISE * unit);
     known->bias_doubts[axis] = noise * figures[ROW_BIAS_DOUBT];
-    double expected =
-        unit * (figures[ROW_ERROR] + figures[ROW_DOUBT]) + known->bias_doubts[0] + known->bias_doubts[1];
-    solver->step.noise = fmax(expected / (double)entries, LEAST_NOISE * unit);
+    double expected = unit * (figures[ROW_ERROR] + (solver->step.uncertain ? figures[ROW_DOUBT] : 0)) +
+                      known->bias_doubts[0] + known->bias_doubts[1];
+    solver->step.noise =
+        fmax(fmin(expected / (double)entries, solver->values.all.variance), LEAST_NOISE * unit);
 }
 
 /* The shared Gram matrix's part of the error, for dimensions before the last block. */
@@ -285,8 +288,8 @@ static void report(als_solver *solver, const factor_problem *problem, int32_t it
                                              penalty, &current, work->error);
 }
 
-/* From random factors, an iteration finds little more than the biases and the first directions. That needs no Gram
- * matrices. */
+/* From random factors, an iteration finds little more than the biases and the first directions. That needs no
+ * Gram matrices. */
 static void start_roughly(als_solver *solver, double lambda)
 {
     const float none[MOST_STRIDE] = {0};
@@ -298,6 +301,35 @@ static void start_roughly(als_solver *solver, double lambda)
             half_step(solver, half ? SPARSUM_ROWS : SPARSUM_COLUMNS, none, 0);
     }
     solver->step.rough = false;
+}
+
+/* Turns both sides to the principal axes of the columns' factors, which changes no prediction. Variances and
+ * priors are for each dimension, so they can only tell signal from noise where those lie in different ones.
+ */
+static void turn_to_axes(als_solver *solver)
+{
+    workspace *work = &solver->device.work;
+    int64_t stride = solver->stride;
+    int64_t size = stride * stride;
+    double *gram = NULL;
+    if (workspace_is_well(work))
+        work->memory.status = memory_reserve(&gram, 2 * size + stride, sizeof *gram, work->error);
+    if (!gram)
+        return;
+    double *axes = gram + size;
+    float *rotation = (float *)gram;
+    dense_gram(work, solver->sides[SPARSUM_COLUMNS].vectors, true, solver->grams[SPARSUM_COLUMNS]);
+    workspace_fetch(work, gram, solver->grams[SPARSUM_COLUMNS], (size_t)size * sizeof *gram);
+    eigen_solve(work, gram, solver->rank, stride, axes + size, axes);
+    memset(gram, 0, (size_t)size * sizeof *gram);
+    for (int64_t at = 0; at < solver->rank * stride; at++)
+        rotation[at % stride * stride + at / stride] = (float)axes[at];
+    for (int axis = 0; axis < 2; axis++)
+        dense_rotate(work, solver->sides[axis].vectors, rotation);
+    memory_free(gram);
+    /* Only their largest sum is needed before the next half step, as a bound. */
+    side_sums *rows = &solver->found[SPARSUM_ROWS];
+    rows->squares[0] = rows->all_squares;
 }
 
 static void iterate(als_solver *solver, const factor_problem *problem)
@@ -312,6 +344,8 @@ static void iterate(als_solver *solver, const factor_problem *problem)
     int32_t total = problem->options.iterations;
     for (int32_t iteration = 0; iteration < total && workspace_is_well(&solver->device.work); iteration++) {
         step->uncertain = objective->variances && iteration >= PLAIN_ITERATIONS;
+        if (objective->variances && !step->uncertain)
+            turn_to_axes(solver);
         step->per_entry = step->uncertain ? 0 : objective->numbers[OBJECTIVE_PER_ENTRY];
         for (int half = 0; half < 2; half++) {
             sparsum_axis axis = half ? SPARSUM_ROWS : SPARSUM_COLUMNS;
@@ -349,7 +383,7 @@ static als_solver *new_solver(const factors *model, const factor_objective *obje
                    .bias_penalty = objective->numbers[OBJECTIVE_BIAS_PENALTY],
                    .unit = median > 0 || variance == 0 ? 1 : fmax(variance, 1e-70),
                    .largest_target = median > 0 ? 1 + als_weight(values.all.highest, median) : spread};
-    solver->step.noise = solver->step.unit;
+    solver->step.noise = fmax(values.all.variance, LEAST_NOISE * solver->step.unit);
     return solver;
 }
 

@@ -5,6 +5,9 @@
 #include "device/choose.h"
 #include "factor/problem.h"
 
+/* Before a variational fit begins. */
+enum { PLAIN_ITERATIONS = 2 };
+
 /* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
 void als_estimate(const sparsum_table_summary *table, const sparsum_factor_options *options,
                   job_needs *estimate);

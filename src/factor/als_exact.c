@@ -77,7 +77,8 @@ void als_solve_exactly(const als_step *step, int64_t row)
             step->penalties[step->first + line] + step->per_entry * sums.entries + system.variances[line];
         double seen = system.matrix[line][line] + system.variances[line];
         diagonal[line] = system.matrix[line][line] += added[line];
-        double variance = diagonal[line] > 0 ? step->noise / diagonal[line] : 0;
+        double variance =
+            diagonal[line] > 0 && step->first + line < step->rank ? step->noise / diagonal[line] : 0;
         sums.doubt += variance * seen;
         if (step->own.variances)
             step->own.variances[start + step->first + line] = nearest_float(variance);

@@ -366,8 +366,10 @@ static void solve_row(const als_step *step, const packed_side *packed, int64_t r
     for (int32_t at = 0; at < step->width; at++)
         seen[at / LANES][at % LANES] = system.matrix[at][at / LANES][at % LANES];
     for (int32_t at = 0; at < solver.vectors; at++) {
+        integers numbers;
         for (int lane = 0; lane < LANES; lane++)
-            solver.last[lane] = -(at * LANES + lane < step->width);
+            numbers[lane] = at * LANES + lane;
+        solver.last = numbers < step->width;
         floats others = system.others[at] =
             simd_where(step->bias ? solver.last : (integers){0}, system.others[at]);
         system.right[at] =
@@ -378,7 +380,8 @@ static void solve_row(const als_step *step, const packed_side *packed, int64_t r
         floats diagonal = seen[at] + solver.added[at];
         floats reduced = diagonal - others * others * solver.share;
         solver.rates[at] = simd_where(reduced > 0, 1 / reduced);
-        variances[at] = simd_where(diagonal > 0, (float)step->noise / diagonal);
+        variances[at] =
+            simd_where((diagonal > 0) & (numbers < step->rank - step->first), (float)step->noise / diagonal);
         seen[at] += system.variances[at];
     }
     for (int32_t at = 0; at < solver.vectors && step->rough; at++)

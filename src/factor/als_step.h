@@ -45,6 +45,7 @@ typedef struct als_step {
     sparsum_axis axis;
     als_side own, other;
     int32_t first, width; /* the block; both are multiples of OCTET, and dimensions beyond the rank are 0 */
+    int32_t rank;
     als_precision precision;
     int32_t rounds; /* of conjugate gradients, at most */
     float mean;

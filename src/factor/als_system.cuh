@@ -205,7 +205,8 @@ static __device__ void solve_system(const als_launch &all, row_system<Number> sy
             step.penalties[step.first + at] + (Number)step.per_entry * sums.entries + variances.at[half];
         Number diagonal = system.line(at)[at] + solver.added.at[half];
         Number reduced = diagonal - others * others * solver.share;
-        Number variance = diagonal > 0 ? divide((Number)step.noise, diagonal) : 0;
+        Number variance =
+            diagonal > 0 && step.first + at < step.rank ? divide((Number)step.noise, diagonal) : 0;
         solver.rates.at[half] = reduced > (Number)FLT_MIN ? divide((Number)1, reduced) : 0;
         doubt += variance * (system.line(at)[at] + variances.at[half]);
         if (step.own.variances)

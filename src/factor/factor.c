@@ -102,18 +102,31 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
 /* A factor survives the penalty only if its singular value, in the table scaled by 1 / sqrt(n_i n_j), is
  * above lambda. Pure noise has singular values up to deviation x (1 / sqrt(n_row) + 1 / sqrt(n_column)), for
  * the mean numbers of entries. A fixed share of that follows both the scale of the values and how much data
- * there is. The implicit penalty is on the unscaled table, whose typical confidence is 3. */
-static double default_lambda(const factor_problem *problem)
+ * there is. */
+static double lambda_for_ratings(const factor_problem *problem)
 {
-    bool implicit = problem->options.implicit;
+    const double share = 0.35;
+    const value_statistics *values = &problem->values.all;
     double noise = 0;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
         int64_t filled = 0;
         for (int32_t at = 0; at < csr_size(problem->matrix, axis); at++)
             filled += problem->degrees[axis][at] > 0;
-        noise += pow((double)filled / (double)problem->matrix->entries, implicit ? -0.5 : 0.5);
+        noise += sqrt((double)filled / (double)problem->matrix->entries);
     }
-    return noise * (implicit ? 0.5 * 3 : 0.35 * sqrt(problem->values.all.variance));
+    return share * noise * fmax(sqrt(values->variance), 1e-3 * fabs(values->mean));
+}
+
+/* A popular item has a singular value of its own, about the root of its entries, and a factor that is spent
+ * on it only recalls who had it. The constants fit the best lambdas of eight sets of ratings, baskets and
+ * counts. In a tiny table the first would leave no factor at all. */
+static double lambda_for_implicit(const factor_problem *problem)
+{
+    double entries = (double)problem->matrix->entries;
+    double squares = 0;
+    for (int32_t column = 0; column < problem->matrix->columns; column++)
+        squares += pow(problem->degrees[SPARSUM_COLUMNS][column], 2);
+    return 15 * sqrt(fmin(entries / 1000, 1)) + 1.9 * sqrt(squares / entries);
 }
 
 static sparsum_status number_test(arena *memory, const sparsum_table *table, factor_problem *problem,
@@ -164,7 +177,11 @@ static sparsum_status record_options(const sparsum_context *context, const spars
     sparsum_status status = SPARSUM_OK;
     for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
         status = model_add_property(model, properties[index].name, properties[index].value, error);
-    return status;
+    const value_summary *values = &problem->values;
+    bool counts = !options->implicit && values->all.lowest >= 0 &&
+                  values->all.highest > 50.0 * values->median && values->median > 0;
+    return status == SPARSUM_OK && counts ? model_add_property(model, "values", "like counts", error)
+                                          : status;
 }
 
 static void state_objective(factor_problem *problem)
@@ -174,7 +191,9 @@ static void state_objective(factor_problem *problem)
     const value_summary *values = &problem->values;
     float median = !options->implicit ? 0 : values->median > 0 ? values->median : values->all.highest;
     /* Rounded as the model records it, so that the recorded options repeat the fit. */
-    float lambda = (float)(options->lambda < 0 ? default_lambda(problem) : options->lambda);
+    float lambda = (float)(options->lambda >= 0 ? options->lambda
+                           : options->implicit  ? lambda_for_implicit(problem)
+                                                : lambda_for_ratings(problem));
     options->lambda = lambda;
     objective->numbers[OBJECTIVE_PER_ENTRY] = options->implicit ? 0 : lambda;
     objective->numbers[OBJECTIVE_BIAS_PENALTY] = options->bias ? BIAS_PENALTY : 0;
@@ -197,7 +216,8 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
                                       .highest = values->highest}
                           : (factors){.rank = options->rank, .lowest = -FLT_MAX, .highest = FLT_MAX};
     model_set_data(model, table->ids, problem->matrix);
-    bool variational = options->solver != SPARSUM_FACTOR_CCD && !options->implicit && options->lambda < 0;
+    bool variational = options->solver != SPARSUM_FACTOR_CCD && !options->implicit && options->lambda < 0 &&
+                       options->iterations > PLAIN_ITERATIONS;
     int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t), error);
     sparsum_status status =
         row_degrees ? factor_model_add(model, arrays, variational, error) : memory->status;

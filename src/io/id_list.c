@@ -5,48 +5,63 @@
 
 static const separator NOTHING = {"\n", 1};
 
+typedef struct list_layout {
+    const separator *between;
+    int position; /* of the ids */
+} list_layout;
+
 typedef struct list_line {
-    int32_t number;   /* of the first field's id, or -1 */
-    bool heading;     /* the first field could be a header above items */
-    bool empty, more; /* `more`: a later field is filled */
-    bool more_known;  /* with an id */
+    field id;
+    int32_t number;
+    bool more, more_known; /* another field is filled; with an id */
     field_end ending;
 } list_line;
 
-/* Such as "item", "id" or "movieId". */
-static bool heads_items(sparsum_text name)
+static list_line read_line(cursor *text, list_layout layout, const sparsum_ids *ids)
 {
-    role usual = usual_role(name);
-    return usual == ROLE_COLUMN ||
-           (usual == ROLE_NONE && name.length >= 2 &&
-            text_equals_ignoring_case((sparsum_text){name.data + name.length - 2, 2}, text_of("id")));
-}
-
-static list_line read_line(cursor *text, const separator *between, const sparsum_ids *ids)
-{
-    field found = {{text->at, 0}, false};
-    list_line line = {.ending = next_field_in_full(text, between, &found)};
-    line.number = field_find(found, ids);
-    line.heading = heads_items(found.text);
-    line.empty = found.text.length == 0;
-    while (line.ending == FIELD_SEPARATOR) {
-        line.ending = next_field_in_full(text, between, &found);
-        line.more |= found.text.length > 0;
-        line.more_known |= field_find(found, ids) >= 0;
+    list_line line = {.id.text.data = text->at, .ending = FIELD_SEPARATOR};
+    for (int position = 0; line.ending == FIELD_SEPARATOR; position++) {
+        field found = {{text->at, 0}, false};
+        line.ending = next_field_in_full(text, layout.between, &found);
+        line.id = position == layout.position ? found : line.id;
+        line.more |= position != layout.position && found.text.length > 0;
+        line.more_known |= position != layout.position && field_find(found, ids) >= 0;
     }
+    line.number = field_find(line.id, ids);
     return line;
 }
 
-/* A header that starts with the items, as that of a file of names does, allows further fields. */
-static const separator *find_separator(cursor text, const sparsum_ids *ids)
+/* How surely a header's name stands above items: "item" or "sku", then such as "movieId", then "id". */
+static int heads_items(sparsum_text name)
+{
+    if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
+        return 3;
+    bool id = name.length >= 2 &&
+              text_equals_ignoring_case((sparsum_text){name.data + name.length - 2, 2}, text_of("id"));
+    return id ? 1 + (name.length > 2) : 0;
+}
+
+/* A header allows further fields, if it clearly names the items' and has none for users. */
+static list_layout find_layout(cursor start, const sparsum_ids *ids)
 {
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
-        cursor copy = text;
-        list_line line = read_line(&copy, between, ids);
-        if (line.more && line.heading && line.number < 0 && !separator_is_spaces(between))
-            return between;
+        list_layout layout = {between, -1};
+        cursor text = start;
+        bool header = !separator_is_spaces(between);
+        int best = 0;
+        int count = 0;
+        for (field_end ending = FIELD_SEPARATOR; ending == FIELD_SEPARATOR; count++) {
+            field name = {{text.at, 0}, false};
+            ending = next_field_in_full(&text, between, &name);
+            int sureness = heads_items(name.text);
+            header &= field_find(name, ids) < 0 && usual_role(name.text) != ROLE_ROW;
+            layout.position = sureness > best ? count : sureness == best ? -1 : layout.position;
+            best = sureness > best ? sureness : best;
+        }
+        if (header && count > 1 && layout.position >= 0)
+            return layout;
     }
-    return &NOTHING;
+    return (list_layout){&NOTHING, 0};
 }
 
 /* For a line that is no id as a whole: the id before empty fields, -1, or -2 if it has ids among others. */
@@ -54,7 +69,7 @@ static int32_t look_closer(cursor *text, const sparsum_ids *ids)
 {
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
         cursor copy = *text;
-        list_line line = read_line(&copy, between, ids);
+        list_line line = read_line(&copy, (list_layout){between, 0}, ids);
         bool spaces = separator_is_spaces(between);
         if (line.ending == FIELD_LINE_END && line.number >= 0 && !line.more) {
             *text = copy;
@@ -66,16 +81,16 @@ static int32_t look_closer(cursor *text, const sparsum_ids *ids)
     return -1;
 }
 
-static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bool *listed, int64_t *unknown,
-                                 sparsum_error *error)
+static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bool *listed,
+                                 int64_t unknown[2], sparsum_error *error)
 {
     cursor text = {input->begin, input->limit, input->line};
-    const separator *between = text.at < text.limit ? find_separator(text, ids) : &NOTHING;
+    list_layout layout = text.at < text.limit ? find_layout(text, ids) : (list_layout){&NOTHING, 0};
     while (text.at < text.limit) {
         cursor start = text;
-        list_line line = read_line(&text, between, ids);
+        list_line line = read_line(&text, layout, ids);
         bool whole = line.ending == FIELD_LINE_END;
-        if ((line.number < 0 || !whole) && between == &NOTHING) {
+        if ((line.number < 0 || !whole) && layout.between == &NOTHING) {
             cursor closer = start;
             line.number = look_closer(&closer, ids);
             text = line.number >= 0 ? closer : text;
@@ -83,25 +98,27 @@ static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bo
         }
         if (line.number < -1)
             return fail_at(error, input->name, start.lines,
-                           "this line has several fields, and the file must list one item's id a line");
+                           "this line has several fields; list one item's id a line, or start with a header "
+                           "that calls their field item and has no users");
         if (!whole)
             return fail_at(error, input->name, start.lines, "%s", field_problem(line.ending));
         if (line.number >= 0)
             listed[line.number] = true;
-        else
-            *unknown += !line.empty && !(start.at == input->begin && line.heading);
+        else if (line.id.text.length > 0 && !(start.at == input->begin && heads_items(line.id.text)) &&
+                 unknown[0]++ == 0)
+            unknown[1] = start.lines;
     }
     return SPARSUM_OK;
 }
 
 sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, const sparsum_ids *ids,
-                                    bool *listed, int64_t *unknown, sparsum_error *error)
+                                    bool *listed, int64_t unknown[2], sparsum_error *error)
 {
     if (!context || !path || !ids || !listed || !unknown)
         return fail_null(error);
     phase before = context_enter(context, PHASE_READ);
     memset(listed, 0, (size_t)ids->count * sizeof *listed);
-    *unknown = 0;
+    unknown[0] = unknown[1] = 0;
     source input;
     sparsum_status status = source_open(context, path, &input, error);
     if (status == SPARSUM_OK)

@@ -11,6 +11,7 @@ enum { MODEL_VERSION = 1, LENGTH_BYTES = 8, LONGEST_KEY = 256 };
 
 #define METADATA_KEY "__metadata__"
 #define OPTION_PREFIX "option."
+#define ID_TYPE_PREFIX "type."
 #define CHECKSUM_PREFIX "crc32."
 #define HISTORY_OFFSETS "history.offsets"
 #define HISTORY_COLUMNS "history.columns"

@@ -229,8 +229,13 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
         status = check_metadata(&job, error);
     if (status == SPARSUM_OK)
         status = load_contents(&job, error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
+        char key[32];
+        snprintf(key, sizeof key, ID_TYPE_PREFIX "%s", ID_NAMES[axis].type);
         status = load_ids(&job, &ID_NAMES[axis], &ids[axis], error);
+        if (status == SPARSUM_OK)
+            snprintf(ids[axis]->type, ID_TYPE_ROOM, "%s", metadata_text(&job, key));
+    }
     if (status == SPARSUM_OK)
         status = load_history(&job, ids, error);
     if (status != SPARSUM_OK)

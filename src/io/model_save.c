@@ -80,7 +80,9 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
     json_t *metadata = json_object_get(header, METADATA_KEY);
     bool whole = metadata != NULL;
     for (int axis = 0; axis < 2 && whole; axis++)
-        whole = set_text(metadata, "", ID_NAMES[axis].type, model->ids[axis]->offsets ? "text" : "range");
+        whole = set_text(metadata, "", ID_NAMES[axis].type, model->ids[axis]->offsets ? "text" : "range") &&
+                (!*model->ids[axis]->type ||
+                 set_text(metadata, ID_TYPE_PREFIX, ID_NAMES[axis].type, model->ids[axis]->type));
     for (int32_t index = 0; index < model->property_count && whole; index++)
         whole =
             set_text(metadata, OPTION_PREFIX, model->properties[index].name, model->properties[index].value);

@@ -48,6 +48,12 @@ void dense_gram(workspace *work, factor_rows rows, bool exact, double *gram)
         SIMD_PICK(work->context->isa, dense_kernel)->gram(work->context, rows, gram);
 }
 
+void dense_rotate(workspace *work, factor_rows rows, const float *matrix)
+{
+    if (workspace_is_well(work) && !ON_A_GPU(work, dense_rotate_cuda(work, rows, matrix)))
+        SIMD_PICK(work->context->isa, dense_kernel)->rotate(work->context, rows, matrix);
+}
+
 void dense_sum_components(workspace *work, factor_rows rows, double *sums)
 {
     if (!workspace_is_well(work) || ON_A_GPU(work, dense_sum_components_cuda(work, rows, sums)))

@@ -20,6 +20,9 @@ int32_t dense_stride(const sparsum_context *context, memory_space space, int32_t
 /* Short runs of rows are added up in float32, unless it is to be `exact`. */
 void dense_gram(workspace *work, factor_rows rows, bool exact, double *gram);
 
+/* Each row becomes its product with a square matrix, which is on the host. */
+void dense_rotate(workspace *work, factor_rows rows, const float *matrix);
+
 enum { TOTALS, POSITIVE_SQUARES, NEGATIVE_SQUARES, COMPONENT_SUMS };
 
 /* Gives COMPONENT_SUMS lines of a stride each. */
@@ -74,12 +77,14 @@ SHARED_INLINE void randomize_one(const randomizing *job, int64_t row, int32_t at
 typedef struct dense_kernel {
     int32_t lanes;
     void (*gram)(const sparsum_context *context, factor_rows rows, double *gram);
+    void (*rotate)(const sparsum_context *context, factor_rows rows, const float *matrix);
 } dense_kernel;
 
 SIMD_DECLARE(dense_kernel, dense_kernel);
 
 void dense_gram_cuda(workspace *work, factor_rows rows, bool exact, double *gram);
 void dense_sum_components_cuda(workspace *work, factor_rows rows, double *sums);
+void dense_rotate_cuda(workspace *work, factor_rows rows, const float *matrix);
 void dense_rescale_cuda(workspace *work, const rescaling *job);
 void dense_randomize_cuda(workspace *work, const randomizing *job);
 

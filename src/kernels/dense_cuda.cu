@@ -113,3 +113,33 @@ void dense_gram_cuda(workspace *work, factor_rows rows, bool exact, double *gram
         work->parts);
     add_parts(work, work->parts, count, size, size, gram);
 }
+
+enum { ROTATED_FLOATS = 8192 };
+
+static __global__ void rotate_kernel(factor_rows rows, const float *matrix)
+{
+    __shared__ float old[ROTATED_FLOATS];
+    int32_t stride = rows.stride;
+    int64_t first = (int64_t)blockIdx.x * (ROTATED_FLOATS / stride);
+    int32_t floats = (int32_t)smaller(ROTATED_FLOATS / stride, rows.count - first) * stride;
+    float *own = rows.values + first * stride;
+    for (int32_t at = threadIdx.x; at < floats; at += blockDim.x)
+        old[at] = own[at];
+    __syncthreads();
+    for (int32_t at = threadIdx.x * 4; at < floats; at += blockDim.x * 4) {
+        int32_t place = at % stride;
+        float4 sum = {};
+#pragma unroll 8
+        for (int32_t line = 0; line < stride; line++)
+            add_scaled(sum, __ldg((const float4 *)(matrix + line * stride + place)), old[at - place + line]);
+        *(float4 *)(own + at) = sum;
+    }
+}
+
+void dense_rotate_cuda(workspace *work, factor_rows rows, const float *matrix)
+{
+    float *copy = work->matrix;
+    workspace_put(work, copy, matrix, (size_t)rows.stride * rows.stride * sizeof *copy);
+    run(work, {divide_up(rows.count, ROTATED_FLOATS / rows.stride), PLAIN_THREADS, 0}, rotate_kernel, rows,
+        copy);
+}

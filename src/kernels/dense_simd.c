@@ -31,4 +31,23 @@ static void gram(const sparsum_context *context, factor_rows factor, double *to)
     }
 }
 
-const dense_kernel SIMD_NAME(dense_kernel) = {LANES, gram};
+static void rotate(const sparsum_context *context, factor_rows factor, const float *matrix)
+{
+    float *rows = factor.values;
+    int64_t count = factor.count;
+    int64_t stride = factor.stride;
+#pragma omp parallel for num_threads(context_threads(context, count *stride *stride / LANES, THREAD_WORK))
+    for (int64_t row = 0; row < count; row++) {
+        float old[MOST_STRIDE];
+        memcpy(old, rows + row * stride, (size_t)stride * sizeof *old);
+        for (int64_t place = 0; place < stride; place += LANES) {
+            floats sums[GROUP] = {0};
+            for (int64_t line = 0; line < stride; line += GROUP)
+                for (int own = 0; own < GROUP; own++)
+                    sums[own] += simd_load(matrix + (line + own) * stride + place) * old[line + own];
+            simd_store(rows + row * stride + place, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+        }
+    }
+}
+
+const dense_kernel SIMD_NAME(dense_kernel) = {LANES, gram, rotate};

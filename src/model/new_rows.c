@@ -9,7 +9,7 @@ enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAY
 static const char WEIGHTING[] = "weighting_numbers";
 
 sparsum_status model_match_columns(sparsum_context *context, const sparsum_model *model,
-                                   const sparsum_table *table, csr *cells, sparsum_error *error)
+                                   const sparsum_table *table, csr *cells, bool *any, sparsum_error *error)
 {
     csr kept = {cells->rows,
                 model->summary.columns,
@@ -18,13 +18,13 @@ sparsum_status model_match_columns(sparsum_context *context, const sparsum_model
                 memory_new(cells->entries, sizeof(int32_t), error),
                 memory_new(cells->entries, sizeof(float), error)};
     int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
-    bool any = false;
+    *any = false;
     bool taken = kept.offsets && kept.indices && kept.values && numbers;
     for (int32_t column = 0; taken && column < cells->columns; column++) {
         sparsum_id_buffer buffer;
         numbers[column] = sparsum_ids_find(model->ids[SPARSUM_COLUMNS],
                                            sparsum_ids_get(table->ids[SPARSUM_COLUMNS], column, &buffer));
-        any |= numbers[column] >= 0;
+        *any |= numbers[column] >= 0;
     }
     for (int32_t row = 0; taken && row < cells->rows; kept.offsets[++row] = kept.entries)
         for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
@@ -37,10 +37,6 @@ sparsum_status model_match_columns(sparsum_context *context, const sparsum_model
     *cells = kept;
     if (!taken)
         return SPARSUM_NO_MEMORY;
-    if (!any)
-        return fail_at(error, table->name, 0,
-                       "no column has an id that the model knows; if rows and columns are swapped, add or "
-                       "drop --transpose");
     cell repeated; /* none is: this only sorts */
     return merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated, error);
 }
@@ -113,7 +109,7 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
     if (status == SPARSUM_OK)
         status = table_feedback(context, table, implicit, cells, NULL, error);
     if (status == SPARSUM_OK)
-        status = model_match_columns(context, model, table, cells, error);
+        status = model_match_columns(context, model, table, cells, &(bool){false}, error);
     if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
         status = weighting_use(context, table->name, cells, &learnt, cells->values, error);
     memory_free(learnt.rarities);

@@ -5,10 +5,10 @@
 #include "model/model.h"
 #include "table/table.h"
 
-/* Gives the cells of `table` the model's column numbers, and drops those that it lacks. Fails if it lacks
- * all. */
+/* Gives the cells of `table` the model's column numbers, and drops those that it lacks. `any` is whether it
+ * has some. */
 sparsum_status model_match_columns(sparsum_context *context, const sparsum_model *model,
-                                   const sparsum_table *table, csr *cells, sparsum_error *error);
+                                   const sparsum_table *table, csr *cells, bool *any, sparsum_error *error);
 
 /* Adds what a recommender needs to weight later rows as its own were. */
 sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statistics *learnt,

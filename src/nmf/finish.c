@@ -69,6 +69,9 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
     sparsum_status status =
         model_add_number(model, "relative_error", nearest_float(sqrt(fmax(squares, 0) / problem->squares)),
                          problem->work.error);
+    if (status == SPARSUM_OK)
+        status = model_add_number(model, "error", nearest_float(sqrt(fmax(squares, 0)) / scale),
+                                  problem->work.error);
     return status == SPARSUM_OK && divergent
                ? model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), problem->work.error)
                : status;

@@ -70,8 +70,6 @@ typedef struct nmf_steps {
     /* Makes the state for strides up to `widest`; NULL if there is none. */
     void (*prepare)(nmf_problem *problem, int sides, int32_t stride, int32_t widest);
     void (*multiply)(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to);
-    /* Each row becomes its product with a square matrix, which is on the host. */
-    void (*rotate)(nmf_problem *problem, factor_rows rows, const float *matrix);
     void (*solve)(nmf_problem *problem, const least_squares *job);
     void (*update)(nmf_problem *problem, const divergence *job);
     entry_sums (*sum_entries)(nmf_problem *problem, const entry_summing *job);

@@ -1,5 +1,4 @@
-/* The GPU's work on the factors alone: rotations, and the subproblems with a thread to a row.
- */
+/* The GPU's subproblems, with a thread to a row, and their Gram matrices. */
 #include "nmf/solve_cuda.cuh"
 
 enum {
@@ -10,36 +9,6 @@ enum {
 
 /* Multiply-adds in one launch, which then stays far below 200 ms. */
 static const double LAUNCH_WORK = 5e10;
-
-enum { ROTATED_FLOATS = 8192 };
-
-static __global__ void rotate_kernel(factor_rows rows, const float *matrix)
-{
-    __shared__ float old[ROTATED_FLOATS];
-    int32_t stride = rows.stride;
-    int64_t first = (int64_t)blockIdx.x * (ROTATED_FLOATS / stride);
-    int32_t floats = (int32_t)smaller(ROTATED_FLOATS / stride, rows.count - first) * stride;
-    float *own = rows.values + first * stride;
-    for (int32_t at = threadIdx.x; at < floats; at += blockDim.x)
-        old[at] = own[at];
-    __syncthreads();
-    for (int32_t at = threadIdx.x * 4; at < floats; at += blockDim.x * 4) {
-        int32_t place = at % stride;
-        float4 sum = {};
-#pragma unroll 8
-        for (int32_t line = 0; line < stride; line++)
-            add_scaled(sum, __ldg((const float4 *)(matrix + line * stride + place)), old[at - place + line]);
-        *(float4 *)(own + at) = sum;
-    }
-}
-
-void rotate_on_gpu(nmf_problem *problem, factor_rows rows, const float *matrix)
-{
-    float *copy = problem->work.matrix;
-    workspace_put(&problem->work, copy, matrix, (size_t)rows.stride * rows.stride * sizeof *copy);
-    run(&problem->work, {divide_up(rows.count, ROTATED_FLOATS / rows.stride), PLAIN_THREADS, 0},
-        rotate_kernel, rows, copy);
-}
 
 /* The rates, and then the Gram matrix with l2 on its diagonal. */
 static __global__ void prepare_matrix(least_squares job, float *matrix)

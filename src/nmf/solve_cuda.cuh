@@ -1,4 +1,4 @@
-/* The steps of solve_cuda.cu, for the table in sparse_cuda.cu. */
+/* The step of solve_cuda.cu, for the table in sparse_cuda.cu. */
 #ifndef SPARSUM_NMF_SOLVE_CUDA_CUH
 #define SPARSUM_NMF_SOLVE_CUDA_CUH
 
@@ -8,7 +8,6 @@ extern "C" {
 #include "nmf/formulas.h"
 }
 
-void rotate_on_gpu(nmf_problem *problem, factor_rows rows, const float *matrix);
 void solve_on_gpu(nmf_problem *problem, const least_squares *job);
 
 #endif

@@ -307,4 +307,4 @@ static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
     return sums;
 }
 
-const nmf_steps NMF_ON_GPU = {prepare, multiply, rotate_on_gpu, solve_on_gpu, update, sum_entries};
+const nmf_steps NMF_ON_GPU = {prepare, multiply, solve_on_gpu, update, sum_entries};

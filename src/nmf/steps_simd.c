@@ -98,26 +98,6 @@ static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other
     }
 }
 
-static void rotate(nmf_problem *problem, factor_rows factor, const float *matrix)
-{
-    float *rows = factor.values;
-    int64_t count = factor.count;
-    int64_t stride = factor.stride;
-#pragma omp parallel for num_threads(                                                                        \
-    context_threads(problem->work.context, count *stride *stride / LANES, THREAD_WORK))
-    for (int64_t row = 0; row < count; row++) {
-        float old[MOST_STRIDE];
-        memcpy(old, rows + row * stride, (size_t)stride * sizeof *old);
-        for (int64_t place = 0; place < stride; place += LANES) {
-            floats sums[GROUP] = {0};
-            for (int64_t line = 0; line < stride; line += GROUP)
-                for (int own = 0; own < GROUP; own++)
-                    sums[own] += simd_load(matrix + (line + own) * stride + place) * old[line + own];
-            simd_store(rows + row * stride + place, (sums[0] + sums[1]) + (sums[2] + sums[3]));
-        }
-    }
-}
-
 /* The subproblems of LANES rows. */
 typedef struct tile {
     const float *gram;  /* with l2 on its diagonal */
@@ -368,4 +348,4 @@ static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
     return total;
 }
 
-const nmf_steps SIMD_NAME(nmf_steps) = {NULL, multiply, rotate, solve, update, sum_entries};
+const nmf_steps SIMD_NAME(nmf_steps) = {NULL, multiply, solve, update, sum_entries};

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "nmf/eigen.h"
+#include "kernels/eigen.h"
 #include "nmf/problem.h"
 
 enum { ROUNDS = 3 };
@@ -52,7 +52,7 @@ static void make_orthonormal(const subspace *space, sparsum_axis axis)
             space->rotation[at * stride + line] = (float)(mix[at] *= scale);
         }
     }
-    space->problem->steps->rotate(space->problem, space->vectors[axis], space->rotation);
+    dense_rotate(&space->problem->work, space->vectors[axis], space->rotation);
 }
 
 /* Turns both sides to the largest eigenvectors, and returns how many of the `rank` count. */
@@ -75,7 +75,7 @@ static int32_t rotate_to_axes(const subspace *space, int32_t rank)
             space->rotation[at * stride + count] = (float)space->axes[best * stride + at];
     }
     for (int axis = 0; axis < 2 && count > 0; axis++)
-        problem->steps->rotate(problem, space->vectors[axis], space->rotation);
+        dense_rotate(&problem->work, space->vectors[axis], space->rotation);
     return count;
 }
 

@@ -108,9 +108,14 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     csr cells;
     float *rows = NULL;
     int32_t exponent = 0;
+    bool any = false;
     status = nmf_cells(context, table, (sparsum_weighting)arrays.settings[SETTING_WEIGHTING], &cells, error);
     if (status == SPARSUM_OK)
-        status = model_match_columns(context, model, table, &cells, error);
+        status = model_match_columns(context, model, table, &cells, &any, error);
+    if (status == SPARSUM_OK && !any)
+        status = fail_at(error, table->name, 0,
+                         "no column has an id that the model knows; if rows and columns are swapped, add or "
+                         "drop --transpose");
     if (status == SPARSUM_OK)
         status = choose_device(context, &cells, &arrays, error);
     if (status == SPARSUM_OK)

@@ -21,6 +21,8 @@ sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum
     if (status == SPARSUM_OK)
         status = view_build(context, table, table->repeats ? table->repeats : SPARSUM_REPEATS_SUM,
                             &(weighting_statistics){0}, cells, error);
+    if (status == SPARSUM_OK)
+        status = table_visit(context, table, NULL, error);
     if (status != SPARSUM_OK)
         return status;
     table_note_entries(table, cells->entries);

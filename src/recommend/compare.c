@@ -12,6 +12,8 @@
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
 
+enum { FEW_RECORDS = 500 };
+
 typedef struct contestant {
     const char *name;
     sparsum_factor_solver solver; /* SPARSUM_FACTOR_AUTO for knn */
@@ -157,7 +159,9 @@ static void sum_up(const contest *job, const sparsum_table *table, sparsum_compa
                                 .test_users = job->first.users,
                                 .new_users = job->rows->metrics.unknown_users};
     const char *end = found.verdict + sizeof found.verdict;
-    say_duel(job, false, say_duel(job, true, found.verdict, end), end);
+    char *rest = say_duel(job, false, say_duel(job, true, found.verdict, end), end);
+    if (found.test_records < FEW_RECORDS)
+        snprintf(rest, (size_t)(end - rest), "; but a test this small may be chance");
     options_init(comparison, comparison->size, &found, sizeof found);
 }
 
@@ -177,7 +181,8 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
                     "count must be at least 1, and the comparison filled by sparsum_comparison_init");
     phase before = context_enter(context, PHASE_COMPUTE);
     sparsum_split_options split = {sizeof split, job.options.by, job.options.fraction};
-    if (job.options.implicit && table->weighting != SPARSUM_WEIGHTING_BINARY)
+    if ((job.options.implicit || table->weighting > SPARSUM_WEIGHTING_NONE) &&
+        table->weighting != SPARSUM_WEIGHTING_BINARY)
         status = table_refuse_negative(context, table, IMPLICIT_NEEDS, error);
     if (status == SPARSUM_OK)
         status = sparsum_split(context, table, &split, &job.train, &job.test, error);

@@ -1,10 +1,15 @@
 /* A table from the caller's arrays, which are checked at the door. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "base/options.h"
+#include "device/gpu.h"
+#include "device/residence.h"
 #include "table/table.h"
+
+enum { THREAD_ENTRIES = 1 << 17, THREAD_BYTES = 2 << 20 };
 
 static const sparsum_entries DEFAULTS = {.size = sizeof DEFAULTS};
 
@@ -13,22 +18,51 @@ void sparsum_entries_init(sparsum_entries *entries, size_t size)
     options_init(entries, size, &DEFAULTS, sizeof DEFAULTS);
 }
 
-static sparsum_status check_entries(const sparsum_entries *given, sparsum_error *error)
+static sparsum_status check_shape(const sparsum_entries *given, sparsum_error *error)
 {
     if (given->rows < 0 || given->columns < 0 || given->count < 0)
         return fail(error, SPARSUM_BAD_ARGUMENT, "rows, columns and count cannot be negative");
-    if (given->count > 0 && (!given->row_numbers || !given->column_numbers))
-        return fail(error, SPARSUM_BAD_ARGUMENT, "row_numbers and column_numbers cannot be NULL");
-    for (int64_t at = 0; at < given->count; at++) {
-        int32_t row = given->row_numbers[at];
-        int32_t column = given->column_numbers[at];
-        if (row < 0 || row >= given->rows || column < 0 || column >= given->columns)
-            return fail(error, SPARSUM_BAD_DATA, "entry %" PRId64 " is at (%d, %d), outside %d x %d", at, row,
-                        column, given->rows, given->columns);
-        if ((given->values && !isfinite(given->values[at])) || (given->times && !isfinite(given->times[at])))
-            return fail(error, SPARSUM_BAD_DATA, "entry %" PRId64 " holds NaN or an infinity", at);
-    }
-    return SPARSUM_OK;
+    if (given->count > 0 && (!given->row_numbers == !given->row_offsets || !given->column_numbers))
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "give column_numbers, and either row_numbers or row_offsets");
+    for (int axis = 0; axis < 2; axis++)
+        if (given->id_types[axis] && strlen(given->id_types[axis]) >= ID_TYPE_ROOM)
+            return fail(error, SPARSUM_BAD_ARGUMENT, "the type of ids can have at most %d bytes",
+                        ID_TYPE_ROOM - 1);
+    const int64_t *offsets = given->row_offsets;
+    bool rising = !offsets || (offsets[0] == 0 && offsets[given->rows] == given->count);
+    for (int32_t row = 0; offsets && row < given->rows; row++)
+        rising &= offsets[row] <= offsets[row + 1];
+    return rising
+               ? SPARSUM_OK
+               : fail(error, SPARSUM_BAD_DATA, "the rows' offsets must rise from 0 to the number of entries");
+}
+
+static bool is_inside(const sparsum_entries *given, const records *copy, int64_t at)
+{
+    return ((uint32_t)copy->numbers[SPARSUM_ROWS][at] < (uint32_t)given->rows) &
+           ((uint32_t)copy->numbers[SPARSUM_COLUMNS][at] < (uint32_t)given->columns);
+}
+
+/* It is the copy that is checked, as the caller's other threads can change the arrays. */
+static sparsum_status check_records(const sparsum_context *context, const sparsum_entries *given,
+                                    const records *copy, sparsum_error *error)
+{
+    int64_t first = copy->count;
+#pragma omp parallel for reduction(min                                                                       \
+                                   : first)                                                                  \
+    num_threads(context_threads(context, copy->count, THREAD_ENTRIES))
+    for (int64_t at = 0; at < copy->count; at++)
+        if (!is_inside(given, copy, at) || (copy->values && !isfinite(copy->values[at])) ||
+            (copy->times && !isfinite(copy->times[at])))
+            first = smaller(first, at);
+    if (first == copy->count)
+        return SPARSUM_OK;
+    if (is_inside(given, copy, first))
+        return fail(error, SPARSUM_BAD_DATA, "entry %" PRId64 " holds NaN or an infinity", first);
+    return fail(error, SPARSUM_BAD_DATA, "entry %" PRId64 " is at (%d, %d), outside %d x %d", first,
+                copy->numbers[SPARSUM_ROWS][first], copy->numbers[SPARSUM_COLUMNS][first], given->rows,
+                given->columns);
 }
 
 static sparsum_status copy_ids(const sparsum_text *given, int32_t count, sparsum_ids **ids,
@@ -47,20 +81,50 @@ static sparsum_status copy_ids(const sparsum_text *given, int32_t count, sparsum
     return status;
 }
 
-static sparsum_status copy_records(const sparsum_entries *given, records *copy, sparsum_error *error)
+/* A table from a GPU stays there, and its copy on the host is what gets checked and what a model keeps. */
+static sparsum_status copy_array(sparsum_context *context, const sparsum_table *table, void *to,
+                                 const void *from, int64_t bytes, sparsum_error *error)
 {
-    sparsum_status status = records_reserve(copy, given->count, given->values, given->times, error);
-    if (status != SPARSUM_OK || given->count == 0)
-        return status;
-    size_t count = (size_t)given->count;
-    copy->count = given->count;
-    memcpy(copy->numbers[SPARSUM_ROWS], given->row_numbers, count * sizeof(int32_t));
-    memcpy(copy->numbers[SPARSUM_COLUMNS], given->column_numbers, count * sizeof(int32_t));
-    if (given->values)
-        memcpy(copy->values, given->values, count * sizeof(float));
-    if (given->times)
-        memcpy(copy->times, given->times, count * sizeof(double));
+    if (!from)
+        return SPARSUM_OK;
+    if (table->residence) {
+        sparsum_status status = gpu_download(context, to, from, (size_t)bytes, error);
+        return status == SPARSUM_OK
+                   ? residence_admit(context, table->residence, to, (size_t)bytes, from, error)
+                   : status;
+    }
+#pragma omp parallel for num_threads(context_threads(context, bytes, THREAD_BYTES))
+    for (int64_t at = 0; at < bytes; at += THREAD_BYTES)
+        memcpy((char *)to + at, (const char *)from + at, (size_t)smaller(THREAD_BYTES, bytes - at));
     return SPARSUM_OK;
+}
+
+static sparsum_status copy_records(sparsum_context *context, const sparsum_entries *given,
+                                   sparsum_table *table, sparsum_error *error)
+{
+    records *copy = &table->records;
+    int64_t count = given->count;
+    sparsum_status status = records_reserve(copy, count, given->values, given->times, error);
+    if (status != SPARSUM_OK || count == 0)
+        return status;
+    copy->count = count;
+    void *const to[] = {copy->numbers[SPARSUM_ROWS], copy->numbers[SPARSUM_COLUMNS], copy->values,
+                        copy->times};
+    const void *const from[] = {given->row_numbers, given->column_numbers, given->values, given->times};
+    for (int at = 0; at < COUNT_OF(to) && status == SPARSUM_OK; at++)
+        status = copy_array(context, table, to[at], from[at], count * (to[at] == copy->times ? 8 : 4), error);
+    const int64_t *offsets = given->row_offsets;
+#pragma omp parallel for schedule(dynamic, 1024) num_threads(context_threads(context, count, THREAD_ENTRIES))
+    for (int32_t row = 0; row < (offsets ? given->rows : 0); row++)
+        for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
+            copy->numbers[SPARSUM_ROWS][at] = row;
+    return status == SPARSUM_OK ? check_records(context, given, copy, error) : status;
+}
+
+static sparsum_status start_on_gpu(sparsum_context *context, sparsum_table *table, sparsum_error *error)
+{
+    sparsum_status status = gpu_start(context, error);
+    return status == SPARSUM_OK ? sparsum_table_keep_on_device(table, error) : status;
 }
 
 sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsum_entries *entries,
@@ -73,15 +137,20 @@ sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsu
     sparsum_entries given = DEFAULTS;
     sparsum_status status = options_merge(&given, sizeof given, entries, error);
     if (status == SPARSUM_OK)
-        status = check_entries(&given, error);
+        status = check_shape(&given, error);
     if (status == SPARSUM_OK)
         status = table_new("the table", given.repeats, given.weighting, table, error);
     if (status == SPARSUM_OK)
         status = copy_ids(given.row_ids, given.rows, &(*table)->ids[SPARSUM_ROWS], error);
     if (status == SPARSUM_OK)
         status = copy_ids(given.column_ids, given.columns, &(*table)->ids[SPARSUM_COLUMNS], error);
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+        snprintf((*table)->ids[axis]->type, ID_TYPE_ROOM, "%s",
+                 given.id_types[axis] ? given.id_types[axis] : "");
+    if (status == SPARSUM_OK && given.on_gpu)
+        status = start_on_gpu(context, *table, error);
     if (status == SPARSUM_OK)
-        status = copy_records(&given, &(*table)->records, error);
+        status = copy_records(context, &given, *table, error);
     if (status == SPARSUM_OK)
         (*table)->summary.format = "arrays";
     context_enter(context, before);

@@ -206,3 +206,17 @@ void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t coun
                                 : sparsum_ids_find(to, sparsum_ids_get(from, numbers[at], &buffer));
     }
 }
+
+const char *sparsum_ids_type(const sparsum_ids *ids)
+{
+    return ids ? ids->type : "";
+}
+
+int32_t sparsum_ids_storage(const sparsum_ids *ids, const int64_t **offsets, const char **bytes)
+{
+    if (offsets)
+        *offsets = ids ? ids->offsets : NULL;
+    if (bytes)
+        *bytes = ids ? ids->bytes : NULL;
+    return ids && !ids->offsets ? ids->first_number : -1;
+}

@@ -8,6 +8,7 @@
 #include "sparsum.h"
 
 enum {
+    ID_TYPE_ROOM = 32,
     ID_SLACK = 16,       /* bytes that must be readable from the start of an id, however short it is */
     ID_INLINE_BYTES = 11 /* ids up to this long live in their slot, so a look-up misses the cache once */
 };
@@ -30,6 +31,7 @@ struct sparsum_ids {
     char *bytes;          /* followed by ID_SLACK */
     id_slot *slots;       /* open addressing, linear probing, at most half full */
     uint64_t slot_mask;
+    char type[ID_TYPE_ROOM]; /* the caller's word for what the ids were before they became text */
 };
 
 /* An id made ready for look-ups, so that their cache misses can be overlapped. */

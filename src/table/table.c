@@ -7,6 +7,7 @@
 #include "base/listing.h"
 #include "base/memory.h"
 #include "device/choose.h"
+#include "device/residence.h"
 #include "table/view.h"
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
@@ -105,6 +106,31 @@ void table_note_entries(sparsum_table *table, int64_t entries)
     pthread_mutex_unlock(&table->lock);
 }
 
+sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
+                           sparsum_error *error)
+{
+    const records *all = &table->records;
+    const void *arrays[] = {all->numbers[0], all->numbers[1], all->values, view ? view->indices : NULL,
+                            view ? view->values : NULL};
+    sparsum_status status = SPARSUM_OK;
+    residence_visit(context, table->residence);
+    for (int at = 0; table->residence && at < COUNT_OF(arrays) && status == SPARSUM_OK; at++)
+        status = residence_admit(context, table->residence, arrays[at],
+                                 4 * (size_t)(view && at > 2 ? view->entries : all->count), NULL, error);
+    return status;
+}
+
+sparsum_status sparsum_table_keep_on_device(sparsum_table *table, sparsum_error *error)
+{
+    if (!table)
+        return fail_null(error);
+    if (table->single_use)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "%s was read for a single use, so it cannot stay on a GPU",
+                    table->name);
+    table->residence = table->residence ? table->residence : residence_new(error);
+    return table->residence ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error)
 {
@@ -121,7 +147,7 @@ sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsu
             set_entries(table, (*view)->entries);
     }
     pthread_mutex_unlock(&table->lock);
-    return status;
+    return status == SPARSUM_OK ? table_visit(context, table, *view, error) : status;
 }
 
 sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bool implicit, csr *cells,
@@ -205,6 +231,7 @@ void sparsum_table_free(sparsum_table *table)
         csr_release(&table->views[rule]);
         memory_free(table->learnt[rule].rarities);
     }
+    residence_free(table->residence);
     records_release(&table->records);
     ids_free(table->ids[SPARSUM_ROWS]);
     ids_free(table->ids[SPARSUM_COLUMNS]);

@@ -22,7 +22,8 @@ struct sparsum_table {
     int64_t symbol_bytes;
     char layout[512];
     sparsum_table_summary summary;
-    pthread_mutex_t lock; /* over the views */
+    struct residence *residence; /* NULL unless it stays on the GPU */
+    pthread_mutex_t lock;        /* over the views */
     csr views[SPARSUM_REPEATS_ERROR + 1];
     weighting_statistics learnt[SPARSUM_REPEATS_ERROR + 1]; /* for each view */
 };
@@ -37,6 +38,11 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table);
  * table's. */
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           const csr **view, sparsum_error *error);
+
+/* For a method that is about to mirror the records or a view, which may be NULL: lets them stay on the GPU,
+ * if the table does. table_view calls it. */
+sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
+                           sparsum_error *error);
 
 /* A share of the view for a recommender: the latest of repeated ratings, or the sum of implicit values.
  * Release it in any case. `learnt`, unless NULL, gets its weighting's statistics, which stay the table's. */

@@ -53,7 +53,10 @@ static sparsum_table *make_table(sparsum_context *context, bool timed)
                                NULL,
                                NULL,
                                SPARSUM_REPEATS_AUTO,
-                               SPARSUM_WEIGHTING_AUTO};
+                               SPARSUM_WEIGHTING_AUTO,
+                               NULL,
+                               {NULL, NULL},
+                               false};
     sparsum_table *table;
     CHECK_OK(sparsum_table_from_entries(context, &entries, &table, &last_error));
     return table;

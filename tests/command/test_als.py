@@ -155,6 +155,22 @@ def test_a_variational_fit_solves_its_equations_and_finds_the_noise(device, rank
     assert penalties[best] * (w[:, best] ** 2).mean() == pytest.approx(0.25, rel=0.1)
 
 
+@pytest.mark.parametrize("rank", [5, 17, 40])
+def test_a_generous_rank_finds_the_signal_in_short_rows(device, rank):
+    random = np.random.default_rng(8)
+    truth = random.normal(0, 0.7, (3000, 4)) @ random.normal(0, 0.7, (4, 200))
+    table = np.where(
+        random.random(truth.shape).argsort(1) < 8, truth + random.normal(0, 0.4, truth.shape), np.nan
+    )
+    model, _ = fit(table, "--rank", rank, "--device", device)
+    assert (model["row_factors"] @ model["column_factors"].T - truth).std() < 0.55 * truth.std()
+
+
+def test_counts_get_a_note():
+    plays = write("plays.csv", "a,x,1\na,y,2\nb,x,900\n")
+    assert b"--implicit" in sparsum("factor", plays, "-o", "m").stderr
+
+
 @pytest.mark.parametrize("scale", [1e-12, 1e-3, 100, 1e12])
 def test_the_default_needs_no_scale(device, scale):
     table = stars()
@@ -220,6 +236,13 @@ def test_real_ratings_at_the_defaults(device, file, header, most):
     train, test = split_real_ratings(file, header)
     sparsum("factor", train, "--device", device, "-o", "m")
     assert report("evaluate", "m", test)["rmse"] <= most
+
+
+def test_sparse_lists_at_the_defaults_beat_popularity(device):
+    train, test = split_real_ratings("movietweetings/ratings.dat", 0)
+    sparsum("factor", train, "--implicit", "--device", device, "-o", "m")
+    model, _, popularity = rows("evaluate", "m", test)
+    assert float(model["ndcg"]) > float(popularity["ndcg"])
 
 
 def test_real_lists_at_the_defaults(device):

@@ -91,7 +91,11 @@ def test_a_history_stands_alone(films):
     }
     assert 'no user "bob"' in refusal("recommend", films, "--history", history, "--user", "bob")
     assert "a rating" in refusal("recommend", films, "--history", write("pairs.csv", "zoe,f20\n"))
-    assert "--transpose" in refusal("recommend", films, "--history", write("swapped.csv", "f20,zoe,5\n"))
+    for lone in ("zoe,other,5\n", "user,item,rating\n"):
+        assert all(
+            row["source"] == "fallback"
+            for row in rows("recommend", films, "--history", write("lone.csv", lone))
+        )
     assert "is an input" in refusal("recommend", films, "--history", history, "-o", history, code=2)
     old = ROOT / "tests" / "models" / "factor-text-ids.v1.sparsum"
     item = rows("export", old)[0]["id"]
@@ -129,6 +133,8 @@ def test_the_shop_is_never_padded():
     "content",
     [
         "f01\nf02",
+        "id;movieId;stock\nf03;f01;0\nf04;f02;0\n",
+        ",item\n0,f01\n1,f02\n",
         '\ufeffitem\r\n f01 \r\n\r\n"f02"\r\n',
         "f01\nf02\n".encode("utf-16"),
         'f01,,\n"f02",,\n',
@@ -142,8 +148,9 @@ def test_lists_as_people_save_them(films, content):
 
 
 def test_lists_that_are_something_else(films):
+    assert "one file" in refusal("recommend", films, "--exclude", "a", "--exclude", "b", code=2)
     assert (
-        b"on 2 of its lines"
+        b"on 2 of its lines, first on line 2"
         in sparsum("recommend", films, "--exclude", write("list", "f01\nx\ny z\n")).stderr
     )
     for content in ("f01,f02\n", "user,item\nada,f01\n", "f01 f02\n"):

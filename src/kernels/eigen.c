@@ -1,6 +1,6 @@
 /* Householder reflections make the matrix tridiagonal, and QR steps with Wilkinson's shift diagonal (Golub
  * and Van Loan, section 8.3). All work runs along lines. */
-#include "nmf/eigen.h"
+#include "kernels/eigen.h"
 
 #include <string.h>
 

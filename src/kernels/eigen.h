@@ -1,6 +1,6 @@
 /* The eigenvalues and eigenvectors of a symmetric matrix, on the host. */
-#ifndef SPARSUM_NMF_EIGEN_H
-#define SPARSUM_NMF_EIGEN_H
+#ifndef SPARSUM_KERNELS_EIGEN_H
+#define SPARSUM_KERNELS_EIGEN_H
 
 #include "kernels/dense.h"
 
