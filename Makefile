@@ -7,7 +7,7 @@ PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
 C_FILES = $(shell find bench cli examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer lint format bench clean
+.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer wheel test-install lint format bench clean
 
 all:
 	@scripts/setup.sh build
@@ -20,7 +20,7 @@ demo: all
 test: all
 	@$(call python_for,test)
 	ctest --test-dir build --output-on-failure
-	OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 12
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m pytest -q -n auto --maxprocesses 12
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
@@ -39,6 +39,17 @@ test-compute-sanitizer: all
 	    test_concepts test_nmf test_als; do \
 	    SPARSUM_REQUIRE_GPU=1 SPARSUM_TEST_DEVICE=cuda \
 	    compute-sanitizer --tool $$tool --error-exitcode 1 build/tests/$$program; done; done
+
+# From the objects in build/, so nothing is compiled twice.
+wheel: all
+	@$(call python_for,test)
+	rm -rf build/wheel
+	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
+	    -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON .
+
+# The wheel, and a C program against the installed library, both away from the checkout.
+test-install: wheel
+	tests/install.sh
 
 lint: all
 	@scripts/setup.sh lint

@@ -30,6 +30,7 @@ if [ "$task" != build ]; then
 fi
 if [ "$task" = test ]; then
     need graphviz command -v dot
+    need pkg-config command -v pkg-config
 fi
 if [ "$task" = lint ]; then
     need clang-format command -v clang-format

@@ -89,8 +89,9 @@ sparsum_status sparsum_context_new(const sparsum_context_options *options, spars
 
 void sparsum_context_free(sparsum_context *context)
 {
-    if (context)
-        residence_visit(context, NULL);
+    if (!context)
+        return;
+    residence_visit(context, NULL);
     gpu_stop(context);
     memory_free(context);
 }

@@ -211,3 +211,8 @@ void sample_release(sample *lines)
     memory_free(lines->fields);
     lines->fields = NULL;
 }
+
+int32_t sparsum_usual_field(sparsum_text name)
+{
+    return name.data ? usual_role(name) : ROLE_NONE;
+}

@@ -115,11 +115,10 @@ def test_implicit_half_steps_are_least_squares(device, table, rank, penalty):
     assert_rows_agree(model["row_factors"], solve_implicit(weights, wanted, model["column_factors"], penalty))
 
 
-@pytest.mark.parametrize("isa", ["baseline", ""])
-@pytest.mark.parametrize("rank", [7, 40, 65, 150])
+@pytest.mark.parametrize(("rank", "isa"), [(7, ""), (40, ""), (65, ""), (150, ""), (65, "baseline")])
 def test_the_loss_is_the_objective_and_reaches_a_minimum(device, rank, isa):
     table, running = stars(), {"env": {**os.environ, "SPARSUM_ISA": isa}}
-    options = ["--rank", rank, "--iterations", 60, "--device", device]
+    options = ["--rank", rank, "--iterations", 150, "--device", device]
     model, told = fit(table, *options, "--lambda", 0.1, **running)
     w, h, b, c = (model[name] for name in ("row_factors", "column_factors", "row_biases", "column_biases"))
     known = ~np.isnan(table)

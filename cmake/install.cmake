@@ -1,0 +1,41 @@
+# `cmake --install`: the command, the header, the shared library, and how pkg-config and CMake find them.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sparsum)
+set_target_properties(sparsum_shared PROPERTIES EXPORT_NAME sparsum INSTALL_RPATH $ORIGIN)
+install(TARGETS sparsum)
+install(TARGETS sparsum_shared EXPORT sparsum INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/sparsum.h TYPE INCLUDE)
+install(EXPORT sparsum NAMESPACE sparsum:: FILE sparsum-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(sparsum-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/sparsum-config-version.cmake DESTINATION ${package_folder})
+
+# Relative to itself, so that `--prefix` can still be chosen when installing.
+file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(CONFIGURE OUTPUT sparsum.pc @ONLY CONTENT [[
+libdir=${pcfiledir}/..
+includedir=${pcfiledir}/@include_from_pkgconfig@
+
+Name: sparsum
+Description: The structure in a sparse table, on an NVIDIA GPU and on the CPU
+Version: @PROJECT_VERSION@
+Cflags: -I${includedir}
+Libs: -L${libdir} -lsparsum
+]])
+install(FILES ${PROJECT_BINARY_DIR}/sparsum.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The wheel holds no links, and brings jansson with its licence, as few machines have it.
+set(in_wheel DESTINATION sparsum/native COMPONENT wheel EXCLUDE_FROM_ALL)
+file(REAL_PATH ${JANSSON_SHARED} jansson_file)
+find_file(JANSSON_LICENSE NAMES libjansson4/copyright jansson/LICENSE PATHS /usr/share/doc /usr/share/licenses)
+install(TARGETS sparsum ${in_wheel})
+install(TARGETS sparsum_shared LIBRARY ${in_wheel} NAMELINK_SKIP)
+install(CODE [[
+  file(GLOB versioned "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/sparsum/native/libsparsum.so.0.*")
+  file(RENAME "${versioned}" "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/sparsum/native/libsparsum.so.0")
+]] COMPONENT wheel EXCLUDE_FROM_ALL)
+install(FILES ${jansson_file} RENAME libjansson.so.4 ${in_wheel})
+if(JANSSON_LICENSE)
+  install(FILES ${JANSSON_LICENSE} RENAME jansson-license.txt ${in_wheel})
+endif()

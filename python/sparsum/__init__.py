@@ -1,0 +1,53 @@
+"""The structure in a sparse table, on an NVIDIA GPU and on the CPU.
+
+Each function takes a path, a matrix, a data frame, a graph or a `Table`; `read` says how each is taken. All take
+`device`, `threads`, `seed`, `memory_limit` and `progress`.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from sparsum._call import DeviceError, InputError
+from sparsum._methods import (
+    Communities,
+    Comparison,
+    Concept,
+    Concepts,
+    Neighbors,
+    communities,
+    compare,
+    concepts,
+    devices,
+    evaluate,
+    implications,
+    lattice,
+    neighbors,
+    rules,
+    split,
+)
+from sparsum._models import Model, load
+from sparsum._native import library
+from sparsum._results import Result
+from sparsum._tables import Table, read
+
+if TYPE_CHECKING:
+    from sparsum._estimators import KNN, NMF, MatrixFactorization
+
+__version__: str = library.sparsum_version().decode()
+__all__ = [
+    "KNN", "NMF", "Communities", "Comparison", "Concept", "Concepts", "DeviceError", "InputError",
+    "MatrixFactorization", "Model", "Neighbors", "Result", "Table", "communities", "compare", "concepts", "devices",
+    "evaluate", "implications", "lattice", "load", "neighbors", "read", "rules", "split",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators come on first use, as scikit-learn takes a second to import."""
+    if name not in ("KNN", "NMF", "MatrixFactorization"):
+        raise AttributeError(f"module 'sparsum' has no attribute {name!r}")
+    from sparsum import _estimators
+
+    return getattr(_estimators, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

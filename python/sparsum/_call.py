@@ -1,0 +1,142 @@
+"""A context of the library, and its errors as exceptions."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import byref
+from typing import Any, TypedDict
+
+from sparsum._native import Error, Handle, ProgressCallback, library, struct
+
+Progress = Callable[[str, float], object]
+
+
+class Running(TypedDict, total=False):
+    device: str  # "auto" (default), "cpu", "cuda" or "cuda:N"
+    threads: int | None
+    seed: int | None
+    memory_limit: int | None  # in bytes
+    progress: bool | Progress  # a line on standard error, or a function of the stage and its fraction
+
+
+class InputError(ValueError):
+    """Bad data or a bad option. `line` is that of the file, or 0."""
+
+    def __init__(self, message: str, line: int = 0) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class DeviceError(RuntimeError):
+    """There is no usable GPU, or it failed."""
+
+
+class FileError(InputError, OSError):
+    """A file cannot be read or written."""
+
+
+def check(name: str, *arguments: Any) -> None:
+    """Calls a function whose last argument is the error."""
+    error = Error()
+    status = getattr(library, f"sparsum_{name}")(*arguments, byref(error))
+    message = error.message.decode(errors="replace")
+    if status in (1, 2):
+        raise InputError(message, error.line)
+    if status:
+        raise {3: FileError, 4: MemoryError, 5: DeviceError, 6: KeyboardInterrupt}[status](message)
+
+
+class ProgressLine:
+    def __init__(self) -> None:
+        self._next = 0.0
+
+    def __call__(self, stage: str, fraction: float) -> None:
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + 0.1
+            line = f"{stage} {fraction:.0%}" if fraction >= 0 else stage
+            print(f"\r{line:30}", end="", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        print(f"\r{'':30}\r", end="", file=sys.stderr, flush=True)
+
+
+class Call:
+    """One use of the library. The main thread hands the work to another, so that it stays free for Ctrl-C."""
+
+    def __init__(
+        self,
+        device: str = "auto",
+        threads: int | None = None,
+        seed: int | None = None,
+        memory_limit: int | None = None,
+        progress: bool | Progress = False,
+    ) -> None:
+        self._progress = ProgressLine() if progress is True else progress
+        self._failure: BaseException | None = None
+        self._worker = ThreadPoolExecutor(1, "sparsum")
+        self._options = struct("context_options", device=device, threads=threads, seed=seed, memory_limit=memory_limit,
+                               on_progress=ProgressCallback(self._report) if progress else None)
+        self.context = Handle("context")
+        check("context_new", byref(self._options), byref(self.context))
+
+    def _report(self, _: object, state: Any) -> bool:
+        try:
+            if self._progress:
+                self._progress(state.contents.stage.decode(), state.contents.fraction)
+        except BaseException as failure:
+            self._failure = failure
+        return self._failure is not None
+
+    def __enter__(self) -> Call:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.shutdown()
+        self.context.close()
+        if isinstance(self._progress, ProgressLine):
+            self._progress.clear()
+
+    def run(self, name: str, *arguments: Any) -> None:
+        try:
+            if threading.current_thread() is threading.main_thread():
+                self._run_aside(name, arguments)
+            else:
+                check(name, *arguments)
+        except KeyboardInterrupt:
+            if self._failure:
+                raise self._failure from None
+            raise
+
+    def _run_aside(self, name: str, arguments: tuple[Any, ...]) -> None:
+        try:
+            self._worker.submit(check, name, *arguments).result()
+        except BaseException:
+            self._stop()
+            raise
+
+    def _stop(self) -> None:
+        """Ends the call. Nothing may be freed while the worker uses it, so a second Ctrl-C must wait too."""
+        library.sparsum_context_cancel(self.context)
+        while True:
+            try:
+                self._worker.shutdown()
+                return
+            except KeyboardInterrupt:
+                continue
+
+    def make(self, kind: str, name: str, *arguments: Any) -> Handle:
+        """For a function of the context whose last output is a table, a model or a result."""
+        made = Handle(kind)
+        self.run(name, self.context, *arguments, byref(made))
+        return made
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        """Where the calls ran, and their seconds and bytes."""
+        used = library.sparsum_context_usage(self.context).contents
+        found = {name: getattr(used, name) for name, _ in used._fields_}
+        return {name: value.decode() if isinstance(value, bytes) else value for name, value in found.items()}

@@ -1,0 +1,213 @@
+"""Estimators in scikit-learn's manner. A parameter of None is the command's default."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
+from sparsum._call import InputError, Progress, Running
+from sparsum._ids import Array, objects
+from sparsum._inputs import entries_of, field_names, is_frame
+from sparsum._methods import METRICS
+from sparsum._models import Model, fit_model
+from sparsum._native import axis_of, choice, struct
+from sparsum._results import Result
+from sparsum._tables import Options, Table
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Estimator(BaseEstimator):
+    """After `fit`, `model_` is the sparsum.Model, and `usage_` says where it ran and for how long."""
+
+    model_: Model
+
+    def _running(self) -> Running:
+        return {"device": self.device, "threads": self.threads, "memory_limit": self.memory_limit, "progress": self.progress}
+
+    def _fit(self, name: str, data: Any, chosen: Any, seed: int | None) -> None:
+        options: Options = {**self._running(), "seed": seed, "weighting": self.weighting, "repeats": self.repeats}
+        self.model_, self.usage_ = fit_model(name, data, chosen, options)
+
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self.model_
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """For `sparsum.load`, and for the command."""
+        self._model().save(path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class NMF(TransformerMixin, Estimator):
+    """X = W H with W, H >= 0, in place of sklearn.decomposition.NMF.
+
+    A data frame is a matrix here; for one of records, pass `sparsum.read(frame)`. Each row of `components_` adds up
+    to 1, the largest component comes first, and all are float32. `solver` is "hals" ("cd") or "pgd";
+    `beta_loss="kullback-leibler"` has multiplicative updates ("mu"). `l1` and `l2` are not scaled by the size of X.
+    """
+
+    def __init__(self, n_components: int | str | None = "auto", *, init: str | None = None, solver: str | None = None,
+                 beta_loss: str = "frobenius", tol: float | None = None, max_iter: int | None = None,
+                 inner: int | None = None, restarts: int = 1, l1: float = 0.0, l2: float = 0.0,
+                 weighting: str | None = None, repeats: str | None = None, random_state: Any = None,
+                 seed: int | None = None, device: str = "auto", threads: int | None = None,
+                 memory_limit: int | None = None, progress: bool | Progress = False) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def _chosen(self, columns: int) -> Any:
+        solver = {"cd": "hals", "mu": None}.get(self.solver, self.solver)
+        init = "svd" if self.init in ("nndsvd", "nndsvda", "nndsvdar") else self.init
+        loss = "kl" if self.beta_loss == "kullback-leibler" else self.beta_loss
+        return struct("nmf_options", rank=columns if self.n_components in (None, "auto") else self.n_components,
+                      solver=choice("solver", solver, ("hals", "pgd"), 1),
+                      loss=choice("beta_loss", loss, ("frobenius", "kl")), init=choice("init", init, ("svd", "random")),
+                      iterations=self.max_iter, inner=self.inner, restarts=self.restarts, tolerance=self.tol,
+                      l1=self.l1, l2=self.l2)
+
+    def _seed(self) -> int | None:
+        state = self.random_state if self.seed is None else self.seed
+        return int(state.randint(2**31)) if isinstance(state, np.random.RandomState) else state
+
+    @staticmethod
+    def _matrix(X: Any) -> tuple[Any, tuple[int, int] | None]:
+        """The data, and its shape unless its columns go by id."""
+        if isinstance(X, Table | str | os.PathLike):
+            return X, None
+        entries = entries_of(X, "dense" if is_frame(X) else None, None, False)
+        entries.labels[0] = None  # An index can repeat.
+        for count, what in zip(entries.shape, ("sample", "feature"), strict=True):
+            if count == 0:
+                raise InputError(f"X has 0 {what}(s) (shape={entries.shape}) while a minimum of 1 is required.")
+        return entries, entries.shape
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        data, shape = self._matrix(X)
+        if shape is None and self.n_components in (None, "auto"):
+            raise InputError("give n_components")
+        try:
+            self._fit("nmf", data, self._chosen(shape[1] if shape else 0), self._seed())
+        except InputError as error:
+            if "is negative" not in str(error):
+                raise
+            raise InputError(f"Negative values in data passed to NMF: {error}", error.line) from None
+        told = self.model_.properties
+        self.components_ = np.ascontiguousarray(self.model_.factors("columns").T)
+        self.n_components_, self.n_features_in_ = self.components_.shape
+        self.n_iter_ = int(told["iterations"])
+        self.reconstruction_err_ = (2 * float(told["kl"])) ** 0.5 if "kl" in told else float(told["error"])
+        vars(self).pop("feature_names_in_", None)
+        if is_frame(X) and all(isinstance(name, str) for name in field_names(X)):
+            self.feature_names_in_ = objects(field_names(X))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        return self.fit(X).model_.factors("rows")
+
+    def transform(self, X: Any) -> Array:
+        model = self._model()
+        data, shape = self._matrix(X)
+        if shape and shape[1] != self.n_features_in_:
+            raise InputError(f"X has {shape[1]} features, but NMF is expecting {self.n_features_in_} features as input.")
+        if shape and is_frame(X) and hasattr(self, "feature_names_in_"):
+            if set(field_names(X)) != set(self.feature_names_in_):
+                raise InputError("The feature names should match those that were passed during fit.")
+        elif shape:
+            data.labels[1] = objects(model._ids[1].texts)  # by position
+        return model.transform(data, repeats=self.repeats, **self._running())
+
+    def inverse_transform(self, X: Any) -> Array:
+        self._model()
+        return np.asarray(X @ self.components_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        self._model()
+        return objects(f"nmf{at}" for at in range(self.n_components_))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class Recommender(RegressorMixin, Estimator):
+    """`fit(X)` takes what `sparsum.read` does, and `fit(X, y)` takes pairs of a user and an item with their values."""
+
+    @staticmethod
+    def _records(X: Any, y: Any) -> Any:
+        if y is None:
+            return X
+        entries = entries_of(X, None, None, True)
+        entries.values = y
+        return entries
+
+    def predict(self, X: Any, items: Any = None) -> Array:
+        """For pairs, or for a list of users and one of items. `model_.predict` also says which are fallbacks."""
+        return self._model().predict(X, items, **self._running())["prediction"]
+
+    def recommend(self, users: Any = None, n: int = 10, **options: Any) -> Result:
+        """See `Model.recommend`."""
+        return self._model().recommend(users, n, **{**self._running(), **options})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.string = True
+        tags.target_tags.required = False
+        return tags
+
+
+class MatrixFactorization(Recommender):
+    """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks. `regularization` is its --lambda."""
+
+    def __init__(self, rank: int | None = None, *, solver: str = "als", regularization: float | None = None,
+                 iterations: int | None = None, inner: int | None = None, bias: bool = True, implicit: bool = False,
+                 weighting: str | None = None, repeats: str | None = None, seed: int | None = None,
+                 device: str = "auto", threads: int | None = None, memory_limit: int | None = None,
+                 progress: bool | Progress = False) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.regularization is not None and self.regularization < 0:
+            raise InputError("regularization cannot be negative")
+        chosen = struct("factor_options", solver=choice("solver", self.solver, ("ccd", "als"), 1), rank=self.rank,
+                        lambda_=self.regularization, iterations=self.iterations, inner=self.inner, bias=self.bias,
+                        implicit=self.implicit)
+        self._fit("factor", self._records(X, y), chosen, self.seed)
+        return self
+
+    @property
+    def user_factors_(self) -> Array:
+        """In the order of `model_.row_ids`."""
+        return self._model().factors("rows")
+
+    @property
+    def item_factors_(self) -> Array:
+        """In the order of `model_.column_ids`."""
+        return self._model().factors("columns")
+
+
+class KNN(Recommender):
+    """`sparsum knn`: a recommender from similar items, or with `of="users"` from similar users."""
+
+    def __init__(self, k: int | None = None, *, of: str | None = None, implicit: bool = False, classic: bool = False,
+                 metric: str = "cosine", center: bool = False, shrink: float | None = None, min_overlap: int = 0,
+                 weighting: str | None = None, repeats: str | None = None, device: str = "auto",
+                 threads: int | None = None, memory_limit: int | None = None, progress: bool | Progress = False) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        chosen = struct("knn_options", of_rows=None if self.of is None else 1 + axis_of(self.of), k=self.k,
+                        implicit=self.implicit, classic=self.classic, metric=choice("metric", self.metric, METRICS),
+                        center=self.center, shrink=self.shrink, min_overlap=self.min_overlap)
+        self._fit("knn", self._records(X, y), chosen, None)
+        return self

@@ -1,0 +1,129 @@
+"""The library keeps ids as text. Here they become text, and come back in the caller's type."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable, Sequence
+from ctypes import POINTER, byref, c_int64, c_void_p
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparsum._native import library
+
+Array = NDArray[Any]
+
+
+def objects(things: Iterable[Any]) -> Array:
+    """One dimension, even if they are tuples."""
+    return np.fromiter(things, object)
+
+
+def as_array(labels: Iterable[Any]) -> Array:
+    if hasattr(labels, "__array__"):
+        return np.asarray(labels)
+    things = objects(labels)
+    kinds = set(map(type, things))
+    numbers = np.array(things.tolist()) if kinds in ({int}, {float}) else things
+    return numbers if kinds != {int} or numbers.dtype.kind == "i" else things
+
+
+def as_list(labels: Any) -> Array:
+    """One id, or many."""
+    return as_array([labels] if isinstance(labels, str | bytes) or not isinstance(labels, Iterable) else labels)
+
+
+def text_of(label: Any) -> bytes:
+    """1.0 is the same id as 1, since a data frame's column can turn from one into the other."""
+    if isinstance(label, bytes):
+        return label
+    if isinstance(label, float | np.floating) and label.is_integer():
+        label = int(label)
+    return str(label).encode(errors="surrogateescape")
+
+
+def texts_of(labels: Array) -> list[bytes]:
+    if labels.dtype.kind in "iu":
+        return [b"%d" % number for number in labels.tolist()]
+    return list(map(text_of, labels.astype("datetime64[ns]") if labels.dtype.kind == "M" else labels))
+
+
+def type_of(labels: Array) -> bytes:
+    """What a model's file remembers. Ids of any other type come back from one as text."""
+    if labels.dtype.kind in "iufbM":
+        return labels.dtype.name.encode()
+    kinds = {type(label).__name__.rstrip("_") for label in labels}
+    return kinds.pop().encode() if kinds in ({"bytes"}, {"int"}) else b""
+
+
+def labels_of(texts: list[bytes], kind: str) -> Array:
+    if kind in ("bytes", "int"):
+        return objects(texts if kind == "bytes" else map(int, texts))
+    words = objects(text.decode(errors="surrogateescape") for text in texts)
+    return np.asarray(words == "True") if kind == "bool" else words.astype(kind) if kind else words
+
+
+class Texts:
+    """An array of sparsum_text."""
+
+    def __init__(self, texts: Sequence[bytes]) -> None:
+        self._bytes = np.frombuffer(b"".join(texts) + b"\0", np.uint8)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        self._pairs = np.column_stack([self._bytes.ctypes.data + lengths.cumsum() - lengths, lengths])
+        self.address: int = self._pairs.ctypes.data
+        self.count = len(texts)
+
+
+class Ids:
+    """An axis of a table, model or result, which must outlive it. `given` are the caller's own."""
+
+    def __init__(self, address: int, given: Array | None = None) -> None:
+        self.address, self.given = address, given
+        self.count: int = library.sparsum_ids_count(c_void_p(address))
+        self._offsets, self._bytes = POINTER(c_int64)(), c_void_p()
+        self._first = library.sparsum_ids_storage(c_void_p(address), byref(self._offsets), byref(self._bytes))
+
+    @cached_property
+    def texts(self) -> list[bytes]:
+        if self._first >= 0:
+            return texts_of(np.arange(self._first, self._first + self.count))
+        offsets = self._offsets[: self.count + 1]
+        stored = ctypes.string_at(self._bytes, offsets[-1])
+        return [stored[begin:end] for begin, end in pairwise(offsets)]
+
+    @cached_property
+    def labels(self) -> Array:
+        if self.given is not None:
+            return self.given
+        if self._first >= 0:
+            return np.arange(self._first, self._first + self.count)
+        return labels_of(self.texts, library.sparsum_ids_type(c_void_p(self.address)).decode())
+
+    @cached_property
+    def numbers(self) -> dict[bytes, int]:
+        return {text: number for number, text in enumerate(self.texts)}
+
+    def spell(self, labels: Array) -> list[bytes]:
+        """As the library knows them: a graph's nodes go by their places."""
+        if self.given is None or self._first < 0:
+            return texts_of(labels)
+        places = dict(zip(self.given.tolist(), self.texts, strict=True))
+        return [places.get(label, b"?" + text_of(label)) for label in labels.tolist()]
+
+    def labels_among(self, known: Sequence[Ids]) -> Array:
+        """In the types of other axes, where those have the same ids."""
+        for other in known:
+            if other.address == self.address:
+                return other.labels
+        labels = self.labels.astype(object)
+        for other in reversed(known):
+            numbers = np.array([other.numbers.get(text, -1) for text in self.texts], np.int64)
+            if (numbers >= 0).all():
+                return other.labels[numbers]
+            labels[numbers >= 0] = other.labels[numbers[numbers >= 0]]
+        kinds = {other.labels.dtype for other in known}
+        whole = len(kinds) == 1 and not any(isinstance(label, str) for label in labels)
+        return labels.astype(kinds.pop()) if whole else labels

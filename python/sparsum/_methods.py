@@ -1,0 +1,266 @@
+"""The functions that ask something of a table or a model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from ctypes import byref, c_int64
+from fractions import Fraction
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from sparsum._call import Call
+from sparsum._ids import Array, Ids, Texts, as_list, objects
+from sparsum._inputs import Entries, package_of
+from sparsum._models import Model
+from sparsum._native import Handle, axis_of, choice, library, struct
+from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
+from sparsum._tables import Options, Table, start, table_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+METRICS = ("cosine", "jaccard", "dot")
+
+# A count of rows; or a share of them, as 0.14 or "14%".
+Support = int | float | str
+
+
+def devices() -> Result:
+    """The CPU, and each usable GPU."""
+    with Call("cpu") as call:
+        return collect(call, call.make("result", "devices"))
+
+
+class Neighbors(Result):
+    """id, neighbor, similarity: the best first."""
+
+    _labels: Array
+    _metric: str
+
+    def _entries(self) -> Entries:
+        size = len(self._labels)
+        return Entries((size, size), self._numbers["neighbor"], self._numbers["id"], values=self.similarity,
+                       labels=[self._labels] * 2, numbered=True)
+
+    def to_sparse(self, mode: str = "similarity") -> Any:
+        """A square scipy matrix in the order of the input. "connectivity" has ones, and "distance" has 1 less the
+        similarity, with each row's nearest first, as scikit-learn wants for `metric="precomputed"`."""
+        import scipy.sparse
+
+        kind = choice("mode", mode, ("similarity", "connectivity", "distance"))
+        if mode == "distance" and self._metric == "dot":
+            raise ValueError("a dot product gives no distance; use cosine or jaccard")
+        values = (self.similarity, np.ones_like(self.similarity), np.maximum(1 - self.similarity, 0))[kind or 0]
+        rows, size = self._numbers["id"], len(self._labels)
+        order = np.argsort(rows, kind="stable")
+        offsets = np.append(0, np.bincount(rows, minlength=size).cumsum())
+        return scipy.sparse.csr_matrix((values[order], self._numbers["neighbor"][order], offsets), (size, size))
+
+
+def neighbors(data: Any, k: int = 10, *, of: str = "columns", ids: Any = None, metric: str = "cosine",
+              center: bool = False, shrink: float = 0, min_overlap: int = 0, **options: Unpack[Options]) -> Neighbors:
+    """The exact k most similar of each column or row of a table, or of a model's factors. Only those above 0."""
+    data = getattr(data, "model_", data)
+    call, reading = start(options)
+    with call:
+        source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
+        axis = source._ids[axis_of(of)]
+        texts = Texts([] if ids is None else axis.spell(as_list(ids)))
+        chosen = struct("neighbors_options", of=axis_of(of), k=k, metric=choice("metric", metric, METRICS),
+                        center=center, shrink=shrink, min_overlap=min_overlap,
+                        ids=None if ids is None else texts.address, id_count=texts.count)
+        name = "model_neighbors" if isinstance(source, Model) else "neighbors"
+        found = collect(call, call.make("result", name, source._handle, byref(chosen)), {"id": [axis], "neighbor": [axis]})
+    made = Neighbors(found.columns, found.usage)
+    made._numbers, made._labels, made._metric = found._numbers, axis.labels, metric
+    return made
+
+
+class Communities(Result):
+    """id, community. `labels` are in the order of a matrix's rows or a graph's nodes, and for a list of edges in that
+    of `id`. With `bipartite`, the columns follow the rows."""
+
+    modularity: float
+    count: int
+
+    @property
+    def labels(self) -> Array:
+        return self.columns["community"]
+
+    def to_sets(self) -> list[set[Any]]:
+        """As NetworkX gives them, the largest first."""
+        sets: list[set[Any]] = [set() for _ in range(self.count)]
+        for member, label in zip(plain(self.id), self.labels.tolist(), strict=True):
+            sets[label].add(member)
+        return sets
+
+
+def communities(data: Any, *, effort: str = "default", method: str | None = None, resolution: float = 1,
+                objective: str = "modularity", directed: bool | None = None, bipartite: bool = False,
+                drop_loops: bool = False, levels: bool = False, tolerance: float | None = None,
+                iterations: int | None = None, **options: Unpack[Options]) -> Communities:
+    """Leiden or Louvain communities of a graph, or of the result of `neighbors`."""
+    if directed is None:
+        directed = "networkx" in package_of(data) and data.is_directed()
+    chosen = struct("communities_options", effort=choice("effort", effort, ("default", "fast", "best")),
+                    method=choice("method", method, ("leiden", "louvain"), 1),
+                    objective=choice("objective", objective, ("modularity", "cpm")), iterations=iterations,
+                    resolution=resolution, tolerance=tolerance, directed=directed, bipartite=bipartite,
+                    drop_loops=drop_loops, levels=levels)
+    partition = struct("partition")
+    call, reading = start(options)
+    with call:
+        table = table_of(call, data._entries() if isinstance(data, Neighbors) else data, reading)
+        found = collect(call, call.make("result", "communities", table._handle, byref(chosen), byref(partition)), {"id": table._ids})
+    if bipartite:
+        found.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
+    made = Communities(found.columns, found.usage)
+    made.modularity, made.count = partition.modularity, partition.communities
+    return made
+
+
+def context_of(call: Call, data: Any, reading: Any) -> Table:
+    baskets = isinstance(data, list) and not reading.get("format")
+    return table_of(call, data, {**reading, "format": "baskets"} if baskets else reading, dat_is_baskets=True)
+
+
+def support_count(support: Support, table: Table) -> int:
+    if isinstance(support, Integral):
+        return int(support)
+    text = str(support).strip()
+    share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= share <= 1:
+        raise ValueError(f'min_support must be a whole number of rows, or a share such as 0.14 or "14%", not {support!r}')
+    return math.ceil(share * table.shape[0])
+
+
+def sets_of(table: Table) -> dict[str, list[Ids]]:
+    return {name: table._ids[1:] for name in ("intent", "lower", "upper", "premise", "conclusion")} | {"extent": table._ids[:1]}
+
+
+class Concept(NamedTuple):
+    support: int
+    intent: tuple[Any, ...]
+    extent: tuple[Any, ...] | None = None
+
+
+class Concepts:
+    """Found anew for each use. With `unsorted`, iterating holds only a batch of them at a time."""
+
+    def __init__(self, table: Table, chosen: Any, running: dict[str, Any]) -> None:
+        self._table, self._chosen, self._running = table, chosen, running
+
+    def _find(self, call: Call) -> Handle:
+        return call.make("result", "concepts", self._table._handle, byref(self._chosen))
+
+    def __iter__(self) -> Iterator[Concept]:
+        with Call(**self._running) as call, closing(self._find(call)) as result:
+            batches = Batches(result, sets_of(self._table))
+            for rows in batch_sizes(call, result):
+                yield from map(Concept, *map(plain, batches.read(rows).values()))
+
+    def count(self) -> int:
+        """Far faster than listing them."""
+        count = c_int64()
+        with Call(**self._running) as call:
+            call.run("count_concepts", call.context, self._table._handle, byref(self._chosen), byref(count))
+        return count.value
+
+    def collect(self) -> Result:
+        """support, intent, and maybe extent."""
+        with Call(**self._running) as call:
+            return collect(call, self._find(call), sets_of(self._table))
+
+    def to_pandas(self) -> Any:
+        return self.collect().to_pandas()
+
+
+def concepts(data: Any, min_support: Support = 0, *, min_size: int = 0, top: int | None = None, extents: bool = False,
+             unsorted: bool = False, **options: Unpack[Options]) -> Concepts:
+    """Formal concepts, which are the closed itemsets, by falling support. A list is taken as baskets."""
+    call, reading = start(options)
+    with call:
+        table = context_of(call, data, reading)
+    chosen = struct("concepts_options", min_support=support_count(min_support, table), min_size=min_size, top=top,
+                    extents=extents, unsorted=unsorted)
+    return Concepts(table, chosen, {name: value for name, value in options.items() if name not in reading})
+
+
+def lattice(data: Any, min_support: Support = 0, **options: Unpack[Options]) -> Result:
+    """lower, upper: the intents of each pair of concepts with none in between."""
+    call, reading = start(options)
+    with call:
+        table = context_of(call, data, reading)
+        chosen = struct("lattice_options", min_support=support_count(min_support, table))
+        return collect(call, call.make("result", "lattice", table._handle, byref(chosen), None), sets_of(table))
+
+
+def rules(data: Any, min_support: Support = 0, min_confidence: float = 0, **options: Unpack[Options]) -> Result:
+    """premise, conclusion, support, confidence, lift: a rule for each pair of the lattice."""
+    call, reading = start(options)
+    with call:
+        table = context_of(call, data, reading)
+        chosen = struct("rules_options", min_support=support_count(min_support, table), min_confidence=min_confidence)
+        return collect(call, call.make("result", "rules", table._handle, byref(chosen)), sets_of(table))
+
+
+def implications(data: Any, **options: Unpack[Options]) -> Result:
+    """premise, conclusion, support: the fewest implications from which all that hold follow."""
+    call, reading = start(options)
+    with call:
+        table = context_of(call, data, reading)
+        return collect(call, call.make("result", "implications", table._handle, None), sets_of(table))
+
+
+def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> Result:
+    """A row of metrics for a model or a fitted recommender, and one for each baseline."""
+    model = getattr(model, "model_", model)
+    if not isinstance(model, Model):
+        raise ValueError("evaluate needs a model, or a fitted MatrixFactorization or KNN")
+    call, reading = start(options)
+    with call:
+        table, chosen = table_of(call, test, reading), struct("evaluate_options", count=n)
+        return collect_metrics(call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), None))
+
+
+def split(data: Any, by: str | None = None, fraction: float = 0.2, **options: Unpack[Options]) -> tuple[Table, Table]:
+    """A training and a test table: by time where there are times, and otherwise at random."""
+    chosen = struct("split_options", by=choice("by", by, ("random", "time"), 1), fraction=fraction)
+    call, reading = start(options)
+    with call:
+        table, first = table_of(call, data, reading), Handle("table")
+        second = call.make("table", "split", table._handle, byref(chosen), byref(first))
+
+    def part(handle: Handle) -> Table:
+        own = (Ids(library.sparsum_table_ids(handle, axis)) for axis in (0, 1))
+        return Table(handle, [ids.labels_among([whole]) for ids, whole in zip(own, table._ids, strict=True)])
+
+    return part(first), part(second)
+
+
+class Comparison(Result):
+    """The metrics of `evaluate` for each recommender and baseline."""
+
+    verdict: str
+    new_users: float  # their share of the test's
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self.verdict}"
+
+
+def compare(data: Any, by: str | None = None, n: int = 10, *, fraction: float = 0.2, implicit: bool = False,
+            **options: Unpack[Options]) -> Comparison:
+    """Splits the data, and judges every recommender that suits it beside popularity."""
+    chosen = struct("compare_options", by=choice("by", by, ("random", "time"), 1), count=n, fraction=fraction, implicit=implicit)
+    summary = struct("comparison")
+    call, reading = start(options)
+    with call:
+        table = table_of(call, data, reading)
+        found = collect_metrics(call, call.make("result", "compare", table._handle, byref(chosen), byref(summary)))
+    made = Comparison(found.columns, found.usage)
+    made.verdict, made.new_users = summary.verdict.decode(), summary.new_users / summary.test_users
+    return made

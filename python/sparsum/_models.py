@@ -1,0 +1,147 @@
+"""Models of any kind, whose files are the command's."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Sequence
+from ctypes import byref
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparsum._call import Call, Running
+from sparsum._ids import Array, Ids, Texts, as_list
+from sparsum._inputs import from_columns
+from sparsum._native import Handle, axis_of, choice, library, struct
+from sparsum._results import Result, collect, collect_vectors
+from sparsum._tables import Options, start, table_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Model:
+    """A fitted model. It never changes, so threads can share it."""
+
+    def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
+        self._handle = handle
+        self._ids = [Ids(library.sparsum_model_ids(handle, axis), labels[axis]) for axis in (0, 1)]
+        self.shape = (self._ids[0].count, self._ids[1].count)
+        self.kind: str = library.sparsum_model_get_summary(handle).contents.kind.decode()
+
+    @property
+    def row_ids(self) -> Array:
+        return self._ids[0].labels
+
+    @property
+    def column_ids(self) -> Array:
+        return self._ids[1].labels
+
+    @cached_property
+    def properties(self) -> dict[str, str]:
+        """What `sparsum info` shows."""
+        with Call("cpu") as call:
+            return {name: value for name, value in collect(call, call.make("result", "model_describe", self._handle))}
+
+    def predict(self, pairs: Any, items: Any = None, **options: Unpack[Options]) -> Result:
+        """user, item, prediction, source: for pairs, or for a list of users and one of items."""
+        call, reading = start(options)
+        with call:
+            data = pairs if items is None else from_columns(as_list(pairs), as_list(items))
+            table = table_of(call, data, reading, pairs_only=True)
+            known = {"user": table._ids[:1], "item": table._ids[1:]}
+            return collect(call, call.make("result", "predict", self._handle, table._handle), known)
+
+    def _listed(self, items: Any) -> Array:
+        ids = self._ids[1]
+        listed = np.zeros(ids.count, bool)
+        listed[[ids.numbers[text] for text in ids.spell(as_list(items)) if text in ids.numbers]] = True
+        return listed
+
+    def recommend(self, users: Any = None, n: int = 10, *, history: Any = None, exclude: Any = None, only: Any = None,
+                  keep_seen: bool = False, rank_by: str | None = None, **options: Unpack[Options]) -> Result:
+        """user, rank, item, score, source: for one user, several or all. With a `history`, the users are its rows, and
+        are new to the model. `exclude` and `only` are ids of items."""
+        call, reading = start(options)
+        with call:
+            table = None if history is None else table_of(call, history, reading)
+            rows = (table or self)._ids[0]
+            asked = None if users is None else as_list(users)
+            spelt = [] if asked is None else rows.spell(asked)
+            texts = Texts(spelt)
+            allowed = None if only is None else self._listed(only)
+            if exclude is not None:
+                allowed = ~self._listed(exclude) & (True if allowed is None else allowed)
+            chosen = struct("recommend_options", count=n, users=None if asked is None else texts.address,
+                            user_count=texts.count, rank_by=choice("rank_by", rank_by, ("similarity", "rating"), 1),
+                            history=table._handle.value if table else None, keep_seen=keep_seen,
+                            allowed=None if allowed is None else allowed.ctypes.data)
+            result = call.make("result", "recommend", self._handle, byref(chosen))
+            found = collect(call, result, {"user": [rows] if asked is None else [], "item": self._ids[1:]})
+        if asked is not None:
+            firsts: dict[bytes, int] = {}
+            for place, text in enumerate(spelt):
+                firsts.setdefault(text, place)
+            found.columns["user"] = asked[list(firsts.values())][found._numbers["user"]]
+        return found
+
+    def factors(self, of: str = "columns") -> Array:
+        """A row for each of `row_ids` or `column_ids`."""
+        with Call("cpu") as call:
+            chosen = struct("export_options", of=axis_of(of))
+            return collect_vectors(call, call.make("result", "export", self._handle, byref(chosen)))
+
+    def export(self, of: str = "columns", biases: bool = False) -> Result:
+        """id, factor_1, factor_2, ..., and maybe bias."""
+        with Call("cpu") as call:
+            chosen = struct("export_options", of=axis_of(of), biases=biases)
+            return collect(call, call.make("result", "export", self._handle, byref(chosen)), {"id": [self._ids[chosen.of]]})
+
+    def components(self, top: int = 10) -> Result:
+        """component, rank, id, weight: the top columns of each component of an NMF model."""
+        with Call("cpu") as call:
+            chosen = struct("components_options", top=top)
+            return collect(call, call.make("result", "components", self._handle, byref(chosen)), {"id": self._ids[1:]})
+
+    def transform(self, data: Any, **options: Unpack[Options]) -> Array:
+        """New rows in terms of an NMF model's components. Columns are matched by id."""
+        call, reading = start(options)
+        with call:
+            table = table_of(call, data, reading)
+            return collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with Call("cpu") as call:
+            call.run("model_save", call.context, self._handle, os.fsencode(path))
+
+    def __reduce__(self) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder) / "model")
+            return unpickle, (path.read_bytes(), [ids.given for ids in self._ids])
+
+    def __repr__(self) -> str:
+        return f"<sparsum.Model of the kind {self.kind}, {self.shape[0]:,} x {self.shape[1]:,}>"
+
+
+def unpickle(saved: bytes, labels: Sequence[Array | None]) -> Model:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "model").write_bytes(saved)
+        return Model(load(path)._handle, labels)
+
+
+def load(path: str | os.PathLike[str], **running: Unpack[Running]) -> Model:
+    """Opens a model that Python or the command saved."""
+    with Call(**running) as call:
+        return Model(call.make("model", "model_load", os.fsencode(path)))
+
+
+def fit_model(name: str, data: Any, chosen: Any, options: Options) -> tuple[Model, dict[str, Any]]:
+    """The model, and the call's usage."""
+    call, reading = start(options)
+    with call:
+        table = table_of(call, data, reading, single_use=True)
+        handle = call.make("model", name, table._handle, byref(chosen))
+        return Model(handle, [ids.given for ids in table._ids]), call.usage

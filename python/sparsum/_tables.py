@@ -1,0 +1,162 @@
+"""Tables: data as the library holds it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from ctypes import byref
+from typing import TYPE_CHECKING, Any, TypedDict, cast
+
+import numpy as np
+
+from sparsum._call import Call, Running, check
+from sparsum._ids import Array, Ids, Texts, texts_of, type_of
+from sparsum._inputs import Entries, entries_of, numbers
+from sparsum._native import Handle, choice, library, struct
+from sparsum._results import Result, collect
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Reading(TypedDict, total=False):
+    format: str | None
+    columns: Sequence[Any] | str | None
+    separator: str | None
+    header: bool | None
+    transpose: bool
+    repeats: str | None
+    weighting: str | None
+
+
+class Options(Running, Reading, total=False):
+    pass
+
+
+class Table:
+    """Data that was read once, for any number of methods and threads. `sparsum.read` makes one."""
+
+    def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
+        self._handle = handle
+        self._ids = [Ids(library.sparsum_table_ids(handle, axis), labels[axis]) for axis in (0, 1)]
+        self.shape = (self._ids[0].count, self._ids[1].count)
+
+    @property
+    def row_ids(self) -> Array:
+        return self._ids[0].labels
+
+    @property
+    def column_ids(self) -> Array:
+        return self._ids[1].labels
+
+    def records(self) -> Result:
+        """user, item, and value and time where it has them, in the order of the input."""
+        with Call("cpu") as call:
+            found = collect(call, call.make("result", "table_records", self._handle), {"user": self._ids[:1], "item": self._ids[1:]})
+        if "time" in found.columns:
+            found.columns["time"] = found["time"].astype(np.float64)
+        return found
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Table cannot be pickled; pass on the data that it was read from")
+
+    def __repr__(self) -> str:
+        read = library.sparsum_table_get_summary(self._handle).contents
+        layout = f": {read.layout.decode(errors='replace')}" if read.layout else ""
+        return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
+
+
+def merging(options: Reading) -> dict[str, int | None]:
+    return {
+        "repeats": choice("repeats", options.get("repeats"), ("last", "sum", "mean", "max", "error"), 1),
+        "weighting": choice("weighting", options.get("weighting"), ("none", "binary", "log", "tfidf", "bm25"), 1),
+    }
+
+
+def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool]) -> Table:
+    fields, header = options.get("columns"), options.get("header")
+    if b"\0" in path:
+        raise ValueError("a path cannot hold a zero byte")
+    reading = struct("read_options", format=options.get("format"), separator=options.get("separator"),
+                     columns=fields if fields is None or isinstance(fields, str) else ",".join(map(str, fields)),
+                     header=None if header is None else 2 - header, transpose=options.get("transpose"),
+                     **merging(options), **purpose)
+    return Table(call.make("table", "table_read", path, byref(reading)))
+
+
+def checked(entries: Entries) -> dict[str, Any]:
+    """The arrays for sparsum_entries, by their fields."""
+    arrays = {"column_numbers": (entries.columns, np.int32), "row_numbers": (entries.rows, np.int32),
+              "values": (entries.values, np.float32), "times": (entries.times, np.float64)}
+    found = {name: array if entries.gpu is not None else numbers(array, kind, name.replace("_", " "))
+             for name, (array, kind) in arrays.items() if array is not None}
+    if len({tuple(array.shape) for array in found.values()}) > 1:
+        raise ValueError("the row ids, column ids, values and times differ in length")
+    if entries.offsets is not None:
+        found["row_offsets"] = numbers(entries.offsets, np.int64, "row offsets")
+        if len(found["row_offsets"]) != entries.shape[0] + 1:
+            raise ValueError("a CSR matrix needs one more offset than it has rows")
+    return found
+
+
+def transposed(entries: Entries) -> Entries:
+    if entries.gpu is not None:
+        raise ValueError("transpose a matrix on the GPU before it is passed")
+    rows = entries.rows if entries.offsets is None else np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
+    return Entries(entries.shape[::-1], rows, entries.columns, None, entries.values, entries.times, entries.labels[::-1], entries.numbered)
+
+
+def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
+    entries = transposed(entries) if options.get("transpose") else entries
+    arrays = checked(entries)
+    addresses = {name: (getattr(array, "__cuda_array_interface__", None) or array.__array_interface__)["data"][0]
+                 for name, array in arrays.items()}
+    given = struct("entries", rows=entries.shape[0], columns=entries.shape[1], count=len(arrays["column_numbers"]),
+                   on_gpu=entries.gpu is not None, **addresses, **merging(options))
+    held = []
+    for axis, labels in enumerate(entries.labels):
+        if labels is not None and not entries.numbered:
+            held.append(Texts(texts_of(labels)))
+            setattr(given, ("row_ids", "column_ids")[axis], held[-1].address)
+            given.id_types[axis] = type_of(labels)
+    if entries.gpu is None:
+        return Table(call.make("table", "table_from_entries", byref(given)), entries.labels)
+    with Call(f"cuda:{entries.gpu}") as on_gpu:
+        return Table(on_gpu.make("table", "table_from_entries", byref(given)))
+
+
+def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
+    options = cast(Reading, {name: value for name, value in options.items() if value is not None})
+    if isinstance(data, Table):
+        if options:
+            raise ValueError(f"the table has been read; give {' and '.join(options)} to sparsum.read")
+        return data
+    if isinstance(data, str | bytes | os.PathLike):
+        return read_file(call, os.fsencode(data), options, purpose)
+    if options.keys() & {"separator", "header"}:
+        raise ValueError("separator and header are for files")
+    fields = options.get("columns")
+    entries = entries_of(data, options.get("format"), fields.split(",") if isinstance(fields, str) else fields,
+                         purpose.get("pairs_only", False))
+    return read_entries(call, entries, options)
+
+
+def start(options: Options) -> tuple[Call, Reading]:
+    reading = {name: value for name, value in options.items() if name in Reading.__annotations__}
+    running: dict[str, Any] = {name: value for name, value in options.items() if name not in reading}
+    return Call(**running), cast(Reading, reading)
+
+
+def read(data: Any, **options: Unpack[Options]) -> Table:
+    """Reads data once, for several methods. Its entries stay on the GPU between them.
+
+    `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; a pandas, polars or pyarrow
+    frame with a record in each row (with `format="dense"`, a matrix); a NetworkX graph; or a list of records
+    (`format="table"`) or of baskets (`format="baskets"`). The options are the command's.
+    """
+    call, reading = start(options)
+    with call:
+        table = table_of(call, data, reading)
+    if table is not data:
+        check("table_keep_on_device", table._handle)
+    return table

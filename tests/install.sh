@@ -1,0 +1,42 @@
+#!/bin/sh
+# Tries the wheel in build/wheel, with nothing but numpy, and the C example against `cmake --install`.
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+place=$(mktemp -d)
+trap 'rm -rf "$place"' EXIT
+cd "$place"
+unset PYTHONPATH SPARSUM_BUILD
+ratings=$root/examples/ratings.csv
+
+wheel=$(echo "$root"/build/wheel/sparsum-*-py3-none-*.whl)
+[ "$(wc -c <"$wheel")" -lt 30000000 ]
+python3 -m venv venv
+venv/bin/pip install --quiet --disable-pip-version-check "$wheel"
+venv/bin/sparsum factor "$ratings" --quiet -o films.sparsum
+venv/bin/python - "$ratings" <<'END'
+import sys
+
+import sparsum
+
+fitted = sparsum.MatrixFactorization().set_params(device="cpu").fit(sys.argv[1])
+assert list(fitted.recommend("ada")) == list(sparsum.load("films.sparsum").recommend("ada")) != []
+assert sparsum.NMF(1).fit([[1, 2], [2, 4]]).reconstruction_err_ < 1e-4
+assert "/sparsum/native/libjansson" in open("/proc/self/maps").read()
+END
+
+cmake --install "$root/build" --prefix prefix >/dev/null
+export PKG_CONFIG_PATH="$(dirname "$(find "$place/prefix" -name sparsum.pc)")"
+${CC:-cc} "$root/examples/recommend.c" $(pkg-config --cflags --libs sparsum) -o by-pkg-config
+LD_LIBRARY_PATH=$(pkg-config --variable=libdir sparsum) ./by-pkg-config "$ratings" ada >first
+cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.22)
+project(example C)
+find_package(sparsum 0.1 REQUIRED)
+add_executable(by-cmake "$root/examples/recommend.c")
+target_link_libraries(by-cmake sparsum::sparsum)
+END
+cmake -S . -B build -G Ninja -DCMAKE_PREFIX_PATH="$place/prefix" >/dev/null
+cmake --build build >/dev/null
+build/by-cmake "$ratings" ada | cmp - first
+[ "$(wc -l <first)" = 3 ]
+echo "The wheel and the installed library work."
