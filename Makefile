@@ -20,7 +20,7 @@ demo: all
 test: all
 	@$(call python_for,test)
 	ctest --test-dir build --output-on-failure
-	OPENBLAS_NUM_THREADS=1 PYTHONPATH=python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m pytest -q -n auto --maxprocesses 12
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m pytest -q -n auto --maxprocesses 12
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
@@ -66,7 +66,7 @@ format:
 
 bench: all
 	@$(call python_for,bench)
-	$(PYTHON) -m bench $(BENCH)
+	PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m bench $(BENCH)
 
 clean:
 	rm -rf build build-sanitizers

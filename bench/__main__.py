@@ -54,9 +54,10 @@ def main() -> None:
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
         if arguments.only != "gpu":
-            from bench import on_cpu
+            from bench import on_cpu, package
 
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
+            print_table("Python on that CPU", package.rows(bench, "cpu"))
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
             if arguments.data:

@@ -288,7 +288,8 @@ typedef struct sparsum_table_summary {
 SPARSUM_API void sparsum_read_options_init(sparsum_read_options *options, size_t size);
 SPARSUM_API void sparsum_entries_init(sparsum_entries *entries, size_t size);
 
-/* What a header means by this name: 0 for the row ids, 1 for the column ids, 2 for values, 3 for times, or -1. */
+/* What a header means by this name: 0 for the row ids, 1 for the column ids, 2 for values, 3 for times, or
+ * -1. */
 SPARSUM_API int32_t sparsum_usual_field(sparsum_text name);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */

@@ -34,9 +34,31 @@ if TYPE_CHECKING:
 
 __version__: str = library.sparsum_version().decode()
 __all__ = [
-    "KNN", "NMF", "Communities", "Comparison", "Concept", "Concepts", "DeviceError", "InputError",
-    "MatrixFactorization", "Model", "Neighbors", "Result", "Table", "communities", "compare", "concepts", "devices",
-    "evaluate", "implications", "lattice", "load", "neighbors", "read", "rules", "split",
+    "KNN",
+    "NMF",
+    "Communities",
+    "Comparison",
+    "Concept",
+    "Concepts",
+    "DeviceError",
+    "InputError",
+    "MatrixFactorization",
+    "Model",
+    "Neighbors",
+    "Result",
+    "Table",
+    "communities",
+    "compare",
+    "concepts",
+    "devices",
+    "evaluate",
+    "implications",
+    "lattice",
+    "load",
+    "neighbors",
+    "read",
+    "rules",
+    "split",
 ]
 
 

@@ -78,8 +78,14 @@ class Call:
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
         self._worker = ThreadPoolExecutor(1, "sparsum")
-        self._options = struct("context_options", device=device, threads=threads, seed=seed, memory_limit=memory_limit,
-                               on_progress=ProgressCallback(self._report) if progress else None)
+        self._options = struct(
+            "context_options",
+            device=device,
+            threads=threads,
+            seed=seed,
+            memory_limit=memory_limit,
+            on_progress=ProgressCallback(self._report) if progress else None,
+        )
         self.context = Handle("context")
         check("context_new", byref(self._options), byref(self.context))
 

@@ -27,10 +27,20 @@ class Estimator(BaseEstimator):
     model_: Model
 
     def _running(self) -> Running:
-        return {"device": self.device, "threads": self.threads, "memory_limit": self.memory_limit, "progress": self.progress}
+        return {
+            "device": self.device,
+            "threads": self.threads,
+            "memory_limit": self.memory_limit,
+            "progress": self.progress,
+        }
 
     def _fit(self, name: str, data: Any, chosen: Any, seed: int | None) -> None:
-        options: Options = {**self._running(), "seed": seed, "weighting": self.weighting, "repeats": self.repeats}
+        options: Options = {
+            **self._running(),
+            "seed": seed,
+            "weighting": self.weighting,
+            "repeats": self.repeats,
+        }
         self.model_, self.usage_ = fit_model(name, data, chosen, options)
 
     def _model(self) -> Model:
@@ -56,23 +66,47 @@ class NMF(TransformerMixin, Estimator):
     `beta_loss="kullback-leibler"` has multiplicative updates ("mu"). `l1` and `l2` are not scaled by the size of X.
     """
 
-    def __init__(self, n_components: int | str | None = "auto", *, init: str | None = None, solver: str | None = None,
-                 beta_loss: str = "frobenius", tol: float | None = None, max_iter: int | None = None,
-                 inner: int | None = None, restarts: int = 1, l1: float = 0.0, l2: float = 0.0,
-                 weighting: str | None = None, repeats: str | None = None, random_state: Any = None,
-                 seed: int | None = None, device: str = "auto", threads: int | None = None,
-                 memory_limit: int | None = None, progress: bool | Progress = False) -> None:
+    def __init__(
+        self,
+        n_components: int | str | None = "auto",
+        *,
+        init: str | None = None,
+        solver: str | None = None,
+        beta_loss: str = "frobenius",
+        tol: float | None = None,
+        max_iter: int | None = None,
+        inner: int | None = None,
+        restarts: int = 1,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        weighting: str | None = None,
+        repeats: str | None = None,
+        random_state: Any = None,
+        seed: int | None = None,
+        device: str = "auto",
+        threads: int | None = None,
+        memory_limit: int | None = None,
+        progress: bool | Progress = False,
+    ) -> None:
         vars(self).update({name: value for name, value in locals().items() if name != "self"})
 
     def _chosen(self, columns: int) -> Any:
         solver = {"cd": "hals", "mu": None}.get(self.solver, self.solver)
         init = "svd" if self.init in ("nndsvd", "nndsvda", "nndsvdar") else self.init
         loss = "kl" if self.beta_loss == "kullback-leibler" else self.beta_loss
-        return struct("nmf_options", rank=columns if self.n_components in (None, "auto") else self.n_components,
-                      solver=choice("solver", solver, ("hals", "pgd"), 1),
-                      loss=choice("beta_loss", loss, ("frobenius", "kl")), init=choice("init", init, ("svd", "random")),
-                      iterations=self.max_iter, inner=self.inner, restarts=self.restarts, tolerance=self.tol,
-                      l1=self.l1, l2=self.l2)
+        return struct(
+            "nmf_options",
+            rank=columns if self.n_components in (None, "auto") else self.n_components,
+            solver=choice("solver", solver, ("hals", "pgd"), 1),
+            loss=choice("beta_loss", loss, ("frobenius", "kl")),
+            init=choice("init", init, ("svd", "random")),
+            iterations=self.max_iter,
+            inner=self.inner,
+            restarts=self.restarts,
+            tolerance=self.tol,
+            l1=self.l1,
+            l2=self.l2,
+        )
 
     def _seed(self) -> int | None:
         state = self.random_state if self.seed is None else self.seed
@@ -87,7 +121,9 @@ class NMF(TransformerMixin, Estimator):
         entries.labels[0] = None  # An index can repeat.
         for count, what in zip(entries.shape, ("sample", "feature"), strict=True):
             if count == 0:
-                raise InputError(f"X has 0 {what}(s) (shape={entries.shape}) while a minimum of 1 is required.")
+                raise InputError(
+                    f"X has 0 {what}(s) (shape={entries.shape}) while a minimum of 1 is required."
+                )
         return entries, entries.shape
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -117,7 +153,9 @@ class NMF(TransformerMixin, Estimator):
         model = self._model()
         data, shape = self._matrix(X)
         if shape and shape[1] != self.n_features_in_:
-            raise InputError(f"X has {shape[1]} features, but NMF is expecting {self.n_features_in_} features as input.")
+            raise InputError(
+                f"X has {shape[1]} features, but NMF is expecting {self.n_features_in_} features as input."
+            )
         if shape and is_frame(X) and hasattr(self, "feature_names_in_"):
             if set(field_names(X)) != set(self.feature_names_in_):
                 raise InputError("The feature names should match those that were passed during fit.")
@@ -169,19 +207,39 @@ class Recommender(RegressorMixin, Estimator):
 class MatrixFactorization(Recommender):
     """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks. `regularization` is its --lambda."""
 
-    def __init__(self, rank: int | None = None, *, solver: str = "als", regularization: float | None = None,
-                 iterations: int | None = None, inner: int | None = None, bias: bool = True, implicit: bool = False,
-                 weighting: str | None = None, repeats: str | None = None, seed: int | None = None,
-                 device: str = "auto", threads: int | None = None, memory_limit: int | None = None,
-                 progress: bool | Progress = False) -> None:
+    def __init__(
+        self,
+        rank: int | None = None,
+        *,
+        solver: str = "als",
+        regularization: float | None = None,
+        iterations: int | None = None,
+        inner: int | None = None,
+        bias: bool = True,
+        implicit: bool = False,
+        weighting: str | None = None,
+        repeats: str | None = None,
+        seed: int | None = None,
+        device: str = "auto",
+        threads: int | None = None,
+        memory_limit: int | None = None,
+        progress: bool | Progress = False,
+    ) -> None:
         vars(self).update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.regularization is not None and self.regularization < 0:
             raise InputError("regularization cannot be negative")
-        chosen = struct("factor_options", solver=choice("solver", self.solver, ("ccd", "als"), 1), rank=self.rank,
-                        lambda_=self.regularization, iterations=self.iterations, inner=self.inner, bias=self.bias,
-                        implicit=self.implicit)
+        chosen = struct(
+            "factor_options",
+            solver=choice("solver", self.solver, ("ccd", "als"), 1),
+            rank=self.rank,
+            lambda_=self.regularization,
+            iterations=self.iterations,
+            inner=self.inner,
+            bias=self.bias,
+            implicit=self.implicit,
+        )
         self._fit("factor", self._records(X, y), chosen, self.seed)
         return self
 
@@ -199,15 +257,37 @@ class MatrixFactorization(Recommender):
 class KNN(Recommender):
     """`sparsum knn`: a recommender from similar items, or with `of="users"` from similar users."""
 
-    def __init__(self, k: int | None = None, *, of: str | None = None, implicit: bool = False, classic: bool = False,
-                 metric: str = "cosine", center: bool = False, shrink: float | None = None, min_overlap: int = 0,
-                 weighting: str | None = None, repeats: str | None = None, device: str = "auto",
-                 threads: int | None = None, memory_limit: int | None = None, progress: bool | Progress = False) -> None:
+    def __init__(
+        self,
+        k: int | None = None,
+        *,
+        of: str | None = None,
+        implicit: bool = False,
+        classic: bool = False,
+        metric: str = "cosine",
+        center: bool = False,
+        shrink: float | None = None,
+        min_overlap: int = 0,
+        weighting: str | None = None,
+        repeats: str | None = None,
+        device: str = "auto",
+        threads: int | None = None,
+        memory_limit: int | None = None,
+        progress: bool | Progress = False,
+    ) -> None:
         vars(self).update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        chosen = struct("knn_options", of_rows=None if self.of is None else 1 + axis_of(self.of), k=self.k,
-                        implicit=self.implicit, classic=self.classic, metric=choice("metric", self.metric, METRICS),
-                        center=self.center, shrink=self.shrink, min_overlap=self.min_overlap)
+        chosen = struct(
+            "knn_options",
+            of_rows=None if self.of is None else 1 + axis_of(self.of),
+            k=self.k,
+            implicit=self.implicit,
+            classic=self.classic,
+            metric=choice("metric", self.metric, METRICS),
+            center=self.center,
+            shrink=self.shrink,
+            min_overlap=self.min_overlap,
+        )
         self._fit("knn", self._records(X, y), chosen, None)
         return self

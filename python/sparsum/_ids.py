@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterable, Sequence
 from ctypes import POINTER, byref, c_int64, c_void_p
+from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -27,13 +28,15 @@ def as_array(labels: Iterable[Any]) -> Array:
         return np.asarray(labels)
     things = objects(labels)
     kinds = set(map(type, things))
-    numbers = np.array(things.tolist()) if kinds in ({int}, {float}) else things
+    numbers = np.array(things.tolist()) if kinds in ({int}, {float}, {np.datetime64}) else things
     return numbers if kinds != {int} or numbers.dtype.kind == "i" else things
 
 
 def as_list(labels: Any) -> Array:
     """One id, or many."""
-    return as_array([labels] if isinstance(labels, str | bytes) or not isinstance(labels, Iterable) else labels)
+    return as_array(
+        [labels] if isinstance(labels, str | bytes) or not isinstance(labels, Iterable) else labels
+    )
 
 
 def text_of(label: Any) -> bytes:
@@ -42,13 +45,15 @@ def text_of(label: Any) -> bytes:
         return label
     if isinstance(label, float | np.floating) and label.is_integer():
         label = int(label)
+    if isinstance(label, np.datetime64) or (isinstance(label, datetime) and not label.tzinfo):
+        label = np.datetime64(label).astype("datetime64[ns]")
     return str(label).encode(errors="surrogateescape")
 
 
 def texts_of(labels: Array) -> list[bytes]:
     if labels.dtype.kind in "iu":
         return [b"%d" % number for number in labels.tolist()]
-    return list(map(text_of, labels.astype("datetime64[ns]") if labels.dtype.kind == "M" else labels))
+    return list(map(text_of, labels))
 
 
 def type_of(labels: Array) -> bytes:

@@ -50,7 +50,12 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
         raise ValueError("Complex data not supported")
     if array.ndim != 1 or (np.dtype(kind).kind == "i" and array.dtype.kind not in "iu"):
         raise ValueError(f"the {what} must be a list of {'whole ' * (np.dtype(kind).kind == 'i')}numbers")
-    if kind is np.int32 and array.dtype != kind and array.size and not 0 <= array.min() <= array.max() < 2**31:
+    if (
+        kind is np.int32
+        and array.dtype != kind
+        and array.size
+        and not 0 <= array.min() <= array.max() < 2**31
+    ):
         raise ValueError(f"the {what} must be from 0 to the limit of 2,147,483,647")
     with np.errstate(over="ignore"):
         return np.ascontiguousarray(array, kind)
@@ -84,8 +89,12 @@ def from_torch(tensor: Any) -> Entries:
     tensor = tensor.detach().to_sparse_csr()
     # A number that is too large for 32 bits stays outside the table.
     columns = tensor.col_indices().clamp(-1, 2**31 - 1).int().contiguous()
-    entries = Entries(tuple(tensor.shape), columns, offsets=tensor.crow_indices().cpu().numpy(),
-                      values=tensor.values().float().contiguous())
+    entries = Entries(
+        tuple(tensor.shape),
+        columns,
+        offsets=tensor.crow_indices().cpu().numpy(),
+        values=tensor.values().float().contiguous(),
+    )
     if tensor.is_cuda:
         entries.gpu = tensor.device.index
         torch.cuda.synchronize(tensor.device)
@@ -94,24 +103,36 @@ def from_torch(tensor: Any) -> Entries:
 
 def from_cupy(matrix: Any) -> Entries:
     if not hasattr(matrix, "tocsr") or matrix.dtype.kind == "c":
-        raise ValueError("from CuPy, give a sparse matrix of real numbers, as from cupyx.scipy.sparse.csr_matrix")
+        raise ValueError(
+            "from CuPy, give a sparse matrix of real numbers, as from cupyx.scipy.sparse.csr_matrix"
+        )
     matrix = matrix.tocsr()
     with matrix.data.device as device:
-        columns, values = (sys.modules["cupy"].ascontiguousarray(array, kind)
-                           for array, kind in ((matrix.indices, np.int32), (matrix.data, np.float32)))
+        columns, values = (
+            sys.modules["cupy"].ascontiguousarray(array, kind)
+            for array, kind in ((matrix.indices, np.int32), (matrix.data, np.float32))
+        )
         device.synchronize()
     return Entries(matrix.shape, columns, offsets=matrix.indptr.get(), values=values, gpu=device.id)
 
 
 def from_graph(graph: Any) -> Entries:
     places = {node: place for place, node in enumerate(graph)}
-    edges = [(places[start], places[end], weight) for start, end, weight in graph.edges(data="weight", default=1)]
+    edges = [
+        (places[start], places[end], weight) for start, end, weight in graph.edges(data="weight", default=1)
+    ]
     if not graph.is_directed():
         edges += [(end, start, weight) for start, end, weight in edges if start != end]
     rows, columns, values = np.array(edges, np.float64).reshape(-1, 3).T
     nodes = as_array(places)
-    return Entries((len(nodes), len(nodes)), columns.astype(np.int32), rows.astype(np.int32), values=values,
-                   labels=[nodes, nodes], numbered=True)
+    return Entries(
+        (len(nodes), len(nodes)),
+        columns.astype(np.int32),
+        rows.astype(np.int32),
+        values=values,
+        labels=[nodes, nodes],
+        numbered=True,
+    )
 
 
 def is_missing(label: Any) -> bool:
@@ -128,7 +149,9 @@ def factorize(column: Any, what: str) -> tuple[Array, Array]:
         plain = column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
         encoded = plain.dictionary_encode()
         encoded = encoded.combine_chunks() if hasattr(encoded, "combine_chunks") else encoded
-        codes, labels = (part.to_numpy(zero_copy_only=False) for part in (encoded.indices, encoded.dictionary))
+        codes, labels = (
+            part.to_numpy(zero_copy_only=False) for part in (encoded.indices, encoded.dictionary)
+        )
         missing = column.null_count > 0
     elif (array := as_array(column)).dtype == object:
         places: dict[Any, int] = {}
@@ -155,8 +178,14 @@ def seconds(column: Any) -> Array:
 
 def from_columns(rows: Any, columns: Any, values: Any = None, times: Any = None) -> Entries:
     (rows, row_labels), (columns, column_labels) = factorize(rows, ROLES[0]), factorize(columns, ROLES[1])
-    return Entries((len(row_labels), len(column_labels)), columns, rows, values=values,
-                   times=None if times is None else seconds(times), labels=[row_labels, column_labels])
+    return Entries(
+        (len(row_labels), len(column_labels)),
+        columns,
+        rows,
+        values=values,
+        times=None if times is None else seconds(times),
+        labels=[row_labels, column_labels],
+    )
 
 
 def usual_role(name: object) -> int:
@@ -178,8 +207,10 @@ def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
         return chosen[:2]
     numeric = [name for name in rest if np.asarray(frame[name][:1]).dtype.kind in "biuf"]
     if chosen[2] is None and len(numeric) > 1:
-        raise ValueError(f"any of {numeric[:5]} could be the values; say which with columns=(ROW, COLUMN, VALUE), or "
-                         'use format="dense" if the frame is a matrix')
+        raise ValueError(
+            f"any of {numeric[:5]} could be the values; say which with columns=(ROW, COLUMN, VALUE), or "
+            'use format="dense" if the frame is a matrix'
+        )
     chosen[2] = numeric[0] if chosen[2] is None and numeric else chosen[2]
     return chosen
 
@@ -193,8 +224,12 @@ def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs
         entries = from_dense(frame)
         entries.labels = [as_array(frame.index) if hasattr(frame, "index") else None, as_array(names)]
         return entries
-    if fields and (not 2 <= len(fields) <= len(ROLES) or any(name not in names for name in fields if name is not None)):
-        raise ValueError(f"columns must name the row ids, the column ids, and maybe values and times, among {names}")
+    if fields and (
+        not 2 <= len(fields) <= len(ROLES) or any(name not in names for name in fields if name is not None)
+    ):
+        raise ValueError(
+            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
+        )
     chosen = fields or choose_fields(frame, pairs_only)
     return from_columns(*(None if name is None else frame[name] for name in chosen))
 
@@ -217,7 +252,13 @@ def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_
         return from_frame(data, form, fields, pairs_only)
     if fields:
         raise ValueError("columns is for a file or a data frame")
-    for package, convert in {"scipy": from_scipy, "torch": from_torch, "cupy": from_cupy, "cupyx": from_cupy, "networkx": from_graph}.items():
+    for package, convert in {
+        "scipy": from_scipy,
+        "torch": from_torch,
+        "cupy": from_cupy,
+        "cupyx": from_cupy,
+        "networkx": from_graph,
+    }.items():
         if package in packages:
             return convert(data)
     if form == "baskets":

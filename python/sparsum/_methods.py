@@ -43,8 +43,14 @@ class Neighbors(Result):
 
     def _entries(self) -> Entries:
         size = len(self._labels)
-        return Entries((size, size), self._numbers["neighbor"], self._numbers["id"], values=self.similarity,
-                       labels=[self._labels] * 2, numbered=True)
+        return Entries(
+            (size, size),
+            self._numbers["neighbor"],
+            self._numbers["id"],
+            values=self.similarity,
+            labels=[self._labels] * 2,
+            numbered=True,
+        )
 
     def to_sparse(self, mode: str = "similarity") -> Any:
         """A square scipy matrix in the order of the input. "connectivity" has ones, and "distance" has 1 less the
@@ -54,15 +60,29 @@ class Neighbors(Result):
         kind = choice("mode", mode, ("similarity", "connectivity", "distance"))
         if mode == "distance" and self._metric == "dot":
             raise ValueError("a dot product gives no distance; use cosine or jaccard")
-        values = (self.similarity, np.ones_like(self.similarity), np.maximum(1 - self.similarity, 0))[kind or 0]
+        values = (self.similarity, np.ones_like(self.similarity), np.maximum(1 - self.similarity, 0))[
+            kind or 0
+        ]
         rows, size = self._numbers["id"], len(self._labels)
         order = np.argsort(rows, kind="stable")
         offsets = np.append(0, np.bincount(rows, minlength=size).cumsum())
-        return scipy.sparse.csr_matrix((values[order], self._numbers["neighbor"][order], offsets), (size, size))
+        return scipy.sparse.csr_matrix(
+            (values[order], self._numbers["neighbor"][order], offsets), (size, size)
+        )
 
 
-def neighbors(data: Any, k: int = 10, *, of: str = "columns", ids: Any = None, metric: str = "cosine",
-              center: bool = False, shrink: float = 0, min_overlap: int = 0, **options: Unpack[Options]) -> Neighbors:
+def neighbors(
+    data: Any,
+    k: int = 10,
+    *,
+    of: str = "columns",
+    ids: Any = None,
+    metric: str = "cosine",
+    center: bool = False,
+    shrink: float = 0,
+    min_overlap: int = 0,
+    **options: Unpack[Options],
+) -> Neighbors:
     """The exact k most similar of each column or row of a table, or of a model's factors. Only those above 0."""
     data = getattr(data, "model_", data)
     call, reading = start(options)
@@ -70,11 +90,21 @@ def neighbors(data: Any, k: int = 10, *, of: str = "columns", ids: Any = None, m
         source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
         axis = source._ids[axis_of(of)]
         texts = Texts([] if ids is None else axis.spell(as_list(ids)))
-        chosen = struct("neighbors_options", of=axis_of(of), k=k, metric=choice("metric", metric, METRICS),
-                        center=center, shrink=shrink, min_overlap=min_overlap,
-                        ids=None if ids is None else texts.address, id_count=texts.count)
+        chosen = struct(
+            "neighbors_options",
+            of=axis_of(of),
+            k=k,
+            metric=choice("metric", metric, METRICS),
+            center=center,
+            shrink=shrink,
+            min_overlap=min_overlap,
+            ids=None if ids is None else texts.address,
+            id_count=texts.count,
+        )
         name = "model_neighbors" if isinstance(source, Model) else "neighbors"
-        found = collect(call, call.make("result", name, source._handle, byref(chosen)), {"id": [axis], "neighbor": [axis]})
+        found = collect(
+            call, call.make("result", name, source._handle, byref(chosen)), {"id": [axis], "neighbor": [axis]}
+        )
     made = Neighbors(found.columns, found.usage)
     made._numbers, made._labels, made._metric = found._numbers, axis.labels, metric
     return made
@@ -99,23 +129,46 @@ class Communities(Result):
         return sets
 
 
-def communities(data: Any, *, effort: str = "default", method: str | None = None, resolution: float = 1,
-                objective: str = "modularity", directed: bool | None = None, bipartite: bool = False,
-                drop_loops: bool = False, levels: bool = False, tolerance: float | None = None,
-                iterations: int | None = None, **options: Unpack[Options]) -> Communities:
+def communities(
+    data: Any,
+    *,
+    effort: str = "default",
+    method: str | None = None,
+    resolution: float = 1,
+    objective: str = "modularity",
+    directed: bool | None = None,
+    bipartite: bool = False,
+    drop_loops: bool = False,
+    levels: bool = False,
+    tolerance: float | None = None,
+    iterations: int | None = None,
+    **options: Unpack[Options],
+) -> Communities:
     """Leiden or Louvain communities of a graph, or of the result of `neighbors`."""
     if directed is None:
         directed = "networkx" in package_of(data) and data.is_directed()
-    chosen = struct("communities_options", effort=choice("effort", effort, ("default", "fast", "best")),
-                    method=choice("method", method, ("leiden", "louvain"), 1),
-                    objective=choice("objective", objective, ("modularity", "cpm")), iterations=iterations,
-                    resolution=resolution, tolerance=tolerance, directed=directed, bipartite=bipartite,
-                    drop_loops=drop_loops, levels=levels)
+    chosen = struct(
+        "communities_options",
+        effort=choice("effort", effort, ("default", "fast", "best")),
+        method=choice("method", method, ("leiden", "louvain"), 1),
+        objective=choice("objective", objective, ("modularity", "cpm")),
+        iterations=iterations,
+        resolution=resolution,
+        tolerance=tolerance,
+        directed=directed,
+        bipartite=bipartite,
+        drop_loops=drop_loops,
+        levels=levels,
+    )
     partition = struct("partition")
     call, reading = start(options)
     with call:
         table = table_of(call, data._entries() if isinstance(data, Neighbors) else data, reading)
-        found = collect(call, call.make("result", "communities", table._handle, byref(chosen), byref(partition)), {"id": table._ids})
+        found = collect(
+            call,
+            call.make("result", "communities", table._handle, byref(chosen), byref(partition)),
+            {"id": table._ids},
+        )
     if bipartite:
         found.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
     made = Communities(found.columns, found.usage)
@@ -134,12 +187,16 @@ def support_count(support: Support, table: Table) -> int:
     text = str(support).strip()
     share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     if not 0 <= share <= 1:
-        raise ValueError(f'min_support must be a whole number of rows, or a share such as 0.14 or "14%", not {support!r}')
+        raise ValueError(
+            f'min_support must be a whole number of rows, or a share such as 0.14 or "14%", not {support!r}'
+        )
     return math.ceil(share * table.shape[0])
 
 
 def sets_of(table: Table) -> dict[str, list[Ids]]:
-    return {name: table._ids[1:] for name in ("intent", "lower", "upper", "premise", "conclusion")} | {"extent": table._ids[:1]}
+    return dict.fromkeys(("intent", "lower", "upper", "premise", "conclusion"), table._ids[1:]) | {
+        "extent": table._ids[:1]
+    }
 
 
 class Concept(NamedTuple):
@@ -179,14 +236,28 @@ class Concepts:
         return self.collect().to_pandas()
 
 
-def concepts(data: Any, min_support: Support = 0, *, min_size: int = 0, top: int | None = None, extents: bool = False,
-             unsorted: bool = False, **options: Unpack[Options]) -> Concepts:
+def concepts(
+    data: Any,
+    min_support: Support = 0,
+    *,
+    min_size: int = 0,
+    top: int | None = None,
+    extents: bool = False,
+    unsorted: bool = False,
+    **options: Unpack[Options],
+) -> Concepts:
     """Formal concepts, which are the closed itemsets, by falling support. A list is taken as baskets."""
     call, reading = start(options)
     with call:
         table = context_of(call, data, reading)
-    chosen = struct("concepts_options", min_support=support_count(min_support, table), min_size=min_size, top=top,
-                    extents=extents, unsorted=unsorted)
+    chosen = struct(
+        "concepts_options",
+        min_support=support_count(min_support, table),
+        min_size=min_size,
+        top=top,
+        extents=extents,
+        unsorted=unsorted,
+    )
     return Concepts(table, chosen, {name: value for name, value in options.items() if name not in reading})
 
 
@@ -196,15 +267,21 @@ def lattice(data: Any, min_support: Support = 0, **options: Unpack[Options]) -> 
     with call:
         table = context_of(call, data, reading)
         chosen = struct("lattice_options", min_support=support_count(min_support, table))
-        return collect(call, call.make("result", "lattice", table._handle, byref(chosen), None), sets_of(table))
+        return collect(
+            call, call.make("result", "lattice", table._handle, byref(chosen), None), sets_of(table)
+        )
 
 
-def rules(data: Any, min_support: Support = 0, min_confidence: float = 0, **options: Unpack[Options]) -> Result:
+def rules(
+    data: Any, min_support: Support = 0, min_confidence: float = 0, **options: Unpack[Options]
+) -> Result:
     """premise, conclusion, support, confidence, lift: a rule for each pair of the lattice."""
     call, reading = start(options)
     with call:
         table = context_of(call, data, reading)
-        chosen = struct("rules_options", min_support=support_count(min_support, table), min_confidence=min_confidence)
+        chosen = struct(
+            "rules_options", min_support=support_count(min_support, table), min_confidence=min_confidence
+        )
         return collect(call, call.make("result", "rules", table._handle, byref(chosen)), sets_of(table))
 
 
@@ -224,10 +301,14 @@ def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> 
     call, reading = start(options)
     with call:
         table, chosen = table_of(call, test, reading), struct("evaluate_options", count=n)
-        return collect_metrics(call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), None))
+        return collect_metrics(
+            call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), None)
+        )
 
 
-def split(data: Any, by: str | None = None, fraction: float = 0.2, **options: Unpack[Options]) -> tuple[Table, Table]:
+def split(
+    data: Any, by: str | None = None, fraction: float = 0.2, **options: Unpack[Options]
+) -> tuple[Table, Table]:
     """A training and a test table: by time where there are times, and otherwise at random."""
     chosen = struct("split_options", by=choice("by", by, ("random", "time"), 1), fraction=fraction)
     call, reading = start(options)
@@ -252,15 +333,30 @@ class Comparison(Result):
         return f"{super().__repr__()}\n{self.verdict}"
 
 
-def compare(data: Any, by: str | None = None, n: int = 10, *, fraction: float = 0.2, implicit: bool = False,
-            **options: Unpack[Options]) -> Comparison:
+def compare(
+    data: Any,
+    by: str | None = None,
+    n: int = 10,
+    *,
+    fraction: float = 0.2,
+    implicit: bool = False,
+    **options: Unpack[Options],
+) -> Comparison:
     """Splits the data, and judges every recommender that suits it beside popularity."""
-    chosen = struct("compare_options", by=choice("by", by, ("random", "time"), 1), count=n, fraction=fraction, implicit=implicit)
+    chosen = struct(
+        "compare_options",
+        by=choice("by", by, ("random", "time"), 1),
+        count=n,
+        fraction=fraction,
+        implicit=implicit,
+    )
     summary = struct("comparison")
     call, reading = start(options)
     with call:
         table = table_of(call, data, reading)
-        found = collect_metrics(call, call.make("result", "compare", table._handle, byref(chosen), byref(summary)))
+        found = collect_metrics(
+            call, call.make("result", "compare", table._handle, byref(chosen), byref(summary))
+        )
     made = Comparison(found.columns, found.usage)
     made.verdict, made.new_users = summary.verdict.decode(), summary.new_users / summary.test_users
     return made

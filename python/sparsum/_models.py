@@ -44,7 +44,10 @@ class Model:
     def properties(self) -> dict[str, str]:
         """What `sparsum info` shows."""
         with Call("cpu") as call:
-            return {name: value for name, value in collect(call, call.make("result", "model_describe", self._handle))}
+            return {
+                name: value
+                for name, value in collect(call, call.make("result", "model_describe", self._handle))
+            }
 
     def predict(self, pairs: Any, items: Any = None, **options: Unpack[Options]) -> Result:
         """user, item, prediction, source: for pairs, or for a list of users and one of items."""
@@ -61,8 +64,18 @@ class Model:
         listed[[ids.numbers[text] for text in ids.spell(as_list(items)) if text in ids.numbers]] = True
         return listed
 
-    def recommend(self, users: Any = None, n: int = 10, *, history: Any = None, exclude: Any = None, only: Any = None,
-                  keep_seen: bool = False, rank_by: str | None = None, **options: Unpack[Options]) -> Result:
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        history: Any = None,
+        exclude: Any = None,
+        only: Any = None,
+        keep_seen: bool = False,
+        rank_by: str | None = None,
+        **options: Unpack[Options],
+    ) -> Result:
         """user, rank, item, score, source: for one user, several or all. With a `history`, the users are its rows, and
         are new to the model. `exclude` and `only` are ids of items."""
         call, reading = start(options)
@@ -75,10 +88,16 @@ class Model:
             allowed = None if only is None else self._listed(only)
             if exclude is not None:
                 allowed = ~self._listed(exclude) & (True if allowed is None else allowed)
-            chosen = struct("recommend_options", count=n, users=None if asked is None else texts.address,
-                            user_count=texts.count, rank_by=choice("rank_by", rank_by, ("similarity", "rating"), 1),
-                            history=table._handle.value if table else None, keep_seen=keep_seen,
-                            allowed=None if allowed is None else allowed.ctypes.data)
+            chosen = struct(
+                "recommend_options",
+                count=n,
+                users=None if asked is None else texts.address,
+                user_count=texts.count,
+                rank_by=choice("rank_by", rank_by, ("similarity", "rating"), 1),
+                history=table._handle.value if table else None,
+                keep_seen=keep_seen,
+                allowed=None if allowed is None else allowed.ctypes.data,
+            )
             result = call.make("result", "recommend", self._handle, byref(chosen))
             found = collect(call, result, {"user": [rows] if asked is None else [], "item": self._ids[1:]})
         if asked is not None:
@@ -98,13 +117,19 @@ class Model:
         """id, factor_1, factor_2, ..., and maybe bias."""
         with Call("cpu") as call:
             chosen = struct("export_options", of=axis_of(of), biases=biases)
-            return collect(call, call.make("result", "export", self._handle, byref(chosen)), {"id": [self._ids[chosen.of]]})
+            return collect(
+                call,
+                call.make("result", "export", self._handle, byref(chosen)),
+                {"id": [self._ids[chosen.of]]},
+            )
 
     def components(self, top: int = 10) -> Result:
         """component, rank, id, weight: the top columns of each component of an NMF model."""
         with Call("cpu") as call:
             chosen = struct("components_options", top=top)
-            return collect(call, call.make("result", "components", self._handle, byref(chosen)), {"id": self._ids[1:]})
+            return collect(
+                call, call.make("result", "components", self._handle, byref(chosen)), {"id": self._ids[1:]}
+            )
 
     def transform(self, data: Any, **options: Unpack[Options]) -> Array:
         """New rows in terms of an NMF model's components. Columns are matched by id."""

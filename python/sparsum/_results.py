@@ -45,7 +45,9 @@ class Result:
     def __repr__(self) -> str:
         cells = [[name, *map(str, column[:10])] for name, column in self.columns.items()]
         padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
-        return "\n".join([*("  ".join(line).rstrip() for line in zip(*padded, strict=True)), f"({len(self):,} rows)"])
+        return "\n".join(
+            [*("  ".join(line).rstrip() for line in zip(*padded, strict=True)), f"({len(self):,} rows)"]
+        )
 
     def to_pandas(self) -> Any:
         import pandas
@@ -63,7 +65,10 @@ class Result:
         return pyarrow.table(self._typed())
 
     def _typed(self) -> dict[str, Any]:
-        return {name: column.tolist() if column.dtype == object else column for name, column in self.columns.items()}
+        return {
+            name: column.tolist() if column.dtype == object else column
+            for name, column in self.columns.items()
+        }
 
 
 def plain(column: Array) -> list[Any]:
@@ -89,7 +94,9 @@ def read_column(column: Any, rows: int, labels: Array) -> Array:
         return read_sets(column, rows, labels)
     if column.type == TEXT:
         texts = view(column.values, "u8,u8", rows, column.stride).tolist()
-        return objects(ctypes.string_at(*text).decode(errors="surrogateescape") if text[1] else "" for text in texts)
+        return objects(
+            ctypes.string_at(*text).decode(errors="surrogateescape") if text[1] else "" for text in texts
+        )
     return view(column.values, np.float32 if column.type == FLOAT32 else np.int32, rows, column.stride).copy()
 
 
@@ -104,12 +111,22 @@ def batch_sizes(call: Call, result: Handle) -> Iterator[int]:
 
 class Batches:
     def __init__(self, result: Handle, known: Known) -> None:
-        found = (library.sparsum_result_column(result, at).contents for at in range(library.sparsum_result_width(result)))
+        found = (
+            library.sparsum_result_column(result, at).contents
+            for at in range(library.sparsum_result_width(result))
+        )
         self.columns = {column.name.decode(): column for column in found}
-        self.labels = {name: Ids(column.ids).labels_among(known.get(name, ())) for name, column in self.columns.items() if column.ids}
+        self.labels = {
+            name: Ids(column.ids).labels_among(known.get(name, ()))
+            for name, column in self.columns.items()
+            if column.ids
+        }
 
     def read(self, rows: int) -> dict[str, Array]:
-        return {name: read_column(column, rows, self.labels.get(name, objects(()))) for name, column in self.columns.items()}
+        return {
+            name: read_column(column, rows, self.labels.get(name, objects(())))
+            for name, column in self.columns.items()
+        }
 
 
 def collect(call: Call, result: Handle, known: Known | None = None) -> Result:
@@ -119,7 +136,9 @@ def collect(call: Call, result: Handle, known: Known | None = None) -> Result:
         found = Result({}, call.usage)
         for name, column in batches.columns.items():
             kind = {FLOAT32: np.float32, TEXT: object, SET: object}.get(column.type, np.int32)
-            whole = found.columns[name] = np.concatenate([np.empty(0, kind), *(part.pop(name) for part in parts)])
+            whole = found.columns[name] = np.concatenate(
+                [np.empty(0, kind), *(part.pop(name) for part in parts)]
+            )
             if column.type == ID:
                 found._numbers[name], found.columns[name] = whole, batches.labels[name][whole]
     return found
@@ -129,7 +148,9 @@ def collect_vectors(call: Call, result: Handle) -> Array:
     """The numbers of a result of factors, which lie row by row."""
     with closing(result):
         first = library.sparsum_result_column(result, 1).contents
-        parts = [view(first.values, np.float32, rows * first.stride).copy() for rows in batch_sizes(call, result)]
+        parts = [
+            view(first.values, np.float32, rows * first.stride).copy() for rows in batch_sizes(call, result)
+        ]
         return np.concatenate([np.empty(0, np.float32), *parts]).reshape(-1, first.stride)
 
 
@@ -137,5 +158,7 @@ def collect_metrics(call: Call, result: Handle) -> Result:
     """A metric that doesn't apply is NaN."""
     found = collect(call, result)
     for name, column in list(found.columns.items())[1:]:
-        found.columns[name] = np.where(column == "", "nan", column).astype(int if "unknown" in name else float)
+        found.columns[name] = np.where(column == "", "nan", column).astype(
+            int if "unknown" in name else float
+        )
     return found

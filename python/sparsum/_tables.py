@@ -52,7 +52,11 @@ class Table:
     def records(self) -> Result:
         """user, item, and value and time where it has them, in the order of the input."""
         with Call("cpu") as call:
-            found = collect(call, call.make("result", "table_records", self._handle), {"user": self._ids[:1], "item": self._ids[1:]})
+            found = collect(
+                call,
+                call.make("result", "table_records", self._handle),
+                {"user": self._ids[:1], "item": self._ids[1:]},
+            )
         if "time" in found.columns:
             found.columns["time"] = found["time"].astype(np.float64)
         return found
@@ -69,7 +73,9 @@ class Table:
 def merging(options: Reading) -> dict[str, int | None]:
     return {
         "repeats": choice("repeats", options.get("repeats"), ("last", "sum", "mean", "max", "error"), 1),
-        "weighting": choice("weighting", options.get("weighting"), ("none", "binary", "log", "tfidf", "bm25"), 1),
+        "weighting": choice(
+            "weighting", options.get("weighting"), ("none", "binary", "log", "tfidf", "bm25"), 1
+        ),
     }
 
 
@@ -77,19 +83,32 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
     fields, header = options.get("columns"), options.get("header")
     if b"\0" in path:
         raise ValueError("a path cannot hold a zero byte")
-    reading = struct("read_options", format=options.get("format"), separator=options.get("separator"),
-                     columns=fields if fields is None or isinstance(fields, str) else ",".join(map(str, fields)),
-                     header=None if header is None else 2 - header, transpose=options.get("transpose"),
-                     **merging(options), **purpose)
+    reading = struct(
+        "read_options",
+        format=options.get("format"),
+        separator=options.get("separator"),
+        columns=fields if fields is None or isinstance(fields, str) else ",".join(map(str, fields)),
+        header=None if header is None else 2 - header,
+        transpose=options.get("transpose"),
+        **merging(options),
+        **purpose,
+    )
     return Table(call.make("table", "table_read", path, byref(reading)))
 
 
 def checked(entries: Entries) -> dict[str, Any]:
     """The arrays for sparsum_entries, by their fields."""
-    arrays = {"column_numbers": (entries.columns, np.int32), "row_numbers": (entries.rows, np.int32),
-              "values": (entries.values, np.float32), "times": (entries.times, np.float64)}
-    found = {name: array if entries.gpu is not None else numbers(array, kind, name.replace("_", " "))
-             for name, (array, kind) in arrays.items() if array is not None}
+    arrays = {
+        "column_numbers": (entries.columns, np.int32),
+        "row_numbers": (entries.rows, np.int32),
+        "values": (entries.values, np.float32),
+        "times": (entries.times, np.float64),
+    }
+    found = {
+        name: array if entries.gpu is not None else numbers(array, kind, name.replace("_", " "))
+        for name, (array, kind) in arrays.items()
+        if array is not None
+    }
     if len({tuple(array.shape) for array in found.values()}) > 1:
         raise ValueError("the row ids, column ids, values and times differ in length")
     if entries.offsets is not None:
@@ -102,17 +121,39 @@ def checked(entries: Entries) -> dict[str, Any]:
 def transposed(entries: Entries) -> Entries:
     if entries.gpu is not None:
         raise ValueError("transpose a matrix on the GPU before it is passed")
-    rows = entries.rows if entries.offsets is None else np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
-    return Entries(entries.shape[::-1], rows, entries.columns, None, entries.values, entries.times, entries.labels[::-1], entries.numbered)
+    rows = (
+        entries.rows
+        if entries.offsets is None
+        else np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
+    )
+    return Entries(
+        entries.shape[::-1],
+        rows,
+        entries.columns,
+        None,
+        entries.values,
+        entries.times,
+        entries.labels[::-1],
+        entries.numbered,
+    )
 
 
 def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
     entries = transposed(entries) if options.get("transpose") else entries
     arrays = checked(entries)
-    addresses = {name: (getattr(array, "__cuda_array_interface__", None) or array.__array_interface__)["data"][0]
-                 for name, array in arrays.items()}
-    given = struct("entries", rows=entries.shape[0], columns=entries.shape[1], count=len(arrays["column_numbers"]),
-                   on_gpu=entries.gpu is not None, **addresses, **merging(options))
+    addresses = {
+        name: (getattr(array, "__cuda_array_interface__", None) or array.__array_interface__)["data"][0]
+        for name, array in arrays.items()
+    }
+    given = struct(
+        "entries",
+        rows=entries.shape[0],
+        columns=entries.shape[1],
+        count=len(arrays["column_numbers"]),
+        on_gpu=entries.gpu is not None,
+        **addresses,
+        **merging(options),
+    )
     held = []
     for axis, labels in enumerate(entries.labels):
         if labels is not None and not entries.numbered:
@@ -136,8 +177,12 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
     if options.keys() & {"separator", "header"}:
         raise ValueError("separator and header are for files")
     fields = options.get("columns")
-    entries = entries_of(data, options.get("format"), fields.split(",") if isinstance(fields, str) else fields,
-                         purpose.get("pairs_only", False))
+    entries = entries_of(
+        data,
+        options.get("format"),
+        fields.split(",") if isinstance(fields, str) else fields,
+        purpose.get("pairs_only", False),
+    )
     return read_entries(call, entries, options)
 
 

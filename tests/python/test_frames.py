@@ -1,0 +1,82 @@
+"""pandas, polars and pyarrow."""
+
+import datetime as dt
+import pickle
+
+import networkx as nx
+import numpy as np
+import pytest
+import sparsum
+
+pd = pytest.importorskip("pandas")
+
+
+def cells(data, **options):
+    return {(user, item): value for user, item, value in sparsum.read(data, **options).records()}
+
+
+@pytest.fixture(params=["pandas.DataFrame", "polars.DataFrame", "pyarrow.table"])
+def frame(request):
+    package, name = request.param.split(".")
+    return getattr(pytest.importorskip(package), name)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [7, -1, 2**40],
+        ["007", "7", "é"],
+        [b"a", b"\xff", b"c"],
+        [0.5, 1.0, 2.0],
+        [np.datetime64(dt.datetime(2024, 3, day), "us") for day in (1, 2, 3)],
+    ],
+)
+def test_ids_come_back_in_their_type(frame, ids):
+    users = [ids[0], ids[1], ids[1], ids[2], ids[2]]
+    users = np.array(users) if isinstance(ids[0], np.datetime64) else users
+    data = frame(
+        {"rating": [1, 2, 3, 4, 5], "note": list("abcde"), "item": [5, 5, 6, 6, 9], "User ID": users}
+    )
+    fitted = sparsum.MatrixFactorization(2).fit(data)
+    fitted.save("m")
+    for model in (fitted.model_, pickle.loads(pickle.dumps(fitted)).model_, sparsum.load("m")):
+        found = model.recommend(ids[0])
+        assert list(model.row_ids) == ids
+        assert (list(found.user), sorted(found.item), set(found.source)) == ([ids[0]] * 2, [6, 9], {"model"})
+        assert found.item.dtype == np.int64
+        assert list(model.predict(data).user) == list(users)
+    converted = getattr(found, "to_" + frame.__module__.partition(".")[0].removeprefix("py"))()
+    assert type(converted) is type(data)
+    assert len(converted) == 2
+
+
+def test_fields_of_a_frame():
+    times = pd.to_datetime(["2024-01-02", "2024-01-01"], utc=True)
+    frame = pd.DataFrame(
+        {"who": pd.Categorical(["a", "b"]), "what": [(1, 2), (3, 4)], "n": [2, 3], "time": times}
+    )
+    assert list(sparsum.read(frame).records()) == [("a", (1, 2), 2, 1704153600), ("b", (3, 4), 3, 1704067200)]
+    assert [list(part.column_ids) for part in sparsum.split(frame)] == [[(3, 4)], [(1, 2)]]
+    assert cells(frame, columns=("what", "who", "n")) == {((1, 2), "a"): 2, ((3, 4), "b"): 3}
+    assert cells(pd.DataFrame({"x": [0, 2]}, index=["a", "b"]), format="dense") == {("b", "x"): 2}
+    assert cells([("a", 1, 2.5)], format="table") == {("a", 1): 2.5}
+    with pytest.raises(ValueError, match="could be the values"):
+        sparsum.read(frame.assign(price=1.5))
+
+
+@pytest.mark.parametrize("users", [["a", None], [1, None]])
+def test_missing_ids(frame, users):
+    with pytest.raises(ValueError, match="missing"):
+        sparsum.read(frame({"user": users, "item": [1, 2]}))
+
+
+@pytest.mark.parametrize(("users", "words"), [([1, "1"], "twice"), (["a", "x" * 5000], "4,096")])
+def test_ids_that_cannot_be_kept(users, words):
+    with pytest.raises(ValueError, match=words):
+        sparsum.read(pd.DataFrame({"user": users, "item": [1, 2]}))
+
+
+def test_edges():
+    edges = nx.to_pandas_edgelist(nx.barbell_graph(3, 0))
+    assert sparsum.communities(edges).to_sets() == [{0, 1, 2}, {3, 4, 5}]
+    assert list(sparsum.communities(edges, bipartite=True).id) == [0, 1, 2, 3, 4, 1, 2, 3, 4, 5]
