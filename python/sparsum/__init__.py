@@ -1,7 +1,7 @@
 """The structure in a sparse table, on an NVIDIA GPU and on the CPU.
 
-Each function takes a path, a matrix, a data frame, a graph or a `Table`; `read` says how each is taken. All take
-`device`, `threads`, `seed`, `memory_limit` and `progress`.
+Each function takes a path, a matrix, a data frame, a graph or a `Table`; `read` says how each is taken.
+All take `device`, `threads`, `seed`, `memory_limit` and `progress`.
 """
 
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,7 @@
 """scikit-learn's base classes, or without it the little that the estimators need of them."""
 
 import inspect
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __all__ = ["BaseEstimator", "NotFittedError", "RegressorMixin", "TransformerMixin"]
 
@@ -18,13 +18,10 @@ class PlainEstimator:
         return self
 
 
-if TYPE_CHECKING:
-    BaseEstimator = TransformerMixin = RegressorMixin = NotFittedError = Any
-else:
-    try:
-        from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-        from sklearn.exceptions import NotFittedError
-    except ImportError:
-        BaseEstimator = PlainEstimator
-        TransformerMixin = RegressorMixin = type("Mixin", (), {})
-        NotFittedError = type("NotFittedError", (ValueError, AttributeError), {})
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+    from sklearn.exceptions import NotFittedError
+except ImportError:
+    BaseEstimator = PlainEstimator
+    TransformerMixin = RegressorMixin = type("Mixin", (), {})
+    NotFittedError = type("NotFittedError", (ValueError, AttributeError), {})

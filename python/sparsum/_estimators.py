@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
-from sparsum._call import InputError, Progress, Running
+from sparsum._call import InputError, Progress
 from sparsum._ids import Array, objects
 from sparsum._inputs import entries_of, field_names, is_frame
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
 from sparsum._native import axis_of, choice, struct
 from sparsum._results import Result
-from sparsum._tables import Options, Table
+from sparsum._tables import Table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -26,7 +26,7 @@ class Estimator(BaseEstimator):
 
     model_: Model
 
-    def _running(self) -> Running:
+    def _running(self) -> dict[str, Any]:
         return {
             "device": self.device,
             "threads": self.threads,
@@ -35,12 +35,8 @@ class Estimator(BaseEstimator):
         }
 
     def _fit(self, name: str, data: Any, chosen: Any, seed: int | None) -> None:
-        options: Options = {
-            **self._running(),
-            "seed": seed,
-            "weighting": self.weighting,
-            "repeats": self.repeats,
-        }
+        options: Any = self._running() | {"seed": seed}
+        options |= {"weighting": self.weighting, "repeats": self.repeats}
         self.model_, self.usage_ = fit_model(name, data, chosen, options)
 
     def _model(self) -> Model:
@@ -61,9 +57,10 @@ class Estimator(BaseEstimator):
 class NMF(TransformerMixin, Estimator):
     """X = W H with W, H >= 0, in place of sklearn.decomposition.NMF.
 
-    A data frame is a matrix here; for one of records, pass `sparsum.read(frame)`. Each row of `components_` adds up
-    to 1, the largest component comes first, and all are float32. `solver` is "hals" ("cd") or "pgd";
-    `beta_loss="kullback-leibler"` has multiplicative updates ("mu"). `l1` and `l2` are not scaled by the size of X.
+    A data frame is a matrix here; for one of records, pass `sparsum.read(frame)`. Each row of
+    `components_` adds up to 1, the largest component comes first, and all are float32. `solver` is "hals"
+    ("cd") or "pgd"; `beta_loss="kullback-leibler"` has multiplicative updates ("mu"). `l1` and `l2` are
+    not scaled by the size of X.
     """
 
     def __init__(
@@ -88,7 +85,7 @@ class NMF(TransformerMixin, Estimator):
         memory_limit: int | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def _chosen(self, columns: int) -> Any:
         solver = {"cd": "hals", "mu": None}.get(self.solver, self.solver)
@@ -141,7 +138,7 @@ class NMF(TransformerMixin, Estimator):
         self.n_components_, self.n_features_in_ = self.components_.shape
         self.n_iter_ = int(told["iterations"])
         self.reconstruction_err_ = (2 * float(told["kl"])) ** 0.5 if "kl" in told else float(told["error"])
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if is_frame(X) and all(isinstance(name, str) for name in field_names(X)):
             self.feature_names_in_ = objects(field_names(X))
         return self
@@ -179,7 +176,8 @@ class NMF(TransformerMixin, Estimator):
 
 
 class Recommender(RegressorMixin, Estimator):
-    """`fit(X)` takes what `sparsum.read` does, and `fit(X, y)` takes pairs of a user and an item with their values."""
+    """`fit(X)` takes what `sparsum.read` does, and `fit(X, y)` takes pairs of a user and an item with
+    their values."""
 
     @staticmethod
     def _records(X: Any, y: Any) -> Any:
@@ -190,7 +188,8 @@ class Recommender(RegressorMixin, Estimator):
         return entries
 
     def predict(self, X: Any, items: Any = None) -> Array:
-        """For pairs, or for a list of users and one of items. `model_.predict` also says which are fallbacks."""
+        """For pairs, or for a list of users and one of items. `model_.predict` also says which are
+        fallbacks."""
         return self._model().predict(X, items, **self._running())["prediction"]
 
     def recommend(self, users: Any = None, n: int = 10, **options: Any) -> Result:
@@ -205,7 +204,8 @@ class Recommender(RegressorMixin, Estimator):
 
 
 class MatrixFactorization(Recommender):
-    """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks. `regularization` is its --lambda."""
+    """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks. `regularization` is
+    its --lambda."""
 
     def __init__(
         self,
@@ -225,7 +225,7 @@ class MatrixFactorization(Recommender):
         memory_limit: int | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.regularization is not None and self.regularization < 0:
@@ -275,7 +275,7 @@ class KNN(Recommender):
         memory_limit: int | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None) -> Self:
         chosen = struct(

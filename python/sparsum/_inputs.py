@@ -1,7 +1,7 @@
 """From the caller's matrices, frames, graphs and lists to the arrays that the library takes.
 
-Other packages are known by what their objects have, and never imported. The library checks the arrays' contents; their
-types and lengths are checked here.
+Other packages are known by what their objects have, and never imported. The library checks the arrays'
+contents; their types and lengths are checked here.
 """
 
 from __future__ import annotations
@@ -194,7 +194,8 @@ def usual_role(name: object) -> int:
 
 
 def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
-    """Usual names take their roles, and the ids otherwise go by position. So does a single further column of numbers."""
+    """Usual names take their roles, and the ids otherwise go by position. So does a single further column
+    of numbers."""
     names = field_names(frame)
     chosen = [next((name for name in names if usual_role(name) == role), None) for role in range(len(ROLES))]
     rest = [name for name in names if name not in chosen]

@@ -53,8 +53,9 @@ class Neighbors(Result):
         )
 
     def to_sparse(self, mode: str = "similarity") -> Any:
-        """A square scipy matrix in the order of the input. "connectivity" has ones, and "distance" has 1 less the
-        similarity, with each row's nearest first, as scikit-learn wants for `metric="precomputed"`."""
+        """A square scipy matrix in the order of the input. "connectivity" has ones, and "distance" has 1
+        less the similarity, with each row's nearest first, as scikit-learn wants for
+        `metric="precomputed"`."""
         import scipy.sparse
 
         kind = choice("mode", mode, ("similarity", "connectivity", "distance"))
@@ -83,7 +84,8 @@ def neighbors(
     min_overlap: int = 0,
     **options: Unpack[Options],
 ) -> Neighbors:
-    """The exact k most similar of each column or row of a table, or of a model's factors. Only those above 0."""
+    """The exact k most similar of each column or row of a table, or of a model's factors. Only those above
+    0."""
     data = getattr(data, "model_", data)
     call, reading = start(options)
     with call:
@@ -111,8 +113,8 @@ def neighbors(
 
 
 class Communities(Result):
-    """id, community. `labels` are in the order of a matrix's rows or a graph's nodes, and for a list of edges in that
-    of `id`. With `bipartite`, the columns follow the rows."""
+    """id, community. `labels` are in the order of a matrix's rows or a graph's nodes, and for a list of
+    edges in that of `id`. With `bipartite`, the columns follow the rows."""
 
     modularity: float
     count: int
@@ -178,7 +180,8 @@ def communities(
 
 def context_of(call: Call, data: Any, reading: Any) -> Table:
     baskets = isinstance(data, list) and not reading.get("format")
-    return table_of(call, data, {**reading, "format": "baskets"} if baskets else reading, dat_is_baskets=True)
+    reading = reading | {"format": "baskets"} if baskets else reading
+    return table_of(call, data, reading, dat_is_baskets=True)
 
 
 def support_count(support: Support, table: Table) -> int:

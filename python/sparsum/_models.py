@@ -44,10 +44,7 @@ class Model:
     def properties(self) -> dict[str, str]:
         """What `sparsum info` shows."""
         with Call("cpu") as call:
-            return {
-                name: value
-                for name, value in collect(call, call.make("result", "model_describe", self._handle))
-            }
+            return dict(collect(call, call.make("result", "model_describe", self._handle)))
 
     def predict(self, pairs: Any, items: Any = None, **options: Unpack[Options]) -> Result:
         """user, item, prediction, source: for pairs, or for a list of users and one of items."""
@@ -76,8 +73,8 @@ class Model:
         rank_by: str | None = None,
         **options: Unpack[Options],
     ) -> Result:
-        """user, rank, item, score, source: for one user, several or all. With a `history`, the users are its rows, and
-        are new to the model. `exclude` and `only` are ids of items."""
+        """user, rank, item, score, source: for one user, several or all. With a `history`, the users are
+        its rows, and are new to the model. `exclude` and `only` are ids of items."""
         call, reading = start(options)
         with call:
             table = None if history is None else table_of(call, history, reading)

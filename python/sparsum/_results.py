@@ -21,8 +21,8 @@ Known = Mapping[str, Sequence[Ids]]
 
 
 class Result:
-    """The columns that the command prints, as numpy arrays: `result.score`, or `result["score"]`. Iterating gives
-    rows as tuples. `usage` says where the call ran, and for how long."""
+    """The columns that the command prints, as numpy arrays: `result.score`, or `result["score"]`.
+    Iterating gives rows as tuples. `usage` says where the call ran, and for how long."""
 
     def __init__(self, columns: dict[str, Array], usage: dict[str, Any]) -> None:
         self.columns, self.usage = columns, usage

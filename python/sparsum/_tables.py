@@ -195,9 +195,10 @@ def start(options: Options) -> tuple[Call, Reading]:
 def read(data: Any, **options: Unpack[Options]) -> Table:
     """Reads data once, for several methods. Its entries stay on the GPU between them.
 
-    `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; a pandas, polars or pyarrow
-    frame with a record in each row (with `format="dense"`, a matrix); a NetworkX graph; or a list of records
-    (`format="table"`) or of baskets (`format="baskets"`). The options are the command's.
+    `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; a pandas,
+    polars or pyarrow frame with a record in each row (with `format="dense"`, a matrix); a NetworkX graph;
+    or a list of records (`format="table"`) or of baskets (`format="baskets"`). The options are the
+    command's.
     """
     call, reading = start(options)
     with call:
