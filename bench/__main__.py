@@ -46,9 +46,10 @@ def main() -> None:
         bench.work.mkdir(parents=True, exist_ok=True)
         # Each half is imported only when it runs, as each has its own peers to install.
         if gpus and arguments.only != "cpu":
-            from bench import on_gpu
+            from bench import on_gpu, package
 
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
+            print_table("Python on that GPU", package.rows(bench, "cuda"))
             print_table("ALS on that GPU", als.on_gpu(bench))
             print_table("NMF on that GPU", nmf.on_gpu(bench))
             if arguments.data:
