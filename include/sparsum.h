@@ -262,12 +262,12 @@ typedef struct sparsum_entries {
     size_t size;
     int32_t rows, columns;
     int64_t count;
-    const int32_t *row_numbers;    /* `count` numbers from 0 */
-    const int32_t *column_numbers; /* likewise */
-    const float *values;           /* or NULL: each is 1 */
-    const double *times;           /* or NULL */
-    const sparsum_text *row_ids;   /* `rows` distinct ids, or NULL: the numbers are the ids */
-    const sparsum_text *column_ids;
+    const int32_t *row_numbers;     /* `count` numbers from 0 */
+    const int32_t *column_numbers;  /* likewise */
+    const float *values;            /* or NULL: each is 1 */
+    const double *times;            /* or NULL */
+    const sparsum_text *row_ids;    /* `rows` distinct ids, or NULL: the numbers are the ids */
+    const sparsum_text *column_ids; /* for a graph, `row_ids` again: its vertices keep that order */
     sparsum_repeats repeats;
     sparsum_weighting weighting;
     const int64_t *row_offsets; /* for CSR, in place of `row_numbers`: rows + 1, always on the host */
@@ -288,8 +288,8 @@ typedef struct sparsum_table_summary {
 SPARSUM_API void sparsum_read_options_init(sparsum_read_options *options, size_t size);
 SPARSUM_API void sparsum_entries_init(sparsum_entries *entries, size_t size);
 
-/* What a header means by this name: 0 for the row ids, 1 for the column ids, 2 for values, 3 for times, or
- * -1. */
+/* What a header means by this name: 0 for the row ids, 1 for the column ids, 2 for values, 3 for times, 4 for
+ * line numbers, or -1. */
 SPARSUM_API int32_t sparsum_usual_field(sparsum_text name);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from ctypes import byref
 from typing import Any, TypedDict
 
@@ -50,6 +51,12 @@ def check(name: str, *arguments: Any) -> None:
         raise {3: FileError, 4: MemoryError, 5: DeviceError, 6: KeyboardInterrupt}[status](message)
 
 
+def path_of(path: str | bytes | os.PathLike[str]) -> bytes:
+    if b"\0" in (spelt := os.fsencode(path)):
+        raise InputError("a path cannot hold a zero byte")
+    return spelt
+
+
 class ProgressLine:
     def __init__(self) -> None:
         self._next = 0.0
@@ -77,7 +84,6 @@ class Call:
     ) -> None:
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
-        self._worker = ThreadPoolExecutor(1, "sparsum")
         self._options = struct(
             "context_options",
             device=device,
@@ -101,14 +107,13 @@ class Call:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._worker.shutdown()
         self.context.close()
         if isinstance(self._progress, ProgressLine):
             self._progress.clear()
 
     def run(self, name: str, *arguments: Any) -> None:
         try:
-            if threading.current_thread() is threading.main_thread():
+            if threading.current_thread() is (main := threading.main_thread()) and main.is_alive():
                 self._run_aside(name, arguments)
             else:
                 check(name, *arguments)
@@ -118,21 +123,31 @@ class Call:
             raise
 
     def _run_aside(self, name: str, arguments: tuple[Any, ...]) -> None:
-        try:
-            self._worker.submit(check, name, *arguments).result()
-        except BaseException:
-            self._stop()
-            raise
+        """Nothing may be freed while the worker uses it, so after Ctrl-C this waits for it, or keeps it
+        from starting."""
+        begun, done = threading.Lock(), threading.Event()
+        failures: list[BaseException] = []
 
-    def _stop(self) -> None:
-        """Ends the call. Nothing may be freed while the worker uses it, so a second Ctrl-C must wait too."""
-        library.sparsum_context_cancel(self.context)
-        while True:
+        def work() -> None:
             try:
-                self._worker.shutdown()
-                return
-            except KeyboardInterrupt:
-                continue
+                if begun.acquire(blocking=False):
+                    check(name, *arguments)
+            except BaseException as failure:
+                failures.append(failure)
+            done.set()
+
+        try:
+            threading.Thread(target=work).start()
+            done.wait()
+        except BaseException:
+            if not begun.acquire(blocking=False):
+                while not done.is_set():
+                    with suppress(BaseException):
+                        library.sparsum_context_cancel(self.context)
+                        done.wait()
+            raise
+        if failures:
+            raise failures.pop()
 
     def make(self, kind: str, name: str, *arguments: Any) -> Handle:
         """For a function of the context whose last output is a table, a model or a result."""

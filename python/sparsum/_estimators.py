@@ -9,8 +9,8 @@ import numpy as np
 
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
 from sparsum._call import InputError, Progress
-from sparsum._ids import Array, objects
-from sparsum._inputs import entries_of, field_names, is_frame
+from sparsum._ids import Array, objects, texts_of
+from sparsum._inputs import entries_of, field_names, from_wide, is_frame
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
 from sparsum._native import axis_of, choice, struct
@@ -34,8 +34,8 @@ class Estimator(BaseEstimator):
             "progress": self.progress,
         }
 
-    def _fit(self, name: str, data: Any, chosen: Any, seed: int | None) -> None:
-        options: Any = self._running() | {"seed": seed}
+    def _fit(self, name: str, data: Any, chosen: Any, seed: int | None, **reading: Any) -> None:
+        options: Any = self._running() | {"seed": seed} | reading
         options |= {"weighting": self.weighting, "repeats": self.repeats}
         self.model_, self.usage_ = fit_model(name, data, chosen, options)
 
@@ -58,9 +58,9 @@ class NMF(TransformerMixin, Estimator):
     """X = W H with W, H >= 0, in place of sklearn.decomposition.NMF.
 
     A data frame is a matrix here; for one of records, pass `sparsum.read(frame)`. Each row of
-    `components_` adds up to 1, the largest component comes first, and all are float32. `solver` is "hals"
-    ("cd") or "pgd"; `beta_loss="kullback-leibler"` has multiplicative updates ("mu"). `l1` and `l2` are
-    not scaled by the size of X.
+    `components_` adds up to 1, the largest component comes first, and all are float32. With squared error,
+    `solver` is "hals" ("cd") or "pgd"; `beta_loss="kullback-leibler"` has multiplicative updates ("mu").
+    `l1` and `l2` are not scaled by the size of X.
     """
 
     def __init__(
@@ -114,7 +114,7 @@ class NMF(TransformerMixin, Estimator):
         """The data, and its shape unless its columns go by id."""
         if isinstance(X, Table | str | os.PathLike):
             return X, None
-        entries = entries_of(X, "dense" if is_frame(X) else None, None, False)
+        entries = from_wide(X) if is_frame(X) else entries_of(X, "dense", None, False)
         entries.labels[0] = None  # An index can repeat.
         for count, what in zip(entries.shape, ("sample", "feature"), strict=True):
             if count == 0:
@@ -125,8 +125,8 @@ class NMF(TransformerMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         data, shape = self._matrix(X)
-        if shape is None and self.n_components in (None, "auto"):
-            raise InputError("give n_components")
+        if (shape is None or shape[1] > 1024) and self.n_components in (None, "auto"):
+            raise InputError("give n_components, from 1 to 1,024")
         try:
             self._fit("nmf", data, self._chosen(shape[1] if shape else 0), self._seed())
         except InputError as error:
@@ -156,7 +156,7 @@ class NMF(TransformerMixin, Estimator):
         if shape and is_frame(X) and hasattr(self, "feature_names_in_"):
             if set(field_names(X)) != set(self.feature_names_in_):
                 raise InputError("The feature names should match those that were passed during fit.")
-        elif shape:
+        elif shape and not (is_frame(X) and set(texts_of(data.labels[1])) == model._ids[1].numbers.keys()):
             data.labels[1] = objects(model._ids[1].texts)  # by position
         return model.transform(data, repeats=self.repeats, **self._running())
 
@@ -176,14 +176,18 @@ class NMF(TransformerMixin, Estimator):
 
 
 class Recommender(RegressorMixin, Estimator):
-    """`fit(X)` takes what `sparsum.read` does, and `fit(X, y)` takes pairs of a user and an item with
-    their values."""
+    """`fit(X)` takes what `sparsum.read` does, with its `format` and `columns`. `fit(X, y)` takes pairs of
+    a user and an item with their values."""
 
     @staticmethod
-    def _records(X: Any, y: Any) -> Any:
+    def _records(X: Any, y: Any, reading: dict[str, Any]) -> Any:
+        if y is None and not reading and isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] <= 4:
+            raise InputError(
+                'say whether the array holds records or a matrix, with format="table" or format="dense"'
+            )
         if y is None:
             return X
-        entries = entries_of(X, None, None, True)
+        entries = entries_of(X, None, reading.pop("columns", None), True)
         entries.values = y
         return entries
 
@@ -227,7 +231,7 @@ class MatrixFactorization(Recommender):
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
         if self.regularization is not None and self.regularization < 0:
             raise InputError("regularization cannot be negative")
         chosen = struct(
@@ -240,7 +244,7 @@ class MatrixFactorization(Recommender):
             bias=self.bias,
             implicit=self.implicit,
         )
-        self._fit("factor", self._records(X, y), chosen, self.seed)
+        self._fit("factor", self._records(X, y, reading), chosen, self.seed, **reading)
         return self
 
     @property
@@ -277,7 +281,7 @@ class KNN(Recommender):
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
         chosen = struct(
             "knn_options",
             of_rows=None if self.of is None else 1 + axis_of(self.of),
@@ -289,5 +293,5 @@ class KNN(Recommender):
             shrink=self.shrink,
             min_overlap=self.min_overlap,
         )
-        self._fit("knn", self._records(X, y), chosen, None)
+        self._fit("knn", self._records(X, y, reading), chosen, None, **reading)
         return self

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterable, Sequence
 from ctypes import POINTER, byref, c_int64, c_void_p
-from datetime import datetime
+from datetime import date, datetime, timezone
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sparsum._native import library
+from sparsum._native import Handle, library
 
 Array = NDArray[Any]
 
@@ -23,12 +23,18 @@ def objects(things: Iterable[Any]) -> Array:
     return np.fromiter(things, object)
 
 
+def frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
 def as_array(labels: Iterable[Any]) -> Array:
     if hasattr(labels, "__array__"):
         return np.asarray(labels)
     things = objects(labels)
     kinds = set(map(type, things))
-    numbers = np.array(things.tolist()) if kinds in ({int}, {float}, {np.datetime64}) else things
+    alike = len(kinds) == 1 and issubclass(next(iter(kinds)), int | float | np.number | np.datetime64)
+    numbers = np.array(things.tolist()) if alike else things
     return numbers if kinds != {int} or numbers.dtype.kind == "i" else things
 
 
@@ -45,8 +51,12 @@ def text_of(label: Any) -> bytes:
         return label
     if isinstance(label, float | np.floating) and label.is_integer():
         label = int(label)
-    if isinstance(label, np.datetime64) or (isinstance(label, datetime) and not label.tzinfo):
-        label = np.datetime64(label).astype("datetime64[ns]")
+    if isinstance(label, datetime) and label.tzinfo:
+        label = label.astimezone(timezone.utc).replace(tzinfo=None)
+    if isinstance(label, date | np.datetime64):
+        label = np.datetime_as_string(
+            np.datetime64(label.isoformat() if isinstance(label, date) else label), "auto"
+        )
     return str(label).encode(errors="surrogateescape")
 
 
@@ -83,16 +93,21 @@ class Texts:
 
 
 class Ids:
-    """An axis of a table, model or result, which must outlive it. `given` are the caller's own."""
+    """An axis of a table, model or result, which must outlive it unless it is the `owner`. `given` are the
+    caller's own."""
 
-    def __init__(self, address: int, given: Array | None = None) -> None:
-        self.address, self.given = address, given
+    def __init__(self, address: int, given: Array | None = None, owner: Handle | None = None) -> None:
+        self.address, self._owner = address, owner
+        self.given = None if given is None else frozen(given.copy())
         self.count: int = library.sparsum_ids_count(c_void_p(address))
         self._offsets, self._bytes = POINTER(c_int64)(), c_void_p()
         self._first = library.sparsum_ids_storage(c_void_p(address), byref(self._offsets), byref(self._bytes))
+        self._type = library.sparsum_ids_type(c_void_p(address)).decode()
 
     @cached_property
     def texts(self) -> list[bytes]:
+        if self._owner is not None and not self._owner.value:
+            raise ValueError("the table or model has been freed")
         if self._first >= 0:
             return texts_of(np.arange(self._first, self._first + self.count))
         offsets = self._offsets[: self.count + 1]
@@ -104,19 +119,12 @@ class Ids:
         if self.given is not None:
             return self.given
         if self._first >= 0:
-            return np.arange(self._first, self._first + self.count)
-        return labels_of(self.texts, library.sparsum_ids_type(c_void_p(self.address)).decode())
+            return frozen(np.arange(self._first, self._first + self.count))
+        return frozen(labels_of(self.texts, self._type))
 
     @cached_property
     def numbers(self) -> dict[bytes, int]:
         return {text: number for number, text in enumerate(self.texts)}
-
-    def spell(self, labels: Array) -> list[bytes]:
-        """As the library knows them: a graph's nodes go by their places."""
-        if self.given is None or self._first < 0:
-            return texts_of(labels)
-        places = dict(zip(self.given.tolist(), self.texts, strict=True))
-        return [places.get(label, b"?" + text_of(label)) for label in labels.tolist()]
 
     def labels_among(self, known: Sequence[Ids]) -> Array:
         """In the types of other axes, where those have the same ids."""

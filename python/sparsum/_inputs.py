@@ -17,6 +17,7 @@ from sparsum._ids import Array, Texts, as_array, objects
 from sparsum._native import Text, library
 
 ROLES = ("row ids", "column ids", "values", "times")
+LINE_NUMBERS = len(ROLES)
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Entries:
     values: Any = None
     times: Array | None = None
     labels: list[Array | None] = field(default_factory=lambda: [None, None])
-    numbered: bool = False  # the library gets numbers in place of the labels
+    directed: bool = False
     gpu: int | None = None  # where the columns and values are
 
 
@@ -62,10 +63,13 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
 
 
 def from_dense(array: Any) -> Entries:
-    array = np.asarray(array)
+    array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
     if array.ndim != 2:
         raise ValueError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
     array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        place = tuple(np.argwhere(np.isnan(array))[0].tolist())
+        raise ValueError(f"the matrix has NaN at {place}; write 0 for a cell that is absent")
     rows, columns = np.nonzero(array)
     return Entries(array.shape, columns, rows, values=array[rows, columns])
 
@@ -131,12 +135,12 @@ def from_graph(graph: Any) -> Entries:
         rows.astype(np.int32),
         values=values,
         labels=[nodes, nodes],
-        numbered=True,
+        directed=graph.is_directed(),
     )
 
 
 def is_missing(label: Any) -> bool:
-    return label is None or (isinstance(label, float) and label != label)
+    return label is None or type(label).__name__ == "NAType" or bool(label != label)
 
 
 def factorize(column: Any, what: str) -> tuple[Array, Array]:
@@ -193,37 +197,75 @@ def usual_role(name: object) -> int:
     return int(library.sparsum_usual_field(Text.from_address(held.address)))
 
 
-def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
-    """Usual names take their roles, and the ids otherwise go by position. So does a single further column
-    of numbers."""
-    names = field_names(frame)
-    chosen = [next((name for name in names if usual_role(name) == role), None) for role in range(len(ROLES))]
-    rest = [name for name in names if name not in chosen]
+def kind_of(frame: Any, name: Any) -> str:
+    column = frame[name][:1]
+    return "M" if getattr(getattr(column, "dtype", None), "tz", None) else str(np.asarray(column).dtype.kind)
+
+
+def names_ids(name: object) -> bool:
+    return len(str(name)) > 2 and str(name).lower().endswith("id")
+
+
+def choose_ids(names: list[Any], chosen: list[Any]) -> None:
+    """By position, but beside a usual name one such as "movieId" goes first."""
+    rest = [name for name in names if name not in chosen and usual_role(name) != LINE_NUMBERS]
+    if chosen[:2].count(None) == 1:
+        rest.sort(key=names_ids, reverse=True)
     for role in (0, 1):
         if chosen[role] is None and rest:
             chosen[role] = rest.pop(0)
     if None in chosen[:2]:
-        raise ValueError("a table needs a column of row ids, and one of column ids")
+        raise ValueError("a table needs a column of row ids, and one of column ids; an index is not read")
+
+
+def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
+    """Usual names take their roles, and so does a single further column of numbers, or of times."""
+    names = field_names(frame)
+    chosen = [next((name for name in names if usual_role(name) == role), None) for role in range(len(ROLES))]
+    choose_ids(names, chosen)
     if pairs_only:
         return chosen[:2]
-    numeric = [name for name in rest if np.asarray(frame[name][:1]).dtype.kind in "biuf"]
-    if chosen[2] is None and len(numeric) > 1:
-        raise ValueError(
-            f"any of {numeric[:5]} could be the values; say which with columns=(ROW, COLUMN, VALUE), or "
-            'use format="dense" if the frame is a matrix'
-        )
-    chosen[2] = numeric[0] if chosen[2] is None and numeric else chosen[2]
+    rest = [
+        name
+        for name in names
+        if name not in chosen and usual_role(name) != LINE_NUMBERS and not names_ids(name)
+    ]
+    numeric, times = ([name for name in rest if kind_of(frame, name) in kinds] for kinds in ("biuf", "M"))
+    if chosen[2] is None and numeric:
+        if len(numeric) > 1 or (np.asarray(frame[numeric[0]][:100]) > 1e9).all():  # as Unix times are
+            raise ValueError(
+                f"it is unclear which of {numeric[:5]} could be the values; give columns=(ROW, COLUMN, "
+                'VALUE, TIME) with None for what is absent, or format="dense" if the frame is a matrix'
+            )
+        chosen[2] = numeric[0]
+    chosen[3] = times[0] if chosen[3] is None and len(times) == 1 else chosen[3]
     return chosen
+
+
+def from_wide(frame: Any) -> Entries:
+    """A frame as a matrix. An index that repeats gives way to numbers."""
+    entries = from_dense(frame)
+    named = hasattr(frame, "index") and frame.index.is_unique
+    entries.labels = [as_array(frame.index) if named else None, as_array(field_names(frame))]
+    return entries
+
+
+def is_flags(frame: Any) -> bool:
+    """Whether a frame holds only 0 and 1."""
+    names = field_names(frame)
+    return all(kind_of(frame, name) in "biuf" and np.isin(frame[name], (0, 1)).all() for name in names)
 
 
 def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
     names = field_names(frame)
     if len(set(names)) < len(names):
         raise ValueError("two columns of the frame have the same name")
-    flags = not fields and all(np.asarray(frame[name][:1]).dtype == bool for name in names)
-    if form == "dense" or (form is None and flags):
-        entries = from_dense(frame)
-        entries.labels = [as_array(frame.index) if hasattr(frame, "index") else None, as_array(names)]
+    if form == "dense" or (
+        form is None and not fields and all(kind_of(frame, name) == "b" for name in names)
+    ):
+        adjacency = hasattr(frame, "index") and len(frame) == len(names) and set(frame.index) == set(names)
+        entries = from_wide(frame[list(frame.index)] if adjacency else frame)
+        entries.labels[1] = entries.labels[0 if adjacency else 1]
         return entries
     if fields and (
         not 2 <= len(fields) <= len(ROLES) or any(name not in names for name in fields if name is not None)
@@ -236,8 +278,8 @@ def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs
 
 
 def from_baskets(baskets: Sequence[Any]) -> Entries:
-    if any(isinstance(basket, str | bytes) for basket in baskets):
-        raise ValueError("each basket must be a list of items, and not one text")
+    if any(isinstance(basket, str | bytes) or not hasattr(basket, "__len__") for basket in baskets):
+        raise ValueError("each basket must be a list of items, as in [['tea', 'jam']]")
     columns, labels = factorize(objects(item for basket in baskets for item in basket), "items")
     offsets = np.cumsum([0, *map(len, baskets)])
     return Entries((len(baskets), len(labels)), columns, offsets=offsets, labels=[None, labels])
@@ -249,6 +291,10 @@ def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_
         return data
     if form not in (None, "table", "dense", "baskets"):
         raise ValueError(f"data in memory can have the format table, dense or baskets, not {form!r}")
+    if type(data).__name__ == "LazyFrame":
+        raise ValueError("collect the frame first")
+    if "networkx" in packages and not hasattr(data, "is_directed"):  # a graph's edges
+        data, packages = list(data), set()
     if is_frame(data):
         return from_frame(data, form, fields, pairs_only)
     if fields:
@@ -264,7 +310,8 @@ def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_
             return convert(data)
     if form == "baskets":
         return from_baskets(list(data))
-    if form == "table" or pairs_only:
+    tuples = form is None and isinstance(data, list) and all(isinstance(line, tuple) for line in data)
+    if form == "table" or pairs_only or tuples:
         records = data.T if isinstance(data, np.ndarray) and data.ndim == 2 else list(zip(*data, strict=True))
         if not 2 <= len(records) <= len(ROLES):
             raise ValueError("each record needs a row id, a column id, and maybe a value and a time")

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sparsum._call import Call
-from sparsum._ids import Array, Ids, Texts, as_list, objects
-from sparsum._inputs import Entries, package_of
+from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
+from sparsum._inputs import Entries, is_flags, is_frame
 from sparsum._models import Model
 from sparsum._native import Handle, axis_of, choice, library, struct
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
@@ -49,7 +49,6 @@ class Neighbors(Result):
             self._numbers["id"],
             values=self.similarity,
             labels=[self._labels] * 2,
-            numbered=True,
         )
 
     def to_sparse(self, mode: str = "similarity") -> Any:
@@ -61,9 +60,11 @@ class Neighbors(Result):
         kind = choice("mode", mode, ("similarity", "connectivity", "distance"))
         if mode == "distance" and self._metric == "dot":
             raise ValueError("a dot product gives no distance; use cosine or jaccard")
-        values = (self.similarity, np.ones_like(self.similarity), np.maximum(1 - self.similarity, 0))[
-            kind or 0
-        ]
+        values = (
+            self.similarity,
+            np.ones_like(self.similarity),
+            np.maximum(1 - self.similarity.astype(float), 0),
+        )[kind or 0]
         rows, size = self._numbers["id"], len(self._labels)
         order = np.argsort(rows, kind="stable")
         offsets = np.append(0, np.bincount(rows, minlength=size).cumsum())
@@ -91,7 +92,7 @@ def neighbors(
     with call:
         source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
         axis = source._ids[axis_of(of)]
-        texts = Texts([] if ids is None else axis.spell(as_list(ids)))
+        texts = Texts([] if ids is None else texts_of(as_list(ids)))
         chosen = struct(
             "neighbors_options",
             of=axis_of(of),
@@ -147,8 +148,6 @@ def communities(
     **options: Unpack[Options],
 ) -> Communities:
     """Leiden or Louvain communities of a graph, or of the result of `neighbors`."""
-    if directed is None:
-        directed = "networkx" in package_of(data) and data.is_directed()
     chosen = struct(
         "communities_options",
         effort=choice("effort", effort, ("default", "fast", "best")),
@@ -157,7 +156,6 @@ def communities(
         iterations=iterations,
         resolution=resolution,
         tolerance=tolerance,
-        directed=directed,
         bipartite=bipartite,
         drop_loops=drop_loops,
         levels=levels,
@@ -166,6 +164,7 @@ def communities(
     call, reading = start(options)
     with call:
         table = table_of(call, data._entries() if isinstance(data, Neighbors) else data, reading)
+        chosen.directed = table._directed if directed is None else directed
         found = collect(
             call,
             call.make("result", "communities", table._handle, byref(chosen), byref(partition)),
@@ -179,8 +178,11 @@ def communities(
 
 
 def context_of(call: Call, data: Any, reading: Any) -> Table:
-    baskets = isinstance(data, list) and not reading.get("format")
-    reading = reading | {"format": "baskets"} if baskets else reading
+    if not reading.get("format") and not reading.get("columns"):
+        if isinstance(data, list) or type(data).__name__ == "Series":
+            reading = reading | {"format": "baskets"}
+        elif is_frame(data) and is_flags(data):
+            reading = reading | {"format": "dense"}
     return table_of(call, data, reading, dat_is_baskets=True)
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsum._call import Call, Running
-from sparsum._ids import Array, Ids, Texts, as_list
-from sparsum._inputs import from_columns
+from sparsum._call import Call, Running, path_of
+from sparsum._ids import Array, Ids, Texts, as_list, texts_of
+from sparsum._inputs import field_names, from_columns, from_wide, is_frame
 from sparsum._native import Handle, axis_of, choice, library, struct
 from sparsum._results import Result, collect, collect_vectors
 from sparsum._tables import Options, start, table_of
@@ -28,7 +28,7 @@ class Model:
 
     def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
         self._handle = handle
-        self._ids = [Ids(library.sparsum_model_ids(handle, axis), labels[axis]) for axis in (0, 1)]
+        self._ids = [Ids(library.sparsum_model_ids(handle, axis), labels[axis], handle) for axis in (0, 1)]
         self.shape = (self._ids[0].count, self._ids[1].count)
         self.kind: str = library.sparsum_model_get_summary(handle).contents.kind.decode()
 
@@ -50,7 +50,9 @@ class Model:
         """user, item, prediction, source: for pairs, or for a list of users and one of items."""
         call, reading = start(options)
         with call:
-            data = pairs if items is None else from_columns(as_list(pairs), as_list(items))
+            data = (
+                pairs if items is None else from_columns(*np.broadcast_arrays(as_list(pairs), as_list(items)))
+            )
             table = table_of(call, data, reading, pairs_only=True)
             known = {"user": table._ids[:1], "item": table._ids[1:]}
             return collect(call, call.make("result", "predict", self._handle, table._handle), known)
@@ -58,7 +60,7 @@ class Model:
     def _listed(self, items: Any) -> Array:
         ids = self._ids[1]
         listed = np.zeros(ids.count, bool)
-        listed[[ids.numbers[text] for text in ids.spell(as_list(items)) if text in ids.numbers]] = True
+        listed[[ids.numbers[text] for text in texts_of(as_list(items)) if text in ids.numbers]] = True
         return listed
 
     def recommend(
@@ -77,10 +79,14 @@ class Model:
         its rows, and are new to the model. `exclude` and `only` are ids of items."""
         call, reading = start(options)
         with call:
+            if history is None and reading:
+                raise ValueError(f"{' and '.join(reading)} would be for a history, and there is none")
+            if isinstance(history, list) and not all(isinstance(line, tuple) for line in history):
+                reading.setdefault("format", "baskets")
             table = None if history is None else table_of(call, history, reading)
             rows = (table or self)._ids[0]
             asked = None if users is None else as_list(users)
-            spelt = [] if asked is None else rows.spell(asked)
+            spelt = [] if asked is None else texts_of(asked)
             texts = Texts(spelt)
             allowed = None if only is None else self._listed(only)
             if exclude is not None:
@@ -132,12 +138,13 @@ class Model:
         """New rows in terms of an NMF model's components. Columns are matched by id."""
         call, reading = start(options)
         with call:
-            table = table_of(call, data, reading)
+            wide = is_frame(data) and set(texts_of(as_list(field_names(data)))) <= self._ids[1].numbers.keys()
+            table = table_of(call, from_wide(data) if wide else data, reading)
             return collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with Call("cpu") as call:
-            call.run("model_save", call.context, self._handle, os.fsencode(path))
+            call.run("model_save", call.context, self._handle, path_of(path))
 
     def __reduce__(self) -> Any:
         with tempfile.TemporaryDirectory() as folder:
@@ -157,7 +164,7 @@ def unpickle(saved: bytes, labels: Sequence[Array | None]) -> Model:
 def load(path: str | os.PathLike[str], **running: Unpack[Running]) -> Model:
     """Opens a model that Python or the command saved."""
     with Call(**running) as call:
-        return Model(call.make("model", "model_load", os.fsencode(path)))
+        return Model(call.make("model", "model_load", path_of(path)))
 
 
 def fit_model(name: str, data: Any, chosen: Any, options: Options) -> tuple[Model, dict[str, Any]]:

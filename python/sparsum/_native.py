@@ -18,6 +18,7 @@ from ctypes import (
 )
 from ctypes import c_int32 as i32
 from ctypes import c_int64 as i64
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -236,10 +237,11 @@ def struct(name: str, /, **fields: Any) -> Any:
     for field, value in fields.items():
         if value is None:
             continue
-        if (
-            types[field] in (i32, i64, c_uint64) and types[field](value).value != value
+        whole = types[field] in (i32, i64, c_uint64)
+        if whole and not (
+            isinstance(value, Integral) and types[field](value).value == value
         ):  # ctypes would wrap it.
-            raise ValueError(f"{field} is out of range: {value}")
+            raise ValueError(f"{field} is no whole number, or is out of range: {value!r}")
         setattr(made, field, value.encode() if isinstance(value, str) and types[field] is c_char_p else value)
     return made
 

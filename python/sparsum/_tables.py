@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import numpy as np
 
-from sparsum._call import Call, Running, check
+from sparsum._call import Call, Running, check, path_of
 from sparsum._ids import Array, Ids, Texts, texts_of, type_of
 from sparsum._inputs import Entries, entries_of, numbers
 from sparsum._native import Handle, choice, library, struct
@@ -36,9 +36,11 @@ class Options(Running, Reading, total=False):
 class Table:
     """Data that was read once, for any number of methods and threads. `sparsum.read` makes one."""
 
-    def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
-        self._handle = handle
-        self._ids = [Ids(library.sparsum_table_ids(handle, axis), labels[axis]) for axis in (0, 1)]
+    def __init__(
+        self, handle: Handle, labels: Sequence[Array | None] = (None, None), directed: bool = False
+    ) -> None:
+        self._handle, self._directed = handle, directed
+        self._ids = [Ids(library.sparsum_table_ids(handle, axis), labels[axis], handle) for axis in (0, 1)]
         self.shape = (self._ids[0].count, self._ids[1].count)
 
     @property
@@ -81,8 +83,8 @@ def merging(options: Reading) -> dict[str, int | None]:
 
 def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool]) -> Table:
     fields, header = options.get("columns"), options.get("header")
-    if b"\0" in path:
-        raise ValueError("a path cannot hold a zero byte")
+    if path.lower().endswith(b".parquet"):
+        raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
     reading = struct(
         "read_options",
         format=options.get("format"),
@@ -134,7 +136,7 @@ def transposed(entries: Entries) -> Entries:
         entries.values,
         entries.times,
         entries.labels[::-1],
-        entries.numbered,
+        entries.directed,
     )
 
 
@@ -154,14 +156,14 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
         **addresses,
         **merging(options),
     )
-    held = []
+    held: list[Texts] = []
     for axis, labels in enumerate(entries.labels):
-        if labels is not None and not entries.numbered:
-            held.append(Texts(texts_of(labels)))
+        if labels is not None:
+            held.append(held[0] if axis and labels is entries.labels[0] else Texts(texts_of(labels)))
             setattr(given, ("row_ids", "column_ids")[axis], held[-1].address)
             given.id_types[axis] = type_of(labels)
     if entries.gpu is None:
-        return Table(call.make("table", "table_from_entries", byref(given)), entries.labels)
+        return Table(call.make("table", "table_from_entries", byref(given)), entries.labels, entries.directed)
     with Call(f"cuda:{entries.gpu}") as on_gpu:
         return Table(on_gpu.make("table", "table_from_entries", byref(given)))
 
@@ -173,7 +175,7 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
             raise ValueError(f"the table has been read; give {' and '.join(options)} to sparsum.read")
         return data
     if isinstance(data, str | bytes | os.PathLike):
-        return read_file(call, os.fsencode(data), options, purpose)
+        return read_file(call, path_of(data), options, purpose)
     if options.keys() & {"separator", "header"}:
         raise ValueError("separator and header are for files")
     fields = options.get("columns")

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "device/gpu.h"
 
 sparsum_status result_new(sparsum_context *context, result_producer producer, sparsum_result **result,
                           sparsum_error *error)
@@ -57,7 +58,10 @@ sparsum_status sparsum_result_next(sparsum_result *result, int64_t *rows, sparsu
         return fail(error, SPARSUM_BAD_ARGUMENT, "this result has failed before, and can only be freed");
     result->started = true;
     phase before = context_enter(result->context, PHASE_COMPUTE);
-    sparsum_status status = result->producer.next(result->producer.state, result, rows, error);
+    /* This may be another thread than the one that made the result. */
+    sparsum_status status = result->context->space == ON_GPU ? gpu_start(result->context, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = result->producer.next(result->producer.state, result, rows, error);
     context_enter(result->context, before);
     result->failed = status != SPARSUM_OK;
     if (result->failed)

@@ -214,5 +214,5 @@ void sample_release(sample *lines)
 
 int32_t sparsum_usual_field(sparsum_text name)
 {
-    return name.data ? usual_role(name) : ROLE_NONE;
+    return !name.data ? ROLE_NONE : names_line_numbers(name) ? ROLES : usual_role(name);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/options.h"
 #include "device/gpu.h"
 #include "device/residence.h"
@@ -29,10 +30,26 @@ static sparsum_status check_shape(const sparsum_entries *given, sparsum_error *e
         if (given->id_types[axis] && strlen(given->id_types[axis]) >= ID_TYPE_ROOM)
             return fail(error, SPARSUM_BAD_ARGUMENT, "the type of ids can have at most %d bytes",
                         ID_TYPE_ROOM - 1);
-    const int64_t *offsets = given->row_offsets;
-    bool rising = !offsets || (offsets[0] == 0 && offsets[given->rows] == given->count);
-    for (int32_t row = 0; offsets && row < given->rows; row++)
+    return SPARSUM_OK;
+}
+
+/* Each offset is read once, as the caller's other threads can change the arrays. */
+static sparsum_status spell_out_rows(const sparsum_context *context, const sparsum_entries *given,
+                                     int32_t *rows, sparsum_error *error)
+{
+    int64_t *offsets = memory_new(given->rows + 1LL, sizeof *offsets, error);
+    if (!offsets)
+        return SPARSUM_NO_MEMORY;
+    memcpy(offsets, given->row_offsets, ((size_t)given->rows + 1) * sizeof *offsets);
+    bool rising = offsets[0] == 0 && offsets[given->rows] == given->count;
+    for (int32_t row = 0; row < given->rows; row++)
         rising &= offsets[row] <= offsets[row + 1];
+#pragma omp parallel for schedule(dynamic, 1024)                                                             \
+    num_threads(context_threads(context, given->count, THREAD_ENTRIES))
+    for (int32_t row = 0; row < (rising ? given->rows : 0); row++)
+        for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
+            rows[at] = row;
+    memory_free(offsets);
     return rising
                ? SPARSUM_OK
                : fail(error, SPARSUM_BAD_DATA, "the rows' offsets must rise from 0 to the number of entries");
@@ -44,7 +61,7 @@ static bool is_inside(const sparsum_entries *given, const records *copy, int64_t
            ((uint32_t)copy->numbers[SPARSUM_COLUMNS][at] < (uint32_t)given->columns);
 }
 
-/* It is the copy that is checked, as the caller's other threads can change the arrays. */
+/* Likewise, it is the copy that is checked. */
 static sparsum_status check_records(const sparsum_context *context, const sparsum_entries *given,
                                     const records *copy, sparsum_error *error)
 {
@@ -113,11 +130,8 @@ static sparsum_status copy_records(sparsum_context *context, const sparsum_entri
     const void *const from[] = {given->row_numbers, given->column_numbers, given->values, given->times};
     for (int at = 0; at < COUNT_OF(to) && status == SPARSUM_OK; at++)
         status = copy_array(context, table, to[at], from[at], count * (to[at] == copy->times ? 8 : 4), error);
-    const int64_t *offsets = given->row_offsets;
-#pragma omp parallel for schedule(dynamic, 1024) num_threads(context_threads(context, count, THREAD_ENTRIES))
-    for (int32_t row = 0; row < (offsets ? given->rows : 0); row++)
-        for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
-            copy->numbers[SPARSUM_ROWS][at] = row;
+    if (status == SPARSUM_OK && given->row_offsets)
+        status = spell_out_rows(context, given, copy->numbers[SPARSUM_ROWS], error);
     return status == SPARSUM_OK ? check_records(context, given, copy, error) : status;
 }
 
@@ -142,7 +156,10 @@ sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsu
         status = table_new("the table", given.repeats, given.weighting, table, error);
     if (status == SPARSUM_OK)
         status = copy_ids(given.row_ids, given.rows, &(*table)->ids[SPARSUM_ROWS], error);
-    if (status == SPARSUM_OK)
+    bool shared = given.row_ids && given.column_ids == given.row_ids && given.columns == given.rows;
+    if (status == SPARSUM_OK && shared)
+        (*table)->ids[SPARSUM_COLUMNS] = ids_share((*table)->ids[SPARSUM_ROWS]);
+    else if (status == SPARSUM_OK)
         status = copy_ids(given.column_ids, given.columns, &(*table)->ids[SPARSUM_COLUMNS], error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         snprintf((*table)->ids[axis]->type, ID_TYPE_ROOM, "%s",

@@ -80,3 +80,38 @@ def test_edges():
     edges = nx.to_pandas_edgelist(nx.barbell_graph(3, 0))
     assert sparsum.communities(edges).to_sets() == [{0, 1, 2}, {3, 4, 5}]
     assert list(sparsum.communities(edges, bipartite=True).id) == [0, 1, 2, 3, 4, 1, 2, 3, 4, 5]
+
+
+def test_frames_as_they_really_come():
+    plain = pd.DataFrame({"userId": [7, 8], "movieId": [5, 6], "rating": [2, 3]})
+    for frame in (
+        plain.reset_index(),
+        plain.assign(id=[1, 2])[["id", *plain]],
+        plain.rename(columns={"rating": "n"}).assign(session_id=1),
+    ):
+        assert cells(frame) == {(7, 5): 2, (8, 6): 3}
+    with pytest.raises(ValueError, match="could be the values"):
+        sparsum.read(plain.drop(columns="rating").assign(created=1_700_000_000))
+    assert sparsum.KNN().fit(plain, columns=("movieId", "userId")).model_.row_ids.tolist() == [5, 6]
+    flags = pd.DataFrame({"tea": [1, 1, 0], "jam": [1, 0, 0], "oil": [0, 0, 1]}, index=[0, 0, 1])
+    assert list(sparsum.concepts(flags)) == list(sparsum.concepts([["tea", "jam"], ["tea"], ["oil"]]))
+
+
+def test_a_matrix_with_labels():
+    graph = nx.barbell_graph(3, 0)
+    order = [5, 0, 4, 1, 3, 2]
+    adjacency = nx.to_pandas_adjacency(graph).loc[order]
+    assert list(sparsum.communities(adjacency, format="dense").id) == order
+    wide = pd.DataFrame(np.random.default_rng(0).random((6, 3)), columns=list("abc"))
+    for nmf in (sparsum.NMF(2).fit(wide), sparsum.NMF(2).fit(sparsum.read(wide, format="dense"))):
+        for transform in (nmf.transform, nmf.model_.transform):
+            assert transform(wide[list("cba")]) == pytest.approx(nmf.transform(wide.to_numpy()))
+
+
+def test_a_date_is_one_id_in_any_type():
+    days = np.array(["2024-03-01", "9999-12-31"], "datetime64[D]")
+    sparsum.KNN().fit(pd.DataFrame({"user": days[[0, 1, 1]], "item": [1, 1, 2]})).save("m")
+    model = sparsum.load("m")
+    assert (model.row_ids == days).all()
+    for day in (dt.date(2024, 3, 1), pd.Timestamp("2024-03-01 01:00+01:00")):
+        assert list(model.recommend(day).source) == ["model"]

@@ -130,3 +130,24 @@ def test_cupy(device):
     matrix.indices[0] = 99
     with pytest.raises(ValueError, match="outside"):
         sparsum.read(matrix)
+
+
+def test_a_graphs_nodes_are_its_ids():
+    graph = nx.relabel_nodes(nx.gnp_random_graph(30, 0.2, 1, directed=True), lambda node: 29 - node)
+    table = sparsum.read(graph)
+    assert sparsum.communities(table).modularity == sparsum.communities(graph, directed=True).modularity
+    model = sparsum.MatrixFactorization(3, implicit=True).fit(table)
+    best = model.recommend(3)
+    assert model.predict(3, best.item) == pytest.approx(best.score, abs=1e-6)
+    assert len(sparsum.communities(graph.edges)) == 30
+    with pytest.raises(ValueError, match="read-only"):
+        table.row_ids.sort()
+
+
+def test_lists_and_masks():
+    assert cells([("a", 1, 2.5)]) == {("a", 1): 2.5}
+    assert cells(np.ma.masked_equal([[1, 9]], 9)) == {(0, 0): 1}
+    model = sparsum.KNN(implicit=True).fit(DENSE)
+    assert not {3, 5} & set(model.recommend(history=[[3, 5]]).item)
+    with pytest.raises(ValueError, match="records or a matrix"):
+        sparsum.KNN().fit(np.ones((5, 3)))

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -60,6 +61,27 @@ def test_ctrl_c_ends_a_call():
     with pytest.raises(KeyboardInterrupt):
         endless_fit(progress=interrupt_once)
     assert len(sparsum.neighbors(FILMS, 1)) == 24
+
+
+def test_a_second_ctrl_c_waits_for_the_worker():
+    left = threading.Event()
+
+    def interrupt_twice(*_):
+        if not left.is_set():
+            for _ in range(2):
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(0.2)
+            left.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        endless_fit(progress=interrupt_twice)
+    assert left.is_set()
+
+
+def test_saving_at_exit():
+    code = "import atexit, sparsum; atexit.register(sparsum.NMF(1).fit([[1, 2]]).save, 'm')"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert sparsum.load("m").kind == "nmf"
 
 
 def test_progress(capsys):
