@@ -35,8 +35,9 @@ sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result
         uint64_t available = 0;
         gpu_available_memory(&probe, &available, NULL);
         gpu_stop(&probe);
-        snprintf(probe.gpu_label, sizeof probe.gpu_label, "cuda:%d", number);
-        add_device(&devices, probe.gpu_label, card.name, card.multiprocessors, card.total_bytes, available);
+        char label[32];
+        snprintf(label, sizeof label, "cuda:%d", number);
+        add_device(&devices, label, card.name, card.multiprocessors, card.total_bytes, available);
     }
     return listing_finish(&devices, context, names, COUNT_OF(names), result);
 }
