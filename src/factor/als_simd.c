@@ -148,7 +148,7 @@ ALWAYS_INLINE void add_sums(const entry_run *run, int32_t first, int vectors, in
                             row_system *system)
 {
     floats sums[3][TILE_VECTORS] = {0};
-    for (int32_t entry = 0; entry < run->count; entry++)
+    for (int32_t entry = 0; entry < run->count; entry++) {
 #pragma GCC unroll 3
         for (int at = 0; at < vectors; at++) {
             int64_t place = (int64_t)(first + at) * LANES;
@@ -157,6 +157,7 @@ ALWAYS_INLINE void add_sums(const entry_run *run, int32_t first, int vectors, in
             sums[1][at] += values;
             sums[2][at] += simd_load_halves((const uint16_t *)(run->rows[entry] + variances_place) + place);
         }
+    }
 #pragma GCC unroll 3
     for (int at = 0; at < vectors; at++) {
         system->right[first + at] += sums[0][at];

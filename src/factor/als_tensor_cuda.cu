@@ -131,10 +131,13 @@ static __device__ void add_entries(const als_step &step, uint32_t rows, const __
     const uint32_t two_ones = 0x3f803f80; /* in bfloat16 */
     const uint32_t *pairs = (const uint32_t *)columns + threadIdx.x % 4;
     const uint32_t *column = pairs + min((int)threadIdx.x / 4, ONES) * (WARP / 2);
+    /* Where the last tile has only one octet, it is read twice. */
+    bool lacking = step.width < 2 * TILES * OCTET && threadIdx.x / OCTET % 2;
+    uint32_t last = rows + (2 * (TILES - 1) - lacking) * sizeof(uint4);
     uint4 tiles[TILES];
 #pragma unroll
     for (int tile = 0; tile < TILES; tile++) {
-        tiles[tile] = load_tile(rows + 2 * tile * sizeof(uint4));
+        tiles[tile] = load_tile(tile + 1 < TILES ? rows + 2 * tile * sizeof(uint4) : last);
         MULTIPLY("f16", sums.columns[tile], tiles[tile], column[0], column[4]);
     }
 #pragma unroll
@@ -153,7 +156,8 @@ static __device__ void add_entries(const als_step &step, uint32_t rows, const __
     if (step.uncertain)
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++) {
-            uint4 variances = load_tile(rows + (step.width / OCTET + 2 * tile) * sizeof(uint4));
+            uint4 variances = load_tile((tile + 1 < TILES ? rows + 2 * tile * sizeof(uint4) : last) +
+                                        step.width / OCTET * sizeof(uint4));
             MULTIPLY("bf16", sums.variances[tile], variances, two_ones, two_ones);
         }
 }

@@ -219,8 +219,9 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     bool variational = options->solver != SPARSUM_FACTOR_CCD && !options->implicit && options->lambda < 0 &&
                        options->iterations > PLAIN_ITERATIONS;
     int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t), error);
-    sparsum_status status =
-        row_degrees ? factor_model_add(model, arrays, variational, error) : memory->status;
+    if (!row_degrees)
+        return memory->status;
+    sparsum_status status = factor_model_add(model, arrays, variational, error);
     if (status == SPARSUM_OK && !options->implicit)
         status = model_keep_ratings(model, problem->matrix->values, error);
     if (status == SPARSUM_OK)

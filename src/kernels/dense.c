@@ -65,7 +65,7 @@ void dense_sum_components(workspace *work, factor_rows rows, double *sums)
     for (int64_t first = 0; first < rows.count; first += PART_ROWS) {
         double part[COMPONENT_SUMS * MOST_STRIDE];
         memset(part, 0, bytes);
-        for (int64_t row = first; row < smaller(first + PART_ROWS, rows.count); row++)
+        for (int64_t row = first; row < smaller(first + PART_ROWS, rows.count); row++) {
 #pragma omp simd
             for (int64_t at = 0; at < stride; at++) {
                 double value = rows.values[row * stride + at];
@@ -74,6 +74,7 @@ void dense_sum_components(workspace *work, factor_rows rows, double *sums)
                 part[POSITIVE_SQUARES * stride + at] += positive * positive;
                 part[NEGATIVE_SQUARES * stride + at] += (value - positive) * (value - positive);
             }
+        }
 #pragma omp ordered
         for (int64_t at = 0; at < COMPONENT_SUMS * stride; at++)
             sums[at] += part[at];

@@ -69,7 +69,7 @@ static sparsum_status index_raters(arena *memory, const sparsum_model *model, kn
     opened->means = arena_take(memory, known.rows, sizeof(double), error);
     opened->norms = arena_take(memory, known.rows, sizeof(double), error);
     sparsum_status status = compared.values ? memory->status : scratch.status;
-    for (int32_t user = 0; user < known.rows && status == SPARSUM_OK; user++) {
+    for (int32_t user = 0; compared.values && user < known.rows && status == SPARSUM_OK; user++) {
         opened->norms[user] = measure_user(arrays, &known, user, &opened->means[user]);
         for (int64_t at = known.offsets[user]; at < known.offsets[user + 1]; at++)
             compared.values[at] = compared_value(arrays, &known, user, at);

@@ -289,7 +289,7 @@ static void update(nmf_problem *problem, const divergence *job)
 {
     const sparsum_context *context = problem->work.context;
     const block *side = &problem->sides[job->axis];
-    floats totals[MOST_STRIDE / LANES];
+    floats totals[MOST_STRIDE / LANES] = {0};
     for (int32_t at = 0; at < job->stride; at++)
         totals[at / LANES][at % LANES] = (float)job->totals[at];
     step_sums parts[PARTS];
