@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from ctypes import POINTER, byref, c_int64, c_void_p
 from datetime import date, datetime, timezone
 from functools import cached_property
@@ -140,3 +140,22 @@ class Ids:
         kinds = {other.labels.dtype for other in known}
         whole = len(kinds) == 1 and not any(isinstance(label, str) for label in labels)
         return labels.astype(kinds.pop()) if whole else labels
+
+
+class Labelled:
+    """A table or a model, with the ids of its two axes."""
+
+    def __init__(
+        self, handle: Handle, ids_of: Callable[[Handle, int], int], labels: Sequence[Array | None]
+    ) -> None:
+        self._handle = handle
+        self._ids = [Ids(ids_of(handle, axis), labels[axis], handle) for axis in (0, 1)]
+        self.shape = (self._ids[0].count, self._ids[1].count)
+
+    @property
+    def row_ids(self) -> Array:
+        return self._ids[0].labels
+
+    @property
+    def column_ids(self) -> Array:
+        return self._ids[1].labels

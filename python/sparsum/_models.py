@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsum._call import Call, Running, path_of
-from sparsum._ids import Array, Ids, Texts, as_list, texts_of
+from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import field_names, from_columns, from_wide, is_frame
 from sparsum._native import Handle, axis_of, choice, library, struct
 from sparsum._results import Result, collect, collect_vectors
@@ -23,22 +23,12 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Model:
+class Model(Labelled):
     """A fitted model. It never changes, so threads can share it."""
 
     def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
-        self._handle = handle
-        self._ids = [Ids(library.sparsum_model_ids(handle, axis), labels[axis], handle) for axis in (0, 1)]
-        self.shape = (self._ids[0].count, self._ids[1].count)
+        super().__init__(handle, library.sparsum_model_ids, labels)
         self.kind: str = library.sparsum_model_get_summary(handle).contents.kind.decode()
-
-    @property
-    def row_ids(self) -> Array:
-        return self._ids[0].labels
-
-    @property
-    def column_ids(self) -> Array:
-        return self._ids[1].labels
 
     @cached_property
     def properties(self) -> dict[str, str]:

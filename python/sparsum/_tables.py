@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 import numpy as np
 
 from sparsum._call import Call, Running, check, path_of
-from sparsum._ids import Array, Ids, Texts, texts_of, type_of
+from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
 from sparsum._inputs import Entries, entries_of, numbers
 from sparsum._native import Handle, choice, library, struct
 from sparsum._results import Result, collect
@@ -33,23 +33,14 @@ class Options(Running, Reading, total=False):
     pass
 
 
-class Table:
+class Table(Labelled):
     """Data that was read once, for any number of methods and threads. `sparsum.read` makes one."""
 
     def __init__(
         self, handle: Handle, labels: Sequence[Array | None] = (None, None), directed: bool = False
     ) -> None:
-        self._handle, self._directed = handle, directed
-        self._ids = [Ids(library.sparsum_table_ids(handle, axis), labels[axis], handle) for axis in (0, 1)]
-        self.shape = (self._ids[0].count, self._ids[1].count)
-
-    @property
-    def row_ids(self) -> Array:
-        return self._ids[0].labels
-
-    @property
-    def column_ids(self) -> Array:
-        return self._ids[1].labels
+        super().__init__(handle, library.sparsum_table_ids, labels)
+        self._directed = directed
 
     def records(self) -> Result:
         """user, item, and value and time where it has them, in the order of the input."""
