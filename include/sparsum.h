@@ -28,6 +28,7 @@ extern "C" {
 #define SPARSUM_VERSION "0.1.0"
 #define SPARSUM_MAX_RANK 1024
 #define SPARSUM_MAX_ID_BYTES 4096
+#define SPARSUM_MAX_RANKS 256
 
 /* The version of the library that is linked, which may be later than SPARSUM_VERSION. */
 SPARSUM_API const char *sparsum_version(void);
@@ -62,19 +63,39 @@ typedef struct sparsum_progress {
 /* Called on the thread that called the library. A result other than 0 cancels the call. */
 typedef int (*sparsum_progress_callback)(void *data, const sparsum_progress *progress);
 
+typedef struct sparsum_parcel {
+    void *data;
+    size_t bytes;
+} sparsum_parcel;
+
+/* Links the contexts of several processes, the ranks, as MPI can. They then make these calls together, with
+ * the same arguments: sparsum_context_new, sparsum_table_read, sparsum_factor, sparsum_nmf, sparsum_neighbors,
+ * sparsum_model_neighbors, sparsum_communities, sparsum_compare, sparsum_model_save (which rank 0 writes) and
+ * sparsum_context_agree. Each rank gets the result, or the same error; after an error, free the contexts. */
+typedef struct sparsum_collectives {
+    size_t size;
+    int32_t rank, ranks;
+    int32_t local_rank, local_ranks; /* on this machine, for sharing out its GPUs and cores */
+    /* Sends sent[r] to each other rank r, and fills received[r] with what r sends. A parcel may be empty. Returns
+     * 0 unless the link has failed. It is called on the thread that called the library. */
+    int (*exchange)(void *data, const sparsum_parcel *sent, const sparsum_parcel *received);
+    void *data;
+} sparsum_collectives;
+
 typedef struct sparsum_context_options {
     size_t size;
-    const char *device;    /* "auto" (default), "cpu", "cuda" or "cuda:N" */
+    const char *device;    /* "auto" (default), "cpu", "cuda", "cuda:N", or several GPUs as in "cuda:0,1" */
     int32_t threads;       /* 0: all that affinity and cgroup limits allow */
     uint64_t seed;         /* default 0 */
     uint64_t memory_limit; /* bytes that a method may take on its device; 0: what is available */
     sparsum_progress_callback on_progress;
     void *progress_data;
+    const sparsum_collectives *collectives; /* or NULL; it is copied */
 } sparsum_context_options;
 
 /* What a context's calls have used so far. */
 typedef struct sparsum_usage {
-    const char *device;        /* where the last method ran: "cpu" or "cuda:N" */
+    const char *device;        /* where the last method ran: "cpu", "cuda:N" or "cuda:N,M" */
     const char *device_name;   /* the GPU's model, or the CPU's instruction set */
     const char *device_reason; /* why "auto" took the CPU; otherwise empty */
     int32_t threads;
@@ -83,10 +104,14 @@ typedef struct sparsum_usage {
     double transfer_seconds; /* copies to and from the GPU */
     double compute_seconds;  /* the methods' work, with their preparation */
     double write_seconds;
-    uint64_t peak_host_bytes;   /* of the whole process */
+    uint64_t peak_host_bytes;   /* of the whole process; like the next, the most of any rank */
     uint64_t peak_device_bytes; /* the CUDA context aside */
+    uint64_t received_bytes;    /* from other ranks */
+    int32_t ranks;              /* the processes or GPUs that shared the last method */
+    bool streamed;              /* whether it took the entries in parts, as they did not fit its device */
 } sparsum_usage;
 
+SPARSUM_API void sparsum_collectives_init(sparsum_collectives *collectives, size_t size);
 SPARSUM_API void sparsum_context_options_init(sparsum_context_options *options, size_t size);
 
 /* "cuda" without a usable GPU fails here. "auto" starts CUDA only when a job is large enough. */
@@ -97,6 +122,11 @@ SPARSUM_API void sparsum_context_free(sparsum_context *context);
 /* Makes the running call, or else the next one, return SPARSUM_CANCELLED. Safe from any thread and
  * from a signal handler. */
 SPARSUM_API void sparsum_context_cancel(sparsum_context *context);
+
+/* For what a rank does by itself: waits for the others, and fails if any `status` is a failure. A rank that
+ * has failed can call this in place of the others' next call together, which then fails with its error. */
+SPARSUM_API sparsum_status sparsum_context_agree(sparsum_context *context, sparsum_status status,
+                                                 sparsum_error *error);
 
 /* Valid until the context's next call. */
 SPARSUM_API const sparsum_usage *sparsum_context_usage(sparsum_context *context);
@@ -255,6 +285,10 @@ typedef struct sparsum_read_options {
     bool single_use; /* to save memory, the first method drops the file's order, lines and times */
     sparsum_weighting weighting;
     bool dat_is_baskets; /* unless its first line has "::", as MovieLens' .dat files do */
+    /* With collectives, each rank keeps only a share of the entries. The table serves one call of
+     * sparsum_factor, sparsum_nmf or sparsum_communities, and a model of it must be saved and loaded before it
+     * can recommend. */
+    bool shared;
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */

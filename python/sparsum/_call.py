@@ -17,7 +17,7 @@ Progress = Callable[[str, float], object]
 
 
 class Running(TypedDict, total=False):
-    device: str  # "auto" (default), "cpu", "cuda" or "cuda:N"
+    device: str  # "auto" (default), "cpu", "cuda", "cuda:N", or several GPUs as in "cuda:0,1"
     threads: int | None
     seed: int | None
     memory_limit: int | None  # in bytes

@@ -68,6 +68,9 @@ _struct(
     write_seconds=c_double,
     peak_host_bytes=c_uint64,
     peak_device_bytes=c_uint64,
+    received_bytes=c_uint64,
+    ranks=i32,
+    streamed=c_bool,
 )
 _sized(
     "context_options",
@@ -77,6 +80,7 @@ _sized(
     memory_limit=c_uint64,
     on_progress=ProgressCallback,
     progress_data=c_void_p,
+    collectives=c_void_p,
 )
 _sized(
     "read_options",
@@ -90,6 +94,7 @@ _sized(
     single_use=c_bool,
     weighting=c_int,
     dat_is_baskets=c_bool,
+    shared=c_bool,
 )
 _sized(
     "entries",

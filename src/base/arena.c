@@ -20,6 +20,8 @@ static sparsum_status allocate(arena *pool, struct arena_piece *piece, sparsum_e
                     phrase_bytes((double)total).text, phrase_bytes((double)context->memory_limit).text);
     if (pool->space == ON_GPU)
         return gpu_allocate(context, piece->bytes, &piece->memory, error);
+    if (pool->pinned)
+        return gpu_allocate_pinned(context, piece->bytes, &piece->memory, error);
     piece->memory = memory_new(1, piece->bytes, error);
     return piece->memory ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
@@ -61,10 +63,12 @@ void arena_release(arena *pool)
     for (int32_t index = 0; index < pool->count; index++) {
         if (pool->space == ON_GPU)
             gpu_free(pool->context, pool->pieces[index].memory);
+        else if (pool->pinned)
+            gpu_free_pinned(pool->context, pool->pieces[index].memory);
         else
             memory_free(pool->pieces[index].memory);
         pool->context->held[pool->space] -= pool->pieces[index].bytes;
     }
     memory_free(pool->pieces);
-    *pool = arena_in(pool->context, pool->space);
+    *pool = (arena){.context = pool->context, .space = pool->space, .pinned = pool->pinned};
 }

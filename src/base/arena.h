@@ -12,11 +12,20 @@ typedef struct arena {
     sparsum_status status;
     struct arena_piece *pieces;
     int32_t count;
+    bool pinned;
 } arena;
 
 static inline arena arena_in(sparsum_context *context, memory_space space)
 {
-    arena empty = {context, space, SPARSUM_OK, NULL, 0};
+    arena empty = {context, space, SPARSUM_OK, NULL, 0, false};
+    return empty;
+}
+
+/* Host memory that the context's GPU can read, write and copy from by itself. */
+static inline arena arena_pinned(sparsum_context *context)
+{
+    arena empty = arena_in(context, ON_HOST);
+    empty.pinned = true;
     return empty;
 }
 

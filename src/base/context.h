@@ -23,6 +23,7 @@ typedef enum phase {
 struct sparsum_context {
     device_request request;
     int gpu_number;
+    bool any_gpu;                /* the number was not given, and counts round the machine's GPUs */
     struct gpu_runtime *gpu;     /* NULL until CUDA is needed */
     struct residence *residence; /* of the table that was used last, or NULL */
     instruction_set isa;
@@ -31,9 +32,18 @@ struct sparsum_context {
     uint64_t memory_limit;
     int32_t block_entries; /* the most in a block; SPARSUM_BLOCK_ENTRIES lowers it for tests */
 
+    int32_t rank, ranks;     /* 0 and 1, but for a call that a team makes together (team.h) */
+    struct team_state *team; /* or NULL */
+    sparsum_context **helpers; /* for the other GPUs of this process (crew.h) */
+    int32_t helper_count;
+    bool is_helper; /* so it leaves what the threads have in common alone */
+
     memory_space space;    /* where the current method runs */
+    bool streaming;        /* its entries stay in pinned host memory, and */
+    double spare_bytes;    /* the GPU has this much more than the least that it needs */
     uint64_t held[SPACES]; /* by arenas */
     char gpu_label[16];
+    char crew_label[256];
     char device_reason[256];
 
     sparsum_progress_callback on_progress;
@@ -51,6 +61,9 @@ phase context_enter(sparsum_context *context, phase next);
 
 /* As many threads as have `grain` units of the work each, so that small inputs stay serial. */
 int context_threads(const sparsum_context *context, int64_t work, int64_t grain);
+
+/* memcpy, on several threads if that gains. */
+void context_copy(const sparsum_context *context, void *to, const void *from, int64_t bytes);
 
 /* Reports progress, and fails if the call was cancelled. Only for the thread that made the call. */
 sparsum_status context_progress(sparsum_context *context, const char *stage, double fraction,

@@ -22,12 +22,11 @@ sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, cros
     if (zeros)
         status = csr_without_zeros(view, &made->rows, error);
     else
-        made->rows = (csr){view->rows,
-                           view->columns,
-                           view->entries,
-                           memory_share(view->offsets),
-                           memory_share(view->indices),
-                           NULL};
+        made->rows = (csr){.rows = view->rows,
+                           .columns = view->columns,
+                           .entries = view->entries,
+                           .offsets = memory_share(view->offsets),
+                           .indices = memory_share(view->indices)};
     if (status != SPARSUM_OK)
         return status;
     for (int32_t row = 0; row < view->rows; row++)

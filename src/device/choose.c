@@ -1,9 +1,11 @@
 #include "device/choose.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/system.h"
+#include "base/team.h"
 #include "device/gpu.h"
 
 /* Starting CUDA and filling the card take about half a second, which is what a few cores need for
@@ -19,12 +21,12 @@ static sparsum_status require(const job_needs *job, double needed, double availa
                 phrase_bytes(needed).text, phrase_bytes(available).text, where, job->advice);
 }
 
-static sparsum_status require_limit(const sparsum_context *context, const job_needs *job, memory_space space,
+static sparsum_status require_limit(const sparsum_context *context, const job_needs *job, double bytes,
                                     sparsum_error *error)
 {
     if (!context->memory_limit)
         return SPARSUM_OK;
-    return require(job, job->bytes[space], (double)context->memory_limit, "under --memory-limit", error);
+    return require(job, bytes, (double)context->memory_limit, "under --memory-limit", error);
 }
 
 static sparsum_status require_host(const job_needs *job, double bytes, sparsum_error *error)
@@ -32,24 +34,46 @@ static sparsum_status require_host(const job_needs *job, double bytes, sparsum_e
     return require(job, bytes, (double)system_available_memory(), "in memory", error);
 }
 
-static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
+/* On each GPU that the job may get. The context's own comes last, and so stays the current one. */
+static sparsum_status find_available(sparsum_context *context, double *least, sparsum_error *error)
 {
-    uint64_t available = 0;
-    sparsum_status status = require_limit(context, job, ON_GPU, error);
-    if (status == SPARSUM_OK)
-        status = require_host(job, job->host_bytes_beside_gpu, error);
-    if (status == SPARSUM_OK)
-        status = gpu_available_memory(context, &available, error);
-    if (status == SPARSUM_OK)
-        status = require(job, job->bytes[ON_GPU], (double)available, "on the GPU", error);
-    if (status == SPARSUM_OK)
-        context->space = ON_GPU;
+    sparsum_status status = SPARSUM_OK;
+    *least = context->memory_limit ? (double)context->memory_limit : INFINITY;
+    for (int32_t at = context->team ? 0 : context->helper_count; at >= 0 && status == SPARSUM_OK; at--) {
+        uint64_t available = 0;
+        status = gpu_available_memory(at ? context->helpers[at - 1] : context, &available, error);
+        *least = fmin(*least, (double)available);
+    }
     return status;
 }
 
-static sparsum_status try_cpu(const sparsum_context *context, const job_needs *job, sparsum_error *error)
+static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
 {
-    sparsum_status status = require_limit(context, job, ON_HOST, error);
+    double least = fmin(job->bytes[ON_GPU], job->streaming_bytes[ON_GPU] ? job->streaming_bytes[ON_GPU] : INFINITY);
+    double available = 0;
+    sparsum_status status = require_limit(context, job, least, error);
+    if (status == SPARSUM_OK)
+        status = require_host(job, job->host_bytes_beside_gpu, error);
+    if (status == SPARSUM_OK)
+        status = find_available(context, &available, error);
+    if (status == SPARSUM_OK)
+        status = require(job, least, available, "on the GPU", error);
+    bool streaming = job->bytes[ON_GPU] > available;
+    if (status == SPARSUM_OK && streaming)
+        status = require_host(job, job->host_bytes_beside_gpu + job->streaming_bytes[ON_HOST], error);
+    if (status == SPARSUM_OK) {
+        context->space = ON_GPU;
+        context->usage.streamed = context->streaming = streaming;
+        context->spare_bytes = available - least;
+    }
+    return status;
+}
+
+static sparsum_status try_cpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
+{
+    context->space = ON_HOST;
+    context->usage.streamed = context->streaming = false;
+    sparsum_status status = require_limit(context, job, job->bytes[ON_HOST], error);
     return status == SPARSUM_OK ? require_host(job, job->bytes[ON_HOST], error) : status;
 }
 
@@ -61,23 +85,27 @@ static void note_reason(sparsum_context *context, const char *reason)
 void device_choose_cpu(sparsum_context *context)
 {
     context->space = ON_HOST;
+    context->usage.streamed = context->streaming = false;
+    context->usage.ranks = context->ranks;
     note_reason(context, context->request == REQUEST_CUDA ? "there is no work for a GPU in this" : "");
 }
 
 sparsum_status device_choose(sparsum_context *context, const job_needs *job, sparsum_error *error)
 {
-    context->space = ON_HOST;
+    device_choose_cpu(context);
     note_reason(context, "");
     if (context->request == REQUEST_CUDA)
         return try_gpu(context, job, error);
-    if (context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS) {
-        note_reason(context, "the job is too small to gain from a GPU");
-    } else if (context->request == REQUEST_AUTO) {
-        sparsum_error refusal;
-        if (try_gpu(context, job, &refusal) == SPARSUM_OK)
-            return SPARSUM_OK;
-        note_reason(context, refusal.message);
-    }
+    sparsum_error refusal = {.message = "another rank has no GPU for it"};
+    if (context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS)
+        snprintf(refusal.message, sizeof refusal.message, "the job is too small to gain from a GPU");
+    else if (context->request == REQUEST_AUTO)
+        try_gpu(context, job, &refusal);
+    int64_t space = context->space;
+    sparsum_status status = team_merge(context, ON_HOST, &space, 1, LEAST_INT64, error);
+    if (status != SPARSUM_OK || space == ON_GPU)
+        return status;
+    note_reason(context, context->request == REQUEST_AUTO ? refusal.message : "");
     return try_cpu(context, job, error);
 }
 

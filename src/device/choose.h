@@ -10,9 +10,11 @@ typedef struct job_needs {
     double core_seconds;  /* a rough time on one CPU core */
     double bytes[SPACES]; /* what the method takes on the device that it runs on */
     double host_bytes_beside_gpu;
+    double streaming_bytes[SPACES]; /* the least on the GPU if it streams, or 0; and then more on the host */
 } job_needs;
 
-/* Sets context->space, starting CUDA if it takes the GPU, or refuses a job that cannot fit. */
+/* Sets the context's `space` and `streaming`, starting CUDA if it takes the GPU, or refuses a job that cannot
+ * fit. The needs are those of one rank, and all ranks take the same space. */
 sparsum_status device_choose(sparsum_context *context, const job_needs *job, sparsum_error *error);
 
 /* For work that has no GPU code. */

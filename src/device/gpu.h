@@ -1,5 +1,5 @@
 /* The CUDA runtime, without its types: gpu_cuda.c, or gpu_none.c in a build without nvcc.
- * All of a context's GPU work runs in order on its one stream. */
+ * All of a context's GPU work runs in order on one stream, but for the uploads beside it. */
 #ifndef SPARSUM_DEVICE_GPU_H
 #define SPARSUM_DEVICE_GPU_H
 
@@ -20,6 +20,8 @@ typedef struct gpu_runtime {
     struct CUstream_st *stream;
     char *staging; /* pinned, made at the first large copy */
     struct CUevent_st *staged[STAGING_BUFFERS];
+    struct CUstream_st *beside; /* like the event, made for the first upload beside the kernels */
+    struct CUevent_st *reached;
     bool started_in_child;
 } gpu_runtime;
 
@@ -37,6 +39,8 @@ sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, s
 sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
 void gpu_free(sparsum_context *context, void *memory);
 void gpu_free_on(int number, void *memory);
+sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
+void gpu_free_pinned(sparsum_context *context, void *memory);
 
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error);
 
@@ -48,6 +52,12 @@ sparsum_status gpu_download(sparsum_context *context, void *to, const void *from
 sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,
                         sparsum_error *error);
 sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error);
+
+/* Starts a copy once the work so far is done. Later work goes on beside it, up to gpu_await_uploads. Neither
+ * keeps the host waiting. */
+sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes,
+                                 sparsum_error *error);
+sparsum_status gpu_await_uploads(sparsum_context *context, sparsum_error *error);
 
 /* Only in a build with CUDA: the status for a cudaError_t that came from doing `action`. */
 sparsum_status gpu_check(int code, const char *action, sparsum_error *error);

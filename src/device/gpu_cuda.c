@@ -48,7 +48,7 @@ static sparsum_status refuse_after_fork(sparsum_error *error)
     return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: this process was forked after CUDA was used");
 }
 
-static sparsum_status find_card(int number, sparsum_error *error)
+static sparsum_status find_card(sparsum_context *context, sparsum_error *error)
 {
     int count = 0;
     cudaError_t code = cudaGetDeviceCount(&count);
@@ -60,16 +60,18 @@ static sparsum_status find_card(int number, sparsum_error *error)
                     CUDART_VERSION / 1000);
     if (code != cudaSuccess)
         return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s", cudaGetErrorString(code));
-    if (number >= count)
+    if (context->any_gpu && count > 0)
+        context->gpu_number %= count;
+    if (context->gpu_number >= count)
         return fail(error, SPARSUM_DEVICE_FAILED,
-                    "no usable GPU: there is no cuda:%d, as `sparsum devices` shows", number);
+                    "no usable GPU: there is no cuda:%d, as `sparsum devices` shows", context->gpu_number);
     return SPARSUM_OK;
 }
 
 static sparsum_status open_runtime(sparsum_context *context, sparsum_error *error)
 {
     gpu_runtime runtime = {.started_in_child = system_forked()};
-    sparsum_status status = find_card(context->gpu_number, error);
+    sparsum_status status = find_card(context, error);
     if (status == SPARSUM_OK)
         status = gpu_describe(context->gpu_number, &runtime.card, error);
     if (status == SPARSUM_OK)
@@ -113,6 +115,10 @@ void gpu_stop(sparsum_context *context)
         for (int buffer = 0; buffer < STAGING_BUFFERS; buffer++)
             if (runtime->staged[buffer])
                 cudaEventDestroy(runtime->staged[buffer]);
+        if (runtime->reached)
+            cudaEventDestroy(runtime->reached);
+        if (runtime->beside)
+            cudaStreamDestroy(runtime->beside);
         cudaFreeHost(runtime->staging);
         cudaStreamDestroy(runtime->stream);
     }

@@ -80,3 +80,24 @@ sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error)
 {
     return gpu_start(context, error);
 }
+
+sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error)
+{
+    return gpu_allocate(context, bytes, memory, error);
+}
+
+void gpu_free_pinned(sparsum_context *context, void *memory)
+{
+    gpu_free(context, memory);
+}
+
+sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes,
+                                 sparsum_error *error)
+{
+    return gpu_upload(context, to, pinned, bytes, error);
+}
+
+sparsum_status gpu_await_uploads(sparsum_context *context, sparsum_error *error)
+{
+    return gpu_start(context, error);
+}

@@ -104,9 +104,9 @@ sparsum_status residence_find(sparsum_context *context, const void *part, size_t
         return SPARSUM_OK;
     pthread_mutex_lock(&home->lock);
     resident *own = find_resident(home, part, bytes);
-    /* Under a limit, nothing new may stay behind. */
-    sparsum_status status =
-        own && !own->copy && !context->memory_limit ? move_in(context, own, NULL, error) : SPARSUM_OK;
+    /* Where room is short, or the array is shared out, nothing new may stay behind. */
+    bool may_stay = !context->memory_limit && !context->streaming && context->ranks == 1;
+    sparsum_status status = own && !own->copy && may_stay ? move_in(context, own, NULL, error) : SPARSUM_OK;
     if (own && own->copy && own->gpu_number == context->gpu_number)
         *copy = (const char *)own->copy + ((const char *)part - own->array);
     pthread_mutex_unlock(&home->lock);

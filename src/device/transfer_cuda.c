@@ -2,12 +2,11 @@
  * at 7 GB/s, and pinning a gigabyte takes longer still. So large copies go through two small pinned
  * buffers: all threads fill or empty one while the bus carries the other. */
 #include <cuda_runtime_api.h>
-#include <string.h>
 
 #include "base/portable.h"
 #include "device/gpu.h"
 
-enum { PIECE_BYTES = 8 << 20, THREAD_BYTES = 512 << 10 };
+enum { PIECE_BYTES = 8 << 20 };
 
 static sparsum_status prepare_staging(gpu_runtime *runtime, sparsum_error *error)
 {
@@ -18,13 +17,6 @@ static sparsum_status prepare_staging(gpu_runtime *runtime, sparsum_error *error
         if (!runtime->staged[buffer])
             code = cudaEventCreateWithFlags(&runtime->staged[buffer], cudaEventDisableTiming);
     return gpu_check(code, "pinning a buffer", error);
-}
-
-static void copy_in_parallel(const sparsum_context *context, char *to, const char *from, int64_t bytes)
-{
-#pragma omp parallel for num_threads(context_threads(context, PIECE_BYTES, THREAD_BYTES))
-    for (int64_t at = 0; at < bytes; at += THREAD_BYTES)
-        memcpy(to + at, from + at, (size_t)smaller(THREAD_BYTES, bytes - at));
 }
 
 typedef struct piece {
@@ -53,7 +45,7 @@ static cudaError_t upload_staged(const sparsum_context *context, char *to, const
     for (int64_t number = 0; number * PIECE_BYTES < bytes && code == cudaSuccess; number++) {
         piece next = piece_of(context->gpu, number, bytes);
         code = cudaEventSynchronize(next.done);
-        copy_in_parallel(context, next.buffer, from + next.at, next.bytes);
+        context_copy(context, next.buffer, from + next.at, next.bytes);
         if (code == cudaSuccess)
             code = send(context->gpu, to + next.at, next.buffer, next);
     }
@@ -70,7 +62,7 @@ static cudaError_t download_staged(const sparsum_context *context, char *to, con
             code = send(context->gpu, next.buffer, from + next.at, next);
         if (code == cudaSuccess)
             code = cudaEventSynchronize(current.done);
-        copy_in_parallel(context, to + current.at, current.buffer, current.bytes);
+        context_copy(context, to + current.at, current.buffer, current.bytes);
         current = next;
     }
     return code;

@@ -15,36 +15,34 @@ enum {
 };
 
 typedef struct gpu_state {
-    row_pieces pieces[2];
     double *partials;
     uint4 *packed;
 } gpu_state;
 
-double als_gpu_bytes(double rows, double entries, double width)
+static int32_t packed_octets(int32_t width, bool uncertain)
 {
-    return pieces_bytes(rows, 2 * entries, LEAST_PIECE) + 4 * width * rows +
-           pieces_most_slots(entries, LEAST_PIECE) * system_numbers((int32_t)width, DIRECTION) *
-               sizeof(double);
+    return width / OCTET * (uncertain ? 2 : 1);
 }
 
-static void prepare(als_device *device, const als_side sides[2], int32_t width, bool uncertain)
+sides_use als_gpu_use(int32_t width, bool uncertain)
+{
+    sides_use use = {};
+    use.rule = {CACHED_BYTES / (int32_t)(packed_octets(width, uncertain) * sizeof(uint4)), LEAST_PIECE,
+                MOST_PIECE};
+    use.entry_bytes = (double)system_numbers(width, DIRECTION) * sizeof(double) / LEAST_PIECE;
+    return use;
+}
+
+static void prepare(als_device *device, int64_t most_rows, int32_t width, int32_t, bool uncertain)
 {
     workspace *work = &device->work;
-    int32_t octets = width / OCTET * (uncertain ? 2 : 1);
-    cutting rule = {CACHED_BYTES / (int32_t)(octets * sizeof(uint4)), LEAST_PIECE, MOST_PIECE};
     work->memory.status = memory_reserve(&device->state, 1, sizeof(gpu_state), work->error);
     gpu_state *state = (gpu_state *)device->state;
-    for (int axis = 0; axis < 2 && workspace_is_well(work); axis++)
-        work->memory.status =
-            pieces_make(&work->memory, &sides[axis].cells, rule, &state->pieces[axis], work->error);
-    if (!workspace_is_well(work))
+    if (!state)
         return;
-    state->partials = take<double>(&work->memory,
-                                   larger(state->pieces[0].slots, state->pieces[1].slots) *
-                                       system_numbers(width, DIRECTION),
-                                   work->error);
-    state->packed = take<uint4>(&work->memory,
-                                larger(sides[0].vectors.count, sides[1].vectors.count) * octets, work->error);
+    state->partials = take<double>(
+        &work->memory, (int64_t)device->cells.most_slots * system_numbers(width, DIRECTION), work->error);
+    state->packed = take<uint4>(&work->memory, most_rows * packed_octets(width, uncertain), work->error);
 }
 
 static __global__ void weigh_entries(block cells, float median, float *to)
@@ -92,7 +90,7 @@ static __global__ void shift_entries(als_step step, row_pieces pieces, als_shift
 
 static void shift(als_device *device, const als_step *step, als_shift how)
 {
-    row_pieces pieces = ((gpu_state *)device->state)->pieces[step->axis];
+    row_pieces pieces = device->pieces;
     if (can_go_on(&device->work))
         run(&device->work, thread_each((int64_t)pieces.count * WARP), shift_entries, *step, pieces, how);
 }
@@ -182,11 +180,11 @@ template <typename Number> static __global__ void __launch_bounds__(PLAIN_THREAD
         solve_system(all, system, cut.row);
 }
 
-template <typename Number> static void solve_in(workspace *work, als_launch all, bool on_tensor_cores)
+template <typename Number> static void solve_in(workspace *work, als_launch all, bool on_tensor_cores, bool packed)
 {
     size_t bytes = system_numbers(all.step.width, EXTRA_LINES) * sizeof(Number);
     if (on_tensor_cores)
-        als_run_on_tensor_cores(work, &all);
+        als_run_on_tensor_cores(work, &all, packed);
     else
         for (; all.first_piece < all.pieces.count && can_go_on(work);
              all.first_piece += (int32_t)smaller(LAUNCH_PIECES, all.pieces.count - all.first_piece))
@@ -207,15 +205,15 @@ static void solve(als_device *device, const als_step *step)
 {
     workspace *work = &device->work;
     const gpu_state *state = (gpu_state *)device->state;
-    als_launch all = {*step, state->pieces[step->axis],    0, state->partials, work->matrix, state->packed, 1,
+    als_launch all = {*step, device->pieces, 0, state->partials, work->matrix, state->packed, 1,
                       1,     (float)(1 / sqrt(step->unit))};
-    int64_t size = step->gram ? (int64_t)step->own.vectors.stride * step->own.vectors.stride : 0;
+    int64_t size = step->gram && !device->packed ? (int64_t)step->own.vectors.stride * step->own.vectors.stride : 0;
     run(work, thread_each(size), narrow_gram, step->gram, size, work->matrix);
     if (step->precision == ALS_DOUBLE)
-        solve_in<double>(work, all, false);
+        solve_in<double>(work, all, false, false);
     else
         solve_in<float>(work, all,
-                        step->precision == ALS_HALF && work->context->gpu->card.architecture >= 80);
+                        step->precision == ALS_HALF && work->context->gpu->card.architecture >= 80, device->packed);
 }
 
 const als_steps ALS_ON_GPU = {prepare, weigh, shift, solve};

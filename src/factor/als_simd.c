@@ -28,16 +28,15 @@ static packed_side lay_out(int64_t width, bool uncertain, bool bias)
                          .bias_place = place};
 }
 
-static void prepare(als_device *device, const als_side sides[2], int32_t width, bool uncertain)
+static void prepare(als_device *device, int64_t most_rows, int32_t width, int32_t stride, bool uncertain)
 {
     workspace *work = &device->work;
-    int64_t rows = larger(sides[0].vectors.count, sides[1].vectors.count);
     work->memory.status = memory_reserve(&device->state, 1, sizeof(packed_side), work->error);
     packed_side *packed = device->state;
     if (!packed)
         return;
-    packed->rows = workspace_take(work, rows + 1, (size_t)lay_out(width, uncertain, true).row_bytes);
-    packed->gram = workspace_take(work, sides->vectors.stride + ALS_BLOCK, ALS_BLOCK * sizeof(float));
+    packed->rows = workspace_take(work, most_rows + 1, (size_t)lay_out(width, uncertain, true).row_bytes);
+    packed->gram = workspace_take(work, stride + ALS_BLOCK, ALS_BLOCK * sizeof(float));
 }
 
 static void weigh(als_device *device, const block *cells, float median, float *to)
@@ -86,6 +85,8 @@ static packed_side pack(const als_device *device, const als_step *step)
     int64_t stride = step->other.vectors.stride;
     packed.rows = room->rows;
     packed.gram = room->gram;
+    if (device->packed)
+        return packed;
 #pragma omp parallel for num_threads(                                                                        \
     context_threads(device->work.context, step->other.vectors.count *stride, THREAD_WORK))
     for (int64_t row = 0; row < step->other.vectors.count; row++) {

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "kernels/dense.h"
+#include "kernels/sides.h"
 
 enum { ALS_BLOCK = 64, OCTET = 8 };
 
@@ -35,7 +36,7 @@ enum {
 };
 
 typedef struct als_side {
-    block cells; /* if implicit, the values are confidences less 1 */
+    block cells; /* of a step's own side; if implicit, the values are confidences less 1 */
     factor_rows vectors;
     float *biases;
     float *variances; /* like the vectors; NULL if there are none */
@@ -43,7 +44,7 @@ typedef struct als_side {
 
 typedef struct als_step {
     sparsum_axis axis;
-    als_side own, other;
+    als_side own, other; /* `own` has only the rows of one part */
     int32_t first, width; /* the block; both are multiples of OCTET, and dimensions beyond the rank are 0 */
     int32_t rank;
     als_precision precision;
@@ -70,12 +71,15 @@ typedef struct als_shift {
 
 typedef struct als_device {
     workspace work;
-    void *state; /* the steps' own, on the host */
+    table_sides cells;
+    row_pieces pieces; /* of the step's part */
+    bool packed;       /* the last step had the same block of the other side */
+    void *state;       /* the steps' own, on the host */
 } als_device;
 
 /* No result depends on the number of threads. */
 typedef struct als_steps {
-    void (*prepare)(als_device *device, const als_side sides[2], int32_t width, bool uncertain);
+    void (*prepare)(als_device *device, int64_t most_rows, int32_t width, int32_t stride, bool uncertain);
     void (*weigh)(als_device *device, const block *cells, float median, float *to);
     void (*shift)(als_device *device, const als_step *step, als_shift shift);
     void (*solve)(als_device *device, const als_step *step);
@@ -84,8 +88,8 @@ typedef struct als_steps {
 SIMD_DECLARE(als_steps, als_steps);
 extern const als_steps ALS_ON_GPU;
 
-/* The GPU's state. */
-double als_gpu_bytes(double rows, double entries, double width);
+/* How a GPU takes the parts. */
+sides_use als_gpu_use(int32_t width, bool uncertain);
 
 /* In als_exact.c: a row of an ALS_DOUBLE step on the CPU. */
 void als_solve_exactly(const als_step *step, int64_t row);

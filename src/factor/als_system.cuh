@@ -3,7 +3,6 @@
 #define SPARSUM_FACTOR_ALS_SYSTEM_CUH
 
 #include "kernels/dense.cuh"
-#include "kernels/pieces.cuh"
 
 extern "C" {
 #include "factor/als_step.h"
@@ -252,7 +251,7 @@ static __device__ void end_piece(const als_launch &all, row_system<Number> syste
             als_clear(&all.step, piece.row, at);
 }
 
-/* In als_tensor_cuda.cu: packs the other side, and takes all pieces on tensor cores. */
-void als_run_on_tensor_cores(workspace *work, als_launch *all);
+/* In als_tensor_cuda.cu: packs the other side unless it is, and takes all pieces on tensor cores. */
+void als_run_on_tensor_cores(workspace *work, als_launch *all, bool packed);
 
 #endif

@@ -254,7 +254,7 @@ static float scale_for(double bound, int exponent)
                : 1;
 }
 
-void als_run_on_tensor_cores(workspace *work, als_launch *all)
+void als_run_on_tensor_cores(workspace *work, als_launch *all, bool packed)
 {
     static void (*const KERNELS[])(als_launch) = {tensor_pieces<1>, tensor_pieces<2>, tensor_pieces<3>,
                                                   tensor_pieces<4>};
@@ -264,6 +264,7 @@ void als_run_on_tensor_cores(workspace *work, als_launch *all)
     int64_t staged =
         STAGES * WARP * staged_octets(step) * sizeof(uint4) + ENTRY_COLUMNS * WARP * sizeof(__half);
     size_t bytes = (size_t)larger(staged, system_numbers(step.width, EXTRA_LINES) * sizeof(float));
-    run(work, thread_each((int64_t)step.other.vectors.count * row_octets(step)), pack_rows, *all);
+    if (!packed)
+        run(work, thread_each((int64_t)step.other.vectors.count * row_octets(step)), pack_rows, *all);
     run(work, {all->pieces.count, WARP, bytes}, KERNELS[(step.width - 1) / (2 * OCTET)], *all);
 }

@@ -10,9 +10,12 @@
 #include "factor/ccd.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "base/crew.h"
 #include "base/memory.h"
 #include "device/gpu.h"
+#include "table/sharing.h"
 
 /* Entries that the GPU passes over between looks at Ctrl-C: a few tens of milliseconds. */
 static const int64_t ENTRIES_BETWEEN_WAITS = (int64_t)1 << 33;
@@ -32,6 +35,7 @@ typedef struct ccd_solver {
     const factor_problem *problem;
     const ccd_steps *steps;
     arena memory;
+    row_share share; /* a rank refits its own rows, and all ranks every column */
     ccd_side sides[2];
     ccd_panel *panels[2];
     int32_t panel_count; /* on each side */
@@ -53,12 +57,12 @@ void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *t
                   const sparsum_factor_options *options, job_needs *estimate)
 {
     const double seconds_an_entry = 1e-9; /* both passes */
-    double entries = (double)table->records;
+    double entries = fmin((double)table->records / crew_ranks(context) + table->columns, (double)table->records);
     double owners = (double)table->rows + table->columns;
     double quad_bytes = owners * (quads_for(options) * QUAD + 10) * sizeof(float);
     double model_bytes = owners * (options->rank + 1) * sizeof(float);
     estimate->core_seconds =
-        (entries + owners) * options->rank * options->inner * options->iterations * seconds_an_entry;
+        ((double)table->records + owners) * options->rank * options->inner * options->iterations * seconds_an_entry;
     for (memory_space space = ON_HOST; space < SPACES; space++) {
         double held =
             estimate->bytes[space] + entries * PANEL_BYTES + quad_bytes + (space == ON_GPU ? model_bytes : 0);
@@ -102,10 +106,11 @@ static sparsum_status build_panels(ccd_solver *solver, sparsum_error *error)
     memory_space space = solver->memory.space;
     int64_t most = (int64_t)(BUILDING_SHARE * device_budget(solver->context) / BUILDING_BYTES[space]);
     block_iterator blocks =
-        blocks_of(solver->context, solver->problem->matrix, INT32_MAX, smaller(most, BLOCK_ENTRIES[space]));
+        blocks_of(solver->context, &solver->share.own, INT32_MAX, smaller(most, BLOCK_ENTRIES[space]));
     block next;
     sparsum_status status = blocks_next(&blocks, &next, error);
     while (status == SPARSUM_OK && next.rows > 0) {
+        next.first_row += solver->share.first;
         status = add_block(solver, &next, error);
         if (status == SPARSUM_OK)
             status = blocks_next(&blocks, &next, error);
@@ -140,7 +145,7 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
     }
     int32_t columns = problem->matrix->columns;
     solver->sums = arena_take(memory, most_segments, sizeof(ccd_sums), error);
-    solver->carry = arena_take(memory, solver->panel_count > 1 ? columns : 0, sizeof(ccd_totals), error);
+    solver->carry = arena_take(memory, solver->panel_count > 1 || solver->context->ranks > 1 ? columns : 0, sizeof(ccd_totals), error);
     solver->stale = arena_take(memory, (int64_t)columns + QUAD, sizeof(float), error); /* read by quads */
     solver->parts = arena_take(memory, SUM_PARTS, sizeof(double), error);
     sparsum_status status = memory->status;
@@ -165,6 +170,23 @@ static ccd_pass pass_over(const ccd_solver *solver, int axis, int32_t quad, ccd_
                       .sums = solver->sums};
 }
 
+/* All the columns' sums are in the carry, so the last panel is applied again with none of its own. */
+static sparsum_status update_together(const ccd_solver *solver, ccd_update update, sparsum_error *error)
+{
+    sparsum_context *context = solver->context;
+    const ccd_panel *last = &solver->panels[SPARSUM_COLUMNS][solver->panel_count - 1];
+    size_t bytes = (size_t)last->segments * sizeof(ccd_sums);
+    sparsum_status status = team_merge(context, solver->memory.space, solver->carry,
+                                       2LL * solver->sides[SPARSUM_COLUMNS].count, SUM_DOUBLE, error);
+    if (solver->memory.space == ON_HOST)
+        memset(solver->sums, 0, bytes);
+    else if (status == SPARSUM_OK)
+        status = gpu_clear(context, solver->sums, bytes, error);
+    update.from_carry = true;
+    update.to_carry = false;
+    return status == SPARSUM_OK ? solver->steps->update(context, last, &update, error) : status;
+}
+
 /* Refits one factor of one side. H always goes first, so when the rows open a quad, its first factor of H
  * has already changed; the columns' switch keeps the old one for them. */
 static sparsum_status half_step(ccd_solver *solver, sparsum_axis axis, int32_t factor, sparsum_error *error)
@@ -187,12 +209,12 @@ static sparsum_status half_step(ccd_solver *solver, sparsum_axis axis, int32_t f
     for (int32_t index = 0; index < solver->panel_count && status == SPARSUM_OK; index++) {
         /* Every block has its own rows, but all the columns. */
         update.from_carry = columns && index > 0;
-        update.to_carry = columns && index < solver->panel_count - 1;
+        update.to_carry = columns && (index < solver->panel_count - 1 || solver->context->ranks > 1);
         status = solver->steps->pass(solver->context, &solver->panels[axis][index], &pass, error);
         if (status == SPARSUM_OK)
             status = solver->steps->update(solver->context, &solver->panels[axis][index], &update, error);
     }
-    return status;
+    return status == SPARSUM_OK && update.to_carry ? update_together(solver, update, error) : status;
 }
 
 static sparsum_status alternate(ccd_solver *solver, int32_t column_factor, int32_t row_factor,
@@ -203,7 +225,7 @@ static sparsum_status alternate(ccd_solver *solver, int32_t column_factor, int32
         status = half_step(solver, SPARSUM_COLUMNS, column_factor, error);
         if (status == SPARSUM_OK)
             status = half_step(solver, SPARSUM_ROWS, row_factor, error);
-        solver->entries_in_flight += 2 * solver->problem->matrix->entries;
+        solver->entries_in_flight += 2 * solver->share.own.entries;
         if (status == SPARSUM_OK && solver->memory.space == ON_GPU &&
             solver->entries_in_flight > ENTRIES_BETWEEN_WAITS) {
             solver->entries_in_flight = 0;
@@ -227,6 +249,7 @@ static sparsum_status add_parts(const ccd_solver *solver, double *total, sparsum
     return status;
 }
 
+/* Also hands the rows' factors round. */
 static sparsum_status measure(ccd_solver *solver, double *squared_error, double *penalty,
                               sparsum_error *error)
 {
@@ -242,6 +265,12 @@ static sparsum_status measure(ccd_solver *solver, double *squared_error, double 
         if (status == SPARSUM_OK)
             status = add_parts(solver, squared_error, error);
     }
+    if (status == SPARSUM_OK)
+        status = team_merge(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error);
+    const ccd_side *rows = &solver->sides[SPARSUM_ROWS];
+    for (int32_t quad = 0; quad < rows->quads && status == SPARSUM_OK; quad++)
+        status = team_gather(solver->context, solver->memory.space, rows->factors + ccd_place(rows, 0, quad * QUAD),
+                             &solver->share.bounds, QUAD * sizeof(float), error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         status = steps->sum_penalties(solver->context, &solver->sides[axis], solver->problem->options.lambda,
                                       solver->parts, error);
@@ -276,7 +305,7 @@ static sparsum_status run_iteration(ccd_solver *solver, int32_t iteration, spars
     double penalty = 0;
     if (status == SPARSUM_OK)
         status = measure(solver, &squared_error, &penalty, error);
-    if (status == SPARSUM_OK && problem->test) {
+    if (status == SPARSUM_OK && problem->test && !solver->context->is_helper) {
         phase before = context_enter(solver->context, PHASE_IDLE);
         status = unpack(solver, error);
         if (status == SPARSUM_OK && solver->memory.space == ON_GPU)
@@ -314,16 +343,19 @@ sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, 
     if (context->space == ON_GPU)
         solver.steps = &ccd_steps_cuda;
 #endif
-    sparsum_status status = build_panels(&solver, error);
+    sparsum_status status = share_rows(context, problem->matrix, &solver.share, error);
+    if (status == SPARSUM_OK)
+        status = build_panels(&solver, error);
     if (status == SPARSUM_OK)
         status = start_factors(&solver, error);
     for (int32_t iteration = 0; iteration < problem->options.iterations && status == SPARSUM_OK; iteration++)
         status = run_iteration(&solver, iteration, error);
-    if (status == SPARSUM_OK)
+    if (status == SPARSUM_OK && !context->is_helper)
         status = unpack(&solver, error);
-    if (status == SPARSUM_OK && context->space == ON_GPU)
+    if (status == SPARSUM_OK && !context->is_helper && context->space == ON_GPU)
         status = download(&solver, error);
     arena_release(&solver.memory);
+    share_release(&solver.share);
     memory_free(solver.panels[SPARSUM_ROWS]);
     memory_free(solver.panels[SPARSUM_COLUMNS]);
     return status;

@@ -3,9 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/crew.h"
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "base/team.h"
 #include "factor/als.h"
 #include "factor/ccd.h"
 #include "model/new_rows.h"
@@ -83,9 +85,11 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
     snprintf(what, sizeof what, "factorizing %.32s x %.32s at rank %d", phrase_count(table->rows).text,
              phrase_count(table->columns).text, options->rank);
     snprintf(advice, sizeof advice,
-             "the factors alone take %.64s, and the fit holds more copies: lower --rank, or use fewer rows, "
-             "columns or entries",
-             phrase_bytes(factor_bytes).text);
+             "the factors alone take %.64s, and the fit holds more copies: lower --rank, or %s",
+             phrase_bytes(factor_bytes).text,
+             options->solver == SPARSUM_FACTOR_CCD
+                 ? "use ALS (--solver als), which can stream the entries to a GPU as CCD++ cannot"
+                 : "use fewer rows, columns or entries");
     /* The model: factors, and a bias, an offset and a degree for each row or column. */
     job_needs estimate = {
         .what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
@@ -94,7 +98,7 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
         ccd_estimate(context, table, options, &estimate);
     } else {
         estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu += 4.0 * table->columns * options->rank;
-        als_estimate(table, options, &estimate);
+        als_estimate(context, table, options, &estimate);
     }
     return device_choose(context, &estimate, error);
 }
@@ -112,7 +116,7 @@ static double lambda_for_ratings(const factor_problem *problem)
         int64_t filled = 0;
         for (int32_t at = 0; at < csr_size(problem->matrix, axis); at++)
             filled += problem->degrees[axis][at] > 0;
-        noise += sqrt((double)filled / (double)problem->matrix->entries);
+        noise += sqrt((double)filled / (double)csr_all_entries(problem->matrix));
     }
     return share * noise * fmax(sqrt(values->variance), 1e-3 * fabs(values->mean));
 }
@@ -122,7 +126,7 @@ static double lambda_for_ratings(const factor_problem *problem)
  * counts. In a tiny table the first would leave no factor at all. */
 static double lambda_for_implicit(const factor_problem *problem)
 {
-    double entries = (double)problem->matrix->entries;
+    double entries = (double)csr_all_entries(problem->matrix);
     double squares = 0;
     for (int32_t column = 0; column < problem->matrix->columns; column++)
         squares += pow(problem->degrees[SPARSUM_COLUMNS][column], 2);
@@ -205,7 +209,7 @@ static void state_objective(factor_problem *problem)
 static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sparsum_model *model,
                                    factor_problem *problem, sparsum_error *error)
 {
-    const sparsum_context *context = memory->context;
+    sparsum_context *context = memory->context;
     const sparsum_factor_options *options = &problem->options;
     const value_statistics *values = &problem->values.all;
     factor_model *arrays = &problem->arrays;
@@ -249,13 +253,17 @@ static sparsum_status find_cells(sparsum_context *context, sparsum_table *table,
     if (status == SPARSUM_OK)
         status = table_feedback(context, table, implicit, cells, &problem->weighting, error);
     problem->matrix = cells;
-    if (status == SPARSUM_OK && cells->entries > INT32_MAX && problem->options.solver != SPARSUM_FACTOR_CCD)
-        return fail_at(error, table->name, 0, "ALS can take at most 2,147,483,647 entries; use --solver ccd");
-    if (status == SPARSUM_OK && cells->entries > 0)
+    if (status == SPARSUM_OK && csr_all_entries(cells) > 0)
         status = summarize_values(context, cells, implicit, &problem->values, error);
     if (status == SPARSUM_OK && implicit && problem->values.all.highest == 0)
         return fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
     return status;
+}
+
+static sparsum_status solve(sparsum_context *member, void *data, sparsum_error *error)
+{
+    const factor_problem *problem = data;
+    return (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(member, problem, error);
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,
@@ -276,7 +284,7 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
         context_enter(context, before);
     }
     if (status == SPARSUM_OK)
-        status = (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(context, problem, error);
+        status = crew_run(context, solve, problem, error);
     arena_release(&memory);
     csr_release(&cells);
     problem->matrix = NULL;
@@ -300,7 +308,8 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     if (status != SPARSUM_OK)
         return status;
     phase before = context_enter(context, PHASE_COMPUTE);
-    status = fit(context, table, &problem, model, error);
+    team_begin(context);
+    status = team_end(context, fit(context, table, &problem, model, error), error);
     context_enter(context, before);
     if (status != SPARSUM_OK) {
         sparsum_model_free(*model);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/team.h"
 #include "table/table.h"
 
 static int compare_floats(const void *first, const void *second)
@@ -13,24 +14,31 @@ static int compare_floats(const void *first, const void *second)
            (*(const float *)first < *(const float *)second);
 }
 
-sparsum_status summarize_values(const sparsum_context *context, const csr *matrix, bool median_matters,
+sparsum_status summarize_values(sparsum_context *context, const csr *matrix, bool median_matters,
                                 value_summary *summary, sparsum_error *error)
 {
-    int64_t looks = smaller(matrix->entries, median_matters ? 1 << 16 : 1 << 12);
+    int64_t entries = csr_all_entries(matrix);
+    int64_t looks = smaller(entries, median_matters ? 1 << 16 : 1 << 12);
     float *sample = memory_new(looks + 1, sizeof *sample, error);
     if (!sample)
         return SPARSUM_NO_MEMORY;
+    for (int64_t at = 0; at < looks; at++) {
+        int64_t own = entries * at / looks - matrix->others.before;
+        sample[at] = own >= 0 && own < matrix->entries ? fabsf(matrix->values[own]) : 0;
+    }
+    sparsum_status status = csr_all_statistics(context, matrix, &summary->all, error);
+    if (status == SPARSUM_OK && matrix->others.exist)
+        status = team_merge(context, ON_HOST, sample, looks, SUM_FLOAT, error);
     size_t count = 0;
     for (int64_t at = 0; at < looks; at++) {
-        sample[count] = fabsf(matrix->values[matrix->entries * at / looks]);
+        sample[count] = sample[at];
         count += sample[count] > 0;
     }
     qsort(sample, count, sizeof *sample, compare_floats);
-    *summary = (value_summary){csr_statistics(context, matrix),
-                               (float)(((double)sample[count / 2] + sample[count ? (count - 1) / 2 : 0]) / 2),
-                               sample[count / 100]};
+    summary->median = (float)(((double)sample[count / 2] + sample[count ? (count - 1) / 2 : 0]) / 2);
+    summary->small = sample[count / 100];
     memory_free(sample);
-    return SPARSUM_OK;
+    return status;
 }
 
 static sparsum_status score_test(sparsum_context *context, const factor_problem *problem,
@@ -59,13 +67,15 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
         return fail_at(error, problem->name, 0,
                        "the fit overflowed float32 in iteration %d; scale the values down, or raise --lambda",
                        iteration);
+    if (context->is_helper)
+        return SPARSUM_OK;
     phase before = context_enter(context, PHASE_IDLE);
     sparsum_iteration report = {
         .number = iteration,
         .total = problem->options.iterations,
         .seconds = context->seconds[PHASE_COMPUTE] - problem->compute_before,
         .loss = squared_error + penalty,
-        .train_rmse = problem->options.implicit ? -1 : sqrt(squared_error / (double)problem->matrix->entries),
+        .train_rmse = problem->options.implicit ? -1 : sqrt(squared_error / (double)csr_all_entries(problem->matrix)),
         .test_rmse = -1};
     sparsum_status status =
         problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;

@@ -16,7 +16,7 @@ typedef struct value_summary {
 } value_summary;
 
 /* The matrix must have entries. */
-sparsum_status summarize_values(const sparsum_context *context, const csr *matrix, bool median_matters,
+sparsum_status summarize_values(sparsum_context *context, const csr *matrix, bool median_matters,
                                 value_summary *summary, sparsum_error *error);
 
 typedef struct factor_problem {

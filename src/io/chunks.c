@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/numbers.h"
+#include "table/sieve.h"
 
 /* A thread's chunks and their records stay in its L2 cache. */
 enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256, PREFETCH_DISTANCE = 8 };
@@ -135,7 +136,7 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
     sparsum_status status = SPARSUM_OK;
     for (int64_t at = 0; at < part->parsed.mark_count && status == SPARSUM_OK; at++) {
         line_mark mark = part->parsed.marks[at];
-        status = records_mark(all, (line_mark){all->count + mark.record, input->line + mark.line}, error);
+        status = records_mark(all, (line_mark){all->count + all->dropped + mark.record, input->line + mark.line}, error);
     }
     job->first_record[index] = all->count;
     all->count += part->parsed.count;
@@ -188,7 +189,7 @@ static sparsum_status read_window(reader *job, sparsum_error *error)
 #pragma omp parallel for num_threads(threads)
     for (int index = 0; index < accepted; index++)
         copy_chunk(&job->chunks[index], all, job->first_record[index]);
-    return SPARSUM_OK;
+    return job->format->unnumbered ? SPARSUM_OK : sieve_records(job->input->context, job->table, error);
 }
 
 static void free_chunks(const reader *job)
@@ -210,9 +211,9 @@ sparsum_status read_chunks(source *input, const record_format *format, sparsum_t
     job.most_chunks = THREAD_CHUNKS * context_threads(input->context, MOST_CHUNKS, THREAD_CHUNKS);
     job.chunks = memory_new(job.most_chunks, sizeof(chunk), error);
     sparsum_status status = job.chunks ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    int64_t expected = format->expected_records / (table->partial ? input->context->ranks : 1);
     if (status == SPARSUM_OK)
-        status =
-            records_reserve(&table->records, format->expected_records, format->values, format->times, error);
+        status = records_reserve(&table->records, expected, format->values, format->times, error);
     while (status == SPARSUM_OK && !(input->finished && input->begin == input->limit)) {
         status = source_fill(input, (size_t)job.most_chunks * CHUNK_BYTES, error);
         const char *began = input->begin;

@@ -20,8 +20,22 @@ static checksum in_hexadecimal(uLong crc)
     return sum;
 }
 
-checksum checksum_of_array(const sparsum_context *context, const json_t *description, const void *data,
-                           int64_t bytes)
+checked_bytes check_bytes(const sparsum_context *context, const void *data, int64_t bytes)
+{
+    int parts = context_threads(context, smaller(bytes / THREAD_BYTES, MOST_PARTS), 1);
+    uLong crcs[MOST_PARTS];
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++) {
+        int64_t begin = bytes * part / parts;
+        crcs[part] = crc32_z(0, (const Bytef *)data + begin, (size_t)(bytes * (part + 1) / parts - begin));
+    }
+    uLong crc = 0;
+    for (int part = 0; part < parts; part++)
+        crc = crc32_combine(crc, crcs[part], bytes * (part + 1) / parts - bytes * part / parts);
+    return (checked_bytes){crc, bytes};
+}
+
+checksum checksum_of_array(const json_t *description, const checked_bytes *parts, int32_t count)
 {
     const json_t *type = json_object_get(description, "dtype");
     const json_t *sizes = json_object_get(description, "shape");
@@ -32,15 +46,8 @@ checksum checksum_of_array(const sparsum_context *context, const json_t *descrip
                               json_integer_value(json_array_get(sizes, index)));
         crc = crc32_z(crc, (const Bytef *)size, (size_t)length);
     }
-    int parts = context_threads(context, smaller(bytes / THREAD_BYTES, MOST_PARTS), 1);
-    uLong crcs[MOST_PARTS];
-#pragma omp parallel for num_threads(parts)
-    for (int part = 0; part < parts; part++) {
-        int64_t begin = bytes * part / parts;
-        crcs[part] = crc32_z(0, (const Bytef *)data + begin, (size_t)(bytes * (part + 1) / parts - begin));
-    }
-    for (int part = 0; part < parts; part++)
-        crc = crc32_combine(crc, crcs[part], bytes * (part + 1) / parts - bytes * part / parts);
+    for (int32_t part = 0; part < count; part++)
+        crc = crc32_combine(crc, parts[part].crc, parts[part].bytes);
     return in_hexadecimal(crc);
 }
 

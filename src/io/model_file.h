@@ -29,9 +29,16 @@ typedef struct checksum {
     char text[16];
 } checksum;
 
-/* Over the type and shape in the array's description, then its bytes. */
-checksum checksum_of_array(const sparsum_context *context, const json_t *description, const void *data,
-                           int64_t bytes);
+/* The CRC-32 of some bytes. */
+typedef struct checked_bytes {
+    uint64_t crc;
+    int64_t bytes;
+} checked_bytes;
+
+checked_bytes check_bytes(const sparsum_context *context, const void *data, int64_t bytes);
+
+/* Over the type and shape in the array's description, then its bytes, which come in parts. */
+checksum checksum_of_array(const json_t *description, const checked_bytes *parts, int32_t count);
 
 /* Over every key and value but its own, in any order. False if a value is not a string. */
 bool checksum_of_metadata(json_t *metadata, checksum *sum);

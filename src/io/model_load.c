@@ -129,7 +129,8 @@ static sparsum_status load_array(loader *job, const char *name, const char *expe
                                   end - begin, error);
     if (status != SPARSUM_OK)
         return status;
-    if (strcmp(checksum_of_array(job->context, description, data, end - begin).text, expected) != 0)
+    checked_bytes whole = check_bytes(job->context, data, end - begin);
+    if (strcmp(checksum_of_array(description, &whole, 1).text, expected) != 0)
         return damaged(job, quoted.text, "fails its checksum", error);
     if (shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(shape)))
         return damaged(job, quoted.text, "holds NaN or an infinity", error);

@@ -1,7 +1,8 @@
-/* Saving a model. */
+/* Saving a model. In a team, rank 0 writes it, and takes the others' history a piece at a time. */
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
+#include "base/team.h"
 #include "io/model_file.h"
 #include "io/output.h"
 
@@ -12,18 +13,21 @@ typedef struct contents {
     int32_t count;
     int32_t ranges[2][2];
     int64_t bytes;
+    int64_t *offsets;      /* of the history, over all ranks */
+    checked_bytes *shares; /* for each array: of each rank's part, or of the whole on rank 0 */
 } contents;
 
 static void list_vector(contents *file, const char *name, element_type type, int64_t length, const void *data)
 {
-    file->arrays[file->count++] = (named_array){name, {type, length, VECTOR}, data};
+    file->arrays[file->count++] = (named_array){name, {type, length, VECTOR}, data, false};
 }
 
 static void list_arrays(const sparsum_model *model, contents *file)
 {
     const csr *history = &model->history;
-    list_vector(file, HISTORY_OFFSETS, ELEMENT_I64, (int64_t)history->rows + 1, history->offsets);
-    list_vector(file, HISTORY_COLUMNS, ELEMENT_I32, history->entries, history->indices);
+    list_vector(file, HISTORY_OFFSETS, ELEMENT_I64, (int64_t)history->rows + 1, file->offsets);
+    list_vector(file, HISTORY_COLUMNS, ELEMENT_I32, model->summary.entries, history->indices);
+    file->arrays[file->count - 1].partial = history->others.exist;
     for (int axis = 0; axis < 2; axis++) {
         const sparsum_ids *ids = model->ids[axis];
         if (ids->offsets) {
@@ -89,11 +93,11 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
     for (int32_t index = 0; index < file->count && whole; index++) {
         const named_array *array = &file->arrays[index];
         json_t *description = describe_array(array, file->bytes);
-        int64_t bytes = shape_bytes(array->shape);
+        const checked_bytes *shares = file->shares + (int64_t)index * context->ranks;
         whole = json_object_set_new(header, array->name, description) == 0 &&
                 set_text(metadata, CHECKSUM_PREFIX, array->name,
-                         checksum_of_array(context, description, array->data, bytes).text);
-        file->bytes += bytes;
+                         checksum_of_array(description, shares, context->ranks).text);
+        file->bytes += shape_bytes(array->shape);
     }
     checksum sum;
     whole = whole && checksum_of_metadata(metadata, &sum) && set_text(metadata, "", "crc32", sum.text);
@@ -112,21 +116,91 @@ static sparsum_status write_header(output *to, const char *header, sparsum_error
     return status == SPARSUM_OK ? output_write(to, "        ", padded - length, error) : status;
 }
 
-static sparsum_status write_arrays(sparsum_context *context, output *to, const contents *file,
+/* Every rank has counted its own entries before each row. */
+static sparsum_status join_offsets(sparsum_context *context, const csr *history, contents *file,
                                    sparsum_error *error)
 {
-    sparsum_status status = SPARSUM_OK;
-    int64_t written = 0;
-    for (int32_t index = 0; index < file->count; index++) {
-        int64_t bytes = shape_bytes(file->arrays[index].shape);
-        for (int64_t at = 0; at < bytes && status == SPARSUM_OK; at += PIECE_BYTES) {
-            int64_t piece = smaller(PIECE_BYTES, bytes - at);
-            written += piece;
-            status = output_write(to, (const char *)file->arrays[index].data + at, (size_t)piece, error);
-            if (status == SPARSUM_OK)
-                status = context_progress(context, "saving", (double)written / (double)file->bytes, error);
-        }
+    int64_t count = history->rows + 1LL;
+    file->offsets =
+        history->others.exist ? memory_new(count, sizeof *file->offsets, error) : memory_share(history->offsets);
+    if (!file->offsets || !history->others.exist)
+        return file->offsets ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    memcpy(file->offsets, history->offsets, (size_t)count * sizeof *file->offsets);
+    return team_merge(context, ON_HOST, file->offsets, count, SUM_INT64, error);
+}
+
+static sparsum_status check_arrays(sparsum_context *context, const sparsum_model *model, contents *file,
+                                   sparsum_error *error)
+{
+    file->shares = memory_new((int64_t)file->count * context->ranks, sizeof *file->shares, error);
+    sparsum_status status = file->shares ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    for (int32_t index = 0; index < file->count && status == SPARSUM_OK; index++) {
+        const named_array *array = &file->arrays[index];
+        checked_bytes *shares = file->shares + (int64_t)index * context->ranks;
+        int64_t bytes = array->partial ? model->history.entries * (int64_t)element_size(array->shape.type)
+                                       : shape_bytes(array->shape);
+        if (array->partial || context->rank == 0)
+            shares[context->rank] = check_bytes(context, array->data, bytes);
+        status = team_gather_each(context, shares, sizeof *shares, error);
     }
+    return status;
+}
+
+typedef struct writer {
+    sparsum_context *context;
+    output to;
+    char *inbox;
+    int64_t written, bytes;
+} writer;
+
+/* `data` is this rank's part of the array. */
+static sparsum_status write_share(writer *job, int32_t owner, const char *data, int64_t bytes,
+                                  sparsum_error *error)
+{
+    sparsum_context *context = job->context;
+    sparsum_status status = SPARSUM_OK;
+    for (int64_t at = 0; at < bytes && status == SPARSUM_OK; at += PIECE_BYTES) {
+        size_t piece = (size_t)smaller(PIECE_BYTES, bytes - at);
+        sparsum_parcel sent[SPARSUM_MAX_RANKS] = {0};
+        sparsum_parcel received[SPARSUM_MAX_RANKS] = {0};
+        if (context->rank == owner)
+            sent[0] = (sparsum_parcel){(char *)data + at, piece};
+        if (context->rank == 0)
+            received[owner] = (sparsum_parcel){job->inbox, piece};
+        status = team_exchange(context, sent, received, error);
+        if (status == SPARSUM_OK && context->rank == 0)
+            status = output_write(&job->to, owner ? job->inbox : data + at, piece, error);
+        job->written += (int64_t)piece;
+        if (status == SPARSUM_OK)
+            status = context_progress(context, "saving", (double)job->written / (double)job->bytes, error);
+    }
+    return status;
+}
+
+static sparsum_status write_contents(sparsum_context *context, const sparsum_model *model, contents *file,
+                                     const char *path, sparsum_error *error)
+{
+    char *header = make_header(context, model, file);
+    writer job = {.context = context, .to.descriptor = -1, .bytes = file->bytes};
+    sparsum_status status =
+        header ? SPARSUM_OK : fail(error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
+    if (status == SPARSUM_OK && context->rank == 0 && model->history.others.exist)
+        status = memory_reserve(&job.inbox, PIECE_BYTES, 1, error);
+    if (status == SPARSUM_OK && context->rank == 0)
+        status = output_open(path, &job.to, error);
+    job.to.durable = true;
+    if (status == SPARSUM_OK && context->rank == 0)
+        status = write_header(&job.to, header, error);
+    const checked_bytes *share = file->shares;
+    for (int32_t index = 0; index < file->count; index++)
+        for (int32_t owner = 0; owner < context->ranks && status == SPARSUM_OK; owner++, share++)
+            status = write_share(&job, owner, file->arrays[index].data, share->bytes, error);
+    /* The old file stays if any rank has failed. */
+    if (status == SPARSUM_OK)
+        status = team_require_same(context, (uint64_t)job.written, error);
+    status = output_close(&job.to, status, error);
+    memory_free(job.inbox);
+    free(header);
     return status;
 }
 
@@ -135,23 +209,25 @@ sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model 
 {
     if (!context || !model || !path)
         return fail_null(error);
-    contents file = {.arrays = memory_new(model->array_count + COMMON_ARRAYS, sizeof(named_array), error)};
-    if (!file.arrays)
-        return SPARSUM_NO_MEMORY;
     phase before = context_enter(context, PHASE_WRITE);
-    list_arrays(model, &file);
-    char *header = make_header(context, model, &file);
-    output to;
-    sparsum_status status = output_open(path, &to, error);
-    to.durable = true;
+    team_begin(context);
+    contents file = {.arrays = memory_new(model->array_count + COMMON_ARRAYS, sizeof(named_array), error)};
+    sparsum_status status = file.arrays ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    if (status == SPARSUM_OK && model->history.others.exist && context->ranks == 1)
+        status = fail(error, SPARSUM_BAD_ARGUMENT,
+                      "this model's history is shared out among the ranks; save it with their contexts");
     if (status == SPARSUM_OK)
-        status = header ? write_header(&to, header, error)
-                        : fail(error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
+        status = join_offsets(context, &model->history, &file, error);
+    if (status == SPARSUM_OK) {
+        list_arrays(model, &file);
+        status = check_arrays(context, model, &file, error);
+    }
     if (status == SPARSUM_OK)
-        status = write_arrays(context, &to, &file, error);
-    status = output_close(&to, status, error);
-    free(header);
+        status = write_contents(context, model, &file, path, error);
     memory_free(file.arrays);
+    memory_free(file.offsets);
+    memory_free(file.shares);
+    status = team_end(context, status, error);
     context_enter(context, before);
     return status;
 }

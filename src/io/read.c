@@ -3,9 +3,12 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "base/random.h"
+#include "base/team.h"
 #include "base/text.h"
 #include "io/model_file.h"
 #include "io/readers.h"
+#include "table/sieve.h"
 
 static const sparsum_read_options DEFAULTS = {.size = sizeof DEFAULTS};
 
@@ -95,9 +98,12 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "%s is a %s file: leave out --columns, --separator, --header and --no-header",
                     input->name, chosen->title);
+    table->partial = options->shared && input->context->ranks > 1;
     sparsum_status status = chosen->read(input, options, table, error);
     /* A table without cells has its arrays too. */
-    return status == SPARSUM_OK ? records_reserve(&table->records, 0, false, false, error) : status;
+    if (status == SPARSUM_OK)
+        status = records_reserve(&table->records, 0, false, false, error);
+    return status == SPARSUM_OK ? sieve_records(input->context, table, error) : status;
 }
 
 sparsum_status read_file(sparsum_context *context, const char *path, const char *format_name,
@@ -122,6 +128,30 @@ static bool is_10x(const char *path, const char *format_name)
                        : strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
+static sparsum_status refuse_stream(const char *path, sparsum_error *error)
+{
+    struct stat file;
+    bool standard = strcmp(path, "-") == 0;
+    if (!standard && (stat(path, &file) != 0 || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
+        return SPARSUM_OK;
+    return fail(error, SPARSUM_BAD_ARGUMENT,
+                "every rank reads the table, and %s can be read only once; save it as a file that all can open",
+                standard ? "standard input" : path);
+}
+
+/* The ranks must have read the same, and the summary counts the records of all. */
+static sparsum_status compare_readings(sparsum_context *context, sparsum_table *table, sparsum_error *error)
+{
+    const records *own = &table->records;
+    sparsum_table_summary *summary = &table->summary;
+    uint64_t input_records = (uint64_t)((own->mirrored_from ? own->mirrored_from : own->count) + own->dropped);
+    uint64_t shape = (uint64_t)summary->rows << 32 | (uint64_t)summary->columns;
+    sparsum_status status = team_require_same(context, random_mix(shape) + input_records, error);
+    return status == SPARSUM_OK && table->partial
+               ? team_merge(context, ON_HOST, &summary->records, 1, SUM_INT64, error)
+               : status;
+}
+
 sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
                                   const sparsum_read_options *options, sparsum_table **table,
                                   sparsum_error *error)
@@ -137,14 +167,25 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
         return status;
 
     phase before = context_enter(context, PHASE_READ);
-    status = is_10x(path, chosen.format) ? read_10x(context, path, &chosen, table, error)
-                                         : read_file(context, path, chosen.format, &chosen, table, error);
+    team_begin(context);
+    status = context->ranks > 1 ? refuse_stream(path, error) : SPARSUM_OK;
     if (status == SPARSUM_OK)
-        (*table)->single_use = chosen.single_use;
+        status = is_10x(path, chosen.format) ? read_10x(context, path, &chosen, table, error)
+                                             : read_file(context, path, chosen.format, &chosen, table, error);
+    if (status == SPARSUM_OK)
+        (*table)->single_use = chosen.single_use || (*table)->partial;
     if (status == SPARSUM_OK && chosen.transpose) {
         table_swap_axes(*table);
         (*table)->symbol_bytes = 0;
     }
+    status = table_finish(status, table);
+    if (status == SPARSUM_OK)
+        status = compare_readings(context, *table, error);
+    status = team_end(context, status, error);
+    if (status != SPARSUM_OK) {
+        sparsum_table_free(*table);
+        *table = NULL;
+    }
     context_enter(context, before);
-    return table_finish(status, table);
+    return status;
 }

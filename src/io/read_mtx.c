@@ -6,6 +6,7 @@
 #include "io/chunks.h"
 #include "io/numbers.h"
 #include "io/readers.h"
+#include "table/sieve.h"
 
 static const char BANNER[] = "%%MatrixMarket";
 
@@ -234,18 +235,20 @@ static sparsum_status append_mirror_image(records *all, sparsum_error *error)
         all->count++;
     }
     all->mirrored_from = stored;
+    all->sifted = all->count;
     return status;
 }
 
 static sparsum_status check_count(const source *input, const mtx_header *header, const records *all,
                                   sparsum_error *error)
 {
-    if (all->count < header->entries)
+    int64_t count = all->count + all->dropped;
+    if (count < header->entries)
         return fail_at(error, input->name, input->line - 1,
                        "the file ends after %s of the %s entries that its size line gives; is it cut short?",
-                       phrase_count(all->count).text, phrase_count(header->entries).text);
-    if (all->count > header->entries)
-        return fail_at(error, input->name, records_line(all, header->entries),
+                       phrase_count(count).text, phrase_count(header->entries).text);
+    if (count > header->entries)
+        return fail_at(error, input->name, records_input_line(all, header->entries),
                        "there are more entries than the %s that the size line gives; correct that line",
                        phrase_count(header->entries).text);
     return SPARSUM_OK;
@@ -264,7 +267,8 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
     record_format format = {.parse = parse_lines,
                             .settings = &header,
                             .shortest_record = header.array ? 2 : 4,
-                            .values = !header.pattern};
+                            .values = !header.pattern,
+.unnumbered = header.array};
     /* The size line is believed only as far as the file could bear it out. */
     format.expected_records = smaller(header.entries, input->size / format.shortest_record);
     if (status == SPARSUM_OK)
@@ -273,6 +277,8 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
         status = check_count(input, &header, &table->records, error);
     if (status == SPARSUM_OK && header.array)
         number_array_entries(&header, &table->records);
+    if (status == SPARSUM_OK)
+        status = sieve_records(input->context, table, error);
     if (status == SPARSUM_OK && header.symmetric)
         status = append_mirror_image(&table->records, error);
     table->summary.format = "mtx";

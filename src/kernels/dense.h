@@ -14,6 +14,12 @@ typedef struct factor_rows {
     int32_t count, stride;
 } factor_rows;
 
+static inline factor_rows rows_from(factor_rows all, int64_t first, int64_t count)
+{
+    factor_rows some = {all.values ? all.values + first * all.stride : NULL, (int32_t)count, all.stride};
+    return some;
+}
+
 /* The stride that sums and Gram matrices need for this many components. It is below count + 16. */
 int32_t dense_stride(const sparsum_context *context, memory_space space, int32_t count);
 
@@ -51,6 +57,7 @@ typedef struct randomizing {
     int32_t count;
     uint64_t seed;
     float lowest, range;
+    int64_t first_row; /* the number that the first row has among all ranks' */
 } randomizing;
 
 void dense_randomize(workspace *work, const randomizing *job);
@@ -70,7 +77,7 @@ SHARED_INLINE void rescale_one(const rescaling *job, int64_t row, int32_t at)
 
 SHARED_INLINE void randomize_one(const randomizing *job, int64_t row, int32_t at)
 {
-    float share = 1 - random_uniform(job->seed, (uint64_t)(row * job->count + at));
+    float share = 1 - random_uniform(job->seed, (uint64_t)((job->first_row + row) * job->count + at));
     job->to.values[row * job->to.stride + at] = at < job->count ? job->lowest + job->range * share : 0;
 }
 

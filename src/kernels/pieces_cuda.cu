@@ -1,8 +1,9 @@
-#include "kernels/pieces.cuh"
+#include "device/launch.cuh"
 
 extern "C" {
 #include "base/error.h"
 #include "device/primitives.h"
+#include "kernels/pieces.h"
 }
 
 enum { PLACES = 1 << 15 };

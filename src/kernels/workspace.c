@@ -60,30 +60,16 @@ void workspace_put(workspace *work, void *to, const void *on_host, size_t bytes)
         memcpy(to, on_host, bytes);
 }
 
-block workspace_cells(workspace *work, const csr *cells)
+void workspace_add_up(workspace *work, void *array, int64_t count, team_rule rule)
 {
-    block whole = {0};
     if (workspace_is_well(work))
-        work->memory.status = block_of_all(&work->memory, cells, &whole, work->error);
-    return whole;
+        work->memory.status = team_merge(work->context, work->memory.space, array, count, rule, work->error);
 }
 
-block workspace_transpose(workspace *work, const block *cells)
+void workspace_gather(workspace *work, void *array, const team_bounds *bounds, size_t size)
 {
-    block transposed = {0};
-#if SPARSUM_CUDA
-    if (workspace_is_well(work) && work->memory.space == ON_GPU)
-        work->memory.status = block_transpose_cuda(&work->memory, cells, &transposed, work->error);
-#endif
-    if (workspace_is_well(work) && work->memory.space == ON_HOST)
-        work->memory.status = block_transpose(&work->memory, cells, &transposed, work->error);
-    return transposed;
-}
-
-/* On a GPU the transpose keeps 12 bytes an entry, and its sort needs a little over 8 more. */
-double workspace_cell_bytes(memory_space space, double entries, bool transposed)
-{
-    return entries * (space == ON_GPU ? (transposed ? 29 : 8) : (transposed ? 8 : 0));
+    if (workspace_is_well(work))
+        work->memory.status = team_gather(work->context, work->memory.space, array, bounds, size, work->error);
 }
 
 bool workspace_goes_on(workspace *work, const char *stage, double fraction)

@@ -3,6 +3,7 @@
 #ifndef SPARSUM_KERNELS_WORKSPACE_H
 #define SPARSUM_KERNELS_WORKSPACE_H
 
+#include "base/team.h"
 #include "table/block.h"
 
 enum { MOST_PARTS = 1024 };
@@ -38,10 +39,9 @@ void workspace_clear(workspace *work, void *memory, size_t bytes);
 void workspace_fetch(workspace *work, void *on_host, const void *from, size_t bytes);
 void workspace_put(workspace *work, void *to, const void *on_host, size_t bytes);
 
-/* A matrix of at most 2^31 - 1 entries, and its transpose, on the device. */
-block workspace_cells(workspace *work, const csr *cells);
-block workspace_transpose(workspace *work, const block *cells);
-double workspace_cell_bytes(memory_space space, double entries, bool transposed);
+/* Over the ranks, for arrays on the device: team_merge and team_gather. */
+void workspace_add_up(workspace *work, void *array, int64_t count, team_rule rule);
+void workspace_gather(workspace *work, void *array, const team_bounds *bounds, size_t size);
 
 /* Reports progress, and returns whether all is well. */
 bool workspace_goes_on(workspace *work, const char *stage, double fraction);

@@ -26,7 +26,7 @@ void model_set_data(sparsum_model *model, sparsum_ids *const ids[2], const csr *
     model->history.values = NULL;
     model->summary.rows = history->rows;
     model->summary.columns = history->columns;
-    model->summary.entries = history->entries;
+    model->summary.entries = csr_all_entries(history);
 }
 
 sparsum_status model_add_property(sparsum_model *model, const char *name, const char *value,
@@ -65,7 +65,7 @@ static sparsum_status adopt_array(sparsum_model *model, const char *name, array_
         memory_free(data);
         return status;
     }
-    named_array added = {memory_copy_string(name, error), shape, data};
+    named_array added = {memory_copy_string(name, error), shape, data, false};
     model->arrays[model->array_count++] = added;
     return added.name && data ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
@@ -102,8 +102,11 @@ static const char RATINGS[] = "ratings";
 
 sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error)
 {
-    return adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->history.entries, VECTOR},
-                       memory_share(values), error);
+    sparsum_status status = adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                                        memory_share(values), error);
+    if (status == SPARSUM_OK)
+        model->arrays[model->array_count - 1].partial = model->history.others.exist;
+    return status;
 }
 
 csr model_ratings(const sparsum_model *model)

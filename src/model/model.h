@@ -20,6 +20,7 @@ typedef struct named_array {
     const char *name;
     array_shape shape;
     const void *data;
+    bool partial; /* like the history: `data` has only this rank's entries, and the shape is that of all */
 } named_array;
 
 typedef struct property {
@@ -30,7 +31,7 @@ struct sparsum_model {
     char *name; /* for messages */
     sparsum_model_summary summary;
     sparsum_ids *ids[2];
-    csr history; /* a pattern */
+    csr history; /* a pattern; if it is partial, the model cannot recommend */
     property *properties;
     int32_t property_count;
     named_array *arrays;

@@ -11,12 +11,11 @@ static const char WEIGHTING[] = "weighting_numbers";
 sparsum_status model_match_columns(sparsum_context *context, const sparsum_model *model,
                                    const sparsum_table *table, csr *cells, bool *any, sparsum_error *error)
 {
-    csr kept = {cells->rows,
-                model->summary.columns,
-                0,
-                memory_new(cells->rows + 1LL, sizeof(int64_t), error),
-                memory_new(cells->entries, sizeof(int32_t), error),
-                memory_new(cells->entries, sizeof(float), error)};
+    csr kept = {.rows = cells->rows,
+                .columns = model->summary.columns,
+                .offsets = memory_new(cells->rows + 1LL, sizeof(int64_t), error),
+                .indices = memory_new(cells->entries, sizeof(int32_t), error),
+                .values = memory_new(cells->entries, sizeof(float), error)};
     int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
     *any = false;
     bool taken = kept.offsets && kept.indices && kept.values && numbers;

@@ -33,8 +33,10 @@ static void put_in_order(nmf_fit *fit, const double *recurrence, const nmf_model
             place +=
                 rows[other] * columns[other] > size || (rows[other] * columns[other] == size && other < own);
         sources[place] = own;
-        arrays->totals[place] = (float)columns[own];
-        arrays->recurrence[place] = (float)recurrence[own];
+        if (!fit->problem->work.context->is_helper) {
+            arrays->totals[place] = (float)columns[own];
+            arrays->recurrence[place] = (float)recurrence[own];
+        }
         scales[SPARSUM_ROWS][place] = ldexp(columns[own], arrays->settings[SETTING_EXPONENT]);
         scales[SPARSUM_COLUMNS][place] = columns[own] > 0 ? 1 / columns[own] : 0;
     }
@@ -48,14 +50,14 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
 {
     nmf_problem *problem = fit->problem;
     bool divergent = fit->options.loss == SPARSUM_NMF_KL;
-    entry_sums sums = problem->steps->sum_entries(
-        problem, &(entry_summing){{factors[0].values, factors[1].values}, fit->stride, scale, divergent});
+    entry_sums sums = problem_sum_entries(
+        problem, (entry_summing){{factors[0].values, factors[1].values}, fit->stride, scale, divergent});
     for (int axis = 0; axis < 2; axis++) {
-        dense_gram(&problem->work, factors[axis], true, fit->figures.grams[axis]);
-        dense_sum_components(&problem->work, factors[axis], fit->figures.sums[axis]);
+        problem_gram(problem, (sparsum_axis)axis, factors[axis], true, fit->figures.grams[axis]);
+        problem_sum_components(problem, (sparsum_axis)axis, factors[axis], fit->figures.sums[axis]);
     }
     fit_fetch_figures(fit, true);
-    if (!workspace_is_well(&problem->work))
+    if (!workspace_is_well(&problem->work) || problem->work.context->is_helper)
         return problem->work.memory.status;
     double squares = problem->squares - 2 * sums.products;
     double lost = problem->entropy - sums.logarithms;
@@ -77,6 +79,19 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
                : status;
 }
 
+static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], const nmf_model *arrays)
+{
+    workspace *work = &fit->problem->work;
+    const row_share *share = &fit->problem->share;
+    float *rows = arrays->factors[SPARSUM_ROWS];
+    dense_fetch(work, ordered[SPARSUM_ROWS], arrays->rank, fit->products, rows + (int64_t)share->first * arrays->rank);
+    if (!work->context->is_helper)
+        dense_fetch(work, ordered[SPARSUM_COLUMNS], arrays->rank, fit->products, arrays->factors[SPARSUM_COLUMNS]);
+    if (workspace_is_well(work))
+        work->memory.status = team_gather(work->context, ON_HOST, rows, &share->bounds,
+                                          (size_t)arrays->rank * sizeof *rows, work->error);
+}
+
 sparsum_status nmf_finish(nmf_fit *fit, const double *recurrence, const nmf_model *arrays,
                           sparsum_model *model)
 {
@@ -84,7 +99,6 @@ sparsum_status nmf_finish(nmf_fit *fit, const double *recurrence, const nmf_mode
     drop_idle_components(fit);
     fit_project(fit);
     put_in_order(fit, recurrence, arrays, ordered);
-    for (int axis = 0; axis < 2; axis++)
-        dense_fetch(&fit->problem->work, ordered[axis], arrays->rank, fit->products, arrays->factors[axis]);
+    fetch_factors(fit, ordered, arrays);
     return judge(fit, ordered, ldexp(1, -arrays->settings[SETTING_EXPONENT]), model);
 }

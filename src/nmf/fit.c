@@ -35,7 +35,7 @@ sparsum_status fit_prepare(nmf_fit *fit)
 {
     nmf_problem *problem = fit->problem;
     int64_t stride = fit->stride = nmf_stride(problem, fit->options.rank);
-    const int64_t counts[2] = {problem->sides->rows, problem->sides->columns};
+    const int64_t counts[2] = {problem->share.own.rows, problem->share.own.columns};
     int64_t figures = count_figures(stride, true);
     float *next =
         workspace_take_zeros(&problem->work, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
@@ -75,14 +75,14 @@ void fit_fetch_figures(nmf_fit *fit, bool grams)
 
 const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows)
 {
-    dense_sum_components(&fit->problem->work, rows, fit->figures.sums[axis]);
+    problem_sum_components(fit->problem, axis, rows, fit->figures.sums[axis]);
     fit_fetch_figures(fit, false);
     return fit->seen.sums[axis];
 }
 
 static void sum_result(const nmf_fit *fit, sparsum_axis axis)
 {
-    dense_sum_components(&fit->problem->work, fit->result[axis], fit->figures.sums[axis]);
+    problem_sum_components(fit->problem, axis, fit->result[axis], fit->figures.sums[axis]);
 }
 
 static double seen_penalty(const nmf_fit *fit)
@@ -99,7 +99,7 @@ static double seen_penalty(const nmf_fit *fit)
 static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
 {
     nmf_problem *problem = fit->problem;
-    problem->steps->multiply(problem, axis, fit->ahead[!axis].values, fit->stride, fit->products);
+    problem_multiply(problem, axis, fit->ahead[!axis].values, fit->stride, fit->products);
     job.rows = fit->plain[axis].count;
     job.rank = fit->options.rank;
     job.stride = fit->stride;
@@ -112,6 +112,8 @@ static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
     job.grams = fit->figures.grams[axis];
     job.sums = fit->figures.steps + axis;
     problem->steps->solve(problem, &job);
+    problem_join(problem, axis, (double *)job.sums, sizeof(step_sums) / sizeof(double));
+    problem_join(problem, axis, job.grams, (int64_t)job.gram_count * job.stride * job.stride);
 }
 
 /* |V - W H|^2 = |V|^2 - 2 <V H', W> + <W'W, H H'>, which needs no pass over V. Returns the gradient's norm,
@@ -146,8 +148,8 @@ static double iterate_squares(nmf_fit *fit, float push, sparsum_nmf_iteration *t
 static void update_side(const nmf_fit *fit, sparsum_axis axis, int32_t steps, step_sums *sums)
 {
     sum_result(fit, (sparsum_axis)!axis);
-    fit->problem->steps->update(
-        fit->problem, &(divergence){axis, fit->stride, fit->result[!axis].values, fit->figures.sums[!axis],
+    problem_update(
+        fit->problem, axis, (divergence){fit->stride, fit->result[!axis].values, fit->figures.sums[!axis],
                                     nearest_float(fit->options.l1), nearest_float(fit->options.l2), steps,
                                     fit->result[axis].values, fit->products, sums});
 }
@@ -175,19 +177,20 @@ static void go_on_from_plain(const nmf_fit *fit)
     copy_ahead(fit, SPARSUM_ROWS);
     copy_ahead(fit, SPARSUM_COLUMNS);
     if (fit->options.loss != SPARSUM_NMF_KL)
-        dense_gram(&fit->problem->work, fit->ahead[SPARSUM_ROWS], false, fit->figures.grams[SPARSUM_ROWS]);
+        problem_gram(fit->problem, SPARSUM_ROWS, fit->ahead[SPARSUM_ROWS], false, fit->figures.grams[SPARSUM_ROWS]);
 }
 
 static void make_start(nmf_fit *fit, int32_t start)
 {
     nmf_problem *problem = fit->problem;
     int32_t rank = fit->options.rank;
-    float typical = (float)sqrt(problem->sum / problem->sides->rows / problem->sides->columns / rank);
+    float typical = (float)sqrt(problem->sum / problem->share.all_rows / problem->share.own.columns / rank);
     bool from_svd = start == 0 && fit->options.init == SPARSUM_NMF_SVD;
     for (int axis = 0; axis < 2; axis++) {
         uint64_t seed = random_mix(problem->work.context->seed) + 2 * (uint64_t)start + (uint64_t)axis;
         dense_randomize(&problem->work,
-                        &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2)});
+                        &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2),
+axis == SPARSUM_ROWS ? problem->share.first : 0});
     }
     /* Multiplicative updates never leave 0. */
     if (from_svd)
@@ -265,7 +268,7 @@ void fit_project(nmf_fit *fit)
         update_side(fit, SPARSUM_ROWS, PROJECTING_UPDATES, NULL);
     } else {
         copy_ahead(fit, SPARSUM_ROWS);
-        dense_gram(&problem->work, fit->result[SPARSUM_COLUMNS], false, fit->figures.grams[SPARSUM_COLUMNS]);
+        problem_gram(problem, SPARSUM_COLUMNS, fit->result[SPARSUM_COLUMNS], false, fit->figures.grams[SPARSUM_COLUMNS]);
         int64_t sweeps = smaller(PROJECTING_SWEEPS, PROJECTING_WORK / fit->options.rank / fit->options.rank);
         refit(fit, SPARSUM_ROWS, (least_squares){.steps = (int32_t)sweeps, .settled = 1e-6F});
     }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/crew.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
@@ -17,6 +18,15 @@ void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t size)
 {
     options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
 }
+
+/* What all ranks are given. */
+typedef struct commission {
+    sparsum_nmf_options options;
+    csr cells;
+    nmf_model arrays;
+    sparsum_model *model;
+    double began;
+} commission;
 
 typedef struct factorizer {
     nmf_problem problem;
@@ -59,9 +69,10 @@ static sparsum_status choose_options(const sparsum_nmf_options *given, sparsum_n
     return SPARSUM_OK;
 }
 
-static sparsum_status choose_device(const factorizer *job, const csr *cells, sparsum_error *error)
+static sparsum_status choose_device(sparsum_context *context, const commission *task, sparsum_error *error)
 {
-    const sparsum_nmf_options *options = &job->fit.options;
+    const sparsum_nmf_options *options = &task->options;
+    const csr *cells = &task->cells;
     double rank = options->rank;
     double sides = (double)cells->rows + cells->columns;
     char what[512];
@@ -69,34 +80,37 @@ static sparsum_status choose_device(const factorizer *job, const csr *cells, spa
              phrase_count(cells->rows).text, phrase_count(cells->columns).text, options->rank);
     job_needs needs = {.what = what,
                        .advice = "lower --rank or --restarts",
-                       .core_seconds = 4e-10 * rank * ((double)cells->entries + rank * sides) *
+                       .core_seconds = 4e-10 * rank * ((double)csr_all_entries(cells) + rank * sides) *
                                        fmin(options->iterations, 100) * options->restarts};
-    double starts = options->restarts > 1
-                        ? 4 * (rank + 15) * (cells->rows + (double)options->restarts * cells->columns)
-                        : 0;
+    team_bounds bounds;
+    int32_t ranks = crew_ranks(context);
+    sparsum_status status = csr_bounds(context, cells, ranks, &bounds, error);
+    if (status != SPARSUM_OK)
+        return status;
+    double rows = 0;
+    for (int32_t at = 0; at < ranks; at++)
+        rows = fmax(rows, (double)(bounds.at[at + 1] - bounds.at[at]));
+    double starts =
+        options->restarts > 1 ? 4 * (rank + 15) * (rows + (double)options->restarts * cells->columns) : 0;
     for (int space = 0; space < SPACES; space++)
-        needs.bytes[space] = problem_bytes(cells, options->rank, true, (memory_space)space) +
-                             fit_bytes(cells->rows, cells->columns, options->rank) +
-                             svd_start_bytes(cells, options->rank) + (space == ON_HOST ? starts : 0);
+        needs.bytes[space] = fit_bytes(rows, cells->columns, options->rank) +
+                             svd_start_bytes(rows, cells->columns, options->rank) + (space == ON_HOST ? starts : 0);
     needs.host_bytes_beside_gpu = starts + 4 * rank * sides;
-    return device_choose(job->problem.work.context, &needs, error);
+    problem_estimate(context, ranks, rows, cells, options->rank, true, &needs);
+    return device_choose(context, &needs, error);
 }
 
 static sparsum_status prepare(factorizer *job, const csr *cells)
 {
     nmf_problem *problem = &job->problem;
     sparsum_nmf_options *options = &job->fit.options;
-    bool divergent = options->loss == SPARSUM_NMF_KL;
-    /* Dividing V by s divides each factor by its root, and the loss by s or its square. */
-    double scale = ldexp(1, job->arrays.settings[SETTING_EXPONENT]);
-    options->l1 = job->arrays.numbers[NUMBER_L1] =
-        (float)fmin(options->l1 / pow(scale, divergent ? 0.5 : 1.5), MOST_PENALTY);
-    options->l2 = job->arrays.numbers[NUMBER_L2] =
-        (float)fmin(options->l2 / (divergent ? 1 : scale), MOST_PENALTY);
-    if (problem_open(problem->work.context, cells, options->rank, true, problem, problem->work.error) !=
-        SPARSUM_OK)
-        return problem->work.memory.status;
-    entry_sums sums = problem->steps->sum_entries(problem, &(entry_summing){.logarithms = divergent});
+    options->l1 = job->arrays.numbers[NUMBER_L1];
+    options->l2 = job->arrays.numbers[NUMBER_L2];
+    sparsum_status status =
+        problem_open(problem->work.context, cells, options->rank, true, problem, problem->work.error);
+    if (status != SPARSUM_OK)
+        return status;
+    entry_sums sums = problem_sum_entries(problem, (entry_summing){.logarithms = options->loss == SPARSUM_NMF_KL});
     problem->sum = sums.values;
     problem->squares = sums.products;
     problem->entropy = sums.logarithms - sums.values;
@@ -125,8 +139,8 @@ static sparsum_status run_starts(factorizer *job, double began)
         keep_log(job);
         return problem->work.memory.status;
     }
-    size_t row_floats = (size_t)problem->sides->rows * (size_t)fit->stride;
-    size_t column_floats = (size_t)problem->sides->columns * (size_t)fit->stride;
+    size_t row_floats = (size_t)problem->share.own.rows * (size_t)fit->stride;
+    size_t column_floats = (size_t)problem->share.own.columns * (size_t)fit->stride;
     arena memory = arena_in(problem->work.context, ON_HOST);
     float *best_rows = arena_take(&memory, (int64_t)row_floats, sizeof(float), problem->work.error);
     float *columns = arena_take(&memory, (int64_t)starts, column_floats * sizeof(float), problem->work.error);
@@ -190,27 +204,38 @@ static sparsum_status describe(const factorizer *job, const sparsum_nmf_options 
     return status;
 }
 
-static sparsum_status make_model(factorizer *job, const sparsum_table *table, csr *cells,
-                                 sparsum_model **model, sparsum_error *error)
+/* Dividing V by s divides each factor by its root, and the loss by s or its square. */
+static void scale_penalties(const sparsum_nmf_options *options, const nmf_model *arrays)
 {
-    sparsum_status status = model_new(table->name, NMF_KIND, model, error);
+    bool divergent = options->loss == SPARSUM_NMF_KL;
+    double scale = ldexp(1, arrays->settings[SETTING_EXPONENT]);
+    arrays->numbers[NUMBER_L1] = (float)fmin(options->l1 / pow(scale, divergent ? 0.5 : 1.5), MOST_PENALTY);
+    arrays->numbers[NUMBER_L2] = (float)fmin(options->l2 / (divergent ? 1 : scale), MOST_PENALTY);
+}
+
+static sparsum_status make_model(sparsum_context *context, const sparsum_table *table, commission *task,
+                                 sparsum_error *error)
+{
+    nmf_model *arrays = &task->arrays;
+    sparsum_status status = model_new(table->name, NMF_KIND, &task->model, error);
     if (status != SPARSUM_OK)
         return status;
-    model_set_data(*model, table->ids, cells);
-    job->arrays.rank = job->fit.options.rank;
-    status = nmf_model_add(*model, &job->arrays, error);
+    model_set_data(task->model, table->ids, &task->cells);
+    arrays->rank = task->options.rank;
+    status = nmf_model_add(task->model, arrays, error);
     char *symbols = NULL;
     if (status == SPARSUM_OK && table->symbol_bytes > 0)
-        status = model_add_array(*model, "column_names",
+        status = model_add_array(task->model, "column_names",
                                  (array_shape){ELEMENT_U8, table->symbol_bytes, VECTOR}, &symbols, error);
     if (status != SPARSUM_OK)
         return status;
     if (symbols)
         memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
-    job->arrays.settings[SETTING_LOSS] = (int32_t)job->fit.options.loss;
-    job->arrays.settings[SETTING_WEIGHTING] = (int32_t)table->weighting;
-    return nmf_weigh(job->problem.work.context, table->name, cells, &job->arrays, true,
-                     &job->arrays.settings[SETTING_EXPONENT], error);
+    arrays->settings[SETTING_LOSS] = (int32_t)task->options.loss;
+    arrays->settings[SETTING_WEIGHTING] = (int32_t)table->weighting;
+    status = nmf_weigh(context, table->name, &task->cells, arrays, true, &arrays->settings[SETTING_EXPONENT], error);
+    scale_penalties(&task->options, arrays);
+    return status;
 }
 
 static void tell_iterations(const factorizer *job, const sparsum_nmf_options *options)
@@ -222,44 +247,53 @@ static void tell_iterations(const factorizer *job, const sparsum_nmf_options *op
     }
 }
 
+static sparsum_status factorize(sparsum_context *member, void *data, sparsum_error *error)
+{
+    const commission *task = data;
+    factorizer job = {.problem.work = {.context = member, .error = error},
+                      .fit = {.problem = &job.problem, .options = task->options},
+                      .arrays = task->arrays};
+    sparsum_status status = prepare(&job, &task->cells);
+    if (status == SPARSUM_OK)
+        status = run_starts(&job, task->began);
+    if (status == SPARSUM_OK && !member->is_helper)
+        status = describe(&job, &task->options, task->model, error);
+    if (status == SPARSUM_OK)
+        status = nmf_finish(&job.fit, job.recurrence, &job.arrays, task->model);
+    if (status == SPARSUM_OK && !member->is_helper)
+        tell_iterations(&job, &task->options);
+    memory_free(job.log);
+    fit_release(&job.fit);
+    problem_release(&job.problem);
+    return status;
+}
+
 sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const sparsum_nmf_options *options,
                            sparsum_model **model, sparsum_error *error)
 {
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    sparsum_nmf_options chosen;
-    sparsum_status status = choose_options(options, &chosen, error);
+    commission task = {0};
+    sparsum_status status = choose_options(options, &task.options, error);
     if (status != SPARSUM_OK)
         return status;
     phase before = context_enter(context, PHASE_COMPUTE);
-    double began = context->seconds[PHASE_COMPUTE];
-    factorizer job = {.problem.work = {.context = context, .error = error},
-                      .fit = {.problem = &job.problem, .options = chosen}};
-    csr cells;
-    status = nmf_cells(context, table, table->weighting, &cells, error);
+    task.began = context->seconds[PHASE_COMPUTE];
+    team_begin(context);
+    status = nmf_cells(context, table, table->weighting, &task.cells, error);
     if (status == SPARSUM_OK)
-        status = choose_device(&job, &cells, error);
+        status = choose_device(context, &task, error);
     if (status == SPARSUM_OK)
-        status = make_model(&job, table, &cells, model, error);
+        status = make_model(context, table, &task, error);
     if (status == SPARSUM_OK)
-        status = prepare(&job, &cells);
+        status = crew_run(context, factorize, &task, error);
+    status = team_end(context, status, error);
     if (status == SPARSUM_OK)
-        status = run_starts(&job, began);
-    if (status == SPARSUM_OK)
-        status = describe(&job, &chosen, *model, error);
-    if (status == SPARSUM_OK)
-        status = nmf_finish(&job.fit, job.recurrence, &job.arrays, *model);
-    if (status == SPARSUM_OK) {
-        tell_iterations(&job, &chosen);
-    } else {
-        sparsum_model_free(*model);
-        *model = NULL;
-    }
-    memory_free(job.log);
-    fit_release(&job.fit);
-    problem_release(&job.problem);
-    csr_release(&cells);
+        *model = task.model;
+    else
+        sparsum_model_free(task.model);
+    csr_release(&task.cells);
     context_enter(context, before);
     return status;
 }

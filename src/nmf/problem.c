@@ -2,39 +2,149 @@
 
 #include "base/memory.h"
 
+static sides_use use_of_sides(int32_t rank, bool both_sides)
+{
+    sides_use use = {.rule.least = INT32_MAX};
+#if SPARSUM_CUDA
+    use = nmf_gpu_use(rank, rank + (both_sides ? SPARE_VECTORS : 0));
+#else
+    (void)rank;
+#endif
+    use.by_column = both_sides;
+    return use;
+}
+
 sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
                             nmf_problem *problem, sparsum_error *error)
 {
     workspace *work = &problem->work;
     int32_t widest = dense_stride(context, context->space, rank + (both_sides ? SPARE_VECTORS : 0));
-    *work = workspace_open(context, context->space, larger(cells->rows, cells->columns), widest, error);
+    sparsum_status status = share_rows(context, cells, &problem->share, error);
+    if (status != SPARSUM_OK)
+        return status;
+    *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest, error);
     problem->steps = SIMD_PICK(context->isa, nmf_steps);
 #if SPARSUM_CUDA
     if (context->space == ON_GPU)
         problem->steps = &NMF_ON_GPU;
 #endif
-    problem->sides[SPARSUM_ROWS] = workspace_cells(work, cells);
-    if (both_sides)
-        problem->sides[SPARSUM_COLUMNS] = workspace_transpose(work, &problem->sides[SPARSUM_ROWS]);
+    sides_use use = use_of_sides(rank, both_sides);
+    sides_open(work, &problem->share, &use, &problem->sides);
     if (workspace_is_well(work) && problem->steps->prepare)
-        problem->steps->prepare(problem, both_sides ? 2 : 1, nmf_stride(problem, rank), widest);
+        problem->steps->prepare(problem, widest);
     return work->memory.status;
 }
 
 void problem_release(nmf_problem *problem)
 {
     memory_free(problem->state);
+    sides_release(&problem->sides);
+    share_release(&problem->share);
     arena_release(&problem->work.memory);
 }
 
-double problem_bytes(const csr *cells, int32_t rank, bool both_sides, memory_space space)
+void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells, int32_t rank,
+                      bool both_sides, job_needs *needs)
 {
-    double rows = (double)cells->rows + cells->columns;
-    double widest = rank + SPARE_VECTORS + 15;
-    double bytes = workspace_cell_bytes(space, (double)cells->entries, both_sides) + 4 * rows +
-                   workspace_bytes(space, rows, widest);
-#if SPARSUM_CUDA
-    bytes += space == ON_GPU ? nmf_gpu_bytes(rows, (double)cells->entries, widest) : 0;
-#endif
-    return bytes;
+    double most = fmax(rows, cells->columns);
+    for (memory_space space = ON_HOST; space < SPACES; space++)
+        needs->bytes[space] += 4 * most + workspace_bytes(space, most, rank + SPARE_VECTORS + 15);
+    sides_use use = use_of_sides(rank, both_sides);
+    sides_estimate(ranks, rows, cells->columns, (double)csr_all_entries(cells), &use, context, needs);
+}
+
+void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t count)
+{
+    workspace *work = &problem->work;
+    /* Every rank fits H, but GPUs of different models round differently, and all must decide alike. */
+    if (axis == SPARSUM_ROWS)
+        workspace_add_up(work, sums, count, SUM_DOUBLE);
+    else if (workspace_is_well(work))
+        work->memory.status =
+            team_follow(work->context, work->memory.space, sums, (size_t)count * sizeof *sums, work->error);
+}
+
+void problem_gram(nmf_problem *problem, sparsum_axis axis, factor_rows rows, bool exact, double *gram)
+{
+    dense_gram(&problem->work, rows, exact, gram);
+    problem_join(problem, axis, gram, (int64_t)rows.stride * rows.stride);
+}
+
+void problem_sum_components(nmf_problem *problem, sparsum_axis axis, factor_rows rows, double *sums)
+{
+    dense_sum_components(&problem->work, rows, sums);
+    problem_join(problem, axis, sums, (int64_t)COMPONENT_SUMS * rows.stride);
+}
+
+/* False after the last, or a failure. */
+static bool take_part(nmf_problem *problem, sparsum_axis axis, int32_t index, side_part *part)
+{
+    workspace *work = &problem->work;
+    if (index >= problem->sides.counts[axis])
+        return false;
+    *part = sides_take(work, &problem->sides, axis, index);
+    return workspace_is_well(work);
+}
+
+void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
+{
+    side_part part;
+    for (int32_t index = 0; take_part(problem, axis, index, &part); index++)
+        problem->steps->multiply(problem, &part, other, stride, to + (int64_t)part.cells.first_row * stride);
+    if (axis == SPARSUM_COLUMNS)
+        workspace_add_up(&problem->work, to, (int64_t)problem->share.own.columns * stride, SUM_FLOAT);
+}
+
+static void update_parts(nmf_problem *problem, sparsum_axis axis, const divergence *job)
+{
+    bool adding = job->sums && problem->sides.counts[axis] > 1;
+    double fit = 0;
+    side_part part;
+    for (int32_t index = 0; take_part(problem, axis, index, &part); index++) {
+        divergence own = *job;
+        own.own += (int64_t)part.cells.first_row * job->stride;
+        own.products += (int64_t)part.cells.first_row * job->stride;
+        problem->steps->update(problem, &part, &own);
+        double more = 0;
+        if (adding)
+            workspace_fetch(&problem->work, &more, &job->sums->fit, sizeof more);
+        fit += more;
+    }
+    if (adding)
+        workspace_put(&problem->work, &job->sums->fit, &fit, sizeof fit);
+}
+
+void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job)
+{
+    int32_t columns = problem->share.own.columns;
+    if (axis == SPARSUM_ROWS || problem->work.context->ranks == 1) {
+        update_parts(problem, axis, &job);
+        if (job.sums)
+            problem_join(problem, axis, &job.sums->fit, 1);
+        return;
+    }
+    int32_t steps = job.steps;
+    for (job.steps = 0; steps > 0 && workspace_is_well(&problem->work); steps--) {
+        update_parts(problem, axis, &job);
+        workspace_add_up(&problem->work, job.products, (int64_t)columns * job.stride, SUM_FLOAT);
+        problem->steps->apply(problem, &job, columns);
+    }
+}
+
+entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job)
+{
+    workspace *work = &problem->work;
+    const float *rows = job.factors[SPARSUM_ROWS];
+    double sums[3] = {0};
+    side_part part;
+    for (int32_t index = 0; take_part(problem, SPARSUM_ROWS, index, &part); index++) {
+        job.factors[SPARSUM_ROWS] = rows ? rows + (int64_t)part.cells.first_row * job.stride : NULL;
+        entry_sums more = problem->steps->sum_entries(problem, &part, &job);
+        sums[0] += more.values;
+        sums[1] += more.products;
+        sums[2] += more.logarithms;
+    }
+    if (workspace_is_well(work))
+        work->memory.status = team_merge(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE, work->error);
+    return (entry_sums){sums[0], sums[1], sums[2]};
 }

@@ -1,19 +1,23 @@
 /* A table made ready for V = W H with W, H >= 0, and what a device does to its factors.
  *
  * Both factors are kept as a row of `stride` floats for each row or column of V, with zeros beyond the rank.
- * Arrays are on the device unless a comment says otherwise. */
+ * Arrays are on the device unless a comment says otherwise.
+ *
+ * A rank of a team has its own rows of V and W, and all of H. So only sums over rows pass between the ranks. */
 #ifndef SPARSUM_NMF_PROBLEM_H
 #define SPARSUM_NMF_PROBLEM_H
 
 #include "kernels/dense.h"
+#include "kernels/sides.h"
 
 enum { SPARE_VECTORS = 8 };
 
 typedef struct nmf_problem {
     workspace work;
     const struct nmf_steps *steps;
-    void *state;    /* the steps' own, on the host */
-    block sides[2]; /* V and its transpose, by sparsum_axis */
+    void *state; /* the steps' own, on the host */
+    row_share share;
+    table_sides sides; /* V and its transpose */
     double sum, squares;
     double entropy; /* the sum of v log v - v, for KL */
 } nmf_problem;
@@ -42,12 +46,11 @@ typedef struct least_squares {
 
 /* Multiplicative updates of one side's rows (Lee and Seung, 2001). */
 typedef struct divergence {
-    sparsum_axis axis;
     int32_t stride;
     const float *other;
     const double *totals; /* of the other side's components */
     float l1, l2;
-    int32_t steps;
+    int32_t steps; /* for a device, 0 leaves the rows as they are, and their sums of ratios in `products` */
     float *own;
     float *products; /* scratch, the size of `own` */
     step_sums *sums; /* or NULL */
@@ -65,30 +68,45 @@ typedef struct entry_summing {
     bool logarithms;
 } entry_summing;
 
-/* No result depends on the number of threads. */
+/* The factors' rows that go with a part are its own. No result depends on the number of threads. */
 typedef struct nmf_steps {
     /* Makes the state for strides up to `widest`; NULL if there is none. */
-    void (*prepare)(nmf_problem *problem, int sides, int32_t stride, int32_t widest);
-    void (*multiply)(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to);
+    void (*prepare)(nmf_problem *problem, int32_t widest);
+    void (*multiply)(nmf_problem *problem, const side_part *part, const float *other, int32_t stride, float *to);
     void (*solve)(nmf_problem *problem, const least_squares *job);
-    void (*update)(nmf_problem *problem, const divergence *job);
-    entry_sums (*sum_entries)(nmf_problem *problem, const entry_summing *job);
+    void (*update)(nmf_problem *problem, const side_part *part, const divergence *job);
+    /* Updates the rows by the sums of ratios in `products`. */
+    void (*apply)(nmf_problem *problem, const divergence *job, int32_t rows);
+    entry_sums (*sum_entries)(nmf_problem *problem, const side_part *part, const entry_summing *job);
 } nmf_steps;
 
 SIMD_DECLARE(nmf_steps, nmf_steps);
 extern const nmf_steps NMF_ON_GPU;
 
-/* The GPU's state, beyond the two sides. */
-double nmf_gpu_bytes(double rows, double entries, double widest);
+/* How a GPU takes the parts. */
+sides_use nmf_gpu_use(int32_t rank, int32_t widest);
 
-/* Puts the cells on the context's device. Without `both_sides`, only W can be fitted. Release the problem in
- * any case. */
+/* Puts this rank's cells on the context's device. Without `both_sides`, only W can be fitted. The problem
+ * starts as zeros; release it in any case. */
 sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
                             nmf_problem *problem, sparsum_error *error);
 void problem_release(nmf_problem *problem);
 
-/* What problem_open takes on a device. */
-double problem_bytes(const csr *cells, int32_t rank, bool both_sides, memory_space space);
+/* Adds what problem_open takes to needs that have all the rest. `rows` is the most that a rank has. */
+void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells, int32_t rank,
+                      bool both_sides, job_needs *needs);
+
+/* The steps, over all parts and ranks. */
+void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to);
+void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job);
+entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job);
+
+/* Makes a rank's sums over one factor's rows those of the team. */
+void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t count);
+
+/* dense_gram and dense_sum_components, and then that. */
+void problem_gram(nmf_problem *problem, sparsum_axis axis, factor_rows rows, bool exact, double *gram);
+void problem_sum_components(nmf_problem *problem, sparsum_axis axis, factor_rows rows, double *sums);
 
 static inline int32_t nmf_stride(const nmf_problem *problem, int32_t rank)
 {
@@ -98,6 +116,6 @@ static inline int32_t nmf_stride(const nmf_problem *problem, int32_t rank)
 /* In svd_start.c: NNDSVD (Boutsidis and Gallopoulos, 2008), with `otherwise` in place of its zeros.
  * Components beyond V's rank are left as they are. */
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise);
-double svd_start_bytes(const csr *cells, int32_t rank);
+double svd_start_bytes(double rows, double columns, int32_t rank);
 
 #endif

@@ -1,7 +1,6 @@
 /* The GPU's passes over the entries. A warp takes a piece of a row, and a group of its lanes an entry, four
- * components to a lane. The time goes into gathering the other side's rows, so pieces.cuh orders the pieces
+ * components to a lane. The time goes into gathering the other side's rows, so pieces.h orders the pieces
  * for the caches, and the entries themselves are read past them. */
-#include "kernels/pieces.cuh"
 #include "nmf/solve_cuda.cuh"
 
 extern "C" {
@@ -18,7 +17,6 @@ enum {
 };
 
 typedef struct gpu_state {
-    row_pieces pieces[2];
     float *partials; /* a slab for each slot */
     float *fits;     /* of each piece */
 } gpu_state;
@@ -28,27 +26,24 @@ static gpu_state *state_of(const nmf_problem *problem)
     return (gpu_state *)problem->state;
 }
 
-double nmf_gpu_bytes(double rows, double entries, double widest)
+sides_use nmf_gpu_use(int32_t rank, int32_t widest)
 {
-    double slots = pieces_most_slots(entries, LEAST_PIECE);
-    return pieces_bytes(rows, 2 * entries, LEAST_PIECE) + 4 * (rows + slots * (1 + fmin(widest, SLAB)));
+    int64_t stride = divide_up(rank, GPU_LANES) * GPU_LANES;
+    sides_use use = {};
+    use.rule = {CACHED_BYTES / (int32_t)(smaller(stride, SLAB) * sizeof(float)), LEAST_PIECE, MOST_PIECE};
+    use.entry_bytes = 4.0 * (double)(1 + smaller(widest + GPU_LANES, SLAB)) / LEAST_PIECE;
+    return use;
 }
 
-static void prepare(nmf_problem *problem, int sides, int32_t stride, int32_t widest)
+static void prepare(nmf_problem *problem, int32_t widest)
 {
     arena *memory = &problem->work.memory;
     memory->status = memory_reserve(&problem->state, 1, sizeof(gpu_state), problem->work.error);
     gpu_state *state = state_of(problem);
-    cutting rule = {CACHED_BYTES / (int32_t)(smaller(stride, SLAB) * sizeof(float)), LEAST_PIECE, MOST_PIECE};
-    for (int axis = 0; axis < sides && workspace_is_well(&problem->work); axis++)
-        memory->status =
-            pieces_make(memory, &problem->sides[axis], rule, &state->pieces[axis], problem->work.error);
-    if (!workspace_is_well(&problem->work))
+    if (!state)
         return;
-    const row_pieces *pieces = state->pieces;
-    int64_t partials = larger(pieces[0].slots, pieces[1].slots) * smaller(widest, SLAB);
-    state->partials =
-        take<float>(memory, partials + larger(pieces[0].count, pieces[1].count), problem->work.error);
+    int64_t partials = problem->sides.most_slots * smaller(widest, SLAB);
+    state->partials = take<float>(memory, partials + problem->sides.most_pieces, problem->work.error);
     state->fits = state->partials + partials;
 }
 
@@ -190,10 +185,10 @@ static __global__ void join_pieces(sparse_pass pass)
     ((float4 *)(pass.to + (int64_t)cut.row * pass.stride + pass.first))[threadIdx.x] = sum;
 }
 
-template <bool RATIOS> static void run_pass(nmf_problem *problem, sparsum_axis axis, sparse_pass pass)
+template <bool RATIOS> static void run_pass(nmf_problem *problem, const side_part *part, sparse_pass pass)
 {
-    pass.side = problem->sides[axis];
-    pass.pieces = state_of(problem)->pieces[axis];
+    pass.side = part->cells;
+    pass.pieces = part->pieces;
     pass.partials = state_of(problem)->partials;
     int64_t blocks = BLOCKS_EACH * (int64_t)problem->work.context->gpu->card.multiprocessors;
     pass.run = (int32_t)smaller(larger(pass.pieces.count / blocks, PASS_THREADS / WARP), 1024);
@@ -209,13 +204,13 @@ template <bool RATIOS> static void run_pass(nmf_problem *problem, sparsum_axis a
     }
 }
 
-static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
+static void multiply(nmf_problem *problem, const side_part *part, const float *other, int32_t stride, float *to)
 {
     sparse_pass pass = {};
     pass.stride = stride;
     pass.other = other;
     pass.to = to;
-    run_pass<false>(problem, axis, pass);
+    run_pass<false>(problem, part, pass);
 }
 
 static __global__ void update_numbers(divergence job, int64_t count)
@@ -235,24 +230,30 @@ static __global__ void add_fits(const float *fits, int32_t count, double *parts)
         parts[blockIdx.x] = sum;
 }
 
-static void update(nmf_problem *problem, const divergence *job)
+static void apply(nmf_problem *problem, const divergence *job, int32_t rows)
+{
+    int64_t count = (int64_t)rows * job->stride;
+    run(&problem->work, thread_each(count), update_numbers, *job, count);
+}
+
+static void update(nmf_problem *problem, const side_part *part, const divergence *job)
 {
     enum { FIT_PARTS = 128 };
     gpu_state *state = state_of(problem);
-    int64_t count = (int64_t)problem->sides[job->axis].rows * job->stride;
     sparse_pass pass = {};
     pass.stride = job->stride;
     pass.other = job->other;
     pass.own = job->own;
     pass.to = job->products;
-    for (int32_t step = 0; step < job->steps && (step == 0 || can_go_on(&problem->work)); step++) {
+    for (int32_t step = 0; step == 0 || (step < job->steps && can_go_on(&problem->work)); step++) {
         pass.fits = job->sums && step == 0 ? state->fits : nullptr;
-        run_pass<true>(problem, job->axis, pass);
-        run(&problem->work, thread_each(count), update_numbers, *job, count);
+        run_pass<true>(problem, part, pass);
+        if (job->steps > 0)
+            apply(problem, job, part->cells.rows);
     }
     if (job->sums) {
         run(&problem->work, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits,
-            state->pieces[job->axis].count, problem->work.parts);
+            part->pieces.count, problem->work.parts);
         add_parts(&problem->work, problem->work.parts, FIT_PARTS, 1, 1, &job->sums->fit);
     }
 }
@@ -295,16 +296,14 @@ static __global__ void sum_entries_kernel(block side, row_pieces pieces, entry_s
         parts[blockIdx.x] = sums;
 }
 
-static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
+static entry_sums sum_entries(nmf_problem *problem, const side_part *part, const entry_summing *job)
 {
-    gpu_state *state = state_of(problem);
     entry_sums sums = {};
     double *total = (double *)problem->work.matrix;
-    run(&problem->work, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, problem->sides[0],
-        state->pieces[0], *job, (entry_sums *)problem->work.parts);
+    run(&problem->work, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, part->cells, part->pieces, *job, (entry_sums *)problem->work.parts);
     add_parts(&problem->work, problem->work.parts, MOST_PARTS, 3, 3, total);
     workspace_fetch(&problem->work, &sums, total, sizeof sums);
     return sums;
 }
 
-const nmf_steps NMF_ON_GPU = {prepare, multiply, solve_on_gpu, update, sum_entries};
+const nmf_steps NMF_ON_GPU = {prepare, multiply, solve_on_gpu, update, apply, sum_entries};

@@ -70,11 +70,11 @@ static void add_run(const block *side, int32_t begin, int32_t end, const float *
 
 /* A run of rows takes the other side a tile at a time, so that the tile stays in the cache. Indices that
  * don't rise only lose that gain. */
-static void multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
+static void multiply(nmf_problem *problem, const side_part *taken, const float *other, int32_t stride, float *to)
 {
     enum { LEAST_ENTRIES = 32 };
     const sparsum_context *context = problem->work.context;
-    const block *side = &problem->sides[axis];
+    const block *side = &taken->cells;
     int64_t tiles = larger(1, smaller(divide_up(4LL * side->columns * stride, TILE_BYTES),
                                       side->entries / larger(side->rows, 1) / LEAST_ENTRIES));
     int threads = context_threads(context, (int64_t)side->entries * stride, THREAD_WORK);
@@ -278,17 +278,19 @@ ALWAYS_INLINE double update_row(const divergence *job, const block *side, const 
             sums[vector] += parts[0] + parts[1];
         }
     }
-    for (int32_t vector = 0; vector < vectors; vector++)
+    for (int32_t vector = 0; job->steps == 0 && vector < vectors; vector++)
+        ((floats *)job->products)[row * vectors + vector] = sums[vector];
+    for (int32_t vector = 0; job->steps > 0 && vector < vectors; vector++)
         for (int lane = 0; lane < LANES; lane++)
             own[vector][lane] =
                 updated_share(job, own[vector][lane], sums[vector][lane], totals[vector][lane]);
     return fit;
 }
 
-static void update(nmf_problem *problem, const divergence *job)
+static void update(nmf_problem *problem, const side_part *taken, const divergence *job)
 {
     const sparsum_context *context = problem->work.context;
-    const block *side = &problem->sides[job->axis];
+    const block *side = &taken->cells;
     floats totals[MOST_STRIDE / LANES] = {0};
     for (int32_t at = 0; at < job->stride; at++)
         totals[at / LANES][at % LANES] = (float)job->totals[at];
@@ -300,7 +302,7 @@ static void update(nmf_problem *problem, const divergence *job)
         unsigned mode = simd_flush_denormals();
         double fit = 0;
         for (int32_t row = part_start(side->rows, part, 1); row < part_start(side->rows, part + 1, 1); row++)
-            for (int32_t step = 0; step < job->steps && !context_cancelled(context); step++) {
+            for (int32_t step = 0; step < larger(job->steps, 1) && !context_cancelled(context); step++) {
                 bool measured = job->sums && step == 0;
                 fit += vectors == 1   ? update_row(job, side, totals, 1, row, measured)
                        : vectors == 2 ? update_row(job, side, totals, 2, row, measured)
@@ -313,6 +315,16 @@ static void update(nmf_problem *problem, const divergence *job)
         *job->sums = add_parts(parts);
 }
 
+static void apply(nmf_problem *problem, const divergence *job, int32_t rows)
+{
+    int64_t stride = job->stride;
+#pragma omp parallel for num_threads(context_threads(problem->work.context, rows * stride, THREAD_WORK))
+    for (int64_t first = 0; first < rows * stride; first += stride)
+        for (int64_t at = 0; at < stride; at++)
+            job->own[first + at] =
+                updated_share(job, job->own[first + at], job->products[first + at], (float)job->totals[at]);
+}
+
 static double product(const float *a, const float *b, int32_t count)
 {
     double sum = 0;
@@ -322,9 +334,9 @@ static double product(const float *a, const float *b, int32_t count)
     return sum;
 }
 
-static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
+static entry_sums sum_entries(nmf_problem *problem, const side_part *taken, const entry_summing *job)
 {
-    const block *table = problem->sides;
+    const block *table = &taken->cells;
     int64_t stride = job->stride;
     entry_sums parts[PARTS];
 #pragma omp parallel for schedule(dynamic)                                                                   \
@@ -348,4 +360,4 @@ static entry_sums sum_entries(nmf_problem *problem, const entry_summing *job)
     return total;
 }
 
-const nmf_steps SIMD_NAME(nmf_steps) = {NULL, multiply, solve, update, sum_entries};
+const nmf_steps SIMD_NAME(nmf_steps) = {NULL, multiply, solve, update, apply, sum_entries};

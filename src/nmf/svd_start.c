@@ -22,7 +22,7 @@ typedef struct subspace {
 
 static void find_gram(const subspace *space, sparsum_axis axis)
 {
-    dense_gram(&space->problem->work, space->vectors[axis], false, space->sums);
+    problem_gram(space->problem, axis, space->vectors[axis], false, space->sums);
     workspace_fetch(&space->problem->work, space->gram, space->sums,
                     (size_t)space->stride * (size_t)space->stride * sizeof(double));
 }
@@ -86,7 +86,7 @@ static void keep_larger_parts(const subspace *space, int32_t count, const factor
     nmf_problem *problem = space->problem;
     double squares[2][2][MOST_STRIDE] = {0};
     for (int axis = 0; axis < 2; axis++) {
-        dense_sum_components(&problem->work, space->vectors[axis], space->sums);
+        problem_sum_components(problem, (sparsum_axis)axis, space->vectors[axis], space->sums);
         for (int64_t sign = 0; sign < 2; sign++)
             workspace_fetch(&problem->work, squares[axis][sign],
                             space->sums + (POSITIVE_SQUARES + sign) * space->stride,
@@ -108,11 +108,11 @@ static void find_vectors(const subspace *space)
 {
     nmf_problem *problem = space->problem;
     dense_randomize(&problem->work, &(randomizing){space->vectors[SPARSUM_COLUMNS], space->width,
-                                                   problem->work.context->seed, 0.5F, -1});
+                                                   problem->work.context->seed, 0.5F, -1, 0});
     for (int pass = 0;
          pass < 2 * ROUNDS && workspace_goes_on(&problem->work, "starting", pass / (2.0 * ROUNDS)); pass++) {
         sparsum_axis axis = pass % 2 ? SPARSUM_COLUMNS : SPARSUM_ROWS;
-        problem->steps->multiply(problem, axis, space->vectors[!axis].values, space->stride,
+        problem_multiply(problem, axis, space->vectors[!axis].values, space->stride,
                                  space->vectors[axis].values);
         if (pass + 1 < 2 * ROUNDS)
             make_orthonormal(space, axis);
@@ -120,17 +120,17 @@ static void find_vectors(const subspace *space)
     find_gram(space, SPARSUM_COLUMNS);
 }
 
-double svd_start_bytes(const csr *cells, int32_t rank)
+double svd_start_bytes(double rows, double columns, int32_t rank)
 {
     double stride = rank + SPARE_VECTORS + 15;
-    return stride * (4 * ((double)cells->rows + cells->columns) + 28 * stride);
+    return stride * (4 * (rows + columns) + 28 * stride);
 }
 
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise)
 {
-    const block *table = &problem->sides[SPARSUM_ROWS];
+    const row_share *table = &problem->share;
     subspace space = {.problem = problem,
-                      .width = (int32_t)smaller(rank + SPARE_VECTORS, smaller(table->rows, table->columns))};
+                      .width = (int32_t)smaller(rank + SPARE_VECTORS, smaller(table->all_rows, table->own.columns))};
     int64_t stride = space.stride = nmf_stride(problem, space.width);
     arena memory = arena_in(problem->work.context, problem->work.memory.space);
     for (int axis = 0; axis < 2; axis++)

@@ -28,10 +28,10 @@ static sparsum_status choose_device(sparsum_context *context, const csr *cells, 
                        .advice = "give it fewer at a time",
                        .core_seconds = 2e-10 * rank * work};
     for (int space = 0; space < SPACES; space++)
-        needs.bytes[space] = problem_bytes(cells, arrays->rank, false, (memory_space)space) +
-                             fit_bytes(cells->rows, cells->columns, arrays->rank);
+        needs.bytes[space] = fit_bytes(cells->rows, cells->columns, arrays->rank);
     needs.host_bytes_beside_gpu = 4 * (rank * cells->rows + (double)cells->entries);
     needs.bytes[ON_HOST] += needs.host_bytes_beside_gpu;
+    problem_estimate(context, 1, cells->rows, cells, arrays->rank, false, &needs);
     return device_choose(context, &needs, error);
 }
 
@@ -45,7 +45,7 @@ static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf
         scales[SPARSUM_COLUMNS][at] = arrays->totals[at];
         scales[SPARSUM_ROWS][at] = ldexp(arrays->totals[at], exponent);
     }
-    factor_rows packed = {fit->products, problem->sides->columns, arrays->rank};
+    factor_rows packed = {fit->products, problem->share.own.columns, arrays->rank};
     factor_rows rows = fit->result[SPARSUM_ROWS];
     workspace_put(&problem->work, packed.values, arrays->factors[SPARSUM_COLUMNS],
                   (size_t)packed.count * (size_t)packed.stride * sizeof(float));

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "table/sharing.h"
 #include "table/view.h"
 #include "table/weighting.h"
 
@@ -14,7 +15,7 @@ sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum
                          csr *cells, sparsum_error *error)
 {
     *cells = (csr){0};
-    sparsum_status status = table_require_records(table, error);
+    sparsum_status status = table_require_share(context, table, error);
     if (status == SPARSUM_OK && weighting != SPARSUM_WEIGHTING_BINARY)
         status = table_refuse_negative(context, table,
                                        "NMF needs values from 0 up; `sparsum factor` takes any", error);
@@ -22,17 +23,16 @@ sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum
         status = view_build(context, table, table->repeats ? table->repeats : SPARSUM_REPEATS_SUM,
                             &(weighting_statistics){0}, cells, error);
     if (status == SPARSUM_OK)
+        status = csr_settle(context, cells, error);
+    if (status == SPARSUM_OK)
         status = table_visit(context, table, NULL, error);
-    if (status != SPARSUM_OK)
-        return status;
-    table_note_entries(table, cells->entries);
-    return cells->entries > INT32_MAX
-               ? fail_at(error, table->name, 0, "NMF can take at most 2,147,483,647 entries")
-               : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        table_note_entries(table, csr_all_entries(cells));
+    return status;
 }
 
 /* The values may be the table's own, so changed ones go to a new array. */
-static sparsum_status replace_values(const sparsum_context *context, const char *name, csr *cells,
+static sparsum_status replace_values(sparsum_context *context, const char *name, csr *cells,
                                      const weighting_statistics *learnt, int exponent, sparsum_error *error)
 {
     float *values = memory_new(cells->entries, sizeof *values, error);
@@ -46,7 +46,7 @@ static sparsum_status replace_values(const sparsum_context *context, const char 
     return status;
 }
 
-static sparsum_status weigh(const sparsum_context *context, const char *name, csr *cells,
+static sparsum_status weigh(sparsum_context *context, const char *name, csr *cells,
                             const nmf_model *model, bool learning, sparsum_error *error)
 {
     weighting_statistics learnt = {(sparsum_weighting)model->settings[SETTING_WEIGHTING], NULL, 0};
@@ -66,13 +66,16 @@ static sparsum_status weigh(const sparsum_context *context, const char *name, cs
     return status;
 }
 
-sparsum_status nmf_weigh(const sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
+sparsum_status nmf_weigh(sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
                          bool learning, int32_t *exponent, sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
     if (model->settings[SETTING_WEIGHTING] > SPARSUM_WEIGHTING_NONE)
         status = weigh(context, name, cells, model, learning, error);
-    float highest = status == SPARSUM_OK && cells->entries ? csr_statistics(context, cells).highest : 0;
+    value_statistics values = {0};
+    if (status == SPARSUM_OK && csr_all_entries(cells) > 0)
+        status = csr_all_statistics(context, cells, &values, error);
+    float highest = status == SPARSUM_OK ? values.highest : 0;
     if (status == SPARSUM_OK && learning && highest == 0)
         return fail_at(error, name, 0, "every value is 0, so there is nothing to factorize");
     *exponent = highest > 0 && abs(ilogbf(highest)) > PLAIN_EXPONENT ? ilogbf(highest) : 0;

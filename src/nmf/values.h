@@ -11,7 +11,7 @@ sparsum_status nmf_cells(sparsum_context *context, sparsum_table *table, sparsum
 
 /* Weights the values as the model says, and divides them by 2^exponent, which keeps their squares
  * within float32. With `learning`, the model gets its statistics from these cells first. */
-sparsum_status nmf_weigh(const sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
+sparsum_status nmf_weigh(sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
                          bool learning, int32_t *exponent, sparsum_error *error);
 
 #endif

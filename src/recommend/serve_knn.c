@@ -91,12 +91,9 @@ static sparsum_status reverse_lists(server *use, sparsum_error *error)
         return status != SPARSUM_OK ? status : use->host.status;
     for (int64_t item = 0; item <= lists->rows; item++)
         offsets[item] = reversed.offsets[item];
-    *lists = (csr){lists->rows,
-                   lists->columns,
-                   lists->entries,
-                   offsets,
-                   (int32_t *)reversed.indices,
-                   (float *)reversed.values};
+    lists->offsets = offsets;
+    lists->indices = (int32_t *)reversed.indices;
+    lists->values = (float *)reversed.values;
     return SPARSUM_OK;
 }
 

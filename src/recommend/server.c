@@ -9,6 +9,9 @@ sparsum_status server_open(sparsum_context *context, const sparsum_model *model,
 {
     static const server_steps *const KINDS[] = {&FACTOR_SERVER, &KNN_SERVER, NULL};
     *use = (server){.context = context, .model = model, .host = arena_in(context, ON_HOST)};
+    if (model->history.others.exist)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "this model's history is shared out among the ranks; save it, and load that file");
     for (const server_steps *const *kind = KINDS; *kind; kind++)
         if (strcmp(model->summary.kind, (*kind)->kind) == 0) {
             use->steps = *kind;

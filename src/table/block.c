@@ -74,39 +74,74 @@ block block_mirror(arena *memory, const block *on_host, sparsum_error *error)
     return copy;
 }
 
-static void scatter_part(const block *source, const grouping *plan, int part, int32_t *indices, float *values)
+static void scatter_part(const csr *source, int32_t first_row, const grouping *plan, int part, int32_t *indices,
+                         float *values)
 {
-    int32_t at = (int32_t)grouping_first_item(plan, part);
-    int32_t end = (int32_t)grouping_first_item(plan, part + 1);
+    int64_t at = grouping_first_item(plan, part);
+    int64_t end = grouping_first_item(plan, part + 1);
     int64_t *cursors = grouping_cursors(plan, part);
-    for (int32_t row = lower_bound(source->offsets, 0, source->rows, (int64_t)at + 1) - 1; at < end; row++)
-        for (int32_t row_end = (int32_t)smaller(source->offsets[row + 1], end); at < row_end; at++) {
+    int32_t row = 0;
+    for (int32_t step = 1 << 30; step > 0; step /= 2)
+        row += step < source->rows - row && source->offsets[row + step] <= at ? step : 0;
+    for (; at < end; row++)
+        for (int64_t row_end = smaller(source->offsets[row + 1], end); at < row_end; at++) {
             int64_t to = cursors[source->indices[at]]++;
-            indices[to] = row;
+            indices[to] = first_row + row;
             if (values)
                 values[to] = source->values[at];
         }
 }
 
+/* Fills the arrays of `to`, and gives it its offsets. */
+static sparsum_status scatter(const sparsum_context *context, const csr *source, int32_t first_row, csr *to,
+                              sparsum_error *error)
+{
+    grouping plan;
+    sparsum_status status =
+        grouping_plan(context, source->indices, source->entries, source->columns, &plan, error);
+    if (status == SPARSUM_OK) {
+        to->offsets = memory_share(plan.offsets);
+#pragma omp parallel for num_threads(plan.parts)
+        for (int part = 0; part < plan.parts; part++)
+            scatter_part(source, first_row, &plan, part, to->indices, to->values);
+    }
+    grouping_release(&plan);
+    return status;
+}
+
+sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
+                             csr *transposed, sparsum_error *error)
+{
+    *transposed = (csr){.rows = source->columns,
+                        .columns = first_row + source->rows,
+                        .entries = source->entries,
+                        .indices = memory_new(source->entries, sizeof(int32_t), error),
+                        .values = memory_new(source->entries, sizeof(float), error)};
+    return transposed->indices && transposed->values ? scatter(context, source, first_row, transposed, error)
+                                                     : SPARSUM_NO_MEMORY;
+}
+
 sparsum_status block_transpose(arena *memory, const block *source, block *transposed, sparsum_error *error)
 {
     int32_t *offsets = arena_take(memory, (int64_t)source->columns + 1, sizeof *offsets, error);
-    int32_t *indices = arena_take(memory, source->entries, sizeof *indices, error);
-    float *values = source->values ? arena_take(memory, source->entries, sizeof *values, error) : NULL;
+    csr to = {.indices = arena_take(memory, source->entries, sizeof(int32_t), error),
+              .values = source->values ? arena_take(memory, source->entries, sizeof(float), error) : NULL};
     if (memory->status != SPARSUM_OK)
         return memory->status;
     *transposed = (block){source->first_column, source->columns, source->first_row, source->rows,
-                          source->entries,      offsets,         indices,           values};
-    grouping plan;
-    sparsum_status status =
-        grouping_plan(memory->context, source->indices, source->entries, source->columns, &plan, error);
-    if (status == SPARSUM_OK) {
-        for (int64_t column = 0; column <= source->columns; column++)
-            offsets[column] = (int32_t)plan.offsets[column];
-#pragma omp parallel for num_threads(plan.parts)
-        for (int part = 0; part < plan.parts; part++)
-            scatter_part(source, &plan, part, indices, values);
-    }
-    grouping_release(&plan);
+                          source->entries,      offsets,         to.indices,        to.values};
+    csr wide = {.rows = source->rows,
+                .columns = source->columns,
+                .entries = source->entries,
+                .offsets = memory_new(source->rows + 1LL, sizeof(int64_t), error),
+                .indices = (int32_t *)source->indices,
+                .values = (float *)source->values};
+    for (int64_t row = 0; wide.offsets && row <= source->rows; row++)
+        wide.offsets[row] = source->offsets[row];
+    sparsum_status status = wide.offsets ? scatter(memory->context, &wide, 0, &to, error) : SPARSUM_NO_MEMORY;
+    for (int64_t column = 0; status == SPARSUM_OK && column <= source->columns; column++)
+        offsets[column] = (int32_t)to.offsets[column];
+    memory_free(wide.offsets);
+    memory_free(to.offsets);
     return status;
 }

@@ -4,9 +4,18 @@
 
 #include "base/memory.h"
 #include "base/portable.h"
+#include "base/team.h"
 #include "table/grouping.h"
 
 enum { PARTS = 256, STREAMS = 16, THREAD_ENTRIES = 1 << 16 };
+
+csr csr_share(const csr *matrix)
+{
+    memory_share(matrix->offsets);
+    memory_share(matrix->indices);
+    memory_share(matrix->values);
+    return *matrix;
+}
 
 void csr_release(csr *matrix)
 {
@@ -71,21 +80,52 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
     return all;
 }
 
-sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis,
-                         int32_t *counts, sparsum_error *error)
+sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all,
+                                  sparsum_error *error)
 {
-    if (axis == SPARSUM_ROWS) {
-        for (int32_t row = 0; row < matrix->rows; row++)
-            counts[row] = csr_row_length(matrix, row);
+    *all = matrix->entries > 0 ? csr_statistics(context, matrix) : (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
+    if (!matrix->others.exist)
         return SPARSUM_OK;
+    struct {
+        double share;
+        value_statistics values;
+    } ranks[SPARSUM_MAX_RANKS] = {0};
+    ranks[context->rank].share = (double)matrix->entries / (double)csr_all_entries(matrix);
+    ranks[context->rank].values = *all;
+    sparsum_status status = team_gather_each(context, ranks, sizeof *ranks, error);
+    /* From one of the means, so that equal ones stay exact. */
+    int32_t first = 0;
+    while (first + 1 < context->ranks && ranks[first].share == 0)
+        first++;
+    all->mean = ranks[first].values.mean;
+    all->variance = 0;
+    for (int32_t rank = 0; rank < context->ranks; rank++) {
+        all->mean += ranks[rank].share * (ranks[rank].values.mean - ranks[first].values.mean);
+        all->lowest = fminf(all->lowest, ranks[rank].values.lowest);
+        all->highest = fmaxf(all->highest, ranks[rank].values.highest);
     }
-    grouping columns;
-    sparsum_status status =
-        grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns, error);
-    for (int32_t column = 0; column < matrix->columns && status == SPARSUM_OK; column++)
-        counts[column] = (int32_t)(columns.offsets[column + 1] - columns.offsets[column]);
-    grouping_release(&columns);
+    for (int32_t rank = 0; rank < context->ranks; rank++)
+        all->variance +=
+            ranks[rank].share * (ranks[rank].values.variance + pow(ranks[rank].values.mean - all->mean, 2));
     return status;
+}
+
+sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
+                         sparsum_error *error)
+{
+    grouping columns = {0};
+    sparsum_status status =
+        axis == SPARSUM_ROWS
+            ? SPARSUM_OK
+            : grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns, error);
+    const int64_t *offsets = axis == SPARSUM_ROWS ? matrix->offsets : columns.offsets;
+    int32_t size = csr_size(matrix, axis);
+    for (int32_t at = 0; at < size && status == SPARSUM_OK; at++)
+        counts[at] = (int32_t)(offsets[at + 1] - offsets[at]);
+    grouping_release(&columns);
+    return status == SPARSUM_OK && matrix->others.exist
+               ? team_merge(context, ON_HOST, counts, size, SUM_INT32, error)
+               : status;
 }
 
 bool csr_is_valid(const sparsum_context *context, const csr *matrix)
@@ -116,7 +156,8 @@ sparsum_status csr_without_zeros(const csr *matrix, csr *copy, sparsum_error *er
                   .columns = matrix->columns,
                   .offsets = memory_new((int64_t)matrix->rows + 1, sizeof *copy->offsets, error),
                   .indices = memory_new(entries, sizeof *copy->indices, error),
-                  .values = memory_new(entries, sizeof *copy->values, error)};
+                  .values = memory_new(entries, sizeof *copy->values, error),
+                  .others = matrix->others};
     if (!copy->offsets || !copy->indices || !copy->values)
         return SPARSUM_NO_MEMORY;
     for (int32_t row = 0; row < matrix->rows; row++) {

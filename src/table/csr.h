@@ -5,18 +5,30 @@
 #include "base/context.h"
 #include "base/portable.h"
 
+/* If they exist, the matrix is partial: a rank of a team has all its rows, but only some of its entries. */
+typedef struct other_entries {
+    bool exist;
+    int64_t before, after; /* how many the earlier and the later ranks have */
+} other_entries;
+
 typedef struct csr {
     int32_t rows, columns;
     int64_t entries;
     int64_t *offsets; /* rows + 1 */
     int32_t *indices;
     float *values; /* NULL for a pattern, such as a model's history */
+    other_entries others;
 } csr;
 
 typedef struct value_statistics {
     double mean, variance;
     float lowest, highest;
 } value_statistics;
+
+static inline int64_t csr_all_entries(const csr *matrix)
+{
+    return matrix->others.before + matrix->entries + matrix->others.after;
+}
 
 static inline int32_t csr_row_length(const csr *matrix, int32_t row)
 {
@@ -37,6 +49,8 @@ static inline int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
     return at < length && indices[at] == column ? matrix->offsets[row] + at : -1;
 }
 
+/* Adds an owner to the arrays. */
+csr csr_share(const csr *matrix);
 void csr_release(csr *matrix);
 
 /* Release the copy whether or not this succeeds. */
@@ -45,8 +59,12 @@ sparsum_status csr_without_zeros(const csr *matrix, csr *copy, sparsum_error *er
 /* The same at any thread count. The matrix must have entries. */
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
 
-/* Fills `counts` with the number of entries in each row or column. */
-sparsum_status csr_count(const sparsum_context *context, const csr *matrix, sparsum_axis axis,
+/* Of all ranks' entries, if it is partial. One of them must have some. */
+sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all,
+                                  sparsum_error *error);
+
+/* Fills `counts` with the number of entries in each row or column: all ranks', if it is partial. */
+sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis,
                          int32_t *counts, sparsum_error *error);
 
 /* Whether the offsets and indices keep the rules above, for arrays that came from outside. */

@@ -10,7 +10,7 @@
 #include "device/residence.h"
 #include "table/table.h"
 
-enum { THREAD_ENTRIES = 1 << 17, THREAD_BYTES = 2 << 20 };
+enum { THREAD_ENTRIES = 1 << 17 };
 
 static const sparsum_entries DEFAULTS = {.size = sizeof DEFAULTS};
 
@@ -110,9 +110,7 @@ static sparsum_status copy_array(sparsum_context *context, const sparsum_table *
                    ? residence_admit(context, table->residence, to, (size_t)bytes, from, error)
                    : status;
     }
-#pragma omp parallel for num_threads(context_threads(context, bytes, THREAD_BYTES))
-    for (int64_t at = 0; at < bytes; at += THREAD_BYTES)
-        memcpy((char *)to + at, (const char *)from + at, (size_t)smaller(THREAD_BYTES, bytes - at));
+    context_copy(context, to, from, bytes);
     return SPARSUM_OK;
 }
 

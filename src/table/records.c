@@ -16,7 +16,7 @@ sparsum_status records_reserve(records *all, int64_t count, bool values, bool ti
 
 sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error)
 {
-    if (records_line(all, mark.record) == mark.line)
+    if (records_input_line(all, mark.record) == mark.line)
         return SPARSUM_OK;
     sparsum_status status = memory_reserve(&all->marks, all->mark_count + 1, sizeof mark, error);
     if (status == SPARSUM_OK)
@@ -33,12 +33,28 @@ static int64_t original_of(const records *all, int64_t record)
     return record;
 }
 
+int64_t records_next_kept(const records *all, int64_t input_record)
+{
+    do
+        input_record++;
+    while (all->kept && !(all->kept[input_record / 64] >> input_record % 64 & 1));
+    return input_record;
+}
+
 int64_t records_line(const records *all, int64_t record)
 {
-    record = original_of(all, record);
+    int64_t original = original_of(all, record);
+    int64_t input_record = all->kept ? -1 : original;
+    for (int64_t at = 0; all->kept && at <= original; at++)
+        input_record = records_next_kept(all, input_record);
+    return records_input_line(all, input_record);
+}
+
+int64_t records_input_line(const records *all, int64_t input_record)
+{
     for (int64_t index = all->mark_count - 1; index >= 0; index--)
-        if (all->marks[index].record <= record)
-            return all->marks[index].line + (record - all->marks[index].record);
+        if (all->marks[index].record <= input_record)
+            return all->marks[index].line + (input_record - all->marks[index].record);
     return 0;
 }
 
@@ -49,5 +65,6 @@ void records_release(records *all)
     memory_free(all->values);
     memory_free(all->times);
     memory_free(all->marks);
+    memory_free(all->kept);
     *all = (records){0};
 }

@@ -17,6 +17,10 @@ typedef struct records {
     line_mark *marks;
     int64_t mark_count;
     int64_t mirrored_from; /* if not 0, records from here on mirror the earlier ones off the diagonal */
+
+    /* For a rank's share (sieve.h). Marks count the records of the input, the dropped ones too. */
+    int64_t sifted, dropped;
+    uint64_t *kept; /* a bit for each record of the input; NULL if all are */
 } records;
 
 /* Makes room for `count` records in all. */
@@ -27,6 +31,10 @@ sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
 
 /* 0 when it came from no line. */
 int64_t records_line(const records *all, int64_t record);
+int64_t records_input_line(const records *all, int64_t input_record);
+
+/* The number in the input of the first record that was kept after this one, which may be -1. */
+int64_t records_next_kept(const records *all, int64_t input_record);
 void records_release(records *all);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "device/choose.h"
 #include "device/residence.h"
+#include "table/sharing.h"
 #include "table/view.h"
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
@@ -29,6 +30,8 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
 
 sparsum_status table_finish(sparsum_status status, sparsum_table **table)
 {
+    for (int axis = 0; *table && axis < 2; axis++)
+        memory_free((*table)->hashed[axis].hashes);
     if (status != SPARSUM_OK) {
         sparsum_table_free(*table);
         *table = NULL;
@@ -77,11 +80,25 @@ sparsum_status table_refuse_negative(const sparsum_context *context, const spars
                                "the value %g is negative, and %s", table->records.values[first], reason);
 }
 
-sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error)
+static sparsum_status require_unspent(const sparsum_table *table, sparsum_error *error)
 {
     if (!table->spent)
         return SPARSUM_OK;
     return fail(error, SPARSUM_BAD_ARGUMENT, "%s was read for a single use, and has been used", table->name);
+}
+
+sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error)
+{
+    if (!table->partial)
+        return require_unspent(table, error);
+    return fail(error, SPARSUM_BAD_ARGUMENT, "%s is shared out among the ranks, and this needs all of it",
+                table->name);
+}
+
+sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table,
+                                   sparsum_error *error)
+{
+    return context->ranks > 1 ? require_unspent(table, error) : table_require_records(table, error);
 }
 
 static const csr *cached_view(const sparsum_table *table, sparsum_repeats rule)
@@ -137,14 +154,16 @@ sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsu
     if (table->repeats != SPARSUM_REPEATS_AUTO)
         rule = table->repeats;
     pthread_mutex_lock(&table->lock);
-    *view = cached_view(table, rule);
-    sparsum_status status = *view ? SPARSUM_OK : table_require_records(table, error);
+    *view = table->partial ? NULL : cached_view(table, rule);
+    sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table, error);
     if (!*view && status == SPARSUM_OK) {
         *view = &table->views[rule];
         table->learnt[rule].weighting = table->weighting;
         status = view_build(context, table, rule, &table->learnt[rule], &table->views[rule], error);
         if (status == SPARSUM_OK)
-            set_entries(table, (*view)->entries);
+            status = csr_settle(context, &table->views[rule], error);
+        if (status == SPARSUM_OK)
+            set_entries(table, csr_all_entries(*view));
     }
     pthread_mutex_unlock(&table->lock);
     return status == SPARSUM_OK ? table_visit(context, table, *view, error) : status;
@@ -162,15 +181,12 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bo
     if (learnt)
         *learnt = &table->learnt[view - table->views];
     /* A dense table has to write something in every cell, so there a 0 is no click. */
-    if (implicit && strcmp(table->summary.format, "dense") == 0)
-        return csr_without_zeros(view, cells, error);
-    *cells = (csr){view->rows,
-                   view->columns,
-                   view->entries,
-                   memory_share(view->offsets),
-                   memory_share(view->indices),
-                   memory_share(view->values)};
-    return SPARSUM_OK;
+    if (!implicit || strcmp(table->summary.format, "dense") != 0) {
+        *cells = csr_share(view);
+        return SPARSUM_OK;
+    }
+    status = csr_without_zeros(view, cells, error);
+    return status == SPARSUM_OK ? csr_settle(context, cells, error) : status;
 }
 
 const sparsum_table_summary *sparsum_table_get_summary(const sparsum_table *table)

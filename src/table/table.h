@@ -9,6 +9,11 @@
 #include "table/records.h"
 #include "table/weighting.h"
 
+typedef struct id_hashes {
+    uint32_t *hashes;
+    int32_t count;
+} id_hashes;
+
 struct sparsum_table {
     char *name; /* for messages */
     sparsum_ids *ids[2];
@@ -16,6 +21,8 @@ struct sparsum_table {
     sparsum_repeats repeats; /* the user's rule, which overrides a method's */
     sparsum_weighting weighting;
     bool is_graph; /* its file says that rows and columns are the same things */
+    bool partial;  /* it has one rank's share of the records (sieve.h) */
+    id_hashes hashed[2];
     bool single_use;
     bool spent;    /* its records are gone */
     char *symbols; /* a 10x folder's name for each column, each followed by a zero byte */
@@ -63,7 +70,11 @@ void table_swap_axes(sparsum_table *table);
 /* For a method that has merged the repeats without a view. */
 void table_note_entries(sparsum_table *table, int64_t entries);
 
-/* For calls that need the records in their order: fails if they are gone. */
+/* For calls that need all records in their order: fails if they are gone, or shared out. */
 sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error);
+
+/* The same for a method that a team can run on its shares. */
+sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table,
+                                   sparsum_error *error);
 
 #endif

@@ -10,6 +10,7 @@
 #include "base/portable.h"
 #include "table/grouping.h"
 #include "table/merge.h"
+#include "table/sharing.h"
 #include "table/weighting.h"
 
 enum { THREAD_RECORDS = 1 << 16 };
@@ -153,7 +154,7 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
         row.text, column.text, first);
 }
 
-static sparsum_status weigh(const sparsum_context *context, const sparsum_table *table,
+static sparsum_status weigh(sparsum_context *context, const sparsum_table *table,
                             weighting_statistics *learnt, csr *view, sparsum_error *error)
 {
     bool shared = view->values == table->records.values;
@@ -176,7 +177,10 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsu
     record_order order = find_order(source, threads);
     bool spend = table->single_use && (rule != SPARSUM_REPEATS_ERROR || order == STRICTLY_SORTED);
     bool by_time = source->times && rule == SPARSUM_REPEATS_LAST;
-    *view = (csr){.rows = table->summary.rows, .columns = table->summary.columns, .entries = source->count};
+    *view = (csr){.rows = table->summary.rows,
+                  .columns = table->summary.columns,
+                  .entries = source->count,
+                  .others.exist = table->partial};
 
     double *times = NULL;
     sparsum_status status;
@@ -199,7 +203,9 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsu
             status = refuse_cell(table, rule, refused, error);
     }
     memory_free(times);
-    if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && view->entries > 0)
+    if (status == SPARSUM_OK)
+        status = csr_count_others(context, view, error);
+    if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
         status = weigh(context, table, learnt, view, error);
     if (status != SPARSUM_OK) {
         csr_release(view);

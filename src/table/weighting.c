@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/team.h"
 
 enum { THREAD_ENTRIES = 1 << 16 };
 static const double BM25_K1 = 1.2;
@@ -17,18 +18,23 @@ const char *weighting_name(sparsum_weighting weighting)
 }
 
 /* A column's inverse document frequency counts the rows where it is not zero. */
-static sparsum_status find_rarities(const sparsum_context *context, const csr *matrix,
+static sparsum_status find_rarities(sparsum_context *context, const csr *matrix,
                                     sparsum_weighting weighting, int threads, double *rarities,
                                     sparsum_error *error)
 {
     int32_t *counts = memory_new(matrix->columns, sizeof *counts, error);
-    sparsum_status status =
-        counts ? csr_count(context, matrix, SPARSUM_COLUMNS, counts, error) : SPARSUM_NO_MEMORY;
+    csr own = *matrix;
+    own.others.exist = false;
+    sparsum_status status = counts ? csr_count(context, &own, SPARSUM_COLUMNS, counts, error) : SPARSUM_NO_MEMORY;
     if (status == SPARSUM_OK) {
 #pragma omp parallel for num_threads(threads)
         for (int64_t at = 0; at < matrix->entries; at++)
             if (matrix->values[at] == 0)
                 __atomic_fetch_sub(&counts[matrix->indices[at]], 1, __ATOMIC_RELAXED);
+    }
+    if (status == SPARSUM_OK && matrix->others.exist)
+        status = team_merge(context, ON_HOST, counts, matrix->columns, SUM_INT32, error);
+    if (status == SPARSUM_OK) {
         double rows = matrix->rows;
 #pragma omp parallel for num_threads(threads)
         for (int32_t column = 0; column < matrix->columns; column++)
@@ -40,15 +46,27 @@ static sparsum_status find_rarities(const sparsum_context *context, const csr *m
     return status;
 }
 
+/* A row's sum, over all ranks. */
+static sparsum_status find_lengths(sparsum_context *context, const csr *matrix, int threads, double **lengths,
+                                   sparsum_error *error)
+{
+    double *sums = *lengths = memory_new(matrix->rows, sizeof *sums, error);
+    if (!sums)
+        return SPARSUM_NO_MEMORY;
+#pragma omp parallel for schedule(dynamic, 256) num_threads(threads)
+    for (int32_t row = 0; row < matrix->rows; row++)
+        for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
+            sums[row] += matrix->values[at];
+    return matrix->others.exist ? team_merge(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE, error)
+                                : SPARSUM_OK;
+}
+
 /* Returns whether every result fits in float32. */
 static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weighting, const double *rarities,
-                      double mean_length, float *to)
+                      double length, double mean_length, float *to)
 {
     int64_t begin = matrix->offsets[row];
     int64_t end = matrix->offsets[row + 1];
-    double length = 0;
-    for (int64_t at = begin; weighting == SPARSUM_WEIGHTING_BM25 && at < end; at++)
-        length += matrix->values[at];
     double saturation = BM25_K1 * (1 - BM25_B + (length > 0 ? BM25_B * length / mean_length : 0));
     bool fits = true;
     for (int64_t at = begin; at < end; at++) {
@@ -65,20 +83,23 @@ static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weightin
     return fits;
 }
 
-sparsum_status weighting_learn(const sparsum_context *context, const char *name, const csr *matrix,
+sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
                                weighting_statistics *learnt, sparsum_error *error)
 {
     sparsum_weighting weighting = learnt->weighting;
-    if (matrix->entries == 0)
+    if (csr_all_entries(matrix) == 0)
         return SPARSUM_OK;
     if (weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25) {
-        value_statistics values = csr_statistics(context, matrix);
+        value_statistics values;
+        sparsum_status status = csr_all_statistics(context, matrix, &values, error);
+        if (status != SPARSUM_OK)
+            return status;
         if (values.lowest < 0)
             return fail_at(
                 error, name, 0,
                 "--weighting %s is for counts, and this has the value %g; use none, binary or tfidf",
                 weighting_name(weighting), values.lowest);
-        learnt->mean_length = values.mean * (double)matrix->entries / matrix->rows;
+        learnt->mean_length = values.mean * (double)csr_all_entries(matrix) / matrix->rows;
     }
     if (weighting != SPARSUM_WEIGHTING_TFIDF && weighting != SPARSUM_WEIGHTING_BM25)
         return SPARSUM_OK;
@@ -88,19 +109,26 @@ sparsum_status weighting_learn(const sparsum_context *context, const char *name,
                             : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status weighting_use(const sparsum_context *context, const char *name, const csr *matrix,
+sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
                              const weighting_statistics *learnt, float *to, sparsum_error *error)
 {
+    int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
+    double *lengths = NULL;
+    sparsum_status status = learnt->weighting == SPARSUM_WEIGHTING_BM25
+                                ? find_lengths(context, matrix, threads, &lengths, error)
+                                : SPARSUM_OK;
     int fits = 1;
-#pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
-    for (int32_t row = 0; row < matrix->rows; row++)
-        fits &= weigh_row(matrix, row, learnt->weighting, learnt->rarities, learnt->mean_length, to);
-    return fits ? SPARSUM_OK
+#pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(threads)
+    for (int32_t row = 0; row < (status == SPARSUM_OK ? matrix->rows : 0); row++)
+        fits &= weigh_row(matrix, row, learnt->weighting, learnt->rarities, lengths ? lengths[row] : 0,
+                          learnt->mean_length, to);
+    memory_free(lengths);
+    return fits ? status
                 : fail_at(error, name, 0,
                           "a weighted value is more than float32 holds; scale the values down");
 }
 
-sparsum_status weighting_apply(const sparsum_context *context, const char *name, const csr *matrix,
+sparsum_status weighting_apply(sparsum_context *context, const char *name, const csr *matrix,
                                sparsum_weighting weighting, float *to, sparsum_error *error)
 {
     weighting_statistics learnt = {.weighting = weighting};

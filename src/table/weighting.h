@@ -11,13 +11,13 @@ typedef struct weighting_statistics {
     double mean_length;
 } weighting_statistics;
 
-sparsum_status weighting_learn(const sparsum_context *context, const char *name, const csr *matrix,
+sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
                                weighting_statistics *learnt, sparsum_error *error);
-sparsum_status weighting_use(const sparsum_context *context, const char *name, const csr *matrix,
+sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
                              const weighting_statistics *learnt, float *to, sparsum_error *error);
 
 /* Both. Writes the weighted values to `to`, which may be the matrix's own. `name` is for messages. */
-sparsum_status weighting_apply(const sparsum_context *context, const char *name, const csr *matrix,
+sparsum_status weighting_apply(sparsum_context *context, const char *name, const csr *matrix,
                                sparsum_weighting weighting, float *to, sparsum_error *error);
 
 /* As the command spells it. */

@@ -2,49 +2,38 @@
  *
  * Pieces are sorted by the column of their middle entry, so those that run together want the same rows of
  * the other side. A row is cut so that a piece spans about `span` columns, if it is dense enough. */
-#ifndef SPARSUM_KERNELS_PIECES_CUH
-#define SPARSUM_KERNELS_PIECES_CUH
+#ifndef SPARSUM_KERNELS_PIECES_H
+#define SPARSUM_KERNELS_PIECES_H
 
-#include "device/launch.cuh"
-
-extern "C" {
 #include "table/block.h"
-}
 
 typedef struct cutting {
     int32_t span;
     int32_t least, most; /* a piece of a cut row has from one to two times a length in this range */
 } cutting;
 
-typedef struct __align__(16) row_piece
-{
+typedef struct __attribute__((aligned(16))) row_piece {
     int32_t row, begin, end;
     int32_t slot; /* for its partial result; negative if it is the whole row, even an empty one */
-}
-row_piece;
+} row_piece;
 
 typedef struct cut_row {
     int32_t row, first_slot, slots;
 } cut_row;
 
-/* The slots and the order of the cut rows can differ between runs; a row's slots are always in order. */
+/* The slots and the order of the cut rows can differ between runs; a row's slots are always in order. There
+ * are at most entries / least of them. */
 typedef struct row_pieces {
     const row_piece *pieces;
     const cut_row *cut_rows;
     int32_t count, cut_count, slots;
 } row_pieces;
 
+/* The bytes for each row or slot: what stays in the arena, and the scratch. */
+enum { PIECE_BYTES = 24, PIECE_SCRATCH_BYTES = 56 };
+
+/* Only in a build with CUDA. */
 sparsum_status pieces_make(arena *memory, const block *rows, cutting rule, row_pieces *made,
                            sparsum_error *error);
-
-static inline double pieces_most_slots(double entries, int32_t least)
-{
-    return entries / least;
-}
-
-static inline double pieces_bytes(double rows, double entries, int32_t least)
-{
-    return 80 * (rows + pieces_most_slots(entries, least)) + (2 << 20);
-}
 
 #endif

@@ -1,0 +1,70 @@
+/* What the ranks of a team do together, built on the one exchange of sparsum_collectives.
+ *
+ * Every rank takes the same steps in the same order, between team_begin and team_end. Outside of those, and
+ * in a context without a team, a rank is alone, and the steps do nothing.
+ *
+ * A rank that fails just goes on to team_end. Each step starts by comparing notes, so the others learn of it
+ * at their next one, and fail with its error. */
+#ifndef SPARSUM_BASE_TEAM_H
+#define SPARSUM_BASE_TEAM_H
+
+#include "base/context.h"
+
+typedef struct team_state {
+    sparsum_collectives links;
+    int depth;             /* of nested calls */
+    sparsum_error failure; /* that all have agreed on; it ends the team */
+    char *staging, *inbox;
+    uint64_t received_bytes;
+    uint64_t peak_host_bytes, peak_device_bytes; /* of any rank */
+} team_state;
+
+/* Rank r has the elements from at[r] up to at[r + 1]. */
+typedef struct team_bounds {
+    int64_t at[SPARSUM_MAX_RANKS + 1];
+} team_bounds;
+
+typedef enum team_rule {
+    ANY_BYTE, /* or */
+    SUM_INT32,
+    SUM_INT64,
+    LEAST_INT64,
+    SUM_FLOAT,
+    SUM_DOUBLE
+} team_rule;
+
+sparsum_status team_new(const sparsum_collectives *links, team_state **team, sparsum_error *error);
+void team_free(team_state *team);
+
+void team_begin(sparsum_context *context);
+
+/* Returns the status of all ranks. */
+sparsum_status team_end(sparsum_context *context, sparsum_status status, sparsum_error *error);
+
+/* Fails unless all ranks give the same number. */
+sparsum_status team_require_same(sparsum_context *context, uint64_t number, sparsum_error *error);
+
+/* A parcel for each rank, and one from each, on the host. The caller's own two are left alone. */
+sparsum_status team_exchange(sparsum_context *context, const sparsum_parcel *sent,
+                             const sparsum_parcel *received, sparsum_error *error);
+
+/* Each rank has filled its own elements of the array, and gets the others. */
+sparsum_status team_gather(sparsum_context *context, memory_space space, void *array,
+                           const team_bounds *bounds, size_t size, sparsum_error *error);
+
+/* The same for one element a rank, on the host. */
+sparsum_status team_gather_each(sparsum_context *context, void *array, size_t size, sparsum_error *error);
+
+/* All get rank 0's bytes. */
+sparsum_status team_follow(sparsum_context *context, memory_space space, void *array, size_t bytes,
+                           sparsum_error *error);
+
+/* All get the ranks' arrays merged, element by element and in the order of the ranks. */
+sparsum_status team_merge(sparsum_context *context, memory_space space, void *array, int64_t count,
+                          team_rule rule, sparsum_error *error);
+
+/* Sends the array to the rank `distance` places on, round a ring, and replaces it with the one that comes. */
+sparsum_status team_pass(sparsum_context *context, memory_space space, void *array, size_t bytes,
+                         int32_t distance, sparsum_error *error);
+
+#endif

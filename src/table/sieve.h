@@ -1,0 +1,13 @@
+/* Keeping one rank's share of the records, while every rank reads them all.
+ *
+ * A record goes to a rank by a hash of its two ids, in either order. So the shares are even, and a rank has
+ * all repeats of its cells, and both directions of its edges. */
+#ifndef SPARSUM_TABLE_SIEVE_H
+#define SPARSUM_TABLE_SIEVE_H
+
+#include "table/table.h"
+
+/* If the table is partial, drops those of the records since the last call that are other ranks'. */
+sparsum_status sieve_records(const sparsum_context *context, sparsum_table *table, sparsum_error *error);
+
+#endif
