@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(sparsum VERSION ${version} LANGUAGES C)
 
 option(SPARSUM_CUDA "Build the GPU code if nvcc is found" ON)
+option(SPARSUM_MPI "Build sparsum-mpi if MPI is found" ON)
 option(SPARSUM_STRICT "Treat warnings as errors" OFF)
 option(SPARSUM_SANITIZE "Build with ASan and UBSan" OFF)
 option(SPARSUM_TESTS "Build the tests and the benchmark tools" ON)
@@ -88,8 +89,17 @@ target_link_options(sparsum_shared PRIVATE LINKER:--version-script=${PROJECT_SOU
 
 # The command sees only the public header.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(sparsum ${command_sources})
-target_link_libraries(sparsum PRIVATE sparsum_static)
+add_library(command OBJECT ${command_sources})
+target_link_libraries(command PUBLIC sparsum_static)
+add_executable(sparsum cli/main/alone.c)
+target_link_libraries(sparsum PRIVATE command)
+if(SPARSUM_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(MPI_FOUND)
+  add_executable(sparsum-mpi cli/main/mpi.c)
+  target_link_libraries(sparsum-mpi PRIVATE command MPI::MPI_C)
+endif()
 
 include(cmake/install.cmake)
 

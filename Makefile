@@ -17,8 +17,10 @@ all:
 demo: all
 	@examples/demo.sh
 
-test: all
+# The tools come before the build, which looks for MPI.
+test:
 	@$(call python_for,test)
+	@$(MAKE) --no-print-directory all
 	ctest --test-dir build --output-on-failure
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m pytest -q -n auto --maxprocesses 12
 
@@ -45,14 +47,15 @@ wheel: all
 	@$(call python_for,test)
 	rm -rf build/wheel
 	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
-	    -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON .
+	    -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON -Ccmake.define.SPARSUM_MPI=ON .
 
 # The wheel, and a C program against the installed library, both away from the checkout.
 test-install: wheel
 	tests/install.sh
 
-lint: all
+lint:
 	@scripts/setup.sh lint
+	@$(MAKE) --no-print-directory all
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/tidy.sh $(filter %.c,$(C_FILES))
 	.venv/bin/ruff check
@@ -64,8 +67,9 @@ format:
 	clang-format -i $(C_FILES)
 	.venv/bin/ruff format
 
-bench: all
+bench:
 	@$(call python_for,bench)
+	@$(MAKE) --no-print-directory all
 	PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m bench $(BENCH)
 
 clean:

@@ -46,6 +46,7 @@ static sparsum_status run_communities(session *run)
                            "--names names one kind of id, and --bipartite lists two; drop --names");
     given->communities.on_level = given->report ? on_level : NULL;
     given->communities.level_data = run;
+    given->reading.shared = true;
     sparsum_partition found;
     sparsum_partition_init(&found, sizeof found);
     sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
@@ -69,6 +70,7 @@ const command COMMUNITIES_COMMAND = {
     .usage = "DATA [--effort fast|default|best] [--resolution X]",
     .operands = 1,
     .option_sets = FOR_COMMUNITIES | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .shares_work = true,
     .summary = "split a graph into connected communities",
     .description =
         "Prints  id community  for each vertex, with communities numbered from 0 by falling size. Each line\n"

@@ -23,13 +23,14 @@ static sparsum_status read_tables(session *run)
 {
     const arguments *given = &run->arguments;
     sparsum_read_options reading = given->reading;
-    reading.single_use = true;
+    reading.single_use = reading.shared = true;
     sparsum_status status = session_read_table(run, given->operands[0], &reading, &run->table);
     if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values && !given->factor.implicit)
         console_say(&run->console, "note: there are no values, so %s",
                     given->factor.solver == SPARSUM_FACTOR_CCD
                         ? "every entry counts as 1, and CCD++ has little to tell apart"
                         : "the entries are taken as clicks (--implicit)");
+    reading.shared = false;
     if (status == SPARSUM_OK && given->test)
         status = session_read_table(run, given->test, &reading, &run->second_table);
     return status;
@@ -81,6 +82,7 @@ const command FACTOR_COMMAND = {
     .usage = "DATA -o MODEL",
     .operands = 1,
     .option_sets = FOR_FACTOR | FOR_READING | FOR_MERGING | FOR_RUNNING,
+    .shares_work = true,
     .summary = "fit a matrix factorization to the known cells of a table",
     .description =
         "Fits  value = mean + row bias + column bias + row factors . column factors  to the cells that\n"

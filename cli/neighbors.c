@@ -43,6 +43,7 @@ const command NEIGHBORS_COMMAND = {
     .usage = "DATA|MODEL [--of rows|columns] [-k N] [--id ID]...",
     .operands = 1,
     .option_sets = FOR_NEIGHBORS | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .shares_work = true,
     .summary = "list the most similar rows or columns, exactly",
     .description =
         "Prints  id neighbor similarity  for the k most similar of each row or column, the best first.\n"

@@ -34,6 +34,7 @@ static sparsum_status run_nmf(session *run)
             &run->error, "-o names the model, as in -o topics.sparsum; the components go to standard output");
     given->nmf.on_iteration = on_iteration;
     given->nmf.iteration_data = run;
+    given->reading.shared = true;
     given->components.names = !given->names;
     sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
     if (status == SPARSUM_OK)
@@ -61,6 +62,7 @@ const command NMF_COMMAND = {
     .usage = "DATA --rank K [-o MODEL]",
     .operands = 1,
     .option_sets = FOR_NMF | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_NAMING,
+    .shares_work = true,
     .summary = "find the non-negative parts of a table, such as topics or gene programmes",
     .description =
         "Fits  DATA = W H  with W and H from 0 up; a cell that DATA lacks is zero. Prints\n"

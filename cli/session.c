@@ -93,14 +93,18 @@ static sparsum_status check_files(session *run)
     return status;
 }
 
-sparsum_status session_open(session *run)
+sparsum_status session_open(session *run, const sparsum_collectives *links)
 {
-    run->console = console_open(run->arguments.quiet);
-    run->arguments.context.on_progress = console_progress;
-    run->arguments.context.progress_data = &run->console;
-    sparsum_status status = check_files(run);
-    return status == SPARSUM_OK ? sparsum_context_new(&run->arguments.context, &run->context, &run->error)
-                                : status;
+    sparsum_context_options *options = &run->arguments.context;
+    run->console = console_open(run->arguments.quiet || run->assists);
+    options->on_progress = console_progress;
+    options->progress_data = &run->console;
+    options->collectives = links;
+    sparsum_status checked = run->assists ? SPARSUM_OK : check_files(run);
+    if (checked != SPARSUM_OK && !links)
+        return checked;
+    sparsum_status status = sparsum_context_new(options, &run->context, &run->error);
+    return status == SPARSUM_OK ? sparsum_context_agree(run->context, checked, &run->error) : status;
 }
 
 void session_close(session *run)
@@ -187,6 +191,8 @@ sparsum_status session_write_result(session *run)
 
 sparsum_status session_write_result_as(session *run, const char *path, sparsum_style style)
 {
+    if (run->assists)
+        return SPARSUM_OK;
     sparsum_write_options options;
     sparsum_write_options_init(&options, sizeof options);
     options.style = style;
@@ -273,9 +279,14 @@ void session_say_unknown(session *run, const char *consequence)
 void session_say_device(session *run)
 {
     const sparsum_usage *usage = sparsum_context_usage(run->context);
-    console_say(&run->console, "ran on %s (%s, %d thread%s) in %.2f s%s%s", usage->device, usage->device_name,
-                usage->threads, plural(usage->threads), console_seconds(&run->console),
+    char ranks[32] = "";
+    if (usage->ranks > 1)
+        snprintf(ranks, sizeof ranks, " on each of %d ranks", usage->ranks);
+    console_say(&run->console, "ran on %s (%s, %d thread%s%s) in %.2f s%s%s", usage->device, usage->device_name,
+                usage->threads, plural(usage->threads), ranks, console_seconds(&run->console),
                 *usage->device_reason ? "; " : "", usage->device_reason);
+    if (usage->streamed)
+        console_say(&run->console, "note: the entries did not fit the device's memory, so they were streamed");
 }
 
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test)

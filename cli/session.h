@@ -20,13 +20,14 @@ typedef struct session {
     json_t *levels;     /* likewise */
     json_t *quality;    /* more keys for the report, or NULL */
     bool report_is_incomplete;
+    bool assists; /* a rank other than 0, which says and writes nothing */
 } session;
 
 /* In any case. The path may be NULL. */
 bool has_ending(const char *path, const char *ending);
 
 /* Checks that the outputs can be written and would destroy no input, and makes the context. */
-sparsum_status session_open(session *run);
+sparsum_status session_open(session *run, const sparsum_collectives *links);
 void session_close(session *run);
 
 /* For commands that fit a model: fails unless -o names a place for it. */

@@ -27,6 +27,7 @@ need zlib1g-dev has_header zlib.h
 need libjansson-dev has_header jansson.h
 if [ "$task" != build ]; then
     need "python3 python3-venv" python3 -c "import ensurepip"
+    need "libopenmpi-dev openmpi-bin" command -v mpicc
 fi
 if [ "$task" = test ]; then
     need graphviz command -v dot

@@ -24,15 +24,15 @@ SHARED_INLINE void store_32(int32_t *to, int32_t value)
     ON_GPU_OR(*(volatile int32_t *)to = value, __atomic_store_n(to, value, __ATOMIC_RELAXED));
 }
 
-/* Returns what was there. */
+/* Both return what was there. */
 SHARED_INLINE int32_t atomic_add_32(int32_t *to, int32_t more)
 {
     return ON_GPU_OR(atomicAdd(to, more), __atomic_fetch_add(to, more, __ATOMIC_RELAXED));
 }
 
-SHARED_INLINE void atomic_add_64(int64_t *to, int64_t more)
+SHARED_INLINE int64_t atomic_add_64(int64_t *to, int64_t more)
 {
-    ON_GPU_OR(atomicAdd((unsigned long long *)to, (unsigned long long)more),
+    return ON_GPU_OR((int64_t)atomicAdd((unsigned long long *)to, (unsigned long long)more),
               __atomic_fetch_add(to, more, __ATOMIC_RELAXED));
 }
 

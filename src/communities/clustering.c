@@ -10,8 +10,10 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "communities/footprint.h"
+#include "communities/shares.h"
 
-enum { MOST_SWEEPS = 100, ALIGNMENT = 256 };
+enum { MOST_SWEEPS = 100 };
 
 static bool going(const clustering *job)
 {
@@ -103,7 +105,7 @@ static double least_gain(const clustering *job)
 /* A level with fewer edges is cheaper to sweep, so smaller gains are worth having there. */
 static double thrift(const clustering *job, const graph_level *level)
 {
-    double share = (level->entries + 1.0) / (job->levels[0].entries + 1.0);
+    double share = ((double)level->all_entries + 1) / ((double)job->levels[0].all_entries + 1);
     return share * share;
 }
 
@@ -113,7 +115,7 @@ static sweep_result sweep(clustering *job, graph_work *work)
     work->salt = (uint32_t)random_mix(random_mix(device->context->seed) + job->sweeps++);
     if (going(job))
         device->status = context_progress(device->context, "clustering", job->progress, device->error);
-    return device->steps->sweep(device, work);
+    return share_sweep(device, work, device->steps->sweep(device, work));
 }
 
 /* Needs the totals, and keeps them. Returns the number of sweeps. */
@@ -182,18 +184,52 @@ static void *take(clustering *job, int64_t count, size_t size)
     return job->slab + job->slab_used - bytes;
 }
 
+/* What the slab has left for a level's edges. When it is short, it rather keeps the next levels' vertices. */
+static int64_t room_for_edges(const clustering *job, const graph_level *level)
+{
+    int64_t kept = job->device->context->streaming ? coarse_vertex_bytes(level->vertices, job->work.sides, job->plan.potts) : 0;
+    return larger(job->slab_bytes - job->slab_used - kept, 0) / (level->words * (int64_t)sizeof(int32_t));
+}
+
+static void take_edges(clustering *job, graph_level *level)
+{
+    size_t size = (size_t)level->words * sizeof(int32_t);
+    level->edges = level->entries > room_for_edges(job, level)
+                       ? device_take(job->device, &job->spilled, level->entries, size)
+                       : take(job, level->entries, size);
+}
+
+/* Copies rows and edges from the host, where it releases them. */
+static void install(clustering *job, graph_level *level, graph_level *made)
+{
+    level->first = made->first;
+    level->end = made->end;
+    level->entries = made->entries;
+    level->all_entries = made->all_entries;
+    device_copy(job->device, level->rows, made->rows, level->vertices, sizeof(span));
+    device_copy(job->device, level->edges, made->edges, level->entries * level->words, sizeof(int32_t));
+    share_level_release(made);
+}
+
 /* The edges are written into the rest of the slab. If they don't fit, their number is known by then. */
 static void contract_edges(clustering *job, graph_work *work)
 {
+    graph_device *device = job->device;
     graph_level *coarse = &work->coarse;
-    size_t edge_bytes = (size_t)coarse->words * sizeof(int32_t);
-    coarse->edges = (int32_t *)(job->slab + job->slab_used);
-    coarse->entries = (int32_t)smaller((job->slab_bytes - job->slab_used) / (int64_t)edge_bytes, INT32_MAX);
-    int32_t room = coarse->entries;
-    coarse->entries = job->device->steps->contract(job->device, work);
-    coarse->edges = take(job, coarse->entries, edge_bytes);
+    int64_t slab_used = job->slab_used;
+    int64_t room = coarse->entries = room_for_edges(job, coarse);
+    coarse->edges = (int32_t *)(job->slab + slab_used);
+    coarse->entries = coarse->all_entries = device->steps->contract(device, work);
+    take_edges(job, coarse);
     if (coarse->entries > room)
-        job->device->steps->contract(job->device, work);
+        device->steps->contract(device, work);
+    if (device->context->ranks == 1)
+        return;
+    graph_level whole = share_contracted(device, coarse);
+    job->slab_used = slab_used;
+    coarse->entries = whole.entries;
+    take_edges(job, coarse);
+    install(job, coarse, &whole);
 }
 
 /* Makes the next level from the groups in `work`, which count_groups has numbered. */
@@ -201,7 +237,7 @@ static graph_level contract(clustering *job, graph_level *level, graph_work work
 {
     graph_level *coarse = &work.coarse;
     work.level.parents = level->parents = take(job, level->vertices, sizeof(int32_t));
-    *coarse = (graph_level){.vertices = groups, .words = job->coarse_words};
+    *coarse = (graph_level){.vertices = groups, .end = groups, .words = job->coarse_words};
     coarse->rows = take(job, groups, sizeof(span));
     coarse->labels = take(job, groups, sizeof(int32_t));
     coarse->masses = take(job, groups, mass_bytes(job));
@@ -291,6 +327,7 @@ static void find_pieces(const clustering *job, const int32_t *within)
     work.totals = NULL;
     run(job, PASS_make_single, &work, work.level.vertices);
     job->device->steps->join(job->device, &work);
+    share_pieces(job->device, &work);
     run(job, PASS_find_root, &work, work.level.vertices);
 }
 
@@ -384,33 +421,6 @@ int32_t clustering_number(clustering *job, int32_t level)
     return groups;
 }
 
-static int32_t coarse_words_for(const graph_source *source)
-{
-    return source->total <= INT32_MAX ? NARROW : WIDE;
-}
-
-static double finest_bytes(const graph_steps *steps, const graph_source *source, const clustering_plan *plan)
-{
-    double vertices = source->vertices;
-    double entries = (double)source->entries;
-    return vertices * (37 + 8.0 * source->sides * (2 + plan->potts)) + 4 * entries * source->words +
-           steps->bytes(vertices, entries, coarse_words_for(source)) + 16 * ALIGNMENT;
-}
-
-/* What the coarse levels of most graphs fit in. */
-static double slab_bytes(const graph_source *source, const clustering_plan *plan)
-{
-    double edges = (plan->refine ? 1.75 : 0.75) * 4 * (double)source->entries * coarse_words_for(source);
-    return edges + source->vertices * (16 + 8.0 * source->sides * (1 + plan->potts)) +
-           8.0 * MOST_LEVELS * ALIGNMENT;
-}
-
-double clustering_bytes(const graph_steps *steps, const graph_source *source, const clustering_plan *plan)
-{
-    double list = (double)source->edges.count * (source->edges.weights ? 12 : 8);
-    return finest_bytes(steps, source, plan) + fmax(slab_bytes(source, plan), list);
-}
-
 static void choose_objective(clustering *job, const graph_source *source)
 {
     double vertices = source->vertices;
@@ -424,30 +434,21 @@ static void choose_objective(clustering *job, const graph_source *source)
     }
 }
 
-void clustering_start(clustering *job, const graph_source *source)
+/* One allocation, as each costs the GPU's driver a good part of a millisecond. */
+static void take_finest(clustering *job, const graph_source *source, const footprint *sizes, int64_t entries)
 {
     graph_device *device = job->device;
-    arena *memory = &device->memory;
     int64_t vertices = source->vertices;
-    job->total = source->total;
-    job->loops = source->loops;
-    job->coarse_words = coarse_words_for(source);
-    job->spilled = arena_in(device->context, memory->space);
-    job->work = (graph_work){.input = source->edges, .sides = source->sides};
-    choose_objective(job, source);
-
-    /* One allocation, as each costs the GPU's driver a good part of a millisecond. */
-    job->slab_bytes =
-        (int64_t)(finest_bytes(device->steps, source, &job->plan) -
-                  device->steps->bytes((double)vertices, (double)source->entries, job->coarse_words));
-    job->slab = device_take(device, memory, job->slab_bytes, 1);
+    int64_t edge_bytes = entries * source->words * (int64_t)sizeof(int32_t);
+    job->slab_bytes = sizes->finest_vertices + (sizes->pins_finest ? 0 : edge_bytes);
+    job->slab = device_take(device, &device->memory, job->slab_bytes, 1);
     device->steps->start(device, source->vertices, source->entries, job->coarse_words);
     if (!going(job))
         return;
     graph_level *finest = &job->levels[0];
-    *finest = (graph_level){.vertices = source->vertices, .words = source->words};
+    *finest = (graph_level){.vertices = source->vertices, .end = source->vertices, .words = source->words};
     finest->rows = take(job, vertices, sizeof(span));
-    finest->edges = take(job, source->entries, (size_t)source->words * sizeof(int32_t));
+    finest->edges = sizes->pins_finest ? device_take(device, &job->pinned, edge_bytes, 1) : take(job, edge_bytes, 1);
     finest->strengths = take(job, vertices, mass_bytes(job));
     finest->masses = job->plan.potts ? take(job, vertices, mass_bytes(job)) : finest->strengths;
     job->work.totals = take(job, vertices, mass_bytes(job));
@@ -456,18 +457,48 @@ void clustering_start(clustering *job, const graph_source *source)
                          &job->work.numbers, &job->work.starts, &job->work.members};
     for (int index = 0; index < COUNT_OF(lists); index++)
         *lists[index] = take(job, vertices + 1, sizeof(int32_t));
+    if (device->context->ranks > 1) {
+        job->work.wishes = take(job, vertices, sizeof(wish));
+        job->work.wish_count = take(job, 1, sizeof(int32_t));
+        clear(job, job->work.wish_count, 1, sizeof(int32_t));
+    }
+}
 
+void clustering_start(clustering *job, const graph_source *source)
+{
+    graph_device *device = job->device;
+    sparsum_context *context = device->context;
+    graph_level *finest = &job->levels[0];
+    footprint sizes = footprint_of(context, source, &job->plan);
+    bool limited = device->memory.space == ON_GPU && (context->streaming || context->memory_limit);
+    job->total = source->total;
+    job->loops = source->loops;
+    job->coarse_words = coarse_words_for(source);
+    job->pinned = arena_pinned(context);
+    job->spilled = limited ? arena_pinned(context) : arena_in(context, device->memory.space);
+    job->work = (graph_work){.input = source->edges, .sides = source->sides};
+    choose_objective(job, source);
+    if (builds_on_host(context, source)) {
+        graph_level made = share_build(device, source);
+        take_finest(job, source, &sizes, made.entries);
+        device_copy(device, finest->strengths, made.strengths, source->vertices, mass_bytes(job));
+        install(job, finest, &made);
+    } else {
+        take_finest(job, source, &sizes, source->entries);
+        graph_work work = work_on(job, finest);
+        clear(job, finest->rows, source->vertices, sizeof(span));
+        clear(job, finest->strengths, source->vertices, mass_bytes(job));
+        finest->entries = finest->all_entries = going(job) ? device->steps->build(device, &work) : 0;
+    }
     graph_work work = work_on(job, finest);
-    clear(job, finest->rows, vertices, sizeof(span));
-    clear(job, finest->strengths, vertices, mass_bytes(job));
-    finest->entries = device->steps->build(device, &work);
     if (job->plan.potts)
-        run(job, PASS_count_vertex, &work, vertices);
-    job->slab_bytes = (int64_t)slab_bytes(source, &job->plan) / ALIGNMENT * ALIGNMENT;
+        run(job, PASS_count_vertex, &work, source->vertices);
+    job->slab_bytes = sizes.slab;
     job->slab = NULL;
 }
 
 void clustering_release(clustering *job)
 {
+    arena_release(&job->pinned);
     arena_release(&job->spilled);
 }

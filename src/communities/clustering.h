@@ -6,17 +6,6 @@
 
 enum { MOST_LEVELS = 40 };
 
-/* A graph as it comes from a table, on the device. */
-typedef struct graph_source {
-    edge_list edges;
-    int32_t vertices;
-    int32_t sides;
-    int32_t words;
-    int64_t entries; /* at most */
-    int64_t total;   /* of the integer weights, in both directions */
-    int64_t loops;   /* their part of that */
-} graph_source;
-
 typedef struct clustering_plan {
     bool refine, potts;
     double resolution;
@@ -46,6 +35,7 @@ typedef struct clustering {
     char *slab;
     int64_t slab_bytes, slab_used;
     arena spilled;
+    arena pinned; /* the finest edges, if the GPU has no room for them */
 
     sparsum_level_callback on_level;
     void *level_data;
@@ -53,10 +43,7 @@ typedef struct clustering {
     double progress;
 } clustering;
 
-/* The least that a search takes on its device, the edge list included. */
-double clustering_bytes(const graph_steps *steps, const graph_source *source, const clustering_plan *plan);
-
-/* Builds the finest level. The edge list is not needed afterwards. */
+/* Builds the finest level. The edge list is on the device, unless builds_on_host; it is not needed afterwards. */
 void clustering_start(clustering *job, const graph_source *source);
 
 /* Leaves connected communities in the finest level's labels. */

@@ -2,8 +2,11 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/crew.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "base/team.h"
+#include "communities/footprint.h"
 #include "communities/membership.h"
 #include "communities/source.h"
 #include "device/choose.h"
@@ -63,10 +66,22 @@ static clustering_plan plan_for(const sparsum_communities_options *options, cons
     return plan;
 }
 
-static sparsum_status choose_device(graph_device *device, const graph_source *source,
-                                    const clustering_plan *plan)
+/* What the ranks of a process have in common. */
+typedef struct graph_task {
+    const sparsum_communities_options *options;
+    sparsum_table *table;
+    table_graph graph;
+    clustering_plan plan;
+    const graph_steps *steps;
+    double compute_before;
+    bool has_repeats; /* so the edges have to be made again, with those merged */
+    membership found;
+    sparsum_partition partition;
+} graph_task;
+
+static sparsum_status choose_device(sparsum_context *context, graph_task *task, sparsum_error *error)
 {
-    sparsum_context *context = device->context;
+    const graph_source *source = &task->graph.source;
     const graph_steps *on_gpu = &graph_steps_cpu;
 #if SPARSUM_CUDA
     on_gpu = &graph_steps_cuda;
@@ -74,28 +89,43 @@ static sparsum_status choose_device(graph_device *device, const graph_source *so
     char what[512];
     snprintf(what, sizeof what, "clustering %s vertices and %s edges", phrase_count(source->vertices).text,
              phrase_count(source->entries / 2).text);
-    double labels = 8.0 * source->vertices;
-    double cycles = (double)smaller(plan->cycles, 20);
+    double cycles = (double)smaller(task->plan.cycles, 20);
     /* A graph that is small enough for several starts keeps a GPU waiting for launches. */
     job_needs needs = {
         .what = what,
-        .advice = plan->refine ? "--effort fast takes less" : "give it more memory",
-        .core_seconds = plan->starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles,
-        .bytes = {[ON_HOST] = clustering_bytes(&graph_steps_cpu, source, plan) + labels,
-                  [ON_GPU] = clustering_bytes(on_gpu, source, plan)},
-        .host_bytes_beside_gpu = labels};
-    sparsum_status status = device_choose(context, &needs, device->error);
-    device->steps = context->space == ON_GPU ? on_gpu : &graph_steps_cpu;
-    device->memory = arena_in(context, context->space);
+        .advice = task->plan.refine && context->request != REQUEST_CUDA ? "--effort fast takes less" : "give it more memory",
+        .core_seconds = task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles};
+    footprint_estimate(context, on_gpu, source, &task->plan, &needs);
+    sparsum_status status = device_choose(context, &needs, error);
+    task->steps = context->space == ON_GPU ? on_gpu : &graph_steps_cpu;
     return status;
 }
 
-/* Returns false if the edges have to be made again, with their repeats merged. */
+/* `device` has the edges. A rank that has an edge has its repeats too. */
+static bool may_repeat(graph_device *device, const edge_list *edges)
+{
+    graph_work work = {.input = *edges};
+    int64_t disorder = device->steps->sum(device, PASS_count_disorder, &work, edges->count);
+    int64_t in_order = disorder >> DISORDER_SHIFT == 0 || disorder % ((int64_t)1 << DISORDER_SHIFT) == 0;
+    if (device->status == SPARSUM_OK)
+        device->status = team_merge(device->context, ON_HOST, &in_order, 1, LEAST_INT64, device->error);
+    return !in_order;
+}
+
+/* Returns false if an edge may come twice. */
 static bool load_graph(clustering *job, const table_graph *graph)
 {
     graph_device *device = job->device;
     graph_source source = graph->source;
     edge_list *edges = &source.edges;
+    if (builds_on_host(device->context, &source)) {
+        graph_device host = host_beside(device);
+        bool doubted = graph->unchecked && may_repeat(&host, edges);
+        device->status = host.status;
+        if (!doubted)
+            clustering_start(job, &source);
+        return !doubted;
+    }
     arena copy = arena_in(device->context, device->memory.space);
     edges->from = arena_mirror(&copy, edges->from, edges->count, sizeof(int32_t), device->error);
     edges->to = arena_mirror(&copy, edges->to, edges->count, sizeof(int32_t), device->error);
@@ -103,42 +133,9 @@ static bool load_graph(clustering *job, const table_graph *graph)
         edges->weights = arena_mirror(&copy, edges->weights, edges->count, sizeof(float), device->error);
     device->status = copy.status;
     clustering_start(job, &source);
-    int64_t disorder =
-        graph->unchecked ? device->steps->sum(device, PASS_count_disorder, &job->work, edges->count) : 0;
+    bool doubted = graph->unchecked && may_repeat(device, edges);
     arena_release(&copy);
-    return disorder >> DISORDER_SHIFT == 0 || disorder % ((int64_t)1 << DISORDER_SHIFT) == 0;
-}
-
-static void release(clustering *job)
-{
-    if (job->device->steps)
-        job->device->steps->stop(job->device);
-    job->device->state = NULL;
-    job->slab_used = 0;
-    clustering_release(job);
-    arena_release(&job->device->memory);
-}
-
-static void prepare(clustering *job, sparsum_table *table, const sparsum_communities_options *options,
-                    membership *found, sparsum_partition *partition)
-{
-    graph_device *device = job->device;
-    for (bool hopeful = true, loaded = false; !loaded && device->status == SPARSUM_OK; hopeful = false) {
-        release(job);
-        ids_free(found->ids);
-        table_graph graph;
-        device->status = table_graph_make(device->context, table, options, hopeful, &graph, device->error);
-        found->ids = graph.ids;
-        job->plan = plan_for(options, &graph.source);
-        if (device->status == SPARSUM_OK)
-            device->status = choose_device(device, &graph.source, &job->plan);
-        loaded = device->status == SPARSUM_OK && load_graph(job, &graph);
-        if (loaded && graph.unchecked)
-            table_note_entries(table, table->summary.records);
-        partition->vertices = found->vertices = graph.source.vertices;
-        partition->edges = graph.edges;
-        table_graph_release(&graph);
-    }
+    return !doubted;
 }
 
 /* An array of the device, in the arena on the host. */
@@ -169,6 +166,56 @@ static void collect(clustering *job, bool levels, membership *found, sparsum_par
     }
 }
 
+static sparsum_status search(sparsum_context *member, void *data, sparsum_error *error)
+{
+    graph_task *task = data;
+    bool leads = !member->is_helper;
+    graph_device device = {
+        .context = member, .steps = task->steps, .error = error, .memory = arena_in(member, member->space)};
+    clustering job = {.device = &device,
+                      .plan = task->plan,
+                      .on_level = leads ? task->options->on_level : NULL,
+                      .level_data = task->options->level_data,
+                      .compute_before = task->compute_before};
+    /* Helpers collect too, to stay in step. */
+    membership found = {.vertices = task->graph.source.vertices, .memory = arena_in(member, ON_HOST)};
+    sparsum_partition partition = NO_PARTITION;
+    bool loaded = load_graph(&job, &task->graph);
+    if (leads)
+        task->has_repeats = !loaded;
+    if (loaded && device.status == SPARSUM_OK) {
+        if (leads)
+            table_graph_release(&task->graph);
+        clustering_run(&job);
+        (leads ? &task->partition : &partition)->modularity = clustering_modularity(&job);
+        collect(&job, task->options->levels, leads ? &task->found : &found, leads ? &task->partition : &partition);
+    }
+    device.steps->stop(&device);
+    clustering_release(&job);
+    arena_release(&device.memory);
+    arena_release(&found.memory);
+    return device.status;
+}
+
+static sparsum_status attempt(sparsum_context *context, graph_task *task, bool hopeful, sparsum_error *error)
+{
+    table_graph *graph = &task->graph;
+    ids_free(task->found.ids);
+    sparsum_status status = table_graph_make(context, task->table, task->options, hopeful, graph, error);
+    task->found.ids = graph->ids;
+    task->partition.vertices = task->found.vertices = graph->source.vertices;
+    task->partition.edges = graph->edges;
+    task->plan = plan_for(task->options, &graph->source);
+    if (status == SPARSUM_OK)
+        status = choose_device(context, task, error);
+    if (status == SPARSUM_OK)
+        status = crew_run(context, search, task, error);
+    if (status == SPARSUM_OK && graph->unchecked && !task->has_repeats)
+        table_note_entries(task->table, task->table->summary.records);
+    table_graph_release(graph);
+    return status;
+}
+
 sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *table,
                                    const sparsum_communities_options *options, sparsum_partition *partition,
                                    sparsum_result **result, sparsum_error *error)
@@ -177,30 +224,25 @@ sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *tabl
         return fail_null(error);
     *result = NULL;
     sparsum_communities_options chosen = DEFAULTS;
-    graph_device device = {.context = context, .error = error, .memory = arena_in(context, ON_HOST)};
-    device.status = options_merge(&chosen, sizeof chosen, options, error);
-    if (device.status == SPARSUM_OK)
-        device.status = check_options(&chosen, error);
-    if (device.status != SPARSUM_OK)
-        return device.status;
+    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
+    if (status == SPARSUM_OK)
+        status = check_options(&chosen, error);
+    if (status != SPARSUM_OK)
+        return status;
 
     phase before = context_enter(context, PHASE_COMPUTE);
-    clustering job = {.device = &device,
-                      .on_level = chosen.on_level,
-                      .level_data = chosen.level_data,
-                      .compute_before = context->seconds[PHASE_COMPUTE]};
-    membership found = {.table = table, .memory = arena_in(context, ON_HOST)};
-    sparsum_partition summary = NO_PARTITION;
-    prepare(&job, table, &chosen, &found, &summary);
-    if (device.status == SPARSUM_OK) {
-        clustering_run(&job);
-        summary.modularity = clustering_modularity(&job);
-        collect(&job, chosen.levels, &found, &summary);
-    }
-    release(&job);
-    device.status = membership_finish(device.status, &found, result, error);
-    if (device.status == SPARSUM_OK && partition)
-        options_init(partition, partition->size, &summary, sizeof summary);
+    graph_task task = {.options = &chosen,
+                       .table = table,
+                       .compute_before = context->seconds[PHASE_COMPUTE],
+                       .found = {.table = table, .memory = arena_in(context, ON_HOST)},
+                       .partition = NO_PARTITION};
+    team_begin(context);
+    status = attempt(context, &task, true, error);
+    if (status == SPARSUM_OK && task.has_repeats)
+        status = attempt(context, &task, false, error);
+    status = membership_finish(team_end(context, status, error), &task.found, result, error);
+    if (status == SPARSUM_OK && partition)
+        options_init(partition, partition->size, &task.partition, sizeof task.partition);
     context_enter(context, before);
-    return device.status;
+    return status;
 }

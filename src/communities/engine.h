@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "communities/passes.h"
+#include "device/gpu.h"
 
 enum { MOST_BATCHES = 32 };
 
@@ -37,17 +38,17 @@ typedef struct graph_steps {
     /* Replaces `count` numbers and the 0 after them by the sums of those before. Returns the last. */
     int32_t (*scan)(graph_device *device, int32_t *numbers, int32_t count);
 
-    /* Fills the level's rows, edges and strengths, which come as zeros, from the input. Returns its entries.
-     */
-    int32_t (*build)(graph_device *device, const graph_work *work);
+    /* Fills the level's rows, edges and strengths, which come as zeros, from the input. Returns its entries,
+     * which on a GPU must be fewer than 2^31. */
+    int64_t (*build)(graph_device *device, const graph_work *work);
 
     /* Moves the active vertices, a batch at a time. Unless it is refining, `before` has the groups, and it
      * leaves active those that a move has concerned. */
     sweep_result (*sweep)(graph_device *device, const graph_work *work);
 
     /* Fills the coarse level's rows and edges from `starts` and `members`, and returns its entries. If those
-     * are more than the coarse level came with room for, the edges are not whole. */
-    int32_t (*contract)(graph_device *device, const graph_work *work);
+     * are more than the coarse level came with room for, the edges are not whole. Spoils the totals. */
+    int64_t (*contract)(graph_device *device, const graph_work *work);
 
     /* Joins in the forest `groups` the ends of the edges that lie within one label, and within `within`. */
     void (*join)(graph_device *device, const graph_work *work);
@@ -55,12 +56,28 @@ typedef struct graph_steps {
 
 extern const graph_steps graph_steps_cpu, graph_steps_cuda;
 
+/* For steps on the CPU, whatever the device. The caller takes over its status. */
+static inline graph_device host_beside(const graph_device *device)
+{
+    graph_device host = {
+        device->context, &graph_steps_cpu, device->status, device->error, arena_in(device->context, ON_HOST), NULL};
+    return host;
+}
+
 /* NULL after a failure. */
 static inline void *device_take(graph_device *device, arena *memory, int64_t count, size_t size)
 {
     void *taken = device->status == SPARSUM_OK ? arena_take(memory, count, size, device->error) : NULL;
     device->status = device->status == SPARSUM_OK ? memory->status : device->status;
     return taken;
+}
+
+/* Between the device and the host, in either direction. It is done on return. */
+static inline void device_copy(graph_device *device, void *to, const void *from, int64_t count, size_t size)
+{
+    device->steps->copy(device, to, from, count * (int64_t)size);
+    if (device->status == SPARSUM_OK && device->memory.space == ON_GPU)
+        device->status = gpu_wait(device->context, device->error);
 }
 
 #endif

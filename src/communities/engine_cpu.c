@@ -96,7 +96,7 @@ static void take_own_ends(const graph_work *work, int32_t first, int32_t end, bo
             if (filling) {
                 if (at + AHEAD / 2 < own.count)
                     __builtin_prefetch(
-                        level.edges + (int64_t)level.rows[own.vertices[at + AHEAD / 2]].end * level.words, 1);
+                        level.edges + level.rows[own.vertices[at + AHEAD / 2]].end * level.words, 1);
                 if (weight && other != vertex)
                     edge_set(level.edges, level.words, level.rows[vertex].end++, other, weight);
             } else {
@@ -118,14 +118,14 @@ static void take_ends(const graph_device *device, const graph_work *work, bool f
                       filling);
 }
 
-static int32_t build(graph_device *device, const graph_work *work)
+static int64_t build(graph_device *device, const graph_work *work)
 {
     if (device->status != SPARSUM_OK)
         return 0;
     take_ends(device, work, false);
-    int32_t entries = 0;
+    int64_t entries = 0;
     for (span *row = work->level.rows; row < work->level.rows + work->level.vertices; row++) {
-        int32_t degree = row->end;
+        int64_t degree = row->end;
         *row = (span){entries, entries};
         entries += degree;
     }
@@ -142,9 +142,9 @@ static void join(graph_device *device, const graph_work *work)
     const graph_level level = work->level;
     const int32_t *within = work->within;
 #pragma omp parallel for schedule(dynamic, 1024) num_threads(level_threads(device, &level))
-    for (int32_t vertex = 0; vertex < level.vertices; vertex++) {
+    for (int32_t vertex = level.first; vertex < level.end; vertex++) {
         int32_t root = vertex;
-        for (int32_t at = level.rows[vertex].begin; at < level.rows[vertex].end; at++) {
+        for (int64_t at = level.rows[vertex].begin; at < level.rows[vertex].end; at++) {
             int32_t other = edge_target(level.edges, level.words, at);
             if (other < vertex && level.labels[other] == level.labels[vertex] &&
                 load_32(&work->groups[other]) != root && (!within || within[other] == within[vertex]))

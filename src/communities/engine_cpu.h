@@ -8,7 +8,7 @@ enum { THREAD_ENTRIES = 1 << 15 };
 
 static inline int level_threads(const graph_device *device, const graph_level *level)
 {
-    return context_threads(device->context, (int64_t)level->entries + level->vertices, THREAD_ENTRIES);
+    return context_threads(device->context, level->entries + level->vertices, THREAD_ENTRIES);
 }
 
 /* For a loop over listed vertices, fetches ahead in three stages: a row's place, its edges, and what two
@@ -19,13 +19,13 @@ ALWAYS_INLINE void prefetch_rows(const graph_level *level, const int32_t *vertic
     enum { CACHED_VERTICES = 1 << 16, MOST_TARGETS = 48 };
     __builtin_prefetch(&level->rows[vertices[smaller(at + 16, count - 1)]]);
     const int32_t *edges =
-        level->edges + (int64_t)level->rows[vertices[smaller(at + 9, count - 1)]].begin * level->words;
+        level->edges + level->rows[vertices[smaller(at + 9, count - 1)]].begin * level->words;
     __builtin_prefetch(edges);
     __builtin_prefetch(edges + 16);
     if (level->vertices < CACHED_VERTICES)
         return;
     span row = level->rows[vertices[smaller(at + 4, count - 1)]];
-    for (int64_t edge = row.begin; edge < smaller(row.end, (int64_t)row.begin + MOST_TARGETS); edge++) {
+    for (int64_t edge = row.begin; edge < smaller(row.end, row.begin + MOST_TARGETS); edge++) {
         int32_t target = edge_target(level->edges, level->words, edge);
         __builtin_prefetch(first + target);
         if (second)
@@ -36,6 +36,6 @@ ALWAYS_INLINE void prefetch_rows(const graph_level *level, const int32_t *vertic
 void gather_start_cpu(graph_device *device, int32_t vertices, int64_t entries, int32_t words);
 void gather_stop_cpu(graph_device *device);
 sweep_result sweep_cpu(graph_device *device, const graph_work *work);
-int32_t contract_cpu(graph_device *device, const graph_work *work);
+int64_t contract_cpu(graph_device *device, const graph_work *work);
 
 #endif

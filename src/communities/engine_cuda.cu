@@ -120,7 +120,7 @@ static __global__ void set_rows(graph_work work, bool plain)
         work.level.strengths[vertex] += work.numbers[vertex + 1] - work.numbers[vertex];
 }
 
-static int32_t build(graph_device *device, const graph_work *work)
+static int64_t build(graph_device *device, const graph_work *work)
 {
     int32_t vertices = work->level.vertices;
     bool plain = work->sides == 1 && work->level.words == UNWEIGHTED;
@@ -132,12 +132,12 @@ static int32_t build(graph_device *device, const graph_work *work)
     return entries;
 }
 
-static __device__ void join_row(const graph_work &work, int32_t vertex, int32_t begin, int32_t end,
+static __device__ void join_row(const graph_work &work, int32_t vertex, int64_t begin, int64_t end,
                                 int stride)
 {
     int32_t label = work.level.labels[vertex];
     int32_t root = vertex;
-    for (int32_t at = begin; at < end; at += stride) {
+    for (int64_t at = begin; at < end; at += stride) {
         int32_t other = edge_target(work.level.edges, work.level.words, at);
         if (other < vertex && work.level.labels[other] == label && work.groups[other] != root &&
             (!work.within || work.within[other] == work.within[vertex]))
@@ -155,12 +155,12 @@ static __global__ void join_short_rows(graph_work work, int32_t *listed, counter
     if (row.end - row.begin < LONG_ROW)
         join_row(work, (int32_t)vertex, row.begin + threadIdx.x % JOIN_TEAM, row.end, JOIN_TEAM);
     else if (threadIdx.x % JOIN_TEAM == 0)
-        listed[atomicAdd(&found->used, 1)] = (int32_t)vertex;
+        listed[atomicAdd(&found->long_rows, 1)] = (int32_t)vertex;
 }
 
 static __global__ void join_long_rows(graph_work work, const int32_t *listed, const counters *found)
 {
-    for (int32_t at = blockIdx.x; at < found->used; at += gridDim.x) {
+    for (int32_t at = blockIdx.x; at < found->long_rows; at += gridDim.x) {
         span row = work.level.rows[listed[at]];
         join_row(work, listed[at], row.begin + threadIdx.x, row.end, blockDim.x);
     }

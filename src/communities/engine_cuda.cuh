@@ -15,8 +15,9 @@ enum { BINS = MOST_BATCHES * SIZES };
 /* On the GPU, and zeroed before each step. */
 typedef struct counters {
     int64_t sum;
+    int64_t used; /* entries */
     int32_t moved[2]; /* with few edges, and with many */
-    int32_t used;
+    int32_t long_rows;
     int32_t most_edges;
     int32_t counts[BINS];
     int32_t cursors[BINS];
@@ -98,6 +99,6 @@ static inline __device__ void add_over_block(int64_t *to, int64_t own)
 
 int64_t table_words_for(int64_t vertices, int64_t entries, int32_t words);
 sweep_result sweep_cuda(graph_device *device, const graph_work *work);
-int32_t contract_cuda(graph_device *device, const graph_work *work);
+int64_t contract_cuda(graph_device *device, const graph_work *work);
 
 #endif

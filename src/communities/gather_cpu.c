@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "communities/engine_cpu.h"
+#include "communities/shares.h"
 
 enum { FEWEST_RUN_VERTICES = 16, MOST_RUN_VERTICES = 2048, WORD = 8 };
 
@@ -99,7 +100,7 @@ ALWAYS_INLINE int64_t add_row_of(tallies *own, const graph_level *level, int32_t
     int32_t part = within ? within[vertex] : 0;
     int32_t fetched[PIECE];
     int32_t found[PIECE];
-    int32_t places[PIECE];
+    int64_t places[PIECE];
     int64_t at_home = 0;
     span row = level->rows[vertex];
     while (row.begin < row.end) {
@@ -135,7 +136,7 @@ ALWAYS_INLINE void prefetch_totals(const graph_work *work, int32_t vertex, bool 
     enum { MOST_TARGETS = 48 };
     span row = work->level.rows[vertex];
     __builtin_prefetch(&work->totals[(int64_t)work->groups[vertex] * work->sides]);
-    for (int64_t edge = row.begin; of_neighbors && edge < smaller(row.end, (int64_t)row.begin + MOST_TARGETS);
+    for (int64_t edge = row.begin; of_neighbors && edge < smaller(row.end, row.begin + MOST_TARGETS);
          edge++)
         __builtin_prefetch(
             &work->totals[(int64_t)work->groups[edge_target(work->level.edges, work->level.words, edge)] *
@@ -197,53 +198,66 @@ static int64_t settle_run(graph_work work, int32_t begin, int32_t end)
         int32_t is = work.groups[moved[place]];
         span row = work.level.rows[moved[place]];
         prefetch_rows(&work.level, moved, place, count, work.groups, work.from_singles ? NULL : work.before);
-        for (int32_t at = row.begin; at < row.end; at++)
+        for (int64_t at = row.begin; at < row.end; at++)
             inside += edge_settle(&work, was, is, edge_target(work.level.edges, work.level.words, at),
                                   edge_weight(work.level.edges, work.level.words, at));
     }
     return inside;
 }
 
+/* This rank's vertices, cut for the threads. */
+typedef struct runs {
+    int64_t first, end, size, count;
+} runs;
+
+static int32_t run_start(runs all, int64_t run)
+{
+    return (int32_t)smaller(all.first + run * all.size, all.end);
+}
+
+static int64_t move_run(const graph_work *work, int32_t begin, int32_t moves)
+{
+    int64_t moved = 0;
+    for (int32_t at = begin; at < begin + moves; at++)
+        if (is_admitted(work, work->members[at], work->numbers[at])) {
+            move_vertex(work, work->members[at], work->groups[work->members[at]], work->numbers[at]);
+            moved++;
+        }
+    return moved;
+}
+
 sweep_result sweep_cpu(graph_device *device, const graph_work *work)
 {
     const cpu_state *state = device->state;
-    int32_t vertices = work->level.vertices;
     int threads = level_threads(device, &work->level);
-    int64_t size = larger(smaller(vertices / (16 * threads), MOST_RUN_VERTICES), FEWEST_RUN_VERTICES);
-    int64_t runs = divide_up(vertices, size);
+    runs all = {.first = work->level.first, .end = work->level.end};
+    all.size = larger(smaller((all.end - all.first) / (16LL * threads), MOST_RUN_VERTICES), FEWEST_RUN_VERTICES);
+    all.count = divide_up(all.end - all.first, all.size);
     int64_t moved = 0;
     int64_t inside = 0;
     for (int32_t batch = 0; batch < work->batches && device->status == SPARSUM_OK; batch++) {
-#pragma omp parallel num_threads(threads)
-        {
-#pragma omp for schedule(dynamic)
-            for (int64_t run = 0; run < runs; run++)
-                state->run_moves[run] = decide_run(*work, batch, (int32_t)(run * size),
-                                                   (int32_t)smaller((run + 1) * size, vertices),
-                                                   &state->threads[omp_get_thread_num()]);
-#pragma omp for reduction(+ : moved) nowait
-            for (int64_t run = 0; run < runs; run++)
-                for (int64_t at = run * size; at < run * size + state->run_moves[run]; at++)
-                    if (is_admitted(work, work->members[at], work->numbers[at])) {
-                        move_vertex(work, work->members[at], work->groups[work->members[at]],
-                                    work->numbers[at]);
-                        moved++;
-                    }
-        }
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+        for (int64_t run = 0; run < all.count; run++)
+            state->run_moves[run] = decide_run(*work, batch, run_start(all, run), run_start(all, run + 1),
+                                               &state->threads[omp_get_thread_num()]);
         note_failures(device, threads);
+        share_moves(device, work);
+#pragma omp parallel for reduction(+ : moved) num_threads(threads)
+        for (int64_t run = 0; run < all.count; run++)
+            moved += move_run(work, run_start(all, run), state->run_moves[run]);
         if (device->status == SPARSUM_OK && context_cancelled(device->context))
             device->status = context_progress(device->context, "moving", -1, device->error);
     }
     if (device->status != SPARSUM_OK || work->within)
         return (sweep_result){moved, 0};
-    memset(work->active, 0, (size_t)vertices);
+    memset(work->active, 0, (size_t)work->level.vertices);
 #pragma omp parallel for schedule(dynamic) reduction(+ : inside) num_threads(threads)
-    for (int64_t run = 0; run < (moved ? runs : 0); run++)
-        inside += settle_run(*work, (int32_t)(run * size), (int32_t)smaller((run + 1) * size, vertices));
+    for (int64_t run = 0; run < (moved ? all.count : 0); run++)
+        inside += settle_run(*work, run_start(all, run), run_start(all, run + 1));
     return (sweep_result){moved, inside};
 }
 
-static void contract_vertex(const graph_work *work, int32_t parent, tallies *own, int32_t *used)
+static void contract_vertex(const graph_work *work, int32_t parent, tallies *own, int64_t *used)
 {
     const graph_level *level = &work->level;
     const graph_level *coarse = &work->coarse;
@@ -256,19 +270,19 @@ static void contract_vertex(const graph_work *work, int32_t parent, tallies *own
         prefetch_rows(level, work->members, at, level->vertices, level->parents, NULL);
         add_row(own, level, work->members[at], level->parents, NULL, parent);
     }
-    int32_t begin = atomic_add_32(used, own->count);
+    int64_t begin = atomic_add_64(used, own->count);
     coarse->rows[parent] = (span){begin, begin + own->count};
     for (int32_t at = 0; at < own->count && begin + own->count <= coarse->entries; at++)
         edge_set(coarse->edges, coarse->words, begin + at, own->list[at].group, own->list[at].weight);
 }
 
-int32_t contract_cpu(graph_device *device, const graph_work *work)
+int64_t contract_cpu(graph_device *device, const graph_work *work)
 {
     const cpu_state *state = device->state;
     if (device->status != SPARSUM_OK)
         return 0;
     int threads = level_threads(device, &work->level);
-    int32_t used = 0;
+    int64_t used = 0;
 #pragma omp parallel num_threads(threads)
     {
         graph_work own_work = *work;

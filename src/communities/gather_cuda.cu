@@ -5,6 +5,10 @@
  * table in global memory if they can meet too many groups. */
 #include "communities/teams.cuh"
 
+extern "C" {
+#include "communities/shares.h"
+}
+
 enum {
     TINY_TEAM = 8,
     LARGE_TEAM = 512,
@@ -12,7 +16,8 @@ enum {
     LARGE_EDGES = 4096,
     VAST_EDGES = 12288,
     LISTED_A_THREAD = 4,
-    FEW_EDGES = 128
+    FEW_EDGES = 128,
+    MANY_EDGES = 1 << 30
 };
 
 /* On a multiprocessor; Turing's hold no more than 1,024. */
@@ -45,12 +50,12 @@ struct mover {
     static __device__ int32_t edges(const graph_work &work, int32_t vertex)
     {
         span row = work.level.rows[vertex];
-        return row.end - row.begin;
+        return (int32_t)(row.end - row.begin);
     }
 
     static __device__ int bin(const graph_work &work, int32_t vertex)
     {
-        return work.active[vertex] ? batch_of(&work, vertex) * SIZES + size_of(edges(work, vertex)) : -1;
+        return work.active[vertex] && is_own(&work.level, vertex) ? batch_of(&work, vertex) * SIZES + size_of(edges(work, vertex)) : -1;
     }
 
     template <int THREADS, typename Sum>
@@ -64,7 +69,7 @@ struct mover {
             span row = work.level.rows[vertex];
             mass weight = mass_at(work.level.masses, work.sides, vertex);
             Sum at_home = own::sum(table.add_edges(
-                work.level, row.begin + own::lane(), row.end, THREADS, [](int32_t at) { return at; },
+                work.level, own::lane(), (int32_t)(row.end - row.begin), THREADS, [&](int32_t at) { return row.begin + at; },
                 work.groups, home, work.within, work.within ? work.within[vertex] : 0));
             own::wait();
             best = choice_start(&work, vertex, weight, home, (int64_t)at_home);
@@ -82,7 +87,7 @@ struct mover {
     }
 };
 
-/* Contracting: `numbers` has the edges of each coarse vertex's members. */
+/* Contracting: `totals` has the edges of each coarse vertex's members. */
 struct contractor {
     static __device__ int32_t groups(const graph_work &work)
     {
@@ -91,7 +96,7 @@ struct contractor {
 
     static __device__ int32_t edges(const graph_work &work, int32_t parent)
     {
-        return work.numbers[parent];
+        return (int32_t)smaller(work.totals[parent], MANY_EDGES);
     }
 
     static __device__ int bin(const graph_work &work, int32_t parent)
@@ -104,14 +109,16 @@ struct contractor {
                                  const tallies<Sum> &table)
     {
         using own = team<THREADS>;
-        for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end;
-             first += THREADS)
-            add_members<THREADS>(work, parent, first, min(end - first, THREADS), table);
+        int32_t turn = THREADS; /* its members' edges are counted in 32 bits */
+        if (THREADS == VAST_TEAM && edges(work, parent) == MANY_EDGES)
+            turn = max(min(MANY_EDGES / 2 / work.level.vertices, THREADS), 1);
+        for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end; first += turn)
+            add_members<THREADS>(work, parent, first, min(end - first, turn), table);
         int32_t count = 0;
         for (uint32_t slot = own::lane(); slot < table.slots; slot += THREADS)
             count += ((volatile int32_t *)table.keys)[slot] != 0;
         span row;
-        int32_t at = own::take_places(&found->used, count, &row);
+        int64_t at = own::take_places(&found->used, count, &row);
         if (own::lane() == 0)
             work.coarse.rows[parent] = row;
         table.template drain<THREADS>([&](int32_t group, Sum sum) {
@@ -128,10 +135,10 @@ struct contractor {
     {
         using own = team<THREADS>;
         const int BLOCK = THREADS > PLAIN_THREADS ? THREADS : PLAIN_THREADS;
-        int32_t *throughs = block_scratch<2 * BLOCK>() + 2 * (threadIdx.x - own::lane());
-        int32_t *shifts = throughs + THREADS;
+        int32_t *throughs = block_scratch<int32_t, BLOCK>() + (threadIdx.x - own::lane());
+        int64_t *shifts = block_scratch<int64_t, BLOCK>() + (threadIdx.x - own::lane());
         span row = own::lane() < members ? work.level.rows[work.members[first + own::lane()]] : span{0, 0};
-        int32_t through = own::sum_through(row.end - row.begin);
+        int32_t through = own::sum_through((int32_t)(row.end - row.begin));
         throughs[own::lane()] = through;
         shifts[own::lane()] = row.end - through;
         own::wait();
@@ -278,7 +285,7 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
     const gpu_card *card = &device->context->gpu->card;
     const int32_t *counts = counted.counts + batch * SIZES;
     const int SLOT_BYTES = 4 * tallies<Sum>::SLOT_WORDS;
-    const int STATIC_BYTES = 10240;
+    const int STATIC_BYTES = 14336;
     listing list = {state->listed, {first}, {}};
     for (int size = 0; size < SIZES; size++)
         list.starts[size + 1] = list.starts[size] + counts[size];
@@ -343,9 +350,10 @@ static __device__ int64_t settle_list(const graph_work &work, int32_t count, boo
         int32_t was = work.before[vertex];
         int32_t is = work.groups[vertex];
         span row = work.level.rows[vertex];
-        for (int32_t at = row.begin + threadIdx.x % THREADS; at < row.end; at += THREADS)
-            inside += edge_settle(&work, was, is, __ldcs(work.level.edges + (int64_t)at * work.level.words),
-                                  edge_weight(work.level.edges, work.level.words, at));
+        for (int64_t at = row.begin + threadIdx.x % THREADS; at < row.end; at += THREADS) {
+            edge_end far = edge_load(work.level, at);
+            inside += edge_settle(&work, was, is, far.target, far.weight);
+        }
     }
     return inside;
 }
@@ -366,6 +374,7 @@ sweep_result sweep_cuda(graph_device *device, const graph_work *work)
     int32_t first = 0;
     for (int32_t batch = 0; batch < work->batches; batch++) {
         int32_t end = serve<mover>(device, work, level->words, level->vertices, counted, batch, first);
+        share_moves(device, work);
         step(device, thread_each(end - first), apply_moves, *work, state->listed, first, end, state->found);
         first = end;
     }
@@ -382,15 +391,15 @@ static __global__ void count_member_edges(graph_work work)
 {
     int64_t vertex = thread_number();
     if (vertex < work.level.vertices)
-        atomicAdd(&work.numbers[work.level.parents[vertex]], mover::edges(work, (int32_t)vertex));
+        atomic_add_64(&work.totals[work.level.parents[vertex]], mover::edges(work, (int32_t)vertex));
 }
 
-int32_t contract_cuda(graph_device *device, const graph_work *work)
+int64_t contract_cuda(graph_device *device, const graph_work *work)
 {
     int32_t groups = work->coarse.vertices;
     if (device->status != SPARSUM_OK)
         return 0;
-    clear_bytes(device, work->numbers, 4 * (int64_t)groups);
+    clear_bytes(device, work->totals, 8 * (int64_t)groups);
     step(device, thread_each(work->level.vertices), count_member_edges, *work);
     serve<contractor>(device, work, work->coarse.words, groups, list_all<contractor>(device, work, groups), 0,
                       0);

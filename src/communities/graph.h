@@ -18,12 +18,15 @@
 /* The 32-bit words of a stored edge: its target, and then its weight unless that is 1. */
 enum { UNWEIGHTED = 1, NARROW = 2, WIDE = 3 };
 
-typedef struct __attribute__((aligned(8))) span {
-    int32_t begin, end;
+typedef struct __attribute__((aligned(16))) span {
+    int64_t begin, end;
 } span;
 
 typedef struct graph_level {
-    int32_t vertices, entries;
+    int32_t vertices;
+    int32_t first, end;  /* the vertices whose rows this rank has; the others' are empty */
+    int64_t entries;     /* in those */
+    int64_t all_entries; /* of all ranks */
     int32_t words;
     span *rows; /* in any order within `edges` */
     int32_t *edges;
@@ -42,6 +45,23 @@ typedef struct edge_list {
     double scale;         /* from weights to integers */
 } edge_list;
 
+/* A graph as it comes from a table. */
+typedef struct graph_source {
+    edge_list edges;
+    bool partial; /* the edges are one rank's share; the rest is of all */
+    int32_t vertices;
+    int32_t sides;
+    int32_t words;
+    int64_t entries; /* at most */
+    int64_t total;   /* of the integer weights, in both directions */
+    int64_t loops;   /* their part of that */
+} graph_source;
+
+/* A move that a vertex would make, for the other ranks. */
+typedef struct wish {
+    int32_t vertex, group, claim;
+} wish;
+
 /* Passes take it by value. Arrays have a place for each vertex of the finest level. */
 typedef struct graph_work {
     graph_level level, coarse;
@@ -57,6 +77,8 @@ typedef struct graph_work {
     uint8_t *active;       /* may move in this sweep; while refining, is still alone */
     int32_t *before;       /* the groups when the sweep began */
     int32_t *numbers, *starts, *members, *claims;
+    wish *wishes; /* of a batch; NULL for a rank by itself */
+    int32_t *wish_count;
 
     uint32_t salt; /* of the sweep */
     int32_t batches;
@@ -64,6 +86,11 @@ typedef struct graph_work {
     bool by_lot;       /* it admits one at random instead, as equal claims still crowd */
     bool from_singles; /* every vertex was alone when the sweep began; it then wakes nobody itself */
 } graph_work;
+
+SHARED_INLINE bool is_own(const graph_level *level, int64_t vertex)
+{
+    return vertex >= level->first && vertex < level->end;
+}
 
 SHARED_INLINE int32_t edge_target(const int32_t *edges, int32_t words, int64_t at)
 {
@@ -79,6 +106,12 @@ SHARED_INLINE int64_t edge_weight(const int32_t *edges, int32_t words, int64_t a
 
 SHARED_INLINE void edge_set(int32_t *edges, int32_t words, int64_t at, int32_t target, int64_t weight)
 {
+#ifdef __CUDA_ARCH__
+    if (words == NARROW) { /* one store, as each may cross the bus */
+        ((int2 *)edges)[at] = {target, (int32_t)weight};
+        return;
+    }
+#endif
     edges[at * words] = target;
     if (words >= NARROW)
         edges[at * words + 1] = (int32_t)weight;
@@ -186,10 +219,15 @@ SHARED_INLINE int32_t claim_of(const graph_work *work, int32_t batch, int32_t ve
 SHARED_INLINE void choice_claim(const graph_work *work, int32_t batch, int32_t vertex, choice best,
                                 double stay_gain)
 {
-    if (work->cautious && best.group != work->groups[vertex]) {
-        work->claims[vertex] = claim_of(work, batch, vertex, best.gain - stay_gain);
-        atomic_raise_32(&work->starts[best.group], work->claims[vertex]);
+    if ((!work->cautious && !work->wishes) || best.group == work->groups[vertex])
+        return;
+    wish made = {vertex, best.group, claim_of(work, batch, vertex, best.gain - stay_gain)};
+    if (work->cautious) {
+        work->claims[vertex] = made.claim;
+        atomic_raise_32(&work->starts[best.group], made.claim);
     }
+    if (work->wishes)
+        work->wishes[atomic_add_32(work->wish_count, 1)] = made;
 }
 
 SHARED_INLINE bool is_admitted(const graph_work *work, int32_t vertex, int32_t group)

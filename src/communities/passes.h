@@ -10,7 +10,7 @@
 #define EACH_PASS(X)                                                                                         \
     X(count_disorder) X(count_vertex) X(make_single) X(wake) X(undo_sweep) X(add_mass) X(weigh_group)        \
     X(mark_group) X(find_parent) X(count_member) X(place_member) X(elect_label) X(take_label)                \
-    X(inherit_label) X(climb) X(find_root)
+    X(inherit_label) X(climb) X(find_root) X(join_root) X(raise_claim) X(grant_wish)
 // clang-format on
 
 #define PASS_NUMBER(name) PASS_##name,
@@ -52,7 +52,8 @@ SHARED_INLINE int64_t pass_make_single(const graph_work *work, int64_t vertex)
 
 SHARED_INLINE int64_t pass_wake(const graph_work *work, int64_t vertex)
 {
-    work->active[vertex] = work->level.rows[vertex].end > work->level.rows[vertex].begin;
+    span row = work->level.rows[vertex];
+    work->active[vertex] = row.end > row.begin || !is_own(&work->level, vertex);
     return 0;
 }
 
@@ -66,6 +67,20 @@ SHARED_INLINE void move_vertex(const graph_work *work, int64_t vertex, int64_t f
     work->groups[vertex] = (int32_t)to;
     if (work->within)
         work->active[to] = 0;
+}
+
+SHARED_INLINE int64_t pass_raise_claim(const graph_work *work, int64_t at)
+{
+    atomic_raise_32(&work->starts[work->wishes[at].group], work->wishes[at].claim);
+    return 0;
+}
+
+SHARED_INLINE int64_t pass_grant_wish(const graph_work *work, int64_t at)
+{
+    wish made = work->wishes[at];
+    if (!is_own(&work->level, made.vertex) && (!work->cautious || work->starts[made.group] == made.claim))
+        move_vertex(work, made.vertex, work->groups[made.vertex], made.group);
+    return 0;
 }
 
 SHARED_INLINE int64_t pass_undo_sweep(const graph_work *work, int64_t vertex)
@@ -177,6 +192,12 @@ SHARED_INLINE int32_t join_pieces(int32_t *forest, int32_t a, int32_t b)
 SHARED_INLINE int64_t pass_find_root(const graph_work *work, int64_t vertex)
 {
     work->before[vertex] = root_of(work->groups, (int32_t)vertex);
+    return 0;
+}
+
+SHARED_INLINE int64_t pass_join_root(const graph_work *work, int64_t vertex)
+{
+    join_pieces(work->groups, (int32_t)vertex, work->before[vertex]);
     return 0;
 }
 

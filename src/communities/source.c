@@ -1,12 +1,14 @@
 #include "communities/source.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/team.h"
 #include "table/view.h"
 
-enum { THREAD_EDGES = 1 << 16, MOST_ENTRIES = INT32_MAX - (1 << 16) };
+enum { THREAD_EDGES = 1 << 16 };
 
 static sparsum_status refuse_negative(const sparsum_context *context, const sparsum_table *table,
                                       sparsum_error *error)
@@ -22,30 +24,90 @@ static sparsum_status refuse_negative(const sparsum_context *context, const spar
         all->values[first]);
 }
 
+/* Does nothing unless the table is one rank's share. */
+static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, team_rule rule,
+                                   sparsum_error *error)
+{
+    return graph->source.partial ? team_merge(graph->context, ON_HOST, numbers, count, rule, error) : SPARSUM_OK;
+}
+
+typedef struct id_merger {
+    const sparsum_table *table;
+    sparsum_ids *ids;
+    int32_t *known[2]; /* a vertex plus 1 */
+} id_merger;
+
+static sparsum_status meet_id(const id_merger *merger, int64_t axis, int32_t number, sparsum_error *error)
+{
+    int32_t *vertex = &merger->known[axis][number];
+    if (*vertex != 0)
+        return SPARSUM_OK;
+    sparsum_id_buffer buffer;
+    sparsum_status status =
+        ids_add(merger->ids, sparsum_ids_get(merger->table->ids[axis], number, &buffer), vertex, error);
+    ++*vertex;
+    return status;
+}
+
+typedef struct appearance {
+    int64_t field; /* twice the record of the input, plus the axis */
+    int64_t number;
+} appearance;
+
+static int compare_appearances(const void *a, const void *b)
+{
+    int64_t apart = ((const appearance *)a)->field - ((const appearance *)b)->field;
+    return (apart > 0) - (apart < 0);
+}
+
+/* Meets the ids of all ranks' records, in the order of the input. */
+static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger *merger, sparsum_error *error)
+{
+    const records *own = &merger->table->records;
+    int64_t rows = merger->table->summary.rows;
+    int64_t count = rows + merger->table->summary.columns;
+    appearance *firsts = memory_new(count, sizeof *firsts, error);
+    if (!firsts)
+        return SPARSUM_NO_MEMORY;
+    for (int64_t id = 0; id < count; id++)
+        firsts[id] = (appearance){INT64_MAX, id < rows ? id : id - rows};
+    for (int64_t at = 0, record = -1; at < own->count; at++) {
+        record = records_next_kept(own, record);
+        for (int axis = 0; axis < 2; axis++) {
+            appearance *first = &firsts[axis * rows + own->numbers[axis][at]];
+            first->field = smaller(first->field, 2 * record + axis);
+        }
+    }
+    sparsum_status status = merge_shares(graph, &firsts->field, 2 * count, LEAST_INT64, error);
+    qsort(firsts, (size_t)count, sizeof *firsts, compare_appearances);
+    for (int64_t at = 0; at < count && firsts[at].field < INT64_MAX && status == SPARSUM_OK; at++)
+        status = meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number, error);
+    memory_free(firsts);
+    return status;
+}
+
 /* Numbers the ids of both axes together, by first appearance, and translates the records. */
 static sparsum_status merge_ids(const sparsum_table *table, table_graph *graph, records *merged,
                                 sparsum_error *error)
 {
-    int32_t *known[2]; /* a vertex plus 1 */
+    id_merger merger = {.table = table};
     for (int axis = 0; axis < 2; axis++) {
-        known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
+        merger.known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
         merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), error);
     }
-    sparsum_status status = known[0] && known[1] && merged->numbers[0] && merged->numbers[1]
+    sparsum_status status = merger.known[0] && merger.known[1] && merged->numbers[0] && merged->numbers[1]
                                 ? ids_new(&graph->ids, error)
                                 : SPARSUM_NO_MEMORY;
+    merger.ids = graph->ids;
+    if (status == SPARSUM_OK && table->partial)
+        status = meet_shared_ids(graph, &merger, error);
     for (int64_t at = 0; at < 2 * merged->count && status == SPARSUM_OK; at++) {
         int32_t number = table->records.numbers[at % 2][at / 2];
-        int32_t *vertex = &known[at % 2][number];
-        if (*vertex == 0) {
-            sparsum_id_buffer buffer;
-            status = ids_add(graph->ids, sparsum_ids_get(table->ids[at % 2], number, &buffer), vertex, error);
-            ++*vertex;
-        }
-        merged->numbers[at % 2][at / 2] = *vertex - 1;
+        status = meet_id(&merger, at % 2, number, error);
+        merged->numbers[at % 2][at / 2] = merger.known[at % 2][number] - 1;
     }
-    memory_free(known[0]);
-    memory_free(known[1]);
+    memory_free(merger.known[0]);
+    memory_free(merger.known[1]);
     return status;
 }
 
@@ -60,7 +122,7 @@ static bool shares_ids(const sparsum_table *table)
 /* The table's cells with vertices for rows and columns, and repeats merged. */
 static sparsum_status make_square_view(sparsum_table *table, table_graph *graph, sparsum_error *error)
 {
-    sparsum_table square = {.name = table->name, .records = table->records};
+    sparsum_table square = {.name = table->name, .records = table->records, .partial = table->partial};
     bool shared = shares_ids(table);
     sparsum_status status = SPARSUM_OK;
     if (shared)
@@ -79,7 +141,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         if (square.records.numbers[axis] != table->records.numbers[axis])
             memory_free(square.records.numbers[axis]);
     if (status == SPARSUM_OK)
-        table_note_entries(table, graph->view.entries);
+        table_note_entries(table, csr_all_entries(&graph->view));
     return status;
 }
 
@@ -122,10 +184,30 @@ static float lowest_bit(float value)
     return value - rest;
 }
 
+/* Floats from 0 up are in the order of their bits. */
+static sparsum_status find_extremes(const table_graph *graph, float *most, float *least, float *finest,
+                                    sparsum_error *error)
+{
+    float *extremes[] = {most, least, finest};
+    int32_t bits[COUNT_OF(extremes)];
+    int64_t keys[COUNT_OF(extremes)];
+    for (int at = 0; at < COUNT_OF(extremes); at++) {
+        memcpy(&bits[at], extremes[at], sizeof(float));
+        keys[at] = at ? bits[at] : -bits[at];
+    }
+    sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), LEAST_INT64, error);
+    for (int at = 0; at < COUNT_OF(extremes); at++) {
+        bits[at] = (int32_t)llabs(keys[at]);
+        memcpy(extremes[at], &bits[at], sizeof(float));
+    }
+    return status;
+}
+
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
  * allows. Only extremes and sums of integers decide it, so the order of the edges doesn't. */
-static void choose_scale(edge_list *edges, int threads)
+static sparsum_status choose_scale(table_graph *graph, int threads, sparsum_error *error)
 {
+    edge_list *edges = &graph->source.edges;
     float most = 0;
     float least = INFINITY;
     float finest = INFINITY;
@@ -140,31 +222,37 @@ static void choose_scale(edge_list *edges, int threads)
             count++;
         }
     }
-    if (count == 0)
-        return;
+    sparsum_status status = find_extremes(graph, &most, &least, &finest, error);
+    if (status == SPARSUM_OK)
+        status = merge_shares(graph, &count, 1, SUM_INT64, error);
+    if (status != SPARSUM_OK || count == 0)
+        return status;
     double whole = 1.0 / (most == least ? most : finest);
     edges->scale = fmin(whole, ldexp(1, 59 - ilogb((double)most * (double)count)));
     if (edges->scale == whole)
-        return;
+        return SPARSUM_OK;
     /* That scale is safe, and the total at it shows how much finer one can be. */
-    int64_t total = count;
+    int64_t total = 0;
 #pragma omp parallel for reduction(+ : total) num_threads(threads)
     for (int64_t at = 0; at < edges->count; at++)
         total += input_weight(edges, at);
-    edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)total)));
+    status = merge_shares(graph, &total, 1, SUM_INT64, error);
+    edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + count))));
+    return status;
 }
 
 static sparsum_status measure_edges(const sparsum_table *table, table_graph *graph, sparsum_error *error)
 {
     graph_source *source = &graph->source;
-    edge_list *edges = &source->edges;
+    const edge_list *edges = &source->edges;
     int threads = context_threads(graph->context, edges->count, THREAD_EDGES);
     int64_t total = edges->count;
-    int64_t loops = 0;
+    int64_t loops = 2 * edges->count - table->records.count; /* without weights: the mirror image lacks them */
     int64_t count = edges->count;
+    sparsum_status status = SPARSUM_OK;
     if (edges->weights) {
-        choose_scale(edges, threads);
-        total = count = 0;
+        status = choose_scale(graph, threads, error);
+        total = loops = count = 0;
 #pragma omp parallel for reduction(+ : total, loops, count) num_threads(threads)
         for (int64_t at = 0; at < edges->count; at++) {
             int64_t weight = input_weight(edges, at);
@@ -172,21 +260,19 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
             loops += edges->from[at] == edges->to[at] + edges->first_target ? weight : 0;
             count += weight > 0;
         }
-    } else {
-        loops = 2 * edges->count - table->records.count; /* the mirror image lacks them */
     }
-    graph->edges = count;
-    source->total = 2 * total;
-    source->loops = 2 * loops;
-    source->entries = 2 * count;
-    source->words = total == count ? UNWEIGHTED : source->total <= INT32_MAX ? NARROW : WIDE;
-    if (source->entries > MOST_ENTRIES)
-        return fail_at(error, table->name, 0, "a graph can have at most %s edges, and this has %s",
-                       phrase_count(MOST_ENTRIES / 2).text, phrase_count(count).text);
-    return SPARSUM_OK;
+    int64_t sums[] = {total, loops, count};
+    if (status == SPARSUM_OK)
+        status = merge_shares(graph, sums, COUNT_OF(sums), SUM_INT64, error);
+    graph->edges = sums[2];
+    source->total = 2 * sums[0];
+    source->loops = 2 * sums[1];
+    source->entries = 2 * graph->edges;
+    source->words = source->total == source->entries ? UNWEIGHTED : source->total <= INT32_MAX ? NARROW : WIDE;
+    return status;
 }
 
-static sparsum_status check_shape(const sparsum_table *table, const sparsum_communities_options *options,
+static sparsum_status check_shape(const sparsum_context *context, const sparsum_table *table, const sparsum_communities_options *options,
                                   sparsum_error *error)
 {
     const sparsum_table_summary *shape = &table->summary;
@@ -202,7 +288,7 @@ static sparsum_status check_shape(const sparsum_table *table, const sparsum_comm
             "a graph's matrix is square, and this is %s x %s; if rows and columns are different things, "
             "say --bipartite",
             phrase_count(shape->rows).text, phrase_count(shape->columns).text);
-    return table_require_records(table, error);
+    return table_require_share(context, table, error);
 }
 
 static sparsum_status find_edges(sparsum_table *table, const sparsum_communities_options *options,
@@ -210,16 +296,21 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
 {
     const records *all = &table->records;
     const csr *view = &graph->view;
-    bool has_loops = all->count < 2 * all->mirrored_from;
-    graph->unchecked = hopeful && all->mirrored_from > 0 && !options->directed && !options->bipartite &&
-                       !(options->drop_loops && has_loops) && table->weighting <= SPARSUM_WEIGHTING_NONE;
+    int64_t stored = all->mirrored_from;
+    sparsum_status status = merge_shares(graph, &stored, 1, SUM_INT64, error);
+    if (status != SPARSUM_OK)
+        return status;
+    bool has_loops = table->summary.records < 2 * stored;
+    graph->unchecked = hopeful && stored > 0 && stored >> DISORDER_SHIFT == 0 && !options->directed &&
+                       !options->bipartite && !(options->drop_loops && has_loops) &&
+                       table->weighting <= SPARSUM_WEIGHTING_NONE;
     if (graph->unchecked) {
         graph->ids = ids_share(table->ids[SPARSUM_ROWS]);
         graph->source.edges = (edge_list){
             all->mirrored_from, all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, 0, 1};
         return SPARSUM_OK;
     }
-    sparsum_status status = options->bipartite
+    status = options->bipartite
                                 ? table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error)
                                 : make_square_view(table, graph, error);
     return status == SPARSUM_OK ? list_edges(view, options, graph, error) : status;
@@ -229,8 +320,8 @@ sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
                                 const sparsum_communities_options *options, bool hopeful, table_graph *graph,
                                 sparsum_error *error)
 {
-    *graph = (table_graph){.context = context};
-    sparsum_status status = check_shape(table, options, error);
+    *graph = (table_graph){.context = context, .source.partial = table->partial};
+    sparsum_status status = check_shape(context, table, options, error);
     if (status == SPARSUM_OK)
         status = refuse_negative(context, table, error);
     if (status == SPARSUM_OK)
@@ -249,4 +340,6 @@ void table_graph_release(table_graph *graph)
     csr_release(&graph->view);
     memory_free(graph->from);
     memory_free(graph->weights);
+    graph->from = NULL;
+    graph->weights = NULL;
 }

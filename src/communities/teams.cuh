@@ -7,10 +7,10 @@
 enum { SLOTS_A_THREAD = 8, IN_FLIGHT = 4 };
 
 /* Shared by all callers that ask for the same size. */
-template <int WORDS> static __device__ int32_t *block_scratch()
+template <typename Number, int COUNT> static __device__ Number *block_scratch()
 {
-    __shared__ int32_t words[WORDS];
-    return words;
+    __shared__ Number numbers[COUNT];
+    return numbers;
 }
 
 template <int THREADS> struct team {
@@ -90,15 +90,30 @@ template <int THREADS> struct team {
     }
 
     /* Takes `count` places from a counter for each thread, side by side. Returns the thread's first. */
-    static __device__ int32_t take_places(int32_t *counter, int32_t count, span *all)
+    static __device__ int64_t take_places(int64_t *counter, int32_t count, span *all)
     {
         int32_t through = sum_through(count);
-        int2 taken = lane() == THREADS - 1 ? int2{atomicAdd(counter, through), through} : int2{0, 0};
-        taken = reduce(taken, [](int2 a, int2 b) { return int2{a.x + b.x, a.y + b.y}; });
-        *all = {taken.x, taken.x + taken.y};
-        return taken.x + through - count;
+        span taken = {0, 0};
+        if (lane() == THREADS - 1)
+            taken.end = (taken.begin = atomic_add_64(counter, through)) + through;
+        *all = reduce(taken, [](span a, span b) { return span{a.begin | b.begin, a.end | b.end}; });
+        return all->begin + through - count;
     }
 };
+
+struct edge_end {
+    int32_t target;
+    int64_t weight;
+};
+
+/* In one load where it can, as each may cross the bus. */
+static inline __device__ edge_end edge_load(const graph_level &level, int64_t at)
+{
+    if (level.words != NARROW)
+        return {__ldcs(level.edges + at * level.words), edge_weight(level.edges, level.words, at)};
+    int2 both = __ldcs((const int2 *)level.edges + at);
+    return {both.x, both.y};
+}
 
 /* Open addressing, at most half full, and all zero when not in use. Sum is uint32_t or its 64-bit kind. */
 template <typename Sum> struct tallies {
@@ -138,8 +153,9 @@ template <typename Sum> struct tallies {
             for (int step = 0; step < IN_FLIGHT; step++) {
                 bool there = at + step * stride < end;
                 int64_t edge = there ? edge_at(at + step * stride) : 0;
-                found[step] = there ? __ldcs(level.edges + edge * level.words) : -1;
-                weight[step] = there ? (Sum)edge_weight(level.edges, level.words, edge) : 0;
+                edge_end far = there ? edge_load(level, edge) : edge_end{-1, 0};
+                found[step] = far.target;
+                weight[step] = (Sum)far.weight;
             }
 #pragma unroll
             for (int step = 0; step < IN_FLIGHT; step++)

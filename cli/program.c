@@ -1,4 +1,5 @@
-/* The sparsum command: find the subcommand, run it, and turn its status into an exit code. */
+#include "program.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -42,26 +43,30 @@ static void print_overview(FILE *to)
 
 static const command *find_command(const char *name)
 {
-    for (const command *const *each = COMMANDS; *each; each++)
-        if (strcmp((*each)->name, name) == 0)
-            return *each;
-    fprintf(stderr, "sparsum: there is no command \"%s\"; `sparsum --help` lists them\n", name);
-    return NULL;
+    const command *const *each = COMMANDS;
+    while (*each && strcmp((*each)->name, name) != 0)
+        each++;
+    return *each;
 }
 
-static int run_command(const command *chosen, int argc, char **argv)
+static sparsum_status carry_out(const command *chosen, session *run, const sparsum_collectives *links)
+{
+    sparsum_status status = session_open(run, chosen->shares_work ? links : NULL);
+    if (status == SPARSUM_OK && links && !chosen->shares_work)
+        console_say(&run->console, "note: `%s` runs on one of the %d ranks", chosen->name, links->ranks);
+    if (status == SPARSUM_OK)
+        status = sparsum_context_agree(run->context, chosen->run(run), &run->error);
+    return status == SPARSUM_OK && run->arguments.report && !run->assists ? report_write(run) : status;
+}
+
+static int run_command(const command *chosen, int argc, char **argv, const sparsum_collectives *links)
 {
     session run = {0};
     sparsum_status status = arguments_parse(chosen, argc, argv, &run.arguments, &run.error);
-    if (status == SPARSUM_OK && run.arguments.help) {
+    if (status == SPARSUM_OK && run.arguments.help)
         print_help(chosen);
-    } else if (status == SPARSUM_OK) {
-        status = session_open(&run);
-        if (status == SPARSUM_OK)
-            status = chosen->run(&run);
-        if (status == SPARSUM_OK && run.arguments.report)
-            status = report_write(&run);
-    }
+    else if (status == SPARSUM_OK)
+        status = carry_out(chosen, &run, links);
     session_close(&run);
     if (status == SPARSUM_OK)
         return EXIT_FINE;
@@ -72,7 +77,19 @@ static int run_command(const command *chosen, int argc, char **argv)
     return EXIT_USAGE;
 }
 
-static int dispatch(int argc, char **argv)
+/* The other ranks only do their share. Rank 0 learns of their errors, and gives the exit code. */
+static int assist(int argc, char **argv, const sparsum_collectives *links)
+{
+    const command *chosen = argc < 2 ? NULL : find_command(argv[1]);
+    session run = {.assists = true};
+    if (chosen && chosen->shares_work &&
+        arguments_parse(chosen, argc - 1, argv + 1, &run.arguments, &run.error) == SPARSUM_OK && !run.arguments.help)
+        carry_out(chosen, &run, links);
+    session_close(&run);
+    return EXIT_FINE;
+}
+
+static int dispatch(int argc, char **argv, const sparsum_collectives *links)
 {
     if (argc < 2) {
         print_overview(stderr);
@@ -88,18 +105,20 @@ static int dispatch(int argc, char **argv)
         return EXIT_FINE;
     }
     const command *chosen = find_command(argv[help ? 2 : 1]);
-    if (!chosen)
+    if (!chosen) {
+        fprintf(stderr, "sparsum: there is no command \"%s\"; `sparsum --help` lists them\n", argv[help ? 2 : 1]);
         return EXIT_USAGE;
+    }
     if (!help)
-        return run_command(chosen, argc - 1, argv + 1);
+        return run_command(chosen, argc - 1, argv + 1, links);
     print_help(chosen);
     return EXIT_FINE;
 }
 
-int main(int argc, char **argv)
+int program_run(int argc, char **argv, const sparsum_collectives *links)
 {
     interrupt_install();
-    int code = dispatch(argc, argv);
+    int code = links && links->rank > 0 ? assist(argc, argv, links) : dispatch(argc, argv, links);
     if (fflush(stdout) == 0)
         return code;
     perror("sparsum: standard output");

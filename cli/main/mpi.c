@@ -1,0 +1,57 @@
+/* sparsum-mpi: the command, with the collectives filled from MPI. */
+#include <mpi.h>
+
+#include "../program.h"
+
+enum { MESSAGE_BYTES = 1 << 30 }; /* MPI counts in int */
+
+/* Of a parcel, from `offset` on. */
+static int message_bytes(sparsum_parcel parcel, size_t offset)
+{
+    size_t left = parcel.bytes > offset ? parcel.bytes - offset : 0;
+    return left < MESSAGE_BYTES ? (int)left : MESSAGE_BYTES;
+}
+
+/* MPI itself ends all ranks if a call fails. */
+static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel *received)
+{
+    const sparsum_collectives *links = data;
+    MPI_Request requests[2 * SPARSUM_MAX_RANKS];
+    for (size_t offset = 0;; offset += MESSAGE_BYTES) {
+        int count = 0;
+        for (int step = 1; step < links->ranks; step++) {
+            int from = (links->rank + links->ranks - step) % links->ranks;
+            int to = (links->rank + step) % links->ranks;
+            if (message_bytes(received[from], offset) > 0)
+                MPI_Irecv((char *)received[from].data + offset, message_bytes(received[from], offset), MPI_BYTE,
+                          from, 0, MPI_COMM_WORLD, &requests[count++]);
+            if (message_bytes(sent[to], offset) > 0)
+                MPI_Isend((char *)sent[to].data + offset, message_bytes(sent[to], offset), MPI_BYTE, to, 0,
+                          MPI_COMM_WORLD, &requests[count++]);
+        }
+        if (count == 0)
+            return 0;
+        // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not follow `count`
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    int threading = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
+    sparsum_collectives links;
+    sparsum_collectives_init(&links, sizeof links);
+    links.exchange = exchange;
+    links.data = &links;
+    MPI_Comm machine;
+    MPI_Comm_rank(MPI_COMM_WORLD, &links.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &links.ranks);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_rank(machine, &links.local_rank);
+    MPI_Comm_size(machine, &links.local_ranks);
+    MPI_Comm_free(&machine);
+    int code = program_run(argc, argv, links.ranks > 1 ? &links : NULL);
+    MPI_Finalize();
+    return code;
+}
