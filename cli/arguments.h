@@ -70,7 +70,7 @@ typedef struct command {
     const char *usage; /* what follows the name */
     int operands;      /* how many files it needs */
     unsigned option_sets;
-    bool shares_work; /* among the ranks of sparsum-mpi */
+    bool shares_work;    /* among the ranks of sparsum-mpi */
     const char *summary; /* one line */
     const char *description;
     const char *example;

@@ -51,8 +51,10 @@ static const command *find_command(const char *name)
 
 static sparsum_status carry_out(const command *chosen, session *run, const sparsum_collectives *links)
 {
-    sparsum_status status = session_open(run, chosen->shares_work ? links : NULL);
-    if (status == SPARSUM_OK && links && !chosen->shares_work)
+    bool several = links && links->ranks > 1;
+    run->relayed = links != NULL;
+    sparsum_status status = session_open(run, several && chosen->shares_work ? links : NULL);
+    if (status == SPARSUM_OK && several && !chosen->shares_work)
         console_say(&run->console, "note: `%s` runs on one of the %d ranks", chosen->name, links->ranks);
     if (status == SPARSUM_OK)
         status = sparsum_context_agree(run->context, chosen->run(run), &run->error);
@@ -83,7 +85,8 @@ static int assist(int argc, char **argv, const sparsum_collectives *links)
     const command *chosen = argc < 2 ? NULL : find_command(argv[1]);
     session run = {.assists = true};
     if (chosen && chosen->shares_work &&
-        arguments_parse(chosen, argc - 1, argv + 1, &run.arguments, &run.error) == SPARSUM_OK && !run.arguments.help)
+        arguments_parse(chosen, argc - 1, argv + 1, &run.arguments, &run.error) == SPARSUM_OK &&
+        !run.arguments.help)
         carry_out(chosen, &run, links);
     session_close(&run);
     return EXIT_FINE;
@@ -106,7 +109,8 @@ static int dispatch(int argc, char **argv, const sparsum_collectives *links)
     }
     const command *chosen = find_command(argv[help ? 2 : 1]);
     if (!chosen) {
-        fprintf(stderr, "sparsum: there is no command \"%s\"; `sparsum --help` lists them\n", argv[help ? 2 : 1]);
+        fprintf(stderr, "sparsum: there is no command \"%s\"; `sparsum --help` lists them\n",
+                argv[help ? 2 : 1]);
         return EXIT_USAGE;
     }
     if (!help)

@@ -195,7 +195,7 @@ sparsum_status session_write_result_as(session *run, const char *path, sparsum_s
         return SPARSUM_OK;
     sparsum_write_options options;
     sparsum_write_options_init(&options, sizeof options);
-    options.style = style;
+    options.style = style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path) ? SPARSUM_STYLE_TSV : style;
     sparsum_status status = SPARSUM_OK;
     if (run->arguments.names)
         status = sparsum_result_add_names(run->result, run->arguments.names, &run->error);
@@ -282,11 +282,12 @@ void session_say_device(session *run)
     char ranks[32] = "";
     if (usage->ranks > 1)
         snprintf(ranks, sizeof ranks, " on each of %d ranks", usage->ranks);
-    console_say(&run->console, "ran on %s (%s, %d thread%s%s) in %.2f s%s%s", usage->device, usage->device_name,
-                usage->threads, plural(usage->threads), ranks, console_seconds(&run->console),
-                *usage->device_reason ? "; " : "", usage->device_reason);
+    console_say(&run->console, "ran on %s (%s, %d thread%s%s) in %.2f s%s%s", usage->device,
+                usage->device_name, usage->threads, plural(usage->threads), ranks,
+                console_seconds(&run->console), *usage->device_reason ? "; " : "", usage->device_reason);
     if (usage->streamed)
-        console_say(&run->console, "note: the entries did not fit the device's memory, so they were streamed");
+        console_say(&run->console,
+                    "note: the entries did not fit the device's memory, so they were streamed");
 }
 
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test)

@@ -20,6 +20,7 @@ typedef struct session {
     json_t *levels;     /* likewise */
     json_t *quality;    /* more keys for the report, or NULL */
     bool report_is_incomplete;
+    bool relayed; /* mpirun passes standard output on, and poses as a terminal wherever it goes */
     bool assists; /* a rank other than 0, which says and writes nothing */
 } session;
 

@@ -69,15 +69,16 @@ typedef struct sparsum_parcel {
 } sparsum_parcel;
 
 /* Links the contexts of several processes, the ranks, as MPI can. They then make these calls together, with
- * the same arguments: sparsum_context_new, sparsum_table_read, sparsum_factor, sparsum_nmf, sparsum_neighbors,
- * sparsum_model_neighbors, sparsum_communities, sparsum_compare, sparsum_model_save (which rank 0 writes) and
- * sparsum_context_agree. Each rank gets the result, or the same error; after an error, free the contexts. */
+ * the same arguments: sparsum_context_new, sparsum_table_read, sparsum_factor, sparsum_nmf,
+ * sparsum_neighbors, sparsum_model_neighbors, sparsum_communities, sparsum_compare, sparsum_model_save (which
+ * rank 0 writes) and sparsum_context_agree. Each rank gets the result, or the same error; after an error,
+ * free the contexts. */
 typedef struct sparsum_collectives {
     size_t size;
     int32_t rank, ranks;
     int32_t local_rank, local_ranks; /* on this machine, for sharing out its GPUs and cores */
-    /* Sends sent[r] to each other rank r, and fills received[r] with what r sends. A parcel may be empty. Returns
-     * 0 unless the link has failed. It is called on the thread that called the library. */
+    /* Sends sent[r] to each other rank r, and fills received[r] with what r sends. A parcel may be empty.
+     * Returns 0 unless the link has failed. It is called on the thread that called the library. */
     int (*exchange)(void *data, const sparsum_parcel *sent, const sparsum_parcel *received);
     void *data;
 } sparsum_collectives;
@@ -286,8 +287,8 @@ typedef struct sparsum_read_options {
     sparsum_weighting weighting;
     bool dat_is_baskets; /* unless its first line has "::", as MovieLens' .dat files do */
     /* With collectives, each rank keeps only a share of the entries. The table serves one call of
-     * sparsum_factor, sparsum_nmf or sparsum_communities, and a model of it must be saved and loaded before it
-     * can recommend. */
+     * sparsum_factor, sparsum_nmf or sparsum_communities, and a model of it must be saved and loaded before
+     * it can recommend. */
     bool shared;
 } sparsum_read_options;
 

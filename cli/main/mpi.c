@@ -23,8 +23,8 @@ static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel
             int from = (links->rank + links->ranks - step) % links->ranks;
             int to = (links->rank + step) % links->ranks;
             if (message_bytes(received[from], offset) > 0)
-                MPI_Irecv((char *)received[from].data + offset, message_bytes(received[from], offset), MPI_BYTE,
-                          from, 0, MPI_COMM_WORLD, &requests[count++]);
+                MPI_Irecv((char *)received[from].data + offset, message_bytes(received[from], offset),
+                          MPI_BYTE, from, 0, MPI_COMM_WORLD, &requests[count++]);
             if (message_bytes(sent[to], offset) > 0)
                 MPI_Isend((char *)sent[to].data + offset, message_bytes(sent[to], offset), MPI_BYTE, to, 0,
                           MPI_COMM_WORLD, &requests[count++]);
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(machine, &links.local_rank);
     MPI_Comm_size(machine, &links.local_ranks);
     MPI_Comm_free(&machine);
-    int code = program_run(argc, argv, links.ranks > 1 ? &links : NULL);
+    int code = program_run(argc, argv, &links);
     MPI_Finalize();
     return code;
 }

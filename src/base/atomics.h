@@ -33,7 +33,7 @@ SHARED_INLINE int32_t atomic_add_32(int32_t *to, int32_t more)
 SHARED_INLINE int64_t atomic_add_64(int64_t *to, int64_t more)
 {
     return ON_GPU_OR((int64_t)atomicAdd((unsigned long long *)to, (unsigned long long)more),
-              __atomic_fetch_add(to, more, __ATOMIC_RELAXED));
+                     __atomic_fetch_add(to, more, __ATOMIC_RELAXED));
 }
 
 /* Whether `expected` was there. */

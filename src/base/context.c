@@ -116,7 +116,8 @@ static int default_threads(const sparsum_context *context)
 {
     int64_t threads = smaller(system_threads(), MOST_THREADS);
     int32_t sharers = context->team ? context->team->links.local_ranks : 1;
-    return (int)(sharers > 1 ? larger(smaller(threads, sysconf(_SC_NPROCESSORS_ONLN) / sharers), 1) : threads);
+    return (int)(sharers > 1 ? larger(smaller(threads, sysconf(_SC_NPROCESSORS_ONLN) / sharers), 1)
+                             : threads);
 }
 
 static sparsum_status configure(sparsum_context *context, const sparsum_context_options *given,
@@ -190,9 +191,9 @@ const sparsum_usage *sparsum_context_usage(sparsum_context *context)
     sparsum_usage *usage = &context->usage;
     bool on_gpu = context->space == ON_GPU;
     snprintf(context->gpu_label, sizeof context->gpu_label, "cuda:%d", context->gpu_number);
-    usage->device = !on_gpu                                 ? "cpu"
+    usage->device = !on_gpu                                ? "cpu"
                     : context->helpers && usage->ranks > 1 ? context->crew_label
-                                                            : context->gpu_label;
+                                                           : context->gpu_label;
     usage->device_name = on_gpu ? context->gpu->card.name : isa_name(context->isa);
     usage->device_reason = context->device_reason;
     usage->threads = context_threads(context, MOST_THREADS, 1);
@@ -204,7 +205,8 @@ const sparsum_usage *sparsum_context_usage(sparsum_context *context)
     usage->peak_host_bytes = system_peak_memory();
     const team_state *team = context->team;
     if (team) {
-        usage->peak_host_bytes = (uint64_t)larger((int64_t)usage->peak_host_bytes, (int64_t)team->peak_host_bytes);
+        usage->peak_host_bytes =
+            (uint64_t)larger((int64_t)usage->peak_host_bytes, (int64_t)team->peak_host_bytes);
         usage->peak_device_bytes =
             (uint64_t)larger((int64_t)usage->peak_device_bytes, (int64_t)team->peak_device_bytes);
         usage->received_bytes = team->received_bytes;

@@ -32,8 +32,8 @@ struct sparsum_context {
     uint64_t memory_limit;
     int32_t block_entries; /* the most in a block; SPARSUM_BLOCK_ENTRIES lowers it for tests */
 
-    int32_t rank, ranks;     /* 0 and 1, but for a call that a team makes together (team.h) */
-    struct team_state *team; /* or NULL */
+    int32_t rank, ranks;       /* 0 and 1, but for a call that a team makes together (team.h) */
+    struct team_state *team;   /* or NULL */
     sparsum_context **helpers; /* for the other GPUs of this process (crew.h) */
     int32_t helper_count;
     bool is_helper; /* so it leaves what the threads have in common alone */

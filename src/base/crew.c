@@ -98,9 +98,9 @@ static sparsum_status run_members(crew *all, sparsum_error *error)
         started++;
     all->complete = started == all->ranks;
     pthread_mutex_unlock(&all->gate);
-    sparsum_status status =
-        all->complete ? work(all->members)
-                      : fail(&all->members->error, SPARSUM_NO_MEMORY, "a thread for a GPU could not be started");
+    sparsum_status status = all->complete ? work(all->members)
+                                          : fail(&all->members->error, SPARSUM_NO_MEMORY,
+                                                 "a thread for a GPU could not be started");
     while (--started > 0)
         pthread_join(all->members[started].thread, NULL);
     pthread_barrier_destroy(&all->meeting);

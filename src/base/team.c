@@ -171,7 +171,8 @@ static void find_peaks(const sparsum_context *context, team_state *team)
     team_bounds bounds = even_bounds(context->ranks, context->ranks);
     gather(team, peaks, &bounds, sizeof *peaks);
     for (int32_t rank = 0; rank < context->ranks; rank++) {
-        team->peak_host_bytes = (uint64_t)larger((int64_t)team->peak_host_bytes, (int64_t)peaks[rank][ON_HOST]);
+        team->peak_host_bytes =
+            (uint64_t)larger((int64_t)team->peak_host_bytes, (int64_t)peaks[rank][ON_HOST]);
         team->peak_device_bytes =
             (uint64_t)larger((int64_t)team->peak_device_bytes, (int64_t)peaks[rank][ON_GPU]);
     }

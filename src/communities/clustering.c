@@ -187,7 +187,9 @@ static void *take(clustering *job, int64_t count, size_t size)
 /* What the slab has left for a level's edges. When it is short, it rather keeps the next levels' vertices. */
 static int64_t room_for_edges(const clustering *job, const graph_level *level)
 {
-    int64_t kept = job->device->context->streaming ? coarse_vertex_bytes(level->vertices, job->work.sides, job->plan.potts) : 0;
+    int64_t kept = job->device->context->streaming
+                       ? coarse_vertex_bytes(level->vertices, job->work.sides, job->plan.potts)
+                       : 0;
     return larger(job->slab_bytes - job->slab_used - kept, 0) / (level->words * (int64_t)sizeof(int32_t));
 }
 
@@ -448,7 +450,8 @@ static void take_finest(clustering *job, const graph_source *source, const footp
     graph_level *finest = &job->levels[0];
     *finest = (graph_level){.vertices = source->vertices, .end = source->vertices, .words = source->words};
     finest->rows = take(job, vertices, sizeof(span));
-    finest->edges = sizes->pins_finest ? device_take(device, &job->pinned, edge_bytes, 1) : take(job, edge_bytes, 1);
+    finest->edges =
+        sizes->pins_finest ? device_take(device, &job->pinned, edge_bytes, 1) : take(job, edge_bytes, 1);
     finest->strengths = take(job, vertices, mass_bytes(job));
     finest->masses = job->plan.potts ? take(job, vertices, mass_bytes(job)) : finest->strengths;
     job->work.totals = take(job, vertices, mass_bytes(job));

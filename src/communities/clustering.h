@@ -43,7 +43,8 @@ typedef struct clustering {
     double progress;
 } clustering;
 
-/* Builds the finest level. The edge list is on the device, unless builds_on_host; it is not needed afterwards. */
+/* Builds the finest level. The edge list is on the device, unless builds_on_host; it is not needed
+ * afterwards. */
 void clustering_start(clustering *job, const graph_source *source);
 
 /* Leaves connected communities in the finest level's labels. */

@@ -93,8 +93,10 @@ static sparsum_status choose_device(sparsum_context *context, graph_task *task, 
     /* A graph that is small enough for several starts keeps a GPU waiting for launches. */
     job_needs needs = {
         .what = what,
-        .advice = task->plan.refine && context->request != REQUEST_CUDA ? "--effort fast takes less" : "give it more memory",
-        .core_seconds = task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles};
+        .advice = task->plan.refine && context->request != REQUEST_CUDA ? "--effort fast takes less"
+                                                                        : "give it more memory",
+        .core_seconds =
+            task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles};
     footprint_estimate(context, on_gpu, source, &task->plan, &needs);
     sparsum_status status = device_choose(context, &needs, error);
     task->steps = context->space == ON_GPU ? on_gpu : &graph_steps_cpu;
@@ -188,7 +190,8 @@ static sparsum_status search(sparsum_context *member, void *data, sparsum_error 
             table_graph_release(&task->graph);
         clustering_run(&job);
         (leads ? &task->partition : &partition)->modularity = clustering_modularity(&job);
-        collect(&job, task->options->levels, leads ? &task->found : &found, leads ? &task->partition : &partition);
+        collect(&job, task->options->levels, leads ? &task->found : &found,
+                leads ? &task->partition : &partition);
     }
     device.steps->stop(&device);
     clustering_release(&job);

@@ -59,8 +59,12 @@ extern const graph_steps graph_steps_cpu, graph_steps_cuda;
 /* For steps on the CPU, whatever the device. The caller takes over its status. */
 static inline graph_device host_beside(const graph_device *device)
 {
-    graph_device host = {
-        device->context, &graph_steps_cpu, device->status, device->error, arena_in(device->context, ON_HOST), NULL};
+    graph_device host = {device->context,
+                         &graph_steps_cpu,
+                         device->status,
+                         device->error,
+                         arena_in(device->context, ON_HOST),
+                         NULL};
     return host;
 }
 

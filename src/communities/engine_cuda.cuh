@@ -15,7 +15,7 @@ enum { BINS = MOST_BATCHES * SIZES };
 /* On the GPU, and zeroed before each step. */
 typedef struct counters {
     int64_t sum;
-    int64_t used; /* entries */
+    int64_t used;     /* entries */
     int32_t moved[2]; /* with few edges, and with many */
     int32_t long_rows;
     int32_t most_edges;

@@ -23,7 +23,8 @@ static footprint unlimited(int32_t ranks, const graph_source *source, const clus
     int64_t coarse_edges = (plan->refine ? 7 : 3) * entries * coarse_words_for(source);
     return (footprint){.finest_vertices = source->vertices * a_vertex + 20LL * ALIGNMENT,
                        .finest_edges = 4 * entries * source->words,
-                       .slab = coarse_edges + coarse_vertex_bytes(source->vertices, source->sides, plan->potts)};
+                       .slab =
+                           coarse_edges + coarse_vertex_bytes(source->vertices, source->sides, plan->potts)};
 }
 
 footprint footprint_of(const sparsum_context *context, const graph_source *source,
@@ -35,7 +36,8 @@ footprint footprint_of(const sparsum_context *context, const graph_source *sourc
         int64_t spare = (int64_t)(context->spare_bytes * (context->memory_limit ? 1 : 0.95));
         sizes.pins_finest = spare < sizes.finest_edges;
         spare -= sizes.pins_finest ? 0 : sizes.finest_edges;
-        sizes.slab = smaller(sizes.slab, spare + coarse_vertex_bytes(source->vertices, source->sides, plan->potts));
+        sizes.slab =
+            smaller(sizes.slab, spare + coarse_vertex_bytes(source->vertices, source->sides, plan->potts));
     }
     sizes.slab -= sizes.slab % ALIGNMENT;
     return sizes;
@@ -48,7 +50,8 @@ static bool is_large(const sparsum_context *context, const graph_source *source)
 
 bool builds_on_host(const sparsum_context *context, const graph_source *source)
 {
-    return context->ranks > 1 || context->streaming || (context->space == ON_GPU && is_large(context, source));
+    return context->ranks > 1 || context->streaming ||
+           (context->space == ON_GPU && is_large(context, source));
 }
 
 void footprint_estimate(const sparsum_context *context, const graph_steps *on_gpu, const graph_source *source,

@@ -1,5 +1,6 @@
 /* The memory of a search, and where it goes. A GPU always holds the vertices. When the context streams, edges
- * that find no room there stay in pinned host memory, and kernels read the rows that they need across the bus. */
+ * that find no room there stay in pinned host memory, and kernels read the rows that they need across the
+ * bus. */
 #ifndef SPARSUM_COMMUNITIES_FOOTPRINT_H
 #define SPARSUM_COMMUNITIES_FOOTPRINT_H
 

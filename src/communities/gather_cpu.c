@@ -136,8 +136,7 @@ ALWAYS_INLINE void prefetch_totals(const graph_work *work, int32_t vertex, bool 
     enum { MOST_TARGETS = 48 };
     span row = work->level.rows[vertex];
     __builtin_prefetch(&work->totals[(int64_t)work->groups[vertex] * work->sides]);
-    for (int64_t edge = row.begin; of_neighbors && edge < smaller(row.end, row.begin + MOST_TARGETS);
-         edge++)
+    for (int64_t edge = row.begin; of_neighbors && edge < smaller(row.end, row.begin + MOST_TARGETS); edge++)
         __builtin_prefetch(
             &work->totals[(int64_t)work->groups[edge_target(work->level.edges, work->level.words, edge)] *
                           work->sides]);
@@ -231,7 +230,8 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
     const cpu_state *state = device->state;
     int threads = level_threads(device, &work->level);
     runs all = {.first = work->level.first, .end = work->level.end};
-    all.size = larger(smaller((all.end - all.first) / (16LL * threads), MOST_RUN_VERTICES), FEWEST_RUN_VERTICES);
+    all.size =
+        larger(smaller((all.end - all.first) / (16LL * threads), MOST_RUN_VERTICES), FEWEST_RUN_VERTICES);
     all.count = divide_up(all.end - all.first, all.size);
     int64_t moved = 0;
     int64_t inside = 0;

@@ -55,7 +55,9 @@ struct mover {
 
     static __device__ int bin(const graph_work &work, int32_t vertex)
     {
-        return work.active[vertex] && is_own(&work.level, vertex) ? batch_of(&work, vertex) * SIZES + size_of(edges(work, vertex)) : -1;
+        return work.active[vertex] && is_own(&work.level, vertex)
+                   ? batch_of(&work, vertex) * SIZES + size_of(edges(work, vertex))
+                   : -1;
     }
 
     template <int THREADS, typename Sum>
@@ -69,8 +71,9 @@ struct mover {
             span row = work.level.rows[vertex];
             mass weight = mass_at(work.level.masses, work.sides, vertex);
             Sum at_home = own::sum(table.add_edges(
-                work.level, own::lane(), (int32_t)(row.end - row.begin), THREADS, [&](int32_t at) { return row.begin + at; },
-                work.groups, home, work.within, work.within ? work.within[vertex] : 0));
+                work.level, own::lane(), (int32_t)(row.end - row.begin), THREADS,
+                [&](int32_t at) { return row.begin + at; }, work.groups, home, work.within,
+                work.within ? work.within[vertex] : 0));
             own::wait();
             best = choice_start(&work, vertex, weight, home, (int64_t)at_home);
             double stay_gain = best.gain;

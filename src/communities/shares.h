@@ -1,5 +1,5 @@
-/* A graph that ranks share. Each has the rows of a run of vertices, and all have every vertex's state. Between
- * them they do just what one would, so the result is the same. */
+/* A graph that ranks share. Each has the rows of a run of vertices, and all have every vertex's state.
+ * Between them they do just what one would, so the result is the same. */
 #ifndef SPARSUM_COMMUNITIES_SHARES_H
 #define SPARSUM_COMMUNITIES_SHARES_H
 

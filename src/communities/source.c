@@ -28,7 +28,8 @@ static sparsum_status refuse_negative(const sparsum_context *context, const spar
 static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, team_rule rule,
                                    sparsum_error *error)
 {
-    return graph->source.partial ? team_merge(graph->context, ON_HOST, numbers, count, rule, error) : SPARSUM_OK;
+    return graph->source.partial ? team_merge(graph->context, ON_HOST, numbers, count, rule, error)
+                                 : SPARSUM_OK;
 }
 
 typedef struct id_merger {
@@ -247,7 +248,8 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
     const edge_list *edges = &source->edges;
     int threads = context_threads(graph->context, edges->count, THREAD_EDGES);
     int64_t total = edges->count;
-    int64_t loops = 2 * edges->count - table->records.count; /* without weights: the mirror image lacks them */
+    int64_t loops =
+        2 * edges->count - table->records.count; /* without weights: the mirror image lacks them */
     int64_t count = edges->count;
     sparsum_status status = SPARSUM_OK;
     if (edges->weights) {
@@ -268,12 +270,14 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
     source->total = 2 * sums[0];
     source->loops = 2 * sums[1];
     source->entries = 2 * graph->edges;
-    source->words = source->total == source->entries ? UNWEIGHTED : source->total <= INT32_MAX ? NARROW : WIDE;
+    source->words = source->total == source->entries ? UNWEIGHTED
+                    : source->total <= INT32_MAX     ? NARROW
+                                                     : WIDE;
     return status;
 }
 
-static sparsum_status check_shape(const sparsum_context *context, const sparsum_table *table, const sparsum_communities_options *options,
-                                  sparsum_error *error)
+static sparsum_status check_shape(const sparsum_context *context, const sparsum_table *table,
+                                  const sparsum_communities_options *options, sparsum_error *error)
 {
     const sparsum_table_summary *shape = &table->summary;
     if (options->bipartite && (int64_t)shape->rows + shape->columns >= INT32_MAX)
@@ -310,8 +314,7 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
             all->mirrored_from, all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, 0, 1};
         return SPARSUM_OK;
     }
-    status = options->bipartite
-                                ? table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error)
+    status = options->bipartite ? table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error)
                                 : make_square_view(table, graph, error);
     return status == SPARSUM_OK ? list_edges(view, options, graph, error) : status;
 }

@@ -49,7 +49,8 @@ static sparsum_status find_available(sparsum_context *context, double *least, sp
 
 static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
 {
-    double least = fmin(job->bytes[ON_GPU], job->streaming_bytes[ON_GPU] ? job->streaming_bytes[ON_GPU] : INFINITY);
+    double least =
+        fmin(job->bytes[ON_GPU], job->streaming_bytes[ON_GPU] ? job->streaming_bytes[ON_GPU] : INFINITY);
     double available = 0;
     sparsum_status status = require_limit(context, job, least, error);
     if (status == SPARSUM_OK)

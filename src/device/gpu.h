@@ -39,7 +39,8 @@ sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, s
 sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
 void gpu_free(sparsum_context *context, void *memory);
 void gpu_free_on(int number, void *memory);
-sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
+sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory,
+                                   sparsum_error *error);
 void gpu_free_pinned(sparsum_context *context, void *memory);
 
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error);

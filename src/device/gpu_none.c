@@ -81,7 +81,8 @@ sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error)
     return gpu_start(context, error);
 }
 
-sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error)
+sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory,
+                                   sparsum_error *error)
 {
     return gpu_allocate(context, bytes, memory, error);
 }

@@ -9,7 +9,8 @@
 enum { LEAST_BYTES = 256 << 10, PAGE_BYTES = 4096, THREAD_BYTES = 4 << 20 };
 
 /* The driver would clear and pin small pages on one thread. */
-sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error)
+sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory,
+                                   sparsum_error *error)
 {
     int64_t room = larger((int64_t)bytes, LEAST_BYTES);
     char *pages = memory_new(room, 1, error);
@@ -19,9 +20,9 @@ sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void 
 #pragma omp parallel for num_threads(context_threads(context, room, THREAD_BYTES))
     for (int64_t at = 0; at < room; at += PAGE_BYTES)
         ((volatile char *)pages)[at] = 0;
-    sparsum_status status = gpu_check(
-        cudaHostRegister(pages, (size_t)room, cudaHostRegisterMapped | cudaHostRegisterPortable),
-        "pinning host memory", error);
+    sparsum_status status =
+        gpu_check(cudaHostRegister(pages, (size_t)room, cudaHostRegisterMapped | cudaHostRegisterPortable),
+                  "pinning host memory", error);
     context_enter(context, before);
     if (status == SPARSUM_OK)
         *memory = pages;

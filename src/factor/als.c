@@ -199,10 +199,12 @@ static void add_up(als_solver *solver, sparsum_axis axis)
     int64_t each = COMPONENT_SUMS * stride;
     double sums[COMPONENT_SUMS * (2 * MOST_STRIDE + ROW_FIGURES)] = {0};
     dense_sum_components(work, own_rows(solver, axis, side->vectors.values, solver->stride), solver->sums);
-    dense_sum_components(work, own_rows(solver, axis, solver->step.figures, ROW_FIGURES), solver->sums + each);
+    dense_sum_components(work, own_rows(solver, axis, solver->step.figures, ROW_FIGURES),
+                         solver->sums + each);
     int64_t last = each + (int64_t)COMPONENT_SUMS * ROW_FIGURES;
     if (side->variances)
-        dense_sum_components(work, own_rows(solver, axis, side->variances, solver->stride), solver->sums + last);
+        dense_sum_components(work, own_rows(solver, axis, side->variances, solver->stride),
+                             solver->sums + last);
     int64_t count = last + (side->variances ? stride : 0);
     workspace_add_up(work, solver->sums, count, SUM_DOUBLE);
     workspace_fetch(work, sums, solver->sums, (size_t)count * sizeof *sums);
@@ -226,8 +228,9 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
     als_device *device = &solver->device;
     side_part part = sides_take(&device->work, &device->cells, step.axis, index);
     int64_t first = part.cells.first_row;
-    step.own = (als_side){part.cells, rows_from(step.own.vectors, first, part.cells.rows), step.own.biases + first,
-                          step.own.variances ? step.own.variances + first * solver->stride : NULL};
+    step.own =
+        (als_side){part.cells, rows_from(step.own.vectors, first, part.cells.rows), step.own.biases + first,
+                   step.own.variances ? step.own.variances + first * solver->stride : NULL};
     step.figures += first * ROW_FIGURES;
     device->pieces = part.pieces;
     device->packed = index > 0 && !step.outside;
@@ -497,8 +500,7 @@ sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, 
     if (!solver)
         return SPARSUM_NO_MEMORY;
     workspace *work = &solver->device.work;
-    open_solver(context, context->space, problem->matrix, true,
-                objective->variances != NULL, solver, error);
+    open_solver(context, context->space, problem->matrix, true, objective->variances != NULL, solver, error);
     solver->step.rounds = problem->options.inner;
     float size = (float)(0.3 * pow(solver->step.unit, 0.25));
     dense_randomize(work, &(randomizing){solver->sides[SPARSUM_ROWS].vectors, solver->rank, context->seed,
@@ -553,8 +555,7 @@ sparsum_status als_fold_in(sparsum_context *context, const char *name, const fac
     memcpy(penalties, objective->penalties, (size_t)solver->rank * sizeof *penalties);
     solver->step.uncertain = objective->variances != NULL;
     solver->exhaustive = true;
-    open_solver(context, ON_HOST, cells, false, solver->step.uncertain,
-                solver, error);
+    open_solver(context, ON_HOST, cells, false, solver->step.uncertain, solver, error);
     if (workspace_is_well(work))
         put_columns(solver, model);
     int sweeps = solver->rank > ALS_BLOCK ? FOLDING_SWEEPS : 1;

@@ -9,8 +9,8 @@
 enum { PLAIN_ITERATIONS = 2 };
 
 /* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
-void als_estimate(const sparsum_context *context, const sparsum_table_summary *table, const sparsum_factor_options *options,
-                  job_needs *estimate);
+void als_estimate(const sparsum_context *context, const sparsum_table_summary *table,
+                  const sparsum_factor_options *options, job_needs *estimate);
 
 /* For each rank. Fills the model's factors; and for a variational fit, what its objective has learnt. */
 sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error);

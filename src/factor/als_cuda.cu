@@ -180,7 +180,8 @@ template <typename Number> static __global__ void __launch_bounds__(PLAIN_THREAD
         solve_system(all, system, cut.row);
 }
 
-template <typename Number> static void solve_in(workspace *work, als_launch all, bool on_tensor_cores, bool packed)
+template <typename Number>
+static void solve_in(workspace *work, als_launch all, bool on_tensor_cores, bool packed)
 {
     size_t bytes = system_numbers(all.step.width, EXTRA_LINES) * sizeof(Number);
     if (on_tensor_cores)
@@ -205,15 +206,23 @@ static void solve(als_device *device, const als_step *step)
 {
     workspace *work = &device->work;
     const gpu_state *state = (gpu_state *)device->state;
-    als_launch all = {*step, device->pieces, 0, state->partials, work->matrix, state->packed, 1,
-                      1,     (float)(1 / sqrt(step->unit))};
-    int64_t size = step->gram && !device->packed ? (int64_t)step->own.vectors.stride * step->own.vectors.stride : 0;
+    als_launch all = {*step,
+                      device->pieces,
+                      0,
+                      state->partials,
+                      work->matrix,
+                      state->packed,
+                      1,
+                      1,
+                      (float)(1 / sqrt(step->unit))};
+    int64_t size =
+        step->gram && !device->packed ? (int64_t)step->own.vectors.stride * step->own.vectors.stride : 0;
     run(work, thread_each(size), narrow_gram, step->gram, size, work->matrix);
     if (step->precision == ALS_DOUBLE)
         solve_in<double>(work, all, false, false);
     else
-        solve_in<float>(work, all,
-                        step->precision == ALS_HALF && work->context->gpu->card.architecture >= 80, device->packed);
+        solve_in<float>(work, all, step->precision == ALS_HALF && work->context->gpu->card.architecture >= 80,
+                        device->packed);
 }
 
 const als_steps ALS_ON_GPU = {prepare, weigh, shift, solve};

@@ -44,7 +44,7 @@ typedef struct als_side {
 
 typedef struct als_step {
     sparsum_axis axis;
-    als_side own, other; /* `own` has only the rows of one part */
+    als_side own, other;  /* `own` has only the rows of one part */
     int32_t first, width; /* the block; both are multiples of OCTET, and dimensions beyond the rank are 0 */
     int32_t rank;
     als_precision precision;

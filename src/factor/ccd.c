@@ -57,12 +57,13 @@ void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *t
                   const sparsum_factor_options *options, job_needs *estimate)
 {
     const double seconds_an_entry = 1e-9; /* both passes */
-    double entries = fmin((double)table->records / crew_ranks(context) + table->columns, (double)table->records);
+    double entries =
+        fmin((double)table->records / crew_ranks(context) + table->columns, (double)table->records);
     double owners = (double)table->rows + table->columns;
     double quad_bytes = owners * (quads_for(options) * QUAD + 10) * sizeof(float);
     double model_bytes = owners * (options->rank + 1) * sizeof(float);
-    estimate->core_seconds =
-        ((double)table->records + owners) * options->rank * options->inner * options->iterations * seconds_an_entry;
+    estimate->core_seconds = ((double)table->records + owners) * options->rank * options->inner *
+                             options->iterations * seconds_an_entry;
     for (memory_space space = ON_HOST; space < SPACES; space++) {
         double held =
             estimate->bytes[space] + entries * PANEL_BYTES + quad_bytes + (space == ON_GPU ? model_bytes : 0);
@@ -145,7 +146,8 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
     }
     int32_t columns = problem->matrix->columns;
     solver->sums = arena_take(memory, most_segments, sizeof(ccd_sums), error);
-    solver->carry = arena_take(memory, solver->panel_count > 1 || solver->context->ranks > 1 ? columns : 0, sizeof(ccd_totals), error);
+    solver->carry = arena_take(memory, solver->panel_count > 1 || solver->context->ranks > 1 ? columns : 0,
+                               sizeof(ccd_totals), error);
     solver->stale = arena_take(memory, (int64_t)columns + QUAD, sizeof(float), error); /* read by quads */
     solver->parts = arena_take(memory, SUM_PARTS, sizeof(double), error);
     sparsum_status status = memory->status;
@@ -269,8 +271,9 @@ static sparsum_status measure(ccd_solver *solver, double *squared_error, double 
         status = team_merge(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error);
     const ccd_side *rows = &solver->sides[SPARSUM_ROWS];
     for (int32_t quad = 0; quad < rows->quads && status == SPARSUM_OK; quad++)
-        status = team_gather(solver->context, solver->memory.space, rows->factors + ccd_place(rows, 0, quad * QUAD),
-                             &solver->share.bounds, QUAD * sizeof(float), error);
+        status = team_gather(solver->context, solver->memory.space,
+                             rows->factors + ccd_place(rows, 0, quad * QUAD), &solver->share.bounds,
+                             QUAD * sizeof(float), error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         status = steps->sum_penalties(solver->context, &solver->sides[axis], solver->problem->options.lambda,
                                       solver->parts, error);

@@ -75,7 +75,8 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
         .total = problem->options.iterations,
         .seconds = context->seconds[PHASE_COMPUTE] - problem->compute_before,
         .loss = squared_error + penalty,
-        .train_rmse = problem->options.implicit ? -1 : sqrt(squared_error / (double)csr_all_entries(problem->matrix)),
+        .train_rmse =
+            problem->options.implicit ? -1 : sqrt(squared_error / (double)csr_all_entries(problem->matrix)),
         .test_rmse = -1};
     sparsum_status status =
         problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;

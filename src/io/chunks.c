@@ -136,7 +136,8 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
     sparsum_status status = SPARSUM_OK;
     for (int64_t at = 0; at < part->parsed.mark_count && status == SPARSUM_OK; at++) {
         line_mark mark = part->parsed.marks[at];
-        status = records_mark(all, (line_mark){all->count + all->dropped + mark.record, input->line + mark.line}, error);
+        status = records_mark(
+            all, (line_mark){all->count + all->dropped + mark.record, input->line + mark.line}, error);
     }
     job->first_record[index] = all->count;
     all->count += part->parsed.count;

@@ -42,7 +42,7 @@ typedef struct record_format {
     const void *settings;
     int shortest_record; /* in bytes, with its line end */
     bool values, times;
-    bool unnumbered; /* the records get their rows and columns later, so they cannot be sifted yet */
+    bool unnumbered;          /* the records get their rows and columns later, so they cannot be sifted yet */
     int64_t expected_records; /* if the file says; else 0 */
 } record_format;
 

@@ -121,8 +121,8 @@ static sparsum_status join_offsets(sparsum_context *context, const csr *history,
                                    sparsum_error *error)
 {
     int64_t count = history->rows + 1LL;
-    file->offsets =
-        history->others.exist ? memory_new(count, sizeof *file->offsets, error) : memory_share(history->offsets);
+    file->offsets = history->others.exist ? memory_new(count, sizeof *file->offsets, error)
+                                          : memory_share(history->offsets);
     if (!file->offsets || !history->others.exist)
         return file->offsets ? SPARSUM_OK : SPARSUM_NO_MEMORY;
     memcpy(file->offsets, history->offsets, (size_t)count * sizeof *file->offsets);

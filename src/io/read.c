@@ -134,9 +134,10 @@ static sparsum_status refuse_stream(const char *path, sparsum_error *error)
     bool standard = strcmp(path, "-") == 0;
     if (!standard && (stat(path, &file) != 0 || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
         return SPARSUM_OK;
-    return fail(error, SPARSUM_BAD_ARGUMENT,
-                "every rank reads the table, and %s can be read only once; save it as a file that all can open",
-                standard ? "standard input" : path);
+    return fail(
+        error, SPARSUM_BAD_ARGUMENT,
+        "every rank reads the table, and %s can be read only once; save it as a file that all can open",
+        standard ? "standard input" : path);
 }
 
 /* The ranks must have read the same, and the summary counts the records of all. */
@@ -144,7 +145,8 @@ static sparsum_status compare_readings(sparsum_context *context, sparsum_table *
 {
     const records *own = &table->records;
     sparsum_table_summary *summary = &table->summary;
-    uint64_t input_records = (uint64_t)((own->mirrored_from ? own->mirrored_from : own->count) + own->dropped);
+    uint64_t input_records =
+        (uint64_t)((own->mirrored_from ? own->mirrored_from : own->count) + own->dropped);
     uint64_t shape = (uint64_t)summary->rows << 32 | (uint64_t)summary->columns;
     sparsum_status status = team_require_same(context, random_mix(shape) + input_records, error);
     return status == SPARSUM_OK && table->partial

@@ -268,7 +268,7 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
                             .settings = &header,
                             .shortest_record = header.array ? 2 : 4,
                             .values = !header.pattern,
-.unnumbered = header.array};
+                            .unnumbered = header.array};
     /* The size line is believed only as far as the file could bear it out. */
     format.expected_records = smaller(header.entries, input->size / format.shortest_record);
     if (status == SPARSUM_OK)

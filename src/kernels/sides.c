@@ -21,7 +21,8 @@ static double streamed_entry_bytes(const sides_use *use)
     return 2 * ENTRY_BYTES + use->entry_bytes + (double)PIECE_SCRATCH_BYTES / use->rule.least;
 }
 
-static bool transposes_on_gpu(const sparsum_context *context, int32_t ranks, const sides_use *use, double entries)
+static bool transposes_on_gpu(const sparsum_context *context, int32_t ranks, const sides_use *use,
+                              double entries)
 {
     return use->by_column && entries <= context->block_entries && (ranks == 1 || !use->whole_columns);
 }
@@ -40,10 +41,12 @@ void sides_estimate(int32_t ranks, double rows, double columns, double entries, 
     double host_copy = use->by_column ? own * ENTRY_BYTES * (ranks > 1 && use->whole_columns ? 2 : 1) : 0;
     bool turned_there = transposes_on_gpu(context, ranks, use, own);
     needs->bytes[ON_HOST] += host_copy + 12 * owners;
-    needs->bytes[ON_GPU] = on_gpu + own * (turned_there ? ENTRY_BYTES + TRANSPOSING_BYTES : sides * ENTRY_BYTES) +
+    needs->bytes[ON_GPU] = on_gpu +
+                           own * (turned_there ? ENTRY_BYTES + TRANSPOSING_BYTES : sides * ENTRY_BYTES) +
                            part * (streamed_entry_bytes(use) - 2 * ENTRY_BYTES);
     needs->host_bytes_beside_gpu += turned_there ? 0 : host_copy;
-    needs->streaming_bytes[ON_GPU] = on_gpu + fmin(own, fmax(longest, FEWEST_STREAMED)) * streamed_entry_bytes(use);
+    needs->streaming_bytes[ON_GPU] =
+        on_gpu + fmin(own, fmax(longest, FEWEST_STREAMED)) * streamed_entry_bytes(use);
     needs->streaming_bytes[ON_HOST] = sides * own * ENTRY_BYTES;
 }
 
@@ -61,7 +64,8 @@ static void add_part(const opening *job, sparsum_axis axis, side_part part)
     table_sides *sides = job->sides;
 #if SPARSUM_CUDA
     if (workspace_is_well(work) && work->memory.space == ON_GPU)
-        work->memory.status = pieces_make(&work->memory, &part.cells, job->use->rule, &part.pieces, work->error);
+        work->memory.status =
+            pieces_make(&work->memory, &part.cells, job->use->rule, &part.pieces, work->error);
 #endif
     if (workspace_is_well(work))
         work->memory.status =
@@ -86,15 +90,18 @@ static side_part place_block(opening *job, block cells)
     workspace_put(work, offsets, cells.offsets, ((size_t)cells.rows + 1) * sizeof *offsets);
     part.cells.offsets = offsets;
     if (!part.streamed) {
-        part.cells.indices = arena_mirror(&work->memory, cells.indices, cells.entries, sizeof(int32_t), work->error);
-        part.cells.values = arena_mirror(&work->memory, cells.values, cells.entries, sizeof(float), work->error);
+        part.cells.indices =
+            arena_mirror(&work->memory, cells.indices, cells.entries, sizeof(int32_t), work->error);
+        part.cells.values =
+            arena_mirror(&work->memory, cells.values, cells.entries, sizeof(float), work->error);
     } else if (workspace_is_well(work)) {
         int32_t *both = arena_take(&job->sides->pinned, cells.entries, ENTRY_BYTES, work->error);
         work->memory.status = job->sides->pinned.status;
         if (!both)
             return part;
         context_copy(work->context, both, cells.indices, cells.entries * (int64_t)sizeof(int32_t));
-        context_copy(work->context, both + cells.entries, cells.values, cells.entries * (int64_t)sizeof(float));
+        context_copy(work->context, both + cells.entries, cells.values,
+                     cells.entries * (int64_t)sizeof(float));
         part.cells.indices = both;
         part.cells.values = (const float *)(both + cells.entries);
     }
@@ -185,8 +192,9 @@ static void send(workspace *work, table_sides *sides, const side_part *part)
     sides->turn = !sides->turn;
     sides->coming = part;
     if (workspace_is_well(work))
-        work->memory.status = gpu_upload_beside(work->context, sides->buffers[sides->turn], part->cells.indices,
-                                                (size_t)part->cells.entries * ENTRY_BYTES, work->error);
+        work->memory.status =
+            gpu_upload_beside(work->context, sides->buffers[sides->turn], part->cells.indices,
+                              (size_t)part->cells.entries * ENTRY_BYTES, work->error);
 }
 
 /* The part at hand is one, so there is one. */

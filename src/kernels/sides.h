@@ -28,7 +28,7 @@ typedef struct sides_use {
 typedef struct table_sides {
     side_part *parts[2]; /* by axis, in the order of their rows */
     int32_t counts[2];
-    team_bounds bounds[2]; /* of the ranks' rows, and of their whole columns */
+    team_bounds bounds[2];                         /* of the ranks' rows, and of their whole columns */
     int32_t most_entries, most_pieces, most_slots; /* of any part */
 
     csr transposed;
@@ -46,7 +46,8 @@ void sides_estimate(int32_t ranks, double rows, double columns, double entries, 
 void sides_open(workspace *work, const row_share *share, const sides_use *use, table_sides *sides);
 void sides_release(table_sides *sides);
 
-/* A part on the device, for the work up to the next call. Streaming expects them in order, side after side. */
+/* A part on the device, for the work up to the next call. Streaming expects them in order, side after side.
+ */
 side_part sides_take(workspace *work, table_sides *sides, sparsum_axis axis, int32_t index);
 
 #endif

@@ -69,7 +69,8 @@ void workspace_add_up(workspace *work, void *array, int64_t count, team_rule rul
 void workspace_gather(workspace *work, void *array, const team_bounds *bounds, size_t size)
 {
     if (workspace_is_well(work))
-        work->memory.status = team_gather(work->context, work->memory.space, array, bounds, size, work->error);
+        work->memory.status =
+            team_gather(work->context, work->memory.space, array, bounds, size, work->error);
 }
 
 bool workspace_goes_on(workspace *work, const char *stage, double fraction)

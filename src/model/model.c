@@ -102,8 +102,9 @@ static const char RATINGS[] = "ratings";
 
 sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error)
 {
-    sparsum_status status = adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
-                                        memory_share(values), error);
+    sparsum_status status =
+        adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                    memory_share(values), error);
     if (status == SPARSUM_OK)
         model->arrays[model->array_count - 1].partial = model->history.others.exist;
     return status;

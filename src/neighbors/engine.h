@@ -6,10 +6,9 @@
 #include "neighbors/search.h"
 #include "table/block.h"
 
-#define SEARCH_STAGE "searching"
-
 typedef struct search_task {
     int32_t count;
+    int32_t first, end;       /* the slots to fill; `first` is a multiple of CLASS_STEP */
     const int32_t *positions; /* rising; or NULL for all */
     const int64_t *offsets;   /* count + 1: the room for each list in `keys` */
     uint64_t *keys;           /* come as zeros */
@@ -31,6 +30,9 @@ struct search {
     int32_t k;
     double asked_share; /* of the vectors */
     bool all_at_once;
+    bool may_part, needs_parts;
+    int64_t pair_bytes; /* the room for two parts */
+    int64_t pairs, pairs_done;
     double list_bytes;   /* of one run, on the host */
     double caller_bytes; /* that the caller will take there */
     int32_t *twins;      /* NULL, or for each vector the one whose list it gets */
@@ -46,6 +48,11 @@ static inline int32_t task_position(const search_task *task, int32_t slot)
 {
     return task->positions ? task->positions[slot] : slot;
 }
+
+/* As context_progress. */
+sparsum_status search_progress(const search *job, double fraction, sparsum_error *error);
+
+int64_t search_most_entries(const sparsum_context *context);
 
 /* What is left of the device's budget. */
 double search_spare_bytes(const search *job);

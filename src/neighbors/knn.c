@@ -149,7 +149,12 @@ static sparsum_status store_neighbors(arena *scratch, const csr *compared, knn_m
 {
     sparsum_context *context = scratch->context;
     int32_t vectors = csr_size(compared, arrays->of);
-    search_request request = {compared, arrays->of, arrays->measure, arrays->k, vectors, vectors, 0, 0};
+    search_request request = {.matrix = compared,
+                              .of = arrays->of,
+                              .measure = arrays->measure,
+                              .k = arrays->k,
+                              .queries = vectors,
+                              .at_once = vectors};
     neighbor_lists lists = {.memory = arena_in(context, ON_HOST)};
     search *opened;
     sparsum_status status = search_open(context, &request, &opened, error);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/result.h"
+#include "base/team.h"
 #include "kernels/top_list.h"
 #include "model/model.h"
 #include "neighbors/search.h"
@@ -102,13 +103,14 @@ static similarity measure_of(const sparsum_neighbors_options *options)
 
 static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of, sparsum_error *error)
 {
-    search_request request = {matrix, of, measure_of(&job->options), job->options.k, job->count, job->count,
-                              0,      0};
-    search *opened;
-    sparsum_status status = search_open(job->host.context, &request, &opened, error);
-    if (status == SPARSUM_OK)
-        status = search_run(opened, job->queries, job->count, &job->lists, error);
-    search_close(opened);
+    search_request request = {.matrix = matrix,
+                              .of = of,
+                              .measure = measure_of(&job->options),
+                              .k = job->options.k,
+                              .queries = job->count,
+                              .at_once = job->count};
+    sparsum_status status =
+        search_once(job->host.context, &request, job->queries, job->count, &job->lists, error);
     if (status != SPARSUM_OK)
         return status;
     int64_t longest = larger(smaller(job->options.k, job->ids->count), 1);
@@ -125,6 +127,8 @@ static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of
 
 static sparsum_status search_table(finder *job, sparsum_table *table, sparsum_error *error)
 {
+    if (table->partial)
+        return table_require_records(table, error);
     const csr *view;
     sparsum_status status = table_view(job->host.context, table, SPARSUM_REPEATS_LAST, &view, error);
     return status == SPARSUM_OK ? find_lists(job, view, job->options.of, error) : status;
@@ -184,6 +188,7 @@ static sparsum_status find_neighbors(sparsum_context *context, sparsum_table *ta
         return SPARSUM_NO_MEMORY;
     job->host = job->lists.memory = arena_in(context, ON_HOST);
     phase before = context_enter(context, PHASE_COMPUTE);
+    team_begin(context);
     sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
     if (status == SPARSUM_OK)
         status = take_options(options, &job->options, error);
@@ -201,6 +206,7 @@ static sparsum_status find_neighbors(sparsum_context *context, sparsum_table *ta
         status = result_add_columns(*result, columns, COLUMNS, error);
         (*result)->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
     }
+    status = team_end(context, status, error);
     context_enter(context, before);
     return result_finish(status, result);
 }

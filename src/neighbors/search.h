@@ -20,10 +20,11 @@ typedef struct search_request {
     sparsum_axis of;
     similarity measure;
     int32_t k;
-    int64_t queries;    /* how many will be asked in all, and */
-    int64_t at_once;    /* how many in one call */
-    double list_copies; /* host memory that the caller will take, in copies of one call's lists, and */
-    double other_bytes; /* in bytes */
+    int64_t queries;           /* how many will be asked in all, and */
+    int64_t at_once;           /* how many in one call */
+    double list_copies;        /* host memory that the caller will take, in copies of one call's lists, and */
+    double other_bytes;        /* in bytes */
+    int64_t pairs, pairs_done; /* for the progress of a search in parts */
 } search_request;
 
 /* A list for each query, of keys as in top_list.h. */
@@ -46,6 +47,10 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
 sparsum_status search_run(search *opened, const int32_t *queries, int32_t count, neighbor_lists *lists,
                           sparsum_error *error);
 void search_close(search *opened);
+
+/* Those three in one, for which a team shares out the queries, and which goes in parts where it must. */
+sparsum_status search_once(sparsum_context *context, const search_request *request, const int32_t *queries,
+                           int32_t count, neighbor_lists *lists, sparsum_error *error);
 
 /* The query's neighbours, the best first. */
 static inline const uint64_t *neighbor_list(const neighbor_lists *lists, int32_t query, int32_t *length)

@@ -287,7 +287,7 @@ typedef struct schedule {
 static schedule plan_schedule(const search *job, const search_task *task)
 {
     const search_plan *plan = &job->plan;
-    schedule times = {0};
+    schedule times = {.next_slot = task->first};
     int64_t longest = 0;
     int64_t entries = 0;
     for (int32_t slot = 0; slot < task->count; slot++) {
@@ -296,6 +296,7 @@ static schedule plan_schedule(const search *job, const search_task *task)
         longest = larger(longest, length);
         entries += length;
         times.work += (double)plan->work[position] + 1;
+        times.work_taken = slot < task->first ? times.work : times.work_taken;
         times.hashed = (int32_t)larger(times.hashed, smaller(plan->work[position] + 1, MOST_HASHED));
     }
     /* None of these changes a result. */
@@ -304,8 +305,8 @@ static schedule plan_schedule(const search *job, const search_task *task)
     times.threads = context_threads(job->context, (int64_t)fmin(times.work, 1e15), THREAD_PRODUCTS);
     times.threads = (int)fmax(fmin(times.threads, spare / 2 / least), 1);
     double share = spare / 4 / times.threads;
-    times.team =
-        (int32_t)fmax(fmin(fmin(TEAM, task->count / (4.0 * times.threads)), share / (12.0 * TILE)), 1);
+    times.team = (int32_t)fmax(
+        fmin(fmin(TEAM, (task->end - task->first) / (4.0 * times.threads)), share / (12.0 * TILE)), 1);
     times.team_entries =
         (int32_t)fmax(fmin((double)smaller(TEAM_ENTRIES, entries), share / 4), (double)longest);
     return times;
@@ -338,7 +339,7 @@ static int32_t take_slots(const search_plan *plan, const search_task *task, sche
 {
     int32_t first = times->next_slot;
     int64_t entries = 0;
-    for (*end = first; *end < smaller(task->count, (int64_t)first + times->team); ++*end) {
+    for (*end = first; *end < smaller(task->end, (int64_t)first + times->team); ++*end) {
         int32_t position = task_position(task, *end);
         entries += plan->offsets[position + 1] - plan->offsets[position];
         if (entries > times->team_entries)
@@ -362,7 +363,7 @@ sparsum_status search_run_cpu(search *job, const search_task *task, sparsum_erro
         {
             worker own = workers[omp_get_thread_num()];
             own.status = &status;
-            for (int32_t first, end = 0; end < task->count && !stopped(&own);) {
+            for (int32_t first, end = 0; end < task->end && !stopped(&own);) {
                 double fraction;
 #pragma omp critical(sparsum_search_slots)
                 {
@@ -370,14 +371,13 @@ sparsum_status search_run_cpu(search *job, const search_task *task, sparsum_erro
                     first = take_slots(&job->plan, task, &times, &end);
                 }
                 if (omp_get_thread_num() == 0 && !task->positions)
-                    __atomic_store_n(&status, context_progress(job->context, SEARCH_STAGE, fraction, error),
-                                     __ATOMIC_RELAXED);
+                    __atomic_store_n(&status, search_progress(job, fraction, error), __ATOMIC_RELAXED);
                 search_slots(&own, task, first, end);
             }
         }
     }
     arena_release(&memory);
     if (status == SPARSUM_OK && context_cancelled(job->context))
-        status = context_progress(job->context, SEARCH_STAGE, 1, error);
+        status = search_progress(job, 1, error);
     return status;
 }

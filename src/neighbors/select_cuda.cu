@@ -309,9 +309,9 @@ static int32_t plan_batch(runner *run, query_kind kind, int32_t first, double *w
     const double most_work = kind == WITH_DENSE_PART ? 4e11 : kind == BY_TILES ? 2e10 : 2e9;
     double before = *work;
     int32_t end = first;
-    while (end < task->count && end - first < most && *work - before < most_work &&
+    while (end < task->end && end - first < most && *work - before < most_work &&
            kind_of(plan, task, end) == kind) {
-        int32_t next = (int32_t)smaller((int64_t)end + step, task->count);
+        int32_t next = (int32_t)smaller((int64_t)end + step, task->end);
         if (task->offsets[next] - task->offsets[first] > run->key_room)
             break;
         for (; end < next; end++)
@@ -376,7 +376,7 @@ sparsum_status search_run_cuda(search *job, const search_task *task, sparsum_err
     arena memory = arena_in(job->context, ON_GPU);
     sparsum_status status = take_buffers(&run, &memory, error);
     double work = 0;
-    for (int32_t first = 0, end; first < task->count && status == SPARSUM_OK; first = end) {
+    for (int32_t first = task->first, end; first < task->end && status == SPARSUM_OK; first = end) {
         query_kind kind = kind_of(plan, task, first);
         if (kind == EMPTY)
             break;
@@ -386,7 +386,7 @@ sparsum_status search_run_cuda(search *job, const search_task *task, sparsum_err
             status = gpu_download(job->context, task->keys + task->offsets[first], run.batch.keys,
                                   (task->offsets[end] - task->offsets[first]) * sizeof(uint64_t), error);
         if (status == SPARSUM_OK && (!task->positions || context_cancelled(job->context)))
-            status = context_progress(job->context, SEARCH_STAGE, (double)end / task->count, error);
+            status = search_progress(job, (double)end / task->count, error);
     }
     arena_release(&memory);
     return status;

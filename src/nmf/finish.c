@@ -84,9 +84,11 @@ static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], cons
     workspace *work = &fit->problem->work;
     const row_share *share = &fit->problem->share;
     float *rows = arrays->factors[SPARSUM_ROWS];
-    dense_fetch(work, ordered[SPARSUM_ROWS], arrays->rank, fit->products, rows + (int64_t)share->first * arrays->rank);
+    dense_fetch(work, ordered[SPARSUM_ROWS], arrays->rank, fit->products,
+                rows + (int64_t)share->first * arrays->rank);
     if (!work->context->is_helper)
-        dense_fetch(work, ordered[SPARSUM_COLUMNS], arrays->rank, fit->products, arrays->factors[SPARSUM_COLUMNS]);
+        dense_fetch(work, ordered[SPARSUM_COLUMNS], arrays->rank, fit->products,
+                    arrays->factors[SPARSUM_COLUMNS]);
     if (workspace_is_well(work))
         work->memory.status = team_gather(work->context, ON_HOST, rows, &share->bounds,
                                           (size_t)arrays->rank * sizeof *rows, work->error);

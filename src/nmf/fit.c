@@ -148,10 +148,10 @@ static double iterate_squares(nmf_fit *fit, float push, sparsum_nmf_iteration *t
 static void update_side(const nmf_fit *fit, sparsum_axis axis, int32_t steps, step_sums *sums)
 {
     sum_result(fit, (sparsum_axis)!axis);
-    problem_update(
-        fit->problem, axis, (divergence){fit->stride, fit->result[!axis].values, fit->figures.sums[!axis],
-                                    nearest_float(fit->options.l1), nearest_float(fit->options.l2), steps,
-                                    fit->result[axis].values, fit->products, sums});
+    problem_update(fit->problem, axis,
+                   (divergence){fit->stride, fit->result[!axis].values, fit->figures.sums[!axis],
+                                nearest_float(fit->options.l1), nearest_float(fit->options.l2), steps,
+                                fit->result[axis].values, fit->products, sums});
 }
 
 /* Returns the loss before the update of W. */
@@ -177,7 +177,8 @@ static void go_on_from_plain(const nmf_fit *fit)
     copy_ahead(fit, SPARSUM_ROWS);
     copy_ahead(fit, SPARSUM_COLUMNS);
     if (fit->options.loss != SPARSUM_NMF_KL)
-        problem_gram(fit->problem, SPARSUM_ROWS, fit->ahead[SPARSUM_ROWS], false, fit->figures.grams[SPARSUM_ROWS]);
+        problem_gram(fit->problem, SPARSUM_ROWS, fit->ahead[SPARSUM_ROWS], false,
+                     fit->figures.grams[SPARSUM_ROWS]);
 }
 
 static void make_start(nmf_fit *fit, int32_t start)
@@ -190,7 +191,7 @@ static void make_start(nmf_fit *fit, int32_t start)
         uint64_t seed = random_mix(problem->work.context->seed) + 2 * (uint64_t)start + (uint64_t)axis;
         dense_randomize(&problem->work,
                         &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2),
-axis == SPARSUM_ROWS ? problem->share.first : 0});
+                                       axis == SPARSUM_ROWS ? problem->share.first : 0});
     }
     /* Multiplicative updates never leave 0. */
     if (from_svd)
@@ -268,7 +269,8 @@ void fit_project(nmf_fit *fit)
         update_side(fit, SPARSUM_ROWS, PROJECTING_UPDATES, NULL);
     } else {
         copy_ahead(fit, SPARSUM_ROWS);
-        problem_gram(problem, SPARSUM_COLUMNS, fit->result[SPARSUM_COLUMNS], false, fit->figures.grams[SPARSUM_COLUMNS]);
+        problem_gram(problem, SPARSUM_COLUMNS, fit->result[SPARSUM_COLUMNS], false,
+                     fit->figures.grams[SPARSUM_COLUMNS]);
         int64_t sweeps = smaller(PROJECTING_SWEEPS, PROJECTING_WORK / fit->options.rank / fit->options.rank);
         refit(fit, SPARSUM_ROWS, (least_squares){.steps = (int32_t)sweeps, .settled = 1e-6F});
     }

@@ -94,7 +94,8 @@ static sparsum_status choose_device(sparsum_context *context, const commission *
         options->restarts > 1 ? 4 * (rank + 15) * (rows + (double)options->restarts * cells->columns) : 0;
     for (int space = 0; space < SPACES; space++)
         needs.bytes[space] = fit_bytes(rows, cells->columns, options->rank) +
-                             svd_start_bytes(rows, cells->columns, options->rank) + (space == ON_HOST ? starts : 0);
+                             svd_start_bytes(rows, cells->columns, options->rank) +
+                             (space == ON_HOST ? starts : 0);
     needs.host_bytes_beside_gpu = starts + 4 * rank * sides;
     problem_estimate(context, ranks, rows, cells, options->rank, true, &needs);
     return device_choose(context, &needs, error);
@@ -110,7 +111,8 @@ static sparsum_status prepare(factorizer *job, const csr *cells)
         problem_open(problem->work.context, cells, options->rank, true, problem, problem->work.error);
     if (status != SPARSUM_OK)
         return status;
-    entry_sums sums = problem_sum_entries(problem, (entry_summing){.logarithms = options->loss == SPARSUM_NMF_KL});
+    entry_sums sums =
+        problem_sum_entries(problem, (entry_summing){.logarithms = options->loss == SPARSUM_NMF_KL});
     problem->sum = sums.values;
     problem->squares = sums.products;
     problem->entropy = sums.logarithms - sums.values;
@@ -233,7 +235,8 @@ static sparsum_status make_model(sparsum_context *context, const sparsum_table *
         memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
     arrays->settings[SETTING_LOSS] = (int32_t)task->options.loss;
     arrays->settings[SETTING_WEIGHTING] = (int32_t)table->weighting;
-    status = nmf_weigh(context, table->name, &task->cells, arrays, true, &arrays->settings[SETTING_EXPONENT], error);
+    status = nmf_weigh(context, table->name, &task->cells, arrays, true, &arrays->settings[SETTING_EXPONENT],
+                       error);
     scale_penalties(&task->options, arrays);
     return status;
 }

@@ -22,7 +22,8 @@ sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t 
     sparsum_status status = share_rows(context, cells, &problem->share, error);
     if (status != SPARSUM_OK)
         return status;
-    *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest, error);
+    *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest,
+                           error);
     problem->steps = SIMD_PICK(context->isa, nmf_steps);
 #if SPARSUM_CUDA
     if (context->space == ON_GPU)
@@ -43,8 +44,8 @@ void problem_release(nmf_problem *problem)
     arena_release(&problem->work.memory);
 }
 
-void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells, int32_t rank,
-                      bool both_sides, job_needs *needs)
+void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells,
+                      int32_t rank, bool both_sides, job_needs *needs)
 {
     double most = fmax(rows, cells->columns);
     for (memory_space space = ON_HOST; space < SPACES; space++)
@@ -145,6 +146,7 @@ entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job)
         sums[2] += more.logarithms;
     }
     if (workspace_is_well(work))
-        work->memory.status = team_merge(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE, work->error);
+        work->memory.status =
+            team_merge(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE, work->error);
     return (entry_sums){sums[0], sums[1], sums[2]};
 }

@@ -3,7 +3,8 @@
  * Both factors are kept as a row of `stride` floats for each row or column of V, with zeros beyond the rank.
  * Arrays are on the device unless a comment says otherwise.
  *
- * A rank of a team has its own rows of V and W, and all of H. So only sums over rows pass between the ranks. */
+ * A rank of a team has its own rows of V and W, and all of H. So only sums over rows pass between the ranks.
+ */
 #ifndef SPARSUM_NMF_PROBLEM_H
 #define SPARSUM_NMF_PROBLEM_H
 
@@ -72,7 +73,8 @@ typedef struct entry_summing {
 typedef struct nmf_steps {
     /* Makes the state for strides up to `widest`; NULL if there is none. */
     void (*prepare)(nmf_problem *problem, int32_t widest);
-    void (*multiply)(nmf_problem *problem, const side_part *part, const float *other, int32_t stride, float *to);
+    void (*multiply)(nmf_problem *problem, const side_part *part, const float *other, int32_t stride,
+                     float *to);
     void (*solve)(nmf_problem *problem, const least_squares *job);
     void (*update)(nmf_problem *problem, const side_part *part, const divergence *job);
     /* Updates the rows by the sums of ratios in `products`. */
@@ -93,8 +95,8 @@ sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t 
 void problem_release(nmf_problem *problem);
 
 /* Adds what problem_open takes to needs that have all the rest. `rows` is the most that a rank has. */
-void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells, int32_t rank,
-                      bool both_sides, job_needs *needs);
+void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells,
+                      int32_t rank, bool both_sides, job_needs *needs);
 
 /* The steps, over all parts and ranks. */
 void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to);

@@ -204,7 +204,8 @@ template <bool RATIOS> static void run_pass(nmf_problem *problem, const side_par
     }
 }
 
-static void multiply(nmf_problem *problem, const side_part *part, const float *other, int32_t stride, float *to)
+static void multiply(nmf_problem *problem, const side_part *part, const float *other, int32_t stride,
+                     float *to)
 {
     sparse_pass pass = {};
     pass.stride = stride;
@@ -252,8 +253,8 @@ static void update(nmf_problem *problem, const side_part *part, const divergence
             apply(problem, job, part->cells.rows);
     }
     if (job->sums) {
-        run(&problem->work, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits,
-            part->pieces.count, problem->work.parts);
+        run(&problem->work, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits, part->pieces.count,
+            problem->work.parts);
         add_parts(&problem->work, problem->work.parts, FIT_PARTS, 1, 1, &job->sums->fit);
     }
 }
@@ -300,7 +301,8 @@ static entry_sums sum_entries(nmf_problem *problem, const side_part *part, const
 {
     entry_sums sums = {};
     double *total = (double *)problem->work.matrix;
-    run(&problem->work, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, part->cells, part->pieces, *job, (entry_sums *)problem->work.parts);
+    run(&problem->work, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, part->cells, part->pieces, *job,
+        (entry_sums *)problem->work.parts);
     add_parts(&problem->work, problem->work.parts, MOST_PARTS, 3, 3, total);
     workspace_fetch(&problem->work, &sums, total, sizeof sums);
     return sums;

@@ -70,7 +70,8 @@ static void add_run(const block *side, int32_t begin, int32_t end, const float *
 
 /* A run of rows takes the other side a tile at a time, so that the tile stays in the cache. Indices that
  * don't rise only lose that gain. */
-static void multiply(nmf_problem *problem, const side_part *taken, const float *other, int32_t stride, float *to)
+static void multiply(nmf_problem *problem, const side_part *taken, const float *other, int32_t stride,
+                     float *to)
 {
     enum { LEAST_ENTRIES = 32 };
     const sparsum_context *context = problem->work.context;
@@ -318,7 +319,7 @@ static void update(nmf_problem *problem, const side_part *taken, const divergenc
 static void apply(nmf_problem *problem, const divergence *job, int32_t rows)
 {
     int64_t stride = job->stride;
-#pragma omp parallel for num_threads(context_threads(problem->work.context, rows * stride, THREAD_WORK))
+#pragma omp parallel for num_threads(context_threads(problem->work.context, rows *stride, THREAD_WORK))
     for (int64_t first = 0; first < rows * stride; first += stride)
         for (int64_t at = 0; at < stride; at++)
             job->own[first + at] =

@@ -113,7 +113,7 @@ static void find_vectors(const subspace *space)
          pass < 2 * ROUNDS && workspace_goes_on(&problem->work, "starting", pass / (2.0 * ROUNDS)); pass++) {
         sparsum_axis axis = pass % 2 ? SPARSUM_COLUMNS : SPARSUM_ROWS;
         problem_multiply(problem, axis, space->vectors[!axis].values, space->stride,
-                                 space->vectors[axis].values);
+                         space->vectors[axis].values);
         if (pass + 1 < 2 * ROUNDS)
             make_orthonormal(space, axis);
     }
@@ -129,8 +129,9 @@ double svd_start_bytes(double rows, double columns, int32_t rank)
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise)
 {
     const row_share *table = &problem->share;
-    subspace space = {.problem = problem,
-                      .width = (int32_t)smaller(rank + SPARE_VECTORS, smaller(table->all_rows, table->own.columns))};
+    subspace space = {
+        .problem = problem,
+        .width = (int32_t)smaller(rank + SPARE_VECTORS, smaller(table->all_rows, table->own.columns))};
     int64_t stride = space.stride = nmf_stride(problem, space.width);
     arena memory = arena_in(problem->work.context, problem->work.memory.space);
     for (int axis = 0; axis < 2; axis++)

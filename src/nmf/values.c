@@ -46,8 +46,8 @@ static sparsum_status replace_values(sparsum_context *context, const char *name,
     return status;
 }
 
-static sparsum_status weigh(sparsum_context *context, const char *name, csr *cells,
-                            const nmf_model *model, bool learning, sparsum_error *error)
+static sparsum_status weigh(sparsum_context *context, const char *name, csr *cells, const nmf_model *model,
+                            bool learning, sparsum_error *error)
 {
     weighting_statistics learnt = {(sparsum_weighting)model->settings[SETTING_WEIGHTING], NULL, 0};
     sparsum_status status = learning ? weighting_learn(context, name, cells, &learnt, error) : SPARSUM_OK;

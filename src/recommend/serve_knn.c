@@ -54,8 +54,14 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, double oth
     int64_t keys = keys_at_once(use->context);
     vectors = smaller(vectors, csr_size(&arrays->ratings, arrays->of));
     state->batch_vectors = (int32_t)larger(whole ? vectors : smaller(keys / arrays->k, vectors), 1);
-    search_request request = {&arrays->ratings, arrays->of,           arrays->measure, arrays->k,
-                              vectors,          state->batch_vectors, whole ? 2 : 1,   other_bytes};
+    search_request request = {.matrix = &arrays->ratings,
+                              .of = arrays->of,
+                              .measure = arrays->measure,
+                              .k = arrays->k,
+                              .queries = vectors,
+                              .at_once = state->batch_vectors,
+                              .list_copies = whole ? 2 : 1,
+                              .other_bytes = other_bytes};
     return search_open(use->context, &request, &state->finder, error);
 }
 

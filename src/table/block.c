@@ -74,8 +74,8 @@ block block_mirror(arena *memory, const block *on_host, sparsum_error *error)
     return copy;
 }
 
-static void scatter_part(const csr *source, int32_t first_row, const grouping *plan, int part, int32_t *indices,
-                         float *values)
+static void scatter_part(const csr *source, int32_t first_row, const grouping *plan, int part,
+                         int32_t *indices, float *values)
 {
     int64_t at = grouping_first_item(plan, part);
     int64_t end = grouping_first_item(plan, part + 1);

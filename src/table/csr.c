@@ -83,7 +83,8 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
 sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all,
                                   sparsum_error *error)
 {
-    *all = matrix->entries > 0 ? csr_statistics(context, matrix) : (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
+    *all =
+        matrix->entries > 0 ? csr_statistics(context, matrix) : (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
     if (!matrix->others.exist)
         return SPARSUM_OK;
     struct {
@@ -114,10 +115,9 @@ sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_ax
                          sparsum_error *error)
 {
     grouping columns = {0};
-    sparsum_status status =
-        axis == SPARSUM_ROWS
-            ? SPARSUM_OK
-            : grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns, error);
+    sparsum_status status = axis == SPARSUM_ROWS ? SPARSUM_OK
+                                                 : grouping_plan(context, matrix->indices, matrix->entries,
+                                                                 matrix->columns, &columns, error);
     const int64_t *offsets = axis == SPARSUM_ROWS ? matrix->offsets : columns.offsets;
     int32_t size = csr_size(matrix, axis);
     for (int32_t at = 0; at < size && status == SPARSUM_OK; at++)

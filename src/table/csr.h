@@ -64,8 +64,8 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
                                   sparsum_error *error);
 
 /* Fills `counts` with the number of entries in each row or column: all ranks', if it is partial. */
-sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis,
-                         int32_t *counts, sparsum_error *error);
+sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
+                         sparsum_error *error);
 
 /* Whether the offsets and indices keep the rules above, for arrays that came from outside. */
 bool csr_is_valid(const sparsum_context *context, const csr *matrix);

@@ -76,7 +76,8 @@ static sparsum_status trade_offsets(const dealing *job, sparsum_error *error)
 static void interleave(const dealing *job, const sparsum_parcel *parts, size_t size, char *to)
 {
     int64_t entries = job->offsets[job->held->rows];
-#pragma omp parallel for schedule(dynamic, 256) num_threads(context_threads(job->context, entries, THREAD_ENTRIES))
+#pragma omp parallel for schedule(dynamic, 256)                                                              \
+    num_threads(context_threads(job->context, entries, THREAD_ENTRIES))
     for (int64_t row = 0; row < job->rows; row++) {
         char *next = to + (size_t)job->offsets[job->first + row] * size;
         for (int32_t rank = 0; rank < job->context->ranks; rank++) {
@@ -117,7 +118,8 @@ static sparsum_status trade_array(const dealing *job, int array, sparsum_error *
     return status;
 }
 
-sparsum_status rows_deal(sparsum_context *context, loose_rows *held, team_bounds *bounds, sparsum_error *error)
+sparsum_status rows_deal(sparsum_context *context, loose_rows *held, team_bounds *bounds,
+                         sparsum_error *error)
 {
     *bounds = (team_bounds){{0, held->rows}};
     if (context->ranks == 1)

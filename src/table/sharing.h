@@ -13,9 +13,10 @@ typedef struct loose_rows {
     size_t sizes[2]; /* of an entry in each; 0 if there is no such array */
 } loose_rows;
 
-/* Each rank comes with any entries, and is left with all those of its own rows, in the order of the ranks that
- * had them. The other rows become empty. The arrays are replaced, and stay the caller's in any case. */
-sparsum_status rows_deal(sparsum_context *context, loose_rows *held, team_bounds *bounds, sparsum_error *error);
+/* Each rank comes with any entries, and is left with all those of its own rows, in the order of the ranks
+ * that had them. The other rows become empty. The arrays are replaced, and stay the caller's in any case. */
+sparsum_status rows_deal(sparsum_context *context, loose_rows *held, team_bounds *bounds,
+                         sparsum_error *error);
 
 /* The same for a matrix that has values, which becomes partial. A row's indices may no longer rise. */
 sparsum_status csr_deal(sparsum_context *context, csr *matrix, team_bounds *bounds, sparsum_error *error);
@@ -37,7 +38,8 @@ typedef struct row_share {
 } row_share;
 
 /* This rank's rows of a matrix that is whole or settled. Each has at least one. Release it in any case. */
-sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share *share, sparsum_error *error);
+sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share *share,
+                          sparsum_error *error);
 void share_release(row_share *share);
 
 #endif

@@ -36,7 +36,8 @@ sparsum_status sieve_records(const sparsum_context *context, sparsum_table *tabl
     int64_t to = all->sifted;
     for (int64_t at = to; at < all->count; at++) {
         int64_t hashes[2] = {hash_of(table, SPARSUM_ROWS, at), hash_of(table, SPARSUM_COLUMNS, at)};
-        uint64_t pair = (uint64_t)smaller(hashes[0], hashes[1]) << 32 | (uint64_t)larger(hashes[0], hashes[1]);
+        uint64_t pair =
+            (uint64_t)smaller(hashes[0], hashes[1]) << 32 | (uint64_t)larger(hashes[0], hashes[1]);
         bool own = (random_mix(pair) >> 32) * (uint64_t)context->ranks >> 32 == (uint64_t)context->rank;
         all->kept[(at + all->dropped) / 64] |= (uint64_t)own << (at + all->dropped) % 64;
         for (int axis = 0; axis < 2; axis++)

@@ -18,14 +18,14 @@ const char *weighting_name(sparsum_weighting weighting)
 }
 
 /* A column's inverse document frequency counts the rows where it is not zero. */
-static sparsum_status find_rarities(sparsum_context *context, const csr *matrix,
-                                    sparsum_weighting weighting, int threads, double *rarities,
-                                    sparsum_error *error)
+static sparsum_status find_rarities(sparsum_context *context, const csr *matrix, sparsum_weighting weighting,
+                                    int threads, double *rarities, sparsum_error *error)
 {
     int32_t *counts = memory_new(matrix->columns, sizeof *counts, error);
     csr own = *matrix;
     own.others.exist = false;
-    sparsum_status status = counts ? csr_count(context, &own, SPARSUM_COLUMNS, counts, error) : SPARSUM_NO_MEMORY;
+    sparsum_status status =
+        counts ? csr_count(context, &own, SPARSUM_COLUMNS, counts, error) : SPARSUM_NO_MEMORY;
     if (status == SPARSUM_OK) {
 #pragma omp parallel for num_threads(threads)
         for (int64_t at = 0; at < matrix->entries; at++)

@@ -1,0 +1,198 @@
+#include "neighbors/parts.h"
+
+enum { THREAD_QUERIES = 1 << 12 };
+
+typedef struct parted_search {
+    const search *whole;
+    const search_request *request;
+    csr vectors; /* one in each row */
+    int32_t parts;
+    int32_t *starts;
+    int32_t *slots; /* of each vector, or -1 unless it is asked for */
+    neighbor_lists *lists;
+} parted_search;
+
+/* Two parts side by side, the earlier first, so that ties go as they do in the whole. */
+typedef struct part_pair {
+    int32_t parts[2];
+    int32_t firsts[2], sizes[2];
+    csr matrix;
+    int32_t *queries;
+    int32_t count;
+} part_pair;
+
+static sparsum_status cut_parts(parted_search *job, arena *memory, sparsum_error *error)
+{
+    const search *whole = job->whole;
+    const int64_t *offsets = job->vectors.offsets;
+    job->starts = arena_take(memory, job->vectors.rows + 2LL, sizeof *job->starts, error);
+    if (!job->starts)
+        return memory->status;
+    for (int32_t vector = 1, first = 0; vector < job->vectors.rows; vector++) {
+        int64_t entries = offsets[vector + 1] - offsets[first];
+        if (2 * entries > search_most_entries(whole->context) ||
+            2 * part_bytes(vector + 1 - first, (double)entries) > (double)whole->pair_bytes)
+            job->starts[++job->parts] = first = vector;
+    }
+    do
+        job->starts[++job->parts] = job->vectors.rows;
+    while (job->parts < 2);
+    return SPARSUM_OK;
+}
+
+/* A list has room for as many neighbours as its vector has products. */
+static sparsum_status open_lists(parted_search *job, arena *scratch, const int32_t *queries, int32_t count,
+                                 sparsum_error *error)
+{
+    const csr *vectors = &job->vectors;
+    neighbor_lists *lists = job->lists;
+    int32_t *degrees = arena_take(scratch, vectors->columns, sizeof *degrees, error);
+    job->slots = arena_take(scratch, vectors->rows, sizeof *job->slots, error);
+    if (!job->slots)
+        return scratch->status;
+    lists->slots = arena_take(&lists->memory, count, sizeof *lists->slots, error);
+    lists->offsets = arena_take(&lists->memory, count + 1LL, sizeof *lists->offsets, error);
+    sparsum_status status = lists->offsets
+                                ? csr_count(scratch->context, vectors, SPARSUM_COLUMNS, degrees, error)
+                                : lists->memory.status;
+    if (status != SPARSUM_OK)
+        return status;
+    memset(job->slots, -1, (size_t)vectors->rows * sizeof *job->slots);
+    int32_t used = 0;
+    for (int32_t query = 0; query < count; query++) {
+        int32_t vector = queries ? queries[query] : query;
+        if (job->slots[vector] < 0) {
+            int64_t products = 0;
+            for (int64_t at = vectors->offsets[vector];
+                 at < vectors->offsets[vector + 1] && products < job->whole->k; at++)
+                products += degrees[vectors->indices[at]] - 1;
+            lists->offsets[used + 1] = lists->offsets[used] + smaller(products, job->whole->k);
+            job->slots[vector] = used++;
+        }
+        lists->slots[query] = job->slots[vector];
+    }
+    lists->keys = arena_take(&lists->memory, lists->offsets[used], sizeof *lists->keys, error);
+    return lists->memory.status;
+}
+
+static int32_t in_whole(const part_pair *pair, int32_t vector)
+{
+    return vector < pair->sizes[0] ? pair->firsts[0] + vector : pair->firsts[1] + vector - pair->sizes[0];
+}
+
+static sparsum_status copy_pair(const parted_search *job, part_pair *pair, arena *memory,
+                                sparsum_error *error)
+{
+    const csr *all = &job->vectors;
+    csr *matrix = &pair->matrix;
+    matrix->offsets = arena_take(memory, matrix->rows + 1LL, sizeof *matrix->offsets, error);
+    for (int32_t vector = 0; matrix->offsets && vector < matrix->rows; vector++)
+        matrix->offsets[vector + 1] = matrix->entries += csr_row_length(all, in_whole(pair, vector));
+    matrix->indices = arena_take(memory, matrix->entries, sizeof *matrix->indices, error);
+    matrix->values = arena_take(memory, matrix->entries, sizeof *matrix->values, error);
+    for (int side = 0; side < 2 && matrix->offsets && memory->status == SPARSUM_OK; side++) {
+        int64_t from = all->offsets[pair->firsts[side]];
+        int64_t to = matrix->offsets[side ? pair->sizes[0] : 0];
+        int64_t bytes = 4 * (all->offsets[pair->firsts[side] + pair->sizes[side]] - from);
+        context_copy(memory->context, matrix->indices + to, all->indices + from, bytes);
+        context_copy(memory->context, matrix->values + to, all->values + from, bytes);
+    }
+    return memory->status;
+}
+
+/* A vector meets its own part in many pairs, of which one counts. */
+static void merge_lists(const parted_search *job, const part_pair *pair, const neighbor_lists *found)
+{
+#pragma omp parallel for num_threads(context_threads(job->whole->context, pair->count, THREAD_QUERIES))
+    for (int32_t query = 0; query < pair->count; query++) {
+        bool side = pair->queries[query] >= pair->sizes[0];
+        bool own_counts = pair->parts[!side] == (pair->parts[side] + 1) % job->parts;
+        const int64_t *room = job->lists->offsets + job->slots[in_whole(pair, pair->queries[query])];
+        int32_t length;
+        const uint64_t *keys = neighbor_list(found, query, &length);
+        for (const uint64_t *key = keys; key < keys + length; key++)
+            if (own_counts || (top_index(*key) >= pair->sizes[0]) != side)
+                top_offer(job->lists->keys + room[0], (int32_t)(room[1] - room[0]),
+                          top_key(top_score(*key), in_whole(pair, top_index(*key))));
+    }
+}
+
+static sparsum_status search_pair(const parted_search *job, part_pair pair, search_request request,
+                                  sparsum_error *error)
+{
+    sparsum_context *context = job->whole->context;
+    arena memory = arena_in(context, ON_HOST);
+    for (int side = 0; side < 2; side++) {
+        pair.firsts[side] = job->starts[pair.parts[side]];
+        pair.sizes[side] = job->starts[pair.parts[side] + 1] - pair.firsts[side];
+    }
+    pair.matrix = (csr){.rows = pair.sizes[0] + pair.sizes[1], .columns = job->vectors.columns};
+    pair.queries = arena_take(&memory, pair.matrix.rows, sizeof *pair.queries, error);
+    for (int32_t vector = 0; pair.queries && vector < pair.matrix.rows; vector++)
+        if (job->slots[in_whole(&pair, vector)] >= 0)
+            pair.queries[pair.count++] = vector;
+    sparsum_status status = pair.count > 0 ? copy_pair(job, &pair, &memory, error) : memory.status;
+    request.matrix = &pair.matrix;
+    request.queries = request.at_once = pair.count;
+    search *opened = NULL;
+    neighbor_lists found = {.memory = arena_in(context, ON_HOST)};
+    if (status == SPARSUM_OK && pair.count > 0)
+        status = search_open(context, &request, &opened, error);
+    if (status == SPARSUM_OK && pair.count > 0)
+        status = search_run(opened, pair.count < pair.matrix.rows ? pair.queries : NULL, pair.count, &found,
+                            error);
+    search_close(opened);
+    if (status == SPARSUM_OK)
+        merge_lists(job, &pair, &found);
+    arena_release(&found.memory);
+    arena_release(&memory);
+    return status;
+}
+
+static sparsum_status search_pairs(const parted_search *job, sparsum_error *error)
+{
+    sparsum_context *context = job->whole->context;
+    search_request request = {.of = SPARSUM_ROWS,
+                              .measure = job->request->measure,
+                              .k = job->request->k,
+                              .pairs = job->parts * (job->parts - 1LL) / 2};
+    device_request asked = context->request;
+    char reason[sizeof context->device_reason];
+    memcpy(reason, context->device_reason, sizeof reason);
+    context->request = context->space == ON_GPU ? REQUEST_CUDA : REQUEST_CPU;
+    sparsum_status status = SPARSUM_OK;
+    for (int32_t first = 0; first < job->parts; first++)
+        for (int32_t second = first + 1; second < job->parts && status == SPARSUM_OK;
+             second++, request.pairs_done++)
+            status = search_pair(job, (part_pair){.parts = {first, second}}, request, error);
+    context->request = asked;
+    memcpy(context->device_reason, reason, sizeof reason);
+    context->usage.streamed = true;
+    return status;
+}
+
+sparsum_status parts_run(const search *job, const search_request *request, const int32_t *queries,
+                         int32_t count, neighbor_lists *lists, sparsum_error *error)
+{
+    parted_search parted = {.whole = job, .request = request, .vectors = *request->matrix, .lists = lists};
+    arena scratch = arena_in(job->context, ON_HOST);
+    *lists = (neighbor_lists){.memory = scratch};
+    sparsum_status status = request->of == SPARSUM_COLUMNS
+                                ? csr_transpose(job->context, request->matrix, 0, &parted.vectors, error)
+                                : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = cut_parts(&parted, &scratch, error);
+    if (status == SPARSUM_OK)
+        status = open_lists(&parted, &scratch, queries, count, error);
+    if (status == SPARSUM_OK)
+        status = search_pairs(&parted, error);
+    for (int32_t vector = 0; status == SPARSUM_OK && vector < parted.vectors.rows; vector++)
+        if (parted.slots[vector] >= 0) {
+            const int64_t *room = lists->offsets + parted.slots[vector];
+            top_sort(lists->keys + room[0], (int32_t)(room[1] - room[0]));
+        }
+    if (request->of == SPARSUM_COLUMNS)
+        csr_release(&parted.vectors);
+    arena_release(&scratch);
+    return status;
+}

@@ -1,0 +1,293 @@
+"""Several ranks, several GPUs and streaming, each against a plain run."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from support import BUILD, parse, random_ratings, refusal, report, sparsum, write, write_matrix
+
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+}
+
+
+def mpirun(*words, code=0):
+    if not (BUILD / "sparsum-mpi").exists() or not shutil.which("mpirun"):
+        pytest.skip("MPI is not installed")
+    done = subprocess.run(
+        ["mpirun", *map(str, words)],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+        timeout=120,
+        check=False,
+        env=os.environ | MPI_SETTINGS,
+    )
+    assert done.returncode == code, done.stderr.decode(errors="replace")
+    return done
+
+
+def on_ranks(count, *arguments, code=0):
+    return mpirun("-n", count, BUILD / "sparsum-mpi", *arguments, code=code)
+
+
+def last_report():
+    return json.loads(Path("report.json").read_text())
+
+
+@pytest.fixture(params=[("processes", 2), ("processes", 3), ("threads", 2), ("threads", 3)], ids=str)
+def team(request, device):
+    """Runs a command on several ranks, and returns its output."""
+    kind, count = request.param
+
+    def run(*arguments):
+        arguments = [*arguments, "--report", "report.json", "--device"]
+        if kind == "processes":
+            done = on_ranks(count, *arguments, device)
+        elif device == "cuda":
+            done = sparsum(*arguments, "cuda:" + ",".join("0" * count))
+        else:
+            done = sparsum(*arguments, device, env=os.environ | {"SPARSUM_CPU_RANKS": str(count)})
+        assert last_report()["ranks"] == count
+        assert last_report()["received_bytes"] > 0
+        return done.stdout
+
+    return run
+
+
+def planted_edges(vertices, count, seed):
+    """Groups of 25 with noise, a few hubs, loops and repeats."""
+    random = np.random.default_rng(seed)
+    source = random.integers(vertices, size=count)
+    near = np.minimum(source // 25 * 25 + random.integers(25, size=count), vertices - 1)
+    far = (vertices * random.random(count) ** 4).astype(int)
+    return source, np.where(random.random(count) < 0.6, near, far), random.random(count) + 0.1
+
+
+def edge_file(vertices=1500, count=9000):
+    lines = [f"v{a},v{b},{w:.3f}\n" for a, b, w in zip(*planted_edges(vertices, count, 0), strict=True)]
+    return write("edges.csv", "from,to,weight\n" + "".join(lines))
+
+
+def triangle_file(vertices=1500, count=9000, *, repeats=False):
+    source, target, _ = planted_edges(vertices, count, 1)
+    pairs = np.column_stack([np.maximum(source, target), np.minimum(source, target)]) + 1
+    pairs = pairs if repeats else np.unique(pairs, axis=0)
+    head = f"%%MatrixMarket matrix coordinate pattern symmetric\n{vertices + 9} {vertices + 9} {len(pairs)}\n"
+    return write("triangle.mtx", head + "".join(f"{a} {b}\n" for a, b in pairs))
+
+
+def star_file():
+    """Its leaves all crowd into one community, which makes the sweeps cautious."""
+    return write("star.csv", "".join(f"hub,leaf{leaf}\n" for leaf in range(400)))
+
+
+GRAPHS = {
+    "weighted": lambda: [edge_file(), "--levels"],
+    "triangle": lambda: [triangle_file(), "--effort", "fast"],
+    "repeats": lambda: [triangle_file(repeats=True), "--drop-loops", "--iterations", 2],
+    "directed": lambda: [edge_file(), "--directed", "--weighting", "tfidf", "--iterations", 1],
+    "bipartite": lambda: [edge_file(), "--bipartite", "--iterations", 1],
+    "crowded": lambda: [star_file(), "--objective", "cpm", "--resolution", 0.05, "--iterations", 2],
+    "one edge": lambda: [write("one.csv", "a,b\n")],
+}
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_communities_are_the_same_bytes(team, graph):
+    command = ["communities", *GRAPHS[graph]()]
+    plain = sparsum(*command, "--device", "cpu", "--report", "plain.json").stdout
+    assert team(*command) == plain
+    for key in "modularity", "edges", "entries", "repeats":
+        assert last_report()[key] == json.loads(Path("plain.json").read_text())[key]
+
+
+@pytest.mark.parametrize(
+    "options", [["--of", "rows"], ["--center", "-k", 7], ["--id", "i5", "--id", "i2"]], ids=str
+)
+def test_neighbors_are_the_same_bytes(team, device, options):
+    random_ratings("r.csv", 2500, 700, 40000)
+    plain = sparsum("neighbors", "r.csv", *options, "--device", device).stdout
+    assert team("neighbors", "r.csv", *options) == plain
+
+
+@pytest.mark.parametrize("options", [[], ["--implicit"], ["--solver", "ccd"]], ids=str)
+def test_factor_fits_as_well_and_saves_the_whole_history(team, device, options):
+    random_ratings("r.csv", 500, 200, 15000)
+    command = ["factor", "r.csv", "--rank", 5, "--iterations", 8, *options]
+    plain = report(*command, "--device", device, "-o", "plain.sparsum")["iterations"][-1]
+    team(*command, "-o", "team.sparsum")
+    found = last_report()["iterations"][-1]
+    assert found["loss"] == pytest.approx(plain["loss"], rel=1e-3)
+    assert found.get("train_rmse", 0) == pytest.approx(plain.get("train_rmse", 0), abs=1e-3)
+    expected, saved = load_file("plain.sparsum"), load_file("team.sparsum")
+    assert saved.keys() == expected.keys()
+    for name in expected:
+        if name.startswith("history") or "ids" in name:
+            assert np.array_equal(saved[name], expected[name]), name
+    products = [model["row_factors"] @ model["column_factors"].T for model in (saved, expected)]
+    assert np.abs(products[0] - products[1]).mean() < 0.01
+    assert len(parse(sparsum("recommend", "team.sparsum", "--user", "u1", "-n", 3).stdout)) == 3
+
+
+@pytest.mark.parametrize("options", [["--weighting", "bm25"], ["--loss", "kl"], ["--solver", "pgd"]], ids=str)
+def test_nmf_fits_as_well(team, device, options):
+    random = np.random.default_rng(0)
+    counts = random.poisson(random.gamma(0.3, size=(300, 4)) @ random.gamma(0.3, size=(4, 120)))
+    command = [
+        "nmf",
+        write_matrix("c.mtx", counts),
+        "--rank",
+        4,
+        "--iterations",
+        15,
+        "--tolerance",
+        0,
+        *options,
+    ]
+    plain = report(*command, "--device", device, "-o", "plain.sparsum")
+    assert len(parse(team(*command, "-o", "team.sparsum"))) == 40
+    assert last_report()["relative_error"] == pytest.approx(plain["relative_error"], abs=1e-3)
+    saved, expected = load_file("team.sparsum"), load_file("plain.sparsum")
+    products = [model["row_factors"] @ model["column_factors"].T for model in (saved, expected)]
+    assert np.abs(products[0] - products[1]).mean() < 0.01 * products[1].mean()
+
+
+def test_one_rank_is_the_plain_command():
+    command = ["communities", edge_file()]
+    assert on_ranks(1, *command).stdout == sparsum(*command).stdout
+
+
+def test_other_commands_run_on_one_rank_and_say_so():
+    done = on_ranks(2, "info", edge_file())
+    assert done.stdout == sparsum("info", "edges.csv").stdout
+    assert done.stderr.count(b"`info` runs on one of the 2 ranks") == 1
+    assert on_ranks(2, "factor", "--help").stdout == sparsum("factor", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("ending", "options", "code"),
+    [
+        ("x,y,-1\nv,w,-2\np,q,-3\n", ["--implicit"], 1),
+        ("x,y,1\nx,y,2\n", ["--repeats", "error"], 1),
+        ("x,y,high\n", [], 1),
+        ("", ["--memory-limit", "1K"], 1),
+        ("", ["--rank", "many"], 2),
+        ("", ["--report", "r.csv"], 2),
+    ],
+)
+def test_an_error_ends_all_ranks_with_one_message_and_no_file(ending, options, code):
+    random_ratings("r.csv", 50, 40, 600)
+    write("r.csv", Path("r.csv").read_text() + ending)
+    write("m.sparsum", "the old model")
+    command = ["factor", "r.csv", "-o", "m.sparsum", "--device", "cpu", *options]
+    message = on_ranks(3, *command, code=code).stderr.decode()
+    assert message.count("sparsum: ") == 1
+    assert refusal(*command, code=code).splitlines()[0].partition(" needs ")[0] in message
+    assert sorted(os.listdir()) == ["m.sparsum", "r.csv"]
+    assert Path("m.sparsum").read_text() == "the old model"
+
+
+@pytest.mark.parametrize(
+    ("other", "words"), [("missing.csv", "(on rank 1)"), ("other.csv", "the ranks differ")]
+)
+def test_a_rank_with_another_file_ends_all(other, words):
+    random_ratings("r.csv", 50, 40, 600)
+    random_ratings("other.csv", 50, 40, 601)
+    start = ["-n", 1, BUILD / "sparsum-mpi", "factor", "-o", "m.sparsum"]
+    message = mpirun(*start, "r.csv", ":", *start, other, code=1).stderr.decode()
+    assert message.count("sparsum: ") == 1
+    assert words in message
+    assert not Path("m.sparsum").exists()
+
+
+def test_ranks_cannot_all_read_a_pipe():
+    assert b"can be read only once" in on_ranks(2, "communities", "-", code=2).stderr
+
+
+def in_blocks(entries):
+    return {"env": os.environ | {"SPARSUM_BLOCK_ENTRIES": str(entries)}}
+
+
+@pytest.mark.parametrize(
+    "options", [["--of", "rows"], ["--metric", "jaccard", "-k", 50], ["--id", "i5", "--id", "i2"]], ids=str
+)
+def test_neighbors_in_parts_are_the_same_bytes(device, options):
+    random_ratings("r.csv", 900, 400, 20000)
+    command = ["neighbors", "r.csv", *options, "--device", device]
+    assert sparsum(*command, "--report", "report.json", **in_blocks(4500)).stdout == sparsum(*command).stdout
+    assert last_report()["streamed"]
+
+
+def test_communities_of_a_graph_that_is_built_on_the_host(device):
+    command = ["communities", edge_file(), "--device", device]
+    assert sparsum(*command, **in_blocks(1000)).stdout == sparsum(*command).stdout
+
+
+@pytest.mark.parametrize(
+    "command", [["factor"], ["factor", "--implicit"], ["nmf"], ["nmf", "--loss", "kl"]], ids=str
+)
+def test_a_fit_in_blocks_is_as_good(device, command):
+    random_ratings("r.csv", 500, 200, 15000)
+    command = [*command, "r.csv", "--rank", 5, "--iterations", 6, "--device", device, "-o", "m.sparsum"]
+    plain = report(*command)["iterations"][-1]["loss"]
+    sparsum(*command, "--report", "report.json", **in_blocks(2000))
+    assert last_report()["iterations"][-1]["loss"] == pytest.approx(plain, rel=1e-3)
+
+
+on_gpu = pytest.mark.parametrize("device", ["cuda"], indirect=True)
+
+
+def streamed_output(device, limit, *command):
+    output = sparsum(*command, "--device", device, "--memory-limit", limit, "--report", "report.json").stdout
+    assert last_report()["streamed"]
+    assert last_report()["peak_bytes"]["device"] <= limit
+    return output
+
+
+@on_gpu
+@pytest.mark.parametrize("options", [[], ["--directed", "--objective", "cpm", "--resolution", 0.01]], ids=str)
+@pytest.mark.parametrize("limit", [6 << 20, 14 << 20])
+def test_streamed_communities_are_the_same_bytes(device, options, limit):
+    command = ["communities", triangle_file(20000, 600000), *options]
+    assert streamed_output(device, limit, *command) == sparsum(*command, "--device", "cpu").stdout
+
+
+@on_gpu
+@pytest.mark.parametrize("gpus", ["", ":0,0"])
+def test_streamed_neighbors_are_the_same_bytes(device, gpus):
+    random_ratings("r.csv", 6000, 3000, 500000)
+    plain = sparsum("neighbors", "r.csv", "--device", "cpu").stdout
+    assert streamed_output(device + gpus, 8 << 20, "neighbors", "r.csv") == plain
+
+
+@on_gpu
+@pytest.mark.parametrize("gpus", ["", ":0,0"])
+@pytest.mark.parametrize(
+    "command", [["factor"], ["factor", "--implicit"], ["nmf"], ["nmf", "--loss", "kl"]], ids=str
+)
+def test_a_streamed_fit_is_as_good(device, gpus, command):
+    random_ratings("r.csv", 4000, 2000, 2000000)
+    command = [*command, "r.csv", "--rank", 8, "--iterations", 5, "-o", "m.sparsum"]
+    plain = report(*command, "--device", device)["iterations"][-1]["loss"]
+    streamed_output(device + gpus, 14 << 20, *command)
+    assert last_report()["iterations"][-1]["loss"] == pytest.approx(plain, rel=1e-3)
+
+
+@on_gpu
+def test_ccd_does_not_stream_and_names_als(device):
+    random_ratings("r.csv", 2000, 1000, 500000)
+    command = ["factor", "r.csv", "--solver", "ccd", "--rank", 4, "-o", "m.sparsum"]
+    assert "use ALS" in refusal(*command, "--device", device, "--memory-limit", "4M")
