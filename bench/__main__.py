@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from bench import als, concepts, nmf
+from bench import als, concepts, nmf, scaling
 from bench.harness import Bench, Row
 
 
@@ -52,6 +52,7 @@ def main() -> None:
             print_table("Python on that GPU", package.rows(bench, "cuda"))
             print_table("ALS on that GPU", als.on_gpu(bench))
             print_table("NMF on that GPU", nmf.on_gpu(bench))
+            print_table("under --memory-limit 600M on that GPU", scaling.on_gpu(bench))
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
         if arguments.only != "gpu":
@@ -61,6 +62,7 @@ def main() -> None:
             print_table("Python on that CPU", package.rows(bench, "cpu"))
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
+            print_table("two MPI ranks of one thread", scaling.on_cpu(bench))
             if arguments.data:
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))
 

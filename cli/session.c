@@ -195,7 +195,8 @@ sparsum_status session_write_result_as(session *run, const char *path, sparsum_s
         return SPARSUM_OK;
     sparsum_write_options options;
     sparsum_write_options_init(&options, sizeof options);
-    options.style = style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path) ? SPARSUM_STYLE_TSV : style;
+    options.style =
+        style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path) ? SPARSUM_STYLE_TSV : style;
     sparsum_status status = SPARSUM_OK;
     if (run->arguments.names)
         status = sparsum_result_add_names(run->result, run->arguments.names, &run->error);

@@ -276,7 +276,8 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
     task.end = task.count;
     if (!task.keys)
         return memory->status;
-    return opened->context->ranks > 1 ? run_together(opened, &task, error) : opened->engine->run(opened, &task, error);
+    return opened->context->ranks > 1 ? run_together(opened, &task, error)
+                                      : opened->engine->run(opened, &task, error);
 }
 
 void search_close(search *opened)

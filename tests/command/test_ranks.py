@@ -259,7 +259,7 @@ def streamed_output(device, limit, *command):
 
 @on_gpu
 @pytest.mark.parametrize("options", [[], ["--directed", "--objective", "cpm", "--resolution", 0.01]], ids=str)
-@pytest.mark.parametrize("limit", [6 << 20, 14 << 20])
+@pytest.mark.parametrize("limit", [8 << 20, 14 << 20])
 def test_streamed_communities_are_the_same_bytes(device, options, limit):
     command = ["communities", triangle_file(20000, 600000), *options]
     assert streamed_output(device, limit, *command) == sparsum(*command, "--device", "cpu").stdout

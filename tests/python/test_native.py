@@ -88,7 +88,7 @@ def test_progress(capsys):
     with pytest.raises(ZeroDivisionError):
         endless_fit(progress=lambda stage, _: 1 / (stage != "fitting"))
     sparsum.NMF(2, progress=True).fit([[1, 2], [3, 1]])
-    assert "starting" in capsys.readouterr().err
+    assert "preparing" in capsys.readouterr().err
 
 
 def test_threads_share_a_table_and_a_model(device):
