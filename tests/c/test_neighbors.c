@@ -354,13 +354,14 @@ static void within_a_memory_limit(void)
 {
     sample_table sample = skewed_table(3000, 2500, 1500, 3, STARS);
     sparsum_context_options options = test_options();
-    for (options.memory_limit = 6 << 20; options.memory_limit < 40 << 20; options.memory_limit *= 2) {
+    uint64_t least = strcmp(options.device, "cpu") == 0 ? 6 << 20 : 3 << 19; /* a GPU goes in parts */
+    for (options.memory_limit = least; options.memory_limit < 40 << 20; options.memory_limit *= 2) {
         sparsum_context *context = test_context_with(options);
         check_in(context, &sample, OPTIONS(.k = 20), 0);
         CHECK(sparsum_context_usage(context)->peak_device_bytes <= options.memory_limit);
         sparsum_context_free(context);
     }
-    options.memory_limit = 1 << 20;
+    options.memory_limit = 1 << 17;
     sparsum_context *context = test_context_with(options);
     sparsum_table *table = sample_to_table(context, &sample);
     sparsum_result *result;
