@@ -26,6 +26,12 @@ foreach(source IN LISTS test_sources)
   endif()
 endforeach()
 
+add_run(allocations.cuda test_allocations gpu SPARSUM_TEST_DEVICE=cuda)
+target_sources(test_allocations PRIVATE c/faults.c)
+set(wrapped aligned_alloc free mmap mremap munmap cudaMalloc cudaFree cudaHostRegister)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(test_allocations PRIVATE ${wrapped})
+
 # The header by itself, and the shared library, as a user's program meets them.
 add_executable(recommend_example ${PROJECT_SOURCE_DIR}/examples/recommend.c)
 target_link_libraries(recommend_example PRIVATE sparsum_shared)

@@ -1,5 +1,6 @@
 /* Loading a model. Nothing in the file is trusted: checksums catch accidents, and every offset, index and
  * number is checked as well, so that no file can make a later call read out of bounds. */
+#include <errno.h>
 #include <fcntl.h>
 #include <float.h>
 #include <math.h>
@@ -58,8 +59,11 @@ static sparsum_status read_header(loader *job, sparsum_error *error)
         return SPARSUM_NO_MEMORY;
     sparsum_status status =
         read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length, error);
+    errno = 0; /* jansson reports a lack of memory as bad syntax */
     if (status == SPARSUM_OK)
         job->header = json_loadb(text, (size_t)length, JSON_REJECT_DUPLICATES, NULL);
+    if (!job->header && errno == ENOMEM)
+        status = fail(error, SPARSUM_NO_MEMORY, "out of memory while loading %s", job->path);
     memory_free(text);
     job->metadata = json_object_get(job->header, METADATA_KEY);
     return status == SPARSUM_OK && !job->header ? damaged(job, "its header", "is not JSON", error) : status;

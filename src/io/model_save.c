@@ -101,7 +101,13 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
     }
     checksum sum;
     whole = whole && checksum_of_metadata(metadata, &sum) && set_text(metadata, "", "crc32", sum.text);
-    char *text = whole ? json_dumps(header, JSON_COMPACT) : NULL;
+    /* Not json_dumps, which can lose a key when memory runs out. */
+    size_t length = whole ? json_dumpb(header, NULL, 0, JSON_COMPACT) : 0;
+    char *text = length ? memory_new(1, length + 1, NULL) : NULL;
+    if (text && json_dumpb(header, text, length, JSON_COMPACT) != length) {
+        memory_free(text);
+        text = NULL;
+    }
     json_decref(header);
     return text;
 }
@@ -200,7 +206,7 @@ static sparsum_status write_contents(sparsum_context *context, const sparsum_mod
         status = team_require_same(context, (uint64_t)job.written, error);
     status = output_close(&job.to, status, error);
     memory_free(job.inbox);
-    free(header);
+    memory_free(header);
     return status;
 }
 

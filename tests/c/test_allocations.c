@@ -1,0 +1,345 @@
+/* Fails each allocation of each call in turn. The call must say that memory ran out, or give its usual
+ * result; nothing may leak, and the context must serve the next call. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/context.h"
+#include "base/portable.h"
+#include "check.h"
+#include "faults.h"
+#include "samples.h"
+
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        sparsum_status tried = (call);                                                                       \
+        if (tried != SPARSUM_OK)                                                                             \
+            return tried;                                                                                    \
+    } while (0)
+
+#define OPTIONS(kind)                                                                                        \
+    sparsum_##kind##_options options;                                                                        \
+    sparsum_##kind##_options_init(&options, sizeof options)
+
+/* What an attempt makes. Its result, or else its model, is then written. */
+typedef struct attempt {
+    sparsum_context *context;
+    int variant;
+    sparsum_table *table, *parts[2];
+    sparsum_model *model;
+    sparsum_result *result;
+} attempt;
+
+typedef sparsum_status scenario(attempt *run);
+
+enum { ALS, IMPLICIT_ALS, CCD, FACTOR_KINDS };
+enum { ITEM_KNN, IMPLICIT_KNN, CLASSIC_KNN, KNN_KINDS };
+enum { FROBENIUS, KL, NMF_KINDS };
+enum { RECOMMENDERS = FACTOR_KINDS + KNN_KINDS, MODELS = RECOMMENDERS + NMF_KINDS };
+
+static sample_table ratings;
+static sparsum_model *models[MODELS];
+static char output[] = "/tmp/sparsum-output-XXXXXX";
+
+static sparsum_status make_table(attempt *run)
+{
+    sparsum_entries entries;
+    sparsum_entries_init(&entries, sizeof entries);
+    entries.rows = ratings.rows;
+    entries.columns = ratings.columns;
+    entries.count = ratings.count;
+    entries.row_numbers = ratings.numbers[0];
+    entries.column_numbers = ratings.numbers[1];
+    entries.values = ratings.values;
+    return sparsum_table_from_entries(run->context, &entries, &run->table, &last_error);
+}
+
+static const char *const FILES[][2] = {
+    {"table", "user,item,rating,time\nann,\"t\"\"ea\",5,3\nbob,jam,2,1\n\nann,jam,1,2\nann,jam,4,9\n"},
+    {"table", "3 3\n0 1 2\n2 0 1\n"},
+    {"mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 4\n3 3 1\n"},
+    {"mtx", "%%MatrixMarket matrix array real general\n2 1\n4\n1\n"},
+    {"dense", "id,a,b\nann,1,2\nbob,,3\n"},
+    {"gml", "graph [ node [ id 1 label \"a\" ] node [ id 2 label \"b\" ] edge [ source 1 target 2 ] ]"},
+    {"metis", "3 2\n2\n1 3\n2\n"},
+    {"cxt", "B\n\n2\n2\n\na\nb\np\nq\nX.\nXX\n"},
+    {"baskets", "p q\nq r\n"},
+    {"categories", "colour,size\nred,big\nblue,big\n"}};
+
+static sparsum_status read_format(attempt *run)
+{
+    OPTIONS(read);
+    options.format = FILES[run->variant][0];
+    const char *text = FILES[run->variant][1];
+    TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), &options, &run->table, &last_error));
+    return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
+}
+
+static sparsum_status factor(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(factor);
+    options.rank = 3;
+    options.iterations = 3;
+    options.solver = run->variant == CCD ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
+    options.implicit = run->variant == IMPLICIT_ALS;
+    options.test = options.implicit ? NULL : run->table;
+    return sparsum_factor(run->context, run->table, &options, &run->model, &last_error);
+}
+
+static sparsum_status knn(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(knn);
+    options.implicit = run->variant == IMPLICIT_KNN;
+    options.classic = run->variant == CLASSIC_KNN;
+    return sparsum_knn(run->context, run->table, &options, &run->model, &last_error);
+}
+
+static sparsum_status nmf(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(nmf);
+    options.rank = options.iterations = options.restarts = 2;
+    options.loss = run->variant == KL ? SPARSUM_NMF_KL : SPARSUM_NMF_FROBENIUS;
+    return sparsum_nmf(run->context, run->table, &options, &run->model, &last_error);
+}
+
+static sparsum_status neighbors(attempt *run)
+{
+    OPTIONS(neighbors);
+    options.center = run->variant == 1;
+    if (run->variant == 2)
+        return sparsum_model_neighbors(run->context, models[ALS], &options, &run->result, &last_error);
+    TRY(make_table(run));
+    return sparsum_neighbors(run->context, run->table, &options, &run->result, &last_error);
+}
+
+static sparsum_status communities(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(communities);
+    options.iterations = 1;
+    options.levels = options.bipartite = run->variant;
+    return sparsum_communities(run->context, run->table, &options, NULL, &run->result, &last_error);
+}
+
+static sparsum_status concepts(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(concepts);
+    options.extents = run->variant == 1;
+    options.top = run->variant == 2 ? 5 : 0;
+    return sparsum_concepts(run->context, run->table, &options, &run->result, &last_error);
+}
+
+static sparsum_status lattice(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(lattice);
+    options.min_support = 5;
+    options.diagram = run->variant;
+    return sparsum_lattice(run->context, run->table, &options, NULL, &run->result, &last_error);
+}
+
+static sparsum_status rules(attempt *run)
+{
+    TRY(make_table(run));
+    return run->variant ? sparsum_implications(run->context, run->table, NULL, &run->result, &last_error)
+                        : sparsum_rules(run->context, run->table, NULL, &run->result, &last_error);
+}
+
+static sparsum_status predict(attempt *run)
+{
+    TRY(make_table(run));
+    return sparsum_predict(run->context, models[run->variant], run->table, &run->result, &last_error);
+}
+
+static sparsum_status recommend(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(recommend);
+    options.history = run->variant % 2 ? run->table : NULL;
+    TRY(sparsum_recommend(run->context, models[run->variant / 2], &options, &run->result, &last_error));
+    static const char NAMES[] = "0,tea\n1,jam\n";
+    return sparsum_result_add_names(run->result, test_file(NAMES, strlen(NAMES)), &last_error);
+}
+
+static sparsum_status evaluate(attempt *run)
+{
+    TRY(make_table(run));
+    return sparsum_evaluate(run->context, models[run->variant], run->table, NULL, NULL, &run->result,
+                            &last_error);
+}
+
+static sparsum_status transform(attempt *run)
+{
+    const sparsum_model *model = models[RECOMMENDERS + run->variant / 2];
+    TRY(make_table(run));
+    return run->variant % 2
+               ? sparsum_components(run->context, model, NULL, &run->result, &last_error)
+               : sparsum_transform(run->context, model, run->table, NULL, &run->result, &last_error);
+}
+
+static sparsum_status split(attempt *run)
+{
+    TRY(make_table(run));
+    TRY(sparsum_split(run->context, run->table, NULL, &run->parts[0], &run->parts[1], &last_error));
+    return sparsum_table_records(run->context, run->parts[1], &run->result, &last_error);
+}
+
+static sparsum_status compare(attempt *run)
+{
+    TRY(make_table(run));
+    return sparsum_compare(run->context, run->table, NULL, NULL, &run->result, &last_error);
+}
+
+/* jansson's parser goes on after some failures with a letter missing, which the checksum then refuses. */
+static sparsum_status reload(attempt *run)
+{
+    faults_in_json(true);
+    sparsum_status saved =
+        sparsum_model_save(run->context, models[run->variant ? FACTOR_KINDS : ALS], output, &last_error);
+    faults_in_json(false);
+    TRY(saved);
+    TRY(sparsum_model_load(run->context, output, &run->model, &last_error));
+    return run->variant ? sparsum_model_describe(run->context, run->model, &run->result, &last_error)
+                        : sparsum_export(run->context, run->model, NULL, &run->result, &last_error);
+}
+
+static sparsum_status open_context(attempt *run)
+{
+    sparsum_context_options options = test_options();
+    sparsum_context *context;
+    TRY(sparsum_context_new(&options, &context, &last_error));
+    sparsum_context_free(context);
+    return make_table(run);
+}
+
+static uint32_t output_checksum(void)
+{
+    static unsigned char bytes[1 << 20];
+    FILE *file = fopen(output, "rb");
+    CHECK(file);
+    size_t count = fread(bytes, 1, sizeof bytes, file);
+    CHECK(fclose(file) == 0);
+    return (uint32_t)crc32(0, bytes, (unsigned)count);
+}
+
+static void release(attempt *run)
+{
+    sparsum_result_free(run->result);
+    sparsum_model_free(run->model);
+    sparsum_table_free(run->parts[0]);
+    sparsum_table_free(run->parts[1]);
+    sparsum_table_free(run->table);
+}
+
+/* A model's file has each of its allocations failed by `reload`. */
+static sparsum_status try_once(sparsum_context *context, scenario *steps, int variant, bool *faulted)
+{
+    attempt run = {.context = context, .variant = variant};
+    last_error = (sparsum_error){0};
+    sparsum_status status = steps(&run);
+    if (status == SPARSUM_OK && run.result)
+        status = sparsum_result_write(run.result, output, NULL, &last_error);
+    *faulted = faults_disarm();
+    if (status == SPARSUM_OK && !run.result && run.model)
+        CHECK_OK(sparsum_model_save(context, run.model, output, &last_error));
+    release(&run);
+    return status;
+}
+
+static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
+{
+    bool faulted;
+    CHECK_OK(try_once(context, steps, variant, &faulted));
+    uint32_t expected = output_checksum();
+    int64_t held = faults_held();
+    int64_t refusals = 0;
+    for (int64_t successes = 0; faulted || successes == 0; successes++) {
+        faults_arm(successes);
+        sparsum_status status = try_once(context, steps, variant, &faulted);
+        bool refused = faulted && status == SPARSUM_NO_MEMORY && last_error.status == status &&
+                       (strstr(last_error.message, "memory") || strstr(last_error.message, "GPU is full"));
+        bool leaked = faults_held() > held || context->held[ON_HOST] || context->held[ON_GPU];
+        if (leaked || !(refused || (status == SPARSUM_OK && output_checksum() == expected)))
+            check_failed(__FILE__, __LINE__, "variant %d, allocation %lld: %sstatus %d, \"%s\"", variant,
+                         (long long)successes, leaked ? "a leak, " : "", status, last_error.message);
+        refusals += refused;
+    }
+    CHECK(refusals > 0);
+}
+
+#define EXHAUST(context, steps, variants)                                                                    \
+    check_begin(#steps);                                                                                     \
+    for (int variant = 0; variant < (variants); variant++)                                                   \
+    fail_in_turn(context, steps, variant)
+
+static void fit_models(sparsum_context *context)
+{
+    scenario *const fits[] = {factor, knn, nmf};
+    const int kinds[] = {FACTOR_KINDS, KNN_KINDS, NMF_KINDS};
+    for (int method = 0, count = 0; method < COUNT_OF(fits); method++)
+        for (int variant = 0; variant < kinds[method]; variant++) {
+            attempt run = {.context = context, .variant = variant};
+            CHECK_OK(fits[method](&run));
+            models[count++] = run.model;
+            sparsum_table_free(run.table);
+        }
+}
+
+static void exhaust_shared_methods(sparsum_context *context)
+{
+    EXHAUST(context, factor, FACTOR_KINDS);
+    EXHAUST(context, nmf, NMF_KINDS);
+    EXHAUST(context, neighbors, 3);
+    EXHAUST(context, communities, 2);
+}
+
+static void exhaust_the_rest(sparsum_context *context)
+{
+    EXHAUST(context, open_context, 1);
+    EXHAUST(context, read_format, COUNT_OF(FILES));
+    EXHAUST(context, reload, 2);
+    EXHAUST(context, knn, KNN_KINDS);
+    EXHAUST(context, concepts, 3);
+    EXHAUST(context, lattice, 2);
+    EXHAUST(context, rules, 2);
+    EXHAUST(context, predict, RECOMMENDERS);
+    EXHAUST(context, recommend, 2 * RECOMMENDERS);
+    EXHAUST(context, evaluate, RECOMMENDERS);
+    EXHAUST(context, transform, 2 * NMF_KINDS);
+    EXHAUST(context, split, 1);
+    EXHAUST(context, compare, 1);
+}
+
+/* With the table in several blocks. */
+static sparsum_context *two_ranks(void)
+{
+    sparsum_context_options options = test_options();
+    options.threads = 2;
+    options.device = strcmp(options.device, "cpu") == 0 ? "cpu" : "cuda:0,0";
+    CHECK(setenv("SPARSUM_CPU_RANKS", "2", 1) == 0 && setenv("SPARSUM_BLOCK_ENTRIES", "32", 1) == 0);
+    return test_context_with(options);
+}
+
+int main(void)
+{
+    sparsum_context *context = test_context(1);
+    CHECK(close(mkstemp(output)) == 0);
+    ratings = sample_make((sample_shape){.rows = 16, .columns = 16, .row_entries = 6}, 1);
+    fit_models(context);
+    exhaust_shared_methods(context);
+    exhaust_the_rest(context);
+    sparsum_context_free(context);
+    context = two_ranks();
+    exhaust_shared_methods(context);
+    sparsum_context_free(context);
+    for (int index = 0; index < MODELS; index++)
+        sparsum_model_free(models[index]);
+    sample_free(&ratings);
+    CHECK(unlink(output) == 0 && faults_held() == 0);
+    return 0;
+}
