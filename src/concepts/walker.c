@@ -49,7 +49,7 @@ bool walker_grow_found(walker *own, int64_t more)
     if (own->found.intents.count + more > own->found_room && own->status == SPARSUM_OK) {
         more += own->found_room;
         own->status = concepts_reserve(&own->found, more, 0, &own->error);
-        own->found_room = own->found.intents.count + more;
+        own->found_room = own->status == SPARSUM_OK ? own->found.intents.count + more : 0;
     }
     return own->status == SPARSUM_OK;
 }

@@ -59,15 +59,15 @@ sparsum_status model_add_count(sparsum_model *model, const char *name, int64_t v
 static sparsum_status adopt_array(sparsum_model *model, const char *name, array_shape shape, const void *data,
                                   sparsum_error *error)
 {
-    sparsum_status status =
-        memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error);
-    if (status != SPARSUM_OK) {
+    char *own_name = data ? memory_copy_string(name, error) : NULL;
+    if (!own_name ||
+        memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error) != SPARSUM_OK) {
+        memory_free(own_name);
         memory_free(data);
-        return status;
+        return SPARSUM_NO_MEMORY;
     }
-    named_array added = {memory_copy_string(name, error), shape, data, false};
-    model->arrays[model->array_count++] = added;
-    return added.name && data ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    model->arrays[model->array_count++] = (named_array){own_name, shape, data, false};
+    return SPARSUM_OK;
 }
 
 sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
