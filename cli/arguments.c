@@ -295,8 +295,9 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     make_getopt_tables(chosen, words, letters);
     sparsum_status status = SPARSUM_OK;
     int count = 0;
+    optind = 0; /* starts getopt afresh */
     while (status == SPARSUM_OK && !parsed->help) {
-        const char *typed = argv[optind];
+        const char *typed = argv[optind ? optind : 1];
         int code = getopt_long(argc, argv, letters, words, NULL);
         if (code == -1)
             break;

@@ -79,17 +79,46 @@ static int run_command(const command *chosen, int argc, char **argv, const spars
     return EXIT_USAGE;
 }
 
+/* The command, if the arguments are right and the ranks carry it out together. */
+static const command *find_shared_work(int argc, char **argv, session *run)
+{
+    const command *chosen = argc < 2 ? NULL : find_command(argv[1]);
+    bool shared = chosen && chosen->shares_work &&
+                  arguments_parse(chosen, argc - 1, argv + 1, &run->arguments, &run->error) == SPARSUM_OK;
+    return shared && !run->arguments.help ? chosen : NULL;
+}
+
 /* The other ranks only do their share. Rank 0 learns of their errors, and gives the exit code. */
 static int assist(int argc, char **argv, const sparsum_collectives *links)
 {
-    const command *chosen = argc < 2 ? NULL : find_command(argv[1]);
     session run = {.assists = true};
-    if (chosen && chosen->shares_work &&
-        arguments_parse(chosen, argc - 1, argv + 1, &run.arguments, &run.error) == SPARSUM_OK &&
-        !run.arguments.help)
+    const command *chosen = find_shared_work(argc, argv, &run);
+    if (chosen)
         carry_out(chosen, &run, links);
     session_close(&run);
     return EXIT_FINE;
+}
+
+/* A rank that does not join the others would leave them waiting for ever. */
+static bool ranks_agree(int argc, char **argv, const sparsum_collectives *links)
+{
+    session run = {0};
+    const command *chosen = find_shared_work(argc, argv, &run);
+    session_close(&run);
+    char names[SPARSUM_MAX_PROCESSES][16] = {0};
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
+    if (links->ranks > SPARSUM_MAX_PROCESSES)
+        return true; /* the library refuses that */
+    snprintf(names[links->rank], sizeof *names, "%s", chosen ? chosen->name : "");
+    for (int32_t rank = 0; rank < links->ranks; rank++) {
+        sent[rank] = (sparsum_parcel){names[links->rank], sizeof *names};
+        received[rank] = (sparsum_parcel){names[rank], sizeof *names};
+    }
+    bool same = links->exchange(links->data, sent, received) == 0;
+    for (int32_t rank = 1; rank < links->ranks; rank++)
+        same &= strcmp(names[rank], names[0]) == 0;
+    return same;
 }
 
 static int dispatch(int argc, char **argv, const sparsum_collectives *links)
@@ -122,6 +151,11 @@ static int dispatch(int argc, char **argv, const sparsum_collectives *links)
 int program_run(int argc, char **argv, const sparsum_collectives *links)
 {
     interrupt_install();
+    if (links && !ranks_agree(argc, argv, links)) {
+        if (links->rank == 0)
+            fputs("sparsum: the ranks differ; give them all the same command and options\n", stderr);
+        return links->rank == 0 ? EXIT_USAGE : EXIT_FINE;
+    }
     int code = links && links->rank > 0 ? assist(argc, argv, links) : dispatch(argc, argv, links);
     if (fflush(stdout) == 0)
         return code;

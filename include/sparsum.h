@@ -28,7 +28,7 @@ extern "C" {
 #define SPARSUM_VERSION "0.1.0"
 #define SPARSUM_MAX_RANK 1024
 #define SPARSUM_MAX_ID_BYTES 4096
-#define SPARSUM_MAX_RANKS 256
+#define SPARSUM_MAX_PROCESSES 256
 
 /* The version of the library that is linked, which may be later than SPARSUM_VERSION. */
 SPARSUM_API const char *sparsum_version(void);

@@ -16,7 +16,7 @@ static int message_bytes(sparsum_parcel parcel, size_t offset)
 static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel *received)
 {
     const sparsum_collectives *links = data;
-    MPI_Request requests[2 * SPARSUM_MAX_RANKS];
+    MPI_Request requests[2 * SPARSUM_MAX_PROCESSES];
     for (size_t offset = 0;; offset += MESSAGE_BYTES) {
         int count = 0;
         for (int step = 1; step < links->ranks; step++) {

@@ -92,6 +92,11 @@ static sparsum_status open_devices(sparsum_context *context, const char *device,
     sparsum_status status = parse_device(device, &context->request, &gpus, error);
     int32_t local_rank = context->team ? context->team->links.local_rank : 0;
     context->any_gpu = gpus.count == 0;
+    for (int32_t at = 0, first = 0; at < gpus.count; at++, first = 0) {
+        while (gpus.numbers[first] != gpus.numbers[at])
+            first++;
+        context->distinct_gpus += first == at;
+    }
     context->gpu_number = gpus.count ? gpus.numbers[local_rank % gpus.count] : local_rank;
     if (context->request == REQUEST_CPU)
         gpus.count = (int32_t)smaller(count_from_environment("SPARSUM_CPU_RANKS"), MOST_GPUS);
@@ -144,6 +149,8 @@ static sparsum_status configure(sparsum_context *context, const sparsum_context_
 
     team_begin(context);
     status = choose_common_isa(context, error);
+    if (status == SPARSUM_OK)
+        status = team_require_same(context, context->seed, error);
     if (status == SPARSUM_OK)
         status = open_devices(context, options.device, error);
     return team_end(context, status, error);

@@ -24,6 +24,7 @@ struct sparsum_context {
     device_request request;
     int gpu_number;
     bool any_gpu;                /* the number was not given, and counts round the machine's GPUs */
+    int32_t distinct_gpus;       /* of those that were given */
     struct gpu_runtime *gpu;     /* NULL until CUDA is needed */
     struct residence *residence; /* of the table that was used last, or NULL */
     instruction_set isa;

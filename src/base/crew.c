@@ -80,7 +80,7 @@ static sparsum_status enlist(crew *all, sparsum_context *context, sparsum_error 
         own->context->spare_bytes = context->spare_bytes;
         if (rank > 0)
             __atomic_store_n(&own->context->cancelled, 0, __ATOMIC_RELAXED);
-        sparsum_collectives links = {sizeof links, rank, all->ranks, 0, 1, exchange, own};
+        sparsum_collectives links = {sizeof links, rank, all->ranks, rank, all->ranks, exchange, own};
         if (status == SPARSUM_OK)
             status = team_new(&links, &own->context->team, error);
     }

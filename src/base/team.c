@@ -28,9 +28,9 @@ sparsum_status team_new(const sparsum_collectives *links, team_state **team, spa
     sparsum_status status = options_merge(&own, sizeof own, links, error);
     if (status != SPARSUM_OK)
         return status;
-    if (own.ranks > SPARSUM_MAX_RANKS)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "there can be at most %d ranks, not %d", SPARSUM_MAX_RANKS,
-                    own.ranks);
+    if (own.ranks > SPARSUM_MAX_PROCESSES)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "there can be at most %d ranks, not %d",
+                    SPARSUM_MAX_PROCESSES, own.ranks);
     if (own.rank < 0 || own.rank >= own.ranks || own.local_rank < 0 || own.local_rank >= own.local_ranks ||
         !own.exchange)
         return fail(error, SPARSUM_BAD_ARGUMENT,
@@ -80,8 +80,8 @@ static sparsum_parcel parcel_of(void *array, const team_bounds *bounds, int32_t 
 
 static void gather(team_state *team, void *array, const team_bounds *bounds, size_t size)
 {
-    sparsum_parcel sent[SPARSUM_MAX_RANKS];
-    sparsum_parcel received[SPARSUM_MAX_RANKS];
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     for (int32_t rank = 0; rank < team->links.ranks; rank++) {
         sent[rank] = parcel_of(array, bounds, team->links.rank, size);
         received[rank] = parcel_of(array, bounds, rank, size);
@@ -124,7 +124,7 @@ static bool comes_before(const note *a, const note *b)
 static void compare_notes(team_state *team, uint64_t step, const sparsum_error *own)
 {
     int32_t ranks = team->links.ranks;
-    note notes[SPARSUM_MAX_RANKS] = {0};
+    note notes[SPARSUM_MAX_PROCESSES] = {0};
     notes[team->links.rank] = (note){step, own ? own->line : 0, own ? own->status : SPARSUM_OK};
     team_bounds bounds = even_bounds(ranks, ranks);
     gather(team, notes, &bounds, sizeof *notes);
@@ -165,7 +165,7 @@ void team_begin(sparsum_context *context)
 
 static void find_peaks(const sparsum_context *context, team_state *team)
 {
-    uint64_t peaks[SPARSUM_MAX_RANKS][SPACES] = {0};
+    uint64_t peaks[SPARSUM_MAX_PROCESSES][SPACES] = {0};
     peaks[context->rank][ON_HOST] = system_peak_memory();
     peaks[context->rank][ON_GPU] = context->usage.peak_device_bytes;
     team_bounds bounds = even_bounds(context->ranks, context->ranks);
@@ -322,8 +322,8 @@ sparsum_status team_merge(sparsum_context *context, memory_space space, void *ar
     if (status != SPARSUM_OK)
         return status;
     sparsum_parcel own = parcel_of(job.on_host, &bounds, context->rank, size);
-    sparsum_parcel sent[SPARSUM_MAX_RANKS];
-    sparsum_parcel received[SPARSUM_MAX_RANKS];
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     for (int32_t rank = 0; rank < context->ranks; rank++) {
         sent[rank] = parcel_of(job.on_host, &bounds, rank, size);
         received[rank] = (sparsum_parcel){team->inbox + (size_t)rank * own.bytes, own.bytes};
@@ -354,8 +354,8 @@ sparsum_status team_pass(sparsum_context *context, memory_space space, void *arr
         status = stage(&job, space, 0, bytes, error);
     if (status != SPARSUM_OK)
         return status;
-    sparsum_parcel sent[SPARSUM_MAX_RANKS] = {0};
-    sparsum_parcel received[SPARSUM_MAX_RANKS] = {0};
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
     sent[(context->rank + distance) % context->ranks] = (sparsum_parcel){job.on_host, bytes};
     received[(context->rank + context->ranks - distance) % context->ranks] =
         (sparsum_parcel){team->inbox, bytes};

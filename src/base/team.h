@@ -21,7 +21,7 @@ typedef struct team_state {
 
 /* Rank r has the elements from at[r] up to at[r + 1]. */
 typedef struct team_bounds {
-    int64_t at[SPARSUM_MAX_RANKS + 1];
+    int64_t at[SPARSUM_MAX_PROCESSES + 1];
 } team_bounds;
 
 typedef enum team_rule {

@@ -55,4 +55,16 @@ static inline int64_t text_to_count(sparsum_text text)
     return value;
 }
 
+/* Moves past it. Empty at the end of the line. */
+static inline sparsum_text take_word(sparsum_text *line)
+{
+    *line = text_trimmed(*line);
+    size_t length = 0;
+    while (length < line->length && !is_blank(line->data[length]))
+        length++;
+    sparsum_text word = {line->data, length};
+    *line = (sparsum_text){line->data + length, line->length - length};
+    return word;
+}
+
 #endif

@@ -147,7 +147,7 @@ void share_moves(graph_device *device, const graph_work *work)
     sparsum_context *context = device->context;
     if (context->ranks == 1)
         return;
-    int32_t counts[SPARSUM_MAX_RANKS] = {0};
+    int32_t counts[SPARSUM_MAX_PROCESSES] = {0};
     device_copy(device, &counts[context->rank], work->wish_count, 1, sizeof *counts);
     device->steps->clear(device, work->wish_count, sizeof *counts);
     if (going(device))

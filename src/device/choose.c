@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/portable.h"
 #include "base/system.h"
 #include "base/team.h"
 #include "device/gpu.h"
@@ -29,9 +30,21 @@ static sparsum_status require_limit(const sparsum_context *context, const job_ne
     return require(job, bytes, (double)context->memory_limit, "under --memory-limit", error);
 }
 
-static sparsum_status require_host(const job_needs *job, double bytes, sparsum_error *error)
+static int32_t ranks_here(const sparsum_context *context)
 {
-    return require(job, bytes, (double)system_available_memory(), "in memory", error);
+    return context->ranks > 1 ? context->team->links.local_ranks : 1;
+}
+
+static sparsum_status require_host(const sparsum_context *context, const job_needs *job, double bytes,
+                                   sparsum_error *error)
+{
+    return require(job, bytes * ranks_here(context), (double)system_available_memory(), "in memory", error);
+}
+
+static double ranks_on_a_gpu(const sparsum_context *context)
+{
+    int64_t ranks = context->team ? ranks_here(context) : context->helper_count + 1;
+    return (double)divide_up(ranks, larger(context->any_gpu ? gpu_count() : context->distinct_gpus, 1));
 }
 
 /* On each GPU that the job may get. The context's own comes last, and so stays the current one. */
@@ -42,7 +55,7 @@ static sparsum_status find_available(sparsum_context *context, double *least, sp
     for (int32_t at = context->team ? 0 : context->helper_count; at >= 0 && status == SPARSUM_OK; at--) {
         uint64_t available = 0;
         status = gpu_available_memory(at ? context->helpers[at - 1] : context, &available, error);
-        *least = fmin(*least, (double)available);
+        *least = fmin(*least, (double)available / ranks_on_a_gpu(context));
     }
     return status;
 }
@@ -54,14 +67,15 @@ static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sp
     double available = 0;
     sparsum_status status = require_limit(context, job, least, error);
     if (status == SPARSUM_OK)
-        status = require_host(job, job->host_bytes_beside_gpu, error);
+        status = require_host(context, job, job->host_bytes_beside_gpu, error);
     if (status == SPARSUM_OK)
         status = find_available(context, &available, error);
     if (status == SPARSUM_OK)
         status = require(job, least, available, "on the GPU", error);
     bool streaming = job->bytes[ON_GPU] > available;
     if (status == SPARSUM_OK && streaming)
-        status = require_host(job, job->host_bytes_beside_gpu + job->streaming_bytes[ON_HOST], error);
+        status =
+            require_host(context, job, job->host_bytes_beside_gpu + job->streaming_bytes[ON_HOST], error);
     if (status == SPARSUM_OK) {
         context->space = ON_GPU;
         context->usage.streamed = context->streaming = streaming;
@@ -75,7 +89,7 @@ static sparsum_status try_cpu(sparsum_context *context, const job_needs *job, sp
     context->space = ON_HOST;
     context->usage.streamed = context->streaming = false;
     sparsum_status status = require_limit(context, job, job->bytes[ON_HOST], error);
-    return status == SPARSUM_OK ? require_host(job, job->bytes[ON_HOST], error) : status;
+    return status == SPARSUM_OK ? require_host(context, job, job->bytes[ON_HOST], error) : status;
 }
 
 static void note_reason(sparsum_context *context, const char *reason)

@@ -167,8 +167,8 @@ static sparsum_status write_share(writer *job, int32_t owner, const char *data, 
     sparsum_status status = SPARSUM_OK;
     for (int64_t at = 0; at < bytes && status == SPARSUM_OK; at += PIECE_BYTES) {
         size_t piece = (size_t)smaller(PIECE_BYTES, bytes - at);
-        sparsum_parcel sent[SPARSUM_MAX_RANKS] = {0};
-        sparsum_parcel received[SPARSUM_MAX_RANKS] = {0};
+        sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
+        sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
         if (context->rank == owner)
             sent[0] = (sparsum_parcel){(char *)data + at, piece};
         if (context->rank == 0)

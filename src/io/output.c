@@ -39,20 +39,47 @@ static bool follow_links(const char *path, char target[PATH_MAX])
     return false;
 }
 
-static int open_temporary(output *file, const char *path, const struct stat *old)
+typedef struct descriptor_path {
+    char text[32];
+} descriptor_path;
+
+static descriptor_path path_of(int descriptor)
 {
-    if (!follow_links(path, file->target) || (old && access(file->target, W_OK) != 0))
-        return -1;
+    descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+/* Gives the open file a free name beside its target; or makes one of that name, if none is open. */
+static bool take_name(output *file)
+{
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         snprintf(file->temporary, sizeof file->temporary, "%.*s.sparsum-%d-%d.partial",
                  folder_length(file->target), file->target, (int)getpid(), attempt);
-        int descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 && old)
-            fchmod(descriptor, old->st_mode & 0777); /* not every file system has permissions */
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
+        if (file->descriptor >= 0
+                ? linkat(AT_FDCWD, path_of(file->descriptor).text, AT_FDCWD, file->temporary,
+                         AT_SYMLINK_FOLLOW) == 0
+                : (file->descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >=
+                      0)
+            return true;
+        if (errno != EEXIST)
+            break;
     }
-    return -1;
+    file->temporary[0] = '\0';
+    return false;
+}
+
+/* Where the file system allows it, the file has no name until it is whole, so a kill leaves nothing. */
+static void open_temporary(output *file, const char *path, const struct stat *old)
+{
+    if (!follow_links(path, file->target) || (old && access(file->target, W_OK) != 0))
+        return;
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(file->target), file->target);
+    if (access("/proc/self/fd", F_OK) == 0)
+        file->descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if ((file->descriptor >= 0 || take_name(file)) && old)
+        fchmod(file->descriptor, old->st_mode & 0777); /* not every file system has permissions */
 }
 
 /* Such as /dev/stdout, even when it leads to a regular file: whoever opened that still writes to it. */
@@ -75,7 +102,7 @@ sparsum_status output_open(const char *path, output *file, sparsum_error *error)
     } else if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path))) {
         file->descriptor = open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(old.st_mode) ? O_APPEND : 0));
     } else {
-        file->descriptor = open_temporary(file, path, exists ? &old : NULL);
+        open_temporary(file, path, exists ? &old : NULL);
     }
     return file->descriptor >= 0 ? SPARSUM_OK : fail_errno(error, file->name, "write it");
 }
@@ -98,14 +125,16 @@ sparsum_status output_close(output *file, sparsum_status status, sparsum_error *
 {
     if (file->descriptor < 0)
         return status;
-    bool replacing = file->temporary[0] != '\0';
+    bool replacing = file->target[0] != '\0';
     if (status == SPARSUM_OK && replacing && file->durable && fsync(file->descriptor) != 0)
+        status = fail_errno(error, file->name, "write it");
+    if (status == SPARSUM_OK && replacing && !file->temporary[0] && !take_name(file))
         status = fail_errno(error, file->name, "write it");
     if (close(file->descriptor) != 0 && status == SPARSUM_OK)
         status = fail_errno(error, file->name, "write it");
     if (status == SPARSUM_OK && replacing && rename(file->temporary, file->target) != 0)
         status = fail_errno(error, file->name, "replace it");
-    if (status != SPARSUM_OK && replacing)
+    if (status != SPARSUM_OK && file->temporary[0])
         unlink(file->temporary);
     return status;
 }

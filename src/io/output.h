@@ -1,4 +1,4 @@
-/* A file being written. A regular file gets another name until it is whole, so a failure leaves the old
+/* A file being written. A regular file takes its place only once it is whole, so a failure leaves the old
  * one; a pipe, a device or standard output ("-") is written in place. */
 #ifndef SPARSUM_IO_OUTPUT_H
 #define SPARSUM_IO_OUTPUT_H
@@ -10,9 +10,9 @@
 typedef struct output {
     const char *name; /* for messages */
     int descriptor;
-    bool durable; /* set it to have the bytes on the disk before the old file goes */
-    char target[PATH_MAX];
-    char temporary[PATH_MAX + 64]; /* empty when writing in place */
+    bool durable;                  /* set it to have the bytes on the disk before the old file goes */
+    char target[PATH_MAX];         /* empty when writing in place */
+    char temporary[PATH_MAX + 64]; /* empty while the file has no name */
 } output;
 
 /* Close it whether or not this succeeds. */

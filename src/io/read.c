@@ -148,7 +148,10 @@ static sparsum_status compare_readings(sparsum_context *context, sparsum_table *
     uint64_t input_records =
         (uint64_t)((own->mirrored_from ? own->mirrored_from : own->count) + own->dropped);
     uint64_t shape = (uint64_t)summary->rows << 32 | (uint64_t)summary->columns;
-    sparsum_status status = team_require_same(context, random_mix(shape) + input_records, error);
+    uint64_t contents = table->partial       ? own->fingerprint
+                        : context->ranks > 1 ? records_fingerprint(context, own, 0)
+                                             : 0;
+    sparsum_status status = team_require_same(context, random_mix(shape) + input_records + contents, error);
     return status == SPARSUM_OK && table->partial
                ? team_merge(context, ON_HOST, &summary->records, 1, SUM_INT64, error)
                : status;

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "io/numbers.h"
 #include "io/readers.h"
+#include "table/sieve.h"
 
 enum { PROGRESS_VERTICES = 1 << 14 };
 
@@ -14,16 +15,11 @@ typedef struct metis_header {
     bool weighted;
 } metis_header;
 
-/* Empty at the end of the line. */
-static sparsum_text take_word(sparsum_text *line)
-{
-    *line = text_trimmed(*line);
-    sparsum_text word = {line->data, 0};
-    while (word.length < line->length && !is_blank(word.data[word.length]))
-        word.length++;
-    *line = (sparsum_text){line->data + word.length, line->length - word.length};
-    return word;
-}
+/* Of the ends so far. */
+typedef struct end_tally {
+    int64_t count, loops;
+    uint64_t unmatched; /* an edge's two ends cancel */
+} end_tally;
 
 /* Passes comments. Below the header an empty line is a vertex without neighbours. */
 static sparsum_status take_line(source *input, bool may_be_empty, sparsum_text *line, sparsum_error *error)
@@ -64,7 +60,7 @@ static sparsum_status read_header(source *input, metis_header *header, sparsum_e
 }
 
 static sparsum_status add_vertex(const source *input, const metis_header *header, int32_t vertex,
-                                 sparsum_text line, records *all, sparsum_error *error)
+                                 sparsum_text line, records *all, end_tally *ends, sparsum_error *error)
 {
     int64_t number = input->line - 1;
     for (int64_t skipped = 0; skipped < header->skipped && line.length > 0; skipped++)
@@ -86,14 +82,19 @@ static sparsum_status add_vertex(const source *input, const metis_header *header
                 "the header promises a weight after each neighbour, and %s has none that float32 holds",
                 phrase_quoted(word).text);
         if (header->weighted && weight < 0)
-            status = records_mark(all, (line_mark){all->count, number}, error); /* for a method's refusal */
+            status = records_mark(all, (line_mark){ends->count, number}, error); /* for a method's refusal */
         all->numbers[SPARSUM_ROWS][all->count] = vertex;
         all->numbers[SPARSUM_COLUMNS][all->count++] = (int32_t)neighbor - 1;
+        uint64_t from = (uint64_t)vertex;
+        uint64_t to = (uint64_t)neighbor - 1;
+        ends->count++;
+        ends->loops += from == to;
+        ends->unmatched += random_mix(from << 32 | to) - random_mix(to << 32 | from);
     }
     return status;
 }
 
-static sparsum_status check_end(source *input, const metis_header *header, const records *all,
+static sparsum_status check_end(source *input, const metis_header *header, const end_tally *ends,
                                 sparsum_error *error)
 {
     sparsum_text line;
@@ -105,21 +106,13 @@ static sparsum_status check_end(source *input, const metis_header *header, const
                        "the header gives %s vertices, and there are more lines; if this lists an edge a "
                        "line, say --format table",
                        phrase_count(header->vertices).text);
-    int64_t loops = 0;
-    uint64_t unmatched = 0; /* an edge's two ends cancel */
-    for (int64_t at = 0; at < all->count; at++) {
-        uint64_t from = (uint64_t)all->numbers[SPARSUM_ROWS][at];
-        uint64_t to = (uint64_t)all->numbers[SPARSUM_COLUMNS][at];
-        loops += from == to;
-        unmatched += random_mix(from << 32 | to) - random_mix(to << 32 | from);
-    }
-    if (all->count != 2 * header->edges && all->count + loops != 2 * header->edges)
+    if (ends->count != 2 * header->edges && ends->count + ends->loops != 2 * header->edges)
         return fail_at(
             error, input->name, 0,
             "the header gives %s edges, each to be listed at both ends, and the lines list %s ends; the "
             "file may be cut short",
-            phrase_count(header->edges).text, phrase_count(all->count).text);
-    if (unmatched)
+            phrase_count(header->edges).text, phrase_count(ends->count).text);
+    if (ends->unmatched)
         return fail_at(error, input->name, 0,
                        "METIS lists each edge at both ends, and some here are at only one");
     return SPARSUM_OK;
@@ -132,20 +125,23 @@ sparsum_status read_metis(source *input, const sparsum_read_options *options, sp
     table->is_graph = true;
     metis_header header = {0};
     sparsum_status status = read_header(input, &header, error);
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+        status = ids_new_range(1, (int32_t)header.vertices, &table->ids[axis], error);
+    end_tally ends = {0};
     /* Editors drop empty lines at the end, and the count of edges shows whether more is missing. */
     for (int32_t vertex = 0; vertex < header.vertices && status == SPARSUM_OK; vertex++) {
         sparsum_text line;
         status = take_line(input, true, &line, error);
         if (status != SPARSUM_OK || !line.data)
             break;
-        status = add_vertex(input, &header, vertex, line, &table->records, error);
+        status = add_vertex(input, &header, vertex, line, &table->records, &ends, error);
+        if (status == SPARSUM_OK && vertex % PROGRESS_VERTICES == 0)
+            status = sieve_records(input->context, table, error);
         if (status == SPARSUM_OK && vertex % PROGRESS_VERTICES == 0)
             status = source_progress(input, error);
     }
     if (status == SPARSUM_OK)
-        status = check_end(input, &header, &table->records, error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = ids_new_range(1, (int32_t)header.vertices, &table->ids[axis], error);
+        status = check_end(input, &header, &ends, error);
     table->summary.format = "metis";
     snprintf(table->layout, sizeof table->layout, "%s",
              header.weighted ? "with edge weights" : "without edge weights");

@@ -26,17 +26,6 @@ bool looks_like_mtx(const source *input)
            strncasecmp(at, BANNER + 1, strlen(BANNER + 1)) == 0;
 }
 
-static sparsum_text take_word(sparsum_text *line)
-{
-    *line = text_trimmed(*line);
-    size_t length = 0;
-    while (length < line->length && !is_blank(line->data[length]))
-        length++;
-    sparsum_text word = {line->data, length};
-    *line = (sparsum_text){line->data + length, line->length - length};
-    return word;
-}
-
 static bool is_word(sparsum_text word, const char *expected)
 {
     return text_equals_ignoring_case(word, text_of(expected));

@@ -54,6 +54,7 @@ typedef struct opening {
     workspace *work;
     const sides_use *use;
     table_sides *sides;
+    bool streaming;
     int64_t part_entries;
     double spare_bytes; /* on the GPU, for parts that need not stream */
 } opening;
@@ -84,7 +85,7 @@ static side_part place_block(opening *job, block cells)
     workspace *work = job->work;
     /* Implicit ALS keeps a second array of values. */
     double bytes = (double)cells.entries * (ENTRY_BYTES + sizeof(float));
-    side_part part = {.cells = cells, .streamed = work->context->streaming && bytes > job->spare_bytes};
+    side_part part = {.cells = cells, .streamed = job->streaming && bytes > job->spare_bytes};
     job->spare_bytes -= part.streamed ? 0 : bytes;
     int32_t *offsets = workspace_take(work, cells.rows + 1LL, sizeof *offsets);
     workspace_put(work, offsets, cells.offsets, ((size_t)cells.rows + 1) * sizeof *offsets);
@@ -159,8 +160,8 @@ static void add_columns(opening *job, const row_share *share)
 void sides_open(workspace *work, const row_share *share, const sides_use *use, table_sides *sides)
 {
     sparsum_context *context = work->context;
-    opening job = {work, use, sides, INT32_MAX, 0};
     bool streaming = work->memory.space == ON_GPU && context->streaming;
+    opening job = {work, use, sides, streaming, INT32_MAX, 0};
     sides->pinned = arena_pinned(context);
     sides->bounds[SPARSUM_ROWS] = share->bounds;
     sides->bounds[SPARSUM_COLUMNS].at[1] = share->own.columns;

@@ -185,7 +185,7 @@ static sparsum_status find_neighbors(sparsum_context *context, sparsum_table *ta
     *result = NULL;
     finder *job = memory_new(1, sizeof *job, error);
     if (!job)
-        return SPARSUM_NO_MEMORY;
+        return sparsum_context_agree(context, SPARSUM_NO_MEMORY, error);
     job->host = job->lists.memory = arena_in(context, ON_HOST);
     phase before = context_enter(context, PHASE_COMPUTE);
     team_begin(context);

@@ -147,9 +147,12 @@ static sparsum_status prepare(search *job, const search_request *request, arena 
     csr rest;
     /* Leaving twins out takes a copy of the matrix. */
     double twin_bytes = 24.0 * job->plan.entries + 112.0 * job->plan.vectors + 32.0 * job->plan.dimensions;
-    if (status == SPARSUM_OK &&
-        (context->space == ON_GPU ||
-         search_spare_bytes(job) > twin_bytes + search_worker_bytes(job->plan.dimensions, INFINITY)))
+    int64_t has_room =
+        context->space == ON_GPU ||
+        search_spare_bytes(job) > twin_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
+    if (status == SPARSUM_OK)
+        status = team_merge(context, ON_HOST, &has_room, 1, LEAST_INT64, error);
+    if (status == SPARSUM_OK && has_room)
         status = twins_remove(&job->host, request, facts, &job->twins, &rest, error);
     if (status == SPARSUM_OK && job->twins)
         status = csr_count(context, &rest, across, degrees, error);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/result.h"
 #include "factor/factor_model.h"
 #include "recommend/evaluate.h"
 #include "recommend/split.h"
@@ -190,6 +191,7 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
         status = run_contest(&job, error);
     if (status == SPARSUM_OK)
         status = list_metrics(context, job.rows, job.count, result, error);
+    status = result_finish(sparsum_context_agree(context, status, error), result);
     if (status == SPARSUM_OK && comparison)
         sum_up(&job, table, comparison);
     sparsum_table_free(job.train);

@@ -90,7 +90,7 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
     struct {
         double share;
         value_statistics values;
-    } ranks[SPARSUM_MAX_RANKS] = {0};
+    } ranks[SPARSUM_MAX_PROCESSES] = {0};
     ranks[context->rank].share = (double)matrix->entries / (double)csr_all_entries(matrix);
     ranks[context->rank].values = *all;
     sparsum_status status = team_gather_each(context, ranks, sizeof *ranks, error);

@@ -20,6 +20,7 @@ typedef struct records {
 
     /* For a rank's share (sieve.h). Marks count the records of the input, the dropped ones too. */
     int64_t sifted, dropped;
+    uint64_t fingerprint;
     uint64_t *kept; /* a bit for each record of the input; NULL if all are */
 } records;
 

@@ -55,8 +55,8 @@ static sparsum_status trade_offsets(const dealing *job, sparsum_error *error)
 {
     sparsum_context *context = job->context;
     const int64_t *at = job->bounds->at;
-    sparsum_parcel sent[SPARSUM_MAX_RANKS];
-    sparsum_parcel received[SPARSUM_MAX_RANKS];
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     for (int32_t rank = 0; rank < context->ranks; rank++) {
         sent[rank] = (sparsum_parcel){job->held->offsets + at[rank],
                                       (size_t)(at[rank + 1] - at[rank] + 1) * sizeof(int64_t)};
@@ -98,8 +98,8 @@ static sparsum_status trade_array(const dealing *job, int array, sparsum_error *
     int64_t staying = held->offsets[job->first + job->rows] - held->offsets[job->first];
     char *inbox = memory_new(entries - staying, size, error);
     char *dealt = inbox ? memory_new(entries, size, error) : NULL;
-    sparsum_parcel sent[SPARSUM_MAX_RANKS];
-    sparsum_parcel received[SPARSUM_MAX_RANKS];
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     char *next = inbox;
     for (int32_t rank = 0; dealt && rank < context->ranks; rank++) {
         int64_t begin = held->offsets[job->bounds->at[rank]];
@@ -144,7 +144,7 @@ sparsum_status csr_count_others(sparsum_context *context, csr *matrix, sparsum_e
 {
     if (!matrix->others.exist)
         return SPARSUM_OK;
-    int64_t counts[SPARSUM_MAX_RANKS] = {0};
+    int64_t counts[SPARSUM_MAX_PROCESSES] = {0};
     counts[context->rank] = matrix->entries;
     sparsum_status status = team_gather_each(context, counts, sizeof *counts, error);
     matrix->others = (other_entries){.exist = true};

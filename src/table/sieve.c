@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 
+enum { THREAD_RECORDS = 1 << 16 };
+
 static sparsum_status hash_new_ids(const sparsum_ids *ids, id_hashes *known, sparsum_error *error)
 {
     sparsum_status status = memory_reserve(&known->hashes, ids->count, sizeof *known->hashes, error);
@@ -21,6 +23,21 @@ static uint32_t hash_of(const sparsum_table *table, int axis, int64_t record)
     return hashes ? hashes[number] : (uint32_t)number + (uint32_t)table->ids[axis]->first_number;
 }
 
+uint64_t records_fingerprint(const sparsum_context *context, const records *all, int64_t first)
+{
+    uint64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum) num_threads(context_threads(context, all->count - first, THREAD_RECORDS))
+    for (int64_t at = first; at < all->count; at++) {
+        uint32_t value = 0;
+        if (all->values)
+            memcpy(&value, &all->values[at], sizeof value);
+        uint64_t cell =
+            (uint64_t)all->numbers[SPARSUM_ROWS][at] << 32 | (uint64_t)all->numbers[SPARSUM_COLUMNS][at];
+        sum += (random_mix(cell) | 1) * (value + 1ULL);
+    }
+    return sum;
+}
+
 sparsum_status sieve_records(const sparsum_context *context, sparsum_table *table, sparsum_error *error)
 {
     records *all = &table->records;
@@ -33,6 +50,7 @@ sparsum_status sieve_records(const sparsum_context *context, sparsum_table *tabl
         status = hash_new_ids(table->ids[axis], &table->hashed[axis], error);
     if (status != SPARSUM_OK)
         return status;
+    all->fingerprint += records_fingerprint(context, all, all->sifted);
     int64_t to = all->sifted;
     for (int64_t at = to; at < all->count; at++) {
         int64_t hashes[2] = {hash_of(table, SPARSUM_ROWS, at), hash_of(table, SPARSUM_COLUMNS, at)};

@@ -203,6 +203,7 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsu
             status = refuse_cell(table, rule, refused, error);
     }
     memory_free(times);
+    table->spent |= table->partial; /* on all ranks alike */
     if (status == SPARSUM_OK)
         status = csr_count_others(context, view, error);
     if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)

@@ -61,6 +61,20 @@ static sparsum_status find_lengths(sparsum_context *context, const csr *matrix, 
                                 : SPARSUM_OK;
 }
 
+/* From the rows' sums, so that it is the same for any number of ranks. */
+static sparsum_status find_mean_length(sparsum_context *context, const csr *matrix, int threads, double *mean,
+                                       sparsum_error *error)
+{
+    double *lengths;
+    sparsum_status status = find_lengths(context, matrix, threads, &lengths, error);
+    double total = 0;
+    for (int32_t row = 0; row < matrix->rows && status == SPARSUM_OK; row++)
+        total += lengths[row];
+    *mean = total / matrix->rows;
+    memory_free(lengths);
+    return status;
+}
+
 /* Returns whether every result fits in float32. */
 static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weighting, const double *rarities,
                       double length, double mean_length, float *to)
@@ -99,11 +113,15 @@ sparsum_status weighting_learn(sparsum_context *context, const char *name, const
                 error, name, 0,
                 "--weighting %s is for counts, and this has the value %g; use none, binary or tfidf",
                 weighting_name(weighting), values.lowest);
-        learnt->mean_length = values.mean * (double)csr_all_entries(matrix) / matrix->rows;
     }
     if (weighting != SPARSUM_WEIGHTING_TFIDF && weighting != SPARSUM_WEIGHTING_BM25)
         return SPARSUM_OK;
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
+    sparsum_status status = weighting == SPARSUM_WEIGHTING_BM25
+                                ? find_mean_length(context, matrix, threads, &learnt->mean_length, error)
+                                : SPARSUM_OK;
+    if (status != SPARSUM_OK)
+        return status;
     learnt->rarities = memory_new(matrix->columns, sizeof *learnt->rarities, error);
     return learnt->rarities ? find_rarities(context, matrix, weighting, threads, learnt->rarities, error)
                             : SPARSUM_NO_MEMORY;

@@ -82,16 +82,36 @@ def long_result():
     return [PROGRAM, "recommend", "m", "-n", "3000", "--device", "cpu"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def is_writing(process):
+    """Whether it has begun a file that has no name yet, or a temporary one."""
+    with contextlib.suppress(FileNotFoundError):
+        files = Path(f"/proc/{process.pid}/fd").iterdir()
+        return any(
+            str(file.readlink()).endswith(("(deleted)", ".partial")) and file.stat().st_size
+            for file in files
+            if int(file.name) > 2
+        )
+    return False
+
+
+def has_unnamed_files():
+    with contextlib.suppress(OSError):
+        os.close(os.open(".", os.O_WRONLY | os.O_TMPFILE))
+        return True
+    return False
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_while_writing_leaves_the_old_file(long_result, number):
     write("out.tsv", "old")
     with subprocess.Popen([*long_result, "-o", "out.tsv"], stderr=subprocess.PIPE) as process:
         process.stderr.readline()
-        while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".*.partial")):
+        while process.poll() is None and not is_writing(process):
             time.sleep(0.001)
         process.send_signal(number)
-        assert process.wait(30) == 128 + number
-    assert sorted(path.name for path in Path().iterdir()) == ["m", "out.tsv", "t.csv"]
+        assert process.wait(30) == (-number if number == signal.SIGKILL else 128 + number)
+    pattern = "[!.]*" if number == signal.SIGKILL and not has_unnamed_files() else "*"
+    assert sorted(path.name for path in Path().glob(pattern)) == ["m", "out.tsv", "t.csv"]
     assert Path("out.tsv").read_text() == "old"
 
 

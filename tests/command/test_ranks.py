@@ -89,6 +89,11 @@ def triangle_file(vertices=1500, count=9000, *, repeats=False):
     return write("triangle.mtx", head + "".join(f"{a} {b}\n" for a, b in pairs))
 
 
+def ring_file(vertices=20000):
+    lines = [f"{(v - 1) % vertices + 1} {(v + 1) % vertices + 1}\n" for v in range(vertices)]
+    return write("ring.graph", f"{vertices} {vertices}\n" + "".join(lines))
+
+
 def star_file():
     """Its leaves all crowd into one community, which makes the sweeps cautious."""
     return write("star.csv", "".join(f"hub,leaf{leaf}\n" for leaf in range(400)))
@@ -101,6 +106,8 @@ GRAPHS = {
     "directed": lambda: [edge_file(), "--directed", "--weighting", "tfidf", "--iterations", 1],
     "bipartite": lambda: [edge_file(), "--bipartite", "--iterations", 1],
     "crowded": lambda: [star_file(), "--objective", "cpm", "--resolution", 0.05, "--iterations", 2],
+    "bm25": lambda: [edge_file(), "--weighting", "bm25", "--iterations", 1],
+    "metis": lambda: [ring_file(), "--effort", "fast"],
     "one edge": lambda: [write("one.csv", "a,b\n")],
 }
 
@@ -201,13 +208,21 @@ def test_an_error_ends_all_ranks_with_one_message_and_no_file(ending, options, c
 
 
 @pytest.mark.parametrize(
-    ("other", "words"), [("missing.csv", "(on rank 1)"), ("other.csv", "the ranks differ")]
+    ("other", "code", "words"),
+    [
+        (["missing.csv"], 1, "(on rank 1)"),
+        (["longer.csv"], 1, "the ranks differ"),
+        (["stale.csv"], 1, "the ranks differ"),
+        (["r.csv", "--seed", 1], 1, "the ranks differ"),
+        (["r.csv", "--rank", "many"], 2, "the ranks differ"),
+    ],
 )
-def test_a_rank_with_another_file_ends_all(other, words):
+def test_a_rank_with_other_arguments_ends_all(other, code, words):
     random_ratings("r.csv", 50, 40, 600)
-    random_ratings("other.csv", 50, 40, 601)
+    random_ratings("longer.csv", 50, 40, 601)
+    write("stale.csv", Path("r.csv").read_text().replace(",3\n", ",4\n", 1))
     start = ["-n", 1, BUILD / "sparsum-mpi", "factor", "-o", "m.sparsum"]
-    message = mpirun(*start, "r.csv", ":", *start, other, code=1).stderr.decode()
+    message = mpirun(*start, "r.csv", ":", *start, *other, code=code).stderr.decode()
     assert message.count("sparsum: ") == 1
     assert words in message
     assert not Path("m.sparsum").exists()

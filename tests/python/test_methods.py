@@ -188,3 +188,11 @@ def test_the_recipes(recipe, capsys):
         pytest.importorskip("pandas")
     exec(recipe, {})
     assert capsys.readouterr().out.strip() == recipe.rpartition("# ")[2].strip()
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_several_gpus(device):
+    found = sparsum.communities(FILMS, bipartite=True, device=f"{device}:0,0")
+    assert found.usage["ranks"] == 2
+    plain = sparsum.communities(FILMS, bipartite=True, device="cpu")
+    assert np.array_equal(found["community"], plain["community"])
