@@ -107,10 +107,8 @@ sparsum_status pieces_make(arena *memory, const block *rows, cutting rule, row_p
     arena scratch = arena_in(context, ON_GPU);
     piece_counts found = {};
     int32_t *firsts = take<int32_t>(&scratch, rows->rows + 3LL, error);
-    if (!firsts)
-        return scratch.status;
-    piece_counts *counts = (piece_counts *)(firsts + rows->rows);
-    sparsum_status status = gpu_clear(context, counts, sizeof found, error);
+    piece_counts *counts = firsts ? (piece_counts *)(firsts + rows->rows) : nullptr;
+    sparsum_status status = counts ? gpu_clear(context, counts, sizeof found, error) : scratch.status;
     if (status == SPARSUM_OK)
         status = launch(context, error, thread_each(rows->rows), count_pieces, *rows, rule, firsts, counts);
     if (status == SPARSUM_OK)

@@ -38,6 +38,7 @@ enum { ITEM_KNN, IMPLICIT_KNN, CLASSIC_KNN, KNN_KINDS };
 enum { FROBENIUS, KL, NMF_KINDS };
 enum { RECOMMENDERS = FACTOR_KINDS + KNN_KINDS, MODELS = RECOMMENDERS + NMF_KINDS };
 
+static const char *only; /* the scenario that the command line names */
 static sample_table ratings;
 static sparsum_model *models[MODELS];
 static char output[] = "/tmp/sparsum-output-XXXXXX";
@@ -272,10 +273,16 @@ static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
     CHECK(refusals > 0);
 }
 
-#define EXHAUST(context, steps, variants)                                                                    \
-    check_begin(#steps);                                                                                     \
-    for (int variant = 0; variant < (variants); variant++)                                                   \
-    fail_in_turn(context, steps, variant)
+static void exhaust(sparsum_context *context, const char *name, scenario *steps, int variants)
+{
+    if (only && strcmp(only, name) != 0)
+        return;
+    check_begin(name);
+    for (int variant = 0; variant < variants; variant++)
+        fail_in_turn(context, steps, variant);
+}
+
+#define EXHAUST(context, steps, variants) exhaust(context, #steps, steps, variants)
 
 static void fit_models(sparsum_context *context)
 {
@@ -325,8 +332,9 @@ static sparsum_context *two_ranks(void)
     return test_context_with(options);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    only = argc > 1 ? argv[1] : NULL;
     sparsum_context *context = test_context(1);
     CHECK(close(mkstemp(output)) == 0);
     ratings = sample_make((sample_shape){.rows = 16, .columns = 16, .row_entries = 6}, 1);
