@@ -243,6 +243,20 @@ const char *parse_effort(const char *text, void *to)
     return index < 0 ? "fast, default or best" : NULL;
 }
 
+const char *parse_decimal(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"point", "comma", NULL});
+    *(sparsum_decimal *)to = (sparsum_decimal)(SPARSUM_DECIMAL_POINT + index);
+    return index < 0 ? "point or comma" : NULL;
+}
+
+const char *parse_dates(const char *text, void *to)
+{
+    int index = find_word(text, (const char *const[]){"dmy", "mdy", NULL});
+    *(sparsum_date_order *)to = (sparsum_date_order)(SPARSUM_DATES_DMY + index);
+    return index < 0 ? "dmy or mdy" : NULL;
+}
+
 const char *parse_method(const char *text, void *to)
 {
     int index = find_word(text, (const char *const[]){"leiden", "louvain", NULL});

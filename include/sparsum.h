@@ -274,6 +274,20 @@ typedef enum sparsum_weighting {
 
 typedef enum sparsum_choice { SPARSUM_AUTO = 0, SPARSUM_YES = 1, SPARSUM_NO = 2 } sparsum_choice;
 
+/* Once the decimal mark is named, the other one, a space or an apostrophe may stand between thousands. */
+typedef enum sparsum_decimal {
+    SPARSUM_DECIMAL_AUTO = 0, /* either; a file where it could mark thousands is refused */
+    SPARSUM_DECIMAL_POINT = 1,
+    SPARSUM_DECIMAL_COMMA = 2
+} sparsum_decimal;
+
+/* For dates that end in the year. */
+typedef enum sparsum_date_order {
+    SPARSUM_DATES_AUTO = 0, /* as the first lines show; refused if they don't */
+    SPARSUM_DATES_DMY = 1,
+    SPARSUM_DATES_MDY = 2
+} sparsum_date_order;
+
 typedef struct sparsum_read_options {
     size_t size;
     const char *format;    /* as for --format, such as "table" or "mtx"; NULL: tell from the file */
@@ -290,6 +304,8 @@ typedef struct sparsum_read_options {
      * sparsum_factor, sparsum_nmf or sparsum_communities, and a model of it must be saved and loaded before
      * it can recommend. */
     bool shared;
+    sparsum_decimal decimal;
+    sparsum_date_order dates;
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */

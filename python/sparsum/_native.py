@@ -95,6 +95,8 @@ _sized(
     weighting=c_int,
     dat_is_baskets=c_bool,
     shared=c_bool,
+    decimal=c_int,
+    dates=c_int,
 )
 _sized(
     "entries",

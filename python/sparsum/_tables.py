@@ -24,6 +24,8 @@ class Reading(TypedDict, total=False):
     columns: Sequence[Any] | str | None
     separator: str | None
     header: bool | None
+    decimal: str | None
+    dates: str | None
     transpose: bool
     repeats: str | None
     weighting: str | None
@@ -82,6 +84,8 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
         separator=options.get("separator"),
         columns=fields if fields is None or isinstance(fields, str) else ",".join(map(str, fields)),
         header=None if header is None else 2 - header,
+        decimal=choice("decimal", options.get("decimal"), ("point", "comma"), 1),
+        dates=choice("dates", options.get("dates"), ("dmy", "mdy"), 1),
         transpose=options.get("transpose"),
         **merging(options),
         **purpose,
@@ -167,8 +171,8 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
         return data
     if isinstance(data, str | bytes | os.PathLike):
         return read_file(call, path_of(data), options, purpose)
-    if options.keys() & {"separator", "header"}:
-        raise ValueError("separator and header are for files")
+    if options.keys() & {"separator", "header", "decimal", "dates"}:
+        raise ValueError("separator, header, decimal and dates are for files")
     fields = options.get("columns")
     entries = entries_of(
         data,

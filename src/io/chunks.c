@@ -9,9 +9,6 @@
 enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256, PREFETCH_DISTANCE = 8 };
 enum { RECORD_ARRAYS = 4, PAGE_BYTES = 4096 };
 
-const char MIXED_DECIMAL_MARKS[] = "the values use both a point and a comma, so one may mark thousands; save "
-                                   "them without thousands separators and with one decimal mark";
-
 typedef struct reader {
     source *input;
     const record_format *format;
@@ -20,6 +17,7 @@ typedef struct reader {
     int most_chunks;
     int64_t first_record[MOST_CHUNKS];
     unsigned decimal_marks;
+    int64_t marked_line;
 } reader;
 
 static bool has_text_ids(const sparsum_table *table)
@@ -130,9 +128,11 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
     records *all = &job->table->records;
     if (part->status != SPARSUM_OK)
         return fail_at(error, input->name, input->line + part->error_line, "%s", part->error.message);
+    if (part->decimal_marks & ~job->decimal_marks & (MARK_POINT | MARK_COMMA))
+        job->marked_line = input->line + part->marked_line;
     job->decimal_marks |= part->decimal_marks;
-    if (job->decimal_marks == (MARK_POINT | MARK_COMMA))
-        return fail_at(error, input->name, input->line, "from about here, %s", MIXED_DECIMAL_MARKS);
+    if (marks_conflict(job->decimal_marks))
+        return fail_at(error, input->name, job->marked_line, "%s", marks_conflict(job->decimal_marks));
     sparsum_status status = SPARSUM_OK;
     for (int64_t at = 0; at < part->parsed.mark_count && status == SPARSUM_OK; at++) {
         line_mark mark = part->parsed.marks[at];
@@ -208,7 +208,7 @@ static void free_chunks(const reader *job)
 sparsum_status read_chunks(source *input, const record_format *format, sparsum_table *table,
                            sparsum_error *error)
 {
-    reader job = {.input = input, .format = format, .table = table};
+    reader job = {.input = input, .format = format, .table = table, .decimal_marks = format->decimal_marks};
     job.most_chunks = THREAD_CHUNKS * context_threads(input->context, MOST_CHUNKS, THREAD_CHUNKS);
     job.chunks = memory_new(job.most_chunks, sizeof(chunk), error);
     sparsum_status status = job.chunks ? SPARSUM_OK : SPARSUM_NO_MEMORY;
@@ -226,5 +226,6 @@ sparsum_status read_chunks(source *input, const record_format *format, sparsum_t
             status = source_progress(input, error);
     }
     free_chunks(&job);
-    return status;
+    const char *doubt = marks_doubt(job.decimal_marks, format->semicolons);
+    return status == SPARSUM_OK && doubt ? fail_at(error, input->name, job.marked_line, "%s", doubt) : status;
 }

@@ -30,6 +30,7 @@ typedef struct chunk {
     char *unescaped; /* holds the ids that had doubled quotes */
     size_t unescaped_bytes;
     unsigned decimal_marks; /* those of all chunks before this window, then this chunk's too */
+    int64_t marked_line;    /* of the value with the first decimal mark */
 
     sparsum_status status;
     sparsum_error error; /* with no file or line in its message */
@@ -42,6 +43,8 @@ typedef struct record_format {
     const void *settings;
     int shortest_record; /* in bytes, with its line end */
     bool values, times;
+    unsigned decimal_marks; /* as in numbers.h, at the start */
+    bool semicolons;
     bool unnumbered;          /* the records get their rows and columns later, so they cannot be sifted yet */
     int64_t expected_records; /* if the file says; else 0 */
 } record_format;
@@ -62,7 +65,5 @@ static inline void chunk_note_line(chunk *part, int64_t record, int64_t line)
         part->parsed.marks[part->parsed.mark_count++] = (line_mark){record, line};
     }
 }
-
-extern const char MIXED_DECIMAL_MARKS[];
 
 #endif

@@ -47,6 +47,11 @@ static inline bool separator_is_spaces(const separator *between)
     return between->length == 1 && between->text[0] == ' ';
 }
 
+static inline bool separator_is_semicolon(const separator *between)
+{
+    return between->length == 1 && between->text[0] == ';';
+}
+
 /* Handles every field; next_field calls it for all but the plainest. */
 field_end next_field_in_full(cursor *text, const separator *between, field *found);
 

@@ -1,11 +1,13 @@
 #include "io/header.h"
 
 #include "io/numbers.h"
+#include "io/times.h"
 
 enum { MOST_TITLE_LINES = 10 };
 
 typedef struct line_traits {
-    int names;   /* usual names */
+    int names; /* usual names */
+    bool hints[ROLES];
     int numbers; /* numbers and dates */
     int numbers_above_numbers;
     int texts_above_numbers;
@@ -13,8 +15,10 @@ typedef struct line_traits {
 
 static bool is_numeric(const sample *lines, int32_t line, int32_t position)
 {
+    sparsum_text text = sample_field(lines, line, position);
     double time;
-    return parse_time(sample_field(lines, line, position), allows_decimal_comma(&lines->between), &time);
+    return is_number(text) || parse_time(text, SPARSUM_DATES_DMY, &time) ||
+           parse_time(text, SPARSUM_DATES_MDY, &time);
 }
 
 /* Most lines will do: a bad value further down is then refused as that, with its own line. */
@@ -34,6 +38,8 @@ static line_traits traits_of(const sample *lines, int32_t line)
         bool number = is_numeric(lines, line, position);
         bool above_numbers = has_numbers_below(lines, line, position);
         traits.names += usual_role(text) != ROLE_NONE;
+        if (hinted_role(text) != ROLE_NONE)
+            traits.hints[hinted_role(text)] = true;
         traits.numbers += number;
         traits.numbers_above_numbers += number && above_numbers;
         /* What starts like a number is a mistyped value, which must be refused and not skipped. */
@@ -59,10 +65,26 @@ static int32_t usual_width(const sample *lines)
     return width;
 }
 
+/* pandas calls unnamed fields 0, 1, 2 and so on. Above numeric ids, only its line numbers give that away. */
+static bool counts_the_fields(const sample *lines)
+{
+    int32_t first = sample_field(lines, 0, 0).length == 0;
+    for (int32_t at = first; at < smaller(lines->lines[0].width, SAMPLE_FIELDS); at++)
+        if (text_to_count(sample_field(lines, 0, at)) != at - first)
+            return false;
+    bool text_ids[2] = {true, true};
+    for (int32_t line = 1; line < lines->count; line++)
+        for (int32_t at = 0; at < 2; at++)
+            text_ids[at] &= !is_numeric(lines, line, at);
+    return lines->lines[0].filled >= 2 && lines->count > 2 && (first || text_ids[0] || text_ids[1]);
+}
+
 int32_t find_header(const sample *lines, sparsum_choice choice)
 {
     if (choice == SPARSUM_NO)
         return -1;
+    if (counts_the_fields(lines))
+        return 0;
     int32_t width = usual_width(lines);
     int32_t header = -1;
     int best = 0;
@@ -72,7 +94,9 @@ int32_t find_header(const sample *lines, sparsum_choice choice)
         line_traits traits = traits_of(lines, line);
         if (traits.numbers_above_numbers > 0 && candidate->width == width)
             break;
-        bool likely = traits.numbers == 0 && (traits.names > 0 || traits.texts_above_numbers > 0);
+        bool likely = traits.numbers == 0 &&
+                      (traits.names > 0 || (traits.hints[ROLE_ROW] && traits.hints[ROLE_COLUMN]) ||
+                       traits.texts_above_numbers > 0);
         int score = traits.names >= 2 ? 2 * traits.names : likely && !like_data;
         if (candidate->filled >= 2 && score > 0 && (score += candidate->width >= width) > best) {
             best = score;

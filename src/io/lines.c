@@ -40,7 +40,7 @@ static bool would_run_as_formula(sparsum_text text)
     sparsum_text content = text_trimmed(text);
     int first = content.length > 0 ? (unsigned char)content.data[0] : ' ';
     return text.data[0] == '\t' || text.data[0] == '\r' || first == '=' || first == '@' ||
-           ((first == '+' || first == '-') && !is_number(content, false));
+           ((first == '+' || first == '-') && !parse_plain_number(content, &(double){0}));
 }
 
 /* A terminal obeys control characters, also the C1 set, which UTF-8 starts with 0xc2. */

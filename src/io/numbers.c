@@ -4,24 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "io/scanner.h"
+
 enum { EXACT_POWERS = 22, LARGEST_EXPONENT = 100000 };
 static const uint64_t ROOM_FOR_A_DIGIT = 1000000000000000000U;
-
-typedef struct scanner {
-    const char *at, *end;
-} scanner;
-
-static bool accept(scanner *text, char byte)
-{
-    bool found = text->at < text->end && *text->at == byte;
-    text->at += found;
-    return found;
-}
-
-static bool at_digit(const scanner *text)
-{
-    return text->at < text->end && is_digit(*text->at);
-}
 
 static int accept_sign(scanner *text)
 {
@@ -47,26 +33,54 @@ static double scale_by_ten(uint64_t digits, int64_t exponent)
     return strtod(plain, NULL);
 }
 
-bool parse_number_in_full(sparsum_text text, bool comma, unsigned *marks, double *value)
+/* Passes a mark between thousands, if three digits follow it and the `count` before it fit. */
+static bool accept_thousands(scanner *text, unsigned marks, int64_t count)
+{
+    scanner next = *text;
+    if (!(marks & MARK_TOLD) || count < 1 || count > 3 ||
+        !(accept(&next, marks & MARK_COMMA ? '.' : ',') || accept(&next, ' ') || accept(&next, '\'') ||
+          accept_word(&next, "\u00a0") || accept_word(&next, "\u202f")))
+        return false;
+    const char *group = next.at;
+    while (at_digit(&next))
+        next.at++;
+    text->at = next.at - group == 3 ? group : text->at;
+    return text->at == group;
+}
+
+static unsigned accept_mark(scanner *text, unsigned marks)
+{
+    unsigned allowed = marks & MARK_TOLD ? marks : marks & POINT_ONLY ? MARK_POINT : MARK_POINT | MARK_COMMA;
+    if (allowed & MARK_POINT && accept(text, '.'))
+        return MARK_POINT;
+    return allowed & MARK_COMMA && accept(text, ',') ? MARK_COMMA : MARK_WHOLE;
+}
+
+bool parse_number_in_full(sparsum_text text, unsigned *marks, double *value)
 {
     scanner rest = {text.data, text.data + text.length};
     int sign = accept_sign(&rest);
     uint64_t digits = 0;
     int64_t exponent = 0;
     bool any = at_digit(&rest);
-    for (; at_digit(&rest); rest.at++) {
-        if (digits < ROOM_FOR_A_DIGIT)
-            digits = digits * 10 + (uint64_t)(*rest.at - '0');
-        else
-            exponent++;
-    }
-    unsigned mark = accept(&rest, '.') ? MARK_POINT : comma && accept(&rest, ',') ? MARK_COMMA : 0;
+    const char *group;
+    do {
+        for (group = rest.at; at_digit(&rest); rest.at++) {
+            if (digits < ROOM_FOR_A_DIGIT)
+                digits = digits * 10 + (uint64_t)(*rest.at - '0');
+            else
+                exponent++;
+        }
+    } while (digits > 0 && accept_thousands(&rest, *marks, rest.at - group));
+    bool like_thousands = digits > 0 && rest.at - group <= 3 && rest.end - rest.at == 4;
+    unsigned mark = accept_mark(&rest, *marks);
     for (any |= at_digit(&rest); at_digit(&rest); rest.at++) {
         if (digits < ROOM_FOR_A_DIGIT) {
             digits = digits * 10 + (uint64_t)(*rest.at - '0');
             exponent--;
         }
     }
+    mark |= mark == MARK_WHOLE || (like_thousands && rest.at == rest.end) ? 0 : MARK_SURE;
     if (accept(&rest, 'e') || accept(&rest, 'E')) {
         int exponent_sign = accept_sign(&rest);
         int64_t written = 0;
@@ -81,86 +95,52 @@ bool parse_number_in_full(sparsum_text text, bool comma, unsigned *marks, double
     return isfinite(*value);
 }
 
-static bool accept_digits(scanner *text, int fewest, int most, int highest, int *value)
+unsigned marks_for(sparsum_decimal decimal)
 {
-    int count = 0;
-    for (*value = 0; count < most && at_digit(text); count++)
-        *value = *value * 10 + (*text->at++ - '0');
-    return count >= fewest && *value <= highest;
+    unsigned mark = decimal == SPARSUM_DECIMAL_COMMA ? MARK_COMMA : MARK_POINT;
+    return decimal == SPARSUM_DECIMAL_AUTO ? 0 : mark | MARK_TOLD | MARK_SURE;
 }
 
-/* Counting years from March puts the leap day last, and makes the months 153 days in every five. */
-static int days_since_1970(int year, int month, int day)
+static bool is_number_under(sparsum_text text, unsigned marks)
 {
-    const int days_from_year_0 = 719468;
-    year -= month <= 2;
-    int day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
-    return 365 * year + year / 4 - year / 100 + year / 400 + day_of_year - days_from_year_0;
+    double value;
+    return parse_number_in_full(text, &marks, &value);
 }
 
-static bool accept_date(scanner *text, double *time)
+bool is_number(sparsum_text text)
 {
-    int year;
-    int month;
-    int day;
-    if (!accept_digits(text, 4, 4, 9999, &year) || !(accept(text, '-') || accept(text, '/')) ||
-        !accept_digits(text, 1, 2, 12, &month) || !(accept(text, '-') || accept(text, '/')) ||
-        !accept_digits(text, 1, 2, 31, &day) || month == 0 || day == 0)
-        return false;
-    int days = days_since_1970(year, month, day);
-    *time = 86400.0 * days;
-    return days < days_since_1970(year + month / 12, month % 12 + 1, 1);
+    return is_number_under(text, marks_for(SPARSUM_DECIMAL_POINT)) ||
+           is_number_under(text, marks_for(SPARSUM_DECIMAL_COMMA));
 }
 
-static bool accept_clock(scanner *text, double *time)
+const char *marks_conflict(unsigned marks)
 {
-    int hours;
-    int minutes;
-    int seconds = 0;
-    if (!accept_digits(text, 1, 2, 24, &hours) || !accept(text, ':') ||
-        !accept_digits(text, 2, 2, 59, &minutes) ||
-        (accept(text, ':') && !accept_digits(text, 2, 2, 60, &seconds)))
-        return false;
-    *time += 3600 * hours + 60 * minutes + seconds;
-    double unit = 1;
-    if (accept(text, '.') || accept(text, ','))
-        for (; at_digit(text); text->at++) {
-            unit /= 10;
-            *time += unit * (*text->at - '0');
-        }
-    return true;
+    if (!(marks & MARK_POINT) || !(marks & MARK_COMMA))
+        return NULL;
+    return marks & MARK_TOLD ? "a value has a decimal point, and --decimal says comma; correct one of them"
+                             : "the values use both a point and a comma, so one may mark thousands; name the "
+                               "decimal mark with --decimal point or --decimal comma";
 }
 
-static bool accept_zone(scanner *text, double *time)
+/* Semicolons go with decimal commas. But a program that writes three decimals gives them to every value. */
+const char *marks_doubt(unsigned marks, bool semicolons)
 {
-    accept(text, ' ');
-    if (text->at == text->end || accept(text, 'Z'))
-        return true;
-    if (accept(text, 'U'))
-        return accept(text, 'T') && accept(text, 'C');
-    int sign = accept(text, '-') ? -1 : accept(text, '+');
-    int hours;
-    int minutes = 0;
-    if (sign == 0 || !accept_digits(text, 2, 2, 23, &hours))
-        return false;
-    if ((accept(text, ':') || at_digit(text)) && !accept_digits(text, 2, 2, 59, &minutes))
-        return false;
-    *time -= sign * (3600 * hours + 60 * minutes);
-    return true;
+    bool doubt = semicolons ? marks & MARK_POINT && marks & MARK_WHOLE : marks & MARK_COMMA;
+    return doubt && !(marks & MARK_SURE) ? "every mark in the values has three digits after it, so it could "
+                                           "mark decimals or thousands; "
+                                           "name the decimal mark with --decimal point or --decimal comma"
+                                         : NULL;
 }
 
-bool parse_time(sparsum_text text, bool comma, double *time)
+const char *number_problem(sparsum_text text, unsigned marks)
 {
-    unsigned marks = 0;
-    if (parse_number_in_full(text, comma, &marks, time))
-        return true;
-    scanner rest = {text.data, text.data + text.length};
-    if (!accept_date(&rest, time))
-        return false;
-    if ((accept(&rest, 'T') || accept(&rest, ' ')) &&
-        !(accept_clock(&rest, time) && accept_zone(&rest, time)))
-        return false;
-    return rest.at == rest.end;
+    if (is_number_under(text, marks))
+        return "is too large for float32; scale the values down";
+    if (!is_number(text))
+        return NULL;
+    return marks & MARK_TOLD ? "has another decimal mark than --decimal says; correct one of them"
+                             : "has a mark between thousands; name the decimal mark with --decimal point or "
+                               "--decimal comma";
 }
 
 bool is_infinity(sparsum_text text)

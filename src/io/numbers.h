@@ -5,34 +5,55 @@
 #include "base/portable.h"
 #include "base/text.h"
 
-/* Flags for the decimal marks that a file has used. */
-enum { MARK_POINT = 1, MARK_COMMA = 2 };
+/* Flags for how a file writes its numbers. The first four are found, and the others given. */
+enum {
+    MARK_POINT = 1, /* as the decimal mark */
+    MARK_COMMA = 2,
+    MARK_SURE = 4,  /* a mark has stood where none between thousands could */
+    MARK_WHOLE = 8, /* a number had no mark */
+    MARK_TOLD = 16, /* by --decimal, so the other mark may stand between thousands */
+    POINT_ONLY = 32
+};
 
-/* Reads a finite decimal number, and adds its mark to `*marks`. A comma is a mark only if `comma`. */
-bool parse_number_in_full(sparsum_text text, bool comma, unsigned *marks, double *value);
+/* Reads a finite decimal number, and adds to `*marks`. */
+bool parse_number_in_full(sparsum_text text, unsigned *marks, double *value);
 
 /* The same, quicker for ratings and counts. */
-ALWAYS_INLINE bool parse_number(sparsum_text text, bool comma, unsigned *marks, double *value)
+ALWAYS_INLINE bool parse_number(sparsum_text text, unsigned *marks, double *value)
 {
     const char *at = text.data;
     if (text.length == 1 && is_digit(at[0])) {
         *value = at[0] - '0';
+        *marks |= MARK_WHOLE;
         return true;
     }
     if (text.length == 3 && at[1] == '.' && is_digit(at[0]) && is_digit(at[2])) {
         *value = (10 * (at[0] - '0') + (at[2] - '0')) / 10.0;
-        *marks |= MARK_POINT;
+        *marks |= MARK_POINT | MARK_SURE;
         return true;
     }
-    return parse_number_in_full(text, comma, marks, value);
+    return parse_number_in_full(text, marks, value);
 }
 
-static inline bool is_number(sparsum_text text, bool comma)
+/* As programs write it: with a decimal point, or none. */
+ALWAYS_INLINE bool parse_plain_number(sparsum_text text, double *value)
 {
-    unsigned marks = 0;
-    double value;
-    return parse_number_in_full(text, comma, &marks, &value);
+    unsigned marks = POINT_ONLY;
+    return parse_number(text, &marks, value);
 }
+
+/* With either decimal mark, and maybe the other between thousands. */
+bool is_number(sparsum_text text);
+
+unsigned marks_for(sparsum_decimal decimal);
+
+/* What is wrong with the marks so far, or at the end of the file; or NULL. */
+const char *marks_conflict(unsigned marks);
+const char *marks_doubt(unsigned marks, bool semicolons);
+
+/* For a text that is no value under these marks: the rest of a sentence about it, or NULL if it is no number.
+ */
+const char *number_problem(sparsum_text text, unsigned marks);
 
 /* Rounds to float32; false if the value is too large for it. */
 static inline bool narrow_to_float(double value, float *narrow)
@@ -42,9 +63,6 @@ static inline bool narrow_to_float(double value, float *narrow)
     *narrow = fits ? (float)value : 0;
     return fits;
 }
-
-/* Reads a number, or an ISO 8601 date as Unix seconds: 2024-03-09[( |T)17:30[:05[.25]][Z|+01:00]]. */
-bool parse_time(sparsum_text text, bool comma, double *time);
 
 /* 1 or 0 for a cell of a one-hot table: those digits, True, False, or a cross. Otherwise -1. */
 int parse_flag(sparsum_text text);

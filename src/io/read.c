@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "base/text.h"
-#include "io/model_file.h"
+#include "io/foreign.h"
 #include "io/readers.h"
 #include "table/sieve.h"
 
@@ -85,14 +85,18 @@ static sparsum_status check_options(const sparsum_read_options *options, sparsum
                     phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
         return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
+    if ((unsigned)options->decimal > SPARSUM_DECIMAL_COMMA || (unsigned)options->dates > SPARSUM_DATES_MDY)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "decimal must be a sparsum_decimal, and dates a sparsum_date_order");
     return SPARSUM_OK;
 }
 
 static sparsum_status read_format(source *input, const sparsum_read_options *options, sparsum_table *table,
                                   sparsum_error *error)
 {
-    if (starts_like_model(input->begin, (size_t)(input->buffer + input->filled - input->begin)))
-        return fail_at(error, input->name, 0, "this is a model, where a table is needed");
+    const char *foreign = foreign_format(input, options->format || options->separator);
+    if (foreign)
+        return fail_at(error, input->name, 0, "this is %s", foreign);
     const format *chosen = options->format ? format_named(options->format) : format_of(input, options);
     if (chosen->title && (options->columns || options->separator || options->header != SPARSUM_AUTO))
         return fail(error, SPARSUM_BAD_ARGUMENT,

@@ -15,6 +15,7 @@ typedef struct dense_reader {
     sparsum_table *table;
     int32_t name_field; /* or -1 */
     unsigned marks;
+    int64_t marked_line;
 } dense_reader;
 
 /* From a field of the line; or for -1, its number from 1. */
@@ -45,23 +46,24 @@ static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t 
 static sparsum_status add_cell(dense_reader *reader, int32_t column, sparsum_text text, sparsum_error *error)
 {
     records *all = &reader->table->records;
+    unsigned before = reader->marks;
     double value;
-    if (!parse_number(text, allows_decimal_comma(&reader->line.between), &reader->marks, &value) &&
-        (value = parse_flag(text)) < 0) {
+    if ((!parse_number(text, &reader->marks, &value) && (value = parse_flag(text)) < 0) ||
+        !narrow_to_float(value, &all->values[all->count])) {
         if (is_missing_value(text) && !is_infinity(text))
             return SPARSUM_OK;
-        return fail_at(error, reader->line.input->name, reader->line.number,
-                       "%s, under %s, is not a finite number; correct it, or leave the cell empty",
+        const char *problem = number_problem(text, before);
+        return fail_at(error, reader->line.input->name, reader->line.number, "%s, under %s, %s",
                        phrase_quoted(text).text,
-                       phrase_quoted(ids_text(reader->table->ids[SPARSUM_COLUMNS], column)).text);
+                       phrase_quoted(ids_text(reader->table->ids[SPARSUM_COLUMNS], column)).text,
+                       problem ? problem : "is not a finite number; correct it, or leave the cell empty");
     }
-    if (reader->marks == (MARK_POINT | MARK_COMMA))
-        return fail_at(error, reader->line.input->name, reader->line.number,
-                       "the numbers have both decimal points and decimal commas; save them without thousands "
-                       "separators");
-    if (!narrow_to_float(value, &all->values[all->count]))
-        return fail_at(error, reader->line.input->name, reader->line.number,
-                       "%s is more than float32 holds; scale it down", phrase_quoted(text).text);
+    if ((reader->marks ^ before) & (MARK_POINT | MARK_COMMA)) {
+        reader->marked_line = reader->line.number;
+        if (marks_conflict(reader->marks))
+            return fail_at(error, reader->line.input->name, reader->line.number, "%s",
+                           marks_conflict(reader->marks));
+    }
     all->numbers[SPARSUM_ROWS][all->count] = reader->table->ids[SPARSUM_ROWS]->count - 1;
     all->numbers[SPARSUM_COLUMNS][all->count++] = column;
     return SPARSUM_OK;
@@ -92,9 +94,9 @@ static bool names_ids(sparsum_text name)
     return text_equals_ignoring_case(name, text_of("id")) || text_equals_ignoring_case(name, text_of("name"));
 }
 
-static bool is_fraction(const sample *lines, sparsum_text text)
+static bool is_fraction(sparsum_text text)
 {
-    return is_number(text, allows_decimal_comma(&lines->between)) && text_to_count(text) < 0;
+    return is_number(text) && text_to_count(text) < 0;
 }
 
 /* Names can be numbers, such as years or ids, but then they are whole and rise. */
@@ -103,7 +105,7 @@ static bool looks_like_data(const sample *lines, int32_t line)
     bool rising = true;
     for (int32_t at = 1; at < smaller(lines->lines[line].width, SAMPLE_FIELDS); at++) {
         sparsum_text text = sample_field(lines, line, at);
-        if (!is_number(text, allows_decimal_comma(&lines->between)))
+        if (!is_number(text))
             return false;
         rising &= text_to_count(text) > (at > 1 ? text_to_count(sample_field(lines, line, at - 1)) : -1);
     }
@@ -123,9 +125,9 @@ static int32_t find_name_field(const sample *lines, int32_t top, bool header)
         return -1;
     bool fraction = false;
     for (int32_t line = top + header; line < lines->count; line++) {
-        if (!is_number(sample_field(lines, line, 0), allows_decimal_comma(&lines->between)))
+        if (!is_number(sample_field(lines, line, 0)))
             return 0;
-        fraction |= is_fraction(lines, sample_field(lines, line, 0));
+        fraction |= is_fraction(sample_field(lines, line, 0));
     }
     return fraction && !(header && names_ids(sample_field(lines, top, 0))) ? -1 : 0;
 }
@@ -139,7 +141,7 @@ static sparsum_status find_header(dense_reader *reader, const sparsum_read_optio
     if (status == SPARSUM_OK && lines.count > 0) {
         reader->line.between = lines.between;
         int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 1 &&
-                      !is_number(sample_field(&lines, 1, 1), allows_decimal_comma(&lines.between));
+                      !is_number(sample_field(&lines, 1, 1));
         reader->line.input->begin = lines.lines[top].begin;
         reader->line.input->line = lines.lines[top].number;
         bool as_in_r = lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
@@ -172,7 +174,8 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
 {
     if (options->columns)
         return fail(error, SPARSUM_BAD_ARGUMENT, "--format dense reads every column; drop --columns");
-    dense_reader reader = {.line = {.input = input, .between = {",", 1}}, .table = table};
+    dense_reader reader = {
+        .line = {.input = input, .between = {",", 1}}, .table = table, .marks = marks_for(options->decimal)};
     bool header = options->header != SPARSUM_NO;
     int32_t first_name = 0;
     sparsum_status status = find_header(&reader, options, &first_name, error);
@@ -188,6 +191,9 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
             status = wide_line_take(&reader.line, false, error);
     }
     memory_free(reader.line.fields);
+    const char *doubt = marks_doubt(reader.marks, separator_is_semicolon(&reader.line.between));
+    if (status == SPARSUM_OK && doubt)
+        return fail_at(error, input->name, reader.marked_line, "%s", doubt);
     if (status == SPARSUM_OK && table->records.count == 0)
         return fail_at(
             error, input->name, 0,

@@ -88,12 +88,11 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
         return add_id(reader, labels, &number, error);
     if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET))
         return add_id(reader, reader->ends, &reader->numbers[key == KEY_TARGET], error);
-    bool weighs = key == KEY_WEIGHT ||
-                  (key == KEY_VALUE && (tokens->kind == GML_WORD || is_number(tokens->text, false)));
+    bool weighs =
+        key == KEY_WEIGHT || (key == KEY_VALUE && (tokens->kind == GML_WORD || is_number(tokens->text)));
     if (is_inside(reader, KEY_EDGE) && weighs && key <= reader->weight_key) {
-        unsigned marks = 0;
         double weight;
-        if (!parse_number(tokens->text, false, &marks, &weight) || !narrow_to_float(weight, &reader->weight))
+        if (!parse_plain_number(tokens->text, &weight) || !narrow_to_float(weight, &reader->weight))
             return fail_at(error, tokens->input->name, tokens->line,
                            "the weight %s is not a number that float32 holds",
                            phrase_quoted(tokens->text).text);
@@ -146,7 +145,7 @@ static sparsum_status close_list(gml_reader *reader, sparsum_error *error)
 static sparsum_status take_pair(gml_reader *reader, sparsum_error *error)
 {
     gml_tokens *tokens = &reader->tokens;
-    if (tokens->kind != GML_WORD || is_number(tokens->text, false))
+    if (tokens->kind != GML_WORD || is_number(tokens->text))
         return fail_at(error, tokens->input->name, tokens->line,
                        "GML needs a key here, such as node or label, not %s; put text with spaces in quotes",
                        phrase_quoted(tokens->text).text);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "io/numbers.h"
 #include "io/readers.h"
 #include "table/sieve.h"
@@ -73,9 +72,8 @@ static sparsum_status add_vertex(const source *input, const metis_header *header
         if (neighbor < 1 || neighbor > header->vertices)
             return fail_at(error, input->name, number, "%s is no vertex; they are numbered from 1 to %s",
                            phrase_quoted(word).text, phrase_count(header->vertices).text);
-        unsigned marks = 0;
         double weight;
-        if (header->weighted && (!parse_number(take_word(&line), false, &marks, &weight) ||
+        if (header->weighted && (!parse_plain_number(take_word(&line), &weight) ||
                                  !narrow_to_float(weight, &all->values[all->count])))
             return fail_at(
                 error, input->name, number,
@@ -85,11 +83,9 @@ static sparsum_status add_vertex(const source *input, const metis_header *header
             status = records_mark(all, (line_mark){ends->count, number}, error); /* for a method's refusal */
         all->numbers[SPARSUM_ROWS][all->count] = vertex;
         all->numbers[SPARSUM_COLUMNS][all->count++] = (int32_t)neighbor - 1;
-        uint64_t from = (uint64_t)vertex;
-        uint64_t to = (uint64_t)neighbor - 1;
         ends->count++;
-        ends->loops += from == to;
-        ends->unmatched += random_mix(from << 32 | to) - random_mix(to << 32 | from);
+        ends->loops += vertex == neighbor - 1;
+        ends->unmatched += asymmetry(vertex, (int32_t)neighbor - 1);
     }
     return status;
 }

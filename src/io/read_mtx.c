@@ -158,9 +158,7 @@ ALWAYS_INLINE const char *parse_entry(const mtx_header *header, chunk *part, con
     if (!header->pattern) {
         sparsum_text word = word_at(at);
         double value;
-        unsigned marks = 0;
-        if (!parse_number(word, false, &marks, &value) ||
-            !narrow_to_float(value, &part->parsed.values[record])) {
+        if (!parse_plain_number(word, &value) || !narrow_to_float(value, &part->parsed.values[record])) {
             refuse_value(part, line, word);
             return NULL;
         }
@@ -208,15 +206,17 @@ static void number_array_entries(const mtx_header *header, records *all)
         }
 }
 
-static sparsum_status append_mirror_image(records *all, sparsum_error *error)
+static sparsum_status append_mirror_image(const source *input, records *all, sparsum_error *error)
 {
     int64_t stored = all->count;
     sparsum_status status = records_reserve(all, 2 * stored, all->values, false, error);
     int32_t *rows = all->numbers[SPARSUM_ROWS];
     int32_t *columns = all->numbers[SPARSUM_COLUMNS];
+    uint64_t unmatched = 0;
     for (int64_t record = 0; record < stored && status == SPARSUM_OK; record++) {
         if (rows[record] == columns[record])
             continue;
+        unmatched += asymmetry(rows[record], columns[record]);
         rows[all->count] = columns[record];
         columns[all->count] = rows[record];
         if (all->values)
@@ -225,6 +225,10 @@ static sparsum_status append_mirror_image(records *all, sparsum_error *error)
     }
     all->mirrored_from = stored;
     all->sifted = all->count;
+    if (all->count > stored && unmatched == 0)
+        return fail_at(
+            error, input->name, 1,
+            "a symmetric file lists one triangle, and this lists both; change the banner to general");
     return status;
 }
 
@@ -269,7 +273,7 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
     if (status == SPARSUM_OK)
         status = sieve_records(input->context, table, error);
     if (status == SPARSUM_OK && header.symmetric)
-        status = append_mirror_image(&table->records, error);
+        status = append_mirror_image(input, &table->records, error);
     table->summary.format = "mtx";
     snprintf(table->layout, sizeof table->layout, "%s, %s, %s", header.array ? "array" : "coordinate",
              header.pattern ? "pattern" : "values", header.symmetric ? "symmetric" : "general");

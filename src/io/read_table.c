@@ -7,12 +7,12 @@
 #include "io/layout.h"
 #include "io/numbers.h"
 #include "io/readers.h"
+#include "io/times.h"
 
 enum { BATCH = 64 };
 
 typedef struct table_settings {
     table_layout layout;
-    bool decimal_comma;
     const sparsum_ids *ids[2];
     int8_t role_at[SAMPLE_FIELDS]; /* ROLES for a field that is not read */
 } table_settings;
@@ -94,13 +94,8 @@ static void refuse_value(const table_settings *settings, chunk *part, int64_t li
         chunk_fail(part, line,
                    "the value %s is not a finite number; remove the line to leave the cell unknown",
                    value.text);
-    else if (is_number(text, settings->decimal_comma))
-        chunk_fail(part, line, "the value %s is too large for float32; scale the values down", value.text);
-    else if (is_number(text, true))
-        chunk_fail(part, line,
-                   "the comma in the value %s could mark decimals or thousands; write a decimal point and no "
-                   "thousands separator, or separate the fields by semicolons",
-                   value.text);
+    else if (is_number(text))
+        chunk_fail(part, line, "the value %s %s", value.text, number_problem(text, part->decimal_marks));
     else
         chunk_fail(
             part, line,
@@ -109,28 +104,36 @@ static void refuse_value(const table_settings *settings, chunk *part, int64_t li
             value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1);
 }
 
+static bool note_mark(chunk *part, int64_t line)
+{
+    part->marked_line = line;
+    const char *conflict = marks_conflict(part->decimal_marks);
+    if (conflict)
+        chunk_fail(part, line, "%s", conflict);
+    return !conflict;
+}
+
 ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int64_t line,
                                 const field *fields, int64_t record)
 {
     const int32_t *position = settings->layout.position;
     double value;
     if (position[ROLE_VALUE] >= 0) {
-        if (!parse_number(fields[ROLE_VALUE].text, settings->decimal_comma, &part->decimal_marks, &value) ||
+        unsigned before = part->decimal_marks;
+        if (!parse_number(fields[ROLE_VALUE].text, &part->decimal_marks, &value) ||
             !narrow_to_float(value, &part->parsed.values[record])) {
             refuse_value(settings, part, line, fields[ROLE_VALUE].text);
             return false;
         }
-        if (part->decimal_marks == (MARK_POINT | MARK_COMMA)) {
-            chunk_fail(part, line, "%s", MIXED_DECIMAL_MARKS);
+        if ((part->decimal_marks ^ before) & (MARK_POINT | MARK_COMMA) && !note_mark(part, line))
             return false;
-        }
     }
     if (position[ROLE_TIME] < 0 ||
-        parse_time(fields[ROLE_TIME].text, settings->decimal_comma, &part->parsed.times[record]))
+        parse_time(fields[ROLE_TIME].text, settings->layout.dates, &part->parsed.times[record]))
         return true;
     chunk_fail(part, line,
-               "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or leave the "
-               "times out with --columns ROW,COLUMN[,VALUE]",
+               "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or say --dates "
+               "dmy or mdy if its year comes last, or leave the times out with --columns ROW,COLUMN[,VALUE]",
                phrase_quoted(fields[ROLE_TIME].text).text);
     return false;
 }
@@ -276,7 +279,6 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
     }
     if (status != SPARSUM_OK)
         return status;
-    settings.decimal_comma = allows_decimal_comma(&layout->between);
     memset(settings.role_at, ROLES, sizeof settings.role_at);
     for (role meaning = 0; meaning < ROLES; meaning++)
         if (layout->position[meaning] >= 0)
@@ -286,6 +288,8 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
     record_format format = {.parse = parse_lines,
                             .settings = &settings,
                             .shortest_record = 4,
+                            .decimal_marks = marks_for(options->decimal),
+                            .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->position[ROLE_VALUE] >= 0,
                             .times = layout->position[ROLE_TIME] >= 0};
     status = read_chunks(input, &format, table, error);

@@ -2,6 +2,7 @@
 #ifndef SPARSUM_IO_READERS_H
 #define SPARSUM_IO_READERS_H
 
+#include "base/random.h"
 #include "io/source.h"
 #include "table/table.h"
 
@@ -15,6 +16,13 @@ sparsum_status read_file(sparsum_context *context, const char *path, const char 
                          const sparsum_read_options *options, sparsum_table **table, sparsum_error *error);
 sparsum_status read_10x(sparsum_context *context, const char *folder, const sparsum_read_options *options,
                         sparsum_table **table, sparsum_error *error);
+
+/* Sums of this are 0 just where each cell has its mirror image among the others. */
+static inline uint64_t asymmetry(int32_t row, int32_t column)
+{
+    return random_mix((uint64_t)row << 32 | (uint64_t)column) -
+           random_mix((uint64_t)column << 32 | (uint64_t)row);
+}
 
 /* Whether the source starts with Matrix Market's banner. */
 bool looks_like_mtx(const source *input);

@@ -6,50 +6,6 @@
 
 enum { SAMPLE_BYTES = 256 << 10 };
 
-usual_name find_usual_name(sparsum_text name)
-{
-    static const struct {
-        const char *name;
-        usual_name meaning;
-    } usual[] = {{"user", {ROLE_ROW, true}},       {"source", {ROLE_ROW, false}},
-                 {"row", {ROLE_ROW, false}},       {"item", {ROLE_COLUMN, true}},
-                 {"target", {ROLE_COLUMN, false}}, {"column", {ROLE_COLUMN, false}},
-                 {"col", {ROLE_COLUMN, false}},    {"rating", {ROLE_VALUE, true}},
-                 {"value", {ROLE_VALUE, false}},   {"weight", {ROLE_VALUE, false}},
-                 {"timestamp", {ROLE_TIME, true}}, {"time", {ROLE_TIME, false}},
-                 {"datetime", {ROLE_TIME, false}}, {"date", {ROLE_TIME, false}},
-                 {"from", {ROLE_ROW, false}},      {"to", {ROLE_COLUMN, false}},
-                 {"src", {ROLE_ROW, false}},       {"dst", {ROLE_COLUMN, false}},
-                 {"node1", {ROLE_ROW, false}},     {"node2", {ROLE_COLUMN, false}},
-                 {"order", {ROLE_ROW, false}},     {"invoice", {ROLE_ROW, false}},
-                 {"basket", {ROLE_ROW, false}},    {"transaction", {ROLE_ROW, false}},
-                 {"product", {ROLE_COLUMN, false}}};
-    const usual_name none = {ROLE_NONE, false};
-    char letters[16];
-    size_t length = 0;
-    for (size_t at = 0; at < name.length; at++) {
-        if (length == sizeof letters)
-            return none;
-        if (!is_blank(name.data[at]) && name.data[at] != '_' && name.data[at] != '-' && name.data[at] != '.')
-            letters[length++] = name.data[at];
-    }
-    if (length > 2 && strncasecmp(letters + length - 2, "id", 2) == 0)
-        length -= 2;
-    for (int index = 0; index < COUNT_OF(usual); index++)
-        if (text_equals_ignoring_case((sparsum_text){letters, length}, text_of(usual[index].name)))
-            return usual[index].meaning;
-    return none;
-}
-
-bool names_line_numbers(sparsum_text name)
-{
-    static const char *const names[] = {"", "index", "#", "no", "no.", "Unnamed: 0"};
-    for (int index = 0; index < COUNT_OF(names); index++)
-        if (text_equals_ignoring_case(name, text_of(names[index])))
-            return true;
-    return false;
-}
-
 sparsum_text sample_field(const sample *lines, int32_t line, int32_t position)
 {
     if (position < 0 || position >= smaller(lines->lines[line].width, SAMPLE_FIELDS))
@@ -111,7 +67,7 @@ static double plausibility(const sample *lines)
         int names = 0;
         for (int32_t position = 0; position < smaller(lines->lines[line].width, SAMPLE_FIELDS); position++) {
             sparsum_text text = sample_field(lines, line, position);
-            number |= position >= 2 && is_number(text, allows_decimal_comma(&lines->between));
+            number |= position >= 2 && is_number(text);
             names += usual_role(text) != ROLE_NONE;
         }
         bool ids = sample_field(lines, line, 0).length > 0 && sample_field(lines, line, 1).length > 0;
@@ -210,9 +166,4 @@ void sample_release(sample *lines)
 {
     memory_free(lines->fields);
     lines->fields = NULL;
-}
-
-int32_t sparsum_usual_field(sparsum_text name)
-{
-    return !name.data ? ROLE_NONE : names_line_numbers(name) ? ROLES : usual_role(name);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/fields.h"
+#include "io/roles.h"
 
 enum { SAMPLE_LINES = 100, SAMPLE_FIELDS = 1024 };
 
@@ -25,24 +26,6 @@ typedef struct sample {
     int64_t end_number;
 } sample;
 
-typedef enum role { ROLE_NONE = -1, ROLE_ROW, ROLE_COLUMN, ROLE_VALUE, ROLE_TIME, ROLES } role;
-
-/* What a header says by a usual name, such as "user", "Item ID" or "timestamp". */
-typedef struct usual_name {
-    role meaning;
-    bool preferred; /* it wins over another name for its role, as "user" does over "source" */
-} usual_name;
-
-usual_name find_usual_name(sparsum_text name);
-
-static inline role usual_role(sparsum_text name)
-{
-    return find_usual_name(name).meaning;
-}
-
-/* Whether a header says this above the line numbers that pandas, R or a spreadsheet put first. */
-bool names_line_numbers(sparsum_text name);
-
 sparsum_status separator_parse(const char *text, separator *between, sparsum_error *error);
 phrase separator_in_words(const separator *between);
 
@@ -56,11 +39,5 @@ sparsum_text sample_field(const sample *lines, int32_t line, int32_t position);
 
 /* Whether each field from this line and position on is empty or a flag (parse_flag). */
 bool sample_has_only_flags(const sample *lines, int32_t first_line, int32_t first_position);
-
-/* With semicolons, a decimal comma is a decimal point. */
-static inline bool allows_decimal_comma(const separator *between)
-{
-    return between->length == 1 && between->text[0] == ';';
-}
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/digits.h"
 #include "check.h"
 #include "io/numbers.h"
+#include "io/times.h"
 #include "samples.h"
 
 enum { TRIALS = 200000 };
@@ -18,11 +19,9 @@ static void check_float(float value)
     *digits_of_float(text, value) = '\0';
     if (strtof(text, NULL) != value)
         check_failed(__FILE__, __LINE__, "%.9g was printed as %s", value, text);
-    unsigned marks = 0;
     double parsed;
     float narrow;
-    CHECK(parse_number(text_of(text), false, &marks, &parsed) && narrow_to_float(parsed, &narrow) &&
-          narrow == value);
+    CHECK(parse_plain_number(text_of(text), &parsed) && narrow_to_float(parsed, &narrow) && narrow == value);
 }
 
 static void floats_read_back_exactly(void)
@@ -82,9 +81,8 @@ static void numbers_match_strtod(void)
             ldexp((double)next_below(&state, UINT32_MAX) - 2e9, (int)next_below(&state, 160) - 110);
         char text[128];
         snprintf(text, sizeof text, formats[trial % COUNT_OF(formats)], value);
-        unsigned marks = 0;
         double parsed;
-        CHECK(parse_number(text_of(text), false, &marks, &parsed));
+        CHECK(parse_plain_number(text_of(text), &parsed));
         CHECK_NEAR(parsed, strtod(text, NULL), 2 * DBL_EPSILON * fabs(strtod(text, NULL)));
     }
 }
@@ -94,8 +92,11 @@ static void other_text_is_no_number(void)
     static const char *const texts[] = {"",     "-",   ".",     "e5",  "1e",  "1e+",   "nan", "inf",
                                         "0x10", "1 2", "1.2.3", "3,5", "--1", "1e999", "4%"};
     for (int index = 0; index < COUNT_OF(texts); index++)
-        CHECK(!is_number(text_of(texts[index]), false));
-    CHECK(is_number(text_of("3,5"), true) && !is_number(text_of("1.234,5"), true));
+        CHECK(!parse_plain_number(text_of(texts[index]), &(double){0}));
+    static const char *const badly_grouped[] = {"1,23.5",   "1234,567.5", "0,123.5",
+                                                "1,2345.5", "1.5,000",    "1,,000"};
+    for (int index = 0; index < COUNT_OF(badly_grouped); index++)
+        CHECK(!is_number(text_of(badly_grouped[index])));
 }
 
 static void dates_match_gmtime(void)
@@ -103,11 +104,15 @@ static void dates_match_gmtime(void)
     static const struct {
         const char *format;
         time_t zone;
-    } styles[] = {{"%Y-%m-%dT%H:%M:%SZ", 0},
-                  {"%Y-%m-%d %H:%M:%S", 0},
-                  {"%Y/%m/%d %H:%M:%S UTC", 0},
-                  {"%Y-%m-%dT%H:%M:%S+05:30", 19800},
-                  {"%Y-%m-%d %H:%M:%S.000 -0800", -28800}};
+        sparsum_date_order order;
+    } styles[] = {{.format = "%Y-%m-%dT%H:%M:%SZ"},
+                  {.format = "%Y-%m-%d %H:%M:%S", .order = SPARSUM_DATES_DMY},
+                  {.format = "%Y/%m/%d %H:%M:%S UTC"},
+                  {.format = "%Y-%m-%dT%H:%M:%S+05:30", .zone = 19800},
+                  {.format = "%Y-%m-%d %H:%M:%S.000 -0800", .zone = -28800},
+                  {.format = "%d.%m.%Y %H:%M:%S"},
+                  {.format = "%d/%m/%Y, %H:%M:%S", .order = SPARSUM_DATES_DMY},
+                  {.format = "%m/%d/%Y %I:%M:%S %p", .order = SPARSUM_DATES_MDY}};
     uint64_t state = 4;
     for (int trial = 0; trial < TRIALS / 10; trial++) {
         time_t moment = 2 * (time_t)next_below(&state, UINT32_MAX) - 3000000000;
@@ -117,13 +122,13 @@ static void dates_match_gmtime(void)
         CHECK(strftime(text, sizeof text, styles[trial % COUNT_OF(styles)].format, gmtime_r(&local, &parts)) >
               0);
         double parsed;
-        CHECK(parse_time(text_of(text), false, &parsed));
+        CHECK(parse_time(text_of(text), styles[trial % COUNT_OF(styles)].order, &parsed));
         CHECK_NEAR(parsed, moment, 0);
     }
     static const char *const wrong[] = {"2023-02-29",  "2024-13-01",       "01/02/2024",
-                                        "2024-01-02T", "2024-01-02 10:61", "2024-01-02 3:04 PM"};
+                                        "2024-01-02T", "2024-01-02 10:61", "2024-01-02 13:04 PM"};
     for (int index = 0; index < COUNT_OF(wrong); index++)
-        CHECK(!parse_time(text_of(wrong[index]), false, &(double){0}));
+        CHECK(!parse_time(text_of(wrong[index]), SPARSUM_DATES_AUTO, &(double){0}));
 }
 
 int main(void)

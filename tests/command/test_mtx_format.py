@@ -78,3 +78,8 @@ def test_a_mirrored_repeat_has_its_line():
     assert 'line 5: the pair ("1", "2") comes twice, first on line 4' in refusal(
         "info", path, "--repeats", "error"
     )
+
+
+def test_a_symmetric_file_with_both_triangles_is_refused():
+    text = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 5\n2 1 3\n1 2 3\n"
+    assert "change the banner to general" in refusal("info", write("t.mtx", text))

@@ -1,8 +1,12 @@
 """Delimited tables: every way to save one gives the clean file's cells, or a message with the cause."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -36,6 +40,8 @@ SAME_CELLS = {
     "semicolons": CLEAN.replace(",", ";"),
     "decimal comma": CLEAN.replace(",", ";").replace(".", ","),
     "decimal comma, no header": BODY.replace(",", ";").replace(".", ","),
+    "decimal comma and tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "decimal comma in quotes": CLEAN.replace("2.5", '"2,5"'),
     "runs of spaces": rearranged('  {0}   "{1}"\t {2} ', "user item   rating"),
     "spaces after commas": CLEAN.replace(",", " , "),
     "all quoted": rearranged('"{0}","{1}","{2}"', '"user","item","rating"'),
@@ -58,6 +64,15 @@ SAME_CELLS = {
     "line numbers under a hash": rearranged("1,{0},{1},{2}", "#,user,item,rating"),
     "a review's id first": rearranged("9,{0},{1},{2}", "review_id,user_id,business_id,stars"),
     "the value first": rearranged("{2},{0},{1}", "score,user,item"),
+    "pandas' numbers for names": "0,1,2\n" + BODY,
+    "those after line numbers": rearranged("7,{0},{1},{2}", ",0,1,2"),
+    "a shop's export": rearranged(
+        "44,{0},17,{1},Big box,{2},9.99", "Till,Customer No,Store,SKU,Text,Qty,Price"
+    ),
+    "hints in another order": rearranged("{1},{0},{2}", "book,reader,points"),
+    "a hint for the column alone": "film,genre,share\n" + BODY,
+    "a hint after the value": rearranged("{0},{1},{2},7", "user,item,amount,count"),
+    "dates before the value": rearranged("{0},{1},2024-03-09,{2}", "who,what,when,points"),
     "iso times": rearranged("{0},{1},{2},2024-03-09T17:30:00Z", HEADER + ",time"),
     "exponents": CLEAN.replace("2.5", "25E-1").replace(",5", ",+5.000"),
 }
@@ -133,14 +148,19 @@ def test_a_size_line_keeps_empty_rows_and_columns():
         ("cy,tea,NA\n" + BODY, 1, "not a finite number"),
         ("cy,tea,4x\n" + BODY, 1, "not a number"),
         (CLEAN + "cy,tea,3,5\n", 6, "4 fields"),
-        (CLEAN + 'cy,tea,"3,5"\n', 6, "decimals or thousands"),
+        (CLEAN + 'cy,tea,"3,5"\n', 6, "both a point and a comma"),
+        ("a\tb\t7\nc\td\t1,200\n", 2, "decimals or thousands"),
+        ("a;b;700\nc;d;1.200\ne;f;12.500\n", 2, "decimals or thousands"),
+        ("a;b;700\nc;d;1.200,5\n", 2, "--decimal comma"),
+        ("a,b,20240309\nc,d,20240310\n", 1, "--columns 1,2,,3"),
         (CLEAN + "cy,tea\n", 6, "2 fields"),
         (CLEAN + ",tea,3\n", 6, "row id is empty"),
         (CLEAN + 'cy,"tea,3\ndi,jam,1\n', 6, "never closed"),
         (CLEAN + 'cy,"t\nea",3\ndi,jam,x\n', 8, "not a number"),
         (CLEAN + "cy," + "x" * 4097 + ",3\n", 6, "4,096 bytes"),
         ("a;b;1,5\nc;d;1.200\n", 2, "thousands"),
-        ("user,item,rating,time\na,b,1,01/02/2024\n", 2, "2024-03-09"),
+        ("user,item,rating,time\na,b,1,01/02/2024\n", 2, "--dates dmy"),
+        ("user,item,rating,time\na,b,1,March 9\n", 2, "2024-03-09"),
         ("1,10,1365029107\n2,11,1366576639\n", 1, "--columns 1,2,,3"),
         ("user,item,when\na,b,1365029107000\n", 2, "Unix times"),
         ("1 3 9 13 23\n2 3 9 14 23\n", 1, "--format baskets"),
@@ -160,6 +180,74 @@ def test_refusals_name_the_line_and_the_cause(content, line, words):
     message = refusal("info", write("t.csv", content))
     assert message.startswith(f"t.csv: line {line}: ")
     assert words in message
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        (["1.200", "700"], ["--decimal", "comma"], [1200, 700]),
+        (["1.200", "7"], ["--decimal", "point"], [1.2, 7]),
+        (["1,200.5", "-2'000"], ["--decimal", "point"], [1200.5, -2000]),
+        (["1\u202f200,5", "2 000"], ["--decimal", "comma"], [1200.5, 2000]),
+        (["1.200", "7.000"], [], [1.2, 7]),
+        (["1.200", "7", "0.125"], [], [1.2, 7, 0.125]),
+        (["1,200", "7"], [], [1.2, 7]),
+    ],
+)
+@pytest.mark.parametrize("wide", [False, True])
+def test_marks_for_decimals_and_thousands(values, options, expected, wide):
+    lines = [f"r{at};{'' if wide else 'x;'}{value}\n" for at, value in enumerate(values)]
+    path = write("t.csv", ("id;x\n" if wide else "") + "".join(lines))
+    found = cells(path, *options, "--format", "dense" if wide else "table")
+    assert list(found.values()) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "options"),
+    [
+        ("31.01.2024", "01.02.2024", []),
+        ("31/01/2024 23:00", "01/02/2024 01:00", []),
+        ("1/31/24 11:00 PM", "2/1/24 12:30 AM", []),
+        ("02/01/2024", "01/02/2024", ["--dates", "dmy"]),
+        ("01/02/2024", "02/01/2024", ["--dates", "mdy"]),
+        ("12/31/99", "1/1/00", []),
+    ],
+)
+def test_the_latest_of_a_repeat_by_any_kind_of_date(early, late, options):
+    path = write("t.csv", f"user,item,rating,date\na,b,5,{late}\na,b,1,{early}\n")
+    assert cells(path, *options) == {("a", "b"): 5}
+
+
+def test_dates_in_the_place_of_values_are_times():
+    path = write("t.csv", "customer,sku,bought\nann,tea,2024-03-09\nbob,jam,2024-03-01\n")
+    sparsum("split", path, "--by", "time", "--fraction", 0.5, "--train", "train", "--test", "test")
+    assert cells("test") == {("ann", "tea"): 1}
+
+
+def test_less_usual_names_above_text_ids_are_a_header():
+    assert cells(write("t.csv", "Customer,SKU\nann,tea\n")) == {("ann", "tea"): 1}
+
+
+def packed(kind):
+    write("inner.csv", CLEAN)
+    return Path(shutil.make_archive("packed", kind, base_dir="inner.csv")).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: '{"user":"a","item":"b"}\n{"user":"c","item":"d"}\n', "JSON"),
+        (lambda: "[\r\n  [1, 2],\r\n  [3, 4]\r\n]", "JSON"),
+        (lambda: '<?xml version="1.0"?>\n<graphml a="b">\n', "GraphML"),
+        (lambda: "<!doctype html>\n<title>Not found</title>\n", "web page"),
+        (lambda: packed("zip"), "zip"),
+        (lambda: packed("gztar"), "tar archive"),
+        (lambda: bz2.compress(CLEAN.encode()), "bzip2"),
+        (lambda: lzma.compress(CLEAN.encode()), "xz"),
+    ],
+)
+def test_other_kinds_of_file_are_named(make, words):
+    assert words in refusal("info", write("t", make()))
 
 
 def test_a_fault_deep_in_a_large_file_has_its_line():

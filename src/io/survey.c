@@ -1,0 +1,324 @@
+#include "io/survey.h"
+
+#include <math.h>
+
+#include "io/numbers.h"
+#include "io/times.h"
+
+/* Whole numbers between these are Unix times since 1979, in seconds or finer, sooner than counts. */
+static const double EARLIEST_UNIX_TIME = 3e8, LATEST_UNIX_TIME = 1e19;
+
+static bool is_taken(const table_layout *layout, int32_t position)
+{
+    for (role meaning = 0; meaning < ROLES; meaning++)
+        if (layout->position[meaning] == position)
+            return true;
+    return false;
+}
+
+/* A name in the header, exactly or else in any case; or a position from 1. */
+static int64_t find_column(const survey *top, sparsum_text wanted)
+{
+    int64_t found = text_to_count(wanted) - 1;
+    for (int32_t position = (int32_t)smaller(top->width, SAMPLE_FIELDS) - 1; position >= 0; position--) {
+        sparsum_text name = name_at(top, position);
+        if (text_to_count(wanted) > 0 || name.length == 0 || !text_equals_ignoring_case(name, wanted))
+            continue;
+        if (memcmp(name.data, wanted.data, name.length) == 0)
+            return position;
+        found = position;
+    }
+    return found;
+}
+
+static sparsum_status assign_from_option(const survey *top, const char *columns, sparsum_error *error)
+{
+    role meaning = ROLE_ROW;
+    for (const char *at = columns;; at++, meaning++) {
+        sparsum_text wanted = text_trimmed((sparsum_text){at, strcspn(at, ",")});
+        at += strcspn(at, ",");
+        bool may_be_empty = meaning == ROLE_VALUE && *at;
+        if (meaning == ROLES || (meaning == ROLE_ROW && !*at) || (wanted.length == 0 && !may_be_empty))
+            return fail(
+                error, SPARSUM_BAD_ARGUMENT,
+                "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the header, or positions from 1");
+        if (wanted.length == 0)
+            continue;
+        int64_t position = find_column(top, wanted);
+        if (position < 0 || position >= smaller(top->width, SAMPLE_FIELDS))
+            return fail_at(error, top->file, top->lines.lines[larger(top->header, 0)].number,
+                           "--columns asks for %s, which is not among the %d fields here%s",
+                           phrase_quoted(wanted).text, top->width,
+                           top->header < 0 ? "; give positions from 1, as there is no header" : "");
+        if (is_taken(top->layout, (int32_t)position))
+            return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice", phrase_quoted(wanted).text);
+        top->layout->position[meaning] = (int32_t)position;
+        if (!*at)
+            return SPARSUM_OK;
+    }
+}
+
+static sparsum_status assign_by_name(const survey *top, role roles, sparsum_error *error)
+{
+    int32_t *position = top->layout->position;
+    bool has_preferred[ROLES] = {false};
+    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
+        usual_name name = find_usual_name(name_at(top, at));
+        if (name.preferred)
+            has_preferred[name.meaning] = true;
+    }
+    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
+        usual_name name = find_usual_name(name_at(top, at));
+        role meaning = name.meaning;
+        if (meaning == ROLE_NONE || meaning >= roles || name.preferred != has_preferred[meaning])
+            continue;
+        if (position[meaning] >= 0)
+            return fail_at(error, top->file, top->lines.lines[top->header].number,
+                           "both %s and %s could be the %s; choose with --columns ROW,COLUMN[,VALUE[,TIME]]",
+                           phrase_quoted(name_at(top, position[meaning])).text,
+                           phrase_quoted(name_at(top, at)).text, role_name(meaning));
+        position[meaning] = at;
+    }
+    return SPARSUM_OK;
+}
+
+/* The one field whose name hints at the role, or -1. */
+static int32_t hinted_position(const survey *top, role meaning)
+{
+    int32_t found = -1;
+    for (int32_t at = 0, count = 0; at < smaller(top->width, SAMPLE_FIELDS); at++)
+        if (hinted_role(name_at(top, at)) == meaning && !is_taken(top->layout, at))
+            found = count++ ? -1 : at;
+    return found;
+}
+
+/* Only if both ids then have names, as in "film,genre" the film is the row. */
+static void assign_ids_by_hints(const survey *top)
+{
+    int32_t *position = top->layout->position;
+    int32_t found[2];
+    for (role meaning = ROLE_ROW; meaning <= ROLE_COLUMN; meaning++)
+        found[meaning] = position[meaning] >= 0 ? position[meaning] : hinted_position(top, meaning);
+    if (found[ROLE_ROW] >= 0 && found[ROLE_COLUMN] >= 0)
+        memcpy(position, found, sizeof found);
+}
+
+/* Line numbers, or a database's key. */
+static bool is_line_counter(const survey *top, int32_t position)
+{
+    sparsum_text name = name_at(top, position);
+    return top->header >= 0 && (names_line_numbers(name) || text_equals_ignoring_case(name, text_of("id")));
+}
+
+static bool is_called_an_id(const survey *top, int32_t position)
+{
+    sparsum_text name = name_at(top, position);
+    return name.length > 2 && (strncmp(name.data + name.length - 2, "Id", 2) == 0 ||
+                               strncmp(name.data + name.length - 2, "ID", 2) == 0 ||
+                               strncasecmp(name.data + name.length - 3, "_id", 3) == 0 ||
+                               strncasecmp(name.data + name.length - 3, " id", 3) == 0);
+}
+
+static bool is_free(const survey *top, int32_t position)
+{
+    return !is_taken(top->layout, position) && usual_role(name_at(top, position)) == ROLE_NONE;
+}
+
+/* The first free field; but line numbers come last, and beside a usual name, one that is called an id comes
+ * first, above all after the row id. Under unknown names, a field "id" is taken at its word. */
+static int32_t position_for_id(const survey *top, bool other_is_named)
+{
+    int32_t best = -1;
+    int best_score = 0;
+    for (int32_t position = 0; position < smaller(top->width, SAMPLE_FIELDS); position++) {
+        int score = 2;
+        if (is_line_counter(top, position) && (other_is_named || names_line_numbers(name_at(top, position))))
+            score = 1;
+        else if (other_is_named && is_called_an_id(top, position))
+            score = 3 + (position > top->layout->position[ROLE_ROW]);
+        if (is_free(top, position) && score > best_score) {
+            best = position;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static bool starts_with_text(const survey *top, int32_t position)
+{
+    sparsum_text first =
+        sample_field(&top->lines, (int32_t)smaller(top->first, top->lines.count - 1), position);
+    return !is_number(first) && !is_missing_value(first);
+}
+
+/* As in Gephi's tables of edges. */
+static bool is_description(const survey *top, int32_t position)
+{
+    return text_equals_ignoring_case(name_at(top, position), text_of("type")) &&
+           starts_with_text(top, position);
+}
+
+/* The first field from `first` on that could be a value or a time. */
+static int32_t spare_position(const survey *top, int32_t first)
+{
+    for (int32_t at = first; at < smaller(top->width, SAMPLE_FIELDS); at++)
+        if (is_free(top, at) && !is_line_counter(top, at) && !is_called_an_id(top, at) &&
+            !is_description(top, at))
+            return at;
+    return -1;
+}
+
+static bool holds_times_in(const survey *top, int32_t position, sparsum_date_order order)
+{
+    double time;
+    for (int32_t line = top->first; line < top->lines.count; line++)
+        if (!parse_time(sample_field(&top->lines, line, position), order, &time))
+            return false;
+    return top->first < top->lines.count;
+}
+
+/* In how many ways the sample's data has times in the field: 0, 1, or 2 if day and month could be swapped. */
+static int ways_to_read_times(const survey *top, int32_t position, sparsum_date_order *order)
+{
+    *order = top->layout->dates;
+    if (holds_times_in(top, position, *order))
+        return 1;
+    if (*order != SPARSUM_DATES_AUTO)
+        return 0;
+    bool day_first = holds_times_in(top, position, SPARSUM_DATES_DMY);
+    bool month_first = holds_times_in(top, position, SPARSUM_DATES_MDY);
+    *order = day_first ? SPARSUM_DATES_DMY : month_first ? SPARSUM_DATES_MDY : SPARSUM_DATES_AUTO;
+    return day_first + month_first;
+}
+
+static bool holds_only(const survey *top, int32_t position, bool (*test)(sparsum_text))
+{
+    for (int32_t line = top->first; line < top->lines.count; line++)
+        if (!test(sample_field(&top->lines, line, position)))
+            return false;
+    return top->first < top->lines.count;
+}
+
+static bool is_unix_time(sparsum_text text)
+{
+    double time;
+    return parse_time(text, SPARSUM_DATES_AUTO, &time) && time >= EARLIEST_UNIX_TIME &&
+           time <= LATEST_UNIX_TIME && time == floor(time);
+}
+
+static sparsum_status choose_date_order(const survey *top, sparsum_error *error)
+{
+    int32_t position = top->layout->position[ROLE_TIME];
+    sparsum_date_order order = top->layout->dates;
+    if (position >= 0 && ways_to_read_times(top, position, &order) == 2)
+        return fail_at(
+            error, top->file, first_line_number(top),
+            "in the date %s, the day or the month could come first; say --dates dmy or --dates mdy",
+            phrase_quoted(sample_field(&top->lines, top->first, position)).text);
+    top->layout->dates = order;
+    return SPARSUM_OK;
+}
+
+/* No usual names, and numbers with fractions where the column ids would be, or flags from there on. */
+static bool is_wide(const survey *top)
+{
+    const sample *lines = &top->lines;
+    for (int32_t position = 1; position < smaller(top->width, SAMPLE_FIELDS); position++)
+        if (usual_role(sample_field(lines, top->header, position)) != ROLE_NONE)
+            return false;
+    if (top->width > ROLE_TIME && top->first < lines->count && sample_has_only_flags(lines, top->first, 1))
+        return true;
+    bool fraction = false;
+    for (int32_t line = top->first; line < lines->count; line++) {
+        sparsum_text text = sample_field(lines, line, top->layout->position[ROLE_COLUMN]);
+        double value = 0;
+        unsigned marks = 0;
+        if (text.length > 0 && !parse_number_in_full(text, &marks, &value))
+            return false;
+        fraction |= value != floor(value);
+    }
+    return fraction && top->width > ROLE_TIME;
+}
+
+/* The next spare field, once dates are passed; but a hint wins over one that holds text or lies among the
+ * ids. */
+static sparsum_status assign_value(const survey *top, sparsum_error *error)
+{
+    int32_t *position = top->layout->position;
+    int32_t row = position[ROLE_ROW];
+    int32_t column = position[ROLE_COLUMN];
+    int32_t value = spare_position(top, (int32_t)smaller(row, column));
+    sparsum_date_order order;
+    if (position[ROLE_TIME] < 0 && !holds_only(top, value, is_number) &&
+        ways_to_read_times(top, value, &order) > 0) {
+        position[ROLE_TIME] = value;
+        value = spare_position(top, value);
+    }
+    int32_t hinted = hinted_position(top, ROLE_VALUE);
+    if (hinted >= 0 && (value < larger(row, column) || starts_with_text(top, value)))
+        value = hinted;
+    if (value < 0 && holds_only(top, spare_position(top, 0), is_number))
+        value = spare_position(top, 0); /* before the ids, only numbers count */
+    position[ROLE_VALUE] = value;
+    if (holds_only(top, value, is_unix_time) || holds_only(top, value, is_compact_date))
+        return fail_at(error, top->file, first_line_number(top),
+                       "field %d looks like Unix times or dates, not values; read it as times with "
+                       "--columns %d,%d,,%d or as values with --columns %d,%d,%d",
+                       value + 1, row + 1, column + 1, value + 1, row + 1, column + 1, value + 1);
+    return SPARSUM_OK;
+}
+
+static sparsum_status assign_value_and_time(const survey *top, sparsum_error *error)
+{
+    int32_t *position = top->layout->position;
+    if (top->header < 0 && top->width > ROLES)
+        return fail_at(error, top->file, first_line_number(top),
+                       "there are %d fields and no header, where a table has a row id, a column id, and "
+                       "maybe a value and a time; pick those with --columns, as in --columns 1,2,3, or if "
+                       "each line lists a row's columns, it needs --format baskets, a wide table of "
+                       "numbers --format dense, and one of words --format categories",
+                       top->width);
+    if (top->header >= 0 && is_wide(top))
+        return fail_at(
+            error, top->file, top->lines.lines[top->header].number,
+            "this looks like a wide table of numbers; read it with --format dense, or pick the fields "
+            "of a cell with --columns, as in --columns 1,2,3");
+    sparsum_status status = position[ROLE_VALUE] < 0 ? assign_value(top, error) : SPARSUM_OK;
+    int32_t candidates[] = {hinted_position(top, ROLE_TIME),
+                            spare_position(top, (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]))};
+    sparsum_date_order order;
+    for (int at = 0; at < COUNT_OF(candidates) && position[ROLE_TIME] < 0; at++)
+        if (ways_to_read_times(top, candidates[at], &order) == 1)
+            position[ROLE_TIME] = candidates[at];
+    return status;
+}
+
+static sparsum_status assign_fields(const survey *top, const sparsum_read_options *options,
+                                    sparsum_error *error)
+{
+    int32_t *position = top->layout->position;
+    if (options->columns)
+        return assign_from_option(top, options->columns, error);
+    sparsum_status status = assign_by_name(top, options->pairs_only ? ROLE_VALUE : ROLES, error);
+    if (status != SPARSUM_OK)
+        return status;
+    assign_ids_by_hints(top);
+    bool named = position[ROLE_ROW] >= 0 || position[ROLE_COLUMN] >= 0;
+    for (role meaning = ROLE_ROW; meaning <= ROLE_COLUMN; meaning++) {
+        if (position[meaning] < 0)
+            position[meaning] = position_for_id(top, named);
+        if (position[meaning] < 0)
+            return fail_at(
+                error, top->file, top->lines.lines[larger(top->header, 0)].number,
+                "no field is left for the %s; a table needs two ids a line, so name the --separator or the "
+                "--columns%s, or if each line lists a row's columns, it needs --format baskets",
+                role_name(meaning), top->header >= 0 ? ", or give --no-header if this line is data" : "");
+    }
+    return options->pairs_only ? SPARSUM_OK : assign_value_and_time(top, error);
+}
+
+sparsum_status assign_roles(const survey *top, const sparsum_read_options *options, sparsum_error *error)
+{
+    sparsum_status status = assign_fields(top, options, error);
+    return status == SPARSUM_OK && !options->pairs_only ? choose_date_order(top, error) : status;
+}

@@ -1,0 +1,114 @@
+#include "io/times.h"
+
+#include "io/numbers.h"
+#include "io/scanner.h"
+
+static bool accept_digits(scanner *text, int fewest, int most, int highest, int *value)
+{
+    int count = 0;
+    for (*value = 0; count < most && at_digit(text); count++)
+        *value = *value * 10 + (*text->at++ - '0');
+    return count >= fewest && *value <= highest;
+}
+
+/* Counting years from March puts the leap day last, and makes the months 153 days in every five. */
+static int days_since_1970(int year, int month, int day)
+{
+    const int days_from_year_0 = 719468;
+    year -= month <= 2;
+    int day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
+    return 365 * year + year / 4 - year / 100 + year / 400 + day_of_year - days_from_year_0;
+}
+
+static bool is_day(int year, int month, int day)
+{
+    return month >= 1 && month <= 12 && day >= 1 &&
+           days_since_1970(year, month, day) < days_since_1970(year + month / 12, month % 12 + 1, 1);
+}
+
+static bool accept_date(scanner *text, sparsum_date_order order, double *time)
+{
+    int parts[3];
+    ptrdiff_t lengths[3];
+    bool points = false;
+    for (int part = 0; part < 3; part++) {
+        if (part > 0 && !accept(text, '-') && !accept(text, '/') && !(points = accept(text, '.')))
+            return false;
+        const char *begin = text->at;
+        if (!accept_digits(text, 1, 4, 9999, &parts[part]))
+            return false;
+        lengths[part] = text->at - begin;
+    }
+    bool year_first = lengths[0] == 4;
+    if (lengths[1] > 2 || lengths[year_first ? 2 : 0] > 2 ||
+        (!year_first && (lengths[2] % 2 || (order == SPARSUM_DATES_AUTO && !points))))
+        return false;
+    int year = parts[year_first ? 0 : 2];
+    year += year_first || lengths[2] == 4 ? 0 : year < 69 ? 2000 : 1900; /* as POSIX has it */
+    bool month_first = !year_first && order == SPARSUM_DATES_MDY;
+    int month = parts[!month_first];
+    int day = parts[year_first ? 2 : month_first];
+    *time = 86400.0 * days_since_1970(year, month, day);
+    return is_day(year, month, day);
+}
+
+bool is_compact_date(sparsum_text text)
+{
+    int64_t number = text.length == 8 ? text_to_count(text) : 0;
+    return number > 19000000 && number < 21000000 &&
+           is_day((int)(number / 10000), (int)(number / 100 % 100), (int)(number % 100));
+}
+
+static bool accept_clock(scanner *text, double *time)
+{
+    int hours;
+    int minutes;
+    int seconds = 0;
+    if (!accept_digits(text, 1, 2, 24, &hours) || !accept(text, ':') ||
+        !accept_digits(text, 2, 2, 59, &minutes) ||
+        (accept(text, ':') && !accept_digits(text, 2, 2, 60, &seconds)))
+        return false;
+    *time += 3600 * hours + 60 * minutes + seconds;
+    double unit = 1;
+    if (accept(text, '.') || accept(text, ','))
+        for (; at_digit(text); text->at++) {
+            unit /= 10;
+            *time += unit * (*text->at - '0');
+        }
+    accept(text, ' ');
+    bool afternoon = accept_word(text, "PM");
+    if (!afternoon && !accept_word(text, "AM"))
+        return true;
+    *time += 3600 * (hours % 12 + 12 * afternoon - hours);
+    return hours >= 1 && hours <= 12;
+}
+
+static bool accept_zone(scanner *text, double *time)
+{
+    accept(text, ' ');
+    if (text->at == text->end || accept(text, 'Z') || accept_word(text, "UTC") || accept_word(text, "GMT"))
+        return true;
+    int sign = accept(text, '-') ? -1 : accept(text, '+');
+    int hours;
+    int minutes = 0;
+    if (sign == 0 || !accept_digits(text, 2, 2, 23, &hours))
+        return false;
+    if ((accept(text, ':') || at_digit(text)) && !accept_digits(text, 2, 2, 59, &minutes))
+        return false;
+    *time -= sign * (3600 * hours + 60 * minutes);
+    return true;
+}
+
+bool parse_time(sparsum_text text, sparsum_date_order order, double *time)
+{
+    unsigned marks = 0;
+    if (parse_number_in_full(text, &marks, time))
+        return true;
+    scanner rest = {text.data, text.data + text.length};
+    if (!accept_date(&rest, order, time))
+        return false;
+    if ((accept(&rest, 'T') || accept(&rest, ' ') || accept_word(&rest, ", ")) &&
+        !(accept_clock(&rest, time) && accept_zone(&rest, time)))
+        return false;
+    return rest.at == rest.end;
+}

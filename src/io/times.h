@@ -1,0 +1,14 @@
+/* Times in a field, as Unix seconds. */
+#ifndef SPARSUM_IO_TIMES_H
+#define SPARSUM_IO_TIMES_H
+
+#include "sparsum.h"
+
+/* Reads a number, or a date and maybe a clock: 2024-03-09[( |T)17:30[:05[.25]][ PM][Z|+01:00]]. A date with
+ * its year last needs an order, unless it has points, which put the day first. */
+bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
+
+/* Whether the text is a date such as 20240309, which is a number too. */
+bool is_compact_date(sparsum_text text);
+
+#endif
