@@ -206,8 +206,9 @@ static void number_array_entries(const mtx_header *header, records *all)
         }
 }
 
-static sparsum_status append_mirror_image(const source *input, records *all, sparsum_error *error)
+static sparsum_status append_mirror_image(const source *input, sparsum_table *table, sparsum_error *error)
 {
+    records *all = &table->records;
     int64_t stored = all->count;
     sparsum_status status = records_reserve(all, 2 * stored, all->values, false, error);
     int32_t *rows = all->numbers[SPARSUM_ROWS];
@@ -225,7 +226,7 @@ static sparsum_status append_mirror_image(const source *input, records *all, spa
     }
     all->mirrored_from = stored;
     all->sifted = all->count;
-    if (all->count > stored && unmatched == 0)
+    if (all->count > stored && unmatched == 0 && table->repeats == SPARSUM_REPEATS_AUTO)
         return fail_at(
             error, input->name, 1,
             "a symmetric file lists one triangle, and this lists both; change the banner to general");
@@ -273,7 +274,7 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
     if (status == SPARSUM_OK)
         status = sieve_records(input->context, table, error);
     if (status == SPARSUM_OK && header.symmetric)
-        status = append_mirror_image(input, &table->records, error);
+        status = append_mirror_image(input, table, error);
     table->summary.format = "mtx";
     snprintf(table->layout, sizeof table->layout, "%s, %s, %s", header.array ? "array" : "coordinate",
              header.pattern ? "pattern" : "values", header.symmetric ? "symmetric" : "general");

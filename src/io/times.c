@@ -26,28 +26,63 @@ static bool is_day(int year, int month, int day)
            days_since_1970(year, month, day) < days_since_1970(year + month / 12, month % 12 + 1, 1);
 }
 
-static bool accept_date(scanner *text, sparsum_date_order order, double *time)
+/* From 1, or 0 if there is no English name or its first three letters. */
+static int accept_month(scanner *text)
 {
-    int parts[3];
-    ptrdiff_t lengths[3];
-    bool points = false;
+    static const char *const MONTHS[] = {"January",   "February", "March",    "April",
+                                         "May",       "June",     "July",     "August",
+                                         "September", "October",  "November", "December"};
+    for (int month = 0; month < COUNT_OF(MONTHS); month++) {
+        const char *name = MONTHS[month];
+        if (accept_word(text, name) || accept_word(text, (char[]){name[0], name[1], name[2], '\0'}))
+            return month + 1;
+    }
+    return 0;
+}
+
+/* As they stand. A month's name has no digits. */
+typedef struct date_parts {
+    int numbers[3];
+    ptrdiff_t digits[3];
+} date_parts;
+
+/* Changes the order where the date shows its own. */
+static bool accept_parts(scanner *text, date_parts *parts, sparsum_date_order *order)
+{
+    bool spaces = false;
     for (int part = 0; part < 3; part++) {
-        if (part > 0 && !accept(text, '-') && !accept(text, '/') && !(points = accept(text, '.')))
+        if (part > 0 && accept(text, '.'))
+            *order = *order == SPARSUM_DATES_AUTO ? SPARSUM_DATES_DMY : *order;
+        else if (part > 0 && !accept(text, '-') && !accept(text, '/') &&
+                 !(spaces = accept(text, ' ') || accept_word(text, ", ")))
             return false;
         const char *begin = text->at;
-        if (!accept_digits(text, 1, 4, 9999, &parts[part]))
+        if (accept_digits(text, 1, 4, 9999, &parts->numbers[part]))
+            parts->digits[part] = text->at - begin;
+        else if (part == 2 || !(parts->numbers[part] = accept_month(text)))
             return false;
-        lengths[part] = text->at - begin;
     }
-    bool year_first = lengths[0] == 4;
-    if (lengths[1] > 2 || lengths[year_first ? 2 : 0] > 2 ||
-        (!year_first && (lengths[2] % 2 || (order == SPARSUM_DATES_AUTO && !points))))
+    if (spaces && parts->digits[0] && parts->digits[1])
         return false;
-    int year = parts[year_first ? 0 : 2];
-    year += year_first || lengths[2] == 4 ? 0 : year < 69 ? 2000 : 1900; /* as POSIX has it */
+    if (!parts->digits[0] || !parts->digits[1])
+        *order = parts->digits[0] ? SPARSUM_DATES_DMY : SPARSUM_DATES_MDY;
+    return parts->digits[0] || parts->digits[1];
+}
+
+static bool accept_date(scanner *text, sparsum_date_order order, double *time)
+{
+    date_parts parts = {0};
+    if (!accept_parts(text, &parts, &order))
+        return false;
+    bool year_first = parts.digits[0] == 4;
+    if (parts.digits[1] > 2 || parts.digits[year_first ? 2 : 0] > 2 ||
+        (!year_first && (parts.digits[2] % 2 || order == SPARSUM_DATES_AUTO)))
+        return false;
+    int year = parts.numbers[year_first ? 0 : 2];
+    year += year_first || parts.digits[2] == 4 ? 0 : year < 69 ? 2000 : 1900; /* as POSIX has it */
     bool month_first = !year_first && order == SPARSUM_DATES_MDY;
-    int month = parts[!month_first];
-    int day = parts[year_first ? 2 : month_first];
+    int month = parts.numbers[!month_first];
+    int day = parts.numbers[year_first ? 2 : month_first];
     *time = 86400.0 * days_since_1970(year, month, day);
     return is_day(year, month, day);
 }

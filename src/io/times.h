@@ -5,7 +5,7 @@
 #include "sparsum.h"
 
 /* Reads a number, or a date and maybe a clock: 2024-03-09[( |T)17:30[:05[.25]][ PM][Z|+01:00]]. A date with
- * its year last needs an order, unless it has points, which put the day first. */
+ * its year last needs an order, unless its month is named, or it has points, which put the day first. */
 bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
 
 /* Whether the text is a date such as 20240309, which is a number too. */

@@ -111,6 +111,8 @@ static void dates_match_gmtime(void)
                   {.format = "%Y-%m-%dT%H:%M:%S+05:30", .zone = 19800},
                   {.format = "%Y-%m-%d %H:%M:%S.000 -0800", .zone = -28800},
                   {.format = "%d.%m.%Y %H:%M:%S"},
+                  {.format = "%d-%b-%Y %H:%M:%S"},
+                  {.format = "%B %d, %Y %H:%M:%S"},
                   {.format = "%d/%m/%Y, %H:%M:%S", .order = SPARSUM_DATES_DMY},
                   {.format = "%m/%d/%Y %I:%M:%S %p", .order = SPARSUM_DATES_MDY}};
     uint64_t state = 4;
@@ -125,8 +127,9 @@ static void dates_match_gmtime(void)
         CHECK(parse_time(text_of(text), styles[trial % COUNT_OF(styles)].order, &parsed));
         CHECK_NEAR(parsed, moment, 0);
     }
-    static const char *const wrong[] = {"2023-02-29",  "2024-13-01",       "01/02/2024",
-                                        "2024-01-02T", "2024-01-02 10:61", "2024-01-02 13:04 PM"};
+    static const char *const wrong[] = {"2023-02-29",       "2024-13-01",         "2024 1 2",
+                                        "May May 2024",     "01/02/2024",         "2024-01-02T",
+                                        "2024-01-02 10:61", "2024-01-02 13:04 PM"};
     for (int index = 0; index < COUNT_OF(wrong); index++)
         CHECK(!parse_time(text_of(wrong[index]), SPARSUM_DATES_AUTO, &(double){0}));
 }
