@@ -3,11 +3,13 @@
 #   OPTIONS  goes to CMake, as in OPTIONS=-DSPARSUM_ARCHITECTURES=90 or OPTIONS=-DSPARSUM_CUDA=OFF
 #   PYTHON   a Python that has the packages already, in place of .venv
 #   BENCH    goes to the benchmarks, as in BENCH="--only cpu"
+#   FUZZ     the seconds for each fuzz target, and maybe which ones, as in FUZZ="60 table model"
+FUZZ ?= 600
 PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
-C_FILES = $(shell find bench cli examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+C_FILES = $(shell find bench cli examples fuzz include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer wheel test-install lint format bench clean
+.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer fuzz wheel test-install lint format bench clean
 
 all:
 	@scripts/setup.sh build
@@ -42,6 +44,13 @@ test-compute-sanitizer: all
 	    SPARSUM_REQUIRE_GPU=1 SPARSUM_TEST_DEVICE=cuda \
 	    compute-sanitizer --tool $$tool --error-exitcode 1 build/tests/$$program; done; done
 
+fuzz:
+	@scripts/setup.sh fuzz
+	cmake -S . -B build-fuzz -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DSPARSUM_SANITIZE=ON \
+	    -DSPARSUM_FUZZ=ON -DSPARSUM_TESTS=OFF -DSPARSUM_MPI=OFF
+	cmake --build build-fuzz
+	fuzz/run.sh $(FUZZ)
+
 # From the objects in build/, so nothing is compiled twice.
 wheel: all
 	@$(call python_for,test)
@@ -73,4 +82,4 @@ bench:
 	PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitizers
+	rm -rf build build-sanitizers build-fuzz

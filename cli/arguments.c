@@ -269,6 +269,10 @@ static sparsum_status take_option(const command *chosen, arguments *parsed, int 
     if (expected)
         return usage_error(error, "%.*s takes %s, not \"%s\"", code < FIRST_CODE ? 2 : length, typed,
                            expected, optarg);
+    uint64_t hash = (uint64_t)(entry - OPTIONS) + 1;
+    for (const char *at = entry->value && entry->parse != parse_text ? optarg : ""; *at; at++)
+        hash = hash * 0x100000001b3U + (unsigned char)*at;
+    parsed->fingerprint += entry->set == FOR_RUNNING ? 0 : hash * hash;
     return SPARSUM_OK;
 }
 

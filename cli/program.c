@@ -1,5 +1,6 @@
 #include "program.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -105,19 +106,20 @@ static bool ranks_agree(int argc, char **argv, const sparsum_collectives *links)
     session run = {0};
     const command *chosen = find_shared_work(argc, argv, &run);
     session_close(&run);
-    char names[SPARSUM_MAX_PROCESSES][16] = {0};
-    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
-    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     if (links->ranks > SPARSUM_MAX_PROCESSES)
         return true; /* the library refuses that */
-    snprintf(names[links->rank], sizeof *names, "%s", chosen ? chosen->name : "");
+    char plans[SPARSUM_MAX_PROCESSES][48] = {0};
+    if (chosen)
+        snprintf(plans[links->rank], sizeof *plans, "%s %" PRIx64, chosen->name, run.arguments.fingerprint);
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     for (int32_t rank = 0; rank < links->ranks; rank++) {
-        sent[rank] = (sparsum_parcel){names[links->rank], sizeof *names};
-        received[rank] = (sparsum_parcel){names[rank], sizeof *names};
+        sent[rank] = (sparsum_parcel){plans[links->rank], sizeof *plans};
+        received[rank] = (sparsum_parcel){plans[rank], sizeof *plans};
     }
     bool same = links->exchange(links->data, sent, received) == 0;
     for (int32_t rank = 1; rank < links->ranks; rank++)
-        same &= strcmp(names[rank], names[0]) == 0;
+        same &= strcmp(plans[rank], plans[0]) == 0;
     return same;
 }
 

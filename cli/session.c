@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -88,6 +89,11 @@ static sparsum_status check_files(session *run)
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");
     sparsum_status status = SPARSUM_OK;
+    if (given->names && !is_standard(given->names) && access(given->names, R_OK) != 0) {
+        status = run->error.status = SPARSUM_IO_FAILED; /* they are read only after the work */
+        snprintf(run->error.message, sizeof run->error.message, "%s: cannot open it: %s", given->names,
+                 strerror(errno));
+    }
     for (int output = 0; output < OUTPUTS && status == SPARSUM_OK; output++)
         status = outputs[output] ? check_output(run, inputs, outputs, output) : SPARSUM_OK;
     return status;
@@ -124,7 +130,7 @@ void session_close(session *run)
 sparsum_status session_require_output(session *run)
 {
     const char *output = run->arguments.output;
-    if (!output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO)))
+    if (!output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO) && !run->relayed))
         return usage_error(&run->error, "name a file for the model with -o, as in -o model.sparsum");
     return SPARSUM_OK;
 }

@@ -2,6 +2,7 @@
 # Installs what is missing on Debian or Ubuntu.
 #
 #   setup.sh build              the compiler, CMake, Ninja and the libraries
+#   setup.sh fuzz               the same, and clang with libFuzzer
 #   setup.sh test|lint|bench    the same, and that task's tools, with its Python packages in .venv
 set -eu
 cd "$(dirname "$0")/.."
@@ -25,7 +26,8 @@ need cmake command -v cmake
 need ninja-build command -v ninja
 need zlib1g-dev has_header zlib.h
 need libjansson-dev has_header jansson.h
-if [ "$task" != build ]; then
+requirements=scripts/requirements-$task.txt
+if [ -f "$requirements" ]; then
     need "python3 python3-venv" python3 -c "import ensurepip"
     need "libopenmpi-dev openmpi-bin" command -v mpicc
 fi
@@ -37,6 +39,9 @@ if [ "$task" = lint ]; then
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
     need libomp-dev dpkg -s libomp-dev
+fi
+if [ "$task" = fuzz ]; then
+    need "clang libclang-rt-dev libomp-dev" dpkg -s clang libclang-rt-dev libomp-dev
 fi
 
 if [ -n "$missing" ]; then
@@ -51,8 +56,7 @@ if [ -n "$missing" ]; then
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 fi
 
-requirements=scripts/requirements-$task.txt
-if [ "$task" != build ] && ! cmp -s "$requirements" ".venv/installed-$task"; then
+if [ -f "$requirements" ] && ! cmp -s "$requirements" ".venv/installed-$task"; then
     [ -x .venv/bin/pip ] || python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check -r "$requirements"
     cp "$requirements" ".venv/installed-$task"

@@ -10,8 +10,8 @@ static const char *const USUAL[ROLES] = {" source row from src node1 order invoi
                                          " target column col to dst node2 product ", " value weight ",
                                          " time datetime date "};
 static const char *const HINTS[ROLES] = {
-    " user customer client member visitor reader reviewer shopper buyer listener player order invoice "
-    "basket transaction receipt ",
+    (" user customer client member visitor reader reviewer shopper buyer listener player order invoice "
+     "basket transaction receipt "),
     " item product sku article stock movie film book song track isbn asin ",
     " quantity qty count score stars plays playcount clicks ",
     " invoicedate orderdate purchasedate createdat eventtime "};

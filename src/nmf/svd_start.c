@@ -11,6 +11,10 @@ enum { ROUNDS = 3 };
 /* A Gram matrix of float32 rows knows nothing below about this share of its size. */
 static const double NOISE = 1e-6;
 
+/* In a table with a symmetry, a vector's two parts can be equal, and rounding must not choose between them.
+ */
+static const double TIE = 1.002;
+
 typedef struct subspace {
     nmf_problem *problem;
     int32_t width, stride;
@@ -71,8 +75,12 @@ static int32_t rotate_to_axes(const subspace *space, int32_t rank)
         if (values[best] <= NOISE * problem->squares)
             break;
         values[best] = 0;
+        const double *axis = space->axes + best * stride;
+        double lean = 0; /* an eigenvector's sign must not hang on rounding */
         for (int64_t at = 0; at < space->width; at++)
-            space->rotation[at * stride + count] = (float)space->axes[best * stride + at];
+            lean += axis[at];
+        for (int64_t at = 0; at < space->width; at++)
+            space->rotation[at * stride + count] = (float)(lean < 0 ? -axis[at] : axis[at]);
     }
     for (int axis = 0; axis < 2 && count > 0; axis++)
         dense_rotate(&problem->work, space->vectors[axis], space->rotation);
@@ -95,7 +103,8 @@ static void keep_larger_parts(const subspace *space, int32_t count, const factor
     for (int axis = 0; axis < 2; axis++) {
         double scales[MOST_STRIDE];
         for (int32_t at = 0; at < count; at++) {
-            bool negative = squares[0][1][at] * squares[1][1][at] > squares[0][0][at] * squares[1][0][at];
+            bool negative =
+                squares[0][1][at] * squares[1][1][at] > TIE * squares[0][0][at] * squares[1][0][at];
             double own = squares[axis][negative][at];
             scales[at] = own > 0 ? (negative ? -1 : 1) * pow(squares[!axis][negative][at] / own, 0.25) : 0;
         }

@@ -197,8 +197,9 @@ sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share
     if (context->ranks == 1)
         return SPARSUM_OK;
     if (matrix->rows < context->ranks)
-        return fail(error, SPARSUM_BAD_DATA, "the table has fewer rows than the %d ranks or GPUs; use fewer",
-                    context->ranks);
+        return fail(error, SPARSUM_BAD_DATA,
+                    "%d ranks or GPUs need a row each, and the table has %d; run it on fewer ranks",
+                    context->ranks, matrix->rows);
     sparsum_status status = csr_bounds(context, matrix, context->ranks, &share->bounds, error);
     if (status != SPARSUM_OK)
         return status;

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -172,6 +173,26 @@ def test_nmf_fits_as_well(team, device, options):
     assert np.abs(products[0] - products[1]).mean() < 0.01 * products[1].mean()
 
 
+def test_nmf_starts_alike_where_the_table_has_a_symmetry(team, device):
+    pairs = [(a, b) for a, b in nx.karate_club_graph().edges for a, b in [(a, b), (b, a)]]
+    command = [
+        "nmf",
+        write("k.csv", "".join(f"{a},{b}\n" for a, b in pairs)),
+        "--rank",
+        16,
+        "--iterations",
+        1,
+    ]
+    plain = report(*command, "--device", device)["relative_error"]
+    team(*command)
+    assert last_report()["relative_error"] == pytest.approx(plain, abs=1e-3)
+
+
+def test_a_model_goes_to_standard_output():
+    command = ["factor", edge_file(), "--rank", 2, "--iterations", 1, "-o", "-"]
+    assert on_ranks(1, *command).stdout == sparsum(*command).stdout
+
+
 def test_one_rank_is_the_plain_command():
     command = ["communities", edge_file()]
     assert on_ranks(1, *command).stdout == sparsum(*command).stdout
@@ -214,6 +235,7 @@ def test_an_error_ends_all_ranks_with_one_message_and_no_file(ending, options, c
         (["longer.csv"], 1, "the ranks differ"),
         (["stale.csv"], 1, "the ranks differ"),
         (["r.csv", "--seed", 1], 1, "the ranks differ"),
+        (["r.csv", "--lambda", 5], 2, "the ranks differ"),
         (["r.csv", "--rank", "many"], 2, "the ranks differ"),
     ],
 )

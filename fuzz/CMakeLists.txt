@@ -1,0 +1,18 @@
+# A libFuzzer program for each reader and for the model file. run.sh runs them.
+add_library(fuzz_support OBJECT support.c)
+target_link_libraries(fuzz_support PUBLIC sparsum_static)
+
+function(add_fuzzer name source)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+foreach(format table mtx 10x dense gml metis cxt baskets categories)
+  add_fuzzer(${format} formats.c)
+  target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
+endforeach()
+foreach(name names id_list model)
+  add_fuzzer(${name} ${name}.c)
+endforeach()
+target_link_options(fuzz_model PRIVATE LINKER:--wrap=crc32_z)

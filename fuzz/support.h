@@ -1,0 +1,28 @@
+/* What the fuzz targets share. A broken promise aborts, which libFuzzer reports with the input. */
+#ifndef SPARSUM_FUZZ_SUPPORT_H
+#define SPARSUM_FUZZ_SUPPORT_H
+
+#include "sparsum.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+extern sparsum_error error;
+
+void require(bool promise, const char *what);
+
+/* Whether the call has succeeded. If not, it must have blamed the input or the memory, in words. */
+bool succeeded(sparsum_status status);
+
+sparsum_context *the_context(void);
+
+/* Writes a file in a folder that the end of the program removes, and returns its path until the next call. */
+const char *put_file(const char *name, const void *bytes, size_t count);
+const char *the_folder(void);
+
+/* If the call has succeeded, writes the result and frees it. */
+void write_out(sparsum_status status, sparsum_result **result, sparsum_style style);
+
+/* A small table with text ids, or with numbered ones. */
+sparsum_table *small_table(bool numbered);
+
+#endif
