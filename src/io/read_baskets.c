@@ -95,16 +95,20 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
         status = wide_line_take(&line, false, error);
     int32_t first = (int32_t)input->line;
     int32_t rows = 0;
+    int64_t empty = 0;
     while (status == SPARSUM_OK && (status = wide_line_take(&line, true, error)) == SPARSUM_OK &&
-           line.width > 0)
+           line.width > 0) {
+        empty += line.filled == 0;
         status = rows < INT32_MAX - first
                      ? add_basket(&line, rows++, table, error)
                      : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 rows");
+    }
     memory_free(line.fields);
     if (status == SPARSUM_OK && rows == 0)
         return fail_at(error, input->name, 0, "there is no data: the file is empty");
     table->summary.format = "baskets";
-    snprintf(table->layout, sizeof table->layout, "a row a line, split at %s",
-             separator_in_words(&line.between).text);
+    snprintf(table->layout, sizeof table->layout, "a row a line from line %d, split at %s%s%s", first,
+             separator_in_words(&line.between).text, empty ? "; empty rows: " : "",
+             empty ? phrase_count(empty).text : "");
     return status == SPARSUM_OK ? ids_new_range(first, rows, &table->ids[SPARSUM_ROWS], error) : status;
 }

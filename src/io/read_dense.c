@@ -13,10 +13,18 @@
 typedef struct dense_reader {
     wide_line line;
     sparsum_table *table;
-    int32_t name_field; /* or -1 */
+    int32_t name_field;         /* or -1 */
+    int32_t first, width;       /* the cells are in the fields from `first` up to `width`, */
+    bool passed[SAMPLE_FIELDS]; /* but for these, which hold words */
+    int32_t passed_count;
     unsigned marks;
     int64_t marked_line;
 } dense_reader;
+
+static bool is_passed(const dense_reader *reader, int32_t at)
+{
+    return at < SAMPLE_FIELDS && reader->passed[at];
+}
 
 /* From a field of the line; or for -1, its number from 1. */
 static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t at, sparsum_error *error)
@@ -72,8 +80,8 @@ static sparsum_status add_cell(dense_reader *reader, int32_t column, sparsum_tex
 static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
 {
     records *all = &reader->table->records;
-    int32_t columns = reader->table->ids[SPARSUM_COLUMNS]->count;
-    int32_t first = reader->name_field + 1;
+    int32_t first = reader->first;
+    int32_t columns = reader->width - first;
     int32_t cells = (int32_t)larger(
         (reader->line.width < first + columns ? reader->line.width : reader->line.filled) - first, 0);
     if (reader->line.width < first + columns || reader->line.filled > first + columns)
@@ -84,14 +92,20 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
     sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->name_field, error);
     if (status == SPARSUM_OK)
         status = records_reserve(all, all->count + columns, true, false, error);
-    for (int32_t column = 0; column < columns && status == SPARSUM_OK; column++)
-        status = add_cell(reader, column, reader->line.fields[first + column].text, error);
+    for (int32_t at = first, column = 0; at < reader->width && status == SPARSUM_OK; at++)
+        if (!is_passed(reader, at))
+            status = add_cell(reader, column++, reader->line.fields[at].text, error);
     return status;
 }
 
 static bool names_ids(sparsum_text name)
 {
     return text_equals_ignoring_case(name, text_of("id")) || text_equals_ignoring_case(name, text_of("name"));
+}
+
+static bool names_rows(sparsum_text name)
+{
+    return names_ids(name) || usual_role(name) == ROLE_ROW;
 }
 
 static bool is_fraction(sparsum_text text)
@@ -118,10 +132,10 @@ static bool looks_like_data(const sample *lines, int32_t line)
 static int32_t find_name_field(const sample *lines, int32_t top, bool header)
 {
     if (header && sample_field(lines, top, 0).length == 0)
-        return names_ids(sample_field(lines, top, 1)) || usual_role(sample_field(lines, top, 1)) == ROLE_ROW;
+        return names_rows(sample_field(lines, top, 1));
     sparsum_text corner = sample_field(lines, top, 0);
-    bool names_rows = header && (names_ids(corner) || usual_role(corner) != ROLE_NONE);
-    if (!names_rows && sample_has_only_flags(lines, top + header, 0))
+    bool is_named = header && (names_ids(corner) || usual_role(corner) != ROLE_NONE);
+    if (!is_named && sample_has_only_flags(lines, top + header, 0))
         return -1;
     bool fraction = false;
     for (int32_t line = top + header; line < lines->count; line++) {
@@ -130,6 +144,41 @@ static int32_t find_name_field(const sample *lines, int32_t top, bool header)
         fraction |= is_fraction(sample_field(lines, line, 0));
     }
     return fraction && !(header && names_ids(sample_field(lines, top, 0))) ? -1 : 0;
+}
+
+/* Whether the field has text and no number in the sample; unless `digits`, none as in "$5" either. */
+static bool holds_text(const sample *lines, int32_t first_line, int32_t at, bool digits)
+{
+    bool any = false;
+    for (int32_t line = first_line; line < lines->count; line++) {
+        sparsum_text text = sample_field(lines, line, at);
+        if (is_number(text) || parse_flag(text) >= 0)
+            return false;
+        for (size_t letter = 0; letter < text.length && !digits; letter++)
+            if (is_digit(text.data[letter]))
+                return false;
+        any |= !is_missing_value(text);
+    }
+    return any;
+}
+
+/* Under a header, fields of words are passed over, and the names of the rows may be in any field that says
+ * so. */
+static void find_words(dense_reader *reader, const sample *lines, int32_t top)
+{
+    bool named = reader->name_field >= 0 && (holds_text(lines, top + 1, reader->name_field, true) ||
+                                             names_rows(sample_field(lines, top, reader->name_field)));
+    for (int32_t at = reader->first; at < smaller(lines->lines[top].width, SAMPLE_FIELDS); at++) {
+        bool names =
+            !named && names_rows(sample_field(lines, top, at)) && holds_text(lines, top + 1, at, true);
+        if (names) {
+            named = true;
+            reader->name_field = at;
+            reader->first = names_line_numbers(sample_field(lines, top, 0));
+        }
+        reader->passed[at] = names || holds_text(lines, top + 1, at, false);
+        reader->passed_count += reader->passed[at] && !names;
+    }
 }
 
 /* Passes a title, and finds the header's first field that names a column: R writes none above row names. */
@@ -147,7 +196,10 @@ static sparsum_status find_header(dense_reader *reader, const sparsum_read_optio
         bool as_in_r = lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
                        sample_field(&lines, top, 0).length > 0;
         reader->name_field = as_in_r ? 0 : find_name_field(&lines, top, options->header != SPARSUM_NO);
-        *first_name = as_in_r && options->header != SPARSUM_NO ? 0 : reader->name_field + 1;
+        reader->first = reader->name_field + 1;
+        if (!as_in_r && options->header != SPARSUM_NO && lines.count > top + 2)
+            find_words(reader, &lines, top);
+        *first_name = as_in_r && options->header != SPARSUM_NO ? 0 : reader->first;
         if (options->header == SPARSUM_AUTO && looks_like_data(&lines, top))
             status =
                 fail_at(error, reader->line.input->name, lines.lines[top].number,
@@ -163,10 +215,45 @@ static sparsum_status name_columns(dense_reader *reader, bool header, int32_t fi
                                    sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
-    for (int32_t at = first_name;
-         at < (header ? reader->line.filled : reader->line.width) && status == SPARSUM_OK; at++)
-        status = add_name(reader, SPARSUM_COLUMNS, header ? at : -1, error);
+    int32_t end = header ? reader->line.filled : reader->line.width;
+    reader->width = reader->first + (int32_t)larger(end - first_name, 0);
+    for (int32_t at = first_name; at < end && status == SPARSUM_OK; at++)
+        if (!is_passed(reader, at))
+            status = add_name(reader, SPARSUM_COLUMNS, header ? at : -1, error);
     return status == SPARSUM_OK && header ? wide_line_take(&reader->line, false, error) : status;
+}
+
+static sparsum_status check_end(const dense_reader *reader, int64_t last_line, sparsum_error *error)
+{
+    static const char *const TOTALS[] = {"total", "totals", "grand total", "sum"};
+    const char *file = reader->line.input->name;
+    const sparsum_ids *rows = reader->table->ids[SPARSUM_ROWS];
+    const char *doubt = marks_doubt(reader->marks, separator_is_semicolon(&reader->line.between));
+    if (doubt)
+        return fail_at(error, file, reader->marked_line, "%s", doubt);
+    if (reader->table->records.count == 0)
+        return fail_at(
+            error, file, 0,
+            "there are no numbers; a dense table has a header, and then lines of a name and numbers");
+    for (int index = 0; index < COUNT_OF(TOTALS); index++)
+        if (text_equals_ignoring_case(ids_text(rows, rows->count - 1), text_of(TOTALS[index])))
+            return fail_at(
+                error, file, last_line,
+                "the last row looks like the total of the others; remove it, or give it another name");
+    return SPARSUM_OK;
+}
+
+static void describe(const dense_reader *reader, bool header, sparsum_table *table)
+{
+    char names[64] = "no row names, so rows are numbered from 1";
+    char passed[64] = "";
+    if (reader->name_field >= 0)
+        snprintf(names, sizeof names, "row names in field %d", reader->name_field + 1);
+    if (reader->passed_count > 0)
+        snprintf(passed, sizeof passed, "; fields of words left out: %d", reader->passed_count);
+    table->summary.format = "dense";
+    snprintf(table->layout, sizeof table->layout, "%s; %s%s",
+             header ? "a header of column names" : "no header", names, passed);
 }
 
 sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
@@ -185,23 +272,14 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
         status = wide_line_take(&reader.line, false, error);
     if (status == SPARSUM_OK)
         status = name_columns(&reader, header, first_name, error);
+    int64_t last_line = 0;
     while (status == SPARSUM_OK && reader.line.filled > 0) {
+        last_line = reader.line.number;
         status = add_row(&reader, error);
         if (status == SPARSUM_OK)
             status = wide_line_take(&reader.line, false, error);
     }
     memory_free(reader.line.fields);
-    const char *doubt = marks_doubt(reader.marks, separator_is_semicolon(&reader.line.between));
-    if (status == SPARSUM_OK && doubt)
-        return fail_at(error, input->name, reader.marked_line, "%s", doubt);
-    if (status == SPARSUM_OK && table->records.count == 0)
-        return fail_at(
-            error, input->name, 0,
-            "there are no numbers; a dense table has a header, and then lines of a name and numbers");
-    table->summary.format = "dense";
-    snprintf(table->layout, sizeof table->layout, "%s; %s", header ? "a header of column names" : "no header",
-             reader.name_field < 0 ? "no row names, so rows are numbered from 1"
-             : reader.name_field   ? "row names in the second field"
-                                   : "row names in the first field");
-    return status;
+    describe(&reader, header, table);
+    return status == SPARSUM_OK ? check_end(&reader, last_line, error) : status;
 }

@@ -301,8 +301,8 @@ static void exhaust_shared_methods(sparsum_context *context)
 {
     EXHAUST(context, factor, FACTOR_KINDS);
     EXHAUST(context, nmf, NMF_KINDS);
-    EXHAUST(context, neighbors, 3);
-    EXHAUST(context, communities, 2);
+    EXHAUST(context, neighbors, context->helpers ? 1 : 3);
+    EXHAUST(context, communities, context->helpers ? 1 : 2);
 }
 
 static void exhaust_the_rest(sparsum_context *context)
@@ -319,7 +319,8 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, evaluate, RECOMMENDERS);
     EXHAUST(context, transform, 2 * NMF_KINDS);
     EXHAUST(context, split, 1);
-    EXHAUST(context, compare, 1);
+    if (context->request == REQUEST_CPU) /* on a GPU it only repeats the calls above, slowly */
+        EXHAUST(context, compare, 1);
 }
 
 /* With the table in several blocks. */

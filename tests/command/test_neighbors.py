@@ -133,6 +133,14 @@ def test_dense_tables_as_people_save_them(text):
     assert cells(write("t", text), "--format", "dense") == WIDE
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["x,y,Name\n1.5,0,a\n,-2,b\n", ",x,id,y\n0,1.5,a,0\n1,,b,-2\n", "id,x,note,y\na,1.5,fine,0\nb,,,-2\n"],
+)
+def test_a_dense_table_with_names_or_words_among_its_numbers(text):
+    assert cells(write("t", text), "--format", "dense") == WIDE
+
+
 def test_a_dense_table_without_a_header():
     table = write("t", "a,1.5,0\nb,,-2\n")
     assert "--no-header" in refusal("info", table, "--format", "dense")
@@ -152,6 +160,7 @@ def test_a_dense_table_without_a_header():
         (",1,2", "needs a name"),
         ("b,1,two", '"two", under "y"'),
         ("b,1,inf", "not a finite number"),
+        ("Total,1,2", "total of the others"),
         ("b,1,1e39", "float32"),
         ('"b,1,2', "quote"),
     ],
