@@ -9,7 +9,7 @@ PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
 C_FILES = $(shell find bench cli examples fuzz include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer fuzz wheel test-install lint format bench clean
+.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
 
 all:
 	@scripts/setup.sh build
@@ -61,6 +61,13 @@ wheel: all
 # The wheel, and a C program against the installed library, both away from the checkout.
 test-install: wheel
 	tests/install.sh
+
+# The C API against its record, and the tests of that check.
+test-abi: all
+	@scripts/setup.sh abi
+	@$(call python_for,test)
+	$(PYTHON) abi/check.py
+	$(PYTHON) -m pytest -q tests/test_abi_check.py
 
 lint:
 	@scripts/setup.sh lint

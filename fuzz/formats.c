@@ -6,6 +6,10 @@
 
 #include "support.h"
 
+#ifndef FORMAT /* the build names it */
+#define FORMAT "table"
+#endif
+
 enum { LONG_BYTES = 300 << 10, MOST_DESCRIBED = 1 << 16 };
 
 static unsigned take(unsigned *choices, unsigned count)

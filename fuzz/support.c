@@ -12,11 +12,9 @@ sparsum_error error;
 
 static char folder[] = "/dev/shm/sparsum-fuzz-XXXXXX";
 
-void require(bool promise, const char *what)
+void broken(const char *promise)
 {
-    if (promise)
-        return;
-    fprintf(stderr, "broken: %s; the last error: %s\n", what, error.message);
+    fprintf(stderr, "broken: %s; the last error: %s\n", promise, error.message);
     abort();
 }
 

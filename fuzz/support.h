@@ -8,7 +8,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 extern sparsum_error error;
 
-void require(bool promise, const char *what);
+_Noreturn void broken(const char *promise);
+
+static inline void require(bool kept, const char *promise)
+{
+    if (!kept)
+        broken(promise);
+}
 
 /* Whether the call has succeeded. If not, it must have blamed the input or the memory, in words. */
 bool succeeded(sparsum_status status);

@@ -3,6 +3,7 @@
 #
 #   setup.sh build              the compiler, CMake, Ninja and the libraries
 #   setup.sh fuzz               the same, and clang with libFuzzer
+#   setup.sh abi                the same, and abidiff
 #   setup.sh test|lint|bench    the same, and that task's tools, with its Python packages in .venv
 set -eu
 cd "$(dirname "$0")/.."
@@ -39,6 +40,9 @@ if [ "$task" = lint ]; then
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
     need libomp-dev dpkg -s libomp-dev
+fi
+if [ "$task" = abi ]; then
+    need abigail-tools command -v abidiff
 fi
 if [ "$task" = fuzz ]; then
     need "clang libclang-rt-dev libomp-dev" dpkg -s clang libclang-rt-dev libomp-dev
