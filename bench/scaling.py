@@ -21,7 +21,7 @@ FITS = {
 def on_ranks(bench: Bench, ranks: int, *arguments: str | Path) -> Report:
     path = bench.work / "report.json"
     start = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", str(ranks)]
-    command = [*start, bench.build / "sparsum-mpi", *arguments, "--quiet", "--report", path]
+    command: list[str | Path] = [*start, bench.build / "sparsum-mpi", *arguments, "--quiet", "--report", path]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     report: Report = json.loads(path.read_text())
     return report
@@ -40,7 +40,16 @@ def phase(reports: list[Report], *names: str) -> float:
 def on_cpu(bench: Bench) -> Iterator[Row]:
     train = bench.workload("ml20m-shaped", "train")
     for name, fit in FITS.items():
-        command = [*fit, train, "--device", "cpu", "--threads", "1", "-o", bench.work / "fit.sparsum"]
+        command: list[str | Path] = [
+            *fit,
+            train,
+            "--device",
+            "cpu",
+            "--threads",
+            "1",
+            "-o",
+            bench.work / "fit.sparsum",
+        ]
         runs = [(bench.sparsum(*command), on_ranks(bench, 2, *command)) for _ in range(bench.repeats)]
         one, two = (list(side) for side in zip(*runs, strict=True))
         yield race(f"ml20m-shaped, {name}, compute", phase(two, "compute"), "one", phase(one, "compute"))
@@ -54,7 +63,7 @@ def on_cpu(bench: Bench) -> Iterator[Row]:
 
 
 def streamed_communities(bench: Bench) -> Row:
-    command = ["communities", planted(bench, "g5m"), "--device", "cuda", "-o"]
+    command: list[str | Path] = ["communities", planted(bench, "g5m"), "--device", "cuda", "-o"]
     labels = bench.work / "plain.tsv", bench.work / "streamed.tsv"
     plain = [bench.sparsum(*command, labels[0]) for _ in range(bench.repeats)]
     runs = [bench.sparsum(*command, labels[1], "--memory-limit", "600M") for _ in range(bench.repeats)]
@@ -71,7 +80,7 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
     yield streamed_communities(bench)
     train = bench.workload("netflix-shaped", "train")
     for name, fit in FITS.items():
-        command = [*fit, train, "--device", "cuda", "-o", os.devnull]
+        command: list[str | Path] = [*fit, train, "--device", "cuda", "-o", os.devnull]
         plain = [bench.sparsum(*command) for _ in range(bench.repeats)]
         runs = [bench.sparsum(*command, "--memory-limit", "600M") for _ in range(bench.repeats)]
         on_the_bus = 16 * runs[0]["entries"] / BUS_BYTES_A_SECOND

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,17 @@ PROGRAM = BUILD / "sparsum"
 CASES = ROOT / "tests" / "cases"
 EXAMPLES = ROOT / "examples"
 REAL_DATA = Path(os.environ.get("SPARSUM_DATA", ROOT.parent / "shared" / "data"))
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+}
 
 
 def sparsum(*arguments, code=0, **options):
@@ -70,6 +82,10 @@ def write_matrix(name, table, present=None):
 @functools.cache
 def has_gpu():
     return any(row["device"].startswith("cuda") for row in rows("devices"))
+
+
+def has_mpi():
+    return (BUILD / "sparsum-mpi").exists() and shutil.which("mpirun")
 
 
 def model_ids(arrays, axis):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,23 +9,22 @@ import networkx as nx
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
-from support import BUILD, parse, random_ratings, refusal, report, sparsum, write, write_matrix
-
-MPI_SETTINGS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,tcp",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-}
+from support import (
+    BUILD,
+    MPI_SETTINGS,
+    has_mpi,
+    parse,
+    random_ratings,
+    refusal,
+    report,
+    sparsum,
+    write,
+    write_matrix,
+)
 
 
 def mpirun(*words, code=0):
-    if not (BUILD / "sparsum-mpi").exists() or not shutil.which("mpirun"):
+    if not has_mpi():
         pytest.skip("MPI is not installed")
     done = subprocess.run(
         ["mpirun", *map(str, words)],
@@ -224,7 +222,7 @@ def test_an_error_ends_all_ranks_with_one_message_and_no_file(ending, options, c
     message = on_ranks(3, *command, code=code).stderr.decode()
     assert message.count("sparsum: ") == 1
     assert refusal(*command, code=code).splitlines()[0].partition(" needs ")[0] in message
-    assert sorted(os.listdir()) == ["m.sparsum", "r.csv"]
+    assert sorted(path.name for path in Path().iterdir()) == ["m.sparsum", "r.csv"]
     assert Path("m.sparsum").read_text() == "the old model"
 
 
