@@ -15,11 +15,6 @@
 
 enum { MOST_SWEEPS = 100 };
 
-static bool going(const clustering *job)
-{
-    return job->device->status == SPARSUM_OK;
-}
-
 static void run(const clustering *job, pass_number pass, const graph_work *work, int64_t count)
 {
     job->device->steps->run(job->device, pass, work, count);
@@ -113,7 +108,7 @@ static sweep_result sweep(clustering *job, graph_work *work)
 {
     graph_device *device = job->device;
     work->salt = (uint32_t)random_mix(random_mix(device->context->seed) + job->sweeps++);
-    if (going(job))
+    if (going(job->device))
         device->status = context_progress(device->context, "clustering", job->progress, device->error);
     return share_sweep(device, work, device->steps->sweep(device, work));
 }
@@ -127,7 +122,7 @@ static int32_t move_vertices(clustering *job, const graph_level *level, bool fro
     run(job, PASS_wake, &work, level->vertices);
     double score = objective(job, level, job->inside);
     int32_t sweeps = 0;
-    while (going(job) && sweeps++ < MOST_SWEEPS) {
+    while (going(job->device) && sweeps++ < MOST_SWEEPS) {
         copy_labels(job, work.before, level->labels, level->vertices);
         if (work.cautious)
             clear(job, work.starts, level->vertices, sizeof(int32_t));
@@ -276,13 +271,13 @@ static void report_level(clustering *job, const graph_level *level, int32_t cycl
         sum_totals(job, level);
     context_enter(context, PHASE_COMPUTE);
     told.seconds = context->seconds[PHASE_COMPUTE] - job->compute_before;
-    if (going(job))
+    if (going(job->device))
         job->on_level(job->level_data, &told);
 }
 
 static void go_down(clustering *job, int32_t cycle, bool from_singles)
 {
-    for (job->depth = 1; going(job); job->depth++) {
+    for (job->depth = 1; going(job->device); job->depth++) {
         graph_level *level = &job->levels[job->depth - 1];
         /* The cycle before has just moved the finest vertices. */
         int32_t sweeps = job->depth > 1 || from_singles ? move_vertices(job, level, from_singles) : 0;
@@ -307,7 +302,7 @@ static void go_down(clustering *job, int32_t cycle, bool from_singles)
  * if the coarser ones have changed next to nothing. */
 static void go_up(clustering *job, int32_t cycle)
 {
-    for (int32_t depth = job->depth - 2; depth >= 0 && going(job); depth--) {
+    for (int32_t depth = job->depth - 2; depth >= 0 && going(job->device); depth--) {
         const graph_level *level = &job->levels[depth];
         graph_work work = work_on(job, level);
         work.coarse = level[1];
@@ -358,8 +353,8 @@ static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
     run(job, PASS_make_single, &work, finest->vertices);
     job->inside = job->loops;
     double score = -INFINITY;
-    for (int32_t cycle = 0, idle = 0; cycle < job->plan.cycles && idle <= job->plan.patience && going(job);
-         cycle++) {
+    for (int32_t cycle = 0, idle = 0;
+         cycle < job->plan.cycles && idle <= job->plan.patience && going(job->device); cycle++) {
         job->progress = (start + (double)cycle / job->plan.cycles) / job->plan.starts;
         run_cycle(job, (*cycles)++, cycle == 0);
         double next = objective(job, finest, job->inside);
@@ -379,7 +374,7 @@ void clustering_run(clustering *job)
     double best = -INFINITY;
     int64_t best_inside = 0;
     int32_t cycles = 0;
-    for (int32_t start = 0; start < job->plan.starts && going(job); start++) {
+    for (int32_t start = 0; start < job->plan.starts && going(job->device); start++) {
         double score = run_from_singles(job, start, &cycles);
         if (job->plan.starts > 1 && score > best) {
             best = score;
@@ -445,7 +440,7 @@ static void take_finest(clustering *job, const graph_source *source, const footp
     job->slab_bytes = sizes->finest_vertices + (sizes->pins_finest ? 0 : edge_bytes);
     job->slab = device_take(device, &device->memory, job->slab_bytes, 1);
     device->steps->start(device, source->vertices, source->entries, job->coarse_words);
-    if (!going(job))
+    if (!going(job->device))
         return;
     graph_level *finest = &job->levels[0];
     *finest = (graph_level){.vertices = source->vertices, .end = source->vertices, .words = source->words};
@@ -491,7 +486,7 @@ void clustering_start(clustering *job, const graph_source *source)
         graph_work work = work_on(job, finest);
         clear(job, finest->rows, source->vertices, sizeof(span));
         clear(job, finest->strengths, source->vertices, mass_bytes(job));
-        finest->entries = finest->all_entries = going(job) ? device->steps->build(device, &work) : 0;
+        finest->entries = finest->all_entries = going(job->device) ? device->steps->build(device, &work) : 0;
     }
     graph_work work = work_on(job, finest);
     if (job->plan.potts)

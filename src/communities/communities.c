@@ -109,7 +109,7 @@ static bool may_repeat(graph_device *device, const edge_list *edges)
     graph_work work = {.input = *edges};
     int64_t disorder = device->steps->sum(device, PASS_count_disorder, &work, edges->count);
     int64_t in_order = disorder >> DISORDER_SHIFT == 0 || disorder % ((int64_t)1 << DISORDER_SHIFT) == 0;
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         device->status = team_merge(device->context, ON_HOST, &in_order, 1, LEAST_INT64, device->error);
     return !in_order;
 }
@@ -161,7 +161,7 @@ static void collect(clustering *job, bool levels, membership *found, sparsum_par
             continue;
         int32_t *numbers = fetch(device, &found->memory, job->work.members, found->vertices);
         int32_t *sizes = fetch(device, &found->memory, job->work.starts, groups);
-        if (device->status == SPARSUM_OK)
+        if (going(device))
             device->status =
                 membership_add(found, numbers, sizes, groups, level ? NULL : partition, device->error);
         finer = level > 0 ? groups : finer;

@@ -20,6 +20,11 @@ typedef struct graph_device {
     void *state; /* the device's own */
 } graph_device;
 
+static inline bool going(const graph_device *device)
+{
+    return device->status == SPARSUM_OK;
+}
+
 typedef struct sweep_result {
     int64_t moved;
     int64_t inside; /* the change of the weight inside groups */
@@ -71,8 +76,8 @@ static inline graph_device host_beside(const graph_device *device)
 /* NULL after a failure. */
 static inline void *device_take(graph_device *device, arena *memory, int64_t count, size_t size)
 {
-    void *taken = device->status == SPARSUM_OK ? arena_take(memory, count, size, device->error) : NULL;
-    device->status = device->status == SPARSUM_OK ? memory->status : device->status;
+    void *taken = going(device) ? arena_take(memory, count, size, device->error) : NULL;
+    device->status = going(device) ? memory->status : device->status;
     return taken;
 }
 
@@ -80,7 +85,7 @@ static inline void *device_take(graph_device *device, arena *memory, int64_t cou
 static inline void device_copy(graph_device *device, void *to, const void *from, int64_t count, size_t size)
 {
     device->steps->copy(device, to, from, count * (int64_t)size);
-    if (device->status == SPARSUM_OK && device->memory.space == ON_GPU)
+    if (going(device) && device->memory.space == ON_GPU)
         device->status = gpu_wait(device->context, device->error);
 }
 

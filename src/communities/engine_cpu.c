@@ -37,20 +37,20 @@ static void run(graph_device *device, pass_number pass, const graph_work *work, 
 
 static void clear(graph_device *device, void *memory, int64_t bytes)
 {
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         memset(memory, 0, (size_t)bytes);
 }
 
 static void copy(graph_device *device, void *to, const void *from, int64_t bytes)
 {
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         memcpy(to, from, (size_t)bytes);
 }
 
 static int32_t scan(graph_device *device, int32_t *numbers, int32_t count)
 {
     int32_t total = 0;
-    for (int64_t at = 0; at <= count && device->status == SPARSUM_OK; at++) {
+    for (int64_t at = 0; at <= count && going(device); at++) {
         int32_t own = numbers[at];
         numbers[at] = total;
         total += own;
@@ -130,7 +130,7 @@ static int64_t build(graph_device *device, const graph_work *work)
         entries += degree;
     }
     device->status = context_progress(device->context, "preparing", -1, device->error);
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         take_ends(device, work, true);
     return entries;
 }

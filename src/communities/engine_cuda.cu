@@ -69,7 +69,7 @@ static int64_t sum(graph_device *device, pass_number pass, const graph_work *wor
 
 static int32_t scan(graph_device *device, int32_t *numbers, int32_t count)
 {
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         device->status =
             gpu_scan_in(device->context, numbers, count + 1, ((gpu_state *)device->state)->scan_scratch,
                         scan_bytes(count), device->error);

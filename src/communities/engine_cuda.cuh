@@ -35,19 +35,19 @@ template <typename... Parameters, typename... Arguments>
 static void step(graph_device *device, launch_shape shape, void (*kernel)(Parameters...),
                  Arguments... arguments)
 {
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         device->status = launch(device->context, device->error, shape, kernel, arguments...);
 }
 
 static inline void clear_bytes(graph_device *device, void *memory, int64_t bytes)
 {
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         device->status = gpu_clear(device->context, memory, bytes, device->error);
 }
 
 static inline void copy_bytes(graph_device *device, void *to, const void *from, int64_t bytes)
 {
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         device->status =
             gpu_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, device->context->gpu->stream),
                       "copying", device->error);
@@ -58,7 +58,7 @@ template <typename Value> static Value read_back(graph_device *device, const Val
 {
     Value value = {};
     copy_bytes(device, &value, from, sizeof value);
-    if (device->status == SPARSUM_OK)
+    if (going(device))
         device->status = gpu_wait(device->context, device->error);
     return device->status == SPARSUM_OK ? value : Value{};
 }

@@ -38,7 +38,7 @@ void gather_start_cpu(graph_device *device, int32_t vertices, int64_t entries, i
     tallies *threads = device_take(device, &device->memory, device->context->threads, sizeof *threads);
     int32_t *run_moves =
         device_take(device, &device->memory, vertices / FEWEST_RUN_VERTICES + 1, sizeof(int32_t));
-    if (device->status == SPARSUM_OK) {
+    if (going(device)) {
         *state = (cpu_state){threads, run_moves};
         device->state = state;
     }
@@ -56,7 +56,7 @@ void gather_stop_cpu(graph_device *device)
 static void note_failures(graph_device *device, int threads)
 {
     const cpu_state *state = device->state;
-    for (int thread = 0; thread < threads && device->status == SPARSUM_OK; thread++)
+    for (int thread = 0; thread < threads && going(device); thread++)
         if (state->threads[thread].failed)
             device->status = fail(device->error, SPARSUM_NO_MEMORY, "out of memory; try fewer --threads");
 }
@@ -235,7 +235,7 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
     all.count = divide_up(all.end - all.first, all.size);
     int64_t moved = 0;
     int64_t inside = 0;
-    for (int32_t batch = 0; batch < work->batches && device->status == SPARSUM_OK; batch++) {
+    for (int32_t batch = 0; batch < work->batches && going(device); batch++) {
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
         for (int64_t run = 0; run < all.count; run++)
             state->run_moves[run] = decide_run(*work, batch, run_start(all, run), run_start(all, run + 1),
@@ -245,7 +245,7 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
 #pragma omp parallel for reduction(+ : moved) num_threads(threads)
         for (int64_t run = 0; run < all.count; run++)
             moved += move_run(work, run_start(all, run), state->run_moves[run]);
-        if (device->status == SPARSUM_OK && context_cancelled(device->context))
+        if (going(device) && context_cancelled(device->context))
             device->status = context_progress(device->context, "moving", -1, device->error);
     }
     if (device->status != SPARSUM_OK || work->within)

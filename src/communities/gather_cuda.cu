@@ -303,7 +303,7 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
         int64_t shared_room = smaller(room, (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2);
         int64_t tables =
             shared_room == room ? INT32_MAX : larger(state->table_words * 4 / (room * SLOT_BYTES), 1);
-        if (device->status == SPARSUM_OK)
+        if (going(device))
             device->status = allow_shared_memory(device->context, kernel, STATIC_BYTES, device->error);
         launch_shape shape = {smaller(smaller(counts[size], tables), 12 * card->multiprocessors),
                               size == LARGE ? LARGE_TEAM : VAST_TEAM, (size_t)shared_room * SLOT_BYTES};

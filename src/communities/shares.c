@@ -3,11 +3,6 @@
 #include "base/memory.h"
 #include "table/sharing.h"
 
-static bool going(const graph_device *device)
-{
-    return device->status == SPARSUM_OK;
-}
-
 static void *host_array(graph_device *device, int64_t count, size_t size)
 {
     void *array = going(device) ? memory_new(count, size, device->error) : NULL;
@@ -33,13 +28,13 @@ static void deal(graph_device *device, graph_level *level)
                        host_array(device, level->vertices + 1LL, sizeof(int64_t)),
                        {level->edges},
                        {edge_bytes(level)}};
-    for (int32_t vertex = 0; held.offsets && vertex < level->vertices; vertex++)
+    for (int32_t vertex = 0; held.offsets && level->rows && vertex < level->vertices; vertex++)
         held.offsets[vertex + 1] = level->rows[vertex].end;
     team_bounds bounds;
     if (going(device))
         device->status = rows_deal(device->context, &held, &bounds, device->error);
     level->edges = held.arrays[0];
-    if (held.offsets && going(device)) {
+    if (held.offsets && level->rows && going(device)) {
         for (int32_t vertex = 0; vertex < level->vertices; vertex++)
             level->rows[vertex] = (span){held.offsets[vertex], held.offsets[vertex + 1]};
         level->entries = held.offsets[level->vertices];

@@ -10,20 +10,6 @@
 
 enum { THREAD_EDGES = 1 << 16 };
 
-static sparsum_status refuse_negative(const sparsum_context *context, const sparsum_table *table,
-                                      sparsum_error *error)
-{
-    const records *all = &table->records;
-    int64_t first = table->weighting == SPARSUM_WEIGHTING_BINARY ? -1 : table_first_negative(context, table);
-    if (first < 0)
-        return SPARSUM_OK;
-    return fail_at(
-        error, table->name, records_line(all, first),
-        "the weight %g is negative, and communities need weights from 0 up; drop such edges, or ignore "
-        "the weights with --weighting binary",
-        all->values[first]);
-}
-
 /* Does nothing unless the table is one rank's share. */
 static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, team_rule rule,
                                    sparsum_error *error)
@@ -326,7 +312,10 @@ sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
     *graph = (table_graph){.context = context, .source.partial = table->partial};
     sparsum_status status = check_shape(context, table, options, error);
     if (status == SPARSUM_OK)
-        status = refuse_negative(context, table, error);
+        status = table_refuse_negative(context, table, table->weighting,
+                                       "communities need weights from 0 up; drop such edges, or ignore the "
+                                       "weights with --weighting binary",
+                                       error);
     if (status == SPARSUM_OK)
         status = table_visit(context, table, NULL, error);
     if (status == SPARSUM_OK)

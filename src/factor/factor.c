@@ -247,9 +247,9 @@ static sparsum_status find_cells(sparsum_context *context, sparsum_table *table,
                                  csr *cells, sparsum_error *error)
 {
     bool implicit = problem->options.implicit;
-    sparsum_status status = implicit && table->weighting != SPARSUM_WEIGHTING_BINARY
-                                ? table_refuse_negative(context, table, IMPLICIT_NEEDS, error)
-                                : SPARSUM_OK;
+    sparsum_status status =
+        implicit ? table_refuse_negative(context, table, table->weighting, IMPLICIT_NEEDS, error)
+                 : SPARSUM_OK;
     if (status == SPARSUM_OK)
         status = table_feedback(context, table, implicit, cells, &problem->weighting, error);
     problem->matrix = cells;

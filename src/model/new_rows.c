@@ -8,8 +8,8 @@ enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAY
 
 static const char WEIGHTING[] = "weighting_numbers";
 
-sparsum_status model_match_columns(sparsum_context *context, const sparsum_model *model,
-                                   const sparsum_table *table, csr *cells, bool *any, sparsum_error *error)
+static sparsum_status match_columns(sparsum_context *context, const sparsum_model *model,
+                                    const sparsum_table *table, csr *cells, bool *any, sparsum_error *error)
 {
     csr kept = {.rows = cells->rows,
                 .columns = model->summary.columns,
@@ -17,7 +17,6 @@ sparsum_status model_match_columns(sparsum_context *context, const sparsum_model
                 .indices = memory_new(cells->entries, sizeof(int32_t), error),
                 .values = memory_new(cells->entries, sizeof(float), error)};
     int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
-    *any = false;
     bool taken = kept.offsets && kept.indices && kept.values && numbers;
     for (int32_t column = 0; taken && column < cells->columns; column++) {
         sparsum_id_buffer buffer;
@@ -91,24 +90,27 @@ static sparsum_status find_weighting(const sparsum_model *model, weighting_stati
 }
 
 sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
-                              bool implicit, csr *cells, sparsum_error *error)
+                              new_values values, csr *cells, bool *any, sparsum_error *error)
 {
     *cells = (csr){0};
+    *any = false;
     if (table->weighting != SPARSUM_WEIGHTING_AUTO)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "new rows are weighted as the model's were; drop --weighting");
-    if (!implicit && !table->summary.has_values)
+    if (!values.implicit && !table->summary.has_values)
         return fail_at(error, table->name, 0,
                        "the model is one of ratings, so each line needs a user, an item and a rating");
     weighting_statistics learnt = {0};
     sparsum_status status = find_weighting(model, &learnt, error);
-    if (status == SPARSUM_OK &&
-        (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
-        status = table_refuse_negative(context, table, "the model's weighting is for counts", error);
+    const char *reason = values.why_not_negative;
+    if (!reason && (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
+        reason = "the model's weighting is for counts";
+    if (status == SPARSUM_OK && reason)
+        status = table_refuse_negative(context, table, learnt.weighting, reason, error);
     if (status == SPARSUM_OK)
-        status = table_feedback(context, table, implicit, cells, NULL, error);
+        status = table_feedback(context, table, values.implicit, cells, NULL, error);
     if (status == SPARSUM_OK)
-        status = model_match_columns(context, model, table, cells, &(bool){false}, error);
+        status = match_columns(context, model, table, cells, any, error);
     if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
         status = weighting_use(context, table->name, cells, &learnt, cells->values, error);
     memory_free(learnt.rarities);

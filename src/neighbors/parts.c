@@ -52,9 +52,9 @@ static sparsum_status open_lists(parted_search *job, arena *scratch, const int32
         return scratch->status;
     lists->slots = arena_take(&lists->memory, count, sizeof *lists->slots, error);
     lists->offsets = arena_take(&lists->memory, count + 1LL, sizeof *lists->offsets, error);
-    sparsum_status status = lists->offsets
-                                ? csr_count(scratch->context, vectors, SPARSUM_COLUMNS, degrees, error)
-                                : lists->memory.status;
+    if (!lists->offsets)
+        return lists->memory.status;
+    sparsum_status status = csr_count(scratch->context, vectors, SPARSUM_COLUMNS, degrees, error);
     if (status != SPARSUM_OK)
         return status;
     memset(job->slots, -1, (size_t)vectors->rows * sizeof *job->slots);

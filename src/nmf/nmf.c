@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "device/choose.h"
+#include "model/new_rows.h"
 #include "nmf/finish.h"
 #include "nmf/matching.h"
 #include "nmf/values.h"
@@ -23,6 +24,7 @@ void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t size)
 typedef struct commission {
     sparsum_nmf_options options;
     csr cells;
+    const weighting_statistics *weighting;
     nmf_model arrays;
     sparsum_model *model;
     double began;
@@ -176,18 +178,18 @@ static sparsum_status run_starts(factorizer *job, double began)
     return problem->work.memory.status;
 }
 
-static sparsum_status describe(const factorizer *job, const sparsum_nmf_options *options,
-                               sparsum_model *model, sparsum_error *error)
+static sparsum_status describe(const factorizer *job, const commission *task, sparsum_error *error)
 {
+    const sparsum_nmf_options *options = &task->options;
+    sparsum_model *model = task->model;
     bool divergent = options->loss == SPARSUM_NMF_KL;
-    const property words[] = {
-        {"loss", divergent ? "kl" : "frobenius"},
-        {"solver", divergent                            ? "multiplicative"
-                   : options->solver == SPARSUM_NMF_PGD ? "pgd"
-                                                        : "hals"},
-        {"stopped", job->settled ? "settled" : "at the limit"},
-        {"init", options->init == SPARSUM_NMF_SVD ? "svd" : "random"},
-        {"weighting", weighting_name((sparsum_weighting)job->arrays.settings[SETTING_WEIGHTING])}};
+    const property words[] = {{"loss", divergent ? "kl" : "frobenius"},
+                              {"solver", divergent                            ? "multiplicative"
+                                         : options->solver == SPARSUM_NMF_PGD ? "pgd"
+                                                                              : "hals"},
+                              {"stopped", job->settled ? "settled" : "at the limit"},
+                              {"init", options->init == SPARSUM_NMF_SVD ? "svd" : "random"},
+                              {"weighting", weighting_name(task->weighting->weighting)}};
     const struct {
         const char *name;
         double value;
@@ -234,9 +236,12 @@ static sparsum_status make_model(sparsum_context *context, const sparsum_table *
     if (symbols)
         memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
     arrays->settings[SETTING_LOSS] = (int32_t)task->options.loss;
-    arrays->settings[SETTING_WEIGHTING] = (int32_t)table->weighting;
-    status = nmf_weigh(context, table->name, &task->cells, arrays, true, &arrays->settings[SETTING_EXPONENT],
-                       error);
+    float highest = 0;
+    status = model_keep_weighting(task->model, task->weighting, error);
+    if (status == SPARSUM_OK)
+        status = nmf_scale(context, &task->cells, &highest, &arrays->settings[SETTING_EXPONENT], error);
+    if (status == SPARSUM_OK && highest == 0)
+        return fail_at(error, table->name, 0, "every value is 0, so there is nothing to factorize");
     scale_penalties(&task->options, arrays);
     return status;
 }
@@ -260,7 +265,7 @@ static sparsum_status factorize(sparsum_context *member, void *data, sparsum_err
     if (status == SPARSUM_OK)
         status = run_starts(&job, task->began);
     if (status == SPARSUM_OK && !member->is_helper)
-        status = describe(&job, &task->options, task->model, error);
+        status = describe(&job, task, error);
     if (status == SPARSUM_OK)
         status = nmf_finish(&job.fit, job.recurrence, &job.arrays, task->model);
     if (status == SPARSUM_OK && !member->is_helper)
@@ -284,7 +289,9 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
     phase before = context_enter(context, PHASE_COMPUTE);
     task.began = context->seconds[PHASE_COMPUTE];
     team_begin(context);
-    status = nmf_cells(context, table, table->weighting, &task.cells, error);
+    status = table_refuse_negative(context, table, table->weighting, NMF_NEEDS, error);
+    if (status == SPARSUM_OK)
+        status = table_feedback(context, table, true, &task.cells, &task.weighting, error);
     if (status == SPARSUM_OK)
         status = choose_device(context, &task, error);
     if (status == SPARSUM_OK)

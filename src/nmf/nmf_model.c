@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-enum { ARRAYS = 7 };
+enum { ARRAYS = 6 };
 
 static void list_arrays(const sparsum_model *model, nmf_model *arrays, array_place places[ARRAYS])
 {
@@ -15,9 +15,8 @@ static void list_arrays(const sparsum_model *model, nmf_model *arrays, array_pla
     places[1] = (array_place){"column_factors", {ELEMENT_F32, columns, rank}, &arrays->factors[1]};
     places[2] = (array_place){"totals", {ELEMENT_F32, rank, VECTOR}, &arrays->totals};
     places[3] = (array_place){"recurrence", {ELEMENT_F32, rank, VECTOR}, &arrays->recurrence};
-    places[4] = (array_place){"rarities", {ELEMENT_F32, columns, VECTOR}, &arrays->rarities};
-    places[5] = (array_place){"settings", {ELEMENT_I32, NMF_SETTINGS, VECTOR}, &arrays->settings};
-    places[6] = (array_place){"scale", {ELEMENT_F32, NMF_NUMBERS, VECTOR}, &arrays->numbers};
+    places[4] = (array_place){"settings", {ELEMENT_I32, NMF_SETTINGS, VECTOR}, &arrays->settings};
+    places[5] = (array_place){"scale", {ELEMENT_F32, NMF_NUMBERS, VECTOR}, &arrays->numbers};
 }
 
 sparsum_status nmf_model_add(sparsum_model *model, nmf_model *arrays, sparsum_error *error)
@@ -40,9 +39,8 @@ sparsum_status nmf_model_find(const sparsum_model *model, nmf_model *arrays, spa
     list_arrays(model, arrays, places);
     sparsum_status status = model_require_arrays(model, places, ARRAYS, error);
     const int32_t *settings = arrays->settings;
-    if (status == SPARSUM_OK && ((unsigned)settings[SETTING_LOSS] > SPARSUM_NMF_KL ||
-                                 (unsigned)settings[SETTING_WEIGHTING] > SPARSUM_WEIGHTING_BM25 ||
-                                 llabs(settings[SETTING_EXPONENT]) > 256))
+    if (status == SPARSUM_OK &&
+        ((unsigned)settings[SETTING_LOSS] > SPARSUM_NMF_KL || llabs(settings[SETTING_EXPONENT]) > 256))
         return fail_at(error, model->name, 0,
                        "the model has settings that this version of sparsum doesn't know; upgrade it");
     return status;

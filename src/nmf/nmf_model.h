@@ -6,15 +6,14 @@
 
 #define NMF_KIND "nmf"
 
-enum { SETTING_LOSS, SETTING_WEIGHTING, SETTING_EXPONENT, NMF_SETTINGS };
-enum { NUMBER_L1, NUMBER_L2, NUMBER_MEAN_LENGTH, NMF_NUMBERS };
+enum { SETTING_LOSS, SETTING_EXPONENT, NMF_SETTINGS };
+enum { NUMBER_L1, NUMBER_L2, NMF_NUMBERS };
 
 typedef struct nmf_model {
     int32_t rank;
     float *factors[2]; /* by axis; each component of the columns' adds up to 1 */
     float *totals;     /* what each added up to in the fit, which the penalties were for */
     float *recurrence; /* negative without restarts */
-    float *rarities;   /* of the weighting */
     int32_t *settings; /* the fit was of the values divided by 2^exponent */
     float *numbers;    /* the penalties are on that scale */
 } nmf_model;

@@ -8,6 +8,7 @@
 #include "model/new_rows.h"
 #include "model/vectors.h"
 #include "nmf/fit.h"
+#include "nmf/nmf_model.h"
 #include "nmf/values.h"
 
 static const sparsum_transform_options DEFAULTS = {.size = sizeof DEFAULTS};
@@ -101,17 +102,12 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
         status = nmf_model_find(model, &arrays, error);
     if (status != SPARSUM_OK)
         return status;
-    if (table->weighting != SPARSUM_WEIGHTING_AUTO)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "new rows are weighted as the model's were; drop --weighting");
     phase before = context_enter(context, PHASE_COMPUTE);
     csr cells;
     float *rows = NULL;
     int32_t exponent = 0;
     bool any = false;
-    status = nmf_cells(context, table, (sparsum_weighting)arrays.settings[SETTING_WEIGHTING], &cells, error);
-    if (status == SPARSUM_OK)
-        status = model_match_columns(context, model, table, &cells, &any, error);
+    status = model_new_rows(context, model, table, (new_values){true, NMF_NEEDS}, &cells, &any, error);
     if (status == SPARSUM_OK && !any)
         status = fail_at(error, table->name, 0,
                          "no column has an id that the model knows; if rows and columns are swapped, add or "
@@ -119,7 +115,7 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     if (status == SPARSUM_OK)
         status = choose_device(context, &cells, &arrays, error);
     if (status == SPARSUM_OK)
-        status = nmf_weigh(context, table->name, &cells, &arrays, false, &exponent, error);
+        status = nmf_scale(context, &cells, &(float){0}, &exponent, error);
     if (status == SPARSUM_OK)
         status = memory_reserve(&rows, (int64_t)cells.rows * arrays.rank, sizeof *rows, error);
     if (status == SPARSUM_OK)

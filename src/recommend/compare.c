@@ -182,9 +182,8 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
                     "count must be at least 1, and the comparison filled by sparsum_comparison_init");
     phase before = context_enter(context, PHASE_COMPUTE);
     sparsum_split_options split = {sizeof split, job.options.by, job.options.fraction};
-    if ((job.options.implicit || table->weighting > SPARSUM_WEIGHTING_NONE) &&
-        table->weighting != SPARSUM_WEIGHTING_BINARY)
-        status = table_refuse_negative(context, table, IMPLICIT_NEEDS, error);
+    if (job.options.implicit || table->weighting > SPARSUM_WEIGHTING_NONE)
+        status = table_refuse_negative(context, table, table->weighting, IMPLICIT_NEEDS, error);
     if (status == SPARSUM_OK)
         status = sparsum_split(context, table, &split, &job.train, &job.test, error);
     if (status == SPARSUM_OK)

@@ -11,7 +11,8 @@ typedef struct server {
     const sparsum_model *model;
     const struct server_steps *steps;
     const int32_t *column_degrees;
-    bool predicts_ratings; /* or else it is implicit */
+    bool predicts_ratings;        /* or else it is implicit */
+    const char *why_not_negative; /* of new users' values, or NULL */
     arena host, device;
     void *state; /* the kind's, in `host` */
 } server;

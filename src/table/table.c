@@ -32,7 +32,7 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table)
 {
     for (int axis = 0; *table && axis < 2; axis++)
         memory_free((*table)->hashed[axis].hashes);
-    if (status != SPARSUM_OK) {
+    if (status != SPARSUM_OK || !*table) {
         sparsum_table_free(*table);
         *table = NULL;
         return status;
@@ -72,9 +72,9 @@ int64_t table_first_negative(const sparsum_context *context, const sparsum_table
 }
 
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
-                                     const char *reason, sparsum_error *error)
+                                     sparsum_weighting weighting, const char *reason, sparsum_error *error)
 {
-    int64_t first = table_first_negative(context, table);
+    int64_t first = weighting == SPARSUM_WEIGHTING_BINARY ? -1 : table_first_negative(context, table);
     return first < 0 ? SPARSUM_OK
                      : fail_at(error, table->name, records_line(&table->records, first),
                                "the value %g is negative, and %s", table->records.values[first], reason);

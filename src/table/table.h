@@ -51,15 +51,15 @@ sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsu
 sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
                            sparsum_error *error);
 
-/* A share of the view for a recommender: the latest of repeated ratings, or the sum of implicit values.
+/* A share of the view for a fit: the latest of repeated ratings, or the sum of implicit values.
  * Release it in any case. `learnt`, unless NULL, gets its weighting's statistics, which stay the table's. */
 sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bool implicit, csr *cells,
                               const weighting_statistics **learnt, sparsum_error *error);
 
-/* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason.
- */
+/* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason;
+ * unless the weighting will make it 1. */
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
-                                     const char *reason, sparsum_error *error);
+                                     sparsum_weighting weighting, const char *reason, sparsum_error *error);
 
 /* The first record with a negative value, or -1. */
 int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table);

@@ -29,7 +29,7 @@ def test_metis(text):
         ("a b\n", "--format table"),
         ("2 1\n2\n3\n", 'line 3: "3" is no vertex'),
         ("2 1 1\n2 1\n1\n", "line 3: the header promises a weight"),
-        ("2 1 1\n2 1\n1 -1\n", "line 3: the weight -1"),
+        ("2 1 1\n2 1\n1 -1\n", "line 3: the value -1 is negative"),
         ("3 2\n2\n1 3\n", "cut short"),
         ("2 1\n2\n1\n1\n", "line 4"),
         ("3000000000 1\n", "at most"),

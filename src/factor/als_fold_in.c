@@ -1,0 +1,54 @@
+/* New rows, solved against a model's columns. */
+#include "base/error.h"
+#include "factor/als.h"
+#include "factor/als_solver.h"
+
+enum { FOLDING_SWEEPS = 12 };
+
+static void put_columns(als_solver *solver, const factor_model *model)
+{
+    workspace *work = &solver->device.work;
+    const als_side *columns = &solver->sides[SPARSUM_COLUMNS];
+    const factor_side *given = &model->factors.sides[SPARSUM_COLUMNS];
+    dense_rescale(work, &(rescaling){.from = {given->vectors, given->count, solver->rank},
+                                     .to = columns->vectors,
+                                     .count = solver->rank});
+    if (columns->variances)
+        dense_rescale(work, &(rescaling){.from = {model->objective.variances, given->count, solver->rank},
+                                         .to = {columns->variances, given->count, solver->stride},
+                                         .count = solver->rank});
+    workspace_put(work, columns->biases, given->biases, (size_t)given->count * sizeof(float));
+    als_add_up(solver, SPARSUM_COLUMNS);
+    solver->found[SPARSUM_COLUMNS].figures[ROW_FILLED] = given->count;
+}
+
+sparsum_status als_fold_in(sparsum_context *context, const char *name, const factor_model *model,
+                           const csr *cells, const factor_side *rows, sparsum_error *error)
+{
+    const factor_objective *objective = &model->objective;
+    value_summary values;
+    if (summarize_values(context, cells, false, &values, error) != SPARSUM_OK)
+        return SPARSUM_NO_MEMORY;
+    als_solver *solver = als_new(&model->factors, objective, values, error);
+    if (!solver)
+        return SPARSUM_NO_MEMORY;
+    workspace *work = &solver->device.work;
+    float penalties[MOST_STRIDE] = {0};
+    memcpy(penalties, objective->penalties, (size_t)solver->rank * sizeof *penalties);
+    solver->step.uncertain = objective->variances != NULL;
+    solver->exhaustive = true;
+    als_open(context, ON_HOST, cells, false, solver->step.uncertain, solver, error);
+    if (workspace_is_well(work))
+        put_columns(solver, model);
+    int sweeps = solver->rank > ALS_BLOCK ? FOLDING_SWEEPS : 1;
+    for (int sweep = 0; sweep < sweeps && workspace_is_well(work); sweep++)
+        als_half_step(solver, SPARSUM_ROWS, penalties, (double)sweep / sweeps);
+    dense_fetch(work, solver->sides[SPARSUM_ROWS].vectors, solver->rank, NULL, rows->vectors);
+    workspace_fetch(work, rows->biases, solver->sides[SPARSUM_ROWS].biases,
+                    (size_t)rows->count * sizeof(float));
+    const side_sums *found = &solver->found[SPARSUM_ROWS];
+    if (workspace_is_well(work) && !isfinite(found->all_squares + found->figures[ROW_BIAS_SQUARE]))
+        work->memory.status =
+            fail_at(error, name, 0, "the values are too far from those that the model was fitted to");
+    return als_close(solver);
+}

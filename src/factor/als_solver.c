@@ -1,0 +1,272 @@
+#include "factor/als_solver.h"
+
+#include "base/crew.h"
+#include "base/memory.h"
+#include "factor/als.h"
+
+/* Up to these conditions, rounding moves a row by well under 1%. */
+static const double MOST_CONDITION[] = {[ALS_HALF] = 1e3, [ALS_SINGLE] = 1e4};
+
+static int32_t block_width(int32_t rank)
+{
+    return (int32_t)divide_up(divide_up(rank, divide_up(rank, ALS_BLOCK)), OCTET) * OCTET;
+}
+
+static sides_use use_of_sides(int32_t rank, bool uncertain, bool by_column)
+{
+    sides_use use = {.rule.least = INT32_MAX};
+#if SPARSUM_CUDA
+    use = als_gpu_use(block_width(rank), uncertain);
+#else
+    (void)uncertain;
+#endif
+    use.by_column = by_column;
+    use.whole_columns = true;
+    use.entry_bytes += rank > ALS_BLOCK ? sizeof(float) : 0;
+    return use;
+}
+
+void als_estimate(const sparsum_context *context, const sparsum_table_summary *table,
+                  const sparsum_factor_options *options, job_needs *estimate)
+{
+    double entries = (double)table->records;
+    double owners = (double)table->rows + table->columns;
+    double most = fmax(table->rows, table->columns);
+    double width = block_width(options->rank);
+    bool variational = !options->implicit && options->lambda < 0;
+    estimate->core_seconds =
+        (entries + 30 * owners) * options->rank * (width + 16) * options->iterations * 2e-11;
+    for (memory_space space = ON_HOST; space < SPACES; space++) {
+        double stride = space == ON_GPU ? dense_stride(context, space, options->rank) : options->rank + 15;
+        estimate->bytes[space] += workspace_bytes(space, most, fmax(stride, ROW_FIGURES)) +
+                                  4 * owners * (stride * (1 + variational) + 1) + most * 4 * ROW_FIGURES +
+                                  16 * stride * (stride + ALS_BLOCK) + (1 << 16);
+    }
+    /* The packed rows; and on a GPU, the factors on their way to the host. */
+    estimate->bytes[ON_HOST] += (most + 1) * (6 * width + 64);
+    estimate->bytes[ON_GPU] += most * (2 * width * (1 + variational) + 4.0 * options->rank);
+    sides_use use = use_of_sides(options->rank, variational, true);
+    sides_estimate(crew_ranks(context), table->rows, table->columns, entries, &use, context, estimate);
+    double own_floats = 4 * fmin(entries / crew_ranks(context) + most, entries);
+    estimate->bytes[ON_HOST] += own_floats * (options->implicit + (options->rank > ALS_BLOCK));
+    estimate->bytes[ON_GPU] += own_floats * options->implicit;
+}
+
+/* The rows' values may be the table's own, so their confidences go to a new array. */
+static void weigh_parts(als_solver *solver)
+{
+    workspace *work = &solver->device.work;
+    const table_sides *cells = &solver->device.cells;
+    for (int axis = 0; axis < 2; axis++)
+        for (int32_t index = 0; index < cells->counts[axis]; index++) {
+            block *part = &cells->parts[axis][index].cells;
+            if (cells->parts[axis][index].streamed)
+                continue;
+            float *weights = axis == SPARSUM_ROWS ? workspace_take(work, part->entries, sizeof *weights)
+                                                  : (float *)part->values;
+            if (workspace_is_well(work))
+                solver->steps->weigh(&solver->device, part, solver->median, weights);
+            part->values = weights;
+        }
+}
+
+void als_open(sparsum_context *context, memory_space space, const csr *cells, bool both_sides, bool uncertain,
+              als_solver *solver, sparsum_error *error)
+{
+    workspace *work = &solver->device.work;
+    int32_t most = (int32_t)larger(cells->rows, cells->columns);
+    int64_t stride = solver->stride =
+        dense_stride(context, space, (int32_t)divide_up(solver->rank, OCTET) * OCTET);
+    *work = workspace_open(context, space, most, (int32_t)larger(stride, ROW_FIGURES), error);
+    solver->block_width = block_width(solver->rank);
+    solver->steps = SIMD_PICK(context->isa, als_steps);
+#if SPARSUM_CUDA
+    if (space == ON_GPU)
+        solver->steps = &ALS_ON_GPU;
+#endif
+    if (workspace_is_well(work))
+        work->memory.status = share_rows(context, cells, &solver->share, error);
+    sides_use use = use_of_sides(solver->rank, uncertain, both_sides);
+    sides_open(work, &solver->share, &use, &solver->device.cells);
+    if (solver->implicit)
+        weigh_parts(solver);
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t count = csr_size(cells, (sparsum_axis)axis);
+        int64_t floats = count * stride * (1 + uncertain);
+        float *all = workspace_take_zeros(work, floats + count, sizeof *all);
+        solver->sides[axis].vectors = (factor_rows){all, (int32_t)count, solver->stride};
+        solver->sides[axis].biases = all ? all + floats : NULL;
+        solver->sides[axis].variances = all && uncertain ? all + count * stride : NULL;
+        solver->grams[axis] =
+            solver->implicit || uncertain ? workspace_take(work, stride * stride, sizeof(double)) : NULL;
+    }
+    solver->sums = workspace_take_zeros(work, COMPONENT_SUMS * (2 * stride + ROW_FIGURES), sizeof(double));
+    solver->penalties = workspace_take(work, stride, sizeof(float));
+    solver->step.figures = workspace_take(work, most, ROW_FIGURES * sizeof(float));
+    solver->step.outside = solver->rank > ALS_BLOCK
+                               ? workspace_take(work, solver->device.cells.most_entries, sizeof(float))
+                               : NULL;
+    if (workspace_is_well(work))
+        solver->steps->prepare(&solver->device, most, solver->block_width, solver->stride, uncertain);
+}
+
+sparsum_status als_close(als_solver *solver)
+{
+    sparsum_status status = solver->device.work.memory.status;
+    sides_release(&solver->device.cells);
+    share_release(&solver->share);
+    arena_release(&solver->device.work.memory);
+    memory_free(solver->device.state);
+    memory_free(solver);
+    return status;
+}
+
+/* Of an array with a row for each row or column, those that this rank refits. */
+static factor_rows own_rows(const als_solver *solver, sparsum_axis axis, float *values, int32_t stride)
+{
+    const int64_t *bounds = solver->device.cells.bounds[axis].at + solver->device.work.context->rank;
+    return rows_from((factor_rows){values, 0, stride}, bounds[0], bounds[1] - bounds[0]);
+}
+
+void als_find_gram(als_solver *solver, sparsum_axis axis, bool exact)
+{
+    workspace *work = &solver->device.work;
+    dense_gram(work, own_rows(solver, axis, solver->sides[axis].vectors.values, solver->stride), exact,
+               solver->grams[axis]);
+    workspace_add_up(work, solver->grams[axis], (int64_t)solver->stride * solver->stride, SUM_DOUBLE);
+}
+
+/* From a rough condition number of the rows' systems. */
+static als_precision choose_precision(const als_solver *solver, const als_step *step, double least_penalty)
+{
+    const value_summary *values = &solver->values;
+    double spread = step->largest_target;
+    double squares =
+        solver->found[!step->axis].all_squares / fmax(solver->found[!step->axis].figures[ROW_FILLED], 1);
+    double condition = solver->implicit  ? spread * fmax(squares, 0.1) / least_penalty
+                       : step->uncertain ? spread * spread / step->noise
+                                         : fmax(spread, squares) / step->per_entry;
+    if (!(condition <= MOST_CONDITION[ALS_SINGLE]) || spread < 1e-8 || spread > 1e8)
+        return ALS_DOUBLE;
+    bool wide = !solver->implicit && values->small < ldexp(spread, -16);
+    return condition > MOST_CONDITION[ALS_HALF] || wide ? ALS_SINGLE : ALS_HALF;
+}
+
+void als_add_up(als_solver *solver, sparsum_axis axis)
+{
+    workspace *work = &solver->device.work;
+    const als_side *side = &solver->sides[axis];
+    side_sums *found = &solver->found[axis];
+    int64_t stride = solver->stride;
+    int64_t each = COMPONENT_SUMS * stride;
+    double sums[COMPONENT_SUMS * (2 * MOST_STRIDE + ROW_FIGURES)] = {0};
+    dense_sum_components(work, own_rows(solver, axis, side->vectors.values, solver->stride), solver->sums);
+    dense_sum_components(work, own_rows(solver, axis, solver->step.figures, ROW_FIGURES),
+                         solver->sums + each);
+    int64_t last = each + (int64_t)COMPONENT_SUMS * ROW_FIGURES;
+    if (side->variances)
+        dense_sum_components(work, own_rows(solver, axis, side->variances, solver->stride),
+                             solver->sums + last);
+    int64_t count = last + (side->variances ? stride : 0);
+    workspace_add_up(work, solver->sums, count, SUM_DOUBLE);
+    workspace_fetch(work, sums, solver->sums, (size_t)count * sizeof *sums);
+    memcpy(found->figures, sums + each, sizeof found->figures);
+    found->all_squares = 0;
+    for (int64_t at = 0; at < stride; at++) {
+        found->all_squares += found->squares[at] =
+            sums[POSITIVE_SQUARES * stride + at] + sums[NEGATIVE_SQUARES * stride + at];
+        found->variances[at] = sums[last + at];
+    }
+}
+
+/* A part goes through all blocks of dimensions while it is at hand. */
+static void refit_part(als_solver *solver, als_step step, int32_t index, double fraction)
+{
+    als_device *device = &solver->device;
+    side_part part = sides_take(&device->work, &device->cells, step.axis, index);
+    int64_t first = part.cells.first_row;
+    step.own =
+        (als_side){part.cells, rows_from(step.own.vectors, first, part.cells.rows), step.own.biases + first,
+                   step.own.variances ? step.own.variances + first * solver->stride : NULL};
+    step.figures += first * ROW_FIGURES;
+    device->pieces = part.pieces;
+    device->packed = index > 0 && !step.outside;
+    if (part.streamed && solver->implicit)
+        solver->steps->weigh(device, &part.cells, solver->median, (float *)part.cells.values);
+    int32_t end = end_of_blocks(solver);
+    for (step.first = 0; step.first < end && workspace_goes_on(&device->work, "fitting", fraction);
+         step.first += step.width) {
+        step.width = (int32_t)smaller(solver->block_width, end - step.first);
+        int32_t after = step.first + step.width;
+        if (step.outside)
+            solver->steps->shift(device, &step,
+                                 step.first == 0 ? (als_shift){true, {after, end}, {0, 0}}
+                                                 : (als_shift){false,
+                                                               {step.first - solver->block_width, step.first},
+                                                               {step.first, after}});
+        solver->steps->solve(device, &step);
+    }
+}
+
+static void hand_round(als_solver *solver, const als_step *step)
+{
+    workspace *work = &solver->device.work;
+    const team_bounds *bounds = &solver->device.cells.bounds[step->axis];
+    size_t row_bytes = (size_t)solver->stride * sizeof(float);
+    workspace_gather(work, step->own.vectors.values, bounds, row_bytes);
+    if (step->own.variances)
+        workspace_gather(work, step->own.variances, bounds, row_bytes);
+    if (step->bias)
+        workspace_gather(work, step->own.biases, bounds, sizeof(float));
+}
+
+void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties, double fraction)
+{
+    workspace *work = &solver->device.work;
+    als_step step = solver->step;
+    step.axis = axis;
+    step.rank = solver->rank;
+    step.own = solver->sides[axis];
+    step.other = solver->sides[!axis];
+    step.penalties = solver->penalties;
+    step.gram = solver->implicit ? solver->grams[!axis] : NULL;
+    step.largest_factor = 0;
+    for (int32_t at = 0; at < solver->rank; at++)
+        step.largest_factor = fmax(step.largest_factor, sqrt(solver->found[!axis].squares[at]));
+    step.precision = choose_precision(solver, &step, penalties[0]);
+    if (step.precision != ALS_HALF || solver->exhaustive)
+        step.rounds = (int32_t)larger(step.rounds, 8LL * solver->block_width);
+    workspace_put(work, solver->penalties, penalties, (size_t)solver->stride * sizeof *penalties);
+    workspace_clear(work, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));
+    if (solver->implicit)
+        als_find_gram(solver, (sparsum_axis)!axis, step.precision != ALS_HALF);
+    for (int32_t index = 0; index < solver->device.cells.counts[axis] && workspace_is_well(work); index++)
+        refit_part(solver, step, index, fraction);
+    hand_round(solver, &step);
+    als_add_up(solver, axis);
+    workspace_goes_on(work, "fitting", fraction);
+}
+
+als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
+                    sparsum_error *error)
+{
+    als_solver *solver = memory_new(1, sizeof *solver, error);
+    if (!solver)
+        return NULL;
+    float median = objective->numbers[OBJECTIVE_MEDIAN];
+    double spread = fmax(values.all.highest - (double)model->mean, model->mean - (double)values.all.lowest);
+    double variance = values.all.variance + pow(values.all.mean - model->mean, 2);
+    solver->rank = model->rank;
+    solver->values = values;
+    solver->median = median;
+    solver->implicit = median > 0;
+    solver->step =
+        (als_step){.mean = model->mean,
+                   .bias = objective->numbers[OBJECTIVE_BIAS_PENALTY] > 0,
+                   .per_entry = objective->numbers[OBJECTIVE_PER_ENTRY],
+                   .bias_penalty = objective->numbers[OBJECTIVE_BIAS_PENALTY],
+                   .unit = median > 0 || variance == 0 ? 1 : fmax(variance, 1e-70),
+                   .largest_target = median > 0 ? 1 + als_weight(values.all.highest, median) : spread};
+    solver->step.noise = fmax(values.all.variance, LEAST_NOISE * solver->step.unit);
+    return solver;
+}

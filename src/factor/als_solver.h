@@ -1,0 +1,55 @@
+/* Half steps of ALS over a whole table, which a fit and new rows both take. Above ALS_BLOCK dimensions a side
+ * is refitted in blocks of them (Rendle, Krichene, Zhang and Koren, 2021). */
+#ifndef SPARSUM_FACTOR_ALS_SOLVER_H
+#define SPARSUM_FACTOR_ALS_SOLVER_H
+
+#include "factor/als_step.h"
+#include "factor/problem.h"
+
+/* Of the values' variance. A table without noise would otherwise have no penalty left. */
+static const double LEAST_NOISE = 1e-6;
+
+/* What the last half step found out about a side. */
+typedef struct side_sums {
+    double figures[ROW_FIGURES];
+    double squares[MOST_STRIDE], variances[MOST_STRIDE]; /* of each dimension */
+    double all_squares;
+} side_sums;
+
+typedef struct als_solver {
+    als_device device;
+    const als_steps *steps;
+    als_step step; /* what all steps have in common */
+    row_share share;
+    als_side sides[2]; /* every rank has all the factors, and refits its own rows and columns */
+    int32_t rank, stride, block_width;
+    value_summary values;
+    float median; /* of implicit values; otherwise 0 */
+    bool implicit;
+    bool exhaustive; /* rows are solved in full */
+    side_sums found[2];
+    float *penalties; /* these are on the device */
+    double *sums, *grams[2];
+} als_solver;
+
+static inline int32_t end_of_blocks(const als_solver *solver)
+{
+    return (int32_t)divide_up(solver->rank, OCTET) * OCTET;
+}
+
+als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
+                    sparsum_error *error);
+
+/* A failure from here on stays in the workspace, until als_close returns it and frees the solver. */
+void als_open(sparsum_context *context, memory_space space, const csr *cells, bool both_sides, bool uncertain,
+              als_solver *solver, sparsum_error *error);
+sparsum_status als_close(als_solver *solver);
+
+/* `penalties` has a number for each dimension, and is on the host. */
+void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties, double fraction);
+
+/* These fill `found` and `grams` for a side, from all ranks. */
+void als_add_up(als_solver *solver, sparsum_axis axis);
+void als_find_gram(als_solver *solver, sparsum_axis axis, bool exact);
+
+#endif
