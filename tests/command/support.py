@@ -1,5 +1,6 @@
 """Running the command, and reading what it writes with other people's parsers."""
 
+import contextlib
 import csv
 import functools
 import io
@@ -7,6 +8,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +47,23 @@ def refusal(*arguments, code=1, **options):
     done = sparsum(*arguments, code=code, **options)
     assert done.stdout == b""
     return done.stderr.decode(errors="replace").rpartition("sparsum: ")[2]
+
+
+def is_writing(process):
+    """Whether it has begun a file that has no name yet, or a temporary one."""
+    with contextlib.suppress(FileNotFoundError):
+        files = Path(f"/proc/{process.pid}/fd").iterdir()
+        return any(
+            str(file.readlink()).endswith(("(deleted)", ".partial")) and file.stat().st_size
+            for file in files
+            if int(file.name) > 2
+        )
+    return False
+
+
+def wait_until_it_writes(process):
+    while process.poll() is None and not is_writing(process):
+        time.sleep(0.001)
 
 
 def parse(output, separator="\t"):

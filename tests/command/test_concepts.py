@@ -7,14 +7,25 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pytest
-from support import CASES, EXAMPLES, PROGRAM, REAL_DATA, parse, refusal, report, rows, sparsum, write
+from support import (
+    CASES,
+    EXAMPLES,
+    PROGRAM,
+    REAL_DATA,
+    parse,
+    refusal,
+    report,
+    rows,
+    sparsum,
+    wait_until_it_writes,
+    write,
+)
 
 ANSWERS = REAL_DATA / "contexts" / "answers.tsv"
 
@@ -95,8 +106,7 @@ def test_too_many_pairs():
 def test_ctrl_c_leaves_no_file(device):
     arguments = ["concepts", CASES / "all-but-one.dat", "--unsorted", "--device", device, "-o", "out.tsv"]
     with subprocess.Popen([PROGRAM, *arguments], stderr=subprocess.DEVNULL) as running:
-        while running.poll() is None and not any(file.stat().st_size for file in Path().iterdir()):
-            time.sleep(0.01)
+        wait_until_it_writes(running)
         running.send_signal(signal.SIGINT)
         assert running.wait(30) == 130
     assert list(Path().iterdir()) == []

@@ -6,11 +6,20 @@ import pty
 import resource
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from support import EXAMPLES, PROGRAM, parse, random_ratings, refusal, rows, sparsum, write
+from support import (
+    EXAMPLES,
+    PROGRAM,
+    parse,
+    random_ratings,
+    refusal,
+    rows,
+    sparsum,
+    wait_until_it_writes,
+    write,
+)
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd"]
 
@@ -82,18 +91,6 @@ def long_result():
     return [PROGRAM, "recommend", "m", "-n", "3000", "--device", "cpu"]
 
 
-def is_writing(process):
-    """Whether it has begun a file that has no name yet, or a temporary one."""
-    with contextlib.suppress(FileNotFoundError):
-        files = Path(f"/proc/{process.pid}/fd").iterdir()
-        return any(
-            str(file.readlink()).endswith(("(deleted)", ".partial")) and file.stat().st_size
-            for file in files
-            if int(file.name) > 2
-        )
-    return False
-
-
 def has_unnamed_files():
     with contextlib.suppress(OSError):
         os.close(os.open(".", os.O_WRONLY | os.O_TMPFILE))
@@ -106,8 +103,7 @@ def test_a_signal_while_writing_leaves_the_old_file(long_result, number):
     write("out.tsv", "old")
     with subprocess.Popen([*long_result, "-o", "out.tsv"], stderr=subprocess.PIPE) as process:
         process.stderr.readline()
-        while process.poll() is None and not is_writing(process):
-            time.sleep(0.001)
+        wait_until_it_writes(process)
         process.send_signal(number)
         assert process.wait(30) == (-number if number == signal.SIGKILL else 128 + number)
     pattern = "[!.]*" if number == signal.SIGKILL and not has_unnamed_files() else "*"
