@@ -146,6 +146,7 @@ static sparsum_status configure(sparsum_context *context, const sparsum_context_
     context->progress_data = options.progress_data;
     int64_t entries = count_from_environment("SPARSUM_BLOCK_ENTRIES");
     context->block_entries = entries > 0 ? (int32_t)smaller(entries, BLOCK_ENTRIES) : BLOCK_ENTRIES;
+    context->shared_bytes = count_from_environment("SPARSUM_SHARED_BYTES");
 
     team_begin(context);
     status = choose_common_isa(context, error);

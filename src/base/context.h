@@ -32,6 +32,7 @@ struct sparsum_context {
     uint64_t seed;
     uint64_t memory_limit;
     int32_t block_entries; /* the most in a block; SPARSUM_BLOCK_ENTRIES lowers it for tests */
+    int64_t shared_bytes;  /* from SPARSUM_SHARED_BYTES, to test a smaller GPU's shared memory; else 0 */
 
     int32_t rank, ranks;       /* 0 and 1, but for a call that a team makes together (team.h) */
     struct team_state *team;   /* or NULL */

@@ -7,7 +7,6 @@
 
 typedef struct gpu_card {
     char name[256];
-    int architecture; /* such as 90 */
     int multiprocessors;
     int shared_bytes; /* the most that one block can ask for */
     uint64_t total_bytes;

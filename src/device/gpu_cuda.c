@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/portable.h"
 #include "base/system.h"
 #include "device/gpu.h"
 
@@ -32,8 +33,7 @@ sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error)
     sparsum_status status = gpu_check(cudaGetDeviceProperties(&properties, number), "starting", error);
     if (status != SPARSUM_OK)
         return status;
-    card->architecture = 10 * properties.major + properties.minor;
-    if (card->architecture < OLDEST_ARCHITECTURE)
+    if (10 * properties.major + properties.minor < OLDEST_ARCHITECTURE)
         return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s is older than compute capability 7.5",
                     properties.name);
     snprintf(card->name, sizeof card->name, "%s", properties.name);
@@ -86,6 +86,8 @@ static sparsum_status open_runtime(sparsum_context *context, sparsum_error *erro
         cudaStreamDestroy(runtime.stream);
         return SPARSUM_NO_MEMORY;
     }
+    if (context->shared_bytes > 0)
+        runtime.card.shared_bytes = (int)smaller(runtime.card.shared_bytes, context->shared_bytes);
     *context->gpu = runtime;
     return SPARSUM_OK;
 }

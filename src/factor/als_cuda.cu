@@ -221,8 +221,7 @@ static void solve(als_device *device, const als_step *step)
     if (step->precision == ALS_DOUBLE)
         solve_in<double>(work, all, false, false);
     else
-        solve_in<float>(work, all, step->precision == ALS_HALF && work->context->gpu->card.architecture >= 80,
-                        device->packed);
+        solve_in<float>(work, all, step->precision == ALS_HALF && als_has_tensor_code(), device->packed);
 }
 
 const als_steps ALS_ON_GPU = {prepare, weigh, shift, solve};

@@ -251,7 +251,9 @@ static __device__ void end_piece(const als_launch &all, row_system<Number> syste
             als_clear(&all.step, piece.row, at);
 }
 
-/* In als_tensor_cuda.cu: packs the other side unless it is, and takes all pieces on tensor cores. */
+/* In als_tensor_cuda.cu. False where the kernels that this card runs were compiled for one before 8.0. */
+bool als_has_tensor_code();
+/* Packs the other side unless it is, and takes all pieces on tensor cores. */
 void als_run_on_tensor_cores(workspace *work, als_launch *all, bool packed);
 
 #endif

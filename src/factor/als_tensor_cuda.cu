@@ -254,6 +254,12 @@ static float scale_for(double bound, int exponent)
                : 1;
 }
 
+bool als_has_tensor_code()
+{
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, tensor_pieces<1>) == cudaSuccess && attributes.ptxVersion >= 80;
+}
+
 void als_run_on_tensor_cores(workspace *work, als_launch *all, bool packed)
 {
     static void (*const KERNELS[])(als_launch) = {tensor_pieces<1>, tensor_pieces<2>, tensor_pieces<3>,
