@@ -1,5 +1,6 @@
 /* METIS graphs: a line of sizes, then a line for each vertex that lists its neighbours by number from 1. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "io/numbers.h"
@@ -18,6 +19,7 @@ typedef struct metis_header {
 typedef struct end_tally {
     int64_t count, loops;
     uint64_t unmatched; /* an edge's two ends cancel */
+    uint64_t unequal;   /* and here only if their weights agree */
 } end_tally;
 
 /* Passes comments. Below the header an empty line is a vertex without neighbours. */
@@ -53,9 +55,16 @@ static sparsum_status read_header(source *input, metis_header *header, sparsum_e
             "if this lists an edge a line, say --format table");
     if (numbers[0] > INT32_MAX)
         return fail_at(error, input->name, input->line - 1, "there can be at most 2,147,483,647 vertices");
-    *header = (metis_header){numbers[0], numbers[1], format / 100 + format / 10 % 10 * numbers[3],
+    *header = (metis_header){numbers[0], numbers[1], format / 100 + format / 10 % 10 * larger(numbers[3], 1),
                              format % 10 == 1};
     return SPARSUM_OK;
+}
+
+static uint64_t odd_hash(float weight)
+{
+    uint32_t bits;
+    memcpy(&bits, &weight, sizeof bits);
+    return random_mix(bits) | 1;
 }
 
 static sparsum_status add_vertex(const source *input, const metis_header *header, int32_t vertex,
@@ -81,11 +90,13 @@ static sparsum_status add_vertex(const source *input, const metis_header *header
                 phrase_quoted(word).text);
         if (header->weighted && weight < 0)
             status = records_mark(all, (line_mark){ends->count, number}, error); /* for a method's refusal */
+        uint64_t end = asymmetry(vertex, (int32_t)neighbor - 1);
+        ends->unmatched += end;
+        ends->unequal += header->weighted ? end * odd_hash(all->values[all->count]) : 0;
         all->numbers[SPARSUM_ROWS][all->count] = vertex;
         all->numbers[SPARSUM_COLUMNS][all->count++] = (int32_t)neighbor - 1;
         ends->count++;
         ends->loops += vertex == neighbor - 1;
-        ends->unmatched += asymmetry(vertex, (int32_t)neighbor - 1);
     }
     return status;
 }
@@ -111,6 +122,9 @@ static sparsum_status check_end(source *input, const metis_header *header, const
     if (ends->unmatched)
         return fail_at(error, input->name, 0,
                        "METIS lists each edge at both ends, and some here are at only one");
+    if (ends->unequal)
+        return fail_at(error, input->name, 0,
+                       "METIS gives an edge the same weight at both ends, and some here have two weights");
     return SPARSUM_OK;
 }
 

@@ -14,6 +14,7 @@ PATH = {("1", "2"): 3, ("2", "1"): 3, ("2", "4"): 0.5, ("4", "2"): 0.5}
     [
         "5 2 1\n2 3\n1 3 4 0.5\n\n2 0.5\n\n",
         "% a path\r\n5 2 001\r\n 2\t3 \r\n% here\r\n1 3 4 0.5\r\n\r\n2 0.5",
+        "5 2 11 0\n7 2 3\n7 1 3 4 0.5\n7\n7 2 0.5\n7\n",
         "5 2 111 2\n9 8 7 2 3\n9 8 7 1 3 4 0.5\n9 8 7\n9 8 7 2 0.5\n9 8 7\n",
     ],
 )
@@ -29,7 +30,8 @@ def test_metis(text):
         ("a b\n", "--format table"),
         ("2 1\n2\n3\n", 'line 3: "3" is no vertex'),
         ("2 1 1\n2 1\n1\n", "line 3: the header promises a weight"),
-        ("2 1 1\n2 1\n1 -1\n", "line 3: the value -1 is negative"),
+        ("3 2 1\n2 1\n1 1 3 -1\n2 -1\n", "line 3: the value -1 is negative"),
+        ("2 1 1\n2 1\n1 5\n", "two weights"),
         ("3 2\n2\n1 3\n", "cut short"),
         ("2 1\n2\n1\n1\n", "line 4"),
         ("3000000000 1\n", "at most"),
