@@ -42,15 +42,16 @@ sparsum_status sets_add(set_list *sets, const int32_t *members, int32_t count, s
     return SPARSUM_OK;
 }
 
-void sets_copy(set_list *sets, const set_list *from, int64_t first, int64_t count)
+void sets_copy(set_list *sets, const set_list *from)
 {
+    int64_t count = from->count;
     if (count == 0)
         return;
     if (sets->words) {
-        memcpy(sets->bits + sets->count * sets->words, from->bits + first * sets->words,
+        memcpy(sets->bits + sets->count * sets->words, from->bits,
                (size_t)(count * sets->words) * sizeof *sets->bits);
     } else {
-        const int64_t *offsets = from->offsets + first;
+        const int64_t *offsets = from->offsets;
         int64_t used = sets_members(sets);
         memcpy(sets->members + used, from->members + offsets[0],
                (size_t)(offsets[count] - offsets[0]) * sizeof *sets->members);

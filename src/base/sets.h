@@ -96,8 +96,8 @@ sparsum_status sets_reserve(set_list *sets, int64_t more, int64_t members, spars
 /* From rising members, which a list of bits must have in its legend. */
 sparsum_status sets_add(set_list *sets, const int32_t *members, int32_t count, sparsum_error *error);
 
-/* Adds `count` sets of a list of the same kind, from `first` on. There must be room. */
-void sets_copy(set_list *sets, const set_list *from, int64_t first, int64_t count);
+/* Adds the sets of a list of the same kind. There must be room. */
+void sets_copy(set_list *sets, const set_list *from);
 void sets_release(set_list *sets);
 
 void sort_members(int32_t *members, int32_t count);

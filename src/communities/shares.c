@@ -1,7 +1,7 @@
 #include "communities/shares.h"
 
 #include "base/memory.h"
-#include "table/sharing.h"
+#include "table/dealing.h"
 
 static void *host_array(graph_device *device, int64_t count, size_t size)
 {

@@ -51,7 +51,7 @@ sparsum_status concepts_append(concept_list *list, const concept_list *more, spa
     sparsum_status status = concepts_reserve(list, count, sets_members(&more->intents), error);
     if (status == SPARSUM_OK && count > 0) {
         memcpy(list->supports + list->intents.count, more->supports, (size_t)count * sizeof *list->supports);
-        sets_copy(&list->intents, &more->intents, 0, count);
+        sets_copy(&list->intents, &more->intents);
     }
     return status;
 }

@@ -1,4 +1,4 @@
-/* Reading a table: open the source, tell its format, and call that reader. */
+/* Reading a table: check the options, read the file or folder on every rank, and finish the table. */
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -6,7 +6,6 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "base/text.h"
-#include "io/foreign.h"
 #include "io/readers.h"
 #include "table/sieve.h"
 
@@ -17,68 +16,9 @@ void sparsum_read_options_init(sparsum_read_options *options, size_t size)
     options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
 }
 
-typedef struct format {
-    const char *name;
-    format_reader *read;
-    const char *endings[2]; /* of the file names that are taken for it */
-    const char *title;      /* of a format whose fields are fixed */
-} format;
-
-static const format FORMATS[] = {{"table", read_table, {0}, NULL},
-                                 {"mtx", read_mtx, {0}, "Matrix Market"},
-                                 {"dense", read_dense, {0}, NULL},
-                                 {"gml", read_gml, {".gml"}, "GML"},
-                                 {"metis", read_metis, {".graph", ".metis"}, "METIS"},
-                                 {"cxt", read_cxt, {".cxt"}, "Burmeister"},
-                                 {"baskets", read_baskets, {0}, NULL},
-                                 {"categories", read_categories, {0}, NULL}};
-
-static const format *format_named(const char *name)
-{
-    for (int index = 0; index < COUNT_OF(FORMATS); index++)
-        if (strcmp(name, FORMATS[index].name) == 0)
-            return &FORMATS[index];
-    return NULL;
-}
-
-/* Drops the ending if the name has it. */
-static bool drop_ending(sparsum_text *name, const char *ending)
-{
-    size_t length = strlen(ending);
-    bool has = name->length >= length && strncasecmp(name->data + name->length - length, ending, length) == 0;
-    name->length -= has ? length : 0;
-    return has;
-}
-
-static bool starts_with_double_colons(const source *input)
-{
-    const char *end = input->begin;
-    while (end < input->limit && !is_line_end(*end))
-        end++;
-    return memmem(input->begin, (size_t)(end - input->begin), "::", 2) != NULL;
-}
-
-static const format *format_of(const source *input, const sparsum_read_options *options)
-{
-    if (looks_like_mtx(input))
-        return format_named("mtx");
-    sparsum_text name = text_of(input->name);
-    drop_ending(&name, ".gz");
-    if (options->dat_is_baskets && !options->columns && drop_ending(&name, ".dat") &&
-        !starts_with_double_colons(input))
-        return format_named("baskets");
-    if (looks_like_cxt(input))
-        return format_named("cxt");
-    for (const format *known = FORMATS; known < FORMATS + COUNT_OF(FORMATS); known++)
-        for (int index = 0; index < COUNT_OF(known->endings) && known->endings[index]; index++)
-            if (drop_ending(&name, known->endings[index]))
-                return known;
-    return format_named("table");
-}
-
 static sparsum_status check_options(const sparsum_read_options *options, sparsum_error *error)
 {
-    if (options->format && !format_named(options->format) && strcmp(options->format, "10x") != 0)
+    if (options->format && !is_file_format(options->format) && strcmp(options->format, "10x") != 0)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "this version reads the formats table, mtx, dense, 10x, gml, metis, cxt, baskets and "
                     "categories, not %s",
@@ -89,40 +29,6 @@ static sparsum_status check_options(const sparsum_read_options *options, sparsum
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "decimal must be a sparsum_decimal, and dates a sparsum_date_order");
     return SPARSUM_OK;
-}
-
-static sparsum_status read_format(source *input, const sparsum_read_options *options, sparsum_table *table,
-                                  sparsum_error *error)
-{
-    const char *foreign = foreign_format(input, options->format || options->separator);
-    if (foreign)
-        return fail_at(error, input->name, 0, "this is %s", foreign);
-    const format *chosen = options->format ? format_named(options->format) : format_of(input, options);
-    if (chosen->title && (options->columns || options->separator || options->header != SPARSUM_AUTO))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "%s is a %s file: leave out --columns, --separator, --header and --no-header",
-                    input->name, chosen->title);
-    table->partial = options->shared && input->context->ranks > 1;
-    sparsum_status status = chosen->read(input, options, table, error);
-    /* A table without cells has its arrays too. */
-    if (status == SPARSUM_OK)
-        status = records_reserve(&table->records, 0, false, false, error);
-    return status == SPARSUM_OK ? sieve_records(input->context, table, error) : status;
-}
-
-sparsum_status read_file(sparsum_context *context, const char *path, const char *format_name,
-                         const sparsum_read_options *options, sparsum_table **table, sparsum_error *error)
-{
-    sparsum_read_options chosen = *options;
-    chosen.format = format_name;
-    source input;
-    sparsum_status status = source_open(context, path, &input, error);
-    if (status == SPARSUM_OK)
-        status = table_new(input.name, chosen.repeats, chosen.weighting, table, error);
-    if (status == SPARSUM_OK)
-        status = read_format(&input, &chosen, *table, error);
-    source_close(&input);
-    return status;
 }
 
 static bool is_10x(const char *path, const char *format_name)
@@ -180,7 +86,7 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     status = context->ranks > 1 ? refuse_stream(path, error) : SPARSUM_OK;
     if (status == SPARSUM_OK)
         status = is_10x(path, chosen.format) ? read_10x(context, path, &chosen, table, error)
-                                             : read_file(context, path, chosen.format, &chosen, table, error);
+                                             : read_file(context, path, &chosen, table, error);
     if (status == SPARSUM_OK)
         (*table)->single_use = chosen.single_use || (*table)->partial;
     if (status == SPARSUM_OK && chosen.transpose) {

@@ -94,8 +94,10 @@ sparsum_status read_10x(sparsum_context *context, const char *folder, const spar
     sparsum_status status = SPARSUM_OK;
     for (int file = 0; file < 3 && status == SPARSUM_OK; file++)
         status = find_file(folder, NAMES[file][0], NAMES[file][1], paths[file], error);
+    sparsum_read_options of_matrix = *options;
+    of_matrix.format = "mtx";
     if (status == SPARSUM_OK)
-        status = read_file(context, paths[0], "mtx", options, table, error);
+        status = read_file(context, paths[0], &of_matrix, table, error);
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
         status = read_ids(context, paths[1 + axis], axis, *table, error);
     if (status == SPARSUM_OK) {

@@ -11,9 +11,11 @@ typedef sparsum_status format_reader(source *input, const sparsum_read_options *
 
 format_reader read_table, read_dense, read_mtx, read_metis, read_gml, read_cxt, read_baskets, read_categories;
 
+bool is_file_format(const char *name);
+
 /* Each makes a table that is yet to be finished. A NULL format is told from the file. */
-sparsum_status read_file(sparsum_context *context, const char *path, const char *format_name,
-                         const sparsum_read_options *options, sparsum_table **table, sparsum_error *error);
+sparsum_status read_file(sparsum_context *context, const char *path, const sparsum_read_options *options,
+                         sparsum_table **table, sparsum_error *error);
 sparsum_status read_10x(sparsum_context *context, const char *folder, const sparsum_read_options *options,
                         sparsum_table **table, sparsum_error *error);
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "device/gpu.h"
+#include "table/dealing.h"
 
 enum {
     ENTRY_BYTES = sizeof(int32_t) + sizeof(float),

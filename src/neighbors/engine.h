@@ -1,10 +1,12 @@
-/* What a device does for a search. search.c calls these in order. */
+/* What a device does for a search. Its steps are called in order. */
 #ifndef SPARSUM_NEIGHBORS_ENGINE_H
 #define SPARSUM_NEIGHBORS_ENGINE_H
 
 #include "neighbors/plan.h"
 #include "neighbors/search.h"
 #include "table/block.h"
+
+enum { SEARCH_MOST_ENTRIES = INT32_MAX - 4096 }; /* kernels step a little past the end */
 
 typedef struct search_task {
     int32_t count;
@@ -51,6 +53,10 @@ static inline int32_t task_position(const search_task *task, int32_t slot)
 
 /* As context_progress. */
 sparsum_status search_progress(const search *job, double fraction, sparsum_error *error);
+
+/* Sets the engine, the arenas and whether the search goes in parts. `degrees` are the dimensions'. */
+sparsum_status search_choose_device(search *job, const search_request *request, const int32_t *degrees,
+                                    sparsum_error *error);
 
 int64_t search_most_entries(const sparsum_context *context);
 

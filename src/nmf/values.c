@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "table/sharing.h"
 
 enum { PLAIN_EXPONENT = 16 };
 

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "device/choose.h"
 #include "device/residence.h"
-#include "table/sharing.h"
+#include "table/dealing.h"
 #include "table/view.h"
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
+#include "table/dealing.h"
 #include "table/grouping.h"
 #include "table/merge.h"
-#include "table/sharing.h"
 #include "table/weighting.h"
 
 enum { THREAD_RECORDS = 1 << 16 };

@@ -5,7 +5,7 @@
 #include "table/table.h"
 
 /* `learnt` says how to weight it, and gets the statistics. Leaves `view` empty on failure. Takes the records
- * of a single-use table. The view of a partial table is not yet settled (sharing.h). */
+ * of a single-use table. The view of a partial table is not yet settled (dealing.h). */
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                           weighting_statistics *learnt, csr *view, sparsum_error *error);
 

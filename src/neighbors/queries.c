@@ -1,0 +1,91 @@
+/* Answering the queries of an open search, alone or as a team. */
+#include <string.h>
+
+#include "base/sets.h"
+#include "base/team.h"
+#include "neighbors/engine.h"
+
+enum {
+    ROUNDS = 6,          /* in which a team deals the queries, as their cost is only a guess */
+    QUERY_PRODUCTS = 256 /* what a query costs beside its products */
+};
+
+/* Cuts the slots into runs of about equal cost, a run for each rank in each round. */
+static void deal_slots(const search *job, const search_task *task, team_bounds *rounds)
+{
+    int32_t ranks = job->context->ranks;
+    double total = 0;
+    for (int32_t slot = 0; slot < task->count; slot++)
+        total += (double)job->plan.work[task_position(task, slot)] + QUERY_PRODUCTS;
+    double cost = 0;
+    for (int32_t run = 0, slot = 0; run < ROUNDS * ranks; run++) {
+        int64_t *at = &rounds[run / ranks].at[run % ranks];
+        double wanted = run + 1 < ROUNDS * ranks ? total * (run + 1) / (ROUNDS * ranks) : INFINITY;
+        for (at[0] = slot; slot < task->count && (cost < wanted || slot % CLASS_STEP || slot == at[0]);
+             slot++)
+            cost += (double)job->plan.work[task_position(task, slot)] + QUERY_PRODUCTS;
+        at[1] = slot;
+    }
+}
+
+static sparsum_status run_together(search *job, search_task *task, sparsum_error *error)
+{
+    sparsum_context *context = job->context;
+    team_bounds rounds[ROUNDS] = {0};
+    deal_slots(job, task, rounds);
+    sparsum_status status = SPARSUM_OK;
+    for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
+        task->first = (int32_t)rounds[round].at[context->rank];
+        task->end = (int32_t)rounds[round].at[context->rank + 1];
+        status = task->first < task->end ? job->engine->run(job, task, error) : SPARSUM_OK;
+    }
+    for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
+        for (int32_t rank = 0; rank <= context->ranks; rank++)
+            rounds[round].at[rank] = task->offsets[rounds[round].at[rank]];
+        status = team_gather(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys, error);
+    }
+    return status;
+}
+
+/* Turns the queries' positions, in `slots`, into places in a rising list without repeats. */
+static int32_t list_positions(int32_t *slots, int32_t count, int32_t *positions)
+{
+    memcpy(positions, slots, (size_t)count * sizeof *slots);
+    sort_members(positions, count);
+    int32_t distinct = 0;
+    for (int32_t at = 0; at < count; at++)
+        if (at == 0 || positions[at] != positions[distinct - 1])
+            positions[distinct++] = positions[at];
+    for (int32_t at = 0; at < count; at++)
+        slots[at] = lower_bound(positions, 0, distinct, slots[at]);
+    return distinct;
+}
+
+sparsum_status search_run(search *opened, const int32_t *queries, int32_t count, neighbor_lists *lists,
+                          sparsum_error *error)
+{
+    const search_plan *plan = &opened->plan;
+    *lists = (neighbor_lists){.memory = arena_in(opened->context, ON_HOST)};
+    arena *memory = &lists->memory;
+    lists->slots = arena_take(memory, count, sizeof *lists->slots, error);
+    lists->offsets = arena_take(memory, (int64_t)count + 1, sizeof *lists->offsets, error);
+    int32_t *positions = queries ? arena_take(memory, count, sizeof *positions, error) : NULL;
+    if (memory->status != SPARSUM_OK)
+        return memory->status;
+    for (int32_t query = 0; query < count; query++) {
+        int32_t vector = queries ? queries[query] : query;
+        lists->slots[query] = plan->positions[opened->twins ? opened->twins[vector] : vector];
+    }
+    search_task task = {.count = positions ? list_positions(lists->slots, count, positions) : count,
+                        .positions = positions,
+                        .offsets = lists->offsets};
+    for (int32_t slot = 0; slot < task.count; slot++)
+        lists->offsets[slot + 1] =
+            lists->offsets[slot] + smaller(opened->k, plan->work[task_position(&task, slot)]);
+    task.keys = lists->keys = arena_take(memory, lists->offsets[task.count], sizeof *lists->keys, error);
+    task.end = task.count;
+    if (!task.keys)
+        return memory->status;
+    return opened->context->ranks > 1 ? run_together(opened, &task, error)
+                                      : opened->engine->run(opened, &task, error);
+}
