@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from bench import als, concepts, nmf, scaling
+from bench import als, concepts, growth, nmf, scaling
 from bench.harness import Bench, Row
 
 
@@ -63,6 +63,8 @@ def main() -> None:
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
             print_table("two MPI ranks of one thread", scaling.on_cpu(bench))
+            print_table("ten times the table", growth.rows(bench))
+            print_table("reading ids with a pattern", growth.patterned_ids(bench))
             if arguments.data:
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))
 

@@ -12,7 +12,7 @@ import numpy as np
 from bench.harness import Bench, Report, Row, duration, write_pattern
 
 # Vertices, mean degree asked of the generator, and the share of edges that go anywhere.
-GRAPHS = {"g1m": ("1000000", "20", "0.3"), "g5m": ("5000000", "40", "0.3")}
+GRAPHS = {"g1m": ("1000000", "20", "0.3"), "g5m": ("5000000", "40", "0.3"), "g10m": ("10000000", "20", "0.3")}
 
 
 def planted(bench: Bench, name: str) -> Path:

@@ -19,6 +19,7 @@ Triplets = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]
 # Rows, columns and entries asked of the generator. The names say only whose shape they have.
 SHAPES = {
     "r10m": (69_878, 10_677, 10_000_000),
+    "r100m": (698_780, 10_677, 100_000_000),
     "ml20m-shaped": (138_493, 26_744, 20_000_000),
     "netflix-shaped": (480_189, 17_770, 100_500_000),
 }
