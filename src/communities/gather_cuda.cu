@@ -261,9 +261,9 @@ static __global__ __launch_bounds__(THREADS, RESIDENT_THREADS /
         if (slots <= (uint32_t)shared_room)
             Task::template serve<THREADS>(work, found, place, vertex,
                                           tallies<Sum>(shared_tables, shared_room, slots));
-        else
+        else /* with few entries, the one table may be shorter than `room` */
             Task::template serve<THREADS>(work, found, place, vertex,
-                                          tallies<Sum>(tables + blockIdx.x * room * WORDS, room, slots));
+                                          tallies<Sum>(tables + blockIdx.x * room * WORDS, slots, slots));
     }
 }
 

@@ -73,12 +73,7 @@ template <int THREADS> struct team {
     static __device__ int32_t sum_through(int32_t count)
     {
         const int WIDTH = THREADS < WARP ? THREADS : WARP;
-        int32_t through = count;
-#pragma unroll
-        for (int distance = 1; distance < WIDTH; distance *= 2) {
-            int32_t before = __shfl_up_sync(mask(), through, distance, WIDTH);
-            through += (int)(threadIdx.x % WIDTH) >= distance ? before : 0;
-        }
+        int32_t through = lanes_sum_through<WIDTH>(count, mask());
         if constexpr (THREADS > WARP) {
             __shared__ int32_t warps[THREADS / WARP];
             if (threadIdx.x % WARP == WARP - 1)

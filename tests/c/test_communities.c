@@ -126,10 +126,36 @@ static void every_objective(void)
     check_graph(5000, 6, 0, OPTIONS(.resolution = 0.01, .objective = SPARSUM_CPM, .directed = true));
 }
 
+/* Its one row is longer than shared memory holds, in a graph with few entries. */
+static void a_star_among_loners(void)
+{
+    enum { VERTICES = 20000, LEAVES = 5000 };
+    sample_table star = {VERTICES,
+                         VERTICES,
+                         LEAVES,
+                         {test_allocate(LEAVES, 4), test_allocate(LEAVES, 4)},
+                         test_allocate(LEAVES, 4)};
+    uint64_t state = 1;
+    for (int32_t leaf = 0; leaf < LEAVES; leaf++) {
+        star.numbers[0][leaf] = leaf + 1;
+        star.values[leaf] = (float)(1 + next_below(&state, 1 << 20) / 0x1p20);
+    }
+    sparsum_communities_options options =
+        OPTIONS(.size = sizeof options, .resolution = 1, .effort = SPARSUM_EFFORT_FAST);
+    sparsum_partition summary;
+    int32_t *labels = find(test_context(3), &star, &options, &summary);
+    for (int32_t vertex = 0; vertex < VERTICES; vertex++)
+        CHECK((labels[vertex] == labels[0]) == (vertex <= LEAVES));
+    CHECK(summary.communities == VERTICES - LEAVES);
+    free(labels);
+    sample_free(&star);
+}
+
 int main(void)
 {
     sparsum_context_free(test_context(1)); /* skips at once without the device */
     RUN(every_width_of_weight);
     RUN(every_objective);
+    RUN(a_star_among_loners);
     return 0;
 }
