@@ -28,7 +28,7 @@ endforeach()
 
 add_run(allocations.cuda test_allocations gpu SPARSUM_TEST_DEVICE=cuda)
 target_sources(test_allocations PRIVATE c/faults.c)
-set(wrapped aligned_alloc free mmap mremap munmap cudaMalloc cudaFree cudaHostRegister)
+set(wrapped aligned_alloc free mmap mremap munmap cudaMalloc cudaFree cudaHostRegister cudaMemGetInfo)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(test_allocations PRIVATE ${wrapped})
 

@@ -388,11 +388,7 @@ struct searcher {
     __device__ void list_cells(frame *made, const uint16_t *bits, int32_t size, uint32_t good, int32_t place,
                                uint32_t (&own)[LANE_CELLS])
     {
-        int32_t through = __popc(good);
-        for (int distance = 1; distance < WARP; distance *= 2) {
-            int32_t before = __shfl_up_sync(ALL_LANES, through, distance);
-            through += lane >= distance ? before : 0;
-        }
+        int32_t through = lanes_sum_through(__popc(good));
         for (int32_t word = -1; word < words; word++) {
             if (word >= 0)
                 spread_subsets(made, bits, size, word, own);

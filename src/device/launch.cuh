@@ -71,4 +71,16 @@ template <typename Number> static __device__ Number warp_sum(Number value)
     return value;
 }
 
+/* The sum over this lane and those before it, among the WIDTH lanes of `mask`. */
+template <int WIDTH = WARP>
+static __device__ int32_t lanes_sum_through(int32_t own, unsigned mask = ALL_LANES)
+{
+#pragma unroll
+    for (int distance = 1; distance < WIDTH; distance *= 2) {
+        int32_t before = __shfl_up_sync(mask, own, distance, WIDTH);
+        own += (int)(threadIdx.x % WIDTH) >= distance ? before : 0;
+    }
+    return own;
+}
+
 #endif

@@ -19,11 +19,6 @@ typedef struct gpu_state {
     uint4 *packed;
 } gpu_state;
 
-static int32_t packed_octets(int32_t width, bool uncertain)
-{
-    return width / OCTET * (uncertain ? 2 : 1);
-}
-
 sides_use als_gpu_use(int32_t width, bool uncertain)
 {
     sides_use use = {};

@@ -251,6 +251,12 @@ static __device__ void end_piece(const als_launch &all, row_system<Number> syste
             als_clear(&all.step, piece.row, at);
 }
 
+/* Of a row in half precision. */
+SHARED_INLINE int32_t packed_octets(int32_t width, bool uncertain)
+{
+    return width / OCTET * (uncertain ? 2 : 1);
+}
+
 /* In als_tensor_cuda.cu. False where the kernels that this card runs were compiled for one before 8.0. */
 bool als_has_tensor_code();
 /* Packs the other side unless it is, and takes all pieces on tensor cores. */

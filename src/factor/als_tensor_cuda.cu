@@ -11,7 +11,7 @@ enum { HIGH_TARGETS, LOW_TARGETS, ONES, WEIGHTS, ENTRY_COLUMNS, LOW_SCALE = 2048
 
 SHARED_INLINE int32_t row_octets(const als_step &step)
 {
-    return step.width / OCTET * (step.uncertain ? 2 : 1);
+    return packed_octets(step.width, step.uncertain);
 }
 
 /* Odd, which puts eight rows in different banks. */

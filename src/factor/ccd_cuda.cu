@@ -5,6 +5,7 @@
  * segment in each lane. Residuals and indices stream through once, marked for early eviction, so that the
  * factors and sums stay in L2. Memory bandwidth bounds its speed. */
 #include "factor/ccd_cuda.cuh"
+#include "kernels/dense.cuh"
 
 /* Where a pass finds the gathered side: in shared memory, or for a wide panel in global memory. */
 typedef struct tile_view {
@@ -19,11 +20,6 @@ typedef struct lane_state {
     float4 pick;   /* 1 in that slot, else 0 */
     ccd_sums sums;
 } lane_state;
-
-static __device__ float dot(float4 a, float4 b, float start)
-{
-    return fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, fmaf(a.x, b.x, start))));
-}
 
 template <typename Element> static __device__ Element gather(const Element *table, uint16_t index)
 {
@@ -57,10 +53,11 @@ static __device__ float add_entry(const tile_view &tile, const lane_state &lane,
         float4 opened = quad;
         if (STALE)
             opened.x = gather(tile.stale, index);
-        residual += dot(lane.own, opened, 0) - dot(lane.own_closed, gather(tile.closed, index), 0);
+        residual +=
+            add_products(0, lane.own, opened) - add_products(0, lane.own_closed, gather(tile.closed, index));
     }
-    float rest = -dot(lane.others, quad, -residual);
-    float weight = MODE == CCD_LOSS ? rest : dot(lane.pick, quad, 0);
+    float rest = -add_products(-residual, lane.others, quad);
+    float weight = MODE == CCD_LOSS ? rest : add_products(0, lane.pick, quad);
     sums.numerator = fmaf(rest, weight, sums.numerator);
     sums.denominator = fmaf(weight, weight, sums.denominator);
     return residual;
@@ -257,16 +254,9 @@ static sparsum_status start_side(sparsum_context *context, const ccd_side *side,
 
 static __device__ void store_part(double sum, double *parts)
 {
-    __shared__ double warp_sums[PLAIN_THREADS / WARP];
-    sum = warp_sum(sum);
-    if (threadIdx.x % WARP == 0)
-        warp_sums[threadIdx.x / WARP] = sum;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        for (int warp = 1; warp < PLAIN_THREADS / WARP; warp++)
-            sum += warp_sums[warp];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0)
         parts[blockIdx.x] = sum;
-    }
 }
 
 enum { SUM_THREADS = SUM_PARTS * PLAIN_THREADS };

@@ -60,11 +60,7 @@ template <int THREADS> struct scatter_memory {
 template <int THREADS> static __device__ int32_t sum_up_to_thread(int32_t own, int32_t *warp_totals)
 {
     int lane = threadIdx.x % WARP;
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        int32_t before = __shfl_up_sync(ALL_LANES, own, distance);
-        own += lane >= distance ? before : 0;
-    }
+    own = lanes_sum_through(own);
     if (THREADS == WARP)
         return own;
     if (lane == WARP - 1)

@@ -44,6 +44,16 @@ static __device__ shortlist<EXACT> start_shortlist(const query_batch &batch, int
             {0, 0}};
 }
 
+static __device__ int2 postings_in_window(const gpu_index &index, int32_t rank, int32_t first, int32_t end)
+{
+    int2 range = {index.postings.offsets[rank], index.postings.offsets[rank + 1]};
+    if (first > 0)
+        range.x = first_posting_from(index, range.x, range.y, first);
+    if (end < index.vectors)
+        range.y = first_posting_from(index, range.x, range.y, end);
+    return range;
+}
+
 /* The postings of a dimension in a tile, from a class on. */
 static __device__ int2 postings_in_tile(const gpu_index &index, int32_t rank, int32_t first_class,
                                         int32_t tile, const int32_t *class_starts)
@@ -57,12 +67,7 @@ static __device__ int2 postings_in_tile(const gpu_index &index, int32_t rank, in
         const int32_t *cuts = index.cuts + (int64_t)rank * (index.classes + index.tiles + 1);
         return {cuts[from > first ? first_class : index.classes + tile], cuts[index.classes + tile + 1]};
     }
-    int2 range = {index.postings.offsets[rank], index.postings.offsets[rank + 1]};
-    if (from > 0)
-        range.x = first_posting_from(index, range.x, range.y, from);
-    if (end < index.vectors)
-        range.y = first_posting_from(index, range.x, range.y, end);
-    return range;
+    return postings_in_window(index, rank, from, end);
 }
 
 /* `dense` has the first `dense_quads` of the tile's quads. */
@@ -158,16 +163,6 @@ static __global__ __launch_bounds__(TILE_THREADS, 2) void search_by_tiles(gpu_in
         screen_tile(index, sums, first, quads, best);
     }
     best.finish(index, list);
-}
-
-static __device__ int2 postings_in_window(const gpu_index &index, int32_t rank, int32_t first, int32_t end)
-{
-    int2 range = {index.postings.offsets[rank], index.postings.offsets[rank + 1]};
-    if (first > 0)
-        range.x = first_posting_from(index, range.x, range.y, first);
-    if (end < index.vectors)
-        range.y = first_posting_from(index, range.x, range.y, end);
-    return range;
 }
 
 /* How many other candidates from `first` to `end` a query can meet, at most. */
@@ -349,7 +344,11 @@ static sparsum_status take_buffers(runner *run, arena *memory, sparsum_error *er
     const search_task *task = run->task;
     run->batch.offsets = mirror(memory, task->offsets, (int64_t)task->count + 1, error);
     run->batch.positions = task->positions ? mirror(memory, task->positions, task->count, error) : nullptr;
-    int64_t quarter = (int64_t)(fmax(search_spare_bytes(job), 0) / 4);
+    /* No result depends on the size of a batch, so this may follow the memory that is free. */
+    uint64_t available = 0;
+    if (memory->status == SPARSUM_OK)
+        memory->status = gpu_available_memory(job->context, &available, error);
+    int64_t quarter = (int64_t)(fmax(fmin(search_spare_bytes(job), (double)available), 0) / 4);
     int64_t width = divide_up(task->positions ? 0 : dense_width(&job->plan.stairs, 0), STRIP) * STRIP;
     int64_t least_queries = width ? (int)STRIP : 1;
     run->dense_room = larger(smaller(smaller(quarter / 4, 1 << 29), width * width), width * STRIP);

@@ -12,6 +12,7 @@
 enum { MOST_HELD = 1 << 16, CUDA_OUT_OF_MEMORY = 2 };
 
 static _Atomic int64_t countdown = -1;
+static bool gpu_is_full;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *held[MOST_HELD];
 static int64_t held_count;
@@ -24,6 +25,11 @@ void faults_arm(int64_t successes)
 bool faults_disarm(void)
 {
     return atomic_exchange(&countdown, -1) < 0;
+}
+
+void faults_fill_gpu(bool full)
+{
+    gpu_is_full = full;
 }
 
 int64_t faults_held(void)
@@ -97,6 +103,14 @@ int __wrap_munmap(void *memory, size_t bytes)
 int __real_cudaMalloc(void **memory, size_t bytes);
 int __real_cudaFree(void *memory);
 int __real_cudaHostRegister(void *memory, size_t bytes, unsigned flags);
+int __real_cudaMemGetInfo(size_t *available, size_t *total);
+
+int __wrap_cudaMemGetInfo(size_t *available, size_t *total)
+{
+    int code = __real_cudaMemGetInfo(available, total);
+    *available = gpu_is_full ? 0 : *available;
+    return code;
+}
 
 int __wrap_cudaMalloc(void **memory, size_t bytes)
 {

@@ -14,6 +14,9 @@ void faults_arm(int64_t successes);
 /* Returns whether one has failed. */
 bool faults_disarm(void);
 
+/* Whether the GPU says that it has no free memory. */
+void faults_fill_gpu(bool full);
+
 int64_t faults_held(void);
 
 #endif

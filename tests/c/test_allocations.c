@@ -39,6 +39,7 @@ enum { FROBENIUS, KL, NMF_KINDS };
 enum { RECOMMENDERS = FACTOR_KINDS + KNN_KINDS, MODELS = RECOMMENDERS + NMF_KINDS };
 
 static const char *only; /* the scenario that the command line names */
+static int64_t gpu_refusals;
 static sample_table ratings;
 static sparsum_model *models[MODELS];
 static char output[] = "/tmp/sparsum-output-XXXXXX";
@@ -237,7 +238,7 @@ static void release(attempt *run)
     sparsum_table_free(run->table);
 }
 
-/* A model's file has each of its allocations failed by `reload`. */
+/* A model's file has each of its allocations failed by `reload`, the only steps that write `output`. */
 static sparsum_status try_once(sparsum_context *context, scenario *steps, int variant, bool *faulted)
 {
     attempt run = {.context = context, .variant = variant};
@@ -265,10 +266,12 @@ static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
         bool refused = faulted && status == SPARSUM_NO_MEMORY && last_error.status == status &&
                        (strstr(last_error.message, "memory") || strstr(last_error.message, "GPU is full"));
         bool leaked = faults_held() > held || context->held[ON_HOST] || context->held[ON_GPU];
-        if (leaked || !(refused || (status == SPARSUM_OK && output_checksum() == expected)))
+        if (leaked || !(refused || status == SPARSUM_OK) ||
+            (!(refused && steps == reload) && output_checksum() != expected))
             check_failed(__FILE__, __LINE__, "variant %d, allocation %lld: %sstatus %d, \"%s\"", variant,
                          (long long)successes, leaked ? "a leak, " : "", status, last_error.message);
         refusals += refused;
+        gpu_refusals += refused && strstr(last_error.message, "GPU is full");
     }
     CHECK(refusals > 0);
 }
@@ -323,6 +326,32 @@ static void exhaust_the_rest(sparsum_context *context)
         EXHAUST(context, compare, 1);
 }
 
+/* So large that `auto` wants the GPU, though the fit ends after a few iterations. */
+static sparsum_status long_fit(attempt *run)
+{
+    TRY(make_table(run));
+    OPTIONS(nmf);
+    options.rank = 1024;
+    options.restarts = 3;
+    options.tolerance = 0.5;
+    return sparsum_nmf(run->context, run->table, &options, &run->model, &last_error);
+}
+
+static void meet_a_full_gpu(sparsum_context *on_gpu)
+{
+    check_begin("a full GPU");
+    sparsum_context_options options = test_options();
+    options.device = "auto";
+    sparsum_context *anywhere = test_context_with(options);
+    bool faulted;
+    faults_fill_gpu(true);
+    CHECK_FAILS(try_once(on_gpu, long_fit, 0, &faulted), SPARSUM_NO_MEMORY, "available on the GPU");
+    CHECK_OK(try_once(anywhere, long_fit, 0, &faulted));
+    CHECK(anywhere->space == ON_HOST && strstr(anywhere->device_reason, "available on the GPU"));
+    faults_fill_gpu(false);
+    sparsum_context_free(anywhere);
+}
+
 /* With the table in several blocks. */
 static sparsum_context *two_ranks(void)
 {
@@ -342,6 +371,10 @@ int main(int argc, char **argv)
     fit_models(context);
     exhaust_shared_methods(context);
     exhaust_the_rest(context);
+    if (context->request == REQUEST_CUDA && !only) {
+        CHECK(gpu_refusals > 0);
+        meet_a_full_gpu(context);
+    }
     sparsum_context_free(context);
     context = two_ranks();
     exhaust_shared_methods(context);

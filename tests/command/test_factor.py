@@ -69,7 +69,19 @@ def test_empty_lines_case(device):
 
 
 def test_huge_shape_case(device):
-    message = refusal("factor", CASES / "huge-shape.mtx", *CCD, "--rank", 256, "--device", device, "-o", "m")
+    message = refusal(
+        "factor",
+        CASES / "huge-shape.mtx",
+        *CCD,
+        "--rank",
+        256,
+        "--memory-limit",
+        "100G",
+        "--device",
+        device,
+        "-o",
+        "m",
+    )
     needed, available = (
         int(count.replace(",", "")) for count in re.findall(r"\(([\d,]+) bytes\)", message)[:2]
     )

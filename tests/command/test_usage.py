@@ -1,10 +1,12 @@
 """Help pages, bad usage and the choice of device."""
 
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
-from support import BUILD, CASES, refusal, report, rows, sparsum
+from support import BUILD, CASES, refusal, report, rows, sparsum, write
 
 COMMANDS = ["info", "devices", "factor", "predict", "recommend", "export"]
 NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
@@ -65,11 +67,19 @@ def test_the_summary_says_what_was_read_and_where_it_ran():
 
 
 def test_cuda_without_a_gpu_is_an_error():
+    write("m", "the old model")
     assert "no usable GPU" in refusal(
         "factor", CASES / "zeros.csv", "-o", "m", "--device", "cuda", env=NO_GPU
     )
     assert "no usable GPU" in refusal("factor", CASES / "zeros.csv", "-o", "m", "--device", "cuda:99")
     assert [row["device"] for row in rows("devices", env=NO_GPU)] == ["cpu"]
+    assert Path("m").read_text() == "the old model"
+
+
+def test_auto_without_a_gpu_says_why_it_ran_on_the_cpu():
+    diagonal = write("d.csv", "".join(f"{at},{at},1\n" for at in range(2000)))
+    long_job = ["nmf", diagonal, "--rank", 150, "--tolerance", 0.5, "--init", "random"]
+    assert re.search(r"ran on cpu .*; no usable GPU", sparsum(*long_job, env=NO_GPU).stderr.decode())
 
 
 def test_threads_honour_affinity():
