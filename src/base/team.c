@@ -183,7 +183,7 @@ sparsum_status team_end(sparsum_context *context, sparsum_status status, sparsum
     team_state *team = context->team;
     if (!team || --team->depth > 0 || context->ranks == 1)
         return status;
-    sparsum_error own = {status, 0, "a rank has failed"};
+    sparsum_error own = {.status = status, .message = "a rank has failed"};
     if (error && status != SPARSUM_OK)
         own = *error;
     own.status = status;
@@ -288,15 +288,16 @@ sparsum_status team_follow(sparsum_context *context, memory_space space, void *a
     return
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Integers add without a sign, as a link that has failed leaves any bytes behind. */
 static void merge(team_rule rule, void *to, const void *from, size_t bytes)
 {
     switch (rule) {
     case ANY_BYTE:
         MERGE_EACH(uint8_t, a | b);
     case SUM_INT32:
-        MERGE_EACH(int32_t, a + b);
+        MERGE_EACH(uint32_t, a + b);
     case SUM_INT64:
-        MERGE_EACH(int64_t, a + b);
+        MERGE_EACH(uint64_t, a + b);
     case LEAST_INT64:
         MERGE_EACH(int64_t, smaller(a, b));
     case SUM_FLOAT:
