@@ -6,7 +6,7 @@ All take `device`, `threads`, `seed`, `memory_limit` and `progress`.
 
 from typing import TYPE_CHECKING, Any
 
-from sparsum._call import DeviceError, InputError
+from sparsum._call import DeviceError, FileError, InputError
 from sparsum._methods import (
     Communities,
     Comparison,
@@ -41,6 +41,7 @@ __all__ = [
     "Concept",
     "Concepts",
     "DeviceError",
+    "FileError",
     "InputError",
     "MatrixFactorization",
     "Model",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import threading
@@ -40,6 +41,10 @@ class FileError(InputError, OSError):
     """A file cannot be read or written."""
 
 
+class MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
 def check(name: str, *arguments: Any) -> None:
     """Calls a function whose last argument is the error."""
     error = Error()
@@ -47,8 +52,13 @@ def check(name: str, *arguments: Any) -> None:
     message = error.message.decode(errors="replace")
     if status in (1, 2):
         raise InputError(message, error.line)
+    if status == 3:
+        code = next((code for code in errno.errorcode if message.endswith(f": {os.strerror(code)}")), None)
+        failure = (MissingFileError if code == errno.ENOENT else FileError)(message)
+        failure.errno = code
+        raise failure
     if status:
-        raise {3: FileError, 4: MemoryError, 5: DeviceError, 6: KeyboardInterrupt}[status](message)
+        raise {4: MemoryError, 5: DeviceError, 6: KeyboardInterrupt}[status](message)
 
 
 def path_of(path: str | bytes | os.PathLike[str]) -> bytes:

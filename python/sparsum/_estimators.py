@@ -9,11 +9,12 @@ import numpy as np
 
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
 from sparsum._call import InputError, Progress
+from sparsum._entries import entries_of
+from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, objects, texts_of
-from sparsum._inputs import entries_of, field_names, from_wide, is_frame
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
-from sparsum._native import axis_of, choice, struct
+from sparsum._native import at_least, axis_of, choice, struct
 from sparsum._results import Result
 from sparsum._tables import Table
 
@@ -88,6 +89,8 @@ class NMF(TransformerMixin, Estimator):
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def _chosen(self, columns: int) -> Any:
+        at_least(1, max_iter=self.max_iter, inner=self.inner, restarts=self.restarts)
+        at_least(0, tol=self.tol, l1=self.l1, l2=self.l2)
         solver = {"cd": "hals", "mu": None}.get(self.solver, self.solver)
         init = "svd" if self.init in ("nndsvd", "nndsvda", "nndsvdar") else self.init
         loss = "kl" if self.beta_loss == "kullback-leibler" else self.beta_loss
@@ -181,7 +184,8 @@ class Recommender(RegressorMixin, Estimator):
 
     @staticmethod
     def _records(X: Any, y: Any, reading: dict[str, Any]) -> Any:
-        if y is None and not reading and isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] <= 4:
+        lines = isinstance(X, np.ndarray | list) and len(X) > 0 and isinstance(X[0], np.ndarray | list)
+        if y is None and not reading and lines and len(X[0]) <= 4:
             raise InputError(
                 'say whether the array holds records or a matrix, with format="table" or format="dense"'
             )
@@ -232,8 +236,8 @@ class MatrixFactorization(Recommender):
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
-        if self.regularization is not None and self.regularization < 0:
-            raise InputError("regularization cannot be negative")
+        at_least(1, rank=self.rank, iterations=self.iterations, inner=self.inner)
+        at_least(0, regularization=self.regularization)
         chosen = struct(
             "factor_options",
             solver=choice("solver", self.solver, ("ccd", "als"), 1),
@@ -282,6 +286,7 @@ class KNN(Recommender):
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
+        at_least(1, k=self.k)
         chosen = struct(
             "knn_options",
             of_rows=None if self.of is None else 1 + axis_of(self.of),

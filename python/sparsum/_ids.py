@@ -40,9 +40,13 @@ def as_array(labels: Iterable[Any]) -> Array:
 
 def as_list(labels: Any) -> Array:
     """One id, or many."""
-    return as_array(
-        [labels] if isinstance(labels, str | bytes) or not isinstance(labels, Iterable) else labels
+    many = hasattr(labels, "__array__") or (
+        isinstance(labels, Iterable) and not isinstance(labels, str | bytes)
     )
+    array = as_array(labels if many else [labels])
+    if array.ndim > 1 and array.shape[1:] != (1,):
+        raise ValueError(f"ids come as one list or column, and these have the shape {array.shape}")
+    return array.ravel()
 
 
 def text_of(label: Any) -> bytes:

@@ -1,4 +1,4 @@
-"""From the caller's matrices, frames, graphs and lists to the arrays that the library takes.
+"""From the caller's matrices, graphs and lists to the arrays that the library takes.
 
 Other packages are known by what their objects have, and never imported. The library checks the arrays'
 contents; their types and lengths are checked here.
@@ -13,11 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._ids import Array, Texts, as_array, objects
-from sparsum._native import Text, library
+from sparsum._ids import Array, as_array, objects
 
 ROLES = ("row ids", "column ids", "values", "times")
-LINE_NUMBERS = len(ROLES)
 
 
 @dataclass
@@ -30,19 +28,12 @@ class Entries:
     times: Array | None = None
     labels: list[Array | None] = field(default_factory=lambda: [None, None])
     directed: bool = False
+    repeats: str | None = None  # what a pair that comes twice means there
     gpu: int | None = None  # where the columns and values are
 
 
 def package_of(thing: object) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(thing).__mro__}
-
-
-def is_frame(data: Any) -> bool:
-    return bool(package_of(data) & {"pandas", "polars", "pyarrow"}) and hasattr(data, "columns")
-
-
-def field_names(frame: Any) -> list[Any]:
-    return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
 
 
 def numbers(array: Any, kind: Any, what: str) -> Array:
@@ -62,15 +53,17 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
         return np.ascontiguousarray(array, kind)
 
 
-def from_dense(array: Any) -> Entries:
+def from_dense(array: Any, gaps: bool = False) -> Entries:
+    """With `gaps`, an array that has NaN marks its absent cells so, and its zeros are values."""
     array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
     if array.ndim != 2:
         raise ValueError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
     array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
-    if array.dtype.kind == "f" and np.isnan(array).any():
+    has_nan = array.dtype.kind == "f" and np.isnan(array).any()
+    if has_nan and not gaps:
         place = tuple(np.argwhere(np.isnan(array))[0].tolist())
         raise ValueError(f"the matrix has NaN at {place}; write 0 for a cell that is absent")
-    rows, columns = np.nonzero(array)
+    rows, columns = np.nonzero(~np.isnan(array) if has_nan else array)
     return Entries(array.shape, columns, rows, values=array[rows, columns])
 
 
@@ -78,12 +71,12 @@ def from_scipy(matrix: Any) -> Entries:
     if len(matrix.shape) != 2:
         raise ValueError(f"a matrix needs 2 dimensions, and this has {len(matrix.shape)}. Reshape your data")
     if matrix.format == "csr":
-        return Entries(matrix.shape, matrix.indices, offsets=matrix.indptr, values=matrix.data)
+        return Entries(matrix.shape, matrix.indices, offsets=matrix.indptr, values=matrix.data, repeats="sum")
     if matrix.format == "csc":
         columns = np.repeat(np.arange(matrix.shape[1], dtype=np.int32), np.diff(matrix.indptr))
-        return Entries(matrix.shape, columns, matrix.indices, values=matrix.data)
+        return Entries(matrix.shape, columns, matrix.indices, values=matrix.data, repeats="sum")
     matrix = matrix.tocoo()
-    return Entries(matrix.shape, matrix.col, matrix.row, values=matrix.data)
+    return Entries(matrix.shape, matrix.col, matrix.row, values=matrix.data, repeats="sum")
 
 
 def from_torch(tensor: Any) -> Entries:
@@ -136,6 +129,22 @@ def from_graph(graph: Any) -> Entries:
         values=values,
         labels=[nodes, nodes],
         directed=graph.is_directed(),
+    )
+
+
+def from_two_sides(graph: Any) -> Entries:
+    """Nodes whose `bipartite` is 0 are the rows, and the others the columns."""
+    sides = dict(graph.nodes(data="bipartite"))
+    if any({sides[edge[0]], sides[edge[1]]} != {0, 1} for edge in graph.edges):
+        raise ValueError("each edge must join a node whose attribute bipartite is 0 to one where it is 1")
+    whole = from_graph(graph.to_undirected(as_view=True))
+    second = np.array([side == 1 for side in sides.values()], bool)
+    places = np.where(second, second.cumsum(), (~second).cumsum()) - 1
+    kept, nodes = second[whole.columns], as_array(sides)
+    labels: list[Array | None] = [nodes[~second], nodes[second]]
+    shape = (int((~second).sum()), int(second.sum()))
+    return Entries(
+        shape, places[whole.columns[kept]], places[whole.rows[kept]], values=whole.values[kept], labels=labels
     )
 
 
@@ -192,128 +201,9 @@ def from_columns(rows: Any, columns: Any, values: Any = None, times: Any = None)
     )
 
 
-def usual_role(name: object) -> int:
-    held = Texts([str(name).encode()])
-    return int(library.sparsum_usual_field(Text.from_address(held.address)))
-
-
-def kind_of(frame: Any, name: Any) -> str:
-    column = frame[name][:1]
-    return "M" if getattr(getattr(column, "dtype", None), "tz", None) else str(np.asarray(column).dtype.kind)
-
-
-def names_ids(name: object) -> bool:
-    return len(str(name)) > 2 and str(name).lower().endswith("id")
-
-
-def choose_ids(names: list[Any], chosen: list[Any]) -> None:
-    """By position, but beside a usual name one such as "movieId" goes first."""
-    rest = [name for name in names if name not in chosen and usual_role(name) != LINE_NUMBERS]
-    if chosen[:2].count(None) == 1:
-        rest.sort(key=names_ids, reverse=True)
-    for role in (0, 1):
-        if chosen[role] is None and rest:
-            chosen[role] = rest.pop(0)
-    if None in chosen[:2]:
-        raise ValueError("a table needs a column of row ids, and one of column ids; an index is not read")
-
-
-def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
-    """Usual names take their roles, and so does a single further column of numbers, or of times."""
-    names = field_names(frame)
-    chosen = [next((name for name in names if usual_role(name) == role), None) for role in range(len(ROLES))]
-    choose_ids(names, chosen)
-    if pairs_only:
-        return chosen[:2]
-    rest = [
-        name
-        for name in names
-        if name not in chosen and usual_role(name) != LINE_NUMBERS and not names_ids(name)
-    ]
-    numeric, times = ([name for name in rest if kind_of(frame, name) in kinds] for kinds in ("biuf", "M"))
-    if chosen[2] is None and numeric:
-        if len(numeric) > 1 or (np.asarray(frame[numeric[0]][:100]) > 1e9).all():  # as Unix times are
-            raise ValueError(
-                f"it is unclear which of {numeric[:5]} could be the values; give columns=(ROW, COLUMN, "
-                'VALUE, TIME) with None for what is absent, or format="dense" if the frame is a matrix'
-            )
-        chosen[2] = numeric[0]
-    chosen[3] = times[0] if chosen[3] is None and len(times) == 1 else chosen[3]
-    return chosen
-
-
-def from_wide(frame: Any) -> Entries:
-    """A frame as a matrix. An index that repeats gives way to numbers."""
-    entries = from_dense(frame)
-    named = hasattr(frame, "index") and frame.index.is_unique
-    entries.labels = [as_array(frame.index) if named else None, as_array(field_names(frame))]
-    return entries
-
-
-def is_flags(frame: Any) -> bool:
-    """Whether a frame holds only 0 and 1."""
-    names = field_names(frame)
-    return all(kind_of(frame, name) in "biuf" and np.isin(frame[name], (0, 1)).all() for name in names)
-
-
-def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
-    names = field_names(frame)
-    if len(set(names)) < len(names):
-        raise ValueError("two columns of the frame have the same name")
-    if form == "dense" or (
-        form is None and not fields and all(kind_of(frame, name) == "b" for name in names)
-    ):
-        adjacency = hasattr(frame, "index") and len(frame) == len(names) and set(frame.index) == set(names)
-        entries = from_wide(frame[list(frame.index)] if adjacency else frame)
-        entries.labels[1] = entries.labels[0 if adjacency else 1]
-        return entries
-    if fields and (
-        not 2 <= len(fields) <= len(ROLES) or any(name not in names for name in fields if name is not None)
-    ):
-        raise ValueError(
-            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
-        )
-    chosen = fields or choose_fields(frame, pairs_only)
-    return from_columns(*(None if name is None else frame[name] for name in chosen))
-
-
 def from_baskets(baskets: Sequence[Any]) -> Entries:
     if any(isinstance(basket, str | bytes) or not hasattr(basket, "__len__") for basket in baskets):
         raise ValueError("each basket must be a list of items, as in [['tea', 'jam']]")
     columns, labels = factorize(objects(item for basket in baskets for item in basket), "items")
     offsets = np.cumsum([0, *map(len, baskets)])
     return Entries((len(baskets), len(labels)), columns, offsets=offsets, labels=[None, labels])
-
-
-def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
-    packages = package_of(data)
-    if isinstance(data, Entries):
-        return data
-    if form not in (None, "table", "dense", "baskets"):
-        raise ValueError(f"data in memory can have the format table, dense or baskets, not {form!r}")
-    if type(data).__name__ == "LazyFrame":
-        raise ValueError("collect the frame first")
-    if "networkx" in packages and not hasattr(data, "is_directed"):  # a graph's edges
-        data, packages = list(data), set()
-    if is_frame(data):
-        return from_frame(data, form, fields, pairs_only)
-    if fields:
-        raise ValueError("columns is for a file or a data frame")
-    for package, convert in {
-        "scipy": from_scipy,
-        "torch": from_torch,
-        "cupy": from_cupy,
-        "cupyx": from_cupy,
-        "networkx": from_graph,
-    }.items():
-        if package in packages:
-            return convert(data)
-    if form == "baskets":
-        return from_baskets(list(data))
-    tuples = form is None and isinstance(data, list) and all(isinstance(line, tuple) for line in data)
-    if form == "table" or pairs_only or tuples:
-        records = data.T if isinstance(data, np.ndarray) and data.ndim == 2 else list(zip(*data, strict=True))
-        if not 2 <= len(records) <= len(ROLES):
-            raise ValueError("each record needs a row id, a column id, and maybe a value and a time")
-        return from_columns(*records[: 2 if pairs_only else None])
-    return from_dense(data)

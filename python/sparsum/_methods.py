@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sparsum._call import Call
+from sparsum._frames import is_flags, is_frame
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
-from sparsum._inputs import Entries, is_flags, is_frame
+from sparsum._inputs import Entries, from_two_sides, package_of
 from sparsum._models import Model
-from sparsum._native import Handle, axis_of, choice, library, struct
+from sparsum._native import Handle, at_least, axis_of, choice, library, struct
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
 from sparsum._tables import Options, Table, start, table_of
 
@@ -87,6 +88,7 @@ def neighbors(
 ) -> Neighbors:
     """The exact k most similar of each column or row of a table, or of a model's factors. Only those above
     0."""
+    at_least(1, k=k)
     data = getattr(data, "model_", data)
     call, reading = start(options)
     with call:
@@ -148,6 +150,9 @@ def communities(
     **options: Unpack[Options],
 ) -> Communities:
     """Leiden or Louvain communities of a graph, or of the result of `neighbors`."""
+    at_least(1, iterations=iterations)
+    if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
+        data = from_two_sides(data)
     chosen = struct(
         "communities_options",
         effort=choice("effort", effort, ("default", "fast", "best")),
@@ -186,11 +191,15 @@ def context_of(call: Call, data: Any, reading: Any) -> Table:
     return table_of(call, data, reading, dat_is_baskets=True)
 
 
+def share_of(share: float | str) -> Fraction:
+    text = str(share).strip()
+    return Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
 def support_count(support: Support, table: Table) -> int:
-    if isinstance(support, Integral):
+    if isinstance(support, Integral) or str(support).strip().isdecimal():
         return int(support)
-    text = str(support).strip()
-    share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    share = share_of(support)
     if not 0 <= share <= 1:
         raise ValueError(
             f'min_support must be a whole number of rows, or a share such as 0.14 or "14%", not {support!r}'
@@ -252,6 +261,7 @@ def concepts(
     **options: Unpack[Options],
 ) -> Concepts:
     """Formal concepts, which are the closed itemsets, by falling support. A list is taken as baskets."""
+    at_least(1, top=top)
     call, reading = start(options)
     with call:
         table = context_of(call, data, reading)
@@ -278,14 +288,16 @@ def lattice(data: Any, min_support: Support = 0, **options: Unpack[Options]) -> 
 
 
 def rules(
-    data: Any, min_support: Support = 0, min_confidence: float = 0, **options: Unpack[Options]
+    data: Any, min_support: Support = 0, min_confidence: float | str = 0, **options: Unpack[Options]
 ) -> Result:
     """premise, conclusion, support, confidence, lift: a rule for each pair of the lattice."""
     call, reading = start(options)
     with call:
         table = context_of(call, data, reading)
         chosen = struct(
-            "rules_options", min_support=support_count(min_support, table), min_confidence=min_confidence
+            "rules_options",
+            min_support=support_count(min_support, table),
+            min_confidence=float(share_of(min_confidence)),
         )
         return collect(call, call.make("result", "rules", table._handle, byref(chosen)), sets_of(table))
 
@@ -300,6 +312,7 @@ def implications(data: Any, **options: Unpack[Options]) -> Result:
 
 def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> Result:
     """A row of metrics for a model or a fitted recommender, and one for each baseline."""
+    at_least(1, n=n)
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise ValueError("evaluate needs a model, or a fitted MatrixFactorization or KNN")
@@ -312,10 +325,12 @@ def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> 
 
 
 def split(
-    data: Any, by: str | None = None, fraction: float = 0.2, **options: Unpack[Options]
+    data: Any, by: str | None = None, fraction: float | str = 0.2, **options: Unpack[Options]
 ) -> tuple[Table, Table]:
     """A training and a test table: by time where there are times, and otherwise at random."""
-    chosen = struct("split_options", by=choice("by", by, ("random", "time"), 1), fraction=fraction)
+    chosen = struct(
+        "split_options", by=choice("by", by, ("random", "time"), 1), fraction=float(share_of(fraction))
+    )
     call, reading = start(options)
     with call:
         table, first = table_of(call, data, reading), Handle("table")
@@ -343,16 +358,17 @@ def compare(
     by: str | None = None,
     n: int = 10,
     *,
-    fraction: float = 0.2,
+    fraction: float | str = 0.2,
     implicit: bool = False,
     **options: Unpack[Options],
 ) -> Comparison:
     """Splits the data, and judges every recommender that suits it beside popularity."""
+    at_least(1, n=n)
     chosen = struct(
         "compare_options",
         by=choice("by", by, ("random", "time"), 1),
         count=n,
-        fraction=fraction,
+        fraction=float(share_of(fraction)),
         implicit=implicit,
     )
     summary = struct("comparison")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import warnings
 from collections.abc import Sequence
 from ctypes import byref
 from functools import cached_property
@@ -13,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsum._call import Call, Running, path_of
+from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
-from sparsum._inputs import field_names, from_columns, from_wide, is_frame
-from sparsum._native import Handle, axis_of, choice, library, struct
+from sparsum._inputs import from_columns
+from sparsum._native import Handle, at_least, axis_of, choice, library, struct
 from sparsum._results import Result, collect, collect_vectors
 from sparsum._tables import Options, start, table_of
 
@@ -50,7 +52,13 @@ class Model(Labelled):
     def _listed(self, items: Any) -> Array:
         ids = self._ids[1]
         listed = np.zeros(ids.count, bool)
-        listed[[ids.numbers[text] for text in texts_of(as_list(items)) if text in ids.numbers]] = True
+        texts = texts_of(as_list(items))
+        listed[[ids.numbers[text] for text in texts if text in ids.numbers]] = True
+        if texts and not listed.any():
+            warnings.warn(
+                f"the model knows none of these items' ids, such as {texts[0].decode(errors='replace')!r}",
+                stacklevel=3,
+            )
         return listed
 
     def recommend(
@@ -67,6 +75,7 @@ class Model(Labelled):
     ) -> Result:
         """user, rank, item, score, source: for one user, several or all. With a `history`, the users are
         its rows, and are new to the model. `exclude` and `only` are ids of items."""
+        at_least(1, n=n)
         call, reading = start(options)
         with call:
             if history is None and reading:

@@ -262,5 +262,12 @@ def choice(name: str, word: str | None, words: Sequence[str], first: int = 0) ->
     return first + words.index(word)
 
 
+def at_least(least: int, **values: float | None) -> None:
+    """For options where the library would take a lower value for its default, or know them by other names."""
+    for name, value in values.items():
+        if value is not None and not value >= least:
+            raise ValueError(f"{name} must be at least {least}, not {value!r}")
+
+
 def axis_of(word: str) -> int:
     return (choice("of", word, ("rows", "columns", "users", "items")) or 0) % 2

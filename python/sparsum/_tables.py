@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 import numpy as np
 
 from sparsum._call import Call, Running, check, path_of
+from sparsum._entries import entries_of
 from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
-from sparsum._inputs import Entries, entries_of, numbers
+from sparsum._inputs import Entries, numbers
 from sparsum._native import Handle, choice, library, struct
 from sparsum._results import Result, collect
 
@@ -78,11 +79,13 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
     fields, header = options.get("columns"), options.get("header")
     if path.lower().endswith(b".parquet"):
         raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
+    if fields is not None and not isinstance(fields, str):
+        fields = ",".join("" if name is None else str(name) for name in fields).rstrip(",")
     reading = struct(
         "read_options",
         format=options.get("format"),
         separator=options.get("separator"),
-        columns=fields if fields is None or isinstance(fields, str) else ",".join(map(str, fields)),
+        columns=fields,
         header=None if header is None else 2 - header,
         decimal=choice("decimal", options.get("decimal"), ("point", "comma"), 1),
         dates=choice("dates", options.get("dates"), ("dmy", "mdy"), 1),
@@ -136,6 +139,7 @@ def transposed(entries: Entries) -> Entries:
 
 
 def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
+    options = cast(Reading, {"repeats": entries.repeats, **options})
     entries = transposed(entries) if options.get("transpose") else entries
     arrays = checked(entries)
     addresses = {
@@ -184,6 +188,8 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
 
 
 def start(options: Options) -> tuple[Call, Reading]:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}")
     reading = {name: value for name, value in options.items() if name in Reading.__annotations__}
     running: dict[str, Any] = {name: value for name, value in options.items() if name not in reading}
     return Call(**running), cast(Reading, reading)

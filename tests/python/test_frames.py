@@ -115,3 +115,43 @@ def test_a_date_is_one_id_in_any_type():
     assert (model.row_ids == days).all()
     for day in (dt.date(2024, 3, 1), pd.Timestamp("2024-03-01 01:00+01:00")):
         assert list(model.recommend(day).source) == ["model"]
+
+
+def test_fields_go_by_less_usual_names_and_past_a_key(frame):
+    for names in ("film", "customer", "stars"), ("course_id", "student_id", "x"):
+        data = {"id": [1, 2], names[1]: [7, 8], names[0]: [3, 3], names[2]: [5.0, 4.0]}
+        assert cells(frame(data)) == {(7, 3): 5, (8, 3): 4}
+    assert cells(frame({"film": [3], "customer": [7], "year": [1999], "stars": [5]})) == {(7, 3): 5}
+
+
+def test_a_wide_frame_is_not_taken_for_records(frame):
+    answers = frame({"a": ["x", "x"], "b": ["y", None], "c": ["z", "z"], "d": ["u", "v"]})
+    for wide in answers, frame({"a": [0.5, 0.1], "b": [0.2, 0.3], "c": [0.7, 0.4]}):
+        with pytest.raises(ValueError, match="looks like a wide table"):
+            sparsum.read(wide)
+    found = {
+        (each.support, frozenset(each.intent)) for each in sparsum.concepts(answers, "1", format="categories")
+    }
+    both = frozenset({"a=x", "c=z"})
+    assert found == {(2, both), (1, both | {"b=y", "d=u"}), (1, both | {"d=v"})}
+
+
+def test_an_index_of_ids_and_unix_times_are_refused():
+    log = pd.DataFrame({"u": [1, 2], "i": [3, 4], "r": [964982703, 964981247]})
+    with pytest.raises(ValueError, match="reset_index"):
+        sparsum.read(log.set_index("u"))
+    with pytest.raises(ValueError, match="could be the values"):
+        sparsum.read(log)
+
+
+def test_a_pivot_has_gaps():
+    log = pd.DataFrame({"u": [1, 2], "i": ["x", "y"], "r": [0.0, 4.0]})
+    assert cells(log.pivot(index="u", columns="i", values="r"), format="dense") == {(1, "x"): 0, (2, "y"): 4}
+
+
+def test_ids_in_a_frame_of_one_column():
+    log = pd.DataFrame({"user": [1, 2, 2, 2], "item": ["x", "x", "y", "z"]})
+    model = sparsum.MatrixFactorization(2).fit(log)
+    assert model.recommend(log[["user"]][:1], exclude=log[["item"]][2:3]).item.tolist() == ["z"]
+    with pytest.warns(UserWarning, match="knows none"):
+        model.recommend(1, exclude="exclude.txt")

@@ -151,3 +151,40 @@ def test_lists_and_masks():
     assert not {3, 5} & set(model.recommend(history=[[3, 5]]).item)
     with pytest.raises(ValueError, match="records or a matrix"):
         sparsum.KNN().fit(np.ones((5, 3)))
+
+
+def test_repeats_in_a_scipy_matrix_add_up_as_they_do_there():
+    assert list(sparsum.neighbors(unsorted_with_repeats(), metric="dot")) == list(
+        sparsum.neighbors(DENSE, metric="dot")
+    )
+
+
+def test_a_graph_with_two_sides():
+    graph = nx.davis_southern_women_graph()
+    found = sparsum.communities(graph, bipartite=True)
+    women, events = graph.graph["top"], graph.graph["bottom"]
+    assert found.id.tolist() == women + events
+    matrix = nx.bipartite.biadjacency_matrix(graph, women, events)
+    assert found.labels.tolist() == sparsum.communities(matrix, bipartite=True).labels.tolist()
+    with pytest.raises(ValueError, match="attribute bipartite"):
+        sparsum.communities(nx.path_graph(3), bipartite=True)
+
+
+def test_lists_of_three_could_be_records_or_a_matrix():
+    with pytest.raises(ValueError, match="records or a matrix"):
+        sparsum.MatrixFactorization().fit([[1, 2, 5], [2, 2, 4]])
+
+
+def test_files_and_options(tmp_path):
+    with pytest.raises(FileNotFoundError) as missing:
+        sparsum.load(tmp_path / "none")
+    assert isinstance(missing.value, sparsum.FileError)
+    (tmp_path / "t.csv").write_text("a,b,c\nann,tea,7\n")
+    assert list(sparsum.read(tmp_path / "t.csv", columns=("a", "b", None, "c")).records()) == [
+        ("ann", "tea", 7)
+    ]
+    with pytest.raises(ValueError, match="iterations must be at least 1"):
+        sparsum.MatrixFactorization(iterations=0).fit(DENSE)
+    with pytest.raises(TypeError, match="no option 'weight'"):
+        sparsum.communities(DENSE, weight=None)
+    assert list(sparsum.rules(DENSE, 2, "50%")) == list(sparsum.rules(DENSE, 2, 0.5))

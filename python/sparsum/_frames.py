@@ -1,0 +1,149 @@
+"""pandas, polars and pyarrow frames: as records, whose fields go by their names, or as wide tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparsum._ids import Array, Texts, as_array, objects, text_of
+from sparsum._inputs import ROLES, Entries, factorize, from_columns, from_dense, is_missing, package_of
+from sparsum._native import Text, library
+
+LINE_NUMBERS = len(ROLES)
+EARLIEST_UNIX_TIME = 3e8
+ADVICE = (
+    'give columns=(ROW, COLUMN, VALUE, TIME) with None for what is absent, or format="dense" if the frame '
+    'is a matrix, or format="categories" if each field holds an answer'
+)
+
+
+def is_frame(data: Any) -> bool:
+    return bool(package_of(data) & {"pandas", "polars", "pyarrow"}) and hasattr(data, "columns")
+
+
+def field_names(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
+
+
+def usual_role(name: object, ask: Any = library.sparsum_usual_field) -> int:
+    held = Texts([str(name).encode()])
+    return int(ask(Text.from_address(held.address)))
+
+
+def hinted(names: list[Any], role: int) -> Any:
+    """The one field whose name suggests the role, or None."""
+    found = [name for name in names if usual_role(name, library.sparsum_likely_field) == role]
+    return found[0] if len(found) == 1 else None
+
+
+def kind_of(frame: Any, name: Any) -> str:
+    column = frame[name][:1]
+    return "M" if getattr(getattr(column, "dtype", None), "tz", None) else str(np.asarray(column).dtype.kind)
+
+
+def has_fractions(frame: Any, name: Any) -> bool:
+    return kind_of(frame, name) == "f" and bool((np.asarray(frame[name][:100]) % 1 > 0).any())
+
+
+def names_ids(name: object) -> bool:
+    return len(str(name)) > 2 and str(name).lower().endswith("id")
+
+
+def choose_ids(names: list[Any], chosen: list[Any]) -> None:
+    """By position, but beside a usual name one such as "movieId" goes first."""
+    rest = [name for name in names if name not in chosen and usual_role(name) != LINE_NUMBERS]
+    likely = [hinted(rest, role) if chosen[role] is None else chosen[role] for role in (0, 1)]
+    if None not in likely:
+        chosen[:2] = likely
+    if chosen[:2].count(None) == 1 or (rest[:1] == ["id"] and sum(map(names_ids, rest)) > 1):
+        rest.sort(key=names_ids, reverse=True)
+    for role in (0, 1):
+        if chosen[role] is None and rest:
+            chosen[role] = rest.pop(0)
+    if None in chosen[:2]:
+        raise ValueError("a table needs a column of row ids, and one of column ids; an index is not read")
+
+
+def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
+    """Usual names take their roles, and so does a single further column of numbers, or of times."""
+    names = field_names(frame)
+    chosen = [next((name for name in names if usual_role(name) == role), None) for role in range(len(ROLES))]
+    named = chosen[:2] != [None, None] or None not in (hinted(names, 0), hinted(names, 1))
+    if not named and any(getattr(getattr(frame, "index", None), "names", ())):
+        raise ValueError(f"an index is not read; call reset_index() if it holds ids, or {ADVICE}")
+    choose_ids(names, chosen)
+    if pairs_only:
+        return chosen[:2]
+    rest = [
+        name
+        for name in names
+        if name not in chosen and usual_role(name) != LINE_NUMBERS and not names_ids(name) and name != "id"
+    ]
+    numeric, times = ([name for name in rest if kind_of(frame, name) in kinds] for kinds in ("biuf", "M"))
+    if not named and (
+        len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, chosen[1]))
+    ):
+        raise ValueError(f"this looks like a wide table, not a record in each row; {ADVICE}")
+    chosen[2] = hinted(numeric, 2) if chosen[2] is None else chosen[2]
+    if chosen[2] is None and numeric:
+        if len(numeric) > 1 or (np.asarray(frame[numeric[0]][:100]) > EARLIEST_UNIX_TIME).all():
+            raise ValueError(f"it is unclear which of {numeric[:5]} could be the values; {ADVICE}")
+        chosen[2] = numeric[0]
+    chosen[3] = times[0] if chosen[3] is None and len(times) == 1 else chosen[3]
+    return chosen
+
+
+def row_labels(frame: Any) -> Array | None:
+    """An index that repeats gives way to numbers."""
+    return as_array(frame.index) if hasattr(frame, "index") and frame.index.is_unique else None
+
+
+def from_wide(frame: Any, gaps: bool = False) -> Entries:
+    entries = from_dense(frame, gaps)
+    entries.labels = [row_labels(frame), as_array(field_names(frame))]
+    return entries
+
+
+def from_categories(frame: Any) -> Entries:
+    """Each cell that is not missing is the column `field=value`."""
+    fields = {name: as_array(frame[name]) for name in field_names(frame)}
+    cells = [
+        (row, f"{name}={text_of(values[row]).decode(errors='surrogateescape')}")
+        for row in range(len(frame))
+        for name, values in fields.items()
+        if not is_missing(values[row])
+    ]
+    columns, labels = factorize(objects(column for _, column in cells), "answers")
+    rows = np.array([row for row, _ in cells], np.int32)
+    return Entries((len(frame), len(labels)), columns, rows, labels=[row_labels(frame), labels])
+
+
+def is_flags(frame: Any) -> bool:
+    """Whether a frame holds only 0 and 1."""
+    names = field_names(frame)
+    return all(kind_of(frame, name) in "biuf" and np.isin(frame[name], (0, 1)).all() for name in names)
+
+
+def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
+    names = field_names(frame)
+    if len(set(names)) < len(names):
+        raise ValueError("two columns of the frame have the same name")
+    if form == "categories":
+        return from_categories(frame)
+    if form == "dense" or (
+        form is None and not fields and all(kind_of(frame, name) == "b" for name in names)
+    ):
+        adjacency = hasattr(frame, "index") and len(frame) == len(names) and set(frame.index) == set(names)
+        entries = from_wide(frame[list(frame.index)] if adjacency else frame, gaps=True)
+        entries.labels[1] = entries.labels[0 if adjacency else 1]
+        return entries
+    if fields and (
+        not 2 <= len(fields) <= len(ROLES) or any(name not in names for name in fields if name is not None)
+    ):
+        raise ValueError(
+            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
+        )
+    chosen = fields or choose_fields(frame, pairs_only)
+    return from_columns(*(None if name is None else frame[name] for name in chosen))
