@@ -12,7 +12,7 @@
 static const char *run_dot(sparsum_text diagram, int input, int output)
 {
     if (input < 0 || output < 0 || pwrite(input, diagram.data, diagram.length, 0) != (ssize_t)diagram.length)
-        return strerror(errno);
+        return "there is no room for its files";
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
@@ -22,7 +22,7 @@ static const char *run_dot(sparsum_text diagram, int input, int output)
     posix_spawn_file_actions_destroy(&files);
     if (code != 0)
         return code == ENOENT ? "it is not installed (on Debian: apt install graphviz)" : strerror(code);
-    return waitpid(child, &code, 0) == child && code == 0 ? NULL : "it failed";
+    return waitpid(child, &code, 0) == child && code == 0 ? NULL : "it failed, or had no room for its files";
 }
 
 static sparsum_status write_svg(session *run, sparsum_text diagram)

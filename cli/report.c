@@ -112,8 +112,29 @@ static json_t *make_report(const session *run)
                      run->iterations);
 }
 
+/* A command that worked on records alone has not merged them into entries. */
+static sparsum_status count_entries(session *run)
+{
+    if (!run->table || sparsum_table_get_summary(run->table)->entries >= 0)
+        return SPARSUM_OK;
+    sparsum_context_options options;
+    sparsum_context_options_init(&options, sizeof options);
+    options.threads = run->arguments.context.threads;
+    sparsum_context *aside = NULL; /* whose device and times are not the run's */
+    sparsum_result *unused = NULL;
+    sparsum_status status = sparsum_context_new(&options, &aside, &run->error);
+    if (status == SPARSUM_OK)
+        status = sparsum_table_describe(aside, run->table, &unused, &run->error);
+    sparsum_result_free(unused);
+    sparsum_context_free(aside);
+    return status;
+}
+
 sparsum_status report_write(session *run)
 {
+    sparsum_status status = count_entries(run);
+    if (status != SPARSUM_OK)
+        return status;
     json_t *report = make_report(run);
     run->report_is_incomplete |= run->quality && json_object_update(report, run->quality) != 0;
     char *text =
@@ -124,8 +145,7 @@ sparsum_status report_write(session *run)
     size_t length = strlen(text);
     text[length] = '\n';
     interrupt_defer(run->context, run->arguments.report);
-    sparsum_status status =
-        sparsum_write_file(run->arguments.report, (sparsum_text){text, length + 1}, &run->error);
+    status = sparsum_write_file(run->arguments.report, (sparsum_text){text, length + 1}, &run->error);
     interrupt_resume();
     free(text);
     return status;

@@ -45,6 +45,19 @@ static bool would_replace(const char *output, const char *other)
            is_same_file(&first, &second);
 }
 
+/* The input is a 10x folder, and the output one of the files that are read there. */
+static bool would_replace_inside(const char *output, const char *folder)
+{
+    static const char *const FILES[] = {"matrix.mtx", "features.tsv", "genes.tsv", "barcodes.tsv"};
+    for (size_t file = 0; folder && file < sizeof FILES / sizeof *FILES; file++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, FILES[file]);
+        if (access(path, F_OK) == 0 && would_replace(output, path))
+            return true;
+    }
+    return false;
+}
+
 bool has_ending(const char *path, const char *ending)
 {
     const char *own = path ? strrchr(path, '.') : NULL;
@@ -59,7 +72,7 @@ static sparsum_status check_output(session *run, const char *const *inputs, cons
     static const char *const OPTIONS[OUTPUTS] = {"-o", "--train", "--test", "--report"};
     const char *path = outputs[output];
     for (int input = 0; input < INPUTS; input++)
-        if (would_replace(path, inputs[input]))
+        if (would_replace(path, inputs[input]) || would_replace_inside(path, inputs[input]))
             return usage_error(
                 &run->error,
                 "%s is an input, and writing to it would destroy it; choose another name for the output",
@@ -191,21 +204,21 @@ sparsum_status session_save_model(session *run)
 
 sparsum_status session_write_result(session *run)
 {
-    return session_write_result_as(run, run->arguments.output ? run->arguments.output : "-",
-                                   SPARSUM_STYLE_AUTO);
+    sparsum_write_options options;
+    sparsum_write_options_init(&options, sizeof options);
+    return session_write(run, run->result, run->arguments.output ? run->arguments.output : "-", options);
 }
 
-sparsum_status session_write_result_as(session *run, const char *path, sparsum_style style)
+sparsum_status session_write(session *run, sparsum_result *result, const char *path,
+                             sparsum_write_options options)
 {
     if (run->assists)
         return SPARSUM_OK;
-    sparsum_write_options options;
-    sparsum_write_options_init(&options, sizeof options);
-    options.style =
-        style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path) ? SPARSUM_STYLE_TSV : style;
+    if (options.style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path))
+        options.style = SPARSUM_STYLE_TSV;
     sparsum_status status = SPARSUM_OK;
     if (run->arguments.names)
-        status = sparsum_result_add_names(run->result, run->arguments.names, &run->error);
+        status = sparsum_result_add_names(result, run->arguments.names, &run->error);
     if (status != SPARSUM_OK)
         return status;
     if (is_standard(path) && isatty(STDOUT_FILENO)) { /* the bar would be drawn among the rows */
@@ -213,9 +226,9 @@ sparsum_status session_write_result_as(session *run, const char *path, sparsum_s
         run->console.shows_progress = false;
     }
     interrupt_defer(run->context, path);
-    status = sparsum_result_write(run->result, path, &options, &run->error);
+    status = sparsum_result_write(result, path, &options, &run->error);
     interrupt_resume();
-    const sparsum_written *written = sparsum_result_written(run->result);
+    const sparsum_written *written = sparsum_result_written(result);
     if (status == SPARSUM_OK && !is_standard(path))
         console_say(&run->console, "wrote %s: %s row%s", path, grouped_digits(written->rows).text,
                     plural(written->rows));
@@ -258,6 +271,9 @@ int32_t session_count_unknown(const session *run, const sparsum_table *table, sp
 {
     const sparsum_ids *asked = sparsum_table_ids(table, axis);
     const sparsum_ids *known = sparsum_model_ids(run->model, axis);
+    if (sparsum_ids_count(asked) == sparsum_ids_count(known) && sparsum_ids_storage(asked, NULL, NULL) >= 0 &&
+        sparsum_ids_storage(known, NULL, NULL) >= 0)
+        return 0; /* numbered matrices of one size match by position */
     int32_t unknown = 0;
     for (int32_t number = 0; number < sparsum_ids_count(asked); number++) {
         sparsum_id_buffer buffer;

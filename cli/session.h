@@ -43,7 +43,8 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
 sparsum_status session_load_model(session *run, const char *path);
 sparsum_status session_save_model(session *run);
 sparsum_status session_write_result(session *run);
-sparsum_status session_write_result_as(session *run, const char *path, sparsum_style style);
+sparsum_status session_write(session *run, sparsum_result *result, const char *path,
+                             sparsum_write_options options);
 sparsum_status session_write_text(session *run, sparsum_text text);
 
 /* `usual` is the method's own rule. */

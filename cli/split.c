@@ -1,13 +1,26 @@
 #include "session.h"
 
-static sparsum_status write_part(session *run, const sparsum_table *part, const char *path)
+typedef struct part_file {
+    session *run;
+    const sparsum_table *table;
+    const char *path;
+    struct part_file *next; /* is written before this takes its name, so a failure leaves both old files */
+} part_file;
+
+static sparsum_status write_part(void *data, sparsum_error *error)
 {
-    sparsum_result_free(run->result);
-    sparsum_status status = sparsum_table_records(run->context, part, &run->result, &run->error);
-    return status == SPARSUM_OK
-               ? session_write_result_as(run, path,
-                                         has_ending(path, ".csv") ? SPARSUM_STYLE_CSV : SPARSUM_STYLE_TSV)
-               : status;
+    const part_file *part = data;
+    sparsum_write_options options;
+    sparsum_write_options_init(&options, sizeof options);
+    options.style = has_ending(part->path, ".csv") ? SPARSUM_STYLE_CSV : SPARSUM_STYLE_TSV;
+    options.on_written = part->next ? write_part : NULL;
+    options.written_data = part->next;
+    sparsum_result *records = NULL;
+    sparsum_status status = sparsum_table_records(part->run->context, part->table, &records, error);
+    if (status == SPARSUM_OK)
+        status = session_write(part->run, records, part->path, options);
+    sparsum_result_free(records);
+    return status;
 }
 
 static sparsum_status run_split(session *run)
@@ -19,16 +32,15 @@ static sparsum_status run_split(session *run)
     sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
     if (status == SPARSUM_OK)
         status = sparsum_split(run->context, run->table, &given->split, &parts[0], &parts[1], &run->error);
-    for (int part = 0; part < 2 && status == SPARSUM_OK; part++)
-        status = write_part(run, parts[part], given->parts[part]);
+    part_file test_file = {run, parts[1], given->parts[1], NULL};
+    if (status == SPARSUM_OK)
+        status = write_part(&(part_file){run, parts[0], given->parts[0], &test_file}, &run->error);
     if (status == SPARSUM_OK) {
         const sparsum_table_summary *test = sparsum_table_get_summary(parts[1]);
         session_say_split(run, given->split.by != SPARSUM_BY_RANDOM && test->has_times,
                           sparsum_table_get_summary(parts[0])->records, test->records);
         session_say_device(run);
     }
-    sparsum_result_free(run->result);
-    run->result = NULL;
     sparsum_table_free(parts[0]);
     sparsum_table_free(parts[1]);
     return status;

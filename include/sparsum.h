@@ -222,6 +222,10 @@ typedef enum sparsum_style {
 typedef struct sparsum_write_options {
     size_t size;
     sparsum_style style;
+    /* Called when all is written, before the file takes its name; a failure leaves the old file. Files
+     * that must match can be written from here. */
+    sparsum_status (*on_written)(void *data, sparsum_error *error);
+    void *written_data;
 } sparsum_write_options;
 
 typedef struct sparsum_written {
@@ -342,6 +346,9 @@ SPARSUM_API void sparsum_entries_init(sparsum_entries *entries, size_t size);
 /* What a header means by this name: 0 for the row ids, 1 for the column ids, 2 for values, 3 for times, 4 for
  * line numbers, or -1. */
 SPARSUM_API int32_t sparsum_usual_field(sparsum_text name);
+
+/* From 0 to 3 likewise, but also for a less usual name such as "customer" or "stars"; or -1. */
+SPARSUM_API int32_t sparsum_likely_field(sparsum_text name);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,

@@ -32,6 +32,13 @@ static inline bool text_equals_ignoring_case(sparsum_text a, sparsum_text b)
     return a.length == b.length && strncasecmp(a.data, b.data, a.length) == 0;
 }
 
+/* In any case. */
+static inline bool text_ends_with(sparsum_text text, const char *ending)
+{
+    size_t length = strlen(ending);
+    return text.length >= length && strncasecmp(text.data + text.length - length, ending, length) == 0;
+}
+
 static inline sparsum_text text_trimmed(sparsum_text text)
 {
     while (text.length > 0 && is_blank(text.data[text.length - 1]))

@@ -79,11 +79,35 @@ static bool counts_the_fields(const sample *lines)
     return lines->lines[0].filled >= 2 && lines->count > 2 && (first || text_ids[0] || text_ids[1]);
 }
 
+/* As "V1,V2" from R. Where the stem comes again below, those are ids. */
+static bool numbers_the_fields(const sample *lines)
+{
+    int32_t first = sample_field(lines, 0, 0).length == 0;
+    sparsum_text stem = stem_of(sample_field(lines, 0, first));
+    for (int32_t at = first; at < smaller(lines->lines[0].width, SAMPLE_FIELDS); at++) {
+        if (number_after(stem, sample_field(lines, 0, at)) != at - first + 1)
+            return false;
+        for (int32_t line = 1; line < lines->count; line++)
+            if (number_after(stem, sample_field(lines, line, at)) >= 0)
+                return false;
+    }
+    return stem.length > 0 && lines->lines[0].filled >= 2 && lines->count > 2;
+}
+
+bool is_rule(const sample *lines, int32_t line)
+{
+    if (line >= lines->count)
+        return false;
+    const char *at = lines->lines[line].begin;
+    size_t length = strspn(at, "-=+|: \t");
+    return is_line_end(at[length]) && (memmem(at, length, "---", 3) || memmem(at, length, "===", 3));
+}
+
 int32_t find_header(const sample *lines, sparsum_choice choice)
 {
     if (choice == SPARSUM_NO)
         return -1;
-    if (counts_the_fields(lines))
+    if (counts_the_fields(lines) || numbers_the_fields(lines) || is_rule(lines, 1))
         return 0;
     int32_t width = usual_width(lines);
     int32_t header = -1;

@@ -10,4 +10,7 @@ int32_t find_header(const sample *lines, sparsum_choice choice);
 /* Whether the first line is just `rows columns`, above numeric triplets. */
 bool has_size_line(const sample *lines);
 
+/* Such as the dashes that sqlite3, psql and Markdown put under a header. */
+bool is_rule(const sample *lines, int32_t line);
+
 #endif

@@ -8,7 +8,10 @@ static const separator NOTHING = {"\n", 1};
 typedef struct list_layout {
     const separator *between;
     int position; /* of the ids */
+    bool header;
 } list_layout;
+
+static const list_layout WHOLE_LINES = {&NOTHING, 0, false};
 
 typedef struct list_line {
     field id;
@@ -31,37 +34,30 @@ static list_line read_line(cursor *text, list_layout layout, const sparsum_ids *
     return line;
 }
 
-/* How surely a header's name stands above items: "item" or "sku", then such as "movieId", then "id". */
-static int heads_items(sparsum_text name)
-{
-    if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
-        return 3;
-    bool id = name.length >= 2 &&
-              text_equals_ignoring_case((sparsum_text){name.data + name.length - 2, 2}, text_of("id"));
-    return id ? 1 + (name.length > 2) : 0;
-}
-
 /* A header allows further fields, if it clearly names the items' and has none for users. */
 static list_layout find_layout(cursor start, const sparsum_ids *ids)
 {
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
-        list_layout layout = {between, -1};
+        list_layout layout = {between, -1, true};
         cursor text = start;
         bool header = !separator_is_spaces(between);
         int best = 0;
         int count = 0;
+        bool counted = false;
         for (field_end ending = FIELD_SEPARATOR; ending == FIELD_SEPARATOR; count++) {
             field name = {{text.at, 0}, false};
             ending = next_field_in_full(&text, between, &name);
+            counted |= count == 0 && ending == FIELD_SEPARATOR && names_line_numbers(name.text);
             int sureness = heads_items(name.text);
-            header &= field_find(name, ids) < 0 && usual_role(name.text) != ROLE_ROW;
+            header &= (counted || field_find(name, ids) < 0) && usual_role(name.text) != ROLE_ROW;
             layout.position = sureness > best ? count : sureness == best ? -1 : layout.position;
             best = sureness > best ? sureness : best;
         }
+        layout.position = counted && count == 2 ? 1 : layout.position; /* a list from pandas or R */
         if (header && count > 1 && layout.position >= 0)
             return layout;
     }
-    return (list_layout){&NOTHING, 0};
+    return WHOLE_LINES;
 }
 
 /* For a line that is no id as a whole: the id before empty fields, -1, or -2 if it has ids among others. */
@@ -69,7 +65,7 @@ static int32_t look_closer(cursor *text, const sparsum_ids *ids)
 {
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
         cursor copy = *text;
-        list_line line = read_line(&copy, (list_layout){between, 0}, ids);
+        list_line line = read_line(&copy, (list_layout){between, 0, false}, ids);
         bool spaces = separator_is_spaces(between);
         if (line.ending == FIELD_LINE_END && line.number >= 0 && !line.more) {
             *text = copy;
@@ -85,7 +81,7 @@ static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bo
                                  int64_t unknown[2], sparsum_error *error)
 {
     cursor text = {input->begin, input->limit, input->line};
-    list_layout layout = text.at < text.limit ? find_layout(text, ids) : (list_layout){&NOTHING, 0};
+    list_layout layout = text.at < text.limit ? find_layout(text, ids) : WHOLE_LINES;
     while (text.at < text.limit) {
         cursor start = text;
         list_line line = read_line(&text, layout, ids);
@@ -102,6 +98,8 @@ static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bo
                            "that calls their field item and has no users");
         if (!whole)
             return fail_at(error, input->name, start.lines, "%s", field_problem(line.ending));
+        if (layout.header && start.at == input->begin)
+            continue;
         if (line.number >= 0)
             listed[line.number] = true;
         else if (line.id.text.length > 0 && !(start.at == input->begin && heads_items(line.id.text)) &&

@@ -41,6 +41,22 @@ __attribute__((format(printf, 2, 3))) static void describe(table_layout *layout,
     va_end(arguments);
 }
 
+/* Its ids are words that no other line of the sample has. */
+static bool may_be_a_header(const survey *top)
+{
+    const sample *lines = &top->lines;
+    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
+        sparsum_text word = sample_field(lines, 0, at);
+        if (stem_of(word).length < word.length)
+            return false;
+        for (int32_t line = 1; line < lines->count; line++)
+            for (int32_t other = 0; other < 2; other++)
+                if (text_equals_ignoring_case(word, sample_field(lines, line, other)))
+                    return false;
+    }
+    return lines->count > 2;
+}
+
 static void describe_layout(const survey *top)
 {
     table_layout *layout = top->layout;
@@ -49,6 +65,11 @@ static void describe_layout(const survey *top)
         describe(layout, "header on line %s", phrase_count(top->lines.lines[top->header].number).text);
     else
         describe(layout, "%s", layout->sized ? "a size line" : "no header");
+    if (top->header < 0 && !layout->sized && may_be_a_header(top))
+        describe(layout, " (if line %s is one, say --header)", phrase_count(first_line_number(top)).text);
+    else if (top->header < 0 && top->lines.lines[0].number > 1)
+        describe(layout, " (comments or empty lines up to line %s)",
+                 phrase_count(top->lines.lines[0].number - 1).text);
     for (role meaning = 0; meaning < ROLES; meaning++) {
         int32_t position = layout->position[meaning];
         if (position < 0)
@@ -87,7 +108,7 @@ static sparsum_status survey_lines(source *input, const sparsum_read_options *op
         status = read_size_line(top, error);
     } else {
         top->header = find_header(lines, options->header);
-        top->first = top->header + 1;
+        top->first = top->header + 1 + (top->header >= 0 && is_rule(lines, top->header + 1));
     }
     top->width = lines->lines[top->header >= 0 ? top->header : top->first].width;
     if (status == SPARSUM_OK)

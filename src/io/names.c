@@ -105,12 +105,38 @@ static int64_t count_matches(const source *input, const names *list, pair_layout
     return found;
 }
 
+/* False unless the first line has a field such as "title" or "product_name", and one for the items' ids. */
+static bool read_header(const source *input, const separator *between, pair_layout *layout)
+{
+    *layout = (pair_layout){between, -1, -1};
+    cursor text = {input->begin, input->limit, 0};
+    int best = 0;
+    field_end ending =
+        text.at < text.limit && !separator_is_spaces(between) ? FIELD_SEPARATOR : FIELD_LINE_END;
+    for (int at = 0; ending == FIELD_SEPARATOR; at++) {
+        field found = {{text.at, 0}, false};
+        ending = next_field_in_full(&text, between, &found);
+        if (heads_items(found.text) > best) {
+            best = heads_items(found.text);
+            layout->id_at = at;
+        }
+        if (layout->name_at < 0 &&
+            (text_ends_with(found.text, "title") || text_ends_with(found.text, "name")))
+            layout->name_at = at;
+    }
+    return layout->id_at >= 0 && layout->name_at >= 0;
+}
+
 /* The usual ways to tell a separator fail on titles, which hold commas and spaces and no numbers. But
  * here the ids are known: take the layout under which the most lines have one. */
 static pair_layout find_layout(const source *input, const names *list, int64_t *matches, int64_t *lines)
 {
-    pair_layout best = {SEPARATORS, 0, 1};
+    pair_layout best;
     *matches = *lines = 0;
+    for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++)
+        if (read_header(input, between, &best) && (*matches = count_matches(input, list, best, lines)) > 0)
+            return best;
+    best = (pair_layout){SEPARATORS, 0, 1};
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
         field first;
         field second;

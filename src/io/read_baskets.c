@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "io/readers.h"
 #include "io/sample.h"
+#include "io/strays.h"
 #include "io/wide_line.h"
 
 /* How many lines have the byte; blanks count only between other bytes. */
@@ -106,6 +107,8 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
     memory_free(line.fields);
     if (status == SPARSUM_OK && rows == 0)
         return fail_at(error, input->name, 0, "there is no data: the file is empty");
+    if (status == SPARSUM_OK)
+        status = refuse_stray_baskets(&line.between, options, first, table, error);
     table->summary.format = "baskets";
     snprintf(table->layout, sizeof table->layout, "a row a line from line %d, split at %s%s%s", first,
              separator_in_words(&line.between).text, empty ? "; empty rows: " : "",

@@ -28,7 +28,8 @@ static sparsum_status find_top(category_reader *reader, const sparsum_read_optio
         /* A single field's values may hold spaces. */
         bool single = !options->separator && separator_is_spaces(&lines.between) && lines.lines[0].width == 1;
         reader->line.between = single ? (separator){",", 1} : lines.between;
-        int32_t top = !single && lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].width > 2;
+        int32_t top = !single && lines.count > 2 && lines.lines[0].width == 1 &&
+                      lines.lines[1].width > 1 + (text_to_count(sample_field(&lines, 1, 0)) >= 0);
         input->begin = lines.lines[top].begin;
         input->line = lines.lines[top].number;
         *as_in_r = !single && options->header != SPARSUM_NO && lines.count > top + 1 &&

@@ -1,5 +1,6 @@
 /* The format `dense`: a header of column names, then a line for each row, with its name and its numbers.
  * A 0 is a value, and an empty or missing cell is no entry. */
+#include <math.h>
 #include <stdio.h>
 
 #include "base/digits.h"
@@ -181,6 +182,16 @@ static void find_words(dense_reader *reader, const sample *lines, int32_t top)
     }
 }
 
+/* One cell above the header, or the first line of Excel's pivot tables. */
+static bool has_title(const sample *lines)
+{
+    if (lines->count < 3 || lines->lines[1].filled < 2)
+        return false;
+    return text_equals_ignoring_case(sample_field(lines, 0, 1), text_of("Column Labels")) ||
+           (lines->lines[0].width == 1 &&
+            (!is_number(sample_field(lines, 1, 1)) || sample_field(lines, 1, 0).length == 0));
+}
+
 /* Passes a title, and finds the header's first field that names a column: R writes none above row names. */
 static sparsum_status find_header(dense_reader *reader, const sparsum_read_options *options,
                                   int32_t *first_name, sparsum_error *error)
@@ -189,8 +200,7 @@ static sparsum_status find_header(dense_reader *reader, const sparsum_read_optio
     sparsum_status status = sample_take(reader->line.input, options->separator, &lines, error);
     if (status == SPARSUM_OK && lines.count > 0) {
         reader->line.between = lines.between;
-        int32_t top = lines.count > 2 && lines.lines[0].width == 1 && lines.lines[1].filled > 1 &&
-                      !is_number(sample_field(&lines, 1, 1));
+        int32_t top = has_title(&lines);
         reader->line.input->begin = lines.lines[top].begin;
         reader->line.input->line = lines.lines[top].number;
         bool as_in_r = lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
@@ -223,11 +233,27 @@ static sparsum_status name_columns(dense_reader *reader, bool header, int32_t fi
     return status == SPARSUM_OK && header ? wide_line_take(&reader->line, false, error) : status;
 }
 
+/* By its name; and where that could be a word that is counted, also by its sum. */
+static bool ends_in_total(const sparsum_table *table, sparsum_axis axis)
+{
+    static const char *const NAMES[] = {"all",           "total",        "totals", "grand total",
+                                        "sum",           "summe",        "gesamt", "gesamtergebnis",
+                                        "total général", "total general"};
+    const records *all = &table->records;
+    int32_t last = table->ids[axis]->count - 1;
+    int name = COUNT_OF(NAMES) - 1;
+    while (name >= 0 && !text_equals_ignoring_case(ids_text(table->ids[axis], last), text_of(NAMES[name])))
+        name--;
+    double sums[2] = {0, 0};
+    for (int64_t at = 0; name >= 0 && at < all->count; at++)
+        sums[all->numbers[axis][at] == last] += all->values[at];
+    return name >= 0 &&
+           ((axis == SPARSUM_ROWS && name > 0) || fabs(sums[0] - sums[1]) < 1e-3 * fabs(sums[1]));
+}
+
 static sparsum_status check_end(const dense_reader *reader, int64_t last_line, sparsum_error *error)
 {
-    static const char *const TOTALS[] = {"total", "totals", "grand total", "sum"};
     const char *file = reader->line.input->name;
-    const sparsum_ids *rows = reader->table->ids[SPARSUM_ROWS];
     const char *doubt = marks_doubt(reader->marks, separator_is_semicolon(&reader->line.between));
     if (doubt)
         return fail_at(error, file, reader->marked_line, "%s", doubt);
@@ -235,11 +261,12 @@ static sparsum_status check_end(const dense_reader *reader, int64_t last_line, s
         return fail_at(
             error, file, 0,
             "there are no numbers; a dense table has a header, and then lines of a name and numbers");
-    for (int index = 0; index < COUNT_OF(TOTALS); index++)
-        if (text_equals_ignoring_case(ids_text(rows, rows->count - 1), text_of(TOTALS[index])))
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
+        if (ends_in_total(reader->table, axis))
             return fail_at(
-                error, file, last_line,
-                "the last row looks like the total of the others; remove it, or give it another name");
+                error, file, axis == SPARSUM_ROWS ? last_line : 0,
+                "the last %s looks like the total of the others; remove it, or give it another name",
+                axis == SPARSUM_ROWS ? "row" : "column");
     return SPARSUM_OK;
 }
 

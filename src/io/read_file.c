@@ -32,9 +32,8 @@ static const format *format_named(const char *name)
 /* Drops the ending if the name has it. */
 static bool drop_ending(sparsum_text *name, const char *ending)
 {
-    size_t length = strlen(ending);
-    bool has = name->length >= length && strncasecmp(name->data + name->length - length, ending, length) == 0;
-    name->length -= has ? length : 0;
+    bool has = text_ends_with(*name, ending);
+    name->length -= has ? strlen(ending) : 0;
     return has;
 }
 

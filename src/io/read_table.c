@@ -7,6 +7,7 @@
 #include "io/layout.h"
 #include "io/numbers.h"
 #include "io/readers.h"
+#include "io/strays.h"
 #include "io/times.h"
 
 enum { BATCH = 64 };
@@ -89,7 +90,9 @@ static void refuse_value(const table_settings *settings, chunk *part, int64_t li
     phrase value = phrase_quoted(text);
     if (text.length == 0)
         chunk_fail(part, line,
-                   "the value is empty; fill it in, or remove the line to leave the cell unknown");
+                   "the value is empty; fill it in, or remove the line to leave the cell unknown; if field "
+                   "%d holds no values, pick the fields with --columns",
+                   position[ROLE_VALUE] + 1);
     else if (is_missing_value(text))
         chunk_fail(part, line,
                    "the value %s is not a finite number; remove the line to leave the cell unknown",
@@ -251,21 +254,6 @@ static void parse_lines(const void *shared, chunk *part)
     flush_batch(settings, &batch, part);
 }
 
-/* Files that were joined each bring their header, which without values would pass for a cell. */
-static sparsum_status refuse_second_header(const table_layout *layout, const sparsum_table *table,
-                                           sparsum_error *error)
-{
-    const records *all = &table->records;
-    int32_t row = sparsum_ids_find(table->ids[SPARSUM_ROWS], text_of(layout->id_names[SPARSUM_ROWS]));
-    int32_t column =
-        sparsum_ids_find(table->ids[SPARSUM_COLUMNS], text_of(layout->id_names[SPARSUM_COLUMNS]));
-    for (int64_t at = 0; row >= 0 && column >= 0 && !all->values && at < all->count; at++)
-        if (all->numbers[SPARSUM_ROWS][at] == row && all->numbers[SPARSUM_COLUMNS][at] == column)
-            return fail_at(error, table->name, records_line(all, at),
-                           "the header comes again; remove this line, or give --no-header if both are data");
-    return SPARSUM_OK;
-}
-
 sparsum_status read_table(source *input, const sparsum_read_options *options, sparsum_table *table,
                           sparsum_error *error)
 {
@@ -293,5 +281,5 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
                             .values = layout->position[ROLE_VALUE] >= 0,
                             .times = layout->position[ROLE_TIME] >= 0};
     status = read_chunks(input, &format, table, error);
-    return status == SPARSUM_OK && !layout->sized ? refuse_second_header(layout, table, error) : status;
+    return status == SPARSUM_OK && !layout->sized ? refuse_strays(layout, options, table, error) : status;
 }

@@ -13,8 +13,8 @@ static const char *const HINTS[ROLES] = {
     (" user customer client member visitor reader reviewer shopper buyer listener player order invoice "
      "basket transaction receipt "),
     " item product sku article stock movie film book song track isbn asin ",
-    " quantity qty count score stars plays playcount clicks ",
-    " invoicedate orderdate purchasedate createdat eventtime "};
+    " quantity qty count score stars grade points amount plays playcount clicks ",
+    " t ts when day week step sequence invoicedate orderdate purchasedate createdat eventtime "};
 
 const char *role_name(role meaning)
 {
@@ -60,6 +60,13 @@ role hinted_role(sparsum_text name)
     return usual_role(name) == ROLE_NONE ? find_role(name, HINTS, ENDINGS) : ROLE_NONE;
 }
 
+int heads_items(sparsum_text name)
+{
+    if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
+        return 3;
+    return text_ends_with(name, "id") ? 1 + (name.length > 2) : 0;
+}
+
 bool names_line_numbers(sparsum_text name)
 {
     static const char *const names[] = {"", "index", "#", "no", "no.", "Unnamed: 0"};
@@ -69,7 +76,26 @@ bool names_line_numbers(sparsum_text name)
     return false;
 }
 
+sparsum_text stem_of(sparsum_text name)
+{
+    while (name.length > 0 && is_digit(name.data[name.length - 1]))
+        name.length--;
+    return name;
+}
+
+int64_t number_after(sparsum_text stem, sparsum_text name)
+{
+    return name.length > stem.length && memcmp(name.data, stem.data, stem.length) == 0
+               ? text_to_count((sparsum_text){name.data + stem.length, name.length - stem.length})
+               : -1;
+}
+
 int32_t sparsum_usual_field(sparsum_text name)
 {
     return !name.data ? ROLE_NONE : names_line_numbers(name) ? ROLES : usual_role(name);
+}
+
+int32_t sparsum_likely_field(sparsum_text name)
+{
+    return !name.data ? ROLE_NONE : (int32_t)larger(usual_role(name), hinted_role(name));
 }

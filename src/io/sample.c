@@ -67,6 +67,8 @@ static double plausibility(const sample *lines)
         int names = 0;
         for (int32_t position = 0; position < smaller(lines->lines[line].width, SAMPLE_FIELDS); position++) {
             sparsum_text text = sample_field(lines, line, position);
+            if (separator_is_spaces(&lines->between) && text.length == 1 && text.data[0] == '|')
+                return 0;
             number |= position >= 2 && is_number(text);
             names += usual_role(text) != ROLE_NONE;
         }

@@ -8,12 +8,12 @@
 /* Whole numbers between these are Unix times since 1979, in seconds or finer, sooner than counts. */
 static const double EARLIEST_UNIX_TIME = 3e8, LATEST_UNIX_TIME = 1e19;
 
-static bool is_taken(const table_layout *layout, int32_t position)
+static bool is_taken(const survey *top, int32_t position)
 {
     for (role meaning = 0; meaning < ROLES; meaning++)
-        if (layout->position[meaning] == position)
+        if (top->layout->position[meaning] == position)
             return true;
-    return false;
+    return top->keyed && position == 0;
 }
 
 /* A name in the header, exactly or else in any case; or a position from 1. */
@@ -50,7 +50,7 @@ static sparsum_status assign_from_option(const survey *top, const char *columns,
                            "--columns asks for %s, which is not among the %d fields here%s",
                            phrase_quoted(wanted).text, top->width,
                            top->header < 0 ? "; give positions from 1, as there is no header" : "");
-        if (is_taken(top->layout, (int32_t)position))
+        if (is_taken(top, (int32_t)position))
             return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice", phrase_quoted(wanted).text);
         top->layout->position[meaning] = (int32_t)position;
         if (!*at)
@@ -67,7 +67,7 @@ static sparsum_status assign_by_name(const survey *top, role roles, sparsum_erro
         if (name.preferred)
             has_preferred[name.meaning] = true;
     }
-    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
+    for (int32_t at = top->keyed; at < smaller(top->width, SAMPLE_FIELDS); at++) {
         usual_name name = find_usual_name(name_at(top, at));
         role meaning = name.meaning;
         if (meaning == ROLE_NONE || meaning >= roles || name.preferred != has_preferred[meaning])
@@ -87,7 +87,7 @@ static int32_t hinted_position(const survey *top, role meaning)
 {
     int32_t found = -1;
     for (int32_t at = 0, count = 0; at < smaller(top->width, SAMPLE_FIELDS); at++)
-        if (hinted_role(name_at(top, at)) == meaning && !is_taken(top->layout, at))
+        if (hinted_role(name_at(top, at)) == meaning && !is_taken(top, at))
             found = count++ ? -1 : at;
     return found;
 }
@@ -115,13 +115,29 @@ static bool is_called_an_id(const survey *top, int32_t position)
     sparsum_text name = name_at(top, position);
     return name.length > 2 && (strncmp(name.data + name.length - 2, "Id", 2) == 0 ||
                                strncmp(name.data + name.length - 2, "ID", 2) == 0 ||
-                               strncasecmp(name.data + name.length - 3, "_id", 3) == 0 ||
-                               strncasecmp(name.data + name.length - 3, " id", 3) == 0);
+                               text_ends_with(name, "_id") || text_ends_with(name, " id"));
+}
+
+/* "id" or "row_id", which rises, before two more fields that are named as ids. */
+static bool starts_with_key(const survey *top)
+{
+    if (heads_items(name_at(top, 0)) != 1 && !text_equals_ignoring_case(name_at(top, 0), text_of("row_id")))
+        return false;
+    for (int32_t line = top->first + 1; line < top->lines.count; line++)
+        if (text_to_count(sample_field(&top->lines, line, 0)) <=
+            text_to_count(sample_field(&top->lines, line - 1, 0)))
+            return false;
+    int ids = 0;
+    for (int32_t at = 1; at < smaller(top->width, SAMPLE_FIELDS); at++) {
+        role meaning = sparsum_likely_field(name_at(top, at));
+        ids += is_called_an_id(top, at) || meaning == ROLE_ROW || meaning == ROLE_COLUMN;
+    }
+    return ids >= 2;
 }
 
 static bool is_free(const survey *top, int32_t position)
 {
-    return !is_taken(top->layout, position) && usual_role(name_at(top, position)) == ROLE_NONE;
+    return !is_taken(top, position) && usual_role(name_at(top, position)) == ROLE_NONE;
 }
 
 /* The first free field; but line numbers come last, and beside a usual name, one that is called an id comes
@@ -144,18 +160,22 @@ static int32_t position_for_id(const survey *top, bool other_is_named)
     return best;
 }
 
+static sparsum_text first_field(const survey *top, int32_t position)
+{
+    return sample_field(&top->lines, (int32_t)smaller(top->first, top->lines.count - 1), position);
+}
+
 static bool starts_with_text(const survey *top, int32_t position)
 {
-    sparsum_text first =
-        sample_field(&top->lines, (int32_t)smaller(top->first, top->lines.count - 1), position);
-    return !is_number(first) && !is_missing_value(first);
+    return !is_number(first_field(top, position)) && !is_missing_value(first_field(top, position));
 }
 
 /* As in Gephi's tables of edges. */
 static bool is_description(const survey *top, int32_t position)
 {
-    return text_equals_ignoring_case(name_at(top, position), text_of("type")) &&
-           starts_with_text(top, position);
+    sparsum_text name = name_at(top, position);
+    return (text_equals_ignoring_case(name, text_of("type")) && starts_with_text(top, position)) ||
+           (text_equals_ignoring_case(name, text_of("label")) && !is_number(first_field(top, position)));
 }
 
 /* The first field from `first` on that could be a value or a time. */
@@ -228,6 +248,9 @@ static bool is_wide(const survey *top)
             return false;
     if (top->width > ROLE_TIME && top->first < lines->count && sample_has_only_flags(lines, top->first, 1))
         return true;
+    if (name_at(top, 0).length == 0 && starts_with_text(top, 0) && holds_only(top, 1, is_number) &&
+        holds_only(top, 2, is_number))
+        return true; /* as pandas and R write the names of rows */
     bool fraction = false;
     for (int32_t line = top->first; line < lines->count; line++) {
         sparsum_text text = sample_field(lines, line, top->layout->position[ROLE_COLUMN]);
@@ -240,8 +263,7 @@ static bool is_wide(const survey *top)
     return fraction && top->width > ROLE_TIME;
 }
 
-/* The next spare field, once dates are passed; but a hint wins over one that holds text or lies among the
- * ids. */
+/* The one field whose name hints at it, or else the next spare field once dates are passed. */
 static sparsum_status assign_value(const survey *top, sparsum_error *error)
 {
     int32_t *position = top->layout->position;
@@ -255,7 +277,7 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
         value = spare_position(top, value);
     }
     int32_t hinted = hinted_position(top, ROLE_VALUE);
-    if (hinted >= 0 && (value < larger(row, column) || starts_with_text(top, value)))
+    if (hinted >= 0)
         value = hinted;
     if (value < 0 && holds_only(top, spare_position(top, 0), is_number))
         value = spare_position(top, 0); /* before the ids, only numbers count */
@@ -266,6 +288,16 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
                        "--columns %d,%d,,%d or as values with --columns %d,%d,%d",
                        value + 1, row + 1, column + 1, value + 1, row + 1, column + 1, value + 1);
     return SPARSUM_OK;
+}
+
+/* Under a header that names some roles, a further field of plain numbers is only an extra one. */
+static bool could_be_time(const survey *top, int32_t at)
+{
+    bool named = false;
+    for (role meaning = 0; meaning < ROLE_TIME; meaning++)
+        named |= sparsum_likely_field(name_at(top, top->layout->position[meaning])) == meaning;
+    return !named || !holds_only(top, at, is_number) || holds_only(top, at, is_unix_time) ||
+           holds_only(top, at, is_compact_date);
 }
 
 static sparsum_status assign_value_and_time(const survey *top, sparsum_error *error)
@@ -284,8 +316,10 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
             "this looks like a wide table of numbers; read it with --format dense, or pick the fields "
             "of a cell with --columns, as in --columns 1,2,3");
     sparsum_status status = position[ROLE_VALUE] < 0 ? assign_value(top, error) : SPARSUM_OK;
-    int32_t candidates[] = {hinted_position(top, ROLE_TIME),
-                            spare_position(top, (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]))};
+    int32_t spare = spare_position(top, (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]));
+    while (spare >= 0 && !could_be_time(top, spare))
+        spare = spare_position(top, spare + 1);
+    int32_t candidates[] = {hinted_position(top, ROLE_TIME), spare};
     sparsum_date_order order;
     for (int at = 0; at < COUNT_OF(candidates) && position[ROLE_TIME] < 0; at++)
         if (ways_to_read_times(top, candidates[at], &order) == 1)
@@ -317,8 +351,9 @@ static sparsum_status assign_fields(const survey *top, const sparsum_read_option
     return options->pairs_only ? SPARSUM_OK : assign_value_and_time(top, error);
 }
 
-sparsum_status assign_roles(const survey *top, const sparsum_read_options *options, sparsum_error *error)
+sparsum_status assign_roles(survey *top, const sparsum_read_options *options, sparsum_error *error)
 {
+    top->keyed = !options->columns && starts_with_key(top);
     sparsum_status status = assign_fields(top, options, error);
     return status == SPARSUM_OK && !options->pairs_only ? choose_date_order(top, error) : status;
 }

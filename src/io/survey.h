@@ -10,6 +10,7 @@ typedef struct survey {
     int32_t header; /* a line of the sample, or -1 */
     int32_t first;  /* the first line of data; may be one past the sample */
     int32_t width;
+    bool keyed; /* the first field is a database's key, which has no role */
     table_layout *layout;
 } survey;
 
@@ -24,6 +25,6 @@ static inline int64_t first_line_number(const survey *top)
 }
 
 /* Fills the layout's positions and its order of dates. */
-sparsum_status assign_roles(const survey *top, const sparsum_read_options *options, sparsum_error *error);
+sparsum_status assign_roles(survey *top, const sparsum_read_options *options, sparsum_error *error);
 
 #endif

@@ -74,8 +74,7 @@ static sparsum_status write_batch(writer *job, int64_t rows, sparsum_error *erro
 
 static sparsum_style style_for(const char *path, int descriptor)
 {
-    size_t length = strlen(path);
-    if (length >= 4 && strcasecmp(path + length - 4, ".csv") == 0)
+    if (text_ends_with(text_of(path), ".csv"))
         return SPARSUM_STYLE_SPREADSHEET;
     return isatty(descriptor) ? SPARSUM_STYLE_ALIGNED : SPARSUM_STYLE_TSV;
 }
@@ -108,6 +107,8 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
         if (status == SPARSUM_OK)
             status = context_progress(result->context, "writing", result->fraction, error);
     }
+    if (status == SPARSUM_OK && chosen.on_written)
+        status = chosen.on_written(chosen.written_data, error);
     status = output_close(&job.file, status, error);
     lines_release(&job.format);
     memory_free(job.buffers);

@@ -18,12 +18,11 @@ static sparsum_status match_columns(sparsum_context *context, const sparsum_mode
                 .values = memory_new(cells->entries, sizeof(float), error)};
     int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
     bool taken = kept.offsets && kept.indices && kept.values && numbers;
-    for (int32_t column = 0; taken && column < cells->columns; column++) {
-        sparsum_id_buffer buffer;
-        numbers[column] = sparsum_ids_find(model->ids[SPARSUM_COLUMNS],
-                                           sparsum_ids_get(table->ids[SPARSUM_COLUMNS], column, &buffer));
+    if (taken)
+        ids_translate(table->ids[SPARSUM_COLUMNS], NULL, cells->columns, model->ids[SPARSUM_COLUMNS], numbers,
+                      1);
+    for (int32_t column = 0; taken && column < cells->columns; column++)
         *any |= numbers[column] >= 0;
-    }
     for (int32_t row = 0; taken && row < cells->rows; kept.offsets[++row] = kept.entries)
         for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
             if (numbers[cells->indices[at]] >= 0) {

@@ -115,11 +115,8 @@ static sparsum_status match_ids(judge *job, sparsum_error *error)
     if (job->memory.status != SPARSUM_OK)
         return job->memory.status;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
-        for (int32_t number = 0; number < csr_size(view, axis); number++) {
-            sparsum_id_buffer buffer;
-            job->numbers[axis][number] = sparsum_ids_find(
-                job->model->ids[axis], sparsum_ids_get(job->test->ids[axis], number, &buffer));
-        }
+        ids_translate(job->test->ids[axis], NULL, csr_size(view, axis), job->model->ids[axis],
+                      job->numbers[axis], 1);
     for (int32_t row = 0; row < view->rows; row++)
         if (csr_row_length(view, row) > 0) {
             job->test_rows[job->users] = row;

@@ -199,11 +199,13 @@ void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t coun
                    int32_t *translated, int threads)
 {
     bool ranges = !from->offsets && !to->offsets;
+    int64_t first = from->count == to->count ? to->first_number : from->first_number;
 #pragma omp parallel for num_threads(threads)
     for (int64_t at = 0; at < count; at++) {
         sparsum_id_buffer buffer;
-        translated[at] = ranges ? number_in_range(to, (int64_t)from->first_number + numbers[at])
-                                : sparsum_ids_find(to, sparsum_ids_get(from, numbers[at], &buffer));
+        int32_t number = numbers ? numbers[at] : (int32_t)at;
+        translated[at] = ranges ? number_in_range(to, first + number)
+                                : sparsum_ids_find(to, sparsum_ids_get(from, number, &buffer));
     }
 }
 

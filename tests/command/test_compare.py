@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import CASES, REAL_DATA, cells, parse, random_ratings, refusal, rows, sparsum, write
+from support import CASES, REAL_DATA, cells, parse, random_ratings, refusal, report, rows, sparsum, write
 
 
 def split(path, *options, ending="tsv"):
@@ -140,3 +140,10 @@ def test_on_movietweetings_recent_popularity_wins():
     if not path.exists():
         pytest.skip("the real data is not here")
     assert b"verdict: for lists, no model beats recent-popularity" in sparsum("compare", path).stderr
+
+
+def test_the_report_of_a_split_counts_entries_and_repeats():
+    found = report(
+        "split", write("t.csv", "a,x\na,x\nb,x\nb,y\nc,y\n"), "--train", "a", "--test", "b", "--fraction", 0.5
+    )
+    assert (found["entries"], found["repeats"]) == (4, 1)

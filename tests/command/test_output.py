@@ -163,3 +163,16 @@ def test_an_input_is_never_written_over(option):
     path = write("t.csv", "a,b,1\n")
     assert "would destroy it" in refusal("info", path, option, "./t.csv", code=2)
     assert Path(path).read_text() == "a,b,1\n"
+
+
+def test_a_split_that_fails_leaves_both_old_files():
+    write("train.csv", "old")
+    message = refusal("split", EXAMPLES / "ratings.csv", "--train", "train.csv", "--test", "/dev/full")
+    assert "No space left" in message
+    assert [file.read_text() for file in Path().iterdir()] == ["old"]
+
+
+def test_a_file_of_a_10x_folder_is_an_input():
+    Path("cells").mkdir()
+    write("cells/barcodes.tsv", "AAA\n")
+    assert "is an input" in refusal("info", "cells", "-o", "cells/barcodes.tsv", code=2)

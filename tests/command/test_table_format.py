@@ -74,6 +74,10 @@ SAME_CELLS = {
     "a hint after the value": rearranged("{0},{1},{2},7", "user,item,amount,count"),
     "dates before the value": rearranged("{0},{1},2024-03-09,{2}", "who,what,when,points"),
     "iso times": rearranged("{0},{1},{2},2024-03-09T17:30:00Z", HEADER + ",time"),
+    "a year before the stars": rearranged("{0},{1},2020,{2}", "user_id,item_id,year,stars"),
+    "R's names": '"V1","V2","V3"\n' + BODY,
+    "a rule, from psql": rearranged(" {0} | {1} | {2}", " user | item | rating\n------+------+-------"),
+    "Markdown": rearranged("| {0} | {1} | {2} |", "| who | what | rating |\n|---|---|---:|"),
     "exponents": CLEAN.replace("2.5", "25E-1").replace(",5", ",+5.000"),
 }
 

@@ -1,0 +1,133 @@
+#include "io/strays.h"
+
+#include <stdio.h>
+
+/* The first record of this row and column, where -1 is any; or -1. */
+static int64_t find_record(const records *all, int32_t row, int32_t column)
+{
+    for (int64_t at = 0; at < all->count; at++)
+        if ((row < 0 || all->numbers[SPARSUM_ROWS][at] == row) &&
+            (column < 0 || all->numbers[SPARSUM_COLUMNS][at] == column))
+            return at;
+    return -1;
+}
+
+/* Files that were joined each bring their header, and maybe a byte order mark before it. */
+static int64_t find_second_header(const table_layout *layout, const sparsum_table *table)
+{
+    int32_t numbers[2];
+    for (int axis = 0; axis < 2; axis++) {
+        char marked[sizeof layout->id_names[axis] + 3];
+        snprintf(marked, sizeof marked, "\xef\xbb\xbf%s", layout->id_names[axis]);
+        numbers[axis] = sparsum_ids_find(table->ids[axis], text_of(marked));
+        if (numbers[axis] < 0)
+            numbers[axis] = sparsum_ids_find(table->ids[axis], text_of(layout->id_names[axis]));
+    }
+    return numbers[0] < 0 || numbers[1] < 0 || table->records.values
+               ? -1
+               : find_record(&table->records, numbers[0], numbers[1]);
+}
+
+static bool has_byte(sparsum_text text, char byte)
+{
+    return memchr(text.data, byte, text.length) != NULL;
+}
+
+/* Whether it holds line ends, and for each the tabs of a line, with text between them. */
+static bool spans_lines(sparsum_text id, int32_t fields)
+{
+    int64_t tabs = 0;
+    int64_t ends = 0;
+    for (size_t at = 0; at < id.length; at++) {
+        tabs += id.data[at] == '\t';
+        ends += id.data[at] == '\n';
+    }
+    return ends > 0 && tabs == ends * (fields - 1) && (int64_t)id.length > 2 * (tabs + ends);
+}
+
+static int64_t find_joined_lines(const sparsum_table *table, int32_t fields)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        const sparsum_ids *ids = table->ids[axis];
+        if (!has_byte((sparsum_text){ids->bytes, (size_t)ids->offsets[ids->count]}, '\t'))
+            continue;
+        for (int32_t number = 0; number < ids->count; number++)
+            if (spans_lines(ids_text(ids, number), fields))
+                return find_record(&table->records, axis ? -1 : number, axis ? number : -1);
+    }
+    return -1;
+}
+
+sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_options *options,
+                             const sparsum_table *table, sparsum_error *error)
+{
+    const records *all = &table->records;
+    int64_t at = find_second_header(layout, table);
+    if (at >= 0)
+        return fail_at(error, table->name, records_line(all, at),
+                       "the header comes again; remove this line, or give --no-header if both are data");
+    if (options->separator)
+        return SPARSUM_OK;
+    int32_t hash = sparsum_ids_find(table->ids[SPARSUM_ROWS], text_of("#"));
+    at = separator_is_spaces(&layout->between) && hash >= 0 ? find_record(all, hash, -1) : -1;
+    if (at >= 0)
+        return fail_at(
+            error, table->name, records_line(all, at),
+            "comments belong at the top; remove this line, or say --separator space if # is an id");
+    at = layout->between.text[0] == '\t' ? find_joined_lines(table, layout->most_fields) : -1;
+    if (at >= 0)
+        return fail_at(error, table->name, records_line(all, at),
+                       "a quote opens an id that runs on over other fields and lines; put that id in quotes "
+                       "and double its own, or say --separator tab if it is one id");
+    return SPARSUM_OK;
+}
+
+/* The first basket is "V1,V2,V3" or "0,1,2", and no later one has such an item. */
+static bool starts_with_field_numbers(const sparsum_table *table)
+{
+    const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
+    const records *all = &table->records;
+    sparsum_text stem = stem_of(ids_text(ids, 0));
+    int64_t start = number_after(stem, ids_text(ids, 0));
+    int32_t width = 0;
+    for (; width < all->count && all->numbers[SPARSUM_ROWS][width] == 0; width++)
+        if (width >= ids->count || number_after(stem, ids_text(ids, width)) != start + width)
+            return false;
+    if (width < 2 || width == all->count || start < 0 || start > 1)
+        return false;
+    /* pandas' line numbers, under an empty name, are no items. */
+    for (int64_t at = width; at < all->count; at++) {
+        bool leads = all->numbers[SPARSUM_ROWS][at] != all->numbers[SPARSUM_ROWS][at - 1];
+        int64_t number = number_after(stem, ids_text(ids, all->numbers[SPARSUM_COLUMNS][at]));
+        bool counts =
+            leads && at + 1 < all->count && stem.length == 0 && number == all->numbers[SPARSUM_ROWS][at] - 1;
+        if (number >= 0 && !counts)
+            return false;
+    }
+    return true;
+}
+
+static bool holds_whole_baskets(const separator *between, const sparsum_table *table)
+{
+    const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
+    const records *all = &table->records;
+    for (int64_t at = 1; at < all->count; at++)
+        if (all->numbers[SPARSUM_ROWS][at] == all->numbers[SPARSUM_ROWS][at - 1])
+            return false;
+    return all->count > 1 &&
+           has_byte((sparsum_text){ids->bytes, (size_t)ids->offsets[ids->count]}, between->text[0]);
+}
+
+sparsum_status refuse_stray_baskets(const separator *between, const sparsum_read_options *options,
+                                    int64_t first_line, const sparsum_table *table, sparsum_error *error)
+{
+    if (options->header == SPARSUM_AUTO && table->records.count > 0 && starts_with_field_numbers(table))
+        return fail_at(error, table->name, first_line,
+                       "this looks like a header; say --header if it is, and save the file without line "
+                       "numbers or NA in empty cells; or say --no-header");
+    if (!options->separator && holds_whole_baskets(between, table))
+        return fail_at(error, table->name, first_line,
+                       "each line is one item in quotes; if those hold whole baskets, remove the quotes, and "
+                       "otherwise name the --separator");
+    return SPARSUM_OK;
+}
