@@ -16,7 +16,7 @@ BREAKS = {
     "swapped fields and a new one": {"double l1, l2;": "double l2, l1;", NMF_END: "int64_t more;" + NMF_END},
     "field of another type": {"double l1, l2;": "double l1; int64_t l2;"},
     "field in the middle": {"double l1, l2;": "double l0, l1, l2;"},
-    "field in the padding": {"} sparsum_write_options;": "int32_t more; } sparsum_write_options;"},
+    "field in the padding": {"} sparsum_components_options;": "bool more; } sparsum_components_options;"},
     "field in a fixed struct": {"} sparsum_error;": "int64_t more; } sparsum_error;"},
     "enumerator's value": {"SPARSUM_DOT = 2": "SPARSUM_DOT = 3"},
     "renamed enumerator": {"SPARSUM_DOT = 2": "SPARSUM_INNER = 2"},
