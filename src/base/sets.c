@@ -51,12 +51,10 @@ void sets_copy(set_list *sets, const set_list *from)
         memcpy(sets->bits + sets->count * sets->words, from->bits,
                (size_t)(count * sets->words) * sizeof *sets->bits);
     } else {
-        const int64_t *offsets = from->offsets;
         int64_t used = sets_members(sets);
-        memcpy(sets->members + used, from->members + offsets[0],
-               (size_t)(offsets[count] - offsets[0]) * sizeof *sets->members);
+        memcpy(sets->members + used, from->members, (size_t)sets_members(from) * sizeof *sets->members);
         for (int64_t at = 1; at <= count; at++)
-            sets->offsets[sets->count + at] = used + offsets[at] - offsets[0];
+            sets->offsets[sets->count + at] = used + from->offsets[at];
     }
     sets->count += count;
 }

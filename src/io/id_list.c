@@ -8,10 +8,9 @@ static const separator NOTHING = {"\n", 1};
 typedef struct list_layout {
     const separator *between;
     int position; /* of the ids */
-    bool header;
 } list_layout;
 
-static const list_layout WHOLE_LINES = {&NOTHING, 0, false};
+static const list_layout WHOLE_LINES = {&NOTHING, 0};
 
 typedef struct list_line {
     field id;
@@ -38,7 +37,7 @@ static list_line read_line(cursor *text, list_layout layout, const sparsum_ids *
 static list_layout find_layout(cursor start, const sparsum_ids *ids)
 {
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
-        list_layout layout = {between, -1, true};
+        list_layout layout = {between, -1};
         cursor text = start;
         bool header = !separator_is_spaces(between);
         int best = 0;
@@ -65,7 +64,7 @@ static int32_t look_closer(cursor *text, const sparsum_ids *ids)
 {
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
         cursor copy = *text;
-        list_line line = read_line(&copy, (list_layout){between, 0, false}, ids);
+        list_line line = read_line(&copy, (list_layout){between, 0}, ids);
         bool spaces = separator_is_spaces(between);
         if (line.ending == FIELD_LINE_END && line.number >= 0 && !line.more) {
             *text = copy;
@@ -98,8 +97,8 @@ static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bo
                            "that calls their field item and has no users");
         if (!whole)
             return fail_at(error, input->name, start.lines, "%s", field_problem(line.ending));
-        if (layout.header && start.at == input->begin)
-            continue;
+        if (layout.between != &NOTHING && start.at == input->begin)
+            continue; /* the header that gave the layout */
         if (line.number >= 0)
             listed[line.number] = true;
         else if (line.id.text.length > 0 && !(start.at == input->begin && heads_items(line.id.text)) &&

@@ -233,22 +233,32 @@ static sparsum_status name_columns(dense_reader *reader, bool header, int32_t fi
     return status == SPARSUM_OK && header ? wide_line_take(&reader->line, false, error) : status;
 }
 
-/* By its name; and where that could be a word that is counted, also by its sum. */
+static bool names_a_total(sparsum_text name)
+{
+    static const char *const NAMES[] = {"total",  "totals",         "grand total",   "sum",          "summe",
+                                        "gesamt", "gesamtergebnis", "total général", "total general"};
+    for (int index = 0; index < COUNT_OF(NAMES); index++)
+        if (text_equals_ignoring_case(name, text_of(NAMES[index])))
+            return true;
+    return false;
+}
+
+static bool sums_the_others(const records *all, sparsum_axis axis, int32_t last)
+{
+    double sums[2] = {0, 0};
+    for (int64_t at = 0; at < all->count; at++)
+        sums[all->numbers[axis][at] == last] += all->values[at];
+    return fabs(sums[0] - sums[1]) < 1e-3 * fabs(sums[1]);
+}
+
+/* A column's name, and "All", could be a word that is counted, so there the sum must agree too. */
 static bool ends_in_total(const sparsum_table *table, sparsum_axis axis)
 {
-    static const char *const NAMES[] = {"all",           "total",        "totals", "grand total",
-                                        "sum",           "summe",        "gesamt", "gesamtergebnis",
-                                        "total général", "total general"};
-    const records *all = &table->records;
     int32_t last = table->ids[axis]->count - 1;
-    int name = COUNT_OF(NAMES) - 1;
-    while (name >= 0 && !text_equals_ignoring_case(ids_text(table->ids[axis], last), text_of(NAMES[name])))
-        name--;
-    double sums[2] = {0, 0};
-    for (int64_t at = 0; name >= 0 && at < all->count; at++)
-        sums[all->numbers[axis][at] == last] += all->values[at];
-    return name >= 0 &&
-           ((axis == SPARSUM_ROWS && name > 0) || fabs(sums[0] - sums[1]) < 1e-3 * fabs(sums[1]));
+    sparsum_text name = ids_text(table->ids[axis], last);
+    if (names_a_total(name))
+        return axis == SPARSUM_ROWS || sums_the_others(&table->records, axis, last);
+    return text_equals_ignoring_case(name, text_of("all")) && sums_the_others(&table->records, axis, last);
 }
 
 static sparsum_status check_end(const dense_reader *reader, int64_t last_line, sparsum_error *error)

@@ -28,9 +28,9 @@ static int64_t find_second_header(const table_layout *layout, const sparsum_tabl
                : find_record(&table->records, numbers[0], numbers[1]);
 }
 
-static bool has_byte(sparsum_text text, char byte)
+static bool any_id_has(const sparsum_ids *ids, char byte)
 {
-    return memchr(text.data, byte, text.length) != NULL;
+    return memchr(ids->bytes, byte, (size_t)ids->offsets[ids->count]) != NULL;
 }
 
 /* Whether it holds line ends, and for each the tabs of a line, with text between them. */
@@ -49,7 +49,7 @@ static int64_t find_joined_lines(const sparsum_table *table, int32_t fields)
 {
     for (int axis = 0; axis < 2; axis++) {
         const sparsum_ids *ids = table->ids[axis];
-        if (!has_byte((sparsum_text){ids->bytes, (size_t)ids->offsets[ids->count]}, '\t'))
+        if (!any_id_has(ids, '\t'))
             continue;
         for (int32_t number = 0; number < ids->count; number++)
             if (spans_lines(ids_text(ids, number), fields))
@@ -114,8 +114,7 @@ static bool holds_whole_baskets(const separator *between, const sparsum_table *t
     for (int64_t at = 1; at < all->count; at++)
         if (all->numbers[SPARSUM_ROWS][at] == all->numbers[SPARSUM_ROWS][at - 1])
             return false;
-    return all->count > 1 &&
-           has_byte((sparsum_text){ids->bytes, (size_t)ids->offsets[ids->count]}, between->text[0]);
+    return all->count > 1 && any_id_has(ids, between->text[0]);
 }
 
 sparsum_status refuse_stray_baskets(const separator *between, const sparsum_read_options *options,

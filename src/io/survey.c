@@ -121,7 +121,8 @@ static bool is_called_an_id(const survey *top, int32_t position)
 /* "id" or "row_id", which rises, before two more fields that are named as ids. */
 static bool starts_with_key(const survey *top)
 {
-    if (heads_items(name_at(top, 0)) != 1 && !text_equals_ignoring_case(name_at(top, 0), text_of("row_id")))
+    if (!text_equals_ignoring_case(name_at(top, 0), text_of("id")) &&
+        !text_equals_ignoring_case(name_at(top, 0), text_of("row_id")))
         return false;
     for (int32_t line = top->first + 1; line < top->lines.count; line++)
         if (text_to_count(sample_field(&top->lines, line, 0)) <=

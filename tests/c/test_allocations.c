@@ -266,8 +266,9 @@ static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
         bool refused = faulted && status == SPARSUM_NO_MEMORY && last_error.status == status &&
                        (strstr(last_error.message, "memory") || strstr(last_error.message, "GPU is full"));
         bool leaked = faults_held() > held || context->held[ON_HOST] || context->held[ON_GPU];
-        if (leaked || !(refused || status == SPARSUM_OK) ||
-            (!(refused && steps == reload) && output_checksum() != expected))
+        bool left_a_model = refused && steps == reload;
+        bool whole = left_a_model || output_checksum() == expected;
+        if (leaked || !whole || !(refused || status == SPARSUM_OK))
             check_failed(__FILE__, __LINE__, "variant %d, allocation %lld: %sstatus %d, \"%s\"", variant,
                          (long long)successes, leaked ? "a leak, " : "", status, last_error.message);
         refusals += refused;
