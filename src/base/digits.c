@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/portable.h"
+
 static const uint64_t ASCII_ZEROS = 0x3030303030303030U;
 
 /* The 8 digits of a value below 10^8, one a byte, the first in the lowest. Each step halves the
@@ -68,12 +70,8 @@ static double power_of_ten(int exponent)
  * still does. */
 static uint64_t short_decimal(float value, int *exponent)
 {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    uint32_t previous_bits = bits - 1;
-    float previous;
-    memcpy(&previous, &previous_bits, sizeof previous);
-    double below = ((double)value - previous) / 2;
+    uint32_t bits = float_bits(value);
+    double below = ((double)value - float_from_bits(bits - 1)) / 2;
     double above = (bits & 0x7fffff) == 0 && bits > 0x800000 ? 2 * below : below;
 
     int binary = bits >= 0x800000 ? (int)(bits >> 23) - 127 : ilogbf(value);

@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define SHARED_INLINE static inline __host__ __device__
@@ -33,6 +34,27 @@ SHARED_INLINE int64_t larger(int64_t a, int64_t b)
 SHARED_INLINE int64_t divide_up(int64_t count, int64_t size)
 {
     return (count + size - 1) / size;
+}
+
+SHARED_INLINE uint32_t float_bits(float number)
+{
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+SHARED_INLINE float float_from_bits(uint32_t bits)
+{
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+SHARED_INLINE uint64_t double_bits(double number)
+{
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
 }
 
 /* Infinity becomes the largest float. */

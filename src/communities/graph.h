@@ -11,7 +11,6 @@
 #define SPARSUM_COMMUNITIES_GRAPH_H
 
 #include <stdbool.h>
-#include <string.h>
 
 #include "base/atomics.h"
 
@@ -210,10 +209,9 @@ SHARED_INLINE void choice_offer(const graph_work *work, int32_t batch, mass own,
 /* Later batches and greater gains make greater claims, so those of a sweep need no clearing in between. */
 SHARED_INLINE int32_t claim_of(const graph_work *work, int32_t batch, int32_t vertex, double gain)
 {
-    float keenness = gain > 0 ? (float)gain : 0;
-    uint32_t bits;
-    memcpy(&bits, &keenness, sizeof bits);
-    return batch << 26 | (int32_t)(work->by_lot ? scramble((uint32_t)vertex - work->salt) >> 6 : bits >> 5);
+    uint32_t keenness = float_bits(gain > 0 ? (float)gain : 0);
+    return batch << 26 |
+           (int32_t)(work->by_lot ? scramble((uint32_t)vertex - work->salt) >> 6 : keenness >> 5);
 }
 
 SHARED_INLINE void choice_claim(const graph_work *work, int32_t batch, int32_t vertex, choice best,

@@ -163,12 +163,8 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
 /* The greatest power of two that divides a positive float. */
 static float lowest_bit(float value)
 {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits = bits & 0x7fffff ? bits & (bits - 1) : 0;
-    float rest;
-    memcpy(&rest, &bits, sizeof rest);
-    return value - rest;
+    uint32_t bits = float_bits(value);
+    return value - float_from_bits(bits & 0x7fffff ? bits & (bits - 1) : 0);
 }
 
 /* Floats from 0 up are in the order of their bits. */
@@ -176,17 +172,12 @@ static sparsum_status find_extremes(const table_graph *graph, float *most, float
                                     sparsum_error *error)
 {
     float *extremes[] = {most, least, finest};
-    int32_t bits[COUNT_OF(extremes)];
     int64_t keys[COUNT_OF(extremes)];
-    for (int at = 0; at < COUNT_OF(extremes); at++) {
-        memcpy(&bits[at], extremes[at], sizeof(float));
-        keys[at] = at ? bits[at] : -bits[at];
-    }
+    for (int at = 0; at < COUNT_OF(extremes); at++)
+        keys[at] = (at ? 1LL : -1LL) * float_bits(*extremes[at]);
     sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), LEAST_INT64, error);
-    for (int at = 0; at < COUNT_OF(extremes); at++) {
-        bits[at] = (int32_t)llabs(keys[at]);
-        memcpy(extremes[at], &bits[at], sizeof(float));
-    }
+    for (int at = 0; at < COUNT_OF(extremes); at++)
+        *extremes[at] = float_from_bits((uint32_t)llabs(keys[at]));
     return status;
 }
 

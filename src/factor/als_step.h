@@ -10,8 +10,6 @@
 #ifndef SPARSUM_FACTOR_ALS_STEP_H
 #define SPARSUM_FACTOR_ALS_STEP_H
 
-#include <string.h>
-
 #include "kernels/dense.h"
 #include "kernels/sides.h"
 
@@ -163,9 +161,7 @@ SHARED_INLINE void als_clear(const als_step *step, int64_t row, int32_t at)
 /* The upper half of a float, rounded. */
 SHARED_INLINE uint16_t als_short_variance(float variance)
 {
-    uint32_t bits;
-    memcpy(&bits, &variance, sizeof bits);
-    return (uint16_t)((bits + 0x8000) >> 16);
+    return (uint16_t)((float_bits(variance) + 0x8000) >> 16);
 }
 
 #endif

@@ -1,6 +1,5 @@
 /* METIS graphs: a line of sizes, then a line for each vertex that lists its neighbours by number from 1. */
 #include <stdio.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "io/numbers.h"
@@ -62,9 +61,7 @@ static sparsum_status read_header(source *input, metis_header *header, sparsum_e
 
 static uint64_t odd_hash(float weight)
 {
-    uint32_t bits;
-    memcpy(&bits, &weight, sizeof bits);
-    return random_mix(bits) | 1;
+    return random_mix(float_bits(weight)) | 1;
 }
 
 static sparsum_status add_vertex(const source *input, const metis_header *header, int32_t vertex,

@@ -5,14 +5,12 @@
 #define SPARSUM_KERNELS_TOP_LIST_H
 
 #include <math.h>
-#include <string.h>
 
 #include "base/portable.h"
 
 SHARED_INLINE uint64_t top_key(float score, int32_t index)
 {
-    uint32_t bits;
-    memcpy(&bits, &score, sizeof bits);
+    uint32_t bits = float_bits(score);
     bits = bits > 0x80000000U ? ~bits : bits | 0x80000000U; /* -0 ties with 0 */
     return (uint64_t)bits << 32 | (uint32_t) ~(uint32_t)index;
 }
@@ -27,9 +25,7 @@ SHARED_INLINE float top_score(uint64_t key)
 {
     uint32_t bits = (uint32_t)(key >> 32);
     bits = bits & 0x80000000U ? bits & 0x7fffffffU : ~bits;
-    float score;
-    memcpy(&score, &bits, sizeof score);
-    return key ? score : -INFINITY;
+    return key ? float_from_bits(bits) : -INFINITY;
 }
 
 /* Drops the worst key for this one. */

@@ -30,8 +30,7 @@ SHARED_INLINE void facts_merge(vector_facts *facts, const vector_facts *more)
 
 SHARED_INLINE int32_t fineness_of(double value)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    uint64_t bits = double_bits(value);
 #ifdef __CUDA_ARCH__
     int zeros = __ffsll((long long)(bits | 1ULL << 52)) - 1;
 #else
@@ -44,11 +43,9 @@ SHARED_INLINE int32_t fineness_of(double value)
 SHARED_INLINE void facts_add(vector_facts *facts, int32_t dimension, int32_t degree, float stored,
                              double value)
 {
-    uint32_t bits;
-    memcpy(&bits, &stored, sizeof bits);
     vector_facts entry = {value * value,
                           degree - 1,
-                          random_mix(((uint64_t)dimension + 1) << 32 | bits),
+                          random_mix(((uint64_t)dimension + 1) << 32 | float_bits(stored)),
                           1,
                           (float)fabs(value),
                           fineness_of(value),

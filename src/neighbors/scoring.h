@@ -29,9 +29,7 @@ SHARED_INLINE double scoring_value(const scoring *rule, float stored, double mea
 
 SHARED_INLINE double keep_bits(double number, uint64_t mask)
 {
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    bits &= mask;
+    uint64_t bits = double_bits(number) & mask;
     memcpy(&number, &bits, sizeof bits);
     return number;
 }
@@ -90,11 +88,7 @@ enum { FLOAT_EXPONENT_BITS = 0x7f800000 };
 
 SHARED_INLINE bool screen_passes(screen line, bool exact, float sum, float size)
 {
-    uint32_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    bits &= FLOAT_EXPONENT_BITS;
-    float scale;
-    memcpy(&scale, &bits, sizeof bits);
+    float scale = float_from_bits(float_bits(size) & FLOAT_EXPONENT_BITS);
     return sum > 0 && (exact ? sum : sum * scale) >= line.slope * size + line.offset;
 }
 

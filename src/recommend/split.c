@@ -22,9 +22,7 @@ void sparsum_split_options_init(sparsum_split_options *options, size_t size)
 static uint64_t key_of(const record_cut *cut, int64_t record)
 {
     if (cut->by_time) {
-        double time = cut->all->times[record] + 0.0; /* -0 becomes 0 */
-        uint64_t bits;
-        memcpy(&bits, &time, sizeof bits);
+        uint64_t bits = double_bits(cut->all->times[record] + 0.0); /* -0 becomes 0 */
         return bits >> 63 ? ~bits : bits | 1ULL << 63;
     }
     int64_t row = cut->all->numbers[SPARSUM_ROWS][record];
