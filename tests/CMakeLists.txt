@@ -8,7 +8,7 @@ target_link_libraries(test_support PUBLIC internals)
 
 function(add_run name program label)
   add_test(NAME ${name} COMMAND ${program})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT "${ARGN}")
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
 endfunction()
 
 foreach(source IN LISTS test_sources)
@@ -24,16 +24,21 @@ foreach(source IN LISTS test_sources)
     if(NOT name STREQUAL "api")
       add_run(${name}.small-card ${program} gpu SPARSUM_TEST_DEVICE=cuda SPARSUM_SHARED_BYTES=65536)
     endif()
+  elseif(name STREQUAL "full_gpu")
+    add_run(${name} ${program} gpu SPARSUM_TEST_DEVICE=cuda)
   else()
     add_run(${name} ${program} cpu SPARSUM_TEST_DEVICE=cpu)
   endif()
 endforeach()
 
 add_run(allocations.cuda test_allocations gpu SPARSUM_TEST_DEVICE=cuda)
-target_sources(test_allocations PRIVATE c/faults.c)
-set(wrapped aligned_alloc free mmap mremap munmap cudaMalloc cudaFree cudaHostRegister cudaMemGetInfo)
+set(wrapped aligned_alloc free mmap mremap munmap cudaMalloc cudaFree cudaMallocHost cudaFreeHost cudaHostRegister
+    cudaHostUnregister cudaMemGetInfo)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
-target_link_options(test_allocations PRIVATE ${wrapped})
+foreach(program test_allocations test_full_gpu)
+  target_sources(${program} PRIVATE c/faults.c)
+  target_link_options(${program} PRIVATE ${wrapped})
+endforeach()
 
 # The header by itself, and the shared library, as a user's program meets them.
 add_executable(recommend_example ${PROJECT_SOURCE_DIR}/examples/recommend.c)

@@ -122,14 +122,29 @@ static __global__ void find_cuts(gpu_index index)
                            (int32_t)smaller(position, index.vectors));
 }
 
-static dense_costs costs_of(const search *job)
+static double sparse_bytes(const search_plan *plan)
+{
+    return 24.0 * plan->entries + 20.0 * plan->vectors + 8.0 * plan->dimensions;
+}
+
+static int64_t dense_bytes(const search_plan *plan)
+{
+    return plan->stairs.first_cells[plan->stairs.classes] * cell_bytes(plan->rule.unit > 0);
+}
+
+/* The lists of a strip of queries. */
+static double strip_list_bytes(const search *job)
+{
+    return 32.0 * STRIP * job->k;
+}
+
+static dense_costs costs_of(const search *job, double room)
 {
     const search_plan *plan = &job->plan;
     bool exact = plan->rule.unit > 0;
-    double spare =
-        search_spare_bytes(job) - 24.0 * plan->entries - 20.0 * plan->vectors - 8.0 * plan->dimensions;
+    double spare = room - sparse_bytes(plan);
     dense_costs costs = {};
-    bool strip_fits = spare / 4 > 32.0 * STRIP * job->k; /* the lists of a strip of queries */
+    bool strip_fits = spare / 4 > strip_list_bytes(job);
     costs.product = !job->all_at_once || !strip_fits ? 0 : exact ? 1400 : 540;
     costs.pair = exact ? 1100 : 210;
     costs.depth_step = stage_depth(exact);
@@ -137,6 +152,19 @@ static dense_costs costs_of(const search *job)
     costs.most_width = (int32_t)fmax(fmin(spare / 8 / (STRIP * sizeof(int32_t)), 1 << 22), 0);
     costs.most_cells = fmin(spare / 2, 0x1p28 + 64.0 * plan->entries) / cell_bytes(exact);
     return costs;
+}
+
+/* It follows the budget, so that results repeat; unless other programs have left no room for that. */
+static sparsum_status plan_dense_part(search *job, sparsum_error *error)
+{
+    search_plan *plan = &job->plan;
+    plan_staircase(plan, costs_of(job, search_spare_bytes(job)));
+    double strip_bytes = 4.0 * STRIP * dense_width(&plan->stairs, 0) + strip_list_bytes(job);
+    uint64_t available = 0;
+    sparsum_status status = gpu_available_memory(job->context, &available, error);
+    if (sparse_bytes(plan) + dense_bytes(plan) + 2 * strip_bytes > available)
+        plan_staircase(plan, costs_of(job, fmin(search_spare_bytes(job), (double)available)));
+    return status;
 }
 
 /* The table of cuts is for the dimensions where a search would cost more, and is no larger than they are. */
@@ -149,7 +177,7 @@ static sparsum_status build_queries(search *job, gpu_index *index, sparsum_error
 {
     const search_plan *plan = &job->plan;
     arena *memory = &job->memory;
-    int64_t bytes = plan->stairs.first_cells[plan->stairs.classes] * cell_bytes(plan->rule.unit > 0);
+    int64_t bytes = dense_bytes(plan);
     index->stairs = mirror(memory, &plan->stairs, 1, error);
     index->order = mirror(memory, plan->order, plan->vectors, error);
     index->norms = mirror(memory, plan->norms, plan->vectors, error);
@@ -174,7 +202,9 @@ static sparsum_status build_queries(search *job, gpu_index *index, sparsum_error
 static sparsum_status build(search *job, sparsum_error *error)
 {
     search_plan *plan = &job->plan;
-    plan_staircase(plan, costs_of(job));
+    sparsum_status status = plan_dense_part(job, error);
+    if (status != SPARSUM_OK)
+        return status;
     gpu_index *index = take<gpu_index>(&job->host, 1, error);
     if (!index)
         return job->host.status;
@@ -187,7 +217,7 @@ static sparsum_status build(search *job, sparsum_error *error)
     int32_t width = index->classes + index->tiles + 1;
     index->cut_ranks = count_cut_ranks(plan, width);
 
-    sparsum_status status = build_queries(job, index, error);
+    status = build_queries(job, index, error);
     arena_release(&job->loaded);
     if (status == SPARSUM_OK)
         status = block_transpose_cuda(&job->memory, &index->queries, &index->postings, error);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { EXIT_SKIPPED = 77 };
 
@@ -80,4 +81,18 @@ const char *test_file(const void *bytes, size_t count)
     FILE *file = fopen(temporary_path, "wbx");
     CHECK(file && fwrite(bytes, 1, count, file) == count && fclose(file) == 0);
     return temporary_path;
+}
+
+uint32_t test_checksum(const char *path)
+{
+    static unsigned char bytes[1 << 16];
+    FILE *file = fopen(path, "rb");
+    CHECK(file);
+    uint32_t sum = 0;
+    for (size_t count = sizeof bytes; count == sizeof bytes;) {
+        count = fread(bytes, 1, sizeof bytes, file);
+        sum = (uint32_t)crc32(sum, bytes, (unsigned)count);
+    }
+    CHECK(fclose(file) == 0);
+    return sum;
 }

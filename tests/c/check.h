@@ -47,4 +47,6 @@ sparsum_context *test_context(int32_t threads);
 /* Writes a temporary file, which the next call replaces and the end of the program removes. */
 const char *test_file(const void *bytes, size_t count);
 
+uint32_t test_checksum(const char *path);
+
 #endif

@@ -14,8 +14,8 @@ void faults_arm(int64_t successes);
 /* Returns whether one has failed. */
 bool faults_disarm(void);
 
-/* Whether the GPU says that it has no free memory. */
-void faults_fill_gpu(bool full);
+/* As if other programs had taken all of the GPU but this. */
+void faults_leave_on_gpu(int64_t bytes);
 
 int64_t faults_held(void);
 

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zlib.h>
 
-#include "base/context.h"
+#include "base/arena.h"
 #include "base/portable.h"
 #include "check.h"
+#include "device/gpu.h"
 #include "faults.h"
 #include "samples.h"
 
@@ -39,7 +39,7 @@ enum { FROBENIUS, KL, NMF_KINDS };
 enum { RECOMMENDERS = FACTOR_KINDS + KNN_KINDS, MODELS = RECOMMENDERS + NMF_KINDS };
 
 static const char *only; /* the scenario that the command line names */
-static int64_t gpu_refusals;
+static int64_t gpu_refusals, pinning_refusals;
 static sample_table ratings;
 static sparsum_model *models[MODELS];
 static char output[] = "/tmp/sparsum-output-XXXXXX";
@@ -219,14 +219,20 @@ static sparsum_status open_context(attempt *run)
     return make_table(run);
 }
 
-static uint32_t output_checksum(void)
+/* The first large copy of a context pins the buffers that it passes through. */
+static sparsum_status large_copy(attempt *run)
 {
-    static unsigned char bytes[1 << 20];
-    FILE *file = fopen(output, "rb");
-    CHECK(file);
-    size_t count = fread(bytes, 1, sizeof bytes, file);
-    CHECK(fclose(file) == 0);
-    return (uint32_t)crc32(0, bytes, (unsigned)count);
+    static char sent[9 << 20];
+    sparsum_context_options options = test_options();
+    sparsum_context *context;
+    TRY(sparsum_context_new(&options, &context, &last_error));
+    arena memory = arena_in(context, ON_GPU);
+    memory.status = gpu_start(context, &last_error);
+    arena_mirror(&memory, sent, sizeof sent, 1, &last_error);
+    sparsum_status status = memory.status;
+    arena_release(&memory);
+    sparsum_context_free(context);
+    return status == SPARSUM_OK ? make_table(run) : status;
 }
 
 static void release(attempt *run)
@@ -257,7 +263,7 @@ static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
 {
     bool faulted;
     CHECK_OK(try_once(context, steps, variant, &faulted));
-    uint32_t expected = output_checksum();
+    uint32_t expected = test_checksum(output);
     int64_t held = faults_held();
     int64_t refusals = 0;
     for (int64_t successes = 0; faulted || successes == 0; successes++) {
@@ -267,12 +273,13 @@ static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
                        (strstr(last_error.message, "memory") || strstr(last_error.message, "GPU is full"));
         bool leaked = faults_held() > held || context->held[ON_HOST] || context->held[ON_GPU];
         bool left_a_model = refused && steps == reload;
-        bool whole = left_a_model || output_checksum() == expected;
+        bool whole = left_a_model || test_checksum(output) == expected;
         if (leaked || !whole || !(refused || status == SPARSUM_OK))
             check_failed(__FILE__, __LINE__, "variant %d, allocation %lld: %sstatus %d, \"%s\"", variant,
                          (long long)successes, leaked ? "a leak, " : "", status, last_error.message);
         refusals += refused;
         gpu_refusals += refused && strstr(last_error.message, "GPU is full");
+        pinning_refusals += refused && strstr(last_error.message, "pinning");
     }
     CHECK(refusals > 0);
 }
@@ -327,30 +334,35 @@ static void exhaust_the_rest(sparsum_context *context)
         EXHAUST(context, compare, 1);
 }
 
-/* So large that `auto` wants the GPU, though the fit ends after a few iterations. */
-static sparsum_status long_fit(attempt *run)
+/* Under the lowest limit that the scenario accepts. */
+static void exhaust_streamed(const char *name, scenario *steps, int variant)
 {
-    TRY(make_table(run));
-    OPTIONS(nmf);
-    options.rank = 1024;
-    options.restarts = 3;
-    options.tolerance = 0.5;
-    return sparsum_nmf(run->context, run->table, &options, &run->model, &last_error);
+    check_begin(name);
+    sparsum_context *context = test_context(1);
+    bool faulted;
+    uint64_t lowest = 0;
+    for (context->memory_limit = 32 << 20; try_once(context, steps, variant, &faulted) == SPARSUM_OK;
+         context->memory_limit -= context->memory_limit / 16)
+        lowest = context->memory_limit;
+    context->memory_limit = lowest;
+    pinning_refusals = 0;
+    fail_in_turn(context, steps, variant);
+    CHECK(pinning_refusals > 0);
+    sparsum_context_free(context);
 }
 
-static void meet_a_full_gpu(sparsum_context *on_gpu)
+static void exhaust_pinned_memory(sparsum_context *context)
 {
-    check_begin("a full GPU");
-    sparsum_context_options options = test_options();
-    options.device = "auto";
-    sparsum_context *anywhere = test_context_with(options);
-    bool faulted;
-    faults_fill_gpu(true);
-    CHECK_FAILS(try_once(on_gpu, long_fit, 0, &faulted), SPARSUM_NO_MEMORY, "available on the GPU");
-    CHECK_OK(try_once(anywhere, long_fit, 0, &faulted));
-    CHECK(anywhere->space == ON_HOST && strstr(anywhere->device_reason, "available on the GPU"));
-    faults_fill_gpu(false);
-    sparsum_context_free(anywhere);
+    EXHAUST(context, large_copy, 1);
+    CHECK(pinning_refusals == 1);
+    sample_table small = ratings;
+    ratings = sample_make((sample_shape){.rows = 600, .columns = 600, .row_entries = 250}, 1);
+    exhaust_streamed("ALS, streamed", factor, ALS);
+    exhaust_streamed("NMF, streamed", nmf, FROBENIUS);
+    exhaust_streamed("KL, streamed", nmf, KL);
+    exhaust_streamed("communities, streamed", communities, 0);
+    sample_free(&ratings);
+    ratings = small;
 }
 
 /* With the table in several blocks. */
@@ -374,7 +386,7 @@ int main(int argc, char **argv)
     exhaust_the_rest(context);
     if (context->request == REQUEST_CUDA && !only) {
         CHECK(gpu_refusals > 0);
-        meet_a_full_gpu(context);
+        exhaust_pinned_memory(context);
     }
     sparsum_context_free(context);
     context = two_ranks();
