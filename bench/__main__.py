@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from bench import als, concepts, growth, nmf, scaling
+from bench import als, concepts, floors, growth, nmf, scaling
 from bench.harness import Bench, Row
 
 
@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def print_table(title: str, rows: Iterable[Row]) -> None:
-    print(f"\n| {title} | sparsum | peer | faster by |\n|---|---|---|---|", flush=True)
+    print(f"\n| {title} | sparsum | peer | faster by | floor |\n|---|---|---|---|---|", flush=True)
     for row in rows:
         print(row.markdown(), flush=True)
 
@@ -48,6 +48,7 @@ def main() -> None:
         if gpus and arguments.only != "cpu":
             from bench import on_gpu, package
 
+            print(f"Ceilings: {floors.summary('cuda')}; on the host, {floors.summary('cpu')}")
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
             print_table("Python on that GPU", package.rows(bench, "cuda"))
             print_table("ALS on that GPU", als.on_gpu(bench))
@@ -58,6 +59,7 @@ def main() -> None:
         if arguments.only != "gpu":
             from bench import on_cpu, package
 
+            print(f"Ceilings: {floors.summary('cpu')}")
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
             print_table("Python on that CPU", package.rows(bench, "cpu"))
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))

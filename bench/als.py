@@ -5,11 +5,13 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
+from bench import floors
 from bench.harness import SHAPES, Bench, Report, Row, duration, iteration_seconds, race
 
 CPU_GOAL, GPU_GOAL = 0.765, 0.75
@@ -28,7 +30,11 @@ def each_iteration(steps: list[Report]) -> float:
 
 
 def to_goal(steps: list[Report], goal: float) -> float:
-    return float(next(step["seconds"] for step in steps if step["test_rmse"] <= goal))
+    return float(steps[iterations_to(steps, goal) - 1]["seconds"])
+
+
+def iterations_to(steps: list[Report], goal: float) -> int:
+    return next(number for number, step in enumerate(steps, 1) if step["test_rmse"] <= goal)
 
 
 def libmf_to_goal(bench: Bench, program: Path) -> float:
@@ -38,7 +44,7 @@ def libmf_to_goal(bench: Bench, program: Path) -> float:
         if not file.exists():
             file.write_bytes(bench.workload("r10m", file.suffix[1:]).read_bytes().split(b"\n", 2)[2])
     size = 2 * sum(file.stat().st_size for file in files)
-    options = f"-k 40 -l2 0.02 -t 12 -s {len(os.sched_getaffinity(0))} -p".split()
+    options = f"-k 40 -l2 0.02 -t 12 -s {floors.CORES} -p".split()
     with subprocess.Popen([program, *options, *files, os.devnull], stdout=subprocess.PIPE, text=True) as run:
         while run.poll() is None and int(Path(f"/proc/{run.pid}/io").read_text().split()[1]) < size:
             time.sleep(0.005)
@@ -70,26 +76,32 @@ def on_cpu(bench: Bench, libmf: Path | None) -> Iterator[Row]:
         return to_goal(fit(bench, "r10m", "cpu", "--iterations", "6"), CPU_GOAL)
 
     what = f"r10m at rank 40, to test RMSE {CPU_GOAL}, preparation included"
+    steps = fit(bench, "r10m", "cpu")
+    least = partial(floors.of_cpu().als_iteration, bench.entries("r10m"))
+    floor = iterations_to(steps, CPU_GOAL) * least(40)
     if libmf:
         seconds, peer = bench.medians(ours, lambda: libmf_to_goal(bench, libmf))
-        yield race(what, seconds, "LIBMF", peer)
+        yield race(what, seconds, "LIBMF", peer).above(floor)
     else:
-        yield Row(what, duration(bench.medians(ours)[0]), "LIBMF: not run (see --libmf)")
-    yield Row("its best test RMSE", f"{min(step['test_rmse'] for step in fit(bench, 'r10m', 'cpu')):.4f}")
+        yield Row(what, duration(bench.medians(ours)[0]), "LIBMF: not run (see --libmf)", floor=floor)
+    yield Row("its best test RMSE", f"{min(step['test_rmse'] for step in steps):.4f}")
     seconds, peer = bench.medians(
         lambda: each_iteration(fit(bench, "r10m", "cpu", "--implicit", "--iterations", "4")),
         lambda: implicit_iteration(bench),
     )
-    yield race("`--implicit` at rank 64, an iteration", seconds, "implicit", peer)
+    yield race("`--implicit` at rank 64, an iteration", seconds, "implicit", peer).above(least(64))
 
 
 def on_gpu(bench: Bench) -> Iterator[Row]:
     name = "netflix-shaped"
     runs = [fit(bench, name, "cuda") for _ in range(bench.repeats)]
-    yield Row(f"{name} at rank 40, an iteration", duration(statistics.median(map(each_iteration, runs))))
+    least = partial(floors.of_gpu().als_iteration, bench.entries(name))
+    each = statistics.median(map(each_iteration, runs))
+    yield Row(f"{name} at rank 40, an iteration", duration(each), floor=least(40))
     reached = statistics.median(to_goal(steps, GPU_GOAL) for steps in runs)
-    yield Row(f"to test RMSE {GPU_GOAL:.3f}, preparation included", duration(reached))
+    floor = iterations_to(runs[0], GPU_GOAL) * least(40)
+    yield Row(f"to test RMSE {GPU_GOAL:.3f}, preparation included", duration(reached), floor=floor)
     yield Row("its best test RMSE", f"{min(step['test_rmse'] for step in runs[0]):.4f}")
-    for options in ("--lambda 0.04", "--implicit"):
+    for options, rank in (("--lambda 0.04", 40), ("--implicit", 64)):
         times = [each_iteration(fit(bench, name, "cuda", *options.split())) for _ in range(bench.repeats)]
-        yield Row(f"an iteration with `{options}`", duration(statistics.median(times)))
+        yield Row(f"an iteration with `{options}`", duration(statistics.median(times)), floor=least(rank))

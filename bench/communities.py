@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import scipy.io
+import scipy.sparse
 
+from bench import floors
 from bench.harness import Bench, Report, Row, duration, write_pattern
 
 # Vertices, mean degree asked of the generator, and the share of edges that go anywhere.
@@ -40,11 +43,9 @@ def time_plm(graph: Path) -> tuple[float, float]:
     """Its seconds and its modularity."""
     import networkit  # the GPU's benchmarks run without it
 
-    vertices, _, entries = np.fromfile(graph.with_suffix(".bin"), np.int64, 3)
-    later, earlier = np.fromfile(graph.with_suffix(".bin"), np.int32, offset=24).reshape(3, entries)[:2]
-    once = later > earlier
-    network = networkit.Graph(int(vertices))
-    network.addEdges((later[once].astype(np.uint64), earlier[once].astype(np.uint64)))
+    edges = scipy.sparse.tril(scipy.io.mmread(graph), -1)
+    network = networkit.Graph(edges.shape[0])
+    network.addEdges((edges.row.astype(np.uint64), edges.col.astype(np.uint64)))
     began = time.perf_counter()
     partition = networkit.community.PLM(network).run().getPartition()
     return time.perf_counter() - began, networkit.community.Modularity().getQuality(partition, network)
@@ -62,9 +63,8 @@ def summary(reports: list[Report]) -> str:
     return f"{duration(median_seconds(reports))}, modularity {reports[0]['modularity']:.6f}"
 
 
-def rows(bench: Bench, name: str, device: str) -> Iterator[Row]:
-    graph = planted(bench, name)
-    ours: dict[str, list[Report]] = {"fast": [], "default": []}
+def contest(bench: Bench, name: str, graph: Path, efforts: tuple[str, ...], device: str) -> Iterator[Row]:
+    ours: dict[str, list[Report]] = {effort: [] for effort in efforts}
     theirs = []
     for _ in range(bench.repeats):
         for effort, reports in ours.items():
@@ -73,16 +73,17 @@ def rows(bench: Bench, name: str, device: str) -> Iterator[Row]:
             theirs.append(time_plm(graph))
     for effort, reports in ours.items():
         what = f"communities of {name}, effort {effort}"
+        floor = floors.of(device).communities(reports[0]["edges"])
         if theirs:
             seconds, modularity = statistics.median_low(theirs)
             peer = f"NetworKit PLM: {duration(seconds)}, {modularity:.6f}"
-            yield Row(what, summary(reports), peer, seconds / median_seconds(reports))
+            yield Row(what, summary(reports), peer, seconds / median_seconds(reports), floor)
         else:
-            yield Row(what, summary(reports))
             each = reports[0]["peak_bytes"]["device"] / (2 * reports[0]["edges"])
-            yield Row("its device memory", f"{each:.1f} bytes a direction of an edge")
+            yield Row(what, f"{summary(reports)}, {each:.1f} bytes a direction of an edge", floor=floor)
+
+
+def rows(bench: Bench, name: str, device: str) -> Iterator[Row]:
+    yield from contest(bench, name, planted(bench, name), ("fast", "default"), device)
     for what, path in awkward(bench):
-        yield Row(
-            f"communities of {what}",
-            summary([cluster(bench, path, "default", device) for _ in range(bench.repeats)]),
-        )
+        yield from contest(bench, what, path, ("default",), device)

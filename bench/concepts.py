@@ -8,17 +8,32 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.harness import Bench, Row, duration, race
+from bench import floors
+from bench.harness import Bench, Report, Row, duration, race
 
-SETS = (("mushroom.dat", 0), ("chess.dat", 400), ("retail.dat.gz", 5), ("random_1000x100_25.dat", 0))
+SETS = (
+    ("mushroom.dat", 0),
+    ("chess.dat", 400),
+    ("chess.dat", 0),
+    ("retail.dat.gz", 5),
+    ("random_1000x100_25.dat", 0),
+)
 
 # Without these, LCM spends most of its time giving memory back to the system.
 LCM_SETTINGS = {"MALLOC_TRIM_THRESHOLD_": "2000000000", "MALLOC_TOP_PAD_": "200000000"}
 
 
+def search(bench: Bench, context: Path, support: int, *options: str) -> Report:
+    return bench.sparsum("concepts", context, "--min-support", str(support), "-o", os.devnull, *options)
+
+
 def seconds(bench: Bench, context: Path, support: int, *options: str) -> float:
-    report = bench.sparsum("concepts", context, "--min-support", str(support), "-o", os.devnull, *options)
-    return float(report["seconds"]["total"])
+    return float(search(bench, context, support, *options)["seconds"]["total"])
+
+
+def floor_of(bench: Bench, context: Path, support: int, ceilings: floors.Ceilings) -> float:
+    report = search(bench, context, support, "--count")
+    return ceilings.concepts(report["entries"], report["concepts"])
 
 
 def time_lcm(program: Path, context: Path, support: int) -> float:
@@ -48,7 +63,8 @@ def on_cpu(bench: Bench, data: Path, lcm: Path | None) -> Iterator[Row]:
             *runs, *([partial(time_lcm, lcm, context, support)] if lcm else [])
         )
         what = f"counting {context.stem} at support {support}, one core"
-        yield race(what, counting, "LCM", peer[0]) if peer else Row(what, duration(counting))
+        row = race(what, counting, "LCM", peer[0]) if peer else Row(what, duration(counting))
+        yield row.above(floor_of(bench, context, support, floors.of_cpu(1)))
         yield Row("writing them to /dev/null", f"{duration(writing)}, {writing / counting:.1f} times as long")
     chess = partial(seconds, bench, data / "contexts" / "chess.dat", 800, "--device", "cpu", "--count")
     two, one = bench.medians(partial(chess, "--threads", "2"), partial(chess, "--threads", "1"))
@@ -57,19 +73,11 @@ def on_cpu(bench: Bench, data: Path, lcm: Path | None) -> Iterator[Row]:
 
 def on_gpu(bench: Bench, data: Path) -> Iterator[Row]:
     def compute(context: Path, support: int) -> float:
-        report = bench.sparsum(
-            "concepts",
-            context,
-            "--min-support",
-            str(support),
-            "--count",
-            "--device",
-            "cuda",
-            "-o",
-            os.devnull,
-        )
-        return float(report["seconds"]["compute"] + report["seconds"]["transfer"])
+        phases = search(bench, context, support, "--count", "--device", "cuda")["seconds"]
+        return float(phases["compute"] + phases["transfer"])
 
-    for name, support in (*SETS, ("chess.dat", 0)):
-        (median,) = bench.medians(partial(compute, data / "contexts" / name, support))
-        yield Row(f"counting {name.partition('.')[0]} at support {support}", duration(median))
+    for name, support in SETS:
+        context = data / "contexts" / name
+        (median,) = bench.medians(partial(compute, context, support))
+        floor = floor_of(bench, context, support, floors.of_gpu())
+        yield Row(f"counting {name.partition('.')[0]} at support {support}", duration(median), floor=floor)

@@ -4,13 +4,15 @@ import json
 import os
 import statistics
 import subprocess
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 
 Report = dict[str, Any]
@@ -34,10 +36,15 @@ class Row:
     ours: str
     peer: str = ""
     ratio: float | None = None
+    floor: float | None = None
+
+    def above(self, floor: float) -> "Row":
+        return replace(self, floor=floor)
 
     def markdown(self) -> str:
         ratio = "" if self.ratio is None else f"{self.ratio:.1f}x"
-        return f"| {self.what} | {self.ours} | {self.peer} | {ratio} |"
+        floor = "" if self.floor is None else duration(self.floor)
+        return f"| {self.what} | {self.ours} | {self.peer} | {ratio} | {floor} |"
 
 
 def duration(seconds: float) -> str:
@@ -46,6 +53,12 @@ def duration(seconds: float) -> str:
 
 def race(what: str, ours: float, peer_name: str, peer: float) -> Row:
     return Row(what, duration(ours), f"{peer_name}: {duration(peer)}", peer / ours)
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
 def iteration_seconds(totals: list[float]) -> float:
@@ -86,19 +99,23 @@ class Bench:
         words = np.fromfile(path, np.int32, offset=24).reshape(3, count)
         return words[0], words[1], words[2].view(np.float32)
 
+    def entries(self, name: str) -> int:
+        return int(np.fromfile(self.workload(name, "train", "bin"), np.int64, 3)[2])
+
     def neighbors(self, table: Path, of: str, device: str, *options: str) -> float:
         """The compute seconds of an exact search: the top 100 by cosine, unless the options say otherwise."""
         search = ["--of", of, "-k", "100", "--device", device, *options]
         return float(self.sparsum("neighbors", table, *search, "-o", os.devnull)["seconds"]["compute"])
 
-    def tiny_vectors(self) -> Path:
+    def tiny_vectors(self) -> tuple[Path, scipy.sparse.csr_array]:
         """Ten million rows of three entries, among three million equally likely columns."""
         path = self.work / "tiny.mtx"
-        if not path.exists():
-            rows, third = 10_000_000, 1_000_000
-            columns = np.random.default_rng(1).integers(0, third, (rows, 3)) + third * np.arange(3)
-            write_pattern(path, "general", (rows, 3 * third), np.arange(3 * rows) // 3, columns.ravel())
-        return path
+        shape, third = (10_000_000, 3_000_000), 1_000_000
+        rows = np.arange(3 * shape[0], dtype=np.int32) // 3
+        columns = np.random.default_rng(1).integers(0, third, (shape[0], 3)) + third * np.arange(3)
+        cells = rows, columns.ravel().astype(np.int32)
+        write_pattern(path, "general", shape, *cells)
+        return path, scipy.sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=shape)
 
     def sparsum(self, *arguments: str | Path) -> Report:
         """Runs the command, and returns its report."""

@@ -1,6 +1,5 @@
 """Exact neighbours on the CPU, beside similaripy."""
 
-import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,16 +7,16 @@ import numpy as np
 import scipy.sparse
 import similaripy
 
-from bench.harness import SHAPES, Bench, Row, duration, race
+from bench import floors
+from bench.harness import SHAPES, Bench, Row, race, timed
 
 WORKLOAD = "r10m"
 
 
-def time_peer(vectors: scipy.sparse.csr_array, one_in: int) -> float:
+def time_peer(vectors: scipy.sparse.csr_array, one_in: int, top: int = 100) -> float:
     """For every `one_in`th vector, scaled up to all. Its lists include the vector itself."""
-    began = time.perf_counter()
-    similaripy.cosine(vectors, k=101, target_rows=np.arange(0, vectors.shape[0], one_in), verbose=False)
-    return (time.perf_counter() - began) * one_in
+    rows = np.arange(0, vectors.shape[0], one_in)
+    return one_in * timed(lambda: similaripy.cosine(vectors, k=top + 1, target_rows=rows, verbose=False))
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -29,6 +28,11 @@ def rows(bench: Bench) -> Iterator[Row]:
             partial(bench.neighbors, table, of, "cpu"), partial(time_peer, vectors, one_in)
         )
         name = "similaripy" if one_in == 1 else f"similaripy, from 1 in {one_in}"
-        yield race(f"top-100 cosine of the {of} of {WORKLOAD}", ours, name, peer)
-    (seconds,) = bench.medians(lambda: bench.neighbors(bench.tiny_vectors(), "rows", "cpu", "-k", "10"))
-    yield Row("top-10 cosine of ten million vectors of 3 entries", duration(seconds))
+        floor = floors.of_cpu().search(vectors.indices, 100 * vectors.shape[0])
+        yield race(f"top-100 cosine of the {of} of {WORKLOAD}", ours, name, peer).above(floor)
+    table, vectors = bench.tiny_vectors()
+    ours, peer = bench.medians(
+        partial(bench.neighbors, table, "rows", "cpu", "-k", "10"), partial(time_peer, vectors, 1, 10)
+    )
+    floor = floors.of_cpu().search(vectors.indices, 10 * vectors.shape[0])
+    yield race("top-10 cosine of ten million vectors of 3 entries", ours, "similaripy", peer).above(floor)

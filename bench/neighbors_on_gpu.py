@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import scipy.sparse
 import torch
 
-from bench.harness import SHAPES, Bench, Row, duration, race
+from bench import floors
+from bench.harness import SHAPES, Bench, Row, race, timed
 
 TOP = 100
 BATCH_CELLS = 1 << 29
@@ -51,6 +53,19 @@ def peer(vectors: torch.Tensor, sparse: bool) -> Callable[[], float]:
     return run
 
 
+def product_of(vectors: scipy.sparse.csr_array) -> Callable[[], float]:
+    """Their sparse product with themselves, in parts that cuSPARSE accepts. Nothing is selected."""
+
+    def on_card(part: scipy.sparse.csr_array) -> torch.Tensor:
+        return torch.sparse_csr_tensor(part.indptr, part.indices, part.data, part.shape, device="cuda")
+
+    parts = [on_card(vectors[first : first + 10**6]) for first in range(0, vectors.shape[0], 10**6)]
+    across = on_card(vectors.T.tocsr())
+    run = partial(timed, lambda: ([part @ across for part in parts], torch.cuda.synchronize()))
+    run()
+    return run
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     for weighting, name in (("none", "torch float16, not exact"), ("tfidf", "torch cuSPARSE")):
         for workload, of in CASES:
@@ -60,6 +75,15 @@ def rows(bench: Bench) -> Iterator[Row]:
                 peer(unit_vectors(bench, workload, of, weighting == "tfidf"), weighting == "tfidf"),
             )
             torch.cuda.empty_cache()
-            yield race(f"top-100 cosine of the {of} of {workload}, weighting {weighting}", ours, name, theirs)
-    (seconds,) = bench.medians(lambda: bench.neighbors(bench.tiny_vectors(), "rows", "cuda", "-k", "10"))
-    yield Row("top-10 cosine of ten million vectors of 3 entries", duration(seconds))
+            users, items, _ = bench.triplets(workload, "train")
+            vectors, dimensions = (users, items) if of == "users" else (items, users)
+            floor = floors.of_gpu().search(dimensions, TOP * (int(vectors.max()) + 1))
+            what = f"top-100 cosine of the {of} of {workload}, weighting {weighting}"
+            yield race(what, ours, name, theirs).above(floor)
+    table, tiny = bench.tiny_vectors()
+    ours, theirs = bench.medians(
+        partial(bench.neighbors, table, "rows", "cuda", "-k", "10"), product_of(tiny)
+    )
+    torch.cuda.empty_cache()
+    row = race("top-10 cosine of ten million vectors of 3 entries", ours, "cuSPARSE's product alone", theirs)
+    yield row.above(floors.of_gpu().search(tiny.indices, 10 * tiny.shape[0]))

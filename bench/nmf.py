@@ -12,10 +12,15 @@ import scipy.sparse
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
-from bench.harness import SHAPES, Bench, Row, duration, iteration_seconds, race
+from bench import floors
+from bench.harness import SHAPES, Bench, Report, Row, duration, iteration_seconds, race
 
 GOAL = 0.8645  # what scikit-learn reaches on r10m in 20 iterations
 GPU_GOAL = 0.8763  # what HALS in torch reaches on netflix-shaped in about 50
+
+
+def up_to(steps: list[Report], goal: float) -> list[Report]:
+    return steps[: next(number for number, step in enumerate(steps, 1) if step["relative_error"] <= goal)]
 
 
 def time_peer(matrix: scipy.sparse.csr_array, **options: object) -> float:
@@ -29,14 +34,15 @@ def on_cpu(bench: Bench, data: Path | None) -> Iterator[Row]:
     users, items, values = bench.triplets("r10m", "train")
     ratings = scipy.sparse.csr_array((values.astype(np.float32), (users, items)), shape=SHAPES["r10m"][:2])
 
-    def to_goal() -> float:
-        report = bench.sparsum(
-            "nmf", bench.workload("r10m", "train"), "--rank", "32", "--iterations", "30", "--device", "cpu"
-        )
-        return float(next(step["seconds"] for step in report["iterations"] if step["relative_error"] <= GOAL))
+    def fit() -> list[Report]:
+        options = ["--rank", "32", "--iterations", "30", "--device", "cpu"]
+        return up_to(bench.sparsum("nmf", bench.workload("r10m", "train"), *options)["iterations"], GOAL)
 
-    ours, peer = bench.medians(to_goal, lambda: time_peer(ratings, n_components=32, max_iter=20))
-    yield race(f"r10m at rank 32, to a relative error of {GOAL}", ours, "scikit-learn", peer)
+    ours, peer = bench.medians(
+        lambda: fit()[-1]["seconds"], lambda: time_peer(ratings, n_components=32, max_iter=20)
+    )
+    floor = len(fit()) * floors.of_cpu().nmf_iteration(ratings.nnz, 32)
+    yield race(f"r10m at rank 32, to a relative error of {GOAL}", ours, "scikit-learn", peer).above(floor)
     if not data:
         return
     folder = data / "counts" / "pbmc-facs"
@@ -53,7 +59,8 @@ def on_cpu(bench: Bench, data: Path | None) -> Iterator[Row]:
         return (time_peer(counts, max_iter=11, **options) - time_peer(counts, max_iter=1, **options)) / 10
 
     ours, peer = bench.medians(our_iteration, their_iteration)
-    yield race("a KL iteration on pbmc-facs at rank 10", ours, "scikit-learn", peer)
+    floor = floors.of_cpu().nmf_iteration(counts.nnz, 10)
+    yield race("a KL iteration on pbmc-facs at rank 10", ours, "scikit-learn", peer).above(floor)
 
 
 def torch_products(bench: Bench, name: str, rank: int) -> float:
@@ -84,8 +91,9 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
         train = bench.workload(name, "train")
         runs = [bench.sparsum("nmf", train, *options)["iterations"] for _ in range(bench.repeats)]
         ours = statistics.median(iteration_seconds([step["seconds"] for step in run]) for run in runs)
-        yield race(
-            f"{name} at rank 32, an iteration", ours, "torch's two products", torch_products(bench, name, 32)
-        )
-    reached = [next(step["seconds"] for step in run if step["relative_error"] <= GPU_GOAL) for run in runs]
-    yield Row(f"to a relative error of {GPU_GOAL}, the start included", duration(statistics.median(reached)))
+        floor = floors.of_gpu().nmf_iteration(bench.entries(name), 32)
+        peer = torch_products(bench, name, 32)
+        yield race(f"{name} at rank 32, an iteration", ours, "torch's two products", peer).above(floor)
+    reached = statistics.median(up_to(run, GPU_GOAL)[-1]["seconds"] for run in runs)
+    floor *= len(up_to(runs[0], GPU_GOAL))
+    yield Row(f"to a relative error of {GPU_GOAL}, the start included", duration(reached), floor=floor)

@@ -12,10 +12,8 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
-from bench import communities, neighbors_on_cpu
+from bench import communities, floors, neighbors_on_cpu
 from bench.harness import CCD_OPTIONS, SHAPES, Bench, Row, duration, iteration_seconds, race
-
-THREADS = len(os.sched_getaffinity(0))
 
 
 def libpmf_folder(bench: Bench) -> Path:
@@ -31,10 +29,20 @@ def libpmf_folder(bench: Bench) -> Path:
     return folder
 
 
-def libpmf_iteration(program: Path, folder: Path) -> float:
-    options = f"-k 40 -l 0.04 -T 1 -t 4 -n {THREADS} -q 1".split()
-    log = subprocess.check_output([program.resolve(), *options, ".", os.devnull], text=True, cwd=folder)
-    return iteration_seconds([float(total) for total in re.findall(r"rank 40 time (\S+)", log)])
+def run_libpmf(program: Path, folder: Path) -> tuple[float, int]:
+    """The seconds of an iteration, and its peak memory."""
+    command = [
+        str(program.resolve()),
+        *f"-k 40 -l 0.04 -T 1 -t 4 -n {floors.CORES} -q 1 . {os.devnull}".split(),
+    ]
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as run:
+        log = ""
+        for line in run.stdout or ():
+            log += line
+            status = Path(f"/proc/{run.pid}/status").read_text()
+            peak = max([peak, *(1024 * int(size) for size in re.findall(r"VmHWM:\s*(\d+)", status))])
+    return iteration_seconds([float(total) for total in re.findall(r"rank 40 time (\S+)", log)]), peak
 
 
 def factor(bench: Bench, libpmf: Path | None) -> Iterator[Row]:
@@ -45,14 +53,16 @@ def factor(bench: Bench, libpmf: Path | None) -> Iterator[Row]:
         return iteration_seconds([step["seconds"] for step in bench.sparsum(*command)["iterations"]])
 
     what = "CCD++ on r10m, rank 40, an iteration"
+    floor = floors.of_cpu().ccd_iteration(bench.entries("r10m"), 40)
     if libpmf:
         folder = libpmf_folder(bench)
-        seconds, peer = bench.medians(ours, lambda: libpmf_iteration(libpmf, folder))
-        yield race(what, seconds, "LIBPMF", peer)
+        seconds, peer = bench.medians(ours, lambda: run_libpmf(libpmf, folder)[0])
+        yield race(what, seconds, "LIBPMF", peer).above(floor)
     else:
-        yield Row(what, duration(bench.medians(ours)[0]), "LIBPMF: not run (see --libpmf)")
+        yield Row(what, duration(bench.medians(ours)[0]), "LIBPMF: not run (see --libpmf)", floor=floor)
     report = bench.sparsum(*command)
-    yield Row("its peak memory", f"{report['peak_bytes']['host'] / report['entries']:.1f} bytes an entry")
+    theirs = f"LIBPMF: {run_libpmf(libpmf, folder)[1] / report['entries']:.1f}" if libpmf else ""
+    yield Row("its peak bytes an entry", f"{report['peak_bytes']['host'] / report['entries']:.1f}", theirs)
 
 
 def shuffled_table(bench: Bench, name: str, user_format: str, item_format: str) -> Path:
@@ -85,7 +95,8 @@ def reading(bench: Bench, name: str, user_format: str, item_format: str) -> Row:
     ours, peer = bench.medians(
         lambda: bench.sparsum("info", path)["seconds"]["read"], lambda: pyarrow_read(path)
     )
-    return race(f"reading 10M shuffled lines, {name} text ids", ours, "pyarrow", peer)
+    floor = floors.of_cpu().reading(path.stat().st_size, SHAPES["r10m"][2])
+    return race(f"reading 10M shuffled lines, {name} text ids", ours, "pyarrow", peer).above(floor)
 
 
 def accuracy(bench: Bench, data: Path) -> Iterator[Row]:

@@ -3,15 +3,18 @@
 import os
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow.csv
+import scipy.io
 import torch
 from safetensors.torch import load_file
 
-from bench import communities, neighbors_on_gpu
-from bench.harness import CCD_OPTIONS, Bench, Row, duration, iteration_seconds, race
+from bench import communities, floors, neighbors_on_gpu
+from bench.harness import CCD_OPTIONS, Bench, Row, duration, iteration_seconds, race, timed
 
 WORKLOAD = "netflix-shaped"
 TOP = 10
@@ -24,19 +27,22 @@ def factor(bench: Bench) -> Iterator[Row]:
     totals = [[step["seconds"] for step in report["iterations"]] for report in reports]
     errors = [step["test_rmse"] for step in reports[0]["iterations"]]
     reached = next(index for index, error in enumerate(errors) if error <= 0.75)
-    yield Row(
-        f"CCD++ on {WORKLOAD}, rank 40, an iteration",
-        duration(statistics.median(map(iteration_seconds, totals))),
-    )
-    yield Row(
-        "to test RMSE 0.750, preparation included",
-        duration(statistics.median(run[reached] for run in totals)),
-    )
+    floor = floors.of_gpu().ccd_iteration(bench.entries(WORKLOAD), 40)
+    each = statistics.median(map(iteration_seconds, totals))
+    yield Row(f"CCD++ on {WORKLOAD}, rank 40, an iteration", duration(each), floor=floor)
+    seconds = statistics.median(run[reached] for run in totals)
+    yield Row("to test RMSE 0.750, preparation included", duration(seconds), floor=(reached + 1) * floor)
     yield Row("its best test RMSE within 8 iterations", f"{min(errors):.4f}")
-    (seconds,) = bench.medians(lambda: bench.sparsum("info", train)["seconds"]["read"])
-    yield Row(
-        f"reading that training set, {train.stat().st_size / 1e9:.1f} GB of Matrix Market", duration(seconds)
+
+
+def reading(bench: Bench) -> Row:
+    train = bench.workload(WORKLOAD, "train")
+    size = train.stat().st_size
+    ours, peer = bench.medians(
+        lambda: bench.sparsum("info", train)["seconds"]["read"], lambda: timed(lambda: scipy.io.mmread(train))
     )
+    row = race(f"reading that training set, {size / 1e9:.1f} GB of Matrix Market", ours, "scipy", peer)
+    return row.above(floors.of_cpu().reading(size, bench.entries(WORKLOAD)))
 
 
 class TorchRecommender:
@@ -79,14 +85,32 @@ def recommend(bench: Bench) -> Iterator[Row]:
     ours, theirs = bench.medians(lambda: run(TOP, output, "compute"), lambda: peer.top(batch)[0])
     scores = np.loadtxt(output, skiprows=1, usecols=3).reshape(-1, TOP)
     np.testing.assert_allclose(scores, peer.top(batch)[1].cpu().numpy(), rtol=1e-5, equal_nan=False)
-    yield race(f"top {TOP} for all its users, rank 64", ours, "torch", theirs)
+    floor = floors.of_gpu().floor(products=len(peer.users) * peer.items.numel())
+    yield race(f"top {TOP} for all its users, rank 64", ours, "torch", theirs).above(floor)
+    run(30, output, "write")
+    text = output.read_bytes()
+    lines = pyarrow.csv.read_csv(output, parse_options=pyarrow.csv.ParseOptions(delimiter="\t"))
+    lines = lines.set_column(3, "score", lines[3].cast("float32"))
+
+    def plainly(write: Callable[[Path], object], target: Path) -> float:
+        output.unlink(missing_ok=True)
+        return timed(lambda: write(target))
+
     for place, target in (("a file", output), ("/dev/null", Path(os.devnull))):
-        seconds = statistics.median(run(30, target, "write") for _ in range(bench.repeats))
-        yield Row(f"writing their top 30 to {place}", f"{30 * len(scores) / seconds / 1e6:.0f}M lines/s")
+        ours, theirs, copying = bench.medians(
+            partial(run, 30, target, "write"),
+            partial(plainly, partial(pyarrow.csv.write_csv, lines), target),
+            partial(plainly, lambda path: path.write_bytes(text), target),
+        )
+        row = race(
+            f"writing their top 30, {len(lines) / 1e6:.1f}M lines, to {place}", ours, "pyarrow", theirs
+        )
+        yield row.above(max(copying, floors.of_cpu().floor(moved=len(text))))
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     yield from factor(bench)
+    yield reading(bench)
     yield from recommend(bench)
     yield from neighbors_on_gpu.rows(bench)
     yield from communities.rows(bench, "g5m", "cuda")

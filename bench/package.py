@@ -10,18 +10,20 @@ from typing import Any
 import scipy.sparse
 import sparsum
 
-from bench.harness import SHAPES, Bench, Row, duration
+from bench import floors
+from bench.harness import SHAPES, Bench, Row, duration, race, timed
 
 
-def import_seconds() -> float:
-    code = (
-        "import numpy, time; began = time.perf_counter(); import sparsum; print(time.perf_counter() - began)"
-    )
+def import_seconds(module: str) -> float:
+    code = f"import numpy; from time import perf_counter as now; t = now(); import {module}; print(now() - t)"
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
 def rows(bench: Bench, device: str) -> Iterator[Row]:
-    yield Row("`import sparsum`, after numpy", duration(bench.medians(import_seconds)[0]))
+    ours, peer = bench.medians(
+        lambda: import_seconds("sparsum"), lambda: import_seconds("sklearn.decomposition")
+    )
+    yield race("`import sparsum`, after numpy", ours, "sklearn.decomposition", peer)
     users, items, values = bench.triplets("r10m", "train")
     table = scipy.sparse.csr_array((values, (users, items)), shape=SHAPES["r10m"][:2])
     calls: dict[str, Callable[[], dict[str, Any]]] = {
@@ -31,6 +33,10 @@ def rows(bench: Bench, device: str) -> Iterator[Row]:
         ),
         "`neighbors`": lambda: sparsum.neighbors(table, device=device).usage,
     }
+    (copying,) = bench.medians(lambda: timed(table.copy))
+    floor = (
+        floors.ENTRY_BYTES * table.nnz / (floors.of_cpu().bytes if device == "cpu" else floors.bus_bytes())
+    )
     for name, call in calls.items():
         runs = []
         for _ in range(bench.repeats):
@@ -38,4 +44,5 @@ def rows(bench: Bench, device: str) -> Iterator[Row]:
             compute = call()["compute_seconds"]
             runs.append((time.perf_counter() - began - compute, compute))
         extra, compute = map(statistics.median, zip(*runs, strict=True))
-        yield Row(f"{name}: beyond {duration(compute)} of compute, on r10m from scipy", duration(extra))
+        what = f"{name}: beyond {duration(compute)} of compute, on r10m from scipy"
+        yield race(what, extra, "scipy's copy of the table", copying).above(floor)

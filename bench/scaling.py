@@ -8,10 +8,10 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench import floors
 from bench.communities import planted
 from bench.harness import Bench, Report, Row, duration, iteration_seconds, race
 
-BUS_BYTES_A_SECOND = 54e9
 FITS = {
     "ALS at rank 40": ["factor", "--rank", "40", "--iterations", "10"],
     "NMF at rank 32": ["nmf", "--rank", "32", "--iterations", "20", "--tolerance", "0"],
@@ -52,7 +52,8 @@ def on_cpu(bench: Bench) -> Iterator[Row]:
         ]
         runs = [(bench.sparsum(*command), on_ranks(bench, 2, *command)) for _ in range(bench.repeats)]
         one, two = (list(side) for side in zip(*runs, strict=True))
-        yield race(f"ml20m-shaped, {name}, compute", phase(two, "compute"), "one", phase(one, "compute"))
+        alone = phase(one, "compute")
+        yield race(f"ml20m-shaped, {name}, compute", phase(two, "compute"), "one", alone).above(alone / 2)
         yield race("the whole command", phase(two, "total"), "one", phase(one, "total"))
         ours, single = (max(run["peak_bytes"]["host"] for run in side) for side in (two, one))
         yield Row(
@@ -73,6 +74,7 @@ def streamed_communities(bench: Bench) -> Row:
         "g5m communities, compute and transfers",
         f"{duration(phase(runs, 'compute', 'transfer'))}, {same} labels, {peak:.0f} MiB",
         f"in memory: {duration(phase(plain, 'compute', 'transfer'))}",
+        floor=floors.ENTRY_BYTES * runs[0]["edges"] / floors.bus_bytes(),
     )
 
 
@@ -83,9 +85,9 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
         command: list[str | Path] = [*fit, train, "--device", "cuda", "-o", os.devnull]
         plain = [bench.sparsum(*command) for _ in range(bench.repeats)]
         runs = [bench.sparsum(*command, "--memory-limit", "600M") for _ in range(bench.repeats)]
-        on_the_bus = 16 * runs[0]["entries"] / BUS_BYTES_A_SECOND
         yield Row(
             f"netflix-shaped, {name}, an iteration",
             f"{duration(an_iteration(runs))}, {runs[0]['peak_bytes']['device'] / 2**20:.0f} MiB",
-            f"in memory: {duration(an_iteration(plain))}; its bytes at 54 GB/s: {duration(on_the_bus)}",
+            f"in memory: {duration(an_iteration(plain))}",
+            floor=2 * floors.ENTRY_BYTES * runs[0]["entries"] / floors.bus_bytes(),
         )
