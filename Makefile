@@ -4,9 +4,13 @@
 #   PYTHON   a Python that has the packages already, in place of .venv
 #   BENCH    goes to the benchmarks, as in BENCH="--only cpu"
 #   FUZZ     the seconds for each fuzz target, and maybe which ones, as in FUZZ="60 table model"
+#   TOOL     what compute-sanitizer checks, as in TOOL=racecheck
 FUZZ ?= 600
+TOOL ?= memcheck
 PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
+IN_BUILD = PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build
+PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 12
 C_FILES = $(shell find bench cli examples fuzz include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
@@ -23,8 +27,8 @@ demo: all
 test:
 	@$(call python_for,test)
 	@$(MAKE) --no-print-directory all
-	ctest --test-dir build --output-on-failure
-	OPENBLAS_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m pytest -q -n auto --maxprocesses 12
+	ctest --test-dir build --output-on-failure --timeout 300
+	$(IN_BUILD) $(PYTEST)
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
@@ -35,14 +39,16 @@ test-sanitizers:
 	@scripts/setup.sh build
 	cmake -S . -B build-sanitizers -G Ninja -DCMAKE_BUILD_TYPE=None -DSPARSUM_SANITIZE=ON $(OPTIONS)
 	cmake --build build-sanitizers
-	ctest --test-dir build-sanitizers --output-on-failure --label-regex cpu
+	ctest --test-dir build-sanitizers --output-on-failure --timeout 300 --label-regex cpu
 
-# The kernels under NVIDIA's compute-sanitizer. It needs a GPU.
-test-compute-sanitizer: all
-	set -e; for tool in memcheck racecheck; do for program in test_ccd test_recommend test_neighbors test_communities \
-	    test_concepts test_nmf test_als; do \
-	    SPARSUM_REQUIRE_GPU=1 SPARSUM_TEST_DEVICE=cuda \
-	    compute-sanitizer --tool $$tool --error-exitcode 1 build/tests/$$program; done; done
+# Every test that uses the GPU, under one of the tools of NVIDIA's compute-sanitizer. Some tests provoke API errors.
+test-compute-sanitizer: export SPARSUM_REQUIRE_GPU = 1
+test-compute-sanitizer: WATCH = compute-sanitizer --tool $(TOOL) --report-api-errors no --error-exitcode 1
+test-compute-sanitizer:
+	@$(call python_for,test)
+	@$(MAKE) --no-print-directory all
+	$(WATCH) ctest --test-dir build --output-on-failure --label-regex gpu
+	$(IN_BUILD) $(WATCH) $(PYTEST) -k cuda
 
 fuzz:
 	@scripts/setup.sh fuzz
@@ -86,7 +92,7 @@ format:
 bench:
 	@$(call python_for,bench)
 	@$(MAKE) --no-print-directory all
-	PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build $(PYTHON) -m bench $(BENCH)
+	$(IN_BUILD) $(PYTHON) -m bench $(BENCH)
 
 clean:
 	rm -rf build build-sanitizers build-fuzz
