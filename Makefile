@@ -43,7 +43,8 @@ test-sanitizers:
 
 # Every test that uses the GPU, under one of the tools of NVIDIA's compute-sanitizer. Some tests provoke API errors.
 test-compute-sanitizer: export SPARSUM_REQUIRE_GPU = 1
-test-compute-sanitizer: WATCH = compute-sanitizer --tool $(TOOL) --report-api-errors no --error-exitcode 1
+test-compute-sanitizer: WATCH = compute-sanitizer --tool $(TOOL) --target-processes all \
+    --report-api-errors no --error-exitcode 1
 test-compute-sanitizer:
 	@$(call python_for,test)
 	@$(MAKE) --no-print-directory all

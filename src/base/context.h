@@ -41,8 +41,8 @@ struct sparsum_context {
     bool is_helper; /* so it leaves what the threads have in common alone */
 
     memory_space space;    /* where the current method runs */
-    bool streaming;        /* its entries stay in pinned host memory, and */
-    double spare_bytes;    /* the GPU has this much more than the least that it needs */
+    bool streaming;        /* its entries stay in pinned host memory */
+    double spare_bytes;    /* the GPU has this much more than it needs to run that way */
     uint64_t held[SPACES]; /* by arenas */
     char gpu_label[16];
     char crew_label[256];

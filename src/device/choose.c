@@ -47,6 +47,14 @@ static double ranks_on_a_gpu(const sparsum_context *context)
     return (double)divide_up(ranks, larger(context->any_gpu ? gpu_count() : context->distinct_gpus, 1));
 }
 
+sparsum_status device_free_share(sparsum_context *context, double *bytes, sparsum_error *error)
+{
+    uint64_t available = 0;
+    sparsum_status status = gpu_available_memory(context, &available, error);
+    *bytes = (double)available / ranks_on_a_gpu(context);
+    return status;
+}
+
 /* On each GPU that the job may get. The context's own comes last, and so stays the current one. */
 static sparsum_status find_available(sparsum_context *context, double *least, sparsum_error *error)
 {
@@ -79,7 +87,7 @@ static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sp
     if (status == SPARSUM_OK) {
         context->space = ON_GPU;
         context->usage.streamed = context->streaming = streaming;
-        context->spare_bytes = available - least;
+        context->spare_bytes = available - (streaming ? least : job->bytes[ON_GPU]);
     }
     return status;
 }

@@ -24,4 +24,7 @@ void device_choose_cpu(sparsum_context *context);
  * what happens to be free, as results must repeat. */
 double device_budget(const sparsum_context *context);
 
+/* This rank's part of what is free on its GPU now. */
+sparsum_status device_free_share(sparsum_context *context, double *bytes, sparsum_error *error);
+
 #endif

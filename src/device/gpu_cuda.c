@@ -16,7 +16,7 @@ sparsum_status gpu_check(int code, const char *action, sparsum_error *error)
         return SPARSUM_OK;
     cudaGetLastError(); /* clears it, or the next launch would report it again */
     if (code == cudaErrorMemoryAllocation)
-        return fail(error, SPARSUM_NO_MEMORY, "the GPU ran out of memory while %s", action);
+        return fail(error, SPARSUM_NO_MEMORY, "CUDA ran out of memory while %s", action);
     return fail(error, SPARSUM_DEVICE_FAILED, "the GPU failed while %s: %s", action,
                 cudaGetErrorString((cudaError_t)code));
 }

@@ -106,7 +106,11 @@ sparsum_status residence_find(sparsum_context *context, const void *part, size_t
     resident *own = find_resident(home, part, bytes);
     /* Where room is short, or the array is shared out, nothing new may stay behind. */
     bool may_stay = !context->memory_limit && !context->streaming && context->ranks == 1;
-    sparsum_status status = own && !own->copy && may_stay ? move_in(context, own, NULL, error) : SPARSUM_OK;
+    sparsum_status status = SPARSUM_OK;
+    if (own && !own->copy && may_stay && (double)own->bytes <= context->spare_bytes) {
+        context->spare_bytes -= (double)own->bytes;
+        status = move_in(context, own, NULL, error);
+    }
     if (own && own->copy && own->gpu_number == context->gpu_number)
         *copy = (const char *)own->copy + ((const char *)part - own->array);
     pthread_mutex_unlock(&home->lock);

@@ -160,10 +160,12 @@ static sparsum_status plan_dense_part(search *job, sparsum_error *error)
     search_plan *plan = &job->plan;
     plan_staircase(plan, costs_of(job, search_spare_bytes(job)));
     double strip_bytes = 4.0 * STRIP * dense_width(&plan->stairs, 0) + strip_list_bytes(job);
-    uint64_t available = 0;
-    sparsum_status status = gpu_available_memory(job->context, &available, error);
-    if (sparse_bytes(plan) + dense_bytes(plan) + 2 * strip_bytes > available)
-        plan_staircase(plan, costs_of(job, fmin(search_spare_bytes(job), (double)available)));
+    double room = 0;
+    sparsum_status status = device_free_share(job->context, &room, error);
+    /* The loaded entries are given back before the transpose, whose sort needs 5 more bytes for each. */
+    room += fmin((double)job->context->held[ON_GPU], 8.0 * plan->entries) - 5.0 * plan->entries;
+    if (sparse_bytes(plan) + dense_bytes(plan) + 2 * strip_bytes > room)
+        plan_staircase(plan, costs_of(job, fmin(search_spare_bytes(job), room)));
     return status;
 }
 

@@ -5,6 +5,7 @@
 #include "device/launch.cuh"
 
 extern "C" {
+#include "device/choose.h"
 #include "neighbors/engine.h"
 }
 

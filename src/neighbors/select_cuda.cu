@@ -345,10 +345,10 @@ static sparsum_status take_buffers(runner *run, arena *memory, sparsum_error *er
     run->batch.offsets = mirror(memory, task->offsets, (int64_t)task->count + 1, error);
     run->batch.positions = task->positions ? mirror(memory, task->positions, task->count, error) : nullptr;
     /* No result depends on the size of a batch, so this may follow the memory that is free. */
-    uint64_t available = 0;
+    double available = 0;
     if (memory->status == SPARSUM_OK)
-        memory->status = gpu_available_memory(job->context, &available, error);
-    int64_t quarter = (int64_t)(fmax(fmin(search_spare_bytes(job), (double)available), 0) / 4);
+        memory->status = device_free_share(job->context, &available, error);
+    int64_t quarter = (int64_t)(fmax(fmin(search_spare_bytes(job), available), 0) / 4);
     int64_t width = divide_up(task->positions ? 0 : dense_width(&job->plan.stairs, 0), STRIP) * STRIP;
     int64_t least_queries = width ? (int)STRIP : 1;
     run->dense_room = larger(smaller(smaller(quarter / 4, 1 << 29), width * width), width * STRIP);

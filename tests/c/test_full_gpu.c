@@ -2,20 +2,25 @@
 #include <stdio.h>
 
 #include "base/context.h"
+#include "base/portable.h"
 #include "check.h"
 #include "faults.h"
 #include "samples.h"
 
 typedef sparsum_status method(sparsum_context *context, sparsum_table *table, int variant);
 
+enum { CENTERED = 1, OF_COLUMNS = 2, KEPT = 4 }; /* the variants of a search */
+
 static uint32_t listed; /* the checksum of the last search that succeeded */
 
-static sparsum_status neighbors(sparsum_context *context, sparsum_table *table, int centered)
+static sparsum_status neighbors(sparsum_context *context, sparsum_table *table, int variant)
 {
     sparsum_neighbors_options options;
     sparsum_neighbors_options_init(&options, sizeof options);
-    options.of = SPARSUM_ROWS;
-    options.center = centered;
+    options.of = variant & OF_COLUMNS ? SPARSUM_COLUMNS : SPARSUM_ROWS;
+    options.center = variant & CENTERED;
+    if (variant & KEPT)
+        CHECK_OK(sparsum_table_keep_on_device(table, &last_error));
     sparsum_result *result = NULL;
     sparsum_status status = sparsum_neighbors(context, table, &options, &result, &last_error);
     if (status == SPARSUM_OK) {
@@ -53,7 +58,7 @@ static sparsum_status nmf(sparsum_context *context, sparsum_table *table, int ra
     return status;
 }
 
-/* Whether it ran. If not, it must have been refused before it began. */
+/* Whether it ran. If not, it must have been refused by an estimate, and not by an allocation. */
 static bool runs_in(int64_t room, const sample_table *sample, method *run, int variant)
 {
     sparsum_context *context = test_context(2);
@@ -69,25 +74,26 @@ static bool runs_in(int64_t room, const sample_table *sample, method *run, int v
     return status == SPARSUM_OK;
 }
 
-static void squeeze(const sample_table *sample, method *run, int variant)
+static void squeeze(const sample_table *sample, method *run, int variant, int64_t enough)
 {
     int64_t room = 128 << 20;
     CHECK(runs_in(INT64_MAX, sample, run, variant));
     uint32_t expected = listed;
-    CHECK(runs_in(room, sample, run, variant));
-    for (; runs_in(room, sample, run, variant); room -= room / 5)
-        CHECK(listed == expected || (run == neighbors && variant));
+    for (; runs_in(room, sample, run, variant); room -= room / 8)
+        CHECK(listed == expected || (run == neighbors && variant & CENTERED));
+    CHECK(room < enough);
 }
 
 /* One cell in twenty is filled, so a search with room for it makes a dense copy. */
 static void a_job_that_begins_has_room_to_end(void)
 {
     sample_table sample = sample_make((sample_shape){.rows = 10000, .columns = 1000, .row_entries = 50}, 1);
-    squeeze(&sample, neighbors, false);
-    squeeze(&sample, neighbors, true);
-    squeeze(&sample, factor, SPARSUM_FACTOR_ALS);
-    squeeze(&sample, factor, SPARSUM_FACTOR_CCD);
-    squeeze(&sample, nmf, 16);
+    const int searches[] = {0, CENTERED, OF_COLUMNS, KEPT};
+    for (int at = 0; at < COUNT_OF(searches); at++)
+        squeeze(&sample, neighbors, searches[at], 8 << 20);
+    squeeze(&sample, factor, SPARSUM_FACTOR_ALS, 40 << 20);
+    squeeze(&sample, factor, SPARSUM_FACTOR_CCD, 80 << 20);
+    squeeze(&sample, nmf, 16, 16 << 20);
     sample_free(&sample);
 }
 
