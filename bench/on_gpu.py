@@ -103,7 +103,10 @@ def recommend(bench: Bench) -> Iterator[Row]:
             partial(plainly, lambda path: path.write_bytes(text), target),
         )
         row = race(
-            f"writing their top 30, {len(lines) / 1e6:.1f}M lines, to {place}", ours, "pyarrow", theirs
+            f"writing their top 30, {len(lines) / 1e6:.1f}M lines, to {place}",
+            ours,
+            "pyarrow, one thread",
+            theirs,
         )
         yield row.above(max(copying, floors.of_cpu().floor(moved=len(text))))
 

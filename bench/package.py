@@ -45,4 +45,4 @@ def rows(bench: Bench, device: str) -> Iterator[Row]:
             runs.append((time.perf_counter() - began - compute, compute))
         extra, compute = map(statistics.median, zip(*runs, strict=True))
         what = f"{name}: beyond {duration(compute)} of compute, on r10m from scipy"
-        yield race(what, extra, "scipy's copy of the table", copying).above(floor)
+        yield Row(what, duration(extra), f"scipy's copy of the table: {duration(copying)}", floor=floor)

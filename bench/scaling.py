@@ -89,5 +89,5 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
             f"netflix-shaped, {name}, an iteration",
             f"{duration(an_iteration(runs))}, {runs[0]['peak_bytes']['device'] / 2**20:.0f} MiB",
             f"in memory: {duration(an_iteration(plain))}",
-            floor=2 * floors.ENTRY_BYTES * runs[0]["entries"] / floors.bus_bytes(),
+            floor=(2 * floors.ENTRY_BYTES * runs[0]["entries"] - (600 << 20)) / floors.bus_bytes(),
         )
