@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "session.h"
 
@@ -29,6 +30,12 @@ static void say_doubts(session *run, const sparsum_partition *found)
                     "note: a row and a column with the same id count as one vertex (%s here); if they are "
                     "different things, as users and items are, say --bipartite",
                     grouped_digits(shared).text);
+    if (shared == 0 && table->rows == table->columns && strcmp(table->format, "dense") == 0 &&
+        !run->arguments.communities.bipartite)
+        console_say(
+            &run->console,
+            "note: no row has a column's name, so all are different vertices; for an adjacency matrix, "
+            "give rows and columns the same names");
     if (found->edges == 0 && table->has_values)
         console_say(&run->console,
                     "note: no edge has a weight above 0; float32 rounds those under 1e-45 to 0");

@@ -82,6 +82,13 @@ static sparsum_status check_output(session *run, const char *const *inputs, cons
             &run->error,
             "sparsum doesn't write gzip files; name another file with %s, or pipe the output through gzip",
             OPTIONS[output]);
+    static const char *const FOREIGN[] = {".xlsx", ".xls", ".ods", ".parquet", ".json"};
+    for (size_t at = 0; at < sizeof FOREIGN / sizeof *FOREIGN && output != REPORT; at++)
+        if (has_ending(path, FOREIGN[at]))
+            return usage_error(&run->error,
+                               "sparsum doesn't write %s files; name another file with %s, such as FILE.csv "
+                               "for a spreadsheet",
+                               FOREIGN[at], OPTIONS[output]);
     for (int later = output + 1; later < OUTPUTS; later++)
         if (is_standard(outputs[later]) ? later != REPORT && is_standard(path)
                                         : would_replace(path, outputs[later]))

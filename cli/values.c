@@ -252,9 +252,9 @@ const char *parse_decimal(const char *text, void *to)
 
 const char *parse_dates(const char *text, void *to)
 {
-    int index = find_word(text, (const char *const[]){"dmy", "mdy", NULL});
+    int index = find_word(text, (const char *const[]){"dmy", "mdy", "ymd", NULL});
     *(sparsum_date_order *)to = (sparsum_date_order)(SPARSUM_DATES_DMY + index);
-    return index < 0 ? "dmy or mdy" : NULL;
+    return index < 0 ? "dmy, mdy or ymd" : NULL;
 }
 
 const char *parse_method(const char *text, void *to)

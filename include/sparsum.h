@@ -289,7 +289,8 @@ typedef enum sparsum_decimal {
 typedef enum sparsum_date_order {
     SPARSUM_DATES_AUTO = 0, /* as the first lines show; refused if they don't */
     SPARSUM_DATES_DMY = 1,
-    SPARSUM_DATES_MDY = 2
+    SPARSUM_DATES_MDY = 2,
+    SPARSUM_DATES_YMD = 3 /* needed only for years of two digits */
 } sparsum_date_order;
 
 typedef struct sparsum_read_options {
@@ -349,6 +350,10 @@ SPARSUM_API int32_t sparsum_usual_field(sparsum_text name);
 
 /* From 0 to 3 likewise, but also for a less usual name such as "customer" or "stars"; or -1. */
 SPARSUM_API int32_t sparsum_likely_field(sparsum_text name);
+
+/* Which of a header's fields has that role, from 0 to 3, by its usual name: its position from 0, -1 for none,
+ * or -2 if two could have it. */
+SPARSUM_API int32_t sparsum_field_for(const sparsum_text *names, int32_t count, int32_t meaning);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,

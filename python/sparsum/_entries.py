@@ -33,7 +33,7 @@ def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_
     if type(data).__name__ == "LazyFrame":
         raise ValueError("collect the frame first")
     if "networkx" in packages and not hasattr(data, "is_directed"):  # a graph's edges
-        data, packages = list(data), set()
+        data, packages = list(data() if callable(data) else data), set()  # the call drops a multigraph's keys
     if is_frame(data):
         return from_frame(data, form, fields, pairs_only)
     if fields:

@@ -10,7 +10,7 @@ import numpy as np
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
 from sparsum._call import InputError, Progress
 from sparsum._entries import entries_of
-from sparsum._frames import field_names, from_wide, is_frame
+from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
@@ -117,6 +117,10 @@ class NMF(TransformerMixin, Estimator):
         """The data, and its shape unless its columns go by id."""
         if isinstance(X, Table | str | os.PathLike):
             return X, None
+        if is_frame(X) and holds_records(X):
+            raise InputError(
+                "this frame seems to have a record in each row, and not a matrix; pass sparsum.read(frame)"
+            )
         entries = from_wide(X) if is_frame(X) else entries_of(X, "dense", None, False)
         entries.labels[0] = None  # An index can repeat.
         for count, what in zip(entries.shape, ("sample", "feature"), strict=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,23 @@ def usual_role(name: object, ask: Any = library.sparsum_usual_field) -> int:
     return int(ask(Text.from_address(held.address)))
 
 
+def likely_role(name: object) -> int:
+    return usual_role(name, library.sparsum_likely_field)
+
+
+def named_field(names: list[Any], role: int) -> Any:
+    """The field that has the role by its usual name, or None."""
+    held = Texts([str(name).encode() for name in names])
+    at = library.sparsum_field_for(c_void_p(held.address), held.count, role)
+    if at < -1:
+        rivals = [name for name in names if likely_role(name) == role]
+        raise ValueError(f"it is unclear which of {rivals} could be the {ROLES[role]}; {ADVICE}")
+    return names[at] if at >= 0 else None
+
+
 def hinted(names: list[Any], role: int) -> Any:
-    """The one field whose name suggests the role, or None."""
-    found = [name for name in names if usual_role(name, library.sparsum_likely_field) == role]
+    """The one field whose less usual name suggests the role, or None."""
+    found = [name for name in names if likely_role(name) == role != usual_role(name)]
     return found[0] if len(found) == 1 else None
 
 
@@ -49,6 +64,11 @@ def has_fractions(frame: Any, name: Any) -> bool:
 
 def names_ids(name: object) -> bool:
     return len(str(name)) > 2 and str(name).lower().endswith("id")
+
+
+def is_spare(name: object) -> bool:
+    """Whether a further field could hold values or times."""
+    return usual_role(name) < 0 and not names_ids(name) and str(name).lower() not in ("id", "key", "year")
 
 
 def choose_ids(names: list[Any], chosen: list[Any]) -> None:
@@ -69,22 +89,18 @@ def choose_ids(names: list[Any], chosen: list[Any]) -> None:
 def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
     """Usual names take their roles, and so does a single further column of numbers, or of times."""
     names = field_names(frame)
-    chosen = [next((name for name in names if usual_role(name) == role), None) for role in range(len(ROLES))]
+    chosen = [named_field(names, role) for role in range(2 if pairs_only else len(ROLES))]
     named = chosen[:2] != [None, None] or None not in (hinted(names, 0), hinted(names, 1))
     if not named and any(getattr(getattr(frame, "index", None), "names", ())):
         raise ValueError(f"an index is not read; call reset_index() if it holds ids, or {ADVICE}")
     choose_ids(names, chosen)
     if pairs_only:
         return chosen[:2]
-    rest = [
-        name
-        for name in names
-        if name not in chosen and usual_role(name) != LINE_NUMBERS and not names_ids(name) and name != "id"
-    ]
+    rest = [name for name in names if name not in chosen and is_spare(name)]
     numeric, times = ([name for name in rest if kind_of(frame, name) in kinds] for kinds in ("biuf", "M"))
-    if not named and (
-        len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, chosen[1]))
-    ):
+    many = len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, chosen[1]))
+    flags = rest and likely_role(chosen[1]) != 1 and is_flags(frame, [chosen[1], *rest])
+    if flags or (many and not named):
         raise ValueError(f"this looks like a wide table, not a record in each row; {ADVICE}")
     chosen[2] = hinted(numeric, 2) if chosen[2] is None else chosen[2]
     if chosen[2] is None and numeric:
@@ -93,6 +109,12 @@ def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
         chosen[2] = numeric[0]
     chosen[3] = times[0] if chosen[3] is None and len(times) == 1 else chosen[3]
     return chosen
+
+
+def holds_records(frame: Any) -> bool:
+    """Whether its first two fields are named as the two ids, and it has few others."""
+    names = field_names(frame)
+    return len(names) <= len(ROLES) and {likely_role(name) for name in names[:2]} == {0, 1}
 
 
 def row_labels(frame: Any) -> Array | None:
@@ -104,6 +126,25 @@ def from_wide(frame: Any, gaps: bool = False) -> Entries:
     entries = from_dense(frame, gaps)
     entries.labels = [row_labels(frame), as_array(field_names(frame))]
     return entries
+
+
+def from_named_rows(frame: Any) -> Entries:
+    """A wide table whose first field holds the row ids."""
+    first, *names = field_names(frame)
+    rows, labels = factorize(frame[first], ROLES[0])
+    if len(labels) < len(rows):
+        raise ValueError(f"the field {first!r} names the rows of this matrix, and a name comes twice")
+    entries = from_dense(np.column_stack([np.asarray(frame[name]) for name in names]), gaps=True)
+    entries.labels = [labels, as_array(names)]
+    return entries
+
+
+def names_rows(frame: Any) -> bool:
+    first, *names = field_names(frame)
+    return bool(names) and (
+        str(first).lower() in ("id", "name", "user", "userid", "user_id")
+        or (len(frame) > 0 and isinstance(np.asarray(frame[first][:1])[0], str))
+    )
 
 
 def from_categories(frame: Any) -> Entries:
@@ -120,9 +161,8 @@ def from_categories(frame: Any) -> Entries:
     return Entries((len(frame), len(labels)), columns, rows, labels=[row_labels(frame), labels])
 
 
-def is_flags(frame: Any) -> bool:
-    """Whether a frame holds only 0 and 1."""
-    names = field_names(frame)
+def is_flags(frame: Any, names: list[Any]) -> bool:
+    """Whether those fields hold only 0 and 1."""
     return all(kind_of(frame, name) in "biuf" and np.isin(frame[name], (0, 1)).all() for name in names)
 
 
@@ -132,6 +172,8 @@ def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs
         raise ValueError("two columns of the frame have the same name")
     if form == "categories":
         return from_categories(frame)
+    if form == "dense" and names and names_rows(frame):
+        return from_named_rows(frame)
     if form == "dense" or (
         form is None and not fields and all(kind_of(frame, name) == "b" for name in names)
     ):

@@ -58,7 +58,12 @@ def from_dense(array: Any, gaps: bool = False) -> Entries:
     array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
     if array.ndim != 2:
         raise ValueError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
-    array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
+    try:
+        array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
+    except ValueError as error:
+        raise ValueError(
+            f"a matrix holds only numbers, so drop its text or make that the index: {error}"
+        ) from None
     has_nan = array.dtype.kind == "f" and np.isnan(array).any()
     if has_nan and not gaps:
         place = tuple(np.argwhere(np.isnan(array))[0].tolist())
@@ -185,7 +190,12 @@ def seconds(column: Any) -> Array:
     zoned = "pandas" in package_of(column) and getattr(column.dtype, "tz", None)
     times = np.asarray(column.dt.tz_convert(None) if zoned else column)
     if times.dtype.kind in "OU":
-        times = times.astype("datetime64[us]")
+        try:
+            times = times.astype("datetime64[us]")
+        except ValueError as error:
+            raise ValueError(
+                f"times in text must be like 2024-03-09 17:30, so convert them first: {error}"
+            ) from None
     return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s") if times.dtype.kind == "M" else times
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sparsum._call import Call
-from sparsum._frames import is_flags, is_frame
+from sparsum._frames import field_names, is_flags, is_frame
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
 from sparsum._inputs import Entries, from_two_sides, package_of
 from sparsum._models import Model
@@ -186,7 +186,7 @@ def context_of(call: Call, data: Any, reading: Any) -> Table:
     if not reading.get("format") and not reading.get("columns"):
         if isinstance(data, list) or type(data).__name__ == "Series":
             reading = reading | {"format": "baskets"}
-        elif is_frame(data) and is_flags(data):
+        elif is_frame(data) and is_flags(data, field_names(data)):
             reading = reading | {"format": "dense"}
     return table_of(call, data, reading, dat_is_baskets=True)
 

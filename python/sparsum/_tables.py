@@ -88,7 +88,7 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
         columns=fields,
         header=None if header is None else 2 - header,
         decimal=choice("decimal", options.get("decimal"), ("point", "comma"), 1),
-        dates=choice("dates", options.get("dates"), ("dmy", "mdy"), 1),
+        dates=choice("dates", options.get("dates"), ("dmy", "mdy", "ymd"), 1),
         transpose=options.get("transpose"),
         **merging(options),
         **purpose,

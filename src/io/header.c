@@ -134,6 +134,20 @@ int32_t find_header(const sample *lines, sparsum_choice choice)
     return header;
 }
 
+/* A decimal comma or a space in a title makes one more field too, so commas are out, and between spaces the
+ * numbers need their quotes. */
+bool has_unnamed_line_numbers(const sample *lines, int32_t header)
+{
+    for (int32_t line = header + 1; line < lines->count; line++) {
+        int64_t number = text_to_count(sample_field(lines, line, 0));
+        bool counts = number == line - header && !separator_is_spaces(&lines->between);
+        bool quoted = number > 0 && lines->lines[line].begin[0] == '"';
+        if (lines->lines[line].width != lines->lines[header].width + 1 || !(counts || quoted))
+            return false;
+    }
+    return header + 1 < lines->count && lines->between.text[0] != ',';
+}
+
 bool has_size_line(const sample *lines)
 {
     if (lines->count < 2 || lines->lines[0].width != 2 || text_to_count(sample_field(lines, 0, 0)) < 0 ||

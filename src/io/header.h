@@ -10,6 +10,9 @@ int32_t find_header(const sample *lines, sparsum_choice choice);
 /* Whether the first line is just `rows columns`, above numeric triplets. */
 bool has_size_line(const sample *lines);
 
+/* Whether each line below the header starts with one more field, its number, as R's write.table has it. */
+bool has_unnamed_line_numbers(const sample *lines, int32_t header);
+
 /* Such as the dashes that sqlite3, psql and Markdown put under a header. */
 bool is_rule(const sample *lines, int32_t line);
 

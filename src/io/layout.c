@@ -41,10 +41,12 @@ __attribute__((format(printf, 2, 3))) static void describe(table_layout *layout,
     va_end(arguments);
 }
 
-/* Its ids are words that no other line of the sample has. */
+/* Its ids are words that no other line of the sample has, or it is what pandas calls unnamed fields. */
 static bool may_be_a_header(const survey *top)
 {
     const sample *lines = &top->lines;
+    if (strncmp(lines->lines[0].begin, "0,1,2", 5) == 0)
+        return true;
     for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
         sparsum_text word = sample_field(lines, 0, at);
         if (stem_of(word).length < word.length)
@@ -81,7 +83,7 @@ static void describe_layout(const survey *top)
             describe(layout, " in field %d", position + 1);
     }
     if (layout->position[ROLE_TIME] >= 0 && layout->dates != SPARSUM_DATES_AUTO)
-        describe(layout, " with the %s first", layout->dates == SPARSUM_DATES_DMY ? "day" : "month");
+        describe(layout, " with the %s first", (const char *[]){"", "day", "month", "year"}[layout->dates]);
 }
 
 /* The sample is empty: the file has no data, or its first line can't be split. */
@@ -110,7 +112,8 @@ static sparsum_status survey_lines(source *input, const sparsum_read_options *op
         top->header = find_header(lines, options->header);
         top->first = top->header + 1 + (top->header >= 0 && is_rule(lines, top->header + 1));
     }
-    top->width = lines->lines[top->header >= 0 ? top->header : top->first].width;
+    top->row_names = top->header >= 0 && has_unnamed_line_numbers(lines, top->header);
+    top->width = lines->lines[top->header >= 0 ? top->header : top->first].width + top->row_names;
     if (status == SPARSUM_OK)
         status = assign_roles(top, options, error);
     if (status != SPARSUM_OK)

@@ -120,8 +120,7 @@ static bool read_header(const source *input, const separator *between, pair_layo
             best = heads_items(found.text);
             layout->id_at = at;
         }
-        if (layout->name_at < 0 &&
-            (text_ends_with(found.text, "title") || text_ends_with(found.text, "name")))
+        if (layout->name_at < 0 && heads_names(found.text))
             layout->name_at = at;
     }
     return layout->id_at >= 0 && layout->name_at >= 0;

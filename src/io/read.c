@@ -25,7 +25,7 @@ static sparsum_status check_options(const sparsum_read_options *options, sparsum
                     phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
         return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
-    if ((unsigned)options->decimal > SPARSUM_DECIMAL_COMMA || (unsigned)options->dates > SPARSUM_DATES_MDY)
+    if ((unsigned)options->decimal > SPARSUM_DECIMAL_COMMA || (unsigned)options->dates > SPARSUM_DATES_YMD)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "decimal must be a sparsum_decimal, and dates a sparsum_date_order");
     return SPARSUM_OK;

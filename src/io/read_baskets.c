@@ -26,13 +26,13 @@ static int64_t lines_with(const source *input, char byte)
 }
 
 /* The whole file decides, so it is all in the window afterwards. Commas win over spaces, but a spreadsheet's
- * semicolons or tabs win where they are on most lines that have either. */
+ * semicolons, tabs or bars win where they are on most lines that have either. */
 static sparsum_status find_separator(source *input, separator *between, sparsum_error *error)
 {
     sparsum_status status = source_take_all(input, error);
     int64_t most = lines_with(input, ',');
     *between = (separator){{most > 0 ? ',' : ' '}, 1};
-    for (const char *other = ";\t"; *other; other++) {
+    for (const char *other = ";\t|"; *other; other++) {
         int64_t lines = lines_with(input, *other);
         if (lines > most && 2 * lines > lines_with(input, ' ')) {
             between->text[0] = *other;

@@ -189,7 +189,8 @@ static bool has_title(const sample *lines)
         return false;
     return text_equals_ignoring_case(sample_field(lines, 0, 1), text_of("Column Labels")) ||
            (lines->lines[0].width == 1 &&
-            (!is_number(sample_field(lines, 1, 1)) || sample_field(lines, 1, 0).length == 0));
+            (lines->lines[1].width > 2 || !is_number(sample_field(lines, 1, 1)) ||
+             sample_field(lines, 1, 0).length == 0));
 }
 
 /* Passes a title, and finds the header's first field that names a column: R writes none above row names. */

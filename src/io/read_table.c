@@ -68,7 +68,7 @@ static bool take_numbered_id(const table_layout *layout, chunk *part, int64_t li
 }
 
 /* For an id that is empty, very long or has doubled quotes. Empty text after failing the chunk. */
-static sparsum_text unusual_id(chunk *part, int64_t line, int axis, field id)
+static sparsum_text unusual_id(const table_layout *layout, chunk *part, int64_t line, int axis, field id)
 {
     sparsum_text text = id.text;
     if (id.escaped && text.length <= 2 * (size_t)SPARSUM_MAX_ID_BYTES) {
@@ -76,7 +76,10 @@ static sparsum_text unusual_id(chunk *part, int64_t line, int axis, field id)
         part->unescaped_bytes += text.length;
     }
     if (text.length == 0)
-        chunk_fail(part, line, "the %s is empty; fill it in or remove the line", role_name((role)axis));
+        chunk_fail(part, line,
+                   "the %s is empty; fill it in or remove the line, or if field %d holds no ids, pick the "
+                   "fields with --columns",
+                   role_name((role)axis), layout->position[axis] + 1);
     if (text.length <= SPARSUM_MAX_ID_BYTES)
         return text;
     chunk_fail(part, line, "the %s %s is over the limit of 4,096 bytes; check the quotes and the --separator",
@@ -154,7 +157,7 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
         }
         sparsum_text id = fields[axis].text;
         if (fields[axis].escaped || id.length - 1 >= SPARSUM_MAX_ID_BYTES) {
-            id = unusual_id(part, line, axis, fields[axis]);
+            id = unusual_id(&settings->layout, part, line, axis, fields[axis]);
             if (id.length == 0)
                 return false;
         }

@@ -6,14 +6,16 @@ enum { LONGEST_NAME = 24 };
 
 /* Each list has a space before and after each word. */
 static const char *const PREFERRED[ROLES] = {" user ", " item ", " rating ", " timestamp "};
-static const char *const USUAL[ROLES] = {" source row from src node1 order invoice basket transaction ",
-                                         " target column col to dst node2 product ", " value weight ",
+static const char *const USUAL[ROLES] = {" order invoice basket transaction ", " product ", "",
                                          " time datetime date "};
+/* Of a graph or a matrix. In other tables these words mean other things. */
+static const char *const ABSTRACT[ROLES] = {" source row from src node1 ", " target column col to dst node2 ",
+                                            " value weight ", ""};
 static const char *const HINTS[ROLES] = {
-    (" user customer client member visitor reader reviewer shopper buyer listener player order invoice "
-     "basket transaction receipt "),
+    (" user customer client member visitor reader reviewer shopper buyer listener viewer rater player order "
+     "invoice basket transaction receipt "),
     " item product sku article stock movie film book song track isbn asin ",
-    " quantity qty count score stars grade points amount plays playcount clicks ",
+    " quantity qty units count score ratings stars grade points amount plays playcount clicks ",
     " t ts when day week step sequence invoicedate orderdate purchasedate createdat eventtime "};
 
 const char *role_name(role meaning)
@@ -46,25 +48,83 @@ static role find_role(sparsum_text name, const char *const lists[ROLES], const c
     return ROLE_NONE;
 }
 
-usual_name find_usual_name(sparsum_text name)
+static const char *const ID_ENDING[] = {"id", NULL};
+
+role usual_role(sparsum_text name)
 {
-    static const char *const ENDINGS[] = {"id", NULL};
-    role preferred = find_role(name, PREFERRED, ENDINGS);
-    return preferred != ROLE_NONE ? (usual_name){preferred, true}
-                                  : (usual_name){find_role(name, USUAL, ENDINGS), false};
+    const char *const *const lists[] = {PREFERRED, USUAL, ABSTRACT};
+    role meaning = ROLE_NONE;
+    for (int at = 0; at < COUNT_OF(lists) && meaning == ROLE_NONE; at++)
+        meaning = find_role(name, lists[at], ID_ENDING);
+    return meaning;
 }
 
 role hinted_role(sparsum_text name)
 {
-    static const char *const ENDINGS[] = {"id", "no", "nr", "number", "code", "key", "name", NULL};
+    static const char *const ENDINGS[] = {"id", "no", "nr", "number", "code", "key", "name", "title", NULL};
     return usual_role(name) == ROLE_NONE ? find_role(name, HINTS, ENDINGS) : ROLE_NONE;
+}
+
+static void add_claim(claims *found, int32_t position)
+{
+    if (found->first < 0)
+        found->first = position;
+    else if (found->second < 0)
+        found->second = position;
+}
+
+/* A NULL list stands for the hints. */
+static claims claims_in(const sparsum_text *names, int32_t count, const char *const *lists, role meaning)
+{
+    claims found = {-1, -1};
+    for (int32_t at = 0; at < count; at++)
+        if ((lists ? find_role(names[at], lists, ID_ENDING) : hinted_role(names[at])) == meaning)
+            add_claim(&found, at);
+    return found;
+}
+
+static bool names_both_ids(const sparsum_text *names, int32_t count)
+{
+    bool named[2] = {false, false};
+    for (int32_t at = 0; at < count; at++)
+        for (int axis = 0; axis < 2; axis++)
+            named[axis] |= sparsum_likely_field(names[at]) == axis;
+    return named[0] && named[1];
+}
+
+claims usual_claims(const sparsum_text *names, int32_t count, role meaning)
+{
+    claims preferred = claims_in(names, count, PREFERRED, meaning);
+    if (preferred.first >= 0)
+        return preferred;
+    claims usual = claims_in(names, count, USUAL, meaning);
+    claims abstract = claims_in(names, count, ABSTRACT, meaning);
+    bool is_graph = claims_in(names, count, ABSTRACT, ROLE_ROW).first >= 0 &&
+                    claims_in(names, count, ABSTRACT, ROLE_COLUMN).first >= 0;
+    int32_t hinted = is_graph ? -1 : claims_in(names, count, NULL, meaning).first;
+    if (usual.first >= 0) {
+        add_claim(&usual, is_graph ? abstract.first : -1);
+        return usual;
+    }
+    if (hinted >= 0 && meaning != ROLE_VALUE)
+        return names_both_ids(names, count) ? (claims){-1, -1} : abstract;
+    if (abstract.first >= 0)
+        add_claim(&abstract, hinted);
+    return abstract;
+}
+
+bool heads_names(sparsum_text name)
+{
+    return text_ends_with(name, "title") || text_ends_with(name, "name");
 }
 
 int heads_items(sparsum_text name)
 {
     if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
         return 3;
-    return text_ends_with(name, "id") ? 1 + (name.length > 2) : 0;
+    if (text_ends_with(name, "id"))
+        return 1 + (name.length > 2);
+    return hinted_role(name) == ROLE_COLUMN && !heads_names(name);
 }
 
 bool names_line_numbers(sparsum_text name)
@@ -98,4 +158,12 @@ int32_t sparsum_usual_field(sparsum_text name)
 int32_t sparsum_likely_field(sparsum_text name)
 {
     return !name.data ? ROLE_NONE : (int32_t)larger(usual_role(name), hinted_role(name));
+}
+
+int32_t sparsum_field_for(const sparsum_text *names, int32_t count, int32_t meaning)
+{
+    if (!names || meaning < 0 || meaning >= ROLES)
+        return -1;
+    claims found = usual_claims(names, count, (role)meaning);
+    return found.second >= 0 ? -2 : found.first;
 }

@@ -9,22 +9,25 @@ typedef enum role { ROLE_NONE = -1, ROLE_ROW, ROLE_COLUMN, ROLE_VALUE, ROLE_TIME
 const char *role_name(role meaning);
 
 /* What a header says by a usual name, such as "user", "Item ID" or "timestamp". */
-typedef struct usual_name {
-    role meaning;
-    bool preferred; /* it wins over another name for its role, as "user" does over "source" */
-} usual_name;
+role usual_role(sparsum_text name);
 
-usual_name find_usual_name(sparsum_text name);
+/* Positions in a header, or -1. */
+typedef struct claims {
+    int32_t first, second;
+} claims;
 
-static inline role usual_role(sparsum_text name)
-{
-    return find_usual_name(name).meaning;
-}
+/* The fields whose usual names have the best claim to a role: "user" wins over "order", and "source" gives
+ * way even to "customer" unless there is a "target". With a second, the header is ambiguous. */
+claims usual_claims(const sparsum_text *names, int32_t count, role meaning);
 
 /* The role that a less usual name, such as "CustomerNo" or "qty", suggests. */
 role hinted_role(sparsum_text name);
 
-/* How surely a name stands above items: 3 for "item" or "sku", 2 for such as "movieId", 1 for "id", else 0.
+/* Such as "title" or "product_name". */
+bool heads_names(sparsum_text name);
+
+/* How surely a name stands above items: 3 for "item" or "sku", 2 for such as "movieId", 1 for "id" or "film",
+ * else 0.
  */
 int heads_items(sparsum_text name);
 

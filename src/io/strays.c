@@ -74,6 +74,10 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
         return fail_at(
             error, table->name, records_line(all, at),
             "comments belong at the top; remove this line, or say --separator space if # is an id");
+    if (table->ids[SPARSUM_COLUMNS]->count == 1 &&
+        sparsum_ids_find(table->ids[SPARSUM_COLUMNS], text_of("->")) == 0)
+        return fail_at(error, table->name, records_line(all, 0),
+                       "the second field is an arrow on every line; say --separator '->'");
     at = layout->between.text[0] == '\t' ? find_joined_lines(table, layout->most_fields) : -1;
     if (at >= 0)
         return fail_at(error, table->name, records_line(all, at),

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "io/date_order.h"
 #include "io/numbers.h"
 #include "io/times.h"
 
@@ -58,26 +59,25 @@ static sparsum_status assign_from_option(const survey *top, const char *columns,
     }
 }
 
+static sparsum_status refuse_rivals(const survey *top, role meaning, claims rivals, sparsum_error *error)
+{
+    return fail_at(error, top->file, top->lines.lines[top->header].number,
+                   "both %s and %s could be the %s; choose with --columns ROW,COLUMN[,VALUE[,TIME]]",
+                   phrase_quoted(name_at(top, rivals.first)).text,
+                   phrase_quoted(name_at(top, rivals.second)).text, role_name(meaning));
+}
+
 static sparsum_status assign_by_name(const survey *top, role roles, sparsum_error *error)
 {
-    int32_t *position = top->layout->position;
-    bool has_preferred[ROLES] = {false};
-    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++) {
-        usual_name name = find_usual_name(name_at(top, at));
-        if (name.preferred)
-            has_preferred[name.meaning] = true;
-    }
-    for (int32_t at = top->keyed; at < smaller(top->width, SAMPLE_FIELDS); at++) {
-        usual_name name = find_usual_name(name_at(top, at));
-        role meaning = name.meaning;
-        if (meaning == ROLE_NONE || meaning >= roles || name.preferred != has_preferred[meaning])
-            continue;
-        if (position[meaning] >= 0)
-            return fail_at(error, top->file, top->lines.lines[top->header].number,
-                           "both %s and %s could be the %s; choose with --columns ROW,COLUMN[,VALUE[,TIME]]",
-                           phrase_quoted(name_at(top, position[meaning])).text,
-                           phrase_quoted(name_at(top, at)).text, role_name(meaning));
-        position[meaning] = at;
+    sparsum_text names[SAMPLE_FIELDS];
+    int32_t count = (int32_t)smaller(top->width, SAMPLE_FIELDS);
+    for (int32_t at = 0; at < count; at++)
+        names[at] = at < top->keyed ? text_of("") : name_at(top, at);
+    for (role meaning = 0; meaning < roles; meaning++) {
+        claims found = usual_claims(names, count, meaning);
+        if (found.second >= 0)
+            return refuse_rivals(top, meaning, found, error);
+        top->layout->position[meaning] = found.first;
     }
     return SPARSUM_OK;
 }
@@ -113,9 +113,10 @@ static bool is_line_counter(const survey *top, int32_t position)
 static bool is_called_an_id(const survey *top, int32_t position)
 {
     sparsum_text name = name_at(top, position);
-    return name.length > 2 && (strncmp(name.data + name.length - 2, "Id", 2) == 0 ||
-                               strncmp(name.data + name.length - 2, "ID", 2) == 0 ||
-                               text_ends_with(name, "_id") || text_ends_with(name, " id"));
+    return name.length > 2 &&
+           (strncmp(name.data + name.length - 2, "Id", 2) == 0 ||
+            strncmp(name.data + name.length - 2, "ID", 2) == 0 || text_ends_with(name, "_id") ||
+            text_ends_with(name, " id") || (text_ends_with(name, "id") && hinted_role(name) != ROLE_NONE));
 }
 
 /* "id" or "row_id", which rises, before two more fields that are named as ids. */
@@ -171,11 +172,13 @@ static bool starts_with_text(const survey *top, int32_t position)
     return !is_number(first_field(top, position)) && !is_missing_value(first_field(top, position));
 }
 
-/* As in Gephi's tables of edges. */
+/* As in Gephi's and NetworkX's tables of edges, or beside a film. */
 static bool is_description(const survey *top, int32_t position)
 {
     sparsum_text name = name_at(top, position);
-    return (text_equals_ignoring_case(name, text_of("type")) && starts_with_text(top, position)) ||
+    return text_equals_ignoring_case(name, text_of("key")) ||
+           text_equals_ignoring_case(name, text_of("year")) ||
+           (text_equals_ignoring_case(name, text_of("type")) && starts_with_text(top, position)) ||
            (text_equals_ignoring_case(name, text_of("label")) && !is_number(first_field(top, position)));
 }
 
@@ -189,37 +192,6 @@ static int32_t spare_position(const survey *top, int32_t first)
     return -1;
 }
 
-static bool holds_times_in(const survey *top, int32_t position, sparsum_date_order order)
-{
-    double time;
-    for (int32_t line = top->first; line < top->lines.count; line++)
-        if (!parse_time(sample_field(&top->lines, line, position), order, &time))
-            return false;
-    return top->first < top->lines.count;
-}
-
-/* In how many ways the sample's data has times in the field: 0, 1, or 2 if day and month could be swapped. */
-static int ways_to_read_times(const survey *top, int32_t position, sparsum_date_order *order)
-{
-    *order = top->layout->dates;
-    if (holds_times_in(top, position, *order))
-        return 1;
-    if (*order != SPARSUM_DATES_AUTO)
-        return 0;
-    bool day_first = holds_times_in(top, position, SPARSUM_DATES_DMY);
-    bool month_first = holds_times_in(top, position, SPARSUM_DATES_MDY);
-    *order = day_first ? SPARSUM_DATES_DMY : month_first ? SPARSUM_DATES_MDY : SPARSUM_DATES_AUTO;
-    return day_first + month_first;
-}
-
-static bool holds_only(const survey *top, int32_t position, bool (*test)(sparsum_text))
-{
-    for (int32_t line = top->first; line < top->lines.count; line++)
-        if (!test(sample_field(&top->lines, line, position)))
-            return false;
-    return top->first < top->lines.count;
-}
-
 static bool is_unix_time(sparsum_text text)
 {
     double time;
@@ -227,25 +199,12 @@ static bool is_unix_time(sparsum_text text)
            time <= LATEST_UNIX_TIME && time == floor(time);
 }
 
-static sparsum_status choose_date_order(const survey *top, sparsum_error *error)
-{
-    int32_t position = top->layout->position[ROLE_TIME];
-    sparsum_date_order order = top->layout->dates;
-    if (position >= 0 && ways_to_read_times(top, position, &order) == 2)
-        return fail_at(
-            error, top->file, first_line_number(top),
-            "in the date %s, the day or the month could come first; say --dates dmy or --dates mdy",
-            phrase_quoted(sample_field(&top->lines, top->first, position)).text);
-    top->layout->dates = order;
-    return SPARSUM_OK;
-}
-
 /* No usual names, and numbers with fractions where the column ids would be, or flags from there on. */
 static bool is_wide(const survey *top)
 {
     const sample *lines = &top->lines;
     for (int32_t position = 1; position < smaller(top->width, SAMPLE_FIELDS); position++)
-        if (usual_role(sample_field(lines, top->header, position)) != ROLE_NONE)
+        if (usual_role(name_at(top, position)) != ROLE_NONE)
             return false;
     if (top->width > ROLE_TIME && top->first < lines->count && sample_has_only_flags(lines, top->first, 1))
         return true;
@@ -264,6 +223,29 @@ static bool is_wide(const survey *top)
     return fraction && top->width > ROLE_TIME;
 }
 
+/* Words above nothing but crosses and empty cells. */
+static bool is_cross_table(const sample *lines)
+{
+    sparsum_text third = sample_field(lines, 0, 2);
+    return lines->count > 1 && third.length > 0 && !is_number(third) && parse_flag(third) < 0 &&
+           sample_has_only_flags(lines, 1, 1);
+}
+
+static bool has_named_role(const survey *top)
+{
+    bool named = false;
+    for (role meaning = 0; meaning < ROLE_TIME; meaning++)
+        named |= sparsum_likely_field(name_at(top, top->layout->position[meaning])) == meaning;
+    return named;
+}
+
+/* Under a header that names some roles, a further field of plain numbers is only an extra one. */
+static bool could_be_time(const survey *top, int32_t at)
+{
+    return !has_named_role(top) || !holds_only(top, at, is_number) || holds_only(top, at, is_unix_time) ||
+           holds_only(top, at, is_compact_date) || hinted_role(name_at(top, at)) == ROLE_TIME;
+}
+
 /* The one field whose name hints at it, or else the next spare field once dates are passed. */
 static sparsum_status assign_value(const survey *top, sparsum_error *error)
 {
@@ -272,7 +254,8 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
     int32_t column = position[ROLE_COLUMN];
     int32_t value = spare_position(top, (int32_t)smaller(row, column));
     sparsum_date_order order;
-    if (position[ROLE_TIME] < 0 && !holds_only(top, value, is_number) &&
+    if (position[ROLE_TIME] < 0 &&
+        (!holds_only(top, value, is_number) || hinted_role(name_at(top, value)) == ROLE_TIME) &&
         ways_to_read_times(top, value, &order) > 0) {
         position[ROLE_TIME] = value;
         value = spare_position(top, value);
@@ -283,6 +266,10 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
     if (value < 0 && holds_only(top, spare_position(top, 0), is_number))
         value = spare_position(top, 0); /* before the ids, only numbers count */
     position[ROLE_VALUE] = value;
+    bool guessed = hinted_role(name_at(top, value)) != ROLE_VALUE && holds_only(top, value, is_number);
+    for (int32_t other = value; guessed && other >= 0; other = spare_position(top, other + 1))
+        if (other != value && !could_be_time(top, other))
+            return refuse_rivals(top, ROLE_VALUE, (claims){value, other}, error);
     if (holds_only(top, value, is_unix_time) || holds_only(top, value, is_compact_date))
         return fail_at(error, top->file, first_line_number(top),
                        "field %d looks like Unix times or dates, not values; read it as times with "
@@ -291,19 +278,14 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
     return SPARSUM_OK;
 }
 
-/* Under a header that names some roles, a further field of plain numbers is only an extra one. */
-static bool could_be_time(const survey *top, int32_t at)
-{
-    bool named = false;
-    for (role meaning = 0; meaning < ROLE_TIME; meaning++)
-        named |= sparsum_likely_field(name_at(top, top->layout->position[meaning])) == meaning;
-    return !named || !holds_only(top, at, is_number) || holds_only(top, at, is_unix_time) ||
-           holds_only(top, at, is_compact_date);
-}
-
 static sparsum_status assign_value_and_time(const survey *top, sparsum_error *error)
 {
     int32_t *position = top->layout->position;
+    if (top->header >= 0 ? is_wide(top) : is_cross_table(&top->lines))
+        return fail_at(
+            error, top->file, top->lines.lines[larger(top->header, 0)].number,
+            "this looks like a wide table of numbers; read it with --format dense, or pick the fields "
+            "of a cell with --columns, as in --columns 1,2,3");
     if (top->header < 0 && top->width > ROLES)
         return fail_at(error, top->file, first_line_number(top),
                        "there are %d fields and no header, where a table has a row id, a column id, and "
@@ -311,11 +293,6 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
                        "each line lists a row's columns, it needs --format baskets, a wide table of "
                        "numbers --format dense, and one of words --format categories",
                        top->width);
-    if (top->header >= 0 && is_wide(top))
-        return fail_at(
-            error, top->file, top->lines.lines[top->header].number,
-            "this looks like a wide table of numbers; read it with --format dense, or pick the fields "
-            "of a cell with --columns, as in --columns 1,2,3");
     sparsum_status status = position[ROLE_VALUE] < 0 ? assign_value(top, error) : SPARSUM_OK;
     int32_t spare = spare_position(top, (int32_t)smaller(position[ROLE_ROW], position[ROLE_COLUMN]));
     while (spare >= 0 && !could_be_time(top, spare))

@@ -10,13 +10,22 @@ typedef struct survey {
     int32_t header; /* a line of the sample, or -1 */
     int32_t first;  /* the first line of data; may be one past the sample */
     int32_t width;
-    bool keyed; /* the first field is a database's key, which has no role */
+    bool row_names; /* each line starts with R's line number, for which the header has no field */
+    bool keyed;     /* the first field is a database's key, which has no role */
     table_layout *layout;
 } survey;
 
 static inline sparsum_text name_at(const survey *top, int32_t position)
 {
-    return top->header < 0 ? text_of("") : sample_field(&top->lines, top->header, position);
+    return top->header < 0 ? text_of("") : sample_field(&top->lines, top->header, position - top->row_names);
+}
+
+static inline bool holds_only(const survey *top, int32_t position, bool (*test)(sparsum_text))
+{
+    for (int32_t line = top->first; line < top->lines.count; line++)
+        if (!test(sample_field(&top->lines, line, position)))
+            return false;
+    return top->first < top->lines.count;
 }
 
 static inline int64_t first_line_number(const survey *top)

@@ -74,12 +74,12 @@ static bool accept_date(scanner *text, sparsum_date_order order, double *time)
     date_parts parts = {0};
     if (!accept_parts(text, &parts, &order))
         return false;
-    bool year_first = parts.digits[0] == 4;
-    if (parts.digits[1] > 2 || parts.digits[year_first ? 2 : 0] > 2 ||
-        (!year_first && (parts.digits[2] % 2 || order == SPARSUM_DATES_AUTO)))
+    bool year_first = parts.digits[0] == 4 || order == SPARSUM_DATES_YMD;
+    if (parts.digits[1] > 2 || parts.digits[year_first ? 2 : 0] > 2 || parts.digits[year_first ? 0 : 2] % 2 ||
+        (!year_first && order == SPARSUM_DATES_AUTO))
         return false;
     int year = parts.numbers[year_first ? 0 : 2];
-    year += year_first || parts.digits[2] == 4 ? 0 : year < 69 ? 2000 : 1900; /* as POSIX has it */
+    year += parts.digits[year_first ? 0 : 2] == 4 ? 0 : year < 69 ? 2000 : 1900; /* as POSIX has it */
     bool month_first = !year_first && order == SPARSUM_DATES_MDY;
     int month = parts.numbers[!month_first];
     int day = parts.numbers[year_first ? 2 : month_first];
@@ -92,6 +92,15 @@ bool is_compact_date(sparsum_text text)
     int64_t number = text.length == 8 ? text_to_count(text) : 0;
     return number > 19000000 && number < 21000000 &&
            is_day((int)(number / 10000), (int)(number / 100 % 100), (int)(number % 100));
+}
+
+bool is_compact_date_with_year_last(sparsum_text text)
+{
+    int64_t number = text.length == 7 || text.length == 8 ? text_to_count(text) : 0;
+    int year = (int)(number % 10000);
+    int first = (int)(number / 1000000);
+    int second = (int)(number / 10000 % 100);
+    return year > 1900 && year < 2100 && (is_day(year, first, second) || is_day(year, second, first));
 }
 
 static bool accept_clock(scanner *text, double *time)

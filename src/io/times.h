@@ -11,4 +11,7 @@ bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
 /* Whether the text is a date such as 20240309, which is a number too. */
 bool is_compact_date(sparsum_text text);
 
+/* Such as 09032024. */
+bool is_compact_date_with_year_last(sparsum_text text);
+
 #endif

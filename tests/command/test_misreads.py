@@ -45,6 +45,7 @@ def test_numbered_ids_are_no_header():
     ("text", "words"),
     [
         ("person,friend\nann,bob\nbob,cy\n", "if line 1 is one, say --header"),
+        ("0,1,2\n11,21,4\n12,22,3\n", "if line 1 is one, say --header"),
         ("#python,ann\n#rust,bob\nfoo,cy\n", "comments or empty lines up to line 2"),
     ],
 )
@@ -63,6 +64,7 @@ def test_the_summary_names_a_doubt(text, words):
             ["--no-header"],
         ),
         ('a\t"Weird Al\t5\nb\tx\t3\nc\tSingle 12"\t4\n', "table", "line 1: a quote", ["--separator", "tab"]),
+        ("1 -> 2\n2 -> 3\n", "table", "--separator '->'", ["--separator=->"]),
         (",tea,jam\nann,1,2\nbob,4,5\n", "table", "--format dense", ["--columns", "1,2,3"]),
         ("user,item,comment\na,x,\nb,y,good\n", "table", "--columns", ["--columns", "1,2"]),
         ('"milk,bread"\n"milk,jam"\n', "baskets", "one item in quotes", ["--separator", ","]),
@@ -99,7 +101,9 @@ def test_a_counted_word_is_no_total():
     assert info(write("t.csv", "text,a,total\nx,1,2\ny,3,4\n"), "--format", "dense")["columns"] == "2"
 
 
-@pytest.mark.parametrize("top", ["Sales,,\n,2020,2021", "Sum of n,Column Labels,\nRow Labels,2020,2021"])
+@pytest.mark.parametrize(
+    "top", ["Sales,,\n,2020,2021", "Sales\nname,2020,2021", "Sum of n,Column Labels,\nRow Labels,2020,2021"]
+)
 def test_a_title_above_years(top):
     found = cells(write("t.csv", top + "\nx,1,2\n"), "--format", "dense")
     assert found == {("x", "2020"): 1, ("x", "2021"): 2}
@@ -110,7 +114,14 @@ def test_a_title_above_two_categories():
     assert rows("concepts", file, "--format", "categories")[0]["intent"] == "colour=red"
 
 
-@pytest.mark.parametrize("text", ["item,year,title\nf02,1999,Air\n", "id,item,film_name\nf01,f02,Air\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,year,title\nf02,1999,Air\n",
+        "id,item,film_name\nf01,f02,Air\n",
+        "film,year,film title\nf02,1999,Air\n",
+    ],
+)
 def test_names_follow_their_header(text):
     found = rows("neighbors", EXAMPLES / "ratings.csv", "-k", 99, "--names", write("n.csv", text))
     assert {(row["neighbor"], row["name"]) for row in found if row["name"]} == {("f02", "Air")}
@@ -131,3 +142,82 @@ def test_numbered_matrices_match_by_position():
         own, other = ([row[column] for row in rows(use, "m", file)] for file in ("from1.mtx", "from0.txt"))
         assert own == other
         assert b"doesn't know" not in sparsum(use, "m", "from0.txt").stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "customer_id,product_id,source\na,x,web\nb,x,app\n",
+        "Row,Customer,Product,Quantity\n1,a,x,1\n2,b,x,1\n",
+        "source,target,customer_id\na,x,7\nb,x,8\n",
+        "source,target,weight,count\na,x,1,7\nb,x,1,8\n",
+        "source,customer,amount\na,x,1\nb,x,1\n",
+        "source,target,key\na,x,0\nb,x,0\n",
+        "user,item,Year,Rating (1-5)\na,x,2009,1\nb,x,2009,1\n",
+        "user,item,when\na,x,1365029107000\nb,x,1365029108000\n",
+        "user,item,day\na,x,7\nb,x,8\n",
+        "user,item,visitorid\na,x,7\nb,x,8\n",
+        "Movie Title,User Name,Stars\nx,a,1\nx,b,1\n",
+        "Film,Viewer,Stars\nx,a,1\nx,b,1\n",
+        '"user" "item" "rating"\n"7" "a" "x" 1\n"2" "b" "x" 1\n',
+        "item\tuser\trating\n1\tx\ta\t1\n2\tx\tb\t1\n",
+    ],
+)
+def test_each_role_finds_its_field(text):
+    assert cells(write("t.csv", text)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "way_out"),
+    [
+        (
+            "customer,product,quantity,weight\na,x,1,0.5\nb,x,1,2\n",
+            'both "weight" and "quantity"',
+            "--columns 1,2,3",
+        ),
+        ("user,item,age,my_rating\na,x,31,1\nb,x,40,1\n", 'both "age" and "my_rating"', "--columns 1,2,4"),
+        ("user,item,rating,date\na,x,1,25122023\nb,x,1,5012024\n", "year last", "--columns 1,2,3"),
+    ],
+)
+def test_what_could_mean_two_things_is_refused(text, words, way_out):
+    assert words in refusal("info", write("t.csv", text))
+    assert cells("t.csv", *way_out.split()) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "text", ["user item rating\n1 Toy Story 4\n2 Top Gun 3\n", 'user,item,rating\n"1",x,4,5\n']
+)
+def test_one_field_too_many_is_not_always_a_line_number(text):
+    assert "4 fields where 3 are expected" in refusal("info", write("t.csv", text))
+
+
+@pytest.mark.parametrize("mark", "/-.")
+def test_a_short_year_that_comes_first(mark):
+    text = "user,item,rating,date\na,x,1,24/03/09\na,x,2,24/12/25\na,x,3,23/12/30\n".replace("/", mark)
+    assert "--dates ymd" in refusal("info", write("t.csv", text))
+    assert cells("t.csv", "--dates", "ymd") == {("a", "x"): 2}
+    assert cells("t.csv", "--dates", "dmy") == {("a", "x"): 3}
+
+
+def test_a_short_year_that_comes_last():
+    assert cells(write("t.csv", "user,item,rating,date\na,x,1,13/01/24\na,x,2,30/12/23\n")) == {("a", "x"): 1}
+
+
+@pytest.mark.parametrize("corner", ["", "name"])
+def test_a_cross_table_is_sent_to_its_format(corner):
+    file = write("t.csv", corner + ",tea,jam,egg\na,x,,x\nb,,x,\n")
+    assert "--format dense" in refusal("concepts", file)
+    assert cells(file, "--format", "dense") == {("a", "tea"): 1, ("a", "egg"): 1, ("b", "jam"): 1}
+
+
+def test_baskets_between_bars():
+    assert info(write("t.csv", "rye bread|butter\nrye bread|jam\n"), "--format", "baskets")["columns"] == "3"
+
+
+def test_an_adjacency_matrix_with_other_names_on_its_sides():
+    file = write("t.csv", '"","V1","V2"\n"1",0,1\n"2",1,0\n')
+    assert b"the same names" in sparsum("communities", file, "--format", "dense").stderr
+
+
+def test_a_result_is_not_written_under_another_formats_name():
+    assert "FILE.csv" in refusal("neighbors", EXAMPLES / "ratings.csv", "-o", "z.xlsx", code=2)

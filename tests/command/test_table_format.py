@@ -166,7 +166,7 @@ def test_a_size_line_keeps_empty_rows_and_columns():
         ("user,item,rating,time\na,b,1,01/02/2024\n", 2, "--dates dmy"),
         ("user,item,rating,time\na,b,1,March 9\n", 2, "2024-03-09"),
         ("1,10,1365029107\n2,11,1366576639\n", 1, "--columns 1,2,,3"),
-        ("user,item,when\na,b,1365029107000\n", 2, "Unix times"),
+        ("user,item,seen\na,b,1365029107000\n", 2, "Unix times"),
         ("1 3 9 13 23\n2 3 9 14 23\n", 1, "--format baskets"),
         ("p q r\np q\ns\n", 1, "--format baskets"),
         ("user,item\n1,10\nuser,item\n3,10\n", 3, "header comes again"),

@@ -155,3 +155,41 @@ def test_ids_in_a_frame_of_one_column():
     assert model.recommend(log[["user"]][:1], exclude=log[["item"]][2:3]).item.tolist() == ["z"]
     with pytest.warns(UserWarning, match="knows none"):
         model.recommend(1, exclude="exclude.txt")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"source": ["web", "app"], "customer": ["a", "b"], "product": ["x", "x"]},
+        {"order": [7, 8], "user": ["a", "b"], "item": ["x", "x"], "year": [1999, 2001]},
+        {"source": ["a", "b"], "target": ["x", "x"], "key": [0, 0]},
+    ],
+)
+def test_each_role_finds_its_field(frame, fields):
+    assert [record[:2] for record in sparsum.read(frame(fields)).records()] == [("a", "x"), ("b", "x")]
+    assert "value" not in sparsum.read(frame(fields)).records().columns
+
+
+def test_two_names_for_the_values(frame):
+    with pytest.raises(ValueError, match=r"which of \['quantity', 'weight'\]"):
+        sparsum.read(frame({"customer": ["a"], "product": ["x"], "quantity": [1], "weight": [0.5]}))
+
+
+@pytest.mark.parametrize("names", [{"name": ["a", "b"]}, {"user": [101, 102]}, {"who": ["a", "b"]}], ids=str)
+@pytest.mark.parametrize("kind", [bool, int])
+def test_flags_beside_the_names_of_the_rows(frame, names, kind):
+    wide = frame(names | {"tea": [kind(1), kind(0)], "jam": [kind(1), kind(1)]})
+    with pytest.raises(ValueError, match='format="dense"'):
+        sparsum.concepts(wide)
+    ((first, second),) = names.values()
+    assert cells(wide, format="dense") == {(first, "tea"): 1, (first, "jam"): 1, (second, "jam"): 1}
+
+
+def test_nmf_takes_no_records_for_a_matrix(frame):
+    with pytest.raises(ValueError, match=r"sparsum\.read"):
+        sparsum.NMF(1).fit(frame({"userId": [1, 2], "movieId": [3, 3], "rating": [4.0, 5.0]}))
+
+
+def test_the_keys_of_a_multigraph_are_no_weights():
+    edges = nx.MultiGraph([("a", "b"), ("b", "c")]).edges
+    assert list(sparsum.read(edges).records()) == list(sparsum.read([("a", "b"), ("b", "c")]).records())
