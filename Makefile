@@ -10,7 +10,7 @@ TOOL ?= memcheck
 PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
 IN_BUILD = PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build
-PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto --maxprocesses 12
+PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q
 C_FILES = $(shell find bench cli examples fuzz include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
@@ -28,7 +28,7 @@ test:
 	@$(call python_for,test)
 	@$(MAKE) --no-print-directory all
 	ctest --test-dir build --output-on-failure --timeout 300
-	$(IN_BUILD) $(PYTEST)
+	$(IN_BUILD) $(PYTEST) -n auto --maxprocesses 12
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
@@ -42,13 +42,14 @@ test-sanitizers:
 	ctest --test-dir build-sanitizers --output-on-failure --timeout 300 --label-regex cpu
 
 # Every test that uses the GPU, under one of the tools of NVIDIA's compute-sanitizer. Some tests provoke API errors.
+# They run one at a time, as watched processes that share a GPU wait for each other at every launch.
 test-compute-sanitizer: export SPARSUM_REQUIRE_GPU = 1
 test-compute-sanitizer: WATCH = compute-sanitizer --tool $(TOOL) --target-processes all \
     --report-api-errors no --error-exitcode 1
 test-compute-sanitizer:
 	@$(call python_for,test)
 	@$(MAKE) --no-print-directory all
-	$(WATCH) ctest --test-dir build --output-on-failure --label-regex gpu
+	$(WATCH) ctest --test-dir build --output-on-failure --label-regex gpu --parallel 1
 	$(IN_BUILD) $(WATCH) $(PYTEST) -k cuda
 
 fuzz:

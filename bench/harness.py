@@ -42,12 +42,14 @@ class Row:
         return replace(self, floor=floor)
 
     def markdown(self) -> str:
-        ratio = "" if self.ratio is None else f"{self.ratio:.1f}x"
+        ratio = "" if self.ratio is None else f"{self.ratio:.{1 if self.ratio >= 1 else 2}f}x"
         floor = "" if self.floor is None else duration(self.floor)
         return f"| {self.what} | {self.ours} | {self.peer} | {ratio} | {floor} |"
 
 
 def duration(seconds: float) -> str:
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.3g} µs"
     return f"{seconds * 1000:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
 
 

@@ -108,7 +108,9 @@ def recommend(bench: Bench) -> Iterator[Row]:
             "pyarrow, one thread",
             theirs,
         )
-        yield row.above(max(copying, floors.of_cpu().floor(moved=len(text))))
+        yield row.above(floors.of_cpu().floor(moved=len(text)))
+        if target == output:
+            yield race("the same", ours, "one write of the finished text", copying)
 
 
 def rows(bench: Bench) -> Iterator[Row]:

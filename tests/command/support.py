@@ -21,6 +21,7 @@ PROGRAM = BUILD / "sparsum"
 CASES = ROOT / "tests" / "cases"
 EXAMPLES = ROOT / "examples"
 REAL_DATA = Path(os.environ.get("SPARSUM_DATA", ROOT.parent / "shared" / "data"))
+TIMEOUT = 600  # against a hang; under compute-sanitizer a command can take minutes
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -36,7 +37,7 @@ MPI_SETTINGS = {
 
 def sparsum(*arguments, code=0, **options):
     done = subprocess.run(
-        [PROGRAM, *map(str, arguments)], capture_output=True, timeout=120, check=False, **options
+        [PROGRAM, *map(str, arguments)], capture_output=True, timeout=TIMEOUT, check=False, **options
     )
     assert done.returncode == code, done.stderr.decode(errors="replace")
     return done

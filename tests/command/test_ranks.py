@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 from support import (
     BUILD,
     MPI_SETTINGS,
+    TIMEOUT,
     has_mpi,
     parse,
     random_ratings,
@@ -30,7 +31,7 @@ def mpirun(*words, code=0):
         ["mpirun", *map(str, words)],
         capture_output=True,
         stdin=subprocess.DEVNULL,
-        timeout=120,
+        timeout=TIMEOUT,
         check=False,
         env=os.environ | MPI_SETTINGS,
     )

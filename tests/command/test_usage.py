@@ -9,7 +9,7 @@ import pytest
 from support import BUILD, CASES, refusal, report, rows, sparsum, write
 
 COMMANDS = ["info", "devices", "factor", "predict", "recommend", "export"]
-NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": "-1"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
