@@ -352,7 +352,7 @@ SPARSUM_API int32_t sparsum_usual_field(sparsum_text name);
 SPARSUM_API int32_t sparsum_likely_field(sparsum_text name);
 
 /* Which of a header's fields has that role, from 0 to 3, by its usual name: its position from 0, -1 for none,
- * or -2 if two could have it. */
+ * or -2 if two could have it. Less usual names are not picked, but can rule a usual one out or rival it. */
 SPARSUM_API int32_t sparsum_field_for(const sparsum_text *names, int32_t count, int32_t meaning);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */

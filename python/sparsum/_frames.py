@@ -50,6 +50,7 @@ def named_field(names: list[Any], role: int) -> Any:
 def hinted(names: list[Any], role: int) -> Any:
     """The one field whose less usual name suggests the role, or None."""
     found = [name for name in names if likely_role(name) == role != usual_role(name)]
+    found = [name for name in found if not str(name).lower().endswith(("name", "title"))] or found
     return found[0] if len(found) == 1 else None
 
 
@@ -102,6 +103,9 @@ def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
     flags = rest and likely_role(chosen[1]) != 1 and is_flags(frame, [chosen[1], *rest])
     if flags or (many and not named):
         raise ValueError(f"this looks like a wide table, not a record in each row; {ADVICE}")
+    if named and (when := hinted(numeric, 3)) is not None:
+        numeric.remove(when)
+        times = times or [when]
     chosen[2] = hinted(numeric, 2) if chosen[2] is None else chosen[2]
     if chosen[2] is None and numeric:
         if len(numeric) > 1 or (np.asarray(frame[numeric[0]][:100]) > EARLIEST_UNIX_TIME).all():
@@ -140,10 +144,14 @@ def from_named_rows(frame: Any) -> Entries:
 
 
 def names_rows(frame: Any) -> bool:
+    """Whether the first field of a wide table holds its row ids."""
     first, *names = field_names(frame)
-    return bool(names) and (
-        str(first).lower() in ("id", "name", "user", "userid", "user_id")
-        or (len(frame) > 0 and isinstance(np.asarray(frame[first][:1])[0], str))
+    if not names or len(frame) == 0:
+        return False
+    numbered = not hasattr(frame, "index") or frame.index.dtype.kind == "i"
+    called = str(first).lower() in ("id", "name", "user", "userid", "user_id")
+    return isinstance(np.asarray(frame[first][:1])[0], str) or (
+        numbered and called and not is_flags(frame, [first])
     )
 
 

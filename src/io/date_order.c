@@ -36,7 +36,7 @@ int ways_to_read_times(const survey *top, int32_t position, sparsum_date_order *
 static bool year_may_lead(const survey *top, int32_t position, sparsum_date_order order)
 {
     double span = span_of(top, position, SPARSUM_DATES_YMD);
-    return span >= 0 && 2 * span < span_of(top, position, order);
+    return span >= 0 && span_of(top, position, order) > fmax(2 * span, 5 * 365 * 86400.0);
 }
 
 sparsum_status choose_date_order(const survey *top, sparsum_error *error)
@@ -45,15 +45,15 @@ sparsum_status choose_date_order(const survey *top, sparsum_error *error)
     if (position < 0 || top->first >= top->lines.count)
         return SPARSUM_OK;
     phrase date = phrase_quoted(sample_field(&top->lines, top->first, position));
-    if (holds_only(top, position, is_compact_date_with_year_last))
-        return fail_at(
-            error, top->file, first_line_number(top),
-            "the time %s looks like a date with its year last, which would be sorted as a number; "
-            "write such dates as 2024-03-09, or leave the times out with --columns ROW,COLUMN[,VALUE]",
-            date.text);
+    bool open = top->layout->dates == SPARSUM_DATES_AUTO;
+    if (open && holds_only(top, position, is_compact_date_with_year_last))
+        return fail_at(error, top->file, first_line_number(top),
+                       "the time %s looks like a date with its year last; say --dates dmy or mdy if it is, "
+                       "or --dates ymd to keep it a number",
+                       date.text);
     sparsum_date_order order;
     int ways = ways_to_read_times(top, position, &order);
-    if (top->layout->dates == SPARSUM_DATES_AUTO && year_may_lead(top, position, order))
+    if (open && year_may_lead(top, position, order))
         return fail_at(error, top->file, first_line_number(top),
                        "in the date %s, the year could come first or last; say --dates ymd, dmy or mdy",
                        date.text);

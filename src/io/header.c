@@ -134,16 +134,18 @@ int32_t find_header(const sample *lines, sparsum_choice choice)
     return header;
 }
 
-/* A decimal comma or a space in a title makes one more field too, so commas are out, and between spaces the
- * numbers need their quotes. */
+/* A decimal comma, a space in a title or a name left out makes one more field too. So commas are out, and the
+ * numbers must differ and be in quotes. */
 bool has_unnamed_line_numbers(const sample *lines, int32_t header)
 {
     for (int32_t line = header + 1; line < lines->count; line++) {
         int64_t number = text_to_count(sample_field(lines, line, 0));
-        bool counts = number == line - header && !separator_is_spaces(&lines->between);
-        bool quoted = number > 0 && lines->lines[line].begin[0] == '"';
-        if (lines->lines[line].width != lines->lines[header].width + 1 || !(counts || quoted))
+        if (number <= 0 || lines->lines[line].begin[0] != '"' ||
+            lines->lines[line].width != lines->lines[header].width + 1)
             return false;
+        for (int32_t above = header + 1; above < line; above++)
+            if (text_to_count(sample_field(lines, above, 0)) == number)
+                return false;
     }
     return header + 1 < lines->count && lines->between.text[0] != ',';
 }

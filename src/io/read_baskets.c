@@ -39,6 +39,9 @@ static sparsum_status find_separator(source *input, separator *between, sparsum_
             most = lines;
         }
     }
+    if (status == SPARSUM_OK && between->text[0] == '|' && lines_with(input, ' ') > 0)
+        return fail_at(error, input->name, 0,
+                       "items could be split at bars or at spaces; say --separator '|' or --separator space");
     return status;
 }
 

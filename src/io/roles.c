@@ -15,7 +15,7 @@ static const char *const HINTS[ROLES] = {
     (" user customer client member visitor reader reviewer shopper buyer listener viewer rater player order "
      "invoice basket transaction receipt "),
     " item product sku article stock movie film book song track isbn asin ",
-    " quantity qty units count score ratings stars grade points amount plays playcount clicks ",
+    " quantity qty count score stars grade points amount plays playcount clicks ",
     " t ts when day week step sequence invoicedate orderdate purchasedate createdat eventtime "};
 
 const char *role_name(role meaning)
@@ -121,9 +121,9 @@ bool heads_names(sparsum_text name)
 int heads_items(sparsum_text name)
 {
     if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
-        return 3;
+        return 4;
     if (text_ends_with(name, "id"))
-        return 1 + (name.length > 2);
+        return 2 + (name.length > 2);
     return hinted_role(name) == ROLE_COLUMN && !heads_names(name);
 }
 

@@ -26,9 +26,8 @@ role hinted_role(sparsum_text name);
 /* Such as "title" or "product_name". */
 bool heads_names(sparsum_text name);
 
-/* How surely a name stands above items: 3 for "item" or "sku", 2 for such as "movieId", 1 for "id" or "film",
- * else 0.
- */
+/* How surely a name stands above items: 4 for "item" or "sku", 3 for such as "movieId", 2 for "id", 1 for
+ * such as "film", else 0. */
 int heads_items(sparsum_text name);
 
 /* Whether a header says this above the line numbers that pandas, R or a spreadsheet put first. */

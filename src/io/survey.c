@@ -82,14 +82,17 @@ static sparsum_status assign_by_name(const survey *top, role roles, sparsum_erro
     return SPARSUM_OK;
 }
 
-/* The one field whose name hints at the role, or -1. */
+/* The one field whose name hints at the role, or -1. A "product_name" counts only without such as "sku". */
 static int32_t hinted_position(const survey *top, role meaning)
 {
-    int32_t found = -1;
-    for (int32_t at = 0, count = 0; at < smaller(top->width, SAMPLE_FIELDS); at++)
-        if (hinted_role(name_at(top, at)) == meaning && !is_taken(top, at))
-            found = count++ ? -1 : at;
-    return found;
+    int32_t found[2] = {-1, -1};
+    int32_t counts[2] = {0, 0};
+    for (int32_t at = 0; at < smaller(top->width, SAMPLE_FIELDS); at++)
+        if (hinted_role(name_at(top, at)) == meaning && !is_taken(top, at)) {
+            bool names = heads_names(name_at(top, at));
+            found[names] = counts[names]++ ? -1 : at;
+        }
+    return found[counts[0] == 0];
 }
 
 /* Only if both ids then have names, as in "film,genre" the film is the row. */
@@ -172,13 +175,21 @@ static bool starts_with_text(const survey *top, int32_t position)
     return !is_number(first_field(top, position)) && !is_missing_value(first_field(top, position));
 }
 
+static bool has_named_role(const survey *top)
+{
+    bool named = false;
+    for (role meaning = 0; meaning < ROLE_TIME; meaning++)
+        named |= sparsum_likely_field(name_at(top, top->layout->position[meaning])) == meaning;
+    return named;
+}
+
 /* As in Gephi's and NetworkX's tables of edges, or beside a film. */
 static bool is_description(const survey *top, int32_t position)
 {
     sparsum_text name = name_at(top, position);
-    return text_equals_ignoring_case(name, text_of("key")) ||
-           text_equals_ignoring_case(name, text_of("year")) ||
-           (text_equals_ignoring_case(name, text_of("type")) && starts_with_text(top, position)) ||
+    if (text_equals_ignoring_case(name, text_of("key")) || text_equals_ignoring_case(name, text_of("year")))
+        return has_named_role(top);
+    return (text_equals_ignoring_case(name, text_of("type")) && starts_with_text(top, position)) ||
            (text_equals_ignoring_case(name, text_of("label")) && !is_number(first_field(top, position)));
 }
 
@@ -231,14 +242,6 @@ static bool is_cross_table(const sample *lines)
            sample_has_only_flags(lines, 1, 1);
 }
 
-static bool has_named_role(const survey *top)
-{
-    bool named = false;
-    for (role meaning = 0; meaning < ROLE_TIME; meaning++)
-        named |= sparsum_likely_field(name_at(top, top->layout->position[meaning])) == meaning;
-    return named;
-}
-
 /* Under a header that names some roles, a further field of plain numbers is only an extra one. */
 static bool could_be_time(const survey *top, int32_t at)
 {
@@ -254,8 +257,8 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
     int32_t column = position[ROLE_COLUMN];
     int32_t value = spare_position(top, (int32_t)smaller(row, column));
     sparsum_date_order order;
-    if (position[ROLE_TIME] < 0 &&
-        (!holds_only(top, value, is_number) || hinted_role(name_at(top, value)) == ROLE_TIME) &&
+    bool is_named_time = has_named_role(top) && hinted_role(name_at(top, value)) == ROLE_TIME;
+    if (position[ROLE_TIME] < 0 && (!holds_only(top, value, is_number) || is_named_time) &&
         ways_to_read_times(top, value, &order) > 0) {
         position[ROLE_TIME] = value;
         value = spare_position(top, value);

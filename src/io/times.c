@@ -64,7 +64,7 @@ static bool accept_parts(scanner *text, date_parts *parts, sparsum_date_order *o
     }
     if (spaces && parts->digits[0] && parts->digits[1])
         return false;
-    if (!parts->digits[0] || !parts->digits[1])
+    if (!parts->digits[0] || (!parts->digits[1] && (*order != SPARSUM_DATES_YMD || parts->digits[2] == 4)))
         *order = parts->digits[0] ? SPARSUM_DATES_DMY : SPARSUM_DATES_MDY;
     return parts->digits[0] || parts->digits[1];
 }
@@ -94,13 +94,19 @@ bool is_compact_date(sparsum_text text)
            is_day((int)(number / 10000), (int)(number / 100 % 100), (int)(number % 100));
 }
 
-bool is_compact_date_with_year_last(sparsum_text text)
+static bool parse_with_year_last(sparsum_text text, bool day_first, double *time)
 {
     int64_t number = text.length == 7 || text.length == 8 ? text_to_count(text) : 0;
     int year = (int)(number % 10000);
-    int first = (int)(number / 1000000);
-    int second = (int)(number / 10000 % 100);
-    return year > 1900 && year < 2100 && (is_day(year, first, second) || is_day(year, second, first));
+    int parts[] = {(int)(number / 1000000), (int)(number / 10000 % 100)};
+    *time = 86400.0 * days_since_1970(year, parts[day_first], parts[!day_first]);
+    return year > 1900 && year < 2100 && is_day(year, parts[day_first], parts[!day_first]);
+}
+
+bool is_compact_date_with_year_last(sparsum_text text)
+{
+    double time;
+    return parse_with_year_last(text, true, &time) || parse_with_year_last(text, false, &time);
 }
 
 static bool accept_clock(scanner *text, double *time)
@@ -145,6 +151,9 @@ static bool accept_zone(scanner *text, double *time)
 
 bool parse_time(sparsum_text text, sparsum_date_order order, double *time)
 {
+    bool year_last = order == SPARSUM_DATES_DMY || order == SPARSUM_DATES_MDY;
+    if (year_last && is_compact_date_with_year_last(text))
+        return parse_with_year_last(text, order == SPARSUM_DATES_DMY, time);
     unsigned marks = 0;
     if (parse_number_in_full(text, &marks, time))
         return true;

@@ -11,7 +11,7 @@ bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
 /* Whether the text is a date such as 20240309, which is a number too. */
 bool is_compact_date(sparsum_text text);
 
-/* Such as 09032024. */
+/* Such as 09032024, which parse_time takes for a number unless the order puts the year last. */
 bool is_compact_date_with_year_last(sparsum_text text);
 
 #endif

@@ -19,7 +19,8 @@ def test_ids_under_the_name_of_a_key_stay_ids():
 
 
 @pytest.mark.parametrize(
-    ("header", "kept"), [("user,item,rating,helpful", 2), ("user,item,rating,day", 5), ("a,b,c,d", 5)]
+    ("header", "kept"),
+    [("user,item,rating,helpful", 2), ("user,item,rating,day", 5), ("a,b,c,d", 5), ("a,b,c,year", 5)],
 )
 def test_an_extra_number_is_no_time(header, kept):
     assert cells(write("t.csv", header + "\na,x,5,9\na,x,2,1\n")) == {("a", "x"): kept}
@@ -67,6 +68,7 @@ def test_the_summary_names_a_doubt(text, words):
         ("1 -> 2\n2 -> 3\n", "table", "--separator '->'", ["--separator=->"]),
         (",tea,jam\nann,1,2\nbob,4,5\n", "table", "--format dense", ["--columns", "1,2,3"]),
         ("user,item,comment\na,x,\nb,y,good\n", "table", "--columns", ["--columns", "1,2"]),
+        ("sp|P1 sp|P2\nsp|P1\n", "baskets", "at bars or at spaces", ["--separator", "space"]),
         ('"milk,bread"\n"milk,jam"\n', "baskets", "one item in quotes", ["--separator", ","]),
         ("Item1,Item2\nmilk,bread\njam\n", "baskets", "line 1: this looks like a header", ["--header"]),
         (",0,1\n0,milk,bread\n1,milk,\n", "baskets", "without line numbers", ["--no-header"]),
@@ -127,7 +129,7 @@ def test_names_follow_their_header(text):
     assert {(row["neighbor"], row["name"]) for row in found if row["name"]} == {("f02", "Air")}
 
 
-@pytest.mark.parametrize("text", ['"","x"\n"1","f02"\n', ",0\n0,f02\n"])
+@pytest.mark.parametrize("text", ['"","x"\n"1","f02"\n', ",0\n0,f02\n", "id,film\nf02,Air\n"])
 def test_a_list_of_items_after_line_numbers(films, text):
     assert {row["item"] for row in rows("recommend", films, "--only", write("o.csv", text))} == {"f02"}
 
@@ -160,7 +162,9 @@ def test_numbered_matrices_match_by_position():
         "Movie Title,User Name,Stars\nx,a,1\nx,b,1\n",
         "Film,Viewer,Stars\nx,a,1\nx,b,1\n",
         '"user" "item" "rating"\n"7" "a" "x" 1\n"2" "b" "x" 1\n',
-        "item\tuser\trating\n1\tx\ta\t1\n2\tx\tb\t1\n",
+        "ISBN,Book-Title,reader,rating\nx,Emma,a,1\nx,Emma,b,1\n",
+        "customer,country,product_name,sku\na,1,Tea,x\nb,1,Tea,x\n",
+        "sample,analyte,value,units\na,x,1,kg\nb,x,1,kg\n",
     ],
 )
 def test_each_role_finds_its_field(text):
@@ -176,7 +180,7 @@ def test_each_role_finds_its_field(text):
             "--columns 1,2,3",
         ),
         ("user,item,age,my_rating\na,x,31,1\nb,x,40,1\n", 'both "age" and "my_rating"', "--columns 1,2,4"),
-        ("user,item,rating,date\na,x,1,25122023\nb,x,1,5012024\n", "year last", "--columns 1,2,3"),
+        ("user,item,rating,date\na,x,1,25122023\nb,x,1,5012024\n", "year last", "--dates ymd"),
     ],
 )
 def test_what_could_mean_two_things_is_refused(text, words, way_out):
@@ -185,7 +189,12 @@ def test_what_could_mean_two_things_is_refused(text, words, way_out):
 
 
 @pytest.mark.parametrize(
-    "text", ["user item rating\n1 Toy Story 4\n2 Top Gun 3\n", 'user,item,rating\n"1",x,4,5\n']
+    "text",
+    [
+        "user item rating\n1 Toy Story 4\n2 Top Gun 3\n",
+        'user,item,rating\n"1",x,4,5\n',
+        '"user";"item";"rating"\n"1";"5";"3";"99"\n"1";"6";"4";"99"\n',
+    ],
 )
 def test_one_field_too_many_is_not_always_a_line_number(text):
     assert "4 fields where 3 are expected" in refusal("info", write("t.csv", text))
@@ -199,8 +208,23 @@ def test_a_short_year_that_comes_first(mark):
     assert cells("t.csv", "--dates", "dmy") == {("a", "x"): 3}
 
 
-def test_a_short_year_that_comes_last():
-    assert cells(write("t.csv", "user,item,rating,date\na,x,1,13/01/24\na,x,2,30/12/23\n")) == {("a", "x"): 1}
+@pytest.mark.parametrize(
+    ("later", "earlier", "options"),
+    [
+        ("13/01/24", "30/12/23", []),
+        ("01.01.24", "01.02.23", []),
+        ("24-Mar-09", "23-Mar-10", ["--dates", "ymd"]),
+        ("5012024", "25122023", ["--dates", "dmy"]),
+        ("02012024", "01022024", ["--dates", "mdy"]),
+    ],
+)
+def test_the_order_of_short_dates(later, earlier, options):
+    file = write("t.csv", f"user,item,rating,date\na,x,1,{later}\na,x,2,{earlier}\n")
+    assert cells(file, *options) == {("a", "x"): 1}
+
+
+def test_a_statistic_called_t_is_no_time():
+    assert cells(write("t.csv", "gene,sample,t\na,x,1.5\n")) == {("a", "x"): 1.5}
 
 
 @pytest.mark.parametrize("corner", ["", "name"])
@@ -211,7 +235,7 @@ def test_a_cross_table_is_sent_to_its_format(corner):
 
 
 def test_baskets_between_bars():
-    assert info(write("t.csv", "rye bread|butter\nrye bread|jam\n"), "--format", "baskets")["columns"] == "3"
+    assert info(write("t.csv", "bread|butter\nbread|jam\n"), "--format", "baskets")["columns"] == "3"
 
 
 def test_an_adjacency_matrix_with_other_names_on_its_sides():

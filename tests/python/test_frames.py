@@ -162,6 +162,7 @@ def test_ids_in_a_frame_of_one_column():
     [
         {"source": ["web", "app"], "customer": ["a", "b"], "product": ["x", "x"]},
         {"order": [7, 8], "user": ["a", "b"], "item": ["x", "x"], "year": [1999, 2001]},
+        {"ISBN": ["x", "x"], "Book-Title": ["Emma", "Emma"], "reader": ["a", "b"], "day": [3, 4]},
         {"source": ["a", "b"], "target": ["x", "x"], "key": [0, 0]},
     ],
 )
@@ -183,6 +184,13 @@ def test_flags_beside_the_names_of_the_rows(frame, names, kind):
         sparsum.concepts(wide)
     ((first, second),) = names.values()
     assert cells(wide, format="dense") == {(first, "tea"): 1, (first, "jam"): 1, (second, "jam"): 1}
+
+
+def test_a_counted_word_names_no_rows():
+    counts = pd.DataFrame({"name": [3, 4], "the": [0, 1]}, index=["a", "b"])
+    assert cells(counts, format="dense") == {("a", "name"): 3, ("b", "name"): 4, ("b", "the"): 1}
+    flags = pd.DataFrame({"name": [True, False], "email": [False, True]})
+    assert cells(flags, format="dense") == {(0, "name"): 1, (1, "email"): 1}
 
 
 def test_nmf_takes_no_records_for_a_matrix(frame):
