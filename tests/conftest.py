@@ -1,7 +1,11 @@
 import os
+import signal
 
 import pytest
 from support import CASES, EXAMPLES, has_gpu, sparsum
+
+# A shell starts its background jobs with SIGINT ignored, and the tests of Ctrl-C would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=["cpu", "cuda"])
