@@ -7,6 +7,9 @@ from support import CASES, EXAMPLES, has_gpu, sparsum
 # A shell starts its background jobs with SIGINT ignored, and the tests of Ctrl-C would then never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Without this, set before scipy is imported, scikit-learn skips one of its checks.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
