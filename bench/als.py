@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse
 
 from bench import floors
-from bench.harness import SHAPES, Bench, Report, Row, duration, iteration_seconds, race
+from bench.harness import SHAPES, Bench, Report, Row, duration, iteration_seconds, race, up_to
 
 CPU_GOAL, GPU_GOAL = 0.765, 0.75
 
@@ -30,11 +30,7 @@ def each_iteration(steps: list[Report]) -> float:
 
 
 def to_goal(steps: list[Report], goal: float) -> float:
-    return float(steps[iterations_to(steps, goal) - 1]["seconds"])
-
-
-def iterations_to(steps: list[Report], goal: float) -> int:
-    return next(number for number, step in enumerate(steps, 1) if step["test_rmse"] <= goal)
+    return float(up_to(steps, "test_rmse", goal)[-1]["seconds"])
 
 
 def libmf_to_goal(bench: Bench, program: Path) -> float:
@@ -78,7 +74,7 @@ def on_cpu(bench: Bench, libmf: Path | None) -> Iterator[Row]:
     what = f"r10m at rank 40, to test RMSE {CPU_GOAL}, preparation included"
     steps = fit(bench, "r10m", "cpu")
     least = partial(floors.of_cpu().als_iteration, bench.entries("r10m"))
-    floor = iterations_to(steps, CPU_GOAL) * least(40)
+    floor = len(up_to(steps, "test_rmse", CPU_GOAL)) * least(40)
     if libmf:
         seconds, peer = bench.medians(ours, lambda: libmf_to_goal(bench, libmf))
         yield race(what, seconds, "LIBMF", peer).above(floor)
@@ -99,7 +95,7 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
     each = statistics.median(map(each_iteration, runs))
     yield Row(f"{name} at rank 40, an iteration", duration(each), floor=least(40))
     reached = statistics.median(to_goal(steps, GPU_GOAL) for steps in runs)
-    floor = iterations_to(runs[0], GPU_GOAL) * least(40)
+    floor = len(up_to(runs[0], "test_rmse", GPU_GOAL)) * least(40)
     yield Row(f"to test RMSE {GPU_GOAL:.3f}, preparation included", duration(reached), floor=floor)
     yield Row("its best test RMSE", f"{min(step['test_rmse'] for step in runs[0]):.4f}")
     for options, rank in (("--lambda 0.04", 40), ("--implicit", 64)):

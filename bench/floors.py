@@ -1,7 +1,6 @@
 """A device's ceilings, measured, and the least time that they allow each kind of work."""
 
 import os
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
+
+from bench.harness import timed
 
 CORES = len(os.sched_getaffinity(0))
 ENTRY_BYTES = 8
@@ -53,12 +54,7 @@ class Ceilings:
 
 
 def best_rate(amount: int, work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(10):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return amount / min(times)
+    return amount / min(timed(work) for _ in range(10))
 
 
 @cache

@@ -68,6 +68,11 @@ def iteration_seconds(totals: list[float]) -> float:
     return statistics.median(later - earlier for earlier, later in pairwise(totals))
 
 
+def up_to(steps: list[Report], error: str, goal: float) -> list[Report]:
+    """The iterations through the first whose `error` reaches the goal."""
+    return steps[: next(number for number, step in enumerate(steps, 1) if step[error] <= goal)]
+
+
 def write_pattern(
     path: Path, symmetry: str, shape: tuple[int, int], rows: NDArray[Any], columns: NDArray[Any]
 ) -> None:

@@ -13,14 +13,10 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
 from bench import floors
-from bench.harness import SHAPES, Bench, Report, Row, duration, iteration_seconds, race
+from bench.harness import SHAPES, Bench, Report, Row, duration, iteration_seconds, race, up_to
 
 GOAL = 0.8645  # what scikit-learn reaches on r10m in 20 iterations
 GPU_GOAL = 0.8763  # what HALS in torch reaches on netflix-shaped in about 50
-
-
-def up_to(steps: list[Report], goal: float) -> list[Report]:
-    return steps[: next(number for number, step in enumerate(steps, 1) if step["relative_error"] <= goal)]
 
 
 def time_peer(matrix: scipy.sparse.csr_array, **options: object) -> float:
@@ -36,7 +32,11 @@ def on_cpu(bench: Bench, data: Path | None) -> Iterator[Row]:
 
     def fit() -> list[Report]:
         options = ["--rank", "32", "--iterations", "30", "--device", "cpu"]
-        return up_to(bench.sparsum("nmf", bench.workload("r10m", "train"), *options)["iterations"], GOAL)
+        return up_to(
+            bench.sparsum("nmf", bench.workload("r10m", "train"), *options)["iterations"],
+            "relative_error",
+            GOAL,
+        )
 
     ours, peer = bench.medians(
         lambda: fit()[-1]["seconds"], lambda: time_peer(ratings, n_components=32, max_iter=20)
@@ -94,6 +94,6 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
         floor = floors.of_gpu().nmf_iteration(bench.entries(name), 32)
         peer = torch_products(bench, name, 32)
         yield race(f"{name} at rank 32, an iteration", ours, "torch's two products", peer).above(floor)
-    reached = statistics.median(up_to(run, GPU_GOAL)[-1]["seconds"] for run in runs)
-    floor *= len(up_to(runs[0], GPU_GOAL))
+    reached = statistics.median(up_to(run, "relative_error", GPU_GOAL)[-1]["seconds"] for run in runs)
+    floor *= len(up_to(runs[0], "relative_error", GPU_GOAL))
     yield Row(f"to a relative error of {GPU_GOAL}, the start included", duration(reached), floor=floor)

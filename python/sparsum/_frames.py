@@ -99,9 +99,10 @@ def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
         return chosen[:2]
     rest = [name for name in names if name not in chosen and is_spare(name)]
     numeric, times = ([name for name in rest if kind_of(frame, name) in kinds] for kinds in ("biuf", "M"))
-    many = len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, chosen[1]))
-    flags = rest and likely_role(chosen[1]) != 1 and is_flags(frame, [chosen[1], *rest])
-    if flags or (many and not named):
+    wide = not named and (
+        len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, chosen[1]))
+    )
+    if wide or (rest and likely_role(chosen[1]) != 1 and is_flags(frame, [chosen[1], *rest])):
         raise ValueError(f"this looks like a wide table, not a record in each row; {ADVICE}")
     if named and (when := hinted(numeric, 3)) is not None:
         numeric.remove(when)

@@ -98,9 +98,11 @@ static bool parse_with_year_last(sparsum_text text, bool day_first, double *time
 {
     int64_t number = text.length == 7 || text.length == 8 ? text_to_count(text) : 0;
     int year = (int)(number % 10000);
+    if (year <= 1900 || year >= 2100)
+        return false;
     int parts[] = {(int)(number / 1000000), (int)(number / 10000 % 100)};
     *time = 86400.0 * days_since_1970(year, parts[day_first], parts[!day_first]);
-    return year > 1900 && year < 2100 && is_day(year, parts[day_first], parts[!day_first]);
+    return is_day(year, parts[day_first], parts[!day_first]);
 }
 
 bool is_compact_date_with_year_last(sparsum_text text)

@@ -30,6 +30,11 @@ _Noreturn void check_failed(const char *file, int line, const char *format, ...)
          : check_failed(__FILE__, __LINE__, "%s is %.9g, not %.9g", #actual, (double)(actual),               \
                         (double)(expected)))
 
+/* Declares `options` of that kind, at their defaults. */
+#define DEFAULT_OPTIONS(kind)                                                                                \
+    sparsum_##kind##_options options;                                                                        \
+    sparsum_##kind##_options_init(&options, sizeof options)
+
 #define RUN(test) (check_begin(#test), test())
 void check_begin(const char *name);
 

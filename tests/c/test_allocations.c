@@ -18,10 +18,6 @@
             return tried;                                                                                    \
     } while (0)
 
-#define OPTIONS(kind)                                                                                        \
-    sparsum_##kind##_options options;                                                                        \
-    sparsum_##kind##_options_init(&options, sizeof options)
-
 /* What an attempt makes. Its result, or else its model, is then written. */
 typedef struct attempt {
     sparsum_context *context;
@@ -71,7 +67,7 @@ static const char *const FILES[][2] = {
 
 static sparsum_status read_format(attempt *run)
 {
-    OPTIONS(read);
+    DEFAULT_OPTIONS(read);
     options.format = FILES[run->variant][0];
     const char *text = FILES[run->variant][1];
     TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), &options, &run->table, &last_error));
@@ -81,7 +77,7 @@ static sparsum_status read_format(attempt *run)
 static sparsum_status factor(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(factor);
+    DEFAULT_OPTIONS(factor);
     options.rank = 3;
     options.iterations = 3;
     options.solver = run->variant == CCD ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
@@ -93,7 +89,7 @@ static sparsum_status factor(attempt *run)
 static sparsum_status knn(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(knn);
+    DEFAULT_OPTIONS(knn);
     options.implicit = run->variant == IMPLICIT_KNN;
     options.classic = run->variant == CLASSIC_KNN;
     return sparsum_knn(run->context, run->table, &options, &run->model, &last_error);
@@ -102,7 +98,7 @@ static sparsum_status knn(attempt *run)
 static sparsum_status nmf(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(nmf);
+    DEFAULT_OPTIONS(nmf);
     options.rank = options.iterations = options.restarts = 2;
     options.loss = run->variant == KL ? SPARSUM_NMF_KL : SPARSUM_NMF_FROBENIUS;
     return sparsum_nmf(run->context, run->table, &options, &run->model, &last_error);
@@ -110,7 +106,7 @@ static sparsum_status nmf(attempt *run)
 
 static sparsum_status neighbors(attempt *run)
 {
-    OPTIONS(neighbors);
+    DEFAULT_OPTIONS(neighbors);
     options.center = run->variant == 1;
     if (run->variant == 2)
         return sparsum_model_neighbors(run->context, models[ALS], &options, &run->result, &last_error);
@@ -121,7 +117,7 @@ static sparsum_status neighbors(attempt *run)
 static sparsum_status communities(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(communities);
+    DEFAULT_OPTIONS(communities);
     options.iterations = 1;
     options.levels = options.bipartite = run->variant;
     return sparsum_communities(run->context, run->table, &options, NULL, &run->result, &last_error);
@@ -130,7 +126,7 @@ static sparsum_status communities(attempt *run)
 static sparsum_status concepts(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(concepts);
+    DEFAULT_OPTIONS(concepts);
     options.extents = run->variant == 1;
     options.top = run->variant == 2 ? 5 : 0;
     return sparsum_concepts(run->context, run->table, &options, &run->result, &last_error);
@@ -139,7 +135,7 @@ static sparsum_status concepts(attempt *run)
 static sparsum_status lattice(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(lattice);
+    DEFAULT_OPTIONS(lattice);
     options.min_support = 5;
     options.diagram = run->variant;
     return sparsum_lattice(run->context, run->table, &options, NULL, &run->result, &last_error);
@@ -161,7 +157,7 @@ static sparsum_status predict(attempt *run)
 static sparsum_status recommend(attempt *run)
 {
     TRY(make_table(run));
-    OPTIONS(recommend);
+    DEFAULT_OPTIONS(recommend);
     options.history = run->variant % 2 ? run->table : NULL;
     TRY(sparsum_recommend(run->context, models[run->variant / 2], &options, &run->result, &last_error));
     static const char NAMES[] = "0,tea\n1,jam\n";

@@ -15,8 +15,7 @@ static uint32_t listed; /* the checksum of the last search that succeeded */
 
 static sparsum_status neighbors(sparsum_context *context, sparsum_table *table, int variant)
 {
-    sparsum_neighbors_options options;
-    sparsum_neighbors_options_init(&options, sizeof options);
+    DEFAULT_OPTIONS(neighbors);
     options.of = variant & OF_COLUMNS ? SPARSUM_COLUMNS : SPARSUM_ROWS;
     options.center = variant & CENTERED;
     if (variant & KEPT)
@@ -34,8 +33,7 @@ static sparsum_status neighbors(sparsum_context *context, sparsum_table *table, 
 
 static sparsum_status factor(sparsum_context *context, sparsum_table *table, int solver)
 {
-    sparsum_factor_options options;
-    sparsum_factor_options_init(&options, sizeof options);
+    DEFAULT_OPTIONS(factor);
     options.solver = solver;
     options.iterations = 2;
     sparsum_model *model = NULL;
@@ -47,8 +45,7 @@ static sparsum_status factor(sparsum_context *context, sparsum_table *table, int
 /* It ends after a few iterations, but is planned for many. */
 static sparsum_status nmf(sparsum_context *context, sparsum_table *table, int rank)
 {
-    sparsum_nmf_options options;
-    sparsum_nmf_options_init(&options, sizeof options);
+    DEFAULT_OPTIONS(nmf);
     options.rank = rank;
     options.restarts = 3;
     options.tolerance = 0.5;
