@@ -344,16 +344,27 @@ typedef struct sparsum_table_summary {
 SPARSUM_API void sparsum_read_options_init(sparsum_read_options *options, size_t size);
 SPARSUM_API void sparsum_entries_init(sparsum_entries *entries, size_t size);
 
-/* What a header means by this name: 0 for the row ids, 1 for the column ids, 2 for values, 3 for times, 4 for
- * line numbers, or -1. */
-SPARSUM_API int32_t sparsum_usual_field(sparsum_text name);
+typedef enum sparsum_role {
+    SPARSUM_ROLE_ROW_IDS = 0,
+    SPARSUM_ROLE_COLUMN_IDS = 1,
+    SPARSUM_ROLE_VALUES = 2,
+    SPARSUM_ROLE_TIMES = 3,
+    SPARSUM_ROLE_SPARE = 4, /* could hold values or times, which only its contents can show */
+    SPARSUM_ROLE_NONE = 5   /* line numbers, a key, a year or a further id */
+} sparsum_role;
 
-/* From 0 to 3 likewise, but also for a less usual name such as "customer" or "stars"; or -1. */
-SPARSUM_API int32_t sparsum_likely_field(sparsum_text name);
+typedef enum sparsum_clue {
+    SPARSUM_CLUE_NONE = 0,            /* an id then goes by its position */
+    SPARSUM_CLUE_LESS_USUAL_NAME = 1, /* such as "customer" or "stars" */
+    SPARSUM_CLUE_USUAL_NAME = 2       /* such as "user" or "rating" */
+} sparsum_clue;
 
-/* Which of a header's fields has that role, from 0 to 3, by its usual name: its position from 0, -1 for none,
- * or -2 if two could have it. Less usual names are not picked, but can rule a usual one out or rival it. */
-SPARSUM_API int32_t sparsum_field_for(const sparsum_text *names, int32_t count, int32_t meaning);
+/* Fills a role and a clue for each name of a header, by the rules for a file, for callers who hold their own
+ * fields. If two get one of the first four roles, the header is ambiguous. `first_rises` says that the first
+ * field holds rising whole numbers, so that "id" there can be a key. */
+SPARSUM_API sparsum_status sparsum_header_roles(const sparsum_text *names, int32_t count, bool first_rises,
+                                                sparsum_role *roles, sparsum_clue *clues,
+                                                sparsum_error *error);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,

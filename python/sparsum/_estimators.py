@@ -186,6 +186,16 @@ class Recommender(RegressorMixin, Estimator):
     """`fit(X)` takes what `sparsum.read` does, with its `format` and `columns`. `fit(X, y)` takes pairs of
     a user and an item with their values."""
 
+    _id_fields: tuple[Any, ...] = ()
+
+    def _fit_records(
+        self, name: str, X: Any, y: Any, chosen: Any, seed: int | None, reading: dict[str, Any]
+    ) -> None:
+        id_fields = tuple(reading.get("columns") or ())[:2] if is_frame(X) else ()
+        data = self._records(X, y, reading)
+        self._fit(name, data, chosen, seed, **reading)
+        self._id_fields = id_fields
+
     @staticmethod
     def _records(X: Any, y: Any, reading: dict[str, Any]) -> Any:
         lines = isinstance(X, np.ndarray | list) and len(X) > 0 and isinstance(X[0], np.ndarray | list)
@@ -201,8 +211,11 @@ class Recommender(RegressorMixin, Estimator):
 
     def predict(self, X: Any, items: Any = None) -> Array:
         """For pairs, or for a list of users and one of items. `model_.predict` also says which are
-        fallbacks."""
-        return self._model().predict(X, items, **self._running())["prediction"]
+        fallbacks. A frame goes by the `columns` of the fit, if it has them."""
+        options = self._running()
+        if self._id_fields and is_frame(X) and set(self._id_fields) <= set(field_names(X)):
+            options["columns"] = self._id_fields
+        return self._model().predict(X, items, **options)["prediction"]
 
     def recommend(self, users: Any = None, n: int = 10, **options: Any) -> Result:
         """See `Model.recommend`."""
@@ -252,7 +265,7 @@ class MatrixFactorization(Recommender):
             bias=self.bias,
             implicit=self.implicit,
         )
-        self._fit("factor", self._records(X, y, reading), chosen, self.seed, **reading)
+        self._fit_records("factor", X, y, chosen, self.seed, reading)
         return self
 
     @property
@@ -302,5 +315,5 @@ class KNN(Recommender):
             shrink=self.shrink,
             min_overlap=self.min_overlap,
         )
-        self._fit("knn", self._records(X, y, reading), chosen, None, **reading)
+        self._fit_records("knn", X, y, chosen, None, reading)
         return self

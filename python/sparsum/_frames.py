@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from ctypes import c_void_p
+from ctypes import c_bool, c_int, c_void_p
 from typing import Any
 
 import numpy as np
 
+from sparsum._call import check
 from sparsum._ids import Array, Texts, as_array, objects, text_of
 from sparsum._inputs import ROLES, Entries, factorize, from_columns, from_dense, is_missing, package_of
-from sparsum._native import Text, library
 
-LINE_NUMBERS = len(ROLES)
+ROW_IDS, COLUMN_IDS, VALUES, TIMES, SPARE = range(5)  # sparsum_role
+USUAL_NAME = 2  # sparsum_clue
+SAMPLE_ROWS = 100
 EARLIEST_UNIX_TIME = 3e8
 ADVICE = (
     'give columns=(ROW, COLUMN, VALUE, TIME) with None for what is absent, or format="dense" if the frame '
@@ -28,98 +30,94 @@ def field_names(frame: Any) -> list[Any]:
     return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
 
 
-def usual_role(name: object, ask: Any = library.sparsum_usual_field) -> int:
-    held = Texts([str(name).encode()])
-    return int(ask(Text.from_address(held.address)))
-
-
-def likely_role(name: object) -> int:
-    return usual_role(name, library.sparsum_likely_field)
-
-
-def named_field(names: list[Any], role: int) -> Any:
-    """The field that has the role by its usual name, or None."""
-    held = Texts([str(name).encode() for name in names])
-    at = library.sparsum_field_for(c_void_p(held.address), held.count, role)
-    if at < -1:
-        rivals = [name for name in names if likely_role(name) == role]
-        raise ValueError(f"it is unclear which of {rivals} could be the {ROLES[role]}; {ADVICE}")
-    return names[at] if at >= 0 else None
-
-
-def hinted(names: list[Any], role: int) -> Any:
-    """The one field whose less usual name suggests the role, or None."""
-    found = [name for name in names if likely_role(name) == role != usual_role(name)]
-    found = [name for name in found if not str(name).lower().endswith(("name", "title"))] or found
-    return found[0] if len(found) == 1 else None
-
-
 def kind_of(frame: Any, name: Any) -> str:
     column = frame[name][:1]
     return "M" if getattr(getattr(column, "dtype", None), "tz", None) else str(np.asarray(column).dtype.kind)
 
 
 def has_fractions(frame: Any, name: Any) -> bool:
-    return kind_of(frame, name) == "f" and bool((np.asarray(frame[name][:100]) % 1 > 0).any())
+    return kind_of(frame, name) == "f" and bool((np.asarray(frame[name][:SAMPLE_ROWS]) % 1 > 0).any())
 
 
-def names_ids(name: object) -> bool:
-    return len(str(name)) > 2 and str(name).lower().endswith("id")
+def first_rises(frame: Any) -> bool:
+    if not (names := field_names(frame)) or kind_of(frame, names[0]) not in "iu":
+        return False
+    first = np.asarray(frame[names[0]][:SAMPLE_ROWS])
+    return bool((first[1:] > first[:-1]).all())
 
 
-def is_spare(name: object) -> bool:
-    """Whether a further field could hold values or times."""
-    return usual_role(name) < 0 and not names_ids(name) and str(name).lower() not in ("id", "key", "year")
+class Header:
+    """What the names of a frame's fields say, by the library's rules for a file."""
+
+    def __init__(self, frame: Any) -> None:
+        names = field_names(frame)
+        held = Texts([str(name).encode() for name in names])
+        roles, clues = (c_int * len(names))(), (c_int * len(names))()
+        if names:
+            check(
+                "header_roles", c_void_p(held.address), held.count, c_bool(first_rises(frame)), roles, clues
+            )
+        self.roles: dict[Any, int] = dict(zip(names, roles, strict=True))
+        self.clues: dict[Any, int] = dict(zip(names, clues, strict=True))
+
+    def having(self, *roles: int) -> list[Any]:
+        return [name for name, role in self.roles.items() if role in roles]
+
+    def field(self, role: int) -> Any:
+        """The one with that role, or None."""
+        if len(found := self.having(role)) > 1:
+            raise ValueError(f"it is unclear which of {found} could be the {ROLES[role]}; {ADVICE}")
+        return found[0] if found else None
+
+    def names_the_ids(self) -> bool:
+        clues = [self.clues[name] for name in self.having(ROW_IDS, COLUMN_IDS)]
+        return USUAL_NAME in clues or (len(clues) > 1 and all(clues))
 
 
-def choose_ids(names: list[Any], chosen: list[Any]) -> None:
-    """By position, but beside a usual name one such as "movieId" goes first."""
-    rest = [name for name in names if name not in chosen and usual_role(name) != LINE_NUMBERS]
-    likely = [hinted(rest, role) if chosen[role] is None else chosen[role] for role in (0, 1)]
-    if None not in likely:
-        chosen[:2] = likely
-    if chosen[:2].count(None) == 1 or (rest[:1] == ["id"] and sum(map(names_ids, rest)) > 1):
-        rest.sort(key=names_ids, reverse=True)
-    for role in (0, 1):
-        if chosen[role] is None and rest:
-            chosen[role] = rest.pop(0)
-    if None in chosen[:2]:
-        raise ValueError("a table needs a column of row ids, and one of column ids; an index is not read")
-
-
-def choose_fields(frame: Any, pairs_only: bool) -> list[Any]:
-    """Usual names take their roles, and so does a single further column of numbers, or of times."""
-    names = field_names(frame)
-    chosen = [named_field(names, role) for role in range(2 if pairs_only else len(ROLES))]
-    named = chosen[:2] != [None, None] or None not in (hinted(names, 0), hinted(names, 1))
-    if not named and any(getattr(getattr(frame, "index", None), "names", ())):
+def choose_ids(frame: Any, header: Header) -> list[Any]:
+    chosen = [header.field(ROW_IDS), header.field(COLUMN_IDS)]
+    if not header.names_the_ids() and any(getattr(getattr(frame, "index", None), "names", ())):
         raise ValueError(f"an index is not read; call reset_index() if it holds ids, or {ADVICE}")
-    choose_ids(names, chosen)
-    if pairs_only:
-        return chosen[:2]
-    rest = [name for name in names if name not in chosen and is_spare(name)]
+    if None in chosen:
+        raise ValueError("a table needs a column of row ids, and one of column ids; an index is not read")
+    return chosen
+
+
+def choose_values_and_times(frame: Any, header: Header) -> list[Any]:
+    """Usual names take their roles, and so does a single further column of numbers, or of times."""
+    column_ids, values, when = (header.field(role) for role in (COLUMN_IDS, VALUES, TIMES))
+    rest = [name for name in header.having(VALUES, TIMES, SPARE) if header.clues[name] != USUAL_NAME]
     numeric, times = ([name for name in rest if kind_of(frame, name) in kinds] for kinds in ("biuf", "M"))
+    named = header.names_the_ids()
     wide = not named and (
-        len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, chosen[1]))
+        len(rest) > len(numeric) + len(times) + 1 or (rest and has_fractions(frame, column_ids))
     )
-    if wide or (rest and likely_role(chosen[1]) != 1 and is_flags(frame, [chosen[1], *rest])):
+    if wide or (rest and not header.clues[column_ids] and is_flags(frame, [column_ids, *rest])):
         raise ValueError(f"this looks like a wide table, not a record in each row; {ADVICE}")
-    if named and (when := hinted(numeric, 3)) is not None:
+    if named and when in numeric:
         numeric.remove(when)
         times = times or [when]
-    chosen[2] = hinted(numeric, 2) if chosen[2] is None else chosen[2]
-    if chosen[2] is None and numeric:
-        if len(numeric) > 1 or (np.asarray(frame[numeric[0]][:100]) > EARLIEST_UNIX_TIME).all():
-            raise ValueError(f"it is unclear which of {numeric[:5]} could be the values; {ADVICE}")
-        chosen[2] = numeric[0]
-    chosen[3] = times[0] if chosen[3] is None and len(times) == 1 else chosen[3]
-    return chosen
+    if values is None or (values in rest and values not in numeric):
+        values = sole_values(frame, numeric)
+    if when is None or (when in rest and when not in times):
+        when = times[0] if len(times) == 1 else None
+    return [values, when]
+
+
+def sole_values(frame: Any, numeric: list[Any]) -> Any:
+    if not numeric:
+        return None
+    if len(numeric) > 1 or (np.asarray(frame[numeric[0]][:SAMPLE_ROWS]) > EARLIEST_UNIX_TIME).all():
+        raise ValueError(f"it is unclear which of {numeric[:5]} could be the values; {ADVICE}")
+    return numeric[0]
 
 
 def holds_records(frame: Any) -> bool:
     """Whether its first two fields are named as the two ids, and it has few others."""
-    names = field_names(frame)
-    return len(names) <= len(ROLES) and {likely_role(name) for name in names[:2]} == {0, 1}
+    if len(names := field_names(frame)) > len(ROLES) or len(set(names)) < len(names):
+        return False
+    header = Header(frame)
+    return {header.roles[name] for name in names[:2] if header.clues[name]} == {ROW_IDS, COLUMN_IDS}
 
 
 def row_labels(frame: Any) -> Array | None:
@@ -196,5 +194,7 @@ def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs
         raise ValueError(
             f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
         )
-    chosen = fields or choose_fields(frame, pairs_only)
-    return from_columns(*(None if name is None else frame[name] for name in chosen))
+    if not fields:
+        header = Header(frame)
+        fields = choose_ids(frame, header) + ([] if pairs_only else choose_values_and_times(frame, header))
+    return from_columns(*(None if name is None else frame[name] for name in fields))

@@ -49,8 +49,12 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
         and not 0 <= array.min() <= array.max() < 2**31
     ):
         raise ValueError(f"the {what} must be from 0 to the limit of 2,147,483,647")
-    with np.errstate(over="ignore"):
-        return np.ascontiguousarray(array, kind)
+    try:
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(array, kind)
+    except (TypeError, ValueError) as error:
+        advice = "; pass the graph itself, or its edges(data='weight')" * isinstance(array[0], dict)
+        raise ValueError(f"the {what} must be numbers: {error}{advice}") from None
 
 
 def from_dense(array: Any, gaps: bool = False) -> Entries:
@@ -159,6 +163,15 @@ def is_missing(label: Any) -> bool:
 
 def factorize(column: Any, what: str) -> tuple[Array, Array]:
     """Numbers by first appearance, and the ids."""
+    try:
+        return number_ids(column, what)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(
+            f"the {what} must be single ids, so give each of a list its own row, as explode() does: {error}"
+        ) from None
+
+
+def number_ids(column: Any, what: str) -> tuple[Array, Array]:
     packages = package_of(column)
     if "pandas" in packages:
         codes, labels = column.factorize()

@@ -65,6 +65,11 @@ role hinted_role(sparsum_text name)
     return usual_role(name) == ROLE_NONE ? find_role(name, HINTS, ENDINGS) : ROLE_NONE;
 }
 
+role likely_role(sparsum_text name)
+{
+    return (role)larger(usual_role(name), hinted_role(name));
+}
+
 static void add_claim(claims *found, int32_t position)
 {
     if (found->first < 0)
@@ -76,7 +81,7 @@ static void add_claim(claims *found, int32_t position)
 /* A NULL list stands for the hints. */
 static claims claims_in(const sparsum_text *names, int32_t count, const char *const *lists, role meaning)
 {
-    claims found = {-1, -1};
+    claims found = NO_CLAIMS;
     for (int32_t at = 0; at < count; at++)
         if ((lists ? find_role(names[at], lists, ID_ENDING) : hinted_role(names[at])) == meaning)
             add_claim(&found, at);
@@ -88,7 +93,7 @@ static bool names_both_ids(const sparsum_text *names, int32_t count)
     bool named[2] = {false, false};
     for (int32_t at = 0; at < count; at++)
         for (int axis = 0; axis < 2; axis++)
-            named[axis] |= sparsum_likely_field(names[at]) == axis;
+            named[axis] |= likely_role(names[at]) == axis;
     return named[0] && named[1];
 }
 
@@ -107,10 +112,17 @@ claims usual_claims(const sparsum_text *names, int32_t count, role meaning)
         return usual;
     }
     if (hinted >= 0 && meaning != ROLE_VALUE)
-        return names_both_ids(names, count) ? (claims){-1, -1} : abstract;
+        return names_both_ids(names, count) ? NO_CLAIMS : abstract;
     if (abstract.first >= 0)
         add_claim(&abstract, hinted);
     return abstract;
+}
+
+bool heads_ids(sparsum_text name)
+{
+    return name.length > 2 && text_ends_with(name, "id") && !text_ends_with(name, "paid") &&
+           !text_ends_with(name, "valid") && !text_ends_with(name, "_bid") &&
+           !text_equals_ignoring_case(name, text_of("bid"));
 }
 
 bool heads_names(sparsum_text name)
@@ -148,22 +160,4 @@ int64_t number_after(sparsum_text stem, sparsum_text name)
     return name.length > stem.length && memcmp(name.data, stem.data, stem.length) == 0
                ? text_to_count((sparsum_text){name.data + stem.length, name.length - stem.length})
                : -1;
-}
-
-int32_t sparsum_usual_field(sparsum_text name)
-{
-    return !name.data ? ROLE_NONE : names_line_numbers(name) ? ROLES : usual_role(name);
-}
-
-int32_t sparsum_likely_field(sparsum_text name)
-{
-    return !name.data ? ROLE_NONE : (int32_t)larger(usual_role(name), hinted_role(name));
-}
-
-int32_t sparsum_field_for(const sparsum_text *names, int32_t count, int32_t meaning)
-{
-    if (!names || meaning < 0 || meaning >= ROLES)
-        return -1;
-    claims found = usual_claims(names, count, (role)meaning);
-    return found.second >= 0 ? -2 : found.first;
 }

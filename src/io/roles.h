@@ -16,12 +16,20 @@ typedef struct claims {
     int32_t first, second;
 } claims;
 
+static const claims NO_CLAIMS = {-1, -1};
+
 /* The fields whose usual names have the best claim to a role: "user" wins over "order", and "source" gives
  * way even to "customer" unless there is a "target". With a second, the header is ambiguous. */
 claims usual_claims(const sparsum_text *names, int32_t count, role meaning);
 
 /* The role that a less usual name, such as "CustomerNo" or "qty", suggests. */
 role hinted_role(sparsum_text name);
+
+/* By a usual name or a less usual one. */
+role likely_role(sparsum_text name);
+
+/* Such as "sessionid" or "Store ID", but neither "id" nor "paid". */
+bool heads_ids(sparsum_text name);
 
 /* Such as "title" or "product_name". */
 bool heads_names(sparsum_text name);

@@ -1,7 +1,5 @@
 #include "io/strays.h"
 
-#include <stdio.h>
-
 /* The first record of this row and column, where -1 is any; or -1. */
 static int64_t find_record(const records *all, int32_t row, int32_t column)
 {
@@ -12,20 +10,35 @@ static int64_t find_record(const records *all, int32_t row, int32_t column)
     return -1;
 }
 
-/* Files that were joined each bring their header, and maybe a byte order mark before it. */
+/* Files that were joined each bring their header, maybe in another case or after a byte order mark. */
+static bool repeats_name(sparsum_text id, sparsum_text name)
+{
+    if (id.length == name.length + 3 && memcmp(id.data, "\xef\xbb\xbf", 3) == 0)
+        id = (sparsum_text){id.data + 3, name.length};
+    return text_equals_ignoring_case(id, name);
+}
+
+static bool any_id_repeats(const sparsum_ids *ids, sparsum_text name)
+{
+    for (int32_t number = 0; number < ids->count; number++)
+        if (repeats_name(ids_text(ids, number), name))
+            return true;
+    return false;
+}
+
+/* With values, the reader has refused its words already. */
 static int64_t find_second_header(const table_layout *layout, const sparsum_table *table)
 {
-    int32_t numbers[2];
-    for (int axis = 0; axis < 2; axis++) {
-        char marked[sizeof layout->id_names[axis] + 3];
-        snprintf(marked, sizeof marked, "\xef\xbb\xbf%s", layout->id_names[axis]);
-        numbers[axis] = sparsum_ids_find(table->ids[axis], text_of(marked));
-        if (numbers[axis] < 0)
-            numbers[axis] = sparsum_ids_find(table->ids[axis], text_of(layout->id_names[axis]));
-    }
-    return numbers[0] < 0 || numbers[1] < 0 || table->records.values
-               ? -1
-               : find_record(&table->records, numbers[0], numbers[1]);
+    const records *all = &table->records;
+    const sparsum_text names[2] = {text_of(layout->id_names[0]), text_of(layout->id_names[1])};
+    for (int axis = 0; axis < 2; axis++)
+        if (all->values || names[axis].length == 0 || !any_id_repeats(table->ids[axis], names[axis]))
+            return -1;
+    for (int64_t at = 0; at < all->count; at++)
+        if (repeats_name(ids_text(table->ids[0], all->numbers[0][at]), names[0]) &&
+            repeats_name(ids_text(table->ids[1], all->numbers[1][at]), names[1]))
+            return at;
+    return -1;
 }
 
 static bool any_id_has(const sparsum_ids *ids, char byte)

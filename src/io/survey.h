@@ -3,6 +3,7 @@
 #define SPARSUM_IO_SURVEY_H
 
 #include "io/layout.h"
+#include "io/naming.h"
 
 typedef struct survey {
     const char *file;
@@ -11,7 +12,8 @@ typedef struct survey {
     int32_t first;  /* the first line of data; may be one past the sample */
     int32_t width;
     bool row_names; /* each line starts with R's line number, for which the header has no field */
-    bool keyed;     /* the first field is a database's key, which has no role */
+    sparsum_text names[SAMPLE_FIELDS];
+    naming fields; /* of those names */
     table_layout *layout;
 } survey;
 

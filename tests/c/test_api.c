@@ -70,6 +70,24 @@ static void bad_arguments(void)
     sparsum_context_free(NULL);
 }
 
+static void a_header_gives_roles(void)
+{
+    enum { FIELDS = 6 };
+    sparsum_text names[FIELDS] = {{"id", 2},    {"film", 4},   {"User ID", 7},
+                                  {"price", 5}, {"rating", 6}, {"rating", 6}};
+    const sparsum_role wanted[FIELDS] = {SPARSUM_ROLE_NONE,  SPARSUM_ROLE_COLUMN_IDS, SPARSUM_ROLE_ROW_IDS,
+                                         SPARSUM_ROLE_SPARE, SPARSUM_ROLE_VALUES,     SPARSUM_ROLE_VALUES};
+    sparsum_role roles[FIELDS];
+    sparsum_clue clues[FIELDS];
+    CHECK_OK(sparsum_header_roles(names, FIELDS, true, roles, clues, &last_error));
+    CHECK(memcmp(roles, wanted, sizeof roles) == 0);
+    CHECK(clues[1] == SPARSUM_CLUE_LESS_USUAL_NAME && clues[2] == SPARSUM_CLUE_USUAL_NAME);
+    CHECK(clues[3] == SPARSUM_CLUE_NONE);
+    names[3].data = NULL;
+    CHECK_FAILS(sparsum_header_roles(names, FIELDS, true, roles, clues, &last_error), SPARSUM_BAD_ARGUMENT,
+                "names");
+}
+
 static void foreign_arrays_are_checked(void)
 {
     int32_t rows[] = {0, 1};
@@ -234,6 +252,7 @@ int main(void)
     RUN(options_of_an_older_caller);
     RUN(options_of_a_newer_caller);
     RUN(bad_arguments);
+    RUN(a_header_gives_roles);
     RUN(foreign_arrays_are_checked);
     RUN(cancelling_at_every_point);
     RUN(memory_limit_is_kept_or_refused);

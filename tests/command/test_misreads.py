@@ -26,6 +26,11 @@ def test_an_extra_number_is_no_time(header, kept):
     assert cells(write("t.csv", header + "\na,x,5,9\na,x,2,1\n")) == {("a", "x"): kept}
 
 
+@pytest.mark.parametrize(("name", "value"), [("year", 1), ("sessionid", 1), ("paid", 7), ("n", 7)])
+def test_a_year_or_an_id_is_no_value(name, value):
+    assert cells(write("t.csv", f"a,b,{name}\nu,x,7\n")) == {("u", "x"): value}
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -170,6 +170,7 @@ def test_a_size_line_keeps_empty_rows_and_columns():
         ("1 3 9 13 23\n2 3 9 14 23\n", 1, "--format baskets"),
         ("p q r\np q\ns\n", 1, "--format baskets"),
         ("user,item\n1,10\nuser,item\n3,10\n", 3, "header comes again"),
+        ("user,item\n1,10\nUser,Item\n3,10\n", 3, "header comes again"),
         ("doc1,time\ndoc1,cat\n", 1, "--no-header"),
         ("milk\nbread\n", 1, "--separator"),
         ("user,user_id,item\na,b,c\n", 1, "could be the row id"),

@@ -201,3 +201,41 @@ def test_nmf_takes_no_records_for_a_matrix(frame):
 def test_the_keys_of_a_multigraph_are_no_weights():
     edges = nx.MultiGraph([("a", "b"), ("b", "c")]).edges
     assert list(sparsum.read(edges).records()) == list(sparsum.read([("a", "b"), ("b", "c")]).records())
+
+
+def test_lists_and_attributes_are_refused_with_the_cause(frame):
+    with pytest.raises(ValueError, match="column ids must be single ids"):
+        sparsum.read(frame({"user": [1, 2], "item": [["tea", "jam"], ["oil"]]}))
+    with pytest.raises(ValueError, match="pass the graph itself"):
+        sparsum.read(nx.path_graph(3).edges(data=True))
+
+
+@pytest.mark.parametrize("estimator", [sparsum.KNN, sparsum.MatrixFactorization])
+def test_predict_takes_the_columns_of_the_fit(frame, estimator):
+    log = frame({"b": [10, 11, 10], "a": [1, 1, 2], "r": [5.0, 1.0, 3.0]})
+    fitted = estimator().fit(log, columns=("a", "b", "r"))
+    wanted = fitted.predict([1, 1, 2], [10, 11, 10])
+    assert len(set(wanted)) > 1
+    assert (fitted.predict(log) == wanted).all()
+    assert (fitted.predict(frame({"user": [1, 1, 2], "item": [10, 11, 10]})) == wanted).all()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("a", "b", "year"),
+        ("a", "b", "sessionid", "paid"),
+        ("id", "course_id", "student_id", "n"),
+        ("row_id", "film", "reader", "stars"),
+        ("user", "note_id", "order_id"),
+        ("index", "item", "shopid", "qty", "day"),
+        ("key", "x", "y"),
+    ],
+    ids=",".join,
+)
+def test_a_frame_is_read_as_its_file_is(names):
+    data = pd.DataFrame({name: [10 * at + 1, 10 * at + 2] for at, name in enumerate(names)})
+    data.to_csv("t.csv", index=False)
+    in_frame, in_file = ([*map(float, next(iter(sparsum.read(each).records())))] for each in (data, "t.csv"))
+    assert in_file[: len(in_frame)] == in_frame
+    assert len(in_file) == len(in_frame) + ("year" in names)  # only a file can have a year for its time
