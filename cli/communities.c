@@ -25,7 +25,8 @@ static void say_doubts(session *run, const sparsum_partition *found)
 {
     const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
     int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
-    if (shared > 0 && (table->rows / 4 > table->columns || table->columns / 4 > table->rows))
+    if (shared > 0 &&
+        (table->two_kinds_of_id || table->rows / 4 > table->columns || table->columns / 4 > table->rows))
         console_say(&run->console,
                     "note: a row and a column with the same id count as one vertex (%s here); if they are "
                     "different things, as users and items are, say --bipartite",

@@ -339,6 +339,7 @@ typedef struct sparsum_table_summary {
     int64_t entries; /* distinct cells; -1 until a method or sparsum_table_describe has merged them */
     int64_t repeats; /* records - entries, or -1 likewise */
     bool has_values, has_times;
+    bool two_kinds_of_id; /* the file says so, by a header such as "user,item" or by KONECT's "% bip" */
 } sparsum_table_summary;
 
 SPARSUM_API void sparsum_read_options_init(sparsum_read_options *options, size_t size);
@@ -350,7 +351,7 @@ typedef enum sparsum_role {
     SPARSUM_ROLE_VALUES = 2,
     SPARSUM_ROLE_TIMES = 3,
     SPARSUM_ROLE_SPARE = 4, /* could hold values or times, which only its contents can show */
-    SPARSUM_ROLE_NONE = 5   /* line numbers, a key, a year or a further id */
+    SPARSUM_ROLE_NONE = 5   /* such as line numbers, a key, a year, a further id, or "order" beside "user" */
 } sparsum_role;
 
 typedef enum sparsum_clue {
@@ -359,12 +360,25 @@ typedef enum sparsum_clue {
     SPARSUM_CLUE_USUAL_NAME = 2       /* such as "user" or "rating" */
 } sparsum_clue;
 
-/* Fills a role and a clue for each name of a header, by the rules for a file, for callers who hold their own
- * fields. If two get one of the first four roles, the header is ambiguous. `first_rises` says that the first
- * field holds rising whole numbers, so that "id" there can be a key. */
-SPARSUM_API sparsum_status sparsum_header_roles(const sparsum_text *names, int32_t count, bool first_rises,
-                                                sparsum_role *roles, sparsum_clue *clues,
-                                                sparsum_error *error);
+/* The names of fields that the caller holds, as in a data frame. */
+typedef struct sparsum_header {
+    size_t size;
+    const sparsum_text *names;
+    int32_t count;
+    bool pairs_only;   /* only the ids are wanted */
+    bool unique_first; /* the first field does not repeat in the first records, so it can be a key */
+    /* The call sets these. */
+    bool two_kinds_of_id;  /* as in a table's summary */
+    bool rows_may_be_keys; /* doubt the row ids if none ever repeats, as with "like_id" before two more ids */
+} sparsum_header;
+
+SPARSUM_API void sparsum_header_init(sparsum_header *header, size_t size);
+
+/* Fills a role and a clue for each field, from the names alone, as reading a file does before it looks at the
+ * contents. No field may get a role, even an id's; if two get one of the first four, the header is ambiguous.
+ * Later versions can know more names. */
+SPARSUM_API sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
+                                                sparsum_clue *clues, sparsum_error *error);
 
 /* Reads a file, a gzip file, a 10x folder, or standard input for "-". */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,

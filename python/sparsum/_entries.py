@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from io import IOBase
 from typing import Any
 
 import numpy as np
 
+from sparsum._call import InputError
 from sparsum._frames import from_frame, is_frame
 from sparsum._inputs import (
     ROLES,
@@ -20,6 +22,33 @@ from sparsum._inputs import (
     from_torch,
     package_of,
 )
+
+
+def refuse_unclear_array(data: Any, reading: Mapping[str, Any]) -> None:
+    """An array of a few columns is a matrix to `read`, but is mostly meant as records."""
+    lines = isinstance(data, np.ndarray | list) and np.iterable(data) and len(data) > 0
+    narrow = lines and isinstance(data[0], np.ndarray | list) and len(data[0]) <= len(ROLES)
+    if narrow and not reading.get("format"):
+        raise InputError(
+            'say whether the array holds records or a matrix, with format="table" or format="dense"'
+        )
+
+
+def refuse_unframed(data: Any) -> None:
+    first = data[0] if isinstance(data, list) and data else data
+    if isinstance(first, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
+        raise ValueError("make a data frame of this first, as with pandas.DataFrame(data)")
+    if isinstance(data, IOBase):
+        raise ValueError("give the file's path, or read it with pandas and pass the frame")
+    if type(data).__name__ == "Series":
+        raise ValueError("a Series is one field; make a frame of it and its index, as with reset_index()")
+
+
+def fields_of(records: Any) -> list[tuple[Any, ...]]:
+    try:
+        return list(zip(*records, strict=True))
+    except TypeError:
+        raise ValueError("records come in a list, as in [(user, item)]") from None
 
 
 def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
@@ -49,9 +78,10 @@ def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_
             return convert(data)
     if form == "baskets":
         return from_baskets(list(data))
+    refuse_unframed(data)
     tuples = form is None and isinstance(data, list) and all(isinstance(line, tuple) for line in data)
     if form == "table" or pairs_only or tuples:
-        records = data.T if isinstance(data, np.ndarray) and data.ndim == 2 else list(zip(*data, strict=True))
+        records = data.T if isinstance(data, np.ndarray) and data.ndim == 2 else fields_of(data)
         if not 2 <= len(records) <= len(ROLES):
             raise ValueError("each record needs a row id, a column id, and maybe a value and a time")
         return from_columns(*records[: 2 if pairs_only else None])

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
 from sparsum._call import InputError, Progress
-from sparsum._entries import entries_of
-from sparsum._frames import field_names, from_wide, holds_records, is_frame
+from sparsum._entries import entries_of, refuse_unclear_array
+from sparsum._fields import field_names, holds_records
+from sparsum._frames import from_wide, is_frame
 from sparsum._ids import Array, objects, texts_of
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
 from sparsum._native import at_least, axis_of, choice, struct
 from sparsum._results import Result
-from sparsum._tables import Table
+from sparsum._tables import Table, fields_in
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -36,8 +38,8 @@ class Estimator(BaseEstimator):
         }
 
     def _fit(self, name: str, data: Any, chosen: Any, seed: int | None, **reading: Any) -> None:
-        options: Any = self._running() | {"seed": seed} | reading
-        options |= {"weighting": self.weighting, "repeats": self.repeats}
+        options: Any = self._running() | {"seed": seed, "weighting": self.weighting, "repeats": self.repeats}
+        options |= reading
         self.model_, self.usage_ = fit_model(name, data, chosen, options)
 
     def _model(self) -> Model:
@@ -122,7 +124,6 @@ class NMF(TransformerMixin, Estimator):
                 "this frame seems to have a record in each row, and not a matrix; pass sparsum.read(frame)"
             )
         entries = from_wide(X) if is_frame(X) else entries_of(X, "dense", None, False)
-        entries.labels[0] = None  # An index can repeat.
         for count, what in zip(entries.shape, ("sample", "feature"), strict=True):
             if count == 0:
                 raise InputError(
@@ -184,42 +185,44 @@ class NMF(TransformerMixin, Estimator):
 
 class Recommender(RegressorMixin, Estimator):
     """`fit(X)` takes what `sparsum.read` does, with its `format` and `columns`. `fit(X, y)` takes pairs of
-    a user and an item with their values."""
+    a user and an item with their values. Later frames are read with the fit's `transpose`, and with its
+    `columns` if those are names that they have."""
 
-    _id_fields: tuple[Any, ...] = ()
+    _fields: Sequence[Any] = ()
+    _transposed = False
 
     def _fit_records(
         self, name: str, X: Any, y: Any, chosen: Any, seed: int | None, reading: dict[str, Any]
     ) -> None:
-        id_fields = tuple(reading.get("columns") or ())[:2] if is_frame(X) else ()
-        data = self._records(X, y, reading)
-        self._fit(name, data, chosen, seed, **reading)
-        self._id_fields = id_fields
-
-    @staticmethod
-    def _records(X: Any, y: Any, reading: dict[str, Any]) -> Any:
-        lines = isinstance(X, np.ndarray | list) and len(X) > 0 and isinstance(X[0], np.ndarray | list)
-        if y is None and not reading and lines and len(X[0]) <= 4:
-            raise InputError(
-                'say whether the array holds records or a matrix, with format="table" or format="dense"'
-            )
+        fields, data = fields_in(reading.get("columns")), X
         if y is None:
-            return X
-        entries = entries_of(X, None, reading.pop("columns", None), True)
-        entries.values = y
-        return entries
+            refuse_unclear_array(X, reading)
+        else:
+            data = entries_of(X, None, fields_in(reading.pop("columns", None)), True)
+            data.values = y
+        self._fit(name, data, chosen, seed, **reading)
+        self._fields = fields if all(isinstance(field, str | None) for field in fields) else ()
+        self._transposed = bool(reading.get("transpose")) and (
+            is_frame(X) or isinstance(X, str | os.PathLike)
+        )
+
+    def _reading_for(self, data: Any, roles: int = 4) -> dict[str, Any]:
+        """A later frame is read as the fit's data was."""
+        if not is_frame(data):
+            return {}
+        fields = [name if name in field_names(data) else None for name in self._fields[:roles]]
+        return {"columns": None if None in fields[:2] else fields, "transpose": self._transposed}
 
     def predict(self, X: Any, items: Any = None) -> Array:
         """For pairs, or for a list of users and one of items. `model_.predict` also says which are
-        fallbacks. A frame goes by the `columns` of the fit, if it has them."""
-        options = self._running()
-        if self._id_fields and is_frame(X) and set(self._id_fields) <= set(field_names(X)):
-            options["columns"] = self._id_fields
-        return self._model().predict(X, items, **options)["prediction"]
+        fallbacks."""
+        reading = self._reading_for(X if items is None else None, 2)
+        return self._model().predict(X, items, **self._running(), **reading)["prediction"]
 
     def recommend(self, users: Any = None, n: int = 10, **options: Any) -> Result:
         """See `Model.recommend`."""
-        return self._model().recommend(users, n, **{**self._running(), **options})
+        reading = self._reading_for(options.get("history"))
+        return self._model().recommend(users, n, **self._running() | reading | options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

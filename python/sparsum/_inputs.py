@@ -7,7 +7,9 @@ contents; their types and lengths are checked here.
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +32,8 @@ class Entries:
     directed: bool = False
     repeats: str | None = None  # what a pair that comes twice means there
     gpu: int | None = None  # where the columns and values are
+    layout: str = ""  # a frame's fields, in words
+    two_kinds_of_id: bool = False
 
 
 def package_of(thing: object) -> set[str]:
@@ -167,7 +171,8 @@ def factorize(column: Any, what: str) -> tuple[Array, Array]:
         return number_ids(column, what)
     except (TypeError, NotImplementedError) as error:
         raise ValueError(
-            f"the {what} must be single ids, so give each of a list its own row, as explode() does: {error}"
+            f"the {what} must be numbers, text or times, one in each cell; convert them, or if they are "
+            f"lists, give each item its own row as explode() does: {error}"
         ) from None
 
 
@@ -184,7 +189,9 @@ def number_ids(column: Any, what: str) -> tuple[Array, Array]:
             part.to_numpy(zero_copy_only=False) for part in (encoded.indices, encoded.dictionary)
         )
         missing = column.null_count > 0
-    elif (array := as_array(column)).dtype == object:
+    elif (array := as_array(column)).ndim > 1:
+        raise TypeError("a cell has several")
+    elif array.dtype == object:
         places: dict[Any, int] = {}
         codes = np.fromiter((places.setdefault(label, len(places)) for label in array), np.int32, len(array))
         labels = as_array(places)
@@ -203,8 +210,12 @@ def seconds(column: Any) -> Array:
     zoned = "pandas" in package_of(column) and getattr(column.dtype, "tz", None)
     times = np.asarray(column.dt.tz_convert(None) if zoned else column)
     if times.dtype.kind in "OU":
+        with suppress(TypeError, ValueError):
+            return times.astype(np.float64)  # numpy would take digits for a year
         try:
-            times = times.astype("datetime64[us]")
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*timezone")  # they are turned into UTC
+                times = times.astype("datetime64[us]")
         except ValueError as error:
             raise ValueError(
                 f"times in text must be like 2024-03-09 17:30, so convert them first: {error}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import byref, c_int64
@@ -13,7 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sparsum._call import Call
-from sparsum._frames import field_names, is_flags, is_frame
+from sparsum._entries import refuse_unclear_array
+from sparsum._fields import field_names, is_flags
+from sparsum._frames import is_frame
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
 from sparsum._inputs import Entries, from_two_sides, package_of
 from sparsum._models import Model
@@ -165,6 +168,8 @@ def communities(
         drop_loops=drop_loops,
         levels=levels,
     )
+    if isinstance(data, np.ndarray) and data.ndim == 2 and len(data) != data.shape[1] and not bipartite:
+        refuse_unclear_array(data, options)
     partition = struct("partition")
     call, reading = start(options)
     with call:
@@ -174,6 +179,12 @@ def communities(
             call,
             call.make("result", "communities", table._handle, byref(chosen), byref(partition)),
             {"id": table._ids},
+        )
+    if table._two_kinds_of_id and (shared := sum(table.shape) - partition.vertices) > 0:
+        warnings.warn(
+            f"a row and a column with the same id count as one vertex ({shared:,} here); if they are "
+            "different things, as users and items are, give bipartite=True",
+            stacklevel=2,
         )
     if bipartite:
         found.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
@@ -249,6 +260,16 @@ class Concepts:
     def to_pandas(self) -> Any:
         return self.collect().to_pandas()
 
+    def to_polars(self) -> Any:
+        return self.collect().to_polars()
+
+    def to_arrow(self) -> Any:
+        return self.collect().to_arrow()
+
+    def __repr__(self) -> str:
+        rows, columns = self._table.shape
+        return f"<sparsum.Concepts of {rows:,} x {columns:,}: iterate, count() or collect() to find them>"
+
 
 def concepts(
     data: Any,
@@ -313,6 +334,9 @@ def implications(data: Any, **options: Unpack[Options]) -> Result:
 def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> Result:
     """A row of metrics for a model or a fitted recommender, and one for each baseline."""
     at_least(1, n=n)
+    refuse_unclear_array(test, options)
+    if hasattr(model, "_reading_for"):
+        options = model._reading_for(test) | options
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise ValueError("evaluate needs a model, or a fitted MatrixFactorization or KNN")
@@ -328,6 +352,7 @@ def split(
     data: Any, by: str | None = None, fraction: float | str = 0.2, **options: Unpack[Options]
 ) -> tuple[Table, Table]:
     """A training and a test table: by time where there are times, and otherwise at random."""
+    refuse_unclear_array(data, options)
     chosen = struct(
         "split_options", by=choice("by", by, ("random", "time"), 1), fraction=float(share_of(fraction))
     )
@@ -371,6 +396,7 @@ def compare(
         fraction=float(share_of(fraction)),
         implicit=implicit,
     )
+    refuse_unclear_array(data, options)
     summary = struct("comparison")
     call, reading = start(options)
     with call:

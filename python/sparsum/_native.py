@@ -53,6 +53,7 @@ _struct(
     repeats=i64,
     has_values=c_bool,
     has_times=c_bool,
+    two_kinds_of_id=c_bool,
 )
 _struct("model_summary", kind=c_char_p, rows=i32, columns=i32, entries=i64)
 _struct(
@@ -114,6 +115,15 @@ _sized(
     row_offsets=c_void_p,
     id_types=c_char_p * 2,
     on_gpu=c_bool,
+)
+_sized(
+    "header",
+    names=c_void_p,
+    count=i32,
+    pairs_only=c_bool,
+    unique_first=c_bool,
+    two_kinds_of_id=c_bool,
+    rows_may_be_keys=c_bool,
 )
 _sized(
     "factor_options",

@@ -36,6 +36,10 @@ class Result:
             raise AttributeError(f"the result has no column {name!r}")
         return self.columns[name]
 
+    def __contains__(self, thing: object) -> bool:
+        """A column's name, or a row."""
+        return thing in (self.columns if isinstance(thing, str) else iter(self))
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from ctypes import byref
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import numpy as np
@@ -39,11 +40,12 @@ class Options(Running, Reading, total=False):
 class Table(Labelled):
     """Data that was read once, for any number of methods and threads. `sparsum.read` makes one."""
 
-    def __init__(
-        self, handle: Handle, labels: Sequence[Array | None] = (None, None), directed: bool = False
-    ) -> None:
+    def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
         super().__init__(handle, library.sparsum_table_ids, labels)
-        self._directed = directed
+        read = library.sparsum_table_get_summary(handle).contents
+        self._directed = False
+        self._layout: str = (read.layout or b"").decode(errors="replace")
+        self._two_kinds_of_id: bool = read.two_kinds_of_id
 
     def records(self) -> Result:
         """user, item, and value and time where it has them, in the order of the input."""
@@ -62,7 +64,7 @@ class Table(Labelled):
 
     def __repr__(self) -> str:
         read = library.sparsum_table_get_summary(self._handle).contents
-        layout = f": {read.layout.decode(errors='replace')}" if read.layout else ""
+        layout = f": {self._layout}" if self._layout else ""
         return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
 
 
@@ -126,15 +128,14 @@ def transposed(entries: Entries) -> Entries:
         if entries.offsets is None
         else np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
     )
-    return Entries(
-        entries.shape[::-1],
-        rows,
-        entries.columns,
-        None,
-        entries.values,
-        entries.times,
-        entries.labels[::-1],
-        entries.directed,
+    return replace(
+        entries,
+        shape=entries.shape[::-1],
+        columns=rows,
+        rows=entries.columns,
+        offsets=None,
+        labels=entries.labels[::-1],
+        layout=entries.layout and f"{entries.layout}; transposed",
     )
 
 
@@ -162,9 +163,19 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
             setattr(given, ("row_ids", "column_ids")[axis], held[-1].address)
             given.id_types[axis] = type_of(labels)
     if entries.gpu is None:
-        return Table(call.make("table", "table_from_entries", byref(given)), entries.labels, entries.directed)
+        table = Table(call.make("table", "table_from_entries", byref(given)), entries.labels)
+        table._directed, table._layout = entries.directed, entries.layout
+        table._two_kinds_of_id = entries.two_kinds_of_id
+        return table
     with Call(f"cuda:{entries.gpu}") as on_gpu:
         return Table(on_gpu.make("table", "table_from_entries", byref(given)))
+
+
+def fields_in(columns: Sequence[Any] | str | None) -> Sequence[Any]:
+    """From a sequence, or from text as the command takes it."""
+    if isinstance(columns, str):
+        return [name.strip() or None for name in columns.split(",")]
+    return () if columns is None else list(columns)
 
 
 def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
@@ -177,13 +188,8 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
         return read_file(call, path_of(data), options, purpose)
     if options.keys() & {"separator", "header", "decimal", "dates"}:
         raise ValueError("separator, header, decimal and dates are for files")
-    fields = options.get("columns")
-    entries = entries_of(
-        data,
-        options.get("format"),
-        fields.split(",") if isinstance(fields, str) else fields,
-        purpose.get("pairs_only", False),
-    )
+    fields = fields_in(options.get("columns"))
+    entries = entries_of(data, options.get("format"), fields, purpose.get("pairs_only", False))
     return read_entries(call, entries, options)
 
 

@@ -9,9 +9,10 @@ typedef struct table_layout {
     int32_t position[ROLES]; /* from 0; -1 for a role that no field has */
     int32_t fewest_fields, most_fields;
     sparsum_date_order dates;
-    bool sized;           /* by a size line: ids are then the numbers from 0 */
-    int32_t size[2];      /* by sparsum_axis */
-    char id_names[2][64]; /* in the header; empty without one */
+    bool sized;                             /* by a size line: ids are then the numbers from 0 */
+    int32_t size[2];                        /* by sparsum_axis */
+    char id_names[2][64];                   /* in the header; empty without one */
+    bool two_kinds_of_id, rows_may_be_keys; /* as in sparsum_header */
     char description[512];
 } table_layout;
 

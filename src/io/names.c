@@ -105,23 +105,45 @@ static int64_t count_matches(const source *input, const names *list, pair_layout
     return found;
 }
 
-/* False unless the first line has a field such as "title" or "product_name", and one for the items' ids. */
-static bool read_header(const source *input, const separator *between, pair_layout *layout)
+/* A table of products has its "id", and such as "category_id" too, which repeats. Uses the spans as marks. */
+static int64_t count_items(const source *input, const names *list, pair_layout layout)
 {
+    int64_t found = 0;
+    cursor text = {input->begin, input->limit, 0};
+    for (field id, name; text.at < text.limit && read_pair(&text, layout, &id, &name) == FIELD_LINE_END;) {
+        int32_t item = field_find(id, list->items);
+        found += item >= 0 && list->spans[item].offset++ == 0;
+    }
+    for (int32_t item = 0; item < list->items->count; item++)
+        list->spans[item].offset = 0;
+    return found;
+}
+
+/* False unless the first line has a field such as "title" or "product_name", and one for the items' ids. */
+static bool read_header(const source *input, const names *list, const separator *between, pair_layout *layout)
+{
+    enum { MOST_RIVALS = 8 }; /* each costs a pass over the file */
     *layout = (pair_layout){between, -1, -1};
     cursor text = {input->begin, input->limit, 0};
-    int best = 0;
+    int best_id = 0;
+    int best_name = 0;
+    int rivals = 0;
     field_end ending =
         text.at < text.limit && !separator_is_spaces(between) ? FIELD_SEPARATOR : FIELD_LINE_END;
     for (int at = 0; ending == FIELD_SEPARATOR; at++) {
         field found = {{text.at, 0}, false};
         ending = next_field_in_full(&text, between, &found);
-        if (heads_items(found.text) > best) {
-            best = heads_items(found.text);
+        int sureness = heads_items(found.text);
+        bool ties = sureness > 0 && sureness == best_id && rivals++ < MOST_RIVALS;
+        if (sureness > best_id || (ties && count_items(input, list, (pair_layout){between, at, -1}) >
+                                               count_items(input, list, *layout))) {
+            best_id = sureness;
             layout->id_at = at;
         }
-        if (layout->name_at < 0 && heads_names(found.text))
+        if (heads_names(found.text) > best_name) {
+            best_name = heads_names(found.text);
             layout->name_at = at;
+        }
     }
     return layout->id_at >= 0 && layout->name_at >= 0;
 }
@@ -133,7 +155,8 @@ static pair_layout find_layout(const source *input, const names *list, int64_t *
     pair_layout best;
     *matches = *lines = 0;
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++)
-        if (read_header(input, between, &best) && (*matches = count_matches(input, list, best, lines)) > 0)
+        if (read_header(input, list, between, &best) &&
+            (*matches = count_matches(input, list, best, lines)) > 0)
             return best;
     best = (pair_layout){SEPARATORS, 0, 1};
     for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {

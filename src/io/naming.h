@@ -7,7 +7,8 @@
 typedef struct naming {
     const sparsum_text *names; /* NULL without a header */
     int32_t count;
-    bool keyed;        /* the first field is a database's key, which has no role */
+    bool unique_first; /* no two lines of the sample share their first field */
+    bool keyed;        /* it is a database's key, which has no role */
     int32_t *position; /* by role, or -1 */
 } naming;
 
@@ -19,15 +20,19 @@ static inline sparsum_text name_of(const naming *fields, int32_t position)
 
 bool is_taken(const naming *fields, int32_t position);
 
-/* "id" or "row_id" before two more fields that are named as ids. It is a key only if it rises. */
-bool starts_like_a_key(const naming *fields);
-
 /* Places the roles that have usual names, and both ids where there are fields for them. A role that two names
  * claim goes to the first, and `rivals` has the second; else -1. */
 void place_by_names(naming *fields, int32_t rivals[ROLES]);
 
 /* The one field without a role whose less usual name suggests this one, or -1. */
 int32_t hinted_position(const naming *fields, role meaning);
+
+/* Such as "user" and "film", and unlike "source" and "target". */
+bool has_two_kinds_of_id(const naming *fields);
+
+/* Whether the row id has an unknown name that might be a key's, as "like_id" has before "account_id" and
+ * "photo_id". */
+bool may_take_a_key_for_rows(const naming *fields);
 
 /* Whether an id or the value has a name that says so. */
 bool has_named_role(const naming *fields);

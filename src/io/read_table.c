@@ -106,8 +106,9 @@ static void refuse_value(const table_settings *settings, chunk *part, int64_t li
         chunk_fail(
             part, line,
             "the value %s is not a number; correct it, or pick other fields with --columns (as in --columns "
-            "%d,%d for no values), or if each line lists a row's columns, it needs --format baskets",
-            value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1);
+            "%d,%d%s%.0d for no values), or if each line lists a row's columns, it needs --format baskets",
+            value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
+            position[ROLE_TIME] < 0 ? "" : ",,", position[ROLE_TIME] + 1);
 }
 
 static bool note_mark(chunk *part, int64_t line)
@@ -275,6 +276,7 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
         if (layout->position[meaning] >= 0)
             settings.role_at[layout->position[meaning]] = (int8_t)meaning;
     table->summary.format = "table";
+    table->summary.two_kinds_of_id = layout->two_kinds_of_id;
     snprintf(table->layout, sizeof table->layout, "%s", layout->description);
     record_format format = {.parse = parse_lines,
                             .settings = &settings,

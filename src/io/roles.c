@@ -120,14 +120,44 @@ claims usual_claims(const sparsum_text *names, int32_t count, role meaning)
 
 bool heads_ids(sparsum_text name)
 {
-    return name.length > 2 && text_ends_with(name, "id") && !text_ends_with(name, "paid") &&
-           !text_ends_with(name, "valid") && !text_ends_with(name, "_bid") &&
-           !text_equals_ignoring_case(name, text_of("bid"));
+    if (name.length <= 2 || !text_ends_with(name, "id"))
+        return false;
+    char before = name.data[name.length - 3];
+    return name.data[name.length - 2] == 'I' || before == '_' || before == ' ' ||
+           hinted_role(name) != ROLE_NONE;
 }
 
-bool heads_names(sparsum_text name)
+static bool is_among(sparsum_text name, const char *words)
 {
-    return text_ends_with(name, "title") || text_ends_with(name, "name");
+    return find_role(name, (const char *const[ROLES]){words, "", "", ""}, ID_ENDING) != ROLE_NONE;
+}
+
+bool heads_vertices(sparsum_text name)
+{
+    return find_role(name, ABSTRACT, ID_ENDING) != ROLE_NONE;
+}
+
+bool heads_sessions(sparsum_text name)
+{
+    return is_among(name, " session ");
+}
+
+bool heads_further_ids(sparsum_text name)
+{
+    return heads_ids(name) || (text_ends_with(name, "id") &&
+                               is_among(name, " session shop store category tag genre account device "));
+}
+
+bool heads_measures(sparsum_text name)
+{
+    return !heads_ids(name) && (hinted_role(name) == ROLE_VALUE || is_among(name, " price cost total n "));
+}
+
+int heads_names(sparsum_text name)
+{
+    if (!text_ends_with(name, "title") && !text_ends_with(name, "name"))
+        return 0;
+    return 1 + (hinted_role(name) == ROLE_COLUMN || is_among(name, " name title "));
 }
 
 int heads_items(sparsum_text name)
@@ -135,7 +165,7 @@ int heads_items(sparsum_text name)
     if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
         return 4;
     if (text_ends_with(name, "id"))
-        return 2 + (name.length > 2);
+        return 2 + (hinted_role(name) == ROLE_COLUMN);
     return hinted_role(name) == ROLE_COLUMN && !heads_names(name);
 }
 

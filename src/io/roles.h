@@ -28,14 +28,26 @@ role hinted_role(sparsum_text name);
 /* By a usual name or a less usual one. */
 role likely_role(sparsum_text name);
 
-/* Such as "sessionid" or "Store ID", but neither "id" nor "paid". */
+/* Such as "courseId", "Store ID" or "movieid"; but many a word, as "paid", only ends like them. */
 bool heads_ids(sparsum_text name);
 
-/* Such as "title" or "product_name". */
-bool heads_names(sparsum_text name);
+/* Those, and such as "shopid". */
+bool heads_further_ids(sparsum_text name);
 
-/* How surely a name stands above items: 4 for "item" or "sku", 3 for such as "movieId", 2 for "id", 1 for
- * such as "film", else 0. */
+/* Such as "source" or "row". */
+bool heads_vertices(sparsum_text name);
+
+bool heads_sessions(sparsum_text name);
+
+/* Such as "amount" or "price". */
+bool heads_measures(sparsum_text name);
+
+/* How surely a name stands above the items' names: 2 for "title" or "product_name", 1 for such as
+ * "category_name", else 0. */
+int heads_names(sparsum_text name);
+
+/* How surely a name stands above items: 4 for "item" or "sku", 3 for such as "movieId", 2 for "id" or such as
+ * "category_id", 1 for such as "film", else 0. */
 int heads_items(sparsum_text name);
 
 /* Whether a header says this above the line numbers that pandas, R or a spreadsheet put first. */

@@ -133,7 +133,7 @@ static bool is_comment(sparsum_text line)
     return line.data[0] == '%' || (line.data[0] == '#' && !counts);
 }
 
-static sparsum_status pass_comments(source *input, sparsum_error *error)
+static sparsum_status pass_comments(source *input, bool *says_bipartite, sparsum_error *error)
 {
     for (;;) {
         sparsum_text line;
@@ -141,6 +141,7 @@ static sparsum_status pass_comments(source *input, sparsum_error *error)
         if (status != SPARSUM_OK || !line.data)
             return status;
         sparsum_text content = text_trimmed(line);
+        *says_bipartite |= content.length > 6 && memcmp(content.data, "% bip ", 6) == 0;
         if (content.length > 0 && !is_comment(content)) {
             input->begin = line.data;
             input->line--;
@@ -153,15 +154,18 @@ sparsum_status sample_take(source *input, const char *separator_text, sample *li
 {
     *lines = (sample){0};
     separator given;
+    bool says_bipartite = false;
     sparsum_status status = separator_text ? separator_parse(separator_text, &given, error) : SPARSUM_OK;
     if (status == SPARSUM_OK)
-        status = pass_comments(input, error);
+        status = pass_comments(input, &says_bipartite, error);
     if (status == SPARSUM_OK)
         status = source_fill(input, SAMPLE_BYTES, error);
     if (status != SPARSUM_OK)
         return status;
-    return separator_text ? split_lines(input, given, lines, error)
-                          : split_at_best_separator(input, lines, error);
+    status = separator_text ? split_lines(input, given, lines, error)
+                            : split_at_best_separator(input, lines, error);
+    lines->says_bipartite = says_bipartite;
+    return status;
 }
 
 void sample_release(sample *lines)

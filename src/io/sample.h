@@ -24,6 +24,7 @@ typedef struct sample {
     sparsum_text *fields;
     const char *end; /* after the last of the lines */
     int64_t end_number;
+    bool says_bipartite; /* by KONECT's comment "% bip" */
 } sample;
 
 sparsum_status separator_parse(const char *text, separator *between, sparsum_error *error);

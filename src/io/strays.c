@@ -1,5 +1,7 @@
 #include "io/strays.h"
 
+enum { FEWEST_KEYS = 20 };
+
 /* The first record of this row and column, where -1 is any; or -1. */
 static int64_t find_record(const records *all, int32_t row, int32_t column)
 {
@@ -79,6 +81,13 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
     if (at >= 0)
         return fail_at(error, table->name, records_line(all, at),
                        "the header comes again; remove this line, or give --no-header if both are data");
+    int64_t lines = all->count + all->dropped;
+    if (layout->rows_may_be_keys && !options->pairs_only && lines >= FEWEST_KEYS &&
+        table->ids[SPARSUM_ROWS]->count == lines)
+        return fail_at(error, table->name, 0,
+                       "no %s comes twice, so it looks like a key and not the row id; pick the fields with "
+                       "--columns, as in --columns 2,3",
+                       phrase_quoted(text_of(layout->id_names[SPARSUM_ROWS])).text);
     if (options->separator)
         return SPARSUM_OK;
     int32_t hash = sparsum_ids_find(table->ids[SPARSUM_ROWS], text_of("#"));

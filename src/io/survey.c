@@ -59,12 +59,13 @@ static sparsum_status refuse_rivals(const survey *top, role meaning, claims riva
                    phrase_quoted(name_at(top, rivals.second)).text, role_name(meaning));
 }
 
-static bool first_rises(const survey *top)
+static bool is_first_unique(const survey *top)
 {
-    for (int32_t line = top->first + 1; line < top->lines.count; line++)
-        if (text_to_count(sample_field(&top->lines, line, 0)) <=
-            text_to_count(sample_field(&top->lines, line - 1, 0)))
-            return false;
+    for (int32_t line = top->first; line < top->lines.count; line++)
+        for (int32_t above = top->first; above < line; above++)
+            if (text_equals_ignoring_case(sample_field(&top->lines, line, 0),
+                                          sample_field(&top->lines, above, 0)))
+                return false;
     return true;
 }
 
@@ -142,6 +143,11 @@ static bool could_be_time(const survey *top, int32_t at)
            hinted_role(name_at(top, at)) == ROLE_TIME;
 }
 
+static bool is_true_or_false(sparsum_text text)
+{
+    return text.length > 1 && parse_flag(text) >= 0;
+}
+
 /* The one field whose name hints at it, or else the next spare field once dates are passed. */
 static sparsum_status assign_value(const survey *top, sparsum_error *error)
 {
@@ -164,7 +170,7 @@ static sparsum_status assign_value(const survey *top, sparsum_error *error)
     position[ROLE_VALUE] = value;
     bool guessed = hinted_role(name_at(top, value)) != ROLE_VALUE && holds_only(top, value, is_number);
     for (int32_t other = value; guessed && other >= 0; other = spare_position(top, other + 1))
-        if (other != value && !could_be_time(top, other))
+        if (other != value && (!could_be_time(top, other) || holds_only(top, other, is_true_or_false)))
             return refuse_rivals(top, ROLE_VALUE, (claims){value, other}, error);
     if (holds_only(top, value, is_unix_time) || holds_only(top, value, is_compact_date))
         return fail_at(error, top->file, first_line_number(top),
@@ -196,7 +202,10 @@ static sparsum_status assign_value_and_time(const survey *top, sparsum_error *er
     int32_t year = (int32_t)find_column(top, text_of("year"));
     if (year >= 0 && (is_taken(&top->fields, year) || has_named_role(&top->fields)))
         year = -1; /* beside a rating, it is the film's */
-    int32_t candidates[] = {hinted_position(&top->fields, ROLE_TIME), spare, year};
+    int32_t leading = spare_position(top, 0);
+    if (holds_only(top, leading, is_number))
+        leading = -1; /* before the ids, only dates count */
+    int32_t candidates[] = {hinted_position(&top->fields, ROLE_TIME), spare, leading, year};
     sparsum_date_order order;
     for (int at = 0; at < COUNT_OF(candidates) && position[ROLE_TIME] < 0; at++)
         if (ways_to_read_times(top, candidates[at], &order) == 1)
@@ -209,7 +218,7 @@ static sparsum_status assign_fields(survey *top, const sparsum_read_options *opt
     int32_t *position = top->layout->position;
     if (options->columns)
         return assign_from_option(top, options->columns, error);
-    top->fields.keyed = starts_like_a_key(&top->fields) && first_rises(top);
+    top->fields.unique_first = top->header >= 0 && is_first_unique(top);
     int32_t rivals[ROLES];
     place_by_names(&top->fields, rivals);
     for (role meaning = 0; meaning < (options->pairs_only ? ROLE_VALUE : ROLES); meaning++)
@@ -222,6 +231,7 @@ static sparsum_status assign_fields(survey *top, const sparsum_read_options *opt
                 "no field is left for the %s; a table needs two ids a line, so name the --separator or the "
                 "--columns%s, or if each line lists a row's columns, it needs --format baskets",
                 role_name(meaning), top->header >= 0 ? ", or give --no-header if this line is data" : "");
+    top->layout->rows_may_be_keys = may_take_a_key_for_rows(&top->fields);
     return options->pairs_only ? SPARSUM_OK : assign_value_and_time(top, error);
 }
 
@@ -230,7 +240,8 @@ sparsum_status assign_roles(survey *top, const sparsum_read_options *options, sp
     int32_t count = (int32_t)smaller(top->width, SAMPLE_FIELDS);
     for (int32_t at = 0; at < count; at++)
         top->names[at] = name_at(top, at);
-    top->fields = (naming){top->header >= 0 ? top->names : NULL, count, false, top->layout->position};
+    top->fields = (naming){top->header >= 0 ? top->names : NULL, count, .position = top->layout->position};
     sparsum_status status = assign_fields(top, options, error);
+    top->layout->two_kinds_of_id = top->lines.says_bipartite || has_two_kinds_of_id(&top->fields);
     return status == SPARSUM_OK && !options->pairs_only ? choose_date_order(top, error) : status;
 }

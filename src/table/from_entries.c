@@ -76,7 +76,10 @@ static sparsum_status check_records(const sparsum_context *context, const sparsu
     if (first == copy->count)
         return SPARSUM_OK;
     if (is_inside(given, copy, first))
-        return fail(error, SPARSUM_BAD_DATA, "entry %" PRId64 " holds NaN or an infinity", first);
+        return fail(error, SPARSUM_BAD_DATA,
+                    "entry %" PRId64
+                    " holds NaN or an infinity as its value or time; leave it out, or fill it in",
+                    first);
     return fail(error, SPARSUM_BAD_DATA, "entry %" PRId64 " is at (%d, %d), outside %d x %d", first,
                 copy->numbers[SPARSUM_ROWS][first], copy->numbers[SPARSUM_COLUMNS][first], given->rows,
                 given->columns);

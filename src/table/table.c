@@ -46,7 +46,8 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table)
                                             .entries = -1,
                                             .repeats = -1,
                                             .has_values = made->records.values != NULL,
-                                            .has_times = made->records.times != NULL};
+                                            .has_times = made->records.times != NULL,
+                                            .two_kinds_of_id = made->summary.two_kinds_of_id};
     return SPARSUM_OK;
 }
 

@@ -79,13 +79,18 @@ static void a_header_gives_roles(void)
                                          SPARSUM_ROLE_SPARE, SPARSUM_ROLE_VALUES,     SPARSUM_ROLE_VALUES};
     sparsum_role roles[FIELDS];
     sparsum_clue clues[FIELDS];
-    CHECK_OK(sparsum_header_roles(names, FIELDS, true, roles, clues, &last_error));
+    sparsum_header header;
+    sparsum_header_init(&header, sizeof header);
+    header.names = names;
+    header.count = FIELDS;
+    header.unique_first = true;
+    CHECK_OK(sparsum_header_roles(&header, roles, clues, &last_error));
+    CHECK(header.two_kinds_of_id && !header.rows_may_be_keys);
     CHECK(memcmp(roles, wanted, sizeof roles) == 0);
     CHECK(clues[1] == SPARSUM_CLUE_LESS_USUAL_NAME && clues[2] == SPARSUM_CLUE_USUAL_NAME);
     CHECK(clues[3] == SPARSUM_CLUE_NONE);
     names[3].data = NULL;
-    CHECK_FAILS(sparsum_header_roles(names, FIELDS, true, roles, clues, &last_error), SPARSUM_BAD_ARGUMENT,
-                "names");
+    CHECK_FAILS(sparsum_header_roles(&header, roles, clues, &last_error), SPARSUM_BAD_ARGUMENT, "names");
 }
 
 static void foreign_arrays_are_checked(void)

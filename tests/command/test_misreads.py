@@ -127,6 +127,9 @@ def test_a_title_above_two_categories():
         "item,year,title\nf02,1999,Air\n",
         "id,item,film_name\nf01,f02,Air\n",
         "film,year,film title\nf02,1999,Air\n",
+        "id,category_id,name\nf02,f01,Air\nf03,f01,\n",
+        "id,anime_id,name\nf01,f02,Air\nx,f03,\n",
+        "product_id,category_name,product_name\nf02,Toys,Air\n",
     ],
 )
 def test_names_follow_their_header(text):
@@ -137,6 +140,33 @@ def test_names_follow_their_header(text):
 @pytest.mark.parametrize("text", ['"","x"\n"1","f02"\n', ",0\n0,f02\n", "id,film\nf02,Air\n"])
 def test_a_list_of_items_after_line_numbers(films, text):
     assert {row["item"] for row in rows("recommend", films, "--only", write("o.csv", text))} == {"f02"}
+
+
+def test_a_list_of_items_with_two_ids_is_refused(films):
+    listed = write("o.csv", "id,category_id,name\nf02,f01,Air\n")
+    assert "calls their field item" in refusal("recommend", films, "--only", listed)
+
+
+def test_a_date_before_the_ids_is_the_time():
+    file = write("t.csv", "t_dat,customer,article,n\n2024-03-02,a,x,1\n2024-03-01,a,x,2\n")
+    assert cells(file) == {("a", "x"): 1}
+
+
+def test_advice_keeps_the_time():
+    assert "--columns 1,2,,4 " in refusal("info", write("t.csv", "user,item,tag,time\na,x,fun,5\n"))
+
+
+def test_a_flag_rivals_an_unknown_number():
+    file = write("t.csv", "user,item,position,clicked\na,x,3,True\n")
+    assert "could be the value" in refusal("info", file)
+
+
+@pytest.mark.parametrize(
+    ("top", "noted"),
+    [("% bip unweighted", True), ("user film", True), ("% sym", False), ("source target", False)],
+)
+def test_two_kinds_of_id_in_one_graph(top, noted):
+    assert (b"say --bipartite" in sparsum("communities", write("g", top + "\n1 2\n2 3\n")).stderr) == noted
 
 
 def test_numbered_matrices_match_by_position():

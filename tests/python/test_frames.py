@@ -1,7 +1,9 @@
 """pandas, polars and pyarrow."""
 
 import datetime as dt
+import io
 import pickle
+import warnings
 
 import networkx as nx
 import numpy as np
@@ -204,38 +206,59 @@ def test_the_keys_of_a_multigraph_are_no_weights():
 
 
 def test_lists_and_attributes_are_refused_with_the_cause(frame):
-    with pytest.raises(ValueError, match="column ids must be single ids"):
+    with pytest.raises(ValueError, match="column ids must be numbers, text or times"):
         sparsum.read(frame({"user": [1, 2], "item": [["tea", "jam"], ["oil"]]}))
     with pytest.raises(ValueError, match="pass the graph itself"):
         sparsum.read(nx.path_graph(3).edges(data=True))
 
 
-@pytest.mark.parametrize("estimator", [sparsum.KNN, sparsum.MatrixFactorization])
-def test_predict_takes_the_columns_of_the_fit(frame, estimator):
-    log = frame({"b": [10, 11, 10], "a": [1, 1, 2], "r": [5.0, 1.0, 3.0]})
-    fitted = estimator().fit(log, columns=("a", "b", "r"))
-    wanted = fitted.predict([1, 1, 2], [10, 11, 10])
-    assert len(set(wanted)) > 1
-    assert (fitted.predict(log) == wanted).all()
-    assert (fitted.predict(frame({"user": [1, 1, 2], "item": [10, 11, 10]})) == wanted).all()
+def test_nmf_keeps_an_index_and_sees_records_anywhere():
+    wide = pd.DataFrame(np.random.default_rng(0).random((3, 3)), index=[7, 8, 9])
+    assert sparsum.NMF(2).fit(wide).model_.row_ids.tolist() == [7, 8, 9]
+    assert sparsum.NMF(2).fit(wide.set_axis([7, 7, 9])).model_.row_ids.tolist() == [0, 1, 2]
+    for names in "order_id,product_id,user_id,qty", "index,timestamp,userId,movieId,rating":
+        with pytest.raises(ValueError, match=r"sparsum\.read"):
+            sparsum.NMF(1).fit(pd.DataFrame({name: [1, 2] for name in names.split(",")}))
+    words = pd.DataFrame({name: [1, 2] for name in ["user", "item", *"abcdefghij"]})
+    assert sparsum.NMF(1).fit(words).n_features_in_ == 12
+
+
+def test_users_and_items_as_one_graph_get_a_warning():
+    log = pd.DataFrame({"user": [1, 2, 3], "film": [2, 3, 4]})
+    with pytest.warns(UserWarning, match=r"\(2 here\).*bipartite=True"):
+        sparsum.communities(log)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        sparsum.communities(log, bipartite=True)
+        sparsum.communities(log.set_axis(["source", "target"], axis=1))
 
 
 @pytest.mark.parametrize(
-    "names",
+    ("data", "words"),
     [
-        ("a", "b", "year"),
-        ("a", "b", "sessionid", "paid"),
-        ("id", "course_id", "student_id", "n"),
-        ("row_id", "film", "reader", "stars"),
-        ("user", "note_id", "order_id"),
-        ("index", "item", "shopid", "qty", "day"),
-        ("key", "x", "y"),
+        ({"user": [1], "item": [2]}, "make a data frame"),
+        ([{"user": 1, "item": 2}], "make a data frame"),
+        (np.zeros(2, "i4,i4"), "make a data frame"),
+        (io.StringIO("1,2"), "the file's path"),
+        (pd.Series([1, 2]), "reset_index"),
+        (pd.DataFrame({"Item1": ["a"], "Item2": ["b"], "Item3": ["c"]}), "baskets as lists"),
     ],
-    ids=",".join,
 )
-def test_a_frame_is_read_as_its_file_is(names):
-    data = pd.DataFrame({name: [10 * at + 1, 10 * at + 2] for at, name in enumerate(names)})
-    data.to_csv("t.csv", index=False)
-    in_frame, in_file = ([*map(float, next(iter(sparsum.read(each).records())))] for each in (data, "t.csv"))
-    assert in_file[: len(in_frame)] == in_frame
-    assert len(in_file) == len(in_frame) + ("year" in names)  # only a file can have a year for its time
+def test_what_is_no_table_is_named(data, words):
+    with pytest.raises(ValueError, match=words):
+        sparsum.read(data)
+
+
+@pytest.mark.parametrize("method", [sparsum.compare, sparsum.split, sparsum.communities])
+def test_a_narrow_array_needs_its_format(method):
+    with pytest.raises(ValueError, match='format="table" or format="dense"'):
+        method(np.arange(30).reshape(10, 3))
+
+
+def test_results_as_containers():
+    found = sparsum.concepts([["tea"], ["tea", "jam"]])
+    assert "2 x 2" in repr(found)
+    assert found.to_arrow()["support"].to_pylist() == [2, 1]
+    assert "support" in found.collect()
+    assert "lift" not in found.collect()
+    assert (2, ("tea",)) in found.collect()
