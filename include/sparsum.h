@@ -351,7 +351,7 @@ typedef enum sparsum_role {
     SPARSUM_ROLE_VALUES = 2,
     SPARSUM_ROLE_TIMES = 3,
     SPARSUM_ROLE_SPARE = 4, /* could hold values or times, which only its contents can show */
-    SPARSUM_ROLE_NONE = 5   /* such as line numbers, a key, a year, a further id, or "order" beside "user" */
+    SPARSUM_ROLE_NONE = 5   /* such as line numbers, a key, a further id, or "order" beside "user" */
 } sparsum_role;
 
 typedef enum sparsum_clue {
@@ -366,7 +366,7 @@ typedef struct sparsum_header {
     const sparsum_text *names;
     int32_t count;
     bool pairs_only;   /* only the ids are wanted */
-    bool unique_first; /* the first field does not repeat in the first records, so it can be a key */
+    bool unique_first; /* the first field hardly repeats in the first records, so it can be a key */
     /* The call sets these. */
     bool two_kinds_of_id;  /* as in a table's summary */
     bool rows_may_be_keys; /* doubt the row ids if none ever repeats, as with "like_id" before two more ids */
@@ -375,8 +375,8 @@ typedef struct sparsum_header {
 SPARSUM_API void sparsum_header_init(sparsum_header *header, size_t size);
 
 /* Fills a role and a clue for each field, from the names alone, as reading a file does before it looks at the
- * contents. No field may get a role, even an id's; if two get one of the first four, the header is ambiguous.
- * Later versions can know more names. */
+ * contents. A role, even an id's, can be left without a field. If two fields get one of the first four, the
+ * header is ambiguous. Later versions can know more names. */
 SPARSUM_API sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
                                                 sparsum_clue *clues, sparsum_error *error);
 

@@ -45,6 +45,10 @@ def refuse_unframed(data: Any) -> None:
 
 
 def fields_of(records: Any) -> list[tuple[Any, ...]]:
+    if isinstance(records, Mapping) or (
+        isinstance(records, list) and records and isinstance(records[0], Mapping)
+    ):
+        refuse_unframed(records)
     try:
         return list(zip(*records, strict=True))
     except TypeError:
@@ -78,11 +82,11 @@ def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_
             return convert(data)
     if form == "baskets":
         return from_baskets(list(data))
-    refuse_unframed(data)
     tuples = form is None and isinstance(data, list) and all(isinstance(line, tuple) for line in data)
     if form == "table" or pairs_only or tuples:
         records = data.T if isinstance(data, np.ndarray) and data.ndim == 2 else fields_of(data)
         if not 2 <= len(records) <= len(ROLES):
             raise ValueError("each record needs a row id, a column id, and maybe a value and a time")
         return from_columns(*records[: 2 if pairs_only else None])
+    refuse_unframed(data)
     return from_dense(data)

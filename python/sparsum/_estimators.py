@@ -39,7 +39,7 @@ class Estimator(BaseEstimator):
 
     def _fit(self, name: str, data: Any, chosen: Any, seed: int | None, **reading: Any) -> None:
         options: Any = self._running() | {"seed": seed, "weighting": self.weighting, "repeats": self.repeats}
-        options |= reading
+        options |= {option: value for option, value in reading.items() if value is not None}
         self.model_, self.usage_ = fit_model(name, data, chosen, options)
 
     def _model(self) -> Model:
@@ -121,7 +121,8 @@ class NMF(TransformerMixin, Estimator):
             return X, None
         if is_frame(X) and holds_records(X):
             raise InputError(
-                "this frame seems to have a record in each row, and not a matrix; pass sparsum.read(frame)"
+                "this frame seems to have a record in each row; pass sparsum.read(frame), with "
+                'format="dense" if it is a matrix'
             )
         entries = from_wide(X) if is_frame(X) else entries_of(X, "dense", None, False)
         for count, what in zip(entries.shape, ("sample", "feature"), strict=True):
@@ -161,6 +162,8 @@ class NMF(TransformerMixin, Estimator):
             raise InputError(
                 f"X has {shape[1]} features, but NMF is expecting {self.n_features_in_} features as input."
             )
+        if shape:
+            data.labels[0] = None  # the result has no ids
         if shape and is_frame(X) and hasattr(self, "feature_names_in_"):
             if set(field_names(X)) != set(self.feature_names_in_):
                 raise InputError("The feature names should match those that were passed during fit.")
@@ -189,7 +192,7 @@ class Recommender(RegressorMixin, Estimator):
     `columns` if those are names that they have."""
 
     _fields: Sequence[Any] = ()
-    _transposed = False
+    _transposed = _values_apart = False
 
     def _fit_records(
         self, name: str, X: Any, y: Any, chosen: Any, seed: int | None, reading: dict[str, Any]
@@ -201,22 +204,29 @@ class Recommender(RegressorMixin, Estimator):
             data = entries_of(X, None, fields_in(reading.pop("columns", None)), True)
             data.values = y
         self._fit(name, data, chosen, seed, **reading)
-        self._fields = fields if all(isinstance(field, str | None) for field in fields) else ()
-        self._transposed = bool(reading.get("transpose")) and (
-            is_frame(X) or isinstance(X, str | os.PathLike)
-        )
+        named = is_frame(X) or isinstance(X, str | os.PathLike)
+        kept = named and reading.get("format") in (None, "table")
+        kept = kept and all(isinstance(field, str | None) for field in fields)
+        self._fields = fields if kept else ()
+        self._transposed = kept and bool(reading.get("transpose"))
+        self._values_apart = y is not None
 
-    def _reading_for(self, data: Any, roles: int = 4) -> dict[str, Any]:
-        """A later frame is read as the fit's data was."""
-        if not is_frame(data):
+    def _reading_for(self, data: Any, pairs_only: bool = False) -> dict[str, Any]:
+        """A later frame is read as the fit's data was, if it has those fields."""
+        if not is_frame(data) or (self._values_apart and self._fields and not pairs_only):
             return {}
-        fields = [name if name in field_names(data) else None for name in self._fields[:roles]]
-        return {"columns": None if None in fields[:2] else fields, "transpose": self._transposed}
+        fields, names = self._fields[: 2 if pairs_only else None], field_names(data)
+        if any(name is not None and name not in names for name in fields[:3]):
+            return {}
+        return {
+            "columns": [name if name in names else None for name in fields],
+            "transpose": self._transposed,
+        }
 
     def predict(self, X: Any, items: Any = None) -> Array:
         """For pairs, or for a list of users and one of items. `model_.predict` also says which are
         fallbacks."""
-        reading = self._reading_for(X if items is None else None, 2)
+        reading = self._reading_for(X if items is None else None, pairs_only=True)
         return self._model().predict(X, items, **self._running(), **reading)["prediction"]
 
     def recommend(self, users: Any = None, n: int = 10, **options: Any) -> Result:

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import byref, c_int
+from datetime import date
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from sparsum._call import check
 from sparsum._ids import Array, Texts
-from sparsum._inputs import ROLES, is_missing, seconds
+from sparsum._inputs import ROLES, as_dates, is_missing, is_zoned, seconds
 from sparsum._native import struct
 
 ROW_IDS, COLUMN_IDS, VALUES, TIMES, SPARE = range(5)  # sparsum_role
 USUAL_NAME = 2  # sparsum_clue
 SAMPLE_ROWS = 100
 EARLIEST_UNIX_TIME = 3e8
+SIMPLE = (str, Number, date, np.generic)
 FLAG_WORDS = {"t", "f", "true", "false", "yes", "no"}
 ADVICE = (
     'give columns=(ROW, COLUMN, VALUE, TIME) with None for what is absent, or format="dense" if the frame '
@@ -35,7 +40,7 @@ def sample_of(frame: Any, name: Any) -> Array:
 
 def kind_of(frame: Any, name: Any) -> str:
     column = frame[name][:1]
-    return "M" if getattr(getattr(column, "dtype", None), "tz", None) else str(np.asarray(column).dtype.kind)
+    return "M" if is_zoned(column) else str(np.asarray(column).dtype.kind)
 
 
 def is_flags(frame: Any, names: list[Any]) -> bool:
@@ -50,7 +55,7 @@ def has_fractions(frame: Any, name: Any) -> bool:
 def converts(cell: Any, convert: Callable[[Any], object]) -> bool:
     try:
         convert(cell)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return False
     return True
 
@@ -60,11 +65,15 @@ def contents_of(frame: Any, name: Any) -> str:
     kind = kind_of(frame, name)
     if kind not in "OU":
         return "numbers" if kind in "biuf" else "times" if kind == "M" else "text"
-    cells = [cell for cell in sample_of(frame, name) if np.ndim(cell) == 0 and not is_missing(cell)]
-    if 2 * sum(converts(cell, float) or str(cell).lower() in FLAG_WORDS for cell in cells) > len(cells):
+    cells = [cell for cell in sample_of(frame, name) if isinstance(cell, SIMPLE) and not is_missing(cell)]
+    if not cells or any(re.fullmatch(r"0\d+", str(cell)) for cell in cells):  # codes, such as 01234
+        return "text"
+    if all(str(cell).lower() in FLAG_WORDS for cell in cells):
+        return "numbers"
+    if 2 * sum(converts(str(cell), float) for cell in cells) > len(cells):
         return "numbers"
     dates = (np.array([cell], object) for cell in cells if str(cell)[:1].isdigit())
-    return "times" if 2 * sum(converts(date, seconds) for date in dates) > len(cells) else "text"
+    return "times" if 2 * sum(converts(each, as_dates) for each in dates) > len(cells) else "text"
 
 
 class Header:
@@ -72,14 +81,14 @@ class Header:
 
     def __init__(self, frame: Any, pairs_only: bool = False) -> None:
         names = field_names(frame)
-        held = Texts([str(name).encode() for name in names])
+        held = Texts([str(name).encode(errors="replace") for name in names])
         first = [str(cell) for name in names[:1] for cell in sample_of(frame, name)]
         told = struct(
             "header",
             names=held.address,
             count=held.count,
             pairs_only=pairs_only,
-            unique_first=len(set(first)) == len(first),
+            unique_first=10 * len(set(first)) >= 9 * len(first),
         )
         roles, clues = (c_int * len(names))(), (c_int * len(names))()
         check("header_roles", byref(told), roles, clues)
@@ -119,17 +128,27 @@ def refuse_wide(frame: Any, header: Header, rest: dict[Any, str]) -> None:
         )
 
 
-def choose_times(header: Header, rest: dict[Any, str]) -> Any:
+def choose_times(frame: Any, header: Header, rest: dict[Any, str]) -> Any:
     named = header.field(TIMES)
     if named is not None and rest.get(named, "times") == "times":
         return named
-    if len(times := [name for name in rest if rest[name] == "times"]) == 1:
+    times = [name for name in rest if rest[name] == "times"]
+    if len(times := [name for name in times if kind_of(frame, name) == "M"] or times) == 1:
         return times[0]
-    if rest.get(named) == "text":
+    return named if named is not None and (rest[named] == "text" or header.names_a_role()) else None
+
+
+def optional_times(frame: Any, header: Header, name: Any) -> Array | None:
+    """A field without a usual name counts only if all of it is times."""
+    with suppress(ValueError):
+        if not np.isnan(times := seconds(frame[name])).any():
+            return times
+    if header.clues[name]:
         warnings.warn(
-            f"the field {named!r} is not read as times; convert it first, as to_datetime does", stacklevel=1
+            f"the field {name!r} is not read as times; convert it, as to_datetime does, and fill its gaps",
+            stacklevel=1,
         )
-    return named if rest.get(named) == "numbers" and header.names_a_role() else None
+    return None
 
 
 def choose_values(frame: Any, numeric: list[Any]) -> Any:
@@ -153,7 +172,7 @@ def choose_fields(frame: Any, header: Header, pairs_only: bool) -> list[Any]:
     unsure = [name for name in header.having(VALUES, TIMES, SPARE) if header.clues[name] != USUAL_NAME]
     rest = {name: contents_of(frame, name) for name in unsure}
     refuse_wide(frame, header, rest)
-    times = choose_times(header, rest)
+    times = choose_times(frame, header, rest)
     if values is None:
         values = choose_values(frame, [name for name in rest if rest[name] == "numbers" and name != times])
     return [rows, columns, values, times]
@@ -164,4 +183,7 @@ def holds_records(frame: Any) -> bool:
     if len(set(names := field_names(frame))) < len(names):
         return False
     header = Header(frame)
-    return len(header.id_clues()) > 1 and len(header.having(SPARE)) <= max(len(names) // 2, 6)
+    ids = [name for name in header.having(ROW_IDS, COLUMN_IDS) if header.clues[name]]
+    if len(names) > len(ROLES):
+        ids = [name for name in ids if header.clues[name] == USUAL_NAME or str(name).lower().endswith("id")]
+    return len(ids) > 1 and len(header.having(SPARE)) <= max(len(names) // 2, 6)

@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._fields import ADVICE, Header, choose_fields, field_names, is_flags, kind_of
+from sparsum._fields import (
+    ADVICE,
+    USUAL_NAME,
+    Header,
+    choose_fields,
+    field_names,
+    is_flags,
+    kind_of,
+    optional_times,
+)
 from sparsum._ids import Array, as_array, objects, text_of
 from sparsum._inputs import ROLES, Entries, factorize, from_columns, from_dense, is_missing, package_of
 
@@ -66,21 +75,24 @@ def from_categories(frame: Any) -> Entries:
     return Entries((len(frame), len(labels)), columns, rows, labels=[row_labels(frame), labels])
 
 
-def from_records(frame: Any, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
-    header = None if fields else Header(frame, pairs_only)
-    fields = choose_fields(frame, header, pairs_only) if header else fields or ()
+def from_records(frame: Any, fields: Sequence[Any]) -> Entries:
     entries = from_columns(*(None if name is None else frame[name] for name in fields))
-    if (
-        header
-        and header.rows_may_be_keys
-        and not pairs_only
-        and entries.shape[0] == len(frame) >= FEWEST_KEYS
-    ):
-        raise ValueError(f"no {fields[0]!r} comes twice, so it looks like a key and not the row id; {ADVICE}")
-    entries.two_kinds_of_id = bool(header and header.two_kinds_of_id)
     entries.layout = ", ".join(
         f"{role} {name!r}" for role, name in zip(ROLES, fields, strict=False) if name is not None
     )
+    return entries
+
+
+def from_named_records(frame: Any, pairs_only: bool) -> Entries:
+    header = Header(frame, pairs_only)
+    fields = choose_fields(frame, header, pairs_only)
+    when = fields.pop() if not pairs_only and header.clues.get(fields[-1], USUAL_NAME) != USUAL_NAME else None
+    entries = from_records(frame, fields)
+    if header.rows_may_be_keys and not pairs_only and entries.shape[0] == len(frame) >= FEWEST_KEYS:
+        raise ValueError(f"no {fields[0]!r} comes twice, so it looks like a key and not the row id; {ADVICE}")
+    if when is not None and (times := optional_times(frame, header, when)) is not None:
+        entries.times, entries.layout = times, f"{entries.layout}, times {when!r}"
+    entries.two_kinds_of_id = header.two_kinds_of_id
     return entries
 
 
@@ -105,4 +117,4 @@ def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs
         raise ValueError(
             f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
         )
-    return from_records(frame, fields, pairs_only)
+    return from_records(frame, fields) if fields else from_named_records(frame, pairs_only)

@@ -67,6 +67,8 @@ def text_of(label: Any) -> bytes:
 def texts_of(labels: Array) -> list[bytes]:
     if labels.dtype.kind in "iu":
         return [b"%d" % number for number in labels.tolist()]
+    if labels.dtype.kind == "M":
+        return [text.encode() for text in np.datetime_as_string(labels, "auto").tolist()]
     return list(map(text_of, labels))
 
 

@@ -56,9 +56,11 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
     try:
         with np.errstate(over="ignore"):
             return np.ascontiguousarray(array, kind)
-    except (TypeError, ValueError) as error:
-        advice = "; pass the graph itself, or its edges(data='weight')" * isinstance(array[0], dict)
-        raise ValueError(f"the {what} must be numbers: {error}{advice}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        advice = (
+            "pass the graph itself" if isinstance(array[0], dict) else "correct them, or give other columns"
+        )
+        raise ValueError(f"the {what} must be numbers: {error}; {advice}") from None
 
 
 def from_dense(array: Any, gaps: bool = False) -> Entries:
@@ -206,20 +208,31 @@ def number_ids(column: Any, what: str) -> tuple[Array, Array]:
     return codes, labels
 
 
+def is_zoned(column: Any) -> bool:
+    """Whether pandas holds it as times with a zone."""
+    kind = getattr(column, "dtype", None)
+    return bool(getattr(getattr(kind, "pyarrow_dtype", kind), "tz", None))
+
+
+def as_dates(cells: Array) -> Array:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*timezone")  # they are turned into UTC
+            return cells.astype("datetime64[us]")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"times must have no gaps, and in text be like 2024-03-09 17:30, so convert them first: {error}"
+        ) from None
+
+
 def seconds(column: Any) -> Array:
-    zoned = "pandas" in package_of(column) and getattr(column.dtype, "tz", None)
-    times = np.asarray(column.dt.tz_convert(None) if zoned else column)
-    if times.dtype.kind in "OU":
+    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
+        column = column.array.__arrow_array__()
+    times = np.asarray(column.dt.tz_convert(None) if is_zoned(column) else column)
+    if times.dtype.kind in "OU" and times.size and not isinstance(times[0], np.datetime64):
         with suppress(TypeError, ValueError):
             return times.astype(np.float64)  # numpy would take digits for a year
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", ".*timezone")  # they are turned into UTC
-                times = times.astype("datetime64[us]")
-        except ValueError as error:
-            raise ValueError(
-                f"times in text must be like 2024-03-09 17:30, so convert them first: {error}"
-            ) from None
+    times = as_dates(times) if times.dtype.kind in "OU" else times
     return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s") if times.dtype.kind == "M" else times
 
 

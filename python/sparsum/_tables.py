@@ -174,7 +174,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
 def fields_in(columns: Sequence[Any] | str | None) -> Sequence[Any]:
     """From a sequence, or from text as the command takes it."""
     if isinstance(columns, str):
-        return [name.strip() or None for name in columns.split(",")]
+        return [name or None for name in columns.split(",")]
     return () if columns is None else list(columns)
 
 

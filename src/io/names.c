@@ -105,46 +105,74 @@ static int64_t count_matches(const source *input, const names *list, pair_layout
     return found;
 }
 
-/* A table of products has its "id", and such as "category_id" too, which repeats. Uses the spans as marks. */
-static int64_t count_items(const source *input, const names *list, pair_layout layout)
+/* How many items a field has. Beside "id", one such as "anime_id" counts twice unless it repeats, as a
+ * "category_id" does. Uses the spans as marks. */
+static int64_t rate_id_field(const source *input, const names *list, pair_layout layout, sparsum_text heading)
 {
     int64_t found = 0;
+    bool repeats = false;
     cursor text = {input->begin, input->limit, 0};
     for (field id, name; text.at < text.limit && read_pair(&text, layout, &id, &name) == FIELD_LINE_END;) {
         int32_t item = field_find(id, list->items);
-        found += item >= 0 && list->spans[item].offset++ == 0;
+        found += item >= 0 && list->spans[item].offset == 0;
+        repeats |= item >= 0 && list->spans[item].offset++ > 0;
     }
     for (int32_t item = 0; item < list->items->count; item++)
         list->spans[item].offset = 0;
-    return found;
+    return found * (heading.length > 2 && !repeats ? 2 : 1);
+}
+
+/* The next name of the header, until `ending` is no separator. */
+static sparsum_text next_heading(cursor *text, const separator *between, field_end *ending)
+{
+    field found = {{text->at, 0}, false};
+    *ending = next_field_in_full(text, between, &found);
+    return found.text;
+}
+
+/* Returns its heading. */
+static sparsum_text find_id_field(const source *input, const names *list, pair_layout *layout)
+{
+    enum { MOST_RIVALS = 8 }; /* each costs passes over the file */
+    cursor text = {input->begin, input->limit, 0};
+    sparsum_text best = text_of("");
+    field_end ending = FIELD_SEPARATOR;
+    for (int at = 0, rivals = 0; ending == FIELD_SEPARATOR; at++) {
+        sparsum_text heading = next_heading(&text, layout->between, &ending);
+        int lead = heads_items(heading) - heads_items(best);
+        bool ties = lead == 0 && layout->id_at >= 0 && rivals++ < MOST_RIVALS;
+        if (lead > 0 || (ties && rate_id_field(input, list, (pair_layout){layout->between, at, -1}, heading) >
+                                     rate_id_field(input, list, *layout, best))) {
+            best = heading;
+            layout->id_at = at;
+        }
+    }
+    return best;
+}
+
+/* Beside "artist_id", that is "artist_name" before any other. */
+static void find_name_field(const source *input, sparsum_text id_heading, pair_layout *layout)
+{
+    size_t stem = text_ends_with(id_heading, "id") ? id_heading.length - 2 : 0;
+    cursor text = {input->begin, input->limit, 0};
+    field_end ending = FIELD_SEPARATOR;
+    for (int at = 0, best = 0; ending == FIELD_SEPARATOR; at++) {
+        sparsum_text heading = next_heading(&text, layout->between, &ending);
+        int sureness = heads_names(heading);
+        if (sureness && stem && heading.length > stem &&
+            strncasecmp(heading.data, id_heading.data, stem) == 0)
+            sureness = 3;
+        layout->name_at = sureness > best ? at : layout->name_at;
+        best = sureness > best ? sureness : best;
+    }
 }
 
 /* False unless the first line has a field such as "title" or "product_name", and one for the items' ids. */
 static bool read_header(const source *input, const names *list, const separator *between, pair_layout *layout)
 {
-    enum { MOST_RIVALS = 8 }; /* each costs a pass over the file */
     *layout = (pair_layout){between, -1, -1};
-    cursor text = {input->begin, input->limit, 0};
-    int best_id = 0;
-    int best_name = 0;
-    int rivals = 0;
-    field_end ending =
-        text.at < text.limit && !separator_is_spaces(between) ? FIELD_SEPARATOR : FIELD_LINE_END;
-    for (int at = 0; ending == FIELD_SEPARATOR; at++) {
-        field found = {{text.at, 0}, false};
-        ending = next_field_in_full(&text, between, &found);
-        int sureness = heads_items(found.text);
-        bool ties = sureness > 0 && sureness == best_id && rivals++ < MOST_RIVALS;
-        if (sureness > best_id || (ties && count_items(input, list, (pair_layout){between, at, -1}) >
-                                               count_items(input, list, *layout))) {
-            best_id = sureness;
-            layout->id_at = at;
-        }
-        if (heads_names(found.text) > best_name) {
-            best_name = heads_names(found.text);
-            layout->name_at = at;
-        }
-    }
+    if (input->begin < input->limit && !separator_is_spaces(between))
+        find_name_field(input, find_id_field(input, list, layout), layout);
     return layout->id_at >= 0 && layout->name_at >= 0;
 }
 

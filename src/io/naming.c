@@ -13,12 +13,32 @@ bool is_taken(const naming *fields, int32_t position)
     return fields->keyed && position == 0;
 }
 
+/* Beside "userid", as Postgres spells it, "gameid" is an id too. */
+static bool is_called_an_id(const naming *fields, int32_t position)
+{
+    sparsum_text name = name_of(fields, position);
+    return heads_ids(name) ||
+           (fields->bare_ids && name.length > 2 && text_ends_with(name, "id") &&
+            !text_ends_with(name, "paid") && !text_ends_with(name, "valid") && !text_ends_with(name, "bid"));
+}
+
+static bool has_bare_ids(const naming *fields)
+{
+    for (int32_t at = 0; at < fields->count; at++) {
+        sparsum_text name = name_of(fields, at);
+        if (name.length > 2 && strncmp(name.data + name.length - 2, "id", 2) == 0 &&
+            !strchr("_ -.", name.data[name.length - 3]) && likely_role(name) != ROLE_NONE)
+            return true;
+    }
+    return false;
+}
+
 static int count_later_ids(const naming *fields)
 {
     int ids = 0;
     for (int32_t at = 1; at < fields->count; at++) {
         role meaning = likely_role(name_of(fields, at));
-        ids += heads_ids(name_of(fields, at)) || meaning == ROLE_ROW || meaning == ROLE_COLUMN;
+        ids += is_called_an_id(fields, at) || meaning == ROLE_ROW || meaning == ROLE_COLUMN;
     }
     return ids;
 }
@@ -75,7 +95,7 @@ typedef enum fitness {
 } fitness;
 
 /* How well a field would do for an id that has no name. If the other has none either, position decides. */
-static fitness fitness_for_id(const naming *fields, int32_t at, bool other_is_named)
+static fitness fitness_for_id(const naming *fields, int32_t at, role meaning, bool other_is_named)
 {
     sparsum_text name = name_of(fields, at);
     role usual = usual_role(name);
@@ -89,18 +109,18 @@ static fitness fitness_for_id(const naming *fields, int32_t at, bool other_is_na
         return UNKNOWN;
     if (is_called(fields, at, "id"))
         return at > 0 || fields->unique_first ? A_KEY : UNKNOWN;
-    if (heads_ids(name) && !heads_sessions(name))
+    if (is_called_an_id(fields, at) && !(meaning == ROLE_COLUMN && heads_sessions(name)))
         return at > fields->position[ROLE_ROW] ? AN_ID_AFTER_THE_ROW : AN_ID;
     return heads_measures(name) ? A_MEASURE : UNKNOWN;
 }
 
 /* The first of the fittest. */
-static int32_t position_for_id(const naming *fields, bool other_is_named)
+static int32_t position_for_id(const naming *fields, role meaning, bool other_is_named)
 {
     int32_t best = -1;
     fitness most = UNFIT;
     for (int32_t at = 0; at < fields->count; at++) {
-        fitness own = fitness_for_id(fields, at, other_is_named);
+        fitness own = fitness_for_id(fields, at, meaning, other_is_named);
         best = own > most ? at : best;
         most = own > most ? own : most;
     }
@@ -109,6 +129,7 @@ static int32_t position_for_id(const naming *fields, bool other_is_named)
 
 void place_by_names(naming *fields, int32_t rivals[ROLES])
 {
+    fields->bare_ids = has_bare_ids(fields);
     fields->keyed = starts_with_key(fields);
     int32_t *position = fields->position;
     int32_t skipped = fields->keyed;
@@ -122,7 +143,7 @@ void place_by_names(naming *fields, int32_t rivals[ROLES])
     bool named = position[ROLE_ROW] >= 0 || position[ROLE_COLUMN] >= 0;
     for (role meaning = ROLE_ROW; meaning <= ROLE_COLUMN; meaning++)
         if (position[meaning] < 0)
-            position[meaning] = position_for_id(fields, named);
+            position[meaning] = position_for_id(fields, meaning, named);
 }
 
 static bool is_named(const naming *fields, role meaning)
@@ -150,7 +171,7 @@ bool is_spare(const naming *fields, int32_t position)
     if (is_taken(fields, position) || !fields->names)
         return !is_taken(fields, position);
     bool is_second_time = fields->position[ROLE_TIME] >= 0 && hinted_role(name) == ROLE_TIME;
-    return usual_role(name) == ROLE_NONE && !names_line_numbers(name) && !heads_further_ids(name) &&
-           !is_second_time && !is_called(fields, position, "id") && !is_called(fields, position, "key") &&
-           !is_called(fields, position, "year");
+    return usual_role(name) == ROLE_NONE && !names_line_numbers(name) && !is_called_an_id(fields, position) &&
+           !heads_bare_ids(name) && !is_second_time && !is_called(fields, position, "id") &&
+           !is_called(fields, position, "key") && !is_called(fields, position, "year");
 }

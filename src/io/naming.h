@@ -7,8 +7,9 @@
 typedef struct naming {
     const sparsum_text *names; /* NULL without a header */
     int32_t count;
-    bool unique_first; /* no two lines of the sample share their first field */
+    bool unique_first; /* nine tenths of the sample differ in their first field */
     bool keyed;        /* it is a database's key, which has no role */
+    bool bare_ids;     /* a known name ends in "id" as "userid" does */
     int32_t *position; /* by role, or -1 */
 } naming;
 

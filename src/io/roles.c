@@ -142,10 +142,10 @@ bool heads_sessions(sparsum_text name)
     return is_among(name, " session ");
 }
 
-bool heads_further_ids(sparsum_text name)
+bool heads_bare_ids(sparsum_text name)
 {
-    return heads_ids(name) || (text_ends_with(name, "id") &&
-                               is_among(name, " session shop store category tag genre account device "));
+    return text_ends_with(name, "id") &&
+           is_among(name, " session shop store category tag genre account device e ");
 }
 
 bool heads_measures(sparsum_text name)

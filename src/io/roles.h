@@ -31,8 +31,8 @@ role likely_role(sparsum_text name);
 /* Such as "courseId", "Store ID" or "movieid"; but many a word, as "paid", only ends like them. */
 bool heads_ids(sparsum_text name);
 
-/* Those, and such as "shopid". */
-bool heads_further_ids(sparsum_text name);
+/* Such as "shopid". */
+bool heads_bare_ids(sparsum_text name);
 
 /* Such as "source" or "row". */
 bool heads_vertices(sparsum_text name);

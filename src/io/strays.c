@@ -86,7 +86,7 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
         table->ids[SPARSUM_ROWS]->count == lines)
         return fail_at(error, table->name, 0,
                        "no %s comes twice, so it looks like a key and not the row id; pick the fields with "
-                       "--columns, as in --columns 2,3",
+                       "--columns, as in --columns 2,3, or --columns 1,2 if it is right",
                        phrase_quoted(text_of(layout->id_names[SPARSUM_ROWS])).text);
     if (options->separator)
         return SPARSUM_OK;

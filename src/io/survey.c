@@ -59,14 +59,18 @@ static sparsum_status refuse_rivals(const survey *top, role meaning, claims riva
                    phrase_quoted(name_at(top, rivals.second)).text, role_name(meaning));
 }
 
+/* An export can hold a line twice. */
 static bool is_first_unique(const survey *top)
 {
-    for (int32_t line = top->first; line < top->lines.count; line++)
-        for (int32_t above = top->first; above < line; above++)
-            if (text_equals_ignoring_case(sample_field(&top->lines, line, 0),
-                                          sample_field(&top->lines, above, 0)))
-                return false;
-    return true;
+    int32_t repeats = 0;
+    for (int32_t line = top->first; line < top->lines.count; line++) {
+        sparsum_text own = sample_field(&top->lines, line, 0);
+        int32_t above = top->first;
+        while (above < line && !text_equals_ignoring_case(own, sample_field(&top->lines, above, 0)))
+            above++;
+        repeats += above < line;
+    }
+    return 10 * repeats <= top->lines.count - top->first;
 }
 
 static sparsum_text first_field(const survey *top, int32_t position)

@@ -128,7 +128,8 @@ def test_a_title_above_two_categories():
         "id,item,film_name\nf01,f02,Air\n",
         "film,year,film title\nf02,1999,Air\n",
         "id,category_id,name\nf02,f01,Air\nf03,f01,\n",
-        "id,anime_id,name\nf01,f02,Air\nx,f03,\n",
+        "id,anime_id,name\nf01,f02,Air\nf02,f01,\n",
+        "artist_id,track_name,artist_name\nf02,Help,Air\n",
         "product_id,category_name,product_name\nf02,Toys,Air\n",
     ],
 )

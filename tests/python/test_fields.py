@@ -51,6 +51,11 @@ def fields_read(data, log):
         ("item,target,score", "target,item,score"),
         ("user,item,day,timestamp", "user,item,,timestamp"),
         ("a,b,rating,ts", "a,b,rating,ts"),
+        ("session_id,item_id,category_id", "session_id,item_id"),
+        ("timestamp,event_type,session_id,item_id,rating", "session_id,item_id,rating,timestamp"),
+        ("userid,itemid,brandid", "userid,itemid"),
+        ("userid,username,gameid,rating", "userid,gameid,rating"),
+        ("userid,itemid,paid", "userid,itemid,paid"),
         ("user,item,grade_id", "user,item"),
         ("user,item,year", "user,item"),
         ("index!,item,shop_id,qty,day", "shop_id,item,qty,day"),
@@ -129,3 +134,47 @@ def test_a_fit_takes_weighting_and_repeats():
     assert sparsum.MatrixFactorization(2).fit(log, weighting="log").model_.properties["weighting"] == "log"
     with pytest.raises(ValueError, match="twice"):
         sparsum.KNN().fit(log, repeats="error")
+
+
+def test_a_line_twice_leaves_a_key_a_key():
+    log = log_with("id!,student_id,course_id,grade").iloc[[0, *range(30)]]
+    log.to_csv("t.csv", index=False)
+    assert [fields_read(data, log) for data in (log, "t.csv")] == ["student_id,course_id,grade"] * 2
+
+
+@pytest.mark.parametrize(
+    "further",
+    [
+        [None, None, "2024-01-01"],
+        [dt.date(2024, 1, 1)] * 2 + [pd.NaT],
+        ["F", "F", "M"],
+        ["01234", "91234", "81234"],
+        [[1, [2]]] * 3,
+    ],
+    ids=str,
+)
+def test_further_fields_that_are_no_times_or_values(further):
+    table = sparsum.read(pd.DataFrame({"user": [1, 2, 3], "item": [4, 4, 4], "more": further}))
+    assert list(table.records().columns) == ["user", "item"]
+
+
+@pytest.mark.parametrize("kind", ["datetime64[us, UTC]", "timestamp[us, tz=UTC][pyarrow]"])
+def test_a_field_of_times_wins_over_dates_in_text(kind):
+    pytest.importorskip("pyarrow")
+    bought = pd.Series(pd.to_datetime(["2024-01-02"], utc=True)).astype(kind)
+    log = pd.DataFrame({"user": [1], "item": [2], "born": ["1990-01-01"], "bought": bought})
+    assert list(sparsum.read(log).records()) == [(1, 2, 1704153600)]
+
+
+def test_later_frames_unlike_the_fits_go_by_their_names():
+    log = pd.DataFrame({"user": [1, 1, 2, 2], "item": [10, 11, 10, 12], "rating": [5.0, 1, 3, 4]})
+    stars = log.rename(columns={"rating": "stars"})
+    wide = log.pivot(index="item", columns="user", values="rating")
+    wanted = sparsum.evaluate(sparsum.KNN().fit(log), log).rmse[0]
+    for fitted in (
+        sparsum.KNN().fit(log[["user", "item"]], log.rating, columns=("user", "item")),
+        sparsum.KNN().fit(stars, columns=("user", "item", "stars")),
+        sparsum.KNN().fit(wide, format="dense", transpose=True),
+    ):
+        assert sparsum.evaluate(fitted, log).rmse[0] == pytest.approx(wanted)
+        assert len(set(fitted.predict(log))) > 1

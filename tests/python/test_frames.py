@@ -219,8 +219,8 @@ def test_nmf_keeps_an_index_and_sees_records_anywhere():
     for names in "order_id,product_id,user_id,qty", "index,timestamp,userId,movieId,rating":
         with pytest.raises(ValueError, match=r"sparsum\.read"):
             sparsum.NMF(1).fit(pd.DataFrame({name: [1, 2] for name in names.split(",")}))
-    words = pd.DataFrame({name: [1, 2] for name in ["user", "item", *"abcdefghij"]})
-    assert sparsum.NMF(1).fit(words).n_features_in_ == 12
+    for words in ["user", "item", *"abcdefghij"], ["film", "player", "game", "team", "goal"]:
+        assert sparsum.NMF(1).fit(pd.DataFrame({word: [1, 2] for word in words})).n_features_in_ == len(words)
 
 
 def test_users_and_items_as_one_graph_get_a_warning():
