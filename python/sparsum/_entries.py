@@ -34,9 +34,12 @@ def refuse_unclear_array(data: Any, reading: Mapping[str, Any]) -> None:
         )
 
 
+def holds_mappings(data: Any) -> bool:
+    return isinstance(data[0] if isinstance(data, list) and data else data, Mapping)
+
+
 def refuse_unframed(data: Any) -> None:
-    first = data[0] if isinstance(data, list) and data else data
-    if isinstance(first, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
+    if holds_mappings(data) or getattr(getattr(data, "dtype", None), "names", None):
         raise ValueError("make a data frame of this first, as with pandas.DataFrame(data)")
     if isinstance(data, IOBase):
         raise ValueError("give the file's path, or read it with pandas and pass the frame")
@@ -45,9 +48,7 @@ def refuse_unframed(data: Any) -> None:
 
 
 def fields_of(records: Any) -> list[tuple[Any, ...]]:
-    if isinstance(records, Mapping) or (
-        isinstance(records, list) and records and isinstance(records[0], Mapping)
-    ):
+    if holds_mappings(records):
         refuse_unframed(records)
     try:
         return list(zip(*records, strict=True))

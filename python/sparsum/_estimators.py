@@ -201,7 +201,8 @@ class Recommender(RegressorMixin, Estimator):
         if y is None:
             refuse_unclear_array(X, reading)
         else:
-            data = entries_of(X, None, fields_in(reading.pop("columns", None)), True)
+            reading.pop("columns", None)
+            data = entries_of(X, None, fields, True)
             data.values = y
         self._fit(name, data, chosen, seed, **reading)
         named = is_frame(X) or isinstance(X, str | os.PathLike)

@@ -33,6 +33,12 @@ static inline bool text_equals_ignoring_case(sparsum_text a, sparsum_text b)
 }
 
 /* In any case. */
+static inline bool text_spells(sparsum_text text, const char *word)
+{
+    return text_equals_ignoring_case(text, text_of(word));
+}
+
+/* In any case. */
 static inline bool text_ends_with(sparsum_text text, const char *ending)
 {
     size_t length = strlen(ending);

@@ -2,7 +2,7 @@
 
 static bool is_called(const naming *fields, int32_t position, const char *name)
 {
-    return text_equals_ignoring_case(name_of(fields, position), text_of(name));
+    return text_spells(name_of(fields, position), name);
 }
 
 bool is_taken(const naming *fields, int32_t position)

@@ -147,8 +147,7 @@ bool is_infinity(sparsum_text text)
 {
     if (text.length > 0 && (text.data[0] == '-' || text.data[0] == '+'))
         text = (sparsum_text){text.data + 1, text.length - 1};
-    return text_equals_ignoring_case(text, text_of("inf")) ||
-           text_equals_ignoring_case(text, text_of("infinity"));
+    return text_spells(text, "inf") || text_spells(text, "infinity");
 }
 
 bool is_missing_value(sparsum_text text)
@@ -156,7 +155,7 @@ bool is_missing_value(sparsum_text text)
     static const char *const spellings[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
                                             "null", "none", "\\n", "?",    "-",   "."};
     for (int index = 0; index < COUNT_OF(spellings); index++)
-        if (text_equals_ignoring_case(text, text_of(spellings[index])))
+        if (text_spells(text, spellings[index]))
             return true;
     return is_infinity(text);
 }
@@ -165,7 +164,7 @@ int parse_flag(sparsum_text text)
 {
     static const char *const FLAGS[] = {"0", "false", "1", "true", "x"};
     for (int index = 0; index < COUNT_OF(FLAGS); index++)
-        if (text_equals_ignoring_case(text, text_of(FLAGS[index])))
+        if (text_spells(text, FLAGS[index]))
             return index >= 2;
     return -1;
 }

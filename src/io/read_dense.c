@@ -101,7 +101,7 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
 
 static bool names_ids(sparsum_text name)
 {
-    return text_equals_ignoring_case(name, text_of("id")) || text_equals_ignoring_case(name, text_of("name"));
+    return text_spells(name, "id") || text_spells(name, "name");
 }
 
 static bool names_rows(sparsum_text name)
@@ -187,7 +187,7 @@ static bool has_title(const sample *lines)
 {
     if (lines->count < 3 || lines->lines[1].filled < 2)
         return false;
-    return text_equals_ignoring_case(sample_field(lines, 0, 1), text_of("Column Labels")) ||
+    return text_spells(sample_field(lines, 0, 1), "Column Labels") ||
            (lines->lines[0].width == 1 &&
             (lines->lines[1].width > 2 || !is_number(sample_field(lines, 1, 1)) ||
              sample_field(lines, 1, 0).length == 0));
@@ -239,7 +239,7 @@ static bool names_a_total(sparsum_text name)
     static const char *const NAMES[] = {"total",  "totals",         "grand total",   "sum",          "summe",
                                         "gesamt", "gesamtergebnis", "total général", "total general"};
     for (int index = 0; index < COUNT_OF(NAMES); index++)
-        if (text_equals_ignoring_case(name, text_of(NAMES[index])))
+        if (text_spells(name, NAMES[index]))
             return true;
     return false;
 }
@@ -259,7 +259,7 @@ static bool ends_in_total(const sparsum_table *table, sparsum_axis axis)
     sparsum_text name = ids_text(table->ids[axis], last);
     if (names_a_total(name))
         return axis == SPARSUM_ROWS || sums_the_others(&table->records, axis, last);
-    return text_equals_ignoring_case(name, text_of("all")) && sums_the_others(&table->records, axis, last);
+    return text_spells(name, "all") && sums_the_others(&table->records, axis, last);
 }
 
 static sparsum_status check_end(const dense_reader *reader, int64_t last_line, sparsum_error *error)

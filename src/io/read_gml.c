@@ -48,7 +48,7 @@ static gml_key key_of(sparsum_text text)
     static const char *const NAMES[] = {"graph",  "node",   "edge",   "id",    "label",    "name",
                                         "source", "target", "weight", "value", "directed", "multigraph"};
     gml_key key = KEY_GRAPH;
-    while (key < KEY_OTHER && !text_equals_ignoring_case(text, text_of(NAMES[key])))
+    while (key < KEY_OTHER && !text_spells(text, NAMES[key]))
         key++;
     return key;
 }

@@ -26,11 +26,6 @@ bool looks_like_mtx(const source *input)
            strncasecmp(at, BANNER + 1, strlen(BANNER + 1)) == 0;
 }
 
-static bool is_word(sparsum_text word, const char *expected)
-{
-    return text_equals_ignoring_case(word, text_of(expected));
-}
-
 /* The next line that is not empty, nor a comment unless `banner`. */
 static sparsum_status take_header_line(source *input, bool banner, sparsum_text *line, sparsum_error *error)
 {
@@ -60,18 +55,18 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
     sparsum_text layout = take_word(&line);
     sparsum_text type = take_word(&line);
     sparsum_text symmetry = take_word(&line);
-    header->array = is_word(layout, "array");
-    header->pattern = is_word(type, "pattern") && !header->array;
-    header->symmetric = is_word(symmetry, "symmetric");
+    header->array = text_spells(layout, "array");
+    header->pattern = text_spells(type, "pattern") && !header->array;
+    header->symmetric = text_spells(symmetry, "symmetric");
     const sparsum_text *wrong = NULL;
-    if (!is_word(object, "matrix"))
+    if (!text_spells(object, "matrix"))
         wrong = &object;
-    else if (!header->array && !is_word(layout, "coordinate"))
+    else if (!header->array && !text_spells(layout, "coordinate"))
         wrong = &layout;
-    else if (!header->pattern && !is_word(type, "real") && !is_word(type, "double") &&
-             !is_word(type, "integer"))
+    else if (!header->pattern && !text_spells(type, "real") && !text_spells(type, "double") &&
+             !text_spells(type, "integer"))
         wrong = &type;
-    else if (!header->symmetric && !is_word(symmetry, "general"))
+    else if (!header->symmetric && !text_spells(symmetry, "general"))
         wrong = &symmetry;
     if (wrong)
         return fail_at(error, input->name, input->line - 1,

@@ -162,7 +162,7 @@ int heads_names(sparsum_text name)
 
 int heads_items(sparsum_text name)
 {
-    if (usual_role(name) == ROLE_COLUMN || text_equals_ignoring_case(name, text_of("sku")))
+    if (usual_role(name) == ROLE_COLUMN || text_spells(name, "sku"))
         return 4;
     if (text_ends_with(name, "id"))
         return 2 + (hinted_role(name) == ROLE_COLUMN);
@@ -173,7 +173,7 @@ bool names_line_numbers(sparsum_text name)
 {
     static const char *const names[] = {"", "index", "#", "no", "no.", "Unnamed: 0"};
     for (int index = 0; index < COUNT_OF(names); index++)
-        if (text_equals_ignoring_case(name, text_of(names[index])))
+        if (text_spells(name, names[index]))
             return true;
     return false;
 }

@@ -87,8 +87,8 @@ static bool starts_with_text(const survey *top, int32_t position)
 static bool is_description(const survey *top, int32_t position)
 {
     sparsum_text name = name_at(top, position);
-    return (text_equals_ignoring_case(name, text_of("type")) && starts_with_text(top, position)) ||
-           (text_equals_ignoring_case(name, text_of("label")) && !is_number(first_field(top, position)));
+    return (text_spells(name, "type") && starts_with_text(top, position)) ||
+           (text_spells(name, "label") && !is_number(first_field(top, position)));
 }
 
 /* The first field from `first` on that could be a value or a time. */
