@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "console.h"
+#include "files.h"
 
 typedef struct session {
     arguments arguments;
@@ -23,9 +24,6 @@ typedef struct session {
     bool relayed; /* mpirun passes standard output on, and poses as a terminal wherever it goes */
     bool assists; /* a rank other than 0, which says and writes nothing */
 } session;
-
-/* In any case. The path may be NULL. */
-bool has_ending(const char *path, const char *ending);
 
 /* Checks that the outputs can be written and would destroy no input, and makes the context. */
 sparsum_status session_open(session *run, const sparsum_collectives *links);

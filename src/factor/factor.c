@@ -10,6 +10,7 @@
 #include "base/team.h"
 #include "factor/als.h"
 #include "factor/ccd.h"
+#include "kernels/baseline.h"
 #include "model/new_rows.h"
 #include "table/table.h"
 #include "table/weighting.h"
@@ -227,7 +228,7 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
         return memory->status;
     sparsum_status status = factor_model_add(model, arrays, variational, error);
     if (status == SPARSUM_OK && !options->implicit)
-        status = model_keep_ratings(model, problem->matrix->values, error);
+        status = model_keep_baseline(context, model, problem->matrix, error);
     if (status == SPARSUM_OK)
         status = model_keep_weighting(model, problem->weighting, error);
     if (status == SPARSUM_OK)
