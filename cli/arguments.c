@@ -139,7 +139,7 @@ static const option_entry OPTIONS[] = {
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},
-    {FOR_READING, 0, "format", "table|mtx|dense|10x|gml|metis|cxt|baskets|categories", parse_text,
+    {FOR_READING, 0, "format", "table|mtx|dense|10x|gml|metis|sif|cxt|baskets|categories", parse_text,
      AT(reading.format), "say dense, baskets or categories for a row a line: of numbers, items or answers"},
     {FOR_READING, 0, "columns", "ROW,COLUMN[,VALUE[,TIME]]", parse_text, AT(reading.columns),
      "the fields to read: header names, or positions from 1"},
@@ -151,6 +151,12 @@ static const option_entry OPTIONS[] = {
      "the decimal mark; the other may then mark thousands (default: told from the file)"},
     {FOR_READING, 0, "dates", "dmy|mdy|ymd", parse_dates, AT(reading.dates),
      "the order in a date such as 03/09/24 (default: told from the file)"},
+    {FOR_READING, 0, "where", "FIELD=VALUE[,VALUE]...", append_condition, AT(reading),
+     "read only the lines with such a value there; may be repeated"},
+    {FOR_READING, 0, "skip-missing", NULL, set_true, AT(reading.skip_missing),
+     "pass over lines that lack an id, the value or the time"},
+    {FOR_READING, 0, "features", "TYPE", parse_text, AT(reading.features),
+     "of a 10x folder, such as 'Antibody Capture', or all (default: gene expression)"},
     {FOR_READING, 0, "transpose", NULL, set_true, AT(reading.transpose), "swap rows and columns"},
     {FOR_REPEATS, 0, "repeats", "last|sum|mean|max|error", parse_repeats, AT(reading.repeats),
      "for a pair that comes twice (default: the latest rating stays; counts and edges add up)"},
@@ -284,6 +290,9 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
         return memory_error(error);
     sparsum_context_options_init(&parsed->context, sizeof parsed->context);
     sparsum_read_options_init(&parsed->reading, sizeof parsed->reading);
+    parsed->reading.where = calloc((size_t)argc, sizeof(const char *));
+    if (!parsed->reading.where)
+        return memory_error(error);
     sparsum_factor_options_init(&parsed->factor, sizeof parsed->factor);
     sparsum_recommend_options_init(&parsed->recommend, sizeof parsed->recommend);
     sparsum_neighbors_options_init(&parsed->neighbors, sizeof parsed->neighbors);
@@ -323,4 +332,5 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
 void arguments_release(arguments *parsed)
 {
     free(parsed->ids.items);
+    free((void *)parsed->reading.where);
 }

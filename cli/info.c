@@ -1,5 +1,23 @@
 #include "session.h"
 
+/* A .dat file that is no table is what the commands on concepts take it for. */
+static sparsum_status read_as_any_command(session *run, const char *path)
+{
+    sparsum_read_options *options = &run->arguments.reading;
+    options->single_use = true;
+    sparsum_status status = session_read_table(run, path, options, &run->table);
+    if (status != SPARSUM_BAD_DATA || options->format || !(has_ending(path, ".dat") || has_ending(path, ".dat.gz")))
+        return status;
+    sparsum_error as_table = run->error;
+    options->dat_is_baskets = true;
+    status = session_read_table(run, path, options, &run->table);
+    if (status == SPARSUM_OK)
+        console_say(&run->console, "note: only the commands on concepts read it so; others need --format baskets");
+    else
+        run->error = as_table;
+    return status;
+}
+
 static sparsum_status describe(session *run, const char *path)
 {
     if (sparsum_is_model_file(path)) {
@@ -8,8 +26,7 @@ static sparsum_status describe(session *run, const char *path)
                    ? sparsum_model_describe(run->context, run->model, &run->result, &run->error)
                    : status;
     }
-    run->arguments.reading.single_use = true;
-    sparsum_status status = session_read_table(run, path, &run->arguments.reading, &run->table);
+    sparsum_status status = read_as_any_command(run, path);
     if (status == SPARSUM_OK)
         status = sparsum_table_describe(run->context, run->table, &run->result, &run->error);
     if (status == SPARSUM_OK)

@@ -54,6 +54,10 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
                 plural(read->rows), grouped_digits(read->columns).text, plural(read->columns),
                 grouped_digits(read->records).text, plural(read->records), read->format, read->layout,
                 options->transpose ? "; transposed" : "");
+    if (read->skipped > 0)
+        console_say(&run->console, "  skipped %s line%s by %s", grouped_digits(read->skipped).text,
+                    plural(read->skipped),
+                    !options->skip_missing ? "--where" : options->where_count ? "--where and --skip-missing" : "--skip-missing");
     return SPARSUM_OK;
 }
 
@@ -152,7 +156,7 @@ void session_say_repeats(session *run, sparsum_repeats usual)
                                         [SPARSUM_REPEATS_MEAN] = "taking their mean",
                                         [SPARSUM_REPEATS_MAX] = "keeping the largest"};
     const sparsum_table_summary *read = sparsum_table_get_summary(run->table);
-    sparsum_repeats rule = run->arguments.reading.repeats ? run->arguments.reading.repeats : usual;
+    sparsum_repeats rule = read->repeats_rule ? read->repeats_rule : usual;
     const char *last = read->has_times ? "keeping the latest by time" : "keeping the last";
     if (read->repeats > 0)
         console_say(&run->console, "merged %s repeat%s by %s, which leaves %s cell%s",

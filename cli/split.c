@@ -28,6 +28,7 @@ static sparsum_status run_split(session *run)
     arguments *given = &run->arguments;
     if (!given->parts[0] || !given->parts[1])
         return usage_error(&run->error, "name both files, as in --train train.csv --test test.csv");
+    given->reading.exact_numbers = true;
     sparsum_table *parts[2] = {NULL, NULL};
     sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
     if (status == SPARSUM_OK)

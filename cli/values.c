@@ -195,6 +195,13 @@ const char *append_text(const char *text, void *to)
     return *text ? NULL : "an id that is not empty";
 }
 
+const char *append_condition(const char *text, void *to)
+{
+    sparsum_read_options *reading = to;
+    ((const char **)reading->where)[reading->where_count++] = text;
+    return strchr(text, '=') ? NULL : "a field and its values, such as event=view,purchase";
+}
+
 const char *parse_of_rows(const char *text, void *to)
 {
     sparsum_axis axis;

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from io import IOBase
 from typing import Any
 
 import numpy as np
 
 from sparsum._call import InputError
-from sparsum._frames import from_frame, is_frame
 from sparsum._inputs import (
     ROLES,
     Entries,
@@ -56,22 +55,16 @@ def fields_of(records: Any) -> list[tuple[Any, ...]]:
         raise ValueError("records come in a list, as in [(user, item)]") from None
 
 
-def entries_of(data: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
+def entries_of(data: Any, form: str | None, pairs_only: bool = False) -> Entries:
     packages = package_of(data)
     if isinstance(data, Entries):
         return data
-    if form not in (None, "table", "dense", "categories" if is_frame(data) else "baskets"):
+    if form not in (None, "table", "dense", "baskets"):
         raise ValueError(
             f"in memory, format is table, dense, baskets (a list) or categories (a frame), not {form!r}"
         )
-    if type(data).__name__ == "LazyFrame":
-        raise ValueError("collect the frame first")
     if "networkx" in packages and not hasattr(data, "is_directed"):  # a graph's edges
         data, packages = list(data() if callable(data) else data), set()  # the call drops a multigraph's keys
-    if is_frame(data):
-        return from_frame(data, form, fields, pairs_only)
-    if fields:
-        raise ValueError("columns is for a file or a data frame")
     for package, convert in {
         "scipy": from_scipy,
         "torch": from_torch,

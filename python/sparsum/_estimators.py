@@ -11,14 +11,13 @@ import numpy as np
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
 from sparsum._call import InputError, Progress
 from sparsum._entries import entries_of, refuse_unclear_array
-from sparsum._fields import field_names, holds_records
-from sparsum._frames import from_wide, is_frame
+from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
 from sparsum._native import at_least, axis_of, choice, struct
 from sparsum._results import Result
-from sparsum._tables import Table, fields_in
+from sparsum._tables import Table, fields_in, pairs_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -124,7 +123,7 @@ class NMF(TransformerMixin, Estimator):
                 "this frame seems to have a record in each row; pass sparsum.read(frame), with "
                 'format="dense" if it is a matrix'
             )
-        entries = from_wide(X) if is_frame(X) else entries_of(X, "dense", None, False)
+        entries = from_wide(X) if is_frame(X) else entries_of(X, "dense")
         for count, what in zip(entries.shape, ("sample", "feature"), strict=True):
             if count == 0:
                 raise InputError(
@@ -202,7 +201,7 @@ class Recommender(RegressorMixin, Estimator):
             refuse_unclear_array(X, reading)
         else:
             reading.pop("columns", None)
-            data = entries_of(X, None, fields, True)
+            data = pairs_of(X, fields)
             data.values = y
         self._fit(name, data, chosen, seed, **reading)
         named = is_frame(X) or isinstance(X, str | os.PathLike)

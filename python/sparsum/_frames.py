@@ -1,30 +1,30 @@
-"""pandas, polars and pyarrow frames: as records, whose fields go by their names, or as wide tables."""
+"""pandas, polars and pyarrow frames. The library gives their fields roles, and reads those of records."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from ctypes import byref, c_int
 from typing import Any
 
 import numpy as np
 
-from sparsum._fields import (
-    ADVICE,
-    USUAL_NAME,
-    Header,
-    choose_fields,
-    field_names,
-    is_flags,
-    kind_of,
-    optional_times,
-)
-from sparsum._ids import Array, as_array, objects, text_of
-from sparsum._inputs import ROLES, Entries, factorize, from_columns, from_dense, is_missing, package_of
+from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
+from sparsum._call import InputError, check
+from sparsum._ids import Array, Texts, as_array
+from sparsum._inputs import Entries, factorize, from_dense, package_of
+from sparsum._native import struct
 
-FEWEST_KEYS = 20
+ROW_IDS, COLUMN_IDS, VALUES, TIMES, SPARE, NO_ROLE = range(6)  # sparsum_role
+USUAL_NAME = 2  # sparsum_clue
+MOST_FIELDS = 1023  # that can have a role, beside an index
 
 
 def is_frame(data: Any) -> bool:
     return bool(package_of(data) & {"pandas", "polars", "pyarrow"}) and hasattr(data, "columns")
+
+
+def field_names(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
 
 
 def row_labels(frame: Any) -> Array | None:
@@ -32,89 +32,89 @@ def row_labels(frame: Any) -> Array | None:
     return as_array(frame.index) if hasattr(frame, "index") and frame.index.is_unique else None
 
 
-def from_wide(frame: Any, gaps: bool = False) -> Entries:
-    entries = from_dense(frame, gaps)
+def cells_of(column: Any, rows: Array | None = None) -> Array:
+    """In numpy's nearest type: all of them, or those of some rows."""
+    if "pyarrow" in package_of(column):
+        column = column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
+    if rows is not None:
+        column = column.gather(rows) if "polars" in package_of(column) else column.take(rows)
+    return np.asarray(column)
+
+
+class Fields:
+    """Some fields of a frame, as the library takes them. An index comes first, without a name."""
+
+    def __init__(self, frame: Any, names: Sequence[Any], index: Array | None = None) -> None:
+        self.frame, self.names = frame, list(names)
+        self._pandas = "pandas" in package_of(frame)
+        self._series = [frame[name] for name in names] if self._pandas else []
+        self._headings = list(map(str, names))
+        if index is not None:
+            self._series.insert(0, frame.index.to_flat_index().to_series())
+            self._headings.insert(0, "")
+        self._columns = [from_series(series, whole=False) for series in self._series]
+
+    def stream(self) -> Stream | ColumnStream:
+        if self._pandas:
+            return ColumnStream(self._headings, self._columns, len(self.frame))
+        return Stream(self.frame if self.names == field_names(self.frame) else self.frame.select(self.names))
+
+    def roles(self, reading: Any) -> list[int]:
+        roles = (c_int * len(self._headings))()
+        check("arrow_roles", self.stream(), byref(reading), roles, len(roles))
+        return list(roles)
+
+    def complete(self, roles: Sequence[int]) -> None:
+        """Converts all the Python objects of the fields that are read."""
+        for at, (series, role) in enumerate(zip(self._series, roles, strict=False)):
+            if role != NO_ROLE and self._columns[at].schema.dictionary:
+                self._columns[at] = from_series(series, whole=True)
+            if role <= COLUMN_IDS and (twice := self._columns[at].ambiguous):
+                raise InputError(f"the id {twice.decode(errors='replace')!r} comes twice, in two types")
+
+
+def header_of(frame: Any) -> tuple[Any, list[int]]:
+    """A sparsum_header for its names, and the clues to the two ids."""
+    held = Texts([str(name).encode(errors="replace") for name in field_names(frame)])
+    header = struct("header", names=held.address, count=held.count)
+    roles, clues = (c_int * held.count)(), (c_int * held.count)()
+    check("header_roles", byref(header), roles, clues)
+    return header, [clue for role, clue in zip(roles, clues, strict=True) if role <= COLUMN_IDS]
+
+
+def holds_records(frame: Any) -> bool:
+    return bool(header_of(frame)[0].names_records)
+
+
+def refuse_index(frame: Any) -> None:
+    if any(getattr(getattr(frame, "index", None), "names", ())) and sum(header_of(frame)[1]) < USUAL_NAME:
+        raise InputError("an index is not read; call reset_index() if it holds ids, or else give columns")
+
+
+def from_wide(frame: Any) -> Entries:
+    entries = from_dense(frame)
     entries.labels = [row_labels(frame), as_array(field_names(frame))]
     return entries
 
 
-def from_named_rows(frame: Any) -> Entries:
-    """A wide table whose first field holds the row ids."""
-    first, *names = field_names(frame)
-    rows, labels = factorize(frame[first], ROLES[0])
-    if len(labels) < len(rows):
-        raise ValueError(f"the field {first!r} names the rows of this matrix, and a name comes twice")
-    entries = from_dense(np.column_stack([np.asarray(frame[name]) for name in names]), gaps=True)
-    entries.labels = [labels, as_array(names)]
+def from_matrix(frame: Any, reading: Any) -> Entries:
+    """Its rows are named by a field, or else by its index."""
+    names, index = field_names(frame), row_labels(frame)
+    pandas = "pandas" in package_of(frame)
+    if reading.format:
+        head = frame.iloc[:SAMPLE_ROWS] if pandas else frame
+        roles = Fields(head, names[:MOST_FIELDS], index).roles(reading)[index is not None :]
+        if ROW_IDS in roles:
+            rows, index = factorize(cells_of(frame[name := names[roles.index(ROW_IDS)]]), "row ids")
+            if len(index) < len(rows):
+                raise InputError(f"the field {name!r} names the rows of this matrix, and a name comes twice")
+        names = [name for name, role in zip(names, roles, strict=False) if role == VALUES] + names[MOST_FIELDS:]
+    adjacency = pandas and index is not None and len(index) == len(names) and set(index) == set(names)
+    names = list(index) if adjacency and index is not None else names
+    if not pandas:
+        cells = np.column_stack([cells_of(frame[name]) for name in names] or [np.zeros((len(frame), 0))])
+    elif (cells := frame[names].to_numpy()).dtype == object:
+        cells = np.where(frame[names].isna(), np.nan, cells)
+    entries = from_dense(cells, gaps=True)
+    entries.labels = [index, index if adjacency else as_array(names)]
     return entries
-
-
-def names_rows(frame: Any) -> bool:
-    """Whether the first field of a wide table holds its row ids."""
-    first, *names = field_names(frame)
-    if not names or len(frame) == 0:
-        return False
-    numbered = not hasattr(frame, "index") or frame.index.dtype.kind == "i"
-    called = str(first).lower() in ("id", "name", "user", "userid", "user_id")
-    return isinstance(np.asarray(frame[first][:1])[0], str) or (
-        numbered and called and not is_flags(frame, [first])
-    )
-
-
-def from_categories(frame: Any) -> Entries:
-    """Each cell that is not missing is the column `field=value`."""
-    fields = {name: as_array(frame[name]) for name in field_names(frame)}
-    cells = [
-        (row, f"{name}={text_of(values[row]).decode(errors='surrogateescape')}")
-        for row in range(len(frame))
-        for name, values in fields.items()
-        if not is_missing(values[row])
-    ]
-    columns, labels = factorize(objects(column for _, column in cells), "answers")
-    rows = np.array([row for row, _ in cells], np.int32)
-    return Entries((len(frame), len(labels)), columns, rows, labels=[row_labels(frame), labels])
-
-
-def from_records(frame: Any, fields: Sequence[Any]) -> Entries:
-    entries = from_columns(*(None if name is None else frame[name] for name in fields))
-    entries.layout = ", ".join(
-        f"{role} {name!r}" for role, name in zip(ROLES, fields, strict=False) if name is not None
-    )
-    return entries
-
-
-def from_named_records(frame: Any, pairs_only: bool) -> Entries:
-    header = Header(frame, pairs_only)
-    fields = choose_fields(frame, header, pairs_only)
-    when = fields.pop() if not pairs_only and header.clues.get(fields[-1], USUAL_NAME) != USUAL_NAME else None
-    entries = from_records(frame, fields)
-    if header.rows_may_be_keys and not pairs_only and entries.shape[0] == len(frame) >= FEWEST_KEYS:
-        raise ValueError(f"no {fields[0]!r} comes twice, so it looks like a key and not the row id; {ADVICE}")
-    if when is not None and (times := optional_times(frame, header, when)) is not None:
-        entries.times, entries.layout = times, f"{entries.layout}, times {when!r}"
-    entries.two_kinds_of_id = header.two_kinds_of_id
-    return entries
-
-
-def from_frame(frame: Any, form: str | None, fields: Sequence[Any] | None, pairs_only: bool) -> Entries:
-    names = field_names(frame)
-    if len(set(names)) < len(names):
-        raise ValueError("two columns of the frame have the same name")
-    if form == "categories":
-        return from_categories(frame)
-    if form == "dense" and names and names_rows(frame):
-        return from_named_rows(frame)
-    if form == "dense" or (
-        form is None and not fields and all(kind_of(frame, name) == "b" for name in names)
-    ):
-        adjacency = hasattr(frame, "index") and len(frame) == len(names) and set(frame.index) == set(names)
-        entries = from_wide(frame[list(frame.index)] if adjacency else frame, gaps=True)
-        entries.labels[1] = entries.labels[0 if adjacency else 1]
-        return entries
-    if fields and (
-        not 2 <= len(fields) <= len(ROLES) or any(name not in names for name in fields if name is not None)
-    ):
-        raise ValueError(
-            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
-        )
-    return from_records(frame, fields) if fields else from_named_records(frame, pairs_only)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import POINTER, byref, c_int64, c_void_p
-from datetime import date, datetime, timezone
+from datetime import date, datetime, timedelta, timezone
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -53,6 +53,8 @@ def text_of(label: Any) -> bytes:
     """1.0 is the same id as 1, since a data frame's column can turn from one into the other."""
     if isinstance(label, bytes):
         return label
+    if isinstance(label, timedelta | np.timedelta64):
+        label = float(label / np.timedelta64(1, "s") if isinstance(label, np.timedelta64) else label / timedelta(seconds=1))
     if isinstance(label, float | np.floating) and label.is_integer():
         label = int(label)
     if isinstance(label, datetime) and label.tzinfo:

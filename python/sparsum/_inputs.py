@@ -32,8 +32,6 @@ class Entries:
     directed: bool = False
     repeats: str | None = None  # what a pair that comes twice means there
     gpu: int | None = None  # where the columns and values are
-    layout: str = ""  # a frame's fields, in words
-    two_kinds_of_id: bool = False
 
 
 def package_of(thing: object) -> set[str]:
@@ -64,7 +62,7 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
 
 
 def from_dense(array: Any, gaps: bool = False) -> Entries:
-    """With `gaps`, an array that has NaN marks its absent cells so, and its zeros are values."""
+    """With `gaps`, NaN is no entry. Nor is 0, unless there are more gaps than zeros, as in a pivot table."""
     array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
     if array.ndim != 2:
         raise ValueError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
@@ -78,7 +76,11 @@ def from_dense(array: Any, gaps: bool = False) -> Entries:
     if has_nan and not gaps:
         place = tuple(np.argwhere(np.isnan(array))[0].tolist())
         raise ValueError(f"the matrix has NaN at {place}; write 0 for a cell that is absent")
-    rows, columns = np.nonzero(~np.isnan(array) if has_nan else array)
+    present = array
+    if has_nan:
+        absent, zeros = np.isnan(array), array == 0
+        present = ~absent if absent.sum() > zeros.sum() else ~(absent | zeros)
+    rows, columns = np.nonzero(present)
     return Entries(array.shape, columns, rows, values=array[rows, columns])
 
 
@@ -208,12 +210,6 @@ def number_ids(column: Any, what: str) -> tuple[Array, Array]:
     return codes, labels
 
 
-def is_zoned(column: Any) -> bool:
-    """Whether pandas holds it as times with a zone."""
-    kind = getattr(column, "dtype", None)
-    return bool(getattr(getattr(kind, "pyarrow_dtype", kind), "tz", None))
-
-
 def as_dates(cells: Array) -> Array:
     try:
         with warnings.catch_warnings():
@@ -226,9 +222,7 @@ def as_dates(cells: Array) -> Array:
 
 
 def seconds(column: Any) -> Array:
-    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
-        column = column.array.__arrow_array__()
-    times = np.asarray(column.dt.tz_convert(None) if is_zoned(column) else column)
+    times = np.asarray(column)
     if times.dtype.kind in "OU" and times.size and not isinstance(times[0], np.datetime64):
         with suppress(TypeError, ValueError):
             return times.astype(np.float64)  # numpy would take digits for a year

@@ -15,8 +15,6 @@ import numpy as np
 
 from sparsum._call import Call
 from sparsum._entries import refuse_unclear_array
-from sparsum._fields import field_names, is_flags
-from sparsum._frames import is_frame
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
 from sparsum._inputs import Entries, from_two_sides, package_of
 from sparsum._models import Model
@@ -194,11 +192,8 @@ def communities(
 
 
 def context_of(call: Call, data: Any, reading: Any) -> Table:
-    if not reading.get("format") and not reading.get("columns"):
-        if isinstance(data, list) or type(data).__name__ == "Series":
-            reading = reading | {"format": "baskets"}
-        elif is_frame(data) and is_flags(data, field_names(data)):
-            reading = reading | {"format": "dense"}
+    if not reading.get("format") and (isinstance(data, list) or type(data).__name__ == "Series"):
+        reading = reading | {"format": "baskets"}
     return table_of(call, data, reading, dat_is_baskets=True)
 
 

@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparsum._call import Call, Running, path_of
-from sparsum._fields import field_names
-from sparsum._frames import from_wide, is_frame
+from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
 from sparsum._native import Handle, at_least, axis_of, choice, library, struct

@@ -54,6 +54,9 @@ _struct(
     has_values=c_bool,
     has_times=c_bool,
     two_kinds_of_id=c_bool,
+    skipped=i64,
+    repeats_rule=c_int,
+    directed=c_bool,
 )
 _struct("model_summary", kind=c_char_p, rows=i32, columns=i32, entries=i64)
 _struct(
@@ -98,6 +101,11 @@ _sized(
     shared=c_bool,
     decimal=c_int,
     dates=c_int,
+    where=POINTER(c_char_p),
+    where_count=i32,
+    skip_missing=c_bool,
+    exact_numbers=c_bool,
+    features=c_char_p,
 )
 _sized(
     "entries",
@@ -124,6 +132,7 @@ _sized(
     unique_first=c_bool,
     two_kinds_of_id=c_bool,
     rows_may_be_keys=c_bool,
+    names_records=c_bool,
 )
 _sized(
     "factor_options",

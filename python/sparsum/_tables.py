@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from ctypes import byref
+from collections.abc import Mapping, Sequence
+from ctypes import byref, c_char_p, c_void_p
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import numpy as np
 
-from sparsum._call import Call, Running, check, path_of
+from sparsum._call import Call, InputError, Running, check, path_of
 from sparsum._entries import entries_of
-from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
-from sparsum._inputs import Entries, numbers
+from sparsum._frames import (COLUMN_IDS, MOST_FIELDS, ROW_IDS, Fields, cells_of, field_names, from_matrix, is_frame, refuse_index, row_labels,)
+from sparsum._ids import Array, Labelled, Texts, as_list, texts_of, type_of
+from sparsum._inputs import ROLES, Entries, numbers
 from sparsum._native import Handle, choice, library, struct
 from sparsum._results import Result, collect
 
@@ -28,6 +29,9 @@ class Reading(TypedDict, total=False):
     header: bool | None
     decimal: str | None
     dates: str | None
+    where: str | Sequence[str] | Mapping[Any, Any] | None
+    skip_missing: bool
+    features: str | None
     transpose: bool
     repeats: str | None
     weighting: str | None
@@ -45,7 +49,7 @@ class Table(Labelled):
         read = library.sparsum_table_get_summary(handle).contents
         self._directed = False
         self._layout: str = (read.layout or b"").decode(errors="replace")
-        self._two_kinds_of_id: bool = read.two_kinds_of_id
+        self.skipped: int = read.skipped  # by `where` and `skip_missing`
 
     def records(self) -> Result:
         """user, item, and value and time where it has them, in the order of the input."""
@@ -59,12 +63,16 @@ class Table(Labelled):
             found.columns["time"] = found["time"].astype(np.float64)
         return found
 
+    def _pairs(self) -> Entries:
+        found = self.records()._numbers
+        return Entries(self.shape, found["item"], found["user"], labels=[self.row_ids, self.column_ids])
+
     def __reduce__(self) -> Any:
         raise TypeError("a Table cannot be pickled; pass on the data that it was read from")
 
     def __repr__(self) -> str:
         read = library.sparsum_table_get_summary(self._handle).contents
-        layout = f": {self._layout}" if self._layout else ""
+        layout = (f", {self.skipped:,} skipped" if self.skipped else "") + (f": {self._layout}" if self._layout else "")
         return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
 
 
@@ -77,25 +85,97 @@ def merging(options: Reading) -> dict[str, int | None]:
     }
 
 
-def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool]) -> Table:
-    fields, header = options.get("columns"), options.get("header")
-    if path.lower().endswith(b".parquet"):
-        raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
-    if fields is not None and not isinstance(fields, str):
-        fields = ",".join("" if name is None else str(name) for name in fields).rstrip(",")
-    reading = struct(
+def conditions_in(where: str | Sequence[str] | Mapping[Any, Any] | None) -> list[bytes]:
+    """As the command takes them."""
+    if isinstance(where, Mapping):
+        return [str(name).encode() + b"=" + b",".join(texts_of(as_list(cells))) for name, cells in where.items()]
+    return [condition.encode() for condition in ([where] if isinstance(where, str) else where or ())]
+
+
+def read_options(options: Reading, columns: str | None, purpose: dict[str, bool]) -> Any:
+    header, where = options.get("header"), conditions_in(options.get("where"))
+    return struct(
         "read_options",
         format=options.get("format"),
         separator=options.get("separator"),
-        columns=fields,
+        columns=columns,
         header=None if header is None else 2 - header,
         decimal=choice("decimal", options.get("decimal"), ("point", "comma"), 1),
         dates=choice("dates", options.get("dates"), ("dmy", "mdy", "ymd"), 1),
+        where=(c_char_p * len(where))(*where),
+        where_count=len(where),
+        skip_missing=options.get("skip_missing"),
+        features=options.get("features"),
         transpose=options.get("transpose"),
         **merging(options),
         **purpose,
     )
+
+
+def joined(fields: Sequence[Any]) -> str:
+    return ",".join("" if name is None else str(name) for name in fields).rstrip(",")
+
+
+def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool]) -> Table:
+    fields = options.get("columns")
+    if path.lower().endswith(b".parquet"):
+        raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
+    reading = read_options(options, fields if fields is None or isinstance(fields, str) else joined(fields), purpose)
     return Table(call.make("table", "table_read", path, byref(reading)))
+
+
+def choose_fields(frame: Any, options: Reading) -> tuple[list[Any], str | None]:
+    """The fields that the library must see, and `columns` as their positions."""
+    names, wanted = field_names(frame), fields_in(options.get("columns"))
+    if len(set(names)) < len(names):
+        raise InputError("two columns of the frame have the same name")
+    if not wanted:
+        return names if options.get("format") == "categories" else names[:MOST_FIELDS], None
+    if isinstance(options.get("columns"), str):
+        wanted = [{str(name): name for name in names}.get(text, text) for text in wanted]
+    if not 2 <= len(wanted) <= len(ROLES) or any(name not in names for name in wanted if name is not None):
+        raise InputError(
+            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
+        )
+    kept = names if options.get("where") else [name for name in names if name in wanted]
+    return kept, joined([None if name is None else kept.index(name) + 1 for name in wanted])
+
+
+def own_ids(handle: Handle, axis: int, column: Any) -> Array:
+    """The cells in which the axis's ids first stand."""
+    lines = np.zeros(library.sparsum_ids_count(c_void_p(library.sparsum_table_ids(handle, axis))), np.int64)
+    check("table_first_lines", handle, axis, c_void_p(lines.ctypes.data))
+    return cells_of(column, lines - 1)
+
+
+def read_frame(call: Call, frame: Any, options: Reading, purpose: dict[str, bool]) -> Table:
+    if options.get("format") not in (None, "table", "dense", "categories"):
+        raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
+    names, columns = choose_fields(frame, options)
+    reading = read_options(options, columns, purpose)
+    if options.get("format") == "dense":
+        return read_entries(call, from_matrix(frame, reading), options)
+    labels = [row_labels(frame) if options.get("format") == "categories" else None, None]
+    fields = Fields(frame, names, labels[0])
+    try:
+        roles = fields.roles(reading)
+    except InputError:
+        if not columns:
+            refuse_index(frame)  # as the likelier cause
+        raise
+    if COLUMN_IDS not in roles and options.get("format") is None:
+        return read_entries(call, from_matrix(frame, reading), options)
+    if COLUMN_IDS in roles and not columns:
+        refuse_index(frame)
+    fields.complete(roles)
+    handle = call.make("table", "table_from_arrow", fields.stream(), byref(reading))
+    swapped = bool(options.get("transpose"))
+    if COLUMN_IDS in roles:
+        labels = [own_ids(handle, role ^ swapped, frame[names[roles.index(role)]]) for role in (ROW_IDS, COLUMN_IDS)]
+    labels = labels[::-1] if swapped else labels
+    for axis, ids in enumerate(labels):
+        check("table_set_id_type", handle, axis, b"" if ids is None else type_of(ids))
+    return Table(handle, labels)
 
 
 def checked(entries: Entries) -> dict[str, Any]:
@@ -135,7 +215,6 @@ def transposed(entries: Entries) -> Entries:
         rows=entries.columns,
         offsets=None,
         labels=entries.labels[::-1],
-        layout=entries.layout and f"{entries.layout}; transposed",
     )
 
 
@@ -164,8 +243,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
             given.id_types[axis] = type_of(labels)
     if entries.gpu is None:
         table = Table(call.make("table", "table_from_entries", byref(given)), entries.labels)
-        table._directed, table._layout = entries.directed, entries.layout
-        table._two_kinds_of_id = entries.two_kinds_of_id
+        table._directed = entries.directed
         return table
     with Call(f"cuda:{entries.gpu}") as on_gpu:
         return Table(on_gpu.make("table", "table_from_entries", byref(given)))
@@ -186,11 +264,21 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
         return data
     if isinstance(data, str | bytes | os.PathLike):
         return read_file(call, path_of(data), options, purpose)
-    if options.keys() & {"separator", "header", "decimal", "dates"}:
-        raise ValueError("separator, header, decimal and dates are for files")
-    fields = fields_in(options.get("columns"))
-    entries = entries_of(data, options.get("format"), fields, purpose.get("pairs_only", False))
-    return read_entries(call, entries, options)
+    if type(data).__name__ == "LazyFrame":
+        raise InputError("collect the frame first")
+    if is_frame(data):
+        return read_frame(call, data, options, purpose)
+    if others := options.keys() - {"format", "transpose", "repeats", "weighting"}:
+        if any(map(options.get, others)) or "header" in others:
+            raise InputError(f"{' and '.join(sorted(others))} would need a file or a data frame")
+    return read_entries(call, entries_of(data, options.get("format"), purpose.get("pairs_only", False)), options)
+
+
+def pairs_of(data: Any, fields: Sequence[Any]) -> Entries:
+    if not is_frame(data) and not fields:
+        return entries_of(data, None, pairs_only=True)
+    with Call("cpu") as call:
+        return table_of(call, data, {"columns": fields}, pairs_only=True)._pairs()
 
 
 def start(options: Options) -> tuple[Call, Reading]:

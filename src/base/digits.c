@@ -1,7 +1,8 @@
 #include "base/digits.h"
 
 #include <math.h>
-#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/portable.h"
@@ -126,4 +127,30 @@ char *digits_of_float(char *out, float value)
     end -= count == 1;
     *end = 'e';
     return digits_of_integer(end + 1, before_point - 1);
+}
+
+char *digits_of_double(char *out, double value)
+{
+    if (fabs(value) < 1e18 && value == floor(value))
+        return digits_of_integer(out, (int64_t)value);
+    for (int digits = 15; digits == 15 || (digits <= 17 && strtod(out, NULL) != value); digits++)
+        snprintf(out, DIGITS_ROOM, "%.*g", digits, value);
+    char *point = strchr(out, ',');
+    if (point)
+        *point = '.';
+    return out + strlen(out);
+}
+
+char *digits_of_exact(char *out, exact_number value)
+{
+    enum { MOST_DECIMALS = 24 };
+    int decimals = -value.exponent;
+    const char *sign = value.negative ? "-" : "";
+    unsigned long long digits = value.digits;
+    if (decimals < 0 || decimals > MOST_DECIMALS)
+        return out + snprintf(out, DIGITS_ROOM, "%s%llue%d", sign, digits, value.exponent);
+    char *end = out + snprintf(out, DIGITS_ROOM, "%s%0*llu", sign, decimals + 1, digits);
+    memmove(end - decimals + 1, end - decimals, (size_t)decimals);
+    end[-decimals] = '.';
+    return end + (decimals > 0);
 }

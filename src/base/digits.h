@@ -2,6 +2,7 @@
 #ifndef SPARSUM_BASE_DIGITS_H
 #define SPARSUM_BASE_DIGITS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Each function needs this much room at `out`, may write over all of it, and returns the end of its
@@ -12,5 +13,18 @@ char *digits_of_integer(char *out, int64_t value);
 
 /* At most 9 digits that read back as the same finite float; an exponent only below 1e-4 or from 1e9. */
 char *digits_of_float(char *out, float value);
+
+/* At most 17 digits that read back as the same finite double; a whole number below 1e18 has no exponent. */
+char *digits_of_double(char *out, double value);
+
+/* A number as it was written, to 19 digits. */
+typedef struct exact_number {
+    uint64_t digits;
+    int32_t exponent; /* of ten */
+    bool negative;
+    bool known;
+} exact_number;
+
+char *digits_of_exact(char *out, exact_number value);
 
 #endif

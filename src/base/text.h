@@ -17,6 +17,12 @@ static inline bool is_digit(char byte)
     return (unsigned char)(byte - '0') < 10;
 }
 
+/* Any byte of a character beyond ASCII counts. */
+static inline bool is_letter(char byte)
+{
+    return (unsigned char)((byte | ' ') - 'a') < 26 || (unsigned char)byte >= 0x80;
+}
+
 static inline bool is_blank(char byte)
 {
     return byte == ' ' || byte == '\t';
@@ -25,6 +31,19 @@ static inline bool is_blank(char byte)
 static inline bool is_line_end(char byte)
 {
     return byte == '\n' || byte == '\r';
+}
+
+static inline bool text_has_digit(sparsum_text text)
+{
+    for (size_t at = 0; at < text.length; at++)
+        if (is_digit(text.data[at]))
+            return true;
+    return false;
+}
+
+static inline bool text_equals(sparsum_text a, sparsum_text b)
+{
+    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
 }
 
 static inline bool text_equals_ignoring_case(sparsum_text a, sparsum_text b)

@@ -259,7 +259,7 @@ static sparsum_status check_shape(const sparsum_context *context, const sparsum_
     const sparsum_table_summary *shape = &table->summary;
     if (options->bipartite && (int64_t)shape->rows + shape->columns >= INT32_MAX)
         return fail_at(error, table->name, 0, "a graph can have at most 2,147,483,646 vertices");
-    if (options->bipartite && table->is_graph)
+    if (options->bipartite && table->kinds == IDS_ARE_ALIKE)
         return fail_at(error, table->name, 0,
                        "--bipartite takes rows and columns for the two sides, and this file has one list of "
                        "vertices; drop it, or save the edges as a table with a side in each field");

@@ -30,8 +30,9 @@ static sparsum_status reserve_chunk(const reader *job, chunk *part, sparsum_erro
 {
     int64_t bytes = smaller(CHUNK_BYTES, part->stop - part->begin);
     int64_t most = bytes / job->format->shortest_record + 2;
-    sparsum_status status =
-        records_reserve(&part->parsed, most, job->format->values, job->format->times, error);
+    sparsum_status status = job->table->records.exact ? records_keep_exact(&part->parsed, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = records_reserve(&part->parsed, most, job->format->values, job->format->times, error);
     if (status == SPARSUM_OK)
         status = memory_reserve(&part->parsed.marks, most, sizeof(line_mark), error);
     if (!has_text_ids(job->table))
@@ -58,7 +59,7 @@ static sparsum_status cut_window(reader *job, int *count, sparsum_error *error)
         part->stop = after_line_end(stop);
         part->text = (cursor){begin, input->limit, 0};
         part->last_window = input->finished;
-        part->parsed.count = part->parsed.mark_count = 0;
+        part->parsed.count = part->parsed.mark_count = part->skipped = 0;
         part->line_shift = -1;
         part->new_id_count[SPARSUM_ROWS] = part->new_id_count[SPARSUM_COLUMNS] = 0;
         part->unescaped_bytes = 0;
@@ -118,6 +119,8 @@ static void copy_chunk(const chunk *part, records *all, int64_t first)
         memcpy(all->values + first, part->parsed.values, count * sizeof(float));
     if (all->times)
         memcpy(all->times + first, part->parsed.times, count * sizeof(double));
+    if (all->exact)
+        memcpy(all->exact + first, part->parsed.exact, count * sizeof *all->exact);
 }
 
 /* Moves the source past the chunk, and gives its records their place and lines. */
@@ -141,6 +144,7 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
     }
     job->first_record[index] = all->count;
     all->count += part->parsed.count;
+    job->table->summary.skipped += part->skipped;
     input->begin = part->text.at;
     input->line += part->text.lines;
     return status;

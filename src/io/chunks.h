@@ -25,6 +25,7 @@ typedef struct chunk {
 
     records parsed;     /* lines count from 0 at `begin`; a number n < 0 means new_ids[axis][-1 - n] */
     int64_t line_shift; /* line - record, for the last record */
+    int64_t skipped;    /* by --where and --skip-missing */
     new_id *new_ids[2];
     int32_t new_id_count[2];
     char *unescaped; /* holds the ids that had doubled quotes */

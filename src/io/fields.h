@@ -7,6 +7,7 @@
 #include <emmintrin.h>
 #endif
 
+#include "base/error.h"
 #include "base/portable.h"
 #include "base/text.h"
 #include "io/source.h"
@@ -19,9 +20,8 @@ typedef struct separator {
     uint8_t length;
 } separator;
 
-/* Those that are told from the text, the least likely to stand inside a field first. */
-enum { SEPARATOR_COUNT = 6 };
-extern const separator SEPARATORS[SEPARATOR_COUNT];
+sparsum_status separator_parse(const char *text, separator *between, sparsum_error *error);
+phrase separator_in_words(const separator *between);
 
 typedef struct cursor {
     const char *at, *limit;
@@ -29,10 +29,10 @@ typedef struct cursor {
 } cursor;
 
 /* Without its quotes, or else without the spaces around it. */
-typedef struct field {
+typedef struct token {
     sparsum_text text;
-    bool escaped; /* it still holds doubled quotes */
-} field;
+    char escaped; /* the quote or backslash that still stands before each quote inside it, or 0 */
+} token;
 
 typedef enum field_end {
     FIELD_SEPARATOR,
@@ -53,7 +53,7 @@ static inline bool separator_is_semicolon(const separator *between)
 }
 
 /* Handles every field; next_field calls it for all but the plainest. */
-field_end next_field_in_full(cursor *text, const separator *between, field *found);
+field_end next_field_in_full(cursor *text, const separator *between, token *found);
 
 /* The first byte that is `byte` or below 14, which covers tab, LF, CR and NUL. */
 ALWAYS_INLINE const char *find_stop(const char *at, char byte)
@@ -70,12 +70,12 @@ ALWAYS_INLINE const char *find_stop(const char *at, char byte)
 }
 
 /* Reads a field, and moves the cursor past the separator or line end that follows it. */
-ALWAYS_INLINE field_end next_field(cursor *text, const separator *between, field *found)
+ALWAYS_INLINE field_end next_field(cursor *text, const separator *between, token *found)
 {
     const char *begin = text->at;
     const char *end = find_stop(begin, between->text[0]);
     if ((unsigned char)*begin > '"' && end > begin && end[-1] != ' ') {
-        *found = (field){{begin, (size_t)(end - begin)}, false};
+        *found = (token){{begin, (size_t)(end - begin)}, 0};
         if (*end == between->text[0] &&
             (between->length == 1 || (between->length == 2 && end[1] == between->text[1]))) {
             text->at = end + between->length;
@@ -146,11 +146,11 @@ ALWAYS_INLINE uint64_t split_plain_line(const char *line, const separator *betwe
     return (starts & ends) || (masks.spaces & (starts | ends >> 1)) ? 0 : ends;
 }
 
-/* Writes the field with its doubled quotes made single, and returns that text. */
-sparsum_text field_unescape(field escaped, char *to);
+/* Writes the field without what escapes its quotes, and returns that text. */
+sparsum_text field_unescape(token escaped, char *to);
 
 /* The number of the id that the field holds, or -1. */
-int32_t field_find(field id, const sparsum_ids *ids);
+int32_t field_find(token id, const sparsum_ids *ids);
 
 /* What is wrong with a field that ended neither at a separator nor at a line end. */
 const char *field_problem(field_end ending);

@@ -74,6 +74,7 @@ sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
 {
     source *input = tokens->input;
     tokens->text = (sparsum_text){tokens->bytes, 0};
+    bool starts_line = false;
     for (;;) {
         while (tokens->rest.length > 0 && is_blank(tokens->rest.data[0]))
             advance(tokens, 1);
@@ -86,15 +87,34 @@ sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
             tokens->kind = GML_END;
             return status;
         }
+        starts_line = true;
     }
     tokens->line = input->line - 1;
     char first = tokens->rest.data[0];
     tokens->kind = first == '"' ? GML_STRING : first == '[' ? GML_OPEN : first == ']' ? GML_CLOSE : GML_WORD;
+    if (tokens->kind == GML_OPEN)
+        tokens->after_lone_bracket = starts_line && text_trimmed(tokens->rest).length == 1;
     if (tokens->kind == GML_STRING)
         return take_string(tokens, error);
     do {
         put(tokens, (unsigned char)tokens->rest.data[0]);
         advance(tokens, 1);
     } while (tokens->kind == GML_WORD && tokens->rest.length > 0 && !strchr(" \t[]\"", tokens->rest.data[0]));
+    return SPARSUM_OK;
+}
+
+sparsum_status gml_next_value(gml_tokens *tokens, sparsum_error *error)
+{
+    sparsum_text value = text_trimmed(tokens->rest);
+    if (!tokens->by_lines || !tokens->after_lone_bracket || value.length == 0 || text_spells(value, "["))
+        return gml_next(tokens, error);
+    bool quoted = value.length > 1 && value.data[0] == '"' && value.data[value.length - 1] == '"';
+    if (value.data[0] == '"' && !quoted)
+        return gml_next(tokens, error); /* it goes on over lines */
+    tokens->kind = quoted ? GML_STRING : GML_WORD;
+    tokens->text.length = 0;
+    for (size_t at = quoted; at < value.length - quoted; at++)
+        put(tokens, (unsigned char)value.data[at]);
+    advance(tokens, tokens->rest.length);
     return SPARSUM_OK;
 }

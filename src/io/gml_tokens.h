@@ -11,6 +11,8 @@ typedef struct gml_tokens {
     sparsum_text rest; /* of the current line */
     gml_kind kind;
     int64_t line;
+    bool by_lines;           /* Gephi wrote it: a key and its value on each line, and no escapes */
+    bool after_lone_bracket; /* the last [ had a line to itself, as Gephi's have */
     /* A string has its character references decoded. Text beyond the longest id is dropped, but for one byte.
      */
     sparsum_text text;
@@ -19,5 +21,8 @@ typedef struct gml_tokens {
 
 /* Start with {.input = input}. */
 sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error);
+
+/* After a key. In Gephi's files that is the rest of the line, as an id has no quotes around its spaces. */
+sparsum_status gml_next_value(gml_tokens *tokens, sparsum_error *error);
 
 #endif

@@ -1,111 +1,85 @@
 /* sparsum_read_id_list: a file with an id on each line. */
-#include "base/error.h"
-#include "io/sample.h"
+#include "io/catalogue.h"
 #include "table/ids.h"
 
 static const separator NOTHING = {"\n", 1};
 
-typedef struct list_layout {
-    const separator *between;
-    int position; /* of the ids */
-} list_layout;
+typedef struct id_list {
+    catalogue file;
+    bool *listed;
+    int64_t *unknown;
+} id_list;
 
-static const list_layout WHOLE_LINES = {&NOTHING, 0};
-
-typedef struct list_line {
-    field id;
-    int32_t number;
-    bool more, more_known; /* another field is filled; with an id */
-    field_end ending;
-} list_line;
-
-static list_line read_line(cursor *text, list_layout layout, const sparsum_ids *ids)
+static void note_id(const id_list *list, sparsum_text id, int64_t line)
 {
-    list_line line = {.id.text.data = text->at, .ending = FIELD_SEPARATOR};
-    for (int position = 0; line.ending == FIELD_SEPARATOR; position++) {
-        field found = {{text->at, 0}, false};
-        line.ending = next_field_in_full(text, layout.between, &found);
-        line.id = position == layout.position ? found : line.id;
-        line.more |= position != layout.position && found.text.length > 0;
-        line.more_known |= position != layout.position && field_find(found, ids) >= 0;
-    }
-    line.number = field_find(line.id, ids);
-    return line;
+    int32_t number = sparsum_ids_find(list->file.items, id);
+    if (number >= 0)
+        list->listed[number] = true;
+    else if (id.length > 0 && list->unknown[0]++ == 0)
+        list->unknown[1] = line;
 }
 
-/* A header allows further fields, if it clearly names the items' and has none for users. */
-static list_layout find_layout(cursor start, const sparsum_ids *ids)
+/* Further fields need a header that clearly names the items' and has none for users; or they are the line
+ * numbers of a list from pandas or R. Returns the field, or -1. */
+static int32_t take_header(catalogue *file)
 {
-    for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
-        list_layout layout = {between, -1};
-        cursor text = start;
-        bool header = !separator_is_spaces(between);
-        int best = 0;
-        int count = 0;
-        bool counted = false;
-        for (field_end ending = FIELD_SEPARATOR; ending == FIELD_SEPARATOR; count++) {
-            field name = {{text.at, 0}, false};
-            ending = next_field_in_full(&text, between, &name);
-            counted |= count == 0 && ending == FIELD_SEPARATOR && names_line_numbers(name.text);
-            int sureness = heads_items(name.text);
-            header &= (counted || field_find(name, ids) < 0) && usual_role(name.text) != ROLE_ROW;
-            layout.position = sureness > best ? count : sureness == best ? -1 : layout.position;
-            best = sureness > best ? sureness : best;
-        }
-        layout.position = counted && count == 2 ? 1 : layout.position; /* a list from pandas or R */
-        if (header && count > 1 && layout.position >= 0)
-            return layout;
+    const sample *lines = &file->text.lines;
+    if (lines->count > 0 && lines->lines[0].width == 2 && meaning_of(sample_field(lines, 0, 0)).kind == NAME_LINE_NUMBERS) {
+        dialect_seek(&file->text, 1, &file->input);
+        return 1;
     }
-    return WHOLE_LINES;
+    const field_list *fields = &file->text.fields;
+    bool allowed = fields->named && file->id_is_sure && !separator_is_spaces(&lines->between);
+    for (int32_t at = 0; at < fields->count; at++)
+        allowed &= !(fields->at[at].meant.usual && role_of(fields->at[at].meant.kind) == ROLE_ROW) &&
+                   sparsum_ids_find(file->items, fields->at[at].name) < 0;
+    return allowed ? file->id_at : -1;
 }
 
-/* For a line that is no id as a whole: the id before empty fields, -1, or -2 if it has ids among others. */
-static int32_t look_closer(cursor *text, const sparsum_ids *ids)
+/* For a line that is no id as a whole: it may be one before empty fields, but not one among others. */
+static sparsum_status take_first_field(id_list *list, cursor start, sparsum_text whole, sparsum_error *error)
 {
-    for (const separator *between = SEPARATORS; between < SEPARATORS + SEPARATOR_COUNT; between++) {
-        cursor copy = *text;
-        list_line line = read_line(&copy, (list_layout){between, 0}, ids);
-        bool spaces = separator_is_spaces(between);
-        if (line.ending == FIELD_LINE_END && line.number >= 0 && !line.more) {
-            *text = copy;
-            return line.number;
-        }
-        if (line.more && (spaces ? line.number >= 0 && line.more_known : line.number >= 0 || line.more_known))
-            return -2;
-    }
-    return -1;
-}
-
-static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bool *listed,
-                                 int64_t unknown[2], sparsum_error *error)
-{
-    cursor text = {input->begin, input->limit, input->line};
-    list_layout layout = text.at < text.limit ? find_layout(text, ids) : WHOLE_LINES;
-    while (text.at < text.limit) {
-        cursor start = text;
-        list_line line = read_line(&text, layout, ids);
-        bool whole = line.ending == FIELD_LINE_END;
-        if ((line.number < 0 || !whole) && layout.between == &NOTHING) {
-            cursor closer = start;
-            line.number = look_closer(&closer, ids);
-            text = line.number >= 0 ? closer : text;
-            whole |= line.number >= 0;
-        }
-        if (line.number < -1)
-            return fail_at(error, input->name, start.lines,
-                           "this line has several fields; list one item's id a line, or start with a header "
-                           "that calls their field item and has no users");
-        if (!whole)
-            return fail_at(error, input->name, start.lines, "%s", field_problem(line.ending));
-        if (layout.between != &NOTHING && start.at == input->begin)
-            continue; /* the header that gave the layout */
-        if (line.number >= 0)
-            listed[line.number] = true;
-        else if (line.id.text.length > 0 && !(start.at == input->begin && heads_items(line.id.text)) &&
-                 unknown[0]++ == 0)
-            unknown[1] = start.lines;
-    }
+    catalogue *file = &list->file;
+    wide_line *line = &file->line;
+    file->input.begin = start.at;
+    file->input.line = start.lines;
+    sparsum_status status = wide_line_take(line, true, error);
+    if (status != SPARSUM_OK)
+        return status;
+    int known = 0;
+    for (int32_t at = 0; at < line->filled; at++)
+        known += catalogue_item(file, at) >= 0;
+    if (line->filled > 1 && known > separator_is_spaces(&line->between))
+        return fail_at(error, file->input.name, start.lines,
+                       "this line has several fields; list one item's id a line, or start with a header that calls "
+                       "their field item and has no users");
+    sparsum_text id = line->filled > 1 ? whole : wide_line_text(line, 0);
+    meaning meant = meaning_of(id);
+    bool is_header = start.lines == 1 && known == 0 && (meant.kind == NAME_ITEM || meant.kind == NAME_KEY || meant.is_id);
+    if (!is_header)
+        note_id(list, id, start.lines);
     return SPARSUM_OK;
+}
+
+static sparsum_status read_lines(id_list *list, sparsum_error *error)
+{
+    catalogue *file = &list->file;
+    int32_t position = take_header(file);
+    sparsum_status status = SPARSUM_OK;
+    while (position >= 0 && (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK && file->line.width > 0)
+        note_id(list, catalogue_id(file, position), file->line.number);
+    for (cursor text = file->start; position < 0 && text.at < text.limit && status == SPARSUM_OK;) {
+        cursor start = text;
+        token whole;
+        int32_t number = next_field_in_full(&text, &NOTHING, &whole) == FIELD_LINE_END ? field_find(whole, file->items) : -1;
+        if (number >= 0) {
+            list->listed[number] = true;
+            continue;
+        }
+        status = take_first_field(list, start, whole.text, error);
+        text = (cursor){file->input.begin, text.limit, file->input.line};
+    }
+    return status;
 }
 
 sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, const sparsum_ids *ids,
@@ -116,13 +90,11 @@ sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, 
     phase before = context_enter(context, PHASE_READ);
     memset(listed, 0, (size_t)ids->count * sizeof *listed);
     unknown[0] = unknown[1] = 0;
-    source input;
-    sparsum_status status = source_open(context, path, &input, error);
+    id_list list = {.listed = listed, .unknown = unknown};
+    sparsum_status status = catalogue_open(context, path, ids, &list.file, error);
     if (status == SPARSUM_OK)
-        status = source_take_all(&input, error);
-    if (status == SPARSUM_OK)
-        status = read_lines(&input, ids, listed, unknown, error);
-    source_close(&input);
+        status = read_lines(&list, error);
+    catalogue_close(&list.file);
     context_enter(context, before);
     return status;
 }

@@ -2,8 +2,8 @@
 
 #include "base/digits.h"
 #include "base/memory.h"
+#include "io/apostrophes.h"
 #include "io/concept_lines.h"
-#include "io/numbers.h"
 #include "table/ids.h"
 
 enum { WIDEST_PADDING = 60, COLUMN_GAP = 2, ESCAPE_BYTES = 4 };
@@ -33,16 +33,6 @@ static char *put_delimited(char *out, sparsum_text text, char between, bool apos
     return out;
 }
 
-static bool would_run_as_formula(sparsum_text text)
-{
-    if (text.length == 0)
-        return false;
-    sparsum_text content = text_trimmed(text);
-    int first = content.length > 0 ? (unsigned char)content.data[0] : ' ';
-    return text.data[0] == '\t' || text.data[0] == '\r' || first == '=' || first == '@' ||
-           ((first == '+' || first == '-') && !parse_plain_number(content, &(double){0}));
-}
-
 /* A terminal obeys control characters, also the C1 set, which UTF-8 starts with 0xc2. */
 static char *put_escaped(char *out, sparsum_text text)
 {
@@ -69,7 +59,7 @@ ALWAYS_INLINE char *put_text(char *out, sparsum_text text, sparsum_style style, 
         return put_delimited(out, text, '\t', false);
     if (style == SPARSUM_STYLE_ALIGNED)
         return put_escaped(out, text);
-    bool formula = style == SPARSUM_STYLE_SPREADSHEET && would_run_as_formula(text);
+    bool formula = style == SPARSUM_STYLE_SPREADSHEET && needs_apostrophe(text);
     *guarded += formula;
     return put_delimited(out, text, ',', formula);
 }
@@ -79,7 +69,7 @@ static bool is_plain(sparsum_text name, sparsum_style style)
 {
     char between = style == SPARSUM_STYLE_TSV ? '\t' : ',';
     if (style == SPARSUM_STYLE_ALIGNED || name.length == 0 || is_blank(name.data[0]) ||
-        is_blank(name.data[name.length - 1]) || (between == ',' && strchr("=@+-", name.data[0])))
+        is_blank(name.data[name.length - 1]) || (between == ',' && strchr("=@+-'", name.data[0])))
         return false;
     for (size_t at = 0; at < name.length; at++)
         if (name.data[at] == between || name.data[at] == '"' || is_line_end(name.data[at]))

@@ -56,7 +56,7 @@ static unsigned accept_mark(scanner *text, unsigned marks)
     return allowed & MARK_COMMA && accept(text, ',') ? MARK_COMMA : MARK_WHOLE;
 }
 
-bool parse_number_in_full(sparsum_text text, unsigned *marks, double *value)
+ALWAYS_INLINE bool scan_number(sparsum_text text, unsigned *marks, exact_number *number)
 {
     scanner rest = {text.data, text.data + text.length};
     int sign = accept_sign(&rest);
@@ -91,8 +91,25 @@ bool parse_number_in_full(sparsum_text text, unsigned *marks, double *value)
     if (!any || rest.at != rest.end)
         return false;
     *marks |= mark;
-    *value = sign * scale_by_ten(digits, exponent);
-    return isfinite(*value);
+    *number = (exact_number){digits, (int32_t)exponent, sign < 0, true};
+    return true;
+}
+
+static double exact_value(exact_number number)
+{
+    return (number.negative ? -1 : 1) * scale_by_ten(number.digits, number.exponent);
+}
+
+bool parse_number_in_full(sparsum_text text, unsigned *marks, double *value)
+{
+    exact_number number;
+    return scan_number(text, marks, &number) && isfinite(*value = exact_value(number));
+}
+
+exact_number exact_number_in(sparsum_text text, unsigned marks, double value)
+{
+    exact_number number;
+    return scan_number(text, &marks, &number) && exact_value(number) == value ? number : (exact_number){0};
 }
 
 unsigned marks_for(sparsum_decimal decimal)

@@ -2,6 +2,7 @@
 #ifndef SPARSUM_IO_NUMBERS_H
 #define SPARSUM_IO_NUMBERS_H
 
+#include "base/digits.h"
 #include "base/portable.h"
 #include "base/text.h"
 
@@ -42,6 +43,9 @@ ALWAYS_INLINE bool parse_plain_number(sparsum_text text, double *value)
     return parse_number(text, &marks, value);
 }
 
+/* The digits of a text that was read as `value`; not known if it was no number, as a date is not. */
+exact_number exact_number_in(sparsum_text text, unsigned marks, double value);
+
 /* With either decimal mark, and maybe the other between thousands. */
 bool is_number(sparsum_text text);
 
@@ -66,6 +70,12 @@ static inline bool narrow_to_float(double value, float *narrow)
 
 /* 1 or 0 for a cell of a one-hot table: those digits, True, False, or a cross. Otherwise -1. */
 int parse_flag(sparsum_text text);
+
+/* A number, or true or false. */
+ALWAYS_INLINE bool parse_value(sparsum_text text, unsigned *marks, double *value)
+{
+    return parse_number(text, marks, value) || (text.length > 1 && (*value = parse_flag(text)) >= 0);
+}
 
 /* Whether the text is one of the ways to write a missing value: empty, NA, NaN, null, inf and the like. */
 bool is_missing_value(sparsum_text text);

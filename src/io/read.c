@@ -20,7 +20,7 @@ static sparsum_status check_options(const sparsum_read_options *options, sparsum
 {
     if (options->format && !is_file_format(options->format) && strcmp(options->format, "10x") != 0)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "this version reads the formats table, mtx, dense, 10x, gml, metis, cxt, baskets and "
+                    "this version reads the formats table, mtx, dense, 10x, gml, metis, sif, cxt, baskets and "
                     "categories, not %s",
                     phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
@@ -28,7 +28,17 @@ static sparsum_status check_options(const sparsum_read_options *options, sparsum
     if ((unsigned)options->decimal > SPARSUM_DECIMAL_COMMA || (unsigned)options->dates > SPARSUM_DATES_YMD)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "decimal must be a sparsum_decimal, and dates a sparsum_date_order");
+    if (options->where_count < 0 || (options->where_count > 0 && !options->where))
+        return fail(error, SPARSUM_BAD_ARGUMENT, "where needs as many conditions as where_count says");
     return SPARSUM_OK;
+}
+
+sparsum_status read_options_take(const sparsum_read_options *given, sparsum_read_options *chosen,
+                                 sparsum_error *error)
+{
+    *chosen = DEFAULTS;
+    sparsum_status status = options_merge(chosen, sizeof *chosen, given, error);
+    return status == SPARSUM_OK ? check_options(chosen, error) : status;
 }
 
 static bool is_10x(const char *path, const char *format_name)
@@ -74,10 +84,8 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     if (!context || !path || !table)
         return fail_null(error);
     *table = NULL;
-    sparsum_read_options chosen = DEFAULTS;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status == SPARSUM_OK)
-        status = check_options(&chosen, error);
+    sparsum_read_options chosen;
+    sparsum_status status = read_options_take(options, &chosen, error);
     if (status != SPARSUM_OK)
         return status;
 

@@ -1,71 +1,15 @@
 /* The format `baskets`: each line is a row, and lists its columns. */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
+#include "io/basket_top.h"
 #include "io/readers.h"
-#include "io/sample.h"
-#include "io/strays.h"
-#include "io/wide_line.h"
 
-/* How many lines have the byte; blanks count only between other bytes. */
-static int64_t lines_with(const source *input, char byte)
-{
-    int64_t count = 0;
-    for (const char *at = input->begin; (at = memchr(at, byte, (size_t)(input->limit - at)));) {
-        bool first = at == input->begin || is_line_end(at[-1]);
-        while (is_blank(*at))
-            at++;
-        if (first && is_blank(byte))
-            continue;
-        count += !is_line_end(*at);
-        while (!is_line_end(*at))
-            at++;
-    }
-    return count;
-}
-
-/* The whole file decides, so it is all in the window afterwards. Commas win over spaces, but a spreadsheet's
- * semicolons, tabs or bars win where they are on most lines that have either. */
-static sparsum_status find_separator(source *input, separator *between, sparsum_error *error)
-{
-    sparsum_status status = source_take_all(input, error);
-    int64_t most = lines_with(input, ',');
-    *between = (separator){{most > 0 ? ',' : ' '}, 1};
-    for (const char *other = ";\t|"; *other; other++) {
-        int64_t lines = lines_with(input, *other);
-        if (lines > most && 2 * lines > lines_with(input, ' ')) {
-            between->text[0] = *other;
-            most = lines;
-        }
-    }
-    if (status == SPARSUM_OK && between->text[0] == '|' && lines_with(input, ' ') > 0)
-        return fail_at(error, input->name, 0,
-                       "items could be split at bars or at spaces; say --separator '|' or --separator space");
-    return status;
-}
-
-/* Passes Excel's "sep=;" and comments. Those need a space after the #, as a column may be a hashtag. */
-static sparsum_status pass_top(source *input, sparsum_error *error)
-{
-    for (;;) {
-        sparsum_text line;
-        sparsum_status status = source_take_line(input, &line, error);
-        if (status != SPARSUM_OK || !line.data)
-            return status;
-        if (strncmp(line.data, "# ", 2) != 0 && (line.length != 5 || strncmp(line.data, "sep=", 4) != 0)) {
-            input->begin = line.data;
-            input->line--;
-            return SPARSUM_OK;
-        }
-    }
-}
-
-static sparsum_status add_basket(wide_line *line, int32_t row, sparsum_table *table, sparsum_error *error)
+sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table, sparsum_error *error)
 {
     records *all = &table->records;
     sparsum_status status = records_reserve(all, all->count + line->filled, false, false, error);
-    for (int32_t at = 0; at < line->filled && status == SPARSUM_OK; at++) {
+    for (int32_t at = first; at < line->filled && status == SPARSUM_OK; at++) {
         sparsum_text id = line->fields[at].escaped ? wide_line_text(line, at) : line->fields[at].text;
         if (id.length == 0)
             continue;
@@ -83,38 +27,53 @@ static sparsum_status add_basket(wide_line *line, int32_t row, sparsum_table *ta
     return status;
 }
 
+/* A row's id is the number of its line. Those are a range until a line is passed over. */
+static sparsum_status name_row(sparsum_ids **ids, int64_t first_line, int32_t row, int64_t line,
+                               sparsum_error *error)
+{
+    if (!*ids && line == first_line + row)
+        return SPARSUM_OK;
+    sparsum_status status = *ids ? SPARSUM_OK : ids_new(ids, error);
+    while (status == SPARSUM_OK && (*ids)->count <= row) {
+        char digits[DIGITS_ROOM];
+        int32_t number = (*ids)->count;
+        char *end = digits_of_integer(digits, number == row ? line : first_line + number);
+        status = ids_add(*ids, (sparsum_text){digits, (size_t)(end - digits)}, &number, error);
+    }
+    return status;
+}
+
 sparsum_status read_baskets(source *input, const sparsum_read_options *options, sparsum_table *table,
                             sparsum_error *error)
 {
-    if (options->columns)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--format baskets reads every field; drop --columns");
-    wide_line line = {.input = input};
-    sparsum_status status = pass_top(input, error);
-    if (status == SPARSUM_OK)
-        status = options->separator ? separator_parse(options->separator, &line.between, error)
-                                    : find_separator(input, &line.between, error);
+    dialect text;
+    sparsum_status status = sniff(input, sniffing_for(TEXT_OF_BASKETS, options), &text, error);
+    wide_line line = {.input = input, .between = text.lines.between};
+    dialect_release(&text);
     if (status == SPARSUM_OK)
         status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
-    if (status == SPARSUM_OK && options->header == SPARSUM_YES)
-        status = wide_line_take(&line, false, error);
-    int32_t first = (int32_t)input->line;
+    basket_top top = {.between = line.between};
     int32_t rows = 0;
-    int64_t empty = 0;
-    while (status == SPARSUM_OK && (status = wide_line_take(&line, true, error)) == SPARSUM_OK &&
-           line.width > 0) {
-        empty += line.filled == 0;
-        status = rows < INT32_MAX - first
-                     ? add_basket(&line, rows++, table, error)
-                     : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 rows");
+    while (status == SPARSUM_OK && (status = wide_line_take(&line, false, error)) == SPARSUM_OK && line.width > 0) {
+        top.line = rows == 0 ? line.number : top.line;
+        top.width = rows == 0 ? line.filled : top.width;
+        top.set_apart = rows == 1 ? line.number > top.line + 1 : top.set_apart && line.number == top.last_line + 1;
+        top.others_split |= rows > 0 && line.filled > 1;
+        top.last_line = line.number;
+        status = line.number < INT32_MAX ? name_row(&table->ids[SPARSUM_ROWS], top.line, rows, line.number, error)
+                                         : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 lines");
+        if (status == SPARSUM_OK)
+            status = add_basket(&line, 0, rows++, table, error);
     }
     memory_free(line.fields);
     if (status == SPARSUM_OK && rows == 0)
         return fail_at(error, input->name, 0, "there is no data: the file is empty");
     if (status == SPARSUM_OK)
-        status = refuse_stray_baskets(&line.between, options, first, table, error);
+        status = check_basket_top(&top, options, table, error);
     table->summary.format = "baskets";
-    snprintf(table->layout, sizeof table->layout, "a row a line from line %d, split at %s%s%s", first,
-             separator_in_words(&line.between).text, empty ? "; empty rows: " : "",
-             empty ? phrase_count(empty).text : "");
-    return status == SPARSUM_OK ? ids_new_range(first, rows, &table->ids[SPARSUM_ROWS], error) : status;
+    snprintf(table->layout, sizeof table->layout, "a row a line from line %s, split at %s", phrase_count(top.line).text,
+             separator_in_words(&line.between).text);
+    if (status != SPARSUM_OK || table->ids[SPARSUM_ROWS])
+        return status;
+    return ids_new_range((int32_t)top.line, rows, &table->ids[SPARSUM_ROWS], error);
 }

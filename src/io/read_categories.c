@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/readers.h"
-#include "io/sample.h"
 #include "io/wide_line.h"
 
 typedef struct category_reader {
@@ -16,30 +15,6 @@ typedef struct category_reader {
     int32_t first_field; /* 1 if the first field names the row, as pandas and R write it */
     int32_t rows;
 } category_reader;
-
-/* Passes a title, and leaves the header as the next line. */
-static sparsum_status find_top(category_reader *reader, const sparsum_read_options *options, bool *as_in_r,
-                               sparsum_error *error)
-{
-    source *input = reader->line.input;
-    sample lines;
-    sparsum_status status = sample_take(input, options->separator, &lines, error);
-    if (status == SPARSUM_OK && lines.count > 0) {
-        /* A single field's values may hold spaces. */
-        bool single = !options->separator && separator_is_spaces(&lines.between) && lines.lines[0].width == 1;
-        reader->line.between = single ? (separator){",", 1} : lines.between;
-        int32_t top = !single && lines.count > 2 && lines.lines[0].width == 1 &&
-                      lines.lines[1].width > 1 + (text_to_count(sample_field(&lines, 1, 0)) >= 0);
-        input->begin = lines.lines[top].begin;
-        input->line = lines.lines[top].number;
-        *as_in_r = !single && options->header != SPARSUM_NO && lines.count > top + 1 &&
-                   sample_field(&lines, top, 0).length > 0;
-        for (int32_t line = top + 1; line < lines.count; line++)
-            *as_in_r &= lines.lines[line].width == lines.lines[top].width + 1;
-    }
-    sample_release(&lines);
-    return status;
-}
 
 static sparsum_status name_fields(category_reader *reader, bool header, bool as_in_r, sparsum_error *error)
 {
@@ -63,33 +38,31 @@ static sparsum_status name_fields(category_reader *reader, bool header, bool as_
     return status;
 }
 
-static sparsum_status add_cell(category_reader *reader, int32_t at, sparsum_error *error)
+sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name, sparsum_text value, int64_t line,
+                            sparsum_error *error)
 {
-    records *all = &reader->table->records;
-    sparsum_text name = ids_text(reader->fields, at);
-    sparsum_text value = wide_line_text(&reader->line, reader->first_field + at);
+    records *all = &table->records;
     char id[SPARSUM_MAX_ID_BYTES];
     if (value.length == 0)
         return SPARSUM_OK;
     if (name.length + 1 + value.length > sizeof id)
-        return fail_at(error, reader->line.input->name, reader->line.number,
-                       "the field %s and its value can have at most 4,096 bytes", phrase_quoted(name).text);
+        return fail_at(error, table->name, line, "the field %s and its value can have at most 4,096 bytes",
+                       phrase_quoted(name).text);
     memcpy(id, name.data, name.length);
     id[name.length] = '=';
     memcpy(id + name.length + 1, value.data, value.length);
-    all->numbers[SPARSUM_ROWS][all->count] = reader->rows;
-    return ids_add(reader->table->ids[SPARSUM_COLUMNS], (sparsum_text){id, name.length + 1 + value.length},
+    all->numbers[SPARSUM_ROWS][all->count] = row;
+    return ids_add(table->ids[SPARSUM_COLUMNS], (sparsum_text){id, name.length + 1 + value.length},
                    &all->numbers[SPARSUM_COLUMNS][all->count++], error);
 }
 
-static sparsum_status name_row(category_reader *reader, sparsum_error *error)
+sparsum_status add_row_name(sparsum_table *table, sparsum_text name, int64_t line, sparsum_error *error)
 {
-    sparsum_text name = wide_line_text(&reader->line, 0);
-    sparsum_ids *ids = reader->table->ids[SPARSUM_ROWS];
+    sparsum_ids *ids = table->ids[SPARSUM_ROWS];
     int32_t number;
     if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(ids, name) >= 0)
         return fail_at(
-            error, reader->line.input->name, reader->line.number,
+            error, table->name, line,
             "the first field has no name in the header, so it names the rows, and this needs a name of "
             "its own, not %s; or give the field a name",
             phrase_quoted(name).text);
@@ -111,9 +84,10 @@ static sparsum_status add_row(category_reader *reader, sparsum_error *error)
         return fail_at(error, line->input->name, line->number, "there can be at most 2^31 - 1 rows");
     sparsum_status status = records_reserve(all, all->count + width, false, false, error);
     if (status == SPARSUM_OK && reader->first_field)
-        status = name_row(reader, error);
+        status = add_row_name(reader->table, wide_line_text(&reader->line, 0), line->number, error);
     for (int32_t at = 0; at < reader->fields->count && status == SPARSUM_OK; at++)
-        status = add_cell(reader, at, error);
+        status = add_category(reader->table, reader->rows, ids_text(reader->fields, at),
+ wide_line_text(&reader->line, reader->first_field + at), line->number, error);
     reader->rows++;
     return status;
 }
@@ -134,16 +108,17 @@ static sparsum_status take_row(category_reader *reader, sparsum_error *error)
 static sparsum_status read_rows(category_reader *reader, const sparsum_read_options *options,
                                 sparsum_error *error)
 {
-    bool header = options->header != SPARSUM_NO;
-    bool as_in_r = false;
-    sparsum_status status = find_top(reader, options, &as_in_r, error);
+    dialect text;
+    sparsum_status status = sniff(reader->line.input, sniffing_for(TEXT_OF_CATEGORIES, options), &text, error);
+    reader->line.between = text.lines.between;
     if (status == SPARSUM_OK)
-        status = wide_line_take(&reader->line, false, error);
+        status = wide_line_take_top(&reader->line, &text, error);
     if (status == SPARSUM_OK)
-        status = name_fields(reader, header, as_in_r, error);
+        status = name_fields(reader, text.header >= 0, text.row_names, error);
+    dialect_release(&text);
     if (status == SPARSUM_OK && reader->first_field)
         status = ids_new(&reader->table->ids[SPARSUM_ROWS], error);
-    if (status == SPARSUM_OK && header)
+    if (status == SPARSUM_OK)
         status = take_row(reader, error);
     while (status == SPARSUM_OK && reader->line.width > 0) {
         status = add_row(reader, error);
@@ -161,9 +136,7 @@ static sparsum_status read_rows(category_reader *reader, const sparsum_read_opti
 sparsum_status read_categories(source *input, const sparsum_read_options *options, sparsum_table *table,
                                sparsum_error *error)
 {
-    if (options->columns)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--format categories reads every field; drop --columns");
-    category_reader reader = {.line = {.input = input, .between = {",", 1}}, .table = table};
+    category_reader reader = {.line = {.input = input}, .table = table};
     sparsum_status status = ids_new(&reader.fields, error);
     if (status == SPARSUM_OK)
         status = ids_new(&table->ids[SPARSUM_COLUMNS], error);

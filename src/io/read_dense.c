@@ -6,25 +6,26 @@
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "io/apostrophes.h"
 #include "io/numbers.h"
 #include "io/readers.h"
-#include "io/sample.h"
+#include "io/schema/schema.h"
+#include "io/schema/sniffer.h"
 #include "io/wide_line.h"
 
 typedef struct dense_reader {
     wide_line line;
     sparsum_table *table;
-    int32_t name_field;         /* or -1 */
-    int32_t first, width;       /* the cells are in the fields from `first` up to `width`, */
-    bool passed[SAMPLE_FIELDS]; /* but for these, which hold words */
-    int32_t passed_count;
+    wide_schema roles;
+    int32_t width; /* of a line */
+    bool own_csv;
     unsigned marks;
     int64_t marked_line;
 } dense_reader;
 
 static bool is_passed(const dense_reader *reader, int32_t at)
 {
-    return at < SAMPLE_FIELDS && reader->passed[at];
+    return at < SAMPLE_FIELDS && reader->roles.passed[at];
 }
 
 /* From a field of the line; or for -1, its number from 1. */
@@ -36,6 +37,7 @@ static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t 
     sparsum_text text =
         at >= 0 ? wide_line_text(&reader->line, at)
                 : (sparsum_text){digits, (size_t)(digits_of_integer(digits, ids->count + 1LL) - digits)};
+    text = reader->own_csv ? without_apostrophe(text) : text;
     if (text.length == 0 || text.length > SPARSUM_MAX_ID_BYTES)
         return fail_at(error, reader->line.input->name, reader->line.number,
                        "%s %s needs a name of 1 to 4,096 bytes", what,
@@ -73,6 +75,8 @@ static sparsum_status add_cell(dense_reader *reader, int32_t column, sparsum_tex
             return fail_at(error, reader->line.input->name, reader->line.number, "%s",
                            marks_conflict(reader->marks));
     }
+    if (all->exact)
+        all->exact[all->count][0] = exact_number_in(text, before, value);
     all->numbers[SPARSUM_ROWS][all->count] = reader->table->ids[SPARSUM_ROWS]->count - 1;
     all->numbers[SPARSUM_COLUMNS][all->count++] = column;
     return SPARSUM_OK;
@@ -81,7 +85,7 @@ static sparsum_status add_cell(dense_reader *reader, int32_t column, sparsum_tex
 static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
 {
     records *all = &reader->table->records;
-    int32_t first = reader->first;
+    int32_t first = reader->roles.name_field >= 0;
     int32_t columns = reader->width - first;
     int32_t cells = (int32_t)larger(
         (reader->line.width < first + columns ? reader->line.width : reader->line.filled) - first, 0);
@@ -90,148 +94,34 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
                        "this line has %s cell%s after its name, where the header names %s; give every "
                        "line the same number, and quote names that hold the separator",
                        phrase_count(cells).text, cells == 1 ? "" : "s", phrase_count(columns).text);
-    sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->name_field, error);
+    sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->roles.name_field, error);
     if (status == SPARSUM_OK)
         status = records_reserve(all, all->count + columns, true, false, error);
-    for (int32_t at = first, column = 0; at < reader->width && status == SPARSUM_OK; at++)
+    for (int32_t at = 0, column = 0; at < reader->width && status == SPARSUM_OK; at++)
         if (!is_passed(reader, at))
             status = add_cell(reader, column++, reader->line.fields[at].text, error);
     return status;
 }
 
-static bool names_ids(sparsum_text name)
+/* Takes the header, and then the first row. Without a header, the columns are numbered. */
+static sparsum_status read_top(dense_reader *reader, const sparsum_read_options *options, sparsum_error *error)
 {
-    return text_spells(name, "id") || text_spells(name, "name");
-}
-
-static bool names_rows(sparsum_text name)
-{
-    return names_ids(name) || usual_role(name) == ROLE_ROW;
-}
-
-static bool is_fraction(sparsum_text text)
-{
-    return is_number(text) && text_to_count(text) < 0;
-}
-
-/* Names can be numbers, such as years or ids, but then they are whole and rise. */
-static bool looks_like_data(const sample *lines, int32_t line)
-{
-    bool rising = true;
-    for (int32_t at = 1; at < smaller(lines->lines[line].width, SAMPLE_FIELDS); at++) {
-        sparsum_text text = sample_field(lines, line, at);
-        if (!is_number(text))
-            return false;
-        rising &= text_to_count(text) > (at > 1 ? text_to_count(sample_field(lines, line, at - 1)) : -1);
+    wide_line *line = &reader->line;
+    bool header = options->header != SPARSUM_NO;
+    dialect text;
+    sparsum_status status = sniff(line->input, sniffing_for(TEXT_OF_NUMBERS, options), &text, error);
+    if (status == SPARSUM_OK) {
+        line->between = text.lines.between;
+        reader->own_csv = text.own_csv;
+        schema_resolve_wide(&text.fields, &reader->roles);
+        status = wide_line_take_top(line, &text, error);
     }
-    sparsum_text corner = sample_field(lines, line, 0);
-    return !rising && corner.length > 0 && usual_role(corner) == ROLE_NONE && !names_ids(corner);
-}
-
-/* The field that names a row: the second after pandas' line numbers, and none where numpy wrote only numbers
- * or all cells are flags. */
-static int32_t find_name_field(const sample *lines, int32_t top, bool header)
-{
-    if (header && sample_field(lines, top, 0).length == 0)
-        return names_rows(sample_field(lines, top, 1));
-    sparsum_text corner = sample_field(lines, top, 0);
-    bool is_named = header && (names_ids(corner) || usual_role(corner) != ROLE_NONE);
-    if (!is_named && sample_has_only_flags(lines, top + header, 0))
-        return -1;
-    bool fraction = false;
-    for (int32_t line = top + header; line < lines->count; line++) {
-        if (!is_number(sample_field(lines, line, 0)))
-            return 0;
-        fraction |= is_fraction(sample_field(lines, line, 0));
-    }
-    return fraction && !(header && names_ids(sample_field(lines, top, 0))) ? -1 : 0;
-}
-
-/* Whether the field has text and no number in the sample; unless `digits`, none as in "$5" either. */
-static bool holds_text(const sample *lines, int32_t first_line, int32_t at, bool digits)
-{
-    bool any = false;
-    for (int32_t line = first_line; line < lines->count; line++) {
-        sparsum_text text = sample_field(lines, line, at);
-        if (is_number(text) || parse_flag(text) >= 0)
-            return false;
-        for (size_t letter = 0; letter < text.length && !digits; letter++)
-            if (is_digit(text.data[letter]))
-                return false;
-        any |= !is_missing_value(text);
-    }
-    return any;
-}
-
-/* Under a header, fields of words are passed over, and the names of the rows may be in any field that says
- * so. */
-static void find_words(dense_reader *reader, const sample *lines, int32_t top)
-{
-    bool named = reader->name_field >= 0 && (holds_text(lines, top + 1, reader->name_field, true) ||
-                                             names_rows(sample_field(lines, top, reader->name_field)));
-    for (int32_t at = reader->first; at < smaller(lines->lines[top].width, SAMPLE_FIELDS); at++) {
-        bool names =
-            !named && names_rows(sample_field(lines, top, at)) && holds_text(lines, top + 1, at, true);
-        if (names) {
-            named = true;
-            reader->name_field = at;
-            reader->first = names_line_numbers(sample_field(lines, top, 0));
-        }
-        reader->passed[at] = names || holds_text(lines, top + 1, at, false);
-        reader->passed_count += reader->passed[at] && !names;
-    }
-}
-
-/* One cell above the header, or the first line of Excel's pivot tables. */
-static bool has_title(const sample *lines)
-{
-    if (lines->count < 3 || lines->lines[1].filled < 2)
-        return false;
-    return text_spells(sample_field(lines, 0, 1), "Column Labels") ||
-           (lines->lines[0].width == 1 &&
-            (lines->lines[1].width > 2 || !is_number(sample_field(lines, 1, 1)) ||
-             sample_field(lines, 1, 0).length == 0));
-}
-
-/* Passes a title, and finds the header's first field that names a column: R writes none above row names. */
-static sparsum_status find_header(dense_reader *reader, const sparsum_read_options *options,
-                                  int32_t *first_name, sparsum_error *error)
-{
-    sample lines;
-    sparsum_status status = sample_take(reader->line.input, options->separator, &lines, error);
-    if (status == SPARSUM_OK && lines.count > 0) {
-        reader->line.between = lines.between;
-        int32_t top = has_title(&lines);
-        reader->line.input->begin = lines.lines[top].begin;
-        reader->line.input->line = lines.lines[top].number;
-        bool as_in_r = lines.count > top + 1 && lines.lines[top + 1].width == lines.lines[top].width + 1 &&
-                       sample_field(&lines, top, 0).length > 0;
-        reader->name_field = as_in_r ? 0 : find_name_field(&lines, top, options->header != SPARSUM_NO);
-        reader->first = reader->name_field + 1;
-        if (!as_in_r && options->header != SPARSUM_NO && lines.count > top + 2)
-            find_words(reader, &lines, top);
-        *first_name = as_in_r && options->header != SPARSUM_NO ? 0 : reader->first;
-        if (options->header == SPARSUM_AUTO && looks_like_data(&lines, top))
-            status =
-                fail_at(error, reader->line.input->name, lines.lines[top].number,
-                        "this looks like data, where the names of the columns belong; say --no-header if it "
-                        "is, or --header if it is not");
-    }
-    sample_release(&lines);
-    return status;
-}
-
-/* Without a header, the line stays to be added as a row. */
-static sparsum_status name_columns(dense_reader *reader, bool header, int32_t first_name,
-                                   sparsum_error *error)
-{
-    sparsum_status status = SPARSUM_OK;
-    int32_t end = header ? reader->line.filled : reader->line.width;
-    reader->width = reader->first + (int32_t)larger(end - first_name, 0);
-    for (int32_t at = first_name; at < end && status == SPARSUM_OK; at++)
+    reader->width = (header ? line->filled : line->width) + text.row_names;
+    for (int32_t at = text.row_names; at < reader->width && status == SPARSUM_OK; at++)
         if (!is_passed(reader, at))
-            status = add_name(reader, SPARSUM_COLUMNS, header ? at : -1, error);
-    return status == SPARSUM_OK && header ? wide_line_take(&reader->line, false, error) : status;
+            status = add_name(reader, SPARSUM_COLUMNS, header ? at - text.row_names : -1, error);
+    dialect_release(&text);
+    return status == SPARSUM_OK ? wide_line_take(line, false, error) : status;
 }
 
 static bool names_a_total(sparsum_text name)
@@ -285,10 +175,10 @@ static void describe(const dense_reader *reader, bool header, sparsum_table *tab
 {
     char names[64] = "no row names, so rows are numbered from 1";
     char passed[64] = "";
-    if (reader->name_field >= 0)
-        snprintf(names, sizeof names, "row names in field %d", reader->name_field + 1);
-    if (reader->passed_count > 0)
-        snprintf(passed, sizeof passed, "; fields of words left out: %d", reader->passed_count);
+    if (reader->roles.name_field >= 0)
+        snprintf(names, sizeof names, "row names in field %d", reader->roles.name_field + 1);
+    if (reader->roles.details > 0)
+        snprintf(passed, sizeof passed, "; fields of words or positions left out: %d", reader->roles.details);
     table->summary.format = "dense";
     snprintf(table->layout, sizeof table->layout, "%s; %s%s",
              header ? "a header of column names" : "no header", names, passed);
@@ -297,19 +187,13 @@ static void describe(const dense_reader *reader, bool header, sparsum_table *tab
 sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
                           sparsum_error *error)
 {
-    if (options->columns)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--format dense reads every column; drop --columns");
     dense_reader reader = {
-        .line = {.input = input, .between = {",", 1}}, .table = table, .marks = marks_for(options->decimal)};
-    bool header = options->header != SPARSUM_NO;
-    int32_t first_name = 0;
-    sparsum_status status = find_header(&reader, options, &first_name, error);
+        .line = {.input = input}, .table = table, .marks = marks_for(options->decimal)};
+    sparsum_status status = SPARSUM_OK;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = ids_new(&table->ids[axis], error);
     if (status == SPARSUM_OK)
-        status = wide_line_take(&reader.line, false, error);
-    if (status == SPARSUM_OK)
-        status = name_columns(&reader, header, first_name, error);
+        status = read_top(&reader, options, error);
     int64_t last_line = 0;
     while (status == SPARSUM_OK && reader.line.filled > 0) {
         last_line = reader.line.number;
@@ -318,6 +202,6 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
             status = wide_line_take(&reader.line, false, error);
     }
     memory_free(reader.line.fields);
-    describe(&reader, header, table);
+    describe(&reader, options->header != SPARSUM_NO, table);
     return status == SPARSUM_OK ? check_end(&reader, last_line, error) : status;
 }

@@ -23,6 +23,7 @@ typedef enum gml_key {
     KEY_VALUE,
     KEY_DIRECTED,
     KEY_MULTIGRAPH,
+    KEY_CREATOR,
     KEY_OTHER
 } gml_key;
 
@@ -41,12 +42,14 @@ typedef struct gml_reader {
     int32_t nodes_before, numbers[2];
     gml_key weight_key; /* KEY_OTHER until it has one */
     float weight;
+    exact_number digits;
+    bool has_id, both_ways; /* an edge of a directed graph can say that it is not */
 } gml_reader;
 
 static gml_key key_of(sparsum_text text)
 {
     static const char *const NAMES[] = {"graph",  "node",   "edge",   "id",    "label",    "name",
-                                        "source", "target", "weight", "value", "directed", "multigraph"};
+                                        "source", "target", "weight", "value", "directed", "multigraph", "creator"};
     gml_key key = KEY_GRAPH;
     while (key < KEY_OTHER && !text_spells(text, NAMES[key]))
         key++;
@@ -79,14 +82,21 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
         reader->directed = text_to_count(tokens->text) == 1;
     if (reader->depth == 1 && key == KEY_MULTIGRAPH)
         reader->multigraph = text_to_count(tokens->text) == 1;
-    if (is_inside(reader, KEY_NODE) && key == KEY_ID)
+    if (reader->depth == 1 && key == KEY_CREATOR)
+        reader->tokens.by_lines = text_spells(tokens->text, "Gephi");
+    if (is_inside(reader, KEY_EDGE) && key == KEY_DIRECTED)
+        reader->both_ways = reader->directed && text_spells(tokens->text, "0");
+    /* Gephi writes a node's or an edge's attributes last, and those can have any name, such as Id or Source. */
+    if (is_inside(reader, KEY_NODE) && key == KEY_ID && !(tokens->by_lines && reader->has_id)) {
+        reader->has_id = true;
         return add_id(reader, reader->nodes, &number, error);
+    }
     /* Labels count for as long as every node has had its own. */
     sparsum_ids *labels = key == KEY_LABEL ? reader->labels : key == KEY_NAME ? reader->names : NULL;
     if (is_inside(reader, KEY_NODE) && labels && tokens->text.length > 0 &&
         labels->count == reader->nodes_before)
         return add_id(reader, labels, &number, error);
-    if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET))
+    if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET) && reader->numbers[key == KEY_TARGET] < 0)
         return add_id(reader, reader->ends, &reader->numbers[key == KEY_TARGET], error);
     bool weighs =
         key == KEY_WEIGHT || (key == KEY_VALUE && (tokens->kind == GML_WORD || is_number(tokens->text)));
@@ -96,6 +106,7 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
             return fail_at(error, tokens->input->name, tokens->line,
                            "the weight %s is not a number that float32 holds",
                            phrase_quoted(tokens->text).text);
+        reader->digits = exact_number_in(tokens->text, POINT_ONLY, weight);
         reader->weight_key = key;
         reader->weighted = true;
     }
@@ -116,6 +127,7 @@ static sparsum_status open_list(gml_reader *reader, gml_key key, sparsum_error *
         reader->numbers[0] = reader->numbers[1] = -1;
         reader->weight_key = KEY_OTHER;
         reader->weight = 1;
+        reader->digits.known = reader->has_id = reader->both_ways = false;
     }
     return SPARSUM_OK;
 }
@@ -133,13 +145,17 @@ static sparsum_status close_list(gml_reader *reader, sparsum_error *error)
         return SPARSUM_OK;
     if (reader->numbers[0] < 0 || reader->numbers[1] < 0)
         return refuse(reader, reader->line, "this edge needs a source and a target", error);
-    sparsum_status status = records_reserve(all, all->count + 1, true, false, error);
-    if (status != SPARSUM_OK)
-        return status;
-    all->numbers[SPARSUM_ROWS][all->count] = reader->numbers[0];
-    all->numbers[SPARSUM_COLUMNS][all->count] = reader->numbers[1];
-    all->values[all->count] = reader->weight;
-    return records_mark(all, (line_mark){all->count++, reader->line}, error);
+    sparsum_status status = records_reserve(all, all->count + 2, true, false, error);
+    int ways = 1 + (reader->both_ways && reader->numbers[0] != reader->numbers[1]);
+    for (int back = 0; back < ways && status == SPARSUM_OK; back++) {
+        all->numbers[SPARSUM_ROWS][all->count] = reader->numbers[back];
+        all->numbers[SPARSUM_COLUMNS][all->count] = reader->numbers[!back];
+        all->values[all->count] = reader->weight;
+        if (all->exact)
+            all->exact[all->count][0] = reader->digits;
+        status = records_mark(all, (line_mark){all->count++, reader->line}, error);
+    }
+    return status;
 }
 
 static sparsum_status take_pair(gml_reader *reader, sparsum_error *error)
@@ -150,7 +166,7 @@ static sparsum_status take_pair(gml_reader *reader, sparsum_error *error)
                        "GML needs a key here, such as node or label, not %s; put text with spaces in quotes",
                        phrase_quoted(tokens->text).text);
     gml_key key = key_of(tokens->text);
-    sparsum_status status = gml_next(tokens, error);
+    sparsum_status status = gml_next_value(tokens, error);
     if (status != SPARSUM_OK)
         return status;
     if (tokens->kind == GML_END || tokens->kind == GML_CLOSE)
@@ -203,7 +219,6 @@ sparsum_status read_gml(source *input, const sparsum_read_options *options, spar
                         sparsum_error *error)
 {
     (void)options;
-    table->is_graph = true;
     gml_reader reader = {.tokens = {.input = input}, .table = table};
     sparsum_ids **all_ids[] = {&reader.nodes, &reader.labels, &reader.names, &reader.ends};
     sparsum_status status = SPARSUM_OK;
@@ -226,7 +241,8 @@ sparsum_status read_gml(source *input, const sparsum_read_options *options, spar
                  : named  ? "name"
                           : "id",
                  reader.weighted ? "with" : "without",
-                 reader.directed ? "; marked as directed, which counts only with --directed" : "");
+                 reader.directed ? "; directed" : "");
+        table->summary.directed = reader.directed;
     }
     for (int index = 0; index < COUNT_OF(all_ids); index++)
         ids_free(*all_ids[index]);

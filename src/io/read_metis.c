@@ -129,7 +129,6 @@ sparsum_status read_metis(source *input, const sparsum_read_options *options, sp
                           sparsum_error *error)
 {
     (void)options;
-    table->is_graph = true;
     metis_header header = {0};
     sparsum_status status = read_header(input, &header, error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)

@@ -1,4 +1,5 @@
-/* Matrix Market: coordinate or array; real, integer or pattern; general or symmetric. */
+/* Matrix Market: coordinate or array; real, integer or pattern; general, symmetric or skew-symmetric.
+ * Entries that repeat add up. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,7 +12,8 @@
 static const char BANNER[] = "%%MatrixMarket";
 
 typedef struct mtx_header {
-    bool array, pattern, symmetric;
+    bool array, pattern;
+    bool symmetric, skew; /* a skew-symmetric matrix has both */
     int64_t size[2]; /* by sparsum_axis */
     int64_t entries;
 } mtx_header;
@@ -57,21 +59,22 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
     sparsum_text symmetry = take_word(&line);
     header->array = text_spells(layout, "array");
     header->pattern = text_spells(type, "pattern") && !header->array;
-    header->symmetric = text_spells(symmetry, "symmetric");
+    header->skew = text_spells(symmetry, "skew-symmetric") && !header->pattern;
+    header->symmetric = header->skew || text_spells(symmetry, "symmetric") || text_spells(symmetry, "hermitian");
     const sparsum_text *wrong = NULL;
     if (!text_spells(object, "matrix"))
         wrong = &object;
     else if (!header->array && !text_spells(layout, "coordinate"))
         wrong = &layout;
     else if (!header->pattern && !text_spells(type, "real") && !text_spells(type, "double") &&
-             !text_spells(type, "integer"))
+             !text_spells(type, "integer") && !text_spells(type, "unsigned-integer") && !text_spells(type, "unsigned"))
         wrong = &type;
     else if (!header->symmetric && !text_spells(symmetry, "general"))
         wrong = &symmetry;
     if (wrong)
         return fail_at(error, input->name, input->line - 1,
                        "the banner says %s; sparsum reads \"matrix\", then coordinate or array, then real, "
-                       "integer or pattern, then general or symmetric",
+                       "integer, unsigned-integer or pattern, then general, symmetric or skew-symmetric",
                        phrase_quoted(*wrong).text);
     return SPARSUM_OK;
 }
@@ -96,7 +99,7 @@ static sparsum_status read_size(source *input, mtx_header *header, sparsum_error
         return fail_at(error, input->name, number,
                        "a symmetric matrix must be square; change the banner to general");
     if (header->array)
-        header->entries = header->symmetric ? rows * (rows + 1) / 2 : rows * columns;
+        header->entries = header->symmetric ? rows * (rows + (header->skew ? -1 : 1)) / 2 : rows * columns;
     return SPARSUM_OK;
 }
 
@@ -157,6 +160,8 @@ ALWAYS_INLINE const char *parse_entry(const mtx_header *header, chunk *part, con
             refuse_value(part, line, word);
             return NULL;
         }
+        if (part->parsed.exact)
+            part->parsed.exact[record][0] = exact_number_in(word, POINT_ONLY, value);
         at = skip_blanks(at + word.length);
     }
     if (is_line_end(*at))
@@ -189,19 +194,20 @@ static void parse_lines(const void *settings, chunk *part)
     part->text.lines = line;
 }
 
-/* An array lists its columns one after another; a symmetric one, each from the diagonal down. */
+/* An array lists its columns one after another; a symmetric one, each from the diagonal down, or if it is
+ * skew from below it. */
 static void number_array_entries(const mtx_header *header, records *all)
 {
     int64_t record = 0;
     for (int32_t column = 0; record < all->count; column++)
-        for (int32_t row = header->symmetric ? column : 0; row < header->size[SPARSUM_ROWS];
+        for (int32_t row = header->symmetric ? column + header->skew : 0; row < header->size[SPARSUM_ROWS];
              row++, record++) {
             all->numbers[SPARSUM_ROWS][record] = row;
             all->numbers[SPARSUM_COLUMNS][record] = column;
         }
 }
 
-static sparsum_status append_mirror_image(const source *input, sparsum_table *table, sparsum_error *error)
+static sparsum_status append_mirror_image(const source *input, bool skew, sparsum_table *table, sparsum_error *error)
 {
     records *all = &table->records;
     int64_t stored = all->count;
@@ -210,13 +216,19 @@ static sparsum_status append_mirror_image(const source *input, sparsum_table *ta
     int32_t *columns = all->numbers[SPARSUM_COLUMNS];
     uint64_t unmatched = 0;
     for (int64_t record = 0; record < stored && status == SPARSUM_OK; record++) {
+        if (rows[record] == columns[record] && skew && all->values[record] != 0)
+            return fail_at(error, input->name, records_line(all, record),
+                           "a skew-symmetric matrix has only zeros on its diagonal; correct the entry or the banner");
         if (rows[record] == columns[record])
             continue;
         unmatched += asymmetry(rows[record], columns[record]);
+        records_copy(all, record, all, all->count);
         rows[all->count] = columns[record];
         columns[all->count] = rows[record];
-        if (all->values)
-            all->values[all->count] = all->values[record];
+        if (skew)
+            all->values[all->count] = 0 - all->values[record];
+        if (skew && all->exact)
+            all->exact[all->count][0].negative = all->values[all->count] < 0;
         all->count++;
     }
     all->mirrored_from = stored;
@@ -269,9 +281,10 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
     if (status == SPARSUM_OK)
         status = sieve_records(input->context, table, error);
     if (status == SPARSUM_OK && header.symmetric)
-        status = append_mirror_image(input, table, error);
+        status = append_mirror_image(input, header.skew, table, error);
+    table->repeats = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
     table->summary.format = "mtx";
     snprintf(table->layout, sizeof table->layout, "%s, %s, %s", header.array ? "array" : "coordinate",
-             header.pattern ? "pattern" : "values", header.symmetric ? "symmetric" : "general");
+             header.pattern ? "pattern" : "values", header.skew ? "skew-symmetric" : header.symmetric ? "symmetric" : "general");
     return status;
 }

@@ -1,8 +1,6 @@
 /* A delimited table, a cell a line. Mapping ids costs more than parsing, as each look-up misses the
  * cache; so a chunk's ids are looked up in batches, whose slots are all prefetched first. */
-#include <stdio.h>
-
-#include "base/error.h"
+#include "io/apostrophes.h"
 #include "io/chunks.h"
 #include "io/layout.h"
 #include "io/numbers.h"
@@ -10,12 +8,13 @@
 #include "io/strays.h"
 #include "io/times.h"
 
-enum { BATCH = 64 };
+/* A line's fields go to slots: one for each role, one for each condition, and one for all the rest. */
+enum { BATCH = 64, UNREAD = ROLES + MOST_CONDITIONS, SLOTS };
 
 typedef struct table_settings {
     table_layout layout;
     const sparsum_ids *ids[2];
-    int8_t role_at[SAMPLE_FIELDS]; /* ROLES for a field that is not read */
+    int8_t slot_at[SAMPLE_FIELDS];
 } table_settings;
 
 typedef struct id_batch {
@@ -53,7 +52,7 @@ static void flush_batch(const table_settings *settings, id_batch *batch, chunk *
     batch->count = 0;
 }
 
-static bool take_numbered_id(const table_layout *layout, chunk *part, int64_t line, int axis, field id,
+static bool take_numbered_id(const table_layout *layout, chunk *part, int64_t line, int axis, token id,
                              int64_t record)
 {
     int64_t number = text_to_count(id.text);
@@ -68,7 +67,7 @@ static bool take_numbered_id(const table_layout *layout, chunk *part, int64_t li
 }
 
 /* For an id that is empty, very long or has doubled quotes. Empty text after failing the chunk. */
-static sparsum_text unusual_id(const table_layout *layout, chunk *part, int64_t line, int axis, field id)
+static sparsum_text unusual_id(chunk *part, int64_t line, int axis, token id)
 {
     sparsum_text text = id.text;
     if (id.escaped && text.length <= 2 * (size_t)SPARSUM_MAX_ID_BYTES) {
@@ -76,39 +75,12 @@ static sparsum_text unusual_id(const table_layout *layout, chunk *part, int64_t 
         part->unescaped_bytes += text.length;
     }
     if (text.length == 0)
-        chunk_fail(part, line,
-                   "the %s is empty; fill it in or remove the line, or if field %d holds no ids, pick the "
-                   "fields with --columns",
-                   role_name((role)axis), layout->position[axis] + 1);
+        chunk_fail(part, line, "%s", missing_problem((role)axis, text).text);
     if (text.length <= SPARSUM_MAX_ID_BYTES)
         return text;
     chunk_fail(part, line, "the %s %s is over the limit of 4,096 bytes; check the quotes and the --separator",
                role_name((role)axis), phrase_quoted(text).text);
     return text_of("");
-}
-
-static void refuse_value(const table_settings *settings, chunk *part, int64_t line, sparsum_text text)
-{
-    const int32_t *position = settings->layout.position;
-    phrase value = phrase_quoted(text);
-    if (text.length == 0)
-        chunk_fail(part, line,
-                   "the value is empty; fill it in, or remove the line to leave the cell unknown; if field "
-                   "%d holds no values, pick the fields with --columns",
-                   position[ROLE_VALUE] + 1);
-    else if (is_missing_value(text))
-        chunk_fail(part, line,
-                   "the value %s is not a finite number; remove the line to leave the cell unknown",
-                   value.text);
-    else if (is_number(text))
-        chunk_fail(part, line, "the value %s %s", value.text, number_problem(text, part->decimal_marks));
-    else
-        chunk_fail(
-            part, line,
-            "the value %s is not a number; correct it, or pick other fields with --columns (as in --columns "
-            "%d,%d%s%.0d for no values), or if each line lists a row's columns, it needs --format baskets",
-            value.text, position[ROLE_ROW] + 1, position[ROLE_COLUMN] + 1,
-            position[ROLE_TIME] < 0 ? "" : ",,", position[ROLE_TIME] + 1);
 }
 
 static bool note_mark(chunk *part, int64_t line)
@@ -121,34 +93,59 @@ static bool note_mark(chunk *part, int64_t line)
 }
 
 ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int64_t line,
-                                const field *fields, int64_t record)
+                                const token *fields, int64_t record, bool plain)
 {
-    const int32_t *position = settings->layout.position;
+    const int32_t *position = settings->layout.roles.position;
     double value;
     if (position[ROLE_VALUE] >= 0) {
         unsigned before = part->decimal_marks;
-        if (!parse_number(fields[ROLE_VALUE].text, &part->decimal_marks, &value) ||
+        if (!parse_value(fields[ROLE_VALUE].text, &part->decimal_marks, &value) ||
             !narrow_to_float(value, &part->parsed.values[record])) {
-            refuse_value(settings, part, line, fields[ROLE_VALUE].text);
+            chunk_fail(part, line, "%s", value_problem(fields[ROLE_VALUE].text, before, &settings->layout.ways_out).text);
             return false;
         }
         if ((part->decimal_marks ^ before) & (MARK_POINT | MARK_COMMA) && !note_mark(part, line))
             return false;
+        if (!plain && part->parsed.exact)
+            part->parsed.exact[record][0] = exact_number_in(fields[ROLE_VALUE].text, before, value);
     }
-    if (position[ROLE_TIME] < 0 ||
-        parse_time(fields[ROLE_TIME].text, settings->layout.dates, &part->parsed.times[record]))
+    if (position[ROLE_TIME] < 0)
         return true;
-    chunk_fail(part, line,
-               "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or say --dates "
-               "dmy or mdy if its year comes last, or leave the times out with --columns ROW,COLUMN[,VALUE]",
-               phrase_quoted(fields[ROLE_TIME].text).text);
+    sparsum_text time = fields[ROLE_TIME].text;
+    if (!parse_time(time, settings->layout.roles.dates, &part->parsed.times[record])) {
+        chunk_fail(part, line, "%s", time_problem(time, &settings->layout.ways_out).text);
+        return false;
+    }
+    if (!plain && part->parsed.exact)
+        part->parsed.exact[record][1] = exact_number_in(time, 0, part->parsed.times[record]);
+    return true;
+}
+
+static bool is_skipped(const table_settings *settings, const token *fields)
+{
+    const record_filter *filter = &settings->layout.filter;
+    for (const condition *test = filter->conditions; test < filter->conditions + filter->count; test++) {
+        char unescaped[SPARSUM_MAX_ID_BYTES];
+        token cell = fields[settings->slot_at[test->position]];
+        bool escaped = cell.escaped && cell.text.length <= sizeof unescaped;
+        if (!condition_holds(test, escaped ? field_unescape(cell, unescaped) : cell.text))
+            return true;
+    }
+    for (role which = 0; which < ROLES; which++)
+        if (settings->layout.roles.position[which] >= 0 && filter_skips(filter, which, fields[which].text))
+            return true;
     return false;
 }
 
-ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int64_t line, const field *fields,
-                               id_batch *batch)
+/* In a `plain` file, no option asks for more than the records. */
+ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int64_t line, const token *fields,
+                               id_batch *batch, bool plain)
 {
     int64_t record = part->parsed.count + batch->count;
+    if (!plain && is_skipped(settings, fields)) {
+        part->skipped++;
+        return true;
+    }
 #pragma GCC unroll 2
     for (int axis = 0; axis < 2; axis++) {
         if (settings->layout.sized) {
@@ -158,13 +155,13 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
         }
         sparsum_text id = fields[axis].text;
         if (fields[axis].escaped || id.length - 1 >= SPARSUM_MAX_ID_BYTES) {
-            id = unusual_id(&settings->layout, part, line, axis, fields[axis]);
+            id = unusual_id(part, line, axis, fields[axis]);
             if (id.length == 0)
                 return false;
         }
-        batch->ids[axis][batch->count] = id;
+        batch->ids[axis][batch->count] = !plain && settings->layout.own_csv ? without_apostrophe(id) : id;
     }
-    if (!take_numbers(settings, part, line, fields, record))
+    if (!take_numbers(settings, part, line, fields, record, plain))
         return false;
     chunk_note_line(part, record, line);
     if (++batch->count == BATCH)
@@ -185,7 +182,7 @@ static void refuse_width(const table_layout *layout, chunk *part, int64_t line, 
 
 /* Any line, field by field. Returns its width, up to the last field that is not empty; -1 to stop the chunk.
  */
-static int32_t read_fields(const table_settings *settings, chunk *part, cursor *text, field *fields)
+static int32_t read_fields(const table_settings *settings, chunk *part, cursor *text, token *fields)
 {
     const table_layout *layout = &settings->layout;
     int64_t line = text->lines;
@@ -193,7 +190,7 @@ static int32_t read_fields(const table_settings *settings, chunk *part, cursor *
     int32_t width = 0;
     field_end ending;
     do {
-        field *found = &fields[count < SAMPLE_FIELDS ? settings->role_at[count] : ROLES];
+        token *found = &fields[count < SAMPLE_FIELDS ? settings->slot_at[count] : UNREAD];
         ending = next_field(text, &layout->between, found);
         count++;
         width = found->text.length > 0 ? count : width;
@@ -213,17 +210,17 @@ static int32_t read_fields(const table_settings *settings, chunk *part, cursor *
 
 /* False, with the cursor unmoved, unless the line is plain and has the right number of fields. */
 ALWAYS_INLINE bool read_plain_fields(const table_settings *settings, const separator *between, cursor *text,
-                                     field *fields)
+                                     token *fields)
 {
     uint64_t ends = split_plain_line(text->at, between);
     int32_t count = 0;
     size_t end = 0;
     for (size_t begin = 0; ends; ends &= ends - 1, begin = end + between->length) {
         end = (size_t)__builtin_ctzll(ends);
-        field *found = &fields[settings->role_at[count++]];
+        token *found = &fields[settings->slot_at[count++]];
         found->text.data = text->at + begin;
         found->text.length = end - begin;
-        found->escaped = false;
+        found->escaped = 0;
     }
     if (count < settings->layout.fewest_fields || count > settings->layout.most_fields)
         return false;
@@ -232,13 +229,12 @@ ALWAYS_INLINE bool read_plain_fields(const table_settings *settings, const separ
     return true;
 }
 
-static void parse_lines(const void *shared, chunk *part)
+ALWAYS_INLINE void parse_lines(const table_settings *settings, chunk *part, bool plain)
 {
-    const table_settings *settings = shared;
     const separator between = settings->layout.between;
     id_batch batch;
     batch.count = 0;
-    field fields[ROLES + 1] = {0};
+    token fields[SLOTS] = {0};
     cursor text = part->text;
     while (text.at < part->stop) {
         int64_t line = text.lines;
@@ -251,11 +247,32 @@ static void parse_lines(const void *shared, chunk *part)
             if (width == 0)
                 continue;
         }
-        if (!take_record(settings, part, line, fields, &batch))
+        if (!take_record(settings, part, line, fields, &batch, plain))
             break;
     }
     part->text = text;
     flush_batch(settings, &batch, part);
+}
+
+static void parse_plain_lines(const void *settings, chunk *part)
+{
+    parse_lines(settings, part, true);
+}
+
+static void parse_any_lines(const void *settings, chunk *part)
+{
+    parse_lines(settings, part, false);
+}
+
+static void assign_slots(table_settings *settings)
+{
+    const table_layout *layout = &settings->layout;
+    memset(settings->slot_at, UNREAD, sizeof settings->slot_at);
+    for (int32_t at = 0; at < layout->filter.count; at++)
+        settings->slot_at[layout->filter.conditions[at].position] = (int8_t)(ROLES + at);
+    for (role which = 0; which < ROLES; which++)
+        if (layout->roles.position[which] >= 0)
+            settings->slot_at[layout->roles.position[which]] = (int8_t)which;
 }
 
 sparsum_status read_table(source *input, const sparsum_read_options *options, sparsum_table *table,
@@ -263,7 +280,7 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
 {
     table_settings settings;
     const table_layout *layout = &settings.layout;
-    sparsum_status status = layout_find(input, options, &settings.layout, error);
+    sparsum_status status = layout_find(input, options, &settings.layout, table, error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         status = layout->sized ? ids_new_range(0, layout->size[axis], &table->ids[axis], error)
                                : ids_new(&table->ids[axis], error);
@@ -271,20 +288,17 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
     }
     if (status != SPARSUM_OK)
         return status;
-    memset(settings.role_at, ROLES, sizeof settings.role_at);
-    for (role meaning = 0; meaning < ROLES; meaning++)
-        if (layout->position[meaning] >= 0)
-            settings.role_at[layout->position[meaning]] = (int8_t)meaning;
-    table->summary.format = "table";
-    table->summary.two_kinds_of_id = layout->two_kinds_of_id;
-    snprintf(table->layout, sizeof table->layout, "%s", layout->description);
-    record_format format = {.parse = parse_lines,
+    assign_slots(&settings);
+    bool plain = !layout->own_csv && !options->exact_numbers && !options->skip_missing && !options->where_count;
+    record_format format = {.parse = plain ? parse_plain_lines : parse_any_lines,
                             .settings = &settings,
                             .shortest_record = 4,
                             .decimal_marks = marks_for(options->decimal),
                             .semicolons = separator_is_semicolon(&layout->between),
-                            .values = layout->position[ROLE_VALUE] >= 0,
-                            .times = layout->position[ROLE_TIME] >= 0};
+                            .values = layout->roles.position[ROLE_VALUE] >= 0,
+                            .times = layout->roles.position[ROLE_TIME] >= 0};
     status = read_chunks(input, &format, table, error);
+    if (status == SPARSUM_OK)
+        status = refuse_empty_choice(table, &layout->filter, error);
     return status == SPARSUM_OK && !layout->sized ? refuse_strays(layout, options, table, error) : status;
 }

@@ -1,7 +1,5 @@
 #include "io/strays.h"
 
-enum { FEWEST_KEYS = 20 };
-
 /* The first record of this row and column, where -1 is any; or -1. */
 static int64_t find_record(const records *all, int32_t row, int32_t column)
 {
@@ -81,15 +79,9 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
     if (at >= 0)
         return fail_at(error, table->name, records_line(all, at),
                        "the header comes again; remove this line, or give --no-header if both are data");
-    int64_t lines = all->count + all->dropped;
-    if (layout->rows_may_be_keys && !options->pairs_only && lines >= FEWEST_KEYS &&
-        table->ids[SPARSUM_ROWS]->count == lines)
-        return fail_at(error, table->name, 0,
-                       "no %s comes twice, so it looks like a key and not the row id; pick the fields with "
-                       "--columns, as in --columns 2,3, or --columns 1,2 if it is right",
-                       phrase_quoted(text_of(layout->id_names[SPARSUM_ROWS])).text);
-    if (options->separator)
-        return SPARSUM_OK;
+    sparsum_status status = refuse_keys_as_rows(table, &layout->roles, &layout->ways_out, error);
+    if (status != SPARSUM_OK || options->separator)
+        return status;
     int32_t hash = sparsum_ids_find(table->ids[SPARSUM_ROWS], text_of("#"));
     at = separator_is_spaces(&layout->between) && hash >= 0 ? find_record(all, hash, -1) : -1;
     if (at >= 0)
@@ -108,51 +100,3 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
     return SPARSUM_OK;
 }
 
-/* The first basket is "V1,V2,V3" or "0,1,2", and no later one has such an item. */
-static bool starts_with_field_numbers(const sparsum_table *table)
-{
-    const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
-    const records *all = &table->records;
-    sparsum_text stem = stem_of(ids_text(ids, 0));
-    int64_t start = number_after(stem, ids_text(ids, 0));
-    int32_t width = 0;
-    for (; width < all->count && all->numbers[SPARSUM_ROWS][width] == 0; width++)
-        if (width >= ids->count || number_after(stem, ids_text(ids, width)) != start + width)
-            return false;
-    if (width < 2 || width == all->count || start < 0 || start > 1)
-        return false;
-    /* pandas' line numbers, under an empty name, are no items. */
-    for (int64_t at = width; at < all->count; at++) {
-        bool leads = all->numbers[SPARSUM_ROWS][at] != all->numbers[SPARSUM_ROWS][at - 1];
-        int64_t number = number_after(stem, ids_text(ids, all->numbers[SPARSUM_COLUMNS][at]));
-        bool counts =
-            leads && at + 1 < all->count && stem.length == 0 && number == all->numbers[SPARSUM_ROWS][at] - 1;
-        if (number >= 0 && !counts)
-            return false;
-    }
-    return true;
-}
-
-static bool holds_whole_baskets(const separator *between, const sparsum_table *table)
-{
-    const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
-    const records *all = &table->records;
-    for (int64_t at = 1; at < all->count; at++)
-        if (all->numbers[SPARSUM_ROWS][at] == all->numbers[SPARSUM_ROWS][at - 1])
-            return false;
-    return all->count > 1 && any_id_has(ids, between->text[0]);
-}
-
-sparsum_status refuse_stray_baskets(const separator *between, const sparsum_read_options *options,
-                                    int64_t first_line, const sparsum_table *table, sparsum_error *error)
-{
-    if (options->header == SPARSUM_AUTO && table->records.count > 0 && starts_with_field_numbers(table))
-        return fail_at(error, table->name, first_line,
-                       "this looks like a header; say --header if it is, and save the file without line "
-                       "numbers or NA in empty cells; or say --no-header");
-    if (!options->separator && holds_whole_baskets(between, table))
-        return fail_at(error, table->name, first_line,
-                       "each line is one item in quotes; if those hold whole baskets, remove the quotes, and "
-                       "otherwise name the --separator");
-    return SPARSUM_OK;
-}

@@ -9,8 +9,4 @@
 sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_options *options,
                              const sparsum_table *table, sparsum_error *error);
 
-/* A header that numbers the fields, or baskets that are each in one pair of quotes. */
-sparsum_status refuse_stray_baskets(const separator *between, const sparsum_read_options *options,
-                                    int64_t first_line, const sparsum_table *table, sparsum_error *error);
-
 #endif

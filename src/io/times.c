@@ -167,3 +167,10 @@ bool parse_time(sparsum_text text, sparsum_date_order order, double *time)
         return false;
     return rest.at == rest.end;
 }
+
+bool is_number_or_date(sparsum_text text)
+{
+    double time;
+    return is_number(text) || parse_time(text, SPARSUM_DATES_DMY, &time) ||
+           parse_time(text, SPARSUM_DATES_MDY, &time) || parse_time(text, SPARSUM_DATES_YMD, &time);
+}

@@ -8,6 +8,9 @@
  * its year last needs an order, unless its month is named, or it has points, which put the day first. */
 bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
 
+/* In any order of day and month. */
+bool is_number_or_date(sparsum_text text);
+
 /* Whether the text is a date such as 20240309, which is a number too. */
 bool is_compact_date(sparsum_text text);
 

@@ -15,7 +15,7 @@ static sparsum_status split_line(wide_line *line, field_end *ending, sparsum_err
     do {
         if (line->width == line->room) {
             sparsum_status status =
-                memory_reserve(&line->fields, line->room = 2 * line->room + 16, sizeof(field), error);
+                memory_reserve(&line->fields, line->room = 2 * line->room + 16, sizeof(token), error);
             if (status != SPARSUM_OK)
                 return status;
         }
@@ -54,9 +54,18 @@ sparsum_status wide_line_take(wide_line *line, bool may_be_empty, sparsum_error 
     }
 }
 
+sparsum_status wide_line_take_top(wide_line *line, const dialect *text, sparsum_error *error)
+{
+    field_end ending;
+    dialect_seek(text, text->header >= 0 ? text->header : text->first, line->input);
+    sparsum_status status = split_line(line, &ending, error);
+    dialect_seek(text, text->first, line->input);
+    return status;
+}
+
 sparsum_text wide_line_text(wide_line *line, int32_t at)
 {
-    field found = at < line->width ? line->fields[at] : (field){{"", 0}, false};
+    token found = at < line->width ? line->fields[at] : (token){{"", 0}, 0};
     return found.escaped && found.text.length <= sizeof line->unescaped
                ? field_unescape(found, line->unescaped)
                : found.text;

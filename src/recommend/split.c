@@ -87,8 +87,9 @@ static sparsum_status copy_part(sparsum_context *context, const sparsum_table *t
     const records *from = &table->records;
     records *to = &part->records;
     int32_t *numbers[2] = {NULL, NULL};
-    sparsum_status status =
-        records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times, error);
+    sparsum_status status = from->exact ? records_keep_exact(to, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times, error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         status = ids_new(&part->ids[axis], error);
         if (status == SPARSUM_OK)
@@ -100,13 +101,10 @@ static sparsum_status copy_part(sparsum_context *context, const sparsum_table *t
                                       (later + (double)record / (double)from->count) / 2, error);
         if (status != SPARSUM_OK || cut_is_later(cut, record) != later)
             continue;
+        records_copy(from, record, to, to->count);
         for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
             status = copy_id(table->ids[axis], from->numbers[axis][record], numbers[axis], part->ids[axis],
                              &to->numbers[axis][to->count], error);
-        if (from->values)
-            to->values[to->count] = from->values[record];
-        if (from->times)
-            to->times[to->count] = from->times[record];
         to->count++;
     }
     memory_free(numbers[0]);
@@ -120,6 +118,8 @@ static sparsum_status make_part(sparsum_context *context, const sparsum_table *t
     sparsum_status status = table_new(table->name, table->repeats, table->weighting, part, error);
     if (status == SPARSUM_OK) {
         (*part)->summary.format = table->summary.format;
+        (*part)->summary.directed = table->summary.directed;
+        (*part)->kinds = table->kinds;
         snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
                  cut->by_time ? "by time" : "at random");
         status = copy_part(context, table, cut, later, *part, error);

@@ -26,10 +26,6 @@ static sparsum_status check_shape(const sparsum_entries *given, sparsum_error *e
     if (given->count > 0 && (!given->row_numbers == !given->row_offsets || !given->column_numbers))
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "give column_numbers, and either row_numbers or row_offsets");
-    for (int axis = 0; axis < 2; axis++)
-        if (given->id_types[axis] && strlen(given->id_types[axis]) >= ID_TYPE_ROOM)
-            return fail(error, SPARSUM_BAD_ARGUMENT, "the type of ids can have at most %d bytes",
-                        ID_TYPE_ROOM - 1);
     return SPARSUM_OK;
 }
 
@@ -142,6 +138,17 @@ static sparsum_status start_on_gpu(sparsum_context *context, sparsum_table *tabl
     return status == SPARSUM_OK ? sparsum_table_keep_on_device(table, error) : status;
 }
 
+sparsum_status sparsum_table_set_id_type(sparsum_table *table, sparsum_axis axis, const char *type,
+                                         sparsum_error *error)
+{
+    if (!table || !type)
+        return fail_null(error);
+    if ((unsigned)axis > SPARSUM_COLUMNS || strlen(type) >= ID_TYPE_ROOM)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the type of an axis's ids can have at most %d bytes", ID_TYPE_ROOM - 1);
+    snprintf(table->ids[axis]->type, ID_TYPE_ROOM, "%s", type);
+    return SPARSUM_OK;
+}
+
 sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsum_entries *entries,
                                           sparsum_table **table, sparsum_error *error)
 {
@@ -163,8 +170,7 @@ sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsu
     else if (status == SPARSUM_OK)
         status = copy_ids(given.column_ids, given.columns, &(*table)->ids[SPARSUM_COLUMNS], error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        snprintf((*table)->ids[axis]->type, ID_TYPE_ROOM, "%s",
-                 given.id_types[axis] ? given.id_types[axis] : "");
+        status = sparsum_table_set_id_type(*table, axis, given.id_types[axis] ? given.id_types[axis] : "", error);
     if (status == SPARSUM_OK && given.on_gpu)
         status = start_on_gpu(context, *table, error);
     if (status == SPARSUM_OK)

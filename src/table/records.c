@@ -1,5 +1,7 @@
 #include "table/records.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error)
@@ -11,7 +13,48 @@ sparsum_status records_reserve(records *all, int64_t count, bool values, bool ti
         status = memory_reserve(&all->values, count, sizeof(float), error);
     if (status == SPARSUM_OK && times)
         status = memory_reserve(&all->times, count, sizeof(double), error);
+    if (status == SPARSUM_OK && all->exact)
+        status = memory_reserve(&all->exact, count, sizeof *all->exact, error);
     return status;
+}
+
+sparsum_status records_keep_exact(records *all, sparsum_error *error)
+{
+    return memory_reserve(&all->exact, 1, sizeof *all->exact, error);
+}
+
+void records_copy(const records *from, int64_t record, records *to, int64_t place)
+{
+    for (int axis = 0; axis < 2; axis++)
+        to->numbers[axis][place] = from->numbers[axis][record];
+    if (from->values)
+        to->values[place] = from->values[record];
+    if (from->times)
+        to->times[place] = from->times[record];
+    if (from->exact)
+        memmove(to->exact[place], from->exact[record], sizeof *to->exact);
+}
+
+sparsum_status records_renumber_rows(records *all, const int32_t *numbers, sparsum_error *error)
+{
+    uint64_t *kept = memory_new((all->count + all->dropped) / 64 + 1, sizeof *kept, error);
+    if (!kept)
+        return SPARSUM_NO_MEMORY;
+    int64_t count = 0;
+    for (int64_t at = 0, input_record = -1; at < all->count; at++) {
+        input_record = records_next_kept(all, input_record);
+        int32_t row = numbers[all->numbers[SPARSUM_ROWS][at]];
+        if (row < 0)
+            continue;
+        kept[input_record / 64] |= 1ULL << input_record % 64;
+        records_copy(all, at, all, count);
+        all->numbers[SPARSUM_ROWS][count++] = row;
+    }
+    memory_free(all->kept);
+    all->kept = kept;
+    all->dropped += all->count - count;
+    all->count = all->sifted = count;
+    return SPARSUM_OK;
 }
 
 sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error)
@@ -58,12 +101,29 @@ int64_t records_input_line(const records *all, int64_t input_record)
     return 0;
 }
 
+void records_first_lines(const records *all, sparsum_axis axis, int32_t ids, int64_t *lines)
+{
+    memset(lines, 0, (size_t)ids * sizeof *lines);
+    int64_t count = all->mirrored_from ? all->mirrored_from : all->count;
+    for (int64_t at = 0, record = -1, next_mark = 0, found = 0; at < count && found < ids; at++) {
+        record = records_next_kept(all, record);
+        while (next_mark < all->mark_count && all->marks[next_mark].record <= record)
+            next_mark++;
+        int64_t *line = &lines[all->numbers[axis][at]];
+        if (*line == 0 && next_mark > 0) {
+            *line = all->marks[next_mark - 1].line + (record - all->marks[next_mark - 1].record);
+            found++;
+        }
+    }
+}
+
 void records_release(records *all)
 {
     memory_free(all->numbers[SPARSUM_ROWS]);
     memory_free(all->numbers[SPARSUM_COLUMNS]);
     memory_free(all->values);
     memory_free(all->times);
+    memory_free(all->exact);
     memory_free(all->marks);
     memory_free(all->kept);
     *all = (records){0};

@@ -2,6 +2,7 @@
 #ifndef SPARSUM_TABLE_RECORDS_H
 #define SPARSUM_TABLE_RECORDS_H
 
+#include "base/digits.h"
 #include "sparsum.h"
 
 /* From this record on, each is on the line after the one before it, until the next mark. */
@@ -14,6 +15,7 @@ typedef struct records {
     int32_t *numbers[2]; /* by sparsum_axis */
     float *values;       /* NULL: each is 1 */
     double *times;       /* or NULL */
+    exact_number (*exact)[2]; /* the value and the time as they were written; or NULL */
     line_mark *marks;
     int64_t mark_count;
     int64_t mirrored_from; /* if not 0, records from here on mirror the earlier ones off the diagonal */
@@ -24,8 +26,17 @@ typedef struct records {
     uint64_t *kept; /* a bit for each record of the input; NULL if all are */
 } records;
 
-/* Makes room for `count` records in all. */
+/* Makes room for `count` records in all, with their exact numbers if it has any. */
 sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error);
+
+/* From now on, the records have room for their exact numbers. */
+sparsum_status records_keep_exact(records *all, sparsum_error *error);
+
+/* Copies a record, all but its line. */
+void records_copy(const records *from, int64_t record, records *to, int64_t place);
+
+/* Gives each record the row `numbers[row]`, or drops it for -1. Its lines stay known. */
+sparsum_status records_renumber_rows(records *all, const int32_t *numbers, sparsum_error *error);
 
 /* Notes the line of a record that is later than all those noted before. */
 sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
@@ -33,6 +44,9 @@ sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
 /* 0 when it came from no line. */
 int64_t records_line(const records *all, int64_t record);
 int64_t records_input_line(const records *all, int64_t input_record);
+
+/* The line of the first record of each of an axis's `ids`, or 0. */
+void records_first_lines(const records *all, sparsum_axis axis, int32_t ids, int64_t *lines);
 
 /* The number in the input of the first record that was kept after this one, which may be -1. */
 int64_t records_next_kept(const records *all, int64_t input_record);

@@ -1,8 +1,4 @@
 /* sparsum_table_records: a table's records as a result, which reads back as the same table. */
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -14,21 +10,16 @@ enum { BATCH = 1 << 18, THREAD_TIMES = 1 << 12 };
 typedef struct lister {
     const records *all;
     int64_t done;
-    sparsum_text *times;
-    char *digits;
+    sparsum_text *texts[2]; /* of the values and the times; NULL for those that are not given as text */
+    char *digits[2];
 } lister;
 
-/* Reads back as the same double, in every locale. */
-static sparsum_text spell_time(double time, char *to)
+static sparsum_text spell(const records *all, int64_t record, bool time, char *to)
 {
-    if (fabs(time) < 1e18 && time == floor(time))
-        return (sparsum_text){to, (size_t)(digits_of_integer(to, (int64_t)time) - to)};
-    for (int digits = 15; digits == 15 || (digits <= 17 && strtod(to, NULL) != time); digits++)
-        snprintf(to, DIGITS_ROOM, "%.*g", digits, time);
-    char *point = strchr(to, ',');
-    if (point)
-        *point = '.';
-    return (sparsum_text){to, strlen(to)};
+    const char *end = all->exact && all->exact[record][time].known ? digits_of_exact(to, all->exact[record][time])
+                      : time                                       ? digits_of_double(to, all->times[record])
+                                                                   : digits_of_float(to, all->values[record]);
+    return (sparsum_text){to, (size_t)(end - to)};
 }
 
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
@@ -41,12 +32,14 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
         return SPARSUM_OK;
     for (int axis = 0; axis < 2; axis++)
         result->columns[axis].values = all->numbers[axis] + job->done;
-    if (all->values)
+    if (all->values && !all->exact)
         result->columns[2].values = all->values + job->done;
-    if (all->times) {
+    for (int time = 0; time < 2; time++) {
+        if (!job->texts[time])
+            continue;
 #pragma omp parallel for num_threads(context_threads(result->context, count, THREAD_TIMES))
         for (int64_t at = 0; at < count; at++)
-            job->times[at] = spell_time(all->times[job->done + at], job->digits + at * DIGITS_ROOM);
+            job->texts[time][at] = spell(all, job->done + at, time, job->digits[time] + at * DIGITS_ROOM);
     }
     job->done += count;
     result->fraction = (double)job->done / (double)all->count;
@@ -56,8 +49,10 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
 static void destroy(void *state)
 {
     lister *job = state;
-    memory_free(job->times);
-    memory_free(job->digits);
+    for (int time = 0; time < 2; time++) {
+        memory_free(job->texts[time]);
+        memory_free(job->digits[time]);
+    }
     memory_free(job);
 }
 
@@ -74,20 +69,23 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
     if (!job)
         return SPARSUM_NO_MEMORY;
     const records *all = job->all = &table->records;
-    int64_t times = all->times ? smaller(BATCH, all->count) : 0;
+    const bool spelt[2] = {all->values && all->exact, all->times};
     sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&job->times, times, sizeof *job->times, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&job->digits, times, DIGITS_ROOM, error);
+    for (int time = 0; time < 2; time++) {
+        int64_t count = smaller(BATCH, all->count);
+        if (status == SPARSUM_OK && spelt[time])
+            status = memory_reserve(&job->texts[time], count, sizeof(sparsum_text), error);
+        if (status == SPARSUM_OK && spelt[time])
+            status = memory_reserve(&job->digits[time], count, DIGITS_ROOM, error);
+    }
     if (status != SPARSUM_OK)
         return result_finish(status, result);
     sparsum_column columns[4] = {{"user", SPARSUM_ID, table->ids[SPARSUM_ROWS], NULL, 1},
                                  {"item", SPARSUM_ID, table->ids[SPARSUM_COLUMNS], NULL, 1},
-                                 {"value", SPARSUM_FLOAT32, NULL, NULL, 1}};
+                                 {"value", spelt[0] ? SPARSUM_TEXT : SPARSUM_FLOAT32, NULL, job->texts[0], 1}};
     int32_t width = all->values ? 3 : 2;
     if (all->times)
-        columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->times, 1};
+        columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->texts[1], 1};
     (*result)->item_column = SPARSUM_COLUMNS;
     return result_finish(result_add_columns(*result, columns, width, error), result);
 }

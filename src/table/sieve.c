@@ -58,12 +58,7 @@ sparsum_status sieve_records(const sparsum_context *context, sparsum_table *tabl
             (uint64_t)smaller(hashes[0], hashes[1]) << 32 | (uint64_t)larger(hashes[0], hashes[1]);
         bool own = (random_mix(pair) >> 32) * (uint64_t)context->ranks >> 32 == (uint64_t)context->rank;
         all->kept[(at + all->dropped) / 64] |= (uint64_t)own << (at + all->dropped) % 64;
-        for (int axis = 0; axis < 2; axis++)
-            all->numbers[axis][to] = all->numbers[axis][at];
-        if (all->values)
-            all->values[to] = all->values[at];
-        if (all->times)
-            all->times[to] = all->times[at];
+        records_copy(all, at, all, to);
         to += own;
     }
     all->dropped += all->count - to;

@@ -38,16 +38,16 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table)
         return status;
     }
     sparsum_table *made = *table;
-    made->summary = (sparsum_table_summary){.format = made->summary.format,
-                                            .layout = made->layout,
-                                            .rows = made->ids[SPARSUM_ROWS]->count,
-                                            .columns = made->ids[SPARSUM_COLUMNS]->count,
-                                            .records = made->records.count,
-                                            .entries = -1,
-                                            .repeats = -1,
-                                            .has_values = made->records.values != NULL,
-                                            .has_times = made->records.times != NULL,
-                                            .two_kinds_of_id = made->summary.two_kinds_of_id};
+    sparsum_table_summary *summary = &made->summary;
+    summary->layout = made->layout;
+    summary->rows = made->ids[SPARSUM_ROWS]->count;
+    summary->columns = made->ids[SPARSUM_COLUMNS]->count;
+    summary->records = made->records.count;
+    summary->entries = summary->repeats = -1;
+    summary->has_values = made->records.values != NULL;
+    summary->has_times = made->records.times != NULL;
+    summary->two_kinds_of_id = made->kinds == IDS_DIFFER;
+    summary->repeats_rule = made->repeats;
     return SPARSUM_OK;
 }
 
@@ -200,6 +200,19 @@ const sparsum_ids *sparsum_table_ids(const sparsum_table *table, sparsum_axis ax
     return table && (unsigned)axis <= SPARSUM_COLUMNS ? table->ids[axis] : NULL;
 }
 
+sparsum_status sparsum_table_first_lines(const sparsum_table *table, sparsum_axis axis, int64_t *lines,
+                                         sparsum_error *error)
+{
+    if (!table || !lines)
+        return fail_null(error);
+    if ((unsigned)axis > SPARSUM_COLUMNS)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the axis must be SPARSUM_ROWS or SPARSUM_COLUMNS");
+    sparsum_status status = table_require_records(table, error);
+    if (status == SPARSUM_OK)
+        records_first_lines(&table->records, axis, table->ids[axis]->count, lines);
+    return status;
+}
+
 static void list_properties(const sparsum_context *context, const sparsum_table *table, const csr *view,
                             listing *list)
 {
@@ -209,6 +222,8 @@ static void list_properties(const sparsum_context *context, const sparsum_table 
     listing_add_count(list, "columns", summary->columns);
     listing_add_count(list, "entries", summary->entries);
     listing_add_count(list, "repeats", summary->repeats);
+    if (summary->skipped > 0)
+        listing_add_count(list, "skipped", summary->skipped);
     listing_add_property(list, "values", summary->has_values ? "yes" : "no");
     listing_add_property(list, "times", summary->has_times ? "yes" : "no");
     if (view->entries == 0)

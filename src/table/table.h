@@ -14,13 +14,21 @@ typedef struct id_hashes {
     int32_t count;
 } id_hashes;
 
+/* What the input says of a row and a column that have the same id. */
+typedef enum id_kinds {
+    IDS_MAY_BE_ALIKE, /* nothing */
+    IDS_MAY_DIFFER,   /* as under "user_id" and "widget_id" */
+    IDS_DIFFER,
+    IDS_ARE_ALIKE /* it has one list of vertices */
+} id_kinds;
+
 struct sparsum_table {
     char *name; /* for messages */
     sparsum_ids *ids[2];
     records records;
-    sparsum_repeats repeats; /* the user's rule, which overrides a method's */
+    sparsum_repeats repeats; /* the user's rule or the format's, which overrides a method's */
     sparsum_weighting weighting;
-    bool is_graph; /* its file says that rows and columns are the same things */
+    id_kinds kinds;
     bool partial;  /* it has one rank's share of the records (sieve.h) */
     id_hashes hashed[2];
     bool single_use;

@@ -1,0 +1,11 @@
+/* A frame that has a record in each row. */
+#ifndef SPARSUM_IO_ARROW_FRAME_RECORDS_H
+#define SPARSUM_IO_ARROW_FRAME_RECORDS_H
+
+#include "io/arrow/frame.h"
+#include "table/table.h"
+
+sparsum_status read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
+                                  sparsum_table *table, sparsum_error *error);
+
+#endif

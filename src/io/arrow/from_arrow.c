@@ -1,0 +1,135 @@
+/* sparsum_table_from_arrow and sparsum_arrow_roles. */
+#include "io/arrow/frame_records.h"
+#include "io/readers.h"
+#include "io/schema/filter.h"
+
+static bool asks_for(const sparsum_read_options *options, const char *format)
+{
+    return options->format && strcmp(options->format, format) == 0;
+}
+
+/* Releases the stream in any case. */
+static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read_options *given,
+                                        sparsum_read_options *options, frame *opened, sparsum_error *error)
+{
+    sparsum_status status = read_options_take(given, options, error);
+    bool of_records = !options->format || asks_for(options, "table");
+    if (status == SPARSUM_OK && (options->separator || options->header != SPARSUM_AUTO || options->features ||
+                                 (!of_records && (options->columns || options->where_count > 0))))
+        status = fail(error, SPARSUM_BAD_ARGUMENT,
+                      "a frame takes no --separator, --header or --features, and only records take --columns and --where");
+    if (status == SPARSUM_OK)
+        return frame_open(stream, options->dates, opened, error);
+    *opened = (frame){0};
+    if (stream->release)
+        stream->release(stream);
+    return status;
+}
+
+/* As in a file, a first field without a name names the rows. Otherwise they count from 0. */
+static sparsum_status read_frame_categories(sparsum_context *context, const frame *opened, sparsum_table *table,
+                                            sparsum_error *error)
+{
+    bool named = opened->width > 0 && frame_name(opened, 0).length == 0;
+    if (opened->rows > INT32_MAX)
+        return fail_at(error, table->name, 0, "there can be at most 2^31 - 1 rows");
+    table->summary.format = "categories";
+    table->kinds = IDS_DIFFER;
+    sparsum_status status = named ? ids_new(&table->ids[SPARSUM_ROWS], error)
+                                  : ids_new_range(0, (int32_t)opened->rows, &table->ids[SPARSUM_ROWS], error);
+    if (status == SPARSUM_OK)
+        status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
+    if (status == SPARSUM_OK)
+        status = records_reserve(&table->records, opened->rows * opened->width, false, false, error);
+    for (int32_t at = 0; at < opened->width && status == SPARSUM_OK; at++)
+        status = frame_require_readable(opened, at, "answers", error);
+    for (frame_row row = {0}; status == SPARSUM_OK && frame_next_row(opened, &row);) {
+        cell_room room;
+        if (named)
+            status = add_row_name(table, frame_text(opened, &row, 0, &room), row.line, error);
+        for (int32_t at = named; at < opened->width && status == SPARSUM_OK; at++)
+            status = add_category(table, (int32_t)row.line - 1, frame_name(opened, at), frame_text(opened, &row, at, &room), row.line, error);
+        if (status == SPARSUM_OK && row.line % 4096 == 0)
+            status = context_progress(context, "reading", (double)row.line / (double)opened->rows, error);
+    }
+    return status;
+}
+
+sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowArrayStream *stream,
+                                        const sparsum_read_options *options, sparsum_table **table, sparsum_error *error)
+{
+    if (!context || !stream || !table)
+        return fail_null(error);
+    *table = NULL;
+    phase before = context_enter(context, PHASE_READ);
+    sparsum_read_options chosen;
+    frame opened;
+    sparsum_status status = open_with_options(stream, options, &chosen, &opened, error);
+    if (status == SPARSUM_OK && chosen.format && !asks_for(&chosen, "table") && !asks_for(&chosen, "categories"))
+        status = fail(error, SPARSUM_BAD_ARGUMENT, "an Arrow stream is read in the format table or categories");
+    if (status == SPARSUM_OK)
+        status = table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error);
+    if (status == SPARSUM_OK)
+        status = asks_for(&chosen, "categories") ? read_frame_categories(context, &opened, *table, error)
+                                                 : read_frame_records(context, &opened, &chosen, *table, error);
+    if (status == SPARSUM_OK)
+        (*table)->single_use = chosen.single_use;
+    if (status == SPARSUM_OK && chosen.transpose)
+        table_swap_axes(*table);
+    frame_close(&opened);
+    context_enter(context, before);
+    return table_finish(status, table);
+}
+
+static bool is_matrix_of_flags(const frame *opened, const sparsum_read_options *options)
+{
+    const field_list *fields = &opened->fields;
+    bool flags = !options->format && !options->columns && options->where_count == 0 && fields->count > 0;
+    for (int32_t at = 0; at < fields->count; at++)
+        flags &= opened->types[at].kind == CELL_BOOLEAN ||
+                 (options->dat_is_baskets && fields->at[at].flags && has_number(&opened->types[at]));
+    return flags;
+}
+
+static sparsum_status find_roles(const frame *opened, const sparsum_read_options *options, sparsum_role *roles,
+                                 sparsum_error *error)
+{
+    bool dense = asks_for(options, "dense");
+    bool wide = dense || asks_for(options, "categories") || is_matrix_of_flags(opened, options);
+    wide_schema matrix = {.name_field = -1};
+    if (dense)
+        schema_resolve_wide(&opened->fields, &matrix);
+    for (int32_t at = 0; at < opened->width; at++)
+        roles[at] = at == matrix.name_field                                  ? SPARSUM_ROLE_ROW_IDS
+                    : wide && (at >= SAMPLE_FIELDS || !matrix.passed[at]) ? SPARSUM_ROLE_VALUES
+                                                                             : SPARSUM_ROLE_NONE;
+    if (wide)
+        return SPARSUM_OK;
+    schema found;
+    record_filter filter;
+    sparsum_status status = schema_resolve(&opened->fields, options, &found, error);
+    if (status == SPARSUM_OK)
+        status = filter_make(&opened->fields, &found, options, &filter, error);
+    for (int32_t at = 0; status == SPARSUM_OK && at < filter.count; at++)
+        roles[filter.conditions[at].position] = SPARSUM_ROLE_CONDITION;
+    for (role which = 0; which < ROLES && status == SPARSUM_OK; which++)
+        if (found.position[which] >= 0)
+            roles[found.position[which]] = (sparsum_role)which;
+    return status;
+}
+
+sparsum_status sparsum_arrow_roles(struct ArrowArrayStream *stream, const sparsum_read_options *options,
+                                   sparsum_role *roles, int32_t count, sparsum_error *error)
+{
+    if (!stream || !roles)
+        return fail_null(error);
+    sparsum_read_options chosen;
+    frame opened;
+    sparsum_status status = open_with_options(stream, options, &chosen, &opened, error);
+    if (status == SPARSUM_OK && opened.width != count)
+        status = fail(error, SPARSUM_BAD_ARGUMENT, "the frame has %d fields, not %d", opened.width, count);
+    if (status == SPARSUM_OK)
+        status = find_roles(&opened, &chosen, roles, error);
+    frame_close(&opened);
+    return status;
+}

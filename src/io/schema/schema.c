@@ -1,0 +1,315 @@
+#include "io/schema/schema.h"
+
+#include <stdio.h>
+
+#include "io/schema/naming.h"
+
+#define OTHER_FORMATS                                                                                        \
+    "if each line lists a row's columns, it needs --format baskets, a wide table of numbers --format "       \
+    "dense, and one of words --format categories"
+
+static bool is_plain_name(const field_list *fields, int32_t position)
+{
+    sparsum_text name = fields->at[position].name;
+    int32_t found = -1;
+    bool plain = name.length > 0 && name.length < 40;
+    for (size_t at = 0; at < name.length; at++)
+        plain &= is_letter(name.data[at]) || is_digit(name.data[at]) || name.data[at] == '_';
+    return plain && fields_find(fields, name, "", &found, NULL) == SPARSUM_OK && found == position;
+}
+
+phrase columns_option(const field_list *fields, const int32_t position[ROLES])
+{
+    bool by_name = true;
+    int last = 0;
+    for (role which = 0; which < ROLES; which++)
+        if (position[which] >= 0) {
+            by_name &= is_plain_name(fields, position[which]) || fields->in_frame;
+            last = which;
+        }
+    phrase option = {"--columns"};
+    for (role which = 0; which <= last; which++) {
+        char *end = option.text + strlen(option.text);
+        *end++ = which == ROLE_ROW ? ' ' : ',';
+        sparsum_text name = position[which] < 0 ? text_of("") : fields->at[position[which]].name;
+        if (by_name || position[which] < 0)
+            snprintf(end, 41, "%.*s", (int)name.length, name.data);
+        else
+            snprintf(end, 41, "%d", position[which] + 1);
+    }
+    return option;
+}
+
+/* The reading so far, but with this field in this role. */
+static phrase option_with(const naming *placed, role which, int32_t field)
+{
+    int32_t position[ROLES];
+    for (role other = 0; other < ROLES; other++)
+        position[other] = other == which ? field : placed->position[other] == field ? -1 : placed->position[other];
+    return columns_option(placed->fields, position);
+}
+
+static sparsum_status refuse_rivals(const naming *placed, role which, int32_t rival, sparsum_error *error)
+{
+    const field_list *fields = placed->fields;
+    int32_t first = (int32_t)smaller(placed->position[which], rival);
+    int32_t second = (int32_t)larger(placed->position[which], rival);
+    return fail_at(error, fields->file, fields->line, "both %s and %s could be the %s; say %s or %s",
+                   field_in_words(fields, first).text, field_in_words(fields, second).text, role_name(which),
+                   option_with(placed, which, first).text, option_with(placed, which, second).text);
+}
+
+static sparsum_status follow_option(const field_list *fields, const char *columns, int32_t *position,
+                                    sparsum_error *error)
+{
+    role which = ROLE_ROW;
+    for (const char *at = columns;; at++, which++) {
+        sparsum_text wanted = text_trimmed((sparsum_text){at, strcspn(at, ",")});
+        at += strcspn(at, ",");
+        bool may_be_empty = which == ROLE_VALUE && *at;
+        if (which == ROLES || (which == ROLE_ROW && !*at) || (wanted.length == 0 && !may_be_empty))
+            return fail(
+                error, SPARSUM_BAD_ARGUMENT,
+                "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the header, or positions from 1");
+        if (wanted.length == 0)
+            continue;
+        sparsum_status status = fields_find(fields, wanted, "--columns", &position[which], error);
+        for (role before = 0; before < which && status == SPARSUM_OK; before++)
+            if (position[before] == position[which])
+                return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice", phrase_quoted(wanted).text);
+        if (status != SPARSUM_OK || !*at)
+            return status;
+    }
+}
+
+/* Where the column ids would be, there are flags to the end or fractions; or rows are named as pandas and R
+ * name them. */
+static bool is_matrix(const naming *placed)
+{
+    const field_list *fields = placed->fields;
+    bool flags = true;
+    for (int32_t at = 1; at < fields->count; at++) {
+        if (fields->at[at].meant.usual)
+            return false;
+        flags &= fields->at[at].flags;
+    }
+    if (fields->count < 3 || !fields->named || fields->numbered || placed->by_name[ROLE_COLUMN])
+        return false;
+    const schema_field *first = fields->at;
+    const schema_field *column = &fields->at[placed->position[ROLE_COLUMN]];
+    return flags || (column->type == HOLDS_NUMBERS && column->fractions) ||
+           (first->name.length == 0 && first->type == HOLDS_WORDS && first[1].type == HOLDS_NUMBERS &&
+            first[2].type == HOLDS_NUMBERS);
+}
+
+/* The fields that are neither line numbers nor a key. */
+static int32_t width_of(const naming *placed)
+{
+    int32_t width = placed->fields->count - placed->keyed;
+    for (int32_t at = 0; at < placed->fields->count; at++)
+        width -= placed->fields->at[at].meant.kind == NAME_LINE_NUMBERS && !is_taken(placed, at);
+    return width;
+}
+
+static sparsum_status refuse_wide(const naming *placed, const char *cause, sparsum_error *error)
+{
+    return fail_at(error, placed->fields->file, placed->fields->line,
+                   "%s; for a cell a line, pick its fields, as in %s or else " OTHER_FORMATS, cause,
+                   columns_option(placed->fields, placed->position).text);
+}
+
+/* Where neither id has a name, no further field may look as much like one. */
+static sparsum_status check_unnamed_ids(const naming *placed, sparsum_error *error)
+{
+    const field_list *fields = placed->fields;
+    const int32_t *position = placed->position;
+    if (placed->by_name[ROLE_ROW] || placed->by_name[ROLE_COLUMN] ||
+        (!fields->numbered && holds_ids(fields, position[ROLE_ROW]) && holds_ids(fields, position[ROLE_COLUMN])))
+        return SPARSUM_OK;
+    int words = 0;
+    for (int32_t at = 0; at < fields->count; at++) {
+        const schema_field *field = &fields->at[at];
+        if (!is_spare(placed, at) || field->type != HOLDS_WORDS ||
+            (position[ROLE_VALUE] >= 0 && at > position[ROLE_VALUE]))
+            continue;
+        if (!field->labels || words++ > 0 || (position[ROLE_VALUE] < 0 && width_of(placed) > 3)) {
+            char cause[512];
+            snprintf(cause, sizeof cause, "%s holds text such as %s, so this looks like a wide table",
+                     field_in_words(fields, at).text, phrase_quoted(field->example).text);
+            return refuse_wide(placed, cause, error);
+        }
+    }
+    return SPARSUM_OK;
+}
+
+/* A time that has no name is one of dates, or of Unix times beside a value. */
+static sparsum_status find_time(naming *placed, sparsum_error *error)
+{
+    int32_t best = -1;
+    int32_t rival = -1;
+    int most = 0;
+    for (int32_t at = 0; at < placed->fields->count; at++) {
+        const schema_field *field = &placed->fields->at[at];
+        int claim = !is_spare(placed, at) || field->gaps || field->nulls ? 0
+                    : field->storage == STORED_AS_TIMES     ? 3
+                    : field->type == HOLDS_DATES            ? 2
+                    : field->type == HOLDS_STAMPS           ? placed->position[ROLE_VALUE] >= 0
+                                                            : 0;
+        rival = claim > most ? -1 : claim == most && most > 0 && rival < 0 ? at : rival;
+        best = claim > most ? at : best;
+        most = (int)larger(most, claim);
+    }
+    placed->position[ROLE_TIME] = best;
+    return rival < 0 ? SPARSUM_OK : refuse_rivals(placed, ROLE_TIME, rival, error);
+}
+
+static sparsum_status refuse_stamps(const naming *placed, int32_t field, sparsum_error *error)
+{
+    return fail_at(error, placed->fields->file, placed->fields->line,
+                   "%s looks like Unix times or dates, not values; read it as times with %s or as values with %s",
+                   field_in_words(placed->fields, field).text, option_with(placed, ROLE_TIME, field).text,
+                   option_with(placed, ROLE_VALUE, field).text);
+}
+
+/* A field with an unknown name is the value only in a table of three fields. */
+static sparsum_status find_value(naming *placed, sparsum_error *error)
+{
+    const field_list *fields = placed->fields;
+    bool narrow = width_of(placed) == 3;
+    int32_t found = -1;
+    for (int32_t at = 0; at < fields->count; at++) {
+        const schema_field *field = &fields->at[at];
+        bool numeric = field->type == HOLDS_NUMBERS || field->type == HOLDS_STAMPS;
+        bool fits = narrow ? numeric || field->type == HOLDS_FIGURES
+                           : numeric && field->meant.kind != NAME_MEASURE;
+        /* The message offers such as "my_rating" before others. */
+        if (is_spare(placed, at) && fits && (found < 0 || field->meant.kind == NAME_VALUE))
+            found = at;
+    }
+    if (found < 0)
+        return SPARSUM_OK;
+    if (fields->at[found].type == HOLDS_STAMPS)
+        return refuse_stamps(placed, found, error);
+    bool like_a_key = found == 0 && fields->at[0].distinct && !fields->at[0].fractions;
+    if (narrow && !like_a_key) {
+        placed->position[ROLE_VALUE] = found;
+        return SPARSUM_OK;
+    }
+    phrase without = columns_option(fields, placed->position);
+    placed->position[ROLE_VALUE] = found;
+    if (placed->position[ROLE_TIME] < 0)
+        find_time(placed, NULL);
+    return fail_at(error, fields->file, fields->line,
+                   "%s could be the value, but its name doesn't say so; say %s if it is, or %s for no values%s",
+                   field_in_words(fields, found).text, columns_option(fields, placed->position).text, without.text,
+                   placed->by_name[ROLE_COLUMN] ? "" : ", or --format dense if this is a wide table of numbers");
+}
+
+/* Without names, the ids are followed by a value and a time, or by a date and a value, or by a label. */
+static sparsum_status follow_positions(naming *placed, sparsum_error *error)
+{
+    const field_list *fields = placed->fields;
+    int32_t width = width_of(placed);
+    int32_t third = placed->position[ROLE_COLUMN] + 1;
+    if (width < 3 || third >= fields->count)
+        return SPARSUM_OK;
+    const schema_field *field = &fields->at[third];
+    if (field->type == HOLDS_WORDS && !field->any_number && width == 3)
+        return check_unnamed_ids(placed, error);
+    placed->position[field->type == HOLDS_DATES ? ROLE_TIME : ROLE_VALUE] = third;
+    if (width > ROLES) {
+        char cause[64];
+        snprintf(cause, sizeof cause, "there are %d fields and no %s", width, fields->named ? "names" : "header");
+        placed->position[ROLE_VALUE] = field->type == HOLDS_NUMBERS ? third : -1;
+        return refuse_wide(placed, cause, error);
+    }
+    if (field->type == HOLDS_STAMPS)
+        return refuse_stamps(placed, third, error);
+    if (third + 1 == fields->count)
+        return SPARSUM_OK;
+    if (field[-1].type == HOLDS_DATES)
+        return fail_at(error, fields->file, fields->line,
+                       "%s holds dates where the column id belongs; pick the fields, as in %s",
+                       field_in_words(fields, third - 1).text,
+                       columns_option(fields, (int32_t[]){third - 2, third, -1, third - 1}).text);
+    if (field->type == HOLDS_DATES)
+        placed->position[ROLE_VALUE] = third + 1;
+    else if (field[1].type >= HOLDS_NUMBERS && !field[1].gaps)
+        placed->position[ROLE_TIME] = third + 1;
+    return SPARSUM_OK;
+}
+
+static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
+{
+    const field_list *fields = placed->fields;
+    int32_t *position = placed->position;
+    if (is_matrix(placed))
+        return fail_at(error, fields->file, fields->line,
+                       "this looks like a wide table of numbers; read it with --format dense, or pick the "
+                       "fields of a cell, as in %s",
+                       option_with(placed, ROLE_VALUE, position[ROLE_COLUMN] + 1 < fields->count ? position[ROLE_COLUMN] + 1 : -1).text);
+    if (!fields->named || fields->numbered)
+        return follow_positions(placed, error);
+    sparsum_status status = position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = check_unnamed_ids(placed, error);
+    if (status == SPARSUM_OK && position[ROLE_VALUE] < 0)
+        return find_value(placed, error);
+    return status;
+}
+
+static sparsum_status follow_names(const field_list *fields, const sparsum_read_options *options, schema *roles,
+                                   sparsum_error *error)
+{
+    naming placed = place_by_names(fields, options->dat_is_baskets);
+    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
+        if (placed.position[which] < 0)
+            return fail_at(
+                error, fields->file, fields->line,
+                "no field is left for the %s; a table needs two ids a line, so name the --separator or the "
+                "--columns%s, or if each line lists a row's columns, it needs --format baskets",
+                role_name(which),
+                fields->named && !fields->in_frame ? ", or give --no-header if this line is data" : "");
+    if (options->pairs_only)
+        placed.position[ROLE_VALUE] = placed.position[ROLE_TIME] = -1;
+    for (role which = 0; which < ROLES; which++)
+        if (placed.rival[which] >= 0 && placed.position[which] >= 0)
+            return refuse_rivals(&placed, which, placed.rival[which], error);
+    sparsum_status status = options->pairs_only ? SPARSUM_OK : find_value_and_time(&placed, error);
+    memcpy(roles->position, placed.position, sizeof placed.position);
+    roles->rows_may_be_keys = !options->pairs_only && rows_may_be_keys(&placed);
+    /* Concepts need no times, so they ask nothing about them. */
+    int32_t time = placed.position[ROLE_TIME];
+    if (options->dat_is_baskets && options->repeats != SPARSUM_REPEATS_LAST && time >= 0 && fields->at[time].doubt)
+        roles->position[ROLE_TIME] = -1;
+    return status;
+}
+
+sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles,
+                              sparsum_error *error)
+{
+    *roles = (schema){.position = {-1, -1, -1, -1}};
+    int32_t *position = roles->position;
+    sparsum_status status = options->columns ? follow_option(fields, options->columns, position, error)
+                                             : follow_names(fields, options, roles, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (options->pairs_only)
+        position[ROLE_VALUE] = position[ROLE_TIME] = -1;
+    roles->kinds = kinds_of_ids(fields, position);
+    roles->dates = position[ROLE_TIME] < 0 ? options->dates : fields->at[position[ROLE_TIME]].dates;
+    return refuse_doubtful_dates(fields, position[ROLE_TIME], fields->line + (fields->named && !fields->in_frame), error);
+}
+
+void schema_describe(const field_list *fields, const schema *roles, char *to, size_t room)
+{
+    static const char *const ORDERS[] = {"", " with the day first", " with the month first",
+                                         " with the year first"};
+    for (role which = 0; which < ROLES; which++) {
+        size_t used = strlen(to);
+        if (roles->position[which] >= 0)
+            snprintf(to + used, room - used, "%s%s %s%s%s", which == ROLE_ROW ? "" : ", ", role_name(which),
+                     fields->named ? "" : "in ", field_in_words(fields, roles->position[which]).text,
+                     which == ROLE_TIME ? ORDERS[roles->dates] : "");
+    }
+}
