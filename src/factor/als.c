@@ -94,7 +94,8 @@ static void report(als_solver *solver, const factor_problem *problem, int32_t it
 }
 
 /* From random factors, an iteration finds little more than the biases and the first directions. That needs no
- * Gram matrices. */
+ * Gram matrices. It overshoots in short rows, which only a solve of all dimensions at once takes back: blocks
+ * would be left huge, each cancelling the others. */
 static void start_roughly(als_solver *solver, double lambda)
 {
     const float none[MOST_STRIDE] = {0};
@@ -106,6 +107,21 @@ static void start_roughly(als_solver *solver, double lambda)
             als_half_step(solver, half ? SPARSUM_ROWS : SPARSUM_COLUMNS, none, 0);
     }
     solver->step.rough = false;
+}
+
+static void warm_up(als_solver *solver, const factor_problem *problem)
+{
+    const factor_objective *objective = &problem->arrays.objective;
+    double last = solver->implicit ? objective->penalties[0] : objective->numbers[OBJECTIVE_PER_ENTRY];
+    float penalties[MOST_STRIDE] = {0};
+    for (int step = 0; step < WARM_UP_STEPS && workspace_is_well(&solver->device.work); step++) {
+        double lambda = fmax(ldexp(problem->start_lambda, -step), last);
+        solver->step.per_entry = solver->implicit ? 0 : lambda;
+        for (int32_t at = 0; solver->implicit && at < solver->rank; at++)
+            penalties[at] = (float)lambda;
+        als_half_step(solver, SPARSUM_COLUMNS, penalties, 0);
+        als_half_step(solver, SPARSUM_ROWS, penalties, 0);
+    }
 }
 
 /* Turns both sides to the principal axes of the columns' factors, which changes no prediction. Variances and
@@ -192,22 +208,24 @@ static void download(als_solver *solver, const factor_model *arrays)
 sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error)
 {
     const factor_objective *objective = &problem->arrays.objective;
-    als_solver *solver = als_new(&problem->arrays.factors, objective, problem->values, error);
+    als_solver *solver = als_new(&problem->arrays.factors, objective, problem->values, problem->scale, error);
     if (!solver)
         return SPARSUM_NO_MEMORY;
     workspace *work = &solver->device.work;
     als_open(context, context->space, problem->matrix, true, objective->variances != NULL, solver, error);
     solver->step.rounds = problem->options.inner;
     float size = (float)(0.3 * pow(solver->step.unit, 0.25));
-    dense_randomize(work, &(randomizing){solver->sides[SPARSUM_ROWS].vectors, solver->rank, context->seed,
-                                         -size, 2 * size, 0});
+    dense_randomize(work, &(randomizing){solver->sides[SPARSUM_ROWS].vectors, solver->rank,
+                                         start_seed(context->seed, problem->start), -size, 2 * size, 0});
     if (workspace_is_well(work)) {
         workspace_clear(work, solver->step.figures,
                         (size_t)problem->matrix->rows * ROW_FIGURES * sizeof(float));
         als_add_up(solver, SPARSUM_ROWS);
         solver->found[SPARSUM_ROWS].figures[ROW_FILLED] = problem->matrix->rows;
-        if (!solver->implicit)
+        if (!solver->implicit && solver->rank <= ALS_BLOCK)
             start_roughly(solver, objective->numbers[OBJECTIVE_PER_ENTRY]);
+        if (problem->start_lambda > 0)
+            warm_up(solver, problem);
         iterate(solver, problem);
     }
     if (workspace_is_well(work) && !context->is_helper)

@@ -8,6 +8,13 @@
 /* Before a variational fit begins. */
 enum { PLAIN_ITERATIONS = 2 };
 
+/* No product has a higher rank than the table has rows or columns. Further dimensions could only share out
+ * the same fit, which leaves the systems singular and each variance too large. */
+static inline int32_t als_rank(int32_t asked, int32_t rows, int32_t columns)
+{
+    return (int32_t)smaller(asked, smaller(rows, columns));
+}
+
 /* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
 void als_estimate(const sparsum_context *context, const sparsum_table_summary *table,
                   const sparsum_factor_options *options, job_needs *estimate);

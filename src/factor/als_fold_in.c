@@ -29,7 +29,7 @@ sparsum_status als_fold_in(sparsum_context *context, const char *name, const fac
     value_summary values;
     if (summarize_values(context, cells, false, &values, error) != SPARSUM_OK)
         return SPARSUM_NO_MEMORY;
-    als_solver *solver = als_new(&model->factors, objective, values, error);
+    als_solver *solver = als_new(&model->factors, objective, values, 1, error);
     if (!solver)
         return SPARSUM_NO_MEMORY;
     workspace *work = &solver->device.work;
@@ -37,6 +37,8 @@ sparsum_status als_fold_in(sparsum_context *context, const char *name, const fac
     memcpy(penalties, objective->penalties, (size_t)solver->rank * sizeof *penalties);
     solver->step.uncertain = objective->variances != NULL;
     solver->exhaustive = true;
+    /* Values that all equal the model's mean say nothing of its scale. */
+    solver->step.unit = fmax(solver->step.unit, pow(FLT_EPSILON * (double)model->factors.mean, 2));
     als_open(context, ON_HOST, cells, false, solver->step.uncertain, solver, error);
     if (workspace_is_well(work))
         put_columns(solver, model);

@@ -32,23 +32,23 @@ void als_estimate(const sparsum_context *context, const sparsum_table_summary *t
     double entries = (double)table->records;
     double owners = (double)table->rows + table->columns;
     double most = fmax(table->rows, table->columns);
-    double width = block_width(options->rank);
+    int32_t rank = als_rank(options->rank, table->rows, table->columns);
+    double width = block_width(rank);
     bool variational = !options->implicit && options->lambda < 0;
-    estimate->core_seconds =
-        (entries + 30 * owners) * options->rank * (width + 16) * options->iterations * 2e-11;
+    estimate->core_seconds = (entries + 30 * owners) * rank * (width + 16) * options->iterations * 2e-11;
     for (memory_space space = ON_HOST; space < SPACES; space++) {
-        double stride = space == ON_GPU ? dense_stride(context, space, options->rank) : options->rank + 15;
+        double stride = space == ON_GPU ? dense_stride(context, space, rank) : rank + 15;
         estimate->bytes[space] += workspace_bytes(space, most, fmax(stride, ROW_FIGURES)) +
                                   4 * owners * (stride * (1 + variational) + 1) + most * 4 * ROW_FIGURES +
                                   16 * stride * (stride + ALS_BLOCK) + (1 << 16);
     }
     /* The packed rows; and on a GPU, the factors on their way to the host. */
     estimate->bytes[ON_HOST] += (most + 1) * (6 * width + 64);
-    estimate->bytes[ON_GPU] += most * (2 * width * (1 + variational) + 4.0 * options->rank);
-    sides_use use = use_of_sides(options->rank, variational, true);
+    estimate->bytes[ON_GPU] += most * (2 * width * (1 + variational) + 4.0 * rank);
+    sides_use use = use_of_sides(rank, variational, true);
     sides_estimate(crew_ranks(context), table->rows, table->columns, entries, &use, context, estimate);
     double own_floats = 4 * fmin(entries / crew_ranks(context) + most, entries);
-    estimate->bytes[ON_HOST] += own_floats * (options->implicit + (options->rank > ALS_BLOCK));
+    estimate->bytes[ON_HOST] += own_floats * (options->implicit + (rank > ALS_BLOCK));
     estimate->bytes[ON_GPU] += own_floats * options->implicit;
 }
 
@@ -248,7 +248,7 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
 }
 
 als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
-                    sparsum_error *error)
+                    float scale, sparsum_error *error)
 {
     als_solver *solver = memory_new(1, sizeof *solver, error);
     if (!solver)
@@ -261,7 +261,7 @@ als_solver *als_new(const factors *model, const factor_objective *objective, val
     solver->median = median;
     solver->implicit = median > 0;
     solver->step =
-        (als_step){.mean = model->mean,
+        (als_step){.values = {scale, model->mean},
                    .bias = objective->numbers[OBJECTIVE_BIAS_PENALTY] > 0,
                    .per_entry = objective->numbers[OBJECTIVE_PER_ENTRY],
                    .bias_penalty = objective->numbers[OBJECTIVE_BIAS_PENALTY],

@@ -37,8 +37,9 @@ static inline int32_t end_of_blocks(const als_solver *solver)
     return (int32_t)divide_up(solver->rank, OCTET) * OCTET;
 }
 
+/* All but the cells come times `scale`. */
 als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
-                    sparsum_error *error);
+                    float scale, sparsum_error *error);
 
 /* A failure from here on stays in the workspace, until als_close returns it and frees the solver. */
 void als_open(sparsum_context *context, memory_space space, const csr *cells, bool both_sides, bool uncertain,

@@ -10,6 +10,7 @@
 #ifndef SPARSUM_FACTOR_ALS_STEP_H
 #define SPARSUM_FACTOR_ALS_STEP_H
 
+#include "factor/problem.h"
 #include "kernels/dense.h"
 #include "kernels/sides.h"
 
@@ -47,7 +48,7 @@ typedef struct als_step {
     int32_t rank;
     als_precision precision;
     int32_t rounds; /* of conjugate gradients, at most */
-    float mean;
+    value_map values;
     bool uncertain; /* the other side's variances are added to the diagonal */
     bool bias;
     bool rough; /* for the start: `per_entry` stands in for the Gram matrix, and no error is found */
@@ -108,7 +109,7 @@ typedef struct entry_terms {
 SHARED_INLINE entry_terms als_terms(const als_step *step, float value, float other_bias, float outside,
                                     float root_unit)
 {
-    entry_terms terms = {1, value - step->mean - other_bias - outside, 0};
+    entry_terms terms = {1, value_centered(step->values, value) - other_bias - outside, 0};
     terms.error = (terms.target * root_unit) * (terms.target * root_unit);
     if (step->gram) {
         float wanted = value > 0 ? 1 + value : 0;

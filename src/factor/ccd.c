@@ -45,6 +45,7 @@ typedef struct ccd_solver {
     float *stale;
     double *parts;
     factors unpacked; /* on the device */
+    double lambda;
     int64_t entries_in_flight;
 } ccd_solver;
 
@@ -82,7 +83,7 @@ static sparsum_status add_block(ccd_solver *solver, const block *on_host, sparsu
     arena scratch = copy;
     block source = block_mirror(&copy, on_host, error);
     block transposed;
-    float mean = solver->problem->arrays.factors.mean;
+    value_map map = {solver->problem->scale, solver->problem->arrays.factors.mean};
     int32_t index = solver->panel_count++;
     sparsum_status status = copy.status;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
@@ -90,13 +91,13 @@ static sparsum_status add_block(ccd_solver *solver, const block *on_host, sparsu
     if (status == SPARSUM_OK)
         status = solver->steps->transpose(&scratch, &source, &transposed, error);
     if (status == SPARSUM_OK)
-        status = solver->steps->build_panel(&solver->memory, &transposed, mean,
+        status = solver->steps->build_panel(&solver->memory, &transposed, map,
                                             &solver->panels[SPARSUM_COLUMNS][index], error);
     arena_release(&scratch);
     if (status == SPARSUM_OK)
         status = context_progress(solver->context, "preparing", -1, error);
     if (status == SPARSUM_OK)
-        status = solver->steps->build_panel(&solver->memory, &source, mean,
+        status = solver->steps->build_panel(&solver->memory, &source, map,
                                             &solver->panels[SPARSUM_ROWS][index], error);
     arena_release(&copy);
     return status == SPARSUM_OK ? context_progress(solver->context, "preparing", -1, error) : status;
@@ -133,7 +134,9 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
                            .count = count,
                            .rank = problem->options.rank,
                            .first_rank = problem->options.bias ? BIAS_FACTORS : 0,
-                           .quads = quads_for(&problem->options)};
+                           .quads = quads_for(&problem->options),
+                           .start = problem->start,
+                           .start_range = (float)(0.1 * sqrt(problem->deviation))};
         side->factors = arena_take(memory, (int64_t)count * side->quads * QUAD, sizeof(float), error);
         side->degrees = arena_mirror(memory, problem->degrees[axis], count, sizeof(int32_t), error);
         if (memory->space == ON_GPU) {
@@ -204,7 +207,7 @@ static sparsum_status half_step(ccd_solver *solver, sparsum_axis axis, int32_t f
                          .factor = side->factors + ccd_place(side, 0, factor),
                          .stale = pass.mode == CCD_SWITCH && columns ? solver->stale : NULL,
                          .degrees = side->degrees,
-                         .penalty_per_entry = bias ? 0 : solver->problem->options.lambda,
+                         .penalty_per_entry = bias ? 0 : solver->lambda,
                          .penalty_per_owner = bias ? BIAS_PENALTY : 0};
     solver->open_quad[axis] = factor / QUAD;
     sparsum_status status = SPARSUM_OK;
@@ -251,9 +254,7 @@ static sparsum_status add_parts(const ccd_solver *solver, double *total, sparsum
     return status;
 }
 
-/* Also hands the rows' factors round. */
-static sparsum_status measure(ccd_solver *solver, double *squared_error, double *penalty,
-                              sparsum_error *error)
+static sparsum_status measure_error(ccd_solver *solver, double *squared_error, sparsum_error *error)
 {
     const ccd_steps *steps = solver->steps;
     ccd_pass pass = pass_over(solver, SPARSUM_ROWS, solver->open_quad[SPARSUM_ROWS], CCD_LOSS);
@@ -267,20 +268,27 @@ static sparsum_status measure(ccd_solver *solver, double *squared_error, double 
         if (status == SPARSUM_OK)
             status = add_parts(solver, squared_error, error);
     }
-    if (status == SPARSUM_OK)
-        status = team_merge(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error);
+    solver->entries_in_flight = 0;
+    return status == SPARSUM_OK ? team_merge(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error)
+                                : status;
+}
+
+/* Also hands the rows' factors round. */
+static sparsum_status measure_penalty(const ccd_solver *solver, double *penalty, sparsum_error *error)
+{
+    const ccd_steps *steps = solver->steps;
+    sparsum_status status = SPARSUM_OK;
     const ccd_side *rows = &solver->sides[SPARSUM_ROWS];
     for (int32_t quad = 0; quad < rows->quads && status == SPARSUM_OK; quad++)
         status = team_gather(solver->context, solver->memory.space,
                              rows->factors + ccd_place(rows, 0, quad * QUAD), &solver->share.bounds,
                              QUAD * sizeof(float), error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
-        status = steps->sum_penalties(solver->context, &solver->sides[axis], solver->problem->options.lambda,
-                                      solver->parts, error);
+        status =
+            steps->sum_penalties(solver->context, &solver->sides[axis], solver->lambda, solver->parts, error);
         if (status == SPARSUM_OK)
             status = add_parts(solver, penalty, error);
     }
-    solver->entries_in_flight = 0;
     return status;
 }
 
@@ -290,6 +298,27 @@ static sparsum_status unpack(const ccd_solver *solver, sparsum_error *error)
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = solver->steps->unpack_side(solver->context, &solver->sides[axis],
                                             &solver->unpacked.sides[axis], error);
+    return status;
+}
+
+/* Each factor's penalty starts in step with the residual that is left for it, as one that is too high would
+ * take it to 0 for good. */
+static sparsum_status warm_up(ccd_solver *solver, sparsum_error *error)
+{
+    const factor_problem *problem = solver->problem;
+    int32_t first = solver->sides[SPARSUM_ROWS].first_rank;
+    double last = solver->lambda;
+    sparsum_status status = first ? alternate(solver, COLUMN_BIAS, ROW_BIAS, 0, error) : SPARSUM_OK;
+    for (int32_t factor = first; factor < first + problem->options.rank && status == SPARSUM_OK; factor++) {
+        double squared_error = 0;
+        status = measure_error(solver, &squared_error, error);
+        double left = sqrt(squared_error / (double)csr_all_entries(problem->matrix)) / problem->deviation;
+        for (int step = 0; step < WARM_UP_STEPS && status == SPARSUM_OK; step++) {
+            solver->lambda = fmax(ldexp(problem->start_lambda * left, -step), last);
+            status = alternate(solver, factor, factor, 0, error);
+        }
+    }
+    solver->lambda = last;
     return status;
 }
 
@@ -307,7 +336,9 @@ static sparsum_status run_iteration(ccd_solver *solver, int32_t iteration, spars
     double squared_error = 0;
     double penalty = 0;
     if (status == SPARSUM_OK)
-        status = measure(solver, &squared_error, &penalty, error);
+        status = measure_error(solver, &squared_error, error);
+    if (status == SPARSUM_OK)
+        status = measure_penalty(solver, &penalty, error);
     if (status == SPARSUM_OK && problem->test && !solver->context->is_helper) {
         phase before = context_enter(solver->context, PHASE_IDLE);
         status = unpack(solver, error);
@@ -341,6 +372,7 @@ sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, 
     ccd_solver solver = {.context = context,
                          .problem = problem,
                          .steps = &ccd_steps_cpu,
+                         .lambda = problem->arrays.objective.numbers[OBJECTIVE_PER_ENTRY],
                          .memory = arena_in(context, context->space)};
 #if SPARSUM_CUDA
     if (context->space == ON_GPU)
@@ -351,6 +383,8 @@ sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, 
         status = build_panels(&solver, error);
     if (status == SPARSUM_OK)
         status = start_factors(&solver, error);
+    if (status == SPARSUM_OK && problem->start_lambda > 0)
+        status = warm_up(&solver, error);
     for (int32_t iteration = 0; iteration < problem->options.iterations && status == SPARSUM_OK; iteration++)
         status = run_iteration(&solver, iteration, error);
     if (status == SPARSUM_OK && !context->is_helper)

@@ -15,6 +15,8 @@ typedef struct ccd_side {
     sparsum_axis axis;
     int32_t count;
     int32_t rank, first_rank, quads; /* first_rank is 0, or BIAS_FACTORS */
+    int32_t start;
+    float start_range;
     float *factors;
     const int32_t *degrees;
 } ccd_side;
@@ -60,8 +62,8 @@ typedef struct ccd_update {
 typedef struct ccd_steps {
     sparsum_status (*transpose)(arena *memory, const block *source, block *transposed, sparsum_error *error);
 
-    /* Makes a panel, in the arena, of the values less `mean`. The block is on the same device. */
-    sparsum_status (*build_panel)(arena *memory, const block *source, float mean, ccd_panel *panel,
+    /* Makes a panel, in the arena, of the centred values. The block is on the same device. */
+    sparsum_status (*build_panel)(arena *memory, const block *source, value_map map, ccd_panel *panel,
                                   sparsum_error *error);
     sparsum_status (*start_side)(sparsum_context *context, const ccd_side *side, sparsum_error *error);
     sparsum_status (*pass)(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
@@ -84,9 +86,9 @@ enum { SUM_PARTS = 1024 };
 
 extern const ccd_steps ccd_steps_cpu, ccd_steps_cuda;
 
-sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mean, ccd_panel *panel,
+sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel,
                                    sparsum_error *error);
-sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, float mean, ccd_panel *panel,
+sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_map map, ccd_panel *panel,
                                     sparsum_error *error);
 
 enum { CPU_SLICE_LANES = 16 };
@@ -102,7 +104,8 @@ SHARED_INLINE int64_t ccd_place(const ccd_side *side, int64_t row, int32_t facto
     return ((int64_t)(factor / QUAD) * side->count + row) * QUAD + factor % QUAD;
 }
 
-/* W starts uniform in [0, 0.1) and H at 0, so the first residual is the values themselves. */
+/* W starts uniform and H at 0, so the first residual is the values themselves. Only the first start is all
+ * positive. */
 SHARED_INLINE float ccd_first_value(const ccd_side *side, uint64_t seed, int64_t row, int32_t factor)
 {
     if (factor < side->first_rank)
@@ -110,7 +113,9 @@ SHARED_INLINE float ccd_first_value(const ccd_side *side, uint64_t seed, int64_t
     factor -= side->first_rank;
     if (side->axis == SPARSUM_COLUMNS || factor >= side->rank)
         return 0;
-    return 0.1F * random_uniform(seed, (uint64_t)row * SPARSUM_MAX_RANK + (uint64_t)factor);
+    float share =
+        random_uniform(start_seed(seed, side->start), (uint64_t)row * SPARSUM_MAX_RANK + (uint64_t)factor);
+    return side->start_range * (side->start > 0 ? share - 0.5F : share);
 }
 
 SHARED_INLINE float ccd_bias(const ccd_side *side, int64_t row)

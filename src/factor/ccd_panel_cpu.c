@@ -86,7 +86,7 @@ static void assign_lanes(const builder *job, int32_t *key_counts, int32_t key_li
     }
 }
 
-static void fill_slice(const builder *job, ccd_slice slice, float mean)
+static void fill_slice(const builder *job, ccd_slice slice, value_map map)
 {
     const ccd_panel *panel = job->panel;
     int32_t lanes = panel->geometry.lanes;
@@ -102,12 +102,12 @@ static void fill_slice(const builder *job, ccd_slice slice, float mean)
                 ((uint32_t *)panel->indices)[place] = (uint32_t)index;
             else
                 ((uint16_t *)panel->indices)[place] = (uint16_t)(2 * index); /* see simd_row */
-            panel->residuals[place] = job->source->values[at] - mean;
+            panel->residuals[place] = value_centered(map, job->source->values[at]);
         }
     }
 }
 
-static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, float mean,
+static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, value_map map,
                                  sparsum_error *error)
 {
     ccd_panel *panel = job->panel;
@@ -130,11 +130,11 @@ static sparsum_status fill_panel(const builder *job, arena *memory, arena *scrat
     assign_lanes(job, key_counts, key_limit);
 #pragma omp parallel for schedule(dynamic, 64) num_threads(job->threads)
     for (int32_t index = 0; index < panel->slice_count; index++)
-        fill_slice(job, panel->slices[index], mean);
+        fill_slice(job, panel->slices[index], map);
     return SPARSUM_OK;
 }
 
-sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mean, ccd_panel *panel,
+sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel,
                                    sparsum_error *error)
 {
     *panel = start_panel(source);
@@ -146,7 +146,7 @@ sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, float mea
     if (status == SPARSUM_OK)
         status = list_segments(&job, &scratch, error);
     if (status == SPARSUM_OK)
-        status = fill_panel(&job, memory, &scratch, mean, error);
+        status = fill_panel(&job, memory, &scratch, map, error);
     arena_release(&scratch);
     return status;
 }

@@ -88,7 +88,7 @@ static __device__ void spread_over_banks(const int32_t *indices, int32_t tile_st
 
 template <typename Index>
 static __device__ void fill_slice(const block &source, const ccd_panel &panel, const ccd_segment *segments,
-                                  float mean, ccd_slice slice)
+                                  value_map map, ccd_slice slice)
 {
     int lane = threadIdx.x % WARP;
     ccd_segment segment = {0, 0, 0};
@@ -108,7 +108,7 @@ static __device__ void fill_slice(const block &source, const ccd_panel &panel, c
             int place = step * STEP + part;
             int32_t at = place < segment.length ? segment.begin + order[place] : -1;
             indices.at[part] = at < 0 ? padding : (Index)(source.indices[at] - tile_start);
-            residuals[part] = at < 0 ? 0 : source.values[at] - mean;
+            residuals[part] = at < 0 ? 0 : value_centered(map, source.values[at]);
         }
         int64_t to = ((int64_t)slice.first_step + step) * WARP + lane;
         ((index_step<Index> *)panel.indices)[to] = indices;
@@ -119,11 +119,11 @@ static __device__ void fill_slice(const block &source, const ccd_panel &panel, c
 /* A warp a slice. Every lane reads its own cache lines three times, so only as many warps run as L1 has room
  * for. */
 template <typename Index>
-static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segment *segments, float mean)
+static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segment *segments, value_map map)
 {
     for (int64_t number = thread_number() / WARP; number < panel.slice_count;
          number += gridDim.x * blockDim.x / WARP)
-        fill_slice<Index>(source, panel, segments, mean, panel.slices[number]);
+        fill_slice<Index>(source, panel, segments, map, panel.slices[number]);
 }
 
 /* Gives each team an equal share of the work, in as few tiles as can be. Lay the tiles end to end, each as
@@ -248,7 +248,7 @@ static sparsum_status sort_segments(builder *job, sparsum_error *error)
     return status;
 }
 
-static sparsum_status fill_panel(builder *job, float mean, sparsum_error *error)
+static sparsum_status fill_panel(builder *job, value_map map, sparsum_error *error)
 {
     ccd_panel *panel = job->panel;
     int64_t places = 0;
@@ -263,10 +263,10 @@ static sparsum_status fill_panel(builder *job, float mean, sparsum_error *error)
         return job->memory->status;
     return launch(job->context, error, {panel->teams, PLAIN_THREADS, 0},
                   panel->geometry.wide ? fill_slices<uint32_t> : fill_slices<uint16_t>, *job->source, *panel,
-                  job->segments, mean);
+                  job->segments, map);
 }
 
-sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, float mean, ccd_panel *panel,
+sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_map map, ccd_panel *panel,
                                     sparsum_error *error)
 {
     sparsum_context *context = memory->context;
@@ -282,7 +282,7 @@ sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, float me
     if (status == SPARSUM_OK)
         status = sort_segments(&job, error);
     if (status == SPARSUM_OK)
-        status = fill_panel(&job, mean, error);
+        status = fill_panel(&job, map, error);
     arena_release(&job.scratch);
     arena_release(&job.host);
     return status;

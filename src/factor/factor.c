@@ -3,19 +3,26 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/crew.h"
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/options.h"
 #include "base/team.h"
 #include "factor/als.h"
 #include "factor/ccd.h"
+#include "factor/solve.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
 #include "table/table.h"
 #include "table/weighting.h"
 
-enum { THREAD_PAIRS = 1 << 14 };
+enum { THREAD_PAIRS = 1 << 14, THOROUGH_ITERATIONS = 300 };
+
+/* Of the values' deviation: a smaller lambda would let rounding errors grow into factors. It is below what
+ * float32 resolves, so it costs a fit nothing. */
+static const double LEAST_LAMBDA = 1e-9;
+
+/* Of the lambda that a warm-up starts from: a smaller one needs it. */
+static const double TINY_LAMBDA = 0.02;
 
 static const sparsum_factor_options DEFAULTS = {.size = sizeof DEFAULTS, .lambda = -1, .bias = true};
 
@@ -108,18 +115,13 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
  * above lambda. Pure noise has singular values up to deviation x (1 / sqrt(n_row) + 1 / sqrt(n_column)), for
  * the mean numbers of entries. A fixed share of that follows both the scale of the values and how much data
  * there is. */
-static double lambda_for_ratings(const factor_problem *problem)
+static double lambda_for_ratings(const factor_problem *problem, double deviation)
 {
     const double share = 0.35;
-    const value_statistics *values = &problem->values.all;
     double noise = 0;
-    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
-        int64_t filled = 0;
-        for (int32_t at = 0; at < csr_size(problem->matrix, axis); at++)
-            filled += problem->degrees[axis][at] > 0;
-        noise += sqrt((double)filled / (double)csr_all_entries(problem->matrix));
-    }
-    return share * noise * fmax(sqrt(values->variance), 1e-3 * fabs(values->mean));
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
+        noise += sqrt(problem->filled[axis] / (double)csr_all_entries(problem->matrix));
+    return share * noise * deviation;
 }
 
 /* A popular item has a singular value of its own, about the root of its entries, and a factor that is spent
@@ -189,17 +191,32 @@ static sparsum_status record_options(const sparsum_context *context, const spars
                                           : status;
 }
 
-static void state_objective(factor_problem *problem)
+/* Returns the lambda that the solver takes. */
+static float choose_lambda(factor_problem *problem)
 {
     sparsum_factor_options *options = &problem->options;
+    const value_statistics *values = &problem->values.all;
+    double offset = options->bias ? 0 : fabs(values->mean); /* which the factors have to carry */
+    double deviation = problem->deviation = options->implicit ? 1 : hypot(sqrt(values->variance), offset);
+    double start = options->implicit ? lambda_for_implicit(problem) : lambda_for_ratings(problem, deviation);
+    if (options->lambda < 0)
+        options->lambda = options->implicit
+                              ? start
+                              : lambda_for_ratings(problem, fmax(sqrt(values->variance), 1e-3 * offset));
+    /* Rounded as the model records it, so that the recorded options repeat the fit. */
+    options->lambda = nearest_float(options->lambda);
+    problem->start_lambda =
+        !problem->arrays.objective.variances && options->lambda < TINY_LAMBDA * start ? start : 0;
+    return (float)fmax(options->lambda, LEAST_LAMBDA * deviation);
+}
+
+static void state_objective(factor_problem *problem)
+{
+    const sparsum_factor_options *options = &problem->options;
     const factor_objective *objective = &problem->arrays.objective;
     const value_summary *values = &problem->values;
     float median = !options->implicit ? 0 : values->median > 0 ? values->median : values->all.highest;
-    /* Rounded as the model records it, so that the recorded options repeat the fit. */
-    float lambda = (float)(options->lambda >= 0 ? options->lambda
-                           : options->implicit  ? lambda_for_implicit(problem)
-                                                : lambda_for_ratings(problem));
-    options->lambda = lambda;
+    float lambda = choose_lambda(problem);
     objective->numbers[OBJECTIVE_PER_ENTRY] = options->implicit ? 0 : lambda;
     objective->numbers[OBJECTIVE_BIAS_PENALTY] = options->bias ? BIAS_PENALTY : 0;
     objective->numbers[OBJECTIVE_MEDIAN] = median;
@@ -239,7 +256,16 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
         return status;
     problem->degrees[SPARSUM_ROWS] = row_degrees;
     problem->degrees[SPARSUM_COLUMNS] = arrays->column_degrees;
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
+        for (int32_t at = 0; at < csr_size(problem->matrix, axis); at++)
+            problem->filled[axis] += problem->degrees[axis][at] > 0;
+    problem->rank =
+        options->solver == SPARSUM_FACTOR_CCD
+            ? options->rank
+            : als_rank(options->rank, problem->filled[SPARSUM_ROWS], problem->filled[SPARSUM_COLUMNS]);
     state_objective(problem);
+    if (!problem->iterations_given && factor_can_be_thorough(problem))
+        problem->options.iterations = THOROUGH_ITERATIONS;
     return record_options(context, table, problem, model, error);
 }
 
@@ -258,13 +284,10 @@ static sparsum_status find_cells(sparsum_context *context, sparsum_table *table,
         status = summarize_values(context, cells, implicit, &problem->values, error);
     if (status == SPARSUM_OK && implicit && problem->values.all.highest == 0)
         return fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
+    if (status == SPARSUM_OK && (double)problem->values.all.highest - problem->values.all.lowest > FLT_MAX)
+        return fail_at(error, table->name, 0,
+                       "the values lie further apart than float32 holds; scale the values down");
     return status;
-}
-
-static sparsum_status solve(sparsum_context *member, void *data, sparsum_error *error)
-{
-    const factor_problem *problem = data;
-    return (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(member, problem, error);
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,
@@ -285,7 +308,7 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
         context_enter(context, before);
     }
     if (status == SPARSUM_OK)
-        status = crew_run(context, solve, problem, error);
+        status = factor_solve(context, problem, error);
     arena_release(&memory);
     csr_release(&cells);
     problem->matrix = NULL;
@@ -302,6 +325,7 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     factor_problem problem = {
         .name = table->name, .options = DEFAULTS, .compute_before = context->seconds[PHASE_COMPUTE]};
     sparsum_status status = options_merge(&problem.options, sizeof problem.options, options, error);
+    problem.iterations_given = problem.options.iterations != 0;
     if (status == SPARSUM_OK)
         status = check_options(table, &problem.options, error);
     if (status == SPARSUM_OK)

@@ -51,7 +51,8 @@ static sparsum_status score_test(sparsum_context *context, const factor_problem 
         const pair_batch *batch = &problem->test[index];
         status = factors_predict_pairs(context, context->space, current, batch, error);
         for (int32_t at = 0; at < batch->count; at++) {
-            double miss = (double)truth->values[index * PAIR_BATCH + at] - batch->predictions[at];
+            double miss = (double)truth->values[index * PAIR_BATCH + at] -
+                          (double)batch->predictions[at] / problem->scale;
             squares += miss * miss;
         }
     }
@@ -64,19 +65,20 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
                               sparsum_error *error)
 {
     if (!isfinite(squared_error + penalty))
-        return fail_at(error, problem->name, 0,
-                       "the fit overflowed float32 in iteration %d; scale the values down, or raise --lambda",
+        return fail_at(error, problem->name, 0, "the fit overflowed float32 in iteration %d; raise --lambda",
                        iteration);
     if (context->is_helper)
         return SPARSUM_OK;
     phase before = context_enter(context, PHASE_IDLE);
+    double unit = pow(problem->scale, -2);
     sparsum_iteration report = {
         .number = iteration,
         .total = problem->options.iterations,
         .seconds = context->seconds[PHASE_COMPUTE] - problem->compute_before,
-        .loss = squared_error + penalty,
-        .train_rmse =
-            problem->options.implicit ? -1 : sqrt(squared_error / (double)csr_all_entries(problem->matrix)),
+        .loss = unit * (squared_error + penalty),
+        .train_rmse = problem->options.implicit
+                          ? -1
+                          : sqrt(unit * squared_error / (double)csr_all_entries(problem->matrix)),
         .test_rmse = -1};
     sparsum_status status =
         problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;

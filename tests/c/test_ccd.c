@@ -69,15 +69,19 @@ static reference start_reference(const sample_table *cells, sparsum_factor_optio
         for (int64_t at = 0; at < cells->count; at++)
             fit.degrees[axis][cells->numbers[axis][at]]++;
     }
-    for (int64_t row = 0; row < cells->rows; row++)
-        for (int32_t factor = 0; factor < options.rank; factor++)
-            fit.vectors[SPARSUM_ROWS][row * options.rank + factor] =
-                0.1 * random_uniform(SEED, (uint64_t)row * SPARSUM_MAX_RANK + (uint64_t)factor);
     for (int64_t at = 0; at < cells->count && options.bias; at++)
         fit.mean += cells->values[at] / (double)cells->count;
     fit.residuals = test_allocate(cells->count, sizeof(double));
-    for (int64_t at = 0; at < cells->count; at++)
+    double mean_square = 0;
+    for (int64_t at = 0; at < cells->count; at++) {
         fit.residuals[at] = cells->values[at] - fit.mean;
+        mean_square += pow(fit.residuals[at], 2) / (double)cells->count;
+    }
+    for (int64_t row = 0; row < cells->rows; row++)
+        for (int32_t factor = 0; factor < options.rank; factor++)
+            fit.vectors[SPARSUM_ROWS][row * options.rank + factor] =
+                0.1 * pow(mean_square, 0.25) *
+                random_uniform(SEED, (uint64_t)row * SPARSUM_MAX_RANK + (uint64_t)factor);
     return fit;
 }
 

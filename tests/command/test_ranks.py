@@ -149,6 +149,17 @@ def test_factor_fits_as_well_and_saves_the_whole_history(team, device, options):
     assert len(parse(sparsum("recommend", "team.sparsum", "--user", "u1", "-n", 3).stdout)) == 3
 
 
+@pytest.mark.parametrize(("solver", "scale"), [("als", 1e20), ("ccd", 1e-20)])
+def test_factor_follows_the_scale_without_a_penalty(team, solver, scale):
+    table = scale * np.outer([1, -3, 2, 5], [1, 2, -4])
+    present = np.ones(table.shape, bool)
+    present[1:, 1:] = False
+    options = ["--rank", 1, "--no-bias", "--lambda", 0, "--solver", solver, "--iterations", 100]
+    team("factor", write_matrix("t.mtx", table, present), *options, "-o", "m.sparsum")
+    model = load_file("m.sparsum")
+    np.testing.assert_allclose(model["row_factors"] @ model["column_factors"].T, table, rtol=0.01)
+
+
 @pytest.mark.parametrize("options", [["--weighting", "bm25"], ["--loss", "kl"], ["--solver", "pgd"]], ids=str)
 def test_nmf_fits_as_well(team, device, options):
     random = np.random.default_rng(0)
@@ -281,6 +292,19 @@ def test_a_fit_in_blocks_is_as_good(device, command):
     plain = report(*command)["iterations"][-1]["loss"]
     sparsum(*command, "--report", "report.json", **in_blocks(2000))
     assert last_report()["iterations"][-1]["loss"] == pytest.approx(plain, rel=1e-3)
+
+
+@pytest.mark.parametrize(("solver", "scale"), [("als", 1e-20), ("ccd", 1e20)])
+def test_a_fit_in_blocks_follows_the_scale(device, solver, scale):
+    row, column, value = random_ratings("r.csv", 500, 200, 15000)
+    write(
+        "scaled.csv",
+        "".join(f"u{r},i{c},{v * scale:g}\n" for r, c, v in zip(row, column, value, strict=True)),
+    )
+    options = ["--solver", solver, "--rank", 5, "--iterations", 6, "--device", device, "-o", "m.sparsum"]
+    plain = report("factor", "r.csv", *options)["iterations"][-1]["train_rmse"]
+    sparsum("factor", "scaled.csv", *options, "--report", "report.json", **in_blocks(2000))
+    assert last_report()["iterations"][-1]["train_rmse"] / scale == pytest.approx(plain, rel=0.01)
 
 
 on_gpu = pytest.mark.parametrize("device", ["cuda"], indirect=True)

@@ -1,0 +1,67 @@
+#include "factor/solve.h"
+
+#include <math.h>
+
+#include "base/crew.h"
+#include "factor/als.h"
+#include "factor/ccd.h"
+#include "factor/scaling.h"
+
+enum {
+    SMALL_FIT = 1 << 12, /* entries x rank */
+    STEP_ENTRIES = 64,   /* a step costs at least as much as these */
+    STARTS = 12,
+    TRIAL_ITERATIONS = 5
+};
+
+bool factor_can_be_thorough(const factor_problem *problem)
+{
+    return problem->start_lambda > 0 &&
+           larger(csr_all_entries(problem->matrix), STEP_ENTRIES) * problem->rank <= SMALL_FIT;
+}
+
+static sparsum_status run_solver(sparsum_context *member, void *data, sparsum_error *error)
+{
+    const factor_problem *problem = data;
+    return (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(member, problem, error);
+}
+
+static void keep_loss(void *loss, const sparsum_iteration *iteration)
+{
+    *(double *)loss = iteration->loss;
+}
+
+/* A few entries can leave two valleys, with opposite signs, that no warm-up tells apart. */
+static sparsum_status choose_start(sparsum_context *context, factor_problem *problem, sparsum_error *error)
+{
+    double loss = 0;
+    double least = INFINITY;
+    factor_problem trial = *problem;
+    trial.test = NULL;
+    trial.options.iterations = TRIAL_ITERATIONS;
+    trial.options.on_iteration = keep_loss;
+    trial.options.iteration_data = &loss;
+    sparsum_status status = SPARSUM_OK;
+    for (; trial.start < STARTS && status == SPARSUM_OK; trial.start++) {
+        status = crew_run(context, run_solver, &trial, error);
+        /* Only a clear gain counts, so that rounding chooses nothing. */
+        if (loss < 0.99 * least) {
+            least = loss;
+            problem->start = trial.start;
+        }
+    }
+    return status;
+}
+
+sparsum_status factor_solve(sparsum_context *context, factor_problem *problem, sparsum_error *error)
+{
+    problem->arrays.factors.rank = problem->rank;
+    scaling_apply(problem);
+    sparsum_status status =
+        factor_can_be_thorough(problem) ? choose_start(context, problem, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = crew_run(context, run_solver, problem, error);
+    if (status == SPARSUM_OK)
+        scaling_undo(context, problem);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* Running a solver on a problem. */
+#ifndef SPARSUM_FACTOR_SOLVE_H
+#define SPARSUM_FACTOR_SOLVE_H
+
+#include "factor/problem.h"
+
+/* Whether the fit has a tiny lambda, and is small enough to be given more starts and iterations for it. */
+bool factor_can_be_thorough(const factor_problem *problem);
+
+/* Fills the model's arrays, in the user's units. Afterwards the problem is good for nothing else. */
+sparsum_status factor_solve(sparsum_context *context, factor_problem *problem, sparsum_error *error);
+
+#endif
