@@ -54,25 +54,45 @@ static uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, int64_t count, int 
     return keys;
 }
 
+/* The same in any order. Adding and subtracting a large number rounds a value to a grid on which the sum is
+ * exact; what that leaves over is added up on a finer one. */
+static double sum_cell(const uint64_t *keys, int64_t count, const float *values)
+{
+    float largest = 0;
+    for (int64_t at = 0; at < count; at++) {
+        float size = fabsf(values[(uint32_t)keys[at]]);
+        largest = size > largest ? size : largest;
+    }
+    double coarse = 4 * (double)count * largest;
+    double fine = 4 * (double)count * coarse * DBL_EPSILON;
+    double sum = 0;
+    double rest = 0;
+    for (int64_t at = 0; at < count; at++) {
+        double value = values[(uint32_t)keys[at]];
+        double rounded = (value + coarse) - coarse;
+        sum += rounded;
+        rest += (value - rounded + fine) - fine;
+    }
+    return sum + rest;
+}
+
 /* The value for `count` keys of one cell; beyond float32 when the rule refuses them. */
 static double merge_cell(const uint64_t *keys, int64_t count, const float *values, const double *times,
                          sparsum_repeats rule)
 {
-    double sum = 0;
     double highest = -INFINITY;
     uint32_t latest = (uint32_t)keys[0];
     for (int64_t at = 0; at < count; at++) {
         uint32_t position = (uint32_t)keys[at];
-        sum += values[position];
         highest = fmax(highest, values[position]);
         if (!times || times[position] >= times[latest])
             latest = position;
     }
     switch (rule) {
     case SPARSUM_REPEATS_SUM:
-        return sum;
+        return sum_cell(keys, count, values);
     case SPARSUM_REPEATS_MEAN:
-        return sum / (double)count;
+        return sum_cell(keys, count, values) / (double)count;
     case SPARSUM_REPEATS_MAX:
         return highest;
     case SPARSUM_REPEATS_ERROR:
