@@ -4,6 +4,7 @@
 
 #include "base/crew.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/options.h"
 #include "base/team.h"
 #include "communities/footprint.h"
@@ -204,8 +205,10 @@ static sparsum_status attempt(sparsum_context *context, graph_task *task, bool h
 {
     table_graph *graph = &task->graph;
     ids_free(task->found.ids);
+    memory_free(task->found.places);
     sparsum_status status = table_graph_make(context, task->table, task->options, hopeful, graph, error);
     task->found.ids = graph->ids;
+    task->found.places = memory_share(graph->places);
     task->partition.vertices = task->found.vertices = graph->source.vertices;
     task->partition.edges = graph->edges;
     task->plan = plan_for(task->options, &graph->source);

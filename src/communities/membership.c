@@ -8,9 +8,36 @@
 
 enum { BATCH_ROWS = 1 << 16, THREAD_VERTICES = 1 << 16 };
 
+/* Puts the vertices in the table's order, and numbers the groups by their first vertices in that. */
+static sparsum_status restore_order(const membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
+                                    sparsum_error *error)
+{
+    int32_t *searched = memory_new(found->vertices + 2LL * groups, sizeof *searched, error);
+    if (!searched)
+        return SPARSUM_NO_MEMORY;
+    int32_t *searched_sizes = searched + found->vertices;
+    int32_t *renamed = searched_sizes + groups; /* a group plus 1 */
+    memcpy(searched_sizes, sizes, (size_t)groups * sizeof *sizes);
+#pragma omp parallel for num_threads(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
+    for (int32_t vertex = 0; vertex < found->vertices; vertex++)
+        searched[vertex] = numbers[found->places[vertex]];
+    for (int32_t vertex = 0, met = 0; vertex < found->vertices; vertex++) {
+        int32_t group = searched[vertex];
+        if (!renamed[group]) {
+            sizes[met] = searched_sizes[group];
+            renamed[group] = ++met;
+        }
+        numbers[vertex] = renamed[group] - 1;
+    }
+    memory_free(searched);
+    return SPARSUM_OK;
+}
+
 sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
                               sparsum_partition *partition, sparsum_error *error)
 {
+    if (found->places && restore_order(found, numbers, sizes, groups, error) != SPARSUM_OK)
+        return SPARSUM_NO_MEMORY;
     int32_t largest = 0;
     for (int32_t group = 0; group < groups; group++)
         largest = (int32_t)larger(largest, sizes[group]);
@@ -76,6 +103,7 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
 static void release(membership *found)
 {
     ids_free(found->ids);
+    memory_free(found->places);
     arena_release(&found->memory);
 }
 

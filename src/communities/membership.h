@@ -8,13 +8,15 @@
 typedef struct membership {
     const sparsum_table *table;
     sparsum_ids *ids; /* NULL if the vertices are the table's rows and then its columns */
+    int32_t *places;  /* each vertex's number in the search; NULL if that is its own */
     int32_t vertices;
     arena memory;
     int32_t count;
     int32_t *columns[MOST_LEVELS];
 } membership;
 
-/* Adds a column, whose numbers it changes to go by falling size; of equal sizes, the earlier stays first.
+/* Adds a column, which comes in the search's order with its groups numbered by their first vertices. It puts
+ * that in the table's order, and numbers the groups by falling size; of equal sizes, the earlier is first.
  * Spoils `sizes`. `partition`, unless NULL, gets the count and the largest sizes. */
 sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
                               sparsum_partition *partition, sparsum_error *error);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/team.h"
+#include "communities/vertex_order.h"
 #include "table/view.h"
 
 enum { THREAD_EDGES = 1 << 16 };
@@ -138,8 +139,11 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
 {
     int32_t *from = graph->from = memory_new(view->entries, sizeof *from, error);
     float *weights = graph->weights = memory_new(view->entries, sizeof *weights, error);
-    if (!from || !weights)
+    const int32_t *places = graph->places;
+    int32_t *to = graph->to = places ? memory_new(view->entries, sizeof *to, error) : NULL;
+    if (!from || !weights || (places && !to))
         return SPARSUM_NO_MEMORY;
+    int32_t first_target = options->bipartite ? view->rows : 0;
     bool undirected = !options->directed && !options->bipartite;
 #pragma omp parallel for schedule(dynamic, 256)                                                              \
     num_threads(context_threads(graph->context, view->entries, THREAD_EDGES))
@@ -150,13 +154,16 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
             bool kept = back >= 0 && column > row
                             ? false
                             : !(options->drop_loops && !options->bipartite && column == row);
-            from[at] = row;
+            from[at] = places ? places[row] : row;
+            if (places)
+                to[at] = places[first_target + column] - first_target;
             weights[at] = !kept      ? 0
                           : back < 0 ? view->values[at]
                                      : fmaxf(view->values[at], view->values[back]);
         }
-    graph->source.edges =
-        (edge_list){view->entries, from, view->indices, weights, options->bipartite ? view->rows : 0, 1};
+    graph->source.edges = (edge_list){view->entries, from, to ? to : view->indices, weights, first_target, 1};
+    if (to)
+        csr_release(&graph->view);
     return SPARSUM_OK;
 }
 
@@ -284,7 +291,7 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
     bool has_loops = table->summary.records < 2 * stored;
     graph->unchecked = hopeful && stored > 0 && stored >> DISORDER_SHIFT == 0 && !options->directed &&
                        !options->bipartite && !(options->drop_loops && has_loops) &&
-                       table->weighting <= SPARSUM_WEIGHTING_NONE;
+                       table->weighting <= SPARSUM_WEIGHTING_NONE && !table->ids[SPARSUM_ROWS]->offsets;
     if (graph->unchecked) {
         graph->ids = ids_share(table->ids[SPARSUM_ROWS]);
         graph->source.edges = (edge_list){
@@ -293,6 +300,9 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
     }
     status = options->bipartite ? table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error)
                                 : make_square_view(table, graph, error);
+    if (status == SPARSUM_OK)
+        status = vertex_order(graph->context, options->bipartite ? table->ids[SPARSUM_ROWS] : graph->ids,
+                              options->bipartite ? table->ids[SPARSUM_COLUMNS] : NULL, &graph->places, error);
     return status == SPARSUM_OK ? list_edges(view, options, graph, error) : status;
 }
 
@@ -322,7 +332,9 @@ void table_graph_release(table_graph *graph)
 {
     csr_release(&graph->view);
     memory_free(graph->from);
+    memory_free(graph->to);
     memory_free(graph->weights);
-    graph->from = NULL;
+    memory_free(graph->places);
+    graph->from = graph->to = graph->places = NULL;
     graph->weights = NULL;
 }

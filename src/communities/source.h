@@ -8,11 +8,12 @@
 typedef struct table_graph {
     graph_source source; /* on the host */
     sparsum_ids *ids;    /* of the vertices; NULL if it is bipartite */
+    int32_t *places;     /* each vertex's number in `source` (vertex_order.h); NULL if that is its own */
     int64_t edges;       /* as a user counts them */
     bool unchecked;      /* an edge may come twice, unless PASS_count_disorder shows otherwise */
     sparsum_context *context;
-    csr view; /* like the next two, holds the edges unless the table does */
-    int32_t *from;
+    csr view; /* like the next three, holds the edges unless the table does */
+    int32_t *from, *to;
     float *weights;
 } table_graph;
 

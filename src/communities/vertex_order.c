@@ -1,0 +1,114 @@
+/* A merge sort. Each id has a key with its length and its first telling bytes, so few comparisons read ids.
+ */
+#include "communities/vertex_order.h"
+
+#include "base/memory.h"
+#include "base/portable.h"
+
+enum { THREAD_IDS = 1 << 15, KEY_BYTES = 7, LONG_ID = 255 };
+
+typedef struct keyed_id {
+    uint64_t key;
+    int32_t number;
+} keyed_id;
+
+static size_t common_prefix(const sparsum_ids *ids)
+{
+    sparsum_text first = ids_text(ids, 0);
+    size_t common = first.length;
+    for (int32_t number = 1; number < ids->count && common > 0; number++) {
+        sparsum_text id = ids_text(ids, number);
+        size_t same = 0;
+        while (same < common && same < id.length && id.data[same] == first.data[same])
+            same++;
+        common = same;
+    }
+    return common;
+}
+
+static uint64_t key_of(sparsum_text id, size_t skipped)
+{
+    uint64_t key = id.length < LONG_ID ? id.length : LONG_ID;
+    for (size_t at = skipped; at < skipped + KEY_BYTES; at++)
+        key = key << 8 | (at < id.length && id.length < LONG_ID ? (uint8_t)id.data[at] : 0);
+    return key;
+}
+
+static inline bool precedes(const sparsum_ids *ids, const keyed_id *a, const keyed_id *b)
+{
+    if (a->key != b->key)
+        return a->key < b->key;
+    sparsum_text one = ids_text(ids, a->number);
+    sparsum_text other = ids_text(ids, b->number);
+    return one.length != other.length ? one.length < other.length
+                                      : memcmp(one.data, other.data, one.length) < 0;
+}
+
+/* Merges the sorted runs before and after `middle`. */
+static void merge_runs(const sparsum_ids *ids, const keyed_id *from, int64_t middle, int64_t count,
+                       keyed_id *to)
+{
+    int64_t left = 0;
+    int64_t right = middle;
+    while (left < middle && right < count) {
+        bool takes_right = precedes(ids, &from[right], &from[left]);
+        *to++ = from[takes_right ? right : left];
+        right += takes_right;
+        left += !takes_right;
+    }
+    while (left < middle)
+        *to++ = from[left++];
+    while (right < count)
+        *to++ = from[right++];
+}
+
+/* The places start at `first`. */
+static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids, int32_t first,
+                                int32_t *places, sparsum_error *error)
+{
+    int64_t count = ids->count;
+    if (!ids->offsets || count == 0) {
+        for (int32_t number = 0; number < count; number++)
+            places[number] = first + number;
+        return SPARSUM_OK;
+    }
+    keyed_id *both = memory_new(2 * count, sizeof *both, error);
+    if (!both)
+        return SPARSUM_NO_MEMORY;
+    keyed_id *sorted = both;
+    keyed_id *spare = both + count;
+    int threads = context_threads(context, count, THREAD_IDS);
+    size_t skipped = common_prefix(ids);
+#pragma omp parallel for num_threads(threads)
+    for (int32_t number = 0; number < ids->count; number++)
+        sorted[number] = (keyed_id){key_of(ids_text(ids, number), skipped), number};
+    sparsum_status status = SPARSUM_OK;
+    for (int64_t run = 1; run < count && status == SPARSUM_OK; run *= 2) {
+#pragma omp parallel for num_threads(threads)
+        for (int64_t begin = 0; begin < count; begin += 2 * run)
+            merge_runs(ids, sorted + begin, smaller(run, count - begin), smaller(2 * run, count - begin),
+                       spare + begin);
+        keyed_id *merged = spare;
+        spare = sorted;
+        sorted = merged;
+        status = context_progress(context, "sorting", -1, error);
+    }
+#pragma omp parallel for num_threads(threads)
+    for (int32_t place = 0; place < ids->count; place++)
+        places[sorted[place].number] = first + place;
+    memory_free(both);
+    return status;
+}
+
+sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, const sparsum_ids *second,
+                            int32_t **places, sparsum_error *error)
+{
+    *places = NULL;
+    if (!first->offsets && !(second && second->offsets))
+        return SPARSUM_OK;
+    *places = memory_new((int64_t)first->count + sparsum_ids_count(second), sizeof **places, error);
+    sparsum_status status = *places ? place_ids(context, first, 0, *places, error) : SPARSUM_NO_MEMORY;
+    return status == SPARSUM_OK && second
+               ? place_ids(context, second, first->count, *places + first->count, error)
+               : status;
+}
