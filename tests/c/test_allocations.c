@@ -114,12 +114,16 @@ static sparsum_status neighbors(attempt *run)
     return sparsum_neighbors(run->context, run->table, &options, &run->result, &last_error);
 }
 
+/* The last two variants have text for ids, which are sorted. */
 static sparsum_status communities(attempt *run)
 {
-    TRY(make_table(run));
+    const char edges[] = "source,target\nc,b\nb,a\na,c\ne,d\n";
+    TRY(run->variant < 2 ? make_table(run)
+                         : sparsum_table_read(run->context, test_file(edges, strlen(edges)), NULL,
+                                              &run->table, &last_error));
     DEFAULT_OPTIONS(communities);
     options.iterations = 1;
-    options.levels = options.bipartite = run->variant;
+    options.levels = options.bipartite = run->variant % 2;
     return sparsum_communities(run->context, run->table, &options, NULL, &run->result, &last_error);
 }
 
@@ -309,7 +313,7 @@ static void exhaust_shared_methods(sparsum_context *context)
     EXHAUST(context, factor, FACTOR_KINDS);
     EXHAUST(context, nmf, NMF_KINDS);
     EXHAUST(context, neighbors, context->helpers ? 1 : 3);
-    EXHAUST(context, communities, context->helpers ? 1 : 2);
+    EXHAUST(context, communities, context->helpers ? 1 : 4);
 }
 
 static void exhaust_the_rest(sparsum_context *context)
