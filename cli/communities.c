@@ -25,8 +25,13 @@ static void say_doubts(session *run, const sparsum_partition *found)
 {
     const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
     int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
-    if (shared > 0 &&
-        (table->two_kinds_of_id || table->rows / 4 > table->columns || table->columns / 4 > table->rows))
+    const sparsum_communities_options *options = &run->arguments.communities;
+    if (table->two_kinds_of_id && !options->bipartite && !options->unipartite)
+        console_say(&run->console, "rows and columns are different things here, so the graph is bipartite");
+    else if (table->directed && !options->directed && !options->undirected && !options->bipartite)
+        console_say(&run->console, "the file says that the graph is directed");
+    if (shared > 0 && !options->unipartite &&
+        (table->rows / 4 > table->columns || table->columns / 4 > table->rows))
         console_say(&run->console,
                     "note: a row and a column with the same id count as one vertex (%s here); if they are "
                     "different things, as users and items are, say --bipartite",
@@ -49,9 +54,6 @@ static void say_doubts(session *run, const sparsum_partition *found)
 static sparsum_status run_communities(session *run)
 {
     arguments *given = &run->arguments;
-    if (given->names && given->communities.bipartite)
-        return usage_error(&run->error,
-                           "--names names one kind of id, and --bipartite lists two; drop --names");
     given->communities.on_level = given->report ? on_level : NULL;
     given->communities.level_data = run;
     given->reading.shared = true;

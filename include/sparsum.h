@@ -689,6 +689,8 @@ typedef struct sparsum_communities_options {
     bool levels; /* adds level_1, level_2, ...: nested parts of the communities, the finest first */
     sparsum_level_callback on_level;
     void *level_data;
+    /* A graph is also directed or bipartite where the table's summary says so, unless these override it. */
+    bool undirected, unipartite;
 } sparsum_communities_options;
 
 #define SPARSUM_LARGEST_COMMUNITIES 5

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import byref, c_int64
@@ -143,14 +142,17 @@ def communities(
     resolution: float = 1,
     objective: str = "modularity",
     directed: bool | None = None,
-    bipartite: bool = False,
+    bipartite: bool | None = None,
+    undirected: bool = False,
+    unipartite: bool = False,
     drop_loops: bool = False,
     levels: bool = False,
     tolerance: float | None = None,
     iterations: int | None = None,
     **options: Unpack[Options],
 ) -> Communities:
-    """Leiden or Louvain communities of a graph, or of the result of `neighbors`."""
+    """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or bipartite where
+    the data says so, unless an option overrides that."""
     at_least(1, iterations=iterations)
     if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
         data = from_two_sides(data)
@@ -162,7 +164,8 @@ def communities(
         iterations=iterations,
         resolution=resolution,
         tolerance=tolerance,
-        bipartite=bipartite,
+        undirected=undirected or directed is False,
+        unipartite=unipartite or bipartite is False,
         drop_loops=drop_loops,
         levels=levels,
     )
@@ -172,19 +175,14 @@ def communities(
     call, reading = start(options)
     with call:
         table = table_of(call, data._entries() if isinstance(data, Neighbors) else data, reading)
-        chosen.directed = table._directed if directed is None else directed
+        chosen.bipartite = bipartite or (table._two_sided and not chosen.unipartite)
+        chosen.directed = directed or (table._directed and not chosen.undirected)
         found = collect(
             call,
             call.make("result", "communities", table._handle, byref(chosen), byref(partition)),
             {"id": table._ids},
         )
-    if table._two_kinds_of_id and (shared := sum(table.shape) - partition.vertices) > 0:
-        warnings.warn(
-            f"a row and a column with the same id count as one vertex ({shared:,} here); if they are "
-            "different things, as users and items are, give bipartite=True",
-            stacklevel=2,
-        )
-    if bipartite:
+    if "side" in found.columns:
         found.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
     made = Communities(found.columns, found.usage)
     made.modularity, made.count = partition.modularity, partition.communities

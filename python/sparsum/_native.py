@@ -199,6 +199,8 @@ _sized(
     levels=c_bool,
     on_level=c_void_p,
     level_data=c_void_p,
+    undirected=c_bool,
+    unipartite=c_bool,
 )
 _sized("partition", edges=i64, modularity=c_double, vertices=i32, communities=i32, largest=i32 * 5)
 _sized("concepts_options", min_support=i32, min_size=i32, top=i32, extents=c_bool, unsorted=c_bool)

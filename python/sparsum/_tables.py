@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_void_p
 from dataclasses import replace
@@ -47,7 +48,7 @@ class Table(Labelled):
     def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
         super().__init__(handle, library.sparsum_table_ids, labels)
         read = library.sparsum_table_get_summary(handle).contents
-        self._directed = False
+        self._directed = self._two_sided = False
         self._layout: str = (read.layout or b"").decode(errors="replace")
         self.skipped: int = read.skipped  # by `where` and `skip_missing`
 
@@ -243,7 +244,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
             given.id_types[axis] = type_of(labels)
     if entries.gpu is None:
         table = Table(call.make("table", "table_from_entries", byref(given)), entries.labels)
-        table._directed = entries.directed
+        table._directed, table._two_sided = entries.directed, entries.two_sided
         return table
     with Call(f"cuda:{entries.gpu}") as on_gpu:
         return Table(on_gpu.make("table", "table_from_entries", byref(given)))
@@ -254,6 +255,12 @@ def fields_in(columns: Sequence[Any] | str | None) -> Sequence[Any]:
     if isinstance(columns, str):
         return [name or None for name in columns.split(",")]
     return () if columns is None else list(columns)
+
+
+def as_keywords(message: str) -> str:
+    """The options that a message about a frame offers, as they are typed in Python."""
+    message = re.sub(r'--(columns|format|dates|decimal) (?:"([^"]*)"|(baskets|dense|categories|[dmy]{3}|point|comma)\b)', r'\1="\2\3"', message)
+    return message.replace("--skip-missing", "skip_missing=True").replace('it needs format="baskets"', "pass baskets as lists")
 
 
 def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
@@ -267,7 +274,10 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
     if type(data).__name__ == "LazyFrame":
         raise InputError("collect the frame first")
     if is_frame(data):
-        return read_frame(call, data, options, purpose)
+        try:
+            return read_frame(call, data, options, purpose)
+        except InputError as error:
+            raise InputError(as_keywords(str(error)), error.line) from None
     if others := options.keys() - {"format", "transpose", "repeats", "weighting"}:
         if any(map(options.get, others)) or "header" in others:
             raise InputError(f"{' and '.join(sorted(others))} would need a file or a data frame")

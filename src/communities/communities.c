@@ -40,6 +40,28 @@ static sparsum_status check_options(const sparsum_communities_options *options, 
     if (options->directed && options->bipartite)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "a bipartite graph's edges all go from rows to columns; drop --directed");
+    if ((options->directed && options->undirected) || (options->bipartite && options->unipartite))
+        return fail(error, SPARSUM_BAD_ARGUMENT, "%s contradict each other; drop one",
+                    options->directed && options->undirected ? "--directed and --undirected" : "--bipartite and --unipartite");
+    return SPARSUM_OK;
+}
+
+/* Adds to the options what the table says of itself. */
+static sparsum_status follow_table(const sparsum_table *table, sparsum_communities_options *options,
+                                   sparsum_error *error)
+{
+    options->bipartite |= table->kinds == IDS_DIFFER && !options->unipartite;
+    options->directed = !options->bipartite && (options->directed || (table->summary.directed && !options->undirected));
+    bool open = table->kinds == IDS_MAY_DIFFER && !options->bipartite && !options->unipartite && !options->directed;
+    for (int32_t row = 0; open && row < table->summary.rows; row++) {
+        sparsum_id_buffer buffer;
+        sparsum_text id = sparsum_ids_get(table->ids[SPARSUM_ROWS], row, &buffer);
+        if (sparsum_ids_find(table->ids[SPARSUM_COLUMNS], id) >= 0)
+            return fail_at(error, table->name, 0,
+                           "%s is a row and a column, and the header doesn't show whether that is one vertex; say "
+                           "--unipartite if it is, or --bipartite if they are different things",
+                           phrase_quoted(id).text);
+    }
     return SPARSUM_OK;
 }
 
@@ -233,6 +255,8 @@ sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *tabl
     sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
     if (status == SPARSUM_OK)
         status = check_options(&chosen, error);
+    if (status == SPARSUM_OK)
+        status = follow_table(table, &chosen, error);
     if (status != SPARSUM_OK)
         return status;
 

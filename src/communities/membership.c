@@ -85,6 +85,7 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
             bool column = vertex >= found->table->summary.rows;
             vertex -= column ? found->table->summary.rows : 0;
             job->ids[row] = sparsum_ids_get(found->table->ids[column], vertex, &job->buffers[row]);
+            job->numbers[row] = column ? vertex : -1;
             job->sides[row] = text_of(column ? "column" : "row");
         }
     }
@@ -128,7 +129,9 @@ sparsum_status membership_finish(sparsum_status status, membership *found, spars
     status = result_new(found->memory.context, (result_producer){next, destroy, job}, result, error);
     if (status == SPARSUM_OK) {
         status = result_add_columns(*result, columns, found->ids ? 2 : 3, error);
-        (*result)->item_column = found->ids ? 0 : -1;
+        (*result)->item_column = 0;
+        (*result)->items = found->ids ? NULL : found->table->ids[SPARSUM_COLUMNS];
+        (*result)->item_numbers = found->ids ? NULL : job->numbers;
     }
     for (int32_t level = 1; level < found->count && status == SPARSUM_OK; level++) {
         char name[32];

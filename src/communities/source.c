@@ -114,7 +114,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
     bool shared = shares_ids(table);
     sparsum_status status = SPARSUM_OK;
     if (shared)
-        graph->ids = ids_share(table->ids[SPARSUM_ROWS]);
+        graph->ids = ids_share(table->ids[table->summary.columns > table->summary.rows]);
     else
         status = merge_ids(table, graph, &square.records, error);
     if (status == SPARSUM_OK) {
@@ -122,7 +122,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         square.summary.rows = square.summary.columns = graph->ids->count;
         sparsum_repeats rule = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
         weighting_statistics learnt = {.weighting = table->weighting};
-        status = view_build(graph->context, &square, rule, &learnt, &graph->view, error);
+        status = view_build(graph->context, &square, &(view_plan){.rule = rule}, &learnt, &graph->view, error);
         memory_free(learnt.rarities);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)
@@ -270,12 +270,6 @@ static sparsum_status check_shape(const sparsum_context *context, const sparsum_
         return fail_at(error, table->name, 0,
                        "--bipartite takes rows and columns for the two sides, and this file has one list of "
                        "vertices; drop it, or save the edges as a table with a side in each field");
-    if (!options->bipartite && shares_ids(table) && shape->rows != shape->columns)
-        return fail_at(
-            error, table->name, 0,
-            "a graph's matrix is square, and this is %s x %s; if rows and columns are different things, "
-            "say --bipartite",
-            phrase_count(shape->rows).text, phrase_count(shape->columns).text);
     return table_require_share(context, table, error);
 }
 

@@ -11,24 +11,16 @@ sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, cros
 {
     *made = (crosses){.table = table, .memory = arena_in(context, ON_HOST)};
     const csr *view;
-    sparsum_status status = table_view(context, table, SPARSUM_REPEATS_SUM, &view, error);
+    sparsum_status status = table_purchases(context, table, &view, error);
     if (status != SPARSUM_OK)
         return status;
     if (view->entries > INT32_MAX)
         return fail_at(error, table->name, 0, "a context can have at most 2,147,483,647 crosses");
-    bool zeros = false;
-    for (int64_t at = 0; at < view->entries; at++)
-        zeros |= view->values[at] == 0;
-    if (zeros)
-        status = csr_without_zeros(view, &made->rows, error);
-    else
-        made->rows = (csr){.rows = view->rows,
-                           .columns = view->columns,
-                           .entries = view->entries,
-                           .offsets = memory_share(view->offsets),
-                           .indices = memory_share(view->indices)};
-    if (status != SPARSUM_OK)
-        return status;
+    made->rows = (csr){.rows = view->rows,
+                       .columns = view->columns,
+                       .entries = view->entries,
+                       .offsets = memory_share(view->offsets),
+                       .indices = memory_share(view->indices)};
     for (int32_t row = 0; row < view->rows; row++)
         made->longest_row = (int32_t)larger(made->longest_row, csr_row_length(&made->rows, row));
     made->supports = arena_take(&made->memory, view->columns, sizeof *made->supports, error);

@@ -73,6 +73,7 @@ sparsum_status layout_find(source *input, const sparsum_read_options *options, t
         fill_layout(&text, options, layout);
         describe(&text, &layout->roles, table);
         table->kinds = text.bipartite ? IDS_DIFFER : layout->roles.kinds;
+        table->values_are = layout->roles.values_are;
         table->summary.directed = text.directed;
     }
     dialect_release(&text);

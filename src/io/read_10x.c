@@ -162,6 +162,7 @@ sparsum_status read_10x(sparsum_context *context, const char *folder, const spar
         return status;
     (*table)->summary.format = "10x";
     (*table)->kinds = IDS_DIFFER;
+    (*table)->values_are = CALLED_AMOUNTS;
     snprintf((*table)->layout, sizeof(*table)->layout, "cells are rows, and %s columns", paths.peaks ? "peaks" : "genes");
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
         status = read_ids(context, &paths, axis, options->features, *table, error);

@@ -291,7 +291,7 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
     team_begin(context);
     status = table_refuse_negative(context, table, table->weighting, NMF_NEEDS, error);
     if (status == SPARSUM_OK)
-        status = table_feedback(context, table, true, &task.cells, &task.weighting, error);
+        status = table_feedback(context, table, COUNTS, &task.cells, &task.weighting, error);
     if (status == SPARSUM_OK)
         status = choose_device(context, &task, error);
     if (status == SPARSUM_OK)

@@ -120,6 +120,7 @@ static sparsum_status make_part(sparsum_context *context, const sparsum_table *t
         (*part)->summary.format = table->summary.format;
         (*part)->summary.directed = table->summary.directed;
         (*part)->kinds = table->kinds;
+        (*part)->values_are = table->values_are;
         snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
                  cut->by_time ? "by time" : "at random");
         status = copy_part(context, table, cut, later, *part, error);

@@ -147,26 +147,29 @@ bool csr_is_valid(const sparsum_context *context, const csr *matrix)
     return valid;
 }
 
-sparsum_status csr_without_zeros(const csr *matrix, csr *copy, sparsum_error *error)
+sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error)
 {
     int64_t entries = 0;
     for (int64_t at = 0; at < matrix->entries; at++)
-        entries += matrix->values[at] != 0;
-    *copy = (csr){.rows = matrix->rows,
-                  .columns = matrix->columns,
-                  .offsets = memory_new((int64_t)matrix->rows + 1, sizeof *copy->offsets, error),
-                  .indices = memory_new(entries, sizeof *copy->indices, error),
-                  .values = memory_new(entries, sizeof *copy->values, error),
-                  .others = matrix->others};
-    if (!copy->offsets || !copy->indices || !copy->values)
-        return SPARSUM_NO_MEMORY;
-    for (int32_t row = 0; row < matrix->rows; row++) {
+        entries += matrix->values[at] > 0;
+    if (entries == matrix->entries)
+        return SPARSUM_OK;
+    csr kept = {.rows = matrix->rows,
+                .columns = matrix->columns,
+                .offsets = memory_new((int64_t)matrix->rows + 1, sizeof *kept.offsets, error),
+                .indices = memory_new(entries, sizeof *kept.indices, error),
+                .values = memory_new(entries, sizeof *kept.values, error),
+                .others = matrix->others};
+    bool allocated = kept.offsets && kept.indices && kept.values;
+    for (int32_t row = 0; allocated && row < matrix->rows; row++) {
         for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
-            if (matrix->values[at] != 0) {
-                copy->indices[copy->entries] = matrix->indices[at];
-                copy->values[copy->entries++] = matrix->values[at];
+            if (matrix->values[at] > 0) {
+                kept.indices[kept.entries] = matrix->indices[at];
+                kept.values[kept.entries++] = matrix->values[at];
             }
-        copy->offsets[row + 1] = copy->entries;
+        kept.offsets[row + 1] = kept.entries;
     }
-    return SPARSUM_OK;
+    csr_release(matrix);
+    *matrix = kept;
+    return allocated ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }

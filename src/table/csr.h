@@ -53,8 +53,8 @@ static inline int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
 csr csr_share(const csr *matrix);
 void csr_release(csr *matrix);
 
-/* Release the copy whether or not this succeeds. */
-sparsum_status csr_without_zeros(const csr *matrix, csr *copy, sparsum_error *error);
+/* Drops the entries of 0 or less. Arrays that it shares stay as they are. */
+sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error);
 
 /* The same at any thread count. The matrix must have entries. */
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);

@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "base/context.h"
 #include "base/memory.h"
+#include "base/portable.h"
+
+enum { SCANNED_TOGETHER = 1 << 12, THREAD_VALUES = 1 << 16 };
 
 sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error)
 {
@@ -65,6 +69,23 @@ sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error)
     if (status == SPARSUM_OK)
         all->marks[all->mark_count++] = mark;
     return status;
+}
+
+int64_t records_first_outside(const sparsum_context *context, const records *all, float lowest, float highest)
+{
+    const float *values = all->values;
+    int64_t count = values ? all->count : 0;
+    int64_t first = count;
+#pragma omp parallel for reduction(min : first) num_threads(context_threads(context, count, THREAD_VALUES))
+    for (int64_t begin = 0; begin < count; begin += SCANNED_TOGETHER) {
+        int any = 0;
+        for (int64_t at = begin, end = smaller(begin + SCANNED_TOGETHER, count); at < end; at++)
+            any |= (values[at] < lowest) | (values[at] > highest);
+        first = any ? smaller(first, begin) : first;
+    }
+    while (first < count && values[first] >= lowest && values[first] <= highest)
+        first++;
+    return first < count ? first : -1;
 }
 
 static int64_t original_of(const records *all, int64_t record)

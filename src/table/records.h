@@ -41,6 +41,9 @@ sparsum_status records_renumber_rows(records *all, const int32_t *numbers, spars
 /* Notes the line of a record that is later than all those noted before. */
 sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
 
+/* The first record whose value lies outside these, or -1. */
+int64_t records_first_outside(const sparsum_context *context, const records *all, float lowest, float highest);
+
 /* 0 when it came from no line. */
 int64_t records_line(const records *all, int64_t record);
 int64_t records_input_line(const records *all, int64_t input_record);

@@ -46,6 +46,10 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table)
     summary->entries = summary->repeats = -1;
     summary->has_values = made->records.values != NULL;
     summary->has_times = made->records.times != NULL;
+    /* A graph's matrix is square. */
+    bool is_matrix = (!made->ids[SPARSUM_ROWS]->offsets && !made->ids[SPARSUM_COLUMNS]->offsets) || strcmp(summary->format, "dense") == 0;
+    if (is_matrix && summary->rows != summary->columns)
+        made->kinds = IDS_DIFFER;
     summary->two_kinds_of_id = made->kinds == IDS_DIFFER;
     summary->repeats_rule = made->repeats;
     return SPARSUM_OK;
@@ -63,13 +67,7 @@ void table_swap_axes(sparsum_table *table)
 
 int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table)
 {
-    const records *all = &table->records;
-    int64_t count = all->values ? all->count : 0;
-    int64_t first = count;
-#pragma omp parallel for reduction(min : first) num_threads(context_threads(context, count, 1 << 16))
-    for (int64_t at = 0; at < count; at++)
-        first = all->values[at] < 0 ? smaller(first, at) : first;
-    return first < count ? first : -1;
+    return records_first_outside(context, &table->records, 0, FLT_MAX);
 }
 
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
@@ -149,45 +147,58 @@ sparsum_status sparsum_table_keep_on_device(sparsum_table *table, sparsum_error 
     return table->residence ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
-                          const csr **view, sparsum_error *error)
+static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, bool positive,
+                                const csr **view, sparsum_error *error)
 {
     if (table->repeats != SPARSUM_REPEATS_AUTO)
         rule = table->repeats;
     pthread_mutex_lock(&table->lock);
-    *view = table->partial ? NULL : cached_view(table, rule);
+    bool cached = positive && table->views[PURCHASES_VIEW].offsets;
+    positive = cached || (positive && (table->partial || records_first_outside(context, &table->records, FLT_TRUE_MIN, FLT_MAX) >= 0));
+    int slot = positive ? PURCHASES_VIEW : (int)rule;
+    *view = table->partial || (positive && !cached) ? NULL : cached ? &table->views[slot] : cached_view(table, rule);
     sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table, error);
     if (!*view && status == SPARSUM_OK) {
-        *view = &table->views[rule];
-        table->learnt[rule].weighting = table->weighting;
-        status = view_build(context, table, rule, &table->learnt[rule], &table->views[rule], error);
+        *view = &table->views[slot];
+        table->learnt[slot].weighting = table->weighting;
+        view_plan plan = {.rule = rule, .positive = positive};
+        status = view_build(context, table, &plan, &table->learnt[slot], &table->views[slot], error);
         if (status == SPARSUM_OK)
-            status = csr_settle(context, &table->views[rule], error);
+            status = csr_settle(context, &table->views[slot], error);
         if (status == SPARSUM_OK)
-            set_entries(table, csr_all_entries(*view));
+            set_entries(table, plan.merged_entries);
     }
     pthread_mutex_unlock(&table->lock);
     return status == SPARSUM_OK ? table_visit(context, table, *view, error) : status;
 }
 
-sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bool implicit, csr *cells,
+sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                          const csr **view, sparsum_error *error)
+{
+    return find_view(context, table, rule, false, view, error);
+}
+
+sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view,
+                               sparsum_error *error)
+{
+    return find_view(context, table, SPARSUM_REPEATS_SUM, true, view, error);
+}
+
+sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
                               const weighting_statistics **learnt, sparsum_error *error)
 {
     const csr *view;
     *cells = (csr){0};
+    /* A dense table has to write something in every cell, so there a 0 is no count. */
+    bool positive = kind == PURCHASES || (kind == COUNTS && strcmp(table->summary.format, "dense") == 0);
     sparsum_status status =
-        table_view(context, table, implicit ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST, &view, error);
+        find_view(context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view, error);
     if (status != SPARSUM_OK)
         return status;
     if (learnt)
         *learnt = &table->learnt[view - table->views];
-    /* A dense table has to write something in every cell, so there a 0 is no click. */
-    if (!implicit || strcmp(table->summary.format, "dense") != 0) {
-        *cells = csr_share(view);
-        return SPARSUM_OK;
-    }
-    status = csr_without_zeros(view, cells, error);
-    return status == SPARSUM_OK ? csr_settle(context, cells, error) : status;
+    *cells = csr_share(view);
+    return SPARSUM_OK;
 }
 
 const sparsum_table_summary *sparsum_table_get_summary(const sparsum_table *table)
@@ -259,7 +270,7 @@ void sparsum_table_free(sparsum_table *table)
 {
     if (!table)
         return;
-    for (int rule = 0; rule <= SPARSUM_REPEATS_ERROR; rule++) {
+    for (int rule = 0; rule < VIEWS; rule++) {
         csr_release(&table->views[rule]);
         memory_free(table->learnt[rule].rarities);
     }

@@ -22,6 +22,12 @@ typedef enum id_kinds {
     IDS_ARE_ALIKE /* it has one list of vertices */
 } id_kinds;
 
+/* What the name of the values says. */
+typedef enum value_name { CALLED_NOTHING, CALLED_RATINGS, CALLED_AMOUNTS } value_name;
+
+/* A table caches a view for each rule for repeats, and one of purchases. */
+enum { PURCHASES_VIEW = SPARSUM_REPEATS_ERROR + 1, VIEWS };
+
 struct sparsum_table {
     char *name; /* for messages */
     sparsum_ids *ids[2];
@@ -29,6 +35,7 @@ struct sparsum_table {
     sparsum_repeats repeats; /* the user's rule or the format's, which overrides a method's */
     sparsum_weighting weighting;
     id_kinds kinds;
+    value_name values_are;
     bool partial;  /* it has one rank's share of the records (sieve.h) */
     id_hashes hashed[2];
     bool single_use;
@@ -39,8 +46,8 @@ struct sparsum_table {
     sparsum_table_summary summary;
     struct residence *residence; /* NULL unless it stays on the GPU */
     pthread_mutex_t lock;        /* over the views */
-    csr views[SPARSUM_REPEATS_ERROR + 1];
-    weighting_statistics learnt[SPARSUM_REPEATS_ERROR + 1]; /* for each view */
+    csr views[VIEWS];
+    weighting_statistics learnt[VIEWS]; /* for each view */
 };
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
@@ -59,9 +66,19 @@ sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsu
 sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
                            sparsum_error *error);
 
-/* A share of the view for a fit: the latest of repeated ratings, or the sum of implicit values.
- * Release it in any case. `learnt`, unless NULL, gets its weighting's statistics, which stay the table's. */
-sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, bool implicit, csr *cells,
+/* The same with repeats added up, but without the cells of 0 or less, as what was returned is no purchase. */
+sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view,
+                               sparsum_error *error);
+
+typedef enum feedback {
+    RATINGS,   /* the latest of a pair stays */
+    PURCHASES, /* as in table_purchases */
+    COUNTS     /* they add up */
+} feedback;
+
+/* A share of the view for a fit. Release it in any case. `learnt`, unless NULL, gets its weighting's statistics,
+ * which stay the table's. */
+sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
                               const weighting_statistics **learnt, sparsum_error *error);
 
 /* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason;

@@ -169,9 +169,10 @@ static sparsum_status weigh(sparsum_context *context, const sparsum_table *table
     return status;
 }
 
-sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
                           weighting_statistics *learnt, csr *view, sparsum_error *error)
 {
+    sparsum_repeats rule = plan->rule;
     records *source = &table->records;
     int threads = context_threads(context, source->count, THREAD_RECORDS);
     record_order order = find_order(source, threads);
@@ -205,6 +206,11 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, sparsu
     memory_free(times);
     table->spent |= table->partial; /* on all ranks alike */
     if (status == SPARSUM_OK)
+        status = csr_count_others(context, view, error);
+    plan->merged_entries = csr_all_entries(view);
+    if (status == SPARSUM_OK && plan->positive)
+        status = csr_keep_positive(view, error);
+    if (status == SPARSUM_OK && plan->positive)
         status = csr_count_others(context, view, error);
     if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
         status = weigh(context, table, learnt, view, error);

@@ -207,6 +207,7 @@ static sparsum_status start_reading(frame_reader *job, const sparsum_read_option
     job->ways_out = other_readings_of(fields, &job->roles);
     job->of[ROLE_VALUE].marks = marks_for(options->decimal);
     job->table->kinds = job->roles.kinds;
+    job->table->values_are = job->roles.values_are;
     schema_describe(fields, &job->roles, job->table->layout, sizeof job->table->layout);
     return records_reserve(&job->table->records, job->opened->rows, position[ROLE_VALUE] >= 0, position[ROLE_TIME] >= 0, error);
 }

@@ -166,7 +166,7 @@ void fields_describe(field_list *fields, const sample *lines, int32_t first, spa
     }
 }
 
-sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position, int64_t line,
+sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position,
                                      sparsum_error *error)
 {
     static const char *const DOUBTS[] = {
@@ -176,7 +176,7 @@ sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position,
                             "are, or --dates ymd to keep them a number")};
     if (position < 0 || fields->at[position].doubt == NO_DOUBT)
         return SPARSUM_OK;
-    return fail_at(error, fields->file, line, "in the time %s, %s",
+    return fail_at(error, fields->file, fields->data_line, "in the time %s, %s",
                    phrase_quoted(fields->at[position].example).text, DOUBTS[fields->at[position].doubt]);
 }
 

@@ -40,8 +40,8 @@ typedef struct schema_field {
 } schema_field;
 
 typedef struct field_list {
-    const char *file; /* for messages, with the line of the header */
-    int64_t line;
+    const char *file; /* for messages, with the lines of the header and the first record */
+    int64_t line, data_line;
     bool named;    /* by a header */
     bool numbered; /* which only counts them, as "V1,V2" does */
     bool in_frame;
@@ -53,7 +53,7 @@ typedef struct field_list {
 void fields_describe(field_list *fields, const sample *lines, int32_t first, sparsum_date_order dates);
 
 /* Fails if the field's dates could be read in two ways. */
-sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position, int64_t line,
+sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position,
                                      sparsum_error *error);
 
 /* A name, exactly or else in any case; or a position from 1. `option` is for the message. */

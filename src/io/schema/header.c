@@ -91,6 +91,18 @@ static bool is_rule(const sample *lines, int32_t line)
     return is_line_end(at[length]) && (memmem(at, length, "---", 3) || memmem(at, length, "===", 3));
 }
 
+/* Words above nothing but crosses and empty cells. */
+static bool heads_crosses(const sample *lines)
+{
+    for (int32_t line = 0; line < lines->count; line++)
+        for (int32_t at = 1; at < sample_width(lines, line); at++) {
+            sparsum_text text = sample_field(lines, line, at);
+            if (line == 0 ? parse_flag(text) >= 0 || is_number(text) : text.length > 0 && parse_flag(text) < 0)
+                return false;
+        }
+    return lines->count > 1 && lines->lines[0].width > 2;
+}
+
 static bool has_size_line(const sample *lines)
 {
     int32_t triplets = 0;
@@ -126,7 +138,7 @@ static bool has_name_among_ids(const sample *lines, int32_t line)
  * set where only its words speak for it, and something speaks against it. */
 static int32_t header_of_records(const sample *lines, bool *doubt)
 {
-    if (numbers_the_fields(lines) || is_rule(lines, 1))
+    if (numbers_the_fields(lines) || is_rule(lines, 1) || heads_crosses(lines))
         return 0;
     int32_t width = sample_usual_width(lines, NULL);
     int32_t header = -1;

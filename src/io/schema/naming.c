@@ -16,16 +16,19 @@ bool is_taken(const naming *placed, int32_t position)
     return placed->keyed && position == 0;
 }
 
-/* Some words, as "lipid", only end like an id. */
-static bool is_called_id(const schema_field *field)
+/* Many words only end like an id; but beside "userid", as Postgres spells it, "widgetid" is one too. */
+static bool is_called_id(const field_list *fields, const schema_field *field)
 {
-    return field->meant.is_id && !field->fractions;
+    bool sure = !field->meant.is_bare;
+    for (int32_t at = 0; at < fields->count && !sure; at++)
+        sure = fields->at[at].meant.is_bare && fields->at[at].meant.kind != NAME_UNKNOWN && (field->meant.kind != NAME_UNKNOWN || fields->at[at].meant.rank > 0);
+    return field->meant.is_id && sure && !field->fractions;
 }
 
 bool holds_ids(const field_list *fields, int32_t position)
 {
     const schema_field *field = &fields->at[position];
-    return is_called_id(field) || (field->meant.kind != NAME_UNKNOWN && field->meant.kind <= NAME_PEER) ||
+    return is_called_id(fields, field) || (field->meant.kind != NAME_UNKNOWN && field->meant.kind <= NAME_PEER) ||
            (position > 0 && are_siblings(field[-1].name, field->name)) ||
            (position + 1 < fields->count && are_siblings(field->name, field[1].name));
 }
@@ -34,9 +37,9 @@ bool is_spare(const naming *placed, int32_t position)
 {
     const schema_field *field = &placed->fields->at[position];
     name_kind kind = field->meant.kind;
-    return !is_taken(placed, position) && !is_called_id(field) &&
+    return !is_taken(placed, position) && !is_called_id(placed->fields, field) &&
            (kind == NAME_UNKNOWN || kind == NAME_MEASURE || kind == NAME_LOCUS ||
-            (kind == NAME_VALUE && field->meant.rank == 0) ||
+            (role_of(kind) == ROLE_VALUE && field->meant.rank == 0) ||
             (kind == NAME_TIME && placed->position[ROLE_TIME] < 0));
 }
 
@@ -146,11 +149,11 @@ static fitness fitness_for_id(const naming *placed, int32_t position, role which
         return A_SESSION;
     if (which == ROLE_COLUMN && role_of(meant->kind) == ROLE_ROW && meant->rank > 0)
         return OUTRANKED_ID;
-    if (is_called_id(field))
+    if (is_called_id(placed->fields, field))
         return meant->kind == NAME_DETAIL                ? A_DETAILS_ID
                : position > placed->position[ROLE_ROW] ? AN_ID_AFTER_THE_ROW
                                                          : AN_ID;
-    if (meant->kind == NAME_VALUE || meant->kind == NAME_MEASURE || meant->kind == NAME_TIME)
+    if (role_of(meant->kind) >= ROLE_VALUE || meant->kind == NAME_MEASURE)
         return A_MEASURE;
     return role_of(meant->kind) == which || meant->kind == NAME_PEER ? A_THING : ANY_FIELD;
 }
@@ -189,6 +192,9 @@ naming place_by_names(const field_list *fields, bool for_concepts)
         if (!placed.by_name[which])
             place_fittest(&placed, which);
     place_best(&placed, ROLE_VALUE, false);
+    int32_t column = placed.position[ROLE_COLUMN];
+    if (placed.by_name[ROLE_VALUE] && column >= 0 && role_of(fields->at[column].meant.kind) == ROLE_VALUE && placed.rival[ROLE_VALUE] < 0)
+        placed.rival[ROLE_VALUE] = column;
     place_best(&placed, ROLE_TIME, false);
     return placed;
 }

@@ -27,25 +27,29 @@ phrase columns_option(const field_list *fields, const int32_t position[ROLES])
             by_name &= is_plain_name(fields, position[which]) || fields->in_frame;
             last = which;
         }
-    phrase option = {"--columns"};
+    phrase option;
+    snprintf(option.text, sizeof option.text, "--columns %s", fields->in_frame ? "\"" : "");
     for (role which = 0; which <= last; which++) {
         char *end = option.text + strlen(option.text);
-        *end++ = which == ROLE_ROW ? ' ' : ',';
+        if (which > ROLE_ROW)
+            *end++ = ',';
         sparsum_text name = position[which] < 0 ? text_of("") : fields->at[position[which]].name;
         if (by_name || position[which] < 0)
             snprintf(end, 41, "%.*s", (int)name.length, name.data);
         else
             snprintf(end, 41, "%d", position[which] + 1);
     }
+    if (fields->in_frame)
+        memcpy(option.text + strlen(option.text), "\"", 2);
     return option;
 }
 
-/* The reading so far, but with this field in this role. */
+/* The reading so far, but with this field in this role. An id that loses it takes the role's old field. */
 static phrase option_with(const naming *placed, role which, int32_t field)
 {
     int32_t position[ROLES];
     for (role other = 0; other < ROLES; other++)
-        position[other] = other == which ? field : placed->position[other] == field ? -1 : placed->position[other];
+        position[other] = other == which ? field : placed->position[other] != field ? placed->position[other] : other <= ROLE_COLUMN ? placed->position[which] : -1;
     return columns_option(placed->fields, position);
 }
 
@@ -93,7 +97,7 @@ static bool is_matrix(const naming *placed)
             return false;
         flags &= fields->at[at].flags;
     }
-    if (fields->count < 3 || !fields->named || fields->numbered || placed->by_name[ROLE_COLUMN])
+    if (fields->count < 3 || !fields->named || fields->numbered || placed->by_name[ROLE_COLUMN] || (fields->count <= ROLES && placed->by_name[ROLE_VALUE] && holds_ids(fields, placed->position[ROLE_COLUMN])))
         return false;
     const schema_field *first = fields->at;
     const schema_field *column = &fields->at[placed->position[ROLE_COLUMN]];
@@ -165,7 +169,7 @@ static sparsum_status find_time(naming *placed, sparsum_error *error)
 
 static sparsum_status refuse_stamps(const naming *placed, int32_t field, sparsum_error *error)
 {
-    return fail_at(error, placed->fields->file, placed->fields->line,
+    return fail_at(error, placed->fields->file, placed->fields->data_line,
                    "%s looks like Unix times or dates, not values; read it as times with %s or as values with %s",
                    field_in_words(placed->fields, field).text, option_with(placed, ROLE_TIME, field).text,
                    option_with(placed, ROLE_VALUE, field).text);
@@ -183,7 +187,7 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
         bool fits = narrow ? numeric || field->type == HOLDS_FIGURES
                            : numeric && field->meant.kind != NAME_MEASURE;
         /* The message offers such as "my_rating" before others. */
-        if (is_spare(placed, at) && fits && (found < 0 || field->meant.kind == NAME_VALUE))
+        if (is_spare(placed, at) && fits && (found < 0 || role_of(field->meant.kind) == ROLE_VALUE))
             found = at;
     }
     if (found < 0)
@@ -285,6 +289,11 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
     return status;
 }
 
+static value_name value_name_of(const meaning *meant)
+{
+    return meant->kind == NAME_RATING ? CALLED_RATINGS : meant->kind == NAME_AMOUNT || meant->kind == NAME_MEASURE ? CALLED_AMOUNTS : CALLED_NOTHING;
+}
+
 sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles,
                               sparsum_error *error)
 {
@@ -297,8 +306,10 @@ sparsum_status schema_resolve(const field_list *fields, const sparsum_read_optio
     if (options->pairs_only)
         position[ROLE_VALUE] = position[ROLE_TIME] = -1;
     roles->kinds = kinds_of_ids(fields, position);
+    if (position[ROLE_VALUE] >= 0)
+        roles->values_are = value_name_of(&fields->at[position[ROLE_VALUE]].meant);
     roles->dates = position[ROLE_TIME] < 0 ? options->dates : fields->at[position[ROLE_TIME]].dates;
-    return refuse_doubtful_dates(fields, position[ROLE_TIME], fields->line + (fields->named && !fields->in_frame), error);
+    return refuse_doubtful_dates(fields, position[ROLE_TIME], error);
 }
 
 void schema_describe(const field_list *fields, const schema *roles, char *to, size_t room)

@@ -10,6 +10,7 @@ typedef struct schema {
     int32_t position[ROLES]; /* from 0; -1 for a role that no field has */
     sparsum_date_order dates;
     id_kinds kinds;
+    value_name values_are;
     bool rows_may_be_keys; /* refuse them if none ever repeats */
 } schema;
 

@@ -179,7 +179,7 @@ static sparsum_status list_fields(const source *input, sparsum_date_order dates,
     field_list *fields = &found->fields;
     found->width = top->width + found->row_names;
     found->own_csv = found->header >= 0 && is_own_csv_header(top->begin);
-    *fields = (field_list){input->name, top->number, .named = found->header >= 0,
+    *fields = (field_list){input->name, top->number, input->line, .named = found->header >= 0,
                            .numbered = found->header == 0 && counts_from(lines) >= 0,
                            .count = (int32_t)smaller(found->width, SAMPLE_FIELDS)};
     fields->at = memory_new(fields->count, sizeof *fields->at, error);

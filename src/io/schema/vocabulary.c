@@ -27,13 +27,14 @@ static const known_names KNOWN[] = {
     {NAME_SOURCE, RANK_LONE, true, " source row from src node1 fromnode "},
     {NAME_TARGET, RANK_LONE, true, " target column col to dst node2 tonode "},
     {NAME_PEER, 0, false, " friend follower followee followed following follows neighbor neighbour trustee "},
-    {NAME_VALUE, RANK_FIRST, true, " rating "},
+    {NAME_RATING, RANK_FIRST, true, " rating "},
+    {NAME_RATING, RANK_HINT, false, " stars overall bookrating userrating "},
     {NAME_VALUE, RANK_HINT, true, " value weight "},
-    {NAME_VALUE, RANK_HINT, false,
-     " quantity qty count score stars grade points plays playcount listencount clicks overall bookrating "
-     "userrating combinedscore similarity prediction "},
-    {NAME_VALUE, RANK_BASKET, false, " amount "},
-    {NAME_VALUE, RANK_VAGUE, false, " n total freq frequency minutes hours label "},
+    {NAME_VALUE, RANK_HINT, false, " score grade points combinedscore similarity prediction "},
+    {NAME_VALUE, RANK_VAGUE, false, " label "},
+    {NAME_AMOUNT, RANK_HINT, false, " quantity qty count plays playcount listencount clicks "},
+    {NAME_AMOUNT, RANK_BASKET, false, " amount "},
+    {NAME_AMOUNT, RANK_VAGUE, false, " n total freq frequency minutes hours "},
     {NAME_TIME, RANK_FIRST, true, " timestamp "},
     {NAME_TIME, RANK_SECOND, true, " time datetime date "},
     {NAME_TIME, RANK_HINT, false,
@@ -52,7 +53,7 @@ role role_of(name_kind kind)
 {
     return kind == NAME_USER || kind == NAME_BASKET || kind == NAME_SOURCE ? ROLE_ROW
            : kind == NAME_ITEM || kind == NAME_TARGET                      ? ROLE_COLUMN
-           : kind == NAME_VALUE                                            ? ROLE_VALUE
+           : kind >= NAME_VALUE && kind <= NAME_AMOUNT                                            ? ROLE_VALUE
            : kind == NAME_TIME                                             ? ROLE_TIME
                                                                            : ROLE_NONE;
 }
@@ -146,7 +147,8 @@ meaning meaning_of(sparsum_text name)
     known = look_up(found.word + last, length - last);
     bool describes = known && (known->kind == NAME_MEASURE || known->kind == NAME_DETAIL);
     if ((describes && known->kind == NAME_MEASURE) || !read_ending(&found))
-        found.kind = describes || (known && known->kind == NAME_VALUE) ? known->kind : NAME_UNKNOWN;
+        found.kind = describes || (known && role_of(known->kind) == ROLE_VALUE) ? known->kind : NAME_UNKNOWN;
+    found.is_bare = found.is_id && last + 2 < length && name.data[name.length - 1] == 'd';
     return found;
 }
 

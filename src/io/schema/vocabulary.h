@@ -15,6 +15,8 @@ typedef enum name_kind {
     NAME_TARGET,
     NAME_PEER, /* of the same kind as the other id, as a friend is */
     NAME_VALUE,
+    NAME_RATING,
+    NAME_AMOUNT, /* such as a quantity or a count */
     NAME_TIME,
     NAME_MEASURE, /* a number that says nothing of liking, as a price */
     NAME_DETAIL,  /* describes a record or its ids */
@@ -32,6 +34,7 @@ typedef struct meaning {
     int rank;
     bool usual;    /* it takes its role whatever the other fields are called */
     bool is_id;    /* as "store_id" */
+    bool is_bare;  /* as "storeid", but also "hybrid" */
     bool is_title; /* as "product_name" */
     char word[32]; /* in lower case, without punctuation and such an ending */
 } meaning;

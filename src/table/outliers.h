@@ -1,0 +1,11 @@
+/* A code for "no answer" or a slip among ratings, such as 999 among stars, which would distort a fit. */
+#ifndef SPARSUM_TABLE_OUTLIERS_H
+#define SPARSUM_TABLE_OUTLIERS_H
+
+#include "table/table.h"
+
+/* Fails with the line of the first. The tails of counts and prices are none. */
+sparsum_status table_refuse_outliers(const sparsum_context *context, const sparsum_table *table,
+                                     sparsum_error *error);
+
+#endif
