@@ -49,7 +49,7 @@ const command CONCEPTS_COMMAND = {
     .description =
         "Prints  support intent  for each concept, by falling support. An intent is all the columns that "
         "some\n"
-        "rows share, and its support is the number of rows that have them. Every entry that is not 0\n"
+        "rows share, and its support is the number of rows that have them. Every entry above 0\n"
         "counts. There can be billions, so start with --top or --count.",
     .example = "  sparsum concepts groceries.csv --format baskets --top 20 --min-size 2\n"
                "  sparsum concepts chess.dat --min-support 25% --count",

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "session.h"
 
 /* A .dat file that is no table is what the commands on concepts take it for. */
@@ -6,13 +8,14 @@ static sparsum_status read_as_any_command(session *run, const char *path)
     sparsum_read_options *options = &run->arguments.reading;
     options->single_use = true;
     sparsum_status status = session_read_table(run, path, options, &run->table);
-    if (status != SPARSUM_BAD_DATA || options->format || !(has_ending(path, ".dat") || has_ending(path, ".dat.gz")))
+    if (status != SPARSUM_BAD_DATA || options->format || !strcasestr(path, ".dat"))
         return status;
     sparsum_error as_table = run->error;
     options->dat_is_baskets = true;
     status = session_read_table(run, path, options, &run->table);
     if (status == SPARSUM_OK)
-        console_say(&run->console, "note: only the commands on concepts read it so; others need --format baskets");
+        console_say(&run->console,
+                    "note: only the commands on concepts read it so; others need --format baskets");
     else
         run->error = as_table;
     return status;

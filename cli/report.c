@@ -109,12 +109,12 @@ static json_t *make_report(const session *run)
         const sparsum_table_summary *read = sparsum_table_get_summary(at ? run->second_table : run->table);
         skipped += read ? read->skipped : 0;
     }
-    return json_pack("{s:s, s:i, s:i, s:b, s:I, s:i, s:i, s:I, s:I, s:I, s:o, s:o, s:O*}", "device", usage->device,
-                     "threads", usage->threads, "ranks", usage->ranks, "streamed", usage->streamed,
-                     "received_bytes", (json_int_t)usage->received_bytes, "rows", shape.rows, "columns",
-                     shape.columns, "entries", (json_int_t)shape.entries, "repeats",
-                     (json_int_t)shape.repeats, "skipped", (json_int_t)skipped, "seconds", seconds, "peak_bytes", peaks, "iterations",
-                     run->iterations);
+    return json_pack("{s:s, s:i, s:i, s:b, s:I, s:i, s:i, s:I, s:I, s:I, s:o, s:o, s:O*}", "device",
+                     usage->device, "threads", usage->threads, "ranks", usage->ranks, "streamed",
+                     usage->streamed, "received_bytes", (json_int_t)usage->received_bytes, "rows", shape.rows,
+                     "columns", shape.columns, "entries", (json_int_t)shape.entries, "repeats",
+                     (json_int_t)shape.repeats, "skipped", (json_int_t)skipped, "seconds", seconds,
+                     "peak_bytes", peaks, "iterations", run->iterations);
 }
 
 /* A command that worked on records alone has not merged them into entries. */

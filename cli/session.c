@@ -57,7 +57,9 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
     if (read->skipped > 0)
         console_say(&run->console, "  skipped %s line%s by %s", grouped_digits(read->skipped).text,
                     plural(read->skipped),
-                    !options->skip_missing ? "--where" : options->where_count ? "--where and --skip-missing" : "--skip-missing");
+                    !options->skip_missing ? "--where"
+                    : options->where_count ? "--where and --skip-missing"
+                                           : "--skip-missing");
     return SPARSUM_OK;
 }
 

@@ -21,7 +21,7 @@ value_parser parse_axis, parse_repeats, parse_solver, parse_metric, parse_weight
     parse_split_by, parse_one_file;
 value_parser parse_decimal, parse_dates;
 value_parser parse_effort, parse_method, parse_objective, parse_loss, parse_nmf_solver, parse_init;
-value_parser parse_of_rows; /* sparsum_choice, from an axis */
-value_parser append_text, append_condition;   /* a text_list that has room */
+value_parser parse_of_rows;                 /* sparsum_choice, from an axis */
+value_parser append_text, append_condition; /* a text_list that has room */
 
 #endif

@@ -8,7 +8,7 @@ function(add_fuzzer name source)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-foreach(format table mtx 10x dense gml metis cxt baskets categories)
+foreach(format table mtx 10x dense gml metis sif cxt baskets categories)
   add_fuzzer(${format} formats.c)
   target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
 endforeach()

@@ -1,5 +1,5 @@
-/* The reader of FORMAT. An input may end in the byte 1 and two bytes of options. Form feeds divide that of a
- * 10x folder into its files. */
+/* The reader of FORMAT. An input may end in the byte 1 and three bytes of options. Form feeds divide that of
+ * a 10x folder into its files. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +34,12 @@ static sparsum_read_options options_from(unsigned *choices)
     options.dates = take(choices, 3);
     options.transpose = take(choices, 2);
     options.pairs_only = take(choices, 2);
+    static const char *const CONDITIONS[] = {"1=a,1", "3=5"};
+    options.where = CONDITIONS;
+    options.where_count = (int32_t)take(choices, 3);
+    options.skip_missing = take(choices, 2);
+    options.exact_numbers = take(choices, 2);
+    options.dat_is_baskets = take(choices, 2);
     return options;
 }
 
@@ -77,7 +83,8 @@ static void check_records(const sparsum_table *table)
                 require(sparsum_ids_find(column->ids, id) == number, "distinct ids");
             }
             const sparsum_column *values = summary->has_values ? sparsum_result_column(result, 2) : NULL;
-            require(!values || isfinite(((const float *)values->values)[row * values->stride]),
+            require(!values || values->type == SPARSUM_TEXT ||
+                        isfinite(((const float *)values->values)[row * values->stride]),
                     "finite values");
         }
     require(total == summary->records, "as many records as the summary says");
@@ -86,9 +93,9 @@ static void check_records(const sparsum_table *table)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    bool has_options = size > 3 && data[size - 3] == 1;
-    unsigned choices = has_options ? data[size - 2] * 256U + data[size - 1] : 0;
-    size -= has_options ? 3 : 0;
+    bool has_options = size > 4 && data[size - 4] == 1;
+    unsigned choices = has_options ? (data[size - 3] * 256U + data[size - 2]) * 256U + data[size - 1] : 0;
+    size -= has_options ? 4 : 0;
     bool lengthened = choices % 251 == 1;
     sparsum_read_options options = options_from(&choices);
     const char *path = strcmp(FORMAT, "10x") == 0 ? put_10x(data, size)

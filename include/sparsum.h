@@ -313,11 +313,12 @@ typedef struct sparsum_read_options {
     bool shared;
     sparsum_decimal decimal;
     sparsum_date_order dates;
-    const char *const *where; /* each "FIELD=VALUE[,VALUE]...": only the records that meet them all are read */
-    int32_t where_count;      /* up to 8 */
-    bool skip_missing;        /* pass over records that lack an id, the value or the time */
-    bool exact_numbers;       /* keep a file's digits, so that sparsum_table_records gives its values as text */
-    const char *features;     /* the type of feature in a 10x folder, or "all"; NULL: gene expression, if any */
+    const char *const
+        *where;           /* each "FIELD=VALUE[,VALUE]...": only the records that meet them all are read */
+    int32_t where_count;  /* up to 8 */
+    bool skip_missing;    /* pass over records that lack an id, the value or the time */
+    bool exact_numbers;   /* keep a file's digits, so that sparsum_table_records gives its values as text */
+    const char *features; /* the type of feature in a 10x folder, or "all"; NULL: gene expression, if any */
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */
@@ -360,8 +361,8 @@ typedef enum sparsum_role {
     SPARSUM_ROLE_COLUMN_IDS = 1,
     SPARSUM_ROLE_VALUES = 2,
     SPARSUM_ROLE_TIMES = 3,
-    SPARSUM_ROLE_SPARE = 4, /* could hold values or times, which only its contents can show */
-    SPARSUM_ROLE_NONE = 5,  /* such as line numbers, a key, a further id, or "order" beside "user" */
+    SPARSUM_ROLE_SPARE = 4,    /* could hold values or times, which only its contents can show */
+    SPARSUM_ROLE_NONE = 5,     /* such as line numbers, a key, a further id, or "order" beside "user" */
     SPARSUM_ROLE_CONDITION = 6 /* it has no other role, and `where` names it */
 } sparsum_role;
 
@@ -403,26 +404,27 @@ SPARSUM_API sparsum_status sparsum_table_from_entries(sparsum_context *context,
 /* From Arrow's C stream interface. Both calls take the stream over, and release it even if they fail. */
 struct ArrowArrayStream;
 
-/* Reads a frame as a file with its names and cells would be read, in the format "table" or "categories". A null
- * or NaN is a missing cell, times are in UTC, and durations count in seconds. Ids become text. A message
+/* Reads a frame as a file with its names and cells would be read, in the format "table" or "categories". A
+ * null or NaN is a missing cell, times are in UTC, and durations count in seconds. Ids become text. A message
  * counts the rows as lines, from 1. */
 SPARSUM_API sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowArrayStream *stream,
-                                                    const sparsum_read_options *options, sparsum_table **table,
-                                                    sparsum_error *error);
+                                                    const sparsum_read_options *options,
+                                                    sparsum_table **table, sparsum_error *error);
 
-/* Fills the role that each of a frame's `count` fields would get, by its first 100 rows and its nulls. No field has
- * SPARSUM_ROLE_COLUMN_IDS if the frame is a matrix: by the format "dense", or without a format if it is all
- * booleans, or for concepts all 0 and 1. Then the fields of SPARSUM_ROLE_VALUES are its columns. */
+/* Fills the role that each of a frame's `count` fields would get, by its first 100 rows and its nulls. No
+ * field has SPARSUM_ROLE_COLUMN_IDS if the frame is a matrix: by the format "dense", or without a format if
+ * it is all booleans, or for concepts all 0 and 1. Then the fields of SPARSUM_ROLE_VALUES are its columns. */
 SPARSUM_API sparsum_status sparsum_arrow_roles(struct ArrowArrayStream *stream,
                                                const sparsum_read_options *options, sparsum_role *roles,
                                                int32_t count, sparsum_error *error);
 
-/* For callers who hold the ids in a type of their own. The first fills, for each id of the axis, the line where
- * it first stands, or 0. The second notes the type as sparsum_entries does, before the table is used. */
+/* For callers who hold the ids in a type of their own. The first fills, for each id of the axis, the line
+ * where it first stands, or 0. The second notes the type as sparsum_entries does, before the table is used.
+ */
 SPARSUM_API sparsum_status sparsum_table_first_lines(const sparsum_table *table, sparsum_axis axis,
                                                      int64_t *lines, sparsum_error *error);
-SPARSUM_API sparsum_status sparsum_table_set_id_type(sparsum_table *table, sparsum_axis axis, const char *type,
-                                                     sparsum_error *error);
+SPARSUM_API sparsum_status sparsum_table_set_id_type(sparsum_table *table, sparsum_axis axis,
+                                                     const char *type, sparsum_error *error);
 
 /* Lets the entries stay on a GPU once a method has copied them there, until the table is freed and that
  * method's context has gone on to another. Call it before the table is shared between threads. */

@@ -3,7 +3,7 @@
 set(method_tests als ccd nmf recommend neighbors communities concepts api)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
-add_library(test_support OBJECT c/check.c c/samples.c)
+add_library(test_support OBJECT c/check.c c/samples.c c/sample_frame.c)
 target_link_libraries(test_support PUBLIC internals)
 
 function(add_run name program label)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, Structure, addressof, c_char_p, c_int, c_int64, c_void_p
 from typing import Any
@@ -66,14 +67,18 @@ class Column:
         addresses = pointers([None if part is None else part.ctypes.data for part in (valid, *buffers)])
         self.held: list[Any] = [valid, buffers, addresses]
         self.schema = ArrowSchema(form.encode(), release=NOT_RELEASED)
-        self.array = ArrowArray(length, nulls, 0, len(addresses), 0, addressof(addresses), release=NOT_RELEASED)
+        self.array = ArrowArray(
+            length, nulls, 0, len(addresses), 0, addressof(addresses), release=NOT_RELEASED
+        )
         self.ambiguous: bytes | None = None  # the text of two different cells
 
 
 def from_pyarrow(values: Any) -> Column:
     column = Column("n", 0)
     column.held += (capsules := values.combine_chunks().__arrow_c_array__())
-    column.schema = ArrowSchema.from_buffer_copy(ArrowSchema.from_address(pointer_in(capsules[0], b"arrow_schema")))
+    column.schema = ArrowSchema.from_buffer_copy(
+        ArrowSchema.from_address(pointer_in(capsules[0], b"arrow_schema"))
+    )
     column.array = ArrowArray.from_address(pointer_in(capsules[1], b"arrow_array"))
     return column
 
@@ -90,11 +95,13 @@ def from_objects(series: Any, whole: bool) -> Column:
     indices = np.zeros(len(series), np.int64)
     indices[: len(codes)] = codes
     column = Column("l", len(series), indices, gaps=codes < 0 if whole else series.isna().to_numpy())
-    column.schema.dictionary, column.array.dictionary = addressof(dictionary.schema), addressof(dictionary.array)
+    column.schema.dictionary, column.array.dictionary = (
+        addressof(dictionary.schema),
+        addressof(dictionary.array),
+    )
     column.held.append(dictionary)
     if len(set(texts)) < len(texts):
-        ordered = sorted(texts)
-        column.ambiguous = next(text for text, later in zip(ordered, ordered[1:], strict=False) if text == later)  # noqa: RUF007
+        column.ambiguous = Counter(texts).most_common(1)[0][0]
     return column
 
 
@@ -105,10 +112,17 @@ def from_series(series: Any, whole: bool) -> Column:
     if getattr(kind, "tz", None):
         return from_series(series.dt.tz_convert(None), whole)
     plain = getattr(kind, "numpy_dtype", getattr(kind, "subtype", kind))  # of those with gaps, or sparse
-    if not isinstance(plain, np.dtype) or plain.kind not in "biufmM" or plain.itemsize > 8 or kind.kind == "O":
+    if (
+        not isinstance(plain, np.dtype)
+        or plain.kind not in "biufmM"
+        or plain.itemsize > 8
+        or kind.kind == "O"
+    ):
         return from_objects(series, whole)
     gaps = series.isna().to_numpy(bool)
-    values = series.to_numpy(plain, na_value=plain.type(0)) if hasattr(kind, "numpy_dtype") else series.to_numpy()
+    values = (
+        series.to_numpy(plain, na_value=plain.type(0)) if hasattr(kind, "numpy_dtype") else series.to_numpy()
+    )
     values = np.ascontiguousarray(values, plain.newbyteorder("="))
     if plain.kind == "b":
         return Column("b", len(values), np.packbits(values, bitorder="little"), gaps=gaps)

@@ -108,7 +108,9 @@ def from_matrix(frame: Any, reading: Any) -> Entries:
             rows, index = factorize(cells_of(frame[name := names[roles.index(ROW_IDS)]]), "row ids")
             if len(index) < len(rows):
                 raise InputError(f"the field {name!r} names the rows of this matrix, and a name comes twice")
-        names = [name for name, role in zip(names, roles, strict=False) if role == VALUES] + names[MOST_FIELDS:]
+        names = [name for name, role in zip(names, roles, strict=False) if role == VALUES] + names[
+            MOST_FIELDS:
+        ]
     adjacency = pandas and index is not None and len(index) == len(names) and set(index) == set(names)
     names = list(index) if adjacency and index is not None else names
     if not pandas:

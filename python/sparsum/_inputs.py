@@ -82,7 +82,9 @@ def from_dense(array: Any, gaps: bool = False) -> Entries:
         absent, zeros = np.isnan(array), array == 0
         present = ~absent if absent.sum() > zeros.sum() else ~(absent | zeros)
     rows, columns = np.nonzero(present)
-    return Entries(array.shape, columns, rows, values=array[rows, columns], two_sided=len(array) != array.shape[1])
+    return Entries(
+        array.shape, columns, rows, values=array[rows, columns], two_sided=len(array) != array.shape[1]
+    )
 
 
 def from_scipy(matrix: Any) -> Entries:
@@ -248,4 +250,6 @@ def from_baskets(baskets: Sequence[Any]) -> Entries:
         raise ValueError("each basket must be a list of items, as in [['tea', 'jam']]")
     columns, labels = factorize(objects(item for basket in baskets for item in basket), "items")
     offsets = np.cumsum([0, *map(len, baskets)])
-    return Entries((len(baskets), len(labels)), columns, offsets=offsets, labels=[None, labels], two_sided=True)
+    return Entries(
+        (len(baskets), len(labels)), columns, offsets=offsets, labels=[None, labels], two_sided=True
+    )

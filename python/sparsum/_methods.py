@@ -151,8 +151,8 @@ def communities(
     iterations: int | None = None,
     **options: Unpack[Options],
 ) -> Communities:
-    """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or bipartite where
-    the data says so, unless an option overrides that."""
+    """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or
+    bipartite where the data says so, unless an option overrides that."""
     at_least(1, iterations=iterations)
     if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
         data = from_two_sides(data)

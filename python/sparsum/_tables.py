@@ -13,7 +13,18 @@ import numpy as np
 
 from sparsum._call import Call, InputError, Running, check, path_of
 from sparsum._entries import entries_of
-from sparsum._frames import (COLUMN_IDS, MOST_FIELDS, ROW_IDS, Fields, cells_of, field_names, from_matrix, is_frame, refuse_index, row_labels,)
+from sparsum._frames import (
+    COLUMN_IDS,
+    MOST_FIELDS,
+    ROW_IDS,
+    Fields,
+    cells_of,
+    field_names,
+    from_matrix,
+    is_frame,
+    refuse_index,
+    row_labels,
+)
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of, type_of
 from sparsum._inputs import ROLES, Entries, numbers
 from sparsum._native import Handle, choice, library, struct
@@ -73,7 +84,9 @@ class Table(Labelled):
 
     def __repr__(self) -> str:
         read = library.sparsum_table_get_summary(self._handle).contents
-        layout = (f", {self.skipped:,} skipped" if self.skipped else "") + (f": {self._layout}" if self._layout else "")
+        layout = (f", {self.skipped:,} skipped" if self.skipped else "") + (
+            f": {self._layout}" if self._layout else ""
+        )
         return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
 
 
@@ -89,7 +102,9 @@ def merging(options: Reading) -> dict[str, int | None]:
 def conditions_in(where: str | Sequence[str] | Mapping[Any, Any] | None) -> list[bytes]:
     """As the command takes them."""
     if isinstance(where, Mapping):
-        return [str(name).encode() + b"=" + b",".join(texts_of(as_list(cells))) for name, cells in where.items()]
+        return [
+            str(name).encode() + b"=" + b",".join(texts_of(as_list(cells))) for name, cells in where.items()
+        ]
     return [condition.encode() for condition in ([where] if isinstance(where, str) else where or ())]
 
 
@@ -121,7 +136,9 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
     fields = options.get("columns")
     if path.lower().endswith(b".parquet"):
         raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
-    reading = read_options(options, fields if fields is None or isinstance(fields, str) else joined(fields), purpose)
+    reading = read_options(
+        options, fields if fields is None or isinstance(fields, str) else joined(fields), purpose
+    )
     return Table(call.make("table", "table_read", path, byref(reading)))
 
 
@@ -172,7 +189,9 @@ def read_frame(call: Call, frame: Any, options: Reading, purpose: dict[str, bool
     handle = call.make("table", "table_from_arrow", fields.stream(), byref(reading))
     swapped = bool(options.get("transpose"))
     if COLUMN_IDS in roles:
-        labels = [own_ids(handle, role ^ swapped, frame[names[roles.index(role)]]) for role in (ROW_IDS, COLUMN_IDS)]
+        labels = [
+            own_ids(handle, role ^ swapped, frame[names[roles.index(role)]]) for role in (ROW_IDS, COLUMN_IDS)
+        ]
     labels = labels[::-1] if swapped else labels
     for axis, ids in enumerate(labels):
         check("table_set_id_type", handle, axis, b"" if ids is None else type_of(ids))
@@ -259,8 +278,14 @@ def fields_in(columns: Sequence[Any] | str | None) -> Sequence[Any]:
 
 def as_keywords(message: str) -> str:
     """The options that a message about a frame offers, as they are typed in Python."""
-    message = re.sub(r'--(columns|format|dates|decimal) (?:"([^"]*)"|(baskets|dense|categories|[dmy]{3}|point|comma)\b)', r'\1="\2\3"', message)
-    return message.replace("--skip-missing", "skip_missing=True").replace('it needs format="baskets"', "pass baskets as lists")
+    message = re.sub(
+        r'--(columns|format|dates|decimal) (?:"([^"]*)"|(baskets|dense|categories|[dmy]{3}|point|comma)\b)',
+        r'\1="\2\3"',
+        message,
+    )
+    return message.replace("--skip-missing", "skip_missing=True").replace(
+        'it needs format="baskets"', "pass baskets as lists"
+    )
 
 
 def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
@@ -278,10 +303,12 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
             return read_frame(call, data, options, purpose)
         except InputError as error:
             raise InputError(as_keywords(str(error)), error.line) from None
-    if others := options.keys() - {"format", "transpose", "repeats", "weighting"}:
-        if any(map(options.get, others)) or "header" in others:
-            raise InputError(f"{' and '.join(sorted(others))} would need a file or a data frame")
-    return read_entries(call, entries_of(data, options.get("format"), purpose.get("pairs_only", False)), options)
+    others = options.keys() - {"format", "transpose", "repeats", "weighting"}
+    if "header" in others or any(map(options.get, others)):
+        raise InputError(f"{' and '.join(sorted(others))} would need a file or a data frame")
+    return read_entries(
+        call, entries_of(data, options.get("format"), purpose.get("pairs_only", False)), options
+    )
 
 
 def pairs_of(data: Any, fields: Sequence[Any]) -> Entries:

@@ -42,7 +42,8 @@ static sparsum_status check_options(const sparsum_communities_options *options, 
                     "a bipartite graph's edges all go from rows to columns; drop --directed");
     if ((options->directed && options->undirected) || (options->bipartite && options->unipartite))
         return fail(error, SPARSUM_BAD_ARGUMENT, "%s contradict each other; drop one",
-                    options->directed && options->undirected ? "--directed and --undirected" : "--bipartite and --unipartite");
+                    options->directed && options->undirected ? "--directed and --undirected"
+                                                             : "--bipartite and --unipartite");
     return SPARSUM_OK;
 }
 
@@ -51,16 +52,19 @@ static sparsum_status follow_table(const sparsum_table *table, sparsum_communiti
                                    sparsum_error *error)
 {
     options->bipartite |= table->kinds == IDS_DIFFER && !options->unipartite;
-    options->directed = !options->bipartite && (options->directed || (table->summary.directed && !options->undirected));
-    bool open = table->kinds == IDS_MAY_DIFFER && !options->bipartite && !options->unipartite && !options->directed;
+    options->directed =
+        !options->bipartite && (options->directed || (table->summary.directed && !options->undirected));
+    bool open =
+        table->kinds == IDS_MAY_DIFFER && !options->bipartite && !options->unipartite && !options->directed;
     for (int32_t row = 0; open && row < table->summary.rows; row++) {
         sparsum_id_buffer buffer;
         sparsum_text id = sparsum_ids_get(table->ids[SPARSUM_ROWS], row, &buffer);
         if (sparsum_ids_find(table->ids[SPARSUM_COLUMNS], id) >= 0)
-            return fail_at(error, table->name, 0,
-                           "%s is a row and a column, and the header doesn't show whether that is one vertex; say "
-                           "--unipartite if it is, or --bipartite if they are different things",
-                           phrase_quoted(id).text);
+            return fail_at(
+                error, table->name, 0,
+                "%s is a row and a column, and the header doesn't show whether that is one vertex; say "
+                "--unipartite if it is, or --bipartite if they are different things",
+                phrase_quoted(id).text);
     }
     return SPARSUM_OK;
 }

@@ -122,7 +122,8 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         square.summary.rows = square.summary.columns = graph->ids->count;
         sparsum_repeats rule = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
         weighting_statistics learnt = {.weighting = table->weighting};
-        status = view_build(graph->context, &square, &(view_plan){.rule = rule}, &learnt, &graph->view, error);
+        status =
+            view_build(graph->context, &square, &(view_plan){.rule = rule}, &learnt, &graph->view, error);
         memory_free(learnt.rarities);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)

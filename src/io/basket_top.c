@@ -71,7 +71,8 @@ static bool starts_with_title(const basket_top *top, const sparsum_table *table,
     sparsum_text start = ids_text(items, 0);
     bool words = false;
     bool later_words = false;
-    bool prose = top->width > 1 && separator_is_spaces(&top->between) && start.data[0] >= 'A' && start.data[0] <= 'Z' && start.length > 1 && !text_has_digit(start);
+    bool prose = top->width > 1 && separator_is_spaces(&top->between) && start.data[0] >= 'A' &&
+                 start.data[0] <= 'Z' && start.length > 1 && !text_has_digit(start);
     for (int32_t item = 0; item < items->count; item++) {
         sparsum_text text = ids_text(items, item);
         words |= item < top->width && text_to_count(text) < 0;
@@ -103,8 +104,9 @@ sparsum_status check_basket_top(const basket_top *top, const sparsum_read_option
     isolation alone;
     sparsum_status status = find_isolated(table, &alone, error);
     if (status == SPARSUM_OK && starts_with_title(top, table, alone))
-        return fail_at(error, table->name, top->line,
-                       "this looks like a title or a header, as no other line has its words; say --header to pass "
-                       "over it, or --no-header if it is a basket");
+        return fail_at(
+            error, table->name, top->line,
+            "this looks like a title or a header, as no other line has its words; say --header to pass "
+            "over it, or --no-header if it is a basket");
     return status;
 }

@@ -17,11 +17,12 @@ int32_t catalogue_item(catalogue *file, int32_t at)
     return sparsum_ids_find(file->items, catalogue_id(file, at));
 }
 
-/* 4 for "item" or "sku", 3 for such as "movieId", 2 for "id" or such as "category_id", 1 for such as "film". */
+/* 4 for "item" or "sku", 3 for such as "movieId", 2 for "id" or such as "category_id", 1 for such as "film".
+ */
 static int sureness_of_items(const meaning *meant)
 {
     bool item = meant->kind == NAME_ITEM && !meant->is_title;
-    if (item && (meant->usual || strcmp(meant->word, "sku") == 0))
+    if (item && (meant->usual || meant->rank == RANK_CODE))
         return 4;
     return meant->is_id || meant->kind == NAME_KEY ? 2 + item : item;
 }
@@ -53,12 +54,14 @@ static sparsum_status count_items(catalogue *file, int32_t fields, id_counts *co
     return status == SPARSUM_BAD_DATA ? SPARSUM_OK : status;
 }
 
-/* The field whose name says most, among those that have known items; then the one that has most of them. Beside
- * "id", one such as "thing_id" counts twice unless it repeats, as a "category_id" does. */
+/* The field whose name says most, among those that have known items; then the one that has most of them.
+ * Beside "id", one such as "thing_id" counts twice unless it repeats, as a "category_id" does. */
 static sparsum_status find_id_field(catalogue *file, sparsum_error *error)
 {
     const field_list *fields = &file->text.fields;
-    int32_t count = separator_is_spaces(&file->line.between) ? 1 : (int32_t)smaller(larger(fields->count, 2), MOST_ID_FIELDS);
+    int32_t count = separator_is_spaces(&file->line.between)
+                        ? 1
+                        : (int32_t)smaller(larger(fields->count, 2), MOST_ID_FIELDS);
     id_counts counts = {0};
     sparsum_status status = count_items(file, count, &counts, error);
     int64_t best = -1;
@@ -66,8 +69,9 @@ static sparsum_status find_id_field(catalogue *file, sparsum_error *error)
     for (int32_t at = 0; at < count; at++) {
         meaning meant = at < fields->count ? fields->at[at].meant : (meaning){0};
         int sureness = sureness_of_items(&meant);
-        bool counts_lines = meant.kind == NAME_LINE_NUMBERS || (meant.kind == NAME_USER && meant.rank > 0);
-        int64_t found = (int64_t)counts.distinct[at] << (meant.is_id && counts.distinct[at] == counts.lines[at]);
+        bool counts_lines = meant.kind == NAME_LINE_NUMBERS;
+        int64_t found = (int64_t)counts.distinct[at]
+                        << (meant.is_id && counts.distinct[at] == counts.lines[at]);
         int64_t score = counts_lines ? 0 : 1 + found + (found || sureness > 2 ? (int64_t)sureness << 40 : 0);
         file->id_is_sure = sureness > most_sure || (sureness < most_sure && file->id_is_sure);
         most_sure = (int)larger(most_sure, sureness);
@@ -78,8 +82,8 @@ static sparsum_status find_id_field(catalogue *file, sparsum_error *error)
     return status;
 }
 
-sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items, catalogue *file,
-                              sparsum_error *error)
+sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items,
+                              catalogue *file, sparsum_error *error)
 {
     *file = (catalogue){.line.input = &file->input, .items = items};
     sparsum_status status = source_open(context, path, &file->input, error);
@@ -110,7 +114,9 @@ static int sureness_of_names(const meaning *meant, const meaning *ids)
         return strcmp(meant->word, "description") == 0 ? 2 : 3;
     if (!meant->is_title || role_of(meant->kind) == ROLE_ROW)
         return strcmp(meant->word, ids->word) == 0 && ids->is_id && !meant->is_id ? 4 : 0;
-    return strcmp(meant->word, ids->word) == 0 ? 4 : meant->kind == NAME_ITEM ? 3 : meant->kind != NAME_DETAIL;
+    return strcmp(meant->word, ids->word) == 0 ? 4
+           : meant->kind == NAME_ITEM          ? 3
+                                               : meant->kind != NAME_DETAIL;
 }
 
 int32_t catalogue_name_field(const catalogue *file, bool *sure)
@@ -132,13 +138,15 @@ int32_t catalogue_name_field(const catalogue *file, bool *sure)
         best = sureness > most ? at : best;
         most = (int32_t)larger(most, sureness);
         bool is_text = (field->type == HOLDS_WORDS || field->type == HOLDS_FIGURES) && !field->meant.is_id &&
-                       (field->meant.kind == NAME_UNKNOWN || field->meant.kind == NAME_ITEM || strcmp(field->meant.word, "label") == 0);
+                       (field->meant.kind == NAME_UNKNOWN || field->meant.kind == NAME_ITEM ||
+                        strcmp(field->meant.word, "label") == 0);
         if (is_text && (texts++ == 0 || (text < file->id_at && at > file->id_at)))
             text = at;
         other = others++ ? -1 : at;
     }
     *sure = best >= 0;
-    /* Without a name that says so, it is the only text, or the first after the id unless a header allows others. */
+    /* Without a name that says so, it is the only text, or the first after the id unless a header allows
+     * others. */
     bool follows = text == file->id_at + 1 || (!fields->named && text > file->id_at);
     return best >= 0 ? best : texts == 1 || follows ? text : other;
 }

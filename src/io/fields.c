@@ -103,7 +103,8 @@ sparsum_text field_unescape(token escaped, char *to)
     size_t length = 0;
     const char *from = escaped.text.data;
     for (size_t at = 0; at < escaped.text.length; at++) {
-        at += escaped.escaped && from[at] == escaped.escaped && (from[at + 1] == '"' || from[at + 1] == from[at]);
+        at += escaped.escaped && from[at] == escaped.escaped &&
+              (from[at + 1] == '"' || from[at + 1] == from[at]);
         to[length++] = from[at];
     }
     return (sparsum_text){to, length};

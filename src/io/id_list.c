@@ -24,7 +24,8 @@ static void note_id(const id_list *list, sparsum_text id, int64_t line)
 static int32_t take_header(catalogue *file)
 {
     const sample *lines = &file->text.lines;
-    if (lines->count > 0 && lines->lines[0].width == 2 && meaning_of(sample_field(lines, 0, 0)).kind == NAME_LINE_NUMBERS) {
+    if (lines->count > 0 && lines->lines[0].width == 2 &&
+        meaning_of(sample_field(lines, 0, 0)).kind == NAME_LINE_NUMBERS) {
         dialect_seek(&file->text, 1, &file->input);
         return 1;
     }
@@ -50,12 +51,14 @@ static sparsum_status take_first_field(id_list *list, cursor start, sparsum_text
     for (int32_t at = 0; at < line->filled; at++)
         known += catalogue_item(file, at) >= 0;
     if (line->filled > 1 && known > separator_is_spaces(&line->between))
-        return fail_at(error, file->input.name, start.lines,
-                       "this line has several fields; list one item's id a line, or start with a header that calls "
-                       "their field item and has no users");
+        return fail_at(
+            error, file->input.name, start.lines,
+            "this line has several fields; list one item's id a line, or start with a header that calls "
+            "their field item and has no users");
     sparsum_text id = line->filled > 1 ? whole : wide_line_text(line, 0);
     meaning meant = meaning_of(id);
-    bool is_header = start.lines == 1 && known == 0 && (meant.kind == NAME_ITEM || meant.kind == NAME_KEY || meant.is_id);
+    bool is_header =
+        start.lines == 1 && known == 0 && (meant.kind == NAME_ITEM || meant.kind == NAME_KEY || meant.is_id);
     if (!is_header)
         note_id(list, id, start.lines);
     return SPARSUM_OK;
@@ -66,12 +69,15 @@ static sparsum_status read_lines(id_list *list, sparsum_error *error)
     catalogue *file = &list->file;
     int32_t position = take_header(file);
     sparsum_status status = SPARSUM_OK;
-    while (position >= 0 && (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK && file->line.width > 0)
+    while (position >= 0 && (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK &&
+           file->line.width > 0)
         note_id(list, catalogue_id(file, position), file->line.number);
     for (cursor text = file->start; position < 0 && text.at < text.limit && status == SPARSUM_OK;) {
         cursor start = text;
         token whole;
-        int32_t number = next_field_in_full(&text, &NOTHING, &whole) == FIELD_LINE_END ? field_find(whole, file->items) : -1;
+        int32_t number = next_field_in_full(&text, &NOTHING, &whole) == FIELD_LINE_END
+                             ? field_find(whole, file->items)
+                             : -1;
         if (number >= 0) {
             list->listed[number] = true;
             continue;

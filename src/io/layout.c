@@ -10,7 +10,8 @@ static sparsum_status read_size_line(const dialect *text, table_layout *layout, 
         int64_t size = text_to_count(sample_field(&text->lines, 0, axis));
         if (size > INT32_MAX)
             return fail_at(error, text->fields.file, text->lines.lines[0].number,
-                           "the size %s is over the limit of 2^31 - 1 rows or columns", phrase_count(size).text);
+                           "the size %s is over the limit of 2^31 - 1 rows or columns",
+                           phrase_count(size).text);
         layout->size[axis] = (int32_t)size;
     }
     return SPARSUM_OK;
@@ -25,13 +26,14 @@ static void describe(const dialect *text, const schema *roles, sparsum_table *ta
     else if (text->sized)
         snprintf(header, sizeof header, "a size line");
     else if (text->may_have_header)
-        snprintf(header, sizeof header, "no header (if line %s is one, say --header)", phrase_count(top).text);
+        snprintf(header, sizeof header, "no header (if line %s is one, say --header)",
+                 phrase_count(top).text);
     else if (top > 1)
         snprintf(header, sizeof header, "no header (comments or empty lines up to line %s)",
                  phrase_count(top - 1).text);
     table->summary.format = "table";
-    snprintf(table->layout, sizeof table->layout, "split at %s, %s; ", separator_in_words(&text->lines.between).text,
-             header);
+    snprintf(table->layout, sizeof table->layout, "split at %s, %s; ",
+             separator_in_words(&text->lines.between).text, header);
     schema_describe(&text->fields, roles, table->layout, sizeof table->layout);
 }
 
@@ -45,7 +47,8 @@ static void fill_layout(const dialect *text, const sparsum_read_options *options
     for (role which = 0; which < ROLES; which++)
         layout->fewest_fields = (int32_t)larger(layout->fewest_fields, position[which] + 1);
     for (int32_t at = 0; at < layout->filter.count; at++)
-        layout->fewest_fields = (int32_t)larger(layout->fewest_fields, layout->filter.conditions[at].position + 1);
+        layout->fewest_fields =
+            (int32_t)larger(layout->fewest_fields, layout->filter.conditions[at].position + 1);
     /* Between spaces, free text that ends a line and is not read can have any number of words. */
     bool open_ended = options->columns && separator_is_spaces(&layout->between) &&
                       text->width > layout->fewest_fields && text->header < 0 &&

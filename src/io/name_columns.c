@@ -24,7 +24,8 @@ static sparsum_status name_items(namer *job, sparsum_result *result, int64_t row
     sparsum_status status = memory_reserve(&job->batch, rows, sizeof(sparsum_text), error);
     const sparsum_column *items = &result->columns[result->item_column];
     for (int64_t row = 0; row < rows && status == SPARSUM_OK; row++) {
-        int32_t item = result->item_numbers ? result->item_numbers[row] : ((const int32_t *)items->values)[row * items->stride];
+        int32_t item = result->item_numbers ? result->item_numbers[row]
+                                            : ((const int32_t *)items->values)[row * items->stride];
         sparsum_id_buffer buffer;
         if (!result->item_numbers && items->ids != job->items)
             item = sparsum_ids_find(job->items, sparsum_ids_get(items->ids, item, &buffer));

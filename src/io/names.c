@@ -25,7 +25,8 @@ static sparsum_status keep_name(names *list, int32_t item, token name, sparsum_e
         return SPARSUM_OK;
     name_span first = list->spans[item];
     if (first.length > 0) {
-        list->conflicts += !name.escaped && !text_equals(name.text, (sparsum_text){list->bytes + first.offset, (size_t)first.length});
+        list->conflicts += !name.escaped && !text_equals(name.text, (sparsum_text){list->bytes + first.offset,
+                                                                                   (size_t)first.length});
         return SPARSUM_OK;
     }
     sparsum_status status =
@@ -64,11 +65,13 @@ static sparsum_status read_name_a_line(source *input, names *list, sparsum_error
 static token name_in(const catalogue *file, const wide_line *line, int32_t at)
 {
     token name = at < line->width ? line->fields[at] : (token){{"", 0}, 0};
-    bool runs_on = separator_is_spaces(&line->between) || (at == file->width - 1 && line->filled > file->width);
+    bool runs_on =
+        separator_is_spaces(&line->between) || (at == file->width - 1 && line->filled > file->width);
     if (runs_on && at + 1 < line->filled) {
         const char *begin = name.text.data - (name.text.data[-1] == '"');
         sparsum_text last = line->fields[line->filled - 1].text;
-        name = (token){{begin, (size_t)(last.data + last.length + (last.data[last.length] == '"') - begin)}, 0};
+        name =
+            (token){{begin, (size_t)(last.data + last.length + (last.data[last.length] == '"') - begin)}, 0};
     }
     return name;
 }
@@ -89,7 +92,8 @@ static sparsum_status read_names(source *input, catalogue *file, names *list, sp
 {
     const sparsum_ids *items = list->items;
     /* A few of the names in a plain list may start with a number, as "12 Monkeys" does. */
-    bool one_each = file->lines == items->count && file->matches < file->lines && separator_is_spaces(&file->line.between);
+    bool one_each = file->lines == items->count && file->matches < file->lines &&
+                    separator_is_spaces(&file->line.between);
     if (!items->offsets && (one_each || 2 * file->matches < smaller(file->lines, items->count))) {
         input->begin = file->start.at;
         input->line = file->start.lines;
@@ -100,11 +104,13 @@ static sparsum_status read_names(source *input, catalogue *file, names *list, sp
     sparsum_status status = name_at < 0 ? SPARSUM_OK : read_pairs(file, name_at, list, error);
     sparsum_id_buffer buffer;
     if (status == SPARSUM_OK && (file->matches == 0 || (name_at >= 0 && list->named == 0)))
-        return fail_at(error, input->name, 0, "no line has the id of a column, such as %s; each needs an id and then its name",
+        return fail_at(error, input->name, 0,
+                       "no line has the id of a column, such as %s; each needs an id and then its name",
                        phrase_quoted(sparsum_ids_get(items, 0, &buffer)).text);
     if (status == SPARSUM_OK && (name_at < 0 || (!sure && 4 * list->conflicts > list->named)))
-        return fail_at(error, input->name, 0,
-                       "no field clearly holds the items' names; start with a header that calls it name or title");
+        return fail_at(
+            error, input->name, 0,
+            "no field clearly holds the items' names; start with a header that calls it name or title");
     return status;
 }
 

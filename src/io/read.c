@@ -19,10 +19,11 @@ void sparsum_read_options_init(sparsum_read_options *options, size_t size)
 static sparsum_status check_options(const sparsum_read_options *options, sparsum_error *error)
 {
     if (options->format && !is_file_format(options->format) && strcmp(options->format, "10x") != 0)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "this version reads the formats table, mtx, dense, 10x, gml, metis, sif, cxt, baskets and "
-                    "categories, not %s",
-                    phrase_quoted(text_of(options->format)).text);
+        return fail(
+            error, SPARSUM_BAD_ARGUMENT,
+            "this version reads the formats table, mtx, dense, 10x, gml, metis, sif, cxt, baskets and "
+            "categories, not %s",
+            phrase_quoted(text_of(options->format)).text);
     if ((unsigned)options->header > SPARSUM_NO)
         return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
     if ((unsigned)options->decimal > SPARSUM_DECIMAL_COMMA || (unsigned)options->dates > SPARSUM_DATES_YMD)

@@ -35,7 +35,8 @@ static sparsum_status add_id(id_file *file, sparsum_error *error)
     sparsum_text id = wide_line_text(line, 0);
     char peak[SPARSUM_MAX_ID_BYTES + 1];
     if (file->peaks) {
-        if (line->filled < 3 || text_to_count(line->fields[1].text) < 0 || text_to_count(line->fields[2].text) < 0)
+        if (line->filled < 3 || text_to_count(line->fields[1].text) < 0 ||
+            text_to_count(line->fields[2].text) < 0)
             return fail_at(error, line->input->name, line->number,
                            "each line needs a chromosome, a start and an end, with tabs between them");
         int length = snprintf(peak, sizeof peak, "%.*s:%lld-%lld", (int)id.length, id.data,
@@ -45,7 +46,8 @@ static sparsum_status add_id(id_file *file, sparsum_error *error)
     }
     if (id.length == 0 || id.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(file->ids, id) >= 0)
         return fail_at(error, line->input->name, line->number,
-                       "each line needs an id of its own, of up to 4,096 bytes, not %s", phrase_quoted(id).text);
+                       "each line needs an id of its own, of up to 4,096 bytes, not %s",
+                       phrase_quoted(id).text);
     if (line->filled == 1 && (memchr(id.data, ',', id.length) || memchr(id.data, ';', id.length)))
         return fail_at(error, line->input->name, line->number,
                        "fields are separated by tabs here, and this line is %s; save the file with tabs",
@@ -94,18 +96,21 @@ static phrase list_types(const sparsum_ids *types)
 
 static bool has_genes(const source *input)
 {
-    return memmem(input->begin, (size_t)(input->limit - input->begin), "\tGene Expression", sizeof GENES) != NULL;
+    return memmem(input->begin, (size_t)(input->limit - input->begin), "\tGene Expression", sizeof GENES) !=
+           NULL;
 }
 
-static sparsum_status keep_chosen(const id_file *file, const char *path, sparsum_table *table, sparsum_error *error)
+static sparsum_status keep_chosen(const id_file *file, const char *path, sparsum_table *table,
+                                  sparsum_error *error)
 {
     if (file->ids->count == file->count)
         return SPARSUM_OK;
     if (file->ids->count == 0)
-        return fail_at(error, path, 0, "no feature has the type %s; its types are %s", phrase_quoted(text_of(file->type)).text,
-                       list_types(file->types).text);
+        return fail_at(error, path, 0, "no feature has the type %s; its types are %s",
+                       phrase_quoted(text_of(file->type)).text, list_types(file->types).text);
     if (table->records.mirrored_from)
-        return fail_at(error, table->name, 1, "features and cells are not symmetric; save the matrix as general");
+        return fail_at(error, table->name, 1,
+                       "features and cells are not symmetric; save the matrix as general");
     size_t used = strlen(table->layout);
     snprintf(table->layout + used, sizeof table->layout - used, "; only the type %s, of %s (--features)",
              phrase_quoted(text_of(file->type)).text, list_types(file->types).text);
@@ -113,8 +118,8 @@ static sparsum_status keep_chosen(const id_file *file, const char *path, sparsum
 }
 
 /* Replaces the numbers of one of the matrix's axes. `type` is as for --features. */
-static sparsum_status read_ids(sparsum_context *context, const tenx_files *paths, sparsum_axis axis, const char *type,
-                               sparsum_table *table, sparsum_error *error)
+static sparsum_status read_ids(sparsum_context *context, const tenx_files *paths, sparsum_axis axis,
+                               const char *type, sparsum_table *table, sparsum_error *error)
 {
     bool features = axis == SPARSUM_ROWS;
     const char *path = features ? paths->features : paths->barcodes;
@@ -163,7 +168,8 @@ sparsum_status read_10x(sparsum_context *context, const char *folder, const spar
     (*table)->summary.format = "10x";
     (*table)->kinds = IDS_DIFFER;
     (*table)->values_are = CALLED_AMOUNTS;
-    snprintf((*table)->layout, sizeof(*table)->layout, "cells are rows, and %s columns", paths.peaks ? "peaks" : "genes");
+    snprintf((*table)->layout, sizeof(*table)->layout, "cells are rows, and %s columns",
+             paths.peaks ? "peaks" : "genes");
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
         status = read_ids(context, &paths, axis, options->features, *table, error);
     table_swap_axes(*table);

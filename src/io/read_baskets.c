@@ -5,7 +5,8 @@
 #include "io/basket_top.h"
 #include "io/readers.h"
 
-sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table, sparsum_error *error)
+sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table,
+                          sparsum_error *error)
 {
     records *all = &table->records;
     sparsum_status status = records_reserve(all, all->count + line->filled, false, false, error);
@@ -54,14 +55,17 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
         status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
     basket_top top = {.between = line.between};
     int32_t rows = 0;
-    while (status == SPARSUM_OK && (status = wide_line_take(&line, false, error)) == SPARSUM_OK && line.width > 0) {
+    while (status == SPARSUM_OK && (status = wide_line_take(&line, false, error)) == SPARSUM_OK &&
+           line.width > 0) {
         top.line = rows == 0 ? line.number : top.line;
         top.width = rows == 0 ? line.filled : top.width;
-        top.set_apart = rows == 1 ? line.number > top.line + 1 : top.set_apart && line.number == top.last_line + 1;
+        top.set_apart =
+            rows == 1 ? line.number > top.line + 1 : top.set_apart && line.number == top.last_line + 1;
         top.others_split |= rows > 0 && line.filled > 1;
         top.last_line = line.number;
-        status = line.number < INT32_MAX ? name_row(&table->ids[SPARSUM_ROWS], top.line, rows, line.number, error)
-                                         : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 lines");
+        status = line.number < INT32_MAX
+                     ? name_row(&table->ids[SPARSUM_ROWS], top.line, rows, line.number, error)
+                     : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 lines");
         if (status == SPARSUM_OK)
             status = add_basket(&line, 0, rows++, table, error);
     }
@@ -71,8 +75,8 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
     if (status == SPARSUM_OK)
         status = check_basket_top(&top, options, table, error);
     table->summary.format = "baskets";
-    snprintf(table->layout, sizeof table->layout, "a row a line from line %s, split at %s", phrase_count(top.line).text,
-             separator_in_words(&line.between).text);
+    snprintf(table->layout, sizeof table->layout, "a row a line from line %s, split at %s",
+             phrase_count(top.line).text, separator_in_words(&line.between).text);
     if (status != SPARSUM_OK || table->ids[SPARSUM_ROWS])
         return status;
     return ids_new_range((int32_t)top.line, rows, &table->ids[SPARSUM_ROWS], error);

@@ -38,8 +38,8 @@ static sparsum_status name_fields(category_reader *reader, bool header, bool as_
     return status;
 }
 
-sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name, sparsum_text value, int64_t line,
-                            sparsum_error *error)
+sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name, sparsum_text value,
+                            int64_t line, sparsum_error *error)
 {
     records *all = &table->records;
     char id[SPARSUM_MAX_ID_BYTES];
@@ -87,7 +87,7 @@ static sparsum_status add_row(category_reader *reader, sparsum_error *error)
         status = add_row_name(reader->table, wide_line_text(&reader->line, 0), line->number, error);
     for (int32_t at = 0; at < reader->fields->count && status == SPARSUM_OK; at++)
         status = add_category(reader->table, reader->rows, ids_text(reader->fields, at),
- wide_line_text(&reader->line, reader->first_field + at), line->number, error);
+                              wide_line_text(&reader->line, reader->first_field + at), line->number, error);
     reader->rows++;
     return status;
 }
@@ -109,7 +109,8 @@ static sparsum_status read_rows(category_reader *reader, const sparsum_read_opti
                                 sparsum_error *error)
 {
     dialect text;
-    sparsum_status status = sniff(reader->line.input, sniffing_for(TEXT_OF_CATEGORIES, options), &text, error);
+    sparsum_status status =
+        sniff(reader->line.input, sniffing_for(TEXT_OF_CATEGORIES, options), &text, error);
     reader->line.between = text.lines.between;
     if (status == SPARSUM_OK)
         status = wide_line_take_top(&reader->line, &text, error);

@@ -104,7 +104,8 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
 }
 
 /* Takes the header, and then the first row. Without a header, the columns are numbered. */
-static sparsum_status read_top(dense_reader *reader, const sparsum_read_options *options, sparsum_error *error)
+static sparsum_status read_top(dense_reader *reader, const sparsum_read_options *options,
+                               sparsum_error *error)
 {
     wide_line *line = &reader->line;
     bool header = options->header != SPARSUM_NO;
@@ -187,8 +188,7 @@ static void describe(const dense_reader *reader, bool header, sparsum_table *tab
 sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
                           sparsum_error *error)
 {
-    dense_reader reader = {
-        .line = {.input = input}, .table = table, .marks = marks_for(options->decimal)};
+    dense_reader reader = {.line = {.input = input}, .table = table, .marks = marks_for(options->decimal)};
     sparsum_status status = SPARSUM_OK;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = ids_new(&table->ids[axis], error);

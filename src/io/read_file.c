@@ -17,16 +17,15 @@ typedef struct format {
     id_kinds kinds;
 } format;
 
-static const format FORMATS[] = {
-    {"table", read_table, {0}, "table", WITH_ROLES, IDS_MAY_BE_ALIKE},
-    {"mtx", read_mtx, {0}, "Matrix Market", FIXED, IDS_MAY_BE_ALIKE},
-    {"dense", read_dense, {0}, "dense", DELIMITED, IDS_MAY_BE_ALIKE},
-    {"gml", read_gml, {".gml"}, "GML", FIXED, IDS_ARE_ALIKE},
-    {"metis", read_metis, {".graph", ".metis"}, "METIS", FIXED, IDS_ARE_ALIKE},
-    {"sif", read_sif, {".sif"}, "SIF", FIXED, IDS_ARE_ALIKE},
-    {"cxt", read_cxt, {".cxt"}, "Burmeister", FIXED, IDS_DIFFER},
-    {"baskets", read_baskets, {0}, "baskets", DELIMITED, IDS_DIFFER},
-    {"categories", read_categories, {0}, "categories", DELIMITED, IDS_DIFFER}};
+static const format FORMATS[] = {{"table", read_table, {0}, "table", WITH_ROLES, IDS_MAY_BE_ALIKE},
+                                 {"mtx", read_mtx, {0}, "Matrix Market", FIXED, IDS_MAY_BE_ALIKE},
+                                 {"dense", read_dense, {0}, "dense", DELIMITED, IDS_MAY_BE_ALIKE},
+                                 {"gml", read_gml, {".gml"}, "GML", FIXED, IDS_ARE_ALIKE},
+                                 {"metis", read_metis, {".graph", ".metis"}, "METIS", FIXED, IDS_ARE_ALIKE},
+                                 {"sif", read_sif, {".sif"}, "SIF", FIXED, IDS_ARE_ALIKE},
+                                 {"cxt", read_cxt, {".cxt"}, "Burmeister", FIXED, IDS_DIFFER},
+                                 {"baskets", read_baskets, {0}, "baskets", DELIMITED, IDS_DIFFER},
+                                 {"categories", read_categories, {0}, "categories", DELIMITED, IDS_DIFFER}};
 
 static const format *format_named(const char *name)
 {
@@ -63,7 +62,8 @@ static const format *format_of(const source *input, const sparsum_read_options *
     drop_ending(&name, ".gz");
     bool picks_fields = options->columns || options->where_count > 0;
     if (strncmp(input->begin, "@CONVERTED_FROM_", strlen("@CONVERTED_FROM_")) == 0 ||
-        (options->dat_is_baskets && !picks_fields && drop_ending(&name, ".dat") && !starts_like_records(input)))
+        (options->dat_is_baskets && !picks_fields && drop_ending(&name, ".dat") &&
+         !starts_like_records(input)))
         return format_named("baskets");
     if (looks_like_cxt(input))
         return format_named("cxt");
@@ -94,7 +94,8 @@ static sparsum_status read_format(source *input, const sparsum_read_options *opt
         return fail(error, SPARSUM_BAD_ARGUMENT, "--format %s reads every field; drop %s", chosen->name,
                     options->columns ? "--columns" : "--where");
     if (options->features)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--features is for a 10x folder, and %s is a file", input->name);
+        return fail(error, SPARSUM_BAD_ARGUMENT, "--features is for a 10x folder, and %s is a file",
+                    input->name);
     table->partial = options->shared && input->context->ranks > 1;
     table->kinds = chosen->kinds;
     sparsum_status status = options->exact_numbers ? records_keep_exact(&table->records, error) : SPARSUM_OK;

@@ -48,8 +48,9 @@ typedef struct gml_reader {
 
 static gml_key key_of(sparsum_text text)
 {
-    static const char *const NAMES[] = {"graph",  "node",   "edge",   "id",    "label",    "name",
-                                        "source", "target", "weight", "value", "directed", "multigraph", "creator"};
+    static const char *const NAMES[] = {"graph",    "node",       "edge",   "id",     "label",
+                                        "name",     "source",     "target", "weight", "value",
+                                        "directed", "multigraph", "creator"};
     gml_key key = KEY_GRAPH;
     while (key < KEY_OTHER && !text_spells(text, NAMES[key]))
         key++;
@@ -86,7 +87,8 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
         reader->tokens.by_lines = text_spells(tokens->text, "Gephi");
     if (is_inside(reader, KEY_EDGE) && key == KEY_DIRECTED)
         reader->both_ways = reader->directed && text_spells(tokens->text, "0");
-    /* Gephi writes a node's or an edge's attributes last, and those can have any name, such as Id or Source. */
+    /* Gephi writes a node's or an edge's attributes last, and those can have any name, such as Id or Source.
+     */
     if (is_inside(reader, KEY_NODE) && key == KEY_ID && !(tokens->by_lines && reader->has_id)) {
         reader->has_id = true;
         return add_id(reader, reader->nodes, &number, error);
@@ -96,7 +98,8 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
     if (is_inside(reader, KEY_NODE) && labels && tokens->text.length > 0 &&
         labels->count == reader->nodes_before)
         return add_id(reader, labels, &number, error);
-    if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET) && reader->numbers[key == KEY_TARGET] < 0)
+    if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET) &&
+        reader->numbers[key == KEY_TARGET] < 0)
         return add_id(reader, reader->ends, &reader->numbers[key == KEY_TARGET], error);
     bool weighs =
         key == KEY_WEIGHT || (key == KEY_VALUE && (tokens->kind == GML_WORD || is_number(tokens->text)));
@@ -240,8 +243,7 @@ sparsum_status read_gml(source *input, const sparsum_read_options *options, spar
                  labelled ? "label"
                  : named  ? "name"
                           : "id",
-                 reader.weighted ? "with" : "without",
-                 reader.directed ? "; directed" : "");
+                 reader.weighted ? "with" : "without", reader.directed ? "; directed" : "");
         table->summary.directed = reader.directed;
     }
     for (int index = 0; index < COUNT_OF(all_ids); index++)

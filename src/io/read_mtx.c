@@ -14,7 +14,7 @@ static const char BANNER[] = "%%MatrixMarket";
 typedef struct mtx_header {
     bool array, pattern;
     bool symmetric, skew; /* a skew-symmetric matrix has both */
-    int64_t size[2]; /* by sparsum_axis */
+    int64_t size[2];      /* by sparsum_axis */
     int64_t entries;
 } mtx_header;
 
@@ -60,14 +60,16 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
     header->array = text_spells(layout, "array");
     header->pattern = text_spells(type, "pattern") && !header->array;
     header->skew = text_spells(symmetry, "skew-symmetric") && !header->pattern;
-    header->symmetric = header->skew || text_spells(symmetry, "symmetric") || text_spells(symmetry, "hermitian");
+    header->symmetric =
+        header->skew || text_spells(symmetry, "symmetric") || text_spells(symmetry, "hermitian");
     const sparsum_text *wrong = NULL;
     if (!text_spells(object, "matrix"))
         wrong = &object;
     else if (!header->array && !text_spells(layout, "coordinate"))
         wrong = &layout;
     else if (!header->pattern && !text_spells(type, "real") && !text_spells(type, "double") &&
-             !text_spells(type, "integer") && !text_spells(type, "unsigned-integer") && !text_spells(type, "unsigned"))
+             !text_spells(type, "integer") && !text_spells(type, "unsigned-integer") &&
+             !text_spells(type, "unsigned"))
         wrong = &type;
     else if (!header->symmetric && !text_spells(symmetry, "general"))
         wrong = &symmetry;
@@ -207,7 +209,8 @@ static void number_array_entries(const mtx_header *header, records *all)
         }
 }
 
-static sparsum_status append_mirror_image(const source *input, bool skew, sparsum_table *table, sparsum_error *error)
+static sparsum_status append_mirror_image(const source *input, bool skew, sparsum_table *table,
+                                          sparsum_error *error)
 {
     records *all = &table->records;
     int64_t stored = all->count;
@@ -217,8 +220,9 @@ static sparsum_status append_mirror_image(const source *input, bool skew, sparsu
     uint64_t unmatched = 0;
     for (int64_t record = 0; record < stored && status == SPARSUM_OK; record++) {
         if (rows[record] == columns[record] && skew && all->values[record] != 0)
-            return fail_at(error, input->name, records_line(all, record),
-                           "a skew-symmetric matrix has only zeros on its diagonal; correct the entry or the banner");
+            return fail_at(
+                error, input->name, records_line(all, record),
+                "a skew-symmetric matrix has only zeros on its diagonal; correct the entry or the banner");
         if (rows[record] == columns[record])
             continue;
         unmatched += asymmetry(rows[record], columns[record]);
@@ -285,6 +289,9 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
     table->repeats = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
     table->summary.format = "mtx";
     snprintf(table->layout, sizeof table->layout, "%s, %s, %s", header.array ? "array" : "coordinate",
-             header.pattern ? "pattern" : "values", header.skew ? "skew-symmetric" : header.symmetric ? "symmetric" : "general");
+             header.pattern ? "pattern" : "values",
+             header.skew        ? "skew-symmetric"
+             : header.symmetric ? "symmetric"
+                                : "general");
     return status;
 }

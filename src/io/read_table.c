@@ -101,7 +101,8 @@ ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int
         unsigned before = part->decimal_marks;
         if (!parse_value(fields[ROLE_VALUE].text, &part->decimal_marks, &value) ||
             !narrow_to_float(value, &part->parsed.values[record])) {
-            chunk_fail(part, line, "%s", value_problem(fields[ROLE_VALUE].text, before, &settings->layout.ways_out).text);
+            chunk_fail(part, line, "%s",
+                       value_problem(fields[ROLE_VALUE].text, before, &settings->layout.ways_out).text);
             return false;
         }
         if ((part->decimal_marks ^ before) & (MARK_POINT | MARK_COMMA) && !note_mark(part, line))
@@ -289,7 +290,8 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
     if (status != SPARSUM_OK)
         return status;
     assign_slots(&settings);
-    bool plain = !layout->own_csv && !options->exact_numbers && !options->skip_missing && !options->where_count;
+    bool plain =
+        !layout->own_csv && !options->exact_numbers && !options->skip_missing && !options->where_count;
     record_format format = {.parse = plain ? parse_plain_lines : parse_any_lines,
                             .settings = &settings,
                             .shortest_record = 4,

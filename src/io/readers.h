@@ -9,17 +9,19 @@
 typedef sparsum_status format_reader(source *input, const sparsum_read_options *options, sparsum_table *table,
                                      sparsum_error *error);
 
-format_reader read_table, read_dense, read_mtx, read_metis, read_gml, read_cxt, read_baskets, read_categories, read_sif;
+format_reader read_table, read_dense, read_mtx, read_metis, read_gml, read_cxt, read_baskets, read_categories,
+    read_sif;
 
 /* For a table of categories whose first field names the rows. */
 sparsum_status add_row_name(sparsum_table *table, sparsum_text name, int64_t line, sparsum_error *error);
 
 /* Appends the cell `name=value` of a table of categories, unless the value is empty. There must be room. */
-sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name, sparsum_text value, int64_t line,
-                            sparsum_error *error);
+sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name, sparsum_text value,
+                            int64_t line, sparsum_error *error);
 
 /* Appends a cell for each field of the line from `first` on that is not empty. */
-sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table, sparsum_error *error);
+sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table,
+                          sparsum_error *error);
 
 /* The defaults, with the caller's options in their place. */
 sparsum_status read_options_take(const sparsum_read_options *given, sparsum_read_options *chosen,

@@ -99,4 +99,3 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
                        "and double its own, or say --separator tab if it is one id");
     return SPARSUM_OK;
 }
-

@@ -22,7 +22,8 @@ static int prefix_length(const char *name)
 static bool find_file(const char *prefix, const char *name, char path[PATH_MAX])
 {
     for (int packed = 0; packed < 2; packed++)
-        if (snprintf(path, PATH_MAX, "%s%s%s", prefix, name, packed ? ".gz" : "") < PATH_MAX && access(path, F_OK) == 0)
+        if (snprintf(path, PATH_MAX, "%s%s%s", prefix, name, packed ? ".gz" : "") < PATH_MAX &&
+            access(path, F_OK) == 0)
             return true;
     return false;
 }
@@ -48,9 +49,10 @@ static sparsum_status find_prefix(const char *folder, char prefix[PATH_MAX], spa
         int length = name[0] == '.' ? -1 : prefix_length(name);
         snprintf(path, PATH_MAX, "%s/%.*s", folder, length, name);
         if (length >= 0 && found++ > 0 && strcmp(path, prefix) != 0)
-            status = fail_at(error, folder, 0,
-                             "this folder has several samples; name the matrix of one, as in %s/%s --format 10x",
-                             folder, name);
+            status =
+                fail_at(error, folder, 0,
+                        "this folder has several samples; name the matrix of one, as in %s/%s --format 10x",
+                        folder, name);
         else if (length >= 0)
             memcpy(prefix, path, PATH_MAX);
         free(entries[at]);
@@ -65,15 +67,18 @@ sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_erro
     sparsum_status status = find_prefix(path, prefix, error);
     if (status != SPARSUM_OK)
         return status;
-    found->peaks = !find_file(prefix, "features.tsv", found->features) && !find_file(prefix, "genes.tsv", found->features);
+    found->peaks = !find_file(prefix, "features.tsv", found->features) &&
+                   !find_file(prefix, "genes.tsv", found->features);
     const char *missing = !find_file(prefix, MATRIX, found->matrix)                          ? MATRIX
                           : found->peaks && !find_file(prefix, "peaks.bed", found->features) ? "features.tsv"
                           : !find_file(prefix, "barcodes.tsv", found->barcodes)              ? "barcodes.tsv"
                                                                                              : NULL;
-    return !missing ? SPARSUM_OK
-                    : fail_at(error, path, 0,
-                              "this is a folder without %s; name a file inside it, or a 10x folder with matrix.mtx, "
-                              "barcodes.tsv, and features.tsv, genes.tsv or peaks.bed, all with the same prefix or "
-                              "none, and each maybe gzipped",
-                              missing);
+    return !missing
+               ? SPARSUM_OK
+               : fail_at(
+                     error, path, 0,
+                     "this is a folder without %s; name a file inside it, or a 10x folder with matrix.mtx, "
+                     "barcodes.tsv, and features.tsv, genes.tsv or peaks.bed, all with the same prefix or "
+                     "none, and each maybe gzipped",
+                     missing);
 }

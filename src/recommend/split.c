@@ -89,7 +89,8 @@ static sparsum_status copy_part(sparsum_context *context, const sparsum_table *t
     int32_t *numbers[2] = {NULL, NULL};
     sparsum_status status = from->exact ? records_keep_exact(to, error) : SPARSUM_OK;
     if (status == SPARSUM_OK)
-        status = records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times, error);
+        status = records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times,
+                                 error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         status = ids_new(&part->ids[axis], error);
         if (status == SPARSUM_OK)

@@ -144,7 +144,8 @@ sparsum_status sparsum_table_set_id_type(sparsum_table *table, sparsum_axis axis
     if (!table || !type)
         return fail_null(error);
     if ((unsigned)axis > SPARSUM_COLUMNS || strlen(type) >= ID_TYPE_ROOM)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "the type of an axis's ids can have at most %d bytes", ID_TYPE_ROOM - 1);
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the type of an axis's ids can have at most %d bytes",
+                    ID_TYPE_ROOM - 1);
     snprintf(table->ids[axis]->type, ID_TYPE_ROOM, "%s", type);
     return SPARSUM_OK;
 }
@@ -170,7 +171,8 @@ sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsu
     else if (status == SPARSUM_OK)
         status = copy_ids(given.column_ids, given.columns, &(*table)->ids[SPARSUM_COLUMNS], error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = sparsum_table_set_id_type(*table, axis, given.id_types[axis] ? given.id_types[axis] : "", error);
+        status =
+            sparsum_table_set_id_type(*table, axis, given.id_types[axis] ? given.id_types[axis] : "", error);
     if (status == SPARSUM_OK && given.on_gpu)
         status = start_on_gpu(context, *table, error);
     if (status == SPARSUM_OK)

@@ -1,5 +1,5 @@
-/* A sample shows whether the values lie on a scale: a few evenly spaced levels, up to one that is well used. Counts
- * thin out towards the top instead. Only then are all values held against it. */
+/* A sample shows whether the values lie on a scale: a few evenly spaced levels, up to one that is well used.
+ * Counts thin out towards the top instead. Only then are all values held against it. */
 #include "table/outliers.h"
 
 #include <math.h>
@@ -54,7 +54,8 @@ static bool is_a_scale(const float *sorted, int first, int last, bool called_rat
         used += counts[level] > 0;
         most = (int)larger(most, counts[level]);
     }
-    bool thins_out = counts[top] < larger(4, (last - first) / 100) || (counts[0] == most && most > 2 * counts[top]);
+    bool thins_out =
+        counts[top] < larger(4, (last - first) / 100) || (counts[0] == most && most > 2 * counts[top]);
     return called_ratings || (2 * used > top && !thins_out);
 }
 
@@ -65,7 +66,8 @@ static bool find_scale(const sparsum_table *table, rating_scale *scale)
     float sorted[SAMPLED];
     int count = (int)smaller(all->count, SAMPLED);
     for (int at = 0; at < count; at++)
-        sorted[at] = all->values[count == all->count ? (uint64_t)at : random_mix((uint64_t)at) % (uint64_t)all->count];
+        sorted[at] =
+            all->values[count == all->count ? (uint64_t)at : random_mix((uint64_t)at) % (uint64_t)all->count];
     qsort(sorted, (size_t)count, sizeof *sorted, compare_values);
     int first = count / ONE_RARE_IN;
     int last = count - 1 - first;
@@ -86,14 +88,16 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
 {
     const records *all = &table->records;
     rating_scale scale;
-    if (!all->values || all->count == 0 || table->summary.records < FEWEST_RATINGS || table->values_are == CALLED_AMOUNTS ||
-        table->weighting > SPARSUM_WEIGHTING_NONE || !find_scale(table, &scale))
+    if (!all->values || all->count == 0 || table->summary.records < FEWEST_RATINGS ||
+        table->values_are == CALLED_AMOUNTS || table->weighting > SPARSUM_WEIGHTING_NONE ||
+        !find_scale(table, &scale))
         return SPARSUM_OK;
     int64_t first = records_first_outside(context, all, nearest_float(scale.lowest - reach_of(scale)),
                                           nearest_float(scale.highest + reach_of(scale)));
-    return first < 0 ? SPARSUM_OK
-                     : fail_at(error, table->name, records_line(all, first),
-                               "the value %g lies far outside the others, which run from %g to %g; correct or "
-                               "remove it, or say --keep-outliers if it is right",
-                               all->values[first], scale.lowest, scale.highest);
+    return first < 0
+               ? SPARSUM_OK
+               : fail_at(error, table->name, records_line(all, first),
+                         "the value %g lies far outside the others, which run from %g to %g; correct or "
+                         "remove it, or say --keep-outliers if it is right",
+                         all->values[first], scale.lowest, scale.highest);
 }

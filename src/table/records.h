@@ -12,9 +12,9 @@ typedef struct line_mark {
 
 typedef struct records {
     int64_t count;
-    int32_t *numbers[2]; /* by sparsum_axis */
-    float *values;       /* NULL: each is 1 */
-    double *times;       /* or NULL */
+    int32_t *numbers[2];      /* by sparsum_axis */
+    float *values;            /* NULL: each is 1 */
+    double *times;            /* or NULL */
     exact_number (*exact)[2]; /* the value and the time as they were written; or NULL */
     line_mark *marks;
     int64_t mark_count;
@@ -42,7 +42,8 @@ sparsum_status records_renumber_rows(records *all, const int32_t *numbers, spars
 sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
 
 /* The first record whose value lies outside these, or -1. */
-int64_t records_first_outside(const sparsum_context *context, const records *all, float lowest, float highest);
+int64_t records_first_outside(const sparsum_context *context, const records *all, float lowest,
+                              float highest);
 
 /* 0 when it came from no line. */
 int64_t records_line(const records *all, int64_t record);

@@ -16,9 +16,10 @@ typedef struct lister {
 
 static sparsum_text spell(const records *all, int64_t record, bool time, char *to)
 {
-    const char *end = all->exact && all->exact[record][time].known ? digits_of_exact(to, all->exact[record][time])
-                      : time                                       ? digits_of_double(to, all->times[record])
-                                                                   : digits_of_float(to, all->values[record]);
+    const char *end = all->exact && all->exact[record][time].known
+                          ? digits_of_exact(to, all->exact[record][time])
+                      : time ? digits_of_double(to, all->times[record])
+                             : digits_of_float(to, all->values[record]);
     return (sparsum_text){to, (size_t)(end - to)};
 }
 
@@ -80,9 +81,10 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
     }
     if (status != SPARSUM_OK)
         return result_finish(status, result);
-    sparsum_column columns[4] = {{"user", SPARSUM_ID, table->ids[SPARSUM_ROWS], NULL, 1},
-                                 {"item", SPARSUM_ID, table->ids[SPARSUM_COLUMNS], NULL, 1},
-                                 {"value", spelt[0] ? SPARSUM_TEXT : SPARSUM_FLOAT32, NULL, job->texts[0], 1}};
+    sparsum_column columns[4] = {
+        {"user", SPARSUM_ID, table->ids[SPARSUM_ROWS], NULL, 1},
+        {"item", SPARSUM_ID, table->ids[SPARSUM_COLUMNS], NULL, 1},
+        {"value", spelt[0] ? SPARSUM_TEXT : SPARSUM_FLOAT32, NULL, job->texts[0], 1}};
     int32_t width = all->values ? 3 : 2;
     if (all->times)
         columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->texts[1], 1};

@@ -47,7 +47,8 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table)
     summary->has_values = made->records.values != NULL;
     summary->has_times = made->records.times != NULL;
     /* A graph's matrix is square. */
-    bool is_matrix = (!made->ids[SPARSUM_ROWS]->offsets && !made->ids[SPARSUM_COLUMNS]->offsets) || strcmp(summary->format, "dense") == 0;
+    bool is_matrix = (!made->ids[SPARSUM_ROWS]->offsets && !made->ids[SPARSUM_COLUMNS]->offsets) ||
+                     strcmp(summary->format, "dense") == 0;
     if (is_matrix && summary->rows != summary->columns)
         made->kinds = IDS_DIFFER;
     summary->two_kinds_of_id = made->kinds == IDS_DIFFER;
@@ -147,16 +148,19 @@ sparsum_status sparsum_table_keep_on_device(sparsum_table *table, sparsum_error 
     return table->residence ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
-static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule, bool positive,
-                                const csr **view, sparsum_error *error)
+static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                                bool positive, const csr **view, sparsum_error *error)
 {
     if (table->repeats != SPARSUM_REPEATS_AUTO)
         rule = table->repeats;
     pthread_mutex_lock(&table->lock);
     bool cached = positive && table->views[PURCHASES_VIEW].offsets;
-    positive = cached || (positive && (table->partial || records_first_outside(context, &table->records, FLT_TRUE_MIN, FLT_MAX) >= 0));
+    positive = cached || (positive && (table->partial || records_first_outside(context, &table->records,
+                                                                               FLT_TRUE_MIN, FLT_MAX) >= 0));
     int slot = positive ? PURCHASES_VIEW : (int)rule;
-    *view = table->partial || (positive && !cached) ? NULL : cached ? &table->views[slot] : cached_view(table, rule);
+    *view = table->partial || (positive && !cached) ? NULL
+            : cached                                ? &table->views[slot]
+                                                    : cached_view(table, rule);
     sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table, error);
     if (!*view && status == SPARSUM_OK) {
         *view = &table->views[slot];
@@ -191,8 +195,8 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
     *cells = (csr){0};
     /* A dense table has to write something in every cell, so there a 0 is no count. */
     bool positive = kind == PURCHASES || (kind == COUNTS && strcmp(table->summary.format, "dense") == 0);
-    sparsum_status status =
-        find_view(context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view, error);
+    sparsum_status status = find_view(
+        context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view, error);
     if (status != SPARSUM_OK)
         return status;
     if (learnt)

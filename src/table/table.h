@@ -36,7 +36,7 @@ struct sparsum_table {
     sparsum_weighting weighting;
     id_kinds kinds;
     value_name values_are;
-    bool partial;  /* it has one rank's share of the records (sieve.h) */
+    bool partial; /* it has one rank's share of the records (sieve.h) */
     id_hashes hashed[2];
     bool single_use;
     bool spent;    /* its records are gone */
@@ -76,8 +76,8 @@ typedef enum feedback {
     COUNTS     /* they add up */
 } feedback;
 
-/* A share of the view for a fit. Release it in any case. `learnt`, unless NULL, gets its weighting's statistics,
- * which stay the table's. */
+/* A share of the view for a fit. Release it in any case. `learnt`, unless NULL, gets its weighting's
+ * statistics, which stay the table's. */
 sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
                               const weighting_statistics **learnt, sparsum_error *error);
 

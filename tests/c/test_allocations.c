@@ -9,6 +9,7 @@
 #include "check.h"
 #include "device/gpu.h"
 #include "faults.h"
+#include "sample_frame.h"
 #include "samples.h"
 
 #define TRY(call)                                                                                            \
@@ -62,15 +63,29 @@ static const char *const FILES[][2] = {
     {"gml", "graph [ node [ id 1 label \"a\" ] node [ id 2 label \"b\" ] edge [ source 1 target 2 ] ]"},
     {"metis", "3 2\n2\n1 3\n2\n"},
     {"cxt", "B\n\n2\n2\n\na\nb\np\nq\nX.\nXX\n"},
+    {"sif", "a pp b c\nd\n"},
     {"baskets", "p q\nq r\n"},
+    {"baskets", "7\n\n1 2\n2 3\n"},
     {"categories", "colour,size\nred,big\nblue,big\n"}};
 
 static sparsum_status read_format(attempt *run)
 {
     DEFAULT_OPTIONS(read);
     options.format = FILES[run->variant][0];
+    options.exact_numbers = run->variant % 2 == 0;
     const char *text = FILES[run->variant][1];
     TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), &options, &run->table, &last_error));
+    return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
+}
+
+static sparsum_status read_frame(attempt *run)
+{
+    DEFAULT_OPTIONS(read);
+    options.format = run->variant ? "categories" : NULL;
+    options.skip_missing = true;
+    sample_frame frame;
+    TRY(sparsum_table_from_arrow(run->context, sample_frame_stream(&frame, false), &options, &run->table,
+                                 &last_error));
     return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
 }
 
@@ -320,6 +335,7 @@ static void exhaust_the_rest(sparsum_context *context)
 {
     EXHAUST(context, open_context, 1);
     EXHAUST(context, read_format, COUNT_OF(FILES));
+    EXHAUST(context, read_frame, 2);
     EXHAUST(context, reload, 2);
     EXHAUST(context, knn, KNN_KINDS);
     EXHAUST(context, concepts, 3);

@@ -161,12 +161,6 @@ def test_neighbours_pipe_into_communities():
     assert len({(row["community"], genres[row["id"]]) for row in found}) == len(set(genres.values()))
 
 
-def test_a_rectangle_needs_bipartite():
-    assert "--bipartite" in refusal(
-        "communities", write("g", "%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n")
-    )
-
-
 def test_the_bytes_that_a_refusal_names_are_enough(device):
     random_graph(nx.Graph, 1)
     message = refusal("communities", "g.csv", "--device", device, "--memory-limit", "1K")

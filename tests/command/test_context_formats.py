@@ -74,7 +74,43 @@ def test_a_late_comma_keeps_names_whole():
 def test_only_concepts_take_dat_for_baskets():
     assert rows("concepts", write("b.dat.gz", gzip.compress(b"1 2 3\n")))[0]["intent"] == "1|2|3"
     assert rows("concepts", write("b.dat", "1::2::3\n"))[0]["intent"] == "2"
+    assert rows("concepts", write("b.dat", "userID\tartistID\n1\t2\n"))[0]["intent"] == "2"
     assert info(write("b.dat", "1 2 3\n"))["columns"] == "1"
+
+
+@pytest.mark.parametrize("name", ["b.dat", "b.dat.gz"])
+def test_info_reads_the_baskets_that_concepts_would(name):
+    found = info(write(name, gzip.compress(b"1 2 3 4 5\n2 3\n")))
+    assert (found["format"], found["rows"], found["entries"]) == ("baskets", "2", "7")
+    assert "--format baskets" in refusal("neighbors", name)
+
+
+WORDS = "milk,rye bread\nmilk,jam\njam,rye bread,milk\nmilk\n"
+NUMBERS = "1 2\n1 3\n3 2 1\n1\n"
+
+
+@pytest.mark.parametrize("body", [WORDS, WORDS.replace("rye ", "").replace(",", " "), NUMBERS])
+@pytest.mark.parametrize("title", ["Sales\n", "Sales of March\n", "Sales, March 2024\n\n", "items\n"])
+def test_a_title_changes_no_support(title, body):
+    clean = rows("concepts", write("b", body), "--format", "baskets")
+    assert "line 1: this looks like a title" in refusal(
+        "concepts", write("b", title + body), "--format", "baskets"
+    )
+    assert rows("concepts", "b", "--format", "baskets", "--header") == clean
+
+
+@pytest.mark.parametrize("gap", ["\n", ",,,\n", " \r\n"])
+def test_empty_rows_change_no_support(gap):
+    asked = ["--format", "baskets", "--min-support", "50%"]
+    clean = rows("rules", write("b", WORDS), *asked)
+    assert clean
+    assert rows("rules", write("b", gap + WORDS.replace("\n", "\n" + gap)), *asked) == clean
+
+
+@pytest.mark.parametrize("first", ["7", "8 9", "x y", "i7"])
+def test_a_rare_first_basket_is_no_title(first):
+    body = NUMBERS if first[0].isdigit() else "a b\na c\nb c\n"
+    assert info(write("b", f"{first}\n{body}"), "--format", "baskets")["rows"] == str(1 + body.count("\n"))
 
 
 @pytest.mark.parametrize(

@@ -99,3 +99,66 @@ def test_gml_names_text_values_and_parallel_edges():
 )
 def test_headers_of_edge_lists(text):
     assert cells(write("g.csv", text)) == {("a", "b"): 1}
+
+
+GEPHI = """graph
+[
+  Creator "Gephi"
+  directed 1
+  node
+  [
+    id Jean Valjean
+    label "The "Mayor" [24601]"
+    graphics
+    [
+      x -1.5
+      fill "#999999"
+    ]
+    Id "7"
+  ]
+  node
+  [
+    id 2
+    label "Fantine"
+  ]
+  node
+  [
+    id Mme. T
+    label "R&amp;D"
+  ]
+  edge
+  [
+    id 0
+    source Jean Valjean
+    target 2
+    value 3.0
+    directed 1
+    Source "a novel"
+  ]
+  edge
+  [
+    id 1
+    source 2
+    target Mme. T
+    value 2.0
+    directed 0
+  ]
+]
+"""
+
+
+def test_gml_as_gephi_writes_it():
+    assert cells(write("g.gml", GEPHI)) == {
+        ('The "Mayor" [24601]', "Fantine"): 3,
+        ("Fantine", "R&amp;D"): 2,
+        ("R&amp;D", "Fantine"): 2,
+    }
+
+
+@pytest.mark.parametrize("between", [" ", "\t"])
+def test_sif_has_several_targets_and_lone_vertices(between):
+    path = write("g.sif", "a pp b c\nd\n\nb pd c\na pd b\n".replace(" ", between))
+    assert set(cells(path)) == {("a", "b"), ("a", "c"), ("b", "c")}
+    assert [row["id"] for row in rows("communities", path)] == list("abcd")
+    assert info(write("g.txt", "cell wall\tpp\tb\n"), "--format", "sif")["rows"] == "2"
+    assert "line 2: a SIF line" in refusal("info", write("g.sif", "a pp b\na b\n"))

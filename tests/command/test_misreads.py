@@ -20,7 +20,7 @@ def test_ids_under_the_name_of_a_key_stay_ids():
 
 @pytest.mark.parametrize(
     ("header", "kept"),
-    [("user,item,rating,helpful", 2), ("user,item,rating,day", 5), ("a,b,c,d", 5), ("a,b,c,year", 5)],
+    [("user,item,rating,helpful", 2), ("user,item,rating,day", 5), ("V1,V2,V3,V4", 5)],
 )
 def test_an_extra_number_is_no_time(header, kept):
     assert cells(write("t.csv", header + "\na,x,5,9\na,x,2,1\n")) == {("a", "x"): kept}
@@ -50,9 +50,9 @@ def test_numbered_ids_are_no_header():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("person,friend\nann,bob\nbob,cy\n", "if line 1 is one, say --header"),
+        ("wer,wen\nann,bob\nbob,cy\n", "if line 1 is one, say --header"),
         ("0,1,2\n11,21,4\n12,22,3\n", "if line 1 is one, say --header"),
-        ("#python,ann\n#rust,bob\nfoo,cy\n", "comments or empty lines up to line 2"),
+        ("# python,ann\n# rust,bob\nfoo,cy\n", "comments or empty lines up to line 2"),
     ],
 )
 def test_the_summary_names_a_doubt(text, words):
@@ -72,7 +72,7 @@ def test_the_summary_names_a_doubt(text, words):
         ('a\t"Weird Al\t5\nb\tx\t3\nc\tSingle 12"\t4\n', "table", "line 1: a quote", ["--separator", "tab"]),
         ("1 -> 2\n2 -> 3\n", "table", "--separator '->'", ["--separator=->"]),
         (",tea,jam\nann,1,2\nbob,4,5\n", "table", "--format dense", ["--columns", "1,2,3"]),
-        ("user,item,comment\na,x,\nb,y,good\n", "table", "--columns", ["--columns", "1,2"]),
+        ("#python,ann\n#rust,bob\nfoo,cy\n", "table", "line 1: this could be a comment", ["--no-header"]),
         ("sp|P1 sp|P2\nsp|P1\n", "baskets", "at bars or at spaces", ["--separator", "space"]),
         ('"milk,bread"\n"milk,jam"\n', "baskets", "one item in quotes", ["--separator", ","]),
         ("Item1,Item2\nmilk,bread\njam\n", "baskets", "line 1: this looks like a header", ["--header"]),
@@ -154,20 +154,14 @@ def test_a_date_before_the_ids_is_the_time():
 
 
 def test_advice_keeps_the_time():
-    assert "--columns 1,2,,4 " in refusal("info", write("t.csv", "user,item,tag,time\na,x,fun,5\n"))
+    assert "--columns user,item,,time " in refusal(
+        "info", write("t.csv", "user,item,score,time\na,x,fun,5\n")
+    )
 
 
 def test_a_flag_rivals_an_unknown_number():
     file = write("t.csv", "user,item,position,clicked\na,x,3,True\n")
     assert "could be the value" in refusal("info", file)
-
-
-@pytest.mark.parametrize(
-    ("top", "noted"),
-    [("% bip unweighted", True), ("user film", True), ("% sym", False), ("source target", False)],
-)
-def test_two_kinds_of_id_in_one_graph(top, noted):
-    assert (b"say --bipartite" in sparsum("communities", write("g", top + "\n1 2\n2 3\n")).stderr) == noted
 
 
 def test_numbered_matrices_match_by_position():
@@ -212,10 +206,14 @@ def test_each_role_finds_its_field(text):
     [
         (
             "customer,product,quantity,weight\na,x,1,0.5\nb,x,1,2\n",
-            'both "weight" and "quantity"',
+            'both "quantity" and "weight"',
             "--columns 1,2,3",
         ),
-        ("user,item,age,my_rating\na,x,31,1\nb,x,40,1\n", 'both "age" and "my_rating"', "--columns 1,2,4"),
+        (
+            "user,item,age,my_rating\na,x,31,1\nb,x,40,1\n",
+            '"my_rating" could be the value',
+            "--columns 1,2,4",
+        ),
         ("user,item,rating,date\na,x,1,25122023\nb,x,1,5012024\n", "year last", "--dates ymd"),
     ],
 )

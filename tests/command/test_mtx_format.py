@@ -62,7 +62,7 @@ def test_empty_lines_case():
         (BANNER + "2147483648 2 1\n1 1 1\n", 2, "limit of 2^31 - 1"),
         (BANNER + "% only this\n", 3, "before its size line"),
         (BANNER.replace("real", "complex") + "1 1 1\n1 1 1 0\n", 1, '"complex"'),
-        (BANNER.replace("general", "skew-symmetric") + "2 2 1\n2 1 1\n", 1, '"skew-symmetric"'),
+        (BANNER.replace("general", "skew-symmetric") + "2 2 2\n2 1 1\n1 1 3\n", 4, "zeros on its diagonal"),
         (BANNER.replace("general", "symmetric") + "2 3 1\n2 1 1\n", 2, "square"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -83,3 +83,25 @@ def test_a_mirrored_repeat_has_its_line():
 def test_a_symmetric_file_with_both_triangles_is_refused():
     text = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 5\n2 1 3\n1 2 3\n"
     assert "change the banner to general" in refusal("info", write("t.mtx", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "coordinate real skew-symmetric\n3 3 2\n2 1 1.5\n3 2 -2\n",
+        "array integer skew-symmetric\n3 3\n1\n2\n3\n",
+        "coordinate unsigned-integer general\n2 3 2\n1 3 7\n2 1 4\n",
+        "coordinate real general\n2 2 4\n1 1 1\n2 2 3\n1 1 2\n1 1 0.5\n",
+        "coordinate pattern symmetric\n3 3 3\n2 1\n3 1\n2 1\n",
+    ],
+)
+def test_the_matrix_is_scipys(text):
+    matrix = scipy.sparse.csr_array(scipy.io.mmread(write("m.mtx", "%%MatrixMarket matrix " + text))).todok()
+    assert cells("m.mtx") == {
+        (str(row + 1), str(column + 1)): value for (row, column), value in matrix.items()
+    }
+
+
+def test_an_option_overrides_the_sum_of_repeats():
+    assert cells(CASES / "reading" / "twice.mtx") == {("1", "1"): 3, ("2", "2"): 3}
+    assert cells(CASES / "reading" / "twice.mtx", "--repeats", "last")["1", "1"] == 2

@@ -207,7 +207,7 @@ def test_10x_folders():
     assert cells(CASES / "tenx") == {("AAAC-1", "GA"): 4, ("AAAC-1", "GC"): 1, ("TTTG-1", "GB"): 7}
     shutil.copytree(CASES / "tenx", "run")
     write("run/features.tsv.gz", gzip.compress(b"E1\tCD4\tGene Expression\r\nE2\tMS4A1\tx\r\nE3\tCD4\tx\r\n"))
-    found = rows("nmf", "run", "--rank", 2, "--top", 1)
+    found = rows("nmf", "run", "--rank", 2, "--top", 1, "--features", "all")
     assert [(row["id"], row["name"]) for row in found] == [("E2", "MS4A1"), ("E1", "CD4")]
     write("run/barcodes.tsv", "A,1\nB,1\n")
     assert "with tabs" in refusal("info", "run")

@@ -71,7 +71,7 @@ SAME_CELLS = {
     ),
     "hints in another order": rearranged("{1},{0},{2}", "book,reader,points"),
     "a hint for the column alone": "film,genre,share\n" + BODY,
-    "a hint after the value": rearranged("{0},{1},{2},7", "user,item,amount,count"),
+    "a hint after the value": rearranged("{0},{1},{2},7", "user,item,quantity,amount"),
     "dates before the value": rearranged("{0},{1},2024-03-09,{2}", "who,what,when,points"),
     "iso times": rearranged("{0},{1},{2},2024-03-09T17:30:00Z", HEADER + ",time"),
     "a year before the stars": rearranged("{0},{1},2020,{2}", "user_id,item_id,year,stars"),

@@ -33,7 +33,9 @@ def fields_read(data, log):
 @pytest.mark.parametrize(
     ("header", "wanted"),
     [
-        ("a,b,sessionid,paid", "a,b,paid"),
+        ("a,b,paid", "a,b,paid"),
+        ("a,b,sessionid,paid", "a,b"),
+        ("user,item,lipid", "user,item,lipid"),
         ("bidder,auction,maxBid", "bidder,auction,maxBid"),
         ("user,artist,rating,hybrid", "user,artist,rating"),
         ("user,artist,plays,mbid", "user,artist,plays"),
@@ -85,15 +87,17 @@ def test_a_frame_and_its_file_are_both_refused(header, words):
 def test_dates_that_are_not_converted(name, cell):
     table = sparsum.read(pd.DataFrame({"user": [1], "item": [2], name: [cell]}))
     assert list(table.records()) == [(1, 2, 1704153600)]
-    assert f"times {name!r}" in repr(table)
+    assert f'time "{name}"' in repr(table)
 
 
 def test_times_in_digits_and_in_doubtful_text():
     assert list(sparsum.read(pd.DataFrame({"user": [1], "item": [2], "time": ["964982703"]})).records()) == [
         (1, 2, 964982703)
     ]
-    with pytest.warns(UserWarning, match="'InvoiceDate' is not read as times"):
-        sparsum.read(pd.DataFrame({"user": [1], "item": [2], "InvoiceDate": ["12/1/2010 8:26"]}))
+    log = pd.DataFrame({"user": [1], "item": [2], "InvoiceDate": ["12/1/1970 8:26"]})
+    with pytest.raises(ValueError, match='dates="mdy"'):
+        sparsum.read(log)
+    assert list(sparsum.read(log, dates="dmy").records()) == [(1, 2, 11 * 86400 + 8 * 3600 + 26 * 60)]
 
 
 @pytest.mark.parametrize("name", ["quantity", "x"])
@@ -103,7 +107,7 @@ def test_values_of_any_type_count_or_are_refused(name):
         sparsum.read(pd.DataFrame(ids | {name: [Decimal("2.5")] * 3})).records().value.tolist() == [2.5] * 3
     )
     for cells in ["4", "n.a.", "1"], ["t", "f", "t"]:
-        with pytest.raises(ValueError, match="the values must be numbers"):
+        with pytest.raises(ValueError, match="is not a number"):
             sparsum.read(pd.DataFrame(ids | {name: cells}))
 
 

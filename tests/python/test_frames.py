@@ -3,7 +3,6 @@
 import datetime as dt
 import io
 import pickle
-import warnings
 
 import networkx as nx
 import numpy as np
@@ -62,8 +61,7 @@ def test_fields_of_a_frame():
     assert cells(frame, columns=("what", "who", "n")) == {((1, 2), "a"): 2, ((3, 4), "b"): 3}
     assert cells(pd.DataFrame({"x": [0, 2]}, index=["a", "b"]), format="dense") == {("b", "x"): 2}
     assert cells([("a", 1, 2.5)], format="table") == {("a", 1): 2.5}
-    with pytest.raises(ValueError, match="could be the values"):
-        sparsum.read(frame.assign(price=1.5))
+    assert list(sparsum.read(frame.assign(price=1.5)).records()) == list(sparsum.read(frame).records())
 
 
 @pytest.mark.parametrize("users", [["a", None], [1, None]])
@@ -92,7 +90,7 @@ def test_frames_as_they_really_come():
         plain.rename(columns={"rating": "n"}).assign(session_id=1),
     ):
         assert cells(frame) == {(7, 5): 2, (8, 6): 3}
-    with pytest.raises(ValueError, match="could be the values"):
+    with pytest.raises(ValueError, match="looks like Unix times"):
         sparsum.read(plain.drop(columns="rating").assign(created=1_700_000_000))
     assert sparsum.KNN().fit(plain, columns=("movieId", "userId")).model_.row_ids.tolist() == [5, 6]
     flags = pd.DataFrame({"tea": [1, 1, 0], "jam": [1, 0, 0], "oil": [0, 0, 1]}, index=[0, 0, 1])
@@ -142,7 +140,7 @@ def test_an_index_of_ids_and_unix_times_are_refused():
     log = pd.DataFrame({"u": [1, 2], "i": [3, 4], "r": [964982703, 964981247]})
     with pytest.raises(ValueError, match="reset_index"):
         sparsum.read(log.set_index("u"))
-    with pytest.raises(ValueError, match="could be the values"):
+    with pytest.raises(ValueError, match="looks like Unix times"):
         sparsum.read(log)
 
 
@@ -174,7 +172,7 @@ def test_each_role_finds_its_field(frame, fields):
 
 
 def test_two_names_for_the_values(frame):
-    with pytest.raises(ValueError, match=r"which of \['quantity', 'weight'\]"):
+    with pytest.raises(ValueError, match='columns="customer,product,quantity" or'):
         sparsum.read(frame({"customer": ["a"], "product": ["x"], "quantity": [1], "weight": [0.5]}))
 
 
@@ -223,14 +221,12 @@ def test_nmf_keeps_an_index_and_sees_records_anywhere():
         assert sparsum.NMF(1).fit(pd.DataFrame({word: [1, 2] for word in words})).n_features_in_ == len(words)
 
 
-def test_users_and_items_as_one_graph_get_a_warning():
-    log = pd.DataFrame({"user": [1, 2, 3], "film": [2, 3, 4]})
-    with pytest.warns(UserWarning, match=r"\(2 here\).*bipartite=True"):
-        sparsum.communities(log)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        sparsum.communities(log, bipartite=True)
-        sparsum.communities(log.set_axis(["source", "target"], axis=1))
+def test_users_and_items_are_two_kinds_of_vertex(frame):
+    log = {"user": [1, 2, 3], "film": [2, 3, 4]}
+    assert sparsum.communities(frame(log)).side.tolist() == ["row"] * 3 + ["column"] * 3
+    assert len(sparsum.communities(frame(log), unipartite=True).id) == 4
+    assert len(sparsum.communities(frame(dict(zip(("source", "target"), log.values(), strict=True)))).id) == 4
+    assert sparsum.communities(frame(log), format="dense").side.tolist() == ["row"] * 3 + ["column"]
 
 
 @pytest.mark.parametrize(

@@ -160,9 +160,9 @@ def test_repeats_in_a_scipy_matrix_add_up_as_they_do_there():
 
 
 def test_a_graph_with_two_sides():
-    graph = nx.davis_southern_women_graph()
+    graph = nx.convert_node_labels_to_integers(nx.davis_southern_women_graph())
     found = sparsum.communities(graph, bipartite=True)
-    women, events = graph.graph["top"], graph.graph["bottom"]
+    women, events = list(range(18)), list(range(18, 32))
     assert found.id.tolist() == women + events
     matrix = nx.bipartite.biadjacency_matrix(graph, women, events)
     assert found.labels.tolist() == sparsum.communities(matrix, bipartite=True).labels.tolist()

@@ -17,7 +17,8 @@ static cell_type integer_type(const char *format)
     static const char CODES[] = "cCsSiIlL";
     const char *code = format[0] && !format[1] ? strchr(CODES, format[0]) : NULL;
     return !code ? (cell_type){0}
-                 : (cell_type){.kind = (code - CODES) % 2 ? CELL_UNSIGNED : CELL_SIGNED, .bytes = 1 << (code - CODES) / 2};
+                 : (cell_type){.kind = (code - CODES) % 2 ? CELL_UNSIGNED : CELL_SIGNED,
+                               .bytes = 1 << (code - CODES) / 2};
 }
 
 /* "d:PRECISION,SCALE[,BITS]". Of 256 bits, a precision up to 38 fills only the lower half. */
@@ -27,7 +28,8 @@ static cell_type decimal_type(const char *format)
     long precision = strtol(format + 2, &end, 10);
     long scale = *end == ',' ? strtol(end + 1, &end, 10) : -1;
     long bits = *end == ',' ? strtol(end + 1, &end, 10) : 128;
-    bool known = precision <= MOST_SCALE && scale >= 0 && scale <= MOST_SCALE && (bits == 32 || bits == 64 || bits == 128 || bits == 256);
+    bool known = precision <= MOST_SCALE && scale >= 0 && scale <= MOST_SCALE &&
+                 (bits == 32 || bits == 64 || bits == 128 || bits == 256);
     return known ? (cell_type){CELL_DECIMAL, (int32_t)bits / 8, .scale = (int32_t)scale} : (cell_type){0};
 }
 
@@ -40,7 +42,8 @@ static cell_type time_type(const char *format)
     if (!unit)
         return (cell_type){0};
     return (cell_type){format[1] == 'd' || format[1] == 's' ? CELL_TIMESTAMP : CELL_DURATION,
-                       format[1] == 't' && unit < UNITS + 2 ? 4 : 8, 3 * (int32_t)(unit - UNITS), .seconds = 1};
+                       format[1] == 't' && unit < UNITS + 2 ? 4 : 8, 3 * (int32_t)(unit - UNITS),
+                       .seconds = 1};
 }
 
 static cell_type value_type(const char *format)
@@ -59,7 +62,9 @@ static cell_type value_type(const char *format)
     int64_t width = strncmp(format, "w:", 2) == 0 ? text_to_count(text_of(format + 2)) : -1;
     if (width > 0 && width <= INT32_MAX)
         return (cell_type){.kind = CELL_FIXED_TEXT, .bytes = (int32_t)width};
-    return strncmp(format, "d:", 2) == 0 ? decimal_type(format) : format[0] == 't' ? time_type(format) : integer_type(format);
+    return strncmp(format, "d:", 2) == 0 ? decimal_type(format)
+           : format[0] == 't'            ? time_type(format)
+                                         : integer_type(format);
 }
 
 cell_type cell_type_of(const arrow_schema *field)
@@ -67,7 +72,8 @@ cell_type cell_type_of(const arrow_schema *field)
     if (!field->dictionary)
         return value_type(field->format);
     cell_type index = integer_type(field->format);
-    cell_type type = index.kind && !field->dictionary->dictionary ? value_type(field->dictionary->format) : (cell_type){0};
+    cell_type type =
+        index.kind && !field->dictionary->dictionary ? value_type(field->dictionary->format) : (cell_type){0};
     type.index_bytes = type.kind ? index.bytes : 0;
     type.signed_index = index.kind == CELL_SIGNED;
     return type;
@@ -111,7 +117,8 @@ static double float_at(const cell_type *type, arrow_cell cell)
         return type->bytes == 8 ? number : float_from_bits((uint32_t)bits);
     int exponent = (int)(bits >> 10 & 31);
     int fraction = (int)(bits & 1023);
-    number = exponent == 31 ? (fraction ? NAN : INFINITY) : ldexp(fraction + (exponent ? 1024 : 0), (int)larger(exponent, 1) - 25);
+    number = exponent == 31 ? (fraction ? NAN : INFINITY)
+                            : ldexp(fraction + (exponent ? 1024 : 0), (int)larger(exponent, 1) - 25);
     return bits >> 15 ? -number : number;
 }
 
@@ -175,7 +182,8 @@ sparsum_text cell_bytes(const cell_type *type, arrow_cell cell)
     if (type->kind == CELL_TEXT) {
         int64_t begin = integer_at(buffers[1], cell.at, type->bytes, true);
         int64_t end = integer_at(buffers[1], cell.at + 1, type->bytes, true);
-        return end > begin ? (sparsum_text){(const char *)buffers[2] + begin, (size_t)(end - begin)} : text_of("");
+        return end > begin ? (sparsum_text){(const char *)buffers[2] + begin, (size_t)(end - begin)}
+                           : text_of("");
     }
     const char *value = (const char *)buffers[1] + cell.at * type->bytes;
     if (type->kind != CELL_TEXT_VIEW)
@@ -183,7 +191,9 @@ sparsum_text cell_bytes(const cell_type *type, arrow_cell cell)
     /* A length, and then a short text itself; or its start, its buffer and its offset there. */
     int32_t view[VIEW_BYTES / 4];
     memcpy(view, value, sizeof view);
-    return (sparsum_text){view[0] <= INLINE_VIEW_BYTES ? value + 4 : (const char *)buffers[2 + view[2]] + view[3], (size_t)view[0]};
+    return (sparsum_text){view[0] <= INLINE_VIEW_BYTES ? value + 4
+                                                       : (const char *)buffers[2 + view[2]] + view[3],
+                          (size_t)view[0]};
 }
 
 static sparsum_text spell_decimal(wide_integer value, int32_t scale, cell_room *room)
@@ -191,7 +201,8 @@ static sparsum_text spell_decimal(wide_integer value, int32_t scale, cell_room *
     char *end = room->bytes + sizeof room->bytes;
     char *begin = end;
     int32_t place = 0;
-    for (wide_count rest = value < 0 ? -(wide_count)value : (wide_count)value; rest > 0 || place <= scale; rest /= 10) {
+    for (wide_count rest = value < 0 ? -(wide_count)value : (wide_count)value; rest > 0 || place <= scale;
+         rest /= 10) {
         if (place++ == scale && scale > 0)
             *--begin = '.';
         *--begin = (char)('0' + (int)(rest % 10));
@@ -236,7 +247,8 @@ sparsum_text cell_text(const cell_type *type, arrow_cell cell, cell_room *room)
     double number = cell_number(type, cell);
     const char *end = type->kind <= CELL_UNSIGNED    ? digits_of_integer(out, whole)
                       : type->kind == CELL_TIMESTAMP ? spell_timestamp(type, whole, out)
-                      : number == floor(number)      ? out + snprintf(out, sizeof room->bytes, "%.0f", number + 0.0)
+                      : number == floor(number)
+                          ? out + snprintf(out, sizeof room->bytes, "%.0f", number + 0.0)
                       : type->kind == CELL_FLOAT && type->bytes < 8 ? digits_of_float(out, (float)number)
                                                                     : digits_of_double(out, number);
     return (sparsum_text){out, (size_t)(end - out)};

@@ -33,7 +33,8 @@ typedef struct cell_type {
 
 cell_type cell_type_of(const arrow_schema *field);
 
-/* Whether the array has the buffers that its type needs. What they hold is trusted, as Arrow's interface asks. */
+/* Whether the array has the buffers that its type needs. What they hold is trusted, as Arrow's interface
+ * asks. */
 bool array_suits(const cell_type *type, const arrow_array *array);
 
 /* A value in an array, past any dictionary. */

@@ -37,7 +37,8 @@ static sparsum_status take_batches(arrow_stream *stream, frame *opened, sparsum_
     for (int32_t at = 0; at < opened->width; at++)
         opened->types[at] = cell_type_of(opened->head.children[at]);
     for (;;) {
-        sparsum_status status = memory_reserve(&opened->batches, opened->batch_count + 1, sizeof(arrow_array), error);
+        sparsum_status status =
+            memory_reserve(&opened->batches, opened->batch_count + 1, sizeof(arrow_array), error);
         if (status != SPARSUM_OK)
             return status;
         arrow_array *batch = &opened->batches[opened->batch_count];
@@ -65,12 +66,14 @@ static void fill_sample(frame *opened, sample *lines)
 {
     int32_t count = opened->fields.count;
     frame_row row = {0};
-    for (; lines->count < SAMPLE_LINES && (lines->count == 0 || frame_next_row(opened, &row)); lines->count++) {
+    for (; lines->count < SAMPLE_LINES && (lines->count == 0 || frame_next_row(opened, &row));
+         lines->count++) {
         int32_t first = lines->count * count;
         lines->lines[lines->count] = (sample_line){.width = count, .filled = count, .first_field = first};
         for (int32_t at = 0; at < count; at++) {
             cell_room room;
-            sparsum_text text = lines->count == 0 ? frame_name(opened, at) : text_trimmed(frame_text(opened, &row, at, &room));
+            sparsum_text text = lines->count == 0 ? frame_name(opened, at)
+                                                  : text_trimmed(frame_text(opened, &row, at, &room));
             char *copy = opened->sampled + (int64_t)(first + at) * SAMPLED_BYTES;
             size_t length = (size_t)smaller((int64_t)text.length, SAMPLED_BYTES - 1);
             lines->fields[first + at] = (sparsum_text){memcpy(copy, text.data, length), length};
@@ -92,7 +95,7 @@ static sparsum_status describe_fields(frame *opened, sparsum_date_order dates, s
         cell_kind kind = opened->types[at].kind;
         fields->at[at] = (schema_field){.name = frame_name(opened, at),
                                         .nulls = has_nulls(opened, at),
-                                        .storage = kind >= CELL_TEXT         ? STORED_AS_TEXT
+                                        .storage = kind >= CELL_TEXT        ? STORED_AS_TEXT
                                                    : kind == CELL_TIMESTAMP ? STORED_AS_TIMES
                                                                             : STORED_OTHERWISE};
     }
@@ -105,8 +108,7 @@ static sparsum_status describe_fields(frame *opened, sparsum_date_order dates, s
     return allocated ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame *opened,
-                          sparsum_error *error)
+sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame *opened, sparsum_error *error)
 {
     *opened = (frame){0};
     if (!stream->release)
@@ -128,12 +130,14 @@ void frame_close(frame *opened)
     memory_free(opened->sampled);
 }
 
-sparsum_status frame_require_readable(const frame *opened, int32_t position, const char *what, sparsum_error *error)
+sparsum_status frame_require_readable(const frame *opened, int32_t position, const char *what,
+                                      sparsum_error *error)
 {
     if (position < 0 || opened->types[position].kind != CELL_UNREADABLE)
         return SPARSUM_OK;
-    return fail_at(error, NAME, 0,
-                   "the %s must be numbers, text or times, one in each cell, and %s has others; convert them, or if "
-                   "they are lists, give each item its own row as explode() does",
-                   what, phrase_quoted(frame_name(opened, position)).text);
+    return fail_at(
+        error, NAME, 0,
+        "the %s must be numbers, text or times, one in each cell, and %s has others; convert them, or if "
+        "they are lists, give each item its own row as explode() does",
+        what, phrase_quoted(frame_name(opened, position)).text);
 }

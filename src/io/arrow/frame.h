@@ -44,7 +44,8 @@ static inline arrow_cell frame_cell(const frame *opened, const frame_row *row, i
     return cell_at(&opened->types[position], row->batch->children[position], row->batch->offset + row->at);
 }
 
-static inline sparsum_text frame_text(const frame *opened, const frame_row *row, int32_t position, cell_room *room)
+static inline sparsum_text frame_text(const frame *opened, const frame_row *row, int32_t position,
+                                      cell_room *room)
 {
     return cell_text(&opened->types[position], frame_cell(opened, row, position), room);
 }
@@ -56,6 +57,7 @@ static inline sparsum_text frame_name(const frame *opened, int32_t position)
 }
 
 /* Fails for a field of lists or structs. */
-sparsum_status frame_require_readable(const frame *opened, int32_t position, const char *what, sparsum_error *error);
+sparsum_status frame_require_readable(const frame *opened, int32_t position, const char *what,
+                                      sparsum_error *error);
 
 #endif

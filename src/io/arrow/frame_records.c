@@ -1,5 +1,6 @@
-/* A filter marks the rows that count; then a thread for each role reads its field. Ids are looked up by the bytes
- * that the array stores, in batches whose slots are prefetched, and only the distinct ones become text. */
+/* A filter marks the rows that count; then a thread for each role reads its field. Ids are looked up by the
+ * bytes that the array stores, in batches whose slots are prefetched, and only the distinct ones become text.
+ */
 #include "io/arrow/frame_records.h"
 
 #include <math.h>
@@ -44,9 +45,10 @@ static bool is_skipped(const frame_reader *job, const frame_row *row)
             return true;
     for (role which = 0; which < ROLES && filter->skip_missing; which++) {
         int32_t position = job->roles.position[which];
-        if (position >= 0 && (has_number(&job->opened->types[position])
-                                  ? !frame_cell(job->opened, row, position).array
-                                  : filter_skips(filter, which, frame_text(job->opened, row, position, &room))))
+        if (position >= 0 &&
+            (has_number(&job->opened->types[position])
+                 ? !frame_cell(job->opened, row, position).array
+                 : filter_skips(filter, which, frame_text(job->opened, row, position, &room))))
             return true;
     }
     return false;
@@ -85,8 +87,8 @@ static sparsum_status refuse_cell(const frame_reader *job, role_reader *own, int
 }
 
 /* Different bytes can be one id, as 0.0 and -0.0 are. */
-static sparsum_status add_id(const frame_reader *job, role_reader *own, role which, const id_key *key, arrow_cell cell,
-                             int32_t *stored)
+static sparsum_status add_id(const frame_reader *job, role_reader *own, role which, const id_key *key,
+                             arrow_cell cell, int32_t *stored)
 {
     cell_room room;
     sparsum_ids *ids = job->table->ids[which];
@@ -109,7 +111,8 @@ static sparsum_status read_ids(const frame_reader *job, role_reader *own, role w
         sparsum_text id = cells[at].array ? cell_bytes(type, cells[at]) : text_of("");
         if (id.length == 0 || id.length > SPARSUM_MAX_ID_BYTES)
             return refuse_cell(job, own, own->row.line,
-                               id.length ? "an id is over the limit of 4,096 bytes" : missing_problem(which, id).text);
+                               id.length ? "an id is over the limit of 4,096 bytes"
+                                         : missing_problem(which, id).text);
         if (id.length == 8)
             id.data = memcpy(padded[at], id.data, 8);
         else if (id.length < ID_SLACK)
@@ -121,7 +124,8 @@ static sparsum_status read_ids(const frame_reader *job, role_reader *own, role w
         ids_prefetch_bytes(own->stored, &keys[at]);
     for (int at = 0; at < count; at++) {
         int32_t stored = ids_find_key(own->stored, &keys[at]);
-        sparsum_status status = stored < 0 ? add_id(job, own, which, &keys[at], cells[at], &stored) : SPARSUM_OK;
+        sparsum_status status =
+            stored < 0 ? add_id(job, own, which, &keys[at], cells[at], &stored) : SPARSUM_OK;
         if (status != SPARSUM_OK)
             return status;
         job->table->records.numbers[which][own->record + at] = own->numbers ? own->numbers[stored] : stored;
@@ -140,7 +144,8 @@ static sparsum_status read_number(const frame_reader *job, role_reader *own, rol
     bool read = cell.array && has_number(type) && isfinite(number = cell_number(type, cell));
     if (cell.array && !has_number(type)) {
         sparsum_text text = text_trimmed(cell_bytes(type, cell));
-        read = which == ROLE_VALUE ? parse_value(text, &own->marks, &number) : parse_time(text, job->roles.dates, &number);
+        read = which == ROLE_VALUE ? parse_value(text, &own->marks, &number)
+                                   : parse_time(text, job->roles.dates, &number);
     }
     if (read && which == ROLE_TIME)
         all->times[record] = number;
@@ -153,7 +158,8 @@ static sparsum_status read_number(const frame_reader *job, role_reader *own, rol
     if (!((own->marks ^ before) & (MARK_POINT | MARK_COMMA)))
         return SPARSUM_OK;
     own->marked_line = own->row.line;
-    return marks_conflict(own->marks) ? refuse_cell(job, own, own->row.line, marks_conflict(own->marks)) : SPARSUM_OK;
+    return marks_conflict(own->marks) ? refuse_cell(job, own, own->row.line, marks_conflict(own->marks))
+                                      : SPARSUM_OK;
 }
 
 /* Works on a copy, as the readers of other roles lie on the same cache lines. */
@@ -162,14 +168,16 @@ static void read_role(frame_reader *job, role which, int64_t end)
     role_reader own = job->of[which];
     while (own.record < end && own.status == SPARSUM_OK) {
         int count = which >= ROLE_VALUE ? 1 : (int)smaller(BATCH, end - own.record);
-        own.status = which >= ROLE_VALUE ? read_number(job, &own, which, own.record) : read_ids(job, &own, which, count);
+        own.status = which >= ROLE_VALUE ? read_number(job, &own, which, own.record)
+                                         : read_ids(job, &own, which, count);
         own.record += count;
     }
     job->of[which] = own;
 }
 
 /* Of several faults, the first in the frame is told. */
-static sparsum_status read_round(sparsum_context *context, frame_reader *job, int64_t end, sparsum_error *error)
+static sparsum_status read_round(sparsum_context *context, frame_reader *job, int64_t end,
+                                 sparsum_error *error)
 {
     int threads = (int)smaller(ROLES, context_threads(context, job->opened->rows, THREAD_ROWS));
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
@@ -182,10 +190,13 @@ static sparsum_status read_round(sparsum_context *context, frame_reader *job, in
             failed = own;
     if (failed && error)
         *error = failed->error;
-    return failed ? failed->status : context_progress(context, "reading", (double)end / (double)job->table->records.count, error);
+    return failed
+               ? failed->status
+               : context_progress(context, "reading", (double)end / (double)job->table->records.count, error);
 }
 
-static sparsum_status start_reading(frame_reader *job, const sparsum_read_options *options, sparsum_error *error)
+static sparsum_status start_reading(frame_reader *job, const sparsum_read_options *options,
+                                    sparsum_error *error)
 {
     static const char *const PLURALS[ROLES] = {"row ids", "column ids", "values", "times"};
     const field_list *fields = &job->opened->fields;
@@ -209,11 +220,13 @@ static sparsum_status start_reading(frame_reader *job, const sparsum_read_option
     job->table->kinds = job->roles.kinds;
     job->table->values_are = job->roles.values_are;
     schema_describe(fields, &job->roles, job->table->layout, sizeof job->table->layout);
-    return records_reserve(&job->table->records, job->opened->rows, position[ROLE_VALUE] >= 0, position[ROLE_TIME] >= 0, error);
+    return records_reserve(&job->table->records, job->opened->rows, position[ROLE_VALUE] >= 0,
+                           position[ROLE_TIME] >= 0, error);
 }
 
-sparsum_status read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
-                                  sparsum_table *table, sparsum_error *error)
+sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
+                                  const sparsum_read_options *options, sparsum_table *table,
+                                  sparsum_error *error)
 {
     frame_reader job = {.opened = opened, .table = table};
     table->summary.format = "table";

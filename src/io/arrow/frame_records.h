@@ -5,7 +5,8 @@
 #include "io/arrow/frame.h"
 #include "table/table.h"
 
-sparsum_status read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
-                                  sparsum_table *table, sparsum_error *error);
+sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
+                                  const sparsum_read_options *options, sparsum_table *table,
+                                  sparsum_error *error);
 
 #endif

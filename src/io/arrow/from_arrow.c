@@ -17,7 +17,8 @@ static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read
     if (status == SPARSUM_OK && (options->separator || options->header != SPARSUM_AUTO || options->features ||
                                  (!of_records && (options->columns || options->where_count > 0))))
         status = fail(error, SPARSUM_BAD_ARGUMENT,
-                      "a frame takes no --separator, --header or --features, and only records take --columns and --where");
+                      "a frame takes no --separator, --header or --features, and only records take --columns "
+                      "and --where");
     if (status == SPARSUM_OK)
         return frame_open(stream, options->dates, opened, error);
     *opened = (frame){0};
@@ -27,8 +28,8 @@ static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read
 }
 
 /* As in a file, a first field without a name names the rows. Otherwise they count from 0. */
-static sparsum_status read_frame_categories(sparsum_context *context, const frame *opened, sparsum_table *table,
-                                            sparsum_error *error)
+static sparsum_status read_frame_categories(sparsum_context *context, const frame *opened,
+                                            sparsum_table *table, sparsum_error *error)
 {
     bool named = opened->width > 0 && frame_name(opened, 0).length == 0;
     if (opened->rows > INT32_MAX)
@@ -48,7 +49,8 @@ static sparsum_status read_frame_categories(sparsum_context *context, const fram
         if (named)
             status = add_row_name(table, frame_text(opened, &row, 0, &room), row.line, error);
         for (int32_t at = named; at < opened->width && status == SPARSUM_OK; at++)
-            status = add_category(table, (int32_t)row.line - 1, frame_name(opened, at), frame_text(opened, &row, at, &room), row.line, error);
+            status = add_category(table, (int32_t)row.line - 1, frame_name(opened, at),
+                                  frame_text(opened, &row, at, &room), row.line, error);
         if (status == SPARSUM_OK && row.line % 4096 == 0)
             status = context_progress(context, "reading", (double)row.line / (double)opened->rows, error);
     }
@@ -56,7 +58,8 @@ static sparsum_status read_frame_categories(sparsum_context *context, const fram
 }
 
 sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowArrayStream *stream,
-                                        const sparsum_read_options *options, sparsum_table **table, sparsum_error *error)
+                                        const sparsum_read_options *options, sparsum_table **table,
+                                        sparsum_error *error)
 {
     if (!context || !stream || !table)
         return fail_null(error);
@@ -65,13 +68,16 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
     sparsum_read_options chosen;
     frame opened;
     sparsum_status status = open_with_options(stream, options, &chosen, &opened, error);
-    if (status == SPARSUM_OK && chosen.format && !asks_for(&chosen, "table") && !asks_for(&chosen, "categories"))
-        status = fail(error, SPARSUM_BAD_ARGUMENT, "an Arrow stream is read in the format table or categories");
+    if (status == SPARSUM_OK && chosen.format && !asks_for(&chosen, "table") &&
+        !asks_for(&chosen, "categories"))
+        status =
+            fail(error, SPARSUM_BAD_ARGUMENT, "an Arrow stream is read in the format table or categories");
     if (status == SPARSUM_OK)
         status = table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error);
     if (status == SPARSUM_OK)
-        status = asks_for(&chosen, "categories") ? read_frame_categories(context, &opened, *table, error)
-                                                 : read_frame_records(context, &opened, &chosen, *table, error);
+        status = asks_for(&chosen, "categories")
+                     ? read_frame_categories(context, &opened, *table, error)
+                     : read_frame_records(context, &opened, &chosen, *table, error);
     if (status == SPARSUM_OK)
         (*table)->single_use = chosen.single_use;
     if (status == SPARSUM_OK && chosen.transpose)
@@ -91,8 +97,8 @@ static bool is_matrix_of_flags(const frame *opened, const sparsum_read_options *
     return flags;
 }
 
-static sparsum_status find_roles(const frame *opened, const sparsum_read_options *options, sparsum_role *roles,
-                                 sparsum_error *error)
+static sparsum_status find_roles(const frame *opened, const sparsum_read_options *options,
+                                 sparsum_role *roles, sparsum_error *error)
 {
     bool dense = asks_for(options, "dense");
     bool wide = dense || asks_for(options, "categories") || is_matrix_of_flags(opened, options);
@@ -100,9 +106,9 @@ static sparsum_status find_roles(const frame *opened, const sparsum_read_options
     if (dense)
         schema_resolve_wide(&opened->fields, &matrix);
     for (int32_t at = 0; at < opened->width; at++)
-        roles[at] = at == matrix.name_field                                  ? SPARSUM_ROLE_ROW_IDS
+        roles[at] = at == matrix.name_field                               ? SPARSUM_ROLE_ROW_IDS
                     : wide && (at >= SAMPLE_FIELDS || !matrix.passed[at]) ? SPARSUM_ROLE_VALUES
-                                                                             : SPARSUM_ROLE_NONE;
+                                                                          : SPARSUM_ROLE_NONE;
     if (wide)
         return SPARSUM_OK;
     schema found;

@@ -58,7 +58,8 @@ static bool is_decimal(sparsum_text text)
 
 static bool has_figures(sparsum_text text)
 {
-    bool currency = (unsigned char)text.data[0] == 0xc2 || (unsigned char)text.data[0] == 0xe2; /* as £ and € */
+    bool currency =
+        (unsigned char)text.data[0] == 0xc2 || (unsigned char)text.data[0] == 0xe2; /* as £ and € */
     return (!is_letter(text.data[0]) || currency) && text_has_digit(text);
 }
 
@@ -166,8 +167,7 @@ void fields_describe(field_list *fields, const sample *lines, int32_t first, spa
     }
 }
 
-sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position,
-                                     sparsum_error *error)
+sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position, sparsum_error *error)
 {
     static const char *const DOUBTS[] = {
         [DAY_OR_MONTH] = "the day or the month could come first; say --dates dmy or --dates mdy",
@@ -180,8 +180,8 @@ sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position,
                    phrase_quoted(fields->at[position].example).text, DOUBTS[fields->at[position].doubt]);
 }
 
-sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option, int32_t *position,
-                           sparsum_error *error)
+sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option,
+                           int32_t *position, sparsum_error *error)
 {
     int64_t found = text_to_count(wanted) - 1;
     bool exact = found >= 0;
@@ -190,8 +190,9 @@ sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const 
         found = exact || (found < 0 && text_equals_ignoring_case(fields->at[at].name, wanted)) ? at : found;
     }
     if (found < 0 || found >= fields->count)
-        return fail_at(error, fields->file, fields->line, "%s asks for %s, which is not among the %d fields here%s",
-                       option, phrase_quoted(wanted).text, fields->count,
+        return fail_at(error, fields->file, fields->line,
+                       "%s asks for %s, which is not among the %d fields here%s", option,
+                       phrase_quoted(wanted).text, fields->count,
                        fields->named ? "" : "; give positions from 1, as there is no header");
     *position = (int32_t)found;
     return SPARSUM_OK;

@@ -53,12 +53,11 @@ typedef struct field_list {
 void fields_describe(field_list *fields, const sample *lines, int32_t first, sparsum_date_order dates);
 
 /* Fails if the field's dates could be read in two ways. */
-sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position,
-                                     sparsum_error *error);
+sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position, sparsum_error *error);
 
 /* A name, exactly or else in any case; or a position from 1. `option` is for the message. */
-sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option, int32_t *position,
-                           sparsum_error *error);
+sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option,
+                           int32_t *position, sparsum_error *error);
 
 /* Its name in quotes, or "field 3". */
 phrase field_in_words(const field_list *fields, int32_t position);

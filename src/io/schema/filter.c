@@ -7,7 +7,8 @@ sparsum_status filter_make(const field_list *fields, const schema *roles, const 
 {
     *made = (record_filter){.skip_missing = options->skip_missing};
     for (role which = 0; which < ROLES; which++) {
-        field_type type = roles->position[which] < 0 ? HOLDS_NOTHING : fields->at[roles->position[which]].type;
+        field_type type =
+            roles->position[which] < 0 ? HOLDS_NOTHING : fields->at[roles->position[which]].type;
         made->numeric[which] = which >= ROLE_VALUE || type == HOLDS_NOTHING || type >= HOLDS_NUMBERS;
     }
     if (options->where_count > MOST_CONDITIONS)
@@ -57,11 +58,13 @@ bool filter_skips(const record_filter *filter, role which, sparsum_text cell)
                                                          is_missing_value(cell) && !is_infinity(cell)));
 }
 
-sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filter *filter, sparsum_error *error)
+sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filter *filter,
+                                   sparsum_error *error)
 {
     if (table->summary.skipped == 0 || table->records.count + table->records.dropped > 0)
         return SPARSUM_OK;
     return fail_at(error, table->name, 0, "%s leaves none of the %s records; %s",
                    filter->count ? "--where" : "--skip-missing", phrase_count(table->summary.skipped).text,
-                   filter->count ? "check its values, whose case matters" : "pick other fields with --columns");
+                   filter->count ? "check its values, whose case matters"
+                                 : "pick other fields with --columns");
 }

@@ -27,6 +27,7 @@ bool condition_holds(const condition *test, sparsum_text cell);
 bool filter_skips(const record_filter *filter, role which, sparsum_text cell);
 
 /* Fails if all records were skipped. */
-sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filter *filter, sparsum_error *error);
+sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filter *filter,
+                                   sparsum_error *error);
 
 #endif

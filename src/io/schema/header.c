@@ -63,8 +63,8 @@ int32_t counts_from(const sample *lines)
     return sample_width(lines, 0) >= first + 2 ? first : -1;
 }
 
-/* Where the stem comes again below, those are ids. Above numeric ids, only pandas' line numbers give its names
- * away. */
+/* Where the stem comes again below, those are ids. Above numeric ids, only pandas' line numbers give its
+ * names away. */
 static bool numbers_the_fields(const sample *lines)
 {
     int32_t first = counts_from(lines);
@@ -97,7 +97,8 @@ static bool heads_crosses(const sample *lines)
     for (int32_t line = 0; line < lines->count; line++)
         for (int32_t at = 1; at < sample_width(lines, line); at++) {
             sparsum_text text = sample_field(lines, line, at);
-            if (line == 0 ? parse_flag(text) >= 0 || is_number(text) : text.length > 0 && parse_flag(text) < 0)
+            if (line == 0 ? parse_flag(text) >= 0 || is_number(text)
+                          : text.length > 0 && parse_flag(text) < 0)
                 return false;
         }
     return lines->count > 1 && lines->lines[0].width > 2;
@@ -107,7 +108,8 @@ static bool has_size_line(const sample *lines)
 {
     int32_t triplets = 0;
     for (int32_t line = 0; line < lines->count; line++) {
-        bool counts = text_to_count(sample_field(lines, line, 0)) >= 0 && text_to_count(sample_field(lines, line, 1)) >= 0;
+        bool counts = text_to_count(sample_field(lines, line, 0)) >= 0 &&
+                      text_to_count(sample_field(lines, line, 1)) >= 0;
         if (line == 0 && !(counts && lines->lines[0].width == 2))
             return false;
         triplets += counts && lines->lines[line].width == 3 && is_number(sample_field(lines, line, 2));
@@ -149,12 +151,14 @@ static int32_t header_of_records(const sample *lines, bool *doubt)
         if (traits.numbers_above_numbers > 0 && candidate->width == width)
             break;
         bool no_data = traits.texts_above_numbers > 0 || traits.words_above_digits >= 2;
-        bool likely = traits.numbers == 0 && like_data < 0 && (no_data || traits.usual > 0 || traits.known >= 2);
+        bool likely =
+            traits.numbers == 0 && like_data < 0 && (no_data || traits.usual > 0 || traits.known >= 2);
         int score = traits.usual >= 2 ? 2 * traits.usual : likely;
         if (candidate->filled >= 2 && score > 0 && (score += candidate->width >= width) > best) {
             best = score;
             header = line;
-            *doubt = !no_data && (like_data >= 0 ? !is_prose(lines, like_data) : has_name_among_ids(lines, line));
+            *doubt =
+                !no_data && (like_data >= 0 ? !is_prose(lines, like_data) : has_name_among_ids(lines, line));
         }
         if (candidate->width == width && candidate->filled == width && like_data >= 0)
             break;
@@ -163,7 +167,8 @@ static int32_t header_of_records(const sample *lines, bool *doubt)
     return header;
 }
 
-/* A wide table starts with its header, or with one cell above it, or with the first line of Excel's pivots. */
+/* A wide table starts with its header, or with one cell above it, or with the first line of Excel's pivots.
+ */
 static int32_t first_wide_line(const sample *lines)
 {
     if (lines->count < 3 || lines->lines[1].filled < 2)
@@ -171,7 +176,8 @@ static int32_t first_wide_line(const sample *lines)
     sparsum_text name = sample_field(lines, 1, 0);
     bool as_in_r = lines->lines[1].width == 2 && name.length > 0 &&
                    (is_number(name) || is_number(sample_field(lines, 1, 1)));
-    return text_spells(sample_field(lines, 0, 1), "Column Labels") || (lines->lines[0].width == 1 && !as_in_r);
+    return text_spells(sample_field(lines, 0, 1), "Column Labels") ||
+           (lines->lines[0].width == 1 && !as_in_r);
 }
 
 /* R's write.table names no field for the names of the rows. In records, a decimal comma or a space in a title
@@ -220,9 +226,10 @@ sparsum_status find_header(const char *file, const sniffing *wanted, dialect *fo
         return SPARSUM_OK;
     if (open && wanted->shape != TEXT_OF_ITEMS &&
         (doubt || (wanted->shape == TEXT_OF_NUMBERS && looks_like_numbers(lines, found->header))))
-        return fail_at(error, file, lines->lines[found->header].number,
-                       "this line could be data or a header%s; say --no-header if it is data, or else --header",
-                       found->header > 0 ? " below a title" : "");
+        return fail_at(
+            error, file, lines->lines[found->header].number,
+            "this line could be data or a header%s; say --no-header if it is data, or else --header",
+            found->header > 0 ? " below a title" : "");
     found->first = found->header + 1 + is_rule(lines, found->header + 1);
     found->row_names = has_row_names(lines, found->header, wide);
     return SPARSUM_OK;

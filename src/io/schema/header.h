@@ -18,7 +18,8 @@ bool looks_like_numbers(const sample *lines, int32_t line);
 /* If the first line only counts the fields, as R's "V1,V2" and pandas' ",0,1,2" do: from which. Else -1. */
 int32_t counts_from(const sample *lines);
 
-/* Sets `header`, and all that follows from it but the fields. Fails where a line could be a header or data. */
+/* Sets `header`, and all that follows from it but the fields. Fails where a line could be a header or data.
+ */
 sparsum_status find_header(const char *file, const sniffing *wanted, dialect *found, sparsum_error *error);
 
 #endif

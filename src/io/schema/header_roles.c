@@ -67,7 +67,8 @@ sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
         return status;
     if (!is_whole(&given))
         return fail(error, SPARSUM_BAD_ARGUMENT, "a header needs as many names as its count");
-    field_list fields = {.named = true, .count = given.count, .at = memory_new(given.count, sizeof *fields.at, error)};
+    field_list fields = {
+        .named = true, .count = given.count, .at = memory_new(given.count, sizeof *fields.at, error)};
     if (!fields.at)
         return SPARSUM_NO_MEMORY;
     for (int32_t at = 0; at < given.count; at++)

@@ -21,14 +21,16 @@ static bool is_called_id(const field_list *fields, const schema_field *field)
 {
     bool sure = !field->meant.is_bare;
     for (int32_t at = 0; at < fields->count && !sure; at++)
-        sure = fields->at[at].meant.is_bare && fields->at[at].meant.kind != NAME_UNKNOWN && (field->meant.kind != NAME_UNKNOWN || fields->at[at].meant.rank > 0);
+        sure = fields->at[at].meant.is_bare && fields->at[at].meant.kind != NAME_UNKNOWN &&
+               (field->meant.kind != NAME_UNKNOWN || fields->at[at].meant.rank > 0);
     return field->meant.is_id && sure && !field->fractions;
 }
 
 bool holds_ids(const field_list *fields, int32_t position)
 {
     const schema_field *field = &fields->at[position];
-    return is_called_id(fields, field) || (field->meant.kind != NAME_UNKNOWN && field->meant.kind <= NAME_PEER) ||
+    return is_called_id(fields, field) ||
+           (field->meant.kind != NAME_UNKNOWN && field->meant.kind <= NAME_PEER) ||
            (position > 0 && are_siblings(field[-1].name, field->name)) ||
            (position + 1 < fields->count && are_siblings(field->name, field[1].name));
 }
@@ -58,7 +60,8 @@ static bool starts_with_key(const naming *placed)
     if (fields->count < 3 || !fields->at[0].distinct || !has_two_later_ids(fields))
         return false;
     const meaning *first = &fields->at[0].meant;
-    return first->kind == NAME_KEY || (first->is_id && strcmp(first->word, "row") == 0 && !placed->has_pair) ||
+    return first->kind == NAME_KEY ||
+           (first->is_id && strcmp(first->word, "row") == 0 && !placed->has_pair) ||
            (first->is_id && first->rank == 0 && are_siblings(fields->at[1].name, fields->at[2].name));
 }
 
@@ -150,9 +153,9 @@ static fitness fitness_for_id(const naming *placed, int32_t position, role which
     if (which == ROLE_COLUMN && role_of(meant->kind) == ROLE_ROW && meant->rank > 0)
         return OUTRANKED_ID;
     if (is_called_id(placed->fields, field))
-        return meant->kind == NAME_DETAIL                ? A_DETAILS_ID
+        return meant->kind == NAME_DETAIL              ? A_DETAILS_ID
                : position > placed->position[ROLE_ROW] ? AN_ID_AFTER_THE_ROW
-                                                         : AN_ID;
+                                                       : AN_ID;
     if (role_of(meant->kind) >= ROLE_VALUE || meant->kind == NAME_MEASURE)
         return A_MEASURE;
     return role_of(meant->kind) == which || meant->kind == NAME_PEER ? A_THING : ANY_FIELD;
@@ -193,7 +196,8 @@ naming place_by_names(const field_list *fields, bool for_concepts)
             place_fittest(&placed, which);
     place_best(&placed, ROLE_VALUE, false);
     int32_t column = placed.position[ROLE_COLUMN];
-    if (placed.by_name[ROLE_VALUE] && column >= 0 && role_of(fields->at[column].meant.kind) == ROLE_VALUE && placed.rival[ROLE_VALUE] < 0)
+    if (placed.by_name[ROLE_VALUE] && column >= 0 && role_of(fields->at[column].meant.kind) == ROLE_VALUE &&
+        placed.rival[ROLE_VALUE] < 0)
         placed.rival[ROLE_VALUE] = column;
     place_best(&placed, ROLE_TIME, false);
     return placed;
@@ -212,6 +216,7 @@ id_kinds kinds_of_ids(const field_list *fields, const int32_t position[ROLES])
         return IDS_MAY_BE_ALIKE;
     if (second->kind == first->kind || (second->kind == NAME_UNKNOWN && second->is_id))
         return IDS_MAY_DIFFER;
-    bool is_thing = second->kind != NAME_UNKNOWN && (second->kind <= NAME_ITEM || second->kind == NAME_DETAIL);
+    bool is_thing =
+        second->kind != NAME_UNKNOWN && (second->kind <= NAME_ITEM || second->kind == NAME_DETAIL);
     return is_thing ? IDS_DIFFER : IDS_MAY_BE_ALIKE;
 }

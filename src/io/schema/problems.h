@@ -20,7 +20,7 @@ problem value_problem(sparsum_text cell, unsigned marks, const other_readings *w
 problem time_problem(sparsum_text cell, const other_readings *ways_out);
 
 /* Once all is read: fails if the row id could be a key, and never repeats. */
-sparsum_status refuse_keys_as_rows(const sparsum_table *table, const schema *roles, const other_readings *ways_out,
-                                   sparsum_error *error);
+sparsum_status refuse_keys_as_rows(const sparsum_table *table, const schema *roles,
+                                   const other_readings *ways_out, sparsum_error *error);
 
 #endif

@@ -58,7 +58,8 @@ int32_t sample_usual_width(const sample *lines, int32_t *lines_with_it)
 bool sample_has_id(const sample *lines, int32_t first, sparsum_text text)
 {
     for (int32_t line = first; line < lines->count; line++)
-        if (text_equals(text, sample_field(lines, line, 0)) || text_equals(text, sample_field(lines, line, 1)))
+        if (text_equals(text, sample_field(lines, line, 0)) ||
+            text_equals(text, sample_field(lines, line, 1)))
             return true;
     return false;
 }

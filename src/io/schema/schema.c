@@ -49,7 +49,10 @@ static phrase option_with(const naming *placed, role which, int32_t field)
 {
     int32_t position[ROLES];
     for (role other = 0; other < ROLES; other++)
-        position[other] = other == which ? field : placed->position[other] != field ? placed->position[other] : other <= ROLE_COLUMN ? placed->position[which] : -1;
+        position[other] = other == which                     ? field
+                          : placed->position[other] != field ? placed->position[other]
+                          : other <= ROLE_COLUMN             ? placed->position[which]
+                                                             : -1;
     return columns_option(placed->fields, position);
 }
 
@@ -80,7 +83,8 @@ static sparsum_status follow_option(const field_list *fields, const char *column
         sparsum_status status = fields_find(fields, wanted, "--columns", &position[which], error);
         for (role before = 0; before < which && status == SPARSUM_OK; before++)
             if (position[before] == position[which])
-                return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice", phrase_quoted(wanted).text);
+                return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice",
+                            phrase_quoted(wanted).text);
         if (status != SPARSUM_OK || !*at)
             return status;
     }
@@ -97,7 +101,9 @@ static bool is_matrix(const naming *placed)
             return false;
         flags &= fields->at[at].flags;
     }
-    if (fields->count < 3 || !fields->named || fields->numbered || placed->by_name[ROLE_COLUMN] || (fields->count <= ROLES && placed->by_name[ROLE_VALUE] && holds_ids(fields, placed->position[ROLE_COLUMN])))
+    if (fields->count < 3 || !fields->named || fields->numbered || placed->by_name[ROLE_COLUMN] ||
+        (fields->count <= ROLES && placed->by_name[ROLE_VALUE] &&
+         holds_ids(fields, placed->position[ROLE_COLUMN])))
         return false;
     const schema_field *first = fields->at;
     const schema_field *column = &fields->at[placed->position[ROLE_COLUMN]];
@@ -128,7 +134,8 @@ static sparsum_status check_unnamed_ids(const naming *placed, sparsum_error *err
     const field_list *fields = placed->fields;
     const int32_t *position = placed->position;
     if (placed->by_name[ROLE_ROW] || placed->by_name[ROLE_COLUMN] ||
-        (!fields->numbered && holds_ids(fields, position[ROLE_ROW]) && holds_ids(fields, position[ROLE_COLUMN])))
+        (!fields->numbered && holds_ids(fields, position[ROLE_ROW]) &&
+         holds_ids(fields, position[ROLE_COLUMN])))
         return SPARSUM_OK;
     int words = 0;
     for (int32_t at = 0; at < fields->count; at++) {
@@ -155,10 +162,10 @@ static sparsum_status find_time(naming *placed, sparsum_error *error)
     for (int32_t at = 0; at < placed->fields->count; at++) {
         const schema_field *field = &placed->fields->at[at];
         int claim = !is_spare(placed, at) || field->gaps || field->nulls ? 0
-                    : field->storage == STORED_AS_TIMES     ? 3
-                    : field->type == HOLDS_DATES            ? 2
-                    : field->type == HOLDS_STAMPS           ? placed->position[ROLE_VALUE] >= 0
-                                                            : 0;
+                    : field->storage == STORED_AS_TIMES                  ? 3
+                    : field->type == HOLDS_DATES                         ? 2
+                    : field->type == HOLDS_STAMPS                        ? placed->position[ROLE_VALUE] >= 0
+                                                                         : 0;
         rival = claim > most ? -1 : claim == most && most > 0 && rival < 0 ? at : rival;
         best = claim > most ? at : best;
         most = (int)larger(most, claim);
@@ -169,10 +176,11 @@ static sparsum_status find_time(naming *placed, sparsum_error *error)
 
 static sparsum_status refuse_stamps(const naming *placed, int32_t field, sparsum_error *error)
 {
-    return fail_at(error, placed->fields->file, placed->fields->data_line,
-                   "%s looks like Unix times or dates, not values; read it as times with %s or as values with %s",
-                   field_in_words(placed->fields, field).text, option_with(placed, ROLE_TIME, field).text,
-                   option_with(placed, ROLE_VALUE, field).text);
+    return fail_at(
+        error, placed->fields->file, placed->fields->data_line,
+        "%s looks like Unix times or dates, not values; read it as times with %s or as values with %s",
+        field_in_words(placed->fields, field).text, option_with(placed, ROLE_TIME, field).text,
+        option_with(placed, ROLE_VALUE, field).text);
 }
 
 /* A field with an unknown name is the value only in a table of three fields. */
@@ -184,8 +192,8 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
         bool numeric = field->type == HOLDS_NUMBERS || field->type == HOLDS_STAMPS;
-        bool fits = narrow ? numeric || field->type == HOLDS_FIGURES
-                           : numeric && field->meant.kind != NAME_MEASURE;
+        bool fits =
+            narrow ? numeric || field->type == HOLDS_FIGURES : numeric && field->meant.kind != NAME_MEASURE;
         /* The message offers such as "my_rating" before others. */
         if (is_spare(placed, at) && fits && (found < 0 || role_of(field->meant.kind) == ROLE_VALUE))
             found = at;
@@ -203,10 +211,11 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
     placed->position[ROLE_VALUE] = found;
     if (placed->position[ROLE_TIME] < 0)
         find_time(placed, NULL);
-    return fail_at(error, fields->file, fields->line,
-                   "%s could be the value, but its name doesn't say so; say %s if it is, or %s for no values%s",
-                   field_in_words(fields, found).text, columns_option(fields, placed->position).text, without.text,
-                   placed->by_name[ROLE_COLUMN] ? "" : ", or --format dense if this is a wide table of numbers");
+    return fail_at(
+        error, fields->file, fields->line,
+        "%s could be the value, but its name doesn't say so; say %s if it is, or %s for no values%s",
+        field_in_words(fields, found).text, columns_option(fields, placed->position).text, without.text,
+        placed->by_name[ROLE_COLUMN] ? "" : ", or --format dense if this is a wide table of numbers");
 }
 
 /* Without names, the ids are followed by a value and a time, or by a date and a value, or by a label. */
@@ -223,7 +232,8 @@ static sparsum_status follow_positions(naming *placed, sparsum_error *error)
     placed->position[field->type == HOLDS_DATES ? ROLE_TIME : ROLE_VALUE] = third;
     if (width > ROLES) {
         char cause[64];
-        snprintf(cause, sizeof cause, "there are %d fields and no %s", width, fields->named ? "names" : "header");
+        snprintf(cause, sizeof cause, "there are %d fields and no %s", width,
+                 fields->named ? "names" : "header");
         placed->position[ROLE_VALUE] = field->type == HOLDS_NUMBERS ? third : -1;
         return refuse_wide(placed, cause, error);
     }
@@ -251,7 +261,9 @@ static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
         return fail_at(error, fields->file, fields->line,
                        "this looks like a wide table of numbers; read it with --format dense, or pick the "
                        "fields of a cell, as in %s",
-                       option_with(placed, ROLE_VALUE, position[ROLE_COLUMN] + 1 < fields->count ? position[ROLE_COLUMN] + 1 : -1).text);
+                       option_with(placed, ROLE_VALUE,
+                                   position[ROLE_COLUMN] + 1 < fields->count ? position[ROLE_COLUMN] + 1 : -1)
+                           .text);
     if (!fields->named || fields->numbered)
         return follow_positions(placed, error);
     sparsum_status status = position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK;
@@ -262,8 +274,8 @@ static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
     return status;
 }
 
-static sparsum_status follow_names(const field_list *fields, const sparsum_read_options *options, schema *roles,
-                                   sparsum_error *error)
+static sparsum_status follow_names(const field_list *fields, const sparsum_read_options *options,
+                                   schema *roles, sparsum_error *error)
 {
     naming placed = place_by_names(fields, options->dat_is_baskets);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
@@ -284,14 +296,17 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
     roles->rows_may_be_keys = !options->pairs_only && rows_may_be_keys(&placed);
     /* Concepts need no times, so they ask nothing about them. */
     int32_t time = placed.position[ROLE_TIME];
-    if (options->dat_is_baskets && options->repeats != SPARSUM_REPEATS_LAST && time >= 0 && fields->at[time].doubt)
+    if (options->dat_is_baskets && options->repeats != SPARSUM_REPEATS_LAST && time >= 0 &&
+        fields->at[time].doubt)
         roles->position[ROLE_TIME] = -1;
     return status;
 }
 
 static value_name value_name_of(const meaning *meant)
 {
-    return meant->kind == NAME_RATING ? CALLED_RATINGS : meant->kind == NAME_AMOUNT || meant->kind == NAME_MEASURE ? CALLED_AMOUNTS : CALLED_NOTHING;
+    return meant->kind == NAME_RATING                                  ? CALLED_RATINGS
+           : meant->kind == NAME_AMOUNT || meant->kind == NAME_MEASURE ? CALLED_AMOUNTS
+                                                                       : CALLED_NOTHING;
 }
 
 sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles,

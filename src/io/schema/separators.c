@@ -24,7 +24,8 @@ static double plausibility(const sample *lines, const sparsum_ids *items)
             names += line <= MOST_TITLE_LINES && position < 64 && meaning_of(text).usual;
         }
         bool ids = sample_field(lines, line, 1).length > 0 && sample_field(lines, line, 0).length > 0;
-        score += ids + (number && lines->lines[line].filled >= 2) + 4 * item + (names >= 2 ? 2 * SAMPLE_LINES : 0);
+        score +=
+            ids + (number && lines->lines[line].filled >= 2) + 4 * item + (names >= 2 ? 2 * SAMPLE_LINES : 0);
     }
     return lines->count ? (double)score / lines->count : 0;
 }
@@ -49,7 +50,8 @@ static bool spaces_win(const sample *lines, double score, separator rival, doubl
     if (rivals_score < 1)
         return rivals_score < 0.75 || 4 * even > 3 * lines->count;
     return score > larger(2, (int64_t)rivals_score + 1) ||
-           (score == 2 && even == lines->count && (rival.text[0] == '|' || is_only_in_numbers(lines, rival.text[0])));
+           (score == 2 && even == lines->count &&
+            (rival.text[0] == '|' || is_only_in_numbers(lines, rival.text[0])));
 }
 
 static sparsum_status find_in_sample(cursor text, const sparsum_ids *items, sample *lines, separator *best,
@@ -62,7 +64,7 @@ static sparsum_status find_in_sample(cursor text, const sparsum_ids *items, samp
             return status;
         double score = plausibility(lines, items);
         bool wins = separator_is_spaces(between) && !items
-                        ? score >= most && score > 0 && spaces_win(lines, score, *best, most)
+                        ? score > most && spaces_win(lines, score, *best, most)
                         : score > most;
         *best = wins ? *between : *best;
         most = wins ? score : most;
@@ -110,9 +112,10 @@ sparsum_status split_at_likeliest(const char *file, cursor text, const sniffing 
                                   sparsum_error *error)
 {
     separator best = {",", 1};
-    sparsum_status status = wanted->separator                   ? separator_parse(wanted->separator, &best, error)
-                            : wanted->shape == TEXT_OF_BASKETS ? find_in_whole(file, text, &best, error)
-                                                               : find_in_sample(text, wanted->items, lines, &best, error);
+    sparsum_status status = wanted->separator ? separator_parse(wanted->separator, &best, error)
+                            : wanted->shape == TEXT_OF_BASKETS
+                                ? find_in_whole(file, text, &best, error)
+                                : find_in_sample(text, wanted->items, lines, &best, error);
     if (status == SPARSUM_OK)
         status = sample_split(text, best, lines, error);
     /* The answers to a single question may hold spaces. */

@@ -85,8 +85,9 @@ static sparsum_status pass_comments(source *input, text_shape shape, comments *t
 /* KONECT's first line is the kind of graph, and the kind of its weights. */
 static void read_konect_line(const source *input, dialect *found)
 {
-    static const char *const WEIGHTS[] = {"", "unweighted", "positive", "posweighted", "signed", "multisigned",
-                                          "weighted", "multiweighted", "dynamic", "multiposweighted"};
+    static const char *const WEIGHTS[] = {"",        "unweighted",      "positive", "posweighted",
+                                          "signed",  "multisigned",     "weighted", "multiweighted",
+                                          "dynamic", "multiposweighted"};
     cursor text = {input->begin, input->limit, 0};
     sparsum_text line = text.at < text.limit ? take_line(&text) : text_of("");
     bool marked = text_spells(take_word(&line), "%");
@@ -155,9 +156,10 @@ static sparsum_status weigh_comments(const char *file, comments top, sniffing *w
         return sample_split(top.body, lines->between, lines, error);
     if (wanted->header != SPARSUM_AUTO || has_hashtags(lines, top.body.at))
         return SPARSUM_OK;
-    return fail_at(error, file, top.hashtag.lines,
-                   "this could be a comment, or data whose id starts with #; say --no-header if it is data, or "
-                   "else put a space after the #");
+    return fail_at(
+        error, file, top.hashtag.lines,
+        "this could be a comment, or data whose id starts with #; say --no-header if it is data, or "
+        "else put a space after the #");
 }
 
 static sparsum_status refuse_unsampled(const source *input, const sample *lines, sparsum_error *error)
@@ -179,14 +181,18 @@ static sparsum_status list_fields(const source *input, sparsum_date_order dates,
     field_list *fields = &found->fields;
     found->width = top->width + found->row_names;
     found->own_csv = found->header >= 0 && is_own_csv_header(top->begin);
-    *fields = (field_list){input->name, top->number, input->line, .named = found->header >= 0,
+    *fields = (field_list){input->name,
+                           top->number,
+                           input->line,
+                           .named = found->header >= 0,
                            .numbered = found->header == 0 && counts_from(lines) >= 0,
                            .count = (int32_t)smaller(found->width, SAMPLE_FIELDS)};
     fields->at = memory_new(fields->count, sizeof *fields->at, error);
     if (!fields->at)
         return SPARSUM_NO_MEMORY;
     for (int32_t at = 0; at < fields->count; at++)
-        fields->at[at].name = sample_field(lines, fields->named ? found->header : lines->count, at - found->row_names);
+        fields->at[at].name =
+            sample_field(lines, fields->named ? found->header : lines->count, at - found->row_names);
     fields_describe(fields, lines, found->first, dates);
     return SPARSUM_OK;
 }
@@ -213,8 +219,8 @@ sparsum_status sniff(source *input, sniffing wanted, dialect *found, sparsum_err
     if (wanted.shape == TEXT_OF_BASKETS && wanted.header == SPARSUM_YES && text.at < text.limit)
         take_line(&text);
     status = split_at_likeliest(input->name, text, &wanted, lines, error);
-    if (status == SPARSUM_OK && lines->count > 0 && top.last.at && !all_hashtags && wanted.shape < TEXT_OF_BASKETS &&
-        !has_own_header(&wanted, found))
+    if (status == SPARSUM_OK && lines->count > 0 && top.last.at && !all_hashtags &&
+        wanted.shape < TEXT_OF_BASKETS && !has_own_header(&wanted, found))
         status = weigh_comments(input->name, top, &wanted, lines, error);
     if (status != SPARSUM_OK)
         return status;

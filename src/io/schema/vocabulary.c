@@ -20,9 +20,11 @@ static const known_names KNOWN[] = {
     {NAME_BASKET, RANK_VAGUE, false, " receipt bill "},
     {NAME_ITEM, RANK_FIRST, true, " item "},
     {NAME_ITEM, RANK_SECOND, true, " product "},
-    {NAME_ITEM, RANK_HINT, false, " sku stockcode article movie film book song track isbn asin "},
+    {NAME_ITEM, RANK_CODE, false, " sku stockcode isbn asin "},
+    {NAME_ITEM, RANK_HINT, false, " article movie film book song track "},
     {NAME_ITEM, 0, false,
-     " stock artist album anime app beer business course game gene joke news page paper recipe repo restaurant "
+     " stock artist album anime app beer business course game gene joke news page paper recipe repo "
+     "restaurant "
      "term venue video word "},
     {NAME_SOURCE, RANK_LONE, true, " source row from src node1 fromnode "},
     {NAME_TARGET, RANK_LONE, true, " target column col to dst node2 tonode "},
@@ -41,8 +43,10 @@ static const known_names KNOWN[] = {
      " t ts when day week step sequence invoicedate orderdate purchasedate createdat eventtime "},
     {NAME_MEASURE, 0, false, " price unitprice cost paid bid discount tax revenue age position rank valid "},
     {NAME_DETAIL, 0, false,
-     " key year month type kind event action relation interaction status category genre genres tag brand shop "
-     "store session account device channel country city zip zipcode gender sex note comment text url born dob "
+     " key year month type kind event action relation interaction status category genre genres tag brand "
+     "shop "
+     "store session account device channel country city zip zipcode gender sex note comment text url born "
+     "dob "
      "birthday birthdate releasedate shipdate signupdate updatedat dateupdated "},
     {NAME_LOCUS, 0, false, " chr chrom chromosome seqnames start end strand length width "},
     {NAME_TITLE, 0, false, " name title description "},
@@ -53,7 +57,7 @@ role role_of(name_kind kind)
 {
     return kind == NAME_USER || kind == NAME_BASKET || kind == NAME_SOURCE ? ROLE_ROW
            : kind == NAME_ITEM || kind == NAME_TARGET                      ? ROLE_COLUMN
-           : kind >= NAME_VALUE && kind <= NAME_AMOUNT                                            ? ROLE_VALUE
+           : kind >= NAME_VALUE && kind <= NAME_AMOUNT                     ? ROLE_VALUE
            : kind == NAME_TIME                                             ? ROLE_TIME
                                                                            : ROLE_NONE;
 }

@@ -27,7 +27,15 @@ typedef enum name_kind {
 } name_kind;
 
 /* Of two names for a role, the higher rank wins. Rank 0 claims no role. */
-enum { RANK_FIRST = 90, RANK_SECOND = 80, RANK_HINT = 70, RANK_BASKET = 60, RANK_VAGUE = 50, RANK_LONE = 30 };
+enum {
+    RANK_FIRST = 90,
+    RANK_SECOND = 80,
+    RANK_CODE = 71,
+    RANK_HINT = 70,
+    RANK_BASKET = 60,
+    RANK_VAGUE = 50,
+    RANK_LONE = 30
+};
 
 typedef struct meaning {
     name_kind kind;
