@@ -51,6 +51,8 @@ static const option_entry OPTIONS[] = {
      "leave out the mean, the biases and clipping"},
     {FOR_FACTOR, 0, "test", "DATA", parse_text, AT(test),
      "report the RMSE on these cells after each iteration"},
+    {FOR_FACTOR, 0, "forget-users", NULL, set_true, AT(forget_users),
+     "save nothing of any user; the model then serves by --history"},
     {FOR_NMF, 0, "rank", "K", parse_rank, AT(nmf.rank), "the number of components, up to 1,024 (required)"},
     {FOR_NMF, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model"},
     {FOR_NMF, 0, "loss", "frobenius|kl", parse_loss, AT(nmf.loss),

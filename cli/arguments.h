@@ -60,7 +60,7 @@ typedef struct arguments {
     text_list ids; /* of users, or of vectors */
     const char *output, *report, *names, *test, *history, *exclude, *only;
     const char *parts[2]; /* training and test */
-    bool count_only, quiet, help;
+    bool forget_users, count_only, quiet, help;
     uint64_t fingerprint; /* of the options that all ranks must share, in any order */
 } arguments;
 

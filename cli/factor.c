@@ -53,6 +53,14 @@ static void say_fit(session *run, const sparsum_iteration *last)
                     "note: the values look like counts, not ratings; for plays or purchases, use --implicit");
 }
 
+static sparsum_status forget_users(session *run)
+{
+    sparsum_model *whole = run->model;
+    sparsum_status status = sparsum_model_forget_users(run->context, whole, &run->model, &run->error);
+    sparsum_model_free(whole);
+    return sparsum_context_agree(run->context, status, &run->error);
+}
+
 static sparsum_status run_factor(session *run)
 {
     sparsum_status status = session_require_output(run);
@@ -71,7 +79,10 @@ static sparsum_status run_factor(session *run)
     say_fit(run, &log.last);
     if (run->second_table)
         session_say_unknown(run, "the test RMSE includes their fallbacks");
-    status = session_save_model(run);
+    if (run->arguments.forget_users)
+        status = forget_users(run);
+    if (status == SPARSUM_OK)
+        status = session_save_model(run);
     if (status == SPARSUM_OK)
         session_say_device(run);
     return status;

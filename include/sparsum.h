@@ -410,7 +410,7 @@ typedef struct sparsum_model sparsum_model;
 typedef struct sparsum_model_summary {
     const char *kind; /* "factor", "knn" or "nmf" */
     int32_t rows, columns;
-    int64_t entries; /* of the table that it was fitted to */
+    int64_t entries; /* of the table that it was fitted to; 0, like `rows`, once it has forgotten its users */
 } sparsum_model_summary;
 
 SPARSUM_API const sparsum_model_summary *sparsum_model_get_summary(const sparsum_model *model);
@@ -477,6 +477,10 @@ SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, si
 SPARSUM_API sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
                                           const sparsum_factor_options *options, sparsum_model **model,
                                           sparsum_error *error);
+
+/* A copy of a factor model with nothing of any user: it has no rows, and serves by a `history`. */
+SPARSUM_API sparsum_status sparsum_model_forget_users(sparsum_context *context, const sparsum_model *model,
+                                                      sparsum_model **without_users, sparsum_error *error);
 
 /* ---- Non-negative matrix factorization ---- */
 

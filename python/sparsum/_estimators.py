@@ -256,6 +256,7 @@ class MatrixFactorization(Recommender):
         inner: int | None = None,
         bias: bool = True,
         implicit: bool = False,
+        forget_users: bool = False,
         weighting: str | None = None,
         repeats: str | None = None,
         seed: int | None = None,
@@ -280,6 +281,8 @@ class MatrixFactorization(Recommender):
             implicit=self.implicit,
         )
         self._fit_records("factor", X, y, chosen, self.seed, reading)
+        if self.forget_users:
+            self.model_ = self.model_.without_users()
         return self
 
     @property

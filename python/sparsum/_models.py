@@ -142,6 +142,11 @@ class Model(Labelled):
             table = table_of(call, from_wide(data) if wide else data, reading)
             return collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
 
+    def without_users(self) -> Model:
+        """A copy of a factor model with nothing of any user, which serves by a `history`."""
+        with Call("cpu") as call:
+            return Model(call.make("model", "model_forget_users", self._handle), (None, self._ids[1].given))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         with Call("cpu") as call:
             call.run("model_save", call.context, self._handle, path_of(path))

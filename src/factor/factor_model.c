@@ -1,7 +1,10 @@
 #include "factor/factor_model.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "kernels/baseline.h"
 #include "model/model.h"
 
 enum {
@@ -11,11 +14,13 @@ enum {
     SCALE_VALUES,
     BASIC_ARRAYS = 6,
     OBJECTIVE_ARRAYS = 2,
-    ARRAYS = 9
+    ARRAYS = 9,
+    SAMPLED_ROWS = 1024
 };
 
 static const char OBJECTIVE[] = "objective";
 static const char VARIANCES[] = "column_variances";
+static const char RANGE[] = "rating_range";
 
 static void list_arrays(const sparsum_model *model, factor_model *arrays, float **scale,
                         array_place places[ARRAYS])
@@ -60,10 +65,10 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
                        phrase_quoted(text_of(model->summary.kind)).text);
     const named_array *vectors = model_find_array(model, "row_factors");
     int64_t rank = vectors ? vectors->shape.width : 0;
-    if (rank < 1 || rank > SPARSUM_MAX_RANK || model->summary.entries == 0)
+    if (rank < 1 || rank > SPARSUM_MAX_RANK || model->summary.columns == 0)
         return fail_at(
             error, model->name, 0,
-            "the model is damaged: it has no entries, or no factors of a rank from 1 to 1,024; fit it again");
+            "the model is damaged: it has no columns, or no factors of a rank from 1 to 1,024; fit it again");
     *arrays = (factor_model){.factors.rank = (int32_t)rank};
     float *scale = NULL;
     array_place places[ARRAYS];
@@ -77,5 +82,40 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
         arrays->factors.lowest = scale[SCALE_LOWEST];
         arrays->factors.highest = scale[SCALE_HIGHEST];
     }
+    return status;
+}
+
+/* Of what it predicts for the entries of some rows. */
+static double range_of_fit(const csr *history, const factors *model)
+{
+    float lowest = FLT_MAX;
+    float highest = -FLT_MAX;
+    for (int64_t row = 0; row < history->rows; row += divide_up(history->rows, SAMPLED_ROWS))
+        for (int64_t at = history->offsets[row]; at < history->offsets[row + 1]; at++) {
+            float predicted = factors_predict(model, (int32_t)row, history->indices[at]);
+            lowest = fminf(lowest, predicted);
+            highest = fmaxf(highest, predicted);
+        }
+    return fmax((double)highest - lowest, 0);
+}
+
+double factor_model_range(const sparsum_model *model, const factor_model *arrays)
+{
+    const float *kept = NULL;
+    if (model_require_array(model, RANGE, (array_shape){ELEMENT_F32, 1, VECTOR}, &kept, NULL) == SPARSUM_OK)
+        return *kept;
+    if (arrays->factors.highest < FLT_MAX) /* it clips */
+        return (double)arrays->factors.highest - arrays->factors.lowest;
+    double range = model_rating_range(model);
+    return range >= 0 ? range : range_of_fit(&model->history, &arrays->factors);
+}
+
+sparsum_status factor_model_keep_range(sparsum_model *model, double range, sparsum_error *error)
+{
+    float *kept = NULL;
+    sparsum_status status =
+        model_add_array(model, RANGE, (array_shape){ELEMENT_F32, 1, VECTOR}, &kept, error);
+    if (status == SPARSUM_OK)
+        *kept = nearest_float(range);
     return status;
 }

@@ -36,6 +36,12 @@ sparsum_status factor_model_add(sparsum_model *model, factor_model *arrays, bool
 /* Finds and checks the arrays, which stay the model's. */
 sparsum_status factor_model_find(const sparsum_model *model, factor_model *arrays, sparsum_error *error);
 
+/* The highest value that the model was fitted to less the lowest; or, if its file doesn't say, about that. */
+double factor_model_range(const sparsum_model *model, const factor_model *arrays);
+
+/* For a model that has nothing else to tell it by. */
+sparsum_status factor_model_keep_range(sparsum_model *model, double range, sparsum_error *error);
+
 static inline bool factor_model_is_implicit(const factor_model *arrays)
 {
     return arrays->objective.numbers && arrays->objective.numbers[OBJECTIVE_MEDIAN] > 0;

@@ -1,8 +1,101 @@
 #include "kernels/baseline.h"
 
+#include <math.h>
+
+#include "kernels/biases.h"
+
+enum { MEAN, LOWEST, HIGHEST, SCALE_VALUES, ARRAYS = 3 };
+
+/* Those of Koren (2008) as the Surprise library sets them, so that the row compares with published ones. */
+static const double PENALTIES[2] = {[SPARSUM_ROWS] = 15, [SPARSUM_COLUMNS] = 10};
+
+static const char SCALE[] = "baseline.scale";
+
+static void list_arrays(const sparsum_model *model, factors *baseline, float **scale,
+                        array_place places[ARRAYS])
+{
+    *baseline = (factors){.sides = {{.count = model->summary.rows}, {.count = model->summary.columns}}};
+    factor_side *rows = &baseline->sides[SPARSUM_ROWS];
+    factor_side *columns = &baseline->sides[SPARSUM_COLUMNS];
+    places[0] = (array_place){"baseline.row_biases", {ELEMENT_F32, rows->count, VECTOR}, &rows->biases};
+    places[1] =
+        (array_place){"baseline.column_biases", {ELEMENT_F32, columns->count, VECTOR}, &columns->biases};
+    places[2] = (array_place){SCALE, {ELEMENT_F32, SCALE_VALUES, VECTOR}, scale};
+}
+
 sparsum_status model_keep_baseline(sparsum_context *context, sparsum_model *model, const csr *ratings,
                                    sparsum_error *error)
 {
-    (void)context;
-    return model_keep_ratings(model, ratings->values, error);
+    factors baseline;
+    float *scale = NULL;
+    array_place places[ARRAYS];
+    list_arrays(model, &baseline, &scale, places);
+    const int32_t *degrees = NULL;
+    array_place popularity = popularity_place(model, &degrees);
+    sparsum_status status = model_require_arrays(model, &popularity, 1, error);
+    if (status == SPARSUM_OK)
+        status = model_add_arrays(model, places, ARRAYS, error);
+    if (status == SPARSUM_OK)
+        status = biases_fit(context, ratings, degrees, PENALTIES, &baseline, error);
+    if (status == SPARSUM_OK) {
+        scale[MEAN] = baseline.mean;
+        scale[LOWEST] = baseline.lowest;
+        scale[HIGHEST] = baseline.highest;
+    }
+    return status;
+}
+
+/* It counts the columns' entries anew: the sums of the fit would overflow if a file understated them. */
+static sparsum_status fit_in(arena *memory, const csr *ratings, factors *baseline, sparsum_error *error)
+{
+    for (int axis = 0; axis < 2; axis++)
+        baseline->sides[axis].biases = arena_take(memory, baseline->sides[axis].count, sizeof(float), error);
+    int32_t *degrees = arena_take(memory, ratings->columns, sizeof *degrees, error);
+    if (!degrees)
+        return memory->status;
+    sparsum_status status = csr_count(memory->context, ratings, SPARSUM_COLUMNS, degrees, error);
+    return status == SPARSUM_OK ? biases_fit(memory->context, ratings, degrees, PENALTIES, baseline, error)
+                                : status;
+}
+
+sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline,
+                                   sparsum_error *error)
+{
+    float *scale = NULL;
+    array_place places[ARRAYS];
+    list_arrays(model, baseline, &scale, places);
+    csr ratings = model_ratings(model);
+    sparsum_status status = SPARSUM_OK;
+    if (model_find_array(model, SCALE)) {
+        status = model_require_arrays(model, places, ARRAYS, error);
+        if (status == SPARSUM_OK) {
+            baseline->mean = scale[MEAN];
+            baseline->lowest = scale[LOWEST];
+            baseline->highest = scale[HIGHEST];
+        }
+    } else if (ratings.values && ratings.entries > 0) {
+        status = fit_in(memory, &ratings, baseline, error);
+    }
+    for (int axis = 0; axis < 2; axis++)
+        baseline->sides[axis].vectors = baseline->sides[axis].biases; /* rank 0 reads none */
+    return status;
+}
+
+double model_rating_range(const sparsum_model *model)
+{
+    const float *values = NULL;
+    int64_t count = SCALE_VALUES; /* whose mean lies between the other two */
+    if (model_require_array(model, SCALE, (array_shape){ELEMENT_F32, count, VECTOR}, &values, NULL) !=
+        SPARSUM_OK) {
+        csr ratings = model_ratings(model);
+        values = ratings.values;
+        count = values ? ratings.entries : 0;
+    }
+    float lowest = FLT_MAX;
+    float highest = -FLT_MAX;
+    for (int64_t at = 0; at < count; at++) {
+        lowest = fminf(lowest, values[at]);
+        highest = fmaxf(highest, values[at]);
+    }
+    return count > 0 ? (double)highest - lowest : -1;
 }

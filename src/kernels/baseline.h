@@ -1,11 +1,22 @@
-/* What a model of ratings keeps so that `evaluate` can show a baseline beside it. */
+/* The baseline that `evaluate` shows beside a model of ratings: mean + b_i + c_j. A factor model keeps it, as
+ * it keeps no ratings. */
 #ifndef SPARSUM_KERNELS_BASELINE_H
 #define SPARSUM_KERNELS_BASELINE_H
 
+#include "kernels/factors.h"
 #include "model/model.h"
 
-/* `ratings` is the matrix of the fit, with its values as the user gave them. */
+/* Fits it, and adds its arrays to a model that has counted its columns' entries. `ratings` is the matrix of
+ * the fit, with its values as the user gave them. */
 sparsum_status model_keep_baseline(sparsum_context *context, sparsum_model *model, const csr *ratings,
                                    sparsum_error *error);
+
+/* The one that the model keeps, or else one that is fitted in the arena to the ratings that it keeps. Its
+ * biases are NULL if the model has neither. */
+sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline,
+                                   sparsum_error *error);
+
+/* The highest rating less the lowest, or -1 if the model keeps neither a baseline nor ratings. */
+double model_rating_range(const sparsum_model *model);
 
 #endif

@@ -1,65 +1,122 @@
+/* A sweep is one pass over the entries: a row's bias is refitted, and its residuals go to their columns.
+ * Those sums are in fixed point, so they depend neither on the threads nor on the ranks. */
 #include "kernels/biases.h"
 
-enum { SWEEPS = 10, THREAD_ENTRIES = 1 << 17 };
+#include <math.h>
+#include <omp.h>
 
-/* Each thread owns a range of columns and visits every row, so no sum depends on the thread count. */
-static void refit_columns(const csr *ratings, int32_t first, int32_t end, const int32_t *degrees,
-                          double penalty, double *sums, factors *fitted)
+#include "base/team.h"
+
+enum { SWEEPS = 10, THREAD_ENTRIES = 1 << 17, ENTRIES_A_SUM = 8, LIMIT_SHARE = 16 };
+
+/* In ranges of the values. Each half sweep can add at most one to a residual. */
+static const double LARGEST_RESIDUAL = 2 * SWEEPS + 2;
+
+typedef struct sweeper {
+    const csr *ratings;
+    const int32_t *column_degrees;
+    const double *penalties;
+    factors *fitted;
+    int parts;
+    int64_t *sums; /* parts x columns */
+    double units;  /* of those sums, in a value of 1 */
+} sweeper;
+
+static void refit_row(const sweeper *job, int32_t row)
 {
-    for (int32_t row = 0; row < ratings->rows; row++) {
-        const int32_t *columns = ratings->indices + ratings->offsets[row];
-        const float *values = ratings->values + ratings->offsets[row];
-        int32_t length = csr_row_length(ratings, row);
-        double known = (double)fitted->mean + fitted->sides[SPARSUM_ROWS].biases[row];
-        for (int32_t at = first ? lower_bound(columns, 0, length, first) : 0;
-             at < length && columns[at] < end; at++)
-            sums[columns[at]] += values[at] - known;
-    }
-    for (int32_t column = first; column < end; column++) {
-        fitted->sides[SPARSUM_COLUMNS].biases[column] =
-            nearest_float(sums[column] / (degrees[column] + penalty));
-        sums[column] = 0;
+    const csr *ratings = job->ratings;
+    const float *column_biases = job->fitted->sides[SPARSUM_COLUMNS].biases;
+    double mean = job->fitted->mean;
+    double sum = 0;
+    for (int64_t at = ratings->offsets[row]; at < ratings->offsets[row + 1]; at++)
+        sum += ratings->values[at] - mean - column_biases[ratings->indices[at]];
+    job->fitted->sides[SPARSUM_ROWS].biases[row] =
+        nearest_float(sum / (csr_row_length(ratings, row) + job->penalties[SPARSUM_ROWS]));
+}
+
+static void add_residuals(const sweeper *job, int32_t row, int64_t *sums)
+{
+    const csr *ratings = job->ratings;
+    double known = (double)job->fitted->mean + job->fitted->sides[SPARSUM_ROWS].biases[row];
+    for (int64_t at = ratings->offsets[row], end = ratings->offsets[row + 1]; at < end; at++)
+        sums[ratings->indices[at]] += (int64_t)((ratings->values[at] - known) * job->units);
+}
+
+/* Sweep 0 leaves the rows' biases at 0, and the last leaves the columns alone. */
+static void pass_over_rows(const sweeper *job, int sweep)
+{
+#pragma omp parallel for schedule(dynamic, 256) num_threads(job->parts)
+    for (int32_t row = 0; row < job->ratings->rows; row++) {
+        if (sweep > 0)
+            refit_row(job, row);
+        if (sweep < SWEEPS)
+            add_residuals(job, row, job->sums + (int64_t)omp_get_thread_num() * job->ratings->columns);
     }
 }
 
-static void refit_rows(const csr *ratings, double penalty, int threads, factors *fitted)
+static sparsum_status refit_columns(sparsum_context *context, const sweeper *job, sparsum_error *error)
 {
-    const float *column_biases = fitted->sides[SPARSUM_COLUMNS].biases;
-#pragma omp parallel for schedule(dynamic, 256) num_threads(threads)
-    for (int32_t row = 0; row < ratings->rows; row++) {
-        double sum = 0;
-        for (int64_t at = ratings->offsets[row]; at < ratings->offsets[row + 1]; at++)
-            sum += (double)ratings->values[at] - fitted->mean - column_biases[ratings->indices[at]];
-        fitted->sides[SPARSUM_ROWS].biases[row] =
-            nearest_float(sum / (csr_row_length(ratings, row) + penalty));
+    int64_t columns = job->ratings->columns;
+    int64_t *sums = job->sums;
+#pragma omp parallel for num_threads(job->parts)
+    for (int64_t column = 0; column < columns; column++)
+        for (int part = 1; part < job->parts; part++) {
+            sums[column] += sums[part * columns + column];
+            sums[part * columns + column] = 0;
+        }
+    sparsum_status status = job->ratings->others.exist
+                                ? team_merge(context, ON_HOST, sums, columns, SUM_INT64, error)
+                                : SPARSUM_OK;
+    for (int64_t column = 0; column < columns; column++) {
+        double weight = job->column_degrees[column] + job->penalties[SPARSUM_COLUMNS];
+        job->fitted->sides[SPARSUM_COLUMNS].biases[column] =
+            nearest_float((double)sums[column] / job->units / weight);
+        sums[column] = 0;
     }
+    return status;
+}
+
+/* Each thread has a sum for every column, and all of those stay small beside the entries and the limit. */
+static int count_parts(const sparsum_context *context, const csr *ratings)
+{
+    int64_t sums = ratings->entries / ENTRIES_A_SUM;
+    if (context->memory_limit)
+        sums = smaller(sums, (int64_t)(context->memory_limit / LIMIT_SHARE / sizeof(int64_t)));
+    int threads = context_threads(context, ratings->entries, THREAD_ENTRIES);
+    return (int)larger(smaller(threads, sums / ratings->columns), 1);
 }
 
 sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const int32_t *column_degrees,
                           const double penalties[2], factors *fitted, sparsum_error *error)
 {
-    int threads = context_threads(context, ratings->entries, THREAD_ENTRIES);
-    arena scratch = arena_in(context, ON_HOST);
-    double *sums = arena_take(&scratch, ratings->columns, sizeof *sums, error);
-    int32_t *starts = arena_take(&scratch, threads + 1, sizeof *starts, error);
-    sparsum_status status = scratch.status;
-    for (int64_t part = 1, column = 0, before = 0; part <= threads && status == SPARSUM_OK; part++) {
-        while (column < ratings->columns && before < ratings->entries * part / threads)
-            before += column_degrees[column++];
-        starts[part] = (int32_t)column;
-    }
-    value_statistics values = csr_statistics(context, ratings);
+    value_statistics values;
+    sparsum_status status = csr_all_statistics(context, ratings, &values, error);
+    if (status != SPARSUM_OK)
+        return status;
     fitted->mean = (float)values.mean;
     fitted->lowest = values.lowest;
     fitted->highest = values.highest;
-    for (int sweep = 0; sweep < SWEEPS && status == SPARSUM_OK; sweep++) {
-#pragma omp parallel for num_threads(threads)
-        for (int part = 0; part < threads; part++)
-            refit_columns(ratings, starts[part], starts[part + 1], column_degrees, penalties[SPARSUM_COLUMNS],
-                          sums, fitted);
-        refit_rows(ratings, penalties[SPARSUM_ROWS], threads, fitted);
-        status = context_progress(context, "fitting biases", (sweep + 1.0) / SWEEPS, error);
+    int exponent;
+    frexp(LARGEST_RESIDUAL * ((double)values.highest - values.lowest) * ratings->rows, &exponent);
+    sweeper job = {ratings,
+                   column_degrees,
+                   penalties,
+                   fitted,
+                   count_parts(context, ratings),
+                   .units = ldexp(1, 62 - exponent)};
+    arena scratch = arena_in(context, ON_HOST);
+    job.sums = arena_take(&scratch, (int64_t)job.parts * ratings->columns, sizeof *job.sums, error);
+    status = scratch.status;
+    for (int sweep = 0; sweep <= SWEEPS && status == SPARSUM_OK; sweep++) {
+        pass_over_rows(&job, sweep);
+        if (sweep < SWEEPS)
+            status = refit_columns(context, &job, error);
+        if (status == SPARSUM_OK)
+            status = context_progress(context, "fitting biases", (double)sweep / SWEEPS, error);
     }
     arena_release(&scratch);
-    return status;
+    return status == SPARSUM_OK && ratings->others.exist
+               ? team_merge(context, ON_HOST, fitted->sides[SPARSUM_ROWS].biases, ratings->rows, SUM_FLOAT,
+                            error)
+               : status;
 }

@@ -78,6 +78,11 @@ sparsum_status model_add_array(sparsum_model *model, const char *name, array_sha
     return adopt_array(model, name, shape, zeros, error);
 }
 
+sparsum_status model_share_array(sparsum_model *model, const named_array *array, sparsum_error *error)
+{
+    return adopt_array(model, array->name, array->shape, memory_share(array->data), error);
+}
+
 sparsum_status model_add_arrays(sparsum_model *model, const array_place *places, int count,
                                 sparsum_error *error)
 {
@@ -102,12 +107,8 @@ static const char RATINGS[] = "ratings";
 
 sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error)
 {
-    sparsum_status status =
-        adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
-                    memory_share(values), error);
-    if (status == SPARSUM_OK)
-        model->arrays[model->array_count - 1].partial = model->history.others.exist;
-    return status;
+    return adopt_array(model, RATINGS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                       memory_share(values), error);
 }
 
 csr model_ratings(const sparsum_model *model)

@@ -53,6 +53,9 @@ sparsum_status model_add_count(sparsum_model *model, const char *name, int64_t v
 sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
                                sparsum_error *error);
 
+/* Adds a whole array of another model, with no copy. */
+sparsum_status model_share_array(sparsum_model *model, const named_array *array, sparsum_error *error);
+
 /* A method's array: what it is called, and the address of the pointer to it. */
 typedef struct array_place {
     const char *name;
@@ -65,7 +68,7 @@ sparsum_status model_add_arrays(sparsum_model *model, const array_place *places,
 sparsum_status model_require_arrays(const sparsum_model *model, const array_place *places, int count,
                                     sparsum_error *error);
 
-/* Shares the values of the history, for a model of ratings. */
+/* Shares the values of the history, for a model that serves from them. */
 sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error);
 
 /* The history with those values, which are NULL if the model kept none. */

@@ -8,13 +8,10 @@
 #include "base/error.h"
 #include "base/listing.h"
 #include "base/options.h"
-#include "kernels/biases.h"
+#include "kernels/baseline.h"
 #include "kernels/top_list.h"
 #include "recommend/predictor.h"
 #include "recommend/ranking.h"
-
-/* Those of Koren (2008) as the Surprise library sets them, so that the row compares with published ones. */
-static const double BIAS_PENALTIES[2] = {[SPARSUM_ROWS] = 15, [SPARSUM_COLUMNS] = 10};
 
 static const sparsum_evaluate_options DEFAULTS = {.size = sizeof DEFAULTS, .count = 10};
 static const sparsum_metrics NO_METRICS = {sizeof NO_METRICS, -1, -1, -1, -1, -1, -1, 0, 0};
@@ -48,25 +45,11 @@ typedef struct judge {
     bool *listed[JUDGED];
 } judge;
 
-static sparsum_status fit_baseline(judge *job, const server *use, factors *baseline, sparsum_error *error)
-{
-    csr ratings = model_ratings(job->model);
-    if (!ratings.values || job->last < BIASES)
-        return SPARSUM_OK;
-    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
-        float *biases = arena_take(&job->memory, csr_size(&ratings, axis), sizeof *biases, error);
-        baseline->sides[axis] =
-            (factor_side){csr_size(&ratings, axis), biases, biases}; /* rank 0 reads no vector */
-    }
-    if (job->memory.status != SPARSUM_OK)
-        return job->memory.status;
-    return biases_fit(job->context, &ratings, use->column_degrees, BIAS_PENALTIES, baseline, error);
-}
-
 static sparsum_status sum_errors(judge *job, predictor *pairs, sparsum_error *error)
 {
     factors baseline = {0};
-    sparsum_status status = fit_baseline(job, &pairs->use, &baseline, error);
+    sparsum_status status =
+        job->last < BIASES ? SPARSUM_OK : model_find_baseline(&job->memory, job->model, &baseline, error);
     int last = baseline.sides[SPARSUM_ROWS].biases ? BIASES : MODEL;
     double squares[2] = {0, 0};
     double sizes[2] = {0, 0};
@@ -251,6 +234,10 @@ static sparsum_status judge_all(judge *job, sparsum_error *error)
 {
     if (job->test->summary.records == 0)
         return fail_at(error, job->test->name, 0, "there are no entries to test on");
+    if (job->model->summary.rows == 0)
+        return fail_at(
+            error, job->model->name, 0,
+            "the model has forgotten its users; evaluate one that was fitted without --forget-users");
     sparsum_status status = judge_ratings(job, error);
     if (status == SPARSUM_OK)
         status = table_view(job->context, job->test, SPARSUM_REPEATS_LAST, &job->view, error);

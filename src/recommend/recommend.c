@@ -92,6 +92,9 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
 {
     const sparsum_ids *known =
         options->history ? options->history->ids[SPARSUM_ROWS] : model->ids[SPARSUM_ROWS];
+    if (!options->users && !options->history && known->count == 0)
+        return fail_at(error, model->name, 0,
+                       "the model has forgotten its users; give those to serve with --history");
     if (!options->users) {
         job->user_ids = ids_share(known);
         return SPARSUM_OK;
