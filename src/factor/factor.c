@@ -227,14 +227,14 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     if (!row_degrees)
         return memory->status;
     sparsum_status status = factor_model_add(model, arrays, variational, error);
-    if (status == SPARSUM_OK && !options->implicit)
-        status = model_keep_baseline(context, model, problem->matrix, error);
     if (status == SPARSUM_OK)
         status = model_keep_weighting(model, problem->weighting, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees, error);
+    if (status == SPARSUM_OK && !options->implicit)
+        status = model_keep_baseline(context, model, problem->matrix, error);
     if (status != SPARSUM_OK)
         return status;
     problem->degrees[SPARSUM_ROWS] = row_degrees;
