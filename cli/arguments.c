@@ -137,7 +137,7 @@ static const option_entry OPTIONS[] = {
     {FOR_RECOMMEND, 0, "only", "FILE", parse_one_file, AT(only), "list only these"},
     {FOR_RECOMMEND, 0, "keep-seen", NULL, set_true, AT(recommend.keep_seen), "list what a user has had, too"},
     {FOR_RECOMMEND, 0, "rank-by", "similarity|rating", parse_rank_by, AT(recommend.rank_by),
-     "for a knn model (default similarity, which finds far better items)"},
+     "by a knn model's similarities alone, or by the predicted rating alone"},
     {FOR_EXPORT, 0, "of", "rows|columns", parse_axis, AT(exporting.of),
      "whose factors; users and items work too (default columns)"},
     {FOR_EXPORT, 0, "biases", NULL, set_true, AT(exporting.biases), "add a column with each one's bias"},

@@ -14,7 +14,7 @@ static void say_fit(session *run)
                     vectors, sparsum_model_property(model, "k"));
     else if (strcmp(sparsum_model_property(model, "stored_neighbors"), "0") == 0)
         console_say(&run->console,
-                    "note: no similarity is above 0, so the model has no neighbours and recommends nothing; "
+                    "note: no similarity is above 0, so the model has no neighbours to recommend from; "
                     "if the values are all alike, use --implicit, without --center");
     else
         console_say(

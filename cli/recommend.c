@@ -27,16 +27,6 @@ static void say_history(session *run)
                     grouped_digits(known).text);
 }
 
-static void say_if_rated(session *run)
-{
-    const char *implicit = sparsum_model_property(run->model, "implicit");
-    if (strcmp(sparsum_model_get_summary(run->model)->kind, "factor") == 0 &&
-        !(implicit && strcmp(implicit, "yes") == 0))
-        console_say(&run->console,
-                    "note: a model of ratings favours rare items that few have loved; for lists "
-                    "of what users will choose, fit it with --implicit");
-}
-
 /* `listed` is scratch. */
 static sparsum_status apply_list(session *run, const char *path, bool wanted, bool *listed, bool *allowed)
 {
@@ -92,7 +82,6 @@ static sparsum_status run_recommend(session *run)
     if (status != SPARSUM_OK)
         return status;
     (run->table ? say_history : say_unknown_users)(run);
-    say_if_rated(run);
     session_say_device(run);
     return SPARSUM_OK;
 }
@@ -105,8 +94,8 @@ const command RECOMMEND_COMMAND = {
     .summary = "list each user's best unseen items",
     .description =
         "Prints  user rank item score source  for each user's best items, never one that the user has\n"
-        "seen. A factor model's score is the prediction before it is clipped to the range of the values.\n"
-        "A knn model's is a sum of similarities, and it lists only items that a neighbour speaks for.\n"
+        "seen. The score is what the list is ranked by: for a model of ratings, a blend of the item's\n"
+        "popularity and its predicted rating; for an implicit one, the prediction or the summed similarity.\n"
         "A user that the model doesn't know gets the most popular items, scored by their number of\n"
         "entries, and the source `fallback` in place of `model`. With --history, the users are those\n"
         "of that table, served from it alone with no refit; the options for reading apply to it.",

@@ -37,6 +37,14 @@ SHARED_INLINE float factors_predict(const factors *model, int32_t row, int32_t c
     return sum < model->lowest ? model->lowest : sum > model->highest ? model->highest : (float)sum;
 }
 
+/* What a predicted rating counts for in a list, beside the logarithm of an item's popularity: the highest
+ * rating is worth e times the entries of the lowest. A weight by the ratings' deviation does as well on
+ * stars, but lets the heavy tails of counts fill the lists with rare items. */
+static inline double rating_weight(double range)
+{
+    return range > 0 ? 1 / range : 0;
+}
+
 /* Rows `first` to `first + count` of a side, where the arena's device can read them. */
 factor_side factor_side_mirror(arena *memory, const factor_side *side, int32_t rank, int32_t first,
                                int32_t count, sparsum_error *error);

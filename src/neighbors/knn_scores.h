@@ -26,14 +26,31 @@ typedef struct knn_scratch {
     int32_t *touched;
 } knn_scratch;
 
+/* What a list is ranked by. docs/neighbors.md has the formulas. */
+typedef enum knn_order {
+    KNN_BY_SIMILARITY,
+    KNN_BY_RATING,
+    KNN_BLENDED, /* popularity, similarity and the predicted rating */
+    KNN_FILLED   /* by similarity; then, for a user with few entries, by popularity */
+} knn_order;
+
 typedef struct knn_ranking {
     const knn_model *arrays;
     const knn_model *users; /* the same, or one with the rows of newcomers */
     const csr *lists;    /* the users' neighbours; or, between items, the items that each item speaks for */
     const bool *allowed; /* for each item, or NULL */
-    bool by_rating, keep_seen;
+    knn_order order;
+    bool keep_seen;
     int32_t count;
+
+    /* From knn_ranking_prepare. */
+    float *popularity;  /* of each item, as the blend counts it */
+    uint64_t *unvoiced; /* a sorted list (top_list.h) of the allowed items, by their scores without a voice */
+    int32_t unvoiced_count;
 } knn_ranking;
+
+/* Fills the fields that the order needs, in the arena. */
+sparsum_status knn_ranking_prepare(arena *memory, knn_ranking *ranking, sparsum_error *error);
 
 /* Writes the user's best items as a sorted list (top_list.h). Between users, `own` is the user's row
  * of the lists. */

@@ -49,7 +49,9 @@ static int64_t fill_rows(const recommender *job)
         const uint64_t *list = ranking_list(&job->ranked, user);
         for (int64_t row = job->first_row[user], place = 0; row < job->first_row[user + 1]; row++, place++) {
             int32_t item = top_index(list[place]);
-            bool known = list != job->ranked.popular && server_knows(&job->ranked.use, SPARSUM_COLUMNS, item);
+            bool filler = job->ranked.use.fills_lists && top_score(list[place]) < 0;
+            bool known = list != job->ranked.popular && !filler &&
+                         server_knows(&job->ranked.use, SPARSUM_COLUMNS, item);
             job->numbers[USER][row] = seen->first_row + user;
             job->numbers[RANK][row] = (int32_t)place + 1;
             job->numbers[ITEM][row] = item;

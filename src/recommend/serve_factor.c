@@ -14,6 +14,7 @@ typedef struct factor_state {
     factor_model arrays;
     factors on_device; /* for predicting */
     factor_side users; /* for ranking */
+    bool blends;       /* popularity with the predictions */
     top_search search;
     int32_t *no_offsets; /* of a batch that has seen nothing */
 } factor_state;
@@ -100,11 +101,12 @@ static sparsum_status gather_factors(server *use, const audience *users, sparsum
     return use->host.status;
 }
 
-/* The items as they are packed, and on the GPU as they came too. */
-static double item_bytes(const top_search *search, memory_space space)
+/* The items as they are packed; and as they came too, on the GPU or where they are rescaled. */
+static double item_bytes(const factor_state *state, memory_space space)
 {
-    return (space == ON_GPU ? 2.0 : 1.0) * ((double)search->items + PANEL_SLACK) * (search->rank + 8) *
-           sizeof(float);
+    const top_search *search = &state->search;
+    return (space == ON_GPU || state->blends ? 2.0 : 1.0) * ((double)search->items + PANEL_SLACK) *
+           (search->rank + 8) * sizeof(float);
 }
 
 static double user_bytes(const top_search *search, memory_space space)
@@ -115,9 +117,10 @@ static double user_bytes(const top_search *search, memory_space space)
                sizeof(float);
 }
 
-static sparsum_status choose_device(sparsum_context *context, const top_search *search, const csr *seen,
+static sparsum_status choose_device(sparsum_context *context, const factor_state *state, const csr *seen,
                                     sparsum_error *error)
 {
+    const top_search *search = &state->search;
     const double seconds_a_product = 2.5e-11;
     job_needs estimate = {.what = "recommending",
                           .advice = "raise --memory-limit, or lower -n",
@@ -125,7 +128,7 @@ static sparsum_status choose_device(sparsum_context *context, const top_search *
                               (double)seen->rows * search->items * (search->rank + 8) * seconds_a_product};
     for (memory_space space = ON_HOST; space < SPACES; space++)
         estimate.bytes[space] =
-            item_bytes(search, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
+            item_bytes(state, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
     /* Under a limit, batches shrink to fit; without one, they follow the size of the card. */
     if (!context->memory_limit)
         estimate.bytes[ON_GPU] +=
@@ -134,12 +137,51 @@ static sparsum_status choose_device(sparsum_context *context, const top_search *
     return device_choose(context, &estimate, error);
 }
 
+/* NULL if there is no room. */
+static float *scaled_copy(arena *memory, const float *numbers, int64_t count, double weight,
+                          sparsum_error *error)
+{
+    float *copy = arena_take(memory, count, sizeof *copy, error);
+    for (int64_t at = 0; copy && at < count; at++)
+        copy[at] = nearest_float(weight * numbers[at]);
+    return copy;
+}
+
+/* A blended score, ln(1 + entries) + (prediction - mean) / range, is a product with biases as a prediction
+ * is: the items' vectors and all biases are rescaled, and popularity joins the items' biases. */
+static sparsum_status pack_items(server *use, const bool *allowed, const top_steps *steps,
+                                 sparsum_error *error)
+{
+    factor_state *state = use->state;
+    top_search *search = &state->search;
+    factor_side items = state->arrays.factors.sides[SPARSUM_COLUMNS];
+    double weight = state->blends ? rating_weight(factor_model_range(use->model, &state->arrays)) : 1;
+    arena scratch = arena_in(use->context, ON_HOST);
+    items.biases = scaled_copy(&scratch, items.biases, items.count, weight, error);
+    if (state->blends) {
+        search->mean = 0;
+        items.vectors =
+            scaled_copy(&scratch, items.vectors, (int64_t)items.count * search->rank, weight, error);
+        state->users.biases = scaled_copy(&use->host, state->users.biases, state->users.count, weight, error);
+    }
+    sparsum_status status = scratch.status == SPARSUM_OK ? use->host.status : scratch.status;
+    for (int32_t item = 0; item < items.count && status == SPARSUM_OK; item++)
+        if (allowed && !allowed[item])
+            items.biases[item] = -INFINITY;
+        else if (state->blends)
+            items.biases[item] += (float)log1p(use->column_degrees[item]);
+    if (status == SPARSUM_OK)
+        status = steps->pack_items(search, &items, error);
+    arena_release(&scratch);
+    return status;
+}
+
 static sparsum_status start_ranking(server *use, const audience *users, batch_limits *limits,
                                     sparsum_error *error)
 {
     if (users->rank_by == SPARSUM_RANK_BY_SIMILARITY)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "a factor model ranks by rating; --rank-by similarity is for a knn model");
+                    "a factor model has no similarities; --rank-by similarity is for a knn model");
     sparsum_context *context = use->context;
     factor_state *state = use->state;
     const factors *model = &state->arrays.factors;
@@ -148,26 +190,22 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
                            .mean = model->mean,
                            .items = use->model->summary.columns,
                            .count = users->count};
+    state->blends = use->predicts_ratings && users->rank_by == SPARSUM_RANK_BY_AUTO;
     sparsum_status status = gather_factors(use, users, error);
     if (status == SPARSUM_OK)
-        status = choose_device(context, search, &users->seen, error);
+        status = choose_device(context, state, &users->seen, error);
     if (status != SPARSUM_OK)
         return status;
     search->memory = arena_in(context, context->space);
     const top_steps *steps = top_steps_for(context->space);
     /* A third of what the items leave goes to the users, and a third to what they have seen. */
-    double share = (device_budget(context) - item_bytes(search, context->space)) / 3;
+    double share = (device_budget(context) - item_bytes(state, context->space)) / 3;
     limits->users =
         smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
     limits->entries = (int64_t)(share / sizeof(int32_t));
-    factor_side items = model->sides[SPARSUM_COLUMNS];
-    float *biases = users->allowed ? arena_take(&use->host, items.count, sizeof *biases, error) : NULL;
-    for (int32_t item = 0; biases && item < items.count; item++)
-        biases[item] = users->allowed[item] ? items.biases[item] : -INFINITY;
-    items.biases = biases ? biases : items.biases;
     if (users->keep_seen)
         state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t), error);
-    return use->host.status == SPARSUM_OK ? steps->pack_items(search, &items, error) : use->host.status;
+    return use->host.status == SPARSUM_OK ? pack_items(use, users->allowed, steps, error) : use->host.status;
 }
 
 static sparsum_status rank(server *use, const audience *users, const block *seen, uint64_t *lists,

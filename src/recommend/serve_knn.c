@@ -19,6 +19,7 @@ typedef struct knn_state {
     int32_t batch_vectors;
     arena batch;
     knn_newcomers newcomers;
+    knn_ranking how;
     int threads;
     knn_scratch *scratch;
 } knn_state;
@@ -194,14 +195,24 @@ static sparsum_status take_scratch(server *use, const audience *users, sparsum_e
     return use->host.status;
 }
 
+static knn_order order_for(const knn_model *arrays, sparsum_rank_by rank_by)
+{
+    if (rank_by != SPARSUM_RANK_BY_AUTO)
+        return rank_by == SPARSUM_RANK_BY_RATING ? KNN_BY_RATING : KNN_BY_SIMILARITY;
+    if (arrays->variant != KNN_IMPLICIT)
+        return KNN_BLENDED;
+    return arrays->of == SPARSUM_ROWS ? KNN_FILLED : KNN_BY_SIMILARITY;
+}
+
 static sparsum_status start_ranking(server *use, const audience *users, batch_limits *limits,
                                     sparsum_error *error)
 {
     knn_state *state = use->state;
-    bool by_rating = users->rank_by == SPARSUM_RANK_BY_RATING;
+    knn_order order = order_for(&state->arrays, users->rank_by);
+    bool predicts = order == KNN_BY_RATING || order == KNN_BLENDED;
     bool of_items = state->arrays.of == SPARSUM_COLUMNS;
     int32_t items = use->model->summary.columns;
-    if (by_rating && !use->predicts_ratings)
+    if (predicts && !use->predicts_ratings)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "an implicit model predicts no ratings; drop --rank-by rating");
     /* Under a limit, the threads' sums and a batch's lists get a sixteenth each. */
@@ -209,7 +220,7 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
     bool searches = of_items || !users->newcomers;
     device_choose_cpu(use->context);
     sparsum_status status =
-        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 20.0 * items, error)
+        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 32.0 * items, error)
                  : SPARSUM_OK;
     if (!searches)
         state->batch_vectors = (int32_t)larger(keys_at_once(use->context) / state->arrays.k, 1);
@@ -221,8 +232,18 @@ static sparsum_status start_ranking(server *use, const audience *users, batch_li
         search_close(state->finder);
         state->finder = NULL;
     }
-    if (status == SPARSUM_OK && by_rating && of_items)
+    if (status == SPARSUM_OK && predicts && of_items)
         status = reverse_lists(use, error);
+    state->how = (knn_ranking){.arrays = &state->arrays,
+                               .users = users->newcomers ? &state->newcomers.users : &state->arrays,
+                               .lists = &state->lists,
+                               .allowed = users->allowed,
+                               .order = order,
+                               .keep_seen = users->keep_seen,
+                               .count = users->count};
+    use->fills_lists = order == KNN_FILLED;
+    if (status == SPARSUM_OK)
+        status = knn_ranking_prepare(&use->host, &state->how, error);
     limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
     limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
@@ -261,18 +282,11 @@ static sparsum_status rank(server *use, const audience *users, const block *seen
     sparsum_status status = batched ? find_batch_lists(use, users, seen, error) : SPARSUM_OK;
     if (status != SPARSUM_OK)
         return status;
-    knn_ranking how = {&state->arrays,
-                       users->newcomers ? &state->newcomers.users : &state->arrays,
-                       &state->lists,
-                       users->allowed,
-                       users->rank_by == SPARSUM_RANK_BY_RATING,
-                       users->keep_seen,
-                       users->count};
 #pragma omp parallel for schedule(dynamic, 4) num_threads(state->threads)
     for (int32_t user = 0; user < seen->rows; user++) {
         int32_t row = row_of(users, seen->first_row + user);
         if (seen->offsets[user + 1] > seen->offsets[user] && !context_cancelled(use->context))
-            knn_rank_user(&how, batched ? user : row, row, state->scratch[omp_get_thread_num()],
+            knn_rank_user(&state->how, batched ? user : row, row, state->scratch[omp_get_thread_num()],
                           lists + (int64_t)user * users->count);
     }
     return SPARSUM_OK;

@@ -4,6 +4,16 @@
 #include "base/text.h"
 #include "nmf/nmf_model.h"
 
+static sparsum_status check_popularity(const server *use, sparsum_error *error)
+{
+    bool negative = false;
+    for (int32_t item = 0; item < use->model->summary.columns; item++)
+        negative |= use->column_degrees[item] < 0;
+    return negative ? fail_at(error, use->model->name, 0,
+                              "the model is damaged: a column has a negative number of entries; fit it again")
+                    : SPARSUM_OK;
+}
+
 sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use,
                            sparsum_error *error)
 {
@@ -15,7 +25,8 @@ sparsum_status server_open(sparsum_context *context, const sparsum_model *model,
     for (const server_steps *const *kind = KINDS; *kind; kind++)
         if (strcmp(model->summary.kind, (*kind)->kind) == 0) {
             use->steps = *kind;
-            return use->steps->open(use, error);
+            sparsum_status status = use->steps->open(use, error);
+            return status == SPARSUM_OK ? check_popularity(use, error) : status;
         }
     if (strcmp(model->summary.kind, NMF_KIND) == 0)
         return fail_at(error, model->name, 0,
