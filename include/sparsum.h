@@ -92,6 +92,9 @@ typedef struct sparsum_context_options {
     sparsum_progress_callback on_progress;
     void *progress_data;
     const sparsum_collectives *collectives; /* or NULL; it is copied */
+    /* By default, an id that is put to a model is refused if it is unknown but equals a known one as a number
+     * (63 for 0063), and so is a table whose axes are plainly swapped. This takes them as they are. */
+    bool exact_ids;
 } sparsum_context_options;
 
 /* What a context's calls have used so far. */
@@ -166,7 +169,7 @@ SPARSUM_API int32_t sparsum_ids_storage(const sparsum_ids *ids, const int64_t **
 SPARSUM_API const char *sparsum_ids_type(const sparsum_ids *ids);
 
 /* Reads a file with an id on each line, and sets listed[number] for each of `ids`: true if it is there.
- * `unknown` gets how many other ids there are, and the line of the first. */
+ * `unknown` gets how many other ids there are, and the line of the first. It heeds `exact_ids`. */
 SPARSUM_API sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path,
                                                 const sparsum_ids *ids, bool *listed, int64_t unknown[2],
                                                 sparsum_error *error);
@@ -415,6 +418,15 @@ typedef struct sparsum_model_summary {
 
 SPARSUM_API const sparsum_model_summary *sparsum_model_get_summary(const sparsum_model *model);
 SPARSUM_API const sparsum_ids *sparsum_model_ids(const sparsum_model *model, sparsum_axis axis);
+
+/* Gives the number of each id in the model, or -1. Unlike sparsum_ids_find, it heeds `exact_ids`. */
+SPARSUM_API sparsum_status sparsum_model_find_ids(sparsum_context *context, const sparsum_model *model,
+                                                  sparsum_axis axis, const sparsum_text *ids, int32_t count,
+                                                  int32_t *numbers, sparsum_error *error);
+
+/* How many of the table's ids the model lacks. Where both are numbered matrices, they match by position. */
+SPARSUM_API int32_t sparsum_model_count_unknown(const sparsum_model *model, const sparsum_table *table,
+                                                sparsum_axis axis);
 
 /* An option that the model was fitted with, such as "lambda", as text; NULL if it has none. */
 SPARSUM_API const char *sparsum_model_property(const sparsum_model *model, const char *name);
@@ -757,7 +769,10 @@ SPARSUM_API sparsum_status sparsum_predict(sparsum_context *context, const spars
                                            sparsum_error *error);
 
 typedef enum sparsum_rank_by {
-    SPARSUM_RANK_BY_AUTO = 0, /* similarity for a knn model, rating for a factor model */
+    /* For a model of ratings, a blend of popularity and the prediction: with factors, ln(1 + the item's
+     * entries) + (prediction - mean) / the ratings' range. For an implicit one, the prediction or similarity.
+     */
+    SPARSUM_RANK_BY_AUTO = 0,
     SPARSUM_RANK_BY_SIMILARITY =
         1,                     /* summed over the user's items, or over the neighbours who have the item */
     SPARSUM_RANK_BY_RATING = 2 /* the prediction before clipping */
@@ -777,9 +792,10 @@ typedef struct sparsum_recommend_options {
 SPARSUM_API void sparsum_recommend_options_init(sparsum_recommend_options *options, size_t size);
 
 /* user, rank, item, score, source: each user's best unseen items, ties going to the earlier item.
- * A knn model lists only items that a neighbour speaks for. A user who had no entries gets the most popular
- * items, scored by their number of entries, with the source "fallback".
- * Costs O(users x items x rank) in time for a factor model, and never holds users x items scores. */
+ * The score is what they are ranked by; by similarity, only items that a neighbour speaks for have one. A
+ * user who had no entries gets the most popular items, scored by their number of entries, with the source
+ * "fallback". Costs O(users x items x rank) in time for a factor model, and never holds users x items scores.
+ */
 SPARSUM_API sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *model,
                                              const sparsum_recommend_options *options,
                                              sparsum_result **result, sparsum_error *error);
@@ -787,15 +803,18 @@ SPARSUM_API sparsum_status sparsum_recommend(sparsum_context *context, const spa
 typedef struct sparsum_evaluate_options {
     size_t size;
     int32_t count; /* the length of the lists that are judged; default 10 */
+    char padding[4];
+    bool keep_seen; /* scores the pairs that the model was fitted to, and lets lists hold seen items */
 } sparsum_evaluate_options;
 
-/* A metric that doesn't apply is negative. */
+/* A metric that doesn't apply is negative. None applies if every pair is left out. */
 typedef struct sparsum_metrics {
     size_t size;
-    double rmse, mae;               /* over every test record, fallbacks included */
+    double rmse, mae;               /* over the test records that are scored, fallbacks included */
     double ndcg, recall, precision; /* averaged over the test's users, unknown ones included */
     double coverage;                /* the share of the model's items that are in some list */
     int32_t unknown_users, unknown_items;
+    int64_t seen_pairs; /* test records that the model was fitted to: left out, unless `keep_seen` */
 } sparsum_metrics;
 
 SPARSUM_API void sparsum_evaluate_options_init(sparsum_evaluate_options *options, size_t size);
@@ -835,6 +854,8 @@ typedef struct sparsum_compare_options {
     int32_t count;   /* the length of the lists that are judged; default 10 */
     double fraction; /* default 0.2 */
     bool implicit;   /* the values are no ratings */
+    char padding[7];
+    bool keep_seen; /* as for sparsum_evaluate */
 } sparsum_compare_options;
 
 typedef struct sparsum_comparison {
@@ -842,14 +863,17 @@ typedef struct sparsum_comparison {
     int64_t train_records, test_records;
     int32_t test_users, new_users;
     bool by_time;
-    char verdict[512]; /* one line: the best model beside the best baseline */
+    char verdict[512];  /* one line: the best model beside the best baseline */
+    int64_t seen_pairs; /* as in sparsum_metrics */
+    char winner[32];    /* the row with the best nDCG; empty if the best two are within noise */
 } sparsum_comparison;
 
 SPARSUM_API void sparsum_compare_options_init(sparsum_compare_options *options, size_t size);
 SPARSUM_API void sparsum_comparison_init(sparsum_comparison *comparison, size_t size);
 
 /* Splits the table, and fits each recommender that suits it. The result is sparsum_evaluate's, with a row for
- * each of them and for each baseline. `comparison` may be NULL. */
+ * each of them and for each baseline, and with ndcg_low, ndcg_high, rmse_low and rmse_high: 95% intervals
+ * from a paired bootstrap over the test's users. `comparison` may be NULL. */
 SPARSUM_API sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *table,
                                            const sparsum_compare_options *options,
                                            sparsum_comparison *comparison, sparsum_result **result,

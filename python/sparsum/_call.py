@@ -23,6 +23,7 @@ class Running(TypedDict, total=False):
     seed: int | None
     memory_limit: int | None  # in bytes
     progress: bool | Progress  # a line on standard error, or a function of the stage and its fraction
+    exact_ids: bool  # a model takes ids as they are, even 63 where it knows "0063"
 
 
 class InputError(ValueError):
@@ -91,6 +92,7 @@ class Call:
         seed: int | None = None,
         memory_limit: int | None = None,
         progress: bool | Progress = False,
+        exact_ids: bool = False,
     ) -> None:
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
@@ -100,6 +102,7 @@ class Call:
             threads=threads,
             seed=seed,
             memory_limit=memory_limit,
+            exact_ids=exact_ids,
             on_progress=ProgressCallback(self._report) if progress else None,
         )
         self.context = Handle("context")

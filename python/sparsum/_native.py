@@ -82,6 +82,7 @@ _sized(
     on_progress=ProgressCallback,
     progress_data=c_void_p,
     collectives=c_void_p,
+    exact_ids=c_bool,
 )
 _sized(
     "read_options",
@@ -205,9 +206,29 @@ _sized(
     allowed=c_void_p,
     keep_seen=c_bool,
 )
-_sized("evaluate_options", count=i32)
+_sized("evaluate_options", count=i32, padding=c_char * 4, keep_seen=c_bool)
+_sized(
+    "metrics",
+    rmse=c_double,
+    mae=c_double,
+    ndcg=c_double,
+    recall=c_double,
+    precision=c_double,
+    coverage=c_double,
+    unknown_users=i32,
+    unknown_items=i32,
+    seen_pairs=i64,
+)
 _sized("split_options", by=c_int, fraction=c_double)
-_sized("compare_options", by=c_int, count=i32, fraction=c_double, implicit=c_bool)
+_sized(
+    "compare_options",
+    by=c_int,
+    count=i32,
+    fraction=c_double,
+    implicit=c_bool,
+    padding=c_char * 7,
+    keep_seen=c_bool,
+)
 _sized(
     "comparison",
     train_records=i64,
@@ -216,6 +237,8 @@ _sized(
     new_users=i32,
     by_time=c_bool,
     verdict=c_char * 512,
+    seen_pairs=i64,
+    winner=c_char * 32,
 )
 _sized("export_options", of=c_int, biases=c_bool)
 

@@ -142,6 +142,7 @@ static sparsum_status configure(sparsum_context *context, const sparsum_context_
     context->threads = options.threads ? options.threads : default_threads(context);
     context->seed = options.seed;
     context->memory_limit = options.memory_limit;
+    context->exact_ids = options.exact_ids;
     context->on_progress = options.on_progress;
     context->progress_data = options.progress_data;
     int64_t entries = count_from_environment("SPARSUM_BLOCK_ENTRIES");

@@ -31,6 +31,7 @@ struct sparsum_context {
     int threads;
     uint64_t seed;
     uint64_t memory_limit;
+    bool exact_ids;
     int32_t block_entries; /* the most in a block; SPARSUM_BLOCK_ENTRIES lowers it for tests */
     int64_t shared_bytes;  /* from SPARSUM_SHARED_BYTES, to test a smaller GPU's shared memory; else 0 */
 
