@@ -19,7 +19,8 @@ static void say_unknown_users(session *run)
 static void say_history(session *run)
 {
     const sparsum_ids *users = sparsum_table_ids(run->table, SPARSUM_ROWS);
-    int32_t known = sparsum_ids_count(users) - session_count_unknown(run, run->table, SPARSUM_ROWS);
+    int32_t known =
+        sparsum_ids_count(users) - sparsum_model_count_unknown(run->model, run->table, SPARSUM_ROWS);
     session_say_unknown_ids(run, run->table, SPARSUM_COLUMNS, "item", "they are left out of the history");
     if (known > 0)
         console_say(&run->console,

@@ -224,11 +224,11 @@ class Recommender(RegressorMixin, Estimator):
             "transpose": self._transposed,
         }
 
-    def predict(self, X: Any, items: Any = None) -> Array:
+    def predict(self, X: Any, items: Any = None, **options: Any) -> Array:
         """For pairs, or for a list of users and one of items. `model_.predict` also says which are
         fallbacks."""
         reading = self._reading_for(X if items is None else None, pairs_only=True)
-        return self._model().predict(X, items, **self._running(), **reading)["prediction"]
+        return self._model().predict(X, items, **self._running() | reading | options)["prediction"]
 
     def recommend(self, users: Any = None, n: int = 10, **options: Any) -> Result:
         """See `Model.recommend`."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import tempfile
 import warnings
 from collections.abc import Sequence
-from ctypes import byref
+from ctypes import byref, c_void_p
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,10 +21,26 @@ from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
 from sparsum._native import Handle, at_least, axis_of, choice, library, struct
 from sparsum._results import Result, collect, collect_vectors
-from sparsum._tables import Options, start, table_of
+from sparsum._tables import Options, Table, start, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class UnknownIdWarning(UserWarning):
+    """A model was asked about ids that it doesn't know."""
+
+
+def warn_of_unknown(unknown: int, count: int, noun: str, consequence: str) -> None:
+    """As the command's note, at the line of the first caller outside the package."""
+    if not unknown:
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    share = "knows none" if unknown == count else f"doesn't know {unknown:,}"
+    message = f"the model {share} of the {count:,} {noun}{'s' * (count != 1)}; {consequence}"
+    warnings.warn(message, UnknownIdWarning, stacklevel=level)
 
 
 class Model(Labelled):
@@ -48,18 +65,34 @@ class Model(Labelled):
             )
             table = table_of(call, data, reading, pairs_only=True)
             known = {"user": table._ids[:1], "item": table._ids[1:]}
-            return collect(call, call.make("result", "predict", self._handle, table._handle), known)
+            found = collect(call, call.make("result", "predict", self._handle, table._handle), known)
+        self._warn_of_pairs(table, "such rows are marked fallback")
+        return found
 
-    def _listed(self, items: Any) -> Array:
-        ids = self._ids[1]
-        listed = np.zeros(ids.count, bool)
-        texts = texts_of(as_list(items))
-        listed[[ids.numbers[text] for text in texts if text in ids.numbers]] = True
-        if texts and not listed.any():
-            warnings.warn(
-                f"the model knows none of these items' ids, such as {texts[0].decode(errors='replace')!r}",
-                stacklevel=3,
+    def _warn_of_table(self, table: Table, axis: int, noun: str, consequence: str) -> None:
+        unknown = library.sparsum_model_count_unknown(self._handle, table._handle, axis)
+        warn_of_unknown(unknown, table.shape[axis], noun, consequence)
+
+    def _warn_of_pairs(self, table: Table, consequence: str) -> None:
+        for axis, noun in enumerate(("user", "item")):
+            self._warn_of_table(table, axis, noun, consequence)
+
+    def _find(self, call: Call, axis: int, spelt: list[bytes], consequence: str) -> Array:
+        """The numbers of those ids that the model knows."""
+        distinct = list(dict.fromkeys(spelt))
+        texts, numbers = Texts(distinct), np.empty(len(distinct), np.int32)
+        ids, found = c_void_p(texts.address), c_void_p(numbers.ctypes.data)
+        call.run("model_find_ids", call.context, self._handle, axis, ids, texts.count, found)
+        if len(unknown := np.flatnonzero(numbers < 0)):
+            first = distinct[unknown[0]].decode(errors="replace")
+            warn_of_unknown(
+                len(unknown), texts.count, ("user", "item")[axis], f"{consequence}; the first is {first!r}"
             )
+        return numbers[numbers >= 0]
+
+    def _listed(self, call: Call, items: Any) -> Array:
+        listed = np.zeros(self.shape[1], bool)
+        listed[self._find(call, 1, texts_of(as_list(items)), "they are passed over")] = True
         return listed
 
     def recommend(
@@ -88,9 +121,9 @@ class Model(Labelled):
             asked = None if users is None else as_list(users)
             spelt = [] if asked is None else texts_of(asked)
             texts = Texts(spelt)
-            allowed = None if only is None else self._listed(only)
+            allowed = None if only is None else self._listed(call, only)
             if exclude is not None:
-                allowed = ~self._listed(exclude) & (True if allowed is None else allowed)
+                allowed = ~self._listed(call, exclude) & (True if allowed is None else allowed)
             chosen = struct(
                 "recommend_options",
                 count=n,
@@ -103,6 +136,10 @@ class Model(Labelled):
             )
             result = call.make("result", "recommend", self._handle, byref(chosen))
             found = collect(call, result, {"user": [rows] if asked is None else [], "item": self._ids[1:]})
+            if table:
+                self._warn_of_table(table, 1, "item", "they are left out of the history")
+            elif asked is not None:
+                self._find(call, 0, spelt, "such users get the most popular items, marked fallback")
         if asked is not None:
             firsts: dict[bytes, int] = {}
             for place, text in enumerate(spelt):
@@ -140,7 +177,9 @@ class Model(Labelled):
         with call:
             wide = is_frame(data) and set(texts_of(as_list(field_names(data)))) <= self._ids[1].numbers.keys()
             table = table_of(call, from_wide(data) if wide else data, reading)
-            return collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
+            found = collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
+        self._warn_of_table(table, 1, "column", "they are left out")
+        return found
 
     def without_users(self) -> Model:
         """A copy of a factor model with nothing of any user, which serves by a `history`."""

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "table/matching.h"
 #include "table/merge.h"
 
 enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAYS = 2 };
@@ -100,7 +101,9 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
         return fail_at(error, table->name, 0,
                        "the model is one of ratings, so each line needs a user, an item and a rating");
     weighting_statistics learnt = {0};
-    sparsum_status status = find_weighting(model, &learnt, error);
+    sparsum_status status = table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids, error);
+    if (status == SPARSUM_OK)
+        status = find_weighting(model, &learnt, error);
     const char *reason = values.why_not_negative;
     if (!reason && (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
         reason = "the model's weighting is for counts";

@@ -7,6 +7,7 @@
 #include "kernels/top_list.h"
 #include "model/model.h"
 #include "neighbors/search.h"
+#include "table/near_miss.h"
 #include "table/table.h"
 
 enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };
@@ -81,6 +82,10 @@ static sparsum_status find_queries(finder *job, sparsum_error *error)
     job->count = options->ids ? 0 : job->ids->count;
     if (!options->ids)
         return SPARSUM_OK;
+    sparsum_status status =
+        near_miss_check(job->host.context, options->ids, options->id_count, job->ids, options->of, error);
+    if (status != SPARSUM_OK)
+        return status;
     job->queries = arena_take(&job->host, options->id_count, sizeof *job->queries, error);
     bool *asked = arena_take(&job->host, job->ids->count, sizeof *asked, error);
     for (int32_t index = 0; index < options->id_count && job->host.status == SPARSUM_OK; index++) {

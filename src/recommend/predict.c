@@ -4,6 +4,7 @@
 #include "base/result.h"
 #include "recommend/predictor.h"
 #include "recommend/sources.h"
+#include "table/matching.h"
 
 enum { USER, ITEM, PREDICTION, SOURCE };
 
@@ -49,6 +50,8 @@ sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *mo
     sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
     if (status == SPARSUM_OK)
         status = predictor_open(context, model, pairs, &job->predictions, error);
+    if (status == SPARSUM_OK)
+        status = table_check_ids(context, pairs, TABLE_OF_PAIRS, model->ids, error);
     if (status == SPARSUM_OK)
         status = sources_new(&job->source_ids, error);
     if (status == SPARSUM_OK) {

@@ -6,6 +6,7 @@
 #include "kernels/top_list.h"
 #include "recommend/ranking.h"
 #include "recommend/sources.h"
+#include "table/near_miss.h"
 #include "table/table.h"
 
 enum { USER, RANK, ITEM, SCORE, SOURCE, COLUMNS };
@@ -104,7 +105,10 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
     int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows, error);
     if (!rows)
         return job->host.status;
-    sparsum_status status = ids_new(&job->user_ids, error);
+    sparsum_status status =
+        near_miss_check(job->host.context, options->users, options->user_count, known, SPARSUM_ROWS, error);
+    if (status == SPARSUM_OK)
+        status = ids_new(&job->user_ids, error);
     for (int32_t index = 0, user; index < options->user_count && status == SPARSUM_OK; index++) {
         status = ids_add(job->user_ids, options->users[index], &user, error);
         if (status == SPARSUM_OK)

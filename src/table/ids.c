@@ -195,18 +195,20 @@ int32_t sparsum_ids_find(const sparsum_ids *ids, sparsum_text id)
     return ids_find_key(ids, &key);
 }
 
+int32_t ids_match(const sparsum_ids *from, int32_t number, const sparsum_ids *to)
+{
+    if (!from->offsets && !to->offsets)
+        return number < to->count ? number : -1;
+    sparsum_id_buffer buffer;
+    return sparsum_ids_find(to, sparsum_ids_get(from, number, &buffer));
+}
+
 void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t count, const sparsum_ids *to,
                    int32_t *translated, int threads)
 {
-    bool ranges = !from->offsets && !to->offsets;
-    int64_t first = from->count == to->count ? to->first_number : from->first_number;
 #pragma omp parallel for num_threads(threads)
-    for (int64_t at = 0; at < count; at++) {
-        sparsum_id_buffer buffer;
-        int32_t number = numbers ? numbers[at] : (int32_t)at;
-        translated[at] = ranges ? number_in_range(to, first + number)
-                                : sparsum_ids_find(to, sparsum_ids_get(from, number, &buffer));
-    }
+    for (int64_t at = 0; at < count; at++)
+        translated[at] = ids_match(from, numbers ? numbers[at] : (int32_t)at, to);
 }
 
 const char *sparsum_ids_type(const sparsum_ids *ids)

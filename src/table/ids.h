@@ -56,8 +56,11 @@ void ids_free(sparsum_ids *ids);
 sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number, sparsum_error *error);
 sparsum_status ids_add(sparsum_ids *ids, sparsum_text id, int32_t *number, sparsum_error *error);
 
-/* For each of `count` numbers in `from` (NULL for all), the number of the same id in `to`, or -1. Two ranges
- * of one length match by position, as a matrix counts from 1 in a file and from 0 in memory. */
+/* The number in `to` of the id with this number in `from`, or -1. Two ranges match by position, as a matrix
+ * counts from 1 in a file and from 0 in memory. */
+int32_t ids_match(const sparsum_ids *from, int32_t number, const sparsum_ids *to);
+
+/* The same for each of `count` numbers, or for the first so many if they are NULL. */
 void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t count, const sparsum_ids *to,
                    int32_t *translated, int threads);
 

@@ -1,0 +1,198 @@
+#include "table/near_miss.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { MOST_DIGITS = 64, MOST_EXPONENT = 999 };
+
+/* A decimal number, exactly: ids can have more digits than a double. Equal numbers have equal bytes. */
+typedef struct decimal {
+    int16_t exponent; /* of the last digit */
+    char sign;
+    char digits[MOST_DIGITS]; /* with no zero at either end */
+} decimal;
+
+/* Moves past it, and returns whether it is a minus. */
+static bool take_sign(sparsum_text *text)
+{
+    bool minus = text->length > 0 && text->data[0] == '-';
+    if (minus || (text->length > 0 && text->data[0] == '+'))
+        *text = (sparsum_text){text->data + 1, text->length - 1};
+    return minus;
+}
+
+/* Of the text after a number's digits, which is nothing or as in "e-7". False for any other. */
+static bool read_exponent(sparsum_text text, int64_t *exponent)
+{
+    *exponent = 0;
+    if (text.length == 0 || (text.data[0] != 'e' && text.data[0] != 'E'))
+        return text.length == 0;
+    text = (sparsum_text){text.data + 1, text.length - 1};
+    bool minus = take_sign(&text);
+    int64_t size = text_to_count(text);
+    *exponent = minus ? -size : size;
+    return size >= 0 && size <= MOST_EXPONENT;
+}
+
+/* The bytes of `number` that tell it from others; none if the id is no number. */
+static sparsum_text read_decimal(sparsum_text id, decimal *number)
+{
+    const sparsum_text none = {"", 0};
+    id = text_trimmed(id);
+    bool minus = take_sign(&id);
+    size_t at = 0;
+    size_t length = 0;
+    size_t zeros = 0; /* since the last other digit */
+    int64_t decimals = 0;
+    bool point = false;
+    for (; at < id.length && (is_digit(id.data[at]) || (id.data[at] == '.' && !point)); at++) {
+        decimals += point;
+        point |= id.data[at] == '.';
+        zeros += id.data[at] == '0' && length > 0;
+        if (id.data[at] == '.' || id.data[at] == '0')
+            continue;
+        if (length + zeros >= MOST_DIGITS)
+            return none;
+        for (; zeros > 0; zeros--)
+            number->digits[length++] = '0';
+        number->digits[length++] = id.data[at];
+    }
+    int64_t exponent;
+    if (at == (size_t)point || !read_exponent((sparsum_text){id.data + at, id.length - at}, &exponent))
+        return none;
+    number->exponent = (int16_t)(length > 0 ? exponent + (int64_t)zeros - decimals : 0);
+    number->sign = minus && length > 0 ? '-' : '+';
+    return (sparsum_text){(const char *)number, offsetof(decimal, digits) + length};
+}
+
+static sparsum_text value_of(const sparsum_ids *ids, int32_t number, decimal *room)
+{
+    sparsum_id_buffer buffer;
+    return read_decimal(sparsum_ids_get(ids, number, &buffer), room);
+}
+
+/* The values of the given ids that are unknown, and for each value the first id that has it. */
+static sparsum_status list_unknown(const near_miss *job, sparsum_ids *values, int32_t **firsts,
+                                   sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    for (int32_t number = 0; number < job->given->count && status == SPARSUM_OK; number++) {
+        decimal room;
+        sparsum_text value = value_of(job->given, number, &room);
+        if (value.length == 0 || ids_match(job->given, number, job->known) >= 0)
+            continue;
+        int32_t place = values->count;
+        status = memory_reserve(firsts, place + 1LL, sizeof **firsts, error);
+        if (status == SPARSUM_OK) {
+            (*firsts)[place] = number; /* and overwritten if the value is not new */
+            status = ids_add(values, value, &place, error);
+        }
+    }
+    return status;
+}
+
+static sparsum_status find_equal_values(const sparsum_ids *ids, bool *any, sparsum_error *error)
+{
+    sparsum_ids *values = NULL;
+    sparsum_status status = ids_new(&values, error);
+    for (int32_t number = 0, numeric = 0, place; number < ids->count && status == SPARSUM_OK && !*any;
+         number++) {
+        decimal room;
+        sparsum_text value = value_of(ids, number, &room);
+        if (value.length > 0) {
+            status = ids_add(values, value, &place, error);
+            *any = values->count < ++numeric;
+        }
+    }
+    ids_free(values);
+    return status;
+}
+
+sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids *given,
+                              const sparsum_ids *known, near_miss *found, sparsum_error *error)
+{
+    *found = (near_miss){given, known, -1, -1};
+    if (context->exact_ids || (!given->offsets && !known->offsets))
+        return SPARSUM_OK;
+    sparsum_ids *values = NULL;
+    int32_t *firsts = NULL;
+    sparsum_status status = ids_new(&values, error);
+    if (status == SPARSUM_OK)
+        status = list_unknown(found, values, &firsts, error);
+    for (int32_t number = 0; status == SPARSUM_OK && firsts && number < known->count; number++) {
+        decimal room;
+        int32_t place = sparsum_ids_find(values, value_of(known, number, &room));
+        if (place >= 0 && (found->given_number < 0 || firsts[place] < found->given_number))
+            *found = (near_miss){given, known, firsts[place], number};
+    }
+    ids_free(values);
+    memory_free(firsts);
+    bool spelling_matters = false;
+    if (status == SPARSUM_OK && found->given_number >= 0 && known->offsets)
+        status = find_equal_values(known, &spelling_matters, error);
+    if (spelling_matters)
+        found->given_number = -1;
+    return status;
+}
+
+sparsum_status near_miss_refuse(const near_miss *found, sparsum_axis axis, const char *file, int64_t line,
+                                sparsum_error *error)
+{
+    const char *noun = axis == SPARSUM_ROWS ? "row" : "column";
+    sparsum_id_buffer buffers[2];
+    return fail_at(
+        error, file, line,
+        "the %s id %s is unknown, but %s is known, and is the same number; spell the id that way, or "
+        "give --exact-ids if they are different %ss",
+        noun, phrase_quoted(sparsum_ids_get(found->given, found->given_number, &buffers[0])).text,
+        phrase_quoted(sparsum_ids_get(found->known, found->known_number, &buffers[1])).text, noun);
+}
+
+sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t line, sparsum_error *error)
+{
+    decimal room;
+    if (id.length > SPARSUM_MAX_ID_BYTES || read_decimal(id, &room).length == 0)
+        return SPARSUM_OK;
+    sparsum_status status = unknown->ids ? SPARSUM_OK : ids_new(&unknown->ids, error);
+    if (status == SPARSUM_OK)
+        status = memory_reserve(&unknown->lines, unknown->ids->count + 1LL, sizeof line, error);
+    if (status != SPARSUM_OK)
+        return status;
+    int32_t number = unknown->ids->count;
+    unknown->lines[number] = line; /* and overwritten if the id is not new */
+    return ids_add(unknown->ids, id, &number, error);
+}
+
+sparsum_status unknown_ids_check(const sparsum_context *context, const unknown_ids *unknown,
+                                 const sparsum_ids *known, sparsum_axis axis, const char *file,
+                                 sparsum_error *error)
+{
+    if (!unknown->ids)
+        return SPARSUM_OK;
+    near_miss found;
+    sparsum_status status = near_miss_find(context, unknown->ids, known, &found, error);
+    return status == SPARSUM_OK && found.given_number >= 0
+               ? near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], error)
+               : status;
+}
+
+void unknown_ids_release(unknown_ids *unknown)
+{
+    ids_free(unknown->ids);
+    memory_free(unknown->lines);
+}
+
+sparsum_status near_miss_check(const sparsum_context *context, const sparsum_text *given, int32_t count,
+                               const sparsum_ids *known, sparsum_axis axis, sparsum_error *error)
+{
+    unknown_ids unknown = {0};
+    sparsum_status status = SPARSUM_OK;
+    for (int32_t index = 0; index < count && status == SPARSUM_OK; index++)
+        if (sparsum_ids_find(known, given[index]) < 0)
+            status = unknown_ids_add(&unknown, given[index], 0, error);
+    if (status == SPARSUM_OK)
+        status = unknown_ids_check(context, &unknown, known, axis, NULL, error);
+    unknown_ids_release(&unknown);
+    return status;
+}
