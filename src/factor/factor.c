@@ -12,6 +12,7 @@
 #include "factor/ccd.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
+#include "table/matching.h"
 #include "table/table.h"
 #include "table/weighting.h"
 
@@ -272,7 +273,11 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
 {
     arena memory = arena_in(context, ON_HOST);
     csr cells = {0};
-    sparsum_status status = choose_device(context, &table->summary, &problem->options, error);
+    const sparsum_table *test = problem->options.test;
+    sparsum_status status =
+        test ? table_check_ids(context, test, TABLE_OF_PAIRS, table->ids, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = choose_device(context, &table->summary, &problem->options, error);
     if (status == SPARSUM_OK)
         status = find_cells(context, table, problem, &cells, error);
     if (status == SPARSUM_OK)

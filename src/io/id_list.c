@@ -1,7 +1,7 @@
 /* sparsum_read_id_list: a file with an id on each line. */
 #include "base/error.h"
 #include "io/sample.h"
-#include "table/ids.h"
+#include "table/near_miss.h"
 
 static const separator NOTHING = {"\n", 1};
 
@@ -77,7 +77,7 @@ static int32_t look_closer(cursor *text, const sparsum_ids *ids)
 }
 
 static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bool *listed,
-                                 int64_t unknown[2], sparsum_error *error)
+                                 int64_t unknown[2], unknown_ids *missed, sparsum_error *error)
 {
     cursor text = {input->begin, input->limit, input->line};
     list_layout layout = text.at < text.limit ? find_layout(text, ids) : WHOLE_LINES;
@@ -104,6 +104,8 @@ static sparsum_status read_lines(const source *input, const sparsum_ids *ids, bo
         else if (line.id.text.length > 0 && !(start.at == input->begin && heads_items(line.id.text)) &&
                  unknown[0]++ == 0)
             unknown[1] = start.lines;
+        if (line.number < 0 && unknown_ids_add(missed, line.id.text, start.lines, error) != SPARSUM_OK)
+            return SPARSUM_NO_MEMORY;
     }
     return SPARSUM_OK;
 }
@@ -117,11 +119,15 @@ sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, 
     memset(listed, 0, (size_t)ids->count * sizeof *listed);
     unknown[0] = unknown[1] = 0;
     source input;
+    unknown_ids missed = {0};
     sparsum_status status = source_open(context, path, &input, error);
     if (status == SPARSUM_OK)
         status = source_take_all(&input, error);
     if (status == SPARSUM_OK)
-        status = read_lines(&input, ids, listed, unknown, error);
+        status = read_lines(&input, ids, listed, unknown, &missed, error);
+    if (status == SPARSUM_OK)
+        status = unknown_ids_check(context, &missed, ids, SPARSUM_COLUMNS, input.name, error);
+    unknown_ids_release(&missed);
     source_close(&input);
     context_enter(context, before);
     return status;

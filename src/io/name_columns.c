@@ -6,6 +6,7 @@
 #include "base/result.h"
 #include "base/sets.h"
 #include "io/names.h"
+#include "table/ids.h"
 
 enum { MOST_SET_COLUMNS = 2 };
 
@@ -25,9 +26,8 @@ static sparsum_status name_items(namer *job, sparsum_result *result, int64_t row
     const sparsum_column *items = &result->columns[result->item_column];
     for (int64_t row = 0; row < rows && status == SPARSUM_OK; row++) {
         int32_t item = ((const int32_t *)items->values)[row * items->stride];
-        sparsum_id_buffer buffer;
         if (items->ids != job->items)
-            item = sparsum_ids_find(job->items, sparsum_ids_get(items->ids, item, &buffer));
+            item = ids_match(items->ids, item, job->items);
         job->batch[row] = item < 0 ? (sparsum_text){"", 0} : job->names.texts[item];
     }
     result->columns[result->width - 1].values = job->batch;
