@@ -8,6 +8,7 @@ static sparsum_status run_compare(session *run)
     given->compare.by = given->split.by;
     given->compare.fraction = given->split.fraction;
     given->compare.count = given->evaluating.count;
+    given->compare.keep_seen = given->evaluating.keep_seen;
     sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
     if (status == SPARSUM_OK)
         status =
@@ -18,6 +19,7 @@ static sparsum_status run_compare(session *run)
     status = session_write_result(run);
     if (status != SPARSUM_OK)
         return status;
+    session_say_seen(run, found.seen_pairs, found.test_records);
     console_say(&run->console, "verdict: %s", found.verdict);
     console_say(&run->console, "%.3g%% of the test's users are new (%s of %s)%s",
                 100.0 * found.new_users / found.test_users, grouped_digits(found.new_users).text,
@@ -38,7 +40,8 @@ const command COMPARE_COMMAND = {
     .description =
         "Splits DATA as `split` does, fits each recommender that suits it at its defaults, and prints the\n"
         "metrics of `evaluate` beside those of popularity and, where there are times, of popularity in the\n"
-        "latest tenth of the training records. A verdict follows on standard error. als and ccd are\n"
-        "`factor --solver`, knn is `knn`, and -implicit adds --implicit.",
+        "latest tenth of the training records. nDCG and RMSE get 95% intervals. A verdict follows on\n"
+        "standard error, and names no winner that is within noise. als and ccd are `factor --solver`,\n"
+        "knn is `knn`, and -implicit adds --implicit.",
     .example = "  sparsum compare ratings.csv\n  sparsum compare plays.tsv --implicit --by random -n 20",
     .run = run_compare};

@@ -16,6 +16,7 @@ static sparsum_status run_evaluate(session *run)
     if (status != SPARSUM_OK)
         return status;
     report_add_metrics(run, &metrics);
+    session_say_seen(run, metrics.seen_pairs, sparsum_table_get_summary(run->second_table)->records);
     session_say_unknown(run, "the metrics include their fallbacks");
     session_say_device(run);
     return SPARSUM_OK;
@@ -31,7 +32,7 @@ const command EVALUATE_COMMAND = {
         "Prints the error of the predicted ratings (rmse, mae: lower is better) and the quality of each\n"
         "user's top N (ndcg, recall, precision: higher is better; coverage is the share of items that\n"
         "are ever listed). Two baselines follow: user and item biases alone, and the most popular unseen\n"
-        "items. TEST should hold cells that the model was not fitted to: a seen item is never listed.",
+        "items. Pairs of TEST that the model was fitted to are left out, and counted.",
     .example =
         "  sparsum evaluate films.sparsum test.csv\n  sparsum evaluate shop.sparsum next-week.csv -n 5",
     .run = run_evaluate};

@@ -57,8 +57,10 @@ void report_add_partition(session *run, const sparsum_partition *partition)
 
 void report_add_comparison(session *run, const sparsum_comparison *comparison)
 {
-    run->quality = json_pack("{s:s, s:i, s:i}", "verdict", comparison->verdict, "test_users",
-                             comparison->test_users, "unknown_users", comparison->new_users);
+    run->quality =
+        json_pack("{s:s, s:s?, s:i, s:i, s:I}", "verdict", comparison->verdict, "winner",
+                  *comparison->winner ? comparison->winner : NULL, "test_users", comparison->test_users,
+                  "unknown_users", comparison->new_users, "seen_pairs", (json_int_t)comparison->seen_pairs);
     run->report_is_incomplete |= !run->quality;
 }
 
@@ -76,10 +78,11 @@ static json_t *real_or_null(double metric)
 void report_add_metrics(session *run, const sparsum_metrics *metrics)
 {
     run->quality =
-        json_pack("{s:o, s:o, s:f, s:f, s:f, s:f, s:i, s:i}", "rmse", real_or_null(metrics->rmse), "mae",
-                  real_or_null(metrics->mae), "ndcg", metrics->ndcg, "recall", metrics->recall, "precision",
-                  metrics->precision, "coverage", metrics->coverage, "unknown_users", metrics->unknown_users,
-                  "unknown_items", metrics->unknown_items);
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:i, s:I}", "rmse", real_or_null(metrics->rmse), "mae",
+                  real_or_null(metrics->mae), "ndcg", real_or_null(metrics->ndcg), "recall",
+                  real_or_null(metrics->recall), "precision", real_or_null(metrics->precision), "coverage",
+                  real_or_null(metrics->coverage), "unknown_users", metrics->unknown_users, "unknown_items",
+                  metrics->unknown_items, "seen_pairs", (json_int_t)metrics->seen_pairs);
     run->report_is_incomplete |= !run->quality;
 }
 

@@ -161,26 +161,11 @@ void session_say_repeats(session *run, sparsum_repeats usual)
                     plural(read->entries));
 }
 
-int32_t session_count_unknown(const session *run, const sparsum_table *table, sparsum_axis axis)
-{
-    const sparsum_ids *asked = sparsum_table_ids(table, axis);
-    const sparsum_ids *known = sparsum_model_ids(run->model, axis);
-    if (sparsum_ids_count(asked) == sparsum_ids_count(known) && sparsum_ids_storage(asked, NULL, NULL) >= 0 &&
-        sparsum_ids_storage(known, NULL, NULL) >= 0)
-        return 0; /* numbered matrices of one size match by position */
-    int32_t unknown = 0;
-    for (int32_t number = 0; number < sparsum_ids_count(asked); number++) {
-        sparsum_id_buffer buffer;
-        unknown += sparsum_ids_find(known, sparsum_ids_get(asked, number, &buffer)) < 0;
-    }
-    return unknown;
-}
-
 void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
                              const char *consequence)
 {
     int32_t count = sparsum_ids_count(sparsum_table_ids(table, axis));
-    int32_t unknown = run->arguments.quiet ? 0 : session_count_unknown(run, table, axis);
+    int32_t unknown = run->arguments.quiet ? 0 : sparsum_model_count_unknown(run->model, table, axis);
     if (unknown > 0)
         console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; %s",
                     grouped_digits(unknown).text, grouped_digits(count).text, noun, plural(count),
@@ -205,6 +190,17 @@ void session_say_device(session *run)
     if (usage->streamed)
         console_say(&run->console,
                     "note: the entries did not fit the device's memory, so they were streamed");
+}
+
+void session_say_seen(session *run, int64_t seen_pairs, int64_t records)
+{
+    const char *consequence = run->arguments.evaluating.keep_seen ? "they are scored too"
+                              : seen_pairs < records ? "they are left out, unless --keep-seen is given"
+                                                     : "so nothing is scored, unless --keep-seen is given";
+    if (seen_pairs > 0)
+        console_say(&run->console, "note: the fit had the pairs of %s of the test's %s record%s; %s",
+                    grouped_digits(seen_pairs).text, grouped_digits(records).text, plural(records),
+                    consequence);
 }
 
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test)

@@ -48,12 +48,12 @@ sparsum_status session_write_text(session *run, sparsum_text text);
 /* `usual` is the method's own rule. */
 void session_say_repeats(session *run, sparsum_repeats usual);
 
-/* How many of the second table's ids the model lacks, as a wrong file or swapped columns would show there. */
+/* How many of the second table's ids the model lacks, as a wrong file would show there. */
 void session_say_unknown(session *run, const char *consequence);
 void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
                              const char *consequence);
-int32_t session_count_unknown(const session *run, const sparsum_table *table, sparsum_axis axis);
 void session_say_device(session *run);
+void session_say_seen(session *run, int64_t seen_pairs, int64_t records);
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test);
 
 /* The whole summary of a command on concepts. */

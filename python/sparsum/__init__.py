@@ -12,6 +12,7 @@ from sparsum._methods import (
     Comparison,
     Concept,
     Concepts,
+    Evaluation,
     Neighbors,
     communities,
     compare,
@@ -24,7 +25,7 @@ from sparsum._methods import (
     rules,
     split,
 )
-from sparsum._models import Model, load
+from sparsum._models import Model, UnknownIdWarning, load
 from sparsum._native import library
 from sparsum._results import Result
 from sparsum._tables import Table, read
@@ -41,6 +42,7 @@ __all__ = [
     "Concept",
     "Concepts",
     "DeviceError",
+    "Evaluation",
     "FileError",
     "InputError",
     "MatrixFactorization",
@@ -48,6 +50,7 @@ __all__ = [
     "Neighbors",
     "Result",
     "Table",
+    "UnknownIdWarning",
     "communities",
     "compare",
     "concepts",

@@ -331,8 +331,17 @@ def implications(data: Any, **options: Unpack[Options]) -> Result:
         return collect(call, call.make("result", "implications", table._handle, None), sets_of(table))
 
 
-def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> Result:
-    """A row of metrics for a model or a fitted recommender, and one for each baseline."""
+class Evaluation(Result):
+    """A row of metrics for each recommender and baseline."""
+
+    seen_pairs: int  # the test's records that were in the fit
+
+
+def evaluate(
+    model: Any, test: Any, n: int = 10, *, keep_seen: bool = False, **options: Unpack[Options]
+) -> Evaluation:
+    """Scores a model or a fitted recommender beside the baselines. Pairs that it was fitted to are left out;
+    `keep_seen` scores them, and lets lists hold seen items."""
     at_least(1, n=n)
     refuse_unclear_array(test, options)
     if hasattr(model, "_reading_for"):
@@ -342,10 +351,15 @@ def evaluate(model: Any, test: Any, n: int = 10, **options: Unpack[Options]) -> 
         raise ValueError("evaluate needs a model, or a fitted MatrixFactorization or KNN")
     call, reading = start(options)
     with call:
-        table, chosen = table_of(call, test, reading), struct("evaluate_options", count=n)
-        return collect_metrics(
-            call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), None)
+        table, metrics = table_of(call, test, reading), struct("metrics")
+        chosen = struct("evaluate_options", count=n, keep_seen=keep_seen)
+        found = collect_metrics(
+            call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), byref(metrics))
         )
+    model._warn_of_pairs(table, "the metrics include their fallbacks")
+    made = Evaluation(found.columns, found.usage)
+    made.seen_pairs = metrics.seen_pairs
+    return made
 
 
 def split(
@@ -368,10 +382,11 @@ def split(
     return part(first), part(second)
 
 
-class Comparison(Result):
-    """The metrics of `evaluate` for each recommender and baseline."""
+class Comparison(Evaluation):
+    """With 95% intervals for nDCG and RMSE."""
 
     verdict: str
+    winner: str | None  # in nDCG; None if the best two are within noise
     new_users: float  # their share of the test's
 
     def __repr__(self) -> str:
@@ -385,6 +400,7 @@ def compare(
     *,
     fraction: float | str = 0.2,
     implicit: bool = False,
+    keep_seen: bool = False,
     **options: Unpack[Options],
 ) -> Comparison:
     """Splits the data, and judges every recommender that suits it beside popularity."""
@@ -395,6 +411,7 @@ def compare(
         count=n,
         fraction=float(share_of(fraction)),
         implicit=implicit,
+        keep_seen=keep_seen,
     )
     refuse_unclear_array(data, options)
     summary = struct("comparison")
@@ -406,4 +423,5 @@ def compare(
         )
     made = Comparison(found.columns, found.usage)
     made.verdict, made.new_users = summary.verdict.decode(), summary.new_users / summary.test_users
+    made.winner, made.seen_pairs = summary.winner.decode() or None, summary.seen_pairs
     return made

@@ -7,13 +7,11 @@
 #include "base/options.h"
 #include "base/result.h"
 #include "factor/factor_model.h"
-#include "recommend/evaluate.h"
+#include "recommend/bootstrap.h"
 #include "recommend/split.h"
 
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
-
-enum { FEW_RECORDS = 500 };
 
 typedef struct contestant {
     const char *name;
@@ -27,6 +25,8 @@ static const contestant CONTESTANTS[] = {{"als", SPARSUM_FACTOR_ALS, false},
                                          {"knn", SPARSUM_FACTOR_AUTO, false},
                                          {"als-implicit", SPARSUM_FACTOR_ALS, true},
                                          {"knn-implicit", SPARSUM_FACTOR_AUTO, true}};
+
+_Static_assert(COUNT_OF(CONTESTANTS) + JUDGED - 1 <= MOST_COMPARED, "every model and baseline needs a row");
 
 static const sparsum_compare_options DEFAULTS = {.size = sizeof DEFAULTS, .fraction = 0.2, .count = 10};
 static const sparsum_comparison NO_COMPARISON = {.size = sizeof NO_COMPARISON};
@@ -43,10 +43,13 @@ void sparsum_comparison_init(sparsum_comparison *comparison, size_t size)
 
 typedef struct contest {
     sparsum_context *context;
+    const char *name; /* of the table */
     sparsum_compare_options options;
+    arena memory;
     sparsum_table *train, *test;
     judging first; /* with the baselines */
-    judged_row rows[COUNT_OF(CONTESTANTS) + JUDGED];
+    judged_row rows[MOST_COMPARED];
+    bootstrap resampled;
     int models, count;
     bool on_gpu; /* some fit ran there */
 } contest;
@@ -81,13 +84,19 @@ static sparsum_status fit(const contest *job, const contestant *own, sparsum_mod
 static sparsum_status enter(contest *job, const contestant *own, sparsum_error *error)
 {
     sparsum_model *model = NULL;
-    judging later = {.test = job->test, .count = job->options.count, .last = MODEL};
+    judging later = {
+        .test = job->test, .count = job->options.count, .keep_seen = job->options.keep_seen, .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     sparsum_status status = fit(job, own, &model, error);
     job->on_gpu |= job->context->space == ON_GPU;
     if (status == SPARSUM_OK)
-        status = judge_model(job->context, model, judged, error);
-    job->rows[job->models++] = (judged_row){own->name, judged->rows[MODEL].metrics};
+        status = judge_model(&job->memory, model, judged, error);
+    if (status == SPARSUM_OK && judged->users == 0)
+        status = fail_at(error, job->name, 0,
+                         "every pair of the test is also in the training part; give --keep-seen to score "
+                         "repeats, or split --by random");
+    job->rows[job->models] = judged->rows[MODEL];
+    job->rows[job->models++].name = own->name;
     sparsum_model_free(model);
     return status;
 }
@@ -102,6 +111,7 @@ static sparsum_status run_contest(contest *job, sparsum_error *error)
     sparsum_status status = train->summary.has_times ? count_recent(job, &recent, error) : SPARSUM_OK;
     job->first = (judging){.test = job->test,
                            .count = job->options.count,
+                           .keep_seen = job->options.keep_seen,
                            .last = recent ? RECENT_POPULARITY : POPULARITY,
                            .recent = recent};
     for (int at = 0; at < COUNT_OF(CONTESTANTS) && status == SPARSUM_OK; at++)
@@ -116,39 +126,63 @@ static sparsum_status run_contest(contest *job, sparsum_error *error)
     return status;
 }
 
-/* Lower is better; a metric that doesn't apply is worst. */
-static double cost_of(const judged_row *row, bool lists)
+static double value_of(const judged_row *row, resampled_metric metric)
 {
-    double metric = lists ? row->metrics.ndcg : row->metrics.rmse;
-    return metric < 0 ? DBL_MAX : lists ? -metric : metric;
+    return metric == NDCG ? row->metrics.ndcg : row->metrics.rmse;
 }
 
-static const judged_row *best_of(const judged_row *rows, int count, bool lists)
+/* Among the rows from `first` up to `end`, but for `other`. NULL if none has the metric. */
+static const judged_row *best_of(const contest *job, int first, int end, const judged_row *other,
+                                 resampled_metric metric)
 {
-    const judged_row *best = rows;
-    for (const judged_row *row = rows; row < rows + count; row++)
-        best = cost_of(row, lists) < cost_of(best, lists) ? row : best;
+    const judged_row *best = NULL;
+    double sign = metric == NDCG ? 1 : -1;
+    for (const judged_row *row = job->rows + first; row < job->rows + end; row++)
+        if (row != other && row->of_users[metric] &&
+            (!best || sign * value_of(row, metric) > sign * value_of(best, metric)))
+            best = row;
     return best;
 }
 
-/* The best model against the best baseline. Returns the end of the text. */
-static char *say_duel(const contest *job, bool lists, char *to, const char *end)
+typedef struct standing {
+    const judged_row *best, *second;    /* of all rows */
+    const judged_row *model, *baseline; /* the best of each; NULL if no baseline has the metric */
+    bool clear;                         /* the best two are not within noise */
+} standing;
+
+static standing standing_in(const contest *job, resampled_metric metric)
 {
-    const judged_row *model = best_of(job->rows, job->models, lists);
-    const judged_row *baseline = best_of(job->rows + job->models, job->count - job->models, lists);
-    double own = fabs(cost_of(model, lists));
-    double other = fabs(cost_of(baseline, lists));
-    if (other == DBL_MAX)
+    standing found = {.best = best_of(job, 0, job->count, NULL, metric),
+                      .model = best_of(job, 0, job->models, NULL, metric),
+                      .baseline = best_of(job, job->models, job->count, NULL, metric)};
+    found.second = best_of(job, 0, job->count, found.best, metric);
+    found.clear = found.best && found.second &&
+                  bootstrap_tells_apart(&job->resampled, found.best, found.second, metric);
+    return found;
+}
+
+/* Returns the end of the text. */
+static char *say_standing(const contest *job, const standing *found, resampled_metric metric, char *to,
+                          const char *end)
+{
+    if (!found->best || !found->second || !found->model || !found->baseline)
         return to;
-    char metric[32] = "RMSE";
-    if (lists)
-        snprintf(metric, sizeof metric, "nDCG@%d", job->options.count);
-    to += snprintf(to, (size_t)(end - to), lists ? "for lists, " : "; for ratings, ");
-    if (cost_of(model, lists) < cost_of(baseline, lists))
-        return to + snprintf(to, (size_t)(end - to), "%s is best (%s %.4g, against %.4g for %s)", model->name,
-                             metric, own, other, baseline->name);
-    return to + snprintf(to, (size_t)(end - to), "no model beats %s (%s %.4g, against %.4g for %s)",
-                         baseline->name, metric, other, own, model->name);
+    char name[32] = "RMSE";
+    if (metric == NDCG)
+        snprintf(name, sizeof name, "nDCG@%d", job->options.count);
+    to += snprintf(to, (size_t)(end - to), metric == NDCG ? "for lists, " : "; for ratings, ");
+    if (found->clear)
+        to += snprintf(to, (size_t)(end - to),
+                       found->best == found->model ? "%s is best (%s %.4g" : "no model beats %s (%s %.4g",
+                       found->best->name, name, value_of(found->best, metric));
+    else
+        to += snprintf(to, (size_t)(end - to), "%s and %s are within noise (%s %.4g and %.4g",
+                       found->best->name, found->second->name, name, value_of(found->best, metric),
+                       value_of(found->second, metric));
+    const judged_row *rival = found->best == found->model ? found->baseline : found->model;
+    if (found->clear || rival != found->second)
+        to += snprintf(to, (size_t)(end - to), ", against %.4g for %s", value_of(rival, metric), rival->name);
+    return to + snprintf(to, (size_t)(end - to), ")");
 }
 
 static void sum_up(const contest *job, const sparsum_table *table, sparsum_comparison *comparison)
@@ -158,11 +192,14 @@ static void sum_up(const contest *job, const sparsum_table *table, sparsum_compa
                                 .train_records = job->train->summary.records,
                                 .test_records = job->test->summary.records,
                                 .test_users = job->first.users,
-                                .new_users = job->rows->metrics.unknown_users};
+                                .new_users = job->rows->metrics.unknown_users,
+                                .seen_pairs = job->rows->metrics.seen_pairs};
+    standing lists = standing_in(job, NDCG);
+    standing ratings = standing_in(job, RMSE);
     const char *end = found.verdict + sizeof found.verdict;
-    char *rest = say_duel(job, false, say_duel(job, true, found.verdict, end), end);
-    if (found.test_records < FEW_RECORDS)
-        snprintf(rest, (size_t)(end - rest), "; but a test this small may be chance");
+    say_standing(job, &ratings, RMSE, say_standing(job, &lists, NDCG, found.verdict, end), end);
+    if (lists.clear)
+        snprintf(found.winner, sizeof found.winner, "%s", lists.best->name);
     options_init(comparison, comparison->size, &found, sizeof found);
 }
 
@@ -173,7 +210,8 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
     if (!context || !table || !result)
         return fail_null(error);
     *result = NULL;
-    contest job = {.context = context, .options = DEFAULTS};
+    contest job = {
+        .context = context, .name = table->name, .options = DEFAULTS, .memory = arena_in(context, ON_HOST)};
     sparsum_status status = options_merge(&job.options, sizeof job.options, options, error);
     if (status != SPARSUM_OK)
         return status;
@@ -189,10 +227,13 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
     if (status == SPARSUM_OK)
         status = run_contest(&job, error);
     if (status == SPARSUM_OK)
-        status = list_metrics(context, job.rows, job.count, result, error);
+        status = bootstrap_run(&job.memory, job.rows, job.count, &job.first, &job.resampled, error);
+    if (status == SPARSUM_OK)
+        status = list_metrics(context, job.rows, job.count, true, result, error);
     status = result_finish(sparsum_context_agree(context, status, error), result);
     if (status == SPARSUM_OK && comparison)
         sum_up(&job, table, comparison);
+    arena_release(&job.memory);
     sparsum_table_free(job.train);
     sparsum_table_free(job.test);
     context_enter(context, before);

@@ -2,27 +2,40 @@
 #ifndef SPARSUM_RECOMMEND_EVALUATE_H
 #define SPARSUM_RECOMMEND_EVALUATE_H
 
+#include "base/arena.h"
 #include "table/table.h"
 
 enum { MODEL, BIASES, POPULARITY, RECENT_POPULARITY, JUDGED };
 
+typedef enum resampled_metric { NDCG, RMSE, RESAMPLED_METRICS } resampled_metric;
+
+typedef struct interval {
+    double low, high; /* negative if the metric doesn't apply */
+} interval;
+
 typedef struct judged_row {
     const char *name;
     sparsum_metrics metrics;
+    double *of_users[RESAMPLED_METRICS];   /* each one's nDCG, and sum of squared errors; or NULL */
+    interval intervals[RESAMPLED_METRICS]; /* from bootstrap.h */
 } judged_row;
 
 typedef struct judging {
     sparsum_table *test;
     int32_t count;
+    bool keep_seen;
     int last;              /* of the rows that are wanted */
     const int32_t *recent; /* for RECENT_POPULARITY: the late entries of each of the model's items */
-    int32_t users;         /* gets those of the test */
+
+    /* judge_model fills these. */
+    int32_t users;    /* of the test, who have a pair that is scored */
+    int64_t *records; /* how many each has */
     judged_row rows[JUDGED];
 } judging;
 
-sparsum_status judge_model(sparsum_context *context, const sparsum_model *model, judging *asked,
-                           sparsum_error *error);
-sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, int count,
+/* What it says of each user stays in the arena. */
+sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *asked, sparsum_error *error);
+sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, int count, bool intervals,
                             sparsum_result **result, sparsum_error *error);
 
 #endif

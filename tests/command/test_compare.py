@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from support import CASES, REAL_DATA, cells, parse, random_ratings, refusal, report, rows, sparsum, write
 
+INTERVALS = ["ndcg_low", "ndcg_high", "rmse_low", "rmse_high"]
+
 
 def split(path, *options, ending="tsv"):
     sparsum("split", path, "--train", f"a.{ending}", "--test", f"b.{ending}", *options)
@@ -96,6 +98,9 @@ def test_compare_is_split_fit_and_evaluate(device):
     timed_ratings()
     done = sparsum("compare", "t.csv", "-n", 5, "--device", device, "--report", "report.json")
     table = {row.pop("model"): row for row in parse(done.stdout)}
+    for row in table.values():
+        for name in INTERVALS:
+            del row[name]
     train, test = split("t.csv")
     fits = {"als": "factor", "ccd": "factor --solver ccd", "knn": "knn"}
     fits |= {"als-implicit": "factor --implicit", "knn-implicit": "knn --implicit"}
@@ -120,7 +125,63 @@ def test_compare_is_split_fit_and_evaluate(device):
     told = json.loads(Path("report.json").read_text())
     assert (told["test_users"], told["unknown_users"]) == (len(users), len(users - {user for user, _ in had}))
     best = max(table, key=lambda name: float(table[name]["ndcg"] or 0))
-    assert told["verdict"].startswith(f"for lists, {best} is best")
+    assert best in told["verdict"].partition("(")[0].split()
+
+
+def test_intervals_are_those_of_a_bootstrap_over_users():
+    random_ratings("r.csv", 400, 60, 6000)
+    table = {row["model"]: row for row in rows("compare", "r.csv")}
+    assert list(table["ccd"])[-4:] == INTERVALS
+    assert (table["popularity"]["rmse_low"], table["biases"]["ndcg_high"]) == ("", "")
+    _, test = split("r.csv")
+    sparsum("factor", "a.tsv", "--solver", "ccd", "-o", "m")
+    users = {user: at for at, user in enumerate(dict.fromkeys(record[0] for record in test))}
+    owners, wanted = [users[record[0]] for record in test], {record[:2] for record in test}
+    misses = [
+        float(row["prediction"]) - float(record[2])
+        for row, record in zip(rows("predict", "m", "b.tsv"), test, strict=True)
+    ]
+    squares, counts, gains = np.bincount(owners, np.square(misses)), np.bincount(owners), np.zeros(len(users))
+    for row in rows("recommend", "m"):
+        if (row["user"], row["item"]) in wanted:
+            gains[users[row["user"]]] += 1 / np.log2(int(row["rank"]) + 1)
+    gains /= np.cumsum(1 / np.log2(np.arange(10) + 2))[np.minimum(counts, 10) - 1]
+    drawn = np.random.default_rng(0).integers(len(users), size=(5000, len(users)))
+    resampled = {"ndcg": gains[drawn].mean(1), "rmse": np.sqrt(squares[drawn].sum(1) / counts[drawn].sum(1))}
+    for name, values in resampled.items():
+        found = [float(table["ccd"][f"{name}_{end}"]) for end in ("low", "high")]
+        assert found == pytest.approx(np.percentile(values, [2.5, 97.5]), abs=0.3 * values.std())
+    assert rows("compare", "r.csv", "--threads", 1) == list(table.values())
+
+
+def test_no_winner_is_named_within_noise():
+    random = np.random.default_rng(1)
+    lines = [f"u{user},i{item}\n" for user in range(300) for item in random.choice(50, 8, replace=False)]
+    told = report("compare", write("clicks.csv", "".join(lines)))
+    assert told["winner"] is None
+    assert "within noise" in told["verdict"]
+    assert "best" not in told["verdict"]
+
+
+@pytest.mark.parametrize(("users", "winner"), [(30, "recent-popularity"), (3, None)])
+def test_a_winner_needs_enough_users(users, winner):
+    """The test's users all turn to an item that only the latest training records have."""
+    random = np.random.default_rng(2)
+    lines = [f"u{user},i{item},0\n" for user in range(200) for item in random.choice(40, 5, replace=False)]
+    lines += [f"w{user},rare{user},1\n" for user in range(100)]
+    lines += [f"v{user},hit,1\n" for user in range(20)] + [f"u{user},hit,2\n" for user in range(users)]
+    path = write("t.csv", "user,item,timestamp\n" + "".join(lines))
+    assert report("compare", path, "--fraction", users / len(lines), "-n", 1)["winner"] == winner
+
+
+def test_repeats_across_a_split_by_time_are_left_out():
+    lines = [f"u{at % 20},i{at % 20 % 7 + at // 20 % 3},{at}\n" for at in range(200)]
+    repeats = write("repeats.csv", "user,item,timestamp\n" + "".join(lines))
+    assert "--keep-seen" in refusal("compare", repeats)
+    assert float(rows("compare", repeats, "--keep-seen")[-2]["recall"]) == 1
+    lines[-1] = "u0,i8,199\n"
+    told = report("compare", write("one-new.csv", "user,item,timestamp\n" + "".join(lines)))
+    assert (told["seen_pairs"], told["test_users"]) == (39, 1)
 
 
 def test_compare_fits_what_suits_the_data():

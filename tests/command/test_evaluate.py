@@ -21,14 +21,16 @@ def judge_lists(lists, wanted, count, items):
     return [*np.mean(users, axis=0), len({item for listed in lists.values() for item in listed}) / items]
 
 
+@pytest.mark.parametrize("keep", [[], ["--keep-seen"]])
 @pytest.mark.parametrize("fit", ["factor --rank 3", "knn -k 8", "knn --classic"])
-def test_metrics(device, fit):
+def test_metrics(device, fit, keep):
     random_ratings("all.csv", 80, 60, 1500)
     header, *lines = Path("all.csv").read_text().splitlines(keepends=True)
     train, test = lines[300:], [*lines[:300], lines[0], "new,i1,4\n", "u1,new,2\n", "u2,new,3\n"]
+    test += train[:40] if keep else []
     write("test.csv", "".join([header, *test]))
     sparsum(*fit.split(), write("train.csv", "".join([header, *train])), "-o", "m")
-    model, biases, popularity = rows("evaluate", "m", "test.csv", "-n", 4, "--device", device)
+    model, biases, popularity = rows("evaluate", "m", "test.csv", "-n", 4, *keep, "--device", device)
 
     truth = [line.strip().split(",") for line in test]
     misses = np.array([float(row["prediction"]) for row in rows("predict", "m", "test.csv")])
@@ -38,11 +40,12 @@ def test_metrics(device, fit):
 
     wanted = {user: {item for other, item, _ in truth if other == user} for user, _, _ in truth}
     lists = {}
-    for row in rows("recommend", "m", "-n", 4, *[f"--user={user}" for user in wanted], "--device", device):
+    users = [f"--user={user}" for user in wanted]
+    for row in rows("recommend", "m", "-n", 4, *users, *keep, "--device", device):
         lists.setdefault(row["user"], []).append(row["item"])
     seen = [tuple(line.split(",")[:2]) for line in train]
     ranked = [item for item, _ in Counter(item for _, item in seen).most_common()]
-    popular = {user: [item for item in ranked if (user, item) not in seen][:4] for user in wanted}
+    popular = {user: [item for item in ranked if keep or (user, item) not in seen][:4] for user in wanted}
     for row, judged in ((model, lists), (popularity, popular)):
         assert [float(row[name]) for name in RANKING] == pytest.approx(judge_lists(judged, wanted, 4, 60))
     assert (model["unknown_users"], model["unknown_items"]) == ("1", "1")
@@ -52,6 +55,25 @@ def test_metrics(device, fit):
         "popularity",
         "",
     )
+
+
+@pytest.mark.parametrize("fit", ["factor --rank 3", "factor --implicit", "knn"])
+def test_training_lines_in_the_test_are_left_out_and_counted(device, fit):
+    random_ratings("all.csv", 80, 60, 1500)
+    header, *lines = Path("all.csv").read_text().splitlines(keepends=True)
+    train, test = lines[100:], lines[:100]
+    sparsum(*fit.split(), write("train.csv", "".join([header, *train])), "-o", "m")
+    clean = ["evaluate", "m", write("clean.csv", "".join([header, *test])), "--device", device]
+    leaky = ["evaluate", "m", write("leaky.csv", "".join([header, *test, *train[:700]])), "--device", device]
+    assert rows(*leaky) == rows(*clean) != rows(*leaky, "--keep-seen")
+    assert [report(*asked)["seen_pairs"] for asked in (clean, leaky, [*leaky, "--keep-seen"])] == [
+        0,
+        700,
+        700,
+    ]
+    assert b"700 of the test's 800 records" in sparsum(*leaky).stderr
+    nothing = report("evaluate", "m", "train.csv")
+    assert (nothing["rmse"], nothing["ndcg"], nothing["seen_pairs"]) == (None, None, 1400)
 
 
 def test_shop():
@@ -70,7 +92,7 @@ def test_shop():
 
 def test_weighted_values_are_not_compared_with_ratings():
     sparsum("factor", CASES / "zeros.csv", "--weighting", "log", "-o", "m")
-    assert [row["rmse"] for row in rows("evaluate", "m", CASES / "zeros.csv")] == ["", "", ""]
+    assert [row["rmse"] for row in rows("evaluate", "m", CASES / "zeros.csv", "--keep-seen")] == ["", "", ""]
 
 
 def test_baselines_match_published_figures():

@@ -1,0 +1,97 @@
+#include "recommend/bootstrap.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+
+enum { TAIL = RESAMPLES / 40, STEP = 50, THREAD_DRAWS = 1 << 16 };
+
+/* Draws from fewer users cannot show how much they vary: five all favour one side by chance once in 16. */
+enum { FEWEST_DIFFERING = 6 };
+
+/* All that a draw reads, side by side. A metric that doesn't apply has zeros. */
+typedef struct user_scores {
+    double ratings;
+    double sums[MOST_COMPARED][RESAMPLED_METRICS];
+} user_scores;
+
+static void resample(const user_scores *scores, int32_t users, uint64_t stream,
+                     double metrics[MOST_COMPARED][RESAMPLED_METRICS])
+{
+    user_scores total = {0};
+    for (int32_t draw = 0; draw < users; draw++) {
+        const user_scores *drawn =
+            &scores[(random_mix(stream + (uint64_t)draw) >> 32) * (uint64_t)users >> 32];
+        total.ratings += drawn->ratings;
+        for (int row = 0; row < MOST_COMPARED; row++)
+            for (int metric = 0; metric < RESAMPLED_METRICS; metric++)
+                total.sums[row][metric] += drawn->sums[row][metric];
+    }
+    for (int row = 0; row < MOST_COMPARED; row++) {
+        metrics[row][NDCG] = total.sums[row][NDCG] / users;
+        metrics[row][RMSE] = sqrt(total.sums[row][RMSE] / fmax(total.ratings, 1));
+    }
+}
+
+static int compare_doubles(const void *first, const void *second)
+{
+    return (*(const double *)first > *(const double *)second) -
+           (*(const double *)first < *(const double *)second);
+}
+
+/* Of a row's metric, less that of another unless it is -1. */
+static interval middle_of(const bootstrap *done, int64_t row, int64_t other, resampled_metric metric)
+{
+    double values[RESAMPLES];
+    for (int at = 0; at < RESAMPLES; at++)
+        values[at] = done->resampled[at][row][metric] - (other < 0 ? 0 : done->resampled[at][other][metric]);
+    qsort(values, RESAMPLES, sizeof *values, compare_doubles);
+    return (interval){values[TAIL - 1], values[RESAMPLES - TAIL]};
+}
+
+static void gather(const judged_row *rows, int count, const judging *test, user_scores *scores)
+{
+    for (int32_t user = 0; user < test->users; user++) {
+        scores[user].ratings = (double)test->records[user];
+        for (int row = 0; row < count; row++)
+            for (int metric = 0; metric < RESAMPLED_METRICS; metric++)
+                if (rows[row].of_users[metric])
+                    scores[user].sums[row][metric] = rows[row].of_users[metric][user];
+    }
+}
+
+sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const judging *test, bootstrap *done,
+                             sparsum_error *error)
+{
+    sparsum_context *context = memory->context;
+    *done = (bootstrap){rows, test->users, arena_take(memory, RESAMPLES, sizeof *done->resampled, error)};
+    user_scores *scores = arena_take(memory, test->users, sizeof *scores, error);
+    if (!scores)
+        return memory->status;
+    gather(rows, count, test, scores);
+    sparsum_status status = SPARSUM_OK;
+    for (int first = 0; first < RESAMPLES && status == SPARSUM_OK; first += STEP) {
+#pragma omp parallel for num_threads(context_threads(context, (int64_t)STEP * test->users, THREAD_DRAWS))
+        for (int at = first; at < first + STEP; at++)
+            if (!context_cancelled(context))
+                resample(scores, test->users, random_mix(random_mix(context->seed) + (uint64_t)at),
+                         done->resampled[at]);
+        status = context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES, error);
+    }
+    for (int row = 0; row < count; row++)
+        for (resampled_metric metric = NDCG; metric < RESAMPLED_METRICS; metric++)
+            rows[row].intervals[metric] =
+                rows[row].of_users[metric] ? middle_of(done, row, -1, metric) : (interval){-1, -1};
+    return status;
+}
+
+bool bootstrap_tells_apart(const bootstrap *done, const judged_row *first, const judged_row *second,
+                           resampled_metric metric)
+{
+    int32_t differing = 0;
+    for (int32_t user = 0; user < done->users; user++)
+        differing += first->of_users[metric][user] != second->of_users[metric][user];
+    interval difference = middle_of(done, first - done->rows, second - done->rows, metric);
+    return differing >= FEWEST_DIFFERING && (difference.low > 0 || difference.high < 0);
+}
