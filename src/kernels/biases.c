@@ -28,6 +28,7 @@ static void refit_row(const sweeper *job, int32_t row)
     const float *column_biases = job->fitted->sides[SPARSUM_COLUMNS].biases;
     double mean = job->fitted->mean;
     double sum = 0;
+#pragma omp simd reduction(+ : sum)
     for (int64_t at = ratings->offsets[row]; at < ratings->offsets[row + 1]; at++)
         sum += ratings->values[at] - mean - column_biases[ratings->indices[at]];
     job->fitted->sides[SPARSUM_ROWS].biases[row] =

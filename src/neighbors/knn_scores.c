@@ -5,8 +5,10 @@
 /* The nearest neighbours of a user with fewer entries tend to have those same items, and little else. */
 enum { FEW_ENTRIES = 5 };
 
-/* Between users: what the most popular item starts with, where the most spoken for gets 1. */
+/* Between users: what the most popular item starts with, where the most spoken for gets 1. The voices of few
+ * neighbours are noisy, so it is at least POPULAR_VOICES / k. */
 static const double POPULAR_SHARE = 0.25;
+static const double POPULAR_VOICES = 10;
 
 /* `at` is the place of the rating of (user, item). */
 static void add_voice(const knn_model *arrays, float weight, int32_t user, int64_t at, knn_sums *sums)
@@ -65,8 +67,9 @@ ALWAYS_INLINE int32_t sum_items(const knn_ranking *ranking, int32_t own, int32_t
  * don't, so they multiply the odds that a user has the item. */
 static float popularity_of(const knn_model *arrays, int32_t entries, int32_t most)
 {
-    return (float)(arrays->of == SPARSUM_ROWS ? POPULAR_SHARE * (entries + 1.0) / (most + 1.0)
-                                              : (entries + 1.0) / (fdim(arrays->ratings.rows, entries) + 1));
+    if (arrays->of == SPARSUM_COLUMNS)
+        return (float)((entries + 1.0) / (fdim(arrays->ratings.rows, entries) + 1));
+    return (float)(fmax(POPULAR_SHARE, POPULAR_VOICES / arrays->k) * (entries + 1.0) / (most + 1.0));
 }
 
 /* `loudest` is the largest sum of similarities of any item. A user of -1 has no bias. */
