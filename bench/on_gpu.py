@@ -79,7 +79,8 @@ def recommend(bench: Bench) -> Iterator[Row]:
 
     def run(count: int, target: str | Path, phase: str) -> float:
         output.unlink(missing_ok=True)
-        report = bench.sparsum("recommend", model, "-n", str(count), "--device", "cuda", "-o", target)
+        ranking = ["-n", str(count), "--rank-by", "rating"]  # as the peer does
+        report = bench.sparsum("recommend", model, *ranking, "--device", "cuda", "-o", target)
         return float(report["seconds"][phase])
 
     ours, theirs = bench.medians(lambda: run(TOP, output, "compute"), lambda: peer.top(batch)[0])

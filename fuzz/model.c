@@ -38,12 +38,20 @@ static void use(sparsum_context *context, const sparsum_model *model, sparsum_ta
     write_out(sparsum_predict(context, model, table, &result, &error), &result, style);
     write_out(sparsum_recommend(context, model, NULL, &result, &error), &result, style);
     write_out(sparsum_recommend(context, model, &newcomers, &result, &error), &result, style);
-    write_out(sparsum_evaluate(context, model, table, NULL, NULL, &result, &error), &result, style);
+    sparsum_evaluate_options judging;
+    sparsum_evaluate_options_init(&judging, sizeof judging);
+    judging.keep_seen = true;
+    write_out(sparsum_evaluate(context, model, table, &judging, NULL, &result, &error), &result, style);
     write_out(sparsum_export(context, model, NULL, &result, &error), &result, style);
     write_out(sparsum_model_neighbors(context, model, NULL, &result, &error), &result, style);
     write_out(sparsum_components(context, model, NULL, &result, &error), &result, style);
     write_out(sparsum_transform(context, model, table, NULL, &result, &error), &result, style);
     succeeded(sparsum_model_save(context, model, "/dev/null", &error));
+    sparsum_model *without_users;
+    if (succeeded(sparsum_model_forget_users(context, model, &without_users, &error))) {
+        write_out(sparsum_recommend(context, without_users, &newcomers, &result, &error), &result, style);
+        sparsum_model_free(without_users);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -167,8 +167,24 @@ static sparsum_status recommend(attempt *run)
 static sparsum_status evaluate(attempt *run)
 {
     TRY(make_table(run));
-    return sparsum_evaluate(run->context, models[run->variant], run->table, NULL, NULL, &run->result,
+    DEFAULT_OPTIONS(evaluate);
+    options.keep_seen = true; /* the table is that of the fit */
+    return sparsum_evaluate(run->context, models[run->variant], run->table, &options, NULL, &run->result,
                             &last_error);
+}
+
+static sparsum_status forget_users(attempt *run)
+{
+    return sparsum_model_forget_users(run->context, models[0], &run->model, &last_error);
+}
+
+/* Neither is a near miss, but that takes looking. */
+static sparsum_status find_ids(attempt *run)
+{
+    const sparsum_text ids[] = {{"0.5", 3}, {"-1", 2}};
+    int32_t numbers[COUNT_OF(ids)];
+    return sparsum_model_find_ids(run->context, models[0], SPARSUM_COLUMNS, ids, COUNT_OF(ids), numbers,
+                                  &last_error);
 }
 
 static sparsum_status transform(attempt *run)
@@ -324,6 +340,8 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, predict, RECOMMENDERS);
     EXHAUST(context, recommend, 2 * RECOMMENDERS);
     EXHAUST(context, evaluate, RECOMMENDERS);
+    EXHAUST(context, forget_users, 1);
+    EXHAUST(context, find_ids, 1);
     EXHAUST(context, transform, 2 * NMF_KINDS);
     EXHAUST(context, split, 1);
     if (context->request == REQUEST_CPU) /* on a GPU it only repeats the calls above, slowly */

@@ -133,6 +133,7 @@ static void compare_lists(const fixture *made, int32_t count)
     sparsum_recommend_options options;
     sparsum_recommend_options_init(&options, sizeof options);
     options.count = count;
+    options.rank_by = SPARSUM_RANK_BY_RATING;
     walker at = {0};
     CHECK_OK(sparsum_recommend(made->context, made->model, &options, &at.result, &last_error));
     scored *items = test_allocate(made->cells.columns, sizeof *items);

@@ -74,7 +74,14 @@ def test_ratings(device, ratings, of, classic):
         sums, weights, votes = residuals @ lists.T, known @ lists.T, known @ lists
     predicted = baseline + sums / (weights + (1e-300 if classic else 0.3))
     assert_predicts(device, predicted.clip(np.nanmin(ratings), np.nanmax(ratings)), weights > 0)
-    assert_recommends(device, votes, (votes > 0) & ~known)
+    voices, entries = weights / weights.max(axis=1, keepdims=True), known.sum(axis=0)
+    if of == "users":
+        chances = voices + (entries + 1) / (entries.max() + 1) * 10 / K
+    else:
+        chances = (entries + 1) / (USERS - entries + 1) * (1 + voices)
+    blend = np.log(chances) + (predicted - np.nanmean(ratings)) / np.ptp(ratings[known])
+    assert_recommends(device, blend, ~known)
+    assert_recommends(device, votes, (votes > 0) & ~known, "--rank-by", "similarity")
     assert_recommends(device, predicted, (weights > 0) & ~known, "--rank-by", "rating")
 
 
@@ -87,6 +94,21 @@ def test_implicit_with_a_weighting(device, ratings, of):
     votes = best_cosines(weighted) @ known if of == "users" else known @ best_cosines(weighted.T)
     assert_predicts(device, votes, votes > 0)
     assert_recommends(device, votes, (votes > 0) & ~known)
+
+
+def test_a_short_history_is_filled_with_popular_items(device):
+    baskets = {"ann": "a", "bob": "ab", "cy": "cdefg", "di": "cdefgh", "ed": "ci", "flo": "ci"}
+    table = write("t.csv", "".join(f"{user},{item}\n" for user, had in baskets.items() for item in had))
+    sparsum("knn", table, "--of", "users", "-k", 1, "--device", device, "-o", "m")
+
+    def listed(user, *options):
+        found = rows("recommend", "m", "-n", 3, "--user", user, *options)
+        return [(row["item"], round(float(row["score"]), 3), row["source"]) for row in found]
+
+    assert listed("ann") == [("b", 0.707, "model"), ("c", -0.25, "fallback"), ("d", -0.5, "fallback")]
+    assert listed("ann", "--rank-by", "similarity") == listed("ann")[:1]
+    assert [item for item, _, _ in listed("ann", "--exclude", write("not", "b\nd\n"))] == ["c", "e", "f"]
+    assert [item for item, _, _ in listed("cy")] == ["h"]
 
 
 def test_implicit_adds_repeats_and_is_binary_by_default():

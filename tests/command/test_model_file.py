@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
-from support import CASES, ROOT, info, parse, refusal, rows, sparsum
+from support import CASES, ROOT, info, parse, refusal, rows
 
 TYPES = {"uint8": "U8", "int32": "I32", "int64": "I64", "float32": "F32", "float64": "F64"}
 
@@ -81,6 +81,7 @@ def test_what_a_later_version_wrote_is_refused(films, metadata, words):
         ("row_factors", lambda array: array * np.nan),
         ("column_factors", lambda array: array[:, :2].copy()),
         ("scale", lambda _: None),
+        ("column_entries", np.negative),
     ],
 )
 def test_impossible_contents_are_refused_despite_right_checksums(films, name, change):
@@ -110,7 +111,8 @@ def test_version_1_still_opens(device, name):
     """These files were written by format version 1, and are never made again."""
     folder = ROOT / "tests" / "models"
     expected = parse((folder / f"{name}.v1.tsv").read_bytes())
-    found = parse(sparsum("recommend", folder / f"{name}.v1.sparsum", "--device", device).stdout)
+    rank_by = "similarity" if name.startswith("knn") else "rating"
+    found = rows("recommend", folder / f"{name}.v1.sparsum", "--rank-by", rank_by, "--device", device)
     assert [line | {"score": ""} for line in found] == [line | {"score": ""} for line in expected]
     assert [float(line["score"]) for line in found] == pytest.approx(
         [float(line["score"]) for line in expected], rel=1e-6

@@ -22,6 +22,7 @@ def as_newcomers(path, count):
     return write("new.csv", "".join(f"n{line}\n" for line in reversed(lines)) + "nu0,unknown,1\n")
 
 
+@pytest.mark.parametrize("rank_by", [[], ["--rank-by", "rating"]])
 @pytest.mark.parametrize(
     "fit",
     [
@@ -37,11 +38,11 @@ def as_newcomers(path, count):
         "knn --classic --of items -k 9",
     ],
 )
-def test_a_history_gets_what_the_same_user_of_the_model_gets(device, fit):
+def test_a_history_gets_what_the_same_user_of_the_model_gets(device, fit, rank_by):
     random_ratings("r.csv", 80, 50, 1200)
     command, *options = fit.split()
     sparsum(command, "r.csv", *options, "--device", device, "-o", "m")
-    serving = ["m", "-n", 50, "--device", device] + ["--rank-by", "rating"] * ("implicit" not in fit)
+    serving = ["m", "-n", 50, "--device", device] + rank_by * ("implicit" not in fit)
     known, new = lists(*serving), lists(*serving, "--history", as_newcomers("r.csv", 20))
     assert len(new) == 20
     for user, scores in new.items():
@@ -64,7 +65,7 @@ def test_new_users_find_their_neighbours_among_the_models(options):
         norms[:, None] ** 2 + norms**2 - dots + 2 if "jaccard" in options else np.outer(norms, norms)
     )
     alike *= (alike > 1e-6) * (had @ had.T >= (3 if "overlap" in options else 1))
-    found = lists("m", "-n", 50, "--history", as_newcomers("r.csv", 10))
+    found = lists("m", "-n", 50, "--rank-by", "similarity", "--history", as_newcomers("r.csv", 10))
     for user in range(10):
         sums = alike[user] @ had * (1 - had[user])
         assert found[f"nu{user}"] == pytest.approx(
@@ -83,7 +84,6 @@ def test_a_history_stands_alone(films):
     history = write("new.csv", "ada,f20,5\nzoe,f20,5\nyan,other,3\n")
     done = sparsum("recommend", films, "--history", history)
     assert b"has 1 of these user ids too" in done.stderr
-    assert b"--implicit" in done.stderr
     found = lists(films, "--history", history)
     assert found["ada"] == found["zoe"]
     assert {row["source"] for row in rows("recommend", films, "--history", history, "--user", "yan")} == {

@@ -144,9 +144,13 @@ def test_factor_fits_as_well_and_saves_the_whole_history(team, device, options):
     for name in expected:
         if name.startswith("history") or "ids" in name:
             assert np.array_equal(saved[name], expected[name]), name
+        if name.startswith("baseline"):
+            assert saved[name] == pytest.approx(expected[name], abs=1e-6), name
     products = [model["row_factors"] @ model["column_factors"].T for model in (saved, expected)]
     assert np.abs(products[0] - products[1]).mean() < 0.01
     assert len(parse(sparsum("recommend", "team.sparsum", "--user", "u1", "-n", 3).stdout)) == 3
+    team(*command, "--forget-users", "-o", "items.sparsum")
+    assert np.array_equal(load_file("items.sparsum")["column_factors"], saved["column_factors"])
 
 
 @pytest.mark.parametrize("options", [["--weighting", "bm25"], ["--loss", "kl"], ["--solver", "pgd"]], ids=str)

@@ -13,16 +13,19 @@ def exact_scores(arrays):
     return products + arrays["scale"][0] + arrays["row_biases"][:, None] + arrays["column_biases"]
 
 
-def test_recommendations_are_the_best_unseen_items(device):
-    row, column, _ = random_ratings("t.csv", 150, 400, 9000)
+@pytest.mark.parametrize("rank_by", [[], ["--rank-by", "rating"]])
+def test_recommendations_are_the_best_unseen_items(device, rank_by):
+    row, column, value = random_ratings("t.csv", 150, 400, 9000)
     sparsum("factor", "t.csv", "--rank", 20, "--device", device, "-o", "m")
     arrays = load_file("m")
     users, items = (
         {name: at for at, name in enumerate(model_ids(arrays, axis))} for axis in ("row", "column")
     )
     scores = exact_scores(arrays)
+    if not rank_by:
+        scores = np.log1p(arrays["column_entries"]) + (scores - value.mean()) / np.ptp(value)
     scores[[users[f"u{r}"] for r in row], [items[f"i{c}"] for c in column]] = -np.inf
-    found = rows("recommend", "m", "-n", 7, "--device", device)
+    found = rows("recommend", "m", "-n", 7, *rank_by, "--device", device)
     assert list(found[0]) == ["user", "rank", "item", "score", "source"]
     assert [(line["user"], line["rank"]) for line in found] == [
         (user, str(rank)) for user in users for rank in range(1, 8)

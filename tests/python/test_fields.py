@@ -124,7 +124,9 @@ def test_later_frames_are_read_as_the_fit_was(reading, from_file):
 
 def test_numbered_labels_are_not_kept():
     fitted = sparsum.KNN().fit(pd.DataFrame([(10, 1, 5.0), (11, 1, 1.0), (10, 2, 3.0)]), columns=(1, 0, 2))
-    assert fitted.predict(pd.DataFrame([(1, 11)])) == fitted.predict(1, 11) != fitted.predict(11, 1)
+    assert fitted.predict(pd.DataFrame([(1, 11)])) == fitted.predict(1, 11)
+    with pytest.warns(sparsum.UnknownIdWarning):
+        assert fitted.predict(1, 11) != fitted.predict(11, 1)
     with pytest.raises(ValueError, match=r"\[\(user, item\)\]"):
         fitted.predict((1, 11))
 
@@ -170,11 +172,11 @@ def test_later_frames_unlike_the_fits_go_by_their_names():
     log = pd.DataFrame({"user": [1, 1, 2, 2], "item": [10, 11, 10, 12], "rating": [5.0, 1, 3, 4]})
     stars = log.rename(columns={"rating": "stars"})
     wide = log.pivot(index="item", columns="user", values="rating")
-    wanted = sparsum.evaluate(sparsum.KNN().fit(log), log).rmse[0]
+    wanted = sparsum.evaluate(sparsum.KNN().fit(log), log, keep_seen=True).rmse[0]
     for fitted in (
         sparsum.KNN().fit(log[["user", "item"]], log.rating, columns=("user", "item")),
         sparsum.KNN().fit(stars, columns=("user", "item", "stars")),
         sparsum.KNN().fit(wide, format="dense", transpose=True),
     ):
-        assert sparsum.evaluate(fitted, log).rmse[0] == pytest.approx(wanted)
+        assert sparsum.evaluate(fitted, log, keep_seen=True).rmse[0] == pytest.approx(wanted)
         assert len(set(fitted.predict(log))) > 1

@@ -88,8 +88,10 @@ def test_the_recommenders(estimator, command):
     support.sparsum(*command.split(), FILMS, "-o", "theirs")
     assert Path("ours").read_bytes() == Path("theirs").read_bytes()
     assert_same(estimator.recommend(n=3), "recommend", "theirs", "-n", 3)
+    with pytest.warns(sparsum.UnknownIdWarning):
+        some = estimator.recommend(["ada", "new", "ada"], exclude=["f02", "other"], keep_seen=True)
     assert_same(
-        estimator.recommend(["ada", "new", "ada"], exclude=["f02", "other"], keep_seen=True),
+        some,
         "recommend",
         "theirs",
         "--user",
@@ -110,7 +112,9 @@ def test_the_recommenders(estimator, command):
         write("only", "f03"),
     )
     assert len(estimator.recommend([])) == len(estimator.recommend(only=[])) == 0
-    assert_same(estimator.model_.predict(EXAMPLES / "pairs.csv"), "predict", "theirs", EXAMPLES / "pairs.csv")
+    with pytest.warns(sparsum.UnknownIdWarning):
+        predicted = estimator.model_.predict(EXAMPLES / "pairs.csv")
+    assert_same(predicted, "predict", "theirs", EXAMPLES / "pairs.csv")
     assert_same(sparsum.evaluate(estimator, FILMS), "evaluate", "theirs", FILMS)
 
 
