@@ -12,6 +12,7 @@
 #include "factor/solve.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
+#include "table/matching.h"
 #include "table/table.h"
 #include "table/weighting.h"
 
@@ -244,14 +245,14 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     if (!row_degrees)
         return memory->status;
     sparsum_status status = factor_model_add(model, arrays, variational, error);
-    if (status == SPARSUM_OK && !options->implicit)
-        status = model_keep_baseline(context, model, problem->matrix, error);
     if (status == SPARSUM_OK)
         status = model_keep_weighting(model, problem->weighting, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees, error);
+    if (status == SPARSUM_OK && !options->implicit)
+        status = model_keep_baseline(context, model, problem->matrix, error);
     if (status != SPARSUM_OK)
         return status;
     problem->degrees[SPARSUM_ROWS] = row_degrees;
@@ -295,7 +296,11 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
 {
     arena memory = arena_in(context, ON_HOST);
     csr cells = {0};
-    sparsum_status status = choose_device(context, &table->summary, &problem->options, error);
+    const sparsum_table *test = problem->options.test;
+    sparsum_status status =
+        test ? table_check_ids(context, test, TABLE_OF_PAIRS, table->ids, error) : SPARSUM_OK;
+    if (status == SPARSUM_OK)
+        status = choose_device(context, &table->summary, &problem->options, error);
     if (status == SPARSUM_OK)
         status = find_cells(context, table, problem, &cells, error);
     if (status == SPARSUM_OK)

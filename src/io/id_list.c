@@ -1,6 +1,6 @@
 /* sparsum_read_id_list: a file with an id on each line. */
 #include "io/catalogue.h"
-#include "table/ids.h"
+#include "table/near_miss.h"
 
 static const separator NOTHING = {"\n", 1};
 
@@ -8,15 +8,19 @@ typedef struct id_list {
     catalogue file;
     bool *listed;
     int64_t *unknown;
+    unknown_ids missed;
 } id_list;
 
-static void note_id(const id_list *list, sparsum_text id, int64_t line)
+static sparsum_status note_id(id_list *list, sparsum_text id, int64_t line, sparsum_error *error)
 {
     int32_t number = sparsum_ids_find(list->file.items, id);
     if (number >= 0)
         list->listed[number] = true;
-    else if (id.length > 0 && list->unknown[0]++ == 0)
+    if (number >= 0 || id.length == 0)
+        return SPARSUM_OK;
+    if (list->unknown[0]++ == 0)
         list->unknown[1] = line;
+    return unknown_ids_add(&list->missed, id, line, error);
 }
 
 /* Further fields need a header that clearly names the items' and has none for users; or they are the line
@@ -59,9 +63,7 @@ static sparsum_status take_first_field(id_list *list, cursor start, sparsum_text
     meaning meant = meaning_of(id);
     bool is_header =
         start.lines == 1 && known == 0 && (meant.kind == NAME_ITEM || meant.kind == NAME_KEY || meant.is_id);
-    if (!is_header)
-        note_id(list, id, start.lines);
-    return SPARSUM_OK;
+    return is_header ? SPARSUM_OK : note_id(list, id, start.lines, error);
 }
 
 static sparsum_status read_lines(id_list *list, sparsum_error *error)
@@ -69,9 +71,9 @@ static sparsum_status read_lines(id_list *list, sparsum_error *error)
     catalogue *file = &list->file;
     int32_t position = take_header(file);
     sparsum_status status = SPARSUM_OK;
-    while (position >= 0 && (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK &&
+    while (position >= 0 && status == SPARSUM_OK && (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK &&
            file->line.width > 0)
-        note_id(list, catalogue_id(file, position), file->line.number);
+        status = note_id(list, catalogue_id(file, position), file->line.number, error);
     for (cursor text = file->start; position < 0 && text.at < text.limit && status == SPARSUM_OK;) {
         cursor start = text;
         token whole;
@@ -100,6 +102,9 @@ sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, 
     sparsum_status status = catalogue_open(context, path, ids, &list.file, error);
     if (status == SPARSUM_OK)
         status = read_lines(&list, error);
+    if (status == SPARSUM_OK)
+        status = unknown_ids_check(context, &list.missed, ids, SPARSUM_COLUMNS, list.file.input.name, error);
+    unknown_ids_release(&list.missed);
     catalogue_close(&list.file);
     context_enter(context, before);
     return status;

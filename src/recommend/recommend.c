@@ -6,6 +6,7 @@
 #include "kernels/top_list.h"
 #include "recommend/ranking.h"
 #include "recommend/sources.h"
+#include "table/near_miss.h"
 #include "table/table.h"
 
 enum { USER, RANK, ITEM, SCORE, SOURCE, COLUMNS };
@@ -49,7 +50,9 @@ static int64_t fill_rows(const recommender *job)
         const uint64_t *list = ranking_list(&job->ranked, user);
         for (int64_t row = job->first_row[user], place = 0; row < job->first_row[user + 1]; row++, place++) {
             int32_t item = top_index(list[place]);
-            bool known = list != job->ranked.popular && server_knows(&job->ranked.use, SPARSUM_COLUMNS, item);
+            bool filler = job->ranked.use.fills_lists && top_score(list[place]) < 0;
+            bool known = list != job->ranked.popular && !filler &&
+                         server_knows(&job->ranked.use, SPARSUM_COLUMNS, item);
             job->numbers[USER][row] = seen->first_row + user;
             job->numbers[RANK][row] = (int32_t)place + 1;
             job->numbers[ITEM][row] = item;
@@ -92,6 +95,9 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
 {
     const sparsum_ids *known =
         options->history ? options->history->ids[SPARSUM_ROWS] : model->ids[SPARSUM_ROWS];
+    if (!options->users && !options->history && known->count == 0)
+        return fail_at(error, model->name, 0,
+                       "the model has forgotten its users; give those to serve with --history");
     if (!options->users) {
         job->user_ids = ids_share(known);
         return SPARSUM_OK;
@@ -99,7 +105,10 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
     int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows, error);
     if (!rows)
         return job->host.status;
-    sparsum_status status = ids_new(&job->user_ids, error);
+    sparsum_status status =
+        near_miss_check(job->host.context, options->users, options->user_count, known, SPARSUM_ROWS, error);
+    if (status == SPARSUM_OK)
+        status = ids_new(&job->user_ids, error);
     for (int32_t index = 0, user; index < options->user_count && status == SPARSUM_OK; index++) {
         status = ids_add(job->user_ids, options->users[index], &user, error);
         if (status == SPARSUM_OK)
