@@ -33,6 +33,8 @@ typedef struct option_entry {
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
+static const char KEEP_OUTLIERS[] = "take a rating far outside the others, such as 999 among stars";
+
 static const option_entry OPTIONS[] = {
     {FOR_FACTOR, 'o', "output", "MODEL", parse_text, AT(output), "where to save the model (required)"},
     {FOR_FACTOR, 0, "implicit", NULL, set_true, AT(factor.implicit),
@@ -49,6 +51,7 @@ static const option_entry OPTIONS[] = {
      "steps for each row (default 5); with ccd, for each rank (default 1)"},
     {FOR_FACTOR, 0, "no-bias", NULL, set_false, AT(factor.bias),
      "leave out the mean, the biases and clipping"},
+    {FOR_FACTOR, 0, "keep-outliers", NULL, set_true, AT(factor.keep_outliers), KEEP_OUTLIERS},
     {FOR_FACTOR, 0, "test", "DATA", parse_text, AT(test),
      "report the RMSE on these cells after each iteration"},
     {FOR_FACTOR, 0, "forget-users", NULL, set_true, AT(forget_users),
@@ -85,6 +88,7 @@ static const option_entry OPTIONS[] = {
     {FOR_KNN, 0, "implicit", NULL, set_true, AT(knn.implicit),
      "the data are clicks or purchases, not ratings"},
     {FOR_KNN, 0, "classic", NULL, set_true, AT(knn.classic), "the textbook formula, around each user's mean"},
+    {FOR_KNN, 0, "keep-outliers", NULL, set_true, AT(knn.keep_outliers), KEEP_OUTLIERS},
     SIMILARITY_OPTIONS(FOR_KNN, knn, ": from the data for ratings, else 0"),
     {FOR_COMMUNITIES, 0, "effort", "fast|default|best", parse_effort, AT(communities.effort),
      "how long to search"},
@@ -127,6 +131,7 @@ static const option_entry OPTIONS[] = {
      "(default time, where there are times)"},
     {FOR_SPLITTING, 0, "fraction", "X", parse_share, AT(split.fraction),
      "the test's share of the records (default 0.2)"},
+    {FOR_COMPARE, 0, "keep-outliers", NULL, set_true, AT(compare.keep_outliers), KEEP_OUTLIERS},
     {FOR_COMPARE, 0, "implicit", NULL, set_true, AT(compare.implicit),
      "the values are plays or purchases, not ratings"},
     {FOR_EVALUATE, 'n', "count", "N", parse_positive, AT(evaluating.count),

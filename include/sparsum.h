@@ -512,6 +512,9 @@ typedef struct sparsum_factor_options {
     sparsum_iteration_callback on_iteration;
     void *iteration_data;
     bool implicit; /* the values are no ratings; ALS also takes a table without values so */
+    char padding[7];
+    bool keep_outliers; /* fit a rare value that lies far outside the scale of the ratings, and don't refuse
+                           it */
 } sparsum_factor_options;
 
 SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);
@@ -648,7 +651,8 @@ typedef struct sparsum_knn_options {
     sparsum_metric metric;
     bool center;
     int32_t min_overlap;
-    double shrink; /* negative (default): from the data for the cosine of residuals, otherwise 0 */
+    double shrink;      /* negative (default): from the data for the cosine of residuals, otherwise 0 */
+    bool keep_outliers; /* as for sparsum_factor */
 } sparsum_knn_options;
 
 SPARSUM_API void sparsum_knn_options_init(sparsum_knn_options *options, size_t size);
@@ -895,7 +899,8 @@ typedef struct sparsum_compare_options {
     double fraction; /* default 0.2 */
     bool implicit;   /* the values are no ratings */
     char padding[7];
-    bool keep_seen; /* as for sparsum_evaluate */
+    bool keep_seen;     /* as for sparsum_evaluate */
+    bool keep_outliers; /* as for sparsum_factor */
 } sparsum_compare_options;
 
 typedef struct sparsum_comparison {

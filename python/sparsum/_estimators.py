@@ -255,6 +255,7 @@ class MatrixFactorization(Recommender):
         inner: int | None = None,
         bias: bool = True,
         implicit: bool = False,
+        keep_outliers: bool = False,
         forget_users: bool = False,
         weighting: str | None = None,
         repeats: str | None = None,
@@ -278,6 +279,7 @@ class MatrixFactorization(Recommender):
             inner=self.inner,
             bias=self.bias,
             implicit=self.implicit,
+            keep_outliers=self.keep_outliers,
         )
         self._fit_records("factor", X, y, chosen, self.seed, reading)
         if self.forget_users:
@@ -304,6 +306,7 @@ class KNN(Recommender):
         *,
         of: str | None = None,
         implicit: bool = False,
+        keep_outliers: bool = False,
         classic: bool = False,
         metric: str = "cosine",
         center: bool = False,
@@ -325,6 +328,7 @@ class KNN(Recommender):
             of_rows=None if self.of is None else 1 + axis_of(self.of),
             k=self.k,
             implicit=self.implicit,
+            keep_outliers=self.keep_outliers,
             classic=self.classic,
             metric=choice("metric", self.metric, METRICS),
             center=self.center,

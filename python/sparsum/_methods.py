@@ -393,6 +393,7 @@ def compare(
     *,
     fraction: float | str = 0.2,
     implicit: bool = False,
+    keep_outliers: bool = False,
     keep_seen: bool = False,
     **options: Unpack[Options],
 ) -> Comparison:
@@ -404,6 +405,7 @@ def compare(
         count=n,
         fraction=float(share_of(fraction)),
         implicit=implicit,
+        keep_outliers=keep_outliers,
         keep_seen=keep_seen,
     )
     refuse_unclear_array(data, options)

@@ -147,6 +147,8 @@ _sized(
     on_iteration=c_void_p,
     iteration_data=c_void_p,
     implicit=c_bool,
+    padding=c_char * 7,
+    keep_outliers=c_bool,
 )
 _sized(
     "nmf_options",
@@ -185,6 +187,7 @@ _sized(
     center=c_bool,
     min_overlap=i32,
     shrink=c_double,
+    keep_outliers=c_bool,
 )
 _sized(
     "communities_options",
@@ -239,6 +242,7 @@ _sized(
     implicit=c_bool,
     padding=c_char * 7,
     keep_seen=c_bool,
+    keep_outliers=c_bool,
 )
 _sized(
     "comparison",

@@ -13,6 +13,7 @@
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
 #include "table/matching.h"
+#include "table/outliers.h"
 #include "table/table.h"
 #include "table/weighting.h"
 
@@ -275,16 +276,17 @@ static sparsum_status find_cells(sparsum_context *context, sparsum_table *table,
                                  csr *cells, sparsum_error *error)
 {
     bool implicit = problem->options.implicit;
-    sparsum_status status =
-        implicit ? table_refuse_negative(context, table, table->weighting, IMPLICIT_NEEDS, error)
-                 : SPARSUM_OK;
+    sparsum_status status = implicit || problem->options.keep_outliers
+                                ? SPARSUM_OK
+                                : table_refuse_outliers(context, table, error);
     if (status == SPARSUM_OK)
-        status = table_feedback(context, table, implicit, cells, &problem->weighting, error);
+        status =
+            table_feedback(context, table, implicit ? PURCHASES : RATINGS, cells, &problem->weighting, error);
     problem->matrix = cells;
     if (status == SPARSUM_OK && csr_all_entries(cells) > 0)
         status = summarize_values(context, cells, implicit, &problem->values, error);
     if (status == SPARSUM_OK && implicit && problem->values.all.highest == 0)
-        return fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
+        return fail_at(error, table->name, 0, "no value is above 0, so there are no entries to fit");
     if (status == SPARSUM_OK && (double)problem->values.all.highest - problem->values.all.lowest > FLT_MAX)
         return fail_at(error, table->name, 0,
                        "the values lie further apart than float32 holds; scale the values down");

@@ -6,8 +6,6 @@
 #include "sparsum.h"
 
 #define FACTOR_KIND "factor"
-#define IMPLICIT_NEEDS                                                                                       \
-    "implicit data counts how often or how much; remove such lines, or use --weighting binary"
 
 enum {
     OBJECTIVE_PER_ENTRY,    /* the penalty on a row's squares, for each of its entries */

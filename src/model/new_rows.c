@@ -97,7 +97,7 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
     if (table->weighting != SPARSUM_WEIGHTING_AUTO)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "new rows are weighted as the model's were; drop --weighting");
-    if (!values.implicit && !table->summary.has_values)
+    if (values.kind == RATINGS && !table->summary.has_values)
         return fail_at(error, table->name, 0,
                        "the model is one of ratings, so each line needs a user, an item and a rating");
     weighting_statistics learnt = {0};
@@ -105,12 +105,13 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
     if (status == SPARSUM_OK)
         status = find_weighting(model, &learnt, error);
     const char *reason = values.why_not_negative;
-    if (!reason && (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
+    if (values.kind == RATINGS &&
+        (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
         reason = "the model's weighting is for counts";
     if (status == SPARSUM_OK && reason)
         status = table_refuse_negative(context, table, learnt.weighting, reason, error);
     if (status == SPARSUM_OK)
-        status = table_feedback(context, table, values.implicit, cells, NULL, error);
+        status = table_feedback(context, table, values.kind, cells, NULL, error);
     if (status == SPARSUM_OK)
         status = match_columns(context, model, table, cells, any, error);
     if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)

@@ -10,7 +10,7 @@ sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statis
                                     sparsum_error *error);
 
 typedef struct new_values {
-    bool implicit;
+    feedback kind;
     const char *why_not_negative; /* or NULL if the method takes any sign */
 } new_values;
 

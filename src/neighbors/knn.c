@@ -8,6 +8,7 @@
 #include "kernels/biases.h"
 #include "model/new_rows.h"
 #include "neighbors/knn_model.h"
+#include "table/outliers.h"
 
 enum { DEFAULT_K = 100, CLASSIC_ONE_IN = 20, THREAD_ENTRIES = 1 << 16 };
 
@@ -96,7 +97,7 @@ static sparsum_status find_residuals(sparsum_context *context, const sparsum_knn
                 nearest_float(ratings->values[at] - knn_baseline(arrays, row, ratings->indices[at]));
     if (options->shrink < 0 && options->metric == SPARSUM_COSINE)
         arrays->measure.shrink =
-            (float)fmin(SHRINK_VARIANCES * csr_statistics(context, residuals).variance, 1e29);
+            knn_shrink_of(knn_stored_shrink(SHRINK_VARIANCES * csr_statistics(context, residuals).variance));
     return SPARSUM_OK;
 }
 
@@ -136,7 +137,7 @@ static sparsum_status record_options(const sparsum_table *table, const knn_model
     for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
         status = model_add_property(model, properties[index].name, properties[index].value, error);
     if (status == SPARSUM_OK)
-        status = model_add_number(model, "shrink", (float)arrays->measure.shrink, error);
+        status = model_add_number(model, "shrink", nearest_float(arrays->measure.shrink), error);
     if (status == SPARSUM_OK)
         status = model_add_count(model, "min_overlap", arrays->measure.min_overlap, error);
     if (status == SPARSUM_OK)
@@ -198,12 +199,15 @@ static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_kn
                           knn_model *arrays, sparsum_model *model, sparsum_error *error)
 {
     sparsum_context *context = scratch->context;
-    csr cells;
-    const weighting_statistics *learnt;
+    csr cells = {0};
+    const weighting_statistics *learnt = NULL;
+    bool implicit = arrays->variant == KNN_IMPLICIT;
     sparsum_status status =
-        table_feedback(context, table, arrays->variant == KNN_IMPLICIT, &cells, &learnt, error);
+        implicit || options->keep_outliers ? SPARSUM_OK : table_refuse_outliers(context, table, error);
+    if (status == SPARSUM_OK)
+        status = table_feedback(context, table, implicit ? PURCHASES : RATINGS, &cells, &learnt, error);
     if (status == SPARSUM_OK && cells.entries == 0)
-        status = fail_at(error, table->name, 0, "every value is 0, so there are no entries to fit");
+        status = fail_at(error, table->name, 0, "no value is above 0, so there are no entries to fit");
     if (status == SPARSUM_OK)
         status = fit_view(scratch, table, &cells, options, arrays, model, error);
     const weighting_statistics binary = {.weighting = SPARSUM_WEIGHTING_BINARY};

@@ -121,7 +121,7 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
            SETTINGS * sizeof *settings);
     memcpy(numbers,
            (float[NUMBERS]){baseline->mean, baseline->lowest, baseline->highest, arrays->damping,
-                            (float)measure->shrink},
+                            knn_stored_shrink(measure->shrink)},
            NUMBERS * sizeof *numbers);
     return lists ? fill_lists(context, lists, &arrays->lists, error) : SPARSUM_OK;
 }
@@ -182,7 +182,7 @@ sparsum_status knn_model_find(const sparsum_context *context, const sparsum_mode
     arrays->of = (sparsum_axis)settings[OF];
     arrays->k = settings[K];
     arrays->measure = (similarity){(sparsum_metric)settings[METRIC], settings[CENTER] != 0,
-                                   settings[MIN_OVERLAP], numbers[SHRINK]};
+                                   settings[MIN_OVERLAP], fmax(numbers[SHRINK], 0)};
     arrays->damping = numbers[DAMPING];
     arrays->baseline.mean = numbers[MEAN];
     arrays->baseline.lowest = numbers[LOWEST];
@@ -191,5 +191,6 @@ sparsum_status knn_model_find(const sparsum_context *context, const sparsum_mode
         arrays->k < 1 || arrays->damping < 0 || similarity_check(&arrays->measure, NULL) != SPARSUM_OK ||
         (arrays->variant == KNN_IMPLICIT) != (arrays->ratings.values == NULL) || model->summary.entries == 0)
         return damaged(model, "settings", error);
+    arrays->measure.shrink = knn_shrink_of(numbers[SHRINK]);
     return arrays->variant == KNN_CLASSIC ? SPARSUM_OK : find_lists(context, model, arrays, error);
 }

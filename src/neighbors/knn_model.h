@@ -2,6 +2,8 @@
 #ifndef SPARSUM_NEIGHBORS_KNN_MODEL_H
 #define SPARSUM_NEIGHBORS_KNN_MODEL_H
 
+#include <math.h>
+
 #include "kernels/factors.h"
 #include "model/model.h"
 #include "neighbors/search.h"
@@ -50,6 +52,18 @@ static inline double knn_baseline(const knn_model *arrays, int32_t row, int32_t 
     const factor_side *sides = arrays->baseline.sides;
     return (double)arrays->baseline.mean + (row < 0 ? 0 : sides[SPARSUM_ROWS].biases[row]) +
            (column < 0 ? 0 : sides[SPARSUM_COLUMNS].biases[column]);
+}
+
+/* The shrinkage is in squares of the values. Where float32 can't hold that, a model has minus its root. */
+static inline float knn_stored_shrink(double shrink)
+{
+    return shrink == 0 || (shrink >= FLT_MIN && shrink <= 1e29) ? (float)shrink
+                                                                : -nearest_float(sqrt(shrink));
+}
+
+static inline double knn_shrink_of(float stored)
+{
+    return stored < 0 ? (double)stored * stored : stored;
 }
 
 #endif

@@ -107,7 +107,7 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     float *rows = NULL;
     int32_t exponent = 0;
     bool any = false;
-    status = model_new_rows(context, model, table, (new_values){true, NMF_NEEDS}, &cells, &any, error);
+    status = model_new_rows(context, model, table, (new_values){COUNTS, NMF_NEEDS}, &cells, &any, error);
     if (status == SPARSUM_OK && !any)
         status = fail_at(error, table->name, 0,
                          "no column has an id that the model knows; if rows and columns are swapped, add or "

@@ -9,6 +9,7 @@
 #include "factor/factor_model.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
+#include "table/outliers.h"
 
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
@@ -51,6 +52,7 @@ typedef struct contest {
     judged_row rows[MOST_COMPARED];
     bootstrap resampled;
     int models, count;
+    bool rated;  /* the models of ratings take part */
     bool on_gpu; /* some fit ran there */
 } contest;
 
@@ -77,6 +79,7 @@ static sparsum_status fit(const contest *job, const contestant *own, sparsum_mod
     sparsum_knn_options_init(&knn, sizeof knn);
     factor.solver = own->solver;
     factor.implicit = knn.implicit = own->implicit;
+    factor.keep_outliers = knn.keep_outliers = true; /* the whole table has been checked */
     return own->solver ? sparsum_factor(job->context, job->train, &factor, model, error)
                        : sparsum_knn(job->context, job->train, &knn, model, error);
 }
@@ -87,6 +90,7 @@ static sparsum_status enter(contest *job, const contestant *own, sparsum_error *
     judging later = {
         .test = job->test, .count = job->options.count, .keep_seen = job->options.keep_seen, .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
+    judged->among_ratings = job->rated;
     sparsum_status status = fit(job, own, &model, error);
     job->on_gpu |= job->context->space == ON_GPU;
     if (status == SPARSUM_OK)
@@ -104,7 +108,7 @@ static sparsum_status enter(contest *job, const contestant *own, sparsum_error *
 static sparsum_status run_contest(contest *job, sparsum_error *error)
 {
     const sparsum_table *train = job->train;
-    bool rated =
+    bool rated = job->rated =
         train->summary.has_values && !job->options.implicit && train->weighting <= SPARSUM_WEIGHTING_NONE;
     bool counted = !rated || table_first_negative(job->context, train) < 0;
     int32_t *recent = NULL;
@@ -220,8 +224,10 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
                     "count must be at least 1, and the comparison filled by sparsum_comparison_init");
     phase before = context_enter(context, PHASE_COMPUTE);
     sparsum_split_options split = {sizeof split, job.options.by, job.options.fraction};
-    if (job.options.implicit || table->weighting > SPARSUM_WEIGHTING_NONE)
-        status = table_refuse_negative(context, table, table->weighting, IMPLICIT_NEEDS, error);
+    /* Quantities that go below 0 have returns among them, and are no ratings. */
+    job.options.implicit |= table->values_are == CALLED_AMOUNTS && table_first_negative(context, table) >= 0;
+    if (!job.options.implicit && !job.options.keep_outliers)
+        status = table_refuse_outliers(context, table, error);
     if (status == SPARSUM_OK)
         status = sparsum_split(context, table, &split, &job.train, &job.test, error);
     if (status == SPARSUM_OK)

@@ -85,6 +85,8 @@ static sparsum_status find_users(judge *job, sparsum_error *error)
     int64_t seen_pairs = 0;
     for (int64_t record = 0; record < all->count; record++) {
         int32_t row = all->numbers[SPARSUM_ROWS][record];
+        if (job->view && csr_find(job->view, row, all->numbers[SPARSUM_COLUMNS][record]) < 0)
+            continue;
         bool seen = was_seen(job, job->numbers[SPARSUM_ROWS][row],
                              job->numbers[SPARSUM_COLUMNS][all->numbers[SPARSUM_COLUMNS][record]]);
         seen_pairs += seen;
@@ -311,6 +313,22 @@ sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, in
                           COUNT_OF(COLUMNS) - (intervals ? 0 : 2 * RESAMPLED_METRICS), result);
 }
 
+/* Where the test is a log with returns, only what was kept is wanted. */
+static sparsum_status find_purchases(judge *job, sparsum_error *error)
+{
+    sparsum_table *test = job->asked->test;
+    if (job->asked->among_ratings ||
+        (test->values_are != CALLED_AMOUNTS && table_first_negative(job->context, test) < 0))
+        return SPARSUM_OK;
+    server use;
+    sparsum_status status = server_open(job->context, job->model, &use, error);
+    bool implicit = status == SPARSUM_OK && !use.predicts_ratings;
+    server_close(&use);
+    if (implicit && test->single_use)
+        test->single_use = false; /* its records are still needed */
+    return implicit ? table_purchases(job->context, test, &job->view, error) : status;
+}
+
 static sparsum_status judge_all(judge *job, sparsum_error *error)
 {
     sparsum_table *test = job->asked->test;
@@ -318,11 +336,14 @@ static sparsum_status judge_all(judge *job, sparsum_error *error)
     if (status == SPARSUM_OK)
         status = match_ids(job, error);
     if (status == SPARSUM_OK)
+        status = find_purchases(job, error);
+    if (status == SPARSUM_OK)
         status = find_users(job, error);
     if (status != SPARSUM_OK || job->asked->users == 0)
         return status;
     status = judge_ratings(job, error);
-    if (status == SPARSUM_OK) /* only now, as it takes the records of a table for a single use */
+    if (status == SPARSUM_OK &&
+        !job->view) /* only now, as it takes the records of a table for a single use */
         status = table_view(job->context, test, SPARSUM_REPEATS_LAST, &job->view, error);
     return status == SPARSUM_OK ? judge_lists(job, error) : status;
 }

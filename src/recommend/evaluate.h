@@ -24,6 +24,7 @@ typedef struct judging {
     sparsum_table *test;
     int32_t count;
     bool keep_seen;
+    bool among_ratings;    /* the test holds ratings, even if this model predicts none */
     int last;              /* of the rows that are wanted */
     const int32_t *recent; /* for RECENT_POPULARITY: the late entries of each of the model's items */
 

@@ -52,8 +52,8 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
     sparsum_status status = server_open(context, model, use, error);
     if (status == SPARSUM_OK && request->history)
         status = model_new_rows(context, model, request->history,
-                                (new_values){!use->predicts_ratings, use->why_not_negative}, &job->history,
-                                &(bool){false}, error);
+                                (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL},
+                                &job->history, &(bool){false}, error);
     if (status == SPARSUM_OK)
         status = gather_seen(use, request, request->history ? &job->history : &model->history,
                              &job->users.seen, error);

@@ -27,8 +27,6 @@ static sparsum_status open_model(server *use, sparsum_error *error)
     sparsum_status status = factor_model_find(use->model, &state->arrays, error);
     use->column_degrees = state->arrays.column_degrees;
     use->predicts_ratings = !factor_model_is_implicit(&state->arrays);
-    use->why_not_negative =
-        use->predicts_ratings ? NULL : "the model's implicit data counts how often or how much";
     return status;
 }
 

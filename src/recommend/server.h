@@ -11,9 +11,9 @@ typedef struct server {
     const sparsum_model *model;
     const struct server_steps *steps;
     const int32_t *column_degrees;
-    bool predicts_ratings;        /* or else it is implicit */
-    bool fills_lists;             /* with popular items, whose scores are negative */
-    const char *why_not_negative; /* of new users' values, or NULL */
+    bool predicts_ratings; /* or else it is implicit */
+    bool fills_lists;      /* with popular items, whose scores are negative */
+
     arena host, device;
     void *state; /* the kind's, in `host` */
 } server;

@@ -221,8 +221,7 @@ def test_clicks_are_implicit_and_add_up():
     assert b"adding them up" in done.stderr
     assert (info("m")["implicit"], info("m")["rank"]) == ("yes", "64")
     assert rows("evaluate", "m", write("test.csv", "a,z,5\n"))[0]["rmse"] == ""
-    assert "line 4" in refusal("factor", CASES / "signed.csv", "--implicit", "-o", "m")
-    assert "every value is 0" in refusal("factor", write("z.csv", "a,b,0\n"), "--implicit", "-o", "m")
+    assert "no value is above 0" in refusal("factor", write("z.csv", "a,b,0\na,c,-1\n"), "--implicit", "-o", "m")
     assert "--solver" in refusal("factor", "clicks.csv", "--implicit", "--solver", "ccd", "-o", "m", code=2)
     assert "evaluate" in refusal("factor", "clicks.csv", "--test", "test.csv", "-o", "m", code=2)
 

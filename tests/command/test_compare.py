@@ -193,7 +193,7 @@ def test_compare_fits_what_suits_the_data():
     assert models("r.csv", "--implicit") == models("r.csv", "--columns", "1,2") == implicit
     signed = write("signed.csv", Path("r.csv").read_text().replace(",1\n", ",-1\n"))
     assert models(signed) == ["als", "ccd", "knn", "biases", "popularity"]
-    assert "line" in refusal("compare", signed, "--implicit")
+    assert models(signed, "--implicit") == implicit
 
 
 def test_on_movietweetings_recent_popularity_wins():

@@ -156,3 +156,20 @@ def test_als_leaves_dimensions_beyond_the_table_at_0(device, options):
     vectors = load_file("m")["row_factors"]
     assert vectors.shape == (60, 300)
     assert not vectors[:, 9:].any()
+
+
+@pytest.mark.parametrize(("scale", "shift"), SCALINGS + SHIFTS)
+def test_knn_follows_the_values(device, scale, shift):
+    users, items, stars = random_ratings("all.csv", 60, 40, 1200)
+    found = []
+    for values in stars, stars * scale + shift:
+        sparsum(
+            "knn",
+            write_ratings("t.csv", users[100:], items[100:], values[100:]),
+            "--device",
+            device,
+            "-o",
+            "m",
+        )
+        found.append(predictions("all.csv"))
+    assert rms((found[1] - shift) / scale - found[0]) < 2e-3 < rms(found[0] - found[0].mean())

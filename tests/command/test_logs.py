@@ -90,6 +90,15 @@ def test_returns_are_no_purchases(device, command, weighting):
     assert "tea" in [row["item"] for row in rows("recommend", "m", "--history", new)]
 
 
+def test_a_return_is_not_wanted_in_a_test():
+    sparsum("knn", write("t.csv", RETURNS), "--implicit", "-o", "m")
+    kept = "customer,sku,quantity\nann,tea,1\n"
+    returned = kept + "ann,oil,2\nann,oil,-2\ncy,tea,-1\n"
+    assert rows("evaluate", "m", write("a.csv", returned)) == rows("evaluate", "m", write("b.csv", kept))
+    log = table_of(np.random.default_rng(0).choice([-1, 1, 2, 6], 400), "quantity")
+    assert rows("compare", log) == rows("compare", log, "--implicit")
+
+
 def test_returns_are_no_crosses():
     found = rows("concepts", write("t.csv", RETURNS), "--min-support", 1)
     assert [(row["support"], row["intent"]) for row in found] == [("4", ""), ("2", "jam"), ("1", "tea|jam")]

@@ -222,7 +222,7 @@ def test_other_commands_run_on_one_rank_and_say_so():
 @pytest.mark.parametrize(
     ("ending", "options", "code"),
     [
-        ("x,y,-1\nv,w,-2\np,q,-3\n", ["--implicit"], 1),
+        ("x,y,999\nv,w,998\np,q,997\n", [], 1),
         ("x,y,1\nx,y,2\n", ["--repeats", "error"], 1),
         ("x,y,high\n", [], 1),
         ("", ["--memory-limit", "1K"], 1),

@@ -160,3 +160,14 @@ log = pandas.DataFrame({"user": ["a"], "item": [2], "time": pandas.to_datetime([
 assert list(sparsum.read(log).records()) == [("a", 2, 86400)]
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("estimator", [sparsum.MatrixFactorization, sparsum.KNN])
+def test_an_outlier_has_its_row(estimator):
+    log = pd.DataFrame(
+        {"user": np.arange(300) // 20, "item": np.arange(300) % 20, "rating": np.arange(300) % 7}
+    )
+    log.loc[41, "rating"] = 999
+    with pytest.raises(ValueError, match="line 42: the value 999"):
+        estimator().fit(log)
+    assert estimator(keep_outliers=True).fit(log).model_.shape == (15, 20)
