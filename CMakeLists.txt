@@ -35,7 +35,6 @@ if(SPARSUM_FUZZ)
   add_compile_options(-O1 -fsanitize=fuzzer-no-link -Wno-pass-failed)
 endif()
 
-find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE jansson.h REQUIRED)
@@ -60,8 +59,18 @@ endif()
 add_library(internals INTERFACE)
 target_include_directories(internals INTERFACE include src)
 target_compile_definitions(internals INTERFACE SPARSUM_CUDA=$<BOOL:${with_cuda}>)
-target_link_libraries(internals INTERFACE OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m
+target_link_libraries(internals INTERFACE Threads::Threads ZLIB::ZLIB m
                       $<$<BOOL:${with_cuda}>:CUDA::cudart_static>)
+
+# gcc's OpenMP runs on the library's own pool, by a renaming that link-time optimization would lose. Other
+# compilers keep their own runtime.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(internals INTERFACE
+    "$<$<COMPILE_LANGUAGE:C>:-fopenmp;-fno-lto;--include=${PROJECT_SOURCE_DIR}/src/base/openmp.h>")
+else()
+  find_package(OpenMP REQUIRED COMPONENTS C)
+  target_link_libraries(internals INTERFACE OpenMP::OpenMP_C)
+endif()
 
 add_library(objects OBJECT ${sources})
 target_link_libraries(objects PRIVATE internals)
@@ -90,7 +99,9 @@ endforeach()
 target_link_libraries(sparsum_static PUBLIC ${JANSSON_STATIC})
 target_link_libraries(sparsum_shared PRIVATE ${JANSSON_SHARED})
 set_target_properties(sparsum_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-target_link_options(sparsum_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# The pool's threads wait in the library's code, so dlclose must leave it.
+target_link_options(sparsum_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+                    LINKER:-z,nodelete)
 
 # The command sees only the public header.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)

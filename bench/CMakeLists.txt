@@ -1,3 +1,4 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
 add_executable(workload workload/main.c workload/common.c workload/ratings.c workload/graph.c)
 target_link_libraries(workload PRIVATE OpenMP::OpenMP_C m)
 add_executable(large large.c)

@@ -3,11 +3,10 @@
 import argparse
 import subprocess
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
-from bench import als, concepts, floors, growth, nmf, scaling
-from bench.harness import Bench, Row
+from bench import als, concepts, floors, growth, nmf, scaling, threads
+from bench.harness import Bench, print_table
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,12 +26,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--repeats", type=int, default=5, help="each figure is the median of this many runs")
     return parser.parse_args()
-
-
-def print_table(title: str, rows: Iterable[Row]) -> None:
-    print(f"\n| {title} | sparsum | peer | faster by | floor |\n|---|---|---|---|---|", flush=True)
-    for row in rows:
-        print(row.markdown(), flush=True)
 
 
 def main() -> None:
@@ -65,6 +58,7 @@ def main() -> None:
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
             print_table("two MPI ranks of one thread", scaling.on_cpu(bench))
+            print_table("alone, and on busy cores", threads.rows(bench, "small"))
             print_table("ten times the table", growth.rows(bench))
             print_table("reading ids with a pattern", growth.patterned_ids(bench))
             if arguments.data:

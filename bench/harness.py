@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -45,6 +45,12 @@ class Row:
         ratio = "" if self.ratio is None else f"{self.ratio:.{1 if self.ratio >= 1 else 2}f}x"
         floor = "" if self.floor is None else duration(self.floor)
         return f"| {self.what} | {self.ours} | {self.peer} | {ratio} | {floor} |"
+
+
+def print_table(title: str, rows: Iterable[Row]) -> None:
+    print(f"\n| {title} | sparsum | peer | faster by | floor |\n|---|---|---|---|---|", flush=True)
+    for row in rows:
+        print(row.markdown(), flush=True)
 
 
 def duration(seconds: float) -> str:

@@ -39,6 +39,7 @@ foreach(program test_allocations test_full_gpu)
   target_sources(${program} PRIVATE c/faults.c)
   target_link_options(${program} PRIVATE ${wrapped})
 endforeach()
+target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
 
 # The header by itself, and the shared library, as a user's program meets them.
 add_executable(recommend_example ${PROJECT_SOURCE_DIR}/examples/recommend.c)

@@ -2,19 +2,20 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/pool.h"
 #include "base/portable.h"
+#include "base/processors.h"
 #include "base/system.h"
 #include "base/team.h"
 #include "base/text.h"
 #include "device/gpu.h"
 #include "device/residence.h"
 
-enum { MOST_THREADS = 1024, MOST_GPUS = 64, BLOCK_ENTRIES = 1 << 30 };
+enum { MOST_GPUS = 64, BLOCK_ENTRIES = 1 << 30 };
 
 static const sparsum_context_options DEFAULTS = {.size = sizeof DEFAULTS, .device = "auto"};
 
@@ -116,15 +117,6 @@ static sparsum_status choose_common_isa(sparsum_context *context, sparsum_error 
     return status;
 }
 
-/* Ranks that are not bound to cores of their own share the machine's. */
-static int default_threads(const sparsum_context *context)
-{
-    int64_t threads = smaller(system_threads(), MOST_THREADS);
-    int32_t sharers = context->team ? context->team->links.local_ranks : 1;
-    return (int)(sharers > 1 ? larger(smaller(threads, sysconf(_SC_NPROCESSORS_ONLN) / sharers), 1)
-                             : threads);
-}
-
 static sparsum_status configure(sparsum_context *context, const sparsum_context_options *given,
                                 sparsum_error *error)
 {
@@ -139,7 +131,7 @@ static sparsum_status configure(sparsum_context *context, const sparsum_context_
     if (status != SPARSUM_OK)
         return status;
     context->ranks = context->usage.ranks = 1;
-    context->threads = options.threads ? options.threads : default_threads(context);
+    context->threads = 1;
     context->seed = options.seed;
     context->memory_limit = options.memory_limit;
     context->on_progress = options.on_progress;
@@ -149,7 +141,11 @@ static sparsum_status configure(sparsum_context *context, const sparsum_context_
     context->shared_bytes = count_from_environment("SPARSUM_SHARED_BYTES");
 
     team_begin(context);
-    status = choose_common_isa(context, error);
+    int share = 1;
+    status = processors_share(context, &share, error);
+    context->threads = options.threads ? options.threads : share;
+    if (status == SPARSUM_OK)
+        status = choose_common_isa(context, error);
     if (status == SPARSUM_OK)
         status = team_require_same(context, context->seed, error);
     if (status == SPARSUM_OK)
@@ -234,8 +230,7 @@ phase context_enter(sparsum_context *context, phase next)
 
 int context_threads(const sparsum_context *context, int64_t work, int64_t grain)
 {
-    /* libgomp waits for ever in a forked child for workers that only the parent has. */
-    return system_forked() ? 1 : (int)larger(1, smaller(context->threads, work / grain));
+    return (int)larger(1, smaller(context->threads, work / grain));
 }
 
 void context_copy(const sparsum_context *context, void *to, const void *from, int64_t bytes)
@@ -251,7 +246,14 @@ sparsum_status context_progress(sparsum_context *context, const char *stage, dou
 {
     sparsum_progress progress = {stage, fraction};
     bool refused = context->on_progress && context->on_progress(context->progress_data, &progress) != 0;
-    if (__atomic_exchange_n(&context->cancelled, 0, __ATOMIC_RELAXED) || refused)
-        return fail(error, SPARSUM_CANCELLED, "cancelled");
-    return SPARSUM_OK;
+    if (refused)
+        sparsum_context_cancel(context);
+    return context_check(context, error);
+}
+
+sparsum_status context_check(sparsum_context *context, sparsum_error *error)
+{
+    return __atomic_exchange_n(&context->cancelled, 0, __ATOMIC_RELAXED)
+               ? fail(error, SPARSUM_CANCELLED, "cancelled")
+               : SPARSUM_OK;
 }

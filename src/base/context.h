@@ -71,6 +71,9 @@ void context_copy(const sparsum_context *context, void *to, const void *from, in
 sparsum_status context_progress(sparsum_context *context, const char *stage, double fraction,
                                 sparsum_error *error);
 
+/* The same without a report, for any thread whose failure ends the call. */
+sparsum_status context_check(sparsum_context *context, sparsum_error *error);
+
 /* For worker threads, which stop early and leave the failure to the next context_progress. */
 static inline bool context_cancelled(const sparsum_context *context)
 {

@@ -1,12 +1,9 @@
-/* What the operating system gives this process: processors, memory and a clock. */
+/* What the operating system gives this process: memory and a clock. */
 #ifndef SPARSUM_BASE_SYSTEM_H
 #define SPARSUM_BASE_SYSTEM_H
 
 #include <stdbool.h>
 #include <stdint.h>
-
-/* Within the affinity mask, the cgroup's quota and OMP_NUM_THREADS. */
-int system_threads(void);
 
 /* Whether this process is a child that was forked after the library was loaded. */
 bool system_forked(void);

@@ -3,10 +3,10 @@
  * A walker without work says so. Another then offers its shallowest node that has children left, and from
  * then on both take children from it. With a GPU, the walkers hand over every table that is small enough. */
 #include <omp.h>
-#include <sched.h>
 #include <string.h>
 
 #include "base/atomics.h"
+#include "base/event.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "concepts/handover.h"
@@ -31,6 +31,7 @@ struct concept_search {
     offer *offers; /* one for each walker */
     int count;
     int32_t busy, hungry, pause;
+    event changed;  /* for idle walkers: there is an offer, or the round is over */
     double seconds; /* of walking */
     bool device_chosen;
     handover link;
@@ -88,6 +89,7 @@ static void make_offer(concept_search *search, walker *own)
             share_buffer(own, &search->offers[own - search->walkers].names, &own->names);
             store_32(&search->hungry, 0);
         }
+        event_signal(&search->changed);
         return;
     }
 }
@@ -114,12 +116,14 @@ static bool take_offer(concept_search *search, walker *own)
 
 static bool wait_for_work(concept_search *search, walker *own)
 {
-    while (!load_32(&search->pause) && load_32(&search->busy) > 0) {
+    for (;;) {
+        uint32_t seen = event_count(&search->changed);
+        if (load_32(&search->pause) || load_32(&search->busy) == 0)
+            return false;
         if (!load_32(&search->hungry) && take_offer(search, own))
             return true;
-        sched_yield();
+        event_await(&search->changed, seen);
     }
-    return false;
 }
 
 static bool should_pause(const concept_search *search, const walker *own)
@@ -136,8 +140,8 @@ static void walk_on(concept_search *search, walker *own, bool may_wait, double d
         node *parent = level->data;
         int32_t child = level->shared ? atomic_add_32(&parent->next, 1) : parent->next++;
         if (child >= parent->children) {
-            if (--own->depth == 0)
-                atomic_add_32(&search->busy, -1);
+            if (--own->depth == 0 && atomic_add_32(&search->busy, -1) == 1)
+                event_signal(&search->changed);
             continue;
         }
         (parent->words ? search->job.steps->enter : enter_list)(own, parent, child);
@@ -145,8 +149,10 @@ static void walk_on(concept_search *search, walker *own, bool may_wait, double d
             parent->words ? STEP_WORK + (int64_t)parent->rows * parent->words * parent->words : CLOCKED_WORK;
         bool late = work >= CLOCKED_WORK && system_seconds() > deadline;
         work = work >= CLOCKED_WORK ? 0 : work;
-        if (late || should_pause(search, own))
+        if (late || should_pause(search, own)) {
             store_32(&search->pause, 1);
+            event_signal(&search->changed);
+        }
         if (load_32(&search->hungry))
             make_offer(search, own);
         if (load_32(&search->pause))
@@ -154,7 +160,8 @@ static void walk_on(concept_search *search, walker *own, bool may_wait, double d
     }
 }
 
-/* The first round has one thread, which is all that a small search should start. */
+/* The first round has one thread, which is all that a small search should start. A thread that has several
+ * walkers, as the system gave too few, waits for work only once all of them are idle. */
 static void run_round(concept_search *search)
 {
     bool first = search->seconds == 0;
@@ -162,8 +169,12 @@ static void run_round(concept_search *search)
     double deadline = began + (first ? FIRST_ROUND_SECONDS : ROUND_SECONDS);
     search->pause = search->hungry = 0;
 #pragma omp parallel num_threads(first ? 1 : search->count)
-    for (int index = omp_get_thread_num(); index < search->count; index += omp_get_num_threads())
-        walk_on(search, &search->walkers[index], omp_get_num_threads() == search->count, deadline);
+    {
+        for (int index = omp_get_thread_num(); index < search->count; index += omp_get_num_threads())
+            walk_on(search, &search->walkers[index], false, deadline);
+        if (!load_32(&search->pause))
+            walk_on(search, &search->walkers[omp_get_thread_num()], true, deadline);
+    }
     search->seconds += system_seconds() - began;
 }
 
