@@ -30,6 +30,13 @@ elseif(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
 else()
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 endif()
+if(CMAKE_CUDA_ARCHITECTURES MATCHES "^(all|all-major|native)$") # the library needs the numbers
+  string(MAKE_C_IDENTIFIER ${CMAKE_CUDA_ARCHITECTURES} word)
+  string(TOUPPER ${word} word)
+  set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES_${word}})
+endif()
+list(JOIN CMAKE_CUDA_ARCHITECTURES " " built_for)
+set_source_files_properties(src/device/cards_cuda.c PROPERTIES COMPILE_DEFINITIONS "BUILT_FOR=\"${built_for}\"")
 message(STATUS "sparsum: building for the GPU architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 set(CMAKE_CUDA_STANDARD 17)

@@ -40,6 +40,10 @@ foreach(program test_allocations test_full_gpu)
   target_link_options(${program} PRIVATE ${wrapped})
 endforeach()
 target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
+set(wrapped architectures_cover cudaGetDeviceCount cudaGetDeviceProperties cudaGetDeviceProperties_v2
+    cudaDeviceGetAttribute cudaSetDevice cudaMemGetInfo cudaStreamCreateWithFlags cudaStreamDestroy cudaFree cudaFreeHost)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(test_cards PRIVATE ${wrapped})
 
 # The header by itself, and the shared library, as a user's program meets them.
 add_executable(recommend_example ${PROJECT_SOURCE_DIR}/examples/recommend.c)

@@ -15,7 +15,7 @@
 #include "device/gpu.h"
 #include "device/residence.h"
 
-enum { MOST_GPUS = 64, BLOCK_ENTRIES = 1 << 30 };
+enum { BLOCK_ENTRIES = 1 << 30 };
 
 static const sparsum_context_options DEFAULTS = {.size = sizeof DEFAULTS, .device = "auto"};
 
@@ -93,11 +93,6 @@ static sparsum_status open_devices(sparsum_context *context, const char *device,
     sparsum_status status = parse_device(device, &context->request, &gpus, error);
     int32_t local_rank = context->team ? context->team->links.local_rank : 0;
     context->any_gpu = gpus.count == 0;
-    for (int32_t at = 0, first = 0; at < gpus.count; at++, first = 0) {
-        while (gpus.numbers[first] != gpus.numbers[at])
-            first++;
-        context->distinct_gpus += first == at;
-    }
     context->gpu_number = gpus.count ? gpus.numbers[local_rank % gpus.count] : local_rank;
     if (context->request == REQUEST_CPU)
         gpus.count = (int32_t)smaller(count_from_environment("SPARSUM_CPU_RANKS"), MOST_GPUS);

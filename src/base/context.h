@@ -23,8 +23,8 @@ typedef enum phase {
 struct sparsum_context {
     device_request request;
     int gpu_number;
-    bool any_gpu;                /* the number was not given, and counts round the machine's GPUs */
-    int32_t distinct_gpus;       /* of those that were given */
+    bool any_gpu;                /* no card is picked yet, and the number counts round the usable ones */
+    int32_t gpu_sharers;         /* the other ranks on the same card */
     struct gpu_runtime *gpu;     /* NULL until CUDA is needed */
     struct residence *residence; /* of the table that was used last, or NULL */
     instruction_set isa;

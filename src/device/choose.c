@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/portable.h"
@@ -41,17 +42,42 @@ static sparsum_status require_host(const sparsum_context *context, const job_nee
     return require(job, bytes * ranks_here(context), (double)system_available_memory(), "in memory", error);
 }
 
-static double ranks_on_a_gpu(const sparsum_context *context)
+/* A number says nothing across processes, as each may be shown other cards. All ranks take this step, also
+ * those that want no GPU for the job. */
+static sparsum_status meet_on_cards(sparsum_context *context, bool wanted, sparsum_error *error)
 {
-    int64_t ranks = context->team ? ranks_here(context) : context->helper_count + 1;
-    return (double)divide_up(ranks, larger(context->any_gpu ? gpu_count() : context->distinct_gpus, 1));
+    gpu_card own = {0};
+    unsigned char cards[SPARSUM_MAX_PROCESSES][sizeof own.uuid] = {0};
+    bool picked = wanted && gpu_pick(context, &own, NULL) == SPARSUM_OK;
+    memcpy(cards[context->rank], own.uuid, sizeof own.uuid);
+    sparsum_status status = team_gather_each(context, cards, sizeof *cards, error);
+    context->gpu_sharers = 0;
+    for (int32_t rank = 0; picked && rank < context->ranks; rank++)
+        context->gpu_sharers += rank != context->rank && memcmp(cards[rank], own.uuid, sizeof own.uuid) == 0;
+    return status;
+}
+
+/* The context itself, and then its helpers. */
+static sparsum_context *member(sparsum_context *context, int32_t at)
+{
+    return at ? context->helpers[at - 1] : context;
+}
+
+static void count_helpers_on_cards(sparsum_context *context)
+{
+    for (int32_t at = 0; at <= context->helper_count; at++) {
+        sparsum_context *own = member(context, at);
+        own->gpu_sharers = 0;
+        for (int32_t other = 0; other <= context->helper_count; other++)
+            own->gpu_sharers += other != at && member(context, other)->gpu_number == own->gpu_number;
+    }
 }
 
 sparsum_status device_free_share(sparsum_context *context, double *bytes, sparsum_error *error)
 {
     uint64_t available = 0;
     sparsum_status status = gpu_available_memory(context, &available, error);
-    *bytes = (double)available / ranks_on_a_gpu(context);
+    *bytes = (double)available / (context->gpu_sharers + 1);
     return status;
 }
 
@@ -61,9 +87,9 @@ static sparsum_status find_available(sparsum_context *context, double *least, sp
     sparsum_status status = SPARSUM_OK;
     *least = context->memory_limit ? (double)context->memory_limit : INFINITY;
     for (int32_t at = context->team ? 0 : context->helper_count; at >= 0 && status == SPARSUM_OK; at--) {
-        uint64_t available = 0;
-        status = gpu_available_memory(at ? context->helpers[at - 1] : context, &available, error);
-        *least = fmin(*least, (double)available / ranks_on_a_gpu(context));
+        double share = 0;
+        status = device_free_share(member(context, at), &share, error);
+        *least = fmin(*least, share);
     }
     return status;
 }
@@ -117,15 +143,23 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job, spa
 {
     device_choose_cpu(context);
     note_reason(context, "");
+    bool small = context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS;
+    sparsum_status status = SPARSUM_OK;
+    if (context->ranks > 1)
+        status = meet_on_cards(context, context->request != REQUEST_CPU && !small, error);
+    else if (!context->team)
+        count_helpers_on_cards(context);
+    if (status != SPARSUM_OK)
+        return status;
     if (context->request == REQUEST_CUDA)
         return try_gpu(context, job, error);
     sparsum_error refusal = {.message = "another rank has no GPU for it"};
-    if (context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS)
+    if (small)
         snprintf(refusal.message, sizeof refusal.message, "the job is too small to gain from a GPU");
     else if (context->request == REQUEST_AUTO)
         try_gpu(context, job, &refusal);
     int64_t space = context->space;
-    sparsum_status status = team_merge(context, ON_HOST, &space, 1, LEAST_INT64, error);
+    status = team_merge(context, ON_HOST, &space, 1, LEAST_INT64, error);
     if (status != SPARSUM_OK || space == ON_GPU)
         return status;
     note_reason(context, context->request == REQUEST_AUTO ? refusal.message : "");

@@ -10,9 +10,12 @@ typedef struct gpu_card {
     int multiprocessors;
     int shared_bytes; /* the most that one block can ask for */
     uint64_t total_bytes;
+    unsigned char uuid[16]; /* the same in every process, whatever its number is there */
 } gpu_card;
 
-enum { STAGING_BUFFERS = 2 };
+#define GPU_FORKED "no usable GPU: this process was forked after CUDA was used"
+
+enum { MOST_GPUS = 64, STAGING_BUFFERS = 2 };
 
 typedef struct gpu_runtime {
     gpu_card card;
@@ -26,7 +29,12 @@ typedef struct gpu_runtime {
 
 /* 0 when there is no driver or no card. */
 int gpu_count(void);
+
+/* Fails for a card that this build cannot use. Like the next, it opens no context on any card. */
 sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error);
+
+/* Settles the context's `gpu_number`, and describes that card. */
+sparsum_status gpu_pick(sparsum_context *context, gpu_card *card, sparsum_error *error);
 
 /* Starts CUDA if the context has not yet, and makes its card the calling thread's current one. */
 sparsum_status gpu_start(sparsum_context *context, sparsum_error *error);
@@ -61,5 +69,10 @@ sparsum_status gpu_await_uploads(sparsum_context *context, sparsum_error *error)
 
 /* Only in a build with CUDA: the status for a cudaError_t that came from doing `action`. */
 sparsum_status gpu_check(int code, const char *action, sparsum_error *error);
+
+/* Likewise, for clean-up, which may come on any thread: makes a card that has been started the current one,
+ * and then gives the thread back the context that it had. CUDA would otherwise open one on card 0. */
+struct CUctx_st *gpu_visit(int number);
+void gpu_leave(struct CUctx_st *before);
 
 #endif

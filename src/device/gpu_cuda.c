@@ -1,14 +1,12 @@
 /* Starting a GPU, and its memory. */
 #include <cuda_runtime_api.h>
-#include <stdio.h>
+#include <dlfcn.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
 #include "base/system.h"
 #include "device/gpu.h"
-
-enum { OLDEST_ARCHITECTURE = 75 };
 
 sparsum_status gpu_check(int code, const char *action, sparsum_error *error)
 {
@@ -21,59 +19,10 @@ sparsum_status gpu_check(int code, const char *action, sparsum_error *error)
                 cudaGetErrorString((cudaError_t)code));
 }
 
-int gpu_count(void)
-{
-    int count = 0;
-    return gpu_check(cudaGetDeviceCount(&count), "starting", NULL) == SPARSUM_OK ? count : 0;
-}
-
-sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error)
-{
-    struct cudaDeviceProp properties;
-    sparsum_status status = gpu_check(cudaGetDeviceProperties(&properties, number), "starting", error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (10 * properties.major + properties.minor < OLDEST_ARCHITECTURE)
-        return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s is older than compute capability 7.5",
-                    properties.name);
-    snprintf(card->name, sizeof card->name, "%s", properties.name);
-    card->multiprocessors = properties.multiProcessorCount;
-    card->shared_bytes = (int)properties.sharedMemPerBlockOptin;
-    card->total_bytes = properties.totalGlobalMem;
-    return SPARSUM_OK;
-}
-
-static sparsum_status refuse_after_fork(sparsum_error *error)
-{
-    return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: this process was forked after CUDA was used");
-}
-
-static sparsum_status find_card(sparsum_context *context, sparsum_error *error)
-{
-    int count = 0;
-    cudaError_t code = cudaGetDeviceCount(&count);
-    cudaGetLastError();
-    if (code == cudaErrorInitializationError && system_forked())
-        return refuse_after_fork(error);
-    if (code == cudaErrorInsufficientDriver)
-        return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: there is no NVIDIA driver for CUDA %d",
-                    CUDART_VERSION / 1000);
-    if (code != cudaSuccess)
-        return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s", cudaGetErrorString(code));
-    if (context->any_gpu && count > 0)
-        context->gpu_number %= count;
-    if (context->gpu_number >= count)
-        return fail(error, SPARSUM_DEVICE_FAILED,
-                    "no usable GPU: there is no cuda:%d, as `sparsum devices` shows", context->gpu_number);
-    return SPARSUM_OK;
-}
-
 static sparsum_status open_runtime(sparsum_context *context, sparsum_error *error)
 {
     gpu_runtime runtime = {.started_in_child = system_forked()};
-    sparsum_status status = find_card(context, error);
-    if (status == SPARSUM_OK)
-        status = gpu_describe(context->gpu_number, &runtime.card, error);
+    sparsum_status status = gpu_pick(context, &runtime.card, error);
     if (status == SPARSUM_OK)
         status = gpu_check(cudaSetDevice(context->gpu_number), "starting", error);
     if (status == SPARSUM_OK)
@@ -100,7 +49,7 @@ static bool inherited(const gpu_runtime *runtime)
 sparsum_status gpu_start(sparsum_context *context, sparsum_error *error)
 {
     if (context->gpu && inherited(context->gpu))
-        return refuse_after_fork(error);
+        return fail(error, SPARSUM_DEVICE_FAILED, GPU_FORKED);
     if (context->gpu)
         return gpu_check(cudaSetDevice(context->gpu_number), "starting", error);
     phase before = context_enter(context, PHASE_START);
@@ -109,11 +58,41 @@ sparsum_status gpu_start(sparsum_context *context, sparsum_error *error)
     return status;
 }
 
+/* The runtime cannot go back to a card without opening a context there, or to none; the driver can. */
+static void call_driver(const char *name, void *argument)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver)
+        return;
+    union {
+        void *address;
+        int (*function)(void *);
+    } found = {dlsym(driver, name)};
+    if (found.address)
+        found.function(argument);
+    dlclose(driver);
+}
+
+struct CUctx_st *gpu_visit(int number)
+{
+    struct CUctx_st *before = NULL;
+    call_driver("cuCtxGetCurrent", &before);
+    gpu_check(cudaSetDevice(number), "freeing", NULL);
+    return before;
+}
+
+void gpu_leave(struct CUctx_st *before)
+{
+    cudaGetLastError();
+    call_driver("cuCtxSetCurrent", before);
+}
+
 /* Clean-up has nobody to report to, and a failure here has already failed an earlier call. */
 void gpu_stop(sparsum_context *context)
 {
     gpu_runtime *runtime = context->gpu;
     if (runtime && !inherited(runtime)) {
+        struct CUctx_st *before = gpu_visit(context->gpu_number);
         for (int buffer = 0; buffer < STAGING_BUFFERS; buffer++)
             if (runtime->staged[buffer])
                 cudaEventDestroy(runtime->staged[buffer]);
@@ -123,6 +102,7 @@ void gpu_stop(sparsum_context *context)
             cudaStreamDestroy(runtime->beside);
         cudaFreeHost(runtime->staging);
         cudaStreamDestroy(runtime->stream);
+        gpu_leave(before);
     }
     memory_free(runtime);
     context->gpu = NULL;
@@ -153,17 +133,14 @@ sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memor
 void gpu_free(sparsum_context *context, void *memory)
 {
     if (!inherited(context->gpu))
-        gpu_check(cudaFree(memory), "freeing", NULL);
+        gpu_free_on(context->gpu_number, memory);
 }
 
 void gpu_free_on(int number, void *memory)
 {
-    int current = number;
-    cudaGetDevice(&current);
-    if (cudaSetDevice(number) == cudaSuccess)
-        cudaFree(memory);
-    cudaSetDevice(current);
-    cudaGetLastError();
+    struct CUctx_st *before = gpu_visit(number);
+    cudaFree(memory);
+    gpu_leave(before);
 }
 
 sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,

@@ -18,6 +18,11 @@ sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error)
     return absent(error);
 }
 
+sparsum_status gpu_pick(sparsum_context *context, gpu_card *card, sparsum_error *error)
+{
+    return gpu_describe(context->gpu_number, card, error);
+}
+
 sparsum_status gpu_start(sparsum_context *context, sparsum_error *error)
 {
     (void)context;

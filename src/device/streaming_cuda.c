@@ -33,10 +33,12 @@ sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void 
 
 void gpu_free_pinned(sparsum_context *context, void *memory)
 {
+    struct CUctx_st *before = gpu_visit(context->gpu_number);
     gpu_wait(context, NULL);
     if (context->gpu->beside)
         gpu_check(cudaStreamSynchronize(context->gpu->beside), "copying", NULL);
     gpu_check(cudaHostUnregister(memory), "freeing", NULL);
+    gpu_leave(before);
     memory_free(memory);
 }
 
