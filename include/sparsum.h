@@ -76,7 +76,7 @@ typedef struct sparsum_parcel {
 typedef struct sparsum_collectives {
     size_t size;
     int32_t rank, ranks;
-    int32_t local_rank, local_ranks; /* on this machine, for sharing out its GPUs and cores */
+    int32_t local_rank, local_ranks; /* on this machine, for sharing out its GPUs and memory */
     /* Sends sent[r] to each other rank r, and fills received[r] with what r sends. A parcel may be empty.
      * Returns 0 unless the link has failed. It is called on the thread that called the library. */
     int (*exchange)(void *data, const sparsum_parcel *sent, const sparsum_parcel *received);
@@ -139,6 +139,10 @@ typedef struct sparsum_text {
     const char *data;
     size_t length;
 } sparsum_text;
+
+/* Makes text safe to show, as the library's messages are: each byte of a control character becomes \xNN. The
+ * string is cut to fit `size`; four times the length, and one, is always enough. */
+SPARSUM_API void sparsum_escape(sparsum_text text, char *escaped, size_t size);
 
 typedef enum sparsum_axis { SPARSUM_ROWS = 0, SPARSUM_COLUMNS = 1 } sparsum_axis;
 
@@ -247,6 +251,11 @@ SPARSUM_API sparsum_status sparsum_write_file(const char *path, sparsum_text con
 
 /* Fails if `path` could not be written, and changes nothing: call it before long work. */
 SPARSUM_API sparsum_status sparsum_check_output(const char *path, sparsum_error *error);
+
+/* Whether writing to `output` would replace `other`, or change what is read from it. `other` is a file, a 10x
+ * folder, or a path that is still to be written. Links are followed, dangling ones too. Both are paths: for
+ * "-", give /dev/stdin or /dev/stdout. */
+SPARSUM_API bool sparsum_would_overwrite(const char *output, const char *other);
 
 /* The CPU and each usable GPU: device, name, processors, memory, available (both in bytes). */
 SPARSUM_API sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result,
@@ -387,6 +396,14 @@ SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const ch
 SPARSUM_API sparsum_status sparsum_table_from_entries(sparsum_context *context,
                                                       const sparsum_entries *entries, sparsum_table **table,
                                                       sparsum_error *error);
+
+/* A table as bytes, for another process with the same version of the library. `count` has the room in
+ * `bytes`, and gets what is needed; with NULL for `bytes`, that is all that happens. The lines of a file are
+ * not kept. */
+SPARSUM_API sparsum_status sparsum_table_pack(const sparsum_table *table, void *bytes, size_t *count,
+                                              sparsum_error *error);
+SPARSUM_API sparsum_status sparsum_table_unpack(sparsum_context *context, const void *bytes, size_t count,
+                                                sparsum_table **table, sparsum_error *error);
 
 /* Lets the entries stay on a GPU once a method has copied them there, until the table is freed and that
  * method's context has gone on to another. Call it before the table is shared between threads. */
