@@ -9,6 +9,7 @@
 #include "files.h"
 
 typedef struct session {
+    const command *command;
     arguments arguments;
     console console;
     sparsum_error error;
