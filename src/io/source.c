@@ -1,48 +1,13 @@
 #include "io/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
 #include "base/text.h"
 
-enum { FIRST_WINDOW = 256 << 10, THREAD_BYTES = 256 << 10, ENCODED_BYTES = 64 << 10, LONGEST_CHARACTER = 4 };
-
-/* 0, or the errno of the failure; a file that ends early gives ENODATA. */
-static int read_exactly(int descriptor, char *to, int64_t offset, int64_t bytes)
-{
-    while (bytes > 0) {
-        ssize_t got = pread(descriptor, to, (size_t)bytes, offset);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got <= 0)
-            return got < 0 ? errno : ENODATA;
-        to += got;
-        offset += got;
-        bytes -= got;
-    }
-    return 0;
-}
-
-sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, const char *name, void *to,
-                                int64_t offset, int64_t bytes, sparsum_error *error)
-{
-    int cause = 0;
-    int threads = context_threads(context, bytes, THREAD_BYTES);
-#pragma omp parallel for reduction(max : cause) num_threads(threads)
-    for (int part = 0; part < threads; part++) {
-        int64_t at = bytes * part / threads;
-        int failure =
-            read_exactly(descriptor, (char *)to + at, offset + at, bytes * (part + 1) / threads - at);
-        cause = failure ? failure : cause;
-    }
-    errno = cause;
-    return cause ? fail_errno(error, name, "read it") : SPARSUM_OK;
-}
+enum { FIRST_WINDOW = 256 << 10, ENCODED_BYTES = 64 << 10, LONGEST_CHARACTER = 4 };
 
 /* The line that the byte at `end` of the window is on. */
 static int64_t line_at(const source *input, const char *end)
@@ -56,24 +21,15 @@ static int64_t line_at(const source *input, const char *end)
 /* Reads `wanted` bytes, or fewer at the end of the input. */
 static sparsum_status read_bytes(source *input, char *to, size_t wanted, size_t *got, sparsum_error *error)
 {
-    if (!input->stream) {
-        *got = (size_t)smaller((int64_t)wanted, input->size - input->position);
-        input->position += (int64_t)*got;
-        return read_in_parallel(input->context, input->descriptor, input->name, to,
-                                input->position - (int64_t)*got, (int64_t)*got, error);
+    sparsum_error fault;
+    sparsum_status status = bytes_read(&input->file, to, wanted, got, &fault);
+    if (status == SPARSUM_BAD_DATA) {
+        const char *end = input->buffer + input->filled + (input->utf16 ? 0 : *got);
+        return fail_at(error, input->name, line_at(input, end), "%s", fault.message);
     }
-    *got = gzfread(to, 1, wanted, input->stream);
-    int code;
-    gzerror(input->stream, &code);
-    if (code == Z_OK)
-        return SPARSUM_OK;
-    if (code == Z_ERRNO)
-        return fail_errno(error, input->name, "read it");
-    if (code == Z_MEM_ERROR)
-        return fail(error, SPARSUM_NO_MEMORY, "out of memory while unpacking %s", input->name);
-    const char *end = input->buffer + input->filled + (input->utf16 ? 0 : *got);
-    return fail_at(error, input->name, line_at(input, end), "the gzip data %s; fetch or pack the file again",
-                   code == Z_BUF_ERROR ? "is cut short" : "is damaged");
+    if (status != SPARSUM_OK && error)
+        *error = fault;
+    return status;
 }
 
 static sparsum_status append_utf16(source *input, size_t bytes, sparsum_error *error)
@@ -188,32 +144,8 @@ sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error
 
 sparsum_status source_progress(source *input, sparsum_error *error)
 {
-    int64_t position = input->stream ? gzoffset(input->stream) : input->position;
     return context_progress(input->context, "reading",
-                            input->size ? (double)position / (double)input->size : -1, error);
-}
-
-static sparsum_status open_file(source *input, const char *path, sparsum_error *error)
-{
-    bool standard = strcmp(path, "-") == 0;
-    input->name = standard ? "standard input" : path;
-    input->descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat file;
-    if (input->descriptor < 0 || fstat(input->descriptor, &file) != 0)
-        return fail_errno(error, input->name, "open it");
-    if (S_ISDIR(file.st_mode))
-        return fail_at(error, input->name, 0, "this is a folder; name a file inside it");
-    input->size = S_ISREG(file.st_mode) && lseek(input->descriptor, 0, SEEK_CUR) == 0 ? file.st_size : 0;
-
-    char magic[2];
-    if (input->size >= 2 && read_exactly(input->descriptor, magic, 0, 2) == 0 &&
-        memcmp(magic, "\x1f\x8b", 2) != 0)
-        return SPARSUM_OK;
-    input->stream = gzdopen(input->descriptor, "rb"); /* passes plain text through */
-    if (!input->stream)
-        return fail(error, SPARSUM_NO_MEMORY, "out of memory while opening %s", input->name);
-    gzbuffer(input->stream, THREAD_BYTES);
-    return SPARSUM_OK;
+                            input->size ? (double)input->file.position / (double)input->size : -1, error);
 }
 
 /* Turns the bytes read so far, which start with a UTF-16 byte order mark, back into input. */
@@ -233,8 +165,10 @@ static sparsum_status start_utf16(source *input, sparsum_error *error)
 
 sparsum_status source_open(sparsum_context *context, const char *path, source *input, sparsum_error *error)
 {
-    *input = (source){.context = context, .line = 1, .descriptor = -1};
-    sparsum_status status = open_file(input, path, error);
+    *input = (source){.context = context, .line = 1};
+    sparsum_status status = bytes_open(context, path, &input->file, error);
+    input->name = input->file.name;
+    input->size = input->file.size;
     if (status == SPARSUM_OK)
         status = append(input, FIRST_WINDOW, error);
     if (status == SPARSUM_OK &&
@@ -248,10 +182,7 @@ sparsum_status source_open(sparsum_context *context, const char *path, source *i
 
 void source_close(source *input)
 {
-    if (input->stream)
-        gzclose_r(input->stream);
-    else if (input->descriptor >= 0)
-        close(input->descriptor);
+    bytes_close(&input->file);
     if (input->utf16)
         iconv_close(input->converter);
     memory_free(input->encoded);

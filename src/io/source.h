@@ -3,9 +3,8 @@
 #define SPARSUM_IO_SOURCE_H
 
 #include <iconv.h>
-#include <zlib.h>
 
-#include "base/context.h"
+#include "io/bytes.h"
 
 enum {
     SOURCE_SLACK = 64, /* readable bytes after the window, for loads of a word at a time */
@@ -23,10 +22,8 @@ typedef struct source {
 
     char *buffer;
     size_t filled;
-    int descriptor;
-    gzFile stream;    /* NULL for a plain regular file, which threads read side by side */
-    int64_t size;     /* of a regular file, else 0 */
-    int64_t position; /* in a plain regular file */
+    byte_reader file;
+    int64_t size; /* of a regular file, else 0 */
     bool utf16;
     iconv_t converter;
     char *encoded; /* UTF-16 that is not yet converted */
@@ -52,10 +49,6 @@ sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error
 
 /* Reports how far the reading has come. */
 sparsum_status source_progress(source *input, sparsum_error *error);
-
-/* Reads exactly `bytes` at `offset` of a regular file, with several threads. */
-sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, const char *name, void *to,
-                                int64_t offset, int64_t bytes, sparsum_error *error);
 
 /* The start of the next line, given the first byte of a line end: LF, CR or CRLF. */
 static inline const char *after_line_end(const char *end)
