@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { BAR_CELLS = 30 };
+enum { BAR_CELLS = 30, FORMAT_BYTES = 1024, TEXT_BYTES = 8192 };
 static const double FIRST_DRAW_SECONDS = 0.5;
 static const double REDRAW_SECONDS = 0.1;
 
@@ -57,6 +58,31 @@ void console_clear_bar(console *screen)
     screen->bar_is_drawn = false;
 }
 
+/* The lines of the format stay lines, and a line end inside a value is escaped. To tell them apart, the text
+ * is made a second time, from a format that has none. */
+static void print_lines(const char *format, va_list values)
+{
+    char flat_format[FORMAT_BYTES];
+    snprintf(flat_format, sizeof flat_format, "%s", format);
+    for (char *at = flat_format; (at = strchr(at, '\n'));)
+        *at = ' ';
+    char text[TEXT_BYTES];
+    char flat[TEXT_BYTES] = "";
+    va_list again;
+    va_copy(again, values);
+    vsnprintf(text, sizeof text, format, values);
+    vsnprintf(flat, sizeof flat, flat_format, again);
+    va_end(again);
+    for (size_t begin = 0, end = 0, length = strlen(text); end <= length; end++) {
+        if (end < length && (text[end] != '\n' || flat[end] == '\n'))
+            continue;
+        char line[4 * TEXT_BYTES];
+        sparsum_escape((sparsum_text){text + begin, end - begin}, line, sizeof line);
+        fprintf(stderr, "%s\n", line);
+        begin = end + 1;
+    }
+}
+
 void console_say(console *screen, const char *format, ...)
 {
     if (screen->quiet)
@@ -64,9 +90,16 @@ void console_say(console *screen, const char *format, ...)
     console_clear_bar(screen);
     va_list values;
     va_start(values, format);
-    vfprintf(stderr, format, values);
+    print_lines(format, values);
     va_end(values);
-    fputc('\n', stderr);
+}
+
+void console_complain(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    print_lines(format, values);
+    va_end(values);
 }
 
 grouped grouped_digits(int64_t count)

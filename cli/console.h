@@ -1,4 +1,4 @@
-/* Standard error: the summary, the progress bar and errors. */
+/* Standard error: the summary, the progress bar and errors. Control characters in values are escaped. */
 #ifndef SPARSUM_CLI_CONSOLE_H
 #define SPARSUM_CLI_CONSOLE_H
 
@@ -22,6 +22,9 @@ void console_clear_bar(console *screen);
 
 /* A line of the summary, unless the console is quiet. */
 void console_say(console *screen, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* An error, which is never kept quiet. */
+void console_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* 1,234,567 */
 typedef struct grouped {

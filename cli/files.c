@@ -1,100 +1,93 @@
 #include "files.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "session.h"
+
+enum { INPUTS = 7, MOST_OUTPUTS = 5 };
+
+typedef struct output_file {
+    const char *option, *path;
+    unsigned forms;
+} output_file;
+
+/* In the order in which they are written. */
+typedef struct output_list {
+    output_file files[MOST_OUTPUTS];
+    int count;
+} output_list;
 
 bool is_standard(const char *path)
 {
     return path && strcmp(path, "-") == 0;
 }
 
-static bool is_same_file(const struct stat *first, const struct stat *second)
+static const char *written_path(const output_file *output)
 {
-    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+    return is_standard(output->path) ? "/dev/stdout" : output->path;
 }
 
-/* For two paths of which no file exists yet. */
-static bool is_same_place(const char *first, const char *second)
+static void add_output(output_list *outputs, const char *option, const char *path, unsigned forms)
 {
-    char paths[2][PATH_MAX];
-    struct stat folders[2];
-    snprintf(paths[0], PATH_MAX, "%s", first);
-    snprintf(paths[1], PATH_MAX, "%s", second);
-    return strcmp(basename(paths[0]), basename(paths[1])) == 0 && stat(dirname(paths[0]), &folders[0]) == 0 &&
-           stat(dirname(paths[1]), &folders[1]) == 0 && is_same_file(&folders[0], &folders[1]);
+    if (path)
+        outputs->files[outputs->count++] = (output_file){option, path, forms};
 }
 
-static bool would_replace(const char *output, const char *other)
+static output_list list_outputs(const session *run)
 {
-    struct stat first;
-    struct stat second;
-    if (!output || !other || is_standard(output))
+    const arguments *given = &run->arguments;
+    bool prints = run->command->option_sets & FOR_PRINTING;
+    unsigned printed = AS_TABLE | (run->command == &LATTICE_COMMAND ? AS_DIAGRAM : 0);
+    output_list outputs = {0};
+    add_output(&outputs, "-o", given->output, prints ? printed : AS_MODEL);
+    if (prints ? !given->output : run->command == &NMF_COMMAND && !is_standard(given->output))
+        add_output(&outputs, "standard output", "-", AS_TABLE);
+    add_output(&outputs, "--train", given->parts[0], AS_TABLE);
+    add_output(&outputs, "--test", given->parts[1], AS_TABLE);
+    add_output(&outputs, "--report", given->report, AS_REPORT);
+    return outputs;
+}
+
+static bool share_a_pipe(const output_file *first, const output_file *second)
+{
+    struct stat files[2];
+    return stat(written_path(first), &files[0]) == 0 && stat(written_path(second), &files[1]) == 0 &&
+           S_ISFIFO(files[0].st_mode) && files[0].st_dev == files[1].st_dev &&
+           files[0].st_ino == files[1].st_ino;
+}
+
+static bool collide(const output_file *first, const output_file *later)
+{
+    bool report_follows_text = later->forms == AS_REPORT && first->forms != AS_MODEL;
+    if (is_standard(first->path) && (is_standard(later->path) || strncmp(later->path, "/dev/std", 8) == 0) &&
+        report_follows_text)
         return false;
-    if (stat(output, &first) != 0)
-        return is_same_place(output, other);
-    return S_ISREG(first.st_mode) &&
-           (is_standard(other) ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 &&
-           is_same_file(&first, &second);
+    return (is_standard(first->path) && is_standard(later->path)) ||
+           sparsum_would_overwrite(written_path(later), written_path(first)) ||
+           (!report_follows_text && share_a_pipe(first, later));
 }
 
-/* The input is a 10x folder, and the output one of the files that are read there. */
-static bool would_replace_inside(const char *output, const char *folder)
+static sparsum_status check_output(const char *const *inputs, const output_list *outputs, int number,
+                                   sparsum_error *error)
 {
-    static const char *const FILES[] = {"matrix.mtx", "features.tsv", "genes.tsv", "barcodes.tsv"};
-    for (size_t file = 0; folder && file < sizeof FILES / sizeof *FILES; file++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, FILES[file]);
-        if (access(path, F_OK) == 0 && would_replace(output, path))
-            return true;
-    }
-    return false;
-}
-
-bool has_ending(const char *path, const char *ending)
-{
-    const char *own = path ? strrchr(path, '.') : NULL;
-    return own && strcasecmp(own, ending) == 0;
-}
-
-enum { INPUTS = 7, OUTPUTS = 4, REPORT = OUTPUTS - 1 };
-
-static sparsum_status check_output(session *run, const char *const *inputs, const char *const *outputs,
-                                   int output)
-{
-    static const char *const OPTIONS[OUTPUTS] = {"-o", "--train", "--test", "--report"};
-    const char *path = outputs[output];
+    const output_file *output = &outputs->files[number];
     for (int input = 0; input < INPUTS; input++)
-        if (would_replace(path, inputs[input]) || would_replace_inside(path, inputs[input]))
-            return usage_error(
-                &run->error,
-                "%s is an input, and writing to it would destroy it; choose another name for the output",
-                path);
-    if (output != REPORT && has_ending(path, ".gz"))
-        return usage_error(
-            &run->error,
-            "sparsum doesn't write gzip files; name another file with %s, or pipe the output through gzip",
-            OPTIONS[output]);
-    static const char *const FOREIGN[] = {".xlsx", ".xls", ".ods", ".parquet", ".json"};
-    for (size_t at = 0; at < sizeof FOREIGN / sizeof *FOREIGN && output != REPORT; at++)
-        if (has_ending(path, FOREIGN[at]))
-            return usage_error(&run->error,
-                               "sparsum doesn't write %s files; name another file with %s, such as FILE.csv "
-                               "for a spreadsheet",
-                               FOREIGN[at], OPTIONS[output]);
-    for (int later = output + 1; later < OUTPUTS; later++)
-        if (is_standard(outputs[later]) ? later != REPORT && is_standard(path)
-                                        : would_replace(path, outputs[later]))
-            return usage_error(&run->error, "%s and %s name the same file; give each its own",
-                               OPTIONS[output], OPTIONS[later]);
-    return sparsum_check_output(path, &run->error);
+        if (sparsum_would_overwrite(written_path(output),
+                                    is_standard(inputs[input]) ? "/dev/stdin" : inputs[input]))
+            return usage_error(error,
+                               "%s is an input, or would be read as a part of one, and writing to it would "
+                               "destroy it; choose another name for the output",
+                               is_standard(output->path) ? "the file on standard output" : output->path);
+    for (const output_file *earlier = outputs->files; earlier < output; earlier++)
+        if (collide(earlier, output))
+            return usage_error(error, "%s and %s name the same file; give each its own", earlier->option,
+                               output->option);
+    sparsum_status status = check_ending(output->option, output->path, output->forms, error);
+    return status == SPARSUM_OK ? sparsum_check_output(output->path, error) : status;
 }
 
 sparsum_status check_files(session *run)
@@ -102,7 +95,6 @@ sparsum_status check_files(session *run)
     const arguments *given = &run->arguments;
     const char *inputs[INPUTS] = {given->operands[0], given->operands[1], given->test, given->names,
                                   given->history,     given->exclude,     given->only};
-    const char *outputs[OUTPUTS] = {given->output, given->parts[0], given->parts[1], given->report};
     int standard_inputs = 0;
     for (int input = 0; input < INPUTS; input++)
         standard_inputs += is_standard(inputs[input]);
@@ -114,7 +106,8 @@ sparsum_status check_files(session *run)
         snprintf(run->error.message, sizeof run->error.message, "%s: cannot open it: %s", given->names,
                  strerror(errno));
     }
-    for (int output = 0; output < OUTPUTS && status == SPARSUM_OK; output++)
-        status = outputs[output] ? check_output(run, inputs, outputs, output) : SPARSUM_OK;
+    output_list outputs = list_outputs(run);
+    for (int number = 0; number < outputs.count && status == SPARSUM_OK; number++)
+        status = check_output(inputs, &outputs, number, &run->error);
     return status;
 }

@@ -3,14 +3,12 @@
 #define SPARSUM_CLI_FILES_H
 
 #include "arguments.h"
+#include "endings.h"
 
 /* Whether the path is "-". It may be NULL. */
 bool is_standard(const char *path);
 
-/* In any case. The path may be NULL. */
-bool has_ending(const char *path, const char *ending);
-
-/* Fails unless the outputs can be written and would destroy no input. */
+/* Fails unless the outputs can be written and would destroy no input and no other output. */
 sparsum_status check_files(struct session *run);
 
 #endif

@@ -8,6 +8,7 @@
 
 static _Atomic(sparsum_context *) writing;
 static atomic_int received;
+static int writes; /* under way: `split` writes one file within the other */
 
 static void end_program(int number)
 {
@@ -41,12 +42,15 @@ void interrupt_install(void)
 void interrupt_defer(sparsum_context *context, const char *path)
 {
     struct stat file;
+    writes++;
     if (strcmp(path, "-") != 0 && (stat(path, &file) != 0 || S_ISREG(file.st_mode)))
         atomic_store(&writing, context);
 }
 
 void interrupt_resume(void)
 {
+    if (--writes > 0)
+        return;
     atomic_store(&writing, NULL);
     if (atomic_load(&received))
         end_program(atomic_load(&received));

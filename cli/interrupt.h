@@ -12,7 +12,7 @@ void interrupt_install(void);
  * library removes the unfinished file. */
 void interrupt_defer(sparsum_context *context, const char *path);
 
-/* Ends that, and the program too if a signal came meanwhile. */
+/* Ends that, and the program too if a signal came meanwhile. The two calls may nest. */
 void interrupt_resume(void);
 
 #endif

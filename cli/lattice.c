@@ -61,10 +61,6 @@ static sparsum_status write_diagram(session *run)
 static sparsum_status run_lattice(session *run)
 {
     const char *output = run->arguments.output;
-    if (has_ending(output, ".png") || has_ending(output, ".pdf") || has_ending(output, ".jpg"))
-        return usage_error(&run->error,
-                           "diagrams are drawn as FILE.svg or FILE.dot; Graphviz makes other kinds "
-                           "from that, as in: dot -Tpng FILE.dot -o FILE.png");
     sparsum_lattice_options options;
     sparsum_lattice_options_init(&options, sizeof options);
     options.diagram = has_ending(output, ".dot") || has_ending(output, ".svg");

@@ -1,8 +1,10 @@
 #include "program.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "interrupt.h"
 #include "session.h"
@@ -53,6 +55,7 @@ static const command *find_command(const char *name)
 static sparsum_status carry_out(const command *chosen, session *run, const sparsum_collectives *links)
 {
     bool several = links && links->ranks > 1;
+    run->command = chosen;
     run->relayed = links != NULL;
     sparsum_status status = session_open(run, several && chosen->shares_work ? links : NULL);
     if (status == SPARSUM_OK && several && !chosen->shares_work)
@@ -73,10 +76,10 @@ static int run_command(const command *chosen, int argc, char **argv, const spars
     session_close(&run);
     if (status == SPARSUM_OK)
         return EXIT_FINE;
-    fprintf(stderr, "sparsum: %s\n", run.error.message);
+    console_complain("sparsum: %s", run.error.message);
     if (status != SPARSUM_BAD_ARGUMENT)
         return EXIT_FAILED;
-    fprintf(stderr, "`sparsum %s --help` lists the options.\n", chosen->name);
+    console_complain("`sparsum %s --help` lists the options.", chosen->name);
     return EXIT_USAGE;
 }
 
@@ -140,8 +143,8 @@ static int dispatch(int argc, char **argv, const sparsum_collectives *links)
     }
     const command *chosen = find_command(argv[help ? 2 : 1]);
     if (!chosen) {
-        fprintf(stderr, "sparsum: there is no command \"%s\"; `sparsum --help` lists them\n",
-                argv[help ? 2 : 1]);
+        console_complain("sparsum: there is no command \"%s\"; `sparsum --help` lists them",
+                         argv[help ? 2 : 1]);
         return EXIT_USAGE;
     }
     if (!help)
@@ -150,12 +153,22 @@ static int dispatch(int argc, char **argv, const sparsum_collectives *links)
     return EXIT_FINE;
 }
 
+/* A file would otherwise get the number of a closed standard stream, and with it the summary. These still
+ * fail when they are used. */
+static void hold_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            return;
+}
+
 int program_run(int argc, char **argv, const sparsum_collectives *links)
 {
+    hold_closed_streams();
     interrupt_install();
     if (links && !ranks_agree(argc, argv, links)) {
         if (links->rank == 0)
-            fputs("sparsum: the ranks differ; give them all the same command and options\n", stderr);
+            console_complain("sparsum: the ranks differ; give them all the same command and options");
         return links->rank == 0 ? EXIT_USAGE : EXIT_FINE;
     }
     int code = links && links->rank > 0 ? assist(argc, argv, links) : dispatch(argc, argv, links);

@@ -193,7 +193,7 @@ static sparsum_status write_contents(sparsum_context *context, const sparsum_mod
     if (status == SPARSUM_OK && context->rank == 0 && model->history.others.exist)
         status = memory_reserve(&job.inbox, PIECE_BYTES, 1, error);
     if (status == SPARSUM_OK && context->rank == 0)
-        status = output_open(path, &job.to, error);
+        status = output_open(context, path, &job.to, error);
     job.to.durable = true;
     if (status == SPARSUM_OK && context->rank == 0)
         status = write_header(&job.to, header, error);

@@ -2,141 +2,111 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/waiting.h"
+#include "io/paths.h"
 
-enum { MOST_LINKS = 40, MOST_ATTEMPTS = 1000 };
-
-static int folder_length(const char *path)
+/* Other processes share standard output's flags, so a pipe is opened anew to write without
+ * blocking. */
+static void open_standard(output *file)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path + 1) : 0;
-}
-
-/* A symbolic link stays, and the file that it points to is replaced, or made if there is none. */
-static bool follow_links(const char *path, char target[PATH_MAX])
-{
-    errno = ENAMETOOLONG;
-    if (snprintf(target, PATH_MAX, "%s", path) >= PATH_MAX)
-        return false;
-    for (int links = 0; links < MOST_LINKS; links++) {
-        char link[PATH_MAX];
-        ssize_t length = readlink(target, link, sizeof link);
-        if (length <= 0)
-            return true;
-        int kept = link[0] == '/' ? 0 : folder_length(target);
-        errno = ENAMETOOLONG;
-        if (kept + length >= PATH_MAX)
-            return false;
-        memcpy(target + kept, link, (size_t)length);
-        target[kept + length] = '\0';
-    }
-    errno = ELOOP;
-    return false;
-}
-
-typedef struct descriptor_path {
-    char text[32];
-} descriptor_path;
-
-static descriptor_path path_of(int descriptor)
-{
-    descriptor_path path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
-    return path;
-}
-
-/* Gives the open file a free name beside its target; or makes one of that name, if none is open. */
-static bool take_name(output *file)
-{
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        snprintf(file->temporary, sizeof file->temporary, "%.*s.sparsum-%d-%d.partial",
-                 folder_length(file->target), file->target, (int)getpid(), attempt);
-        if (file->descriptor >= 0
-                ? linkat(AT_FDCWD, path_of(file->descriptor).text, AT_FDCWD, file->temporary,
-                         AT_SYMLINK_FOLLOW) == 0
-                : (file->descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >=
-                      0)
-            return true;
-        if (errno != EEXIST)
-            break;
-    }
-    file->temporary[0] = '\0';
-    return false;
-}
-
-/* Where the file system allows it, the file has no name until it is whole, so a kill leaves nothing. */
-static void open_temporary(output *file, const char *path, const struct stat *old)
-{
-    if (!follow_links(path, file->target) || (old && access(file->target, W_OK) != 0))
+    file->name = "standard output";
+    struct stat own;
+    if (fstat(STDOUT_FILENO, &own) != 0 || (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        errno = EBADF;
         return;
-    char folder[PATH_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s.", folder_length(file->target), file->target);
-    if (access("/proc/self/fd", F_OK) == 0)
-        file->descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-    if ((file->descriptor >= 0 || take_name(file)) && old)
-        fchmod(file->descriptor, old->st_mode & 0777); /* not every file system has permissions */
+    }
+    file->is_socket = S_ISSOCK(own.st_mode);
+    if (S_ISFIFO(own.st_mode))
+        file->descriptor = open(path_of_descriptor(STDOUT_FILENO).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file->descriptor < 0)
+        file->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-/* Such as /dev/stdout, even when it leads to a regular file: whoever opened that still writes to it. */
-static bool names_a_descriptor(const char *path)
+/* A regular file is here as a descriptor's, and whoever opened that still writes to it. */
+static sparsum_status open_in_place(output *file, mode_t kind, sparsum_error *error)
 {
-    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
-           strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0;
+    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (S_ISREG(kind) ? O_APPEND : O_NONBLOCK);
+    bool reader_may_come = S_ISFIFO(kind) && !path_names_a_descriptor(file->next.target);
+    sparsum_status status = SPARSUM_OK;
+    while (status == SPARSUM_OK && (file->descriptor = open(file->name, flags)) < 0 && errno == ENXIO &&
+           reader_may_come)
+        status = wait_a_moment(file->context, error);
+    return status;
 }
 
-sparsum_status output_open(const char *path, output *file, sparsum_error *error)
+sparsum_status output_open(sparsum_context *context, const char *path, output *file, sparsum_error *error)
 {
-    *file = (output){.name = path, .descriptor = -1};
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
+    *file = (output){.context = context, .name = path, .descriptor = -1, .in_place = true};
     if (!*path)
         return fail(error, SPARSUM_BAD_ARGUMENT, "the name of the output file is empty");
+    sparsum_status status = SPARSUM_OK;
     if (strcmp(path, "-") == 0) {
-        file->name = "standard output";
-        file->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    } else if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path))) {
-        file->descriptor = open(path, O_WRONLY | O_CLOEXEC | (S_ISREG(old.st_mode) ? O_APPEND : 0));
-    } else {
-        open_temporary(file, path, exists ? &old : NULL);
+        open_standard(file);
+    } else if (path_follow_links(path, file->next.target)) {
+        struct stat old;
+        file->in_place =
+            stat(path, &old) == 0 && (!S_ISREG(old.st_mode) || path_names_a_descriptor(file->next.target));
+        if (file->in_place)
+            status = open_in_place(file, old.st_mode, error);
+        else
+            file->descriptor = draft_open(&file->next);
     }
-    return file->descriptor >= 0 ? SPARSUM_OK : fail_errno(error, file->name, "write it");
+    return file->descriptor < 0 && status == SPARSUM_OK ? fail_errno(error, file->name, "write it") : status;
 }
 
+static sparsum_status write_all(output *file, const char *bytes, size_t count, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    while (count > 0 && status == SPARSUM_OK) {
+        ssize_t written = file->is_socket ? send(file->descriptor, bytes, count, MSG_DONTWAIT)
+                                          : write(file->descriptor, bytes, count);
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
+            return fail_errno(error, file->name, "write it");
+        bytes += written > 0 ? written : 0;
+        count -= written > 0 ? (size_t)written : 0;
+        if (count > 0)
+            status = wait_until_ready(file->context, file->descriptor, POLLOUT, error);
+    }
+    return status;
+}
+
+/* A closed pipe and a file over its size limit raise signals that would end the process. They are held back,
+ * and dropped. */
 sparsum_status output_write(output *file, const void *bytes, size_t count, sparsum_error *error)
 {
-    for (const char *at = bytes; count > 0;) {
-        ssize_t written = write(file->descriptor, at, count);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return fail_errno(error, file->name, "write it");
-        at += written;
-        count -= (size_t)written;
-    }
-    return SPARSUM_OK;
+    sigset_t fatal;
+    sigset_t before;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    sparsum_status status = write_all(file, bytes, count, error);
+    if (status == SPARSUM_IO_FAILED)
+        sigtimedwait(&fatal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }
 
 sparsum_status output_close(output *file, sparsum_status status, sparsum_error *error)
 {
     if (file->descriptor < 0)
         return status;
-    bool replacing = file->target[0] != '\0';
-    if (status == SPARSUM_OK && replacing && file->durable && fsync(file->descriptor) != 0)
-        status = fail_errno(error, file->name, "write it");
-    if (status == SPARSUM_OK && replacing && !file->temporary[0] && !take_name(file))
-        status = fail_errno(error, file->name, "write it");
-    if (close(file->descriptor) != 0 && status == SPARSUM_OK)
-        status = fail_errno(error, file->name, "write it");
-    if (status == SPARSUM_OK && replacing && rename(file->temporary, file->target) != 0)
-        status = fail_errno(error, file->name, "replace it");
-    if (status != SPARSUM_OK && file->temporary[0])
-        unlink(file->temporary);
-    return status;
+    bool written = false;
+    if (file->in_place)
+        written = close(file->descriptor) == 0;
+    else if (status == SPARSUM_OK)
+        written = draft_publish(&file->next, file->descriptor, file->durable);
+    else
+        draft_discard(&file->next, file->descriptor);
+    return status == SPARSUM_OK && !written ? fail_errno(error, file->name, "write it") : status;
 }
 
 sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsum_error *error)
@@ -144,7 +114,7 @@ sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsu
     if (!path)
         return fail_null(error);
     output file;
-    sparsum_status status = output_open(path, &file, error);
+    sparsum_status status = output_open(NULL, path, &file, error);
     if (status == SPARSUM_OK)
         status = output_write(&file, content.data, content.length, error);
     return output_close(&file, status, error);
@@ -155,10 +125,11 @@ sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
     if (!path)
         return fail_null(error);
     struct stat old;
-    if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
-        return SPARSUM_OK; /* opening and closing it would end its reader */
+    /* Opening and closing a pipe would end its reader. */
+    if (strcmp(path, "-") != 0 && stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
+        return access(path, W_OK) == 0 ? SPARSUM_OK : fail_errno(error, path, "write it");
     output file;
-    sparsum_status status = output_open(path, &file, error);
+    sparsum_status status = output_open(NULL, path, &file, error);
     output_close(&file, SPARSUM_CANCELLED, NULL);
     return status;
 }

@@ -3,20 +3,20 @@
 #ifndef SPARSUM_IO_OUTPUT_H
 #define SPARSUM_IO_OUTPUT_H
 
-#include <limits.h>
-
-#include "sparsum.h"
+#include "base/context.h"
+#include "io/draft.h"
 
 typedef struct output {
-    const char *name; /* for messages */
+    sparsum_context *context; /* cancelling it ends a wait for a pipe's reader; or NULL */
+    const char *name;         /* for messages */
     int descriptor;
-    bool durable;                  /* set it to have the bytes on the disk before the old file goes */
-    char target[PATH_MAX];         /* empty when writing in place */
-    char temporary[PATH_MAX + 64]; /* empty while the file has no name */
+    bool durable; /* set it to have the bytes on the disk before the old file goes */
+    bool in_place, is_socket;
+    draft next; /* unless it is written in place */
 } output;
 
 /* Close it whether or not this succeeds. */
-sparsum_status output_open(const char *path, output *file, sparsum_error *error);
+sparsum_status output_open(sparsum_context *context, const char *path, output *file, sparsum_error *error);
 sparsum_status output_write(output *file, const void *bytes, size_t count, sparsum_error *error);
 
 /* Puts the file in place if `status` is fine, and otherwise removes it. Returns the final status. */

@@ -97,7 +97,7 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
                              .isa = result->context->isa,
                              .columns = result->columns,
                              .width = result->width}};
-    status = output_open(path, &job.file, error);
+    status = output_open(result->context, path, &job.file, error);
     if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
     for (int64_t rows = 1; rows > 0 && status == SPARSUM_OK;) {

@@ -1,0 +1,58 @@
+#include "endings.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "arguments.h"
+
+typedef struct known_ending {
+    const char *endings[10];
+    unsigned form;    /* that is written under them, or 0 */
+    unsigned advised; /* the forms for which there is better advice than their own */
+    const char *advice;
+} known_ending;
+
+static const known_ending KNOWN[] = {
+    {{".csv"}, AS_TABLE, 0, NULL},
+    {{".json"}, AS_REPORT, 0, NULL},
+    {{".svg", ".dot"},
+     AS_DIAGRAM,
+     AS_TABLE,
+     "only `lattice` draws; name a file such as FILE.csv or FILE.tsv"},
+    {{".png", ".pdf", ".jpg", ".jpeg"},
+     0,
+     AS_DIAGRAM,
+     "diagrams are drawn as FILE.svg or FILE.dot, and Graphviz makes other kinds from that, as in: dot -Tpng "
+     "FILE.dot -o FILE.png"},
+    {{".gz", ".zst", ".bz2", ".xz", ".zip"},
+     0,
+     AS_TABLE,
+     "name another file, or pipe the output through gzip or the like"},
+    {{".parquet", ".arrow", ".feather", ".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
+    {{".h5", ".h5ad", ".npy", ".npz"}, 0, 0, NULL}};
+
+bool has_ending(const char *path, const char *ending)
+{
+    const char *own = path ? strrchr(path, '.') : NULL;
+    return own && strcasecmp(own, ending) == 0;
+}
+
+static const char *advice_for(const known_ending *known, unsigned forms)
+{
+    if (known->advised & forms)
+        return known->advice;
+    if (forms & AS_TABLE)
+        return "name a file such as FILE.csv for a spreadsheet, or FILE.tsv";
+    return forms & AS_MODEL ? "-o names the model, as in -o model.sparsum"
+                            : "name a file such as report.json";
+}
+
+sparsum_status check_ending(const char *option, const char *path, unsigned forms, sparsum_error *error)
+{
+    for (const known_ending *known = KNOWN; known < KNOWN + sizeof KNOWN / sizeof *KNOWN; known++)
+        for (const char *const *ending = known->endings; *ending; ending++)
+            if (has_ending(path, *ending) && !(known->form & forms))
+                return usage_error(error, "%s: this command doesn't write %s files with %s; %s", path,
+                                   *ending, option, advice_for(known, forms));
+    return SPARSUM_OK;
+}

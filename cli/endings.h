@@ -1,0 +1,16 @@
+/* What the ending of an output's name promises. */
+#ifndef SPARSUM_CLI_ENDINGS_H
+#define SPARSUM_CLI_ENDINGS_H
+
+#include "sparsum.h"
+
+/* What an output can be written as; these are bits. */
+enum { AS_TABLE = 1, AS_DIAGRAM = 2, AS_MODEL = 4, AS_REPORT = 8 };
+
+/* In any case. The path may be NULL. */
+bool has_ending(const char *path, const char *ending);
+
+/* Fails if the path of this option ends like a format that is none of the `forms`. */
+sparsum_status check_ending(const char *option, const char *path, unsigned forms, sparsum_error *error);
+
+#endif
