@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/escape.h"
+#include "base/text.h"
+
 enum { LONGEST_PATH_SHOWN = 400, LONGEST_TEXT_SHOWN = 40 };
 
 void error_set(sparsum_error *error, sparsum_status status, const char *file, int64_t line,
@@ -15,16 +18,17 @@ void error_set(sparsum_error *error, sparsum_status status, const char *file, in
         return;
     error->status = status;
     error->line = line;
-    size_t used = 0;
-    if (file)
-        used += (size_t)snprintf(error->message, sizeof error->message, "%.*s: ", LONGEST_PATH_SHOWN, file);
-    if (line > 0)
-        used +=
-            (size_t)snprintf(error->message + used, sizeof error->message - used, "line %" PRId64 ": ", line);
+    char cause[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    char *at = error->message;
+    if (file)
+        at = stpcpy(put_escaped(at, LONGEST_PATH_SHOWN, text_of(file)), ": ");
+    if (line > 0)
+        at += sprintf(at, "line %" PRId64 ": ", line);
+    sparsum_escape(text_of(cause), at, sizeof error->message - (size_t)(at - error->message));
 }
 
 void error_set_errno(sparsum_error *error, const char *file, const char *action)
@@ -69,13 +73,7 @@ phrase phrase_quoted(sparsum_text text)
     while (shown > 0 && shown < text.length && (text.data[shown] & 0xc0) == 0x80)
         shown--; /* not inside a UTF-8 character */
     phrase words = {"\""};
-    size_t used = 1;
-    for (size_t at = 0; at < shown; at++) {
-        unsigned char byte = (unsigned char)text.data[at];
-        bool control = byte < ' ' || byte == 0x7f;
-        used +=
-            (size_t)snprintf(words.text + used, sizeof words.text - used, control ? "\\x%02x" : "%c", byte);
-    }
-    snprintf(words.text + used, sizeof words.text - used, "%s\"", shown < text.length ? "..." : "");
+    char *end = put_escaped(words.text + 1, ESCAPE_BYTES * shown, (sparsum_text){text.data, shown});
+    sprintf(end, "%s\"", shown < text.length ? "..." : "");
     return words;
 }

@@ -4,7 +4,8 @@
 
 #include "sparsum.h"
 
-/* Writes "FILE: line N: MESSAGE", leaving out a NULL file and a line of 0. */
+/* Writes "FILE: line N: MESSAGE", leaving out a NULL file and a line of 0. It is one line: control characters
+ * are escaped. */
 void error_set(sparsum_error *error, sparsum_status status, const char *file, int64_t line,
                const char *format, ...) __attribute__((format(printf, 5, 6)));
 void error_set_errno(sparsum_error *error, const char *file, const char *action);
