@@ -1,12 +1,13 @@
 #include "io/lines.h"
 
 #include "base/digits.h"
+#include "base/escape.h"
 #include "base/memory.h"
 #include "io/concept_lines.h"
 #include "io/numbers.h"
 #include "table/ids.h"
 
-enum { WIDEST_PADDING = 60, COLUMN_GAP = 2, ESCAPE_BYTES = 4 };
+enum { WIDEST_PADDING = 60, COLUMN_GAP = 2 };
 
 /* Quoted as RFC 4180 asks, and also where a reader would drop spaces around the field. */
 static char *put_delimited(char *out, sparsum_text text, char between, bool apostrophe)
@@ -43,32 +44,12 @@ static bool would_run_as_formula(sparsum_text text)
            ((first == '+' || first == '-') && !parse_plain_number(content, &(double){0}));
 }
 
-/* A terminal obeys control characters, also the C1 set, which UTF-8 starts with 0xc2. */
-static char *put_escaped(char *out, sparsum_text text)
-{
-    const unsigned char *bytes = (const unsigned char *)text.data;
-    for (size_t at = 0; at < text.length; at++) {
-        bool in_c1 =
-            (bytes[at] == 0xc2 && at + 1 < text.length && (bytes[at + 1] & 0xe0) == 0x80) ||
-            ((bytes[at] & 0xe0) == 0x80 && (at == 0 || bytes[at - 1] == 0xc2 || bytes[at - 1] < 0x80));
-        if (bytes[at] < ' ' || bytes[at] == 0x7f || in_c1) {
-            *out++ = '\\';
-            *out++ = 'x';
-            *out++ = "0123456789abcdef"[bytes[at] >> 4];
-            *out++ = "0123456789abcdef"[bytes[at] & 15];
-        } else {
-            *out++ = (char)bytes[at];
-        }
-    }
-    return out;
-}
-
 ALWAYS_INLINE char *put_text(char *out, sparsum_text text, sparsum_style style, int64_t *guarded)
 {
     if (style == SPARSUM_STYLE_TSV)
         return put_delimited(out, text, '\t', false);
     if (style == SPARSUM_STYLE_ALIGNED)
-        return put_escaped(out, text);
+        return put_escaped(out, ESCAPE_BYTES * text.length, text);
     bool formula = style == SPARSUM_STYLE_SPREADSHEET && would_run_as_formula(text);
     *guarded += formula;
     return put_delimited(out, text, ',', formula);
