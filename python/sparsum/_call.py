@@ -40,6 +40,10 @@ class DeviceError(RuntimeError):
 class FileError(InputError, OSError):
     """A file cannot be read or written."""
 
+    def __reduce__(self) -> Any:
+        """OSError pickles only an errno that is among its arguments."""
+        return type(self), self.args, self.__dict__ | {"errno": self.errno}
+
 
 class MissingFileError(FileError, FileNotFoundError):
     pass
@@ -65,6 +69,15 @@ def path_of(path: str | bytes | os.PathLike[str]) -> bytes:
     if b"\0" in (spelt := os.fsencode(path)):
         raise InputError("a path cannot hold a zero byte")
     return spelt
+
+
+def refuse_overwriting(output: bytes, source: bytes | None) -> None:
+    """`source` is the file or 10x folder that the data came from."""
+    if source and os.path.exists(source) and library.sparsum_would_overwrite(output, source):  # noqa: PTH110
+        raise InputError(
+            f"{os.fsdecode(output)!r} is an input, or would be read as a part of one, and writing to it "
+            "would destroy it; choose another name for the output"
+        )
 
 
 class ProgressLine:
@@ -147,8 +160,13 @@ class Call:
             done.set()
 
         try:
-            threading.Thread(target=work).start()
-            done.wait()
+            try:
+                threading.Thread(target=work).start()
+            except RuntimeError:  # The system has no thread left, so Ctrl-C waits for the end.
+                work()
+            # A signal need not end a wait: polars has them restarted, and any thread may get it.
+            while not done.wait(0.05):
+                pass
         except BaseException:
             if not begun.acquire(blocking=False):
                 while not done.is_set():
