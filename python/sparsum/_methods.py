@@ -236,6 +236,12 @@ class Concepts:
     def __init__(self, table: Table, chosen: Any, running: dict[str, Any]) -> None:
         self._table, self._chosen, self._running = table, chosen, running
 
+    def __reduce__(self) -> Any:
+        """A function for progress stays behind, as it may not pickle."""
+        chosen = {name: getattr(self._chosen, name) for name, _ in self._chosen._fields_ if name != "size"}
+        running = {name: value for name, value in self._running.items() if not callable(value)}
+        return unpickle_concepts, (self._table, chosen, running)
+
     def _find(self, call: Call) -> Handle:
         return call.make("result", "concepts", self._table._handle, byref(self._chosen))
 
@@ -269,6 +275,10 @@ class Concepts:
     def __repr__(self) -> str:
         rows, columns = self._table.shape
         return f"<sparsum.Concepts of {rows:,} x {columns:,}: iterate, count() or collect() to find them>"
+
+
+def unpickle_concepts(table: Table, chosen: dict[str, Any], running: dict[str, Any]) -> Concepts:
+    return Concepts(table, struct("concepts_options", **chosen), running)
 
 
 def concepts(
@@ -363,7 +373,9 @@ def split(
 
     def part(handle: Handle) -> Table:
         own = (Ids(library.sparsum_table_ids(handle, axis)) for axis in (0, 1))
-        return Table(handle, [ids.labels_among([whole]) for ids, whole in zip(own, table._ids, strict=True)])
+        made = Table(handle, [ids.labels_among([whole]) for ids, whole in zip(own, table._ids, strict=True)])
+        made._source = table._source
+        return made
 
     return part(first), part(second)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsum._call import Call, Running, path_of
+from sparsum._call import Call, Running, path_of, refuse_overwriting
 from sparsum._fields import field_names
 from sparsum._frames import from_wide, is_frame
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
@@ -143,6 +143,7 @@ class Model(Labelled):
             return collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        refuse_overwriting(path_of(path), self._source)
         with Call("cpu") as call:
             call.run("model_save", call.context, self._handle, path_of(path))
 
@@ -173,4 +174,6 @@ def fit_model(name: str, data: Any, chosen: Any, options: Options) -> tuple[Mode
     with call:
         table = table_of(call, data, reading, single_use=True)
         handle = call.make("model", name, table._handle, byref(chosen))
-        return Model(handle, [ids.given for ids in table._ids]), call.usage
+        model = Model(handle, [ids.given for ids in table._ids])
+        model._source = table._source
+        return model, call.usage

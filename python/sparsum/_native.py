@@ -222,6 +222,7 @@ _sized("export_options", of=c_int, biases=c_bool)
 for _name, _type in {
     "version": c_char_p,
     "ids_type": c_char_p,
+    "would_overwrite": c_bool,
     "table_ids": c_void_p,
     "model_ids": c_void_p,
     "result_column": POINTER(Column),

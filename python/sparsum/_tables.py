@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from ctypes import byref
+from ctypes import byref, c_size_t, create_string_buffer
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
@@ -60,12 +60,24 @@ class Table(Labelled):
         return found
 
     def __reduce__(self) -> Any:
-        raise TypeError("a Table cannot be pickled; pass on the data that it was read from")
+        count = c_size_t()
+        check("table_pack", self._handle, None, byref(count))
+        packed = create_string_buffer(count.value)
+        check("table_pack", self._handle, packed, byref(count))
+        state = {name: value for name, value in vars(self).items() if name not in ("_handle", "_ids")}
+        return unpickle, (packed.raw, [ids.given for ids in self._ids]), state
 
     def __repr__(self) -> str:
         read = library.sparsum_table_get_summary(self._handle).contents
         layout = f": {self._layout}" if self._layout else ""
         return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
+
+
+def unpickle(packed: bytes, labels: Sequence[Array | None]) -> Table:
+    with Call("cpu") as call:
+        table = Table(call.make("table", "table_unpack", packed, c_size_t(len(packed))), labels)
+    check("table_keep_on_device", table._handle)
+    return table
 
 
 def merging(options: Reading) -> dict[str, int | None]:
@@ -95,7 +107,9 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
         **merging(options),
         **purpose,
     )
-    return Table(call.make("table", "table_read", path, byref(reading)))
+    table = Table(call.make("table", "table_read", path, byref(reading)))
+    table._source = os.path.realpath(path)
+    return table
 
 
 def checked(entries: Entries) -> dict[str, Any]:
