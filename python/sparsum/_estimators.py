@@ -16,8 +16,9 @@ from sparsum._ids import Array, objects, texts_of
 from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
 from sparsum._native import at_least, axis_of, choice, struct
+from sparsum._reading import fields_in
 from sparsum._results import Result
-from sparsum._tables import Table, fields_in, pairs_of
+from sparsum._tables import Table, pairs_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self

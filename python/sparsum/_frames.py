@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from ctypes import byref, c_int
+from ctypes import byref, c_int, c_void_p
 from typing import Any
 
 import numpy as np
 
 from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
-from sparsum._call import InputError, check
-from sparsum._ids import Array, Texts, as_array
-from sparsum._inputs import Entries, factorize, from_dense, package_of
-from sparsum._native import struct
+from sparsum._call import Call, InputError, check
+from sparsum._ids import Array, Texts, as_array, type_of
+from sparsum._inputs import ROLES, Entries, factorize, from_dense, package_of
+from sparsum._native import Handle, library, struct
+from sparsum._reading import Reading, fields_in, joined, read_options
 
 ROW_IDS, COLUMN_IDS, VALUES, TIMES, SPARE, NO_ROLE = range(6)  # sparsum_role
 USUAL_NAME = 2  # sparsum_clue
@@ -120,3 +121,62 @@ def from_matrix(frame: Any, reading: Any) -> Entries:
     entries = from_dense(cells, gaps=True)
     entries.labels = [index, index if adjacency else as_array(names)]
     return entries
+
+
+def choose_fields(frame: Any, options: Reading) -> tuple[list[Any], str | None]:
+    """The fields that the library must see, and `columns` as their positions."""
+    names, wanted = field_names(frame), fields_in(options.get("columns"))
+    if len(set(names)) < len(names):
+        raise InputError("two columns of the frame have the same name")
+    if not wanted:
+        return names if options.get("format") == "categories" else names[:MOST_FIELDS], None
+    if isinstance(options.get("columns"), str):
+        wanted = [{str(name): name for name in names}.get(text, text) for text in wanted]
+    if not 2 <= len(wanted) <= len(ROLES) or any(name not in names for name in wanted if name is not None):
+        raise InputError(
+            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
+        )
+    kept = names if options.get("where") else [name for name in names if name in wanted]
+    return kept, joined([None if name is None else kept.index(name) + 1 for name in wanted])
+
+
+def own_ids(handle: Handle, axis: int, column: Any) -> Array:
+    """The cells in which the axis's ids first stand."""
+    lines = np.zeros(library.sparsum_ids_count(c_void_p(library.sparsum_table_ids(handle, axis))), np.int64)
+    check("table_first_lines", handle, axis, c_void_p(lines.ctypes.data))
+    return cells_of(column, lines - 1)
+
+
+def read_frame(
+    call: Call, frame: Any, options: Reading, purpose: dict[str, bool]
+) -> Entries | tuple[Handle, list[Array | None]]:
+    """The entries of a matrix; or else a table, and its ids in the frame's types."""
+    if options.get("format") not in (None, "table", "dense", "categories"):
+        raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
+    names, columns = choose_fields(frame, options)
+    reading = read_options(options, columns, purpose)
+    if options.get("format") == "dense":
+        return from_matrix(frame, reading)
+    labels = [row_labels(frame) if options.get("format") == "categories" else None, None]
+    fields = Fields(frame, names, labels[0])
+    try:
+        roles = fields.roles(reading)
+    except InputError:
+        if not columns:
+            refuse_index(frame)  # as the likelier cause
+        raise
+    if COLUMN_IDS not in roles and options.get("format") is None:
+        return from_matrix(frame, reading)
+    if COLUMN_IDS in roles and not columns:
+        refuse_index(frame)
+    fields.complete(roles)
+    handle = call.make("table", "table_from_arrow", fields.stream(), byref(reading))
+    swapped = bool(options.get("transpose"))
+    if COLUMN_IDS in roles:
+        labels = [
+            own_ids(handle, role ^ swapped, frame[names[roles.index(role)]]) for role in (ROW_IDS, COLUMN_IDS)
+        ]
+    labels = labels[::-1] if swapped else labels
+    for axis, ids in enumerate(labels):
+        check("table_set_id_type", handle, axis, b"" if ids is None else type_of(ids))
+    return handle, labels

@@ -3,50 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Mapping, Sequence
-from ctypes import byref, c_char_p, c_void_p
+from collections.abc import Sequence
+from ctypes import byref, c_size_t, create_string_buffer
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from sparsum._call import Call, InputError, Running, check, path_of
 from sparsum._entries import entries_of
-from sparsum._frames import (
-    COLUMN_IDS,
-    MOST_FIELDS,
-    ROW_IDS,
-    Fields,
-    cells_of,
-    field_names,
-    from_matrix,
-    is_frame,
-    refuse_index,
-    row_labels,
-)
-from sparsum._ids import Array, Labelled, Texts, as_list, texts_of, type_of
-from sparsum._inputs import ROLES, Entries, numbers
-from sparsum._native import Handle, choice, library, struct
+from sparsum._frames import is_frame, read_frame
+from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
+from sparsum._inputs import Entries, numbers
+from sparsum._native import Handle, library, struct
+from sparsum._reading import Reading, as_keywords, joined, merging, read_options
 from sparsum._results import Result, collect
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-class Reading(TypedDict, total=False):
-    format: str | None
-    columns: Sequence[Any] | str | None
-    separator: str | None
-    header: bool | None
-    decimal: str | None
-    dates: str | None
-    where: str | Sequence[str] | Mapping[Any, Any] | None
-    skip_missing: bool
-    features: str | None
-    transpose: bool
-    repeats: str | None
-    weighting: str | None
 
 
 class Options(Running, Reading, total=False):
@@ -80,7 +54,12 @@ class Table(Labelled):
         return Entries(self.shape, found["item"], found["user"], labels=[self.row_ids, self.column_ids])
 
     def __reduce__(self) -> Any:
-        raise TypeError("a Table cannot be pickled; pass on the data that it was read from")
+        count = c_size_t()
+        check("table_pack", self._handle, None, byref(count))
+        packed = create_string_buffer(count.value)
+        check("table_pack", self._handle, packed, byref(count))
+        state = {name: value for name, value in vars(self).items() if name not in ("_handle", "_ids")}
+        return unpickle, (packed.raw, [ids.given for ids in self._ids]), state
 
     def __repr__(self) -> str:
         read = library.sparsum_table_get_summary(self._handle).contents
@@ -90,46 +69,11 @@ class Table(Labelled):
         return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
 
 
-def merging(options: Reading) -> dict[str, int | None]:
-    return {
-        "repeats": choice("repeats", options.get("repeats"), ("last", "sum", "mean", "max", "error"), 1),
-        "weighting": choice(
-            "weighting", options.get("weighting"), ("none", "binary", "log", "tfidf", "bm25"), 1
-        ),
-    }
-
-
-def conditions_in(where: str | Sequence[str] | Mapping[Any, Any] | None) -> list[bytes]:
-    """As the command takes them."""
-    if isinstance(where, Mapping):
-        return [
-            str(name).encode() + b"=" + b",".join(texts_of(as_list(cells))) for name, cells in where.items()
-        ]
-    return [condition.encode() for condition in ([where] if isinstance(where, str) else where or ())]
-
-
-def read_options(options: Reading, columns: str | None, purpose: dict[str, bool]) -> Any:
-    header, where = options.get("header"), conditions_in(options.get("where"))
-    return struct(
-        "read_options",
-        format=options.get("format"),
-        separator=options.get("separator"),
-        columns=columns,
-        header=None if header is None else 2 - header,
-        decimal=choice("decimal", options.get("decimal"), ("point", "comma"), 1),
-        dates=choice("dates", options.get("dates"), ("dmy", "mdy", "ymd"), 1),
-        where=(c_char_p * len(where))(*where),
-        where_count=len(where),
-        skip_missing=options.get("skip_missing"),
-        features=options.get("features"),
-        transpose=options.get("transpose"),
-        **merging(options),
-        **purpose,
-    )
-
-
-def joined(fields: Sequence[Any]) -> str:
-    return ",".join("" if name is None else str(name) for name in fields).rstrip(",")
+def unpickle(packed: bytes, labels: Sequence[Array | None]) -> Table:
+    with Call("cpu") as call:
+        table = Table(call.make("table", "table_unpack", packed, c_size_t(len(packed))), labels)
+    check("table_keep_on_device", table._handle)
+    return table
 
 
 def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool]) -> Table:
@@ -139,63 +83,9 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
     reading = read_options(
         options, fields if fields is None or isinstance(fields, str) else joined(fields), purpose
     )
-    return Table(call.make("table", "table_read", path, byref(reading)))
-
-
-def choose_fields(frame: Any, options: Reading) -> tuple[list[Any], str | None]:
-    """The fields that the library must see, and `columns` as their positions."""
-    names, wanted = field_names(frame), fields_in(options.get("columns"))
-    if len(set(names)) < len(names):
-        raise InputError("two columns of the frame have the same name")
-    if not wanted:
-        return names if options.get("format") == "categories" else names[:MOST_FIELDS], None
-    if isinstance(options.get("columns"), str):
-        wanted = [{str(name): name for name in names}.get(text, text) for text in wanted]
-    if not 2 <= len(wanted) <= len(ROLES) or any(name not in names for name in wanted if name is not None):
-        raise InputError(
-            f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
-        )
-    kept = names if options.get("where") else [name for name in names if name in wanted]
-    return kept, joined([None if name is None else kept.index(name) + 1 for name in wanted])
-
-
-def own_ids(handle: Handle, axis: int, column: Any) -> Array:
-    """The cells in which the axis's ids first stand."""
-    lines = np.zeros(library.sparsum_ids_count(c_void_p(library.sparsum_table_ids(handle, axis))), np.int64)
-    check("table_first_lines", handle, axis, c_void_p(lines.ctypes.data))
-    return cells_of(column, lines - 1)
-
-
-def read_frame(call: Call, frame: Any, options: Reading, purpose: dict[str, bool]) -> Table:
-    if options.get("format") not in (None, "table", "dense", "categories"):
-        raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
-    names, columns = choose_fields(frame, options)
-    reading = read_options(options, columns, purpose)
-    if options.get("format") == "dense":
-        return read_entries(call, from_matrix(frame, reading), options)
-    labels = [row_labels(frame) if options.get("format") == "categories" else None, None]
-    fields = Fields(frame, names, labels[0])
-    try:
-        roles = fields.roles(reading)
-    except InputError:
-        if not columns:
-            refuse_index(frame)  # as the likelier cause
-        raise
-    if COLUMN_IDS not in roles and options.get("format") is None:
-        return read_entries(call, from_matrix(frame, reading), options)
-    if COLUMN_IDS in roles and not columns:
-        refuse_index(frame)
-    fields.complete(roles)
-    handle = call.make("table", "table_from_arrow", fields.stream(), byref(reading))
-    swapped = bool(options.get("transpose"))
-    if COLUMN_IDS in roles:
-        labels = [
-            own_ids(handle, role ^ swapped, frame[names[roles.index(role)]]) for role in (ROW_IDS, COLUMN_IDS)
-        ]
-    labels = labels[::-1] if swapped else labels
-    for axis, ids in enumerate(labels):
-        check("table_set_id_type", handle, axis, b"" if ids is None else type_of(ids))
-    return Table(handle, labels)
+    table = Table(call.make("table", "table_read", path, byref(reading)))
+    table._source = os.path.realpath(path)
+    return table
 
 
 def checked(entries: Entries) -> dict[str, Any]:
@@ -269,25 +159,6 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
         return Table(on_gpu.make("table", "table_from_entries", byref(given)))
 
 
-def fields_in(columns: Sequence[Any] | str | None) -> Sequence[Any]:
-    """From a sequence, or from text as the command takes it."""
-    if isinstance(columns, str):
-        return [name or None for name in columns.split(",")]
-    return () if columns is None else list(columns)
-
-
-def as_keywords(message: str) -> str:
-    """The options that a message about a frame offers, as they are typed in Python."""
-    message = re.sub(
-        r'--(columns|format|dates|decimal) (?:"([^"]*)"|(baskets|dense|categories|[dmy]{3}|point|comma)\b)',
-        r'\1="\2\3"',
-        message,
-    )
-    return message.replace("--skip-missing", "skip_missing=True").replace(
-        'it needs format="baskets"', "pass baskets as lists"
-    )
-
-
 def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
     options = cast(Reading, {name: value for name, value in options.items() if value is not None})
     if isinstance(data, Table):
@@ -300,9 +171,10 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
         raise InputError("collect the frame first")
     if is_frame(data):
         try:
-            return read_frame(call, data, options, purpose)
+            read = read_frame(call, data, options, purpose)
         except InputError as error:
             raise InputError(as_keywords(str(error)), error.line) from None
+        return read_entries(call, read, options) if isinstance(read, Entries) else Table(*read)
     others = options.keys() - {"format", "transpose", "repeats", "weighting"}
     if "header" in others or any(map(options.get, others)):
         raise InputError(f"{' and '.join(sorted(others))} would need a file or a data frame")

@@ -23,8 +23,8 @@ typedef enum phase {
 struct sparsum_context {
     device_request request;
     int gpu_number;
-    bool any_gpu;                /* the number was not given, and counts round the machine's GPUs */
-    int32_t distinct_gpus;       /* of those that were given */
+    bool any_gpu;                /* no card is picked yet, and the number counts round the usable ones */
+    int32_t gpu_sharers;         /* the other ranks on the same card */
     struct gpu_runtime *gpu;     /* NULL until CUDA is needed */
     struct residence *residence; /* of the table that was used last, or NULL */
     instruction_set isa;
@@ -71,6 +71,9 @@ void context_copy(const sparsum_context *context, void *to, const void *from, in
 /* Reports progress, and fails if the call was cancelled. Only for the thread that made the call. */
 sparsum_status context_progress(sparsum_context *context, const char *stage, double fraction,
                                 sparsum_error *error);
+
+/* The same without a report, for any thread whose failure ends the call. */
+sparsum_status context_check(sparsum_context *context, sparsum_error *error);
 
 /* For worker threads, which stop early and leave the failure to the next context_progress. */
 static inline bool context_cancelled(const sparsum_context *context)

@@ -13,7 +13,6 @@ typedef struct server {
     const int32_t *column_degrees;
     bool predicts_ratings; /* or else it is implicit */
     bool fills_lists;      /* with popular items, whose scores are negative */
-
     arena host, device;
     void *state; /* the kind's, in `host` */
 } server;
