@@ -124,18 +124,30 @@ static double processors_in(const place *own)
     return kernel_number(folder, "cpu.max", "", 0, INFINITY) / kernel_number(folder, "cpu.max", "", 1, 1);
 }
 
-/* The file cache does not count as used, as the kernel gives it up. Version 1 also tells the limit of groups
- * that a container cannot see. */
+/* Version 1 writes a huge number for none. Its top group also tells the limit of those that a container
+ * cannot see. */
+static double memory_limit_in(const place *own)
+{
+    const char *folder = own->folder;
+    if (!own->version_1)
+        return kernel_number(folder, "memory.max", "", 0, INFINITY);
+    double limit = kernel_number(folder, "memory.limit_in_bytes", "", 0, INFINITY);
+    if (strlen(folder) == own->mount_length)
+        limit = fmin(limit, kernel_number(folder, "memory.stat", "hierarchical_memory_limit ", 0, INFINITY));
+    return limit < 0x1p62 ? limit : INFINITY;
+}
+
+/* The file cache does not count as used, as the kernel gives it up. */
 static double memory_left_in(const place *own)
 {
     const char *folder = own->folder;
+    double limit = memory_limit_in(own);
+    if (isinf(limit))
+        return limit;
     if (own->version_1)
-        return fmin(kernel_number(folder, "memory.limit_in_bytes", "", 0, INFINITY),
-                    kernel_number(folder, "memory.stat", "hierarchical_memory_limit ", 0, INFINITY)) -
-               kernel_number(folder, "memory.stat", "total_rss ", 0, 0) -
+        return limit - kernel_number(folder, "memory.stat", "total_rss ", 0, 0) -
                kernel_number(folder, "memory.stat", "total_shmem ", 0, 0);
-    return kernel_number(folder, "memory.max", "", 0, INFINITY) -
-           kernel_number(folder, "memory.current", "", 0, 0) +
+    return limit - kernel_number(folder, "memory.current", "", 0, 0) +
            kernel_number(folder, "memory.stat", "inactive_file ", 0, 0) +
            kernel_number(folder, "memory.stat", "active_file ", 0, 0);
 }
