@@ -1,5 +1,7 @@
 /* sparsum-mpi: the command, with the collectives filled from MPI. */
 #include <mpi.h>
+#include <sched.h>
+#include <time.h>
 
 #include "../program.h"
 
@@ -12,6 +14,28 @@ static int message_bytes(sparsum_parcel parcel, size_t offset)
     return left < MESSAGE_BYTES ? (int)left : MESSAGE_BYTES;
 }
 
+/* MPI_Waitall spins, maybe on the core that the awaited rank needs. As the library's threads do, this offers
+ * the core, and sleeps between polls for a while after another process has taken it. */
+static void wait_for_all(int count, MPI_Request *requests)
+{
+    static const double SPIN_SECONDS = 3e-5, RIVAL_SECONDS = 2e-4, CROWDED_SECONDS = 0.1;
+    static double crowded_until;
+    double began = MPI_Wtime();
+    for (int done; MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE) == MPI_SUCCESS && !done;) {
+        double now = MPI_Wtime();
+        if (now - began < SPIN_SECONDS)
+            continue;
+        if (now < crowded_until) {
+            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+            continue;
+        }
+        sched_yield();
+        if (MPI_Wtime() - now > RIVAL_SECONDS)
+            crowded_until = now + CROWDED_SECONDS;
+    }
+}
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it doesn't know that MPI_Testall ends a request
 /* MPI itself ends all ranks if a call fails. */
 static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel *received)
 {
@@ -31,10 +55,10 @@ static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel
         }
         if (count == 0)
             return 0;
-        // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not follow `count`
-        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        wait_for_all(count, requests);
     }
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 int main(int argc, char **argv)
 {
