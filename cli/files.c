@@ -1,6 +1,8 @@
 #include "files.h"
 
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -95,6 +97,16 @@ sparsum_status check_files(session *run)
     const arguments *given = &run->arguments;
     const char *inputs[INPUTS] = {given->operands[0], given->operands[1], given->test, given->names,
                                   given->history,     given->exclude,     given->only};
+    /* A 10x sample that is named by its matrix is read from all of its folder. */
+    char folders[INPUTS][PATH_MAX];
+    for (int input = 0; input < INPUTS; input++) {
+        const char *format = given->reading.format;
+        if (!format || strcmp(format, "10x") != 0 || !inputs[input] ||
+            !(has_ending(inputs[input], ".mtx") || has_ending(inputs[input], ".gz")))
+            continue;
+        snprintf(folders[input], PATH_MAX, "%s", inputs[input]);
+        inputs[input] = dirname(folders[input]);
+    }
     int standard_inputs = 0;
     for (int input = 0; input < INPUTS; input++)
         standard_inputs += is_standard(inputs[input]);

@@ -1,11 +1,11 @@
 /* Whether writing to one path would change what is read from another. */
 #include <dirent.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "base/portable.h"
-#include "base/text.h"
 #include "io/paths.h"
+#include "io/tenx_files.h"
 
 static bool is_same_file(const char *first, const char *second)
 {
@@ -23,27 +23,14 @@ static bool leads_to(const char *path, const char *target)
             is_same_file(path_folder(end).text, path_folder(target).text));
 }
 
-/* With any prefix, as GEO adds one. */
-static bool is_read_in_a_folder(const char *name)
-{
-    static const char *const ENDINGS[] = {"matrix.mtx", "features.tsv", "genes.tsv", "barcodes.tsv",
-                                          "peaks.bed"};
-    sparsum_text plain = text_of(name);
-    plain.length -= text_ends_with(plain, ".gz") ? strlen(".gz") : 0;
-    for (int at = 0; at < COUNT_OF(ENDINGS); at++)
-        if (text_ends_with(plain, ENDINGS[at]))
-            return true;
-    return false;
-}
-
 /* A new file can hide one that is there, and those may be links to anywhere. */
 static bool is_read_from_folder(const char *folder, const char *target)
 {
-    bool found = is_read_in_a_folder(path_name(target)) && is_same_file(path_folder(target).text, folder);
+    bool found = tenx_reads(path_name(target)) && is_same_file(path_folder(target).text, folder);
     DIR *entries = opendir(folder);
     for (const struct dirent *entry; !found && entries && (entry = readdir(entries));) {
         char path[PATH_MAX];
-        found = is_read_in_a_folder(entry->d_name) &&
+        found = tenx_reads(entry->d_name) &&
                 snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < PATH_MAX &&
                 leads_to(path, target);
     }

@@ -7,15 +7,26 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/portable.h"
 #include "base/text.h"
 
-static const char MATRIX[] = "matrix.mtx";
+static const char MATRIX[] = "matrix.mtx", BARCODES[] = "barcodes.tsv", FEATURES[] = "features.tsv",
+                  GENES[] = "genes.tsv", PEAKS[] = "peaks.bed";
 
-/* The length of what comes before a matrix's name, or -1. */
-static int prefix_length(const char *name)
+/* The length of what comes before this name and maybe ".gz", or -1. */
+static int prefix_length(const char *name, const char *ending)
 {
     size_t length = strlen(name) - (text_ends_with(text_of(name), ".gz") ? 3 : 0);
-    return text_ends_with((sparsum_text){name, length}, MATRIX) ? (int)(length - strlen(MATRIX)) : -1;
+    return text_ends_with((sparsum_text){name, length}, ending) ? (int)(length - strlen(ending)) : -1;
+}
+
+bool tenx_reads(const char *name)
+{
+    const char *const endings[] = {MATRIX, BARCODES, FEATURES, GENES, PEAKS};
+    for (int at = 0; at < COUNT_OF(endings); at++)
+        if (prefix_length(name, endings[at]) >= 0)
+            return true;
+    return false;
 }
 
 /* Maybe gzipped. */
@@ -37,8 +48,8 @@ static sparsum_status find_prefix(const char *folder, char prefix[PATH_MAX], spa
         return SPARSUM_OK;
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, alphasort);
-    if (count < 0 && errno == ENOTDIR && prefix_length(folder) >= 0) {
-        snprintf(prefix, PATH_MAX, "%.*s", prefix_length(folder), folder);
+    if (count < 0 && errno == ENOTDIR && prefix_length(folder, MATRIX) >= 0) {
+        snprintf(prefix, PATH_MAX, "%.*s", prefix_length(folder, MATRIX), folder);
         return SPARSUM_OK;
     }
     if (count < 0)
@@ -46,7 +57,7 @@ static sparsum_status find_prefix(const char *folder, char prefix[PATH_MAX], spa
     sparsum_status status = SPARSUM_OK;
     for (int at = 0, found = 0; at < count; at++) {
         const char *name = entries[at]->d_name;
-        int length = name[0] == '.' ? -1 : prefix_length(name);
+        int length = name[0] == '.' ? -1 : prefix_length(name, MATRIX);
         snprintf(path, PATH_MAX, "%s/%.*s", folder, length, name);
         if (length >= 0 && found++ > 0 && strcmp(path, prefix) != 0)
             status =
@@ -67,12 +78,12 @@ sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_erro
     sparsum_status status = find_prefix(path, prefix, error);
     if (status != SPARSUM_OK)
         return status;
-    found->peaks = !find_file(prefix, "features.tsv", found->features) &&
-                   !find_file(prefix, "genes.tsv", found->features);
-    const char *missing = !find_file(prefix, MATRIX, found->matrix)                          ? MATRIX
-                          : found->peaks && !find_file(prefix, "peaks.bed", found->features) ? "features.tsv"
-                          : !find_file(prefix, "barcodes.tsv", found->barcodes)              ? "barcodes.tsv"
-                                                                                             : NULL;
+    found->peaks =
+        !find_file(prefix, FEATURES, found->features) && !find_file(prefix, GENES, found->features);
+    const char *missing = !find_file(prefix, MATRIX, found->matrix)                    ? MATRIX
+                          : found->peaks && !find_file(prefix, PEAKS, found->features) ? FEATURES
+                          : !find_file(prefix, BARCODES, found->barcodes)              ? BARCODES
+                                                                                       : NULL;
     return !missing
                ? SPARSUM_OK
                : fail_at(

@@ -14,4 +14,7 @@ typedef struct tenx_files {
 /* `path` is the folder, or else the matrix of one of its samples. */
 sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_error *error);
 
+/* Whether a file of this name can be read as a part of its folder. */
+bool tenx_reads(const char *name);
+
 #endif

@@ -179,6 +179,8 @@ def test_peaks_and_several_samples():
     assert cells("run") == wanted
     shutil.copy("run/GSM100_day0_matrix.mtx", "run/GSM099_matrix.mtx")
     assert cells(*refusal("info", "run").partition("as in ")[2].split()) == wanted
+    sample = ["run/GSM100_day0_matrix.mtx", "--format", "10x"]
+    assert "is an input" in refusal("info", *sample, "-o", "run/GSM100_day0_barcodes.tsv", code=2)
 
 
 TITLES = {"1": 'The "Long" Thaw', "2": "Tide Tables", "3": "Salt Roads"}
