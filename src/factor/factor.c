@@ -252,8 +252,6 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
         status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
     if (status == SPARSUM_OK)
         status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees, error);
-    if (status == SPARSUM_OK && !options->implicit)
-        status = model_keep_baseline(context, model, problem->matrix, error);
     if (status != SPARSUM_OK)
         return status;
     problem->degrees[SPARSUM_ROWS] = row_degrees;
@@ -314,8 +312,12 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor
         status = number_test(&memory, table, problem, error);
         context_enter(context, before);
     }
+    baseline_fit baseline = {0};
+    if (status == SPARSUM_OK && !problem->options.implicit)
+        status = baseline_begin(context, *model, &cells, &baseline, error);
     if (status == SPARSUM_OK)
         status = factor_solve(context, problem, error);
+    status = baseline_end(&baseline, status, error);
     arena_release(&memory);
     csr_release(&cells);
     problem->matrix = NULL;

@@ -4,7 +4,7 @@
 
 #include "kernels/biases.h"
 
-enum { MEAN, LOWEST, HIGHEST, SCALE_VALUES, ARRAYS = 3 };
+enum { MEAN, LOWEST, HIGHEST, SCALE_VALUES, ARRAYS = 3, ASIDE_ENTRIES = 1 << 19 };
 
 /* Those of Koren (2008) as the Surprise library sets them, so that the row compares with published ones. */
 static const double PENALTIES[2] = {[SPARSUM_ROWS] = 15, [SPARSUM_COLUMNS] = 10};
@@ -23,26 +23,51 @@ static void list_arrays(const sparsum_model *model, factors *baseline, float **s
     places[2] = (array_place){SCALE, {ELEMENT_F32, SCALE_VALUES, VECTOR}, scale};
 }
 
-sparsum_status model_keep_baseline(sparsum_context *context, sparsum_model *model, const csr *ratings,
-                                   sparsum_error *error)
+static sparsum_status fill_arrays(sparsum_context *context, baseline_fit *fit, sparsum_error *error)
 {
-    factors baseline;
-    float *scale = NULL;
+    sparsum_status status = biases_fit(context, fit->ratings, fit->degrees, PENALTIES, &fit->baseline, error);
+    fit->scale[MEAN] = fit->baseline.mean;
+    fit->scale[LOWEST] = fit->baseline.lowest;
+    fit->scale[HIGHEST] = fit->baseline.highest;
+    return status;
+}
+
+static void *fill_aside(void *data)
+{
+    baseline_fit *fit = data;
+    fit->status = fill_arrays(&fit->context, fit, &fit->error);
+    return NULL;
+}
+
+sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
+                              baseline_fit *fit, sparsum_error *error)
+{
     array_place places[ARRAYS];
-    list_arrays(model, &baseline, &scale, places);
-    const int32_t *degrees = NULL;
-    array_place popularity = popularity_place(model, &degrees);
+    list_arrays(model, &fit->baseline, &fit->scale, places);
+    array_place popularity = popularity_place(model, &fit->degrees);
     sparsum_status status = model_require_arrays(model, &popularity, 1, error);
     if (status == SPARSUM_OK)
         status = model_add_arrays(model, places, ARRAYS, error);
-    if (status == SPARSUM_OK)
-        status = biases_fit(context, ratings, degrees, PENALTIES, &baseline, error);
-    if (status == SPARSUM_OK) {
-        scale[MEAN] = baseline.mean;
-        scale[LOWEST] = baseline.lowest;
-        scale[HIGHEST] = baseline.highest;
-    }
-    return status;
+    if (status != SPARSUM_OK)
+        return status;
+    fit->ratings = ratings;
+    /* Some cores stay free for the thread that feeds the GPU. Ranks must add up their sums together. */
+    fit->context = (sparsum_context){.isa = context->isa, .threads = context->threads * 3 / 4, .ranks = 1};
+    fit->aside = context->space == ON_GPU && ratings->entries >= ASIDE_ENTRIES && !ratings->others.exist &&
+                 fit->context.threads > 0 && pthread_create(&fit->thread, NULL, fill_aside, fit) == 0;
+    return fit->aside ? SPARSUM_OK : fill_arrays(context, fit, error);
+}
+
+sparsum_status baseline_end(baseline_fit *fit, sparsum_status status, sparsum_error *error)
+{
+    if (!fit->aside)
+        return status;
+    if (status != SPARSUM_OK)
+        sparsum_context_cancel(&fit->context);
+    pthread_join(fit->thread, NULL);
+    if (status == SPARSUM_OK && fit->status != SPARSUM_OK && error)
+        *error = fit->error;
+    return status == SPARSUM_OK ? fit->status : status;
 }
 
 /* It counts the columns' entries anew: the sums of the fit would overflow if a file understated them. */

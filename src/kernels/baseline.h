@@ -3,13 +3,32 @@
 #ifndef SPARSUM_KERNELS_BASELINE_H
 #define SPARSUM_KERNELS_BASELINE_H
 
+#include <pthread.h>
+
+#include "base/context.h"
 #include "kernels/factors.h"
 #include "model/model.h"
 
-/* Fits it, and adds its arrays to a model that has counted its columns' entries. `ratings` is the matrix of
- * the fit, with its values as the user gave them. */
-sparsum_status model_keep_baseline(sparsum_context *context, sparsum_model *model, const csr *ratings,
-                                   sparsum_error *error);
+/* Its fit, which the host's cores do meanwhile if a GPU fits the model. Start with zeros. */
+typedef struct baseline_fit {
+    const csr *ratings;
+    const int32_t *degrees;
+    factors baseline;
+    float *scale;
+    bool aside; /* on a thread and in a context of its own */
+    pthread_t thread;
+    sparsum_context context;
+    sparsum_status status;
+    sparsum_error error;
+} baseline_fit;
+
+/* Adds its arrays to a model that has counted its columns' entries. `ratings` is the matrix of the fit, with
+ * its values as the user gave them. */
+sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
+                              baseline_fit *fit, sparsum_error *error);
+
+/* Call it in any case. It waits until the arrays are filled, or stops the fit if `status` is a failure. */
+sparsum_status baseline_end(baseline_fit *fit, sparsum_status status, sparsum_error *error);
 
 /* The one that the model keeps, or else one that is fitted in the arena to the ratings that it keeps. Its
  * biases are NULL if the model has neither. */

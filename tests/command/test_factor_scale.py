@@ -173,3 +173,14 @@ def test_knn_follows_the_values(device, scale, shift):
         )
         found.append(predictions("all.csv"))
     assert rms((found[1] - shift) / scale - found[0]) < 2e-3 < rms(found[0] - found[0].mean())
+
+
+def test_the_baseline_of_a_large_fit_is_that_of_the_cpu(device):
+    random_ratings("r.csv", 2000, 1000, 600_000)
+    fit = ["factor", "r.csv", "--rank", 2, "--iterations", 1]
+    sparsum(*fit, "--device", device, "--threads", 4, "-o", "m")
+    sparsum(*fit, "--device", "cpu", "--threads", 1, "-o", "alone")
+    for name in "row_biases", "column_biases", "scale":
+        found, wanted = (load_file(model)[f"baseline.{name}"] for model in ("m", "alone"))
+        assert wanted.any()
+        assert found == pytest.approx(wanted, abs=1e-6)
