@@ -19,17 +19,19 @@ static const known_ending KNOWN[] = {
      AS_DIAGRAM,
      AS_TABLE,
      "only `lattice` draws; name a file such as FILE.csv or FILE.tsv"},
-    {{".png", ".pdf", ".jpg", ".jpeg"},
+    {{".png", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".webp", ".eps"},
      0,
      AS_DIAGRAM,
      "diagrams are drawn as FILE.svg or FILE.dot, and Graphviz makes other kinds from that, as in: dot -Tpng "
      "FILE.dot -o FILE.png"},
-    {{".gz", ".zst", ".bz2", ".xz", ".zip"},
+    {{".gz", ".zst", ".bz2", ".xz", ".zip", ".tgz"},
      0,
      AS_TABLE,
      "name another file, or pipe the output through gzip or the like"},
     {{".parquet", ".arrow", ".feather", ".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
-    {{".h5", ".h5ad", ".npy", ".npz"}, 0, 0, NULL}};
+    {{".h5", ".h5ad", ".hdf5", ".loom", ".npy", ".npz"}, 0, 0, NULL},
+    {{".mtx", ".gml", ".graphml", ".gexf", ".sif", ".cxt"}, 0, 0, NULL},
+    {{".sparsum"}, AS_MODEL, 0, NULL}};
 
 bool has_ending(const char *path, const char *ending)
 {

@@ -14,8 +14,8 @@ static sparsum_status read_as_any_command(session *run, const char *path)
     options->dat_is_baskets = true;
     status = session_read_table(run, path, options, &run->table);
     if (status == SPARSUM_OK)
-        console_say(&run->console,
-                    "note: only the commands on concepts read it so; others need --format baskets");
+        console_say(&run->console, "note: only the commands on concepts read it so; others say: %s",
+                    as_table.message);
     else
         run->error = as_table;
     return status;

@@ -326,10 +326,12 @@ typedef struct sparsum_read_options {
     sparsum_decimal decimal;
     sparsum_date_order dates;
     const char *const
-        *where;           /* each "FIELD=VALUE[,VALUE]...": only the records that meet them all are read */
-    int32_t where_count;  /* up to 8 */
-    bool skip_missing;    /* pass over records that lack an id, the value or the time */
-    bool exact_numbers;   /* keep a file's digits, so that sparsum_table_records gives its values as text */
+        *where;          /* each "FIELD=VALUE[,VALUE]...": only the records that meet them all are read */
+    int32_t where_count; /* up to 8 */
+    bool skip_missing;   /* pass over records that lack an id, the value or the time */
+    /* For records that are written again. sparsum_table_records then gives the values as text, with the
+     * file's digits; and calls a graph's ids source and target, and values with returns quantity. */
+    bool exact_numbers;
     const char *features; /* the type of feature in a 10x folder, or "all"; NULL: gene expression, if any */
 } sparsum_read_options;
 

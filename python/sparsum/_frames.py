@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import byref, c_int, c_void_p
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
 from sparsum._call import Call, InputError, check
-from sparsum._ids import Array, Texts, as_array, type_of
+from sparsum._ids import Array, Texts, as_array, text_of, type_of
 from sparsum._inputs import ROLES, Entries, factorize, from_dense, package_of
 from sparsum._native import Handle, library, struct
 from sparsum._reading import Reading, fields_in, joined, read_options
@@ -37,6 +37,8 @@ def cells_of(column: Any, rows: Array | None = None) -> Array:
     """In numpy's nearest type: all of them, or those of some rows."""
     if "pyarrow" in package_of(column):
         column = column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
+        if "view" in str(column.type):  # which cannot be taken from
+            column = column.cast(str(column.type).replace("_view", "").replace("string", "large_string"))
     if rows is not None:
         column = column.gather(rows) if "polars" in package_of(column) else column.take(rows)
     return np.asarray(column)
@@ -48,6 +50,12 @@ class Fields:
     def __init__(self, frame: Any, names: Sequence[Any], index: Array | None = None) -> None:
         self.frame, self.names = frame, list(names)
         self._pandas = "pandas" in package_of(frame)
+        if "polars" in package_of(frame):  # whose stream has only the addresses of Python objects
+            self.frame = frame.with_columns(
+                type(column)(column.name, [None if cell is None else text_of(cell) for cell in column])
+                for column in frame
+                if str(column.dtype) == "Object"
+            )
         self._series = [frame[name] for name in names] if self._pandas else []
         self._headings = list(map(str, names))
         if index is not None:
@@ -74,21 +82,29 @@ class Fields:
                 raise InputError(f"the id {twice.decode(errors='replace')!r} comes twice, in two types")
 
 
-def header_of(frame: Any) -> tuple[Any, list[int]]:
-    """A sparsum_header for its names, and the clues to the two ids."""
-    held = Texts([str(name).encode(errors="replace") for name in field_names(frame)])
+def header_of(names: Sequence[Any]) -> tuple[Any, dict[int, int]]:
+    """A sparsum_header, and the clue to each id by its position."""
+    held = Texts([str(name).encode(errors="replace") for name in names])
     header = struct("header", names=held.address, count=held.count)
     roles, clues = (c_int * held.count)(), (c_int * held.count)()
     check("header_roles", byref(header), roles, clues)
-    return header, [clue for role, clue in zip(roles, clues, strict=True) if role <= COLUMN_IDS]
+    return header, {at: clues[at] for at, role in enumerate(roles) if role <= COLUMN_IDS}
 
 
 def holds_records(frame: Any) -> bool:
-    return bool(header_of(frame)[0].names_records)
+    return bool(header_of(field_names(frame))[0].names_records)
 
 
 def refuse_index(frame: Any) -> None:
-    if any(getattr(getattr(frame, "index", None), "names", ())) and sum(header_of(frame)[1]) < USUAL_NAME:
+    """Unless the fields name the ids, and the index has no name that would take one's place."""
+    names = field_names(frame)
+    levels = [
+        name for name in getattr(getattr(frame, "index", None), "names", ()) if name and name not in names
+    ]
+    if not levels:
+        return
+    clues = header_of([*names, *levels])[1]
+    if sum(clues.values()) < USUAL_NAME or any(clue and at >= len(names) for at, clue in clues.items()):
         raise InputError("an index is not read; call reset_index() if it holds ids, or else give columns")
 
 
@@ -154,6 +170,12 @@ def read_frame(
     if options.get("format") not in (None, "table", "dense", "categories"):
         raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
     names, columns = choose_fields(frame, options)
+    if isinstance(where := options.get("where"), Mapping):  # by labels, which can be numbers
+        options = options | {
+            "where": {
+                names.index(key) + 1 if key in names else repr(key): cells for key, cells in where.items()
+            }
+        }
     reading = read_options(options, columns, purpose)
     if options.get("format") == "dense":
         return from_matrix(frame, reading)

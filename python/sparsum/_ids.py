@@ -113,15 +113,15 @@ class Ids:
         self.given = None if given is None else frozen(given.copy())
         self.count: int = library.sparsum_ids_count(c_void_p(address))
         self._offsets, self._bytes = POINTER(c_int64)(), c_void_p()
-        self._first = library.sparsum_ids_storage(c_void_p(address), byref(self._offsets), byref(self._bytes))
+        self.first = library.sparsum_ids_storage(c_void_p(address), byref(self._offsets), byref(self._bytes))
         self._type = library.sparsum_ids_type(c_void_p(address)).decode()
 
     @cached_property
     def texts(self) -> list[bytes]:
         if self._owner is not None and not self._owner.value:
             raise ValueError("the table or model has been freed")
-        if self._first >= 0:
-            return texts_of(np.arange(self._first, self._first + self.count))
+        if self.first >= 0:
+            return texts_of(np.arange(self.first, self.first + self.count))
         offsets = self._offsets[: self.count + 1]
         stored = ctypes.string_at(self._bytes, offsets[-1])
         return [stored[begin:end] for begin, end in pairwise(offsets)]
@@ -130,8 +130,8 @@ class Ids:
     def labels(self) -> Array:
         if self.given is not None:
             return self.given
-        if self._first >= 0:
-            return frozen(np.arange(self._first, self._first + self.count))
+        if self.first >= 0:
+            return frozen(np.arange(self.first, self.first + self.count))
         return frozen(labels_of(self.texts, self._type))
 
     @cached_property

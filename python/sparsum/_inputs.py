@@ -248,6 +248,7 @@ def from_columns(rows: Any, columns: Any, values: Any = None, times: Any = None)
 def from_baskets(baskets: Sequence[Any]) -> Entries:
     if any(isinstance(basket, str | bytes) or not hasattr(basket, "__len__") for basket in baskets):
         raise ValueError("each basket must be a list of items, as in [['tea', 'jam']]")
+    baskets = [[item for item in basket if not isinstance(item, str) or item] for basket in baskets]
     columns, labels = factorize(objects(item for basket in baskets for item in basket), "items")
     offsets = np.cumsum([0, *map(len, baskets)])
     return Entries(

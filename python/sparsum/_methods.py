@@ -169,7 +169,8 @@ def communities(
         drop_loops=drop_loops,
         levels=levels,
     )
-    if isinstance(data, np.ndarray) and data.ndim == 2 and len(data) != data.shape[1] and not bipartite:
+    lines = isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim == 2)
+    if lines and not bipartite and len(data) and hasattr(data[0], "__len__") and len(data) != len(data[0]):
         refuse_unclear_array(data, options)
     partition = struct("partition")
     call, reading = start(options)

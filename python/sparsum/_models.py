@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsum._call import Call, Running, path_of, refuse_overwriting
+from sparsum._call import Call, InputError, Running, path_of, refuse_overwriting
 from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
@@ -59,6 +59,9 @@ class Model(Labelled):
         """user, item, prediction, source: for pairs, or for a list of users and one of items."""
         call, reading = start(options)
         with call:
+            if items is not None:
+                self._refuse_positions(0, as_list(pairs), options)
+                self._refuse_positions(1, as_list(items), options)
             data = (
                 pairs if items is None else from_columns(*np.broadcast_arrays(as_list(pairs), as_list(items)))
             )
@@ -67,6 +70,14 @@ class Model(Labelled):
             found = collect(call, call.make("result", "predict", self._handle, table._handle), known)
         self._warn_of_pairs(table, "such rows are marked fallback")
         return found
+
+    def _refuse_positions(self, axis: int, asked: Array, options: Options) -> None:
+        numbered = self._ids[axis].first == 1 and asked.dtype.kind in "iu"
+        if numbered and (asked == 0).any() and not options.get("exact_ids"):
+            raise InputError(
+                f"the model's {('rows', 'columns')[axis]} count from 1, and these have a 0; "
+                "add 1 to positions in a matrix, or give exact_ids=True if 0 is a new id"
+            )
 
     def _warn_of_table(self, table: Table, axis: int, noun: str, consequence: str) -> None:
         unknown = library.sparsum_model_count_unknown(self._handle, table._handle, axis)
@@ -118,6 +129,8 @@ class Model(Labelled):
             table = None if history is None else table_of(call, history, reading)
             rows = (table or self)._ids[0]
             asked = None if users is None else as_list(users)
+            if asked is not None and table is None:
+                self._refuse_positions(0, asked, options)
             spelt = [] if asked is None else texts_of(asked)
             texts = Texts(spelt)
             allowed = None if only is None else self._listed(call, only)
@@ -183,7 +196,9 @@ class Model(Labelled):
     def without_users(self) -> Model:
         """A copy of a factor model with nothing of any user, which serves by a `history`."""
         with Call("cpu") as call:
-            return Model(call.make("model", "model_forget_users", self._handle), (None, self._ids[1].given))
+            made = Model(call.make("model", "model_forget_users", self._handle), (None, self._ids[1].given))
+        made._source = self._source
+        return made
 
     def save(self, path: str | os.PathLike[str]) -> None:
         refuse_overwriting(path_of(path), self._source)

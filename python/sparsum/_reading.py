@@ -38,8 +38,11 @@ def merging(options: Reading) -> dict[str, int | None]:
 def conditions_in(where: str | Sequence[str] | Mapping[Any, Any] | None) -> list[bytes]:
     """As the command takes them."""
     if isinstance(where, Mapping):
+        texts = {name: texts_of(as_list(cells)) for name, cells in where.items()}
         return [
-            str(name).encode() + b"=" + b",".join(texts_of(as_list(cells))) for name, cells in where.items()
+            b"%s=%s"
+            % (str(name).encode(), b",".join(b'"%s"' % text if b"," in text else text for text in own))
+            for name, own in texts.items()
         ]
     return [condition.encode() for condition in ([where] if isinstance(where, str) else where or ())]
 
@@ -82,6 +85,8 @@ def as_keywords(message: str) -> str:
         r'\1="\2\3"',
         message,
     )
-    return message.replace("--skip-missing", "skip_missing=True").replace(
-        'it needs format="baskets"', "pass baskets as lists"
+    return (
+        message.replace("--skip-missing", "skip_missing=True")
+        .replace("--exact-ids", "exact_ids=True")
+        .replace('it needs format="baskets"', "pass baskets as lists")
     )

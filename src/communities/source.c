@@ -123,7 +123,8 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         sparsum_repeats rule = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
         weighting_statistics learnt = {.weighting = table->weighting};
         status =
-            view_build(graph->context, &square, &(view_plan){.rule = rule}, &learnt, &graph->view, error);
+            view_build(graph->context, &square, &(view_plan){.rule = rule, .positive = table->has_returns},
+                       &learnt, &graph->view, error);
         memory_free(learnt.rarities);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)
@@ -293,8 +294,9 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
             all->mirrored_from, all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, 0, 1};
         return SPARSUM_OK;
     }
-    status = options->bipartite ? table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error)
-                                : make_square_view(table, graph, error);
+    status = !options->bipartite  ? make_square_view(table, graph, error)
+             : table->has_returns ? table_purchases(graph->context, table, &view, error)
+                                  : table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error);
     if (status == SPARSUM_OK)
         status = vertex_order(graph->context, options->bipartite ? table->ids[SPARSUM_ROWS] : graph->ids,
                               options->bipartite ? table->ids[SPARSUM_COLUMNS] : NULL, &graph->places, error);

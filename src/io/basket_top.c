@@ -79,10 +79,11 @@ static bool starts_with_title(const basket_top *top, const sparsum_table *table,
         later_words |= item >= top->width && !is_digit(text.data[0]);
         prose |= item < top->width && memchr(text.data, ' ', text.length);
     }
-    bool named = meaning_of(start).usual || text_spells(start, "items") || text_spells(start, "products");
+    bool odd = meaning_of(start).usual || text_spells(start, "items") ||
+               (alone.rows > 20 && 50 * alone.others < alone.rows) || text_spells(start, "products");
     bool single = top->width == 1 && !text_has_digit(start) && start.length > 3;
     return alone.first && alone.rows > 2 && words &&
-           (!later_words || top->set_apart || named || (top->width > 1 && !top->others_split) ||
+           (!later_words || top->set_apart || odd || (top->width > 1 && !top->others_split) ||
             ((prose || single) && 4 * alone.others < alone.rows));
 }
 

@@ -106,17 +106,19 @@ void catalogue_close(catalogue *file)
     source_close(&file->input);
 }
 
-/* Beside "artist_id", "artist_name" comes first; then "title" or "product_name"; then "description"; and last
- * such as "brand_name". */
+enum { DESCRIPTION = 2 };
+
+/* Beside "artist_id", "artist_name" comes first; then "title"; then "product_name"; then "description"; and
+ * last such as "maker_name". */
 static int sureness_of_names(const meaning *meant, const meaning *ids)
 {
     if (meant->kind == NAME_TITLE)
-        return strcmp(meant->word, "description") == 0 ? 2 : 3;
+        return strcmp(meant->word, "description") == 0 ? DESCRIPTION : 4;
+    if (strcmp(meant->word, ids->word) == 0 && !meant->is_id && (meant->is_title || ids->is_id))
+        return meant->is_title ? 5 : 3;
     if (!meant->is_title || role_of(meant->kind) == ROLE_ROW)
-        return strcmp(meant->word, ids->word) == 0 && ids->is_id && !meant->is_id ? 4 : 0;
-    return strcmp(meant->word, ids->word) == 0 ? 4
-           : meant->kind == NAME_ITEM          ? 3
-                                               : meant->kind != NAME_DETAIL;
+        return 0;
+    return meant->kind == NAME_ITEM && meant->rank > 0 ? 3 : meant->kind != NAME_DETAIL;
 }
 
 int32_t catalogue_name_field(const catalogue *file, bool *sure)
@@ -130,13 +132,14 @@ int32_t catalogue_name_field(const catalogue *file, bool *sure)
     int32_t texts = 0;
     int32_t others = 0;
     int32_t other = -1;
-    for (int32_t at = 0, most = 0; at < fields->count; at++) {
+    int most = 0;
+    for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
         if (at == file->id_at || field->meant.kind == NAME_LINE_NUMBERS)
             continue;
         int sureness = sureness_of_names(&field->meant, &fields->at[file->id_at].meant);
         best = sureness > most ? at : best;
-        most = (int32_t)larger(most, sureness);
+        most = (int)larger(most, sureness);
         bool is_text = (field->type == HOLDS_WORDS || field->type == HOLDS_FIGURES) && !field->meant.is_id &&
                        (field->meant.kind == NAME_UNKNOWN || field->meant.kind == NAME_ITEM ||
                         strcmp(field->meant.word, "label") == 0);
@@ -148,5 +151,5 @@ int32_t catalogue_name_field(const catalogue *file, bool *sure)
     /* Without a name that says so, it is the only text, or the first after the id unless a header allows
      * others. */
     bool follows = text == file->id_at + 1 || (!fields->named && text > file->id_at);
-    return best >= 0 ? best : texts == 1 || follows ? text : other;
+    return best >= 0 && !(most == DESCRIPTION && follows) ? best : texts == 1 || follows ? text : other;
 }

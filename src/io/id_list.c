@@ -55,10 +55,10 @@ static sparsum_status take_first_field(id_list *list, cursor start, sparsum_text
     for (int32_t at = 0; at < line->filled; at++)
         known += catalogue_item(file, at) >= 0;
     if (line->filled > 1 && known > separator_is_spaces(&line->between))
-        return fail_at(
-            error, file->input.name, start.lines,
-            "this line has several fields; list one item's id a line, or start with a header that calls "
-            "their field item and has no users");
+        return fail_at(error, file->input.name, start.lines,
+                       "this line has several fields; list one item's id a line, or else name the items' "
+                       "field item in a "
+                       "header, and remove any field of users");
     sparsum_text id = line->filled > 1 ? whole : wide_line_text(line, 0);
     meaning meant = meaning_of(id);
     bool is_header =
@@ -71,8 +71,8 @@ static sparsum_status read_lines(id_list *list, sparsum_error *error)
     catalogue *file = &list->file;
     int32_t position = take_header(file);
     sparsum_status status = SPARSUM_OK;
-    while (position >= 0 && status == SPARSUM_OK && (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK &&
-           file->line.width > 0)
+    while (position >= 0 && status == SPARSUM_OK &&
+           (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK && file->line.width > 0)
         status = note_id(list, catalogue_id(file, position), file->line.number, error);
     for (cursor text = file->start; position < 0 && text.at < text.limit && status == SPARSUM_OK;) {
         cursor start = text;

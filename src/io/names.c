@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/catalogue.h"
-#include "table/ids.h"
+#include "io/numbers.h"
+#include "table/near_miss.h"
 
 typedef struct name_span {
     int64_t offset, length;
@@ -15,6 +16,7 @@ typedef struct names {
     char *bytes;
     int64_t byte_count;
     int32_t named;
+    unknown_ids missed;
     int64_t conflicts; /* lines that give an item another name */
 } names;
 
@@ -81,7 +83,10 @@ static sparsum_status read_pairs(catalogue *file, int32_t name_at, names *list, 
     wide_line *line = &file->line;
     sparsum_status status;
     while ((status = wide_line_take(line, false, error)) == SPARSUM_OK && line->width > 0) {
-        status = keep_name(list, catalogue_item(file, file->id_at), name_in(file, line, name_at), error);
+        int32_t item = catalogue_item(file, file->id_at);
+        sparsum_text id = catalogue_id(file, file->id_at);
+        status = item < 0 && is_number(id) ? unknown_ids_add(&list->missed, id, line->number, error)
+                                           : keep_name(list, item, name_in(file, line, name_at), error);
         if (status != SPARSUM_OK)
             return status;
     }
@@ -99,9 +104,17 @@ static sparsum_status read_names(source *input, catalogue *file, names *list, sp
         input->line = file->start.lines;
         return read_name_a_line(input, list, error);
     }
+    const schema_field *first = file->text.fields.at;
+    if (file->text.fields.count == 2 && first->meant.kind == NAME_LINE_NUMBERS &&
+        text_spells(first->example, "0") && sparsum_ids_find(items, first->example) < 0)
+        return fail_at(error, input->name, 0,
+                       "the first field counts the lines from 0, and holds no ids; save the items' ids "
+                       "beside their names");
     bool sure;
     int32_t name_at = catalogue_name_field(file, &sure);
     sparsum_status status = name_at < 0 ? SPARSUM_OK : read_pairs(file, name_at, list, error);
+    if (status == SPARSUM_OK)
+        status = unknown_ids_check(input->context, &list->missed, items, SPARSUM_COLUMNS, input->name, error);
     sparsum_id_buffer buffer;
     if (status == SPARSUM_OK && (file->matches == 0 || (name_at >= 0 && list->named == 0)))
         return fail_at(error, input->name, 0,
@@ -132,6 +145,7 @@ sparsum_status names_read(sparsum_context *context, const char *path, const spar
         found->texts[item] =
             (sparsum_text){list.bytes + list.spans[item].offset, (size_t)list.spans[item].length};
     memory_free(list.spans);
+    unknown_ids_release(&list.missed);
     catalogue_close(&file);
     context_enter(context, before);
     return status;

@@ -102,6 +102,8 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
         table_swap_axes(*table);
         (*table)->symbol_bytes = 0;
     }
+    if (status == SPARSUM_OK)
+        status = table_note_returns(context, *table, error);
     status = table_finish(status, table);
     if (status == SPARSUM_OK)
         status = compare_readings(context, *table, error);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "io/basket_top.h"
 #include "io/readers.h"
+#include "io/schema/filter.h"
 
 sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table,
                           sparsum_error *error)
@@ -26,6 +27,20 @@ sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_t
             status = ids_add_key(table->ids[SPARSUM_COLUMNS], &key, column, error);
     }
     return status;
+}
+
+/* R fills the short lines of a table with NA. One could be an item, but no basket lists an item twice. */
+static sparsum_status drop_padding(wide_line *line, bool asked, sparsum_error *error)
+{
+    int32_t filled = line->filled;
+    while (filled > 0 && is_null_word(line->fields[filled - 1].text))
+        filled--;
+    if (!asked && line->filled - filled > 1)
+        return fail_at(error, line->input->name, line->number,
+                       "this line is filled up with %s; say --skip-missing to pass over those",
+                       phrase_quoted(line->fields[filled].text).text);
+    line->filled = asked ? filled : line->filled;
+    return SPARSUM_OK;
 }
 
 /* A row's id is the number of its line. Those are a range until a line is passed over. */
@@ -57,6 +72,9 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
     int32_t rows = 0;
     while (status == SPARSUM_OK && (status = wide_line_take(&line, false, error)) == SPARSUM_OK &&
            line.width > 0) {
+        status = drop_padding(&line, options->skip_missing, error);
+        if (status != SPARSUM_OK || line.filled == 0)
+            continue;
         top.line = rows == 0 ? line.number : top.line;
         top.width = rows == 0 ? line.filled : top.width;
         top.set_apart =

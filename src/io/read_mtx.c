@@ -226,13 +226,14 @@ static sparsum_status append_mirror_image(const source *input, bool skew, sparsu
         if (rows[record] == columns[record])
             continue;
         unmatched += asymmetry(rows[record], columns[record]);
-        records_copy(all, record, all, all->count);
         rows[all->count] = columns[record];
         columns[all->count] = rows[record];
-        if (skew)
-            all->values[all->count] = 0 - all->values[record];
-        if (skew && all->exact)
+        if (all->values)
+            all->values[all->count] = skew ? 0 - all->values[record] : all->values[record];
+        if (all->exact && all->values) {
+            all->exact[all->count][0] = all->exact[record][0];
             all->exact[all->count][0].negative = all->values[all->count] < 0;
+        }
         all->count++;
     }
     all->mirrored_from = stored;

@@ -118,7 +118,7 @@ ALWAYS_INLINE bool take_numbers(const table_settings *settings, chunk *part, int
         return false;
     }
     if (!plain && part->parsed.exact)
-        part->parsed.exact[record][1] = exact_number_in(time, 0, part->parsed.times[record]);
+        part->parsed.exact[record][1] = exact_time_in(time, part->parsed.times[record]);
     return true;
 }
 
@@ -302,5 +302,7 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
     status = read_chunks(input, &format, table, error);
     if (status == SPARSUM_OK)
         status = refuse_empty_choice(table, &layout->filter, error);
+    if (status == SPARSUM_OK)
+        status = refuse_null_ids(input->context, table, error);
     return status == SPARSUM_OK && !layout->sized ? refuse_strays(layout, options, table, error) : status;
 }

@@ -1,5 +1,7 @@
 #include "io/times.h"
 
+#include <math.h>
+
 #include "io/numbers.h"
 #include "io/scanner.h"
 
@@ -159,6 +161,9 @@ bool parse_time(sparsum_text text, sparsum_date_order order, double *time)
     unsigned marks = 0;
     if (parse_number_in_full(text, &marks, time))
         return true;
+    char first_day[] = "YYYY-MM-01";
+    if (text.length == strlen("YYYY-MM") && text.data[4] == '-')
+        text = (sparsum_text){memcpy(first_day, text.data, text.length), strlen("YYYY-MM-01")};
     scanner rest = {text.data, text.data + text.length};
     if (!accept_date(&rest, order, time))
         return false;
@@ -173,4 +178,24 @@ bool is_number_or_date(sparsum_text text)
     double time;
     return is_number(text) || parse_time(text, SPARSUM_DATES_DMY, &time) ||
            parse_time(text, SPARSUM_DATES_MDY, &time) || parse_time(text, SPARSUM_DATES_YMD, &time);
+}
+
+exact_number exact_time_in(sparsum_text text, double time)
+{
+    enum { MOST_DECIMALS = 9 };
+    const char *colon = memchr(text.data, ':', text.length);
+    if (!colon)
+        return exact_number_in(text, 0, time);
+    scanner rest = {colon, text.data + text.length};
+    while (accept(&rest, ':'))
+        accept_digits(&rest, 2, 2, 60, &(int){0});
+    const char *point = rest.at;
+    int fraction = 0;
+    if (!accept(&rest, '.') || !accept_digits(&rest, 1, MOST_DECIMALS, INT32_MAX, &fraction) || time < 0 ||
+        time > 1e10)
+        return (exact_number){0};
+    int decimals = (int)(rest.at - point - 1);
+    uint64_t unit = (uint64_t)llround(pow(10, decimals));
+    uint64_t seconds = (uint64_t)llround(time - (double)fraction / (double)unit);
+    return (exact_number){seconds * unit + (uint64_t)fraction, -decimals, .known = true};
 }

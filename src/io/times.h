@@ -2,11 +2,15 @@
 #ifndef SPARSUM_IO_TIMES_H
 #define SPARSUM_IO_TIMES_H
 
+#include "base/digits.h"
 #include "sparsum.h"
 
 /* Reads a number, or a date and maybe a clock: 2024-03-09[( |T)17:30[:05[.25]][ PM][Z|+01:00]]. A date with
  * its year last needs an order, unless its month is named, or it has points, which put the day first. */
 bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
+
+/* The digits of a text that was read as `time`, where a double may not hold them all. */
+exact_number exact_time_in(sparsum_text text, double time);
 
 /* In any order of day and month. */
 bool is_number_or_date(sparsum_text text);

@@ -9,6 +9,11 @@
 
 enum { SWEEPS = 10, THREAD_ENTRIES = 1 << 17, ENTRIES_A_SUM = 8, LIMIT_SHARE = 16 };
 
+/* A table with so many entries stops once a sweep moves the columns' biases by less than this share of the
+ * values' deviation, in the mean of squares. What is left then changes no RMSE in its fifth digit. */
+static const int64_t LARGE_ENTRIES = 1 << 22;
+static const double SETTLED = 2e-3;
+
 /* In ranges of the values. Each half sweep can add at most one to a residual. */
 static const double LARGEST_RESIDUAL = 2 * SWEEPS + 2;
 
@@ -44,18 +49,19 @@ static void add_residuals(const sweeper *job, int32_t row, int64_t *sums)
 }
 
 /* Sweep 0 leaves the rows' biases at 0, and the last leaves the columns alone. */
-static void pass_over_rows(const sweeper *job, int sweep)
+static void pass_over_rows(const sweeper *job, int sweep, int last)
 {
 #pragma omp parallel for schedule(dynamic, 256) num_threads(job->parts)
     for (int32_t row = 0; row < job->ratings->rows; row++) {
         if (sweep > 0)
             refit_row(job, row);
-        if (sweep < SWEEPS)
+        if (sweep < last)
             add_residuals(job, row, job->sums + (int64_t)omp_get_thread_num() * job->ratings->columns);
     }
 }
 
-static sparsum_status refit_columns(sparsum_context *context, const sweeper *job, sparsum_error *error)
+static sparsum_status refit_columns(sparsum_context *context, const sweeper *job, double *moved,
+                                    sparsum_error *error)
 {
     int64_t columns = job->ratings->columns;
     int64_t *sums = job->sums;
@@ -70,8 +76,10 @@ static sparsum_status refit_columns(sparsum_context *context, const sweeper *job
                                 : SPARSUM_OK;
     for (int64_t column = 0; column < columns; column++) {
         double weight = job->column_degrees[column] + job->penalties[SPARSUM_COLUMNS];
-        job->fitted->sides[SPARSUM_COLUMNS].biases[column] =
-            nearest_float((double)sums[column] / job->units / weight);
+        float *bias = &job->fitted->sides[SPARSUM_COLUMNS].biases[column];
+        double before = *bias;
+        *bias = nearest_float((double)sums[column] / job->units / weight);
+        *moved += job->column_degrees[column] * (*bias - before) * (*bias - before);
         sums[column] = 0;
     }
     return status;
@@ -108,10 +116,15 @@ sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const in
     arena scratch = arena_in(context, ON_HOST);
     job.sums = arena_take(&scratch, (int64_t)job.parts * ratings->columns, sizeof *job.sums, error);
     status = scratch.status;
-    for (int sweep = 0; sweep <= SWEEPS && status == SPARSUM_OK; sweep++) {
-        pass_over_rows(&job, sweep);
-        if (sweep < SWEEPS)
-            status = refit_columns(context, &job, error);
+    int64_t entries = csr_all_entries(ratings);
+    for (int sweep = 0, last = SWEEPS; sweep <= last && status == SPARSUM_OK; sweep++) {
+        double moved = 0;
+        pass_over_rows(&job, sweep, last);
+        if (sweep < last)
+            status = refit_columns(context, &job, &moved, error);
+        if (sweep > 0 && sweep < last && entries >= LARGE_ENTRIES &&
+            moved < SETTLED * SETTLED * values.variance * (double)entries)
+            last = sweep + 1;
         if (status == SPARSUM_OK)
             status = context_progress(context, "fitting biases", (double)sweep / SWEEPS, error);
     }

@@ -135,7 +135,9 @@ static sparsum_status search_table(finder *job, sparsum_table *table, sparsum_er
     if (table->partial)
         return table_require_records(table, error);
     const csr *view;
-    sparsum_status status = table_view(job->host.context, table, SPARSUM_REPEATS_LAST, &view, error);
+    sparsum_status status = table->has_returns
+                                ? table_purchases(job->host.context, table, &view, error)
+                                : table_view(job->host.context, table, SPARSUM_REPEATS_LAST, &view, error);
     return status == SPARSUM_OK ? find_lists(job, view, job->options.of, error) : status;
 }
 

@@ -224,8 +224,7 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
                     "count must be at least 1, and the comparison filled by sparsum_comparison_init");
     phase before = context_enter(context, PHASE_COMPUTE);
     sparsum_split_options split = {sizeof split, job.options.by, job.options.fraction};
-    /* Quantities that go below 0 have returns among them, and are no ratings. */
-    job.options.implicit |= table->values_are == CALLED_AMOUNTS && table_first_negative(context, table) >= 0;
+    job.options.implicit |= table->has_returns;
     if (!job.options.implicit && !job.options.keep_outliers)
         status = table_refuse_outliers(context, table, error);
     if (status == SPARSUM_OK)

@@ -318,7 +318,7 @@ static sparsum_status find_purchases(judge *job, sparsum_error *error)
 {
     sparsum_table *test = job->asked->test;
     if (job->asked->among_ratings ||
-        (test->values_are != CALLED_AMOUNTS && table_first_negative(job->context, test) < 0))
+        (test->values_are < CALLED_AMOUNTS && table_first_negative(job->context, test) < 0))
         return SPARSUM_OK;
     server use;
     sparsum_status status = server_open(job->context, job->model, &use, error);

@@ -113,6 +113,19 @@ static sparsum_status copy_part(sparsum_context *context, const sparsum_table *t
     return status;
 }
 
+/* For a table that doesn't say: a symmetric matrix, or pairs without times that have most ids on both sides.
+ */
+static bool looks_like_a_graph(const sparsum_table *table)
+{
+    const sparsum_ids *rows = table->ids[SPARSUM_ROWS];
+    if (!rows->offsets || table->summary.has_times)
+        return table->records.mirrored_from > 0;
+    int64_t shared = 0;
+    for (int32_t row = 0; row < rows->count; row++)
+        shared += sparsum_ids_find(table->ids[SPARSUM_COLUMNS], ids_text(rows, row)) >= 0;
+    return 2 * shared >= larger(rows->count, table->summary.columns);
+}
+
 static sparsum_status make_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
                                 bool later, sparsum_table **part, sparsum_error *error)
 {
@@ -120,7 +133,9 @@ static sparsum_status make_part(sparsum_context *context, const sparsum_table *t
     if (status == SPARSUM_OK) {
         (*part)->summary.format = table->summary.format;
         (*part)->summary.directed = table->summary.directed;
-        (*part)->kinds = table->kinds;
+        (*part)->kinds =
+            table->kinds == IDS_MAY_BE_ALIKE && looks_like_a_graph(table) ? IDS_SEEM_ALIKE : table->kinds;
+        (*part)->has_returns = table->has_returns;
         (*part)->values_are = table->values_are;
         snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
                  cut->by_time ? "by time" : "at random");

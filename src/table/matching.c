@@ -94,6 +94,15 @@ static bool rows_are_items(const evidence *found)
            4 * found->item_columns <= found->item_rows;
 }
 
+/* Where users and items are both numbers: many rows are items and no users, all are items, and they have few
+ * columns between them. */
+static bool rows_outnumber_columns(const evidence *found, const sparsum_table *table)
+{
+    enum { MANY_ROWS = 20, TIMES_AS_MANY = 10 };
+    return found->item_rows == found->records && found->other_only[SPARSUM_ROWS] >= MANY_ROWS &&
+           table->summary.rows / TIMES_AS_MANY >= table->summary.columns;
+}
+
 /* Numbered matrices match by position, so a transposed one shows only in its shape. */
 static bool shape_is_swapped(const sparsum_table *table, sparsum_ids *const known[2])
 {
@@ -117,7 +126,8 @@ static sparsum_status refuse_swap(sparsum_context *context, const sparsum_table 
     bool swapped = shape_is_swapped(table, known);
     if (status == SPARSUM_OK && unknown > 0 && !table->spent && !table->partial) {
         evidence found = weigh(table, as);
-        swapped |= pairs_are_swapped(&found, purpose) || rows_are_items(&found);
+        swapped |= pairs_are_swapped(&found, purpose) || rows_are_items(&found) ||
+                   rows_outnumber_columns(&found, table);
     }
     arena_release(&scratch);
     return status == SPARSUM_OK && swapped

@@ -19,7 +19,7 @@ typedef struct rating_scale {
 /* Beyond this distance from the scale, a value is far outside it. */
 static double reach_of(rating_scale scale)
 {
-    return fmax(2 * (scale.highest - scale.lowest), 8 * scale.step);
+    return fmax(2 * (scale.highest - scale.lowest), 8 * (scale.step > 0 ? scale.step : fabs(scale.highest)));
 }
 
 static int compare_values(const void *a, const void *b)
@@ -38,7 +38,9 @@ static rating_scale scale_between(const float *sorted, int first, int last)
 
 static bool is_a_scale(const float *sorted, int first, int last, bool called_ratings, rating_scale scale)
 {
-    if (scale.step == 0 || scale.highest - scale.lowest > (MOST_STEPS + 0.5) * scale.step)
+    if (scale.step == 0)
+        return called_ratings && scale.highest != 0;
+    if (scale.highest - scale.lowest > (MOST_STEPS + 0.5) * scale.step)
         return false;
     int counts[MOST_STEPS + 2] = {0};
     long top = lround((scale.highest - scale.lowest) / scale.step);
@@ -55,7 +57,7 @@ static bool is_a_scale(const float *sorted, int first, int last, bool called_rat
         most = (int)larger(most, counts[level]);
     }
     bool thins_out =
-        counts[top] < larger(4, (last - first) / 100) || (counts[0] == most && most > 2 * counts[top]);
+        counts[top] < larger(4, (last - first) / 100) || (counts[0] == most && most > 5 * counts[top]);
     return called_ratings || (2 * used > top && !thins_out);
 }
 
@@ -89,7 +91,7 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
     const records *all = &table->records;
     rating_scale scale;
     if (!all->values || all->count == 0 || table->summary.records < FEWEST_RATINGS ||
-        table->values_are == CALLED_AMOUNTS || table->weighting > SPARSUM_WEIGHTING_NONE ||
+        table->values_are >= CALLED_AMOUNTS || table->weighting > SPARSUM_WEIGHTING_NONE ||
         !find_scale(table, &scale))
         return SPARSUM_OK;
     int64_t first = records_first_outside(context, all, nearest_float(scale.lowest - reach_of(scale)),

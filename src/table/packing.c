@@ -15,7 +15,7 @@ typedef struct head {
     int32_t ids[2], first_numbers[2];
     char id_types[2][ID_TYPE_ROOM];
     char layout[sizeof((sparsum_table *)NULL)->layout];
-    int32_t repeats, weighting, shared_ids, kinds, values_are, directed;
+    int32_t repeats, weighting, shared_ids, kinds, values_are, has_returns, directed;
 } head;
 
 static int64_t padded(int64_t bytes)
@@ -36,6 +36,7 @@ static void describe(const sparsum_table *table, head *top, const void *parts[PA
     top->shared_ids = table->ids[SPARSUM_ROWS] == table->ids[SPARSUM_COLUMNS];
     top->kinds = (int32_t)table->kinds;
     top->values_are = (int32_t)table->values_are;
+    top->has_returns = table->has_returns;
     top->directed = table->summary.directed;
     top->skipped = table->summary.skipped;
     for (int axis = 0; axis < 2; axis++) {
@@ -148,6 +149,7 @@ static sparsum_status rebuild(sparsum_context *context, const head *top, void *p
     made->records.mirrored_from = top->mirrored_from;
     made->kinds = (id_kinds)top->kinds;
     made->values_are = (value_name)top->values_are;
+    made->has_returns = top->has_returns;
     made->summary.directed = top->directed;
     made->summary.skipped = top->skipped;
     return table_finish(status, table);

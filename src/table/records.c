@@ -27,18 +27,6 @@ sparsum_status records_keep_exact(records *all, sparsum_error *error)
     return memory_reserve(&all->exact, 1, sizeof *all->exact, error);
 }
 
-void records_copy(const records *from, int64_t record, records *to, int64_t place)
-{
-    for (int axis = 0; axis < 2; axis++)
-        to->numbers[axis][place] = from->numbers[axis][record];
-    if (from->values)
-        to->values[place] = from->values[record];
-    if (from->times)
-        to->times[place] = from->times[record];
-    if (from->exact)
-        memmove(to->exact[place], from->exact[record], sizeof *to->exact);
-}
-
 sparsum_status records_renumber_rows(records *all, const int32_t *numbers, sparsum_error *error)
 {
     uint64_t *kept = memory_new((all->count + all->dropped) / 64 + 1, sizeof *kept, error);

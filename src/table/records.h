@@ -2,6 +2,8 @@
 #ifndef SPARSUM_TABLE_RECORDS_H
 #define SPARSUM_TABLE_RECORDS_H
 
+#include <string.h>
+
 #include "base/digits.h"
 #include "sparsum.h"
 
@@ -33,7 +35,17 @@ sparsum_status records_reserve(records *all, int64_t count, bool values, bool ti
 sparsum_status records_keep_exact(records *all, sparsum_error *error);
 
 /* Copies a record, all but its line. */
-void records_copy(const records *from, int64_t record, records *to, int64_t place);
+static inline void records_copy(const records *from, int64_t record, records *to, int64_t place)
+{
+    for (int axis = 0; axis < 2; axis++)
+        to->numbers[axis][place] = from->numbers[axis][record];
+    if (from->values)
+        to->values[place] = from->values[record];
+    if (from->times)
+        to->times[place] = from->times[record];
+    if (from->exact)
+        memmove(to->exact[place], from->exact[record], sizeof *to->exact);
+}
 
 /* Gives each record the row `numbers[row]`, or drops it for -1. Its lines stay known. */
 sparsum_status records_renumber_rows(records *all, const int32_t *numbers, sparsum_error *error);

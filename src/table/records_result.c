@@ -85,6 +85,13 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
         {"user", SPARSUM_ID, table->ids[SPARSUM_ROWS], NULL, 1},
         {"item", SPARSUM_ID, table->ids[SPARSUM_COLUMNS], NULL, 1},
         {"value", spelt[0] ? SPARSUM_TEXT : SPARSUM_FLOAT32, NULL, job->texts[0], 1}};
+    /* Where they are to be read again, the names must not say the opposite of what the input did. */
+    if (all->exact && (table->kinds == IDS_SEEM_ALIKE || table->kinds == IDS_ARE_ALIKE)) {
+        columns[SPARSUM_ROWS].name = "source";
+        columns[SPARSUM_COLUMNS].name = "target";
+    }
+    if (all->exact && table->has_returns)
+        columns[2].name = "quantity";
     int32_t width = all->values ? 3 : 2;
     if (all->times)
         columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->texts[1], 1};

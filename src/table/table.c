@@ -28,6 +28,19 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
     return (*table)->name ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
+sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table, sparsum_error *error)
+{
+    if (table->values_are != CALLED_QUANTITIES)
+        return SPARSUM_OK;
+    int64_t any = table_first_negative(context, table) >= 0;
+    sparsum_status status =
+        table->partial ? team_merge(context, ON_HOST, &any, 1, SUM_INT64, error) : SPARSUM_OK;
+    table->has_returns = any > 0;
+    if (table->has_returns && table->repeats == SPARSUM_REPEATS_AUTO)
+        table->repeats = SPARSUM_REPEATS_SUM;
+    return status;
+}
+
 sparsum_status table_finish(sparsum_status status, sparsum_table **table)
 {
     for (int axis = 0; *table && axis < 2; axis++)
@@ -74,7 +87,9 @@ int64_t table_first_negative(const sparsum_context *context, const sparsum_table
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
                                      sparsum_weighting weighting, const char *reason, sparsum_error *error)
 {
-    int64_t first = weighting == SPARSUM_WEIGHTING_BINARY ? -1 : table_first_negative(context, table);
+    int64_t first = weighting == SPARSUM_WEIGHTING_BINARY || table->has_returns
+                        ? -1
+                        : table_first_negative(context, table);
     return first < 0 ? SPARSUM_OK
                      : fail_at(error, table->name, records_line(&table->records, first),
                                "the value %g is negative, and %s", table->records.values[first], reason);
@@ -194,7 +209,8 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
     const csr *view;
     *cells = (csr){0};
     /* A dense table has to write something in every cell, so there a 0 is no count. */
-    bool positive = kind == PURCHASES || (kind == COUNTS && strcmp(table->summary.format, "dense") == 0);
+    bool positive = kind == PURCHASES ||
+                    (kind == COUNTS && (table->has_returns || strcmp(table->summary.format, "dense") == 0));
     sparsum_status status = find_view(
         context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view, error);
     if (status != SPARSUM_OK)

@@ -17,13 +17,14 @@ typedef struct id_hashes {
 /* What the input says of a row and a column that have the same id. */
 typedef enum id_kinds {
     IDS_MAY_BE_ALIKE, /* nothing */
+    IDS_SEEM_ALIKE,   /* as under "source" and "target" */
     IDS_MAY_DIFFER,   /* as under "user_id" and "widget_id" */
     IDS_DIFFER,
     IDS_ARE_ALIKE /* it has one list of vertices */
 } id_kinds;
 
 /* What the name of the values says. */
-typedef enum value_name { CALLED_NOTHING, CALLED_RATINGS, CALLED_AMOUNTS } value_name;
+typedef enum value_name { CALLED_NOTHING, CALLED_RATINGS, CALLED_AMOUNTS, CALLED_QUANTITIES } value_name;
 
 /* A table caches a view for each rule for repeats, and one of purchases. */
 enum { PURCHASES_VIEW = SPARSUM_REPEATS_ERROR + 1, VIEWS };
@@ -36,7 +37,8 @@ struct sparsum_table {
     sparsum_weighting weighting;
     id_kinds kinds;
     value_name values_are;
-    bool partial; /* it has one rank's share of the records (sieve.h) */
+    bool has_returns; /* quantities below 0: for every method they add up, and only what was kept counts */
+    bool partial;     /* it has one rank's share of the records (sieve.h) */
     id_hashes hashed[2];
     bool single_use;
     bool spent;    /* its records are gone */
@@ -52,6 +54,9 @@ struct sparsum_table {
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
                          sparsum_table **table, sparsum_error *error);
+
+/* For a reader, once it has all records. The ranks call it together. */
+sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table, sparsum_error *error);
 
 /* Ends the making of a table: fills its summary, or frees it and leaves NULL. Returns `status`. */
 sparsum_status table_finish(sparsum_status status, sparsum_table **table);
@@ -82,7 +87,7 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
                               const weighting_statistics **learnt, sparsum_error *error);
 
 /* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason;
- * unless the weighting will make it 1. */
+ * unless the weighting will make it 1, or it is a return. */
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
                                      sparsum_weighting weighting, const char *reason, sparsum_error *error);
 

@@ -104,7 +104,7 @@ static sparsum_table *make_table(sparsum_context *context, const truth *known)
     for (int64_t at = 0; at < cells; at++) {
         sample.numbers[SPARSUM_ROWS][sample.count] = (int32_t)(at / sample.columns);
         sample.numbers[SPARSUM_COLUMNS][sample.count] = (int32_t)(at % sample.columns);
-        sample.values[sample.count] = known->table[at] == '1' ? -2.5F : 0;
+        sample.values[sample.count] = known->table[at] == '1' ? 2.5F : -(float)(at % 2);
         sample.count += known->table[at] == '1' || at % 13 == 0;
     }
     sparsum_table *table = sample_to_table(context, &sample);

@@ -34,7 +34,15 @@ static const schema_case CASES[] = {
     {"from,to,product", "www", false, "!both \"to\" and \"product\""},
     {"customer,client,item", "www", false, "!--columns customer,item or --columns client,item"},
     {"film,genre", "ww", false, "film,genre"},
-    {"probe,slide,tissue,value", "wwwn", false, "!\"tissue\" holds text"}};
+    {"probe,slide,tissue,value", "wwwn", false, "!--columns slide,tissue,value or"},
+    {"id,u,v,weight", "knnn", false, "!--columns u,v,weight or"},
+    {"user_id,review_id,game_id,rating", "nnnn", false, "user_id,game_id,rating"},
+    {"uid,video_id,source,rating", "nnwn", false, "uid,video_id,rating"},
+    {"order_id,customer_id,dish", "nnw", true, "order_id,dish"},
+    {"customer_id,gender,category,quantity", "nwwn", false, "!could be the column id"},
+    {"customer_id,gender,product_id", "nwn", false, "customer_id,product_id"},
+    {"user,item,rating,updated_at", "wwnd", false, "user,item,rating,updated_at"},
+    {"...1,user,item,r", "kwwn", false, "user,item,r"}};
 
 static void check_case(const schema_case *own)
 {

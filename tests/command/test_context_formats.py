@@ -99,6 +99,11 @@ def test_a_title_changes_no_support(title, body):
     assert rows("concepts", "b", "--format", "baskets", "--header") == clean
 
 
+@pytest.mark.parametrize("title", ["FY24", "item_a,item_b"])
+def test_any_title_stands_out_from_many_baskets(title):
+    assert "looks like a title" in refusal("info", write("b", f"{title}\n{WORDS * 9}"), "--format", "baskets")
+
+
 @pytest.mark.parametrize("gap", ["\n", ",,,\n", " \r\n"])
 def test_empty_rows_change_no_support(gap):
     asked = ["--format", "baskets", "--min-support", "50%"]

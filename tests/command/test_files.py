@@ -72,7 +72,9 @@ def test_no_output_is_read_as_a_part_of_a_10x_folder(name):
     Path("link").symlink_to(f"cells/GSM2_{name}")
     for output in (f"cells/{name}", f"cells/{name}.gz", f"cells/../cells/GSM1_{name}", "link"):
         assert "is an input" in refuse("info", "cells/", "--report", output)
-    sparsum("info", "cells", "-o", name, "--report", f"cells/{name}.json")
+    sparsum(
+        "info", "cells", "-o", name.replace("matrix.mtx", "barcodes.tsv"), "--report", f"cells/{name}.json"
+    )
 
 
 @pytest.mark.parametrize("exists", [True, False])

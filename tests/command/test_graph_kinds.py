@@ -1,7 +1,7 @@
 """A graph is bipartite or directed where its file says so."""
 
 import pytest
-from support import CASES, REAL_DATA, refusal, report, rows, write
+from support import CASES, REAL_DATA, refusal, report, rows, sparsum, write
 
 MATRIX = "%%MatrixMarket matrix coordinate pattern general\n"
 
@@ -46,6 +46,7 @@ def test_what_the_top_of_a_table_says(top, count):
 
 def test_a_header_that_leaves_it_open():
     assert "--unipartite if it is" in refusal("communities", write("g", "user_id,widget_id\n1,2\n2,3\n"))
+    assert "--unipartite if it is" in refusal("communities", write("g", "user,widget\n1,2\n2,3\n"))
     assert vertices(write("g", "user_id,widget_id\n1,7\n2,7\n")) == 3
     assert "contradict" in refusal("communities", "g", "--bipartite", "--unipartite", code=2)
 
@@ -57,6 +58,13 @@ def test_what_a_shape_or_format_says():
     assert vertices(write("g", "id,1,2,3\n1,0,1,0\n2,1,0,1\n"), "--format", "dense") == 5
     assert vertices(write("g", "1 2\n2\n"), "--format", "baskets") == 4
     assert [row["side"] for row in rows("communities", CASES / "tenx")] == ["row"] * 2 + ["column"] * 3
+
+
+@pytest.mark.parametrize("top", ["", "from,to\n", "user,friend\n", "% bip\n", "user,item\n"])
+def test_a_split_keeps_the_kind_of_graph(top):
+    edges = "".join(f"{a},{b}\n" for a in range(8) for b in range(8) if a != b)
+    sparsum("split", write("g", top + edges), "--train", "a.csv", "--test", "b.csv")
+    assert vertices("a.csv") == vertices("g") == (16 if top in ("% bip\n", "user,item\n") else 8)
 
 
 def test_names_go_to_the_columns_alone():

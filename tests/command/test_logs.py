@@ -3,6 +3,7 @@
 import csv
 import gzip
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,13 +47,22 @@ def test_where():
 
 @pytest.mark.parametrize("line", [",x,1,5", "2,,1,5", "2,x,,5", "2,x,NaN,5", "2,x,1,"])
 def test_skip_missing(line):
-    path = write("t.csv", f"user,item,rating,time\n1,x,3,5\n{line}\nNA,x,1,5\n3,NA,4,5\n4,y,-1,5\n")
+    path = write("t.csv", f"user,item,rating,time\n1,x,3,5\n{line}\nNA,x,1,5\n3,none,4,5\n4,y,-1,5\n")
     message = refusal("info", path)
     assert "line 3: " in message
     assert "--skip-missing" in message
-    assert cells(path, "--skip-missing") == {("1", "x"): 3, ("3", "NA"): 4, ("4", "y"): -1}
+    assert cells(path, "--skip-missing") == {("1", "x"): 3, ("3", "none"): 4, ("4", "y"): -1}
     assert b"skipped 2 lines" in sparsum("info", path, "--skip-missing").stderr
     assert "line 6: the value -1" in refusal("nmf", path, "--rank", 1, "--skip-missing")
+
+
+def test_anonymous_lines_are_not_one_customer():
+    path = write("t.csv", "user,item\n" + "".join(f"{user},x\n" for user in [*range(25), "NA", "NA"]))
+    assert 'line 27: the row id is "NA"' in refusal("info", path)
+    assert (info(path, "--skip-missing")["rows"], info(path, "--exact-ids")["rows"]) == ("25", "26")
+    baskets = [write("b", "tea,jam,rye\ntea,NA,NA\njam,tea,NA\n"), "--format", "baskets"]
+    assert "line 2: this line is filled up" in refusal("info", *baskets)
+    assert info(*baskets, "--skip-missing")["entries"] == "6"
 
 
 def test_skipping_at_any_thread_count():
@@ -97,6 +107,19 @@ def test_a_return_is_not_wanted_in_a_test():
     assert rows("evaluate", "m", write("a.csv", returned)) == rows("evaluate", "m", write("b.csv", kept))
     log = table_of(np.random.default_rng(0).choice([-1, 1, 2, 6], 400), "quantity")
     assert rows("compare", log) == rows("compare", log, "--implicit")
+
+
+@pytest.mark.parametrize("command", ["neighbors --metric dot", "nmf --rank 1", "communities"])
+def test_every_method_takes_what_was_kept(command):
+    kept = "customer,sku,quantity\nann,tea,99\nann,jam,2\nbob,tea,1\nbob,rye,0\n"
+    log = "customer,sku,quantity\nann,tea,100\nann,jam,2\nbob,tea,1\nbob,rye,-1\nann,tea,-1\n"
+    assert rows(*command.split(), write("a.csv", log)) == rows(*command.split(), write("b.csv", kept))
+
+
+def test_a_split_keeps_its_returns():
+    sparsum("split", write("t.csv", RETURNS), "--train", "a.csv", "--test", "b.csv")
+    sparsum("nmf", "a.csv", "--rank", 1)
+    assert Path("b.csv").read_text().startswith("user,item,quantity\n")
 
 
 def test_returns_are_no_crosses():
@@ -173,3 +196,10 @@ def test_heavy_tails_are_never_refused(seed, count):
         values[7] = 5000
         sparsum("knn", table_of(values), "-o", "m")
     sparsum("knn", table_of([*random.integers(1, 6, count), 999], "quantity"), "-o", "m")
+
+
+def test_a_swapped_history_of_numbers():
+    lines = [f"{user},{item},3\n" for user in range(1, 6) for item in range(1, 61) if (user + item) % 3]
+    sparsum("knn", write("t.csv", "".join(lines)), "-o", "m")
+    swapped = write("h.csv", "".join(f"{item},2,4\n" for item in range(1, 41)))
+    assert "swapped" in refusal("recommend", "m", "--history", swapped)

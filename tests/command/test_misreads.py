@@ -145,7 +145,7 @@ def test_a_list_of_items_after_line_numbers(films, text):
 
 def test_a_list_of_items_with_two_ids_is_refused(films):
     listed = write("o.csv", "id,category_id,name\nf02,f01,Air\n")
-    assert "calls their field item" in refusal("recommend", films, "--only", listed)
+    assert "name the items' field item" in refusal("recommend", films, "--only", listed)
 
 
 def test_a_date_before_the_ids_is_the_time():

@@ -204,6 +204,39 @@ def test_names_among_other_fields():
     assert names_from(write("n", log)) == {"1": "POT", "2": "JAR", "3": ""}
 
 
+@pytest.mark.parametrize("header", ["song_id,artist_name,title", "id,description,name", "Id,note,Label"])
+def test_the_best_field_of_names(header):
+    assert names_from(write("n", header + "\n1,Other,Up\n"))["1"] == "Up"
+
+
+def test_names_whose_ids_miss():
+    assert "counts the lines from 0" in refusal(
+        "neighbors", READING / "plays.csv", "--names", write("n", ",title\n0,Up\n1,Heat\n")
+    )
+    assert "--exact-ids" in refusal(
+        "neighbors", READING / "plays.csv", "--names", write("n", "1,Up\n02,Heat\n")
+    )
+
+
+def test_a_third_field_is_not_dropped():
+    for header in "user,item,interaction", "user,item,follows", "user,item,mark":
+        assert cells(write("t", header + "\na,x,01\nb,x,10\n")) == {("a", "x"): 1, ("b", "x"): 10}
+    for header, values in ("liked", "Y N"), ("verdict", "like dislike"), ("my_rating", "unrated unrated 4"):
+        lines = "".join(f"u{at},x,{value}\n" for at, value in enumerate(values.split()))
+        assert "not a number" in refusal("info", write("t", f"user,item,{header}\n{lines}"))
+
+
+def test_counted_words_are_no_header_of_records():
+    words = [*(f"w{at}x" for at in range(30)), "user", "item", "count"]
+    assert "--format dense" in refusal("info", write("t", ",".join(words) + "\n" + ",".join("2" * 33) + "\n"))
+
+
+def test_an_export_with_names_is_a_dense_table():
+    sparsum("factor", READING / "plays.csv", "--rank", 2, "-o", "m")
+    sparsum("export", "m", "--names", write("n", "1,Up (2009)\n2,Heat (1995)\n"), "-o", "e.csv")
+    assert info("e.csv", "--format", "dense")["columns"] == "2"
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -242,6 +275,8 @@ def test_a_split_keeps_every_digit():
     assert parts(fine) == sorted(fine.read_text().splitlines()[1:])
     local = write("t", "a;x;-0,1234567891;2024-01-01\nb;x;16.777.217;2024-01-02\n")
     assert parts(local, "--decimal", "comma") == ["a,x,-0.1234567891,1704067200", "b,x,16777217,1704153600"]
+    dated = write("t", "a,x,2020-01-02T03:04:05.123456789Z\nb,x,2020-01-02 03:04:05.999999999\n")
+    assert parts(dated, "--by", "random") == ["a,x,1577934245.123456789", "b,x,1577934245.999999999"]
     skew = write(
         "m", "%%MatrixMarket matrix coordinate real skew-symmetric\n3 3 2\n2 1 16777217\n3 1 -1e-30\n"
     )

@@ -1,6 +1,7 @@
 """Frames reach the library through Arrow, with their nulls, dictionaries, wide integers and times."""
 
 import datetime as dt
+import shutil
 import subprocess
 import sys
 from decimal import Decimal
@@ -145,7 +146,9 @@ def test_where(frame):
 def test_rows_beyond_the_sample():
     random = np.random.default_rng(0)
     users, items = random.integers(0, 3000, (2, 50_000))
-    log = pd.DataFrame({"note": users.astype(str), "user": users, "item": [f"i{item}" for item in items]})
+    log = pd.DataFrame(
+        {"note": [f"n{user}" for user in users], "user": users, "item": [f"i{item}" for item in items]}
+    )
     log = log.astype({"note": object, "item": object}).assign(seen="2024-01-01")
     log.loc[40_000, "seen"] = None
     for threads in 1, 3:
@@ -171,3 +174,45 @@ def test_an_outlier_has_its_row(estimator):
     with pytest.raises(ValueError, match="line 42: the value 999"):
         estimator().fit(log)
     assert estimator(keep_outliers=True).fit(log).model_.shape == (15, 20)
+
+
+def test_types_of_one_package():
+    users = ["a", "b", "a"]
+    assert sparsum.read(pa.table({"user": pa.array(users, pa.string_view()), "item": [1, 2, 3]})).shape == (
+        2,
+        3,
+    )
+    months = pd.DataFrame({"user": [1], "item": [2], "date": pd.PeriodIndex(["1970-02"], freq="M")})
+    assert records(months) == [(1, 2, 31 * 86400)]
+    pl = pytest.importorskip("polars")
+    objects = pl.Series([f"x{user}" for user in users], dtype=pl.Object)
+    assert sparsum.read(pl.DataFrame({"user": objects, "item": [1, 2, 3]})).row_ids.tolist() == ["xa", "xb"]
+
+
+def test_where_takes_labels_and_commas():
+    log = pd.DataFrame([[1, 2, "Korea", "Korea, South"], [2, 3, "Korea, South", "Korea"]])
+    assert records(log, columns=[0, 1], where={3: "Korea, South"}) == [(1, 2)]
+
+
+def test_an_index_that_holds_ids():
+    log = pd.DataFrame({"user": [1, 2], "item": [3, 4], "genre": ["a", "b"], "line": [7, 8]})
+    with pytest.raises(ValueError, match="reset_index"):
+        sparsum.read(log.drop(columns="line").set_index("user"))
+    assert records(log.set_index("line")) == [(1, 3), (2, 4)]
+    counts = pd.read_csv(CASES / "reading" / "feature-counts.txt", sep="\t", comment="#", index_col=0)
+    assert sparsum.read(counts.assign(Chr="chr1"), format="dense").shape == (4, 3)
+
+
+def test_positions_are_not_taken_for_ids_from_one():
+    model = sparsum.MatrixFactorization(1).fit(CASES / "defaults" / "stripes.mtx").model_
+    for ask in lambda: model.predict([0, 1], [1, 1]), lambda: model.recommend(range(3)):
+        with pytest.raises(ValueError, match="count from 1"):
+            ask()
+    with pytest.raises(ValueError, match="records or a matrix"):
+        sparsum.communities([[1, 2], [2, 3], [3, 1]])
+
+
+def test_a_model_without_users_spares_its_data():
+    shutil.copy(CASES / "repeats.csv", "t.csv")
+    with pytest.raises(ValueError, match=r"t\.csv"):
+        sparsum.MatrixFactorization(1, forget_users=True).fit("t.csv").save("t.csv")

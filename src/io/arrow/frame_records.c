@@ -242,6 +242,8 @@ sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
         status = refuse_empty_choice(table, &job.filter, error);
     if (status == SPARSUM_OK)
         status = refuse_keys_as_rows(table, &job.roles, &job.ways_out, error);
+    if (status == SPARSUM_OK)
+        status = refuse_null_ids(context, table, error);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
         ids_free(job.of[which].stored);
         memory_free(job.of[which].numbers);

@@ -82,6 +82,8 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
         (*table)->single_use = chosen.single_use;
     if (status == SPARSUM_OK && chosen.transpose)
         table_swap_axes(*table);
+    if (status == SPARSUM_OK)
+        status = table_note_returns(context, *table, error);
     frame_close(&opened);
     context_enter(context, before);
     return table_finish(status, table);

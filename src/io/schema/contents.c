@@ -27,7 +27,7 @@ static int32_t count_if(const cell_list *cells, bool (*test)(sparsum_text))
 
 static bool is_truth_value(sparsum_text text)
 {
-    static const char *const WORDS[] = {"true", "false", "t", "f", "yes", "no"};
+    static const char *const WORDS[] = {"true", "false", "t", "f", "yes", "no", "y", "n", "like", "dislike"};
     for (int at = 0; at < COUNT_OF(WORDS); at++)
         if (text_spells(text, WORDS[at]))
             return true;
@@ -42,7 +42,7 @@ static bool is_flag(sparsum_text text)
 /* Such as the postal code 01234. */
 static bool is_code(sparsum_text text)
 {
-    return text.length > 1 && text.data[0] == '0' && text_to_count(text) >= 0;
+    return text.length > 2 && text.data[0] == '0' && text_to_count(text) >= 0;
 }
 
 static bool is_fraction(sparsum_text text)
@@ -146,6 +146,8 @@ void fields_describe(field_list *fields, const sample *lines, int32_t first, spa
         }
         field->meant = fields->named ? meaning_of(field->name) : (meaning){0};
         field->type = type_of(&cells);
+        if (field->meant.kind == NAME_REMARK)
+            field->meant.kind = field->type == HOLDS_NUMBERS ? NAME_UNKNOWN : NAME_DETAIL;
         field->example = cells.count ? cells.at[0] : text_of("");
         field->gaps = cells.count < lines->count - first;
         field->any_number = count_if(&cells, is_number) + count_if(&cells, is_flag) > 0;

@@ -1,5 +1,6 @@
 #include "io/schema/filter.h"
 
+#include "base/context.h"
 #include "io/numbers.h"
 
 sparsum_status filter_make(const field_list *fields, const schema *roles, const sparsum_read_options *options,
@@ -43,8 +44,11 @@ static bool matches(sparsum_text wanted, sparsum_text cell)
 bool condition_holds(const condition *test, sparsum_text cell)
 {
     for (const char *at = test->values;; at++) {
-        size_t length = strcspn(at, ",");
-        if (matches(text_trimmed((sparsum_text){at, length}), cell))
+        const char *quote = *at == '"' ? strchr(at + 1, '"') : NULL;
+        size_t length = quote ? (size_t)(quote - at) + strcspn(quote, ",") : strcspn(at, ",");
+        if (matches(quote ? (sparsum_text){at + 1, (size_t)(quote - at - 1)}
+                          : text_trimmed((sparsum_text){at, length}),
+                    cell))
             return true;
         at += length;
         if (!*at)
@@ -52,10 +56,21 @@ bool condition_holds(const condition *test, sparsum_text cell)
     }
 }
 
+static const char *const NULL_WORDS[] = {"NA", "NULL", "NaN", "\\N", "N/A", "#N/A"};
+
+bool is_null_word(sparsum_text cell)
+{
+    for (int at = 0; at < COUNT_OF(NULL_WORDS) && cell.length <= 4; at++)
+        if (text_equals(cell, text_of(NULL_WORDS[at])))
+            return true;
+    return false;
+}
+
 bool filter_skips(const record_filter *filter, role which, sparsum_text cell)
 {
-    return filter->skip_missing && (cell.length == 0 || (filter->numeric[which] && !is_digit(cell.data[0]) &&
-                                                         is_missing_value(cell) && !is_infinity(cell)));
+    return filter->skip_missing && (cell.length == 0 || is_null_word(cell) ||
+                                    (filter->numeric[which] && !is_digit(cell.data[0]) &&
+                                     is_missing_value(cell) && !is_infinity(cell)));
 }
 
 sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filter *filter,
@@ -67,4 +82,36 @@ sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filt
                    filter->count ? "--where" : "--skip-missing", phrase_count(table->summary.skipped).text,
                    filter->count ? "check its values, whose case matters"
                                  : "pick other fields with --columns");
+}
+
+/* Returns the number of the id, or -1. */
+static int32_t null_among_numbers(const sparsum_ids *ids)
+{
+    enum { FEWEST_NUMBERS = 20 };
+    int32_t found = -1;
+    for (int at = 0; at < COUNT_OF(NULL_WORDS) && found < 0; at++)
+        found = sparsum_ids_find(ids, text_of(NULL_WORDS[at]));
+    for (int32_t number = 0; found >= 0 && number < ids->count; number++)
+        if (!is_null_word(ids_text(ids, number)) && !is_number(ids_text(ids, number)))
+            return -1;
+    return ids->count > FEWEST_NUMBERS ? found : -1;
+}
+
+sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_table *table,
+                               sparsum_error *error)
+{
+    const records *all = &table->records;
+    for (int axis = 0; axis < 2 && !context->exact_ids; axis++) {
+        int32_t null = table->ids[axis]->offsets ? null_among_numbers(table->ids[axis]) : -1;
+        int64_t first = 0;
+        while (null >= 0 && first < all->count && all->numbers[axis][first] != null)
+            first++;
+        if (null >= 0)
+            return fail_at(
+                error, table->name, first < all->count ? records_line(all, first) : 0,
+                "the %s is %s, where all others are numbers; say --skip-missing to pass over such lines, "
+                "or --exact-ids if it is an id",
+                role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text);
+    }
+    return SPARSUM_OK;
 }

@@ -40,7 +40,8 @@ bool is_spare(const naming *placed, int32_t position)
     const schema_field *field = &placed->fields->at[position];
     name_kind kind = field->meant.kind;
     return !is_taken(placed, position) && !is_called_id(placed->fields, field) &&
-           (kind == NAME_UNKNOWN || kind == NAME_MEASURE || kind == NAME_LOCUS ||
+           (kind == NAME_UNKNOWN || kind == NAME_PEER || kind == NAME_MEASURE || kind == NAME_REMARK ||
+            kind == NAME_LOCUS || (kind == NAME_TARGET && field->flags) ||
             (role_of(kind) == ROLE_VALUE && field->meant.rank == 0) ||
             (kind == NAME_TIME && placed->position[ROLE_TIME] < 0));
 }
@@ -77,9 +78,29 @@ static int claim_to_time(const naming *placed, const schema_field *field)
     if (field->meant.usual)
         return field->meant.rank + (field->type >= HOLDS_NUMBERS);
     /* Where no other role has a name, a "t" of plain numbers is the value. */
-    bool counts = field->type == HOLDS_NUMBERS &&
+    bool counts = field->type == HOLDS_NUMBERS && field->meant.rank > RANK_VAGUE &&
                   (placed->by_name[ROLE_ROW] || placed->by_name[ROLE_COLUMN] || placed->by_name[ROLE_VALUE]);
     return (dated || counts) && !field->gaps && !field->nulls ? field->meant.rank + dated : 0;
+}
+
+/* Whether there is a field for what was bought, beside the customer and the invoice. */
+static bool has_goods(const field_list *fields)
+{
+    for (const schema_field *field = fields->at; field < fields->at + fields->count; field++)
+        if (field->meant.kind == NAME_ITEM || field->meant.kind == NAME_TITLE ||
+            (field->meant.kind == NAME_UNKNOWN && (field->meant.is_id || field->type == HOLDS_WORDS)))
+            return true;
+    return false;
+}
+
+/* Without its partner, a "source" can be a channel and a "target" what is to be predicted. */
+static bool is_outnumbered(const field_list *fields, int32_t position)
+{
+    int ids = 0;
+    for (int32_t at = 0; at < fields->count; at++)
+        ids += at != position && holds_ids(fields, at);
+    return ids >= 2 || (ids == 1 && position > 1 && fields->at[position].flags &&
+                        fields->at[position].type == HOLDS_NUMBERS);
 }
 
 /* 0 for none. */
@@ -96,8 +117,10 @@ static int claim_of(const naming *placed, int32_t position, role which)
     if (placed->has_pair && meant->usual &&
         (meant->kind == NAME_SOURCE || meant->kind == NAME_TARGET || which == ROLE_VALUE))
         return (int)larger(meant->rank, RANK_SECOND);
-    bool leads = meant->kind == NAME_BASKET && placed->for_concepts && !field->gaps &&
-                 has_kind(placed->fields, NAME_ITEM);
+    if (meant->usual && meant->rank == RANK_LONE && is_outnumbered(placed->fields, position))
+        return 0;
+    bool leads =
+        meant->kind == NAME_BASKET && placed->for_concepts && !field->gaps && has_goods(placed->fields);
     return meant->rank + (leads ? RANK_FIRST : 0);
 }
 
@@ -132,7 +155,8 @@ typedef enum fitness {
     A_THING, /* as "artist" */
     A_DETAILS_ID,
     AN_ID,
-    AN_ID_AFTER_THE_ROW
+    AN_ID_AFTER_THE_ROW,
+    A_THINGS_ID /* as "artist_id" */
 } fitness;
 
 /* How well a field would do for an id that has no name. If the other has none either, position decides. */
@@ -154,6 +178,7 @@ static fitness fitness_for_id(const naming *placed, int32_t position, role which
         return OUTRANKED_ID;
     if (is_called_id(placed->fields, field))
         return meant->kind == NAME_DETAIL              ? A_DETAILS_ID
+               : role_of(meant->kind) == which         ? A_THINGS_ID
                : position > placed->position[ROLE_ROW] ? AN_ID_AFTER_THE_ROW
                                                        : AN_ID;
     if (role_of(meant->kind) >= ROLE_VALUE || meant->kind == NAME_MEASURE)
@@ -174,7 +199,10 @@ static void place_fittest(naming *placed, role which)
         most = own > most ? own : most;
     }
     int32_t other = placed->position[!which];
-    bool sure = best < 0 || !placed->by_name[!which] || best == other + 1 || best == other - 1;
+    bool beside = (best == other + 1 || best == other - 1) && best >= 0 &&
+                  (placed->fields->at[best].meant.kind != NAME_DETAIL || second < 0 ||
+                   placed->fields->at[second].type != HOLDS_WORDS || most != ANY_FIELD);
+    bool sure = beside || !placed->by_name[!which];
     placed->position[which] = best;
     placed->rival[which] = sure ? -1 : second;
 }
@@ -212,9 +240,11 @@ id_kinds kinds_of_ids(const field_list *fields, const int32_t position[ROLES])
         second = first;
         first = known;
     }
-    if (first->kind == NAME_UNKNOWN || first->kind > NAME_ITEM || strstr(second->word, first->word))
-        return IDS_MAY_BE_ALIKE;
-    if (second->kind == first->kind || (second->kind == NAME_UNKNOWN && second->is_id))
+    if (first->kind == NAME_UNKNOWN || first->kind > NAME_ITEM)
+        return first->kind != NAME_UNKNOWN && first->kind <= NAME_PEER ? IDS_SEEM_ALIKE : IDS_MAY_BE_ALIKE;
+    if (strstr(second->word, first->word) || second->kind == NAME_PEER)
+        return IDS_SEEM_ALIKE;
+    if (second->kind == first->kind || (second->kind == NAME_UNKNOWN && (second->is_id || first->rank > 0)))
         return IDS_MAY_DIFFER;
     bool is_thing =
         second->kind != NAME_UNKNOWN && (second->kind <= NAME_ITEM || second->kind == NAME_DETAIL);

@@ -90,6 +90,20 @@ static sparsum_status follow_option(const field_list *fields, const char *column
     }
 }
 
+/* Among so many numbers, some word is sure to be a known name. */
+static bool is_full_of_numbers(const field_list *fields)
+{
+    enum { MANY = 30 };
+    int ids = 0;
+    for (int32_t at = 0; at < fields->count; at++) {
+        if (at > 0 && fields->at[at].type != HOLDS_NUMBERS)
+            return false;
+        ids += fields->at[at].meant.is_id && !fields->at[at].meant.is_bare;
+    }
+    bool starts_with_ids = fields->count > 1 && fields->at[0].meant.rank > 0 && fields->at[1].meant.rank > 0;
+    return fields->count >= MANY && fields->named && ids < 2 && !starts_with_ids;
+}
+
 /* Where the column ids would be, there are flags to the end or fractions; or rows are named as pandas and R
  * name them. */
 static bool is_matrix(const naming *placed)
@@ -140,6 +154,16 @@ static sparsum_status check_unnamed_ids(const naming *placed, sparsum_error *err
     int words = 0;
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
+        if (is_spare(placed, at) && at < position[ROLE_VALUE] && field->meant.kind == NAME_UNKNOWN &&
+            at > position[ROLE_COLUMN]) {
+            naming later = *placed;
+            later.position[ROLE_ROW] = position[ROLE_COLUMN];
+            later.position[ROLE_COLUMN] = at;
+            return fail_at(error, fields->file, fields->line,
+                           "%s could be an id as well as the first two; pick the fields, as in %s or %s",
+                           field_in_words(fields, at).text, columns_option(fields, later.position).text,
+                           columns_option(fields, position).text);
+        }
         if (!is_spare(placed, at) || field->type != HOLDS_WORDS ||
             (position[ROLE_VALUE] >= 0 && at > position[ROLE_VALUE]))
             continue;
@@ -183,6 +207,14 @@ static sparsum_status refuse_stamps(const naming *placed, int32_t field, sparsum
         option_with(placed, ROLE_VALUE, field).text);
 }
 
+/* As ratings are where most lines say "Not rated", or the first lines of a file nothing. */
+static bool is_sparse_in_numbers(const field_list *fields, const schema_field *field)
+{
+    return field->type == HOLDS_NOTHING
+               ? !fields->in_frame
+               : field->type == HOLDS_WORDS && role_of(field->meant.kind) == ROLE_VALUE;
+}
+
 /* A field with an unknown name is the value only in a table of three fields. */
 static sparsum_status find_value(naming *placed, sparsum_error *error)
 {
@@ -192,8 +224,8 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
         bool numeric = field->type == HOLDS_NUMBERS || field->type == HOLDS_STAMPS;
-        bool fits =
-            narrow ? numeric || field->type == HOLDS_FIGURES : numeric && field->meant.kind != NAME_MEASURE;
+        bool fits = narrow ? numeric || field->type == HOLDS_FIGURES || is_sparse_in_numbers(fields, field)
+                           : numeric && field->meant.kind != NAME_MEASURE;
         /* The message offers such as "my_rating" before others. */
         if (is_spare(placed, at) && fits && (found < 0 || role_of(field->meant.kind) == ROLE_VALUE))
             found = at;
@@ -246,6 +278,10 @@ static sparsum_status follow_positions(naming *placed, sparsum_error *error)
                        "%s holds dates where the column id belongs; pick the fields, as in %s",
                        field_in_words(fields, third - 1).text,
                        columns_option(fields, (int32_t[]){third - 2, third, -1, third - 1}).text);
+    if (field->type == HOLDS_WORDS && !field->any_number && field[1].type == HOLDS_NUMBERS) {
+        placed->position[ROLE_VALUE] = third + 1;
+        return refuse_rivals(placed, ROLE_COLUMN, third, error);
+    }
     if (field->type == HOLDS_DATES)
         placed->position[ROLE_VALUE] = third + 1;
     else if (field[1].type >= HOLDS_NUMBERS && !field[1].gaps)
@@ -257,13 +293,6 @@ static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
 {
     const field_list *fields = placed->fields;
     int32_t *position = placed->position;
-    if (is_matrix(placed))
-        return fail_at(error, fields->file, fields->line,
-                       "this looks like a wide table of numbers; read it with --format dense, or pick the "
-                       "fields of a cell, as in %s",
-                       option_with(placed, ROLE_VALUE,
-                                   position[ROLE_COLUMN] + 1 < fields->count ? position[ROLE_COLUMN] + 1 : -1)
-                           .text);
     if (!fields->named || fields->numbered)
         return follow_positions(placed, error);
     sparsum_status status = position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK;
@@ -280,12 +309,22 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
     naming placed = place_by_names(fields, options->dat_is_baskets);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
         if (placed.position[which] < 0)
-            return fail_at(
-                error, fields->file, fields->line,
-                "no field is left for the %s; a table needs two ids a line, so name the --separator or the "
-                "--columns%s, or if each line lists a row's columns, it needs --format baskets",
-                role_name(which),
-                fields->named && !fields->in_frame ? ", or give --no-header if this line is data" : "");
+            return fail_at(error, fields->file, fields->line,
+                           "no field is left for the %s; a table needs two ids a line, such as a user and an "
+                           "item, so name the --separator or the "
+                           "--columns%s, or if each line lists a row's columns, it needs --format baskets",
+                           role_name(which),
+                           fields->named && !fields->in_frame ? ", or give --no-header if this line is data"
+                                                              : "");
+    if (!options->pairs_only && (is_full_of_numbers(fields) || is_matrix(&placed))) {
+        int32_t next = placed.position[ROLE_COLUMN] + 1;
+        return fail_at(
+            error, fields->file, fields->line,
+            "this looks like a wide table of numbers; read it with --format dense, or pick the fields of a "
+            "cell, as in %s",
+            option_with(&placed, ROLE_VALUE, next < fields->count && !is_taken(&placed, next) ? next : -1)
+                .text);
+    }
     if (options->pairs_only)
         placed.position[ROLE_VALUE] = placed.position[ROLE_TIME] = -1;
     for (role which = 0; which < ROLES; which++)
@@ -305,6 +344,7 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
 static value_name value_name_of(const meaning *meant)
 {
     return meant->kind == NAME_RATING                                  ? CALLED_RATINGS
+           : meant->kind == NAME_QUANTITY                              ? CALLED_QUANTITIES
            : meant->kind == NAME_AMOUNT || meant->kind == NAME_MEASURE ? CALLED_AMOUNTS
                                                                        : CALLED_NOTHING;
 }

@@ -14,40 +14,43 @@ typedef struct known_names {
 static const known_names KNOWN[] = {
     {NAME_USER, RANK_FIRST, true, " user "},
     {NAME_USER, RANK_HINT, false,
-     " customer cust client member visitor reader reviewer shopper buyer listener viewer rater player "},
-    {NAME_USER, 0, false, " person student actor author patient voter doc document cell sample "},
+     " customer cust client member visitor reader reviewer shopper buyer listener "},
+    {NAME_USER, RANK_HINT, false, " viewer rater player uid "},
+    {NAME_USER, 0, false, " users person student actor author patient voter doc document cell sample "},
     {NAME_BASKET, RANK_BASKET, true, " order invoice basket transaction "},
     {NAME_BASKET, RANK_VAGUE, false, " receipt bill "},
     {NAME_ITEM, RANK_FIRST, true, " item "},
     {NAME_ITEM, RANK_SECOND, true, " product "},
     {NAME_ITEM, RANK_CODE, false, " sku stockcode isbn asin "},
-    {NAME_ITEM, RANK_HINT, false, " article movie film book song track "},
+    {NAME_ITEM, RANK_HINT, false, " article movie film book song track iid parentasin "},
     {NAME_ITEM, 0, false,
-     " stock artist album anime app beer business course game gene joke news page paper recipe repo "
-     "restaurant "
-     "term venue video word "},
+     " items stock artist album anime app beer business course drug game gene hotel joke "},
+    {NAME_ITEM, 0, false, " news page paper recipe repo restaurant subreddit term venue video word "},
     {NAME_SOURCE, RANK_LONE, true, " source row from src node1 fromnode "},
     {NAME_TARGET, RANK_LONE, true, " target column col to dst node2 tonode "},
     {NAME_PEER, 0, false, " friend follower followee followed following follows neighbor neighbour trustee "},
+    {NAME_PEER, 0, false, " other contact partner recipient receiver mentioned similar related alsobought "},
     {NAME_RATING, RANK_FIRST, true, " rating "},
     {NAME_RATING, RANK_HINT, false, " stars overall bookrating userrating "},
     {NAME_VALUE, RANK_HINT, true, " value weight "},
     {NAME_VALUE, RANK_HINT, false, " score grade points combinedscore similarity prediction "},
     {NAME_VALUE, RANK_VAGUE, false, " label "},
-    {NAME_AMOUNT, RANK_HINT, false, " quantity qty count plays playcount listencount clicks "},
+    {NAME_QUANTITY, RANK_HINT, false, " quantity qty "},
+    {NAME_AMOUNT, RANK_HINT, false, " count plays playcount listencount clicks "},
     {NAME_AMOUNT, RANK_BASKET, false, " amount "},
     {NAME_AMOUNT, RANK_VAGUE, false, " n total freq frequency minutes hours "},
     {NAME_TIME, RANK_FIRST, true, " timestamp "},
     {NAME_TIME, RANK_SECOND, true, " time datetime date "},
     {NAME_TIME, RANK_HINT, false,
      " t ts when day week step sequence invoicedate orderdate purchasedate createdat eventtime "},
+    {NAME_TIME, RANK_VAGUE, false, " month updatedat dateupdated "},
     {NAME_MEASURE, 0, false, " price unitprice cost paid bid discount tax revenue age position rank valid "},
     {NAME_DETAIL, 0, false,
-     " key year month type kind event action relation interaction status category genre genres tag brand "
-     "shop "
-     "store session account device channel country city zip zipcode gender sex note comment text url born "
-     "dob "
-     "birthday birthdate releasedate shipdate signupdate updatedat dateupdated "},
+     " key year category genre genres tag brand shop store session account device channel "},
+    {NAME_DETAIL, 0, false,
+     " country city zip zipcode gender sex url born dob birthday birthdate releasedate "},
+    {NAME_DETAIL, 0, false, " shipdate signupdate "},
+    {NAME_REMARK, 0, false, " type kind event action relation interaction status note comment review text "},
     {NAME_LOCUS, 0, false, " chr chrom chromosome seqnames start end strand length width "},
     {NAME_TITLE, 0, false, " name title description "},
     {NAME_KEY, 0, false, " id "},
@@ -123,6 +126,9 @@ static bool read_ending(meaning *found)
         if (!found->is_id && !found->is_title)
             return false;
         found->word[stem] = '\0';
+        bool of_the_record =
+            known && found->is_id && (known->kind == NAME_RATING || known->kind == NAME_REMARK);
+        found->kind = of_the_record ? NAME_KEY : NAME_UNKNOWN; /* as "review_id" */
         if (!known || role_of(known->kind) > ROLE_COLUMN || known->kind > NAME_DETAIL)
             return true;
         found->kind = known->kind;
@@ -141,7 +147,7 @@ meaning meaning_of(sparsum_text name)
     size_t last = spell(name, found.word, sizeof found.word);
     size_t length = strlen(found.word);
     const known_names *known = look_up(found.word, length);
-    if (known || length == 0) {
+    if (known || length == 0 || text_spells(name, "...1")) { /* as readr calls line numbers */
         found.kind = known ? known->kind : NAME_LINE_NUMBERS;
         found.rank = known ? known->rank : 0;
         found.usual = known && known->usual;
@@ -149,7 +155,7 @@ meaning meaning_of(sparsum_text name)
     }
     /* "list_price" is a price, but "avg_rating" need not be the rating. */
     known = look_up(found.word + last, length - last);
-    bool describes = known && (known->kind == NAME_MEASURE || known->kind == NAME_DETAIL);
+    bool describes = known && known->kind >= NAME_MEASURE && known->kind <= NAME_REMARK;
     if ((describes && known->kind == NAME_MEASURE) || !read_ending(&found))
         found.kind = describes || (known && role_of(known->kind) == ROLE_VALUE) ? known->kind : NAME_UNKNOWN;
     found.is_bare = found.is_id && last + 2 < length && name.data[name.length - 1] == 'd';

@@ -16,10 +16,12 @@ typedef enum name_kind {
     NAME_PEER, /* of the same kind as the other id, as a friend is */
     NAME_VALUE,
     NAME_RATING,
-    NAME_AMOUNT, /* such as a quantity or a count */
+    NAME_QUANTITY, /* of a purchase, or below 0 of a return */
+    NAME_AMOUNT,   /* such as a count */
     NAME_TIME,
     NAME_MEASURE, /* a number that says nothing of liking, as a price */
     NAME_DETAIL,  /* describes a record or its ids */
+    NAME_REMARK,  /* a detail if it holds words, and otherwise as good as unknown */
     NAME_LOCUS,   /* a detail that places a gene */
     NAME_TITLE,
     NAME_KEY,

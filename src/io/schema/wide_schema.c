@@ -9,7 +9,8 @@ static bool holds_text(const schema_field *field)
 static bool is_called_names(const schema_field *field)
 {
     const meaning *meant = &field->meant;
-    return meant->kind == NAME_KEY || text_spells(field->name, "name") ||
+    return (meant->kind == NAME_KEY && !meant->is_id) ||
+           (meant->is_id && meant->rank > 0 && !meant->is_bare) || text_spells(field->name, "name") ||
            (meant->usual && role_of(meant->kind) == ROLE_ROW);
 }
 
@@ -18,7 +19,7 @@ static int32_t find_name_field(const field_list *fields)
     const schema_field *first = fields->at;
     int32_t indexed = fields->named && first->name.length == 0 && fields->count > 1;
     const schema_field *lead = &fields->at[indexed];
-    if (holds_text(lead) && (fields->in_frame || is_called_names(lead)))
+    if (holds_text(lead) && lead->meant.kind != NAME_LOCUS && (fields->in_frame || is_called_names(lead)))
         return indexed;
     if (holds_text(first))
         return 0;
@@ -58,7 +59,10 @@ void schema_resolve_wide(const field_list *fields, wide_schema *roles)
     int32_t loci = end_of_loci(fields, roles->name_field);
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
-        bool words = field->type == HOLDS_WORDS && !field->any_number && !text_has_digit(field->example);
+        bool words =
+            field->meant.kind == NAME_TITLE
+                ? field->type < HOLDS_NUMBERS && field->type != HOLDS_NOTHING
+                : field->type == HOLDS_WORDS && !field->any_number && !text_has_digit(field->example);
         roles->passed[at] = at == roles->name_field ||
                             (at == 0 && roles->name_field > 0 && field->meant.kind == NAME_LINE_NUMBERS);
         bool detail = !roles->passed[at] && fields->named && (words || (at > roles->name_field && at < loci));
