@@ -104,9 +104,9 @@ static sparsum_status read_names(source *input, catalogue *file, names *list, sp
         input->line = file->start.lines;
         return read_name_a_line(input, list, error);
     }
-    const schema_field *first = file->text.fields.at;
-    if (file->text.fields.count == 2 && first->meant.kind == NAME_LINE_NUMBERS &&
-        text_spells(first->example, "0") && sparsum_ids_find(items, first->example) < 0)
+    const sample *top = &file->text.lines;
+    if (file->width == 2 && meaning_of(sample_field(top, 0, 0)).kind == NAME_LINE_NUMBERS &&
+        text_spells(sample_field(top, 1, 0), "0") && sparsum_ids_find(items, text_of("0")) < 0)
         return fail_at(error, input->name, 0,
                        "the first field counts the lines from 0, and holds no ids; save the items' ids "
                        "beside their names");

@@ -39,7 +39,7 @@ static const schema_case CASES[] = {
     {"user_id,review_id,game_id,rating", "nnnn", false, "user_id,game_id,rating"},
     {"uid,video_id,source,rating", "nnwn", false, "uid,video_id,rating"},
     {"order_id,customer_id,dish", "nnw", true, "order_id,dish"},
-    {"customer_id,gender,category,quantity", "nwwn", false, "!could be the column id"},
+    {"user_id,gender,category,quantity", "nwwn", false, "!could be the column id"},
     {"customer_id,gender,product_id", "nwn", false, "customer_id,product_id"},
     {"user,item,rating,updated_at", "wwnd", false, "user,item,rating,updated_at"},
     {"...1,user,item,r", "kwwn", false, "user,item,r"}};
