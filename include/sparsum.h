@@ -25,6 +25,9 @@ extern "C" {
 
 #define SPARSUM_API __attribute__((visibility("default")))
 
+/* For a struct's first new field, which an older caller's size must not cover. */
+#define SPARSUM_AFTER_PADDING __attribute__((aligned(8)))
+
 #define SPARSUM_VERSION "0.1.0"
 #define SPARSUM_MAX_RANK 1024
 #define SPARSUM_MAX_ID_BYTES 4096
@@ -531,9 +534,8 @@ typedef struct sparsum_factor_options {
     sparsum_iteration_callback on_iteration;
     void *iteration_data;
     bool implicit; /* the values are no ratings; ALS also takes a table without values so */
-    char padding[7];
-    bool keep_outliers; /* fit a rare value that lies far outside the scale of the ratings, and don't refuse
-                           it */
+    SPARSUM_AFTER_PADDING bool keep_outliers; /* fit a rare value that lies far outside the scale of the
+                           ratings, and don't refuse it */
 } sparsum_factor_options;
 
 SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);
@@ -866,8 +868,8 @@ SPARSUM_API sparsum_status sparsum_recommend(sparsum_context *context, const spa
 typedef struct sparsum_evaluate_options {
     size_t size;
     int32_t count; /* the length of the lists that are judged; default 10 */
-    char padding[4];
-    bool keep_seen; /* scores the pairs that the model was fitted to, and lets lists hold seen items */
+    SPARSUM_AFTER_PADDING bool
+        keep_seen; /* scores the pairs that the model was fitted to, and lets lists hold seen items */
 } sparsum_evaluate_options;
 
 /* A metric that doesn't apply is negative. None applies if every pair is left out. */
@@ -914,12 +916,11 @@ SPARSUM_API sparsum_status sparsum_split(sparsum_context *context, const sparsum
 typedef struct sparsum_compare_options {
     size_t size;
     sparsum_split_by by;
-    int32_t count;   /* the length of the lists that are judged; default 10 */
-    double fraction; /* default 0.2 */
-    bool implicit;   /* the values are no ratings */
-    char padding[7];
-    bool keep_seen;     /* as for sparsum_evaluate */
-    bool keep_outliers; /* as for sparsum_factor */
+    int32_t count;                        /* the length of the lists that are judged; default 10 */
+    double fraction;                      /* default 0.2 */
+    bool implicit;                        /* the values are no ratings */
+    SPARSUM_AFTER_PADDING bool keep_seen; /* as for sparsum_evaluate */
+    bool keep_outliers;                   /* as for sparsum_factor */
 } sparsum_compare_options;
 
 typedef struct sparsum_comparison {

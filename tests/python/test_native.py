@@ -26,11 +26,10 @@ def test_the_structs_are_the_headers():
     checks = []
     for name, struct in STRUCTS.items():
         body = re.search(rf"struct sparsum_{name} \{{(.*?)\}}", header, re.DOTALL)[1]
-        assert re.findall(r"(\w+)(?:\[\w+\])?[,;]", body) == [
-            field.rstrip("_") for field, _ in struct._fields_
-        ]
+        fields = [(field, kind) for field, kind in struct._fields_ if field != "padding"]
+        assert re.findall(r"(\w+)(?:\[\w+\])?[,;]", body) == [field.rstrip("_") for field, _ in fields]
         checks.append(f"sizeof(sparsum_{name}) == {ctypes.sizeof(struct)}")
-        for field, kind in struct._fields_:
+        for field, kind in fields:
             member = f"((sparsum_{name} *)0)->{field.rstrip('_')}"
             checks.append(f"offsetof(sparsum_{name}, {field.rstrip('_')}) == {getattr(struct, field).offset}")
             checks.append(f"sizeof({member}) == {ctypes.sizeof(kind)}")
