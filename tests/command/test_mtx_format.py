@@ -96,7 +96,8 @@ def test_a_symmetric_file_with_both_triangles_is_refused():
     ],
 )
 def test_the_matrix_is_scipys(text):
-    matrix = scipy.sparse.csr_array(scipy.io.mmread(write("m.mtx", "%%MatrixMarket matrix " + text))).todok()
+    matrix = scipy.io.mmread(write("m.mtx", "%%MatrixMarket matrix " + text), spmatrix=False)
+    matrix = scipy.sparse.csr_array(matrix).todok()
     assert cells("m.mtx") == {
         (str(row + 1), str(column + 1)): value for (row, column), value in matrix.items()
     }

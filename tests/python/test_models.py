@@ -20,7 +20,10 @@ def model(films):
 
 
 def test_the_first_rows_of_a_matrix_market_file():
-    fitted, matrix = sparsum.MatrixFactorization(2).fit(STRIPES), scipy.io.mmread(STRIPES).tocsr()
+    fitted, matrix = (
+        sparsum.MatrixFactorization(2).fit(STRIPES),
+        scipy.io.mmread(STRIPES, spmatrix=False).tocsr(),
+    )
     assert fitted.predict(matrix[:10]) == pytest.approx(matrix[:10].data, abs=0.6)
     assert sparsum.evaluate(fitted, matrix[:10], keep_seen=True).rmse[0] < 0.6
     assert sparsum.evaluate(fitted, matrix[:10]).seen_pairs == 80
@@ -29,7 +32,7 @@ def test_the_first_rows_of_a_matrix_market_file():
 
 
 def test_a_matrix_from_0_against_ids_from_1():
-    cells = scipy.io.mmread(STRIPES)
+    cells = scipy.io.mmread(STRIPES, spmatrix=False)
     frame = pd.DataFrame({"user": cells.row + 1, "item": cells.col + 1, "rating": cells.data})
     fitted = sparsum.MatrixFactorization(2).fit(frame)
     with pytest.raises(ValueError, match="count from 0"):
