@@ -66,7 +66,9 @@ static sparsum_status read_name_a_line(source *input, names *list, sparsum_error
 /* A title that ends its line may hold the separator without quotes, as Netflix's do. */
 static token name_in(const catalogue *file, const wide_line *line, int32_t at)
 {
-    token name = at < line->width ? line->fields[at] : (token){{"", 0}, 0};
+    if (at >= line->width)
+        return (token){{"", 0}, 0};
+    token name = line->fields[at];
     bool runs_on =
         separator_is_spaces(&line->between) || (at == file->width - 1 && line->filled > file->width);
     if (runs_on && at + 1 < line->filled) {

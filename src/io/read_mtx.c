@@ -219,7 +219,7 @@ static sparsum_status append_mirror_image(const source *input, bool skew, sparsu
     int32_t *columns = all->numbers[SPARSUM_COLUMNS];
     uint64_t unmatched = 0;
     for (int64_t record = 0; record < stored && status == SPARSUM_OK; record++) {
-        if (rows[record] == columns[record] && skew && all->values[record] != 0)
+        if (rows[record] == columns[record] && skew && all->values && all->values[record] != 0)
             return fail_at(
                 error, input->name, records_line(all, record),
                 "a skew-symmetric matrix has only zeros on its diagonal; correct the entry or the banner");

@@ -19,7 +19,7 @@ static sparsum_text spell(const records *all, int64_t record, bool time, char *t
     const char *end = all->exact && all->exact[record][time].known
                           ? digits_of_exact(to, all->exact[record][time])
                       : time ? digits_of_double(to, all->times[record])
-                             : digits_of_float(to, all->values[record]);
+                             : digits_of_float(to, all->values ? all->values[record] : 1);
     return (sparsum_text){to, (size_t)(end - to)};
 }
 

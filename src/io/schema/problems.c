@@ -9,13 +9,12 @@ enum { FEWEST_KEYS = 20 };
 other_readings other_readings_of(const field_list *fields, const schema *roles)
 {
     const int32_t *at = roles->position;
-    int32_t next = at[ROLE_COLUMN] + 1 < fields->count ? at[ROLE_COLUMN] + 1 : at[ROLE_COLUMN] - 1;
+    int32_t first = at[ROLE_COLUMN] + 1 < fields->count ? at[ROLE_COLUMN] : at[ROLE_COLUMN] - 1;
     return (other_readings){
         columns_option(fields, at),
         columns_option(fields, (int32_t[]){at[ROLE_ROW], at[ROLE_COLUMN], -1, at[ROLE_TIME]}),
         columns_option(fields, (int32_t[]){at[ROLE_ROW], at[ROLE_COLUMN], at[ROLE_VALUE], -1}),
-        columns_option(fields, (int32_t[]){smaller(at[ROLE_COLUMN], next), larger(at[ROLE_COLUMN], next),
-                                           at[ROLE_VALUE], at[ROLE_TIME]})};
+        columns_option(fields, (int32_t[]){first, first + 1, at[ROLE_VALUE], at[ROLE_TIME]})};
 }
 
 problem missing_problem(role which, sparsum_text cell)

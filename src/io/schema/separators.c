@@ -49,7 +49,7 @@ static bool spaces_win(const sample *lines, double score, separator rival, doubl
     sample_usual_width(lines, &even);
     if (rivals_score < 1)
         return rivals_score < 0.75 || 4 * even > 3 * lines->count;
-    return score > larger(2, (int64_t)rivals_score + 1) ||
+    return score > (double)larger(2, (int64_t)rivals_score + 1) ||
            (score == 2 && even == lines->count &&
             (rival.text[0] == '|' || is_only_in_numbers(lines, rival.text[0])));
 }
