@@ -66,7 +66,7 @@ target_link_libraries(internals INTERFACE Threads::Threads ZLIB::ZLIB m
 # compilers keep their own runtime.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   target_compile_options(internals INTERFACE
-    "$<$<COMPILE_LANGUAGE:C>:-fopenmp;-fno-lto;--include=${PROJECT_SOURCE_DIR}/src/base/openmp.h>")
+    "$<$<COMPILE_LANGUAGE:C>:-fopenmp;-fno-lto;--include=${PROJECT_SOURCE_DIR}/src/runtime/threads/openmp.h>")
 else()
   find_package(OpenMP REQUIRED COMPONENTS C)
   target_link_libraries(internals INTERFACE OpenMP::OpenMP_C)

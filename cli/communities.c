@@ -21,7 +21,7 @@ static void say_partition(session *run, const sparsum_partition *found)
                 grouped_digits(found->edges).text, plural(found->edges), found->modularity, sizes);
 }
 
-static void say_doubts(session *run, const sparsum_partition *found)
+static void say_notes(session *run, const sparsum_partition *found)
 {
     const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
     int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
@@ -70,7 +70,7 @@ static sparsum_status run_communities(session *run)
     report_add_partition(run, &found);
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say_partition(run, &found);
-    say_doubts(run, &found);
+    say_notes(run, &found);
     session_say_device(run);
     return SPARSUM_OK;
 }

@@ -36,7 +36,7 @@ if(CMAKE_CUDA_ARCHITECTURES MATCHES "^(all|all-major|native)$") # the library ne
   set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES_${word}})
 endif()
 list(JOIN CMAKE_CUDA_ARCHITECTURES " " built_for)
-set_source_files_properties(src/device/cards_cuda.c PROPERTIES COMPILE_DEFINITIONS "BUILT_FOR=\"${built_for}\"")
+set_source_files_properties(src/runtime/cards_cuda.c PROPERTIES COMPILE_DEFINITIONS "BUILT_FOR=\"${built_for}\"")
 message(STATUS "sparsum: building for the GPU architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 set(CMAKE_CUDA_STANDARD 17)

@@ -98,7 +98,7 @@ static double least_gain(const clustering *job)
 }
 
 /* A level with fewer edges is cheaper to sweep, so smaller gains are worth having there. */
-static double thrift(const clustering *job, const graph_level *level)
+static double gain_scale(const clustering *job, const graph_level *level)
 {
     double share = ((double)level->all_entries + 1) / ((double)job->levels[0].all_entries + 1);
     return share * share;
@@ -144,7 +144,7 @@ static int32_t move_vertices(clustering *job, const graph_level *level, bool fro
         }
         job->inside += done.inside;
         work.from_singles = false;
-        if (next - score < least_gain(job) * thrift(job, level))
+        if (next - score < least_gain(job) * gain_scale(job, level))
             break;
         score = next;
     }
@@ -310,7 +310,7 @@ static void go_up(clustering *job, int32_t cycle)
         clear(job, work.totals + (int64_t)work.coarse.vertices * work.sides,
               level->vertices - work.coarse.vertices, mass_bytes(job));
         bool changed = objective(job, level, job->inside) - job->scores[depth] >
-                       least_gain(job) * fmin(thrift(job, level), 0.1);
+                       least_gain(job) * fmin(gain_scale(job, level), 0.1);
         report_level(job, level, cycle, changed ? move_vertices(job, level, false) : 0);
     }
 }
@@ -456,9 +456,9 @@ static void take_finest(clustering *job, const graph_source *source, const footp
     for (int index = 0; index < COUNT_OF(lists); index++)
         *lists[index] = take(job, vertices + 1, sizeof(int32_t));
     if (device->context->ranks > 1) {
-        job->work.wishes = take(job, vertices, sizeof(wish));
-        job->work.wish_count = take(job, 1, sizeof(int32_t));
-        clear(job, job->work.wish_count, 1, sizeof(int32_t));
+        job->work.proposals = take(job, vertices, sizeof(proposal));
+        job->work.proposal_count = take(job, 1, sizeof(int32_t));
+        clear(job, job->work.proposal_count, 1, sizeof(int32_t));
     }
 }
 

@@ -2,16 +2,17 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/crew.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "base/team.h"
 #include "communities/footprint.h"
 #include "communities/membership.h"
 #include "communities/source.h"
-#include "device/choose.h"
-#include "device/gpu.h"
+#include "dist/communicator.h"
+#include "dist/placement.h"
+#include "dist/thread_ranks.h"
+#include "runtime/gpu.h"
+#include "runtime/options.h"
+#include "table/view.h"
 
 enum { SMALL_ENTRIES = 1 << 20 };
 
@@ -137,7 +138,7 @@ static bool may_repeat(graph_device *device, const edge_list *edges)
     int64_t disorder = device->steps->sum(device, PASS_count_disorder, &work, edges->count);
     int64_t in_order = disorder >> DISORDER_SHIFT == 0 || disorder % ((int64_t)1 << DISORDER_SHIFT) == 0;
     if (going(device))
-        device->status = team_merge(device->context, ON_HOST, &in_order, 1, LEAST_INT64, device->error);
+        device->status = comm_allreduce(device->context, ON_HOST, &in_order, 1, MIN_INT64, device->error);
     return !in_order;
 }
 
@@ -149,11 +150,11 @@ static bool load_graph(clustering *job, const table_graph *graph)
     edge_list *edges = &source.edges;
     if (builds_on_host(device->context, &source)) {
         graph_device host = host_beside(device);
-        bool doubted = graph->unchecked && may_repeat(&host, edges);
+        bool may_have_repeats = graph->unchecked && may_repeat(&host, edges);
         device->status = host.status;
-        if (!doubted)
+        if (!may_have_repeats)
             clustering_start(job, &source);
-        return !doubted;
+        return !may_have_repeats;
     }
     arena copy = arena_in(device->context, device->memory.space);
     edges->from = arena_mirror(&copy, edges->from, edges->count, sizeof(int32_t), device->error);
@@ -162,9 +163,9 @@ static bool load_graph(clustering *job, const table_graph *graph)
         edges->weights = arena_mirror(&copy, edges->weights, edges->count, sizeof(float), device->error);
     device->status = copy.status;
     clustering_start(job, &source);
-    bool doubted = graph->unchecked && may_repeat(device, edges);
+    bool may_have_repeats = graph->unchecked && may_repeat(device, edges);
     arena_release(&copy);
-    return !doubted;
+    return !may_have_repeats;
 }
 
 /* An array of the device, in the arena on the host. */
@@ -241,7 +242,7 @@ static sparsum_status attempt(sparsum_context *context, graph_task *task, bool h
     if (status == SPARSUM_OK)
         status = choose_device(context, task, error);
     if (status == SPARSUM_OK)
-        status = crew_run(context, search, task, error);
+        status = run_on_ranks(context, search, task, error);
     if (status == SPARSUM_OK && graph->unchecked && !task->has_repeats)
         table_note_entries(task->table, task->table->summary.records);
     table_graph_release(graph);
@@ -270,11 +271,11 @@ sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *tabl
                        .compute_before = context->seconds[PHASE_COMPUTE],
                        .found = {.table = table, .memory = arena_in(context, ON_HOST)},
                        .partition = NO_PARTITION};
-    team_begin(context);
+    comm_begin(context);
     status = attempt(context, &task, true, error);
     if (status == SPARSUM_OK && task.has_repeats)
         status = attempt(context, &task, false, error);
-    status = membership_finish(team_end(context, status, error), &task.found, result, error);
+    status = membership_finish(comm_end(context, status, error), &task.found, result, error);
     if (status == SPARSUM_OK && partition)
         options_init(partition, partition->size, &task.partition, sizeof task.partition);
     context_enter(context, before);

@@ -5,9 +5,9 @@
 #ifndef SPARSUM_COMMUNITIES_ENGINE_H
 #define SPARSUM_COMMUNITIES_ENGINE_H
 
-#include "base/arena.h"
 #include "communities/passes.h"
-#include "device/gpu.h"
+#include "runtime/arena.h"
+#include "runtime/gpu.h"
 
 enum { MOST_BATCHES = 32 };
 

@@ -3,10 +3,10 @@
 
 extern "C" {
 #include "base/memory.h"
-#include "device/primitives.h"
+#include "runtime/primitives.h"
 }
 
-enum { SCAN_SCRATCH_BYTES = 1 << 16, JOIN_TEAM = 4, LONG_ROW = 128 };
+enum { SCAN_SCRATCH_BYTES = 1 << 16, JOIN_THREADS = 4, LONG_ROW = 128 };
 
 static double bytes(double vertices, double entries, int32_t words)
 {
@@ -148,13 +148,13 @@ static __device__ void join_row(const graph_work &work, int32_t vertex, int64_t 
 /* Long rows are listed, for a whole block each. */
 static __global__ void join_short_rows(graph_work work, int32_t *listed, counters *found)
 {
-    int64_t vertex = thread_number() / JOIN_TEAM;
+    int64_t vertex = thread_number() / JOIN_THREADS;
     if (vertex >= work.level.vertices)
         return;
     span row = work.level.rows[vertex];
     if (row.end - row.begin < LONG_ROW)
-        join_row(work, (int32_t)vertex, row.begin + threadIdx.x % JOIN_TEAM, row.end, JOIN_TEAM);
-    else if (threadIdx.x % JOIN_TEAM == 0)
+        join_row(work, (int32_t)vertex, row.begin + threadIdx.x % JOIN_THREADS, row.end, JOIN_THREADS);
+    else if (threadIdx.x % JOIN_THREADS == 0)
         listed[atomicAdd(&found->long_rows, 1)] = (int32_t)vertex;
 }
 
@@ -172,7 +172,7 @@ static void join(graph_device *device, const graph_work *work)
         return;
     counters *found = fresh_counters(device);
     int32_t *listed = ((gpu_state *)device->state)->listed;
-    step(device, thread_each((int64_t)work->level.vertices * JOIN_TEAM), join_short_rows, *work, listed,
+    step(device, thread_each((int64_t)work->level.vertices * JOIN_THREADS), join_short_rows, *work, listed,
          found);
     step(device, filling(device, work->level.entries), join_long_rows, *work, listed, found);
 }

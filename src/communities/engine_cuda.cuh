@@ -2,13 +2,13 @@
 #ifndef SPARSUM_COMMUNITIES_ENGINE_CUDA_CUH
 #define SPARSUM_COMMUNITIES_ENGINE_CUDA_CUH
 
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "communities/engine.h"
 }
 
-/* Vertices are served by teams of threads, according to their number of edges. */
+/* Vertices are served by groups of threads, according to their number of edges. */
 enum { TINY, SMALL, MEDIUM, LARGE, VAST, HUB, SIZES };
 enum { BINS = MOST_BATCHES * SIZES };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/crew.h"
+#include "dist/thread_ranks.h"
 
 int64_t coarse_vertex_bytes(int64_t vertices, int32_t sides, bool potts)
 {
@@ -18,7 +18,7 @@ static int64_t own_entries(int32_t ranks, const graph_source *source)
 static footprint unlimited(int32_t ranks, const graph_source *source, const clustering_plan *plan)
 {
     int64_t entries = own_entries(ranks, source);
-    int64_t a_vertex = 45 + 8 * source->sides * (2 + plan->potts) + (ranks > 1 ? (int)sizeof(wish) : 0);
+    int64_t a_vertex = 45 + 8 * source->sides * (2 + plan->potts) + (ranks > 1 ? (int)sizeof(proposal) : 0);
     /* What the coarse levels of most graphs fit in. */
     int64_t coarse_edges = (plan->refine ? 7 : 3) * entries * coarse_words_for(source);
     return (footprint){.finest_vertices = source->vertices * a_vertex + 20LL * ALIGNMENT,
@@ -57,22 +57,22 @@ bool builds_on_host(const sparsum_context *context, const graph_source *source)
 void footprint_estimate(const sparsum_context *context, const graph_steps *on_gpu, const graph_source *source,
                         const clustering_plan *plan, job_needs *needs)
 {
-    int32_t ranks = crew_ranks(context);
+    int32_t ranks = job_ranks(context);
     int32_t words = coarse_words_for(source);
     footprint sizes = unlimited(ranks, source, plan);
     double vertices = source->vertices;
     double labels = 8 * vertices;
     double finest = (double)(sizes.finest_vertices + sizes.finest_edges);
     double built = (double)sizes.finest_edges + 32 * vertices;
-    double dealt = ranks > 1 ? 8.0 * words * (double)own_entries(ranks, source) + 56 * vertices : 0;
+    double exchanged = ranks > 1 ? 8.0 * words * (double)own_entries(ranks, source) + 56 * vertices : 0;
     bool copies_list = ranks == 1 && !is_large(context, source);
     double list = copies_list ? (double)source->edges.count * (source->edges.weights ? 12 : 8) : 0;
     double engine = on_gpu->bytes(vertices, (double)source->entries, words);
     double coarse_vertices = (double)coarse_vertex_bytes(source->vertices, source->sides, plan->potts);
-    needs->bytes[ON_HOST] = finest + (double)sizes.slab + dealt + labels +
+    needs->bytes[ON_HOST] = finest + (double)sizes.slab + exchanged + labels +
                             graph_steps_cpu.bytes(vertices, (double)source->entries, words);
     needs->bytes[ON_GPU] = finest + fmax((double)sizes.slab, list) + engine;
-    needs->host_bytes_beside_gpu = labels + (copies_list ? 0 : fmax(built, dealt));
+    needs->host_bytes_beside_gpu = labels + (copies_list ? 0 : fmax(built, exchanged));
     needs->streaming_bytes[ON_GPU] = (double)sizes.finest_vertices + coarse_vertices + engine;
     needs->streaming_bytes[ON_HOST] = (double)sizes.finest_edges + fmax(built, (double)sizes.slab);
 }

@@ -5,7 +5,7 @@
 #define SPARSUM_COMMUNITIES_FOOTPRINT_H
 
 #include "communities/clustering.h"
-#include "device/choose.h"
+#include "dist/placement.h"
 
 enum { ALIGNMENT = 256 };
 

@@ -1,18 +1,18 @@
 /* The steps that add up a vertex's edges by the group at their far end, on the GPU: moving and contracting.
  *
- * Vertices are first listed by batch and by size. One kernel serves the three smaller sizes, with teams of 8,
- * 32 and 256 threads and tables in shared memory. Larger vertices get 512 or 1,024 threads, and a
- * table in global memory if they can meet too many groups. */
-#include "communities/teams.cuh"
+ * Vertices are first listed by batch and by size. One kernel serves the three smaller sizes, with thread
+ * groups of 8, 32 and 256 threads and tables in shared memory. Larger vertices get 512 or 1,024 threads, and
+ * a table in global memory if they can meet too many groups. */
+#include "communities/thread_group.cuh"
 
 extern "C" {
 #include "communities/shares.h"
 }
 
 enum {
-    TINY_TEAM = 8,
-    LARGE_TEAM = 512,
-    VAST_TEAM = 1024,
+    TINY_THREADS = 8,
+    LARGE_THREADS = 512,
+    VAST_THREADS = 1024,
     LARGE_EDGES = 4096,
     VAST_EDGES = 12288,
     LISTED_A_THREAD = 4,
@@ -30,8 +30,8 @@ enum { RESIDENT_THREADS = 1536 };
 static __device__ int size_of(int64_t edges)
 {
     const int A_THREAD = SLOTS_A_THREAD / 2;
-    return (edges > TINY_TEAM * A_THREAD) + (edges > WARP * A_THREAD) + (edges > PLAIN_THREADS * A_THREAD) +
-           (edges > LARGE_EDGES) + (edges > VAST_EDGES);
+    return (edges > TINY_THREADS * A_THREAD) + (edges > WARP * A_THREAD) +
+           (edges > PLAIN_THREADS * A_THREAD) + (edges > LARGE_EDGES) + (edges > VAST_EDGES);
 }
 
 int64_t table_words_for(int64_t vertices, int64_t entries, int32_t words)
@@ -64,7 +64,7 @@ struct mover {
     static __device__ void serve(const graph_work &work, counters *, int32_t place, int32_t vertex,
                                  const tallies<Sum> &table)
     {
-        using own = team<THREADS>;
+        using own = thread_group<THREADS>;
         int32_t home = work.groups[vertex];
         choice best = {0, 0, home};
         if (!work.within || work.active[vertex]) {
@@ -111,9 +111,9 @@ struct contractor {
     static __device__ void serve(const graph_work &work, counters *found, int32_t, int32_t parent,
                                  const tallies<Sum> &table)
     {
-        using own = team<THREADS>;
+        using own = thread_group<THREADS>;
         int32_t turn = THREADS; /* its members' edges are counted in 32 bits */
-        if (THREADS == VAST_TEAM && edges(work, parent) == MANY_EDGES)
+        if (THREADS == VAST_THREADS && edges(work, parent) == MANY_EDGES)
             turn = max(min(MANY_EDGES / 2 / work.level.vertices, THREADS), 1);
         for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end; first += turn)
             add_members<THREADS>(work, parent, first, min(end - first, turn), table);
@@ -130,13 +130,13 @@ struct contractor {
         });
     }
 
-    /* Members' rows differ in length by orders of magnitude, so their edges are dealt to all threads in turn.
+    /* Members' rows differ in length by orders of magnitude, so their edges go to all threads in turn.
      */
     template <int THREADS, typename Sum>
     static __device__ void add_members(const graph_work &work, int32_t parent, int32_t first, int32_t members,
                                        const tallies<Sum> &table)
     {
-        using own = team<THREADS>;
+        using own = thread_group<THREADS>;
         const int BLOCK = THREADS > PLAIN_THREADS ? THREADS : PLAIN_THREADS;
         int32_t *throughs = block_scratch<int32_t, BLOCK>() + (threadIdx.x - own::lane());
         int64_t *shifts = block_scratch<int64_t, BLOCK>() + (threadIdx.x - own::lane());
@@ -221,11 +221,11 @@ static __device__ void serve_in_shared(const graph_work &work, counters *found, 
     int32_t vertex = list.vertices[place];
     tallies<Sum> table(shared_tables + own * ROOM * tallies<Sum>::SLOT_WORDS, ROOM,
                        slots_for<Task>(work, vertex));
-    for (uint32_t slot = team<THREADS>::lane(); slot < table.slots; slot += THREADS) {
+    for (uint32_t slot = thread_group<THREADS>::lane(); slot < table.slots; slot += THREADS) {
         table.keys[slot] = 0;
         table.weights[slot] = 0;
     }
-    team<THREADS>::wait();
+    thread_group<THREADS>::wait();
     Task::template serve<THREADS>(work, found, place, vertex, table);
 }
 
@@ -237,7 +237,7 @@ static __global__ __launch_bounds__(PLAIN_THREADS,
                                                                                        listing list)
 {
     if (blockIdx.x >= list.first_blocks[TINY])
-        serve_in_shared<Task, Sum, TINY_TEAM>(work, found, list, TINY);
+        serve_in_shared<Task, Sum, TINY_THREADS>(work, found, list, TINY);
     else if (blockIdx.x >= list.first_blocks[SMALL])
         serve_in_shared<Task, Sum, WARP>(work, found, list, SMALL);
     else
@@ -295,7 +295,8 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
     for (int size = HUB; size >= LARGE; size--) {
         if (counts[size] == 0)
             continue;
-        auto kernel = size == LARGE ? serve_large<Task, Sum, LARGE_TEAM> : serve_large<Task, Sum, VAST_TEAM>;
+        auto kernel =
+            size == LARGE ? serve_large<Task, Sum, LARGE_THREADS> : serve_large<Task, Sum, VAST_THREADS>;
         int64_t room = 2 * smaller(size == HUB     ? counted.most_edges
                                    : size == LARGE ? LARGE_EDGES
                                                    : VAST_EDGES,
@@ -306,14 +307,14 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
         if (going(device))
             device->status = allow_shared_memory(device->context, kernel, STATIC_BYTES, device->error);
         launch_shape shape = {smaller(smaller(counts[size], tables), 12 * card->multiprocessors),
-                              size == LARGE ? LARGE_TEAM : VAST_TEAM, (size_t)shared_room * SLOT_BYTES};
+                              size == LARGE ? LARGE_THREADS : VAST_THREADS, (size_t)shared_room * SLOT_BYTES};
         step(device, shape, kernel, *work, state->found, list, size, (int32_t)shared_room, state->tables,
              room);
     }
     list.first_blocks[SMALL] = counts[MEDIUM];
     list.first_blocks[TINY] =
         list.first_blocks[SMALL] + (int32_t)divide_up(counts[SMALL], PLAIN_THREADS / WARP);
-    int64_t blocks = list.first_blocks[TINY] + divide_up(counts[TINY], PLAIN_THREADS / TINY_TEAM);
+    int64_t blocks = list.first_blocks[TINY] + divide_up(counts[TINY], PLAIN_THREADS / TINY_THREADS);
     step(device, {blocks, PLAIN_THREADS, (size_t)PLAIN_THREADS * SLOTS_A_THREAD * SLOT_BYTES},
          serve_small<Task, Sum>, *work, state->found, list);
     return list.starts[SIZES];
@@ -364,7 +365,7 @@ static __device__ int64_t settle_list(const graph_work &work, int32_t count, boo
 static __global__ void settle(graph_work work, counters *found)
 {
     add_over_block(&found->sum, settle_list<PLAIN_THREADS>(work, found->moved[1], true) +
-                                    settle_list<TINY_TEAM>(work, found->moved[0], false));
+                                    settle_list<TINY_THREADS>(work, found->moved[0], false));
 }
 
 sweep_result sweep_cuda(graph_device *device, const graph_work *work)

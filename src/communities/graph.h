@@ -57,9 +57,9 @@ typedef struct graph_source {
 } graph_source;
 
 /* A move that a vertex would make, for the other ranks. */
-typedef struct wish {
+typedef struct proposal {
     int32_t vertex, group, claim;
-} wish;
+} proposal;
 
 /* Passes take it by value. Arrays have a place for each vertex of the finest level. */
 typedef struct graph_work {
@@ -76,13 +76,13 @@ typedef struct graph_work {
     uint8_t *active;       /* may move in this sweep; while refining, is still alone */
     int32_t *before;       /* the groups when the sweep began */
     int32_t *numbers, *starts, *members, *claims;
-    wish *wishes; /* of a batch; NULL for a rank by itself */
-    int32_t *wish_count;
+    proposal *proposals; /* of a batch; NULL for a rank by itself */
+    int32_t *proposal_count;
 
     uint32_t salt; /* of the sweep */
     int32_t batches;
-    bool cautious;     /* a group admits only the keenest vertices of a batch; `starts` has their claims */
-    bool by_lot;       /* it admits one at random instead, as equal claims still crowd */
+    bool cautious; /* a group admits only the vertices of a batch that gain most; `starts` has their claims */
+    bool by_lot;   /* it admits one at random instead, as equal claims still crowd */
     bool from_singles; /* every vertex was alone when the sweep began; it then wakes nobody itself */
 } graph_work;
 
@@ -209,23 +209,23 @@ SHARED_INLINE void choice_offer(const graph_work *work, int32_t batch, mass own,
 /* Later batches and greater gains make greater claims, so those of a sweep need no clearing in between. */
 SHARED_INLINE int32_t claim_of(const graph_work *work, int32_t batch, int32_t vertex, double gain)
 {
-    uint32_t keenness = float_bits(gain > 0 ? (float)gain : 0);
+    uint32_t priority = float_bits(gain > 0 ? (float)gain : 0);
     return batch << 26 |
-           (int32_t)(work->by_lot ? scramble((uint32_t)vertex - work->salt) >> 6 : keenness >> 5);
+           (int32_t)(work->by_lot ? scramble((uint32_t)vertex - work->salt) >> 6 : priority >> 5);
 }
 
 SHARED_INLINE void choice_claim(const graph_work *work, int32_t batch, int32_t vertex, choice best,
                                 double stay_gain)
 {
-    if ((!work->cautious && !work->wishes) || best.group == work->groups[vertex])
+    if ((!work->cautious && !work->proposals) || best.group == work->groups[vertex])
         return;
-    wish made = {vertex, best.group, claim_of(work, batch, vertex, best.gain - stay_gain)};
+    proposal made = {vertex, best.group, claim_of(work, batch, vertex, best.gain - stay_gain)};
     if (work->cautious) {
         work->claims[vertex] = made.claim;
         atomic_raise_32(&work->starts[best.group], made.claim);
     }
-    if (work->wishes)
-        work->wishes[atomic_add_32(work->wish_count, 1)] = made;
+    if (work->proposals)
+        work->proposals[atomic_add_32(work->proposal_count, 1)] = made;
 }
 
 SHARED_INLINE bool is_admitted(const graph_work *work, int32_t vertex, int32_t group)

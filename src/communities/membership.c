@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "base/result.h"
 #include "base/text.h"
+#include "runtime/result.h"
 
 enum { BATCH_ROWS = 1 << 16, THREAD_VERTICES = 1 << 16 };
 

@@ -10,7 +10,7 @@
 #define EACH_PASS(X)                                                                                         \
     X(count_disorder) X(count_vertex) X(make_single) X(wake) X(undo_sweep) X(add_mass) X(weigh_group)        \
     X(mark_group) X(find_parent) X(count_member) X(place_member) X(elect_label) X(take_label)                \
-    X(inherit_label) X(climb) X(find_root) X(join_root) X(raise_claim) X(grant_wish)
+    X(inherit_label) X(climb) X(find_root) X(join_root) X(raise_claim) X(accept_proposal)
 // clang-format on
 
 #define PASS_NUMBER(name) PASS_##name,
@@ -71,13 +71,13 @@ SHARED_INLINE void move_vertex(const graph_work *work, int64_t vertex, int64_t f
 
 SHARED_INLINE int64_t pass_raise_claim(const graph_work *work, int64_t at)
 {
-    atomic_raise_32(&work->starts[work->wishes[at].group], work->wishes[at].claim);
+    atomic_raise_32(&work->starts[work->proposals[at].group], work->proposals[at].claim);
     return 0;
 }
 
-SHARED_INLINE int64_t pass_grant_wish(const graph_work *work, int64_t at)
+SHARED_INLINE int64_t pass_accept_proposal(const graph_work *work, int64_t at)
 {
-    wish made = work->wishes[at];
+    proposal made = work->proposals[at];
     if (!is_own(&work->level, made.vertex) && (!work->cautious || work->starts[made.group] == made.claim))
         move_vertex(work, made.vertex, work->groups[made.vertex], made.group);
     return 0;

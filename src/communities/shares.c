@@ -1,7 +1,7 @@
 #include "communities/shares.h"
 
 #include "base/memory.h"
-#include "table/dealing.h"
+#include "table/redistribute.h"
 
 static void *host_array(graph_device *device, int64_t count, size_t size)
 {
@@ -10,10 +10,10 @@ static void *host_array(graph_device *device, int64_t count, size_t size)
     return array;
 }
 
-static void merge(graph_device *device, memory_space space, void *array, int64_t count, team_rule rule)
+static void merge(graph_device *device, memory_space space, void *array, int64_t count, reduction rule)
 {
     if (going(device))
-        device->status = team_merge(device->context, space, array, count, rule, device->error);
+        device->status = comm_allreduce(device->context, space, array, count, rule, device->error);
 }
 
 static size_t edge_bytes(const graph_level *level)
@@ -22,7 +22,7 @@ static size_t edge_bytes(const graph_level *level)
 }
 
 /* The rows must lie in their order. */
-static void deal(graph_device *device, graph_level *level)
+static void redistribute(graph_device *device, graph_level *level)
 {
     loose_rows held = {level->vertices,
                        host_array(device, level->vertices + 1LL, sizeof(int64_t)),
@@ -30,9 +30,9 @@ static void deal(graph_device *device, graph_level *level)
                        {edge_bytes(level)}};
     for (int32_t vertex = 0; held.offsets && level->rows && vertex < level->vertices; vertex++)
         held.offsets[vertex + 1] = level->rows[vertex].end;
-    team_bounds bounds;
+    rank_bounds bounds;
     if (going(device))
-        device->status = rows_deal(device->context, &held, &bounds, device->error);
+        device->status = rows_redistribute(device->context, &held, &bounds, device->error);
     level->edges = held.arrays[0];
     if (held.offsets && level->rows && going(device)) {
         for (int32_t vertex = 0; vertex < level->vertices; vertex++)
@@ -77,7 +77,7 @@ graph_level share_build(graph_device *device, const graph_source *source)
     device->status = host.status;
     merge(device, ON_HOST, level->strengths, masses, SUM_INT64);
     if (device->context->ranks > 1)
-        deal(device, level);
+        redistribute(device, level);
     count_all_entries(device, level);
     return *level;
 }
@@ -108,7 +108,7 @@ static graph_level bring_to_host(graph_device *device, const graph_level *level)
 graph_level share_contracted(graph_device *device, const graph_level *parts)
 {
     graph_work work = {.level = bring_to_host(device, parts)};
-    deal(device, &work.level);
+    redistribute(device, &work.level);
     graph_level *merged = &work.coarse;
     *merged = work.level;
     merged->rows = host_array(device, merged->vertices, sizeof(span));
@@ -143,25 +143,25 @@ void share_moves(graph_device *device, const graph_work *work)
     if (context->ranks == 1)
         return;
     int32_t counts[SPARSUM_MAX_PROCESSES] = {0};
-    device_copy(device, &counts[context->rank], work->wish_count, 1, sizeof *counts);
-    device->steps->clear(device, work->wish_count, sizeof *counts);
+    device_copy(device, &counts[context->rank], work->proposal_count, 1, sizeof *counts);
+    device->steps->clear(device, work->proposal_count, sizeof *counts);
     if (going(device))
-        device->status = team_gather_each(context, counts, sizeof *counts, device->error);
-    team_bounds bounds = {0};
+        device->status = comm_allgather(context, counts, sizeof *counts, device->error);
+    rank_bounds bounds = {0};
     for (int32_t rank = 0; rank < context->ranks; rank++)
         bounds.at[rank + 1] = bounds.at[rank] + counts[rank];
     int64_t total = bounds.at[context->ranks];
-    wish *all = total ? host_array(device, total, sizeof *all) : NULL;
+    proposal *all = total ? host_array(device, total, sizeof *all) : NULL;
     if (!all)
         return;
-    device_copy(device, all + bounds.at[context->rank], work->wishes, counts[context->rank], sizeof *all);
+    device_copy(device, all + bounds.at[context->rank], work->proposals, counts[context->rank], sizeof *all);
     if (going(device))
-        device->status = team_gather(context, ON_HOST, all, &bounds, sizeof *all, device->error);
-    device_copy(device, work->wishes, all, total, sizeof *all);
+        device->status = comm_allgatherv(context, ON_HOST, all, &bounds, sizeof *all, device->error);
+    device_copy(device, work->proposals, all, total, sizeof *all);
     memory_free(all);
     if (work->cautious)
         device->steps->run(device, PASS_raise_claim, work, total);
-    device->steps->run(device, PASS_grant_wish, work, total);
+    device->steps->run(device, PASS_accept_proposal, work, total);
 }
 
 sweep_result share_sweep(graph_device *device, const graph_work *work, sweep_result own)
@@ -169,7 +169,7 @@ sweep_result share_sweep(graph_device *device, const graph_work *work, sweep_res
     int64_t sums[] = {own.moved, own.inside};
     merge(device, ON_HOST, sums, COUNT_OF(sums), SUM_INT64);
     if (!work->within && !work->from_singles)
-        merge(device, device->memory.space, work->active, work->level.vertices, ANY_BYTE);
+        merge(device, device->memory.space, work->active, work->level.vertices, OR_BYTES);
     return going(device) ? (sweep_result){sums[0], sums[1]} : (sweep_result){0};
 }
 
@@ -180,8 +180,8 @@ void share_pieces(graph_device *device, const graph_work *work)
     for (int32_t distance = 1; distance < device->context->ranks; distance *= 2) {
         device->steps->run(device, PASS_find_root, work, vertices);
         if (going(device))
-            device->status = team_pass(device->context, device->memory.space, work->before,
-                                       (size_t)vertices * sizeof(int32_t), distance, device->error);
+            device->status = comm_ring_shift(device->context, device->memory.space, work->before,
+                                             (size_t)vertices * sizeof(int32_t), distance, device->error);
         device->steps->run(device, PASS_join_root, work, vertices);
     }
 }

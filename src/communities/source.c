@@ -5,17 +5,17 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/team.h"
 #include "communities/vertex_order.h"
+#include "dist/communicator.h"
 #include "table/view.h"
 
 enum { THREAD_EDGES = 1 << 16 };
 
 /* Does nothing unless the table is one rank's share. */
-static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, team_rule rule,
+static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, reduction rule,
                                    sparsum_error *error)
 {
-    return graph->source.partial ? team_merge(graph->context, ON_HOST, numbers, count, rule, error)
+    return graph->source.partial ? comm_allreduce(graph->context, ON_HOST, numbers, count, rule, error)
                                  : SPARSUM_OK;
 }
 
@@ -66,7 +66,7 @@ static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger 
             first->field = smaller(first->field, 2 * record + axis);
         }
     }
-    sparsum_status status = merge_shares(graph, &firsts->field, 2 * count, LEAST_INT64, error);
+    sparsum_status status = merge_shares(graph, &firsts->field, 2 * count, MIN_INT64, error);
     qsort(firsts, (size_t)count, sizeof *firsts, compare_appearances);
     for (int64_t at = 0; at < count && firsts[at].field < INT64_MAX && status == SPARSUM_OK; at++)
         status = meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number, error);
@@ -125,7 +125,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         status =
             view_build(graph->context, &square, &(view_plan){.rule = rule, .positive = table->has_returns},
                        &learnt, &graph->view, error);
-        memory_free(learnt.rarities);
+        memory_free(learnt.idf);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)
         if (square.records.numbers[axis] != table->records.numbers[axis])
@@ -184,7 +184,7 @@ static sparsum_status find_extremes(const table_graph *graph, float *most, float
     int64_t keys[COUNT_OF(extremes)];
     for (int at = 0; at < COUNT_OF(extremes); at++)
         keys[at] = (at ? 1LL : -1LL) * float_bits(*extremes[at]);
-    sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), LEAST_INT64, error);
+    sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64, error);
     for (int at = 0; at < COUNT_OF(extremes); at++)
         *extremes[at] = float_from_bits((uint32_t)llabs(keys[at]));
     return status;

@@ -4,7 +4,7 @@
 #ifndef SPARSUM_COMMUNITIES_VERTEX_ORDER_H
 #define SPARSUM_COMMUNITIES_VERTEX_ORDER_H
 
-#include "base/context.h"
+#include "runtime/context.h"
 #include "table/ids.h"
 
 /* `places` gets each vertex's number in the search, or NULL if none can change. The vertices are those of

@@ -1,9 +1,9 @@
 /* sparsum_concepts and sparsum_count_concepts. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "base/result.h"
 #include "concepts/collect.h"
+#include "runtime/options.h"
+#include "runtime/result.h"
 
 enum { BATCH_ROWS = 1 << 16, BATCH_MEMBERS = 1 << 22 };
 

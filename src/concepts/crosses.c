@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "table/block.h"
+#include "table/view.h"
 
 sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made,
                             sparsum_error *error)
@@ -107,7 +108,7 @@ int32_t crosses_extent(const crosses *all, const int32_t *columns, int32_t count
     return found;
 }
 
-static int compare_rarity(const void *first, const void *second, void *counts)
+static int compare_supports(const void *first, const void *second, void *counts)
 {
     int32_t a = *(const int32_t *)first;
     int32_t b = *(const int32_t *)second;
@@ -115,7 +116,7 @@ static int compare_rarity(const void *first, const void *second, void *counts)
     return more ? more : a - b;
 }
 
-void sort_by_rarity(int32_t *columns, int32_t count, const int32_t *counts)
+void sort_by_support(int32_t *columns, int32_t count, const int32_t *counts)
 {
-    qsort_r(columns, (size_t)count, sizeof *columns, compare_rarity, (void *)counts);
+    qsort_r(columns, (size_t)count, sizeof *columns, compare_supports, (void *)counts);
 }

@@ -2,8 +2,8 @@
 #ifndef SPARSUM_CONCEPTS_CROSSES_H
 #define SPARSUM_CONCEPTS_CROSSES_H
 
-#include "base/arena.h"
 #include "base/sets.h"
+#include "runtime/arena.h"
 #include "table/table.h"
 
 typedef struct crosses {
@@ -28,6 +28,6 @@ void crosses_release(crosses *all);
 int32_t crosses_extent(const crosses *all, const int32_t *columns, int32_t count, int32_t *extent);
 
 /* By rising count, and then by number. */
-void sort_by_rarity(int32_t *columns, int32_t count, const int32_t *counts);
+void sort_by_support(int32_t *columns, int32_t count, const int32_t *counts);
 
 #endif

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/listing.h"
 #include "base/memory.h"
 #include "concepts/collect.h"
 #include "concepts/covers.h"
-#include "io/names.h"
+#include "io/names/names.h"
+#include "runtime/listing.h"
 
 enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, MOST_NAME_BYTES = 48 };
 

@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "base/memory.h"
+#include "concepts/gpu_search.h"
 }
 
 enum {

@@ -1,19 +1,9 @@
-/* The search of many small tables of masks on the GPU. Masks are made of quads of 128 bits. */
+/* The search of many small tables of masks on the GPU. */
 #ifndef SPARSUM_CONCEPTS_GPU_SEARCH_H
 #define SPARSUM_CONCEPTS_GPU_SEARCH_H
 
-#include "base/arena.h"
-#include "base/portable.h"
-
-typedef struct mask_table {
-    int32_t first_quad; /* its intent, its intent with the addable columns, and then its rows */
-    int32_t first_weight;
-    int32_t rows, quads;
-    int32_t used_words; /* of 32 bits */
-    int32_t addable;
-    int32_t support;
-    int32_t min_size; /* in bits */
-} mask_table;
+#include "concepts/mask_table.h"
+#include "runtime/arena.h"
 
 typedef struct table_batch {
     mask_table *tables;
@@ -23,14 +13,6 @@ typedef struct table_batch {
     int32_t most_rows, most_quads, most_addable;
     int64_t most_stack_words;
 } table_batch;
-
-enum { FRAME_HEAD_WORDS = 4 };
-
-/* The 32-bit words of a node on a warp's stack. */
-SHARED_INLINE int32_t frame_words(const mask_table *table)
-{
-    return FRAME_HEAD_WORDS + 8 * table->quads + (table->addable + 7) / 8 * 4;
-}
 
 typedef struct gpu_concepts {
     int64_t count;

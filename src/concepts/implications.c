@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "concepts/collect.h"
 #include "concepts/pairs.h"
-#include "device/choose.h"
+#include "dist/placement.h"
+#include "runtime/options.h"
 
 enum { PROGRESS_WORK = 1 << 20 };
 
@@ -237,7 +237,7 @@ static void find_basis(basis *job, const crosses *all, arena *memory)
         return;
     for (int32_t column = 0; column < job->width; column++)
         job->columns[column] = column;
-    sort_by_rarity(job->columns, job->width, all->supports);
+    sort_by_support(job->columns, job->width, all->supports);
     for (int32_t place = 0; place < job->width; place++) {
         job->scratch[job->columns[place]] = place;
         job->gained[place] = -1;

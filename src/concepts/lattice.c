@@ -1,8 +1,8 @@
 /* sparsum_lattice. */
 #include "base/error.h"
-#include "base/options.h"
 #include "concepts/covers.h"
 #include "concepts/pairs.h"
+#include "runtime/options.h"
 
 static const sparsum_lattice_options DEFAULTS = {.size = sizeof DEFAULTS};
 

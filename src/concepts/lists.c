@@ -155,7 +155,7 @@ static void turn_to_masks(walker *own, const selection *chosen)
 static void keep_lists(walker *own, const selection *chosen)
 {
     int32_t *addable = chosen->met + chosen->common + chosen->barred;
-    sort_by_rarity(addable, chosen->addable, chosen->counts);
+    sort_by_support(addable, chosen->addable, chosen->counts);
     int64_t child_entries = 0;
     for (int32_t at = 0; at < chosen->addable; at++)
         child_entries += chosen->counts[addable[at]];

@@ -3,7 +3,7 @@
  * barred from the whole subtree. The commonest columns go to a cube (cube.h). */
 #include "concepts/cube.h"
 #include "concepts/handover.h"
-#include "device/simd.h"
+#include "runtime/simd.h"
 
 enum {
     LANE_BITS = LANES == 16  ? 4

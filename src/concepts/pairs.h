@@ -2,8 +2,8 @@
 #ifndef SPARSUM_CONCEPTS_PAIRS_H
 #define SPARSUM_CONCEPTS_PAIRS_H
 
-#include "base/result.h"
 #include "base/sets.h"
+#include "runtime/result.h"
 
 typedef struct set_pairs {
     int64_t count;

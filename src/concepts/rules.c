@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "concepts/covers.h"
 #include "concepts/pairs.h"
+#include "runtime/options.h"
 
 enum { ROUND_RULES = 1 << 12 };
 

@@ -6,11 +6,12 @@
 #include <string.h>
 
 #include "base/atomics.h"
-#include "base/event.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "concepts/handover.h"
-#include "device/choose.h"
+#include "concepts/search.h"
+#include "dist/placement.h"
+#include "runtime/threads/event.h"
 
 enum { FOUND_BYTES = 1 << 18, STEP_WORK = 64, CLOCKED_WORK = 1 << 13 };
 static const double FIRST_ROUND_SECONDS = 2e-4, ROUND_SECONDS = 0.05;
@@ -37,32 +38,6 @@ struct concept_search {
     handover link;
     concept_list found;
 };
-
-sparsum_status concepts_reserve(concept_list *list, int64_t more, int64_t members, sparsum_error *error)
-{
-    sparsum_status status = sets_reserve(&list->intents, more, members, error);
-    return status == SPARSUM_OK
-               ? memory_reserve(&list->supports, list->intents.count + more, sizeof *list->supports, error)
-               : status;
-}
-
-sparsum_status concepts_append(concept_list *list, const concept_list *more, sparsum_error *error)
-{
-    int64_t count = more->intents.count;
-    sparsum_status status = concepts_reserve(list, count, sets_members(&more->intents), error);
-    if (status == SPARSUM_OK && count > 0) {
-        memcpy(list->supports + list->intents.count, more->supports, (size_t)count * sizeof *list->supports);
-        sets_copy(&list->intents, &more->intents);
-    }
-    return status;
-}
-
-void concepts_release(concept_list *list)
-{
-    sets_release(&list->intents);
-    memory_free(list->supports);
-    list->supports = NULL;
-}
 
 static bool has_children_left(const buffer *level)
 {

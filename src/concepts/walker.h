@@ -2,7 +2,7 @@
 #ifndef SPARSUM_CONCEPTS_WALKER_H
 #define SPARSUM_CONCEPTS_WALKER_H
 
-#include "concepts/search.h"
+#include "concepts/concept_list.h"
 
 enum { MOST_WORDS = 64 };
 

@@ -6,11 +6,11 @@
 #ifndef SPARSUM_CONCEPTS_WARP_SEARCH_CUH
 #define SPARSUM_CONCEPTS_WARP_SEARCH_CUH
 
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "concepts/cube.h"
-#include "concepts/gpu_search.h"
+#include "concepts/mask_table.h"
 }
 
 enum {

@@ -18,14 +18,14 @@ static void find_penalties(const als_solver *solver, const double *priors, float
         penalties[at] = at < solver->rank ? nearest_float(solver->step.noise / priors[at]) : 0;
 }
 
-typedef struct beliefs {
+typedef struct hyperparameters {
     double priors[2][MOST_STRIDE];
     double bias_priors[2];
-    double bias_doubts[2];
-} beliefs;
+    double bias_variances[2];
+} hyperparameters;
 
 /* Each estimate is the mean of what it stands for, the variances included. */
-static void learn(als_solver *solver, sparsum_axis axis, int64_t entries, beliefs *known)
+static void learn(als_solver *solver, sparsum_axis axis, int64_t entries, hyperparameters *known)
 {
     const side_sums *found = &solver->found[axis];
     const double *figures = found->figures;
@@ -40,9 +40,10 @@ static void learn(als_solver *solver, sparsum_axis axis, int64_t entries, belief
     known->bias_priors[axis] =
         fmax((unit * figures[ROW_BIAS_SQUARE] + noise * figures[ROW_BIAS_SHARE]) / figures[ROW_FILLED],
              LEAST_NOISE * unit);
-    known->bias_doubts[axis] = noise * figures[ROW_BIAS_DOUBT];
-    double expected = unit * (figures[ROW_ERROR] + (solver->step.uncertain ? figures[ROW_DOUBT] : 0)) +
-                      known->bias_doubts[0] + known->bias_doubts[1];
+    known->bias_variances[axis] = noise * figures[ROW_BIAS_VARIANCE];
+    double expected =
+        unit * (figures[ROW_ERROR] + (solver->step.uncertain ? figures[ROW_POSTERIOR_VARIANCE] : 0)) +
+        known->bias_variances[0] + known->bias_variances[1];
     solver->step.noise =
         fmax(fmin(expected / (double)entries, solver->values.all.variance), LEAST_NOISE * unit);
 }
@@ -157,7 +158,7 @@ static void iterate(als_solver *solver, const factor_problem *problem)
 {
     const factor_objective *objective = &problem->arrays.objective;
     als_step *step = &solver->step;
-    beliefs known = {0};
+    hyperparameters known = {0};
     float penalties[2][MOST_STRIDE] = {0};
     double bias_penalties[2] = {BIAS_PENALTY, BIAS_PENALTY};
     for (int axis = 0; axis < 2; axis++)

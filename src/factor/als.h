@@ -2,7 +2,7 @@
 #ifndef SPARSUM_FACTOR_ALS_H
 #define SPARSUM_FACTOR_ALS_H
 
-#include "device/choose.h"
+#include "dist/placement.h"
 #include "factor/problem.h"
 
 /* Before a variational fit begins. */

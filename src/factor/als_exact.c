@@ -79,7 +79,7 @@ void als_solve_exactly(const als_step *step, int64_t row)
         diagonal[line] = system.matrix[line][line] += added[line];
         double variance =
             diagonal[line] > 0 && step->first + line < step->rank ? step->noise / diagonal[line] : 0;
-        sums.doubt += variance * seen;
+        sums.posterior_variance += variance * seen;
         if (step->own.variances)
             step->own.variances[start + step->first + line] = nearest_float(variance);
         solution[line] = system.right[line] -= system.others[line] * sums.targets * share;
@@ -92,7 +92,7 @@ void als_solve_exactly(const als_step *step, int64_t row)
         step->own.vectors.values[start + step->first + at] = nearest_float(value);
         sums.others += value * system.others[at];
         sums.explained += value * (system.right[at] + added[at] * value);
-        sums.doubt += value * value * system.variances[at];
+        sums.posterior_variance += value * value * system.variances[at];
         sums.squares += value * value;
     }
     als_finish_row(step, row, &sums);

@@ -1,8 +1,8 @@
 /* ALS on the CPU. The other side's block is packed so that an entry costs few cache lines. A row's Gram
  * matrix grows in register tiles, a run of entries at a time, while the next run is fetched. */
 #include "base/memory.h"
-#include "device/simd.h"
 #include "factor/als_step.h"
+#include "runtime/simd.h"
 
 enum {
     VECTORS = ALS_BLOCK / LANES,
@@ -394,14 +394,14 @@ static void solve_row(const als_step *step, const packed_side *packed, int64_t r
     memcpy(step->own.vectors.values + start + step->first, solver.solution, bytes);
     if (step->own.variances)
         memcpy(step->own.variances + start + step->first, variances, bytes);
-    sums.doubt = dot(variances, seen, solver.vectors);
+    sums.posterior_variance = dot(variances, seen, solver.vectors);
     for (int32_t at = 0; at < solver.vectors; at++) {
         system.right[at] += solver.residual[at] + solver.added[at] * solver.solution[at];
         system.variances[at] *= solver.solution[at];
     }
     sums.others = dot(solver.solution, system.others, solver.vectors);
     sums.explained = dot(solver.solution, system.right, solver.vectors);
-    sums.doubt += dot(solver.solution, system.variances, solver.vectors);
+    sums.posterior_variance += dot(solver.solution, system.variances, solver.vectors);
     sums.squares = dot(solver.solution, solver.solution, solver.vectors);
     als_finish_row(step, row, &sums);
 }

@@ -1,7 +1,7 @@
 #include "factor/als_solver.h"
 
-#include "base/crew.h"
 #include "base/memory.h"
+#include "dist/thread_ranks.h"
 #include "factor/als.h"
 
 /* Up to these conditions, rounding moves a row by well under 1%. */
@@ -46,8 +46,8 @@ void als_estimate(const sparsum_context *context, const sparsum_table_summary *t
     estimate->bytes[ON_HOST] += (most + 1) * (6 * width + 64);
     estimate->bytes[ON_GPU] += most * (2 * width * (1 + variational) + 4.0 * rank);
     sides_use use = use_of_sides(rank, variational, true);
-    sides_estimate(crew_ranks(context), table->rows, table->columns, entries, &use, context, estimate);
-    double own_floats = 4 * fmin(entries / crew_ranks(context) + most, entries);
+    sides_estimate(job_ranks(context), table->rows, table->columns, entries, &use, context, estimate);
+    double own_floats = 4 * fmin(entries / job_ranks(context) + most, entries);
     estimate->bytes[ON_HOST] += own_floats * (options->implicit + (rank > ALS_BLOCK));
     estimate->bytes[ON_GPU] += own_floats * options->implicit;
 }
@@ -211,7 +211,7 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
 static void hand_round(als_solver *solver, const als_step *step)
 {
     workspace *work = &solver->device.work;
-    const team_bounds *bounds = &solver->device.cells.bounds[step->axis];
+    const rank_bounds *bounds = &solver->device.cells.bounds[step->axis];
     size_t row_bytes = (size_t)solver->stride * sizeof(float);
     workspace_gather(work, step->own.vectors.values, bounds, row_bytes);
     if (step->own.variances)

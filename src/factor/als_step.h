@@ -25,11 +25,11 @@ typedef enum als_precision { ALS_HALF, ALS_SINGLE, ALS_DOUBLE } als_precision;
 /* What a step leaves for each row, to be added up. The first three are in the step's `unit`. */
 enum {
     ROW_ERROR, /* squared, and without the shared Gram matrix's part for dimensions outside the block */
-    ROW_DOUBT, /* what the factors' variances add to the expected squared error */
+    ROW_POSTERIOR_VARIANCE, /* what the factors' variances add to the expected squared error */
     ROW_BIAS_SQUARE,
     ROW_WEIGHTED_SQUARES, /* entries x |x|^2 */
     ROW_BIAS_SHARE,       /* 1 / (entries + the bias's penalty) */
-    ROW_BIAS_DOUBT,       /* entries x that */
+    ROW_BIAS_VARIANCE,    /* entries x that */
     ROW_FILLED,           /* 1 if it has entries */
     ROW_FIGURES = 16
 };
@@ -131,7 +131,7 @@ typedef struct row_sums {
     double targets, errors;
     double others;    /* x . sum g */
     double explained; /* x . (right side + residual + diagonal x) */
-    double doubt, squares;
+    double posterior_variance, squares;
 } row_sums;
 
 SHARED_INLINE void als_finish_row(const als_step *step, int64_t row, const row_sums *sums)
@@ -144,12 +144,13 @@ SHARED_INLINE void als_finish_row(const als_step *step, int64_t row, const row_s
     bool later = step->first > 0;
     step->own.biases[row] = (float)bias;
     figures[ROW_ERROR] = (float)(sums->errors - explained / step->unit);
-    figures[ROW_DOUBT] = (float)(sums->doubt / step->unit + (later ? figures[ROW_DOUBT] : 0));
+    figures[ROW_POSTERIOR_VARIANCE] =
+        (float)(sums->posterior_variance / step->unit + (later ? figures[ROW_POSTERIOR_VARIANCE] : 0));
     figures[ROW_BIAS_SQUARE] = (float)(bias * bias / step->unit);
     figures[ROW_WEIGHTED_SQUARES] =
         nearest_float(sums->entries * sums->squares + (later ? figures[ROW_WEIGHTED_SQUARES] : 0));
     figures[ROW_BIAS_SHARE] = (float)share;
-    figures[ROW_BIAS_DOUBT] = (float)(sums->entries * share);
+    figures[ROW_BIAS_VARIANCE] = (float)(sums->entries * share);
     figures[ROW_FILLED] = 1;
 }
 

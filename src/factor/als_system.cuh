@@ -188,7 +188,7 @@ static __device__ void solve_system(const als_launch &all, row_system<Number> sy
     solver.system = system;
     solver.share = (Number)als_bias_share(&step, sums.entries);
     lane_part<Number> variances = {};
-    Number doubt = 0;
+    Number posterior_variance = 0;
 #pragma unroll
     for (int half = 0; half < HALVES; half++) {
         int32_t at = lane + half * WARP;
@@ -207,7 +207,7 @@ static __device__ void solve_system(const als_launch &all, row_system<Number> sy
         Number variance =
             diagonal > 0 && step.first + at < step.rank ? divide((Number)step.noise, diagonal) : 0;
         solver.rates.at[half] = reduced > (Number)FLT_MIN ? divide((Number)1, reduced) : 0;
-        doubt += variance * (system.line(at)[at] + variances.at[half]);
+        posterior_variance += variance * (system.line(at)[at] + variances.at[half]);
         if (step.own.variances)
             step.own.variances[row * step.own.vectors.stride + step.first + at] = nearest_float(variance);
     }
@@ -220,11 +220,11 @@ static __device__ void solve_system(const als_launch &all, row_system<Number> sy
         if (lane + half * WARP < step.width)
             own[step.first + lane + half * WARP] = (float)value;
         solver.right.at[half] += solver.residual.at[half] + solver.added.at[half] * value;
-        doubt += value * value * variances.at[half];
+        posterior_variance += value * value * variances.at[half];
     }
     sums.others = solver.solution.dot(solver.others);
     sums.explained = solver.solution.dot(solver.right);
-    sums.doubt = warp_sum(doubt);
+    sums.posterior_variance = warp_sum(posterior_variance);
     sums.squares = solver.solution.dot(solver.solution);
     if (lane == 0)
         als_finish_row(&step, row, &sums);

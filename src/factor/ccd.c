@@ -12,9 +12,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/crew.h"
 #include "base/memory.h"
-#include "device/gpu.h"
+#include "dist/thread_ranks.h"
+#include "runtime/gpu.h"
 #include "table/sharing.h"
 
 /* Entries that the GPU passes over between looks at Ctrl-C: a few tens of milliseconds. */
@@ -59,7 +59,7 @@ void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *t
 {
     const double seconds_an_entry = 1e-9; /* both passes */
     double entries =
-        fmin((double)table->records / crew_ranks(context) + table->columns, (double)table->records);
+        fmin((double)table->records / job_ranks(context) + table->columns, (double)table->records);
     double owners = (double)table->rows + table->columns;
     double quad_bytes = owners * (quads_for(options) * QUAD + 10) * sizeof(float);
     double model_bytes = owners * (options->rank + 1) * sizeof(float);
@@ -181,8 +181,8 @@ static sparsum_status update_together(const ccd_solver *solver, ccd_update updat
     sparsum_context *context = solver->context;
     const ccd_panel *last = &solver->panels[SPARSUM_COLUMNS][solver->panel_count - 1];
     size_t bytes = (size_t)last->segments * sizeof(ccd_sums);
-    sparsum_status status = team_merge(context, solver->memory.space, solver->carry,
-                                       2LL * solver->sides[SPARSUM_COLUMNS].count, SUM_DOUBLE, error);
+    sparsum_status status = comm_allreduce(context, solver->memory.space, solver->carry,
+                                           2LL * solver->sides[SPARSUM_COLUMNS].count, SUM_DOUBLE, error);
     if (solver->memory.space == ON_HOST)
         memset(solver->sums, 0, bytes);
     else if (status == SPARSUM_OK)
@@ -269,8 +269,9 @@ static sparsum_status measure_error(ccd_solver *solver, double *squared_error, s
             status = add_parts(solver, squared_error, error);
     }
     solver->entries_in_flight = 0;
-    return status == SPARSUM_OK ? team_merge(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error)
-                                : status;
+    return status == SPARSUM_OK
+               ? comm_allreduce(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error)
+               : status;
 }
 
 /* Also hands the rows' factors round. */
@@ -280,9 +281,9 @@ static sparsum_status measure_penalty(const ccd_solver *solver, double *penalty,
     sparsum_status status = SPARSUM_OK;
     const ccd_side *rows = &solver->sides[SPARSUM_ROWS];
     for (int32_t quad = 0; quad < rows->quads && status == SPARSUM_OK; quad++)
-        status = team_gather(solver->context, solver->memory.space,
-                             rows->factors + ccd_place(rows, 0, quad * QUAD), &solver->share.bounds,
-                             QUAD * sizeof(float), error);
+        status = comm_allgatherv(solver->context, solver->memory.space,
+                                 rows->factors + ccd_place(rows, 0, quad * QUAD), &solver->share.bounds,
+                                 QUAD * sizeof(float), error);
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         status =
             steps->sum_penalties(solver->context, &solver->sides[axis], solver->lambda, solver->parts, error);

@@ -3,7 +3,7 @@
 #define SPARSUM_FACTOR_CCD_H
 
 #include "base/random.h"
-#include "device/choose.h"
+#include "dist/placement.h"
 #include "factor/ccd_panel.h"
 #include "factor/problem.h"
 

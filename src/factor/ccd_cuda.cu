@@ -1,6 +1,6 @@
 /* CCD++'s steps on the GPU.
  *
- * A pass runs one block of 1,024 threads (a team) on each multiprocessor. For each of its visits, a team
+ * A pass runs one block of 1,024 threads on each multiprocessor. For each of its visits, a thread block
  * loads a tile of the gathered quads into shared memory; then its warps take slices from a counter, a
  * segment in each lane. Residuals and indices stream through once, marked for early eviction, so that the
  * factors and sums stay in L2. Memory bandwidth bounds its speed. */
@@ -126,13 +126,13 @@ template <typename Element>
 static __device__ const Element *load_tile(Element *to, const Element *from, int32_t count, int32_t tile_size)
 {
 #pragma unroll 8
-    for (int32_t at = threadIdx.x; at <= tile_size; at += TEAM_THREADS)
+    for (int32_t at = threadIdx.x; at <= tile_size; at += BLOCK_THREADS)
         to[at] = at < count ? __ldg(from + at) : Element{};
     return to;
 }
 
 template <ccd_mode MODE, bool STALE, typename Index, int AHEAD>
-static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel panel, ccd_pass pass)
+static __global__ void __launch_bounds__(BLOCK_THREADS, 1) pass_panel(ccd_panel panel, ccd_pass pass)
 {
     extern __shared__ float4 shared[];
     __shared__ int32_t next_slice;
@@ -153,7 +153,7 @@ static __global__ void __launch_bounds__(TEAM_THREADS, 1) pass_panel(ccd_panel p
                 tile.stale = load_tile((float *)(shared + 2 * (tile_size + 1)), tile.stale, count, tile_size);
         }
         if (threadIdx.x == 0)
-            next_slice = visit.first_slice + TEAM_WARPS;
+            next_slice = visit.first_slice + BLOCK_WARPS;
         __syncthreads();
         for (int32_t index = visit.first_slice + threadIdx.x / WARP; index < visit.end_slice;) {
             pass_slice<MODE, STALE, Index, AHEAD>(panel, pass, tile, panel.slices[index]);
@@ -168,7 +168,7 @@ template <ccd_mode MODE, bool STALE>
 static sparsum_status launch_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
                                   sparsum_error *error)
 {
-    launch_shape shape = {panel->teams, TEAM_THREADS, 0};
+    launch_shape shape = {panel->thread_blocks, BLOCK_THREADS, 0};
     if (panel->geometry.wide)
         return launch(context, error, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass);
     /* A switch has no registers to spare for a second step in flight. */
@@ -176,7 +176,7 @@ static sparsum_status launch_pass(sparsum_context *context, const ccd_panel *pan
     auto kernel = pass_panel<MODE, STALE, uint16_t, ahead>;
     size_t index_bytes = STALE ? (size_t)TILE_BYTES : (MODE == CCD_SWITCH ? 2 : 1) * sizeof(float4);
     shape.shared_bytes = (panel->geometry.tile_size + 1) * index_bytes;
-    sparsum_status status = allow_shared_memory(context, kernel, TEAM_STATIC_BYTES, error);
+    sparsum_status status = allow_shared_memory(context, kernel, BLOCK_STATIC_BYTES, error);
     return status == SPARSUM_OK ? launch(context, error, shape, kernel, *panel, *pass) : status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SPARSUM_FACTOR_CCD_CUDA_CUH
 #define SPARSUM_FACTOR_CCD_CUDA_CUH
 
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "factor/ccd.h"
@@ -10,9 +10,9 @@ extern "C" {
 
 enum {
     STEP = 4, /* a lane loads its residuals 16 bytes at a time */
-    TEAM_THREADS = 1024,
-    TEAM_WARPS = TEAM_THREADS / WARP,
-    TEAM_STATIC_BYTES = 16,
+    BLOCK_THREADS = 1024,
+    BLOCK_WARPS = BLOCK_THREADS / WARP,
+    BLOCK_STATIC_BYTES = 16,
     TILE_BYTES = 2 * sizeof(float4) + sizeof(float) /* for each index: two quads and the stale value */
 };
 

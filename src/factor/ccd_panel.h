@@ -62,8 +62,8 @@ typedef struct ccd_panel {
 
     /* The GPU stores them by segment. */
     int32_t *lane_segments;
-    int32_t teams;              /* blocks of threads */
-    const int32_t *first_visit; /* teams + 1 */
+    int32_t thread_blocks;
+    const int32_t *first_visit; /* thread blocks + 1 */
     const ccd_visit *visits;
 } ccd_panel;
 

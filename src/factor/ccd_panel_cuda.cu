@@ -1,9 +1,9 @@
 /* Building a panel on the GPU. A slice is as wide as a warp. Only the count of segments of each tile and
- * length comes to the host, which plans the slices and deals them to the multiprocessors. */
+ * length comes to the host, which plans the slices and assigns them to the multiprocessors. */
 #include "factor/ccd_cuda.cuh"
 
 extern "C" {
-#include "device/primitives.h"
+#include "runtime/primitives.h"
 }
 
 enum {
@@ -126,12 +126,13 @@ static __global__ void fill_slices(block source, ccd_panel panel, const ccd_segm
         fill_slice<Index>(source, panel, segments, map, panel.slices[number]);
 }
 
-/* Gives each team an equal share of the work, in as few tiles as can be. Lay the tiles end to end, each as
- * long as its work, and cut that line into the teams' shares. A tile's slices are dropped onto its stretch
- * at multiples of the golden ratio, which spread evenly at every scale; so each team gets long and short
- * ones alike, the longest first. Returns the slices by team, and fills `first_slice` for each. */
-static void deal_slices(const ccd_panel *panel, const ccd_slice *slices, int32_t *team_of,
-                        int32_t *first_slice, ccd_slice *dealt)
+/* Gives each thread block an equal share of the work, in as few tiles as can be. Lay the tiles end to end,
+ * each as long as its work, and cut that line into the thread blocks' shares. A tile's slices are dropped
+ * onto its stretch at multiples of the golden ratio, which spread evenly at every scale; so each thread block
+ * gets long and short ones alike, the longest first. Returns the slices by thread block, and fills
+ * `first_slice` for each. */
+static void assign_slices(const ccd_panel *panel, const ccd_slice *slices, int32_t *block_of,
+                          int32_t *first_slice, ccd_slice *assigned)
 {
     double total = 0;
     for (int32_t index = 0; index < panel->slice_count; index++)
@@ -143,43 +144,44 @@ static void deal_slices(const ccd_panel *panel, const ccd_slice *slices, int32_t
             stretch += slices[end].steps + SLICE_STEPS;
         for (int32_t index = begin; index < end; index++) {
             double along = (double)((uint32_t)index * 0x9e3779b9U) / 4294967296.0;
-            team_of[index] = (int32_t)smaller((int64_t)((before + along * stretch) / total * panel->teams),
-                                              panel->teams - 1);
-            first_slice[team_of[index]]++;
+            block_of[index] =
+                (int32_t)smaller((int64_t)((before + along * stretch) / total * panel->thread_blocks),
+                                 panel->thread_blocks - 1);
+            first_slice[block_of[index]]++;
         }
         before += stretch;
     }
-    for (int32_t team = 0; team < panel->teams; team++)
-        first_slice[team + 1] += first_slice[team];
+    for (int32_t number = 0; number < panel->thread_blocks; number++)
+        first_slice[number + 1] += first_slice[number];
     for (int32_t index = panel->slice_count - 1; index >= 0; index--)
-        dealt[--first_slice[team_of[index]]] = slices[index];
+        assigned[--first_slice[block_of[index]]] = slices[index];
 }
 
 static sparsum_status upload_schedule(arena *memory, arena *host, ccd_panel *panel, const ccd_slice *slices,
                                       sparsum_error *error)
 {
-    int64_t busy_teams = divide_up(panel->slice_count, TEAM_WARPS / 4);
-    panel->teams = (int32_t)smaller(memory->context->gpu->card.multiprocessors, busy_teams);
-    int32_t *team_of = take<int32_t>(host, panel->slice_count, error);
-    int32_t *first_slice = take<int32_t>(host, panel->teams + 1, error);
-    int32_t *first_visit = take<int32_t>(host, panel->teams + 1, error);
-    ccd_slice *dealt = take<ccd_slice>(host, panel->slice_count, error);
-    ccd_visit *visits = take<ccd_visit>(host, (int64_t)panel->teams + panel->geometry.tiles, error);
+    int64_t busy_blocks = divide_up(panel->slice_count, BLOCK_WARPS / 4);
+    panel->thread_blocks = (int32_t)smaller(memory->context->gpu->card.multiprocessors, busy_blocks);
+    int32_t *block_of = take<int32_t>(host, panel->slice_count, error);
+    int32_t *first_slice = take<int32_t>(host, panel->thread_blocks + 1, error);
+    int32_t *first_visit = take<int32_t>(host, panel->thread_blocks + 1, error);
+    ccd_slice *assigned = take<ccd_slice>(host, panel->slice_count, error);
+    ccd_visit *visits = take<ccd_visit>(host, (int64_t)panel->thread_blocks + panel->geometry.tiles, error);
     if (host->status != SPARSUM_OK)
         return host->status;
-    deal_slices(panel, slices, team_of, first_slice, dealt);
+    assign_slices(panel, slices, block_of, first_slice, assigned);
     int32_t count = 0;
-    for (int32_t team = 0; team < panel->teams; team++) {
-        for (int32_t index = first_slice[team]; index < first_slice[team + 1]; index++) {
-            if (index == first_slice[team] || dealt[index].tile != dealt[index - 1].tile)
-                visits[count++] = {dealt[index].tile, index, index};
+    for (int32_t number = 0; number < panel->thread_blocks; number++) {
+        for (int32_t index = first_slice[number]; index < first_slice[number + 1]; index++) {
+            if (index == first_slice[number] || assigned[index].tile != assigned[index - 1].tile)
+                visits[count++] = {assigned[index].tile, index, index};
             visits[count - 1].end_slice++;
         }
-        first_visit[team + 1] = count;
+        first_visit[number + 1] = count;
     }
-    panel->slices = mirror(memory, dealt, panel->slice_count, error);
+    panel->slices = mirror(memory, assigned, panel->slice_count, error);
     panel->visits = mirror(memory, visits, count, error);
-    panel->first_visit = mirror(memory, first_visit, panel->teams + 1, error);
+    panel->first_visit = mirror(memory, first_visit, panel->thread_blocks + 1, error);
     return memory->status;
 }
 
@@ -261,7 +263,7 @@ static sparsum_status fill_panel(builder *job, value_map map, sparsum_error *err
     panel->residuals = take<float>(job->memory, places, error);
     if (job->memory->status != SPARSUM_OK)
         return job->memory->status;
-    return launch(job->context, error, {panel->teams, PLAIN_THREADS, 0},
+    return launch(job->context, error, {panel->thread_blocks, PLAIN_THREADS, 0},
                   panel->geometry.wide ? fill_slices<uint32_t> : fill_slices<uint16_t>, *job->source, *panel,
                   job->segments, map);
 }
@@ -271,7 +273,7 @@ sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_ma
 {
     sparsum_context *context = memory->context;
     ccd_geometry geometry = {};
-    geometry.tile_size = (context->gpu->card.shared_bytes - TEAM_STATIC_BYTES) / TILE_BYTES - 1;
+    geometry.tile_size = (context->gpu->card.shared_bytes - BLOCK_STATIC_BYTES) / TILE_BYTES - 1;
     geometry.lanes = WARP;
     geometry.step = STEP;
     geometry.longest = LONGEST_SEGMENT;

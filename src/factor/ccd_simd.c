@@ -2,8 +2,8 @@
  * speed on a few cores, and memory bandwidth on many.
  *
  * A slice has the same number of lanes for every instruction set, which takes it as one or more vectors. */
-#include "device/simd.h"
 #include "factor/ccd.h"
+#include "runtime/simd.h"
 
 enum { VECTORS = CPU_SLICE_LANES / LANES, PREFETCH_ENTRIES = 512 };
 

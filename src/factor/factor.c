@@ -5,16 +5,16 @@
 
 #include "base/digits.h"
 #include "base/error.h"
-#include "base/options.h"
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "factor/als.h"
 #include "factor/ccd.h"
 #include "factor/solve.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
+#include "runtime/options.h"
 #include "table/matching.h"
 #include "table/outliers.h"
-#include "table/table.h"
+#include "table/view.h"
 #include "table/weighting.h"
 
 enum { THREAD_PAIRS = 1 << 14, THOROUGH_ITERATIONS = 300 };
@@ -342,8 +342,8 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     if (status != SPARSUM_OK)
         return status;
     phase before = context_enter(context, PHASE_COMPUTE);
-    team_begin(context);
-    status = team_end(context, fit(context, table, &problem, model, error), error);
+    comm_begin(context);
+    status = comm_end(context, fit(context, table, &problem, model, error), error);
     context_enter(context, before);
     if (status != SPARSUM_OK) {
         sparsum_model_free(*model);

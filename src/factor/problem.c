@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "table/table.h"
 
 static int compare_floats(const void *first, const void *second)
@@ -28,7 +28,7 @@ sparsum_status summarize_values(sparsum_context *context, const csr *matrix, boo
     }
     sparsum_status status = csr_all_statistics(context, matrix, &summary->all, error);
     if (status == SPARSUM_OK && matrix->others.exist)
-        status = team_merge(context, ON_HOST, sample, looks, SUM_FLOAT, error);
+        status = comm_allreduce(context, ON_HOST, sample, looks, SUM_FLOAT, error);
     size_t count = 0;
     for (int64_t at = 0; at < looks; at++) {
         sample[count] = sample[at];

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/crew.h"
+#include "dist/thread_ranks.h"
 #include "factor/als.h"
 #include "factor/ccd.h"
 #include "factor/scaling.h"
@@ -43,7 +43,7 @@ static sparsum_status choose_start(sparsum_context *context, factor_problem *pro
     trial.options.iteration_data = &loss;
     sparsum_status status = SPARSUM_OK;
     for (; trial.start < STARTS && status == SPARSUM_OK; trial.start++) {
-        status = crew_run(context, run_solver, &trial, error);
+        status = run_on_ranks(context, run_solver, &trial, error);
         /* Only a clear gain counts, so that rounding chooses nothing. */
         if (loss < 0.99 * least) {
             least = loss;
@@ -60,7 +60,7 @@ sparsum_status factor_solve(sparsum_context *context, factor_problem *problem, s
     sparsum_status status =
         factor_can_be_thorough(problem) ? choose_start(context, problem, error) : SPARSUM_OK;
     if (status == SPARSUM_OK)
-        status = crew_run(context, run_solver, problem, error);
+        status = run_on_ranks(context, run_solver, problem, error);
     if (status == SPARSUM_OK)
         scaling_undo(context, problem);
     return status;

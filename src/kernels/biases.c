@@ -5,7 +5,7 @@
 #include <math.h>
 #include <omp.h>
 
-#include "base/team.h"
+#include "dist/communicator.h"
 
 enum { SWEEPS = 10, THREAD_ENTRIES = 1 << 17, ENTRIES_A_SUM = 8, LIMIT_SHARE = 16 };
 
@@ -72,7 +72,7 @@ static sparsum_status refit_columns(sparsum_context *context, const sweeper *job
             sums[part * columns + column] = 0;
         }
     sparsum_status status = job->ratings->others.exist
-                                ? team_merge(context, ON_HOST, sums, columns, SUM_INT64, error)
+                                ? comm_allreduce(context, ON_HOST, sums, columns, SUM_INT64, error)
                                 : SPARSUM_OK;
     for (int64_t column = 0; column < columns; column++) {
         double weight = job->column_degrees[column] + job->penalties[SPARSUM_COLUMNS];
@@ -130,7 +130,7 @@ sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const in
     }
     arena_release(&scratch);
     return status == SPARSUM_OK && ratings->others.exist
-               ? team_merge(context, ON_HOST, fitted->sides[SPARSUM_ROWS].biases, ratings->rows, SUM_FLOAT,
-                            error)
+               ? comm_allreduce(context, ON_HOST, fitted->sides[SPARSUM_ROWS].biases, ratings->rows,
+                                SUM_FLOAT, error)
                : status;
 }

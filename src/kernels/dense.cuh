@@ -3,7 +3,7 @@
 #ifndef SPARSUM_KERNELS_DENSE_CUH
 #define SPARSUM_KERNELS_DENSE_CUH
 
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "kernels/dense.h"

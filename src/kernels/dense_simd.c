@@ -1,5 +1,5 @@
-#include "device/simd.h"
 #include "kernels/dense.h"
+#include "runtime/simd.h"
 
 enum { THREAD_WORK = 1 << 18, GROUP = 4, GRAM_ROWS = 128 };
 

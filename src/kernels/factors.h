@@ -4,8 +4,8 @@
 #ifndef SPARSUM_KERNELS_FACTORS_H
 #define SPARSUM_KERNELS_FACTORS_H
 
-#include "base/arena.h"
 #include "base/portable.h"
+#include "runtime/arena.h"
 
 typedef struct factor_side {
     int32_t count;

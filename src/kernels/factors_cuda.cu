@@ -1,5 +1,5 @@
 /* Predictions for pairs: a thread a pair. The copies to and from the host bound its speed. */
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "kernels/factors.h"

@@ -1,9 +1,9 @@
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "base/error.h"
-#include "device/primitives.h"
 #include "kernels/pieces.h"
+#include "runtime/primitives.h"
 }
 
 enum { PLACES = 1 << 15 };

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "device/gpu.h"
-#include "table/dealing.h"
+#include "runtime/gpu.h"
+#include "table/redistribute.h"
 
 enum {
     ENTRY_BYTES = sizeof(int32_t) + sizeof(float),
@@ -146,7 +146,7 @@ static void add_columns(opening *job, const row_share *share)
     work->memory.status = csr_transpose(context, &share->own, whole ? share->first : 0, turned, work->error);
     turned->columns = whole ? share->all_rows : share->own.rows;
     if (workspace_is_well(work) && whole)
-        work->memory.status = csr_deal(context, turned, &sides->bounds[SPARSUM_COLUMNS], work->error);
+        work->memory.status = csr_redistribute(context, turned, &sides->bounds[SPARSUM_COLUMNS], work->error);
     if (!workspace_is_well(work))
         return;
     int32_t first = whole ? (int32_t)bounds[context->rank] : 0;

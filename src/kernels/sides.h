@@ -4,7 +4,7 @@
 #ifndef SPARSUM_KERNELS_SIDES_H
 #define SPARSUM_KERNELS_SIDES_H
 
-#include "device/choose.h"
+#include "dist/placement.h"
 #include "kernels/pieces.h"
 #include "kernels/workspace.h"
 #include "table/sharing.h"
@@ -28,7 +28,7 @@ typedef struct sides_use {
 typedef struct table_sides {
     side_part *parts[2]; /* by axis, in the order of their rows */
     int32_t counts[2];
-    team_bounds bounds[2];                         /* of the ranks' rows, and of their whole columns */
+    rank_bounds bounds[2];                         /* of the ranks' rows, and of their whole columns */
     int32_t most_entries, most_pieces, most_slots; /* of any part */
 
     csr transposed;

@@ -8,7 +8,7 @@
 #include <cuda_pipeline.h>
 #include <float.h>
 
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
 #include "kernels/top_list.h"

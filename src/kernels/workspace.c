@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "device/gpu.h"
+#include "runtime/gpu.h"
 
 /* Enough for two Gram matrices from each block of threads, where they are small. */
 static int64_t part_room(int64_t rows, int64_t widest)
@@ -60,17 +60,18 @@ void workspace_put(workspace *work, void *to, const void *on_host, size_t bytes)
         memcpy(to, on_host, bytes);
 }
 
-void workspace_add_up(workspace *work, void *array, int64_t count, team_rule rule)
-{
-    if (workspace_is_well(work))
-        work->memory.status = team_merge(work->context, work->memory.space, array, count, rule, work->error);
-}
-
-void workspace_gather(workspace *work, void *array, const team_bounds *bounds, size_t size)
+void workspace_add_up(workspace *work, void *array, int64_t count, reduction rule)
 {
     if (workspace_is_well(work))
         work->memory.status =
-            team_gather(work->context, work->memory.space, array, bounds, size, work->error);
+            comm_allreduce(work->context, work->memory.space, array, count, rule, work->error);
+}
+
+void workspace_gather(workspace *work, void *array, const rank_bounds *bounds, size_t size)
+{
+    if (workspace_is_well(work))
+        work->memory.status =
+            comm_allgatherv(work->context, work->memory.space, array, bounds, size, work->error);
 }
 
 bool workspace_goes_on(workspace *work, const char *stage, double fraction)

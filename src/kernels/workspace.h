@@ -3,7 +3,7 @@
 #ifndef SPARSUM_KERNELS_WORKSPACE_H
 #define SPARSUM_KERNELS_WORKSPACE_H
 
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "table/block.h"
 
 enum { MOST_PARTS = 1024 };
@@ -39,9 +39,9 @@ void workspace_clear(workspace *work, void *memory, size_t bytes);
 void workspace_fetch(workspace *work, void *on_host, const void *from, size_t bytes);
 void workspace_put(workspace *work, void *to, const void *on_host, size_t bytes);
 
-/* Over the ranks, for arrays on the device: team_merge and team_gather. */
-void workspace_add_up(workspace *work, void *array, int64_t count, team_rule rule);
-void workspace_gather(workspace *work, void *array, const team_bounds *bounds, size_t size);
+/* Over the ranks, for arrays on the device: comm_allreduce and comm_allgatherv. */
+void workspace_add_up(workspace *work, void *array, int64_t count, reduction rule);
+void workspace_gather(workspace *work, void *array, const rank_bounds *bounds, size_t size);
 
 /* Reports progress, and returns whether all is well. */
 bool workspace_goes_on(workspace *work, const char *stage, double fraction);

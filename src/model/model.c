@@ -2,9 +2,9 @@
 
 #include "base/digits.h"
 #include "base/error.h"
-#include "base/listing.h"
 #include "base/memory.h"
-#include "device/choose.h"
+#include "dist/placement.h"
+#include "runtime/listing.h"
 
 sparsum_status model_new(const char *name, const char *kind, sparsum_model **model, sparsum_error *error)
 {

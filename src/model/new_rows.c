@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "table/matching.h"
 #include "table/merge.h"
+#include "table/view.h"
 
 enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAYS = 2 };
 
@@ -39,11 +40,10 @@ static sparsum_status match_columns(sparsum_context *context, const sparsum_mode
     return merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated, error);
 }
 
-static void place_weighting(const sparsum_model *model, float **numbers, float **rarities,
-                            array_place *places)
+static void place_weighting(const sparsum_model *model, float **numbers, float **idf, array_place *places)
 {
     places[0] = (array_place){WEIGHTING, {ELEMENT_F32, WEIGHTING_NUMBERS, VECTOR}, numbers};
-    places[1] = (array_place){"rarities", {ELEMENT_F32, model->summary.columns, VECTOR}, rarities};
+    places[1] = (array_place){"rarities", {ELEMENT_F32, model->summary.columns, VECTOR}, idf};
 }
 
 sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statistics *learnt,
@@ -52,16 +52,16 @@ sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statis
     if (learnt->weighting <= SPARSUM_WEIGHTING_NONE)
         return SPARSUM_OK;
     float *numbers = NULL;
-    float *rarities = NULL;
+    float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
-    place_weighting(model, &numbers, &rarities, places);
+    place_weighting(model, &numbers, &idf, places);
     sparsum_status status = model_add_arrays(model, places, WEIGHTING_ARRAYS, error);
     if (status != SPARSUM_OK)
         return status;
     numbers[WEIGHTING_KIND] = (float)learnt->weighting;
     numbers[WEIGHTING_MEAN_LENGTH] = nearest_float(learnt->mean_length);
-    for (int32_t column = 0; learnt->rarities && column < model->summary.columns; column++)
-        rarities[column] = (float)learnt->rarities[column];
+    for (int32_t column = 0; learnt->idf && column < model->summary.columns; column++)
+        idf[column] = (float)learnt->idf[column];
     return SPARSUM_OK;
 }
 
@@ -71,12 +71,12 @@ static sparsum_status find_weighting(const sparsum_model *model, weighting_stati
     if (!model_find_array(model, WEIGHTING))
         return SPARSUM_OK;
     float *numbers = NULL;
-    float *rarities = NULL;
+    float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
-    place_weighting(model, &numbers, &rarities, places);
+    place_weighting(model, &numbers, &idf, places);
     sparsum_status status = model_require_arrays(model, places, WEIGHTING_ARRAYS, error);
     if (status == SPARSUM_OK)
-        status = memory_reserve(&learnt->rarities, model->summary.columns, sizeof(double), error);
+        status = memory_reserve(&learnt->idf, model->summary.columns, sizeof(double), error);
     if (status != SPARSUM_OK)
         return status;
     if (!(numbers[WEIGHTING_KIND] >= 0 && numbers[WEIGHTING_KIND] <= SPARSUM_WEIGHTING_BM25))
@@ -85,7 +85,7 @@ static sparsum_status find_weighting(const sparsum_model *model, weighting_stati
     learnt->weighting = (sparsum_weighting)numbers[WEIGHTING_KIND];
     learnt->mean_length = numbers[WEIGHTING_MEAN_LENGTH];
     for (int32_t column = 0; column < model->summary.columns; column++)
-        learnt->rarities[column] = rarities[column];
+        learnt->idf[column] = idf[column];
     return SPARSUM_OK;
 }
 
@@ -116,6 +116,6 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
         status = match_columns(context, model, table, cells, any, error);
     if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
         status = weighting_use(context, table->name, cells, &learnt, cells->values, error);
-    memory_free(learnt.rarities);
+    memory_free(learnt.idf);
     return status;
 }

@@ -3,7 +3,7 @@
 #define SPARSUM_MODEL_NEW_ROWS_H
 
 #include "model/model.h"
-#include "table/table.h"
+#include "table/view.h"
 
 /* Adds what a model needs to weight later rows as its own were. */
 sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statistics *learnt,

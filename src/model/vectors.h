@@ -2,7 +2,7 @@
 #ifndef SPARSUM_MODEL_VECTORS_H
 #define SPARSUM_MODEL_VECTORS_H
 
-#include "base/result.h"
+#include "runtime/result.h"
 
 /* id, factor_1, factor_2, ..., and bias unless `biases` is NULL. Shares the vectors, and borrows the rest. */
 sparsum_status vectors_result(sparsum_context *context, const sparsum_ids *ids, const float *vectors,

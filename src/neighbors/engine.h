@@ -3,7 +3,7 @@
 #define SPARSUM_NEIGHBORS_ENGINE_H
 
 #include "neighbors/plan.h"
-#include "neighbors/search.h"
+#include "neighbors/request.h"
 #include "table/block.h"
 
 enum { SEARCH_MOST_ENTRIES = INT32_MAX - 4096 }; /* kernels step a little past the end */
@@ -37,7 +37,7 @@ struct search {
     int64_t pairs, pairs_done;
     double list_bytes;   /* of one run, on the host */
     double caller_bytes; /* that the caller will take there */
-    int32_t *twins;      /* NULL, or for each vector the one whose list it gets */
+    int32_t *duplicates; /* NULL, or for each vector the one whose list it gets */
     search_plan plan;
     arena host, memory;
     arena loaded; /* holds the next two */

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/team.h"
-#include "device/choose.h"
+#include "dist/communicator.h"
+#include "dist/placement.h"
 #include "neighbors/parts.h"
 
 int64_t search_most_entries(const sparsum_context *context)
@@ -59,7 +59,7 @@ sparsum_status search_choose_device(search *job, const search_request *request, 
     job->pair_bytes =
         job->context->streaming ? (int64_t)(least_pair + 0.75 * job->context->spare_bytes) : INT64_MAX;
     if (status == SPARSUM_OK)
-        status = team_merge(job->context, ON_HOST, &job->pair_bytes, 1, LEAST_INT64, error);
+        status = comm_allreduce(job->context, ON_HOST, &job->pair_bytes, 1, MIN_INT64, error);
     job->needs_parts = too_many || job->pair_bytes < INT64_MAX;
     job->memory = job->loaded = arena_in(job->context, job->context->space);
     job->engine = &search_engine_cpu;

@@ -2,8 +2,8 @@
 #ifndef SPARSUM_NEIGHBORS_INDEX_CPU_H
 #define SPARSUM_NEIGHBORS_INDEX_CPU_H
 
-#include "device/isa.h"
 #include "neighbors/engine.h"
+#include "runtime/isa.h"
 
 /* The dense copy is in strips of STRIP candidates, each with a line for every dimension of its depth. A
  * line holds floats in order; or bytes, with candidate c of each half at 2c and 2c + 1. */

@@ -2,10 +2,10 @@
 #ifndef SPARSUM_NEIGHBORS_INDEX_CUDA_CUH
 #define SPARSUM_NEIGHBORS_INDEX_CUDA_CUH
 
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
-#include "device/choose.h"
+#include "dist/placement.h"
 #include "neighbors/engine.h"
 }
 

@@ -1,14 +1,14 @@
 /* sparsum_neighbors: from a table or a model to a search, and from its lists to a result's rows. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "base/result.h"
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "kernels/top_list.h"
 #include "model/model.h"
 #include "neighbors/search.h"
+#include "runtime/options.h"
+#include "runtime/result.h"
 #include "table/near_miss.h"
-#include "table/table.h"
+#include "table/view.h"
 
 enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };
 enum { BATCH_ROWS = 1 << 20, THREAD_ROWS = 1 << 14 };
@@ -195,7 +195,7 @@ static sparsum_status find_neighbors(sparsum_context *context, sparsum_table *ta
         return sparsum_context_agree(context, SPARSUM_NO_MEMORY, error);
     job->host = job->lists.memory = arena_in(context, ON_HOST);
     phase before = context_enter(context, PHASE_COMPUTE);
-    team_begin(context);
+    comm_begin(context);
     sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
     if (status == SPARSUM_OK)
         status = take_options(options, &job->options, error);
@@ -213,7 +213,7 @@ static sparsum_status find_neighbors(sparsum_context *context, sparsum_table *ta
         status = result_add_columns(*result, columns, COLUMNS, error);
         (*result)->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
     }
-    status = team_end(context, status, error);
+    status = comm_end(context, status, error);
     context_enter(context, before);
     return result_finish(status, result);
 }

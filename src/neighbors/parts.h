@@ -5,6 +5,7 @@
 #define SPARSUM_NEIGHBORS_PARTS_H
 
 #include "neighbors/engine.h"
+#include "neighbors/search.h"
 
 enum { USUAL_MOST_PARTS = 32 };
 

@@ -6,8 +6,8 @@
 #ifndef SPARSUM_NEIGHBORS_PLAN_H
 #define SPARSUM_NEIGHBORS_PLAN_H
 
-#include "base/arena.h"
 #include "neighbors/facts.h"
+#include "runtime/arena.h"
 
 enum { MOST_CLASSES = 24, CLASS_STEP = 256, SIZE_BUCKETS = 1024 };
 

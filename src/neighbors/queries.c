@@ -1,17 +1,17 @@
-/* Answering the queries of an open search, alone or as a team. */
+/* Answering the queries of an open search, alone or shared among ranks. */
 #include <string.h>
 
 #include "base/sets.h"
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "neighbors/engine.h"
 
 enum {
-    ROUNDS = 6,          /* in which a team deals the queries, as their cost is only a guess */
+    ROUNDS = 6,          /* in which the ranks share out the queries, as their cost is only a guess */
     QUERY_PRODUCTS = 256 /* what a query costs beside its products */
 };
 
 /* Cuts the slots into runs of about equal cost, a run for each rank in each round. */
-static void deal_slots(const search *job, const search_task *task, team_bounds *rounds)
+static void assign_slots(const search *job, const search_task *task, rank_bounds *rounds)
 {
     int32_t ranks = job->context->ranks;
     double total = 0;
@@ -31,8 +31,8 @@ static void deal_slots(const search *job, const search_task *task, team_bounds *
 static sparsum_status run_together(search *job, search_task *task, sparsum_error *error)
 {
     sparsum_context *context = job->context;
-    team_bounds rounds[ROUNDS] = {0};
-    deal_slots(job, task, rounds);
+    rank_bounds rounds[ROUNDS] = {0};
+    assign_slots(job, task, rounds);
     sparsum_status status = SPARSUM_OK;
     for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
         task->first = (int32_t)rounds[round].at[context->rank];
@@ -42,7 +42,7 @@ static sparsum_status run_together(search *job, search_task *task, sparsum_error
     for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
         for (int32_t rank = 0; rank <= context->ranks; rank++)
             rounds[round].at[rank] = task->offsets[rounds[round].at[rank]];
-        status = team_gather(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys, error);
+        status = comm_allgatherv(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys, error);
     }
     return status;
 }
@@ -74,7 +74,7 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
         return memory->status;
     for (int32_t query = 0; query < count; query++) {
         int32_t vector = queries ? queries[query] : query;
-        lists->slots[query] = plan->positions[opened->twins ? opened->twins[vector] : vector];
+        lists->slots[query] = plan->positions[opened->duplicates ? opened->duplicates[vector] : vector];
     }
     search_task task = {.count = positions ? list_positions(lists->slots, count, positions) : count,
                         .positions = positions,

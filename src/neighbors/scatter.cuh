@@ -71,7 +71,7 @@ template <int THREADS> static __device__ int32_t sum_up_to_thread(int32_t own, i
 
 /* Adds the products of a query's entries with the postings that `range(rank)` gives for each, at
  * `slot_of(position)`. Lists differ in length by orders of magnitude, so they are cut into aligned quads of
- * postings, which are dealt to all threads in turn. Starts and ends with a barrier, in effect. */
+ * postings, which go to all threads in turn. Starts and ends with a barrier, in effect. */
 template <int THREADS, bool EXACT, typename Range, typename Slot>
 static __device__ void scatter(const gpu_index &index, int32_t query, scatter_memory<THREADS> &shared,
                                const sum_planes<EXACT> &sums, Range range, Slot slot_of)

@@ -1,11 +1,11 @@
 #include "neighbors/search.h"
 
-#include "base/crew.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/team.h"
+#include "dist/communicator.h"
+#include "dist/thread_ranks.h"
+#include "neighbors/duplicates.h"
 #include "neighbors/parts.h"
-#include "neighbors/twins.h"
 
 sparsum_status similarity_check(const similarity *measure, sparsum_error *error)
 {
@@ -70,18 +70,18 @@ static sparsum_status prepare(search *job, const search_request *request, arena 
     vector_facts *facts = arena_take(scratch, job->plan.vectors, sizeof *facts, error);
     status = facts ? load(job, request->matrix, request->of, degrees, facts, error) : scratch->status;
     csr rest;
-    /* Leaving twins out takes a copy of the matrix. */
-    double twin_bytes = 24.0 * job->plan.entries + 112.0 * job->plan.vectors + 32.0 * job->plan.dimensions;
+    /* Leaving duplicates out takes a copy of the matrix. */
+    double removal_bytes = 24.0 * job->plan.entries + 112.0 * job->plan.vectors + 32.0 * job->plan.dimensions;
     int64_t has_room =
         context->space == ON_GPU ||
-        search_spare_bytes(job) > twin_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
+        search_spare_bytes(job) > removal_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
     if (status == SPARSUM_OK)
-        status = team_merge(context, ON_HOST, &has_room, 1, LEAST_INT64, error);
+        status = comm_allreduce(context, ON_HOST, &has_room, 1, MIN_INT64, error);
     if (status == SPARSUM_OK && has_room)
-        status = twins_remove(&job->host, request, facts, &job->twins, &rest, error);
-    if (status == SPARSUM_OK && job->twins)
+        status = duplicates_remove(&job->host, request, facts, &job->duplicates, &rest, error);
+    if (status == SPARSUM_OK && job->duplicates)
         status = csr_count(context, &rest, across, degrees, error);
-    if (status == SPARSUM_OK && job->twins)
+    if (status == SPARSUM_OK && job->duplicates)
         status = load(job, &rest, request->of, degrees, facts, error);
     if (status == SPARSUM_OK)
         status = plan_order(&job->host, facts, degrees, job->engine->lowest, job->engine->highest, &job->plan,
@@ -165,5 +165,5 @@ sparsum_status search_once(sparsum_context *context, const search_request *reque
 {
     *lists = (neighbor_lists){.memory = arena_in(context, ON_HOST)};
     whole_search task = {request, queries, count, lists};
-    return crew_run(context, search_as_member, &task, error);
+    return run_on_ranks(context, search_as_member, &task, error);
 }

@@ -1,6 +1,6 @@
 /* Finding the best candidates of each query on the CPU.
  *
- * A team of queries goes through the candidates a tile at a time, so that a strip of the dense copy is
+ * A batch of queries goes through the candidates a tile at a time, so that a strip of the dense copy is
  * fetched once for all of them. A query with few products gathers them in a hash table instead, and never
  * looks at the other candidates. */
 #include <omp.h>
@@ -8,10 +8,10 @@
 #include "neighbors/index_cpu.h"
 
 enum {
-    TEAM = 512,
+    BATCH = 512,
     TILE = 8192,
     SLICE_BYTES = 1 << 18, /* of a strip: what stays in the cache */
-    TEAM_ENTRIES = 1 << 20,
+    BATCH_ENTRIES = 1 << 20,
     MOST_HASHED = 1 << 15,
     THREAD_PRODUCTS = 1 << 16,
     AHEAD = 8
@@ -40,7 +40,7 @@ typedef struct worker {
     int32_t slice_depth;
     const sparsum_status *status; /* of the whole run */
 
-    query *team;
+    query *batch;
     int32_t members;
     int32_t *cursors;
     int32_t *slice_ends; /* slices x members */
@@ -116,8 +116,8 @@ static void find_slice_ends(const worker *own, int32_t depth)
     for (int32_t first = 0; first < depth; first += own->slice_depth)
         for (int32_t member = 0; member < own->members; member++, ends++)
             *ends = lower_bound(own->index->queries.indices,
-                                first ? ends[-own->members] : own->team[member].begin, own->team[member].end,
-                                smaller(first + own->slice_depth, depth));
+                                first ? ends[-own->members] : own->batch[member].begin,
+                                own->batch[member].end, smaller(first + own->slice_depth, depth));
 }
 
 static void add_strip(const worker *own, const void *strip, int32_t depth, int32_t place)
@@ -126,7 +126,7 @@ static void add_strip(const worker *own, const void *strip, int32_t depth, int32
     const int32_t *ends = own->slice_ends;
     for (int32_t first = 0; first < depth; first += own->slice_depth)
         for (int32_t member = 0; member < own->members; member++, ends++) {
-            int32_t begin = first ? ends[-own->members] : own->team[member].begin;
+            int32_t begin = first ? ends[-own->members] : own->batch[member].begin;
             entry_run entries = {queries->indices + begin, queries->values + begin, *ends - begin};
             prefetch_lines(sums_of(own, (int32_t)smaller(member + 2, own->members - 1), place),
                            STRIP * (own->exact ? 4 : 8));
@@ -203,7 +203,7 @@ static void collect(const worker *own, query *asker, int32_t row, int32_t first,
 static void finish_tile(const worker *own, int32_t first, int32_t end, bool dense, int32_t least_depth)
 {
     for (int32_t member = 0; member < own->members; member++) {
-        query *asker = &own->team[member];
+        query *asker = &own->batch[member];
         int32_t row = dense ? member : 0;
         int32_t entry = least_depth
                             ? lower_bound(own->index->queries.indices, asker->begin, asker->end, least_depth)
@@ -263,7 +263,7 @@ static void search_slots(worker *own, const search_task *task, int32_t first, in
         }
         for (int32_t entry = asker.begin; entry < asker.end; entry++)
             *cursor++ = own->index->sparse_starts[own->index->queries.indices[entry]];
-        own->team[own->members++] = asker;
+        own->batch[own->members++] = asker;
     }
     if (own->members > 0)
         search_by_tiles(own);
@@ -279,7 +279,7 @@ double search_worker_bytes(double longest_vector, double products)
 /* How the slots are handed out, and the sizes of a worker's arrays. */
 typedef struct schedule {
     int threads;
-    int32_t team, team_entries, hashed;
+    int32_t batch, batch_entries, hashed;
     double work, work_taken;
     int32_t next_slot;
 } schedule;
@@ -305,10 +305,10 @@ static schedule plan_schedule(const search *job, const search_task *task)
     times.threads = context_threads(job->context, (int64_t)fmin(times.work, 1e15), THREAD_PRODUCTS);
     times.threads = (int)fmax(fmin(times.threads, spare / 2 / least), 1);
     double share = spare / 4 / times.threads;
-    times.team = (int32_t)fmax(
-        fmin(fmin(TEAM, (task->end - task->first) / (4.0 * times.threads)), share / (12.0 * TILE)), 1);
-    times.team_entries =
-        (int32_t)fmax(fmin((double)smaller(TEAM_ENTRIES, entries), share / 4), (double)longest);
+    times.batch = (int32_t)fmax(
+        fmin(fmin(BATCH, (task->end - task->first) / (4.0 * times.threads)), share / (12.0 * TILE)), 1);
+    times.batch_entries =
+        (int32_t)fmax(fmin((double)smaller(BATCH_ENTRIES, entries), share / 4), (double)longest);
     return times;
 }
 
@@ -322,11 +322,11 @@ static worker take_worker(arena *memory, const search *job, const schedule *time
                   .kernel = exact ? &kernels->exact : &kernels->general,
                   .exact = exact,
                   .slice_depth = SLICE_BYTES / STRIP / (exact ? 1 : (int)sizeof(float))};
-    own.team = arena_take(memory, times->team, sizeof *own.team, error);
-    own.cursors = arena_take(memory, (int64_t)times->team_entries + AHEAD, sizeof *own.cursors, error);
+    own.batch = arena_take(memory, times->batch, sizeof *own.batch, error);
+    own.cursors = arena_take(memory, (int64_t)times->batch_entries + AHEAD, sizeof *own.cursors, error);
     own.slice_ends =
-        arena_take(memory, divide_up(depth, own.slice_depth) * times->team, sizeof(int32_t), error);
-    own.sums = arena_take(memory, (int64_t)(depth ? times->team : 1) * TILE,
+        arena_take(memory, divide_up(depth, own.slice_depth) * times->batch, sizeof(int32_t), error);
+    own.sums = arena_take(memory, (int64_t)(depth ? times->batch : 1) * TILE,
                           exact ? sizeof(int32_t) : sizeof(double), error);
     if (job->plan.rule.min_overlap > 1)
         own.overlaps = arena_take(memory, TILE, sizeof *own.overlaps, error);
@@ -334,15 +334,15 @@ static worker take_worker(arena *memory, const search *job, const schedule *time
     return own;
 }
 
-/* Returns the first slot of the next team, and sets its end. */
+/* Returns the first slot of the next batch, and sets its end. */
 static int32_t take_slots(const search_plan *plan, const search_task *task, schedule *times, int32_t *end)
 {
     int32_t first = times->next_slot;
     int64_t entries = 0;
-    for (*end = first; *end < smaller(task->end, (int64_t)first + times->team); ++*end) {
+    for (*end = first; *end < smaller(task->end, (int64_t)first + times->batch); ++*end) {
         int32_t position = task_position(task, *end);
         entries += plan->offsets[position + 1] - plan->offsets[position];
-        if (entries > times->team_entries)
+        if (entries > times->batch_entries)
             break;
         times->work_taken += (double)plan->work[position] + 1;
     }

@@ -1,6 +1,6 @@
 /* A sparse query times a dense strip of candidates, and the screen over their sums. */
-#include "device/simd.h"
 #include "neighbors/index_cpu.h"
+#include "runtime/simd.h"
 
 typedef uint16_t shorts __attribute__((vector_size(4 * LANES)));
 typedef uint16_t half_shorts __attribute__((vector_size(2 * LANES)));

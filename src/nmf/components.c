@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "base/result.h"
 #include "base/text.h"
 #include "nmf/nmf_model.h"
+#include "runtime/options.h"
+#include "runtime/result.h"
 
 static const sparsum_components_options DEFAULTS = {.size = sizeof DEFAULTS, .top = 10, .names = true};
 

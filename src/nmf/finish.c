@@ -90,8 +90,8 @@ static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], cons
         dense_fetch(work, ordered[SPARSUM_COLUMNS], arrays->rank, fit->products,
                     arrays->factors[SPARSUM_COLUMNS]);
     if (workspace_is_well(work))
-        work->memory.status = team_gather(work->context, ON_HOST, rows, &share->bounds,
-                                          (size_t)arrays->rank * sizeof *rows, work->error);
+        work->memory.status = comm_allgatherv(work->context, ON_HOST, rows, &share->bounds,
+                                              (size_t)arrays->rank * sizeof *rows, work->error);
 }
 
 sparsum_status nmf_finish(nmf_fit *fit, const double *recurrence, const nmf_model *arrays,

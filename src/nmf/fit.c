@@ -118,14 +118,14 @@ static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
 
 /* |V - W H|^2 = |V|^2 - 2 <V H', W> + <W'W, H H'>, which needs no pass over V. Returns the gradient's norm,
  * or 0 if that is mere rounding. */
-static double iterate_squares(nmf_fit *fit, float push, sparsum_nmf_iteration *told)
+static double iterate_squares(nmf_fit *fit, float extrapolation, sparsum_nmf_iteration *told)
 {
     least_squares job = {.gradient = fit->options.solver == SPARSUM_NMF_PGD,
                          .steps = fit->options.inner,
-                         .push = push,
+                         .extrapolation = extrapolation,
                          .gram_count = 1};
     refit(fit, SPARSUM_COLUMNS, job);
-    job.gram_count += push > 0;
+    job.gram_count += extrapolation > 0;
     refit(fit, SPARSUM_ROWS, job);
     for (int axis = 0; axis < 2 && (fit->options.l1 > 0 || fit->options.l2 > 0); axis++)
         sum_result(fit, (sparsum_axis)axis);
@@ -199,17 +199,18 @@ static void make_start(nmf_fit *fit, int32_t start)
     go_on_from_plain(fit);
 }
 
-typedef struct pushing {
+typedef struct extrapolation_state {
     float share, most;
-} pushing;
+} extrapolation_state;
 
-static void steer(const nmf_fit *fit, pushing *push)
+static void steer(const nmf_fit *fit, extrapolation_state *extrapolation)
 {
     if (fit->iterations < 2 || fit->log[fit->iterations - 1].loss <= fit->log[fit->iterations - 2].loss) {
-        *push = (pushing){fminf(1.05F * push->share, push->most), fminf(1.01F * push->most, 1)};
+        *extrapolation = (extrapolation_state){fminf(1.05F * extrapolation->share, extrapolation->most),
+                                               fminf(1.01F * extrapolation->most, 1)};
         return;
     }
-    *push = (pushing){push->share / 1.5F, push->share};
+    *extrapolation = (extrapolation_state){extrapolation->share / 1.5F, extrapolation->share};
     go_on_from_plain(fit);
 }
 
@@ -225,7 +226,7 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
     nmf_problem *problem = fit->problem;
     const sparsum_nmf_options *options = &fit->options;
     bool gradient = options->solver == SPARSUM_NMF_PGD;
-    pushing push = {gradient ? 0 : 0.25F, 1};
+    extrapolation_state extrapolation = {gradient ? 0 : 0.25F, 1};
     double first_norm = 0;
     make_start(fit, start);
     fit->iterations = 0;
@@ -236,8 +237,8 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
         if (options->loss == SPARSUM_NMF_KL) {
             told.loss = iterate_divergence(fit);
         } else {
-            steer(fit, &push);
-            norm = iterate_squares(fit, push.share, &told);
+            steer(fit, &extrapolation);
+            norm = iterate_squares(fit, extrapolation.share, &told);
         }
         first_norm = fit->iterations == 0 ? norm : first_norm;
         context_enter(problem->work.context, PHASE_COMPUTE);

@@ -2,15 +2,16 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/crew.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "device/choose.h"
+#include "dist/placement.h"
+#include "dist/thread_ranks.h"
 #include "model/new_rows.h"
 #include "nmf/finish.h"
 #include "nmf/matching.h"
 #include "nmf/values.h"
+#include "runtime/options.h"
+#include "table/view.h"
 #include "table/weighting.h"
 
 static const sparsum_nmf_options DEFAULTS = {.size = sizeof DEFAULTS, .restarts = 1, .tolerance = -1};
@@ -21,14 +22,14 @@ void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t size)
 }
 
 /* What all ranks are given. */
-typedef struct commission {
+typedef struct nmf_job {
     sparsum_nmf_options options;
     csr cells;
     const weighting_statistics *weighting;
     nmf_model arrays;
     sparsum_model *model;
     double began;
-} commission;
+} nmf_job;
 
 typedef struct factorizer {
     nmf_problem problem;
@@ -71,7 +72,7 @@ static sparsum_status choose_options(const sparsum_nmf_options *given, sparsum_n
     return SPARSUM_OK;
 }
 
-static sparsum_status choose_device(sparsum_context *context, const commission *task, sparsum_error *error)
+static sparsum_status choose_device(sparsum_context *context, const nmf_job *task, sparsum_error *error)
 {
     const sparsum_nmf_options *options = &task->options;
     const csr *cells = &task->cells;
@@ -84,8 +85,8 @@ static sparsum_status choose_device(sparsum_context *context, const commission *
                        .advice = "lower --rank or --restarts",
                        .core_seconds = 4e-10 * rank * ((double)csr_all_entries(cells) + rank * sides) *
                                        fmin(options->iterations, 100) * options->restarts};
-    team_bounds bounds;
-    int32_t ranks = crew_ranks(context);
+    rank_bounds bounds;
+    int32_t ranks = job_ranks(context);
     sparsum_status status = csr_bounds(context, cells, ranks, &bounds, error);
     if (status != SPARSUM_OK)
         return status;
@@ -178,7 +179,7 @@ static sparsum_status run_starts(factorizer *job, double began)
     return problem->work.memory.status;
 }
 
-static sparsum_status describe(const factorizer *job, const commission *task, sparsum_error *error)
+static sparsum_status describe(const factorizer *job, const nmf_job *task, sparsum_error *error)
 {
     const sparsum_nmf_options *options = &task->options;
     sparsum_model *model = task->model;
@@ -217,7 +218,7 @@ static void scale_penalties(const sparsum_nmf_options *options, const nmf_model 
     arrays->numbers[NUMBER_L2] = (float)fmin(options->l2 / (divergent ? 1 : scale), MOST_PENALTY);
 }
 
-static sparsum_status make_model(sparsum_context *context, const sparsum_table *table, commission *task,
+static sparsum_status make_model(sparsum_context *context, const sparsum_table *table, nmf_job *task,
                                  sparsum_error *error)
 {
     nmf_model *arrays = &task->arrays;
@@ -257,7 +258,7 @@ static void tell_iterations(const factorizer *job, const sparsum_nmf_options *op
 
 static sparsum_status factorize(sparsum_context *member, void *data, sparsum_error *error)
 {
-    const commission *task = data;
+    const nmf_job *task = data;
     factorizer job = {.problem.work = {.context = member, .error = error},
                       .fit = {.problem = &job.problem, .options = task->options},
                       .arrays = task->arrays};
@@ -282,13 +283,13 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    commission task = {0};
+    nmf_job task = {0};
     sparsum_status status = choose_options(options, &task.options, error);
     if (status != SPARSUM_OK)
         return status;
     phase before = context_enter(context, PHASE_COMPUTE);
     task.began = context->seconds[PHASE_COMPUTE];
-    team_begin(context);
+    comm_begin(context);
     status = table_refuse_negative(context, table, table->weighting, NMF_NEEDS, error);
     if (status == SPARSUM_OK)
         status = table_feedback(context, table, COUNTS, &task.cells, &task.weighting, error);
@@ -297,8 +298,8 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
     if (status == SPARSUM_OK)
         status = make_model(context, table, &task, error);
     if (status == SPARSUM_OK)
-        status = crew_run(context, factorize, &task, error);
-    status = team_end(context, status, error);
+        status = run_on_ranks(context, factorize, &task, error);
+    status = comm_end(context, status, error);
     if (status == SPARSUM_OK)
         *model = task.model;
     else

@@ -61,8 +61,8 @@ void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t
     if (axis == SPARSUM_ROWS)
         workspace_add_up(work, sums, count, SUM_DOUBLE);
     else if (workspace_is_well(work))
-        work->memory.status =
-            team_follow(work->context, work->memory.space, sums, (size_t)count * sizeof *sums, work->error);
+        work->memory.status = comm_broadcast(work->context, work->memory.space, sums,
+                                             (size_t)count * sizeof *sums, work->error);
 }
 
 void problem_gram(nmf_problem *problem, sparsum_axis axis, factor_rows rows, bool exact, double *gram)
@@ -147,6 +147,6 @@ entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job)
     }
     if (workspace_is_well(work))
         work->memory.status =
-            team_merge(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE, work->error);
+            comm_allreduce(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE, work->error);
     return (entry_sums){sums[0], sums[1], sums[2]};
 }

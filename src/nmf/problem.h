@@ -3,7 +3,7 @@
  * Both factors are kept as a row of `stride` floats for each row or column of V, with zeros beyond the rank.
  * Arrays are on the device unless a comment says otherwise.
  *
- * A rank of a team has its own rows of V and W, and all of H. So only sums over rows pass between the ranks.
+ * Each rank has its own rows of V and W, and all of H. So only sums over rows pass between the ranks.
  */
 #ifndef SPARSUM_NMF_PROBLEM_H
 #define SPARSUM_NMF_PROBLEM_H
@@ -38,8 +38,8 @@ typedef struct least_squares {
     int32_t steps;
     float settled; /* if not 0, rows stop once they change by less than this share */
     float *plain;  /* gets the result */
-    float *ahead;  /* the start; gets the result, pushed on by `push` times its change from `plain` */
-    float push;
+    float *ahead;  /* the start; gets the result, moved on by `extrapolation` times its change from `plain` */
+    float extrapolation;
     int32_t gram_count; /* 1 for the Gram matrix of the new `ahead`; 2 for that of `plain` after it */
     double *grams;
     step_sums *sums;
@@ -103,7 +103,7 @@ void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *othe
 void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job);
 entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job);
 
-/* Makes a rank's sums over one factor's rows those of the team. */
+/* Makes a rank's sums over one factor's rows those of all ranks. */
 void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t count);
 
 /* dense_gram and dense_sum_components, and then that. */

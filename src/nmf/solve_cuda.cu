@@ -137,9 +137,10 @@ static __device__ double write_tile(const least_squares &job, int64_t start, int
         float4 now = *(const float4 *)(values + near);
         float4 old = *(const float4 *)(job.plain + start + at);
         fit += add_products(0, now, *(const float4 *)(products + near));
-        float4 ahead = {
-            fmaxf(now.x + (now.x - old.x) * job.push, 0), fmaxf(now.y + (now.y - old.y) * job.push, 0),
-            fmaxf(now.z + (now.z - old.z) * job.push, 0), fmaxf(now.w + (now.w - old.w) * job.push, 0)};
+        float4 ahead = {fmaxf(now.x + (now.x - old.x) * job.extrapolation, 0),
+                        fmaxf(now.y + (now.y - old.y) * job.extrapolation, 0),
+                        fmaxf(now.z + (now.z - old.z) * job.extrapolation, 0),
+                        fmaxf(now.w + (now.w - old.w) * job.extrapolation, 0)};
         __stcs((float4 *)(job.plain + start + at), now);
         *(float4 *)(job.ahead + start + at) = *(float4 *)(products + near) = ahead;
     }

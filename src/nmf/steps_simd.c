@@ -1,7 +1,7 @@
 /* The CPU's steps. In the sparse passes a row's components lie across the lanes; in the subproblems,
  * rows do. Sums over rows are made in parts that depend on the rows alone, and added in order. */
-#include "device/simd.h"
 #include "nmf/formulas.h"
+#include "runtime/simd.h"
 
 enum { TILE_BYTES = 384 << 10, RUN_ROWS = 1024, PARTS = 64, THREAD_WORK = 1 << 18, GROUP = 4 };
 
@@ -178,7 +178,8 @@ static void solve_tile(const least_squares *job, int64_t first, int64_t count, t
             for (int at = 0; at < LANES; at++)
                 now[at] = own->values[place + at][lane];
             sums->fit += simd_sum(now * simd_load(job->products + to));
-            simd_store(job->ahead + to, at_least(now + (now - simd_load(job->plain + to)) * job->push, 0));
+            simd_store(job->ahead + to,
+                       at_least(now + (now - simd_load(job->plain + to)) * job->extrapolation, 0));
             simd_store(job->plain + to, now);
         }
 }

@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "device/choose.h"
+#include "dist/placement.h"
 #include "model/new_rows.h"
 #include "model/vectors.h"
 #include "nmf/fit.h"
 #include "nmf/nmf_model.h"
 #include "nmf/values.h"
+#include "runtime/options.h"
 
 static const sparsum_transform_options DEFAULTS = {.size = sizeof DEFAULTS};
 

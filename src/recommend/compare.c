@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "base/result.h"
 #include "factor/factor_model.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
+#include "runtime/options.h"
+#include "runtime/result.h"
 #include "table/outliers.h"
 
 /* Of the training records. */

@@ -6,13 +6,14 @@
 
 #include "base/digits.h"
 #include "base/error.h"
-#include "base/listing.h"
-#include "base/options.h"
 #include "kernels/baseline.h"
 #include "kernels/top_list.h"
 #include "recommend/predictor.h"
 #include "recommend/ranking.h"
+#include "runtime/listing.h"
+#include "runtime/options.h"
 #include "table/matching.h"
+#include "table/view.h"
 
 static const sparsum_evaluate_options DEFAULTS = {.size = sizeof DEFAULTS, .count = 10};
 static const sparsum_metrics NO_METRICS = {sizeof NO_METRICS, -1, -1, -1, -1, -1, -1, 0, 0, 0};

@@ -2,7 +2,7 @@
 #ifndef SPARSUM_RECOMMEND_EVALUATE_H
 #define SPARSUM_RECOMMEND_EVALUATE_H
 
-#include "base/arena.h"
+#include "runtime/arena.h"
 #include "table/table.h"
 
 enum { MODEL, BIASES, POPULARITY, RECENT_POPULARITY, JUDGED };

@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/options.h"
-#include "device/choose.h"
+#include "dist/placement.h"
 #include "factor/factor_model.h"
 #include "model/model.h"
 #include "model/vectors.h"
 #include "nmf/nmf_model.h"
+#include "runtime/options.h"
 
 static const sparsum_export_options DEFAULTS = {.size = sizeof DEFAULTS, .of = SPARSUM_COLUMNS};
 

@@ -1,9 +1,9 @@
 /* sparsum_predict: a prediction for each record of a table, in batches. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/result.h"
 #include "recommend/predictor.h"
 #include "recommend/sources.h"
+#include "runtime/result.h"
 #include "table/matching.h"
 
 enum { USER, ITEM, PREDICTION, SOURCE };

@@ -16,7 +16,7 @@ typedef struct ranking_request {
 
 typedef struct ranking {
     server use;
-    audience users;
+    ranked_users users;
     csr history;
     block_iterator blocks;
     block batch; /* of users.seen */

@@ -18,7 +18,7 @@ typedef struct server {
 } server;
 
 /* The users to rank items for. An unknown user has seen nothing, like a known one with no entries. */
-typedef struct audience {
+typedef struct ranked_users {
     const int32_t *rows; /* in the model, or -1; NULL for all of the model's, and for newcomers */
     csr seen;
     const char *newcomers; /* the name of their table, if the users are new; `seen` then has values */
@@ -26,7 +26,7 @@ typedef struct audience {
     bool keep_seen;
     int32_t count; /* the length of each list: from 1 to the number of items */
     sparsum_rank_by rank_by;
-} audience;
+} ranked_users;
 
 /* The most that one call of `rank` takes. */
 typedef struct batch_limits {
@@ -42,10 +42,10 @@ typedef struct server_steps {
     sparsum_status (*start_predicting)(server *use, int64_t pairs, sparsum_error *error);
     /* `sources` come as SOURCE_MODEL where both the user and the item had entries. */
     sparsum_status (*predict)(server *use, const pair_batch *pairs, int32_t *sources, sparsum_error *error);
-    sparsum_status (*start_ranking)(server *use, const audience *users, batch_limits *limits,
+    sparsum_status (*start_ranking)(server *use, const ranked_users *users, batch_limits *limits,
                                     sparsum_error *error);
     /* Writes a sorted list (top_list.h) for each row of a block of `users->seen` that is not empty. */
-    sparsum_status (*rank)(server *use, const audience *users, const block *seen, uint64_t *lists,
+    sparsum_status (*rank)(server *use, const ranked_users *users, const block *seen, uint64_t *lists,
                            sparsum_error *error);
     void (*close)(server *use);
 } server_steps;

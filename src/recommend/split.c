@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/random.h"
-#include "device/choose.h"
+#include "dist/placement.h"
+#include "runtime/options.h"
 
 enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, PROGRESS_RECORDS = 1 << 20 };
 

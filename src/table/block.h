@@ -2,7 +2,7 @@
 #ifndef SPARSUM_TABLE_BLOCK_H
 #define SPARSUM_TABLE_BLOCK_H
 
-#include "base/arena.h"
+#include "runtime/arena.h"
 #include "table/csr.h"
 
 typedef struct block {

@@ -1,8 +1,8 @@
 /* Transposing a block on the GPU: a stable sort of its entries by column. */
-#include "device/launch.cuh"
+#include "runtime/launch.cuh"
 
 extern "C" {
-#include "device/primitives.h"
+#include "runtime/primitives.h"
 #include "table/block.h"
 }
 

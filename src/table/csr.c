@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/portable.h"
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "table/grouping.h"
 
 enum { PARTS = 256, STREAMS = 16, THREAD_ENTRIES = 1 << 16 };
@@ -93,7 +93,7 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
     } ranks[SPARSUM_MAX_PROCESSES] = {0};
     ranks[context->rank].share = (double)matrix->entries / (double)csr_all_entries(matrix);
     ranks[context->rank].values = *all;
-    sparsum_status status = team_gather_each(context, ranks, sizeof *ranks, error);
+    sparsum_status status = comm_allgather(context, ranks, sizeof *ranks, error);
     /* From one of the means, so that equal ones stay exact. */
     int32_t first = 0;
     while (first + 1 < context->ranks && ranks[first].share == 0)
@@ -124,7 +124,7 @@ sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_ax
         counts[at] = (int32_t)(offsets[at + 1] - offsets[at]);
     grouping_release(&columns);
     return status == SPARSUM_OK && matrix->others.exist
-               ? team_merge(context, ON_HOST, counts, size, SUM_INT32, error)
+               ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32, error)
                : status;
 }
 

@@ -2,10 +2,10 @@
 #ifndef SPARSUM_TABLE_CSR_H
 #define SPARSUM_TABLE_CSR_H
 
-#include "base/context.h"
 #include "base/portable.h"
+#include "runtime/context.h"
 
-/* If they exist, the matrix is partial: a rank of a team has all its rows, but only some of its entries. */
+/* If they exist, the matrix is partial: each rank has all its rows, but only some of its entries. */
 typedef struct other_entries {
     bool exist;
     int64_t before, after; /* how many the earlier and the later ranks have */

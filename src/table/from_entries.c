@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/options.h"
-#include "device/gpu.h"
-#include "device/residence.h"
+#include "runtime/device_cache.h"
+#include "runtime/gpu.h"
+#include "runtime/options.h"
 #include "table/table.h"
 
 enum { THREAD_ENTRIES = 1 << 17 };
@@ -103,11 +103,10 @@ static sparsum_status copy_array(sparsum_context *context, const sparsum_table *
 {
     if (!from)
         return SPARSUM_OK;
-    if (table->residence) {
+    if (table->cache) {
         sparsum_status status = gpu_download(context, to, from, (size_t)bytes, error);
-        return status == SPARSUM_OK
-                   ? residence_admit(context, table->residence, to, (size_t)bytes, from, error)
-                   : status;
+        return status == SPARSUM_OK ? device_cache_add(context, table->cache, to, (size_t)bytes, from, error)
+                                    : status;
     }
     context_copy(context, to, from, bytes);
     return SPARSUM_OK;

@@ -3,7 +3,7 @@
 #ifndef SPARSUM_TABLE_GROUPING_H
 #define SPARSUM_TABLE_GROUPING_H
 
-#include "base/context.h"
+#include "runtime/context.h"
 
 typedef struct grouping {
     int64_t count;

@@ -2,9 +2,9 @@
  * Axes count as swapped only where chance is no explanation. */
 #include "table/matching.h"
 
-#include "base/arena.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/arena.h"
 #include "table/near_miss.h"
 
 /* What the model knows an id of the table as. */

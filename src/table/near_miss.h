@@ -3,7 +3,7 @@
 #ifndef SPARSUM_TABLE_NEAR_MISS_H
 #define SPARSUM_TABLE_NEAR_MISS_H
 
-#include "base/context.h"
+#include "runtime/context.h"
 #include "table/ids.h"
 
 typedef struct near_miss {

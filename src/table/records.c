@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/context.h"
 #include "base/memory.h"
 #include "base/portable.h"
+#include "runtime/context.h"
 
 enum { SCANNED_TOGETHER = 1 << 12, THREAD_VALUES = 1 << 16 };
 

@@ -22,7 +22,7 @@ typedef struct records {
     int64_t mark_count;
     int64_t mirrored_from; /* if not 0, records from here on mirror the earlier ones off the diagonal */
 
-    /* For a rank's share (sieve.h). Marks count the records of the input, the dropped ones too. */
+    /* For a rank's share (hash_partition.h). Marks count the records of the input, the dropped ones too. */
     int64_t sifted, dropped;
     uint64_t fingerprint;
     uint64_t *kept; /* a bit for each record of the input; NULL if all are */

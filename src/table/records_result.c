@@ -2,7 +2,7 @@
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/result.h"
+#include "runtime/result.h"
 #include "table/table.h"
 
 enum { BATCH = 1 << 18, THREAD_TIMES = 1 << 12 };

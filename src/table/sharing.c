@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 /* A row counts as an entry, so that empty ones are spread too. */
-static void cut_evenly(const int64_t *offsets, int32_t rows, int32_t ranks, team_bounds *bounds)
+static void cut_evenly(const int64_t *offsets, int32_t rows, int32_t ranks, rank_bounds *bounds)
 {
     bool enough = rows >= ranks;
     bounds->at[0] = 0;
@@ -21,20 +21,20 @@ static void cut_evenly(const int64_t *offsets, int32_t rows, int32_t ranks, team
 }
 
 sparsum_status cut_by_all_entries(sparsum_context *context, const int64_t *offsets, int32_t rows,
-                                  team_bounds *bounds, sparsum_error *error)
+                                  rank_bounds *bounds, sparsum_error *error)
 {
     int64_t *all = memory_new(rows + 1LL, sizeof *all, error);
     if (!all)
         return SPARSUM_NO_MEMORY;
     memcpy(all, offsets, ((size_t)rows + 1) * sizeof *all);
-    sparsum_status status = team_merge(context, ON_HOST, all, rows + 1LL, SUM_INT64, error);
+    sparsum_status status = comm_allreduce(context, ON_HOST, all, rows + 1LL, SUM_INT64, error);
     if (status == SPARSUM_OK)
         cut_evenly(all, rows, context->ranks, bounds);
     memory_free(all);
     return status;
 }
 
-sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, team_bounds *bounds,
+sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, rank_bounds *bounds,
                           sparsum_error *error)
 {
     if (matrix->others.exist)

@@ -1,20 +1,20 @@
-/* Sharing out rows among the ranks of a team: a run of them each, with about as many entries. */
+/* Sharing out rows among the ranks: a run of them each, with about as many entries. */
 #ifndef SPARSUM_TABLE_SHARING_H
 #define SPARSUM_TABLE_SHARING_H
 
-#include "base/team.h"
+#include "dist/communicator.h"
 #include "table/csr.h"
 
 /* The ranks' runs, by the sum of all their `offsets`. */
 sparsum_status cut_by_all_entries(sparsum_context *context, const int64_t *offsets, int32_t rows,
-                                  team_bounds *bounds, sparsum_error *error);
+                                  rank_bounds *bounds, sparsum_error *error);
 
 /* How share_rows cuts a matrix that is whole or settled. */
-sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, team_bounds *bounds,
+sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, rank_bounds *bounds,
                           sparsum_error *error);
 
 typedef struct row_share {
-    team_bounds bounds;
+    rank_bounds bounds;
     int32_t first, all_rows;
     csr own; /* its rows count from `first`; it borrows the entries */
 } row_share;

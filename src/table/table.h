@@ -38,7 +38,7 @@ struct sparsum_table {
     id_kinds kinds;
     value_name values_are;
     bool has_returns; /* quantities below 0: for every method they add up, and only what was kept counts */
-    bool partial;     /* it has one rank's share of the records (sieve.h) */
+    bool partial;     /* it has one rank's share of the records (hash_partition.h) */
     id_hashes hashed[2];
     bool single_use;
     bool spent;    /* its records are gone */
@@ -46,8 +46,8 @@ struct sparsum_table {
     int64_t symbol_bytes;
     char layout[512];
     sparsum_table_summary summary;
-    struct residence *residence; /* NULL unless it stays on the GPU */
-    pthread_mutex_t lock;        /* over the views */
+    struct device_cache *cache; /* NULL unless it stays on the GPU */
+    pthread_mutex_t lock;       /* over the views */
     csr views[VIEWS];
     weighting_statistics learnt[VIEWS]; /* for each view */
 };
@@ -61,31 +61,6 @@ sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table
 /* Ends the making of a table: fills its summary, or frees it and leaves NULL. Returns `status`. */
 sparsum_status table_finish(sparsum_status status, sparsum_table **table);
 
-/* The cells with repeats merged by `rule`, unless the table has its own, and then weighted. It stays the
- * table's. */
-sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
-                          const csr **view, sparsum_error *error);
-
-/* For a method that is about to mirror the records or a view, which may be NULL: lets them stay on the GPU,
- * if the table does. table_view calls it. */
-sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
-                           sparsum_error *error);
-
-/* The same with repeats added up, but without the cells of 0 or less, as what was returned is no purchase. */
-sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view,
-                               sparsum_error *error);
-
-typedef enum feedback {
-    RATINGS,   /* the latest of a pair stays */
-    PURCHASES, /* as in table_purchases */
-    COUNTS     /* they add up */
-} feedback;
-
-/* A share of the view for a fit. Release it in any case. `learnt`, unless NULL, gets its weighting's
- * statistics, which stay the table's. */
-sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
-                              const weighting_statistics **learnt, sparsum_error *error);
-
 /* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason;
  * unless the weighting will make it 1, or it is a return. */
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
@@ -97,13 +72,10 @@ int64_t table_first_negative(const sparsum_context *context, const sparsum_table
 /* While it is being made. */
 void table_swap_axes(sparsum_table *table);
 
-/* For a method that has merged the repeats without a view. */
-void table_note_entries(sparsum_table *table, int64_t entries);
-
 /* For calls that need all records in their order: fails if they are gone, or shared out. */
 sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error);
 
-/* The same for a method that a team can run on its shares. */
+/* The same for a method that ranks can run on their shares. */
 sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table,
                                    sparsum_error *error);
 

@@ -8,9 +8,10 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
-#include "table/dealing.h"
+#include "runtime/device_cache.h"
 #include "table/grouping.h"
 #include "table/merge.h"
+#include "table/redistribute.h"
 #include "table/weighting.h"
 
 enum { THREAD_RECORDS = 1 << 16 };
@@ -216,8 +217,102 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
         status = weigh(context, table, learnt, view, error);
     if (status != SPARSUM_OK) {
         csr_release(view);
-        memory_free(learnt->rarities);
-        learnt->rarities = NULL;
+        memory_free(learnt->idf);
+        learnt->idf = NULL;
     }
     return status;
+}
+
+static const csr *cached_view(const sparsum_table *table, sparsum_repeats rule)
+{
+    /* Without repeats, every rule gives the same view. */
+    for (sparsum_repeats other = SPARSUM_REPEATS_LAST; other <= SPARSUM_REPEATS_ERROR; other++)
+        if (table->views[other].offsets && (other == rule || table->summary.repeats == 0))
+            return &table->views[other];
+    return NULL;
+}
+
+static void set_entries(sparsum_table *table, int64_t entries)
+{
+    table->summary.entries = entries;
+    table->summary.repeats = table->summary.records - entries;
+}
+
+void table_note_entries(sparsum_table *table, int64_t entries)
+{
+    pthread_mutex_lock(&table->lock);
+    set_entries(table, entries);
+    pthread_mutex_unlock(&table->lock);
+}
+
+sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
+                           sparsum_error *error)
+{
+    const records *all = &table->records;
+    const void *arrays[] = {all->numbers[0], all->numbers[1], all->values, view ? view->indices : NULL,
+                            view ? view->values : NULL};
+    sparsum_status status = SPARSUM_OK;
+    device_cache_use(context, table->cache);
+    for (int at = 0; table->cache && at < COUNT_OF(arrays) && status == SPARSUM_OK; at++)
+        status = device_cache_add(context, table->cache, arrays[at],
+                                  4 * (size_t)(view && at > 2 ? view->entries : all->count), NULL, error);
+    return status;
+}
+
+static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                                bool positive, const csr **view, sparsum_error *error)
+{
+    if (table->repeats != SPARSUM_REPEATS_AUTO)
+        rule = table->repeats;
+    pthread_mutex_lock(&table->lock);
+    bool cached = positive && table->views[PURCHASES_VIEW].offsets;
+    positive = cached || (positive && (table->partial || records_first_outside(context, &table->records,
+                                                                               FLT_TRUE_MIN, FLT_MAX) >= 0));
+    int slot = positive ? PURCHASES_VIEW : (int)rule;
+    *view = table->partial || (positive && !cached) ? NULL
+            : cached                                ? &table->views[slot]
+                                                    : cached_view(table, rule);
+    sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table, error);
+    if (!*view && status == SPARSUM_OK) {
+        *view = &table->views[slot];
+        table->learnt[slot].weighting = table->weighting;
+        view_plan plan = {.rule = rule, .positive = positive};
+        status = view_build(context, table, &plan, &table->learnt[slot], &table->views[slot], error);
+        if (status == SPARSUM_OK)
+            status = csr_settle(context, &table->views[slot], error);
+        if (status == SPARSUM_OK)
+            set_entries(table, plan.merged_entries);
+    }
+    pthread_mutex_unlock(&table->lock);
+    return status == SPARSUM_OK ? table_visit(context, table, *view, error) : status;
+}
+
+sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                          const csr **view, sparsum_error *error)
+{
+    return find_view(context, table, rule, false, view, error);
+}
+
+sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view,
+                               sparsum_error *error)
+{
+    return find_view(context, table, SPARSUM_REPEATS_SUM, true, view, error);
+}
+
+sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
+                              const weighting_statistics **learnt, sparsum_error *error)
+{
+    const csr *view;
+    *cells = (csr){0};
+    /* A dense table has to write something in every cell, so there a 0 is no count. */
+    bool positive = kind == PURCHASES ||
+                    (kind == COUNTS && (table->has_returns || strcmp(table->summary.format, "dense") == 0));
+    sparsum_status status = find_view(
+        context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (learnt)
+        *learnt = &table->learnt[view - table->views];
+    *cells = csr_share(view);
+    return SPARSUM_OK;
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/team.h"
+#include "dist/communicator.h"
 
 enum { THREAD_ENTRIES = 1 << 16 };
 static const double BM25_K1 = 1.2;
@@ -18,8 +18,8 @@ const char *weighting_name(sparsum_weighting weighting)
 }
 
 /* A column's inverse document frequency counts the rows where it is not zero. */
-static sparsum_status find_rarities(sparsum_context *context, const csr *matrix, sparsum_weighting weighting,
-                                    int threads, double *rarities, sparsum_error *error)
+static sparsum_status find_idf(sparsum_context *context, const csr *matrix, sparsum_weighting weighting,
+                               int threads, double *idf, sparsum_error *error)
 {
     int32_t *counts = memory_new(matrix->columns, sizeof *counts, error);
     csr own = *matrix;
@@ -33,14 +33,14 @@ static sparsum_status find_rarities(sparsum_context *context, const csr *matrix,
                 __atomic_fetch_sub(&counts[matrix->indices[at]], 1, __ATOMIC_RELAXED);
     }
     if (status == SPARSUM_OK && matrix->others.exist)
-        status = team_merge(context, ON_HOST, counts, matrix->columns, SUM_INT32, error);
+        status = comm_allreduce(context, ON_HOST, counts, matrix->columns, SUM_INT32, error);
     if (status == SPARSUM_OK) {
         double rows = matrix->rows;
 #pragma omp parallel for num_threads(threads)
         for (int32_t column = 0; column < matrix->columns; column++)
-            rarities[column] = weighting == SPARSUM_WEIGHTING_TFIDF
-                                   ? log((1 + rows) / (1.0 + counts[column])) + 1
-                                   : log1p((rows - counts[column] + 0.5) / (counts[column] + 0.5));
+            idf[column] = weighting == SPARSUM_WEIGHTING_TFIDF
+                              ? log((1 + rows) / (1.0 + counts[column])) + 1
+                              : log1p((rows - counts[column] + 0.5) / (counts[column] + 0.5));
     }
     memory_free(counts);
     return status;
@@ -57,7 +57,7 @@ static sparsum_status find_lengths(sparsum_context *context, const csr *matrix, 
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
             sums[row] += matrix->values[at];
-    return matrix->others.exist ? team_merge(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE, error)
+    return matrix->others.exist ? comm_allreduce(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE, error)
                                 : SPARSUM_OK;
 }
 
@@ -76,7 +76,7 @@ static sparsum_status find_mean_length(sparsum_context *context, const csr *matr
 }
 
 /* Returns whether every result fits in float32. */
-static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weighting, const double *rarities,
+static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weighting, const double *idf,
                       double length, double mean_length, float *to)
 {
     int64_t begin = matrix->offsets[row];
@@ -86,9 +86,9 @@ static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weightin
     for (int64_t at = begin; at < end; at++) {
         double value = matrix->values[at];
         if (weighting == SPARSUM_WEIGHTING_TFIDF)
-            value *= rarities[matrix->indices[at]];
+            value *= idf[matrix->indices[at]];
         else if (weighting == SPARSUM_WEIGHTING_BM25)
-            value = rarities[matrix->indices[at]] * value * (BM25_K1 + 1) / (value + saturation);
+            value = idf[matrix->indices[at]] * value * (BM25_K1 + 1) / (value + saturation);
         else
             value = weighting == SPARSUM_WEIGHTING_LOG ? log1p(value) : value != 0;
         fits &= fabs(value) <= FLT_MAX;
@@ -122,9 +122,9 @@ sparsum_status weighting_learn(sparsum_context *context, const char *name, const
                                 : SPARSUM_OK;
     if (status != SPARSUM_OK)
         return status;
-    learnt->rarities = memory_new(matrix->columns, sizeof *learnt->rarities, error);
-    return learnt->rarities ? find_rarities(context, matrix, weighting, threads, learnt->rarities, error)
-                            : SPARSUM_NO_MEMORY;
+    learnt->idf = memory_new(matrix->columns, sizeof *learnt->idf, error);
+    return learnt->idf ? find_idf(context, matrix, weighting, threads, learnt->idf, error)
+                       : SPARSUM_NO_MEMORY;
 }
 
 sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
@@ -138,7 +138,7 @@ sparsum_status weighting_use(sparsum_context *context, const char *name, const c
     int fits = 1;
 #pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(threads)
     for (int32_t row = 0; row < (status == SPARSUM_OK ? matrix->rows : 0); row++)
-        fits &= weigh_row(matrix, row, learnt->weighting, learnt->rarities, lengths ? lengths[row] : 0,
+        fits &= weigh_row(matrix, row, learnt->weighting, learnt->idf, lengths ? lengths[row] : 0,
                           learnt->mean_length, to);
     memory_free(lengths);
     return fits ? status
@@ -153,6 +153,6 @@ sparsum_status weighting_apply(sparsum_context *context, const char *name, const
     sparsum_status status = weighting_learn(context, name, matrix, &learnt, error);
     if (status == SPARSUM_OK)
         status = weighting_use(context, name, matrix, &learnt, to, error);
-    memory_free(learnt.rarities);
+    memory_free(learnt.idf);
     return status;
 }

@@ -7,7 +7,7 @@
 /* What a weighting takes from the table as a whole, so that later rows can be weighted alike. */
 typedef struct weighting_statistics {
     sparsum_weighting weighting;
-    double *rarities; /* of each column, or NULL if it needs none; the caller frees them */
+    double *idf; /* of each column, or NULL if it needs none; the caller frees them */
     double mean_length;
 } weighting_statistics;
 

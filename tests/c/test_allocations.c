@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "base/portable.h"
 #include "check.h"
-#include "device/gpu.h"
 #include "faults.h"
+#include "runtime/arena.h"
+#include "runtime/gpu.h"
 #include "sample_frame.h"
 #include "samples.h"
 

@@ -3,11 +3,11 @@
 #include <stdatomic.h>
 
 #include "base/portable.h"
-#include "base/team.h"
 #include "check.h"
-#include "device/architectures.h"
-#include "device/choose.h"
-#include "device/gpu.h"
+#include "dist/communicator.h"
+#include "dist/placement.h"
+#include "runtime/architectures.h"
+#include "runtime/gpu.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 bool __real_architectures_cover(const char *built_for, int capability);
@@ -213,8 +213,8 @@ static void *run_rank(void *data)
     CHECK_OK(open_context(run->device, &links, &context));
     job_needs job = LARGE_JOB;
     job.bytes[ON_GPU] = 1;
-    team_begin(context);
-    CHECK_OK(team_end(context, device_choose(context, &job, NULL), NULL));
+    comm_begin(context);
+    CHECK_OK(comm_end(context, device_choose(context, &job, NULL), NULL));
     CHECK_OK(device_free_share(context, &run->share, NULL));
     sparsum_context_free(context);
     return NULL;

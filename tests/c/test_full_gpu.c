@@ -1,10 +1,10 @@
 /* A GPU that other programs have filled, or nearly. */
 #include <stdio.h>
 
-#include "base/context.h"
 #include "base/portable.h"
 #include "check.h"
 #include "faults.h"
+#include "runtime/context.h"
 #include "samples.h"
 
 typedef sparsum_status method(sparsum_context *context, sparsum_table *table, int variant);

@@ -7,8 +7,8 @@
 
 #include "base/digits.h"
 #include "check.h"
-#include "io/numbers.h"
-#include "io/times.h"
+#include "io/text/numbers.h"
+#include "io/text/times.h"
 #include "samples.h"
 
 enum { TRIALS = 200000 };

@@ -6,7 +6,7 @@
 #include "base/portable.h"
 #include "check.h"
 #include "samples.h"
-#include "table/table.h"
+#include "table/view.h"
 
 enum { RECORDS = 60000, IDS = 9000, ID_ROOM = 96 };
 

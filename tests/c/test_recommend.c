@@ -6,7 +6,7 @@
 #include "factor/factor_model.h"
 #include "model/model.h"
 #include "samples.h"
-#include "table/table.h"
+#include "table/view.h"
 
 typedef struct scored {
     double score;

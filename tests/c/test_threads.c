@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/pool.h"
 #include "base/portable.h"
 #include "check.h"
+#include "runtime/threads/pool.h"
 #include "samples.h"
 
 enum { THREADS = 5, ITEMS = 1000, ROUNDS = 200 };

@@ -4,7 +4,7 @@
 #include "check.h"
 #include "samples.h"
 #include "table/block.h"
-#include "table/table.h"
+#include "table/view.h"
 
 enum { ROWS = 300, COLUMNS = 700, RECORDS = 200000 };
 

@@ -5,12 +5,12 @@
 
 #include <math.h>
 
-#include "base/context.h"
 #include "base/memory.h"
-#include "io/numbers.h"
 #include "io/schema/filter.h"
 #include "io/schema/problems.h"
-#include "io/times.h"
+#include "io/text/numbers.h"
+#include "io/text/times.h"
+#include "runtime/context.h"
 
 enum { BATCH = 64, THREAD_ROWS = 1 << 14, ROUND_ROWS = 1 << 21 };
 
@@ -235,9 +235,9 @@ sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
         status = choose_rows(context, &job, error);
     for (int64_t done = 0; done < table->records.count && status == SPARSUM_OK; done += ROUND_ROWS)
         status = read_round(context, &job, smaller(done + ROUND_ROWS, table->records.count), error);
-    const char *doubt = marks_doubt(job.of[ROLE_VALUE].marks, false);
-    if (status == SPARSUM_OK && doubt)
-        status = fail_at(error, table->name, job.of[ROLE_VALUE].marked_line, "%s", doubt);
+    const char *ambiguity = marks_ambiguity(job.of[ROLE_VALUE].marks, false);
+    if (status == SPARSUM_OK && ambiguity)
+        status = fail_at(error, table->name, job.of[ROLE_VALUE].marked_line, "%s", ambiguity);
     if (status == SPARSUM_OK)
         status = refuse_empty_choice(table, &job.filter, error);
     if (status == SPARSUM_OK)

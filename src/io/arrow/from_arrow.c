@@ -1,6 +1,6 @@
 /* sparsum_table_from_arrow and sparsum_arrow_roles. */
 #include "io/arrow/frame_records.h"
-#include "io/readers.h"
+#include "io/formats/readers.h"
 #include "io/schema/filter.h"
 
 static bool asks_for(const sparsum_read_options *options, const char *format)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "io/numbers.h"
-#include "io/times.h"
+#include "io/text/numbers.h"
+#include "io/text/times.h"
 
 enum { COMPARED_FIELDS = 8 }; /* only the first fields are keys or labels */
 
@@ -105,19 +105,19 @@ static void find_date_order(schema_field *field, const cell_list *cells)
 {
     const double five_years = 5 * 365 * 86400.0;
     if (cells->count > 0 && count_if(cells, is_compact_date_with_year_last) == cells->count)
-        field->doubt = NUMBER_OR_DATE;
+        field->ambiguity = NUMBER_OR_DATE;
     if (field->type != HOLDS_DATES)
         return;
     if (span_of(cells, SPARSUM_DATES_AUTO) < 0) {
         bool day_first = span_of(cells, SPARSUM_DATES_DMY) >= 0;
         bool month_first = span_of(cells, SPARSUM_DATES_MDY) >= 0;
         field->dates = day_first ? SPARSUM_DATES_DMY : month_first ? SPARSUM_DATES_MDY : SPARSUM_DATES_AUTO;
-        field->doubt = day_first && month_first ? DAY_OR_MONTH : NO_DOUBT;
+        field->ambiguity = day_first && month_first ? DAY_OR_MONTH : UNAMBIGUOUS;
     }
     /* Days that are taken for years spread the dates over decades. */
     double span = span_of(cells, SPARSUM_DATES_YMD);
     if (span >= 0 && span_of(cells, field->dates) > fmax(2 * span, five_years))
-        field->doubt = YEAR_FIRST_OR_LAST;
+        field->ambiguity = YEAR_FIRST_OR_LAST;
 }
 
 static int32_t count_distinct(const cell_list *cells)
@@ -169,17 +169,18 @@ void fields_describe(field_list *fields, const sample *lines, int32_t first, spa
     }
 }
 
-sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position, sparsum_error *error)
+sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position, sparsum_error *error)
 {
-    static const char *const DOUBTS[] = {
+    static const char *const AMBIGUITIES[] = {
         [DAY_OR_MONTH] = "the day or the month could come first; say --dates dmy or --dates mdy",
         [YEAR_FIRST_OR_LAST] = "the year could come first or last; say --dates ymd, dmy or mdy",
         [NUMBER_OR_DATE] = ("the digits look like a date with its year last; say --dates dmy or mdy if they "
                             "are, or --dates ymd to keep them a number")};
-    if (position < 0 || fields->at[position].doubt == NO_DOUBT)
+    if (position < 0 || fields->at[position].ambiguity == UNAMBIGUOUS)
         return SPARSUM_OK;
     return fail_at(error, fields->file, fields->data_line, "in the time %s, %s",
-                   phrase_quoted(fields->at[position].example).text, DOUBTS[fields->at[position].doubt]);
+                   phrase_quoted(fields->at[position].example).text,
+                   AMBIGUITIES[fields->at[position].ambiguity]);
 }
 
 sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option,

@@ -19,7 +19,7 @@ typedef enum field_type {
 /* What a frame declares. */
 typedef enum field_storage { STORED_OTHERWISE, STORED_AS_TEXT, STORED_AS_TIMES } field_storage;
 
-typedef enum date_doubt { NO_DOUBT, DAY_OR_MONTH, YEAR_FIRST_OR_LAST, NUMBER_OR_DATE } date_doubt;
+typedef enum date_ambiguity { UNAMBIGUOUS, DAY_OR_MONTH, YEAR_FIRST_OR_LAST, NUMBER_OR_DATE } date_ambiguity;
 
 typedef struct schema_field {
     sparsum_text name;
@@ -36,7 +36,7 @@ typedef struct schema_field {
     bool distinct;   /* nine tenths of its cells differ, as a key's do */
     bool labels;     /* a few words that are no ids, such as the kinds of link in a graph */
     sparsum_date_order dates;
-    date_doubt doubt;
+    date_ambiguity ambiguity;
 } schema_field;
 
 typedef struct field_list {
@@ -53,7 +53,7 @@ typedef struct field_list {
 void fields_describe(field_list *fields, const sample *lines, int32_t first, sparsum_date_order dates);
 
 /* Fails if the field's dates could be read in two ways. */
-sparsum_status refuse_doubtful_dates(const field_list *fields, int32_t position, sparsum_error *error);
+sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position, sparsum_error *error);
 
 /* A name, exactly or else in any case; or a position from 1. `option` is for the message. */
 sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option,

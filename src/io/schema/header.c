@@ -1,7 +1,7 @@
 #include "io/schema/header.h"
 
-#include "io/numbers.h"
-#include "io/times.h"
+#include "io/text/numbers.h"
+#include "io/text/times.h"
 
 enum { FEWEST_FOR_A_PATTERN = 5 };
 
@@ -136,9 +136,9 @@ static bool has_name_among_ids(const sample *lines, int32_t line)
     return false;
 }
 
-/* The line with the best names, or else the first that cannot be data. Those above it are a title. `doubt` is
- * set where only its words speak for it, and something speaks against it. */
-static int32_t header_of_records(const sample *lines, bool *doubt)
+/* The line with the best names, or else the first that cannot be data. Those above it are a title.
+ * `ambiguity` is set where only its words speak for it, and something speaks against it. */
+static int32_t header_of_records(const sample *lines, bool *ambiguity)
 {
     if (numbers_the_fields(lines) || is_rule(lines, 1) || heads_crosses(lines))
         return 0;
@@ -157,7 +157,7 @@ static int32_t header_of_records(const sample *lines, bool *doubt)
         if (candidate->filled >= 2 && score > 0 && (score += candidate->width >= width) > best) {
             best = score;
             header = line;
-            *doubt =
+            *ambiguity =
                 !no_data && (like_data >= 0 ? !is_prose(lines, like_data) : has_name_among_ids(lines, line));
         }
         if (candidate->width == width && candidate->filled == width && like_data >= 0)
@@ -213,19 +213,19 @@ sparsum_status find_header(const char *file, const sniffing *wanted, dialect *fo
     const sample *lines = &found->lines;
     bool wide = wanted->shape == TEXT_OF_NUMBERS || wanted->shape == TEXT_OF_CATEGORIES;
     bool open = wanted->header == SPARSUM_AUTO;
-    bool doubt = false;
+    bool ambiguity = false;
     found->sized = open && wanted->shape == TEXT_OF_RECORDS && has_size_line(lines);
     found->first = wide ? first_wide_line(lines) : found->sized;
     found->header = wanted->header == SPARSUM_NO || found->sized ? -1
                     : wide                                       ? found->first
-                                                                 : header_of_records(lines, &doubt);
+                                                                 : header_of_records(lines, &ambiguity);
     for (int32_t line = 0; found->header < 0 && wanted->header == SPARSUM_YES && line < lines->count; line++)
         found->header = lines->lines[line].filled >= 2 ? line : -1;
     found->may_have_header = found->header < 0 && open && !found->sized && may_be_a_header(lines);
     if (found->header < 0)
         return SPARSUM_OK;
     if (open && wanted->shape != TEXT_OF_ITEMS &&
-        (doubt || (wanted->shape == TEXT_OF_NUMBERS && looks_like_numbers(lines, found->header))))
+        (ambiguity || (wanted->shape == TEXT_OF_NUMBERS && looks_like_numbers(lines, found->header))))
         return fail_at(
             error, file, lines->lines[found->header].number,
             "this line could be data or a header%s; say --no-header if it is data, or else --header",

@@ -2,7 +2,7 @@
 #ifndef SPARSUM_IO_SCHEMA_HEADER_H
 #define SPARSUM_IO_SCHEMA_HEADER_H
 
-#include "io/schema/sniffer.h"
+#include "io/schema/dialect.h"
 
 /* What a line has, beside those below it. Dates count as numbers. */
 typedef struct line_traits {

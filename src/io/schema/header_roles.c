@@ -1,7 +1,7 @@
 /* sparsum_header_roles: the roles by names alone, for callers who hold their own fields. */
 #include "base/memory.h"
-#include "base/options.h"
 #include "io/schema/naming.h"
+#include "runtime/options.h"
 
 _Static_assert((int)ROLE_ROW == SPARSUM_ROLE_ROW_IDS && (int)ROLE_TIME == SPARSUM_ROLE_TIMES,
                "the same order");

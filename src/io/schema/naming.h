@@ -2,7 +2,8 @@
 #ifndef SPARSUM_IO_SCHEMA_NAMING_H
 #define SPARSUM_IO_SCHEMA_NAMING_H
 
-#include "io/schema/schema.h"
+#include "io/schema/contents.h"
+#include "table/table.h"
 
 typedef struct naming {
     const field_list *fields;

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "io/numbers.h"
+#include "io/text/numbers.h"
 
 enum { FEWEST_KEYS = 20 };
 

@@ -2,7 +2,7 @@
 #ifndef SPARSUM_IO_SCHEMA_SAMPLE_H
 #define SPARSUM_IO_SCHEMA_SAMPLE_H
 
-#include "io/fields.h"
+#include "io/text/fields.h"
 
 enum { SAMPLE_LINES = 100, SAMPLE_FIELDS = 1024, MOST_TITLE_LINES = 10 };
 

@@ -336,7 +336,7 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
     /* Concepts need no times, so they ask nothing about them. */
     int32_t time = placed.position[ROLE_TIME];
     if (options->dat_is_baskets && options->repeats != SPARSUM_REPEATS_LAST && time >= 0 &&
-        fields->at[time].doubt)
+        fields->at[time].ambiguity)
         roles->position[ROLE_TIME] = -1;
     return status;
 }
@@ -364,7 +364,7 @@ sparsum_status schema_resolve(const field_list *fields, const sparsum_read_optio
     if (position[ROLE_VALUE] >= 0)
         roles->values_are = value_name_of(&fields->at[position[ROLE_VALUE]].meant);
     roles->dates = position[ROLE_TIME] < 0 ? options->dates : fields->at[position[ROLE_TIME]].dates;
-    return refuse_doubtful_dates(fields, position[ROLE_TIME], error);
+    return refuse_ambiguous_dates(fields, position[ROLE_TIME], error);
 }
 
 void schema_describe(const field_list *fields, const schema *roles, char *to, size_t room)

@@ -1,6 +1,6 @@
 #include "io/schema/separators.h"
 
-#include "io/numbers.h"
+#include "io/text/numbers.h"
 
 /* The least likely to stand inside a field come first, and win a tie. */
 static const separator SEPARATORS[] = {{"\t", 1}, {"::", 2}, {";", 1}, {",", 1}, {"|", 1}, {" ", 1}};

@@ -2,7 +2,7 @@
 #ifndef SPARSUM_IO_SCHEMA_SEPARATORS_H
 #define SPARSUM_IO_SCHEMA_SEPARATORS_H
 
-#include "io/schema/sniffer.h"
+#include "io/schema/dialect.h"
 
 /* Samples the text, split at the separator that is wanted or else at the likeliest. */
 sparsum_status split_at_likeliest(const char *file, cursor text, const sniffing *wanted, sample *lines,

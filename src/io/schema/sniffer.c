@@ -1,9 +1,9 @@
 #include "io/schema/sniffer.h"
 
 #include "base/memory.h"
-#include "io/apostrophes.h"
 #include "io/schema/header.h"
 #include "io/schema/separators.h"
+#include "io/text/apostrophes.h"
 
 enum { SAMPLE_BYTES = 256 << 10 };
 

@@ -1,0 +1,366 @@
+#include "dist/communicator.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+#include "base/system.h"
+#include "runtime/gpu.h"
+#include "runtime/options.h"
+
+enum { THREAD_BYTES = 256 << 10 };
+
+static const uint64_t ENDING = UINT64_MAX;
+static const size_t RULE_BYTES[] = {
+    [OR_BYTES] = 1, [SUM_INT32] = 4, [SUM_INT64] = 8, [MIN_INT64] = 8, [SUM_FLOAT] = 4, [SUM_DOUBLE] = 8};
+static const sparsum_collectives DEFAULTS = {.size = sizeof DEFAULTS, .ranks = 1, .local_ranks = 1};
+
+void sparsum_collectives_init(sparsum_collectives *collectives, size_t size)
+{
+    options_init(collectives, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+sparsum_status comm_new(const sparsum_collectives *links, communicator **comm, sparsum_error *error)
+{
+    sparsum_collectives own = DEFAULTS;
+    sparsum_status status = options_merge(&own, sizeof own, links, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (own.ranks > SPARSUM_MAX_PROCESSES)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "there can be at most %d ranks, not %d",
+                    SPARSUM_MAX_PROCESSES, own.ranks);
+    if (own.rank < 0 || own.rank >= own.ranks || own.local_rank < 0 || own.local_rank >= own.local_ranks ||
+        !own.exchange)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "collectives need `exchange`, a rank below `ranks` and a local rank below `local_ranks`");
+    *comm = memory_new(1, sizeof **comm, error);
+    if (*comm)
+        (*comm)->links = own;
+    return *comm ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+}
+
+static void free_buffers(communicator *comm)
+{
+    memory_free(comm->staging);
+    memory_free(comm->inbox);
+    comm->staging = comm->inbox = NULL;
+}
+
+void comm_free(communicator *comm)
+{
+    if (comm)
+        free_buffers(comm);
+    memory_free(comm);
+}
+
+static sparsum_status outcome(const communicator *comm, sparsum_error *error)
+{
+    if (error && comm->failure.status != SPARSUM_OK)
+        *error = comm->failure;
+    return comm->failure.status;
+}
+
+static void exchange(communicator *comm, const sparsum_parcel *sent, const sparsum_parcel *received)
+{
+    if (comm->failure.status != SPARSUM_OK)
+        return;
+    if (comm->links.exchange(comm->links.data, sent, received) != 0)
+        error_set(&comm->failure, SPARSUM_IO_FAILED, NULL, 0, "the link between the ranks has failed");
+    for (int32_t rank = 0; rank < comm->links.ranks; rank++)
+        comm->received_bytes += rank == comm->links.rank ? 0 : received[rank].bytes;
+}
+
+static sparsum_parcel parcel_of(void *array, const rank_bounds *bounds, int32_t rank, size_t size)
+{
+    return (sparsum_parcel){(char *)array + (size_t)bounds->at[rank] * size,
+                            (size_t)(bounds->at[rank + 1] - bounds->at[rank]) * size};
+}
+
+static void gather(communicator *comm, void *array, const rank_bounds *bounds, size_t size)
+{
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
+    for (int32_t rank = 0; rank < comm->links.ranks; rank++) {
+        sent[rank] = parcel_of(array, bounds, comm->links.rank, size);
+        received[rank] = parcel_of(array, bounds, rank, size);
+    }
+    exchange(comm, sent, received);
+}
+
+static rank_bounds even_bounds(int32_t ranks, int64_t count)
+{
+    rank_bounds bounds = {0};
+    for (int32_t rank = 1; rank <= ranks; rank++)
+        bounds.at[rank] = count * rank / ranks;
+    return bounds;
+}
+
+/* One element, which is this rank's. */
+static rank_bounds bounds_of_one(int32_t ranks, int32_t owner)
+{
+    rank_bounds bounds = {0};
+    for (int32_t rank = owner + 1; rank <= ranks; rank++)
+        bounds.at[rank] = 1;
+    return bounds;
+}
+
+typedef struct note {
+    uint64_t step; /* the same on all ranks that are still in step */
+    int64_t line;
+    int64_t status;
+} note;
+
+/* The failure that one process would have met: a cause before a cancellation, and then the first line. */
+static bool comes_before(const note *a, const note *b)
+{
+    if ((a->status == SPARSUM_CANCELLED) != (b->status == SPARSUM_CANCELLED))
+        return b->status == SPARSUM_CANCELLED;
+    return (uint64_t)a->line - 1 < (uint64_t)b->line - 1;
+}
+
+/* `own` is this rank's failure, or NULL. */
+static void agree(communicator *comm, uint64_t step, const sparsum_error *own)
+{
+    int32_t ranks = comm->links.ranks;
+    note notes[SPARSUM_MAX_PROCESSES] = {0};
+    notes[comm->links.rank] = (note){step, own ? own->line : 0, own ? own->status : SPARSUM_OK};
+    rank_bounds bounds = even_bounds(ranks, ranks);
+    gather(comm, notes, &bounds, sizeof *notes);
+    if (comm->failure.status != SPARSUM_OK)
+        return;
+    int32_t teller = -1;
+    bool all_failed = true;
+    bool in_step = true;
+    for (int32_t rank = 0; rank < ranks; rank++) {
+        if (notes[rank].status != SPARSUM_OK && (teller < 0 || comes_before(&notes[rank], &notes[teller])))
+            teller = rank;
+        all_failed &= notes[rank].status != SPARSUM_OK;
+        in_step &= notes[rank].step == step;
+    }
+    if (teller < 0 && !in_step)
+        error_set(&comm->failure, SPARSUM_BAD_DATA, NULL, 0,
+                  "the ranks differ; give them all the same files, options and version of sparsum");
+    if (teller < 0)
+        return;
+    sparsum_error told = own ? *own : (sparsum_error){0};
+    size_t length = strlen(told.message);
+    if (!all_failed && teller > 0 && told.line == 0)
+        snprintf(told.message + length, sizeof told.message - length, " (on rank %d)", teller);
+    bounds = bounds_of_one(ranks, teller);
+    gather(comm, &told, &bounds, sizeof told);
+    if (comm->failure.status == SPARSUM_OK)
+        comm->failure = told;
+}
+
+void comm_begin(sparsum_context *context)
+{
+    communicator *comm = context->comm;
+    if (comm && comm->depth++ == 0) {
+        context->rank = comm->links.rank;
+        context->ranks = comm->links.ranks;
+    }
+}
+
+static void find_peaks(const sparsum_context *context, communicator *comm)
+{
+    uint64_t peaks[SPARSUM_MAX_PROCESSES][SPACES] = {0};
+    peaks[context->rank][ON_HOST] = system_peak_memory();
+    peaks[context->rank][ON_GPU] = context->usage.peak_device_bytes;
+    rank_bounds bounds = even_bounds(context->ranks, context->ranks);
+    gather(comm, peaks, &bounds, sizeof *peaks);
+    for (int32_t rank = 0; rank < context->ranks; rank++) {
+        comm->peak_host_bytes =
+            (uint64_t)larger((int64_t)comm->peak_host_bytes, (int64_t)peaks[rank][ON_HOST]);
+        comm->peak_device_bytes =
+            (uint64_t)larger((int64_t)comm->peak_device_bytes, (int64_t)peaks[rank][ON_GPU]);
+    }
+}
+
+sparsum_status comm_end(sparsum_context *context, sparsum_status status, sparsum_error *error)
+{
+    communicator *comm = context->comm;
+    if (!comm || --comm->depth > 0 || context->ranks == 1)
+        return status;
+    sparsum_error own = {.status = status, .message = "a rank has failed"};
+    if (error && status != SPARSUM_OK)
+        own = *error;
+    own.status = status;
+    agree(comm, ENDING, status == SPARSUM_OK ? NULL : &own);
+    find_peaks(context, comm);
+    free_buffers(comm);
+    context->rank = 0;
+    context->ranks = 1;
+    return outcome(comm, error);
+}
+
+sparsum_status sparsum_context_agree(sparsum_context *context, sparsum_status status, sparsum_error *error)
+{
+    if (!context)
+        return fail_null(error);
+    comm_begin(context);
+    return comm_end(context, status, error);
+}
+
+sparsum_status comm_require_same(sparsum_context *context, uint64_t number, sparsum_error *error)
+{
+    if (context->ranks == 1)
+        return SPARSUM_OK;
+    agree(context->comm, number, NULL);
+    return outcome(context->comm, error);
+}
+
+sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sent,
+                             const sparsum_parcel *received, sparsum_error *error)
+{
+    if (context->ranks == 1)
+        return SPARSUM_OK;
+    agree(context->comm, 0, NULL);
+    exchange(context->comm, sent, received);
+    return outcome(context->comm, error);
+}
+
+/* An array of a step, and its place on the host. */
+typedef struct staged {
+    sparsum_context *context;
+    char *array, *on_host;
+    size_t bytes;
+} staged;
+
+/* Starts a step. Of an array on a GPU, the bytes from `begin` to `end` come to the host. */
+static sparsum_status stage(staged *job, memory_space space, size_t begin, size_t end, sparsum_error *error)
+{
+    communicator *comm = job->context->comm;
+    sparsum_status status = SPARSUM_OK;
+    if (space == ON_GPU)
+        status = memory_reserve(&comm->staging, (int64_t)job->bytes, 1, error);
+    job->on_host = space == ON_GPU ? comm->staging : job->array;
+    if (status == SPARSUM_OK && space == ON_GPU)
+        status = gpu_download(job->context, job->on_host + begin, job->array + begin, end - begin, error);
+    return status == SPARSUM_OK ? comm_require_same(job->context, job->bytes, error) : status;
+}
+
+static sparsum_status bring_back(const staged *job, size_t begin, size_t end, sparsum_error *error)
+{
+    sparsum_status status = outcome(job->context->comm, error);
+    return status == SPARSUM_OK && job->on_host != job->array
+               ? gpu_upload(job->context, job->array + begin, job->on_host + begin, end - begin, error)
+               : status;
+}
+
+sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, void *array,
+                               const rank_bounds *bounds, size_t size, sparsum_error *error)
+{
+    if (context->ranks == 1)
+        return SPARSUM_OK;
+    staged job = {context, array, NULL, (size_t)bounds->at[context->ranks] * size};
+    size_t begin = (size_t)bounds->at[context->rank] * size;
+    size_t end = (size_t)bounds->at[context->rank + 1] * size;
+    sparsum_status status = stage(&job, space, begin, end, error);
+    if (status != SPARSUM_OK)
+        return status;
+    gather(context->comm, job.on_host, bounds, size);
+    status = bring_back(&job, (size_t)bounds->at[0] * size, begin, error);
+    return status == SPARSUM_OK ? bring_back(&job, end, job.bytes, error) : status;
+}
+
+sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size, sparsum_error *error)
+{
+    rank_bounds bounds = even_bounds(context->ranks, context->ranks);
+    return comm_allgatherv(context, ON_HOST, array, &bounds, size, error);
+}
+
+sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes,
+                              sparsum_error *error)
+{
+    rank_bounds bounds = bounds_of_one(context->ranks, 0);
+    return comm_allgatherv(context, space, array, &bounds, bytes, error);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them
+#define MERGE_EACH(Number, merged)                                                                           \
+    for (size_t at = 0; at < bytes / sizeof(Number); at++) {                                                 \
+        Number a = ((Number *)to)[at];                                                                       \
+        Number b = ((const Number *)from)[at];                                                               \
+        ((Number *)to)[at] = (Number)(merged);                                                               \
+    }                                                                                                        \
+    return
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Integers add without a sign, as a link that has failed leaves any bytes behind. */
+static void merge(reduction rule, void *to, const void *from, size_t bytes)
+{
+    switch (rule) {
+    case OR_BYTES:
+        MERGE_EACH(uint8_t, a | b);
+    case SUM_INT32:
+        MERGE_EACH(uint32_t, a + b);
+    case SUM_INT64:
+        MERGE_EACH(uint64_t, a + b);
+    case MIN_INT64:
+        MERGE_EACH(int64_t, smaller(a, b));
+    case SUM_FLOAT:
+        MERGE_EACH(float, a + b);
+    case SUM_DOUBLE:
+        MERGE_EACH(double, a + b);
+    }
+}
+
+/* Each rank merges a slice, and hands it round. */
+sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void *array, int64_t count,
+                              reduction rule, sparsum_error *error)
+{
+    if (context->ranks == 1)
+        return SPARSUM_OK;
+    communicator *comm = context->comm;
+    size_t size = RULE_BYTES[rule];
+    rank_bounds bounds = even_bounds(context->ranks, count);
+    staged job = {context, array, NULL, (size_t)count * size};
+    sparsum_status status = memory_reserve(&comm->inbox, count + context->ranks, size, error);
+    if (status == SPARSUM_OK)
+        status = stage(&job, space, 0, job.bytes, error);
+    if (status != SPARSUM_OK)
+        return status;
+    sparsum_parcel own = parcel_of(job.on_host, &bounds, context->rank, size);
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
+    for (int32_t rank = 0; rank < context->ranks; rank++) {
+        sent[rank] = parcel_of(job.on_host, &bounds, rank, size);
+        received[rank] = (sparsum_parcel){comm->inbox + (size_t)rank * own.bytes, own.bytes};
+    }
+    exchange(comm, sent, received);
+#pragma omp parallel for num_threads(context_threads(context, (int64_t)own.bytes, THREAD_BYTES))
+    for (int64_t at = 0; at < (int64_t)own.bytes; at += THREAD_BYTES) {
+        size_t bytes = (size_t)smaller(THREAD_BYTES, (int64_t)own.bytes - at);
+        char *merged = (char *)own.data + at;
+        if (context->rank > 0) {
+            memcpy((char *)received[context->rank].data + at, merged, bytes);
+            memcpy(merged, comm->inbox + at, bytes);
+        }
+        for (size_t rank = 1; rank < (size_t)context->ranks; rank++)
+            merge(rule, merged, comm->inbox + rank * own.bytes + at, bytes);
+    }
+    gather(comm, job.on_host, &bounds, size);
+    return bring_back(&job, 0, job.bytes, error);
+}
+
+sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, void *array, size_t bytes,
+                               int32_t distance, sparsum_error *error)
+{
+    communicator *comm = context->comm;
+    staged job = {context, array, NULL, bytes};
+    sparsum_status status = memory_reserve(&comm->inbox, (int64_t)bytes, 1, error);
+    if (status == SPARSUM_OK)
+        status = stage(&job, space, 0, bytes, error);
+    if (status != SPARSUM_OK)
+        return status;
+    sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
+    sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
+    sent[(context->rank + distance) % context->ranks] = (sparsum_parcel){job.on_host, bytes};
+    received[(context->rank + context->ranks - distance) % context->ranks] =
+        (sparsum_parcel){comm->inbox, bytes};
+    exchange(comm, sent, received);
+    memcpy(job.on_host, comm->inbox, bytes);
+    return bring_back(&job, 0, bytes, error);
+}

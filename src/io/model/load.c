@@ -1,0 +1,256 @@
+/* Loading a model. Nothing in the file is trusted: checksums catch accidents, and every offset, index and
+ * number is checked as well, so that no file can make a later call read out of bounds. */
+#include <errno.h>
+#include <fcntl.h>
+#include <float.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+#include "base/text.h"
+#include "io/model/model_file.h"
+#include "io/text/source.h"
+
+enum { LONGEST_HEADER = 16 << 20, THREAD_ELEMENTS = 1 << 18 };
+
+typedef struct loader {
+    sparsum_context *context;
+    const char *path;
+    int descriptor;
+    int64_t data_begin, data_bytes;
+    json_t *header, *metadata;
+    sparsum_model *model;
+} loader;
+
+static sparsum_status damaged(const loader *job, const char *part, const char *fault, sparsum_error *error)
+{
+    return fail_at(error, job->path, 0, "the model is damaged: %s %s; copy or fit it again", part, fault);
+}
+
+static const char *metadata_text(const loader *job, const char *key)
+{
+    const char *text = json_string_value(json_object_get(job->metadata, key));
+    return text ? text : "";
+}
+
+static sparsum_status read_header(loader *job, sparsum_error *error)
+{
+    struct stat file;
+    if (job->descriptor < 0 || fstat(job->descriptor, &file) != 0)
+        return fail_errno(error, job->path, "open it");
+    char start[LENGTH_BYTES + 2];
+    if (!S_ISREG(file.st_mode))
+        return fail_at(error, job->path, 0, "a model must be a regular file, not a folder or a pipe");
+    if (read(job->descriptor, start, sizeof start) != sizeof start || !starts_like_model(start, sizeof start))
+        return fail_at(
+            error, job->path, 0,
+            "this is not a sparsum model, or it is damaged or still packed; `sparsum factor` makes one");
+    int64_t length;
+    memcpy(&length, start, sizeof length);
+    job->data_begin = LENGTH_BYTES + length;
+    job->data_bytes = file.st_size - job->data_begin;
+    if (length > LONGEST_HEADER || job->data_bytes < 0)
+        return damaged(job, "its header", "is cut short", error);
+    char *text = memory_new(length, 1, error);
+    if (!text)
+        return SPARSUM_NO_MEMORY;
+    sparsum_status status =
+        read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length, error);
+    errno = 0; /* jansson reports a lack of memory as bad syntax */
+    if (status == SPARSUM_OK)
+        job->header = json_loadb(text, (size_t)length, JSON_REJECT_DUPLICATES, NULL);
+    if (!job->header && errno == ENOMEM)
+        status = fail(error, SPARSUM_NO_MEMORY, "out of memory while loading %s", job->path);
+    memory_free(text);
+    job->metadata = json_object_get(job->header, METADATA_KEY);
+    return status == SPARSUM_OK && !job->header ? damaged(job, "its header", "is not JSON", error) : status;
+}
+
+static sparsum_status check_metadata(const loader *job, sparsum_error *error)
+{
+    if (strcmp(metadata_text(job, "format"), "sparsum") != 0)
+        return fail_at(error, job->path, 0, "this safetensors file is not a sparsum model, or it is damaged");
+    int64_t version = text_to_count(text_of(metadata_text(job, "version")));
+    if (version > MODEL_VERSION)
+        return fail_at(error, job->path, 0,
+                       "the model has format version %s, from a newer sparsum; this one reads up to version "
+                       "%d, so upgrade it",
+                       phrase_count(version).text, MODEL_VERSION);
+    checksum sum;
+    if (version < 1 || !checksum_of_metadata(job->metadata, &sum) ||
+        strcmp(sum.text, metadata_text(job, "crc32")) != 0)
+        return damaged(job, "its header", "fails its checksum", error);
+    return SPARSUM_OK;
+}
+
+/* An array whose type or number of dimensions this version doesn't know is taken as plain bytes: its checksum
+ * is still checked, and whatever needs it will find its shape wrong. */
+static array_shape shape_of(json_t *description, int64_t bytes)
+{
+    const char *type_name = json_string_value(json_object_get(description, "dtype"));
+    json_t *sizes = json_object_get(description, "shape");
+    json_int_t length = -1;
+    json_int_t width = 1;
+    bool matrix = json_array_size(sizes) == 2;
+    bool known = type_name && (matrix ? json_unpack(sizes, "[II!]", &length, &width)
+                                      : json_unpack(sizes, "[I!]", &length)) == 0;
+    for (element_type type = 0; type < ELEMENT_TYPES && known && length >= 0 && width >= 0; type++) {
+        int64_t needed;
+        if (strcmp(ELEMENT_NAMES[type], type_name) == 0 && !__builtin_mul_overflow(length, width, &needed) &&
+            !__builtin_mul_overflow(needed, element_size(type), &needed) && needed == bytes)
+            return (array_shape){type, length, matrix ? width : VECTOR};
+    }
+    return (array_shape){ELEMENT_U8, bytes, VECTOR};
+}
+
+static bool all_finite(const sparsum_context *context, const float *values, int64_t count)
+{
+    int finite = 1;
+#pragma omp parallel for simd reduction(& : finite) num_threads(context_threads(context, count, THREAD_ELEMENTS))
+    for (int64_t at = 0; at < count; at++)
+        finite &= fabsf(values[at]) <= FLT_MAX;
+    return finite;
+}
+
+static sparsum_status load_array(loader *job, const char *name, const char *expected, sparsum_error *error)
+{
+    phrase quoted = phrase_quoted(text_of(name));
+    json_t *description = json_object_get(job->header, name);
+    json_int_t begin = -1;
+    json_int_t end = -1;
+    if (json_unpack(description, "{s:[II!]}", "data_offsets", &begin, &end) != 0 || begin < 0 || end < begin)
+        return damaged(job, quoted.text, "is missing", error);
+    if (end > job->data_bytes)
+        return damaged(job, quoted.text, "is cut short", error);
+    array_shape shape = shape_of(description, end - begin);
+    void *data;
+    sparsum_status status = model_add_array(job->model, name, shape, &data, error);
+    if (status == SPARSUM_OK)
+        status = read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin,
+                                  end - begin, error);
+    if (status != SPARSUM_OK)
+        return status;
+    checked_bytes whole = check_bytes(job->context, data, end - begin);
+    if (strcmp(checksum_of_array(description, &whole, 1).text, expected) != 0)
+        return damaged(job, quoted.text, "fails its checksum", error);
+    if (shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(shape)))
+        return damaged(job, quoted.text, "holds NaN or an infinity", error);
+    return context_progress(job->context, "loading", (double)end / (double)larger(1, job->data_bytes), error);
+}
+
+/* The metadata lists the model's arrays, by their checksums. Others in the file are not ours. */
+static sparsum_status load_contents(loader *job, sparsum_error *error)
+{
+    sparsum_status status = model_new(job->path, metadata_text(job, "kind"), &job->model, error);
+    for (void *entry = json_object_iter(job->metadata); entry && status == SPARSUM_OK;
+         entry = json_object_iter_next(job->metadata, entry)) {
+        const char *key = json_object_iter_key(entry);
+        const char *value = metadata_text(job, key);
+        if (strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
+            status = model_add_property(job->model, key + strlen(OPTION_PREFIX), value, error);
+        else if (strncmp(key, CHECKSUM_PREFIX, strlen(CHECKSUM_PREFIX)) == 0)
+            status = load_array(job, key + strlen(CHECKSUM_PREFIX), value, error);
+    }
+    return status;
+}
+
+/* A vector of this type, and whatever length it has. */
+static sparsum_status require_vector(const loader *job, const char *name, element_type type, void *data,
+                                     int64_t *length, sparsum_error *error)
+{
+    const named_array *array = model_find_array(job->model, name);
+    *length = array ? array->shape.length : 0;
+    return model_require_array(job->model, name, (array_shape){type, *length, VECTOR}, data, error);
+}
+
+static sparsum_status load_range(const loader *job, const id_names *names, sparsum_ids **ids,
+                                 sparsum_error *error)
+{
+    const int32_t *range;
+    sparsum_status status =
+        model_require_array(job->model, names->range, (array_shape){ELEMENT_I32, 2, VECTOR}, &range, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (range[0] < 0 || range[1] < 0)
+        return damaged(job, names->range, "is negative", error);
+    return ids_new_range(range[0], range[1], ids, error);
+}
+
+static sparsum_status load_ids(const loader *job, const id_names *names, sparsum_ids **ids,
+                               sparsum_error *error)
+{
+    if (strcmp(metadata_text(job, names->type), "range") == 0)
+        return load_range(job, names, ids, error);
+    if (strcmp(metadata_text(job, names->type), "text") != 0)
+        return fail_at(error, job->path, 0,
+                       "its ids are of a type that needs a newer sparsum; upgrade this one");
+    const int64_t *offsets = NULL;
+    const char *bytes = NULL;
+    int64_t offset_count;
+    int64_t byte_count = 0;
+    sparsum_status status = require_vector(job, names->offsets, ELEMENT_I64, &offsets, &offset_count, error);
+    if (status == SPARSUM_OK)
+        status = require_vector(job, names->bytes, ELEMENT_U8, &bytes, &byte_count, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (offset_count < 1 || offset_count - 1 > INT32_MAX)
+        return damaged(job, names->offsets, "has the wrong shape", error);
+    status = ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, ids, error);
+    return status == SPARSUM_BAD_DATA
+               ? damaged(job, names->offsets, "gives impossible or repeated ids", error)
+               : status;
+}
+
+static sparsum_status load_history(const loader *job, sparsum_ids *const ids[2], sparsum_error *error)
+{
+    csr history = {.rows = ids[SPARSUM_ROWS]->count, .columns = ids[SPARSUM_COLUMNS]->count};
+    array_shape offsets = {ELEMENT_I64, (int64_t)history.rows + 1, VECTOR};
+    sparsum_status status =
+        model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, error);
+    if (status == SPARSUM_OK)
+        status = require_vector(job, HISTORY_COLUMNS, ELEMENT_I32, &history.indices, &history.entries, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (!csr_is_valid(job->context, &history))
+        return damaged(job, "its history", "is out of order or out of range", error);
+    model_set_data(job->model, ids, &history);
+    return SPARSUM_OK;
+}
+
+sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sparsum_model **model,
+                                  sparsum_error *error)
+{
+    if (!context || !path || !model)
+        return fail_null(error);
+    phase before = context_enter(context, PHASE_READ);
+    loader job = {
+        .context = context, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    sparsum_ids *ids[2] = {NULL, NULL};
+    sparsum_status status = read_header(&job, error);
+    if (status == SPARSUM_OK)
+        status = check_metadata(&job, error);
+    if (status == SPARSUM_OK)
+        status = load_contents(&job, error);
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
+        char key[32];
+        snprintf(key, sizeof key, ID_TYPE_PREFIX "%s", ID_NAMES[axis].type);
+        status = load_ids(&job, &ID_NAMES[axis], &ids[axis], error);
+        if (status == SPARSUM_OK)
+            snprintf(ids[axis]->type, ID_TYPE_ROOM, "%s", metadata_text(&job, key));
+    }
+    if (status == SPARSUM_OK)
+        status = load_history(&job, ids, error);
+    if (status != SPARSUM_OK)
+        sparsum_model_free(job.model);
+    *model = status == SPARSUM_OK ? job.model : NULL;
+    ids_free(ids[SPARSUM_ROWS]);
+    ids_free(ids[SPARSUM_COLUMNS]);
+    json_decref(job.header);
+    if (job.descriptor >= 0)
+        close(job.descriptor);
+    context_enter(context, before);
+    return status;
+}

@@ -1,0 +1,239 @@
+/* Saving a model. Among ranks, rank 0 writes it, and takes the others' history a piece at a time. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+#include "dist/communicator.h"
+#include "io/model/model_file.h"
+#include "io/write/output.h"
+
+enum { COMMON_ARRAYS = 6, PIECE_BYTES = 32 << 20 };
+
+typedef struct contents {
+    named_array *arrays;
+    int32_t count;
+    int32_t ranges[2][2];
+    int64_t bytes;
+    int64_t *offsets;      /* of the history, over all ranks */
+    checked_bytes *shares; /* for each array: of each rank's part, or of the whole on rank 0 */
+} contents;
+
+static void list_vector(contents *file, const char *name, element_type type, int64_t length, const void *data)
+{
+    file->arrays[file->count++] = (named_array){name, {type, length, VECTOR}, data, false};
+}
+
+static void list_arrays(const sparsum_model *model, contents *file)
+{
+    const csr *history = &model->history;
+    list_vector(file, HISTORY_OFFSETS, ELEMENT_I64, (int64_t)history->rows + 1, file->offsets);
+    list_vector(file, HISTORY_COLUMNS, ELEMENT_I32, model->summary.entries, history->indices);
+    file->arrays[file->count - 1].partial = history->others.exist;
+    for (int axis = 0; axis < 2; axis++) {
+        const sparsum_ids *ids = model->ids[axis];
+        if (ids->offsets) {
+            list_vector(file, ID_NAMES[axis].offsets, ELEMENT_I64, (int64_t)ids->count + 1, ids->offsets);
+            list_vector(file, ID_NAMES[axis].bytes, ELEMENT_U8, ids->offsets[ids->count], ids->bytes);
+        } else {
+            file->ranges[axis][0] = ids->first_number;
+            file->ranges[axis][1] = ids->count;
+            list_vector(file, ID_NAMES[axis].range, ELEMENT_I32, 2, file->ranges[axis]);
+        }
+    }
+    /* A loaded model also has the arrays above among its own. */
+    for (int32_t index = 0, common = file->count; index < model->array_count; index++) {
+        bool listed = false;
+        for (int32_t other = 0; other < common; other++)
+            listed |= strcmp(file->arrays[other].name, model->arrays[index].name) == 0;
+        if (!listed)
+            file->arrays[file->count++] = model->arrays[index];
+    }
+    /* The widest elements come first, so that every array is aligned with no gap before it. */
+    for (int32_t index = 1; index < file->count; index++)
+        for (named_array *array = &file->arrays[index];
+             array > file->arrays && element_size(array[-1].shape.type) < element_size(array->shape.type);
+             array--) {
+            named_array narrower = array[-1];
+            array[-1] = *array;
+            *array = narrower;
+        }
+}
+
+static bool set_text(json_t *object, const char *prefix, const char *name, const char *value)
+{
+    char key[LONGEST_KEY];
+    snprintf(key, sizeof key, "%s%s", prefix, name);
+    return json_object_set_new(object, key, json_string(value)) == 0;
+}
+
+static json_t *describe_array(const named_array *array, json_int_t offset)
+{
+    json_int_t length = array->shape.length;
+    json_t *shape = array->shape.width == VECTOR ? json_pack("[I]", length)
+                                                 : json_pack("[II]", length, (json_int_t)array->shape.width);
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", ELEMENT_NAMES[array->shape.type], "shape", shape,
+                     "data_offsets", offset, offset + shape_bytes(array->shape));
+}
+
+/* NULL when memory runs out. */
+static char *make_header(const sparsum_context *context, const sparsum_model *model, contents *file)
+{
+    char version[16];
+    snprintf(version, sizeof version, "%d", MODEL_VERSION);
+    json_t *header = json_pack("{s:{s:s, s:s, s:s}}", METADATA_KEY, "format", "sparsum", "version", version,
+                               "kind", model->summary.kind);
+    json_t *metadata = json_object_get(header, METADATA_KEY);
+    bool whole = metadata != NULL;
+    for (int axis = 0; axis < 2 && whole; axis++)
+        whole = set_text(metadata, "", ID_NAMES[axis].type, model->ids[axis]->offsets ? "text" : "range") &&
+                (!*model->ids[axis]->type ||
+                 set_text(metadata, ID_TYPE_PREFIX, ID_NAMES[axis].type, model->ids[axis]->type));
+    for (int32_t index = 0; index < model->property_count && whole; index++)
+        whole =
+            set_text(metadata, OPTION_PREFIX, model->properties[index].name, model->properties[index].value);
+    for (int32_t index = 0; index < file->count && whole; index++) {
+        const named_array *array = &file->arrays[index];
+        json_t *description = describe_array(array, file->bytes);
+        const checked_bytes *shares = file->shares + (int64_t)index * context->ranks;
+        whole = json_object_set_new(header, array->name, description) == 0 &&
+                set_text(metadata, CHECKSUM_PREFIX, array->name,
+                         checksum_of_array(description, shares, context->ranks).text);
+        file->bytes += shape_bytes(array->shape);
+    }
+    checksum sum;
+    whole = whole && checksum_of_metadata(metadata, &sum) && set_text(metadata, "", "crc32", sum.text);
+    /* Not json_dumps, which can lose a key when memory runs out. */
+    size_t length = whole ? json_dumpb(header, NULL, 0, JSON_COMPACT) : 0;
+    char *text = length ? memory_new(1, length + 1, NULL) : NULL;
+    if (text && json_dumpb(header, text, length, JSON_COMPACT) != length) {
+        memory_free(text);
+        text = NULL;
+    }
+    json_decref(header);
+    return text;
+}
+
+static sparsum_status write_header(output *to, const char *header, sparsum_error *error)
+{
+    size_t length = strlen(header);
+    uint64_t padded = (length + 7) / 8 * 8;
+    sparsum_status status = output_write(to, &padded, LENGTH_BYTES, error);
+    if (status == SPARSUM_OK)
+        status = output_write(to, header, length, error);
+    return status == SPARSUM_OK ? output_write(to, "        ", padded - length, error) : status;
+}
+
+/* Every rank has counted its own entries before each row. */
+static sparsum_status join_offsets(sparsum_context *context, const csr *history, contents *file,
+                                   sparsum_error *error)
+{
+    int64_t count = history->rows + 1LL;
+    file->offsets = history->others.exist ? memory_new(count, sizeof *file->offsets, error)
+                                          : memory_share(history->offsets);
+    if (!file->offsets || !history->others.exist)
+        return file->offsets ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    memcpy(file->offsets, history->offsets, (size_t)count * sizeof *file->offsets);
+    return comm_allreduce(context, ON_HOST, file->offsets, count, SUM_INT64, error);
+}
+
+static sparsum_status check_arrays(sparsum_context *context, const sparsum_model *model, contents *file,
+                                   sparsum_error *error)
+{
+    file->shares = memory_new((int64_t)file->count * context->ranks, sizeof *file->shares, error);
+    sparsum_status status = file->shares ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    for (int32_t index = 0; index < file->count && status == SPARSUM_OK; index++) {
+        const named_array *array = &file->arrays[index];
+        checked_bytes *shares = file->shares + (int64_t)index * context->ranks;
+        int64_t bytes = array->partial ? model->history.entries * (int64_t)element_size(array->shape.type)
+                                       : shape_bytes(array->shape);
+        if (array->partial || context->rank == 0)
+            shares[context->rank] = check_bytes(context, array->data, bytes);
+        status = comm_allgather(context, shares, sizeof *shares, error);
+    }
+    return status;
+}
+
+typedef struct writer {
+    sparsum_context *context;
+    output to;
+    char *inbox;
+    int64_t written, bytes;
+} writer;
+
+/* `data` is this rank's part of the array. */
+static sparsum_status write_share(writer *job, int32_t owner, const char *data, int64_t bytes,
+                                  sparsum_error *error)
+{
+    sparsum_context *context = job->context;
+    sparsum_status status = SPARSUM_OK;
+    for (int64_t at = 0; at < bytes && status == SPARSUM_OK; at += PIECE_BYTES) {
+        size_t piece = (size_t)smaller(PIECE_BYTES, bytes - at);
+        sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
+        sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
+        if (context->rank == owner)
+            sent[0] = (sparsum_parcel){(char *)data + at, piece};
+        if (context->rank == 0)
+            received[owner] = (sparsum_parcel){job->inbox, piece};
+        status = comm_alltoall(context, sent, received, error);
+        if (status == SPARSUM_OK && context->rank == 0)
+            status = output_write(&job->to, owner ? job->inbox : data + at, piece, error);
+        job->written += (int64_t)piece;
+        if (status == SPARSUM_OK)
+            status = context_progress(context, "saving", (double)job->written / (double)job->bytes, error);
+    }
+    return status;
+}
+
+static sparsum_status write_contents(sparsum_context *context, const sparsum_model *model, contents *file,
+                                     const char *path, sparsum_error *error)
+{
+    char *header = make_header(context, model, file);
+    writer job = {.context = context, .to.descriptor = -1, .bytes = file->bytes};
+    sparsum_status status =
+        header ? SPARSUM_OK : fail(error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
+    if (status == SPARSUM_OK && context->rank == 0 && model->history.others.exist)
+        status = memory_reserve(&job.inbox, PIECE_BYTES, 1, error);
+    if (status == SPARSUM_OK && context->rank == 0)
+        status = output_open(context, path, &job.to, error);
+    job.to.durable = true;
+    if (status == SPARSUM_OK && context->rank == 0)
+        status = write_header(&job.to, header, error);
+    const checked_bytes *share = file->shares;
+    for (int32_t index = 0; index < file->count; index++)
+        for (int32_t owner = 0; owner < context->ranks && status == SPARSUM_OK; owner++, share++)
+            status = write_share(&job, owner, file->arrays[index].data, share->bytes, error);
+    /* The old file stays if any rank has failed. */
+    if (status == SPARSUM_OK)
+        status = comm_require_same(context, (uint64_t)job.written, error);
+    status = output_close(&job.to, status, error);
+    memory_free(job.inbox);
+    memory_free(header);
+    return status;
+}
+
+sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model *model, const char *path,
+                                  sparsum_error *error)
+{
+    if (!context || !model || !path)
+        return fail_null(error);
+    phase before = context_enter(context, PHASE_WRITE);
+    comm_begin(context);
+    contents file = {.arrays = memory_new(model->array_count + COMMON_ARRAYS, sizeof(named_array), error)};
+    sparsum_status status = file.arrays ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    if (status == SPARSUM_OK && model->history.others.exist && context->ranks == 1)
+        status = fail(error, SPARSUM_BAD_ARGUMENT,
+                      "this model's history is shared out among the ranks; save it with their contexts");
+    if (status == SPARSUM_OK)
+        status = join_offsets(context, &model->history, &file, error);
+    if (status == SPARSUM_OK) {
+        list_arrays(model, &file);
+        status = check_arrays(context, model, &file, error);
+    }
+    if (status == SPARSUM_OK)
+        status = write_contents(context, model, &file, path, error);
+    memory_free(file.arrays);
+    memory_free(file.offsets);
+    memory_free(file.shares);
+    status = comm_end(context, status, error);
+    context_enter(context, before);
+    return status;
+}

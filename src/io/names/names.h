@@ -1,0 +1,17 @@
+/* A file of names for a table's columns. */
+#ifndef SPARSUM_IO_NAMES_NAMES_H
+#define SPARSUM_IO_NAMES_NAMES_H
+
+#include "sparsum.h"
+
+typedef struct item_names {
+    sparsum_text *texts; /* for each item; empty if it has no name */
+    char *bytes;
+} item_names;
+
+/* Release the names whether or not this succeeds. */
+sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
+                          item_names *found, sparsum_error *error);
+void names_release(item_names *found);
+
+#endif

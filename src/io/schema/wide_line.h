@@ -1,0 +1,28 @@
+/* Reading a delimited file a line at a time, for formats whose lines have any number of fields. */
+#ifndef SPARSUM_IO_SCHEMA_WIDE_LINE_H
+#define SPARSUM_IO_SCHEMA_WIDE_LINE_H
+
+#include "io/schema/sniffer.h"
+
+/* Start with the input and the separator, and free `fields` at the end. */
+typedef struct wide_line {
+    source *input;
+    separator between;
+    token *fields;
+    int32_t width, room;
+    int32_t filled; /* up to its last field that is not empty */
+    int64_t number;
+    char unescaped[2 * SPARSUM_MAX_ID_BYTES + 2]; /* more than an id and its slack */
+} wide_line;
+
+/* Takes the next line; `width` is 0 after the last. */
+sparsum_status wide_line_take(wide_line *line, bool may_be_empty, sparsum_error *error);
+
+/* Takes the header, or else the first line of data, and leaves that line of data as the next. */
+sparsum_status wide_line_take_top(wide_line *line, const dialect *text, sparsum_error *error);
+
+/* Empty beyond the line's width. It lasts until the next call, and keeps its doubled quotes if it is too long
+ * for an id. */
+sparsum_text wide_line_text(wide_line *line, int32_t at);
+
+#endif

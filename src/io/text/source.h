@@ -1,0 +1,59 @@
+/* A window of UTF-8 text that slides over a file, a gzip file or standard input. */
+#ifndef SPARSUM_IO_TEXT_SOURCE_H
+#define SPARSUM_IO_TEXT_SOURCE_H
+
+#include <iconv.h>
+
+#include "io/text/bytes.h"
+
+enum {
+    SOURCE_SLACK = 64, /* readable bytes after the window, for loads of a word at a time */
+    LONGEST_LINE = 64 << 20
+};
+
+typedef struct source {
+    sparsum_context *context;
+    const char *name; /* for messages */
+
+    /* The unread whole lines; the last line of a file is given a line end if it has none. */
+    const char *begin, *limit;
+    int64_t line;  /* the number of the line at `begin` */
+    bool finished; /* nothing follows `limit` */
+
+    char *buffer;
+    size_t filled;
+    byte_reader file;
+    int64_t size; /* of a regular file, else 0 */
+    bool utf16;
+    iconv_t converter;
+    char *encoded; /* UTF-16 that is not yet converted */
+    size_t encoded_bytes;
+} source;
+
+/* Opens "-" as standard input, and fills a first window. Close it whether or not this succeeds. */
+sparsum_status source_open(sparsum_context *context, const char *path, source *input, sparsum_error *error);
+void source_close(source *input);
+
+/* Drops what lies before `begin`, and reads until the window holds about `bytes`, and at least one
+ * line unless the input has ended. */
+sparsum_status source_fill(source *input, size_t bytes, sparsum_error *error);
+
+/* Makes the window all the rest. */
+sparsum_status source_take_all(source *input, sparsum_error *error);
+
+/* Doubles the window, for a record that runs past its end. */
+sparsum_status source_widen(source *input, sparsum_error *error);
+
+/* Takes the next line, without its line end; `data` is NULL after the last. It lasts until the next call. */
+sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error *error);
+
+/* Reports how far the reading has come. */
+sparsum_status source_progress(source *input, sparsum_error *error);
+
+/* The start of the next line, given the first byte of a line end: LF, CR or CRLF. */
+static inline const char *after_line_end(const char *end)
+{
+    return end + 1 + (end[0] == '\r' && end[1] == '\n');
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* Times in a field, as Unix seconds. */
+#ifndef SPARSUM_IO_TEXT_TIMES_H
+#define SPARSUM_IO_TEXT_TIMES_H
+
+#include "base/digits.h"
+#include "sparsum.h"
+
+/* Reads a number, or a date and maybe a clock: 2024-03-09[( |T)17:30[:05[.25]][ PM][Z|+01:00]]. A date with
+ * its year last needs an order, unless its month is named, or it has points, which put the day first. */
+bool parse_time(sparsum_text text, sparsum_date_order order, double *time);
+
+/* The digits of a text that was read as `time`, where a double may not hold them all. */
+exact_number exact_time_in(sparsum_text text, double time);
+
+/* In any order of day and month. */
+bool is_number_or_date(sparsum_text text);
+
+/* Whether the text is a date such as 20240309, which is a number too. */
+bool is_compact_date(sparsum_text text);
+
+/* Such as 09032024, which parse_time takes for a number unless the order puts the year last. */
+bool is_compact_date_with_year_last(sparsum_text text);
+
+#endif

@@ -1,0 +1,23 @@
+/* The next contents of a regular file, which take its place only once they are whole. Each call that fails
+ * sets errno. */
+#ifndef SPARSUM_IO_WRITE_DRAFT_H
+#define SPARSUM_IO_WRITE_DRAFT_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+typedef struct draft {
+    char target[PATH_MAX];    /* no symbolic link */
+    char name[PATH_MAX + 64]; /* empty while the draft has none */
+    bool elsewhere;           /* than the target's folder, which takes no new file */
+} draft;
+
+/* Returns the descriptor to write to, or -1. `target` must be filled. */
+int draft_open(draft *file);
+
+/* Each closes the descriptor. `durable` has the bytes on the disk before the old ones go, where the file
+ * system can promise that. */
+bool draft_publish(draft *file, int descriptor, bool durable);
+void draft_discard(draft *file, int descriptor);
+
+#endif

@@ -1,0 +1,135 @@
+#include "io/write/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "io/text/paths.h"
+#include "runtime/waiting.h"
+
+/* Other processes share standard output's flags, so a pipe is opened anew to write without
+ * blocking. */
+static void open_standard(output *file)
+{
+    file->name = "standard output";
+    struct stat own;
+    if (fstat(STDOUT_FILENO, &own) != 0 || (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        errno = EBADF;
+        return;
+    }
+    file->is_socket = S_ISSOCK(own.st_mode);
+    if (S_ISFIFO(own.st_mode))
+        file->descriptor = open(path_of_descriptor(STDOUT_FILENO).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file->descriptor < 0)
+        file->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+}
+
+/* A regular file is here as a descriptor's, and whoever opened that still writes to it. */
+static sparsum_status open_in_place(output *file, mode_t kind, sparsum_error *error)
+{
+    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (S_ISREG(kind) ? O_APPEND : O_NONBLOCK);
+    bool reader_may_come = S_ISFIFO(kind) && !path_names_a_descriptor(file->next.target);
+    sparsum_status status = SPARSUM_OK;
+    while (status == SPARSUM_OK && (file->descriptor = open(file->name, flags)) < 0 && errno == ENXIO &&
+           reader_may_come)
+        status = wait_a_moment(file->context, error);
+    return status;
+}
+
+sparsum_status output_open(sparsum_context *context, const char *path, output *file, sparsum_error *error)
+{
+    *file = (output){.context = context, .name = path, .descriptor = -1, .in_place = true};
+    if (!*path)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "the name of the output file is empty");
+    sparsum_status status = SPARSUM_OK;
+    if (strcmp(path, "-") == 0) {
+        open_standard(file);
+    } else if (path_follow_links(path, file->next.target)) {
+        struct stat old;
+        file->in_place =
+            stat(path, &old) == 0 && (!S_ISREG(old.st_mode) || path_names_a_descriptor(file->next.target));
+        if (file->in_place)
+            status = open_in_place(file, old.st_mode, error);
+        else
+            file->descriptor = draft_open(&file->next);
+    }
+    return file->descriptor < 0 && status == SPARSUM_OK ? fail_errno(error, file->name, "write it") : status;
+}
+
+static sparsum_status write_all(output *file, const char *bytes, size_t count, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    while (count > 0 && status == SPARSUM_OK) {
+        ssize_t written = file->is_socket ? send(file->descriptor, bytes, count, MSG_DONTWAIT)
+                                          : write(file->descriptor, bytes, count);
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
+            return fail_errno(error, file->name, "write it");
+        bytes += written > 0 ? written : 0;
+        count -= written > 0 ? (size_t)written : 0;
+        if (count > 0)
+            status = wait_until_ready(file->context, file->descriptor, POLLOUT, error);
+    }
+    return status;
+}
+
+/* A closed pipe and a file over its size limit raise signals that would end the process. They are held back,
+ * and dropped. */
+sparsum_status output_write(output *file, const void *bytes, size_t count, sparsum_error *error)
+{
+    sigset_t fatal;
+    sigset_t before;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    sparsum_status status = write_all(file, bytes, count, error);
+    if (status == SPARSUM_IO_FAILED)
+        sigtimedwait(&fatal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+sparsum_status output_close(output *file, sparsum_status status, sparsum_error *error)
+{
+    if (file->descriptor < 0)
+        return status;
+    bool written = false;
+    if (file->in_place)
+        written = close(file->descriptor) == 0;
+    else if (status == SPARSUM_OK)
+        written = draft_publish(&file->next, file->descriptor, file->durable);
+    else
+        draft_discard(&file->next, file->descriptor);
+    return status == SPARSUM_OK && !written ? fail_errno(error, file->name, "write it") : status;
+}
+
+sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsum_error *error)
+{
+    if (!path)
+        return fail_null(error);
+    output file;
+    sparsum_status status = output_open(NULL, path, &file, error);
+    if (status == SPARSUM_OK)
+        status = output_write(&file, content.data, content.length, error);
+    return output_close(&file, status, error);
+}
+
+sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
+{
+    if (!path)
+        return fail_null(error);
+    struct stat old;
+    /* Opening and closing a pipe would end its reader. */
+    if (strcmp(path, "-") != 0 && stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
+        return access(path, W_OK) == 0 ? SPARSUM_OK : fail_errno(error, path, "write it");
+    output file;
+    sparsum_status status = output_open(NULL, path, &file, error);
+    output_close(&file, SPARSUM_CANCELLED, NULL);
+    return status;
+}

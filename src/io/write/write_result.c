@@ -1,0 +1,117 @@
+/* Writing a result. Threads turn pieces of a batch into text side by side, and write them in order, so
+ * formatting overlaps the system's copying and each piece is written from the cache that made it. */
+#include <omp.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/portable.h"
+#include "base/text.h"
+#include "io/write/lines.h"
+#include "io/write/output.h"
+#include "runtime/options.h"
+
+/* Room for the longest lines; usual ones fill a fifth of it. */
+enum { PIECE_BYTES = 2 << 20 };
+
+static const sparsum_write_options DEFAULTS = {.size = sizeof DEFAULTS};
+
+void sparsum_write_options_init(sparsum_write_options *options, size_t size)
+{
+    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+typedef struct writer {
+    sparsum_result *result;
+    output file;
+    line_format format;
+    char *buffers; /* a piece for each thread */
+    bool has_header;
+} writer;
+
+static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes,
+                                   int threads, sparsum_error *error)
+{
+    sparsum_status status = SPARSUM_OK;
+    int64_t guarded = 0;
+    const sparsum_context *context = job->result->context;
+#pragma omp parallel for ordered schedule(static, 1) reduction(+ : guarded) num_threads(threads)
+    for (int64_t begin = 0; begin < rows; begin += piece_rows) {
+        char *buffer = job->buffers + omp_get_thread_num() * piece_bytes;
+        const char *end = buffer;
+        if (!context_cancelled(context))
+            end = lines_put_rows(&job->format, begin, smaller(begin + piece_rows, rows), buffer, &guarded);
+#pragma omp ordered
+        if (status == SPARSUM_OK && !context_cancelled(context))
+            status = output_write(&job->file, buffer, (size_t)(end - buffer), error);
+    }
+    job->result->written.rows += rows;
+    job->result->written.guarded_fields += guarded;
+    return status;
+}
+
+static sparsum_status write_batch(writer *job, int64_t rows, sparsum_error *error)
+{
+    sparsum_status status = job->has_header ? SPARSUM_OK : lines_prepare(&job->format, error);
+    if (status != SPARSUM_OK)
+        return status;
+    int64_t longest = lines_longest(&job->format, rows);
+    int64_t piece_rows = larger(1, smaller(PIECE_BYTES / longest, rows));
+    int threads = context_threads(job->result->context, rows, piece_rows);
+    status = memory_reserve(&job->buffers, threads * piece_rows * longest, 1, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if (job->format.style == SPARSUM_STYLE_ALIGNED)
+        lines_measure(&job->format, rows, job->buffers);
+    if (!job->has_header) {
+        const char *end = lines_put_header(&job->format, job->buffers);
+        status = output_write(&job->file, job->buffers, (size_t)(end - job->buffers), error);
+        job->has_header = true;
+    }
+    return status == SPARSUM_OK ? write_pieces(job, rows, piece_rows, piece_rows * longest, threads, error)
+                                : status;
+}
+
+static sparsum_style style_for(const char *path, int descriptor)
+{
+    if (text_ends_with(text_of(path), ".csv"))
+        return SPARSUM_STYLE_SPREADSHEET;
+    return isatty(descriptor) ? SPARSUM_STYLE_ALIGNED : SPARSUM_STYLE_TSV;
+}
+
+sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
+                                    const sparsum_write_options *options, sparsum_error *error)
+{
+    if (!result || !path)
+        return fail_null(error);
+    sparsum_write_options chosen = DEFAULTS;
+    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
+    if (status != SPARSUM_OK)
+        return status;
+    if ((unsigned)chosen.style > SPARSUM_STYLE_CSV)
+        return fail(error, SPARSUM_BAD_ARGUMENT, "there is no style numbered %d", (int)chosen.style);
+
+    phase before = context_enter(result->context, PHASE_WRITE);
+    writer job = {.result = result,
+                  .format = {.style = chosen.style,
+                             .isa = result->context->isa,
+                             .columns = result->columns,
+                             .width = result->width}};
+    status = output_open(result->context, path, &job.file, error);
+    if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
+        job.format.style = style_for(path, job.file.descriptor);
+    for (int64_t rows = 1; rows > 0 && status == SPARSUM_OK;) {
+        status = sparsum_result_next(result, &rows, error);
+        if (status == SPARSUM_OK)
+            status = write_batch(&job, rows, error);
+        if (status == SPARSUM_OK)
+            status = context_progress(result->context, "writing", result->fraction, error);
+    }
+    if (status == SPARSUM_OK && chosen.on_written)
+        status = chosen.on_written(chosen.written_data, error);
+    status = output_close(&job.file, status, error);
+    lines_release(&job.format);
+    memory_free(job.buffers);
+    context_enter(result->context, before);
+    return status;
+}

@@ -1,0 +1,196 @@
+#include "knn/knn_model.h"
+
+#include <omp.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "kernels/top_list.h"
+
+enum { VARIANT, OF, K, METRIC, CENTER, MIN_OVERLAP, SETTINGS };
+enum { MEAN, LOWEST, HIGHEST, DAMPING, SHRINK, NUMBERS };
+enum { FITTED_ARRAYS = 3, SETTING_ARRAYS = 2, LIST_ARRAYS = 3, THREAD_LISTS = 1 << 10 };
+
+static const char NEIGHBORS[] = "neighbors";
+static const char WEIGHTS[] = "weights";
+
+static void place_fitted(const sparsum_model *model, knn_model *arrays, array_place *places)
+{
+    factor_side *rows = &arrays->baseline.sides[SPARSUM_ROWS];
+    factor_side *columns = &arrays->baseline.sides[SPARSUM_COLUMNS];
+    rows->count = model->summary.rows;
+    columns->count = model->summary.columns;
+    places[0] = (array_place){"row_biases", {ELEMENT_F32, rows->count, VECTOR}, &rows->biases};
+    places[1] = (array_place){"column_biases", {ELEMENT_F32, columns->count, VECTOR}, &columns->biases};
+    places[2] = popularity_place(model, &arrays->column_degrees);
+}
+
+static void place_settings(int32_t **settings, float **numbers, array_place *places)
+{
+    places[0] = (array_place){"settings", {ELEMENT_I32, SETTINGS, VECTOR}, settings};
+    places[1] = (array_place){"scale", {ELEMENT_F32, NUMBERS, VECTOR}, numbers};
+}
+
+static void place_lists(csr *lists, array_place *places)
+{
+    places[0] =
+        (array_place){"neighbor_offsets", {ELEMENT_I64, (int64_t)lists->rows + 1, VECTOR}, &lists->offsets};
+    places[1] = (array_place){NEIGHBORS, {ELEMENT_I32, lists->entries, VECTOR}, &lists->indices};
+    places[2] = (array_place){"similarities", {ELEMENT_F32, lists->entries, VECTOR}, &lists->values};
+}
+
+static csr shape_of_lists(const neighbor_lists *lists, int32_t count, int32_t vectors)
+{
+    csr shape = {.rows = count, .columns = vectors};
+    for (int32_t query = 0, length; query < count; query++) {
+        neighbor_list(lists, query, &length);
+        shape.entries += length;
+    }
+    return shape;
+}
+
+/* Sorts each list by neighbour, in a heap that has the neighbour above and the similarity below. */
+static sparsum_status fill_lists(const sparsum_context *context, const neighbor_lists *lists, csr *copy,
+                                 sparsum_error *error)
+{
+    int32_t longest = 0;
+    for (int32_t query = 0, length; query < copy->rows; query++) {
+        neighbor_list(lists, query, &length);
+        copy->offsets[query + 1] = copy->offsets[query] + length;
+        longest = (int32_t)larger(longest, length);
+    }
+    int threads = context_threads(context, copy->rows, THREAD_LISTS);
+    uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, error);
+    if (!heaps)
+        return SPARSUM_NO_MEMORY;
+#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    for (int32_t query = 0; query < copy->rows; query++) {
+        uint64_t *heap = heaps + (int64_t)omp_get_thread_num() * longest;
+        int32_t length;
+        const uint64_t *keys = neighbor_list(lists, query, &length);
+        memset(heap, 0, (size_t)length * sizeof *heap);
+        for (int32_t at = 0; at < length; at++)
+            top_offer(heap, length, keys[at] << 32 | keys[at] >> 32);
+        top_sort(heap, length);
+        for (int32_t at = 0; at < length; at++) {
+            uint64_t key = heap[at] << 32 | heap[at] >> 32;
+            copy->indices[copy->offsets[query] + at] = top_index(key);
+            copy->values[copy->offsets[query] + at] = top_score(key);
+        }
+    }
+    memory_free(heaps);
+    return SPARSUM_OK;
+}
+
+sparsum_status knn_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
+                              csr *copy, sparsum_error *error)
+{
+    *copy = shape_of_lists(lists, count, vectors);
+    copy->offsets = arena_take(memory, (int64_t)count + 1, sizeof *copy->offsets, error);
+    copy->indices = arena_take(memory, copy->entries, sizeof *copy->indices, error);
+    copy->values = arena_take(memory, copy->entries, sizeof *copy->values, error);
+    return memory->status == SPARSUM_OK ? fill_lists(memory->context, lists, copy, error) : memory->status;
+}
+
+sparsum_status knn_model_start(sparsum_model *model, knn_model *arrays, sparsum_error *error)
+{
+    array_place places[FITTED_ARRAYS];
+    place_fitted(model, arrays, places);
+    return model_add_arrays(model, places, FITTED_ARRAYS, error);
+}
+
+sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *model, knn_model *arrays,
+                                const neighbor_lists *lists, sparsum_error *error)
+{
+    int32_t *settings = NULL;
+    float *numbers = NULL;
+    array_place places[SETTING_ARRAYS + LIST_ARRAYS];
+    place_settings(&settings, &numbers, places);
+    int32_t vectors = csr_size(&model->history, arrays->of);
+    if (lists)
+        arrays->lists = shape_of_lists(lists, vectors, vectors);
+    place_lists(&arrays->lists, places + SETTING_ARRAYS);
+    sparsum_status status =
+        model_add_arrays(model, places, SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0), error);
+    if (status != SPARSUM_OK)
+        return status;
+    const similarity *measure = &arrays->measure;
+    const factors *baseline = &arrays->baseline;
+    memcpy(settings,
+           (int32_t[SETTINGS]){arrays->variant, arrays->of, arrays->k, measure->metric, measure->center,
+                               measure->min_overlap},
+           SETTINGS * sizeof *settings);
+    memcpy(numbers,
+           (float[NUMBERS]){baseline->mean, baseline->lowest, baseline->highest, arrays->damping,
+                            knn_stored_shrink(measure->shrink)},
+           NUMBERS * sizeof *numbers);
+    return lists ? fill_lists(context, lists, &arrays->lists, error) : SPARSUM_OK;
+}
+
+sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_model *model,
+                                      const csr *compared, sparsum_error *error)
+{
+    value_statistics values = csr_statistics(context, compared);
+    if (values.lowest == 1 && values.highest == 1)
+        return SPARSUM_OK;
+    float *weights = NULL;
+    sparsum_status status = model_add_array(
+        model, WEIGHTS, (array_shape){ELEMENT_F32, compared->entries, VECTOR}, &weights, error);
+    if (status == SPARSUM_OK)
+        memcpy(weights, compared->values, (size_t)compared->entries * sizeof *weights);
+    return status;
+}
+
+static sparsum_status damaged(const sparsum_model *model, const char *part, sparsum_error *error)
+{
+    return fail_at(error, model->name, 0, "the model is damaged: its %s make no sense; fit it again", part);
+}
+
+static sparsum_status find_lists(const sparsum_context *context, const sparsum_model *model,
+                                 knn_model *arrays, sparsum_error *error)
+{
+    const named_array *neighbors = model_find_array(model, NEIGHBORS);
+    int32_t vectors = csr_size(&model->history, arrays->of);
+    arrays->lists =
+        (csr){.rows = vectors, .columns = vectors, .entries = neighbors ? neighbors->shape.length : 0};
+    array_place places[LIST_ARRAYS];
+    place_lists(&arrays->lists, places);
+    sparsum_status status = model_require_arrays(model, places, LIST_ARRAYS, error);
+    if (status != SPARSUM_OK)
+        return status;
+    bool valid = csr_is_valid(context, &arrays->lists) &&
+                 (arrays->lists.entries == 0 || csr_statistics(context, &arrays->lists).lowest > 0);
+    return valid ? SPARSUM_OK : damaged(model, "neighbours", error);
+}
+
+sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays,
+                              sparsum_error *error)
+{
+    *arrays = (knn_model){.ratings = model_ratings(model)};
+    int32_t *settings = NULL;
+    float *numbers = NULL;
+    array_place places[FITTED_ARRAYS + SETTING_ARRAYS];
+    place_fitted(model, arrays, places);
+    place_settings(&settings, &numbers, places + FITTED_ARRAYS);
+    sparsum_status status = model_require_arrays(model, places, COUNT_OF(places), error);
+    if (status == SPARSUM_OK && model_find_array(model, WEIGHTS))
+        status =
+            model_require_array(model, WEIGHTS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                                &arrays->weights, error);
+    if (status != SPARSUM_OK)
+        return status;
+    arrays->variant = (knn_variant)settings[VARIANT];
+    arrays->of = (sparsum_axis)settings[OF];
+    arrays->k = settings[K];
+    arrays->measure = (similarity){(sparsum_metric)settings[METRIC], settings[CENTER] != 0,
+                                   settings[MIN_OVERLAP], fmax(numbers[SHRINK], 0)};
+    arrays->damping = numbers[DAMPING];
+    arrays->baseline.mean = numbers[MEAN];
+    arrays->baseline.lowest = numbers[LOWEST];
+    arrays->baseline.highest = numbers[HIGHEST];
+    if ((unsigned)arrays->variant >= KNN_VARIANTS || (unsigned)arrays->of > SPARSUM_COLUMNS ||
+        arrays->k < 1 || arrays->damping < 0 || similarity_check(&arrays->measure, NULL) != SPARSUM_OK ||
+        (arrays->variant == KNN_IMPLICIT) != (arrays->ratings.values == NULL) || model->summary.entries == 0)
+        return damaged(model, "settings", error);
+    arrays->measure.shrink = knn_shrink_of(numbers[SHRINK]);
+    return arrays->variant == KNN_CLASSIC ? SPARSUM_OK : find_lists(context, model, arrays, error);
+}

@@ -1,0 +1,303 @@
+/* Serving a neighbourhood model. Scores are summed on the CPU; a classic model first finds the neighbours
+ * that a batch needs, on either device. */
+#include <math.h>
+#include <omp.h>
+
+#include "base/error.h"
+#include "dist/placement.h"
+#include "knn/knn_newcomers.h"
+#include "knn/knn_scores.h"
+#include "recommend/server.h"
+#include "recommend/sources.h"
+
+enum { FOUND_AT_ONCE = 1 << 21, THREAD_PAIRS = 1 << 8, BATCH_ENTRIES = 1 << 20 };
+
+typedef struct knn_state {
+    knn_model arrays;
+    csr lists;      /* in the direction that this use reads them */
+    search *finder; /* while a classic model's lists come a batch at a time */
+    int32_t batch_vectors;
+    arena batch;
+    knn_newcomers newcomers;
+    knn_ranking how;
+    int threads;
+    knn_scratch *scratch;
+} knn_state;
+
+static sparsum_status open_model(server *use, sparsum_error *error)
+{
+    knn_state *state = use->state = arena_take(&use->host, 1, sizeof *state, error);
+    if (!state)
+        return use->host.status;
+    sparsum_status status = knn_model_find(use->context, use->model, &state->arrays, error);
+    state->lists = state->arrays.lists;
+    state->batch = arena_in(use->context, ON_HOST);
+    use->column_degrees = state->arrays.column_degrees;
+    use->predicts_ratings = state->arrays.variant != KNN_IMPLICIT;
+    return status;
+}
+
+static int64_t keys_at_once(const sparsum_context *context)
+{
+    return context->memory_limit ? (int64_t)fmin((double)context->memory_limit / 256, FOUND_AT_ONCE)
+                                 : FOUND_AT_ONCE;
+}
+
+/* Chooses the device. A classic model will be asked about `vectors` of them, all at once if `whole`. */
+static sparsum_status start(server *use, int64_t vectors, bool whole, double other_bytes,
+                            sparsum_error *error)
+{
+    knn_state *state = use->state;
+    const knn_model *arrays = &state->arrays;
+    device_choose_cpu(use->context);
+    if (arrays->variant != KNN_CLASSIC)
+        return SPARSUM_OK;
+    int64_t keys = keys_at_once(use->context);
+    vectors = smaller(vectors, csr_size(&arrays->ratings, arrays->of));
+    state->batch_vectors = (int32_t)larger(whole ? vectors : smaller(keys / arrays->k, vectors), 1);
+    search_request request = {.matrix = &arrays->ratings,
+                              .of = arrays->of,
+                              .measure = arrays->measure,
+                              .k = arrays->k,
+                              .queries = vectors,
+                              .at_once = state->batch_vectors,
+                              .list_copies = whole ? 2 : 1,
+                              .other_bytes = other_bytes};
+    return search_open(use->context, &request, &state->finder, error);
+}
+
+/* Makes `lists` those of these vectors, or of all for NULL. */
+static sparsum_status find_lists(knn_state *state, const int32_t *vectors, int32_t count,
+                                 sparsum_error *error)
+{
+    arena_release(&state->batch);
+    neighbor_lists found;
+    sparsum_status status = search_run(state->finder, vectors, count, &found, error);
+    if (status == SPARSUM_OK)
+        status = knn_lists_copy(&state->batch, &found, count,
+                                csr_size(&state->arrays.ratings, state->arrays.of), &state->lists, error);
+    arena_release(&found.memory);
+    return status;
+}
+
+/* From "the neighbours of each item" to "the items that each is a neighbour of". */
+static sparsum_status reverse_lists(server *use, sparsum_error *error)
+{
+    csr *lists = &((knn_state *)use->state)->lists;
+    if (lists->entries > INT32_MAX)
+        return fail_at(
+            error, use->model->name, 0,
+            "this needs a model with at most 2,147,483,647 neighbours in all; fit it with a lower -k");
+    block whole;
+    block reversed = {0};
+    sparsum_status status = block_of_all(&use->host, lists, &whole, error);
+    if (status == SPARSUM_OK)
+        status = block_transpose(&use->host, &whole, &reversed, error);
+    int64_t *offsets = arena_take(&use->host, (int64_t)lists->rows + 1, sizeof *offsets, error);
+    if (status != SPARSUM_OK || !offsets)
+        return status != SPARSUM_OK ? status : use->host.status;
+    for (int64_t item = 0; item <= lists->rows; item++)
+        offsets[item] = reversed.offsets[item];
+    lists->offsets = offsets;
+    lists->indices = (int32_t *)reversed.indices;
+    lists->values = (float *)reversed.values;
+    return SPARSUM_OK;
+}
+
+static sparsum_status start_predicting(server *use, int64_t pairs, sparsum_error *error)
+{
+    const knn_model *arrays = &((knn_state *)use->state)->arrays;
+    sparsum_status status = start(
+        use, pairs, false,
+        24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of), error);
+    bool reversed = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
+    return status == SPARSUM_OK && reversed ? reverse_lists(use, error) : status;
+}
+
+/* `list` is the pair's row of the lists, or -1 if it has none. */
+static void predict_pair(const knn_state *state, const pair_batch *pairs, int32_t at, int32_t list,
+                         int32_t *sources)
+{
+    const knn_model *arrays = &state->arrays;
+    int32_t user = pairs->numbers[SPARSUM_ROWS][at];
+    int32_t item = pairs->numbers[SPARSUM_COLUMNS][at];
+    knn_sums sums = list < 0 ? (knn_sums){0, 0} : knn_sum_pair(arrays, &state->lists, list, user, item);
+    sources[at] = sums.similarities > 0 ? SOURCE_MODEL : SOURCE_FALLBACK;
+    pairs->predictions[at] =
+        arrays->variant == KNN_IMPLICIT
+            ? nearest_float(sums.similarities)
+            : fminf(fmaxf(nearest_float(knn_rating(arrays, user, item, sums)), arrays->baseline.lowest),
+                    arrays->baseline.highest);
+}
+
+/* Predicts the pairs whose vectors have their `places` (from 1) among the `count` from `first` on. Without
+ * places, the lists are the model's own. */
+static sparsum_status predict_part(const server *use, const pair_batch *pairs, const int32_t *places,
+                                   int32_t first, int32_t count, int32_t *sources, sparsum_error *error)
+{
+    const knn_state *state = use->state;
+#pragma omp parallel for schedule(dynamic, 256)                                                              \
+    num_threads(context_threads(use->context, pairs->count, THREAD_PAIRS))
+    for (int32_t at = 0; at < pairs->count; at++) {
+        if (sources[at] != SOURCE_MODEL || context_cancelled(use->context))
+            continue;
+        int32_t vector = pairs->numbers[state->arrays.of][at];
+        int32_t list = places ? places[vector] - 1 - first : vector;
+        if (list >= 0 && list < count)
+            predict_pair(state, pairs, at, list, sources);
+    }
+    return context_progress(use->context, "predicting", -1, error);
+}
+
+static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sources, sparsum_error *error)
+{
+    knn_state *state = use->state;
+    for (int32_t at = 0; at < pairs->count; at++)
+        if (sources[at] != SOURCE_MODEL)
+            predict_pair(state, pairs, at, -1, sources);
+    int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
+    if (!state->finder)
+        return predict_part(use, pairs, NULL, 0, all, sources, error);
+
+    arena scratch = arena_in(use->context, ON_HOST);
+    int32_t *places = arena_take(&scratch, all, sizeof *places, error);
+    int32_t *vectors = arena_take(&scratch, smaller(all, pairs->count), sizeof *vectors, error);
+    sparsum_status status = scratch.status;
+    int32_t distinct = 0;
+    for (int32_t at = 0; at < pairs->count && status == SPARSUM_OK; at++) {
+        int32_t vector = pairs->numbers[state->arrays.of][at];
+        if (sources[at] == SOURCE_MODEL && !places[vector]) {
+            vectors[distinct++] = vector;
+            places[vector] = distinct;
+        }
+    }
+    for (int32_t first = 0; first < distinct && status == SPARSUM_OK; first += state->batch_vectors) {
+        int32_t count = (int32_t)smaller(state->batch_vectors, distinct - first);
+        status = find_lists(state, vectors + first, count, error);
+        if (status == SPARSUM_OK)
+            status = predict_part(use, pairs, places, first, count, sources, error);
+    }
+    arena_release(&scratch);
+    return status;
+}
+
+static sparsum_status take_scratch(server *use, const ranked_users *users, sparsum_error *error)
+{
+    knn_state *state = use->state;
+    int32_t items = use->model->summary.columns;
+    double most = device_budget(use->context) / 16 / (20.0 * items);
+    state->threads = (int)fmax(fmin(context_threads(use->context, users->seen.rows, 4), most), 1);
+    state->scratch = arena_take(&use->host, state->threads, sizeof *state->scratch, error);
+    for (int thread = 0; thread < state->threads && state->scratch; thread++)
+        state->scratch[thread] =
+            (knn_scratch){arena_take(&use->host, items, sizeof(knn_sums), error),
+                          arena_take(&use->host, (int64_t)items + 1, sizeof(int32_t), error)};
+    return use->host.status;
+}
+
+static knn_order order_for(const knn_model *arrays, sparsum_rank_by rank_by)
+{
+    if (rank_by != SPARSUM_RANK_BY_AUTO)
+        return rank_by == SPARSUM_RANK_BY_RATING ? KNN_BY_RATING : KNN_BY_SIMILARITY;
+    if (arrays->variant != KNN_IMPLICIT)
+        return KNN_BLENDED;
+    return arrays->of == SPARSUM_ROWS ? KNN_FILLED : KNN_BY_SIMILARITY;
+}
+
+static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits,
+                                    sparsum_error *error)
+{
+    knn_state *state = use->state;
+    knn_order order = order_for(&state->arrays, users->rank_by);
+    bool predicts = order == KNN_BY_RATING || order == KNN_BLENDED;
+    bool of_items = state->arrays.of == SPARSUM_COLUMNS;
+    int32_t items = use->model->summary.columns;
+    if (predicts && !use->predicts_ratings)
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    "an implicit model predicts no ratings; drop --rank-by rating");
+    /* Under a limit, the threads' sums and a batch's lists get a sixteenth each. */
+    double share = (double)use->context->memory_limit / 8;
+    bool searches = of_items || !users->newcomers;
+    device_choose_cpu(use->context);
+    sparsum_status status =
+        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 32.0 * items, error)
+                 : SPARSUM_OK;
+    if (!searches)
+        state->batch_vectors = (int32_t)larger(keys_at_once(use->context) / state->arrays.k, 1);
+    if (status == SPARSUM_OK && users->newcomers)
+        status = knn_newcomers_open(&use->host, use->model, &state->arrays, &users->seen, &state->newcomers,
+                                    error);
+    if (status == SPARSUM_OK && state->finder && of_items) {
+        status = find_lists(state, NULL, items, error);
+        search_close(state->finder);
+        state->finder = NULL;
+    }
+    if (status == SPARSUM_OK && predicts && of_items)
+        status = reverse_lists(use, error);
+    state->how = (knn_ranking){.arrays = &state->arrays,
+                               .users = users->newcomers ? &state->newcomers.users : &state->arrays,
+                               .lists = &state->lists,
+                               .allowed = users->allowed,
+                               .order = order,
+                               .keep_seen = users->keep_seen,
+                               .count = users->count};
+    use->fills_lists = order == KNN_FILLED;
+    if (status == SPARSUM_OK)
+        status = knn_ranking_prepare(&use->host, &state->how, error);
+    limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
+    limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
+    limits->entries = BATCH_ENTRIES;
+    return status == SPARSUM_OK ? take_scratch(use, users, error) : status;
+}
+
+static int32_t row_of(const ranked_users *users, int32_t user)
+{
+    return users->rows ? users->rows[user] : user;
+}
+
+static sparsum_status find_batch_lists(server *use, const ranked_users *users, const block *seen,
+                                       sparsum_error *error)
+{
+    knn_state *state = use->state;
+    if (users->newcomers) {
+        arena_release(&state->batch);
+        return knn_newcomers_find(&state->batch, &state->newcomers, seen->first_row, seen->rows,
+                                  &state->lists, error);
+    }
+    arena scratch = arena_in(use->context, ON_HOST);
+    int32_t *rows = arena_take(&scratch, seen->rows, sizeof *rows, error);
+    for (int32_t user = 0; rows && user < seen->rows; user++)
+        rows[user] =
+            (int32_t)larger(row_of(users, seen->first_row + user), 0); /* an unknown user's is not read */
+    sparsum_status status = rows ? find_lists(state, rows, seen->rows, error) : scratch.status;
+    arena_release(&scratch);
+    return status;
+}
+
+static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists,
+                           sparsum_error *error)
+{
+    const knn_state *state = use->state;
+    bool batched = state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
+    sparsum_status status = batched ? find_batch_lists(use, users, seen, error) : SPARSUM_OK;
+    if (status != SPARSUM_OK)
+        return status;
+#pragma omp parallel for schedule(dynamic, 4) num_threads(state->threads)
+    for (int32_t user = 0; user < seen->rows; user++) {
+        int32_t row = row_of(users, seen->first_row + user);
+        if (seen->offsets[user + 1] > seen->offsets[user] && !context_cancelled(use->context))
+            knn_rank_user(&state->how, batched ? user : row, row, state->scratch[omp_get_thread_num()],
+                          lists + (int64_t)user * users->count);
+    }
+    return SPARSUM_OK;
+}
+
+static void close_model(server *use)
+{
+    knn_state *state = use->state;
+    search_close(state->finder);
+    arena_release(&state->batch);
+}
+
+const server_steps KNN_SERVER = {KNN_KIND,      open_model, start_predicting, predict,
+                                 start_ranking, rank,       close_model};

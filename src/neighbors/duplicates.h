@@ -1,0 +1,15 @@
+/* Identical vectors. Ties go to the earlier vector, so of many copies only the first k + 1 can be in any
+ * list, and the later ones have the same list as the last of those. Leaving them out turns a million
+ * identical users from 10^12 products into none. */
+#ifndef SPARSUM_NEIGHBORS_DUPLICATES_H
+#define SPARSUM_NEIGHBORS_DUPLICATES_H
+
+#include "neighbors/facts.h"
+#include "neighbors/request.h"
+
+/* Where that saves much of the work, gives for each vector the one whose list it gets, and the matrix
+ * without the entries of the copies, both in `memory`. Otherwise leaves `*duplicates` NULL. */
+sparsum_status duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
+                                 int32_t **duplicates, csr *rest, sparsum_error *error);
+
+#endif

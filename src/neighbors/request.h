@@ -1,0 +1,47 @@
+/* What a search is asked, and its answer. */
+#ifndef SPARSUM_NEIGHBORS_REQUEST_H
+#define SPARSUM_NEIGHBORS_REQUEST_H
+
+#include "runtime/arena.h"
+#include "table/csr.h"
+
+typedef struct search search;
+
+typedef struct similarity {
+    sparsum_metric metric;
+    bool center;
+    int32_t min_overlap;
+    double shrink;
+} similarity;
+
+typedef struct search_request {
+    const csr *matrix; /* is not needed after search_open */
+    sparsum_axis of;
+    similarity measure;
+    int32_t k;
+    int64_t queries;           /* how many will be asked in all, and */
+    int64_t at_once;           /* how many in one call */
+    double list_copies;        /* host memory that the caller will take, in copies of one call's lists, and */
+    double other_bytes;        /* in bytes */
+    int64_t pairs, pairs_done; /* for the progress of a search in parts */
+} search_request;
+
+/* A list for each query, of keys as in top_list.h. */
+typedef struct neighbor_lists {
+    arena memory;
+    int32_t *slots; /* by query: queries with the same answer share a slot */
+    int64_t *offsets;
+    uint64_t *keys;
+} neighbor_lists;
+
+/* The query's neighbours, the best first. */
+static inline const uint64_t *neighbor_list(const neighbor_lists *lists, int32_t query, int32_t *length)
+{
+    const int64_t *offsets = lists->offsets + lists->slots[query];
+    const uint64_t *keys = lists->keys + offsets[0];
+    for (*length = (int32_t)(offsets[1] - offsets[0]); *length > 0 && keys[*length - 1] == 0;)
+        --*length;
+    return keys;
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* The context: the device, threads, seed and limits of a call, its clock, and its progress. */
+#ifndef SPARSUM_RUNTIME_CONTEXT_H
+#define SPARSUM_RUNTIME_CONTEXT_H
+
+#include "runtime/isa.h"
+#include "sparsum.h"
+
+typedef enum device_request { REQUEST_AUTO, REQUEST_CPU, REQUEST_CUDA } device_request;
+
+/* Where an array lives. */
+typedef enum memory_space { ON_HOST, ON_GPU, SPACES } memory_space;
+
+typedef enum phase {
+    PHASE_IDLE,
+    PHASE_READ,
+    PHASE_START,
+    PHASE_TRANSFER,
+    PHASE_COMPUTE,
+    PHASE_WRITE,
+    PHASES
+} phase;
+
+struct sparsum_context {
+    device_request request;
+    int gpu_number;
+    bool any_gpu;               /* no card is picked yet, and the number counts round the usable ones */
+    int32_t gpu_sharers;        /* the other ranks on the same card */
+    struct gpu_runtime *gpu;    /* NULL until CUDA is needed */
+    struct device_cache *cache; /* of the table that was used last, or NULL */
+    instruction_set isa;
+    int threads;
+    uint64_t seed;
+    uint64_t memory_limit;
+    bool exact_ids;
+    int32_t block_entries; /* the most in a block; SPARSUM_BLOCK_ENTRIES lowers it for tests */
+    int64_t shared_bytes;  /* from SPARSUM_SHARED_BYTES, to test a smaller GPU's shared memory; else 0 */
+
+    int32_t rank, ranks;       /* 0 and 1, but for a call that ranks make together (communicator.h) */
+    struct communicator *comm; /* or NULL */
+    sparsum_context **helpers; /* for the other GPUs of this process (thread_ranks.h) */
+    int32_t helper_count;
+    bool is_helper; /* so it leaves what the threads have in common alone */
+
+    memory_space space;    /* where the current method runs */
+    bool streaming;        /* its entries stay in pinned host memory */
+    double spare_bytes;    /* the GPU has this much more than it needs to run that way */
+    uint64_t held[SPACES]; /* by arenas */
+    char gpu_label[16];
+    char gpus_label[256];
+    char device_reason[256];
+
+    sparsum_progress_callback on_progress;
+    void *progress_data;
+    int cancelled;
+
+    phase current_phase;
+    double phase_began;
+    double seconds[PHASES];
+    sparsum_usage usage;
+};
+
+/* Charges the time so far to the current phase, enters `next`, and returns the phase that it left. */
+phase context_enter(sparsum_context *context, phase next);
+
+/* As many threads as have `grain` units of the work each, so that small inputs stay serial. */
+int context_threads(const sparsum_context *context, int64_t work, int64_t grain);
+
+/* memcpy, on several threads if that gains. */
+void context_copy(const sparsum_context *context, void *to, const void *from, int64_t bytes);
+
+/* Reports progress, and fails if the call was cancelled. Only for the thread that made the call. */
+sparsum_status context_progress(sparsum_context *context, const char *stage, double fraction,
+                                sparsum_error *error);
+
+/* The same without a report, for any thread whose failure ends the call. */
+sparsum_status context_check(sparsum_context *context, sparsum_error *error);
+
+/* For worker threads, which stop early and leave the failure to the next context_progress. */
+static inline bool context_cancelled(const sparsum_context *context)
+{
+    return __atomic_load_n(&context->cancelled, __ATOMIC_RELAXED);
+}
+
+#endif

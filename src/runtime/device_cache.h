@@ -1,0 +1,26 @@
+/* A table's arrays that stay on a GPU between methods. The first method to mirror one leaves its copy here.
+ */
+#ifndef SPARSUM_RUNTIME_DEVICE_CACHE_H
+#define SPARSUM_RUNTIME_DEVICE_CACHE_H
+
+#include "runtime/context.h"
+
+/* Counted by reference, and safe between threads. */
+typedef struct device_cache device_cache;
+
+device_cache *device_cache_new(sparsum_error *error);
+void device_cache_free(device_cache *cache);
+
+/* Makes the context's later mirrors look here, or for NULL nowhere. */
+void device_cache_use(sparsum_context *context, device_cache *cache);
+
+/* Shares an array from memory_new, which may be NULL or here already, and must not change any more. If
+ * `on_gpu` is not NULL, it has the same contents on the context's GPU, and is copied. */
+sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, const void *array,
+                                size_t bytes, const void *on_gpu, sparsum_error *error);
+
+/* Sets `*copy` if the bytes are part of an array of the context's cache, and otherwise leaves it. */
+sparsum_status device_cache_find(sparsum_context *context, const void *part, size_t bytes, const void **copy,
+                                 sparsum_error *error);
+
+#endif

@@ -1,0 +1,39 @@
+/* A result: columns, and a producer that points them at one batch after another. */
+#ifndef SPARSUM_RUNTIME_RESULT_H
+#define SPARSUM_RUNTIME_RESULT_H
+
+#include "runtime/context.h"
+
+typedef struct result_producer {
+    /* Sets the `values` of its columns, and `*rows`: 0 at the end. */
+    sparsum_status (*next)(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error);
+    void (*destroy)(void *state);
+    void *state;
+} result_producer;
+
+struct sparsum_result {
+    sparsum_context *context;
+    result_producer producer;
+    sparsum_column *columns;
+    int32_t width;
+    int32_t item_column;         /* the one that lists the table's columns, for names; -1 if none does */
+    int32_t item_sets;           /* how many columns from that one on hold sets of them: up to 2 */
+    const sparsum_ids *items;    /* all those columns, if that one has other ids */
+    const int32_t *item_numbers; /* if that one is text: the current batch's among those, or -1 */
+    double fraction;             /* of all rows, once the current batch is done; kept by the producer */
+    bool started, failed;
+    sparsum_written written;
+};
+
+/* Takes over the producer, also on failure. */
+sparsum_status result_new(sparsum_context *context, result_producer producer, sparsum_result **result,
+                          sparsum_error *error);
+
+/* Copies the columns and their names. Their ids stay the producer's. */
+sparsum_status result_add_columns(sparsum_result *result, const sparsum_column *columns, int32_t count,
+                                  sparsum_error *error);
+
+/* Ends the making of a result: frees it and leaves NULL unless `status`, which it returns, is fine. */
+sparsum_status result_finish(sparsum_status status, sparsum_result **result);
+
+#endif

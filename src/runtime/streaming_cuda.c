@@ -1,0 +1,71 @@
+/* Pinned host memory, and copies from it that run beside the kernels. */
+#include <cuda_runtime_api.h>
+
+#include "base/memory.h"
+#include "base/portable.h"
+#include "runtime/gpu.h"
+
+/* From this size on, an array has pages of its own. */
+enum { LEAST_BYTES = 256 << 10, PAGE_BYTES = 4096, THREAD_BYTES = 4 << 20 };
+
+/* The driver would clear and pin small pages on one thread. */
+sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory,
+                                   sparsum_error *error)
+{
+    int64_t room = larger((int64_t)bytes, LEAST_BYTES);
+    char *pages = memory_new(room, 1, error);
+    if (!pages)
+        return SPARSUM_NO_MEMORY;
+    phase before = context_enter(context, PHASE_TRANSFER);
+#pragma omp parallel for num_threads(context_threads(context, room, THREAD_BYTES))
+    for (int64_t at = 0; at < room; at += PAGE_BYTES)
+        ((volatile char *)pages)[at] = 0;
+    sparsum_status status =
+        gpu_check(cudaHostRegister(pages, (size_t)room, cudaHostRegisterMapped | cudaHostRegisterPortable),
+                  "pinning host memory", error);
+    context_enter(context, before);
+    if (status == SPARSUM_OK)
+        *memory = pages;
+    else
+        memory_free(pages);
+    return status;
+}
+
+void gpu_free_pinned(sparsum_context *context, void *memory)
+{
+    struct CUctx_st *before = gpu_visit(context->gpu_number);
+    gpu_wait(context, NULL);
+    if (context->gpu->beside)
+        gpu_check(cudaStreamSynchronize(context->gpu->beside), "copying", NULL);
+    gpu_check(cudaHostUnregister(memory), "freeing", NULL);
+    gpu_leave(before);
+    memory_free(memory);
+}
+
+/* The later work of one stream waits for the earlier work of the other. */
+static cudaError_t wait_for(gpu_runtime *runtime, cudaStream_t waiting, cudaStream_t other)
+{
+    cudaError_t code = cudaEventRecord(runtime->reached, other);
+    return code == cudaSuccess ? cudaStreamWaitEvent(waiting, runtime->reached, 0) : code;
+}
+
+sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes,
+                                 sparsum_error *error)
+{
+    gpu_runtime *runtime = context->gpu;
+    cudaError_t code = cudaSuccess;
+    if (!runtime->reached)
+        code = cudaEventCreateWithFlags(&runtime->reached, cudaEventDisableTiming);
+    if (code == cudaSuccess && !runtime->beside)
+        code = cudaStreamCreateWithFlags(&runtime->beside, cudaStreamNonBlocking);
+    if (code == cudaSuccess)
+        code = wait_for(runtime, runtime->beside, runtime->stream);
+    if (code == cudaSuccess)
+        code = cudaMemcpyAsync(to, pinned, bytes, cudaMemcpyHostToDevice, runtime->beside);
+    return gpu_check(code, "copying", error);
+}
+
+sparsum_status gpu_await_uploads(sparsum_context *context, sparsum_error *error)
+{
+    return gpu_check(wait_for(context->gpu, context->gpu->stream, context->gpu->beside), "copying", error);
+}

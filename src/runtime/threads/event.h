@@ -1,0 +1,26 @@
+/* An event count (Reed and Kanodia, 1979): how one thread waits for another.
+ *
+ *   for (uint32_t seen; seen = event_count(&changed), !condition;)
+ *       event_await(&changed, seen);
+ *
+ * Whoever makes the condition true then calls event_signal. An event starts as zeros. */
+#ifndef SPARSUM_RUNTIME_THREADS_EVENT_H
+#define SPARSUM_RUNTIME_THREADS_EVENT_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct event {
+    _Atomic uint32_t count, sleepers;
+} event;
+
+static inline uint32_t event_count(event *changed)
+{
+    return atomic_load(&changed->count);
+}
+
+/* Returns once the count is no longer `seen`. It holds no core that another thread could use. */
+void event_await(event *changed, uint32_t seen);
+void event_signal(event *changed);
+
+#endif

@@ -1,0 +1,13 @@
+/* Waiting for a pipe, a socket or a terminal, in a way that cancelling the context ends. */
+#ifndef SPARSUM_RUNTIME_WAITING_H
+#define SPARSUM_RUNTIME_WAITING_H
+
+#include "runtime/context.h"
+
+/* Returns when poll finds one of the `events`, or an error, on the descriptor. The context may be NULL. */
+sparsum_status wait_until_ready(sparsum_context *context, int descriptor, short events, sparsum_error *error);
+
+/* For what cannot be polled: sleeps for a moment before the next try. */
+sparsum_status wait_a_moment(sparsum_context *context, sparsum_error *error);
+
+#endif

@@ -1,0 +1,17 @@
+/* Keeping one rank's share of the records, while every rank reads them all.
+ *
+ * A record goes to a rank by a hash of its two ids, in either order. So the shares are even, and a rank has
+ * all repeats of its cells, and both directions of its edges. */
+#ifndef SPARSUM_TABLE_HASH_PARTITION_H
+#define SPARSUM_TABLE_HASH_PARTITION_H
+
+#include "table/table.h"
+
+/* If the table is partial, drops those of the records since the last call that are other ranks'. */
+sparsum_status hash_partition_records(const sparsum_context *context, sparsum_table *table,
+                                      sparsum_error *error);
+
+/* Of the cells and values from record `first` on, in any order. Ranks compare it. */
+uint64_t records_fingerprint(const sparsum_context *context, const records *all, int64_t first);
+
+#endif
