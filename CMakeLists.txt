@@ -10,7 +10,7 @@ option(SPARSUM_STRICT "Treat warnings as errors" OFF)
 option(SPARSUM_SANITIZE "Build with ASan and UBSan" OFF)
 option(SPARSUM_FUZZ "Build the fuzz targets; needs clang and SPARSUM_SANITIZE" OFF)
 option(SPARSUM_TESTS "Build the tests and the benchmark tools" ON)
-set(SPARSUM_ARCHITECTURES "" CACHE STRING "GPU architectures, such as 90; empty for all that nvcc knows")
+set(SPARSUM_ARCHITECTURES "" CACHE STRING "GPU architectures, such as 90, or all; empty for the cards that are here, or else 90")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -103,12 +103,29 @@ set_target_properties(sparsum_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVER
 target_link_options(sparsum_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
                     LINKER:-z,nodelete)
 
-# The command sees only the public header.
+# The command has the public header, the tables of options and src/base. Each file in cli/commands is a command.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
-add_library(command OBJECT ${command_sources})
+file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "\\1_command" OUTPUT_VARIABLE names)
+list(JOIN names ", " declared)
+list(JOIN names ", &" listed)
+file(CONFIGURE OUTPUT commands.c CONTENT [[
+#include "command.h"
+extern const command @declared@;
+const command *const COMMANDS[] = {&@listed@, NULL};
+]])
+add_library(command OBJECT ${command_sources} ${commands} ${PROJECT_BINARY_DIR}/commands.c)
+target_include_directories(command PUBLIC cli src)
 target_link_libraries(command PUBLIC sparsum_static)
 add_executable(sparsum cli/main/alone.c)
 target_link_libraries(sparsum PRIVATE command)
+
+# Python reads its structs from the header, and its keywords from the tables of options.
+add_executable(describe_options cli/main/describe_options.c)
+target_link_libraries(describe_options PRIVATE command)
+add_custom_command(OUTPUT options.json COMMAND describe_options options.json DEPENDS describe_options)
+add_custom_target(options_json ALL DEPENDS options.json)
+configure_file(include/sparsum.h sparsum.h COPYONLY)
 if(SPARSUM_MPI)
   find_package(MPI COMPONENTS C)
 endif()

@@ -1,34 +1,27 @@
 #include "console.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/system.h"
 
 enum { BAR_CELLS = 30, FORMAT_BYTES = 1024, TEXT_BYTES = 8192 };
 static const double FIRST_DRAW_SECONDS = 0.5;
 static const double REDRAW_SECONDS = 0.1;
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 console console_open(bool quiet)
 {
     return (console){.quiet = quiet,
                      .shows_progress = !quiet && isatty(STDERR_FILENO),
-                     .began = now(),
+                     .began = system_seconds(),
                      .next_draw = FIRST_DRAW_SECONDS};
 }
 
 double console_seconds(const console *screen)
 {
-    return now() - screen->began;
+    return system_seconds() - screen->began;
 }
 
 int console_progress(void *data, const sparsum_progress *progress)
@@ -100,17 +93,4 @@ void console_complain(const char *format, ...)
     va_start(values, format);
     print_lines(format, values);
     va_end(values);
-}
-
-grouped grouped_digits(int64_t count)
-{
-    int64_t unit = 1;
-    while (count / unit >= 1000)
-        unit *= 1000;
-    grouped digits;
-    int used = snprintf(digits.text, sizeof digits.text, "%" PRId64, count / unit);
-    while ((unit /= 1000) > 0)
-        used += snprintf(digits.text + used, sizeof digits.text - (size_t)used, ",%03" PRId64,
-                         count / unit % 1000);
-    return digits;
 }

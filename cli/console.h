@@ -26,13 +26,6 @@ void console_say(console *screen, const char *format, ...) __attribute__((format
 /* An error, which is never kept quiet. */
 void console_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* 1,234,567 */
-typedef struct grouped {
-    char text[32];
-} grouped;
-
-grouped grouped_digits(int64_t count);
-
 static inline const char *plural(int64_t count)
 {
     return count == 1 ? "" : "s";

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "arguments.h"
+#include "command.h"
 
 typedef struct known_ending {
     const char *endings[10];

@@ -1,6 +1,5 @@
 #include "files.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -42,11 +41,11 @@ static void add_output(output_list *outputs, const char *option, const char *pat
 static output_list list_outputs(const session *run)
 {
     const arguments *given = &run->arguments;
-    bool prints = run->command->option_sets & FOR_PRINTING;
-    unsigned printed = AS_TABLE | (run->command == &LATTICE_COMMAND ? AS_DIAGRAM : 0);
+    bool prints = run->command->does & PRINTS;
+    unsigned printed = AS_TABLE | (run->command->does & DRAWS ? AS_DIAGRAM : 0);
     output_list outputs = {0};
     add_output(&outputs, "-o", given->output, prints ? printed : AS_MODEL);
-    if (prints ? !given->output : run->command == &NMF_COMMAND && !is_standard(given->output))
+    if (prints ? !given->output : run->command->does & NAMES && !is_standard(given->output))
         add_output(&outputs, "standard output", "-", AS_TABLE);
     add_output(&outputs, "--train", given->parts[0], AS_TABLE);
     add_output(&outputs, "--test", given->parts[1], AS_TABLE);
@@ -88,8 +87,8 @@ static sparsum_status check_output(const char *const *inputs, const output_list 
         if (collide(earlier, output))
             return usage_error(error, "%s and %s name the same file; give each its own", earlier->option,
                                output->option);
-    sparsum_status status = check_ending(output->option, output->path, output->forms, error);
-    return status == SPARSUM_OK ? sparsum_check_output(output->path, error) : status;
+    return UNTIL_FAILURE(check_ending(output->option, output->path, output->forms, error),
+                         sparsum_check_output(output->path, error));
 }
 
 sparsum_status check_files(session *run)
@@ -113,11 +112,9 @@ sparsum_status check_files(session *run)
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");
     sparsum_status status = SPARSUM_OK;
-    if (given->names && !is_standard(given->names) && access(given->names, R_OK) != 0) {
-        status = run->error.status = SPARSUM_IO_FAILED; /* they are read only after the work */
-        snprintf(run->error.message, sizeof run->error.message, "%s: cannot open it: %s", given->names,
-                 strerror(errno));
-    }
+    if (given->names && !is_standard(given->names) &&
+        access(given->names, R_OK) != 0) /* they are read only after the work */
+        status = fail_errno(&run->error, given->names, "open it");
     output_list outputs = list_outputs(run);
     for (int number = 0; number < outputs.count && status == SPARSUM_OK; number++)
         status = check_output(inputs, &outputs, number, &run->error);

@@ -2,7 +2,7 @@
 #ifndef SPARSUM_CLI_FILES_H
 #define SPARSUM_CLI_FILES_H
 
-#include "arguments.h"
+#include "command.h"
 #include "endings.h"
 
 /* Whether the path is "-". It may be NULL. */

@@ -9,35 +9,17 @@
 #include "interrupt.h"
 #include "session.h"
 
-enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
-
-static const command *const COMMANDS[] = {&INFO_COMMAND,
-                                          &FACTOR_COMMAND,
-                                          &KNN_COMMAND,
-                                          &NMF_COMMAND,
-                                          &NEIGHBORS_COMMAND,
-                                          &COMMUNITIES_COMMAND,
-                                          &CONCEPTS_COMMAND,
-                                          &LATTICE_COMMAND,
-                                          &RULES_COMMAND,
-                                          &IMPLICATIONS_COMMAND,
-                                          &PREDICT_COMMAND,
-                                          &RECOMMEND_COMMAND,
-                                          &EVALUATE_COMMAND,
-                                          &SPLIT_COMMAND,
-                                          &COMPARE_COMMAND,
-                                          &TRANSFORM_COMMAND,
-                                          &EXPORT_COMMAND,
-                                          &DEVICES_COMMAND,
-                                          NULL};
+enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, MOST_PLACES = 1000 };
 
 static void print_overview(FILE *to)
 {
     fputs("sparsum finds the structure in a sparse table, on an NVIDIA GPU or on the CPU.\n\n"
           "Usage: sparsum COMMAND [ARGUMENTS]\n\nCommands:\n",
           to);
-    for (const command *const *each = COMMANDS; *each; each++)
-        fprintf(to, "  %-11s %s\n", (*each)->name, (*each)->summary);
+    for (int place = 0; place < MOST_PLACES; place++)
+        for (const command *const *each = COMMANDS; *each; each++)
+            if ((*each)->place == place)
+                fprintf(to, "  %-11s %s\n", (*each)->name, (*each)->summary);
     fputs("\n`sparsum COMMAND --help` gives a command's options, and `sparsum --version` the version.\n\n"
           "Example:\n  sparsum factor ratings.csv -o films.sparsum\n"
           "  sparsum recommend films.sparsum --user ada --names films.csv\n",
@@ -52,6 +34,14 @@ static const command *find_command(const char *name)
     return *each;
 }
 
+static sparsum_status do_work(session *run)
+{
+    sparsum_status status = run->command->run(run);
+    if (status == SPARSUM_OK && run->command->operands > 0)
+        session_say_device(run);
+    return status;
+}
+
 static sparsum_status carry_out(const command *chosen, session *run, const sparsum_collectives *links)
 {
     bool several = links && links->ranks > 1;
@@ -59,10 +49,9 @@ static sparsum_status carry_out(const command *chosen, session *run, const spars
     run->relayed = links != NULL;
     sparsum_status status = session_open(run, several && chosen->shares_work ? links : NULL);
     if (status == SPARSUM_OK && several && !chosen->shares_work)
-        console_say(&run->console, "note: `%s` runs on one of the %d ranks", chosen->name, links->ranks);
-    if (status == SPARSUM_OK)
-        status = sparsum_context_agree(run->context, chosen->run(run), &run->error);
-    return status == SPARSUM_OK && run->arguments.report && !run->assists ? report_write(run) : status;
+        say(run, "note: `%s` runs on one of the %d ranks", chosen->name, links->ranks);
+    return UNTIL_FAILURE(status, sparsum_context_agree(run->context, do_work(run), &run->error),
+                         run->arguments.report && !run->assists ? report_write(run) : SPARSUM_OK);
 }
 
 static int run_command(const command *chosen, int argc, char **argv, const sparsum_collectives *links)

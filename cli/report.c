@@ -130,9 +130,8 @@ static sparsum_status count_entries(session *run)
     options.threads = run->arguments.context.threads;
     sparsum_context *aside = NULL; /* whose device and times are not the run's */
     sparsum_result *unused = NULL;
-    sparsum_status status = sparsum_context_new(&options, &aside, &run->error);
-    if (status == SPARSUM_OK)
-        status = sparsum_table_describe(aside, run->table, &unused, &run->error);
+    sparsum_status status = UNTIL_FAILURE(sparsum_context_new(&options, &aside, &run->error),
+                                          sparsum_table_describe(aside, run->table, &unused, &run->error));
     sparsum_result_free(unused);
     sparsum_context_free(aside);
     return status;

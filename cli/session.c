@@ -16,8 +16,8 @@ sparsum_status session_open(session *run, const sparsum_collectives *links)
     sparsum_status checked = run->assists ? SPARSUM_OK : check_files(run);
     if (checked != SPARSUM_OK && !links)
         return checked;
-    sparsum_status status = sparsum_context_new(options, &run->context, &run->error);
-    return status == SPARSUM_OK ? sparsum_context_agree(run->context, checked, &run->error) : status;
+    return UNTIL_FAILURE(sparsum_context_new(options, &run->context, &run->error),
+                         sparsum_context_agree(run->context, checked, &run->error));
 }
 
 void session_close(session *run)
@@ -49,17 +49,15 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
     if (status != SPARSUM_OK)
         return status;
     const sparsum_table_summary *read = sparsum_table_get_summary(*table);
-    console_say(&run->console, "read %s: %s row%s x %s column%s, %s record%s\n  %s: %s%s",
-                is_standard(path) ? "standard input" : path, grouped_digits(read->rows).text,
-                plural(read->rows), grouped_digits(read->columns).text, plural(read->columns),
-                grouped_digits(read->records).text, plural(read->records), read->format, read->layout,
-                options->transpose ? "; transposed" : "");
+    say(run, "read %s: %s row%s x %s column%s, %s record%s\n  %s: %s%s",
+        is_standard(path) ? "standard input" : path, phrase_count(read->rows).text, plural(read->rows),
+        phrase_count(read->columns).text, plural(read->columns), phrase_count(read->records).text,
+        plural(read->records), read->format, read->layout, options->transpose ? "; transposed" : "");
     if (read->skipped > 0)
-        console_say(&run->console, "  skipped %s line%s by %s", grouped_digits(read->skipped).text,
-                    plural(read->skipped),
-                    !options->skip_missing ? "--where"
-                    : options->where_count ? "--where and --skip-missing"
-                                           : "--skip-missing");
+        say(run, "  skipped %s line%s by %s", phrase_count(read->skipped).text, plural(read->skipped),
+            !options->skip_missing ? "--where"
+            : options->where_count ? "--where and --skip-missing"
+                                   : "--skip-missing");
     return SPARSUM_OK;
 }
 
@@ -74,8 +72,7 @@ sparsum_status session_read_context(session *run, int32_t *min_support)
         return status;
     __extension__ unsigned __int128 rows = (unsigned)sparsum_table_get_summary(run->table)->rows;
     *min_support = (int32_t)((rows * least.numerator + least.denominator - 1) / least.denominator);
-    console_say(&run->console, "--min-support is %s row%s", grouped_digits(*min_support).text,
-                plural(*min_support));
+    say(run, "--min-support is %s row%s", phrase_count(*min_support).text, plural(*min_support));
     return SPARSUM_OK;
 }
 
@@ -85,9 +82,8 @@ sparsum_status session_load_model(session *run, const char *path)
     if (status != SPARSUM_OK)
         return status;
     const sparsum_model_summary *read = sparsum_model_get_summary(run->model);
-    console_say(&run->console, "read %s: a model of %s row%s x %s column%s", path,
-                grouped_digits(read->rows).text, plural(read->rows), grouped_digits(read->columns).text,
-                plural(read->columns));
+    say(run, "read %s: a model of %s row%s x %s column%s", path, phrase_count(read->rows).text,
+        plural(read->rows), phrase_count(read->columns).text, plural(read->columns));
     return SPARSUM_OK;
 }
 
@@ -98,7 +94,7 @@ sparsum_status session_save_model(session *run)
     sparsum_status status = sparsum_model_save(run->context, run->model, path, &run->error);
     interrupt_resume();
     if (status == SPARSUM_OK)
-        console_say(&run->console, "saved %s", is_standard(path) ? "the model to standard output" : path);
+        say(run, "saved %s", is_standard(path) ? "the model to standard output" : path);
     return status;
 }
 
@@ -130,13 +126,12 @@ sparsum_status session_write(session *run, sparsum_result *result, const char *p
     interrupt_resume();
     const sparsum_written *written = sparsum_result_written(result);
     if (status == SPARSUM_OK && !is_standard(path))
-        console_say(&run->console, "wrote %s: %s row%s", path, grouped_digits(written->rows).text,
-                    plural(written->rows));
+        say(run, "wrote %s: %s row%s", path, phrase_count(written->rows).text, plural(written->rows));
     if (status == SPARSUM_OK && written->guarded_fields > 0)
-        console_say(&run->console,
-                    "note: a spreadsheet would run %s field%s as a formula, so each got a leading "
-                    "apostrophe; a name that doesn't end in .csv keeps them exact",
-                    grouped_digits(written->guarded_fields).text, plural(written->guarded_fields));
+        say(run,
+            "note: a spreadsheet would run %s field%s as a formula, so each got a leading "
+            "apostrophe; a name that doesn't end in .csv keeps them exact",
+            phrase_count(written->guarded_fields).text, plural(written->guarded_fields));
     return status;
 }
 
@@ -148,7 +143,7 @@ sparsum_status session_write_text(session *run, sparsum_text text)
     sparsum_status status = sparsum_write_file(path, text, &run->error);
     interrupt_resume();
     if (status == SPARSUM_OK && !is_standard(path))
-        console_say(&run->console, "wrote %s", path);
+        say(run, "wrote %s", path);
     return status;
 }
 
@@ -161,10 +156,9 @@ void session_say_repeats(session *run, sparsum_repeats usual)
     sparsum_repeats rule = read->repeats_rule ? read->repeats_rule : usual;
     const char *last = read->has_times ? "keeping the latest by time" : "keeping the last";
     if (read->repeats > 0)
-        console_say(&run->console, "merged %s repeat%s by %s, which leaves %s cell%s",
-                    grouped_digits(read->repeats).text, plural(read->repeats),
-                    rule <= SPARSUM_REPEATS_LAST ? last : rules[rule], grouped_digits(read->entries).text,
-                    plural(read->entries));
+        say(run, "merged %s repeat%s by %s, which leaves %s cell%s", phrase_count(read->repeats).text,
+            plural(read->repeats), rule <= SPARSUM_REPEATS_LAST ? last : rules[rule],
+            phrase_count(read->entries).text, plural(read->entries));
 }
 
 void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
@@ -173,9 +167,8 @@ void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_a
     int32_t count = sparsum_ids_count(sparsum_table_ids(table, axis));
     int32_t unknown = run->arguments.quiet ? 0 : sparsum_model_count_unknown(run->model, table, axis);
     if (unknown > 0)
-        console_say(&run->console, "note: the model doesn't know %s of the %s %s%s; %s",
-                    grouped_digits(unknown).text, grouped_digits(count).text, noun, plural(count),
-                    consequence);
+        say(run, "note: the model doesn't know %s of the %s %s%s; %s", phrase_count(unknown).text,
+            phrase_count(count).text, noun, plural(count), consequence);
 }
 
 void session_say_unknown(session *run, const char *consequence)
@@ -190,35 +183,32 @@ void session_say_device(session *run)
     char ranks[32] = "";
     if (usage->ranks > 1)
         snprintf(ranks, sizeof ranks, " on each of %d ranks", usage->ranks);
-    console_say(&run->console, "ran on %s (%s, %d thread%s%s) in %.2f s%s%s", usage->device,
-                usage->device_name, usage->threads, plural(usage->threads), ranks,
-                console_seconds(&run->console), *usage->device_reason ? "; " : "", usage->device_reason);
+    say(run, "ran on %s (%s, %d thread%s%s) in %.2f s%s%s", usage->device, usage->device_name, usage->threads,
+        plural(usage->threads), ranks, console_seconds(&run->console), *usage->device_reason ? "; " : "",
+        usage->device_reason);
     if (usage->streamed)
-        console_say(&run->console,
-                    "note: the entries did not fit the device's memory, so they were streamed");
+        say(run, "note: the entries did not fit the device's memory, so they were streamed");
 }
 
-void session_say_seen(session *run, int64_t seen_pairs, int64_t records)
+void session_say_seen(session *run, bool keep_seen, int64_t seen_pairs, int64_t records)
 {
-    const char *consequence = run->arguments.evaluating.keep_seen ? "they are scored too"
+    const char *consequence = keep_seen              ? "they are scored too"
                               : seen_pairs < records ? "they are left out, unless --keep-seen is given"
                                                      : "so nothing is scored, unless --keep-seen is given";
     if (seen_pairs > 0)
-        console_say(&run->console, "note: the fit had the pairs of %s of the test's %s record%s; %s",
-                    grouped_digits(seen_pairs).text, grouped_digits(records).text, plural(records),
-                    consequence);
+        say(run, "note: the fit had the pairs of %s of the test's %s record%s; %s",
+            phrase_count(seen_pairs).text, phrase_count(records).text, plural(records), consequence);
 }
 
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test)
 {
-    console_say(&run->console, "split %s: %s record%s to train on, and %s (%.3g%%) to test",
-                by_time ? "by time" : "at random", grouped_digits(train).text, plural(train),
-                grouped_digits(test).text, 100.0 * (double)test / (double)(train + test));
+    say(run, "split %s: %s record%s to train on, and %s (%.3g%%) to test", by_time ? "by time" : "at random",
+        phrase_count(train).text, plural(train), phrase_count(test).text,
+        100.0 * (double)test / (double)(train + test));
 }
 
 void session_say_found(session *run, int64_t count, const char *noun)
 {
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
-    console_say(&run->console, "found %s %s%s", grouped_digits(count).text, noun, plural(count));
-    session_say_device(run);
+    say(run, "found %s %s%s", phrase_count(count).text, noun, plural(count));
 }

@@ -26,6 +26,8 @@ typedef struct session {
     bool assists; /* a rank other than 0, which says and writes nothing */
 } session;
 
+#define say(run, ...) console_say(&(run)->console, __VA_ARGS__)
+
 /* Checks that the outputs can be written and would destroy no input, and makes the context. */
 sparsum_status session_open(session *run, const sparsum_collectives *links);
 void session_close(session *run);
@@ -54,10 +56,10 @@ void session_say_unknown(session *run, const char *consequence);
 void session_say_unknown_ids(session *run, const sparsum_table *table, sparsum_axis axis, const char *noun,
                              const char *consequence);
 void session_say_device(session *run);
-void session_say_seen(session *run, int64_t seen_pairs, int64_t records);
+void session_say_seen(session *run, bool keep_seen, int64_t seen_pairs, int64_t records);
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test);
 
-/* The whole summary of a command on concepts. */
+/* The summary of a command on concepts. */
 void session_say_found(session *run, int64_t count, const char *noun);
 
 /* In report.c. */

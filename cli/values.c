@@ -2,63 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <float.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#include "arguments.h"
-
-const char *set_true(const char *text, void *to)
-{
-    (void)text;
-    *(bool *)to = true;
-    return NULL;
-}
-
-const char *set_false(const char *text, void *to)
-{
-    (void)text;
-    *(bool *)to = false;
-    return NULL;
-}
-
-const char *set_yes(const char *text, void *to)
-{
-    (void)text;
-    *(sparsum_choice *)to = SPARSUM_YES;
-    return NULL;
-}
-
-const char *set_no(const char *text, void *to)
-{
-    (void)text;
-    *(sparsum_choice *)to = SPARSUM_NO;
-    return NULL;
-}
-
-const char *parse_text(const char *text, void *to)
-{
-    *(const char **)to = text;
-    return *text ? NULL : "a value that is not empty";
-}
-
-/* The place of `text` among words that end with NULL, or -1. */
-static int find_word(const char *text, const char *const *words)
-{
-    for (int index = 0; words[index]; index++)
-        if (strcmp(text, words[index]) == 0)
-            return index;
-    return -1;
-}
-
-const char *parse_separator(const char *text, void *to)
-{
-    static const char *const names[] = {"tab", "\\t", "space", "spaces", "comma", "semicolon", NULL};
-    static const char *const meanings[] = {"\t", "\t", " ", " ", ",", ";"};
-    int index = find_word(text, names);
-    return parse_text(index < 0 ? text : meanings[index], to);
-}
 
 static bool parse_whole(const char *text, uint64_t lowest, uint64_t highest, uint64_t *value)
 {
@@ -66,15 +13,6 @@ static bool parse_whole(const char *text, uint64_t lowest, uint64_t highest, uin
     errno = 0;
     *value = strtoull(text, &end, 10);
     return isdigit((unsigned char)*text) && !*end && errno == 0 && *value >= lowest && *value <= highest;
-}
-
-const char *parse_count(const char *text, void *to)
-{
-    uint64_t value;
-    if (!parse_whole(text, 0, INT32_MAX, &value))
-        return "a whole number from 0 to 2147483647";
-    *(int32_t *)to = (int32_t)value;
-    return NULL;
 }
 
 /* Exactly, from a number such as 12.5 and then a percent sign. */
@@ -98,52 +36,19 @@ static bool parse_percent(const char *text, support *share)
     return digits && share->numerator <= share->denominator;
 }
 
-const char *parse_support(const char *text, void *to)
-{
-    support *least = to;
-    *least = (support){0, 0};
-    bool good =
-        strchr(text, '%') ? parse_percent(text, least) : parse_whole(text, 0, INT32_MAX, &least->numerator);
-    return good ? NULL : "a number of rows such as 7, or a share up to 100% such as 14%";
-}
-
-const char *parse_share(const char *text, void *to)
+static bool parse_number(const char *text, const option_entry *entry, double *value)
 {
     support percent;
-    double *share = to;
-    if (parse_percent(text, &percent))
-        *share = (double)percent.numerator / (double)percent.denominator;
-    else if (parse_penalty(text, to) || *share > 1)
-        return "a number from 0 to 1, or a share such as 80%";
-    return NULL;
+    char *end;
+    *value = strtod(text, &end);
+    if (entry->type == OPTION_SHARE && parse_percent(text, &percent)) {
+        *value = (double)percent.numerator / (double)percent.denominator;
+        return true;
+    }
+    return end > text && !*end && *value >= entry->lowest && *value <= entry->highest;
 }
 
-const char *parse_positive(const char *text, void *to)
-{
-    uint64_t value;
-    if (!parse_whole(text, 1, INT32_MAX, &value))
-        return "a whole number from 1 to 2147483647";
-    *(int32_t *)to = (int32_t)value;
-    return NULL;
-}
-
-const char *parse_rank(const char *text, void *to)
-{
-    bool fits = !parse_positive(text, to) && *(int32_t *)to <= SPARSUM_MAX_RANK;
-    return fits ? NULL : "a whole number from 1 to the limit of 1,024";
-}
-
-const char *parse_threads(const char *text, void *to)
-{
-    return !parse_positive(text, to) && *(int32_t *)to <= 1024 ? NULL : "a whole number from 1 to 1,024";
-}
-
-const char *parse_seed(const char *text, void *to)
-{
-    return parse_whole(text, 0, UINT64_MAX, to) ? NULL : "a whole number from 0 to 2^64 - 1";
-}
-
-const char *parse_size(const char *text, void *to)
+static bool parse_size(const char *text, uint64_t *size)
 {
     static const char units[] = "KMGT";
     char *end;
@@ -154,147 +59,110 @@ const char *parse_size(const char *text, void *to)
         end++;
     }
     bool ends = !*end || strcasecmp(end, "B") == 0 || (unit && strcasecmp(end, "iB") == 0);
-    if (!isdigit((unsigned char)*text) || !ends || bytes < 1 || bytes > 0x1p62)
-        return "a size such as 512M or 8G";
-    *(uint64_t *)to = (uint64_t)bytes;
-    return NULL;
+    bool good = isdigit((unsigned char)*text) && ends && bytes >= 1 && bytes <= 0x1p62;
+    *size = good ? (uint64_t)bytes : 0;
+    return good;
 }
 
-const char *parse_penalty(const char *text, void *to)
+static const char *separator_named(const char *text)
 {
-    char *end;
-    double value = strtod(text, &end);
-    *(double *)to = value;
-    return end > text && !*end && value >= 0 && value <= FLT_MAX ? NULL : "a number from 0 up, such as 0.05";
+    static const char *const NAMED[][2] = {{"tab", "\t"},   {"\\t", "\t"},  {"space", " "},
+                                           {"spaces", " "}, {"comma", ","}, {"semicolon", ";"}};
+    for (size_t at = 0; at < sizeof NAMED / sizeof *NAMED; at++)
+        if (strcmp(text, NAMED[at][0]) == 0)
+            return NAMED[at][1];
+    return text;
 }
 
-const char *parse_axis(const char *text, void *to)
+/* As "a|b|c", or in prose as "a, b (or its other name) or c". */
+static phrase list_words(const option_entry *entry, bool prose)
 {
-    int index = find_word(text, (const char *const[]){"rows", "users", "columns", "items", NULL});
-    *(sparsum_axis *)to = index < 2 ? SPARSUM_ROWS : SPARSUM_COLUMNS;
-    return index < 0 ? "rows (or users) or columns (or items)" : NULL;
+    phrase list = {""};
+    const option_word *end = entry->words;
+    while (end->word && option_word_for(entry, end->value) == end->word)
+        end++;
+    char *at = list.text;
+    for (const option_word *each = entry->words; each < end; each++) {
+        at = stpcpy(stpcpy(at, each == entry->words ? ""
+                               : !prose             ? "|"
+                               : each + 1 < end     ? ", "
+                                                    : " or "),
+                    each->word);
+        for (const option_word *other = end; prose && other->word; other++)
+            at += other->value == each->value ? sprintf(at, " (or %s)", other->word) : 0;
+    }
+    return list;
 }
 
-const char *parse_repeats(const char *text, void *to)
+static phrase parse_word(const option_entry *entry, const char *text, int *to)
 {
-    int index = find_word(text, (const char *const[]){"last", "sum", "mean", "max", "error", NULL});
-    *(sparsum_repeats *)to = (sparsum_repeats)(SPARSUM_REPEATS_LAST + index);
-    return index < 0 ? "last, sum, mean, max or error" : NULL;
+    const option_word *each = entry->words;
+    while (each->word && strcmp(each->word, text) != 0)
+        each++;
+    *to = each->value;
+    return each->word ? (phrase){""} : list_words(entry, true);
 }
 
-const char *parse_solver(const char *text, void *to)
+static phrase parse_integer(const option_entry *entry, const char *text, int32_t *to)
 {
-    *(sparsum_factor_solver *)to = strcmp(text, "ccd") == 0 ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
-    return strcmp(text, "ccd") == 0 || strcmp(text, "als") == 0 ? NULL : "als or ccd";
-}
-
-const char *append_text(const char *text, void *to)
-{
-    text_list *list = to;
-    list->items[list->count++] = (sparsum_text){text, strlen(text)};
-    return *text ? NULL : "an id that is not empty";
-}
-
-const char *append_condition(const char *text, void *to)
-{
-    sparsum_read_options *reading = to;
-    ((const char **)reading->where)[reading->where_count++] = text;
-    return strchr(text, '=') ? NULL : "a field and its values, such as event=view,purchase";
-}
-
-const char *parse_of_rows(const char *text, void *to)
-{
-    sparsum_axis axis;
-    const char *expected = parse_axis(text, &axis);
-    *(sparsum_choice *)to = axis == SPARSUM_ROWS ? SPARSUM_YES : SPARSUM_NO;
+    uint64_t value;
+    phrase expected = {""};
+    if (!parse_whole(text, (uint64_t)entry->lowest, (uint64_t)entry->highest, &value))
+        snprintf(expected.text, sizeof expected.text, "a whole number from %g to %s%.32s", entry->lowest,
+                 entry->type == OPTION_RANK ? "the limit of " : "",
+                 entry->highest == INT32_MAX ? "2147483647" : phrase_count((int64_t)entry->highest).text);
+    *to = (int32_t)value;
     return expected;
 }
 
-const char *parse_metric(const char *text, void *to)
+#define UNLESS(good, expected) ((good) ? (phrase){""} : (phrase){expected})
+
+phrase parse_value(const option_entry *entry, const char *text, void *to, arguments *parsed)
 {
-    int index = find_word(text, (const char *const[]){"cosine", "jaccard", "dot", NULL});
-    *(sparsum_metric *)to = (sparsum_metric)(index < 0 ? 0 : index);
-    return index < 0 ? "cosine, jaccard or dot" : NULL;
+    int32_t *count = (int32_t *)((const void **)to + 1); /* of a list */
+    support *least = &parsed->min_support;
+    switch (entry->type) {
+    case OPTION_WORD:
+        return parse_word(entry, text, to);
+    case OPTION_INTEGER:
+    case OPTION_RANK:
+        return parse_integer(entry, text, to);
+    case OPTION_SUPPORT:
+        *least = (support){0, 0};
+        return UNLESS(strchr(text, '%') ? parse_percent(text, least)
+                                        : parse_whole(text, 0, INT32_MAX, &least->numerator),
+                      "a number of rows such as 7, or a share up to 100% such as 14%");
+    case OPTION_NUMBER:
+        return UNLESS(parse_number(text, entry, to), "a number from 0 up, such as 0.05");
+    case OPTION_SHARE:
+        return UNLESS(parse_number(text, entry, to), "a number from 0 to 1, or a share such as 80%");
+    case OPTION_SEED:
+        return UNLESS(parse_whole(text, 0, UINT64_MAX, to), "a whole number from 0 to 2^64 - 1");
+    case OPTION_SIZE:
+        return UNLESS(parse_size(text, to), "a size such as 512M or 8G");
+    case OPTION_IDS:
+        (*(sparsum_text **)to = parsed->ids)[(*count)++] = (sparsum_text){text, strlen(text)};
+        return UNLESS(*text, "an id that is not empty");
+    case OPTION_CONDITIONS:
+        (*(const char ***)to = parsed->conditions)[(*count)++] = text;
+        return UNLESS(strchr(text, '='), "a field and its values, such as event=view,purchase");
+    default:
+        if (entry->type == OPTION_FILE && *(const char **)to)
+            return (phrase){"one file in all"};
+        *(const char **)to = entry->type == OPTION_SEPARATOR ? separator_named(text) : text;
+        return UNLESS(*text, "a value that is not empty");
+    }
 }
 
-const char *parse_weighting(const char *text, void *to)
+phrase value_name(const option_entry *entry)
 {
-    int index = find_word(text, (const char *const[]){"none", "binary", "log", "tfidf", "bm25", NULL});
-    *(sparsum_weighting *)to = (sparsum_weighting)(SPARSUM_WEIGHTING_NONE + index);
-    return index < 0 ? "none, binary, log, tfidf or bm25" : NULL;
-}
-
-const char *parse_rank_by(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"similarity", "rating", NULL});
-    *(sparsum_rank_by *)to = (sparsum_rank_by)(SPARSUM_RANK_BY_SIMILARITY + index);
-    return index < 0 ? "similarity or rating" : NULL;
-}
-
-const char *parse_one_file(const char *text, void *to)
-{
-    return *(const char **)to ? "one file in all" : parse_text(text, to);
-}
-
-const char *parse_split_by(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"random", "time", NULL});
-    *(sparsum_split_by *)to = (sparsum_split_by)(SPARSUM_BY_RANDOM + index);
-    return index < 0 ? "random or time" : NULL;
-}
-
-const char *parse_effort(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"default", "fast", "best", NULL});
-    *(sparsum_effort *)to = (sparsum_effort)(index < 0 ? 0 : index);
-    return index < 0 ? "fast, default or best" : NULL;
-}
-
-const char *parse_decimal(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"point", "comma", NULL});
-    *(sparsum_decimal *)to = (sparsum_decimal)(SPARSUM_DECIMAL_POINT + index);
-    return index < 0 ? "point or comma" : NULL;
-}
-
-const char *parse_dates(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"dmy", "mdy", "ymd", NULL});
-    *(sparsum_date_order *)to = (sparsum_date_order)(SPARSUM_DATES_DMY + index);
-    return index < 0 ? "dmy, mdy or ymd" : NULL;
-}
-
-const char *parse_method(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"leiden", "louvain", NULL});
-    *(sparsum_community_method *)to = (sparsum_community_method)(SPARSUM_LEIDEN + index);
-    return index < 0 ? "leiden or louvain" : NULL;
-}
-
-const char *parse_objective(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"modularity", "cpm", NULL});
-    *(sparsum_objective *)to = index == 1 ? SPARSUM_CPM : SPARSUM_MODULARITY;
-    return index < 0 ? "modularity or cpm" : NULL;
-}
-
-const char *parse_loss(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"frobenius", "kl", NULL});
-    *(sparsum_nmf_loss *)to = index == 1 ? SPARSUM_NMF_KL : SPARSUM_NMF_FROBENIUS;
-    return index < 0 ? "frobenius or kl" : NULL;
-}
-
-const char *parse_nmf_solver(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"hals", "pgd", NULL});
-    *(sparsum_nmf_solver *)to = index == 1 ? SPARSUM_NMF_PGD : SPARSUM_NMF_HALS;
-    return index < 0 ? "hals or pgd" : NULL;
-}
-
-const char *parse_init(const char *text, void *to)
-{
-    int index = find_word(text, (const char *const[]){"svd", "random", NULL});
-    *(sparsum_nmf_init *)to = index == 1 ? SPARSUM_NMF_RANDOM : SPARSUM_NMF_SVD;
-    return index < 0 ? "svd or random" : NULL;
+    static const char *const USUAL[] = {
+        [OPTION_INTEGER] = "N", [OPTION_RANK] = "K",    [OPTION_SUPPORT] = "S",
+        [OPTION_NUMBER] = "X",  [OPTION_SHARE] = "X",   [OPTION_SEED] = "N",
+        [OPTION_SIZE] = "SIZE", [OPTION_TEXT] = "FILE", [OPTION_SEPARATOR] = "S",
+        [OPTION_FILE] = "FILE", [OPTION_IDS] = "ID",    [OPTION_CONDITIONS] = "FIELD=VALUE[,VALUE]..."};
+    phrase name = entry->type == OPTION_WORD ? list_words(entry, false) : (phrase){""};
+    if (entry->type > OPTION_WORD)
+        snprintf(name.text, sizeof name.text, "%s", entry->value ? entry->value : USUAL[entry->type]);
+    return name;
 }

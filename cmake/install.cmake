@@ -34,6 +34,7 @@ set(in_wheel DESTINATION sparsum/native COMPONENT wheel EXCLUDE_FROM_ALL)
 file(REAL_PATH ${JANSSON_SHARED} jansson_file)
 find_file(JANSSON_LICENSE NAMES libjansson4/copyright jansson/LICENSE PATHS /usr/share/doc /usr/share/licenses)
 install(TARGETS sparsum ${in_wheel})
+install(FILES include/sparsum.h ${PROJECT_BINARY_DIR}/options.json ${in_wheel})
 install(TARGETS sparsum_shared LIBRARY ${in_wheel} NAMELINK_SKIP)
 install(CODE [[
   file(GLOB versioned "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/sparsum/native/libsparsum.so.0.*")

@@ -3,8 +3,12 @@
 set(method_tests als ccd nmf recommend neighbors communities concepts api)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
-add_library(test_support OBJECT c/check.c c/samples.c c/sample_frame.c)
+add_library(test_support OBJECT c/check.c c/samples.c c/sample_frame.c c/limits.c)
 target_link_libraries(test_support PUBLIC internals)
+
+# The command, with limits that its tests can lower.
+add_executable(limited_sparsum ${PROJECT_SOURCE_DIR}/cli/main/alone.c c/limits.c)
+target_link_libraries(limited_sparsum PRIVATE command)
 
 function(add_run name program label)
   add_test(NAME ${name} COMMAND ${program})

@@ -9,61 +9,40 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import byref
-from typing import Any, TypedDict
+from ctypes import byref, c_void_p, cast
+from typing import Any
 
-from sparsum._native import Error, Handle, ProgressCallback, library, struct
+from sparsum._errors import DeviceError, FileError, InputError, MissingFileError
+from sparsum._native import Error, Handle, ProgressCallback, library
+from sparsum._options import TABLES, options_struct, spell
 
 Progress = Callable[[str, float], object]
-
-
-class Running(TypedDict, total=False):
-    device: str  # "auto" (default), "cpu", "cuda", "cuda:N", or several GPUs as in "cuda:0,1"
-    threads: int | None
-    seed: int | None
-    memory_limit: int | None  # in bytes
-    progress: bool | Progress  # a line on standard error, or a function of the stage and its fraction
-    exact_ids: bool  # a model takes ids as they are, even 63 where it knows "0063"
-
-
-class InputError(ValueError):
-    """Bad data or a bad option. `line` is that of the file, or 0."""
-
-    def __init__(self, message: str, line: int = 0) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-class DeviceError(RuntimeError):
-    """There is no usable GPU, or it failed."""
-
-
-class FileError(InputError, OSError):
-    """A file cannot be read or written."""
-
-    def __reduce__(self) -> Any:
-        """OSError pickles only an errno that is among its arguments."""
-        return type(self), self.args, self.__dict__ | {"errno": self.errno}
-
-
-class MissingFileError(FileError, FileNotFoundError):
-    pass
 
 
 def check(name: str, *arguments: Any) -> None:
     """Calls a function whose last argument is the error."""
     error = Error()
-    status = getattr(library, f"sparsum_{name}")(*arguments, byref(error))
-    message = error.message.decode(errors="replace")
+    if not (status := getattr(library, f"sparsum_{name}")(*arguments, byref(error))):
+        return
+    text = error.message
+    # The error_details of src/base/error.h.
+    code, count, *places = memoryview(bytes(error)[-64:]).cast("H")
+    for begin, end in reversed(list(zip(places[: 2 * count : 2], places[1 : 2 * count : 2], strict=True))):
+        flag = text[begin:end].decode(errors="replace")
+        for_frame = flag == "--format baskets" and "arrow" in name
+        text = (
+            text[:begin]
+            + ("a list of baskets in place of a frame" if for_frame else spell(flag, name)).encode()
+            + text[end:]
+        )
+    message = text.decode(errors="replace")
     if status in (1, 2):
         raise InputError(message, error.line)
     if status == 3:
-        code = next((code for code in errno.errorcode if message.endswith(f": {os.strerror(code)}")), None)
         failure = (MissingFileError if code == errno.ENOENT else FileError)(message)
-        failure.errno = code
+        failure.errno = code or None
         raise failure
-    if status:
-        raise {4: MemoryError, 5: DeviceError, 6: KeyboardInterrupt}[status](message)
+    raise {4: MemoryError, 5: DeviceError, 6: KeyboardInterrupt}[status](message)
 
 
 def path_of(path: str | bytes | os.PathLike[str]) -> bytes:
@@ -98,25 +77,15 @@ class ProgressLine:
 class Call:
     """One use of the library. The main thread hands the work to another, so that it stays free for Ctrl-C."""
 
-    def __init__(
-        self,
-        device: str = "auto",
-        threads: int | None = None,
-        seed: int | None = None,
-        memory_limit: int | None = None,
-        progress: bool | Progress = False,
-        exact_ids: bool = False,
-    ) -> None:
+    def __init__(self, device: str = "auto", progress: bool | Progress = False, **options: Any) -> None:
+        if unknown := options.keys() - TABLES["context"].keys():
+            raise TypeError(f"there is no option {min(unknown)!r}")
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
-        self._options = struct(
-            "context_options",
-            device=device,
-            threads=threads,
-            seed=seed,
-            memory_limit=memory_limit,
-            exact_ids=exact_ids,
-            on_progress=ProgressCallback(self._report) if progress else None,
+        self._callback = ProgressCallback(self._report) if progress else None
+        options |= {"device": device, "threads": options.get("threads") or None}
+        self._options = options_struct(
+            "context", options, on_progress=self._callback and cast(self._callback, c_void_p)
         )
         self.context = Handle("context")
         check("context_new", byref(self._options), byref(self.context))

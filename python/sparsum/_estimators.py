@@ -2,26 +2,59 @@
 
 from __future__ import annotations
 
+import inspect
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
-from sparsum._call import InputError, Progress
 from sparsum._entries import entries_of, refuse_unclear_array
+from sparsum._errors import InputError
 from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
-from sparsum._methods import METRICS
 from sparsum._models import Model, fit_model
-from sparsum._native import at_least, axis_of, choice, struct
+from sparsum._options import document, keywords_of, options_struct
 from sparsum._reading import fields_in
 from sparsum._results import Result
 from sparsum._tables import Table, pairs_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+__all__ = ["KNN", "NMF", "MatrixFactorization"]
+
+Class = TypeVar("Class", bound=type)
+COMMON = {
+    "weighting": None,
+    "repeats": None,
+    "device": "auto",
+    "threads": None,
+    "memory_limit": None,
+    "progress": False,
+}
+
+
+def parameters(table: str, **defaults: Any) -> Callable[[Class], Class]:
+    """Gives an estimator the keywords of a table of options and these, of which the first needs no name."""
+    keywords = keywords_of(table, **defaults | COMMON)
+    first = keywords.pop(next(iter(defaults))).replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    shown = inspect.Signature([inspect.Parameter("self", first.kind), first, *keywords.values()])
+
+    def store(self: Any, *values: Any, **named: Any) -> None:
+        given = shown.bind(self, *values, **named)
+        given.apply_defaults()
+        self.__dict__.update(list(given.arguments.items())[1:])
+
+    def equip(estimator: Class) -> Class:
+        store.__signature__ = shown  # type: ignore[attr-defined]
+        estimator.__init__ = store  # type: ignore[misc]
+        document(estimator, table, shown.parameters)
+        return estimator
+
+    return equip
 
 
 class Estimator(BaseEstimator):
@@ -57,6 +90,7 @@ class Estimator(BaseEstimator):
         return tags
 
 
+@parameters("nmf", n_components="auto", init=None, random_state=None, seed=None)
 class NMF(TransformerMixin, Estimator):
     """X = W H with W, H >= 0, in place of sklearn.decomposition.NMF.
 
@@ -66,48 +100,16 @@ class NMF(TransformerMixin, Estimator):
     `l1` and `l2` are not scaled by the size of X.
     """
 
-    def __init__(
-        self,
-        n_components: int | str | None = "auto",
-        *,
-        init: str | None = None,
-        solver: str | None = None,
-        beta_loss: str = "frobenius",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        inner: int | None = None,
-        restarts: int = 1,
-        l1: float = 0.0,
-        l2: float = 0.0,
-        weighting: str | None = None,
-        repeats: str | None = None,
-        random_state: Any = None,
-        seed: int | None = None,
-        device: str = "auto",
-        threads: int | None = None,
-        memory_limit: int | None = None,
-        progress: bool | Progress = False,
-    ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
-
     def _chosen(self, columns: int) -> Any:
-        at_least(1, max_iter=self.max_iter, inner=self.inner, restarts=self.restarts)
-        at_least(0, tol=self.tol, l1=self.l1, l2=self.l2)
-        solver = {"cd": "hals", "mu": None}.get(self.solver, self.solver)
-        init = "svd" if self.init in ("nndsvd", "nndsvda", "nndsvdar") else self.init
-        loss = "kl" if self.beta_loss == "kullback-leibler" else self.beta_loss
-        return struct(
-            "nmf_options",
-            rank=columns if self.n_components in (None, "auto") else self.n_components,
-            solver=choice("solver", solver, ("hals", "pgd"), 1),
-            loss=choice("beta_loss", loss, ("frobenius", "kl")),
-            init=choice("init", init, ("svd", "random")),
-            iterations=self.max_iter,
-            inner=self.inner,
-            restarts=self.restarts,
-            tolerance=self.tol,
-            l1=self.l1,
-            l2=self.l2,
+        """scikit-learn has other words for some choices."""
+        words = {"cd": "hals", "mu": None, "kullback-leibler": "kl"} | dict.fromkeys(
+            ("nndsvd", "nndsvda", "nndsvdar"), "svd"
+        )
+        given = vars(self) | {
+            name: words.get(vars(self)[name], vars(self)[name]) for name in ("solver", "init", "beta_loss")
+        }
+        return options_struct(
+            "nmf", given | ({"n_components": columns} if self.n_components in (None, "auto") else {})
         )
 
     def _seed(self) -> int | None:
@@ -136,10 +138,11 @@ class NMF(TransformerMixin, Estimator):
         data, shape = self._matrix(X)
         if (shape is None or shape[1] > 1024) and self.n_components in (None, "auto"):
             raise InputError("give n_components, from 1 to 1,024")
+        chosen = self._chosen(shape[1] if shape else 0)
         try:
-            self._fit("nmf", data, self._chosen(shape[1] if shape else 0), self._seed())
+            self._fit("nmf", data, chosen, self._seed())
         except InputError as error:
-            if "is negative" not in str(error):
+            if not shape or data.gpu is not None or not np.any(np.less(data.values, 0)):
                 raise
             raise InputError(f"Negative values in data passed to NMF: {error}", error.line) from None
         told = self.model_.properties
@@ -242,47 +245,13 @@ class Recommender(RegressorMixin, Estimator):
         return tags
 
 
+@parameters("factor", rank=None, solver="als", forget_users=False, seed=None)
 class MatrixFactorization(Recommender):
     """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks. `regularization` is
     its --lambda."""
 
-    def __init__(
-        self,
-        rank: int | None = None,
-        *,
-        solver: str = "als",
-        regularization: float | None = None,
-        iterations: int | None = None,
-        inner: int | None = None,
-        bias: bool = True,
-        implicit: bool = False,
-        keep_outliers: bool = False,
-        forget_users: bool = False,
-        weighting: str | None = None,
-        repeats: str | None = None,
-        seed: int | None = None,
-        device: str = "auto",
-        threads: int | None = None,
-        memory_limit: int | None = None,
-        progress: bool | Progress = False,
-    ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
-
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
-        at_least(1, rank=self.rank, iterations=self.iterations, inner=self.inner)
-        at_least(0, regularization=self.regularization)
-        chosen = struct(
-            "factor_options",
-            solver=choice("solver", self.solver, ("ccd", "als"), 1),
-            rank=self.rank,
-            lambda_=self.regularization,
-            iterations=self.iterations,
-            inner=self.inner,
-            bias=self.bias,
-            implicit=self.implicit,
-            keep_outliers=self.keep_outliers,
-        )
-        self._fit_records("factor", X, y, chosen, self.seed, reading)
+        self._fit_records("factor", X, y, options_struct("factor", vars(self)), self.seed, reading)
         if self.forget_users:
             self.model_ = self.model_.without_users()
         return self
@@ -298,43 +267,10 @@ class MatrixFactorization(Recommender):
         return self._model().factors("columns")
 
 
+@parameters("knn", k=None)
 class KNN(Recommender):
     """`sparsum knn`: a recommender from similar items, or with `of="users"` from similar users."""
 
-    def __init__(
-        self,
-        k: int | None = None,
-        *,
-        of: str | None = None,
-        implicit: bool = False,
-        keep_outliers: bool = False,
-        classic: bool = False,
-        metric: str = "cosine",
-        center: bool = False,
-        shrink: float | None = None,
-        min_overlap: int = 0,
-        weighting: str | None = None,
-        repeats: str | None = None,
-        device: str = "auto",
-        threads: int | None = None,
-        memory_limit: int | None = None,
-        progress: bool | Progress = False,
-    ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
-
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
-        at_least(1, k=self.k)
-        chosen = struct(
-            "knn_options",
-            of_rows=None if self.of is None else 1 + axis_of(self.of),
-            k=self.k,
-            implicit=self.implicit,
-            keep_outliers=self.keep_outliers,
-            classic=self.classic,
-            metric=choice("metric", self.metric, METRICS),
-            center=self.center,
-            shrink=self.shrink,
-            min_overlap=self.min_overlap,
-        )
-        self._fit_records("knn", X, y, chosen, None, reading)
+        self._fit_records("knn", X, y, options_struct("knn", vars(self)), None, reading)
         return self

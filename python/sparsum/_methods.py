@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import byref, c_int64
-from fractions import Fraction
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,14 +14,29 @@ from sparsum._entries import refuse_unclear_array
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
 from sparsum._inputs import Entries, from_two_sides, package_of
 from sparsum._models import Model
-from sparsum._native import Handle, at_least, axis_of, choice, library, struct
+from sparsum._native import Handle, library, struct
+from sparsum._options import TABLES, choice, options_struct, take, takes
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
-from sparsum._tables import Options, Table, start, table_of
+from sparsum._tables import Table, start, table_of
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-METRICS = ("cosine", "jaccard", "dot")
+__all__ = [
+    "Communities",
+    "Comparison",
+    "Concept",
+    "Concepts",
+    "Evaluation",
+    "Neighbors",
+    "communities",
+    "compare",
+    "concepts",
+    "devices",
+    "evaluate",
+    "implications",
+    "lattice",
+    "neighbors",
+    "rules",
+    "split",
+]
 
 # A count of rows; or a share of them, as 0.14 or "14%".
 Support = int | float | str
@@ -40,7 +52,7 @@ class Neighbors(Result):
     """id, neighbor, similarity: the best first."""
 
     _labels: Array
-    _metric: str
+    _metric: int
 
     def _entries(self) -> Entries:
         size = len(self._labels)
@@ -58,14 +70,15 @@ class Neighbors(Result):
         `metric="precomputed"`."""
         import scipy.sparse
 
-        kind = choice("mode", mode, ("similarity", "connectivity", "distance"))
-        if mode == "distance" and self._metric == "dot":
+        modes = ("similarity", "connectivity", "distance")
+        kind = modes.index(choice("mode", mode, modes))
+        if mode == "distance" and self._metric == TABLES["neighbors"]["metric"].words["dot"]:
             raise ValueError("a dot product gives no distance; use cosine or jaccard")
         values = (
             self.similarity,
             np.ones_like(self.similarity),
             np.maximum(1 - self.similarity.astype(float), 0),
-        )[kind or 0]
+        )[kind]
         rows, size = self._numbers["id"], len(self._labels)
         order = np.argsort(rows, kind="stable")
         offsets = np.append(0, np.bincount(rows, minlength=size).cumsum())
@@ -74,44 +87,27 @@ class Neighbors(Result):
         )
 
 
-def neighbors(
-    data: Any,
-    k: int = 10,
-    *,
-    of: str = "columns",
-    ids: Any = None,
-    metric: str = "cosine",
-    center: bool = False,
-    shrink: float = 0,
-    min_overlap: int = 0,
-    **options: Unpack[Options],
-) -> Neighbors:
+@takes("neighbors")
+def neighbors(data: Any, k: int | None = None, *, ids: Any = None, **options: Any) -> Neighbors:
     """The exact k most similar of each column or row of a table, or of a model's factors. Only those above
     0."""
-    at_least(1, k=k)
-    data = getattr(data, "model_", data)
+    data, texts = getattr(data, "model_", data), Texts([] if ids is None else texts_of(as_list(ids)))
+    chosen = options_struct(
+        "neighbors",
+        take("neighbors", options) | {"k": k},
+        ids=None if ids is None else texts.address,
+        id_count=texts.count,
+    )
     call, reading = start(options)
     with call:
         source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
-        axis = source._ids[axis_of(of)]
-        texts = Texts([] if ids is None else texts_of(as_list(ids)))
-        chosen = struct(
-            "neighbors_options",
-            of=axis_of(of),
-            k=k,
-            metric=choice("metric", metric, METRICS),
-            center=center,
-            shrink=shrink,
-            min_overlap=min_overlap,
-            ids=None if ids is None else texts.address,
-            id_count=texts.count,
-        )
+        axis = source._ids[chosen.of]
         name = "model_neighbors" if isinstance(source, Model) else "neighbors"
         found = collect(
             call, call.make("result", name, source._handle, byref(chosen)), {"id": [axis], "neighbor": [axis]}
         )
     made = Neighbors(found.columns, found.usage)
-    made._numbers, made._labels, made._metric = found._numbers, axis.labels, metric
+    made._numbers, made._labels, made._metric = found._numbers, axis.labels, chosen.metric
     return made
 
 
@@ -134,41 +130,17 @@ class Communities(Result):
         return sets
 
 
+@takes("communities", directed=None, bipartite=None)
 def communities(
-    data: Any,
-    *,
-    effort: str = "default",
-    method: str | None = None,
-    resolution: float = 1,
-    objective: str = "modularity",
-    directed: bool | None = None,
-    bipartite: bool | None = None,
-    undirected: bool = False,
-    unipartite: bool = False,
-    drop_loops: bool = False,
-    levels: bool = False,
-    tolerance: float | None = None,
-    iterations: int | None = None,
-    **options: Unpack[Options],
+    data: Any, *, directed: bool | None = None, bipartite: bool | None = None, **options: Any
 ) -> Communities:
     """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or
     bipartite where the data says so, unless an option overrides that."""
-    at_least(1, iterations=iterations)
     if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
         data = from_two_sides(data)
-    chosen = struct(
-        "communities_options",
-        effort=choice("effort", effort, ("default", "fast", "best")),
-        method=choice("method", method, ("leiden", "louvain"), 1),
-        objective=choice("objective", objective, ("modularity", "cpm")),
-        iterations=iterations,
-        resolution=resolution,
-        tolerance=tolerance,
-        undirected=undirected or directed is False,
-        unipartite=unipartite or bipartite is False,
-        drop_loops=drop_loops,
-        levels=levels,
-    )
+    chosen = options_struct("communities", take("communities", options))
+    chosen.undirected |= directed is False
+    chosen.unipartite |= bipartite is False
     lines = isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim == 2)
     if lines and not bipartite and len(data) and hasattr(data[0], "__len__") and len(data) != len(data[0]):
         refuse_unclear_array(data, options)
@@ -196,22 +168,6 @@ def context_of(call: Call, data: Any, reading: Any) -> Table:
     return table_of(call, data, reading, dat_is_baskets=True)
 
 
-def share_of(share: float | str) -> Fraction:
-    text = str(share).strip()
-    return Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-
-
-def support_count(support: Support, table: Table) -> int:
-    if isinstance(support, Integral) or str(support).strip().isdecimal():
-        return int(support)
-    share = share_of(support)
-    if not 0 <= share <= 1:
-        raise ValueError(
-            f'min_support must be a whole number of rows, or a share such as 0.14 or "14%", not {support!r}'
-        )
-    return math.ceil(share * table.shape[0])
-
-
 def sets_of(table: Table) -> dict[str, list[Ids]]:
     return dict.fromkeys(("intent", "lower", "upper", "premise", "conclusion"), table._ids[1:]) | {
         "extent": table._ids[:1]
@@ -227,14 +183,17 @@ class Concept(NamedTuple):
 class Concepts:
     """Found anew for each use. With `unsorted`, iterating holds only a batch of them at a time."""
 
-    def __init__(self, table: Table, chosen: Any, running: dict[str, Any]) -> None:
-        self._table, self._chosen, self._running = table, chosen, running
+    def __init__(self, table: Table, own: dict[str, Any], running: dict[str, Any]) -> None:
+        self._table, self._own, self._running = table, own, running
+        self._chosen = options_struct("concepts", own, table.shape[0])
 
     def __reduce__(self) -> Any:
         """A function for progress stays behind, as it may not pickle."""
-        chosen = {name: getattr(self._chosen, name) for name, _ in self._chosen._fields_ if name != "size"}
-        running = {name: value for name, value in self._running.items() if not callable(value)}
-        return unpickle_concepts, (self._table, chosen, running)
+        return Concepts, (
+            self._table,
+            self._own,
+            {name: value for name, value in self._running.items() if not callable(value)},
+        )
 
     def _find(self, call: Call) -> Handle:
         return call.make("result", "concepts", self._table._handle, byref(self._chosen))
@@ -271,68 +230,40 @@ class Concepts:
         return f"<sparsum.Concepts of {rows:,} x {columns:,}: iterate, count() or collect() to find them>"
 
 
-def unpickle_concepts(table: Table, chosen: dict[str, Any], running: dict[str, Any]) -> Concepts:
-    return Concepts(table, struct("concepts_options", **chosen), running)
-
-
-def concepts(
-    data: Any,
-    min_support: Support = 0,
-    *,
-    min_size: int = 0,
-    top: int | None = None,
-    extents: bool = False,
-    unsorted: bool = False,
-    **options: Unpack[Options],
-) -> Concepts:
+@takes("concepts")
+def concepts(data: Any, min_support: Support = 0, **options: Any) -> Concepts:
     """Formal concepts, which are the closed itemsets, by falling support. A list is taken as baskets."""
-    at_least(1, top=top)
+    own = take("concepts", options) | {"min_support": min_support}
     call, reading = start(options)
     with call:
         table = context_of(call, data, reading)
-    chosen = struct(
-        "concepts_options",
-        min_support=support_count(min_support, table),
-        min_size=min_size,
-        top=top,
-        extents=extents,
-        unsorted=unsorted,
-    )
-    return Concepts(table, chosen, {name: value for name, value in options.items() if name not in reading})
+    return Concepts(table, own, options)
 
 
-def lattice(data: Any, min_support: Support = 0, **options: Unpack[Options]) -> Result:
+def list_sets(name: str, data: Any, own: dict[str, Any], options: dict[str, Any], *outputs: None) -> Result:
+    own |= take(name, options) if name in TABLES else {}
+    call, reading = start(options)
+    with call:
+        table = context_of(call, data, reading)
+        chosen = byref(options_struct(name, own, table.shape[0])) if own else None
+        return collect(call, call.make("result", name, table._handle, chosen, *outputs), sets_of(table))
+
+
+@takes("lattice")
+def lattice(data: Any, min_support: Support = 0, **options: Any) -> Result:
     """lower, upper: the intents of each pair of concepts with none in between."""
-    call, reading = start(options)
-    with call:
-        table = context_of(call, data, reading)
-        chosen = struct("lattice_options", min_support=support_count(min_support, table))
-        return collect(
-            call, call.make("result", "lattice", table._handle, byref(chosen), None), sets_of(table)
-        )
+    return list_sets("lattice", data, {"min_support": min_support}, options, None)
 
 
-def rules(
-    data: Any, min_support: Support = 0, min_confidence: float | str = 0, **options: Unpack[Options]
-) -> Result:
+@takes("rules")
+def rules(data: Any, min_support: Support = 0, min_confidence: float | str = 0, **options: Any) -> Result:
     """premise, conclusion, support, confidence, lift: a rule for each pair of the lattice."""
-    call, reading = start(options)
-    with call:
-        table = context_of(call, data, reading)
-        chosen = struct(
-            "rules_options",
-            min_support=support_count(min_support, table),
-            min_confidence=float(share_of(min_confidence)),
-        )
-        return collect(call, call.make("result", "rules", table._handle, byref(chosen)), sets_of(table))
+    return list_sets("rules", data, {"min_support": min_support, "min_confidence": min_confidence}, options)
 
 
-def implications(data: Any, **options: Unpack[Options]) -> Result:
+def implications(data: Any, **options: Any) -> Result:
     """premise, conclusion, support: the fewest implications from which all that hold follow."""
-    call, reading = start(options)
-    with call:
-        table = context_of(call, data, reading)
-        return collect(call, call.make("result", "implications", table._handle, None), sets_of(table))
+    return list_sets("implications", data, {}, options)
 
 
 class Evaluation(Result):
@@ -341,12 +272,11 @@ class Evaluation(Result):
     seen_pairs: int  # the test's records that were in the fit
 
 
-def evaluate(
-    model: Any, test: Any, n: int = 10, *, keep_seen: bool = False, **options: Unpack[Options]
-) -> Evaluation:
+@takes("evaluate")
+def evaluate(model: Any, test: Any, n: int | None = None, **options: Any) -> Evaluation:
     """Scores a model or a fitted recommender beside the baselines. Pairs that it was fitted to are left out;
     `keep_seen` scores them, and lets lists hold seen items."""
-    at_least(1, n=n)
+    chosen = options_struct("evaluate", take("evaluate", options) | {"n": n})
     refuse_unclear_array(test, options)
     if hasattr(model, "_reading_for"):
         options = model._reading_for(test) | options
@@ -356,7 +286,6 @@ def evaluate(
     call, reading = start(options)
     with call:
         table, metrics = table_of(call, test, reading), struct("metrics")
-        chosen = struct("evaluate_options", count=n, keep_seen=keep_seen)
         found = collect_metrics(
             call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), byref(metrics))
         )
@@ -366,14 +295,13 @@ def evaluate(
     return made
 
 
+@takes("split")
 def split(
-    data: Any, by: str | None = None, fraction: float | str = 0.2, **options: Unpack[Options]
+    data: Any, by: str | None = None, fraction: float | str | None = None, **options: Any
 ) -> tuple[Table, Table]:
     """A training and a test table: by time where there are times, and otherwise at random."""
     refuse_unclear_array(data, options)
-    chosen = struct(
-        "split_options", by=choice("by", by, ("random", "time"), 1), fraction=float(share_of(fraction))
-    )
+    chosen = options_struct("split", take("split", options) | {"by": by, "fraction": fraction})
     call, reading = start(options)
     with call:
         table, first = table_of(call, data, reading), Handle("table")
@@ -399,28 +327,10 @@ class Comparison(Evaluation):
         return f"{super().__repr__()}\n{self.verdict}"
 
 
-def compare(
-    data: Any,
-    by: str | None = None,
-    n: int = 10,
-    *,
-    fraction: float | str = 0.2,
-    implicit: bool = False,
-    keep_outliers: bool = False,
-    keep_seen: bool = False,
-    **options: Unpack[Options],
-) -> Comparison:
+@takes("compare")
+def compare(data: Any, by: str | None = None, n: int | None = None, **options: Any) -> Comparison:
     """Splits the data, and judges every recommender that suits it beside popularity."""
-    at_least(1, n=n)
-    chosen = struct(
-        "compare_options",
-        by=choice("by", by, ("random", "time"), 1),
-        count=n,
-        fraction=float(share_of(fraction)),
-        implicit=implicit,
-        keep_outliers=keep_outliers,
-        keep_seen=keep_seen,
-    )
+    chosen = options_struct("compare", take("compare", options) | {"by": by, "n": n})
     refuse_unclear_array(data, options)
     summary = struct("comparison")
     call, reading = start(options)

@@ -10,20 +10,20 @@ from collections.abc import Sequence
 from ctypes import byref, c_void_p
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call, InputError, Running, path_of, refuse_overwriting
+from sparsum._call import Call, path_of, refuse_overwriting
+from sparsum._errors import InputError
 from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
-from sparsum._native import Handle, at_least, axis_of, choice, library, struct
+from sparsum._native import Handle, library
+from sparsum._options import options_struct, take, takes
+from sparsum._reading import Reading
 from sparsum._results import Result, collect, collect_vectors
-from sparsum._tables import Options, Table, start, table_of
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from sparsum._tables import Table, start, table_of
 
 
 class UnknownIdWarning(UserWarning):
@@ -55,7 +55,7 @@ class Model(Labelled):
         with Call("cpu") as call:
             return dict(collect(call, call.make("result", "model_describe", self._handle)))
 
-    def predict(self, pairs: Any, items: Any = None, **options: Unpack[Options]) -> Result:
+    def predict(self, pairs: Any, items: Any = None, **options: Any) -> Result:
         """user, item, prediction, source: for pairs, or for a list of users and one of items."""
         call, reading = start(options)
         with call:
@@ -71,7 +71,7 @@ class Model(Labelled):
         self._warn_of_pairs(table, "such rows are marked fallback")
         return found
 
-    def _refuse_positions(self, axis: int, asked: Array, options: Options) -> None:
+    def _refuse_positions(self, axis: int, asked: Array, options: Reading) -> None:
         numbered = self._ids[axis].first == 1 and asked.dtype.kind in "iu"
         if numbered and (asked == 0).any() and not options.get("exact_ids"):
             raise InputError(
@@ -105,21 +105,20 @@ class Model(Labelled):
         listed[self._find(call, 1, texts_of(as_list(items)), "they are passed over")] = True
         return listed
 
+    @takes("recommend")
     def recommend(
         self,
         users: Any = None,
-        n: int = 10,
+        n: int | None = None,
         *,
         history: Any = None,
         exclude: Any = None,
         only: Any = None,
-        keep_seen: bool = False,
-        rank_by: str | None = None,
-        **options: Unpack[Options],
+        **options: Any,
     ) -> Result:
         """user, rank, item, score, source: for one user, several or all. With a `history`, the users are
         its rows, and are new to the model. `exclude` and `only` are ids of items."""
-        at_least(1, n=n)
+        own = take("recommend", options) | {"n": n}
         call, reading = start(options)
         with call:
             if history is None and reading:
@@ -136,14 +135,12 @@ class Model(Labelled):
             allowed = None if only is None else self._listed(call, only)
             if exclude is not None:
                 allowed = ~self._listed(call, exclude) & (True if allowed is None else allowed)
-            chosen = struct(
-                "recommend_options",
-                count=n,
+            chosen = options_struct(
+                "recommend",
+                own,
                 users=None if asked is None else texts.address,
                 user_count=texts.count,
-                rank_by=choice("rank_by", rank_by, ("similarity", "rating"), 1),
                 history=table._handle.value if table else None,
-                keep_seen=keep_seen,
                 allowed=None if allowed is None else allowed.ctypes.data,
             )
             result = call.make("result", "recommend", self._handle, byref(chosen))
@@ -162,13 +159,13 @@ class Model(Labelled):
     def factors(self, of: str = "columns") -> Array:
         """A row for each of `row_ids` or `column_ids`."""
         with Call("cpu") as call:
-            chosen = struct("export_options", of=axis_of(of))
+            chosen = options_struct("export", {"of": of})
             return collect_vectors(call, call.make("result", "export", self._handle, byref(chosen)))
 
     def export(self, of: str = "columns", biases: bool = False) -> Result:
         """id, factor_1, factor_2, ..., and maybe bias."""
         with Call("cpu") as call:
-            chosen = struct("export_options", of=axis_of(of), biases=biases)
+            chosen = options_struct("export", {"of": of, "biases": biases})
             return collect(
                 call,
                 call.make("result", "export", self._handle, byref(chosen)),
@@ -178,12 +175,12 @@ class Model(Labelled):
     def components(self, top: int = 10) -> Result:
         """component, rank, id, weight: the top columns of each component of an NMF model."""
         with Call("cpu") as call:
-            chosen = struct("components_options", top=top)
+            chosen = options_struct("components", {"top": top})
             return collect(
                 call, call.make("result", "components", self._handle, byref(chosen)), {"id": self._ids[1:]}
             )
 
-    def transform(self, data: Any, **options: Unpack[Options]) -> Array:
+    def transform(self, data: Any, **options: Any) -> Array:
         """New rows in terms of an NMF model's components. Columns are matched by id."""
         call, reading = start(options)
         with call:
@@ -220,13 +217,13 @@ def unpickle(saved: bytes, labels: Sequence[Array | None]) -> Model:
         return Model(load(path)._handle, labels)
 
 
-def load(path: str | os.PathLike[str], **running: Unpack[Running]) -> Model:
+def load(path: str | os.PathLike[str], **running: Any) -> Model:
     """Opens a model that Python or the command saved."""
     with Call(**running) as call:
         return Model(call.make("model", "model_load", path_of(path)))
 
 
-def fit_model(name: str, data: Any, chosen: Any, options: Options) -> tuple[Model, dict[str, Any]]:
+def fit_model(name: str, data: Any, chosen: Any, options: Reading) -> tuple[Model, dict[str, Any]]:
     """The model, and the call's usage."""
     call, reading = start(options)
     with call:

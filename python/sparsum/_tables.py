@@ -6,25 +6,20 @@ import os
 from collections.abc import Sequence
 from ctypes import byref, c_size_t, create_string_buffer
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call, InputError, Running, check, path_of
+from sparsum._call import Call, check, path_of
 from sparsum._entries import entries_of
+from sparsum._errors import InputError
 from sparsum._frames import is_frame, read_frame
 from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
 from sparsum._inputs import Entries, numbers
 from sparsum._native import Handle, library, struct
-from sparsum._reading import Reading, as_keywords, joined, merging, read_options
+from sparsum._options import TABLES, document, options_struct, take
+from sparsum._reading import Reading, joined, read_options
 from sparsum._results import Result, collect
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-
-class Options(Running, Reading, total=False):
-    pass
 
 
 class Table(Labelled):
@@ -129,13 +124,14 @@ def transposed(entries: Entries) -> Entries:
 
 
 def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
-    options = cast(Reading, {"repeats": entries.repeats, **options})
+    options = {"repeats": entries.repeats, **options}
     entries = transposed(entries) if options.get("transpose") else entries
     arrays = checked(entries)
     addresses = {
         name: (getattr(array, "__cuda_array_interface__", None) or array.__array_interface__)["data"][0]
         for name, array in arrays.items()
     }
+    merging = options_struct("read", {name: options.get(name) for name in ("repeats", "weighting")})
     given = struct(
         "entries",
         rows=entries.shape[0],
@@ -143,7 +139,8 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
         count=len(arrays["column_numbers"]),
         on_gpu=entries.gpu is not None,
         **addresses,
-        **merging(options),
+        repeats=merging.repeats,
+        weighting=merging.weighting,
     )
     held: list[Texts] = []
     for axis, labels in enumerate(entries.labels):
@@ -160,7 +157,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
 
 
 def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
-    options = cast(Reading, {name: value for name, value in options.items() if value is not None})
+    options = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, Table):
         if options:
             raise ValueError(f"the table has been read; give {' and '.join(options)} to sparsum.read")
@@ -170,10 +167,7 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
     if type(data).__name__ == "LazyFrame":
         raise InputError("collect the frame first")
     if is_frame(data):
-        try:
-            read = read_frame(call, data, options, purpose)
-        except InputError as error:
-            raise InputError(as_keywords(str(error)), error.line) from None
+        read = read_frame(call, data, options, purpose)
         return read_entries(call, read, options) if isinstance(read, Entries) else Table(*read)
     others = options.keys() - {"format", "transpose", "repeats", "weighting"}
     if "header" in others or any(map(options.get, others)):
@@ -190,21 +184,18 @@ def pairs_of(data: Any, fields: Sequence[Any]) -> Entries:
         return table_of(call, data, {"columns": fields}, pairs_only=True)._pairs()
 
 
-def start(options: Options) -> tuple[Call, Reading]:
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"there is no option {min(unknown)!r}")
-    reading = {name: value for name, value in options.items() if name in Reading.__annotations__}
-    running: dict[str, Any] = {name: value for name, value in options.items() if name not in reading}
-    return Call(**running), cast(Reading, reading)
+def start(options: Reading) -> tuple[Call, Reading]:
+    """Takes the options for reading out of `options`, and leaves those for running."""
+    reading = take("read", options)
+    return Call(**options), reading
 
 
-def read(data: Any, **options: Unpack[Options]) -> Table:
+def read(data: Any, **options: Any) -> Table:
     """Reads data once, for several methods. Its entries stay on the GPU between them.
 
     `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; a pandas,
     polars or pyarrow frame with a record in each row (with `format="dense"`, a matrix); a NetworkX graph;
-    or a list of records (`format="table"`) or of baskets (`format="baskets"`). The options are the
-    command's.
+    or a list of records (`format="table"`) or of baskets (`format="baskets"`).
     """
     call, reading = start(options)
     with call:
@@ -212,3 +203,7 @@ def read(data: Any, **options: Unpack[Options]) -> Table:
     if table is not data:
         check("table_keep_on_device", table._handle)
     return table
+
+
+for _table in ("read", "context"):
+    document(read, _table, TABLES[_table])

@@ -11,31 +11,81 @@
 
 enum { LONGEST_PATH_SHOWN = 400, LONGEST_TEXT_SHOWN = 40 };
 
+static char *details_of(const sparsum_error *error)
+{
+    return (char *)error->message + MESSAGE_BYTES;
+}
+
+/* Returns the end of the file and the line. */
+static char *start_message(sparsum_error *error, sparsum_status status, const char *file, int64_t line)
+{
+    error->status = status;
+    error->line = line;
+    char *at = error->message;
+    if (file)
+        at = stpcpy(put_escaped(at, LONGEST_PATH_SHOWN, text_of(file)), ": ");
+    return line > 0 ? at + sprintf(at, "line %" PRId64 ": ", line) : at;
+}
+
+static char *append(const sparsum_error *error, char *at, const char *text, size_t length)
+{
+    sparsum_escape((sparsum_text){text, length}, at, (size_t)(details_of(error) - at));
+    return at + strlen(at);
+}
+
 void error_set(sparsum_error *error, sparsum_status status, const char *file, int64_t line,
                const char *format, ...)
 {
-    if (!error)
+    if (!error || error->status != SPARSUM_OK)
         return;
-    error->status = status;
-    error->line = line;
     char cause[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    char *at = error->message;
-    if (file)
-        at = stpcpy(put_escaped(at, LONGEST_PATH_SHOWN, text_of(file)), ": ");
-    if (line > 0)
-        at += sprintf(at, "line %" PRId64 ": ", line);
-    sparsum_escape(text_of(cause), at, sizeof error->message - (size_t)(at - error->message));
+    error_details details = {0};
+    char *at = start_message(error, status, file, line);
+    char *rest = cause;
+    for (char *mark, *end; (mark = strstr(rest, "\033\1")) && (end = strchr(mark, '\2')); rest = end + 1) {
+        at = append(error, at, rest, (size_t)(mark - rest));
+        size_t length = strcspn(mark + 2, " \2");
+        for (char *word = mark; (word = memchr(word, '_', (size_t)(mark + 2 + length - word)));)
+            *word = '-';
+        mark[0] = mark[1] = '-';
+        mark += length == 1;
+        uint16_t begin = (uint16_t)(at - error->message);
+        at = append(error, at, mark, (size_t)(end - mark));
+        if (details.count < MOST_OPTIONS_NAMED)
+            memcpy(details.options[details.count++], (uint16_t[]){begin, (uint16_t)(at - error->message)}, 4);
+    }
+    append(error, at, rest, strlen(rest));
+    memcpy(details_of(error), &details, sizeof details);
+}
+
+sparsum_status error_pass_on(sparsum_error *error, const sparsum_error *cause, const char *file, int64_t line)
+{
+    if (!error || error->status != SPARSUM_OK || cause->status == SPARSUM_OK)
+        return error ? error->status : cause->status;
+    char *at = start_message(error, cause->status, file, line);
+    error->line = line ? line : cause->line;
+    append(error, at, cause->message, strlen(cause->message));
+    error_details details;
+    memcpy(&details, details_of(cause), sizeof details);
+    for (int place = 0; place < 2 * MOST_OPTIONS_NAMED; place++)
+        details.options[place / 2][place % 2] += (uint16_t)(at - error->message);
+    memcpy(details_of(error), &details, sizeof details);
+    return cause->status;
 }
 
 void error_set_errno(sparsum_error *error, const char *file, const char *action)
 {
+    if (!error || error->status != SPARSUM_OK)
+        return;
     char buffer[128];
-    const char *cause = strerror_r(errno, buffer, sizeof buffer);
-    error_set(error, SPARSUM_IO_FAILED, file, 0, "cannot %s: %s", action, cause);
+    error_details details = {.system_error = (uint16_t)errno};
+    error_set(error, SPARSUM_IO_FAILED, file, 0, "cannot %s: %s", action,
+              strerror_r(errno, buffer, sizeof buffer));
+    memcpy(details_of(error), &details, sizeof details);
 }
 
 phrase phrase_count(int64_t count)

@@ -59,6 +59,8 @@ static header *advise(void *mapping, size_t bytes)
 
 void *memory_new(int64_t count, size_t size, sparsum_error *error)
 {
+    if (error && error->status != SPARSUM_OK)
+        return NULL;
     size_t bytes = bytes_for(count, size, 0);
     header *block = NULL;
     if (bytes >= MAPPED_FROM) {
@@ -74,11 +76,15 @@ void *memory_new(int64_t count, size_t size, sparsum_error *error)
     return block + 1;
 }
 
+void *memory_copy(const void *from, size_t bytes, sparsum_error *error)
+{
+    void *copy = memory_new(1, bytes, error);
+    return copy ? memcpy(copy, from, bytes) : NULL;
+}
+
 char *memory_copy_string(const char *string, sparsum_error *error)
 {
-    size_t size = strlen(string) + 1;
-    char *copy = memory_new(1, size, error);
-    return copy ? memcpy(copy, string, size) : NULL;
+    return memory_copy(string, strlen(string) + 1, error);
 }
 
 static void *grow(void *memory, int64_t count, size_t size, sparsum_error *error)
@@ -102,6 +108,8 @@ static void *grow(void *memory, int64_t count, size_t size, sparsum_error *error
 
 sparsum_status memory_reserve(void *array, int64_t count, size_t size, sparsum_error *error)
 {
+    if (error && error->status != SPARSUM_OK)
+        return error->status;
     void *memory;
     memcpy(&memory, array, sizeof memory);
     int64_t room = memory ? (int64_t)((header_of(memory)->bytes - sizeof(header)) / size) : 0;

@@ -1,12 +1,14 @@
-/* Checked host allocation. Memory comes zeroed and aligned to 64 bytes, and is counted by reference,
- * so that records, views and models can share an array that no longer changes. */
+/* Host memory for what outlives a call or grows; a method's working memory comes from an arena. It comes
+ * zeroed and aligned to 64 bytes, and is counted by reference, so that records, views and models can share an
+ * array that no longer changes. */
 #ifndef SPARSUM_BASE_MEMORY_H
 #define SPARSUM_BASE_MEMORY_H
 
-#include "sparsum.h"
+#include "base/error.h"
 
-/* NULL, with the error filled as SPARSUM_NO_MEMORY, when it can't be had. */
+/* NULL, with the error filled as SPARSUM_NO_MEMORY, when it can't be had; and after any failure. */
 void *memory_new(int64_t count, size_t size, sparsum_error *error);
+void *memory_copy(const void *from, size_t bytes, sparsum_error *error);
 char *memory_copy_string(const char *string, sparsum_error *error);
 
 /* Makes an array that has one owner hold at least `count` elements, keeping its contents. `array` is

@@ -17,11 +17,9 @@ sparsum_status sets_reserve(set_list *sets, int64_t more, int64_t members, spars
 {
     if (sets->words)
         return memory_reserve(&sets->bits, (sets->count + more) * sets->words, sizeof *sets->bits, error);
-    sparsum_status status =
-        memory_reserve(&sets->offsets, sets->count + more + 1, sizeof *sets->offsets, error);
-    return status == SPARSUM_OK
-               ? memory_reserve(&sets->members, sets_members(sets) + members, sizeof *sets->members, error)
-               : status;
+    return UNTIL_FAILURE(
+        memory_reserve(&sets->offsets, sets->count + more + 1, sizeof *sets->offsets, error),
+        memory_reserve(&sets->members, sets_members(sets) + members, sizeof *sets->members, error));
 }
 
 sparsum_status sets_add(set_list *sets, const int32_t *members, int32_t count, sparsum_error *error)

@@ -10,7 +10,6 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "communities/footprint.h"
 #include "communities/shares.h"
 
 enum { MOST_SWEEPS = 100 };
@@ -22,12 +21,12 @@ static void run(const clustering *job, pass_number pass, const graph_work *work,
 
 static void clear(const clustering *job, void *memory, int64_t count, size_t size)
 {
-    job->device->steps->clear(job->device, memory, count * (int64_t)size);
+    arena_clear(&job->device->memory, memory, count * (int64_t)size);
 }
 
 static void copy_labels(const clustering *job, int32_t *to, const int32_t *from, int32_t count)
 {
-    job->device->steps->copy(job->device, to, from, count * (int64_t)sizeof *to);
+    arena_copy(&job->device->memory, to, from, count * (int64_t)sizeof *to);
 }
 
 static size_t mass_bytes(const clustering *job)
@@ -108,8 +107,7 @@ static sweep_result sweep(clustering *job, graph_work *work)
 {
     graph_device *device = job->device;
     work->salt = (uint32_t)random_mix(random_mix(device->context->seed) + job->sweeps++);
-    if (going(job->device))
-        device->status = context_progress(device->context, "clustering", job->progress, device->error);
+    context_progress(device->context, "clustering", job->progress);
     return share_sweep(device, work, device->steps->sweep(device, work));
 }
 
@@ -122,7 +120,7 @@ static int32_t move_vertices(clustering *job, const graph_level *level, bool fro
     run(job, PASS_wake, &work, level->vertices);
     double score = objective(job, level, job->inside);
     int32_t sweeps = 0;
-    while (going(job->device) && sweeps++ < MOST_SWEEPS) {
+    while (context_ok(job->device->context) && sweeps++ < MOST_SWEEPS) {
         copy_labels(job, work.before, level->labels, level->vertices);
         if (work.cautious)
             clear(job, work.starts, level->vertices, sizeof(int32_t));
@@ -174,7 +172,7 @@ static void *take(clustering *job, int64_t count, size_t size)
 {
     int64_t bytes = divide_up(count * (int64_t)size, ALIGNMENT) * ALIGNMENT;
     if (job->slab_used + bytes > job->slab_bytes)
-        return device_take(job->device, &job->spilled, count, size);
+        return arena_take(&job->spilled, count, size);
     job->slab_used += bytes;
     return job->slab + job->slab_used - bytes;
 }
@@ -192,7 +190,7 @@ static void take_edges(clustering *job, graph_level *level)
 {
     size_t size = (size_t)level->words * sizeof(int32_t);
     level->edges = level->entries > room_for_edges(job, level)
-                       ? device_take(job->device, &job->spilled, level->entries, size)
+                       ? arena_take(&job->spilled, level->entries, size)
                        : take(job, level->entries, size);
 }
 
@@ -271,13 +269,13 @@ static void report_level(clustering *job, const graph_level *level, int32_t cycl
         sum_totals(job, level);
     context_enter(context, PHASE_COMPUTE);
     told.seconds = context->seconds[PHASE_COMPUTE] - job->compute_before;
-    if (going(job->device))
+    if (context_ok(job->device->context))
         job->on_level(job->level_data, &told);
 }
 
 static void go_down(clustering *job, int32_t cycle, bool from_singles)
 {
-    for (job->depth = 1; going(job->device); job->depth++) {
+    for (job->depth = 1; context_ok(job->device->context); job->depth++) {
         graph_level *level = &job->levels[job->depth - 1];
         /* The cycle before has just moved the finest vertices. */
         int32_t sweeps = job->depth > 1 || from_singles ? move_vertices(job, level, from_singles) : 0;
@@ -302,7 +300,7 @@ static void go_down(clustering *job, int32_t cycle, bool from_singles)
  * if the coarser ones have changed next to nothing. */
 static void go_up(clustering *job, int32_t cycle)
 {
-    for (int32_t depth = job->depth - 2; depth >= 0 && going(job->device); depth--) {
+    for (int32_t depth = job->depth - 2; depth >= 0 && context_ok(job->device->context); depth--) {
         const graph_level *level = &job->levels[depth];
         graph_work work = work_on(job, level);
         work.coarse = level[1];
@@ -354,7 +352,8 @@ static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
     job->inside = job->loops;
     double score = -INFINITY;
     for (int32_t cycle = 0, idle = 0;
-         cycle < job->plan.cycles && idle <= job->plan.patience && going(job->device); cycle++) {
+         cycle < job->plan.cycles && idle <= job->plan.patience && context_ok(job->device->context);
+         cycle++) {
         job->progress = (start + (double)cycle / job->plan.cycles) / job->plan.starts;
         run_cycle(job, (*cycles)++, cycle == 0);
         double next = objective(job, finest, job->inside);
@@ -370,11 +369,11 @@ static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
 void clustering_run(clustering *job)
 {
     const graph_level *finest = &job->levels[0];
-    job->slab = device_take(job->device, &job->device->memory, job->slab_bytes, 1);
+    job->slab = arena_take(&job->device->memory, job->slab_bytes, 1);
     double best = -INFINITY;
     int64_t best_inside = 0;
     int32_t cycles = 0;
-    for (int32_t start = 0; start < job->plan.starts && going(job->device); start++) {
+    for (int32_t start = 0; start < job->plan.starts && context_ok(job->device->context); start++) {
         double score = run_from_singles(job, start, &cycles);
         if (job->plan.starts > 1 && score > best) {
             best = score;
@@ -438,15 +437,14 @@ static void take_finest(clustering *job, const graph_source *source, const footp
     int64_t vertices = source->vertices;
     int64_t edge_bytes = entries * source->words * (int64_t)sizeof(int32_t);
     job->slab_bytes = sizes->finest_vertices + (sizes->pins_finest ? 0 : edge_bytes);
-    job->slab = device_take(device, &device->memory, job->slab_bytes, 1);
+    job->slab = arena_take(&device->memory, job->slab_bytes, 1);
     device->steps->start(device, source->vertices, source->entries, job->coarse_words);
-    if (!going(job->device))
+    if (!context_ok(job->device->context))
         return;
     graph_level *finest = &job->levels[0];
     *finest = (graph_level){.vertices = source->vertices, .end = source->vertices, .words = source->words};
     finest->rows = take(job, vertices, sizeof(span));
-    finest->edges =
-        sizes->pins_finest ? device_take(device, &job->pinned, edge_bytes, 1) : take(job, edge_bytes, 1);
+    finest->edges = sizes->pins_finest ? arena_take(&job->pinned, edge_bytes, 1) : take(job, edge_bytes, 1);
     finest->strengths = take(job, vertices, mass_bytes(job));
     finest->masses = job->plan.potts ? take(job, vertices, mass_bytes(job)) : finest->strengths;
     job->work.totals = take(job, vertices, mass_bytes(job));
@@ -486,7 +484,8 @@ void clustering_start(clustering *job, const graph_source *source)
         graph_work work = work_on(job, finest);
         clear(job, finest->rows, source->vertices, sizeof(span));
         clear(job, finest->strengths, source->vertices, mass_bytes(job));
-        finest->entries = finest->all_entries = going(job->device) ? device->steps->build(device, &work) : 0;
+        finest->entries = finest->all_entries =
+            context_ok(job->device->context) ? device->steps->build(device, &work) : 0;
     }
     graph_work work = work_on(job, finest);
     if (job->plan.potts)

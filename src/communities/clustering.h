@@ -2,19 +2,7 @@
 #ifndef SPARSUM_COMMUNITIES_CLUSTERING_H
 #define SPARSUM_COMMUNITIES_CLUSTERING_H
 
-#include "communities/engine.h"
-
-enum { MOST_LEVELS = 40 };
-
-typedef struct clustering_plan {
-    bool refine, potts;
-    double resolution;
-    double tolerance; /* a sweep that gains less than this share of the total weight is the level's last */
-    int32_t cycles;
-    int32_t patience;        /* cycles in a row that may gain nothing */
-    bool stops_when_settled; /* after a cycle whose way up gains less than the tolerance */
-    int32_t starts;          /* from single vertices; the best is kept */
-} clustering_plan;
+#include "communities/footprint.h"
 
 typedef struct clustering {
     graph_device *device;

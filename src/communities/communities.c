@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "communities/footprint.h"
+#include "communities/clustering.h"
 #include "communities/membership.h"
 #include "communities/source.h"
 #include "dist/communicator.h"
@@ -12,39 +12,50 @@
 #include "dist/thread_ranks.h"
 #include "runtime/gpu.h"
 #include "runtime/options.h"
+#include "runtime/result.h"
 #include "table/view.h"
 
 enum { SMALL_ENTRIES = 1 << 20 };
 
-static const sparsum_communities_options DEFAULTS = {
-    .size = sizeof DEFAULTS, .resolution = 1, .tolerance = -1};
-static const sparsum_partition NO_PARTITION = {.size = sizeof NO_PARTITION};
+#define OPTIONS_TYPE sparsum_communities_options
+DEFINE_OPTIONS(
+    communities,
+    {OPTION(effort),
+     WORDS({"fast", SPARSUM_EFFORT_FAST}, {"default", SPARSUM_EFFORT_DEFAULT}, {"best", SPARSUM_EFFORT_BEST}),
+     .help = "how long to search"},
+    {OPTION(method), WORDS({"leiden", SPARSUM_LEIDEN}, {"louvain", SPARSUM_LOUVAIN}),
+     .help = "(default leiden; louvain with --effort fast)"},
+    {OPTION(resolution), NUMBER_FROM(0), 1, .help = "higher gives smaller communities (default 1)"},
+    {OPTION(objective), WORDS({"modularity", SPARSUM_MODULARITY}, {"cpm", SPARSUM_CPM}),
+     .help = "cpm is the constant Potts model (default modularity)"},
+    {OPTION(directed), OPTION_FLAG, .help = "edges go from the row to the column"},
+    {OPTION(bipartite), OPTION_FLAG,
+     .help = "rows and columns are different things (default: as the file says)"},
+    {OPTION(undirected), OPTION_FLAG, .help = "even if the file says that it is directed"},
+    {OPTION(unipartite), OPTION_FLAG,
+     .help = "a row and a column with the same id are one vertex, whatever the file says"},
+    {OPTION(drop_loops), OPTION_FLAG, .help = "leave out edges from a vertex to itself"},
+    {OPTION(levels), OPTION_FLAG, .help = "add nested parts of the communities, the finest first"},
+    {OPTION(tolerance), NUMBER_FROM(0), -1,
+     .help = "leave a level once a sweep gains less (default: by the effort)"},
+    {OPTION(iterations), INTEGER_FROM(1), .help = "run N cycles through the levels (default: by the effort)"})
 
-void sparsum_communities_options_init(sparsum_communities_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+static const sparsum_partition NO_PARTITION = {.size = sizeof NO_PARTITION};
 
 void sparsum_partition_init(sparsum_partition *partition, size_t size)
 {
-    options_init(partition, size, &NO_PARTITION, sizeof NO_PARTITION);
+    sized_copy_out(partition, size, &NO_PARTITION, sizeof NO_PARTITION);
 }
 
 static sparsum_status check_options(const sparsum_communities_options *options, sparsum_error *error)
 {
-    if ((unsigned)options->effort > SPARSUM_EFFORT_BEST || (unsigned)options->method > SPARSUM_LOUVAIN ||
-        (unsigned)options->objective > SPARSUM_CPM || options->iterations < 0 || isnan(options->tolerance))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "effort, method, objective, iterations or tolerance is out of range");
-    if (!(options->resolution >= 0 && options->resolution <= FLT_MAX))
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--resolution must be a number from 0 up");
     if (options->directed && options->bipartite)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "a bipartite graph's edges all go from rows to columns; drop --directed");
+                    "a bipartite graph's edges all go from rows to columns; drop " OPT(directed));
     if ((options->directed && options->undirected) || (options->bipartite && options->unipartite))
         return fail(error, SPARSUM_BAD_ARGUMENT, "%s contradict each other; drop one",
-                    options->directed && options->undirected ? "--directed and --undirected"
-                                                             : "--bipartite and --unipartite");
+                    options->directed && options->undirected ? OPT(directed) " and " OPT(undirected)
+                                                             : OPT(bipartite) " and " OPT(unipartite));
     return SPARSUM_OK;
 }
 
@@ -63,8 +74,8 @@ static sparsum_status follow_table(const sparsum_table *table, sparsum_communiti
         if (sparsum_ids_find(table->ids[SPARSUM_COLUMNS], id) >= 0)
             return fail_at(
                 error, table->name, 0,
-                "%s is a row and a column, and the header doesn't show whether that is one vertex; say "
-                "--unipartite if it is, or --bipartite if they are different things",
+                "%s is a row and a column, and the header doesn't show whether that is one vertex; say " OPT(
+                    unipartite) " if it is, or " OPT(bipartite) " if they are different things",
                 phrase_quoted(id).text);
     }
     return SPARSUM_OK;
@@ -100,35 +111,31 @@ typedef struct graph_task {
     sparsum_table *table;
     table_graph graph;
     clustering_plan plan;
-    const graph_steps *steps;
     double compute_before;
     bool has_repeats; /* so the edges have to be made again, with those merged */
     membership found;
     sparsum_partition partition;
 } graph_task;
 
-static sparsum_status choose_device(sparsum_context *context, graph_task *task, sparsum_error *error)
+static void plan_memory(sparsum_context *context, const void *data)
+{
+    const graph_task *task = data;
+    footprint_plan(context, &task->graph.source, &task->plan);
+}
+
+static sparsum_status choose_device(sparsum_context *context, const graph_task *task)
 {
     const graph_source *source = &task->graph.source;
-    const graph_steps *on_gpu = &graph_steps_cpu;
-#if SPARSUM_CUDA
-    on_gpu = &graph_steps_cuda;
-#endif
     char what[512];
     snprintf(what, sizeof what, "clustering %s vertices and %s edges", phrase_count(source->vertices).text,
              phrase_count(source->entries / 2).text);
     double cycles = (double)smaller(task->plan.cycles, 20);
     /* A graph that is small enough for several starts keeps a GPU waiting for launches. */
-    job_needs needs = {
-        .what = what,
-        .advice = task->plan.refine && context->request != REQUEST_CUDA ? "--effort fast takes less"
-                                                                        : "give it more memory",
-        .core_seconds =
-            task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles};
-    footprint_estimate(context, on_gpu, source, &task->plan, &needs);
-    sparsum_status status = device_choose(context, &needs, error);
-    task->steps = context->space == ON_GPU ? on_gpu : &graph_steps_cpu;
-    return status;
+    double seconds = task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles;
+    const char *advice = task->plan.refine && context->request != REQUEST_CUDA
+                             ? OPT_IS(effort, "fast") " takes less"
+                             : "give it more memory";
+    return device_choose(context, &(job_needs){what, advice, seconds, plan_memory, task, true});
 }
 
 /* `device` has the edges. A rank that has an edge has its repeats too. */
@@ -137,8 +144,7 @@ static bool may_repeat(graph_device *device, const edge_list *edges)
     graph_work work = {.input = *edges};
     int64_t disorder = device->steps->sum(device, PASS_count_disorder, &work, edges->count);
     int64_t in_order = disorder >> DISORDER_SHIFT == 0 || disorder % ((int64_t)1 << DISORDER_SHIFT) == 0;
-    if (going(device))
-        device->status = comm_allreduce(device->context, ON_HOST, &in_order, 1, MIN_INT64, device->error);
+    comm_allreduce(device->context, ON_HOST, &in_order, 1, MIN_INT64);
     return !in_order;
 }
 
@@ -149,19 +155,17 @@ static bool load_graph(clustering *job, const table_graph *graph)
     graph_source source = graph->source;
     edge_list *edges = &source.edges;
     if (builds_on_host(device->context, &source)) {
-        graph_device host = host_beside(device);
+        graph_device host = graph_device_in(device->context, ON_HOST);
         bool may_have_repeats = graph->unchecked && may_repeat(&host, edges);
-        device->status = host.status;
         if (!may_have_repeats)
             clustering_start(job, &source);
         return !may_have_repeats;
     }
     arena copy = arena_in(device->context, device->memory.space);
-    edges->from = arena_mirror(&copy, edges->from, edges->count, sizeof(int32_t), device->error);
-    edges->to = arena_mirror(&copy, edges->to, edges->count, sizeof(int32_t), device->error);
+    edges->from = arena_mirror(&copy, edges->from, edges->count, sizeof(int32_t));
+    edges->to = arena_mirror(&copy, edges->to, edges->count, sizeof(int32_t));
     if (edges->weights)
-        edges->weights = arena_mirror(&copy, edges->weights, edges->count, sizeof(float), device->error);
-    device->status = copy.status;
+        edges->weights = arena_mirror(&copy, edges->weights, edges->count, sizeof(float));
     clustering_start(job, &source);
     bool may_have_repeats = graph->unchecked && may_repeat(device, edges);
     arena_release(&copy);
@@ -171,11 +175,8 @@ static bool load_graph(clustering *job, const table_graph *graph)
 /* An array of the device, in the arena on the host. */
 static int32_t *fetch(graph_device *device, arena *host, const int32_t *from, int32_t count)
 {
-    int32_t *to = device_take(device, host, count, sizeof *to);
-    if (to && device->memory.space == ON_GPU)
-        device->status = gpu_download(device->context, to, from, (size_t)count * sizeof *to, device->error);
-    else
-        device->steps->copy(device, to, from, count * (int64_t)sizeof *to);
+    int32_t *to = arena_take(host, count, sizeof *to);
+    arena_fetch(&device->memory, to, from, (size_t)count * sizeof *to);
     return to;
 }
 
@@ -189,19 +190,17 @@ static void collect(clustering *job, bool levels, membership *found, sparsum_par
             continue;
         int32_t *numbers = fetch(device, &found->memory, job->work.members, found->vertices);
         int32_t *sizes = fetch(device, &found->memory, job->work.starts, groups);
-        if (going(device))
-            device->status =
-                membership_add(found, numbers, sizes, groups, level ? NULL : partition, device->error);
+        if (context_ok(device->context))
+            membership_add(found, numbers, sizes, groups, level ? NULL : partition);
         finer = level > 0 ? groups : finer;
     }
 }
 
-static sparsum_status search(sparsum_context *member, void *data, sparsum_error *error)
+static sparsum_status search(sparsum_context *member, void *data)
 {
     graph_task *task = data;
     bool leads = !member->is_helper;
-    graph_device device = {
-        .context = member, .steps = task->steps, .error = error, .memory = arena_in(member, member->space)};
+    graph_device device = graph_device_in(member, member->space);
     clustering job = {.device = &device,
                       .plan = task->plan,
                       .on_level = leads ? task->options->on_level : NULL,
@@ -213,7 +212,7 @@ static sparsum_status search(sparsum_context *member, void *data, sparsum_error 
     bool loaded = load_graph(&job, &task->graph);
     if (leads)
         task->has_repeats = !loaded;
-    if (loaded && device.status == SPARSUM_OK) {
+    if (loaded && context_ok(member)) {
         if (leads)
             table_graph_release(&task->graph);
         clustering_run(&job);
@@ -225,24 +224,21 @@ static sparsum_status search(sparsum_context *member, void *data, sparsum_error 
     clustering_release(&job);
     arena_release(&device.memory);
     arena_release(&found.memory);
-    return device.status;
+    return context_status(member);
 }
 
-static sparsum_status attempt(sparsum_context *context, graph_task *task, bool hopeful, sparsum_error *error)
+static sparsum_status attempt(sparsum_context *context, graph_task *task, bool hopeful)
 {
     table_graph *graph = &task->graph;
     ids_free(task->found.ids);
     memory_free(task->found.places);
-    sparsum_status status = table_graph_make(context, task->table, task->options, hopeful, graph, error);
+    sparsum_status status = table_graph_make(context, task->table, task->options, hopeful, graph);
     task->found.ids = graph->ids;
     task->found.places = memory_share(graph->places);
     task->partition.vertices = task->found.vertices = graph->source.vertices;
     task->partition.edges = graph->edges;
     task->plan = plan_for(task->options, &graph->source);
-    if (status == SPARSUM_OK)
-        status = choose_device(context, task, error);
-    if (status == SPARSUM_OK)
-        status = run_on_ranks(context, search, task, error);
+    status = UNTIL_FAILURE(status, choose_device(context, task), run_on_ranks(context, search, task));
     if (status == SPARSUM_OK && graph->unchecked && !task->has_repeats)
         table_note_entries(task->table, task->table->summary.records);
     table_graph_release(graph);
@@ -256,28 +252,20 @@ sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *tabl
     if (!context || !table || !result)
         return fail_null(error);
     *result = NULL;
-    sparsum_communities_options chosen = DEFAULTS;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status == SPARSUM_OK)
-        status = check_options(&chosen, error);
-    if (status == SPARSUM_OK)
-        status = follow_table(table, &chosen, error);
-    if (status != SPARSUM_OK)
-        return status;
-
-    phase before = context_enter(context, PHASE_COMPUTE);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
+    sparsum_communities_options chosen;
     graph_task task = {.options = &chosen,
                        .table = table,
                        .compute_before = context->seconds[PHASE_COMPUTE],
                        .found = {.table = table, .memory = arena_in(context, ON_HOST)},
                        .partition = NO_PARTITION};
-    comm_begin(context);
-    status = attempt(context, &task, true, error);
-    if (status == SPARSUM_OK && task.has_repeats)
-        status = attempt(context, &task, false, error);
-    status = membership_finish(comm_end(context, status, error), &task.found, result, error);
-    if (status == SPARSUM_OK && partition)
-        options_init(partition, partition->size, &task.partition, sizeof task.partition);
-    context_enter(context, before);
-    return status;
+    UNTIL_FAILURE(options_take(&communities_options, options, &chosen, context->error),
+                  check_options(&chosen, context->error), follow_table(table, &chosen, context->error),
+                  attempt(context, &task, true));
+    if (context_ok(context) && task.has_repeats)
+        attempt(context, &task, false);
+    membership_finish(&task.found, result);
+    if (comm_end(context) == SPARSUM_OK && partition)
+        sized_copy_out(partition, partition->size, &task.partition, sizeof task.partition);
+    return result_finish(call_end(own), result);
 }

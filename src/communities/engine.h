@@ -1,7 +1,4 @@
-/* What a device does for a search for communities.
- *
- * The first failure stays in `status`, and every later step then does nothing and returns 0. So the driver
- * reads as the algorithm does, and looks at the status where it loops. */
+/* What a device does for a search for communities. After a failure, every step does nothing and returns 0. */
 #ifndef SPARSUM_COMMUNITIES_ENGINE_H
 #define SPARSUM_COMMUNITIES_ENGINE_H
 
@@ -14,16 +11,9 @@ enum { MOST_BATCHES = 32 };
 typedef struct graph_device {
     sparsum_context *context;
     const struct graph_steps *steps;
-    sparsum_status status;
-    sparsum_error *error;
     arena memory;
     void *state; /* the device's own */
 } graph_device;
-
-static inline bool going(const graph_device *device)
-{
-    return device->status == SPARSUM_OK;
-}
 
 typedef struct sweep_result {
     int64_t moved;
@@ -31,15 +21,11 @@ typedef struct sweep_result {
 } sweep_result;
 
 typedef struct graph_steps {
-    /* Its own memory, beside what the driver takes. */
-    double (*bytes)(double vertices, double entries, int32_t words);
     void (*start)(graph_device *device, int32_t vertices, int64_t entries, int32_t words);
     void (*stop)(graph_device *device);
 
     void (*run)(graph_device *device, pass_number pass, const graph_work *work, int64_t count);
     int64_t (*sum)(graph_device *device, pass_number pass, const graph_work *work, int64_t count);
-    void (*clear)(graph_device *device, void *memory, int64_t bytes);
-    void (*copy)(graph_device *device, void *to, const void *from, int64_t bytes);
     /* Replaces `count` numbers and the 0 after them by the sums of those before. Returns the last. */
     int32_t (*scan)(graph_device *device, int32_t *numbers, int32_t count);
 
@@ -61,32 +47,19 @@ typedef struct graph_steps {
 
 extern const graph_steps graph_steps_cpu, graph_steps_cuda;
 
-/* For steps on the CPU, whatever the device. The caller takes over its status. */
-static inline graph_device host_beside(const graph_device *device)
+static inline graph_device graph_device_in(sparsum_context *context, memory_space space)
 {
-    graph_device host = {device->context,
-                         &graph_steps_cpu,
-                         device->status,
-                         device->error,
-                         arena_in(device->context, ON_HOST),
-                         NULL};
-    return host;
-}
-
-/* NULL after a failure. */
-static inline void *device_take(graph_device *device, arena *memory, int64_t count, size_t size)
-{
-    void *taken = going(device) ? arena_take(memory, count, size, device->error) : NULL;
-    device->status = going(device) ? memory->status : device->status;
-    return taken;
+    graph_device device = {context, IS_GPU(space) ? &graph_steps_cuda : &graph_steps_cpu,
+                           arena_in(context, space), NULL};
+    return device;
 }
 
 /* Between the device and the host, in either direction. It is done on return. */
 static inline void device_copy(graph_device *device, void *to, const void *from, int64_t count, size_t size)
 {
-    device->steps->copy(device, to, from, count * (int64_t)size);
-    if (going(device) && device->memory.space == ON_GPU)
-        device->status = gpu_wait(device->context, device->error);
+    arena_copy(&device->memory, to, from, count * (int64_t)size);
+    if (device->memory.space == ON_GPU)
+        gpu_wait(device->context);
 }
 
 #endif

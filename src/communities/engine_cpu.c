@@ -22,9 +22,9 @@ static int64_t sum_run(pass_number pass, graph_work work, int64_t begin, int64_t
 static int64_t sum(graph_device *device, pass_number pass, const graph_work *work, int64_t count)
 {
     int64_t total = 0;
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return 0;
-#pragma omp parallel for reduction(+ : total) num_threads(context_threads(device->context, count, THREAD_ITEMS))
+    PARALLEL_FOR(context_threads(device->context, count, THREAD_ITEMS), reduction(+ : total))
     for (int64_t begin = 0; begin < count; begin += RUN_ITEMS)
         total += sum_run(pass, *work, begin, smaller(begin + RUN_ITEMS, count));
     return total;
@@ -35,22 +35,10 @@ static void run(graph_device *device, pass_number pass, const graph_work *work, 
     sum(device, pass, work, count);
 }
 
-static void clear(graph_device *device, void *memory, int64_t bytes)
-{
-    if (going(device))
-        memset(memory, 0, (size_t)bytes);
-}
-
-static void copy(graph_device *device, void *to, const void *from, int64_t bytes)
-{
-    if (going(device))
-        memcpy(to, from, (size_t)bytes);
-}
-
 static int32_t scan(graph_device *device, int32_t *numbers, int32_t count)
 {
     int32_t total = 0;
-    for (int64_t at = 0; at <= count && going(device); at++) {
+    for (int64_t at = 0; at <= count && context_ok(device->context); at++) {
         int32_t own = numbers[at];
         numbers[at] = total;
         total += own;
@@ -112,7 +100,7 @@ static void take_ends(const graph_device *device, const graph_work *work, bool f
 {
     int64_t vertices = work->level.vertices;
     int parts = context_threads(device->context, work->input.count, THREAD_ENTRIES);
-#pragma omp parallel for num_threads(parts)
+    PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++)
         take_own_ends(work, (int32_t)(vertices * part / parts), (int32_t)(vertices * (part + 1) / parts),
                       filling);
@@ -120,7 +108,7 @@ static void take_ends(const graph_device *device, const graph_work *work, bool f
 
 static int64_t build(graph_device *device, const graph_work *work)
 {
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return 0;
     take_ends(device, work, false);
     int64_t entries = 0;
@@ -129,19 +117,19 @@ static int64_t build(graph_device *device, const graph_work *work)
         *row = (span){entries, entries};
         entries += degree;
     }
-    device->status = context_progress(device->context, "preparing", -1, device->error);
-    if (going(device))
+    context_progress(device->context, "preparing", -1);
+    if (context_ok(device->context))
         take_ends(device, work, true);
     return entries;
 }
 
 static void join(graph_device *device, const graph_work *work)
 {
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return;
     const graph_level level = work->level;
     const int32_t *within = work->within;
-#pragma omp parallel for schedule(dynamic, 1024) num_threads(level_threads(device, &level))
+    PARALLEL_FOR(level_threads(device, &level), schedule(dynamic, 1024))
     for (int32_t vertex = level.first; vertex < level.end; vertex++) {
         int32_t root = vertex;
         for (int64_t at = level.rows[vertex].begin; at < level.rows[vertex].end; at++) {
@@ -153,12 +141,5 @@ static void join(graph_device *device, const graph_work *work)
     }
 }
 
-static double bytes(double vertices, double entries, int32_t words)
-{
-    (void)entries;
-    (void)words;
-    return vertices / 4 + 4096;
-}
-
-const graph_steps graph_steps_cpu = {bytes, gather_start_cpu, gather_stop_cpu, run, sum, clear, copy, scan,
-                                     build, sweep_cpu,        contract_cpu,    join};
+const graph_steps graph_steps_cpu = {gather_start_cpu, gather_stop_cpu, run, sum, scan, build,
+                                     sweep_cpu,        contract_cpu,    join};

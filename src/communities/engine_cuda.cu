@@ -6,33 +6,17 @@ extern "C" {
 #include "runtime/primitives.h"
 }
 
-enum { SCAN_SCRATCH_BYTES = 1 << 16, JOIN_THREADS = 4, LONG_ROW = 128 };
-
-static double bytes(double vertices, double entries, int32_t words)
-{
-    return 4.0 * (double)table_words_for((int64_t)vertices, (int64_t)entries, words) + 4.1 * vertices +
-           sizeof(counters) + SCAN_SCRATCH_BYTES + 1024;
-}
-
-static int64_t scan_bytes(int32_t vertices)
-{
-    return SCAN_SCRATCH_BYTES + vertices / 16;
-}
+enum { JOIN_THREADS = 4, LONG_ROW = 128 };
 
 static void start(graph_device *device, int32_t vertices, int64_t entries, int32_t words)
 {
     int64_t table_words = table_words_for(vertices, entries, words);
     int64_t scan_start = divide_up(4 * table_words + sizeof(counters) + 4 * (int64_t)vertices, 256) * 256;
-    char *memory = (char *)device_take(device, &device->memory, scan_start + scan_bytes(vertices), 1);
-    gpu_state *state = memory ? (gpu_state *)memory_new(1, sizeof *state, device->error) : nullptr;
-    if (memory && !state)
-        device->status = SPARSUM_NO_MEMORY;
-    if (!state)
-        return;
+    char *memory = (char *)arena_take(&device->memory, scan_start + scan_bytes(vertices), 1);
     counters *found = (counters *)(memory + 4 * table_words);
-    *state = {found, (int32_t *)(found + 1), (int32_t *)memory, table_words, memory + scan_start};
-    device->state = state;
-    clear_bytes(device, state->tables, 4 * table_words);
+    gpu_state state = {found, (int32_t *)(found + 1), (int32_t *)memory, table_words, memory + scan_start};
+    device->state = memory_copy(&state, sizeof state, device->context->error);
+    gpu_clear(device->context, memory, 4 * table_words);
 }
 
 static void stop(graph_device *device)
@@ -57,22 +41,20 @@ static __global__ void run_pass(pass_number pass, graph_work work, int64_t count
 
 static void run(graph_device *device, pass_number pass, const graph_work *work, int64_t count)
 {
-    step(device, filling(device, count), run_pass, pass, *work, count, (int64_t *)nullptr);
+    launch(device->context, filling(device, count), run_pass, pass, *work, count, (int64_t *)nullptr);
 }
 
 static int64_t sum(graph_device *device, pass_number pass, const graph_work *work, int64_t count)
 {
     counters *found = fresh_counters(device);
-    step(device, filling(device, count), run_pass, pass, *work, count, &found->sum);
+    launch(device->context, filling(device, count), run_pass, pass, *work, count, &found->sum);
     return read_back(device, &found->sum);
 }
 
 static int32_t scan(graph_device *device, int32_t *numbers, int32_t count)
 {
-    if (going(device))
-        device->status =
-            gpu_scan_in(device->context, numbers, count + 1, ((gpu_state *)device->state)->scan_scratch,
-                        scan_bytes(count), device->error);
+    gpu_scan_in(device->context, numbers, count + 1, ((gpu_state *)device->state)->scan_scratch,
+                scan_bytes(count));
     return read_back(device, numbers + count);
 }
 
@@ -124,11 +106,11 @@ static int64_t build(graph_device *device, const graph_work *work)
 {
     int32_t vertices = work->level.vertices;
     bool plain = work->sides == 1 && work->level.words == UNWEIGHTED;
-    clear_bytes(device, work->numbers, 4 * ((int64_t)vertices + 1));
-    step(device, thread_each(work->input.count), take_ends, *work, plain, false);
+    gpu_clear(device->context, work->numbers, 4 * ((int64_t)vertices + 1));
+    launch(device->context, thread_each(work->input.count), take_ends, *work, plain, false);
     int32_t entries = scan(device, work->numbers, vertices);
-    step(device, thread_each(vertices), set_rows, *work, plain);
-    step(device, thread_each(work->input.count), take_ends, *work, plain, true);
+    launch(device->context, thread_each(vertices), set_rows, *work, plain);
+    launch(device->context, thread_each(work->input.count), take_ends, *work, plain, true);
     return entries;
 }
 
@@ -168,14 +150,13 @@ static __global__ void join_long_rows(graph_work work, const int32_t *listed, co
 
 static void join(graph_device *device, const graph_work *work)
 {
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return;
     counters *found = fresh_counters(device);
     int32_t *listed = ((gpu_state *)device->state)->listed;
-    step(device, thread_each((int64_t)work->level.vertices * JOIN_THREADS), join_short_rows, *work, listed,
-         found);
-    step(device, filling(device, work->level.entries), join_long_rows, *work, listed, found);
+    launch(device->context, thread_each((int64_t)work->level.vertices * JOIN_THREADS), join_short_rows, *work,
+           listed, found);
+    launch(device->context, filling(device, work->level.entries), join_long_rows, *work, listed, found);
 }
 
-const graph_steps graph_steps_cuda = {bytes,      start, stop,  run,        sum,           clear_bytes,
-                                      copy_bytes, scan,  build, sweep_cuda, contract_cuda, join};
+const graph_steps graph_steps_cuda = {start, stop, run, sum, scan, build, sweep_cuda, contract_cuda, join};

@@ -31,42 +31,19 @@ typedef struct gpu_state {
     void *scan_scratch;
 } gpu_state;
 
-template <typename... Parameters, typename... Arguments>
-static void step(graph_device *device, launch_shape shape, void (*kernel)(Parameters...),
-                 Arguments... arguments)
-{
-    if (going(device))
-        device->status = launch(device->context, device->error, shape, kernel, arguments...);
-}
-
-static inline void clear_bytes(graph_device *device, void *memory, int64_t bytes)
-{
-    if (going(device))
-        device->status = gpu_clear(device->context, memory, bytes, device->error);
-}
-
-static inline void copy_bytes(graph_device *device, void *to, const void *from, int64_t bytes)
-{
-    if (going(device))
-        device->status =
-            gpu_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, device->context->gpu->stream),
-                      "copying", device->error);
-}
-
 /* Waits for the GPU. This is part of the method's work, so it is no transfer. */
 template <typename Value> static Value read_back(graph_device *device, const Value *from)
 {
     Value value = {};
-    copy_bytes(device, &value, from, sizeof value);
-    if (going(device))
-        device->status = gpu_wait(device->context, device->error);
-    return device->status == SPARSUM_OK ? value : Value{};
+    gpu_copy(device->context, &value, from, sizeof value);
+    gpu_wait(device->context);
+    return context_ok(device->context) ? value : Value{};
 }
 
 static inline counters *fresh_counters(graph_device *device)
 {
     counters *found = device->state ? ((gpu_state *)device->state)->found : nullptr;
-    clear_bytes(device, found, sizeof *found);
+    gpu_clear(device->context, found, sizeof *found);
     return found;
 }
 

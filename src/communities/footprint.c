@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "dist/thread_ranks.h"
-
 int64_t coarse_vertex_bytes(int64_t vertices, int32_t sides, bool potts)
 {
     return vertices * (20 + 8LL * sides * (1 + potts)) + 8LL * MOST_LEVELS * ALIGNMENT;
@@ -54,25 +52,23 @@ bool builds_on_host(const sparsum_context *context, const graph_source *source)
            (context->space == ON_GPU && is_large(context, source));
 }
 
-void footprint_estimate(const sparsum_context *context, const graph_steps *on_gpu, const graph_source *source,
-                        const clustering_plan *plan, job_needs *needs)
+void footprint_plan(sparsum_context *context, const graph_source *source, const clustering_plan *plan)
 {
-    int32_t ranks = job_ranks(context);
     int32_t words = coarse_words_for(source);
-    footprint sizes = unlimited(ranks, source, plan);
+    graph_device device = graph_device_in(context, context->space);
+    device.steps->start(&device, source->vertices, source->entries, words);
+    footprint sizes = footprint_of(context, source, plan);
     double vertices = source->vertices;
     double labels = 8 * vertices;
-    double finest = (double)(sizes.finest_vertices + sizes.finest_edges);
     double built = (double)sizes.finest_edges + 32 * vertices;
-    double exchanged = ranks > 1 ? 8.0 * words * (double)own_entries(ranks, source) + 56 * vertices : 0;
-    bool copies_list = ranks == 1 && !is_large(context, source);
+    double exchanged =
+        context->ranks > 1 ? 8.0 * words * (double)own_entries(context->ranks, source) + 56 * vertices : 0;
+    bool on_gpu = context->space == ON_GPU;
+    bool copies_list = on_gpu && !builds_on_host(context, source);
     double list = copies_list ? (double)source->edges.count * (source->edges.weights ? 12 : 8) : 0;
-    double engine = on_gpu->bytes(vertices, (double)source->entries, words);
-    double coarse_vertices = (double)coarse_vertex_bytes(source->vertices, source->sides, plan->potts);
-    needs->bytes[ON_HOST] = finest + (double)sizes.slab + exchanged + labels +
-                            graph_steps_cpu.bytes(vertices, (double)source->entries, words);
-    needs->bytes[ON_GPU] = finest + fmax((double)sizes.slab, list) + engine;
-    needs->host_bytes_beside_gpu = labels + (copies_list ? 0 : fmax(built, exchanged));
-    needs->streaming_bytes[ON_GPU] = (double)sizes.finest_vertices + coarse_vertices + engine;
-    needs->streaming_bytes[ON_HOST] = (double)sizes.finest_edges + fmax(built, (double)sizes.slab);
+    plan_bytes(context, context->space, (double)sizes.finest_vertices + fmax((double)sizes.slab, list));
+    plan_bytes(context, sizes.pins_finest ? ON_HOST : context->space, (double)sizes.finest_edges);
+    plan_bytes(context, ON_HOST, labels + (on_gpu && !copies_list ? fmax(built, exchanged) : exchanged));
+    if (context->streaming) /* the coarse levels that spill */
+        plan_bytes(context, ON_HOST, (double)unlimited(context->ranks, source, plan).slab);
 }

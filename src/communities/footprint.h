@@ -4,10 +4,19 @@
 #ifndef SPARSUM_COMMUNITIES_FOOTPRINT_H
 #define SPARSUM_COMMUNITIES_FOOTPRINT_H
 
-#include "communities/clustering.h"
-#include "dist/placement.h"
+#include "communities/engine.h"
 
-enum { ALIGNMENT = 256 };
+enum { ALIGNMENT = 256, MOST_LEVELS = 40 };
+
+typedef struct clustering_plan {
+    bool refine, potts;
+    double resolution;
+    double tolerance; /* a sweep that gains less than this share of the total weight is the level's last */
+    int32_t cycles;
+    int32_t patience;        /* cycles in a row that may gain nothing */
+    bool stops_when_settled; /* after a cycle whose way up gains less than the tolerance */
+    int32_t starts;          /* from single vertices; the best is kept */
+} clustering_plan;
 
 /* Bytes of one rank. */
 typedef struct footprint {
@@ -19,9 +28,8 @@ typedef struct footprint {
 footprint footprint_of(const sparsum_context *context, const graph_source *source,
                        const clustering_plan *plan);
 
-/* Fills the bytes. */
-void footprint_estimate(const sparsum_context *context, const graph_steps *on_gpu, const graph_source *source,
-                        const clustering_plan *plan, job_needs *needs);
+/* For a job_plan. */
+void footprint_plan(sparsum_context *context, const graph_source *source, const clustering_plan *plan);
 
 /* For the levels above one of so many vertices, in most graphs. */
 int64_t coarse_vertex_bytes(int64_t vertices, int32_t sides, bool potts);

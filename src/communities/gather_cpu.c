@@ -1,6 +1,5 @@
 /* The steps that add up a vertex's edges by the group at their far end, on the CPU: moving and contracting.
  */
-#include <omp.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -34,11 +33,10 @@ void gather_start_cpu(graph_device *device, int32_t vertices, int64_t entries, i
 {
     (void)entries;
     (void)words;
-    cpu_state *state = device_take(device, &device->memory, 1, sizeof *state);
-    tallies *threads = device_take(device, &device->memory, device->context->threads, sizeof *threads);
-    int32_t *run_moves =
-        device_take(device, &device->memory, vertices / FEWEST_RUN_VERTICES + 1, sizeof(int32_t));
-    if (going(device)) {
+    cpu_state *state = arena_take(&device->memory, 1, sizeof *state);
+    tallies *threads = arena_take(&device->memory, device->context->threads, sizeof *threads);
+    int32_t *run_moves = arena_take(&device->memory, vertices / FEWEST_RUN_VERTICES + 1, sizeof(int32_t));
+    if (context_ok(device->context)) {
         *state = (cpu_state){threads, run_moves};
         device->state = state;
     }
@@ -56,9 +54,10 @@ void gather_stop_cpu(graph_device *device)
 static void note_failures(graph_device *device, int threads)
 {
     const cpu_state *state = device->state;
-    for (int thread = 0; thread < threads && going(device); thread++)
+    for (int thread = 0; thread < threads && context_ok(device->context); thread++)
         if (state->threads[thread].failed)
-            device->status = fail(device->error, SPARSUM_NO_MEMORY, "out of memory; try fewer --threads");
+            error_set(device->context->error, SPARSUM_NO_MEMORY, NULL, 0,
+                      "out of memory; try fewer " OPT(threads));
 }
 
 /* Empties the table, and makes room for `most` groups. */
@@ -235,23 +234,23 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
     all.count = divide_up(all.end - all.first, all.size);
     int64_t moved = 0;
     int64_t inside = 0;
-    for (int32_t batch = 0; batch < work->batches && going(device); batch++) {
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (int32_t batch = 0; batch < work->batches && context_ok(device->context); batch++) {
+        PARALLEL_FOR(threads, schedule(dynamic))
         for (int64_t run = 0; run < all.count; run++)
             state->run_moves[run] = decide_run(*work, batch, run_start(all, run), run_start(all, run + 1),
                                                &state->threads[omp_get_thread_num()]);
         note_failures(device, threads);
         share_moves(device, work);
-#pragma omp parallel for reduction(+ : moved) num_threads(threads)
+        PARALLEL_FOR(threads, reduction(+ : moved))
         for (int64_t run = 0; run < all.count; run++)
             moved += move_run(work, run_start(all, run), state->run_moves[run]);
-        if (going(device) && context_cancelled(device->context))
-            device->status = context_progress(device->context, "moving", -1, device->error);
+        if (context_cancelled(device->context))
+            context_progress(device->context, "moving", -1);
     }
-    if (device->status != SPARSUM_OK || work->within)
+    if (!context_ok(device->context) || work->within)
         return (sweep_result){moved, 0};
     memset(work->active, 0, (size_t)work->level.vertices);
-#pragma omp parallel for schedule(dynamic) reduction(+ : inside) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic) reduction(+ : inside))
     for (int64_t run = 0; run < (moved ? all.count : 0); run++)
         inside += settle_run(*work, run_start(all, run), run_start(all, run + 1));
     return (sweep_result){moved, inside};
@@ -279,17 +278,18 @@ static void contract_vertex(const graph_work *work, int32_t parent, tallies *own
 int64_t contract_cpu(graph_device *device, const graph_work *work)
 {
     const cpu_state *state = device->state;
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return 0;
     int threads = level_threads(device, &work->level);
     int64_t used = 0;
-#pragma omp parallel num_threads(threads)
-    {
+    int64_t parents = work->coarse.vertices;
+    int64_t run = larger(smaller(parents / (64 * threads), 256), 1);
+    PARALLEL_FOR(threads, schedule(dynamic))
+    for (int64_t first = 0; first < parents; first += run) {
         graph_work own_work = *work;
         tallies own = state->threads[omp_get_thread_num()];
-#pragma omp for schedule(dynamic, larger(smaller(work->coarse.vertices / (64 * threads), 256), 1))
-        for (int32_t parent = 0; parent < work->coarse.vertices; parent++)
-            contract_vertex(&own_work, parent, &own, &used);
+        for (int64_t parent = first; parent < smaller(first + run, parents); parent++)
+            contract_vertex(&own_work, (int32_t)parent, &own, &used);
         state->threads[omp_get_thread_num()] = own;
     }
     note_failures(device, threads);

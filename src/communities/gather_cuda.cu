@@ -273,9 +273,9 @@ static counters list_all(graph_device *device, const graph_work *work, int32_t v
 {
     const gpu_state *state = (const gpu_state *)device->state;
     launch_shape shape = thread_each(divide_up(vertices, LISTED_A_THREAD));
-    step(device, shape, list_vertices<Task>, *work, fresh_counters(device), (int32_t *)nullptr);
-    step(device, {1, BINS, 0}, start_cursors, state->found);
-    step(device, shape, list_vertices<Task>, *work, state->found, state->listed);
+    launch(device->context, shape, list_vertices<Task>, *work, fresh_counters(device), (int32_t *)nullptr);
+    launch(device->context, {1, BINS, 0}, start_cursors, state->found);
+    launch(device->context, shape, list_vertices<Task>, *work, state->found, state->listed);
     return read_back(device, state->found);
 }
 
@@ -304,19 +304,18 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
         int64_t shared_room = smaller(room, (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2);
         int64_t tables =
             shared_room == room ? INT32_MAX : larger(state->table_words * 4 / (room * SLOT_BYTES), 1);
-        if (going(device))
-            device->status = allow_shared_memory(device->context, kernel, STATIC_BYTES, device->error);
+        allow_shared_memory(device->context, kernel, STATIC_BYTES);
         launch_shape shape = {smaller(smaller(counts[size], tables), 12 * card->multiprocessors),
                               size == LARGE ? LARGE_THREADS : VAST_THREADS, (size_t)shared_room * SLOT_BYTES};
-        step(device, shape, kernel, *work, state->found, list, size, (int32_t)shared_room, state->tables,
-             room);
+        launch(device->context, shape, kernel, *work, state->found, list, size, (int32_t)shared_room,
+               state->tables, room);
     }
     list.first_blocks[SMALL] = counts[MEDIUM];
     list.first_blocks[TINY] =
         list.first_blocks[SMALL] + (int32_t)divide_up(counts[SMALL], PLAIN_THREADS / WARP);
     int64_t blocks = list.first_blocks[TINY] + divide_up(counts[TINY], PLAIN_THREADS / TINY_THREADS);
-    step(device, {blocks, PLAIN_THREADS, (size_t)PLAIN_THREADS * SLOTS_A_THREAD * SLOT_BYTES},
-         serve_small<Task, Sum>, *work, state->found, list);
+    launch(device->context, {blocks, PLAIN_THREADS, (size_t)PLAIN_THREADS * SLOTS_A_THREAD * SLOT_BYTES},
+           serve_small<Task, Sum>, *work, state->found, list);
     return list.starts[SIZES];
 }
 
@@ -372,20 +371,21 @@ sweep_result sweep_cuda(graph_device *device, const graph_work *work)
 {
     const gpu_state *state = (const gpu_state *)device->state;
     const graph_level *level = &work->level;
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return {};
     counters counted = list_all<mover>(device, work, level->vertices);
     int32_t first = 0;
     for (int32_t batch = 0; batch < work->batches; batch++) {
         int32_t end = serve<mover>(device, work, level->words, level->vertices, counted, batch, first);
         share_moves(device, work);
-        step(device, thread_each(end - first), apply_moves, *work, state->listed, first, end, state->found);
+        launch(device->context, thread_each(end - first), apply_moves, *work, state->listed, first, end,
+               state->found);
         first = end;
     }
     if (!work->within) {
-        clear_bytes(device, work->active, level->vertices);
-        step(device, filling(device, smaller((int64_t)first * PLAIN_THREADS, level->entries)), settle, *work,
-             state->found);
+        gpu_clear(device->context, work->active, level->vertices);
+        launch(device->context, filling(device, smaller((int64_t)first * PLAIN_THREADS, level->entries)),
+               settle, *work, state->found);
     }
     counted = read_back(device, state->found);
     return {(int64_t)counted.moved[0] + counted.moved[1], counted.sum};
@@ -401,10 +401,10 @@ static __global__ void count_member_edges(graph_work work)
 int64_t contract_cuda(graph_device *device, const graph_work *work)
 {
     int32_t groups = work->coarse.vertices;
-    if (device->status != SPARSUM_OK)
+    if (!context_ok(device->context))
         return 0;
-    clear_bytes(device, work->totals, 8 * (int64_t)groups);
-    step(device, thread_each(work->level.vertices), count_member_edges, *work);
+    gpu_clear(device->context, work->totals, 8 * (int64_t)groups);
+    launch(device->context, thread_each(work->level.vertices), count_member_edges, *work);
     serve<contractor>(device, work, work->coarse.words, groups, list_all<contractor>(device, work, groups), 0,
                       0);
     return read_back(device, &((const gpu_state *)device->state)->found->used);

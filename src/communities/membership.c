@@ -9,16 +9,16 @@
 enum { BATCH_ROWS = 1 << 16, THREAD_VERTICES = 1 << 16 };
 
 /* Puts the vertices in the table's order, and numbers the groups by their first vertices in that. */
-static sparsum_status restore_order(const membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
-                                    sparsum_error *error)
+static sparsum_status restore_order(const membership *found, int32_t *numbers, int32_t *sizes, int32_t groups)
 {
-    int32_t *searched = memory_new(found->vertices + 2LL * groups, sizeof *searched, error);
+    int32_t *searched =
+        memory_new(found->vertices + 2LL * groups, sizeof *searched, found->memory.context->error);
     if (!searched)
         return SPARSUM_NO_MEMORY;
     int32_t *searched_sizes = searched + found->vertices;
     int32_t *renamed = searched_sizes + groups; /* a group plus 1 */
     memcpy(searched_sizes, sizes, (size_t)groups * sizeof *sizes);
-#pragma omp parallel for num_threads(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
+    PARALLEL_FOR(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
     for (int32_t vertex = 0; vertex < found->vertices; vertex++)
         searched[vertex] = numbers[found->places[vertex]];
     for (int32_t vertex = 0, met = 0; vertex < found->vertices; vertex++) {
@@ -34,14 +34,15 @@ static sparsum_status restore_order(const membership *found, int32_t *numbers, i
 }
 
 sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
-                              sparsum_partition *partition, sparsum_error *error)
+                              sparsum_partition *partition)
 {
-    if (found->places && restore_order(found, numbers, sizes, groups, error) != SPARSUM_OK)
+    if (found->places && restore_order(found, numbers, sizes, groups) != SPARSUM_OK)
         return SPARSUM_NO_MEMORY;
     int32_t largest = 0;
     for (int32_t group = 0; group < groups; group++)
         largest = (int32_t)larger(largest, sizes[group]);
-    int32_t *next_of_size = memory_new((int64_t)largest + 1, sizeof *next_of_size, error);
+    int32_t *next_of_size =
+        memory_new((int64_t)largest + 1, sizeof *next_of_size, found->memory.context->error);
     if (!next_of_size)
         return SPARSUM_NO_MEMORY;
     for (int32_t group = 0; group < groups; group++)
@@ -55,7 +56,7 @@ sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *size
         sizes[group] = place;
     }
     memory_free(next_of_size);
-#pragma omp parallel for num_threads(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
+    PARALLEL_FOR(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
     for (int32_t vertex = 0; vertex < found->vertices; vertex++)
         numbers[vertex] = sizes[numbers[vertex]];
     if (partition)
@@ -73,9 +74,8 @@ typedef struct membership_rows {
     sparsum_text sides[BATCH_ROWS];
 } membership_rows;
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
-    (void)error;
     membership_rows *job = state;
     const membership *found = &job->found;
     *rows = smaller(BATCH_ROWS, found->vertices - job->done);
@@ -101,42 +101,32 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-static void release(membership *found)
+static void release(void *state)
 {
+    membership *found = state; /* the first field of the rows */
     ids_free(found->ids);
     memory_free(found->places);
     arena_release(&found->memory);
 }
 
-static void destroy(void *state)
+void membership_finish(membership *found, sparsum_result **result)
 {
-    release(&((membership_rows *)state)->found);
-    memory_free(state);
-}
-
-sparsum_status membership_finish(sparsum_status status, membership *found, sparsum_result **result,
-                                 sparsum_error *error)
-{
-    membership_rows *job = status == SPARSUM_OK ? memory_new(1, sizeof *job, error) : NULL;
+    membership_rows *job = result_new(found->memory.context, next, release, sizeof *job, result);
     if (!job) {
         release(found);
-        return status == SPARSUM_OK ? SPARSUM_NO_MEMORY : status;
+        return;
     }
     job->found = *found;
     const sparsum_column columns[] = {{"id", found->ids ? SPARSUM_ID : SPARSUM_TEXT, found->ids, NULL, 1},
                                       {"community", SPARSUM_INT32, NULL, NULL, 1},
                                       {"side", SPARSUM_TEXT, NULL, NULL, 1}};
-    status = result_new(found->memory.context, (result_producer){next, destroy, job}, result, error);
-    if (status == SPARSUM_OK) {
-        status = result_add_columns(*result, columns, found->ids ? 2 : 3, error);
-        (*result)->item_column = 0;
-        (*result)->items = found->ids ? NULL : found->table->ids[SPARSUM_COLUMNS];
-        (*result)->item_numbers = found->ids ? NULL : job->numbers;
-    }
-    for (int32_t level = 1; level < found->count && status == SPARSUM_OK; level++) {
+    result_add_columns(*result, columns, found->ids ? 2 : 3);
+    (*result)->item_column = 0;
+    (*result)->items = found->ids ? NULL : found->table->ids[SPARSUM_COLUMNS];
+    (*result)->item_numbers = found->ids ? NULL : job->numbers;
+    for (int32_t level = 1; level < found->count; level++) {
         char name[32];
         snprintf(name, sizeof name, "level_%d", level);
-        status = result_add_columns(*result, &(sparsum_column){name, SPARSUM_INT32, NULL, NULL, 1}, 1, error);
+        result_add_columns(*result, &(sparsum_column){name, SPARSUM_INT32, NULL, NULL, 1}, 1);
     }
-    return result_finish(status, result);
 }

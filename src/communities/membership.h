@@ -19,10 +19,9 @@ typedef struct membership {
  * that in the table's order, and numbers the groups by falling size; of equal sizes, the earlier is first.
  * Spoils `sizes`. `partition`, unless NULL, gets the count and the largest sizes. */
 sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
-                              sparsum_partition *partition, sparsum_error *error);
+                              sparsum_partition *partition);
 
 /* Hands all that `found` holds to a result; or frees it, unless `status`, which it returns, is fine. */
-sparsum_status membership_finish(sparsum_status status, membership *found, sparsum_result **result,
-                                 sparsum_error *error);
+void membership_finish(membership *found, sparsum_result **result);
 
 #endif

@@ -5,15 +5,12 @@
 
 static void *host_array(graph_device *device, int64_t count, size_t size)
 {
-    void *array = going(device) ? memory_new(count, size, device->error) : NULL;
-    device->status = going(device) && !array ? SPARSUM_NO_MEMORY : device->status;
-    return array;
+    return memory_new(count, size, device->context->error);
 }
 
 static void merge(graph_device *device, memory_space space, void *array, int64_t count, reduction rule)
 {
-    if (going(device))
-        device->status = comm_allreduce(device->context, space, array, count, rule, device->error);
+    comm_allreduce(device->context, space, array, count, rule);
 }
 
 static size_t edge_bytes(const graph_level *level)
@@ -31,10 +28,10 @@ static void redistribute(graph_device *device, graph_level *level)
     for (int32_t vertex = 0; held.offsets && level->rows && vertex < level->vertices; vertex++)
         held.offsets[vertex + 1] = level->rows[vertex].end;
     rank_bounds bounds;
-    if (going(device))
-        device->status = rows_redistribute(device->context, &held, &bounds, device->error);
+    if (context_ok(device->context))
+        rows_redistribute(device->context, &held, &bounds);
     level->edges = held.arrays[0];
-    if (held.offsets && level->rows && going(device)) {
+    if (held.offsets && level->rows && context_ok(device->context)) {
         for (int32_t vertex = 0; vertex < level->vertices; vertex++)
             level->rows[vertex] = (span){held.offsets[vertex], held.offsets[vertex + 1]};
         level->entries = held.offsets[level->vertices];
@@ -72,9 +69,8 @@ graph_level share_build(graph_device *device, const graph_source *source)
     level->rows = host_array(device, source->vertices, sizeof(span));
     level->edges = host_array(device, smaller(2 * work.input.count, source->entries), edge_bytes(level));
     level->strengths = host_array(device, masses, sizeof(int64_t));
-    graph_device host = host_beside(device);
+    graph_device host = graph_device_in(device->context, ON_HOST);
     level->entries = host.steps->build(&host, &work);
-    device->status = host.status;
     merge(device, ON_HOST, level->strengths, masses, SUM_INT64);
     if (device->context->ranks > 1)
         redistribute(device, level);
@@ -93,7 +89,8 @@ static graph_level bring_to_host(graph_device *device, const graph_level *level)
     copy.edges = host_array(device, level->entries, size);
     device_copy(device, copy.rows, level->rows, level->vertices, sizeof(span));
     device_copy(device, edges, level->edges, far ? level->entries : 0, size);
-    for (int32_t vertex = 0; edges && copy.edges && going(device) && vertex < copy.vertices; vertex++) {
+    for (int32_t vertex = 0; edges && copy.edges && context_ok(device->context) && vertex < copy.vertices;
+         vertex++) {
         span row = copy.rows[vertex];
         copy.rows[vertex] = (span){copy.entries, copy.entries + row.end - row.begin};
         memcpy(copy.edges + copy.entries * copy.words, edges + (size_t)row.begin * size,
@@ -117,12 +114,11 @@ graph_level share_contracted(graph_device *device, const graph_level *parts)
     for (int64_t vertex = 0; same && vertex <= merged->vertices; vertex++)
         same[vertex] = (int32_t)vertex;
     work.starts = work.members = work.level.parents = same;
-    graph_device host = host_beside(device);
+    graph_device host = graph_device_in(device->context, ON_HOST);
     host.steps->start(&host, 0, 0, merged->words);
     merged->entries = host.steps->contract(&host, &work);
     host.steps->stop(&host);
     arena_release(&host.memory);
-    device->status = host.status;
     memory_free(same);
     share_level_release(&work.level);
     count_all_entries(device, merged);
@@ -144,9 +140,8 @@ void share_moves(graph_device *device, const graph_work *work)
         return;
     int32_t counts[SPARSUM_MAX_PROCESSES] = {0};
     device_copy(device, &counts[context->rank], work->proposal_count, 1, sizeof *counts);
-    device->steps->clear(device, work->proposal_count, sizeof *counts);
-    if (going(device))
-        device->status = comm_allgather(context, counts, sizeof *counts, device->error);
+    arena_clear(&device->memory, work->proposal_count, sizeof *counts);
+    comm_allgather(context, counts, sizeof *counts);
     rank_bounds bounds = {0};
     for (int32_t rank = 0; rank < context->ranks; rank++)
         bounds.at[rank + 1] = bounds.at[rank] + counts[rank];
@@ -155,8 +150,7 @@ void share_moves(graph_device *device, const graph_work *work)
     if (!all)
         return;
     device_copy(device, all + bounds.at[context->rank], work->proposals, counts[context->rank], sizeof *all);
-    if (going(device))
-        device->status = comm_allgatherv(context, ON_HOST, all, &bounds, sizeof *all, device->error);
+    comm_allgatherv(context, ON_HOST, all, &bounds, sizeof *all);
     device_copy(device, work->proposals, all, total, sizeof *all);
     memory_free(all);
     if (work->cautious)
@@ -170,7 +164,7 @@ sweep_result share_sweep(graph_device *device, const graph_work *work, sweep_res
     merge(device, ON_HOST, sums, COUNT_OF(sums), SUM_INT64);
     if (!work->within && !work->from_singles)
         merge(device, device->memory.space, work->active, work->level.vertices, OR_BYTES);
-    return going(device) ? (sweep_result){sums[0], sums[1]} : (sweep_result){0};
+    return context_ok(device->context) ? (sweep_result){sums[0], sums[1]} : (sweep_result){0};
 }
 
 /* Each round doubles the number of ranks whose edges a forest has met. */
@@ -179,9 +173,8 @@ void share_pieces(graph_device *device, const graph_work *work)
     int32_t vertices = work->level.vertices;
     for (int32_t distance = 1; distance < device->context->ranks; distance *= 2) {
         device->steps->run(device, PASS_find_root, work, vertices);
-        if (going(device))
-            device->status = comm_ring_shift(device->context, device->memory.space, work->before,
-                                             (size_t)vertices * sizeof(int32_t), distance, device->error);
+        comm_ring_shift(device->context, device->memory.space, work->before,
+                        (size_t)vertices * sizeof(int32_t), distance);
         device->steps->run(device, PASS_join_root, work, vertices);
     }
 }

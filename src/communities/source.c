@@ -12,11 +12,9 @@
 enum { THREAD_EDGES = 1 << 16 };
 
 /* Does nothing unless the table is one rank's share. */
-static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, reduction rule,
-                                   sparsum_error *error)
+static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, reduction rule)
 {
-    return graph->source.partial ? comm_allreduce(graph->context, ON_HOST, numbers, count, rule, error)
-                                 : SPARSUM_OK;
+    return graph->source.partial ? comm_allreduce(graph->context, ON_HOST, numbers, count, rule) : SPARSUM_OK;
 }
 
 typedef struct id_merger {
@@ -49,12 +47,12 @@ static int compare_appearances(const void *a, const void *b)
 }
 
 /* Meets the ids of all ranks' records, in the order of the input. */
-static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger *merger, sparsum_error *error)
+static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger *merger)
 {
     const records *own = &merger->table->records;
     int64_t rows = merger->table->summary.rows;
     int64_t count = rows + merger->table->summary.columns;
-    appearance *firsts = memory_new(count, sizeof *firsts, error);
+    appearance *firsts = memory_new(count, sizeof *firsts, graph->context->error);
     if (!firsts)
         return SPARSUM_NO_MEMORY;
     for (int64_t id = 0; id < count; id++)
@@ -66,32 +64,31 @@ static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger 
             first->field = smaller(first->field, 2 * record + axis);
         }
     }
-    sparsum_status status = merge_shares(graph, &firsts->field, 2 * count, MIN_INT64, error);
+    sparsum_status status = merge_shares(graph, &firsts->field, 2 * count, MIN_INT64);
     qsort(firsts, (size_t)count, sizeof *firsts, compare_appearances);
     for (int64_t at = 0; at < count && firsts[at].field < INT64_MAX && status == SPARSUM_OK; at++)
-        status = meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number, error);
+        status = meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number, graph->context->error);
     memory_free(firsts);
     return status;
 }
 
 /* Numbers the ids of both axes together, by first appearance, and translates the records. */
-static sparsum_status merge_ids(const sparsum_table *table, table_graph *graph, records *merged,
-                                sparsum_error *error)
+static sparsum_status merge_ids(const sparsum_table *table, table_graph *graph, records *merged)
 {
     id_merger merger = {.table = table};
     for (int axis = 0; axis < 2; axis++) {
-        merger.known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
-        merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), error);
+        merger.known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), graph->context->error);
+        merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), graph->context->error);
     }
     sparsum_status status = merger.known[0] && merger.known[1] && merged->numbers[0] && merged->numbers[1]
-                                ? ids_new(&graph->ids, error)
+                                ? ids_new(&graph->ids, graph->context->error)
                                 : SPARSUM_NO_MEMORY;
     merger.ids = graph->ids;
     if (status == SPARSUM_OK && table->partial)
-        status = meet_shared_ids(graph, &merger, error);
+        status = meet_shared_ids(graph, &merger);
     for (int64_t at = 0; at < 2 * merged->count && status == SPARSUM_OK; at++) {
         int32_t number = table->records.numbers[at % 2][at / 2];
-        status = meet_id(&merger, at % 2, number, error);
+        status = meet_id(&merger, at % 2, number, graph->context->error);
         merged->numbers[at % 2][at / 2] = merger.known[at % 2][number] - 1;
     }
     memory_free(merger.known[0]);
@@ -108,7 +105,7 @@ static bool shares_ids(const sparsum_table *table)
 }
 
 /* The table's cells with vertices for rows and columns, and repeats merged. */
-static sparsum_status make_square_view(sparsum_table *table, table_graph *graph, sparsum_error *error)
+static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
 {
     sparsum_table square = {.name = table->name, .records = table->records, .partial = table->partial};
     bool shared = shares_ids(table);
@@ -116,7 +113,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
     if (shared)
         graph->ids = ids_share(table->ids[table->summary.columns > table->summary.rows]);
     else
-        status = merge_ids(table, graph, &square.records, error);
+        status = merge_ids(table, graph, &square.records);
     if (status == SPARSUM_OK) {
         square.ids[SPARSUM_ROWS] = square.ids[SPARSUM_COLUMNS] = graph->ids;
         square.summary.rows = square.summary.columns = graph->ids->count;
@@ -124,7 +121,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
         weighting_statistics learnt = {.weighting = table->weighting};
         status =
             view_build(graph->context, &square, &(view_plan){.rule = rule, .positive = table->has_returns},
-                       &learnt, &graph->view, error);
+                       &learnt, &graph->view);
         memory_free(learnt.idf);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)
@@ -137,18 +134,17 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph,
 
 /* Of an undirected edge's two directions, the larger weight stays with one, and the other gets 0. */
 static sparsum_status list_edges(const csr *view, const sparsum_communities_options *options,
-                                 table_graph *graph, sparsum_error *error)
+                                 table_graph *graph)
 {
-    int32_t *from = graph->from = memory_new(view->entries, sizeof *from, error);
-    float *weights = graph->weights = memory_new(view->entries, sizeof *weights, error);
+    int32_t *from = graph->from = memory_new(view->entries, sizeof *from, graph->context->error);
+    float *weights = graph->weights = memory_new(view->entries, sizeof *weights, graph->context->error);
     const int32_t *places = graph->places;
-    int32_t *to = graph->to = places ? memory_new(view->entries, sizeof *to, error) : NULL;
+    int32_t *to = graph->to = places ? memory_new(view->entries, sizeof *to, graph->context->error) : NULL;
     if (!from || !weights || (places && !to))
         return SPARSUM_NO_MEMORY;
     int32_t first_target = options->bipartite ? view->rows : 0;
     bool undirected = !options->directed && !options->bipartite;
-#pragma omp parallel for schedule(dynamic, 256)                                                              \
-    num_threads(context_threads(graph->context, view->entries, THREAD_EDGES))
+    PARALLEL_FOR(context_threads(graph->context, view->entries, THREAD_EDGES), schedule(dynamic, 256))
     for (int32_t row = 0; row < view->rows; row++)
         for (int64_t at = view->offsets[row]; at < view->offsets[row + 1]; at++) {
             int32_t column = view->indices[at];
@@ -177,14 +173,13 @@ static float lowest_bit(float value)
 }
 
 /* Floats from 0 up are in the order of their bits. */
-static sparsum_status find_extremes(const table_graph *graph, float *most, float *least, float *finest,
-                                    sparsum_error *error)
+static sparsum_status find_extremes(const table_graph *graph, float *most, float *least, float *finest)
 {
     float *extremes[] = {most, least, finest};
     int64_t keys[COUNT_OF(extremes)];
     for (int at = 0; at < COUNT_OF(extremes); at++)
         keys[at] = (at ? 1LL : -1LL) * float_bits(*extremes[at]);
-    sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64, error);
+    sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64);
     for (int at = 0; at < COUNT_OF(extremes); at++)
         *extremes[at] = float_from_bits((uint32_t)llabs(keys[at]));
     return status;
@@ -192,14 +187,14 @@ static sparsum_status find_extremes(const table_graph *graph, float *most, float
 
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
  * allows. Only extremes and sums of integers decide it, so the order of the edges doesn't. */
-static sparsum_status choose_scale(table_graph *graph, int threads, sparsum_error *error)
+static sparsum_status choose_scale(table_graph *graph, int threads)
 {
     edge_list *edges = &graph->source.edges;
     float most = 0;
     float least = INFINITY;
     float finest = INFINITY;
     int64_t count = 0;
-#pragma omp parallel for reduction(max : most) reduction(min : least, finest) reduction(+ : count) num_threads(threads)
+    PARALLEL_FOR(threads, reduction(max : most) reduction(min : least, finest) reduction(+ : count))
     for (int64_t at = 0; at < edges->count; at++) {
         float weight = edges->weights[at];
         if (weight > 0) {
@@ -209,9 +204,8 @@ static sparsum_status choose_scale(table_graph *graph, int threads, sparsum_erro
             count++;
         }
     }
-    sparsum_status status = find_extremes(graph, &most, &least, &finest, error);
-    if (status == SPARSUM_OK)
-        status = merge_shares(graph, &count, 1, SUM_INT64, error);
+    sparsum_status status = UNTIL_FAILURE(find_extremes(graph, &most, &least, &finest),
+                                          merge_shares(graph, &count, 1, SUM_INT64));
     if (status != SPARSUM_OK || count == 0)
         return status;
     double whole = 1.0 / (most == least ? most : finest);
@@ -220,15 +214,15 @@ static sparsum_status choose_scale(table_graph *graph, int threads, sparsum_erro
         return SPARSUM_OK;
     /* That scale is safe, and the total at it shows how much finer one can be. */
     int64_t total = 0;
-#pragma omp parallel for reduction(+ : total) num_threads(threads)
+    PARALLEL_FOR(threads, reduction(+ : total))
     for (int64_t at = 0; at < edges->count; at++)
         total += input_weight(edges, at);
-    status = merge_shares(graph, &total, 1, SUM_INT64, error);
+    status = merge_shares(graph, &total, 1, SUM_INT64);
     edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + count))));
     return status;
 }
 
-static sparsum_status measure_edges(const sparsum_table *table, table_graph *graph, sparsum_error *error)
+static sparsum_status measure_edges(const sparsum_table *table, table_graph *graph)
 {
     graph_source *source = &graph->source;
     const edge_list *edges = &source->edges;
@@ -239,9 +233,9 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
     int64_t count = edges->count;
     sparsum_status status = SPARSUM_OK;
     if (edges->weights) {
-        status = choose_scale(graph, threads, error);
+        status = choose_scale(graph, threads);
         total = loops = count = 0;
-#pragma omp parallel for reduction(+ : total, loops, count) num_threads(threads)
+        PARALLEL_FOR(threads, reduction(+ : total, loops, count))
         for (int64_t at = 0; at < edges->count; at++) {
             int64_t weight = input_weight(edges, at);
             total += weight;
@@ -251,7 +245,7 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
     }
     int64_t sums[] = {total, loops, count};
     if (status == SPARSUM_OK)
-        status = merge_shares(graph, sums, COUNT_OF(sums), SUM_INT64, error);
+        status = merge_shares(graph, sums, COUNT_OF(sums), SUM_INT64);
     graph->edges = sums[2];
     source->total = 2 * sums[0];
     source->loops = 2 * sums[1];
@@ -263,25 +257,26 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
 }
 
 static sparsum_status check_shape(const sparsum_context *context, const sparsum_table *table,
-                                  const sparsum_communities_options *options, sparsum_error *error)
+                                  const sparsum_communities_options *options)
 {
     const sparsum_table_summary *shape = &table->summary;
     if (options->bipartite && (int64_t)shape->rows + shape->columns >= INT32_MAX)
-        return fail_at(error, table->name, 0, "a graph can have at most 2,147,483,646 vertices");
+        return fail_at(context->error, table->name, 0, "a graph can have at most 2,147,483,646 vertices");
     if (options->bipartite && table->kinds == IDS_ARE_ALIKE)
-        return fail_at(error, table->name, 0,
-                       "--bipartite takes rows and columns for the two sides, and this file has one list of "
-                       "vertices; drop it, or save the edges as a table with a side in each field");
-    return table_require_share(context, table, error);
+        return fail_at(
+            context->error, table->name, 0,
+            OPT(bipartite) " takes rows and columns for the two sides, and this file has one list of "
+                           "vertices; drop it, or save the edges as a table with a side in each field");
+    return table_require_share(context, table);
 }
 
 static sparsum_status find_edges(sparsum_table *table, const sparsum_communities_options *options,
-                                 bool hopeful, table_graph *graph, sparsum_error *error)
+                                 bool hopeful, table_graph *graph)
 {
     const records *all = &table->records;
     const csr *view = &graph->view;
     int64_t stored = all->mirrored_from;
-    sparsum_status status = merge_shares(graph, &stored, 1, SUM_INT64, error);
+    sparsum_status status = merge_shares(graph, &stored, 1, SUM_INT64);
     if (status != SPARSUM_OK)
         return status;
     bool has_loops = table->summary.records < 2 * stored;
@@ -294,35 +289,31 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
             all->mirrored_from, all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, 0, 1};
         return SPARSUM_OK;
     }
-    status = !options->bipartite  ? make_square_view(table, graph, error)
-             : table->has_returns ? table_purchases(graph->context, table, &view, error)
-                                  : table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view, error);
-    if (status == SPARSUM_OK)
-        status = vertex_order(graph->context, options->bipartite ? table->ids[SPARSUM_ROWS] : graph->ids,
-                              options->bipartite ? table->ids[SPARSUM_COLUMNS] : NULL, &graph->places, error);
-    return status == SPARSUM_OK ? list_edges(view, options, graph, error) : status;
+    return UNTIL_FAILURE(
+        !options->bipartite  ? make_square_view(table, graph)
+        : table->has_returns ? table_purchases(graph->context, table, &view)
+                             : table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view),
+        vertex_order(graph->context, options->bipartite ? table->ids[SPARSUM_ROWS] : graph->ids,
+                     options->bipartite ? table->ids[SPARSUM_COLUMNS] : NULL, &graph->places),
+        list_edges(view, options, graph));
 }
 
 sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
-                                const sparsum_communities_options *options, bool hopeful, table_graph *graph,
-                                sparsum_error *error)
+                                const sparsum_communities_options *options, bool hopeful, table_graph *graph)
 {
     *graph = (table_graph){.context = context, .source.partial = table->partial};
-    sparsum_status status = check_shape(context, table, options, error);
-    if (status == SPARSUM_OK)
-        status = table_refuse_negative(context, table, table->weighting,
-                                       "communities need weights from 0 up; drop such edges, or ignore the "
-                                       "weights with --weighting binary",
-                                       error);
-    if (status == SPARSUM_OK)
-        status = table_visit(context, table, NULL, error);
-    if (status == SPARSUM_OK)
-        status = find_edges(table, options, hopeful, graph, error);
+    sparsum_status status = UNTIL_FAILURE(
+        check_shape(context, table, options),
+        table_refuse_negative(
+            context, table, table->weighting,
+            "communities need weights from 0 up; drop such edges, or ignore the weights with " OPT_IS(
+                weighting, "binary")),
+        table_visit(context, table, NULL), find_edges(table, options, hopeful, graph));
     if (status != SPARSUM_OK)
         return status;
     graph->source.vertices = graph->ids ? graph->ids->count : table->summary.rows + table->summary.columns;
     graph->source.sides = options->directed || options->bipartite ? 2 : 1;
-    return measure_edges(table, graph, error);
+    return measure_edges(table, graph);
 }
 
 void table_graph_release(table_graph *graph)

@@ -64,7 +64,7 @@ static void merge_runs(const sparsum_ids *ids, const keyed_id *from, int64_t mid
 
 /* The places start at `first`. */
 static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids, int32_t first,
-                                int32_t *places, sparsum_error *error)
+                                int32_t *places)
 {
     int64_t count = ids->count;
     if (!ids->offsets || count == 0) {
@@ -72,28 +72,28 @@ static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids
             places[number] = first + number;
         return SPARSUM_OK;
     }
-    keyed_id *both = memory_new(2 * count, sizeof *both, error);
+    keyed_id *both = memory_new(2 * count, sizeof *both, context->error);
     if (!both)
         return SPARSUM_NO_MEMORY;
     keyed_id *sorted = both;
     keyed_id *spare = both + count;
     int threads = context_threads(context, count, THREAD_IDS);
     size_t skipped = common_prefix(ids);
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int32_t number = 0; number < ids->count; number++)
         sorted[number] = (keyed_id){key_of(ids_text(ids, number), skipped), number};
     sparsum_status status = SPARSUM_OK;
     for (int64_t run = 1; run < count && status == SPARSUM_OK; run *= 2) {
-#pragma omp parallel for num_threads(threads)
+        PARALLEL_FOR(threads)
         for (int64_t begin = 0; begin < count; begin += 2 * run)
             merge_runs(ids, sorted + begin, smaller(run, count - begin), smaller(2 * run, count - begin),
                        spare + begin);
         keyed_id *merged = spare;
         spare = sorted;
         sorted = merged;
-        status = context_progress(context, "sorting", -1, error);
+        status = context_progress(context, "sorting", -1);
     }
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int32_t place = 0; place < ids->count; place++)
         places[sorted[place].number] = first + place;
     memory_free(both);
@@ -101,14 +101,13 @@ static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids
 }
 
 sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, const sparsum_ids *second,
-                            int32_t **places, sparsum_error *error)
+                            int32_t **places)
 {
     *places = NULL;
     if (!first->offsets && !(second && second->offsets))
         return SPARSUM_OK;
-    *places = memory_new((int64_t)first->count + sparsum_ids_count(second), sizeof **places, error);
-    sparsum_status status = *places ? place_ids(context, first, 0, *places, error) : SPARSUM_NO_MEMORY;
-    return status == SPARSUM_OK && second
-               ? place_ids(context, second, first->count, *places + first->count, error)
-               : status;
+    *places = memory_new((int64_t)first->count + sparsum_ids_count(second), sizeof **places, context->error);
+    return UNTIL_FAILURE(*places ? place_ids(context, first, 0, *places) : SPARSUM_NO_MEMORY,
+                         second ? place_ids(context, second, first->count, *places + first->count)
+                                : SPARSUM_OK);
 }

@@ -10,6 +10,6 @@
 /* `places` gets each vertex's number in the search, or NULL if none can change. The vertices are those of
  * `first`, followed by those of `second` unless it is NULL. Free it in any case. O(vertices log vertices). */
 sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, const sparsum_ids *second,
-                            int32_t **places, sparsum_error *error);
+                            int32_t **places);
 
 #endif

@@ -7,7 +7,7 @@
  * costs much more than the concepts that are wanted. With `close_enough`, up to a few times as many will do.
  */
 static sparsum_status lower_support(sparsum_context *context, const crosses *all, concept_query query,
-                                    int64_t wanted, bool close_enough, int32_t *support, sparsum_error *error)
+                                    int64_t wanted, bool close_enough, int32_t *support)
 {
     int64_t too_high = all->rows.rows + 1LL;
     query.on_cpu = true;
@@ -16,7 +16,7 @@ static sparsum_status lower_support(sparsum_context *context, const crosses *all
     for (*support = query.min_support; *support + 1LL < too_high && status == SPARSUM_OK;) {
         int64_t count;
         query.min_support = (int32_t)((*support + too_high) / 2);
-        status = count_concepts(context, all, query, &count, error);
+        status = count_concepts(context, all, query, &count);
         if (count < wanted)
             too_high = query.min_support;
         else
@@ -28,9 +28,9 @@ static sparsum_status lower_support(sparsum_context *context, const crosses *all
 }
 
 sparsum_status support_for(sparsum_context *context, const crosses *all, concept_query query, int64_t wanted,
-                           int32_t *support, sparsum_error *error)
+                           int32_t *support)
 {
-    return lower_support(context, all, query, wanted, false, support, error);
+    return lower_support(context, all, query, wanted, false, support);
 }
 
 memory_room room_now(void)
@@ -39,45 +39,44 @@ memory_room room_now(void)
 }
 
 sparsum_status require_room(const sparsum_context *context, memory_room room, int64_t count, const char *noun,
-                            int64_t bytes, const char *advice, sparsum_error *error)
+                            int64_t bytes, const char *advice)
 {
     bool limited =
         context->memory_limit && context->space == ON_HOST && (double)context->memory_limit < room.bytes;
     double available = limited ? (double)context->memory_limit : room.bytes;
     if ((double)bytes <= available)
         return SPARSUM_OK;
-    return fail(error, SPARSUM_NO_MEMORY, "the %s %s found so far need %s, and %s are available %s; %s",
-                phrase_count(count).text, noun, phrase_bytes((double)bytes).text,
-                phrase_bytes(available).text, limited ? "under --memory-limit" : "in memory", advice);
+    return fail(context->error, SPARSUM_NO_MEMORY,
+                "the %s %s found so far need %s, and %s are available %s; %s", phrase_count(count).text, noun,
+                phrase_bytes((double)bytes).text, phrase_bytes(available).text,
+                limited ? "under " OPT(memory_limit) : "in memory", advice);
 }
 
 sparsum_status collect_concepts(sparsum_context *context, const crosses *all, concept_query query,
-                                int32_t top, const char *advice, concept_list *sorted, sparsum_error *error)
+                                int32_t top, const char *advice, concept_list *sorted)
 {
     enum { SPARE_CONCEPTS = 1 << 12 };
     *sorted = (concept_list){0};
     memory_room room = room_now();
     sparsum_status status =
-        top ? lower_support(context, all, query, top, true, &query.min_support, error) : SPARSUM_OK;
+        top ? lower_support(context, all, query, top, true, &query.min_support) : SPARSUM_OK;
     concept_search *search = NULL;
     query.listing = true;
     if (status == SPARSUM_OK)
-        status = concept_search_new(context, all, query, &search, error);
+        status = concept_search_new(context, all, query, &search);
     for (const concept_list *found; status == SPARSUM_OK;) {
-        status = concept_search_next(search, &found, error);
+        status = concept_search_next(search, &found);
         if (!sorted->supports)
             sorted->intents = sets_like(&found->intents);
-        if (status == SPARSUM_OK)
-            status = concepts_append(sorted, found, error);
-        if (status == SPARSUM_OK)
-            status = require_room(context, room, sorted->intents.count, "concepts", sort_bytes(sorted),
-                                  advice, error);
+        status = UNTIL_FAILURE(
+            status, concepts_append(sorted, found, context->error),
+            require_room(context, room, sorted->intents.count, "concepts", sort_bytes(sorted), advice));
         /* Any number of concepts can tie at the last support. */
         if (status == SPARSUM_OK && top && sorted->intents.count > 2LL * top + SPARE_CONCEPTS)
-            status = sort_concepts(context, sorted, top, error);
+            status = sort_concepts(context, sorted, top);
         if (found->intents.count == 0)
             break;
     }
     concept_search_free(search);
-    return status == SPARSUM_OK ? sort_concepts(context, sorted, top ? top : INT64_MAX, error) : status;
+    return status == SPARSUM_OK ? sort_concepts(context, sorted, top ? top : INT64_MAX) : status;
 }

@@ -6,10 +6,9 @@
 
 sparsum_status concepts_reserve(concept_list *list, int64_t more, int64_t members, sparsum_error *error)
 {
-    sparsum_status status = sets_reserve(&list->intents, more, members, error);
-    return status == SPARSUM_OK
-               ? memory_reserve(&list->supports, list->intents.count + more, sizeof *list->supports, error)
-               : status;
+    return UNTIL_FAILURE(
+        sets_reserve(&list->intents, more, members, error),
+        memory_reserve(&list->supports, list->intents.count + more, sizeof *list->supports, error));
 }
 
 sparsum_status concepts_append(concept_list *list, const concept_list *more, sparsum_error *error)

@@ -3,8 +3,6 @@
  * leads and a hash of the extent, by which that concept is looked up. */
 #include "concepts/covers.h"
 
-#include <omp.h>
-
 #include "base/atomics.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -12,7 +10,7 @@
 #include "concepts/collect.h"
 
 enum { ROUND_ROWS = 1 << 22, RUN_CONCEPTS = 64 };
-static const char ADVICE[] = "a higher --min-support keeps fewer";
+static const char ADVICE[] = "a higher " OPT(min_support) " keeps fewer";
 
 /* An extent's hash is the sum of each 32 of its bits times a random number, so it can be added up by rows
  * too.
@@ -199,19 +197,19 @@ static void cover_concept(const coverer *job, int32_t upper, workspace *own)
     own->used += count;
 }
 
-static sparsum_status keep_round(const coverer *job, int threads, int32_t first, int32_t end, lattice *made,
-                                 sparsum_error *error)
+static sparsum_status keep_round(sparsum_context *context, const coverer *job, int threads, int32_t first,
+                                 int32_t end, lattice *made)
 {
     int64_t count = made->count;
     for (workspace *own = job->spaces; own < job->spaces + threads; own->used = 0, own++) {
         count += own->used;
         if (own->failed)
-            return fail(error, SPARSUM_NO_MEMORY,
-                        "out of memory for the lattice's pairs; raise --min-support");
+            return fail(context->error, SPARSUM_NO_MEMORY,
+                        "out of memory for the lattice's pairs; raise " OPT(min_support));
     }
-    sparsum_status status = memory_reserve(&made->lowers, count, sizeof *made->lowers, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&made->uppers, count, sizeof *made->uppers, error);
+    sparsum_status status =
+        UNTIL_FAILURE(memory_reserve(&made->lowers, count, sizeof *made->lowers, context->error),
+                      memory_reserve(&made->uppers, count, sizeof *made->uppers, context->error));
     for (int32_t upper = first; upper < end && status == SPARSUM_OK; upper++)
         for (int32_t at = 0; at < job->found[upper].count; at++) {
             made->lowers[made->count] =
@@ -223,41 +221,37 @@ static sparsum_status keep_round(const coverer *job, int threads, int32_t first,
 
 /* Visits the concepts that have rows, in rounds between which it reports progress. */
 static sparsum_status visit_all(sparsum_context *context, const coverer *job, int threads,
-                                void (*visit)(const coverer *, int32_t, workspace *), lattice *made,
-                                sparsum_error *error)
+                                void (*visit)(const coverer *, int32_t, workspace *), lattice *made)
 {
     int32_t count = job->bottom >= 0 ? job->bottom : (int32_t)job->concepts->intents.count;
     sparsum_status status = SPARSUM_OK;
     for (int32_t first = 0, end = 0; first < count && status == SPARSUM_OK; first = end) {
         for (int64_t rows = 0; end < count && (rows < ROUND_ROWS || end - first < threads); end++)
             rows += job->concepts->supports[end] + RUN_CONCEPTS;
-#pragma omp parallel for schedule(dynamic, larger(smaller((end - first) / (8 * threads), RUN_CONCEPTS), 1))  \
-    num_threads(threads)
+        PARALLEL_FOR(threads,
+                     schedule(dynamic, larger(smaller((end - first) / (8 * threads), RUN_CONCEPTS), 1)))
         for (int32_t number = first; number < end; number++)
             if (!context_cancelled(context))
                 visit(job, number, &job->spaces[omp_get_thread_num()]);
-        status = context_progress(context, "linking", (double)end / count, error);
-        if (status == SPARSUM_OK)
-            status = keep_round(job, threads, first, end, made, error);
-        if (status == SPARSUM_OK)
-            status = lattice_require(context, made, 0, error);
+        status = UNTIL_FAILURE(context_progress(context, "linking", (double)end / count),
+                               keep_round(context, job, threads, first, end, made),
+                               lattice_require(context, made, 0));
     }
     return status;
 }
 
-sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made,
-                            sparsum_error *error)
+sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made)
 {
     *made = (lattice){.room = room_now()};
     const concept_list *concepts = &made->concepts;
     sparsum_status status = collect_concepts(context, all, (concept_query){.min_support = min_support}, 0,
-                                             ADVICE, &made->concepts, error);
+                                             ADVICE, &made->concepts);
     int64_t count = concepts->intents.count;
     if (status != SPARSUM_OK || count == 0)
         return status;
     if (count >= INT32_MAX)
-        return fail(error, SPARSUM_BAD_DATA,
-                    "a lattice can have at most 2^31 - 2 concepts; raise --min-support");
+        return fail(context->error, SPARSUM_BAD_DATA,
+                    "a lattice can have at most 2^31 - 2 concepts; raise " OPT(min_support));
     coverer job = {.all = all,
                    .concepts = concepts,
                    .min_support = (int32_t)larger(min_support, 1),
@@ -265,40 +259,39 @@ sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_
                    .slot_bits = bits_for(2 * count)};
     int threads = context_threads(context, count * all->rows.rows, 1 << 16);
     arena memory = arena_in(context, ON_HOST);
-    job.hashes = arena_take(&memory, count, sizeof *job.hashes, error);
-    job.factors = arena_take(&memory, all->rows.rows / 32 + 2, sizeof *job.factors, error);
+    job.hashes = arena_take(&memory, count, sizeof *job.hashes);
+    job.factors = arena_take(&memory, all->rows.rows / 32 + 2, sizeof *job.factors);
     for (int32_t at = 0; job.factors && at < all->rows.rows / 32 + 2; at++)
         job.factors[at] = random_mix((uint64_t)at) | 1;
-    job.slots = arena_take(&memory, 1LL << job.slot_bits, sizeof *job.slots, error);
-    job.found = arena_take(&memory, count, sizeof *job.found, error);
-    job.spaces = arena_take(&memory, threads, sizeof *job.spaces, error);
+    job.slots = arena_take(&memory, 1LL << job.slot_bits, sizeof *job.slots);
+    job.found = arena_take(&memory, count, sizeof *job.found);
+    job.spaces = arena_take(&memory, threads, sizeof *job.spaces);
     for (int thread = 0; job.spaces && thread < threads; thread++) {
         workspace *own = &job.spaces[thread];
-        own->intent = arena_take(&memory, all->longest_row, sizeof(int32_t), error);
-        own->extent = arena_take(&memory, all->rows.rows, sizeof(int32_t), error);
-        own->met = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t), error);
-        own->targets = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t), error);
-        own->prints = arena_take(&memory, all->rows.columns, sizeof(print), error);
-        own->extent_bits = arena_take(&memory, all->rows.rows / 64 + 1, sizeof(uint64_t), error);
+        own->intent = arena_take(&memory, all->longest_row, sizeof(int32_t));
+        own->extent = arena_take(&memory, all->rows.rows, sizeof(int32_t));
+        own->met = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t));
+        own->targets = arena_take(&memory, all->rows.columns + 1LL, sizeof(int32_t));
+        own->prints = arena_take(&memory, all->rows.columns, sizeof(print));
+        own->extent_bits = arena_take(&memory, all->rows.rows / 64 + 1, sizeof(uint64_t));
     }
-    status = memory.status;
+    status = context_status(memory.context);
     if (job.factors && job.spaces && status == SPARSUM_OK)
-        status = visit_all(context, &job, threads, enter_concept, made, error);
+        status = visit_all(context, &job, threads, enter_concept, made);
     if (job.factors && job.spaces && status == SPARSUM_OK)
-        status = visit_all(context, &job, threads, cover_concept, made, error);
+        status = visit_all(context, &job, threads, cover_concept, made);
     for (int thread = 0; job.spaces && thread < threads; thread++)
         memory_free(job.spaces[thread].lowers);
     arena_release(&memory);
     return status;
 }
 
-sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more,
-                               sparsum_error *error)
+sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more)
 {
     const set_list *intents = &made->concepts.intents;
     int64_t bytes =
         sets_bytes(intents) + 4 * intents->count + 8 * made->count + (int64_t)context->held[ON_HOST];
-    return require_room(context, made->room, made->count, "pairs of concepts", bytes + more, ADVICE, error);
+    return require_room(context, made->room, made->count, "pairs of concepts", bytes + more, ADVICE);
 }
 
 void lattice_release(lattice *made)

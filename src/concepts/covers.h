@@ -12,20 +12,17 @@ typedef struct lattice {
 } lattice;
 
 /* Fails unless there is room for the lattice, the arenas and `more` bytes. */
-sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more,
-                               sparsum_error *error);
+sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more);
 
 /* Needs crosses_index. Release the lattice whether or not this succeeds. */
-sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made,
-                            sparsum_error *error);
+sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made);
 void lattice_release(lattice *made);
 
 /* In diagram.c. Fails unless the lattice is small enough to be read. */
-sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support,
-                             sparsum_error *error);
+sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support);
 
 /* `names` is a file of them, or NULL. */
 sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn,
-                            const char *names, sparsum_result **result, sparsum_error *error);
+                            const char *names, sparsum_result **result);
 
 #endif

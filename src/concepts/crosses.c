@@ -7,16 +7,15 @@
 #include "table/block.h"
 #include "table/view.h"
 
-sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made,
-                            sparsum_error *error)
+sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made)
 {
     *made = (crosses){.table = table, .memory = arena_in(context, ON_HOST)};
     const csr *view;
-    sparsum_status status = table_purchases(context, table, &view, error);
+    sparsum_status status = table_purchases(context, table, &view);
     if (status != SPARSUM_OK)
         return status;
     if (view->entries > INT32_MAX)
-        return fail_at(error, table->name, 0, "a context can have at most 2,147,483,647 crosses");
+        return fail_at(context->error, table->name, 0, "a context can have at most 2,147,483,647 crosses");
     made->rows = (csr){.rows = view->rows,
                        .columns = view->columns,
                        .entries = view->entries,
@@ -24,9 +23,9 @@ sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, cros
                        .indices = memory_share(view->indices)};
     for (int32_t row = 0; row < view->rows; row++)
         made->longest_row = (int32_t)larger(made->longest_row, csr_row_length(&made->rows, row));
-    made->supports = arena_take(&made->memory, view->columns, sizeof *made->supports, error);
-    return made->supports ? csr_count(context, &made->rows, SPARSUM_COLUMNS, made->supports, error)
-                          : made->memory.status;
+    made->supports = arena_take(&made->memory, view->columns, sizeof *made->supports);
+    return made->supports ? csr_count(context, &made->rows, SPARSUM_COLUMNS, made->supports)
+                          : context_status(made->memory.context);
 }
 
 /* Its bits then take at most twice the memory of its rows. */
@@ -35,15 +34,14 @@ static bool is_full(const crosses *all, int32_t column)
     return 64 * (int64_t)all->supports[column] >= all->rows.rows;
 }
 
-sparsum_status crosses_index(crosses *all, sparsum_error *error)
+sparsum_status crosses_index(crosses *all)
 {
     csr pattern = all->rows;
     pattern.values = NULL;
     block whole;
     block transposed;
-    sparsum_status status = block_of_all(&all->memory, &pattern, &whole, error);
-    if (status == SPARSUM_OK)
-        status = block_transpose(&all->memory, &whole, &transposed, error);
+    sparsum_status status = UNTIL_FAILURE(block_of_all(&all->memory, &pattern, &whole),
+                                          block_transpose(&all->memory, &whole, &transposed));
     if (status != SPARSUM_OK)
         return status;
     all->column_offsets = transposed.offsets;
@@ -52,8 +50,8 @@ sparsum_status crosses_index(crosses *all, sparsum_error *error)
     int64_t full = 0;
     for (int32_t column = 0; column < pattern.columns; column++)
         full += is_full(all, column);
-    all->column_bits = arena_take(&all->memory, pattern.columns, sizeof(uint64_t *), error);
-    uint64_t *bits = arena_take(&all->memory, full * words, sizeof *bits, error);
+    all->column_bits = arena_take(&all->memory, pattern.columns, sizeof(uint64_t *));
+    uint64_t *bits = arena_take(&all->memory, full * words, sizeof *bits);
     for (int32_t column = 0; bits && column < pattern.columns; column++) {
         if (!is_full(all, column))
             continue;
@@ -62,7 +60,7 @@ sparsum_status crosses_index(crosses *all, sparsum_error *error)
         all->column_bits[column] = bits;
         bits += words;
     }
-    return all->memory.status;
+    return context_status(all->memory.context);
 }
 
 void crosses_release(crosses *all)

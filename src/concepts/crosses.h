@@ -19,9 +19,8 @@ typedef struct crosses {
 } crosses;
 
 /* Release them whether or not this succeeds. */
-sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made,
-                            sparsum_error *error);
-sparsum_status crosses_index(crosses *all, sparsum_error *error);
+sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made);
+sparsum_status crosses_index(crosses *all);
 void crosses_release(crosses *all);
 
 /* Counts the rows that have all the columns, and lists them in rising order unless `extent` is NULL. */
@@ -29,5 +28,12 @@ int32_t crosses_extent(const crosses *all, const int32_t *columns, int32_t count
 
 /* By rising count, and then by number. */
 void sort_by_support(int32_t *columns, int32_t count, const int32_t *counts);
+
+/* For an option table. */
+#define MIN_SUPPORT_OPTION                                                                                   \
+    {                                                                                                        \
+        OPTION(min_support), OPTION_SUPPORT, 0, INT32_MAX,                                                   \
+            .help = "the fewest rows: a count such as 7, or a share such as 14% (default 0)"                 \
+    }
 
 #endif

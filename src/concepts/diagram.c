@@ -12,25 +12,24 @@
 
 enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, MOST_NAME_BYTES = 48 };
 
-sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support,
-                             sparsum_error *error)
+sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support)
 {
     concept_query query = {.min_support = min_support, .on_cpu = true, .enough = MOST_CONCEPTS + 1};
     int64_t count;
     int32_t support;
-    sparsum_status status = count_concepts(context, all, query, &count, error);
+    sparsum_status status = count_concepts(context, all, query, &count);
     if (status != SPARSUM_OK || count <= MOST_CONCEPTS)
         return status;
-    status = support_for(context, all, query, MOST_CONCEPTS + 1, &support, error);
+    status = support_for(context, all, query, MOST_CONCEPTS + 1, &support);
     query.min_support = support + 1;
     if (status == SPARSUM_OK)
-        status = count_concepts(context, all, query, &count, error);
+        status = count_concepts(context, all, query, &count);
     if (status != SPARSUM_OK)
         return status;
-    return fail_at(
-        error, all->table->name, 0,
-        "a diagram of over %d concepts can't be read; --min-support %d leaves %d, and a higher one fewer",
-        MOST_CONCEPTS, query.min_support, (int)count);
+    return fail_at(context->error, all->table->name, 0,
+                   "a diagram of over %d concepts can't be read; " OPT_IS(
+                       min_support, "%d") " leaves %d, and a higher one fewer",
+                   MOST_CONCEPTS, query.min_support, (int)count);
 }
 
 typedef struct drawing {
@@ -133,32 +132,31 @@ static void put_diagram(const drawing *job)
 }
 
 sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn,
-                            const char *names, sparsum_result **result, sparsum_error *error)
+                            const char *names, sparsum_result **result)
 {
     item_names read = {0};
-    listing list = {.error = error};
+    listing list = {.context = context};
     arena memory = arena_in(context, ON_HOST);
     drawing job = {.all = all, .drawn = drawn};
-    job.intent = arena_take(&memory, all->rows.columns, sizeof *job.intent, error);
-    job.extent = arena_take(&memory, all->rows.rows, sizeof *job.extent, error);
-    job.placed = arena_take(&memory, all->rows.columns, sizeof *job.placed, error);
-    list.status = memory.status;
-    if (list.status == SPARSUM_OK && names)
-        list.status = names_read(context, names, all->table->ids[SPARSUM_COLUMNS], &read, error);
+    job.intent = arena_take(&memory, all->rows.columns, sizeof *job.intent);
+    job.extent = arena_take(&memory, all->rows.rows, sizeof *job.extent);
+    job.placed = arena_take(&memory, all->rows.columns, sizeof *job.placed);
+    if (context_ok(context) && names)
+        names_read(context, names, all->table->ids[SPARSUM_COLUMNS], &read);
     job.names = read.texts;
     char *text = NULL;
     size_t length;
-    if (job.placed && list.status == SPARSUM_OK) {
+    if (job.placed && context_ok(context)) {
         job.out = open_memstream(&text, &length);
         if (job.out)
             put_diagram(&job);
         if (!job.out || fclose(job.out) != 0)
-            list.status = fail(error, SPARSUM_NO_MEMORY, "out of memory for the diagram");
+            error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0, "out of memory for the diagram");
         else
             listing_add(&list, text);
     }
     free(text);
     names_release(&read);
     arena_release(&memory);
-    return listing_finish(&list, context, (const char *const[]){"dot"}, 1, result);
+    return listing_finish(&list, (const char *const[]){"dot"}, 1, result);
 }

@@ -95,16 +95,13 @@ static int64_t lay_out(gpu_state *state, const table_batch *batch, bool listing,
 }
 
 sparsum_status gpu_search_start(gpu_search *search, const table_batch *batch, int32_t min_support,
-                                bool listing, sparsum_error *error)
+                                bool listing)
 {
     sparsum_context *context = search->memory.context;
     arena_release(&search->memory);
-    uint64_t available = 0;
-    sparsum_status status = memory_reserve(&search->state, 1, sizeof(gpu_state), error);
-    if (status == SPARSUM_OK)
-        status = gpu_available_memory(context, &available, error);
-    if (status != SPARSUM_OK)
-        return status;
+    uint64_t available = gpu_available_memory(context);
+    if (memory_reserve(&search->state, 1, sizeof(gpu_state), context->error) != SPARSUM_OK)
+        return context_status(context);
     gpu_state *state = search->state;
     *state = {};
     search_work *work = &state->work;
@@ -121,51 +118,40 @@ sparsum_status gpu_search_start(gpu_search *search, const table_batch *batch, in
     state->warps = context->gpu->card.multiprocessors * BLOCKS_A_PROCESSOR * BLOCK_WARPS;
     while (state->warps > BLOCK_WARPS && (double)lay_out(state, batch, listing, nullptr) > budget)
         state->warps = state->warps * 3 / 4 / BLOCK_WARPS * BLOCK_WARPS;
-    char *memory = take<char>(&search->memory, lay_out(state, batch, listing, nullptr), error);
+    char *memory = take<char>(&search->memory, lay_out(state, batch, listing, nullptr));
     if (!memory)
-        return search->memory.status;
+        return context_status(search->memory.context);
     lay_out(state, batch, listing, memory);
-    status = gpu_clear(context, work->saved, state->warps * sizeof(int2), error);
-    if (status == SPARSUM_OK)
-        status = gpu_upload(context, (void *)work->tables, batch->tables, batch->count * sizeof(mask_table),
-                            error);
-    if (status == SPARSUM_OK)
-        status = gpu_upload(context, (void *)work->masks, batch->masks, 16 * (size_t)batch->quads, error);
-    if (status == SPARSUM_OK)
-        status = gpu_upload(context, (void *)work->weights, batch->weights, 4 * (size_t)batch->rows, error);
-    return status;
+    return UNTIL_FAILURE(
+        gpu_clear(context, work->saved, state->warps * sizeof(int2)),
+        gpu_upload(context, (void *)work->tables, batch->tables, batch->count * sizeof(mask_table)),
+        gpu_upload(context, (void *)work->masks, batch->masks, 16 * (size_t)batch->quads),
+        gpu_upload(context, (void *)work->weights, batch->weights, 4 * (size_t)batch->rows));
 }
 
-static sparsum_status fetch(sparsum_context *context, void *array, const void *from, int64_t bytes,
-                            sparsum_error *error)
+static sparsum_status fetch(sparsum_context *context, void *array, const void *from, int64_t bytes)
 {
-    sparsum_status status = memory_reserve(array, bytes, 1, error);
-    return status == SPARSUM_OK ? gpu_download(context, *(void **)array, from, (size_t)bytes, error) : status;
+    return UNTIL_FAILURE(memory_reserve(array, bytes, 1, context->error),
+                         gpu_download(context, *(void **)array, from, (size_t)bytes));
 }
 
-sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found, sparsum_error *error)
+sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found)
 {
     sparsum_context *context = search->memory.context;
     gpu_state *state = search->state;
     search_work *work = &state->work;
     counters counted = {};
-    sparsum_status status = gpu_start(context, error);
-    if (status == SPARSUM_OK)
-        status = gpu_clear(context, work->counted, sizeof counted, error);
-    if (status == SPARSUM_OK)
-        status =
-            launch(context, error, {state->warps / BLOCK_WARPS, BLOCK_WARPS * WARP, 0}, search_tables, *work);
-    if (status == SPARSUM_OK)
-        status = gpu_download(context, &counted, work->counted, sizeof counted, error);
+    gpu_start(context);
+    gpu_clear(context, work->counted, sizeof counted);
+    launch(context, {state->warps / BLOCK_WARPS, BLOCK_WARPS * WARP, 0}, search_tables, *work);
+    gpu_download(context, &counted, work->counted, sizeof counted);
     found->count = (int64_t)counted.found;
     found->listed = counted.listed;
-    if (status == SPARSUM_OK && counted.listed > 0)
-        status = fetch(context, &found->supports, work->supports, 4LL * counted.listed, error);
-    if (status == SPARSUM_OK && counted.listed > 0)
-        status = fetch(context, &found->tables, work->owners, 4LL * counted.listed, error);
-    if (status == SPARSUM_OK && counted.listed > 0)
-        status =
-            fetch(context, &found->intents, work->intents, 4LL * counted.listed * work->most_words, error);
+    if (counted.listed > 0) {
+        fetch(context, &found->supports, work->supports, 4LL * counted.listed);
+        fetch(context, &found->tables, work->owners, 4LL * counted.listed);
+        fetch(context, &found->intents, work->intents, 4LL * counted.listed * work->most_words);
+    }
 
     /* Warps give tasks only once others have found none. */
     work->first_task = (int32_t)smaller(work->first_task + counted.taken, work->task_count);
@@ -176,5 +162,5 @@ sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found, sparsum_e
         work->task_count = (int32_t)smaller(counted.given, work->gift_room);
     }
     search->done = counted.busy == 0 && work->first_task == work->task_count;
-    return status;
+    return context_status(context);
 }

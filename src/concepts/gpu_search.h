@@ -32,9 +32,9 @@ typedef struct gpu_search {
 enum { GPU_SEARCH_BYTES = 16 << 20 };
 
 sparsum_status gpu_search_start(gpu_search *search, const table_batch *batch, int32_t min_support,
-                                bool listing, sparsum_error *error);
+                                bool listing);
 
 /* One launch. The arrays of `found` are on the host, and grow as needed. */
-sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found, sparsum_error *error);
+sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found);
 
 #endif

@@ -21,16 +21,12 @@ static sparsum_status make_room(handover *link, const mask_table *table, int64_t
                                 sparsum_error *error)
 {
     table_batch *batch = &link->batch;
-    sparsum_status status = memory_reserve(&batch->tables, batch->count + 1, sizeof *table, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&batch->masks, batch->quads + (table->rows + 2LL) * table->quads, 16, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&batch->weights, batch->rows + table->rows, sizeof(int32_t), error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&link->legend_starts, batch->count + 1, sizeof(int64_t), error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&link->legends, link->legend_words + legend_words, sizeof(int32_t), error);
-    return status;
+    return UNTIL_FAILURE(
+        memory_reserve(&batch->tables, batch->count + 1, sizeof *table, error),
+        memory_reserve(&batch->masks, batch->quads + (table->rows + 2LL) * table->quads, 16, error),
+        memory_reserve(&batch->weights, batch->rows + table->rows, sizeof(int32_t), error),
+        memory_reserve(&link->legend_starts, batch->count + 1, sizeof(int64_t), error),
+        memory_reserve(&link->legends, link->legend_words + legend_words, sizeof(int32_t), error));
 }
 
 static void add_table(walker *own, mask_table table, const node *made, const uint64_t *intent,
@@ -40,8 +36,7 @@ static void add_table(walker *own, mask_table table, const node *made, const uin
     table_batch *batch = &link->batch;
     const legend *names = own->names.data;
     int64_t legend_words = (int64_t)sizeof *names / 4 + names->count + names->common;
-    if (own->status != SPARSUM_OK ||
-        (own->status = make_room(link, &table, legend_words, &own->error)) != SPARSUM_OK)
+    if (make_room(link, &table, legend_words, &own->error) != SPARSUM_OK)
         return;
     table.first_quad = batch->quads;
     table.first_weight = batch->rows;
@@ -85,29 +80,25 @@ bool handover_take(walker *own, const node *made, const uint64_t *intent, const 
                         .min_size = own->job->min_size - ((const legend *)own->names.data)->common};
     if (table.rows > MOST_ROWS || table.rows * divide_up(table.addable, 32) * table.quads > MOST_NODE_STEPS)
         return false;
-#pragma omp critical(sparsum_handover)
+    pthread_mutex_lock(&own->job->handover->lock);
     add_table(own, table, made, intent, addable);
+    pthread_mutex_unlock(&own->job->handover->lock);
     return true;
 }
 
-sparsum_status handover_run(handover *link, walker *walkers, int count, sparsum_error *error)
+sparsum_status handover_run(handover *link, walker *walkers, int count)
 {
     const walk *job = walkers->job;
     const gpu_concepts *found = &link->found;
-    sparsum_status status = SPARSUM_OK;
-#if SPARSUM_CUDA
-    if (!link->searching)
-        status = gpu_search_start(&link->gpu, &link->batch, job->min_support, job->listing, error);
-    if (status == SPARSUM_OK)
-        status = gpu_search_run(&link->gpu, &link->found, error);
-#else
-    (void)error;
-#endif
-    if (status != SPARSUM_OK)
-        return status;
+    if (IS_GPU(link->gpu.memory.space) && !link->searching)
+        gpu_search_start(&link->gpu, &link->batch, job->min_support, job->listing);
+    if (IS_GPU(link->gpu.memory.space) && context_ok(job->context))
+        gpu_search_run(&link->gpu, &link->found);
+    if (!context_ok(job->context))
+        return context_status(job->context);
     walkers->count += job->listing ? 0 : found->count;
     int parts = (int)smaller(count, context_threads(job->context, found->listed, 1 << 12));
-#pragma omp parallel for num_threads(parts)
+    PARALLEL_FOR(parts)
     for (int64_t part = 0; part < parts; part++)
         for (int64_t at = found->listed * part / parts; at < found->listed * (part + 1) / parts; at++)
             walker_emit_mask(&walkers[part],

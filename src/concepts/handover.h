@@ -2,10 +2,13 @@
 #ifndef SPARSUM_CONCEPTS_HANDOVER_H
 #define SPARSUM_CONCEPTS_HANDOVER_H
 
+#include <pthread.h>
+
 #include "concepts/gpu_search.h"
 #include "concepts/walker.h"
 
 typedef struct handover {
+    pthread_mutex_t lock; /* over the batch */
     table_batch batch;
     int64_t *legend_starts; /* of each table */
     int32_t *legends;
@@ -22,7 +25,7 @@ bool handover_take(walker *own, const node *made, const uint64_t *intent, const 
 
 /* Lets the GPU work for a moment, and gives its concepts to the walkers. The batch is empty once it is done.
  */
-sparsum_status handover_run(handover *link, walker *walkers, int count, sparsum_error *error);
+sparsum_status handover_run(handover *link, walker *walkers, int count);
 void handover_release(handover *link);
 
 #endif

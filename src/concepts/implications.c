@@ -14,12 +14,7 @@
 
 enum { PROGRESS_WORK = 1 << 20 };
 
-static const sparsum_implications_options DEFAULTS = {.size = sizeof DEFAULTS};
-
-void sparsum_implications_options_init(sparsum_implications_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+DEFINE_NO_OPTIONS(implications)
 
 typedef struct watchers {
     int32_t *implications; /* whose premise has the column */
@@ -41,8 +36,6 @@ typedef struct excuse {
 /* Columns go by their place in rising support, so that most that fail do so early. */
 typedef struct basis {
     sparsum_context *context;
-    sparsum_status status;
-    sparsum_error *error;
     memory_room room;
     int32_t width, words;
     int32_t *columns; /* of each place */
@@ -132,27 +125,24 @@ static sparsum_status add_side(basis *job, int side)
         count += list_bits(&bits, 1, job->columns + 64LL * word, job->scratch + count);
     }
     sort_members(job->scratch, count);
-    return sets_add(&job->found.lists[side], job->scratch, count, job->error);
+    return sets_add(&job->found.lists[side], job->scratch, count, job->context->error);
 }
 
 static sparsum_status add_implication(basis *job, int32_t support)
 {
     int32_t number = (int32_t)job->found.count++;
     if (number == INT32_MAX - 1)
-        return fail(job->error, SPARSUM_BAD_DATA, "a basis can have at most 2^31 - 2 implications");
+        return fail(job->context->error, SPARSUM_BAD_DATA, "a basis can have at most 2^31 - 2 implications");
     int64_t bytes =
         2 * sets_bytes(&job->found.lists[0]) + sets_bytes(&job->found.lists[1]) + 8LL * job->words * number;
-    sparsum_status status =
-        require_room(job->context, job->room, number, "implications", bytes, "use fewer columns", job->error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&job->closures, (number + 1LL) * job->words, 8, job->error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, job->error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&job->found.supports, number + 1, sizeof *job->found.supports, job->error);
+    sparsum_status status = UNTIL_FAILURE(
+        require_room(job->context, job->room, number, "implications", bytes, "use fewer columns"),
+        memory_reserve(&job->closures, (number + 1LL) * job->words, 8, job->context->error),
+        memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, job->context->error),
+        memory_reserve(&job->found.supports, number + 1, sizeof *job->found.supports, job->context->error));
     for (int32_t at = 0; at < job->size && status == SPARSUM_OK; at++) {
         watchers *list = &job->watching[job->members[at]];
-        status = memory_reserve(&list->implications, list->count + 1, sizeof number, job->error);
+        status = memory_reserve(&list->implications, list->count + 1, sizeof number, job->context->error);
         if (status == SPARSUM_OK)
             list->implications[list->count++] = number;
     }
@@ -177,9 +167,9 @@ static int32_t enter(basis *job, int32_t place, int32_t *rows)
     *rows = close_rows(job, *rows, place);
     if (memcmp(job->closure, job->set, (size_t)job->words * 8) == 0)
         return -1;
-    job->status = add_implication(job, *rows);
+    add_implication(job, *rows);
     gained = add_bits(job, job->closure, place);
-    return gained < 0 && job->status == SPARSUM_OK ? follow(job, place) : gained;
+    return gained < 0 && context_ok(job->context) ? follow(job, place) : gained;
 }
 
 static void walk_all(basis *job, int32_t rows, stage *stages)
@@ -187,7 +177,7 @@ static void walk_all(basis *job, int32_t rows, stage *stages)
     enter(job, -1, &rows);
     stages[0] = (stage){job->size, rows, -1, job->width - 1, 0};
     int32_t excuses = 0;
-    for (stage *at = stages; job->status == SPARSUM_OK;) {
+    for (stage *at = stages; context_ok(job->context);) {
         go_back(job, at->size);
         int32_t place = at->next--;
         if (place <= at->added) {
@@ -205,15 +195,14 @@ static void walk_all(basis *job, int32_t rows, stage *stages)
         int32_t gained = enter(job, place, &rows);
         if (gained < 0) {
             *++at = (stage){job->size, rows, place, job->width - 1, excuses};
-        } else if (job->status == SPARSUM_OK &&
-                   (job->status = memory_reserve(&job->trail, excuses + 1, sizeof(excuse), job->error)) ==
-                       SPARSUM_OK) {
+        } else if (memory_reserve(&job->trail, excuses + 1, sizeof(excuse), job->context->error) ==
+                   SPARSUM_OK) {
             job->trail[excuses++] = (excuse){place, job->gained[place]};
             job->gained[place] = gained;
         }
-        if (++job->work > PROGRESS_WORK && job->status == SPARSUM_OK) {
+        if (++job->work > PROGRESS_WORK && context_ok(job->context)) {
             job->work = 0;
-            job->status = context_progress(job->context, "searching", -1, job->error);
+            context_progress(job->context, "searching", -1);
         }
     }
 }
@@ -223,16 +212,15 @@ static void find_basis(basis *job, const crosses *all, arena *memory)
     const csr *table = &all->rows;
     job->width = table->columns;
     job->words = (int32_t)divide_up(job->width, 64);
-    job->masks = arena_take(memory, (int64_t)table->rows * job->words, 8, job->error);
-    job->rows = arena_take(memory, table->rows, sizeof(int32_t), job->error);
-    job->set = arena_take(memory, job->words, 8, job->error);
-    job->closure = arena_take(memory, job->words, 8, job->error);
+    job->masks = arena_take(memory, (int64_t)table->rows * job->words, 8);
+    job->rows = arena_take(memory, table->rows, sizeof(int32_t));
+    job->set = arena_take(memory, job->words, 8);
+    job->closure = arena_take(memory, job->words, 8);
     int32_t **by_column[] = {&job->columns, &job->members, &job->gained, &job->scratch};
     for (int index = 0; index < COUNT_OF(by_column); index++)
-        *by_column[index] = arena_take(memory, job->width, sizeof(int32_t), job->error);
-    stage *stages = arena_take(memory, job->width + 1LL, sizeof *stages, job->error);
-    job->watching = arena_take(memory, job->width, sizeof *job->watching, job->error);
-    job->status = memory->status;
+        *by_column[index] = arena_take(memory, job->width, sizeof(int32_t));
+    stage *stages = arena_take(memory, job->width + 1LL, sizeof *stages);
+    job->watching = arena_take(memory, job->width, sizeof *job->watching);
     if (!job->watching)
         return;
     for (int32_t column = 0; column < job->width; column++)
@@ -289,26 +277,20 @@ sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *tab
     if (!context || !table || !result)
         return fail_null(error);
     *result = NULL;
-    sparsum_implications_options chosen = DEFAULTS;
-    basis job = {
-        .context = context, .error = error, .status = options_merge(&chosen, sizeof chosen, options, error)};
-    if (job.status != SPARSUM_OK)
-        return job.status;
-    phase before = context_enter(context, PHASE_COMPUTE);
+    call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
-    job.room = room_now();
-    crosses all;
-    job.status = crosses_make(context, table, &all, error);
-    if (job.status == SPARSUM_OK)
+    basis job = {.context = context, .room = room_now()};
+    crosses all = {0};
+    if (UNTIL_FAILURE(
+            options_take(&implications_options, options, &(sparsum_implications_options){0}, context->error),
+            crosses_make(context, table, &all)) == SPARSUM_OK)
         find_basis(&job, &all, &all.memory);
-    if (job.status == SPARSUM_OK)
-        job.status = sort_implications(&job.found, error);
+    if (context_ok(context))
+        sort_implications(&job.found, context->error);
     memory_free(job.trail);
     memory_free(job.lacking);
     memory_free(job.closures);
     crosses_release(&all);
-    job.status = pairs_finish(job.status, context, &job.found, "premise", "conclusion",
-                              table->ids[SPARSUM_COLUMNS], result, error);
-    context_enter(context, before);
-    return job.status;
+    pairs_finish(context, &job.found, "premise", "conclusion", table->ids[SPARSUM_COLUMNS], result);
+    return result_finish(call_end(own), result);
 }

@@ -10,8 +10,9 @@ typedef struct pair_lister {
     int64_t next;
 } pair_lister;
 
-static void release(set_pairs *pairs)
+static void release(void *state)
 {
+    set_pairs *pairs = state; /* the first field of the lister */
     for (int side = 0; side < 2; side++) {
         sets_release(&pairs->lists[side]);
         memory_free(pairs->picks[side]);
@@ -20,15 +21,8 @@ static void release(set_pairs *pairs)
     memory_free(pairs->supports);
 }
 
-static void destroy(void *state)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
-    release(&((pair_lister *)state)->pairs);
-    memory_free(state);
-}
-
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
-{
-    (void)error;
     pair_lister *job = state;
     const set_pairs *pairs = &job->pairs;
     *rows = smaller(pairs->count - job->next, BATCH_ROWS);
@@ -45,14 +39,13 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-sparsum_status pairs_finish(sparsum_status status, sparsum_context *context, set_pairs *pairs,
-                            const char *first, const char *second, const sparsum_ids *ids,
-                            sparsum_result **result, sparsum_error *error)
+sparsum_status pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
+                            const sparsum_ids *ids, sparsum_result **result)
 {
-    pair_lister *job = status == SPARSUM_OK ? memory_new(1, sizeof *job, error) : NULL;
+    pair_lister *job = result_new(context, next, release, sizeof *job, result);
     if (!job) {
         release(pairs);
-        return status == SPARSUM_OK ? SPARSUM_NO_MEMORY : status;
+        return context_status(context);
     }
     job->pairs = *pairs;
     const sparsum_column columns[] = {{first, SPARSUM_SET, ids, &job->columns[0], 1},
@@ -60,11 +53,8 @@ sparsum_status pairs_finish(sparsum_status status, sparsum_context *context, set
                                       {"support", SPARSUM_INT32, NULL, NULL, 1},
                                       {"confidence", SPARSUM_FLOAT32, NULL, NULL, 1},
                                       {"lift", SPARSUM_FLOAT32, NULL, NULL, 1}};
-    status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    if (status != SPARSUM_OK)
-        return status;
     (*result)->item_column = 0;
     (*result)->item_sets = 2;
     int32_t width = pairs->measures[0] ? 5 : pairs->supports ? 3 : 2;
-    return result_finish(result_add_columns(*result, columns, width, error), result);
+    return result_add_columns(*result, columns, width);
 }

@@ -15,8 +15,7 @@ typedef struct set_pairs {
 } set_pairs;
 
 /* Takes over the pairs, and makes their result if `status` is fine. Returns the final status. */
-sparsum_status pairs_finish(sparsum_status status, sparsum_context *context, set_pairs *pairs,
-                            const char *first, const char *second, const sparsum_ids *ids,
-                            sparsum_result **result, sparsum_error *error);
+sparsum_status pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
+                            const sparsum_ids *ids, sparsum_result **result);
 
 #endif

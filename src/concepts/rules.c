@@ -9,12 +9,9 @@
 
 enum { ROUND_RULES = 1 << 12 };
 
-static const sparsum_rules_options DEFAULTS = {.size = sizeof DEFAULTS};
-
-void sparsum_rules_options_init(sparsum_rules_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_rules_options
+DEFINE_OPTIONS(rules, MIN_SUPPORT_OPTION,
+               {OPTION(min_confidence), OPTION_SHARE, 0, 1, .help = "such as 0.8 or 80% (default 0)"})
 
 typedef struct rule {
     int32_t lower, upper;
@@ -62,12 +59,12 @@ static sparsum_status add_conclusion(const set_list *intents, rule own, int32_t 
 }
 
 static sparsum_status measure_rules(sparsum_context *context, const crosses *all, const rule *rules,
-                                    set_pairs *pairs, sparsum_error *error)
+                                    set_pairs *pairs)
 {
     const set_list *conclusions = &pairs->lists[1];
     sparsum_status status = SPARSUM_OK;
     for (int64_t first = 0; first < pairs->count && status == SPARSUM_OK; first += ROUND_RULES) {
-#pragma omp parallel for num_threads(context_threads(context, pairs->count, ROUND_RULES))
+        PARALLEL_FOR(context_threads(context, pairs->count, ROUND_RULES))
         for (int64_t at = first; at < smaller(first + ROUND_RULES, pairs->count); at++) {
             const int32_t *conclusion = conclusions->members + conclusions->offsets[at];
             int32_t size = sets_size(conclusions, at);
@@ -79,31 +76,30 @@ static sparsum_status measure_rules(sparsum_context *context, const crosses *all
             pairs->measures[0][at] = (float)confidence;
             pairs->measures[1][at] = (float)(confidence * all->rows.rows / having);
         }
-        status = context_progress(context, "measuring", (double)first / (double)pairs->count, error);
+        status = context_progress(context, "measuring", (double)first / (double)pairs->count);
     }
     return status;
 }
 
 static sparsum_status make_rules(sparsum_context *context, const crosses *all, lattice *made,
-                                 double min_confidence, set_pairs *pairs, sparsum_error *error)
+                                 double min_confidence, set_pairs *pairs)
 {
     arena memory = arena_in(context, ON_HOST);
-    int32_t *scratch = arena_take(&memory, 2LL * all->longest_row, sizeof *scratch, error);
-    rule *rules = arena_take(&memory, made->count, sizeof *rules, error);
-    sparsum_status status = memory.status;
+    int32_t *scratch = arena_take(&memory, 2LL * all->longest_row, sizeof *scratch);
+    rule *rules = arena_take(&memory, made->count, sizeof *rules);
+    sparsum_status status = context_status(memory.context);
     pairs->count = rules ? choose_rules(made, min_confidence, rules) : 0;
     void *columns[] = {&pairs->picks[0], &pairs->supports, &pairs->measures[0], &pairs->measures[1]};
     for (int index = 0; index < COUNT_OF(columns) && status == SPARSUM_OK; index++)
-        status = memory_reserve(columns[index], pairs->count, 4, error);
-    for (int64_t at = 0; at < pairs->count && status == SPARSUM_OK; at++) {
-        status = lattice_require(context, made, 16 * pairs->count + sets_bytes(&pairs->lists[1]), error);
-        if (status == SPARSUM_OK)
-            status = add_conclusion(&made->concepts.intents, rules[at], scratch, &pairs->lists[1], error);
-    }
+        status = memory_reserve(columns[index], pairs->count, 4, context->error);
+    for (int64_t at = 0; at < pairs->count && status == SPARSUM_OK; at++)
+        status = UNTIL_FAILURE(
+            lattice_require(context, made, 16 * pairs->count + sets_bytes(&pairs->lists[1])),
+            add_conclusion(&made->concepts.intents, rules[at], scratch, &pairs->lists[1], context->error));
     pairs->lists[0] = made->concepts.intents;
     made->concepts.intents = (set_list){0};
     if (status == SPARSUM_OK)
-        status = measure_rules(context, all, rules, pairs, error);
+        status = measure_rules(context, all, rules, pairs);
     arena_release(&memory);
     return status;
 }
@@ -115,28 +111,17 @@ sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
     if (!context || !table || !result)
         return fail_null(error);
     *result = NULL;
-    sparsum_rules_options chosen = DEFAULTS;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (chosen.min_support < 0 || !(chosen.min_confidence >= 0 && chosen.min_confidence <= 1))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "min_support must be from 0 up, and min_confidence from 0 to 1");
-    phase before = context_enter(context, PHASE_COMPUTE);
-    crosses all;
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    sparsum_rules_options chosen;
+    crosses all = {0};
     lattice made = {0};
     set_pairs pairs = {0};
-    status = crosses_make(context, table, &all, error);
-    if (status == SPARSUM_OK)
-        status = crosses_index(&all, error);
-    if (status == SPARSUM_OK)
-        status = lattice_make(context, &all, (int32_t)larger(chosen.min_support, 1), &made, error);
-    if (status == SPARSUM_OK)
-        status = make_rules(context, &all, &made, chosen.min_confidence, &pairs, error);
+    UNTIL_FAILURE(options_take(&rules_options, options, &chosen, context->error),
+                  crosses_make(context, table, &all), crosses_index(&all),
+                  lattice_make(context, &all, (int32_t)larger(chosen.min_support, 1), &made),
+                  make_rules(context, &all, &made, chosen.min_confidence, &pairs));
     lattice_release(&made);
     crosses_release(&all);
-    status = pairs_finish(status, context, &pairs, "premise", "conclusion", table->ids[SPARSUM_COLUMNS],
-                          result, error);
-    context_enter(context, before);
-    return status;
+    pairs_finish(context, &pairs, "premise", "conclusion", table->ids[SPARSUM_COLUMNS], result);
+    return result_finish(call_end(own), result);
 }

@@ -2,7 +2,6 @@
  *
  * A walker without work says so. Another then offers its shallowest node that has children left, and from
  * then on both take children from it. With a GPU, the walkers hand over every table that is small enough. */
-#include <omp.h>
 #include <string.h>
 
 #include "base/atomics.h"
@@ -12,6 +11,7 @@
 #include "concepts/search.h"
 #include "dist/placement.h"
 #include "runtime/threads/event.h"
+#include "runtime/threads/pool.h"
 
 enum { FOUND_BYTES = 1 << 18, STEP_WORK = 64, CLOCKED_WORK = 1 << 13 };
 static const double FIRST_ROUND_SECONDS = 2e-4, ROUND_SECONDS = 0.05;
@@ -29,7 +29,8 @@ struct concept_search {
     concept_query query;
     arena memory;
     walker *walkers;
-    offer *offers; /* one for each walker */
+    offer *offers;        /* one for each walker */
+    pthread_mutex_t lock; /* over them */
     int count;
     int32_t busy, hungry, pause;
     event changed;  /* for idle walkers: there is an offer, or the round is over */
@@ -58,12 +59,11 @@ static void make_offer(concept_search *search, walker *own)
         if (!has_children_left(level))
             continue;
         level->shared = own->names.shared = true;
-#pragma omp critical(sparsum_offers)
-        {
-            share_buffer(own, &search->offers[own - search->walkers].level, level);
-            share_buffer(own, &search->offers[own - search->walkers].names, &own->names);
-            store_32(&search->hungry, 0);
-        }
+        pthread_mutex_lock(&search->lock);
+        share_buffer(own, &search->offers[own - search->walkers].level, level);
+        share_buffer(own, &search->offers[own - search->walkers].names, &own->names);
+        store_32(&search->hungry, 0);
+        pthread_mutex_unlock(&search->lock);
         event_signal(&search->changed);
         return;
     }
@@ -73,19 +73,18 @@ static bool take_offer(concept_search *search, walker *own)
 {
     if (own->level_count == 0 && !walker_add_level(own))
         return false;
-#pragma omp critical(sparsum_offers)
-    {
-        for (int step = 1; step < search->count && own->depth == 0; step++) {
-            const offer *other = &search->offers[(own - search->walkers + step) % search->count];
-            if (has_children_left(&other->level)) {
-                share_buffer(own, own->levels, &other->level);
-                share_buffer(own, &own->names, &other->names);
-                own->depth = 1;
-                atomic_add_32(&search->busy, 1);
-            }
+    pthread_mutex_lock(&search->lock);
+    for (int step = 1; step < search->count && own->depth == 0; step++) {
+        const offer *other = &search->offers[(own - search->walkers + step) % search->count];
+        if (has_children_left(&other->level)) {
+            share_buffer(own, own->levels, &other->level);
+            share_buffer(own, &own->names, &other->names);
+            own->depth = 1;
+            atomic_add_32(&search->busy, 1);
         }
-        store_32(&search->hungry, own->depth == 0 || load_32(&search->hungry));
     }
+    store_32(&search->hungry, own->depth == 0 || load_32(&search->hungry));
+    pthread_mutex_unlock(&search->lock);
     return own->depth > 0;
 }
 
@@ -103,7 +102,7 @@ static bool wait_for_work(concept_search *search, walker *own)
 
 static bool should_pause(const concept_search *search, const walker *own)
 {
-    return own->status != SPARSUM_OK || sets_bytes(&own->found.intents) >= FOUND_BYTES ||
+    return own->error.status != SPARSUM_OK || sets_bytes(&own->found.intents) >= FOUND_BYTES ||
            (search->query.enough && own->count >= search->query.enough) ||
            __atomic_load_n(&search->link.full, __ATOMIC_RELAXED);
 }
@@ -143,25 +142,31 @@ static void run_round(concept_search *search)
     double began = system_seconds();
     double deadline = began + (first ? FIRST_ROUND_SECONDS : ROUND_SECONDS);
     search->pause = search->hungry = 0;
-#pragma omp parallel num_threads(first ? 1 : search->count)
-    {
-        for (int index = omp_get_thread_num(); index < search->count; index += omp_get_num_threads())
+    int threads = pool_reserve(first ? 1 : search->count);
+    PARALLEL_FOR(threads)
+    for (int thread = 0; thread < threads; thread++) {
+        for (int index = thread; index < search->count; index += threads)
             walk_on(search, &search->walkers[index], false, deadline);
         if (!load_32(&search->pause))
-            walk_on(search, &search->walkers[omp_get_thread_num()], true, deadline);
+            walk_on(search, &search->walkers[thread], true, deadline);
     }
     search->seconds += system_seconds() - began;
 }
 
+/* The least: the walkers' memory grows as they go, and the GPU's warps are as many as have room. */
+static void plan(sparsum_context *context, const void *data)
+{
+    (void)data;
+    plan_bytes(context, context->space, context->space == ON_GPU ? GPU_SEARCH_BYTES : 0);
+}
+
 /* A search of unknown size starts as a small one. */
-static sparsum_status choose_device(concept_search *search, bool large, sparsum_error *error)
+static sparsum_status choose_device(concept_search *search, bool large)
 {
     sparsum_context *context = search->job.context;
-    job_needs needs = {.what = "the search for concepts",
-                       .advice = "give it more memory",
-                       .core_seconds = large ? 1e6 : 0,
-                       .bytes = {[ON_GPU] = GPU_SEARCH_BYTES}};
-    sparsum_status status = device_choose(context, &needs, error);
+    sparsum_status status =
+        device_choose(context, &(job_needs){"the search for concepts", "give it more memory", large ? 1e6 : 0,
+                                            plan, NULL, false});
     search->device_chosen = large || context->request != REQUEST_AUTO;
     search->job.handover = context->space == ON_GPU ? &search->link : NULL;
     return status;
@@ -183,7 +188,7 @@ static set_list choose_intents(const crosses *all, int32_t min_support)
 }
 
 /* The concept of all columns, if no row has them. */
-static sparsum_status add_bottom(concept_search *search, sparsum_error *error)
+static sparsum_status add_bottom(concept_search *search)
 {
     const crosses *all = search->job.all;
     walker *own = search->walkers;
@@ -194,22 +199,22 @@ static sparsum_status add_bottom(concept_search *search, sparsum_error *error)
     own->count++;
     if (!search->query.listing)
         return SPARSUM_OK;
-    int32_t *columns = arena_take(&search->memory, count, sizeof *columns, error);
+    int32_t *columns = arena_take(&search->memory, count, sizeof *columns);
     if (!columns)
-        return search->memory.status;
+        return context_status(search->memory.context);
     for (int32_t column = 0; column < count; column++)
         columns[column] = column;
-    sparsum_status status = concepts_reserve(&own->found, 1, count, error);
+    sparsum_status status = concepts_reserve(&own->found, 1, count, search->memory.context->error);
     if (status != SPARSUM_OK)
         return status;
     own->found.supports[0] = 0;
-    return sets_add(&own->found.intents, columns, count, error);
+    return sets_add(&own->found.intents, columns, count, search->memory.context->error);
 }
 
 sparsum_status concept_search_new(sparsum_context *context, const crosses *all, concept_query query,
-                                  concept_search **search, sparsum_error *error)
+                                  concept_search **search)
 {
-    concept_search *made = *search = memory_new(1, sizeof *made, error);
+    concept_search *made = *search = memory_new(1, sizeof *made, context->error);
     if (!made)
         return SPARSUM_NO_MEMORY;
     made->job = (walk){.context = context,
@@ -219,20 +224,21 @@ sparsum_status concept_search_new(sparsum_context *context, const crosses *all, 
                        .listing = query.listing,
                        .steps = SIMD_PICK(context->isa, mask_steps)};
     made->query = query;
+    made->lock = made->link.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     made->memory = arena_in(context, ON_HOST);
     made->link.gpu.memory = arena_in(context, ON_GPU);
     made->device_chosen = query.on_cpu;
-    sparsum_status status = query.on_cpu ? SPARSUM_OK : choose_device(made, false, error);
+    sparsum_status status = query.on_cpu ? SPARSUM_OK : choose_device(made, false);
     if (status != SPARSUM_OK)
         return status;
     made->found.intents = choose_intents(all, query.min_support);
-    made->walkers = arena_take(&made->memory, context->threads, sizeof *made->walkers, error);
-    made->offers = arena_take(&made->memory, context->threads, sizeof *made->offers, error);
+    made->walkers = arena_take(&made->memory, context->threads, sizeof *made->walkers);
+    made->offers = arena_take(&made->memory, context->threads, sizeof *made->offers);
     if (!made->walkers || !made->offers)
-        return made->memory.status;
+        return context_status(made->memory.context);
     for (; made->count < context->threads; made->count++)
         made->walkers[made->count] = (walker){.job = &made->job, .found = made->found};
-    status = add_bottom(made, error);
+    status = add_bottom(made);
     if (status == SPARSUM_OK && all->rows.rows >= made->job.min_support)
         enter_top(made->walkers);
     made->busy = made->walkers->depth > 0;
@@ -247,39 +253,33 @@ int64_t concept_search_count(const concept_search *search)
     return count;
 }
 
-static sparsum_status collect(concept_search *search, sparsum_error *error)
+static sparsum_status collect(concept_search *search)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (walker *own = search->walkers; own < search->walkers + search->count && status == SPARSUM_OK;
-         own++) {
-        if (own->status != SPARSUM_OK && error)
-            *error = own->error;
-        status =
-            own->status == SPARSUM_OK ? concepts_append(&search->found, &own->found, error) : own->status;
-        own->found.intents.count = 0;
-    }
-    return status;
+    sparsum_error *error = search->job.context->error;
+    for (walker *own = search->walkers; own < search->walkers + search->count;
+         own->found.intents.count = 0, own++)
+        UNTIL_FAILURE(error_pass_on(error, &own->error, NULL, 0),
+                      concepts_append(&search->found, &own->found, error));
+    return error->status;
 }
 
-sparsum_status concept_search_next(concept_search *search, const concept_list **found, sparsum_error *error)
+sparsum_status concept_search_next(concept_search *search, const concept_list **found)
 {
     handover *link = &search->link;
     *found = &search->found;
     search->found.intents.count = 0;
-    sparsum_status status = collect(search, error);
+    sparsum_status status = collect(search);
     while (status == SPARSUM_OK && search->found.intents.count == 0 &&
            (search->busy > 0 || link->batch.count > 0) &&
            !(search->query.enough && concept_search_count(search) >= search->query.enough)) {
         if (!search->device_chosen && search->seconds > GPU_AFTER_SECONDS)
-            status = choose_device(search, true, error);
+            status = choose_device(search, true);
         if (status == SPARSUM_OK && (link->full || search->busy == 0))
-            status = handover_run(link, search->walkers, search->count, error);
+            status = handover_run(link, search->walkers, search->count);
         else if (status == SPARSUM_OK)
             run_round(search);
-        if (status == SPARSUM_OK)
-            status = collect(search, error);
-        if (status == SPARSUM_OK)
-            status = context_progress(search->job.context, "searching", -1, error);
+        status =
+            UNTIL_FAILURE(status, collect(search), context_progress(search->job.context, "searching", -1));
     }
     return status;
 }
@@ -300,14 +300,13 @@ void concept_search_free(concept_search *search)
 }
 
 sparsum_status count_concepts(sparsum_context *context, const crosses *all, concept_query query,
-                              int64_t *count, sparsum_error *error)
+                              int64_t *count)
 {
     concept_search *search;
     const concept_list *found;
     query.listing = false;
-    sparsum_status status = concept_search_new(context, all, query, &search, error);
-    if (status == SPARSUM_OK)
-        status = concept_search_next(search, &found, error);
+    sparsum_status status =
+        UNTIL_FAILURE(concept_search_new(context, all, query, &search), concept_search_next(search, &found));
     *count = status == SPARSUM_OK ? concept_search_count(search) : 0;
     concept_search_free(search);
     return status;

@@ -12,15 +12,15 @@ typedef struct concept_search concept_search;
 
 /* Free the search whether or not this succeeds. */
 sparsum_status concept_search_new(sparsum_context *context, const crosses *all, concept_query query,
-                                  concept_search **search, sparsum_error *error);
+                                  concept_search **search);
 void concept_search_free(concept_search *search);
 
 /* The next concepts, in no set order; none at the end. They last until the next call. A search that only
  * counts ends in one call. */
-sparsum_status concept_search_next(concept_search *search, const concept_list **found, sparsum_error *error);
+sparsum_status concept_search_next(concept_search *search, const concept_list **found);
 int64_t concept_search_count(const concept_search *search);
 
 sparsum_status count_concepts(sparsum_context *context, const crosses *all, concept_query query,
-                              int64_t *count, sparsum_error *error);
+                              int64_t *count);
 
 #endif

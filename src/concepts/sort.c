@@ -1,5 +1,6 @@
 /* A radix sort from the top, on keys of 64 bits: the support first, and then one piece of the intent after
  * another for the concepts that still tie. */
+#include "base/atomics.h"
 #include "base/memory.h"
 #include "concepts/collect.h"
 
@@ -10,10 +11,17 @@ typedef struct entry {
     int64_t number;
 } entry;
 
+/* `piece` is the first that the keys don't yet stand for. */
+typedef struct range {
+    int64_t first, count, piece;
+} range;
+
 typedef struct sorter {
     const sparsum_context *context;
     const set_list *intents;
     entry *entries, *spare;
+    range *later; /* the large ranges, which threads share out in the next round */
+    int32_t later_count;
 } sorter;
 
 static uint64_t reversed(uint64_t bits)
@@ -70,10 +78,9 @@ static void distribute(entry *entries, entry *spare, int64_t count, uint64_t dif
     memcpy(entries, spare, (size_t)count * sizeof *entries);
 }
 
-/* `piece` is the first that the keys don't yet stand for. A part of over half stays in this call, which
- * bounds the depth. */
+/* A part of over half stays in this call, which bounds the depth. */
 // NOLINTNEXTLINE(misc-no-recursion)
-static void sort_range(const sorter *job, int64_t first, int64_t count, int64_t piece)
+static void sort_range(sorter *job, int64_t first, int64_t count, int64_t piece)
 {
     while (count > FEW && !context_cancelled(job->context)) {
         entry *entries = job->entries + first;
@@ -93,12 +100,11 @@ static void sort_range(const sorter *job, int64_t first, int64_t count, int64_t 
         count = 0;
         for (int64_t digit = 0, begin = 0; digit < DIGITS; begin = ends[digit++]) {
             int64_t size = ends[digit] - begin;
-            if (2 * size > whole) {
+            if (size >= TASK_ENTRIES) {
+                job->later[atomic_add_32(&job->later_count, 1)] = (range){start + begin, size, piece};
+            } else if (2 * size > whole) {
                 first = start + begin;
                 count = size;
-            } else if (size >= TASK_ENTRIES) {
-#pragma omp task firstprivate(start, begin, size, piece)
-                sort_range(job, start + begin, size, piece);
             } else if (size > 1) {
                 sort_range(job, start + begin, size, piece);
             }
@@ -108,16 +114,40 @@ static void sort_range(const sorter *job, int64_t first, int64_t count, int64_t 
         sort_few(job->intents, job->entries + first, count, piece);
 }
 
-static sparsum_status gather(const sorter *job, concept_list *list, int64_t count, sparsum_error *error)
+static sparsum_status sort_all(sorter *job, const concept_list *list)
+{
+    int64_t count = list->intents.count;
+    int64_t most = count / TASK_ENTRIES + 1;
+    range *ranges = memory_new(2 * most, sizeof *ranges, job->context->error);
+    if (!ranges)
+        return SPARSUM_NO_MEMORY;
+    int threads = context_threads(job->context, count, TASK_ENTRIES);
+    PARALLEL_FOR(threads)
+    for (int64_t at = 0; at < count; at++)
+        job->entries[at] = (entry){(uint64_t)(INT32_MAX - list->supports[at]), at};
+    ranges[0] = (range){0, count, 0};
+    for (int32_t round = 0, left = 1; left > 0; round++, left = job->later_count) {
+        const range *now = ranges + round % 2 * most;
+        job->later = ranges + (round + 1) % 2 * most;
+        job->later_count = 0;
+        PARALLEL_FOR((int)smaller(threads, left), schedule(dynamic))
+        for (int32_t at = 0; at < left; at++)
+            sort_range(job, now[at].first, now[at].count, now[at].piece);
+    }
+    memory_free(ranges);
+    return SPARSUM_OK;
+}
+
+static sparsum_status gather(const sorter *job, concept_list *list, int64_t count)
 {
     const set_list *from = &list->intents;
     concept_list sorted = {.intents = sets_like(from)};
     set_list *to = &sorted.intents;
-    sparsum_status status = concepts_reserve(&sorted, count, sets_members(from), error);
+    sparsum_status status = concepts_reserve(&sorted, count, sets_members(from), job->context->error);
     to->count = count = status == SPARSUM_OK ? count : 0;
     for (int64_t at = 0; at < count && !to->words; at++)
         to->offsets[at + 1] = to->offsets[at] + sets_size(from, job->entries[at].number);
-#pragma omp parallel for num_threads(context_threads(job->context, count, TASK_ENTRIES))
+    PARALLEL_FOR(context_threads(job->context, count, TASK_ENTRIES))
     for (int64_t at = 0; at < count; at++) {
         int64_t number = job->entries[at].number;
         sorted.supports[at] = list->supports[number];
@@ -131,26 +161,16 @@ static sparsum_status gather(const sorter *job, concept_list *list, int64_t coun
     return status;
 }
 
-sparsum_status sort_concepts(sparsum_context *context, concept_list *list, int64_t kept, sparsum_error *error)
+sparsum_status sort_concepts(sparsum_context *context, concept_list *list, int64_t kept)
 {
     int64_t count = list->intents.count;
-    sorter job = {context, &list->intents, memory_new(count, sizeof(entry), error), NULL};
-    job.spare = job.entries ? memory_new(count, sizeof(entry), error) : NULL;
-    sparsum_status status = job.spare ? context_progress(context, "sorting", -1, error) : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK) {
-#pragma omp parallel num_threads(context_threads(context, count, TASK_ENTRIES))
-        {
-#pragma omp for
-            for (int64_t at = 0; at < count; at++)
-                job.entries[at] = (entry){(uint64_t)(INT32_MAX - list->supports[at]), at};
-#pragma omp single
-            sort_range(&job, 0, count, 0);
-        }
-        status = context_progress(context, "sorting", -1, error);
-    }
+    sorter job = {context, &list->intents, memory_new(count, sizeof(entry), context->error), .spare = NULL};
+    job.spare = memory_new(count, sizeof(entry), context->error);
+    sparsum_status status = UNTIL_FAILURE(context_progress(context, "sorting", -1), sort_all(&job, list),
+                                          context_progress(context, "sorting", -1));
     memory_free(job.spare);
     if (status == SPARSUM_OK)
-        status = gather(&job, list, smaller(kept, count), error);
+        status = gather(&job, list, smaller(kept, count));
     memory_free(job.entries);
     return status;
 }

@@ -16,19 +16,17 @@ void *buffer_renew(walker *own, buffer *memory, int64_t bytes)
 {
     const sparsum_context *context = own->job->context;
     buffer_release(own, memory);
-    if (own->status != SPARSUM_OK)
+    if (own->error.status != SPARSUM_OK)
         return NULL;
     memory->bytes = bytes + bytes / 4 + 256;
-    uint64_t total = context->held[ON_HOST] +
-                     (uint64_t)__atomic_add_fetch(&own->job->held, memory->bytes, __ATOMIC_RELAXED);
-    if (context->memory_limit && context->space == ON_HOST && total > context->memory_limit)
-        own->status =
-            fail(&own->error, SPARSUM_NO_MEMORY,
-                 "the search needs at least %s, and %s are available under --memory-limit; fewer "
-                 "--threads or a higher --min-support take less",
-                 phrase_bytes((double)total).text, phrase_bytes((double)context->memory_limit).text);
-    else if (!(memory->data = memory_new(memory->bytes, 1, &own->error)))
-        own->status = SPARSUM_NO_MEMORY;
+    double total =
+        context->held[ON_HOST] + (double)__atomic_add_fetch(&own->job->held, memory->bytes, __ATOMIC_RELAXED);
+    if (context->memory_limit && context->space == ON_HOST && total > (double)context->memory_limit)
+        error_set(&own->error, SPARSUM_NO_MEMORY, NULL, 0,
+                  "the search needs at least %s, and %s are available under " OPT(
+                      memory_limit) "; fewer " OPT(threads) " or a higher " OPT(min_support) " take less",
+                  phrase_bytes(total).text, phrase_bytes((double)context->memory_limit).text);
+    memory->data = memory_new(memory->bytes, 1, &own->error);
     if (!memory->data)
         buffer_release(own, memory);
     return memory->data;
@@ -36,9 +34,7 @@ void *buffer_renew(walker *own, buffer *memory, int64_t bytes)
 
 buffer *walker_add_level(walker *own)
 {
-    if (own->status == SPARSUM_OK)
-        own->status = memory_reserve(&own->levels, own->level_count + 1, sizeof *own->levels, &own->error);
-    if (own->status != SPARSUM_OK)
+    if (memory_reserve(&own->levels, own->level_count + 1, sizeof *own->levels, &own->error) != SPARSUM_OK)
         return NULL;
     own->levels[own->level_count] = (buffer){0};
     return &own->levels[own->level_count++];
@@ -46,12 +42,12 @@ buffer *walker_add_level(walker *own)
 
 bool walker_grow_found(walker *own, int64_t more)
 {
-    if (own->found.intents.count + more > own->found_room && own->status == SPARSUM_OK) {
+    if (own->found.intents.count + more > own->found_room && own->error.status == SPARSUM_OK) {
         more += own->found_room;
-        own->status = concepts_reserve(&own->found, more, 0, &own->error);
-        own->found_room = own->status == SPARSUM_OK ? own->found.intents.count + more : 0;
+        concepts_reserve(&own->found, more, 0, &own->error);
+        own->found_room = own->error.status == SPARSUM_OK ? own->found.intents.count + more : 0;
     }
-    return own->status == SPARSUM_OK;
+    return own->error.status == SPARSUM_OK;
 }
 
 /* Where the members of a concept go that is to be listed; else NULL. */
@@ -61,9 +57,9 @@ static int32_t *start_concept(walker *own, const legend *names, int32_t count, i
     if (names->common + count < own->job->min_size)
         return NULL;
     own->count++;
-    if (own->job->listing && own->status == SPARSUM_OK)
-        own->status = concepts_reserve(&own->found, 1, names->common + count, &own->error);
-    if (!own->job->listing || own->status != SPARSUM_OK)
+    if (own->job->listing && own->error.status == SPARSUM_OK)
+        concepts_reserve(&own->found, 1, names->common + count, &own->error);
+    if (!own->job->listing || own->error.status != SPARSUM_OK)
         return NULL;
     int32_t *members = intents->members + sets_members(intents);
     intents->offsets[intents->count + 1] = sets_members(intents) + names->common + count;

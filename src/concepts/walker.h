@@ -60,11 +60,10 @@ typedef struct __attribute__((aligned(64))) walker {
     buffer names;   /* the legend of the masks */
     buffer tallies; /* for lists; zero between uses */
     buffer scratch;
-    int64_t count;         /* of concepts */
-    concept_list found;    /* when listing */
-    int64_t found_room;    /* of a list of bits */
-    sparsum_status status; /* after a failure, the walker does nothing */
-    sparsum_error error;
+    int64_t count;       /* of concepts */
+    concept_list found;  /* when listing */
+    int64_t found_room;  /* of a list of bits */
+    sparsum_error error; /* after a failure, the walker does nothing */
 } walker;
 
 void *buffer_renew(walker *own, buffer *memory, int64_t bytes);

@@ -19,13 +19,13 @@ static const sparsum_collectives DEFAULTS = {.size = sizeof DEFAULTS, .ranks = 1
 
 void sparsum_collectives_init(sparsum_collectives *collectives, size_t size)
 {
-    options_init(collectives, size, &DEFAULTS, sizeof DEFAULTS);
+    sized_copy_out(collectives, size, &DEFAULTS, sizeof DEFAULTS);
 }
 
 sparsum_status comm_new(const sparsum_collectives *links, communicator **comm, sparsum_error *error)
 {
     sparsum_collectives own = DEFAULTS;
-    sparsum_status status = options_merge(&own, sizeof own, links, error);
+    sparsum_status status = sized_copy_in(&own, sizeof own, links, error);
     if (status != SPARSUM_OK)
         return status;
     if (own.ranks > SPARSUM_MAX_PROCESSES)
@@ -55,11 +55,14 @@ void comm_free(communicator *comm)
     memory_free(comm);
 }
 
-static sparsum_status outcome(const communicator *comm, sparsum_error *error)
+static sparsum_status outcome(const sparsum_context *context)
 {
-    if (error && comm->failure.status != SPARSUM_OK)
-        *error = comm->failure;
-    return comm->failure.status;
+    return error_pass_on(context->error, &context->comm->failure, NULL, 0);
+}
+
+static bool is_idle(const sparsum_context *context)
+{
+    return context->ranks == 1 || !context_ok(context);
 }
 
 static void exchange(communicator *comm, const sparsum_parcel *sent, const sparsum_parcel *received)
@@ -106,14 +109,14 @@ static rank_bounds bounds_of_one(int32_t ranks, int32_t owner)
     return bounds;
 }
 
-typedef struct note {
+typedef struct rank_status {
     uint64_t step; /* the same on all ranks that are still in step */
     int64_t line;
     int64_t status;
-} note;
+} rank_status;
 
 /* The failure that one process would have met: a cause before a cancellation, and then the first line. */
-static bool comes_before(const note *a, const note *b)
+static bool comes_before(const rank_status *a, const rank_status *b)
 {
     if ((a->status == SPARSUM_CANCELLED) != (b->status == SPARSUM_CANCELLED))
         return b->status == SPARSUM_CANCELLED;
@@ -124,31 +127,32 @@ static bool comes_before(const note *a, const note *b)
 static void agree(communicator *comm, uint64_t step, const sparsum_error *own)
 {
     int32_t ranks = comm->links.ranks;
-    note notes[SPARSUM_MAX_PROCESSES] = {0};
-    notes[comm->links.rank] = (note){step, own ? own->line : 0, own ? own->status : SPARSUM_OK};
+    rank_status all[SPARSUM_MAX_PROCESSES] = {0};
+    all[comm->links.rank] = (rank_status){step, own ? own->line : 0, own ? own->status : SPARSUM_OK};
     rank_bounds bounds = even_bounds(ranks, ranks);
-    gather(comm, notes, &bounds, sizeof *notes);
+    gather(comm, all, &bounds, sizeof *all);
     if (comm->failure.status != SPARSUM_OK)
         return;
-    int32_t teller = -1;
+    int32_t first_failed = -1;
     bool all_failed = true;
     bool in_step = true;
     for (int32_t rank = 0; rank < ranks; rank++) {
-        if (notes[rank].status != SPARSUM_OK && (teller < 0 || comes_before(&notes[rank], &notes[teller])))
-            teller = rank;
-        all_failed &= notes[rank].status != SPARSUM_OK;
-        in_step &= notes[rank].step == step;
+        if (all[rank].status != SPARSUM_OK &&
+            (first_failed < 0 || comes_before(&all[rank], &all[first_failed])))
+            first_failed = rank;
+        all_failed &= all[rank].status != SPARSUM_OK;
+        in_step &= all[rank].step == step;
     }
-    if (teller < 0 && !in_step)
+    if (first_failed < 0 && !in_step)
         error_set(&comm->failure, SPARSUM_BAD_DATA, NULL, 0,
                   "the ranks differ; give them all the same files, options and version of sparsum");
-    if (teller < 0)
+    if (first_failed < 0)
         return;
     sparsum_error told = own ? *own : (sparsum_error){0};
     size_t length = strlen(told.message);
-    if (!all_failed && teller > 0 && told.line == 0)
-        snprintf(told.message + length, sizeof told.message - length, " (on rank %d)", teller);
-    bounds = bounds_of_one(ranks, teller);
+    if (!all_failed && first_failed > 0 && told.line == 0)
+        snprintf(told.message + length, MESSAGE_BYTES - length, " (on rank %d)", first_failed);
+    bounds = bounds_of_one(ranks, first_failed);
     gather(comm, &told, &bounds, sizeof told);
     if (comm->failure.status == SPARSUM_OK)
         comm->failure = told;
@@ -165,60 +169,69 @@ void comm_begin(sparsum_context *context)
 
 static void find_peaks(const sparsum_context *context, communicator *comm)
 {
-    uint64_t peaks[SPARSUM_MAX_PROCESSES][SPACES] = {0};
-    peaks[context->rank][ON_HOST] = system_peak_memory();
-    peaks[context->rank][ON_GPU] = context->usage.peak_device_bytes;
+    int64_t peaks[SPARSUM_MAX_PROCESSES][SPACES] = {0};
+    peaks[context->rank][ON_HOST] = (int64_t)system_peak_memory();
+    peaks[context->rank][ON_GPU] = (int64_t)context->peak[ON_GPU];
     rank_bounds bounds = even_bounds(context->ranks, context->ranks);
     gather(comm, peaks, &bounds, sizeof *peaks);
-    for (int32_t rank = 0; rank < context->ranks; rank++) {
-        comm->peak_host_bytes =
-            (uint64_t)larger((int64_t)comm->peak_host_bytes, (int64_t)peaks[rank][ON_HOST]);
-        comm->peak_device_bytes =
-            (uint64_t)larger((int64_t)comm->peak_device_bytes, (int64_t)peaks[rank][ON_GPU]);
-    }
+    for (int32_t at = 0; at < context->ranks * SPACES; at++)
+        comm->peaks[at % SPACES] = larger(comm->peaks[at % SPACES], peaks[at / SPACES][at % SPACES]);
 }
 
-sparsum_status comm_end(sparsum_context *context, sparsum_status status, sparsum_error *error)
+sparsum_status comm_end(sparsum_context *context)
 {
     communicator *comm = context->comm;
     if (!comm || --comm->depth > 0 || context->ranks == 1)
-        return status;
-    sparsum_error own = {.status = status, .message = "a rank has failed"};
-    if (error && status != SPARSUM_OK)
-        own = *error;
-    own.status = status;
-    agree(comm, ENDING, status == SPARSUM_OK ? NULL : &own);
+        return context_status(context);
+    agree(comm, ENDING, context_ok(context) ? NULL : context->error);
     find_peaks(context, comm);
     free_buffers(comm);
     context->rank = 0;
     context->ranks = 1;
-    return outcome(comm, error);
+    error_clear(context->error);
+    return outcome(context);
+}
+
+call comm_call_begin(sparsum_context *context, phase next, sparsum_error *error)
+{
+    comm_begin(context);
+    return call_begin(context, next, error);
+}
+
+sparsum_status comm_call_end(call own)
+{
+    comm_end(own.context);
+    return call_end(own);
 }
 
 sparsum_status sparsum_context_agree(sparsum_context *context, sparsum_status status, sparsum_error *error)
 {
     if (!context)
         return fail_null(error);
-    comm_begin(context);
-    return comm_end(context, status, error);
+    call own = comm_call_begin(context, PHASE_IDLE, error);
+    if (status != SPARSUM_OK) {
+        context->failure = error ? *error : (sparsum_error){.message = "a rank has failed"};
+        context->failure.status = status;
+    }
+    return comm_call_end(own);
 }
 
-sparsum_status comm_require_same(sparsum_context *context, uint64_t number, sparsum_error *error)
+sparsum_status comm_require_same(sparsum_context *context, uint64_t number)
 {
-    if (context->ranks == 1)
-        return SPARSUM_OK;
+    if (is_idle(context))
+        return context_status(context);
     agree(context->comm, number, NULL);
-    return outcome(context->comm, error);
+    return outcome(context);
 }
 
 sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sent,
-                             const sparsum_parcel *received, sparsum_error *error)
+                             const sparsum_parcel *received)
 {
-    if (context->ranks == 1)
-        return SPARSUM_OK;
+    if (is_idle(context))
+        return context_status(context);
     agree(context->comm, 0, NULL);
     exchange(context->comm, sent, received);
-    return outcome(context->comm, error);
+    return outcome(context);
 }
 
 /* An array of a step, and its place on the host. */
@@ -229,53 +242,49 @@ typedef struct staged {
 } staged;
 
 /* Starts a step. Of an array on a GPU, the bytes from `begin` to `end` come to the host. */
-static sparsum_status stage(staged *job, memory_space space, size_t begin, size_t end, sparsum_error *error)
+static sparsum_status stage(staged *job, memory_space space, size_t begin, size_t end)
 {
-    communicator *comm = job->context->comm;
-    sparsum_status status = SPARSUM_OK;
+    sparsum_context *context = job->context;
+    if (space == ON_GPU && memory_reserve(&context->comm->staging, (int64_t)job->bytes, 1, context->error))
+        return SPARSUM_NO_MEMORY;
+    job->on_host = space == ON_GPU ? context->comm->staging : job->array;
     if (space == ON_GPU)
-        status = memory_reserve(&comm->staging, (int64_t)job->bytes, 1, error);
-    job->on_host = space == ON_GPU ? comm->staging : job->array;
-    if (status == SPARSUM_OK && space == ON_GPU)
-        status = gpu_download(job->context, job->on_host + begin, job->array + begin, end - begin, error);
-    return status == SPARSUM_OK ? comm_require_same(job->context, job->bytes, error) : status;
+        gpu_download(context, job->on_host + begin, job->array + begin, end - begin);
+    return comm_require_same(context, job->bytes);
 }
 
-static sparsum_status bring_back(const staged *job, size_t begin, size_t end, sparsum_error *error)
+static sparsum_status bring_back(const staged *job, size_t begin, size_t end)
 {
-    sparsum_status status = outcome(job->context->comm, error);
-    return status == SPARSUM_OK && job->on_host != job->array
-               ? gpu_upload(job->context, job->array + begin, job->on_host + begin, end - begin, error)
-               : status;
+    return outcome(job->context) == SPARSUM_OK && job->on_host != job->array
+               ? gpu_upload(job->context, job->array + begin, job->on_host + begin, end - begin)
+               : context_status(job->context);
 }
 
 sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, void *array,
-                               const rank_bounds *bounds, size_t size, sparsum_error *error)
+                               const rank_bounds *bounds, size_t size)
 {
-    if (context->ranks == 1)
-        return SPARSUM_OK;
+    if (is_idle(context))
+        return context_status(context);
     staged job = {context, array, NULL, (size_t)bounds->at[context->ranks] * size};
     size_t begin = (size_t)bounds->at[context->rank] * size;
     size_t end = (size_t)bounds->at[context->rank + 1] * size;
-    sparsum_status status = stage(&job, space, begin, end, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (stage(&job, space, begin, end))
+        return context_status(context);
     gather(context->comm, job.on_host, bounds, size);
-    status = bring_back(&job, (size_t)bounds->at[0] * size, begin, error);
-    return status == SPARSUM_OK ? bring_back(&job, end, job.bytes, error) : status;
+    bring_back(&job, (size_t)bounds->at[0] * size, begin);
+    return bring_back(&job, end, job.bytes);
 }
 
-sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size, sparsum_error *error)
+sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size)
 {
     rank_bounds bounds = even_bounds(context->ranks, context->ranks);
-    return comm_allgatherv(context, ON_HOST, array, &bounds, size, error);
+    return comm_allgatherv(context, ON_HOST, array, &bounds, size);
 }
 
-sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes,
-                              sparsum_error *error)
+sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes)
 {
     rank_bounds bounds = bounds_of_one(context->ranks, 0);
-    return comm_allgatherv(context, space, array, &bounds, bytes, error);
+    return comm_allgatherv(context, space, array, &bounds, bytes);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them
@@ -309,19 +318,17 @@ static void merge(reduction rule, void *to, const void *from, size_t bytes)
 
 /* Each rank merges a slice, and hands it round. */
 sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void *array, int64_t count,
-                              reduction rule, sparsum_error *error)
+                              reduction rule)
 {
-    if (context->ranks == 1)
-        return SPARSUM_OK;
+    if (is_idle(context))
+        return context_status(context);
     communicator *comm = context->comm;
     size_t size = RULE_BYTES[rule];
     rank_bounds bounds = even_bounds(context->ranks, count);
     staged job = {context, array, NULL, (size_t)count * size};
-    sparsum_status status = memory_reserve(&comm->inbox, count + context->ranks, size, error);
-    if (status == SPARSUM_OK)
-        status = stage(&job, space, 0, job.bytes, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (memory_reserve(&comm->inbox, count + context->ranks, size, context->error) ||
+        stage(&job, space, 0, job.bytes))
+        return context_status(context);
     sparsum_parcel own = parcel_of(job.on_host, &bounds, context->rank, size);
     sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
     sparsum_parcel received[SPARSUM_MAX_PROCESSES];
@@ -330,7 +337,7 @@ sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void
         received[rank] = (sparsum_parcel){comm->inbox + (size_t)rank * own.bytes, own.bytes};
     }
     exchange(comm, sent, received);
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)own.bytes, THREAD_BYTES))
+    PARALLEL_FOR(context_threads(context, (int64_t)own.bytes, THREAD_BYTES))
     for (int64_t at = 0; at < (int64_t)own.bytes; at += THREAD_BYTES) {
         size_t bytes = (size_t)smaller(THREAD_BYTES, (int64_t)own.bytes - at);
         char *merged = (char *)own.data + at;
@@ -342,19 +349,17 @@ sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void
             merge(rule, merged, comm->inbox + rank * own.bytes + at, bytes);
     }
     gather(comm, job.on_host, &bounds, size);
-    return bring_back(&job, 0, job.bytes, error);
+    return bring_back(&job, 0, job.bytes);
 }
 
 sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, void *array, size_t bytes,
-                               int32_t distance, sparsum_error *error)
+                               int32_t distance)
 {
     communicator *comm = context->comm;
     staged job = {context, array, NULL, bytes};
-    sparsum_status status = memory_reserve(&comm->inbox, (int64_t)bytes, 1, error);
-    if (status == SPARSUM_OK)
-        status = stage(&job, space, 0, bytes, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (!context_ok(context) || memory_reserve(&comm->inbox, (int64_t)bytes, 1, context->error) ||
+        stage(&job, space, 0, bytes))
+        return context_status(context);
     sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
     sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
     sent[(context->rank + distance) % context->ranks] = (sparsum_parcel){job.on_host, bytes};
@@ -362,5 +367,5 @@ sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, voi
         (sparsum_parcel){comm->inbox, bytes};
     exchange(comm, sent, received);
     memcpy(job.on_host, comm->inbox, bytes);
-    return bring_back(&job, 0, bytes, error);
+    return bring_back(&job, 0, bytes);
 }

@@ -3,8 +3,8 @@
  * Every rank takes the same steps in the same order, between comm_begin and comm_end. Outside of those, and
  * in a context without a communicator, a rank is alone, and the steps do nothing.
  *
- * A rank that fails just goes on to comm_end. Each step starts by comparing notes, so the others learn of it
- * at their next one, and fail with its error. */
+ * A rank that fails just goes on to comm_end. Each step starts by exchanging statuses, so the others learn of
+ * it at their next one, and fail with its error. */
 #ifndef SPARSUM_DIST_COMMUNICATOR_H
 #define SPARSUM_DIST_COMMUNICATOR_H
 
@@ -16,7 +16,7 @@ typedef struct communicator {
     sparsum_error failure; /* that all have agreed on; no exchange follows it */
     char *staging, *inbox;
     uint64_t received_bytes;
-    uint64_t peak_host_bytes, peak_device_bytes; /* of any rank */
+    int64_t peaks[SPACES]; /* of any rank */
 } communicator;
 
 /* Rank r has the elements from at[r] up to at[r + 1]. */
@@ -38,33 +38,36 @@ void comm_free(communicator *comm);
 
 void comm_begin(sparsum_context *context);
 
-/* Returns the status of all ranks. */
-sparsum_status comm_end(sparsum_context *context, sparsum_status status, sparsum_error *error);
+/* Gives the context the failure of any rank, and returns its status. */
+sparsum_status comm_end(sparsum_context *context);
+
+/* call_begin and call_end with those, for a public function that the ranks call together. */
+call comm_call_begin(sparsum_context *context, phase next, sparsum_error *error);
+sparsum_status comm_call_end(call own);
 
 /* Fails unless all ranks give the same number. */
-sparsum_status comm_require_same(sparsum_context *context, uint64_t number, sparsum_error *error);
+sparsum_status comm_require_same(sparsum_context *context, uint64_t number);
 
 /* A parcel for each rank, and one from each, on the host. The caller's own two are left alone. */
 sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sent,
-                             const sparsum_parcel *received, sparsum_error *error);
+                             const sparsum_parcel *received);
 
 /* Each rank has filled its own elements of the array, and gets the others. */
 sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, void *array,
-                               const rank_bounds *bounds, size_t size, sparsum_error *error);
+                               const rank_bounds *bounds, size_t size);
 
 /* The same for one element a rank, on the host. */
-sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size, sparsum_error *error);
+sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size);
 
 /* All get rank 0's bytes. */
-sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes,
-                              sparsum_error *error);
+sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes);
 
 /* All get the ranks' arrays merged, element by element and in the order of the ranks. */
 sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void *array, int64_t count,
-                              reduction rule, sparsum_error *error);
+                              reduction rule);
 
 /* Sends the array to the rank `distance` places on, round a ring, and replaces it with the one that comes. */
 sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, void *array, size_t bytes,
-                               int32_t distance, sparsum_error *error);
+                               int32_t distance);
 
 #endif

@@ -8,49 +8,65 @@
 #include "base/portable.h"
 #include "base/system.h"
 #include "dist/communicator.h"
+#include "dist/thread_ranks.h"
 #include "runtime/gpu.h"
 
 /* Starting CUDA and filling the card take about half a second, which is what a few cores need for
  * this much. The number of threads must not count: it would change the device, and so the bytes. */
 static const double GPU_FROM_CORE_SECONDS = 3;
 
-static sparsum_status require(const job_needs *job, double needed, double available, const char *where,
-                              sparsum_error *error)
+typedef struct memory_need {
+    double bytes[SPACES];
+} memory_need;
+
+static memory_need plan(const sparsum_context *context, const job_needs *job, const gpu_card *card,
+                        bool streaming)
+{
+    gpu_runtime unstarted = {.card = card ? *card : (gpu_card){.name = ""}};
+    sparsum_context dry = *context;
+    context_renew(&dry)->error->status = SPARSUM_CANCELLED;
+    dry.planning = true;
+    dry.gpu = &unstarted;
+    dry.space = card ? ON_GPU : ON_HOST;
+    dry.streaming = streaming;
+    dry.spare_bytes = 0;
+    dry.ranks = job_ranks(context);
+    dry.held[ON_HOST] = dry.held[ON_GPU] = dry.peak[ON_HOST] = dry.peak[ON_GPU] = 0;
+    job->plan(&dry, job->data);
+    return (memory_need){{dry.peak[ON_HOST], dry.peak[ON_GPU]}};
+}
+
+static sparsum_status require(sparsum_context *context, const job_needs *job, double needed, double available,
+                              const char *where)
 {
     if (needed <= available)
-        return SPARSUM_OK;
-    return fail(error, SPARSUM_NO_MEMORY, "%s needs %s, and %s are available %s; %s", job->what,
+        return context_status(context);
+    return fail(context->error, SPARSUM_NO_MEMORY, "%s needs %s, and %s are available %s; %s", job->what,
                 phrase_bytes(needed).text, phrase_bytes(available).text, where, job->advice);
 }
 
-static sparsum_status require_limit(const sparsum_context *context, const job_needs *job, double bytes,
-                                    sparsum_error *error)
+static double limit_of(const sparsum_context *context)
 {
-    if (!context->memory_limit)
-        return SPARSUM_OK;
-    return require(job, bytes, (double)context->memory_limit, "under --memory-limit", error);
+    return context->memory_limit ? (double)context->memory_limit : INFINITY;
 }
 
-static int32_t ranks_here(const sparsum_context *context)
+static sparsum_status require_host(sparsum_context *context, const job_needs *job, memory_need need)
 {
-    return context->ranks > 1 ? context->comm->links.local_ranks : 1;
-}
-
-static sparsum_status require_host(const sparsum_context *context, const job_needs *job, double bytes,
-                                   sparsum_error *error)
-{
-    return require(job, bytes * ranks_here(context), (double)system_available_memory(), "in memory", error);
+    int32_t ranks_here = context->ranks > 1 ? context->comm->links.local_ranks : 1;
+    return require(context, job, need.bytes[ON_HOST] * ranks_here, (double)system_available_memory(),
+                   "in memory");
 }
 
 /* A number says nothing across processes, as each may be shown other cards. All ranks take this step, also
  * those that want no GPU for the job. */
-static sparsum_status meet_on_cards(sparsum_context *context, bool wanted, sparsum_error *error)
+static sparsum_status meet_on_cards(sparsum_context *context, bool wanted)
 {
     gpu_card own = {0};
     unsigned char cards[SPARSUM_MAX_PROCESSES][sizeof own.uuid] = {0};
-    bool picked = wanted && gpu_pick(context, &own, NULL) == SPARSUM_OK;
+    bool picked = wanted && gpu_pick(context, &own) == SPARSUM_OK;
+    error_clear(context->error);
     memcpy(cards[context->rank], own.uuid, sizeof own.uuid);
-    sparsum_status status = comm_allgather(context, cards, sizeof *cards, error);
+    sparsum_status status = comm_allgather(context, cards, sizeof *cards);
     context->gpu_sharers = 0;
     for (int32_t rank = 0; picked && rank < context->ranks; rank++)
         context->gpu_sharers += rank != context->rank && memcmp(cards[rank], own.uuid, sizeof own.uuid) == 0;
@@ -73,57 +89,51 @@ static void count_helpers_on_cards(sparsum_context *context)
     }
 }
 
-sparsum_status device_free_share(sparsum_context *context, double *bytes, sparsum_error *error)
+double device_free_share(sparsum_context *context)
 {
-    uint64_t available = 0;
-    sparsum_status status = gpu_available_memory(context, &available, error);
-    *bytes = (double)available / (context->gpu_sharers + 1);
-    return status;
+    return (double)gpu_available_memory(context) / (context->gpu_sharers + 1);
 }
 
 /* On each GPU that the job may get. The context's own comes last, and so stays the current one. */
-static sparsum_status find_available(sparsum_context *context, double *least, sparsum_error *error)
+static double find_available(sparsum_context *context)
 {
-    sparsum_status status = SPARSUM_OK;
-    *least = context->memory_limit ? (double)context->memory_limit : INFINITY;
-    for (int32_t at = context->comm ? 0 : context->helper_count; at >= 0 && status == SPARSUM_OK; at--) {
-        double share = 0;
-        status = device_free_share(member(context, at), &share, error);
-        *least = fmin(*least, share);
+    double least = limit_of(context);
+    for (int32_t at = context->comm ? 0 : context->helper_count; at >= 0 && context_ok(context); at--) {
+        sparsum_context *own = context_renew(member(context, at));
+        least = fmin(least, device_free_share(own));
+        error_pass_on(context->error, own->error, NULL, 0);
     }
-    return status;
+    return least;
 }
 
-static sparsum_status try_gpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
+static sparsum_status try_gpu(sparsum_context *context, const job_needs *job)
 {
-    double least =
-        fmin(job->bytes[ON_GPU], job->streaming_bytes[ON_GPU] ? job->streaming_bytes[ON_GPU] : INFINITY);
-    double available = 0;
-    sparsum_status status = require_limit(context, job, least, error);
-    if (status == SPARSUM_OK)
-        status = require_host(context, job, job->host_bytes_beside_gpu, error);
-    if (status == SPARSUM_OK)
-        status = find_available(context, &available, error);
-    if (status == SPARSUM_OK)
-        status = require(job, least, available, "on the GPU", error);
-    bool streaming = job->bytes[ON_GPU] > available;
-    if (status == SPARSUM_OK && streaming)
-        status =
-            require_host(context, job, job->host_bytes_beside_gpu + job->streaming_bytes[ON_HOST], error);
-    if (status == SPARSUM_OK) {
-        context->space = ON_GPU;
-        context->usage.streamed = context->streaming = streaming;
-        context->spare_bytes = available - (streaming ? least : job->bytes[ON_GPU]);
-    }
-    return status;
+    gpu_card card = context->gpu ? context->gpu->card : (gpu_card){0};
+    if (!context->gpu && gpu_pick(context, &card))
+        return context_status(context);
+    memory_need whole = plan(context, job, &card, false);
+    memory_need least = job->can_stream ? plan(context, job, &card, true) : whole;
+    least = least.bytes[ON_GPU] < whole.bytes[ON_GPU] ? least : whole;
+    require(context, job, least.bytes[ON_GPU], limit_of(context), "under " OPT(memory_limit));
+    require_host(context, job, whole);
+    double available = find_available(context);
+    bool streaming = whole.bytes[ON_GPU] > available;
+    if (require(context, job, least.bytes[ON_GPU], available, "on the GPU") ||
+        (streaming && require_host(context, job, least)))
+        return context_status(context);
+    context->space = ON_GPU;
+    context->usage.streamed = context->streaming = streaming;
+    context->spare_bytes = available - (streaming ? least : whole).bytes[ON_GPU];
+    return SPARSUM_OK;
 }
 
-static sparsum_status try_cpu(sparsum_context *context, const job_needs *job, sparsum_error *error)
+static sparsum_status try_cpu(sparsum_context *context, const job_needs *job)
 {
     context->space = ON_HOST;
     context->usage.streamed = context->streaming = false;
-    sparsum_status status = require_limit(context, job, job->bytes[ON_HOST], error);
-    return status == SPARSUM_OK ? require_host(context, job, job->bytes[ON_HOST], error) : status;
+    memory_need need = plan(context, job, NULL, false);
+    require(context, job, need.bytes[ON_HOST], limit_of(context), "under " OPT(memory_limit));
+    return require_host(context, job, need);
 }
 
 static void note_reason(sparsum_context *context, const char *reason)
@@ -139,31 +149,29 @@ void device_choose_cpu(sparsum_context *context)
     note_reason(context, context->request == REQUEST_CUDA ? "there is no work for a GPU in this" : "");
 }
 
-sparsum_status device_choose(sparsum_context *context, const job_needs *job, sparsum_error *error)
+sparsum_status device_choose(sparsum_context *context, const job_needs *job)
 {
     device_choose_cpu(context);
     note_reason(context, "");
     bool small = context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS;
-    sparsum_status status = SPARSUM_OK;
-    if (context->ranks > 1)
-        status = meet_on_cards(context, context->request != REQUEST_CPU && !small, error);
+    if (context->ranks > 1 && context_ok(context))
+        meet_on_cards(context, context->request != REQUEST_CPU && !small);
     else if (!context->comm)
         count_helpers_on_cards(context);
-    if (status != SPARSUM_OK)
-        return status;
+    if (!context_ok(context))
+        return context_status(context);
     if (context->request == REQUEST_CUDA)
-        return try_gpu(context, job, error);
-    sparsum_error refusal = {.message = "another rank has no GPU for it"};
-    if (small)
-        snprintf(refusal.message, sizeof refusal.message, "the job is too small to gain from a GPU");
-    else if (context->request == REQUEST_AUTO)
-        try_gpu(context, job, &refusal);
+        return try_gpu(context, job);
+    if (context->request == REQUEST_AUTO)
+        note_reason(context, small                   ? "the job is too small to gain from a GPU"
+                             : try_gpu(context, job) ? context->error->message
+                                                     : "another rank has no GPU for it");
+    error_clear(context->error);
     int64_t space = context->space;
-    status = comm_allreduce(context, ON_HOST, &space, 1, MIN_INT64, error);
-    if (status != SPARSUM_OK || space == ON_GPU)
-        return status;
-    note_reason(context, context->request == REQUEST_AUTO ? refusal.message : "");
-    return try_cpu(context, job, error);
+    if (comm_allreduce(context, ON_HOST, &space, 1, MIN_INT64) == SPARSUM_OK && space == ON_HOST)
+        return try_cpu(context, job);
+    note_reason(context, "");
+    return context_status(context);
 }
 
 double device_budget(const sparsum_context *context)

@@ -4,18 +4,22 @@
 
 #include "runtime/context.h"
 
+/* Takes the memory of one rank, as the job itself will, in a context that only counts (runtime/arena.h). The
+ * context's `space`, `streaming` and `ranks` say how it would run. */
+typedef void job_plan(sparsum_context *context, const void *data);
+
 typedef struct job_needs {
-    const char *what;     /* "factorizing ...", the subject of a refusal */
-    const char *advice;   /* what would make it smaller */
-    double core_seconds;  /* a rough time on one CPU core */
-    double bytes[SPACES]; /* what the method takes on the device that it runs on */
-    double host_bytes_beside_gpu;
-    double streaming_bytes[SPACES]; /* the least on the GPU if it streams, or 0; and then more on the host */
+    const char *what;    /* "factorizing ...", the subject of a refusal */
+    const char *advice;  /* what would make it smaller */
+    double core_seconds; /* a rough time on one CPU core */
+    job_plan *plan;
+    const void *data;
+    bool can_stream;
 } job_needs;
 
 /* Sets the context's `space` and `streaming`, starting CUDA if it takes the GPU, or refuses a job that cannot
- * fit. The needs are those of one rank, and all ranks take the same space. */
-sparsum_status device_choose(sparsum_context *context, const job_needs *job, sparsum_error *error);
+ * fit. All ranks take the same space. */
+sparsum_status device_choose(sparsum_context *context, const job_needs *job);
 
 /* For work that has no GPU code. */
 void device_choose_cpu(sparsum_context *context);
@@ -25,6 +29,6 @@ void device_choose_cpu(sparsum_context *context);
 double device_budget(const sparsum_context *context);
 
 /* This rank's part of what is free on its GPU now. */
-sparsum_status device_free_share(sparsum_context *context, double *bytes, sparsum_error *error);
+double device_free_share(sparsum_context *context);
 
 #endif

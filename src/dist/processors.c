@@ -65,9 +65,9 @@ static double threads_from_environment(const char *name)
     return threads > 0 ? (double)threads : INFINITY;
 }
 
-sparsum_status processors_share(sparsum_context *context, int *threads, sparsum_error *error)
+sparsum_status processors_share(sparsum_context *context, int *threads)
 {
-    allowance *all = memory_new(context->ranks, sizeof *all, error);
+    allowance *all = memory_new(context->ranks, sizeof *all, context->error);
     if (!all)
         return SPARSUM_NO_MEMORY;
     allowance *own = &all[context->rank];
@@ -75,7 +75,7 @@ sparsum_status processors_share(sparsum_context *context, int *threads, sparsum_
     find_mask(own);
     if (context->ranks > 1)
         name_machine(own->machine);
-    sparsum_status status = comm_allgather(context, all, sizeof *all, error);
+    sparsum_status status = comm_allgather(context, all, sizeof *all);
     const allowance *neighbors[SPARSUM_MAX_PROCESSES];
     int count = 0;
     for (int32_t rank = 0; rank < context->ranks; rank++)

@@ -13,7 +13,6 @@ typedef struct rank_thread {
     sparsum_context *context;
     pthread_t thread;
     const sparsum_parcel *sent;
-    sparsum_error error;
 } rank_thread;
 
 typedef struct thread_ranks {
@@ -47,13 +46,12 @@ static sparsum_status work(rank_thread *own)
 {
     sparsum_context *context = own->context;
     comm_begin(context);
-    sparsum_status status = context->request == REQUEST_CUDA ? gpu_start(context, &own->error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = own->all->job(context, own->all->data, &own->error);
+    if (context->request != REQUEST_CUDA || gpu_start(context) == SPARSUM_OK)
+        own->all->job(context, own->all->data);
     /* Helpers may be a long way from their next step together. */
-    for (int32_t rank = 1; status != SPARSUM_OK && rank < own->all->ranks; rank++)
+    for (int32_t rank = 1; !context_ok(context) && rank < own->all->ranks; rank++)
         sparsum_context_cancel(own->all->threads[rank].context);
-    return comm_end(context, status, &own->error);
+    return comm_end(context);
 }
 
 static void *help(void *data)
@@ -66,7 +64,7 @@ static void *help(void *data)
     return NULL;
 }
 
-static sparsum_status link_ranks(thread_ranks *all, sparsum_context *context, sparsum_error *error)
+static sparsum_status link_ranks(thread_ranks *all, sparsum_context *context)
 {
     sparsum_status status = SPARSUM_OK;
     context->threads = (int)larger(context->threads / all->ranks, 1);
@@ -79,15 +77,15 @@ static sparsum_status link_ranks(thread_ranks *all, sparsum_context *context, sp
         own->context->streaming = context->streaming;
         own->context->spare_bytes = context->spare_bytes;
         if (rank > 0)
-            __atomic_store_n(&own->context->cancelled, 0, __ATOMIC_RELAXED);
+            __atomic_store_n(&context_renew(own->context)->cancelled, 0, __ATOMIC_RELAXED);
         sparsum_collectives links = {sizeof links, rank, all->ranks, rank, all->ranks, exchange, own};
         if (status == SPARSUM_OK)
-            status = comm_new(&links, &own->context->comm, error);
+            status = comm_new(&links, &own->context->comm, context->error);
     }
     return status;
 }
 
-static sparsum_status run_threads(thread_ranks *all, sparsum_error *error)
+static sparsum_status run_threads(thread_ranks *all)
 {
     pthread_mutex_init(&all->gate, NULL);
     pthread_barrier_init(&all->barrier, NULL, (unsigned)all->ranks);
@@ -99,34 +97,32 @@ static sparsum_status run_threads(thread_ranks *all, sparsum_error *error)
     all->complete = started == all->ranks;
     pthread_mutex_unlock(&all->gate);
     sparsum_status status = all->complete ? work(all->threads)
-                                          : fail(&all->threads->error, SPARSUM_NO_MEMORY,
+                                          : fail(all->threads->context->error, SPARSUM_NO_MEMORY,
                                                  "a thread for a GPU could not be started");
     while (--started > 0)
         pthread_join(all->threads[started].thread, NULL);
     pthread_barrier_destroy(&all->barrier);
     pthread_mutex_destroy(&all->gate);
-    if (error && status != SPARSUM_OK)
-        *error = all->threads->error;
     return status;
 }
 
-sparsum_status run_on_ranks(sparsum_context *context, rank_job *job, void *data, sparsum_error *error)
+sparsum_status run_on_ranks(sparsum_context *context, rank_job *job, void *data)
 {
+    if (!context_ok(context))
+        return context_status(context);
     if (context->helper_count == 0)
-        return job(context, data, error);
+        return job(context, data);
     int32_t ranks = job_ranks(context);
-    thread_ranks *all = memory_new(1, sizeof *all + (size_t)ranks * sizeof(rank_thread), error);
+    thread_ranks *all = memory_new(1, sizeof *all + (size_t)ranks * sizeof(rank_thread), context->error);
     if (!all)
         return SPARSUM_NO_MEMORY;
     *all = (thread_ranks){.job = job, .data = data, .ranks = ranks};
     int threads = context->threads;
-    sparsum_status status = link_ranks(all, context, error);
-    if (status == SPARSUM_OK)
-        status = run_threads(all, error);
+    sparsum_status status = UNTIL_FAILURE(link_ranks(all, context), run_threads(all));
     if (status == SPARSUM_OK) {
         context->usage.ranks = ranks;
         context->usage.received_bytes += context->comm->received_bytes;
-        context->usage.peak_device_bytes = context->comm->peak_device_bytes;
+        context->peak[ON_GPU] = (double)context->comm->peaks[ON_GPU];
     }
     context->threads = threads;
     for (int32_t rank = 0; rank < ranks; rank++) {

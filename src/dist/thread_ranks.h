@@ -4,11 +4,11 @@
 
 #include "runtime/context.h"
 
-typedef sparsum_status rank_job(sparsum_context *member, void *data, sparsum_error *error);
+typedef sparsum_status rank_job(sparsum_context *member, void *data);
 
 /* Runs the job once for each rank, and returns when all have. Rank 0 is the context itself, on the calling
  * thread; its helpers take its choice of device. Without helpers, it just calls the job. */
-sparsum_status run_on_ranks(sparsum_context *context, rank_job *job, void *data, sparsum_error *error);
+sparsum_status run_on_ranks(sparsum_context *context, rank_job *job, void *data);
 
 /* How many ranks a job of run_on_ranks has. */
 static inline int32_t job_ranks(const sparsum_context *context)

@@ -56,13 +56,13 @@ static double error_of_earlier_blocks(als_solver *solver)
     int64_t count = (end_of_blocks(solver) - 1) / solver->block_width * (int64_t)solver->block_width;
     double *grams = NULL;
     double sum = 0;
-    if (count == 0 || !workspace_is_well(work))
+    if (count == 0 || !context_ok(work->context))
         return 0;
-    work->memory.status = memory_reserve(&grams, 2 * count * stride, sizeof *grams, work->error);
+    memory_reserve(&grams, 2 * count * stride, sizeof *grams, work->context->error);
     als_find_gram(solver, SPARSUM_ROWS, false);
     for (int axis = 0; grams && axis < 2; axis++)
-        workspace_fetch(work, grams + axis * count * stride, solver->grams[axis],
-                        (size_t)(count * stride) * sizeof *grams);
+        arena_fetch(&work->memory, grams + axis * count * stride, solver->grams[axis],
+                    (size_t)(count * stride) * sizeof *grams);
     for (int64_t line = 0; grams && line < count; line++)
         for (int64_t at = 0; at < count; at++)
             sum += grams[line * stride + at] * grams[(count + line) * stride + at];
@@ -89,9 +89,8 @@ static void report(als_solver *solver, const factor_problem *problem, int32_t it
         current.sides[axis].vectors = solver->sides[axis].vectors.values;
         current.sides[axis].biases = solver->sides[axis].biases;
     }
-    if (workspace_is_well(work))
-        work->memory.status = problem_report(work->context, problem, iteration + 1, squared < 0 ? 0 : squared,
-                                             penalty, &current, work->error);
+    if (context_ok(work->context))
+        problem_report(work->context, problem, iteration + 1, squared < 0 ? 0 : squared, penalty, &current);
 }
 
 /* From random factors, an iteration finds little more than the biases and the first directions. That needs no
@@ -115,7 +114,7 @@ static void warm_up(als_solver *solver, const factor_problem *problem)
     const factor_objective *objective = &problem->arrays.objective;
     double last = solver->implicit ? objective->penalties[0] : objective->numbers[OBJECTIVE_PER_ENTRY];
     float penalties[MOST_STRIDE] = {0};
-    for (int step = 0; step < WARM_UP_STEPS && workspace_is_well(&solver->device.work); step++) {
+    for (int step = 0; step < WARM_UP_STEPS && context_ok(solver->device.work.context); step++) {
         double lambda = fmax(ldexp(problem->start_lambda, -step), last);
         solver->step.per_entry = solver->implicit ? 0 : lambda;
         for (int32_t at = 0; solver->implicit && at < solver->rank; at++)
@@ -134,14 +133,13 @@ static void turn_to_axes(als_solver *solver)
     int64_t stride = solver->stride;
     int64_t size = stride * stride;
     double *gram = NULL;
-    if (workspace_is_well(work))
-        work->memory.status = memory_reserve(&gram, 2 * size + stride, sizeof *gram, work->error);
+    memory_reserve(&gram, 2 * size + stride, sizeof *gram, work->context->error);
     if (!gram)
         return;
     double *axes = gram + size;
     float *rotation = (float *)gram;
     als_find_gram(solver, SPARSUM_COLUMNS, true);
-    workspace_fetch(work, gram, solver->grams[SPARSUM_COLUMNS], (size_t)size * sizeof *gram);
+    arena_fetch(&work->memory, gram, solver->grams[SPARSUM_COLUMNS], (size_t)size * sizeof *gram);
     eigen_solve(work, gram, solver->rank, stride, axes + size, axes);
     memset(gram, 0, (size_t)size * sizeof *gram);
     for (int64_t at = 0; at < solver->rank * stride; at++)
@@ -164,7 +162,7 @@ static void iterate(als_solver *solver, const factor_problem *problem)
     for (int axis = 0; axis < 2; axis++)
         memcpy(penalties[axis], objective->penalties, (size_t)solver->rank * sizeof(float));
     int32_t total = problem->options.iterations;
-    for (int32_t iteration = 0; iteration < total && workspace_is_well(&solver->device.work); iteration++) {
+    for (int32_t iteration = 0; iteration < total && context_ok(solver->device.work.context); iteration++) {
         step->uncertain = objective->variances && iteration >= PLAIN_ITERATIONS;
         if (objective->variances && !step->uncertain)
             turn_to_axes(solver);
@@ -182,7 +180,7 @@ static void iterate(als_solver *solver, const factor_problem *problem)
         }
         report(solver, problem, iteration, penalties, bias_penalties);
     }
-    if (!workspace_is_well(&solver->device.work) || solver->device.work.context->is_helper)
+    if (!context_ok(solver->device.work.context) || solver->device.work.context->is_helper)
         return;
     memcpy(objective->penalties, penalties[SPARSUM_ROWS], (size_t)solver->rank * sizeof(float));
     objective->numbers[OBJECTIVE_PER_ENTRY] = (float)step->per_entry;
@@ -192,35 +190,53 @@ static void iterate(als_solver *solver, const factor_problem *problem)
 static void download(als_solver *solver, const factor_model *arrays)
 {
     workspace *work = &solver->device.work;
-    int64_t most = larger(solver->sides[0].vectors.count, solver->sides[1].vectors.count);
-    float *scratch =
-        work->memory.space == ON_GPU ? workspace_take(work, most * solver->rank, sizeof(float)) : NULL;
     for (int axis = 0; axis < 2; axis++) {
         const factor_side *to = &arrays->factors.sides[axis];
-        dense_fetch(work, solver->sides[axis].vectors, solver->rank, scratch, to->vectors);
-        workspace_fetch(work, to->biases, solver->sides[axis].biases, (size_t)to->count * sizeof(float));
+        dense_fetch(work, solver->sides[axis].vectors, solver->rank, solver->fetched, to->vectors);
+        arena_fetch(&work->memory, to->biases, solver->sides[axis].biases, (size_t)to->count * sizeof(float));
     }
     const als_side *columns = &solver->sides[SPARSUM_COLUMNS];
     if (solver->step.uncertain)
         dense_fetch(work, (factor_rows){columns->variances, columns->vectors.count, solver->stride},
-                    solver->rank, scratch, arrays->objective.variances);
+                    solver->rank, solver->fetched, arrays->objective.variances);
 }
 
-sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error)
+static int32_t planned_rank(const factor_problem *problem)
+{
+    return als_rank(problem->options.rank, problem->matrix->rows, problem->matrix->columns);
+}
+
+double als_seconds(const factor_problem *problem)
+{
+    const csr *shape = problem->matrix;
+    int32_t rank = planned_rank(problem);
+    return ((double)shape->entries + 30.0 * shape->rows + 30.0 * shape->columns) * rank *
+           (block_width(rank) + 16) * problem->options.iterations * 2e-11;
+}
+
+void als_plan(sparsum_context *context, const factor_problem *problem)
+{
+    als_solver solver = {.rank = planned_rank(problem), .implicit = problem->options.implicit};
+    als_open(context, context->space, problem->matrix, true, !solver.implicit && problem->options.lambda < 0,
+             &solver);
+}
+
+sparsum_status als_fit(sparsum_context *context, const factor_problem *problem)
 {
     const factor_objective *objective = &problem->arrays.objective;
-    als_solver *solver = als_new(&problem->arrays.factors, objective, problem->values, problem->scale, error);
+    als_solver *solver =
+        als_new(&problem->arrays.factors, objective, problem->values, problem->scale, context->error);
     if (!solver)
         return SPARSUM_NO_MEMORY;
     workspace *work = &solver->device.work;
-    als_open(context, context->space, problem->matrix, true, objective->variances != NULL, solver, error);
+    als_open(context, context->space, problem->matrix, true, objective->variances != NULL, solver);
     solver->step.rounds = problem->options.inner;
     float size = (float)(0.3 * pow(solver->step.unit, 0.25));
     dense_randomize(work, &(randomizing){solver->sides[SPARSUM_ROWS].vectors, solver->rank,
                                          start_seed(context->seed, problem->start), -size, 2 * size, 0});
-    if (workspace_is_well(work)) {
-        workspace_clear(work, solver->step.figures,
-                        (size_t)problem->matrix->rows * ROW_FIGURES * sizeof(float));
+    if (context_ok(work->context)) {
+        arena_clear(&work->memory, solver->step.figures,
+                    (size_t)problem->matrix->rows * ROW_FIGURES * sizeof(float));
         als_add_up(solver, SPARSUM_ROWS);
         solver->found[SPARSUM_ROWS].figures[ROW_FILLED] = problem->matrix->rows;
         if (!solver->implicit && solver->rank <= ALS_BLOCK)
@@ -229,7 +245,7 @@ sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, 
             warm_up(solver, problem);
         iterate(solver, problem);
     }
-    if (workspace_is_well(work) && !context->is_helper)
+    if (context_ok(work->context) && !context->is_helper)
         download(solver, &problem->arrays);
     return als_close(solver);
 }

@@ -2,7 +2,6 @@
 #ifndef SPARSUM_FACTOR_ALS_H
 #define SPARSUM_FACTOR_ALS_H
 
-#include "dist/placement.h"
 #include "factor/problem.h"
 
 /* Before a variational fit begins. */
@@ -15,15 +14,15 @@ static inline int32_t als_rank(int32_t asked, int32_t rows, int32_t columns)
     return (int32_t)smaller(asked, smaller(rows, columns));
 }
 
-/* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
-void als_estimate(const sparsum_context *context, const sparsum_table_summary *table,
-                  const sparsum_factor_options *options, job_needs *estimate);
+/* For a problem that has just its options and the matrix's shape: the time on one core, and the job_plan. */
+double als_seconds(const factor_problem *problem);
+void als_plan(sparsum_context *context, const factor_problem *problem);
 
 /* For each rank. Fills the model's factors; and for a variational fit, what its objective has learnt. */
-sparsum_status als_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error);
+sparsum_status als_fit(sparsum_context *context, const factor_problem *problem);
 
 /* Fits new rows to a model's columns, on the CPU. `rows` comes with zeroed arrays. */
 sparsum_status als_fold_in(sparsum_context *context, const char *name, const factor_model *model,
-                           const csr *cells, const factor_side *rows, sparsum_error *error);
+                           const csr *cells, const factor_side *rows);
 
 #endif

@@ -30,14 +30,11 @@ sides_use als_gpu_use(int32_t width, bool uncertain)
 
 static void prepare(als_device *device, int64_t most_rows, int32_t width, int32_t, bool uncertain)
 {
-    workspace *work = &device->work;
-    work->memory.status = memory_reserve(&device->state, 1, sizeof(gpu_state), work->error);
-    gpu_state *state = (gpu_state *)device->state;
-    if (!state)
-        return;
-    state->partials = take<double>(
-        &work->memory, (int64_t)device->cells.most_slots * system_numbers(width, DIRECTION), work->error);
-    state->packed = take<uint4>(&work->memory, most_rows * packed_octets(width, uncertain), work->error);
+    arena *memory = &device->work.memory;
+    gpu_state state = {
+        take<double>(memory, (int64_t)device->cells.most_slots * system_numbers(width, DIRECTION)),
+        take<uint4>(memory, most_rows * packed_octets(width, uncertain))};
+    device->state = memory_copy(&state, sizeof state, memory->context->error);
 }
 
 static __global__ void weigh_entries(block cells, float median, float *to)
@@ -48,7 +45,7 @@ static __global__ void weigh_entries(block cells, float median, float *to)
 
 static void weigh(als_device *device, const block *cells, float median, float *to)
 {
-    run(&device->work, thread_each(cells->entries), weigh_entries, *cells, median, to);
+    launch(device->work.context, thread_each(cells->entries), weigh_entries, *cells, median, to);
 }
 
 static __device__ float multiply_range(const float *a, const float *b, const int32_t range[2])
@@ -86,8 +83,9 @@ static __global__ void shift_entries(als_step step, row_pieces pieces, als_shift
 static void shift(als_device *device, const als_step *step, als_shift how)
 {
     row_pieces pieces = device->pieces;
-    if (can_go_on(&device->work))
-        run(&device->work, thread_each((int64_t)pieces.count * WARP), shift_entries, *step, pieces, how);
+    if (can_go_on(device->work.context))
+        launch(device->work.context, thread_each((int64_t)pieces.count * WARP), shift_entries, *step, pieces,
+               how);
 }
 
 /* Lane e holds entry e of the run, with a negative index beyond its end. `staged` is [dimension][RUN]. */
@@ -182,13 +180,13 @@ static void solve_in(workspace *work, als_launch all, bool on_tensor_cores, bool
     if (on_tensor_cores)
         als_run_on_tensor_cores(work, &all, packed);
     else
-        for (; all.first_piece < all.pieces.count && can_go_on(work);
+        for (; all.first_piece < all.pieces.count && can_go_on(work->context);
              all.first_piece += (int32_t)smaller(LAUNCH_PIECES, all.pieces.count - all.first_piece))
-            run(work,
-                {smaller(LAUNCH_PIECES, all.pieces.count - all.first_piece), WARP,
-                 bytes + ALS_BLOCK * (RUN + 4) * sizeof(Number)},
-                plain_pieces<Number>, all);
-    run(work, {all.pieces.cut_count, PLAIN_THREADS, bytes}, join_pieces<Number>, all);
+            launch(work->context,
+                   {smaller(LAUNCH_PIECES, all.pieces.count - all.first_piece), WARP,
+                    bytes + ALS_BLOCK * (RUN + 4) * sizeof(Number)},
+                   plain_pieces<Number>, all);
+    launch(work->context, {all.pieces.cut_count, PLAIN_THREADS, bytes}, join_pieces<Number>, all);
 }
 
 static __global__ void narrow_gram(const double *gram, int64_t count, float *to)
@@ -212,7 +210,7 @@ static void solve(als_device *device, const als_step *step)
                       (float)(1 / sqrt(step->unit))};
     int64_t size =
         step->gram && !device->packed ? (int64_t)step->own.vectors.stride * step->own.vectors.stride : 0;
-    run(work, thread_each(size), narrow_gram, step->gram, size, work->matrix);
+    launch(work->context, thread_each(size), narrow_gram, step->gram, size, work->matrix);
     if (step->precision == ALS_DOUBLE)
         solve_in<double>(work, all, false, false);
     else

@@ -17,19 +17,19 @@ static void put_columns(als_solver *solver, const factor_model *model)
         dense_rescale(work, &(rescaling){.from = {model->objective.variances, given->count, solver->rank},
                                          .to = {columns->variances, given->count, solver->stride},
                                          .count = solver->rank});
-    workspace_put(work, columns->biases, given->biases, (size_t)given->count * sizeof(float));
+    arena_put(&work->memory, columns->biases, given->biases, (size_t)given->count * sizeof(float));
     als_add_up(solver, SPARSUM_COLUMNS);
     solver->found[SPARSUM_COLUMNS].figures[ROW_FILLED] = given->count;
 }
 
 sparsum_status als_fold_in(sparsum_context *context, const char *name, const factor_model *model,
-                           const csr *cells, const factor_side *rows, sparsum_error *error)
+                           const csr *cells, const factor_side *rows)
 {
     const factor_objective *objective = &model->objective;
     value_summary values;
-    if (summarize_values(context, cells, false, &values, error) != SPARSUM_OK)
+    if (summarize_values(context, cells, false, &values) != SPARSUM_OK)
         return SPARSUM_NO_MEMORY;
-    als_solver *solver = als_new(&model->factors, objective, values, 1, error);
+    als_solver *solver = als_new(&model->factors, objective, values, 1, context->error);
     if (!solver)
         return SPARSUM_NO_MEMORY;
     workspace *work = &solver->device.work;
@@ -39,18 +39,18 @@ sparsum_status als_fold_in(sparsum_context *context, const char *name, const fac
     solver->exhaustive = true;
     /* Values that all equal the model's mean say nothing of its scale. */
     solver->step.unit = fmax(solver->step.unit, pow(FLT_EPSILON * (double)model->factors.mean, 2));
-    als_open(context, ON_HOST, cells, false, solver->step.uncertain, solver, error);
-    if (workspace_is_well(work))
+    als_open(context, ON_HOST, cells, false, solver->step.uncertain, solver);
+    if (context_ok(work->context))
         put_columns(solver, model);
     int sweeps = solver->rank > ALS_BLOCK ? FOLDING_SWEEPS : 1;
-    for (int sweep = 0; sweep < sweeps && workspace_is_well(work); sweep++)
+    for (int sweep = 0; sweep < sweeps && context_ok(work->context); sweep++)
         als_half_step(solver, SPARSUM_ROWS, penalties, (double)sweep / sweeps);
     dense_fetch(work, solver->sides[SPARSUM_ROWS].vectors, solver->rank, NULL, rows->vectors);
-    workspace_fetch(work, rows->biases, solver->sides[SPARSUM_ROWS].biases,
-                    (size_t)rows->count * sizeof(float));
+    arena_fetch(&work->memory, rows->biases, solver->sides[SPARSUM_ROWS].biases,
+                (size_t)rows->count * sizeof(float));
     const side_sums *found = &solver->found[SPARSUM_ROWS];
-    if (workspace_is_well(work) && !isfinite(found->all_squares + found->figures[ROW_BIAS_SQUARE]))
-        work->memory.status =
-            fail_at(error, name, 0, "the values are too far from those that the model was fitted to");
+    if (context_ok(work->context) && !isfinite(found->all_squares + found->figures[ROW_BIAS_SQUARE]))
+        error_set(context->error, SPARSUM_BAD_DATA, name, 0,
+                  "the values are too far from those that the model was fitted to");
     return als_close(solver);
 }

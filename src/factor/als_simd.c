@@ -30,18 +30,16 @@ static packed_side lay_out(int64_t width, bool uncertain, bool bias)
 
 static void prepare(als_device *device, int64_t most_rows, int32_t width, int32_t stride, bool uncertain)
 {
-    workspace *work = &device->work;
-    work->memory.status = memory_reserve(&device->state, 1, sizeof(packed_side), work->error);
-    packed_side *packed = device->state;
-    if (!packed)
-        return;
-    packed->rows = workspace_take(work, most_rows + 1, (size_t)lay_out(width, uncertain, true).row_bytes);
-    packed->gram = workspace_take(work, stride + ALS_BLOCK, ALS_BLOCK * sizeof(float));
+    arena *memory = &device->work.memory;
+    packed_side packed = {
+        .rows = arena_take(memory, most_rows + 1, (size_t)lay_out(width, uncertain, true).row_bytes),
+        .gram = arena_take(memory, stride + ALS_BLOCK, ALS_BLOCK * sizeof(float))};
+    device->state = memory_copy(&packed, sizeof packed, memory->context->error);
 }
 
 static void weigh(als_device *device, const block *cells, float median, float *to)
 {
-#pragma omp parallel for num_threads(context_threads(device->work.context, cells->entries, THREAD_WORK / 16))
+    PARALLEL_FOR(context_threads(device->work.context, cells->entries, THREAD_WORK / 16))
     for (int32_t at = 0; at < cells->entries; at++)
         to[at] = als_weight(cells->values[at], median);
 }
@@ -64,7 +62,7 @@ static void shift(als_device *device, const als_step *step, als_shift how)
 {
     const block *cells = &step->own.cells;
     int64_t stride = step->own.vectors.stride;
-#pragma omp parallel for schedule(dynamic, 16) num_threads(threads_for(device, step))
+    PARALLEL_FOR(threads_for(device, step), schedule(dynamic, 16))
     for (int64_t row = 0; row < cells->rows; row++) {
         unsigned mode = simd_flush_denormals();
         const float *own = step->own.vectors.values + row * stride;
@@ -87,8 +85,7 @@ static packed_side pack(const als_device *device, const als_step *step)
     packed.gram = room->gram;
     if (device->packed)
         return packed;
-#pragma omp parallel for num_threads(                                                                        \
-    context_threads(device->work.context, step->other.vectors.count *stride, THREAD_WORK))
+    PARALLEL_FOR(context_threads(device->work.context, step->other.vectors.count * stride, THREAD_WORK))
     for (int64_t row = 0; row < step->other.vectors.count; row++) {
         char *to = packed.rows + row * packed.row_bytes;
         uint16_t variances[ALS_BLOCK];
@@ -410,7 +407,7 @@ static void solve(als_device *device, const als_step *step)
 {
     const block *cells = &step->own.cells;
     packed_side packed = pack(device, step);
-#pragma omp parallel for schedule(dynamic, 16) num_threads(threads_for(device, step))
+    PARALLEL_FOR(threads_for(device, step), schedule(dynamic, 16))
     for (int64_t row = 0; row < cells->rows; row++) {
         if (context_cancelled(device->work.context))
             continue;

@@ -1,118 +1,70 @@
 #include "factor/als_solver.h"
 
 #include "base/memory.h"
-#include "dist/thread_ranks.h"
-#include "factor/als.h"
 
 /* Up to these conditions, rounding moves a row by well under 1%. */
 static const double MOST_CONDITION[] = {[ALS_HALF] = 1e3, [ALS_SINGLE] = 1e4};
-
-static int32_t block_width(int32_t rank)
-{
-    return (int32_t)divide_up(divide_up(rank, divide_up(rank, ALS_BLOCK)), OCTET) * OCTET;
-}
-
-static sides_use use_of_sides(int32_t rank, bool uncertain, bool by_column)
-{
-    sides_use use = {.rule.least = INT32_MAX};
-#if SPARSUM_CUDA
-    use = als_gpu_use(block_width(rank), uncertain);
-#else
-    (void)uncertain;
-#endif
-    use.by_column = by_column;
-    use.whole_columns = true;
-    use.entry_bytes += rank > ALS_BLOCK ? sizeof(float) : 0;
-    return use;
-}
-
-void als_estimate(const sparsum_context *context, const sparsum_table_summary *table,
-                  const sparsum_factor_options *options, job_needs *estimate)
-{
-    double entries = (double)table->records;
-    double owners = (double)table->rows + table->columns;
-    double most = fmax(table->rows, table->columns);
-    int32_t rank = als_rank(options->rank, table->rows, table->columns);
-    double width = block_width(rank);
-    bool variational = !options->implicit && options->lambda < 0;
-    estimate->core_seconds = (entries + 30 * owners) * rank * (width + 16) * options->iterations * 2e-11;
-    for (memory_space space = ON_HOST; space < SPACES; space++) {
-        double stride = space == ON_GPU ? dense_stride(context, space, rank) : rank + 15;
-        estimate->bytes[space] += workspace_bytes(space, most, fmax(stride, ROW_FIGURES)) +
-                                  4 * owners * (stride * (1 + variational) + 1) + most * 4 * ROW_FIGURES +
-                                  16 * stride * (stride + ALS_BLOCK) + (1 << 16);
-    }
-    /* The packed rows; and on a GPU, the factors on their way to the host. */
-    estimate->bytes[ON_HOST] += (most + 1) * (6 * width + 64);
-    estimate->bytes[ON_GPU] += most * (2 * width * (1 + variational) + 4.0 * rank);
-    sides_use use = use_of_sides(rank, variational, true);
-    sides_estimate(job_ranks(context), table->rows, table->columns, entries, &use, context, estimate);
-    double own_floats = 4 * fmin(entries / job_ranks(context) + most, entries);
-    estimate->bytes[ON_HOST] += own_floats * (options->implicit + (rank > ALS_BLOCK));
-    estimate->bytes[ON_GPU] += own_floats * options->implicit;
-}
 
 /* The rows' values may be the table's own, so their confidences go to a new array. */
 static void weigh_parts(als_solver *solver)
 {
     workspace *work = &solver->device.work;
     const table_sides *cells = &solver->device.cells;
-    for (int axis = 0; axis < 2; axis++)
-        for (int32_t index = 0; index < cells->counts[axis]; index++) {
-            block *part = &cells->parts[axis][index].cells;
-            if (cells->parts[axis][index].streamed)
+    float *fresh = arena_take(&work->memory, cells->resident_entries, sizeof *fresh);
+    for (int axis = 0; fresh && axis < 2; axis++)
+        for (side_part *part = cells->parts[axis]; part - cells->parts[axis] < cells->counts[axis]; part++) {
+            if (part->streamed)
                 continue;
-            float *weights = axis == SPARSUM_ROWS ? workspace_take(work, part->entries, sizeof *weights)
-                                                  : (float *)part->values;
-            if (workspace_is_well(work))
-                solver->steps->weigh(&solver->device, part, solver->median, weights);
-            part->values = weights;
+            float *weights = axis == SPARSUM_ROWS ? fresh : (float *)part->cells.values;
+            fresh += axis == SPARSUM_ROWS ? part->cells.entries : 0;
+            solver->steps->weigh(&solver->device, &part->cells, solver->median, weights);
+            part->cells.values = weights;
         }
 }
 
 void als_open(sparsum_context *context, memory_space space, const csr *cells, bool both_sides, bool uncertain,
-              als_solver *solver, sparsum_error *error)
+              als_solver *solver)
 {
     workspace *work = &solver->device.work;
     int32_t most = (int32_t)larger(cells->rows, cells->columns);
     int64_t stride = solver->stride =
         dense_stride(context, space, (int32_t)divide_up(solver->rank, OCTET) * OCTET);
-    *work = workspace_open(context, space, most, (int32_t)larger(stride, ROW_FIGURES), error);
+    *work = workspace_open(context, space, most, (int32_t)larger(stride, ROW_FIGURES));
     solver->block_width = block_width(solver->rank);
-    solver->steps = SIMD_PICK(context->isa, als_steps);
-#if SPARSUM_CUDA
-    if (space == ON_GPU)
-        solver->steps = &ALS_ON_GPU;
-#endif
-    if (workspace_is_well(work))
-        work->memory.status = share_rows(context, cells, &solver->share, error);
-    sides_use use = use_of_sides(solver->rank, uncertain, both_sides);
+    solver->steps = IS_GPU(space) ? &ALS_ON_GPU : SIMD_PICK(context->isa, als_steps);
+    share_rows(context, cells, &solver->share);
+    sides_use use =
+        IS_GPU(space) ? als_gpu_use(solver->block_width, uncertain) : (sides_use){.rule.least = INT32_MAX};
+    use.by_column = both_sides;
+    use.whole_columns = true;
+    use.entry_bytes += solver->rank > ALS_BLOCK ? sizeof(float) : 0;
     sides_open(work, &solver->share, &use, &solver->device.cells);
     if (solver->implicit)
         weigh_parts(solver);
     for (int axis = 0; axis < 2; axis++) {
         int64_t count = csr_size(cells, (sparsum_axis)axis);
         int64_t floats = count * stride * (1 + uncertain);
-        float *all = workspace_take_zeros(work, floats + count, sizeof *all);
+        float *all = arena_take_zeros(&work->memory, floats + count, sizeof *all);
         solver->sides[axis].vectors = (factor_rows){all, (int32_t)count, solver->stride};
         solver->sides[axis].biases = all ? all + floats : NULL;
         solver->sides[axis].variances = all && uncertain ? all + count * stride : NULL;
         solver->grams[axis] =
-            solver->implicit || uncertain ? workspace_take(work, stride * stride, sizeof(double)) : NULL;
+            solver->implicit || uncertain ? arena_take(&work->memory, stride * stride, sizeof(double)) : NULL;
     }
-    solver->sums = workspace_take_zeros(work, COMPONENT_SUMS * (2 * stride + ROW_FIGURES), sizeof(double));
-    solver->penalties = workspace_take(work, stride, sizeof(float));
-    solver->step.figures = workspace_take(work, most, ROW_FIGURES * sizeof(float));
+    solver->sums =
+        arena_take_zeros(&work->memory, COMPONENT_SUMS * (2 * stride + ROW_FIGURES), sizeof(double));
+    solver->penalties = arena_take(&work->memory, stride, sizeof(float));
+    solver->step.figures = arena_take(&work->memory, most, ROW_FIGURES * sizeof(float));
     solver->step.outside = solver->rank > ALS_BLOCK
-                               ? workspace_take(work, solver->device.cells.most_entries, sizeof(float))
+                               ? arena_take(&work->memory, solver->device.cells.most_entries, sizeof(float))
                                : NULL;
-    if (workspace_is_well(work))
-        solver->steps->prepare(&solver->device, most, solver->block_width, solver->stride, uncertain);
+    solver->fetched = space == ON_GPU ? arena_take(&work->memory, most, solver->rank * sizeof(float)) : NULL;
+    solver->steps->prepare(&solver->device, most, solver->block_width, solver->stride, uncertain);
 }
 
 sparsum_status als_close(als_solver *solver)
 {
-    sparsum_status status = solver->device.work.memory.status;
+    sparsum_status status = context_status(solver->device.work.context);
     sides_release(&solver->device.cells);
     share_release(&solver->share);
     arena_release(&solver->device.work.memory);
@@ -133,7 +85,8 @@ void als_find_gram(als_solver *solver, sparsum_axis axis, bool exact)
     workspace *work = &solver->device.work;
     dense_gram(work, own_rows(solver, axis, solver->sides[axis].vectors.values, solver->stride), exact,
                solver->grams[axis]);
-    workspace_add_up(work, solver->grams[axis], (int64_t)solver->stride * solver->stride, SUM_DOUBLE);
+    comm_allreduce(work->context, work->memory.space, solver->grams[axis],
+                   (int64_t)solver->stride * solver->stride, SUM_DOUBLE);
 }
 
 /* From a rough condition number of the rows' systems. */
@@ -168,8 +121,8 @@ void als_add_up(als_solver *solver, sparsum_axis axis)
         dense_sum_components(work, own_rows(solver, axis, side->variances, solver->stride),
                              solver->sums + last);
     int64_t count = last + (side->variances ? stride : 0);
-    workspace_add_up(work, solver->sums, count, SUM_DOUBLE);
-    workspace_fetch(work, sums, solver->sums, (size_t)count * sizeof *sums);
+    comm_allreduce(work->context, work->memory.space, solver->sums, count, SUM_DOUBLE);
+    arena_fetch(&work->memory, sums, solver->sums, (size_t)count * sizeof *sums);
     memcpy(found->figures, sums + each, sizeof found->figures);
     found->all_squares = 0;
     for (int64_t at = 0; at < stride; at++) {
@@ -194,7 +147,7 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
     if (part.streamed && solver->implicit)
         solver->steps->weigh(device, &part.cells, solver->median, (float *)part.cells.values);
     int32_t end = end_of_blocks(solver);
-    for (step.first = 0; step.first < end && workspace_goes_on(&device->work, "fitting", fraction);
+    for (step.first = 0; step.first < end && context_goes_on(device->work.context, "fitting", fraction);
          step.first += step.width) {
         step.width = (int32_t)smaller(solver->block_width, end - step.first);
         int32_t after = step.first + step.width;
@@ -208,16 +161,16 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
     }
 }
 
-static void hand_round(als_solver *solver, const als_step *step)
+static void gather_side(als_solver *solver, const als_step *step)
 {
     workspace *work = &solver->device.work;
     const rank_bounds *bounds = &solver->device.cells.bounds[step->axis];
     size_t row_bytes = (size_t)solver->stride * sizeof(float);
-    workspace_gather(work, step->own.vectors.values, bounds, row_bytes);
+    comm_allgatherv(work->context, work->memory.space, step->own.vectors.values, bounds, row_bytes);
     if (step->own.variances)
-        workspace_gather(work, step->own.variances, bounds, row_bytes);
+        comm_allgatherv(work->context, work->memory.space, step->own.variances, bounds, row_bytes);
     if (step->bias)
-        workspace_gather(work, step->own.biases, bounds, sizeof(float));
+        comm_allgatherv(work->context, work->memory.space, step->own.biases, bounds, sizeof(float));
 }
 
 void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties, double fraction)
@@ -236,15 +189,15 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
     step.precision = choose_precision(solver, &step, penalties[0]);
     if (step.precision != ALS_HALF || solver->exhaustive)
         step.rounds = (int32_t)larger(step.rounds, 8LL * solver->block_width);
-    workspace_put(work, solver->penalties, penalties, (size_t)solver->stride * sizeof *penalties);
-    workspace_clear(work, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));
+    arena_put(&work->memory, solver->penalties, penalties, (size_t)solver->stride * sizeof *penalties);
+    arena_clear(&work->memory, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));
     if (solver->implicit)
         als_find_gram(solver, (sparsum_axis)!axis, step.precision != ALS_HALF);
-    for (int32_t index = 0; index < solver->device.cells.counts[axis] && workspace_is_well(work); index++)
+    for (int32_t index = 0; index < solver->device.cells.counts[axis] && context_ok(work->context); index++)
         refit_part(solver, step, index, fraction);
-    hand_round(solver, &step);
+    gather_side(solver, &step);
     als_add_up(solver, axis);
-    workspace_goes_on(work, "fitting", fraction);
+    context_goes_on(work->context, "fitting", fraction);
 }
 
 als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,

@@ -28,9 +28,14 @@ typedef struct als_solver {
     bool implicit;
     bool exhaustive; /* rows are solved in full */
     side_sums found[2];
-    float *penalties; /* these are on the device */
+    float *penalties, *fetched; /* these are on the device */
     double *sums, *grams[2];
 } als_solver;
+
+static inline int32_t block_width(int32_t rank)
+{
+    return (int32_t)divide_up(divide_up(rank, divide_up(rank, ALS_BLOCK)), OCTET) * OCTET;
+}
 
 static inline int32_t end_of_blocks(const als_solver *solver)
 {
@@ -41,9 +46,9 @@ static inline int32_t end_of_blocks(const als_solver *solver)
 als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
                     float scale, sparsum_error *error);
 
-/* A failure from here on stays in the workspace, until als_close returns it and frees the solver. */
+/* Takes all the memory. als_close returns the status, and frees the solver. */
 void als_open(sparsum_context *context, memory_space space, const csr *cells, bool both_sides, bool uncertain,
-              als_solver *solver, sparsum_error *error);
+              als_solver *solver);
 sparsum_status als_close(als_solver *solver);
 
 /* `penalties` has a number for each dimension, and is on the host. */

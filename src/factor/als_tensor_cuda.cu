@@ -271,6 +271,7 @@ void als_run_on_tensor_cores(workspace *work, als_launch *all, bool packed)
         STAGES * WARP * staged_octets(step) * sizeof(uint4) + ENTRY_COLUMNS * WARP * sizeof(__half);
     size_t bytes = (size_t)larger(staged, system_numbers(step.width, EXTRA_LINES) * sizeof(float));
     if (!packed)
-        run(work, thread_each((int64_t)step.other.vectors.count * row_octets(step)), pack_rows, *all);
-    run(work, {all->pieces.count, WARP, bytes}, KERNELS[(step.width - 1) / (2 * OCTET)], *all);
+        launch(work->context, thread_each((int64_t)step.other.vectors.count * row_octets(step)), pack_rows,
+               *all);
+    launch(work->context, {all->pieces.count, WARP, bytes}, KERNELS[(step.width - 1) / (2 * OCTET)], *all);
 }

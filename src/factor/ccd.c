@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "dist/thread_ranks.h"
+#include "dist/placement.h"
 #include "runtime/gpu.h"
 #include "table/sharing.h"
 
@@ -54,81 +54,53 @@ static int32_t quads_for(const sparsum_factor_options *options)
     return (int32_t)divide_up(options->rank + (options->bias ? BIAS_FACTORS : 0), QUAD);
 }
 
-void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *table,
-                  const sparsum_factor_options *options, job_needs *estimate)
-{
-    const double seconds_an_entry = 1e-9; /* both passes */
-    double entries =
-        fmin((double)table->records / job_ranks(context) + table->columns, (double)table->records);
-    double owners = (double)table->rows + table->columns;
-    double quad_bytes = owners * (quads_for(options) * QUAD + 10) * sizeof(float);
-    double model_bytes = owners * (options->rank + 1) * sizeof(float);
-    estimate->core_seconds = ((double)table->records + owners) * options->rank * options->inner *
-                             options->iterations * seconds_an_entry;
-    for (memory_space space = ON_HOST; space < SPACES; space++) {
-        double held =
-            estimate->bytes[space] + entries * PANEL_BYTES + quad_bytes + (space == ON_GPU ? model_bytes : 0);
-        double building = fmin(entries, (double)BLOCK_ENTRIES[space]) * BUILDING_BYTES[space];
-        /* A tight limit means more blocks, and each has a segment for every column. */
-        double blocks = building * (1 - BUILDING_SHARE) / (BUILDING_SHARE * held);
-        double tight = (held + blocks * table->columns * SEGMENT_BYTES) / (1 - BUILDING_SHARE);
-        estimate->bytes[space] = fmin(held + building, context->memory_limit ? tight : INFINITY);
-    }
-}
-
 /* The columns' panel comes first, so that the transposed block is gone before the second is made. */
-static sparsum_status add_block(ccd_solver *solver, const block *on_host, sparsum_error *error)
+static void add_block(ccd_solver *solver, const block *on_host)
 {
     arena copy = arena_in(solver->context, solver->memory.space);
     arena scratch = copy;
-    block source = block_mirror(&copy, on_host, error);
+    block source = block_mirror(&copy, on_host);
     block transposed;
     value_map map = {solver->problem->scale, solver->problem->arrays.factors.mean};
     int32_t index = solver->panel_count++;
-    sparsum_status status = copy.status;
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = memory_reserve(&solver->panels[axis], solver->panel_count, sizeof(ccd_panel), error);
-    if (status == SPARSUM_OK)
-        status = solver->steps->transpose(&scratch, &source, &transposed, error);
-    if (status == SPARSUM_OK)
-        status = solver->steps->build_panel(&solver->memory, &transposed, map,
-                                            &solver->panels[SPARSUM_COLUMNS][index], error);
+    for (int axis = 0; axis < 2; axis++)
+        memory_reserve(&solver->panels[axis], solver->panel_count, sizeof(ccd_panel), solver->context->error);
+    if (solver->steps->transpose(&scratch, &source, &transposed) == SPARSUM_OK)
+        solver->steps->build_panel(&solver->memory, &transposed, map,
+                                   &solver->panels[SPARSUM_COLUMNS][index]);
     arena_release(&scratch);
-    if (status == SPARSUM_OK)
-        status = context_progress(solver->context, "preparing", -1, error);
-    if (status == SPARSUM_OK)
-        status = solver->steps->build_panel(&solver->memory, &source, map,
-                                            &solver->panels[SPARSUM_ROWS][index], error);
+    if (context_goes_on(solver->context, "preparing", -1))
+        solver->steps->build_panel(&solver->memory, &source, map, &solver->panels[SPARSUM_ROWS][index]);
     arena_release(&copy);
-    return status == SPARSUM_OK ? context_progress(solver->context, "preparing", -1, error) : status;
 }
 
-static sparsum_status build_panels(ccd_solver *solver, sparsum_error *error)
+/* Returns the most segments of any. */
+static int64_t build_panels(ccd_solver *solver)
 {
+    sparsum_context *context = solver->context;
     memory_space space = solver->memory.space;
-    int64_t most = (int64_t)(BUILDING_SHARE * device_budget(solver->context) / BUILDING_BYTES[space]);
+    int64_t most = (int64_t)(BUILDING_SHARE * device_budget(context) / BUILDING_BYTES[space]);
     block_iterator blocks =
-        blocks_of(solver->context, &solver->share.own, INT32_MAX, smaller(most, BLOCK_ENTRIES[space]));
-    block next;
-    sparsum_status status = blocks_next(&blocks, &next, error);
-    while (status == SPARSUM_OK && next.rows > 0) {
+        blocks_of(context, &solver->share.own, INT32_MAX, smaller(most, BLOCK_ENTRIES[space]));
+    for (block next; context_goes_on(context, "preparing", -1) &&
+                     blocks_next(&blocks, &next, context->error) == SPARSUM_OK && next.rows > 0;) {
         next.first_row += solver->share.first;
-        status = add_block(solver, &next, error);
-        if (status == SPARSUM_OK)
-            status = blocks_next(&blocks, &next, error);
+        add_block(solver, &next);
     }
     blocks_release(&blocks);
-    return status;
+    int64_t segments = 0;
+    for (int32_t at = 0; at < 2 * solver->panel_count && context_ok(context); at++)
+        segments = larger(segments, solver->panels[at % 2][at / 2].segments);
+    return segments;
 }
 
-static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
+static void take_factors(ccd_solver *solver, int64_t most_segments)
 {
     const factor_problem *problem = solver->problem;
     arena *memory = &solver->memory;
-    int64_t most_segments = 0;
     solver->unpacked = problem->arrays.factors;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++) {
-        int32_t count = problem->arrays.factors.sides[axis].count;
+        int32_t count = csr_size(problem->matrix, axis);
         ccd_side *side = &solver->sides[axis];
         *side = (ccd_side){.axis = axis,
                            .count = count,
@@ -137,26 +109,47 @@ static sparsum_status start_factors(ccd_solver *solver, sparsum_error *error)
                            .quads = quads_for(&problem->options),
                            .start = problem->start,
                            .start_range = (float)(0.1 * sqrt(problem->deviation))};
-        side->factors = arena_take(memory, (int64_t)count * side->quads * QUAD, sizeof(float), error);
-        side->degrees = arena_mirror(memory, problem->degrees[axis], count, sizeof(int32_t), error);
+        side->factors = arena_take(memory, (int64_t)count * side->quads * QUAD, sizeof(float));
+        side->degrees = arena_mirror(memory, problem->degrees[axis], count, sizeof(int32_t));
         if (memory->space == ON_GPU) {
             solver->unpacked.sides[axis].vectors =
-                arena_take(memory, (int64_t)count * side->rank, sizeof(float), error);
-            solver->unpacked.sides[axis].biases = arena_take(memory, count, sizeof(float), error);
+                arena_take(memory, (int64_t)count * side->rank, sizeof(float));
+            solver->unpacked.sides[axis].biases = arena_take(memory, count, sizeof(float));
         }
-        for (int32_t index = 0; index < solver->panel_count; index++)
-            most_segments = larger(most_segments, solver->panels[axis][index].segments);
     }
     int32_t columns = problem->matrix->columns;
-    solver->sums = arena_take(memory, most_segments, sizeof(ccd_sums), error);
-    solver->carry = arena_take(memory, solver->panel_count > 1 || solver->context->ranks > 1 ? columns : 0,
-                               sizeof(ccd_totals), error);
-    solver->stale = arena_take(memory, (int64_t)columns + QUAD, sizeof(float), error); /* read by quads */
-    solver->parts = arena_take(memory, SUM_PARTS, sizeof(double), error);
-    sparsum_status status = memory->status;
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = solver->steps->start_side(solver->context, &solver->sides[axis], error);
-    return status;
+    solver->sums = arena_take(memory, most_segments, sizeof(ccd_sums));
+    solver->carry = arena_take(memory, solver->panel_count != 1 || solver->context->ranks > 1 ? columns : 0,
+                               sizeof(ccd_totals));
+    solver->stale = arena_take(memory, (int64_t)columns + QUAD, sizeof(float)); /* read by quads */
+    solver->parts = arena_take(memory, SUM_PARTS, sizeof(double));
+}
+
+double ccd_seconds(const factor_problem *problem)
+{
+    const double seconds_an_entry = 1e-9; /* both passes */
+    const sparsum_factor_options *options = &problem->options;
+    return ((double)problem->matrix->entries + problem->matrix->rows + problem->matrix->columns) *
+           options->rank * options->inner * options->iterations * seconds_an_entry;
+}
+
+void ccd_plan(sparsum_context *context, const factor_problem *problem)
+{
+    const csr *shape = problem->matrix;
+    memory_space space = context->space;
+    ccd_solver solver = {.context = context, .problem = problem, .memory = arena_in(context, space)};
+    share_rows(context, shape, &solver.share);
+    take_factors(&solver, larger(shape->rows, shape->columns));
+    double entries = (double)solver.share.own.entries;
+    plan_bytes(context, space,
+               entries * PANEL_BYTES +
+                   ((double)shape->rows + shape->columns) * (SEGMENT_BYTES + sizeof(int32_t)));
+    double held = context->held[space];
+    double building = fmin(entries, (double)BLOCK_ENTRIES[space]) * BUILDING_BYTES[space];
+    /* A tight limit means more blocks, and each has a segment for every column. */
+    double blocks = building * (1 - BUILDING_SHARE) / (BUILDING_SHARE * held);
+    double tight = (held + blocks * shape->columns * SEGMENT_BYTES) / (1 - BUILDING_SHARE);
+    plan_bytes(context, space, fmin(building, context->memory_limit ? tight - held : INFINITY));
 }
 
 static const float *quad_of(const ccd_solver *solver, int axis, int32_t quad)
@@ -176,25 +169,20 @@ static ccd_pass pass_over(const ccd_solver *solver, int axis, int32_t quad, ccd_
 }
 
 /* All the columns' sums are in the carry, so the last panel is applied again with none of its own. */
-static sparsum_status update_together(const ccd_solver *solver, ccd_update update, sparsum_error *error)
+static void update_together(const ccd_solver *solver, ccd_update update)
 {
-    sparsum_context *context = solver->context;
     const ccd_panel *last = &solver->panels[SPARSUM_COLUMNS][solver->panel_count - 1];
-    size_t bytes = (size_t)last->segments * sizeof(ccd_sums);
-    sparsum_status status = comm_allreduce(context, solver->memory.space, solver->carry,
-                                           2LL * solver->sides[SPARSUM_COLUMNS].count, SUM_DOUBLE, error);
-    if (solver->memory.space == ON_HOST)
-        memset(solver->sums, 0, bytes);
-    else if (status == SPARSUM_OK)
-        status = gpu_clear(context, solver->sums, bytes, error);
+    comm_allreduce(solver->context, solver->memory.space, solver->carry,
+                   2LL * solver->sides[SPARSUM_COLUMNS].count, SUM_DOUBLE);
+    arena_clear(&solver->memory, solver->sums, (size_t)last->segments * sizeof(ccd_sums));
     update.from_carry = true;
     update.to_carry = false;
-    return status == SPARSUM_OK ? solver->steps->update(context, last, &update, error) : status;
+    solver->steps->update(solver->context, last, &update);
 }
 
 /* Refits one factor of one side. H always goes first, so when the rows open a quad, its first factor of H
  * has already changed; the columns' switch keeps the old one for them. */
-static sparsum_status half_step(ccd_solver *solver, sparsum_axis axis, int32_t factor, sparsum_error *error)
+static void half_step(ccd_solver *solver, sparsum_axis axis, int32_t factor)
 {
     const ccd_side *side = &solver->sides[axis];
     bool columns = axis == SPARSUM_COLUMNS;
@@ -210,191 +198,151 @@ static sparsum_status half_step(ccd_solver *solver, sparsum_axis axis, int32_t f
                          .penalty_per_entry = bias ? 0 : solver->lambda,
                          .penalty_per_owner = bias ? BIAS_PENALTY : 0};
     solver->open_quad[axis] = factor / QUAD;
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t index = 0; index < solver->panel_count && status == SPARSUM_OK; index++) {
+    for (int32_t index = 0; index < solver->panel_count && context_ok(solver->context); index++) {
         /* Every block has its own rows, but all the columns. */
         update.from_carry = columns && index > 0;
         update.to_carry = columns && (index < solver->panel_count - 1 || solver->context->ranks > 1);
-        status = solver->steps->pass(solver->context, &solver->panels[axis][index], &pass, error);
-        if (status == SPARSUM_OK)
-            status = solver->steps->update(solver->context, &solver->panels[axis][index], &update, error);
+        solver->steps->pass(solver->context, &solver->panels[axis][index], &pass);
+        solver->steps->update(solver->context, &solver->panels[axis][index], &update);
     }
-    return status == SPARSUM_OK && update.to_carry ? update_together(solver, update, error) : status;
+    if (update.to_carry)
+        update_together(solver, update);
 }
 
-static sparsum_status alternate(ccd_solver *solver, int32_t column_factor, int32_t row_factor,
-                                double fraction, sparsum_error *error)
+static void alternate(ccd_solver *solver, int32_t column_factor, int32_t row_factor, double fraction)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t inner = 0; inner < solver->problem->options.inner && status == SPARSUM_OK; inner++) {
-        status = half_step(solver, SPARSUM_COLUMNS, column_factor, error);
-        if (status == SPARSUM_OK)
-            status = half_step(solver, SPARSUM_ROWS, row_factor, error);
+    for (int32_t inner = 0; inner < solver->problem->options.inner && context_ok(solver->context); inner++) {
+        half_step(solver, SPARSUM_COLUMNS, column_factor);
+        half_step(solver, SPARSUM_ROWS, row_factor);
         solver->entries_in_flight += 2 * solver->share.own.entries;
-        if (status == SPARSUM_OK && solver->memory.space == ON_GPU &&
-            solver->entries_in_flight > ENTRIES_BETWEEN_WAITS) {
+        if (solver->memory.space == ON_GPU && solver->entries_in_flight > ENTRIES_BETWEEN_WAITS) {
             solver->entries_in_flight = 0;
-            status = gpu_wait(solver->context, error);
+            gpu_wait(solver->context);
         }
-        if (status == SPARSUM_OK)
-            status = context_progress(solver->context, "fitting", fraction, error);
+        context_progress(solver->context, "fitting", fraction);
     }
-    return status;
 }
 
-static sparsum_status add_parts(const ccd_solver *solver, double *total, sparsum_error *error)
+static void add_parts(const ccd_solver *solver, double *total)
 {
-    double copy[SUM_PARTS];
-    const double *parts = solver->memory.space == ON_GPU ? copy : solver->parts;
-    sparsum_status status = SPARSUM_OK;
-    if (solver->memory.space == ON_GPU)
-        status = gpu_download(solver->context, copy, solver->parts, sizeof copy, error);
-    for (int part = 0; part < SUM_PARTS && status == SPARSUM_OK; part++)
+    double parts[SUM_PARTS];
+    arena_fetch(&solver->memory, parts, solver->parts, sizeof parts);
+    for (int part = 0; part < SUM_PARTS && context_ok(solver->context); part++)
         *total += parts[part];
-    return status;
 }
 
-static sparsum_status measure_error(ccd_solver *solver, double *squared_error, sparsum_error *error)
+static double measure_error(ccd_solver *solver)
 {
-    const ccd_steps *steps = solver->steps;
+    double squared_error = 0;
     ccd_pass pass = pass_over(solver, SPARSUM_ROWS, solver->open_quad[SPARSUM_ROWS], CCD_LOSS);
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t index = 0; index < solver->panel_count && status == SPARSUM_OK; index++) {
+    for (int32_t index = 0; index < solver->panel_count && context_ok(solver->context); index++) {
         const ccd_panel *panel = &solver->panels[SPARSUM_ROWS][index];
-        status = steps->pass(solver->context, panel, &pass, error);
-        if (status == SPARSUM_OK)
-            status =
-                steps->sum_numerators(solver->context, solver->sums, panel->segments, solver->parts, error);
-        if (status == SPARSUM_OK)
-            status = add_parts(solver, squared_error, error);
+        solver->steps->pass(solver->context, panel, &pass);
+        solver->steps->sum_numerators(solver->context, solver->sums, panel->segments, solver->parts);
+        add_parts(solver, &squared_error);
     }
     solver->entries_in_flight = 0;
-    return status == SPARSUM_OK
-               ? comm_allreduce(solver->context, ON_HOST, squared_error, 1, SUM_DOUBLE, error)
-               : status;
+    comm_allreduce(solver->context, ON_HOST, &squared_error, 1, SUM_DOUBLE);
+    return squared_error;
 }
 
-/* Also hands the rows' factors round. */
-static sparsum_status measure_penalty(const ccd_solver *solver, double *penalty, sparsum_error *error)
+/* Also gathers the rows' factors from all ranks. */
+static double measure_penalty(const ccd_solver *solver)
 {
-    const ccd_steps *steps = solver->steps;
-    sparsum_status status = SPARSUM_OK;
+    double penalty = 0;
     const ccd_side *rows = &solver->sides[SPARSUM_ROWS];
-    for (int32_t quad = 0; quad < rows->quads && status == SPARSUM_OK; quad++)
-        status = comm_allgatherv(solver->context, solver->memory.space,
-                                 rows->factors + ccd_place(rows, 0, quad * QUAD), &solver->share.bounds,
-                                 QUAD * sizeof(float), error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
-        status =
-            steps->sum_penalties(solver->context, &solver->sides[axis], solver->lambda, solver->parts, error);
-        if (status == SPARSUM_OK)
-            status = add_parts(solver, penalty, error);
+    for (int32_t quad = 0; quad < rows->quads; quad++)
+        comm_allgatherv(solver->context, solver->memory.space,
+                        rows->factors + ccd_place(rows, 0, quad * QUAD), &solver->share.bounds,
+                        QUAD * sizeof(float));
+    for (int axis = 0; axis < 2 && context_ok(solver->context); axis++) {
+        solver->steps->sum_penalties(solver->context, &solver->sides[axis], solver->lambda, solver->parts);
+        add_parts(solver, &penalty);
     }
-    return status;
+    return penalty;
 }
 
-static sparsum_status unpack(const ccd_solver *solver, sparsum_error *error)
+static void unpack(const ccd_solver *solver)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = solver->steps->unpack_side(solver->context, &solver->sides[axis],
-                                            &solver->unpacked.sides[axis], error);
-    return status;
+    for (int axis = 0; axis < 2 && context_ok(solver->context); axis++)
+        solver->steps->unpack_side(solver->context, &solver->sides[axis], &solver->unpacked.sides[axis]);
 }
 
 /* Each factor's penalty starts in step with the residual that is left for it, as one that is too high would
  * take it to 0 for good. */
-static sparsum_status warm_up(ccd_solver *solver, sparsum_error *error)
+static void warm_up(ccd_solver *solver)
 {
     const factor_problem *problem = solver->problem;
     int32_t first = solver->sides[SPARSUM_ROWS].first_rank;
     double last = solver->lambda;
-    sparsum_status status = first ? alternate(solver, COLUMN_BIAS, ROW_BIAS, 0, error) : SPARSUM_OK;
-    for (int32_t factor = first; factor < first + problem->options.rank && status == SPARSUM_OK; factor++) {
-        double squared_error = 0;
-        status = measure_error(solver, &squared_error, error);
-        double left = sqrt(squared_error / (double)csr_all_entries(problem->matrix)) / problem->deviation;
-        for (int step = 0; step < WARM_UP_STEPS && status == SPARSUM_OK; step++) {
+    if (first)
+        alternate(solver, COLUMN_BIAS, ROW_BIAS, 0);
+    for (int32_t factor = first; factor < first + problem->options.rank; factor++) {
+        double left =
+            sqrt(measure_error(solver) / (double)csr_all_entries(problem->matrix)) / problem->deviation;
+        for (int step = 0; step < WARM_UP_STEPS; step++) {
             solver->lambda = fmax(ldexp(problem->start_lambda * left, -step), last);
-            status = alternate(solver, factor, factor, 0, error);
+            alternate(solver, factor, factor, 0);
         }
     }
     solver->lambda = last;
-    return status;
 }
 
-static sparsum_status run_iteration(ccd_solver *solver, int32_t iteration, sparsum_error *error)
+static void run_iteration(ccd_solver *solver, int32_t iteration)
 {
     const factor_problem *problem = solver->problem;
     int32_t rank = problem->options.rank;
     int32_t first = solver->sides[SPARSUM_ROWS].first_rank;
     double total = problem->options.iterations;
-    sparsum_status status =
-        first ? alternate(solver, COLUMN_BIAS, ROW_BIAS, iteration / total, error) : SPARSUM_OK;
-    for (int32_t factor = 0; factor < rank && status == SPARSUM_OK; factor++)
-        status = alternate(solver, first + factor, first + factor,
-                           (iteration + (factor + 1.0) / rank) / total, error);
-    double squared_error = 0;
-    double penalty = 0;
-    if (status == SPARSUM_OK)
-        status = measure_error(solver, &squared_error, error);
-    if (status == SPARSUM_OK)
-        status = measure_penalty(solver, &penalty, error);
-    if (status == SPARSUM_OK && problem->test && !solver->context->is_helper) {
+    if (first)
+        alternate(solver, COLUMN_BIAS, ROW_BIAS, iteration / total);
+    for (int32_t factor = 0; factor < rank; factor++)
+        alternate(solver, first + factor, first + factor, (iteration + (factor + 1.0) / rank) / total);
+    double squared_error = measure_error(solver);
+    double penalty = measure_penalty(solver);
+    if (problem->test && !solver->context->is_helper) {
         phase before = context_enter(solver->context, PHASE_IDLE);
-        status = unpack(solver, error);
-        if (status == SPARSUM_OK && solver->memory.space == ON_GPU)
-            status = gpu_wait(solver->context, error);
+        unpack(solver);
+        if (solver->memory.space == ON_GPU)
+            gpu_wait(solver->context);
         context_enter(solver->context, before);
     }
-    if (status == SPARSUM_OK)
-        status = problem_report(solver->context, problem, iteration + 1, squared_error, penalty,
-                                &solver->unpacked, error);
-    return status;
+    if (context_ok(solver->context))
+        problem_report(solver->context, problem, iteration + 1, squared_error, penalty, &solver->unpacked);
 }
 
-static sparsum_status download(const ccd_solver *solver, sparsum_error *error)
+static void download(const ccd_solver *solver)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
+    unpack(solver);
+    for (int axis = 0; axis < 2; axis++) {
         const factor_side *from = &solver->unpacked.sides[axis];
         const factor_side *to = &solver->problem->arrays.factors.sides[axis];
         size_t bytes = (size_t)from->count * sizeof(float);
-        status = gpu_download(solver->context, to->biases, from->biases, bytes, error);
-        if (status == SPARSUM_OK)
-            status = gpu_download(solver->context, to->vectors, from->vectors,
-                                  bytes * (size_t)solver->unpacked.rank, error);
+        arena_fetch(&solver->memory, to->biases, from->biases, bytes);
+        arena_fetch(&solver->memory, to->vectors, from->vectors, bytes * (size_t)solver->unpacked.rank);
     }
-    return status;
 }
 
-sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error)
+sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem)
 {
     ccd_solver solver = {.context = context,
                          .problem = problem,
-                         .steps = &ccd_steps_cpu,
+                         .steps = IS_GPU(context->space) ? &ccd_steps_cuda : &ccd_steps_cpu,
                          .lambda = problem->arrays.objective.numbers[OBJECTIVE_PER_ENTRY],
                          .memory = arena_in(context, context->space)};
-#if SPARSUM_CUDA
-    if (context->space == ON_GPU)
-        solver.steps = &ccd_steps_cuda;
-#endif
-    sparsum_status status = share_rows(context, problem->matrix, &solver.share, error);
-    if (status == SPARSUM_OK)
-        status = build_panels(&solver, error);
-    if (status == SPARSUM_OK)
-        status = start_factors(&solver, error);
-    if (status == SPARSUM_OK && problem->start_lambda > 0)
-        status = warm_up(&solver, error);
-    for (int32_t iteration = 0; iteration < problem->options.iterations && status == SPARSUM_OK; iteration++)
-        status = run_iteration(&solver, iteration, error);
-    if (status == SPARSUM_OK && !context->is_helper)
-        status = unpack(&solver, error);
-    if (status == SPARSUM_OK && !context->is_helper && context->space == ON_GPU)
-        status = download(&solver, error);
+    share_rows(context, problem->matrix, &solver.share);
+    take_factors(&solver, build_panels(&solver));
+    for (int axis = 0; axis < 2 && context_ok(context); axis++)
+        solver.steps->start_side(context, &solver.sides[axis]);
+    if (context_ok(context) && problem->start_lambda > 0)
+        warm_up(&solver);
+    for (int32_t iteration = 0; iteration < problem->options.iterations && context_ok(context); iteration++)
+        run_iteration(&solver, iteration);
+    if (!context->is_helper)
+        download(&solver);
     arena_release(&solver.memory);
     share_release(&solver.share);
     memory_free(solver.panels[SPARSUM_ROWS]);
     memory_free(solver.panels[SPARSUM_COLUMNS]);
-    return status;
+    return context_status(context);
 }

@@ -3,7 +3,6 @@
 #define SPARSUM_FACTOR_CCD_H
 
 #include "base/random.h"
-#include "dist/placement.h"
 #include "factor/ccd_panel.h"
 #include "factor/problem.h"
 
@@ -60,36 +59,28 @@ typedef struct ccd_update {
 } ccd_update;
 
 typedef struct ccd_steps {
-    sparsum_status (*transpose)(arena *memory, const block *source, block *transposed, sparsum_error *error);
+    sparsum_status (*transpose)(arena *memory, const block *source, block *transposed);
 
     /* Makes a panel, in the arena, of the centred values. The block is on the same device. */
-    sparsum_status (*build_panel)(arena *memory, const block *source, value_map map, ccd_panel *panel,
-                                  sparsum_error *error);
-    sparsum_status (*start_side)(sparsum_context *context, const ccd_side *side, sparsum_error *error);
-    sparsum_status (*pass)(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
-                           sparsum_error *error);
-    sparsum_status (*update)(sparsum_context *context, const ccd_panel *panel, const ccd_update *update,
-                             sparsum_error *error);
+    sparsum_status (*build_panel)(arena *memory, const block *source, value_map map, ccd_panel *panel);
+    void (*start_side)(sparsum_context *context, const ccd_side *side);
+    void (*pass)(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass);
+    void (*update)(sparsum_context *context, const ccd_panel *panel, const ccd_update *update);
 
     /* Each fills SUM_PARTS partial sums on the device, in an order that the data alone decides. */
-    sparsum_status (*sum_numerators)(sparsum_context *context, const ccd_sums *sums, int32_t count,
-                                     double *parts, sparsum_error *error);
-    sparsum_status (*sum_penalties)(sparsum_context *context, const ccd_side *side, double lambda,
-                                    double *parts, sparsum_error *error);
+    void (*sum_numerators)(sparsum_context *context, const ccd_sums *sums, int32_t count, double *parts);
+    void (*sum_penalties)(sparsum_context *context, const ccd_side *side, double lambda, double *parts);
 
     /* From quads to a vector and a bias for each row, on the device. */
-    sparsum_status (*unpack_side)(sparsum_context *context, const ccd_side *side, const factor_side *to,
-                                  sparsum_error *error);
+    void (*unpack_side)(sparsum_context *context, const ccd_side *side, const factor_side *to);
 } ccd_steps;
 
 enum { SUM_PARTS = 1024 };
 
 extern const ccd_steps ccd_steps_cpu, ccd_steps_cuda;
 
-sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel,
-                                   sparsum_error *error);
-sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_map map, ccd_panel *panel,
-                                    sparsum_error *error);
+sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel);
+sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_map map, ccd_panel *panel);
 
 enum { CPU_SLICE_LANES = 16 };
 
@@ -156,9 +147,9 @@ SHARED_INLINE void ccd_apply(const ccd_update *update, int64_t owner, ccd_totals
         totals.denominator < least_denominator ? 0 : (float)(totals.numerator / totals.denominator);
 }
 
-/* Fills in the time and the memory that a fit of this shape needs, the model's own arrays aside. */
-void ccd_estimate(const sparsum_context *context, const sparsum_table_summary *table,
-                  const sparsum_factor_options *options, job_needs *estimate);
-sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem, sparsum_error *error);
+/* For a problem that has just its options and the matrix's shape: the time on one core, and the job_plan. */
+double ccd_seconds(const factor_problem *problem);
+void ccd_plan(sparsum_context *context, const factor_problem *problem);
+sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem);
 
 #endif

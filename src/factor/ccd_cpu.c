@@ -4,15 +4,12 @@
 /* A fit has thousands of barriers, and on shared cores each can cost a time slice: small ones stay serial. */
 enum { THREAD_ENTRIES = 1 << 17, THREAD_ROWS = 1 << 15, THREAD_TASKS = 8, AHEAD = 32 };
 
-static sparsum_status start_side(sparsum_context *context, const ccd_side *side, sparsum_error *error)
+static void start_side(sparsum_context *context, const ccd_side *side)
 {
-    (void)error;
-#pragma omp parallel for num_threads(                                                                        \
-    context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
+    PARALLEL_FOR(context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
     for (int32_t row = 0; row < side->count; row++)
         for (int32_t factor = 0; factor < side->quads * QUAD; factor++)
             side->factors[ccd_place(side, row, factor)] = ccd_first_value(side, context->seed, row, factor);
-    return SPARSUM_OK;
 }
 
 /* The work before a slice, in steps: starting and ending a slice costs about as much as a few. */
@@ -38,28 +35,23 @@ static int32_t first_slice_of(const ccd_panel *panel, int task, int tasks)
     return begin;
 }
 
-static sparsum_status run_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
-                               sparsum_error *error)
+static void run_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass)
 {
-    (void)error;
     const ccd_kernel *kernel = SIMD_PICK(context->isa, ccd_kernel);
     int threads = context_threads(context, panel->entries, THREAD_ENTRIES);
     int tasks = threads * (int)larger(1, smaller(THREAD_TASKS, panel->entries / threads / THREAD_ENTRIES));
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic))
     for (int task = 0; task < tasks; task++)
         kernel->pass(panel, pass, first_slice_of(panel, task, tasks), first_slice_of(panel, task + 1, tasks));
-    return SPARSUM_OK;
 }
 
-static sparsum_status run_update(sparsum_context *context, const ccd_panel *panel, const ccd_update *update,
-                                 sparsum_error *error)
+static void run_update(sparsum_context *context, const ccd_panel *panel, const ccd_update *update)
 {
-    (void)error;
     const ccd_update local = *update;
     const int32_t *first_segment = panel->first_segment;
     const int32_t *lanes = panel->segment_lanes;
     int threads = context_threads(context, (int64_t)panel->owners + panel->segments, THREAD_ROWS);
-#pragma omp parallel for firstprivate(local) num_threads(threads)
+    PARALLEL_FOR(threads, firstprivate(local))
     for (int32_t owner = 0; owner < panel->owners; owner++) {
         ccd_totals totals = {0, 0};
         for (int32_t segment = first_segment[owner]; segment < first_segment[owner + 1]; segment++) {
@@ -69,29 +61,22 @@ static sparsum_status run_update(sparsum_context *context, const ccd_panel *pane
         }
         ccd_apply(&local, (int64_t)panel->first_owner + owner, totals);
     }
-    return SPARSUM_OK;
 }
 
-static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count,
-                                     double *parts, sparsum_error *error)
+static void sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count, double *parts)
 {
-    (void)error;
-#pragma omp parallel for num_threads(context_threads(context, count, THREAD_ENTRIES))
+    PARALLEL_FOR(context_threads(context, count, THREAD_ENTRIES))
     for (int64_t part = 0; part < SUM_PARTS; part++) {
         double sum = 0;
         for (int64_t at = count * part / SUM_PARTS; at < count * (part + 1) / SUM_PARTS; at++)
             sum += sums[at].numerator;
         parts[part] = sum;
     }
-    return SPARSUM_OK;
 }
 
-static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *side, double lambda,
-                                    double *parts, sparsum_error *error)
+static void sum_penalties(sparsum_context *context, const ccd_side *side, double lambda, double *parts)
 {
-    (void)error;
-#pragma omp parallel for num_threads(                                                                        \
-    context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
+    PARALLEL_FOR(context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
     for (int64_t part = 0; part < SUM_PARTS; part++) {
         int64_t begin = side->count * part / SUM_PARTS;
         int64_t end = side->count * (part + 1) / SUM_PARTS;
@@ -101,22 +86,17 @@ static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *si
                 sum += ccd_penalty(side, lambda, row, quad);
         parts[part] = sum;
     }
-    return SPARSUM_OK;
 }
 
-static sparsum_status unpack_side(sparsum_context *context, const ccd_side *side, const factor_side *to,
-                                  sparsum_error *error)
+static void unpack_side(sparsum_context *context, const ccd_side *side, const factor_side *to)
 {
-    (void)error;
-#pragma omp parallel for num_threads(                                                                        \
-    context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
+    PARALLEL_FOR(context_threads(context, (int64_t)side->count * side->quads, THREAD_ROWS))
     for (int64_t row = 0; row < side->count; row++) {
         to->biases[row] = ccd_bias(side, row);
         for (int32_t factor = 0; factor < side->rank; factor++)
             to->vectors[row * side->rank + factor] =
                 side->factors[ccd_place(side, row, side->first_rank + factor)];
     }
-    return SPARSUM_OK;
 }
 
 const ccd_steps ccd_steps_cpu = {block_transpose, ccd_build_panel_cpu, start_side,    run_pass,

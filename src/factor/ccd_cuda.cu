@@ -165,30 +165,28 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1) pass_panel(ccd_panel 
 }
 
 template <ccd_mode MODE, bool STALE>
-static sparsum_status launch_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
-                                  sparsum_error *error)
+static void launch_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass)
 {
     launch_shape shape = {panel->thread_blocks, BLOCK_THREADS, 0};
-    if (panel->geometry.wide)
-        return launch(context, error, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass);
+    if (panel->geometry.wide) {
+        launch(context, shape, pass_panel<MODE, STALE, uint32_t, 2>, *panel, *pass);
+        return;
+    }
     /* A switch has no registers to spare for a second step in flight. */
     constexpr int ahead = MODE == CCD_SWITCH ? 1 : 2;
     auto kernel = pass_panel<MODE, STALE, uint16_t, ahead>;
     size_t index_bytes = STALE ? (size_t)TILE_BYTES : (MODE == CCD_SWITCH ? 2 : 1) * sizeof(float4);
     shape.shared_bytes = (panel->geometry.tile_size + 1) * index_bytes;
-    sparsum_status status = allow_shared_memory(context, kernel, BLOCK_STATIC_BYTES, error);
-    return status == SPARSUM_OK ? launch(context, error, shape, kernel, *panel, *pass) : status;
+    allow_shared_memory(context, kernel, BLOCK_STATIC_BYTES);
+    launch(context, shape, kernel, *panel, *pass);
 }
 
-static sparsum_status run_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass,
-                               sparsum_error *error)
+static void run_pass(sparsum_context *context, const ccd_panel *panel, const ccd_pass *pass)
 {
-    if (pass->mode == CCD_LOSS)
-        return launch_pass<CCD_LOSS, false>(context, panel, pass, error);
-    if (pass->mode == CCD_READ)
-        return launch_pass<CCD_READ, false>(context, panel, pass, error);
-    return pass->stale ? launch_pass<CCD_SWITCH, true>(context, panel, pass, error)
-                       : launch_pass<CCD_SWITCH, false>(context, panel, pass, error);
+    (pass->mode == CCD_LOSS   ? launch_pass<CCD_LOSS, false>
+     : pass->mode == CCD_READ ? launch_pass<CCD_READ, false>
+     : pass->stale            ? launch_pass<CCD_SWITCH, true>
+                              : launch_pass<CCD_SWITCH, false>)(context, panel, pass);
 }
 
 static __device__ ccd_totals add_segments(const ccd_sums *sums, int32_t begin, int32_t end, int32_t stride)
@@ -227,13 +225,12 @@ static __global__ void update_owners(ccd_panel panel, ccd_update update, int war
         ccd_apply(&update, panel.first_owner + owner, totals);
 }
 
-static sparsum_status run_update(sparsum_context *context, const ccd_panel *panel, const ccd_update *update,
-                                 sparsum_error *error)
+static void run_update(sparsum_context *context, const ccd_panel *panel, const ccd_update *update)
 {
     const int64_t warp_segments = 160;
     int64_t owners = larger(1, smaller(WARP, warp_segments * panel->owners / larger(1, panel->segments)));
-    return launch(context, error, thread_each(divide_up(panel->owners, owners) * WARP), update_owners, *panel,
-                  *update, (int)owners);
+    launch(context, thread_each(divide_up(panel->owners, owners) * WARP), update_owners, *panel, *update,
+           (int)owners);
 }
 
 /* A thread for each value. */
@@ -246,10 +243,10 @@ static __global__ void start_values(ccd_side side, uint64_t seed)
             ccd_first_value(&side, seed, at / QUAD % side.count, (int32_t)(quad * QUAD + at % QUAD));
 }
 
-static sparsum_status start_side(sparsum_context *context, const ccd_side *side, sparsum_error *error)
+static void start_side(sparsum_context *context, const ccd_side *side)
 {
-    return launch(context, error, thread_each((int64_t)side->count * side->quads * QUAD), start_values, *side,
-                  context->seed);
+    launch(context, thread_each((int64_t)side->count * side->quads * QUAD), start_values, *side,
+           context->seed);
 }
 
 static __device__ void store_part(double sum, double *parts)
@@ -278,16 +275,14 @@ static __global__ void add_penalties(ccd_side side, double lambda, double *parts
     store_part(sum, parts);
 }
 
-static sparsum_status sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count,
-                                     double *parts, sparsum_error *error)
+static void sum_numerators(sparsum_context *context, const ccd_sums *sums, int32_t count, double *parts)
 {
-    return launch(context, error, thread_each(SUM_THREADS), add_numerators, sums, count, parts);
+    launch(context, thread_each(SUM_THREADS), add_numerators, sums, count, parts);
 }
 
-static sparsum_status sum_penalties(sparsum_context *context, const ccd_side *side, double lambda,
-                                    double *parts, sparsum_error *error)
+static void sum_penalties(sparsum_context *context, const ccd_side *side, double lambda, double *parts)
 {
-    return launch(context, error, thread_each(SUM_THREADS), add_penalties, *side, lambda, parts);
+    launch(context, thread_each(SUM_THREADS), add_penalties, *side, lambda, parts);
 }
 
 /* A thread for each value of the vectors. */
@@ -302,10 +297,9 @@ static __global__ void unpack_values(ccd_side side, factor_side to)
         to.biases[row] = ccd_bias(&side, row);
 }
 
-static sparsum_status unpack_side(sparsum_context *context, const ccd_side *side, const factor_side *to,
-                                  sparsum_error *error)
+static void unpack_side(sparsum_context *context, const ccd_side *side, const factor_side *to)
 {
-    return launch(context, error, thread_each((int64_t)side->count * side->rank), unpack_values, *side, *to);
+    launch(context, thread_each((int64_t)side->count * side->rank), unpack_values, *side, *to);
 }
 
 const ccd_steps ccd_steps_cuda = {block_transpose_cuda, ccd_build_panel_cuda, start_side,    run_pass,

@@ -17,12 +17,11 @@ ccd_panel ccd_panel_for(const block *source, ccd_geometry geometry, int32_t shor
                        .entries = source->entries};
 }
 
-ccd_slice *ccd_plan_slices(arena *memory, ccd_panel *panel, const int32_t *key_counts, int64_t *places,
-                           sparsum_error *error)
+ccd_slice *ccd_plan_slices(arena *memory, ccd_panel *panel, const int32_t *key_counts, int64_t *places)
 {
     const ccd_geometry *geometry = &panel->geometry;
     ccd_slice *slices =
-        arena_take(memory, panel->segments / geometry->lanes + geometry->tiles, sizeof *slices, error);
+        arena_take(memory, panel->segments / geometry->lanes + geometry->tiles, sizeof *slices);
     if (!slices)
         return NULL;
     int32_t count = 0;

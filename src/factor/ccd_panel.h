@@ -101,8 +101,7 @@ SHARED_INLINE int32_t ccd_sort_key(const ccd_geometry *geometry, int32_t tile, i
 
 /* Plans the slices, in a host arena, from how many segments have each sort key. Sets the panel's
  * slice_count and `*places`, the entries of all slices with their padding. NULL on failure. */
-ccd_slice *ccd_plan_slices(arena *memory, ccd_panel *panel, const int32_t *key_counts, int64_t *places,
-                           sparsum_error *error);
+ccd_slice *ccd_plan_slices(arena *memory, ccd_panel *panel, const int32_t *key_counts, int64_t *places);
 
 static inline size_t ccd_index_bytes(const ccd_geometry *geometry)
 {

@@ -53,20 +53,20 @@ static int32_t cut_owner(const builder *job, int32_t owner)
     return count;
 }
 
-static sparsum_status list_segments(builder *job, arena *scratch, sparsum_error *error)
+static sparsum_status list_segments(builder *job, arena *scratch)
 {
     ccd_panel *panel = job->panel;
-#pragma omp parallel for schedule(dynamic, 256) num_threads(job->threads)
+    PARALLEL_FOR(job->threads, schedule(dynamic, 256))
     for (int32_t owner = 0; owner < panel->owners; owner++)
         panel->first_segment[owner + 1] = cut_owner(job, owner);
     for (int32_t owner = 0; owner < panel->owners; owner++)
         panel->first_segment[owner + 1] += panel->first_segment[owner];
     panel->segments = panel->first_segment[panel->owners];
-    job->segments = arena_take(scratch, panel->segments, sizeof(ccd_segment), error);
-    job->keys = arena_take(scratch, panel->segments, sizeof(int32_t), error);
-    if (scratch->status != SPARSUM_OK)
-        return scratch->status;
-#pragma omp parallel for schedule(dynamic, 256) num_threads(job->threads)
+    job->segments = arena_take(scratch, panel->segments, sizeof(ccd_segment));
+    job->keys = arena_take(scratch, panel->segments, sizeof(int32_t));
+    if (!context_ok(scratch->context))
+        return context_status(scratch->context);
+    PARALLEL_FOR(job->threads, schedule(dynamic, 256))
     for (int32_t owner = 0; owner < panel->owners; owner++)
         cut_owner(job, owner);
     return SPARSUM_OK;
@@ -107,46 +107,41 @@ static void fill_slice(const builder *job, ccd_slice slice, value_map map)
     }
 }
 
-static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, value_map map,
-                                 sparsum_error *error)
+static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, value_map map)
 {
     ccd_panel *panel = job->panel;
     int32_t key_limit = panel->geometry.tiles * panel->geometry.longest;
-    int32_t *key_counts = arena_take(scratch, key_limit, sizeof(int32_t), error);
+    int32_t *key_counts = arena_take(scratch, key_limit, sizeof(int32_t));
     if (!key_counts)
-        return scratch->status;
+        return context_status(scratch->context);
     for (int32_t number = 0; number < panel->segments; number++)
         key_counts[job->keys[number]]++;
     int64_t places = 0;
-    panel->slices = ccd_plan_slices(memory, panel, key_counts, &places, error);
+    panel->slices = ccd_plan_slices(memory, panel, key_counts, &places);
     int64_t lanes = (int64_t)panel->segments + 2 * (int64_t)panel->geometry.lanes; /* a slice reads ahead */
-    panel->lane_owners = arena_take(memory, lanes, sizeof(int32_t), error);
-    panel->segment_lanes = arena_take(memory, panel->segments, sizeof(int32_t), error);
-    panel->lane_lengths = arena_take(memory, lanes, sizeof(int32_t), error);
-    panel->indices = arena_take(memory, places, ccd_index_bytes(&panel->geometry), error);
-    panel->residuals = arena_take(memory, places, sizeof(float), error);
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    panel->lane_owners = arena_take(memory, lanes, sizeof(int32_t));
+    panel->segment_lanes = arena_take(memory, panel->segments, sizeof(int32_t));
+    panel->lane_lengths = arena_take(memory, lanes, sizeof(int32_t));
+    panel->indices = arena_take(memory, places, ccd_index_bytes(&panel->geometry));
+    panel->residuals = arena_take(memory, places, sizeof(float));
+    if (!context_ok(memory->context))
+        return context_status(memory->context);
     assign_lanes(job, key_counts, key_limit);
-#pragma omp parallel for schedule(dynamic, 64) num_threads(job->threads)
+    PARALLEL_FOR(job->threads, schedule(dynamic, 64))
     for (int32_t index = 0; index < panel->slice_count; index++)
         fill_slice(job, panel->slices[index], map);
     return SPARSUM_OK;
 }
 
-sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel,
-                                   sparsum_error *error)
+sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel)
 {
     *panel = start_panel(source);
     builder job = {source, panel, context_threads(memory->context, source->entries, THREAD_ENTRIES), NULL,
                    NULL};
     arena scratch = arena_in(memory->context, ON_HOST);
-    panel->first_segment = arena_take(memory, (int64_t)panel->owners + 1, sizeof(int32_t), error);
-    sparsum_status status = memory->status;
-    if (status == SPARSUM_OK)
-        status = list_segments(&job, &scratch, error);
-    if (status == SPARSUM_OK)
-        status = fill_panel(&job, memory, &scratch, map, error);
+    panel->first_segment = arena_take(memory, (int64_t)panel->owners + 1, sizeof(int32_t));
+    sparsum_status status = UNTIL_FAILURE(context_status(memory->context), list_segments(&job, &scratch),
+                                          fill_panel(&job, memory, &scratch, map));
     arena_release(&scratch);
     return status;
 }

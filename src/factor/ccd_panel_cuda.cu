@@ -157,18 +157,17 @@ static void assign_slices(const ccd_panel *panel, const ccd_slice *slices, int32
         assigned[--first_slice[block_of[index]]] = slices[index];
 }
 
-static sparsum_status upload_schedule(arena *memory, arena *host, ccd_panel *panel, const ccd_slice *slices,
-                                      sparsum_error *error)
+static sparsum_status upload_schedule(arena *memory, arena *host, ccd_panel *panel, const ccd_slice *slices)
 {
     int64_t busy_blocks = divide_up(panel->slice_count, BLOCK_WARPS / 4);
     panel->thread_blocks = (int32_t)smaller(memory->context->gpu->card.multiprocessors, busy_blocks);
-    int32_t *block_of = take<int32_t>(host, panel->slice_count, error);
-    int32_t *first_slice = take<int32_t>(host, panel->thread_blocks + 1, error);
-    int32_t *first_visit = take<int32_t>(host, panel->thread_blocks + 1, error);
-    ccd_slice *assigned = take<ccd_slice>(host, panel->slice_count, error);
-    ccd_visit *visits = take<ccd_visit>(host, (int64_t)panel->thread_blocks + panel->geometry.tiles, error);
-    if (host->status != SPARSUM_OK)
-        return host->status;
+    int32_t *block_of = take<int32_t>(host, panel->slice_count);
+    int32_t *first_slice = take<int32_t>(host, panel->thread_blocks + 1);
+    int32_t *first_visit = take<int32_t>(host, panel->thread_blocks + 1);
+    ccd_slice *assigned = take<ccd_slice>(host, panel->slice_count);
+    ccd_visit *visits = take<ccd_visit>(host, (int64_t)panel->thread_blocks + panel->geometry.tiles);
+    if (!context_ok(host->context))
+        return context_status(host->context);
     assign_slices(panel, slices, block_of, first_slice, assigned);
     int32_t count = 0;
     for (int32_t number = 0; number < panel->thread_blocks; number++) {
@@ -179,10 +178,10 @@ static sparsum_status upload_schedule(arena *memory, arena *host, ccd_panel *pan
         }
         first_visit[number + 1] = count;
     }
-    panel->slices = mirror(memory, assigned, panel->slice_count, error);
-    panel->visits = mirror(memory, visits, count, error);
-    panel->first_visit = mirror(memory, first_visit, panel->thread_blocks + 1, error);
-    return memory->status;
+    panel->slices = mirror(memory, assigned, panel->slice_count);
+    panel->visits = mirror(memory, visits, count);
+    panel->first_visit = mirror(memory, first_visit, panel->thread_blocks + 1);
+    return context_status(memory->context);
 }
 
 typedef struct builder {
@@ -197,79 +196,54 @@ typedef struct builder {
     int32_t *key_counts; /* on the host */
 } builder;
 
-static sparsum_status count_segments(builder *job, sparsum_error *error)
+static sparsum_status count_segments(builder *job)
 {
     ccd_panel *panel = job->panel;
     job->runs = panel->owners * panel->geometry.tiles;
-    job->first_of_run = take<int32_t>(&job->scratch, (int64_t)job->runs + 1, error);
-    if (!job->first_of_run)
-        return job->scratch.status;
-    panel->first_segment = take<int32_t>(job->memory, (int64_t)panel->owners + 1, error);
-    sparsum_status status = job->memory->status;
-    if (status == SPARSUM_OK)
-        status = launch(job->context, error, thread_each((int64_t)job->runs + 1), count_pieces, *job->source,
-                        panel->geometry, job->runs, job->first_of_run);
-    if (status == SPARSUM_OK)
-        status = gpu_scan(job->context, job->first_of_run, job->runs + 1, error);
-    if (status == SPARSUM_OK)
-        status = launch(job->context, error, thread_each((int64_t)panel->owners + 1), note_first_segments,
-                        *panel, job->first_of_run);
-    if (status == SPARSUM_OK)
-        status = gpu_download(job->context, &panel->segments, job->first_of_run + job->runs, sizeof(int32_t),
-                              error);
-    return status;
+    job->first_of_run = take<int32_t>(&job->scratch, (int64_t)job->runs + 1);
+    panel->first_segment = take<int32_t>(job->memory, (int64_t)panel->owners + 1);
+    launch(job->context, thread_each((int64_t)job->runs + 1), count_pieces, *job->source, panel->geometry,
+           job->runs, job->first_of_run);
+    gpu_scan(job->context, job->first_of_run, job->runs + 1);
+    launch(job->context, thread_each((int64_t)panel->owners + 1), note_first_segments, *panel,
+           job->first_of_run);
+    return gpu_download(job->context, &panel->segments, job->first_of_run + job->runs, sizeof(int32_t));
 }
 
-static sparsum_status sort_segments(builder *job, sparsum_error *error)
+static sparsum_status sort_segments(builder *job)
 {
     ccd_panel *panel = job->panel;
     int32_t key_limit = panel->geometry.tiles * panel->geometry.longest;
-    job->segments = take<ccd_segment>(&job->scratch, panel->segments, error);
-    int32_t *keys = take<int32_t>(&job->scratch, panel->segments, error);
-    int32_t *numbers = take<int32_t>(&job->scratch, panel->segments, error);
-    int32_t *key_counts = take<int32_t>(&job->scratch, key_limit, error);
-    if (job->scratch.status != SPARSUM_OK)
-        return job->scratch.status;
-    job->key_counts = take<int32_t>(&job->host, key_limit, error);
-    if (!job->key_counts)
-        return job->host.status;
-    panel->lane_segments = take<int32_t>(job->memory, panel->segments, error);
-    panel->lane_owners = take<int32_t>(job->memory, panel->segments, error);
+    job->segments = take<ccd_segment>(&job->scratch, panel->segments);
+    int32_t *keys = take<int32_t>(&job->scratch, panel->segments);
+    int32_t *numbers = take<int32_t>(&job->scratch, panel->segments);
+    int32_t *key_counts = (int32_t *)arena_take_zeros(&job->scratch, key_limit, sizeof *key_counts);
+    job->key_counts = take<int32_t>(&job->host, key_limit);
+    panel->lane_segments = take<int32_t>(job->memory, panel->segments);
+    panel->lane_owners = take<int32_t>(job->memory, panel->segments);
     /* The sorted keys are not needed, and go where the owners will be. */
     sort_pairs by_key = {panel->segments, key_limit, keys, numbers, panel->lane_owners, panel->lane_segments};
-    sparsum_status status = job->memory->status;
-    if (status == SPARSUM_OK)
-        status = gpu_clear(job->context, key_counts, key_limit * sizeof(int32_t), error);
-    if (status == SPARSUM_OK)
-        status = launch(job->context, error, thread_each(panel->segments), list_segments, *job->source,
-                        *panel, job->first_of_run, job->runs, job->segments, keys, numbers, key_counts);
-    if (status == SPARSUM_OK)
-        status = gpu_sort(job->context, &by_key, error);
-    if (status == SPARSUM_OK)
-        status = gpu_download(job->context, job->key_counts, key_counts, key_limit * sizeof(int32_t), error);
-    return status;
+    launch(job->context, thread_each(panel->segments), list_segments, *job->source, *panel, job->first_of_run,
+           job->runs, job->segments, keys, numbers, key_counts);
+    gpu_sort(job->context, &by_key);
+    return gpu_download(job->context, job->key_counts, key_counts, key_limit * sizeof(int32_t));
 }
 
-static sparsum_status fill_panel(builder *job, value_map map, sparsum_error *error)
+static sparsum_status fill_panel(builder *job, value_map map)
 {
     ccd_panel *panel = job->panel;
     int64_t places = 0;
-    const ccd_slice *slices = ccd_plan_slices(&job->host, panel, job->key_counts, &places, error);
-    sparsum_status status =
-        slices ? upload_schedule(job->memory, &job->host, panel, slices, error) : job->host.status;
-    if (status != SPARSUM_OK)
-        return status;
-    panel->indices = arena_take(job->memory, places, ccd_index_bytes(&panel->geometry), error);
-    panel->residuals = take<float>(job->memory, places, error);
-    if (job->memory->status != SPARSUM_OK)
-        return job->memory->status;
-    return launch(job->context, error, {panel->thread_blocks, PLAIN_THREADS, 0},
+    const ccd_slice *slices = ccd_plan_slices(&job->host, panel, job->key_counts, &places);
+    if (slices)
+        upload_schedule(job->memory, &job->host, panel, slices);
+    panel->indices = arena_take(job->memory, places, ccd_index_bytes(&panel->geometry));
+    panel->residuals = take<float>(job->memory, places);
+    return launch(job->context, {panel->thread_blocks, PLAIN_THREADS, 0},
                   panel->geometry.wide ? fill_slices<uint32_t> : fill_slices<uint16_t>, *job->source, *panel,
                   job->segments, map);
 }
 
-sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_map map, ccd_panel *panel,
-                                    sparsum_error *error)
+sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_map map, ccd_panel *panel)
 {
     sparsum_context *context = memory->context;
     ccd_geometry geometry = {};
@@ -280,11 +254,7 @@ sparsum_status ccd_build_panel_cuda(arena *memory, const block *source, value_ma
     *panel = ccd_panel_for(source, geometry, SHORTEST_RUN);
     builder job = {context, source, panel, memory, arena_in(context, ON_GPU), arena_in(context, ON_HOST),
                    0,       NULL,   NULL,  NULL};
-    sparsum_status status = count_segments(&job, error);
-    if (status == SPARSUM_OK)
-        status = sort_segments(&job, error);
-    if (status == SPARSUM_OK)
-        status = fill_panel(&job, map, error);
+    sparsum_status status = UNTIL_FAILURE(count_segments(&job), sort_segments(&job), fill_panel(&job, map));
     arena_release(&job.scratch);
     arena_release(&job.host);
     return status;

@@ -6,6 +6,7 @@
 #include "base/digits.h"
 #include "base/error.h"
 #include "dist/communicator.h"
+#include "dist/placement.h"
 #include "factor/als.h"
 #include "factor/ccd.h"
 #include "factor/solve.h"
@@ -26,34 +27,37 @@ static const double LEAST_LAMBDA = 1e-9;
 /* Of the lambda that a warm-up starts from: a smaller one needs it. */
 static const double TINY_LAMBDA = 0.02;
 
-static const sparsum_factor_options DEFAULTS = {.size = sizeof DEFAULTS, .lambda = -1, .bias = true};
-
-void sparsum_factor_options_init(sparsum_factor_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_factor_options
+DEFINE_OPTIONS(factor,
+               {OPTION(implicit), OPTION_FLAG,
+                .help = "the data are clicks, plays or purchases; also the best for top-N lists"},
+               {OPTION(solver), WORDS({"als", SPARSUM_FACTOR_ALS}, {"ccd", SPARSUM_FACTOR_CCD}),
+                .help = "alternating least squares (default), or CCD++"},
+               {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK,
+                .help = "the number of factors, up to 1,024 (default 40; 64 if implicit)"},
+               {OPTION(lambda), NUMBER_FROM(0), -1, .keyword = "regularization",
+                .help = "the penalty on factors (default: from the data)"},
+               {OPTION(iterations), INTEGER_FROM(1),
+                .help = "run exactly N (default 30; 20 with --lambda or ccd; 15 if implicit)"},
+               {OPTION(inner), INTEGER_FROM(1),
+                .help = "steps for each row (default 5); with ccd, for each rank (default 1)"},
+               {OPTION(bias), OPTION_FLAG, .initial = true,
+                .help = "leave out the mean, the biases and clipping"},
+               KEEP_OUTLIERS_OPTION)
 
 static sparsum_status check_options(const sparsum_table *table, sparsum_factor_options *options,
                                     sparsum_error *error)
 {
-    if ((unsigned)options->solver > SPARSUM_FACTOR_ALS)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "there is no solver numbered %d", (int)options->solver);
-    if (options->rank < 0 || options->rank > SPARSUM_MAX_RANK)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "the rank must be from 1 to the limit of 1,024, not %d",
-                    options->rank);
-    if (options->iterations < 0 || options->inner < 0)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "iterations and inner cannot be negative");
-    if (!(options->lambda <= FLT_MAX))
-        return fail(error, SPARSUM_BAD_ARGUMENT, "lambda must be a finite float32 number");
     bool ccd = options->solver == SPARSUM_FACTOR_CCD;
     if (ccd && options->implicit)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "CCD++ fits ratings, and --implicit needs ALS; drop --solver");
+                    "CCD++ fits ratings, and " OPT(implicit) " needs ALS; drop " OPT(solver));
     options->implicit |= !ccd && !table->summary.has_values;
     if (options->implicit && options->test)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "--test compares ratings, and a model of implicit data predicts none; drop it, and use "
-                    "`sparsum evaluate`");
+                    OPT(test) " compares ratings, and a model of implicit data predicts none; drop it, and "
+                              "use `sparsum evaluate`");
+    options->solver = ccd ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
     options->bias &= !options->implicit;
     options->rank = options->rank ? options->rank : options->implicit ? 64 : 40;
     options->iterations = options->iterations           ? options->iterations
@@ -77,16 +81,29 @@ static sparsum_status check_tables(const sparsum_table *table, const sparsum_tab
             "there are no values to test against; each line needs a row id, a column id and a value");
     if (table->weighting > SPARSUM_WEIGHTING_NONE)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "--test compares values as they are written, and --weighting changes their scale; drop "
-                    "one of them");
+                    OPT(test) " compares values as they are written, and " OPT(
+                        weighting) " changes their scale; drop one of them");
     if (test == table && table->single_use)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "a table that was read for a single use cannot also be the test");
     return table_require_records(test, error);
 }
 
+static void plan(sparsum_context *context, const void *data)
+{
+    const factor_problem *problem = data;
+    double rank = problem->options.rank;
+    bool ccd = problem->options.solver == SPARSUM_FACTOR_CCD;
+    /* The model: factors, and a bias, an offset and a degree for each row or column; and the columns'
+     * variances. */
+    plan_bytes(context, ON_HOST,
+               (4 * rank + 16) * problem->matrix->rows +
+                   ((ccd ? 4 : 8) * rank + 16) * problem->matrix->columns);
+    (ccd ? ccd_plan : als_plan)(context, problem);
+}
+
 static sparsum_status choose_device(sparsum_context *context, const sparsum_table_summary *table,
-                                    const sparsum_factor_options *options, sparsum_error *error)
+                                    const sparsum_factor_options *options)
 {
     double owners = (double)table->rows + table->columns;
     double factor_bytes = owners * options->rank * sizeof(float);
@@ -94,23 +111,18 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
     char advice[256];
     snprintf(what, sizeof what, "factorizing %.32s x %.32s at rank %d", phrase_count(table->rows).text,
              phrase_count(table->columns).text, options->rank);
-    snprintf(advice, sizeof advice,
-             "the factors alone take %.64s, and the fit holds more copies: lower --rank, or %s",
-             phrase_bytes(factor_bytes).text,
-             options->solver == SPARSUM_FACTOR_CCD
-                 ? "use ALS (--solver als), which can stream the entries to a GPU as CCD++ cannot"
-                 : "use fewer rows, columns or entries");
-    /* The model: factors, and a bias, an offset and a degree for each row or column. */
-    job_needs estimate = {
-        .what = what, .advice = advice, .host_bytes_beside_gpu = factor_bytes + 16 * owners};
-    estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu;
-    if (options->solver == SPARSUM_FACTOR_CCD) {
-        ccd_estimate(context, table, options, &estimate);
-    } else {
-        estimate.bytes[ON_HOST] = estimate.host_bytes_beside_gpu += 4.0 * table->columns * options->rank;
-        als_estimate(context, table, options, &estimate);
-    }
-    return device_choose(context, &estimate, error);
+    snprintf(
+        advice, sizeof advice,
+        "the factors alone take %.64s, and the fit holds more copies: lower " OPT(rank) ", or %s",
+        phrase_bytes(factor_bytes).text,
+        options->solver == SPARSUM_FACTOR_CCD
+            ? "use ALS (" OPT_IS(solver, "als)") ", which can stream the entries to a GPU as CCD++ cannot"
+            : "use fewer rows, columns or entries");
+    csr shape = {.rows = table->rows, .columns = table->columns, .entries = table->records};
+    factor_problem planned = {.matrix = &shape, .options = *options};
+    double seconds = (options->solver == SPARSUM_FACTOR_CCD ? ccd_seconds : als_seconds)(&planned);
+    return device_choose(
+        context, &(job_needs){what, advice, seconds, plan, &planned, options->solver != SPARSUM_FACTOR_CCD});
 }
 
 /* A factor survives the penalty only if its singular value, in the table scaled by 1 / sqrt(n_i n_j), is
@@ -138,18 +150,17 @@ static double lambda_for_implicit(const factor_problem *problem)
     return 15 * sqrt(fmin(entries / 1000, 1)) + 1.9 * sqrt(squares / entries);
 }
 
-static sparsum_status number_test(arena *memory, const sparsum_table *table, factor_problem *problem,
-                                  sparsum_error *error)
+static sparsum_status number_test(arena *memory, const sparsum_table *table, factor_problem *problem)
 {
     const sparsum_table *test = problem->options.test;
     int64_t count = test->records.count;
     problem->test_batches = divide_up(count, PAIR_BATCH);
-    problem->test = arena_take(memory, problem->test_batches, sizeof(pair_batch), error);
-    float *predictions = arena_take(memory, smaller(count, PAIR_BATCH), sizeof(float), error);
+    problem->test = arena_take(memory, problem->test_batches, sizeof(pair_batch));
+    float *predictions = arena_take(memory, smaller(count, PAIR_BATCH), sizeof(float));
     for (int axis = 0; axis < 2; axis++) {
-        int32_t *numbers = arena_take(memory, count, sizeof *numbers, error);
+        int32_t *numbers = arena_take(memory, count, sizeof *numbers);
         if (!numbers)
-            return memory->status;
+            return context_status(memory->context);
         ids_translate(test->ids[axis], test->records.numbers[axis], count, table->ids[axis], numbers,
                       context_threads(memory->context, count, THREAD_PAIRS));
         for (int64_t index = 0; index < problem->test_batches; index++) {
@@ -162,35 +173,29 @@ static sparsum_status number_test(arena *memory, const sparsum_table *table, fac
 }
 
 static sparsum_status record_options(const sparsum_context *context, const sparsum_table *table,
-                                     const factor_problem *problem, sparsum_model *model,
-                                     sparsum_error *error)
+                                     const factor_problem *problem, sparsum_model *model)
 {
     const sparsum_factor_options *options = &problem->options;
-    char numbers[6][DIGITS_ROOM];
-    *digits_of_integer(numbers[0], options->rank) = '\0';
-    *digits_of_float(numbers[1], (float)options->lambda) = '\0';
-    *digits_of_integer(numbers[2], options->iterations) = '\0';
-    *digits_of_integer(numbers[3], options->inner) = '\0';
-    *digits_of_float(numbers[4], problem->arrays.factors.mean) = '\0';
-    snprintf(numbers[5], DIGITS_ROOM, "%llu", (unsigned long long)context->seed);
-    const property properties[] = {{"solver", options->solver == SPARSUM_FACTOR_CCD ? "ccd" : "als"},
-                                   {"implicit", options->implicit ? "yes" : "no"},
-                                   {"rank", numbers[0]},
-                                   {"lambda", problem->arrays.objective.variances ? "learnt" : numbers[1]},
-                                   {"iterations", numbers[2]},
-                                   {"inner", numbers[3]},
-                                   {"bias", options->bias ? "yes" : "no"},
-                                   {"mean", numbers[4]},
-                                   {"seed", numbers[5]},
-                                   {"weighting", weighting_name(table->weighting)}};
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
-        status = model_add_property(model, properties[index].name, properties[index].value, error);
+    char mean[DIGITS_ROOM];
+    char seed[DIGITS_ROOM];
+    *digits_of_float(mean, problem->arrays.factors.mean) = '\0';
+    snprintf(seed, sizeof seed, "%llu", (unsigned long long)context->seed);
     const value_summary *values = &problem->values;
     bool counts = !options->implicit && values->all.lowest >= 0 &&
                   values->all.highest > 50.0 * values->median && values->median > 0;
-    return status == SPARSUM_OK && counts ? model_add_property(model, "values", "like counts", error)
-                                          : status;
+    const property listed[] = {{"solver", NULL},
+                               {"implicit", NULL},
+                               {"rank", NULL},
+                               {"lambda", problem->arrays.objective.variances ? "learnt" : NULL},
+                               {"iterations", NULL},
+                               {"inner", NULL},
+                               {"bias", NULL},
+                               {"mean", mean},
+                               {"seed", seed},
+                               {"weighting", weighting_name(table->weighting)},
+                               {counts ? "values" : NULL, "like counts"},
+                               {0}};
+    return model_record_options(model, &factor_options, options, listed, context->error);
 }
 
 /* Returns the lambda that the solver takes. */
@@ -227,7 +232,7 @@ static void state_objective(factor_problem *problem)
 }
 
 static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sparsum_model *model,
-                                   factor_problem *problem, sparsum_error *error)
+                                   factor_problem *problem)
 {
     sparsum_context *context = memory->context;
     const sparsum_factor_options *options = &problem->options;
@@ -242,16 +247,12 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     model_set_data(model, table->ids, problem->matrix);
     bool variational = options->solver != SPARSUM_FACTOR_CCD && !options->implicit && options->lambda < 0 &&
                        options->iterations > PLAIN_ITERATIONS;
-    int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t), error);
-    if (!row_degrees)
-        return memory->status;
-    sparsum_status status = factor_model_add(model, arrays, variational, error);
-    if (status == SPARSUM_OK)
-        status = model_keep_weighting(model, problem->weighting, error);
-    if (status == SPARSUM_OK)
-        status = csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees, error);
-    if (status == SPARSUM_OK)
-        status = csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees, error);
+    int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t));
+    sparsum_status status = UNTIL_FAILURE(
+        context_status(context), factor_model_add(model, arrays, variational, memory->context->error),
+        model_keep_weighting(model, problem->weighting, memory->context->error),
+        csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees),
+        csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees));
     if (status != SPARSUM_OK)
         return status;
     problem->degrees[SPARSUM_ROWS] = row_degrees;
@@ -266,58 +267,51 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     state_objective(problem);
     if (!problem->iterations_given && factor_can_be_thorough(problem))
         problem->options.iterations = THOROUGH_ITERATIONS;
-    return record_options(context, table, problem, model, error);
+    return record_options(context, table, problem, model);
 }
 
 /* Release the cells in any case. */
 static sparsum_status find_cells(sparsum_context *context, sparsum_table *table, factor_problem *problem,
-                                 csr *cells, sparsum_error *error)
+                                 csr *cells)
 {
     bool implicit = problem->options.implicit;
-    sparsum_status status = implicit || problem->options.keep_outliers
-                                ? SPARSUM_OK
-                                : table_refuse_outliers(context, table, error);
-    if (status == SPARSUM_OK)
-        status =
-            table_feedback(context, table, implicit ? PURCHASES : RATINGS, cells, &problem->weighting, error);
+    sparsum_status status = UNTIL_FAILURE(
+        implicit || problem->options.keep_outliers ? SPARSUM_OK : table_refuse_outliers(context, table),
+        table_feedback(context, table, implicit ? PURCHASES : RATINGS, cells, &problem->weighting));
     problem->matrix = cells;
     if (status == SPARSUM_OK && csr_all_entries(cells) > 0)
-        status = summarize_values(context, cells, implicit, &problem->values, error);
+        status = summarize_values(context, cells, implicit, &problem->values);
     if (status == SPARSUM_OK && implicit && problem->values.all.highest == 0)
-        return fail_at(error, table->name, 0, "no value is above 0, so there are no entries to fit");
+        return fail_at(context->error, table->name, 0, "no value is above 0, so there are no entries to fit");
     if (status == SPARSUM_OK && (double)problem->values.all.highest - problem->values.all.lowest > FLT_MAX)
-        return fail_at(error, table->name, 0,
+        return fail_at(context->error, table->name, 0,
                        "the values lie further apart than float32 holds; scale the values down");
     return status;
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,
-                          sparsum_model **model, sparsum_error *error)
+                          sparsum_model **model)
 {
     arena memory = arena_in(context, ON_HOST);
     csr cells = {0};
     const sparsum_table *test = problem->options.test;
     sparsum_status status =
-        test ? table_check_ids(context, test, TABLE_OF_PAIRS, table->ids, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = choose_device(context, &table->summary, &problem->options, error);
-    if (status == SPARSUM_OK)
-        status = find_cells(context, table, problem, &cells, error);
-    if (status == SPARSUM_OK)
-        status = model_new("the model", FACTOR_KIND, model, error);
-    if (status == SPARSUM_OK)
-        status = pose_problem(&memory, table, *model, problem, error);
+        UNTIL_FAILURE(test ? table_check_ids(context, test, TABLE_OF_PAIRS, table->ids) : SPARSUM_OK,
+                      choose_device(context, &table->summary, &problem->options),
+                      find_cells(context, table, problem, &cells),
+                      model_new("the model", FACTOR_KIND, model, context->error),
+                      pose_problem(&memory, table, *model, problem));
     if (status == SPARSUM_OK && problem->options.test) {
         phase before = context_enter(context, PHASE_IDLE);
-        status = number_test(&memory, table, problem, error);
+        status = number_test(&memory, table, problem);
         context_enter(context, before);
     }
     baseline_fit baseline = {0};
     if (status == SPARSUM_OK && !problem->options.implicit)
-        status = baseline_begin(context, *model, &cells, &baseline, error);
-    if (status == SPARSUM_OK)
-        status = factor_solve(context, problem, error);
-    status = baseline_end(&baseline, status, error);
+        baseline_begin(context, *model, &cells, &baseline);
+    if (context_ok(context))
+        factor_solve(context, problem);
+    status = baseline_end(context, &baseline);
     arena_release(&memory);
     csr_release(&cells);
     problem->matrix = NULL;
@@ -331,23 +325,12 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    factor_problem problem = {
-        .name = table->name, .options = DEFAULTS, .compute_before = context->seconds[PHASE_COMPUTE]};
-    sparsum_status status = options_merge(&problem.options, sizeof problem.options, options, error);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
+    factor_problem problem = {.name = table->name, .compute_before = context->seconds[PHASE_COMPUTE]};
+    sparsum_status status = options_take(&factor_options, options, &problem.options, context->error);
     problem.iterations_given = problem.options.iterations != 0;
-    if (status == SPARSUM_OK)
-        status = check_options(table, &problem.options, error);
-    if (status == SPARSUM_OK)
-        status = check_tables(table, problem.options.test, error);
-    if (status != SPARSUM_OK)
-        return status;
-    phase before = context_enter(context, PHASE_COMPUTE);
-    comm_begin(context);
-    status = comm_end(context, fit(context, table, &problem, model, error), error);
-    context_enter(context, before);
-    if (status != SPARSUM_OK) {
-        sparsum_model_free(*model);
-        *model = NULL;
-    }
-    return status;
+    UNTIL_FAILURE(status, check_options(table, &problem.options, context->error),
+                  check_tables(table, problem.options.test, context->error),
+                  fit(context, table, &problem, model));
+    return model_finish(comm_call_end(own), model);
 }

@@ -30,19 +30,16 @@ static sparsum_status copy_contents(const sparsum_model *model, const factor_mod
     float *none = NULL;
     const array_place rows[] = {{"row_factors", {ELEMENT_F32, 0, arrays->factors.rank}, &none},
                                 {"row_biases", {ELEMENT_F32, 0, VECTOR}, &none}};
-    sparsum_status status = model_add_arrays(copy, rows, COUNT_OF(rows), error);
-    for (int index = 0; index < COUNT_OF(OF_ITEMS) && status == SPARSUM_OK; index++) {
-        const named_array *array = model_find_array(model, OF_ITEMS[index]);
-        status = array ? model_share_array(copy, array, error) : SPARSUM_OK;
-    }
-    for (int32_t index = 0; index < model->property_count && status == SPARSUM_OK; index++)
-        status =
-            model_add_property(copy, model->properties[index].name, model->properties[index].value, error);
-    if (status == SPARSUM_OK && !factor_model_is_implicit(arrays))
-        status = factor_model_keep_range(copy, factor_model_range(model, arrays), error);
-    return status == SPARSUM_OK && !sparsum_model_property(copy, "users")
-               ? model_add_property(copy, "users", "forgotten", error)
-               : status;
+    model_add_arrays(copy, rows, COUNT_OF(rows), error);
+    for (int index = 0; index < COUNT_OF(OF_ITEMS); index++)
+        if (model_find_array(model, OF_ITEMS[index]))
+            model_share_array(copy, model_find_array(model, OF_ITEMS[index]), error);
+    for (int32_t index = 0; index < model->property_count; index++)
+        model_add_property(copy, model->properties[index].name, model->properties[index].value, error);
+    if (!factor_model_is_implicit(arrays))
+        factor_model_keep_range(copy, factor_model_range(model, arrays), error);
+    return sparsum_model_property(model, "users") ? error->status
+                                                  : model_add_property(copy, "users", "forgotten", error);
 }
 
 sparsum_status sparsum_model_forget_users(sparsum_context *context, const sparsum_model *model,
@@ -51,19 +48,11 @@ sparsum_status sparsum_model_forget_users(sparsum_context *context, const sparsu
     if (!context || !model || !without_users)
         return fail_null(error);
     *without_users = NULL;
+    call own = call_begin(context, PHASE_IDLE, error);
+    error = context->error;
     factor_model arrays;
-    sparsum_status status = factor_model_find(model, &arrays, error);
-    if (status != SPARSUM_OK)
-        return status;
-    sparsum_model *copy = NULL;
-    status = model_new(model->name, FACTOR_KIND, &copy, error);
-    if (status == SPARSUM_OK)
-        status = set_no_users(model, copy, error);
-    if (status == SPARSUM_OK)
-        status = copy_contents(model, &arrays, copy, error);
-    if (status == SPARSUM_OK)
-        *without_users = copy;
-    else
-        sparsum_model_free(copy);
-    return status;
+    UNTIL_FAILURE(
+        factor_model_find(model, &arrays, error), model_new(model->name, FACTOR_KIND, without_users, error),
+        set_no_users(model, *without_users, error), copy_contents(model, &arrays, *without_users, error));
+    return model_finish(call_end(own), without_users);
 }

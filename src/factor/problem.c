@@ -15,20 +15,20 @@ static int compare_floats(const void *first, const void *second)
 }
 
 sparsum_status summarize_values(sparsum_context *context, const csr *matrix, bool median_matters,
-                                value_summary *summary, sparsum_error *error)
+                                value_summary *summary)
 {
     int64_t entries = csr_all_entries(matrix);
     int64_t looks = smaller(entries, median_matters ? 1 << 16 : 1 << 12);
-    float *sample = memory_new(looks + 1, sizeof *sample, error);
+    float *sample = memory_new(looks + 1, sizeof *sample, context->error);
     if (!sample)
         return SPARSUM_NO_MEMORY;
     for (int64_t at = 0; at < looks; at++) {
         int64_t own = entries * at / looks - matrix->others.before;
         sample[at] = own >= 0 && own < matrix->entries ? fabsf(matrix->values[own]) : 0;
     }
-    sparsum_status status = csr_all_statistics(context, matrix, &summary->all, error);
-    if (status == SPARSUM_OK && matrix->others.exist)
-        status = comm_allreduce(context, ON_HOST, sample, looks, SUM_FLOAT, error);
+    sparsum_status status = UNTIL_FAILURE(
+        csr_all_statistics(context, matrix, &summary->all),
+        matrix->others.exist ? comm_allreduce(context, ON_HOST, sample, looks, SUM_FLOAT) : SPARSUM_OK);
     size_t count = 0;
     for (int64_t at = 0; at < looks; at++) {
         sample[count] = sample[at];
@@ -42,14 +42,14 @@ sparsum_status summarize_values(sparsum_context *context, const csr *matrix, boo
 }
 
 static sparsum_status score_test(sparsum_context *context, const factor_problem *problem,
-                                 const factors *current, double *rmse, sparsum_error *error)
+                                 const factors *current, double *rmse)
 {
     const records *truth = &problem->options.test->records;
     sparsum_status status = SPARSUM_OK;
     double squares = 0;
     for (int64_t index = 0; index < problem->test_batches && status == SPARSUM_OK; index++) {
         const pair_batch *batch = &problem->test[index];
-        status = factors_predict_pairs(context, context->space, current, batch, error);
+        status = factors_predict_pairs(context, context->space, current, batch);
         for (int32_t at = 0; at < batch->count; at++) {
             double miss = (double)truth->values[index * PAIR_BATCH + at] -
                           (double)batch->predictions[at] / problem->scale;
@@ -61,12 +61,11 @@ static sparsum_status score_test(sparsum_context *context, const factor_problem 
 }
 
 sparsum_status problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
-                              double squared_error, double penalty, const factors *current,
-                              sparsum_error *error)
+                              double squared_error, double penalty, const factors *current)
 {
     if (!isfinite(squared_error + penalty))
-        return fail_at(error, problem->name, 0, "the fit overflowed float32 in iteration %d; raise --lambda",
-                       iteration);
+        return fail_at(context->error, problem->name, 0,
+                       "the fit overflowed float32 in iteration %d; raise " OPT(lambda), iteration);
     if (context->is_helper)
         return SPARSUM_OK;
     phase before = context_enter(context, PHASE_IDLE);
@@ -81,7 +80,7 @@ sparsum_status problem_report(sparsum_context *context, const factor_problem *pr
                           : sqrt(unit * squared_error / (double)csr_all_entries(problem->matrix)),
         .test_rmse = -1};
     sparsum_status status =
-        problem->test ? score_test(context, problem, current, &report.test_rmse, error) : SPARSUM_OK;
+        problem->test ? score_test(context, problem, current, &report.test_rmse) : SPARSUM_OK;
     if (status == SPARSUM_OK && problem->options.on_iteration)
         problem->options.on_iteration(problem->options.iteration_data, &report);
     context_enter(context, before);

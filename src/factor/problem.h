@@ -31,7 +31,7 @@ typedef struct value_summary {
 
 /* The matrix must have entries. */
 sparsum_status summarize_values(sparsum_context *context, const csr *matrix, bool median_matters,
-                                value_summary *summary, sparsum_error *error);
+                                value_summary *summary);
 
 typedef struct factor_problem {
     const char *name; /* of the table */
@@ -63,7 +63,6 @@ SHARED_INLINE uint64_t start_seed(uint64_t seed, int32_t start)
  * the caller back, in the user's units. Fails if the fit has overflowed. The time is not charged to the
  * method. */
 sparsum_status problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
-                              double squared_error, double penalty, const factors *current,
-                              sparsum_error *error);
+                              double squared_error, double penalty, const factors *current);
 
 #endif

@@ -30,7 +30,7 @@ static void multiply(const sparsum_context *context, float *numbers, int64_t cou
 {
     if (factor == 1)
         return;
-#pragma omp parallel for num_threads(context_threads(context, count, THREAD_NUMBERS))
+    PARALLEL_FOR(context_threads(context, count, THREAD_NUMBERS))
     for (int64_t at = 0; at < count; at++)
         numbers[at] = nearest_float(numbers[at] * factor);
 }

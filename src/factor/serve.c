@@ -6,77 +6,79 @@
 #include "dist/placement.h"
 #include "factor/als.h"
 #include "kernels/top_scores.h"
-#include "recommend/server.h"
+#include "model/server.h"
 
 enum { PANEL_SLACK = 256, RESULT_COLUMNS = 5 };
 
 typedef struct factor_state {
     factor_model arrays;
     factors on_device; /* for predicting */
+    int64_t batch_pairs;
     factor_side users; /* for ranking */
-    bool blends;       /* popularity with the predictions */
+    const csr *seen;
+    bool blends; /* popularity with the predictions */
     top_search search;
     int32_t *no_offsets; /* of a batch that has seen nothing */
 } factor_state;
 
-static sparsum_status open_model(server *use, sparsum_error *error)
+static sparsum_status open_model(server *use)
 {
-    factor_state *state = use->state = arena_take(&use->host, 1, sizeof *state, error);
+    factor_state *state = use->state = arena_take(&use->host, 1, sizeof *state);
     if (!state)
-        return use->host.status;
-    sparsum_status status = factor_model_find(use->model, &state->arrays, error);
+        return context_status(use->context);
+    sparsum_status status = factor_model_find(use->model, &state->arrays, use->context->error);
     use->column_degrees = state->arrays.column_degrees;
     use->predicts_ratings = !factor_model_is_implicit(&state->arrays);
     return status;
 }
 
-static sparsum_status start_predicting(server *use, int64_t pairs, sparsum_error *error)
+static factors mirror_factors(arena *memory, factors model)
 {
-    factor_state *state = use->state;
-    const factors *model = &state->arrays.factors;
-    double count = (double)smaller(PAIR_BATCH, pairs);
-    double owners = (double)model->sides[SPARSUM_ROWS].count + model->sides[SPARSUM_COLUMNS].count;
-    /* No time is given: copying a pair to the GPU and back costs about as much as predicting it here. */
-    job_needs estimate = {
-        .what = "predicting",
-        .advice = "raise --memory-limit",
-        .bytes = {
-            [ON_HOST] = 16 * count, [ON_GPU] = 12 * count + owners * (model->rank + 1) * sizeof(float)}};
-    sparsum_status status = device_choose(use->context, &estimate, error);
-    if (status != SPARSUM_OK)
-        return status;
-    use->device = arena_in(use->context, use->context->space);
-    state->on_device = *model;
-    for (int axis = 0; axis < 2; axis++) {
-        const factor_side *side = &model->sides[axis];
-        state->on_device.sides[axis] =
-            factor_side_mirror(&use->device, side, model->rank, 0, side->count, error);
-    }
-    return use->device.status;
+    for (int axis = 0; axis < 2; axis++)
+        model.sides[axis] =
+            factor_side_mirror(memory, &model.sides[axis], model.rank, 0, model.sides[axis].count);
+    return model;
 }
 
-static sparsum_status
-predict(server *use, const pair_batch *pairs,
-        int32_t *sources, // NOLINT(readability-non-const-parameter): other kinds write it
-        sparsum_error *error)
+static void plan_predicting(sparsum_context *context, const void *data)
+{
+    const factor_state *state = data;
+    arena memory = arena_in(context, context->space);
+    mirror_factors(&memory, state->arrays.factors);
+    arena_take(&memory, state->batch_pairs, context->space == ON_GPU ? 12 : 16);
+}
+
+static sparsum_status start_predicting(server *use, int64_t pairs)
+{
+    factor_state *state = use->state;
+    state->batch_pairs = smaller(PAIR_BATCH, pairs);
+    /* No time is given: copying a pair to the GPU and back costs about as much as predicting it here. */
+    device_choose(use->context,
+                  &(job_needs){"predicting", "raise " OPT(memory_limit), 0, plan_predicting, state, false});
+    use->device = arena_in(use->context, use->context->space);
+    state->on_device = mirror_factors(&use->device, state->arrays.factors);
+    return context_status(use->context);
+}
+
+static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sources)
 {
     (void)sources;
     const factor_state *state = use->state;
-    return factors_predict_pairs(use->context, use->device.space, &state->on_device, pairs, error);
+    return factors_predict_pairs(use->context, use->device.space, &state->on_device, pairs);
 }
 
-static sparsum_status fold_in(server *use, const ranked_users *users, sparsum_error *error)
+static sparsum_status fold_in(server *use, const ranked_users *users)
 {
     factor_state *state = use->state;
     if (!state->arrays.objective.numbers)
-        return fail_at(error, use->model->name, 0,
+        return fail_at(use->context->error, use->model->name, 0,
                        "the model doesn't say how it was fitted, which new users need; fit it again");
-    return users->seen.entries == 0 ? SPARSUM_OK
-                                    : als_fold_in(use->context, users->newcomers, &state->arrays,
-                                                  &users->seen, &state->users, error);
+    return users->seen.entries == 0
+               ? SPARSUM_OK
+               : als_fold_in(use->context, users->newcomers, &state->arrays, &users->seen, &state->users);
 }
 
-static sparsum_status gather_factors(server *use, const ranked_users *users, sparsum_error *error)
+static sparsum_status gather_factors(server *use, const ranked_users *users)
 {
     factor_state *state = use->state;
     const factor_side *all = &state->arrays.factors.sides[SPARSUM_ROWS];
@@ -85,18 +87,18 @@ static sparsum_status gather_factors(server *use, const ranked_users *users, spa
     if (!users->rows && !users->newcomers)
         return SPARSUM_OK;
     state->users.count = users->seen.rows;
-    state->users.vectors = arena_take(&use->host, users->seen.rows * rank, sizeof(float), error);
-    state->users.biases = arena_take(&use->host, users->seen.rows, sizeof(float), error);
+    state->users.vectors = arena_take(&use->host, users->seen.rows * rank, sizeof(float));
+    state->users.biases = arena_take(&use->host, users->seen.rows, sizeof(float));
     if (users->newcomers)
-        return use->host.status == SPARSUM_OK ? fold_in(use, users, error) : use->host.status;
-    for (int32_t user = 0; user < users->seen.rows && use->host.status == SPARSUM_OK; user++) {
+        return context_ok(use->context) ? fold_in(use, users) : context_status(use->context);
+    for (int32_t user = 0; user < users->seen.rows && context_ok(use->context); user++) {
         int32_t row = users->rows[user];
         if (row < 0)
             continue;
         memcpy(state->users.vectors + user * rank, all->vectors + row * rank, (size_t)rank * sizeof(float));
         state->users.biases[user] = all->biases[row];
     }
-    return use->host.status;
+    return context_status(use->context);
 }
 
 /* The items as they are packed; and as they came too, on the GPU or where they are rescaled. */
@@ -115,31 +117,25 @@ static double user_bytes(const top_search *search, memory_space space)
                sizeof(float);
 }
 
-static sparsum_status choose_device(sparsum_context *context, const factor_state *state, const csr *seen,
-                                    sparsum_error *error)
+/* Under a limit, batches shrink to fit; without one, they follow the size of the card. */
+static void plan_ranking(sparsum_context *context, const void *data)
 {
+    const factor_state *state = data;
     const top_search *search = &state->search;
-    const double seconds_a_product = 2.5e-11;
-    job_needs estimate = {.what = "recommending",
-                          .advice = "raise --memory-limit, or lower -n",
-                          .core_seconds =
-                              (double)seen->rows * search->items * (search->rank + 8) * seconds_a_product};
-    for (memory_space space = ON_HOST; space < SPACES; space++)
-        estimate.bytes[space] =
-            item_bytes(state, space) + 4 * user_bytes(search, space) + 8.0 * search->items;
-    /* Under a limit, batches shrink to fit; without one, they follow the size of the card. */
-    if (!context->memory_limit)
-        estimate.bytes[ON_GPU] +=
-            (double)smaller(seen->rows, RANKED_AT_ONCE / search->count) * user_bytes(search, ON_GPU) +
-            (double)smaller(seen->entries, context->block_entries) * sizeof(int32_t);
-    return device_choose(context, &estimate, error);
+    memory_space space = context->space;
+    plan_bytes(context, space,
+               item_bytes(state, space) + 4 * user_bytes(search, space) + 8.0 * search->items);
+    if (space == ON_GPU && !context->memory_limit)
+        plan_bytes(context, space,
+                   (double)smaller(state->seen->rows, RANKED_AT_ONCE / search->count) *
+                           user_bytes(search, space) +
+                       (double)smaller(state->seen->entries, context->block_entries) * sizeof(int32_t));
 }
 
 /* NULL if there is no room. */
-static float *scaled_copy(arena *memory, const float *numbers, int64_t count, double weight,
-                          sparsum_error *error)
+static float *scaled_copy(arena *memory, const float *numbers, int64_t count, double weight)
 {
-    float *copy = arena_take(memory, count, sizeof *copy, error);
+    float *copy = arena_take(memory, count, sizeof *copy);
     for (int64_t at = 0; copy && at < count; at++)
         copy[at] = nearest_float(weight * numbers[at]);
     return copy;
@@ -147,39 +143,37 @@ static float *scaled_copy(arena *memory, const float *numbers, int64_t count, do
 
 /* A blended score, ln(1 + entries) + (prediction - mean) / range, is a product with biases as a prediction
  * is: the items' vectors and all biases are rescaled, and popularity joins the items' biases. */
-static sparsum_status pack_items(server *use, const bool *allowed, const top_steps *steps,
-                                 sparsum_error *error)
+static sparsum_status pack_items(server *use, const bool *allowed, const top_steps *steps)
 {
     factor_state *state = use->state;
     top_search *search = &state->search;
     factor_side items = state->arrays.factors.sides[SPARSUM_COLUMNS];
     double weight = state->blends ? rating_weight(factor_model_range(use->model, &state->arrays)) : 1;
     arena scratch = arena_in(use->context, ON_HOST);
-    items.biases = scaled_copy(&scratch, items.biases, items.count, weight, error);
+    items.biases = scaled_copy(&scratch, items.biases, items.count, weight);
     if (state->blends) {
         search->mean = 0;
-        items.vectors =
-            scaled_copy(&scratch, items.vectors, (int64_t)items.count * search->rank, weight, error);
-        state->users.biases = scaled_copy(&use->host, state->users.biases, state->users.count, weight, error);
+        items.vectors = scaled_copy(&scratch, items.vectors, (int64_t)items.count * search->rank, weight);
+        state->users.biases = scaled_copy(&use->host, state->users.biases, state->users.count, weight);
     }
-    sparsum_status status = scratch.status == SPARSUM_OK ? use->host.status : scratch.status;
+    sparsum_status status = context_status(use->context);
     for (int32_t item = 0; item < items.count && status == SPARSUM_OK; item++)
         if (allowed && !allowed[item])
             items.biases[item] = -INFINITY;
         else if (state->blends)
             items.biases[item] += (float)log1p(use->column_degrees[item]);
     if (status == SPARSUM_OK)
-        status = steps->pack_items(search, &items, error);
+        status = steps->pack_items(search, &items);
     arena_release(&scratch);
     return status;
 }
 
-static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits,
-                                    sparsum_error *error)
+static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits)
 {
     if (users->rank_by == SPARSUM_RANK_BY_SIMILARITY)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "a factor model has no similarities; --rank-by similarity is for a knn model");
+        return fail(
+            use->context->error, SPARSUM_BAD_ARGUMENT,
+            "a factor model has no similarities; " OPT_IS(rank_by, "similarity") " is for a knn model");
     sparsum_context *context = use->context;
     factor_state *state = use->state;
     const factors *model = &state->arrays.factors;
@@ -189,11 +183,12 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
                            .items = use->model->summary.columns,
                            .count = users->count};
     state->blends = use->predicts_ratings && users->rank_by == SPARSUM_RANK_BY_AUTO;
-    sparsum_status status = gather_factors(use, users, error);
-    if (status == SPARSUM_OK)
-        status = choose_device(context, state, &users->seen, error);
-    if (status != SPARSUM_OK)
-        return status;
+    state->seen = &users->seen;
+    double seconds = (double)users->seen.rows * search->items * (search->rank + 8) * 2.5e-11;
+    gather_factors(use, users);
+    if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n),
+                                            seconds, plan_ranking, state, false}) != SPARSUM_OK)
+        return context_status(context);
     search->memory = arena_in(context, context->space);
     const top_steps *steps = top_steps_for(context->space);
     /* A third of what the items leave goes to the users, and a third to what they have seen. */
@@ -202,12 +197,11 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
         smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
     limits->entries = (int64_t)(share / sizeof(int32_t));
     if (users->keep_seen)
-        state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t), error);
-    return use->host.status == SPARSUM_OK ? pack_items(use, users->allowed, steps, error) : use->host.status;
+        state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t));
+    return context_ok(use->context) ? pack_items(use, users->allowed, steps) : context_status(use->context);
 }
 
-static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists,
-                           sparsum_error *error)
+static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
 {
     const factor_state *state = use->state;
     block hidden = *seen;
@@ -216,8 +210,7 @@ static sparsum_status rank(server *use, const ranked_users *users, const block *
         hidden.entries = 0;
         hidden.offsets = state->no_offsets;
     }
-    return top_steps_for(state->search.memory.space)
-        ->select(&state->search, &state->users, &hidden, lists, error);
+    return top_steps_for(state->search.memory.space)->select(&state->search, &state->users, &hidden, lists);
 }
 
 static void close_model(server *use)
@@ -225,5 +218,33 @@ static void close_model(server *use)
     arena_release(&((factor_state *)use->state)->search.memory);
 }
 
-const server_steps FACTOR_SERVER = {FACTOR_KIND,   open_model, start_predicting, predict,
-                                    start_ranking, rank,       close_model};
+static sparsum_status find_vectors(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
+                                   sparsum_error *error)
+{
+    factor_model arrays = {0};
+    sparsum_status status = factor_model_find(model, &arrays, error);
+    *found = (model_vectors){arrays.factors.rank, arrays.factors.sides[axis].vectors,
+                             arrays.factors.sides[axis].biases};
+    return status;
+}
+
+static sparsum_status fit(sparsum_context *context, sparsum_table *table, const candidate *which,
+                          sparsum_model **model)
+{
+    sparsum_factor_options options;
+    sparsum_factor_options_init(&options, sizeof options);
+    options.solver = (sparsum_factor_solver)which->variant;
+    options.implicit = which->implicit;
+    options.keep_outliers = true;
+    return sparsum_factor(context, table, &options, model, context->error);
+}
+
+const model_kind factor_kind = {
+    FACTOR_KIND,
+    "a factor model",
+    find_vectors,
+    &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, close_model},
+    fit,
+    {{"als", false, SPARSUM_FACTOR_ALS},
+     {"ccd", false, SPARSUM_FACTOR_CCD},
+     {"als-implicit", true, SPARSUM_FACTOR_ALS}}};

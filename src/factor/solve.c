@@ -20,10 +20,10 @@ bool factor_can_be_thorough(const factor_problem *problem)
            larger(csr_all_entries(problem->matrix), STEP_ENTRIES) * problem->rank <= SMALL_FIT;
 }
 
-static sparsum_status run_solver(sparsum_context *member, void *data, sparsum_error *error)
+static sparsum_status run_solver(sparsum_context *member, void *data)
 {
     const factor_problem *problem = data;
-    return (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(member, problem, error);
+    return (problem->options.solver == SPARSUM_FACTOR_CCD ? ccd_fit : als_fit)(member, problem);
 }
 
 static void keep_loss(void *loss, const sparsum_iteration *iteration)
@@ -32,7 +32,7 @@ static void keep_loss(void *loss, const sparsum_iteration *iteration)
 }
 
 /* A few entries can leave two valleys, with opposite signs, that no warm-up tells apart. */
-static sparsum_status choose_start(sparsum_context *context, factor_problem *problem, sparsum_error *error)
+static sparsum_status choose_start(sparsum_context *context, factor_problem *problem)
 {
     double loss = 0;
     double least = INFINITY;
@@ -43,7 +43,7 @@ static sparsum_status choose_start(sparsum_context *context, factor_problem *pro
     trial.options.iteration_data = &loss;
     sparsum_status status = SPARSUM_OK;
     for (; trial.start < STARTS && status == SPARSUM_OK; trial.start++) {
-        status = run_on_ranks(context, run_solver, &trial, error);
+        status = run_on_ranks(context, run_solver, &trial);
         /* Only a clear gain counts, so that rounding chooses nothing. */
         if (loss < 0.99 * least) {
             least = loss;
@@ -53,15 +53,13 @@ static sparsum_status choose_start(sparsum_context *context, factor_problem *pro
     return status;
 }
 
-sparsum_status factor_solve(sparsum_context *context, factor_problem *problem, sparsum_error *error)
+sparsum_status factor_solve(sparsum_context *context, factor_problem *problem)
 {
     problem->arrays.factors.rank = problem->rank;
     scaling_apply(problem);
-    sparsum_status status =
-        factor_can_be_thorough(problem) ? choose_start(context, problem, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = run_on_ranks(context, run_solver, problem, error);
-    if (status == SPARSUM_OK)
+    if (factor_can_be_thorough(problem))
+        choose_start(context, problem);
+    if (run_on_ranks(context, run_solver, problem) == SPARSUM_OK)
         scaling_undo(context, problem);
-    return status;
+    return context_status(context);
 }

@@ -23,9 +23,9 @@ static void list_arrays(const sparsum_model *model, factors *baseline, float **s
     places[2] = (array_place){SCALE, {ELEMENT_F32, SCALE_VALUES, VECTOR}, scale};
 }
 
-static sparsum_status fill_arrays(sparsum_context *context, baseline_fit *fit, sparsum_error *error)
+static sparsum_status fill_arrays(sparsum_context *context, baseline_fit *fit)
 {
-    sparsum_status status = biases_fit(context, fit->ratings, fit->degrees, PENALTIES, &fit->baseline, error);
+    sparsum_status status = biases_fit(context, fit->ratings, fit->degrees, PENALTIES, &fit->baseline);
     fit->scale[MEAN] = fit->baseline.mean;
     fit->scale[LOWEST] = fit->baseline.lowest;
     fit->scale[HIGHEST] = fit->baseline.highest;
@@ -35,19 +35,18 @@ static sparsum_status fill_arrays(sparsum_context *context, baseline_fit *fit, s
 static void *fill_aside(void *data)
 {
     baseline_fit *fit = data;
-    fit->status = fill_arrays(&fit->context, fit, &fit->error);
+    fill_arrays(context_renew(&fit->context), fit);
     return NULL;
 }
 
 sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
-                              baseline_fit *fit, sparsum_error *error)
+                              baseline_fit *fit)
 {
     array_place places[ARRAYS];
     list_arrays(model, &fit->baseline, &fit->scale, places);
     array_place popularity = popularity_place(model, &fit->degrees);
-    sparsum_status status = model_require_arrays(model, &popularity, 1, error);
-    if (status == SPARSUM_OK)
-        status = model_add_arrays(model, places, ARRAYS, error);
+    sparsum_status status = UNTIL_FAILURE(model_require_arrays(model, &popularity, 1, context->error),
+                                          model_add_arrays(model, places, ARRAYS, context->error));
     if (status != SPARSUM_OK)
         return status;
     fit->ratings = ratings;
@@ -55,36 +54,32 @@ sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, co
     fit->context = (sparsum_context){.isa = context->isa, .threads = context->threads * 3 / 4, .ranks = 1};
     fit->aside = context->space == ON_GPU && ratings->entries >= ASIDE_ENTRIES && !ratings->others.exist &&
                  fit->context.threads > 0 && pthread_create(&fit->thread, NULL, fill_aside, fit) == 0;
-    return fit->aside ? SPARSUM_OK : fill_arrays(context, fit, error);
+    return fit->aside ? SPARSUM_OK : fill_arrays(context, fit);
 }
 
-sparsum_status baseline_end(baseline_fit *fit, sparsum_status status, sparsum_error *error)
+sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit)
 {
     if (!fit->aside)
-        return status;
-    if (status != SPARSUM_OK)
+        return context_status(context);
+    if (!context_ok(context))
         sparsum_context_cancel(&fit->context);
     pthread_join(fit->thread, NULL);
-    if (status == SPARSUM_OK && fit->status != SPARSUM_OK && error)
-        *error = fit->error;
-    return status == SPARSUM_OK ? fit->status : status;
+    return error_pass_on(context->error, fit->context.error, NULL, 0);
 }
 
 /* It counts the columns' entries anew: the sums of the fit would overflow if a file understated them. */
-static sparsum_status fit_in(arena *memory, const csr *ratings, factors *baseline, sparsum_error *error)
+static sparsum_status fit_in(arena *memory, const csr *ratings, factors *baseline)
 {
     for (int axis = 0; axis < 2; axis++)
-        baseline->sides[axis].biases = arena_take(memory, baseline->sides[axis].count, sizeof(float), error);
-    int32_t *degrees = arena_take(memory, ratings->columns, sizeof *degrees, error);
+        baseline->sides[axis].biases = arena_take(memory, baseline->sides[axis].count, sizeof(float));
+    int32_t *degrees = arena_take(memory, ratings->columns, sizeof *degrees);
     if (!degrees)
-        return memory->status;
-    sparsum_status status = csr_count(memory->context, ratings, SPARSUM_COLUMNS, degrees, error);
-    return status == SPARSUM_OK ? biases_fit(memory->context, ratings, degrees, PENALTIES, baseline, error)
-                                : status;
+        return context_status(memory->context);
+    return UNTIL_FAILURE(csr_count(memory->context, ratings, SPARSUM_COLUMNS, degrees),
+                         biases_fit(memory->context, ratings, degrees, PENALTIES, baseline));
 }
 
-sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline,
-                                   sparsum_error *error)
+sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline)
 {
     float *scale = NULL;
     array_place places[ARRAYS];
@@ -92,14 +87,14 @@ sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, fa
     csr ratings = model_ratings(model);
     sparsum_status status = SPARSUM_OK;
     if (model_find_array(model, SCALE)) {
-        status = model_require_arrays(model, places, ARRAYS, error);
+        status = model_require_arrays(model, places, ARRAYS, memory->context->error);
         if (status == SPARSUM_OK) {
             baseline->mean = scale[MEAN];
             baseline->lowest = scale[LOWEST];
             baseline->highest = scale[HIGHEST];
         }
     } else if (ratings.values && ratings.entries > 0) {
-        status = fit_in(memory, &ratings, baseline, error);
+        status = fit_in(memory, &ratings, baseline);
     }
     for (int axis = 0; axis < 2; axis++)
         baseline->sides[axis].vectors = baseline->sides[axis].biases; /* rank 0 reads none */

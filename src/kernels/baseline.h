@@ -18,22 +18,19 @@ typedef struct baseline_fit {
     bool aside; /* on a thread and in a context of its own */
     pthread_t thread;
     sparsum_context context;
-    sparsum_status status;
-    sparsum_error error;
 } baseline_fit;
 
 /* Adds its arrays to a model that has counted its columns' entries. `ratings` is the matrix of the fit, with
  * its values as the user gave them. */
 sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
-                              baseline_fit *fit, sparsum_error *error);
+                              baseline_fit *fit);
 
-/* Call it in any case. It waits until the arrays are filled, or stops the fit if `status` is a failure. */
-sparsum_status baseline_end(baseline_fit *fit, sparsum_status status, sparsum_error *error);
+/* Call it in any case. It waits until the arrays are filled, or stops the fit if the call has failed. */
+sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit);
 
 /* The one that the model keeps, or else one that is fitted in the arena to the ratings that it keeps. Its
  * biases are NULL if the model has neither. */
-sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline,
-                                   sparsum_error *error);
+sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline);
 
 /* The highest rating less the lowest, or -1 if the model keeps neither a baseline nor ratings. */
 double model_rating_range(const sparsum_model *model);

@@ -3,7 +3,6 @@
 #include "kernels/biases.h"
 
 #include <math.h>
-#include <omp.h>
 
 #include "dist/communicator.h"
 
@@ -51,7 +50,7 @@ static void add_residuals(const sweeper *job, int32_t row, int64_t *sums)
 /* Sweep 0 leaves the rows' biases at 0, and the last leaves the columns alone. */
 static void pass_over_rows(const sweeper *job, int sweep, int last)
 {
-#pragma omp parallel for schedule(dynamic, 256) num_threads(job->parts)
+    PARALLEL_FOR(job->parts, schedule(dynamic, 256))
     for (int32_t row = 0; row < job->ratings->rows; row++) {
         if (sweep > 0)
             refit_row(job, row);
@@ -60,20 +59,18 @@ static void pass_over_rows(const sweeper *job, int sweep, int last)
     }
 }
 
-static sparsum_status refit_columns(sparsum_context *context, const sweeper *job, double *moved,
-                                    sparsum_error *error)
+static sparsum_status refit_columns(sparsum_context *context, const sweeper *job, double *moved)
 {
     int64_t columns = job->ratings->columns;
     int64_t *sums = job->sums;
-#pragma omp parallel for num_threads(job->parts)
+    PARALLEL_FOR(job->parts)
     for (int64_t column = 0; column < columns; column++)
         for (int part = 1; part < job->parts; part++) {
             sums[column] += sums[part * columns + column];
             sums[part * columns + column] = 0;
         }
-    sparsum_status status = job->ratings->others.exist
-                                ? comm_allreduce(context, ON_HOST, sums, columns, SUM_INT64, error)
-                                : SPARSUM_OK;
+    sparsum_status status =
+        job->ratings->others.exist ? comm_allreduce(context, ON_HOST, sums, columns, SUM_INT64) : SPARSUM_OK;
     for (int64_t column = 0; column < columns; column++) {
         double weight = job->column_degrees[column] + job->penalties[SPARSUM_COLUMNS];
         float *bias = &job->fitted->sides[SPARSUM_COLUMNS].biases[column];
@@ -96,10 +93,10 @@ static int count_parts(const sparsum_context *context, const csr *ratings)
 }
 
 sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const int32_t *column_degrees,
-                          const double penalties[2], factors *fitted, sparsum_error *error)
+                          const double penalties[2], factors *fitted)
 {
     value_statistics values;
-    sparsum_status status = csr_all_statistics(context, ratings, &values, error);
+    sparsum_status status = csr_all_statistics(context, ratings, &values);
     if (status != SPARSUM_OK)
         return status;
     fitted->mean = (float)values.mean;
@@ -114,23 +111,22 @@ sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const in
                    count_parts(context, ratings),
                    .units = ldexp(1, 62 - exponent)};
     arena scratch = arena_in(context, ON_HOST);
-    job.sums = arena_take(&scratch, (int64_t)job.parts * ratings->columns, sizeof *job.sums, error);
-    status = scratch.status;
+    job.sums = arena_take(&scratch, (int64_t)job.parts * ratings->columns, sizeof *job.sums);
+    status = context_status(scratch.context);
     int64_t entries = csr_all_entries(ratings);
     for (int sweep = 0, last = SWEEPS; sweep <= last && status == SPARSUM_OK; sweep++) {
         double moved = 0;
         pass_over_rows(&job, sweep, last);
         if (sweep < last)
-            status = refit_columns(context, &job, &moved, error);
+            status = refit_columns(context, &job, &moved);
         if (sweep > 0 && sweep < last && entries >= LARGE_ENTRIES &&
             moved < SETTLED * SETTLED * values.variance * (double)entries)
             last = sweep + 1;
-        if (status == SPARSUM_OK)
-            status = context_progress(context, "fitting biases", (double)sweep / SWEEPS, error);
+        status = context_progress(context, "fitting biases", (double)sweep / SWEEPS);
     }
     arena_release(&scratch);
     return status == SPARSUM_OK && ratings->others.exist
                ? comm_allreduce(context, ON_HOST, fitted->sides[SPARSUM_ROWS].biases, ratings->rows,
-                                SUM_FLOAT, error)
+                                SUM_FLOAT)
                : status;
 }

@@ -9,6 +9,6 @@
  * sweeps on the host. `fitted` has rank 0, and comes with its biases as zeros. The same at any thread count.
  * The ranks that share a partial matrix call it together. */
 sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const int32_t *column_degrees,
-                          const double penalties[2], factors *fitted, sparsum_error *error);
+                          const double penalties[2], factors *fitted);
 
 #endif

@@ -4,11 +4,7 @@
 
 enum { THREAD_WORK = 1 << 18, RUN_ROWS = 128, PART_ROWS = 4096 };
 
-#if SPARSUM_CUDA
-#define ON_A_GPU(work, call) ((work)->memory.space == ON_GPU && ((call), true))
-#else
-#define ON_A_GPU(work, call) false
-#endif
+#define ON_A_GPU(work, call) (IS_GPU((work)->memory.space) && ((call), true))
 
 static int threads_for(const workspace *work, factor_rows rows)
 {
@@ -26,21 +22,21 @@ static void exact_gram(const workspace *work, factor_rows rows, double *gram)
 {
     int64_t stride = rows.stride;
     memset(gram, 0, (size_t)(stride * stride) * sizeof *gram);
-#pragma omp parallel num_threads(threads_for(work, rows))
-    for (int64_t first = 0; first < rows.count; first += RUN_ROWS) {
-#pragma omp for schedule(static) nowait
-        for (int64_t line = 0; line < stride; line++)
-            for (int64_t row = first; row < smaller(first + RUN_ROWS, rows.count); row++) {
-                const float *own = rows.values + row * stride;
-                for (int64_t at = 0, end = own[line] != 0 ? stride : 0; at < end; at++)
-                    gram[line * stride + at] += (double)own[line] * own[at];
-            }
-    }
+    int threads = threads_for(work, rows);
+    PARALLEL_FOR(threads)
+    for (int part = 0; part < threads; part++)
+        for (int64_t first = 0; first < rows.count; first += RUN_ROWS)
+            for (int64_t line = stride * part / threads; line < stride * (part + 1) / threads; line++)
+                for (int64_t row = first; row < smaller(first + RUN_ROWS, rows.count); row++) {
+                    const float *own = rows.values + row * stride;
+                    for (int64_t at = 0, end = own[line] != 0 ? stride : 0; at < end; at++)
+                        gram[line * stride + at] += (double)own[line] * own[at];
+                }
 }
 
 void dense_gram(workspace *work, factor_rows rows, bool exact, double *gram)
 {
-    if (!workspace_is_well(work) || ON_A_GPU(work, dense_gram_cuda(work, rows, exact, gram)))
+    if (!context_ok(work->context) || ON_A_GPU(work, dense_gram_cuda(work, rows, exact, gram)))
         return;
     if (exact)
         exact_gram(work, rows, gram);
@@ -50,18 +46,18 @@ void dense_gram(workspace *work, factor_rows rows, bool exact, double *gram)
 
 void dense_rotate(workspace *work, factor_rows rows, const float *matrix)
 {
-    if (workspace_is_well(work) && !ON_A_GPU(work, dense_rotate_cuda(work, rows, matrix)))
+    if (context_ok(work->context) && !ON_A_GPU(work, dense_rotate_cuda(work, rows, matrix)))
         SIMD_PICK(work->context->isa, dense_kernel)->rotate(work->context, rows, matrix);
 }
 
 void dense_sum_components(workspace *work, factor_rows rows, double *sums)
 {
-    if (!workspace_is_well(work) || ON_A_GPU(work, dense_sum_components_cuda(work, rows, sums)))
+    if (!context_ok(work->context) || ON_A_GPU(work, dense_sum_components_cuda(work, rows, sums)))
         return;
     int64_t stride = rows.stride;
     size_t bytes = (size_t)stride * COMPONENT_SUMS * sizeof *sums;
     memset(sums, 0, bytes);
-#pragma omp parallel for ordered schedule(static, 1) num_threads(threads_for(work, rows))
+    PARALLEL_FOR(threads_for(work, rows), ordered schedule(static, 1))
     for (int64_t first = 0; first < rows.count; first += PART_ROWS) {
         double part[COMPONENT_SUMS * MOST_STRIDE];
         memset(part, 0, bytes);
@@ -83,9 +79,9 @@ void dense_sum_components(workspace *work, factor_rows rows, double *sums)
 
 void dense_rescale(workspace *work, const rescaling *job)
 {
-    if (!workspace_is_well(work) || ON_A_GPU(work, dense_rescale_cuda(work, job)))
+    if (!context_ok(work->context) || ON_A_GPU(work, dense_rescale_cuda(work, job)))
         return;
-#pragma omp parallel for num_threads(threads_for(work, job->to))
+    PARALLEL_FOR(threads_for(work, job->to))
     for (int64_t row = 0; row < job->to.count; row++)
         for (int32_t at = 0; at < job->count; at++)
             rescale_one(job, row, at);
@@ -96,14 +92,14 @@ void dense_fetch(workspace *work, factor_rows rows, int32_t count, float *scratc
     factor_rows packed = {NULL, rows.count, count};
     packed.values = work->memory.space == ON_GPU ? scratch : on_host;
     dense_rescale(work, &(rescaling){.from = rows, .to = packed, .count = count});
-    workspace_fetch(work, on_host, packed.values, (size_t)rows.count * (size_t)count * sizeof(float));
+    arena_fetch(&work->memory, on_host, packed.values, (size_t)rows.count * (size_t)count * sizeof(float));
 }
 
 void dense_randomize(workspace *work, const randomizing *job)
 {
-    if (!workspace_is_well(work) || ON_A_GPU(work, dense_randomize_cuda(work, job)))
+    if (!context_ok(work->context) || ON_A_GPU(work, dense_randomize_cuda(work, job)))
         return;
-#pragma omp parallel for num_threads(threads_for(work, job->to))
+    PARALLEL_FOR(threads_for(work, job->to))
     for (int64_t row = 0; row < job->to.count; row++)
         for (int32_t at = 0; at < job->to.stride; at++)
             randomize_one(job, row, at);

@@ -9,21 +9,6 @@ extern "C" {
 #include "kernels/dense.h"
 }
 
-template <typename Kernel, typename... Arguments>
-static void run(workspace *work, launch_shape shape, Kernel kernel, Arguments... arguments)
-{
-    if (workspace_is_well(work))
-        work->memory.status = launch(work->context, work->error, shape, kernel, arguments...);
-}
-
-/* Between the launches of a long step, so that it can be cancelled. */
-static inline bool can_go_on(workspace *work)
-{
-    if (workspace_is_well(work))
-        work->memory.status = gpu_wait(work->context, work->error);
-    return workspace_is_well(work) && !context_cancelled(work->context);
-}
-
 static inline __device__ void add_scaled(float4 &sum, float4 value, float scale)
 {
     sum = {fmaf(value.x, scale, sum.x), fmaf(value.y, scale, sum.y), fmaf(value.z, scale, sum.z),

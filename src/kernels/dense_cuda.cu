@@ -29,8 +29,8 @@ static __global__ void add_parts_kernel(const double *parts, int64_t count, int6
 
 void add_parts(workspace *work, const double *parts, int64_t count, int64_t spacing, int64_t size, double *to)
 {
-    run(work, {divide_up(size, GPU_LANES), PLAIN_THREADS, 0}, add_parts_kernel, parts, count, spacing, size,
-        to);
+    launch(work->context, {divide_up(size, GPU_LANES), PLAIN_THREADS, 0}, add_parts_kernel, parts, count,
+           spacing, size, to);
 }
 
 static __global__ void sum_components_kernel(factor_rows rows, int64_t count, double *parts)
@@ -59,8 +59,8 @@ void dense_sum_components_cuda(workspace *work, factor_rows rows, double *sums)
     int64_t size = (int64_t)COMPONENT_SUMS * rows.stride;
     int64_t count =
         smaller(smaller(divide_up(rows.count, 8 * PART_LANES), MOST_PARTS / 4), work->part_room / size);
-    run(work, {count * rows.stride / GPU_LANES, PLAIN_THREADS, 0}, sum_components_kernel, rows, count,
-        work->parts);
+    launch(work->context, {count * rows.stride / GPU_LANES, PLAIN_THREADS, 0}, sum_components_kernel, rows,
+           count, work->parts);
     add_parts(work, work->parts, count, size, size, sums);
 }
 
@@ -76,12 +76,12 @@ void dense_rescale_cuda(workspace *work, const rescaling *job)
     double *scales = (double *)work->matrix;
     int32_t *sources = (int32_t *)(scales + job->count);
     if (job->scales)
-        workspace_put(work, scales, job->scales, (size_t)job->count * sizeof *scales);
+        arena_put(&work->memory, scales, job->scales, (size_t)job->count * sizeof *scales);
     if (job->sources)
-        workspace_put(work, sources, job->sources, (size_t)job->count * sizeof *sources);
+        arena_put(&work->memory, sources, job->sources, (size_t)job->count * sizeof *sources);
     copy.scales = job->scales ? scales : nullptr;
     copy.sources = job->sources ? sources : nullptr;
-    run(work, thread_each((int64_t)job->to.count * job->count), rescale_kernel, copy);
+    launch(work->context, thread_each((int64_t)job->to.count * job->count), rescale_kernel, copy);
 }
 
 static __global__ void randomize_kernel(randomizing job)
@@ -92,7 +92,7 @@ static __global__ void randomize_kernel(randomizing job)
 
 void dense_randomize_cuda(workspace *work, const randomizing *job)
 {
-    run(work, thread_each((int64_t)job->to.count * job->to.stride), randomize_kernel, *job);
+    launch(work->context, thread_each((int64_t)job->to.count * job->to.stride), randomize_kernel, *job);
 }
 
 template <typename Number> static __global__ void gram_kernel(factor_rows rows, int64_t count, double *parts)
@@ -109,8 +109,8 @@ void dense_gram_cuda(workspace *work, factor_rows rows, bool exact, double *gram
 {
     int64_t size = (int64_t)rows.stride * rows.stride;
     int64_t count = smaller(smaller(divide_up(rows.count, RUN_ROWS), MOST_PARTS), work->part_room / size);
-    run(work, thread_each(count * size / 16), exact ? gram_kernel<double> : gram_kernel<float>, rows, count,
-        work->parts);
+    launch(work->context, thread_each(count * size / 16), exact ? gram_kernel<double> : gram_kernel<float>,
+           rows, count, work->parts);
     add_parts(work, work->parts, count, size, size, gram);
 }
 
@@ -139,7 +139,7 @@ static __global__ void rotate_kernel(factor_rows rows, const float *matrix)
 void dense_rotate_cuda(workspace *work, factor_rows rows, const float *matrix)
 {
     float *copy = work->matrix;
-    workspace_put(work, copy, matrix, (size_t)rows.stride * rows.stride * sizeof *copy);
-    run(work, {divide_up(rows.count, ROTATED_FLOATS / rows.stride), PLAIN_THREADS, 0}, rotate_kernel, rows,
-        copy);
+    arena_put(&work->memory, copy, matrix, (size_t)rows.stride * rows.stride * sizeof *copy);
+    launch(work->context, {divide_up(rows.count, ROTATED_FLOATS / rows.stride), PLAIN_THREADS, 0},
+           rotate_kernel, rows, copy);
 }

@@ -10,12 +10,14 @@ static void gram(const sparsum_context *context, factor_rows factor, double *to)
     int64_t count = factor.count;
     int64_t stride = factor.stride;
     memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
-#pragma omp parallel num_threads(context_threads(context, count *stride *stride / LANES, THREAD_WORK))
-    {
+    int threads = context_threads(context, count * stride * stride / LANES, THREAD_WORK);
+    int64_t groups = divide_up(stride, GROUP);
+    PARALLEL_FOR(threads)
+    for (int part = 0; part < threads; part++) {
         unsigned mode = simd_flush_denormals();
         for (int64_t first = 0; first < count; first += GRAM_ROWS) {
-#pragma omp for schedule(static) nowait
-            for (int64_t line = 0; line < stride; line += GROUP)
+            for (int64_t line = groups * part / threads * GROUP; line < groups * (part + 1) / threads * GROUP;
+                 line += GROUP)
                 for (int64_t place = 0; place < stride; place += LANES) {
                     floats sums[GROUP] = {0};
                     for (int64_t row = first; row < smaller(first + GRAM_ROWS, count); row++)
@@ -36,7 +38,7 @@ static void rotate(const sparsum_context *context, factor_rows factor, const flo
     float *rows = factor.values;
     int64_t count = factor.count;
     int64_t stride = factor.stride;
-#pragma omp parallel for num_threads(context_threads(context, count *stride *stride / LANES, THREAD_WORK))
+    PARALLEL_FOR(context_threads(context, count * stride * stride / LANES, THREAD_WORK))
     for (int64_t row = 0; row < count; row++) {
         float old[MOST_STRIDE];
         memcpy(old, rows + row * stride, (size_t)stride * sizeof *old);

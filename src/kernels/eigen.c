@@ -82,14 +82,14 @@ void eigen_solve(workspace *work, double *matrix, int32_t size, int64_t stride, 
     double negligible = 0;
     for (int64_t at = 0; at < size * stride; at++)
         axes[at] = at % (stride + 1) == 0;
-    for (int64_t line = 0; line < size && workspace_goes_on(work, "starting", -1); line++) {
+    for (int64_t line = 0; line < size && context_goes_on(work->context, "starting", -1); line++) {
         values[line] = matrix[line * (stride + 1)];
         beside[line] = line + 1 < size ? reflect(matrix, size, stride, line, axes) : 0;
         negligible = fmax(negligible, DBL_EPSILON * (fabs(values[line]) + fabs(beside[line])));
     }
     /* An eigenvalue takes two or three steps. */
     for (int64_t last = size - 1, steps = 0;
-         last > 0 && steps < 30LL * size && workspace_goes_on(work, "starting", -1); steps++) {
+         last > 0 && steps < 30LL * size && context_goes_on(work->context, "starting", -1); steps++) {
         int64_t first = last;
         while (first > 0 && fabs(beside[first - 1]) > negligible)
             first--;

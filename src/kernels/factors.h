@@ -5,6 +5,7 @@
 #define SPARSUM_KERNELS_FACTORS_H
 
 #include "base/portable.h"
+#include "model/pair_batch.h"
 #include "runtime/arena.h"
 
 typedef struct factor_side {
@@ -47,20 +48,12 @@ static inline double rating_weight(double range)
 
 /* Rows `first` to `first + count` of a side, where the arena's device can read them. */
 factor_side factor_side_mirror(arena *memory, const factor_side *side, int32_t rank, int32_t first,
-                               int32_t count, sparsum_error *error);
-
-/* At most PAIR_BATCH pairs, on the host. */
-enum { PAIR_BATCH = 1 << 20 };
-typedef struct pair_batch {
-    int32_t count;
-    int32_t *numbers[2]; /* by sparsum_axis */
-    float *predictions;
-} pair_batch;
+                               int32_t count);
 
 /* Fills the predictions from factors that lie in `space`. */
 sparsum_status factors_predict_pairs(sparsum_context *context, memory_space space, const factors *model,
-                                     const pair_batch *pairs, sparsum_error *error);
+                                     const pair_batch *pairs);
 sparsum_status factors_predict_pairs_cuda(sparsum_context *context, const factors *model,
-                                          const pair_batch *pairs, sparsum_error *error);
+                                          const pair_batch *pairs);
 
 #endif

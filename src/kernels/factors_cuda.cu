@@ -14,19 +14,16 @@ static __global__ void predict_pairs(factors model, const int32_t *rows, const i
 }
 
 sparsum_status factors_predict_pairs_cuda(sparsum_context *context, const factors *model,
-                                          const pair_batch *pairs, sparsum_error *error)
+                                          const pair_batch *pairs)
 {
     arena memory = arena_in(context, ON_GPU);
-    memory.status = gpu_start(context, error);
-    const int32_t *rows = mirror(&memory, pairs->numbers[SPARSUM_ROWS], pairs->count, error);
-    const int32_t *columns = mirror(&memory, pairs->numbers[SPARSUM_COLUMNS], pairs->count, error);
-    float *predictions = take<float>(&memory, pairs->count, error);
-    sparsum_status status = memory.status;
-    if (status == SPARSUM_OK)
-        status = launch(context, error, thread_each(pairs->count), predict_pairs, *model, rows, columns,
-                        pairs->count, predictions);
-    if (status == SPARSUM_OK)
-        status = gpu_download(context, pairs->predictions, predictions, pairs->count * sizeof(float), error);
+    gpu_start(context);
+    const int32_t *rows = mirror(&memory, pairs->numbers[SPARSUM_ROWS], pairs->count);
+    const int32_t *columns = mirror(&memory, pairs->numbers[SPARSUM_COLUMNS], pairs->count);
+    float *predictions = take<float>(&memory, pairs->count);
+    launch(context, thread_each(pairs->count), predict_pairs, *model, rows, columns, pairs->count,
+           predictions);
+    gpu_download(context, pairs->predictions, predictions, pairs->count * sizeof(float));
     arena_release(&memory);
-    return status;
+    return context_status(context);
 }

@@ -29,11 +29,10 @@ typedef struct row_pieces {
     int32_t count, cut_count, slots;
 } row_pieces;
 
-/* The bytes for each row or slot: what stays in the arena, and the scratch. */
-enum { PIECE_BYTES = 24, PIECE_SCRATCH_BYTES = 56 };
+/* The scratch for each row or slot. */
+enum { PIECE_SCRATCH_BYTES = 56 };
 
-/* Only in a build with CUDA. */
-sparsum_status pieces_make(arena *memory, const block *rows, cutting rule, row_pieces *made,
-                           sparsum_error *error);
+/* On a GPU. */
+row_pieces pieces_make(arena *memory, const block *rows, cutting rule);
 
 #endif

@@ -75,52 +75,42 @@ static __global__ void order_pieces(const row_piece *pieces, const int32_t *orde
         to[thread_number()] = pieces[order[thread_number()]];
 }
 
-static sparsum_status list_in_order(arena *memory, arena *scratch, const block *rows, cutting rule,
-                                    const int32_t *firsts, piece_counts *counts, row_pieces *made,
-                                    sparsum_error *error)
+static void list_in_order(arena *memory, arena *scratch, const block *rows, cutting rule,
+                          const int32_t *firsts, piece_counts *counts, row_pieces *made)
 {
     sparsum_context *context = memory->context;
     int64_t count = made->count;
-    row_piece *ordered = take<row_piece>(memory, count + made->cut_count, error);
-    row_piece *listed = ordered ? take<row_piece>(scratch, 2 * count, error) : nullptr;
-    if (!listed)
-        return ordered ? scratch->status : memory->status;
+    row_piece *ordered = take<row_piece>(memory, count + made->cut_count);
+    row_piece *listed = take<row_piece>(scratch, 2 * count);
     int32_t *numbers = (int32_t *)(listed + count);
     piece_lists lists = {listed, numbers, numbers + count, (cut_row *)(ordered + count)};
     sort_pairs by_place = {made->count,   2 * PLACES,          lists.keys,
                            lists.numbers, numbers + 2 * count, numbers + 3 * count};
     made->pieces = ordered;
     made->cut_rows = lists.cut_rows;
-    sparsum_status status = launch(context, error, thread_each((int64_t)rows->rows * WARP), list_pieces,
-                                   *rows, rule, firsts, lists, counts);
-    if (status == SPARSUM_OK)
-        status = gpu_sort(context, &by_place, error);
-    return status == SPARSUM_OK ? launch(context, error, thread_each(count), order_pieces, listed,
-                                         numbers + 3 * count, made->count, ordered)
-                                : status;
+    launch(context, thread_each((int64_t)rows->rows * WARP), list_pieces, *rows, rule, firsts, lists, counts);
+    gpu_sort(context, &by_place);
+    launch(context, thread_each(count), order_pieces, listed, numbers + 3 * count, made->count, ordered);
 }
 
-sparsum_status pieces_make(arena *memory, const block *rows, cutting rule, row_pieces *made,
-                           sparsum_error *error)
+row_pieces pieces_make(arena *memory, const block *rows, cutting rule)
 {
     sparsum_context *context = memory->context;
     arena scratch = arena_in(context, ON_GPU);
-    piece_counts found = {};
-    int32_t *firsts = take<int32_t>(&scratch, rows->rows + 3LL, error);
-    piece_counts *counts = firsts ? (piece_counts *)(firsts + rows->rows) : nullptr;
-    sparsum_status status = counts ? gpu_clear(context, counts, sizeof found, error) : scratch.status;
-    if (status == SPARSUM_OK)
-        status = launch(context, error, thread_each(rows->rows), count_pieces, *rows, rule, firsts, counts);
-    if (status == SPARSUM_OK)
-        status = gpu_scan(context, firsts, rows->rows, error);
-    if (status == SPARSUM_OK)
-        status = gpu_download(context, &found, counts, sizeof found, error);
-    if (status == SPARSUM_OK && found.pieces > INT32_MAX - rows->rows)
-        status = fail(error, SPARSUM_NO_MEMORY, "the table has too many rows for a GPU; try --device cpu");
-    if (status == SPARSUM_OK) {
-        *made = {nullptr, nullptr, rows->rows + found.pieces, found.cut_rows, found.pieces + found.cut_rows};
-        status = list_in_order(memory, &scratch, rows, rule, firsts, counts, made, error);
-    }
+    piece_counts found = {rows->entries / rule.least, 0, 0}; /* at most */
+    int32_t *firsts = take<int32_t>(&scratch, rows->rows + 3LL);
+    piece_counts *counts = (piece_counts *)(firsts + rows->rows);
+    gpu_clear(context, counts, sizeof found);
+    launch(context, thread_each(rows->rows), count_pieces, *rows, rule, firsts, counts);
+    gpu_scan(context, firsts, rows->rows);
+    gpu_download(context, &found, counts, sizeof found);
+    int64_t count = (int64_t)rows->rows + found.pieces;
+    if (count > INT32_MAX)
+        error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
+                  "the table has too many rows for a GPU; try " OPT_IS(device, "cpu"));
+    row_pieces made = {nullptr, nullptr, (int32_t)smaller(count, INT32_MAX), found.cut_rows,
+                       found.pieces + found.cut_rows};
+    list_in_order(memory, &scratch, rows, rule, firsts, counts, &made);
     arena_release(&scratch);
-    return status;
+    return made;
 }

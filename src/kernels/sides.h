@@ -4,7 +4,6 @@
 #ifndef SPARSUM_KERNELS_SIDES_H
 #define SPARSUM_KERNELS_SIDES_H
 
-#include "dist/placement.h"
 #include "kernels/pieces.h"
 #include "kernels/workspace.h"
 #include "table/sharing.h"
@@ -30,6 +29,7 @@ typedef struct table_sides {
     int32_t counts[2];
     rank_bounds bounds[2];                         /* of the ranks' rows, and of their whole columns */
     int32_t most_entries, most_pieces, most_slots; /* of any part */
+    int64_t resident_entries;                      /* of the parts by row that are not streamed */
 
     csr transposed;
     arena pinned;
@@ -37,10 +37,6 @@ typedef struct table_sides {
     int turn;                /* the buffer that has, or is getting, */
     const side_part *coming; /* this part, or NULL */
 } table_sides;
-
-/* Adds the parts' memory to needs that have the rest of the method's. `entries` are those of all ranks. */
-void sides_estimate(int32_t ranks, double rows, double columns, double entries, const sides_use *use,
-                    const sparsum_context *context, job_needs *needs);
 
 /* The share must outlast the sides, which start as zeros. Release them in any case, before the workspace. */
 void sides_open(workspace *work, const row_share *share, const sides_use *use, table_sides *sides);

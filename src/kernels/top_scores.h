@@ -23,7 +23,7 @@ typedef struct top_search {
 
 typedef struct top_steps {
     /* Fills `packed_items` from items on the host. */
-    sparsum_status (*pack_items)(top_search *search, const factor_side *items, sparsum_error *error);
+    sparsum_status (*pack_items)(top_search *search, const factor_side *items);
 
     /* How many users keep the device busy for a fraction of a second. */
     int64_t (*batch_users)(const top_search *search);
@@ -31,19 +31,14 @@ typedef struct top_steps {
     /* `seen` has a row for each user to serve, and its first_row is their place in `users`. Writes a sorted
      * list (top_list.h) for each. Everything is on the host. */
     sparsum_status (*select)(const top_search *search, const factor_side *users, const block *seen,
-                             uint64_t *lists, sparsum_error *error);
+                             uint64_t *lists);
 } top_steps;
 
 extern const top_steps top_steps_cpu, top_steps_cuda;
 
 static inline const top_steps *top_steps_for(memory_space space)
 {
-#if SPARSUM_CUDA
-    if (space == ON_GPU)
-        return &top_steps_cuda;
-#endif
-    (void)space;
-    return &top_steps_cpu;
+    return IS_GPU(space) ? &top_steps_cuda : &top_steps_cpu;
 }
 
 /* Sorts lists that are still heaps, with all threads. */

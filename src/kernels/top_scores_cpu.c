@@ -13,15 +13,15 @@ static const top_kernel *kernel_of(const top_search *search)
     return SIMD_PICK(search->memory.context->isa, top_kernel);
 }
 
-static sparsum_status pack_items(top_search *search, const factor_side *items, sparsum_error *error)
+static sparsum_status pack_items(top_search *search, const factor_side *items)
 {
     int64_t width = kernel_of(search)->panel_items;
     int64_t places = divide_up(items->count, width) * width;
     int64_t lines = search->rank + 1;
-    float *packed = arena_take(&search->memory, places * lines, sizeof(float), error);
+    float *packed = arena_take(&search->memory, places * lines, sizeof(float));
     if (!packed)
-        return search->memory.status;
-#pragma omp parallel for num_threads(context_threads(search->memory.context, places *lines, THREAD_FLOATS))
+        return context_status(search->memory.context);
+    PARALLEL_FOR(context_threads(search->memory.context, places * lines, THREAD_FLOATS))
     for (int64_t item = 0; item < places; item++) {
         float *place = packed + item / width * width * lines + item % width;
         place[0] = item < items->count ? items->biases[item] : -INFINITY;
@@ -40,20 +40,19 @@ static int64_t batch_users(const top_search *search)
 
 void top_sort_lists(const sparsum_context *context, uint64_t *lists, int32_t users, int32_t count)
 {
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)users *count, THREAD_KEYS))
+    PARALLEL_FOR(context_threads(context, (int64_t)users * count, THREAD_KEYS))
     for (int32_t user = 0; user < users; user++)
         top_sort(lists + (int64_t)user * count, count);
 }
 
 static sparsum_status select_items(const top_search *search, const factor_side *users, const block *seen,
-                                   uint64_t *lists, sparsum_error *error)
+                                   uint64_t *lists)
 {
-    (void)error;
     const top_kernel *kernel = kernel_of(search);
     const sparsum_context *context = search->memory.context;
     int threads = context_threads(context, (int64_t)seen->rows * search->items, THREAD_WORK / search->rank);
     int64_t group = smaller(kernel->most_users, divide_up(seen->rows, threads));
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic))
     for (int64_t begin = 0; begin < seen->rows; begin += group) {
         int64_t end = smaller(begin + group, seen->rows);
         memset(lists + begin * search->count, 0, (size_t)((end - begin) * search->count) * sizeof *lists);

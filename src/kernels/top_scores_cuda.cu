@@ -275,22 +275,22 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) select_top(se
 
 /* Uploads `count` rows of a side from `first` on, and packs them into the arena. */
 static const float *pack_side(arena *memory, const top_search *search, const factor_side *side, int32_t first,
-                              int32_t count, float shift, float absent, sparsum_error *error)
+                              int32_t count, float shift, float absent)
 {
     int64_t elements = divide_up(count, PANEL) * PANEL * (depth_of(search) + 1);
-    float *packed = take<float>(memory, elements, error);
-    factor_side plain = factor_side_mirror(memory, side, search->rank, first, count, error);
-    if (memory->status == SPARSUM_OK)
-        memory->status = launch(memory->context, error, thread_each(elements), pack, plain, search->rank,
-                                depth_of(search), shift, absent, elements, packed);
+    float *packed = take<float>(memory, elements);
+    factor_side plain = factor_side_mirror(memory, side, search->rank, first, count);
+    if (context_ok(memory->context))
+        launch(memory->context, thread_each(elements), pack, plain, search->rank, depth_of(search), shift,
+               absent, elements, packed);
     return packed;
 }
 
-static sparsum_status pack_items(top_search *search, const factor_side *items, sparsum_error *error)
+static sparsum_status pack_items(top_search *search, const factor_side *items)
 {
-    search->memory.status = gpu_start(search->memory.context, error);
-    search->packed_items = pack_side(&search->memory, search, items, 0, items->count, 0, -INFINITY, error);
-    return search->memory.status;
+    gpu_start(search->memory.context);
+    search->packed_items = pack_side(&search->memory, search, items, 0, items->count, 0, -INFINITY);
+    return context_status(search->memory.context);
 }
 
 /* The users that the card works on at one time. */
@@ -305,7 +305,7 @@ static int64_t batch_users(const top_search *search)
            smaller(4, divide_up(LAUNCH_WORK / search->items / search->rank + 1, wave_users(search)));
 }
 
-static sparsum_status run_launches(const top_search *search, selection job, sparsum_error *error)
+static sparsum_status run_launches(const top_search *search, selection job)
 {
     sparsum_context *context = search->memory.context;
     launch_shape shape = {divide_up(job.seen.rows, PANEL), THREADS, sizeof(panel_work)};
@@ -315,25 +315,22 @@ static sparsum_status run_launches(const top_search *search, selection job, spar
     int32_t panels = (int32_t)divide_up(search->items, PANEL);
     int32_t step =
         (int32_t)larger(1, (job.count > SHARED_LIST_MOST ? smaller(items, LONG_LIST_ITEMS) : items) / PANEL);
-    sparsum_status status = allow_shared_memory(context, kernel, 0, error);
-    for (; job.first_panel < panels && status == SPARSUM_OK && !context_cancelled(context);
-         job.first_panel += step) {
+    allow_shared_memory(context, kernel, 0);
+    for (; job.first_panel < panels && can_go_on(context); job.first_panel += step) {
         job.end_panel = (int32_t)smaller(job.first_panel + step, panels);
         job.sort = job.end_panel == panels;
-        status = launch(context, error, shape, kernel, job);
-        if (status == SPARSUM_OK)
-            status = gpu_wait(context, error);
+        launch(context, shape, kernel, job);
     }
-    return status;
+    return context_status(context);
 }
 
 static sparsum_status select_items(const top_search *search, const factor_side *users, const block *seen,
-                                   uint64_t *lists, sparsum_error *error)
+                                   uint64_t *lists)
 {
     sparsum_context *context = search->memory.context;
     int64_t keys = (int64_t)seen->rows * search->count;
     arena memory = arena_in(context, ON_GPU);
-    memory.status = gpu_start(context, error);
+    gpu_start(context);
     selection job = {};
     job.items = search->packed_items;
     job.depth = depth_of(search);
@@ -341,20 +338,14 @@ static sparsum_status select_items(const top_search *search, const factor_side *
     job.shared_lists =
         search->count <= SHARED_LIST_MOST &&
         sizeof(panel_work) + sizeof(uint64_t) * PANEL * job.count <= (size_t)context->gpu->card.shared_bytes;
-    job.seen = block_mirror(&memory, seen, error);
-    job.users = pack_side(&memory, search, users, seen->first_row, seen->rows, search->mean, 0, error);
-    job.lists = take<uint64_t>(&memory, keys, error);
-    sparsum_status status = memory.status;
-    if (status == SPARSUM_OK)
-        status = gpu_clear(context, job.lists, keys * sizeof *lists, error);
-    if (status == SPARSUM_OK)
-        status = run_launches(search, job, error);
-    if (status == SPARSUM_OK)
-        status = gpu_download(context, lists, job.lists, keys * sizeof *lists, error);
-    if (status == SPARSUM_OK && !job.shared_lists)
+    job.seen = block_mirror(&memory, seen);
+    job.users = pack_side(&memory, search, users, seen->first_row, seen->rows, search->mean, 0);
+    job.lists = (uint64_t *)arena_take_zeros(&memory, keys, sizeof *lists);
+    run_launches(search, job);
+    if (gpu_download(context, lists, job.lists, keys * sizeof *lists) == SPARSUM_OK && !job.shared_lists)
         top_sort_lists(context, lists, seen->rows, search->count);
     arena_release(&memory);
-    return status;
+    return context_status(context);
 }
 
 const top_steps top_steps_cuda = {pack_items, batch_users, select_items};

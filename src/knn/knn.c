@@ -19,27 +19,29 @@ static const double BIAS_PENALTIES[2] = {KNN_BIAS_PENALTY, KNN_BIAS_PENALTY};
 static const double SHRINK_VARIANCES = 50;
 static const float DAMPING = 0.3F;
 
-static const sparsum_knn_options DEFAULTS = {.size = sizeof DEFAULTS, .shrink = -1};
-
-void sparsum_knn_options_init(sparsum_knn_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_knn_options
+DEFINE_OPTIONS(knn,
+               {OPTION_NAMED("of", of_rows), AXIS_WORDS(SPARSUM_YES, SPARSUM_NO),
+                .help = "compare users or items (default columns; rows with --classic)"},
+               {OPTION_NAMED("neighbors", k), INTEGER_FROM(1), .letter = 'k', .keyword = "k", .unsaved = true,
+                .help = "neighbours for each (default 100; 5% with --classic)"},
+               {OPTION(implicit), OPTION_FLAG, .unsaved = true,
+                .help = "the data are clicks or purchases, not ratings"},
+               {OPTION(classic), OPTION_FLAG, .unsaved = true,
+                .help = "the textbook formula, around each user's mean"},
+               KEEP_OUTLIERS_OPTION, SIMILARITY_OPTIONS(-1, ": from the data for ratings, else 0"))
 
 static sparsum_status choose_settings(const sparsum_knn_options *options, const sparsum_table *table,
                                       knn_model *arrays, sparsum_error *error)
 {
-    if (options->k < 0 || (unsigned)options->of_rows > SPARSUM_NO || isnan(options->shrink))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "k must be at least 0, of_rows a choice, and shrink a number");
     if (options->classic && options->implicit)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "--classic predicts ratings, and --implicit has none; drop one of them");
+                    OPT(classic) " predicts ratings, and " OPT(implicit) " has none; drop one of them");
     if (table->summary.records == 0)
         return fail_at(error, table->name, 0, "there are no entries to fit");
     if (options->classic && !table->summary.has_values)
         return fail_at(error, table->name, 0,
-                       "--classic needs ratings, and there is no value column; drop --classic");
+                       OPT(classic) " needs ratings, and there is no value column; drop " OPT(classic));
     bool of_rows = options->of_rows == SPARSUM_AUTO ? options->classic : options->of_rows == SPARSUM_YES;
     int32_t vectors = of_rows ? table->summary.rows : table->summary.columns;
     bool rated =
@@ -60,13 +62,13 @@ static sparsum_status choose_settings(const sparsum_knn_options *options, const 
 }
 
 /* A vector without entries keeps the mean of all. */
-static sparsum_status fit_own_means(arena *scratch, knn_model *arrays, sparsum_error *error)
+static sparsum_status fit_own_means(arena *scratch, knn_model *arrays)
 {
     const csr *ratings = &arrays->ratings;
     factor_side *own = &arrays->baseline.sides[arrays->of];
-    double *sums = arena_take(scratch, own->count, sizeof *sums, error);
+    double *sums = arena_take(scratch, own->count, sizeof *sums);
     if (!sums)
-        return scratch->status;
+        return context_status(scratch->context);
     value_statistics values = csr_statistics(scratch->context, ratings);
     arrays->baseline.mean = (float)values.mean;
     arrays->baseline.lowest = values.lowest;
@@ -83,15 +85,14 @@ static sparsum_status fit_own_means(arena *scratch, knn_model *arrays, sparsum_e
 }
 
 static sparsum_status find_residuals(sparsum_context *context, const sparsum_knn_options *options,
-                                     knn_model *arrays, csr *residuals, sparsum_error *error)
+                                     knn_model *arrays, csr *residuals)
 {
     const csr *ratings = &arrays->ratings;
     sparsum_status status =
-        biases_fit(context, ratings, arrays->column_degrees, BIAS_PENALTIES, &arrays->baseline, error);
+        biases_fit(context, ratings, arrays->column_degrees, BIAS_PENALTIES, &arrays->baseline);
     if (status != SPARSUM_OK)
         return status;
-#pragma omp parallel for schedule(dynamic, 256)                                                              \
-    num_threads(context_threads(context, ratings->entries, THREAD_ENTRIES))
+    PARALLEL_FOR(context_threads(context, ratings->entries, THREAD_ENTRIES), schedule(dynamic, 256))
     for (int32_t row = 0; row < ratings->rows; row++)
         for (int64_t at = ratings->offsets[row]; at < ratings->offsets[row + 1]; at++)
             residuals->values[at] =
@@ -104,50 +105,50 @@ static sparsum_status find_residuals(sparsum_context *context, const sparsum_knn
 
 /* The matrix whose vectors are compared. Jaccard looks only at which cells are there. */
 static sparsum_status find_compared(arena *scratch, const sparsum_table *table,
-                                    const sparsum_knn_options *options, knn_model *arrays, csr *compared,
-                                    sparsum_error *error)
+                                    const sparsum_knn_options *options, knn_model *arrays, csr *compared)
 {
     csr view = *compared;
     if (arrays->variant == KNN_IMPLICIT && table->weighting != SPARSUM_WEIGHTING_AUTO)
         return SPARSUM_OK;
-    compared->values = arena_take(scratch, view.entries, sizeof *view.values, error);
+    compared->values = arena_take(scratch, view.entries, sizeof *view.values);
     if (!compared->values)
-        return scratch->status;
+        return context_status(scratch->context);
     if (arrays->variant == KNN_IMPLICIT)
         return weighting_apply(scratch->context, table->name, &view, SPARSUM_WEIGHTING_BINARY,
-                               compared->values, error);
-    sparsum_status status = find_residuals(scratch->context, options, arrays, compared, error);
+                               compared->values);
+    sparsum_status status = find_residuals(scratch->context, options, arrays, compared);
     if (options->metric == SPARSUM_JACCARD)
         compared->values = view.values;
     return status;
 }
 
 static sparsum_status record_options(const sparsum_table *table, const knn_model *arrays,
-                                     sparsum_model *model, sparsum_error *error)
+                                     sparsum_knn_options used, sparsum_model *model, sparsum_error *error)
 {
     static const char *const VARIANTS[] = {"ratings", "implicit", "classic"};
-    static const char *const METRICS[] = {"cosine", "jaccard", "dot"};
     bool binary = arrays->variant == KNN_IMPLICIT && table->weighting == SPARSUM_WEIGHTING_AUTO;
-    const property properties[] = {
+    char counts[2][DIGITS_ROOM];
+    *digits_of_integer(counts[0], arrays->lists.entries) = '\0';
+    *digits_of_integer(counts[1], arrays->k) = '\0';
+    used.of_rows = arrays->of == SPARSUM_ROWS ? SPARSUM_YES : SPARSUM_NO;
+    used.center = arrays->measure.center;
+    used.shrink = arrays->measure.shrink;
+    const property listed[] = {
         {"variant", VARIANTS[arrays->variant]},
-        {"of", arrays->of == SPARSUM_ROWS ? "rows" : "columns"},
+        {"of", NULL},
         {"weighting", weighting_name(binary ? SPARSUM_WEIGHTING_BINARY : table->weighting)},
-        {"metric", METRICS[arrays->measure.metric]},
-        {"center", arrays->measure.center ? "yes" : "no"}};
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < COUNT_OF(properties) && status == SPARSUM_OK; index++)
-        status = model_add_property(model, properties[index].name, properties[index].value, error);
-    if (status == SPARSUM_OK)
-        status = model_add_number(model, "shrink", nearest_float(arrays->measure.shrink), error);
-    if (status == SPARSUM_OK)
-        status = model_add_count(model, "min_overlap", arrays->measure.min_overlap, error);
-    if (status == SPARSUM_OK)
-        status = model_add_count(model, "stored_neighbors", arrays->lists.entries, error);
-    return status == SPARSUM_OK ? model_add_count(model, "k", arrays->k, error) : status;
+        {"metric", NULL},
+        {"center", NULL},
+        {"shrink", NULL},
+        {"min_overlap", NULL},
+        {"stored_neighbors", counts[0]},
+        {"k", counts[1]},
+        {0}};
+    return model_record_options(model, &knn_options, &used, listed, error);
 }
 
 static sparsum_status store_neighbors(arena *scratch, const csr *compared, knn_model *arrays,
-                                      sparsum_model *model, sparsum_error *error)
+                                      sparsum_model *model)
 {
     sparsum_context *context = scratch->context;
     int32_t vectors = csr_size(compared, arrays->of);
@@ -159,64 +160,60 @@ static sparsum_status store_neighbors(arena *scratch, const csr *compared, knn_m
                               .at_once = vectors};
     neighbor_lists lists = {.memory = arena_in(context, ON_HOST)};
     search *opened;
-    sparsum_status status = search_open(context, &request, &opened, error);
+    sparsum_status status = search_open(context, &request, &opened);
     arena_release(scratch);
     if (status == SPARSUM_OK)
-        status = search_run(opened, NULL, vectors, &lists, error);
+        status = search_run(opened, NULL, vectors, &lists);
     search_close(opened);
     if (status == SPARSUM_OK)
-        status = knn_model_finish(context, model, arrays, &lists, error);
+        status = knn_model_finish(context, model, arrays, &lists);
     arena_release(&lists.memory);
     return status;
 }
 
 static sparsum_status fit_view(arena *scratch, const sparsum_table *table, const csr *view,
-                               const sparsum_knn_options *options, knn_model *arrays, sparsum_model *model,
-                               sparsum_error *error)
+                               const sparsum_knn_options *options, knn_model *arrays, sparsum_model *model)
 {
     sparsum_context *context = scratch->context;
     model_set_data(model, table->ids, view);
-    sparsum_status status =
-        arrays->variant == KNN_IMPLICIT ? SPARSUM_OK : model_keep_ratings(model, view->values, error);
+    sparsum_status status = arrays->variant == KNN_IMPLICIT
+                                ? SPARSUM_OK
+                                : model_keep_ratings(model, view->values, scratch->context->error);
     arrays->ratings = model_ratings(model);
-    if (status == SPARSUM_OK)
-        status = knn_model_start(model, arrays, error);
-    if (status == SPARSUM_OK)
-        status = csr_count(context, view, SPARSUM_COLUMNS, arrays->column_degrees, error);
+    status = UNTIL_FAILURE(status, knn_model_start(model, arrays, scratch->context->error),
+                           csr_count(context, view, SPARSUM_COLUMNS, arrays->column_degrees));
     if (status != SPARSUM_OK)
         return status;
-    if (arrays->variant == KNN_CLASSIC) {
-        status = fit_own_means(scratch, arrays, error);
-        return status == SPARSUM_OK ? knn_model_finish(context, model, arrays, NULL, error) : status;
-    }
+    if (arrays->variant == KNN_CLASSIC)
+        return UNTIL_FAILURE(fit_own_means(scratch, arrays), knn_model_finish(context, model, arrays, NULL));
     csr compared = *view;
-    status = find_compared(scratch, table, options, arrays, &compared, error);
-    if (status == SPARSUM_OK && arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS)
-        status = knn_model_keep_weights(context, model, &compared, error);
-    return status == SPARSUM_OK ? store_neighbors(scratch, &compared, arrays, model, error) : status;
+    return UNTIL_FAILURE(find_compared(scratch, table, options, arrays, &compared),
+                         arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS
+                             ? knn_model_keep_weights(context, model, &compared)
+                             : SPARSUM_OK,
+                         store_neighbors(scratch, &compared, arrays, model));
 }
 
 static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_knn_options *options,
-                          knn_model *arrays, sparsum_model *model, sparsum_error *error)
+                          knn_model *arrays, sparsum_model *model)
 {
     sparsum_context *context = scratch->context;
     csr cells = {0};
     const weighting_statistics *learnt = NULL;
     bool implicit = arrays->variant == KNN_IMPLICIT;
     sparsum_status status =
-        implicit || options->keep_outliers ? SPARSUM_OK : table_refuse_outliers(context, table, error);
+        UNTIL_FAILURE(implicit || options->keep_outliers ? SPARSUM_OK : table_refuse_outliers(context, table),
+                      table_feedback(context, table, implicit ? PURCHASES : RATINGS, &cells, &learnt));
     if (status == SPARSUM_OK)
-        status = table_feedback(context, table, implicit ? PURCHASES : RATINGS, &cells, &learnt, error);
-    if (status == SPARSUM_OK && cells.entries == 0)
-        status = fail_at(error, table->name, 0, "no value is above 0, so there are no entries to fit");
-    if (status == SPARSUM_OK)
-        status = fit_view(scratch, table, &cells, options, arrays, model, error);
+        status = cells.entries > 0 ? fit_view(scratch, table, &cells, options, arrays, model)
+                                   : fail_at(context->error, table->name, 0,
+                                             "no value is above 0, so there are no entries to fit");
     const weighting_statistics binary = {.weighting = SPARSUM_WEIGHTING_BINARY};
     if (status == SPARSUM_OK)
         status = model_keep_weighting(
             model,
             arrays->variant == KNN_IMPLICIT && table->weighting == SPARSUM_WEIGHTING_AUTO ? &binary : learnt,
-            error);
+            scratch->context->error);
     csr_release(&cells);
     return status;
 }
@@ -227,26 +224,16 @@ sparsum_status sparsum_knn(sparsum_context *context, sparsum_table *table, const
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    sparsum_knn_options chosen = DEFAULTS;
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    error = context->error;
+    sparsum_knn_options chosen;
     knn_model arrays = {0};
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status == SPARSUM_OK)
-        status = choose_settings(&chosen, table, &arrays, error);
-    if (status != SPARSUM_OK)
-        return status;
-    phase before = context_enter(context, PHASE_COMPUTE);
     device_choose_cpu(context); /* until the search chooses */
     arena scratch = arena_in(context, ON_HOST);
-    status = model_new("the model", KNN_KIND, model, error);
-    if (status == SPARSUM_OK)
-        status = fit(&scratch, table, &chosen, &arrays, *model, error);
-    if (status == SPARSUM_OK)
-        status = record_options(table, &arrays, *model, error);
+    UNTIL_FAILURE(
+        options_take(&knn_options, options, &chosen, error), choose_settings(&chosen, table, &arrays, error),
+        model_new("the model", KNN_KIND, model, error), fit(&scratch, table, &chosen, &arrays, *model),
+        record_options(table, &arrays, chosen, *model, error));
     arena_release(&scratch);
-    context_enter(context, before);
-    if (status != SPARSUM_OK) {
-        sparsum_model_free(*model);
-        *model = NULL;
-    }
-    return status;
+    return model_finish(call_end(own), model);
 }

@@ -1,7 +1,5 @@
 #include "knn/knn_model.h"
 
-#include <omp.h>
-
 #include "base/error.h"
 #include "base/memory.h"
 #include "kernels/top_list.h"
@@ -49,8 +47,7 @@ static csr shape_of_lists(const neighbor_lists *lists, int32_t count, int32_t ve
 }
 
 /* Sorts each list by neighbour, in a heap that has the neighbour above and the similarity below. */
-static sparsum_status fill_lists(const sparsum_context *context, const neighbor_lists *lists, csr *copy,
-                                 sparsum_error *error)
+static sparsum_status fill_lists(const sparsum_context *context, const neighbor_lists *lists, csr *copy)
 {
     int32_t longest = 0;
     for (int32_t query = 0, length; query < copy->rows; query++) {
@@ -59,10 +56,10 @@ static sparsum_status fill_lists(const sparsum_context *context, const neighbor_
         longest = (int32_t)larger(longest, length);
     }
     int threads = context_threads(context, copy->rows, THREAD_LISTS);
-    uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, error);
+    uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, context->error);
     if (!heaps)
         return SPARSUM_NO_MEMORY;
-#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t query = 0; query < copy->rows; query++) {
         uint64_t *heap = heaps + (int64_t)omp_get_thread_num() * longest;
         int32_t length;
@@ -82,13 +79,14 @@ static sparsum_status fill_lists(const sparsum_context *context, const neighbor_
 }
 
 sparsum_status knn_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
-                              csr *copy, sparsum_error *error)
+                              csr *copy)
 {
     *copy = shape_of_lists(lists, count, vectors);
-    copy->offsets = arena_take(memory, (int64_t)count + 1, sizeof *copy->offsets, error);
-    copy->indices = arena_take(memory, copy->entries, sizeof *copy->indices, error);
-    copy->values = arena_take(memory, copy->entries, sizeof *copy->values, error);
-    return memory->status == SPARSUM_OK ? fill_lists(memory->context, lists, copy, error) : memory->status;
+    copy->offsets = arena_take(memory, (int64_t)count + 1, sizeof *copy->offsets);
+    copy->indices = arena_take(memory, copy->entries, sizeof *copy->indices);
+    copy->values = arena_take(memory, copy->entries, sizeof *copy->values);
+    return context_ok(memory->context) ? fill_lists(memory->context, lists, copy)
+                                       : context_status(memory->context);
 }
 
 sparsum_status knn_model_start(sparsum_model *model, knn_model *arrays, sparsum_error *error)
@@ -99,7 +97,7 @@ sparsum_status knn_model_start(sparsum_model *model, knn_model *arrays, sparsum_
 }
 
 sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *model, knn_model *arrays,
-                                const neighbor_lists *lists, sparsum_error *error)
+                                const neighbor_lists *lists)
 {
     int32_t *settings = NULL;
     float *numbers = NULL;
@@ -110,7 +108,7 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
         arrays->lists = shape_of_lists(lists, vectors, vectors);
     place_lists(&arrays->lists, places + SETTING_ARRAYS);
     sparsum_status status =
-        model_add_arrays(model, places, SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0), error);
+        model_add_arrays(model, places, SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0), context->error);
     if (status != SPARSUM_OK)
         return status;
     const similarity *measure = &arrays->measure;
@@ -123,18 +121,18 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
            (float[NUMBERS]){baseline->mean, baseline->lowest, baseline->highest, arrays->damping,
                             knn_stored_shrink(measure->shrink)},
            NUMBERS * sizeof *numbers);
-    return lists ? fill_lists(context, lists, &arrays->lists, error) : SPARSUM_OK;
+    return lists ? fill_lists(context, lists, &arrays->lists) : SPARSUM_OK;
 }
 
 sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_model *model,
-                                      const csr *compared, sparsum_error *error)
+                                      const csr *compared)
 {
     value_statistics values = csr_statistics(context, compared);
     if (values.lowest == 1 && values.highest == 1)
         return SPARSUM_OK;
     float *weights = NULL;
     sparsum_status status = model_add_array(
-        model, WEIGHTS, (array_shape){ELEMENT_F32, compared->entries, VECTOR}, &weights, error);
+        model, WEIGHTS, (array_shape){ELEMENT_F32, compared->entries, VECTOR}, &weights, context->error);
     if (status == SPARSUM_OK)
         memcpy(weights, compared->values, (size_t)compared->entries * sizeof *weights);
     return status;
@@ -146,7 +144,7 @@ static sparsum_status damaged(const sparsum_model *model, const char *part, spar
 }
 
 static sparsum_status find_lists(const sparsum_context *context, const sparsum_model *model,
-                                 knn_model *arrays, sparsum_error *error)
+                                 knn_model *arrays)
 {
     const named_array *neighbors = model_find_array(model, NEIGHBORS);
     int32_t vectors = csr_size(&model->history, arrays->of);
@@ -154,16 +152,15 @@ static sparsum_status find_lists(const sparsum_context *context, const sparsum_m
         (csr){.rows = vectors, .columns = vectors, .entries = neighbors ? neighbors->shape.length : 0};
     array_place places[LIST_ARRAYS];
     place_lists(&arrays->lists, places);
-    sparsum_status status = model_require_arrays(model, places, LIST_ARRAYS, error);
+    sparsum_status status = model_require_arrays(model, places, LIST_ARRAYS, context->error);
     if (status != SPARSUM_OK)
         return status;
     bool valid = csr_is_valid(context, &arrays->lists) &&
                  (arrays->lists.entries == 0 || csr_statistics(context, &arrays->lists).lowest > 0);
-    return valid ? SPARSUM_OK : damaged(model, "neighbours", error);
+    return valid ? SPARSUM_OK : damaged(model, "neighbours", context->error);
 }
 
-sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays,
-                              sparsum_error *error)
+sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays)
 {
     *arrays = (knn_model){.ratings = model_ratings(model)};
     int32_t *settings = NULL;
@@ -171,11 +168,12 @@ sparsum_status knn_model_find(const sparsum_context *context, const sparsum_mode
     array_place places[FITTED_ARRAYS + SETTING_ARRAYS];
     place_fitted(model, arrays, places);
     place_settings(&settings, &numbers, places + FITTED_ARRAYS);
-    sparsum_status status = model_require_arrays(model, places, COUNT_OF(places), error);
-    if (status == SPARSUM_OK && model_find_array(model, WEIGHTS))
-        status =
-            model_require_array(model, WEIGHTS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
-                                &arrays->weights, error);
+    sparsum_status status = UNTIL_FAILURE(
+        model_require_arrays(model, places, COUNT_OF(places), context->error),
+        model_find_array(model, WEIGHTS)
+            ? model_require_array(model, WEIGHTS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                                  &arrays->weights, context->error)
+            : SPARSUM_OK);
     if (status != SPARSUM_OK)
         return status;
     arrays->variant = (knn_variant)settings[VARIANT];
@@ -190,7 +188,7 @@ sparsum_status knn_model_find(const sparsum_context *context, const sparsum_mode
     if ((unsigned)arrays->variant >= KNN_VARIANTS || (unsigned)arrays->of > SPARSUM_COLUMNS ||
         arrays->k < 1 || arrays->damping < 0 || similarity_check(&arrays->measure, NULL) != SPARSUM_OK ||
         (arrays->variant == KNN_IMPLICIT) != (arrays->ratings.values == NULL) || model->summary.entries == 0)
-        return damaged(model, "settings", error);
+        return damaged(model, "settings", context->error);
     arrays->measure.shrink = knn_shrink_of(numbers[SHRINK]);
-    return arrays->variant == KNN_CLASSIC ? SPARSUM_OK : find_lists(context, model, arrays, error);
+    return arrays->variant == KNN_CLASSIC ? SPARSUM_OK : find_lists(context, model, arrays);
 }

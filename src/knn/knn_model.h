@@ -32,19 +32,18 @@ sparsum_status knn_model_start(sparsum_model *model, knn_model *arrays, sparsum_
 
 /* Adds the weights, for implicit users, if there are any besides 1. */
 sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_model *model,
-                                      const csr *compared, sparsum_error *error);
+                                      const csr *compared);
 
 /* Adds the settings, and the lists unless they are NULL. */
 sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *model, knn_model *arrays,
-                                const neighbor_lists *lists, sparsum_error *error);
+                                const neighbor_lists *lists);
 
 /* Finds and checks the arrays, which stay the model's. */
-sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays,
-                              sparsum_error *error);
+sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays);
 
 /* Copies the lists of `count` queries into the rows of a matrix, which is made in the arena. */
 sparsum_status knn_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
-                              csr *copy, sparsum_error *error);
+                              csr *copy);
 
 /* The baseline, not clipped. A row or column of -1 is unknown. */
 static inline double knn_baseline(const knn_model *arrays, int32_t row, int32_t column)

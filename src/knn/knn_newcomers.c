@@ -1,8 +1,6 @@
 /* Newcomers are few, and must not meet each other, so a plain pass over an inverted index serves them. */
 #include "knn/knn_newcomers.h"
 
-#include <omp.h>
-
 #include "base/error.h"
 #include "neighbors/scoring.h"
 
@@ -54,47 +52,45 @@ static double measure_user(const knn_model *arrays, const csr *cells, int32_t us
     return rule.metric == SPARSUM_JACCARD ? squares : sqrt(squares);
 }
 
-static sparsum_status index_raters(arena *memory, const sparsum_model *model, knn_newcomers *opened,
-                                   sparsum_error *error)
+static sparsum_status index_raters(arena *memory, const sparsum_model *model, knn_newcomers *opened)
 {
     const knn_model *arrays = opened->arrays;
     csr known = arrays->ratings;
     if (known.entries > INT32_MAX)
-        return fail_at(error, model->name, 0,
+        return fail_at(memory->context->error, model->name, 0,
                        "new users need a model of at most 2,147,483,647 entries, or one of items");
     known.values = arrays->weights ? arrays->weights : known.values;
     arena scratch = arena_in(memory->context, ON_HOST);
     csr compared = known;
-    compared.values = arena_take(&scratch, known.entries, sizeof(float), error);
-    opened->means = arena_take(memory, known.rows, sizeof(double), error);
-    opened->norms = arena_take(memory, known.rows, sizeof(double), error);
-    sparsum_status status = compared.values ? memory->status : scratch.status;
+    compared.values = arena_take(&scratch, known.entries, sizeof(float));
+    opened->means = arena_take(memory, known.rows, sizeof(double));
+    opened->norms = arena_take(memory, known.rows, sizeof(double));
+    sparsum_status status =
+        compared.values ? context_status(memory->context) : context_status(scratch.context);
     for (int32_t user = 0; compared.values && user < known.rows && status == SPARSUM_OK; user++) {
         opened->norms[user] = measure_user(arrays, &known, user, &opened->means[user]);
         for (int64_t at = known.offsets[user]; at < known.offsets[user + 1]; at++)
             compared.values[at] = compared_value(arrays, &known, user, at);
     }
     block whole;
-    if (status == SPARSUM_OK)
-        status = block_of_all(&scratch, &compared, &whole, error);
-    if (status == SPARSUM_OK)
-        status = block_transpose(memory, &whole, &opened->raters, error);
+    status = UNTIL_FAILURE(status, block_of_all(&scratch, &compared, &whole),
+                           block_transpose(memory, &whole, &opened->raters));
     arena_release(&scratch);
     return status;
 }
 
 sparsum_status knn_newcomers_open(arena *memory, const sparsum_model *model, const knn_model *arrays,
-                                  const csr *cells, knn_newcomers *opened, sparsum_error *error)
+                                  const csr *cells, knn_newcomers *opened)
 {
     *opened = (knn_newcomers){.arrays = arrays, .users = *arrays, .cells = *cells};
-    float *biases = arena_take(memory, cells->rows, sizeof *biases, error);
+    float *biases = arena_take(memory, cells->rows, sizeof *biases);
     if (!biases)
-        return memory->status;
+        return context_status(memory->context);
     fit_biases(arrays, cells, biases);
     opened->users.baseline.sides[SPARSUM_ROWS] = (factor_side){cells->rows, NULL, biases};
     opened->users.ratings = *cells;
     opened->users.ratings.values = arrays->ratings.values ? cells->values : NULL;
-    return arrays->of == SPARSUM_ROWS ? index_raters(memory, model, opened, error) : SPARSUM_OK;
+    return arrays->of == SPARSUM_ROWS ? index_raters(memory, model, opened) : SPARSUM_OK;
 }
 
 typedef struct overlap {
@@ -128,19 +124,19 @@ static void find_list(const knn_newcomers *opened, int32_t user, overlap *overla
 }
 
 sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, int32_t first, int32_t count,
-                                  csr *lists, sparsum_error *error)
+                                  csr *lists)
 {
     int64_t known = opened->raters.columns;
     int64_t k = smaller(opened->arrays->k, known);
     int threads = context_threads(memory->context, count, 4);
     neighbor_lists found = {.memory = arena_in(memory->context, ON_HOST)};
-    overlap *overlaps = arena_take(&found.memory, threads * known, sizeof *overlaps, error);
-    found.slots = arena_take(&found.memory, count, sizeof *found.slots, error);
-    found.offsets = arena_take(&found.memory, count + 1LL, sizeof *found.offsets, error);
-    found.keys = arena_take(&found.memory, count * k, sizeof *found.keys, error);
-    sparsum_status status = found.memory.status;
+    overlap *overlaps = arena_take(&found.memory, threads * known, sizeof *overlaps);
+    found.slots = arena_take(&found.memory, count, sizeof *found.slots);
+    found.offsets = arena_take(&found.memory, count + 1LL, sizeof *found.offsets);
+    found.keys = arena_take(&found.memory, count * k, sizeof *found.keys);
+    sparsum_status status = context_status(found.memory.context);
     if (status == SPARSUM_OK) {
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+        PARALLEL_FOR(threads, schedule(dynamic))
         for (int32_t user = 0; user < count; user++) {
             found.slots[user] = user;
             found.offsets[user + 1] = (user + 1) * k;
@@ -148,7 +144,7 @@ sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, in
                 find_list(opened, first + user, overlaps + omp_get_thread_num() * known, (int32_t)k,
                           found.keys + user * k);
         }
-        status = knn_lists_copy(memory, &found, count, (int32_t)known, lists, error);
+        status = knn_lists_copy(memory, &found, count, (int32_t)known, lists);
     }
     arena_release(&found.memory);
     return status;

@@ -17,10 +17,10 @@ typedef struct knn_newcomers {
 
 /* `cells` are in the model's terms, and stay the caller's. */
 sparsum_status knn_newcomers_open(arena *memory, const sparsum_model *model, const knn_model *arrays,
-                                  const csr *cells, knn_newcomers *opened, sparsum_error *error);
+                                  const csr *cells, knn_newcomers *opened);
 
 /* The neighbours of `count` of them from `first` on, as the rows of a matrix that is made in the arena. */
 sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, int32_t first, int32_t count,
-                                  csr *lists, sparsum_error *error);
+                                  csr *lists);
 
 #endif

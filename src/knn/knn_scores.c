@@ -92,16 +92,16 @@ static uint64_t key_of(const knn_ranking *ranking, int32_t user, int32_t item, k
     return top_key(nearest_float(score), item);
 }
 
-sparsum_status knn_ranking_prepare(arena *memory, knn_ranking *ranking, sparsum_error *error)
+sparsum_status knn_ranking_prepare(arena *memory, knn_ranking *ranking)
 {
     if (ranking->order != KNN_BLENDED && ranking->order != KNN_FILLED)
         return SPARSUM_OK;
     const int32_t *entries = ranking->arrays->column_degrees;
     int32_t items = ranking->arrays->ratings.columns;
-    ranking->popularity = arena_take(memory, items, sizeof *ranking->popularity, error);
-    ranking->unvoiced = arena_take(memory, items, sizeof *ranking->unvoiced, error);
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    ranking->popularity = arena_take(memory, items, sizeof *ranking->popularity);
+    ranking->unvoiced = arena_take(memory, items, sizeof *ranking->unvoiced);
+    if (!context_ok(memory->context))
+        return context_status(memory->context);
     int32_t most = 0;
     for (int32_t item = 0; item < items; item++)
         most = (int32_t)larger(most, entries[item]);

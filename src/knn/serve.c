@@ -1,14 +1,13 @@
 /* Serving a neighbourhood model. Scores are summed on the CPU; a classic model first finds the neighbours
  * that a batch needs, on either device. */
 #include <math.h>
-#include <omp.h>
 
 #include "base/error.h"
 #include "dist/placement.h"
 #include "knn/knn_newcomers.h"
 #include "knn/knn_scores.h"
-#include "recommend/server.h"
-#include "recommend/sources.h"
+#include "model/server.h"
+#include "model/sources.h"
 
 enum { FOUND_AT_ONCE = 1 << 21, THREAD_PAIRS = 1 << 8, BATCH_ENTRIES = 1 << 20 };
 
@@ -24,12 +23,12 @@ typedef struct knn_state {
     knn_scratch *scratch;
 } knn_state;
 
-static sparsum_status open_model(server *use, sparsum_error *error)
+static sparsum_status open_model(server *use)
 {
-    knn_state *state = use->state = arena_take(&use->host, 1, sizeof *state, error);
+    knn_state *state = use->state = arena_take(&use->host, 1, sizeof *state);
     if (!state)
-        return use->host.status;
-    sparsum_status status = knn_model_find(use->context, use->model, &state->arrays, error);
+        return context_status(use->context);
+    sparsum_status status = knn_model_find(use->context, use->model, &state->arrays);
     state->lists = state->arrays.lists;
     state->batch = arena_in(use->context, ON_HOST);
     use->column_degrees = state->arrays.column_degrees;
@@ -44,8 +43,7 @@ static int64_t keys_at_once(const sparsum_context *context)
 }
 
 /* Chooses the device. A classic model will be asked about `vectors` of them, all at once if `whole`. */
-static sparsum_status start(server *use, int64_t vectors, bool whole, double other_bytes,
-                            sparsum_error *error)
+static sparsum_status start(server *use, int64_t vectors, bool whole, double other_bytes)
 {
     knn_state *state = use->state;
     const knn_model *arrays = &state->arrays;
@@ -63,39 +61,37 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, double oth
                               .at_once = state->batch_vectors,
                               .list_copies = whole ? 2 : 1,
                               .other_bytes = other_bytes};
-    return search_open(use->context, &request, &state->finder, error);
+    return search_open(use->context, &request, &state->finder);
 }
 
 /* Makes `lists` those of these vectors, or of all for NULL. */
-static sparsum_status find_lists(knn_state *state, const int32_t *vectors, int32_t count,
-                                 sparsum_error *error)
+static sparsum_status find_lists(knn_state *state, const int32_t *vectors, int32_t count)
 {
     arena_release(&state->batch);
     neighbor_lists found;
-    sparsum_status status = search_run(state->finder, vectors, count, &found, error);
-    if (status == SPARSUM_OK)
-        status = knn_lists_copy(&state->batch, &found, count,
-                                csr_size(&state->arrays.ratings, state->arrays.of), &state->lists, error);
+    sparsum_status status =
+        UNTIL_FAILURE(search_run(state->finder, vectors, count, &found),
+                      knn_lists_copy(&state->batch, &found, count,
+                                     csr_size(&state->arrays.ratings, state->arrays.of), &state->lists));
     arena_release(&found.memory);
     return status;
 }
 
 /* From "the neighbours of each item" to "the items that each is a neighbour of". */
-static sparsum_status reverse_lists(server *use, sparsum_error *error)
+static sparsum_status reverse_lists(server *use)
 {
     csr *lists = &((knn_state *)use->state)->lists;
     if (lists->entries > INT32_MAX)
         return fail_at(
-            error, use->model->name, 0,
-            "this needs a model with at most 2,147,483,647 neighbours in all; fit it with a lower -k");
+            use->context->error, use->model->name, 0,
+            "this needs a model with at most 2,147,483,647 neighbours in all; fit it with a lower " OPT(k));
     block whole;
     block reversed = {0};
-    sparsum_status status = block_of_all(&use->host, lists, &whole, error);
-    if (status == SPARSUM_OK)
-        status = block_transpose(&use->host, &whole, &reversed, error);
-    int64_t *offsets = arena_take(&use->host, (int64_t)lists->rows + 1, sizeof *offsets, error);
+    sparsum_status status = UNTIL_FAILURE(block_of_all(&use->host, lists, &whole),
+                                          block_transpose(&use->host, &whole, &reversed));
+    int64_t *offsets = arena_take(&use->host, (int64_t)lists->rows + 1, sizeof *offsets);
     if (status != SPARSUM_OK || !offsets)
-        return status != SPARSUM_OK ? status : use->host.status;
+        return status != SPARSUM_OK ? status : context_status(use->context);
     for (int64_t item = 0; item <= lists->rows; item++)
         offsets[item] = reversed.offsets[item];
     lists->offsets = offsets;
@@ -104,14 +100,14 @@ static sparsum_status reverse_lists(server *use, sparsum_error *error)
     return SPARSUM_OK;
 }
 
-static sparsum_status start_predicting(server *use, int64_t pairs, sparsum_error *error)
+static sparsum_status start_predicting(server *use, int64_t pairs)
 {
     const knn_model *arrays = &((knn_state *)use->state)->arrays;
-    sparsum_status status = start(
-        use, pairs, false,
-        24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of), error);
+    sparsum_status status =
+        start(use, pairs, false,
+              24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of));
     bool reversed = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
-    return status == SPARSUM_OK && reversed ? reverse_lists(use, error) : status;
+    return status == SPARSUM_OK && reversed ? reverse_lists(use) : status;
 }
 
 /* `list` is the pair's row of the lists, or -1 if it has none. */
@@ -133,11 +129,10 @@ static void predict_pair(const knn_state *state, const pair_batch *pairs, int32_
 /* Predicts the pairs whose vectors have their `places` (from 1) among the `count` from `first` on. Without
  * places, the lists are the model's own. */
 static sparsum_status predict_part(const server *use, const pair_batch *pairs, const int32_t *places,
-                                   int32_t first, int32_t count, int32_t *sources, sparsum_error *error)
+                                   int32_t first, int32_t count, int32_t *sources)
 {
     const knn_state *state = use->state;
-#pragma omp parallel for schedule(dynamic, 256)                                                              \
-    num_threads(context_threads(use->context, pairs->count, THREAD_PAIRS))
+    PARALLEL_FOR(context_threads(use->context, pairs->count, THREAD_PAIRS), schedule(dynamic, 256))
     for (int32_t at = 0; at < pairs->count; at++) {
         if (sources[at] != SOURCE_MODEL || context_cancelled(use->context))
             continue;
@@ -146,10 +141,10 @@ static sparsum_status predict_part(const server *use, const pair_batch *pairs, c
         if (list >= 0 && list < count)
             predict_pair(state, pairs, at, list, sources);
     }
-    return context_progress(use->context, "predicting", -1, error);
+    return context_progress(use->context, "predicting", -1);
 }
 
-static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sources, sparsum_error *error)
+static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sources)
 {
     knn_state *state = use->state;
     for (int32_t at = 0; at < pairs->count; at++)
@@ -157,12 +152,12 @@ static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sou
             predict_pair(state, pairs, at, -1, sources);
     int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
     if (!state->finder)
-        return predict_part(use, pairs, NULL, 0, all, sources, error);
+        return predict_part(use, pairs, NULL, 0, all, sources);
 
     arena scratch = arena_in(use->context, ON_HOST);
-    int32_t *places = arena_take(&scratch, all, sizeof *places, error);
-    int32_t *vectors = arena_take(&scratch, smaller(all, pairs->count), sizeof *vectors, error);
-    sparsum_status status = scratch.status;
+    int32_t *places = arena_take(&scratch, all, sizeof *places);
+    int32_t *vectors = arena_take(&scratch, smaller(all, pairs->count), sizeof *vectors);
+    sparsum_status status = context_status(scratch.context);
     int32_t distinct = 0;
     for (int32_t at = 0; at < pairs->count && status == SPARSUM_OK; at++) {
         int32_t vector = pairs->numbers[state->arrays.of][at];
@@ -173,26 +168,24 @@ static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sou
     }
     for (int32_t first = 0; first < distinct && status == SPARSUM_OK; first += state->batch_vectors) {
         int32_t count = (int32_t)smaller(state->batch_vectors, distinct - first);
-        status = find_lists(state, vectors + first, count, error);
-        if (status == SPARSUM_OK)
-            status = predict_part(use, pairs, places, first, count, sources, error);
+        status = UNTIL_FAILURE(find_lists(state, vectors + first, count),
+                               predict_part(use, pairs, places, first, count, sources));
     }
     arena_release(&scratch);
     return status;
 }
 
-static sparsum_status take_scratch(server *use, const ranked_users *users, sparsum_error *error)
+static sparsum_status take_scratch(server *use, const ranked_users *users)
 {
     knn_state *state = use->state;
     int32_t items = use->model->summary.columns;
     double most = device_budget(use->context) / 16 / (20.0 * items);
     state->threads = (int)fmax(fmin(context_threads(use->context, users->seen.rows, 4), most), 1);
-    state->scratch = arena_take(&use->host, state->threads, sizeof *state->scratch, error);
+    state->scratch = arena_take(&use->host, state->threads, sizeof *state->scratch);
     for (int thread = 0; thread < state->threads && state->scratch; thread++)
-        state->scratch[thread] =
-            (knn_scratch){arena_take(&use->host, items, sizeof(knn_sums), error),
-                          arena_take(&use->host, (int64_t)items + 1, sizeof(int32_t), error)};
-    return use->host.status;
+        state->scratch[thread] = (knn_scratch){arena_take(&use->host, items, sizeof(knn_sums)),
+                                               arena_take(&use->host, (int64_t)items + 1, sizeof(int32_t))};
+    return context_status(use->context);
 }
 
 static knn_order order_for(const knn_model *arrays, sparsum_rank_by rank_by)
@@ -204,8 +197,7 @@ static knn_order order_for(const knn_model *arrays, sparsum_rank_by rank_by)
     return arrays->of == SPARSUM_ROWS ? KNN_FILLED : KNN_BY_SIMILARITY;
 }
 
-static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits,
-                                    sparsum_error *error)
+static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits)
 {
     knn_state *state = use->state;
     knn_order order = order_for(&state->arrays, users->rank_by);
@@ -213,27 +205,26 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     bool of_items = state->arrays.of == SPARSUM_COLUMNS;
     int32_t items = use->model->summary.columns;
     if (predicts && !use->predicts_ratings)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "an implicit model predicts no ratings; drop --rank-by rating");
+        return fail(use->context->error, SPARSUM_BAD_ARGUMENT,
+                    "an implicit model predicts no ratings; drop " OPT_IS(rank_by, "rating"));
     /* Under a limit, the threads' sums and a batch's lists get a sixteenth each. */
     double share = (double)use->context->memory_limit / 8;
     bool searches = of_items || !users->newcomers;
     device_choose_cpu(use->context);
     sparsum_status status =
-        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 32.0 * items, error)
+        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 32.0 * items)
                  : SPARSUM_OK;
     if (!searches)
         state->batch_vectors = (int32_t)larger(keys_at_once(use->context) / state->arrays.k, 1);
     if (status == SPARSUM_OK && users->newcomers)
-        status = knn_newcomers_open(&use->host, use->model, &state->arrays, &users->seen, &state->newcomers,
-                                    error);
+        status = knn_newcomers_open(&use->host, use->model, &state->arrays, &users->seen, &state->newcomers);
     if (status == SPARSUM_OK && state->finder && of_items) {
-        status = find_lists(state, NULL, items, error);
+        status = find_lists(state, NULL, items);
         search_close(state->finder);
         state->finder = NULL;
     }
     if (status == SPARSUM_OK && predicts && of_items)
-        status = reverse_lists(use, error);
+        status = reverse_lists(use);
     state->how = (knn_ranking){.arrays = &state->arrays,
                                .users = users->newcomers ? &state->newcomers.users : &state->arrays,
                                .lists = &state->lists,
@@ -243,11 +234,11 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
                                .count = users->count};
     use->fills_lists = order == KNN_FILLED;
     if (status == SPARSUM_OK)
-        status = knn_ranking_prepare(&use->host, &state->how, error);
+        status = knn_ranking_prepare(&use->host, &state->how);
     limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
     limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
-    return status == SPARSUM_OK ? take_scratch(use, users, error) : status;
+    return status == SPARSUM_OK ? take_scratch(use, users) : status;
 }
 
 static int32_t row_of(const ranked_users *users, int32_t user)
@@ -255,34 +246,32 @@ static int32_t row_of(const ranked_users *users, int32_t user)
     return users->rows ? users->rows[user] : user;
 }
 
-static sparsum_status find_batch_lists(server *use, const ranked_users *users, const block *seen,
-                                       sparsum_error *error)
+static sparsum_status find_batch_lists(server *use, const ranked_users *users, const block *seen)
 {
     knn_state *state = use->state;
     if (users->newcomers) {
         arena_release(&state->batch);
         return knn_newcomers_find(&state->batch, &state->newcomers, seen->first_row, seen->rows,
-                                  &state->lists, error);
+                                  &state->lists);
     }
     arena scratch = arena_in(use->context, ON_HOST);
-    int32_t *rows = arena_take(&scratch, seen->rows, sizeof *rows, error);
+    int32_t *rows = arena_take(&scratch, seen->rows, sizeof *rows);
     for (int32_t user = 0; rows && user < seen->rows; user++)
         rows[user] =
             (int32_t)larger(row_of(users, seen->first_row + user), 0); /* an unknown user's is not read */
-    sparsum_status status = rows ? find_lists(state, rows, seen->rows, error) : scratch.status;
+    sparsum_status status = rows ? find_lists(state, rows, seen->rows) : context_status(scratch.context);
     arena_release(&scratch);
     return status;
 }
 
-static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists,
-                           sparsum_error *error)
+static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
 {
     const knn_state *state = use->state;
     bool batched = state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
-    sparsum_status status = batched ? find_batch_lists(use, users, seen, error) : SPARSUM_OK;
+    sparsum_status status = batched ? find_batch_lists(use, users, seen) : SPARSUM_OK;
     if (status != SPARSUM_OK)
         return status;
-#pragma omp parallel for schedule(dynamic, 4) num_threads(state->threads)
+    PARALLEL_FOR(state->threads, schedule(dynamic, 4))
     for (int32_t user = 0; user < seen->rows; user++) {
         int32_t row = row_of(users, seen->first_row + user);
         if (seen->offsets[user + 1] > seen->offsets[user] && !context_cancelled(use->context))
@@ -299,5 +288,17 @@ static void close_model(server *use)
     arena_release(&state->batch);
 }
 
-const server_steps KNN_SERVER = {KNN_KIND,      open_model, start_predicting, predict,
-                                 start_ranking, rank,       close_model};
+static sparsum_status fit(sparsum_context *context, sparsum_table *table, const candidate *which,
+                          sparsum_model **model)
+{
+    sparsum_knn_options options;
+    sparsum_knn_options_init(&options, sizeof options);
+    options.implicit = which->implicit;
+    options.keep_outliers = true;
+    return sparsum_knn(context, table, &options, model, context->error);
+}
+
+const model_kind knn_kind = {
+    KNN_KIND, "a knn model",
+    NULL,     &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, close_model},
+    fit,      {{"knn", false, 0}, {"knn-implicit", true, 0}}};

@@ -11,10 +11,12 @@ sparsum_status sparsum_model_find_ids(sparsum_context *context, const sparsum_mo
     if (!context || !model || (count > 0 && (!ids || !numbers)))
         return fail_null(error);
     if (count < 0 || (unsigned)axis > SPARSUM_COLUMNS)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "count must be at least 0, and `axis` an axis");
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT, "count must be at least 0, and `axis` an axis");
     for (int32_t index = 0; index < count; index++)
         numbers[index] = sparsum_ids_find(model->ids[axis], ids[index]);
-    return near_miss_check(context, ids, count, model->ids[axis], axis, error);
+    call own = call_begin(context, PHASE_IDLE, error);
+    near_miss_check(context, ids, count, model->ids[axis], axis);
+    return call_end(own);
 }
 
 int32_t sparsum_model_count_unknown(const sparsum_model *model, const sparsum_table *table, sparsum_axis axis)

@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include <string.h>
+
 #include "base/digits.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -48,11 +50,30 @@ sparsum_status model_add_number(sparsum_model *model, const char *name, float va
     return model_add_property(model, name, digits, error);
 }
 
-sparsum_status model_add_count(sparsum_model *model, const char *name, int64_t value, sparsum_error *error)
+sparsum_status model_record_options(sparsum_model *model, const option_table *table, const void *options,
+                                    const property *listed, sparsum_error *error)
 {
     char digits[DIGITS_ROOM];
-    *digits_of_integer(digits, value) = '\0';
-    return model_add_property(model, name, digits, error);
+    for (; listed->name; listed++) {
+        const option_entry *entry = table->entries;
+        while (!listed->value && strcmp(entry->name, listed->name) != 0)
+            entry++;
+        model_add_property(model, listed->name,
+                           listed->value ? listed->value : option_text(entry, options, digits), error);
+    }
+    for (const option_entry *entry = table->entries; entry->name && error->status == SPARSUM_OK; entry++)
+        if (!entry->unsaved && !sparsum_model_property(model, entry->name))
+            model_add_property(model, entry->name, option_text(entry, options, digits), error);
+    return error->status;
+}
+
+sparsum_status model_finish(sparsum_status status, sparsum_model **model)
+{
+    if (status != SPARSUM_OK) {
+        sparsum_model_free(*model);
+        *model = NULL;
+    }
+    return status;
 }
 
 /* Takes over one share of `data`, also on failure. */
@@ -165,14 +186,16 @@ sparsum_status sparsum_model_describe(sparsum_context *context, const sparsum_mo
         return fail_null(error);
     *result = NULL;
     device_choose_cpu(context);
-    listing list = {.error = error};
+    call own = call_begin(context, PHASE_IDLE, error);
+    listing list = {.context = context};
     listing_add_property(&list, "kind", model->summary.kind);
     listing_add_count(&list, "rows", model->summary.rows);
     listing_add_count(&list, "columns", model->summary.columns);
     listing_add_count(&list, "entries", model->summary.entries);
     for (int32_t index = 0; index < model->property_count; index++)
         listing_add_property(&list, model->properties[index].name, model->properties[index].value);
-    return listing_finish(&list, context, NULL, 2, result);
+    listing_finish(&list, NULL, 2, result);
+    return call_end(own);
 }
 
 void sparsum_model_free(sparsum_model *model)

@@ -3,6 +3,7 @@
 #ifndef SPARSUM_MODEL_MODEL_H
 #define SPARSUM_MODEL_MODEL_H
 
+#include "runtime/options.h"
 #include "table/csr.h"
 #include "table/ids.h"
 
@@ -47,7 +48,14 @@ sparsum_status model_add_property(sparsum_model *model, const char *name, const 
                                   sparsum_error *error);
 
 sparsum_status model_add_number(sparsum_model *model, const char *name, float value, sparsum_error *error);
-sparsum_status model_add_count(sparsum_model *model, const char *name, int64_t value, sparsum_error *error);
+
+/* Records the options that it was fitted with. The `listed` properties, up to one without a name, come first;
+ * one without a value is the option of that name. */
+sparsum_status model_record_options(sparsum_model *model, const option_table *table, const void *options,
+                                    const property *listed, sparsum_error *error);
+
+/* Ends the making of a model: frees it and leaves NULL unless `status`, which it returns, is fine. */
+sparsum_status model_finish(sparsum_status status, sparsum_model **model);
 
 /* Adds a zeroed array, with ID_SLACK spare bytes after it, and points `*data` at it to be filled. */
 sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,

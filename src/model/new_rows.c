@@ -11,14 +11,14 @@ enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAY
 static const char WEIGHTING[] = "weighting_numbers";
 
 static sparsum_status match_columns(sparsum_context *context, const sparsum_model *model,
-                                    const sparsum_table *table, csr *cells, bool *any, sparsum_error *error)
+                                    const sparsum_table *table, csr *cells, bool *any)
 {
     csr kept = {.rows = cells->rows,
                 .columns = model->summary.columns,
-                .offsets = memory_new(cells->rows + 1LL, sizeof(int64_t), error),
-                .indices = memory_new(cells->entries, sizeof(int32_t), error),
-                .values = memory_new(cells->entries, sizeof(float), error)};
-    int32_t *numbers = memory_new(cells->columns, sizeof *numbers, error);
+                .offsets = memory_new(cells->rows + 1LL, sizeof(int64_t), context->error),
+                .indices = memory_new(cells->entries, sizeof(int32_t), context->error),
+                .values = memory_new(cells->entries, sizeof(float), context->error)};
+    int32_t *numbers = memory_new(cells->columns, sizeof *numbers, context->error);
     bool taken = kept.offsets && kept.indices && kept.values && numbers;
     if (taken)
         ids_translate(table->ids[SPARSUM_COLUMNS], NULL, cells->columns, model->ids[SPARSUM_COLUMNS], numbers,
@@ -37,7 +37,7 @@ static sparsum_status match_columns(sparsum_context *context, const sparsum_mode
     if (!taken)
         return SPARSUM_NO_MEMORY;
     cell repeated; /* none is: this only sorts */
-    return merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated, error);
+    return merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated);
 }
 
 static void place_weighting(const sparsum_model *model, float **numbers, float **idf, array_place *places)
@@ -74,9 +74,9 @@ static sparsum_status find_weighting(const sparsum_model *model, weighting_stati
     float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
     place_weighting(model, &numbers, &idf, places);
-    sparsum_status status = model_require_arrays(model, places, WEIGHTING_ARRAYS, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&learnt->idf, model->summary.columns, sizeof(double), error);
+    sparsum_status status =
+        UNTIL_FAILURE(model_require_arrays(model, places, WEIGHTING_ARRAYS, error),
+                      memory_reserve(&learnt->idf, model->summary.columns, sizeof(double), error));
     if (status != SPARSUM_OK)
         return status;
     if (!(numbers[WEIGHTING_KIND] >= 0 && numbers[WEIGHTING_KIND] <= SPARSUM_WEIGHTING_BM25))
@@ -90,32 +90,30 @@ static sparsum_status find_weighting(const sparsum_model *model, weighting_stati
 }
 
 sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
-                              new_values values, csr *cells, bool *any, sparsum_error *error)
+                              new_values values, csr *cells, bool *any)
 {
     *cells = (csr){0};
     *any = false;
     if (table->weighting != SPARSUM_WEIGHTING_AUTO)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "new rows are weighted as the model's were; drop --weighting");
+        return fail(context->error, SPARSUM_BAD_ARGUMENT,
+                    "new rows are weighted as the model's were; drop " OPT(weighting));
     if (values.kind == RATINGS && !table->summary.has_values)
-        return fail_at(error, table->name, 0,
+        return fail_at(context->error, table->name, 0,
                        "the model is one of ratings, so each line needs a user, an item and a rating");
     weighting_statistics learnt = {0};
-    sparsum_status status = table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids, error);
-    if (status == SPARSUM_OK)
-        status = find_weighting(model, &learnt, error);
+    sparsum_status status = UNTIL_FAILURE(table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids),
+                                          find_weighting(model, &learnt, context->error));
     const char *reason = values.why_not_negative;
     if (values.kind == RATINGS &&
         (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
         reason = "the model's weighting is for counts";
-    if (status == SPARSUM_OK && reason)
-        status = table_refuse_negative(context, table, learnt.weighting, reason, error);
-    if (status == SPARSUM_OK)
-        status = table_feedback(context, table, values.kind, cells, NULL, error);
-    if (status == SPARSUM_OK)
-        status = match_columns(context, model, table, cells, any, error);
-    if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
-        status = weighting_use(context, table->name, cells, &learnt, cells->values, error);
+    status = UNTIL_FAILURE(
+        status, reason ? table_refuse_negative(context, table, learnt.weighting, reason) : SPARSUM_OK,
+        table_feedback(context, table, values.kind, cells, NULL),
+        match_columns(context, model, table, cells, any),
+        learnt.weighting > SPARSUM_WEIGHTING_NONE
+            ? weighting_use(context, table->name, cells, &learnt, cells->values)
+            : SPARSUM_OK);
     memory_free(learnt.idf);
     return status;
 }

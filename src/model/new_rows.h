@@ -17,6 +17,6 @@ typedef struct new_values {
 /* The table's rows, merged and weighted as the model's own, with its column numbers and without the columns
  * that it lacks. `any` is whether it has some. Release the cells in any case. */
 sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
-                              new_values values, csr *cells, bool *any, sparsum_error *error);
+                              new_values values, csr *cells, bool *any);
 
 #endif

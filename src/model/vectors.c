@@ -14,11 +14,11 @@ typedef struct exporter {
     int32_t *numbers;
 } exporter;
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     exporter *job = state;
     *rows = smaller(BATCH_VALUES / job->rank, job->count - job->done);
-    sparsum_status status = memory_reserve(&job->numbers, *rows, sizeof(int32_t), error);
+    sparsum_status status = memory_reserve(&job->numbers, *rows, sizeof(int32_t), result->context->error);
     if (status != SPARSUM_OK)
         return status;
     for (int32_t row = 0; row < *rows; row++)
@@ -33,40 +33,27 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     exporter *job = state;
     memory_free(job->vectors);
     memory_free(job->numbers);
-    memory_free(job);
-}
-
-static sparsum_status add_columns(sparsum_result *result, const exporter *job, const sparsum_ids *ids,
-                                  sparsum_error *error)
-{
-    sparsum_status status =
-        result_add_columns(result, &(sparsum_column){"id", SPARSUM_ID, ids, NULL, 1}, 1, error);
-    for (int32_t factor = 0; factor < job->rank && status == SPARSUM_OK; factor++) {
-        char name[32];
-        snprintf(name, sizeof name, "factor_%d", factor + 1);
-        status = result_add_columns(result, &(sparsum_column){name, SPARSUM_FLOAT32, NULL, NULL, job->rank},
-                                    1, error);
-    }
-    if (status == SPARSUM_OK && job->biases)
-        status =
-            result_add_columns(result, &(sparsum_column){"bias", SPARSUM_FLOAT32, NULL, NULL, 1}, 1, error);
-    return status;
 }
 
 sparsum_status vectors_result(sparsum_context *context, const sparsum_ids *ids, const float *vectors,
-                              int32_t rank, const float *biases, sparsum_result **result,
-                              sparsum_error *error)
+                              int32_t rank, const float *biases, sparsum_result **result)
 {
-    exporter *job = memory_new(1, sizeof *job, error);
+    exporter *job = result_new(context, next, release, sizeof *job, result);
     if (!job)
-        return SPARSUM_NO_MEMORY;
+        return context_status(context);
     *job = (exporter){
         .vectors = memory_share(vectors), .biases = biases, .count = sparsum_ids_count(ids), .rank = rank};
-    sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    return result_finish(status == SPARSUM_OK ? add_columns(*result, job, ids, error) : status, result);
+    result_add_columns(*result, &(sparsum_column){"id", SPARSUM_ID, ids, NULL, 1}, 1);
+    for (int32_t factor = 0; factor < rank; factor++) {
+        char name[32];
+        snprintf(name, sizeof name, "factor_%d", factor + 1);
+        result_add_columns(*result, &(sparsum_column){name, SPARSUM_FLOAT32, NULL, NULL, rank}, 1);
+    }
+    return result_add_columns(*result, &(sparsum_column){"bias", SPARSUM_FLOAT32, NULL, NULL, 1},
+                              biases != NULL);
 }

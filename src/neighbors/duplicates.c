@@ -77,12 +77,11 @@ static bool copy_rest(const census *all, const int32_t *duplicates, csr *rest)
     return true;
 }
 
-static sparsum_status remove_copies(arena *memory, const census *all, int32_t **duplicates, csr *rest,
-                                    sparsum_error *error)
+static sparsum_status remove_copies(arena *memory, const census *all, int32_t **duplicates, csr *rest)
 {
-    int32_t *found = arena_take(memory, all->vectors, sizeof *found, error);
+    int32_t *found = arena_take(memory, all->vectors, sizeof *found);
     if (!found)
-        return memory->status;
+        return context_status(memory->context);
     int64_t entries = 0;
     for (int32_t vector = 0; vector < all->vectors; vector++) {
         const copies *group = worth_a_look(all, vector) ? copies_of(all, vector) : NULL;
@@ -90,11 +89,11 @@ static sparsum_status remove_copies(arena *memory, const census *all, int32_t **
         entries += vector <= found[vector] ? all->facts[vector].length : 0;
     }
     *rest = (csr){.rows = all->request->matrix->rows, .columns = all->request->matrix->columns};
-    rest->offsets = arena_take(memory, (int64_t)rest->rows + 1, sizeof *rest->offsets, error);
-    rest->indices = arena_take(memory, entries, sizeof *rest->indices, error);
-    rest->values = arena_take(memory, entries, sizeof *rest->values, error);
-    if (memory->status != SPARSUM_OK || !copy_rest(all, found, rest))
-        return memory->status;
+    rest->offsets = arena_take(memory, (int64_t)rest->rows + 1, sizeof *rest->offsets);
+    rest->indices = arena_take(memory, entries, sizeof *rest->indices);
+    rest->values = arena_take(memory, entries, sizeof *rest->values);
+    if (!context_ok(memory->context) || !copy_rest(all, found, rest))
+        return context_status(memory->context);
     for (int32_t vector = 0; vector < all->vectors; vector++)
         found[vector] = (int32_t)smaller(found[vector], vector);
     *duplicates = found;
@@ -102,7 +101,7 @@ static sparsum_status remove_copies(arena *memory, const census *all, int32_t **
 }
 
 sparsum_status duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
-                                 int32_t **duplicates, csr *rest, sparsum_error *error)
+                                 int32_t **duplicates, csr *rest)
 {
     census all = {.request = request, .facts = facts, .vectors = csr_size(request->matrix, request->of)};
     int64_t looked_at = 0;
@@ -113,10 +112,10 @@ sparsum_status duplicates_remove(arena *memory, const search_request *request, c
     }
     arena scratch = arena_in(memory->context, ON_HOST);
     all.mask = (1ULL << bits_for(looked_at + looked_at / 2 + 1)) - 1;
-    all.table = arena_take(&scratch, (int64_t)all.mask + 1, sizeof *all.table, error);
-    sparsum_status status = scratch.status;
-    if (status == SPARSUM_OK && count_copies(&all) > work / 8)
-        status = remove_copies(memory, &all, duplicates, rest, error);
+    all.table = arena_take(&scratch, (int64_t)all.mask + 1, sizeof *all.table);
+    sparsum_status status = UNTIL_FAILURE(
+        context_status(scratch.context),
+        count_copies(&all) > work / 8 ? remove_copies(memory, &all, duplicates, rest) : SPARSUM_OK);
     arena_release(&scratch);
     return status;
 }

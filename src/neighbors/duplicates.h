@@ -10,6 +10,6 @@
 /* Where that saves much of the work, gives for each vector the one whose list it gets, and the matrix
  * without the entries of the copies, both in `memory`. Otherwise leaves `*duplicates` NULL. */
 sparsum_status duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
-                                 int32_t **duplicates, csr *rest, sparsum_error *error);
+                                 int32_t **duplicates, csr *rest);
 
 #endif

@@ -8,6 +8,14 @@
 
 enum { SEARCH_MOST_ENTRIES = INT32_MAX - 4096 }; /* kernels step a little past the end */
 
+enum { USUAL_MOST_PARTS = 32 };
+
+/* What a GPU takes for so many vectors and entries, beside what it takes for the dimensions. */
+static inline double part_bytes(double vectors, double entries)
+{
+    return 60 * vectors + 30 * entries;
+}
+
 typedef struct search_task {
     int32_t count;
     int32_t first, end;       /* the slots to fill; `first` is a multiple of CLASS_STEP */
@@ -18,12 +26,12 @@ typedef struct search_task {
 
 typedef struct search_engine {
     int lowest, highest; /* the values, in units, that it sums as integers */
-    sparsum_status (*transpose)(arena *memory, const block *source, block *transposed, sparsum_error *error);
+    sparsum_status (*transpose)(arena *memory, const block *source, block *transposed);
     /* Fills the facts, on the host, and `means`, on the device, if the vectors are centred. */
-    sparsum_status (*measure)(search *job, const int32_t *degrees, vector_facts *facts, sparsum_error *error);
+    sparsum_status (*measure)(search *job, const int32_t *degrees, vector_facts *facts);
     /* Completes the plan, builds `index` in `memory`, and releases `loaded` as soon as it can. */
-    sparsum_status (*build)(search *job, sparsum_error *error);
-    sparsum_status (*run)(search *job, const search_task *task, sparsum_error *error);
+    sparsum_status (*build)(search *job);
+    sparsum_status (*run)(search *job, const search_task *task);
 } search_engine;
 
 struct search {
@@ -32,7 +40,7 @@ struct search {
     int32_t k;
     double asked_share; /* of the vectors */
     bool all_at_once;
-    bool may_part, needs_parts;
+    bool needs_parts;
     int64_t pair_bytes; /* the room for two parts */
     int64_t pairs, pairs_done;
     double list_bytes;   /* of one run, on the host */
@@ -52,11 +60,10 @@ static inline int32_t task_position(const search_task *task, int32_t slot)
 }
 
 /* As context_progress. */
-sparsum_status search_progress(const search *job, double fraction, sparsum_error *error);
+sparsum_status search_progress(const search *job, double fraction);
 
 /* Sets the engine, the arenas and whether the search goes in parts. `degrees` are the dimensions'. */
-sparsum_status search_choose_device(search *job, const search_request *request, const int32_t *degrees,
-                                    sparsum_error *error);
+sparsum_status search_choose_device(search *job, const search_request *request, const int32_t *degrees);
 
 int64_t search_most_entries(const sparsum_context *context);
 

@@ -3,12 +3,11 @@
 
 enum { THREAD_ENTRIES = 1 << 15 };
 
-static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts, sparsum_error *error)
+static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts)
 {
-    (void)error;
     const block *vectors = &job->vectors;
     int threads = context_threads(job->context, (int64_t)vectors->entries + vectors->rows, THREAD_ENTRIES);
-#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t vector = 0; vector < vectors->rows; vector++) {
         int32_t begin = vectors->offsets[vector];
         int32_t end = vectors->offsets[vector + 1];
@@ -28,17 +27,16 @@ static sparsum_status measure(search *job, const int32_t *degrees, vector_facts 
 }
 
 /* The vectors by position, with ranks for dimensions and scaled values. */
-static sparsum_status reorder(const search *job, arena *memory, block *ordered, int threads,
-                              sparsum_error *error)
+static sparsum_status reorder(const search *job, arena *memory, block *ordered, int threads)
 {
     const search_plan *plan = &job->plan;
     const block *vectors = &job->vectors;
-    int32_t *ranks = arena_take(memory, plan->entries, sizeof *ranks, error);
-    float *values = arena_take(memory, plan->entries, sizeof *values, error);
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    int32_t *ranks = arena_take(memory, plan->entries, sizeof *ranks);
+    float *values = arena_take(memory, plan->entries, sizeof *values);
+    if (!context_ok(memory->context))
+        return context_status(memory->context);
     *ordered = (block){0, plan->vectors, 0, plan->dimensions, plan->entries, plan->offsets, ranks, values};
-#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t position = 0; position < plan->vectors; position++) {
         int32_t vector = plan->order[position];
         double mean = plan->rule.center ? job->means[vector] : 0;
@@ -60,7 +58,7 @@ static void finish_postings(const search *job, int threads)
     const block *postings = &index->postings;
     int32_t *positions = (int32_t *)postings->indices;
     bool exact = job->plan.rule.unit > 0;
-#pragma omp parallel for schedule(dynamic, 64) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t rank = 0; rank < postings->rows; rank++) {
         int32_t at = postings->offsets[rank];
         int32_t end = postings->offsets[rank + 1];
@@ -100,32 +98,32 @@ static dense_costs costs_of(const search *job)
                          .most_cells = room / (exact ? 1 : (double)sizeof(float))};
 }
 
-static sparsum_status build(search *job, sparsum_error *error)
+static sparsum_status build(search *job)
 {
     search_plan *plan = &job->plan;
     int threads = context_threads(job->context, (int64_t)plan->entries + plan->vectors, THREAD_ENTRIES);
     plan_staircase(plan, costs_of(job));
     int64_t cells = plan->stairs.first_cells[plan->stairs.classes];
-    cpu_index *index = job->index = arena_take(&job->memory, 1, sizeof *index, error);
+    cpu_index *index = job->index = arena_take(&job->memory, 1, sizeof *index);
     if (!index)
-        return job->memory.status;
+        return context_status(job->memory.context);
 
     /* Where ranks must rise within a query, a second transposition sorts them. */
     arena unsorted = arena_in(job->context, ON_HOST);
-    sparsum_status status = reorder(job, cells ? &unsorted : &job->memory, &index->queries, threads, error);
+    sparsum_status status = reorder(job, cells ? &unsorted : &job->memory, &index->queries, threads);
     arena_release(&job->loaded);
     if (status == SPARSUM_OK)
-        status = block_transpose(&job->memory, &index->queries, &index->postings, error);
+        status = block_transpose(&job->memory, &index->queries, &index->postings);
     arena_release(&unsorted);
     if (status == SPARSUM_OK && cells)
-        status = block_transpose(&job->memory, &index->postings, &index->queries, error);
+        status = block_transpose(&job->memory, &index->postings, &index->queries);
     if (status != SPARSUM_OK)
         return status;
-    index->sparse_starts = arena_take(&job->memory, plan->dimensions, sizeof(int32_t), error);
-    index->cells = arena_take(&job->memory, cells, plan->rule.unit > 0 ? 1 : sizeof(float), error);
-    if (job->memory.status == SPARSUM_OK)
+    index->sparse_starts = arena_take(&job->memory, plan->dimensions, sizeof(int32_t));
+    index->cells = arena_take(&job->memory, cells, plan->rule.unit > 0 ? 1 : sizeof(float));
+    if (context_ok(job->memory.context))
         finish_postings(job, threads);
-    return job->memory.status;
+    return context_status(job->memory.context);
 }
 
 const search_engine search_engine_cpu = {0,     HIGHEST_CPU_UNITS, block_transpose, measure,

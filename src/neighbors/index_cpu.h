@@ -28,7 +28,7 @@ static inline void *strip_of(const search *job, int32_t group, int32_t first_pos
     return (char *)index->cells + cell * (job->plan.rule.unit > 0 ? 1 : (int64_t)sizeof(float));
 }
 
-sparsum_status search_run_cpu(search *job, const search_task *task, sparsum_error *error);
+sparsum_status search_run_cpu(search *job, const search_task *task);
 
 typedef struct entry_run {
     const int32_t *ranks;

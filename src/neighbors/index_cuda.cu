@@ -46,22 +46,18 @@ static __global__ void measure_vectors(block vectors, scoring rule, const int32_
         facts[blockIdx.x] = found;
 }
 
-static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts, sparsum_error *error)
+static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts)
 {
     const search_plan *plan = &job->plan;
     arena scratch = arena_in(job->context, ON_GPU);
-    degrees = mirror(&scratch, degrees, plan->dimensions, error);
-    vector_facts *found = take<vector_facts>(&scratch, plan->vectors, error);
+    degrees = mirror(&scratch, degrees, plan->dimensions);
+    vector_facts *found = take<vector_facts>(&scratch, plan->vectors);
     launch_shape shape = block_each(plan);
     shape.shared_bytes = shape.threads * sizeof(vector_facts);
-    sparsum_status status = scratch.status;
-    if (status == SPARSUM_OK)
-        status = launch(job->context, error, shape, measure_vectors, job->vectors, plan->rule, degrees,
-                        job->means, found);
-    if (status == SPARSUM_OK)
-        status = gpu_download(job->context, facts, found, plan->vectors * sizeof *facts, error);
+    launch(job->context, shape, measure_vectors, job->vectors, plan->rule, degrees, job->means, found);
+    gpu_download(job->context, facts, found, plan->vectors * sizeof *facts);
     arena_release(&scratch);
-    return status;
+    return context_status(job->context);
 }
 
 static __device__ void set_cell(char *vector_cells, bool exact, int32_t rank, float value)
@@ -155,18 +151,16 @@ static dense_costs costs_of(const search *job, double room)
 }
 
 /* It follows the budget, so that results repeat; unless other programs have left no room for that. */
-static sparsum_status plan_dense_part(search *job, sparsum_error *error)
+static void plan_dense_part(search *job)
 {
     search_plan *plan = &job->plan;
     plan_staircase(plan, costs_of(job, search_spare_bytes(job)));
     double strip_bytes = 4.0 * STRIP * dense_width(&plan->stairs, 0) + strip_list_bytes(job);
-    double room = 0;
-    sparsum_status status = device_free_share(job->context, &room, error);
+    double room = device_free_share(job->context);
     /* The loaded entries are given back before the transpose, whose sort needs 5 more bytes for each. */
     room += fmin((double)job->context->held[ON_GPU], 8.0 * plan->entries) - 5.0 * plan->entries;
     if (sparse_bytes(plan) + dense_bytes(plan) + 2 * strip_bytes > room)
         plan_staircase(plan, costs_of(job, fmin(search_spare_bytes(job), room)));
-    return status;
 }
 
 /* The table of cuts is for the dimensions where a search would cost more, and is no larger than they are. */
@@ -175,41 +169,32 @@ static int32_t count_cut_ranks(const search_plan *plan, int32_t width)
     return (int32_t)smaller(plan_dimensions_from(plan, larger(width / 2, 16)), plan->entries / width);
 }
 
-static sparsum_status build_queries(search *job, gpu_index *index, sparsum_error *error)
+static sparsum_status build_queries(search *job, gpu_index *index)
 {
     const search_plan *plan = &job->plan;
     arena *memory = &job->memory;
     int64_t bytes = dense_bytes(plan);
-    index->stairs = mirror(memory, &plan->stairs, 1, error);
-    index->order = mirror(memory, plan->order, plan->vectors, error);
-    index->norms = mirror(memory, plan->norms, plan->vectors, error);
-    index->sizes = mirror(memory, plan->sizes, (int64_t)plan->vectors + CLASS_STEP, error);
-    index->cells = take<char>(memory, bytes, error);
-    const int32_t *offsets = mirror(memory, plan->offsets, (int64_t)plan->vectors + 1, error);
-    int32_t *ranks = take<int32_t>(memory, plan->entries, error);
-    float *values = take<float>(memory, plan->entries, error);
+    index->stairs = mirror(memory, &plan->stairs, 1);
+    index->order = mirror(memory, plan->order, plan->vectors);
+    index->norms = mirror(memory, plan->norms, plan->vectors);
+    index->sizes = mirror(memory, plan->sizes, (int64_t)plan->vectors + CLASS_STEP);
+    index->cells = (char *)arena_take_zeros(memory, bytes, 1);
+    const int32_t *offsets = mirror(memory, plan->offsets, (int64_t)plan->vectors + 1);
+    int32_t *ranks = take<int32_t>(memory, plan->entries);
+    float *values = take<float>(memory, plan->entries);
     index->queries = {0, plan->vectors, 0, plan->dimensions, plan->entries, offsets, ranks, values};
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
-    const int32_t *rank_of = mirror(&job->loaded, plan->ranks, plan->dimensions, error);
-    sparsum_status status = job->loaded.status;
-    if (status == SPARSUM_OK)
-        status = gpu_clear(job->context, index->cells, bytes, error);
-    if (status == SPARSUM_OK)
-        status = launch(job->context, error, block_each(plan), reorder, job->vectors, job->means, rank_of,
-                        *index, ranks, values);
-    return status;
+    const int32_t *rank_of = mirror(&job->loaded, plan->ranks, plan->dimensions);
+    return launch(job->context, block_each(plan), reorder, job->vectors, job->means, rank_of, *index, ranks,
+                  values);
 }
 
-static sparsum_status build(search *job, sparsum_error *error)
+static sparsum_status build(search *job)
 {
     search_plan *plan = &job->plan;
-    sparsum_status status = plan_dense_part(job, error);
-    if (status != SPARSUM_OK)
-        return status;
-    gpu_index *index = take<gpu_index>(&job->host, 1, error);
+    plan_dense_part(job);
+    gpu_index *index = take<gpu_index>(&job->host, 1);
     if (!index)
-        return job->host.status;
+        return context_status(job->host.context);
     job->index = index;
     index->rule = plan->rule;
     index->vectors = plan->vectors;
@@ -219,18 +204,14 @@ static sparsum_status build(search *job, sparsum_error *error)
     int32_t width = index->classes + index->tiles + 1;
     index->cut_ranks = count_cut_ranks(plan, width);
 
-    status = build_queries(job, index, error);
+    build_queries(job, index);
     arena_release(&job->loaded);
-    if (status == SPARSUM_OK)
-        status = block_transpose_cuda(&job->memory, &index->queries, &index->postings, error);
-    if (status == SPARSUM_OK && plan->rule.unit > 0)
-        status = launch(job->context, error, thread_each(plan->entries), pack_postings, index->postings);
-    if (status != SPARSUM_OK)
-        return status;
+    block_transpose_cuda(&job->memory, &index->queries, &index->postings);
+    if (plan->rule.unit > 0)
+        launch(job->context, thread_each(plan->entries), pack_postings, index->postings);
     int64_t cuts = (int64_t)index->cut_ranks * width;
-    index->cuts = take<int32_t>(&job->memory, cuts, error);
-    return index->cuts ? launch(job->context, error, thread_each(cuts), find_cuts, *index)
-                       : job->memory.status;
+    index->cuts = take<int32_t>(&job->memory, cuts);
+    return launch(job->context, thread_each(cuts), find_cuts, *index);
 }
 
 const search_engine search_engine_cuda = {-INT8_MAX, INT8_MAX, block_transpose_cuda,

@@ -73,11 +73,10 @@ typedef struct dense_sums {
     int32_t *sums;
 } dense_sums;
 
-sparsum_status multiply_strips(sparsum_context *context, const gpu_index *index, dense_sums out,
-                               sparsum_error *error);
+sparsum_status multiply_strips(sparsum_context *context, const gpu_index *index, dense_sums out);
 
 /* How many candidates a block of threads holds sums for. */
 int32_t tile_for(const search *job);
-sparsum_status search_run_cuda(search *job, const search_task *task, sparsum_error *error);
+sparsum_status search_run_cuda(search *job, const search_task *task);
 
 #endif

@@ -4,7 +4,7 @@
 #include "dist/communicator.h"
 #include "kernels/top_list.h"
 #include "model/model.h"
-#include "neighbors/search.h"
+#include "neighbors/parts.h"
 #include "runtime/options.h"
 #include "runtime/result.h"
 #include "table/near_miss.h"
@@ -13,12 +13,15 @@
 enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };
 enum { BATCH_ROWS = 1 << 20, THREAD_ROWS = 1 << 14 };
 
-static const sparsum_neighbors_options DEFAULTS = {.size = sizeof DEFAULTS, .of = SPARSUM_COLUMNS, .k = 10};
-
-void sparsum_neighbors_options_init(sparsum_neighbors_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_neighbors_options
+DEFINE_OPTIONS(neighbors,
+               {OPTION(of), AXIS_WORDS(SPARSUM_ROWS, SPARSUM_COLUMNS), .initial = SPARSUM_COLUMNS,
+                .help = "what to compare; users and items work too (default columns)"},
+               {OPTION_NAMED("neighbors", k), INTEGER_FROM(1), 10, .letter = 'k', .keyword = "k",
+                .help = "neighbours for each (default 10)"},
+               {OPTION_NAMED("id", ids), OPTION_IDS, .keyword = "ids",
+                .help = "only this one's; may be repeated (default: everyone's)"},
+               SIMILARITY_OPTIONS(0, " 0"))
 
 typedef struct finder {
     sparsum_neighbors_options options;
@@ -36,7 +39,7 @@ typedef struct finder {
     float *similarities;
 } finder;
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     finder *job = state;
     int32_t first = job->done;
@@ -49,7 +52,7 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
             job->first_rows[job->done - first] = (int32_t)*rows;
             *rows += length;
         }
-#pragma omp parallel for num_threads(context_threads(result->context, *rows, THREAD_ROWS))
+    PARALLEL_FOR(context_threads(result->context, *rows, THREAD_ROWS))
     for (int32_t query = first; query < job->done; query++) {
         int32_t length;
         const uint64_t *keys = neighbor_list(&job->lists, query, &length);
@@ -63,19 +66,18 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     result->columns[NEIGHBOR].values = job->numbers[NEIGHBOR];
     result->columns[SIMILARITY].values = job->similarities;
     result->fraction = (double)job->done / (double)larger(job->count, 1);
-    return context_progress(result->context, "writing", result->fraction, error);
+    return context_progress(result->context, "writing", result->fraction);
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     finder *job = state;
     arena_release(&job->lists.memory);
     arena_release(&job->host);
-    memory_free(job);
 }
 
 /* Each once, in the order asked. */
-static sparsum_status find_queries(finder *job, sparsum_error *error)
+static sparsum_status find_queries(finder *job)
 {
     const sparsum_neighbors_options *options = &job->options;
     bool of_rows = options->of == SPARSUM_ROWS;
@@ -83,22 +85,23 @@ static sparsum_status find_queries(finder *job, sparsum_error *error)
     if (!options->ids)
         return SPARSUM_OK;
     sparsum_status status =
-        near_miss_check(job->host.context, options->ids, options->id_count, job->ids, options->of, error);
+        near_miss_check(job->host.context, options->ids, options->id_count, job->ids, options->of);
     if (status != SPARSUM_OK)
         return status;
-    job->queries = arena_take(&job->host, options->id_count, sizeof *job->queries, error);
-    bool *asked = arena_take(&job->host, job->ids->count, sizeof *asked, error);
-    for (int32_t index = 0; index < options->id_count && job->host.status == SPARSUM_OK; index++) {
+    job->queries = arena_take(&job->host, options->id_count, sizeof *job->queries);
+    bool *asked = arena_take(&job->host, job->ids->count, sizeof *asked);
+    for (int32_t index = 0; index < options->id_count && context_ok(job->host.context); index++) {
         int32_t vector = sparsum_ids_find(job->ids, options->ids[index]);
         if (vector < 0)
-            return fail_at(error, job->name, 0, "no %s has the id %s; check its spelling, or try --of %s",
+            return fail_at(job->host.context->error, job->name, 0,
+                           "no %s has the id %s; check its spelling, or try " OPT_IS(of, "%s"),
                            of_rows ? "row" : "column", phrase_quoted(options->ids[index]).text,
                            of_rows ? "columns" : "rows");
         if (!asked[vector])
             job->queries[job->count++] = vector;
         asked[vector] = true;
     }
-    return job->host.status;
+    return context_status(job->host.context);
 }
 
 static similarity measure_of(const sparsum_neighbors_options *options)
@@ -106,16 +109,16 @@ static similarity measure_of(const sparsum_neighbors_options *options)
     return (similarity){options->metric, options->center, options->min_overlap, options->shrink};
 }
 
-static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of, sparsum_error *error)
+static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of)
 {
     search_request request = {.matrix = matrix,
                               .of = of,
                               .measure = measure_of(&job->options),
                               .k = job->options.k,
+                              .may_part = true,
                               .queries = job->count,
                               .at_once = job->count};
-    sparsum_status status =
-        search_once(job->host.context, &request, job->queries, job->count, &job->lists, error);
+    sparsum_status status = search_once(job->host.context, &request, job->queries, job->count, &job->lists);
     if (status != SPARSUM_OK)
         return status;
     int64_t longest = larger(smaller(job->options.k, job->ids->count), 1);
@@ -123,63 +126,65 @@ static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of
     job->room =
         larger(smaller(limit > 0 ? (int64_t)fmin(limit / 256, BATCH_ROWS) : BATCH_ROWS, longest * job->count),
                longest);
-    job->first_rows = arena_take(&job->host, job->room, sizeof(int32_t), error);
-    job->numbers[ID] = arena_take(&job->host, job->room, sizeof(int32_t), error);
-    job->numbers[NEIGHBOR] = arena_take(&job->host, job->room, sizeof(int32_t), error);
-    job->similarities = arena_take(&job->host, job->room, sizeof(float), error);
-    return job->host.status;
+    job->first_rows = arena_take(&job->host, job->room, sizeof(int32_t));
+    job->numbers[ID] = arena_take(&job->host, job->room, sizeof(int32_t));
+    job->numbers[NEIGHBOR] = arena_take(&job->host, job->room, sizeof(int32_t));
+    job->similarities = arena_take(&job->host, job->room, sizeof(float));
+    return context_status(job->host.context);
 }
 
-static sparsum_status search_table(finder *job, sparsum_table *table, sparsum_error *error)
+static sparsum_status search_table(finder *job, sparsum_table *table)
 {
     if (table->partial)
-        return table_require_records(table, error);
+        return table_require_records(table, job->host.context->error);
     const csr *view;
-    sparsum_status status = table->has_returns
-                                ? table_purchases(job->host.context, table, &view, error)
-                                : table_view(job->host.context, table, SPARSUM_REPEATS_LAST, &view, error);
-    return status == SPARSUM_OK ? find_lists(job, view, job->options.of, error) : status;
+    return UNTIL_FAILURE(table->has_returns
+                             ? table_purchases(job->host.context, table, &view)
+                             : table_view(job->host.context, table, SPARSUM_REPEATS_LAST, &view),
+                         find_lists(job, view, job->options.of));
 }
 
-static sparsum_status search_factors(finder *job, const sparsum_model *model, sparsum_error *error)
+static sparsum_status search_factors(finder *job, const sparsum_model *model)
 {
     const named_array *factors =
         model_find_array(model, job->options.of == SPARSUM_ROWS ? "row_factors" : "column_factors");
     if (!factors || factors->shape.type != ELEMENT_F32 || factors->shape.length != job->ids->count ||
         factors->shape.width < 1 || factors->shape.width > SPARSUM_MAX_RANK)
         return fail_at(
-            error, model->name, 0,
+            job->host.context->error, model->name, 0,
             "this model has no factors to compare; give neighbors the table that it was fitted to");
     int64_t rank = factors->shape.width;
     csr matrix = {job->ids->count, (int32_t)rank, shape_elements(factors->shape),
                   .values = (float *)factors->data};
     arena scratch = arena_in(job->host.context, ON_HOST);
-    matrix.offsets = arena_take(&scratch, (int64_t)matrix.rows + 1, sizeof *matrix.offsets, error);
-    matrix.indices = arena_take(&scratch, matrix.entries, sizeof *matrix.indices, error);
-    sparsum_status status = scratch.status;
+    matrix.offsets = arena_take(&scratch, (int64_t)matrix.rows + 1, sizeof *matrix.offsets);
+    matrix.indices = arena_take(&scratch, matrix.entries, sizeof *matrix.indices);
+    sparsum_status status = context_status(scratch.context);
     for (int32_t row = 0; row < matrix.rows && status == SPARSUM_OK; row++) {
         matrix.offsets[row + 1] = (row + 1) * rank;
         for (int32_t factor = 0; factor < rank; factor++)
             matrix.indices[row * rank + factor] = factor;
     }
     if (status == SPARSUM_OK)
-        status = find_lists(job, &matrix, SPARSUM_ROWS, error);
+        status = find_lists(job, &matrix, SPARSUM_ROWS);
     arena_release(&scratch);
     return status;
 }
 
-static sparsum_status take_options(const sparsum_neighbors_options *given, sparsum_neighbors_options *options,
-                                   sparsum_error *error)
+static sparsum_status start(finder *job, sparsum_table *table, const sparsum_model *model,
+                            sparsum_result *result)
 {
-    *options = DEFAULTS;
-    sparsum_status status = options_merge(options, sizeof *options, given, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (options->k < 1 || options->id_count < 0 || (unsigned)options->of > SPARSUM_COLUMNS)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "k must be at least 1, id_count at least 0, and `of` an axis");
-    similarity measure = measure_of(options);
-    return similarity_check(&measure, error);
+    similarity measure = measure_of(&job->options);
+    job->host = job->lists.memory = arena_in(result->context, ON_HOST);
+    job->name = table ? table->name : model->name;
+    job->ids = table ? table->ids[job->options.of] : model->ids[job->options.of];
+    const sparsum_column columns[] = {{"id", SPARSUM_ID, job->ids, NULL, 1},
+                                      {"neighbor", SPARSUM_ID, job->ids, NULL, 1},
+                                      {"similarity", SPARSUM_FLOAT32, NULL, NULL, 1}};
+    result->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
+    return UNTIL_FAILURE(similarity_check(&measure, result->context->error), find_queries(job),
+                         table ? search_table(job, table) : search_factors(job, model),
+                         result_add_columns(result, columns, COLUMNS));
 }
 
 /* Of the table or the model, whichever is given. */
@@ -189,33 +194,11 @@ static sparsum_status find_neighbors(sparsum_context *context, sparsum_table *ta
 {
     if (!context || !(table || model) || !result)
         return fail_null(error);
-    *result = NULL;
-    finder *job = memory_new(1, sizeof *job, error);
-    if (!job)
-        return sparsum_context_agree(context, SPARSUM_NO_MEMORY, error);
-    job->host = job->lists.memory = arena_in(context, ON_HOST);
-    phase before = context_enter(context, PHASE_COMPUTE);
-    comm_begin(context);
-    sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    if (status == SPARSUM_OK)
-        status = take_options(options, &job->options, error);
-    if (status == SPARSUM_OK) {
-        job->name = table ? table->name : model->name;
-        job->ids = table ? table->ids[job->options.of] : model->ids[job->options.of];
-        status = find_queries(job, error);
-    }
-    if (status == SPARSUM_OK)
-        status = table ? search_table(job, table, error) : search_factors(job, model, error);
-    if (status == SPARSUM_OK) {
-        const sparsum_column columns[] = {{"id", SPARSUM_ID, job->ids, NULL, 1},
-                                          {"neighbor", SPARSUM_ID, job->ids, NULL, 1},
-                                          {"similarity", SPARSUM_FLOAT32, NULL, NULL, 1}};
-        status = result_add_columns(*result, columns, COLUMNS, error);
-        (*result)->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
-    }
-    status = comm_end(context, status, error);
-    context_enter(context, before);
-    return result_finish(status, result);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
+    finder *job = result_new(context, next, release, sizeof *job, result);
+    if (job && options_take(&neighbors_options, options, &job->options, context->error) == SPARSUM_OK)
+        start(job, table, model, *result);
+    return result_finish(comm_call_end(own), result);
 }
 
 sparsum_status sparsum_neighbors(sparsum_context *context, sparsum_table *table,

@@ -1,4 +1,6 @@
 #include "neighbors/parts.h"
+#include "dist/thread_ranks.h"
+#include "neighbors/engine.h"
 
 enum { THREAD_QUERIES = 1 << 12 };
 
@@ -21,13 +23,13 @@ typedef struct part_pair {
     int32_t count;
 } part_pair;
 
-static sparsum_status cut_parts(parted_search *job, arena *memory, sparsum_error *error)
+static sparsum_status cut_parts(parted_search *job, arena *memory)
 {
     const search *whole = job->whole;
     const int64_t *offsets = job->vectors.offsets;
-    job->starts = arena_take(memory, job->vectors.rows + 2LL, sizeof *job->starts, error);
+    job->starts = arena_take(memory, job->vectors.rows + 2LL, sizeof *job->starts);
     if (!job->starts)
-        return memory->status;
+        return context_status(memory->context);
     for (int32_t vector = 1, first = 0; vector < job->vectors.rows; vector++) {
         int64_t entries = offsets[vector + 1] - offsets[first];
         if (2 * entries > search_most_entries(whole->context) ||
@@ -41,20 +43,17 @@ static sparsum_status cut_parts(parted_search *job, arena *memory, sparsum_error
 }
 
 /* A list has room for as many neighbours as its vector has products. */
-static sparsum_status open_lists(parted_search *job, arena *scratch, const int32_t *queries, int32_t count,
-                                 sparsum_error *error)
+static sparsum_status open_lists(parted_search *job, arena *scratch, const int32_t *queries, int32_t count)
 {
     const csr *vectors = &job->vectors;
     neighbor_lists *lists = job->lists;
-    int32_t *degrees = arena_take(scratch, vectors->columns, sizeof *degrees, error);
-    job->slots = arena_take(scratch, vectors->rows, sizeof *job->slots, error);
-    if (!job->slots)
-        return scratch->status;
-    lists->slots = arena_take(&lists->memory, count, sizeof *lists->slots, error);
-    lists->offsets = arena_take(&lists->memory, count + 1LL, sizeof *lists->offsets, error);
+    int32_t *degrees = arena_take(scratch, vectors->columns, sizeof *degrees);
+    job->slots = arena_take(scratch, vectors->rows, sizeof *job->slots);
+    lists->slots = arena_take(&lists->memory, count, sizeof *lists->slots);
+    lists->offsets = arena_take(&lists->memory, count + 1LL, sizeof *lists->offsets);
     if (!lists->offsets)
-        return lists->memory.status;
-    sparsum_status status = csr_count(scratch->context, vectors, SPARSUM_COLUMNS, degrees, error);
+        return context_status(lists->memory.context);
+    sparsum_status status = csr_count(scratch->context, vectors, SPARSUM_COLUMNS, degrees);
     if (status != SPARSUM_OK)
         return status;
     memset(job->slots, -1, (size_t)vectors->rows * sizeof *job->slots);
@@ -71,8 +70,8 @@ static sparsum_status open_lists(parted_search *job, arena *scratch, const int32
         }
         lists->slots[query] = job->slots[vector];
     }
-    lists->keys = arena_take(&lists->memory, lists->offsets[used], sizeof *lists->keys, error);
-    return lists->memory.status;
+    lists->keys = arena_take(&lists->memory, lists->offsets[used], sizeof *lists->keys);
+    return context_status(lists->memory.context);
 }
 
 static int32_t in_whole(const part_pair *pair, int32_t vector)
@@ -80,30 +79,29 @@ static int32_t in_whole(const part_pair *pair, int32_t vector)
     return vector < pair->sizes[0] ? pair->firsts[0] + vector : pair->firsts[1] + vector - pair->sizes[0];
 }
 
-static sparsum_status copy_pair(const parted_search *job, part_pair *pair, arena *memory,
-                                sparsum_error *error)
+static sparsum_status copy_pair(const parted_search *job, part_pair *pair, arena *memory)
 {
     const csr *all = &job->vectors;
     csr *matrix = &pair->matrix;
-    matrix->offsets = arena_take(memory, matrix->rows + 1LL, sizeof *matrix->offsets, error);
+    matrix->offsets = arena_take(memory, matrix->rows + 1LL, sizeof *matrix->offsets);
     for (int32_t vector = 0; matrix->offsets && vector < matrix->rows; vector++)
         matrix->offsets[vector + 1] = matrix->entries += csr_row_length(all, in_whole(pair, vector));
-    matrix->indices = arena_take(memory, matrix->entries, sizeof *matrix->indices, error);
-    matrix->values = arena_take(memory, matrix->entries, sizeof *matrix->values, error);
-    for (int side = 0; side < 2 && matrix->offsets && memory->status == SPARSUM_OK; side++) {
+    matrix->indices = arena_take(memory, matrix->entries, sizeof *matrix->indices);
+    matrix->values = arena_take(memory, matrix->entries, sizeof *matrix->values);
+    for (int side = 0; side < 2 && matrix->offsets && context_ok(memory->context); side++) {
         int64_t from = all->offsets[pair->firsts[side]];
         int64_t to = matrix->offsets[side ? pair->sizes[0] : 0];
         int64_t bytes = 4 * (all->offsets[pair->firsts[side] + pair->sizes[side]] - from);
         context_copy(memory->context, matrix->indices + to, all->indices + from, bytes);
         context_copy(memory->context, matrix->values + to, all->values + from, bytes);
     }
-    return memory->status;
+    return context_status(memory->context);
 }
 
 /* A vector meets its own part in many pairs, of which one counts. */
 static void merge_lists(const parted_search *job, const part_pair *pair, const neighbor_lists *found)
 {
-#pragma omp parallel for num_threads(context_threads(job->whole->context, pair->count, THREAD_QUERIES))
+    PARALLEL_FOR(context_threads(job->whole->context, pair->count, THREAD_QUERIES))
     for (int32_t query = 0; query < pair->count; query++) {
         bool side = pair->queries[query] >= pair->sizes[0];
         bool own_counts = pair->parts[!side] == (pair->parts[side] + 1) % job->parts;
@@ -117,8 +115,7 @@ static void merge_lists(const parted_search *job, const part_pair *pair, const n
     }
 }
 
-static sparsum_status search_pair(const parted_search *job, part_pair pair, search_request request,
-                                  sparsum_error *error)
+static sparsum_status search_pair(const parted_search *job, part_pair pair, search_request request)
 {
     sparsum_context *context = job->whole->context;
     arena memory = arena_in(context, ON_HOST);
@@ -127,20 +124,19 @@ static sparsum_status search_pair(const parted_search *job, part_pair pair, sear
         pair.sizes[side] = job->starts[pair.parts[side] + 1] - pair.firsts[side];
     }
     pair.matrix = (csr){.rows = pair.sizes[0] + pair.sizes[1], .columns = job->vectors.columns};
-    pair.queries = arena_take(&memory, pair.matrix.rows, sizeof *pair.queries, error);
+    pair.queries = arena_take(&memory, pair.matrix.rows, sizeof *pair.queries);
     for (int32_t vector = 0; pair.queries && vector < pair.matrix.rows; vector++)
         if (job->slots[in_whole(&pair, vector)] >= 0)
             pair.queries[pair.count++] = vector;
-    sparsum_status status = pair.count > 0 ? copy_pair(job, &pair, &memory, error) : memory.status;
+    sparsum_status status = pair.count > 0 ? copy_pair(job, &pair, &memory) : context_status(memory.context);
     request.matrix = &pair.matrix;
     request.queries = request.at_once = pair.count;
     search *opened = NULL;
     neighbor_lists found = {.memory = arena_in(context, ON_HOST)};
     if (status == SPARSUM_OK && pair.count > 0)
-        status = search_open(context, &request, &opened, error);
-    if (status == SPARSUM_OK && pair.count > 0)
-        status = search_run(opened, pair.count < pair.matrix.rows ? pair.queries : NULL, pair.count, &found,
-                            error);
+        status = UNTIL_FAILURE(
+            search_open(context, &request, &opened),
+            search_run(opened, pair.count < pair.matrix.rows ? pair.queries : NULL, pair.count, &found));
     search_close(opened);
     if (status == SPARSUM_OK)
         merge_lists(job, &pair, &found);
@@ -149,7 +145,7 @@ static sparsum_status search_pair(const parted_search *job, part_pair pair, sear
     return status;
 }
 
-static sparsum_status search_pairs(const parted_search *job, sparsum_error *error)
+static sparsum_status search_pairs(const parted_search *job)
 {
     sparsum_context *context = job->whole->context;
     search_request request = {.of = SPARSUM_ROWS,
@@ -164,28 +160,23 @@ static sparsum_status search_pairs(const parted_search *job, sparsum_error *erro
     for (int32_t first = 0; first < job->parts; first++)
         for (int32_t second = first + 1; second < job->parts && status == SPARSUM_OK;
              second++, request.pairs_done++)
-            status = search_pair(job, (part_pair){.parts = {first, second}}, request, error);
+            status = search_pair(job, (part_pair){.parts = {first, second}}, request);
     context->request = asked;
     memcpy(context->device_reason, reason, sizeof reason);
     context->usage.streamed = true;
     return status;
 }
 
-sparsum_status parts_run(const search *job, const search_request *request, const int32_t *queries,
-                         int32_t count, neighbor_lists *lists, sparsum_error *error)
+static sparsum_status parts_run(const search *job, const search_request *request, const int32_t *queries,
+                                int32_t count, neighbor_lists *lists)
 {
     parted_search parted = {.whole = job, .request = request, .vectors = *request->matrix, .lists = lists};
     arena scratch = arena_in(job->context, ON_HOST);
     *lists = (neighbor_lists){.memory = scratch};
-    sparsum_status status = request->of == SPARSUM_COLUMNS
-                                ? csr_transpose(job->context, request->matrix, 0, &parted.vectors, error)
-                                : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = cut_parts(&parted, &scratch, error);
-    if (status == SPARSUM_OK)
-        status = open_lists(&parted, &scratch, queries, count, error);
-    if (status == SPARSUM_OK)
-        status = search_pairs(&parted, error);
+    sparsum_status status = UNTIL_FAILURE(
+        request->of == SPARSUM_COLUMNS ? csr_transpose(job->context, request->matrix, 0, &parted.vectors)
+                                       : SPARSUM_OK,
+        cut_parts(&parted, &scratch), open_lists(&parted, &scratch, queries, count), search_pairs(&parted));
     for (int32_t vector = 0; status == SPARSUM_OK && vector < parted.vectors.rows; vector++)
         if (parted.slots[vector] >= 0) {
             const int64_t *room = lists->offsets + parted.slots[vector];
@@ -195,4 +186,34 @@ sparsum_status parts_run(const search *job, const search_request *request, const
         csr_release(&parted.vectors);
     arena_release(&scratch);
     return status;
+}
+
+typedef struct whole_search {
+    const search_request *request;
+    const int32_t *queries;
+    int32_t count;
+    neighbor_lists *lists;
+} whole_search;
+
+static sparsum_status search_as_member(sparsum_context *member, void *data)
+{
+    const whole_search *task = data;
+    neighbor_lists unused = {.memory = arena_in(member, ON_HOST)};
+    neighbor_lists *lists = member->is_helper ? &unused : task->lists;
+    search *job;
+    sparsum_status status =
+        UNTIL_FAILURE(search_open(member, task->request, &job),
+                      job->needs_parts ? parts_run(job, task->request, task->queries, task->count, lists)
+                                       : search_run(job, task->queries, task->count, lists));
+    search_close(job);
+    arena_release(&unused.memory);
+    return status;
+}
+
+sparsum_status search_once(sparsum_context *context, const search_request *request, const int32_t *queries,
+                           int32_t count, neighbor_lists *lists)
+{
+    *lists = (neighbor_lists){.memory = arena_in(context, ON_HOST)};
+    whole_search task = {request, queries, count, lists};
+    return run_on_ranks(context, search_as_member, &task);
 }

@@ -23,14 +23,14 @@ static double least_in_bucket(int32_t bucket)
 
 /* Replaces each bucket by its item's place in a stable sort. `sizes` may be NULL. */
 static sparsum_status sort_buckets(const sparsum_context *context, int32_t *items, int32_t count,
-                                   int32_t *sizes, sparsum_error *error)
+                                   int32_t *sizes)
 {
     grouping groups;
-    sparsum_status status = grouping_plan(context, items, count, SIZE_BUCKETS, &groups, error);
+    sparsum_status status = grouping_plan(context, items, count, SIZE_BUCKETS, &groups);
     if (status == SPARSUM_OK) {
         for (int bucket = 0; sizes && bucket < SIZE_BUCKETS; bucket++)
             sizes[bucket] = (int32_t)(groups.offsets[bucket + 1] - groups.offsets[bucket]);
-#pragma omp parallel for num_threads(groups.parts)
+        PARALLEL_FOR(groups.parts)
         for (int part = 0; part < groups.parts; part++) {
             int64_t *cursors = grouping_cursors(&groups, part);
             int64_t end = grouping_first_item(&groups, part + 1);
@@ -50,11 +50,10 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
     float largest = 0;
     int32_t fineness = 0;
     int negative = 0;
-#pragma omp parallel for reduction(max                                                                       \
-                                   : most, largest, fineness) reduction(|                                    \
-                                                                        : negative) reduction(min            \
-                                                                                              : least)       \
-    num_threads(threads)
+    PARALLEL_FOR(threads, reduction(max
+                                    : most, largest, fineness) reduction(|
+                                                                         : negative) reduction(min
+                                                                                               : least))
     for (int32_t vector = 0; vector < plan->vectors; vector++) {
         const vector_facts *one = &facts[vector];
         most = one->squares > most ? one->squares : most;
@@ -67,7 +66,7 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
     if (rule->metric == SPARSUM_DOT && most > FLT_MAX / 2)
         return fail(error, SPARSUM_BAD_DATA,
                     "dot products of these values could exceed what float32 holds; scale the values down, or "
-                    "use --metric cosine");
+                    "use " OPT_IS(metric, "cosine"));
     double unit = fineness ? ldexp(1, FINENESS_ZERO - fineness) : 1;
     double units = largest / unit;
     bool whole = units <= INT8_MAX;
@@ -81,39 +80,35 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
 }
 
 sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest,
-                          int highest, search_plan *plan, sparsum_error *error)
+                          int highest, search_plan *plan)
 {
     const sparsum_context *context = memory->context;
     int32_t vectors = plan->vectors;
-    plan->order = arena_take(memory, vectors, sizeof *plan->order, error);
-    plan->positions = arena_take(memory, vectors, sizeof *plan->positions, error);
-    plan->ranks = arena_take(memory, plan->dimensions, sizeof *plan->ranks, error);
-    plan->offsets = arena_take(memory, (int64_t)vectors + 1, sizeof *plan->offsets, error);
-    plan->work = arena_take(memory, vectors, sizeof *plan->work, error);
-    plan->norms = arena_take(memory, vectors, sizeof *plan->norms, error);
-    plan->sizes = arena_take(memory, (int64_t)vectors + CLASS_STEP, sizeof *plan->sizes, error);
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    plan->order = arena_take(memory, vectors, sizeof *plan->order);
+    plan->positions = arena_take(memory, vectors, sizeof *plan->positions);
+    plan->ranks = arena_take(memory, plan->dimensions, sizeof *plan->ranks);
+    plan->offsets = arena_take(memory, (int64_t)vectors + 1, sizeof *plan->offsets);
+    plan->work = arena_take(memory, vectors, sizeof *plan->work);
+    plan->norms = arena_take(memory, vectors, sizeof *plan->norms);
+    plan->sizes = arena_take(memory, (int64_t)vectors + CLASS_STEP, sizeof *plan->sizes);
+    if (!context_ok(memory->context))
+        return context_status(memory->context);
 
     int threads = context_threads(context, (int64_t)vectors + plan->dimensions, THREAD_ITEMS);
-#pragma omp parallel num_threads(threads)
-    {
-#pragma omp for nowait
-        for (int32_t vector = 0; vector < vectors; vector++)
-            plan->positions[vector] = bucket_of(facts[vector].work);
-#pragma omp for
-        for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
-            plan->ranks[dimension] = bucket_of(degrees[dimension]);
-    }
-    sparsum_status status = choose_arithmetic(facts, lowest, highest, threads, plan, error);
-    if (status == SPARSUM_OK)
-        status = sort_buckets(context, plan->positions, vectors, NULL, error);
-    if (status == SPARSUM_OK)
-        status = sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size, error);
+    PARALLEL_FOR(threads)
+    for (int32_t vector = 0; vector < vectors; vector++)
+        plan->positions[vector] = bucket_of(facts[vector].work);
+    PARALLEL_FOR(threads)
+    for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
+        plan->ranks[dimension] = bucket_of(degrees[dimension]);
+    sparsum_status status =
+        UNTIL_FAILURE(choose_arithmetic(facts, lowest, highest, threads, plan, memory->context->error),
+                      sort_buckets(context, plan->positions, vectors, NULL),
+                      sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size));
     if (status != SPARSUM_OK)
         return status;
 
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int32_t vector = 0; vector < vectors; vector++) {
         int32_t position = plan->positions[vector];
         double squares = facts[vector].squares;

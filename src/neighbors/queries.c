@@ -4,6 +4,7 @@
 #include "base/sets.h"
 #include "dist/communicator.h"
 #include "neighbors/engine.h"
+#include "neighbors/search.h"
 
 enum {
     ROUNDS = 6,          /* in which the ranks share out the queries, as their cost is only a guess */
@@ -28,7 +29,7 @@ static void assign_slots(const search *job, const search_task *task, rank_bounds
     }
 }
 
-static sparsum_status run_together(search *job, search_task *task, sparsum_error *error)
+static sparsum_status run_together(search *job, search_task *task)
 {
     sparsum_context *context = job->context;
     rank_bounds rounds[ROUNDS] = {0};
@@ -37,12 +38,12 @@ static sparsum_status run_together(search *job, search_task *task, sparsum_error
     for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
         task->first = (int32_t)rounds[round].at[context->rank];
         task->end = (int32_t)rounds[round].at[context->rank + 1];
-        status = task->first < task->end ? job->engine->run(job, task, error) : SPARSUM_OK;
+        status = task->first < task->end ? job->engine->run(job, task) : SPARSUM_OK;
     }
     for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
         for (int32_t rank = 0; rank <= context->ranks; rank++)
             rounds[round].at[rank] = task->offsets[rounds[round].at[rank]];
-        status = comm_allgatherv(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys, error);
+        status = comm_allgatherv(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys);
     }
     return status;
 }
@@ -61,17 +62,16 @@ static int32_t list_positions(int32_t *slots, int32_t count, int32_t *positions)
     return distinct;
 }
 
-sparsum_status search_run(search *opened, const int32_t *queries, int32_t count, neighbor_lists *lists,
-                          sparsum_error *error)
+sparsum_status search_run(search *opened, const int32_t *queries, int32_t count, neighbor_lists *lists)
 {
     const search_plan *plan = &opened->plan;
     *lists = (neighbor_lists){.memory = arena_in(opened->context, ON_HOST)};
     arena *memory = &lists->memory;
-    lists->slots = arena_take(memory, count, sizeof *lists->slots, error);
-    lists->offsets = arena_take(memory, (int64_t)count + 1, sizeof *lists->offsets, error);
-    int32_t *positions = queries ? arena_take(memory, count, sizeof *positions, error) : NULL;
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    lists->slots = arena_take(memory, count, sizeof *lists->slots);
+    lists->offsets = arena_take(memory, (int64_t)count + 1, sizeof *lists->offsets);
+    int32_t *positions = queries ? arena_take(memory, count, sizeof *positions) : NULL;
+    if (!context_ok(memory->context))
+        return context_status(memory->context);
     for (int32_t query = 0; query < count; query++) {
         int32_t vector = queries ? queries[query] : query;
         lists->slots[query] = plan->positions[opened->duplicates ? opened->duplicates[vector] : vector];
@@ -82,10 +82,9 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
     for (int32_t slot = 0; slot < task.count; slot++)
         lists->offsets[slot + 1] =
             lists->offsets[slot] + smaller(opened->k, plan->work[task_position(&task, slot)]);
-    task.keys = lists->keys = arena_take(memory, lists->offsets[task.count], sizeof *lists->keys, error);
+    task.keys = lists->keys = arena_take(memory, lists->offsets[task.count], sizeof *lists->keys);
     task.end = task.count;
     if (!task.keys)
-        return memory->status;
-    return opened->context->ranks > 1 ? run_together(opened, &task, error)
-                                      : opened->engine->run(opened, &task, error);
+        return context_status(memory->context);
+    return opened->context->ranks > 1 ? run_together(opened, &task) : opened->engine->run(opened, &task);
 }

@@ -19,6 +19,7 @@ typedef struct search_request {
     sparsum_axis of;
     similarity measure;
     int32_t k;
+    bool may_part;             /* see parts.h */
     int64_t queries;           /* how many will be asked in all, and */
     int64_t at_once;           /* how many in one call */
     double list_copies;        /* host memory that the caller will take, in copies of one call's lists, and */

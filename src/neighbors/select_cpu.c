@@ -3,7 +3,8 @@
  * A batch of queries goes through the candidates a tile at a time, so that a strip of the dense copy is
  * fetched once for all of them. A query with few products gathers them in a hash table instead, and never
  * looks at the other candidates. */
-#include <omp.h>
+
+#include <pthread.h>
 
 #include "neighbors/index_cpu.h"
 
@@ -312,7 +313,7 @@ static schedule plan_schedule(const search *job, const search_task *task)
     return times;
 }
 
-static worker take_worker(arena *memory, const search *job, const schedule *times, sparsum_error *error)
+static worker take_worker(arena *memory, const search *job, const schedule *times)
 {
     const strip_kernels *kernels = SIMD_PICK(job->context->isa, strip_kernels);
     bool exact = job->plan.rule.unit > 0;
@@ -322,15 +323,14 @@ static worker take_worker(arena *memory, const search *job, const schedule *time
                   .kernel = exact ? &kernels->exact : &kernels->general,
                   .exact = exact,
                   .slice_depth = SLICE_BYTES / STRIP / (exact ? 1 : (int)sizeof(float))};
-    own.batch = arena_take(memory, times->batch, sizeof *own.batch, error);
-    own.cursors = arena_take(memory, (int64_t)times->batch_entries + AHEAD, sizeof *own.cursors, error);
-    own.slice_ends =
-        arena_take(memory, divide_up(depth, own.slice_depth) * times->batch, sizeof(int32_t), error);
+    own.batch = arena_take(memory, times->batch, sizeof *own.batch);
+    own.cursors = arena_take(memory, (int64_t)times->batch_entries + AHEAD, sizeof *own.cursors);
+    own.slice_ends = arena_take(memory, divide_up(depth, own.slice_depth) * times->batch, sizeof(int32_t));
     own.sums = arena_take(memory, (int64_t)(depth ? times->batch : 1) * TILE,
-                          exact ? sizeof(int32_t) : sizeof(double), error);
+                          exact ? sizeof(int32_t) : sizeof(double));
     if (job->plan.rule.min_overlap > 1)
-        own.overlaps = arena_take(memory, TILE, sizeof *own.overlaps, error);
-    own.table = arena_take(memory, 1 << bits_for(2 * (int64_t)times->hashed), sizeof *own.table, error);
+        own.overlaps = arena_take(memory, TILE, sizeof *own.overlaps);
+    own.table = arena_take(memory, 1 << bits_for(2 * (int64_t)times->hashed), sizeof *own.table);
     return own;
 }
 
@@ -350,34 +350,30 @@ static int32_t take_slots(const search_plan *plan, const search_task *task, sche
     return first;
 }
 
-sparsum_status search_run_cpu(search *job, const search_task *task, sparsum_error *error)
+sparsum_status search_run_cpu(search *job, const search_task *task)
 {
     schedule times = plan_schedule(job, task);
     arena memory = arena_in(job->context, ON_HOST);
-    worker *workers = arena_take(&memory, times.threads, sizeof *workers, error);
+    worker *workers = arena_take(&memory, times.threads, sizeof *workers);
     for (int thread = 0; workers && thread < times.threads; thread++)
-        workers[thread] = take_worker(&memory, job, &times, error);
-    sparsum_status status = memory.status;
-    if (workers && status == SPARSUM_OK) {
-#pragma omp parallel num_threads(times.threads)
-        {
-            worker own = workers[omp_get_thread_num()];
-            own.status = &status;
-            for (int32_t first, end = 0; end < task->end && !stopped(&own);) {
-                double fraction;
-#pragma omp critical(sparsum_search_slots)
-                {
-                    fraction = times.work_taken / times.work;
-                    first = take_slots(&job->plan, task, &times, &end);
-                }
-                if (omp_get_thread_num() == 0 && !task->positions)
-                    __atomic_store_n(&status, search_progress(job, fraction, error), __ATOMIC_RELAXED);
-                search_slots(&own, task, first, end);
-            }
+        workers[thread] = take_worker(&memory, job, &times);
+    sparsum_status status = context_status(job->context);
+    pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    int threads = context_ok(job->context) ? times.threads : 0;
+    PARALLEL_FOR(times.threads)
+    for (int thread = 0; thread < threads; thread++) {
+        worker own = workers[thread];
+        own.status = &status;
+        for (int32_t end = 0; end < task->end && !stopped(&own);) {
+            pthread_mutex_lock(&lock);
+            double fraction = times.work_taken / times.work;
+            int32_t first = take_slots(&job->plan, task, &times, &end);
+            pthread_mutex_unlock(&lock);
+            if (thread == 0 && !task->positions)
+                __atomic_store_n(&status, search_progress(job, fraction), __ATOMIC_RELAXED);
+            search_slots(&own, task, first, end);
         }
     }
     arena_release(&memory);
-    if (status == SPARSUM_OK && context_cancelled(job->context))
-        status = search_progress(job, 1, error);
-    return status;
+    return context_check(job->context);
 }

@@ -316,7 +316,7 @@ static int32_t plan_batch(runner *run, query_kind kind, int32_t first, double *w
     return end;
 }
 
-static sparsum_status launch_batch(const runner *run, query_kind kind, int32_t count, sparsum_error *error)
+static sparsum_status launch_batch(const runner *run, query_kind kind, int32_t count)
 {
     sparsum_context *context = run->job->context;
     const gpu_index *index = run->index;
@@ -331,41 +331,38 @@ static sparsum_status launch_batch(const runner *run, query_kind kind, int32_t c
                                     : threads * SLOTS_A_THREAD * (1 + plane_count(index->rule));
     size_t bytes =
         words * sizeof(int32_t) + (run->batch.buffers ? 0 : run->batch.capacity * sizeof(uint64_t));
-    sparsum_status status = allow_shared_memory(context, kernel, STATIC_BYTES, error);
-    if (status == SPARSUM_OK && kind == WITH_DENSE_PART)
-        status = multiply_strips(context, index, run->batch.dense, error);
-    return status == SPARSUM_OK ? launch(context, error, {count, threads, bytes}, kernel, *index, run->batch)
-                                : status;
+    allow_shared_memory(context, kernel, STATIC_BYTES);
+    if (kind == WITH_DENSE_PART)
+        multiply_strips(context, index, run->batch.dense);
+    return launch(context, {count, threads, bytes}, kernel, *index, run->batch);
 }
 
-static sparsum_status take_buffers(runner *run, arena *memory, sparsum_error *error)
+static sparsum_status take_buffers(runner *run, arena *memory)
 {
     const search *job = run->job;
     const search_task *task = run->task;
-    run->batch.offsets = mirror(memory, task->offsets, (int64_t)task->count + 1, error);
-    run->batch.positions = task->positions ? mirror(memory, task->positions, task->count, error) : nullptr;
+    run->batch.offsets = mirror(memory, task->offsets, (int64_t)task->count + 1);
+    run->batch.positions = task->positions ? mirror(memory, task->positions, task->count) : nullptr;
     /* No result depends on the size of a batch, so this may follow the memory that is free. */
-    double available = 0;
-    if (memory->status == SPARSUM_OK)
-        memory->status = device_free_share(job->context, &available, error);
+    double available = device_free_share(job->context);
     int64_t quarter = (int64_t)(fmax(fmin(search_spare_bytes(job), available), 0) / 4);
     int64_t width = divide_up(task->positions ? 0 : dense_width(&job->plan.stairs, 0), STRIP) * STRIP;
     int64_t least_queries = width ? (int)STRIP : 1;
     run->dense_room = larger(smaller(smaller(quarter / 4, 1 << 29), width * width), width * STRIP);
-    run->dense = take<int32_t>(memory, run->dense_room, error);
+    run->dense = take<int32_t>(memory, run->dense_room);
     run->key_room =
         smaller(larger(smaller(quarter / 8, BATCH_KEYS), least_queries * job->k), task->offsets[task->count]);
-    run->batch.keys = take<uint64_t>(memory, run->key_room, error);
+    run->batch.keys = take<uint64_t>(memory, run->key_room);
     int64_t capacity = capacity_for(job, BY_TILES);
     if (capacity > MOST_SHARED_KEYS) {
         run->buffer_room = larger(smaller(smaller(quarter / 8, 4 * BATCH_KEYS), capacity * task->count),
                                   capacity * least_queries);
-        run->buffers = take<uint64_t>(memory, run->buffer_room, error);
+        run->buffers = take<uint64_t>(memory, run->buffer_room);
     }
-    return memory->status;
+    return context_status(memory->context);
 }
 
-sparsum_status search_run_cuda(search *job, const search_task *task, sparsum_error *error)
+sparsum_status search_run_cuda(search *job, const search_task *task)
 {
     const search_plan *plan = &job->plan;
     runner run = {};
@@ -373,19 +370,18 @@ sparsum_status search_run_cuda(search *job, const search_task *task, sparsum_err
     run.task = task;
     run.index = (const gpu_index *)job->index;
     arena memory = arena_in(job->context, ON_GPU);
-    sparsum_status status = take_buffers(&run, &memory, error);
+    sparsum_status status = take_buffers(&run, &memory);
     double work = 0;
     for (int32_t first = task->first, end; first < task->end && status == SPARSUM_OK; first = end) {
         query_kind kind = kind_of(plan, task, first);
         if (kind == EMPTY)
             break;
         end = plan_batch(&run, kind, first, &work);
-        status = launch_batch(&run, kind, end - first, error);
-        if (status == SPARSUM_OK)
-            status = gpu_download(job->context, task->keys + task->offsets[first], run.batch.keys,
-                                  (task->offsets[end] - task->offsets[first]) * sizeof(uint64_t), error);
-        if (status == SPARSUM_OK && (!task->positions || context_cancelled(job->context)))
-            status = search_progress(job, (double)end / task->count, error);
+        launch_batch(&run, kind, end - first);
+        status = gpu_download(job->context, task->keys + task->offsets[first], run.batch.keys,
+                              (task->offsets[end] - task->offsets[first]) * sizeof(uint64_t));
+        if (!task->positions || context_cancelled(job->context))
+            status = search_progress(job, (double)end / task->count);
     }
     arena_release(&memory);
     return status;

@@ -183,12 +183,11 @@ static __global__ __launch_bounds__(THREADS, 2) void multiply_tiles(gpu_index in
     }
 }
 
-sparsum_status multiply_strips(sparsum_context *context, const gpu_index *index, dense_sums out,
-                               sparsum_error *error)
+sparsum_status multiply_strips(sparsum_context *context, const gpu_index *index, dense_sums out)
 {
     auto kernel = index->rule.unit > 0 ? multiply_tiles<int32_t, true> : multiply_tiles<float, false>;
     launch_shape shape = {divide_up(out.count, STRIP) * (out.stride / STRIP), THREADS,
                           STAGES * 2 * STAGE_BYTES};
-    sparsum_status status = allow_shared_memory(context, kernel, 0, error);
-    return status == SPARSUM_OK ? launch(context, error, shape, kernel, *index, out) : status;
+    return UNTIL_FAILURE(allow_shared_memory(context, kernel, 0),
+                         launch(context, shape, kernel, *index, out));
 }

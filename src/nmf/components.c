@@ -8,12 +8,10 @@
 #include "runtime/options.h"
 #include "runtime/result.h"
 
-static const sparsum_components_options DEFAULTS = {.size = sizeof DEFAULTS, .top = 10, .names = true};
-
-void sparsum_components_options_init(sparsum_components_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_components_options
+DEFINE_OPTIONS(components,
+               {OPTION(top), INTEGER_FROM(1), 10, .help = "columns to print for each component (default 10)"},
+               {OPTION(names), OPTION_FLAG, .initial = true})
 
 typedef struct top_column {
     int32_t component, rank, column;
@@ -26,9 +24,8 @@ typedef struct lister {
     int64_t count;
 } lister;
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
-    (void)error;
     lister *job = state;
     *rows = job->count;
     job->count = 0;
@@ -36,12 +33,11 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     lister *job = state;
     memory_free(job->rows);
     memory_free(job->names);
-    memory_free(job);
 }
 
 static int compare_weights(const void *first, const void *second)
@@ -89,32 +85,16 @@ static sparsum_status name_columns(const named_array *symbols, int32_t columns, 
     return job->names ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status sparsum_components(sparsum_context *context, const sparsum_model *model,
-                                  const sparsum_components_options *options, sparsum_result **result,
-                                  sparsum_error *error)
+static sparsum_status list_components(sparsum_context *context, const sparsum_model *model,
+                                      const nmf_model *arrays, const sparsum_components_options *options,
+                                      sparsum_result **result)
 {
-    if (!context || !model || !result)
-        return fail_null(error);
-    *result = NULL;
-    sparsum_components_options chosen = DEFAULTS;
-    nmf_model arrays;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status == SPARSUM_OK)
-        status = nmf_model_find(model, &arrays, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (chosen.top < 1)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "top must be at least 1");
-    lister *job = memory_new(1, sizeof *job, error);
-    status =
-        job ? result_new(context, (result_producer){next, destroy, job}, result, error) : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK)
-        status = list_columns(&arrays, model->summary.columns, chosen.top, job, error);
-    const named_array *symbols = chosen.names ? model_find_array(model, "column_names") : NULL;
-    if (status == SPARSUM_OK && symbols)
-        status = name_columns(symbols, model->summary.columns, job, error);
-    if (status != SPARSUM_OK)
-        return result_finish(status, result);
+    lister *job = result_new(context, next, release, sizeof *job, result);
+    const named_array *symbols = options->names ? model_find_array(model, "column_names") : NULL;
+    if (!job || list_columns(arrays, model->summary.columns, options->top, job, context->error) != SPARSUM_OK)
+        return context_status(context);
+    if (symbols)
+        name_columns(symbols, model->summary.columns, job, context->error);
     const int64_t stride = sizeof(top_column) / 4;
     const sparsum_column columns[] = {
         {"component", SPARSUM_INT32, NULL, &job->rows->component, stride},
@@ -123,9 +103,23 @@ sparsum_status sparsum_components(sparsum_context *context, const sparsum_model 
         {"weight", SPARSUM_FLOAT32, NULL, &job->rows->weight, stride},
         {"recurrence", SPARSUM_FLOAT32, NULL, &job->rows->recurrence, stride}};
     (*result)->item_column = 2;
-    status = result_add_columns(*result, columns, 4 + (arrays.recurrence[0] >= 0), error);
-    if (status == SPARSUM_OK && symbols)
-        status = result_add_columns(*result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, job->names, 1}, 1,
-                                    error);
-    return result_finish(status, result);
+    result_add_columns(*result, columns, 4 + (arrays->recurrence[0] >= 0));
+    return result_add_columns(*result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, job->names, 1},
+                              symbols != NULL);
+}
+
+sparsum_status sparsum_components(sparsum_context *context, const sparsum_model *model,
+                                  const sparsum_components_options *options, sparsum_result **result,
+                                  sparsum_error *error)
+{
+    if (!context || !model || !result)
+        return fail_null(error);
+    *result = NULL;
+    call own = call_begin(context, PHASE_IDLE, error);
+    sparsum_components_options chosen;
+    nmf_model arrays;
+    UNTIL_FAILURE(options_take(&components_options, options, &chosen, context->error),
+                  nmf_model_find(model, &arrays, context->error),
+                  list_components(context, model, &arrays, &chosen, result));
+    return result_finish(call_end(own), result);
 }

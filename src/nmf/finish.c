@@ -57,8 +57,8 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
         problem_sum_components(problem, (sparsum_axis)axis, factors[axis], fit->figures.sums[axis]);
     }
     fit_fetch_figures(fit, true);
-    if (!workspace_is_well(&problem->work) || problem->work.context->is_helper)
-        return problem->work.memory.status;
+    if (!context_ok(problem->work.context) || problem->work.context->is_helper)
+        return context_status(problem->work.context);
     double squares = problem->squares - 2 * sums.products;
     double lost = problem->entropy - sums.logarithms;
     for (int64_t at = 0; at < (int64_t)fit->stride * fit->stride; at++)
@@ -66,17 +66,14 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
     for (int32_t at = 0; at < fit->stride; at++)
         lost += scale * fit->seen.sums[0][at] * fit->seen.sums[1][at];
     if (!isfinite(squares))
-        return fail_at(problem->work.error, model->name, 0,
+        return fail_at(problem->work.context->error, model->name, 0,
                        "the factors are more than float32 holds; scale the values down");
-    sparsum_status status =
-        model_add_number(model, "relative_error", nearest_float(sqrt(fmax(squares, 0) / problem->squares)),
-                         problem->work.error);
-    if (status == SPARSUM_OK)
-        status = model_add_number(model, "error", nearest_float(sqrt(fmax(squares, 0)) / scale),
-                                  problem->work.error);
-    return status == SPARSUM_OK && divergent
-               ? model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), problem->work.error)
-               : status;
+    sparsum_error *error = problem->work.context->error;
+    model_add_number(model, "relative_error", nearest_float(sqrt(fmax(squares, 0) / problem->squares)),
+                     error);
+    model_add_number(model, "error", nearest_float(sqrt(fmax(squares, 0)) / scale), error);
+    return divergent ? model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), error)
+                     : error->status;
 }
 
 static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], const nmf_model *arrays)
@@ -89,9 +86,7 @@ static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], cons
     if (!work->context->is_helper)
         dense_fetch(work, ordered[SPARSUM_COLUMNS], arrays->rank, fit->products,
                     arrays->factors[SPARSUM_COLUMNS]);
-    if (workspace_is_well(work))
-        work->memory.status = comm_allgatherv(work->context, ON_HOST, rows, &share->bounds,
-                                              (size_t)arrays->rank * sizeof *rows, work->error);
+    comm_allgatherv(work->context, ON_HOST, rows, &share->bounds, (size_t)arrays->rank * sizeof *rows);
 }
 
 sparsum_status nmf_finish(nmf_fit *fit, const double *recurrence, const nmf_model *arrays,

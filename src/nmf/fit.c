@@ -24,13 +24,6 @@ static fit_figures place_figures(double *all, int64_t stride)
         (step_sums *)all, {all + 4, all + 4 + stride * COMPONENT_SUMS}, {grams, grams + 2 * stride * stride}};
 }
 
-double fit_bytes(double rows, double columns, int32_t rank)
-{
-    int64_t stride = rank + 15;
-    return 4 * (double)stride * (2 * (rows + columns) + fmax(rows, columns)) +
-           8 * (double)count_figures(stride, true);
-}
-
 sparsum_status fit_prepare(nmf_fit *fit)
 {
     nmf_problem *problem = fit->problem;
@@ -38,39 +31,31 @@ sparsum_status fit_prepare(nmf_fit *fit)
     const int64_t counts[2] = {problem->share.own.rows, problem->share.own.columns};
     int64_t figures = count_figures(stride, true);
     float *next =
-        workspace_take_zeros(&problem->work, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
-                             (size_t)stride * sizeof(float));
-    double *all = workspace_take_zeros(&problem->work, figures, sizeof(double));
-    double *seen = all;
-    if (workspace_is_well(&problem->work) && problem->work.memory.space == ON_GPU) {
-        seen = NULL;
-        problem->work.memory.status = memory_reserve(&seen, figures, sizeof *seen, problem->work.error);
-    }
-    if (!workspace_is_well(&problem->work))
-        return problem->work.memory.status;
+        arena_take_zeros(&problem->work.memory, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
+                         (size_t)stride * sizeof(float));
+    double *all = arena_take_zeros(&problem->work.memory, figures, sizeof(double));
+    double *seen =
+        problem->work.memory.space == ON_GPU ? arena_take(&problem->host, figures, sizeof *seen) : all;
+    for (int axis = 0; axis < 2; axis++)
+        fit->plain[axis] = fit->ahead[axis] = (factor_rows){NULL, (int32_t)counts[axis], fit->stride};
+    if (!seen)
+        return context_status(problem->work.context);
     fit->figures = place_figures(all, stride);
     fit->seen = place_figures(seen, stride);
     for (int axis = 0; axis < 2; next += 2 * counts[axis++] * stride) {
-        fit->plain[axis] = (factor_rows){next, (int32_t)counts[axis], fit->stride};
-        fit->ahead[axis] = (factor_rows){next + counts[axis] * stride, (int32_t)counts[axis], fit->stride};
+        fit->plain[axis].values = next;
+        fit->ahead[axis].values = next + counts[axis] * stride;
     }
     fit->products = next;
     fit->result[SPARSUM_ROWS] = fit->plain[SPARSUM_ROWS];
     fit->result[SPARSUM_COLUMNS] = fit->ahead[SPARSUM_COLUMNS];
-    return problem->work.memory.status;
-}
-
-void fit_release(nmf_fit *fit)
-{
-    if (fit->seen.steps != fit->figures.steps)
-        memory_free(fit->seen.steps);
-    memory_free(fit->log);
+    return context_status(problem->work.context);
 }
 
 void fit_fetch_figures(nmf_fit *fit, bool grams)
 {
-    workspace_fetch(&fit->problem->work, fit->seen.steps, fit->figures.steps,
-                    (size_t)count_figures(fit->stride, grams) * sizeof(double));
+    arena_fetch(&fit->problem->work.memory, fit->seen.steps, fit->figures.steps,
+                (size_t)count_figures(fit->stride, grams) * sizeof(double));
 }
 
 const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows)
@@ -231,7 +216,7 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
     make_start(fit, start);
     fit->iterations = 0;
     fit->settled = false;
-    while (fit->iterations < options->iterations && !fit->settled && workspace_is_well(&problem->work)) {
+    while (fit->iterations < options->iterations && !fit->settled && context_ok(problem->work.context)) {
         sparsum_nmf_iteration told = {.number = fit->iterations + 1, .relative_error = -1};
         double norm = 0;
         if (options->loss == SPARSUM_NMF_KL) {
@@ -243,11 +228,9 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
         first_norm = fit->iterations == 0 ? norm : first_norm;
         context_enter(problem->work.context, PHASE_COMPUTE);
         told.seconds = problem->work.context->seconds[PHASE_COMPUTE] - began;
-        if (workspace_goes_on(&problem->work, "fitting",
-                              (start + (double)told.number / options->iterations) / options->restarts))
-            problem->work.memory.status =
-                memory_reserve(&fit->log, told.number, sizeof told, problem->work.error);
-        if (!workspace_is_well(&problem->work))
+        context_progress(problem->work.context, "fitting",
+                         (start + (double)told.number / options->iterations) / options->restarts);
+        if (memory_reserve(&fit->log, told.number, sizeof told, problem->work.context->error) != SPARSUM_OK)
             return;
         fit->log[fit->iterations++] = told;
         fit->loss = told.loss;
@@ -275,5 +258,5 @@ void fit_project(nmf_fit *fit)
         int64_t sweeps = smaller(PROJECTING_SWEEPS, PROJECTING_WORK / fit->options.rank / fit->options.rank);
         refit(fit, SPARSUM_ROWS, (least_squares){.steps = (int32_t)sweeps, .settled = 1e-6F});
     }
-    workspace_goes_on(&problem->work, "projecting", -1);
+    context_goes_on(problem->work.context, "projecting", -1);
 }

@@ -28,10 +28,8 @@ typedef struct nmf_fit {
     sparsum_nmf_iteration *log; /* of each iteration */
 } nmf_fit;
 
-/* Release the fit in any case. */
+/* Takes its memory from the problem's; the caller frees `log`. */
 sparsum_status fit_prepare(nmf_fit *fit);
-void fit_release(nmf_fit *fit);
-double fit_bytes(double rows, double columns, int32_t rank);
 
 /* Only start 0 can come from the SVD. Times count from `began`. */
 void fit_run(nmf_fit *fit, int32_t start, double began);

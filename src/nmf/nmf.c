@@ -14,12 +14,26 @@
 #include "table/view.h"
 #include "table/weighting.h"
 
-static const sparsum_nmf_options DEFAULTS = {.size = sizeof DEFAULTS, .restarts = 1, .tolerance = -1};
-
-void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_nmf_options
+DEFINE_OPTIONS(nmf,
+               {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK, .keyword = "n_components",
+                .help = "the number of components, up to 1,024 (required)"},
+               {OPTION(loss), WORDS({"frobenius", SPARSUM_NMF_FROBENIUS}, {"kl", SPARSUM_NMF_KL}),
+                .keyword = "beta_loss", .help = "squared error (default), or KL, which suits counts"},
+               {OPTION(solver), WORDS({"hals", SPARSUM_NMF_HALS}, {"pgd", SPARSUM_NMF_PGD}),
+                .help = "for squared error (default hals)"},
+               {OPTION(iterations), INTEGER_FROM(1), .keyword = "max_iter",
+                .help = "at most N (default 500)"},
+               {OPTION(inner), INTEGER_FROM(1),
+                .help = "steps for each side (default 3; 10 for pgd; 1 for kl)"},
+               {OPTION(tolerance), NUMBER_FROM(0), -1, .keyword = "tol",
+                .help = "0 runs all iterations (default 1e-5; 1e-4 for pgd and kl)"},
+               {OPTION(restarts), INTEGER_FROM(1), 1,
+                .help = "keep the best of N starts, and say how each component recurs"},
+               {OPTION(init), WORDS({"svd", SPARSUM_NMF_SVD}, {"random", SPARSUM_NMF_RANDOM}),
+                .help = "the first start (default svd)"},
+               {OPTION(l1), NUMBER_FROM(0), .help = "the penalty on the factors' sums (default 0)"},
+               {OPTION(l2), NUMBER_FROM(0), .help = "the penalty on half their squares (default 0)"})
 
 /* What all ranks are given. */
 typedef struct nmf_job {
@@ -29,6 +43,7 @@ typedef struct nmf_job {
     nmf_model arrays;
     sparsum_model *model;
     double began;
+    int32_t most_rows; /* of any rank */
 } nmf_job;
 
 typedef struct factorizer {
@@ -36,31 +51,22 @@ typedef struct factorizer {
     nmf_fit fit;
     nmf_model arrays;
     double recurrence[MOST_STRIDE];
-    sparsum_nmf_iteration *log; /* of the best start */
+    float *best_rows, *all_columns; /* of several starts, on the host */
+    sparsum_nmf_iteration *log;     /* of the best start */
     int32_t iterations;
     bool settled;
 } factorizer;
 
-static sparsum_status choose_options(const sparsum_nmf_options *given, sparsum_nmf_options *chosen,
-                                     sparsum_error *error)
+static sparsum_status choose_options(sparsum_nmf_options *chosen, sparsum_error *error)
 {
-    *chosen = DEFAULTS;
-    sparsum_status status = options_merge(chosen, sizeof *chosen, given, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (chosen->rank < 1 || chosen->rank > SPARSUM_MAX_RANK)
+    if (chosen->rank == 0)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "give the number of components, from 1 to 1,024, as in --rank 10");
-    if ((unsigned)chosen->solver > SPARSUM_NMF_PGD || (unsigned)chosen->loss > SPARSUM_NMF_KL ||
-        (unsigned)chosen->init > SPARSUM_NMF_RANDOM || chosen->iterations < 0 || chosen->inner < 0 ||
-        chosen->restarts < 1 || isnan(chosen->tolerance) || !(chosen->l1 >= 0 && chosen->l1 <= FLT_MAX) ||
-        !(chosen->l2 >= 0 && chosen->l2 <= FLT_MAX))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "solver, loss, init, iterations, inner, restarts, tolerance, l1 or l2 is out of range");
+                    "give the number of components, from 1 to 1,024, as in " OPT_IS(rank, "10"));
     bool divergent = chosen->loss == SPARSUM_NMF_KL;
     if (divergent && chosen->solver != SPARSUM_NMF_AUTO)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "hals and pgd are for squared error, and --loss kl has its own updates; drop --solver");
+                    "hals and pgd are for squared error, and " OPT_IS(
+                        loss, "kl") " has its own updates; drop " OPT(solver));
     chosen->iterations = chosen->iterations ? chosen->iterations : 500;
     chosen->inner = chosen->inner                       ? chosen->inner
                     : divergent                         ? 1
@@ -72,7 +78,31 @@ static sparsum_status choose_options(const sparsum_nmf_options *given, sparsum_n
     return SPARSUM_OK;
 }
 
-static sparsum_status choose_device(sparsum_context *context, const nmf_job *task, sparsum_error *error)
+/* Takes all the memory but the SVD's. */
+static sparsum_status prepare(sparsum_context *context, factorizer *job, const csr *cells)
+{
+    problem_open(context, cells, job->fit.options.rank, true, &job->problem);
+    fit_prepare(&job->fit);
+    int64_t starts = job->fit.options.restarts > 1 ? job->fit.options.restarts : 0;
+    size_t row_bytes = (size_t)job->fit.stride * sizeof(float);
+    job->best_rows = arena_take(&job->problem.host, starts ? job->problem.share.own.rows : 0, row_bytes);
+    job->all_columns = arena_take(&job->problem.host, starts * cells->columns, row_bytes);
+    return context_status(context);
+}
+
+static void plan(sparsum_context *context, const void *data)
+{
+    const nmf_job *task = data;
+    const csr *cells = &task->cells;
+    factorizer job = {.fit = {.problem = &job.problem, .options = task->options}};
+    prepare(context, &job,
+            &(csr){.rows = task->most_rows, .columns = cells->columns, .entries = csr_all_entries(cells)});
+    svd_start(&job.problem, task->options.rank, job.fit.plain, 0);
+    if (context->space == ON_GPU) /* the model */
+        plan_bytes(context, ON_HOST, 4.0 * task->options.rank * ((double)cells->rows + cells->columns));
+}
+
+static sparsum_status choose_device(sparsum_context *context, nmf_job *task)
 {
     const sparsum_nmf_options *options = &task->options;
     const csr *cells = &task->cells;
@@ -81,45 +111,28 @@ static sparsum_status choose_device(sparsum_context *context, const nmf_job *tas
     char what[512];
     snprintf(what, sizeof what, "factorizing %s rows and %s columns at rank %d",
              phrase_count(cells->rows).text, phrase_count(cells->columns).text, options->rank);
-    job_needs needs = {.what = what,
-                       .advice = "lower --rank or --restarts",
-                       .core_seconds = 4e-10 * rank * ((double)csr_all_entries(cells) + rank * sides) *
-                                       fmin(options->iterations, 100) * options->restarts};
-    rank_bounds bounds;
-    int32_t ranks = job_ranks(context);
-    sparsum_status status = csr_bounds(context, cells, ranks, &bounds, error);
-    if (status != SPARSUM_OK)
-        return status;
-    double rows = 0;
-    for (int32_t at = 0; at < ranks; at++)
-        rows = fmax(rows, (double)(bounds.at[at + 1] - bounds.at[at]));
-    double starts =
-        options->restarts > 1 ? 4 * (rank + 15) * (rows + (double)options->restarts * cells->columns) : 0;
-    for (int space = 0; space < SPACES; space++)
-        needs.bytes[space] = fit_bytes(rows, cells->columns, options->rank) +
-                             svd_start_bytes(rows, cells->columns, options->rank) +
-                             (space == ON_HOST ? starts : 0);
-    needs.host_bytes_beside_gpu = starts + 4 * rank * sides;
-    problem_estimate(context, ranks, rows, cells, options->rank, true, &needs);
-    return device_choose(context, &needs, error);
+    double seconds = 4e-10 * rank * ((double)csr_all_entries(cells) + rank * sides) *
+                     fmin(options->iterations, 100) * options->restarts;
+    rank_bounds bounds = {0};
+    csr_bounds(context, cells, job_ranks(context), &bounds);
+    for (int32_t at = 0; at < job_ranks(context); at++)
+        task->most_rows = (int32_t)larger(task->most_rows, bounds.at[at + 1] - bounds.at[at]);
+    return device_choose(
+        context, &(job_needs){what, "lower " OPT(rank) " or " OPT(restarts), seconds, plan, task, true});
 }
 
-static sparsum_status prepare(factorizer *job, const csr *cells)
+static sparsum_status sum_entries(factorizer *job)
 {
     nmf_problem *problem = &job->problem;
     sparsum_nmf_options *options = &job->fit.options;
     options->l1 = job->arrays.numbers[NUMBER_L1];
     options->l2 = job->arrays.numbers[NUMBER_L2];
-    sparsum_status status =
-        problem_open(problem->work.context, cells, options->rank, true, problem, problem->work.error);
-    if (status != SPARSUM_OK)
-        return status;
     entry_sums sums =
         problem_sum_entries(problem, (entry_summing){.logarithms = options->loss == SPARSUM_NMF_KL});
     problem->sum = sums.values;
     problem->squares = sums.products;
     problem->entropy = sums.logarithms - sums.values;
-    return fit_prepare(&job->fit);
+    return context_status(problem->work.context);
 }
 
 static void keep_log(factorizer *job)
@@ -142,71 +155,58 @@ static sparsum_status run_starts(factorizer *job, double began)
     if (starts == 1) {
         fit_run(fit, 0, began);
         keep_log(job);
-        return problem->work.memory.status;
+        return context_status(problem->work.context);
     }
     size_t row_floats = (size_t)problem->share.own.rows * (size_t)fit->stride;
     size_t column_floats = (size_t)problem->share.own.columns * (size_t)fit->stride;
-    arena memory = arena_in(problem->work.context, ON_HOST);
-    float *best_rows = arena_take(&memory, (int64_t)row_floats, sizeof(float), problem->work.error);
-    float *columns = arena_take(&memory, (int64_t)starts, column_floats * sizeof(float), problem->work.error);
-    problem->work.memory.status = memory.status;
+    float *best_rows = job->best_rows;
+    float *columns = job->all_columns;
     size_t best = 0;
     double least = INFINITY;
-    for (size_t start = 0; start < starts && workspace_is_well(&problem->work); start++) {
+    for (size_t start = 0; start < starts && context_ok(problem->work.context); start++) {
         fit_run(fit, (int32_t)start, began);
-        workspace_fetch(&problem->work, columns + start * column_floats, fit->result[SPARSUM_COLUMNS].values,
-                        column_floats * sizeof(float));
+        arena_fetch(&problem->work.memory, columns + start * column_floats,
+                    fit->result[SPARSUM_COLUMNS].values, column_floats * sizeof(float));
         if (start > 0 && !(fit->loss < least))
             continue;
         least = fit->loss;
         best = start;
-        workspace_fetch(&problem->work, best_rows, fit->result[SPARSUM_ROWS].values,
-                        row_floats * sizeof(float));
+        arena_fetch(&problem->work.memory, best_rows, fit->result[SPARSUM_ROWS].values,
+                    row_floats * sizeof(float));
         keep_log(job);
     }
     for (size_t start = 0;
-         start < starts && workspace_goes_on(&problem->work, "matching", (double)start / (double)starts);
+         start < starts && context_goes_on(problem->work.context, "matching", (double)start / (double)starts);
          start++)
         if (start != best)
             add_matched_cosines(fit, columns + best * column_floats, columns + start * column_floats,
                                 job->recurrence);
     for (int32_t at = 0; at < fit->stride; at++)
         job->recurrence[at] /= (double)starts - 1;
-    workspace_put(&problem->work, fit->result[SPARSUM_ROWS].values, best_rows, row_floats * sizeof(float));
-    workspace_put(&problem->work, fit->result[SPARSUM_COLUMNS].values, columns + best * column_floats,
-                  column_floats * sizeof(float));
-    arena_release(&memory);
-    return problem->work.memory.status;
+    arena_put(&problem->work.memory, fit->result[SPARSUM_ROWS].values, best_rows, row_floats * sizeof(float));
+    arena_put(&problem->work.memory, fit->result[SPARSUM_COLUMNS].values, columns + best * column_floats,
+              column_floats * sizeof(float));
+    return context_status(problem->work.context);
 }
 
-static sparsum_status describe(const factorizer *job, const nmf_job *task, sparsum_error *error)
+static sparsum_status describe(const factorizer *job, const nmf_job *task)
 {
-    const sparsum_nmf_options *options = &task->options;
-    sparsum_model *model = task->model;
-    bool divergent = options->loss == SPARSUM_NMF_KL;
-    const property words[] = {{"loss", divergent ? "kl" : "frobenius"},
-                              {"solver", divergent                            ? "multiplicative"
-                                         : options->solver == SPARSUM_NMF_PGD ? "pgd"
-                                                                              : "hals"},
-                              {"stopped", job->settled ? "settled" : "at the limit"},
-                              {"init", options->init == SPARSUM_NMF_SVD ? "svd" : "random"},
-                              {"weighting", weighting_name(task->weighting->weighting)}};
-    const struct {
-        const char *name;
-        double value;
-    } numbers[] = {{"rank", options->rank},
-                   {"iterations", job->iterations},
-                   {"inner", options->inner},
-                   {"restarts", options->restarts},
-                   {"tolerance", options->tolerance},
-                   {"l1", options->l1},
-                   {"l2", options->l2}};
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < COUNT_OF(words) && status == SPARSUM_OK; index++)
-        status = model_add_property(model, words[index].name, words[index].value, error);
-    for (int index = 0; index < COUNT_OF(numbers) && status == SPARSUM_OK; index++)
-        status = model_add_number(model, numbers[index].name, nearest_float(numbers[index].value), error);
-    return status;
+    sparsum_nmf_options used = task->options;
+    const char *solver = used.loss == SPARSUM_NMF_KL      ? "multiplicative"
+                         : used.solver == SPARSUM_NMF_PGD ? "pgd"
+                                                          : "hals";
+    const property listed[] = {{"loss", NULL},
+                               {"solver", solver},
+                               {"stopped", job->settled ? "settled" : "at the limit"},
+                               {"init", NULL},
+                               {"weighting", weighting_name(task->weighting->weighting)},
+                               {"rank", NULL},
+                               {"iterations", NULL},
+                               {"inner", NULL},
+                               {"restarts", NULL},
+                               {0}};
+    used.iterations = job->iterations;
+    return model_record_options(task->model, &nmf_options, &used, listed, job->problem.work.context->error);
 }
 
 /* Dividing V by s divides each factor by its root, and the loss by s or its square. */
@@ -218,31 +218,30 @@ static void scale_penalties(const sparsum_nmf_options *options, const nmf_model 
     arrays->numbers[NUMBER_L2] = (float)fmin(options->l2 / (divergent ? 1 : scale), MOST_PENALTY);
 }
 
-static sparsum_status make_model(sparsum_context *context, const sparsum_table *table, nmf_job *task,
-                                 sparsum_error *error)
+static sparsum_status make_model(sparsum_context *context, const sparsum_table *table, nmf_job *task)
 {
     nmf_model *arrays = &task->arrays;
-    sparsum_status status = model_new(table->name, NMF_KIND, &task->model, error);
+    sparsum_status status = model_new(table->name, NMF_KIND, &task->model, context->error);
     if (status != SPARSUM_OK)
         return status;
     model_set_data(task->model, table->ids, &task->cells);
     arrays->rank = task->options.rank;
-    status = nmf_model_add(task->model, arrays, error);
+    status = nmf_model_add(task->model, arrays, context->error);
     char *symbols = NULL;
     if (status == SPARSUM_OK && table->symbol_bytes > 0)
-        status = model_add_array(task->model, "column_names",
-                                 (array_shape){ELEMENT_U8, table->symbol_bytes, VECTOR}, &symbols, error);
+        status =
+            model_add_array(task->model, "column_names",
+                            (array_shape){ELEMENT_U8, table->symbol_bytes, VECTOR}, &symbols, context->error);
     if (status != SPARSUM_OK)
         return status;
     if (symbols)
         memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
     arrays->settings[SETTING_LOSS] = (int32_t)task->options.loss;
     float highest = 0;
-    status = model_keep_weighting(task->model, task->weighting, error);
-    if (status == SPARSUM_OK)
-        status = nmf_scale(context, &task->cells, &highest, &arrays->settings[SETTING_EXPONENT], error);
+    status = UNTIL_FAILURE(model_keep_weighting(task->model, task->weighting, context->error),
+                           nmf_scale(context, &task->cells, &highest, &arrays->settings[SETTING_EXPONENT]));
     if (status == SPARSUM_OK && highest == 0)
-        return fail_at(error, table->name, 0, "every value is 0, so there is nothing to factorize");
+        return fail_at(context->error, table->name, 0, "every value is 0, so there is nothing to factorize");
     scale_penalties(&task->options, arrays);
     return status;
 }
@@ -256,23 +255,18 @@ static void tell_iterations(const factorizer *job, const sparsum_nmf_options *op
     }
 }
 
-static sparsum_status factorize(sparsum_context *member, void *data, sparsum_error *error)
+static sparsum_status factorize(sparsum_context *member, void *data)
 {
     const nmf_job *task = data;
-    factorizer job = {.problem.work = {.context = member, .error = error},
-                      .fit = {.problem = &job.problem, .options = task->options},
-                      .arrays = task->arrays};
-    sparsum_status status = prepare(&job, &task->cells);
-    if (status == SPARSUM_OK)
-        status = run_starts(&job, task->began);
-    if (status == SPARSUM_OK && !member->is_helper)
-        status = describe(&job, task, error);
-    if (status == SPARSUM_OK)
-        status = nmf_finish(&job.fit, job.recurrence, &job.arrays, task->model);
+    factorizer job = {.fit = {.problem = &job.problem, .options = task->options}, .arrays = task->arrays};
+    sparsum_status status =
+        UNTIL_FAILURE(prepare(member, &job, &task->cells), sum_entries(&job), run_starts(&job, task->began),
+                      member->is_helper ? SPARSUM_OK : describe(&job, task),
+                      nmf_finish(&job.fit, job.recurrence, &job.arrays, task->model));
     if (status == SPARSUM_OK && !member->is_helper)
         tell_iterations(&job, &task->options);
     memory_free(job.log);
-    fit_release(&job.fit);
+    memory_free(job.fit.log);
     problem_release(&job.problem);
     return status;
 }
@@ -282,29 +276,15 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
 {
     if (!context || !table || !model)
         return fail_null(error);
-    *model = NULL;
-    nmf_job task = {0};
-    sparsum_status status = choose_options(options, &task.options, error);
-    if (status != SPARSUM_OK)
-        return status;
-    phase before = context_enter(context, PHASE_COMPUTE);
-    task.began = context->seconds[PHASE_COMPUTE];
-    comm_begin(context);
-    status = table_refuse_negative(context, table, table->weighting, NMF_NEEDS, error);
-    if (status == SPARSUM_OK)
-        status = table_feedback(context, table, COUNTS, &task.cells, &task.weighting, error);
-    if (status == SPARSUM_OK)
-        status = choose_device(context, &task, error);
-    if (status == SPARSUM_OK)
-        status = make_model(context, table, &task, error);
-    if (status == SPARSUM_OK)
-        status = run_on_ranks(context, factorize, &task, error);
-    status = comm_end(context, status, error);
-    if (status == SPARSUM_OK)
-        *model = task.model;
-    else
-        sparsum_model_free(task.model);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
+    nmf_job task = {.began = context->seconds[PHASE_COMPUTE]};
+    UNTIL_FAILURE(options_take(&nmf_options, options, &task.options, context->error),
+                  choose_options(&task.options, context->error),
+                  table_refuse_negative(context, table, table->weighting, NMF_NEEDS),
+                  table_feedback(context, table, COUNTS, &task.cells, &task.weighting),
+                  choose_device(context, &task), make_model(context, table, &task),
+                  run_on_ranks(context, factorize, &task));
     csr_release(&task.cells);
-    context_enter(context, before);
-    return status;
+    *model = task.model;
+    return model_finish(comm_call_end(own), model);
 }

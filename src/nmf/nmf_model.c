@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/kinds.h"
 
 enum { ARRAYS = 6 };
 
@@ -45,3 +46,14 @@ sparsum_status nmf_model_find(const sparsum_model *model, nmf_model *arrays, spa
                        "the model has settings that this version of sparsum doesn't know; upgrade it");
     return status;
 }
+
+static sparsum_status find_vectors(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
+                                   sparsum_error *error)
+{
+    nmf_model arrays = {0};
+    sparsum_status status = nmf_model_find(model, &arrays, error);
+    *found = (model_vectors){arrays.rank, arrays.factors[axis], NULL};
+    return status;
+}
+
+const model_kind nmf_kind = {NMF_KIND, "an NMF model", .find_vectors = find_vectors};

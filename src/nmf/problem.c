@@ -2,38 +2,22 @@
 
 #include "base/memory.h"
 
-static sides_use use_of_sides(int32_t rank, bool both_sides)
-{
-    sides_use use = {.rule.least = INT32_MAX};
-#if SPARSUM_CUDA
-    use = nmf_gpu_use(rank, rank + (both_sides ? SPARE_VECTORS : 0));
-#else
-    (void)rank;
-#endif
-    use.by_column = both_sides;
-    return use;
-}
-
 sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
-                            nmf_problem *problem, sparsum_error *error)
+                            nmf_problem *problem)
 {
     workspace *work = &problem->work;
     int32_t widest = dense_stride(context, context->space, rank + (both_sides ? SPARE_VECTORS : 0));
-    sparsum_status status = share_rows(context, cells, &problem->share, error);
-    if (status != SPARSUM_OK)
-        return status;
-    *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest,
-                           error);
-    problem->steps = SIMD_PICK(context->isa, nmf_steps);
-#if SPARSUM_CUDA
-    if (context->space == ON_GPU)
-        problem->steps = &NMF_ON_GPU;
-#endif
-    sides_use use = use_of_sides(rank, both_sides);
+    share_rows(context, cells, &problem->share);
+    *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest);
+    problem->host = arena_in(context, ON_HOST);
+    problem->steps = IS_GPU(context->space) ? &NMF_ON_GPU : SIMD_PICK(context->isa, nmf_steps);
+    sides_use use = IS_GPU(context->space) ? nmf_gpu_use(rank, rank + (both_sides ? SPARE_VECTORS : 0))
+                                           : (sides_use){.rule.least = INT32_MAX};
+    use.by_column = both_sides;
     sides_open(work, &problem->share, &use, &problem->sides);
-    if (workspace_is_well(work) && problem->steps->prepare)
+    if (problem->steps->prepare)
         problem->steps->prepare(problem, widest);
-    return work->memory.status;
+    return context_status(context);
 }
 
 void problem_release(nmf_problem *problem)
@@ -42,16 +26,7 @@ void problem_release(nmf_problem *problem)
     sides_release(&problem->sides);
     share_release(&problem->share);
     arena_release(&problem->work.memory);
-}
-
-void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells,
-                      int32_t rank, bool both_sides, job_needs *needs)
-{
-    double most = fmax(rows, cells->columns);
-    for (memory_space space = ON_HOST; space < SPACES; space++)
-        needs->bytes[space] += 4 * most + workspace_bytes(space, most, rank + SPARE_VECTORS + 15);
-    sides_use use = use_of_sides(rank, both_sides);
-    sides_estimate(ranks, rows, cells->columns, (double)csr_all_entries(cells), &use, context, needs);
+    arena_release(&problem->host);
 }
 
 void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t count)
@@ -59,10 +34,9 @@ void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t
     workspace *work = &problem->work;
     /* Every rank fits H, but GPUs of different models round differently, and all must decide alike. */
     if (axis == SPARSUM_ROWS)
-        workspace_add_up(work, sums, count, SUM_DOUBLE);
-    else if (workspace_is_well(work))
-        work->memory.status = comm_broadcast(work->context, work->memory.space, sums,
-                                             (size_t)count * sizeof *sums, work->error);
+        comm_allreduce(work->context, work->memory.space, sums, count, SUM_DOUBLE);
+    else
+        comm_broadcast(work->context, work->memory.space, sums, (size_t)count * sizeof *sums);
 }
 
 void problem_gram(nmf_problem *problem, sparsum_axis axis, factor_rows rows, bool exact, double *gram)
@@ -84,7 +58,7 @@ static bool take_part(nmf_problem *problem, sparsum_axis axis, int32_t index, si
     if (index >= problem->sides.counts[axis])
         return false;
     *part = sides_take(work, &problem->sides, axis, index);
-    return workspace_is_well(work);
+    return context_ok(work->context);
 }
 
 void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
@@ -93,7 +67,8 @@ void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *othe
     for (int32_t index = 0; take_part(problem, axis, index, &part); index++)
         problem->steps->multiply(problem, &part, other, stride, to + (int64_t)part.cells.first_row * stride);
     if (axis == SPARSUM_COLUMNS)
-        workspace_add_up(&problem->work, to, (int64_t)problem->share.own.columns * stride, SUM_FLOAT);
+        comm_allreduce(problem->work.context, problem->work.memory.space, to,
+                       (int64_t)problem->share.own.columns * stride, SUM_FLOAT);
 }
 
 static void update_parts(nmf_problem *problem, sparsum_axis axis, const divergence *job)
@@ -108,11 +83,11 @@ static void update_parts(nmf_problem *problem, sparsum_axis axis, const divergen
         problem->steps->update(problem, &part, &own);
         double more = 0;
         if (adding)
-            workspace_fetch(&problem->work, &more, &job->sums->fit, sizeof more);
+            arena_fetch(&problem->work.memory, &more, &job->sums->fit, sizeof more);
         fit += more;
     }
     if (adding)
-        workspace_put(&problem->work, &job->sums->fit, &fit, sizeof fit);
+        arena_put(&problem->work.memory, &job->sums->fit, &fit, sizeof fit);
 }
 
 void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job)
@@ -125,9 +100,10 @@ void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job)
         return;
     }
     int32_t steps = job.steps;
-    for (job.steps = 0; steps > 0 && workspace_is_well(&problem->work); steps--) {
+    for (job.steps = 0; steps > 0 && context_ok(problem->work.context); steps--) {
         update_parts(problem, axis, &job);
-        workspace_add_up(&problem->work, job.products, (int64_t)columns * job.stride, SUM_FLOAT);
+        comm_allreduce(problem->work.context, problem->work.memory.space, job.products,
+                       (int64_t)columns * job.stride, SUM_FLOAT);
         problem->steps->apply(problem, &job, columns);
     }
 }
@@ -145,8 +121,6 @@ entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job)
         sums[1] += more.products;
         sums[2] += more.logarithms;
     }
-    if (workspace_is_well(work))
-        work->memory.status =
-            comm_allreduce(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE, work->error);
+    comm_allreduce(work->context, ON_HOST, sums, COUNT_OF(sums), SUM_DOUBLE);
     return (entry_sums){sums[0], sums[1], sums[2]};
 }

@@ -15,6 +15,7 @@ enum { SPARE_VECTORS = 8 };
 
 typedef struct nmf_problem {
     workspace work;
+    arena host;
     const struct nmf_steps *steps;
     void *state; /* the steps' own, on the host */
     row_share share;
@@ -91,12 +92,8 @@ sides_use nmf_gpu_use(int32_t rank, int32_t widest);
 /* Puts this rank's cells on the context's device. Without `both_sides`, only W can be fitted. The problem
  * starts as zeros; release it in any case. */
 sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
-                            nmf_problem *problem, sparsum_error *error);
+                            nmf_problem *problem);
 void problem_release(nmf_problem *problem);
-
-/* Adds what problem_open takes to needs that have all the rest. `rows` is the most that a rank has. */
-void problem_estimate(const sparsum_context *context, int32_t ranks, double rows, const csr *cells,
-                      int32_t rank, bool both_sides, job_needs *needs);
 
 /* The steps, over all parts and ranks. */
 void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to);
@@ -118,6 +115,5 @@ static inline int32_t nmf_stride(const nmf_problem *problem, int32_t rank)
 /* In svd_start.c: NNDSVD (Boutsidis and Gallopoulos, 2008), with `otherwise` in place of its zeros.
  * Components beyond V's rank are left as they are. */
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise);
-double svd_start_bytes(double rows, double columns, int32_t rank);
 
 #endif

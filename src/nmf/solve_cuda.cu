@@ -209,13 +209,12 @@ void solve_on_gpu(nmf_problem *problem, const least_squares *job)
     int64_t resident = smaller(larger(room / (all.tile_rows * row_bytes + STATIC_BYTES), 1), MOST_RESIDENT);
     int64_t blocks = smaller(smaller(tiles, resident * card->multiprocessors), work->part_room / spacing);
     int64_t rounds = (int64_t)fmax(LAUNCH_WORK / ((double)blocks * TILE_ROWS * (double)size * job->steps), 1);
-    if (workspace_is_well(work))
-        work->memory.status = allow_shared_memory(work->context, solve_kernel, STATIC_BYTES, work->error);
-    run(work, thread_each(size + job->stride), prepare_matrix, *job, work->matrix);
-    for (; all.first_tile < tiles && (all.first_tile == 0 || can_go_on(work));
+    allow_shared_memory(work->context, solve_kernel, STATIC_BYTES);
+    launch(work->context, thread_each(size + job->stride), prepare_matrix, *job, work->matrix);
+    for (; all.first_tile < tiles && (all.first_tile == 0 || can_go_on(work->context));
          all.first_tile = all.end_tile) {
         all.end_tile = smaller(all.first_tile + rounds * blocks, tiles);
-        run(work, {blocks, TILE_ROWS, (size_t)(all.tile_rows * row_bytes)}, solve_kernel, all);
+        launch(work->context, {blocks, TILE_ROWS, (size_t)(all.tile_rows * row_bytes)}, solve_kernel, all);
     }
     add_parts(work, work->parts, blocks, spacing, 2, &job->sums->fit);
     add_parts(work, work->parts + 2, blocks, spacing, all.grams * size, job->grams);

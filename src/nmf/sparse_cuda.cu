@@ -38,13 +38,12 @@ sides_use nmf_gpu_use(int32_t rank, int32_t widest)
 static void prepare(nmf_problem *problem, int32_t widest)
 {
     arena *memory = &problem->work.memory;
-    memory->status = memory_reserve(&problem->state, 1, sizeof(gpu_state), problem->work.error);
-    gpu_state *state = state_of(problem);
-    if (!state)
-        return;
-    int64_t partials = problem->sides.most_slots * smaller(widest, SLAB);
-    state->partials = take<float>(memory, partials + problem->sides.most_pieces, problem->work.error);
-    state->fits = state->partials + partials;
+    int64_t count = problem->sides.most_slots * smaller(widest, SLAB);
+    float *partials = take<float>(memory, count + problem->sides.most_pieces);
+    gpu_state state = {};
+    state.partials = partials;
+    state.fits = partials + count;
+    problem->state = memory_copy(&state, sizeof state, memory->context->error);
 }
 
 typedef struct sparse_pass {
@@ -194,13 +193,13 @@ template <bool RATIOS> static void run_pass(nmf_problem *problem, const side_par
     pass.run = (int32_t)smaller(larger(pass.pieces.count / blocks, PASS_THREADS / WARP), 1024);
     for (pass.first = 0; pass.first < pass.stride; pass.first += SLAB, pass.fits = nullptr) {
         pass.width = (int32_t)smaller(pass.stride - pass.first, SLAB);
-        run(&problem->work, {divide_up(pass.pieces.count, pass.run), PASS_THREADS, 0},
-            pass.stride <= 16   ? multiply_pieces<4, RATIOS>
-            : pass.stride <= 32 ? multiply_pieces<8, RATIOS>
-            : pass.stride <= 64 ? multiply_pieces<16, RATIOS>
-                                : multiply_pieces<WARP, RATIOS>,
-            pass);
-        run(&problem->work, {pass.pieces.cut_count, SLAB, 0}, join_pieces, pass);
+        launch(problem->work.context, {divide_up(pass.pieces.count, pass.run), PASS_THREADS, 0},
+               pass.stride <= 16   ? multiply_pieces<4, RATIOS>
+               : pass.stride <= 32 ? multiply_pieces<8, RATIOS>
+               : pass.stride <= 64 ? multiply_pieces<16, RATIOS>
+                                   : multiply_pieces<WARP, RATIOS>,
+               pass);
+        launch(problem->work.context, {pass.pieces.cut_count, SLAB, 0}, join_pieces, pass);
     }
 }
 
@@ -234,7 +233,7 @@ static __global__ void add_fits(const float *fits, int32_t count, double *parts)
 static void apply(nmf_problem *problem, const divergence *job, int32_t rows)
 {
     int64_t count = (int64_t)rows * job->stride;
-    run(&problem->work, thread_each(count), update_numbers, *job, count);
+    launch(problem->work.context, thread_each(count), update_numbers, *job, count);
 }
 
 static void update(nmf_problem *problem, const side_part *part, const divergence *job)
@@ -246,15 +245,15 @@ static void update(nmf_problem *problem, const side_part *part, const divergence
     pass.other = job->other;
     pass.own = job->own;
     pass.to = job->products;
-    for (int32_t step = 0; step == 0 || (step < job->steps && can_go_on(&problem->work)); step++) {
+    for (int32_t step = 0; step == 0 || (step < job->steps && can_go_on(problem->work.context)); step++) {
         pass.fits = job->sums && step == 0 ? state->fits : nullptr;
         run_pass<true>(problem, part, pass);
         if (job->steps > 0)
             apply(problem, job, part->cells.rows);
     }
     if (job->sums) {
-        run(&problem->work, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits, part->pieces.count,
-            problem->work.parts);
+        launch(problem->work.context, {FIT_PARTS, PLAIN_THREADS, 0}, add_fits, state->fits,
+               part->pieces.count, problem->work.parts);
         add_parts(&problem->work, problem->work.parts, FIT_PARTS, 1, 1, &job->sums->fit);
     }
 }
@@ -301,10 +300,10 @@ static entry_sums sum_entries(nmf_problem *problem, const side_part *part, const
 {
     entry_sums sums = {};
     double *total = (double *)problem->work.matrix;
-    run(&problem->work, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, part->cells, part->pieces, *job,
-        (entry_sums *)problem->work.parts);
+    launch(problem->work.context, {MOST_PARTS, PLAIN_THREADS, 0}, sum_entries_kernel, part->cells,
+           part->pieces, *job, (entry_sums *)problem->work.parts);
     add_parts(&problem->work, problem->work.parts, MOST_PARTS, 3, 3, total);
-    workspace_fetch(&problem->work, &sums, total, sizeof sums);
+    arena_fetch(&problem->work.memory, &sums, total, sizeof sums);
     return sums;
 }
 

@@ -80,7 +80,7 @@ static void multiply(nmf_problem *problem, const side_part *taken, const float *
                                       side->entries / larger(side->rows, 1) / LEAST_ENTRIES));
     int threads = context_threads(context, (int64_t)side->entries * stride, THREAD_WORK);
     int64_t run = larger(smaller(side->rows / (8 * threads), RUN_ROWS), 1);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic))
     for (int64_t first = 0; first < side->rows; first += run) {
         unsigned mode = simd_flush_denormals();
         int32_t cursors[RUN_ROWS];
@@ -203,8 +203,8 @@ static void solve(nmf_problem *problem, const least_squares *job)
         for (int64_t place = 0; place < stride; place++)
             scratch[(line + 1) * stride + place] = penalized_gram(job, line, place);
     }
-#pragma omp parallel for schedule(dynamic)                                                                   \
-    num_threads(context_threads(context, (int64_t)job->rows * job->stride * job->stride, THREAD_WORK))
+    PARALLEL_FOR(context_threads(context, (int64_t)job->rows * job->stride * job->stride, THREAD_WORK),
+                 schedule(dynamic))
     for (int part = 0; part < PARTS; part++) {
         unsigned mode = simd_flush_denormals();
         tile own;
@@ -298,8 +298,8 @@ static void update(nmf_problem *problem, const side_part *taken, const divergenc
         totals[at / LANES][at % LANES] = (float)job->totals[at];
     step_sums parts[PARTS];
     int32_t vectors = job->stride / LANES;
-#pragma omp parallel for schedule(dynamic)                                                                   \
-    num_threads(context_threads(context, (int64_t)side->entries * job->stride, THREAD_WORK))
+    PARALLEL_FOR(context_threads(context, (int64_t)side->entries * job->stride, THREAD_WORK),
+                 schedule(dynamic))
     for (int part = 0; part < PARTS; part++) {
         unsigned mode = simd_flush_denormals();
         double fit = 0;
@@ -320,7 +320,7 @@ static void update(nmf_problem *problem, const side_part *taken, const divergenc
 static void apply(nmf_problem *problem, const divergence *job, int32_t rows)
 {
     int64_t stride = job->stride;
-#pragma omp parallel for num_threads(context_threads(problem->work.context, rows *stride, THREAD_WORK))
+    PARALLEL_FOR(context_threads(problem->work.context, rows * stride, THREAD_WORK))
     for (int64_t first = 0; first < rows * stride; first += stride)
         for (int64_t at = 0; at < stride; at++)
             job->own[first + at] =
@@ -341,8 +341,8 @@ static entry_sums sum_entries(nmf_problem *problem, const side_part *taken, cons
     const block *table = &taken->cells;
     int64_t stride = job->stride;
     entry_sums parts[PARTS];
-#pragma omp parallel for schedule(dynamic)                                                                   \
-    num_threads(context_threads(problem->work.context, table->entries *(stride + 1), THREAD_WORK))
+    PARALLEL_FOR(context_threads(problem->work.context, table->entries * (stride + 1), THREAD_WORK),
+                 schedule(dynamic))
     for (int64_t part = 0; part < PARTS; part++) {
         entry_sums sums = {0};
         for (int64_t row = table->rows * part / PARTS; row < table->rows * (part + 1) / PARTS; row++)

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "kernels/eigen.h"
 #include "nmf/problem.h"
 
@@ -27,8 +26,8 @@ typedef struct subspace {
 static void find_gram(const subspace *space, sparsum_axis axis)
 {
     problem_gram(space->problem, axis, space->vectors[axis], false, space->sums);
-    workspace_fetch(&space->problem->work, space->gram, space->sums,
-                    (size_t)space->stride * (size_t)space->stride * sizeof(double));
+    arena_fetch(&space->problem->work.memory, space->gram, space->sums,
+                (size_t)space->stride * (size_t)space->stride * sizeof(double));
 }
 
 /* Gram-Schmidt on the Gram matrix. A vector that depends on the earlier ones becomes zero. */
@@ -68,7 +67,7 @@ static int32_t rotate_to_axes(const subspace *space, int32_t rank)
     eigen_solve(&problem->work, space->gram, space->width, stride, values, space->axes);
     memset(space->rotation, 0, (size_t)(stride * stride) * sizeof(float));
     int32_t count = 0;
-    for (; count < smaller(rank, space->width) && workspace_is_well(&problem->work); count++) {
+    for (; count < smaller(rank, space->width) && context_ok(problem->work.context); count++) {
         int64_t best = 0;
         for (int64_t at = 1; at < space->width; at++)
             best = values[at] > values[best] ? at : best;
@@ -96,9 +95,9 @@ static void keep_larger_parts(const subspace *space, int32_t count, const factor
     for (int axis = 0; axis < 2; axis++) {
         problem_sum_components(problem, (sparsum_axis)axis, space->vectors[axis], space->sums);
         for (int64_t sign = 0; sign < 2; sign++)
-            workspace_fetch(&problem->work, squares[axis][sign],
-                            space->sums + (POSITIVE_SQUARES + sign) * space->stride,
-                            (size_t)count * sizeof(double));
+            arena_fetch(&problem->work.memory, squares[axis][sign],
+                        space->sums + (POSITIVE_SQUARES + sign) * space->stride,
+                        (size_t)count * sizeof(double));
     }
     for (int axis = 0; axis < 2; axis++) {
         double scales[MOST_STRIDE];
@@ -119,7 +118,8 @@ static void find_vectors(const subspace *space)
     dense_randomize(&problem->work, &(randomizing){space->vectors[SPARSUM_COLUMNS], space->width,
                                                    problem->work.context->seed, 0.5F, -1, 0});
     for (int pass = 0;
-         pass < 2 * ROUNDS && workspace_goes_on(&problem->work, "starting", pass / (2.0 * ROUNDS)); pass++) {
+         pass < 2 * ROUNDS && context_goes_on(problem->work.context, "starting", pass / (2.0 * ROUNDS));
+         pass++) {
         sparsum_axis axis = pass % 2 ? SPARSUM_COLUMNS : SPARSUM_ROWS;
         problem_multiply(problem, axis, space->vectors[!axis].values, space->stride,
                          space->vectors[axis].values);
@@ -127,12 +127,6 @@ static void find_vectors(const subspace *space)
             make_orthonormal(space, axis);
     }
     find_gram(space, SPARSUM_COLUMNS);
-}
-
-double svd_start_bytes(double rows, double columns, int32_t rank)
-{
-    double stride = rank + SPARE_VECTORS + 15;
-    return stride * (4 * (rows + columns) + 28 * stride);
 }
 
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise)
@@ -144,21 +138,17 @@ void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2],
     int64_t stride = space.stride = nmf_stride(problem, space.width);
     arena memory = arena_in(problem->work.context, problem->work.memory.space);
     for (int axis = 0; axis < 2; axis++)
-        space.vectors[axis] = (factor_rows){
-            arena_take(&memory, factors[axis].count * stride, sizeof(float), problem->work.error),
-            factors[axis].count, space.stride};
-    space.sums = arena_take(&memory, stride * stride, sizeof(double), problem->work.error);
-    space.gram = memory_new(stride * stride, sizeof(double), problem->work.error);
-    space.axes = memory_new(stride * stride, sizeof(double), problem->work.error);
-    space.rotation = memory_new(stride * stride, sizeof(float), problem->work.error);
-    if (space.sums && space.gram && space.axes && space.rotation) {
+        space.vectors[axis] = (factor_rows){arena_take(&memory, factors[axis].count * stride, sizeof(float)),
+                                            factors[axis].count, space.stride};
+    space.sums = arena_take(&memory, stride * stride, sizeof(double));
+    arena host = arena_in(problem->work.context, ON_HOST);
+    space.gram = arena_take(&host, stride * stride, sizeof(double));
+    space.axes = arena_take(&host, stride * stride, sizeof(double));
+    space.rotation = arena_take(&host, stride * stride, sizeof(float));
+    if (space.rotation) {
         find_vectors(&space);
         keep_larger_parts(&space, rotate_to_axes(&space, rank), factors, otherwise);
-    } else {
-        problem->work.memory.status = space.sums ? SPARSUM_NO_MEMORY : memory.status;
     }
-    memory_free(space.gram);
-    memory_free(space.axes);
-    memory_free(space.rotation);
+    arena_release(&host);
     arena_release(&memory);
 }

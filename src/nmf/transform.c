@@ -11,29 +11,35 @@
 #include "nmf/values.h"
 #include "runtime/options.h"
 
-static const sparsum_transform_options DEFAULTS = {.size = sizeof DEFAULTS};
+DEFINE_NO_OPTIONS(transform)
 
-void sparsum_transform_options_init(sparsum_transform_options *options, size_t size)
+typedef struct projection {
+    const csr *cells;
+    int32_t rank;
+} projection;
+
+static void plan(sparsum_context *context, const void *data)
 {
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+    const projection *task = data;
+    nmf_problem problem = {0};
+    context->ranks = 1;
+    plan_bytes(context, ON_HOST, 4 * ((double)task->rank * task->cells->rows + (double)task->cells->entries));
+    problem_open(
+        context,
+        &(csr){.rows = task->cells->rows, .columns = task->cells->columns, .entries = task->cells->entries},
+        task->rank, false, &problem);
+    fit_prepare(&(nmf_fit){.problem = &problem, .options.rank = task->rank});
 }
 
-static sparsum_status choose_device(sparsum_context *context, const csr *cells, const nmf_model *arrays,
-                                    sparsum_error *error)
+static sparsum_status choose_device(sparsum_context *context, const csr *cells, const nmf_model *arrays)
 {
     double rank = arrays->rank;
     double work = arrays->settings[SETTING_LOSS] == SPARSUM_NMF_KL
                       ? 100 * (double)cells->entries
                       : (double)cells->entries + 20 * rank * cells->rows;
-    job_needs needs = {.what = "projecting these rows",
-                       .advice = "give it fewer at a time",
-                       .core_seconds = 2e-10 * rank * work};
-    for (int space = 0; space < SPACES; space++)
-        needs.bytes[space] = fit_bytes(cells->rows, cells->columns, arrays->rank);
-    needs.host_bytes_beside_gpu = 4 * (rank * cells->rows + (double)cells->entries);
-    needs.bytes[ON_HOST] += needs.host_bytes_beside_gpu;
-    problem_estimate(context, 1, cells->rows, cells, arrays->rank, false, &needs);
-    return device_choose(context, &needs, error);
+    return device_choose(context,
+                         &(job_needs){"projecting these rows", "give it fewer at a time", 2e-10 * rank * work,
+                                      plan, &(projection){cells, arrays->rank}, true});
 }
 
 /* The penalties hold for H on the scale of its fit. */
@@ -48,8 +54,8 @@ static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf
     }
     factor_rows packed = {fit->products, problem->share.own.columns, arrays->rank};
     factor_rows rows = fit->result[SPARSUM_ROWS];
-    workspace_put(&problem->work, packed.values, arrays->factors[SPARSUM_COLUMNS],
-                  (size_t)packed.count * (size_t)packed.stride * sizeof(float));
+    arena_put(&problem->work.memory, packed.values, arrays->factors[SPARSUM_COLUMNS],
+              (size_t)packed.count * (size_t)packed.stride * sizeof(float));
     dense_rescale(&problem->work, &(rescaling){packed, fit->result[SPARSUM_COLUMNS], arrays->rank, NULL,
                                                scales[SPARSUM_COLUMNS], false, 0});
     fit_project(fit);
@@ -59,14 +65,14 @@ static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf
     bool fits = true;
     for (int64_t at = 0; at < (int64_t)rows.count * arrays->rank; at++)
         fits &= to[at] <= FLT_MAX;
-    return fits || !workspace_is_well(&problem->work)
-               ? problem->work.memory.status
-               : fail_at(problem->work.error, name, 0,
+    return fits || !context_ok(problem->work.context)
+               ? context_status(problem->work.context)
+               : fail_at(problem->work.context->error, name, 0,
                          "the values are too far above those that the model was fitted to; scale them down");
 }
 
 static sparsum_status project(sparsum_context *context, const char *name, const csr *cells,
-                              const nmf_model *arrays, int32_t exponent, float *to, sparsum_error *error)
+                              const nmf_model *arrays, int32_t exponent, float *to)
 {
     nmf_problem problem = {0};
     bool divergent = arrays->settings[SETTING_LOSS] == SPARSUM_NMF_KL;
@@ -78,12 +84,9 @@ static sparsum_status project(sparsum_context *context, const char *name, const 
                     .loss = (sparsum_nmf_loss)arrays->settings[SETTING_LOSS],
                     .l1 = fmin(ldexp(arrays->numbers[NUMBER_L1], divergent ? 0 : -shift), MOST_PENALTY),
                     .l2 = fmin(ldexp(arrays->numbers[NUMBER_L2], divergent ? shift : 0), MOST_PENALTY)}};
-    sparsum_status status = problem_open(context, cells, arrays->rank, false, &problem, error);
-    if (status == SPARSUM_OK)
-        status = fit_prepare(&fit);
-    if (status == SPARSUM_OK)
-        status = project_prepared(&fit, name, arrays, exponent, to);
-    fit_release(&fit);
+    sparsum_status status =
+        UNTIL_FAILURE(problem_open(context, cells, arrays->rank, false, &problem), fit_prepare(&fit),
+                      project_prepared(&fit, name, arrays, exponent, to));
     problem_release(&problem);
     return status;
 }
@@ -95,35 +98,27 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     if (!context || !model || !table || !result)
         return fail_null(error);
     *result = NULL;
-    sparsum_transform_options chosen = DEFAULTS;
+    call own = call_begin(context, PHASE_COMPUTE, error);
     nmf_model arrays;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status == SPARSUM_OK)
-        status = nmf_model_find(model, &arrays, error);
-    if (status != SPARSUM_OK)
-        return status;
-    phase before = context_enter(context, PHASE_COMPUTE);
-    csr cells;
+    csr cells = {0};
     float *rows = NULL;
     int32_t exponent = 0;
     bool any = false;
-    status = model_new_rows(context, model, table, (new_values){COUNTS, NMF_NEEDS}, &cells, &any, error);
-    if (status == SPARSUM_OK && !any)
-        status = fail_at(error, table->name, 0,
-                         "no column has an id that the model knows; if rows and columns are swapped, add or "
-                         "drop --transpose");
-    if (status == SPARSUM_OK)
-        status = choose_device(context, &cells, &arrays, error);
-    if (status == SPARSUM_OK)
-        status = nmf_scale(context, &cells, &(float){0}, &exponent, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&rows, (int64_t)cells.rows * arrays.rank, sizeof *rows, error);
-    if (status == SPARSUM_OK)
-        status = project(context, table->name, &cells, &arrays, exponent, rows, error);
-    if (status == SPARSUM_OK)
-        status = vectors_result(context, table->ids[SPARSUM_ROWS], rows, arrays.rank, NULL, result, error);
+    UNTIL_FAILURE(options_take(&transform_options, options, &(sparsum_transform_options){0}, context->error),
+                  nmf_model_find(model, &arrays, context->error),
+                  model_new_rows(context, model, table, (new_values){COUNTS, NMF_NEEDS}, &cells, &any));
+    if (!any)
+        error_set(
+            context->error, SPARSUM_BAD_DATA, table->name, 0,
+            "no column has an id that the model knows; if rows and columns are swapped, add or drop " OPT(
+                transpose));
+    else if (context_ok(context))
+        UNTIL_FAILURE(choose_device(context, &cells, &arrays),
+                      nmf_scale(context, &cells, &(float){0}, &exponent),
+                      memory_reserve(&rows, (int64_t)cells.rows * arrays.rank, sizeof *rows, context->error),
+                      project(context, table->name, &cells, &arrays, exponent, rows),
+                      vectors_result(context, table->ids[SPARSUM_ROWS], rows, arrays.rank, NULL, result));
     memory_free(rows);
     csr_release(&cells);
-    context_enter(context, before);
-    return status;
+    return result_finish(call_end(own), result);
 }

@@ -8,7 +8,6 @@
 #define NMF_NEEDS "NMF needs values from 0 up; `sparsum factor` takes any"
 
 /* Divides the values by 2^exponent, which keeps their squares within float32. `highest` is from before. */
-sparsum_status nmf_scale(sparsum_context *context, csr *cells, float *highest, int32_t *exponent,
-                         sparsum_error *error);
+sparsum_status nmf_scale(sparsum_context *context, csr *cells, float *highest, int32_t *exponent);
 
 #endif

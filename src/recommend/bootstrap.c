@@ -61,23 +61,22 @@ static void gather(const judged_row *rows, int count, const judging *test, user_
     }
 }
 
-sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const judging *test, bootstrap *done,
-                             sparsum_error *error)
+sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const judging *test, bootstrap *done)
 {
     sparsum_context *context = memory->context;
-    *done = (bootstrap){rows, test->users, arena_take(memory, RESAMPLES, sizeof *done->resampled, error)};
-    user_scores *scores = arena_take(memory, test->users, sizeof *scores, error);
+    *done = (bootstrap){rows, test->users, arena_take(memory, RESAMPLES, sizeof *done->resampled)};
+    user_scores *scores = arena_take(memory, test->users, sizeof *scores);
     if (!scores)
-        return memory->status;
+        return context_status(memory->context);
     gather(rows, count, test, scores);
     sparsum_status status = SPARSUM_OK;
     for (int first = 0; first < RESAMPLES && status == SPARSUM_OK; first += STEP) {
-#pragma omp parallel for num_threads(context_threads(context, (int64_t)STEP * test->users, THREAD_DRAWS))
+        PARALLEL_FOR(context_threads(context, (int64_t)STEP * test->users, THREAD_DRAWS))
         for (int at = first; at < first + STEP; at++)
             if (!context_cancelled(context))
                 resample(scores, test->users, random_mix(random_mix(context->seed) + (uint64_t)at),
                          done->resampled[at]);
-        status = context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES, error);
+        status = context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES);
     }
     for (int row = 0; row < count; row++)
         for (resampled_metric metric = NDCG; metric < RESAMPLED_METRICS; metric++)

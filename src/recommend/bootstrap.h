@@ -3,9 +3,10 @@
 #ifndef SPARSUM_RECOMMEND_BOOTSTRAP_H
 #define SPARSUM_RECOMMEND_BOOTSTRAP_H
 
+#include "model/kinds.h"
 #include "recommend/evaluate.h"
 
-enum { RESAMPLES = 1000, MOST_COMPARED = 8 };
+enum { RESAMPLES = 1000, MOST_COMPARED = KINDS * MOST_CANDIDATES + JUDGED - 1 };
 
 typedef struct bootstrap {
     const judged_row *rows;
@@ -14,8 +15,8 @@ typedef struct bootstrap {
 } bootstrap;
 
 /* The rows have each user's scores on one test, and get their 95% intervals. Costs O(RESAMPLES x users). */
-sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const judging *test, bootstrap *done,
-                             sparsum_error *error);
+sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const judging *test,
+                             bootstrap *done);
 
 /* Whether the 95% interval of the difference between two of the rows leaves out 0. */
 bool bootstrap_tells_apart(const bootstrap *done, const judged_row *first, const judged_row *second,

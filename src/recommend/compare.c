@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "factor/factor_model.h"
+#include "dist/communicator.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
 #include "runtime/options.h"
@@ -14,32 +14,16 @@
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
 
-typedef struct contestant {
-    const char *name;
-    sparsum_factor_solver solver; /* SPARSUM_FACTOR_AUTO for knn */
-    bool implicit;
-} contestant;
+#define OPTIONS_TYPE sparsum_compare_options
+DEFINE_OPTIONS(compare, SPLIT_OPTIONS, KEEP_OUTLIERS_OPTION,
+               {OPTION(implicit), OPTION_FLAG, .help = "the values are plays or purchases, not ratings"},
+               EVALUATION_OPTIONS)
 
-/* The first that runs also gives the baselines, so it keeps the ratings if there are any. */
-static const contestant CONTESTANTS[] = {{"als", SPARSUM_FACTOR_ALS, false},
-                                         {"ccd", SPARSUM_FACTOR_CCD, false},
-                                         {"knn", SPARSUM_FACTOR_AUTO, false},
-                                         {"als-implicit", SPARSUM_FACTOR_ALS, true},
-                                         {"knn-implicit", SPARSUM_FACTOR_AUTO, true}};
-
-_Static_assert(COUNT_OF(CONTESTANTS) + JUDGED - 1 <= MOST_COMPARED, "every model and baseline needs a row");
-
-static const sparsum_compare_options DEFAULTS = {.size = sizeof DEFAULTS, .fraction = 0.2, .count = 10};
 static const sparsum_comparison NO_COMPARISON = {.size = sizeof NO_COMPARISON};
-
-void sparsum_compare_options_init(sparsum_compare_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
 
 void sparsum_comparison_init(sparsum_comparison *comparison, size_t size)
 {
-    options_init(comparison, size, &NO_COMPARISON, sizeof NO_COMPARISON);
+    sized_copy_out(comparison, size, &NO_COMPARISON, sizeof NO_COMPARISON);
 }
 
 typedef struct contest {
@@ -56,13 +40,13 @@ typedef struct contest {
     bool on_gpu; /* some fit ran there */
 } contest;
 
-static sparsum_status count_recent(const contest *job, int32_t **recent, sparsum_error *error)
+static sparsum_status count_recent(const contest *job, int32_t **recent)
 {
     const records *all = &job->train->records;
     record_cut cut;
-    sparsum_status status = cut_records(job->context, all, true, RECENT_SHARE, &cut, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(recent, job->train->summary.columns, sizeof **recent, error);
+    sparsum_status status = UNTIL_FAILURE(
+        cut_records(job->context, all, true, RECENT_SHARE, &cut),
+        memory_reserve(recent, job->train->summary.columns, sizeof **recent, job->context->error));
     for (int64_t record = 0; status == SPARSUM_OK && record < all->count; record++) {
         int32_t *count = *recent + all->numbers[SPARSUM_COLUMNS][record];
         *count += *count < INT32_MAX && cut_is_later(&cut, record);
@@ -70,57 +54,48 @@ static sparsum_status count_recent(const contest *job, int32_t **recent, sparsum
     return status;
 }
 
-static sparsum_status fit(const contest *job, const contestant *own, sparsum_model **model,
-                          sparsum_error *error)
-{
-    sparsum_factor_options factor;
-    sparsum_knn_options knn;
-    sparsum_factor_options_init(&factor, sizeof factor);
-    sparsum_knn_options_init(&knn, sizeof knn);
-    factor.solver = own->solver;
-    factor.implicit = knn.implicit = own->implicit;
-    factor.keep_outliers = knn.keep_outliers = true; /* the whole table has been checked */
-    return own->solver ? sparsum_factor(job->context, job->train, &factor, model, error)
-                       : sparsum_knn(job->context, job->train, &knn, model, error);
-}
-
-static sparsum_status enter(contest *job, const contestant *own, sparsum_error *error)
+static sparsum_status enter(contest *job, const model_kind *kind, const candidate *own)
 {
     sparsum_model *model = NULL;
     judging later = {
         .test = job->test, .count = job->options.count, .keep_seen = job->options.keep_seen, .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
-    sparsum_status status = fit(job, own, &model, error);
+    sparsum_status status = kind->fit(job->context, job->train, own, &model);
     job->on_gpu |= job->context->space == ON_GPU;
-    if (status == SPARSUM_OK)
-        status = judge_model(&job->memory, model, judged, error);
-    if (status == SPARSUM_OK && judged->users == 0)
-        status = fail_at(error, job->name, 0,
-                         "every pair of the test is also in the training part; give --keep-seen to score "
-                         "repeats, or split --by random");
+    status = UNTIL_FAILURE(status, judge_model(&job->memory, model, judged),
+                           judged->users == 0
+                               ? fail_at(job->context->error, job->name, 0,
+                                         "every pair of the test is also in the training part; give " OPT(
+                                             keep_seen) " to score repeats, or split " OPT_IS(by, "random"))
+                               : SPARSUM_OK);
     job->rows[job->models] = judged->rows[MODEL];
     job->rows[job->models++].name = own->name;
     sparsum_model_free(model);
     return status;
 }
 
-static sparsum_status run_contest(contest *job, sparsum_error *error)
+static sparsum_status run_contest(contest *job)
 {
     const sparsum_table *train = job->train;
     bool rated = job->rated =
         train->summary.has_values && !job->options.implicit && train->weighting <= SPARSUM_WEIGHTING_NONE;
     bool counted = !rated || table_first_negative(job->context, train) < 0;
     int32_t *recent = NULL;
-    sparsum_status status = train->summary.has_times ? count_recent(job, &recent, error) : SPARSUM_OK;
+    sparsum_status status = train->summary.has_times ? count_recent(job, &recent) : SPARSUM_OK;
     job->first = (judging){.test = job->test,
                            .count = job->options.count,
                            .keep_seen = job->options.keep_seen,
                            .last = recent ? RECENT_POPULARITY : POPULARITY,
                            .recent = recent};
-    for (int at = 0; at < COUNT_OF(CONTESTANTS) && status == SPARSUM_OK; at++)
-        if (CONTESTANTS[at].implicit ? counted : rated)
-            status = enter(job, &CONTESTANTS[at], error);
+    /* The first that runs also gives the baselines, so those that keep the ratings come first. */
+    for (int implicit = !rated; implicit <= counted; implicit++)
+        for (int at = 0; at < KINDS * MOST_CANDIDATES && status == SPARSUM_OK; at++) {
+            const model_kind *kind = ALL_KINDS[at / MOST_CANDIDATES];
+            const candidate *own = &kind->candidates[at % MOST_CANDIDATES];
+            if (own->name && own->implicit == implicit)
+                status = enter(job, kind, own);
+        }
     job->count = job->models;
     for (int baseline = rated ? BIASES : POPULARITY; baseline <= job->first.last; baseline++)
         job->rows[job->count++] = job->first.rows[baseline];
@@ -204,7 +179,7 @@ static void sum_up(const contest *job, const sparsum_table *table, sparsum_compa
     say_standing(job, &ratings, RMSE, say_standing(job, &lists, NDCG, found.verdict, end), end);
     if (lists.clear)
         snprintf(found.winner, sizeof found.winner, "%s", lists.best->name);
-    options_init(comparison, comparison->size, &found, sizeof found);
+    sized_copy_out(comparison, comparison->size, &found, sizeof found);
 }
 
 sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *table,
@@ -214,33 +189,25 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
     if (!context || !table || !result)
         return fail_null(error);
     *result = NULL;
-    contest job = {
-        .context = context, .name = table->name, .options = DEFAULTS, .memory = arena_in(context, ON_HOST)};
-    sparsum_status status = options_merge(&job.options, sizeof job.options, options, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (job.options.count < 1 || (comparison && comparison->size < sizeof comparison->size))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "count must be at least 1, and the comparison filled by sparsum_comparison_init");
-    phase before = context_enter(context, PHASE_COMPUTE);
+    if (comparison && comparison->size < sizeof comparison->size)
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
+                    "the comparison must first be filled by sparsum_comparison_init");
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    contest job = {.context = context, .name = table->name, .memory = arena_in(context, ON_HOST)};
+    options_take(&compare_options, options, &job.options, context->error);
     sparsum_split_options split = {sizeof split, job.options.by, job.options.fraction};
     job.options.implicit |= table->has_returns;
-    if (!job.options.implicit && !job.options.keep_outliers)
-        status = table_refuse_outliers(context, table, error);
-    if (status == SPARSUM_OK)
-        status = sparsum_split(context, table, &split, &job.train, &job.test, error);
-    if (status == SPARSUM_OK)
-        status = run_contest(&job, error);
-    if (status == SPARSUM_OK)
-        status = bootstrap_run(&job.memory, job.rows, job.count, &job.first, &job.resampled, error);
-    if (status == SPARSUM_OK)
-        status = list_metrics(context, job.rows, job.count, true, result, error);
-    status = result_finish(sparsum_context_agree(context, status, error), result);
-    if (status == SPARSUM_OK && comparison)
+    if (context_ok(context) && !job.options.implicit && !job.options.keep_outliers)
+        table_refuse_outliers(context, table);
+    UNTIL_FAILURE(
+        context_status(context), sparsum_split(context, table, &split, &job.train, &job.test, context->error),
+        run_contest(&job), bootstrap_run(&job.memory, job.rows, job.count, &job.first, &job.resampled),
+        list_metrics(context, job.rows, job.count, true, result));
+    comm_begin(context); /* each rank has done all of it, and they agree on the outcome */
+    if (comm_end(context) == SPARSUM_OK && comparison)
         sum_up(&job, table, comparison);
     arena_release(&job.memory);
     sparsum_table_free(job.train);
     sparsum_table_free(job.test);
-    context_enter(context, before);
-    return status;
+    return result_finish(call_end(own), result);
 }

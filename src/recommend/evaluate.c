@@ -15,17 +15,14 @@
 #include "table/matching.h"
 #include "table/view.h"
 
-static const sparsum_evaluate_options DEFAULTS = {.size = sizeof DEFAULTS, .count = 10};
-static const sparsum_metrics NO_METRICS = {sizeof NO_METRICS, -1, -1, -1, -1, -1, -1, 0, 0, 0};
+#define OPTIONS_TYPE sparsum_evaluate_options
+DEFINE_OPTIONS(evaluate, EVALUATION_OPTIONS)
 
-void sparsum_evaluate_options_init(sparsum_evaluate_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+static const sparsum_metrics NO_METRICS = {sizeof NO_METRICS, -1, -1, -1, -1, -1, -1, 0, 0, 0};
 
 void sparsum_metrics_init(sparsum_metrics *metrics, size_t size)
 {
-    options_init(metrics, size, &NO_METRICS, sizeof NO_METRICS);
+    sized_copy_out(metrics, size, &NO_METRICS, sizeof NO_METRICS);
 }
 
 typedef struct judge {
@@ -55,34 +52,34 @@ static bool is_left_out(const judge *job, int32_t row, int32_t column)
     return !job->asked->keep_seen && was_seen(job, row, column);
 }
 
-static sparsum_status match_ids(judge *job, sparsum_error *error)
+static sparsum_status match_ids(judge *job)
 {
     sparsum_ids *const *ids = job->asked->test->ids;
     int32_t rows = ids[SPARSUM_ROWS]->count;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
-        job->numbers[axis] = arena_take(&job->memory, ids[axis]->count, sizeof(int32_t), error);
-    job->users = arena_take(&job->memory, rows, sizeof(int32_t), error);
-    job->test_rows = arena_take(&job->memory, rows, sizeof(int32_t), error);
-    job->model_rows = arena_take(&job->memory, rows, sizeof(int32_t), error);
-    job->wanted_by = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t), error);
+        job->numbers[axis] = arena_take(&job->memory, ids[axis]->count, sizeof(int32_t));
+    job->users = arena_take(&job->memory, rows, sizeof(int32_t));
+    job->test_rows = arena_take(&job->memory, rows, sizeof(int32_t));
+    job->model_rows = arena_take(&job->memory, rows, sizeof(int32_t));
+    job->wanted_by = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t));
     for (int judged = MODEL; judged <= job->asked->last; judged++)
-        job->listed[judged] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool), error);
-    if (job->memory.status != SPARSUM_OK)
-        return job->memory.status;
+        job->listed[judged] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool));
+    if (!context_ok(job->memory.context))
+        return context_status(job->memory.context);
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
         ids_translate(ids[axis], NULL, ids[axis]->count, job->model->ids[axis], job->numbers[axis], 1);
     return SPARSUM_OK;
 }
 
 /* Counts the records that the model was fitted to, and lists the users who have any to score. */
-static sparsum_status find_users(judge *job, sparsum_error *error)
+static sparsum_status find_users(judge *job)
 {
     judging *asked = job->asked;
     const records *all = &asked->test->records;
     int32_t rows = asked->test->summary.rows;
-    int64_t *scored = asked->records = arena_take(job->kept, rows, sizeof *scored, error);
+    int64_t *scored = asked->records = arena_take(job->kept, rows, sizeof *scored);
     if (!scored)
-        return job->kept->status;
+        return context_status(job->context);
     int64_t seen_pairs = 0;
     for (int64_t record = 0; record < all->count; record++) {
         int32_t row = all->numbers[SPARSUM_ROWS][record];
@@ -127,20 +124,19 @@ static void add_errors(judge *job, const predictor *pairs, const factors *baseli
     }
 }
 
-static sparsum_status sum_errors(judge *job, predictor *pairs, sparsum_error *error)
+static sparsum_status sum_errors(judge *job, predictor *pairs)
 {
     judging *asked = job->asked;
     factors baseline = {0};
     sparsum_status status =
-        asked->last < BIASES ? SPARSUM_OK : model_find_baseline(&job->memory, job->model, &baseline, error);
+        asked->last < BIASES ? SPARSUM_OK : model_find_baseline(&job->memory, job->model, &baseline);
     int last = baseline.sides[SPARSUM_ROWS].biases ? BIASES : MODEL;
     for (int judged = MODEL; judged <= last && status == SPARSUM_OK; judged++) {
         asked->rows[judged].metrics.rmse = asked->rows[judged].metrics.mae = 0;
-        asked->rows[judged].of_users[RMSE] = arena_take(job->kept, asked->users, sizeof(double), error);
-        status = job->kept->status;
+        asked->rows[judged].of_users[RMSE] = arena_take(job->kept, asked->users, sizeof(double));
+        status = context_status(job->context);
     }
-    while (status == SPARSUM_OK && (status = predictor_next(pairs, error)) == SPARSUM_OK &&
-           pairs->batch.count > 0)
+    while (status == SPARSUM_OK && (status = predictor_next(pairs)) == SPARSUM_OK && pairs->batch.count > 0)
         add_errors(job, pairs, last == BIASES ? &baseline : NULL);
     for (int judged = MODEL; judged <= last; judged++) {
         sparsum_metrics *sums = &asked->rows[judged].metrics;
@@ -152,25 +148,24 @@ static sparsum_status sum_errors(judge *job, predictor *pairs, sparsum_error *er
 }
 
 /* A model of weighted values predicts on another scale than the test's. */
-static sparsum_status judge_ratings(judge *job, sparsum_error *error)
+static sparsum_status judge_ratings(judge *job)
 {
     const char *weighting = sparsum_model_property(job->model, "weighting");
     if (!job->asked->test->summary.has_values || (weighting && strcmp(weighting, "none") != 0))
         return SPARSUM_OK;
     predictor pairs;
-    sparsum_status status = predictor_open(job->context, job->model, job->asked->test, &pairs, error);
-    if (status == SPARSUM_OK && pairs.use.predicts_ratings)
-        status = sum_errors(job, &pairs, error);
+    sparsum_status status = UNTIL_FAILURE(predictor_open(job->context, job->model, job->asked->test, &pairs),
+                                          pairs.use.predicts_ratings ? sum_errors(job, &pairs) : SPARSUM_OK);
     predictor_close(&pairs);
     return status;
 }
 
-static sparsum_status count_unknown(judge *job, const server *use, sparsum_error *error)
+static sparsum_status count_unknown(judge *job, const server *use)
 {
-    int32_t *degrees = arena_take(&job->memory, job->view->columns, sizeof *degrees, error);
+    int32_t *degrees = arena_take(&job->memory, job->view->columns, sizeof *degrees);
     if (!degrees)
-        return job->memory.status;
-    sparsum_status status = csr_count(job->context, job->view, SPARSUM_COLUMNS, degrees, error);
+        return context_status(job->memory.context);
+    sparsum_status status = csr_count(job->context, job->view, SPARSUM_COLUMNS, degrees);
     for (int judged = 0; judged < JUDGED && status == SPARSUM_OK; judged++) {
         sparsum_metrics *sums = &job->asked->rows[judged].metrics;
         for (int32_t user = 0; user < job->asked->users; user++)
@@ -224,21 +219,21 @@ static void judge_list(judge *job, int judged, int32_t user, int32_t wanted, con
     row->metrics.precision += (double)hits / count;
 }
 
-static sparsum_status sum_lists(judge *job, ranking *ranked, sparsum_error *error)
+static sparsum_status sum_lists(judge *job, ranking *ranked)
 {
     const judging *asked = job->asked;
     int32_t most_seen = 0;
     for (int32_t user = 0; user < asked->users; user++)
         most_seen = (int32_t)larger(most_seen, csr_row_length(&ranked->users.seen, user));
     int32_t depth = (int32_t)smaller((int64_t)most_seen + asked->count, job->model->summary.columns);
-    uint64_t *popular = arena_take(&job->memory, 2LL * depth, sizeof *popular, error);
+    uint64_t *popular = arena_take(&job->memory, 2LL * depth, sizeof *popular);
     if (!popular)
-        return job->memory.status;
+        return context_status(job->memory.context);
     for (int judged = POPULARITY; judged <= asked->last; judged++)
         list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : asked->recent, depth,
                      popular + (judged == POPULARITY ? 0 : depth));
     sparsum_status status = SPARSUM_OK;
-    while (ranking_share_done(ranked) < 1 && (status = ranking_next(ranked, error)) == SPARSUM_OK)
+    while (ranking_share_done(ranked) < 1 && (status = ranking_next(ranked)) == SPARSUM_OK)
         for (int32_t member = 0; member < ranked->batch.rows; member++) {
             int32_t user = ranked->batch.first_row + member;
             int32_t wanted = mark_wanted(job, user);
@@ -249,25 +244,22 @@ static sparsum_status sum_lists(judge *job, ranking *ranked, sparsum_error *erro
     return status;
 }
 
-static sparsum_status judge_lists(judge *job, sparsum_error *error)
+static sparsum_status judge_lists(judge *job)
 {
     judging *asked = job->asked;
     const int rankers[] = {MODEL, POPULARITY, RECENT_POPULARITY};
     for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= asked->last; at++) {
         sparsum_metrics *sums = &asked->rows[rankers[at]].metrics;
         sums->ndcg = sums->recall = sums->precision = sums->coverage = 0;
-        asked->rows[rankers[at]].of_users[NDCG] = arena_take(job->kept, asked->users, sizeof(double), error);
+        asked->rows[rankers[at]].of_users[NDCG] = arena_take(job->kept, asked->users, sizeof(double));
     }
-    if (job->kept->status != SPARSUM_OK)
-        return job->kept->status;
+    if (!context_ok(job->context))
+        return context_status(job->context);
     ranking ranked;
     ranking_request request = {
         .rows = job->model_rows, .users = asked->users, .count = asked->count, .keep_seen = asked->keep_seen};
-    sparsum_status status = ranking_open(job->context, job->model, &request, &ranked, error);
-    if (status == SPARSUM_OK)
-        status = count_unknown(job, &ranked.use, error);
-    if (status == SPARSUM_OK)
-        status = sum_lists(job, &ranked, error);
+    sparsum_status status = UNTIL_FAILURE(ranking_open(job->context, job->model, &request, &ranked),
+                                          count_unknown(job, &ranked.use), sum_lists(job, &ranked));
     ranking_close(&ranked);
     for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= asked->last; at++) {
         sparsum_metrics *sums = &asked->rows[rankers[at]].metrics;
@@ -290,12 +282,12 @@ static void list_metric(listing *list, double metric)
 }
 
 sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, int count, bool intervals,
-                            sparsum_result **result, sparsum_error *error)
+                            sparsum_result **result)
 {
     static const char *const COLUMNS[] = {
         "model",         "rmse",          "mae",      "ndcg",      "recall",   "precision", "coverage",
         "unknown_users", "unknown_items", "ndcg_low", "ndcg_high", "rmse_low", "rmse_high"};
-    listing list = {.error = error};
+    listing list = {.context = context};
     for (const judged_row *row = rows; row < rows + count; row++) {
         const sparsum_metrics *found = &row->metrics;
         const double shares[] = {found->rmse,   found->mae,       found->ndcg,
@@ -310,46 +302,41 @@ sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, in
             list_metric(&list, row->intervals[metric].high);
         }
     }
-    return listing_finish(&list, context, COLUMNS,
-                          COUNT_OF(COLUMNS) - (intervals ? 0 : 2 * RESAMPLED_METRICS), result);
+    return listing_finish(&list, COLUMNS, COUNT_OF(COLUMNS) - (intervals ? 0 : 2 * RESAMPLED_METRICS),
+                          result);
 }
 
 /* Where the test is a log with returns, only what was kept is wanted. */
-static sparsum_status find_purchases(judge *job, sparsum_error *error)
+static sparsum_status find_purchases(judge *job)
 {
     sparsum_table *test = job->asked->test;
     if (job->asked->among_ratings ||
         (test->values_are < CALLED_AMOUNTS && table_first_negative(job->context, test) < 0))
         return SPARSUM_OK;
     server use;
-    sparsum_status status = server_open(job->context, job->model, &use, error);
+    sparsum_status status = server_open(job->context, job->model, &use);
     bool implicit = status == SPARSUM_OK && !use.predicts_ratings;
     server_close(&use);
     if (implicit && test->single_use)
         test->single_use = false; /* its records are still needed */
-    return implicit ? table_purchases(job->context, test, &job->view, error) : status;
+    return implicit ? table_purchases(job->context, test, &job->view) : status;
 }
 
-static sparsum_status judge_all(judge *job, sparsum_error *error)
+static sparsum_status judge_all(judge *job)
 {
     sparsum_table *test = job->asked->test;
-    sparsum_status status = table_require_records(test, error);
-    if (status == SPARSUM_OK)
-        status = match_ids(job, error);
-    if (status == SPARSUM_OK)
-        status = find_purchases(job, error);
-    if (status == SPARSUM_OK)
-        status = find_users(job, error);
+    sparsum_status status = UNTIL_FAILURE(table_require_records(test, job->context->error), match_ids(job),
+                                          find_purchases(job), find_users(job));
     if (status != SPARSUM_OK || job->asked->users == 0)
         return status;
-    status = judge_ratings(job, error);
+    status = judge_ratings(job);
     if (status == SPARSUM_OK &&
         !job->view) /* only now, as it takes the records of a table for a single use */
-        status = table_view(job->context, test, SPARSUM_REPEATS_LAST, &job->view, error);
-    return status == SPARSUM_OK ? judge_lists(job, error) : status;
+        status = table_view(job->context, test, SPARSUM_REPEATS_LAST, &job->view);
+    return status == SPARSUM_OK ? judge_lists(job) : status;
 }
 
-sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *asked, sparsum_error *error)
+sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *asked)
 {
     const char *const names[JUDGED] = {model->summary.kind, "biases", "popularity", "recent-popularity"};
     for (int judged = 0; judged < JUDGED; judged++)
@@ -360,24 +347,24 @@ sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *a
                  .asked = asked,
                  .kept = memory,
                  .memory = arena_in(memory->context, ON_HOST)};
-    sparsum_status status = judge_all(&job, error);
+    sparsum_status status = judge_all(&job);
     arena_release(&job.memory);
     return status;
 }
 
 static sparsum_status check_inputs(sparsum_context *context, const sparsum_model *model,
-                                   const sparsum_table *test, sparsum_error *error)
+                                   const sparsum_table *test)
 {
     if (test->summary.records == 0)
-        return fail_at(error, test->name, 0, "there are no entries to test on");
+        return fail_at(context->error, test->name, 0, "there are no entries to test on");
     if (model->summary.rows == 0)
         return fail_at(
-            error, model->name, 0,
-            "the model has forgotten its users; evaluate one that was fitted without --forget-users");
+            context->error, model->name, 0,
+            "the model has forgotten its users; evaluate one that was fitted without " OPT(forget_users));
     server use; /* which refuses a model that is no recommender, even if there is nothing to score */
-    sparsum_status status = server_open(context, model, &use, error);
+    sparsum_status status = server_open(context, model, &use);
     server_close(&use);
-    return status == SPARSUM_OK ? table_check_ids(context, test, TABLE_OF_PAIRS, model->ids, error) : status;
+    return status == SPARSUM_OK ? table_check_ids(context, test, TABLE_OF_PAIRS, model->ids) : status;
 }
 
 sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *model, sparsum_table *test,
@@ -387,24 +374,19 @@ sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *m
     if (!context || !model || !test || !result)
         return fail_null(error);
     *result = NULL;
-    sparsum_evaluate_options chosen = DEFAULTS;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (chosen.count < 1 || (metrics && metrics->size < sizeof metrics->size))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "count must be at least 1, and metrics filled by sparsum_metrics_init");
+    if (metrics && metrics->size < sizeof metrics->size)
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
+                    "metrics must first be filled by sparsum_metrics_init");
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    sparsum_evaluate_options chosen;
+    options_take(&evaluate_options, options, &chosen, context->error);
     judging job = {.test = test, .count = chosen.count, .keep_seen = chosen.keep_seen, .last = POPULARITY};
-    phase before = context_enter(context, PHASE_COMPUTE);
     arena memory = arena_in(context, ON_HOST);
-    status = check_inputs(context, model, test, error);
-    if (status == SPARSUM_OK)
-        status = judge_model(&memory, model, &job, error);
+    UNTIL_FAILURE(context_status(context), check_inputs(context, model, test),
+                  judge_model(&memory, model, &job),
+                  list_metrics(context, job.rows, POPULARITY + 1, false, result));
     arena_release(&memory);
-    if (status == SPARSUM_OK)
-        status = list_metrics(context, job.rows, POPULARITY + 1, false, result, error);
-    if (status == SPARSUM_OK && metrics)
-        options_init(metrics, metrics->size, &job.rows[MODEL].metrics, sizeof *metrics);
-    context_enter(context, before);
-    return status;
+    if (context_ok(context) && metrics)
+        sized_copy_out(metrics, metrics->size, &job.rows[MODEL].metrics, sizeof *metrics);
+    return call_end(own);
 }

@@ -1,8 +1,8 @@
 /* sparsum_predict: a prediction for each record of a table, in batches. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "model/sources.h"
 #include "recommend/predictor.h"
-#include "recommend/sources.h"
 #include "runtime/result.h"
 #include "table/matching.h"
 
@@ -13,11 +13,11 @@ typedef struct prediction_rows {
     sparsum_ids *source_ids;
 } prediction_rows;
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     predictor *job = &((prediction_rows *)state)->predictions;
     const records *asked = &job->pairs->records;
-    sparsum_status status = predictor_next(job, error);
+    sparsum_status status = predictor_next(job);
     if (status != SPARSUM_OK || job->batch.count == 0)
         return status;
     *rows = job->batch.count;
@@ -29,12 +29,11 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     prediction_rows *job = state;
     predictor_close(&job->predictions);
     ids_free(job->source_ids);
-    memory_free(job);
 }
 
 sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *model,
@@ -43,26 +42,18 @@ sparsum_status sparsum_predict(sparsum_context *context, const sparsum_model *mo
     if (!context || !model || !pairs || !result)
         return fail_null(error);
     *result = NULL;
-    prediction_rows *job = memory_new(1, sizeof *job, error);
-    if (!job)
-        return SPARSUM_NO_MEMORY;
-    phase before = context_enter(context, PHASE_COMPUTE);
-    sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    if (status == SPARSUM_OK)
-        status = predictor_open(context, model, pairs, &job->predictions, error);
-    if (status == SPARSUM_OK)
-        status = table_check_ids(context, pairs, TABLE_OF_PAIRS, model->ids, error);
-    if (status == SPARSUM_OK)
-        status = sources_new(&job->source_ids, error);
-    if (status == SPARSUM_OK) {
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    prediction_rows *job = result_new(context, next, release, sizeof *job, result);
+    if (job && UNTIL_FAILURE(predictor_open(context, model, pairs, &job->predictions),
+                             table_check_ids(context, pairs, TABLE_OF_PAIRS, model->ids),
+                             sources_new(&job->source_ids, context->error)) == SPARSUM_OK) {
         const sparsum_column columns[] = {{"user", SPARSUM_ID, pairs->ids[SPARSUM_ROWS], NULL, 1},
                                           {"item", SPARSUM_ID, pairs->ids[SPARSUM_COLUMNS], NULL, 1},
                                           {"prediction", SPARSUM_FLOAT32, NULL, NULL, 1},
                                           {"source", SPARSUM_ID, job->source_ids, NULL, 1}};
-        status = result_add_columns(*result, columns, COUNT_OF(columns), error);
+        result_add_columns(*result, columns, COUNT_OF(columns));
         (*result)->item_column = ITEM;
         (*result)->items = model->ids[SPARSUM_COLUMNS];
     }
-    context_enter(context, before);
-    return result_finish(status, result);
+    return result_finish(call_end(own), result);
 }

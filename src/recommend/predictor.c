@@ -1,33 +1,32 @@
 #include "recommend/predictor.h"
 
-#include "recommend/sources.h"
+#include "model/sources.h"
 
 enum { THREAD_PAIRS = 1 << 13 };
 
 sparsum_status predictor_open(sparsum_context *context, const sparsum_model *model,
-                              const sparsum_table *pairs, predictor *job, sparsum_error *error)
+                              const sparsum_table *pairs, predictor *job)
 {
     *job = (predictor){.pairs = pairs};
     server *use = &job->use;
-    sparsum_status status = server_open(context, model, use, error);
-    if (status == SPARSUM_OK)
-        status = use->steps->start_predicting(use, pairs->records.count, error);
+    sparsum_status status = UNTIL_FAILURE(server_open(context, model, use),
+                                          use->steps->start_predicting(use, pairs->records.count));
     if (status != SPARSUM_OK)
         return status;
     int64_t count = smaller(PAIR_BATCH, pairs->records.count);
     for (int axis = 0; axis < 2; axis++)
-        job->batch.numbers[axis] = arena_take(&use->host, count, sizeof(int32_t), error);
-    job->batch.predictions = arena_take(&use->host, count, sizeof(float), error);
-    job->sources = arena_take(&use->host, count, sizeof(int32_t), error);
-    return use->host.status;
+        job->batch.numbers[axis] = arena_take(&use->host, count, sizeof(int32_t));
+    job->batch.predictions = arena_take(&use->host, count, sizeof(float));
+    job->sources = arena_take(&use->host, count, sizeof(int32_t));
+    return context_status(use->context);
 }
 
-sparsum_status predictor_next(predictor *job, sparsum_error *error)
+sparsum_status predictor_next(predictor *job)
 {
     server *use = &job->use;
     const records *asked = &job->pairs->records;
     pair_batch *batch = &job->batch;
-    sparsum_status status = table_require_records(job->pairs, error);
+    sparsum_status status = table_require_records(job->pairs, job->use.context->error);
     if (status != SPARSUM_OK)
         return status;
     job->first += batch->count;
@@ -38,13 +37,13 @@ sparsum_status predictor_next(predictor *job, sparsum_error *error)
     for (int axis = 0; axis < 2; axis++)
         ids_translate(job->pairs->ids[axis], asked->numbers[axis] + job->first, batch->count,
                       use->model->ids[axis], batch->numbers[axis], threads);
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int32_t at = 0; at < batch->count; at++) {
         bool known = server_knows(use, SPARSUM_ROWS, batch->numbers[SPARSUM_ROWS][at]) &&
                      server_knows(use, SPARSUM_COLUMNS, batch->numbers[SPARSUM_COLUMNS][at]);
         job->sources[at] = known ? SOURCE_MODEL : SOURCE_FALLBACK;
     }
-    status = use->steps->predict(use, batch, job->sources, error);
+    status = use->steps->predict(use, batch, job->sources);
     double fraction = (double)(job->first + batch->count) / (double)asked->count;
-    return status == SPARSUM_OK ? context_progress(use->context, "predicting", fraction, error) : status;
+    return context_progress(use->context, "predicting", fraction);
 }

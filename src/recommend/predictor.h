@@ -2,7 +2,7 @@
 #ifndef SPARSUM_RECOMMEND_PREDICTOR_H
 #define SPARSUM_RECOMMEND_PREDICTOR_H
 
-#include "recommend/server.h"
+#include "model/server.h"
 #include "table/table.h"
 
 typedef struct predictor {
@@ -15,10 +15,10 @@ typedef struct predictor {
 
 /* Close it whether or not this succeeds. */
 sparsum_status predictor_open(sparsum_context *context, const sparsum_model *model,
-                              const sparsum_table *pairs, predictor *job, sparsum_error *error);
+                              const sparsum_table *pairs, predictor *job);
 
 /* The batch is empty at the end. */
-sparsum_status predictor_next(predictor *job, sparsum_error *error);
+sparsum_status predictor_next(predictor *job);
 
 static inline void predictor_close(predictor *job)
 {

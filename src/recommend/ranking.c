@@ -3,8 +3,7 @@
 #include "kernels/top_list.h"
 #include "model/new_rows.h"
 
-static sparsum_status gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen,
-                                  sparsum_error *error)
+static sparsum_status gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen)
 {
     *seen = *history;
     if (!request->rows)
@@ -12,10 +11,10 @@ static sparsum_status gather_seen(server *use, const ranking_request *request, c
     *seen = (csr){.rows = request->users, .columns = history->columns};
     for (int32_t user = 0; user < request->users; user++)
         seen->entries += request->rows[user] < 0 ? 0 : csr_row_length(history, request->rows[user]);
-    seen->offsets = arena_take(&use->host, (int64_t)request->users + 1, sizeof(int64_t), error);
-    seen->indices = arena_take(&use->host, seen->entries, sizeof(int32_t), error);
-    seen->values = history->values ? arena_take(&use->host, seen->entries, sizeof(float), error) : NULL;
-    for (int32_t user = 0; user < request->users && use->host.status == SPARSUM_OK; user++) {
+    seen->offsets = arena_take(&use->host, (int64_t)request->users + 1, sizeof(int64_t));
+    seen->indices = arena_take(&use->host, seen->entries, sizeof(int32_t));
+    seen->values = history->values ? arena_take(&use->host, seen->entries, sizeof(float)) : NULL;
+    for (int32_t user = 0; user < request->users && context_ok(use->context); user++) {
         int32_t row = request->rows[user];
         int64_t length = row < 0 ? 0 : csr_row_length(history, row);
         seen->offsets[user + 1] = seen->offsets[user] + length;
@@ -26,7 +25,7 @@ static sparsum_status gather_seen(server *use, const ranking_request *request, c
             memcpy(seen->values + seen->offsets[user], history->values + history->offsets[row],
                    (size_t)length * sizeof(float));
     }
-    return use->host.status;
+    return context_status(use->context);
 }
 
 void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list)
@@ -38,7 +37,7 @@ void list_popular(const ranking *job, const int32_t *entries, int32_t count, uin
 }
 
 sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model,
-                            const ranking_request *request, ranking *job, sparsum_error *error)
+                            const ranking_request *request, ranking *job)
 {
     int32_t count = (int32_t)smaller(request->count, model->summary.columns);
     *job = (ranking){.users = {.rows = request->history ? NULL : request->rows,
@@ -49,35 +48,30 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
                                .rank_by = request->rank_by}};
     server *use = &job->use;
     batch_limits limits = {0, 0};
-    sparsum_status status = server_open(context, model, use, error);
-    if (status == SPARSUM_OK && request->history)
-        status = model_new_rows(context, model, request->history,
-                                (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL},
-                                &job->history, &(bool){false}, error);
-    if (status == SPARSUM_OK)
-        status = gather_seen(use, request, request->history ? &job->history : &model->history,
-                             &job->users.seen, error);
-    if (status == SPARSUM_OK)
-        status = use->steps->start_ranking(use, &job->users, &limits, error);
+    sparsum_status status = UNTIL_FAILURE(
+        server_open(context, model, use),
+        request->history ? (model_new_rows(context, model, request->history,
+                                           (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL},
+                                           &job->history, &(bool){false}))
+                         : SPARSUM_OK,
+        gather_seen(use, request, request->history ? &job->history : &model->history, &job->users.seen),
+        use->steps->start_ranking(use, &job->users, &limits));
     if (status != SPARSUM_OK)
         return status;
     job->blocks =
         blocks_of(context, &job->users.seen, smaller(limits.users, RANKED_AT_ONCE / count), limits.entries);
-    job->popular = arena_take(&use->host, count, sizeof(uint64_t), error);
-    job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t), error);
-    if (use->host.status == SPARSUM_OK)
+    job->popular = arena_take(&use->host, count, sizeof(uint64_t));
+    job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t));
+    if (context_ok(use->context))
         list_popular(job, use->column_degrees, count, job->popular);
-    return use->host.status;
+    return context_status(use->context);
 }
 
-sparsum_status ranking_next(ranking *job, sparsum_error *error)
+sparsum_status ranking_next(ranking *job)
 {
-    sparsum_status status = blocks_next(&job->blocks, &job->batch, error);
-    if (status == SPARSUM_OK)
-        status = job->use.steps->rank(&job->use, &job->users, &job->batch, job->lists, error);
-    return status == SPARSUM_OK
-               ? context_progress(job->use.context, "recommending", ranking_share_done(job), error)
-               : status;
+    return UNTIL_FAILURE(blocks_next(&job->blocks, &job->batch, job->use.context->error),
+                         job->use.steps->rank(&job->use, &job->users, &job->batch, job->lists),
+                         context_progress(job->use.context, "recommending", ranking_share_done(job)));
 }
 
 void ranking_close(ranking *job)

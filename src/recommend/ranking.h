@@ -2,7 +2,7 @@
 #ifndef SPARSUM_RECOMMEND_RANKING_H
 #define SPARSUM_RECOMMEND_RANKING_H
 
-#include "recommend/server.h"
+#include "model/server.h"
 
 typedef struct ranking_request {
     const int32_t *rows; /* of the users, or -1; NULL for all. Stays the caller's, as does `allowed` */
@@ -26,8 +26,8 @@ typedef struct ranking {
 
 /* Close it whether or not this succeeds. */
 sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model,
-                            const ranking_request *request, ranking *job, sparsum_error *error);
-sparsum_status ranking_next(ranking *job, sparsum_error *error);
+                            const ranking_request *request, ranking *job);
+sparsum_status ranking_next(ranking *job);
 void ranking_close(ranking *job);
 
 /* 1 once every user has been in a batch. */

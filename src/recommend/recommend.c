@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "kernels/top_list.h"
+#include "model/sources.h"
 #include "recommend/ranking.h"
-#include "recommend/sources.h"
 #include "runtime/options.h"
 #include "runtime/result.h"
 #include "table/near_miss.h"
@@ -12,12 +12,16 @@
 enum { USER, RANK, ITEM, SCORE, SOURCE, COLUMNS };
 enum { THREAD_ROWS = 1 << 14 };
 
-static const sparsum_recommend_options DEFAULTS = {.size = sizeof DEFAULTS, .count = 10};
-
-void sparsum_recommend_options_init(sparsum_recommend_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_recommend_options
+DEFINE_OPTIONS(recommend,
+               {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
+                .help = "items for each user (default 10)"},
+               {OPTION_NAMED("user", users), OPTION_IDS, .keyword = "users",
+                .help = "only this user; may be repeated (default: all)"},
+               {OPTION(keep_seen), OPTION_FLAG, .help = "list what a user has had, too"},
+               {OPTION(rank_by),
+                WORDS({"similarity", SPARSUM_RANK_BY_SIMILARITY}, {"rating", SPARSUM_RANK_BY_RATING}),
+                .help = "by a knn model's similarities alone, or by the predicted rating alone"})
 
 typedef struct recommender {
     ranking ranked;
@@ -35,7 +39,7 @@ static int64_t fill_rows(const recommender *job)
     const block *seen = &job->ranked.batch;
     int32_t count = job->ranked.users.count;
     int threads = context_threads(job->host.context, (int64_t)seen->rows * count, THREAD_ROWS);
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int32_t user = 0; user < seen->rows; user++) {
         const uint64_t *list = ranking_list(&job->ranked, user);
         int32_t length = count;
@@ -45,7 +49,7 @@ static int64_t fill_rows(const recommender *job)
     }
     for (int32_t user = 0; user < seen->rows; user++)
         job->first_row[user + 1] += job->first_row[user];
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int32_t user = 0; user < seen->rows; user++) {
         const uint64_t *list = ranking_list(&job->ranked, user);
         for (int64_t row = job->first_row[user], place = 0; row < job->first_row[user + 1]; row++, place++) {
@@ -64,14 +68,14 @@ static int64_t fill_rows(const recommender *job)
 }
 
 /* A block gives no rows if its users have seen everything, which is not yet the end. */
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     recommender *job = state;
     for (int column = 0; column < COLUMNS; column++)
         result->columns[column].values = column == SCORE ? (void *)job->scores : job->numbers[column];
     sparsum_status status = SPARSUM_OK;
     while (*rows == 0 && status == SPARSUM_OK && ranking_share_done(&job->ranked) < 1) {
-        status = ranking_next(&job->ranked, error);
+        status = ranking_next(&job->ranked);
         result->fraction = ranking_share_done(&job->ranked);
         if (status == SPARSUM_OK)
             *rows = fill_rows(job);
@@ -79,43 +83,41 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return status;
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     recommender *job = state;
     ranking_close(&job->ranked);
     arena_release(&job->host);
     ids_free(job->user_ids);
     ids_free(job->source_ids);
-    memory_free(job);
 }
 
 /* All users, or those asked for, each once. */
 static sparsum_status list_users(const sparsum_model *model, const sparsum_recommend_options *options,
-                                 recommender *job, ranking_request *request, sparsum_error *error)
+                                 recommender *job, ranking_request *request)
 {
     const sparsum_ids *known =
         options->history ? options->history->ids[SPARSUM_ROWS] : model->ids[SPARSUM_ROWS];
     if (!options->users && !options->history && known->count == 0)
-        return fail_at(error, model->name, 0,
-                       "the model has forgotten its users; give those to serve with --history");
+        return fail_at(job->host.context->error, model->name, 0,
+                       "the model has forgotten its users; give those to serve with " OPT(history));
     if (!options->users) {
         job->user_ids = ids_share(known);
         return SPARSUM_OK;
     }
-    int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows, error);
+    int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows);
     if (!rows)
-        return job->host.status;
-    sparsum_status status =
-        near_miss_check(job->host.context, options->users, options->user_count, known, SPARSUM_ROWS, error);
-    if (status == SPARSUM_OK)
-        status = ids_new(&job->user_ids, error);
+        return context_status(job->host.context);
+    sparsum_status status = UNTIL_FAILURE(
+        near_miss_check(job->host.context, options->users, options->user_count, known, SPARSUM_ROWS),
+        ids_new(&job->user_ids, job->host.context->error));
     for (int32_t index = 0, user; index < options->user_count && status == SPARSUM_OK; index++) {
-        status = ids_add(job->user_ids, options->users[index], &user, error);
+        status = ids_add(job->user_ids, options->users[index], &user, job->host.context->error);
         if (status == SPARSUM_OK)
             rows[user] = sparsum_ids_find(known, options->users[index]);
         if (status == SPARSUM_OK && options->history && rows[user] < 0)
-            status = fail_at(error, options->history->name, 0,
-                             "there is no user %s; for the model's own users, drop --history",
+            status = fail_at(job->host.context->error, options->history->name, 0,
+                             "there is no user %s; for the model's own users, drop " OPT(history),
                              phrase_quoted(options->users[index]).text);
     }
     request->rows = rows;
@@ -123,41 +125,34 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
     return status;
 }
 
-static sparsum_status take_buffers(recommender *job, sparsum_error *error)
+static sparsum_status take_buffers(recommender *job)
 {
     int64_t users = job->ranked.blocks.most_rows;
     int64_t rows = users * job->ranked.users.count;
-    job->first_row = arena_take(&job->host, users + 1, sizeof(int64_t), error);
-    job->scores = arena_take(&job->host, rows, sizeof(float), error);
+    job->first_row = arena_take(&job->host, users + 1, sizeof(int64_t));
+    job->scores = arena_take(&job->host, rows, sizeof(float));
     for (int column = 0; column < COLUMNS; column++)
-        job->numbers[column] = column == SCORE ? NULL : arena_take(&job->host, rows, sizeof(int32_t), error);
-    return job->host.status == SPARSUM_OK ? sources_new(&job->source_ids, error) : job->host.status;
+        job->numbers[column] = column == SCORE ? NULL : arena_take(&job->host, rows, sizeof(int32_t));
+    return sources_new(&job->source_ids, job->host.context->error);
 }
 
 static sparsum_status prepare(sparsum_context *context, const sparsum_model *model,
-                              const sparsum_recommend_options *given, recommender *job, sparsum_error *error)
+                              const sparsum_recommend_options *given, recommender *job)
 {
-    sparsum_recommend_options options = DEFAULTS;
-    sparsum_status status = options_merge(&options, sizeof options, given, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (options.count < 1 || options.user_count < 0 || (unsigned)options.rank_by > SPARSUM_RANK_BY_RATING)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "count must be at least 1, user_count at least 0, and rank_by one of sparsum_rank_by");
+    sparsum_recommend_options options;
+    if (options_take(&recommend_options, given, &options, context->error) != SPARSUM_OK)
+        return context_status(context);
+    job->host = arena_in(context, ON_HOST);
     ranking_request request = {.count = options.count,
                                .rank_by = options.rank_by,
                                .history = options.history,
                                .keep_seen = options.keep_seen};
     /* The result outlives the options. */
-    bool *allowed =
-        options.allowed ? arena_take(&job->host, model->summary.columns, sizeof *allowed, error) : NULL;
+    bool *allowed = options.allowed ? arena_take(&job->host, model->summary.columns, sizeof *allowed) : NULL;
     if (allowed)
         request.allowed = memcpy(allowed, options.allowed, (size_t)model->summary.columns * sizeof *allowed);
-    status =
-        job->host.status == SPARSUM_OK ? list_users(model, &options, job, &request, error) : job->host.status;
-    if (status == SPARSUM_OK)
-        status = ranking_open(context, model, &request, &job->ranked, error);
-    return status == SPARSUM_OK ? take_buffers(job, error) : status;
+    return UNTIL_FAILURE(context_status(context), list_users(model, &options, job, &request),
+                         ranking_open(context, model, &request, &job->ranked), take_buffers(job));
 }
 
 sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *model,
@@ -167,23 +162,16 @@ sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *
     if (!context || !model || !result)
         return fail_null(error);
     *result = NULL;
-    recommender *job = memory_new(1, sizeof *job, error);
-    if (!job)
-        return SPARSUM_NO_MEMORY;
-    job->host = arena_in(context, ON_HOST);
-    phase before = context_enter(context, PHASE_COMPUTE);
-    sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    if (status == SPARSUM_OK)
-        status = prepare(context, model, options, job, error);
-    if (status == SPARSUM_OK) {
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    recommender *job = result_new(context, next, release, sizeof *job, result);
+    if (job && prepare(context, model, options, job) == SPARSUM_OK) {
         const sparsum_column columns[] = {{"user", SPARSUM_ID, job->user_ids, NULL, 1},
                                           {"rank", SPARSUM_INT32, NULL, NULL, 1},
                                           {"item", SPARSUM_ID, model->ids[SPARSUM_COLUMNS], NULL, 1},
                                           {"score", SPARSUM_FLOAT32, NULL, NULL, 1},
                                           {"source", SPARSUM_ID, job->source_ids, NULL, 1}};
-        status = result_add_columns(*result, columns, COLUMNS, error);
+        result_add_columns(*result, columns, COLUMNS);
         (*result)->item_column = ITEM;
     }
-    context_enter(context, before);
-    return result_finish(status, result);
+    return result_finish(call_end(own), result);
 }

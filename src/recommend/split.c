@@ -12,12 +12,8 @@
 
 enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, PROGRESS_RECORDS = 1 << 20 };
 
-static const sparsum_split_options DEFAULTS = {.size = sizeof DEFAULTS, .fraction = 0.2};
-
-void sparsum_split_options_init(sparsum_split_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
+#define OPTIONS_TYPE sparsum_split_options
+DEFINE_OPTIONS(split, SPLIT_OPTIONS)
 
 static uint64_t key_of(const record_cut *cut, int64_t record)
 {
@@ -39,10 +35,10 @@ bool cut_is_later(const record_cut *cut, int64_t record)
 
 /* Finds the key a digit at a time, from counts. */
 sparsum_status cut_records(const sparsum_context *context, const records *all, bool by_time, double fraction,
-                           record_cut *cut, sparsum_error *error)
+                           record_cut *cut)
 {
     *cut = (record_cut){all, by_time, random_mix(context->seed), 0, 0};
-    int64_t *counts = memory_new(DIGITS, sizeof *counts, error);
+    int64_t *counts = memory_new(DIGITS, sizeof *counts, context->error);
     if (!counts)
         return SPARSUM_NO_MEMORY;
     int64_t wanted = larger(smaller(llround(fraction * (double)all->count), all->count - 1), 1);
@@ -82,30 +78,28 @@ static sparsum_status copy_id(const sparsum_ids *from, int32_t number, int32_t *
 }
 
 static sparsum_status copy_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
-                                bool later, sparsum_table *part, sparsum_error *error)
+                                bool later, sparsum_table *part)
 {
     const records *from = &table->records;
     records *to = &part->records;
     int32_t *numbers[2] = {NULL, NULL};
-    sparsum_status status = from->exact ? records_keep_exact(to, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times,
-                                 error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
-        status = ids_new(&part->ids[axis], error);
-        if (status == SPARSUM_OK)
-            status = memory_reserve(&numbers[axis], table->ids[axis]->count, sizeof(int32_t), error);
-    }
+    sparsum_status status = UNTIL_FAILURE(from->exact ? records_keep_exact(to, context->error) : SPARSUM_OK,
+                                          records_reserve(to, later ? cut->later : from->count - cut->later,
+                                                          from->values, from->times, context->error));
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+        status = UNTIL_FAILURE(
+            ids_new(&part->ids[axis], context->error),
+            memory_reserve(&numbers[axis], table->ids[axis]->count, sizeof(int32_t), context->error));
     for (int64_t record = 0; record < from->count && status == SPARSUM_OK; record++) {
         if (record % PROGRESS_RECORDS == 0)
-            status = context_progress(context, "splitting",
-                                      (later + (double)record / (double)from->count) / 2, error);
+            status =
+                context_progress(context, "splitting", (later + (double)record / (double)from->count) / 2);
         if (status != SPARSUM_OK || cut_is_later(cut, record) != later)
             continue;
         records_copy(from, record, to, to->count);
         for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
             status = copy_id(table->ids[axis], from->numbers[axis][record], numbers[axis], part->ids[axis],
-                             &to->numbers[axis][to->count], error);
+                             &to->numbers[axis][to->count], context->error);
         to->count++;
     }
     memory_free(numbers[0]);
@@ -127,9 +121,9 @@ static bool looks_like_a_graph(const sparsum_table *table)
 }
 
 static sparsum_status make_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
-                                bool later, sparsum_table **part, sparsum_error *error)
+                                bool later, sparsum_table **part)
 {
-    sparsum_status status = table_new(table->name, table->repeats, table->weighting, part, error);
+    sparsum_status status = table_new(table->name, table->repeats, table->weighting, part, context->error);
     if (status == SPARSUM_OK) {
         (*part)->summary.format = table->summary.format;
         (*part)->summary.directed = table->summary.directed;
@@ -139,29 +133,30 @@ static sparsum_status make_part(sparsum_context *context, const sparsum_table *t
         (*part)->values_are = table->values_are;
         snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
                  cut->by_time ? "by time" : "at random");
-        status = copy_part(context, table, cut, later, *part, error);
+        status = copy_part(context, table, cut, later, *part);
     }
     return table_finish(status, part);
 }
 
 static sparsum_status find_cut(sparsum_context *context, const sparsum_table *table,
-                               const sparsum_split_options *options, record_cut *cut, sparsum_error *error)
+                               const sparsum_split_options *options, record_cut *cut)
 {
-    if ((unsigned)options->by > SPARSUM_BY_TIME || !(options->fraction > 0 && options->fraction < 1))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "--by must be random or time, and --fraction above 0 and below 1");
+    if (options->fraction == 0 || options->fraction == 1)
+        return fail(context->error, SPARSUM_BAD_ARGUMENT,
+                    OPT(by) " must be random or time, and " OPT(fraction) " above 0 and below 1");
     bool by_time = splits_by_time(table, options->by);
     if (by_time && !table->summary.has_times)
-        return fail_at(error, table->name, 0,
-                       "there are no times to split by; name their field with --columns, or use --by random");
-    sparsum_status status = table_require_records(table, error);
-    if (status == SPARSUM_OK && table->records.count > 0)
-        status = cut_records(context, &table->records, by_time, options->fraction, cut, error);
-    if (status == SPARSUM_OK)
-        status = context_progress(context, "splitting", 0, error);
+        return fail_at(context->error, table->name, 0,
+                       "there are no times to split by; name their field with " OPT(
+                           columns) ", or use " OPT_IS(by, "random"));
+    sparsum_status status = UNTIL_FAILURE(
+        table_require_records(table, context->error),
+        table->records.count > 0 ? cut_records(context, &table->records, by_time, options->fraction, cut)
+                                 : SPARSUM_OK,
+        context_progress(context, "splitting", 0));
     if (status == SPARSUM_OK && cut->later == table->records.count)
-        return fail_at(error, table->name, 0,
-                       by_time && cut->later > 1 ? "all records have the same time; use --by random"
+        return fail_at(context->error, table->name, 0,
+                       by_time && cut->later > 1 ? "all records have the same time; use " OPT_IS(by, "random")
                                                  : "a split needs at least two different pairs");
     return status;
 }
@@ -173,21 +168,17 @@ sparsum_status sparsum_split(sparsum_context *context, const sparsum_table *tabl
     if (!context || !table || !train || !test)
         return fail_null(error);
     *train = *test = NULL;
-    sparsum_split_options chosen = DEFAULTS;
+    sparsum_split_options chosen;
     record_cut cut = {0};
-    phase before = context_enter(context, PHASE_COMPUTE);
+    call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status == SPARSUM_OK)
-        status = find_cut(context, table, &chosen, &cut, error);
-    if (status == SPARSUM_OK)
-        status = make_part(context, table, &cut, false, train, error);
-    if (status == SPARSUM_OK)
-        status = make_part(context, table, &cut, true, test, error);
+    sparsum_status status =
+        UNTIL_FAILURE(options_take(&split_options, options, &chosen, context->error),
+                      find_cut(context, table, &chosen, &cut), make_part(context, table, &cut, false, train),
+                      make_part(context, table, &cut, true, test));
     if (status != SPARSUM_OK) {
         sparsum_table_free(*train);
         *train = NULL;
     }
-    context_enter(context, before);
-    return status;
+    return call_end(own);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/portable.h"
 #include "base/system.h"
 #include "runtime/architectures.h"
 #include "runtime/gpu.h"
@@ -20,9 +21,9 @@ sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error)
 {
     struct cudaDeviceProp properties;
     int mode = cudaComputeModeDefault;
-    sparsum_status status = gpu_check(cudaGetDeviceProperties(&properties, number), "starting", error);
-    if (status == SPARSUM_OK)
-        status = gpu_check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, number), "starting", error);
+    sparsum_status status = UNTIL_FAILURE(
+        gpu_check(cudaGetDeviceProperties(&properties, number), "starting", error),
+        gpu_check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, number), "starting", error));
     if (status != SPARSUM_OK)
         return status;
     int capability = 10 * properties.major + properties.minor;
@@ -71,17 +72,19 @@ static int usable_card(int place, int count)
     return usable[found ? place % found : 0];
 }
 
-sparsum_status gpu_pick(sparsum_context *context, gpu_card *card, sparsum_error *error)
+sparsum_status gpu_pick(sparsum_context *context, gpu_card *card)
 {
     int count = 0;
-    sparsum_status status = count_cards(&count, error);
+    sparsum_status status = count_cards(&count, context->error);
     if (status != SPARSUM_OK)
         return status;
     if (context->any_gpu)
         context->gpu_number = usable_card(context->gpu_number, count);
     context->any_gpu = false;
     if (context->gpu_number >= count)
-        return fail(error, SPARSUM_DEVICE_FAILED,
+        return fail(context->error, SPARSUM_DEVICE_FAILED,
                     "no usable GPU: there is no cuda:%d, as `sparsum devices` shows", context->gpu_number);
-    return gpu_describe(context->gpu_number, card, error);
+    status = gpu_describe(context->gpu_number, card, context->error);
+    card->shared_bytes = (int)smaller(card->shared_bytes, context->shared_bytes);
+    return status;
 }

@@ -64,55 +64,52 @@ static cached_array *find_array(const device_cache *cache, const void *part, siz
     return NULL;
 }
 
-static sparsum_status make_copy(sparsum_context *context, cached_array *own, const void *on_gpu,
-                                sparsum_error *error)
+static sparsum_status make_copy(sparsum_context *context, cached_array *own, const void *on_gpu)
 {
-    void *copy = NULL;
-    sparsum_status status = gpu_allocate(context, own->bytes, &copy, error);
-    if (status != SPARSUM_OK)
-        return status;
-    status = on_gpu ? gpu_copy(context, copy, on_gpu, own->bytes, error)
-                    : gpu_upload(context, copy, own->array, own->bytes, error);
-    if (status == SPARSUM_OK)
-        *own = (cached_array){own->array, own->bytes, copy, context->gpu_number, getpid()};
+    void *copy = gpu_allocate(context, own->bytes);
+    if (on_gpu)
+        gpu_copy(context, copy, on_gpu, own->bytes);
     else
+        gpu_upload(context, copy, own->array, own->bytes);
+    if (gpu_wait(context) == SPARSUM_OK)
+        *own = (cached_array){own->array, own->bytes, copy, context->gpu_number, getpid()};
+    else if (copy)
         gpu_free(context, copy);
-    return status;
+    return context_status(context);
 }
 
 sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, const void *array,
-                                size_t bytes, const void *on_gpu, sparsum_error *error)
+                                size_t bytes, const void *on_gpu)
 {
     sparsum_status status = SPARSUM_OK;
     pthread_mutex_lock(&cache->lock);
     if (array && bytes > 0 && !find_array(cache, array, bytes)) {
-        status = memory_reserve(&cache->arrays, cache->count + 1, sizeof(cached_array), error);
+        status = memory_reserve(&cache->arrays, cache->count + 1, sizeof(cached_array), context->error);
         if (status == SPARSUM_OK)
             cache->arrays[cache->count++] = (cached_array){.array = memory_share(array), .bytes = bytes};
         if (status == SPARSUM_OK && on_gpu)
-            status = make_copy(context, &cache->arrays[cache->count - 1], on_gpu, error);
+            status = make_copy(context, &cache->arrays[cache->count - 1], on_gpu);
     }
     pthread_mutex_unlock(&cache->lock);
     return status;
 }
 
-sparsum_status device_cache_find(sparsum_context *context, const void *part, size_t bytes, const void **copy,
-                                 sparsum_error *error)
+const void *device_cache_find(sparsum_context *context, const void *part, size_t bytes)
 {
     device_cache *cache = context->cache;
-    if (!cache || bytes == 0)
-        return SPARSUM_OK;
+    if (!cache || bytes == 0 || !context_ok(context))
+        return NULL;
     pthread_mutex_lock(&cache->lock);
     cached_array *own = find_array(cache, part, bytes);
     /* Where room is short, or the array is shared out, nothing new may stay behind. */
     bool may_stay = !context->memory_limit && !context->streaming && context->ranks == 1;
-    sparsum_status status = SPARSUM_OK;
     if (own && !own->copy && may_stay && (double)own->bytes <= context->spare_bytes) {
         context->spare_bytes -= (double)own->bytes;
-        status = make_copy(context, own, NULL, error);
+        make_copy(context, own, NULL);
     }
-    if (own && own->copy && own->gpu_number == context->gpu_number)
-        *copy = (const char *)own->copy + ((const char *)part - own->array);
+    const void *copy = own && own->copy && own->gpu_number == context->gpu_number
+                           ? (const char *)own->copy + ((const char *)part - own->array)
+                           : NULL;
     pthread_mutex_unlock(&cache->lock);
-    return status;
+    return copy;
 }

@@ -17,10 +17,9 @@ void device_cache_use(sparsum_context *context, device_cache *cache);
 /* Shares an array from memory_new, which may be NULL or here already, and must not change any more. If
  * `on_gpu` is not NULL, it has the same contents on the context's GPU, and is copied. */
 sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, const void *array,
-                                size_t bytes, const void *on_gpu, sparsum_error *error);
+                                size_t bytes, const void *on_gpu);
 
-/* Sets `*copy` if the bytes are part of an array of the context's cache, and otherwise leaves it. */
-sparsum_status device_cache_find(sparsum_context *context, const void *part, size_t bytes, const void **copy,
-                                 sparsum_error *error);
+/* The copy of the bytes if they are part of an array of the context's cache, or NULL. */
+const void *device_cache_find(sparsum_context *context, const void *part, size_t bytes);
 
 #endif

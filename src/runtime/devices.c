@@ -23,7 +23,8 @@ sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result
     if (!context || !result)
         return fail_null(error);
     *result = NULL;
-    listing devices = {.error = error};
+    call own = call_begin(context, PHASE_IDLE, error);
+    listing devices = {.context = context};
     add_device(&devices, "cpu", isa_name(context->isa), context->threads, system_total_memory(),
                system_available_memory());
     for (int number = 0, count = gpu_count(); number < count; number++) {
@@ -32,12 +33,12 @@ sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result
             continue;
         /* A card too full to start on has nothing available. */
         sparsum_context probe = {.gpu_number = number};
-        uint64_t available = 0;
-        gpu_available_memory(&probe, &available, NULL);
+        uint64_t available = gpu_available_memory(context_renew(&probe));
         gpu_stop(&probe);
         char label[32];
         snprintf(label, sizeof label, "cuda:%d", number);
         add_device(&devices, label, card.name, card.multiprocessors, card.total_bytes, available);
     }
-    return listing_finish(&devices, context, names, COUNT_OF(names), result);
+    listing_finish(&devices, names, COUNT_OF(names), result);
+    return call_end(own);
 }

@@ -34,41 +34,42 @@ int gpu_count(void);
 sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error);
 
 /* Settles the context's `gpu_number`, and describes that card. */
-sparsum_status gpu_pick(sparsum_context *context, gpu_card *card, sparsum_error *error);
+sparsum_status gpu_pick(sparsum_context *context, gpu_card *card);
 
 /* Starts CUDA if the context has not yet, and makes its card the calling thread's current one. */
-sparsum_status gpu_start(sparsum_context *context, sparsum_error *error);
+sparsum_status gpu_start(sparsum_context *context);
 void gpu_stop(sparsum_context *context);
 
-sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, sparsum_error *error);
+/* 0 after a failure. */
+uint64_t gpu_available_memory(sparsum_context *context);
 
 /* Methods allocate through an arena, which calls these. */
-sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error);
+void *gpu_allocate(sparsum_context *context, size_t bytes);
 void gpu_free(sparsum_context *context, void *memory);
 void gpu_free_on(int number, void *memory);
-sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory,
-                                   sparsum_error *error);
+void *gpu_allocate_pinned(sparsum_context *context, size_t bytes);
 void gpu_free_pinned(sparsum_context *context, void *memory);
 
-sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error);
+/* These only start the work. */
+sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes);
+sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes);
 
 /* These return when the stream is idle. */
-sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes,
-                          sparsum_error *error);
-sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes,
-                            sparsum_error *error);
-sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,
-                        sparsum_error *error);
-sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error);
+sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes);
+sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes);
+sparsum_status gpu_wait(sparsum_context *context);
 
 /* Starts a copy once the work so far is done. Later work goes on beside it, up to gpu_await_uploads. Neither
  * keeps the host waiting. */
-sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes,
-                                 sparsum_error *error);
-sparsum_status gpu_await_uploads(sparsum_context *context, sparsum_error *error);
+sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes);
+sparsum_status gpu_await_uploads(sparsum_context *context);
 
 /* Only in a build with CUDA: the status for a cudaError_t that came from doing `action`. */
 sparsum_status gpu_check(int code, const char *action, sparsum_error *error);
+
+/* Likewise: a call of CUDA as a step of the runtime. */
+#define GPU_STEP(context, call, action)                                                                      \
+    (context_ok(context) ? gpu_check(call, action, (context)->error) : context_status(context))
 
 /* Likewise, for clean-up, which may come on any thread: makes a card that has been started the current one,
  * and then gives the thread back the context that it had. CUDA would otherwise open one on card 0. */

@@ -19,26 +19,19 @@ sparsum_status gpu_check(int code, const char *action, sparsum_error *error)
                 cudaGetErrorString((cudaError_t)code));
 }
 
-static sparsum_status open_runtime(sparsum_context *context, sparsum_error *error)
+static sparsum_status open_runtime(sparsum_context *context)
 {
     gpu_runtime runtime = {.started_in_child = system_forked()};
-    sparsum_status status = gpu_pick(context, &runtime.card, error);
-    if (status == SPARSUM_OK)
-        status = gpu_check(cudaSetDevice(context->gpu_number), "starting", error);
-    if (status == SPARSUM_OK)
-        status =
-            gpu_check(cudaStreamCreateWithFlags(&runtime.stream, cudaStreamNonBlocking), "starting", error);
-    if (status != SPARSUM_OK)
-        return status;
-    context->gpu = memory_new(1, sizeof runtime, error);
-    if (!context->gpu) {
+    gpu_pick(context, &runtime.card);
+    GPU_STEP(context, cudaSetDevice(context->gpu_number), "starting");
+    if (GPU_STEP(context, cudaStreamCreateWithFlags(&runtime.stream, cudaStreamNonBlocking), "starting"))
+        return context_status(context);
+    context->gpu = memory_new(1, sizeof runtime, context->error);
+    if (context->gpu)
+        *context->gpu = runtime;
+    else
         cudaStreamDestroy(runtime.stream);
-        return SPARSUM_NO_MEMORY;
-    }
-    if (context->shared_bytes > 0)
-        runtime.card.shared_bytes = (int)smaller(runtime.card.shared_bytes, context->shared_bytes);
-    *context->gpu = runtime;
-    return SPARSUM_OK;
+    return context_status(context);
 }
 
 static bool inherited(const gpu_runtime *runtime)
@@ -46,14 +39,14 @@ static bool inherited(const gpu_runtime *runtime)
     return system_forked() && !runtime->started_in_child;
 }
 
-sparsum_status gpu_start(sparsum_context *context, sparsum_error *error)
+sparsum_status gpu_start(sparsum_context *context)
 {
     if (context->gpu && inherited(context->gpu))
-        return fail(error, SPARSUM_DEVICE_FAILED, GPU_FORKED);
-    if (context->gpu)
-        return gpu_check(cudaSetDevice(context->gpu_number), "starting", error);
+        return fail(context->error, SPARSUM_DEVICE_FAILED, GPU_FORKED);
+    if (context->gpu || !context_ok(context))
+        return GPU_STEP(context, cudaSetDevice(context->gpu_number), "starting");
     phase before = context_enter(context, PHASE_START);
-    sparsum_status status = open_runtime(context, error);
+    sparsum_status status = open_runtime(context);
     context_enter(context, before);
     return status;
 }
@@ -108,26 +101,26 @@ void gpu_stop(sparsum_context *context)
     context->gpu = NULL;
 }
 
-sparsum_status gpu_available_memory(sparsum_context *context, uint64_t *bytes, sparsum_error *error)
+uint64_t gpu_available_memory(sparsum_context *context)
 {
     size_t available = 0;
     size_t total = 0;
-    sparsum_status status = gpu_start(context, error);
-    if (status == SPARSUM_OK)
-        status = gpu_check(cudaMemGetInfo(&available, &total), "measuring its memory", error);
-    *bytes = available;
-    return status;
+    gpu_start(context);
+    GPU_STEP(context, cudaMemGetInfo(&available, &total), "measuring its memory");
+    return available;
 }
 
-sparsum_status gpu_allocate(sparsum_context *context, size_t bytes, void **memory, sparsum_error *error)
+void *gpu_allocate(sparsum_context *context, size_t bytes)
 {
-    sparsum_status status = gpu_check(cudaMalloc(memory, bytes ? bytes : 1), "allocating", error);
-    uint64_t available;
-    if (status == SPARSUM_NO_MEMORY && gpu_available_memory(context, &available, NULL) == SPARSUM_OK)
-        return fail(error, SPARSUM_NO_MEMORY,
-                    "the GPU is full: %s more are needed, and %s are available; try --device cpu",
-                    phrase_bytes((double)bytes).text, phrase_bytes((double)available).text);
-    return status;
+    void *memory = NULL;
+    size_t available;
+    size_t total;
+    cudaError_t code = cudaMalloc(&memory, bytes ? bytes : 1);
+    if (code == cudaErrorMemoryAllocation && cudaMemGetInfo(&available, &total) == cudaSuccess)
+        error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
+                  "the GPU is full: %s more are needed, and %s are available; try " OPT_IS(device, "cpu"),
+                  phrase_bytes((double)bytes).text, phrase_bytes((double)available).text);
+    return gpu_check(code, "allocating", context->error) == SPARSUM_OK ? memory : NULL;
 }
 
 void gpu_free(sparsum_context *context, void *memory)
@@ -143,20 +136,18 @@ void gpu_free_on(int number, void *memory)
     gpu_leave(before);
 }
 
-sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes,
-                        sparsum_error *error)
+sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes)
 {
-    sparsum_status status = gpu_check(
-        cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream), "copying", error);
-    return status == SPARSUM_OK ? gpu_wait(context, error) : status;
+    return GPU_STEP(context, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream),
+                    "copying");
 }
 
-sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes, sparsum_error *error)
+sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes)
 {
-    return gpu_check(cudaMemsetAsync(memory, 0, bytes, context->gpu->stream), "clearing memory", error);
+    return GPU_STEP(context, cudaMemsetAsync(memory, 0, bytes, context->gpu->stream), "clearing memory");
 }
 
-sparsum_status gpu_wait(sparsum_context *context, sparsum_error *error)
+sparsum_status gpu_wait(sparsum_context *context)
 {
-    return gpu_check(cudaStreamSynchronize(context->gpu->stream), "computing", error);
+    return GPU_STEP(context, cudaStreamSynchronize(context->gpu->stream), "computing");
 }

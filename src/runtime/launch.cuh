@@ -30,37 +30,41 @@ static inline __device__ int64_t thread_number()
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-/* Launches on the context's stream and checks the launch. An empty grid is nothing to do. */
+/* The one way to launch: on the context's stream, and checked. An empty grid is nothing to do. */
 template <typename... Parameters, typename... Arguments>
-static sparsum_status launch(sparsum_context *context, sparsum_error *error, launch_shape shape,
-                             void (*kernel)(Parameters...), Arguments... arguments)
+static sparsum_status launch(sparsum_context *context, launch_shape shape, void (*kernel)(Parameters...),
+                             Arguments... arguments)
 {
-    if (shape.blocks == 0)
-        return SPARSUM_OK;
+    if (shape.blocks == 0 || !context_ok(context))
+        return context_status(context);
     kernel<<<(unsigned)shape.blocks, shape.threads, shape.shared_bytes, context->gpu->stream>>>(arguments...);
-    return gpu_check(cudaGetLastError(), "launching a kernel", error);
+    return gpu_check(cudaGetLastError(), "launching a kernel", context->error);
+}
+
+/* Between the launches of a long step, so that it can be cancelled. */
+static inline bool can_go_on(sparsum_context *context)
+{
+    return gpu_wait(context) == SPARSUM_OK && !context_cancelled(context);
 }
 
 /* Lets a kernel ask for all the dynamic shared memory of the card, less `static_bytes`. The setting
  * belongs to the process, so every context must ask for the same. */
 template <typename Kernel>
-static sparsum_status allow_shared_memory(sparsum_context *context, Kernel kernel, int static_bytes,
-                                          sparsum_error *error)
+static sparsum_status allow_shared_memory(sparsum_context *context, Kernel kernel, int static_bytes)
 {
     int bytes = context->gpu->card.shared_bytes - static_bytes;
-    return gpu_check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
-                     "loading a kernel", error);
+    return GPU_STEP(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+                    "loading a kernel");
 }
 
-template <typename Element> static Element *take(arena *pool, int64_t count, sparsum_error *error)
+template <typename Element> static Element *take(arena *pool, int64_t count)
 {
-    return (Element *)arena_take(pool, count, sizeof(Element), error);
+    return (Element *)arena_take(pool, count, sizeof(Element));
 }
 
-template <typename Element>
-static const Element *mirror(arena *pool, const Element *array, int64_t count, sparsum_error *error)
+template <typename Element> static const Element *mirror(arena *pool, const Element *array, int64_t count)
 {
-    return (const Element *)arena_mirror(pool, array, count, sizeof(Element), error);
+    return (const Element *)arena_mirror(pool, array, count, sizeof(Element));
 }
 
 /* The sum over the warp, in every lane and in a fixed order. */

@@ -6,15 +6,12 @@
 
 void listing_add(listing *list, const char *cell)
 {
-    if (list->status == SPARSUM_OK)
-        list->status = memory_reserve(&list->cells, list->count + 1, sizeof(sparsum_text), list->error);
-    if (list->status != SPARSUM_OK)
+    sparsum_error *error = list->context->error;
+    if (memory_reserve(&list->cells, list->count + 1, sizeof(sparsum_text), error) != SPARSUM_OK)
         return;
-    const char *copy = memory_copy_string(cell, list->error);
+    const char *copy = memory_copy_string(cell, error);
     if (copy)
         list->cells[list->count++] = text_of(copy);
-    else
-        list->status = SPARSUM_NO_MEMORY;
 }
 
 void listing_add_integer(listing *list, int64_t cell)
@@ -43,22 +40,16 @@ void listing_add_number(listing *list, const char *name, float value)
     listing_add_property(list, name, digits);
 }
 
-static void free_cells(const listing *list)
+static void free_cells(void *state)
 {
+    const listing *list = state;
     for (int32_t index = 0; index < list->count; index++)
         memory_free(list->cells[index].data);
     memory_free(list->cells);
 }
 
-static void destroy(void *state)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
-    free_cells(state);
-    memory_free(state);
-}
-
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
-{
-    (void)error;
     const listing *list = state;
     for (int32_t index = 0; index < result->width; index++)
         result->columns[index].values = list->cells + index;
@@ -67,20 +58,19 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-sparsum_status listing_finish(listing *list, sparsum_context *context, const char *const *names,
-                              int32_t width, sparsum_result **result)
+sparsum_status listing_finish(listing *list, const char *const *names, int32_t width, sparsum_result **result)
 {
     static const char *const property_names[] = {"property", "value"};
-    listing *kept = list->status == SPARSUM_OK ? memory_new(1, sizeof *kept, list->error) : NULL;
+    listing *kept = result_new(list->context, next, free_cells, sizeof *kept, result);
     if (!kept) {
         free_cells(list);
-        return SPARSUM_NO_MEMORY;
+        return context_status(list->context);
     }
     *kept = *list;
-    sparsum_status status = result_new(context, (result_producer){next, destroy, kept}, result, list->error);
+    sparsum_status status = SPARSUM_OK;
     for (int32_t index = 0; index < width && status == SPARSUM_OK; index++) {
         sparsum_column column = {(names ? names : property_names)[index], SPARSUM_TEXT, NULL, NULL, width};
-        status = result_add_columns(*result, &column, 1, list->error);
+        status = result_add_columns(*result, &column, 1);
     }
     return result_finish(status, result);
 }

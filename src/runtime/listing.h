@@ -4,10 +4,9 @@
 
 #include "runtime/result.h"
 
-/* Start with {.error = error}. After one failure the other calls do nothing. */
+/* Start with {context}. After a failure the other calls do nothing. */
 typedef struct listing {
-    sparsum_error *error;
-    sparsum_status status;
+    sparsum_context *context;
     sparsum_text *cells;
     int32_t count;
 } listing;
@@ -21,7 +20,7 @@ void listing_add_count(listing *list, const char *name, int64_t value);
 void listing_add_number(listing *list, const char *name, float value);
 
 /* Turns the cells, row by row, into a result with these columns; NULL names are property, value. */
-sparsum_status listing_finish(listing *list, sparsum_context *context, const char *const *names,
-                              int32_t width, sparsum_result **result);
+sparsum_status listing_finish(listing *list, const char *const *names, int32_t width,
+                              sparsum_result **result);
 
 #endif

@@ -7,43 +7,43 @@ extern "C" {
 #include "runtime/primitives.h"
 }
 
-/* CUB is called twice: without scratch it only says how much it needs. */
+/* CUB is called twice: without scratch it only says how much it needs. A plan cannot ask it, and counts
+ * `bound`. */
 template <typename Call>
-static sparsum_status with_scratch(sparsum_context *context, const char *action, sparsum_error *error,
-                                   Call call)
+static sparsum_status with_scratch(sparsum_context *context, int64_t bound, const char *action, Call run)
 {
     arena memory = arena_in(context, ON_GPU);
-    size_t bytes = 0;
-    sparsum_status status = gpu_check(call(nullptr, bytes), action, error);
-    if (status == SPARSUM_OK) {
-        char *scratch = take<char>(&memory, (int64_t)bytes, error);
-        status = scratch ? gpu_check(call(scratch, bytes), action, error) : memory.status;
-    }
+    size_t bytes = (size_t)bound;
+    GPU_STEP(context, run(nullptr, bytes), action);
+    char *scratch = take<char>(&memory, (int64_t)bytes);
+    GPU_STEP(context, run(scratch, bytes), action);
     arena_release(&memory);
-    return status;
+    return context_status(context);
 }
 
-sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs, sparsum_error *error)
+sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs)
 {
-    return with_scratch(context, "sorting", error, [=](void *scratch, size_t &bytes) {
-        return cub::DeviceRadixSort::SortPairs(
-            scratch, bytes, (const uint32_t *)pairs->keys, (uint32_t *)pairs->sorted_keys,
-            (const uint32_t *)pairs->values, (uint32_t *)pairs->sorted_values, pairs->count, 0,
-            bits_for(pairs->key_limit), context->gpu->stream);
-    });
+    return with_scratch(context, 9LL * pairs->count + (1 << 20), "sorting",
+                        [=](void *scratch, size_t &bytes) {
+                            return cub::DeviceRadixSort::SortPairs(
+                                scratch, bytes, (const uint32_t *)pairs->keys, (uint32_t *)pairs->sorted_keys,
+                                (const uint32_t *)pairs->values, (uint32_t *)pairs->sorted_values,
+                                pairs->count, 0, bits_for(pairs->key_limit), context->gpu->stream);
+                        });
 }
 
-sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count, sparsum_error *error)
+sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count)
 {
-    return with_scratch(context, "scanning", error, [=](void *scratch, size_t &bytes) {
+    return with_scratch(context, scan_bytes(count), "scanning", [=](void *scratch, size_t &bytes) {
         return cub::DeviceScan::ExclusiveSum(scratch, bytes, numbers, numbers, count, context->gpu->stream);
     });
 }
 
 sparsum_status gpu_scan_in(sparsum_context *context, int32_t *numbers, int32_t count, void *scratch,
-                           size_t scratch_bytes, sparsum_error *error)
+                           size_t scratch_bytes)
 {
-    return gpu_check(
+    return GPU_STEP(
+        context,
         cub::DeviceScan::ExclusiveSum(scratch, scratch_bytes, numbers, numbers, count, context->gpu->stream),
-        "scanning", error);
+        "scanning");
 }

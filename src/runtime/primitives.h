@@ -14,14 +14,19 @@ typedef struct sort_pairs {
     void *sorted_values;
 } sort_pairs;
 
-/* A stable sort. Its scratch is a little over 8 bytes a pair. */
-sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs, sparsum_error *error);
+/* A stable sort. */
+sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs);
 
 /* Replaces each number by the sum of those before it. */
-sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count, sparsum_error *error);
+sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count);
 
-/* The same without an allocation. A scratch of 64 kB and a byte for 16 numbers is enough. */
+static inline int64_t scan_bytes(int64_t count)
+{
+    return (1 << 16) + count / 16;
+}
+
+/* The same without an allocation, in a scratch of that size. */
 sparsum_status gpu_scan_in(sparsum_context *context, int32_t *numbers, int32_t count, void *scratch,
-                           size_t scratch_bytes, sparsum_error *error);
+                           size_t scratch_bytes);
 
 #endif

@@ -4,25 +4,23 @@
 #include "base/memory.h"
 #include "runtime/gpu.h"
 
-sparsum_status result_new(sparsum_context *context, result_producer producer, sparsum_result **result,
-                          sparsum_error *error)
+void *result_new(sparsum_context *context, result_next *next, void (*release)(void *), size_t size,
+                 sparsum_result **result)
 {
-    *result = memory_new(1, sizeof **result, error);
-    if (!*result) {
-        producer.destroy(producer.state);
-        return SPARSUM_NO_MEMORY;
-    }
-    **result = (sparsum_result){.context = context, .producer = producer, .item_column = -1};
-    return SPARSUM_OK;
+    sparsum_result made = {context, next, release, memory_new(1, size, context->error), .item_column = -1};
+    *result = memory_copy(&made, sizeof made, context->error);
+    if (!*result)
+        memory_free(made.state);
+    return *result ? made.state : NULL;
 }
 
-sparsum_status result_add_columns(sparsum_result *result, const sparsum_column *columns, int32_t count,
-                                  sparsum_error *error)
+sparsum_status result_add_columns(sparsum_result *result, const sparsum_column *columns, int32_t count)
 {
-    sparsum_status status = memory_reserve(&result->columns, result->width + count, sizeof *columns, error);
+    sparsum_status status =
+        memory_reserve(&result->columns, result->width + count, sizeof *columns, result->context->error);
     for (int32_t index = 0; index < count && status == SPARSUM_OK; index++) {
         sparsum_column added = columns[index];
-        added.name = memory_copy_string(added.name, error);
+        added.name = memory_copy_string(added.name, result->context->error);
         if (!added.name)
             return SPARSUM_NO_MEMORY;
         result->columns[result->width++] = added;
@@ -54,19 +52,18 @@ sparsum_status sparsum_result_next(sparsum_result *result, int64_t *rows, sparsu
     if (!result || !rows)
         return fail_null(error);
     *rows = 0;
+    call own = call_begin(result->context, PHASE_COMPUTE, error);
     if (result->failed)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "this result has failed before, and can only be freed");
+        error_set(own.context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  "this result has failed before, and can only be freed");
     result->started = true;
-    phase before = context_enter(result->context, PHASE_COMPUTE);
-    /* This may be another thread than the one that made the result. */
-    sparsum_status status = result->context->space == ON_GPU ? gpu_start(result->context, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = result->producer.next(result->producer.state, result, rows, error);
-    context_enter(result->context, before);
-    result->failed = status != SPARSUM_OK;
-    if (result->failed)
-        *rows = 0;
-    return status;
+    if (result->context->space == ON_GPU) /* this may be another thread than the one that made the result */
+        gpu_start(result->context);
+    if (context_ok(result->context))
+        result->next(result->state, result, rows);
+    result->failed = !context_ok(result->context);
+    *rows = result->failed ? 0 : *rows;
+    return call_end(own);
 }
 
 const sparsum_written *sparsum_result_written(const sparsum_result *result)
@@ -78,7 +75,9 @@ void sparsum_result_free(sparsum_result *result)
 {
     if (!result)
         return;
-    result->producer.destroy(result->producer.state);
+    if (result->release)
+        result->release(result->state);
+    memory_free(result->state);
     for (int32_t index = 0; index < result->width; index++)
         memory_free(result->columns[index].name);
     memory_free(result->columns);

@@ -4,16 +4,14 @@
 
 #include "runtime/context.h"
 
-typedef struct result_producer {
-    /* Sets the `values` of its columns, and `*rows`: 0 at the end. */
-    sparsum_status (*next)(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error);
-    void (*destroy)(void *state);
-    void *state;
-} result_producer;
+/* Sets the `values` of its columns, and `*rows`: 0 at the end. */
+typedef sparsum_status result_next(void *state, sparsum_result *result, int64_t *rows);
 
 struct sparsum_result {
     sparsum_context *context;
-    result_producer producer;
+    result_next *next;
+    void (*release)(void *state); /* what the state holds; or NULL */
+    void *state;
     sparsum_column *columns;
     int32_t width;
     int32_t item_column;         /* the one that lists the table's columns, for names; -1 if none does */
@@ -25,13 +23,12 @@ struct sparsum_result {
     sparsum_written written;
 };
 
-/* Takes over the producer, also on failure. */
-sparsum_status result_new(sparsum_context *context, result_producer producer, sparsum_result **result,
-                          sparsum_error *error);
+/* Returns the producer's state, which is `size` zeros and is freed with the result; or NULL. */
+void *result_new(sparsum_context *context, result_next *next, void (*release)(void *), size_t size,
+                 sparsum_result **result);
 
 /* Copies the columns and their names. Their ids stay the producer's. */
-sparsum_status result_add_columns(sparsum_result *result, const sparsum_column *columns, int32_t count,
-                                  sparsum_error *error);
+sparsum_status result_add_columns(sparsum_result *result, const sparsum_column *columns, int32_t count);
 
 /* Ends the making of a result: frees it and leaves NULL unless `status`, which it returns, is fine. */
 sparsum_status result_finish(sparsum_status status, sparsum_result **result);

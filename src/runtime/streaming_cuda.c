@@ -9,32 +9,30 @@
 enum { LEAST_BYTES = 256 << 10, PAGE_BYTES = 4096, THREAD_BYTES = 4 << 20 };
 
 /* The driver would clear and pin small pages on one thread. */
-sparsum_status gpu_allocate_pinned(sparsum_context *context, size_t bytes, void **memory,
-                                   sparsum_error *error)
+void *gpu_allocate_pinned(sparsum_context *context, size_t bytes)
 {
     int64_t room = larger((int64_t)bytes, LEAST_BYTES);
-    char *pages = memory_new(room, 1, error);
+    char *pages = memory_new(room, 1, context->error);
     if (!pages)
-        return SPARSUM_NO_MEMORY;
+        return NULL;
     phase before = context_enter(context, PHASE_TRANSFER);
-#pragma omp parallel for num_threads(context_threads(context, room, THREAD_BYTES))
+    PARALLEL_FOR(context_threads(context, room, THREAD_BYTES))
     for (int64_t at = 0; at < room; at += PAGE_BYTES)
         ((volatile char *)pages)[at] = 0;
     sparsum_status status =
         gpu_check(cudaHostRegister(pages, (size_t)room, cudaHostRegisterMapped | cudaHostRegisterPortable),
-                  "pinning host memory", error);
+                  "pinning host memory", context->error);
     context_enter(context, before);
     if (status == SPARSUM_OK)
-        *memory = pages;
-    else
-        memory_free(pages);
-    return status;
+        return pages;
+    memory_free(pages);
+    return NULL;
 }
 
 void gpu_free_pinned(sparsum_context *context, void *memory)
 {
     struct CUctx_st *before = gpu_visit(context->gpu_number);
-    gpu_wait(context, NULL);
+    gpu_check(cudaStreamSynchronize(context->gpu->stream), "computing", NULL);
     if (context->gpu->beside)
         gpu_check(cudaStreamSynchronize(context->gpu->beside), "copying", NULL);
     gpu_check(cudaHostUnregister(memory), "freeing", NULL);
@@ -49,23 +47,19 @@ static cudaError_t wait_for(gpu_runtime *runtime, cudaStream_t waiting, cudaStre
     return code == cudaSuccess ? cudaStreamWaitEvent(waiting, runtime->reached, 0) : code;
 }
 
-sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes,
-                                 sparsum_error *error)
+sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes)
 {
     gpu_runtime *runtime = context->gpu;
-    cudaError_t code = cudaSuccess;
     if (!runtime->reached)
-        code = cudaEventCreateWithFlags(&runtime->reached, cudaEventDisableTiming);
-    if (code == cudaSuccess && !runtime->beside)
-        code = cudaStreamCreateWithFlags(&runtime->beside, cudaStreamNonBlocking);
-    if (code == cudaSuccess)
-        code = wait_for(runtime, runtime->beside, runtime->stream);
-    if (code == cudaSuccess)
-        code = cudaMemcpyAsync(to, pinned, bytes, cudaMemcpyHostToDevice, runtime->beside);
-    return gpu_check(code, "copying", error);
+        GPU_STEP(context, cudaEventCreateWithFlags(&runtime->reached, cudaEventDisableTiming), "copying");
+    if (!runtime->beside)
+        GPU_STEP(context, cudaStreamCreateWithFlags(&runtime->beside, cudaStreamNonBlocking), "copying");
+    GPU_STEP(context, wait_for(runtime, runtime->beside, runtime->stream), "copying");
+    return GPU_STEP(context, cudaMemcpyAsync(to, pinned, bytes, cudaMemcpyHostToDevice, runtime->beside),
+                    "copying");
 }
 
-sparsum_status gpu_await_uploads(sparsum_context *context, sparsum_error *error)
+sparsum_status gpu_await_uploads(sparsum_context *context)
 {
-    return gpu_check(wait_for(context->gpu, context->gpu->stream, context->gpu->beside), "copying", error);
+    return GPU_STEP(context, wait_for(context->gpu, context->gpu->stream, context->gpu->beside), "copying");
 }

@@ -69,36 +69,27 @@ static cudaError_t download_staged(const sparsum_context *context, char *to, con
 }
 
 static sparsum_status transfer(sparsum_context *context, void *to, const void *from, size_t bytes,
-                               cudaError_t (*staged)(const sparsum_context *, char *, const char *, int64_t),
-                               sparsum_error *error)
+                               cudaError_t (*staged)(const sparsum_context *, char *, const char *, int64_t))
 {
     /* Kernels that are still running count as compute, not as transfer. */
-    sparsum_status status = gpu_wait(context, error);
-    if (status != SPARSUM_OK || bytes == 0)
-        return status;
+    if (gpu_wait(context) != SPARSUM_OK || bytes == 0)
+        return context_status(context);
     phase before = context_enter(context, PHASE_TRANSFER);
-    if (bytes < PIECE_BYTES) {
-        status = gpu_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream),
-                           "copying", error);
-    } else {
-        status = prepare_staging(context->gpu, error);
-        if (status == SPARSUM_OK)
-            status = gpu_check(staged(context, to, from, (int64_t)bytes), "copying", error);
-    }
-    if (status == SPARSUM_OK)
-        status = gpu_wait(context, error);
+    if (bytes < PIECE_BYTES)
+        gpu_copy(context, to, from, bytes);
+    else if (prepare_staging(context->gpu, context->error) == SPARSUM_OK)
+        GPU_STEP(context, staged(context, to, from, (int64_t)bytes), "copying");
+    gpu_wait(context);
     context_enter(context, before);
-    return status;
+    return context_status(context);
 }
 
-sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes,
-                          sparsum_error *error)
+sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes)
 {
-    return transfer(context, to, from, bytes, upload_staged, error);
+    return transfer(context, to, from, bytes, upload_staged);
 }
 
-sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes,
-                            sparsum_error *error)
+sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes)
 {
-    return transfer(context, to, from, bytes, download_staged, error);
+    return transfer(context, to, from, bytes, download_staged);
 }

@@ -4,10 +4,10 @@
 
 #include "runtime/context.h"
 
-/* Returns when poll finds one of the `events`, or an error, on the descriptor. The context may be NULL. */
-sparsum_status wait_until_ready(sparsum_context *context, int descriptor, short events, sparsum_error *error);
+/* Returns when poll finds one of the `events`, or an error, on the descriptor. */
+sparsum_status wait_until_ready(sparsum_context *context, int descriptor, short events);
 
 /* For what cannot be polled: sleeps for a moment before the next try. */
-sparsum_status wait_a_moment(sparsum_context *context, sparsum_error *error);
+sparsum_status wait_a_moment(sparsum_context *context);
 
 #endif

@@ -42,11 +42,11 @@ void blocks_release(block_iterator *blocks)
     blocks->offsets = NULL;
 }
 
-sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole, sparsum_error *error)
+sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole)
 {
     arena scratch = arena_in(memory->context, ON_HOST);
     arena *narrow = memory->space == ON_HOST ? memory : &scratch;
-    int32_t *offsets = arena_take(narrow, (int64_t)matrix->rows + 1, sizeof *offsets, error);
+    int32_t *offsets = arena_take(narrow, (int64_t)matrix->rows + 1, sizeof *offsets);
     *whole = (block){0,
                      matrix->rows,
                      0,
@@ -58,19 +58,18 @@ sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole, spar
     for (int64_t row = 0; offsets && row <= matrix->rows; row++)
         offsets[row] = (int32_t)matrix->offsets[row];
     if (offsets)
-        *whole = block_mirror(memory, whole, error);
-    sparsum_status status = offsets ? memory->status : narrow->status;
+        *whole = block_mirror(memory, whole);
     arena_release(&scratch);
-    return status;
+    return context_status(memory->context);
 }
 
-block block_mirror(arena *memory, const block *on_host, sparsum_error *error)
+block block_mirror(arena *memory, const block *on_host)
 {
     block copy = *on_host;
-    copy.offsets = arena_mirror(memory, copy.offsets, (int64_t)copy.rows + 1, sizeof(int32_t), error);
-    copy.indices = arena_mirror(memory, copy.indices, copy.entries, sizeof(int32_t), error);
+    copy.offsets = arena_mirror(memory, copy.offsets, (int64_t)copy.rows + 1, sizeof(int32_t));
+    copy.indices = arena_mirror(memory, copy.indices, copy.entries, sizeof(int32_t));
     if (copy.values)
-        copy.values = arena_mirror(memory, copy.values, copy.entries, sizeof(float), error);
+        copy.values = arena_mirror(memory, copy.values, copy.entries, sizeof(float));
     return copy;
 }
 
@@ -93,15 +92,13 @@ static void scatter_part(const csr *source, int32_t first_row, const grouping *p
 }
 
 /* Fills the arrays of `to`, and gives it its offsets. */
-static sparsum_status scatter(const sparsum_context *context, const csr *source, int32_t first_row, csr *to,
-                              sparsum_error *error)
+static sparsum_status scatter(const sparsum_context *context, const csr *source, int32_t first_row, csr *to)
 {
     grouping plan;
-    sparsum_status status =
-        grouping_plan(context, source->indices, source->entries, source->columns, &plan, error);
+    sparsum_status status = grouping_plan(context, source->indices, source->entries, source->columns, &plan);
     if (status == SPARSUM_OK) {
         to->offsets = memory_share(plan.offsets);
-#pragma omp parallel for num_threads(plan.parts)
+        PARALLEL_FOR(plan.parts)
         for (int part = 0; part < plan.parts; part++)
             scatter_part(source, first_row, &plan, part, to->indices, to->values);
     }
@@ -110,35 +107,35 @@ static sparsum_status scatter(const sparsum_context *context, const csr *source,
 }
 
 sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
-                             csr *transposed, sparsum_error *error)
+                             csr *transposed)
 {
     *transposed = (csr){.rows = source->columns,
                         .columns = first_row + source->rows,
                         .entries = source->entries,
-                        .indices = memory_new(source->entries, sizeof(int32_t), error),
-                        .values = memory_new(source->entries, sizeof(float), error)};
-    return transposed->indices && transposed->values ? scatter(context, source, first_row, transposed, error)
+                        .indices = memory_new(source->entries, sizeof(int32_t), context->error),
+                        .values = memory_new(source->entries, sizeof(float), context->error)};
+    return transposed->indices && transposed->values ? scatter(context, source, first_row, transposed)
                                                      : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status block_transpose(arena *memory, const block *source, block *transposed, sparsum_error *error)
+sparsum_status block_transpose(arena *memory, const block *source, block *transposed)
 {
-    int32_t *offsets = arena_take(memory, (int64_t)source->columns + 1, sizeof *offsets, error);
-    csr to = {.indices = arena_take(memory, source->entries, sizeof(int32_t), error),
-              .values = source->values ? arena_take(memory, source->entries, sizeof(float), error) : NULL};
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    int32_t *offsets = arena_take(memory, (int64_t)source->columns + 1, sizeof *offsets);
+    csr to = {.indices = arena_take(memory, source->entries, sizeof(int32_t)),
+              .values = source->values ? arena_take(memory, source->entries, sizeof(float)) : NULL};
+    if (!context_ok(memory->context))
+        return context_status(memory->context);
     *transposed = (block){source->first_column, source->columns, source->first_row, source->rows,
                           source->entries,      offsets,         to.indices,        to.values};
     csr wide = {.rows = source->rows,
                 .columns = source->columns,
                 .entries = source->entries,
-                .offsets = memory_new(source->rows + 1LL, sizeof(int64_t), error),
+                .offsets = memory_new(source->rows + 1LL, sizeof(int64_t), memory->context->error),
                 .indices = (int32_t *)source->indices,
                 .values = (float *)source->values};
     for (int64_t row = 0; wide.offsets && row <= source->rows; row++)
         wide.offsets[row] = source->offsets[row];
-    sparsum_status status = wide.offsets ? scatter(memory->context, &wide, 0, &to, error) : SPARSUM_NO_MEMORY;
+    sparsum_status status = wide.offsets ? scatter(memory->context, &wide, 0, &to) : SPARSUM_NO_MEMORY;
     for (int64_t column = 0; status == SPARSUM_OK && column <= source->columns; column++)
         offsets[column] = (int32_t)to.offsets[column];
     memory_free(wide.offsets);

@@ -29,19 +29,18 @@ block_iterator blocks_of(const sparsum_context *context, const csr *matrix, int6
 sparsum_status blocks_next(block_iterator *blocks, block *next, sparsum_error *error);
 void blocks_release(block_iterator *blocks);
 
-/* The block where the arena's device can read it. Look at the arena's status afterwards. */
-block block_mirror(arena *memory, const block *on_host, sparsum_error *error);
+/* The block where the arena's device can read it. */
+block block_mirror(arena *memory, const block *on_host);
 
 /* A matrix of at most 2^31 - 1 entries as one block, where the arena's device can read it. */
-sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole, sparsum_error *error);
+sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole);
 
 /* Of a matrix with values, whose rows count from `first_row`. Release the transpose in any case. */
 sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
-                             csr *transposed, sparsum_error *error);
+                             csr *transposed);
 
 /* Each writes the transposed block into the arena, on the device that holds `source`. */
-sparsum_status block_transpose(arena *memory, const block *source, block *transposed, sparsum_error *error);
-sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed,
-                                    sparsum_error *error);
+sparsum_status block_transpose(arena *memory, const block *source, block *transposed);
+sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed);
 
 #endif

@@ -22,16 +22,13 @@ static __global__ void find_offsets(const int32_t *sorted, int32_t count, int32_
         offsets[key] = lower_bound(sorted, 0, count, key);
 }
 
-sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed,
-                                    sparsum_error *error)
+sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed)
 {
     sparsum_context *context = memory->context;
-    int32_t *offsets = take<int32_t>(memory, (int64_t)source->columns + 1, error);
-    int32_t *indices = take<int32_t>(memory, source->entries, error);
-    float *values = take<float>(memory, source->entries, error);
-    int32_t *columns = take<int32_t>(memory, source->entries, error);
-    if (memory->status != SPARSUM_OK)
-        return memory->status;
+    int32_t *offsets = take<int32_t>(memory, (int64_t)source->columns + 1);
+    int32_t *indices = take<int32_t>(memory, source->entries);
+    float *values = take<float>(memory, source->entries);
+    int32_t *columns = take<int32_t>(memory, source->entries);
     *transposed = {source->first_column, source->columns, source->first_row, source->rows,
                    source->entries,      offsets,         indices,           values};
 
@@ -40,14 +37,9 @@ sparsum_status block_transpose_cuda(arena *memory, const block *source, block *t
     sort_pairs by_row = {source->entries, source->columns, source->indices, values, columns, indices};
     sort_pairs by_value = {source->entries, source->columns, source->indices,
                            source->values,  columns,         values};
-    sparsum_status status = launch(context, error, thread_each((int64_t)source->rows * WARP), expand_rows,
-                                   *source, (int32_t *)values);
-    if (status == SPARSUM_OK)
-        status = gpu_sort(context, &by_row, error);
-    if (status == SPARSUM_OK)
-        status = gpu_sort(context, &by_value, error);
-    if (status == SPARSUM_OK)
-        status = launch(context, error, thread_each((int64_t)source->columns + 1), find_offsets, columns,
-                        source->entries, source->columns, offsets);
-    return status;
+    launch(context, thread_each((int64_t)source->rows * WARP), expand_rows, *source, (int32_t *)values);
+    gpu_sort(context, &by_row);
+    gpu_sort(context, &by_value);
+    return launch(context, thread_each((int64_t)source->columns + 1), find_offsets, columns, source->entries,
+                  source->columns, offsets);
 }

@@ -64,7 +64,7 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
 {
     float shift = matrix->values[0]; /* keeps a small variance around a large mean from cancelling */
     value_statistics parts[PARTS];
-#pragma omp parallel for num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    PARALLEL_FOR(context_threads(context, matrix->entries, THREAD_ENTRIES))
     for (int part = 0; part < PARTS; part++) {
         int64_t begin = matrix->entries * part / PARTS;
         parts[part] = sum_part(matrix->values + begin, matrix->entries * (part + 1) / PARTS - begin, shift);
@@ -80,8 +80,7 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
     return all;
 }
 
-sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all,
-                                  sparsum_error *error)
+sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all)
 {
     *all =
         matrix->entries > 0 ? csr_statistics(context, matrix) : (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
@@ -93,7 +92,7 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
     } ranks[SPARSUM_MAX_PROCESSES] = {0};
     ranks[context->rank].share = (double)matrix->entries / (double)csr_all_entries(matrix);
     ranks[context->rank].values = *all;
-    sparsum_status status = comm_allgather(context, ranks, sizeof *ranks, error);
+    sparsum_status status = comm_allgather(context, ranks, sizeof *ranks);
     /* From one of the means, so that equal ones stay exact. */
     int32_t first = 0;
     while (first + 1 < context->ranks && ranks[first].share == 0)
@@ -111,20 +110,19 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
     return status;
 }
 
-sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
-                         sparsum_error *error)
+sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts)
 {
     grouping columns = {0};
     sparsum_status status = axis == SPARSUM_ROWS ? SPARSUM_OK
                                                  : grouping_plan(context, matrix->indices, matrix->entries,
-                                                                 matrix->columns, &columns, error);
+                                                                 matrix->columns, &columns);
     const int64_t *offsets = axis == SPARSUM_ROWS ? matrix->offsets : columns.offsets;
     int32_t size = csr_size(matrix, axis);
     for (int32_t at = 0; at < size && status == SPARSUM_OK; at++)
         counts[at] = (int32_t)(offsets[at + 1] - offsets[at]);
     grouping_release(&columns);
     return status == SPARSUM_OK && matrix->others.exist
-               ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32, error)
+               ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32)
                : status;
 }
 
@@ -135,7 +133,7 @@ bool csr_is_valid(const sparsum_context *context, const csr *matrix)
         valid = matrix->offsets[row] <= matrix->offsets[row + 1];
     if (!valid)
         return false;
-#pragma omp parallel for reduction(&& : valid) num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    PARALLEL_FOR(context_threads(context, matrix->entries, THREAD_ENTRIES), reduction(&& : valid))
     for (int32_t row = 0; row < matrix->rows; row++) {
         int32_t previous = -1;
         for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++) {

@@ -60,12 +60,10 @@ sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error);
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
 
 /* Of all ranks' entries, if it is partial. One of them must have some. */
-sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all,
-                                  sparsum_error *error);
+sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all);
 
 /* Fills `counts` with the number of entries in each row or column: all ranks', if it is partial. */
-sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts,
-                         sparsum_error *error);
+sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts);
 
 /* Whether the offsets and indices keep the rules above, for arrays that came from outside. */
 bool csr_is_valid(const sparsum_context *context, const csr *matrix);

@@ -35,15 +35,12 @@ sparsum_status sparsum_table_describe(sparsum_context *context, sparsum_table *t
     if (!context || !table || !result)
         return fail_null(error);
     *result = NULL;
+    call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
-    phase before = context_enter(context, PHASE_COMPUTE);
     const csr *view;
-    sparsum_status status = table_view(context, table, SPARSUM_REPEATS_LAST, &view, error);
-    if (status == SPARSUM_OK) {
-        listing list = {.error = error};
+    listing list = {.context = context};
+    if (table_view(context, table, SPARSUM_REPEATS_LAST, &view) == SPARSUM_OK)
         list_properties(context, table, view, &list);
-        status = listing_finish(&list, context, NULL, 2, result);
-    }
-    context_enter(context, before);
-    return status;
+    listing_finish(&list, NULL, 2, result);
+    return call_end(own);
 }

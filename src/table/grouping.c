@@ -6,16 +6,16 @@
 enum { THREAD_ITEMS = 1 << 16 };
 
 sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item_keys, int64_t count,
-                             int32_t keys, grouping *plan, sparsum_error *error)
+                             int32_t keys, grouping *plan)
 {
     /* A part has at least twice as many items as cursors, which bounds their memory. */
     int parts = context_threads(context, count, larger(THREAD_ITEMS, 2 * (int64_t)keys));
     *plan = (grouping){.count = count, .keys = keys, .parts = parts};
-    plan->offsets = memory_new((int64_t)keys + 1, sizeof(int64_t), error);
-    plan->cursors = plan->offsets ? memory_new((int64_t)parts * keys, sizeof(int64_t), error) : NULL;
+    plan->offsets = memory_new((int64_t)keys + 1, sizeof(int64_t), context->error);
+    plan->cursors = plan->offsets ? memory_new((int64_t)parts * keys, sizeof(int64_t), context->error) : NULL;
     if (!plan->cursors)
         return SPARSUM_NO_MEMORY;
-#pragma omp parallel for num_threads(parts)
+    PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++) {
         int64_t *counts = grouping_cursors(plan, part);
         for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1);

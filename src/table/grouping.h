@@ -15,7 +15,7 @@ typedef struct grouping {
 
 /* Release the plan whether or not this succeeds. */
 sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item_keys, int64_t count,
-                             int32_t keys, grouping *plan, sparsum_error *error);
+                             int32_t keys, grouping *plan);
 void grouping_release(grouping *plan);
 
 static inline int64_t grouping_first_item(const grouping *plan, int part)

@@ -26,7 +26,7 @@ static uint32_t hash_of(const sparsum_table *table, int axis, int64_t record)
 uint64_t records_fingerprint(const sparsum_context *context, const records *all, int64_t first)
 {
     uint64_t sum = 0;
-#pragma omp parallel for reduction(+ : sum) num_threads(context_threads(context, all->count - first, THREAD_RECORDS))
+    PARALLEL_FOR(context_threads(context, all->count - first, THREAD_RECORDS), reduction(+ : sum))
     for (int64_t at = first; at < all->count; at++) {
         uint32_t value = 0;
         if (all->values)
@@ -38,17 +38,16 @@ uint64_t records_fingerprint(const sparsum_context *context, const records *all,
     return sum;
 }
 
-sparsum_status hash_partition_records(const sparsum_context *context, sparsum_table *table,
-                                      sparsum_error *error)
+sparsum_status hash_partition_records(const sparsum_context *context, sparsum_table *table)
 {
     records *all = &table->records;
     if (!table->partial)
         return SPARSUM_OK;
     bool texts = table->ids[SPARSUM_ROWS]->offsets || table->ids[SPARSUM_COLUMNS]->offsets;
     sparsum_status status =
-        memory_reserve(&all->kept, (all->count + all->dropped) / 64 + 1, sizeof *all->kept, error);
+        memory_reserve(&all->kept, (all->count + all->dropped) / 64 + 1, sizeof *all->kept, context->error);
     for (int axis = 0; axis < 2 && texts && status == SPARSUM_OK; axis++)
-        status = hash_new_ids(table->ids[axis], &table->hashed[axis], error);
+        status = hash_new_ids(table->ids[axis], &table->hashed[axis], context->error);
     if (status != SPARSUM_OK)
         return status;
     all->fingerprint += records_fingerprint(context, all, all->sifted);

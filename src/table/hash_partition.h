@@ -8,8 +8,7 @@
 #include "table/table.h"
 
 /* If the table is partial, drops those of the records since the last call that are other ranks'. */
-sparsum_status hash_partition_records(const sparsum_context *context, sparsum_table *table,
-                                      sparsum_error *error);
+sparsum_status hash_partition_records(const sparsum_context *context, sparsum_table *table);
 
 /* Of the cells and values from record `first` on, in any order. Ranks compare it. */
 uint64_t records_fingerprint(const sparsum_context *context, const records *all, int64_t first);

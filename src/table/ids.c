@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/portable.h"
 #include "base/text.h"
+#include "runtime/threads/parallel.h"
 
 enum { FIRST_SLOTS = 64, SPARSE_UP_TO_SLOTS = 1 << 17, PREFETCH_DISTANCE = 16, LONGEST_NUMBER = 10 };
 
@@ -71,13 +72,9 @@ sparsum_status ids_new_range(int32_t first_number, int32_t count, sparsum_ids **
 
 sparsum_status ids_new(sparsum_ids **ids, sparsum_error *error)
 {
-    sparsum_status status = ids_new_range(0, 0, ids, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&(*ids)->offsets, 1, sizeof(int64_t), error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&(*ids)->bytes, ID_SLACK, 1, error);
-    if (status == SPARSUM_OK)
-        status = build_index(*ids, FIRST_SLOTS, error);
+    sparsum_status status = UNTIL_FAILURE(
+        ids_new_range(0, 0, ids, error), memory_reserve(&(*ids)->offsets, 1, sizeof(int64_t), error),
+        memory_reserve(&(*ids)->bytes, ID_SLACK, 1, error), build_index(*ids, FIRST_SLOTS, error));
     return finish(status, ids);
 }
 
@@ -127,9 +124,9 @@ sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number,
     if (ids->count == INT32_MAX)
         return fail(error, SPARSUM_BAD_DATA, "there are more ids than the limit of 2^31 - 1 rows or columns");
     int64_t used = ids->offsets[ids->count];
-    sparsum_status status = memory_reserve(&ids->offsets, (int64_t)ids->count + 2, sizeof(int64_t), error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&ids->bytes, used + key->length + ID_SLACK, 1, error);
+    sparsum_status status =
+        UNTIL_FAILURE(memory_reserve(&ids->offsets, (int64_t)ids->count + 2, sizeof(int64_t), error),
+                      memory_reserve(&ids->bytes, used + key->length + ID_SLACK, 1, error));
     if (status != SPARSUM_OK)
         return status;
     memcpy(ids->bytes + used, key->data, key->length);
@@ -206,7 +203,7 @@ int32_t ids_match(const sparsum_ids *from, int32_t number, const sparsum_ids *to
 void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t count, const sparsum_ids *to,
                    int32_t *translated, int threads)
 {
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int64_t at = 0; at < count; at++)
         translated[at] = ids_match(from, numbers ? numbers[at] : (int32_t)at, to);
 }

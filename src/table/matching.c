@@ -112,17 +112,17 @@ static bool shape_is_swapped(const sparsum_table *table, sparsum_ids *const know
 }
 
 static sparsum_status refuse_swap(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
-                                  sparsum_ids *const known[2], sparsum_error *error)
+                                  sparsum_ids *const known[2])
 {
     arena scratch = arena_in(context, ON_HOST);
     uint8_t *as[2];
     int64_t unknown = 0;
     for (int axis = 0; axis < 2; axis++) {
-        as[axis] = arena_take(&scratch, table->ids[axis]->count, sizeof **as, error);
+        as[axis] = arena_take(&scratch, table->ids[axis]->count, sizeof **as);
         if (as[axis])
             unknown += look_up(table->ids[axis], known[axis], known[!axis], as[axis]);
     }
-    sparsum_status status = scratch.status;
+    sparsum_status status = context_status(scratch.context);
     bool swapped = shape_is_swapped(table, known);
     if (status == SPARSUM_OK && unknown > 0 && !table->spent && !table->partial) {
         evidence found = weigh(table, as);
@@ -131,9 +131,17 @@ static sparsum_status refuse_swap(sparsum_context *context, const sparsum_table 
     }
     arena_release(&scratch);
     return status == SPARSUM_OK && swapped
-               ? fail_at(error, table->name, 0,
-                         "rows and columns are swapped: its rows fit the model's columns; add or drop "
-                         "--transpose, or pick the fields with --columns, or give --exact-ids if it is right")
+               ? fail_at(
+                     context->error, table->name, 0,
+                     "rows and columns are swapped: its rows fit the model's columns; add or drop " OPT(
+                         transpose) ", or pick the fields with " OPT(columns) ", or give " OPT(exact_ids) " i"
+                                                                                                          "f "
+                                                                                                          "it"
+                                                                                                          " i"
+                                                                                                          "s "
+                                                                                                          "ri"
+                                                                                                          "gh"
+                                                                                                          "t")
                : status;
 }
 
@@ -156,36 +164,33 @@ static sparsum_status refuse_shift(const sparsum_table *table, sparsum_axis axis
     if (ids->offsets || ids->first_number != 0 || ids->count == 0 || ids_match(ids, 0, known) >= 0 ||
         sparsum_ids_find(known, text_of("1")) < 0 || first_record_of(table, axis, 0) < 0)
         return SPARSUM_OK;
-    return fail_at(
-        error, table->name, 0,
-        "its %s count from 0 and the model's from 1, so each would be taken for the one before it; "
-        "give records with the model's ids, or --exact-ids if 0 is a new id",
-        axis == SPARSUM_ROWS ? "rows" : "columns");
+    return fail_at(error, table->name, 0,
+                   "its %s count from 0 and the model's from 1, so each would be taken for the one before "
+                   "it; give records with the model's ids, or " OPT(exact_ids) " if 0 is a new id",
+                   axis == SPARSUM_ROWS ? "rows" : "columns");
 }
 
 static sparsum_status refuse_near_miss(const sparsum_context *context, const sparsum_table *table,
-                                       sparsum_axis axis, const sparsum_ids *known, sparsum_error *error)
+                                       sparsum_axis axis, const sparsum_ids *known)
 {
     near_miss found;
-    sparsum_status status = near_miss_find(context, table->ids[axis], known, &found, error);
+    sparsum_status status = near_miss_find(context, table->ids[axis], known, &found);
     if (status != SPARSUM_OK || found.given_number < 0)
         return status;
     int64_t record = first_record_of(table, axis, found.given_number);
     return near_miss_refuse(&found, axis, table->name, record < 0 ? 0 : records_line(&table->records, record),
-                            error);
+                            context->error);
 }
 
 sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
-                               sparsum_ids *const known[2], sparsum_error *error)
+                               sparsum_ids *const known[2])
 {
     if (context->exact_ids)
         return SPARSUM_OK;
-    sparsum_status status = refuse_swap(context, table, purpose, known, error);
+    sparsum_status status = refuse_swap(context, table, purpose, known);
     for (sparsum_axis axis = purpose == TABLE_OF_PAIRS ? SPARSUM_ROWS : SPARSUM_COLUMNS;
-         axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++) {
-        status = refuse_shift(table, axis, known[axis], error);
-        if (status == SPARSUM_OK)
-            status = refuse_near_miss(context, table, axis, known[axis], error);
-    }
+         axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
+        status = UNTIL_FAILURE(refuse_shift(table, axis, known[axis], context->error),
+                               refuse_near_miss(context, table, axis, known[axis]));
     return status;
 }

@@ -14,6 +14,6 @@ typedef enum table_purpose {
  * wants exact ids.
  */
 sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
-                               sparsum_ids *const known[2], sparsum_error *error);
+                               sparsum_ids *const known[2]);
 
 #endif

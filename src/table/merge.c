@@ -14,6 +14,7 @@ enum { THREAD_ENTRIES = 1 << 16, INSERTION_UP_TO = 24, RADIX_BITS = 8 };
 typedef struct workspace {
     uint64_t *keys, *spare;
     float *values;
+    int64_t room;
 } workspace;
 
 static int32_t column_of(uint64_t key)
@@ -163,39 +164,36 @@ static void close_gaps(csr *matrix, const int32_t *kept, cell *refused)
 }
 
 sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *times, sparsum_repeats rule,
-                          cell *refused, sparsum_error *error)
+                          cell *refused)
 {
     *refused = (cell){-1, -1};
-    int32_t *kept = memory_new(matrix->rows, sizeof *kept, error);
-    if (!kept)
-        return SPARSUM_NO_MEMORY;
+    int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
+    int32_t *kept = memory_new(matrix->rows, sizeof *kept, context->error);
+    workspace *all = memory_new(threads, sizeof *all, context->error);
+    int32_t rows = all ? matrix->rows : 0;
     int64_t too_long = 0;
-#pragma omp parallel reduction(max                                                                           \
-                               : too_long)                                                                   \
-    num_threads(context_threads(context, matrix->entries, THREAD_ENTRIES))
-    {
-        workspace work = {0};
-        int64_t room = 0;
-#pragma omp for schedule(dynamic, 256)
-        for (int32_t row = 0; row < matrix->rows; row++) {
-            int64_t count = matrix->offsets[row + 1] - matrix->offsets[row];
-            if (count > room && reserve_workspace(&work, count))
-                room = count;
-            if (count > room)
-                too_long = larger(too_long, count);
-            else if (count > 0 && !context_cancelled(context))
-                kept[row] = (int32_t)merge_row(matrix, row, times, rule, &work);
-        }
-        memory_free(work.keys);
-        memory_free(work.spare);
-        memory_free(work.values);
+    PARALLEL_FOR(threads, schedule(dynamic, 256) reduction(max : too_long))
+    for (int32_t row = 0; row < rows; row++) {
+        workspace *work = &all[omp_get_thread_num()];
+        int64_t count = matrix->offsets[row + 1] - matrix->offsets[row];
+        if (count > work->room)
+            work->room = reserve_workspace(work, count) ? count : work->room;
+        if (count > work->room)
+            too_long = larger(too_long, count);
+        else if (count > 0 && !context_cancelled(context))
+            kept[row] = (int32_t)merge_row(matrix, row, times, rule, work);
     }
-    sparsum_status status = context_progress(context, "sorting", 1, error);
-    if (status == SPARSUM_OK && too_long)
-        status = fail(error, SPARSUM_NO_MEMORY, "out of memory while sorting a row of %s records",
-                      phrase_count(too_long).text);
-    if (status == SPARSUM_OK)
+    for (int thread = 0; all && thread < threads; thread++) {
+        memory_free(all[thread].keys);
+        memory_free(all[thread].spare);
+        memory_free(all[thread].values);
+    }
+    if (context_goes_on(context, "sorting", 1) && too_long)
+        error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
+                  "out of memory while sorting a row of %s records", phrase_count(too_long).text);
+    if (context_ok(context))
         close_gaps(matrix, kept, refused);
+    memory_free(all);
     memory_free(kept);
-    return status;
+    return context_status(context);
 }

@@ -11,6 +11,6 @@ typedef struct cell {
 /* `times`, which may be NULL, runs beside the entries. `refused` becomes the first cell that the rule
  * cannot merge (any repeat for SPARSUM_REPEATS_ERROR, or a sum that overflows); else its row is -1. */
 sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *times, sparsum_repeats rule,
-                          cell *refused, sparsum_error *error);
+                          cell *refused);
 
 #endif

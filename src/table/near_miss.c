@@ -110,16 +110,15 @@ static sparsum_status find_equal_values(const sparsum_ids *ids, bool *any, spars
 }
 
 sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids *given,
-                              const sparsum_ids *known, near_miss *found, sparsum_error *error)
+                              const sparsum_ids *known, near_miss *found)
 {
     *found = (near_miss){given, known, -1, -1};
     if (context->exact_ids || (!given->offsets && !known->offsets))
         return SPARSUM_OK;
     sparsum_ids *values = NULL;
     int32_t *firsts = NULL;
-    sparsum_status status = ids_new(&values, error);
-    if (status == SPARSUM_OK)
-        status = list_unknown(found, values, &firsts, error);
+    sparsum_status status =
+        UNTIL_FAILURE(ids_new(&values, context->error), list_unknown(found, values, &firsts, context->error));
     for (int32_t number = 0; status == SPARSUM_OK && firsts && number < known->count; number++) {
         decimal room;
         int32_t place = sparsum_ids_find(values, value_of(known, number, &room));
@@ -130,7 +129,7 @@ sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids 
     memory_free(firsts);
     bool spelling_matters = false;
     if (status == SPARSUM_OK && found->given_number >= 0 && known->offsets)
-        status = find_equal_values(known, &spelling_matters, error);
+        status = find_equal_values(known, &spelling_matters, context->error);
     if (spelling_matters)
         found->given_number = -1;
     return status;
@@ -141,12 +140,11 @@ sparsum_status near_miss_refuse(const near_miss *found, sparsum_axis axis, const
 {
     const char *noun = axis == SPARSUM_ROWS ? "row" : "column";
     sparsum_id_buffer buffers[2];
-    return fail_at(
-        error, file, line,
-        "the %s id %s is unknown, but %s is known, and is the same number; spell the id that way, or "
-        "give --exact-ids if they are different %ss",
-        noun, phrase_quoted(sparsum_ids_get(found->given, found->given_number, &buffers[0])).text,
-        phrase_quoted(sparsum_ids_get(found->known, found->known_number, &buffers[1])).text, noun);
+    return fail_at(error, file, line,
+                   "the %s id %s is unknown, but %s is known, and is the same number; spell the id that way, "
+                   "or give " OPT(exact_ids) " if they are different %ss",
+                   noun, phrase_quoted(sparsum_ids_get(found->given, found->given_number, &buffers[0])).text,
+                   phrase_quoted(sparsum_ids_get(found->known, found->known_number, &buffers[1])).text, noun);
 }
 
 sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t line, sparsum_error *error)
@@ -154,9 +152,9 @@ sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t li
     decimal room;
     if (id.length > SPARSUM_MAX_ID_BYTES || read_decimal(id, &room).length == 0)
         return SPARSUM_OK;
-    sparsum_status status = unknown->ids ? SPARSUM_OK : ids_new(&unknown->ids, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&unknown->lines, unknown->ids->count + 1LL, sizeof line, error);
+    sparsum_status status =
+        UNTIL_FAILURE(unknown->ids ? SPARSUM_OK : ids_new(&unknown->ids, error),
+                      memory_reserve(&unknown->lines, unknown->ids->count + 1LL, sizeof line, error));
     if (status != SPARSUM_OK)
         return status;
     int32_t number = unknown->ids->count;
@@ -165,16 +163,16 @@ sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t li
 }
 
 sparsum_status unknown_ids_check(const sparsum_context *context, const unknown_ids *unknown,
-                                 const sparsum_ids *known, sparsum_axis axis, const char *file,
-                                 sparsum_error *error)
+                                 const sparsum_ids *known, sparsum_axis axis, const char *file)
 {
     if (!unknown->ids)
         return SPARSUM_OK;
     near_miss found;
-    sparsum_status status = near_miss_find(context, unknown->ids, known, &found, error);
-    return status == SPARSUM_OK && found.given_number >= 0
-               ? near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], error)
-               : status;
+    return UNTIL_FAILURE(
+        near_miss_find(context, unknown->ids, known, &found),
+        found.given_number >= 0
+            ? near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], context->error)
+            : SPARSUM_OK);
 }
 
 void unknown_ids_release(unknown_ids *unknown)
@@ -184,15 +182,15 @@ void unknown_ids_release(unknown_ids *unknown)
 }
 
 sparsum_status near_miss_check(const sparsum_context *context, const sparsum_text *given, int32_t count,
-                               const sparsum_ids *known, sparsum_axis axis, sparsum_error *error)
+                               const sparsum_ids *known, sparsum_axis axis)
 {
     unknown_ids unknown = {0};
     sparsum_status status = SPARSUM_OK;
     for (int32_t index = 0; index < count && status == SPARSUM_OK; index++)
         if (sparsum_ids_find(known, given[index]) < 0)
-            status = unknown_ids_add(&unknown, given[index], 0, error);
+            status = unknown_ids_add(&unknown, given[index], 0, context->error);
     if (status == SPARSUM_OK)
-        status = unknown_ids_check(context, &unknown, known, axis, NULL, error);
+        status = unknown_ids_check(context, &unknown, known, axis, NULL);
     unknown_ids_release(&unknown);
     return status;
 }

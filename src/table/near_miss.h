@@ -14,7 +14,7 @@ typedef struct near_miss {
 /* Finds the first among the given ids. There is none if the context wants exact ids, or if two known ids are
  * equal as numbers, which shows that the spelling matters. */
 sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids *given,
-                              const sparsum_ids *known, near_miss *found, sparsum_error *error);
+                              const sparsum_ids *known, near_miss *found);
 
 /* The failure for one that was found. The file may be NULL, and the line 0. */
 sparsum_status near_miss_refuse(const near_miss *found, sparsum_axis axis, const char *file, int64_t line,
@@ -28,12 +28,11 @@ typedef struct unknown_ids {
 
 sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t line, sparsum_error *error);
 sparsum_status unknown_ids_check(const sparsum_context *context, const unknown_ids *unknown,
-                                 const sparsum_ids *known, sparsum_axis axis, const char *file,
-                                 sparsum_error *error);
+                                 const sparsum_ids *known, sparsum_axis axis, const char *file);
 void unknown_ids_release(unknown_ids *unknown);
 
 /* The same, for ids that come from no file. */
 sparsum_status near_miss_check(const sparsum_context *context, const sparsum_text *given, int32_t count,
-                               const sparsum_ids *known, sparsum_axis axis, sparsum_error *error);
+                               const sparsum_ids *known, sparsum_axis axis);
 
 #endif

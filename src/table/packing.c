@@ -69,7 +69,7 @@ sparsum_status sparsum_table_pack(const sparsum_table *table, void *bytes, size_
     if (!table || !count)
         return fail_null(error);
     if (table->single_use)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
                     "%s was read for a single use, so it doesn't keep its records", table->name);
     head top;
     const void *parts[PARTS];
@@ -81,7 +81,8 @@ sparsum_status sparsum_table_pack(const sparsum_table *table, void *bytes, size_
     if (!bytes)
         return SPARSUM_OK;
     if (room < *count)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "the table needs %s", phrase_bytes((double)*count).text);
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT, "the table needs %s",
+                    phrase_bytes((double)*count).text);
     char *at = mempcpy(bytes, &top, sizeof top);
     for (int part = 0; part < PARTS; at += padded(top.bytes[part++]))
         if (parts[part])
@@ -112,7 +113,7 @@ static bool is_sound(const head *top, int64_t rest)
 
 /* The numbers, values and times are checked as any caller's are. */
 static sparsum_status rebuild(sparsum_context *context, const head *top, void *parts[PARTS],
-                              sparsum_table **table, sparsum_error *error)
+                              sparsum_table **table)
 {
     sparsum_entries entries = {.size = sizeof entries,
                                .rows = top->ids[SPARSUM_ROWS],
@@ -124,7 +125,7 @@ static sparsum_status rebuild(sparsum_context *context, const head *top, void *p
                                .times = parts[TIMES],
                                .repeats = (sparsum_repeats)top->repeats,
                                .weighting = (sparsum_weighting)top->weighting};
-    sparsum_status status = sparsum_table_from_entries(context, &entries, table, error);
+    sparsum_status status = sparsum_table_from_entries(context, &entries, table, context->error);
     sparsum_table *made = *table;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         ids_free(made->ids[axis]);
@@ -133,9 +134,10 @@ static sparsum_status rebuild(sparsum_context *context, const head *top, void *p
             made->ids[axis] = ids_share(made->ids[SPARSUM_ROWS]);
         else if (parts[ID_OFFSETS + axis])
             status = ids_new_stored(parts[ID_OFFSETS + axis], top->ids[axis], parts[ID_BYTES + axis],
-                                    top->bytes[ID_BYTES + axis], &made->ids[axis], error);
+                                    top->bytes[ID_BYTES + axis], &made->ids[axis], context->error);
         else
-            status = ids_new_range(top->first_numbers[axis], top->ids[axis], &made->ids[axis], error);
+            status =
+                ids_new_range(top->first_numbers[axis], top->ids[axis], &made->ids[axis], context->error);
         if (status == SPARSUM_OK)
             memcpy(made->ids[axis]->type, top->id_types[axis], ID_TYPE_ROOM - 1);
     }
@@ -164,20 +166,20 @@ sparsum_status sparsum_table_unpack(sparsum_context *context, const void *bytes,
     head top = {0};
     if (count < sizeof top || !is_sound(memcpy(&top, bytes, sizeof top), (int64_t)(count - sizeof top)))
         return fail(
-            error, SPARSUM_BAD_DATA,
+            error_clear(error), SPARSUM_BAD_DATA,
             "this table is damaged, or was packed by another version of sparsum; read its data again");
-    sparsum_status status = SPARSUM_OK;
+    call own = call_begin(context, PHASE_IDLE, error);
     void *parts[PARTS] = {0};
     const char *at = (const char *)bytes + sizeof top;
-    for (int part = 0; part < PARTS && status == SPARSUM_OK; at += padded(top.bytes[part++])) {
+    for (int part = 0; part < PARTS; at += padded(top.bytes[part++])) {
         if (top.bytes[part] >= 0)
-            status = memory_reserve(&parts[part], top.bytes[part] + ID_SLACK, 1, error);
+            memory_reserve(&parts[part], top.bytes[part] + ID_SLACK, 1, context->error);
         if (parts[part])
             context_copy(context, parts[part], at, top.bytes[part]);
     }
-    if (status == SPARSUM_OK)
-        status = rebuild(context, &top, parts, table, error);
+    if (context_ok(context))
+        rebuild(context, &top, parts, table);
     for (int part = 0; part < PARTS; part++)
         memory_free(parts[part]);
-    return status;
+    return call_end(own);
 }

@@ -13,13 +13,10 @@ sparsum_status records_reserve(records *all, int64_t count, bool values, bool ti
     sparsum_status status = SPARSUM_OK;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = memory_reserve(&all->numbers[axis], count, sizeof(int32_t), error);
-    if (status == SPARSUM_OK && values)
-        status = memory_reserve(&all->values, count, sizeof(float), error);
-    if (status == SPARSUM_OK && times)
-        status = memory_reserve(&all->times, count, sizeof(double), error);
-    if (status == SPARSUM_OK && all->exact)
-        status = memory_reserve(&all->exact, count, sizeof *all->exact, error);
-    return status;
+    return UNTIL_FAILURE(
+        status, values ? memory_reserve(&all->values, count, sizeof(float), error) : SPARSUM_OK,
+        times ? memory_reserve(&all->times, count, sizeof(double), error) : SPARSUM_OK,
+        all->exact ? memory_reserve(&all->exact, count, sizeof *all->exact, error) : SPARSUM_OK);
 }
 
 sparsum_status records_keep_exact(records *all, sparsum_error *error)
@@ -64,7 +61,7 @@ int64_t records_first_outside(const sparsum_context *context, const records *all
     const float *values = all->values;
     int64_t count = values ? all->count : 0;
     int64_t first = count;
-#pragma omp parallel for reduction(min : first) num_threads(context_threads(context, count, THREAD_VALUES))
+    PARALLEL_FOR(context_threads(context, count, THREAD_VALUES), reduction(min : first))
     for (int64_t begin = 0; begin < count; begin += SCANNED_TOGETHER) {
         int any = 0;
         for (int64_t at = begin, end = smaller(begin + SCANNED_TOGETHER, count); at < end; at++)

@@ -23,9 +23,8 @@ static sparsum_text spell(const records *all, int64_t record, bool time, char *t
     return (sparsum_text){to, (size_t)(end - to)};
 }
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
-    (void)error;
     lister *job = state;
     const records *all = job->all;
     int64_t count = *rows = smaller(BATCH, all->count - job->done);
@@ -38,7 +37,7 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     for (int time = 0; time < 2; time++) {
         if (!job->texts[time])
             continue;
-#pragma omp parallel for num_threads(context_threads(result->context, count, THREAD_TIMES))
+        PARALLEL_FOR(context_threads(result->context, count, THREAD_TIMES))
         for (int64_t at = 0; at < count; at++)
             job->texts[time][at] = spell(all, job->done + at, time, job->digits[time] + at * DIGITS_ROOM);
     }
@@ -47,14 +46,13 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, s
     return SPARSUM_OK;
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     lister *job = state;
     for (int time = 0; time < 2; time++) {
         memory_free(job->texts[time]);
         memory_free(job->digits[time]);
     }
-    memory_free(job);
 }
 
 sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_table *table,
@@ -64,23 +62,19 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
         return fail_null(error);
     *result = NULL;
     if (table->single_use)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
                     "%s was read for a single use, so it doesn't keep its records", table->name);
-    lister *job = memory_new(1, sizeof *job, error);
+    call own = call_begin(context, PHASE_IDLE, error);
+    lister *job = result_new(context, next, release, sizeof *job, result);
     if (!job)
-        return SPARSUM_NO_MEMORY;
+        return call_end(own);
     const records *all = job->all = &table->records;
     const bool spelt[2] = {all->values && all->exact, all->times};
-    sparsum_status status = result_new(context, (result_producer){next, destroy, job}, result, error);
-    for (int time = 0; time < 2; time++) {
-        int64_t count = smaller(BATCH, all->count);
-        if (status == SPARSUM_OK && spelt[time])
-            status = memory_reserve(&job->texts[time], count, sizeof(sparsum_text), error);
-        if (status == SPARSUM_OK && spelt[time])
-            status = memory_reserve(&job->digits[time], count, DIGITS_ROOM, error);
-    }
-    if (status != SPARSUM_OK)
-        return result_finish(status, result);
+    for (int time = 0; time < 2; time++)
+        if (spelt[time]) {
+            job->texts[time] = memory_new(smaller(BATCH, all->count), sizeof(sparsum_text), context->error);
+            job->digits[time] = memory_new(smaller(BATCH, all->count), DIGITS_ROOM, context->error);
+        }
     sparsum_column columns[4] = {
         {"user", SPARSUM_ID, table->ids[SPARSUM_ROWS], NULL, 1},
         {"item", SPARSUM_ID, table->ids[SPARSUM_COLUMNS], NULL, 1},
@@ -96,5 +90,6 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
     if (all->times)
         columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->texts[1], 1};
     (*result)->item_column = SPARSUM_COLUMNS;
-    return result_finish(result_add_columns(*result, columns, width, error), result);
+    result_add_columns(*result, columns, width);
+    return result_finish(call_end(own), result);
 }

@@ -22,7 +22,7 @@ static int64_t *offsets_on(const transfer *job, int32_t rank)
     return job->theirs + rank * (job->rows + 1);
 }
 
-static sparsum_status trade_offsets(const transfer *job, sparsum_error *error)
+static sparsum_status trade_offsets(const transfer *job)
 {
     sparsum_context *context = job->context;
     const int64_t *at = job->bounds->at;
@@ -35,7 +35,7 @@ static sparsum_status trade_offsets(const transfer *job, sparsum_error *error)
     }
     memcpy(offsets_on(job, context->rank), job->held->offsets + job->first,
            (size_t)(job->rows + 1) * sizeof(int64_t));
-    sparsum_status status = comm_alltoall(context, sent, received, error);
+    sparsum_status status = comm_alltoall(context, sent, received);
     for (int32_t rank = 0; rank < context->ranks && status == SPARSUM_OK; rank++)
         for (int64_t row = 1; row <= job->rows; row++)
             job->offsets[job->first + row] += offsets_on(job, rank)[row] - offsets_on(job, rank)[0];
@@ -47,8 +47,7 @@ static sparsum_status trade_offsets(const transfer *job, sparsum_error *error)
 static void interleave(const transfer *job, const sparsum_parcel *parts, size_t size, char *to)
 {
     int64_t entries = job->offsets[job->held->rows];
-#pragma omp parallel for schedule(dynamic, 256)                                                              \
-    num_threads(context_threads(job->context, entries, THREAD_ENTRIES))
+    PARALLEL_FOR(context_threads(job->context, entries, THREAD_ENTRIES), schedule(dynamic, 256))
     for (int64_t row = 0; row < job->rows; row++) {
         char *next = to + (size_t)job->offsets[job->first + row] * size;
         for (int32_t rank = 0; rank < job->context->ranks; rank++) {
@@ -60,15 +59,15 @@ static void interleave(const transfer *job, const sparsum_parcel *parts, size_t 
     }
 }
 
-static sparsum_status trade_array(const transfer *job, int array, sparsum_error *error)
+static sparsum_status trade_array(const transfer *job, int array)
 {
     sparsum_context *context = job->context;
     loose_rows *held = job->held;
     size_t size = held->sizes[array];
     int64_t entries = job->offsets[held->rows];
     int64_t staying = held->offsets[job->first + job->rows] - held->offsets[job->first];
-    char *inbox = memory_new(entries - staying, size, error);
-    char *merged = inbox ? memory_new(entries, size, error) : NULL;
+    char *inbox = memory_new(entries - staying, size, job->context->error);
+    char *merged = inbox ? memory_new(entries, size, job->context->error) : NULL;
     sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
     sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     char *next = inbox;
@@ -80,7 +79,7 @@ static sparsum_status trade_array(const transfer *job, int array, sparsum_error 
         received[rank] = rank == context->rank ? sent[rank] : (sparsum_parcel){next, bytes};
         next += rank == context->rank ? 0 : bytes;
     }
-    sparsum_status status = merged ? comm_alltoall(context, sent, received, error) : SPARSUM_NO_MEMORY;
+    sparsum_status status = merged ? comm_alltoall(context, sent, received) : SPARSUM_NO_MEMORY;
     if (status == SPARSUM_OK)
         interleave(job, received, size, merged);
     memory_free(inbox);
@@ -89,35 +88,34 @@ static sparsum_status trade_array(const transfer *job, int array, sparsum_error 
     return status;
 }
 
-sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, rank_bounds *bounds,
-                                 sparsum_error *error)
+sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, rank_bounds *bounds)
 {
     *bounds = (rank_bounds){{0, held->rows}};
     if (context->ranks == 1)
         return SPARSUM_OK;
-    sparsum_status status = cut_by_all_entries(context, held->offsets, held->rows, bounds, error);
+    sparsum_status status = cut_by_all_entries(context, held->offsets, held->rows, bounds);
     if (status != SPARSUM_OK)
         return status;
     transfer job = {.context = context, .held = held, .bounds = bounds, .first = bounds->at[context->rank]};
     job.rows = bounds->at[context->rank + 1] - job.first;
-    job.theirs = memory_new(context->ranks * (job.rows + 1), sizeof *job.theirs, error);
-    job.offsets = memory_new(held->rows + 1LL, sizeof *job.offsets, error);
-    status = job.theirs && job.offsets ? trade_offsets(&job, error) : SPARSUM_NO_MEMORY;
+    job.theirs = memory_new(context->ranks * (job.rows + 1), sizeof *job.theirs, context->error);
+    job.offsets = memory_new(held->rows + 1LL, sizeof *job.offsets, context->error);
+    status = job.theirs && job.offsets ? trade_offsets(&job) : SPARSUM_NO_MEMORY;
     for (int array = 0; array < 2 && held->sizes[array] && status == SPARSUM_OK; array++)
-        status = trade_array(&job, array, error);
+        status = trade_array(&job, array);
     memory_free(job.theirs);
     memory_free(held->offsets);
     held->offsets = job.offsets;
     return status;
 }
 
-sparsum_status csr_count_others(sparsum_context *context, csr *matrix, sparsum_error *error)
+sparsum_status csr_count_others(sparsum_context *context, csr *matrix)
 {
     if (!matrix->others.exist)
         return SPARSUM_OK;
     int64_t counts[SPARSUM_MAX_PROCESSES] = {0};
     counts[context->rank] = matrix->entries;
-    sparsum_status status = comm_allgather(context, counts, sizeof *counts, error);
+    sparsum_status status = comm_allgather(context, counts, sizeof *counts);
     matrix->others = (other_entries){.exist = true};
     for (int32_t rank = 0; rank < context->ranks; rank++) {
         matrix->others.before += rank < context->rank ? counts[rank] : 0;
@@ -126,12 +124,11 @@ sparsum_status csr_count_others(sparsum_context *context, csr *matrix, sparsum_e
     return status;
 }
 
-sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, rank_bounds *bounds,
-                                sparsum_error *error)
+sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, rank_bounds *bounds)
 {
     loose_rows held = {
         matrix->rows, matrix->offsets, {matrix->indices, matrix->values}, {sizeof(int32_t), sizeof(float)}};
-    sparsum_status status = rows_redistribute(context, &held, bounds, error);
+    sparsum_status status = rows_redistribute(context, &held, bounds);
     matrix->offsets = held.offsets;
     matrix->indices = held.arrays[0];
     matrix->values = held.arrays[1];
@@ -139,16 +136,15 @@ sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, rank_boun
         return status;
     matrix->entries = matrix->offsets[matrix->rows];
     matrix->others.exist = context->ranks > 1;
-    return csr_count_others(context, matrix, error);
+    return csr_count_others(context, matrix);
 }
 
-sparsum_status csr_settle(sparsum_context *context, csr *matrix, sparsum_error *error)
+sparsum_status csr_settle(sparsum_context *context, csr *matrix)
 {
     if (!matrix->others.exist)
         return SPARSUM_OK;
     rank_bounds bounds;
     cell repeated; /* none is: this only sorts */
-    sparsum_status status = csr_redistribute(context, matrix, &bounds, error);
-    return status == SPARSUM_OK ? merge_rows(context, matrix, NULL, SPARSUM_REPEATS_LAST, &repeated, error)
-                                : status;
+    return UNTIL_FAILURE(csr_redistribute(context, matrix, &bounds),
+                         merge_rows(context, matrix, NULL, SPARSUM_REPEATS_LAST, &repeated));
 }

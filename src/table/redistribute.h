@@ -15,17 +15,15 @@ typedef struct loose_rows {
 
 /* Each rank comes with any entries, and is left with all those of its own rows, in the order of the ranks
  * that had them. The other rows become empty. The arrays are replaced, and stay the caller's in any case. */
-sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, rank_bounds *bounds,
-                                 sparsum_error *error);
+sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, rank_bounds *bounds);
 
 /* The same for a matrix that has values, which becomes partial. A row's indices may no longer rise. */
-sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, rank_bounds *bounds,
-                                sparsum_error *error);
+sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, rank_bounds *bounds);
 
 /* For a partial matrix with any of the entries: gives each rank whole, sorted rows. */
-sparsum_status csr_settle(sparsum_context *context, csr *matrix, sparsum_error *error);
+sparsum_status csr_settle(sparsum_context *context, csr *matrix);
 
 /* For a partial matrix whose entries have changed: counts those of the other ranks. */
-sparsum_status csr_count_others(sparsum_context *context, csr *matrix, sparsum_error *error);
+sparsum_status csr_count_others(sparsum_context *context, csr *matrix);
 
 #endif

@@ -21,39 +21,41 @@ static void cut_evenly(const int64_t *offsets, int32_t rows, int32_t ranks, rank
 }
 
 sparsum_status cut_by_all_entries(sparsum_context *context, const int64_t *offsets, int32_t rows,
-                                  rank_bounds *bounds, sparsum_error *error)
+                                  rank_bounds *bounds)
 {
-    int64_t *all = memory_new(rows + 1LL, sizeof *all, error);
+    int64_t *all = memory_new(rows + 1LL, sizeof *all, context->error);
     if (!all)
         return SPARSUM_NO_MEMORY;
     memcpy(all, offsets, ((size_t)rows + 1) * sizeof *all);
-    sparsum_status status = comm_allreduce(context, ON_HOST, all, rows + 1LL, SUM_INT64, error);
+    sparsum_status status = comm_allreduce(context, ON_HOST, all, rows + 1LL, SUM_INT64);
     if (status == SPARSUM_OK)
         cut_evenly(all, rows, context->ranks, bounds);
     memory_free(all);
     return status;
 }
 
-sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, rank_bounds *bounds,
-                          sparsum_error *error)
+sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, rank_bounds *bounds)
 {
     if (matrix->others.exist)
-        return cut_by_all_entries(context, matrix->offsets, matrix->rows, bounds, error);
+        return cut_by_all_entries(context, matrix->offsets, matrix->rows, bounds);
     cut_evenly(matrix->offsets, matrix->rows, ranks, bounds);
     return SPARSUM_OK;
 }
 
-sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share *share, sparsum_error *error)
+sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share *share)
 {
     *share = (row_share){.bounds = {{0, matrix->rows}}, .all_rows = matrix->rows, .own = *matrix};
     share->own.offsets = context->ranks == 1 ? memory_share(matrix->offsets) : NULL;
-    if (context->ranks == 1)
-        return SPARSUM_OK;
+    if (context->planning)
+        share->own.entries = smaller(matrix->entries / context->ranks + larger(matrix->rows, matrix->columns),
+                                     matrix->entries);
+    if (context->ranks == 1 || !context_ok(context))
+        return context_status(context);
     if (matrix->rows < context->ranks)
-        return fail(error, SPARSUM_BAD_DATA,
+        return fail(context->error, SPARSUM_BAD_DATA,
                     "%d ranks or GPUs need a row each, and the table has %d; run it on fewer ranks",
                     context->ranks, matrix->rows);
-    sparsum_status status = csr_bounds(context, matrix, context->ranks, &share->bounds, error);
+    sparsum_status status = csr_bounds(context, matrix, context->ranks, &share->bounds);
     if (status != SPARSUM_OK)
         return status;
     share->first = (int32_t)share->bounds.at[context->rank];
@@ -62,7 +64,7 @@ sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share
     share->own = (csr){.rows = rows,
                        .columns = matrix->columns,
                        .entries = offsets[rows] - offsets[0],
-                       .offsets = memory_new(rows + 1LL, sizeof *offsets, error),
+                       .offsets = memory_new(rows + 1LL, sizeof *offsets, context->error),
                        .indices = matrix->indices + offsets[0],
                        .values = matrix->values + offsets[0]};
     for (int64_t row = 0; share->own.offsets && row <= rows; row++)

@@ -24,13 +24,13 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
     return (*table)->name ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
-sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table, sparsum_error *error)
+sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table)
 {
     if (table->values_are != CALLED_QUANTITIES)
         return SPARSUM_OK;
     int64_t any = table_first_negative(context, table) >= 0;
     sparsum_status status =
-        table->partial ? comm_allreduce(context, ON_HOST, &any, 1, SUM_INT64, error) : SPARSUM_OK;
+        table->partial ? comm_allreduce(context, ON_HOST, &any, 1, SUM_INT64) : SPARSUM_OK;
     table->has_returns = any > 0;
     if (table->has_returns && table->repeats == SPARSUM_REPEATS_AUTO)
         table->repeats = SPARSUM_REPEATS_SUM;
@@ -81,13 +81,13 @@ int64_t table_first_negative(const sparsum_context *context, const sparsum_table
 }
 
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
-                                     sparsum_weighting weighting, const char *reason, sparsum_error *error)
+                                     sparsum_weighting weighting, const char *reason)
 {
     int64_t first = weighting == SPARSUM_WEIGHTING_BINARY || table->has_returns
                         ? -1
                         : table_first_negative(context, table);
     return first < 0 ? SPARSUM_OK
-                     : fail_at(error, table->name, records_line(&table->records, first),
+                     : fail_at(context->error, table->name, records_line(&table->records, first),
                                "the value %g is negative, and %s", table->records.values[first], reason);
 }
 
@@ -106,16 +106,17 @@ sparsum_status table_require_records(const sparsum_table *table, sparsum_error *
                 table->name);
 }
 
-sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table,
-                                   sparsum_error *error)
+sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table)
 {
-    return context->ranks > 1 ? require_unspent(table, error) : table_require_records(table, error);
+    return context->ranks > 1 ? require_unspent(table, context->error)
+                              : table_require_records(table, context->error);
 }
 
 sparsum_status sparsum_table_keep_on_device(sparsum_table *table, sparsum_error *error)
 {
     if (!table)
         return fail_null(error);
+    error_clear(error);
     if (table->single_use)
         return fail(error, SPARSUM_BAD_ARGUMENT, "%s was read for a single use, so it cannot stay on a GPU",
                     table->name);
@@ -138,6 +139,7 @@ sparsum_status sparsum_table_first_lines(const sparsum_table *table, sparsum_axi
 {
     if (!table || !lines)
         return fail_null(error);
+    error_clear(error);
     if ((unsigned)axis > SPARSUM_COLUMNS)
         return fail(error, SPARSUM_BAD_ARGUMENT, "the axis must be SPARSUM_ROWS or SPARSUM_COLUMNS");
     sparsum_status status = table_require_records(table, error);

@@ -56,7 +56,7 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
                          sparsum_table **table, sparsum_error *error);
 
 /* For a reader, once it has all records. The ranks call it together. */
-sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table, sparsum_error *error);
+sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table);
 
 /* Ends the making of a table: fills its summary, or frees it and leaves NULL. Returns `status`. */
 sparsum_status table_finish(sparsum_status status, sparsum_table **table);
@@ -64,7 +64,7 @@ sparsum_status table_finish(sparsum_status status, sparsum_table **table);
 /* Fails with the line of the first negative value, and "the value ... is negative, and " before the reason;
  * unless the weighting will make it 1, or it is a return. */
 sparsum_status table_refuse_negative(const sparsum_context *context, const sparsum_table *table,
-                                     sparsum_weighting weighting, const char *reason, sparsum_error *error);
+                                     sparsum_weighting weighting, const char *reason);
 
 /* The first record with a negative value, or -1. */
 int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table);
@@ -76,7 +76,6 @@ void table_swap_axes(sparsum_table *table);
 sparsum_status table_require_records(const sparsum_table *table, sparsum_error *error);
 
 /* The same for a method that ranks can run on their shares. */
-sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table,
-                                   sparsum_error *error);
+sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table);
 
 #endif

@@ -24,7 +24,7 @@ static record_order find_order(const records *source, int threads)
     const int32_t *columns = source->numbers[SPARSUM_COLUMNS];
     int rows_fall = 0;
     int columns_fall = 0;
-#pragma omp parallel for simd reduction(| : rows_fall, columns_fall) num_threads(threads)
+    PARALLEL_FOR(threads, reduction(| : rows_fall, columns_fall))
     for (int64_t at = 1; at < source->count; at++) {
         rows_fall |= rows[at] < rows[at - 1];
         columns_fall |= (rows[at] == rows[at - 1]) & (columns[at] <= columns[at - 1]);
@@ -48,7 +48,7 @@ static void find_row_starts(const records *source, csr *view, int threads)
 {
     const int32_t *rows = source->numbers[SPARSUM_ROWS];
     int64_t count = source->count;
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int64_t first = 0; first < count; first += THREAD_RECORDS)
         for (int64_t at = first, end = smaller(first + THREAD_RECORDS, count); at < end;
              at = skip_row(rows, at, end))
@@ -101,20 +101,18 @@ static void scatter_part(const records *source, const grouping *plan, int part, 
 }
 
 static sparsum_status scatter_records(const sparsum_context *context, const records *source, csr *view,
-                                      double **times, sparsum_error *error)
+                                      double **times)
 {
     grouping plan;
-    sparsum_status status =
-        grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&view->indices, source->count, sizeof(int32_t), error);
-    if (status == SPARSUM_OK && source->values)
-        status = memory_reserve(&view->values, source->count, sizeof(float), error);
-    if (status == SPARSUM_OK && times)
-        status = memory_reserve(times, source->count, sizeof(double), error);
+    sparsum_status status = UNTIL_FAILURE(
+        grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan),
+        memory_reserve(&view->indices, source->count, sizeof(int32_t), context->error),
+        source->values ? memory_reserve(&view->values, source->count, sizeof(float), context->error)
+                       : SPARSUM_OK,
+        times ? memory_reserve(times, source->count, sizeof(double), context->error) : SPARSUM_OK);
     if (status == SPARSUM_OK) {
         view->offsets = memory_share(plan.offsets);
-#pragma omp parallel for num_threads(plan.parts)
+        PARALLEL_FOR(plan.parts)
         for (int part = 0; part < plan.parts; part++)
             scatter_part(source, &plan, part, view, times ? *times : NULL);
     }
@@ -149,29 +147,28 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
     char first[48] = "";
     if (lines[0] > 0)
         snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
-    return fail_at(
-        error, table->name, lines[1],
-        "the pair (%s, %s) comes twice%s; remove one, or merge them with --repeats last, sum, mean or max",
-        row.text, column.text, first);
+    return fail_at(error, table->name, lines[1],
+                   "the pair (%s, %s) comes twice%s; remove one, or merge them with " OPT(
+                       repeats) " last, sum, mean or max",
+                   row.text, column.text, first);
 }
 
 static sparsum_status weigh(sparsum_context *context, const sparsum_table *table,
-                            weighting_statistics *learnt, csr *view, sparsum_error *error)
+                            weighting_statistics *learnt, csr *view)
 {
     bool shared = view->values == table->records.values;
-    float *to = shared ? memory_new(view->entries, sizeof *to, error) : memory_share(view->values);
+    float *to = shared ? memory_new(view->entries, sizeof *to, context->error) : memory_share(view->values);
     if (!to)
         return SPARSUM_NO_MEMORY;
-    sparsum_status status = weighting_learn(context, table->name, view, learnt, error);
-    if (status == SPARSUM_OK)
-        status = weighting_use(context, table->name, view, learnt, to, error);
+    sparsum_status status = UNTIL_FAILURE(weighting_learn(context, table->name, view, learnt),
+                                          weighting_use(context, table->name, view, learnt, to));
     memory_free(view->values);
     view->values = to;
     return status;
 }
 
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
-                          weighting_statistics *learnt, csr *view, sparsum_error *error)
+                          weighting_statistics *learnt, csr *view)
 {
     sparsum_repeats rule = plan->rule;
     records *source = &table->records;
@@ -187,9 +184,9 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
     double *times = NULL;
     sparsum_status status;
     if (order == UNORDERED) {
-        status = scatter_records(context, source, view, by_time ? &times : NULL, error);
+        status = scatter_records(context, source, view, by_time ? &times : NULL);
     } else {
-        status = adopt_records(source, spend || order == STRICTLY_SORTED, view, threads, error);
+        status = adopt_records(source, spend || order == STRICTLY_SORTED, view, threads, context->error);
         times = by_time ? memory_share(source->times) : NULL;
     }
     if (status == SPARSUM_OK && spend) {
@@ -197,24 +194,23 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
         table->spent = true;
     }
     if (status == SPARSUM_OK && !view->values)
-        status = fill_with_ones(view, error);
+        status = fill_with_ones(view, context->error);
     if (status == SPARSUM_OK && order != STRICTLY_SORTED) {
         cell refused;
-        status = merge_rows(context, view, times, rule, &refused, error);
-        if (status == SPARSUM_OK && refused.row >= 0)
-            status = refuse_cell(table, rule, refused, error);
+        status =
+            UNTIL_FAILURE(merge_rows(context, view, times, rule, &refused),
+                          refused.row >= 0 ? refuse_cell(table, rule, refused, context->error) : SPARSUM_OK);
     }
     memory_free(times);
     table->spent |= table->partial; /* on all ranks alike */
     if (status == SPARSUM_OK)
-        status = csr_count_others(context, view, error);
+        status = csr_count_others(context, view);
     plan->merged_entries = csr_all_entries(view);
-    if (status == SPARSUM_OK && plan->positive)
-        status = csr_keep_positive(view, error);
-    if (status == SPARSUM_OK && plan->positive)
-        status = csr_count_others(context, view, error);
-    if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
-        status = weigh(context, table, learnt, view, error);
+    status = UNTIL_FAILURE(status, plan->positive ? csr_keep_positive(view, context->error) : SPARSUM_OK,
+                           plan->positive ? csr_count_others(context, view) : SPARSUM_OK,
+                           learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0
+                               ? weigh(context, table, learnt, view)
+                               : SPARSUM_OK);
     if (status != SPARSUM_OK) {
         csr_release(view);
         memory_free(learnt->idf);
@@ -245,8 +241,7 @@ void table_note_entries(sparsum_table *table, int64_t entries)
     pthread_mutex_unlock(&table->lock);
 }
 
-sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
-                           sparsum_error *error)
+sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view)
 {
     const records *all = &table->records;
     const void *arrays[] = {all->numbers[0], all->numbers[1], all->values, view ? view->indices : NULL,
@@ -255,12 +250,12 @@ sparsum_status table_visit(sparsum_context *context, const sparsum_table *table,
     device_cache_use(context, table->cache);
     for (int at = 0; table->cache && at < COUNT_OF(arrays) && status == SPARSUM_OK; at++)
         status = device_cache_add(context, table->cache, arrays[at],
-                                  4 * (size_t)(view && at > 2 ? view->entries : all->count), NULL, error);
+                                  4 * (size_t)(view && at > 2 ? view->entries : all->count), NULL);
     return status;
 }
 
 static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
-                                bool positive, const csr **view, sparsum_error *error)
+                                bool positive, const csr **view)
 {
     if (table->repeats != SPARSUM_REPEATS_AUTO)
         rule = table->repeats;
@@ -272,35 +267,33 @@ static sparsum_status find_view(sparsum_context *context, sparsum_table *table, 
     *view = table->partial || (positive && !cached) ? NULL
             : cached                                ? &table->views[slot]
                                                     : cached_view(table, rule);
-    sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table, error);
+    sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table);
     if (!*view && status == SPARSUM_OK) {
         *view = &table->views[slot];
         table->learnt[slot].weighting = table->weighting;
         view_plan plan = {.rule = rule, .positive = positive};
-        status = view_build(context, table, &plan, &table->learnt[slot], &table->views[slot], error);
-        if (status == SPARSUM_OK)
-            status = csr_settle(context, &table->views[slot], error);
+        status = UNTIL_FAILURE(view_build(context, table, &plan, &table->learnt[slot], &table->views[slot]),
+                               csr_settle(context, &table->views[slot]));
         if (status == SPARSUM_OK)
             set_entries(table, plan.merged_entries);
     }
     pthread_mutex_unlock(&table->lock);
-    return status == SPARSUM_OK ? table_visit(context, table, *view, error) : status;
+    return status == SPARSUM_OK ? table_visit(context, table, *view) : status;
 }
 
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
-                          const csr **view, sparsum_error *error)
+                          const csr **view)
 {
-    return find_view(context, table, rule, false, view, error);
+    return find_view(context, table, rule, false, view);
 }
 
-sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view,
-                               sparsum_error *error)
+sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view)
 {
-    return find_view(context, table, SPARSUM_REPEATS_SUM, true, view, error);
+    return find_view(context, table, SPARSUM_REPEATS_SUM, true, view);
 }
 
 sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
-                              const weighting_statistics **learnt, sparsum_error *error)
+                              const weighting_statistics **learnt)
 {
     const csr *view;
     *cells = (csr){0};
@@ -308,7 +301,7 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
     bool positive = kind == PURCHASES ||
                     (kind == COUNTS && (table->has_returns || strcmp(table->summary.format, "dense") == 0));
     sparsum_status status = find_view(
-        context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view, error);
+        context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view);
     if (status != SPARSUM_OK)
         return status;
     if (learnt)

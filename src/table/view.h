@@ -7,16 +7,14 @@
 /* The cells with repeats merged by `rule`, unless the table has its own, and then weighted. It stays the
  * table's. */
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
-                          const csr **view, sparsum_error *error);
+                          const csr **view);
 
 /* For a method that is about to mirror the records or a view, which may be NULL: lets them stay on the GPU,
  * if the table does. table_view calls it. */
-sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view,
-                           sparsum_error *error);
+sparsum_status table_visit(sparsum_context *context, const sparsum_table *table, const csr *view);
 
 /* The same with repeats added up, but without the cells of 0 or less, as what was returned is no purchase. */
-sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view,
-                               sparsum_error *error);
+sparsum_status table_purchases(sparsum_context *context, sparsum_table *table, const csr **view);
 
 typedef enum feedback {
     RATINGS,   /* the latest of a pair stays */
@@ -27,7 +25,7 @@ typedef enum feedback {
 /* A share of the view for a fit. Release it in any case. `learnt`, unless NULL, gets its weighting's
  * statistics, which stay the table's. */
 sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
-                              const weighting_statistics **learnt, sparsum_error *error);
+                              const weighting_statistics **learnt);
 
 /* For a method that has merged the repeats without a view. */
 void table_note_entries(sparsum_table *table, int64_t entries);
@@ -42,6 +40,6 @@ typedef struct view_plan {
  * Takes the records of a single-use table. The view of a partial table is not yet settled (redistribute.h).
  */
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
-                          weighting_statistics *learnt, csr *view, sparsum_error *error);
+                          weighting_statistics *learnt, csr *view);
 
 #endif

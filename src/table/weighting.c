@@ -11,32 +11,34 @@ enum { THREAD_ENTRIES = 1 << 16 };
 static const double BM25_K1 = 1.2;
 static const double BM25_B = 0.75;
 
+const option_word WEIGHTING_WORDS[] = {{"none", SPARSUM_WEIGHTING_NONE}, {"binary", SPARSUM_WEIGHTING_BINARY},
+                                       {"log", SPARSUM_WEIGHTING_LOG},   {"tfidf", SPARSUM_WEIGHTING_TFIDF},
+                                       {"bm25", SPARSUM_WEIGHTING_BM25}, {0}};
+
 const char *weighting_name(sparsum_weighting weighting)
 {
-    static const char *const NAMES[] = {"none", "none", "binary", "log", "tfidf", "bm25"};
-    return NAMES[weighting];
+    return WEIGHTING_WORDS[larger(weighting, SPARSUM_WEIGHTING_NONE) - SPARSUM_WEIGHTING_NONE].word;
 }
 
 /* A column's inverse document frequency counts the rows where it is not zero. */
 static sparsum_status find_idf(sparsum_context *context, const csr *matrix, sparsum_weighting weighting,
-                               int threads, double *idf, sparsum_error *error)
+                               int threads, double *idf)
 {
-    int32_t *counts = memory_new(matrix->columns, sizeof *counts, error);
+    int32_t *counts = memory_new(matrix->columns, sizeof *counts, context->error);
     csr own = *matrix;
     own.others.exist = false;
-    sparsum_status status =
-        counts ? csr_count(context, &own, SPARSUM_COLUMNS, counts, error) : SPARSUM_NO_MEMORY;
+    sparsum_status status = counts ? csr_count(context, &own, SPARSUM_COLUMNS, counts) : SPARSUM_NO_MEMORY;
     if (status == SPARSUM_OK) {
-#pragma omp parallel for num_threads(threads)
+        PARALLEL_FOR(threads)
         for (int64_t at = 0; at < matrix->entries; at++)
             if (matrix->values[at] == 0)
                 __atomic_fetch_sub(&counts[matrix->indices[at]], 1, __ATOMIC_RELAXED);
     }
     if (status == SPARSUM_OK && matrix->others.exist)
-        status = comm_allreduce(context, ON_HOST, counts, matrix->columns, SUM_INT32, error);
+        status = comm_allreduce(context, ON_HOST, counts, matrix->columns, SUM_INT32);
     if (status == SPARSUM_OK) {
         double rows = matrix->rows;
-#pragma omp parallel for num_threads(threads)
+        PARALLEL_FOR(threads)
         for (int32_t column = 0; column < matrix->columns; column++)
             idf[column] = weighting == SPARSUM_WEIGHTING_TFIDF
                               ? log((1 + rows) / (1.0 + counts[column])) + 1
@@ -47,26 +49,24 @@ static sparsum_status find_idf(sparsum_context *context, const csr *matrix, spar
 }
 
 /* A row's sum, over all ranks. */
-static sparsum_status find_lengths(sparsum_context *context, const csr *matrix, int threads, double **lengths,
-                                   sparsum_error *error)
+static sparsum_status find_lengths(sparsum_context *context, const csr *matrix, int threads, double **lengths)
 {
-    double *sums = *lengths = memory_new(matrix->rows, sizeof *sums, error);
+    double *sums = *lengths = memory_new(matrix->rows, sizeof *sums, context->error);
     if (!sums)
         return SPARSUM_NO_MEMORY;
-#pragma omp parallel for schedule(dynamic, 256) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 256))
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
             sums[row] += matrix->values[at];
-    return matrix->others.exist ? comm_allreduce(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE, error)
+    return matrix->others.exist ? comm_allreduce(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE)
                                 : SPARSUM_OK;
 }
 
 /* From the rows' sums, so that it is the same for any number of ranks. */
-static sparsum_status find_mean_length(sparsum_context *context, const csr *matrix, int threads, double *mean,
-                                       sparsum_error *error)
+static sparsum_status find_mean_length(sparsum_context *context, const csr *matrix, int threads, double *mean)
 {
     double *lengths;
-    sparsum_status status = find_lengths(context, matrix, threads, &lengths, error);
+    sparsum_status status = find_lengths(context, matrix, threads, &lengths);
     double total = 0;
     for (int32_t row = 0; row < matrix->rows && status == SPARSUM_OK; row++)
         total += lengths[row];
@@ -98,61 +98,60 @@ static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weightin
 }
 
 sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
-                               weighting_statistics *learnt, sparsum_error *error)
+                               weighting_statistics *learnt)
 {
     sparsum_weighting weighting = learnt->weighting;
     if (csr_all_entries(matrix) == 0)
         return SPARSUM_OK;
     if (weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25) {
         value_statistics values;
-        sparsum_status status = csr_all_statistics(context, matrix, &values, error);
+        sparsum_status status = csr_all_statistics(context, matrix, &values);
         if (status != SPARSUM_OK)
             return status;
         if (values.lowest < 0)
             return fail_at(
-                error, name, 0,
-                "--weighting %s is for counts, and this has the value %g; use none, binary or tfidf",
+                context->error, name, 0,
+                OPT_IS(weighting,
+                       "%s") " is for counts, and this has the value %g; use none, binary or tfidf",
                 weighting_name(weighting), values.lowest);
     }
     if (weighting != SPARSUM_WEIGHTING_TFIDF && weighting != SPARSUM_WEIGHTING_BM25)
         return SPARSUM_OK;
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
     sparsum_status status = weighting == SPARSUM_WEIGHTING_BM25
-                                ? find_mean_length(context, matrix, threads, &learnt->mean_length, error)
+                                ? find_mean_length(context, matrix, threads, &learnt->mean_length)
                                 : SPARSUM_OK;
     if (status != SPARSUM_OK)
         return status;
-    learnt->idf = memory_new(matrix->columns, sizeof *learnt->idf, error);
-    return learnt->idf ? find_idf(context, matrix, weighting, threads, learnt->idf, error)
-                       : SPARSUM_NO_MEMORY;
+    learnt->idf = memory_new(matrix->columns, sizeof *learnt->idf, context->error);
+    return learnt->idf ? find_idf(context, matrix, weighting, threads, learnt->idf) : SPARSUM_NO_MEMORY;
 }
 
 sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
-                             const weighting_statistics *learnt, float *to, sparsum_error *error)
+                             const weighting_statistics *learnt, float *to)
 {
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
     double *lengths = NULL;
     sparsum_status status = learnt->weighting == SPARSUM_WEIGHTING_BM25
-                                ? find_lengths(context, matrix, threads, &lengths, error)
+                                ? find_lengths(context, matrix, threads, &lengths)
                                 : SPARSUM_OK;
     int fits = 1;
-#pragma omp parallel for schedule(dynamic, 256) reduction(& : fits) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 256) reduction(& : fits))
     for (int32_t row = 0; row < (status == SPARSUM_OK ? matrix->rows : 0); row++)
         fits &= weigh_row(matrix, row, learnt->weighting, learnt->idf, lengths ? lengths[row] : 0,
                           learnt->mean_length, to);
     memory_free(lengths);
     return fits ? status
-                : fail_at(error, name, 0,
+                : fail_at(context->error, name, 0,
                           "a weighted value is more than float32 holds; scale the values down");
 }
 
 sparsum_status weighting_apply(sparsum_context *context, const char *name, const csr *matrix,
-                               sparsum_weighting weighting, float *to, sparsum_error *error)
+                               sparsum_weighting weighting, float *to)
 {
     weighting_statistics learnt = {.weighting = weighting};
-    sparsum_status status = weighting_learn(context, name, matrix, &learnt, error);
-    if (status == SPARSUM_OK)
-        status = weighting_use(context, name, matrix, &learnt, to, error);
+    sparsum_status status = UNTIL_FAILURE(weighting_learn(context, name, matrix, &learnt),
+                                          weighting_use(context, name, matrix, &learnt, to));
     memory_free(learnt.idf);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef SPARSUM_TABLE_WEIGHTING_H
 #define SPARSUM_TABLE_WEIGHTING_H
 
+#include "runtime/option_table.h"
 #include "table/csr.h"
 
 /* What a weighting takes from the table as a whole, so that later rows can be weighted alike. */
@@ -12,15 +13,16 @@ typedef struct weighting_statistics {
 } weighting_statistics;
 
 sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
-                               weighting_statistics *learnt, sparsum_error *error);
+                               weighting_statistics *learnt);
 sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
-                             const weighting_statistics *learnt, float *to, sparsum_error *error);
+                             const weighting_statistics *learnt, float *to);
 
 /* Both. Writes the weighted values to `to`, which may be the matrix's own. `name` is for messages. */
 sparsum_status weighting_apply(sparsum_context *context, const char *name, const csr *matrix,
-                               sparsum_weighting weighting, float *to, sparsum_error *error);
+                               sparsum_weighting weighting, float *to);
 
 /* As the command spells it. */
+extern const option_word WEIGHTING_WORDS[];
 const char *weighting_name(sparsum_weighting weighting);
 
 #endif

@@ -258,9 +258,10 @@ static sparsum_status large_copy(attempt *run)
     sparsum_context *context;
     TRY(sparsum_context_new(&options, &context, &last_error));
     arena memory = arena_in(context, ON_GPU);
-    memory.status = gpu_start(context, &last_error);
-    arena_mirror(&memory, sent, sizeof sent, 1, &last_error);
-    sparsum_status status = memory.status;
+    call own = call_begin(context, PHASE_IDLE, &last_error);
+    gpu_start(context);
+    arena_mirror(&memory, sent, sizeof sent, 1);
+    sparsum_status status = call_end(own);
     arena_release(&memory);
     sparsum_context_free(context);
     return status == SPARSUM_OK ? make_table(run) : status;

@@ -7,6 +7,7 @@
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "runtime/architectures.h"
+#include "runtime/arena.h"
 #include "runtime/gpu.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
@@ -118,8 +119,12 @@ WRAP_CLEAN_UP(cudaStreamDestroy)
 WRAP_CLEAN_UP(cudaFree)
 WRAP_CLEAN_UP(cudaFreeHost)
 
-static const job_needs LARGE_JOB = {
-    .what = "it", .advice = "", .core_seconds = 1e6, .bytes = {[ON_GPU] = 600}};
+static void plan(sparsum_context *context, const void *bytes)
+{
+    plan_bytes(context, ON_GPU, context->space == ON_GPU ? *(const double *)bytes : 0);
+}
+
+static const job_needs LARGE_JOB = {"it", "", 1e6, plan, &(const double){600}, false};
 
 static sparsum_status open_context(const char *device, const sparsum_collectives *links,
                                    sparsum_context **context)
@@ -147,8 +152,8 @@ static void only_the_first_usable_card_is_opened(void)
         opened = 0;
         sparsum_context *context;
         CHECK_OK(open_context(asked ? "cuda" : "auto", NULL, &context));
-        for (int call = 0; call < 2; call++)
-            CHECK_OK(device_choose(context, &LARGE_JOB, &last_error));
+        for (int function = 0; function < 2; function++)
+            CHECK_OK(device_choose(context, &LARGE_JOB));
         CHECK(strcmp(sparsum_context_usage(context)->device, "cuda:3") == 0);
         pthread_t other;
         CHECK(pthread_create(&other, NULL, clean_up, context) == 0 && pthread_join(other, NULL) == 0);
@@ -164,7 +169,7 @@ static void a_card_without_code_is_never_opened(void)
     sparsum_context *context;
     CHECK_FAILS(open_context("cuda", NULL, &context), SPARSUM_DEVICE_FAILED, "SPARSUM_ARCHITECTURES=86");
     CHECK_OK(open_context("auto", NULL, &context));
-    CHECK_OK(device_choose(context, &LARGE_JOB, &last_error));
+    CHECK_OK(device_choose(context, &LARGE_JOB));
     const sparsum_usage *usage = sparsum_context_usage(context);
     CHECK(strcmp(usage->device, "cpu") == 0 && strstr(usage->device_reason, "no code"));
     sparsum_context_free(context);
@@ -176,10 +181,10 @@ static void a_list_may_name_a_card_twice(void)
 {
     sparsum_context *context;
     CHECK_OK(open_context("cuda:3,4", NULL, &context));
-    CHECK_OK(device_choose(context, &LARGE_JOB, &last_error));
+    CHECK_OK(device_choose(context, &LARGE_JOB));
     sparsum_context_free(context);
     CHECK_OK(open_context("cuda:3,4,4", NULL, &context));
-    CHECK_FAILS(device_choose(context, &LARGE_JOB, &last_error), SPARSUM_NO_MEMORY, "500 bytes");
+    CHECK_FAILS(device_choose(context, &LARGE_JOB), SPARSUM_NO_MEMORY, "500 bytes");
     sparsum_context_free(context);
 }
 
@@ -212,10 +217,11 @@ static void *run_rank(void *data)
     sparsum_context *context;
     CHECK_OK(open_context(run->device, &links, &context));
     job_needs job = LARGE_JOB;
-    job.bytes[ON_GPU] = 1;
-    comm_begin(context);
-    CHECK_OK(comm_end(context, device_choose(context, &job, NULL), NULL));
-    CHECK_OK(device_free_share(context, &run->share, NULL));
+    job.data = &(double){1};
+    call own = comm_call_begin(context, PHASE_IDLE, &last_error);
+    device_choose(context, &job);
+    CHECK_OK(comm_call_end(own));
+    run->share = device_free_share(context);
     sparsum_context_free(context);
     return NULL;
 }

@@ -116,7 +116,7 @@ static void damaged_files_end_cleanly(void)
             continue;
         }
         const csr *view;
-        CHECK_OK(table_view(context, table, SPARSUM_REPEATS_LAST, &view, &last_error));
+        CHECK_OK(table_view(context, table, SPARSUM_REPEATS_LAST, &view));
         CHECK(csr_is_valid(context, view));
         sparsum_table_free(table);
     }

@@ -32,7 +32,7 @@ static fixture make_fixture(sample_shape shape, int32_t rank, uint32_t spread, u
                     {.factors = {.rank = rank, .mean = 3, .lowest = 1, .highest = 5}}};
     sparsum_table *table = sample_to_table(made.context, &made.cells);
     const csr *view;
-    CHECK_OK(table_view(made.context, table, SPARSUM_REPEATS_LAST, &view, &last_error));
+    CHECK_OK(table_view(made.context, table, SPARSUM_REPEATS_LAST, &view));
     CHECK_OK(model_new("the model", FACTOR_KIND, &made.model, &last_error));
     model_set_data(made.model, table->ids, view);
     sparsum_table_free(table);

@@ -1,7 +1,6 @@
-/* The thread pool, and the OpenMP constructs that run on it, while the system refuses or holds back threads.
+/* The thread pool, and the loops that run on it, while the system refuses or holds back threads.
  */
 #include <errno.h>
-#include <omp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -11,6 +10,7 @@
 
 #include "base/portable.h"
 #include "check.h"
+#include "runtime/threads/parallel.h"
 #include "runtime/threads/pool.h"
 #include "samples.h"
 
@@ -69,7 +69,7 @@ static void check_loops(int threads, int items)
 {
     int64_t sum = 0;
     int64_t most = 0;
-#pragma omp parallel for schedule(dynamic, 7) reduction(+ : sum) reduction(max : most) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic, 7) reduction(+ : sum) reduction(max : most))
     for (int item = -3; item < 2 * items - 3; item += 2) {
         sum += item + 4;
         most = larger(most, item + 4);
@@ -77,7 +77,7 @@ static void check_loops(int threads, int items)
     CHECK(sum == (int64_t)items * items && most == larger(2 * items - 1, 0));
 
     int next = 0;
-#pragma omp parallel for ordered schedule(static, 1) num_threads(threads)
+    PARALLEL_FOR(threads, ordered schedule(static, 1))
     for (int item = 0; item < items; item++) {
 #pragma omp ordered
         CHECK(next++ == item);
@@ -85,29 +85,18 @@ static void check_loops(int threads, int items)
     CHECK(next == items);
 }
 
-static void check_barriers_and_tasks(int threads, int items)
+static void check_thread_numbers(int threads, int items)
 {
     int visits[ITEMS] = {0};
-    int entered = 0;
-#pragma omp parallel num_threads(threads)
-    {
-#pragma omp for schedule(dynamic)
-        for (int item = 0; item < items; item++)
-            visits[item]++;
-#pragma omp for schedule(dynamic, 3)
-        for (int item = 0; item < items; item++)
-            visits[items - 1 - item] *= 10;
-#pragma omp critical(test_entered)
-        entered += 1 << omp_get_thread_num();
-#pragma omp single
-        for (int item = 0; item < items; item++) {
-#pragma omp task firstprivate(item)
-            visits[item] += 2;
-        }
-        CHECK(entered == (1 << omp_get_num_threads()) - 1);
+    int busy[THREADS] = {0};
+    PARALLEL_FOR(threads, schedule(dynamic, items / 9 + 1))
+    for (int item = 0; item < items; item++) {
+        CHECK(omp_get_thread_num() < threads && busy[omp_get_thread_num()]++ == 0);
+        visits[item]++;
+        busy[omp_get_thread_num()]--;
     }
     for (int item = 0; item < items; item++)
-        CHECK(visits[item] == 12);
+        CHECK(visits[item] == 1);
 }
 
 static void constructs_do_all_their_work_once(void)
@@ -115,7 +104,7 @@ static void constructs_do_all_their_work_once(void)
     for (int round = 0; round < ROUNDS; round++) {
         int items = round % 4 ? round % 11 : ITEMS;
         check_loops(1 + round % THREADS, items);
-        check_barriers_and_tasks(1 + round % THREADS, items);
+        check_thread_numbers(1 + round % THREADS, items);
     }
 }
 

@@ -88,12 +88,11 @@ static void every_rule_from_one_table(void)
         sparsum_table *table = make_table(context, variant & 2);
         const csr *view;
         for (sparsum_repeats rule = SPARSUM_REPEATS_LAST; rule <= SPARSUM_REPEATS_MAX; rule++) {
-            CHECK_OK(table_view(context, table, rule, &view, &last_error));
+            CHECK_OK(table_view(context, table, rule, &view));
             check_view(view, rule);
             CHECK(table->summary.repeats == RECORDS - view->entries);
         }
-        CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_ERROR, &view, &last_error), SPARSUM_BAD_DATA,
-                    "twice");
+        CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_ERROR, &view), SPARSUM_BAD_DATA, "twice");
         sparsum_table_free(table);
         sparsum_context_free(context);
     }
@@ -107,11 +106,10 @@ static void single_use_keeps_only_its_view(void)
     table->single_use = true;
     const csr *view;
     for (int again = 0; again < 2; again++) {
-        CHECK_OK(table_view(context, table, SPARSUM_REPEATS_LAST, &view, &last_error));
+        CHECK_OK(table_view(context, table, SPARSUM_REPEATS_LAST, &view));
         check_view(view, SPARSUM_REPEATS_LAST);
     }
-    CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_SUM, &view, &last_error), SPARSUM_BAD_ARGUMENT,
-                "single use");
+    CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_SUM, &view), SPARSUM_BAD_ARGUMENT, "single use");
     sparsum_table_free(table);
     sparsum_context_free(context);
 }
@@ -134,7 +132,7 @@ static void blocks_cover_the_view(void)
     sparsum_context *context = test_context(3);
     sparsum_table *table = make_table(context, false);
     const csr *view;
-    CHECK_OK(table_view(context, table, SPARSUM_REPEATS_SUM, &view, &last_error));
+    CHECK_OK(table_view(context, table, SPARSUM_REPEATS_SUM, &view));
     for (int64_t most = 1; most <= 1000000; most *= 10) {
         block_iterator blocks = blocks_of(context, view, most / 100, most);
         int64_t entries = 0;
@@ -145,7 +143,7 @@ static void blocks_cover_the_view(void)
                   (next.rows == 1 || (next.entries <= most && next.rows <= most / 100)));
             arena memory = arena_in(context, ON_HOST);
             block transposed;
-            CHECK_OK(block_transpose(&memory, &next, &transposed, &last_error));
+            CHECK_OK(block_transpose(&memory, &next, &transposed));
             entries += check_transposed(&transposed);
             arena_release(&memory);
         }

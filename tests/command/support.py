@@ -18,6 +18,7 @@ from safetensors.numpy import load_file
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPARSUM_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "sparsum"
+LIMITED = BUILD / "tests" / "limited_sparsum"  # takes its limits from the environment
 CASES = ROOT / "tests" / "cases"
 EXAMPLES = ROOT / "examples"
 REAL_DATA = Path(os.environ.get("SPARSUM_DATA", ROOT.parent / "shared" / "data"))

@@ -11,6 +11,7 @@ import pytest
 from safetensors.numpy import load_file
 from support import (
     BUILD,
+    LIMITED,
     MPI_SETTINGS,
     TIMEOUT,
     has_mpi,
@@ -48,7 +49,7 @@ def last_report():
 
 
 @pytest.fixture(params=[("processes", 2), ("processes", 3), ("threads", 2), ("threads", 3)], ids=str)
-def team(request, device):
+def ranks_run(request, device):
     """Runs a command on several ranks, and returns its output."""
     kind, count = request.param
 
@@ -59,7 +60,9 @@ def team(request, device):
         elif device == "cuda":
             done = sparsum(*arguments, "cuda:" + ",".join("0" * count))
         else:
-            done = sparsum(*arguments, device, env=os.environ | {"SPARSUM_CPU_RANKS": str(count)})
+            done = sparsum(
+                *arguments, device, executable=LIMITED, env=os.environ | {"SPARSUM_CPU_RANKS": str(count)}
+            )
         assert last_report()["ranks"] == count
         assert last_report()["received_bytes"] > 0
         return done.stdout
@@ -113,10 +116,10 @@ GRAPHS = {
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
-def test_communities_are_the_same_bytes(team, graph):
+def test_communities_are_the_same_bytes(ranks_run, graph):
     command = ["communities", *GRAPHS[graph]()]
     plain = sparsum(*command, "--device", "cpu", "--report", "plain.json").stdout
-    assert team(*command) == plain
+    assert ranks_run(*command) == plain
     for key in "modularity", "edges", "entries", "repeats":
         assert last_report()[key] == json.loads(Path("plain.json").read_text())[key]
 
@@ -124,22 +127,22 @@ def test_communities_are_the_same_bytes(team, graph):
 @pytest.mark.parametrize(
     "options", [["--of", "rows"], ["--center", "-k", 7], ["--id", "i5", "--id", "i2"]], ids=str
 )
-def test_neighbors_are_the_same_bytes(team, device, options):
+def test_neighbors_are_the_same_bytes(ranks_run, device, options):
     random_ratings("r.csv", 2500, 700, 40000)
     plain = sparsum("neighbors", "r.csv", *options, "--device", device).stdout
-    assert team("neighbors", "r.csv", *options) == plain
+    assert ranks_run("neighbors", "r.csv", *options) == plain
 
 
 @pytest.mark.parametrize("options", [[], ["--implicit"], ["--solver", "ccd"]], ids=str)
-def test_factor_fits_as_well_and_saves_the_whole_history(team, device, options):
+def test_factor_fits_as_well_and_saves_the_whole_history(ranks_run, device, options):
     random_ratings("r.csv", 500, 200, 15000)
     command = ["factor", "r.csv", "--rank", 5, "--iterations", 8, *options]
     plain = report(*command, "--device", device, "-o", "plain.sparsum")["iterations"][-1]
-    team(*command, "-o", "team.sparsum")
+    ranks_run(*command, "-o", "ranks_run.sparsum")
     found = last_report()["iterations"][-1]
     assert found["loss"] == pytest.approx(plain["loss"], rel=1e-3)
     assert found.get("train_rmse", 0) == pytest.approx(plain.get("train_rmse", 0), abs=1e-3)
-    expected, saved = load_file("plain.sparsum"), load_file("team.sparsum")
+    expected, saved = load_file("plain.sparsum"), load_file("ranks_run.sparsum")
     assert saved.keys() == expected.keys()
     for name in expected:
         if name.startswith("history") or "ids" in name:
@@ -148,24 +151,24 @@ def test_factor_fits_as_well_and_saves_the_whole_history(team, device, options):
             assert saved[name] == pytest.approx(expected[name], abs=1e-6), name
     products = [model["row_factors"] @ model["column_factors"].T for model in (saved, expected)]
     assert np.abs(products[0] - products[1]).mean() < 0.01
-    assert len(parse(sparsum("recommend", "team.sparsum", "--user", "u1", "-n", 3).stdout)) == 3
-    team(*command, "--forget-users", "-o", "items.sparsum")
+    assert len(parse(sparsum("recommend", "ranks_run.sparsum", "--user", "u1", "-n", 3).stdout)) == 3
+    ranks_run(*command, "--forget-users", "-o", "items.sparsum")
     assert np.array_equal(load_file("items.sparsum")["column_factors"], saved["column_factors"])
 
 
 @pytest.mark.parametrize(("solver", "scale"), [("als", 1e20), ("ccd", 1e-20)])
-def test_factor_follows_the_scale_without_a_penalty(team, solver, scale):
+def test_factor_follows_the_scale_without_a_penalty(ranks_run, solver, scale):
     table = scale * np.outer([1, -3, 2, 5], [1, 2, -4])
     present = np.ones(table.shape, bool)
     present[1:, 1:] = False
     options = ["--rank", 1, "--no-bias", "--lambda", 0, "--solver", solver, "--iterations", 100]
-    team("factor", write_matrix("t.mtx", table, present), *options, "-o", "m.sparsum")
+    ranks_run("factor", write_matrix("t.mtx", table, present), *options, "-o", "m.sparsum")
     model = load_file("m.sparsum")
     np.testing.assert_allclose(model["row_factors"] @ model["column_factors"].T, table, rtol=0.01)
 
 
 @pytest.mark.parametrize("options", [["--weighting", "bm25"], ["--loss", "kl"], ["--solver", "pgd"]], ids=str)
-def test_nmf_fits_as_well(team, device, options):
+def test_nmf_fits_as_well(ranks_run, device, options):
     random = np.random.default_rng(0)
     counts = random.poisson(random.gamma(0.3, size=(300, 4)) @ random.gamma(0.3, size=(4, 120)))
     command = [
@@ -180,14 +183,14 @@ def test_nmf_fits_as_well(team, device, options):
         *options,
     ]
     plain = report(*command, "--device", device, "-o", "plain.sparsum")
-    assert len(parse(team(*command, "-o", "team.sparsum"))) == 40
+    assert len(parse(ranks_run(*command, "-o", "ranks_run.sparsum"))) == 40
     assert last_report()["relative_error"] == pytest.approx(plain["relative_error"], abs=1e-3)
-    saved, expected = load_file("team.sparsum"), load_file("plain.sparsum")
+    saved, expected = load_file("ranks_run.sparsum"), load_file("plain.sparsum")
     products = [model["row_factors"] @ model["column_factors"].T for model in (saved, expected)]
     assert np.abs(products[0] - products[1]).mean() < 0.01 * products[1].mean()
 
 
-def test_nmf_starts_alike_where_the_table_has_a_symmetry(team, device):
+def test_nmf_starts_alike_where_the_table_has_a_symmetry(ranks_run, device):
     pairs = [(a, b) for a, b in nx.karate_club_graph().edges for a, b in [(a, b), (b, a)]]
     command = [
         "nmf",
@@ -198,7 +201,7 @@ def test_nmf_starts_alike_where_the_table_has_a_symmetry(team, device):
         1,
     ]
     plain = report(*command, "--device", device)["relative_error"]
-    team(*command)
+    ranks_run(*command)
     assert last_report()["relative_error"] == pytest.approx(plain, abs=1e-3)
 
 
@@ -269,7 +272,7 @@ def test_ranks_cannot_all_read_a_pipe():
 
 
 def in_blocks(entries):
-    return {"env": os.environ | {"SPARSUM_BLOCK_ENTRIES": str(entries)}}
+    return {"executable": LIMITED, "env": os.environ | {"SPARSUM_BLOCK_ENTRIES": str(entries)}}
 
 
 @pytest.mark.parametrize(

@@ -54,20 +54,20 @@ static bool is_skipped(const frame_reader *job, const frame_row *row)
     return false;
 }
 
-static sparsum_status choose_rows(sparsum_context *context, frame_reader *job, sparsum_error *error)
+static sparsum_status choose_rows(sparsum_context *context, frame_reader *job)
 {
     records *all = &job->table->records;
     all->count = job->opened->rows;
     if (!job->filter.skip_missing && job->filter.count == 0)
-        return records_mark(all, (line_mark){0, 1}, error);
-    sparsum_status status = memory_reserve(&job->skipped, all->count, sizeof *job->skipped, error);
+        return records_mark(all, (line_mark){0, 1}, context->error);
+    sparsum_status status = memory_reserve(&job->skipped, all->count, sizeof *job->skipped, context->error);
     all->count = 0;
     for (frame_row row = {0}; status == SPARSUM_OK && frame_next_row(job->opened, &row);) {
         job->skipped[row.line - 1] = is_skipped(job, &row);
         if (!job->skipped[row.line - 1])
-            status = records_mark(all, (line_mark){all->count++, row.line}, error);
+            status = records_mark(all, (line_mark){all->count++, row.line}, context->error);
         if (status == SPARSUM_OK && row.line % ROUND_ROWS == 0)
-            status = context_progress(context, "reading", 0, error);
+            status = context_progress(context, "reading", 0);
     }
     job->table->summary.skipped = job->opened->rows - all->count;
     return status;
@@ -176,11 +176,10 @@ static void read_role(frame_reader *job, role which, int64_t end)
 }
 
 /* Of several faults, the first in the frame is told. */
-static sparsum_status read_round(sparsum_context *context, frame_reader *job, int64_t end,
-                                 sparsum_error *error)
+static sparsum_status read_round(sparsum_context *context, frame_reader *job, int64_t end)
 {
     int threads = (int)smaller(ROLES, context_threads(context, job->opened->rows, THREAD_ROWS));
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic))
     for (int which = 0; which < ROLES; which++)
         if (job->roles.position[which] >= 0)
             read_role(job, (role)which, end);
@@ -188,11 +187,9 @@ static sparsum_status read_round(sparsum_context *context, frame_reader *job, in
     for (const role_reader *own = job->of; own < job->of + ROLES; own++)
         if (own->status != SPARSUM_OK && (!failed || own->error.line < failed->error.line))
             failed = own;
-    if (failed && error)
-        *error = failed->error;
-    return failed
-               ? failed->status
-               : context_progress(context, "reading", (double)end / (double)job->table->records.count, error);
+    if (failed)
+        error_pass_on(context->error, &failed->error, NULL, 0);
+    return context_progress(context, "reading", (double)end / (double)job->table->records.count);
 }
 
 static sparsum_status start_reading(frame_reader *job, const sparsum_read_options *options,
@@ -201,9 +198,8 @@ static sparsum_status start_reading(frame_reader *job, const sparsum_read_option
     static const char *const PLURALS[ROLES] = {"row ids", "column ids", "values", "times"};
     const field_list *fields = &job->opened->fields;
     const int32_t *position = job->roles.position;
-    sparsum_status status = schema_resolve(fields, options, &job->roles, error);
-    if (status == SPARSUM_OK)
-        status = filter_make(fields, &job->roles, options, &job->filter, error);
+    sparsum_status status = UNTIL_FAILURE(schema_resolve(fields, options, &job->roles, error),
+                                          filter_make(fields, &job->roles, options, &job->filter, error));
     for (role which = 0; which < ROLES && status == SPARSUM_OK; which++)
         status = frame_require_readable(job->opened, position[which], PLURALS[which], error);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN && status == SPARSUM_OK; which++) {
@@ -225,25 +221,22 @@ static sparsum_status start_reading(frame_reader *job, const sparsum_read_option
 }
 
 sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
-                                  const sparsum_read_options *options, sparsum_table *table,
-                                  sparsum_error *error)
+                                  const sparsum_read_options *options, sparsum_table *table)
 {
     frame_reader job = {.opened = opened, .table = table};
     table->summary.format = "table";
-    sparsum_status status = start_reading(&job, options, error);
-    if (status == SPARSUM_OK)
-        status = choose_rows(context, &job, error);
+    sparsum_status status =
+        UNTIL_FAILURE(start_reading(&job, options, context->error), choose_rows(context, &job));
     for (int64_t done = 0; done < table->records.count && status == SPARSUM_OK; done += ROUND_ROWS)
-        status = read_round(context, &job, smaller(done + ROUND_ROWS, table->records.count), error);
+        status = read_round(context, &job, smaller(done + ROUND_ROWS, table->records.count));
     const char *ambiguity = marks_ambiguity(job.of[ROLE_VALUE].marks, false);
-    if (status == SPARSUM_OK && ambiguity)
-        status = fail_at(error, table->name, job.of[ROLE_VALUE].marked_line, "%s", ambiguity);
-    if (status == SPARSUM_OK)
-        status = refuse_empty_choice(table, &job.filter, error);
-    if (status == SPARSUM_OK)
-        status = refuse_keys_as_rows(table, &job.roles, &job.ways_out, error);
-    if (status == SPARSUM_OK)
-        status = refuse_null_ids(context, table, error);
+    status = UNTIL_FAILURE(
+        status,
+        ambiguity ? fail_at(context->error, table->name, job.of[ROLE_VALUE].marked_line, "%s", ambiguity)
+                  : SPARSUM_OK,
+        refuse_empty_choice(table, &job.filter, context->error),
+        refuse_keys_as_rows(table, &job.roles, &job.ways_out, context->error),
+        refuse_null_ids(context, table));
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
         ids_free(job.of[which].stored);
         memory_free(job.of[which].numbers);

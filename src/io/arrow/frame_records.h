@@ -6,7 +6,6 @@
 #include "table/table.h"
 
 sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
-                                  const sparsum_read_options *options, sparsum_table *table,
-                                  sparsum_error *error);
+                                  const sparsum_read_options *options, sparsum_table *table);
 
 #endif

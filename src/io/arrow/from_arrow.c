@@ -12,13 +12,13 @@ static bool asks_for(const sparsum_read_options *options, const char *format)
 static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read_options *given,
                                         sparsum_read_options *options, frame *opened, sparsum_error *error)
 {
-    sparsum_status status = read_options_take(given, options, error);
+    sparsum_status status = options_take(&read_options, given, options, error);
     bool of_records = !options->format || asks_for(options, "table");
     if (status == SPARSUM_OK && (options->separator || options->header != SPARSUM_AUTO || options->features ||
                                  (!of_records && (options->columns || options->where_count > 0))))
         status = fail(error, SPARSUM_BAD_ARGUMENT,
-                      "a frame takes no --separator, --header or --features, and only records take --columns "
-                      "and --where");
+                      "a frame takes no " OPT(separator) ", " OPT(header) " or " OPT(
+                          features) ", and only records take " OPT(columns) " and " OPT(where));
     if (status == SPARSUM_OK)
         return frame_open(stream, options->dates, opened, error);
     *opened = (frame){0};
@@ -29,30 +29,29 @@ static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read
 
 /* As in a file, a first field without a name names the rows. Otherwise they count from 0. */
 static sparsum_status read_frame_categories(sparsum_context *context, const frame *opened,
-                                            sparsum_table *table, sparsum_error *error)
+                                            sparsum_table *table)
 {
     bool named = opened->width > 0 && frame_name(opened, 0).length == 0;
     if (opened->rows > INT32_MAX)
-        return fail_at(error, table->name, 0, "there can be at most 2^31 - 1 rows");
+        return fail_at(context->error, table->name, 0, "there can be at most 2^31 - 1 rows");
     table->summary.format = "categories";
     table->kinds = IDS_DIFFER;
-    sparsum_status status = named ? ids_new(&table->ids[SPARSUM_ROWS], error)
-                                  : ids_new_range(0, (int32_t)opened->rows, &table->ids[SPARSUM_ROWS], error);
-    if (status == SPARSUM_OK)
-        status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
-    if (status == SPARSUM_OK)
-        status = records_reserve(&table->records, opened->rows * opened->width, false, false, error);
+    sparsum_status status = UNTIL_FAILURE(
+        named ? ids_new(&table->ids[SPARSUM_ROWS], context->error)
+              : ids_new_range(0, (int32_t)opened->rows, &table->ids[SPARSUM_ROWS], context->error),
+        ids_new(&table->ids[SPARSUM_COLUMNS], context->error),
+        records_reserve(&table->records, opened->rows * opened->width, false, false, context->error));
     for (int32_t at = 0; at < opened->width && status == SPARSUM_OK; at++)
-        status = frame_require_readable(opened, at, "answers", error);
+        status = frame_require_readable(opened, at, "answers", context->error);
     for (frame_row row = {0}; status == SPARSUM_OK && frame_next_row(opened, &row);) {
         cell_room room;
         if (named)
-            status = add_row_name(table, frame_text(opened, &row, 0, &room), row.line, error);
+            status = add_row_name(table, frame_text(opened, &row, 0, &room), row.line, context->error);
         for (int32_t at = named; at < opened->width && status == SPARSUM_OK; at++)
             status = add_category(table, (int32_t)row.line - 1, frame_name(opened, at),
-                                  frame_text(opened, &row, at, &room), row.line, error);
+                                  frame_text(opened, &row, at, &room), row.line, context->error);
         if (status == SPARSUM_OK && row.line % 4096 == 0)
-            status = context_progress(context, "reading", (double)row.line / (double)opened->rows, error);
+            status = context_progress(context, "reading", (double)row.line / (double)opened->rows);
     }
     return status;
 }
@@ -64,29 +63,22 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
     if (!context || !stream || !table)
         return fail_null(error);
     *table = NULL;
-    phase before = context_enter(context, PHASE_READ);
+    call own = call_begin(context, PHASE_READ, error);
+    error = context->error;
     sparsum_read_options chosen;
     frame opened;
-    sparsum_status status = open_with_options(stream, options, &chosen, &opened, error);
-    if (status == SPARSUM_OK && chosen.format && !asks_for(&chosen, "table") &&
+    open_with_options(stream, options, &chosen, &opened, error);
+    if (context_ok(context) && chosen.format && !asks_for(&chosen, "table") &&
         !asks_for(&chosen, "categories"))
-        status =
-            fail(error, SPARSUM_BAD_ARGUMENT, "an Arrow stream is read in the format table or categories");
-    if (status == SPARSUM_OK)
-        status = table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error);
-    if (status == SPARSUM_OK)
-        status = asks_for(&chosen, "categories")
-                     ? read_frame_categories(context, &opened, *table, error)
-                     : read_frame_records(context, &opened, &chosen, *table, error);
-    if (status == SPARSUM_OK)
-        (*table)->single_use = chosen.single_use;
-    if (status == SPARSUM_OK && chosen.transpose)
-        table_swap_axes(*table);
-    if (status == SPARSUM_OK)
-        status = table_note_returns(context, *table, error);
+        error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  "an Arrow stream is read in the format table or categories");
+    if (context_ok(context) &&
+        table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error) == SPARSUM_OK)
+        UNTIL_FAILURE(asks_for(&chosen, "categories") ? read_frame_categories(context, &opened, *table)
+                                                      : read_frame_records(context, &opened, &chosen, *table),
+                      apply_read_options(context, &chosen, *table));
     frame_close(&opened);
-    context_enter(context, before);
-    return table_finish(status, table);
+    return table_finish(call_end(own), table);
 }
 
 static bool is_matrix_of_flags(const frame *opened, const sparsum_read_options *options)
@@ -115,9 +107,8 @@ static sparsum_status find_roles(const frame *opened, const sparsum_read_options
         return SPARSUM_OK;
     schema found;
     record_filter filter;
-    sparsum_status status = schema_resolve(&opened->fields, options, &found, error);
-    if (status == SPARSUM_OK)
-        status = filter_make(&opened->fields, &found, options, &filter, error);
+    sparsum_status status = UNTIL_FAILURE(schema_resolve(&opened->fields, options, &found, error),
+                                          filter_make(&opened->fields, &found, options, &filter, error));
     for (int32_t at = 0; status == SPARSUM_OK && at < filter.count; at++)
         roles[filter.conditions[at].position] = SPARSUM_ROLE_CONDITION;
     for (role which = 0; which < ROLES && status == SPARSUM_OK; which++)
@@ -133,11 +124,11 @@ sparsum_status sparsum_arrow_roles(struct ArrowArrayStream *stream, const sparsu
         return fail_null(error);
     sparsum_read_options chosen;
     frame opened;
-    sparsum_status status = open_with_options(stream, options, &chosen, &opened, error);
-    if (status == SPARSUM_OK && opened.width != count)
-        status = fail(error, SPARSUM_BAD_ARGUMENT, "the frame has %d fields, not %d", opened.width, count);
+    sparsum_status status = open_with_options(stream, options, &chosen, &opened, error_clear(error));
     if (status == SPARSUM_OK)
-        status = find_roles(&opened, &chosen, roles, error);
+        status = opened.width == count ? find_roles(&opened, &chosen, roles, error)
+                                       : fail(error, SPARSUM_BAD_ARGUMENT, "the frame has %d fields, not %d",
+                                              opened.width, count);
     frame_close(&opened);
     return status;
 }

@@ -18,7 +18,7 @@ sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_t
         if (id.length > SPARSUM_MAX_ID_BYTES)
             return fail_at(
                 error, line->input->name, line->number,
-                "an id can have at most 4,096 bytes; if this line lists several, name the --separator");
+                "an id can have at most 4,096 bytes; if this line lists several, name the " OPT(separator));
         id_key key = id_key_of(id.data, id.length);
         int32_t *column = &all->numbers[SPARSUM_COLUMNS][all->count];
         all->numbers[SPARSUM_ROWS][all->count++] = row;
@@ -37,7 +37,7 @@ static sparsum_status drop_padding(wide_line *line, bool asked, sparsum_error *e
         filled--;
     if (!asked && line->filled - filled > 1)
         return fail_at(error, line->input->name, line->number,
-                       "this line is filled up with %s; say --skip-missing to pass over those",
+                       "this line is filled up with %s; say " OPT(skip_missing) " to pass over those",
                        phrase_quoted(line->fields[filled].text).text);
     line->filled = asked ? filled : line->filled;
     return SPARSUM_OK;
@@ -59,8 +59,8 @@ static sparsum_status name_row(sparsum_ids **ids, int64_t first_line, int32_t ro
     return status;
 }
 
-sparsum_status read_baskets(source *input, const sparsum_read_options *options, sparsum_table *table,
-                            sparsum_error *error)
+static sparsum_status read_baskets(source *input, const sparsum_read_options *options, sparsum_table *table,
+                                   sparsum_error *error)
 {
     dialect text;
     sparsum_status status = sniff(input, sniffing_for(TEXT_OF_BASKETS, options), &text, error);
@@ -81,11 +81,11 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
             rows == 1 ? line.number > top.line + 1 : top.set_apart && line.number == top.last_line + 1;
         top.others_split |= rows > 0 && line.filled > 1;
         top.last_line = line.number;
-        status = line.number < INT32_MAX
-                     ? name_row(&table->ids[SPARSUM_ROWS], top.line, rows, line.number, error)
-                     : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 lines");
-        if (status == SPARSUM_OK)
-            status = add_basket(&line, 0, rows++, table, error);
+        status = UNTIL_FAILURE(
+            line.number < INT32_MAX
+                ? name_row(&table->ids[SPARSUM_ROWS], top.line, rows, line.number, error)
+                : fail_at(error, input->name, line.number, "there can be at most 2^31 - 1 lines"),
+            add_basket(&line, 0, rows++, table, error));
     }
     memory_free(line.fields);
     if (status == SPARSUM_OK && rows == 0)
@@ -99,3 +99,25 @@ sparsum_status read_baskets(source *input, const sparsum_read_options *options, 
         return status;
     return ids_new_range((int32_t)top.line, rows, &table->ids[SPARSUM_ROWS], error);
 }
+
+/* MovieLens' .dat files have "::", and others a header; those of baskets start with items. */
+static bool starts_like_records(const source *input)
+{
+    sparsum_text line = {input->begin, strcspn(input->begin, "\r\n")};
+    if (memmem(line.data, line.length, "::", 2))
+        return true;
+    sparsum_text first = {line.data, strcspn(line.data, "\t,; \r\n")};
+    meaning meant = meaning_of(first);
+    return first.length < line.length && role_of(meant.kind) == ROLE_ROW && (meant.usual || meant.is_id);
+}
+
+static certainty recognize(const source *input, const sparsum_read_options *options)
+{
+    bool marked = strncmp(input->begin, "@CONVERTED_FROM_", strlen("@CONVERTED_FROM_")) == 0;
+    return marked || (options->dat_is_baskets && !picks_fields(options) && source_name_ends(input, ".dat") &&
+                      !starts_like_records(input))
+               ? SURE
+               : UNRECOGNIZED;
+}
+
+const file_format format_baskets = {"baskets", read_baskets, DELIMITED, IDS_DIFFER, .recognize = recognize};

@@ -30,9 +30,10 @@ static sparsum_status name_fields(category_reader *reader, bool header, bool as_
                    : (sparsum_text){digits, (size_t)(digits_of_integer(digits, at + 1) - digits)};
         if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES ||
             sparsum_ids_find(reader->fields, name) >= 0)
-            return fail_at(error, line->input->name, line->number,
-                           "field %d needs a name of its own, not %s; if this line is data, say --no-header",
-                           at + 1, phrase_quoted(name).text);
+            return fail_at(
+                error, line->input->name, line->number,
+                "field %d needs a name of its own, not %s; if this line is data, say " OPT(no_header), at + 1,
+                phrase_quoted(name).text);
         status = ids_add(reader->fields, name, &number, error);
     }
     return status;
@@ -82,9 +83,11 @@ static sparsum_status add_row(category_reader *reader, sparsum_error *error)
             line->width < width ? line->width : line->filled, width);
     if (reader->rows == INT32_MAX)
         return fail_at(error, line->input->name, line->number, "there can be at most 2^31 - 1 rows");
-    sparsum_status status = records_reserve(all, all->count + width, false, false, error);
-    if (status == SPARSUM_OK && reader->first_field)
-        status = add_row_name(reader->table, wide_line_text(&reader->line, 0), line->number, error);
+    sparsum_status status =
+        UNTIL_FAILURE(records_reserve(all, all->count + width, false, false, error),
+                      reader->first_field
+                          ? add_row_name(reader->table, wide_line_text(&reader->line, 0), line->number, error)
+                          : SPARSUM_OK);
     for (int32_t at = 0; at < reader->fields->count && status == SPARSUM_OK; at++)
         status = add_category(reader->table, reader->rows, ids_text(reader->fields, at),
                               wide_line_text(&reader->line, reader->first_field + at), line->number, error);
@@ -112,20 +115,14 @@ static sparsum_status read_rows(category_reader *reader, const sparsum_read_opti
     sparsum_status status =
         sniff(reader->line.input, sniffing_for(TEXT_OF_CATEGORIES, options), &text, error);
     reader->line.between = text.lines.between;
-    if (status == SPARSUM_OK)
-        status = wide_line_take_top(&reader->line, &text, error);
-    if (status == SPARSUM_OK)
-        status = name_fields(reader, text.header >= 0, text.row_names, error);
+    status = UNTIL_FAILURE(status, wide_line_take_top(&reader->line, &text, error),
+                           name_fields(reader, text.header >= 0, text.row_names, error));
     dialect_release(&text);
-    if (status == SPARSUM_OK && reader->first_field)
-        status = ids_new(&reader->table->ids[SPARSUM_ROWS], error);
-    if (status == SPARSUM_OK)
-        status = take_row(reader, error);
-    while (status == SPARSUM_OK && reader->line.width > 0) {
-        status = add_row(reader, error);
-        if (status == SPARSUM_OK)
-            status = take_row(reader, error);
-    }
+    status = UNTIL_FAILURE(
+        status, reader->first_field ? ids_new(&reader->table->ids[SPARSUM_ROWS], error) : SPARSUM_OK,
+        take_row(reader, error));
+    while (status == SPARSUM_OK && reader->line.width > 0)
+        status = UNTIL_FAILURE(add_row(reader, error), take_row(reader, error));
     if (status == SPARSUM_OK && reader->rows == 0)
         return fail_at(error, reader->line.input->name, 0,
                        "there is no data: a table of categories has a header, and then a line for each row");
@@ -134,15 +131,13 @@ static sparsum_status read_rows(category_reader *reader, const sparsum_read_opti
                : status;
 }
 
-sparsum_status read_categories(source *input, const sparsum_read_options *options, sparsum_table *table,
-                               sparsum_error *error)
+static sparsum_status read_categories(source *input, const sparsum_read_options *options,
+                                      sparsum_table *table, sparsum_error *error)
 {
     category_reader reader = {.line = {.input = input}, .table = table};
-    sparsum_status status = ids_new(&reader.fields, error);
-    if (status == SPARSUM_OK)
-        status = ids_new(&table->ids[SPARSUM_COLUMNS], error);
-    if (status == SPARSUM_OK)
-        status = read_rows(&reader, options, error);
+    sparsum_status status =
+        UNTIL_FAILURE(ids_new(&reader.fields, error), ids_new(&table->ids[SPARSUM_COLUMNS], error),
+                      read_rows(&reader, options, error));
     table->summary.format = "categories";
     snprintf(table->layout, sizeof table->layout, "split at %s; %s",
              separator_in_words(&reader.line.between).text,
@@ -151,3 +146,6 @@ sparsum_status read_categories(source *input, const sparsum_read_options *option
     memory_free(reader.line.fields);
     return status;
 }
+
+const file_format format_categories = {"categories", read_categories, DELIMITED, IDS_DIFFER,
+                                       .recognize = NULL};

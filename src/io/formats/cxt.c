@@ -9,7 +9,7 @@
 
 static const char *const NOUNS[] = {"object", "attribute"};
 
-bool looks_like_cxt(const source *input)
+static bool looks_like_cxt(const source *input)
 {
     const char *at = input->begin;
     if (at == input->limit || *at++ != 'B')
@@ -112,7 +112,7 @@ static sparsum_status read_crosses(source *input, int32_t row, int32_t columns, 
             "object %s needs an X or a . for each of the %s attributes here, not %s; check the sizes "
             "on lines 3 and 4",
             phrase_count(row + 1LL).text, phrase_count(columns).text, phrase_quoted(line).text);
-    return row % 4096 ? SPARSUM_OK : source_progress(input, error);
+    return row % 4096 ? SPARSUM_OK : source_progress(input);
 }
 
 static sparsum_status check_end(source *input, sparsum_error *error)
@@ -128,18 +128,16 @@ static sparsum_status check_end(source *input, sparsum_error *error)
     }
 }
 
-sparsum_status read_cxt(source *input, const sparsum_read_options *options, sparsum_table *table,
-                        sparsum_error *error)
+static sparsum_status read_cxt(source *input, const sparsum_read_options *options, sparsum_table *table,
+                               sparsum_error *error)
 {
     (void)options;
     int32_t sizes[2] = {0, 0};
     int32_t renamed = 0;
     sparsum_status status = read_sizes(input, sizes, error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
-        status = ids_new(&table->ids[axis], error);
-        if (status == SPARSUM_OK)
-            status = read_names(input, sizes[axis], table->ids[axis], &renamed, error);
-    }
+    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
+        status = UNTIL_FAILURE(ids_new(&table->ids[axis], error),
+                               read_names(input, sizes[axis], table->ids[axis], &renamed, error));
     for (int32_t row = 0; row < sizes[SPARSUM_ROWS] && sizes[SPARSUM_COLUMNS] > 0 && status == SPARSUM_OK;
          row++)
         status = read_crosses(input, row, sizes[SPARSUM_COLUMNS], &table->records, error);
@@ -148,3 +146,11 @@ sparsum_status read_cxt(source *input, const sparsum_read_options *options, spar
              renamed ? "; repeated or empty names got their position in brackets" : "");
     return status == SPARSUM_OK ? check_end(input, error) : status;
 }
+
+static certainty recognize(const source *input, const sparsum_read_options *options)
+{
+    (void)options;
+    return looks_like_cxt(input) ? LIKELY : source_name_ends(input, ".cxt") ? BY_NAME : UNRECOGNIZED;
+}
+
+const file_format format_cxt = {"Burmeister", read_cxt, FIXED, IDS_DIFFER, .recognize = recognize};

@@ -94,9 +94,8 @@ static sparsum_status add_row(dense_reader *reader, sparsum_error *error)
                        "this line has %s cell%s after its name, where the header names %s; give every "
                        "line the same number, and quote names that hold the separator",
                        phrase_count(cells).text, cells == 1 ? "" : "s", phrase_count(columns).text);
-    sparsum_status status = add_name(reader, SPARSUM_ROWS, reader->roles.name_field, error);
-    if (status == SPARSUM_OK)
-        status = records_reserve(all, all->count + columns, true, false, error);
+    sparsum_status status = UNTIL_FAILURE(add_name(reader, SPARSUM_ROWS, reader->roles.name_field, error),
+                                          records_reserve(all, all->count + columns, true, false, error));
     for (int32_t at = 0, column = 0; at < reader->width && status == SPARSUM_OK; at++)
         if (!is_passed(reader, at))
             status = add_cell(reader, column++, reader->line.fields[at].text, error);
@@ -185,8 +184,8 @@ static void describe(const dense_reader *reader, bool header, sparsum_table *tab
              header ? "a header of column names" : "no header", names, passed);
 }
 
-sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
-                          sparsum_error *error)
+static sparsum_status read_dense(source *input, const sparsum_read_options *options, sparsum_table *table,
+                                 sparsum_error *error)
 {
     dense_reader reader = {.line = {.input = input}, .table = table, .marks = marks_for(options->decimal)};
     sparsum_status status = SPARSUM_OK;
@@ -197,11 +196,11 @@ sparsum_status read_dense(source *input, const sparsum_read_options *options, sp
     int64_t last_line = 0;
     while (status == SPARSUM_OK && reader.line.filled > 0) {
         last_line = reader.line.number;
-        status = add_row(&reader, error);
-        if (status == SPARSUM_OK)
-            status = wide_line_take(&reader.line, false, error);
+        status = UNTIL_FAILURE(add_row(&reader, error), wide_line_take(&reader.line, false, error));
     }
     memory_free(reader.line.fields);
     describe(&reader, options->header != SPARSUM_NO, table);
     return status == SPARSUM_OK ? check_end(&reader, last_line, error) : status;
 }
+
+const file_format format_dense = {"dense", read_dense, DELIMITED, IDS_MAY_BE_ALIKE, .recognize = NULL};

@@ -7,7 +7,7 @@
 #define PACKED "; unpack it, or pack it with gzip"
 #define FRAME "; save it as CSV, or read it in Python and pass the result"
 #define EDGES "; save it as GML or a list of edges, or read it with NetworkX and pass the graph"
-#define JSON "JSON" FRAME " (if it is a table, say --format table)"
+#define JSON "JSON" FRAME " (if it is a table, say " OPT_IS(format, "table") ")"
 
 typedef struct signature {
     const char *start, *meaning;

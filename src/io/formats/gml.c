@@ -203,9 +203,9 @@ static sparsum_status read_lists(gml_reader *reader, sparsum_error *error)
     gml_tokens *tokens = &reader->tokens;
     sparsum_status status = gml_next(tokens, error);
     while (status == SPARSUM_OK && tokens->kind != GML_END) {
-        status = tokens->kind == GML_CLOSE ? close_list(reader, error) : take_pair(reader, error);
-        if (status == SPARSUM_OK)
-            status = gml_next(tokens, error);
+        status =
+            UNTIL_FAILURE(tokens->kind == GML_CLOSE ? close_list(reader, error) : take_pair(reader, error),
+                          gml_next(tokens, error));
     }
     if (status != SPARSUM_OK)
         return status;
@@ -214,12 +214,13 @@ static sparsum_status read_lists(gml_reader *reader, sparsum_error *error)
                       "the file ends before its brackets are closed; it may be cut short", error);
     if (reader->nodes->count == 0)
         return refuse(reader, 0,
-                      "there is no graph [ ... ] with nodes; if this is no GML, say --format table", error);
+                      "there is no graph [ ... ] with nodes; if this is no GML, say " OPT_IS(format, "table"),
+                      error);
     return number_ends(reader, error);
 }
 
-sparsum_status read_gml(source *input, const sparsum_read_options *options, sparsum_table *table,
-                        sparsum_error *error)
+static sparsum_status read_gml(source *input, const sparsum_read_options *options, sparsum_table *table,
+                               sparsum_error *error)
 {
     (void)options;
     gml_reader reader = {.tokens = {.input = input}, .table = table};
@@ -250,3 +251,11 @@ sparsum_status read_gml(source *input, const sparsum_read_options *options, spar
         ids_free(*all_ids[index]);
     return status;
 }
+
+static certainty recognize(const source *input, const sparsum_read_options *options)
+{
+    (void)options;
+    return source_name_ends(input, ".gml") ? BY_NAME : UNRECOGNIZED;
+}
+
+const file_format format_gml = {"GML", read_gml, FIXED, IDS_ARE_ALIKE, .recognize = recognize};

@@ -80,9 +80,9 @@ sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
             advance(tokens, 1);
         if (tokens->rest.length > 0 && tokens->rest.data[0] != '#')
             break;
-        sparsum_status status = input->line % PROGRESS_LINES ? SPARSUM_OK : source_progress(input, error);
-        if (status == SPARSUM_OK)
-            status = source_take_line(input, &tokens->rest, error);
+        sparsum_status status =
+            UNTIL_FAILURE(input->line % PROGRESS_LINES ? SPARSUM_OK : source_progress(input),
+                          source_take_line(input, &tokens->rest, error));
         if (status != SPARSUM_OK || !tokens->rest.data) {
             tokens->kind = GML_END;
             return status;

@@ -48,10 +48,9 @@ static sparsum_status read_header(source *input, metis_header *header, sparsum_e
     int64_t format = numbers[2];
     if (line.length > 0 || numbers[0] < 1 || numbers[1] < 0 || numbers[3] < 0 || format < 0 || format > 111 ||
         format % 10 > 1 || format / 10 % 10 > 1)
-        return fail_at(
-            error, input->name, input->line - 1,
-            "a METIS file starts with its numbers of vertices and edges, and maybe a format such as 001; "
-            "if this lists an edge a line, say --format table");
+        return fail_at(error, input->name, input->line - 1,
+                       "a METIS file starts with its numbers of vertices and edges, and maybe a format such "
+                       "as 001; if this lists an edge a line, say " OPT_IS(format, "table"));
     if (numbers[0] > INT32_MAX)
         return fail_at(error, input->name, input->line - 1, "there can be at most 2,147,483,647 vertices");
     *header = (metis_header){numbers[0], numbers[1], format / 100 + format / 10 % 10 * larger(numbers[3], 1),
@@ -108,7 +107,7 @@ static sparsum_status check_end(source *input, const metis_header *header, const
     if (line.data)
         return fail_at(error, input->name, input->line - 1,
                        "the header gives %s vertices, and there are more lines; if this lists an edge a "
-                       "line, say --format table",
+                       "line, say " OPT_IS(format, "table"),
                        phrase_count(header->vertices).text);
     if (ends->count != 2 * header->edges && ends->count + ends->loops != 2 * header->edges)
         return fail_at(
@@ -125,8 +124,8 @@ static sparsum_status check_end(source *input, const metis_header *header, const
     return SPARSUM_OK;
 }
 
-sparsum_status read_metis(source *input, const sparsum_read_options *options, sparsum_table *table,
-                          sparsum_error *error)
+static sparsum_status read_metis(source *input, const sparsum_read_options *options, sparsum_table *table,
+                                 sparsum_error *error)
 {
     (void)options;
     metis_header header = {0};
@@ -140,11 +139,10 @@ sparsum_status read_metis(source *input, const sparsum_read_options *options, sp
         status = take_line(input, true, &line, error);
         if (status != SPARSUM_OK || !line.data)
             break;
-        status = add_vertex(input, &header, vertex, line, &table->records, &ends, error);
-        if (status == SPARSUM_OK && vertex % PROGRESS_VERTICES == 0)
-            status = hash_partition_records(input->context, table, error);
-        if (status == SPARSUM_OK && vertex % PROGRESS_VERTICES == 0)
-            status = source_progress(input, error);
+        status = UNTIL_FAILURE(add_vertex(input, &header, vertex, line, &table->records, &ends, error),
+                               vertex % PROGRESS_VERTICES == 0 ? hash_partition_records(input->context, table)
+                                                               : SPARSUM_OK,
+                               vertex % PROGRESS_VERTICES == 0 ? source_progress(input) : SPARSUM_OK);
     }
     if (status == SPARSUM_OK)
         status = check_end(input, &header, &ends, error);
@@ -153,3 +151,11 @@ sparsum_status read_metis(source *input, const sparsum_read_options *options, sp
              header.weighted ? "with edge weights" : "without edge weights");
     return status;
 }
+
+static certainty recognize(const source *input, const sparsum_read_options *options)
+{
+    (void)options;
+    return source_name_ends(input, ".graph") || source_name_ends(input, ".metis") ? BY_NAME : UNRECOGNIZED;
+}
+
+const file_format format_metis = {"METIS", read_metis, FIXED, IDS_ARE_ALIKE, .recognize = recognize};

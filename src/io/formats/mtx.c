@@ -18,7 +18,7 @@ typedef struct mtx_header {
     int64_t entries;
 } mtx_header;
 
-bool looks_like_mtx(const source *input)
+static bool looks_like_mtx(const source *input)
 {
     const char *at = input->begin;
     while (at < input->limit && (is_blank(*at) || is_line_end(*at)))
@@ -47,7 +47,8 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
 {
     if (!looks_like_mtx(input))
         return fail_at(error, input->name, 1,
-                       "a Matrix Market file starts with %s; for a cell a line, use --format table", BANNER);
+                       "a Matrix Market file starts with %s; for a cell a line, use " OPT_IS(format, "table"),
+                       BANNER);
     sparsum_text line;
     sparsum_status status = take_header_line(input, true, &line, error);
     if (status != SPARSUM_OK)
@@ -260,14 +261,13 @@ static sparsum_status check_count(const source *input, const mtx_header *header,
     return SPARSUM_OK;
 }
 
-sparsum_status read_mtx(source *input, const sparsum_read_options *options, sparsum_table *table,
-                        sparsum_error *error)
+static sparsum_status read_mtx(source *input, const sparsum_read_options *options, sparsum_table *table,
+                               sparsum_error *error)
 {
     (void)options;
     mtx_header header = {0};
-    sparsum_status status = read_banner(input, &header, error);
-    if (status == SPARSUM_OK)
-        status = read_size(input, &header, error);
+    sparsum_status status =
+        UNTIL_FAILURE(read_banner(input, &header, error), read_size(input, &header, error));
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = ids_new_range(1, (int32_t)header.size[axis], &table->ids[axis], error);
     record_format format = {.parse = parse_lines,
@@ -277,16 +277,13 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
                             .unnumbered = header.array};
     /* The size line is believed only as far as the file could bear it out. */
     format.expected_records = smaller(header.entries, input->size / format.shortest_record);
-    if (status == SPARSUM_OK)
-        status = read_chunks(input, &format, table, error);
-    if (status == SPARSUM_OK)
-        status = check_count(input, &header, &table->records, error);
+    status = UNTIL_FAILURE(status, read_chunks(input, &format, table, error),
+                           check_count(input, &header, &table->records, error));
     if (status == SPARSUM_OK && header.array)
         number_array_entries(&header, &table->records);
-    if (status == SPARSUM_OK)
-        status = hash_partition_records(input->context, table, error);
-    if (status == SPARSUM_OK && header.symmetric)
-        status = append_mirror_image(input, header.skew, table, error);
+    status =
+        UNTIL_FAILURE(status, hash_partition_records(input->context, table),
+                      header.symmetric ? append_mirror_image(input, header.skew, table, error) : SPARSUM_OK);
     table->repeats = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
     table->summary.format = "mtx";
     snprintf(table->layout, sizeof table->layout, "%s, %s, %s", header.array ? "array" : "coordinate",
@@ -296,3 +293,11 @@ sparsum_status read_mtx(source *input, const sparsum_read_options *options, spar
                                 : "general");
     return status;
 }
+
+static certainty recognize(const source *input, const sparsum_read_options *options)
+{
+    (void)options;
+    return looks_like_mtx(input) ? SURE : UNRECOGNIZED;
+}
+
+const file_format format_mtx = {"Matrix Market", read_mtx, FIXED, IDS_MAY_BE_ALIKE, .recognize = recognize};

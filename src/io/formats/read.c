@@ -9,45 +9,34 @@
 #include "runtime/options.h"
 #include "table/hash_partition.h"
 
-static const sparsum_read_options DEFAULTS = {.size = sizeof DEFAULTS};
-
-void sparsum_read_options_init(sparsum_read_options *options, size_t size)
-{
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
-}
-
-static sparsum_status check_options(const sparsum_read_options *options, sparsum_error *error)
-{
-    if (options->format && !is_file_format(options->format) && strcmp(options->format, "10x") != 0)
-        return fail(
-            error, SPARSUM_BAD_ARGUMENT,
-            "this version reads the formats table, mtx, dense, 10x, gml, metis, sif, cxt, baskets and "
-            "categories, not %s",
-            phrase_quoted(text_of(options->format)).text);
-    if ((unsigned)options->header > SPARSUM_NO)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "header must be SPARSUM_AUTO, SPARSUM_YES or SPARSUM_NO");
-    if ((unsigned)options->decimal > SPARSUM_DECIMAL_COMMA || (unsigned)options->dates > SPARSUM_DATES_YMD)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "decimal must be a sparsum_decimal, and dates a sparsum_date_order");
-    if (options->where_count < 0 || (options->where_count > 0 && !options->where))
-        return fail(error, SPARSUM_BAD_ARGUMENT, "where needs as many conditions as where_count says");
-    return SPARSUM_OK;
-}
-
-sparsum_status read_options_take(const sparsum_read_options *given, sparsum_read_options *chosen,
-                                 sparsum_error *error)
-{
-    *chosen = DEFAULTS;
-    sparsum_status status = options_merge(chosen, sizeof *chosen, given, error);
-    return status == SPARSUM_OK ? check_options(chosen, error) : status;
-}
-
-static bool is_10x(const char *path, const char *format_name)
-{
-    struct stat file;
-    return format_name ? strcmp(format_name, "10x") == 0
-                       : strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
-}
+#define SPELL_FORMAT(name) "|" #name
+#define OPTIONS_TYPE sparsum_read_options
+DEFINE_OPTIONS(
+    read,
+    {OPTION(format), OPTION_TEXT, .value = &FORMATS(SPELL_FORMAT)[1],
+     .help = "say dense, baskets or categories for a row a line: of numbers, items or answers"},
+    {OPTION(columns), OPTION_TEXT, .value = "ROW,COLUMN[,VALUE[,TIME]]",
+     .help = "the fields to read: header names, or positions from 1"},
+    {OPTION(separator), OPTION_SEPARATOR,
+     .help = "such as ';', '::', tab or space (default: told from the file)"},
+    {OPTION(header), OPTION_CHOICE, .help = "the table has a header",
+     .help_for_no = "its first line is data"},
+    {OPTION(decimal), WORDS({"point", SPARSUM_DECIMAL_POINT}, {"comma", SPARSUM_DECIMAL_COMMA}),
+     .help = "the decimal mark; the other may then mark thousands (default: told from the file)"},
+    {OPTION(dates), WORDS({"dmy", SPARSUM_DATES_DMY}, {"mdy", SPARSUM_DATES_MDY}, {"ymd", SPARSUM_DATES_YMD}),
+     .help = "the order in a date such as 03/09/24 (default: told from the file)"},
+    {OPTION(where), OPTION_CONDITIONS,
+     .help = "read only the lines with such a value there; may be repeated"},
+    {OPTION(skip_missing), OPTION_FLAG, .help = "pass over lines that lack an id, the value or the time"},
+    {OPTION(features), OPTION_TEXT, .value = "TYPE",
+     .help = "of a 10x folder, such as 'Antibody Capture', or all (default: gene expression)"},
+    {OPTION(transpose), OPTION_FLAG, .help = "swap rows and columns"},
+    {OPTION(repeats),
+     WORDS({"last", SPARSUM_REPEATS_LAST}, {"sum", SPARSUM_REPEATS_SUM}, {"mean", SPARSUM_REPEATS_MEAN},
+           {"max", SPARSUM_REPEATS_MAX}, {"error", SPARSUM_REPEATS_ERROR}),
+     .help = "for a pair that comes twice (default: the latest rating stays; counts and edges add up)"},
+    {OPTION(weighting), OPTION_WORD, .words = WEIGHTING_WORDS,
+     .help = "rescale the values, with rows as the documents (default none)"})
 
 static sparsum_status refuse_stream(const char *path, sparsum_error *error)
 {
@@ -62,7 +51,7 @@ static sparsum_status refuse_stream(const char *path, sparsum_error *error)
 }
 
 /* The ranks must have read the same, and the summary counts the records of all. */
-static sparsum_status compare_readings(sparsum_context *context, sparsum_table *table, sparsum_error *error)
+static sparsum_status compare_readings(sparsum_context *context, sparsum_table *table)
 {
     const records *own = &table->records;
     sparsum_table_summary *summary = &table->summary;
@@ -72,10 +61,20 @@ static sparsum_status compare_readings(sparsum_context *context, sparsum_table *
     uint64_t contents = table->partial       ? own->fingerprint
                         : context->ranks > 1 ? records_fingerprint(context, own, 0)
                                              : 0;
-    sparsum_status status = comm_require_same(context, random_mix(shape) + input_records + contents, error);
-    return status == SPARSUM_OK && table->partial
-               ? comm_allreduce(context, ON_HOST, &summary->records, 1, SUM_INT64, error)
-               : status;
+    return UNTIL_FAILURE(comm_require_same(context, random_mix(shape) + input_records + contents),
+                         table->partial ? comm_allreduce(context, ON_HOST, &summary->records, 1, SUM_INT64)
+                                        : SPARSUM_OK);
+}
+
+sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_options *options,
+                                  sparsum_table *table)
+{
+    table->single_use = options->single_use || table->partial;
+    if (options->transpose) {
+        table_swap_axes(table);
+        table->symbol_bytes = 0;
+    }
+    return table_note_returns(context, table);
 }
 
 sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
@@ -85,33 +84,17 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     if (!context || !path || !table)
         return fail_null(error);
     *table = NULL;
+    call own = comm_call_begin(context, PHASE_READ, error);
     sparsum_read_options chosen;
-    sparsum_status status = read_options_take(options, &chosen, error);
-    if (status != SPARSUM_OK)
-        return status;
-
-    phase before = context_enter(context, PHASE_READ);
-    comm_begin(context);
-    status = context->ranks > 1 ? refuse_stream(path, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = is_10x(path, chosen.format) ? read_10x(context, path, &chosen, table, error)
-                                             : read_file(context, path, &chosen, table, error);
-    if (status == SPARSUM_OK)
-        (*table)->single_use = chosen.single_use || (*table)->partial;
-    if (status == SPARSUM_OK && chosen.transpose) {
-        table_swap_axes(*table);
-        (*table)->symbol_bytes = 0;
-    }
-    if (status == SPARSUM_OK)
-        status = table_note_returns(context, *table, error);
-    status = table_finish(status, table);
-    if (status == SPARSUM_OK)
-        status = compare_readings(context, *table, error);
-    status = comm_end(context, status, error);
-    if (status != SPARSUM_OK) {
+    sparsum_status status =
+        UNTIL_FAILURE(options_take(&read_options, options, &chosen, context->error),
+                      context->ranks > 1 ? refuse_stream(path, context->error) : SPARSUM_OK,
+                      read_path(context, path, &chosen, table), apply_read_options(context, &chosen, *table));
+    if (table_finish(status, table) == SPARSUM_OK)
+        compare_readings(context, *table);
+    if ((status = comm_call_end(own)) != SPARSUM_OK) {
         sparsum_table_free(*table);
         *table = NULL;
     }
-    context_enter(context, before);
     return status;
 }

@@ -9,24 +9,24 @@ static sparsum_status add_links(wide_line *line, sparsum_table *table, sparsum_e
 {
     sparsum_text vertex = wide_line_text(line, 0);
     if (line->filled == 2 || vertex.length == 0 || vertex.length > SPARSUM_MAX_ID_BYTES)
-        return fail_at(
-            error, line->input->name, line->number,
-            "a SIF line has a vertex, a kind of link and further vertices, or one vertex alone; for two "
-            "ids a line, say --format table");
+        return fail_at(error, line->input->name, line->number,
+                       "a SIF line has a vertex, a kind of link and further vertices, or one vertex alone; "
+                       "for two ids a line, say " OPT_IS(format, "table"));
     int32_t row;
-    sparsum_status status = ids_add(table->ids[SPARSUM_ROWS], vertex, &row, error);
-    if (status == SPARSUM_OK && line->filled > 2)
-        status = records_mark(&table->records, (line_mark){table->records.count, line->number}, error);
-    return status == SPARSUM_OK ? add_basket(line, 2, row, table, error) : status;
+    return UNTIL_FAILURE(
+        ids_add(table->ids[SPARSUM_ROWS], vertex, &row, error),
+        line->filled > 2
+            ? records_mark(&table->records, (line_mark){table->records.count, line->number}, error)
+            : SPARSUM_OK,
+        add_basket(line, 2, row, table, error));
 }
 
-sparsum_status read_sif(source *input, const sparsum_read_options *options, sparsum_table *table,
-                        sparsum_error *error)
+static sparsum_status read_sif(source *input, const sparsum_read_options *options, sparsum_table *table,
+                               sparsum_error *error)
 {
     (void)options;
-    sparsum_status status = source_take_all(input, error);
-    if (status == SPARSUM_OK)
-        status = ids_new(&table->ids[SPARSUM_ROWS], error);
+    sparsum_status status =
+        UNTIL_FAILURE(source_take_all(input, error), ids_new(&table->ids[SPARSUM_ROWS], error));
     if (status != SPARSUM_OK)
         return status;
     table->ids[SPARSUM_COLUMNS] = ids_share(table->ids[SPARSUM_ROWS]);
@@ -45,3 +45,10 @@ sparsum_status read_sif(source *input, const sparsum_read_options *options, spar
              tabs ? "tabs" : "spaces");
     return status;
 }
+
+static certainty recognize(const source *input, const sparsum_read_options *options)
+{
+    return source_name_ends(input, ".sif") && !picks_fields(options) ? BY_NAME : UNRECOGNIZED;
+}
+
+const file_format format_sif = {"SIF", read_sif, FIXED, IDS_ARE_ALIKE, .recognize = recognize};

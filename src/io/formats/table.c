@@ -78,7 +78,8 @@ static sparsum_text unusual_id(chunk *part, int64_t line, int axis, token id)
         chunk_fail(part, line, "%s", missing_problem((role)axis, text).text);
     if (text.length <= SPARSUM_MAX_ID_BYTES)
         return text;
-    chunk_fail(part, line, "the %s %s is over the limit of 4,096 bytes; check the quotes and the --separator",
+    chunk_fail(part, line,
+               "the %s %s is over the limit of 4,096 bytes; check the quotes and the " OPT(separator),
                role_name((role)axis), phrase_quoted(text).text);
     return text_of("");
 }
@@ -174,8 +175,8 @@ static void refuse_width(const table_layout *layout, chunk *part, int64_t line, 
 {
     bool more = width > layout->most_fields;
     chunk_fail(part, line,
-               "%d field%s where %s%d are expected; %s, or pick fields with --columns, or if each line lists "
-               "a row's columns, it needs --format baskets",
+               "%d field%s where %s%d are expected; %s, or pick fields with " OPT(
+                   columns) ", or if each line lists a row's columns, it needs " OPT_IS(format, "baskets"),
                width, width == 1 ? "" : "s", more ? "" : "at least ",
                more ? layout->most_fields : layout->fewest_fields,
                more ? "put quotes around a field that holds the separator" : "complete or remove the line");
@@ -276,8 +277,8 @@ static void assign_slots(table_settings *settings)
             settings->slot_at[layout->roles.position[which]] = (int8_t)which;
 }
 
-sparsum_status read_table(source *input, const sparsum_read_options *options, sparsum_table *table,
-                          sparsum_error *error)
+static sparsum_status read_table(source *input, const sparsum_read_options *options, sparsum_table *table,
+                                 sparsum_error *error)
 {
     table_settings settings;
     const table_layout *layout = &settings.layout;
@@ -299,10 +300,10 @@ sparsum_status read_table(source *input, const sparsum_read_options *options, sp
                             .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->roles.position[ROLE_VALUE] >= 0,
                             .times = layout->roles.position[ROLE_TIME] >= 0};
-    status = read_chunks(input, &format, table, error);
-    if (status == SPARSUM_OK)
-        status = refuse_empty_choice(table, &layout->filter, error);
-    if (status == SPARSUM_OK)
-        status = refuse_null_ids(input->context, table, error);
-    return status == SPARSUM_OK && !layout->sized ? refuse_strays(layout, options, table, error) : status;
+    return UNTIL_FAILURE(read_chunks(input, &format, table, error),
+                         refuse_empty_choice(table, &layout->filter, error),
+                         refuse_null_ids(input->context, table),
+                         !layout->sized ? refuse_strays(layout, options, table, error) : SPARSUM_OK);
 }
+
+const file_format format_table = {"table", read_table, WITH_ROLES, IDS_MAY_BE_ALIKE, .recognize = NULL};

@@ -66,15 +66,16 @@ static sparsum_status add_ids(id_file *file, sparsum_table *symbols, sparsum_err
         sparsum_text type = file->peaks ? text_of("Peaks") : wide_line_text(line, 2);
         bool kept = !file->type || text_spells(type, file->type);
         int32_t number;
-        status = memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error);
-        if (status == SPARSUM_OK && type.length > 0 && file->types->count < 8)
-            status = ids_add(file->types, type, &number, error);
+        status = UNTIL_FAILURE(
+            memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error),
+            type.length > 0 && file->types->count < 8 ? ids_add(file->types, type, &number, error)
+                                                      : SPARSUM_OK);
         if (status != SPARSUM_OK)
             return status;
         file->numbers[file->count] = -1;
-        status = kept ? add_id(file, error) : SPARSUM_OK;
-        if (status == SPARSUM_OK && kept && symbols)
-            status = add_symbol(symbols, wide_line_text(line, 1), error);
+        status =
+            UNTIL_FAILURE(kept ? add_id(file, error) : SPARSUM_OK,
+                          kept && symbols ? add_symbol(symbols, wide_line_text(line, 1), error) : SPARSUM_OK);
         if (status != SPARSUM_OK)
             return status;
         any_symbol |= line->filled > 1 && !file->peaks;
@@ -119,31 +120,27 @@ static sparsum_status keep_chosen(const id_file *file, const char *path, sparsum
 
 /* Replaces the numbers of one of the matrix's axes. `type` is as for --features. */
 static sparsum_status read_ids(sparsum_context *context, const tenx_files *paths, sparsum_axis axis,
-                               const char *type, sparsum_table *table, sparsum_error *error)
+                               const char *type, sparsum_table *table)
 {
     bool features = axis == SPARSUM_ROWS;
     const char *path = features ? paths->features : paths->barcodes;
     int32_t count = table->ids[axis]->count;
     source input;
     id_file file = {.line = {.input = &input, .between = {"\t", 1}}, .peaks = features && paths->peaks};
-    sparsum_status status = source_open(context, path, &input, error);
-    if (status == SPARSUM_OK)
-        status = source_take_all(&input, error);
+    sparsum_status status =
+        UNTIL_FAILURE(source_open(context, path, &input), source_take_all(&input, context->error));
     if (status == SPARSUM_OK && features)
         file.type = !type ? (has_genes(&input) ? GENES : NULL) : strcasecmp(type, "all") == 0 ? NULL : type;
-    if (status == SPARSUM_OK)
-        status = ids_new(&file.ids, error);
-    if (status == SPARSUM_OK)
-        status = ids_new(&file.types, error);
-    if (status == SPARSUM_OK)
-        status = add_ids(&file, features ? table : NULL, error);
-    if (status == SPARSUM_OK && file.count != count)
-        status = fail_at(error, path, 0,
-                         "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",
-                         phrase_count(file.count).text, phrase_count(count).text,
-                         features ? "rows, which are the genes" : "columns, which are the cells");
-    if (status == SPARSUM_OK)
-        status = keep_chosen(&file, path, table, error);
+    status = UNTIL_FAILURE(
+        status, ids_new(&file.ids, context->error), ids_new(&file.types, context->error),
+        add_ids(&file, features ? table : NULL, context->error),
+        file.count != count
+            ? (fail_at(context->error, path, 0,
+                       "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",
+                       phrase_count(file.count).text, phrase_count(count).text,
+                       features ? "rows, which are the genes" : "columns, which are the cells"))
+            : SPARSUM_OK,
+        keep_chosen(&file, path, table, context->error));
     ids_free(table->ids[axis]);
     table->ids[axis] = file.ids;
     ids_free(file.types);
@@ -153,16 +150,15 @@ static sparsum_status read_ids(sparsum_context *context, const tenx_files *paths
     return status;
 }
 
-sparsum_status read_10x(sparsum_context *context, const char *folder, const sparsum_read_options *options,
-                        sparsum_table **table, sparsum_error *error)
+static sparsum_status read_10x(sparsum_context *context, const char *folder,
+                               const sparsum_read_options *options, sparsum_table **table)
 {
     tenx_files paths;
     sparsum_read_options of_matrix = *options;
     of_matrix.format = "mtx";
     of_matrix.features = NULL;
-    sparsum_status status = tenx_find_files(folder, &paths, error);
-    if (status == SPARSUM_OK)
-        status = read_file(context, paths.matrix, &of_matrix, table, error);
+    sparsum_status status = UNTIL_FAILURE(tenx_find_files(folder, &paths, context->error),
+                                          read_path(context, paths.matrix, &of_matrix, table));
     if (status != SPARSUM_OK)
         return status;
     (*table)->summary.format = "10x";
@@ -171,7 +167,9 @@ sparsum_status read_10x(sparsum_context *context, const char *folder, const spar
     snprintf((*table)->layout, sizeof(*table)->layout, "cells are rows, and %s columns",
              paths.peaks ? "peaks" : "genes");
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
-        status = read_ids(context, &paths, axis, options->features, *table, error);
+        status = read_ids(context, &paths, axis, options->features, *table);
     table_swap_axes(*table);
     return status;
 }
+
+const file_format format_10x = {.read_folder = read_10x};

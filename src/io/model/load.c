@@ -58,7 +58,7 @@ static sparsum_status read_header(loader *job, sparsum_error *error)
     if (!text)
         return SPARSUM_NO_MEMORY;
     sparsum_status status =
-        read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length, error);
+        read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length);
     errno = 0; /* jansson reports a lack of memory as bad syntax */
     if (status == SPARSUM_OK)
         job->header = json_loadb(text, (size_t)length, JSON_REJECT_DUPLICATES, NULL);
@@ -109,7 +109,7 @@ static array_shape shape_of(json_t *description, int64_t bytes)
 static bool all_finite(const sparsum_context *context, const float *values, int64_t count)
 {
     int finite = 1;
-#pragma omp parallel for simd reduction(& : finite) num_threads(context_threads(context, count, THREAD_ELEMENTS))
+    PARALLEL_FOR(context_threads(context, count, THREAD_ELEMENTS), reduction(& : finite))
     for (int64_t at = 0; at < count; at++)
         finite &= fabsf(values[at]) <= FLT_MAX;
     return finite;
@@ -127,10 +127,9 @@ static sparsum_status load_array(loader *job, const char *name, const char *expe
         return damaged(job, quoted.text, "is cut short", error);
     array_shape shape = shape_of(description, end - begin);
     void *data;
-    sparsum_status status = model_add_array(job->model, name, shape, &data, error);
-    if (status == SPARSUM_OK)
-        status = read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin,
-                                  end - begin, error);
+    sparsum_status status = UNTIL_FAILURE(model_add_array(job->model, name, shape, &data, error),
+                                          read_in_parallel(job->context, job->descriptor, job->path, data,
+                                                           job->data_begin + begin, end - begin));
     if (status != SPARSUM_OK)
         return status;
     checked_bytes whole = check_bytes(job->context, data, end - begin);
@@ -138,7 +137,7 @@ static sparsum_status load_array(loader *job, const char *name, const char *expe
         return damaged(job, quoted.text, "fails its checksum", error);
     if (shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(shape)))
         return damaged(job, quoted.text, "holds NaN or an infinity", error);
-    return context_progress(job->context, "loading", (double)end / (double)larger(1, job->data_bytes), error);
+    return context_progress(job->context, "loading", (double)end / (double)larger(1, job->data_bytes));
 }
 
 /* The metadata lists the model's arrays, by their checksums. Others in the file are not ours. */
@@ -191,9 +190,9 @@ static sparsum_status load_ids(const loader *job, const id_names *names, sparsum
     const char *bytes = NULL;
     int64_t offset_count;
     int64_t byte_count = 0;
-    sparsum_status status = require_vector(job, names->offsets, ELEMENT_I64, &offsets, &offset_count, error);
-    if (status == SPARSUM_OK)
-        status = require_vector(job, names->bytes, ELEMENT_U8, &bytes, &byte_count, error);
+    sparsum_status status =
+        UNTIL_FAILURE(require_vector(job, names->offsets, ELEMENT_I64, &offsets, &offset_count, error),
+                      require_vector(job, names->bytes, ELEMENT_U8, &bytes, &byte_count, error));
     if (status != SPARSUM_OK)
         return status;
     if (offset_count < 1 || offset_count - 1 > INT32_MAX)
@@ -208,10 +207,9 @@ static sparsum_status load_history(const loader *job, sparsum_ids *const ids[2],
 {
     csr history = {.rows = ids[SPARSUM_ROWS]->count, .columns = ids[SPARSUM_COLUMNS]->count};
     array_shape offsets = {ELEMENT_I64, (int64_t)history.rows + 1, VECTOR};
-    sparsum_status status =
-        model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, error);
-    if (status == SPARSUM_OK)
-        status = require_vector(job, HISTORY_COLUMNS, ELEMENT_I32, &history.indices, &history.entries, error);
+    sparsum_status status = UNTIL_FAILURE(
+        model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, error),
+        require_vector(job, HISTORY_COLUMNS, ELEMENT_I32, &history.indices, &history.entries, error));
     if (status != SPARSUM_OK)
         return status;
     if (!csr_is_valid(job->context, &history))
@@ -225,15 +223,13 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
 {
     if (!context || !path || !model)
         return fail_null(error);
-    phase before = context_enter(context, PHASE_READ);
+    call own = call_begin(context, PHASE_READ, error);
+    error = context->error;
     loader job = {
         .context = context, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     sparsum_ids *ids[2] = {NULL, NULL};
-    sparsum_status status = read_header(&job, error);
-    if (status == SPARSUM_OK)
-        status = check_metadata(&job, error);
-    if (status == SPARSUM_OK)
-        status = load_contents(&job, error);
+    sparsum_status status =
+        UNTIL_FAILURE(read_header(&job, error), check_metadata(&job, error), load_contents(&job, error));
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
         char key[32];
         snprintf(key, sizeof key, ID_TYPE_PREFIX "%s", ID_NAMES[axis].type);
@@ -242,15 +238,12 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
             snprintf(ids[axis]->type, ID_TYPE_ROOM, "%s", metadata_text(&job, key));
     }
     if (status == SPARSUM_OK)
-        status = load_history(&job, ids, error);
-    if (status != SPARSUM_OK)
-        sparsum_model_free(job.model);
-    *model = status == SPARSUM_OK ? job.model : NULL;
+        load_history(&job, ids, error);
+    *model = job.model;
     ids_free(ids[SPARSUM_ROWS]);
     ids_free(ids[SPARSUM_COLUMNS]);
     json_decref(job.header);
     if (job.descriptor >= 0)
         close(job.descriptor);
-    context_enter(context, before);
-    return status;
+    return model_finish(call_end(own), model);
 }

@@ -24,7 +24,7 @@ checked_bytes check_bytes(const sparsum_context *context, const void *data, int6
 {
     int parts = context_threads(context, smaller(bytes / THREAD_BYTES, MOST_PARTS), 1);
     uLong crcs[MOST_PARTS];
-#pragma omp parallel for num_threads(parts)
+    PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++) {
         int64_t begin = bytes * part / parts;
         crcs[part] = crc32_z(0, (const Bytef *)data + begin, (size_t)(bytes * (part + 1) / parts - begin));

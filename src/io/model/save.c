@@ -116,29 +116,26 @@ static sparsum_status write_header(output *to, const char *header, sparsum_error
 {
     size_t length = strlen(header);
     uint64_t padded = (length + 7) / 8 * 8;
-    sparsum_status status = output_write(to, &padded, LENGTH_BYTES, error);
-    if (status == SPARSUM_OK)
-        status = output_write(to, header, length, error);
-    return status == SPARSUM_OK ? output_write(to, "        ", padded - length, error) : status;
+    return UNTIL_FAILURE(output_write(to, &padded, LENGTH_BYTES, error),
+                         output_write(to, header, length, error),
+                         output_write(to, "        ", padded - length, error));
 }
 
 /* Every rank has counted its own entries before each row. */
-static sparsum_status join_offsets(sparsum_context *context, const csr *history, contents *file,
-                                   sparsum_error *error)
+static sparsum_status join_offsets(sparsum_context *context, const csr *history, contents *file)
 {
     int64_t count = history->rows + 1LL;
-    file->offsets = history->others.exist ? memory_new(count, sizeof *file->offsets, error)
+    file->offsets = history->others.exist ? memory_new(count, sizeof *file->offsets, context->error)
                                           : memory_share(history->offsets);
     if (!file->offsets || !history->others.exist)
         return file->offsets ? SPARSUM_OK : SPARSUM_NO_MEMORY;
     memcpy(file->offsets, history->offsets, (size_t)count * sizeof *file->offsets);
-    return comm_allreduce(context, ON_HOST, file->offsets, count, SUM_INT64, error);
+    return comm_allreduce(context, ON_HOST, file->offsets, count, SUM_INT64);
 }
 
-static sparsum_status check_arrays(sparsum_context *context, const sparsum_model *model, contents *file,
-                                   sparsum_error *error)
+static sparsum_status check_arrays(sparsum_context *context, const sparsum_model *model, contents *file)
 {
-    file->shares = memory_new((int64_t)file->count * context->ranks, sizeof *file->shares, error);
+    file->shares = memory_new((int64_t)file->count * context->ranks, sizeof *file->shares, context->error);
     sparsum_status status = file->shares ? SPARSUM_OK : SPARSUM_NO_MEMORY;
     for (int32_t index = 0; index < file->count && status == SPARSUM_OK; index++) {
         const named_array *array = &file->arrays[index];
@@ -147,7 +144,7 @@ static sparsum_status check_arrays(sparsum_context *context, const sparsum_model
                                        : shape_bytes(array->shape);
         if (array->partial || context->rank == 0)
             shares[context->rank] = check_bytes(context, array->data, bytes);
-        status = comm_allgather(context, shares, sizeof *shares, error);
+        status = comm_allgather(context, shares, sizeof *shares);
     }
     return status;
 }
@@ -173,38 +170,39 @@ static sparsum_status write_share(writer *job, int32_t owner, const char *data, 
             sent[0] = (sparsum_parcel){(char *)data + at, piece};
         if (context->rank == 0)
             received[owner] = (sparsum_parcel){job->inbox, piece};
-        status = comm_alltoall(context, sent, received, error);
-        if (status == SPARSUM_OK && context->rank == 0)
-            status = output_write(&job->to, owner ? job->inbox : data + at, piece, error);
+        status = UNTIL_FAILURE(comm_alltoall(context, sent, received),
+                               context->rank == 0
+                                   ? (output_write(&job->to, owner ? job->inbox : data + at, piece, error))
+                                   : SPARSUM_OK);
         job->written += (int64_t)piece;
         if (status == SPARSUM_OK)
-            status = context_progress(context, "saving", (double)job->written / (double)job->bytes, error);
+            status = context_progress(context, "saving", (double)job->written / (double)job->bytes);
     }
     return status;
 }
 
 static sparsum_status write_contents(sparsum_context *context, const sparsum_model *model, contents *file,
-                                     const char *path, sparsum_error *error)
+                                     const char *path)
 {
     char *header = make_header(context, model, file);
     writer job = {.context = context, .to.descriptor = -1, .bytes = file->bytes};
-    sparsum_status status =
-        header ? SPARSUM_OK : fail(error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
-    if (status == SPARSUM_OK && context->rank == 0 && model->history.others.exist)
-        status = memory_reserve(&job.inbox, PIECE_BYTES, 1, error);
-    if (status == SPARSUM_OK && context->rank == 0)
-        status = output_open(context, path, &job.to, error);
+    sparsum_status status = UNTIL_FAILURE(
+        header ? SPARSUM_OK : fail(context->error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path),
+        context->rank == 0 && model->history.others.exist
+            ? memory_reserve(&job.inbox, PIECE_BYTES, 1, context->error)
+            : SPARSUM_OK,
+        context->rank == 0 ? output_open(context, path, &job.to) : SPARSUM_OK);
     job.to.durable = true;
     if (status == SPARSUM_OK && context->rank == 0)
-        status = write_header(&job.to, header, error);
+        status = write_header(&job.to, header, context->error);
     const checked_bytes *share = file->shares;
     for (int32_t index = 0; index < file->count; index++)
         for (int32_t owner = 0; owner < context->ranks && status == SPARSUM_OK; owner++, share++)
-            status = write_share(&job, owner, file->arrays[index].data, share->bytes, error);
+            status = write_share(&job, owner, file->arrays[index].data, share->bytes, context->error);
     /* The old file stays if any rank has failed. */
     if (status == SPARSUM_OK)
-        status = comm_require_same(context, (uint64_t)job.written, error);
-    status = output_close(&job.to, status, error);
+        status = comm_require_same(context, (uint64_t)job.written);
+    status = output_close(&job.to, status, context->error);
     memory_free(job.inbox);
     memory_free(header);
     return status;
@@ -215,25 +213,18 @@ sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model 
 {
     if (!context || !model || !path)
         return fail_null(error);
-    phase before = context_enter(context, PHASE_WRITE);
-    comm_begin(context);
+    call own = comm_call_begin(context, PHASE_WRITE, error);
+    error = context->error;
     contents file = {.arrays = memory_new(model->array_count + COMMON_ARRAYS, sizeof(named_array), error)};
-    sparsum_status status = file.arrays ? SPARSUM_OK : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK && model->history.others.exist && context->ranks == 1)
-        status = fail(error, SPARSUM_BAD_ARGUMENT,
-                      "this model's history is shared out among the ranks; save it with their contexts");
-    if (status == SPARSUM_OK)
-        status = join_offsets(context, &model->history, &file, error);
-    if (status == SPARSUM_OK) {
+    if (model->history.others.exist && context->ranks == 1)
+        error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  "this model's history is shared out among the ranks; save it with their contexts");
+    if (context_ok(context) && join_offsets(context, &model->history, &file) == SPARSUM_OK) {
         list_arrays(model, &file);
-        status = check_arrays(context, model, &file, error);
+        UNTIL_FAILURE(check_arrays(context, model, &file), write_contents(context, model, &file, path));
     }
-    if (status == SPARSUM_OK)
-        status = write_contents(context, model, &file, path, error);
     memory_free(file.arrays);
     memory_free(file.offsets);
     memory_free(file.shares);
-    status = comm_end(context, status, error);
-    context_enter(context, before);
-    return status;
+    return comm_call_end(own);
 }

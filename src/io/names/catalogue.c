@@ -83,20 +83,20 @@ static sparsum_status find_id_field(catalogue *file, sparsum_error *error)
 }
 
 sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items,
-                              catalogue *file, sparsum_error *error)
+                              catalogue *file)
 {
     *file = (catalogue){.line.input = &file->input, .items = items};
-    sparsum_status status = source_open(context, path, &file->input, error);
-    if (status == SPARSUM_OK)
-        status = source_take_all(&file->input, error);
+    sparsum_status status = UNTIL_FAILURE(source_open(context, path, &file->input),
+                                          source_take_all(&file->input, context->error));
     file->start = (cursor){file->input.begin, file->input.limit, 1};
     if (status == SPARSUM_OK)
-        status = sniff(&file->input, (sniffing){.shape = TEXT_OF_ITEMS, .items = items}, &file->text, error);
+        status = sniff(&file->input, (sniffing){.shape = TEXT_OF_ITEMS, .items = items}, &file->text,
+                       context->error);
     if (status != SPARSUM_OK)
         return status;
     file->line.between = file->text.lines.between;
     file->width = file->text.header >= 0 ? file->text.width : sample_usual_width(&file->text.lines, NULL);
-    return find_id_field(file, error);
+    return find_id_field(file, context->error);
 }
 
 void catalogue_close(catalogue *file)

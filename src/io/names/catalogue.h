@@ -19,7 +19,7 @@ typedef struct catalogue {
 
 /* Close it whether or not this succeeds. */
 sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items,
-                              catalogue *file, sparsum_error *error);
+                              catalogue *file);
 void catalogue_close(catalogue *file);
 
 /* The id in this field of the line that was taken last, and its number or -1. */

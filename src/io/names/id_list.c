@@ -95,17 +95,13 @@ sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, 
 {
     if (!context || !path || !ids || !listed || !unknown)
         return fail_null(error);
-    phase before = context_enter(context, PHASE_READ);
+    call own = call_begin(context, PHASE_READ, error);
     memset(listed, 0, (size_t)ids->count * sizeof *listed);
     unknown[0] = unknown[1] = 0;
     id_list list = {.listed = listed, .unknown = unknown};
-    sparsum_status status = catalogue_open(context, path, ids, &list.file, error);
-    if (status == SPARSUM_OK)
-        status = read_lines(&list, error);
-    if (status == SPARSUM_OK)
-        status = unknown_ids_check(context, &list.missed, ids, SPARSUM_COLUMNS, list.file.input.name, error);
+    UNTIL_FAILURE(catalogue_open(context, path, ids, &list.file), read_lines(&list, context->error),
+                  unknown_ids_check(context, &list.missed, ids, SPARSUM_COLUMNS, list.file.input.name));
     unknown_ids_release(&list.missed);
     catalogue_close(&list.file);
-    context_enter(context, before);
-    return status;
+    return call_end(own);
 }

@@ -12,7 +12,9 @@ enum { MOST_SET_COLUMNS = 2 };
 
 /* Wraps the producer of the other columns. */
 typedef struct namer {
-    result_producer inner;
+    result_next *inner_next;
+    void (*inner_release)(void *state);
+    void *inner_state;
     const sparsum_ids *items; /* that have names; the result's column may number them otherwise */
     item_names names;
     sparsum_text *batch;
@@ -20,9 +22,9 @@ typedef struct namer {
     int32_t set_count;
 } namer;
 
-static sparsum_status name_items(namer *job, sparsum_result *result, int64_t rows, sparsum_error *error)
+static sparsum_status name_items(namer *job, sparsum_result *result, int64_t rows)
 {
-    sparsum_status status = memory_reserve(&job->batch, rows, sizeof(sparsum_text), error);
+    sparsum_status status = memory_reserve(&job->batch, rows, sizeof(sparsum_text), result->context->error);
     const sparsum_column *items = &result->columns[result->item_column];
     for (int64_t row = 0; row < rows && status == SPARSUM_OK; row++) {
         int32_t item = result->item_numbers ? result->item_numbers[row]
@@ -35,39 +37,39 @@ static sparsum_status name_items(namer *job, sparsum_result *result, int64_t row
     return status;
 }
 
-static sparsum_status next(void *state, sparsum_result *result, int64_t *rows, sparsum_error *error)
+static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     namer *job = state;
-    sparsum_status status = job->inner.next(job->inner.state, result, rows, error);
+    sparsum_status status = job->inner_next(job->inner_state, result, rows);
     for (int32_t at = 0; at < job->set_count && status == SPARSUM_OK; at++) {
         job->sets[at] = *(const set_column *)result->columns[result->item_column + at].values;
         job->sets[at].names = job->names.texts;
     }
-    return status == SPARSUM_OK && job->set_count == 0 ? name_items(job, result, *rows, error) : status;
+    return status == SPARSUM_OK && job->set_count == 0 ? name_items(job, result, *rows) : status;
 }
 
-static void destroy(void *state)
+static void release(void *state)
 {
     namer *job = state;
-    if (job->inner.destroy)
-        job->inner.destroy(job->inner.state);
+    if (job->inner_release)
+        job->inner_release(job->inner_state);
     names_release(&job->names);
     memory_free(job->batch);
-    memory_free(job);
+    memory_free(job->inner_state);
 }
 
-static sparsum_status add_columns(namer *job, sparsum_result *result, sparsum_error *error)
+static sparsum_status add_columns(namer *job, sparsum_result *result)
 {
     job->set_count = result->item_sets;
     if (job->set_count == 0)
-        return result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1, error);
+        return result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1);
     sparsum_status status = SPARSUM_OK;
     for (int32_t at = 0; at < job->set_count && status == SPARSUM_OK; at++) {
         char name[64];
         snprintf(name, sizeof name, "%s_name", result->columns[result->item_column + at].name);
         sparsum_column added = {job->set_count == 1 ? "name" : name, SPARSUM_SET, job->items, &job->sets[at],
                                 1};
-        status = result_add_columns(result, &added, 1, error);
+        status = result_add_columns(result, &added, 1);
     }
     return status;
 }
@@ -77,21 +79,27 @@ sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path
     if (!result || !path)
         return fail_null(error);
     if (result->item_column < 0)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--names names columns (items), and this result lists none");
-    if (result->started || result->producer.next == next)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "names can be added once, before the first batch");
-    namer *job = memory_new(1, sizeof *job, error);
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
+                    OPT(names) " names columns (items), and this result lists none");
+    if (result->started || result->next == next)
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
+                    "names can be added once, before the first batch");
+    call own = call_begin(result->context, PHASE_IDLE, error);
+    namer *job = memory_new(1, sizeof *job, result->context->error);
     if (!job)
-        return SPARSUM_NO_MEMORY;
+        return call_end(own);
     job->items = result->items ? result->items : result->columns[result->item_column].ids;
-    sparsum_status status = names_read(result->context, path, job->items, &job->names, error);
-    if (status == SPARSUM_OK)
-        status = add_columns(job, result, error);
-    if (status != SPARSUM_OK) {
-        destroy(job);
-        return status;
+    if (UNTIL_FAILURE(names_read(result->context, path, job->items, &job->names), add_columns(job, result)) !=
+        SPARSUM_OK) {
+        release(job);
+        memory_free(job);
+        return call_end(own);
     }
-    job->inner = result->producer;
-    result->producer = (result_producer){next, destroy, job};
-    return SPARSUM_OK;
+    job->inner_next = result->next;
+    job->inner_release = result->release;
+    job->inner_state = result->state;
+    result->next = next;
+    result->release = release;
+    result->state = job;
+    return call_end(own);
 }

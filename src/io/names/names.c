@@ -114,9 +114,9 @@ static sparsum_status read_names(source *input, catalogue *file, names *list, sp
                        "beside their names");
     bool sure;
     int32_t name_at = catalogue_name_field(file, &sure);
-    sparsum_status status = name_at < 0 ? SPARSUM_OK : read_pairs(file, name_at, list, error);
-    if (status == SPARSUM_OK)
-        status = unknown_ids_check(input->context, &list->missed, items, SPARSUM_COLUMNS, input->name, error);
+    sparsum_status status =
+        UNTIL_FAILURE(name_at < 0 ? SPARSUM_OK : read_pairs(file, name_at, list, error),
+                      unknown_ids_check(input->context, &list->missed, items, SPARSUM_COLUMNS, input->name));
     sparsum_id_buffer buffer;
     if (status == SPARSUM_OK && (file->matches == 0 || (name_at >= 0 && list->named == 0)))
         return fail_at(error, input->name, 0,
@@ -130,19 +130,18 @@ static sparsum_status read_names(source *input, catalogue *file, names *list, sp
 }
 
 sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
-                          item_names *found, sparsum_error *error)
+                          item_names *found)
 {
     names list = {.items = items};
     phase before = context_enter(context, PHASE_READ);
     catalogue file;
-    sparsum_status status = catalogue_open(context, path, items, &file, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&list.spans, items->count, sizeof(name_span), error);
-    if (status == SPARSUM_OK)
-        status = read_names(&file.input, &file, &list, error);
+    sparsum_status status =
+        UNTIL_FAILURE(catalogue_open(context, path, items, &file),
+                      memory_reserve(&list.spans, items->count, sizeof(name_span), context->error),
+                      read_names(&file.input, &file, &list, context->error));
     *found = (item_names){.bytes = list.bytes};
     if (status == SPARSUM_OK)
-        status = memory_reserve(&found->texts, items->count, sizeof *found->texts, error);
+        status = memory_reserve(&found->texts, items->count, sizeof *found->texts, context->error);
     for (int32_t item = 0; item < items->count && status == SPARSUM_OK; item++)
         found->texts[item] =
             (sparsum_text){list.bytes + list.spans[item].offset, (size_t)list.spans[item].length};

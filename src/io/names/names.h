@@ -11,7 +11,7 @@ typedef struct item_names {
 
 /* Release the names whether or not this succeeds. */
 sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
-                          item_names *found, sparsum_error *error);
+                          item_names *found);
 void names_release(item_names *found);
 
 #endif

@@ -172,10 +172,11 @@ void fields_describe(field_list *fields, const sample *lines, int32_t first, spa
 sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position, sparsum_error *error)
 {
     static const char *const AMBIGUITIES[] = {
-        [DAY_OR_MONTH] = "the day or the month could come first; say --dates dmy or --dates mdy",
-        [YEAR_FIRST_OR_LAST] = "the year could come first or last; say --dates ymd, dmy or mdy",
-        [NUMBER_OR_DATE] = ("the digits look like a date with its year last; say --dates dmy or mdy if they "
-                            "are, or --dates ymd to keep them a number")};
+        [DAY_OR_MONTH] =
+            "the day or the month could come first; say " OPT_IS(dates, "dmy") " or " OPT_IS(dates, "mdy"),
+        [YEAR_FIRST_OR_LAST] = "the year could come first or last; say " OPT_IS(dates, "ymd") ", dmy or mdy",
+        [NUMBER_OR_DATE] = ("the digits look like a date with its year last; say " OPT_IS(
+            dates, "dmy") " or mdy if they are, or " OPT_IS(dates, "ymd") " to keep them a number")};
     if (position < 0 || fields->at[position].ambiguity == UNAMBIGUOUS)
         return SPARSUM_OK;
     return fail_at(error, fields->file, fields->data_line, "in the time %s, %s",

@@ -13,17 +13,19 @@ sparsum_status filter_make(const field_list *fields, const schema *roles, const 
         made->numeric[which] = which >= ROLE_VALUE || type == HOLDS_NOTHING || type >= HOLDS_NUMBERS;
     }
     if (options->where_count > MOST_CONDITIONS)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--where can be given at most %d times", MOST_CONDITIONS);
+        return fail(error, SPARSUM_BAD_ARGUMENT, OPT(where) " can be given at most %d times",
+                    MOST_CONDITIONS);
     for (; made->count < options->where_count; made->count++) {
         const char *text = options->where[made->count];
         const char *equals = text ? strchr(text, '=') : NULL;
         if (!equals || equals == text)
-            return fail(error, SPARSUM_BAD_ARGUMENT,
-                        "--where takes FIELD=VALUE[,VALUE]..., as in --where event=view,purchase");
+            return fail(
+                error, SPARSUM_BAD_ARGUMENT,
+                OPT(where) " takes FIELD=VALUE[,VALUE]..., as in " OPT_IS(where, "event=view,purchase"));
         condition *test = &made->conditions[made->count];
         test->values = equals + 1;
         sparsum_text name = text_trimmed((sparsum_text){text, (size_t)(equals - text)});
-        sparsum_status status = fields_find(fields, name, "--where", &test->position, error);
+        sparsum_status status = fields_find(fields, name, OPT(where), &test->position, error);
         if (status != SPARSUM_OK)
             return status;
     }
@@ -79,9 +81,9 @@ sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filt
     if (table->summary.skipped == 0 || table->records.count + table->records.dropped > 0)
         return SPARSUM_OK;
     return fail_at(error, table->name, 0, "%s leaves none of the %s records; %s",
-                   filter->count ? "--where" : "--skip-missing", phrase_count(table->summary.skipped).text,
+                   filter->count ? OPT(where) : OPT(skip_missing), phrase_count(table->summary.skipped).text,
                    filter->count ? "check its values, whose case matters"
-                                 : "pick other fields with --columns");
+                                 : "pick other fields with " OPT(columns));
 }
 
 /* Returns the number of the id, or -1. */
@@ -97,8 +99,7 @@ static int32_t null_among_numbers(const sparsum_ids *ids)
     return ids->count > FEWEST_NUMBERS ? found : -1;
 }
 
-sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_table *table,
-                               sparsum_error *error)
+sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_table *table)
 {
     const records *all = &table->records;
     for (int axis = 0; axis < 2 && !context->exact_ids; axis++) {
@@ -107,11 +108,10 @@ sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_tab
         while (null >= 0 && first < all->count && all->numbers[axis][first] != null)
             first++;
         if (null >= 0)
-            return fail_at(
-                error, table->name, first < all->count ? records_line(all, first) : 0,
-                "the %s is %s, where all others are numbers; say --skip-missing to pass over such lines, "
-                "or --exact-ids if it is an id",
-                role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text);
+            return fail_at(context->error, table->name, first < all->count ? records_line(all, first) : 0,
+                           "the %s is %s, where all others are numbers; say " OPT(
+                               skip_missing) " to pass over such lines, or " OPT(exact_ids) " if it is an id",
+                           role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text);
     }
     return SPARSUM_OK;
 }

@@ -35,7 +35,6 @@ sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filt
 
 /* Once all is read: fails if such a word stands among ids that are numbers, as it would join all anonymous
  * lines. */
-sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_table *table,
-                               sparsum_error *error);
+sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_table *table);
 
 #endif

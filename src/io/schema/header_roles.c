@@ -18,7 +18,7 @@ static bool is_whole(const sparsum_header *header)
 
 void sparsum_header_init(sparsum_header *header, size_t size)
 {
-    options_init(header, size, &NO_HEADER, sizeof NO_HEADER);
+    sized_copy_out(header, size, &NO_HEADER, sizeof NO_HEADER);
 }
 
 /* Two fields are named as the ids, and they are not just two of many words that were counted. */
@@ -62,7 +62,7 @@ sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
     if (!header || !roles || !clues)
         return fail_null(error);
     sparsum_header given = NO_HEADER;
-    sparsum_status status = options_merge(&given, sizeof given, header, error);
+    sparsum_status status = sized_copy_in(&given, sizeof given, header, error_clear(error));
     if (status != SPARSUM_OK)
         return status;
     if (!is_whole(&given))
@@ -82,7 +82,7 @@ sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
     given.two_kinds_of_id = has_ids && kinds_of_ids(&fields, placed.position) == IDS_DIFFER;
     given.rows_may_be_keys = rows_may_be_keys(&placed);
     given.names_records = names_records(&placed);
-    options_init(header, header->size, &given, sizeof given);
+    sized_copy_out(header, header->size, &given, sizeof given);
     memory_free(fields.at);
     return SPARSUM_OK;
 }

@@ -65,13 +65,11 @@ sparsum_status layout_find(source *input, const sparsum_read_options *options, t
 {
     *layout = (table_layout){0};
     dialect text;
-    sparsum_status status = sniff(input, sniffing_for(TEXT_OF_RECORDS, options), &text, error);
-    if (status == SPARSUM_OK && text.sized)
-        status = read_size_line(&text, layout, error);
-    if (status == SPARSUM_OK)
-        status = schema_resolve(&text.fields, options, &layout->roles, error);
-    if (status == SPARSUM_OK)
-        status = filter_make(&text.fields, &layout->roles, options, &layout->filter, error);
+    sparsum_status status =
+        UNTIL_FAILURE(sniff(input, sniffing_for(TEXT_OF_RECORDS, options), &text, error),
+                      text.sized ? read_size_line(&text, layout, error) : SPARSUM_OK,
+                      schema_resolve(&text.fields, options, &layout->roles, error),
+                      filter_make(&text.fields, &layout->roles, options, &layout->filter, error));
     if (status == SPARSUM_OK) {
         fill_layout(&text, options, layout);
         describe(&text, &layout->roles, table);

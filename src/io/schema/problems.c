@@ -21,8 +21,8 @@ problem missing_problem(role which, sparsum_text cell)
 {
     problem found;
     snprintf(found.text, sizeof found.text,
-             "the %s %s%s; fill it in, or say --skip-missing to pass over all such lines", role_name(which),
-             cell.length ? phrase_quoted(cell).text : "is empty",
+             "the %s %s%s; fill it in, or say " OPT(skip_missing) " to pass over all such lines",
+             role_name(which), cell.length ? phrase_quoted(cell).text : "is empty",
              cell.length == 0      ? ""
              : which == ROLE_VALUE ? " is not a finite number"
                                    : " is missing");
@@ -48,7 +48,7 @@ problem value_problem(sparsum_text cell, unsigned marks, const other_readings *w
     else
         snprintf(found.text, sizeof found.text,
                  "the value %s is not a number; correct it, or say %s for no values, or if each line lists a "
-                 "row's columns, it needs --format baskets",
+                 "row's columns, it needs " OPT_IS(format, "baskets"),
                  value.text, ways_out->without_values.text);
     return found;
 }
@@ -58,11 +58,10 @@ problem time_problem(sparsum_text cell, const other_readings *ways_out)
     if (is_missing_value(cell) && !is_infinity(cell))
         return missing_problem(ROLE_TIME, cell);
     problem found;
-    snprintf(
-        found.text, sizeof found.text,
-        "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or say --dates dmy "
-        "or mdy if its year comes last, or %s for no times",
-        phrase_quoted(cell).text, ways_out->without_times.text);
+    snprintf(found.text, sizeof found.text,
+             "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or say " OPT_IS(
+                 dates, "dmy") " or mdy if its year comes last, or %s for no times",
+             phrase_quoted(cell).text, ways_out->without_times.text);
     return found;
 }
 

@@ -5,8 +5,11 @@
 #include "io/schema/naming.h"
 
 #define OTHER_FORMATS                                                                                        \
-    "if each line lists a row's columns, it needs --format baskets, a wide table of numbers --format "       \
-    "dense, and one of words --format categories"
+    "if each line lists a row's columns, it needs " OPT_IS(                                                  \
+        format,                                                                                              \
+        "baskets") ", a wide table of numbers " OPT_IS(format,                                               \
+                                                       "dense") ", and one of words " OPT_IS(format,         \
+                                                                                             "categories")
 
 static bool is_plain_name(const field_list *fields, int32_t position)
 {
@@ -27,10 +30,9 @@ phrase columns_option(const field_list *fields, const int32_t position[ROLES])
             by_name &= is_plain_name(fields, position[which]) || fields->in_frame;
             last = which;
         }
-    phrase option;
-    snprintf(option.text, sizeof option.text, "--columns %s", fields->in_frame ? "\"" : "");
+    phrase list = {""};
     for (role which = 0; which <= last; which++) {
-        char *end = option.text + strlen(option.text);
+        char *end = list.text + strlen(list.text);
         if (which > ROLE_ROW)
             *end++ = ',';
         sparsum_text name = position[which] < 0 ? text_of("") : fields->at[position[which]].name;
@@ -39,8 +41,9 @@ phrase columns_option(const field_list *fields, const int32_t position[ROLES])
         else
             snprintf(end, 41, "%d", position[which] + 1);
     }
-    if (fields->in_frame)
-        memcpy(option.text + strlen(option.text), "\"", 2);
+    phrase option;
+    snprintf(option.text, sizeof option.text,
+             fields->in_frame ? OPT_IS(columns, "\"%.170s\"") : OPT_IS(columns, "%.170s"), list.text);
     return option;
 }
 
@@ -77,13 +80,13 @@ static sparsum_status follow_option(const field_list *fields, const char *column
         if (which == ROLES || (which == ROLE_ROW && !*at) || (wanted.length == 0 && !may_be_empty))
             return fail(
                 error, SPARSUM_BAD_ARGUMENT,
-                "--columns takes ROW,COLUMN[,VALUE[,TIME]]: names from the header, or positions from 1");
+                OPT(columns) " takes ROW,COLUMN[,VALUE[,TIME]]: names from the header, or positions from 1");
         if (wanted.length == 0)
             continue;
-        sparsum_status status = fields_find(fields, wanted, "--columns", &position[which], error);
+        sparsum_status status = fields_find(fields, wanted, OPT(columns), &position[which], error);
         for (role before = 0; before < which && status == SPARSUM_OK; before++)
             if (position[before] == position[which])
-                return fail(error, SPARSUM_BAD_ARGUMENT, "--columns names %s twice",
+                return fail(error, SPARSUM_BAD_ARGUMENT, OPT(columns) " names %s twice",
                             phrase_quoted(wanted).text);
         if (status != SPARSUM_OK || !*at)
             return status;
@@ -247,7 +250,8 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
         error, fields->file, fields->line,
         "%s could be the value, but its name doesn't say so; say %s if it is, or %s for no values%s",
         field_in_words(fields, found).text, columns_option(fields, placed->position).text, without.text,
-        placed->by_name[ROLE_COLUMN] ? "" : ", or --format dense if this is a wide table of numbers");
+        placed->by_name[ROLE_COLUMN] ? ""
+                                     : ", or " OPT_IS(format, "dense") " if this is a wide table of numbers");
 }
 
 /* Without names, the ids are followed by a value and a time, or by a date and a value, or by a label. */
@@ -295,9 +299,8 @@ static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
     int32_t *position = placed->position;
     if (!fields->named || fields->numbered)
         return follow_positions(placed, error);
-    sparsum_status status = position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = check_unnamed_ids(placed, error);
+    sparsum_status status = UNTIL_FAILURE(position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK,
+                                          check_unnamed_ids(placed, error));
     if (status == SPARSUM_OK && position[ROLE_VALUE] < 0)
         return find_value(placed, error);
     return status;
@@ -309,19 +312,20 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
     naming placed = place_by_names(fields, options->dat_is_baskets);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
         if (placed.position[which] < 0)
-            return fail_at(error, fields->file, fields->line,
-                           "no field is left for the %s; a table needs two ids a line, such as a user and an "
-                           "item, so name the --separator or the "
-                           "--columns%s, or if each line lists a row's columns, it needs --format baskets",
-                           role_name(which),
-                           fields->named && !fields->in_frame ? ", or give --no-header if this line is data"
-                                                              : "");
+            return fail_at(
+                error, fields->file, fields->line,
+                "no field is left for the %s; a table needs two ids a line, such as a user and an item, so "
+                "name the " OPT(separator) " or the " OPT(
+                    columns) "%s, or if each line lists a row's columns, it needs " OPT_IS(format, "baskets"),
+                role_name(which),
+                fields->named && !fields->in_frame ? ", or give " OPT(no_header) " if this line is data"
+                                                   : "");
     if (!options->pairs_only && (is_full_of_numbers(fields) || is_matrix(&placed))) {
         int32_t next = placed.position[ROLE_COLUMN] + 1;
         return fail_at(
             error, fields->file, fields->line,
-            "this looks like a wide table of numbers; read it with --format dense, or pick the fields of a "
-            "cell, as in %s",
+            "this looks like a wide table of numbers; read it with " OPT_IS(
+                format, "dense") ", or pick the fields of a cell, as in %s",
             option_with(&placed, ROLE_VALUE, next < fields->count && !is_taken(&placed, next) ? next : -1)
                 .text);
     }

@@ -104,7 +104,8 @@ static sparsum_status find_in_whole(const char *file, cursor text, separator *be
     }
     if (best->text[0] == '|' && lines_with(text, ' ') > 0)
         return fail_at(error, file, 0,
-                       "items could be split at bars or at spaces; say --separator '|' or --separator space");
+                       "items could be split at bars or at spaces; say " OPT_IS(
+                           separator, "'|'") " or " OPT_IS(separator, "space"));
     return SPARSUM_OK;
 }
 
@@ -112,12 +113,11 @@ sparsum_status split_at_likeliest(const char *file, cursor text, const sniffing 
                                   sparsum_error *error)
 {
     separator best = {",", 1};
-    sparsum_status status = wanted->separator ? separator_parse(wanted->separator, &best, error)
-                            : wanted->shape == TEXT_OF_BASKETS
-                                ? find_in_whole(file, text, &best, error)
-                                : find_in_sample(text, wanted->items, lines, &best, error);
-    if (status == SPARSUM_OK)
-        status = sample_split(text, best, lines, error);
+    sparsum_status status = UNTIL_FAILURE(wanted->separator ? separator_parse(wanted->separator, &best, error)
+                                          : wanted->shape == TEXT_OF_BASKETS
+                                              ? find_in_whole(file, text, &best, error)
+                                              : find_in_sample(text, wanted->items, lines, &best, error),
+                                          sample_split(text, best, lines, error));
     /* The answers to a single question may hold spaces. */
     if (status == SPARSUM_OK && wanted->shape == TEXT_OF_CATEGORIES && !wanted->separator &&
         separator_is_spaces(&best) && lines->count > 0 && lines->lines[0].width == 1)

@@ -156,10 +156,9 @@ static sparsum_status weigh_comments(const char *file, comments top, sniffing *w
         return sample_split(top.body, lines->between, lines, error);
     if (wanted->header != SPARSUM_AUTO || has_hashtags(lines, top.body.at))
         return SPARSUM_OK;
-    return fail_at(
-        error, file, top.hashtag.lines,
-        "this could be a comment, or data whose id starts with #; say --no-header if it is data, or "
-        "else put a space after the #");
+    return fail_at(error, file, top.hashtag.lines,
+                   "this could be a comment, or data whose id starts with #; say " OPT(
+                       no_header) " if it is data, or else put a space after the #");
 }
 
 static sparsum_status refuse_unsampled(const source *input, const sample *lines, sparsum_error *error)
@@ -218,10 +217,11 @@ sparsum_status sniff(source *input, sniffing wanted, dialect *found, sparsum_err
     cursor text = all_hashtags ? top.hashtag : top.body;
     if (wanted.shape == TEXT_OF_BASKETS && wanted.header == SPARSUM_YES && text.at < text.limit)
         take_line(&text);
-    status = split_at_likeliest(input->name, text, &wanted, lines, error);
-    if (status == SPARSUM_OK && lines->count > 0 && top.last.at && !all_hashtags &&
-        wanted.shape < TEXT_OF_BASKETS && !has_own_header(&wanted, found))
-        status = weigh_comments(input->name, top, &wanted, lines, error);
+    status = UNTIL_FAILURE(split_at_likeliest(input->name, text, &wanted, lines, error),
+                           lines->count > 0 && top.last.at && !all_hashtags &&
+                                   wanted.shape < TEXT_OF_BASKETS && !has_own_header(&wanted, found)
+                               ? weigh_comments(input->name, top, &wanted, lines, error)
+                               : SPARSUM_OK);
     if (status != SPARSUM_OK)
         return status;
     if (wanted.shape == TEXT_OF_BASKETS || (wanted.shape == TEXT_OF_ITEMS && lines->count == 0)) {

@@ -38,9 +38,7 @@ sparsum_status wide_line_take(wide_line *line, bool may_be_empty, sparsum_error 
         if (status != SPARSUM_OK || (input->begin == input->limit && input->finished))
             return status;
         if (input->begin == input->limit) {
-            status = source_progress(input, error);
-            if (status == SPARSUM_OK)
-                status = source_fill(input, WINDOW_BYTES, error);
+            status = UNTIL_FAILURE(source_progress(input), source_fill(input, WINDOW_BYTES, error));
             continue;
         }
         field_end ending = FIELD_LINE_END;

@@ -31,11 +31,11 @@ static int read_exactly(int descriptor, char *to, int64_t offset, int64_t bytes)
 }
 
 sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, const char *name, void *to,
-                                int64_t offset, int64_t bytes, sparsum_error *error)
+                                int64_t offset, int64_t bytes)
 {
     int cause = 0;
     int threads = context_threads(context, bytes, THREAD_BYTES);
-#pragma omp parallel for reduction(max : cause) num_threads(threads)
+    PARALLEL_FOR(threads, reduction(max : cause))
     for (int part = 0; part < threads; part++) {
         int64_t at = bytes * part / threads;
         int failure =
@@ -43,7 +43,7 @@ sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, 
         cause = failure ? failure : cause;
     }
     errno = cause;
-    return cause ? fail_errno(error, name, "read it") : SPARSUM_OK;
+    return cause ? fail_errno(context->error, name, "read it") : SPARSUM_OK;
 }
 
 /* Once `least` bytes are there it takes no more, as a pipe's writer may be slow. */
@@ -51,7 +51,7 @@ static sparsum_status read_in_order(byte_reader *file, char *to, size_t least, s
                                     sparsum_error *error)
 {
     while (*got < least && !file->ended) {
-        sparsum_status status = wait_until_ready(file->context, file->descriptor, POLLIN, error);
+        sparsum_status status = wait_until_ready(file->context, file->descriptor, POLLIN);
         if (status != SPARSUM_OK)
             return status;
         ssize_t count = read(file->descriptor, to + *got, most - *got);
@@ -79,7 +79,7 @@ static sparsum_status read_raw(byte_reader *file, char *to, size_t least, size_t
 {
     *got = file->size ? (size_t)smaller((int64_t)most, file->size - file->position) : 0;
     sparsum_status status = file->size ? read_in_parallel(file->context, file->descriptor, file->name, to,
-                                                          file->position, (int64_t)*got, error)
+                                                          file->position, (int64_t)*got)
                                        : read_in_order(file, to, least, most, got, error);
     file->position += (int64_t)*got;
     if (!has_changed(file))
@@ -173,7 +173,7 @@ static int open_input(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | (pipe ? O_NONBLOCK : 0));
 }
 
-sparsum_status bytes_open(sparsum_context *context, const char *path, byte_reader *file, sparsum_error *error)
+sparsum_status bytes_open(sparsum_context *context, const char *path, byte_reader *file)
 {
     bool standard = strcmp(path, "-") == 0;
     *file =
@@ -181,19 +181,20 @@ sparsum_status bytes_open(sparsum_context *context, const char *path, byte_reade
                       .name = standard ? "standard input" : path,
                       .descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_input(path)};
     if (file->descriptor < 0 || fstat(file->descriptor, &file->opened) != 0)
-        return fail_errno(error, file->name, "open it");
+        return fail_errno(context->error, file->name, "open it");
     if (S_ISDIR(file->opened.st_mode))
-        return fail_at(error, file->name, 0, "this is a folder; name a file inside it");
+        return fail_at(context->error, file->name, 0, "this is a folder; name a file inside it");
     if (S_ISREG(file->opened.st_mode) && lseek(file->descriptor, 0, SEEK_CUR) == 0)
         file->size = file->opened.st_size;
-    file->stream.next_in = file->ahead = memory_new(AHEAD_BYTES, 1, error);
+    file->stream.next_in = file->ahead = memory_new(AHEAD_BYTES, 1, context->error);
     sparsum_status status =
-        file->ahead ? look_ahead(file, MAGIC_BYTES, MAGIC_BYTES, error) : SPARSUM_NO_MEMORY;
+        file->ahead ? look_ahead(file, MAGIC_BYTES, MAGIC_BYTES, context->error) : SPARSUM_NO_MEMORY;
     if (status != SPARSUM_OK || !at_gzip_magic(&file->stream))
         return status;
     file->packed = inflateInit2(&file->stream, GZIP_ONLY + MAX_WBITS) == Z_OK;
-    return file->packed ? SPARSUM_OK
-                        : fail(error, SPARSUM_NO_MEMORY, "out of memory while opening %s", file->name);
+    return file->packed
+               ? SPARSUM_OK
+               : fail(context->error, SPARSUM_NO_MEMORY, "out of memory while opening %s", file->name);
 }
 
 void bytes_close(byte_reader *file)

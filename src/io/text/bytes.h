@@ -22,8 +22,7 @@ typedef struct byte_reader {
 } byte_reader;
 
 /* Opens "-" as standard input. Close it whether or not this succeeds. */
-sparsum_status bytes_open(sparsum_context *context, const char *path, byte_reader *file,
-                          sparsum_error *error);
+sparsum_status bytes_open(sparsum_context *context, const char *path, byte_reader *file);
 void bytes_close(byte_reader *file);
 
 /* Reads `wanted` bytes, or fewer at the end. It fails if the file has changed since it was opened. For
@@ -32,6 +31,6 @@ sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *go
 
 /* Reads exactly `bytes` at `offset` of a regular file, with several threads. */
 sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, const char *name, void *to,
-                                int64_t offset, int64_t bytes, sparsum_error *error);
+                                int64_t offset, int64_t bytes);
 
 #endif

@@ -30,19 +30,17 @@ static sparsum_status reserve_chunk(const reader *job, chunk *part, sparsum_erro
 {
     int64_t bytes = smaller(CHUNK_BYTES, part->stop - part->begin);
     int64_t most = bytes / job->format->shortest_record + 2;
-    sparsum_status status = job->table->records.exact ? records_keep_exact(&part->parsed, error) : SPARSUM_OK;
-    if (status == SPARSUM_OK)
-        status = records_reserve(&part->parsed, most, job->format->values, job->format->times, error);
-    if (status == SPARSUM_OK)
-        status = memory_reserve(&part->parsed.marks, most, sizeof(line_mark), error);
+    sparsum_status status =
+        UNTIL_FAILURE(job->table->records.exact ? records_keep_exact(&part->parsed, error) : SPARSUM_OK,
+                      records_reserve(&part->parsed, most, job->format->values, job->format->times, error),
+                      memory_reserve(&part->parsed.marks, most, sizeof(line_mark), error));
     if (!has_text_ids(job->table))
         return status;
     for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
         status = memory_reserve(&part->new_ids[axis], most, sizeof(new_id), error);
-    if (status == SPARSUM_OK)
-        status =
-            memory_reserve(&part->unescaped, bytes + 4 * (int64_t)SPARSUM_MAX_ID_BYTES + ID_SLACK, 1, error);
-    return status;
+    return UNTIL_FAILURE(
+        status,
+        memory_reserve(&part->unescaped, bytes + 4 * (int64_t)SPARSUM_MAX_ID_BYTES + ID_SLACK, 1, error));
 }
 
 static sparsum_status cut_window(reader *job, int *count, sparsum_error *error)
@@ -90,17 +88,14 @@ static sparsum_status add_new_ids(sparsum_ids *ids, new_id *list, int32_t count,
 /* The two axes have their own ids, so a thread can take each. */
 static sparsum_status number_new_ids(const reader *job, int count, int threads, sparsum_error *error)
 {
-    sparsum_status statuses[2] = {SPARSUM_OK, SPARSUM_OK};
-    sparsum_error errors[2];
-#pragma omp parallel for num_threads(threads)
+    sparsum_error errors[2] = {0};
+    PARALLEL_FOR(threads)
     for (int axis = 0; axis < 2; axis++)
-        for (int index = 0; index < count && statuses[axis] == SPARSUM_OK; index++)
-            statuses[axis] = add_new_ids(job->table->ids[axis], job->chunks[index].new_ids[axis],
-                                         job->chunks[index].new_id_count[axis], &errors[axis]);
-    int axis = statuses[SPARSUM_ROWS] == SPARSUM_OK;
-    if (statuses[axis] != SPARSUM_OK)
-        error_set(error, statuses[axis], job->input->name, 0, "%s", errors[axis].message);
-    return statuses[axis];
+        for (int index = 0; index < count && errors[axis].status == SPARSUM_OK; index++)
+            add_new_ids(job->table->ids[axis], job->chunks[index].new_ids[axis],
+                        job->chunks[index].new_id_count[axis], &errors[axis]);
+    error_pass_on(error, &errors[SPARSUM_ROWS], job->input->name, 0);
+    return error_pass_on(error, &errors[SPARSUM_COLUMNS], job->input->name, 0);
 }
 
 static void copy_chunk(const chunk *part, records *all, int64_t first)
@@ -130,7 +125,7 @@ static sparsum_status accept_chunk(reader *job, int index, sparsum_error *error)
     source *input = job->input;
     records *all = &job->table->records;
     if (part->status != SPARSUM_OK)
-        return fail_at(error, input->name, input->line + part->error_line, "%s", part->error.message);
+        return error_pass_on(error, &part->error, input->name, input->line + part->error_line);
     if (part->decimal_marks & ~job->decimal_marks & (MARK_POINT | MARK_COMMA))
         job->marked_line = input->line + part->marked_line;
     job->decimal_marks |= part->decimal_marks;
@@ -167,14 +162,13 @@ static sparsum_status read_window(reader *job, sparsum_error *error)
     int64_t expected =
         job->input->finished ? 0 : all->count - job->first_record[0]; /* as in the last window */
     int count = 0;
-    sparsum_status status =
-        records_reserve(all, all->count + expected, job->format->values, job->format->times, error);
-    if (status == SPARSUM_OK)
-        status = cut_window(job, &count, error);
+    sparsum_status status = UNTIL_FAILURE(
+        records_reserve(all, all->count + expected, job->format->values, job->format->times, error),
+        cut_window(job, &count, error));
     if (status != SPARSUM_OK)
         return status;
     int threads = context_threads(job->input->context, count, 1);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    PARALLEL_FOR(threads, schedule(dynamic))
     for (int index = -RECORD_ARRAYS; index < count; index++) {
         if (index < 0)
             touch_pages(all, RECORD_ARRAYS + index, expected);
@@ -185,17 +179,15 @@ static sparsum_status read_window(reader *job, sparsum_error *error)
     int accepted = 0;
     while (accepted < count && status == SPARSUM_OK && job->chunks[accepted].begin == job->input->begin)
         status = accept_chunk(job, accepted++, error);
-    if (status == SPARSUM_OK)
-        status = records_reserve(all, all->count, job->format->values, job->format->times, error);
-    if (status == SPARSUM_OK && has_text_ids(job->table))
-        status = number_new_ids(job, accepted, threads, error);
+    status = UNTIL_FAILURE(
+        status, records_reserve(all, all->count, job->format->values, job->format->times, error),
+        has_text_ids(job->table) ? number_new_ids(job, accepted, threads, error) : SPARSUM_OK);
     if (status != SPARSUM_OK)
         return status;
-#pragma omp parallel for num_threads(threads)
+    PARALLEL_FOR(threads)
     for (int index = 0; index < accepted; index++)
         copy_chunk(&job->chunks[index], all, job->first_record[index]);
-    return job->format->unnumbered ? SPARSUM_OK
-                                   : hash_partition_records(job->input->context, job->table, error);
+    return job->format->unnumbered ? SPARSUM_OK : hash_partition_records(job->input->context, job->table);
 }
 
 static void free_chunks(const reader *job)
@@ -223,12 +215,10 @@ sparsum_status read_chunks(source *input, const record_format *format, sparsum_t
     while (status == SPARSUM_OK && !(input->finished && input->begin == input->limit)) {
         status = source_fill(input, (size_t)job.most_chunks * CHUNK_BYTES, error);
         const char *began = input->begin;
-        if (status == SPARSUM_OK)
-            status = read_window(&job, error);
-        if (status == SPARSUM_OK && input->begin == began && !input->finished)
-            status = source_widen(input, error);
-        if (status == SPARSUM_OK)
-            status = source_progress(input, error);
+        status =
+            UNTIL_FAILURE(status, read_window(&job, error),
+                          input->begin == began && !input->finished ? source_widen(input, error) : SPARSUM_OK,
+                          source_progress(input));
     }
     free_chunks(&job);
     const char *ambiguity = marks_ambiguity(job.decimal_marks, format->semicolons);

@@ -4,7 +4,8 @@ sparsum_status separator_parse(const char *text, separator *between, sparsum_err
 {
     size_t length = strlen(text);
     if (length == 0 || length > LONGEST_SEPARATOR || strpbrk(text, "\"\r\n"))
-        return fail(error, SPARSUM_BAD_ARGUMENT, "--separator takes 1 to 8 bytes, with no quote or line end");
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    OPT(separator) " takes 1 to 8 bytes, with no quote or line end");
     *between = (separator){.length = (uint8_t)length};
     memcpy(between->text, text, length);
     return SPARSUM_OK;

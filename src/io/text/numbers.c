@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "io/text/scanner.h"
 
 enum { EXACT_POWERS = 22, LARGEST_EXPONENT = 100000 };
@@ -134,9 +135,10 @@ const char *marks_conflict(unsigned marks)
 {
     if (!(marks & MARK_POINT) || !(marks & MARK_COMMA))
         return NULL;
-    return marks & MARK_TOLD ? "a value has a decimal point, and --decimal says comma; correct one of them"
-                             : "the values use both a point and a comma, so one may mark thousands; name the "
-                               "decimal mark with --decimal point or --decimal comma";
+    return marks & MARK_TOLD
+               ? "a value has a decimal point, and " OPT(decimal) " says comma; correct one of them"
+               : "the values use both a point and a comma, so one may mark thousands; name the decimal mark "
+                 "with " OPT_IS(decimal, "point") " or " OPT_IS(decimal, "comma");
 }
 
 /* Semicolons go with decimal commas. But a program that writes three decimals gives them to every value. */
@@ -144,9 +146,9 @@ const char *marks_ambiguity(unsigned marks, bool semicolons)
 {
     bool ambiguity = semicolons ? marks & MARK_POINT && marks & MARK_WHOLE : marks & MARK_COMMA;
     return ambiguity && !(marks & MARK_SURE)
-               ? "every mark in the values has three digits after it, so it could "
-                 "mark decimals or thousands; "
-                 "name the decimal mark with --decimal point or --decimal comma"
+               ? "every mark in the values has three digits after it, so it could mark decimals or "
+                 "thousands; name the decimal mark with " OPT_IS(decimal, "point") " or " OPT_IS(decimal,
+                                                                                                 "comma")
                : NULL;
 }
 
@@ -156,9 +158,9 @@ const char *number_problem(sparsum_text text, unsigned marks)
         return "is too large for float32; scale the values down";
     if (!is_number(text))
         return NULL;
-    return marks & MARK_TOLD ? "has another decimal mark than --decimal says; correct one of them"
-                             : "has a mark between thousands; name the decimal mark with --decimal point or "
-                               "--decimal comma";
+    return marks & MARK_TOLD ? "has another decimal mark than " OPT(decimal) " says; correct one of them"
+                             : "has a mark between thousands; name the decimal mark with " OPT_IS(
+                                   decimal, "point") " or " OPT_IS(decimal, "comma");
 }
 
 bool is_infinity(sparsum_text text)

@@ -21,14 +21,11 @@ static int64_t line_at(const source *input, const char *end)
 /* Reads `wanted` bytes, or fewer at the end of the input. */
 static sparsum_status read_bytes(source *input, char *to, size_t wanted, size_t *got, sparsum_error *error)
 {
-    sparsum_error fault;
+    sparsum_error fault = {0};
     sparsum_status status = bytes_read(&input->file, to, wanted, got, &fault);
-    if (status == SPARSUM_BAD_DATA) {
-        const char *end = input->buffer + input->filled + (input->utf16 ? 0 : *got);
-        return fail_at(error, input->name, line_at(input, end), "%s", fault.message);
-    }
-    if (status != SPARSUM_OK && error)
-        *error = fault;
+    bool placed = status == SPARSUM_BAD_DATA;
+    const char *end = input->buffer + input->filled + (input->utf16 ? 0 : *got);
+    error_pass_on(error, &fault, placed ? input->name : NULL, placed ? line_at(input, end) : 0);
     return status;
 }
 
@@ -142,10 +139,10 @@ sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error
     return SPARSUM_OK;
 }
 
-sparsum_status source_progress(source *input, sparsum_error *error)
+sparsum_status source_progress(source *input)
 {
     return context_progress(input->context, "reading",
-                            input->size ? (double)input->file.position / (double)input->size : -1, error);
+                            input->size ? (double)input->file.position / (double)input->size : -1);
 }
 
 /* Turns the bytes read so far, which start with a UTF-16 byte order mark, back into input. */
@@ -163,21 +160,20 @@ static sparsum_status start_utf16(source *input, sparsum_error *error)
     return append(input, FIRST_WINDOW, error);
 }
 
-sparsum_status source_open(sparsum_context *context, const char *path, source *input, sparsum_error *error)
+sparsum_status source_open(sparsum_context *context, const char *path, source *input)
 {
     *input = (source){.context = context, .line = 1};
-    sparsum_status status = bytes_open(context, path, &input->file, error);
+    sparsum_status status = bytes_open(context, path, &input->file);
     input->name = input->file.name;
     input->size = input->file.size;
-    if (status == SPARSUM_OK)
-        status = append(input, FIRST_WINDOW, error);
-    if (status == SPARSUM_OK &&
-        (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2)))
-        status = start_utf16(input, error);
+    status = UNTIL_FAILURE(status, append(input, FIRST_WINDOW, context->error),
+                           (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2))
+                               ? start_utf16(input, context->error)
+                               : SPARSUM_OK);
     if (status != SPARSUM_OK)
         return status;
     input->begin = input->buffer + (memcmp(input->buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    return source_fill(input, FIRST_WINDOW, error);
+    return source_fill(input, FIRST_WINDOW, context->error);
 }
 
 void source_close(source *input)

@@ -31,7 +31,7 @@ typedef struct source {
 } source;
 
 /* Opens "-" as standard input, and fills a first window. Close it whether or not this succeeds. */
-sparsum_status source_open(sparsum_context *context, const char *path, source *input, sparsum_error *error);
+sparsum_status source_open(sparsum_context *context, const char *path, source *input);
 void source_close(source *input);
 
 /* Drops what lies before `begin`, and reads until the window holds about `bytes`, and at least one
@@ -48,7 +48,7 @@ sparsum_status source_widen(source *input, sparsum_error *error);
 sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error *error);
 
 /* Reports how far the reading has come. */
-sparsum_status source_progress(source *input, sparsum_error *error);
+sparsum_status source_progress(source *input);
 
 /* The start of the next line, given the first byte of a line end: LF, CR or CRLF. */
 static inline const char *after_line_end(const char *end)

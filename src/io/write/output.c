@@ -31,22 +31,22 @@ static void open_standard(output *file)
 }
 
 /* A regular file is here as a descriptor's, and whoever opened that still writes to it. */
-static sparsum_status open_in_place(output *file, mode_t kind, sparsum_error *error)
+static sparsum_status open_in_place(output *file, mode_t kind)
 {
     int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (S_ISREG(kind) ? O_APPEND : O_NONBLOCK);
     bool reader_may_come = S_ISFIFO(kind) && !path_names_a_descriptor(file->next.target);
     sparsum_status status = SPARSUM_OK;
     while (status == SPARSUM_OK && (file->descriptor = open(file->name, flags)) < 0 && errno == ENXIO &&
            reader_may_come)
-        status = wait_a_moment(file->context, error);
+        status = wait_a_moment(file->context);
     return status;
 }
 
-sparsum_status output_open(sparsum_context *context, const char *path, output *file, sparsum_error *error)
+sparsum_status output_open(sparsum_context *context, const char *path, output *file)
 {
     *file = (output){.context = context, .name = path, .descriptor = -1, .in_place = true};
     if (!*path)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "the name of the output file is empty");
+        return fail(context->error, SPARSUM_BAD_ARGUMENT, "the name of the output file is empty");
     sparsum_status status = SPARSUM_OK;
     if (strcmp(path, "-") == 0) {
         open_standard(file);
@@ -55,11 +55,12 @@ sparsum_status output_open(sparsum_context *context, const char *path, output *f
         file->in_place =
             stat(path, &old) == 0 && (!S_ISREG(old.st_mode) || path_names_a_descriptor(file->next.target));
         if (file->in_place)
-            status = open_in_place(file, old.st_mode, error);
+            status = open_in_place(file, old.st_mode);
         else
             file->descriptor = draft_open(&file->next);
     }
-    return file->descriptor < 0 && status == SPARSUM_OK ? fail_errno(error, file->name, "write it") : status;
+    return file->descriptor < 0 && status == SPARSUM_OK ? fail_errno(context->error, file->name, "write it")
+                                                        : status;
 }
 
 static sparsum_status write_all(output *file, const char *bytes, size_t count, sparsum_error *error)
@@ -73,7 +74,7 @@ static sparsum_status write_all(output *file, const char *bytes, size_t count, s
         bytes += written > 0 ? written : 0;
         count -= written > 0 ? (size_t)written : 0;
         if (count > 0)
-            status = wait_until_ready(file->context, file->descriptor, POLLOUT, error);
+            status = wait_until_ready(file->context, file->descriptor, POLLOUT);
     }
     return status;
 }
@@ -113,11 +114,14 @@ sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsu
 {
     if (!path)
         return fail_null(error);
+    sparsum_context alone = {0};
+    call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     output file;
-    sparsum_status status = output_open(NULL, path, &file, error);
-    if (status == SPARSUM_OK)
-        status = output_write(&file, content.data, content.length, error);
-    return output_close(&file, status, error);
+    output_close(&file,
+                 UNTIL_FAILURE(output_open(&alone, path, &file),
+                               output_write(&file, content.data, content.length, alone.error)),
+                 alone.error);
+    return call_end(own);
 }
 
 sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
@@ -127,9 +131,11 @@ sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
     struct stat old;
     /* Opening and closing a pipe would end its reader. */
     if (strcmp(path, "-") != 0 && stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
-        return access(path, W_OK) == 0 ? SPARSUM_OK : fail_errno(error, path, "write it");
+        return access(path, W_OK) == 0 ? SPARSUM_OK : fail_errno(error_clear(error), path, "write it");
+    sparsum_context alone = {0};
+    call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     output file;
-    sparsum_status status = output_open(NULL, path, &file, error);
+    output_open(&alone, path, &file);
     output_close(&file, SPARSUM_CANCELLED, NULL);
-    return status;
+    return call_end(own);
 }

@@ -16,7 +16,7 @@ typedef struct output {
 } output;
 
 /* Close it whether or not this succeeds. */
-sparsum_status output_open(sparsum_context *context, const char *path, output *file, sparsum_error *error);
+sparsum_status output_open(sparsum_context *context, const char *path, output *file);
 sparsum_status output_write(output *file, const void *bytes, size_t count, sparsum_error *error);
 
 /* Puts the file in place if `status` is fine, and otherwise removes it. Returns the final status. */

@@ -55,8 +55,8 @@ sparsum_status spelling_make(const sparsum_ids *ids, const set_column *column, s
                              sparsum_error *error)
 {
     *made = (spelling){0};
-    sparsum_status status = spell_names(ids, column->names, made, error);
-    return status == SPARSUM_OK && column->sets->words ? fill_slots(column->sets, made, error) : status;
+    return UNTIL_FAILURE(spell_names(ids, column->names, made, error),
+                         column->sets->words ? fill_slots(column->sets, made, error) : SPARSUM_OK);
 }
 
 void spelling_release(spelling *names)

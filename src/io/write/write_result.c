@@ -1,6 +1,5 @@
 /* Writing a result. Threads turn pieces of a batch into text side by side, and write them in order, so
  * formatting overlaps the system's copying and each piece is written from the cache that made it. */
-#include <omp.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -18,7 +17,7 @@ static const sparsum_write_options DEFAULTS = {.size = sizeof DEFAULTS};
 
 void sparsum_write_options_init(sparsum_write_options *options, size_t size)
 {
-    options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+    sized_copy_out(options, size, &DEFAULTS, sizeof DEFAULTS);
 }
 
 typedef struct writer {
@@ -35,7 +34,7 @@ static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows
     sparsum_status status = SPARSUM_OK;
     int64_t guarded = 0;
     const sparsum_context *context = job->result->context;
-#pragma omp parallel for ordered schedule(static, 1) reduction(+ : guarded) num_threads(threads)
+    PARALLEL_FOR(threads, ordered schedule(static, 1) reduction(+ : guarded))
     for (int64_t begin = 0; begin < rows; begin += piece_rows) {
         char *buffer = job->buffers + omp_get_thread_num() * piece_bytes;
         const char *end = buffer;
@@ -85,33 +84,32 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
     if (!result || !path)
         return fail_null(error);
     sparsum_write_options chosen = DEFAULTS;
-    sparsum_status status = options_merge(&chosen, sizeof chosen, options, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if ((unsigned)chosen.style > SPARSUM_STYLE_CSV)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "there is no style numbered %d", (int)chosen.style);
-
-    phase before = context_enter(result->context, PHASE_WRITE);
+    call own = call_begin(result->context, PHASE_WRITE, error);
+    if (sized_copy_in(&chosen, sizeof chosen, options, result->context->error) == SPARSUM_OK &&
+        (unsigned)chosen.style > SPARSUM_STYLE_CSV)
+        error_set(result->context->error, SPARSUM_BAD_ARGUMENT, NULL, 0, "there is no style numbered %d",
+                  (int)chosen.style);
+    if (!context_ok(result->context))
+        return call_end(own);
     writer job = {.result = result,
                   .format = {.style = chosen.style,
                              .isa = result->context->isa,
                              .columns = result->columns,
                              .width = result->width}};
-    status = output_open(result->context, path, &job.file, error);
+    sparsum_error *failure = result->context->error;
+    sparsum_status status = output_open(result->context, path, &job.file);
     if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
-    for (int64_t rows = 1; rows > 0 && status == SPARSUM_OK;) {
-        status = sparsum_result_next(result, &rows, error);
-        if (status == SPARSUM_OK)
-            status = write_batch(&job, rows, error);
-        if (status == SPARSUM_OK)
-            status = context_progress(result->context, "writing", result->fraction, error);
+    for (int64_t rows = 1; rows > 0 && status == SPARSUM_OK;)
+        status = UNTIL_FAILURE(sparsum_result_next(result, &rows, failure), write_batch(&job, rows, failure),
+                               context_progress(result->context, "writing", result->fraction));
+    if (status == SPARSUM_OK && chosen.on_written &&
+        (status = chosen.on_written(chosen.written_data, error)) != SPARSUM_OK) {
+        *failure = error ? *error : (sparsum_error){0};
+        failure->status = status;
     }
-    if (status == SPARSUM_OK && chosen.on_written)
-        status = chosen.on_written(chosen.written_data, error);
-    status = output_close(&job.file, status, error);
+    output_close(&job.file, status, failure);
     lines_release(&job.format);
     memory_free(job.buffers);
-    context_enter(result->context, before);
-    return status;
+    return call_end(own);
 }

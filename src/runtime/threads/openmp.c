@@ -1,12 +1,9 @@
-/* The calls that gcc makes for OpenMP (openmp.h), on the pool. An OpenMP thread is a part of a pool's job.
+/* The calls that gcc makes for a PARALLEL_FOR (openmp.h), on the pool. An OpenMP thread is a part of a pool's
+ * job.
  *
- * Beside the standard: a region's critical sections and reductions have one lock, which is the region's own,
- * so they cannot nest and exclude no other region; loops count upwards; and an ordered loop's chunks go to
- * whoever is free. */
+ * Beside the standard: loops count upwards, and an ordered loop's chunks go to whoever is free. */
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/portable.h"
 #include "runtime/threads/event.h"
@@ -16,110 +13,32 @@ typedef struct loop {
     long start, end, step, chunk;
 } loop;
 
-typedef struct task {
-    struct task *next;
-    void (*body)(void *);
-    _Alignas(CACHE_LINE) char data[];
-} task;
-
 typedef struct region {
     void (*body)(void *);
     void *data;
     int parts;
-    loop first_loop; /* of a combined `parallel for`; else its step is 0 */
-
-    /* The chunks of all the region's loops are numbered in one sequence, so no loop needs setting up. */
-    _Alignas(CACHE_LINE) atomic_long next_ticket;
-
-    _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    int singles; /* that have been taken */
-    task *tasks;
-    atomic_int sources; /* tasks that are not done, and parts in a `single`: more tasks may come of them */
-
-    _Alignas(CACHE_LINE) event changed; /* any of these, or the tasks */
-    atomic_long turn;                   /* the ordered chunks that are done */
-    atomic_long arrivals;               /* at all barriers so far */
+    loop range; /* its step is 0 if each part says it */
+    _Alignas(CACHE_LINE) atomic_long next_chunk;
+    _Alignas(CACHE_LINE) pthread_mutex_t lock; /* over the reductions */
+    event changed;
+    atomic_long turn; /* the ordered chunks that are done */
 } region;
 
 typedef struct part {
     region *all;
     int number;
-    loop current;
-    long first_ticket, end_ticket; /* of the current loop */
-    long ticket;                   /* drawn, but for a later loop; or -1 */
-    long first_turn, end_turn, turn;
-    long barriers;
-    int singles;
-    bool in_single, expects_tasks;
+    loop range;
+    long chunk;
 } part;
 
 static _Thread_local part *running;
 
-static void await_count(region *all, atomic_long *count, long least)
-{
-    for (uint32_t seen; seen = event_count(&all->changed), atomic_load(count) < least;)
-        event_await(&all->changed, seen);
-}
-
-static void begin_loop(part *own, loop next)
-{
-    own->current = next;
-    own->first_ticket = own->end_ticket;
-    own->end_ticket += divide_up(larger(next.end - next.start, 0), next.step * next.chunk);
-}
-
-/* Returns the chunk's number in its loop, or -1 after the last. */
-static long take_chunk(part *own, long *start, long *end)
-{
-    if (own->ticket < 0)
-        own->ticket = atomic_fetch_add_explicit(&own->all->next_ticket, 1, memory_order_relaxed);
-    if (own->ticket >= own->end_ticket)
-        return -1;
-    long chunk = own->ticket - own->first_ticket;
-    long span = own->current.step * own->current.chunk;
-    own->ticket = -1;
-    *start = own->current.start + chunk * span;
-    *end = smaller(*start + span, own->current.end);
-    return chunk;
-}
-
-static void end_source(region *all)
-{
-    if (atomic_fetch_sub(&all->sources, 1) == 1)
-        event_signal(&all->changed);
-}
-
-static void finish_tasks(part *own)
-{
-    region *all = own->all;
-    if (own->in_single)
-        end_source(all);
-    for (uint32_t seen;
-         own->expects_tasks && (seen = event_count(&all->changed), atomic_load(&all->sources));) {
-        pthread_mutex_lock(&all->lock);
-        task *next = all->tasks;
-        all->tasks = next ? next->next : NULL;
-        pthread_mutex_unlock(&all->lock);
-        if (next) {
-            next->body(next->data);
-            free(next);
-            end_source(all);
-        } else {
-            event_await(&all->changed, seen);
-        }
-    }
-    own->in_single = own->expects_tasks = false;
-}
-
 static void run_part(void *data, int number)
 {
-    part own = {.all = data, .number = number, .ticket = -1};
+    region *all = data;
     part *outer = running;
-    running = &own;
-    if (own.all->first_loop.step)
-        begin_loop(&own, own.all->first_loop);
-    own.all->body(own.all->data);
-    finish_tasks(&own);
+    running = &(part){all, number, all->range, 0};
+    all->body(all->data);
     running = outer;
 }
 
@@ -142,7 +61,7 @@ void pooled_GOMP_parallel_loop_nonmonotonic_dynamic(void (*body)(void *), void *
     region all = {.body = body,
                   .data = data,
                   .parts = pool_reserve((int)threads),
-                  .first_loop = {start, end, step, chunk},
+                  .range = {start, end, step, chunk},
                   .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     pool_run(run_part, &all, all.parts);
 }
@@ -154,36 +73,33 @@ void pooled_GOMP_parallel(void (*body)(void *), void *data, unsigned threads, un
 
 bool pooled_GOMP_loop_nonmonotonic_dynamic_next(long *chunk_start, long *chunk_end)
 {
-    return take_chunk(running, chunk_start, chunk_end) >= 0;
+    part *own = running;
+    long span = own->range.step * own->range.chunk;
+    own->chunk = atomic_fetch_add_explicit(&own->all->next_chunk, 1, memory_order_relaxed);
+    *chunk_start = own->range.start + own->chunk * span;
+    *chunk_end = smaller(*chunk_start + span, own->range.end);
+    return *chunk_start < *chunk_end;
 }
 
 bool pooled_GOMP_loop_nonmonotonic_dynamic_start(long start, long end, long step, long chunk,
                                                  long *chunk_start, long *chunk_end)
 {
-    begin_loop(running, (loop){start, end, step, chunk});
+    running->range = (loop){start, end, step, chunk};
     return pooled_GOMP_loop_nonmonotonic_dynamic_next(chunk_start, chunk_end);
-}
-
-static bool take_ordered_chunk(part *own, long *start, long *end)
-{
-    long chunk = take_chunk(own, start, end);
-    own->turn = own->first_turn + chunk;
-    return chunk >= 0;
 }
 
 bool pooled_GOMP_loop_ordered_static_start(long start, long end, long step, long chunk, long *chunk_start,
                                            long *chunk_end)
 {
-    part *own = running;
-    begin_loop(own, (loop){start, end, step, larger(chunk, 1)});
-    own->first_turn = own->end_turn;
-    own->end_turn += own->end_ticket - own->first_ticket;
-    return take_ordered_chunk(own, chunk_start, chunk_end);
+    return pooled_GOMP_loop_nonmonotonic_dynamic_start(start, end, step, larger(chunk, 1), chunk_start,
+                                                       chunk_end);
 }
 
 void pooled_GOMP_ordered_start(void)
 {
-    await_count(running->all, &running->all->turn, running->turn);
+    region *all = running->all;
+    for (uint32_t seen; seen = event_count(&all->changed), atomic_load(&all->turn) < running->chunk;)
+        event_await(&all->changed, seen);
 }
 
 /* The turn passes with the chunk, as that may have more iterations, or skip the ordered block. */
@@ -193,26 +109,10 @@ void pooled_GOMP_ordered_end(void)
 
 bool pooled_GOMP_loop_ordered_static_next(long *chunk_start, long *chunk_end)
 {
-    part *own = running;
     pooled_GOMP_ordered_start();
-    atomic_store(&own->all->turn, own->turn + 1);
-    event_signal(&own->all->changed);
-    return take_ordered_chunk(own, chunk_start, chunk_end);
-}
-
-void pooled_GOMP_barrier(void)
-{
-    part *own = running;
-    finish_tasks(own);
-    long all_there = ++own->barriers * own->all->parts;
-    if (atomic_fetch_add(&own->all->arrivals, 1) + 1 == all_there)
-        event_signal(&own->all->changed);
-    await_count(own->all, &own->all->arrivals, all_there);
-}
-
-void pooled_GOMP_loop_end(void)
-{
-    pooled_GOMP_barrier();
+    atomic_store(&running->all->turn, running->chunk + 1);
+    event_signal(&running->all->changed);
+    return pooled_GOMP_loop_nonmonotonic_dynamic_next(chunk_start, chunk_end);
 }
 
 void pooled_GOMP_loop_end_nowait(void)
@@ -221,63 +121,10 @@ void pooled_GOMP_loop_end_nowait(void)
 
 void pooled_GOMP_atomic_start(void)
 {
-    if (running)
-        pthread_mutex_lock(&running->all->lock);
+    pthread_mutex_lock(&running->all->lock);
 }
 
 void pooled_GOMP_atomic_end(void)
 {
-    if (running)
-        pthread_mutex_unlock(&running->all->lock);
-}
-
-void pooled_GOMP_critical_name_start(void **name)
-{
-    (void)name;
-    pooled_GOMP_atomic_start();
-}
-
-void pooled_GOMP_critical_name_end(void **name)
-{
-    (void)name;
-    pooled_GOMP_atomic_end();
-}
-
-/* The other parts stay for the tasks that this one makes. */
-bool pooled_GOMP_single_start(void)
-{
-    part *own = running;
-    pthread_mutex_lock(&own->all->lock);
-    bool first = own->singles++ == own->all->singles;
-    own->all->singles += first;
-    atomic_fetch_add(&own->all->sources, first && !own->in_single);
-    pthread_mutex_unlock(&own->all->lock);
-    own->in_single |= first;
-    own->expects_tasks = true;
-    return first;
-}
-
-/* For tasks without dependences, whose data are plain numbers and pointers: those need no `copy`. Later
- * arguments differ between versions of gcc. */
-void pooled_GOMP_task(void (*body)(void *), void *data, void (*copy)(void *, void *), long bytes)
-{
-    (void)copy;
-    part *own = running;
-    void *memory = NULL;
-    if (!own || own->all->parts == 1 ||
-        posix_memalign(&memory, CACHE_LINE, sizeof(task) + (size_t)bytes) != 0) {
-        body(data);
-        return;
-    }
-    task *made = memory;
-    made->body = body;
-    if (bytes > 0)
-        memcpy(made->data, data, (size_t)bytes);
-    own->expects_tasks = true;
-    atomic_fetch_add(&own->all->sources, 1);
-    pthread_mutex_lock(&own->all->lock);
-    made->next = own->all->tasks;
-    own->all->tasks = made;
-    pthread_mutex_unlock(&own->all->lock);
-    event_signal(&own->all->changed);
+    pthread_mutex_unlock(&running->all->lock);
 }

@@ -16,16 +16,10 @@ OPENMP_REDIRECT(GOMP_loop_nonmonotonic_dynamic_start);
 OPENMP_REDIRECT(GOMP_loop_nonmonotonic_dynamic_next);
 OPENMP_REDIRECT(GOMP_loop_ordered_static_start);
 OPENMP_REDIRECT(GOMP_loop_ordered_static_next);
-OPENMP_REDIRECT(GOMP_loop_end);
 OPENMP_REDIRECT(GOMP_loop_end_nowait);
 OPENMP_REDIRECT(GOMP_ordered_start);
 OPENMP_REDIRECT(GOMP_ordered_end);
-OPENMP_REDIRECT(GOMP_barrier);
-OPENMP_REDIRECT(GOMP_critical_name_start);
-OPENMP_REDIRECT(GOMP_critical_name_end);
 OPENMP_REDIRECT(GOMP_atomic_start);
 OPENMP_REDIRECT(GOMP_atomic_end);
-OPENMP_REDIRECT(GOMP_single_start);
-OPENMP_REDIRECT(GOMP_task);
 
 #endif

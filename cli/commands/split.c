@@ -16,42 +16,50 @@ static sparsum_status write_part(void *data, sparsum_error *error)
     options.on_written = part->next ? write_part : NULL;
     options.written_data = part->next;
     sparsum_result *records = NULL;
-    sparsum_status status = sparsum_table_records(part->run->context, part->table, &records, error);
-    if (status == SPARSUM_OK)
-        status = session_write(part->run, records, part->path, options);
+    sparsum_status status =
+        UNTIL_FAILURE(sparsum_table_records(part->run->context, part->table, &records, error),
+                      session_write(part->run, records, part->path, options));
     sparsum_result_free(records);
     return status;
 }
 
 static sparsum_status run_split(session *run)
 {
+    sparsum_split_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
     if (!given->parts[0] || !given->parts[1])
         return usage_error(&run->error, "name both files, as in --train train.csv --test test.csv");
     given->reading.exact_numbers = true;
     sparsum_table *parts[2] = {NULL, NULL};
-    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
-    if (status == SPARSUM_OK)
-        status = sparsum_split(run->context, run->table, &given->split, &parts[0], &parts[1], &run->error);
+    sparsum_status status =
+        UNTIL_FAILURE(session_read_table(run, given->operands[0], &given->reading, &run->table),
+                      sparsum_split(run->context, run->table, options, &parts[0], &parts[1], &run->error));
     part_file test_file = {run, parts[1], given->parts[1], NULL};
     if (status == SPARSUM_OK)
         status = write_part(&(part_file){run, parts[0], given->parts[0], &test_file}, &run->error);
     if (status == SPARSUM_OK) {
         const sparsum_table_summary *test = sparsum_table_get_summary(parts[1]);
-        session_say_split(run, given->split.by != SPARSUM_BY_RANDOM && test->has_times,
+        session_say_split(run, options->by != SPARSUM_BY_RANDOM && test->has_times,
                           sparsum_table_get_summary(parts[0])->records, test->records);
-        session_say_device(run);
     }
     sparsum_table_free(parts[0]);
     sparsum_table_free(parts[1]);
     return status;
 }
 
-const command SPLIT_COMMAND = {
+extern const option_table split_options;
+
+const command split_command = {
     .name = "split",
+    .place = 140,
     .usage = "DATA --train FILE --test FILE [--by random|time] [--fraction X]",
     .operands = 1,
-    .option_sets = FOR_PARTS | FOR_SPLITTING | FOR_READING | FOR_RUNNING,
+    .tables = {&split_options},
+    .own_options = OWN_OPTIONS({OPTION_NAMED("train", parts[0]), OPTION_TEXT, .before = "by",
+                                .help = "where to write the training records (required)"},
+                               {OPTION_NAMED("test", parts[1]), OPTION_TEXT, .before = "by",
+                                .help = "where to write the test's (required)"}),
+    .does = READS,
     .summary = "set some records aside for a test",
     .description =
         "Writes each record to one of two files, in the order of DATA, as  user item value time  with a\n"

@@ -2,14 +2,14 @@
 
 static sparsum_status run_devices(session *run)
 {
-    sparsum_status status = sparsum_devices(run->context, &run->result, &run->error);
-    return status == SPARSUM_OK ? session_write_result(run) : status;
+    return UNTIL_FAILURE(sparsum_devices(run->context, &run->result, &run->error), session_write_result(run));
 }
 
-const command DEVICES_COMMAND = {
+const command devices_command = {
     .name = "devices",
+    .place = 180,
     .usage = "",
-    .option_sets = FOR_RUNNING | FOR_PRINTING,
+    .does = PRINTS,
     .summary = "list the CPU and the usable GPUs",
     .description =
         "Lists what --device can name: the CPU, with its instruction set and threads, and each usable\n"

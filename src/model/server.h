@@ -1,9 +1,9 @@
 /* One use of a recommender of any kind: to predict pairs, or to rank items for users. */
-#ifndef SPARSUM_RECOMMEND_SERVER_H
-#define SPARSUM_RECOMMEND_SERVER_H
+#ifndef SPARSUM_MODEL_SERVER_H
+#define SPARSUM_MODEL_SERVER_H
 
-#include "kernels/factors.h"
-#include "model/model.h"
+#include "model/kinds.h"
+#include "model/pair_batch.h"
 #include "table/block.h"
 
 typedef struct server {
@@ -37,24 +37,18 @@ enum { RANKED_AT_ONCE = 1 << 22 }; /* places in all the lists of a batch */
 
 /* Each `start` chooses the device. */
 typedef struct server_steps {
-    const char *kind;
-    sparsum_status (*open)(server *use, sparsum_error *error);
-    sparsum_status (*start_predicting)(server *use, int64_t pairs, sparsum_error *error);
+    sparsum_status (*open)(server *use);
+    sparsum_status (*start_predicting)(server *use, int64_t pairs);
     /* `sources` come as SOURCE_MODEL where both the user and the item had entries. */
-    sparsum_status (*predict)(server *use, const pair_batch *pairs, int32_t *sources, sparsum_error *error);
-    sparsum_status (*start_ranking)(server *use, const ranked_users *users, batch_limits *limits,
-                                    sparsum_error *error);
+    sparsum_status (*predict)(server *use, const pair_batch *pairs, int32_t *sources);
+    sparsum_status (*start_ranking)(server *use, const ranked_users *users, batch_limits *limits);
     /* Writes a sorted list (top_list.h) for each row of a block of `users->seen` that is not empty. */
-    sparsum_status (*rank)(server *use, const ranked_users *users, const block *seen, uint64_t *lists,
-                           sparsum_error *error);
+    sparsum_status (*rank)(server *use, const ranked_users *users, const block *seen, uint64_t *lists);
     void (*close)(server *use);
 } server_steps;
 
-extern const server_steps FACTOR_SERVER, KNN_SERVER;
-
 /* Close it whether or not this succeeds. */
-sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use,
-                           sparsum_error *error);
+sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use);
 void server_close(server *use);
 
 /* Whether a number is of a row or column that had entries. -1 is none. */

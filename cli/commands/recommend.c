@@ -5,15 +5,15 @@
 
 static void say_unknown_users(session *run)
 {
-    const text_list *users = &run->arguments.ids;
+    const sparsum_recommend_options *options = run->arguments.options[0];
     int32_t unknown = 0;
-    for (int32_t index = 0; index < users->count; index++)
-        unknown += sparsum_ids_find(sparsum_model_ids(run->model, SPARSUM_ROWS), users->items[index]) < 0;
+    for (int32_t index = 0; index < options->user_count; index++)
+        unknown += sparsum_ids_find(sparsum_model_ids(run->model, SPARSUM_ROWS), options->users[index]) < 0;
     if (unknown > 0)
-        console_say(&run->console,
-                    "note: the model doesn't know %d of the %d user%s asked for; such users get the most "
-                    "popular items, marked fallback",
-                    unknown, users->count, plural(users->count));
+        say(run,
+            "note: the model doesn't know %d of the %d user%s asked for; such users get the most "
+            "popular items, marked fallback",
+            unknown, options->user_count, plural(options->user_count));
 }
 
 static void say_history(session *run)
@@ -23,9 +23,8 @@ static void say_history(session *run)
         sparsum_ids_count(users) - sparsum_model_count_unknown(run->model, run->table, SPARSUM_ROWS);
     session_say_unknown_ids(run, run->table, SPARSUM_COLUMNS, "item", "they are left out of the history");
     if (known > 0)
-        console_say(&run->console,
-                    "note: the model has %s of these user ids too; what it knows of them is not used",
-                    grouped_digits(known).text);
+        say(run, "note: the model has %s of these user ids too; what it knows of them is not used",
+            phrase_count(known).text);
 }
 
 /* `listed` is scratch. */
@@ -40,10 +39,10 @@ static sparsum_status apply_list(session *run, const char *path, bool wanted, bo
         allowed[item] &= listed[item] == wanted;
     }
     if (status == SPARSUM_OK)
-        console_say(&run->console, "read %s: %s of the model's items", path, grouped_digits(count).text);
+        say(run, "read %s: %s of the model's items", path, phrase_count(count).text);
     if (status == SPARSUM_OK && unknown[0] > 0)
-        console_say(&run->console, "note: the model doesn't know the id on %s of its lines, first on line %s",
-                    grouped_digits(unknown[0]).text, grouped_digits(unknown[1]).text);
+        say(run, "note: the model doesn't know the id on %s of its lines, first on line %s",
+            phrase_count(unknown[0]).text, phrase_count(unknown[1]).text);
     return status;
 }
 
@@ -55,43 +54,47 @@ static sparsum_status read_lists(session *run, bool **allowed)
     if (!*allowed)
         return memory_error(&run->error);
     memset(*allowed, true, items);
-    sparsum_status status =
-        given->only ? apply_list(run, given->only, true, *allowed + items, *allowed) : SPARSUM_OK;
-    return status == SPARSUM_OK && given->exclude
-               ? apply_list(run, given->exclude, false, *allowed + items, *allowed)
-               : status;
+    return UNTIL_FAILURE(
+        given->only ? apply_list(run, given->only, true, *allowed + items, *allowed) : SPARSUM_OK,
+        given->exclude ? apply_list(run, given->exclude, false, *allowed + items, *allowed) : SPARSUM_OK);
 }
 
 static sparsum_status run_recommend(session *run)
 {
+    sparsum_recommend_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
     bool *allowed = NULL;
-    sparsum_status status = session_load_model(run, given->operands[0]);
-    if (status == SPARSUM_OK && given->history)
-        status = session_read_table(run, given->history, &given->reading, &run->table);
-    if (status == SPARSUM_OK && (given->only || given->exclude))
-        status = read_lists(run, &allowed);
-    given->recommend.users = given->ids.count > 0 ? given->ids.items : NULL;
-    given->recommend.user_count = given->ids.count;
-    given->recommend.history = run->table;
-    given->recommend.allowed = allowed;
+    sparsum_status status = UNTIL_FAILURE(
+        session_load_model(run, given->operands[0]),
+        given->history ? session_read_table(run, given->history, &given->reading, &run->table) : SPARSUM_OK,
+        (given->only || given->exclude) ? read_lists(run, &allowed) : SPARSUM_OK);
+    options->history = run->table;
+    options->allowed = allowed;
     if (status == SPARSUM_OK)
-        status = sparsum_recommend(run->context, run->model, &given->recommend, &run->result, &run->error);
+        status = sparsum_recommend(run->context, run->model, options, &run->result, &run->error);
     free(allowed);
     if (status == SPARSUM_OK)
         status = session_write_result(run);
     if (status != SPARSUM_OK)
         return status;
     (run->table ? say_history : say_unknown_users)(run);
-    session_say_device(run);
     return SPARSUM_OK;
 }
 
-const command RECOMMEND_COMMAND = {
+extern const option_table recommend_options;
+
+const command recommend_command = {
     .name = "recommend",
+    .place = 120,
     .usage = "MODEL [-n N] [--user ID]... [--history DATA]",
     .operands = 1,
-    .option_sets = FOR_RECOMMEND | FOR_READING | FOR_REPEATS | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .tables = {&recommend_options},
+    .own_options = OWN_OPTIONS(
+        {OPTION(history), OPTION_FILE, .value = "DATA", .before = "keep_seen",
+         .help = "serve the users of this table, who are new to the model"},
+        {OPTION(exclude), OPTION_FILE, .before = "keep_seen", .help = "never list these items: an id a line"},
+        {OPTION(only), OPTION_FILE, .before = "keep_seen", .help = "list only these"}),
+    .does = READS | MERGES | PRINTS | NAMES,
     .summary = "list each user's best unseen items",
     .description =
         "Prints  user rank item score source  for each user's best items, never one that the user has\n"

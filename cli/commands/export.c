@@ -2,22 +2,21 @@
 
 static sparsum_status run_export(session *run)
 {
-    sparsum_status status = session_load_model(run, run->arguments.operands[0]);
-    if (status == SPARSUM_OK)
-        status =
-            sparsum_export(run->context, run->model, &run->arguments.exporting, &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
-    if (status == SPARSUM_OK)
-        session_say_device(run);
-    return status;
+    sparsum_export_options *options = run->arguments.options[0];
+    return UNTIL_FAILURE(session_load_model(run, run->arguments.operands[0]),
+                         sparsum_export(run->context, run->model, options, &run->result, &run->error),
+                         session_write_result(run));
 }
 
-const command EXPORT_COMMAND = {
+extern const option_table export_options;
+
+const command export_command = {
     .name = "export",
+    .place = 170,
     .usage = "MODEL --of rows|columns",
     .operands = 1,
-    .option_sets = FOR_EXPORT | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .tables = {&export_options},
+    .does = PRINTS | NAMES,
     .summary = "print a model's factors",
     .description =
         "Prints  id factor_1 factor_2 ...  for each row or column of the model. With `factor`, a prediction "

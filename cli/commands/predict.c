@@ -4,25 +4,22 @@ static sparsum_status run_predict(session *run)
 {
     arguments *given = &run->arguments;
     given->reading.pairs_only = true;
-    sparsum_status status = session_load_model(run, given->operands[0]);
+    sparsum_status status =
+        UNTIL_FAILURE(session_load_model(run, given->operands[0]),
+                      session_read_table(run, given->operands[1], &given->reading, &run->second_table),
+                      sparsum_predict(run->context, run->model, run->second_table, &run->result, &run->error),
+                      session_write_result(run));
     if (status == SPARSUM_OK)
-        status = session_read_table(run, given->operands[1], &given->reading, &run->second_table);
-    if (status == SPARSUM_OK)
-        status = sparsum_predict(run->context, run->model, run->second_table, &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
-    if (status != SPARSUM_OK)
-        return status;
-    session_say_unknown(run, "such rows are marked fallback");
-    session_say_device(run);
-    return SPARSUM_OK;
+        session_say_unknown(run, "such rows are marked fallback");
+    return status;
 }
 
-const command PREDICT_COMMAND = {
+const command predict_command = {
     .name = "predict",
+    .place = 110,
     .usage = "MODEL PAIRS",
     .operands = 2,
-    .option_sets = FOR_READING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .does = READS | PRINTS | NAMES,
     .summary = "predict the values of given cells",
     .description =
         "Prints  user item prediction source  for each line of PAIRS, in its order and with its repeats.\n"

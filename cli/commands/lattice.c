@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -32,16 +31,13 @@ static sparsum_status write_svg(session *run, sparsum_text diagram)
     const char *problem = run_dot(diagram, input, output);
     size_t length = problem ? 0 : (size_t)lseek(output, 0, SEEK_END);
     char *picture = problem ? MAP_FAILED : mmap(NULL, length, PROT_READ, MAP_PRIVATE, output, 0);
-    sparsum_status status = SPARSUM_IO_FAILED;
-    if (picture == MAP_FAILED) {
-        run->error.status = status;
-        snprintf(run->error.message, sizeof run->error.message,
-                 "%s needs Graphviz's dot, and %s; a name in .dot works without it", run->arguments.output,
-                 problem ? problem : "it drew nothing");
-    } else {
-        status = session_write_text(run, (sparsum_text){picture, length});
+    sparsum_status status = picture != MAP_FAILED
+                                ? session_write_text(run, (sparsum_text){picture, length})
+                                : fail(&run->error, SPARSUM_IO_FAILED,
+                                       "%s needs Graphviz's dot, and %s; a name in .dot works without it",
+                                       run->arguments.output, problem ? problem : "it drew nothing");
+    if (picture != MAP_FAILED)
         munmap(picture, length);
-    }
     close(input);
     close(output);
     return status;
@@ -61,16 +57,14 @@ static sparsum_status write_diagram(session *run)
 static sparsum_status run_lattice(session *run)
 {
     const char *output = run->arguments.output;
-    sparsum_lattice_options options;
-    sparsum_lattice_options_init(&options, sizeof options);
-    options.diagram = has_ending(output, ".dot") || has_ending(output, ".svg");
-    options.names = run->arguments.names;
+    sparsum_lattice_options *options = run->arguments.options[0];
+    options->diagram = has_ending(output, ".dot") || has_ending(output, ".svg");
+    options->names = run->arguments.names;
     int64_t concepts = 0;
-    sparsum_status status = session_read_context(run, &options.min_support);
-    if (status == SPARSUM_OK)
-        status = sparsum_lattice(run->context, run->table, &options, &concepts, &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = options.diagram ? write_diagram(run) : session_write_result(run);
+    sparsum_status status = UNTIL_FAILURE(
+        session_read_context(run, &options->min_support),
+        sparsum_lattice(run->context, run->table, options, &concepts, &run->result, &run->error),
+        options->diagram ? write_diagram(run) : session_write_result(run));
     if (status == SPARSUM_OK) {
         report_add_concepts(run, concepts);
         session_say_found(run, concepts, "concept");
@@ -78,11 +72,15 @@ static sparsum_status run_lattice(session *run)
     return status;
 }
 
-const command LATTICE_COMMAND = {
+extern const option_table lattice_options;
+
+const command lattice_command = {
     .name = "lattice",
+    .place = 80,
     .usage = "DATA [--min-support S] [-o FILE.svg]",
     .operands = 1,
-    .option_sets = FOR_SUPPORT | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .tables = {&lattice_options},
+    .does = READS_CELLS | PRINTS | NAMES | DRAWS,
     .summary = "list or draw which concepts lie right below which",
     .description =
         "Prints  lower upper  for each pair of concepts with none in between. With -o FILE.dot or FILE.svg\n"

@@ -2,40 +2,37 @@
 
 static sparsum_status run_compare(session *run)
 {
+    sparsum_compare_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
     sparsum_comparison found;
     sparsum_comparison_init(&found, sizeof found);
-    given->compare.by = given->split.by;
-    given->compare.fraction = given->split.fraction;
-    given->compare.count = given->evaluating.count;
-    given->compare.keep_seen = given->evaluating.keep_seen;
-    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
-    if (status == SPARSUM_OK)
-        status =
-            sparsum_compare(run->context, run->table, &given->compare, &found, &run->result, &run->error);
+    sparsum_status status =
+        UNTIL_FAILURE(session_read_table(run, given->operands[0], &given->reading, &run->table),
+                      sparsum_compare(run->context, run->table, options, &found, &run->result, &run->error));
     if (status != SPARSUM_OK)
         return status;
     session_say_split(run, found.by_time, found.train_records, found.test_records);
     status = session_write_result(run);
     if (status != SPARSUM_OK)
         return status;
-    session_say_seen(run, found.seen_pairs, found.test_records);
-    console_say(&run->console, "verdict: %s", found.verdict);
-    console_say(&run->console, "%.3g%% of the test's users are new (%s of %s)%s",
-                100.0 * found.new_users / found.test_users, grouped_digits(found.new_users).text,
-                grouped_digits(found.test_users).text,
-                found.new_users ? "; a model gives them the most popular items" : "");
+    session_say_seen(run, options->keep_seen, found.seen_pairs, found.test_records);
+    say(run, "verdict: %s", found.verdict);
+    say(run, "%.3g%% of the test's users are new (%s of %s)%s", 100.0 * found.new_users / found.test_users,
+        phrase_count(found.new_users).text, phrase_count(found.test_users).text,
+        found.new_users ? "; a model gives them the most popular items" : "");
     report_add_comparison(run, &found);
-    session_say_device(run);
     return SPARSUM_OK;
 }
 
-const command COMPARE_COMMAND = {
+extern const option_table compare_options;
+
+const command compare_command = {
     .name = "compare",
+    .place = 150,
     .usage = "DATA [--by random|time] [-n N]",
     .operands = 1,
-    .option_sets =
-        FOR_COMPARE | FOR_SPLITTING | FOR_EVALUATE | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING,
+    .tables = {&compare_options},
+    .does = READS_CELLS | PRINTS,
     .summary = "find out which recommender suits a table, if any",
     .description =
         "Splits DATA as `split` does, fits each recommender that suits it at its defaults, and prints the\n"

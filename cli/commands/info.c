@@ -14,8 +14,7 @@ static sparsum_status read_as_any_command(session *run, const char *path)
     options->dat_is_baskets = true;
     status = session_read_table(run, path, options, &run->table);
     if (status == SPARSUM_OK)
-        console_say(&run->console, "note: only the commands on concepts read it so; others say: %s",
-                    as_table.message);
+        say(run, "note: only the commands on concepts read it so; others say: %s", as_table.message);
     else
         run->error = as_table;
     return status;
@@ -23,15 +22,12 @@ static sparsum_status read_as_any_command(session *run, const char *path)
 
 static sparsum_status describe(session *run, const char *path)
 {
-    if (sparsum_is_model_file(path)) {
-        sparsum_status status = session_load_model(run, path);
-        return status == SPARSUM_OK
-                   ? sparsum_model_describe(run->context, run->model, &run->result, &run->error)
-                   : status;
-    }
-    sparsum_status status = read_as_any_command(run, path);
-    if (status == SPARSUM_OK)
-        status = sparsum_table_describe(run->context, run->table, &run->result, &run->error);
+    if (sparsum_is_model_file(path))
+        return UNTIL_FAILURE(session_load_model(run, path),
+                             sparsum_model_describe(run->context, run->model, &run->result, &run->error));
+    sparsum_status status =
+        UNTIL_FAILURE(read_as_any_command(run, path),
+                      sparsum_table_describe(run->context, run->table, &run->result, &run->error));
     if (status == SPARSUM_OK)
         session_say_repeats(run, SPARSUM_REPEATS_LAST);
     return status;
@@ -39,19 +35,15 @@ static sparsum_status describe(session *run, const char *path)
 
 static sparsum_status run_info(session *run)
 {
-    sparsum_status status = describe(run, run->arguments.operands[0]);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
-    if (status == SPARSUM_OK)
-        session_say_device(run);
-    return status;
+    return UNTIL_FAILURE(describe(run, run->arguments.operands[0]), session_write_result(run));
 }
 
-const command INFO_COMMAND = {
+const command info_command = {
     .name = "info",
+    .place = 10,
     .usage = "DATA|MODEL",
     .operands = 1,
-    .option_sets = FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING,
+    .does = READS_CELLS | PRINTS,
     .summary = "show how a file is read, and what a table or a model holds",
     .description =
         "Shows the shape and the values of a table, or the options of a model. Use it to check that\n"

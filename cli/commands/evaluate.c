@@ -2,31 +2,34 @@
 
 static sparsum_status run_evaluate(session *run)
 {
+    sparsum_evaluate_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
     sparsum_metrics metrics;
     sparsum_metrics_init(&metrics, sizeof metrics);
-    sparsum_status status = session_load_model(run, given->operands[0]);
-    if (status == SPARSUM_OK)
-        status = session_read_table(run, given->operands[1], &given->reading, &run->second_table);
-    if (status == SPARSUM_OK)
-        status = sparsum_evaluate(run->context, run->model, run->second_table, &given->evaluating, &metrics,
-                                  &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
+    sparsum_status status =
+        UNTIL_FAILURE(session_load_model(run, given->operands[0]),
+                      session_read_table(run, given->operands[1], &given->reading, &run->second_table),
+                      sparsum_evaluate(run->context, run->model, run->second_table, options, &metrics,
+                                       &run->result, &run->error),
+                      session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
     report_add_metrics(run, &metrics);
-    session_say_seen(run, metrics.seen_pairs, sparsum_table_get_summary(run->second_table)->records);
+    session_say_seen(run, options->keep_seen, metrics.seen_pairs,
+                     sparsum_table_get_summary(run->second_table)->records);
     session_say_unknown(run, "the metrics include their fallbacks");
-    session_say_device(run);
     return SPARSUM_OK;
 }
 
-const command EVALUATE_COMMAND = {
+extern const option_table evaluate_options;
+
+const command evaluate_command = {
     .name = "evaluate",
+    .place = 130,
     .usage = "MODEL TEST [-n N]",
     .operands = 2,
-    .option_sets = FOR_EVALUATE | FOR_READING | FOR_RUNNING | FOR_PRINTING,
+    .tables = {&evaluate_options},
+    .does = READS | PRINTS,
     .summary = "score a recommender on held-out data, beside two baselines",
     .description =
         "Prints the error of the predicted ratings (rmse, mae: lower is better) and the quality of each\n"

@@ -1,6 +1,6 @@
 /* The `source` column of predictions and recommendations. */
-#ifndef SPARSUM_RECOMMEND_SOURCES_H
-#define SPARSUM_RECOMMEND_SOURCES_H
+#ifndef SPARSUM_MODEL_SOURCES_H
+#define SPARSUM_MODEL_SOURCES_H
 
 #include "base/text.h"
 #include "table/ids.h"
@@ -11,10 +11,8 @@ enum { SOURCE_MODEL, SOURCE_FALLBACK };
 static inline sparsum_status sources_new(sparsum_ids **sources, sparsum_error *error)
 {
     int32_t number;
-    sparsum_status status = ids_new(sources, error);
-    if (status == SPARSUM_OK)
-        status = ids_add(*sources, text_of("model"), &number, error);
-    return status == SPARSUM_OK ? ids_add(*sources, text_of("fallback"), &number, error) : status;
+    return UNTIL_FAILURE(ids_new(sources, error), ids_add(*sources, text_of("model"), &number, error),
+                         ids_add(*sources, text_of("fallback"), &number, error));
 }
 
 #endif

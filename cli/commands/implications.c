@@ -3,21 +3,21 @@
 static sparsum_status run_implications(session *run)
 {
     int32_t unused;
-    sparsum_status status = session_read_context(run, &unused);
-    if (status == SPARSUM_OK)
-        status = sparsum_implications(run->context, run->table, NULL, &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
+    sparsum_status status =
+        UNTIL_FAILURE(session_read_context(run, &unused),
+                      sparsum_implications(run->context, run->table, NULL, &run->result, &run->error),
+                      session_write_result(run));
     if (status == SPARSUM_OK)
         session_say_found(run, sparsum_result_written(run->result)->rows, "implication");
     return status;
 }
 
-const command IMPLICATIONS_COMMAND = {
+const command implications_command = {
     .name = "implications",
+    .place = 100,
     .usage = "DATA",
     .operands = 1,
-    .option_sets = FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .does = READS_CELLS | PRINTS | NAMES,
     .summary = "list the fewest rules from which all that always hold follow",
     .description =
         "Prints  premise conclusion support  for the Duquenne-Guigues basis, by falling support. Every row\n"

@@ -13,44 +13,45 @@ static void on_iteration(void *data, const sparsum_iteration *iteration)
     if (iteration->number == 1)
         session_say_repeats(log->run, iteration->train_rmse < 0 ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST);
     if (iteration->test_rmse >= 0)
-        console_say(&log->run->console, "iteration %d/%d: train RMSE %.5g, test RMSE %.5g", iteration->number,
-                    iteration->total, iteration->train_rmse, iteration->test_rmse);
+        say(log->run, "iteration %d/%d: train RMSE %.5g, test RMSE %.5g", iteration->number, iteration->total,
+            iteration->train_rmse, iteration->test_rmse);
     report_add_iteration(log->run, iteration);
     log->last = *iteration;
 }
 
 static sparsum_status read_tables(session *run)
 {
+    sparsum_factor_options *options = run->arguments.options[0];
     const arguments *given = &run->arguments;
     sparsum_read_options reading = given->reading;
     reading.single_use = reading.shared = true;
     sparsum_status status = session_read_table(run, given->operands[0], &reading, &run->table);
-    if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values && !given->factor.implicit)
-        console_say(&run->console, "note: there are no values, so %s",
-                    given->factor.solver == SPARSUM_FACTOR_CCD
-                        ? "every entry counts as 1, and CCD++ has little to tell apart"
-                        : "the entries are taken as clicks (--implicit)");
+    if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values && !options->implicit)
+        say(run, "note: there are no values, so %s",
+            options->solver == SPARSUM_FACTOR_CCD
+                ? "every entry counts as 1, and CCD++ has little to tell apart"
+                : "the entries are taken as clicks (--implicit)");
     reading.shared = false;
-    if (status == SPARSUM_OK && given->test)
-        status = session_read_table(run, given->test, &reading, &run->second_table);
-    return status;
+    return UNTIL_FAILURE(status, given->test
+                                     ? session_read_table(run, given->test, &reading, &run->second_table)
+                                     : SPARSUM_OK);
 }
 
 static void say_fit(session *run, const sparsum_iteration *last)
 {
+    sparsum_factor_options *options = run->arguments.options[0];
     const char *lambda = sparsum_model_property(run->model, "lambda");
     bool learnt = strcmp(lambda, "learnt") == 0;
     bool implicit = last->train_rmse < 0;
-    console_say(&run->console, "fitted rank %s with %s%s in %d iteration%s of %s: %s %.5g",
-                sparsum_model_property(run->model, "rank"), learnt ? "learnt penalties" : "lambda ",
-                learnt ? "" : lambda, last->total, plural(last->total),
-                run->arguments.factor.solver == SPARSUM_FACTOR_CCD ? "CCD++"
-                : implicit                                         ? "implicit ALS"
-                                                                   : "ALS",
-                implicit ? "loss" : "train RMSE", implicit ? last->loss : last->train_rmse);
+    say(run, "fitted rank %s with %s%s in %d iteration%s of %s: %s %.5g",
+        sparsum_model_property(run->model, "rank"), learnt ? "learnt penalties" : "lambda ",
+        learnt ? "" : lambda, last->total, plural(last->total),
+        options->solver == SPARSUM_FACTOR_CCD ? "CCD++"
+        : implicit                            ? "implicit ALS"
+                                              : "ALS",
+        implicit ? "loss" : "train RMSE", implicit ? last->loss : last->train_rmse);
     if (sparsum_model_property(run->model, "values"))
-        console_say(&run->console,
-                    "note: the values look like counts, not ratings; for plays or purchases, use --implicit");
+        say(run, "note: the values look like counts, not ratings; for plays or purchases, use --implicit");
 }
 
 static sparsum_status forget_users(session *run)
@@ -63,13 +64,11 @@ static sparsum_status forget_users(session *run)
 
 static sparsum_status run_factor(session *run)
 {
-    sparsum_status status = session_require_output(run);
-    if (status == SPARSUM_OK)
-        status = read_tables(run);
+    sparsum_factor_options *options = run->arguments.options[0];
+    sparsum_status status = UNTIL_FAILURE(session_require_output(run), read_tables(run));
     if (status != SPARSUM_OK)
         return status;
     fit_log log = {.run = run};
-    sparsum_factor_options *options = &run->arguments.factor;
     options->test = run->second_table;
     options->on_iteration = on_iteration;
     options->iteration_data = &log;
@@ -79,20 +78,24 @@ static sparsum_status run_factor(session *run)
     say_fit(run, &log.last);
     if (run->second_table)
         session_say_unknown(run, "the test RMSE includes their fallbacks");
-    if (run->arguments.forget_users)
-        status = forget_users(run);
-    if (status == SPARSUM_OK)
-        status = session_save_model(run);
-    if (status == SPARSUM_OK)
-        session_say_device(run);
-    return status;
+    return UNTIL_FAILURE(run->arguments.forget_users ? forget_users(run) : SPARSUM_OK,
+                         session_save_model(run));
 }
 
-const command FACTOR_COMMAND = {
+extern const option_table factor_options;
+
+const command factor_command = {
     .name = "factor",
+    .place = 20,
     .usage = "DATA -o MODEL",
     .operands = 1,
-    .option_sets = FOR_FACTOR | FOR_READING | FOR_MERGING | FOR_RUNNING,
+    .tables = {&factor_options},
+    .own_options = OWN_OPTIONS(MODEL_OUTPUT("implicit", " (required)"),
+                               {OPTION(test), OPTION_TEXT, .value = "DATA",
+                                .help = "report the RMSE on these cells after each iteration"},
+                               {OPTION(forget_users), OPTION_FLAG,
+                                .help = "save nothing of any user; the model then serves by --history"}),
+    .does = READS_CELLS,
     .shares_work = true,
     .summary = "fit a matrix factorization to the known cells of a table",
     .description =

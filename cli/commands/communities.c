@@ -13,73 +13,72 @@ static void say_partition(session *run, const sparsum_partition *found)
     char sizes[128] = "";
     for (int at = 0, used = 0; at < SPARSUM_LARGEST_COMMUNITIES && found->largest[at] > 0; at++)
         used += snprintf(sizes + used, sizeof sizes - (size_t)used, "%s%s", at ? "; " : "",
-                         grouped_digits(found->largest[at]).text);
-    console_say(&run->console,
-                "found %s communit%s among %s vert%s and %s edge%s: modularity %.6f, largest sizes %s",
-                grouped_digits(found->communities).text, found->communities == 1 ? "y" : "ies",
-                grouped_digits(found->vertices).text, found->vertices == 1 ? "ex" : "ices",
-                grouped_digits(found->edges).text, plural(found->edges), found->modularity, sizes);
+                         phrase_count(found->largest[at]).text);
+    say(run, "found %s communit%s among %s vert%s and %s edge%s: modularity %.6f, largest sizes %s",
+        phrase_count(found->communities).text, found->communities == 1 ? "y" : "ies",
+        phrase_count(found->vertices).text, found->vertices == 1 ? "ex" : "ices",
+        phrase_count(found->edges).text, plural(found->edges), found->modularity, sizes);
 }
 
 static void say_notes(session *run, const sparsum_partition *found)
 {
+    sparsum_communities_options *options = run->arguments.options[0];
     const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
     int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
-    const sparsum_communities_options *options = &run->arguments.communities;
     if (table->two_kinds_of_id && !options->bipartite && !options->unipartite)
-        console_say(&run->console, "rows and columns are different things here, so the graph is bipartite");
+        say(run, "rows and columns are different things here, so the graph is bipartite");
     else if (table->directed && !options->directed && !options->undirected && !options->bipartite)
-        console_say(&run->console, "the file says that the graph is directed");
+        say(run, "the file says that the graph is directed");
     if (shared > 0 && !options->unipartite &&
         (table->rows / 4 > table->columns || table->columns / 4 > table->rows))
-        console_say(&run->console,
-                    "note: a row and a column with the same id count as one vertex (%s here); if they are "
-                    "different things, as users and items are, say --bipartite",
-                    grouped_digits(shared).text);
+        say(run,
+            "note: a row and a column with the same id count as one vertex (%s here); if they are "
+            "different things, as users and items are, say --bipartite",
+            phrase_count(shared).text);
     if (shared == 0 && table->rows == table->columns && strcmp(table->format, "dense") == 0 &&
-        !run->arguments.communities.bipartite)
+        !options->bipartite)
         console_say(
             &run->console,
             "note: no row has a column's name, so all are different vertices; for an adjacency matrix, "
             "give rows and columns the same names");
     if (found->edges == 0 && table->has_values)
-        console_say(&run->console,
-                    "note: no edge has a weight above 0; float32 rounds those under 1e-45 to 0");
-    else if (run->arguments.communities.objective == SPARSUM_CPM && found->communities == found->vertices)
-        console_say(&run->console,
-                    "note: every vertex is alone; for cpm, --resolution is the least density of a "
-                    "community, so try a lower one, such as 0.05");
+        say(run, "note: no edge has a weight above 0; float32 rounds those under 1e-45 to 0");
+    else if (options->objective == SPARSUM_CPM && found->communities == found->vertices)
+        say(run, "note: every vertex is alone; for cpm, --resolution is the least density of a "
+                 "community, so try a lower one, such as 0.05");
 }
 
 static sparsum_status run_communities(session *run)
 {
+    sparsum_communities_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
-    given->communities.on_level = given->report ? on_level : NULL;
-    given->communities.level_data = run;
+    options->on_level = given->report ? on_level : NULL;
+    options->level_data = run;
     given->reading.shared = true;
     sparsum_partition found;
     sparsum_partition_init(&found, sizeof found);
-    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
-    if (status == SPARSUM_OK)
-        status = sparsum_communities(run->context, run->table, &given->communities, &found, &run->result,
-                                     &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
+    sparsum_status status = UNTIL_FAILURE(
+        session_read_table(run, given->operands[0], &given->reading, &run->table),
+        sparsum_communities(run->context, run->table, options, &found, &run->result, &run->error),
+        session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
     report_add_partition(run, &found);
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say_partition(run, &found);
     say_notes(run, &found);
-    session_say_device(run);
     return SPARSUM_OK;
 }
 
-const command COMMUNITIES_COMMAND = {
+extern const option_table communities_options;
+
+const command communities_command = {
     .name = "communities",
+    .place = 60,
     .usage = "DATA [--effort fast|default|best] [--resolution X]",
     .operands = 1,
-    .option_sets = FOR_COMMUNITIES | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .tables = {&communities_options},
+    .does = READS_CELLS | PRINTS | NAMES,
     .shares_work = true,
     .summary = "split a graph into connected communities",
     .description =

@@ -5,9 +5,8 @@
 
 static sparsum_status print_count(session *run, int64_t *count)
 {
-    const arguments *given = &run->arguments;
-    sparsum_status status =
-        sparsum_count_concepts(run->context, run->table, &given->concepts, count, &run->error);
+    sparsum_concepts_options *options = run->arguments.options[0];
+    sparsum_status status = sparsum_count_concepts(run->context, run->table, options, count, &run->error);
     char line[32];
     int length = snprintf(line, sizeof line, "%" PRId64 "\n", *count);
     return status == SPARSUM_OK ? session_write_text(run, (sparsum_text){line, (size_t)length}) : status;
@@ -15,23 +14,24 @@ static sparsum_status print_count(session *run, int64_t *count)
 
 static sparsum_status print_concepts(session *run, int64_t *count)
 {
+    sparsum_concepts_options *options = run->arguments.options[0];
     sparsum_status status =
-        sparsum_concepts(run->context, run->table, &run->arguments.concepts, &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
+        UNTIL_FAILURE(sparsum_concepts(run->context, run->table, options, &run->result, &run->error),
+                      session_write_result(run));
     *count = status == SPARSUM_OK ? sparsum_result_written(run->result)->rows : 0;
     return status;
 }
 
 static sparsum_status run_concepts(session *run)
 {
+    sparsum_concepts_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
-    if (given->count_only && (given->concepts.extents || given->names))
+    if (given->count_only && (options->extents || given->names))
         return usage_error(&run->error, "--count prints only a number; drop --extents and --names");
     int64_t count = 0;
-    sparsum_status status = session_read_context(run, &given->concepts.min_support);
-    if (status == SPARSUM_OK)
-        status = given->count_only ? print_count(run, &count) : print_concepts(run, &count);
+    sparsum_status status =
+        UNTIL_FAILURE(session_read_context(run, &options->min_support),
+                      given->count_only ? print_count(run, &count) : print_concepts(run, &count));
     if (status == SPARSUM_OK) {
         report_add_concepts(run, count);
         session_say_found(run, count, "concept");
@@ -39,12 +39,17 @@ static sparsum_status run_concepts(session *run)
     return status;
 }
 
-const command CONCEPTS_COMMAND = {
+extern const option_table concepts_options;
+
+const command concepts_command = {
     .name = "concepts",
+    .place = 70,
     .usage = "DATA [--min-support S] [--top N] [--count]",
     .operands = 1,
-    .option_sets =
-        FOR_SUPPORT | FOR_CONCEPTS | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .tables = {&concepts_options},
+    .own_options = OWN_OPTIONS({OPTION_NAMED("count", count_only), OPTION_FLAG, .before = "extents",
+                                .help = "print only how many there are"}),
+    .does = READS_CELLS | PRINTS | NAMES,
     .summary = "list the combinations of columns that occur (closed itemsets)",
     .description =
         "Prints  support intent  for each concept, by falling support. An intent is all the columns that "

@@ -2,21 +2,19 @@
 
 static sparsum_status find(session *run, const char *path)
 {
+    sparsum_neighbors_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
-    given->neighbors.ids = given->ids.count > 0 ? given->ids.items : NULL;
-    given->neighbors.id_count = given->ids.count;
     if (sparsum_is_model_file(path)) {
         if (given->reading.weighting != SPARSUM_WEIGHTING_AUTO)
             return usage_error(&run->error, "--weighting is for a table, and %s is a model", path);
-        sparsum_status status = session_load_model(run, path);
-        return status == SPARSUM_OK ? sparsum_model_neighbors(run->context, run->model, &given->neighbors,
-                                                              &run->result, &run->error)
-                                    : status;
+        return UNTIL_FAILURE(
+            session_load_model(run, path),
+            sparsum_model_neighbors(run->context, run->model, options, &run->result, &run->error));
     }
     given->reading.single_use = true;
-    sparsum_status status = session_read_table(run, path, &given->reading, &run->table);
-    if (status == SPARSUM_OK)
-        status = sparsum_neighbors(run->context, run->table, &given->neighbors, &run->result, &run->error);
+    sparsum_status status =
+        UNTIL_FAILURE(session_read_table(run, path, &given->reading, &run->table),
+                      sparsum_neighbors(run->context, run->table, options, &run->result, &run->error));
     if (status == SPARSUM_OK)
         session_say_repeats(run, SPARSUM_REPEATS_LAST);
     return status;
@@ -24,25 +22,27 @@ static sparsum_status find(session *run, const char *path)
 
 static sparsum_status run_neighbors(session *run)
 {
-    if (run->arguments.names && run->arguments.neighbors.of == SPARSUM_ROWS)
+    sparsum_neighbors_options *options = run->arguments.options[0];
+    if (run->arguments.names && options->of == SPARSUM_ROWS)
         return usage_error(&run->error, "--names names columns, and --of rows lists none; to name rows, use "
                                         "--transpose in place of --of rows");
-    sparsum_status status = find(run, run->arguments.operands[0]);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
+    sparsum_status status = UNTIL_FAILURE(find(run, run->arguments.operands[0]), session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
     if (sparsum_result_written(run->result)->rows == 0)
-        console_say(&run->console, "note: no similarity is above 0, so there are no neighbours");
-    session_say_device(run);
+        say(run, "note: no similarity is above 0, so there are no neighbours");
     return SPARSUM_OK;
 }
 
-const command NEIGHBORS_COMMAND = {
+extern const option_table neighbors_options;
+
+const command neighbors_command = {
     .name = "neighbors",
+    .place = 50,
     .usage = "DATA|MODEL [--of rows|columns] [-k N] [--id ID]...",
     .operands = 1,
-    .option_sets = FOR_NEIGHBORS | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_PRINTING | FOR_NAMING,
+    .tables = {&neighbors_options},
+    .does = READS_CELLS | PRINTS | NAMES,
     .shares_work = true,
     .summary = "list the most similar rows or columns, exactly",
     .description =

@@ -10,35 +10,36 @@ static void on_iteration(void *data, const sparsum_nmf_iteration *iteration)
 
 static void say_fit(session *run)
 {
+    sparsum_nmf_options *options = run->arguments.options[0];
     const char *lost = sparsum_model_property(run->model, "kl");
     const char *iterations = sparsum_model_property(run->model, "iterations");
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
-    console_say(&run->console, "fitted rank %d in %s iteration%s (%s): relative error %s%s%s",
-                run->arguments.nmf.rank, iterations, plural(strtol(iterations, NULL, 10)),
-                sparsum_model_property(run->model, "solver"),
-                sparsum_model_property(run->model, "relative_error"), lost ? ", KL divergence " : "",
-                lost ? lost : "");
-    if (run->arguments.nmf.iterations == 0 && run->arguments.nmf.tolerance != 0 &&
+    say(run, "fitted rank %d in %s iteration%s (%s): relative error %s%s%s", options->rank, iterations,
+        plural(strtol(iterations, NULL, 10)), sparsum_model_property(run->model, "solver"),
+        sparsum_model_property(run->model, "relative_error"), lost ? ", KL divergence " : "",
+        lost ? lost : "");
+    if (options->iterations == 0 && options->tolerance != 0 &&
         strcmp(sparsum_model_property(run->model, "stopped"), "settled") != 0)
-        console_say(&run->console, "note: the fit had not settled; --iterations allows more");
+        say(run, "note: the fit had not settled; --iterations allows more");
 }
 
 static sparsum_status run_nmf(session *run)
 {
+    sparsum_nmf_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
-    if (given->nmf.rank == 0)
+    if (options->rank == 0)
         return usage_error(&run->error, "give the number of components, as in --rank 10");
     if (given->output && (strcmp(given->output, "-") == 0 || has_ending(given->output, ".csv") ||
                           has_ending(given->output, ".tsv")))
         return usage_error(
             &run->error, "-o names the model, as in -o topics.sparsum; the components go to standard output");
-    given->nmf.on_iteration = on_iteration;
-    given->nmf.iteration_data = run;
+    options->on_iteration = on_iteration;
+    options->iteration_data = run;
     given->reading.shared = true;
-    given->components.names = !given->names;
-    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
-    if (status == SPARSUM_OK)
-        status = sparsum_nmf(run->context, run->table, &given->nmf, &run->model, &run->error);
+    ((sparsum_components_options *)given->options[1])->names = !given->names;
+    sparsum_status status =
+        UNTIL_FAILURE(session_read_table(run, given->operands[0], &given->reading, &run->table),
+                      sparsum_nmf(run->context, run->table, options, &run->model, &run->error));
     if (status != SPARSUM_OK)
         return status;
     say_fit(run);
@@ -46,22 +47,24 @@ static sparsum_status run_nmf(session *run)
     if (given->output)
         status = session_save_model(run);
     given->output = NULL;
-    if (status == SPARSUM_OK)
-        status = sparsum_components(run->context, run->model, &given->components, &run->result, &run->error);
-    if (status == SPARSUM_OK)
-        status = session_write_result(run);
+    status = UNTIL_FAILURE(
+        status, sparsum_components(run->context, run->model, given->options[1], &run->result, &run->error),
+        session_write_result(run));
     if (status == SPARSUM_OK && sparsum_result_written(run->result)->rows == 0)
-        console_say(&run->console, "note: the penalties have removed every component; lower --l1 or --l2");
-    if (status == SPARSUM_OK)
-        session_say_device(run);
+        say(run, "note: the penalties have removed every component; lower --l1 or --l2");
     return status;
 }
 
-const command NMF_COMMAND = {
+extern const option_table nmf_options, components_options;
+
+const command nmf_command = {
     .name = "nmf",
+    .place = 40,
     .usage = "DATA --rank K [-o MODEL]",
     .operands = 1,
-    .option_sets = FOR_NMF | FOR_READING | FOR_MERGING | FOR_RUNNING | FOR_NAMING,
+    .tables = {&nmf_options, &components_options},
+    .own_options = OWN_OPTIONS(MODEL_OUTPUT("loss", "")),
+    .does = READS_CELLS | NAMES,
     .shares_work = true,
     .summary = "find the non-negative parts of a table, such as topics or gene programmes",
     .description =

@@ -9,13 +9,11 @@ static void say_fit(session *run)
     const char *vectors = strcmp(sparsum_model_property(model, "of"), "rows") == 0 ? "user" : "item";
     session_say_repeats(run, strcmp(variant, "implicit") == 0 ? SPARSUM_REPEATS_SUM : SPARSUM_REPEATS_LAST);
     if (strcmp(variant, "classic") == 0)
-        console_say(&run->console,
-                    "fitted the classic formula, which finds each %s's %s neighbours when it is used",
-                    vectors, sparsum_model_property(model, "k"));
+        say(run, "fitted the classic formula, which finds each %s's %s neighbours when it is used", vectors,
+            sparsum_model_property(model, "k"));
     else if (strcmp(sparsum_model_property(model, "stored_neighbors"), "0") == 0)
-        console_say(&run->console,
-                    "note: no similarity is above 0, so the model has no neighbours to recommend from; "
-                    "if the values are all alike, use --implicit, without --center");
+        say(run, "note: no similarity is above 0, so the model has no neighbours to recommend from; "
+                 "if the values are all alike, use --implicit, without --center");
     else
         console_say(
             &run->console, "found up to %s neighbours for each %s in %s data: %s, shrink %s, weighting %s",
@@ -26,27 +24,29 @@ static void say_fit(session *run)
 
 static sparsum_status run_knn(session *run)
 {
+    sparsum_knn_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
     given->reading.single_use = true;
-    sparsum_status status = session_require_output(run);
-    if (status == SPARSUM_OK)
-        status = session_read_table(run, given->operands[0], &given->reading, &run->table);
-    if (status == SPARSUM_OK)
-        status = sparsum_knn(run->context, run->table, &given->knn, &run->model, &run->error);
+    sparsum_status status =
+        UNTIL_FAILURE(session_require_output(run),
+                      session_read_table(run, given->operands[0], &given->reading, &run->table),
+                      sparsum_knn(run->context, run->table, options, &run->model, &run->error));
     if (status != SPARSUM_OK)
         return status;
     say_fit(run);
-    status = session_save_model(run);
-    if (status == SPARSUM_OK)
-        session_say_device(run);
-    return status;
+    return session_save_model(run);
 }
 
-const command KNN_COMMAND = {
+extern const option_table knn_options;
+
+const command knn_command = {
     .name = "knn",
+    .place = 30,
     .usage = "DATA -o MODEL [--of rows|columns] [-k N] [--implicit] [--classic]",
     .operands = 1,
-    .option_sets = FOR_KNN | FOR_READING | FOR_MERGING | FOR_RUNNING,
+    .tables = {&knn_options},
+    .own_options = OWN_OPTIONS(MODEL_OUTPUT("of", " (required)")),
+    .does = READS_CELLS,
     .summary = "fit a recommender from similar items or users",
     .description =
         "Fits a neighbourhood recommender, for predict, recommend and evaluate. Ratings are compared by\n"

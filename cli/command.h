@@ -1,0 +1,78 @@
+/* A command, and what its command line says. Each file in commands/ defines the one of its name. */
+#ifndef SPARSUM_CLI_COMMAND_H
+#define SPARSUM_CLI_COMMAND_H
+
+#include "base/error.h"
+#include "runtime/option_table.h"
+
+/* A count, or with a denominator a share of the rows. */
+typedef struct support {
+    uint64_t numerator, denominator;
+} support;
+
+typedef struct arguments {
+    const char *operands[2];
+    sparsum_context_options context;
+    sparsum_read_options reading;
+    void *options[2]; /* for each of the command's tables */
+    support min_support;
+    const char *output, *report, *names, *test, *history, *exclude, *only;
+    const char *parts[2]; /* training and test */
+    bool forget_users, count_only, quiet, help;
+    sparsum_text *ids; /* room for the lists among the options */
+    const char **conditions;
+    uint64_t fingerprint; /* of the options that all ranks must share, in any order */
+} arguments;
+
+/* For a command's own options. */
+#define OPTIONS_TYPE arguments
+#define OWN_OPTIONS(...)                                                                                     \
+    (const option_entry[])                                                                                   \
+    {                                                                                                        \
+        __VA_ARGS__,                                                                                         \
+        {                                                                                                    \
+            0                                                                                                \
+        }                                                                                                    \
+    }
+#define MODEL_OUTPUT(next, need)                                                                             \
+    {                                                                                                        \
+        OPTION(output), OPTION_TEXT, .letter = 'o', .value = "MODEL", .before = next,                        \
+                                     .help = "where to save the model" need                                  \
+    }
+
+/* What a command does, and so takes the options for; these are bits. */
+enum {
+    READS = 1,
+    MERGES = 2,
+    WEIGHTS = 4,
+    PRINTS = 8,
+    NAMES = 16,
+    DRAWS = 32,
+    READS_CELLS = READS | MERGES | WEIGHTS
+};
+
+struct session;
+
+typedef struct command {
+    const char *name;
+    int place;         /* in the list of commands */
+    const char *usage; /* what follows the name */
+    int operands;      /* how many files it needs */
+    const option_table *tables[2];
+    const option_entry *own_options;
+    unsigned does;
+    bool shares_work;    /* among the ranks of sparsum-mpi */
+    const char *summary; /* one line */
+    const char *description;
+    const char *example;
+    sparsum_status (*run)(struct session *session);
+} command;
+
+/* Up to a NULL. The build lists them. */
+extern const command *const COMMANDS[];
+extern const option_table context_options, read_options;
+
+#define usage_error(error, ...) fail(error, SPARSUM_BAD_ARGUMENT, __VA_ARGS__)
+#define memory_error(error) fail(error, SPARSUM_NO_MEMORY, "out of memory")
+
+#endif

@@ -1,0 +1,6 @@
+#include "runtime/limits.h"
+
+limits runtime_limits(void)
+{
+    return (limits){1 << 30, INT32_MAX, 0};
+}

@@ -1,0 +1,16 @@
+/* What tests lower, to reach with small inputs what large ones do. They link their own `runtime_limits` in
+ * the place of the library's (tests/c/limits.c). */
+#ifndef SPARSUM_RUNTIME_LIMITS_H
+#define SPARSUM_RUNTIME_LIMITS_H
+
+#include <stdint.h>
+
+typedef struct limits {
+    int32_t block_entries;
+    int32_t shared_bytes; /* of a GPU */
+    int32_t cpu_ranks;    /* threads that work as ranks, as those of several GPUs do */
+} limits;
+
+limits runtime_limits(void);
+
+#endif
