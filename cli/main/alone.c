@@ -1,5 +1,5 @@
 /* sparsum */
-#include "../program.h"
+#include "program.h"
 
 int main(int argc, char **argv)
 {

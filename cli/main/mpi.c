@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <time.h>
 
-#include "../program.h"
+#include "program.h"
 
 enum { MESSAGE_BYTES = 1 << 30 }; /* MPI counts in int */
 

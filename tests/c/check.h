@@ -18,6 +18,9 @@ _Noreturn void check_failed(const char *file, int line, const char *format, ...)
 #define CHECK_OK(call)                                                                                       \
     ((call) == SPARSUM_OK ? (void)0 : check_failed(__FILE__, __LINE__, "%s: %s", #call, last_error.message))
 
+/* For a function inside the library, which leaves its failure in the context. */
+#define AS_CALL(context, step) ((step), call_end((call){context, &last_error, PHASE_IDLE}))
+
 #define CHECK_FAILS(call, expected, words)                                                                   \
     ((call) == (expected) && last_error.status == (expected) && strstr(last_error.message, words)            \
          ? (void)0                                                                                           \

@@ -184,7 +184,7 @@ static void a_list_may_name_a_card_twice(void)
     CHECK_OK(device_choose(context, &LARGE_JOB));
     sparsum_context_free(context);
     CHECK_OK(open_context("cuda:3,4,4", NULL, &context));
-    CHECK_FAILS(device_choose(context, &LARGE_JOB), SPARSUM_NO_MEMORY, "500 bytes");
+    CHECK_FAILS(AS_CALL(context, device_choose(context, &LARGE_JOB)), SPARSUM_NO_MEMORY, "500 bytes");
     sparsum_context_free(context);
 }
 

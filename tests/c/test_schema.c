@@ -61,10 +61,12 @@ static void check_case(const schema_case *own)
     DEFAULT_OPTIONS(read);
     options.dat_is_baskets = own->for_concepts;
     schema roles;
-    bool refused = schema_resolve(&fields, &options, &roles, &last_error) != SPARSUM_OK;
+    bool refused = schema_resolve(&fields, &options, &roles, error_clear(&last_error)) != SPARSUM_OK;
     phrase read = refused ? (phrase){""} : columns_option(&fields, roles.position);
+    char wanted[sizeof read.text];
+    snprintf(wanted, sizeof wanted, OPT_IS(columns, "%s"), own->wanted);
     if (refused ? own->wanted[0] != '!' || !strstr(last_error.message, own->wanted + 1)
-                : strcmp(read.text + strlen("--columns "), own->wanted) != 0)
+                : strcmp(read.text, wanted) != 0)
         check_failed(__FILE__, __LINE__, "%s gave: %s", own->names, refused ? last_error.message : read.text);
 }
 

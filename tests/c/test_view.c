@@ -92,7 +92,8 @@ static void every_rule_from_one_table(void)
             check_view(view, rule);
             CHECK(table->summary.repeats == RECORDS - view->entries);
         }
-        CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_ERROR, &view), SPARSUM_BAD_DATA, "twice");
+        CHECK_FAILS(AS_CALL(context, table_view(context, table, SPARSUM_REPEATS_ERROR, &view)),
+                    SPARSUM_BAD_DATA, "twice");
         sparsum_table_free(table);
         sparsum_context_free(context);
     }
@@ -109,7 +110,8 @@ static void single_use_keeps_only_its_view(void)
         CHECK_OK(table_view(context, table, SPARSUM_REPEATS_LAST, &view));
         check_view(view, SPARSUM_REPEATS_LAST);
     }
-    CHECK_FAILS(table_view(context, table, SPARSUM_REPEATS_SUM, &view), SPARSUM_BAD_ARGUMENT, "single use");
+    CHECK_FAILS(AS_CALL(context, table_view(context, table, SPARSUM_REPEATS_SUM, &view)),
+                SPARSUM_BAD_ARGUMENT, "single use");
     sparsum_table_free(table);
     sparsum_context_free(context);
 }

@@ -237,7 +237,7 @@ def test_users_and_items_are_two_kinds_of_vertex(frame):
         (np.zeros(2, "i4,i4"), "make a data frame"),
         (io.StringIO("1,2"), "the file's path"),
         (pd.Series([1, 2]), "reset_index"),
-        (pd.DataFrame({"Item1": ["a"], "Item2": ["b"], "Item3": ["c"]}), "baskets as lists"),
+        (pd.DataFrame({"Item1": ["a"], "Item2": ["b"], "Item3": ["c"]}), "a list of baskets"),
     ],
 )
 def test_what_is_no_table_is_named(data, words):

@@ -26,12 +26,13 @@ def test_the_structs_are_the_headers():
     checks = []
     for name, struct in STRUCTS.items():
         body = re.search(rf"struct sparsum_{name} \{{(.*?)\}}", header, re.DOTALL)[1]
+        body = re.sub(r"\(\*(\w+)\)\(.*?\)", r"\1", body, flags=re.DOTALL)
         fields = [(field, kind) for field, kind in struct._fields_ if field != "padding"]
-        assert re.findall(r"(\w+)(?:\[\w+\])?[,;]", body) == [field.rstrip("_") for field, _ in fields]
+        assert re.findall(r"(\w+)(?:\[\w+\])?[,;]", body) == [field for field, _ in fields]
         checks.append(f"sizeof(sparsum_{name}) == {ctypes.sizeof(struct)}")
         for field, kind in fields:
-            member = f"((sparsum_{name} *)0)->{field.rstrip('_')}"
-            checks.append(f"offsetof(sparsum_{name}, {field.rstrip('_')}) == {getattr(struct, field).offset}")
+            member = f"((sparsum_{name} *)0)->{field}"
+            checks.append(f"offsetof(sparsum_{name}, {field}) == {getattr(struct, field).offset}")
             checks.append(f"sizeof({member}) == {ctypes.sizeof(kind)}")
             checks.append(f"_Generic({member}, double: 1, default: 0) == {int(kind is ctypes.c_double)}")
     program = '#include "sparsum.h"\n' + "".join(f'_Static_assert({check}, "");\n' for check in checks)

@@ -199,7 +199,7 @@ static sparsum_status load_ids(const loader *job, const id_names *names, sparsum
         return damaged(job, names->offsets, "has the wrong shape", error);
     status = ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, ids, error);
     return status == SPARSUM_BAD_DATA
-               ? damaged(job, names->offsets, "gives impossible or repeated ids", error)
+               ? damaged(job, names->offsets, "gives impossible or repeated ids", error_clear(error))
                : status;
 }
 

@@ -51,7 +51,7 @@ static sparsum_status count_items(catalogue *file, int32_t fields, id_counts *co
     memory_free(seen);
     file->lines = file->input.line - 1;
     dialect_seek(&file->text, file->text.first, &file->input);
-    return status == SPARSUM_BAD_DATA ? SPARSUM_OK : status;
+    return status == SPARSUM_BAD_DATA ? error_clear(error)->status : status;
 }
 
 /* The field whose name says most, among those that have known items; then the one that has most of them.
