@@ -5,85 +5,21 @@
 #include "interrupt.h"
 #include "session.h"
 
-void report_add_iteration(session *run, const sparsum_iteration *iteration)
+void report_append(session *run, json_t **list, json_t *entry)
 {
-    if (!run->arguments.report)
-        return;
-    if (!run->iterations)
-        run->iterations = json_array();
-    json_t *entry =
-        json_pack("{s:f, s:f, s:o*, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
-                  "train_rmse", iteration->train_rmse < 0 ? NULL : json_real(iteration->train_rmse),
-                  "test_rmse", iteration->test_rmse < 0 ? NULL : json_real(iteration->test_rmse));
-    run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
+    *list = *list ? *list : json_array();
+    run->report_is_incomplete |= json_array_append_new(*list, entry) != 0;
 }
 
-void report_add_nmf_iteration(session *run, const sparsum_nmf_iteration *iteration)
+void report_set_quality(session *run, json_t *keys)
 {
-    if (!run->iterations)
-        run->iterations = json_array();
-    json_t *entry = json_pack("{s:f, s:f, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
-                              "relative_error",
-                              iteration->relative_error < 0 ? NULL : json_real(iteration->relative_error));
-    run->report_is_incomplete |= json_array_append_new(run->iterations, entry) != 0;
+    run->quality = keys;
+    run->report_is_incomplete |= !keys;
 }
 
-void report_add_nmf(session *run)
+json_t *report_real(double number, json_t *otherwise)
 {
-    const char *lost = sparsum_model_property(run->model, "kl");
-    run->quality = json_pack("{s:f, s:o}", "relative_error",
-                             strtod(sparsum_model_property(run->model, "relative_error"), NULL), "kl",
-                             lost ? json_real(strtod(lost, NULL)) : json_null());
-    run->report_is_incomplete |= !run->quality;
-}
-
-void report_add_level(session *run, const sparsum_level *level)
-{
-    if (!run->levels)
-        run->levels = json_array();
-    json_t *entry =
-        json_pack("{s:i, s:i, s:i, s:f, s:f}", "cycle", level->cycle, "vertices", level->vertices, "sweeps",
-                  level->sweeps, "modularity", level->modularity, "seconds", level->seconds);
-    run->report_is_incomplete |= json_array_append_new(run->levels, entry) != 0;
-}
-
-void report_add_partition(session *run, const sparsum_partition *partition)
-{
-    run->quality = json_pack("{s:i, s:I, s:i, s:f, s:O*}", "vertices", partition->vertices, "edges",
-                             (json_int_t)partition->edges, "communities", partition->communities,
-                             "modularity", partition->modularity, "levels", run->levels);
-    run->report_is_incomplete |= !run->quality;
-}
-
-void report_add_comparison(session *run, const sparsum_comparison *comparison)
-{
-    run->quality =
-        json_pack("{s:s, s:s?, s:i, s:i, s:I}", "verdict", comparison->verdict, "winner",
-                  *comparison->winner ? comparison->winner : NULL, "test_users", comparison->test_users,
-                  "unknown_users", comparison->new_users, "seen_pairs", (json_int_t)comparison->seen_pairs);
-    run->report_is_incomplete |= !run->quality;
-}
-
-void report_add_concepts(session *run, int64_t concepts)
-{
-    run->quality = json_pack("{s:I}", "concepts", (json_int_t)concepts);
-    run->report_is_incomplete |= !run->quality;
-}
-
-static json_t *real_or_null(double metric)
-{
-    return metric < 0 ? json_null() : json_real(metric);
-}
-
-void report_add_metrics(session *run, const sparsum_metrics *metrics)
-{
-    run->quality =
-        json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:i, s:I}", "rmse", real_or_null(metrics->rmse), "mae",
-                  real_or_null(metrics->mae), "ndcg", real_or_null(metrics->ndcg), "recall",
-                  real_or_null(metrics->recall), "precision", real_or_null(metrics->precision), "coverage",
-                  real_or_null(metrics->coverage), "unknown_users", metrics->unknown_users, "unknown_items",
-                  metrics->unknown_items, "seen_pairs", (json_int_t)metrics->seen_pairs);
-    run->report_is_incomplete |= !run->quality;
+    return number < 0 ? otherwise : json_real(number);
 }
 
 static json_t *make_report(const session *run)

@@ -63,14 +63,9 @@ void session_say_split(session *run, bool by_time, int64_t train, int64_t test);
 void session_say_found(session *run, int64_t count, const char *noun);
 
 /* In report.c. */
-void report_add_iteration(session *run, const sparsum_iteration *iteration);
-void report_add_nmf_iteration(session *run, const sparsum_nmf_iteration *iteration);
-void report_add_nmf(session *run);
-void report_add_level(session *run, const sparsum_level *level);
-void report_add_partition(session *run, const sparsum_partition *partition);
-void report_add_comparison(session *run, const sparsum_comparison *comparison);
-void report_add_concepts(session *run, int64_t concepts);
-void report_add_metrics(session *run, const sparsum_metrics *metrics);
+void report_append(session *run, json_t **list, json_t *entry); /* to `iterations` or `levels` */
+void report_set_quality(session *run, json_t *keys);
+json_t *report_real(double number, json_t *otherwise); /* for a negative one, which doesn't apply */
 sparsum_status report_write(session *run);
 
 #endif

@@ -5,7 +5,11 @@
 
 static void on_level(void *data, const sparsum_level *level)
 {
-    report_add_level(data, level);
+    session *run = data;
+    report_append(run, &run->levels,
+                  json_pack("{s:i, s:i, s:i, s:f, s:f}", "cycle", level->cycle, "vertices", level->vertices,
+                            "sweeps", level->sweeps, "modularity", level->modularity, "seconds",
+                            level->seconds));
 }
 
 static void say_partition(session *run, const sparsum_partition *found)
@@ -63,7 +67,9 @@ static sparsum_status run_communities(session *run)
         session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
-    report_add_partition(run, &found);
+    report_set_quality(run, json_pack("{s:i, s:I, s:i, s:f, s:O*}", "vertices", found.vertices, "edges",
+                                      (json_int_t)found.edges, "communities", found.communities, "modularity",
+                                      found.modularity, "levels", run->levels));
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say_partition(run, &found);
     say_notes(run, &found);

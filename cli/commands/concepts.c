@@ -33,7 +33,7 @@ static sparsum_status run_concepts(session *run)
         UNTIL_FAILURE(session_read_context(run, &options->min_support),
                       given->count_only ? print_count(run, &count) : print_concepts(run, &count));
     if (status == SPARSUM_OK) {
-        report_add_concepts(run, count);
+        report_set_quality(run, json_pack("{s:I}", "concepts", (json_int_t)count));
         session_say_found(run, count, "concept");
     }
     return status;

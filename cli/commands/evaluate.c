@@ -14,7 +14,14 @@ static sparsum_status run_evaluate(session *run)
                       session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
-    report_add_metrics(run, &metrics);
+    report_set_quality(
+        run, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:i, s:I}", "rmse",
+                       report_real(metrics.rmse, json_null()), "mae", report_real(metrics.mae, json_null()),
+                       "ndcg", report_real(metrics.ndcg, json_null()), "recall",
+                       report_real(metrics.recall, json_null()), "precision",
+                       report_real(metrics.precision, json_null()), "coverage",
+                       report_real(metrics.coverage, json_null()), "unknown_users", metrics.unknown_users,
+                       "unknown_items", metrics.unknown_items, "seen_pairs", (json_int_t)metrics.seen_pairs));
     session_say_seen(run, options->keep_seen, metrics.seen_pairs,
                      sparsum_table_get_summary(run->second_table)->records);
     session_say_unknown(run, "the metrics include their fallbacks");

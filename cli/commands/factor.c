@@ -15,7 +15,11 @@ static void on_iteration(void *data, const sparsum_iteration *iteration)
     if (iteration->test_rmse >= 0)
         say(log->run, "iteration %d/%d: train RMSE %.5g, test RMSE %.5g", iteration->number, iteration->total,
             iteration->train_rmse, iteration->test_rmse);
-    report_add_iteration(log->run, iteration);
+    if (log->run->arguments.report)
+        report_append(log->run, &log->run->iterations,
+                      json_pack("{s:f, s:f, s:o*, s:o*}", "seconds", iteration->seconds, "loss",
+                                iteration->loss, "train_rmse", report_real(iteration->train_rmse, NULL),
+                                "test_rmse", report_real(iteration->test_rmse, NULL)));
     log->last = *iteration;
 }
 
@@ -32,9 +36,9 @@ static sparsum_status read_tables(session *run)
                 ? "every entry counts as 1, and CCD++ has little to tell apart"
                 : "the entries are taken as clicks (--implicit)");
     reading.shared = false;
-    return UNTIL_FAILURE(status, given->test
-                                     ? session_read_table(run, given->test, &reading, &run->second_table)
-                                     : SPARSUM_OK);
+    if (status == SPARSUM_OK && given->test)
+        status = session_read_table(run, given->test, &reading, &run->second_table);
+    return status;
 }
 
 static void say_fit(session *run, const sparsum_iteration *last)

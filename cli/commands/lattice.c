@@ -66,7 +66,7 @@ static sparsum_status run_lattice(session *run)
         sparsum_lattice(run->context, run->table, options, &concepts, &run->result, &run->error),
         options->diagram ? write_diagram(run) : session_write_result(run));
     if (status == SPARSUM_OK) {
-        report_add_concepts(run, concepts);
+        report_set_quality(run, json_pack("{s:I}", "concepts", (json_int_t)concepts));
         session_say_found(run, concepts, "concept");
     }
     return status;

@@ -5,7 +5,10 @@
 
 static void on_iteration(void *data, const sparsum_nmf_iteration *iteration)
 {
-    report_add_nmf_iteration(data, iteration);
+    session *run = data;
+    report_append(run, &run->iterations,
+                  json_pack("{s:f, s:f, s:o*}", "seconds", iteration->seconds, "loss", iteration->loss,
+                            "relative_error", report_real(iteration->relative_error, NULL)));
 }
 
 static void say_fit(session *run)
@@ -13,11 +16,13 @@ static void say_fit(session *run)
     sparsum_nmf_options *options = run->arguments.options[0];
     const char *lost = sparsum_model_property(run->model, "kl");
     const char *iterations = sparsum_model_property(run->model, "iterations");
+    const char *error = sparsum_model_property(run->model, "relative_error");
+    report_set_quality(run, json_pack("{s:f, s:o}", "relative_error", strtod(error, NULL), "kl",
+                                      lost ? json_real(strtod(lost, NULL)) : json_null()));
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say(run, "fitted rank %d in %s iteration%s (%s): relative error %s%s%s", options->rank, iterations,
-        plural(strtol(iterations, NULL, 10)), sparsum_model_property(run->model, "solver"),
-        sparsum_model_property(run->model, "relative_error"), lost ? ", KL divergence " : "",
-        lost ? lost : "");
+        plural(strtol(iterations, NULL, 10)), sparsum_model_property(run->model, "solver"), error,
+        lost ? ", KL divergence " : "", lost ? lost : "");
     if (options->iterations == 0 && options->tolerance != 0 &&
         strcmp(sparsum_model_property(run->model, "stopped"), "settled") != 0)
         say(run, "note: the fit had not settled; --iterations allows more");
@@ -43,7 +48,6 @@ static sparsum_status run_nmf(session *run)
     if (status != SPARSUM_OK)
         return status;
     say_fit(run);
-    report_add_nmf(run);
     if (given->output)
         status = session_save_model(run);
     given->output = NULL;

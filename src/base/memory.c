@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
 #include "base/system.h"
 
 enum { ALIGNMENT = 64 };

@@ -1,16 +1,12 @@
 /* sparsum_communities: choose a plan and a device, search, and number the communities by size. */
-#include <math.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "communities/clustering.h"
 #include "communities/membership.h"
 #include "communities/source.h"
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "dist/thread_ranks.h"
-#include "runtime/gpu.h"
 #include "runtime/options.h"
 #include "runtime/result.h"
 #include "table/view.h"

@@ -1,8 +1,6 @@
 /* The CPU's passes, and its way to build a graph and to split communities. */
 #include "communities/engine_cpu.h"
 
-#include <string.h>
-
 enum { THREAD_ITEMS = 1 << 14, RUN_ITEMS = 1 << 12, AHEAD = 16 };
 
 static int64_t sum_run(pass_number pass, graph_work work, int64_t begin, int64_t end)

@@ -2,7 +2,6 @@
  */
 #include <string.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "communities/engine_cpu.h"
 #include "communities/shares.h"

@@ -107,7 +107,8 @@ sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, 
     if (!first->offsets && !(second && second->offsets))
         return SPARSUM_OK;
     *places = memory_new((int64_t)first->count + sparsum_ids_count(second), sizeof **places, context->error);
-    return UNTIL_FAILURE(*places ? place_ids(context, first, 0, *places) : SPARSUM_NO_MEMORY,
-                         second ? place_ids(context, second, first->count, *places + first->count)
-                                : SPARSUM_OK);
+    sparsum_status status = *places ? place_ids(context, first, 0, *places) : SPARSUM_NO_MEMORY;
+    if (status == SPARSUM_OK && second)
+        status = place_ids(context, second, first->count, *places + first->count);
+    return status;
 }

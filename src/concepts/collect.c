@@ -1,6 +1,5 @@
 #include "concepts/collect.h"
 
-#include "base/error.h"
 #include "base/system.h"
 
 /* Halves the support until there are enough, and then bisects. Each count ends once it has enough, so none

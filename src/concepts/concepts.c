@@ -1,5 +1,4 @@
 /* sparsum_concepts and sparsum_count_concepts. */
-#include "base/error.h"
 #include "base/memory.h"
 #include "concepts/collect.h"
 #include "runtime/options.h"
@@ -101,10 +100,9 @@ static sparsum_status start(sparsum_context *context, sparsum_table *table,
     job->list = &job->sorted;
     job->with_extents = options->extents;
     job->columns[1].sets = &job->extents;
-    sparsum_status status = UNTIL_FAILURE(crosses_make(context, table, &job->all),
-                                          options->extents ? crosses_index(&job->all) : SPARSUM_OK);
-    if (status != SPARSUM_OK)
-        return status;
+    if (UNTIL_FAILURE(crosses_make(context, table, &job->all),
+                      options->extents ? crosses_index(&job->all) : SPARSUM_OK) != SPARSUM_OK)
+        return context_status(context);
     if (options->unsorted)
         return concept_search_new(context, &job->all, query, &job->search);
     return collect_concepts(context, &job->all, query, options->top,

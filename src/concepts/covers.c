@@ -4,10 +4,8 @@
 #include "concepts/covers.h"
 
 #include "base/atomics.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "concepts/collect.h"
 
 enum { ROUND_ROWS = 1 << 22, RUN_CONCEPTS = 64 };
 static const char ADVICE[] = "a higher " OPT(min_support) " keeps fewer";

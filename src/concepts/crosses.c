@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "table/block.h"
 #include "table/view.h"
@@ -11,9 +10,8 @@ sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, cros
 {
     *made = (crosses){.table = table, .memory = arena_in(context, ON_HOST)};
     const csr *view;
-    sparsum_status status = table_purchases(context, table, &view);
-    if (status != SPARSUM_OK)
-        return status;
+    if (table_purchases(context, table, &view) != SPARSUM_OK)
+        return context_status(context);
     if (view->entries > INT32_MAX)
         return fail_at(context->error, table->name, 0, "a context can have at most 2,147,483,647 crosses");
     made->rows = (csr){.rows = view->rows,

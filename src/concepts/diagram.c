@@ -3,9 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "base/memory.h"
-#include "concepts/collect.h"
 #include "concepts/covers.h"
 #include "io/names/names.h"
 #include "runtime/listing.h"

@@ -5,7 +5,6 @@
  * that the current set lacks, and fires at 0; the counts follow the walk down and up again. */
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "concepts/collect.h"
 #include "concepts/pairs.h"

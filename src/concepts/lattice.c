@@ -1,5 +1,4 @@
 /* sparsum_lattice. */
-#include "base/error.h"
 #include "concepts/covers.h"
 #include "concepts/pairs.h"
 #include "runtime/options.h"

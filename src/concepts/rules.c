@@ -1,7 +1,6 @@
 /* sparsum_rules: one for each cover pair. */
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "concepts/covers.h"
 #include "concepts/pairs.h"

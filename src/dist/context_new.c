@@ -1,8 +1,6 @@
 /* Making a context: its options, its threads and devices, and the ranks that it is linked to. */
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
 #include "base/system.h"

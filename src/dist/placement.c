@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/portable.h"
 #include "base/system.h"
 #include "dist/communicator.h"
 #include "dist/thread_ranks.h"

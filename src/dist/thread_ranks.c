@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
 #include "dist/communicator.h"

@@ -1,5 +1,4 @@
 /* New rows, solved against a model's columns. */
-#include "base/error.h"
 #include "factor/als.h"
 #include "factor/als_solver.h"
 

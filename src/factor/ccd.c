@@ -10,7 +10,6 @@
 #include "factor/ccd.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "dist/placement.h"

@@ -16,7 +16,6 @@
 #ifndef SPARSUM_FACTOR_CCD_PANEL_H
 #define SPARSUM_FACTOR_CCD_PANEL_H
 
-#include "base/portable.h"
 #include "table/block.h"
 
 typedef struct ccd_geometry {

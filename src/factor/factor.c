@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/digits.h"
-#include "base/error.h"
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "factor/als.h"
@@ -12,11 +10,8 @@
 #include "factor/solve.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
-#include "runtime/options.h"
 #include "table/matching.h"
 #include "table/outliers.h"
-#include "table/view.h"
-#include "table/weighting.h"
 
 enum { THREAD_PAIRS = 1 << 14, THOROUGH_ITERATIONS = 300 };
 

@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "kernels/baseline.h"
-#include "model/model.h"
 
 enum {
     SCALE_MEAN,

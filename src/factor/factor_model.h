@@ -3,7 +3,6 @@
 #define SPARSUM_FACTOR_FACTOR_MODEL_H
 
 #include "kernels/factors.h"
-#include "sparsum.h"
 
 #define FACTOR_KIND "factor"
 

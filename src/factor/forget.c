@@ -1,5 +1,4 @@
 /* sparsum_model_forget_users: a factor model that has only what serves new users. */
-#include "base/error.h"
 #include "base/memory.h"
 #include "factor/factor_model.h"
 #include "model/model.h"

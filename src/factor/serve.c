@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "dist/placement.h"
 #include "factor/als.h"
 #include "kernels/top_scores.h"

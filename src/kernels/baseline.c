@@ -45,10 +45,9 @@ sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, co
     array_place places[ARRAYS];
     list_arrays(model, &fit->baseline, &fit->scale, places);
     array_place popularity = popularity_place(model, &fit->degrees);
-    sparsum_status status = UNTIL_FAILURE(model_require_arrays(model, &popularity, 1, context->error),
-                                          model_add_arrays(model, places, ARRAYS, context->error));
-    if (status != SPARSUM_OK)
-        return status;
+    if (UNTIL_FAILURE(model_require_arrays(model, &popularity, 1, context->error),
+                      model_add_arrays(model, places, ARRAYS, context->error)) != SPARSUM_OK)
+        return context_status(context);
     fit->ratings = ratings;
     /* Some cores stay free for the thread that feeds the GPU. Ranks must add up their sums together. */
     fit->context = (sparsum_context){.isa = context->isa, .threads = context->threads * 3 / 4, .ranks = 1};

@@ -7,7 +7,6 @@
 
 #include "kernels/factors.h"
 #include "model/model.h"
-#include "runtime/context.h"
 
 /* Its fit, which the host's cores do meanwhile if a GPU fits the model. Start with zeros. */
 typedef struct baseline_fit {

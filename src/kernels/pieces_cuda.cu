@@ -1,7 +1,6 @@
 #include "runtime/launch.cuh"
 
 extern "C" {
-#include "base/error.h"
 #include "kernels/pieces.h"
 #include "runtime/primitives.h"
 }

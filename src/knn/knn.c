@@ -1,15 +1,11 @@
 /* sparsum_knn: choose the variant, fit its baseline, and search what is left of the values. */
 #include <math.h>
-#include <string.h>
 
-#include "base/error.h"
 #include "dist/placement.h"
 #include "kernels/biases.h"
 #include "knn/knn_model.h"
 #include "model/new_rows.h"
-#include "runtime/options.h"
 #include "table/outliers.h"
-#include "table/view.h"
 
 enum { DEFAULT_K = 100, CLASSIC_ONE_IN = 20, THREAD_ENTRIES = 1 << 16 };
 
@@ -88,10 +84,8 @@ static sparsum_status find_residuals(sparsum_context *context, const sparsum_knn
                                      knn_model *arrays, csr *residuals)
 {
     const csr *ratings = &arrays->ratings;
-    sparsum_status status =
-        biases_fit(context, ratings, arrays->column_degrees, BIAS_PENALTIES, &arrays->baseline);
-    if (status != SPARSUM_OK)
-        return status;
+    if (biases_fit(context, ratings, arrays->column_degrees, BIAS_PENALTIES, &arrays->baseline) != SPARSUM_OK)
+        return context_status(context);
     PARALLEL_FOR(context_threads(context, ratings->entries, THREAD_ENTRIES), schedule(dynamic, 256))
     for (int32_t row = 0; row < ratings->rows; row++)
         for (int64_t at = ratings->offsets[row]; at < ratings->offsets[row + 1]; at++)
@@ -187,11 +181,10 @@ static sparsum_status fit_view(arena *scratch, const sparsum_table *table, const
     if (arrays->variant == KNN_CLASSIC)
         return UNTIL_FAILURE(fit_own_means(scratch, arrays), knn_model_finish(context, model, arrays, NULL));
     csr compared = *view;
-    return UNTIL_FAILURE(find_compared(scratch, table, options, arrays, &compared),
-                         arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS
-                             ? knn_model_keep_weights(context, model, &compared)
-                             : SPARSUM_OK,
-                         store_neighbors(scratch, &compared, arrays, model));
+    status = find_compared(scratch, table, options, arrays, &compared);
+    if (status == SPARSUM_OK && arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS)
+        status = knn_model_keep_weights(context, model, &compared);
+    return status == SPARSUM_OK ? store_neighbors(scratch, &compared, arrays, model) : status;
 }
 
 static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_knn_options *options,

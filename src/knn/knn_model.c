@@ -1,6 +1,5 @@
 #include "knn/knn_model.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "kernels/top_list.h"
 
@@ -107,10 +106,9 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
     if (lists)
         arrays->lists = shape_of_lists(lists, vectors, vectors);
     place_lists(&arrays->lists, places + SETTING_ARRAYS);
-    sparsum_status status =
-        model_add_arrays(model, places, SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0), context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    if ((model_add_arrays(model, places, SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0), context->error)) !=
+        SPARSUM_OK)
+        return context_status(context);
     const similarity *measure = &arrays->measure;
     const factors *baseline = &arrays->baseline;
     memcpy(settings,
@@ -152,9 +150,8 @@ static sparsum_status find_lists(const sparsum_context *context, const sparsum_m
         (csr){.rows = vectors, .columns = vectors, .entries = neighbors ? neighbors->shape.length : 0};
     array_place places[LIST_ARRAYS];
     place_lists(&arrays->lists, places);
-    sparsum_status status = model_require_arrays(model, places, LIST_ARRAYS, context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (model_require_arrays(model, places, LIST_ARRAYS, context->error) != SPARSUM_OK)
+        return context_status(context);
     bool valid = csr_is_valid(context, &arrays->lists) &&
                  (arrays->lists.entries == 0 || csr_statistics(context, &arrays->lists).lowest > 0);
     return valid ? SPARSUM_OK : damaged(model, "neighbours", context->error);
@@ -168,14 +165,12 @@ sparsum_status knn_model_find(const sparsum_context *context, const sparsum_mode
     array_place places[FITTED_ARRAYS + SETTING_ARRAYS];
     place_fitted(model, arrays, places);
     place_settings(&settings, &numbers, places + FITTED_ARRAYS);
-    sparsum_status status = UNTIL_FAILURE(
-        model_require_arrays(model, places, COUNT_OF(places), context->error),
-        model_find_array(model, WEIGHTS)
-            ? model_require_array(model, WEIGHTS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
-                                  &arrays->weights, context->error)
-            : SPARSUM_OK);
-    if (status != SPARSUM_OK)
-        return status;
+    model_require_arrays(model, places, COUNT_OF(places), context->error);
+    if (model_find_array(model, WEIGHTS))
+        model_require_array(model, WEIGHTS, (array_shape){ELEMENT_F32, model->summary.entries, VECTOR},
+                            &arrays->weights, context->error);
+    if (!context_ok(context))
+        return context_status(context);
     arrays->variant = (knn_variant)settings[VARIANT];
     arrays->of = (sparsum_axis)settings[OF];
     arrays->k = settings[K];

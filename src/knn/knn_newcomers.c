@@ -1,7 +1,6 @@
 /* Newcomers are few, and must not meet each other, so a plain pass over an inverted index serves them. */
 #include "knn/knn_newcomers.h"
 
-#include "base/error.h"
 #include "neighbors/scoring.h"
 
 static void fit_biases(const knn_model *arrays, const csr *cells, float *biases)

@@ -2,7 +2,6 @@
  * that a batch needs, on either device. */
 #include <math.h>
 
-#include "base/error.h"
 #include "dist/placement.h"
 #include "knn/knn_newcomers.h"
 #include "knn/knn_scores.h"

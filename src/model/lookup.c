@@ -1,5 +1,4 @@
 /* The calls that look a caller's ids up in a model. */
-#include "base/error.h"
 #include "model/model.h"
 #include "table/near_miss.h"
 #include "table/table.h"

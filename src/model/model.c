@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/digits.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/placement.h"
 #include "runtime/listing.h"

@@ -1,10 +1,8 @@
 #include "model/new_rows.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "table/matching.h"
 #include "table/merge.h"
-#include "table/view.h"
 
 enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAYS = 2 };
 
@@ -107,13 +105,13 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
     if (values.kind == RATINGS &&
         (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
         reason = "the model's weighting is for counts";
-    status = UNTIL_FAILURE(
-        status, reason ? table_refuse_negative(context, table, learnt.weighting, reason) : SPARSUM_OK,
-        table_feedback(context, table, values.kind, cells, NULL),
-        match_columns(context, model, table, cells, any),
-        learnt.weighting > SPARSUM_WEIGHTING_NONE
-            ? weighting_use(context, table->name, cells, &learnt, cells->values)
-            : SPARSUM_OK);
+    if (status == SPARSUM_OK && reason)
+        status = table_refuse_negative(context, table, learnt.weighting, reason);
+    if (status == SPARSUM_OK)
+        status = UNTIL_FAILURE(table_feedback(context, table, values.kind, cells, NULL),
+                               match_columns(context, model, table, cells, any));
+    if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
+        status = weighting_use(context, table->name, cells, &learnt, cells->values);
     memory_free(learnt.idf);
     return status;
 }

@@ -1,6 +1,5 @@
 #include "model/server.h"
 
-#include "base/error.h"
 #include "base/text.h"
 
 static sparsum_status check_popularity(const server *use)

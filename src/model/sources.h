@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "table/ids.h"
+#include "base/error.h"
 
 enum { SOURCE_MODEL, SOURCE_FALLBACK };
 

@@ -1,7 +1,6 @@
 /* The memory that a search needs, and the device that follows from it. */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "neighbors/engine.h"

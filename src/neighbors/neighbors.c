@@ -1,11 +1,8 @@
 /* sparsum_neighbors: from a table or a model to a search, and from its lists to a result's rows. */
-#include "base/error.h"
-#include "base/memory.h"
 #include "dist/communicator.h"
 #include "kernels/top_list.h"
 #include "model/model.h"
 #include "neighbors/parts.h"
-#include "runtime/options.h"
 #include "runtime/result.h"
 #include "table/near_miss.h"
 #include "table/view.h"

@@ -2,7 +2,6 @@
 
 #include <float.h>
 
-#include "base/error.h"
 #include "table/grouping.h"
 
 enum { THREAD_ITEMS = 1 << 15, BUCKET_BITS = 4 };

@@ -1,6 +1,5 @@
 #include "neighbors/search.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "neighbors/duplicates.h"

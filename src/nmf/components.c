@@ -1,11 +1,8 @@
 /* sparsum_components: each component's top columns, as one batch. */
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "nmf/nmf_model.h"
-#include "runtime/options.h"
 #include "runtime/result.h"
 
 #define OPTIONS_TYPE sparsum_components_options

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/error.h"
-
 /* What a penalty has shrunk to next to nothing would otherwise be scaled up to a sum of 1. */
 static void drop_idle_components(nmf_fit *fit)
 {

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "base/random.h"
 
 enum { JUDGED_ITERATIONS = 10, PROJECTING_SWEEPS = 1000, PROJECTING_UPDATES = 100 };
 

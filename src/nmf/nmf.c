@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/placement.h"
 #include "dist/thread_ranks.h"
@@ -10,9 +9,6 @@
 #include "nmf/finish.h"
 #include "nmf/matching.h"
 #include "nmf/values.h"
-#include "runtime/options.h"
-#include "table/view.h"
-#include "table/weighting.h"
 
 #define OPTIONS_TYPE sparsum_nmf_options
 DEFINE_OPTIONS(nmf,

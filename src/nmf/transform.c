@@ -1,7 +1,6 @@
 /* sparsum_transform: new rows in terms of a model's components. */
 #include <math.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/placement.h"
 #include "model/new_rows.h"
@@ -9,7 +8,6 @@
 #include "nmf/fit.h"
 #include "nmf/nmf_model.h"
 #include "nmf/values.h"
-#include "runtime/options.h"
 
 DEFINE_NO_OPTIONS(transform)
 

@@ -2,7 +2,6 @@
 #ifndef SPARSUM_NMF_VALUES_H
 #define SPARSUM_NMF_VALUES_H
 
-#include "runtime/context.h"
 #include "table/csr.h"
 
 #define NMF_NEEDS "NMF needs values from 0 up; `sparsum factor` takes any"

@@ -1,13 +1,10 @@
 /* sparsum_compare: split, fit each recommender at its defaults, and say which is best. */
-#include <math.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
-#include "runtime/options.h"
 #include "runtime/result.h"
 #include "table/outliers.h"
 
@@ -63,12 +60,11 @@ static sparsum_status enter(contest *job, const model_kind *kind, const candidat
     judged->among_ratings = job->rated;
     sparsum_status status = kind->fit(job->context, job->train, own, &model);
     job->on_gpu |= job->context->space == ON_GPU;
-    status = UNTIL_FAILURE(status, judge_model(&job->memory, model, judged),
-                           judged->users == 0
-                               ? fail_at(job->context->error, job->name, 0,
-                                         "every pair of the test is also in the training part; give " OPT(
-                                             keep_seen) " to score repeats, or split " OPT_IS(by, "random"))
-                               : SPARSUM_OK);
+    status = UNTIL_FAILURE(status, judge_model(&job->memory, model, judged));
+    if (status == SPARSUM_OK && judged->users == 0)
+        status = fail_at(job->context->error, job->name, 0,
+                         "every pair of the test is also in the training part; give " OPT(
+                             keep_seen) " to score repeats, or split " OPT_IS(by, "random"));
     job->rows[job->models] = judged->rows[MODEL];
     job->rows[job->models++].name = own->name;
     sparsum_model_free(model);

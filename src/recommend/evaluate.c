@@ -4,14 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/digits.h"
-#include "base/error.h"
 #include "kernels/baseline.h"
 #include "kernels/top_list.h"
 #include "recommend/predictor.h"
 #include "recommend/ranking.h"
 #include "runtime/listing.h"
-#include "runtime/options.h"
 #include "table/matching.h"
 #include "table/view.h"
 

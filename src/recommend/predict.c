@@ -1,6 +1,4 @@
 /* sparsum_predict: a prediction for each record of a table, in batches. */
-#include "base/error.h"
-#include "base/memory.h"
 #include "model/sources.h"
 #include "recommend/predictor.h"
 #include "runtime/result.h"

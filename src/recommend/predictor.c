@@ -9,10 +9,9 @@ sparsum_status predictor_open(sparsum_context *context, const sparsum_model *mod
 {
     *job = (predictor){.pairs = pairs};
     server *use = &job->use;
-    sparsum_status status = UNTIL_FAILURE(server_open(context, model, use),
-                                          use->steps->start_predicting(use, pairs->records.count));
-    if (status != SPARSUM_OK)
-        return status;
+    if (UNTIL_FAILURE(server_open(context, model, use),
+                      use->steps->start_predicting(use, pairs->records.count)) != SPARSUM_OK)
+        return context_status(context);
     int64_t count = smaller(PAIR_BATCH, pairs->records.count);
     for (int axis = 0; axis < 2; axis++)
         job->batch.numbers[axis] = arena_take(&use->host, count, sizeof(int32_t));

@@ -48,16 +48,15 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
                                .rank_by = request->rank_by}};
     server *use = &job->use;
     batch_limits limits = {0, 0};
-    sparsum_status status = UNTIL_FAILURE(
-        server_open(context, model, use),
-        request->history ? (model_new_rows(context, model, request->history,
-                                           (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL},
-                                           &job->history, &(bool){false}))
-                         : SPARSUM_OK,
-        gather_seen(use, request, request->history ? &job->history : &model->history, &job->users.seen),
-        use->steps->start_ranking(use, &job->users, &limits));
-    if (status != SPARSUM_OK)
-        return status;
+    if (server_open(context, model, use) == SPARSUM_OK && request->history)
+        model_new_rows(context, model, request->history,
+                       (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL}, &job->history,
+                       &(bool){false});
+    if (UNTIL_FAILURE(
+            context_status(context),
+            gather_seen(use, request, request->history ? &job->history : &model->history, &job->users.seen),
+            use->steps->start_ranking(use, &job->users, &limits)) != SPARSUM_OK)
+        return context_status(context);
     job->blocks =
         blocks_of(context, &job->users.seen, smaller(limits.users, RANKED_AT_ONCE / count), limits.entries);
     job->popular = arena_take(&use->host, count, sizeof(uint64_t));

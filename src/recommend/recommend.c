@@ -1,10 +1,7 @@
 /* sparsum_recommend: from the lists of a batch of users to a result's rows. */
-#include "base/error.h"
-#include "base/memory.h"
 #include "kernels/top_list.h"
 #include "model/sources.h"
 #include "recommend/ranking.h"
-#include "runtime/options.h"
 #include "runtime/result.h"
 #include "table/near_miss.h"
 #include "table/table.h"

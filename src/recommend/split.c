@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "dist/placement.h"
@@ -149,11 +148,11 @@ static sparsum_status find_cut(sparsum_context *context, const sparsum_table *ta
         return fail_at(context->error, table->name, 0,
                        "there are no times to split by; name their field with " OPT(
                            columns) ", or use " OPT_IS(by, "random"));
-    sparsum_status status = UNTIL_FAILURE(
-        table_require_records(table, context->error),
-        table->records.count > 0 ? cut_records(context, &table->records, by_time, options->fraction, cut)
-                                 : SPARSUM_OK,
-        context_progress(context, "splitting", 0));
+    sparsum_status status = table_require_records(table, context->error);
+    if (status == SPARSUM_OK && table->records.count > 0)
+        status = cut_records(context, &table->records, by_time, options->fraction, cut);
+    if (status == SPARSUM_OK)
+        status = context_progress(context, "splitting", 0);
     if (status == SPARSUM_OK && cut->later == table->records.count)
         return fail_at(context->error, table->name, 0,
                        by_time && cut->later > 1 ? "all records have the same time; use " OPT_IS(by, "random")

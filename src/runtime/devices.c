@@ -1,7 +1,6 @@
 /* The list of devices. */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/portable.h"
 #include "base/system.h"
 #include "runtime/gpu.h"

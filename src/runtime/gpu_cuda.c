@@ -2,9 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
 #include "base/system.h"
 #include "runtime/gpu.h"
 

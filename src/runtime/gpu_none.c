@@ -1,5 +1,4 @@
 /* The GPU layer of a build without nvcc. gpu_start fails, so nothing after it is ever reached. */
-#include "base/error.h"
 #include "runtime/gpu.h"
 
 static sparsum_status absent(sparsum_error *error)

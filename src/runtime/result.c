@@ -1,6 +1,5 @@
 #include "runtime/result.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "runtime/gpu.h"
 

@@ -1,7 +1,6 @@
 #include "table/block.h"
 
 #include "base/memory.h"
-#include "base/portable.h"
 #include "table/grouping.h"
 
 block_iterator blocks_of(const sparsum_context *context, const csr *matrix, int64_t most_rows,

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "base/portable.h"
 #include "dist/communicator.h"
 #include "table/grouping.h"
 

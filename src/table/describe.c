@@ -1,7 +1,6 @@
 /* sparsum_table_describe: the shape, and the statistics of the values. */
 #include <math.h>
 
-#include "base/error.h"
 #include "dist/placement.h"
 #include "runtime/listing.h"
 #include "table/view.h"

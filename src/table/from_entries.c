@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "runtime/device_cache.h"
 #include "runtime/gpu.h"

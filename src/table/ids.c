@@ -1,7 +1,6 @@
 #include "table/ids.h"
 
 #include "base/digits.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
 #include "base/text.h"

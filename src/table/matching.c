@@ -2,7 +2,6 @@
  * Axes count as swapped only where chance is no explanation. */
 #include "table/matching.h"
 
-#include "base/error.h"
 #include "base/text.h"
 #include "runtime/arena.h"
 #include "table/near_miss.h"

@@ -4,9 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
 
 enum { THREAD_ENTRIES = 1 << 16, INSERTION_UP_TO = 24, RADIX_BITS = 8 };
 

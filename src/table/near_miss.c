@@ -1,6 +1,5 @@
 #include "table/near_miss.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -168,11 +167,10 @@ sparsum_status unknown_ids_check(const sparsum_context *context, const unknown_i
     if (!unknown->ids)
         return SPARSUM_OK;
     near_miss found;
-    return UNTIL_FAILURE(
-        near_miss_find(context, unknown->ids, known, &found),
-        found.given_number >= 0
-            ? near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], context->error)
-            : SPARSUM_OK);
+    sparsum_status status = near_miss_find(context, unknown->ids, known, &found);
+    if (status == SPARSUM_OK && found.given_number >= 0)
+        status = near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], context->error);
+    return status;
 }
 
 void unknown_ids_release(unknown_ids *unknown)

@@ -5,9 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "base/random.h"
-#include "runtime/context.h"
 
 enum { FEWEST_RATINGS = 100, SAMPLED = 4096, MOST_STEPS = 20, ONE_RARE_IN = 50 };
 

@@ -1,9 +1,6 @@
 /* A table as bytes, for another process: a head, and then each array, padded to 8 bytes. It is no file
  * format, so it may change with every version. */
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
-#include "runtime/context.h"
 #include "table/table.h"
 
 enum { NUMBERS = 0, ID_OFFSETS = 2, ID_BYTES = 4, VALUES = 6, TIMES, SYMBOLS, NAME, PARTS };

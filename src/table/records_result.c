@@ -1,6 +1,4 @@
 /* sparsum_table_records: a table's records as a result, which reads back as the same table. */
-#include "base/digits.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "runtime/result.h"
 #include "table/table.h"

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 
 /* A row counts as an entry, so that empty ones are spread too. */
@@ -55,9 +54,8 @@ sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share
         return fail(context->error, SPARSUM_BAD_DATA,
                     "%d ranks or GPUs need a row each, and the table has %d; run it on fewer ranks",
                     context->ranks, matrix->rows);
-    sparsum_status status = csr_bounds(context, matrix, context->ranks, &share->bounds);
-    if (status != SPARSUM_OK)
-        return status;
+    if (csr_bounds(context, matrix, context->ranks, &share->bounds) != SPARSUM_OK)
+        return context_status(context);
     share->first = (int32_t)share->bounds.at[context->rank];
     int32_t rows = (int32_t)share->bounds.at[context->rank + 1] - share->first;
     const int64_t *offsets = matrix->offsets + share->first;

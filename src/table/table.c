@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "runtime/device_cache.h"

@@ -5,14 +5,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
 #include "runtime/device_cache.h"
 #include "table/grouping.h"
 #include "table/merge.h"
 #include "table/redistribute.h"
-#include "table/weighting.h"
 
 enum { THREAD_RECORDS = 1 << 16 };
 
@@ -104,12 +101,13 @@ static sparsum_status scatter_records(const sparsum_context *context, const reco
                                       double **times)
 {
     grouping plan;
-    sparsum_status status = UNTIL_FAILURE(
-        grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan),
-        memory_reserve(&view->indices, source->count, sizeof(int32_t), context->error),
-        source->values ? memory_reserve(&view->values, source->count, sizeof(float), context->error)
-                       : SPARSUM_OK,
-        times ? memory_reserve(times, source->count, sizeof(double), context->error) : SPARSUM_OK);
+    sparsum_status status =
+        UNTIL_FAILURE(grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan),
+                      memory_reserve(&view->indices, source->count, sizeof(int32_t), context->error));
+    if (status == SPARSUM_OK && source->values)
+        status = memory_reserve(&view->values, source->count, sizeof(float), context->error);
+    if (status == SPARSUM_OK && times)
+        status = memory_reserve(times, source->count, sizeof(double), context->error);
     if (status == SPARSUM_OK) {
         view->offsets = memory_share(plan.offsets);
         PARALLEL_FOR(plan.parts)
@@ -207,10 +205,9 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
         status = csr_count_others(context, view);
     plan->merged_entries = csr_all_entries(view);
     status = UNTIL_FAILURE(status, plan->positive ? csr_keep_positive(view, context->error) : SPARSUM_OK,
-                           plan->positive ? csr_count_others(context, view) : SPARSUM_OK,
-                           learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0
-                               ? weigh(context, table, learnt, view)
-                               : SPARSUM_OK);
+                           plan->positive ? csr_count_others(context, view) : SPARSUM_OK);
+    if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
+        status = weigh(context, table, learnt, view);
     if (status != SPARSUM_OK) {
         csr_release(view);
         memory_free(learnt->idf);
@@ -300,10 +297,9 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
     /* A dense table has to write something in every cell, so there a 0 is no count. */
     bool positive = kind == PURCHASES ||
                     (kind == COUNTS && (table->has_returns || strcmp(table->summary.format, "dense") == 0));
-    sparsum_status status = find_view(
-        context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive, &view);
-    if (status != SPARSUM_OK)
-        return status;
+    if ((find_view(context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive,
+                   &view)) != SPARSUM_OK)
+        return context_status(context);
     if (learnt)
         *learnt = &table->learnt[view - table->views];
     *cells = csr_share(view);

@@ -3,7 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "dist/communicator.h"
 

@@ -1,4 +1,6 @@
 /* schema_resolve by a table of cases, and the Arrow stream's way to it. */
+#include <stdio.h>
+
 #include "check.h"
 #include "io/schema/schema.h"
 #include "sample_frame.h"

@@ -10,7 +10,6 @@
 #include "io/schema/problems.h"
 #include "io/text/numbers.h"
 #include "io/text/times.h"
-#include "runtime/context.h"
 
 enum { BATCH = 64, THREAD_ROWS = 1 << 14, ROUND_ROWS = 1 << 21 };
 
@@ -230,13 +229,12 @@ sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
     for (int64_t done = 0; done < table->records.count && status == SPARSUM_OK; done += ROUND_ROWS)
         status = read_round(context, &job, smaller(done + ROUND_ROWS, table->records.count));
     const char *ambiguity = marks_ambiguity(job.of[ROLE_VALUE].marks, false);
-    status = UNTIL_FAILURE(
-        status,
-        ambiguity ? fail_at(context->error, table->name, job.of[ROLE_VALUE].marked_line, "%s", ambiguity)
-                  : SPARSUM_OK,
-        refuse_empty_choice(table, &job.filter, context->error),
-        refuse_keys_as_rows(table, &job.roles, &job.ways_out, context->error),
-        refuse_null_ids(context, table));
+    if (status == SPARSUM_OK && ambiguity)
+        status = fail_at(context->error, table->name, job.of[ROLE_VALUE].marked_line, "%s", ambiguity);
+    if (status == SPARSUM_OK)
+        status = UNTIL_FAILURE(refuse_empty_choice(table, &job.filter, context->error),
+                               refuse_keys_as_rows(table, &job.roles, &job.ways_out, context->error),
+                               refuse_null_ids(context, table));
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
         ids_free(job.of[which].stored);
         memory_free(job.of[which].numbers);

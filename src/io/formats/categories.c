@@ -2,11 +2,8 @@
  * column `field=value`. */
 #include <stdio.h>
 
-#include "base/digits.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "io/formats/readers.h"
-#include "io/schema/wide_line.h"
 
 typedef struct category_reader {
     wide_line line;
@@ -83,11 +80,9 @@ static sparsum_status add_row(category_reader *reader, sparsum_error *error)
             line->width < width ? line->width : line->filled, width);
     if (reader->rows == INT32_MAX)
         return fail_at(error, line->input->name, line->number, "there can be at most 2^31 - 1 rows");
-    sparsum_status status =
-        UNTIL_FAILURE(records_reserve(all, all->count + width, false, false, error),
-                      reader->first_field
-                          ? add_row_name(reader->table, wide_line_text(&reader->line, 0), line->number, error)
-                          : SPARSUM_OK);
+    sparsum_status status = records_reserve(all, all->count + width, false, false, error);
+    if (status == SPARSUM_OK && reader->first_field)
+        status = add_row_name(reader->table, wide_line_text(&reader->line, 0), line->number, error);
     for (int32_t at = 0; at < reader->fields->count && status == SPARSUM_OK; at++)
         status = add_category(reader->table, reader->rows, ids_text(reader->fields, at),
                               wide_line_text(&reader->line, reader->first_field + at), line->number, error);

@@ -2,9 +2,6 @@
  * a line for each of their names, and a line of X and . for each object. */
 #include <stdio.h>
 
-#include "base/error.h"
-#include "base/portable.h"
-#include "base/text.h"
 #include "io/formats/readers.h"
 
 static const char *const NOUNS[] = {"object", "attribute"};

@@ -3,13 +3,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/digits.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "io/formats/readers.h"
 #include "io/schema/schema.h"
-#include "io/schema/sniffer.h"
-#include "io/schema/wide_line.h"
 #include "io/text/apostrophes.h"
 #include "io/text/numbers.h"
 

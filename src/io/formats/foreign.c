@@ -1,7 +1,5 @@
 #include "io/formats/foreign.h"
 
-#include "base/portable.h"
-#include "base/text.h"
 #include "io/model/model_file.h"
 
 #define PACKED "; unpack it, or pack it with gzip"

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/portable.h"
 #include "base/text.h"
 #include "io/formats/foreign.h"
 #include "table/hash_partition.h"

@@ -2,7 +2,6 @@
  */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "io/formats/gml_tokens.h"
 #include "io/formats/readers.h"

@@ -1,7 +1,6 @@
 /* METIS graphs: a line of sizes, then a line for each vertex that lists its neighbours by number from 1. */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "io/formats/readers.h"
 #include "io/text/numbers.h"
 #include "table/hash_partition.h"
@@ -139,10 +138,11 @@ static sparsum_status read_metis(source *input, const sparsum_read_options *opti
         status = take_line(input, true, &line, error);
         if (status != SPARSUM_OK || !line.data)
             break;
-        status = UNTIL_FAILURE(add_vertex(input, &header, vertex, line, &table->records, &ends, error),
-                               vertex % PROGRESS_VERTICES == 0 ? hash_partition_records(input->context, table)
-                                                               : SPARSUM_OK,
-                               vertex % PROGRESS_VERTICES == 0 ? source_progress(input) : SPARSUM_OK);
+        status = add_vertex(input, &header, vertex, line, &table->records, &ends, error);
+        if (status == SPARSUM_OK && vertex % PROGRESS_VERTICES == 0)
+            status = hash_partition_records(input->context, table);
+        if (status == SPARSUM_OK)
+            status = vertex % PROGRESS_VERTICES == 0 ? source_progress(input) : SPARSUM_OK;
     }
     if (status == SPARSUM_OK)
         status = check_end(input, &header, &ends, error);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "io/formats/readers.h"
 #include "io/text/chunks.h"
 #include "io/text/numbers.h"

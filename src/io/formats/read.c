@@ -1,12 +1,8 @@
 /* Reading a table: check the options, read the file or folder on every rank, and finish the table. */
 #include <sys/stat.h>
 
-#include "base/error.h"
-#include "base/random.h"
-#include "base/text.h"
 #include "dist/communicator.h"
 #include "io/formats/readers.h"
-#include "runtime/options.h"
 #include "table/hash_partition.h"
 
 #define SPELL_FORMAT(name) "|" #name
@@ -61,9 +57,10 @@ static sparsum_status compare_readings(sparsum_context *context, sparsum_table *
     uint64_t contents = table->partial       ? own->fingerprint
                         : context->ranks > 1 ? records_fingerprint(context, own, 0)
                                              : 0;
-    return UNTIL_FAILURE(comm_require_same(context, random_mix(shape) + input_records + contents),
-                         table->partial ? comm_allreduce(context, ON_HOST, &summary->records, 1, SUM_INT64)
-                                        : SPARSUM_OK);
+    sparsum_status status = comm_require_same(context, random_mix(shape) + input_records + contents);
+    if (status == SPARSUM_OK && table->partial)
+        status = comm_allreduce(context, ON_HOST, &summary->records, 1, SUM_INT64);
+    return status;
 }
 
 sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_options *options,

@@ -13,12 +13,10 @@ static sparsum_status add_links(wide_line *line, sparsum_table *table, sparsum_e
                        "a SIF line has a vertex, a kind of link and further vertices, or one vertex alone; "
                        "for two ids a line, say " OPT_IS(format, "table"));
     int32_t row;
-    return UNTIL_FAILURE(
-        ids_add(table->ids[SPARSUM_ROWS], vertex, &row, error),
-        line->filled > 2
-            ? records_mark(&table->records, (line_mark){table->records.count, line->number}, error)
-            : SPARSUM_OK,
-        add_basket(line, 2, row, table, error));
+    sparsum_status status = ids_add(table->ids[SPARSUM_ROWS], vertex, &row, error);
+    if (status == SPARSUM_OK && line->filled > 2)
+        status = records_mark(&table->records, (line_mark){table->records.count, line->number}, error);
+    return status == SPARSUM_OK ? add_basket(line, 2, row, table, error) : status;
 }
 
 static sparsum_status read_sif(source *input, const sparsum_read_options *options, sparsum_table *table,

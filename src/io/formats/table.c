@@ -2,7 +2,6 @@
  * cache; so a chunk's ids are looked up in batches, whose slots are all prefetched first. */
 #include "io/formats/readers.h"
 #include "io/formats/strays.h"
-#include "io/schema/layout.h"
 #include "io/text/apostrophes.h"
 #include "io/text/chunks.h"
 #include "io/text/numbers.h"

@@ -66,10 +66,9 @@ static sparsum_status add_ids(id_file *file, sparsum_table *symbols, sparsum_err
         sparsum_text type = file->peaks ? text_of("Peaks") : wide_line_text(line, 2);
         bool kept = !file->type || text_spells(type, file->type);
         int32_t number;
-        status = UNTIL_FAILURE(
-            memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error),
-            type.length > 0 && file->types->count < 8 ? ids_add(file->types, type, &number, error)
-                                                      : SPARSUM_OK);
+        status = memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error);
+        if (status == SPARSUM_OK && type.length > 0 && file->types->count < 8)
+            status = ids_add(file->types, type, &number, error);
         if (status != SPARSUM_OK)
             return status;
         file->numbers[file->count] = -1;
@@ -131,16 +130,15 @@ static sparsum_status read_ids(sparsum_context *context, const tenx_files *paths
         UNTIL_FAILURE(source_open(context, path, &input), source_take_all(&input, context->error));
     if (status == SPARSUM_OK && features)
         file.type = !type ? (has_genes(&input) ? GENES : NULL) : strcasecmp(type, "all") == 0 ? NULL : type;
-    status = UNTIL_FAILURE(
-        status, ids_new(&file.ids, context->error), ids_new(&file.types, context->error),
-        add_ids(&file, features ? table : NULL, context->error),
-        file.count != count
-            ? (fail_at(context->error, path, 0,
-                       "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",
-                       phrase_count(file.count).text, phrase_count(count).text,
-                       features ? "rows, which are the genes" : "columns, which are the cells"))
-            : SPARSUM_OK,
-        keep_chosen(&file, path, table, context->error));
+    status = UNTIL_FAILURE(status, ids_new(&file.ids, context->error), ids_new(&file.types, context->error),
+                           add_ids(&file, features ? table : NULL, context->error));
+    if (status == SPARSUM_OK && file.count != count)
+        status = fail_at(context->error, path, 0,
+                         "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",
+                         phrase_count(file.count).text, phrase_count(count).text,
+                         features ? "rows, which are the genes" : "columns, which are the cells");
+    if (status == SPARSUM_OK)
+        status = keep_chosen(&file, path, table, context->error);
     ids_free(table->ids[axis]);
     table->ids[axis] = file.ids;
     ids_free(file.types);

@@ -7,9 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
 #include "base/text.h"
 #include "io/model/model_file.h"
 #include "io/text/source.h"

@@ -5,8 +5,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/portable.h"
-
 enum { MOST_PARTS = 64, THREAD_BYTES = 1 << 20 };
 
 const id_names ID_NAMES[] = {{"row_ids", "row_ids.offsets", "row_ids.bytes", "row_ids.range"},

@@ -1,7 +1,5 @@
 /* Saving a model. Among ranks, rank 0 writes it, and takes the others' history a piece at a time. */
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
 #include "dist/communicator.h"
 #include "io/model/model_file.h"
 #include "io/write/output.h"
@@ -170,10 +168,9 @@ static sparsum_status write_share(writer *job, int32_t owner, const char *data, 
             sent[0] = (sparsum_parcel){(char *)data + at, piece};
         if (context->rank == 0)
             received[owner] = (sparsum_parcel){job->inbox, piece};
-        status = UNTIL_FAILURE(comm_alltoall(context, sent, received),
-                               context->rank == 0
-                                   ? (output_write(&job->to, owner ? job->inbox : data + at, piece, error))
-                                   : SPARSUM_OK);
+        status = comm_alltoall(context, sent, received);
+        if (status == SPARSUM_OK && context->rank == 0)
+            status = output_write(&job->to, owner ? job->inbox : data + at, piece, error);
         job->written += (int64_t)piece;
         if (status == SPARSUM_OK)
             status = context_progress(context, "saving", (double)job->written / (double)job->bytes);
@@ -186,12 +183,12 @@ static sparsum_status write_contents(sparsum_context *context, const sparsum_mod
 {
     char *header = make_header(context, model, file);
     writer job = {.context = context, .to.descriptor = -1, .bytes = file->bytes};
-    sparsum_status status = UNTIL_FAILURE(
-        header ? SPARSUM_OK : fail(context->error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path),
-        context->rank == 0 && model->history.others.exist
-            ? memory_reserve(&job.inbox, PIECE_BYTES, 1, context->error)
-            : SPARSUM_OK,
-        context->rank == 0 ? output_open(context, path, &job.to) : SPARSUM_OK);
+    sparsum_status status =
+        header ? SPARSUM_OK : fail(context->error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
+    if (status == SPARSUM_OK && context->rank == 0 && model->history.others.exist)
+        status = memory_reserve(&job.inbox, PIECE_BYTES, 1, context->error);
+    if (status == SPARSUM_OK)
+        status = context->rank == 0 ? output_open(context, path, &job.to) : SPARSUM_OK;
     job.to.durable = true;
     if (status == SPARSUM_OK && context->rank == 0)
         status = write_header(&job.to, header, context->error);

@@ -1,7 +1,6 @@
 /* A result's `name` column, or one beside each of its sets of items. */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/sets.h"
 #include "io/names/names.h"

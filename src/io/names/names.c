@@ -1,6 +1,5 @@
 #include "io/names/names.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "io/names/catalogue.h"
 #include "io/text/numbers.h"

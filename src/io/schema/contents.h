@@ -2,7 +2,6 @@
 #ifndef SPARSUM_IO_SCHEMA_CONTENTS_H
 #define SPARSUM_IO_SCHEMA_CONTENTS_H
 
-#include "base/error.h"
 #include "io/schema/sample.h"
 #include "io/schema/vocabulary.h"
 

@@ -1,7 +1,6 @@
 #include "io/schema/filter.h"
 
 #include "io/text/numbers.h"
-#include "runtime/context.h"
 
 sparsum_status filter_make(const field_list *fields, const schema *roles, const sparsum_read_options *options,
                            record_filter *made, sparsum_error *error)

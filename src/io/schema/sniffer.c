@@ -217,11 +217,10 @@ sparsum_status sniff(source *input, sniffing wanted, dialect *found, sparsum_err
     cursor text = all_hashtags ? top.hashtag : top.body;
     if (wanted.shape == TEXT_OF_BASKETS && wanted.header == SPARSUM_YES && text.at < text.limit)
         take_line(&text);
-    status = UNTIL_FAILURE(split_at_likeliest(input->name, text, &wanted, lines, error),
-                           lines->count > 0 && top.last.at && !all_hashtags &&
-                                   wanted.shape < TEXT_OF_BASKETS && !has_own_header(&wanted, found)
-                               ? weigh_comments(input->name, top, &wanted, lines, error)
-                               : SPARSUM_OK);
+    status = split_at_likeliest(input->name, text, &wanted, lines, error);
+    if (status == SPARSUM_OK && lines->count > 0 && top.last.at && !all_hashtags &&
+        wanted.shape < TEXT_OF_BASKETS && !has_own_header(&wanted, found))
+        status = weigh_comments(input->name, top, &wanted, lines, error);
     if (status != SPARSUM_OK)
         return status;
     if (wanted.shape == TEXT_OF_BASKETS || (wanted.shape == TEXT_OF_ITEMS && lines->count == 0)) {

@@ -1,6 +1,5 @@
 #include "io/schema/wide_line.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 
 enum { WINDOW_BYTES = 1 << 22 };

@@ -1,6 +1,5 @@
 #include "io/text/chunks.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "io/text/numbers.h"
 #include "table/hash_partition.h"

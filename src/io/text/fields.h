@@ -7,7 +7,6 @@
 #include <emmintrin.h>
 #endif
 
-#include "base/error.h"
 #include "base/portable.h"
 #include "base/text.h"
 #include "io/text/source.h"

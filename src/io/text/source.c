@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/portable.h"
 #include "base/text.h"
@@ -166,10 +165,10 @@ sparsum_status source_open(sparsum_context *context, const char *path, source *i
     sparsum_status status = bytes_open(context, path, &input->file);
     input->name = input->file.name;
     input->size = input->file.size;
-    status = UNTIL_FAILURE(status, append(input, FIRST_WINDOW, context->error),
-                           (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2))
-                               ? start_utf16(input, context->error)
-                               : SPARSUM_OK);
+    status = UNTIL_FAILURE(status, append(input, FIRST_WINDOW, context->error));
+    if (status == SPARSUM_OK &&
+        (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2)))
+        status = start_utf16(input, context->error);
     if (status != SPARSUM_OK)
         return status;
     input->begin = input->buffer + (memcmp(input->buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "io/text/paths.h"
 #include "runtime/waiting.h"
 

@@ -2,9 +2,7 @@
  * formatting overlaps the system's copying and each piece is written from the cache that made it. */
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/portable.h"
 #include "base/text.h"
 #include "io/write/lines.h"
 #include "io/write/output.h"
