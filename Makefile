@@ -1,6 +1,6 @@
 # A front for CMake. Each target installs what it needs (scripts/setup.sh).
 #
-#   OPTIONS  goes to CMake, as in OPTIONS=-DSPARSUM_ARCHITECTURES=90 or OPTIONS=-DSPARSUM_CUDA=OFF
+#   OPTIONS  goes to CMake, as in OPTIONS=-DSPARSUM_ARCHITECTURES=all or OPTIONS=-DSPARSUM_CUDA=OFF
 #   PYTHON   a Python that has the packages already, in place of .venv
 #   BENCH    goes to the benchmarks, as in BENCH="--only cpu"
 #   FUZZ     the seconds for each fuzz target, and maybe which ones, as in FUZZ="60 table model"
@@ -11,16 +11,20 @@ PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
 IN_BUILD = PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build
 PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q
+MAKE_WHEEL = rm -rf build/wheel && $(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel
 C_FILES = $(shell find bench cli examples fuzz include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo test test-gpu test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
+.PHONY: all configure demo test test-gpu test-architectures test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
 
-all:
-	@scripts/setup.sh build
-	cmake -S . -B build -G Ninja $(OPTIONS)
+all: configure
 	cmake --build build
 
-demo: all
+configure:
+	@scripts/setup.sh build
+	cmake -S . -B build -G Ninja $(OPTIONS)
+
+demo: configure
+	cmake --build build --target sparsum
 	@examples/demo.sh
 
 # The tools come before the build, which looks for MPI.
@@ -33,6 +37,10 @@ test:
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
 test-gpu: test
+
+# Compiles the GPU code for the architectures that a wheel has and build/ lacks.
+test-architectures: configure
+	cmake --build build --target other_architectures
 
 # The C tests under ASan and UBSan, in a build without CUDA.
 test-sanitizers:
@@ -59,15 +67,16 @@ fuzz:
 	cmake --build build-fuzz
 	fuzz/run.sh $(FUZZ)
 
-# From the objects in build/, so nothing is compiled twice.
-wheel: all
+# For every GPU architecture.
+wheel:
 	@$(call python_for,test)
-	rm -rf build/wheel
-	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
-	    -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON -Ccmake.define.SPARSUM_MPI=ON .
+	$(MAKE_WHEEL) -Cbuild-dir=build-wheel .
 
-# The wheel, and a C program against the installed library, both away from the checkout.
-test-install: wheel
+# A wheel of the objects in build/, and a C program against the installed library, both away from the checkout.
+test-install: all
+	@$(call python_for,test)
+	$(MAKE_WHEEL) -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON -Ccmake.define.SPARSUM_MPI=ON \
+	    -Ccmake.define.SPARSUM_ARCHITECTURES="$$(sed -n 's/^SPARSUM_ARCHITECTURES:STRING=//p' build/CMakeCache.txt)" .
 	tests/install.sh
 
 # The C API against its record, and the tests of that check.
@@ -80,6 +89,7 @@ test-abi: all
 lint:
 	@scripts/setup.sh lint
 	@$(MAKE) --no-print-directory all
+	.venv/bin/python scripts/floors.py .
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/tidy.sh $(filter %.c,$(C_FILES))
 	.venv/bin/ruff check
@@ -97,4 +107,4 @@ bench:
 	$(IN_BUILD) $(PYTHON) -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitizers build-fuzz
+	rm -rf build build-sanitizers build-fuzz build-wheel

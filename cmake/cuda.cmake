@@ -22,8 +22,12 @@ enable_language(CUDA)
 enable_language(CXX)
 find_package(CUDAToolkit REQUIRED)
 
-# Each architecture adds to the time of the build. Code for 80 also runs on 86 and 89. The last gets PTX as well,
-# for cards that come later.
+# Code for 80 also runs on 86 and 89. The last gets PTX as well, for cards that come later.
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  set(all_architectures 75-real 80-real 90-real 100-real 120)
+else()
+  set(all_architectures 75-real 80-real 90)
+endif()
 set(CMAKE_CUDA_ARCHITECTURES ${SPARSUM_ARCHITECTURES})
 if(NOT SPARSUM_ARCHITECTURES)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE cards ERROR_QUIET)
@@ -39,10 +43,8 @@ if(NOT SPARSUM_ARCHITECTURES)
 endif()
 if(NOT CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 90)
-elseif(CMAKE_CUDA_ARCHITECTURES STREQUAL all AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120)
 elseif(CMAKE_CUDA_ARCHITECTURES STREQUAL all)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES ${all_architectures})
 elseif(CMAKE_CUDA_ARCHITECTURES MATCHES "^(all-major|native)$") # the library needs the numbers
   string(MAKE_C_IDENTIFIER ${CMAKE_CUDA_ARCHITECTURES} word)
   string(TOUPPER ${word} word)

@@ -8,7 +8,12 @@ function(add_fuzzer name source)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-foreach(format table mtx 10x dense gml metis sif cxt baskets categories)
+# A format has seeds of its name.
+file(GLOB formats CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
+list(TRANSFORM formats REPLACE "\\..*" "")
+list(REMOVE_DUPLICATES formats)
+list(REMOVE_ITEM formats names id_list)
+foreach(format IN LISTS formats)
   add_fuzzer(${format} formats.c)
   target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
 endforeach()

@@ -1,4 +1,4 @@
-"""Fails on an include that goes up a floor, across one, or round in a circle. docs/architecture.md has the floors."""
+"""Fails on an include that goes up a floor, across one, or in a circle; see docs/architecture.md."""
 
 import re
 import sys

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/portable.h"
 #include "base/text.h"
 
 static instruction_set widest(void)
@@ -26,7 +27,7 @@ const char *isa_name(instruction_set isa)
 
 sparsum_status isa_choose(instruction_set *chosen, sparsum_error *error)
 {
-    *chosen = widest();
+    *chosen = (instruction_set)smaller(widest(), INSTRUCTION_SETS - 1);
     const char *forced = getenv("SPARSUM_ISA");
     if (!forced || !*forced)
         return SPARSUM_OK;

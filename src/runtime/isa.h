@@ -7,14 +7,12 @@
 
 typedef enum instruction_set { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } instruction_set;
 
-#ifdef __x86_64__
+/* The build has the first INSTRUCTION_SETS of them, and the compiler drops what names the others. */
 #define SIMD_DECLARE(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
 #define SIMD_PICK(isa, name)                                                                                 \
-    ((isa) == ISA_AVX512 ? &name##_avx512 : (isa) == ISA_AVX2 ? &name##_avx2 : &name##_baseline)
-#else
-#define SIMD_DECLARE(type, name) extern const type name##_baseline
-#define SIMD_PICK(isa, name) (&name##_baseline)
-#endif
+    (INSTRUCTION_SETS > ISA_AVX512 && (isa) == ISA_AVX512 ? &name##_avx512                                   \
+     : INSTRUCTION_SETS > ISA_AVX2 && (isa) == ISA_AVX2   ? &name##_avx2                                     \
+                                                          : &name##_baseline)
 
 /* The widest that this CPU runs, or the one that SPARSUM_ISA names. */
 sparsum_status isa_choose(instruction_set *chosen, sparsum_error *error);

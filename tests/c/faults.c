@@ -76,7 +76,7 @@ static void *let_go(void *memory)
     return memory;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 void *__real_aligned_alloc(size_t alignment, size_t bytes);
 void __real_free(void *memory);
 void *__real_mmap(void *at, size_t bytes, int protection, int flags, int file, off_t offset);
@@ -171,7 +171,7 @@ int __wrap_cudaHostUnregister(void *memory)
     return __real_cudaHostUnregister(let_go(memory));
 }
 #endif
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void *allocate_for_json(size_t bytes)
 {

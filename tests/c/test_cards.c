@@ -10,7 +10,7 @@
 #include "runtime/arena.h"
 #include "runtime/gpu.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 bool __real_architectures_cover(const char *built_for, int capability);
 
 bool __wrap_architectures_cover(const char *built_for, int capability)
@@ -251,7 +251,7 @@ static void ranks_share_a_card_only_if_it_is_the_same(void)
     check_shares("auto", (view){2, {3, 4}}, (view){2, {4, 3}}, FREE_BYTES / 2.0);
 }
 #endif
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 int main(void)
 {

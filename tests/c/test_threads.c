@@ -34,7 +34,7 @@ static void *start_late(void *data)
     return own.routine(own.data);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *settings, void *(*routine)(void *),
@@ -49,7 +49,7 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *settings, voi
     *late = (start){routine, data};
     return __real_pthread_create(thread, settings, start_late, late);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 /* Where it has no workers yet. */
 static void in_a_child(void (*test)(void))

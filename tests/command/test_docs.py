@@ -60,3 +60,19 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_files_that_the_manual_cites_exist():
+    cited = {
+        name
+        for page in (ROOT / "docs").glob("*.md")
+        for name in re.findall(
+            r"`((?:src|cli|tests|scripts|include|python|abi|fuzz)/[\w./]*)`", page.read_text()
+        )
+    }
+    assert len(cited) > 30
+    assert sorted(name for name in cited if not (ROOT / name).exists()) == [
+        "cli/commands/embed.c",  # The examples of "Adding to it".
+        "src/embed/",
+        "src/io/formats/edges.c",
+    ]
