@@ -36,11 +36,8 @@ static sparsum_status take_batches(arrow_stream *stream, frame *opened, sparsum_
         return SPARSUM_NO_MEMORY;
     for (int32_t at = 0; at < opened->width; at++)
         opened->types[at] = cell_type_of(opened->head.children[at]);
-    for (;;) {
-        sparsum_status status =
-            memory_reserve(&opened->batches, opened->batch_count + 1, sizeof(arrow_array), error);
-        if (status != SPARSUM_OK)
-            return status;
+    while (memory_reserve(&opened->batches, opened->batch_count + 1, sizeof(arrow_array), error) ==
+           SPARSUM_OK) {
         arrow_array *batch = &opened->batches[opened->batch_count];
         if (stream->get_next(stream, batch) != 0)
             return refuse_stream(stream, error);
@@ -51,6 +48,7 @@ static sparsum_status take_batches(arrow_stream *stream, frame *opened, sparsum_
             return fail_at(error, NAME, 0, "a batch of its Arrow stream doesn't match the stream's schema");
         opened->rows += batch->length;
     }
+    return error->status;
 }
 
 static bool has_nulls(const frame *opened, int32_t position)
@@ -90,8 +88,9 @@ static sparsum_status describe_fields(frame *opened, sparsum_date_order dates, s
                            .at = memory_new(count, sizeof *fields->at, error)};
     opened->sampled = memory_new(cells, SAMPLED_BYTES, error);
     sample lines = {.fields = memory_new(cells, sizeof *lines.fields, error)};
-    bool allocated = fields->at && opened->sampled && lines.fields;
-    for (int32_t at = 0; at < count && allocated; at++) {
+    if (!lines.fields)
+        return error->status;
+    for (int32_t at = 0; at < count; at++) {
         cell_kind kind = opened->types[at].kind;
         fields->at[at] = (schema_field){.name = frame_name(opened, at),
                                         .nulls = has_nulls(opened, at),
@@ -99,13 +98,11 @@ static sparsum_status describe_fields(frame *opened, sparsum_date_order dates, s
                                                    : kind == CELL_TIMESTAMP ? STORED_AS_TIMES
                                                                             : STORED_OTHERWISE};
     }
-    if (allocated) {
-        fill_sample(opened, &lines);
-        fields->numbered = counts_from(&lines) >= 0;
-        fields_describe(fields, &lines, 1, dates);
-    }
+    fill_sample(opened, &lines);
+    fields->numbered = counts_from(&lines) >= 0;
+    fields_describe(fields, &lines, 1, dates);
     memory_free(lines.fields);
-    return allocated ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    return SPARSUM_OK;
 }
 
 sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame *opened, sparsum_error *error)
@@ -113,9 +110,10 @@ sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame 
     *opened = (frame){0};
     if (!stream->release)
         return fail(error, SPARSUM_BAD_ARGUMENT, "the Arrow stream has been released");
-    sparsum_status status = take_batches(stream, opened, error);
+    if (error->status == SPARSUM_OK)
+        take_batches(stream, opened, error);
     stream->release(stream);
-    return status == SPARSUM_OK ? describe_fields(opened, dates, error) : status;
+    return describe_fields(opened, dates, error);
 }
 
 void frame_close(frame *opened)

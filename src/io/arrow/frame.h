@@ -16,7 +16,7 @@ typedef struct frame {
     char *sampled;     /* holds their examples */
 } frame;
 
-/* Takes all batches, and releases the stream. Close the frame in any case. */
+/* Takes all batches, unless the call has failed, and releases the stream. Close the frame in any case. */
 sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame *opened,
                           sparsum_error *error);
 void frame_close(frame *opened);

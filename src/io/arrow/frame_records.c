@@ -21,11 +21,11 @@ typedef struct role_reader {
     int32_t *numbers;    /* for each of those, its number as text */
     unsigned marks;
     int64_t marked_line;
-    sparsum_status status;
     sparsum_error error;
 } role_reader;
 
 typedef struct frame_reader {
+    sparsum_context *context;
     const frame *opened;
     sparsum_table *table;
     schema roles;
@@ -53,23 +53,24 @@ static bool is_skipped(const frame_reader *job, const frame_row *row)
     return false;
 }
 
-static sparsum_status choose_rows(sparsum_context *context, frame_reader *job)
+static sparsum_status choose_rows(frame_reader *job)
 {
+    sparsum_context *context = job->context;
     records *all = &job->table->records;
     all->count = job->opened->rows;
     if (!job->filter.skip_missing && job->filter.count == 0)
         return records_mark(all, (line_mark){0, 1}, context->error);
-    sparsum_status status = memory_reserve(&job->skipped, all->count, sizeof *job->skipped, context->error);
+    job->skipped = memory_new(all->count, sizeof *job->skipped, context->error);
     all->count = 0;
-    for (frame_row row = {0}; status == SPARSUM_OK && frame_next_row(job->opened, &row);) {
+    for (frame_row row = {0}; context_ok(context) && frame_next_row(job->opened, &row);) {
         job->skipped[row.line - 1] = is_skipped(job, &row);
         if (!job->skipped[row.line - 1])
-            status = records_mark(all, (line_mark){all->count++, row.line}, context->error);
-        if (status == SPARSUM_OK && row.line % ROUND_ROWS == 0)
-            status = context_progress(context, "reading", 0);
+            records_mark(all, (line_mark){all->count++, row.line}, context->error);
+        if (row.line % ROUND_ROWS == 0)
+            context_progress(context, "reading", 0);
     }
     job->table->summary.skipped = job->opened->rows - all->count;
-    return status;
+    return context_status(context);
 }
 
 /* There must be one. */
@@ -80,9 +81,9 @@ static arrow_cell next_cell(const frame_reader *job, role which, frame_row *row)
     return frame_cell(job->opened, row, job->roles.position[which]);
 }
 
-static sparsum_status refuse_cell(const frame_reader *job, role_reader *own, int64_t line, const char *cause)
+static sparsum_status refuse_cell(const frame_reader *job, role_reader *own, const char *cause)
 {
-    return fail_at(&own->error, job->table->name, line, "%s", cause);
+    return fail_at(&own->error, job->table->name, own->row.line, "%s", cause);
 }
 
 /* Different bytes can be one id, as 0.0 and -0.0 are. */
@@ -109,7 +110,7 @@ static sparsum_status read_ids(const frame_reader *job, role_reader *own, role w
         cells[at] = next_cell(job, which, &own->row);
         sparsum_text id = cells[at].array ? cell_bytes(type, cells[at]) : text_of("");
         if (id.length == 0 || id.length > SPARSUM_MAX_ID_BYTES)
-            return refuse_cell(job, own, own->row.line,
+            return refuse_cell(job, own,
                                id.length ? "an id is over the limit of 4,096 bytes"
                                          : missing_problem(which, id).text);
         if (id.length == 8)
@@ -123,10 +124,8 @@ static sparsum_status read_ids(const frame_reader *job, role_reader *own, role w
         ids_prefetch_bytes(own->stored, &keys[at]);
     for (int at = 0; at < count; at++) {
         int32_t stored = ids_find_key(own->stored, &keys[at]);
-        sparsum_status status =
-            stored < 0 ? add_id(job, own, which, &keys[at], cells[at], &stored) : SPARSUM_OK;
-        if (status != SPARSUM_OK)
-            return status;
+        if (stored < 0 && add_id(job, own, which, &keys[at], cells[at], &stored) != SPARSUM_OK)
+            return own->error.status;
         job->table->records.numbers[which][own->record + at] = own->numbers ? own->numbers[stored] : stored;
     }
     return SPARSUM_OK;
@@ -150,66 +149,67 @@ static sparsum_status read_number(const frame_reader *job, role_reader *own, rol
         all->times[record] = number;
     else if (!read || !narrow_to_float(number, &all->values[record])) {
         sparsum_text text = text_trimmed(cell_text(type, cell, &room));
-        return refuse_cell(job, own, own->row.line,
+        return refuse_cell(job, own,
                            which == ROLE_TIME ? time_problem(text, &job->ways_out).text
                                               : value_problem(text, before, &job->ways_out).text);
     }
     if (!((own->marks ^ before) & (MARK_POINT | MARK_COMMA)))
         return SPARSUM_OK;
     own->marked_line = own->row.line;
-    return marks_conflict(own->marks) ? refuse_cell(job, own, own->row.line, marks_conflict(own->marks))
-                                      : SPARSUM_OK;
+    return marks_conflict(own->marks) ? refuse_cell(job, own, marks_conflict(own->marks)) : SPARSUM_OK;
 }
 
 /* Works on a copy, as the readers of other roles lie on the same cache lines. */
 static void read_role(frame_reader *job, role which, int64_t end)
 {
     role_reader own = job->of[which];
-    while (own.record < end && own.status == SPARSUM_OK) {
+    while (own.record < end && own.error.status == SPARSUM_OK) {
         int count = which >= ROLE_VALUE ? 1 : (int)smaller(BATCH, end - own.record);
-        own.status = which >= ROLE_VALUE ? read_number(job, &own, which, own.record)
-                                         : read_ids(job, &own, which, count);
+        if (which >= ROLE_VALUE)
+            read_number(job, &own, which, own.record);
+        else
+            read_ids(job, &own, which, count);
         own.record += count;
     }
     job->of[which] = own;
 }
 
 /* Of several faults, the first in the frame is told. */
-static sparsum_status read_round(sparsum_context *context, frame_reader *job, int64_t end)
+static void read_round(frame_reader *job, int64_t end)
 {
-    int threads = (int)smaller(ROLES, context_threads(context, job->opened->rows, THREAD_ROWS));
+    int threads = (int)smaller(ROLES, context_threads(job->context, job->opened->rows, THREAD_ROWS));
     PARALLEL_FOR(threads, schedule(dynamic))
     for (int which = 0; which < ROLES; which++)
         if (job->roles.position[which] >= 0)
             read_role(job, (role)which, end);
     const role_reader *failed = NULL;
     for (const role_reader *own = job->of; own < job->of + ROLES; own++)
-        if (own->status != SPARSUM_OK && (!failed || own->error.line < failed->error.line))
+        if (own->error.status != SPARSUM_OK && (!failed || own->error.line < failed->error.line))
             failed = own;
     if (failed)
-        error_pass_on(context->error, &failed->error, NULL, 0);
-    return context_progress(context, "reading", (double)end / (double)job->table->records.count);
+        error_pass_on(job->context->error, &failed->error, NULL, 0);
+    context_progress(job->context, "reading", (double)end / (double)job->table->records.count);
 }
 
-static sparsum_status start_reading(frame_reader *job, const sparsum_read_options *options,
-                                    sparsum_error *error)
+static sparsum_status start_reading(frame_reader *job, const sparsum_read_options *options)
 {
     static const char *const PLURALS[ROLES] = {"row ids", "column ids", "values", "times"};
     const field_list *fields = &job->opened->fields;
     const int32_t *position = job->roles.position;
-    sparsum_status status = UNTIL_FAILURE(schema_resolve(fields, options, &job->roles, error),
-                                          filter_make(fields, &job->roles, options, &job->filter, error));
-    for (role which = 0; which < ROLES && status == SPARSUM_OK; which++)
-        status = frame_require_readable(job->opened, position[which], PLURALS[which], error);
-    for (role which = ROLE_ROW; which <= ROLE_COLUMN && status == SPARSUM_OK; which++) {
-        status = ids_new(&job->table->ids[which], error);
-        if (status == SPARSUM_OK && has_number(&job->opened->types[position[which]]))
-            status = ids_new(&job->of[which].stored, error);
-        else if (status == SPARSUM_OK)
+    sparsum_error *error = job->context->error;
+    if (schema_resolve(fields, options, &job->roles, error) != SPARSUM_OK)
+        return error->status;
+    filter_make(fields, &job->roles, options, &job->filter, error);
+    for (role which = 0; which < ROLES; which++)
+        frame_require_readable(job->opened, position[which], PLURALS[which], error);
+    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
+        if (ids_new(&job->table->ids[which], error) != SPARSUM_OK)
+            return error->status;
+        if (has_number(&job->opened->types[position[which]]))
+            ids_new(&job->of[which].stored, error);
+        else
             job->of[which].stored = ids_share(job->table->ids[which]);
     }
-    if (status != SPARSUM_OK)
-        return status;
     job->ways_out = other_readings_of(fields, &job->roles);
     job->of[ROLE_VALUE].marks = marks_for(options->decimal);
     job->table->kinds = job->roles.kinds;
@@ -219,26 +219,27 @@ static sparsum_status start_reading(frame_reader *job, const sparsum_read_option
                            position[ROLE_TIME] >= 0, error);
 }
 
-sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
-                                  const sparsum_read_options *options, sparsum_table *table)
+void read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
+                        sparsum_table *table)
 {
-    frame_reader job = {.opened = opened, .table = table};
+    frame_reader job = {context, opened, .table = table};
     table->summary.format = "table";
-    sparsum_status status =
-        UNTIL_FAILURE(start_reading(&job, options, context->error), choose_rows(context, &job));
-    for (int64_t done = 0; done < table->records.count && status == SPARSUM_OK; done += ROUND_ROWS)
-        status = read_round(context, &job, smaller(done + ROUND_ROWS, table->records.count));
+    if (start_reading(&job, options) == SPARSUM_OK)
+        choose_rows(&job);
+    for (int64_t done = 0; done < table->records.count && context_ok(context); done += ROUND_ROWS)
+        read_round(&job, smaller(done + ROUND_ROWS, table->records.count));
     const char *ambiguity = marks_ambiguity(job.of[ROLE_VALUE].marks, false);
-    if (status == SPARSUM_OK && ambiguity)
-        status = fail_at(context->error, table->name, job.of[ROLE_VALUE].marked_line, "%s", ambiguity);
-    if (status == SPARSUM_OK)
-        status = UNTIL_FAILURE(refuse_empty_choice(table, &job.filter, context->error),
-                               refuse_keys_as_rows(table, &job.roles, &job.ways_out, context->error),
-                               refuse_null_ids(context, table));
+    if (ambiguity)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, job.of[ROLE_VALUE].marked_line, "%s",
+                  ambiguity);
+    if (context_ok(context)) {
+        refuse_empty_choice(table, &job.filter, context->error);
+        refuse_keys_as_rows(table, &job.roles, &job.ways_out, context->error);
+        refuse_null_ids(context, table);
+    }
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
         ids_free(job.of[which].stored);
         memory_free(job.of[which].numbers);
     }
     memory_free(job.skipped);
-    return status;
 }

@@ -5,7 +5,7 @@
 #include "io/arrow/frame.h"
 #include "table/table.h"
 
-sparsum_status read_frame_records(sparsum_context *context, const frame *opened,
-                                  const sparsum_read_options *options, sparsum_table *table);
+void read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
+                        sparsum_table *table);
 
 #endif

@@ -12,48 +12,44 @@ static bool asks_for(const sparsum_read_options *options, const char *format)
 static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read_options *given,
                                         sparsum_read_options *options, frame *opened, sparsum_error *error)
 {
-    sparsum_status status = options_take(&read_options, given, options, error);
+    options_take(&read_options, given, options, error);
     bool of_records = !options->format || asks_for(options, "table");
-    if (status == SPARSUM_OK && (options->separator || options->header != SPARSUM_AUTO || options->features ||
-                                 (!of_records && (options->columns || options->where_count > 0))))
-        status = fail(error, SPARSUM_BAD_ARGUMENT,
-                      "a frame takes no " OPT(separator) ", " OPT(header) " or " OPT(
-                          features) ", and only records take " OPT(columns) " and " OPT(where));
-    if (status == SPARSUM_OK)
-        return frame_open(stream, options->dates, opened, error);
-    *opened = (frame){0};
-    if (stream->release)
-        stream->release(stream);
-    return status;
+    if (options->separator || options->header != SPARSUM_AUTO || options->features ||
+        (!of_records && picks_fields(options)))
+        error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  "a frame takes no " OPT(separator) ", " OPT(header) " or " OPT(
+                      features) ", "
+                                "and only records take " OPT(columns) " and " OPT(where));
+    return frame_open(stream, options->dates, opened, error);
 }
 
 /* As in a file, a first field without a name names the rows. Otherwise they count from 0. */
-static sparsum_status read_frame_categories(sparsum_context *context, const frame *opened,
-                                            sparsum_table *table)
+static void read_frame_categories(sparsum_context *context, const frame *opened, sparsum_table *table)
 {
+    sparsum_error *error = context->error;
     bool named = opened->width > 0 && frame_name(opened, 0).length == 0;
     if (opened->rows > INT32_MAX)
-        return fail_at(context->error, table->name, 0, "there can be at most 2^31 - 1 rows");
+        error_set(error, SPARSUM_BAD_DATA, table->name, 0, "there can be at most 2^31 - 1 rows");
     table->summary.format = "categories";
     table->kinds = IDS_DIFFER;
-    sparsum_status status = UNTIL_FAILURE(
-        named ? ids_new(&table->ids[SPARSUM_ROWS], context->error)
-              : ids_new_range(0, (int32_t)opened->rows, &table->ids[SPARSUM_ROWS], context->error),
-        ids_new(&table->ids[SPARSUM_COLUMNS], context->error),
-        records_reserve(&table->records, opened->rows * opened->width, false, false, context->error));
-    for (int32_t at = 0; at < opened->width && status == SPARSUM_OK; at++)
-        status = frame_require_readable(opened, at, "answers", context->error);
-    for (frame_row row = {0}; status == SPARSUM_OK && frame_next_row(opened, &row);) {
+    if (named)
+        ids_new(&table->ids[SPARSUM_ROWS], error);
+    else
+        ids_new_range(0, (int32_t)opened->rows, &table->ids[SPARSUM_ROWS], error);
+    ids_new(&table->ids[SPARSUM_COLUMNS], error);
+    records_reserve(&table->records, opened->rows * opened->width, false, false, error);
+    for (int32_t at = 0; at < opened->width; at++)
+        frame_require_readable(opened, at, "answers", error);
+    for (frame_row row = {0}; context_ok(context) && frame_next_row(opened, &row);) {
         cell_room room;
         if (named)
-            status = add_row_name(table, frame_text(opened, &row, 0, &room), row.line, context->error);
-        for (int32_t at = named; at < opened->width && status == SPARSUM_OK; at++)
-            status = add_category(table, (int32_t)row.line - 1, frame_name(opened, at),
-                                  frame_text(opened, &row, at, &room), row.line, context->error);
-        if (status == SPARSUM_OK && row.line % 4096 == 0)
-            status = context_progress(context, "reading", (double)row.line / (double)opened->rows);
+            add_row_name(table, frame_text(opened, &row, 0, &room), row.line, error);
+        for (int32_t at = named; at < opened->width; at++)
+            add_category(table, (int32_t)row.line - 1, frame_name(opened, at),
+                         frame_text(opened, &row, at, &room), row.line, error);
+        if (row.line % 4096 == 0)
+            context_progress(context, "reading", (double)row.line / (double)opened->rows);
     }
-    return status;
 }
 
 sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowArrayStream *stream,
@@ -68,15 +64,17 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
     sparsum_read_options chosen;
     frame opened;
     open_with_options(stream, options, &chosen, &opened, error);
-    if (context_ok(context) && chosen.format && !asks_for(&chosen, "table") &&
-        !asks_for(&chosen, "categories"))
+    if (chosen.format && !asks_for(&chosen, "table") && !asks_for(&chosen, "categories"))
         error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "an Arrow stream is read in the format table or categories");
-    if (context_ok(context) &&
-        table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error) == SPARSUM_OK)
-        UNTIL_FAILURE(asks_for(&chosen, "categories") ? read_frame_categories(context, &opened, *table)
-                                                      : read_frame_records(context, &opened, &chosen, *table),
-                      apply_read_options(context, &chosen, *table));
+    if (table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error) == SPARSUM_OK) {
+        if (asks_for(&chosen, "categories"))
+            read_frame_categories(context, &opened, *table);
+        else
+            read_frame_records(context, &opened, &chosen, *table);
+    }
+    if (context_ok(context))
+        apply_read_options(context, &chosen, *table);
     frame_close(&opened);
     return table_finish(call_end(own), table);
 }
@@ -84,7 +82,7 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
 static bool is_matrix_of_flags(const frame *opened, const sparsum_read_options *options)
 {
     const field_list *fields = &opened->fields;
-    bool flags = !options->format && !options->columns && options->where_count == 0 && fields->count > 0;
+    bool flags = !options->format && !picks_fields(options) && fields->count > 0;
     for (int32_t at = 0; at < fields->count; at++)
         flags &= opened->types[at].kind == CELL_BOOLEAN ||
                  (options->dat_is_baskets && fields->at[at].flags && has_number(&opened->types[at]));
@@ -122,13 +120,16 @@ sparsum_status sparsum_arrow_roles(struct ArrowArrayStream *stream, const sparsu
 {
     if (!stream || !roles)
         return fail_null(error);
+    sparsum_context alone = {0};
+    call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     sparsum_read_options chosen;
     frame opened;
-    sparsum_status status = open_with_options(stream, options, &chosen, &opened, error_clear(error));
-    if (status == SPARSUM_OK)
-        status = opened.width == count ? find_roles(&opened, &chosen, roles, error)
-                                       : fail(error, SPARSUM_BAD_ARGUMENT, "the frame has %d fields, not %d",
-                                              opened.width, count);
+    open_with_options(stream, options, &chosen, &opened, alone.error);
+    if (opened.width != count)
+        error_set(alone.error, SPARSUM_BAD_ARGUMENT, NULL, 0, "the frame has %d fields, not %d", opened.width,
+                  count);
+    if (context_ok(&alone))
+        find_roles(&opened, &chosen, roles, alone.error);
     frame_close(&opened);
-    return status;
+    return call_end(own);
 }

@@ -99,15 +99,15 @@ sparsum_status check_basket_top(const basket_top *top, const sparsum_read_option
     if (options->header != SPARSUM_AUTO)
         return SPARSUM_OK;
     if (starts_with_field_numbers(table))
-        return fail_at(
-            error, table->name, top->line,
-            "this looks like a header; say " OPT(header) " if it is, and save the file without line numbers "
-                                                         "or NA in empty cells; or say " OPT(no_header));
+        return fail_at(error, table->name, top->line,
+                       "this looks like a header; "
+                       "say " OPT(header) " if it is, and save the file without line numbers or NA in "
+                                          "empty cells; or say " OPT(no_header));
     isolation alone;
     sparsum_status status = find_isolated(table, &alone, error);
     if (status == SPARSUM_OK && starts_with_title(top, table, alone))
         return fail_at(error, table->name, top->line,
-                       "this looks like a title or a header, as no other line has its words; say " OPT(
-                           header) " to pass over it, or " OPT(no_header) " if it is a basket");
+                       "this looks like a title or a header, as no other line has its words; "
+                       "say " OPT(header) " to pass over it, or " OPT(no_header) " if it is a basket");
     return status;
 }

@@ -28,6 +28,8 @@ static const named_format *recognize(const source *input, const sparsum_read_opt
     certainty surest = UNRECOGNIZED;
     for (const named_format *each = ALL; each < ALL + COUNT_OF(ALL); each++) {
         certainty own = each->is->recognize ? each->is->recognize(input, options) : UNRECOGNIZED;
+        for (int at = 0; at < 2 && own == UNRECOGNIZED && each->is->endings[at]; at++)
+            own = source_name_ends(input, each->is->endings[at]) ? BY_NAME : UNRECOGNIZED;
         best = own > surest ? each : best;
         surest = own > surest ? own : surest;
     }
@@ -48,18 +50,18 @@ static sparsum_status refuse_name(const char *name, sparsum_error *error)
 }
 
 static sparsum_status read_format(source *input, const named_format *asked,
-                                  const sparsum_read_options *options, sparsum_table *table,
-                                  sparsum_error *error)
+                                  const sparsum_read_options *options, sparsum_table *table)
 {
+    sparsum_error *error = input->context->error;
     const char *foreign = foreign_format(input, options->format || options->separator);
     if (foreign)
-        return fail_at(error, input->name, 0, "this is %s", foreign);
+        return source_fail(input, 0, "this is %s", foreign);
     asked = asked ? asked : recognize(input, options);
     const file_format *chosen = asked->is;
     if (chosen->takes == FIXED && (options->columns || options->separator || options->header != SPARSUM_AUTO))
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "%s is a %s file: leave out " OPT(columns) ", " OPT(separator) ", " OPT(
-                        header) " and " OPT(no_header),
+                    "%s is a %s file: "
+                    "leave out " OPT(columns) ", " OPT(separator) ", " OPT(header) " and " OPT(no_header),
                     input->name, chosen->title);
     if (chosen->takes != WITH_ROLES && picks_fields(options))
         return fail(error, SPARSUM_BAD_ARGUMENT, OPT_IS(format, "%s") " reads every field; drop %s",
@@ -69,11 +71,13 @@ static sparsum_status read_format(source *input, const named_format *asked,
                     input->name);
     table->partial = options->shared && input->context->ranks > 1;
     table->kinds = chosen->kinds;
-    sparsum_status status =
-        UNTIL_FAILURE(options->exact_numbers ? records_keep_exact(&table->records, error) : SPARSUM_OK,
-                      chosen->read(input, options, table, error));
+    table->summary.format = asked->name;
+    if (options->exact_numbers)
+        records_keep_exact(&table->records, error);
+    chosen->read(input, options, table);
+    table->repeats = table->repeats == SPARSUM_REPEATS_AUTO ? chosen->repeats : table->repeats;
     /* A table without cells has its arrays too. */
-    return UNTIL_FAILURE(status, records_reserve(&table->records, 0, false, false, error),
+    return UNTIL_FAILURE(records_reserve(&table->records, 0, false, false, error),
                          hash_partition_records(input->context, table));
 }
 
@@ -92,10 +96,9 @@ sparsum_status read_path(sparsum_context *context, const char *path, const spars
     if (asked && asked->is->read_folder)
         return asked->is->read_folder(context, path, options, table);
     source input;
-    sparsum_status status =
-        UNTIL_FAILURE(source_open(context, path, &input),
-                      table_new(input.name, options->repeats, options->weighting, table, context->error),
-                      read_format(&input, asked, options, *table, context->error));
+    source_open(context, path, &input);
+    if (table_new(input.name, options->repeats, options->weighting, table, context->error) == SPARSUM_OK)
+        read_format(&input, asked, options, *table);
     source_close(&input);
-    return status;
+    return context_status(context);
 }

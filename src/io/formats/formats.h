@@ -28,11 +28,12 @@ typedef enum certainty { UNRECOGNIZED, BY_NAME, LIKELY, SURE } certainty;
 
 typedef struct file_format {
     const char *title;
-    /* Fills the table's ids, records, format and layout. */
-    sparsum_status (*read)(source *input, const sparsum_read_options *options, sparsum_table *table,
-                           sparsum_error *error);
+    /* Fills the table's ids, records and layout, or leaves a failure in the source's context. */
+    void (*read)(source *input, const sparsum_read_options *options, sparsum_table *table);
     freedom takes;
     id_kinds kinds;
+    sparsum_repeats repeats; /* unless the user has a rule */
+    const char *endings[2];  /* of the names that it is recognized by */
     certainty (*recognize)(const source *input, const sparsum_read_options *options); /* or NULL */
     /* In place of all those, for a format that is a folder. */
     sparsum_status (*read_folder)(sparsum_context *context, const char *path,

@@ -27,6 +27,7 @@ typedef enum gml_key {
 } gml_key;
 
 typedef struct gml_reader {
+    sparsum_context *context;
     gml_tokens tokens;
     sparsum_table *table;
     gml_key path[MOST_DEPTH];
@@ -61,20 +62,19 @@ static bool is_inside(const gml_reader *reader, gml_key key)
     return reader->depth == 2 && reader->path[0] == KEY_GRAPH && reader->path[1] == key;
 }
 
-static sparsum_status refuse(const gml_reader *reader, int64_t line, const char *cause, sparsum_error *error)
+static sparsum_status refuse(const gml_reader *reader, int64_t line, const char *cause)
 {
-    return fail_at(error, reader->tokens.input->name, line, "%s", cause);
+    return source_fail(reader->tokens.input, line, "%s", cause);
 }
 
-static sparsum_status add_id(const gml_reader *reader, sparsum_ids *ids, int32_t *number,
-                             sparsum_error *error)
+static sparsum_status add_id(const gml_reader *reader, sparsum_ids *ids, int32_t *number)
 {
     if (reader->tokens.text.length > SPARSUM_MAX_ID_BYTES)
-        return refuse(reader, reader->tokens.line, "an id or a label can have at most 4,096 bytes", error);
-    return ids_add(ids, reader->tokens.text, number, error);
+        return refuse(reader, reader->tokens.line, "an id or a label can have at most 4,096 bytes");
+    return ids_add(ids, reader->tokens.text, number, reader->context->error);
 }
 
-static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error *error)
+static sparsum_status take_value(gml_reader *reader, gml_key key)
 {
     const gml_tokens *tokens = &reader->tokens;
     int32_t number;
@@ -90,24 +90,24 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
      */
     if (is_inside(reader, KEY_NODE) && key == KEY_ID && !(tokens->by_lines && reader->has_id)) {
         reader->has_id = true;
-        return add_id(reader, reader->nodes, &number, error);
+        return add_id(reader, reader->nodes, &number);
     }
     /* Labels count for as long as every node has had its own. */
     sparsum_ids *labels = key == KEY_LABEL ? reader->labels : key == KEY_NAME ? reader->names : NULL;
     if (is_inside(reader, KEY_NODE) && labels && tokens->text.length > 0 &&
         labels->count == reader->nodes_before)
-        return add_id(reader, labels, &number, error);
+        return add_id(reader, labels, &number);
     if (is_inside(reader, KEY_EDGE) && (key == KEY_SOURCE || key == KEY_TARGET) &&
         reader->numbers[key == KEY_TARGET] < 0)
-        return add_id(reader, reader->ends, &reader->numbers[key == KEY_TARGET], error);
+        return add_id(reader, reader->ends, &reader->numbers[key == KEY_TARGET]);
     bool weighs =
         key == KEY_WEIGHT || (key == KEY_VALUE && (tokens->kind == GML_WORD || is_number(tokens->text)));
     if (is_inside(reader, KEY_EDGE) && weighs && key <= reader->weight_key) {
         double weight;
         if (!parse_plain_number(tokens->text, &weight) || !narrow_to_float(weight, &reader->weight))
-            return fail_at(error, tokens->input->name, tokens->line,
-                           "the weight %s is not a number that float32 holds",
-                           phrase_quoted(tokens->text).text);
+            return source_fail(tokens->input, tokens->line,
+                               "the weight %s is not a number that float32 holds",
+                               phrase_quoted(tokens->text).text);
         reader->digits = exact_number_in(tokens->text, POINT_ONLY, weight);
         reader->weight_key = key;
         reader->weighted = true;
@@ -115,14 +115,13 @@ static sparsum_status take_value(gml_reader *reader, gml_key key, sparsum_error 
     return SPARSUM_OK;
 }
 
-static sparsum_status open_list(gml_reader *reader, gml_key key, sparsum_error *error)
+static sparsum_status open_list(gml_reader *reader, gml_key key)
 {
     if (reader->depth == MOST_DEPTH)
-        return refuse(reader, reader->tokens.line, "GML can be nested at most 64 levels deep", error);
+        return refuse(reader, reader->tokens.line, "GML can be nested at most 64 levels deep");
     reader->path[reader->depth++] = key;
     if (reader->depth == 1 && key == KEY_GRAPH && reader->graphs++ > 0)
-        return refuse(reader, reader->tokens.line, "a second graph starts here; put each in its own file",
-                      error);
+        return refuse(reader, reader->tokens.line, "a second graph starts here; put each in its own file");
     if (reader->depth == 2) {
         reader->line = reader->tokens.line;
         reader->nodes_before = reader->nodes->count;
@@ -134,20 +133,20 @@ static sparsum_status open_list(gml_reader *reader, gml_key key, sparsum_error *
     return SPARSUM_OK;
 }
 
-static sparsum_status close_list(gml_reader *reader, sparsum_error *error)
+static sparsum_status close_list(gml_reader *reader)
 {
     records *all = &reader->table->records;
     bool edge = is_inside(reader, KEY_EDGE);
     if (reader->depth == 0)
-        return refuse(reader, reader->tokens.line, "this ] closes nothing", error);
+        return refuse(reader, reader->tokens.line, "this ] closes nothing");
     if (is_inside(reader, KEY_NODE) && reader->nodes->count != reader->nodes_before + 1)
-        return refuse(reader, reader->line, "this node needs one id, which no other node has", error);
+        return refuse(reader, reader->line, "this node needs one id, which no other node has");
     reader->depth--;
     if (!edge)
         return SPARSUM_OK;
     if (reader->numbers[0] < 0 || reader->numbers[1] < 0)
-        return refuse(reader, reader->line, "this edge needs a source and a target", error);
-    sparsum_status status = records_reserve(all, all->count + 2, true, false, error);
+        return refuse(reader, reader->line, "this edge needs a source and a target");
+    sparsum_status status = records_reserve(all, all->count + 2, true, false, reader->context->error);
     int ways = 1 + (reader->both_ways && reader->numbers[0] != reader->numbers[1]);
     for (int back = 0; back < ways && status == SPARSUM_OK; back++) {
         all->numbers[SPARSUM_ROWS][all->count] = reader->numbers[back];
@@ -155,28 +154,28 @@ static sparsum_status close_list(gml_reader *reader, sparsum_error *error)
         all->values[all->count] = reader->weight;
         if (all->exact)
             all->exact[all->count][0] = reader->digits;
-        status = records_mark(all, (line_mark){all->count++, reader->line}, error);
+        status = records_mark(all, (line_mark){all->count++, reader->line}, reader->context->error);
     }
     return status;
 }
 
-static sparsum_status take_pair(gml_reader *reader, sparsum_error *error)
+static sparsum_status take_pair(gml_reader *reader)
 {
     gml_tokens *tokens = &reader->tokens;
     if (tokens->kind != GML_WORD || is_number(tokens->text))
-        return fail_at(error, tokens->input->name, tokens->line,
-                       "GML needs a key here, such as node or label, not %s; put text with spaces in quotes",
-                       phrase_quoted(tokens->text).text);
+        return source_fail(
+            tokens->input, tokens->line,
+            "GML needs a key here, such as node or label, not %s; put text with spaces in quotes",
+            phrase_quoted(tokens->text).text);
     gml_key key = key_of(tokens->text);
-    sparsum_status status = gml_next_value(tokens, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (gml_next_value(tokens) != SPARSUM_OK)
+        return context_status(reader->context);
     if (tokens->kind == GML_END || tokens->kind == GML_CLOSE)
-        return refuse(reader, tokens->line, "a key has no value; put text with spaces in quotes", error);
-    return tokens->kind == GML_OPEN ? open_list(reader, key, error) : take_value(reader, key, error);
+        return refuse(reader, tokens->line, "a key has no value; put text with spaces in quotes");
+    return tokens->kind == GML_OPEN ? open_list(reader, key) : take_value(reader, key);
 }
 
-static sparsum_status number_ends(const gml_reader *reader, sparsum_error *error)
+static sparsum_status number_ends(const gml_reader *reader)
 {
     records *all = &reader->table->records;
     for (int64_t at = 0; at < 2 * all->count; at++) {
@@ -184,8 +183,8 @@ static sparsum_status number_ends(const gml_reader *reader, sparsum_error *error
         sparsum_text id = ids_text(reader->ends, *number);
         *number = sparsum_ids_find(reader->nodes, id);
         if (*number < 0)
-            return fail_at(error, reader->tokens.input->name, records_line(all, at / 2),
-                           "this edge names the id %s, which no node has", phrase_quoted(id).text);
+            return source_fail(reader->tokens.input, records_line(all, at / 2),
+                               "this edge names the id %s, which no node has", phrase_quoted(id).text);
     }
     /* Parallel edges add up only within a direction. */
     for (int64_t at = 0; reader->multigraph && !reader->directed && at < all->count; at++) {
@@ -197,39 +196,32 @@ static sparsum_status number_ends(const gml_reader *reader, sparsum_error *error
     return SPARSUM_OK;
 }
 
-static sparsum_status read_lists(gml_reader *reader, sparsum_error *error)
+static sparsum_status read_lists(gml_reader *reader)
 {
     gml_tokens *tokens = &reader->tokens;
-    sparsum_status status = gml_next(tokens, error);
-    while (status == SPARSUM_OK && tokens->kind != GML_END) {
-        status =
-            UNTIL_FAILURE(tokens->kind == GML_CLOSE ? close_list(reader, error) : take_pair(reader, error),
-                          gml_next(tokens, error));
-    }
+    sparsum_status status = context_status(reader->context);
+    while (status == SPARSUM_OK && (status = gml_next(tokens)) == SPARSUM_OK && tokens->kind != GML_END)
+        status = tokens->kind == GML_CLOSE ? close_list(reader) : take_pair(reader);
     if (status != SPARSUM_OK)
         return status;
     if (reader->depth > 0)
         return refuse(reader, tokens->line,
-                      "the file ends before its brackets are closed; it may be cut short", error);
+                      "the file ends before its brackets are closed; it may be cut short");
     if (reader->nodes->count == 0)
-        return refuse(reader, 0,
-                      "there is no graph [ ... ] with nodes; if this is no GML, say " OPT_IS(format, "table"),
-                      error);
-    return number_ends(reader, error);
+        return refuse(
+            reader, 0,
+            "there is no graph [ ... ] with nodes; if this is no GML, say " OPT_IS(format, "table"));
+    return number_ends(reader);
 }
 
-static sparsum_status read_gml(source *input, const sparsum_read_options *options, sparsum_table *table,
-                               sparsum_error *error)
+static void read_gml(source *input, const sparsum_read_options *options, sparsum_table *table)
 {
     (void)options;
-    gml_reader reader = {.tokens = {.input = input}, .table = table};
+    gml_reader reader = {input->context, {.input = input}, .table = table};
     sparsum_ids **all_ids[] = {&reader.nodes, &reader.labels, &reader.names, &reader.ends};
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < COUNT_OF(all_ids) && status == SPARSUM_OK; index++)
-        status = ids_new(all_ids[index], error);
-    if (status == SPARSUM_OK)
-        status = read_lists(&reader, error);
-    if (status == SPARSUM_OK) {
+    for (int index = 0; index < COUNT_OF(all_ids); index++)
+        ids_new(all_ids[index], input->context->error);
+    if (read_lists(&reader) == SPARSUM_OK) {
         bool labelled = reader.labels->count == reader.nodes->count;
         bool named = reader.names->count == reader.nodes->count;
         for (int axis = 0; axis < 2; axis++)
@@ -238,7 +230,6 @@ static sparsum_status read_gml(source *input, const sparsum_read_options *option
             memory_free(table->records.values);
             table->records.values = NULL;
         }
-        table->summary.format = "gml";
         snprintf(table->layout, sizeof table->layout, "ids from each node's %s; %s edge weights%s",
                  labelled ? "label"
                  : named  ? "name"
@@ -248,13 +239,6 @@ static sparsum_status read_gml(source *input, const sparsum_read_options *option
     }
     for (int index = 0; index < COUNT_OF(all_ids); index++)
         ids_free(*all_ids[index]);
-    return status;
 }
 
-static certainty recognize(const source *input, const sparsum_read_options *options)
-{
-    (void)options;
-    return source_name_ends(input, ".gml") ? BY_NAME : UNRECOGNIZED;
-}
-
-const file_format format_gml = {"GML", read_gml, FIXED, IDS_ARE_ALIKE, .recognize = recognize};
+const file_format format_gml = {"GML", read_gml, FIXED, IDS_ARE_ALIKE, .endings = {".gml"}};

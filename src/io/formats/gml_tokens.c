@@ -44,16 +44,12 @@ static uint32_t decode_reference(sparsum_text text, size_t *length)
     return *end == ';' && code <= 0x10ffff ? (uint32_t)code : 0;
 }
 
-static sparsum_status take_string(gml_tokens *tokens, sparsum_error *error)
+static sparsum_status take_string(gml_tokens *tokens)
 {
     for (advance(tokens, 1); tokens->rest.length == 0 || tokens->rest.data[0] != '"';) {
         if (tokens->rest.length == 0) {
-            sparsum_status status = source_take_line(tokens->input, &tokens->rest, error);
-            if (status != SPARSUM_OK)
-                return status;
-            if (!tokens->rest.data)
-                return fail_at(error, tokens->input->name, tokens->line,
-                               "a quote opens here and is never closed");
+            if (!source_take_line(tokens->input, &tokens->rest))
+                return source_fail(tokens->input, tokens->line, "a quote opens here and is never closed");
             put(tokens, '\n');
             continue;
         }
@@ -69,7 +65,7 @@ static sparsum_status take_string(gml_tokens *tokens, sparsum_error *error)
     return SPARSUM_OK;
 }
 
-sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
+sparsum_status gml_next(gml_tokens *tokens)
 {
     source *input = tokens->input;
     tokens->text = (sparsum_text){tokens->bytes, 0};
@@ -79,12 +75,11 @@ sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
             advance(tokens, 1);
         if (tokens->rest.length > 0 && tokens->rest.data[0] != '#')
             break;
-        sparsum_status status =
-            UNTIL_FAILURE(input->line % PROGRESS_LINES ? SPARSUM_OK : source_progress(input),
-                          source_take_line(input, &tokens->rest, error));
-        if (status != SPARSUM_OK || !tokens->rest.data) {
+        if (input->line % PROGRESS_LINES == 0)
+            source_progress(input);
+        if (!source_take_line(input, &tokens->rest)) {
             tokens->kind = GML_END;
-            return status;
+            return context_status(input->context);
         }
         starts_line = true;
     }
@@ -94,7 +89,7 @@ sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
     if (tokens->kind == GML_OPEN)
         tokens->after_lone_bracket = starts_line && text_trimmed(tokens->rest).length == 1;
     if (tokens->kind == GML_STRING)
-        return take_string(tokens, error);
+        return take_string(tokens);
     do {
         put(tokens, (unsigned char)tokens->rest.data[0]);
         advance(tokens, 1);
@@ -102,14 +97,14 @@ sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error)
     return SPARSUM_OK;
 }
 
-sparsum_status gml_next_value(gml_tokens *tokens, sparsum_error *error)
+sparsum_status gml_next_value(gml_tokens *tokens)
 {
     sparsum_text value = text_trimmed(tokens->rest);
     if (!tokens->by_lines || !tokens->after_lone_bracket || value.length == 0 || text_spells(value, "["))
-        return gml_next(tokens, error);
+        return gml_next(tokens);
     bool quoted = value.length > 1 && value.data[0] == '"' && value.data[value.length - 1] == '"';
     if (value.data[0] == '"' && !quoted)
-        return gml_next(tokens, error); /* it goes on over lines */
+        return gml_next(tokens); /* it goes on over lines */
     tokens->kind = quoted ? GML_STRING : GML_WORD;
     tokens->text.length = 0;
     for (size_t at = quoted; at < value.length - quoted; at++)

@@ -20,9 +20,9 @@ typedef struct gml_tokens {
 } gml_tokens;
 
 /* Start with {.input = input}. */
-sparsum_status gml_next(gml_tokens *tokens, sparsum_error *error);
+sparsum_status gml_next(gml_tokens *tokens);
 
 /* After a key. In Gephi's files that is the rest of the line, as an id has no quotes around its spaces. */
-sparsum_status gml_next_value(gml_tokens *tokens, sparsum_error *error);
+sparsum_status gml_next_value(gml_tokens *tokens);
 
 #endif

@@ -21,37 +21,33 @@ typedef struct end_tally {
 } end_tally;
 
 /* Passes comments. Below the header an empty line is a vertex without neighbours. */
-static sparsum_status take_line(source *input, bool may_be_empty, sparsum_text *line, sparsum_error *error)
+static bool take_line(source *input, bool may_be_empty, sparsum_text *line)
 {
-    for (;;) {
-        sparsum_status status = source_take_line(input, line, error);
-        if (status != SPARSUM_OK || !line->data)
-            return status;
+    while (source_take_line(input, line)) {
         *line = text_trimmed(*line);
         if (line->length > 0 ? line->data[0] != '%' : may_be_empty)
-            return SPARSUM_OK;
+            return true;
     }
+    return false;
 }
 
-static sparsum_status read_header(source *input, metis_header *header, sparsum_error *error)
+static sparsum_status read_header(source *input, metis_header *header)
 {
     sparsum_text line;
-    sparsum_status status = take_line(input, false, &line, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (!line.data)
-        return fail_at(error, input->name, 0, "there is no data: the file is empty, or all comments");
+    if (!take_line(input, false, &line))
+        return source_fail(input, 0, "there is no data: the file is empty, or all comments");
     int64_t numbers[] = {-1, -1, 0, 1}; /* vertices, edges, the format's three digits, weights a vertex */
     for (int at = 0; at < COUNT_OF(numbers) && line.length > 0; at++)
         numbers[at] = text_to_count(take_word(&line));
     int64_t format = numbers[2];
     if (line.length > 0 || numbers[0] < 1 || numbers[1] < 0 || numbers[3] < 0 || format < 0 || format > 111 ||
         format % 10 > 1 || format / 10 % 10 > 1)
-        return fail_at(error, input->name, input->line - 1,
-                       "a METIS file starts with its numbers of vertices and edges, and maybe a format such "
-                       "as 001; if this lists an edge a line, say " OPT_IS(format, "table"));
+        return source_fail(
+            input, input->line - 1,
+            "a METIS file starts with its numbers of vertices and edges, and maybe a format such "
+            "as 001; if this lists an edge a line, say " OPT_IS(format, "table"));
     if (numbers[0] > INT32_MAX)
-        return fail_at(error, input->name, input->line - 1, "there can be at most 2,147,483,647 vertices");
+        return source_fail(input, input->line - 1, "there can be at most 2,147,483,647 vertices");
     *header = (metis_header){numbers[0], numbers[1], format / 100 + format / 10 % 10 * larger(numbers[3], 1),
                              format % 10 == 1};
     return SPARSUM_OK;
@@ -63,28 +59,28 @@ static uint64_t odd_hash(float weight)
 }
 
 static sparsum_status add_vertex(const source *input, const metis_header *header, int32_t vertex,
-                                 sparsum_text line, records *all, end_tally *ends, sparsum_error *error)
+                                 sparsum_text line, records *all, end_tally *ends)
 {
     int64_t number = input->line - 1;
     for (int64_t skipped = 0; skipped < header->skipped && line.length > 0; skipped++)
         take_word(&line);
-    sparsum_status status =
-        records_reserve(all, all->count + (int64_t)line.length / 2 + 1, header->weighted, false, error);
+    sparsum_status status = records_reserve(all, all->count + (int64_t)line.length / 2 + 1, header->weighted,
+                                            false, input->context->error);
     while (status == SPARSUM_OK && line.length > 0) {
         sparsum_text word = take_word(&line);
         int64_t neighbor = text_to_count(word);
         if (neighbor < 1 || neighbor > header->vertices)
-            return fail_at(error, input->name, number, "%s is no vertex; they are numbered from 1 to %s",
-                           phrase_quoted(word).text, phrase_count(header->vertices).text);
+            return source_fail(input, number, "%s is no vertex; they are numbered from 1 to %s",
+                               phrase_quoted(word).text, phrase_count(header->vertices).text);
         double weight;
         if (header->weighted && (!parse_plain_number(take_word(&line), &weight) ||
                                  !narrow_to_float(weight, &all->values[all->count])))
-            return fail_at(
-                error, input->name, number,
+            return source_fail(
+                input, number,
                 "the header promises a weight after each neighbour, and %s has none that float32 holds",
                 phrase_quoted(word).text);
-        if (header->weighted && weight < 0)
-            status = records_mark(all, (line_mark){ends->count, number}, error); /* for a method's refusal */
+        if (header->weighted && weight < 0) /* for a method's refusal */
+            status = records_mark(all, (line_mark){ends->count, number}, input->context->error);
         uint64_t end = asymmetry(vertex, (int32_t)neighbor - 1);
         ends->unmatched += end;
         ends->unequal += header->weighted ? end * odd_hash(all->values[all->count]) : 0;
@@ -96,66 +92,47 @@ static sparsum_status add_vertex(const source *input, const metis_header *header
     return status;
 }
 
-static sparsum_status check_end(source *input, const metis_header *header, const end_tally *ends,
-                                sparsum_error *error)
+static sparsum_status check_end(source *input, const metis_header *header, const end_tally *ends)
 {
     sparsum_text line;
-    sparsum_status status = take_line(input, false, &line, error);
-    if (status != SPARSUM_OK)
-        return status;
-    if (line.data)
-        return fail_at(error, input->name, input->line - 1,
-                       "the header gives %s vertices, and there are more lines; if this lists an edge a "
-                       "line, say " OPT_IS(format, "table"),
-                       phrase_count(header->vertices).text);
+    if (take_line(input, false, &line))
+        return source_fail(input, input->line - 1,
+                           "the header gives %s vertices, and there are more lines; if this lists an edge a "
+                           "line, say " OPT_IS(format, "table"),
+                           phrase_count(header->vertices).text);
     if (ends->count != 2 * header->edges && ends->count + ends->loops != 2 * header->edges)
-        return fail_at(
-            error, input->name, 0,
+        return source_fail(
+            input, 0,
             "the header gives %s edges, each to be listed at both ends, and the lines list %s ends; the "
             "file may be cut short",
             phrase_count(header->edges).text, phrase_count(ends->count).text);
     if (ends->unmatched)
-        return fail_at(error, input->name, 0,
-                       "METIS lists each edge at both ends, and some here are at only one");
+        return source_fail(input, 0, "METIS lists each edge at both ends, and some here are at only one");
     if (ends->unequal)
-        return fail_at(error, input->name, 0,
-                       "METIS gives an edge the same weight at both ends, and some here have two weights");
+        return source_fail(
+            input, 0, "METIS gives an edge the same weight at both ends, and some here have two weights");
     return SPARSUM_OK;
 }
 
-static sparsum_status read_metis(source *input, const sparsum_read_options *options, sparsum_table *table,
-                                 sparsum_error *error)
+static void read_metis(source *input, const sparsum_read_options *options, sparsum_table *table)
 {
     (void)options;
     metis_header header = {0};
-    sparsum_status status = read_header(input, &header, error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = ids_new_range(1, (int32_t)header.vertices, &table->ids[axis], error);
+    read_header(input, &header);
+    for (int axis = 0; axis < 2; axis++)
+        ids_new_range(1, (int32_t)header.vertices, &table->ids[axis], input->context->error);
     end_tally ends = {0};
+    sparsum_text line;
     /* Editors drop empty lines at the end, and the count of edges shows whether more is missing. */
-    for (int32_t vertex = 0; vertex < header.vertices && status == SPARSUM_OK; vertex++) {
-        sparsum_text line;
-        status = take_line(input, true, &line, error);
-        if (status != SPARSUM_OK || !line.data)
-            break;
-        status = add_vertex(input, &header, vertex, line, &table->records, &ends, error);
-        if (status == SPARSUM_OK && vertex % PROGRESS_VERTICES == 0)
-            status = hash_partition_records(input->context, table);
-        if (status == SPARSUM_OK)
-            status = vertex % PROGRESS_VERTICES == 0 ? source_progress(input) : SPARSUM_OK;
+    for (int32_t vertex = 0; vertex < header.vertices && take_line(input, true, &line); vertex++) {
+        add_vertex(input, &header, vertex, line, &table->records, &ends);
+        if (vertex % PROGRESS_VERTICES == 0) {
+            hash_partition_records(input->context, table);
+            source_progress(input);
+        }
     }
-    if (status == SPARSUM_OK)
-        status = check_end(input, &header, &ends, error);
-    table->summary.format = "metis";
-    snprintf(table->layout, sizeof table->layout, "%s",
-             header.weighted ? "with edge weights" : "without edge weights");
-    return status;
+    check_end(input, &header, &ends);
+    snprintf(table->layout, sizeof table->layout, "%s edge weights", header.weighted ? "with" : "without");
 }
 
-static certainty recognize(const source *input, const sparsum_read_options *options)
-{
-    (void)options;
-    return source_name_ends(input, ".graph") || source_name_ends(input, ".metis") ? BY_NAME : UNRECOGNIZED;
-}
-
-const file_format format_metis = {"METIS", read_metis, FIXED, IDS_ARE_ALIKE, .recognize = recognize};
+const file_format format_metis = {"METIS", read_metis, FIXED, IDS_ARE_ALIKE, .endings = {".graph", ".metis"}};

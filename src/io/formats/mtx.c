@@ -27,31 +27,26 @@ static bool looks_like_mtx(const source *input)
            strncasecmp(at, BANNER + 1, strlen(BANNER + 1)) == 0;
 }
 
-/* The next line that is not empty, nor a comment unless `banner`. */
-static sparsum_status take_header_line(source *input, bool banner, sparsum_text *line, sparsum_error *error)
+/* The next line that is not empty, nor a comment unless `banner`; or after a failure an empty one. */
+static sparsum_text take_header_line(source *input, bool banner)
 {
-    for (;;) {
-        sparsum_status status = source_take_line(input, line, error);
-        if (status != SPARSUM_OK)
-            return status;
-        if (!line->data)
-            return fail_at(error, input->name, input->line, "the file ends before its size line");
-        *line = text_trimmed(*line);
-        if (line->length > 0 && (banner || line->data[0] != '%'))
-            return SPARSUM_OK;
+    sparsum_text line;
+    while (source_take_line(input, &line)) {
+        line = text_trimmed(line);
+        if (line.length > 0 && (banner || line.data[0] != '%'))
+            return line;
     }
+    source_fail(input, input->line, "the file ends before its size line");
+    return line;
 }
 
-static sparsum_status read_banner(source *input, mtx_header *header, sparsum_error *error)
+static sparsum_status read_banner(source *input, mtx_header *header)
 {
     if (!looks_like_mtx(input))
-        return fail_at(error, input->name, 1,
-                       "a Matrix Market file starts with %s; for a cell a line, use " OPT_IS(format, "table"),
-                       BANNER);
-    sparsum_text line;
-    sparsum_status status = take_header_line(input, true, &line, error);
-    if (status != SPARSUM_OK)
-        return status;
+        return source_fail(
+            input, 1, "a Matrix Market file starts with %s; for a cell a line, use " OPT_IS(format, "table"),
+            BANNER);
+    sparsum_text line = take_header_line(input, true);
     take_word(&line);
     sparsum_text object = take_word(&line);
     sparsum_text layout = take_word(&line);
@@ -74,32 +69,29 @@ static sparsum_status read_banner(source *input, mtx_header *header, sparsum_err
     else if (!header->symmetric && !text_spells(symmetry, "general"))
         wrong = &symmetry;
     if (wrong)
-        return fail_at(error, input->name, input->line - 1,
-                       "the banner says %s; sparsum reads \"matrix\", then coordinate or array, then real, "
-                       "integer, unsigned-integer or pattern, then general, symmetric or skew-symmetric",
-                       phrase_quoted(*wrong).text);
+        return source_fail(
+            input, input->line - 1,
+            "the banner says %s; sparsum reads \"matrix\", then coordinate or array, then real, "
+            "integer, unsigned-integer or pattern, then general, symmetric or skew-symmetric",
+            phrase_quoted(*wrong).text);
     return SPARSUM_OK;
 }
 
-static sparsum_status read_size(source *input, mtx_header *header, sparsum_error *error)
+static sparsum_status read_size(source *input, mtx_header *header)
 {
-    sparsum_text line;
-    sparsum_status status = take_header_line(input, false, &line, error);
-    if (status != SPARSUM_OK)
-        return status;
+    sparsum_text line = take_header_line(input, false);
     int64_t number = input->line - 1;
     int64_t rows = header->size[SPARSUM_ROWS] = text_to_count(take_word(&line));
     int64_t columns = header->size[SPARSUM_COLUMNS] = text_to_count(take_word(&line));
     header->entries = header->array ? 0 : text_to_count(take_word(&line));
     if (rows < 0 || columns < 0 || header->entries < 0 || take_word(&line).length > 0)
-        return fail_at(error, input->name, number, "the size line must hold whole numbers: %s",
-                       header->array ? "rows and columns" : "rows, columns and entries");
+        return source_fail(input, number, "the size line must hold whole numbers: %s",
+                           header->array ? "rows and columns" : "rows, columns and entries");
     if (rows > INT32_MAX || columns > INT32_MAX)
-        return fail_at(error, input->name, number, "%s x %s is over the limit of 2^31 - 1 rows or columns",
-                       phrase_count(rows).text, phrase_count(columns).text);
+        return source_fail(input, number, "%s x %s is over the limit of 2^31 - 1 rows or columns",
+                           phrase_count(rows).text, phrase_count(columns).text);
     if (header->symmetric && rows != columns)
-        return fail_at(error, input->name, number,
-                       "a symmetric matrix must be square; change the banner to general");
+        return source_fail(input, number, "a symmetric matrix must be square; change the banner to general");
     if (header->array)
         header->entries = header->symmetric ? rows * (rows + (header->skew ? -1 : 1)) / 2 : rows * columns;
     return SPARSUM_OK;
@@ -209,19 +201,18 @@ static void number_array_entries(const mtx_header *header, records *all)
         }
 }
 
-static sparsum_status append_mirror_image(const source *input, bool skew, sparsum_table *table,
-                                          sparsum_error *error)
+static sparsum_status append_mirror_image(const source *input, bool skew, sparsum_table *table)
 {
     records *all = &table->records;
     int64_t stored = all->count;
-    sparsum_status status = records_reserve(all, 2 * stored, all->values, false, error);
+    sparsum_status status = records_reserve(all, 2 * stored, all->values, false, input->context->error);
     int32_t *rows = all->numbers[SPARSUM_ROWS];
     int32_t *columns = all->numbers[SPARSUM_COLUMNS];
     uint64_t unmatched = 0;
     for (int64_t record = 0; record < stored && status == SPARSUM_OK; record++) {
         if (rows[record] == columns[record] && skew && all->values && all->values[record] != 0)
-            return fail_at(
-                error, input->name, records_line(all, record),
+            return source_fail(
+                input, records_line(all, record),
                 "a skew-symmetric matrix has only zeros on its diagonal; correct the entry or the banner");
         if (rows[record] == columns[record])
             continue;
@@ -239,58 +230,55 @@ static sparsum_status append_mirror_image(const source *input, bool skew, sparsu
     all->mirrored_from = stored;
     all->sifted = all->count;
     if (all->count > stored && unmatched == 0 && table->repeats == SPARSUM_REPEATS_AUTO)
-        return fail_at(
-            error, input->name, 1,
+        return source_fail(
+            input, 1,
             "a symmetric file lists one triangle, and this lists both; change the banner to general");
     return status;
 }
 
-static sparsum_status check_count(const source *input, const mtx_header *header, const records *all,
-                                  sparsum_error *error)
+static sparsum_status check_count(const source *input, const mtx_header *header, const records *all)
 {
     int64_t count = all->count + all->dropped;
     if (count < header->entries)
-        return fail_at(error, input->name, input->line - 1,
-                       "the file ends after %s of the %s entries that its size line gives; is it cut short?",
-                       phrase_count(count).text, phrase_count(header->entries).text);
+        return source_fail(
+            input, input->line - 1,
+            "the file ends after %s of the %s entries that its size line gives; is it cut short?",
+            phrase_count(count).text, phrase_count(header->entries).text);
     if (count > header->entries)
-        return fail_at(error, input->name, records_input_line(all, header->entries),
-                       "there are more entries than the %s that the size line gives; correct that line",
-                       phrase_count(header->entries).text);
+        return source_fail(input, records_input_line(all, header->entries),
+                           "there are more entries than the %s that the size line gives; correct that line",
+                           phrase_count(header->entries).text);
     return SPARSUM_OK;
 }
 
-static sparsum_status read_mtx(source *input, const sparsum_read_options *options, sparsum_table *table,
-                               sparsum_error *error)
+static void read_mtx(source *input, const sparsum_read_options *options, sparsum_table *table)
 {
     (void)options;
     mtx_header header = {0};
-    sparsum_status status =
-        UNTIL_FAILURE(read_banner(input, &header, error), read_size(input, &header, error));
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = ids_new_range(1, (int32_t)header.size[axis], &table->ids[axis], error);
+    read_banner(input, &header);
+    read_size(input, &header);
+    for (int axis = 0; axis < 2; axis++)
+        ids_new_range(1, (int32_t)header.size[axis], &table->ids[axis], input->context->error);
     record_format format = {.parse = parse_lines,
                             .settings = &header,
                             .shortest_record = header.array ? 2 : 4,
                             .values = !header.pattern,
                             .unnumbered = header.array};
     /* The size line is believed only as far as the file could bear it out. */
-    format.expected_records = smaller(header.entries, input->size / format.shortest_record);
-    status = UNTIL_FAILURE(status, read_chunks(input, &format, table, error),
-                           check_count(input, &header, &table->records, error));
-    if (status == SPARSUM_OK && header.array)
+    format.expected_records = smaller(header.entries, input->file.size / format.shortest_record);
+    if (read_chunks(input, &format, table) != SPARSUM_OK ||
+        check_count(input, &header, &table->records) != SPARSUM_OK)
+        return;
+    if (header.array)
         number_array_entries(&header, &table->records);
-    status =
-        UNTIL_FAILURE(status, hash_partition_records(input->context, table),
-                      header.symmetric ? append_mirror_image(input, header.skew, table, error) : SPARSUM_OK);
-    table->repeats = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
-    table->summary.format = "mtx";
+    hash_partition_records(input->context, table);
+    if (header.symmetric)
+        append_mirror_image(input, header.skew, table);
     snprintf(table->layout, sizeof table->layout, "%s, %s, %s", header.array ? "array" : "coordinate",
              header.pattern ? "pattern" : "values",
              header.skew        ? "skew-symmetric"
              : header.symmetric ? "symmetric"
                                 : "general");
-    return status;
 }
 
 static certainty recognize(const source *input, const sparsum_read_options *options)
@@ -299,4 +287,5 @@ static certainty recognize(const source *input, const sparsum_read_options *opti
     return looks_like_mtx(input) ? SURE : UNRECOGNIZED;
 }
 
-const file_format format_mtx = {"Matrix Market", read_mtx, FIXED, IDS_MAY_BE_ALIKE, .recognize = recognize};
+const file_format format_mtx = {"Matrix Market",       read_mtx, FIXED, IDS_MAY_BE_ALIKE, SPARSUM_REPEATS_SUM,
+                                .recognize = recognize};

@@ -47,7 +47,7 @@ static sparsum_status refuse_stream(const char *path, sparsum_error *error)
 }
 
 /* The ranks must have read the same, and the summary counts the records of all. */
-static sparsum_status compare_readings(sparsum_context *context, sparsum_table *table)
+static void compare_readings(sparsum_context *context, sparsum_table *table)
 {
     const records *own = &table->records;
     sparsum_table_summary *summary = &table->summary;
@@ -57,10 +57,9 @@ static sparsum_status compare_readings(sparsum_context *context, sparsum_table *
     uint64_t contents = table->partial       ? own->fingerprint
                         : context->ranks > 1 ? records_fingerprint(context, own, 0)
                                              : 0;
-    sparsum_status status = comm_require_same(context, random_mix(shape) + input_records + contents);
-    if (status == SPARSUM_OK && table->partial)
-        status = comm_allreduce(context, ON_HOST, &summary->records, 1, SUM_INT64);
-    return status;
+    comm_require_same(context, random_mix(shape) + input_records + contents);
+    if (table->partial)
+        comm_allreduce(context, ON_HOST, &summary->records, 1, SUM_INT64);
 }
 
 sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_options *options,
@@ -83,13 +82,15 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     *table = NULL;
     call own = comm_call_begin(context, PHASE_READ, error);
     sparsum_read_options chosen;
-    sparsum_status status =
-        UNTIL_FAILURE(options_take(&read_options, options, &chosen, context->error),
-                      context->ranks > 1 ? refuse_stream(path, context->error) : SPARSUM_OK,
-                      read_path(context, path, &chosen, table), apply_read_options(context, &chosen, *table));
-    if (table_finish(status, table) == SPARSUM_OK)
+    options_take(&read_options, options, &chosen, context->error);
+    if (context->ranks > 1)
+        refuse_stream(path, context->error);
+    if (context_ok(context) && read_path(context, path, &chosen, table) == SPARSUM_OK)
+        apply_read_options(context, &chosen, *table);
+    if (table_finish(context_status(context), table) == SPARSUM_OK)
         compare_readings(context, *table);
-    if ((status = comm_call_end(own)) != SPARSUM_OK) {
+    sparsum_status status = comm_call_end(own);
+    if (status != SPARSUM_OK) {
         sparsum_table_free(*table);
         *table = NULL;
     }

@@ -15,14 +15,19 @@ sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name
                             int64_t line, sparsum_error *error);
 
 /* Appends a cell for each field of the line from `first` on that is not empty. */
-sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table,
-                          sparsum_error *error);
+sparsum_status add_basket(wide_line *line, int32_t first, int32_t row, sparsum_table *table);
 
 extern const option_table read_options;
 
 /* What is left to do once all records are there. */
 sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_options *options,
                                   sparsum_table *table);
+
+/* For a row or a column that has no name but its number. */
+static inline sparsum_text text_of_integer(char digits[DIGITS_ROOM], int64_t number)
+{
+    return (sparsum_text){digits, (size_t)(digits_of_integer(digits, number) - digits)};
+}
 
 /* Sums of this are 0 just where each cell has its mirror image among the others. */
 static inline uint64_t asymmetry(int32_t row, int32_t column)

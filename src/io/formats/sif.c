@@ -5,43 +5,37 @@
 #include "base/memory.h"
 #include "io/formats/readers.h"
 
-static sparsum_status add_links(wide_line *line, sparsum_table *table, sparsum_error *error)
+static sparsum_status add_links(wide_line *line, sparsum_table *table)
 {
     sparsum_text vertex = wide_line_text(line, 0);
     if (line->filled == 2 || vertex.length == 0 || vertex.length > SPARSUM_MAX_ID_BYTES)
-        return fail_at(error, line->input->name, line->number,
-                       "a SIF line has a vertex, a kind of link and further vertices, or one vertex alone; "
-                       "for two ids a line, say " OPT_IS(format, "table"));
+        return wide_line_fail(
+            line, "a SIF line has a vertex, a kind of link and further vertices, or one vertex alone; "
+                  "for two ids a line, say " OPT_IS(format, "table"));
     int32_t row;
-    sparsum_status status = ids_add(table->ids[SPARSUM_ROWS], vertex, &row, error);
-    if (status == SPARSUM_OK && line->filled > 2)
-        status = records_mark(&table->records, (line_mark){table->records.count, line->number}, error);
-    return status == SPARSUM_OK ? add_basket(line, 2, row, table, error) : status;
+    ids_add(table->ids[SPARSUM_ROWS], vertex, &row, line->input->context->error);
+    if (line->filled > 2)
+        records_mark(&table->records, (line_mark){table->records.count, line->number},
+                     line->input->context->error);
+    return add_basket(line, 2, row, table);
 }
 
-static sparsum_status read_sif(source *input, const sparsum_read_options *options, sparsum_table *table,
-                               sparsum_error *error)
+static void read_sif(source *input, const sparsum_read_options *options, sparsum_table *table)
 {
     (void)options;
-    sparsum_status status =
-        UNTIL_FAILURE(source_take_all(input, error), ids_new(&table->ids[SPARSUM_ROWS], error));
-    if (status != SPARSUM_OK)
-        return status;
+    source_take_all(input);
+    if (ids_new(&table->ids[SPARSUM_ROWS], input->context->error) != SPARSUM_OK)
+        return;
     table->ids[SPARSUM_COLUMNS] = ids_share(table->ids[SPARSUM_ROWS]);
     bool tabs = memchr(input->begin, '\t', (size_t)(input->limit - input->begin));
     wide_line line = {.input = input, .between = {{tabs ? '\t' : ' '}, 1}};
-    while (status == SPARSUM_OK && (status = wide_line_take(&line, false, error)) == SPARSUM_OK &&
-           line.width > 0)
-        status = add_links(&line, table, error);
+    while (wide_line_take(&line, false))
+        add_links(&line, table);
     memory_free(line.fields);
-    if (status == SPARSUM_OK && table->ids[SPARSUM_ROWS]->count == 0)
-        return fail_at(error, input->name, 0, "there is no data: the file is empty");
-    /* The format says that a link which is listed again is the same link. */
-    table->repeats = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_MAX : table->repeats;
-    table->summary.format = "sif";
+    if (table->ids[SPARSUM_ROWS]->count == 0)
+        source_fail(input, 0, "there is no data: the file is empty");
     snprintf(table->layout, sizeof table->layout, "split at %s; links of every kind",
              tabs ? "tabs" : "spaces");
-    return status;
 }
 
 static certainty recognize(const source *input, const sparsum_read_options *options)
@@ -49,4 +43,6 @@ static certainty recognize(const source *input, const sparsum_read_options *opti
     return source_name_ends(input, ".sif") && !picks_fields(options) ? BY_NAME : UNRECOGNIZED;
 }
 
-const file_format format_sif = {"SIF", read_sif, FIXED, IDS_ARE_ALIKE, .recognize = recognize};
+/* The format says that a link which is listed again is the same link. */
+const file_format format_sif = {
+    "SIF", read_sif, FIXED, IDS_ARE_ALIKE, SPARSUM_REPEATS_MAX, .recognize = recognize};

@@ -87,8 +87,8 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
     at = separator_is_spaces(&layout->between) && hash >= 0 ? find_record(all, hash, -1) : -1;
     if (at >= 0)
         return fail_at(error, table->name, records_line(all, at),
-                       "comments belong at the top; remove this line, or say " OPT_IS(
-                           separator, "space") " if # is an id");
+                       "comments belong at the top; remove this line, "
+                       "or say " OPT_IS(separator, "space") " if # is an id");
     if (table->ids[SPARSUM_COLUMNS]->count == 1 &&
         sparsum_ids_find(table->ids[SPARSUM_COLUMNS], text_of("->")) == 0)
         return fail_at(error, table->name, records_line(all, 0),

@@ -173,12 +173,12 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
 static void refuse_width(const table_layout *layout, chunk *part, int64_t line, int32_t width)
 {
     bool more = width > layout->most_fields;
-    chunk_fail(part, line,
-               "%d field%s where %s%d are expected; %s, or pick fields with " OPT(
-                   columns) ", or if each line lists a row's columns, it needs " OPT_IS(format, "baskets"),
-               width, width == 1 ? "" : "s", more ? "" : "at least ",
-               more ? layout->most_fields : layout->fewest_fields,
-               more ? "put quotes around a field that holds the separator" : "complete or remove the line");
+    chunk_fail(
+        part, line,
+        "%d field%s where %s%d are expected; %s, or pick fields with " OPT(columns) ", or " BASKETS_HINT,
+        width, width == 1 ? "" : "s", more ? "" : "at least ",
+        more ? layout->most_fields : layout->fewest_fields,
+        more ? "put quotes around a field that holds the separator" : "complete or remove the line");
 }
 
 /* Any line, field by field. Returns its width, up to the last field that is not empty; -1 to stop the chunk.
@@ -276,19 +276,20 @@ static void assign_slots(table_settings *settings)
             settings->slot_at[layout->roles.position[which]] = (int8_t)which;
 }
 
-static sparsum_status read_table(source *input, const sparsum_read_options *options, sparsum_table *table,
-                                 sparsum_error *error)
+static void read_table(source *input, const sparsum_read_options *options, sparsum_table *table)
 {
+    sparsum_error *error = input->context->error;
     table_settings settings;
     const table_layout *layout = &settings.layout;
-    sparsum_status status = layout_find(input, options, &settings.layout, table, error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
-        status = layout->sized ? ids_new_range(0, layout->size[axis], &table->ids[axis], error)
-                               : ids_new(&table->ids[axis], error);
+    if (layout_find(input, options, &settings.layout, table) != SPARSUM_OK)
+        return;
+    for (int axis = 0; axis < 2; axis++) {
+        if (layout->sized)
+            ids_new_range(0, layout->size[axis], &table->ids[axis], error);
+        else
+            ids_new(&table->ids[axis], error);
         settings.ids[axis] = table->ids[axis];
     }
-    if (status != SPARSUM_OK)
-        return status;
     assign_slots(&settings);
     bool plain =
         !layout->own_csv && !options->exact_numbers && !options->skip_missing && !options->where_count;
@@ -299,10 +300,9 @@ static sparsum_status read_table(source *input, const sparsum_read_options *opti
                             .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->roles.position[ROLE_VALUE] >= 0,
                             .times = layout->roles.position[ROLE_TIME] >= 0};
-    return UNTIL_FAILURE(read_chunks(input, &format, table, error),
-                         refuse_empty_choice(table, &layout->filter, error),
-                         refuse_null_ids(input->context, table),
-                         !layout->sized ? refuse_strays(layout, options, table, error) : SPARSUM_OK);
+    UNTIL_FAILURE(read_chunks(input, &format, table), refuse_empty_choice(table, &layout->filter, error),
+                  refuse_null_ids(input->context, table),
+                  !layout->sized ? refuse_strays(layout, options, table, error) : SPARSUM_OK);
 }
 
-const file_format format_table = {"table", read_table, WITH_ROLES, IDS_MAY_BE_ALIKE, .recognize = NULL};
+const file_format format_table = {"table", read_table, WITH_ROLES, .kinds = IDS_MAY_BE_ALIKE};

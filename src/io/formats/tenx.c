@@ -17,19 +17,17 @@ typedef struct id_file {
     int32_t *numbers;   /* each line's among the kept, or -1 */
 } id_file;
 
-static sparsum_status add_symbol(sparsum_table *table, sparsum_text symbol, sparsum_error *error)
+static void add_symbol(sparsum_table *table, sparsum_text symbol, sparsum_error *error)
 {
     int64_t used = table->symbol_bytes;
-    sparsum_status status = memory_reserve(&table->symbols, used + (int64_t)symbol.length + 1, 1, error);
-    if (status == SPARSUM_OK) {
+    if (memory_reserve(&table->symbols, used + (int64_t)symbol.length + 1, 1, error) == SPARSUM_OK) {
         *(char *)mempcpy(table->symbols + used, symbol.data, symbol.length) = '\0';
         table->symbol_bytes += (int64_t)symbol.length + 1;
     }
-    return status;
 }
 
 /* A peak is called as in features.tsv: chr1:100-200. */
-static sparsum_status add_id(id_file *file, sparsum_error *error)
+static sparsum_status add_id(id_file *file)
 {
     wide_line *line = &file->line;
     sparsum_text id = wide_line_text(line, 0);
@@ -37,52 +35,46 @@ static sparsum_status add_id(id_file *file, sparsum_error *error)
     if (file->peaks) {
         if (line->filled < 3 || text_to_count(line->fields[1].text) < 0 ||
             text_to_count(line->fields[2].text) < 0)
-            return fail_at(error, line->input->name, line->number,
-                           "each line needs a chromosome, a start and an end, with tabs between them");
+            return wide_line_fail(line,
+                                  "each line needs a chromosome, a start and an end, with tabs between them");
         int length = snprintf(peak, sizeof peak, "%.*s:%lld-%lld", (int)id.length, id.data,
                               (long long)text_to_count(line->fields[1].text),
                               (long long)text_to_count(line->fields[2].text));
         id = (sparsum_text){peak, (size_t)smaller(length, sizeof peak)};
     }
     if (id.length == 0 || id.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(file->ids, id) >= 0)
-        return fail_at(error, line->input->name, line->number,
-                       "each line needs an id of its own, of up to 4,096 bytes, not %s",
-                       phrase_quoted(id).text);
+        return wide_line_fail(line, "each line needs an id of its own, of up to 4,096 bytes, not %s",
+                              phrase_quoted(id).text);
     if (line->filled == 1 && (memchr(id.data, ',', id.length) || memchr(id.data, ';', id.length)))
-        return fail_at(error, line->input->name, line->number,
-                       "fields are separated by tabs here, and this line is %s; save the file with tabs",
-                       phrase_quoted(id).text);
-    return ids_add(file->ids, id, &file->numbers[file->count], error);
+        return wide_line_fail(
+            line, "fields are separated by tabs here, and this line is %s; save the file with tabs",
+            phrase_quoted(id).text);
+    return ids_add(file->ids, id, &file->numbers[file->count], line->input->context->error);
 }
 
-static sparsum_status add_ids(id_file *file, sparsum_table *symbols, sparsum_error *error)
+static void add_ids(id_file *file, sparsum_table *symbols)
 {
     wide_line *line = &file->line;
-    sparsum_status status;
+    sparsum_error *error = line->input->context->error;
     bool any_symbol = false;
-    while ((status = wide_line_take(line, false, error)) == SPARSUM_OK && line->width > 0) {
+    while (wide_line_take(line, false)) {
         if (file->peaks && line->fields[0].text.data[0] == '#')
             continue;
         sparsum_text type = file->peaks ? text_of("Peaks") : wide_line_text(line, 2);
         bool kept = !file->type || text_spells(type, file->type);
         int32_t number;
-        status = memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error);
-        if (status == SPARSUM_OK && type.length > 0 && file->types->count < 8)
-            status = ids_add(file->types, type, &number, error);
-        if (status != SPARSUM_OK)
-            return status;
+        if (type.length > 0 && file->types->count < 8)
+            ids_add(file->types, type, &number, error);
+        if (memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error) != SPARSUM_OK)
+            return;
         file->numbers[file->count] = -1;
-        status =
-            UNTIL_FAILURE(kept ? add_id(file, error) : SPARSUM_OK,
-                          kept && symbols ? add_symbol(symbols, wide_line_text(line, 1), error) : SPARSUM_OK);
-        if (status != SPARSUM_OK)
-            return status;
+        if (kept && add_id(file) == SPARSUM_OK && symbols)
+            add_symbol(symbols, wide_line_text(line, 1), error);
         any_symbol |= line->filled > 1 && !file->peaks;
         file->count++;
     }
     if (symbols && !any_symbol)
         symbols->symbol_bytes = 0;
-    return status;
 }
 
 static phrase list_types(const sparsum_ids *types)
@@ -100,14 +92,14 @@ static bool has_genes(const source *input)
            NULL;
 }
 
-static sparsum_status keep_chosen(const id_file *file, const char *path, sparsum_table *table,
-                                  sparsum_error *error)
+static sparsum_status keep_chosen(const id_file *file, sparsum_table *table)
 {
+    sparsum_error *error = file->line.input->context->error;
     if (file->ids->count == file->count)
         return SPARSUM_OK;
     if (file->ids->count == 0)
-        return fail_at(error, path, 0, "no feature has the type %s; its types are %s",
-                       phrase_quoted(text_of(file->type)).text, list_types(file->types).text);
+        return source_fail(file->line.input, 0, "no feature has the type %s; its types are %s",
+                           phrase_quoted(text_of(file->type)).text, list_types(file->types).text);
     if (table->records.mirrored_from)
         return fail_at(error, table->name, 1,
                        "features and cells are not symmetric; save the matrix as general");
@@ -118,34 +110,32 @@ static sparsum_status keep_chosen(const id_file *file, const char *path, sparsum
 }
 
 /* Replaces the numbers of one of the matrix's axes. `type` is as for --features. */
-static sparsum_status read_ids(sparsum_context *context, const tenx_files *paths, sparsum_axis axis,
-                               const char *type, sparsum_table *table)
+static void read_ids(sparsum_context *context, const tenx_files *paths, sparsum_axis axis, const char *type,
+                     sparsum_table *table)
 {
     bool features = axis == SPARSUM_ROWS;
-    const char *path = features ? paths->features : paths->barcodes;
     int32_t count = table->ids[axis]->count;
     source input;
     id_file file = {.line = {.input = &input, .between = {"\t", 1}}, .peaks = features && paths->peaks};
-    sparsum_status status =
-        UNTIL_FAILURE(source_open(context, path, &input), source_take_all(&input, context->error));
-    if (status == SPARSUM_OK && features)
+    source_open(context, features ? paths->features : paths->barcodes, &input);
+    if (source_take_all(&input) == SPARSUM_OK && features)
         file.type = !type ? (has_genes(&input) ? GENES : NULL) : strcasecmp(type, "all") == 0 ? NULL : type;
-    status = UNTIL_FAILURE(status, ids_new(&file.ids, context->error), ids_new(&file.types, context->error),
-                           add_ids(&file, features ? table : NULL, context->error));
-    if (status == SPARSUM_OK && file.count != count)
-        status = fail_at(context->error, path, 0,
-                         "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",
-                         phrase_count(file.count).text, phrase_count(count).text,
-                         features ? "rows, which are the genes" : "columns, which are the cells");
-    if (status == SPARSUM_OK)
-        status = keep_chosen(&file, path, table, context->error);
+    ids_new(&file.ids, context->error);
+    ids_new(&file.types, context->error);
+    add_ids(&file, features ? table : NULL);
+    if (file.count != count)
+        source_fail(&input, 0,
+                    "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",
+                    phrase_count(file.count).text, phrase_count(count).text,
+                    features ? "rows, which are the genes" : "columns, which are the cells");
+    if (context_ok(context))
+        keep_chosen(&file, table);
     ids_free(table->ids[axis]);
     table->ids[axis] = file.ids;
     ids_free(file.types);
     memory_free(file.numbers);
     memory_free(file.line.fields);
     source_close(&input);
-    return status;
 }
 
 static sparsum_status read_10x(sparsum_context *context, const char *folder,
@@ -164,10 +154,10 @@ static sparsum_status read_10x(sparsum_context *context, const char *folder,
     (*table)->values_are = CALLED_AMOUNTS;
     snprintf((*table)->layout, sizeof(*table)->layout, "cells are rows, and %s columns",
              paths.peaks ? "peaks" : "genes");
-    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
-        status = read_ids(context, &paths, axis, options->features, *table);
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && context_ok(context); axis++)
+        read_ids(context, &paths, axis, options->features, *table);
     table_swap_axes(*table);
-    return status;
+    return context_status(context);
 }
 
 const file_format format_10x = {.read_folder = read_10x};

@@ -84,12 +84,11 @@ sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_erro
                           : found->peaks && !find_file(prefix, PEAKS, found->features) ? FEATURES
                           : !find_file(prefix, BARCODES, found->barcodes)              ? BARCODES
                                                                                        : NULL;
-    return !missing
-               ? SPARSUM_OK
-               : fail_at(
-                     error, path, 0,
-                     "this is a folder without %s; name a file inside it, or a 10x folder with matrix.mtx, "
-                     "barcodes.tsv, and features.tsv, genes.tsv or peaks.bed, all with the same prefix or "
-                     "none, and each maybe gzipped",
-                     missing);
+    if (!missing)
+        return SPARSUM_OK;
+    return fail_at(error, path, 0,
+                   "this is a folder without %s; name a file inside it, or a 10x folder with matrix.mtx, "
+                   "barcodes.tsv, and features.tsv, genes.tsv or peaks.bed, all with the same prefix or "
+                   "none, and each maybe gzipped",
+                   missing);
 }

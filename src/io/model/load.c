@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/model/model_file.h"
-#include "io/text/source.h"
+#include "io/text/bytes.h"
 
 enum { LONGEST_HEADER = 16 << 20, THREAD_ELEMENTS = 1 << 18 };
 
@@ -23,9 +23,10 @@ typedef struct loader {
     sparsum_model *model;
 } loader;
 
-static sparsum_status damaged(const loader *job, const char *part, const char *fault, sparsum_error *error)
+static sparsum_status damaged(const loader *job, const char *part, const char *fault)
 {
-    return fail_at(error, job->path, 0, "the model is damaged: %s %s; copy or fit it again", part, fault);
+    return fail_at(job->context->error, job->path, 0, "the model is damaged: %s %s; copy or fit it again",
+                   part, fault);
 }
 
 static const char *metadata_text(const loader *job, const char *key)
@@ -34,9 +35,10 @@ static const char *metadata_text(const loader *job, const char *key)
     return text ? text : "";
 }
 
-static sparsum_status read_header(loader *job, sparsum_error *error)
+static sparsum_status read_header(loader *job)
 {
     struct stat file;
+    sparsum_error *error = job->context->error;
     if (job->descriptor < 0 || fstat(job->descriptor, &file) != 0)
         return fail_errno(error, job->path, "open it");
     char start[LENGTH_BYTES + 2];
@@ -51,36 +53,35 @@ static sparsum_status read_header(loader *job, sparsum_error *error)
     job->data_begin = LENGTH_BYTES + length;
     job->data_bytes = file.st_size - job->data_begin;
     if (length > LONGEST_HEADER || job->data_bytes < 0)
-        return damaged(job, "its header", "is cut short", error);
+        return damaged(job, "its header", "is cut short");
     char *text = memory_new(length, 1, error);
     if (!text)
         return SPARSUM_NO_MEMORY;
-    sparsum_status status =
-        read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length);
+    read_in_parallel(job->context, job->descriptor, job->path, text, LENGTH_BYTES, length);
     errno = 0; /* jansson reports a lack of memory as bad syntax */
-    if (status == SPARSUM_OK)
-        job->header = json_loadb(text, (size_t)length, JSON_REJECT_DUPLICATES, NULL);
+    job->header = json_loadb(text, (size_t)length, JSON_REJECT_DUPLICATES, NULL);
     if (!job->header && errno == ENOMEM)
-        status = fail(error, SPARSUM_NO_MEMORY, "out of memory while loading %s", job->path);
+        error_set(error, SPARSUM_NO_MEMORY, NULL, 0, "out of memory while loading %s", job->path);
     memory_free(text);
     job->metadata = json_object_get(job->header, METADATA_KEY);
-    return status == SPARSUM_OK && !job->header ? damaged(job, "its header", "is not JSON", error) : status;
+    return job->header ? error->status : damaged(job, "its header", "is not JSON");
 }
 
-static sparsum_status check_metadata(const loader *job, sparsum_error *error)
+static sparsum_status check_metadata(const loader *job)
 {
     if (strcmp(metadata_text(job, "format"), "sparsum") != 0)
-        return fail_at(error, job->path, 0, "this safetensors file is not a sparsum model, or it is damaged");
+        return fail_at(job->context->error, job->path, 0,
+                       "this safetensors file is not a sparsum model, or it is damaged");
     int64_t version = text_to_count(text_of(metadata_text(job, "version")));
     if (version > MODEL_VERSION)
-        return fail_at(error, job->path, 0,
+        return fail_at(job->context->error, job->path, 0,
                        "the model has format version %s, from a newer sparsum; this one reads up to version "
                        "%d, so upgrade it",
                        phrase_count(version).text, MODEL_VERSION);
     checksum sum;
     if (version < 1 || !checksum_of_metadata(job->metadata, &sum) ||
         strcmp(sum.text, metadata_text(job, "crc32")) != 0)
-        return damaged(job, "its header", "fails its checksum", error);
+        return damaged(job, "its header", "fails its checksum");
     return SPARSUM_OK;
 }
 
@@ -113,105 +114,106 @@ static bool all_finite(const sparsum_context *context, const float *values, int6
     return finite;
 }
 
-static sparsum_status load_array(loader *job, const char *name, const char *expected, sparsum_error *error)
+static sparsum_status load_array(loader *job, const char *name, const char *expected)
 {
     phrase quoted = phrase_quoted(text_of(name));
     json_t *description = json_object_get(job->header, name);
     json_int_t begin = -1;
     json_int_t end = -1;
     if (json_unpack(description, "{s:[II!]}", "data_offsets", &begin, &end) != 0 || begin < 0 || end < begin)
-        return damaged(job, quoted.text, "is missing", error);
+        return damaged(job, quoted.text, "is missing");
     if (end > job->data_bytes)
-        return damaged(job, quoted.text, "is cut short", error);
+        return damaged(job, quoted.text, "is cut short");
     array_shape shape = shape_of(description, end - begin);
     void *data;
-    sparsum_status status = UNTIL_FAILURE(model_add_array(job->model, name, shape, &data, error),
-                                          read_in_parallel(job->context, job->descriptor, job->path, data,
-                                                           job->data_begin + begin, end - begin));
-    if (status != SPARSUM_OK)
-        return status;
+    if (model_add_array(job->model, name, shape, &data, job->context->error) == SPARSUM_OK)
+        read_in_parallel(job->context, job->descriptor, job->path, data, job->data_begin + begin,
+                         end - begin);
+    if (!context_ok(job->context))
+        return context_status(job->context);
     checked_bytes whole = check_bytes(job->context, data, end - begin);
     if (strcmp(checksum_of_array(description, &whole, 1).text, expected) != 0)
-        return damaged(job, quoted.text, "fails its checksum", error);
+        return damaged(job, quoted.text, "fails its checksum");
     if (shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(shape)))
-        return damaged(job, quoted.text, "holds NaN or an infinity", error);
+        return damaged(job, quoted.text, "holds NaN or an infinity");
     return context_progress(job->context, "loading", (double)end / (double)larger(1, job->data_bytes));
 }
 
 /* The metadata lists the model's arrays, by their checksums. Others in the file are not ours. */
-static sparsum_status load_contents(loader *job, sparsum_error *error)
+static sparsum_status load_contents(loader *job)
 {
-    sparsum_status status = model_new(job->path, metadata_text(job, "kind"), &job->model, error);
+    sparsum_status status =
+        model_new(job->path, metadata_text(job, "kind"), &job->model, job->context->error);
     for (void *entry = json_object_iter(job->metadata); entry && status == SPARSUM_OK;
          entry = json_object_iter_next(job->metadata, entry)) {
         const char *key = json_object_iter_key(entry);
         const char *value = metadata_text(job, key);
         if (strncmp(key, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
-            status = model_add_property(job->model, key + strlen(OPTION_PREFIX), value, error);
+            status = model_add_property(job->model, key + strlen(OPTION_PREFIX), value, job->context->error);
         else if (strncmp(key, CHECKSUM_PREFIX, strlen(CHECKSUM_PREFIX)) == 0)
-            status = load_array(job, key + strlen(CHECKSUM_PREFIX), value, error);
+            status = load_array(job, key + strlen(CHECKSUM_PREFIX), value);
     }
     return status;
 }
 
 /* A vector of this type, and whatever length it has. */
 static sparsum_status require_vector(const loader *job, const char *name, element_type type, void *data,
-                                     int64_t *length, sparsum_error *error)
+                                     int64_t *length)
 {
     const named_array *array = model_find_array(job->model, name);
     *length = array ? array->shape.length : 0;
-    return model_require_array(job->model, name, (array_shape){type, *length, VECTOR}, data, error);
+    return model_require_array(job->model, name, (array_shape){type, *length, VECTOR}, data,
+                               job->context->error);
 }
 
-static sparsum_status load_range(const loader *job, const id_names *names, sparsum_ids **ids,
-                                 sparsum_error *error)
+static sparsum_status load_range(const loader *job, const id_names *names, sparsum_ids **ids)
 {
     const int32_t *range;
-    sparsum_status status =
-        model_require_array(job->model, names->range, (array_shape){ELEMENT_I32, 2, VECTOR}, &range, error);
-    if (status != SPARSUM_OK)
-        return status;
+    array_shape pair = {ELEMENT_I32, 2, VECTOR};
+    if (model_require_array(job->model, names->range, pair, &range, job->context->error) != SPARSUM_OK)
+        return context_status(job->context);
     if (range[0] < 0 || range[1] < 0)
-        return damaged(job, names->range, "is negative", error);
-    return ids_new_range(range[0], range[1], ids, error);
+        return damaged(job, names->range, "is negative");
+    return ids_new_range(range[0], range[1], ids, job->context->error);
 }
 
-static sparsum_status load_ids(const loader *job, const id_names *names, sparsum_ids **ids,
-                               sparsum_error *error)
+static sparsum_status load_ids(const loader *job, const id_names *names, sparsum_ids **ids)
 {
     if (strcmp(metadata_text(job, names->type), "range") == 0)
-        return load_range(job, names, ids, error);
+        return load_range(job, names, ids);
     if (strcmp(metadata_text(job, names->type), "text") != 0)
-        return fail_at(error, job->path, 0,
+        return fail_at(job->context->error, job->path, 0,
                        "its ids are of a type that needs a newer sparsum; upgrade this one");
     const int64_t *offsets = NULL;
     const char *bytes = NULL;
     int64_t offset_count;
     int64_t byte_count = 0;
     sparsum_status status =
-        UNTIL_FAILURE(require_vector(job, names->offsets, ELEMENT_I64, &offsets, &offset_count, error),
-                      require_vector(job, names->bytes, ELEMENT_U8, &bytes, &byte_count, error));
+        UNTIL_FAILURE(require_vector(job, names->offsets, ELEMENT_I64, &offsets, &offset_count),
+                      require_vector(job, names->bytes, ELEMENT_U8, &bytes, &byte_count));
     if (status != SPARSUM_OK)
         return status;
     if (offset_count < 1 || offset_count - 1 > INT32_MAX)
-        return damaged(job, names->offsets, "has the wrong shape", error);
-    status = ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, ids, error);
-    return status == SPARSUM_BAD_DATA
-               ? damaged(job, names->offsets, "gives impossible or repeated ids", error_clear(error))
-               : status;
+        return damaged(job, names->offsets, "has the wrong shape");
+    status =
+        ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, ids, job->context->error);
+    if (status != SPARSUM_BAD_DATA)
+        return status;
+    error_clear(job->context->error);
+    return damaged(job, names->offsets, "gives impossible or repeated ids");
 }
 
-static sparsum_status load_history(const loader *job, sparsum_ids *const ids[2], sparsum_error *error)
+static sparsum_status load_history(const loader *job, sparsum_ids *const ids[2])
 {
     csr history = {.rows = ids[SPARSUM_ROWS]->count, .columns = ids[SPARSUM_COLUMNS]->count};
     array_shape offsets = {ELEMENT_I64, (int64_t)history.rows + 1, VECTOR};
     sparsum_status status = UNTIL_FAILURE(
-        model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, error),
-        require_vector(job, HISTORY_COLUMNS, ELEMENT_I32, &history.indices, &history.entries, error));
+        model_require_array(job->model, HISTORY_OFFSETS, offsets, &history.offsets, job->context->error),
+        require_vector(job, HISTORY_COLUMNS, ELEMENT_I32, &history.indices, &history.entries));
     if (status != SPARSUM_OK)
         return status;
     if (!csr_is_valid(job->context, &history))
-        return damaged(job, "its history", "is out of order or out of range", error);
+        return damaged(job, "its history", "is out of order or out of range");
     model_set_data(job->model, ids, &history);
     return SPARSUM_OK;
 }
@@ -222,21 +224,18 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
     if (!context || !path || !model)
         return fail_null(error);
     call own = call_begin(context, PHASE_READ, error);
-    error = context->error;
     loader job = {
         .context = context, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     sparsum_ids *ids[2] = {NULL, NULL};
-    sparsum_status status =
-        UNTIL_FAILURE(read_header(&job, error), check_metadata(&job, error), load_contents(&job, error));
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
+    UNTIL_FAILURE(read_header(&job), check_metadata(&job), load_contents(&job));
+    for (int axis = 0; axis < 2 && context_ok(context); axis++) {
         char key[32];
         snprintf(key, sizeof key, ID_TYPE_PREFIX "%s", ID_NAMES[axis].type);
-        status = load_ids(&job, &ID_NAMES[axis], &ids[axis], error);
-        if (status == SPARSUM_OK)
+        if (load_ids(&job, &ID_NAMES[axis], &ids[axis]) == SPARSUM_OK)
             snprintf(ids[axis]->type, ID_TYPE_ROOM, "%s", metadata_text(&job, key));
     }
-    if (status == SPARSUM_OK)
-        load_history(&job, ids, error);
+    if (context_ok(context))
+        load_history(&job, ids);
     *model = job.model;
     ids_free(ids[SPARSUM_ROWS]);
     ids_free(ids[SPARSUM_COLUMNS]);

@@ -110,41 +110,39 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
     return text;
 }
 
-static sparsum_status write_header(output *to, const char *header, sparsum_error *error)
+static void write_header(output *to, const char *header)
 {
     size_t length = strlen(header);
     uint64_t padded = (length + 7) / 8 * 8;
-    return UNTIL_FAILURE(output_write(to, &padded, LENGTH_BYTES, error),
-                         output_write(to, header, length, error),
-                         output_write(to, "        ", padded - length, error));
+    output_write(to, &padded, LENGTH_BYTES);
+    output_write(to, header, length);
+    output_write(to, "        ", padded - length);
 }
 
 /* Every rank has counted its own entries before each row. */
-static sparsum_status join_offsets(sparsum_context *context, const csr *history, contents *file)
+static void join_offsets(sparsum_context *context, const csr *history, contents *file)
 {
     int64_t count = history->rows + 1LL;
-    file->offsets = history->others.exist ? memory_new(count, sizeof *file->offsets, context->error)
-                                          : memory_share(history->offsets);
-    if (!file->offsets || !history->others.exist)
-        return file->offsets ? SPARSUM_OK : SPARSUM_NO_MEMORY;
-    memcpy(file->offsets, history->offsets, (size_t)count * sizeof *file->offsets);
-    return comm_allreduce(context, ON_HOST, file->offsets, count, SUM_INT64);
+    file->offsets = history->others.exist
+                        ? memory_copy(history->offsets, (size_t)count * sizeof(int64_t), context->error)
+                        : memory_share(history->offsets);
+    if (history->others.exist)
+        comm_allreduce(context, ON_HOST, file->offsets, count, SUM_INT64);
 }
 
 static sparsum_status check_arrays(sparsum_context *context, const sparsum_model *model, contents *file)
 {
     file->shares = memory_new((int64_t)file->count * context->ranks, sizeof *file->shares, context->error);
-    sparsum_status status = file->shares ? SPARSUM_OK : SPARSUM_NO_MEMORY;
-    for (int32_t index = 0; index < file->count && status == SPARSUM_OK; index++) {
+    for (int32_t index = 0; index < file->count && context_ok(context); index++) {
         const named_array *array = &file->arrays[index];
         checked_bytes *shares = file->shares + (int64_t)index * context->ranks;
         int64_t bytes = array->partial ? model->history.entries * (int64_t)element_size(array->shape.type)
                                        : shape_bytes(array->shape);
         if (array->partial || context->rank == 0)
             shares[context->rank] = check_bytes(context, array->data, bytes);
-        status = comm_allgather(context, shares, sizeof *shares);
+        comm_allgather(context, shares, sizeof *shares);
     }
-    return status;
+    return context_status(context);
 }
 
 typedef struct writer {
@@ -155,12 +153,10 @@ typedef struct writer {
 } writer;
 
 /* `data` is this rank's part of the array. */
-static sparsum_status write_share(writer *job, int32_t owner, const char *data, int64_t bytes,
-                                  sparsum_error *error)
+static void write_share(writer *job, int32_t owner, const char *data, int64_t bytes)
 {
     sparsum_context *context = job->context;
-    sparsum_status status = SPARSUM_OK;
-    for (int64_t at = 0; at < bytes && status == SPARSUM_OK; at += PIECE_BYTES) {
+    for (int64_t at = 0; at < bytes && context_ok(context); at += PIECE_BYTES) {
         size_t piece = (size_t)smaller(PIECE_BYTES, bytes - at);
         sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
         sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
@@ -168,41 +164,37 @@ static sparsum_status write_share(writer *job, int32_t owner, const char *data, 
             sent[0] = (sparsum_parcel){(char *)data + at, piece};
         if (context->rank == 0)
             received[owner] = (sparsum_parcel){job->inbox, piece};
-        status = comm_alltoall(context, sent, received);
-        if (status == SPARSUM_OK && context->rank == 0)
-            status = output_write(&job->to, owner ? job->inbox : data + at, piece, error);
+        comm_alltoall(context, sent, received);
+        if (context->rank == 0)
+            output_write(&job->to, owner ? job->inbox : data + at, piece);
         job->written += (int64_t)piece;
-        if (status == SPARSUM_OK)
-            status = context_progress(context, "saving", (double)job->written / (double)job->bytes);
+        context_progress(context, "saving", (double)job->written / (double)job->bytes);
     }
-    return status;
 }
 
 static sparsum_status write_contents(sparsum_context *context, const sparsum_model *model, contents *file,
                                      const char *path)
 {
     char *header = make_header(context, model, file);
+    if (!header)
+        return fail(context->error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
     writer job = {.context = context, .to.descriptor = -1, .bytes = file->bytes};
-    sparsum_status status =
-        header ? SPARSUM_OK : fail(context->error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
-    if (status == SPARSUM_OK && context->rank == 0 && model->history.others.exist)
-        status = memory_reserve(&job.inbox, PIECE_BYTES, 1, context->error);
-    if (status == SPARSUM_OK)
-        status = context->rank == 0 ? output_open(context, path, &job.to) : SPARSUM_OK;
-    job.to.durable = true;
-    if (status == SPARSUM_OK && context->rank == 0)
-        status = write_header(&job.to, header, context->error);
+    if (context->rank == 0) {
+        if (model->history.others.exist)
+            job.inbox = memory_new(PIECE_BYTES, 1, context->error);
+        output_open(context, path, &job.to);
+        job.to.durable = true;
+        write_header(&job.to, header);
+    }
     const checked_bytes *share = file->shares;
     for (int32_t index = 0; index < file->count; index++)
-        for (int32_t owner = 0; owner < context->ranks && status == SPARSUM_OK; owner++, share++)
-            status = write_share(&job, owner, file->arrays[index].data, share->bytes, context->error);
-    /* The old file stays if any rank has failed. */
-    if (status == SPARSUM_OK)
-        status = comm_require_same(context, (uint64_t)job.written);
-    status = output_close(&job.to, status, context->error);
+        for (int32_t owner = 0; owner < context->ranks; owner++, share++)
+            write_share(&job, owner, file->arrays[index].data, share->bytes);
+    comm_require_same(context, (uint64_t)job.written); /* so the old file stays if any rank has failed */
+    output_close(&job.to);
     memory_free(job.inbox);
     memory_free(header);
-    return status;
+    return context_status(context);
 }
 
 sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model *model, const char *path,
@@ -216,7 +208,8 @@ sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model 
     if (model->history.others.exist && context->ranks == 1)
         error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "this model's history is shared out among the ranks; save it with their contexts");
-    if (context_ok(context) && join_offsets(context, &model->history, &file) == SPARSUM_OK) {
+    join_offsets(context, &model->history, &file);
+    if (context_ok(context)) {
         list_arrays(model, &file);
         UNTIL_FAILURE(check_arrays(context, model, &file), write_contents(context, model, &file, path));
     }

@@ -33,37 +33,37 @@ typedef struct id_counts {
 } id_counts;
 
 /* A line that cannot be split ends the count; whoever reads on meets it again. */
-static sparsum_status count_items(catalogue *file, int32_t fields, id_counts *counts, sparsum_error *error)
+static id_counts count_items(catalogue *file, int32_t fields)
 {
+    sparsum_error *error = file->input.context->error;
+    id_counts counts = {0};
     uint32_t *seen = memory_new(file->items->count, sizeof *seen, error);
-    if (!seen)
-        return SPARSUM_NO_MEMORY;
-    sparsum_status status;
-    while ((status = wide_line_take(&file->line, false, error)) == SPARSUM_OK && file->line.width > 0)
+    while (wide_line_take(&file->line, false))
         for (int32_t at = 0; at < fields && file->line.filled > 1; at++) {
             int32_t item = catalogue_item(file, at);
             if (item < 0)
                 continue;
-            counts->lines[at]++;
-            counts->distinct[at] += !(seen[item] >> at & 1);
+            counts.lines[at]++;
+            counts.distinct[at] += !(seen[item] >> at & 1);
             seen[item] |= 1U << at;
         }
+    if (error->status == SPARSUM_BAD_DATA)
+        error_clear(error);
     memory_free(seen);
     file->lines = file->input.line - 1;
     dialect_seek(&file->text, file->text.first, &file->input);
-    return status == SPARSUM_BAD_DATA ? error_clear(error)->status : status;
+    return counts;
 }
 
 /* The field whose name says most, among those that have known items; then the one that has most of them.
  * Beside "id", one such as "thing_id" counts twice unless it repeats, as a "category_id" does. */
-static sparsum_status find_id_field(catalogue *file, sparsum_error *error)
+static void find_id_field(catalogue *file)
 {
     const field_list *fields = &file->text.fields;
     int32_t count = separator_is_spaces(&file->line.between)
                         ? 1
                         : (int32_t)smaller(larger(fields->count, 2), MOST_ID_FIELDS);
-    id_counts counts = {0};
-    sparsum_status status = count_items(file, count, &counts, error);
+    id_counts counts = count_items(file, count);
     int64_t best = -1;
     int most_sure = 0;
     for (int32_t at = 0; at < count; at++) {
@@ -79,24 +79,21 @@ static sparsum_status find_id_field(catalogue *file, sparsum_error *error)
         best = larger(best, score);
     }
     file->matches = counts.lines[file->id_at];
-    return status;
 }
 
 sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items,
                               catalogue *file)
 {
     *file = (catalogue){.line.input = &file->input, .items = items};
-    sparsum_status status = UNTIL_FAILURE(source_open(context, path, &file->input),
-                                          source_take_all(&file->input, context->error));
+    source_open(context, path, &file->input);
+    source_take_all(&file->input);
     file->start = (cursor){file->input.begin, file->input.limit, 1};
-    if (status == SPARSUM_OK)
-        status = sniff(&file->input, (sniffing){.shape = TEXT_OF_ITEMS, .items = items}, &file->text,
-                       context->error);
-    if (status != SPARSUM_OK)
-        return status;
-    file->line.between = file->text.lines.between;
-    file->width = file->text.header >= 0 ? file->text.width : sample_usual_width(&file->text.lines, NULL);
-    return find_id_field(file, context->error);
+    if (sniff(&file->input, (sniffing){.shape = TEXT_OF_ITEMS, .items = items}, &file->text) == SPARSUM_OK) {
+        file->line.between = file->text.lines.between;
+        file->width = file->text.header >= 0 ? file->text.width : sample_usual_width(&file->text.lines, NULL);
+        find_id_field(file);
+    }
+    return context_status(context);
 }
 
 void catalogue_close(catalogue *file)

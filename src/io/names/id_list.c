@@ -11,16 +11,16 @@ typedef struct id_list {
     unknown_ids missed;
 } id_list;
 
-static sparsum_status note_id(id_list *list, sparsum_text id, int64_t line, sparsum_error *error)
+static void note_id(id_list *list, sparsum_text id, int64_t line)
 {
     int32_t number = sparsum_ids_find(list->file.items, id);
     if (number >= 0)
         list->listed[number] = true;
     if (number >= 0 || id.length == 0)
-        return SPARSUM_OK;
+        return;
     if (list->unknown[0]++ == 0)
         list->unknown[1] = line;
-    return unknown_ids_add(&list->missed, id, line, error);
+    unknown_ids_add(&list->missed, id, line, list->file.input.context->error);
 }
 
 /* Further fields need a header that clearly names the items' and has none for users; or they are the line
@@ -42,39 +42,36 @@ static int32_t take_header(catalogue *file)
 }
 
 /* For a line that is no id as a whole: it may be one before empty fields, but not one among others. */
-static sparsum_status take_first_field(id_list *list, cursor start, sparsum_text whole, sparsum_error *error)
+static void take_first_field(id_list *list, cursor start, sparsum_text whole)
 {
     catalogue *file = &list->file;
     wide_line *line = &file->line;
     file->input.begin = start.at;
     file->input.line = start.lines;
-    sparsum_status status = wide_line_take(line, true, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (!wide_line_take(line, true))
+        return;
     int known = 0;
     for (int32_t at = 0; at < line->filled; at++)
         known += catalogue_item(file, at) >= 0;
-    if (line->filled > 1 && known > separator_is_spaces(&line->between))
-        return fail_at(error, file->input.name, start.lines,
-                       "this line has several fields; list one item's id a line, or else name the items' "
-                       "field item in a "
-                       "header, and remove any field of users");
     sparsum_text id = line->filled > 1 ? whole : wide_line_text(line, 0);
     meaning meant = meaning_of(id);
     bool is_header =
         start.lines == 1 && known == 0 && (meant.kind == NAME_ITEM || meant.kind == NAME_KEY || meant.is_id);
-    return is_header ? SPARSUM_OK : note_id(list, id, start.lines, error);
+    if (line->filled > 1 && known > separator_is_spaces(&line->between))
+        wide_line_fail(line, "this line has several fields; list one item's id a line, or else name the "
+                             "items' field item in a header, and remove any field of users");
+    else if (!is_header)
+        note_id(list, id, start.lines);
 }
 
-static sparsum_status read_lines(id_list *list, sparsum_error *error)
+static void read_lines(id_list *list)
 {
     catalogue *file = &list->file;
     int32_t position = take_header(file);
-    sparsum_status status = SPARSUM_OK;
-    while (position >= 0 && status == SPARSUM_OK &&
-           (status = wide_line_take(&file->line, false, error)) == SPARSUM_OK && file->line.width > 0)
-        status = note_id(list, catalogue_id(file, position), file->line.number, error);
-    for (cursor text = file->start; position < 0 && text.at < text.limit && status == SPARSUM_OK;) {
+    while (position >= 0 && wide_line_take(&file->line, false))
+        note_id(list, catalogue_id(file, position), file->line.number);
+    for (cursor text = file->start;
+         position < 0 && text.at < text.limit && context_ok(file->input.context);) {
         cursor start = text;
         token whole;
         int32_t number = next_field_in_full(&text, &NOTHING, &whole) == FIELD_LINE_END
@@ -84,10 +81,9 @@ static sparsum_status read_lines(id_list *list, sparsum_error *error)
             list->listed[number] = true;
             continue;
         }
-        status = take_first_field(list, start, whole.text, error);
+        take_first_field(list, start, whole.text);
         text = (cursor){file->input.begin, text.limit, file->input.line};
     }
-    return status;
 }
 
 sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, const sparsum_ids *ids,
@@ -99,8 +95,9 @@ sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, 
     memset(listed, 0, (size_t)ids->count * sizeof *listed);
     unknown[0] = unknown[1] = 0;
     id_list list = {.listed = listed, .unknown = unknown};
-    UNTIL_FAILURE(catalogue_open(context, path, ids, &list.file), read_lines(&list, context->error),
-                  unknown_ids_check(context, &list.missed, ids, SPARSUM_COLUMNS, list.file.input.name));
+    if (catalogue_open(context, path, ids, &list.file) == SPARSUM_OK)
+        read_lines(&list);
+    unknown_ids_check(context, &list.missed, ids, SPARSUM_COLUMNS, list.file.input.name);
     unknown_ids_release(&list.missed);
     catalogue_close(&list.file);
     return call_end(own);

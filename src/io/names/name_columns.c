@@ -62,15 +62,13 @@ static sparsum_status add_columns(namer *job, sparsum_result *result)
     job->set_count = result->item_sets;
     if (job->set_count == 0)
         return result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1);
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t at = 0; at < job->set_count && status == SPARSUM_OK; at++) {
+    for (int32_t at = 0; at < job->set_count; at++) {
         char name[64];
         snprintf(name, sizeof name, "%s_name", result->columns[result->item_column + at].name);
-        sparsum_column added = {job->set_count == 1 ? "name" : name, SPARSUM_SET, job->items, &job->sets[at],
-                                1};
-        status = result_add_columns(result, &added, 1);
+        const char *title = job->set_count == 1 ? "name" : name;
+        result_add_columns(result, &(sparsum_column){title, SPARSUM_SET, job->items, &job->sets[at], 1}, 1);
     }
-    return status;
+    return context_status(result->context);
 }
 
 sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path, sparsum_error *error)
@@ -88,8 +86,8 @@ sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path
     if (!job)
         return call_end(own);
     job->items = result->items ? result->items : result->columns[result->item_column].ids;
-    if (UNTIL_FAILURE(names_read(result->context, path, job->items, &job->names), add_columns(job, result)) !=
-        SPARSUM_OK) {
+    names_read(result->context, path, job->items, &job->names);
+    if (add_columns(job, result) != SPARSUM_OK) {
         release(job);
         memory_free(job);
         return call_end(own);

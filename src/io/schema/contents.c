@@ -175,8 +175,9 @@ sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position
         [DAY_OR_MONTH] =
             "the day or the month could come first; say " OPT_IS(dates, "dmy") " or " OPT_IS(dates, "mdy"),
         [YEAR_FIRST_OR_LAST] = "the year could come first or last; say " OPT_IS(dates, "ymd") ", dmy or mdy",
-        [NUMBER_OR_DATE] = ("the digits look like a date with its year last; say " OPT_IS(
-            dates, "dmy") " or mdy if they are, or " OPT_IS(dates, "ymd") " to keep them a number")};
+        [NUMBER_OR_DATE] = ("the digits look like a date with its year last; "
+                            "say " OPT_IS(dates, "dmy") " or mdy if they are, "
+                                                        "or " OPT_IS(dates, "ymd") " to keep them a number")};
     if (position < 0 || fields->at[position].ambiguity == UNAMBIGUOUS)
         return SPARSUM_OK;
     return fail_at(error, fields->file, fields->data_line, "in the time %s, %s",

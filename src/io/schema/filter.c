@@ -24,9 +24,8 @@ sparsum_status filter_make(const field_list *fields, const schema *roles, const 
         condition *test = &made->conditions[made->count];
         test->values = equals + 1;
         sparsum_text name = text_trimmed((sparsum_text){text, (size_t)(equals - text)});
-        sparsum_status status = fields_find(fields, name, OPT(where), &test->position, error);
-        if (status != SPARSUM_OK)
-            return status;
+        if (fields_find(fields, name, OPT(where), &test->position, error) != SPARSUM_OK)
+            return SPARSUM_BAD_DATA;
     }
     return SPARSUM_OK;
 }
@@ -109,7 +108,8 @@ sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_tab
         if (null >= 0)
             return fail_at(context->error, table->name, first < all->count ? records_line(all, first) : 0,
                            "the %s is %s, where all others are numbers; say " OPT(
-                               skip_missing) " to pass over such lines, or " OPT(exact_ids) " if it is an id",
+                               skip_missing) " to pass "
+                                             "over such lines, or " OPT(exact_ids) " if it is an id",
                            role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text);
     }
     return SPARSUM_OK;

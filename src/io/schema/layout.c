@@ -31,7 +31,6 @@ static void describe(const dialect *text, const schema *roles, sparsum_table *ta
     else if (top > 1)
         snprintf(header, sizeof header, "no header (comments or empty lines up to line %s)",
                  phrase_count(top - 1).text);
-    table->summary.format = "table";
     snprintf(table->layout, sizeof table->layout, "split at %s, %s; ",
              separator_in_words(&text->lines.between).text, header);
     schema_describe(&text->fields, roles, table->layout, sizeof table->layout);
@@ -61,12 +60,13 @@ static void fill_layout(const dialect *text, const sparsum_read_options *options
 }
 
 sparsum_status layout_find(source *input, const sparsum_read_options *options, table_layout *layout,
-                           sparsum_table *table, sparsum_error *error)
+                           sparsum_table *table)
 {
     *layout = (table_layout){0};
     dialect text;
+    sparsum_error *error = input->context->error;
     sparsum_status status =
-        UNTIL_FAILURE(sniff(input, sniffing_for(TEXT_OF_RECORDS, options), &text, error),
+        UNTIL_FAILURE(sniff(input, sniffing_for(TEXT_OF_RECORDS, options), &text),
                       text.sized ? read_size_line(&text, layout, error) : SPARSUM_OK,
                       schema_resolve(&text.fields, options, &layout->roles, error),
                       filter_make(&text.fields, &layout->roles, options, &layout->filter, error));

@@ -19,6 +19,6 @@ typedef struct table_layout {
 
 /* Moves the source to the first record, and notes in the table what the top of the file says. */
 sparsum_status layout_find(source *input, const sparsum_read_options *options, table_layout *layout,
-                           sparsum_table *table, sparsum_error *error);
+                           sparsum_table *table);
 
 #endif

@@ -47,8 +47,7 @@ problem value_problem(sparsum_text cell, unsigned marks, const other_readings *w
             value.text, ways_out->without_values.text);
     else
         snprintf(found.text, sizeof found.text,
-                 "the value %s is not a number; correct it, or say %s for no values, or if each line lists a "
-                 "row's columns, it needs " OPT_IS(format, "baskets"),
+                 "the value %s is not a number; correct it, or say %s for no values, or " BASKETS_HINT,
                  value.text, ways_out->without_values.text);
     return found;
 }
@@ -59,8 +58,8 @@ problem time_problem(sparsum_text cell, const other_readings *ways_out)
         return missing_problem(ROLE_TIME, cell);
     problem found;
     snprintf(found.text, sizeof found.text,
-             "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, or say " OPT_IS(
-                 dates, "dmy") " or mdy if its year comes last, or %s for no times",
+             "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, "
+             "or say " OPT_IS(dates, "dmy") " or mdy if its year comes last, or %s for no times",
              phrase_quoted(cell).text, ways_out->without_times.text);
     return found;
 }

@@ -2,18 +2,15 @@
 
 #include "base/memory.h"
 
-sparsum_status sample_split(cursor text, separator between, sample *lines, sparsum_error *error)
+void sample_split(cursor text, separator between, sample *lines, sparsum_error *error)
 {
     lines->between = between;
     lines->count = 0;
     for (int32_t used = 0;;) {
         lines->rest = text;
-        if (text.at == text.limit || lines->count == SAMPLE_LINES)
-            return SPARSUM_OK;
-        sparsum_status status =
-            memory_reserve(&lines->fields, used + SAMPLE_FIELDS, sizeof(sparsum_text), error);
-        if (status != SPARSUM_OK)
-            return status;
+        if (text.at == text.limit || lines->count == SAMPLE_LINES ||
+            memory_reserve(&lines->fields, used + SAMPLE_FIELDS, sizeof(sparsum_text), error) != SPARSUM_OK)
+            return;
         sample_line line = {.begin = text.at, .number = text.lines, .first_field = used};
         field_end ending = FIELD_SEPARATOR;
         for (int32_t position = 0; ending == FIELD_SEPARATOR; position++) {
@@ -25,7 +22,7 @@ sparsum_status sample_split(cursor text, separator between, sample *lines, spars
             line.width = found.text.length > 0 ? position + 1 : line.width;
         }
         if (ending != FIELD_LINE_END)
-            return SPARSUM_OK;
+            return;
         if (line.filled > 0)
             lines->lines[lines->count++] = line;
         used += (int32_t)smaller(line.width, SAMPLE_FIELDS);

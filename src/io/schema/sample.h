@@ -24,7 +24,7 @@ typedef struct sample {
 } sample;
 
 /* Replaces the sample. It stops before a line that can't be split, which a reader will refuse in its turn. */
-sparsum_status sample_split(cursor text, separator between, sample *lines, sparsum_error *error);
+void sample_split(cursor text, separator between, sample *lines, sparsum_error *error);
 
 /* Empty beyond the line's width. */
 sparsum_text sample_field(const sample *lines, int32_t line, int32_t position);

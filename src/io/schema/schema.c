@@ -4,13 +4,6 @@
 
 #include "io/schema/naming.h"
 
-#define OTHER_FORMATS                                                                                        \
-    "if each line lists a row's columns, it needs " OPT_IS(                                                  \
-        format,                                                                                              \
-        "baskets") ", a wide table of numbers " OPT_IS(format,                                               \
-                                                       "dense") ", and one of words " OPT_IS(format,         \
-                                                                                             "categories")
-
 static bool is_plain_name(const field_list *fields, int32_t position)
 {
     sparsum_text name = fields->at[position].name;
@@ -141,8 +134,9 @@ static int32_t width_of(const naming *placed)
 static sparsum_status refuse_wide(const naming *placed, const char *cause, sparsum_error *error)
 {
     return fail_at(error, placed->fields->file, placed->fields->line,
-                   "%s; for a cell a line, pick its fields, as in %s or else " OTHER_FORMATS, cause,
-                   columns_option(placed->fields, placed->position).text);
+                   "%s; for a cell a line, pick its fields, as in %s or else " BASKETS_HINT ", a wide table "
+                   "of numbers " OPT_IS(format, "dense") ", and one of words " OPT_IS(format, "categories"),
+                   cause, columns_option(placed->fields, placed->position).text);
 }
 
 /* Where neither id has a name, no further field may look as much like one. */
@@ -299,11 +293,9 @@ static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
     int32_t *position = placed->position;
     if (!fields->named || fields->numbered)
         return follow_positions(placed, error);
-    sparsum_status status = UNTIL_FAILURE(position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK,
-                                          check_unnamed_ids(placed, error));
-    if (status == SPARSUM_OK && position[ROLE_VALUE] < 0)
-        return find_value(placed, error);
-    return status;
+    return UNTIL_FAILURE(position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK,
+                         check_unnamed_ids(placed, error),
+                         position[ROLE_VALUE] < 0 ? find_value(placed, error) : SPARSUM_OK);
 }
 
 static sparsum_status follow_names(const field_list *fields, const sparsum_read_options *options,
@@ -315,8 +307,7 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
             return fail_at(
                 error, fields->file, fields->line,
                 "no field is left for the %s; a table needs two ids a line, such as a user and an item, so "
-                "name the " OPT(separator) " or the " OPT(
-                    columns) "%s, or if each line lists a row's columns, it needs " OPT_IS(format, "baskets"),
+                "name the " OPT(separator) " or the " OPT(columns) "%s, or " BASKETS_HINT,
                 role_name(which),
                 fields->named && !fields->in_frame ? ", or give " OPT(no_header) " if this line is data"
                                                    : "");
@@ -325,7 +316,8 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
         return fail_at(
             error, fields->file, fields->line,
             "this looks like a wide table of numbers; read it with " OPT_IS(
-                format, "dense") ", or pick the fields of a cell, as in %s",
+                format, "dense") ", "
+                                 "or pick the fields of a cell, as in %s",
             option_with(&placed, ROLE_VALUE, next < fields->count && !is_taken(&placed, next) ? next : -1)
                 .text);
     }

@@ -6,6 +6,8 @@
 #include "io/schema/contents.h"
 #include "table/table.h"
 
+#define BASKETS_HINT "if each line lists a row's columns, it needs " OPT_IS(format, "baskets")
+
 typedef struct schema {
     int32_t position[ROLES]; /* from 0; -1 for a role that no field has */
     sparsum_date_order dates;

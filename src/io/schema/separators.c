@@ -54,22 +54,19 @@ static bool spaces_win(const sample *lines, double score, separator rival, doubl
             (rival.text[0] == '|' || is_only_in_numbers(lines, rival.text[0])));
 }
 
-static sparsum_status find_in_sample(cursor text, const sparsum_ids *items, sample *lines, separator *best,
-                                     sparsum_error *error)
+static void find_in_sample(cursor text, const sparsum_ids *items, sample *lines, separator *best,
+                           sparsum_error *error)
 {
     double most = 0;
     for (const separator *between = SEPARATORS; between < SEPARATORS + COUNT_OF(SEPARATORS); between++) {
-        sparsum_status status = sample_split(text, *between, lines, error);
-        if (status != SPARSUM_OK)
-            return status;
+        sample_split(text, *between, lines, error);
         double score = plausibility(lines, items);
-        bool wins = separator_is_spaces(between) && !items
-                        ? score > most && spaces_win(lines, score, *best, most)
-                        : score > most;
-        *best = wins ? *between : *best;
-        most = wins ? score : most;
+        if (score > most &&
+            (items || !separator_is_spaces(between) || spaces_win(lines, score, *best, most))) {
+            *best = *between;
+            most = score;
+        }
     }
-    return SPARSUM_OK;
 }
 
 /* How many lines have the byte; blanks count only between other bytes. */
@@ -91,7 +88,7 @@ static int64_t lines_with(cursor text, char byte)
 
 /* A basket may have one item, so the whole text decides. Commas win over spaces, but a spreadsheet's
  * semicolons, tabs or bars win where they are on most lines that have either. */
-static sparsum_status find_in_whole(const char *file, cursor text, separator *best, sparsum_error *error)
+static void find_in_whole(const source *input, cursor text, separator *best)
 {
     int64_t most = lines_with(text, ',');
     best->text[0] = most > 0 ? ',' : ' ';
@@ -103,24 +100,24 @@ static sparsum_status find_in_whole(const char *file, cursor text, separator *be
         }
     }
     if (best->text[0] == '|' && lines_with(text, ' ') > 0)
-        return fail_at(error, file, 0,
-                       "items could be split at bars or at spaces; say " OPT_IS(
-                           separator, "'|'") " or " OPT_IS(separator, "space"));
-    return SPARSUM_OK;
+        source_fail(input, 0,
+                    "items could be split at bars or at spaces; "
+                    "say " OPT_IS(separator, "'|'") " or " OPT_IS(separator, "space"));
 }
 
-sparsum_status split_at_likeliest(const char *file, cursor text, const sniffing *wanted, sample *lines,
-                                  sparsum_error *error)
+void split_at_likeliest(const source *input, cursor text, const sniffing *wanted, sample *lines)
 {
+    sparsum_error *error = input->context->error;
     separator best = {",", 1};
-    sparsum_status status = UNTIL_FAILURE(wanted->separator ? separator_parse(wanted->separator, &best, error)
-                                          : wanted->shape == TEXT_OF_BASKETS
-                                              ? find_in_whole(file, text, &best, error)
-                                              : find_in_sample(text, wanted->items, lines, &best, error),
-                                          sample_split(text, best, lines, error));
+    if (wanted->separator)
+        separator_parse(wanted->separator, &best, error);
+    else if (wanted->shape == TEXT_OF_BASKETS)
+        find_in_whole(input, text, &best);
+    else
+        find_in_sample(text, wanted->items, lines, &best, error);
+    sample_split(text, best, lines, error);
     /* The answers to a single question may hold spaces. */
-    if (status == SPARSUM_OK && wanted->shape == TEXT_OF_CATEGORIES && !wanted->separator &&
-        separator_is_spaces(&best) && lines->count > 0 && lines->lines[0].width == 1)
-        return sample_split(text, (separator){",", 1}, lines, error);
-    return status;
+    if (wanted->shape == TEXT_OF_CATEGORIES && !wanted->separator && separator_is_spaces(&best) &&
+        lines->count > 0 && lines->lines[0].width == 1)
+        sample_split(text, (separator){",", 1}, lines, error);
 }

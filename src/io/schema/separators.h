@@ -5,7 +5,6 @@
 #include "io/schema/dialect.h"
 
 /* Samples the text, split at the separator that is wanted or else at the likeliest. */
-sparsum_status split_at_likeliest(const char *file, cursor text, const sniffing *wanted, sample *lines,
-                                  sparsum_error *error);
+void split_at_likeliest(const source *input, cursor text, const sniffing *wanted, sample *lines);
 
 #endif

@@ -64,19 +64,19 @@ static comments find_comments(const source *input, text_shape shape)
 }
 
 /* Fills the window until it has all comments that could be more than that, and enough lines after them. */
-static sparsum_status pass_comments(source *input, text_shape shape, comments *top, sparsum_error *error)
+static comments pass_comments(source *input, text_shape shape)
 {
     for (;;) {
-        sparsum_status status = shape >= TEXT_OF_BASKETS ? source_take_all(input, error)
-                                                         : source_fill(input, SAMPLE_BYTES, error);
-        if (status != SPARSUM_OK)
-            return status;
-        *top = find_comments(input, shape);
-        cursor kept = top->hashtag.at ? top->hashtag : top->last.at ? top->last : top->body;
-        if (kept.at == input->begin && top->body.at == input->limit && !top->hashtag.at)
-            kept = top->body;
-        if (input->finished || kept.at == input->begin)
-            return SPARSUM_OK;
+        if (shape >= TEXT_OF_BASKETS)
+            source_take_all(input);
+        else
+            source_fill(input, SAMPLE_BYTES);
+        comments top = find_comments(input, shape);
+        cursor kept = top.hashtag.at ? top.hashtag : top.last.at ? top.last : top.body;
+        if (kept.at == input->begin && top.body.at == input->limit && !top.hashtag.at)
+            kept = top.body;
+        if (input->finished || kept.at == input->begin || !context_ok(input->context))
+            return top;
         input->begin = kept.at;
         input->line = kept.lines;
     }
@@ -135,45 +135,40 @@ static bool is_shaped_like_data(const sample *lines, const char *body)
 }
 
 /* For text without a header of its own: samples it again with the comments that are a header or data. */
-static sparsum_status weigh_comments(const char *file, comments top, sniffing *wanted, sample *lines,
-                                     sparsum_error *error)
+static void weigh_comments(const source *input, comments top, sniffing *wanted, sample *lines)
 {
+    sparsum_error *error = input->context->error;
     cursor names = top.last;
     names.at += strspn(names.at, " \t") + 1;
     bool spaced = *names.at == ' ';
-    sparsum_status status = sample_split(names, lines->between, lines, error);
-    if (status != SPARSUM_OK)
-        return status;
+    sample_split(names, lines->between, lines, error);
     if (names.at[-1] == '#' && is_header_behind_mark(lines, spaced, wanted->shape)) {
         wanted->header = wanted->header == SPARSUM_NO ? SPARSUM_NO : SPARSUM_YES;
-        return sample_split(wanted->header == SPARSUM_NO ? top.body : names, lines->between, lines, error);
+        sample_split(wanted->header == SPARSUM_NO ? top.body : names, lines->between, lines, error);
+        return;
     }
     if (top.hashtag.at)
-        status = sample_split(top.hashtag, lines->between, lines, error);
-    if (status != SPARSUM_OK)
-        return status;
+        sample_split(top.hashtag, lines->between, lines, error);
     if (!top.hashtag.at || lines->count == 0 || !is_shaped_like_data(lines, top.body.at))
-        return sample_split(top.body, lines->between, lines, error);
-    if (wanted->header != SPARSUM_AUTO || has_hashtags(lines, top.body.at))
-        return SPARSUM_OK;
-    return fail_at(error, file, top.hashtag.lines,
-                   "this could be a comment, or data whose id starts with #; say " OPT(
-                       no_header) " if it is data, or else put a space after the #");
+        sample_split(top.body, lines->between, lines, error);
+    else if (wanted->header == SPARSUM_AUTO && !has_hashtags(lines, top.body.at))
+        source_fail(input, top.hashtag.lines,
+                    "this could be a comment, or data whose id starts with #; "
+                    "say " OPT(no_header) " if it is data, or else put a space after the #");
 }
 
-static sparsum_status refuse_unsampled(const source *input, const sample *lines, sparsum_error *error)
+static sparsum_status refuse_unsampled(const source *input, const sample *lines)
 {
     cursor text = lines->rest;
     if (text.at == text.limit)
-        return fail_at(error, input->name, 0, "there is no data: the file is empty, or all comments");
+        return source_fail(input, 0, "there is no data: the file is empty, or all comments");
     field_end ending = FIELD_SEPARATOR;
     for (token found; ending == FIELD_SEPARATOR;)
         ending = next_field_in_full(&text, &lines->between, &found);
-    return fail_at(error, input->name, lines->rest.lines, "%s", field_problem(ending));
+    return source_fail(input, lines->rest.lines, "%s", field_problem(ending));
 }
 
-static sparsum_status list_fields(const source *input, sparsum_date_order dates, dialect *found,
-                                  sparsum_error *error)
+static sparsum_status list_fields(const source *input, sparsum_date_order dates, dialect *found)
 {
     const sample *lines = &found->lines;
     const sample_line *top = &lines->lines[found->header >= 0 ? found->header : found->first];
@@ -186,7 +181,7 @@ static sparsum_status list_fields(const source *input, sparsum_date_order dates,
                            .named = found->header >= 0,
                            .numbered = found->header == 0 && counts_from(lines) >= 0,
                            .count = (int32_t)smaller(found->width, SAMPLE_FIELDS)};
-    fields->at = memory_new(fields->count, sizeof *fields->at, error);
+    fields->at = memory_new(fields->count, sizeof *fields->at, input->context->error);
     if (!fields->at)
         return SPARSUM_NO_MEMORY;
     for (int32_t at = 0; at < fields->count; at++)
@@ -204,36 +199,33 @@ static bool has_own_header(const sniffing *wanted, dialect *found)
            found->header >= 0 || found->sized;
 }
 
-sparsum_status sniff(source *input, sniffing wanted, dialect *found, sparsum_error *error)
+sparsum_status sniff(source *input, sniffing wanted, dialect *found)
 {
     *found = (dialect){.header = -1};
     sample *lines = &found->lines;
-    comments top;
     read_konect_line(input, found);
-    sparsum_status status = pass_comments(input, wanted.shape, &top, error);
-    if (status != SPARSUM_OK)
-        return status;
+    comments top = pass_comments(input, wanted.shape);
     bool all_hashtags = top.hashtag.at && top.body.at == top.body.limit;
     cursor text = all_hashtags ? top.hashtag : top.body;
     if (wanted.shape == TEXT_OF_BASKETS && wanted.header == SPARSUM_YES && text.at < text.limit)
         take_line(&text);
-    status = split_at_likeliest(input->name, text, &wanted, lines, error);
-    if (status == SPARSUM_OK && lines->count > 0 && top.last.at && !all_hashtags &&
-        wanted.shape < TEXT_OF_BASKETS && !has_own_header(&wanted, found))
-        status = weigh_comments(input->name, top, &wanted, lines, error);
-    if (status != SPARSUM_OK)
-        return status;
+    split_at_likeliest(input, text, &wanted, lines);
+    if (lines->count > 0 && top.last.at && !all_hashtags && wanted.shape < TEXT_OF_BASKETS &&
+        !has_own_header(&wanted, found))
+        weigh_comments(input, top, &wanted, lines);
+    if (!context_ok(input->context))
+        return context_status(input->context);
     if (wanted.shape == TEXT_OF_BASKETS || (wanted.shape == TEXT_OF_ITEMS && lines->count == 0)) {
         input->begin = text.at;
         input->line = text.lines;
         return SPARSUM_OK;
     }
     if (lines->count == 0)
-        return refuse_unsampled(input, lines, error);
+        return refuse_unsampled(input, lines);
     found->row_names = false;
-    status = find_header(input->name, &wanted, found, error);
+    sparsum_status status = find_header(input->name, &wanted, found, input->context->error);
     dialect_seek(found, found->first, input);
-    return status == SPARSUM_OK ? list_fields(input, wanted.dates, found, error) : status;
+    return status == SPARSUM_OK ? list_fields(input, wanted.dates, found) : status;
 }
 
 void dialect_seek(const dialect *found, int32_t line, source *input)

@@ -6,7 +6,7 @@
 
 /* Moves the source to the first line of data. The dialect's texts last until the source is filled again.
  * Release it whether or not this succeeds. */
-sparsum_status sniff(source *input, sniffing wanted, dialect *found, sparsum_error *error);
+sparsum_status sniff(source *input, sniffing wanted, dialect *found);
 void dialect_release(dialect *found);
 
 static inline sniffing sniffing_for(text_shape shape, const sparsum_read_options *options)

@@ -15,11 +15,14 @@ typedef struct wide_line {
     char unescaped[2 * SPARSUM_MAX_ID_BYTES + 2]; /* more than an id and its slack */
 } wide_line;
 
-/* Takes the next line; `width` is 0 after the last. */
-sparsum_status wide_line_take(wide_line *line, bool may_be_empty, sparsum_error *error);
+/* Takes the next line. False after the last, or a failure. */
+bool wide_line_take(wide_line *line, bool may_be_empty);
 
-/* Takes the header, or else the first line of data, and leaves that line of data as the next. */
-sparsum_status wide_line_take_top(wide_line *line, const dialect *text, sparsum_error *error);
+/* Fails with a message about the line that was taken last. */
+#define wide_line_fail(line, ...) source_fail((line)->input, (line)->number, __VA_ARGS__)
+
+/* Takes the dialect's separator, and its header or else its first line of data, which stays the next. */
+void wide_line_take_top(wide_line *line, const dialect *text);
 
 /* Empty beyond the line's width. It lasts until the next call, and keeps its doubled quotes if it is too long
  * for an id. */

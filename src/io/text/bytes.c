@@ -46,20 +46,18 @@ sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, 
 }
 
 /* Once `least` bytes are there it takes no more, as a pipe's writer may be slow. */
-static sparsum_status read_in_order(byte_reader *file, char *to, size_t least, size_t most, size_t *got,
-                                    sparsum_error *error)
+static size_t read_in_order(byte_reader *file, char *to, size_t least, size_t most)
 {
-    while (*got < least && !file->ended) {
-        sparsum_status status = wait_until_ready(file->context, file->descriptor, POLLIN);
-        if (status != SPARSUM_OK)
-            return status;
-        ssize_t count = read(file->descriptor, to + *got, most - *got);
+    size_t got = 0;
+    while (got < least && !file->ended &&
+           wait_until_ready(file->context, file->descriptor, POLLIN) == SPARSUM_OK) {
+        ssize_t count = read(file->descriptor, to + got, most - got);
         if (count < 0 && errno != EINTR && errno != EAGAIN)
-            return fail_errno(error, file->name, "read it");
-        *got += (size_t)larger(count, 0);
+            error_set_errno(file->context->error, file->name, "read it");
+        got += (size_t)larger(count, 0);
         file->ended = count == 0;
     }
-    return SPARSUM_OK;
+    return got;
 }
 
 /* Renaming or removing the file leaves what is open as it was, so the time of its inode doesn't count. */
@@ -72,35 +70,30 @@ static bool has_changed(const byte_reader *file)
             now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
 }
 
-/* The bytes as they are in the file. */
-static sparsum_status read_raw(byte_reader *file, char *to, size_t least, size_t most, size_t *got,
-                               sparsum_error *error)
+/* The bytes as they are in the file. If it has changed, that is the cause of any failure to read them. */
+static size_t read_raw(byte_reader *file, char *to, size_t least, size_t most)
 {
-    *got = file->size ? (size_t)smaller((int64_t)most, file->size - file->position) : 0;
-    sparsum_status status = file->size ? read_in_parallel(file->context, file->descriptor, file->name, to,
-                                                          file->position, (int64_t)*got)
-                                       : read_in_order(file, to, least, most, got, error);
-    file->position += (int64_t)*got;
-    if (!has_changed(file))
-        return status;
-    error_set(error, SPARSUM_IO_FAILED, file->name, 0,
-              "the file changed while it was read; wait until it is whole, or read a copy");
-    return SPARSUM_IO_FAILED;
+    size_t got = file->size ? (size_t)smaller((int64_t)most, file->size - file->position)
+                            : read_in_order(file, to, least, most);
+    if (file->size)
+        read_in_parallel(file->context, file->descriptor, file->name, to, file->position, (int64_t)got);
+    file->position += (int64_t)got;
+    if (has_changed(file))
+        error_set(error_clear(file->context->error), SPARSUM_IO_FAILED, file->name, 0,
+                  "the file changed while it was read; wait until it is whole, or read a copy");
+    return got;
 }
 
 /* Has at least `least` bytes ahead, unless the file ends. */
-static sparsum_status look_ahead(byte_reader *file, size_t least, size_t most, sparsum_error *error)
+static sparsum_status look_ahead(byte_reader *file, size_t least, size_t most)
 {
     z_stream *stream = &file->stream;
     size_t held = stream->avail_in;
     if (held >= least)
         return SPARSUM_OK;
     stream->next_in = memmove(file->ahead, stream->next_in, held);
-    size_t got = 0;
-    sparsum_status status =
-        read_raw(file, (char *)file->ahead + held, least - held, most - held, &got, error);
-    stream->avail_in += (unsigned)got;
-    return status;
+    stream->avail_in += (unsigned)read_raw(file, (char *)file->ahead + held, least - held, most - held);
+    return context_status(file->context);
 }
 
 static bool at_gzip_magic(const z_stream *stream)
@@ -109,30 +102,29 @@ static bool at_gzip_magic(const z_stream *stream)
 }
 
 /* Only another member, or padding, may follow a member. gzip itself would drop anything else. */
-static sparsum_status find_member(byte_reader *file, sparsum_error *error)
+static sparsum_status find_member(byte_reader *file)
 {
     z_stream *stream = &file->stream;
     for (;; stream->next_in++, stream->avail_in--) {
-        sparsum_status status = look_ahead(file, MAGIC_BYTES, AHEAD_BYTES, error);
+        sparsum_status status = look_ahead(file, MAGIC_BYTES, AHEAD_BYTES);
         if (status != SPARSUM_OK || stream->avail_in == 0)
             return status;
         if (*stream->next_in != 0 && !is_line_end((char)*stream->next_in))
             break;
     }
     if (!at_gzip_magic(stream))
-        return fail(error, SPARSUM_BAD_DATA,
+        return fail(file->context->error, SPARSUM_BAD_DATA,
                     "the gzip data ends here, and something that is not gzip was appended to it; pack all of "
                     "it again, or append through gzip, as in: gzip < more >> FILE.gz");
     file->in_member = inflateReset(stream) == Z_OK;
     return SPARSUM_OK;
 }
 
-static sparsum_status unpack(byte_reader *file, char *to, size_t wanted, size_t *got, sparsum_error *error)
+static sparsum_status unpack(byte_reader *file, char *to, size_t wanted, size_t *got)
 {
     z_stream *stream = &file->stream;
     while (*got < wanted) {
-        sparsum_status status =
-            file->in_member ? look_ahead(file, 1, AHEAD_BYTES, error) : find_member(file, error);
+        sparsum_status status = file->in_member ? look_ahead(file, 1, AHEAD_BYTES) : find_member(file);
         if (status != SPARSUM_OK || !file->in_member)
             return status;
         stream->next_out = (unsigned char *)to + *got;
@@ -140,28 +132,29 @@ static sparsum_status unpack(byte_reader *file, char *to, size_t wanted, size_t 
         int code = inflate(stream, Z_NO_FLUSH);
         *got = (size_t)((char *)stream->next_out - to);
         if (code == Z_MEM_ERROR)
-            return fail(error, SPARSUM_NO_MEMORY, "out of memory while unpacking %s", file->name);
+            return fail(file->context->error, SPARSUM_NO_MEMORY, "out of memory while unpacking %s",
+                        file->name);
         if (code != Z_OK && code != Z_STREAM_END)
-            return fail(error, SPARSUM_BAD_DATA, "the gzip data %s; fetch or pack the file again",
+            return fail(file->context->error, SPARSUM_BAD_DATA,
+                        "the gzip data %s; fetch or pack the file again",
                         code == Z_BUF_ERROR ? "is cut short" : "is damaged");
         file->in_member = code == Z_OK;
     }
     return SPARSUM_OK;
 }
 
-sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *got, sparsum_error *error)
+sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *got)
 {
     *got = 0;
     if (file->packed)
-        return unpack(file, to, wanted, got, error);
+        return unpack(file, to, wanted, got);
     z_stream *stream = &file->stream;
     size_t held = (size_t)smaller(stream->avail_in, (int64_t)wanted);
     memcpy(to, stream->next_in, held);
     stream->next_in += held;
     stream->avail_in -= (unsigned)held;
-    sparsum_status status = read_raw(file, to + held, wanted - held, wanted - held, got, error);
-    *got += held;
-    return status;
+    *got = held + read_raw(file, to + held, wanted - held, wanted - held);
+    return context_status(file->context);
 }
 
 /* Without O_NONBLOCK, opening a named pipe would wait for its writer, and nothing could cancel that. */
@@ -186,14 +179,13 @@ sparsum_status bytes_open(sparsum_context *context, const char *path, byte_reade
     if (S_ISREG(file->opened.st_mode) && lseek(file->descriptor, 0, SEEK_CUR) == 0)
         file->size = file->opened.st_size;
     file->stream.next_in = file->ahead = memory_new(AHEAD_BYTES, 1, context->error);
-    sparsum_status status =
-        file->ahead ? look_ahead(file, MAGIC_BYTES, MAGIC_BYTES, context->error) : SPARSUM_NO_MEMORY;
-    if (status != SPARSUM_OK || !at_gzip_magic(&file->stream))
-        return status;
+    if (!file->ahead || look_ahead(file, MAGIC_BYTES, MAGIC_BYTES) != SPARSUM_OK ||
+        !at_gzip_magic(&file->stream))
+        return context_status(context);
     file->packed = inflateInit2(&file->stream, GZIP_ONLY + MAX_WBITS) == Z_OK;
-    return file->packed
-               ? SPARSUM_OK
-               : fail(context->error, SPARSUM_NO_MEMORY, "out of memory while opening %s", file->name);
+    if (!file->packed)
+        return fail(context->error, SPARSUM_NO_MEMORY, "out of memory while opening %s", file->name);
+    return SPARSUM_OK;
 }
 
 void bytes_close(byte_reader *file)

@@ -27,7 +27,7 @@ void bytes_close(byte_reader *file);
 
 /* Reads `wanted` bytes, or fewer at the end. It fails if the file has changed since it was opened. For
  * SPARSUM_BAD_DATA the message has no file or line, and the bytes before the fault are there. */
-sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *got, sparsum_error *error);
+sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *got);
 
 /* Reads exactly `bytes` at `offset` of a regular file, with several threads. */
 sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, const char *name, void *to,

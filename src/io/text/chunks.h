@@ -33,7 +33,6 @@ typedef struct chunk {
     unsigned decimal_marks; /* those of all chunks before this window, then this chunk's too */
     int64_t marked_line;    /* of the value with the first decimal mark */
 
-    sparsum_status status;
     sparsum_error error; /* with no file or line in its message */
     int64_t error_line;
 } chunk;
@@ -51,12 +50,11 @@ typedef struct record_format {
 } record_format;
 
 /* Appends all the rest of the source to the table's records, and its new ids to the table's. */
-sparsum_status read_chunks(source *input, const record_format *format, sparsum_table *table,
-                           sparsum_error *error);
+sparsum_status read_chunks(source *input, const record_format *format, sparsum_table *table);
 
 /* For parsers: stops the chunk with a message about the record on this line. */
 #define chunk_fail(part, line, ...)                                                                          \
-    ((part)->error_line = (line), (part)->status = fail(&(part)->error, SPARSUM_BAD_DATA, __VA_ARGS__))
+    ((part)->error_line = (line), error_set(&(part)->error, SPARSUM_BAD_DATA, NULL, 0, __VA_ARGS__))
 
 /* For parsers: notes the line of the record that comes next. */
 static inline void chunk_note_line(chunk *part, int64_t record, int64_t line)

@@ -131,14 +131,15 @@ bool is_number(sparsum_text text)
            is_number_under(text, marks_for(SPARSUM_DECIMAL_COMMA));
 }
 
+#define NAME_THE_MARK "name the decimal mark with " OPT_IS(decimal, "point") " or " OPT_IS(decimal, "comma")
+
 const char *marks_conflict(unsigned marks)
 {
     if (!(marks & MARK_POINT) || !(marks & MARK_COMMA))
         return NULL;
     return marks & MARK_TOLD
                ? "a value has a decimal point, and " OPT(decimal) " says comma; correct one of them"
-               : "the values use both a point and a comma, so one may mark thousands; name the decimal mark "
-                 "with " OPT_IS(decimal, "point") " or " OPT_IS(decimal, "comma");
+               : "the values use both a point and a comma, so one may mark thousands; " NAME_THE_MARK;
 }
 
 /* Semicolons go with decimal commas. But a program that writes three decimals gives them to every value. */
@@ -147,8 +148,7 @@ const char *marks_ambiguity(unsigned marks, bool semicolons)
     bool ambiguity = semicolons ? marks & MARK_POINT && marks & MARK_WHOLE : marks & MARK_COMMA;
     return ambiguity && !(marks & MARK_SURE)
                ? "every mark in the values has three digits after it, so it could mark decimals or "
-                 "thousands; name the decimal mark with " OPT_IS(decimal, "point") " or " OPT_IS(decimal,
-                                                                                                 "comma")
+                 "thousands; " NAME_THE_MARK
                : NULL;
 }
 
@@ -159,8 +159,7 @@ const char *number_problem(sparsum_text text, unsigned marks)
     if (!is_number(text))
         return NULL;
     return marks & MARK_TOLD ? "has another decimal mark than " OPT(decimal) " says; correct one of them"
-                             : "has a mark between thousands; name the decimal mark with " OPT_IS(
-                                   decimal, "point") " or " OPT_IS(decimal, "comma");
+                             : "has a mark between thousands; " NAME_THE_MARK;
 }
 
 bool is_infinity(sparsum_text text)

@@ -18,24 +18,24 @@ static int64_t line_at(const source *input, const char *end)
 }
 
 /* Reads `wanted` bytes, or fewer at the end of the input. */
-static sparsum_status read_bytes(source *input, char *to, size_t wanted, size_t *got, sparsum_error *error)
+static size_t read_bytes(source *input, char *to, size_t wanted)
 {
-    sparsum_error fault = {0};
-    sparsum_status status = bytes_read(&input->file, to, wanted, got, &fault);
-    bool placed = status == SPARSUM_BAD_DATA;
-    const char *end = input->buffer + input->filled + (input->utf16 ? 0 : *got);
-    error_pass_on(error, &fault, placed ? input->name : NULL, placed ? line_at(input, end) : 0);
-    return status;
+    size_t got;
+    if (bytes_read(&input->file, to, wanted, &got) == SPARSUM_BAD_DATA) {
+        sparsum_error fault = *input->context->error;
+        const char *end = input->buffer + input->filled + (input->utf16 ? 0 : got);
+        error_pass_on(error_clear(input->context->error), &fault, input->name, line_at(input, end));
+    }
+    return got;
 }
 
-static sparsum_status append_utf16(source *input, size_t bytes, sparsum_error *error)
+static sparsum_status append_utf16(source *input, size_t bytes)
 {
     while (input->filled < bytes && !input->finished) {
-        size_t got = 0;
         size_t wanted = input->encoded_bytes < ENCODED_BYTES ? ENCODED_BYTES - input->encoded_bytes : 0;
-        sparsum_status status = read_bytes(input, input->encoded + input->encoded_bytes, wanted, &got, error);
-        if (status != SPARSUM_OK)
-            return status;
+        size_t got = read_bytes(input, input->encoded + input->encoded_bytes, wanted);
+        if (!context_ok(input->context))
+            return context_status(input->context);
         input->encoded_bytes += got;
         char *from = input->encoded;
         char *to = input->buffer + input->filled;
@@ -44,8 +44,8 @@ static sparsum_status append_utf16(source *input, size_t bytes, sparsum_error *e
             iconv(input->converter, &from, &input->encoded_bytes, &to, &room) == (size_t)-1 ? errno : 0;
         input->filled = (size_t)(to - input->buffer);
         if (cause == EILSEQ || (cause == EINVAL && got < wanted))
-            return fail_at(error, input->name, line_at(input, to),
-                           "the UTF-16 text is damaged or cut short; save the file as UTF-8");
+            return source_fail(input, line_at(input, to),
+                               "the UTF-16 text is damaged or cut short; save the file as UTF-8");
         memmove(input->encoded, from, input->encoded_bytes);
         input->finished = got < wanted && input->encoded_bytes == 0;
     }
@@ -53,21 +53,17 @@ static sparsum_status append_utf16(source *input, size_t bytes, sparsum_error *e
 }
 
 /* Reads until the buffer holds `bytes`. */
-static sparsum_status append(source *input, size_t bytes, sparsum_error *error)
+static sparsum_status append(source *input, size_t bytes)
 {
-    if (input->finished || input->filled >= bytes)
-        return SPARSUM_OK;
-    sparsum_status status =
-        memory_reserve(&input->buffer, (int64_t)bytes + LONGEST_CHARACTER + 1 + SOURCE_SLACK, 1, error);
-    if (status != SPARSUM_OK)
-        return status;
+    int64_t room = (int64_t)bytes + LONGEST_CHARACTER + 1 + SOURCE_SLACK;
+    if (input->finished || input->filled >= bytes ||
+        memory_reserve(&input->buffer, room, 1, input->context->error) != SPARSUM_OK)
+        return context_status(input->context);
     if (input->utf16)
-        return append_utf16(input, bytes, error);
-    size_t got = 0;
-    status = read_bytes(input, input->buffer + input->filled, bytes - input->filled, &got, error);
-    input->filled += got;
+        return append_utf16(input, bytes);
+    input->filled += read_bytes(input, input->buffer + input->filled, bytes - input->filled);
     input->finished = input->filled < bytes;
-    return status;
+    return context_status(input->context);
 }
 
 static void find_limit(source *input)
@@ -86,93 +82,92 @@ static void find_limit(source *input)
     input->limit = end;
 }
 
-static sparsum_status refuse_long_line(const source *input, sparsum_error *error)
+static sparsum_status refuse_long_line(const source *input)
 {
-    return fail_at(error, input->name, input->line,
-                   "the line is over the limit of 64 MiB; is this a text file, and are its quotes closed?");
+    return source_fail(
+        input, input->line,
+        "the line is over the limit of 64 MiB; is this a text file, and are its quotes closed?");
 }
 
-sparsum_status source_fill(source *input, size_t bytes, sparsum_error *error)
+sparsum_status source_fill(source *input, size_t bytes)
 {
+    if (!context_ok(input->context))
+        return context_status(input->context);
     input->filled -= (size_t)(input->begin - input->buffer);
     memmove(input->buffer, input->begin, input->filled);
     for (;; bytes = (size_t)smaller(2 * (int64_t)input->filled, LONGEST_LINE + 2)) {
-        sparsum_status status = append(input, bytes, error);
+        sparsum_status status = append(input, bytes);
         find_limit(input);
         if (status != SPARSUM_OK || input->finished || input->limit > input->begin)
             return status;
         if (input->filled >= LONGEST_LINE + 2)
-            return refuse_long_line(input, error);
+            return refuse_long_line(input);
     }
 }
 
-sparsum_status source_take_all(source *input, sparsum_error *error)
+sparsum_status source_take_all(source *input)
 {
-    sparsum_status status = SPARSUM_OK;
-    while (status == SPARSUM_OK && !input->finished)
-        status = source_fill(input, 2 * input->filled, error);
-    return status;
+    while (context_ok(input->context) && !input->finished)
+        source_fill(input, 2 * input->filled);
+    return context_status(input->context);
 }
 
-sparsum_status source_widen(source *input, sparsum_error *error)
+sparsum_status source_widen(source *input)
 {
     int64_t held = input->buffer + input->filled - input->begin;
     if (held >= LONGEST_LINE + 2)
-        return refuse_long_line(input, error);
-    return source_fill(input, (size_t)smaller(2 * held, LONGEST_LINE + 2), error);
+        return refuse_long_line(input);
+    return source_fill(input, (size_t)smaller(2 * held, LONGEST_LINE + 2));
 }
 
-sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error *error)
+bool source_take_line(source *input, sparsum_text *line)
 {
-    *line = (sparsum_text){NULL, 0};
-    sparsum_status status =
-        input->begin < input->limit ? SPARSUM_OK : source_fill(input, FIRST_WINDOW, error);
-    if (status != SPARSUM_OK || input->begin == input->limit)
-        return status;
+    *line = text_of("");
+    if (input->begin == input->limit)
+        source_fill(input, FIRST_WINDOW);
+    if (!context_ok(input->context) || input->begin == input->limit)
+        return false;
     const char *end = input->begin;
     while (!is_line_end(*end))
         end++;
     *line = (sparsum_text){input->begin, (size_t)(end - input->begin)};
     input->begin = after_line_end(end);
     input->line++;
-    return SPARSUM_OK;
+    return true;
 }
 
 sparsum_status source_progress(source *input)
 {
     return context_progress(input->context, "reading",
-                            input->size ? (double)input->file.position / (double)input->size : -1);
+                            input->file.size ? (double)input->file.position / (double)input->file.size : -1);
 }
 
 /* Turns the bytes read so far, which start with a UTF-16 byte order mark, back into input. */
-static sparsum_status start_utf16(source *input, sparsum_error *error)
+static sparsum_status start_utf16(source *input)
 {
     input->converter = iconv_open("UTF-8", "UTF-16");
     input->utf16 = (intptr_t)input->converter != -1;
     if (!input->utf16)
-        return fail_errno(error, input->name, "convert its UTF-16");
+        return fail_errno(input->context->error, input->name, "convert its UTF-16");
     input->encoded = input->buffer;
     input->encoded_bytes = input->filled;
     input->buffer = NULL;
     input->filled = 0;
     input->finished = false;
-    return append(input, FIRST_WINDOW, error);
+    return append(input, FIRST_WINDOW);
 }
 
 sparsum_status source_open(sparsum_context *context, const char *path, source *input)
 {
     *input = (source){.context = context, .line = 1};
-    sparsum_status status = bytes_open(context, path, &input->file);
+    bytes_open(context, path, &input->file);
     input->name = input->file.name;
-    input->size = input->file.size;
-    status = UNTIL_FAILURE(status, append(input, FIRST_WINDOW, context->error));
-    if (status == SPARSUM_OK &&
+    if (append(input, FIRST_WINDOW) == SPARSUM_OK &&
         (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2)))
-        status = start_utf16(input, context->error);
-    if (status != SPARSUM_OK)
-        return status;
-    input->begin = input->buffer + (memcmp(input->buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    return source_fill(input, FIRST_WINDOW, context->error);
+        start_utf16(input);
+    if (context_ok(context))
+        input->begin = input->buffer + (memcmp(input->buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    return source_fill(input, FIRST_WINDOW);
 }
 
 void source_close(source *input)

@@ -1,4 +1,5 @@
-/* A window of UTF-8 text that slides over a file, a gzip file or standard input. */
+/* A window of UTF-8 text that slides over a file, a gzip file or standard input. Once the call has failed, it
+ * reads no more and gives no more lines. */
 #ifndef SPARSUM_IO_TEXT_SOURCE_H
 #define SPARSUM_IO_TEXT_SOURCE_H
 
@@ -23,7 +24,6 @@ typedef struct source {
     char *buffer;
     size_t filled;
     byte_reader file;
-    int64_t size; /* of a regular file, else 0 */
     bool utf16;
     iconv_t converter;
     char *encoded; /* UTF-16 that is not yet converted */
@@ -36,16 +36,21 @@ void source_close(source *input);
 
 /* Drops what lies before `begin`, and reads until the window holds about `bytes`, and at least one
  * line unless the input has ended. */
-sparsum_status source_fill(source *input, size_t bytes, sparsum_error *error);
+sparsum_status source_fill(source *input, size_t bytes);
 
 /* Makes the window all the rest. */
-sparsum_status source_take_all(source *input, sparsum_error *error);
+sparsum_status source_take_all(source *input);
 
 /* Doubles the window, for a record that runs past its end. */
-sparsum_status source_widen(source *input, sparsum_error *error);
+sparsum_status source_widen(source *input);
 
-/* Takes the next line, without its line end; `data` is NULL after the last. It lasts until the next call. */
-sparsum_status source_take_line(source *input, sparsum_text *line, sparsum_error *error);
+/* Takes the next line, without its line end. It lasts until the next call. False, with an empty line, after
+ * the last or a failure. */
+bool source_take_line(source *input, sparsum_text *line);
+
+/* Fails with a message about this line, or for 0 about the whole file. */
+#define source_fail(input, line, ...)                                                                        \
+    same_status(fail_at((input)->context->error, (input)->name, line, __VA_ARGS__))
 
 /* Reports how far the reading has come. */
 sparsum_status source_progress(source *input);

@@ -119,12 +119,12 @@ ALWAYS_INLINE char *put_line(const line_format *format, int64_t row, sparsum_sty
     return out;
 }
 
-static sparsum_status prepare_concept_lines(line_format *format, sparsum_error *error)
+static void prepare_concept_lines(line_format *format, sparsum_error *error)
 {
     if (format->style != SPARSUM_STYLE_TSV || format->width != 2 ||
         format->columns[0].type != SPARSUM_INT32 || format->columns[0].stride != 1 ||
         !format->spellings[1].plain)
-        return SPARSUM_OK;
+        return;
     format->small_numbers = memory_new(SMALL_NUMBERS, sizeof *format->small_numbers, error);
     for (int32_t number = 0; format->small_numbers && number < SMALL_NUMBERS; number++) {
         char text[DIGITS_ROOM];
@@ -133,26 +133,25 @@ static sparsum_status prepare_concept_lines(line_format *format, sparsum_error *
         text[7] = (char)(end - text);
         memcpy(&format->small_numbers[number], text, 8);
     }
-    return format->small_numbers ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
 sparsum_status lines_prepare(line_format *format, sparsum_error *error)
 {
     format->column_widths = memory_new(format->width, sizeof *format->column_widths, error);
     format->spellings = memory_new(format->width, sizeof *format->spellings, error);
-    sparsum_status status = format->column_widths && format->spellings ? SPARSUM_OK : SPARSUM_NO_MEMORY;
-    for (int32_t index = 0; index < format->width && status == SPARSUM_OK; index++) {
+    if (!format->spellings)
+        return error->status;
+    for (int32_t index = 0; index < format->width; index++) {
         const sparsum_column *column = &format->columns[index];
         spelling *names = &format->spellings[index];
         if (column->type != SPARSUM_SET)
             continue;
-        status = spelling_make(column->ids, column->values, names, error);
-        names->plain = true;
-        for (int32_t number = 0; number < column->ids->count && status == SPARSUM_OK && names->plain;
-             number++)
+        names->plain = spelling_make(column->ids, column->values, names, error) == SPARSUM_OK;
+        for (int32_t number = 0; number < column->ids->count && names->plain; number++)
             names->plain = is_plain(spelling_of(names, number), format->style);
     }
-    return status == SPARSUM_OK ? prepare_concept_lines(format, error) : status;
+    prepare_concept_lines(format, error);
+    return error->status;
 }
 
 void lines_release(line_format *format)

@@ -30,23 +30,22 @@ static void open_standard(output *file)
 }
 
 /* A regular file is here as a descriptor's, and whoever opened that still writes to it. */
-static sparsum_status open_in_place(output *file, mode_t kind)
+static void open_in_place(output *file, mode_t kind)
 {
     int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (S_ISREG(kind) ? O_APPEND : O_NONBLOCK);
     bool reader_may_come = S_ISFIFO(kind) && !path_names_a_descriptor(file->next.target);
-    sparsum_status status = SPARSUM_OK;
-    while (status == SPARSUM_OK && (file->descriptor = open(file->name, flags)) < 0 && errno == ENXIO &&
+    while (context_ok(file->context) && (file->descriptor = open(file->name, flags)) < 0 && errno == ENXIO &&
            reader_may_come)
-        status = wait_a_moment(file->context);
-    return status;
+        wait_a_moment(file->context);
 }
 
 sparsum_status output_open(sparsum_context *context, const char *path, output *file)
 {
     *file = (output){.context = context, .name = path, .descriptor = -1, .in_place = true};
+    if (!context_ok(context))
+        return context_status(context);
     if (!*path)
         return fail(context->error, SPARSUM_BAD_ARGUMENT, "the name of the output file is empty");
-    sparsum_status status = SPARSUM_OK;
     if (strcmp(path, "-") == 0) {
         open_standard(file);
     } else if (path_follow_links(path, file->next.target)) {
@@ -54,33 +53,31 @@ sparsum_status output_open(sparsum_context *context, const char *path, output *f
         file->in_place =
             stat(path, &old) == 0 && (!S_ISREG(old.st_mode) || path_names_a_descriptor(file->next.target));
         if (file->in_place)
-            status = open_in_place(file, old.st_mode);
+            open_in_place(file, old.st_mode);
         else
             file->descriptor = draft_open(&file->next);
     }
-    return file->descriptor < 0 && status == SPARSUM_OK ? fail_errno(context->error, file->name, "write it")
-                                                        : status;
+    return file->descriptor < 0 ? fail_errno(context->error, file->name, "write it") : SPARSUM_OK;
 }
 
-static sparsum_status write_all(output *file, const char *bytes, size_t count, sparsum_error *error)
+static sparsum_status write_all(output *file, const char *bytes, size_t count)
 {
-    sparsum_status status = SPARSUM_OK;
-    while (count > 0 && status == SPARSUM_OK) {
+    while (count > 0 && context_ok(file->context)) {
         ssize_t written = file->is_socket ? send(file->descriptor, bytes, count, MSG_DONTWAIT)
                                           : write(file->descriptor, bytes, count);
         if (written < 0 && errno != EINTR && errno != EAGAIN)
-            return fail_errno(error, file->name, "write it");
+            return fail_errno(file->context->error, file->name, "write it");
         bytes += written > 0 ? written : 0;
         count -= written > 0 ? (size_t)written : 0;
         if (count > 0)
-            status = wait_until_ready(file->context, file->descriptor, POLLOUT);
+            wait_until_ready(file->context, file->descriptor, POLLOUT);
     }
-    return status;
+    return context_status(file->context);
 }
 
 /* A closed pipe and a file over its size limit raise signals that would end the process. They are held back,
  * and dropped. */
-sparsum_status output_write(output *file, const void *bytes, size_t count, sparsum_error *error)
+sparsum_status output_write(output *file, const void *bytes, size_t count)
 {
     sigset_t fatal;
     sigset_t before;
@@ -88,25 +85,30 @@ sparsum_status output_write(output *file, const void *bytes, size_t count, spars
     sigaddset(&fatal, SIGPIPE);
     sigaddset(&fatal, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &fatal, &before);
-    sparsum_status status = write_all(file, bytes, count, error);
+    sparsum_status status = write_all(file, bytes, count);
     if (status == SPARSUM_IO_FAILED)
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
 }
 
-sparsum_status output_close(output *file, sparsum_status status, sparsum_error *error)
+static void discard(output *file)
 {
-    if (file->descriptor < 0)
-        return status;
-    bool written = false;
     if (file->in_place)
-        written = close(file->descriptor) == 0;
-    else if (status == SPARSUM_OK)
-        written = draft_publish(&file->next, file->descriptor, file->durable);
+        close(file->descriptor);
     else
         draft_discard(&file->next, file->descriptor);
-    return status == SPARSUM_OK && !written ? fail_errno(error, file->name, "write it") : status;
+}
+
+void output_close(output *file)
+{
+    if (file->descriptor < 0)
+        return;
+    if (!context_ok(file->context))
+        discard(file);
+    else if (file->in_place ? close(file->descriptor) != 0
+                            : !draft_publish(&file->next, file->descriptor, file->durable))
+        error_set_errno(file->context->error, file->name, "write it");
 }
 
 sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsum_error *error)
@@ -116,10 +118,9 @@ sparsum_status sparsum_write_file(const char *path, sparsum_text content, sparsu
     sparsum_context alone = {0};
     call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     output file;
-    output_close(&file,
-                 UNTIL_FAILURE(output_open(&alone, path, &file),
-                               output_write(&file, content.data, content.length, alone.error)),
-                 alone.error);
+    output_open(&alone, path, &file);
+    output_write(&file, content.data, content.length);
+    output_close(&file);
     return call_end(own);
 }
 
@@ -134,7 +135,7 @@ sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
     sparsum_context alone = {0};
     call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     output file;
-    output_open(&alone, path, &file);
-    output_close(&file, SPARSUM_CANCELLED, NULL);
+    if (output_open(&alone, path, &file) == SPARSUM_OK)
+        discard(&file);
     return call_end(own);
 }

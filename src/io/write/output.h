@@ -7,7 +7,7 @@
 #include "runtime/context.h"
 
 typedef struct output {
-    sparsum_context *context; /* cancelling it ends a wait for a pipe's reader; or NULL */
+    sparsum_context *context; /* cancelling it ends a wait for a pipe's reader */
     const char *name;         /* for messages */
     int descriptor;
     bool durable; /* set it to have the bytes on the disk before the old file goes */
@@ -15,11 +15,11 @@ typedef struct output {
     draft next; /* unless it is written in place */
 } output;
 
-/* Close it whether or not this succeeds. */
+/* Both do nothing after a failure. Close the file in any case. */
 sparsum_status output_open(sparsum_context *context, const char *path, output *file);
-sparsum_status output_write(output *file, const void *bytes, size_t count, sparsum_error *error);
+sparsum_status output_write(output *file, const void *bytes, size_t count);
 
-/* Puts the file in place if `status` is fine, and otherwise removes it. Returns the final status. */
-sparsum_status output_close(output *file, sparsum_status status, sparsum_error *error);
+/* Puts the file in place, or removes it if the call has failed. */
+void output_close(output *file);
 
 #endif

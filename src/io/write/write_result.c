@@ -26,10 +26,8 @@ typedef struct writer {
     bool has_header;
 } writer;
 
-static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes,
-                                   int threads, sparsum_error *error)
+static void write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes, int threads)
 {
-    sparsum_status status = SPARSUM_OK;
     int64_t guarded = 0;
     const sparsum_context *context = job->result->context;
     PARALLEL_FOR(threads, ordered schedule(static, 1) reduction(+ : guarded))
@@ -39,34 +37,32 @@ static sparsum_status write_pieces(writer *job, int64_t rows, int64_t piece_rows
         if (!context_cancelled(context))
             end = lines_put_rows(&job->format, begin, smaller(begin + piece_rows, rows), buffer, &guarded);
 #pragma omp ordered
-        if (status == SPARSUM_OK && !context_cancelled(context))
-            status = output_write(&job->file, buffer, (size_t)(end - buffer), error);
+        if (!context_cancelled(context))
+            output_write(&job->file, buffer, (size_t)(end - buffer));
     }
     job->result->written.rows += rows;
     job->result->written.guarded_fields += guarded;
-    return status;
 }
 
-static sparsum_status write_batch(writer *job, int64_t rows, sparsum_error *error)
+static void write_batch(writer *job, int64_t rows)
 {
-    sparsum_status status = job->has_header ? SPARSUM_OK : lines_prepare(&job->format, error);
-    if (status != SPARSUM_OK)
-        return status;
+    sparsum_context *context = job->result->context;
+    if (!job->has_header && lines_prepare(&job->format, context->error) != SPARSUM_OK)
+        return;
     int64_t longest = lines_longest(&job->format, rows);
     int64_t piece_rows = larger(1, smaller(PIECE_BYTES / longest, rows));
-    int threads = context_threads(job->result->context, rows, piece_rows);
-    status = memory_reserve(&job->buffers, threads * piece_rows * longest, 1, error);
-    if (status != SPARSUM_OK)
-        return status;
+    int threads = context_threads(context, rows, piece_rows);
+    if (memory_reserve(&job->buffers, threads * piece_rows * longest, 1, context->error) != SPARSUM_OK)
+        return;
     if (job->format.style == SPARSUM_STYLE_ALIGNED)
         lines_measure(&job->format, rows, job->buffers);
     if (!job->has_header) {
         const char *end = lines_put_header(&job->format, job->buffers);
-        status = output_write(&job->file, job->buffers, (size_t)(end - job->buffers), error);
+        output_write(&job->file, job->buffers, (size_t)(end - job->buffers));
         job->has_header = true;
     }
-    return status == SPARSUM_OK ? write_pieces(job, rows, piece_rows, piece_rows * longest, threads, error)
-                                : status;
+    if (context_ok(context))
+        write_pieces(job, rows, piece_rows, piece_rows * longest, threads);
 }
 
 static sparsum_style style_for(const char *path, int descriptor)
@@ -81,32 +77,28 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
 {
     if (!result || !path)
         return fail_null(error);
+    sparsum_context *context = result->context;
+    call own = call_begin(context, PHASE_WRITE, error);
     sparsum_write_options chosen = DEFAULTS;
-    call own = call_begin(result->context, PHASE_WRITE, error);
-    if (sized_copy_in(&chosen, sizeof chosen, options, result->context->error) == SPARSUM_OK &&
-        (unsigned)chosen.style > SPARSUM_STYLE_CSV)
-        error_set(result->context->error, SPARSUM_BAD_ARGUMENT, NULL, 0, "there is no style numbered %d",
+    sized_copy_in(&chosen, sizeof chosen, options, context->error);
+    if ((unsigned)chosen.style > SPARSUM_STYLE_CSV)
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0, "there is no style numbered %d",
                   (int)chosen.style);
-    if (!context_ok(result->context))
-        return call_end(own);
-    writer job = {.result = result,
-                  .format = {.style = chosen.style,
-                             .isa = result->context->isa,
-                             .columns = result->columns,
-                             .width = result->width}};
-    sparsum_error *failure = result->context->error;
-    sparsum_status status = output_open(result->context, path, &job.file);
-    if (status == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
+    writer job = {result, .format = {chosen.style, context->isa, result->columns, .width = result->width}};
+    if (output_open(context, path, &job.file) == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
-    for (int64_t rows = 1; rows > 0 && status == SPARSUM_OK;)
-        status = UNTIL_FAILURE(sparsum_result_next(result, &rows, failure), write_batch(&job, rows, failure),
-                               context_progress(result->context, "writing", result->fraction));
-    if (status == SPARSUM_OK && chosen.on_written &&
-        (status = chosen.on_written(chosen.written_data, error)) != SPARSUM_OK) {
-        *failure = error ? *error : (sparsum_error){0};
-        failure->status = status;
+    for (int64_t rows = 1; rows > 0 && context_ok(context);) {
+        if (sparsum_result_next(result, &rows, context->error) == SPARSUM_OK)
+            write_batch(&job, rows);
+        context_progress(context, "writing", result->fraction);
     }
-    output_close(&job.file, status, failure);
+    sparsum_status status;
+    if (context_ok(context) && chosen.on_written &&
+        (status = chosen.on_written(chosen.written_data, error)) != SPARSUM_OK) {
+        *context->error = error ? *error : (sparsum_error){0};
+        context->error->status = status;
+    }
+    output_close(&job.file);
     lines_release(&job.format);
     memory_free(job.buffers);
     return call_end(own);
