@@ -51,7 +51,9 @@ static void check_case(const schema_case *own)
     static const char LETTERS[] = "wnksd";
     static const field_type TYPES[] = {HOLDS_WORDS, HOLDS_NUMBERS, HOLDS_NUMBERS, HOLDS_STAMPS, HOLDS_DATES};
     schema_field all[MOST_FIELDS];
-    field_list fields = {"t", 1, 2, .named = true, .count = (int32_t)strlen(own->types), .at = all};
+    sparsum_context alone = {0};
+    int32_t count = (int32_t)strlen(own->types);
+    field_list fields = {context_renew(&alone), "t", 1, 2, .named = true, .count = count, .at = all};
     const char *at = own->names;
     for (int32_t position = 0; position < fields.count; position++, at++) {
         sparsum_text name = {at, strcspn(at, ",")};
@@ -63,13 +65,14 @@ static void check_case(const schema_case *own)
     DEFAULT_OPTIONS(read);
     options.dat_is_baskets = own->for_concepts;
     schema roles;
-    bool refused = schema_resolve(&fields, &options, &roles, error_clear(&last_error)) != SPARSUM_OK;
+    bool refused = schema_resolve(&fields, &options, &roles) != SPARSUM_OK;
     phrase read = refused ? (phrase){""} : columns_option(&fields, roles.position);
     char wanted[sizeof read.text];
     snprintf(wanted, sizeof wanted, OPT_IS(columns, "%s"), own->wanted);
-    if (refused ? own->wanted[0] != '!' || !strstr(last_error.message, own->wanted + 1)
+    if (refused ? own->wanted[0] != '!' || !strstr(alone.error->message, own->wanted + 1)
                 : strcmp(read.text, wanted) != 0)
-        check_failed(__FILE__, __LINE__, "%s gave: %s", own->names, refused ? last_error.message : read.text);
+        check_failed(__FILE__, __LINE__, "%s gave: %s", own->names,
+                     refused ? alone.error->message : read.text);
 }
 
 static void names_and_types_give_roles(void)

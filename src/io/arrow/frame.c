@@ -5,12 +5,10 @@
 
 enum { SAMPLED_BYTES = 64 }; /* of a cell */
 
-static const char NAME[] = "the frame";
-
-static sparsum_status refuse_stream(arrow_stream *stream, sparsum_error *error)
+static sparsum_status refuse_stream(arrow_stream *stream, const frame *opened)
 {
     const char *cause = stream->get_last_error ? stream->get_last_error(stream) : NULL;
-    return fail_at(error, NAME, 0, "its Arrow stream failed: %s", cause ? cause : "it gives no cause");
+    return fields_fail(&opened->fields, "its Arrow stream failed: %s", cause ? cause : "it gives no cause");
 }
 
 static bool batch_suits(const frame *opened, const arrow_array *batch)
@@ -22,30 +20,33 @@ static bool batch_suits(const frame *opened, const arrow_array *batch)
     return suits;
 }
 
-static sparsum_status take_batches(arrow_stream *stream, frame *opened, sparsum_error *error)
+static sparsum_status take_batches(arrow_stream *stream, frame *opened)
 {
+    sparsum_error *error = opened->fields.context->error;
     if (stream->get_schema(stream, &opened->head) != 0) {
         opened->head.release = NULL;
-        return refuse_stream(stream, error);
+        return refuse_stream(stream, opened);
     }
     if (strcmp(opened->head.format, "+s") != 0 || opened->head.n_children > INT32_MAX)
-        return fail_at(error, NAME, 0, "its Arrow stream must hold batches of records, not a single field");
+        return fields_fail(&opened->fields,
+                           "its Arrow stream must hold batches of records, not a single field");
     opened->width = (int32_t)opened->head.n_children;
     opened->types = memory_new(opened->width, sizeof *opened->types, error);
     if (!opened->types)
-        return SPARSUM_NO_MEMORY;
+        return error->status;
     for (int32_t at = 0; at < opened->width; at++)
         opened->types[at] = cell_type_of(opened->head.children[at]);
     while (memory_reserve(&opened->batches, opened->batch_count + 1, sizeof(arrow_array), error) ==
            SPARSUM_OK) {
         arrow_array *batch = &opened->batches[opened->batch_count];
         if (stream->get_next(stream, batch) != 0)
-            return refuse_stream(stream, error);
+            return refuse_stream(stream, opened);
         if (!batch->release)
-            return SPARSUM_OK;
+            break;
         opened->batch_count++;
         if (!batch_suits(opened, batch))
-            return fail_at(error, NAME, 0, "a batch of its Arrow stream doesn't match the stream's schema");
+            return fields_fail(&opened->fields,
+                               "a batch of its Arrow stream doesn't match the stream's schema");
         opened->rows += batch->length;
     }
     return error->status;
@@ -79,13 +80,14 @@ static void fill_sample(frame *opened, sample *lines)
     }
 }
 
-static sparsum_status describe_fields(frame *opened, sparsum_date_order dates, sparsum_error *error)
+static sparsum_status describe_fields(frame *opened, sparsum_date_order dates)
 {
     int32_t count = (int32_t)smaller(opened->width, SAMPLE_FIELDS);
     int64_t cells = smaller(opened->rows + 1, SAMPLE_LINES) * count;
     field_list *fields = &opened->fields;
-    *fields = (field_list){NAME, .named = true, .in_frame = true, .count = count,
-                           .at = memory_new(count, sizeof *fields->at, error)};
+    sparsum_error *error = fields->context->error;
+    fields->count = count;
+    fields->at = memory_new(count, sizeof *fields->at, error);
     opened->sampled = memory_new(cells, SAMPLED_BYTES, error);
     sample lines = {.fields = memory_new(cells, sizeof *lines.fields, error)};
     if (!lines.fields)
@@ -105,15 +107,16 @@ static sparsum_status describe_fields(frame *opened, sparsum_date_order dates, s
     return SPARSUM_OK;
 }
 
-sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame *opened, sparsum_error *error)
+sparsum_status frame_open(sparsum_context *context, arrow_stream *stream, sparsum_date_order dates,
+                          frame *opened)
 {
-    *opened = (frame){0};
+    *opened = (frame){.fields = {context, "the frame", .named = true, .in_frame = true}};
     if (!stream->release)
-        return fail(error, SPARSUM_BAD_ARGUMENT, "the Arrow stream has been released");
-    if (error->status == SPARSUM_OK)
-        take_batches(stream, opened, error);
+        return fail(context->error, SPARSUM_BAD_ARGUMENT, "the Arrow stream has been released");
+    if (context_ok(context))
+        take_batches(stream, opened);
     stream->release(stream);
-    return describe_fields(opened, dates, error);
+    return describe_fields(opened, dates);
 }
 
 void frame_close(frame *opened)
@@ -128,14 +131,11 @@ void frame_close(frame *opened)
     memory_free(opened->sampled);
 }
 
-sparsum_status frame_require_readable(const frame *opened, int32_t position, const char *what,
-                                      sparsum_error *error)
+void frame_require_readable(const frame *opened, int32_t position, const char *what)
 {
-    if (position < 0 || opened->types[position].kind != CELL_UNREADABLE)
-        return SPARSUM_OK;
-    return fail_at(
-        error, NAME, 0,
-        "the %s must be numbers, text or times, one in each cell, and %s has others; convert them, or if "
-        "they are lists, give each item its own row as explode() does",
-        what, phrase_quoted(frame_name(opened, position)).text);
+    if (position >= 0 && opened->types[position].kind == CELL_UNREADABLE)
+        fields_fail(&opened->fields,
+                    "the %s must be numbers, text or times, one in each cell, and %s has others; convert "
+                    "them, or if they are lists, give each item its own row as explode() does",
+                    what, phrase_quoted(frame_name(opened, position)).text);
 }

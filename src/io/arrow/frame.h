@@ -17,8 +17,8 @@ typedef struct frame {
 } frame;
 
 /* Takes all batches, unless the call has failed, and releases the stream. Close the frame in any case. */
-sparsum_status frame_open(arrow_stream *stream, sparsum_date_order dates, frame *opened,
-                          sparsum_error *error);
+sparsum_status frame_open(sparsum_context *context, arrow_stream *stream, sparsum_date_order dates,
+                          frame *opened);
 void frame_close(frame *opened);
 
 /* A row of a frame, and its number in the frame from 1, which messages give as its line. */
@@ -57,7 +57,6 @@ static inline sparsum_text frame_name(const frame *opened, int32_t position)
 }
 
 /* Fails for a field of lists or structs. */
-sparsum_status frame_require_readable(const frame *opened, int32_t position, const char *what,
-                                      sparsum_error *error);
+void frame_require_readable(const frame *opened, int32_t position, const char *what);
 
 #endif

@@ -197,11 +197,11 @@ static sparsum_status start_reading(frame_reader *job, const sparsum_read_option
     const field_list *fields = &job->opened->fields;
     const int32_t *position = job->roles.position;
     sparsum_error *error = job->context->error;
-    if (schema_resolve(fields, options, &job->roles, error) != SPARSUM_OK)
+    if (schema_resolve(fields, options, &job->roles) != SPARSUM_OK)
         return error->status;
-    filter_make(fields, &job->roles, options, &job->filter, error);
+    filter_make(fields, &job->roles, options, &job->filter);
     for (role which = 0; which < ROLES; which++)
-        frame_require_readable(job->opened, position[which], PLURALS[which], error);
+        frame_require_readable(job->opened, position[which], PLURALS[which]);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
         if (ids_new(&job->table->ids[which], error) != SPARSUM_OK)
             return error->status;

@@ -9,18 +9,17 @@ static bool asks_for(const sparsum_read_options *options, const char *format)
 }
 
 /* Releases the stream in any case. */
-static sparsum_status open_with_options(arrow_stream *stream, const sparsum_read_options *given,
-                                        sparsum_read_options *options, frame *opened, sparsum_error *error)
+static void open_with_options(sparsum_context *context, arrow_stream *stream,
+                              const sparsum_read_options *given, sparsum_read_options *options, frame *opened)
 {
-    options_take(&read_options, given, options, error);
+    options_take(&read_options, given, options, context->error);
     bool of_records = !options->format || asks_for(options, "table");
     if (options->separator || options->header != SPARSUM_AUTO || options->features ||
         (!of_records && picks_fields(options)))
-        error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
-                  "a frame takes no " OPT(separator) ", " OPT(header) " or " OPT(
-                      features) ", "
-                                "and only records take " OPT(columns) " and " OPT(where));
-    return frame_open(stream, options->dates, opened, error);
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  "a frame takes no %s, and only records take %s",
+                  OPT(separator) ", " OPT(header) " or " OPT(features), OPT(columns) " and " OPT(where));
+    frame_open(context, stream, options->dates, opened);
 }
 
 /* As in a file, a first field without a name names the rows. Otherwise they count from 0. */
@@ -39,7 +38,7 @@ static void read_frame_categories(sparsum_context *context, const frame *opened,
     ids_new(&table->ids[SPARSUM_COLUMNS], error);
     records_reserve(&table->records, opened->rows * opened->width, false, false, error);
     for (int32_t at = 0; at < opened->width; at++)
-        frame_require_readable(opened, at, "answers", error);
+        frame_require_readable(opened, at, "answers");
     for (frame_row row = {0}; context_ok(context) && frame_next_row(opened, &row);) {
         cell_room room;
         if (named)
@@ -63,7 +62,7 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
     error = context->error;
     sparsum_read_options chosen;
     frame opened;
-    open_with_options(stream, options, &chosen, &opened, error);
+    open_with_options(context, stream, options, &chosen, &opened);
     if (chosen.format && !asks_for(&chosen, "table") && !asks_for(&chosen, "categories"))
         error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "an Arrow stream is read in the format table or categories");
@@ -89,8 +88,7 @@ static bool is_matrix_of_flags(const frame *opened, const sparsum_read_options *
     return flags;
 }
 
-static sparsum_status find_roles(const frame *opened, const sparsum_read_options *options,
-                                 sparsum_role *roles, sparsum_error *error)
+static void find_roles(const frame *opened, const sparsum_read_options *options, sparsum_role *roles)
 {
     bool dense = asks_for(options, "dense");
     bool wide = dense || asks_for(options, "categories") || is_matrix_of_flags(opened, options);
@@ -101,18 +99,16 @@ static sparsum_status find_roles(const frame *opened, const sparsum_read_options
         roles[at] = at == matrix.name_field                               ? SPARSUM_ROLE_ROW_IDS
                     : wide && (at >= SAMPLE_FIELDS || !matrix.passed[at]) ? SPARSUM_ROLE_VALUES
                                                                           : SPARSUM_ROLE_NONE;
-    if (wide)
-        return SPARSUM_OK;
     schema found;
     record_filter filter;
-    sparsum_status status = UNTIL_FAILURE(schema_resolve(&opened->fields, options, &found, error),
-                                          filter_make(&opened->fields, &found, options, &filter, error));
-    for (int32_t at = 0; status == SPARSUM_OK && at < filter.count; at++)
+    if (wide || schema_resolve(&opened->fields, options, &found) != SPARSUM_OK ||
+        filter_make(&opened->fields, &found, options, &filter) != SPARSUM_OK)
+        return;
+    for (int32_t at = 0; at < filter.count; at++)
         roles[filter.conditions[at].position] = SPARSUM_ROLE_CONDITION;
-    for (role which = 0; which < ROLES && status == SPARSUM_OK; which++)
+    for (role which = 0; which < ROLES; which++)
         if (found.position[which] >= 0)
             roles[found.position[which]] = (sparsum_role)which;
-    return status;
 }
 
 sparsum_status sparsum_arrow_roles(struct ArrowArrayStream *stream, const sparsum_read_options *options,
@@ -124,12 +120,12 @@ sparsum_status sparsum_arrow_roles(struct ArrowArrayStream *stream, const sparsu
     call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     sparsum_read_options chosen;
     frame opened;
-    open_with_options(stream, options, &chosen, &opened, alone.error);
+    open_with_options(&alone, stream, options, &chosen, &opened);
     if (opened.width != count)
         error_set(alone.error, SPARSUM_BAD_ARGUMENT, NULL, 0, "the frame has %d fields, not %d", opened.width,
                   count);
     if (context_ok(&alone))
-        find_roles(&opened, &chosen, roles, alone.error);
+        find_roles(&opened, &chosen, roles);
     frame_close(&opened);
     return call_end(own);
 }

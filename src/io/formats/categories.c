@@ -73,11 +73,10 @@ static sparsum_status add_row(category_reader *reader)
     records *all = &reader->table->records;
     int32_t width = reader->first_field + reader->fields->count;
     if (line->width < width || line->filled > width)
-        return wide_line_fail(
-            line,
-            "the fields number %d here and %d on the first line; give every line the same number, and quote "
-            "values that hold the separator",
-            line->width < width ? line->width : line->filled, width);
+        return wide_line_fail(line,
+                              "the fields number %d here and %d on the first line; give every line the same "
+                              "number, and quote values that hold the separator",
+                              line->width < width ? line->width : line->filled, width);
     if (reader->rows == INT32_MAX)
         return wide_line_fail(line, "there can be at most 2^31 - 1 rows");
     records_reserve(all, all->count + width, false, false, error);

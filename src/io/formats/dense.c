@@ -41,11 +41,10 @@ static sparsum_status add_name(dense_reader *reader, sparsum_axis axis, int32_t 
     int32_t before = ids->count;
     sparsum_status status = ids_add(ids, text, &number, reader->context->error);
     if (status == SPARSUM_OK && number < before)
-        return wide_line_fail(
-            &reader->line,
-            "the %s name %s comes twice; a dense table has a header of distinct names, and a distinct "
-            "name at the start of each line",
-            what, phrase_quoted(text).text);
+        return wide_line_fail(&reader->line,
+                              "the %s name %s comes twice; a dense table has a header of distinct names, and "
+                              "a distinct name at the start of each line",
+                              what, phrase_quoted(text).text);
     return status;
 }
 

@@ -101,11 +101,10 @@ static sparsum_status check_end(source *input, const metis_header *header, const
                            "line, say " OPT_IS(format, "table"),
                            phrase_count(header->vertices).text);
     if (ends->count != 2 * header->edges && ends->count + ends->loops != 2 * header->edges)
-        return source_fail(
-            input, 0,
-            "the header gives %s edges, each to be listed at both ends, and the lines list %s ends; the "
-            "file may be cut short",
-            phrase_count(header->edges).text, phrase_count(ends->count).text);
+        return source_fail(input, 0,
+                           "the header gives %s edges, each to be listed at both ends, and the lines list %s "
+                           "ends; the file may be cut short",
+                           phrase_count(header->edges).text, phrase_count(ends->count).text);
     if (ends->unmatched)
         return source_fail(input, 0, "METIS lists each edge at both ends, and some here are at only one");
     if (ends->unequal)

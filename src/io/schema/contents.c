@@ -169,24 +169,24 @@ void fields_describe(field_list *fields, const sample *lines, int32_t first, spa
     }
 }
 
-sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position, sparsum_error *error)
+#define DATES(order) OPT_IS(dates, #order)
+
+sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position)
 {
     static const char *const AMBIGUITIES[] = {
-        [DAY_OR_MONTH] =
-            "the day or the month could come first; say " OPT_IS(dates, "dmy") " or " OPT_IS(dates, "mdy"),
-        [YEAR_FIRST_OR_LAST] = "the year could come first or last; say " OPT_IS(dates, "ymd") ", dmy or mdy",
-        [NUMBER_OR_DATE] = ("the digits look like a date with its year last; "
-                            "say " OPT_IS(dates, "dmy") " or mdy if they are, "
-                                                        "or " OPT_IS(dates, "ymd") " to keep them a number")};
+        [DAY_OR_MONTH] = "the day or the month could come first; say " DATES(dmy) " or " DATES(mdy),
+        [YEAR_FIRST_OR_LAST] = "the year could come first or last; say " DATES(ymd) ", dmy or mdy",
+        [NUMBER_OR_DATE] =
+            ("the digits look like a date with its year last; "
+             "say " DATES(dmy) " or mdy if they are, or " DATES(ymd) " to keep them a number")};
     if (position < 0 || fields->at[position].ambiguity == UNAMBIGUOUS)
         return SPARSUM_OK;
-    return fail_at(error, fields->file, fields->data_line, "in the time %s, %s",
+    return fail_at(fields->context->error, fields->file, fields->data_line, "in the time %s, %s",
                    phrase_quoted(fields->at[position].example).text,
                    AMBIGUITIES[fields->at[position].ambiguity]);
 }
 
-sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option,
-                           int32_t *position, sparsum_error *error)
+int32_t fields_find(const field_list *fields, sparsum_text wanted, const char *option)
 {
     int64_t found = text_to_count(wanted) - 1;
     bool exact = found >= 0;
@@ -194,13 +194,13 @@ sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const 
         exact = text_equals(fields->at[at].name, wanted);
         found = exact || (found < 0 && text_equals_ignoring_case(fields->at[at].name, wanted)) ? at : found;
     }
-    if (found < 0 || found >= fields->count)
-        return fail_at(error, fields->file, fields->line,
-                       "%s asks for %s, which is not among the %d fields here%s", option,
-                       phrase_quoted(wanted).text, fields->count,
-                       fields->named ? "" : "; give positions from 1, as there is no header");
-    *position = (int32_t)found;
-    return SPARSUM_OK;
+    if (found >= 0 && found < fields->count)
+        return (int32_t)found;
+    if (option)
+        fields_fail(fields, "%s asks for %s, which is not among the %d fields here%s", option,
+                    phrase_quoted(wanted).text, fields->count,
+                    fields->named ? "" : "; give positions from 1, as there is no header");
+    return -1;
 }
 
 phrase field_in_words(const field_list *fields, int32_t position)

@@ -39,6 +39,7 @@ typedef struct schema_field {
 } schema_field;
 
 typedef struct field_list {
+    sparsum_context *context;
     const char *file; /* for messages, with the lines of the header and the first record */
     int64_t line, data_line;
     bool named;    /* by a header */
@@ -48,15 +49,19 @@ typedef struct field_list {
     schema_field *at;
 } field_list;
 
+/* Fails with a message about the header, or else the first record. */
+#define fields_fail(fields, ...)                                                                             \
+    same_status(fail_at((fields)->context->error, (fields)->file, (fields)->line, __VA_ARGS__))
+
 /* Fills in all but the names and the storage, from line `first` on. */
 void fields_describe(field_list *fields, const sample *lines, int32_t first, sparsum_date_order dates);
 
 /* Fails if the field's dates could be read in two ways. */
-sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position, sparsum_error *error);
+sparsum_status refuse_ambiguous_dates(const field_list *fields, int32_t position);
 
-/* A name, exactly or else in any case; or a position from 1. `option` is for the message. */
-sparsum_status fields_find(const field_list *fields, sparsum_text wanted, const char *option,
-                           int32_t *position, sparsum_error *error);
+/* The field that has this name, exactly or else in any case, or this position from 1. If none has, it returns
+ * -1, and fails unless the `option` that asks is NULL. */
+int32_t fields_find(const field_list *fields, sparsum_text wanted, const char *option);
 
 /* Its name in quotes, or "field 3". */
 phrase field_in_words(const field_list *fields, int32_t position);

@@ -3,7 +3,7 @@
 #include "io/text/numbers.h"
 
 sparsum_status filter_make(const field_list *fields, const schema *roles, const sparsum_read_options *options,
-                           record_filter *made, sparsum_error *error)
+                           record_filter *made)
 {
     *made = (record_filter){.skip_missing = options->skip_missing};
     for (role which = 0; which < ROLES; which++) {
@@ -12,19 +12,20 @@ sparsum_status filter_make(const field_list *fields, const schema *roles, const 
         made->numeric[which] = which >= ROLE_VALUE || type == HOLDS_NOTHING || type >= HOLDS_NUMBERS;
     }
     if (options->where_count > MOST_CONDITIONS)
-        return fail(error, SPARSUM_BAD_ARGUMENT, OPT(where) " can be given at most %d times",
+        return fail(fields->context->error, SPARSUM_BAD_ARGUMENT, OPT(where) " can be given at most %d times",
                     MOST_CONDITIONS);
     for (; made->count < options->where_count; made->count++) {
         const char *text = options->where[made->count];
         const char *equals = text ? strchr(text, '=') : NULL;
         if (!equals || equals == text)
             return fail(
-                error, SPARSUM_BAD_ARGUMENT,
+                fields->context->error, SPARSUM_BAD_ARGUMENT,
                 OPT(where) " takes FIELD=VALUE[,VALUE]..., as in " OPT_IS(where, "event=view,purchase"));
         condition *test = &made->conditions[made->count];
         test->values = equals + 1;
         sparsum_text name = text_trimmed((sparsum_text){text, (size_t)(equals - text)});
-        if (fields_find(fields, name, OPT(where), &test->position, error) != SPARSUM_OK)
+        test->position = fields_find(fields, name, OPT(where));
+        if (test->position < 0)
             return SPARSUM_BAD_DATA;
     }
     return SPARSUM_OK;
@@ -107,10 +108,10 @@ sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_tab
             first++;
         if (null >= 0)
             return fail_at(context->error, table->name, first < all->count ? records_line(all, first) : 0,
-                           "the %s is %s, where all others are numbers; say " OPT(
-                               skip_missing) " to pass "
-                                             "over such lines, or " OPT(exact_ids) " if it is an id",
-                           role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text);
+                           "the %s is %s, where all others are numbers; say %s to pass over such lines, or "
+                           "%s if it is an id",
+                           role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text,
+                           OPT(skip_missing), OPT(exact_ids));
     }
     return SPARSUM_OK;
 }

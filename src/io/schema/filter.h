@@ -19,7 +19,7 @@ typedef struct record_filter {
 } record_filter;
 
 sparsum_status filter_make(const field_list *fields, const schema *roles, const sparsum_read_options *options,
-                           record_filter *made, sparsum_error *error);
+                           record_filter *made);
 
 bool condition_holds(const condition *test, sparsum_text cell);
 

@@ -4,12 +4,12 @@
 
 #include "io/schema/sniffer.h"
 
-static sparsum_status read_size_line(const dialect *text, table_layout *layout, sparsum_error *error)
+static sparsum_status read_size_line(const dialect *text, table_layout *layout)
 {
     for (int axis = 0; axis < 2; axis++) {
         int64_t size = text_to_count(sample_field(&text->lines, 0, axis));
         if (size > INT32_MAX)
-            return fail_at(error, text->fields.file, text->lines.lines[0].number,
+            return fail_at(text->fields.context->error, text->fields.file, text->lines.lines[0].number,
                            "the size %s is over the limit of 2^31 - 1 rows or columns",
                            phrase_count(size).text);
         layout->size[axis] = (int32_t)size;
@@ -64,12 +64,11 @@ sparsum_status layout_find(source *input, const sparsum_read_options *options, t
 {
     *layout = (table_layout){0};
     dialect text;
-    sparsum_error *error = input->context->error;
     sparsum_status status =
         UNTIL_FAILURE(sniff(input, sniffing_for(TEXT_OF_RECORDS, options), &text),
-                      text.sized ? read_size_line(&text, layout, error) : SPARSUM_OK,
-                      schema_resolve(&text.fields, options, &layout->roles, error),
-                      filter_make(&text.fields, &layout->roles, options, &layout->filter, error));
+                      text.sized ? read_size_line(&text, layout) : SPARSUM_OK,
+                      schema_resolve(&text.fields, options, &layout->roles),
+                      filter_make(&text.fields, &layout->roles, options, &layout->filter));
     if (status == SPARSUM_OK) {
         fill_layout(&text, options, layout);
         describe(&text, &layout->roles, table);

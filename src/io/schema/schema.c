@@ -7,11 +7,10 @@
 static bool is_plain_name(const field_list *fields, int32_t position)
 {
     sparsum_text name = fields->at[position].name;
-    int32_t found = -1;
     bool plain = name.length > 0 && name.length < 40;
     for (size_t at = 0; at < name.length; at++)
         plain &= is_letter(name.data[at]) || is_digit(name.data[at]) || name.data[at] == '_';
-    return plain && fields_find(fields, name, "", &found, NULL) == SPARSUM_OK && found == position;
+    return plain && fields_find(fields, name, NULL) == position;
 }
 
 phrase columns_option(const field_list *fields, const int32_t position[ROLES])
@@ -52,18 +51,18 @@ static phrase option_with(const naming *placed, role which, int32_t field)
     return columns_option(placed->fields, position);
 }
 
-static sparsum_status refuse_rivals(const naming *placed, role which, int32_t rival, sparsum_error *error)
+static sparsum_status refuse_rivals(const naming *placed, role which, int32_t rival)
 {
     const field_list *fields = placed->fields;
     int32_t first = (int32_t)smaller(placed->position[which], rival);
     int32_t second = (int32_t)larger(placed->position[which], rival);
-    return fail_at(error, fields->file, fields->line, "both %s and %s could be the %s; say %s or %s",
-                   field_in_words(fields, first).text, field_in_words(fields, second).text, role_name(which),
-                   option_with(placed, which, first).text, option_with(placed, which, second).text);
+    return fields_fail(fields, "both %s and %s could be the %s; say %s or %s",
+                       field_in_words(fields, first).text, field_in_words(fields, second).text,
+                       role_name(which), option_with(placed, which, first).text,
+                       option_with(placed, which, second).text);
 }
 
-static sparsum_status follow_option(const field_list *fields, const char *columns, int32_t *position,
-                                    sparsum_error *error)
+static sparsum_status follow_option(const field_list *fields, const char *columns, int32_t *position)
 {
     role which = ROLE_ROW;
     for (const char *at = columns;; at++, which++) {
@@ -72,17 +71,17 @@ static sparsum_status follow_option(const field_list *fields, const char *column
         bool may_be_empty = which == ROLE_VALUE && *at;
         if (which == ROLES || (which == ROLE_ROW && !*at) || (wanted.length == 0 && !may_be_empty))
             return fail(
-                error, SPARSUM_BAD_ARGUMENT,
+                fields->context->error, SPARSUM_BAD_ARGUMENT,
                 OPT(columns) " takes ROW,COLUMN[,VALUE[,TIME]]: names from the header, or positions from 1");
         if (wanted.length == 0)
             continue;
-        sparsum_status status = fields_find(fields, wanted, OPT(columns), &position[which], error);
-        for (role before = 0; before < which && status == SPARSUM_OK; before++)
+        position[which] = fields_find(fields, wanted, OPT(columns));
+        for (role before = 0; before < which; before++)
             if (position[before] == position[which])
-                return fail(error, SPARSUM_BAD_ARGUMENT, OPT(columns) " names %s twice",
+                return fail(fields->context->error, SPARSUM_BAD_ARGUMENT, OPT(columns) " names %s twice",
                             phrase_quoted(wanted).text);
-        if (status != SPARSUM_OK || !*at)
-            return status;
+        if (position[which] < 0 || !*at)
+            return context_status(fields->context);
     }
 }
 
@@ -131,16 +130,17 @@ static int32_t width_of(const naming *placed)
     return width;
 }
 
-static sparsum_status refuse_wide(const naming *placed, const char *cause, sparsum_error *error)
+static sparsum_status refuse_wide(const naming *placed, const char *cause)
 {
-    return fail_at(error, placed->fields->file, placed->fields->line,
-                   "%s; for a cell a line, pick its fields, as in %s or else " BASKETS_HINT ", a wide table "
-                   "of numbers " OPT_IS(format, "dense") ", and one of words " OPT_IS(format, "categories"),
-                   cause, columns_option(placed->fields, placed->position).text);
+    return fields_fail(
+        placed->fields,
+        "%s; for a cell a line, pick its fields, as in %s or else " BASKETS_HINT ", a wide table "
+        "of numbers " OPT_IS(format, "dense") ", and one of words " OPT_IS(format, "categories"),
+        cause, columns_option(placed->fields, placed->position).text);
 }
 
 /* Where neither id has a name, no further field may look as much like one. */
-static sparsum_status check_unnamed_ids(const naming *placed, sparsum_error *error)
+static sparsum_status check_unnamed_ids(const naming *placed)
 {
     const field_list *fields = placed->fields;
     const int32_t *position = placed->position;
@@ -156,10 +156,10 @@ static sparsum_status check_unnamed_ids(const naming *placed, sparsum_error *err
             naming later = *placed;
             later.position[ROLE_ROW] = position[ROLE_COLUMN];
             later.position[ROLE_COLUMN] = at;
-            return fail_at(error, fields->file, fields->line,
-                           "%s could be an id as well as the first two; pick the fields, as in %s or %s",
-                           field_in_words(fields, at).text, columns_option(fields, later.position).text,
-                           columns_option(fields, position).text);
+            return fields_fail(fields,
+                               "%s could be an id as well as the first two; pick the fields, as in %s or %s",
+                               field_in_words(fields, at).text, columns_option(fields, later.position).text,
+                               columns_option(fields, position).text);
         }
         if (!is_spare(placed, at) || field->type != HOLDS_WORDS ||
             (position[ROLE_VALUE] >= 0 && at > position[ROLE_VALUE]))
@@ -168,14 +168,14 @@ static sparsum_status check_unnamed_ids(const naming *placed, sparsum_error *err
             char cause[512];
             snprintf(cause, sizeof cause, "%s holds text such as %s, so this looks like a wide table",
                      field_in_words(fields, at).text, phrase_quoted(field->example).text);
-            return refuse_wide(placed, cause, error);
+            return refuse_wide(placed, cause);
         }
     }
     return SPARSUM_OK;
 }
 
-/* A time that has no name is one of dates, or of Unix times beside a value. */
-static sparsum_status find_time(naming *placed, sparsum_error *error)
+/* A time that has no name is one of dates, or of Unix times beside a value. Returns its rival, or -1. */
+static int32_t find_time(naming *placed)
 {
     int32_t best = -1;
     int32_t rival = -1;
@@ -192,13 +192,13 @@ static sparsum_status find_time(naming *placed, sparsum_error *error)
         most = (int)larger(most, claim);
     }
     placed->position[ROLE_TIME] = best;
-    return rival < 0 ? SPARSUM_OK : refuse_rivals(placed, ROLE_TIME, rival, error);
+    return rival;
 }
 
-static sparsum_status refuse_stamps(const naming *placed, int32_t field, sparsum_error *error)
+static sparsum_status refuse_stamps(const naming *placed, int32_t field)
 {
     return fail_at(
-        error, placed->fields->file, placed->fields->data_line,
+        placed->fields->context->error, placed->fields->file, placed->fields->data_line,
         "%s looks like Unix times or dates, not values; read it as times with %s or as values with %s",
         field_in_words(placed->fields, field).text, option_with(placed, ROLE_TIME, field).text,
         option_with(placed, ROLE_VALUE, field).text);
@@ -213,7 +213,7 @@ static bool is_sparse_in_numbers(const field_list *fields, const schema_field *f
 }
 
 /* A field with an unknown name is the value only in a table of three fields. */
-static sparsum_status find_value(naming *placed, sparsum_error *error)
+static sparsum_status find_value(naming *placed)
 {
     const field_list *fields = placed->fields;
     bool narrow = width_of(placed) == 3;
@@ -230,7 +230,7 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
     if (found < 0)
         return SPARSUM_OK;
     if (fields->at[found].type == HOLDS_STAMPS)
-        return refuse_stamps(placed, found, error);
+        return refuse_stamps(placed, found);
     bool like_a_key = found == 0 && fields->at[0].distinct && !fields->at[0].fractions;
     if (narrow && !like_a_key) {
         placed->position[ROLE_VALUE] = found;
@@ -239,17 +239,16 @@ static sparsum_status find_value(naming *placed, sparsum_error *error)
     phrase without = columns_option(fields, placed->position);
     placed->position[ROLE_VALUE] = found;
     if (placed->position[ROLE_TIME] < 0)
-        find_time(placed, NULL);
-    return fail_at(
-        error, fields->file, fields->line,
-        "%s could be the value, but its name doesn't say so; say %s if it is, or %s for no values%s",
+        find_time(placed);
+    return fields_fail(
+        fields, "%s could be the value, but its name doesn't say so; say %s if it is, or %s for no values%s",
         field_in_words(fields, found).text, columns_option(fields, placed->position).text, without.text,
         placed->by_name[ROLE_COLUMN] ? ""
                                      : ", or " OPT_IS(format, "dense") " if this is a wide table of numbers");
 }
 
 /* Without names, the ids are followed by a value and a time, or by a date and a value, or by a label. */
-static sparsum_status follow_positions(naming *placed, sparsum_error *error)
+static sparsum_status follow_positions(naming *placed)
 {
     const field_list *fields = placed->fields;
     int32_t width = width_of(placed);
@@ -258,27 +257,26 @@ static sparsum_status follow_positions(naming *placed, sparsum_error *error)
         return SPARSUM_OK;
     const schema_field *field = &fields->at[third];
     if (field->type == HOLDS_WORDS && !field->any_number && width == 3)
-        return check_unnamed_ids(placed, error);
+        return check_unnamed_ids(placed);
     placed->position[field->type == HOLDS_DATES ? ROLE_TIME : ROLE_VALUE] = third;
     if (width > ROLES) {
         char cause[64];
         snprintf(cause, sizeof cause, "there are %d fields and no %s", width,
                  fields->named ? "names" : "header");
         placed->position[ROLE_VALUE] = field->type == HOLDS_NUMBERS ? third : -1;
-        return refuse_wide(placed, cause, error);
+        return refuse_wide(placed, cause);
     }
     if (field->type == HOLDS_STAMPS)
-        return refuse_stamps(placed, third, error);
+        return refuse_stamps(placed, third);
     if (third + 1 == fields->count)
         return SPARSUM_OK;
     if (field[-1].type == HOLDS_DATES)
-        return fail_at(error, fields->file, fields->line,
-                       "%s holds dates where the column id belongs; pick the fields, as in %s",
-                       field_in_words(fields, third - 1).text,
-                       columns_option(fields, (int32_t[]){third - 2, third, -1, third - 1}).text);
+        return fields_fail(fields, "%s holds dates where the column id belongs; pick the fields, as in %s",
+                           field_in_words(fields, third - 1).text,
+                           columns_option(fields, (int32_t[]){third - 2, third, -1, third - 1}).text);
     if (field->type == HOLDS_WORDS && !field->any_number && field[1].type == HOLDS_NUMBERS) {
         placed->position[ROLE_VALUE] = third + 1;
-        return refuse_rivals(placed, ROLE_COLUMN, third, error);
+        return refuse_rivals(placed, ROLE_COLUMN, third);
     }
     if (field->type == HOLDS_DATES)
         placed->position[ROLE_VALUE] = third + 1;
@@ -287,25 +285,25 @@ static sparsum_status follow_positions(naming *placed, sparsum_error *error)
     return SPARSUM_OK;
 }
 
-static sparsum_status find_value_and_time(naming *placed, sparsum_error *error)
+static sparsum_status find_value_and_time(naming *placed)
 {
-    const field_list *fields = placed->fields;
-    int32_t *position = placed->position;
-    if (!fields->named || fields->numbered)
-        return follow_positions(placed, error);
-    return UNTIL_FAILURE(position[ROLE_TIME] < 0 ? find_time(placed, error) : SPARSUM_OK,
-                         check_unnamed_ids(placed, error),
-                         position[ROLE_VALUE] < 0 ? find_value(placed, error) : SPARSUM_OK);
+    if (!placed->fields->named || placed->fields->numbered)
+        return follow_positions(placed);
+    int32_t rival = placed->position[ROLE_TIME] < 0 ? find_time(placed) : -1;
+    if (rival >= 0)
+        return refuse_rivals(placed, ROLE_TIME, rival);
+    return UNTIL_FAILURE(check_unnamed_ids(placed),
+                         placed->position[ROLE_VALUE] < 0 ? find_value(placed) : SPARSUM_OK);
 }
 
 static sparsum_status follow_names(const field_list *fields, const sparsum_read_options *options,
-                                   schema *roles, sparsum_error *error)
+                                   schema *roles)
 {
     naming placed = place_by_names(fields, options->dat_is_baskets);
     for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
         if (placed.position[which] < 0)
-            return fail_at(
-                error, fields->file, fields->line,
+            return fields_fail(
+                fields,
                 "no field is left for the %s; a table needs two ids a line, such as a user and an item, so "
                 "name the " OPT(separator) " or the " OPT(columns) "%s, or " BASKETS_HINT,
                 role_name(which),
@@ -313,20 +311,18 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
                                                    : "");
     if (!options->pairs_only && (is_full_of_numbers(fields) || is_matrix(&placed))) {
         int32_t next = placed.position[ROLE_COLUMN] + 1;
-        return fail_at(
-            error, fields->file, fields->line,
-            "this looks like a wide table of numbers; read it with " OPT_IS(
-                format, "dense") ", "
-                                 "or pick the fields of a cell, as in %s",
-            option_with(&placed, ROLE_VALUE, next < fields->count && !is_taken(&placed, next) ? next : -1)
-                .text);
+        int32_t value = next < fields->count && !is_taken(&placed, next) ? next : -1;
+        return fields_fail(fields,
+                           "this looks like a wide table of numbers; "
+                           "read it with " OPT_IS(format, "dense") ", or pick the fields of a cell, as in %s",
+                           option_with(&placed, ROLE_VALUE, value).text);
     }
     if (options->pairs_only)
         placed.position[ROLE_VALUE] = placed.position[ROLE_TIME] = -1;
     for (role which = 0; which < ROLES; which++)
         if (placed.rival[which] >= 0 && placed.position[which] >= 0)
-            return refuse_rivals(&placed, which, placed.rival[which], error);
-    sparsum_status status = options->pairs_only ? SPARSUM_OK : find_value_and_time(&placed, error);
+            return refuse_rivals(&placed, which, placed.rival[which]);
+    sparsum_status status = options->pairs_only ? SPARSUM_OK : find_value_and_time(&placed);
     memcpy(roles->position, placed.position, sizeof placed.position);
     roles->rows_may_be_keys = !options->pairs_only && rows_may_be_keys(&placed);
     /* Concepts need no times, so they ask nothing about them. */
@@ -345,13 +341,12 @@ static value_name value_name_of(const meaning *meant)
                                                                        : CALLED_NOTHING;
 }
 
-sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles,
-                              sparsum_error *error)
+sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles)
 {
     *roles = (schema){.position = {-1, -1, -1, -1}};
     int32_t *position = roles->position;
-    sparsum_status status = options->columns ? follow_option(fields, options->columns, position, error)
-                                             : follow_names(fields, options, roles, error);
+    sparsum_status status = options->columns ? follow_option(fields, options->columns, position)
+                                             : follow_names(fields, options, roles);
     if (status != SPARSUM_OK)
         return status;
     if (options->pairs_only)
@@ -360,7 +355,7 @@ sparsum_status schema_resolve(const field_list *fields, const sparsum_read_optio
     if (position[ROLE_VALUE] >= 0)
         roles->values_are = value_name_of(&fields->at[position[ROLE_VALUE]].meant);
     roles->dates = position[ROLE_TIME] < 0 ? options->dates : fields->at[position[ROLE_TIME]].dates;
-    return refuse_ambiguous_dates(fields, position[ROLE_TIME], error);
+    return refuse_ambiguous_dates(fields, position[ROLE_TIME]);
 }
 
 void schema_describe(const field_list *fields, const schema *roles, char *to, size_t room)

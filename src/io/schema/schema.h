@@ -16,9 +16,8 @@ typedef struct schema {
     bool rows_may_be_keys; /* refuse them if none ever repeats */
 } schema;
 
-/* For a table with a record a line. It depends on nothing but its arguments. */
-sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles,
-                              sparsum_error *error);
+/* For a table with a record a line.  It depends on nothing but the fields and the options. */
+sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles);
 
 /* Such as "--columns user,item,,time": by names where a shell takes them as they are. */
 phrase columns_option(const field_list *fields, const int32_t position[ROLES]);

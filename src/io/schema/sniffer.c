@@ -175,7 +175,8 @@ static sparsum_status list_fields(const source *input, sparsum_date_order dates,
     field_list *fields = &found->fields;
     found->width = top->width + found->row_names;
     found->own_csv = found->header >= 0 && is_own_csv_header(top->begin);
-    *fields = (field_list){input->name,
+    *fields = (field_list){input->context,
+                           input->name,
                            top->number,
                            input->line,
                            .named = found->header >= 0,
