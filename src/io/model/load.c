@@ -234,7 +234,7 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
         if (load_ids(&job, &ID_NAMES[axis], &ids[axis]) == SPARSUM_OK)
             snprintf(ids[axis]->type, ID_TYPE_ROOM, "%s", metadata_text(&job, key));
     }
-    if (context_ok(context))
+    if (ids[SPARSUM_ROWS] && ids[SPARSUM_COLUMNS])
         load_history(&job, ids);
     *model = job.model;
     ids_free(ids[SPARSUM_ROWS]);

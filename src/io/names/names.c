@@ -25,7 +25,7 @@ static void keep_name(names *list, int32_t item, token name, sparsum_error *erro
     if (item < 0 || name.text.length == 0)
         return;
     name_span *span = &list->spans[item];
-    if (span->length > 0) {
+    if (list->bytes && span->length > 0) {
         sparsum_text first = {list->bytes + span->offset, (size_t)span->length};
         list->conflicts += !name.escaped && !text_equals(name.text, first);
     } else if (memory_reserve(&list->bytes, list->byte_count + (int64_t)name.text.length, 1, error) ==
