@@ -6,6 +6,8 @@
 #include "io/schema/contents.h"
 #include "table/table.h"
 
+#define BASKETS_HINT "if each line lists a row's columns, it needs " OPT_IS(format, "baskets")
+
 typedef struct schema {
     int32_t position[ROLES]; /* from 0; -1 for a role that no field has */
     sparsum_date_order dates;
@@ -14,9 +16,8 @@ typedef struct schema {
     bool rows_may_be_keys; /* refuse them if none ever repeats */
 } schema;
 
-/* For a table with a record a line. It depends on nothing but its arguments. */
-sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles,
-                              sparsum_error *error);
+/* For a table with a record a line.  It depends on nothing but the fields and the options. */
+sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles);
 
 /* Such as "--columns user,item,,time": by names where a shell takes them as they are. */
 phrase columns_option(const field_list *fields, const int32_t position[ROLES]);
