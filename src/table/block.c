@@ -19,9 +19,8 @@ sparsum_status blocks_next(block_iterator *blocks, block *next, sparsum_error *e
     int32_t rows = limit > 0;
     while (rows < limit && offsets[rows + 1] - offsets[0] <= blocks->most_entries)
         rows++;
-    sparsum_status status = memory_reserve(&blocks->offsets, (int64_t)rows + 1, sizeof(int32_t), error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (memory_reserve(&blocks->offsets, (int64_t)rows + 1, sizeof(int32_t), error) != SPARSUM_OK)
+        return error->status;
     for (int64_t row = 0; row <= rows; row++)
         blocks->offsets[row] = (int32_t)(offsets[row] - offsets[0]);
     *next = (block){.first_row = blocks->next_row,
@@ -46,14 +45,12 @@ sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole)
     arena scratch = arena_in(memory->context, ON_HOST);
     arena *narrow = memory->space == ON_HOST ? memory : &scratch;
     int32_t *offsets = arena_take(narrow, (int64_t)matrix->rows + 1, sizeof *offsets);
-    *whole = (block){0,
-                     matrix->rows,
-                     0,
-                     matrix->columns,
-                     (int32_t)matrix->entries,
-                     offsets,
-                     matrix->indices,
-                     matrix->values};
+    *whole = (block){.rows = matrix->rows,
+                     .columns = matrix->columns,
+                     .entries = (int32_t)matrix->entries,
+                     .offsets = offsets,
+                     .indices = matrix->indices,
+                     .values = matrix->values};
     for (int64_t row = 0; offsets && row <= matrix->rows; row++)
         offsets[row] = (int32_t)matrix->offsets[row];
     if (offsets)
@@ -94,15 +91,14 @@ static void scatter_part(const csr *source, int32_t first_row, const grouping *p
 static sparsum_status scatter(const sparsum_context *context, const csr *source, int32_t first_row, csr *to)
 {
     grouping plan;
-    sparsum_status status = grouping_plan(context, source->indices, source->entries, source->columns, &plan);
-    if (status == SPARSUM_OK) {
+    if (grouping_plan(context, source->indices, source->entries, source->columns, &plan) == SPARSUM_OK) {
         to->offsets = memory_share(plan.offsets);
         PARALLEL_FOR(plan.parts)
         for (int part = 0; part < plan.parts; part++)
             scatter_part(source, first_row, &plan, part, to->indices, to->values);
     }
     grouping_release(&plan);
-    return status;
+    return context_status(context);
 }
 
 sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
@@ -113,8 +109,7 @@ sparsum_status csr_transpose(const sparsum_context *context, const csr *source, 
                         .entries = source->entries,
                         .indices = memory_new(source->entries, sizeof(int32_t), context->error),
                         .values = memory_new(source->entries, sizeof(float), context->error)};
-    return transposed->indices && transposed->values ? scatter(context, source, first_row, transposed)
-                                                     : SPARSUM_NO_MEMORY;
+    return scatter(context, source, first_row, transposed);
 }
 
 sparsum_status block_transpose(arena *memory, const block *source, block *transposed)
@@ -134,7 +129,7 @@ sparsum_status block_transpose(arena *memory, const block *source, block *transp
                 .values = (float *)source->values};
     for (int64_t row = 0; wide.offsets && row <= source->rows; row++)
         wide.offsets[row] = source->offsets[row];
-    sparsum_status status = wide.offsets ? scatter(memory->context, &wide, 0, &to) : SPARSUM_NO_MEMORY;
+    sparsum_status status = scatter(memory->context, &wide, 0, &to);
     for (int64_t column = 0; status == SPARSUM_OK && column <= source->columns; column++)
         offsets[column] = (int32_t)to.offsets[column];
     memory_free(wide.offsets);

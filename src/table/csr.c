@@ -112,17 +112,15 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts)
 {
     grouping columns = {0};
-    sparsum_status status = axis == SPARSUM_ROWS ? SPARSUM_OK
-                                                 : grouping_plan(context, matrix->indices, matrix->entries,
-                                                                 matrix->columns, &columns);
+    if (axis == SPARSUM_COLUMNS)
+        grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns);
     const int64_t *offsets = axis == SPARSUM_ROWS ? matrix->offsets : columns.offsets;
-    int32_t size = csr_size(matrix, axis);
-    for (int32_t at = 0; at < size && status == SPARSUM_OK; at++)
+    int32_t size = context_ok(context) ? csr_size(matrix, axis) : 0;
+    for (int32_t at = 0; at < size; at++)
         counts[at] = (int32_t)(offsets[at + 1] - offsets[at]);
     grouping_release(&columns);
-    return status == SPARSUM_OK && matrix->others.exist
-               ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32)
-               : status;
+    return matrix->others.exist ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32)
+                                : context_status(context);
 }
 
 bool csr_is_valid(const sparsum_context *context, const csr *matrix)
@@ -157,8 +155,7 @@ sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error)
                 .indices = memory_new(entries, sizeof *kept.indices, error),
                 .values = memory_new(entries, sizeof *kept.values, error),
                 .others = matrix->others};
-    bool allocated = kept.offsets && kept.indices && kept.values;
-    for (int32_t row = 0; allocated && row < matrix->rows; row++) {
+    for (int32_t row = 0; kept.values && row < matrix->rows; row++) {
         for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
             if (matrix->values[at] > 0) {
                 kept.indices[kept.entries] = matrix->indices[at];
@@ -168,5 +165,5 @@ sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error)
     }
     csr_release(matrix);
     *matrix = kept;
-    return allocated ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    return error->status;
 }

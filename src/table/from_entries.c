@@ -29,13 +29,12 @@ static sparsum_status check_shape(const sparsum_entries *given, sparsum_error *e
 }
 
 /* Each offset is read once, as the caller's other threads can change the arrays. */
-static sparsum_status spell_out_rows(const sparsum_context *context, const sparsum_entries *given,
-                                     int32_t *rows)
+static void spell_out_rows(const sparsum_context *context, const sparsum_entries *given, int32_t *rows)
 {
-    int64_t *offsets = memory_new(given->rows + 1LL, sizeof *offsets, context->error);
+    int64_t *offsets =
+        memory_copy(given->row_offsets, (given->rows + 1ULL) * sizeof *offsets, context->error);
     if (!offsets)
-        return SPARSUM_NO_MEMORY;
-    memcpy(offsets, given->row_offsets, ((size_t)given->rows + 1) * sizeof *offsets);
+        return;
     bool rising = offsets[0] == 0 && offsets[given->rows] == given->count;
     for (int32_t row = 0; row < given->rows; row++)
         rising &= offsets[row] <= offsets[row + 1];
@@ -44,9 +43,9 @@ static sparsum_status spell_out_rows(const sparsum_context *context, const spars
         for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
             rows[at] = row;
     memory_free(offsets);
-    return rising ? SPARSUM_OK
-                  : fail(context->error, SPARSUM_BAD_DATA,
-                         "the rows' offsets must rise from 0 to the number of entries");
+    if (!rising)
+        error_set(context->error, SPARSUM_BAD_DATA, NULL, 0,
+                  "the rows' offsets must rise from 0 to the number of entries");
 }
 
 static bool is_inside(const sparsum_entries *given, const records *copy, int64_t at)
@@ -77,57 +76,61 @@ static sparsum_status check_records(const sparsum_context *context, const sparsu
                 given->columns);
 }
 
-static sparsum_status copy_ids(const sparsum_text *given, int32_t count, sparsum_ids **ids,
-                               sparsum_error *error)
+static void copy_ids(const sparsum_text *given, int32_t count, sparsum_ids **ids, sparsum_error *error)
 {
-    if (!given)
-        return ids_new_range(0, count, ids, error);
-    sparsum_status status = ids_new(ids, error);
-    for (int32_t expected = 0; expected < count && status == SPARSUM_OK; expected++) {
-        int32_t number;
-        status = ids_add(*ids, given[expected], &number, error);
-        if (status == SPARSUM_OK && number != expected)
-            return fail(error, SPARSUM_BAD_DATA, "the id %s comes twice",
-                        phrase_quoted(given[expected]).text);
-    }
-    return status;
+    if (given)
+        ids_new(ids, error);
+    else
+        ids_new_range(0, count, ids, error);
+    for (int32_t at = 0, number;
+         given && at < count && ids_add(*ids, given[at], &number, error) == SPARSUM_OK; at++)
+        if (number != at)
+            error_set(error, SPARSUM_BAD_DATA, NULL, 0, "the id %s comes twice",
+                      phrase_quoted(given[at]).text);
 }
 
 /* A table from a GPU stays there, and its copy on the host is what gets checked and what a model keeps. */
-static sparsum_status copy_array(sparsum_context *context, const sparsum_table *table, void *to,
-                                 const void *from, int64_t bytes)
+static void copy_array(sparsum_context *context, const sparsum_table *table, void *to, const void *from,
+                       int64_t bytes)
 {
-    if (!from)
-        return SPARSUM_OK;
-    if (table->cache)
-        return UNTIL_FAILURE(gpu_download(context, to, from, (size_t)bytes),
-                             device_cache_add(context, table->cache, to, (size_t)bytes, from));
-    context_copy(context, to, from, bytes);
-    return SPARSUM_OK;
+    if (from && !table->cache)
+        context_copy(context, to, from, bytes);
+    else if (from && gpu_download(context, to, from, (size_t)bytes) == SPARSUM_OK)
+        device_cache_add(context, table->cache, to, (size_t)bytes, from);
 }
 
-static sparsum_status copy_records(sparsum_context *context, const sparsum_entries *given,
-                                   sparsum_table *table)
+static void copy_records(sparsum_context *context, const sparsum_entries *given, sparsum_table *table)
 {
     records *copy = &table->records;
     int64_t count = given->count;
-    sparsum_status status = records_reserve(copy, count, given->values, given->times, context->error);
-    if (status != SPARSUM_OK || count == 0)
-        return status;
+    if (records_reserve(copy, count, given->values, given->times, context->error) != SPARSUM_OK || count == 0)
+        return;
     copy->count = count;
-    void *const to[] = {copy->numbers[SPARSUM_ROWS], copy->numbers[SPARSUM_COLUMNS], copy->values,
-                        copy->times};
-    const void *const from[] = {given->row_numbers, given->column_numbers, given->values, given->times};
-    for (int at = 0; at < COUNT_OF(to) && status == SPARSUM_OK; at++)
-        status = copy_array(context, table, to[at], from[at], count * (to[at] == copy->times ? 8 : 4));
-    return UNTIL_FAILURE(
-        status, given->row_offsets ? spell_out_rows(context, given, copy->numbers[SPARSUM_ROWS]) : SPARSUM_OK,
-        check_records(context, given, copy));
+    copy_array(context, table, copy->numbers[SPARSUM_ROWS], given->row_numbers, 4 * count);
+    copy_array(context, table, copy->numbers[SPARSUM_COLUMNS], given->column_numbers, 4 * count);
+    copy_array(context, table, copy->values, given->values, 4 * count);
+    copy_array(context, table, copy->times, given->times, 8 * count);
+    if (given->row_offsets)
+        spell_out_rows(context, given, copy->numbers[SPARSUM_ROWS]);
+    if (context_ok(context))
+        check_records(context, given, copy);
 }
 
-static sparsum_status start_on_gpu(sparsum_context *context, sparsum_table *table)
+static void fill_table(sparsum_context *context, const sparsum_entries *given, sparsum_table *table)
 {
-    return UNTIL_FAILURE(gpu_start(context), sparsum_table_keep_on_device(table, context->error));
+    table->summary.format = "arrays";
+    copy_ids(given->row_ids, given->rows, &table->ids[SPARSUM_ROWS], context->error);
+    bool shared = given->row_ids && given->column_ids == given->row_ids && given->columns == given->rows;
+    if (shared && context_ok(context))
+        table->ids[SPARSUM_COLUMNS] = ids_share(table->ids[SPARSUM_ROWS]);
+    else
+        copy_ids(given->column_ids, given->columns, &table->ids[SPARSUM_COLUMNS], context->error);
+    for (int axis = 0; axis < 2 && context_ok(context); axis++)
+        sparsum_table_set_id_type(table, axis, given->id_types[axis] ? given->id_types[axis] : "",
+                                  context->error);
+    if (given->on_gpu && context_ok(context) && gpu_start(context) == SPARSUM_OK)
+        sparsum_table_keep_on_device(table, context->error);
+    copy_records(context, given, table);
 }
 
 sparsum_status sparsum_table_set_id_type(sparsum_table *table, sparsum_axis axis, const char *type,
@@ -149,23 +152,10 @@ sparsum_status sparsum_table_from_entries(sparsum_context *context, const sparsu
         return fail_null(error);
     *table = NULL;
     call own = call_begin(context, PHASE_READ, error);
-    error = context->error;
     sparsum_entries given = DEFAULTS;
-    sparsum_status status =
-        UNTIL_FAILURE(sized_copy_in(&given, sizeof given, entries, error), check_shape(&given, error),
-                      table_new("the table", given.repeats, given.weighting, table, error),
-                      copy_ids(given.row_ids, given.rows, &(*table)->ids[SPARSUM_ROWS], error));
-    bool shared = given.row_ids && given.column_ids == given.row_ids && given.columns == given.rows;
-    if (status == SPARSUM_OK && shared)
-        (*table)->ids[SPARSUM_COLUMNS] = ids_share((*table)->ids[SPARSUM_ROWS]);
-    else if (status == SPARSUM_OK)
-        status = copy_ids(given.column_ids, given.columns, &(*table)->ids[SPARSUM_COLUMNS], error);
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status =
-            sparsum_table_set_id_type(*table, axis, given.id_types[axis] ? given.id_types[axis] : "", error);
-    status = UNTIL_FAILURE(status, given.on_gpu ? start_on_gpu(context, *table) : SPARSUM_OK,
-                           copy_records(context, &given, *table));
-    if (status == SPARSUM_OK)
-        (*table)->summary.format = "arrays";
+    sized_copy_in(&given, sizeof given, entries, context->error);
+    check_shape(&given, context->error);
+    if (table_new("the table", given.repeats, given.weighting, table, context->error) == SPARSUM_OK)
+        fill_table(context, &given, *table);
     return table_finish(call_end(own), table);
 }

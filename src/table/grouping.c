@@ -12,9 +12,9 @@ sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item
     int parts = context_threads(context, count, larger(THREAD_ITEMS, 2 * (int64_t)keys));
     *plan = (grouping){.count = count, .keys = keys, .parts = parts};
     plan->offsets = memory_new((int64_t)keys + 1, sizeof(int64_t), context->error);
-    plan->cursors = plan->offsets ? memory_new((int64_t)parts * keys, sizeof(int64_t), context->error) : NULL;
+    plan->cursors = memory_new((int64_t)parts * keys, sizeof(int64_t), context->error);
     if (!plan->cursors)
-        return SPARSUM_NO_MEMORY;
+        return context_status(context);
     PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++) {
         int64_t *counts = grouping_cursors(plan, part);

@@ -5,15 +5,14 @@
 
 enum { THREAD_RECORDS = 1 << 16 };
 
-static sparsum_status hash_new_ids(const sparsum_ids *ids, id_hashes *known, sparsum_error *error)
+static void hash_new_ids(const sparsum_ids *ids, id_hashes *known, sparsum_error *error)
 {
-    sparsum_status status = memory_reserve(&known->hashes, ids->count, sizeof *known->hashes, error);
-    for (; known->count < ids->count && status == SPARSUM_OK; known->count++) {
+    memory_reserve(&known->hashes, ids->count, sizeof *known->hashes, error);
+    for (; known->count < ids->count && error->status == SPARSUM_OK; known->count++) {
         sparsum_id_buffer buffer = {0};
         sparsum_text id = sparsum_ids_get(ids, known->count, &buffer);
         known->hashes[known->count] = (uint32_t)(id_key_of(id.data, id.length).hash >> 32);
     }
-    return status;
 }
 
 static uint32_t hash_of(const sparsum_table *table, int axis, int64_t record)
@@ -44,12 +43,11 @@ sparsum_status hash_partition_records(const sparsum_context *context, sparsum_ta
     if (!table->partial)
         return SPARSUM_OK;
     bool texts = table->ids[SPARSUM_ROWS]->offsets || table->ids[SPARSUM_COLUMNS]->offsets;
-    sparsum_status status =
-        memory_reserve(&all->kept, (all->count + all->dropped) / 64 + 1, sizeof *all->kept, context->error);
-    for (int axis = 0; axis < 2 && texts && status == SPARSUM_OK; axis++)
-        status = hash_new_ids(table->ids[axis], &table->hashed[axis], context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    memory_reserve(&all->kept, (all->count + all->dropped) / 64 + 1, sizeof *all->kept, context->error);
+    for (int axis = 0; axis < 2 && texts; axis++)
+        hash_new_ids(table->ids[axis], &table->hashed[axis], context->error);
+    if (!context_ok(context))
+        return context_status(context);
     all->fingerprint += records_fingerprint(context, all, all->sifted);
     int64_t to = all->sifted;
     for (int64_t at = to; at < all->count; at++) {

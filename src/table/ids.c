@@ -88,9 +88,8 @@ sparsum_status ids_new_stored(const int64_t *offsets, int32_t count, const char 
     }
     if (!ordered || longest > SPARSUM_MAX_ID_BYTES)
         return fail(error, SPARSUM_BAD_DATA, "the offsets of its ids are wrong");
-    sparsum_status status = ids_new_range(0, count, ids, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (ids_new_range(0, count, ids, error) != SPARSUM_OK)
+        return error->status;
     (*ids)->offsets = memory_share(offsets);
     (*ids)->bytes = memory_share(bytes);
     (*ids)->longest = (int32_t)longest;
@@ -123,11 +122,9 @@ sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number,
     if (ids->count == INT32_MAX)
         return fail(error, SPARSUM_BAD_DATA, "there are more ids than the limit of 2^31 - 1 rows or columns");
     int64_t used = ids->offsets[ids->count];
-    sparsum_status status =
-        UNTIL_FAILURE(memory_reserve(&ids->offsets, (int64_t)ids->count + 2, sizeof(int64_t), error),
-                      memory_reserve(&ids->bytes, used + key->length + ID_SLACK, 1, error));
-    if (status != SPARSUM_OK)
-        return status;
+    memory_reserve(&ids->offsets, (int64_t)ids->count + 2, sizeof(int64_t), error);
+    if (memory_reserve(&ids->bytes, used + key->length + ID_SLACK, 1, error) != SPARSUM_OK)
+        return error->status;
     memcpy(ids->bytes + used, key->data, key->length);
     *number = ids->count++;
     ids->offsets[ids->count] = used + key->length;
@@ -150,6 +147,8 @@ static id_key foreign_key(sparsum_text id, char padded[ID_SLACK])
 
 sparsum_status ids_add(sparsum_ids *ids, sparsum_text id, int32_t *number, sparsum_error *error)
 {
+    if (error->status != SPARSUM_OK)
+        return error->status;
     if (id.length > SPARSUM_MAX_ID_BYTES)
         return fail(error, SPARSUM_BAD_DATA, "the id %s is over the limit of 4,096 bytes",
                     phrase_quoted(id).text);

@@ -52,7 +52,8 @@ sparsum_status ids_new_stored(const int64_t *offsets, int32_t count, const char 
 sparsum_ids *ids_share(const sparsum_ids *ids);
 void ids_free(sparsum_ids *ids);
 
-/* The number of the id, which is added if it is new. */
+/* The number of the id, which is added if it is new. After a failure the second does nothing, and its ids may
+ * be NULL. */
 sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number, sparsum_error *error);
 sparsum_status ids_add(sparsum_ids *ids, sparsum_text id, int32_t *number, sparsum_error *error);
 

@@ -110,8 +110,8 @@ static bool shape_is_swapped(const sparsum_table *table, sparsum_ids *const know
            table->summary.rows == items->count && table->summary.columns != items->count;
 }
 
-static sparsum_status refuse_swap(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
-                                  sparsum_ids *const known[2])
+static bool axes_are_swapped(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
+                             sparsum_ids *const known[2])
 {
     arena scratch = arena_in(context, ON_HOST);
     uint8_t *as[2];
@@ -121,27 +121,14 @@ static sparsum_status refuse_swap(sparsum_context *context, const sparsum_table 
         if (as[axis])
             unknown += look_up(table->ids[axis], known[axis], known[!axis], as[axis]);
     }
-    sparsum_status status = context_status(scratch.context);
     bool swapped = shape_is_swapped(table, known);
-    if (status == SPARSUM_OK && unknown > 0 && !table->spent && !table->partial) {
+    if (context_ok(context) && unknown > 0 && !table->spent && !table->partial) {
         evidence found = weigh(table, as);
         swapped |= pairs_are_swapped(&found, purpose) || rows_are_items(&found) ||
                    rows_outnumber_columns(&found, table);
     }
     arena_release(&scratch);
-    return status == SPARSUM_OK && swapped
-               ? fail_at(
-                     context->error, table->name, 0,
-                     "rows and columns are swapped: its rows fit the model's columns; add or drop " OPT(
-                         transpose) ", or pick the fields with " OPT(columns) ", or give " OPT(exact_ids) " i"
-                                                                                                          "f "
-                                                                                                          "it"
-                                                                                                          " i"
-                                                                                                          "s "
-                                                                                                          "ri"
-                                                                                                          "gh"
-                                                                                                          "t")
-               : status;
+    return swapped;
 }
 
 /* -1 if there is none. */
@@ -169,27 +156,31 @@ static sparsum_status refuse_shift(const sparsum_table *table, sparsum_axis axis
                    axis == SPARSUM_ROWS ? "rows" : "columns");
 }
 
-static sparsum_status refuse_near_miss(const sparsum_context *context, const sparsum_table *table,
-                                       sparsum_axis axis, const sparsum_ids *known)
+static void refuse_near_miss(const sparsum_context *context, const sparsum_table *table, sparsum_axis axis,
+                             const sparsum_ids *known)
 {
     near_miss found;
-    sparsum_status status = near_miss_find(context, table->ids[axis], known, &found);
-    if (status != SPARSUM_OK || found.given_number < 0)
-        return status;
+    if (!near_miss_find(context, table->ids[axis], known, &found))
+        return;
     int64_t record = first_record_of(table, axis, found.given_number);
-    return near_miss_refuse(&found, axis, table->name, record < 0 ? 0 : records_line(&table->records, record),
-                            context->error);
+    int64_t line = record < 0 ? 0 : records_line(&table->records, record);
+    near_miss_refuse(&found, axis, table->name, line, context->error);
 }
 
 sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
                                sparsum_ids *const known[2])
 {
     if (context->exact_ids)
-        return SPARSUM_OK;
-    sparsum_status status = refuse_swap(context, table, purpose, known);
+        return context_status(context);
+    if (axes_are_swapped(context, table, purpose, known))
+        return fail_at(context->error, table->name, 0,
+                       "rows and columns are swapped: its rows fit the model's columns; add or drop %s, "
+                       "or pick the fields with %s, or give %s if it is right",
+                       OPT(transpose), OPT(columns), OPT(exact_ids));
     for (sparsum_axis axis = purpose == TABLE_OF_PAIRS ? SPARSUM_ROWS : SPARSUM_COLUMNS;
-         axis <= SPARSUM_COLUMNS && status == SPARSUM_OK; axis++)
-        status = UNTIL_FAILURE(refuse_shift(table, axis, known[axis], context->error),
-                               refuse_near_miss(context, table, axis, known[axis]));
-    return status;
+         axis <= SPARSUM_COLUMNS; axis++) {
+        refuse_shift(table, axis, known[axis], context->error);
+        refuse_near_miss(context, table, axis, known[axis]);
+    }
+    return context_status(context);
 }

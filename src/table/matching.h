@@ -11,8 +11,7 @@ typedef enum table_purpose {
 } table_purpose;
 
 /* Refuses axes that are plainly swapped or shifted by one, and near misses (near_miss.h); unless the context
- * wants exact ids.
- */
+ * wants exact ids. */
 sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
                                sparsum_ids *const known[2]);
 

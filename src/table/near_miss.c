@@ -72,53 +72,46 @@ static sparsum_text value_of(const sparsum_ids *ids, int32_t number, decimal *ro
 }
 
 /* The values of the given ids that are unknown, and for each value the first id that has it. */
-static sparsum_status list_unknown(const near_miss *job, sparsum_ids *values, int32_t **firsts,
-                                   sparsum_error *error)
+static void list_unknown(const near_miss *job, sparsum_ids *values, int32_t **firsts, sparsum_error *error)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t number = 0; number < job->given->count && status == SPARSUM_OK; number++) {
+    for (int32_t number = 0; number < job->given->count && error->status == SPARSUM_OK; number++) {
         decimal room;
         sparsum_text value = value_of(job->given, number, &room);
         if (value.length == 0 || ids_match(job->given, number, job->known) >= 0)
             continue;
         int32_t place = values->count;
-        status = memory_reserve(firsts, place + 1LL, sizeof **firsts, error);
-        if (status == SPARSUM_OK) {
+        if (memory_reserve(firsts, place + 1LL, sizeof **firsts, error) == SPARSUM_OK)
             (*firsts)[place] = number; /* and overwritten if the value is not new */
-            status = ids_add(values, value, &place, error);
-        }
+        ids_add(values, value, &place, error);
     }
-    return status;
 }
 
-static sparsum_status find_equal_values(const sparsum_ids *ids, bool *any, sparsum_error *error)
+static bool has_equal_values(const sparsum_ids *ids, sparsum_error *error)
 {
-    sparsum_ids *values = NULL;
-    sparsum_status status = ids_new(&values, error);
-    for (int32_t number = 0, numeric = 0, place; number < ids->count && status == SPARSUM_OK && !*any;
-         number++) {
+    sparsum_ids *values;
+    ids_new(&values, error);
+    bool any = false;
+    for (int32_t number = 0, numeric = 0, place; number < ids->count && !any; number++) {
         decimal room;
         sparsum_text value = value_of(ids, number, &room);
-        if (value.length > 0) {
-            status = ids_add(values, value, &place, error);
-            *any = values->count < ++numeric;
-        }
+        if (value.length > 0 && ids_add(values, value, &place, error) == SPARSUM_OK)
+            any = values->count < ++numeric;
     }
     ids_free(values);
-    return status;
+    return any;
 }
 
-sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids *given,
-                              const sparsum_ids *known, near_miss *found)
+bool near_miss_find(const sparsum_context *context, const sparsum_ids *given, const sparsum_ids *known,
+                    near_miss *found)
 {
     *found = (near_miss){given, known, -1, -1};
     if (context->exact_ids || (!given->offsets && !known->offsets))
-        return SPARSUM_OK;
-    sparsum_ids *values = NULL;
+        return false;
+    sparsum_ids *values;
     int32_t *firsts = NULL;
-    sparsum_status status =
-        UNTIL_FAILURE(ids_new(&values, context->error), list_unknown(found, values, &firsts, context->error));
-    for (int32_t number = 0; status == SPARSUM_OK && firsts && number < known->count; number++) {
+    ids_new(&values, context->error);
+    list_unknown(found, values, &firsts, context->error);
+    for (int32_t number = 0; context_ok(context) && firsts && number < known->count; number++) {
         decimal room;
         int32_t place = sparsum_ids_find(values, value_of(known, number, &room));
         if (place >= 0 && (found->given_number < 0 || firsts[place] < found->given_number))
@@ -126,12 +119,7 @@ sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids 
     }
     ids_free(values);
     memory_free(firsts);
-    bool spelling_matters = false;
-    if (status == SPARSUM_OK && found->given_number >= 0 && known->offsets)
-        status = find_equal_values(known, &spelling_matters, context->error);
-    if (spelling_matters)
-        found->given_number = -1;
-    return status;
+    return found->given_number >= 0 && !(known->offsets && has_equal_values(known, context->error));
 }
 
 sparsum_status near_miss_refuse(const near_miss *found, sparsum_axis axis, const char *file, int64_t line,
@@ -151,26 +139,21 @@ sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t li
     decimal room;
     if (id.length > SPARSUM_MAX_ID_BYTES || read_decimal(id, &room).length == 0)
         return SPARSUM_OK;
-    sparsum_status status =
-        UNTIL_FAILURE(unknown->ids ? SPARSUM_OK : ids_new(&unknown->ids, error),
-                      memory_reserve(&unknown->lines, unknown->ids->count + 1LL, sizeof line, error));
-    if (status != SPARSUM_OK)
-        return status;
+    if (!unknown->ids && ids_new(&unknown->ids, error) != SPARSUM_OK)
+        return error->status;
     int32_t number = unknown->ids->count;
-    unknown->lines[number] = line; /* and overwritten if the id is not new */
+    if (memory_reserve(&unknown->lines, number + 1LL, sizeof line, error) == SPARSUM_OK)
+        unknown->lines[number] = line; /* and overwritten if the id is not new */
     return ids_add(unknown->ids, id, &number, error);
 }
 
 sparsum_status unknown_ids_check(const sparsum_context *context, const unknown_ids *unknown,
                                  const sparsum_ids *known, sparsum_axis axis, const char *file)
 {
-    if (!unknown->ids)
-        return SPARSUM_OK;
     near_miss found;
-    sparsum_status status = near_miss_find(context, unknown->ids, known, &found);
-    if (status == SPARSUM_OK && found.given_number >= 0)
-        status = near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], context->error);
-    return status;
+    if (unknown->ids && near_miss_find(context, unknown->ids, known, &found))
+        near_miss_refuse(&found, axis, file, unknown->lines[found.given_number], context->error);
+    return context_status(context);
 }
 
 void unknown_ids_release(unknown_ids *unknown)
@@ -183,12 +166,10 @@ sparsum_status near_miss_check(const sparsum_context *context, const sparsum_tex
                                const sparsum_ids *known, sparsum_axis axis)
 {
     unknown_ids unknown = {0};
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t index = 0; index < count && status == SPARSUM_OK; index++)
+    for (int32_t index = 0; index < count; index++)
         if (sparsum_ids_find(known, given[index]) < 0)
-            status = unknown_ids_add(&unknown, given[index], 0, context->error);
-    if (status == SPARSUM_OK)
-        status = unknown_ids_check(context, &unknown, known, axis, NULL);
+            unknown_ids_add(&unknown, given[index], 0, context->error);
+    unknown_ids_check(context, &unknown, known, axis, NULL);
     unknown_ids_release(&unknown);
-    return status;
+    return context_status(context);
 }

@@ -8,13 +8,13 @@
 
 typedef struct near_miss {
     const sparsum_ids *given, *known;
-    int32_t given_number, known_number; /* the first is -1 if there is no near miss */
+    int32_t given_number, known_number;
 } near_miss;
 
 /* Finds the first among the given ids. There is none if the context wants exact ids, or if two known ids are
  * equal as numbers, which shows that the spelling matters. */
-sparsum_status near_miss_find(const sparsum_context *context, const sparsum_ids *given,
-                              const sparsum_ids *known, near_miss *found);
+bool near_miss_find(const sparsum_context *context, const sparsum_ids *given, const sparsum_ids *known,
+                    near_miss *found);
 
 /* The failure for one that was found. The file may be NULL, and the line 0. */
 sparsum_status near_miss_refuse(const near_miss *found, sparsum_axis axis, const char *file, int64_t line,

@@ -109,8 +109,7 @@ static bool is_sound(const head *top, int64_t rest)
 }
 
 /* The numbers, values and times are checked as any caller's are. */
-static sparsum_status rebuild(sparsum_context *context, const head *top, void *parts[PARTS],
-                              sparsum_table **table)
+static void rebuild(sparsum_context *context, const head *top, void *parts[PARTS], sparsum_table **table)
 {
     sparsum_entries entries = {.size = sizeof entries,
                                .rows = top->ids[SPARSUM_ROWS],
@@ -122,24 +121,22 @@ static sparsum_status rebuild(sparsum_context *context, const head *top, void *p
                                .times = parts[TIMES],
                                .repeats = (sparsum_repeats)top->repeats,
                                .weighting = (sparsum_weighting)top->weighting};
-    sparsum_status status = sparsum_table_from_entries(context, &entries, table, context->error);
+    if (sparsum_table_from_entries(context, &entries, table, context->error) != SPARSUM_OK)
+        return;
     sparsum_table *made = *table;
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++) {
+    for (int axis = 0; axis < 2 && context_ok(context); axis++) {
         ids_free(made->ids[axis]);
         made->ids[axis] = NULL;
         if (axis == SPARSUM_COLUMNS && top->shared_ids)
             made->ids[axis] = ids_share(made->ids[SPARSUM_ROWS]);
         else if (parts[ID_OFFSETS + axis])
-            status = ids_new_stored(parts[ID_OFFSETS + axis], top->ids[axis], parts[ID_BYTES + axis],
-                                    top->bytes[ID_BYTES + axis], &made->ids[axis], context->error);
+            ids_new_stored(parts[ID_OFFSETS + axis], top->ids[axis], parts[ID_BYTES + axis],
+                           top->bytes[ID_BYTES + axis], &made->ids[axis], context->error);
         else
-            status =
-                ids_new_range(top->first_numbers[axis], top->ids[axis], &made->ids[axis], context->error);
-        if (status == SPARSUM_OK)
+            ids_new_range(top->first_numbers[axis], top->ids[axis], &made->ids[axis], context->error);
+        if (made->ids[axis])
             memcpy(made->ids[axis]->type, top->id_types[axis], ID_TYPE_ROOM - 1);
     }
-    if (status != SPARSUM_OK)
-        return table_finish(status, table);
     memory_free(made->name);
     made->name = memory_share(parts[NAME]);
     made->symbols = memory_share(parts[SYMBOLS]);
@@ -151,7 +148,6 @@ static sparsum_status rebuild(sparsum_context *context, const head *top, void *p
     made->has_returns = top->has_returns;
     made->summary.directed = top->directed;
     made->summary.skipped = top->skipped;
-    return table_finish(status, table);
 }
 
 sparsum_status sparsum_table_unpack(sparsum_context *context, const void *bytes, size_t count,
@@ -178,5 +174,5 @@ sparsum_status sparsum_table_unpack(sparsum_context *context, const void *bytes,
         rebuild(context, &top, parts, table);
     for (int part = 0; part < PARTS; part++)
         memory_free(parts[part]);
-    return call_end(own);
+    return table_finish(call_end(own), table);
 }

@@ -1,7 +1,5 @@
 #include "table/records.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/portable.h"
 #include "runtime/context.h"
@@ -10,13 +8,13 @@ enum { SCANNED_TOGETHER = 1 << 12, THREAD_VALUES = 1 << 16 };
 
 sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = memory_reserve(&all->numbers[axis], count, sizeof(int32_t), error);
-    return UNTIL_FAILURE(
-        status, values ? memory_reserve(&all->values, count, sizeof(float), error) : SPARSUM_OK,
-        times ? memory_reserve(&all->times, count, sizeof(double), error) : SPARSUM_OK,
-        all->exact ? memory_reserve(&all->exact, count, sizeof *all->exact, error) : SPARSUM_OK);
+    for (int axis = 0; axis < 2; axis++)
+        memory_reserve(&all->numbers[axis], count, sizeof(int32_t), error);
+    if (values)
+        memory_reserve(&all->values, count, sizeof(float), error);
+    if (times)
+        memory_reserve(&all->times, count, sizeof(double), error);
+    return all->exact ? memory_reserve(&all->exact, count, sizeof *all->exact, error) : error->status;
 }
 
 sparsum_status records_keep_exact(records *all, sparsum_error *error)
@@ -28,7 +26,7 @@ sparsum_status records_renumber_rows(records *all, const int32_t *numbers, spars
 {
     uint64_t *kept = memory_new((all->count + all->dropped) / 64 + 1, sizeof *kept, error);
     if (!kept)
-        return SPARSUM_NO_MEMORY;
+        return error->status;
     int64_t count = 0;
     for (int64_t at = 0, input_record = -1; at < all->count; at++) {
         input_record = records_next_kept(all, input_record);
@@ -50,10 +48,9 @@ sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error)
 {
     if (records_input_line(all, mark.record) == mark.line)
         return SPARSUM_OK;
-    sparsum_status status = memory_reserve(&all->marks, all->mark_count + 1, sizeof mark, error);
-    if (status == SPARSUM_OK)
+    if (memory_reserve(&all->marks, all->mark_count + 1, sizeof mark, error) == SPARSUM_OK)
         all->marks[all->mark_count++] = mark;
-    return status;
+    return error->status;
 }
 
 int64_t records_first_outside(const sparsum_context *context, const records *all, float lowest, float highest)

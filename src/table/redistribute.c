@@ -22,7 +22,7 @@ static int64_t *offsets_on(const transfer *job, int32_t rank)
     return job->theirs + rank * (job->rows + 1);
 }
 
-static sparsum_status trade_offsets(const transfer *job)
+static void trade_offsets(const transfer *job)
 {
     sparsum_context *context = job->context;
     const int64_t *at = job->bounds->at;
@@ -35,13 +35,12 @@ static sparsum_status trade_offsets(const transfer *job)
     }
     memcpy(offsets_on(job, context->rank), job->held->offsets + job->first,
            (size_t)(job->rows + 1) * sizeof(int64_t));
-    sparsum_status status = comm_alltoall(context, sent, received);
-    for (int32_t rank = 0; rank < context->ranks && status == SPARSUM_OK; rank++)
+    comm_alltoall(context, sent, received);
+    for (int32_t rank = 0; rank < context->ranks && context_ok(context); rank++)
         for (int64_t row = 1; row <= job->rows; row++)
             job->offsets[job->first + row] += offsets_on(job, rank)[row] - offsets_on(job, rank)[0];
     for (int64_t row = job->first + job->rows; row < job->held->rows; row++)
         job->offsets[row + 1] = job->offsets[row];
-    return status;
 }
 
 static void interleave(const transfer *job, const sparsum_parcel *parts, size_t size, char *to)
@@ -59,15 +58,15 @@ static void interleave(const transfer *job, const sparsum_parcel *parts, size_t 
     }
 }
 
-static sparsum_status trade_array(const transfer *job, int array)
+static void trade_array(const transfer *job, int array)
 {
     sparsum_context *context = job->context;
     loose_rows *held = job->held;
     size_t size = held->sizes[array];
     int64_t entries = job->offsets[held->rows];
     int64_t staying = held->offsets[job->first + job->rows] - held->offsets[job->first];
-    char *inbox = memory_new(entries - staying, size, job->context->error);
-    char *merged = inbox ? memory_new(entries, size, job->context->error) : NULL;
+    char *inbox = memory_new(entries - staying, size, context->error);
+    char *merged = memory_new(entries, size, context->error);
     sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
     sparsum_parcel received[SPARSUM_MAX_PROCESSES];
     char *next = inbox;
@@ -79,34 +78,30 @@ static sparsum_status trade_array(const transfer *job, int array)
         received[rank] = rank == context->rank ? sent[rank] : (sparsum_parcel){next, bytes};
         next += rank == context->rank ? 0 : bytes;
     }
-    sparsum_status status = merged ? comm_alltoall(context, sent, received) : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK)
+    if (merged && comm_alltoall(context, sent, received) == SPARSUM_OK)
         interleave(job, received, size, merged);
     memory_free(inbox);
     memory_free(held->arrays[array]);
     held->arrays[array] = merged;
-    return status;
 }
 
 sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, rank_bounds *bounds)
 {
     *bounds = (rank_bounds){{0, held->rows}};
-    if (context->ranks == 1)
-        return SPARSUM_OK;
-    sparsum_status status = cut_by_all_entries(context, held->offsets, held->rows, bounds);
-    if (status != SPARSUM_OK)
-        return status;
+    if (context->ranks == 1 || cut_by_all_entries(context, held->offsets, held->rows, bounds) != SPARSUM_OK)
+        return context_status(context);
     transfer job = {.context = context, .held = held, .bounds = bounds, .first = bounds->at[context->rank]};
     job.rows = bounds->at[context->rank + 1] - job.first;
     job.theirs = memory_new(context->ranks * (job.rows + 1), sizeof *job.theirs, context->error);
     job.offsets = memory_new(held->rows + 1LL, sizeof *job.offsets, context->error);
-    status = job.theirs && job.offsets ? trade_offsets(&job) : SPARSUM_NO_MEMORY;
-    for (int array = 0; array < 2 && held->sizes[array] && status == SPARSUM_OK; array++)
-        status = trade_array(&job, array);
+    if (job.offsets)
+        trade_offsets(&job);
+    for (int array = 0; array < 2 && held->sizes[array] && context_ok(context); array++)
+        trade_array(&job, array);
     memory_free(job.theirs);
     memory_free(held->offsets);
     held->offsets = job.offsets;
-    return status;
+    return context_status(context);
 }
 
 sparsum_status csr_count_others(sparsum_context *context, csr *matrix)

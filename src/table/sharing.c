@@ -1,7 +1,5 @@
 #include "table/sharing.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 
 /* A row counts as an entry, so that empty ones are spread too. */
@@ -22,15 +20,11 @@ static void cut_evenly(const int64_t *offsets, int32_t rows, int32_t ranks, rank
 sparsum_status cut_by_all_entries(sparsum_context *context, const int64_t *offsets, int32_t rows,
                                   rank_bounds *bounds)
 {
-    int64_t *all = memory_new(rows + 1LL, sizeof *all, context->error);
-    if (!all)
-        return SPARSUM_NO_MEMORY;
-    memcpy(all, offsets, ((size_t)rows + 1) * sizeof *all);
-    sparsum_status status = comm_allreduce(context, ON_HOST, all, rows + 1LL, SUM_INT64);
-    if (status == SPARSUM_OK)
+    int64_t *all = memory_copy(offsets, ((size_t)rows + 1) * sizeof *all, context->error);
+    if (comm_allreduce(context, ON_HOST, all, rows + 1LL, SUM_INT64) == SPARSUM_OK)
         cut_evenly(all, rows, context->ranks, bounds);
     memory_free(all);
-    return status;
+    return context_status(context);
 }
 
 sparsum_status csr_bounds(sparsum_context *context, const csr *matrix, int32_t ranks, rank_bounds *bounds)
@@ -67,7 +61,7 @@ sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share
                        .values = matrix->values + offsets[0]};
     for (int64_t row = 0; share->own.offsets && row <= rows; row++)
         share->own.offsets[row] = offsets[row] - offsets[0];
-    return share->own.offsets ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    return context_status(context);
 }
 
 void share_release(row_share *share)

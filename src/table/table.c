@@ -1,7 +1,5 @@
 #include "table/table.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "runtime/device_cache.h"
@@ -15,12 +13,12 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no weighting numbered %d", (int)weighting);
     *table = memory_new(1, sizeof **table, error);
     if (!*table)
-        return SPARSUM_NO_MEMORY;
+        return error->status;
     pthread_mutex_init(&(*table)->lock, NULL);
     (*table)->repeats = repeats;
     (*table)->weighting = weighting;
     (*table)->name = memory_copy_string(name, error);
-    return (*table)->name ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    return error->status;
 }
 
 sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table)
@@ -28,12 +26,12 @@ sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table
     if (table->values_are != CALLED_QUANTITIES)
         return SPARSUM_OK;
     int64_t any = table_first_negative(context, table) >= 0;
-    sparsum_status status =
-        table->partial ? comm_allreduce(context, ON_HOST, &any, 1, SUM_INT64) : SPARSUM_OK;
+    if (table->partial)
+        comm_allreduce(context, ON_HOST, &any, 1, SUM_INT64);
     table->has_returns = any > 0;
     if (table->has_returns && table->repeats == SPARSUM_REPEATS_AUTO)
         table->repeats = SPARSUM_REPEATS_SUM;
-    return status;
+    return context_status(context);
 }
 
 sparsum_status table_finish(sparsum_status status, sparsum_table **table)

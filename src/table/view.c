@@ -56,25 +56,19 @@ static void find_row_starts(const records *source, csr *view, int threads)
 }
 
 /* The array itself if it may be shared, else a copy. */
-static void *take_over(const void *array, int64_t count, size_t size, bool share, sparsum_error *error)
+static void *take_over(const void *array, size_t bytes, bool share, sparsum_error *error)
 {
-    if (share)
-        return memory_share(array);
-    void *copy = memory_new(count, size, error);
-    return copy ? memcpy(copy, array, (size_t)count * size) : NULL;
+    return share ? memory_share(array) : memory_copy(array, bytes, error);
 }
 
-static sparsum_status adopt_records(const records *source, bool share, csr *view, int threads,
-                                    sparsum_error *error)
+static void adopt_records(const records *source, bool share, csr *view, int threads, sparsum_error *error)
 {
+    size_t count = (size_t)source->count;
     view->offsets = memory_new((int64_t)view->rows + 1, sizeof(int64_t), error);
-    view->indices = take_over(source->numbers[SPARSUM_COLUMNS], source->count, sizeof(int32_t), share, error);
-    if (source->values)
-        view->values = take_over(source->values, source->count, sizeof(float), share, error);
-    if (!view->offsets || !view->indices || (source->values && !view->values))
-        return SPARSUM_NO_MEMORY;
-    find_row_starts(source, view, threads);
-    return SPARSUM_OK;
+    view->indices = take_over(source->numbers[SPARSUM_COLUMNS], count * sizeof(int32_t), share, error);
+    view->values = source->values ? take_over(source->values, count * sizeof(float), share, error) : NULL;
+    if (view->offsets)
+        find_row_starts(source, view, threads);
 }
 
 static void scatter_part(const records *source, const grouping *plan, int part, csr *view, double *times)
@@ -97,33 +91,29 @@ static void scatter_part(const records *source, const grouping *plan, int part, 
     }
 }
 
-static sparsum_status scatter_records(const sparsum_context *context, const records *source, csr *view,
-                                      double **times)
+/* Returns the times in the view's order, if they are wanted. */
+static double *scatter_records(const sparsum_context *context, const records *source, bool by_time, csr *view)
 {
     grouping plan;
-    sparsum_status status =
-        UNTIL_FAILURE(grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan),
-                      memory_reserve(&view->indices, source->count, sizeof(int32_t), context->error));
-    if (status == SPARSUM_OK && source->values)
-        status = memory_reserve(&view->values, source->count, sizeof(float), context->error);
-    if (status == SPARSUM_OK && times)
-        status = memory_reserve(times, source->count, sizeof(double), context->error);
-    if (status == SPARSUM_OK) {
-        view->offsets = memory_share(plan.offsets);
+    grouping_plan(context, source->numbers[SPARSUM_ROWS], source->count, view->rows, &plan);
+    view->offsets = memory_share(plan.offsets);
+    view->indices = memory_new(source->count, sizeof(int32_t), context->error);
+    view->values = source->values ? memory_new(source->count, sizeof(float), context->error) : NULL;
+    double *times = by_time ? memory_new(source->count, sizeof *times, context->error) : NULL;
+    if (context_ok(context)) {
         PARALLEL_FOR(plan.parts)
         for (int part = 0; part < plan.parts; part++)
-            scatter_part(source, &plan, part, view, times ? *times : NULL);
+            scatter_part(source, &plan, part, view, times);
     }
     grouping_release(&plan);
-    return status;
+    return times;
 }
 
-static sparsum_status fill_with_ones(csr *view, sparsum_error *error)
+static void fill_with_ones(csr *view, sparsum_error *error)
 {
-    sparsum_status status = memory_reserve(&view->values, view->entries, sizeof(float), error);
-    for (int64_t at = 0; at < view->entries && status == SPARSUM_OK; at++)
+    view->values = memory_new(view->entries, sizeof(float), error);
+    for (int64_t at = 0; view->values && at < view->entries; at++)
         view->values[at] = 1;
-    return status;
 }
 
 static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats rule, cell at,
@@ -146,23 +136,20 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
     if (lines[0] > 0)
         snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
     return fail_at(error, table->name, lines[1],
-                   "the pair (%s, %s) comes twice%s; remove one, or merge them with " OPT(
-                       repeats) " last, sum, mean or max",
+                   "the pair (%s, %s) comes twice%s; "
+                   "remove one, or merge them with " OPT(repeats) " last, sum, mean or max",
                    row.text, column.text, first);
 }
 
-static sparsum_status weigh(sparsum_context *context, const sparsum_table *table,
-                            weighting_statistics *learnt, csr *view)
+static void weigh(sparsum_context *context, const sparsum_table *table, weighting_statistics *learnt,
+                  csr *view)
 {
     bool shared = view->values == table->records.values;
     float *to = shared ? memory_new(view->entries, sizeof *to, context->error) : memory_share(view->values);
-    if (!to)
-        return SPARSUM_NO_MEMORY;
-    sparsum_status status = UNTIL_FAILURE(weighting_learn(context, table->name, view, learnt),
-                                          weighting_use(context, table->name, view, learnt, to));
+    weighting_learn(context, table->name, view, learnt);
+    weighting_use(context, table->name, view, learnt, to);
     memory_free(view->values);
     view->values = to;
-    return status;
 }
 
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
@@ -179,50 +166,49 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
                   .entries = source->count,
                   .others.exist = table->partial};
 
-    double *times = NULL;
-    sparsum_status status;
+    double *times;
     if (order == UNORDERED) {
-        status = scatter_records(context, source, view, by_time ? &times : NULL);
+        times = scatter_records(context, source, by_time, view);
     } else {
-        status = adopt_records(source, spend || order == STRICTLY_SORTED, view, threads, context->error);
+        adopt_records(source, spend || order == STRICTLY_SORTED, view, threads, context->error);
         times = by_time ? memory_share(source->times) : NULL;
     }
-    if (status == SPARSUM_OK && spend) {
+    if (spend && context_ok(context)) {
         records_release(source);
         table->spent = true;
     }
-    if (status == SPARSUM_OK && !view->values)
-        status = fill_with_ones(view, context->error);
-    if (status == SPARSUM_OK && order != STRICTLY_SORTED) {
-        cell refused;
-        status =
-            UNTIL_FAILURE(merge_rows(context, view, times, rule, &refused),
-                          refused.row >= 0 ? refuse_cell(table, rule, refused, context->error) : SPARSUM_OK);
-    }
+    if (!view->values)
+        fill_with_ones(view, context->error);
+    cell refused;
+    if (order != STRICTLY_SORTED && merge_rows(context, view, times, rule, &refused) == SPARSUM_OK &&
+        refused.row >= 0)
+        refuse_cell(table, rule, refused, context->error);
     memory_free(times);
     table->spent |= table->partial; /* on all ranks alike */
-    if (status == SPARSUM_OK)
-        status = csr_count_others(context, view);
+    csr_count_others(context, view);
     plan->merged_entries = csr_all_entries(view);
-    status = UNTIL_FAILURE(status, plan->positive ? csr_keep_positive(view, context->error) : SPARSUM_OK,
-                           plan->positive ? csr_count_others(context, view) : SPARSUM_OK);
-    if (status == SPARSUM_OK && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
-        status = weigh(context, table, learnt, view);
-    if (status != SPARSUM_OK) {
+    if (plan->positive && context_ok(context)) {
+        csr_keep_positive(view, context->error);
+        csr_count_others(context, view);
+    }
+    if (context_ok(context) && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
+        weigh(context, table, learnt, view);
+    if (!context_ok(context)) {
         csr_release(view);
         memory_free(learnt->idf);
         learnt->idf = NULL;
     }
-    return status;
+    return context_status(context);
 }
 
-static const csr *cached_view(const sparsum_table *table, sparsum_repeats rule)
+static const csr *cached_view(const sparsum_table *table, int slot)
 {
     /* Without repeats, every rule gives the same view. */
-    for (sparsum_repeats other = SPARSUM_REPEATS_LAST; other <= SPARSUM_REPEATS_ERROR; other++)
-        if (table->views[other].offsets && (other == rule || table->summary.repeats == 0))
-            return &table->views[other];
-    return NULL;
+    bool any_rule = slot != PURCHASES_VIEW && table->summary.repeats == 0;
+    for (int rule = SPARSUM_REPEATS_LAST; any_rule && rule <= SPARSUM_REPEATS_ERROR; rule++)
+        if (table->views[rule].offsets)
+            return &table->views[rule];
+    return table->views[slot].offsets ? &table->views[slot] : NULL;
 }
 
 static void set_entries(sparsum_table *table, int64_t entries)
@@ -243,39 +229,36 @@ sparsum_status table_visit(sparsum_context *context, const sparsum_table *table,
     const records *all = &table->records;
     const void *arrays[] = {all->numbers[0], all->numbers[1], all->values, view ? view->indices : NULL,
                             view ? view->values : NULL};
-    sparsum_status status = SPARSUM_OK;
     device_cache_use(context, table->cache);
-    for (int at = 0; table->cache && at < COUNT_OF(arrays) && status == SPARSUM_OK; at++)
-        status = device_cache_add(context, table->cache, arrays[at],
-                                  4 * (size_t)(view && at > 2 ? view->entries : all->count), NULL);
-    return status;
+    for (int at = 0; table->cache && at < COUNT_OF(arrays); at++)
+        device_cache_add(context, table->cache, arrays[at],
+                         4 * (size_t)(view && at > 2 ? view->entries : all->count), NULL);
+    return context_status(context);
 }
 
 static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                                 bool positive, const csr **view)
 {
+    *view = NULL;
+    if (!context_ok(context))
+        return context_status(context);
     if (table->repeats != SPARSUM_REPEATS_AUTO)
         rule = table->repeats;
     pthread_mutex_lock(&table->lock);
-    bool cached = positive && table->views[PURCHASES_VIEW].offsets;
-    positive = cached || (positive && (table->partial || records_first_outside(context, &table->records,
-                                                                               FLT_TRUE_MIN, FLT_MAX) >= 0));
+    positive = positive && (table->views[PURCHASES_VIEW].offsets || table->partial ||
+                            records_first_outside(context, &table->records, FLT_TRUE_MIN, FLT_MAX) >= 0);
     int slot = positive ? PURCHASES_VIEW : (int)rule;
-    *view = table->partial || (positive && !cached) ? NULL
-            : cached                                ? &table->views[slot]
-                                                    : cached_view(table, rule);
-    sparsum_status status = *view ? SPARSUM_OK : table_require_share(context, table);
-    if (!*view && status == SPARSUM_OK) {
+    *view = table->partial ? NULL : cached_view(table, slot);
+    if (!*view && table_require_share(context, table) == SPARSUM_OK) {
         *view = &table->views[slot];
         table->learnt[slot].weighting = table->weighting;
         view_plan plan = {.rule = rule, .positive = positive};
-        status = UNTIL_FAILURE(view_build(context, table, &plan, &table->learnt[slot], &table->views[slot]),
-                               csr_settle(context, &table->views[slot]));
-        if (status == SPARSUM_OK)
+        if (view_build(context, table, &plan, &table->learnt[slot], &table->views[slot]) == SPARSUM_OK &&
+            csr_settle(context, &table->views[slot]) == SPARSUM_OK)
             set_entries(table, plan.merged_entries);
     }
     pthread_mutex_unlock(&table->lock);
-    return status == SPARSUM_OK ? table_visit(context, table, *view) : status;
+    return context_ok(context) ? table_visit(context, table, *view) : context_status(context);
 }
 
 sparsum_status table_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
@@ -297,8 +280,8 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
     /* A dense table has to write something in every cell, so there a 0 is no count. */
     bool positive = kind == PURCHASES ||
                     (kind == COUNTS && (table->has_returns || strcmp(table->summary.format, "dense") == 0));
-    if ((find_view(context, table, kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM, positive,
-                   &view)) != SPARSUM_OK)
+    sparsum_repeats rule = kind == RATINGS ? SPARSUM_REPEATS_LAST : SPARSUM_REPEATS_SUM;
+    if (find_view(context, table, rule, positive, &view) != SPARSUM_OK)
         return context_status(context);
     if (learnt)
         *learnt = &table->learnt[view - table->views];

@@ -1,6 +1,5 @@
 #include "table/weighting.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -20,22 +19,21 @@ const char *weighting_name(sparsum_weighting weighting)
 }
 
 /* A column's inverse document frequency counts the rows where it is not zero. */
-static sparsum_status find_idf(sparsum_context *context, const csr *matrix, sparsum_weighting weighting,
-                               int threads, double *idf)
+static void find_idf(sparsum_context *context, const csr *matrix, sparsum_weighting weighting, int threads,
+                     double *idf)
 {
     int32_t *counts = memory_new(matrix->columns, sizeof *counts, context->error);
     csr own = *matrix;
     own.others.exist = false;
-    sparsum_status status = counts ? csr_count(context, &own, SPARSUM_COLUMNS, counts) : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK) {
+    if (csr_count(context, &own, SPARSUM_COLUMNS, counts) == SPARSUM_OK) {
         PARALLEL_FOR(threads)
         for (int64_t at = 0; at < matrix->entries; at++)
             if (matrix->values[at] == 0)
                 __atomic_fetch_sub(&counts[matrix->indices[at]], 1, __ATOMIC_RELAXED);
     }
-    if (status == SPARSUM_OK && matrix->others.exist)
-        status = comm_allreduce(context, ON_HOST, counts, matrix->columns, SUM_INT32);
-    if (status == SPARSUM_OK) {
+    if (matrix->others.exist)
+        comm_allreduce(context, ON_HOST, counts, matrix->columns, SUM_INT32);
+    if (context_ok(context)) {
         double rows = matrix->rows;
         PARALLEL_FOR(threads)
         for (int32_t column = 0; column < matrix->columns; column++)
@@ -44,34 +42,32 @@ static sparsum_status find_idf(sparsum_context *context, const csr *matrix, spar
                               : log1p((rows - counts[column] + 0.5) / (counts[column] + 0.5));
     }
     memory_free(counts);
-    return status;
 }
 
 /* A row's sum, over all ranks. */
-static sparsum_status find_lengths(sparsum_context *context, const csr *matrix, int threads, double **lengths)
+static double *find_lengths(sparsum_context *context, const csr *matrix, int threads)
 {
-    double *sums = *lengths = memory_new(matrix->rows, sizeof *sums, context->error);
+    double *sums = memory_new(matrix->rows, sizeof *sums, context->error);
     if (!sums)
-        return SPARSUM_NO_MEMORY;
+        return NULL;
     PARALLEL_FOR(threads, schedule(dynamic, 256))
     for (int32_t row = 0; row < matrix->rows; row++)
         for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
             sums[row] += matrix->values[at];
-    return matrix->others.exist ? comm_allreduce(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE)
-                                : SPARSUM_OK;
+    if (matrix->others.exist)
+        comm_allreduce(context, ON_HOST, sums, matrix->rows, SUM_DOUBLE);
+    return sums;
 }
 
 /* From the rows' sums, so that it is the same for any number of ranks. */
-static sparsum_status find_mean_length(sparsum_context *context, const csr *matrix, int threads, double *mean)
+static double find_mean_length(sparsum_context *context, const csr *matrix, int threads)
 {
-    double *lengths;
-    sparsum_status status = find_lengths(context, matrix, threads, &lengths);
+    double *lengths = find_lengths(context, matrix, threads);
     double total = 0;
-    for (int32_t row = 0; row < matrix->rows && status == SPARSUM_OK; row++)
+    for (int32_t row = 0; lengths && row < matrix->rows; row++)
         total += lengths[row];
-    *mean = total / matrix->rows;
     memory_free(lengths);
-    return status;
+    return total / matrix->rows;
 }
 
 /* Returns whether every result fits in float32. */
@@ -100,57 +96,37 @@ sparsum_status weighting_learn(sparsum_context *context, const char *name, const
                                weighting_statistics *learnt)
 {
     sparsum_weighting weighting = learnt->weighting;
-    if (csr_all_entries(matrix) == 0)
-        return SPARSUM_OK;
-    if (weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25) {
-        value_statistics values;
-        sparsum_status status = csr_all_statistics(context, matrix, &values);
-        if (status != SPARSUM_OK)
-            return status;
-        if (values.lowest < 0)
-            return fail_at(
-                context->error, name, 0,
-                OPT_IS(weighting,
-                       "%s") " is for counts, and this has the value %g; use none, binary or tfidf",
-                weighting_name(weighting), values.lowest);
-    }
-    if (weighting != SPARSUM_WEIGHTING_TFIDF && weighting != SPARSUM_WEIGHTING_BM25)
-        return SPARSUM_OK;
+    bool for_counts = weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25;
+    value_statistics values;
+    if (for_counts && csr_all_statistics(context, matrix, &values) == SPARSUM_OK && values.lowest < 0)
+        return fail_at(context->error, name, 0,
+                       OPT_IS(weighting, "%s") " is for counts, and this has the value %g; "
+                                               "use none, binary or tfidf",
+                       weighting_name(weighting), values.lowest);
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
-    sparsum_status status = weighting == SPARSUM_WEIGHTING_BM25
-                                ? find_mean_length(context, matrix, threads, &learnt->mean_length)
-                                : SPARSUM_OK;
-    if (status != SPARSUM_OK)
-        return status;
-    learnt->idf = memory_new(matrix->columns, sizeof *learnt->idf, context->error);
-    return learnt->idf ? find_idf(context, matrix, weighting, threads, learnt->idf) : SPARSUM_NO_MEMORY;
+    if (weighting == SPARSUM_WEIGHTING_BM25)
+        learnt->mean_length = find_mean_length(context, matrix, threads);
+    if (weighting == SPARSUM_WEIGHTING_TFIDF || weighting == SPARSUM_WEIGHTING_BM25) {
+        learnt->idf = memory_new(matrix->columns, sizeof *learnt->idf, context->error);
+        find_idf(context, matrix, weighting, threads, learnt->idf);
+    }
+    return context_status(context);
 }
 
 sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
                              const weighting_statistics *learnt, float *to)
 {
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
-    double *lengths = NULL;
-    sparsum_status status = learnt->weighting == SPARSUM_WEIGHTING_BM25
-                                ? find_lengths(context, matrix, threads, &lengths)
-                                : SPARSUM_OK;
+    double *lengths =
+        learnt->weighting == SPARSUM_WEIGHTING_BM25 ? find_lengths(context, matrix, threads) : NULL;
+    int32_t rows = context_ok(context) ? matrix->rows : 0;
     int fits = 1;
     PARALLEL_FOR(threads, schedule(dynamic, 256) reduction(& : fits))
-    for (int32_t row = 0; row < (status == SPARSUM_OK ? matrix->rows : 0); row++)
+    for (int32_t row = 0; row < rows; row++)
         fits &= weigh_row(matrix, row, learnt->weighting, learnt->idf, lengths ? lengths[row] : 0,
                           learnt->mean_length, to);
     memory_free(lengths);
-    return fits ? status
+    return fits ? context_status(context)
                 : fail_at(context->error, name, 0,
                           "a weighted value is more than float32 holds; scale the values down");
-}
-
-sparsum_status weighting_apply(sparsum_context *context, const char *name, const csr *matrix,
-                               sparsum_weighting weighting, float *to)
-{
-    weighting_statistics learnt = {.weighting = weighting};
-    sparsum_status status = UNTIL_FAILURE(weighting_learn(context, name, matrix, &learnt),
-                                          weighting_use(context, name, matrix, &learnt, to));
-    memory_free(learnt.idf);
-    return status;
 }

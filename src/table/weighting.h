@@ -12,14 +12,13 @@ typedef struct weighting_statistics {
     double mean_length;
 } weighting_statistics;
 
+/* `learnt` comes with its weighting. Some rank must have entries. `name` is for messages. */
 sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
                                weighting_statistics *learnt);
+
+/* Writes the weighted values to `to`, which may be the matrix's own. */
 sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
                              const weighting_statistics *learnt, float *to);
-
-/* Both. Writes the weighted values to `to`, which may be the matrix's own. `name` is for messages. */
-sparsum_status weighting_apply(sparsum_context *context, const char *name, const csr *matrix,
-                               sparsum_weighting weighting, float *to);
 
 /* As the command spells it. */
 extern const option_word WEIGHTING_WORDS[];
