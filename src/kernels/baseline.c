@@ -45,8 +45,8 @@ sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, co
     array_place places[ARRAYS];
     list_arrays(model, &fit->baseline, &fit->scale, places);
     array_place popularity = popularity_place(model, &fit->degrees);
-    if (UNTIL_FAILURE(model_require_arrays(model, &popularity, 1, context->error),
-                      model_add_arrays(model, places, ARRAYS, context->error)) != SPARSUM_OK)
+    model_require_arrays(model, &popularity, 1, context->error);
+    if (model_add_arrays(model, places, ARRAYS, context->error) != SPARSUM_OK)
         return context_status(context);
     fit->ratings = ratings;
     /* Some cores stay free for the thread that feeds the GPU. Ranks must add up their sums together. */
@@ -67,15 +67,13 @@ sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit)
 }
 
 /* It counts the columns' entries anew: the sums of the fit would overflow if a file understated them. */
-static sparsum_status fit_in(arena *memory, const csr *ratings, factors *baseline)
+static void fit_in(arena *memory, const csr *ratings, factors *baseline)
 {
     for (int axis = 0; axis < 2; axis++)
         baseline->sides[axis].biases = arena_take(memory, baseline->sides[axis].count, sizeof(float));
     int32_t *degrees = arena_take(memory, ratings->columns, sizeof *degrees);
-    if (!degrees)
-        return context_status(memory->context);
-    return UNTIL_FAILURE(csr_count(memory->context, ratings, SPARSUM_COLUMNS, degrees),
-                         biases_fit(memory->context, ratings, degrees, PENALTIES, baseline));
+    if (csr_count(memory->context, ratings, SPARSUM_COLUMNS, degrees) == SPARSUM_OK)
+        biases_fit(memory->context, ratings, degrees, PENALTIES, baseline);
 }
 
 sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, factors *baseline)
@@ -84,20 +82,17 @@ sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, fa
     array_place places[ARRAYS];
     list_arrays(model, baseline, &scale, places);
     csr ratings = model_ratings(model);
-    sparsum_status status = SPARSUM_OK;
-    if (model_find_array(model, SCALE)) {
-        status = model_require_arrays(model, places, ARRAYS, memory->context->error);
-        if (status == SPARSUM_OK) {
-            baseline->mean = scale[MEAN];
-            baseline->lowest = scale[LOWEST];
-            baseline->highest = scale[HIGHEST];
-        }
-    } else if (ratings.values && ratings.entries > 0) {
-        status = fit_in(memory, &ratings, baseline);
+    if (!model_find_array(model, SCALE)) {
+        if (ratings.values && ratings.entries > 0)
+            fit_in(memory, &ratings, baseline);
+    } else if (model_require_arrays(model, places, ARRAYS, memory->context->error) == SPARSUM_OK) {
+        baseline->mean = scale[MEAN];
+        baseline->lowest = scale[LOWEST];
+        baseline->highest = scale[HIGHEST];
     }
     for (int axis = 0; axis < 2; axis++)
         baseline->sides[axis].vectors = baseline->sides[axis].biases; /* rank 0 reads none */
-    return status;
+    return context_status(memory->context);
 }
 
 double model_rating_range(const sparsum_model *model)

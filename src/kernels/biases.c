@@ -59,7 +59,8 @@ static void pass_over_rows(const sweeper *job, int sweep, int last)
     }
 }
 
-static sparsum_status refit_columns(sparsum_context *context, const sweeper *job, double *moved)
+/* Returns how far the biases moved, as a sum of squares over the entries. */
+static double refit_columns(sparsum_context *context, const sweeper *job)
 {
     int64_t columns = job->ratings->columns;
     int64_t *sums = job->sums;
@@ -69,17 +70,18 @@ static sparsum_status refit_columns(sparsum_context *context, const sweeper *job
             sums[column] += sums[part * columns + column];
             sums[part * columns + column] = 0;
         }
-    sparsum_status status =
-        job->ratings->others.exist ? comm_allreduce(context, ON_HOST, sums, columns, SUM_INT64) : SPARSUM_OK;
+    if (job->ratings->others.exist)
+        comm_allreduce(context, ON_HOST, sums, columns, SUM_INT64);
+    double moved = 0;
     for (int64_t column = 0; column < columns; column++) {
         double weight = job->column_degrees[column] + job->penalties[SPARSUM_COLUMNS];
         float *bias = &job->fitted->sides[SPARSUM_COLUMNS].biases[column];
         double before = *bias;
         *bias = nearest_float((double)sums[column] / job->units / weight);
-        *moved += job->column_degrees[column] * (*bias - before) * (*bias - before);
+        moved += job->column_degrees[column] * (*bias - before) * (*bias - before);
         sums[column] = 0;
     }
-    return status;
+    return moved;
 }
 
 /* Each thread has a sum for every column, and all of those stay small beside the entries and the limit. */
@@ -96,37 +98,28 @@ sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const in
                           const double penalties[2], factors *fitted)
 {
     value_statistics values;
-    sparsum_status status = csr_all_statistics(context, ratings, &values);
-    if (status != SPARSUM_OK)
-        return status;
+    if (csr_all_statistics(context, ratings, &values) != SPARSUM_OK)
+        return context_status(context);
     fitted->mean = (float)values.mean;
     fitted->lowest = values.lowest;
     fitted->highest = values.highest;
     int exponent;
     frexp(LARGEST_RESIDUAL * ((double)values.highest - values.lowest) * ratings->rows, &exponent);
-    sweeper job = {ratings,
-                   column_degrees,
-                   penalties,
-                   fitted,
-                   count_parts(context, ratings),
-                   .units = ldexp(1, 62 - exponent)};
     arena scratch = arena_in(context, ON_HOST);
-    job.sums = arena_take(&scratch, (int64_t)job.parts * ratings->columns, sizeof *job.sums);
-    status = context_status(scratch.context);
+    int parts = count_parts(context, ratings);
+    int64_t *sums = arena_take(&scratch, (int64_t)parts * ratings->columns, sizeof *sums);
+    sweeper job = {ratings, column_degrees, penalties, fitted, parts, sums, ldexp(1, 62 - exponent)};
     int64_t entries = csr_all_entries(ratings);
-    for (int sweep = 0, last = SWEEPS; sweep <= last && status == SPARSUM_OK; sweep++) {
-        double moved = 0;
+    for (int sweep = 0, last = SWEEPS; sweep <= last && context_ok(context); sweep++) {
         pass_over_rows(&job, sweep, last);
-        if (sweep < last)
-            status = refit_columns(context, &job, &moved);
+        double moved = sweep < last ? refit_columns(context, &job) : 0;
         if (sweep > 0 && sweep < last && entries >= LARGE_ENTRIES &&
             moved < SETTLED * SETTLED * values.variance * (double)entries)
             last = sweep + 1;
-        status = context_progress(context, "fitting biases", (double)sweep / SWEEPS);
+        context_progress(context, "fitting biases", (double)sweep / SWEEPS);
     }
     arena_release(&scratch);
-    return status == SPARSUM_OK && ratings->others.exist
-               ? comm_allreduce(context, ON_HOST, fitted->sides[SPARSUM_ROWS].biases, ratings->rows,
-                                SUM_FLOAT)
-               : status;
+    if (ratings->others.exist)
+        comm_allreduce(context, ON_HOST, fitted->sides[SPARSUM_ROWS].biases, ratings->rows, SUM_FLOAT);
+    return context_status(context);
 }

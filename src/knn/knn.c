@@ -1,5 +1,4 @@
 /* sparsum_knn: choose the variant, fit its baseline, and search what is left of the values. */
-#include <math.h>
 
 #include "dist/placement.h"
 #include "kernels/biases.h"
@@ -14,6 +13,8 @@ enum { DEFAULT_K = 100, CLASSIC_ONE_IN = 20, THREAD_ENTRIES = 1 << 16 };
 static const double BIAS_PENALTIES[2] = {KNN_BIAS_PENALTY, KNN_BIAS_PENALTY};
 static const double SHRINK_VARIANCES = 50;
 static const float DAMPING = 0.3F;
+
+static const weighting_statistics BINARY = {.weighting = SPARSUM_WEIGHTING_BINARY};
 
 #define OPTIONS_TYPE sparsum_knn_options
 DEFINE_OPTIONS(knn,
@@ -58,13 +59,13 @@ static sparsum_status choose_settings(const sparsum_knn_options *options, const 
 }
 
 /* A vector without entries keeps the mean of all. */
-static sparsum_status fit_own_means(arena *scratch, knn_model *arrays)
+static void fit_own_means(arena *scratch, knn_model *arrays)
 {
     const csr *ratings = &arrays->ratings;
     factor_side *own = &arrays->baseline.sides[arrays->of];
     double *sums = arena_take(scratch, own->count, sizeof *sums);
     if (!sums)
-        return context_status(scratch->context);
+        return;
     value_statistics values = csr_statistics(scratch->context, ratings);
     arrays->baseline.mean = (float)values.mean;
     arrays->baseline.lowest = values.lowest;
@@ -77,15 +78,14 @@ static sparsum_status fit_own_means(arena *scratch, knn_model *arrays)
             arrays->of == SPARSUM_ROWS ? csr_row_length(ratings, vector) : arrays->column_degrees[vector];
         own->biases[vector] = count ? nearest_float(sums[vector] / count - arrays->baseline.mean) : 0;
     }
-    return SPARSUM_OK;
 }
 
-static sparsum_status find_residuals(sparsum_context *context, const sparsum_knn_options *options,
-                                     knn_model *arrays, csr *residuals)
+static void find_residuals(sparsum_context *context, const sparsum_knn_options *options, knn_model *arrays,
+                           csr *residuals)
 {
     const csr *ratings = &arrays->ratings;
     if (biases_fit(context, ratings, arrays->column_degrees, BIAS_PENALTIES, &arrays->baseline) != SPARSUM_OK)
-        return context_status(context);
+        return;
     PARALLEL_FOR(context_threads(context, ratings->entries, THREAD_ENTRIES), schedule(dynamic, 256))
     for (int32_t row = 0; row < ratings->rows; row++)
         for (int64_t at = ratings->offsets[row]; at < ratings->offsets[row + 1]; at++)
@@ -94,33 +94,35 @@ static sparsum_status find_residuals(sparsum_context *context, const sparsum_knn
     if (options->shrink < 0 && options->metric == SPARSUM_COSINE)
         arrays->measure.shrink =
             knn_shrink_of(knn_stored_shrink(SHRINK_VARIANCES * csr_statistics(context, residuals).variance));
-    return SPARSUM_OK;
+}
+
+/* An implicit model makes every value 1, unless the table has a weighting of its own. */
+static bool is_binary(const sparsum_table *table, const knn_model *arrays)
+{
+    return arrays->variant == KNN_IMPLICIT && table->weighting == SPARSUM_WEIGHTING_AUTO;
 }
 
 /* The matrix whose vectors are compared. Jaccard looks only at which cells are there. */
-static sparsum_status find_compared(arena *scratch, const sparsum_table *table,
-                                    const sparsum_knn_options *options, knn_model *arrays, csr *compared)
+static csr find_compared(arena *scratch, const sparsum_table *table, const csr *view,
+                         const sparsum_knn_options *options, knn_model *arrays)
 {
-    csr view = *compared;
-    if (arrays->variant == KNN_IMPLICIT && table->weighting != SPARSUM_WEIGHTING_AUTO)
-        return SPARSUM_OK;
-    compared->values = arena_take(scratch, view.entries, sizeof *view.values);
-    if (!compared->values)
-        return context_status(scratch->context);
-    if (arrays->variant == KNN_IMPLICIT)
-        return weighting_apply(scratch->context, table->name, &view, SPARSUM_WEIGHTING_BINARY,
-                               compared->values);
-    sparsum_status status = find_residuals(scratch->context, options, arrays, compared);
-    if (options->metric == SPARSUM_JACCARD)
-        compared->values = view.values;
-    return status;
+    csr compared = *view;
+    if (is_binary(table, arrays)) {
+        compared.values = arena_take(scratch, view->entries, sizeof *view->values);
+        weighting_use(scratch->context, table->name, view, &BINARY, compared.values);
+    } else if (arrays->variant == KNN_RATINGS) {
+        compared.values = arena_take(scratch, view->entries, sizeof *view->values);
+        find_residuals(scratch->context, options, arrays, &compared);
+        if (options->metric == SPARSUM_JACCARD)
+            compared.values = view->values;
+    }
+    return compared;
 }
 
-static sparsum_status record_options(const sparsum_table *table, const knn_model *arrays,
-                                     sparsum_knn_options used, sparsum_model *model, sparsum_error *error)
+static void record_options(const sparsum_table *table, const knn_model *arrays, sparsum_knn_options used,
+                           sparsum_model *model, sparsum_error *error)
 {
     static const char *const VARIANTS[] = {"ratings", "implicit", "classic"};
-    bool binary = arrays->variant == KNN_IMPLICIT && table->weighting == SPARSUM_WEIGHTING_AUTO;
     char counts[2][DIGITS_ROOM];
     *digits_of_integer(counts[0], arrays->lists.entries) = '\0';
     *digits_of_integer(counts[1], arrays->k) = '\0';
@@ -130,7 +132,7 @@ static sparsum_status record_options(const sparsum_table *table, const knn_model
     const property listed[] = {
         {"variant", VARIANTS[arrays->variant]},
         {"of", NULL},
-        {"weighting", weighting_name(binary ? SPARSUM_WEIGHTING_BINARY : table->weighting)},
+        {"weighting", weighting_name(is_binary(table, arrays) ? SPARSUM_WEIGHTING_BINARY : table->weighting)},
         {"metric", NULL},
         {"center", NULL},
         {"shrink", NULL},
@@ -138,11 +140,10 @@ static sparsum_status record_options(const sparsum_table *table, const knn_model
         {"stored_neighbors", counts[0]},
         {"k", counts[1]},
         {0}};
-    return model_record_options(model, &knn_options, &used, listed, error);
+    model_record_options(model, &knn_options, &used, listed, error);
 }
 
-static sparsum_status store_neighbors(arena *scratch, const csr *compared, knn_model *arrays,
-                                      sparsum_model *model)
+static void store_neighbors(arena *scratch, const csr *compared, knn_model *arrays, sparsum_model *model)
 {
     sparsum_context *context = scratch->context;
     int32_t vectors = csr_size(compared, arrays->of);
@@ -154,61 +155,57 @@ static sparsum_status store_neighbors(arena *scratch, const csr *compared, knn_m
                               .at_once = vectors};
     neighbor_lists lists = {.memory = arena_in(context, ON_HOST)};
     search *opened;
-    sparsum_status status = search_open(context, &request, &opened);
+    search_open(context, &request, &opened);
     arena_release(scratch);
-    if (status == SPARSUM_OK)
-        status = search_run(opened, NULL, vectors, &lists);
+    if (context_ok(context))
+        search_run(opened, NULL, vectors, &lists);
     search_close(opened);
-    if (status == SPARSUM_OK)
-        status = knn_model_finish(context, model, arrays, &lists);
+    if (context_ok(context))
+        knn_model_finish(context, model, arrays, &lists);
     arena_release(&lists.memory);
-    return status;
 }
 
-static sparsum_status fit_view(arena *scratch, const sparsum_table *table, const csr *view,
-                               const sparsum_knn_options *options, knn_model *arrays, sparsum_model *model)
+static void fit_view(sparsum_context *context, const sparsum_table *table, const csr *view,
+                     const sparsum_knn_options *options, knn_model *arrays, sparsum_model *model)
 {
-    sparsum_context *context = scratch->context;
     model_set_data(model, table->ids, view);
-    sparsum_status status = arrays->variant == KNN_IMPLICIT
-                                ? SPARSUM_OK
-                                : model_keep_ratings(model, view->values, scratch->context->error);
+    if (arrays->variant != KNN_IMPLICIT)
+        model_keep_ratings(model, view->values, context->error);
     arrays->ratings = model_ratings(model);
-    status = UNTIL_FAILURE(status, knn_model_start(model, arrays, scratch->context->error),
-                           csr_count(context, view, SPARSUM_COLUMNS, arrays->column_degrees));
-    if (status != SPARSUM_OK)
-        return status;
-    if (arrays->variant == KNN_CLASSIC)
-        return UNTIL_FAILURE(fit_own_means(scratch, arrays), knn_model_finish(context, model, arrays, NULL));
-    csr compared = *view;
-    status = find_compared(scratch, table, options, arrays, &compared);
-    if (status == SPARSUM_OK && arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS)
-        status = knn_model_keep_weights(context, model, &compared);
-    return status == SPARSUM_OK ? store_neighbors(scratch, &compared, arrays, model) : status;
+    knn_model_start(model, arrays, context->error);
+    if (csr_count(context, view, SPARSUM_COLUMNS, arrays->column_degrees) != SPARSUM_OK)
+        return;
+    arena scratch = arena_in(context, ON_HOST);
+    if (arrays->variant == KNN_CLASSIC) {
+        fit_own_means(&scratch, arrays);
+        knn_model_finish(context, model, arrays, NULL);
+    } else {
+        csr compared = find_compared(&scratch, table, view, options, arrays);
+        if (context_ok(context) && arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_ROWS)
+            knn_model_keep_weights(context, model, &compared);
+        store_neighbors(&scratch, &compared, arrays, model);
+    }
+    arena_release(&scratch);
 }
 
-static sparsum_status fit(arena *scratch, sparsum_table *table, const sparsum_knn_options *options,
-                          knn_model *arrays, sparsum_model *model)
+static void fit(sparsum_context *context, sparsum_table *table, const sparsum_knn_options *options,
+                knn_model *arrays, sparsum_model *model)
 {
-    sparsum_context *context = scratch->context;
-    csr cells = {0};
-    const weighting_statistics *learnt = NULL;
     bool implicit = arrays->variant == KNN_IMPLICIT;
-    sparsum_status status =
-        UNTIL_FAILURE(implicit || options->keep_outliers ? SPARSUM_OK : table_refuse_outliers(context, table),
-                      table_feedback(context, table, implicit ? PURCHASES : RATINGS, &cells, &learnt));
-    if (status == SPARSUM_OK)
-        status = cells.entries > 0 ? fit_view(scratch, table, &cells, options, arrays, model)
-                                   : fail_at(context->error, table->name, 0,
-                                             "no value is above 0, so there are no entries to fit");
-    const weighting_statistics binary = {.weighting = SPARSUM_WEIGHTING_BINARY};
-    if (status == SPARSUM_OK)
-        status = model_keep_weighting(
-            model,
-            arrays->variant == KNN_IMPLICIT && table->weighting == SPARSUM_WEIGHTING_AUTO ? &binary : learnt,
-            scratch->context->error);
+    if (!implicit && !options->keep_outliers)
+        table_refuse_outliers(context, table);
+    csr cells;
+    const weighting_statistics *learnt;
+    if (table_feedback(context, table, implicit ? PURCHASES : RATINGS, &cells, &learnt) != SPARSUM_OK)
+        return;
+    if (cells.entries > 0)
+        fit_view(context, table, &cells, options, arrays, model);
+    else
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "no value is above 0, so there are no entries to fit");
     csr_release(&cells);
-    return status;
+    model_keep_weighting(model, is_binary(table, arrays) ? &BINARY : learnt, context->error);
+    record_options(table, arrays, *options, model, context->error);
 }
 
 sparsum_status sparsum_knn(sparsum_context *context, sparsum_table *table, const sparsum_knn_options *options,
@@ -218,15 +215,12 @@ sparsum_status sparsum_knn(sparsum_context *context, sparsum_table *table, const
         return fail_null(error);
     *model = NULL;
     call own = call_begin(context, PHASE_COMPUTE, error);
-    error = context->error;
     sparsum_knn_options chosen;
     knn_model arrays = {0};
     device_choose_cpu(context); /* until the search chooses */
-    arena scratch = arena_in(context, ON_HOST);
-    UNTIL_FAILURE(
-        options_take(&knn_options, options, &chosen, error), choose_settings(&chosen, table, &arrays, error),
-        model_new("the model", KNN_KIND, model, error), fit(&scratch, table, &chosen, &arrays, *model),
-        record_options(table, &arrays, chosen, *model, error));
-    arena_release(&scratch);
+    options_take(&knn_options, options, &chosen, context->error);
+    choose_settings(&chosen, table, &arrays, context->error);
+    if (model_new("the model", KNN_KIND, model, context->error) == SPARSUM_OK)
+        fit(context, table, &chosen, &arrays, *model);
     return model_finish(call_end(own), model);
 }

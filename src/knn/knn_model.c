@@ -57,7 +57,7 @@ static sparsum_status fill_lists(const sparsum_context *context, const neighbor_
     int threads = context_threads(context, copy->rows, THREAD_LISTS);
     uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, context->error);
     if (!heaps)
-        return SPARSUM_NO_MEMORY;
+        return context_status(context);
     PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t query = 0; query < copy->rows; query++) {
         uint64_t *heap = heaps + (int64_t)omp_get_thread_num() * longest;
@@ -106,8 +106,8 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
     if (lists)
         arrays->lists = shape_of_lists(lists, vectors, vectors);
     place_lists(&arrays->lists, places + SETTING_ARRAYS);
-    if ((model_add_arrays(model, places, SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0), context->error)) !=
-        SPARSUM_OK)
+    int count = SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0);
+    if (model_add_arrays(model, places, count, context->error) != SPARSUM_OK)
         return context_status(context);
     const similarity *measure = &arrays->measure;
     const factors *baseline = &arrays->baseline;
@@ -129,11 +129,10 @@ sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_mo
     if (values.lowest == 1 && values.highest == 1)
         return SPARSUM_OK;
     float *weights = NULL;
-    sparsum_status status = model_add_array(
-        model, WEIGHTS, (array_shape){ELEMENT_F32, compared->entries, VECTOR}, &weights, context->error);
-    if (status == SPARSUM_OK)
+    array_shape shape = {ELEMENT_F32, compared->entries, VECTOR};
+    if (model_add_array(model, WEIGHTS, shape, &weights, context->error) == SPARSUM_OK)
         memcpy(weights, compared->values, (size_t)compared->entries * sizeof *weights);
-    return status;
+    return context_status(context);
 }
 
 static sparsum_status damaged(const sparsum_model *model, const char *part, sparsum_error *error)

@@ -64,18 +64,16 @@ static sparsum_status index_raters(arena *memory, const sparsum_model *model, kn
     compared.values = arena_take(&scratch, known.entries, sizeof(float));
     opened->means = arena_take(memory, known.rows, sizeof(double));
     opened->norms = arena_take(memory, known.rows, sizeof(double));
-    sparsum_status status =
-        compared.values ? context_status(memory->context) : context_status(scratch.context);
-    for (int32_t user = 0; compared.values && user < known.rows && status == SPARSUM_OK; user++) {
+    for (int32_t user = 0; opened->norms && user < known.rows; user++) {
         opened->norms[user] = measure_user(arrays, &known, user, &opened->means[user]);
         for (int64_t at = known.offsets[user]; at < known.offsets[user + 1]; at++)
             compared.values[at] = compared_value(arrays, &known, user, at);
     }
     block whole;
-    status = UNTIL_FAILURE(status, block_of_all(&scratch, &compared, &whole),
-                           block_transpose(memory, &whole, &opened->raters));
+    block_of_all(&scratch, &compared, &whole);
+    block_transpose(memory, &whole, &opened->raters);
     arena_release(&scratch);
-    return status;
+    return context_status(memory->context);
 }
 
 sparsum_status knn_newcomers_open(arena *memory, const sparsum_model *model, const knn_model *arrays,
@@ -133,8 +131,7 @@ sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, in
     found.slots = arena_take(&found.memory, count, sizeof *found.slots);
     found.offsets = arena_take(&found.memory, count + 1LL, sizeof *found.offsets);
     found.keys = arena_take(&found.memory, count * k, sizeof *found.keys);
-    sparsum_status status = context_status(found.memory.context);
-    if (status == SPARSUM_OK) {
+    if (found.keys) {
         PARALLEL_FOR(threads, schedule(dynamic))
         for (int32_t user = 0; user < count; user++) {
             found.slots[user] = user;
@@ -143,8 +140,8 @@ sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, in
                 find_list(opened, first + user, overlaps + omp_get_thread_num() * known, (int32_t)k,
                           found.keys + user * k);
         }
-        status = knn_lists_copy(memory, &found, count, (int32_t)known, lists);
+        knn_lists_copy(memory, &found, count, (int32_t)known, lists);
     }
     arena_release(&found.memory);
-    return status;
+    return context_status(memory->context);
 }

@@ -92,16 +92,16 @@ static uint64_t key_of(const knn_ranking *ranking, int32_t user, int32_t item, k
     return top_key(nearest_float(score), item);
 }
 
-sparsum_status knn_ranking_prepare(arena *memory, knn_ranking *ranking)
+void knn_ranking_prepare(arena *memory, knn_ranking *ranking)
 {
     if (ranking->order != KNN_BLENDED && ranking->order != KNN_FILLED)
-        return SPARSUM_OK;
+        return;
     const int32_t *entries = ranking->arrays->column_degrees;
     int32_t items = ranking->arrays->ratings.columns;
     ranking->popularity = arena_take(memory, items, sizeof *ranking->popularity);
     ranking->unvoiced = arena_take(memory, items, sizeof *ranking->unvoiced);
-    if (!context_ok(memory->context))
-        return context_status(memory->context);
+    if (!ranking->unvoiced)
+        return;
     int32_t most = 0;
     for (int32_t item = 0; item < items; item++)
         most = (int32_t)larger(most, entries[item]);
@@ -113,7 +113,6 @@ sparsum_status knn_ranking_prepare(arena *memory, knn_ranking *ranking)
         }
     }
     top_sort(ranking->unvoiced, items);
-    return SPARSUM_OK;
 }
 
 /* They come in the same order for every user, so the first `count` that a user can get are all that matter.

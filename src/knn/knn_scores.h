@@ -50,7 +50,7 @@ typedef struct knn_ranking {
 } knn_ranking;
 
 /* Fills the fields that the order needs, in the arena. */
-sparsum_status knn_ranking_prepare(arena *memory, knn_ranking *ranking);
+void knn_ranking_prepare(arena *memory, knn_ranking *ranking);
 
 /* Writes the user's best items as a sorted list (top_list.h). Between users, `own` is the user's row
  * of the lists. */

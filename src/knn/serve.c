@@ -1,6 +1,5 @@
 /* Serving a neighbourhood model. Scores are summed on the CPU; a classic model first finds the neighbours
  * that a batch needs, on either device. */
-#include <math.h>
 
 #include "dist/placement.h"
 #include "knn/knn_newcomers.h"
@@ -27,12 +26,12 @@ static sparsum_status open_model(server *use)
     knn_state *state = use->state = arena_take(&use->host, 1, sizeof *state);
     if (!state)
         return context_status(use->context);
-    sparsum_status status = knn_model_find(use->context, use->model, &state->arrays);
+    knn_model_find(use->context, use->model, &state->arrays);
     state->lists = state->arrays.lists;
     state->batch = arena_in(use->context, ON_HOST);
     use->column_degrees = state->arrays.column_degrees;
     use->predicts_ratings = state->arrays.variant != KNN_IMPLICIT;
-    return status;
+    return context_status(use->context);
 }
 
 static int64_t keys_at_once(const sparsum_context *context)
@@ -64,16 +63,14 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, double oth
 }
 
 /* Makes `lists` those of these vectors, or of all for NULL. */
-static sparsum_status find_lists(knn_state *state, const int32_t *vectors, int32_t count)
+static void find_lists(knn_state *state, const int32_t *vectors, int32_t count)
 {
     arena_release(&state->batch);
     neighbor_lists found;
-    sparsum_status status =
-        UNTIL_FAILURE(search_run(state->finder, vectors, count, &found),
-                      knn_lists_copy(&state->batch, &found, count,
-                                     csr_size(&state->arrays.ratings, state->arrays.of), &state->lists));
+    int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
+    if (search_run(state->finder, vectors, count, &found) == SPARSUM_OK)
+        knn_lists_copy(&state->batch, &found, count, all, &state->lists);
     arena_release(&found.memory);
-    return status;
 }
 
 /* From "the neighbours of each item" to "the items that each is a neighbour of". */
@@ -86,11 +83,11 @@ static sparsum_status reverse_lists(server *use)
             "this needs a model with at most 2,147,483,647 neighbours in all; fit it with a lower " OPT(k));
     block whole;
     block reversed = {0};
-    sparsum_status status = UNTIL_FAILURE(block_of_all(&use->host, lists, &whole),
-                                          block_transpose(&use->host, &whole, &reversed));
+    block_of_all(&use->host, lists, &whole);
+    block_transpose(&use->host, &whole, &reversed);
     int64_t *offsets = arena_take(&use->host, (int64_t)lists->rows + 1, sizeof *offsets);
-    if (status != SPARSUM_OK || !offsets)
-        return status != SPARSUM_OK ? status : context_status(use->context);
+    if (!offsets)
+        return context_status(use->context);
     for (int64_t item = 0; item <= lists->rows; item++)
         offsets[item] = reversed.offsets[item];
     lists->offsets = offsets;
@@ -102,11 +99,10 @@ static sparsum_status reverse_lists(server *use)
 static sparsum_status start_predicting(server *use, int64_t pairs)
 {
     const knn_model *arrays = &((knn_state *)use->state)->arrays;
-    sparsum_status status =
-        start(use, pairs, false,
-              24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of));
+    double bytes = 24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of);
+    start(use, pairs, false, bytes);
     bool reversed = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
-    return status == SPARSUM_OK && reversed ? reverse_lists(use) : status;
+    return reversed ? reverse_lists(use) : context_status(use->context);
 }
 
 /* `list` is the pair's row of the lists, or -1 if it has none. */
@@ -156,22 +152,22 @@ static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sou
     arena scratch = arena_in(use->context, ON_HOST);
     int32_t *places = arena_take(&scratch, all, sizeof *places);
     int32_t *vectors = arena_take(&scratch, smaller(all, pairs->count), sizeof *vectors);
-    sparsum_status status = context_status(scratch.context);
     int32_t distinct = 0;
-    for (int32_t at = 0; at < pairs->count && status == SPARSUM_OK; at++) {
+    for (int32_t at = 0; vectors && at < pairs->count; at++) {
         int32_t vector = pairs->numbers[state->arrays.of][at];
         if (sources[at] == SOURCE_MODEL && !places[vector]) {
             vectors[distinct++] = vector;
             places[vector] = distinct;
         }
     }
-    for (int32_t first = 0; first < distinct && status == SPARSUM_OK; first += state->batch_vectors) {
+    for (int32_t first = 0; first < distinct && context_ok(use->context); first += state->batch_vectors) {
         int32_t count = (int32_t)smaller(state->batch_vectors, distinct - first);
-        status = UNTIL_FAILURE(find_lists(state, vectors + first, count),
-                               predict_part(use, pairs, places, first, count, sources));
+        find_lists(state, vectors + first, count);
+        if (context_ok(use->context))
+            predict_part(use, pairs, places, first, count, sources);
     }
     arena_release(&scratch);
-    return status;
+    return context_status(use->context);
 }
 
 static sparsum_status take_scratch(server *use, const ranked_users *users)
@@ -210,20 +206,19 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     double share = (double)use->context->memory_limit / 8;
     bool searches = of_items || !users->newcomers;
     device_choose_cpu(use->context);
-    sparsum_status status =
-        searches ? start(use, of_items ? items : users->seen.rows, of_items, share + 32.0 * items)
-                 : SPARSUM_OK;
-    if (!searches)
+    if (searches)
+        start(use, of_items ? items : users->seen.rows, of_items, share + 32.0 * items);
+    else
         state->batch_vectors = (int32_t)larger(keys_at_once(use->context) / state->arrays.k, 1);
-    if (status == SPARSUM_OK && users->newcomers)
-        status = knn_newcomers_open(&use->host, use->model, &state->arrays, &users->seen, &state->newcomers);
-    if (status == SPARSUM_OK && state->finder && of_items) {
-        status = find_lists(state, NULL, items);
+    if (users->newcomers)
+        knn_newcomers_open(&use->host, use->model, &state->arrays, &users->seen, &state->newcomers);
+    if (context_ok(use->context) && state->finder && of_items) {
+        find_lists(state, NULL, items);
         search_close(state->finder);
         state->finder = NULL;
     }
-    if (status == SPARSUM_OK && predicts && of_items)
-        status = reverse_lists(use);
+    if (predicts && of_items)
+        reverse_lists(use);
     state->how = (knn_ranking){.arrays = &state->arrays,
                                .users = users->newcomers ? &state->newcomers.users : &state->arrays,
                                .lists = &state->lists,
@@ -232,12 +227,11 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
                                .keep_seen = users->keep_seen,
                                .count = users->count};
     use->fills_lists = order == KNN_FILLED;
-    if (status == SPARSUM_OK)
-        status = knn_ranking_prepare(&use->host, &state->how);
+    knn_ranking_prepare(&use->host, &state->how);
     limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
     limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
-    return status == SPARSUM_OK ? take_scratch(use, users) : status;
+    return take_scratch(use, users);
 }
 
 static int32_t row_of(const ranked_users *users, int32_t user)
@@ -255,21 +249,20 @@ static sparsum_status find_batch_lists(server *use, const ranked_users *users, c
     }
     arena scratch = arena_in(use->context, ON_HOST);
     int32_t *rows = arena_take(&scratch, seen->rows, sizeof *rows);
-    for (int32_t user = 0; rows && user < seen->rows; user++)
-        rows[user] =
-            (int32_t)larger(row_of(users, seen->first_row + user), 0); /* an unknown user's is not read */
-    sparsum_status status = rows ? find_lists(state, rows, seen->rows) : context_status(scratch.context);
+    for (int32_t user = 0; rows && user < seen->rows; user++) /* an unknown user's list is not read */
+        rows[user] = (int32_t)larger(row_of(users, seen->first_row + user), 0);
+    if (rows)
+        find_lists(state, rows, seen->rows);
     arena_release(&scratch);
-    return status;
+    return context_status(use->context);
 }
 
 static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
 {
     const knn_state *state = use->state;
     bool batched = state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
-    sparsum_status status = batched ? find_batch_lists(use, users, seen) : SPARSUM_OK;
-    if (status != SPARSUM_OK)
-        return status;
+    if (batched && find_batch_lists(use, users, seen) != SPARSUM_OK)
+        return context_status(use->context);
     PARALLEL_FOR(state->threads, schedule(dynamic, 4))
     for (int32_t user = 0; user < seen->rows; user++) {
         int32_t row = row_of(users, seen->first_row + user);

@@ -10,10 +10,10 @@ sparsum_status model_new(const char *name, const char *kind, sparsum_model **mod
 {
     *model = memory_new(1, sizeof **model, error);
     if (!*model)
-        return SPARSUM_NO_MEMORY;
+        return error->status;
     (*model)->name = memory_copy_string(name, error);
     (*model)->summary.kind = memory_copy_string(kind, error);
-    return (*model)->name && (*model)->summary.kind ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    return error->status;
 }
 
 void model_set_data(sparsum_model *model, sparsum_ids *const ids[2], const csr *history)
@@ -32,13 +32,10 @@ void model_set_data(sparsum_model *model, sparsum_ids *const ids[2], const csr *
 sparsum_status model_add_property(sparsum_model *model, const char *name, const char *value,
                                   sparsum_error *error)
 {
-    sparsum_status status =
-        memory_reserve(&model->properties, model->property_count + 1, sizeof(property), error);
-    if (status != SPARSUM_OK)
-        return status;
-    property added = {memory_copy_string(name, error), memory_copy_string(value, error)};
-    model->properties[model->property_count++] = added;
-    return added.name && added.value ? SPARSUM_OK : SPARSUM_NO_MEMORY;
+    if (memory_reserve(&model->properties, model->property_count + 1, sizeof(property), error) == SPARSUM_OK)
+        model->properties[model->property_count++] =
+            (property){memory_copy_string(name, error), memory_copy_string(value, error)};
+    return error->status;
 }
 
 sparsum_status model_add_number(sparsum_model *model, const char *name, float value, sparsum_error *error)
@@ -78,15 +75,13 @@ sparsum_status model_finish(sparsum_status status, sparsum_model **model)
 static sparsum_status adopt_array(sparsum_model *model, const char *name, array_shape shape, const void *data,
                                   sparsum_error *error)
 {
-    char *own_name = data ? memory_copy_string(name, error) : NULL;
-    if (!own_name ||
-        memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error) != SPARSUM_OK) {
-        memory_free(own_name);
+    memory_reserve(&model->arrays, model->array_count + 1, sizeof(named_array), error);
+    char *own_name = memory_copy_string(name, error);
+    if (own_name)
+        model->arrays[model->array_count++] = (named_array){own_name, shape, data, false};
+    else
         memory_free(data);
-        return SPARSUM_NO_MEMORY;
-    }
-    model->arrays[model->array_count++] = (named_array){own_name, shape, data, false};
-    return SPARSUM_OK;
+    return error->status;
 }
 
 sparsum_status model_add_array(sparsum_model *model, const char *name, array_shape shape, void *data,
@@ -105,20 +100,17 @@ sparsum_status model_share_array(sparsum_model *model, const named_array *array,
 sparsum_status model_add_arrays(sparsum_model *model, const array_place *places, int count,
                                 sparsum_error *error)
 {
-    sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < count && status == SPARSUM_OK; index++)
-        status =
-            model_add_array(model, places[index].name, places[index].shape, places[index].pointer, error);
-    return status;
+    for (const array_place *place = places; place < places + count; place++)
+        model_add_array(model, place->name, place->shape, place->pointer, error);
+    return error->status;
 }
 
 sparsum_status model_require_arrays(const sparsum_model *model, const array_place *places, int count,
                                     sparsum_error *error)
 {
     sparsum_status status = SPARSUM_OK;
-    for (int index = 0; index < count && status == SPARSUM_OK; index++)
-        status =
-            model_require_array(model, places[index].name, places[index].shape, places[index].pointer, error);
+    for (const array_place *place = places; place < places + count && status == SPARSUM_OK; place++)
+        status = model_require_array(model, place->name, place->shape, place->pointer, error);
     return status;
 }
 
@@ -133,9 +125,8 @@ sparsum_status model_keep_ratings(sparsum_model *model, const float *values, spa
 csr model_ratings(const sparsum_model *model)
 {
     csr ratings = model->history;
-    if (model_require_array(model, RATINGS, (array_shape){ELEMENT_F32, ratings.entries, VECTOR},
-                            &ratings.values, NULL) != SPARSUM_OK)
-        ratings.values = NULL;
+    model_require_array(model, RATINGS, (array_shape){ELEMENT_F32, ratings.entries, VECTOR}, &ratings.values,
+                        NULL);
     return ratings;
 }
 

@@ -8,8 +8,8 @@ enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAY
 
 static const char WEIGHTING[] = "weighting_numbers";
 
-static sparsum_status match_columns(sparsum_context *context, const sparsum_model *model,
-                                    const sparsum_table *table, csr *cells, bool *any)
+static void match_columns(sparsum_context *context, const sparsum_model *model, const sparsum_table *table,
+                          csr *cells, bool *any)
 {
     csr kept = {.rows = cells->rows,
                 .columns = model->summary.columns,
@@ -17,13 +17,12 @@ static sparsum_status match_columns(sparsum_context *context, const sparsum_mode
                 .indices = memory_new(cells->entries, sizeof(int32_t), context->error),
                 .values = memory_new(cells->entries, sizeof(float), context->error)};
     int32_t *numbers = memory_new(cells->columns, sizeof *numbers, context->error);
-    bool taken = kept.offsets && kept.indices && kept.values && numbers;
-    if (taken)
+    if (numbers)
         ids_translate(table->ids[SPARSUM_COLUMNS], NULL, cells->columns, model->ids[SPARSUM_COLUMNS], numbers,
                       1);
-    for (int32_t column = 0; taken && column < cells->columns; column++)
+    for (int32_t column = 0; numbers && column < cells->columns; column++)
         *any |= numbers[column] >= 0;
-    for (int32_t row = 0; taken && row < cells->rows; kept.offsets[++row] = kept.entries)
+    for (int32_t row = 0; numbers && row < cells->rows; kept.offsets[++row] = kept.entries)
         for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
             if (numbers[cells->indices[at]] >= 0) {
                 kept.indices[kept.entries] = numbers[cells->indices[at]];
@@ -32,10 +31,8 @@ static sparsum_status match_columns(sparsum_context *context, const sparsum_mode
     memory_free(numbers);
     csr_release(cells);
     *cells = kept;
-    if (!taken)
-        return SPARSUM_NO_MEMORY;
     cell repeated; /* none is: this only sorts */
-    return merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated);
+    merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated);
 }
 
 static void place_weighting(const sparsum_model *model, float **numbers, float **idf, array_place *places)
@@ -53,9 +50,8 @@ sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statis
     float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
     place_weighting(model, &numbers, &idf, places);
-    sparsum_status status = model_add_arrays(model, places, WEIGHTING_ARRAYS, error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (model_add_arrays(model, places, WEIGHTING_ARRAYS, error) != SPARSUM_OK)
+        return error->status;
     numbers[WEIGHTING_KIND] = (float)learnt->weighting;
     numbers[WEIGHTING_MEAN_LENGTH] = nearest_float(learnt->mean_length);
     for (int32_t column = 0; learnt->idf && column < model->summary.columns; column++)
@@ -72,11 +68,10 @@ static sparsum_status find_weighting(const sparsum_model *model, weighting_stati
     float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
     place_weighting(model, &numbers, &idf, places);
-    sparsum_status status =
-        UNTIL_FAILURE(model_require_arrays(model, places, WEIGHTING_ARRAYS, error),
-                      memory_reserve(&learnt->idf, model->summary.columns, sizeof(double), error));
-    if (status != SPARSUM_OK)
-        return status;
+    model_require_arrays(model, places, WEIGHTING_ARRAYS, error);
+    learnt->idf = memory_new(model->summary.columns, sizeof *learnt->idf, error);
+    if (!learnt->idf)
+        return error->status;
     if (!(numbers[WEIGHTING_KIND] >= 0 && numbers[WEIGHTING_KIND] <= SPARSUM_WEIGHTING_BM25))
         return fail_at(error, model->name, 0,
                        "the model has a weighting that this version of sparsum doesn't know; upgrade it");
@@ -99,19 +94,18 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
         return fail_at(context->error, table->name, 0,
                        "the model is one of ratings, so each line needs a user, an item and a rating");
     weighting_statistics learnt = {0};
-    sparsum_status status = UNTIL_FAILURE(table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids),
-                                          find_weighting(model, &learnt, context->error));
+    table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids);
+    find_weighting(model, &learnt, context->error);
     const char *reason = values.why_not_negative;
     if (values.kind == RATINGS &&
         (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
         reason = "the model's weighting is for counts";
-    if (status == SPARSUM_OK && reason)
-        status = table_refuse_negative(context, table, learnt.weighting, reason);
-    if (status == SPARSUM_OK)
-        status = UNTIL_FAILURE(table_feedback(context, table, values.kind, cells, NULL),
-                               match_columns(context, model, table, cells, any));
-    if (status == SPARSUM_OK && learnt.weighting > SPARSUM_WEIGHTING_NONE)
-        status = weighting_use(context, table->name, cells, &learnt, cells->values);
+    if (reason)
+        table_refuse_negative(context, table, learnt.weighting, reason);
+    if (table_feedback(context, table, values.kind, cells, NULL) == SPARSUM_OK)
+        match_columns(context, model, table, cells, any);
+    if (learnt.weighting > SPARSUM_WEIGHTING_NONE)
+        weighting_use(context, table->name, cells, &learnt, cells->values);
     memory_free(learnt.idf);
-    return status;
+    return context_status(context);
 }

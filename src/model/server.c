@@ -4,12 +4,11 @@
 
 static sparsum_status check_popularity(const server *use)
 {
-    bool negative = false;
     for (int32_t item = 0; item < use->model->summary.columns; item++)
-        negative |= use->column_degrees[item] < 0;
-    return negative ? fail_at(use->context->error, use->model->name, 0,
-                              "the model is damaged: a column has a negative number of entries; fit it again")
-                    : SPARSUM_OK;
+        if (use->column_degrees[item] < 0)
+            return fail_at(use->context->error, use->model->name, 0,
+                           "the model is damaged: a column has a negative number of entries; fit it again");
+    return SPARSUM_OK;
 }
 
 sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use)
@@ -29,7 +28,7 @@ sparsum_status server_open(sparsum_context *context, const sparsum_model *model,
             "%s is for transform, export and neighbors; to predict or recommend, fit one with factor or knn",
             kind->noun);
     use->steps = kind->server;
-    return UNTIL_FAILURE(use->steps->open(use), check_popularity(use));
+    return UNTIL_FAILURE(context_status(context), use->steps->open(use), check_popularity(use));
 }
 
 void server_close(server *use)

@@ -2,9 +2,9 @@
 #ifndef SPARSUM_MODEL_SOURCES_H
 #define SPARSUM_MODEL_SOURCES_H
 
+#include "base/error.h"
 #include "base/text.h"
 #include "table/ids.h"
-#include "base/error.h"
 
 enum { SOURCE_MODEL, SOURCE_FALLBACK };
 

@@ -18,9 +18,8 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     exporter *job = state;
     *rows = smaller(BATCH_VALUES / job->rank, job->count - job->done);
-    sparsum_status status = memory_reserve(&job->numbers, *rows, sizeof(int32_t), result->context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (memory_reserve(&job->numbers, *rows, sizeof(int32_t), result->context->error) != SPARSUM_OK)
+        return context_status(result->context);
     for (int32_t row = 0; row < *rows; row++)
         job->numbers[row] = job->done + row;
     result->columns[0].values = job->numbers;

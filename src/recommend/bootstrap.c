@@ -67,22 +67,21 @@ sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const j
     *done = (bootstrap){rows, test->users, arena_take(memory, RESAMPLES, sizeof *done->resampled)};
     user_scores *scores = arena_take(memory, test->users, sizeof *scores);
     if (!scores)
-        return context_status(memory->context);
+        return context_status(context);
     gather(rows, count, test, scores);
-    sparsum_status status = SPARSUM_OK;
-    for (int first = 0; first < RESAMPLES && status == SPARSUM_OK; first += STEP) {
+    for (int first = 0; first < RESAMPLES && context_ok(context); first += STEP) {
         PARALLEL_FOR(context_threads(context, (int64_t)STEP * test->users, THREAD_DRAWS))
         for (int at = first; at < first + STEP; at++)
             if (!context_cancelled(context))
                 resample(scores, test->users, random_mix(random_mix(context->seed) + (uint64_t)at),
                          done->resampled[at]);
-        status = context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES);
+        context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES);
     }
     for (int row = 0; row < count; row++)
         for (resampled_metric metric = NDCG; metric < RESAMPLED_METRICS; metric++)
             rows[row].intervals[metric] =
                 rows[row].of_users[metric] ? middle_of(done, row, -1, metric) : (interval){-1, -1};
-    return status;
+    return context_status(context);
 }
 
 bool bootstrap_tells_apart(const bootstrap *done, const judged_row *first, const judged_row *second,

@@ -25,7 +25,6 @@ void sparsum_comparison_init(sparsum_comparison *comparison, size_t size)
 
 typedef struct contest {
     sparsum_context *context;
-    const char *name; /* of the table */
     sparsum_compare_options options;
     arena memory;
     sparsum_table *train, *test;
@@ -37,38 +36,35 @@ typedef struct contest {
     bool on_gpu; /* some fit ran there */
 } contest;
 
-static sparsum_status count_recent(const contest *job, int32_t **recent)
+static int32_t *count_recent(const contest *job)
 {
     const records *all = &job->train->records;
     record_cut cut;
-    sparsum_status status = UNTIL_FAILURE(
-        cut_records(job->context, all, true, RECENT_SHARE, &cut),
-        memory_reserve(recent, job->train->summary.columns, sizeof **recent, job->context->error));
-    for (int64_t record = 0; status == SPARSUM_OK && record < all->count; record++) {
-        int32_t *count = *recent + all->numbers[SPARSUM_COLUMNS][record];
+    cut_records(job->context, all, true, RECENT_SHARE, &cut);
+    int32_t *recent = memory_new(job->train->summary.columns, sizeof *recent, job->context->error);
+    for (int64_t record = 0; recent && record < all->count; record++) {
+        int32_t *count = recent + all->numbers[SPARSUM_COLUMNS][record];
         *count += *count < INT32_MAX && cut_is_later(&cut, record);
     }
-    return status;
+    return recent;
 }
 
-static sparsum_status enter(contest *job, const model_kind *kind, const candidate *own)
+static void enter(contest *job, const model_kind *kind, const candidate *own)
 {
     sparsum_model *model = NULL;
     judging later = {
         .test = job->test, .count = job->options.count, .keep_seen = job->options.keep_seen, .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
-    sparsum_status status = kind->fit(job->context, job->train, own, &model);
+    kind->fit(job->context, job->train, own, &model);
     job->on_gpu |= job->context->space == ON_GPU;
-    status = UNTIL_FAILURE(status, judge_model(&job->memory, model, judged));
-    if (status == SPARSUM_OK && judged->users == 0)
-        status = fail_at(job->context->error, job->name, 0,
-                         "every pair of the test is also in the training part; give " OPT(
-                             keep_seen) " to score repeats, or split " OPT_IS(by, "random"));
+    if (model && judge_model(&job->memory, model, judged) == SPARSUM_OK && judged->users == 0)
+        error_set(job->context->error, SPARSUM_BAD_DATA, job->train->name, 0,
+                  "every pair of the test is also in the training part; "
+                  "give " OPT(keep_seen) " to score repeats, or split " OPT_IS(by, "random"));
     job->rows[job->models] = judged->rows[MODEL];
     job->rows[job->models++].name = own->name;
     sparsum_model_free(model);
-    return status;
 }
 
 static sparsum_status run_contest(contest *job)
@@ -77,8 +73,7 @@ static sparsum_status run_contest(contest *job)
     bool rated = job->rated =
         train->summary.has_values && !job->options.implicit && train->weighting <= SPARSUM_WEIGHTING_NONE;
     bool counted = !rated || table_first_negative(job->context, train) < 0;
-    int32_t *recent = NULL;
-    sparsum_status status = train->summary.has_times ? count_recent(job, &recent) : SPARSUM_OK;
+    int32_t *recent = train->summary.has_times ? count_recent(job) : NULL;
     job->first = (judging){.test = job->test,
                            .count = job->options.count,
                            .keep_seen = job->options.keep_seen,
@@ -86,11 +81,11 @@ static sparsum_status run_contest(contest *job)
                            .recent = recent};
     /* The first that runs also gives the baselines, so those that keep the ratings come first. */
     for (int implicit = !rated; implicit <= counted; implicit++)
-        for (int at = 0; at < KINDS * MOST_CANDIDATES && status == SPARSUM_OK; at++) {
+        for (int at = 0; at < KINDS * MOST_CANDIDATES && context_ok(job->context); at++) {
             const model_kind *kind = ALL_KINDS[at / MOST_CANDIDATES];
             const candidate *own = &kind->candidates[at % MOST_CANDIDATES];
             if (own->name && own->implicit == implicit)
-                status = enter(job, kind, own);
+                enter(job, kind, own);
         }
     job->count = job->models;
     for (int baseline = rated ? BIASES : POPULARITY; baseline <= job->first.last; baseline++)
@@ -98,7 +93,7 @@ static sparsum_status run_contest(contest *job)
     memory_free(recent);
     if (job->on_gpu)
         job->context->space = ON_GPU;
-    return status;
+    return context_status(job->context);
 }
 
 static double value_of(const judged_row *row, resampled_metric metric)
@@ -189,16 +184,17 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
         return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
                     "the comparison must first be filled by sparsum_comparison_init");
     call own = call_begin(context, PHASE_COMPUTE, error);
-    contest job = {.context = context, .name = table->name, .memory = arena_in(context, ON_HOST)};
+    contest job = {.context = context, .memory = arena_in(context, ON_HOST)};
     options_take(&compare_options, options, &job.options, context->error);
     sparsum_split_options split = {sizeof split, job.options.by, job.options.fraction};
     job.options.implicit |= table->has_returns;
-    if (context_ok(context) && !job.options.implicit && !job.options.keep_outliers)
+    if (!job.options.implicit && !job.options.keep_outliers)
         table_refuse_outliers(context, table);
-    UNTIL_FAILURE(
-        context_status(context), sparsum_split(context, table, &split, &job.train, &job.test, context->error),
-        run_contest(&job), bootstrap_run(&job.memory, job.rows, job.count, &job.first, &job.resampled),
-        list_metrics(context, job.rows, job.count, true, result));
+    if (context_ok(context)) /* a public call would clear the error */
+        UNTIL_FAILURE(sparsum_split(context, table, &split, &job.train, &job.test, context->error),
+                      run_contest(&job),
+                      bootstrap_run(&job.memory, job.rows, job.count, &job.first, &job.resampled),
+                      list_metrics(context, job.rows, job.count, true, result));
     comm_begin(context); /* each rank has done all of it, and they agree on the outcome */
     if (comm_end(context) == SPARSUM_OK && comparison)
         sum_up(&job, table, comparison);

@@ -2,7 +2,6 @@
 #include "recommend/evaluate.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "kernels/baseline.h"
 #include "kernels/top_list.h"
@@ -49,7 +48,7 @@ static bool is_left_out(const judge *job, int32_t row, int32_t column)
     return !job->asked->keep_seen && was_seen(job, row, column);
 }
 
-static sparsum_status match_ids(judge *job)
+static void match_ids(judge *job)
 {
     sparsum_ids *const *ids = job->asked->test->ids;
     int32_t rows = ids[SPARSUM_ROWS]->count;
@@ -61,22 +60,19 @@ static sparsum_status match_ids(judge *job)
     job->wanted_by = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t));
     for (int judged = MODEL; judged <= job->asked->last; judged++)
         job->listed[judged] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool));
-    if (!context_ok(job->memory.context))
-        return context_status(job->memory.context);
-    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && context_ok(job->context); axis++)
         ids_translate(ids[axis], NULL, ids[axis]->count, job->model->ids[axis], job->numbers[axis], 1);
-    return SPARSUM_OK;
 }
 
 /* Counts the records that the model was fitted to, and lists the users who have any to score. */
-static sparsum_status find_users(judge *job)
+static void find_users(judge *job)
 {
     judging *asked = job->asked;
     const records *all = &asked->test->records;
     int32_t rows = asked->test->summary.rows;
     int64_t *scored = asked->records = arena_take(job->kept, rows, sizeof *scored);
     if (!scored)
-        return context_status(job->context);
+        return;
     int64_t seen_pairs = 0;
     for (int64_t record = 0; record < all->count; record++) {
         int32_t row = all->numbers[SPARSUM_ROWS][record];
@@ -96,7 +92,6 @@ static sparsum_status find_users(judge *job)
             job->model_rows[user] = job->numbers[SPARSUM_ROWS][row];
             scored[user] = scored[row];
         }
-    return SPARSUM_OK;
 }
 
 /* For the model, and for the baseline unless it is NULL. */
@@ -121,19 +116,18 @@ static void add_errors(judge *job, const predictor *pairs, const factors *baseli
     }
 }
 
-static sparsum_status sum_errors(judge *job, predictor *pairs)
+static void sum_errors(judge *job, predictor *pairs)
 {
     judging *asked = job->asked;
     factors baseline = {0};
-    sparsum_status status =
-        asked->last < BIASES ? SPARSUM_OK : model_find_baseline(&job->memory, job->model, &baseline);
+    if (asked->last >= BIASES)
+        model_find_baseline(&job->memory, job->model, &baseline);
     int last = baseline.sides[SPARSUM_ROWS].biases ? BIASES : MODEL;
-    for (int judged = MODEL; judged <= last && status == SPARSUM_OK; judged++) {
+    for (int judged = MODEL; judged <= last; judged++) {
         asked->rows[judged].metrics.rmse = asked->rows[judged].metrics.mae = 0;
         asked->rows[judged].of_users[RMSE] = arena_take(job->kept, asked->users, sizeof(double));
-        status = context_status(job->context);
     }
-    while (status == SPARSUM_OK && (status = predictor_next(pairs)) == SPARSUM_OK && pairs->batch.count > 0)
+    while (predictor_next(pairs) == SPARSUM_OK && pairs->batch.count > 0)
         add_errors(job, pairs, last == BIASES ? &baseline : NULL);
     for (int judged = MODEL; judged <= last; judged++) {
         sparsum_metrics *sums = &asked->rows[judged].metrics;
@@ -141,29 +135,26 @@ static sparsum_status sum_errors(judge *job, predictor *pairs)
         sums->rmse = sqrt(sums->rmse / scored);
         sums->mae /= scored;
     }
-    return status;
 }
 
 /* A model of weighted values predicts on another scale than the test's. */
-static sparsum_status judge_ratings(judge *job)
+static void judge_ratings(judge *job)
 {
     const char *weighting = sparsum_model_property(job->model, "weighting");
     if (!job->asked->test->summary.has_values || (weighting && strcmp(weighting, "none") != 0))
-        return SPARSUM_OK;
+        return;
     predictor pairs;
-    sparsum_status status = UNTIL_FAILURE(predictor_open(job->context, job->model, job->asked->test, &pairs),
-                                          pairs.use.predicts_ratings ? sum_errors(job, &pairs) : SPARSUM_OK);
+    if (predictor_open(job->context, job->model, job->asked->test, &pairs) == SPARSUM_OK &&
+        pairs.use.predicts_ratings)
+        sum_errors(job, &pairs);
     predictor_close(&pairs);
-    return status;
 }
 
-static sparsum_status count_unknown(judge *job, const server *use)
+static void count_unknown(judge *job, const server *use)
 {
     int32_t *degrees = arena_take(&job->memory, job->view->columns, sizeof *degrees);
-    if (!degrees)
-        return context_status(job->memory.context);
-    sparsum_status status = csr_count(job->context, job->view, SPARSUM_COLUMNS, degrees);
-    for (int judged = 0; judged < JUDGED && status == SPARSUM_OK; judged++) {
+    csr_count(job->context, job->view, SPARSUM_COLUMNS, degrees);
+    for (int judged = 0; judged < JUDGED && context_ok(job->context); judged++) {
         sparsum_metrics *sums = &job->asked->rows[judged].metrics;
         for (int32_t user = 0; user < job->asked->users; user++)
             sums->unknown_users += !server_knows(use, SPARSUM_ROWS, job->model_rows[user]);
@@ -171,7 +162,6 @@ static sparsum_status count_unknown(judge *job, const server *use)
             sums->unknown_items += degrees[column] > 0 &&
                                    !server_knows(use, SPARSUM_COLUMNS, job->numbers[SPARSUM_COLUMNS][column]);
     }
-    return status;
 }
 
 /* Marks the user's test items, and returns how many there are. */
@@ -216,7 +206,7 @@ static void judge_list(judge *job, int judged, int32_t user, int32_t wanted, con
     row->metrics.precision += (double)hits / count;
 }
 
-static sparsum_status sum_lists(judge *job, ranking *ranked)
+static void sum_lists(judge *job, ranking *ranked)
 {
     const judging *asked = job->asked;
     int32_t most_seen = 0;
@@ -225,12 +215,11 @@ static sparsum_status sum_lists(judge *job, ranking *ranked)
     int32_t depth = (int32_t)smaller((int64_t)most_seen + asked->count, job->model->summary.columns);
     uint64_t *popular = arena_take(&job->memory, 2LL * depth, sizeof *popular);
     if (!popular)
-        return context_status(job->memory.context);
+        return;
     for (int judged = POPULARITY; judged <= asked->last; judged++)
         list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : asked->recent, depth,
                      popular + (judged == POPULARITY ? 0 : depth));
-    sparsum_status status = SPARSUM_OK;
-    while (ranking_share_done(ranked) < 1 && (status = ranking_next(ranked)) == SPARSUM_OK)
+    while (ranking_share_done(ranked) < 1 && ranking_next(ranked) == SPARSUM_OK)
         for (int32_t member = 0; member < ranked->batch.rows; member++) {
             int32_t user = ranked->batch.first_row + member;
             int32_t wanted = mark_wanted(job, user);
@@ -238,10 +227,9 @@ static sparsum_status sum_lists(judge *job, ranking *ranked)
             for (int judged = POPULARITY; judged <= asked->last; judged++)
                 judge_list(job, judged, user, wanted, popular + (judged == POPULARITY ? 0 : depth), depth);
         }
-    return status;
 }
 
-static sparsum_status judge_lists(judge *job)
+static void judge_lists(judge *job)
 {
     judging *asked = job->asked;
     const int rankers[] = {MODEL, POPULARITY, RECENT_POPULARITY};
@@ -250,13 +238,13 @@ static sparsum_status judge_lists(judge *job)
         sums->ndcg = sums->recall = sums->precision = sums->coverage = 0;
         asked->rows[rankers[at]].of_users[NDCG] = arena_take(job->kept, asked->users, sizeof(double));
     }
-    if (!context_ok(job->context))
-        return context_status(job->context);
     ranking ranked;
     ranking_request request = {
         .rows = job->model_rows, .users = asked->users, .count = asked->count, .keep_seen = asked->keep_seen};
-    sparsum_status status = UNTIL_FAILURE(ranking_open(job->context, job->model, &request, &ranked),
-                                          count_unknown(job, &ranked.use), sum_lists(job, &ranked));
+    if (ranking_open(job->context, job->model, &request, &ranked) == SPARSUM_OK) {
+        count_unknown(job, &ranked.use);
+        sum_lists(job, &ranked);
+    }
     ranking_close(&ranked);
     for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= asked->last; at++) {
         sparsum_metrics *sums = &asked->rows[rankers[at]].metrics;
@@ -267,7 +255,6 @@ static sparsum_status judge_lists(judge *job)
         sums->recall /= asked->users;
         sums->precision /= asked->users;
     }
-    return status;
 }
 
 /* Empty if it doesn't apply. */
@@ -304,33 +291,19 @@ sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, in
 }
 
 /* Where the test is a log with returns, only what was kept is wanted. */
-static sparsum_status find_purchases(judge *job)
+static void find_purchases(judge *job)
 {
     sparsum_table *test = job->asked->test;
     if (job->asked->among_ratings ||
         (test->values_are < CALLED_AMOUNTS && table_first_negative(job->context, test) < 0))
-        return SPARSUM_OK;
+        return;
     server use;
-    sparsum_status status = server_open(job->context, job->model, &use);
-    bool implicit = status == SPARSUM_OK && !use.predicts_ratings;
+    bool implicit = server_open(job->context, job->model, &use) == SPARSUM_OK && !use.predicts_ratings;
     server_close(&use);
     if (implicit && test->single_use)
         test->single_use = false; /* its records are still needed */
-    return implicit ? table_purchases(job->context, test, &job->view) : status;
-}
-
-static sparsum_status judge_all(judge *job)
-{
-    sparsum_table *test = job->asked->test;
-    sparsum_status status = UNTIL_FAILURE(table_require_records(test, job->context->error), match_ids(job),
-                                          find_purchases(job), find_users(job));
-    if (status != SPARSUM_OK || job->asked->users == 0)
-        return status;
-    status = judge_ratings(job);
-    if (status == SPARSUM_OK &&
-        !job->view) /* only now, as it takes the records of a table for a single use */
-        status = table_view(job->context, test, SPARSUM_REPEATS_LAST, &job->view);
-    return status == SPARSUM_OK ? judge_lists(job) : status;
+    if (implicit)
+        table_purchases(job->context, test, &job->view);
 }
 
 sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *asked)
@@ -344,9 +317,18 @@ sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *a
                  .asked = asked,
                  .kept = memory,
                  .memory = arena_in(memory->context, ON_HOST)};
-    sparsum_status status = judge_all(&job);
+    table_require_records(asked->test, job.context->error);
+    match_ids(&job);
+    find_purchases(&job);
+    find_users(&job);
+    if (asked->users > 0) {
+        judge_ratings(&job);
+        if (!job.view) /* only now, as it takes the records of a table for a single use */
+            table_view(job.context, asked->test, SPARSUM_REPEATS_LAST, &job.view);
+        judge_lists(&job);
+    }
     arena_release(&job.memory);
-    return status;
+    return context_status(job.context);
 }
 
 static sparsum_status check_inputs(sparsum_context *context, const sparsum_model *model,
@@ -359,9 +341,9 @@ static sparsum_status check_inputs(sparsum_context *context, const sparsum_model
             context->error, model->name, 0,
             "the model has forgotten its users; evaluate one that was fitted without " OPT(forget_users));
     server use; /* which refuses a model that is no recommender, even if there is nothing to score */
-    sparsum_status status = server_open(context, model, &use);
+    server_open(context, model, &use);
     server_close(&use);
-    return status == SPARSUM_OK ? table_check_ids(context, test, TABLE_OF_PAIRS, model->ids) : status;
+    return table_check_ids(context, test, TABLE_OF_PAIRS, model->ids);
 }
 
 sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *model, sparsum_table *test,
@@ -379,9 +361,9 @@ sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *m
     options_take(&evaluate_options, options, &chosen, context->error);
     judging job = {.test = test, .count = chosen.count, .keep_seen = chosen.keep_seen, .last = POPULARITY};
     arena memory = arena_in(context, ON_HOST);
-    UNTIL_FAILURE(context_status(context), check_inputs(context, model, test),
-                  judge_model(&memory, model, &job),
-                  list_metrics(context, job.rows, POPULARITY + 1, false, result));
+    check_inputs(context, model, test);
+    judge_model(&memory, model, &job);
+    list_metrics(context, job.rows, POPULARITY + 1, false, result);
     arena_release(&memory);
     if (context_ok(context) && metrics)
         sized_copy_out(metrics, metrics->size, &job.rows[MODEL].metrics, sizeof *metrics);

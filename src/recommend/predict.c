@@ -15,9 +15,8 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     predictor *job = &((prediction_rows *)state)->predictions;
     const records *asked = &job->pairs->records;
-    sparsum_status status = predictor_next(job);
-    if (status != SPARSUM_OK || job->batch.count == 0)
-        return status;
+    if (predictor_next(job) != SPARSUM_OK || job->batch.count == 0)
+        return context_status(result->context);
     *rows = job->batch.count;
     result->columns[USER].values = asked->numbers[SPARSUM_ROWS] + job->first;
     result->columns[ITEM].values = asked->numbers[SPARSUM_COLUMNS] + job->first;

@@ -17,7 +17,7 @@ sparsum_status predictor_open(sparsum_context *context, const sparsum_model *mod
         job->batch.numbers[axis] = arena_take(&use->host, count, sizeof(int32_t));
     job->batch.predictions = arena_take(&use->host, count, sizeof(float));
     job->sources = arena_take(&use->host, count, sizeof(int32_t));
-    return context_status(use->context);
+    return context_status(context);
 }
 
 sparsum_status predictor_next(predictor *job)
@@ -25,9 +25,9 @@ sparsum_status predictor_next(predictor *job)
     server *use = &job->use;
     const records *asked = &job->pairs->records;
     pair_batch *batch = &job->batch;
-    sparsum_status status = table_require_records(job->pairs, job->use.context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    table_require_records(job->pairs, use->context->error);
+    if (!context_ok(use->context))
+        return context_status(use->context);
     job->first += batch->count;
     batch->count = (int32_t)smaller(PAIR_BATCH, asked->count - job->first);
     if (batch->count == 0)
@@ -42,7 +42,7 @@ sparsum_status predictor_next(predictor *job)
                      server_knows(use, SPARSUM_COLUMNS, batch->numbers[SPARSUM_COLUMNS][at]);
         job->sources[at] = known ? SOURCE_MODEL : SOURCE_FALLBACK;
     }
-    status = use->steps->predict(use, batch, job->sources);
+    use->steps->predict(use, batch, job->sources);
     double fraction = (double)(job->first + batch->count) / (double)asked->count;
     return context_progress(use->context, "predicting", fraction);
 }

@@ -3,11 +3,11 @@
 #include "kernels/top_list.h"
 #include "model/new_rows.h"
 
-static sparsum_status gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen)
+static void gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen)
 {
     *seen = *history;
     if (!request->rows)
-        return SPARSUM_OK;
+        return;
     *seen = (csr){.rows = request->users, .columns = history->columns};
     for (int32_t user = 0; user < request->users; user++)
         seen->entries += request->rows[user] < 0 ? 0 : csr_row_length(history, request->rows[user]);
@@ -25,7 +25,6 @@ static sparsum_status gather_seen(server *use, const ranking_request *request, c
             memcpy(seen->values + seen->offsets[user], history->values + history->offsets[row],
                    (size_t)length * sizeof(float));
     }
-    return context_status(use->context);
 }
 
 void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list)
@@ -52,18 +51,17 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
         model_new_rows(context, model, request->history,
                        (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL}, &job->history,
                        &(bool){false});
-    if (UNTIL_FAILURE(
-            context_status(context),
-            gather_seen(use, request, request->history ? &job->history : &model->history, &job->users.seen),
-            use->steps->start_ranking(use, &job->users, &limits)) != SPARSUM_OK)
+    if (context_ok(context))
+        gather_seen(use, request, request->history ? &job->history : &model->history, &job->users.seen);
+    if (!context_ok(context) || use->steps->start_ranking(use, &job->users, &limits) != SPARSUM_OK)
         return context_status(context);
     job->blocks =
         blocks_of(context, &job->users.seen, smaller(limits.users, RANKED_AT_ONCE / count), limits.entries);
     job->popular = arena_take(&use->host, count, sizeof(uint64_t));
     job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t));
-    if (context_ok(use->context))
+    if (job->lists)
         list_popular(job, use->column_degrees, count, job->popular);
-    return context_status(use->context);
+    return context_status(context);
 }
 
 sparsum_status ranking_next(ranking *job)

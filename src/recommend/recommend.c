@@ -70,14 +70,11 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
     recommender *job = state;
     for (int column = 0; column < COLUMNS; column++)
         result->columns[column].values = column == SCORE ? (void *)job->scores : job->numbers[column];
-    sparsum_status status = SPARSUM_OK;
-    while (*rows == 0 && status == SPARSUM_OK && ranking_share_done(&job->ranked) < 1) {
-        status = ranking_next(&job->ranked);
+    while (*rows == 0 && ranking_share_done(&job->ranked) < 1 && ranking_next(&job->ranked) == SPARSUM_OK) {
         result->fraction = ranking_share_done(&job->ranked);
-        if (status == SPARSUM_OK)
-            *rows = fill_rows(job);
+        *rows = fill_rows(job);
     }
-    return status;
+    return context_status(result->context);
 }
 
 static void release(void *state)
@@ -93,33 +90,32 @@ static void release(void *state)
 static sparsum_status list_users(const sparsum_model *model, const sparsum_recommend_options *options,
                                  recommender *job, ranking_request *request)
 {
+    sparsum_context *context = job->host.context;
     const sparsum_ids *known =
         options->history ? options->history->ids[SPARSUM_ROWS] : model->ids[SPARSUM_ROWS];
     if (!options->users && !options->history && known->count == 0)
-        return fail_at(job->host.context->error, model->name, 0,
+        return fail_at(context->error, model->name, 0,
                        "the model has forgotten its users; give those to serve with " OPT(history));
     if (!options->users) {
         job->user_ids = ids_share(known);
         return SPARSUM_OK;
     }
     int32_t *rows = arena_take(&job->host, options->user_count, sizeof *rows);
-    if (!rows)
-        return context_status(job->host.context);
-    sparsum_status status = UNTIL_FAILURE(
-        near_miss_check(job->host.context, options->users, options->user_count, known, SPARSUM_ROWS),
-        ids_new(&job->user_ids, job->host.context->error));
-    for (int32_t index = 0, user; index < options->user_count && status == SPARSUM_OK; index++) {
-        status = ids_add(job->user_ids, options->users[index], &user, job->host.context->error);
-        if (status == SPARSUM_OK)
-            rows[user] = sparsum_ids_find(known, options->users[index]);
-        if (status == SPARSUM_OK && options->history && rows[user] < 0)
-            status = fail_at(job->host.context->error, options->history->name, 0,
-                             "there is no user %s; for the model's own users, drop " OPT(history),
-                             phrase_quoted(options->users[index]).text);
+    near_miss_check(context, options->users, options->user_count, known, SPARSUM_ROWS);
+    if (ids_new(&job->user_ids, context->error) != SPARSUM_OK)
+        return context_status(context);
+    for (int32_t index = 0, user; index < options->user_count; index++) {
+        if (ids_add(job->user_ids, options->users[index], &user, context->error) != SPARSUM_OK)
+            return context_status(context);
+        rows[user] = sparsum_ids_find(known, options->users[index]);
+        if (options->history && rows[user] < 0)
+            return fail_at(context->error, options->history->name, 0,
+                           "there is no user %s; for the model's own users, drop " OPT(history),
+                           phrase_quoted(options->users[index]).text);
     }
     request->rows = rows;
-    request->users = status == SPARSUM_OK ? job->user_ids->count : 0;
-    return status;
+    request->users = job->user_ids->count;
+    return SPARSUM_OK;
 }
 
 static sparsum_status take_buffers(recommender *job)
@@ -148,7 +144,7 @@ static sparsum_status prepare(sparsum_context *context, const sparsum_model *mod
     bool *allowed = options.allowed ? arena_take(&job->host, model->summary.columns, sizeof *allowed) : NULL;
     if (allowed)
         request.allowed = memcpy(allowed, options.allowed, (size_t)model->summary.columns * sizeof *allowed);
-    return UNTIL_FAILURE(context_status(context), list_users(model, &options, job, &request),
+    return UNTIL_FAILURE(list_users(model, &options, job, &request),
                          ranking_open(context, model, &request, &job->ranked), take_buffers(job));
 }
 

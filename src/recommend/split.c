@@ -39,7 +39,7 @@ sparsum_status cut_records(const sparsum_context *context, const records *all, b
     *cut = (record_cut){all, by_time, random_mix(context->seed), 0, 0};
     int64_t *counts = memory_new(DIGITS, sizeof *counts, context->error);
     if (!counts)
-        return SPARSUM_NO_MEMORY;
+        return context_status(context);
     int64_t wanted = larger(smaller(llround(fraction * (double)all->count), all->count - 1), 1);
     int64_t above = 0;
     int64_t equal = 0;
@@ -64,46 +64,45 @@ sparsum_status cut_records(const sparsum_context *context, const records *all, b
     return SPARSUM_OK;
 }
 
-/* `numbers` has each of the source's ids in the part, from 1, once it has come. */
-static sparsum_status copy_id(const sparsum_ids *from, int32_t number, int32_t *numbers, sparsum_ids *to,
-                              int32_t *copy, sparsum_error *error)
+/* Returns the id's number in the part. `numbers` has that, from 1, for each of the source's that has come. */
+static int32_t copy_id(const sparsum_ids *from, int32_t number, int32_t *numbers, sparsum_ids *to,
+                       sparsum_error *error)
 {
     sparsum_id_buffer buffer;
-    *copy = numbers[number] - 1;
-    sparsum_status status =
-        *copy < 0 ? ids_add(to, sparsum_ids_get(from, number, &buffer), copy, error) : SPARSUM_OK;
-    numbers[number] = *copy + 1;
-    return status;
+    int32_t copy = numbers[number] - 1;
+    if (copy < 0)
+        ids_add(to, sparsum_ids_get(from, number, &buffer), &copy, error);
+    numbers[number] = copy + 1;
+    return copy;
 }
 
-static sparsum_status copy_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
-                                bool later, sparsum_table *part)
+static void copy_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut, bool later,
+                      sparsum_table *part)
 {
+    sparsum_error *error = context->error;
     const records *from = &table->records;
     records *to = &part->records;
-    int32_t *numbers[2] = {NULL, NULL};
-    sparsum_status status = UNTIL_FAILURE(from->exact ? records_keep_exact(to, context->error) : SPARSUM_OK,
-                                          records_reserve(to, later ? cut->later : from->count - cut->later,
-                                                          from->values, from->times, context->error));
-    for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-        status = UNTIL_FAILURE(
-            ids_new(&part->ids[axis], context->error),
-            memory_reserve(&numbers[axis], table->ids[axis]->count, sizeof(int32_t), context->error));
-    for (int64_t record = 0; record < from->count && status == SPARSUM_OK; record++) {
+    if (from->exact)
+        records_keep_exact(to, error);
+    records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times, error);
+    int32_t *numbers[2];
+    for (int axis = 0; axis < 2; axis++) {
+        ids_new(&part->ids[axis], error);
+        numbers[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
+    }
+    for (int64_t record = 0; record < from->count && context_ok(context); record++) {
         if (record % PROGRESS_RECORDS == 0)
-            status =
-                context_progress(context, "splitting", (later + (double)record / (double)from->count) / 2);
-        if (status != SPARSUM_OK || cut_is_later(cut, record) != later)
+            context_progress(context, "splitting", (later + (double)record / (double)from->count) / 2);
+        if (cut_is_later(cut, record) != later)
             continue;
         records_copy(from, record, to, to->count);
-        for (int axis = 0; axis < 2 && status == SPARSUM_OK; axis++)
-            status = copy_id(table->ids[axis], from->numbers[axis][record], numbers[axis], part->ids[axis],
-                             &to->numbers[axis][to->count], context->error);
+        for (int axis = 0; axis < 2; axis++)
+            to->numbers[axis][to->count] =
+                copy_id(table->ids[axis], from->numbers[axis][record], numbers[axis], part->ids[axis], error);
         to->count++;
     }
     memory_free(numbers[0]);
     memory_free(numbers[1]);
-    return status;
 }
 
 /* For a table that doesn't say: a symmetric matrix, or pairs without times that have most ids on both sides.
@@ -122,8 +121,7 @@ static bool looks_like_a_graph(const sparsum_table *table)
 static sparsum_status make_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut,
                                 bool later, sparsum_table **part)
 {
-    sparsum_status status = table_new(table->name, table->repeats, table->weighting, part, context->error);
-    if (status == SPARSUM_OK) {
+    if (table_new(table->name, table->repeats, table->weighting, part, context->error) == SPARSUM_OK) {
         (*part)->summary.format = table->summary.format;
         (*part)->summary.directed = table->summary.directed;
         (*part)->kinds =
@@ -132,9 +130,9 @@ static sparsum_status make_part(sparsum_context *context, const sparsum_table *t
         (*part)->values_are = table->values_are;
         snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
                  cut->by_time ? "by time" : "at random");
-        status = copy_part(context, table, cut, later, *part);
+        copy_part(context, table, cut, later, *part);
     }
-    return table_finish(status, part);
+    return table_finish(context_status(context), part);
 }
 
 static sparsum_status find_cut(sparsum_context *context, const sparsum_table *table,
@@ -146,18 +144,15 @@ static sparsum_status find_cut(sparsum_context *context, const sparsum_table *ta
     bool by_time = splits_by_time(table, options->by);
     if (by_time && !table->summary.has_times)
         return fail_at(context->error, table->name, 0,
-                       "there are no times to split by; name their field with " OPT(
-                           columns) ", or use " OPT_IS(by, "random"));
-    sparsum_status status = table_require_records(table, context->error);
-    if (status == SPARSUM_OK && table->records.count > 0)
-        status = cut_records(context, &table->records, by_time, options->fraction, cut);
-    if (status == SPARSUM_OK)
-        status = context_progress(context, "splitting", 0);
-    if (status == SPARSUM_OK && cut->later == table->records.count)
+                       "there are no times to split by; "
+                       "name their field with " OPT(columns) ", or use " OPT_IS(by, "random"));
+    if (table_require_records(table, context->error) == SPARSUM_OK && table->records.count > 0)
+        cut_records(context, &table->records, by_time, options->fraction, cut);
+    if (context_goes_on(context, "splitting", 0) && cut->later == table->records.count)
         return fail_at(context->error, table->name, 0,
                        by_time && cut->later > 1 ? "all records have the same time; use " OPT_IS(by, "random")
                                                  : "a split needs at least two different pairs");
-    return status;
+    return context_status(context);
 }
 
 sparsum_status sparsum_split(sparsum_context *context, const sparsum_table *table,
@@ -171,11 +166,10 @@ sparsum_status sparsum_split(sparsum_context *context, const sparsum_table *tabl
     record_cut cut = {0};
     call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
-    sparsum_status status =
-        UNTIL_FAILURE(options_take(&split_options, options, &chosen, context->error),
-                      find_cut(context, table, &chosen, &cut), make_part(context, table, &cut, false, train),
-                      make_part(context, table, &cut, true, test));
-    if (status != SPARSUM_OK) {
+    options_take(&split_options, options, &chosen, context->error);
+    find_cut(context, table, &chosen, &cut);
+    make_part(context, table, &cut, false, train);
+    if (make_part(context, table, &cut, true, test) != SPARSUM_OK) {
         sparsum_table_free(*train);
         *train = NULL;
     }
