@@ -6,20 +6,17 @@
 
 sparsum_status concepts_reserve(concept_list *list, int64_t more, int64_t members, sparsum_error *error)
 {
-    return UNTIL_FAILURE(
-        sets_reserve(&list->intents, more, members, error),
-        memory_reserve(&list->supports, list->intents.count + more, sizeof *list->supports, error));
+    sets_reserve(&list->intents, more, members, error);
+    return memory_reserve(&list->supports, list->intents.count + more, sizeof *list->supports, error);
 }
 
-sparsum_status concepts_append(concept_list *list, const concept_list *more, sparsum_error *error)
+void concepts_append(concept_list *list, const concept_list *more, sparsum_error *error)
 {
     int64_t count = more->intents.count;
-    sparsum_status status = concepts_reserve(list, count, sets_members(&more->intents), error);
-    if (status == SPARSUM_OK && count > 0) {
+    if (concepts_reserve(list, count, sets_members(&more->intents), error) == SPARSUM_OK && count > 0) {
         memcpy(list->supports + list->intents.count, more->supports, (size_t)count * sizeof *list->supports);
         sets_copy(&list->intents, &more->intents);
     }
-    return status;
 }
 
 void concepts_release(concept_list *list)

@@ -10,7 +10,7 @@ typedef struct concept_list {
 } concept_list;
 
 sparsum_status concepts_reserve(concept_list *list, int64_t more, int64_t members, sparsum_error *error);
-sparsum_status concepts_append(concept_list *list, const concept_list *more, sparsum_error *error);
+void concepts_append(concept_list *list, const concept_list *more, sparsum_error *error);
 void concepts_release(concept_list *list);
 
 typedef struct concept_query {

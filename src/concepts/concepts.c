@@ -5,6 +5,8 @@
 #include "runtime/result.h"
 
 enum { BATCH_ROWS = 1 << 16, BATCH_MEMBERS = 1 << 22 };
+#define KEEP_FEWER OPT(top) " or " OPT(min_support) " keep fewer"
+static const char ADVICE[] = OPT(count) " and " OPT(unsorted) " need none for them, and " KEEP_FEWER;
 
 #define OPTIONS_TYPE sparsum_concepts_options
 DEFINE_OPTIONS(concepts, MIN_SUPPORT_OPTION,
@@ -35,7 +37,7 @@ static void release(void *state)
 }
 
 /* Cuts the batch where its extents grow too large. */
-static sparsum_status find_extents(const sparsum_context *context, lister *job, int64_t *rows)
+static void find_extents(const sparsum_context *context, lister *job, int64_t *rows)
 {
     const int32_t *supports = job->list->supports + job->next;
     set_list *extents = &job->extents;
@@ -48,7 +50,7 @@ static sparsum_status find_extents(const sparsum_context *context, lister *job, 
     int threads = context_threads(context, members, 1 << 14);
     int32_t *intents = memory_new(job->all.longest_row + 1LL, (size_t)threads * 4, context->error);
     if (!intents)
-        return SPARSUM_NO_MEMORY;
+        return;
     *rows = extents->count = count;
     for (int64_t row = 0; row < count; row++)
         extents->offsets[row + 1] = extents->offsets[row] + supports[row];
@@ -61,21 +63,19 @@ static sparsum_status find_extents(const sparsum_context *context, lister *job, 
                                extents->members + extents->offsets[row]);
     }
     memory_free(intents);
-    return SPARSUM_OK;
 }
 
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     lister *job = state;
-    sparsum_status status = SPARSUM_OK;
     if (job->search && job->next == job->list->intents.count) {
         job->next = 0;
-        status = concept_search_next(job->search, &job->list);
+        job->list = concept_search_next(job->search);
     }
     int64_t count = job->list->intents.count;
     *rows = smaller(count - job->next, job->search ? count : BATCH_ROWS);
-    if (status == SPARSUM_OK && job->with_extents && *rows > 0)
-        status = find_extents(result->context, job, rows);
+    if (job->with_extents && *rows > 0)
+        find_extents(result->context, job, rows);
     job->columns[0] = (set_column){.sets = &job->list->intents, .first = job->next};
     result->columns[0].values = *rows > 0 ? job->list->supports + job->next : NULL;
     job->next += *rows;
@@ -83,32 +83,31 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
     return context_progress(result->context, "writing", result->fraction);
 }
 
-static sparsum_status choose_options(const sparsum_concepts_options *given, sparsum_concepts_options *chosen,
-                                     sparsum_error *error)
+static sparsum_concepts_options choose_options(const sparsum_concepts_options *given, sparsum_error *error)
 {
-    sparsum_status status = options_take(&concepts_options, given, chosen, error);
-    if (status == SPARSUM_OK && chosen->top && chosen->unsorted)
-        return fail(error, SPARSUM_BAD_ARGUMENT, OPT(top) " cuts the sorted order; drop " OPT(unsorted));
-    return status;
+    sparsum_concepts_options chosen;
+    options_take(&concepts_options, given, &chosen, error);
+    if (chosen.top && chosen.unsorted)
+        error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  OPT(top) " cuts the sorted order; drop " OPT(unsorted));
+    return chosen;
 }
 
-static sparsum_status start(sparsum_context *context, sparsum_table *table,
-                            const sparsum_concepts_options *options, lister *job)
+static void start(sparsum_context *context, sparsum_table *table, const sparsum_concepts_options *options,
+                  lister *job)
 {
     concept_query query = {
         .min_support = options->min_support, .min_size = options->min_size, .listing = true};
     job->list = &job->sorted;
     job->with_extents = options->extents;
     job->columns[1].sets = &job->extents;
-    if (UNTIL_FAILURE(crosses_make(context, table, &job->all),
-                      options->extents ? crosses_index(&job->all) : SPARSUM_OK) != SPARSUM_OK)
-        return context_status(context);
+    job->all = crosses_make(context, table);
+    if (options->extents)
+        crosses_index(&job->all);
     if (options->unsorted)
-        return concept_search_new(context, &job->all, query, &job->search);
-    return collect_concepts(context, &job->all, query, options->top,
-                            OPT(count) " and " OPT(unsorted) " need none for them, and " OPT(top) " or " OPT(
-                                min_support) " keep fewer",
-                            &job->sorted);
+        job->search = concept_search_new(context, &job->all, query);
+    else
+        job->sorted = collect_concepts(context, &job->all, query, options->top, ADVICE);
 }
 
 sparsum_status sparsum_concepts(sparsum_context *context, sparsum_table *table,
@@ -118,8 +117,7 @@ sparsum_status sparsum_concepts(sparsum_context *context, sparsum_table *table,
     if (!context || !table || !result)
         return fail_null(error);
     call own = call_begin(context, PHASE_COMPUTE, error);
-    sparsum_concepts_options chosen;
-    choose_options(options, &chosen, context->error);
+    sparsum_concepts_options chosen = choose_options(options, context->error);
     lister *job = result_new(context, next, release, sizeof *job, result);
     if (!job)
         return call_end(own);
@@ -128,8 +126,8 @@ sparsum_status sparsum_concepts(sparsum_context *context, sparsum_table *table,
         {"intent", SPARSUM_SET, table->ids[SPARSUM_COLUMNS], &job->columns[0], 1},
         {"extent", SPARSUM_SET, table->ids[SPARSUM_ROWS], &job->columns[1], 1}};
     (*result)->item_column = (*result)->item_sets = 1;
-    UNTIL_FAILURE(start(context, table, &chosen, job),
-                  result_add_columns(*result, columns, 2 + chosen.extents));
+    start(context, table, &chosen, job);
+    result_add_columns(*result, columns, 2 + chosen.extents);
     return result_finish(call_end(own), result);
 }
 
@@ -139,16 +137,12 @@ sparsum_status sparsum_count_concepts(sparsum_context *context, sparsum_table *t
 {
     if (!context || !table || !count)
         return fail_null(error);
-    *count = 0;
     call own = call_begin(context, PHASE_COMPUTE, error);
-    sparsum_concepts_options chosen;
-    if (choose_options(options, &chosen, context->error) != SPARSUM_OK)
-        return call_end(own);
-    crosses all;
+    sparsum_concepts_options chosen = choose_options(options, context->error);
+    crosses all = crosses_make(context, table);
     concept_query query = {
         .min_support = chosen.min_support, .min_size = chosen.min_size, .enough = chosen.top};
-    UNTIL_FAILURE(crosses_make(context, table, &all), count_concepts(context, &all, query, count));
-    *count = chosen.top ? smaller(*count, chosen.top) : *count;
+    *count = smaller(count_concepts(context, &all, query), chosen.top > 0 ? chosen.top : INT64_MAX);
     crosses_release(&all);
     return call_end(own);
 }

@@ -10,9 +10,7 @@
 enum { ROUND_ROWS = 1 << 22, RUN_CONCEPTS = 64 };
 static const char ADVICE[] = "a higher " OPT(min_support) " keeps fewer";
 
-/* An extent's hash is the sum of each 32 of its bits times a random number, so it can be added up by rows
- * too.
- */
+/* An extent's hash is the sum of each 32 of its bits times a random number, so it adds up by rows too. */
 typedef struct print {
     uint64_t hash;
     int32_t support;
@@ -195,35 +193,32 @@ static void cover_concept(const coverer *job, int32_t upper, workspace *own)
     own->used += count;
 }
 
-static sparsum_status keep_round(sparsum_context *context, const coverer *job, int threads, int32_t first,
-                                 int32_t end, lattice *made)
+static void keep_round(sparsum_context *context, const coverer *job, int threads, int32_t first, int32_t end,
+                       lattice *made)
 {
     int64_t count = made->count;
     for (workspace *own = job->spaces; own < job->spaces + threads; own->used = 0, own++) {
         count += own->used;
         if (own->failed)
-            return fail(context->error, SPARSUM_NO_MEMORY,
-                        "out of memory for the lattice's pairs; raise " OPT(min_support));
+            error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
+                      "out of memory for the lattice's pairs; raise " OPT(min_support));
     }
-    sparsum_status status =
-        UNTIL_FAILURE(memory_reserve(&made->lowers, count, sizeof *made->lowers, context->error),
-                      memory_reserve(&made->uppers, count, sizeof *made->uppers, context->error));
-    for (int32_t upper = first; upper < end && status == SPARSUM_OK; upper++)
+    memory_reserve(&made->lowers, count, sizeof *made->lowers, context->error);
+    memory_reserve(&made->uppers, count, sizeof *made->uppers, context->error);
+    for (int32_t upper = first; upper < end && context_ok(context); upper++)
         for (int32_t at = 0; at < job->found[upper].count; at++) {
             made->lowers[made->count] =
                 job->spaces[job->found[upper].thread].lowers[job->found[upper].first + at];
             made->uppers[made->count++] = upper;
         }
-    return status;
 }
 
 /* Visits the concepts that have rows, in rounds between which it reports progress. */
-static sparsum_status visit_all(sparsum_context *context, const coverer *job, int threads,
-                                void (*visit)(const coverer *, int32_t, workspace *), lattice *made)
+static void visit_all(sparsum_context *context, const coverer *job, int threads,
+                      void (*visit)(const coverer *, int32_t, workspace *), lattice *made)
 {
     int32_t count = job->bottom >= 0 ? job->bottom : (int32_t)job->concepts->intents.count;
-    sparsum_status status = SPARSUM_OK;
-    for (int32_t first = 0, end = 0; first < count && status == SPARSUM_OK; first = end) {
+    for (int32_t first = 0, end = 0; first < count && context_ok(context); first = end) {
         for (int64_t rows = 0; end < count && (rows < ROUND_ROWS || end - first < threads); end++)
             rows += job->concepts->supports[end] + RUN_CONCEPTS;
         PARALLEL_FOR(threads,
@@ -231,25 +226,23 @@ static sparsum_status visit_all(sparsum_context *context, const coverer *job, in
         for (int32_t number = first; number < end; number++)
             if (!context_cancelled(context))
                 visit(job, number, &job->spaces[omp_get_thread_num()]);
-        status = UNTIL_FAILURE(context_progress(context, "linking", (double)end / count),
-                               keep_round(context, job, threads, first, end, made),
-                               lattice_require(context, made, 0));
+        context_progress(context, "linking", (double)end / count);
+        keep_round(context, job, threads, first, end, made);
+        lattice_require(context, made, 0);
     }
-    return status;
 }
 
-sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made)
+void lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made)
 {
     *made = (lattice){.room = room_now()};
     const concept_list *concepts = &made->concepts;
-    sparsum_status status = collect_concepts(context, all, (concept_query){.min_support = min_support}, 0,
-                                             ADVICE, &made->concepts);
+    made->concepts = collect_concepts(context, all, (concept_query){.min_support = min_support}, 0, ADVICE);
     int64_t count = concepts->intents.count;
-    if (status != SPARSUM_OK || count == 0)
-        return status;
     if (count >= INT32_MAX)
-        return fail(context->error, SPARSUM_BAD_DATA,
-                    "a lattice can have at most 2^31 - 2 concepts; raise " OPT(min_support));
+        error_set(context->error, SPARSUM_BAD_DATA, NULL, 0,
+                  "a lattice can have at most 2^31 - 2 concepts; raise " OPT(min_support));
+    if (!context_ok(context) || count == 0)
+        return;
     coverer job = {.all = all,
                    .concepts = concepts,
                    .min_support = (int32_t)larger(min_support, 1),
@@ -273,23 +266,21 @@ sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_
         own->prints = arena_take(&memory, all->rows.columns, sizeof(print));
         own->extent_bits = arena_take(&memory, all->rows.rows / 64 + 1, sizeof(uint64_t));
     }
-    status = context_status(memory.context);
-    if (job.factors && job.spaces && status == SPARSUM_OK)
-        status = visit_all(context, &job, threads, enter_concept, made);
-    if (job.factors && job.spaces && status == SPARSUM_OK)
-        status = visit_all(context, &job, threads, cover_concept, made);
+    if (job.factors && job.spaces) {
+        visit_all(context, &job, threads, enter_concept, made);
+        visit_all(context, &job, threads, cover_concept, made);
+    }
     for (int thread = 0; job.spaces && thread < threads; thread++)
         memory_free(job.spaces[thread].lowers);
     arena_release(&memory);
-    return status;
 }
 
-sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more)
+void lattice_require(const sparsum_context *context, const lattice *made, int64_t more)
 {
     const set_list *intents = &made->concepts.intents;
     int64_t bytes =
         sets_bytes(intents) + 4 * intents->count + 8 * made->count + (int64_t)context->held[ON_HOST];
-    return require_room(context, made->room, made->count, "pairs of concepts", bytes + more, ADVICE);
+    require_room(context, made->room, made->count, "pairs of concepts", bytes + more, ADVICE);
 }
 
 void lattice_release(lattice *made)

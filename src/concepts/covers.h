@@ -8,21 +8,21 @@ typedef struct lattice {
     concept_list concepts; /* sorted */
     int64_t count;         /* of pairs, by the upper concept and then the lower */
     int32_t *lowers, *uppers;
-    memory_room room;
+    double room; /* from room_now */
 } lattice;
 
 /* Fails unless there is room for the lattice, the arenas and `more` bytes. */
-sparsum_status lattice_require(const sparsum_context *context, const lattice *made, int64_t more);
+void lattice_require(const sparsum_context *context, const lattice *made, int64_t more);
 
 /* Needs crosses_index. Release the lattice whether or not this succeeds. */
-sparsum_status lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made);
+void lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made);
 void lattice_release(lattice *made);
 
 /* In diagram.c. Fails unless the lattice is small enough to be read. */
-sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support);
+void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support);
 
 /* `names` is a file of them, or NULL. */
-sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn,
-                            const char *names, sparsum_result **result);
+void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, const char *names,
+                  sparsum_result **result);
 
 #endif

@@ -6,24 +6,26 @@
 #include "table/block.h"
 #include "table/view.h"
 
-sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made)
+crosses crosses_make(sparsum_context *context, sparsum_table *table)
 {
-    *made = (crosses){.table = table, .memory = arena_in(context, ON_HOST)};
+    crosses made = {.table = table, .memory = arena_in(context, ON_HOST)};
     const csr *view;
-    if (table_purchases(context, table, &view) != SPARSUM_OK)
-        return context_status(context);
+    if (!context_ok(context) || table_purchases(context, table, &view) != SPARSUM_OK)
+        return made;
     if (view->entries > INT32_MAX)
-        return fail_at(context->error, table->name, 0, "a context can have at most 2,147,483,647 crosses");
-    made->rows = (csr){.rows = view->rows,
-                       .columns = view->columns,
-                       .entries = view->entries,
-                       .offsets = memory_share(view->offsets),
-                       .indices = memory_share(view->indices)};
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "a context can have at most 2,147,483,647 crosses");
+    made.rows = (csr){.rows = view->rows,
+                      .columns = view->columns,
+                      .entries = view->entries,
+                      .offsets = memory_share(view->offsets),
+                      .indices = memory_share(view->indices)};
     for (int32_t row = 0; row < view->rows; row++)
-        made->longest_row = (int32_t)larger(made->longest_row, csr_row_length(&made->rows, row));
-    made->supports = arena_take(&made->memory, view->columns, sizeof *made->supports);
-    return made->supports ? csr_count(context, &made->rows, SPARSUM_COLUMNS, made->supports)
-                          : context_status(made->memory.context);
+        made.longest_row = (int32_t)larger(made.longest_row, csr_row_length(view, row));
+    made.supports = arena_take(&made.memory, view->columns, sizeof *made.supports);
+    if (made.supports)
+        csr_count(context, &made.rows, SPARSUM_COLUMNS, made.supports);
+    return made;
 }
 
 /* Its bits then take at most twice the memory of its rows. */
@@ -32,25 +34,22 @@ static bool is_full(const crosses *all, int32_t column)
     return 64 * (int64_t)all->supports[column] >= all->rows.rows;
 }
 
-sparsum_status crosses_index(crosses *all)
+void crosses_index(crosses *all)
 {
-    csr pattern = all->rows;
-    pattern.values = NULL;
     block whole;
     block transposed;
-    sparsum_status status = UNTIL_FAILURE(block_of_all(&all->memory, &pattern, &whole),
-                                          block_transpose(&all->memory, &whole, &transposed));
-    if (status != SPARSUM_OK)
-        return status;
+    block_of_all(&all->memory, &all->rows, &whole);
+    if (block_transpose(&all->memory, &whole, &transposed) != SPARSUM_OK)
+        return;
     all->column_offsets = transposed.offsets;
     all->column_rows = transposed.indices;
-    int64_t words = divide_up(pattern.rows, 64);
+    int64_t words = divide_up(all->rows.rows, 64);
     int64_t full = 0;
-    for (int32_t column = 0; column < pattern.columns; column++)
+    for (int32_t column = 0; column < all->rows.columns; column++)
         full += is_full(all, column);
-    all->column_bits = arena_take(&all->memory, pattern.columns, sizeof(uint64_t *));
+    all->column_bits = arena_take(&all->memory, all->rows.columns, sizeof(uint64_t *));
     uint64_t *bits = arena_take(&all->memory, full * words, sizeof *bits);
-    for (int32_t column = 0; bits && column < pattern.columns; column++) {
+    for (int32_t column = 0; bits && column < all->rows.columns; column++) {
         if (!is_full(all, column))
             continue;
         for (int32_t at = transposed.offsets[column]; at < transposed.offsets[column + 1]; at++)
@@ -58,7 +57,6 @@ sparsum_status crosses_index(crosses *all)
         all->column_bits[column] = bits;
         bits += words;
     }
-    return context_status(all->memory.context);
 }
 
 void crosses_release(crosses *all)

@@ -1,4 +1,6 @@
-/* A table as a formal context: every stored entry that is not 0 is a cross. */
+/* A table as a formal context: every stored entry that is not 0 is a cross.
+ *
+ * Like the runtime's steps, those of this folder do nothing once the call has failed. */
 #ifndef SPARSUM_CONCEPTS_CROSSES_H
 #define SPARSUM_CONCEPTS_CROSSES_H
 
@@ -8,7 +10,7 @@
 
 typedef struct crosses {
     const sparsum_table *table;
-    csr rows;
+    csr rows;          /* without values */
     int32_t *supports; /* of each column */
     int32_t longest_row;
 
@@ -19,8 +21,8 @@ typedef struct crosses {
 } crosses;
 
 /* Release them whether or not this succeeds. */
-sparsum_status crosses_make(sparsum_context *context, sparsum_table *table, crosses *made);
-sparsum_status crosses_index(crosses *all);
+crosses crosses_make(sparsum_context *context, sparsum_table *table);
+void crosses_index(crosses *all);
 void crosses_release(crosses *all);
 
 /* Counts the rows that have all the columns, and lists them in rising order unless `extent` is NULL. */

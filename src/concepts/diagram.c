@@ -9,24 +9,17 @@
 
 enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, MOST_NAME_BYTES = 48 };
 
-sparsum_status diagram_check(sparsum_context *context, const crosses *all, int32_t min_support)
+void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support)
 {
     concept_query query = {.min_support = min_support, .on_cpu = true, .enough = MOST_CONCEPTS + 1};
-    int64_t count;
-    int32_t support;
-    sparsum_status status = count_concepts(context, all, query, &count);
-    if (status != SPARSUM_OK || count <= MOST_CONCEPTS)
-        return status;
-    status = support_for(context, all, query, MOST_CONCEPTS + 1, &support);
-    query.min_support = support + 1;
-    if (status == SPARSUM_OK)
-        status = count_concepts(context, all, query, &count);
-    if (status != SPARSUM_OK)
-        return status;
-    return fail_at(context->error, all->table->name, 0,
-                   "a diagram of over %d concepts can't be read; " OPT_IS(
-                       min_support, "%d") " leaves %d, and a higher one fewer",
-                   MOST_CONCEPTS, query.min_support, (int)count);
+    if (count_concepts(context, all, query) <= MOST_CONCEPTS)
+        return;
+    query.min_support = support_for(context, all, query, MOST_CONCEPTS + 1) + 1;
+    int64_t count = count_concepts(context, all, query);
+    error_set(context->error, SPARSUM_BAD_DATA, all->table->name, 0,
+              "a diagram of over %d concepts "
+              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and a higher one fewer",
+              MOST_CONCEPTS, query.min_support, (int)count);
 }
 
 typedef struct drawing {
@@ -128,8 +121,8 @@ static void put_diagram(const drawing *job)
     fputs("}\n", job->out);
 }
 
-sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn,
-                            const char *names, sparsum_result **result)
+void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, const char *names,
+                  sparsum_result **result)
 {
     item_names read = {0};
     listing list = {.context = context};
@@ -143,7 +136,7 @@ sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const 
     job.names = read.texts;
     char *text = NULL;
     size_t length;
-    if (job.placed && context_ok(context)) {
+    if (context_ok(context)) {
         job.out = open_memstream(&text, &length);
         if (job.out)
             put_diagram(&job);
@@ -155,5 +148,5 @@ sparsum_status diagram_draw(sparsum_context *context, const crosses *all, const 
     free(text);
     names_release(&read);
     arena_release(&memory);
-    return listing_finish(&list, (const char *const[]){"dot"}, 1, result);
+    listing_finish(&list, (const char *const[]){"dot"}, 1, result);
 }

@@ -4,8 +4,7 @@
 
 #include "base/memory.h"
 
-/* One warp passes over a node's rows for each quad and each 32 addable columns, and can't be stopped there.
- */
+/* One warp passes over a node's rows for each quad and each 32 addable columns, and can't be stopped. */
 enum { MOST_NODE_STEPS = 1 << 16, MOST_ROWS = UINT16_MAX };
 static const int64_t BATCH_BYTES = 32 << 20;
 
@@ -17,18 +16,6 @@ static void add_mask(table_batch *batch, const uint64_t *mask, const uint64_t *m
     batch->quads += (words + 1) / 2;
 }
 
-static sparsum_status make_room(handover *link, const mask_table *table, int64_t legend_words,
-                                sparsum_error *error)
-{
-    table_batch *batch = &link->batch;
-    return UNTIL_FAILURE(
-        memory_reserve(&batch->tables, batch->count + 1, sizeof *table, error),
-        memory_reserve(&batch->masks, batch->quads + (table->rows + 2LL) * table->quads, 16, error),
-        memory_reserve(&batch->weights, batch->rows + table->rows, sizeof(int32_t), error),
-        memory_reserve(&link->legend_starts, batch->count + 1, sizeof(int64_t), error),
-        memory_reserve(&link->legends, link->legend_words + legend_words, sizeof(int32_t), error));
-}
-
 static void add_table(walker *own, mask_table table, const node *made, const uint64_t *intent,
                       const uint64_t *addable)
 {
@@ -36,7 +23,12 @@ static void add_table(walker *own, mask_table table, const node *made, const uin
     table_batch *batch = &link->batch;
     const legend *names = own->names.data;
     int64_t legend_words = (int64_t)sizeof *names / 4 + names->count + names->common;
-    if (make_room(link, &table, legend_words, &own->error) != SPARSUM_OK)
+    memory_reserve(&batch->tables, batch->count + 1, sizeof table, &own->error);
+    memory_reserve(&batch->masks, batch->quads + (table.rows + 2LL) * table.quads, 16, &own->error);
+    memory_reserve(&batch->weights, batch->rows + table.rows, sizeof(int32_t), &own->error);
+    memory_reserve(&link->legend_starts, batch->count + 1, sizeof(int64_t), &own->error);
+    memory_reserve(&link->legends, link->legend_words + legend_words, sizeof(int32_t), &own->error);
+    if (own->error.status != SPARSUM_OK)
         return;
     table.first_quad = batch->quads;
     table.first_weight = batch->rows;
@@ -72,12 +64,13 @@ static void add_table(walker *own, mask_table table, const node *made, const uin
 bool handover_take(walker *own, const node *made, const uint64_t *intent, const uint64_t *addable,
                    int32_t support)
 {
+    const legend *names = own->names.data;
     mask_table table = {.rows = made->rows,
                         .quads = (made->words + 1) / 2,
-                        .used_words = (((const legend *)own->names.data)->count + 31) / 32,
+                        .used_words = (names->count + 31) / 32,
                         .addable = count_bits(addable, made->words),
                         .support = support,
-                        .min_size = own->job->min_size - ((const legend *)own->names.data)->common};
+                        .min_size = own->job->min_size - names->common};
     if (table.rows > MOST_ROWS || table.rows * divide_up(table.addable, 32) * table.quads > MOST_NODE_STEPS)
         return false;
     pthread_mutex_lock(&own->job->handover->lock);
@@ -86,7 +79,7 @@ bool handover_take(walker *own, const node *made, const uint64_t *intent, const 
     return true;
 }
 
-sparsum_status handover_run(handover *link, walker *walkers, int count)
+void handover_run(handover *link, walker *walkers, int count)
 {
     const walk *job = walkers->job;
     const gpu_concepts *found = &link->found;
@@ -95,7 +88,7 @@ sparsum_status handover_run(handover *link, walker *walkers, int count)
     if (IS_GPU(link->gpu.memory.space) && context_ok(job->context))
         gpu_search_run(&link->gpu, &link->found);
     if (!context_ok(job->context))
-        return context_status(job->context);
+        return;
     walkers->count += job->listing ? 0 : found->count;
     int parts = (int)smaller(count, context_threads(job->context, found->listed, 1 << 12));
     PARALLEL_FOR(parts)
@@ -112,7 +105,6 @@ sparsum_status handover_run(handover *link, walker *walkers, int count)
         link->legend_words = 0;
         link->full = false;
     }
-    return SPARSUM_OK;
 }
 
 void handover_release(handover *link)

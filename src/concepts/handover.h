@@ -23,9 +23,8 @@ typedef struct handover {
 bool handover_take(walker *own, const node *made, const uint64_t *intent, const uint64_t *addable,
                    int32_t support);
 
-/* Lets the GPU work for a moment, and gives its concepts to the walkers. The batch is empty once it is done.
- */
-sparsum_status handover_run(handover *link, walker *walkers, int count);
+/* Lets the GPU work for a moment, and gives its concepts to the walkers. Once done, it empties the batch. */
+void handover_run(handover *link, walker *walkers, int count);
 void handover_release(handover *link);
 
 #endif

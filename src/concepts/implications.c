@@ -35,7 +35,7 @@ typedef struct excuse {
 /* Columns go by their place in rising support, so that most that fail do so early. */
 typedef struct basis {
     sparsum_context *context;
-    memory_room room;
+    double room;
     int32_t width, words;
     int32_t *columns; /* of each place */
     uint64_t *masks;  /* of each row */
@@ -116,7 +116,7 @@ static int32_t close_rows(basis *job, int32_t rows, int32_t place)
     return kept;
 }
 
-static sparsum_status add_side(basis *job, int side)
+static void add_side(basis *job, int side)
 {
     int32_t count = 0;
     for (int32_t word = 0; word < job->words; word++) {
@@ -124,40 +124,36 @@ static sparsum_status add_side(basis *job, int side)
         count += list_bits(&bits, 1, job->columns + 64LL * word, job->scratch + count);
     }
     sort_members(job->scratch, count);
-    return sets_add(&job->found.lists[side], job->scratch, count, job->context->error);
+    sets_add(&job->found.lists[side], job->scratch, count, job->context->error);
 }
 
-static sparsum_status add_implication(basis *job, int32_t support)
+static void add_implication(basis *job, int32_t support)
 {
+    sparsum_error *error = job->context->error;
     int32_t number = (int32_t)job->found.count++;
     if (number == INT32_MAX - 1)
-        return fail(job->context->error, SPARSUM_BAD_DATA, "a basis can have at most 2^31 - 2 implications");
+        error_set(error, SPARSUM_BAD_DATA, NULL, 0, "a basis can have at most 2^31 - 2 implications");
     int64_t bytes =
         2 * sets_bytes(&job->found.lists[0]) + sets_bytes(&job->found.lists[1]) + 8LL * job->words * number;
-    sparsum_status status = UNTIL_FAILURE(
-        require_room(job->context, job->room, number, "implications", bytes, "use fewer columns"),
-        memory_reserve(&job->closures, (number + 1LL) * job->words, 8, job->context->error),
-        memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, job->context->error),
-        memory_reserve(&job->found.supports, number + 1, sizeof *job->found.supports, job->context->error));
-    for (int32_t at = 0; at < job->size && status == SPARSUM_OK; at++) {
+    require_room(job->context, job->room, number, "implications", bytes, "use fewer columns");
+    memory_reserve(&job->closures, (number + 1LL) * job->words, 8, error);
+    memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, error);
+    memory_reserve(&job->found.supports, number + 1, sizeof *job->found.supports, error);
+    for (int32_t at = 0; at < job->size; at++) {
         watchers *list = &job->watching[job->members[at]];
-        status = memory_reserve(&list->implications, list->count + 1, sizeof number, job->context->error);
-        if (status == SPARSUM_OK)
+        if (memory_reserve(&list->implications, list->count + 1, sizeof number, error) == SPARSUM_OK)
             list->implications[list->count++] = number;
     }
-    for (int side = 0; side < 2 && status == SPARSUM_OK; side++)
-        status = add_side(job, side);
-    if (status != SPARSUM_OK)
-        return status;
+    add_side(job, 0);
+    add_side(job, 1);
+    if (!context_ok(job->context))
+        return;
     memcpy(job->closures + (int64_t)number * job->words, job->closure, (size_t)job->words * 8);
     job->lacking[number] = 0;
     job->found.supports[number] = support;
-    return SPARSUM_OK;
 }
 
-/* Makes an intent of the set, to which `place` has just been added, or -1 at the top. Returns as add_bits
- * does.
- */
+/* Makes an intent of the set, which has just gained `place` (-1 at the top). Returns as add_bits does. */
 static int32_t enter(basis *job, int32_t place, int32_t *rows)
 {
     int32_t gained = follow(job, place);
@@ -199,15 +195,16 @@ static void walk_all(basis *job, int32_t rows, stage *stages)
             job->trail[excuses++] = (excuse){place, job->gained[place]};
             job->gained[place] = gained;
         }
-        if (++job->work > PROGRESS_WORK && context_ok(job->context)) {
+        if (++job->work > PROGRESS_WORK) {
             job->work = 0;
             context_progress(job->context, "searching", -1);
         }
     }
 }
 
-static void find_basis(basis *job, const crosses *all, arena *memory)
+static void find_basis(basis *job, crosses *all)
 {
+    arena *memory = &all->memory;
     const csr *table = &all->rows;
     job->width = table->columns;
     job->words = (int32_t)divide_up(job->width, 64);
@@ -253,20 +250,20 @@ static int compare_implications(const void *first, const void *second, void *dat
     return order;
 }
 
-static sparsum_status sort_implications(set_pairs *found, sparsum_error *error)
+static void sort_implications(set_pairs *found, sparsum_error *error)
 {
-    int32_t *supports = memory_new(found->count, sizeof *supports, error);
     int32_t *order = found->picks[0] = memory_new(found->count, sizeof *order, error);
     found->picks[1] = memory_share(order);
-    for (int32_t at = 0; order && at < found->count; at++)
+    int32_t *supports = memory_new(found->count, sizeof *supports, error);
+    if (!supports)
+        return;
+    for (int32_t at = 0; at < found->count; at++)
         order[at] = at;
-    if (order)
-        qsort_r(order, (size_t)found->count, sizeof *order, compare_implications, found);
-    for (int32_t at = 0; order && supports && at < found->count; at++)
+    qsort_r(order, (size_t)found->count, sizeof *order, compare_implications, found);
+    for (int32_t at = 0; at < found->count; at++)
         supports[at] = found->supports[order[at]];
     memory_free(found->supports);
     found->supports = supports;
-    return order && supports ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
 sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *table,
@@ -275,17 +272,13 @@ sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *tab
 {
     if (!context || !table || !result)
         return fail_null(error);
-    *result = NULL;
     call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
     basis job = {.context = context, .room = room_now()};
-    crosses all = {0};
-    if (UNTIL_FAILURE(
-            options_take(&implications_options, options, &(sparsum_implications_options){0}, context->error),
-            crosses_make(context, table, &all)) == SPARSUM_OK)
-        find_basis(&job, &all, &all.memory);
-    if (context_ok(context))
-        sort_implications(&job.found, context->error);
+    options_take(&implications_options, options, &(sparsum_implications_options){0}, context->error);
+    crosses all = crosses_make(context, table);
+    find_basis(&job, &all);
+    sort_implications(&job.found, context->error);
     memory_free(job.trail);
     memory_free(job.lacking);
     memory_free(job.closures);

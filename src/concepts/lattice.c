@@ -6,15 +6,15 @@
 #define OPTIONS_TYPE sparsum_lattice_options
 DEFINE_OPTIONS(lattice, MIN_SUPPORT_OPTION)
 
-static sparsum_status list_pairs(sparsum_context *context, const sparsum_ids *ids, lattice *made,
-                                 sparsum_result **result)
+static void list_pairs(sparsum_context *context, const sparsum_ids *ids, lattice *made,
+                       sparsum_result **result)
 {
     set_pairs pairs = {.count = made->count,
                        .lists = {made->concepts.intents},
                        .one_list = true,
                        .picks = {made->lowers, made->uppers}};
     *made = (lattice){.concepts.supports = made->concepts.supports};
-    return pairs_finish(context, &pairs, "lower", "upper", ids, result);
+    pairs_finish(context, &pairs, "lower", "upper", ids, result);
 }
 
 sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
@@ -23,20 +23,20 @@ sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
 {
     if (!context || !table || !result)
         return fail_null(error);
-    *result = NULL;
     call own = call_begin(context, PHASE_COMPUTE, error);
     sparsum_lattice_options chosen;
-    crosses all = {0};
-    lattice made = {0};
-    sparsum_status status = UNTIL_FAILURE(
-        options_take(&lattice_options, options, &chosen, context->error), crosses_make(context, table, &all),
-        chosen.diagram ? diagram_check(context, &all, chosen.min_support) : SPARSUM_OK, crosses_index(&all),
-        lattice_make(context, &all, chosen.min_support, &made));
+    options_take(&lattice_options, options, &chosen, context->error);
+    crosses all = crosses_make(context, table);
+    if (chosen.diagram)
+        diagram_check(context, &all, chosen.min_support);
+    crosses_index(&all);
+    lattice made;
+    lattice_make(context, &all, chosen.min_support, &made);
     if (concepts)
-        *concepts = status == SPARSUM_OK ? made.concepts.intents.count : 0;
-    if (status == SPARSUM_OK && chosen.diagram)
+        *concepts = context_ok(context) ? made.concepts.intents.count : 0;
+    if (chosen.diagram)
         diagram_draw(context, &all, &made, chosen.names, result);
-    else if (status == SPARSUM_OK)
+    else
         list_pairs(context, table->ids[SPARSUM_COLUMNS], &made, result);
     lattice_release(&made);
     crosses_release(&all);

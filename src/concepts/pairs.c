@@ -39,13 +39,13 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
     return SPARSUM_OK;
 }
 
-sparsum_status pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
-                            const sparsum_ids *ids, sparsum_result **result)
+void pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
+                  const sparsum_ids *ids, sparsum_result **result)
 {
     pair_lister *job = result_new(context, next, release, sizeof *job, result);
     if (!job) {
         release(pairs);
-        return context_status(context);
+        return;
     }
     job->pairs = *pairs;
     const sparsum_column columns[] = {{first, SPARSUM_SET, ids, &job->columns[0], 1},
@@ -55,6 +55,5 @@ sparsum_status pairs_finish(sparsum_context *context, set_pairs *pairs, const ch
                                       {"lift", SPARSUM_FLOAT32, NULL, NULL, 1}};
     (*result)->item_column = 0;
     (*result)->item_sets = 2;
-    int32_t width = pairs->measures[0] ? 5 : pairs->supports ? 3 : 2;
-    return result_add_columns(*result, columns, width);
+    result_add_columns(*result, columns, pairs->measures[0] ? 5 : pairs->supports ? 3 : 2);
 }

@@ -14,8 +14,8 @@ typedef struct set_pairs {
     float *measures[2]; /* or NULL */
 } set_pairs;
 
-/* Takes over the pairs, and makes their result if `status` is fine. Returns the final status. */
-sparsum_status pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
-                            const sparsum_ids *ids, sparsum_result **result);
+/* Hands the pairs to a new result; or after a failure frees them, and leaves it NULL. */
+void pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
+                  const sparsum_ids *ids, sparsum_result **result);
 
 #endif

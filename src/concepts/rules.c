@@ -41,8 +41,8 @@ static int64_t choose_rules(const lattice *made, double min_confidence, rule *ru
 }
 
 /* `scratch` has room for two intents. */
-static sparsum_status add_conclusion(const set_list *intents, rule own, int32_t *scratch,
-                                     set_list *conclusions, sparsum_error *error)
+static void add_conclusion(const set_list *intents, rule own, int32_t *scratch, set_list *conclusions,
+                           sparsum_error *error)
 {
     int32_t size = sets_get(intents, own.lower, scratch);
     int32_t *premise = scratch + size;
@@ -54,15 +54,13 @@ static sparsum_status add_conclusion(const set_list *intents, rule own, int32_t 
         else
             scratch[count++] = scratch[at];
     }
-    return sets_add(conclusions, scratch, count, error);
+    sets_add(conclusions, scratch, count, error);
 }
 
-static sparsum_status measure_rules(sparsum_context *context, const crosses *all, const rule *rules,
-                                    set_pairs *pairs)
+static void measure_rules(sparsum_context *context, const crosses *all, const rule *rules, set_pairs *pairs)
 {
     const set_list *conclusions = &pairs->lists[1];
-    sparsum_status status = SPARSUM_OK;
-    for (int64_t first = 0; first < pairs->count && status == SPARSUM_OK; first += ROUND_RULES) {
+    for (int64_t first = 0; first < pairs->count && context_ok(context); first += ROUND_RULES) {
         PARALLEL_FOR(context_threads(context, pairs->count, ROUND_RULES))
         for (int64_t at = first; at < smaller(first + ROUND_RULES, pairs->count); at++) {
             const int32_t *conclusion = conclusions->members + conclusions->offsets[at];
@@ -75,32 +73,30 @@ static sparsum_status measure_rules(sparsum_context *context, const crosses *all
             pairs->measures[0][at] = (float)confidence;
             pairs->measures[1][at] = (float)(confidence * all->rows.rows / having);
         }
-        status = context_progress(context, "measuring", (double)first / (double)pairs->count);
+        context_progress(context, "measuring", (double)first / (double)pairs->count);
     }
-    return status;
 }
 
-static sparsum_status make_rules(sparsum_context *context, const crosses *all, lattice *made,
-                                 double min_confidence, set_pairs *pairs)
+static set_pairs make_rules(sparsum_context *context, const crosses *all, lattice *made,
+                            double min_confidence)
 {
     arena memory = arena_in(context, ON_HOST);
     int32_t *scratch = arena_take(&memory, 2LL * all->longest_row, sizeof *scratch);
     rule *rules = arena_take(&memory, made->count, sizeof *rules);
-    sparsum_status status = context_status(memory.context);
-    pairs->count = rules ? choose_rules(made, min_confidence, rules) : 0;
-    void *columns[] = {&pairs->picks[0], &pairs->supports, &pairs->measures[0], &pairs->measures[1]};
-    for (int index = 0; index < COUNT_OF(columns) && status == SPARSUM_OK; index++)
-        status = memory_reserve(columns[index], pairs->count, 4, context->error);
-    for (int64_t at = 0; at < pairs->count && status == SPARSUM_OK; at++)
-        status = UNTIL_FAILURE(
-            lattice_require(context, made, 16 * pairs->count + sets_bytes(&pairs->lists[1])),
-            add_conclusion(&made->concepts.intents, rules[at], scratch, &pairs->lists[1], context->error));
-    pairs->lists[0] = made->concepts.intents;
+    set_pairs pairs = {.count = rules ? choose_rules(made, min_confidence, rules) : 0};
+    pairs.picks[0] = memory_new(pairs.count, sizeof(int32_t), context->error);
+    pairs.supports = memory_new(pairs.count, sizeof(int32_t), context->error);
+    pairs.measures[0] = memory_new(pairs.count, sizeof(float), context->error);
+    pairs.measures[1] = memory_new(pairs.count, sizeof(float), context->error);
+    for (int64_t at = 0; at < pairs.count && context_ok(context); at++) {
+        lattice_require(context, made, 16 * pairs.count + sets_bytes(&pairs.lists[1]));
+        add_conclusion(&made->concepts.intents, rules[at], scratch, &pairs.lists[1], context->error);
+    }
+    pairs.lists[0] = made->concepts.intents;
     made->concepts.intents = (set_list){0};
-    if (status == SPARSUM_OK)
-        status = measure_rules(context, all, rules, pairs);
+    measure_rules(context, all, rules, &pairs);
     arena_release(&memory);
-    return status;
+    return pairs;
 }
 
 sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
@@ -109,16 +105,14 @@ sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
 {
     if (!context || !table || !result)
         return fail_null(error);
-    *result = NULL;
     call own = call_begin(context, PHASE_COMPUTE, error);
     sparsum_rules_options chosen;
-    crosses all = {0};
-    lattice made = {0};
-    set_pairs pairs = {0};
-    UNTIL_FAILURE(options_take(&rules_options, options, &chosen, context->error),
-                  crosses_make(context, table, &all), crosses_index(&all),
-                  lattice_make(context, &all, (int32_t)larger(chosen.min_support, 1), &made),
-                  make_rules(context, &all, &made, chosen.min_confidence, &pairs));
+    options_take(&rules_options, options, &chosen, context->error);
+    crosses all = crosses_make(context, table);
+    crosses_index(&all);
+    lattice made;
+    lattice_make(context, &all, (int32_t)larger(chosen.min_support, 1), &made);
+    set_pairs pairs = make_rules(context, &all, &made, chosen.min_confidence);
     lattice_release(&made);
     crosses_release(&all);
     pairs_finish(context, &pairs, "premise", "conclusion", table->ids[SPARSUM_COLUMNS], result);

@@ -2,8 +2,8 @@
  *
  * A walker without work says so. Another then offers its shallowest node that has children left, and from
  * then on both take children from it. With a GPU, the walkers hand over every table that is small enough. */
-
 #include "concepts/search.h"
+
 #include "base/atomics.h"
 #include "base/memory.h"
 #include "base/system.h"
@@ -163,12 +163,11 @@ static void plan(sparsum_context *context, const void *data)
 static sparsum_status choose_device(concept_search *search, bool large)
 {
     sparsum_context *context = search->job.context;
-    sparsum_status status =
-        device_choose(context, &(job_needs){"the search for concepts", "give it more memory", large ? 1e6 : 0,
-                                            plan, NULL, false});
+    device_choose(context, &(job_needs){"the search for concepts", "give it more memory", large ? 1e6 : 0,
+                                        plan, NULL, false});
     search->device_chosen = large || context->request != REQUEST_AUTO;
     search->job.handover = context->space == ON_GPU ? &search->link : NULL;
-    return status;
+    return context_status(context);
 }
 
 /* Few frequent columns make intents that are quicker to keep and to write as bits. */
@@ -187,35 +186,32 @@ static set_list choose_intents(const crosses *all, int32_t min_support)
 }
 
 /* The concept of all columns, if no row has them. */
-static sparsum_status add_bottom(concept_search *search)
+static void add_bottom(concept_search *search)
 {
     const crosses *all = search->job.all;
     walker *own = search->walkers;
     int32_t count = all->rows.columns;
     if (search->query.min_support > 0 || count < search->query.min_size ||
         (all->rows.rows > 0 && all->longest_row == count))
-        return SPARSUM_OK;
+        return;
     own->count++;
     if (!search->query.listing)
-        return SPARSUM_OK;
+        return;
+    sparsum_error *error = search->job.context->error;
     int32_t *columns = arena_take(&search->memory, count, sizeof *columns);
-    if (!columns)
-        return context_status(search->memory.context);
+    if (concepts_reserve(&own->found, 1, count, error) != SPARSUM_OK)
+        return;
     for (int32_t column = 0; column < count; column++)
         columns[column] = column;
-    sparsum_status status = concepts_reserve(&own->found, 1, count, search->memory.context->error);
-    if (status != SPARSUM_OK)
-        return status;
     own->found.supports[0] = 0;
-    return sets_add(&own->found.intents, columns, count, search->memory.context->error);
+    sets_add(&own->found.intents, columns, count, error);
 }
 
-sparsum_status concept_search_new(sparsum_context *context, const crosses *all, concept_query query,
-                                  concept_search **search)
+concept_search *concept_search_new(sparsum_context *context, const crosses *all, concept_query query)
 {
-    concept_search *made = *search = memory_new(1, sizeof *made, context->error);
+    concept_search *made = memory_new(1, sizeof *made, context->error);
     if (!made)
-        return SPARSUM_NO_MEMORY;
+        return NULL;
     made->job = (walk){.context = context,
                        .all = all,
                        .min_support = (int32_t)larger(query.min_support, 1),
@@ -227,24 +223,23 @@ sparsum_status concept_search_new(sparsum_context *context, const crosses *all, 
     made->memory = arena_in(context, ON_HOST);
     made->link.gpu.memory = arena_in(context, ON_GPU);
     made->device_chosen = query.on_cpu;
-    sparsum_status status = query.on_cpu ? SPARSUM_OK : choose_device(made, false);
-    if (status != SPARSUM_OK)
-        return status;
+    if (!query.on_cpu)
+        choose_device(made, false);
     made->found.intents = choose_intents(all, query.min_support);
     made->walkers = arena_take(&made->memory, context->threads, sizeof *made->walkers);
     made->offers = arena_take(&made->memory, context->threads, sizeof *made->offers);
-    if (!made->walkers || !made->offers)
-        return context_status(made->memory.context);
+    if (!made->offers)
+        return made;
     for (; made->count < context->threads; made->count++)
         made->walkers[made->count] = (walker){.job = &made->job, .found = made->found};
-    status = add_bottom(made);
-    if (status == SPARSUM_OK && all->rows.rows >= made->job.min_support)
+    add_bottom(made);
+    if (context_ok(context) && all->rows.rows >= made->job.min_support)
         enter_top(made->walkers);
     made->busy = made->walkers->depth > 0;
-    return status;
+    return made;
 }
 
-int64_t concept_search_count(const concept_search *search)
+static int64_t count_so_far(const concept_search *search)
 {
     int64_t count = 0;
     for (int index = 0; index < search->count; index++)
@@ -252,35 +247,36 @@ int64_t concept_search_count(const concept_search *search)
     return count;
 }
 
-static sparsum_status collect(concept_search *search)
+static void collect(concept_search *search)
 {
     sparsum_error *error = search->job.context->error;
-    for (walker *own = search->walkers; own < search->walkers + search->count;
-         own->found.intents.count = 0, own++)
-        UNTIL_FAILURE(error_pass_on(error, &own->error, NULL, 0),
-                      concepts_append(&search->found, &own->found, error));
-    return error->status;
+    for (walker *own = search->walkers; own < search->walkers + search->count; own++) {
+        error_pass_on(error, &own->error, NULL, 0);
+        concepts_append(&search->found, &own->found, error);
+        own->found.intents.count = 0;
+    }
 }
 
-sparsum_status concept_search_next(concept_search *search, const concept_list **found)
+const concept_list *concept_search_next(concept_search *search)
 {
+    sparsum_context *context = search->job.context;
     handover *link = &search->link;
-    *found = &search->found;
     search->found.intents.count = 0;
-    sparsum_status status = collect(search);
-    while (status == SPARSUM_OK && search->found.intents.count == 0 &&
+    collect(search);
+    while (context_ok(context) && search->found.intents.count == 0 &&
            (search->busy > 0 || link->batch.count > 0) &&
-           !(search->query.enough && concept_search_count(search) >= search->query.enough)) {
-        if (!search->device_chosen && search->seconds > GPU_AFTER_SECONDS)
-            status = choose_device(search, true);
-        if (status == SPARSUM_OK && (link->full || search->busy == 0))
-            status = handover_run(link, search->walkers, search->count);
-        else if (status == SPARSUM_OK)
+           !(search->query.enough && count_so_far(search) >= search->query.enough)) {
+        if (!search->device_chosen && search->seconds > GPU_AFTER_SECONDS &&
+            choose_device(search, true) != SPARSUM_OK)
+            break;
+        if (link->full || search->busy == 0)
+            handover_run(link, search->walkers, search->count);
+        else
             run_round(search);
-        status =
-            UNTIL_FAILURE(status, collect(search), context_progress(search->job.context, "searching", -1));
+        collect(search);
+        context_progress(context, "searching", -1);
     }
-    return status;
+    return &search->found;
 }
 
 void concept_search_free(concept_search *search)
@@ -298,15 +294,14 @@ void concept_search_free(concept_search *search)
     memory_free(search);
 }
 
-sparsum_status count_concepts(sparsum_context *context, const crosses *all, concept_query query,
-                              int64_t *count)
+int64_t count_concepts(sparsum_context *context, const crosses *all, concept_query query)
 {
-    concept_search *search;
-    const concept_list *found;
     query.listing = false;
-    sparsum_status status =
-        UNTIL_FAILURE(concept_search_new(context, all, query, &search), concept_search_next(search, &found));
-    *count = status == SPARSUM_OK ? concept_search_count(search) : 0;
+    concept_search *search = concept_search_new(context, all, query);
+    if (!search)
+        return 0;
+    concept_search_next(search);
+    int64_t count = context_ok(context) ? count_so_far(search) : 0;
     concept_search_free(search);
-    return status;
+    return count;
 }

@@ -10,17 +10,15 @@
 
 typedef struct concept_search concept_search;
 
-/* Free the search whether or not this succeeds. */
-sparsum_status concept_search_new(sparsum_context *context, const crosses *all, concept_query query,
-                                  concept_search **search);
+/* Free the search, which may be NULL, whether or not this succeeds. */
+concept_search *concept_search_new(sparsum_context *context, const crosses *all, concept_query query);
 void concept_search_free(concept_search *search);
 
 /* The next concepts, in no set order; none at the end. They last until the next call. A search that only
  * counts ends in one call. */
-sparsum_status concept_search_next(concept_search *search, const concept_list **found);
-int64_t concept_search_count(const concept_search *search);
+const concept_list *concept_search_next(concept_search *search);
 
-sparsum_status count_concepts(sparsum_context *context, const crosses *all, concept_query query,
-                              int64_t *count);
+/* 0 after a failure. */
+int64_t count_concepts(sparsum_context *context, const crosses *all, concept_query query);
 
 #endif

@@ -114,13 +114,13 @@ static void sort_range(sorter *job, int64_t first, int64_t count, int64_t piece)
         sort_few(job->intents, job->entries + first, count, piece);
 }
 
-static sparsum_status sort_all(sorter *job, const concept_list *list)
+static void sort_all(sorter *job, const concept_list *list)
 {
     int64_t count = list->intents.count;
     int64_t most = count / TASK_ENTRIES + 1;
     range *ranges = memory_new(2 * most, sizeof *ranges, job->context->error);
     if (!ranges)
-        return SPARSUM_NO_MEMORY;
+        return;
     int threads = context_threads(job->context, count, TASK_ENTRIES);
     PARALLEL_FOR(threads)
     for (int64_t at = 0; at < count; at++)
@@ -135,16 +135,15 @@ static sparsum_status sort_all(sorter *job, const concept_list *list)
             sort_range(job, now[at].first, now[at].count, now[at].piece);
     }
     memory_free(ranges);
-    return SPARSUM_OK;
 }
 
-static sparsum_status gather(const sorter *job, concept_list *list, int64_t count)
+static void gather(const sorter *job, concept_list *list, int64_t count)
 {
     const set_list *from = &list->intents;
     concept_list sorted = {.intents = sets_like(from)};
     set_list *to = &sorted.intents;
-    sparsum_status status = concepts_reserve(&sorted, count, sets_members(from), job->context->error);
-    to->count = count = status == SPARSUM_OK ? count : 0;
+    concepts_reserve(&sorted, count, sets_members(from), job->context->error);
+    to->count = count = context_ok(job->context) ? count : 0;
     for (int64_t at = 0; at < count && !to->words; at++)
         to->offsets[at + 1] = to->offsets[at] + sets_size(from, job->entries[at].number);
     PARALLEL_FOR(context_threads(job->context, count, TASK_ENTRIES))
@@ -158,21 +157,20 @@ static sparsum_status gather(const sorter *job, concept_list *list, int64_t coun
     }
     concepts_release(list);
     *list = sorted;
-    return status;
 }
 
-sparsum_status sort_concepts(sparsum_context *context, concept_list *list, int64_t kept)
+void sort_concepts(sparsum_context *context, concept_list *list, int64_t kept)
 {
     int64_t count = list->intents.count;
-    sorter job = {context, &list->intents, memory_new(count, sizeof(entry), context->error), .spare = NULL};
+    sorter job = {.context = context, .intents = &list->intents};
+    job.entries = memory_new(count, sizeof(entry), context->error);
     job.spare = memory_new(count, sizeof(entry), context->error);
-    sparsum_status status = UNTIL_FAILURE(context_progress(context, "sorting", -1), sort_all(&job, list),
-                                          context_progress(context, "sorting", -1));
+    context_progress(context, "sorting", -1);
+    sort_all(&job, list);
     memory_free(job.spare);
-    if (status == SPARSUM_OK)
-        status = gather(&job, list, smaller(kept, count));
+    if (context_goes_on(context, "sorting", -1))
+        gather(&job, list, smaller(kept, count));
     memory_free(job.entries);
-    return status;
 }
 
 int64_t sort_bytes(const concept_list *list)

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+#define ADVICE "fewer " OPT(threads) " or a higher " OPT(min_support) " take less"
+
 void buffer_release(walker *own, buffer *memory)
 {
     __atomic_sub_fetch(&own->job->held, memory->bytes, __ATOMIC_RELAXED);
@@ -15,15 +17,13 @@ void *buffer_renew(walker *own, buffer *memory, int64_t bytes)
 {
     const sparsum_context *context = own->job->context;
     buffer_release(own, memory);
-    if (own->error.status != SPARSUM_OK)
-        return NULL;
     memory->bytes = bytes + bytes / 4 + 256;
     double total =
         context->held[ON_HOST] + (double)__atomic_add_fetch(&own->job->held, memory->bytes, __ATOMIC_RELAXED);
     if (context->memory_limit && context->space == ON_HOST && total > (double)context->memory_limit)
         error_set(&own->error, SPARSUM_NO_MEMORY, NULL, 0,
-                  "the search needs at least %s, and %s are available under " OPT(
-                      memory_limit) "; fewer " OPT(threads) " or a higher " OPT(min_support) " take less",
+                  "the search needs at least %s, and %s are available "
+                  "under " OPT(memory_limit) "; " ADVICE,
                   phrase_bytes(total).text, phrase_bytes((double)context->memory_limit).text);
     memory->data = memory_new(memory->bytes, 1, &own->error);
     if (!memory->data)
@@ -56,9 +56,8 @@ static int32_t *start_concept(walker *own, const legend *names, int32_t count, i
     if (names->common + count < own->job->min_size)
         return NULL;
     own->count++;
-    if (own->job->listing && own->error.status == SPARSUM_OK)
-        concepts_reserve(&own->found, 1, names->common + count, &own->error);
-    if (!own->job->listing || own->error.status != SPARSUM_OK)
+    if (!own->job->listing ||
+        concepts_reserve(&own->found, 1, names->common + count, &own->error) != SPARSUM_OK)
         return NULL;
     int32_t *members = intents->members + sets_members(intents);
     intents->offsets[intents->count + 1] = sets_members(intents) + names->common + count;
