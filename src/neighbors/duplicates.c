@@ -77,11 +77,11 @@ static bool copy_rest(const census *all, const int32_t *duplicates, csr *rest)
     return true;
 }
 
-static sparsum_status remove_copies(arena *memory, const census *all, int32_t **duplicates, csr *rest)
+static int32_t *remove_copies(arena *memory, const census *all, csr *rest)
 {
     int32_t *found = arena_take(memory, all->vectors, sizeof *found);
     if (!found)
-        return context_status(memory->context);
+        return NULL;
     int64_t entries = 0;
     for (int32_t vector = 0; vector < all->vectors; vector++) {
         const copies *group = worth_a_look(all, vector) ? copies_of(all, vector) : NULL;
@@ -92,16 +92,14 @@ static sparsum_status remove_copies(arena *memory, const census *all, int32_t **
     rest->offsets = arena_take(memory, (int64_t)rest->rows + 1, sizeof *rest->offsets);
     rest->indices = arena_take(memory, entries, sizeof *rest->indices);
     rest->values = arena_take(memory, entries, sizeof *rest->values);
-    if (!context_ok(memory->context) || !copy_rest(all, found, rest))
-        return context_status(memory->context);
+    if (!rest->values || !copy_rest(all, found, rest))
+        return NULL;
     for (int32_t vector = 0; vector < all->vectors; vector++)
         found[vector] = (int32_t)smaller(found[vector], vector);
-    *duplicates = found;
-    return SPARSUM_OK;
+    return found;
 }
 
-sparsum_status duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
-                                 int32_t **duplicates, csr *rest)
+int32_t *duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts, csr *rest)
 {
     census all = {.request = request, .facts = facts, .vectors = csr_size(request->matrix, request->of)};
     int64_t looked_at = 0;
@@ -113,9 +111,8 @@ sparsum_status duplicates_remove(arena *memory, const search_request *request, c
     arena scratch = arena_in(memory->context, ON_HOST);
     all.mask = (1ULL << bits_for(looked_at + looked_at / 2 + 1)) - 1;
     all.table = arena_take(&scratch, (int64_t)all.mask + 1, sizeof *all.table);
-    sparsum_status status = UNTIL_FAILURE(
-        context_status(scratch.context),
-        count_copies(&all) > work / 8 ? remove_copies(memory, &all, duplicates, rest) : SPARSUM_OK);
+    int32_t *duplicates =
+        all.table && count_copies(&all) > work / 8 ? remove_copies(memory, &all, rest) : NULL;
     arena_release(&scratch);
-    return status;
+    return duplicates;
 }

@@ -7,9 +7,9 @@
 #include "neighbors/facts.h"
 #include "neighbors/request.h"
 
-/* Where that saves much of the work, gives for each vector the one whose list it gets, and the matrix
- * without the entries of the copies, both in `memory`. Otherwise leaves `*duplicates` NULL. */
-sparsum_status duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
-                                 int32_t **duplicates, csr *rest);
+/* Where that saves much of the work, returns for each vector the one whose list it gets, and gives the matrix
+ * without the entries of the copies, both in `memory`. Otherwise returns NULL. */
+int32_t *duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
+                           csr *rest);
 
 #endif

@@ -27,15 +27,14 @@ static sparsum_status measure(search *job, const int32_t *degrees, vector_facts 
 }
 
 /* The vectors by position, with ranks for dimensions and scaled values. */
-static sparsum_status reorder(const search *job, arena *memory, block *ordered, int threads)
+static block reorder(const search *job, arena *memory, int threads)
 {
     const search_plan *plan = &job->plan;
     const block *vectors = &job->vectors;
     int32_t *ranks = arena_take(memory, plan->entries, sizeof *ranks);
     float *values = arena_take(memory, plan->entries, sizeof *values);
-    if (!context_ok(memory->context))
-        return context_status(memory->context);
-    *ordered = (block){0, plan->vectors, 0, plan->dimensions, plan->entries, plan->offsets, ranks, values};
+    if (!values)
+        return (block){0};
     PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t position = 0; position < plan->vectors; position++) {
         int32_t vector = plan->order[position];
@@ -47,7 +46,7 @@ static sparsum_status reorder(const search *job, arena *memory, block *ordered, 
             values[to] = (float)(scoring_value(&plan->rule, vectors->values[at], mean) * factor);
         }
     }
-    return SPARSUM_OK;
+    return (block){0, plan->vectors, 0, plan->dimensions, plan->entries, plan->offsets, ranks, values};
 }
 
 /* Copies each dimension's first postings into the strips, and packs them all. */
@@ -106,24 +105,21 @@ static sparsum_status build(search *job)
     int64_t cells = plan->stairs.first_cells[plan->stairs.classes];
     cpu_index *index = job->index = arena_take(&job->memory, 1, sizeof *index);
     if (!index)
-        return context_status(job->memory.context);
+        return context_status(job->context);
 
     /* Where ranks must rise within a query, a second transposition sorts them. */
     arena unsorted = arena_in(job->context, ON_HOST);
-    sparsum_status status = reorder(job, cells ? &unsorted : &job->memory, &index->queries, threads);
+    index->queries = reorder(job, cells ? &unsorted : &job->memory, threads);
     arena_release(&job->loaded);
-    if (status == SPARSUM_OK)
-        status = block_transpose(&job->memory, &index->queries, &index->postings);
+    block_transpose(&job->memory, &index->queries, &index->postings);
     arena_release(&unsorted);
-    if (status == SPARSUM_OK && cells)
-        status = block_transpose(&job->memory, &index->postings, &index->queries);
-    if (status != SPARSUM_OK)
-        return status;
+    if (cells)
+        block_transpose(&job->memory, &index->postings, &index->queries);
     index->sparse_starts = arena_take(&job->memory, plan->dimensions, sizeof(int32_t));
     index->cells = arena_take(&job->memory, cells, plan->rule.unit > 0 ? 1 : sizeof(float));
-    if (context_ok(job->memory.context))
+    if (index->cells)
         finish_postings(job, threads);
-    return context_status(job->memory.context);
+    return context_status(job->context);
 }
 
 const search_engine search_engine_cpu = {0,     HIGHEST_CPU_UNITS, block_transpose, measure,

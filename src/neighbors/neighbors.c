@@ -21,6 +21,7 @@ DEFINE_OPTIONS(neighbors,
                SIMILARITY_OPTIONS(0, " 0"))
 
 typedef struct finder {
+    sparsum_context *context;
     sparsum_neighbors_options options;
     const char *name; /* of the table or model */
     const sparsum_ids *ids;
@@ -81,16 +82,13 @@ static sparsum_status find_queries(finder *job)
     job->count = options->ids ? 0 : job->ids->count;
     if (!options->ids)
         return SPARSUM_OK;
-    sparsum_status status =
-        near_miss_check(job->host.context, options->ids, options->id_count, job->ids, options->of);
-    if (status != SPARSUM_OK)
-        return status;
+    near_miss_check(job->context, options->ids, options->id_count, job->ids, options->of);
     job->queries = arena_take(&job->host, options->id_count, sizeof *job->queries);
     bool *asked = arena_take(&job->host, job->ids->count, sizeof *asked);
-    for (int32_t index = 0; index < options->id_count && context_ok(job->host.context); index++) {
+    for (int32_t index = 0; index < options->id_count && context_ok(job->context); index++) {
         int32_t vector = sparsum_ids_find(job->ids, options->ids[index]);
         if (vector < 0)
-            return fail_at(job->host.context->error, job->name, 0,
+            return fail_at(job->context->error, job->name, 0,
                            "no %s has the id %s; check its spelling, or try " OPT_IS(of, "%s"),
                            of_rows ? "row" : "column", phrase_quoted(options->ids[index]).text,
                            of_rows ? "columns" : "rows");
@@ -98,7 +96,7 @@ static sparsum_status find_queries(finder *job)
             job->queries[job->count++] = vector;
         asked[vector] = true;
     }
-    return context_status(job->host.context);
+    return context_status(job->context);
 }
 
 static similarity measure_of(const sparsum_neighbors_options *options)
@@ -115,11 +113,9 @@ static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of
                               .may_part = true,
                               .queries = job->count,
                               .at_once = job->count};
-    sparsum_status status = search_once(job->host.context, &request, job->queries, job->count, &job->lists);
-    if (status != SPARSUM_OK)
-        return status;
+    search_once(job->context, &request, job->queries, job->count, &job->lists);
     int64_t longest = larger(smaller(job->options.k, job->ids->count), 1);
-    double limit = (double)job->host.context->memory_limit;
+    double limit = (double)job->context->memory_limit;
     job->room =
         larger(smaller(limit > 0 ? (int64_t)fmin(limit / 256, BATCH_ROWS) : BATCH_ROWS, longest * job->count),
                longest);
@@ -127,17 +123,16 @@ static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of
     job->numbers[ID] = arena_take(&job->host, job->room, sizeof(int32_t));
     job->numbers[NEIGHBOR] = arena_take(&job->host, job->room, sizeof(int32_t));
     job->similarities = arena_take(&job->host, job->room, sizeof(float));
-    return context_status(job->host.context);
+    return context_status(job->context);
 }
 
 static sparsum_status search_table(finder *job, sparsum_table *table)
 {
     if (table->partial)
-        return table_require_records(table, job->host.context->error);
+        return table_require_records(table, job->context->error);
     const csr *view;
-    return UNTIL_FAILURE(table->has_returns
-                             ? table_purchases(job->host.context, table, &view)
-                             : table_view(job->host.context, table, SPARSUM_REPEATS_LAST, &view),
+    return UNTIL_FAILURE(table->has_returns ? table_purchases(job->context, table, &view)
+                                            : table_view(job->context, table, SPARSUM_REPEATS_LAST, &view),
                          find_lists(job, view, job->options.of));
 }
 
@@ -148,40 +143,38 @@ static sparsum_status search_factors(finder *job, const sparsum_model *model)
     if (!factors || factors->shape.type != ELEMENT_F32 || factors->shape.length != job->ids->count ||
         factors->shape.width < 1 || factors->shape.width > SPARSUM_MAX_RANK)
         return fail_at(
-            job->host.context->error, model->name, 0,
+            job->context->error, model->name, 0,
             "this model has no factors to compare; give neighbors the table that it was fitted to");
     int64_t rank = factors->shape.width;
     csr matrix = {job->ids->count, (int32_t)rank, shape_elements(factors->shape),
                   .values = (float *)factors->data};
-    arena scratch = arena_in(job->host.context, ON_HOST);
+    arena scratch = arena_in(job->context, ON_HOST);
     matrix.offsets = arena_take(&scratch, (int64_t)matrix.rows + 1, sizeof *matrix.offsets);
     matrix.indices = arena_take(&scratch, matrix.entries, sizeof *matrix.indices);
-    sparsum_status status = context_status(scratch.context);
-    for (int32_t row = 0; row < matrix.rows && status == SPARSUM_OK; row++) {
+    for (int32_t row = 0; matrix.indices && row < matrix.rows; row++) {
         matrix.offsets[row + 1] = (row + 1) * rank;
         for (int32_t factor = 0; factor < rank; factor++)
             matrix.indices[row * rank + factor] = factor;
     }
-    if (status == SPARSUM_OK)
-        status = find_lists(job, &matrix, SPARSUM_ROWS);
+    find_lists(job, &matrix, SPARSUM_ROWS);
     arena_release(&scratch);
-    return status;
+    return context_status(job->context);
 }
 
-static sparsum_status start(finder *job, sparsum_table *table, const sparsum_model *model,
-                            sparsum_result *result)
+static void start(finder *job, sparsum_table *table, const sparsum_model *model, sparsum_result *result)
 {
     similarity measure = measure_of(&job->options);
-    job->host = job->lists.memory = arena_in(result->context, ON_HOST);
+    job->context = result->context;
+    job->host = arena_in(job->context, ON_HOST);
     job->name = table ? table->name : model->name;
     job->ids = table ? table->ids[job->options.of] : model->ids[job->options.of];
     const sparsum_column columns[] = {{"id", SPARSUM_ID, job->ids, NULL, 1},
                                       {"neighbor", SPARSUM_ID, job->ids, NULL, 1},
                                       {"similarity", SPARSUM_FLOAT32, NULL, NULL, 1}};
     result->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
-    return UNTIL_FAILURE(similarity_check(&measure, result->context->error), find_queries(job),
-                         table ? search_table(job, table) : search_factors(job, model),
-                         result_add_columns(result, columns, COLUMNS));
+    UNTIL_FAILURE(similarity_check(&measure, job->context->error), find_queries(job),
+                  table ? search_table(job, table) : search_factors(job, model),
+                  result_add_columns(result, columns, COLUMNS));
 }
 
 /* Of the table or the model, whichever is given. */

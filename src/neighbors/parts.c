@@ -1,10 +1,12 @@
 #include "neighbors/parts.h"
+
 #include "dist/thread_ranks.h"
 #include "neighbors/engine.h"
 
 enum { THREAD_QUERIES = 1 << 12 };
 
 typedef struct parted_search {
+    sparsum_context *context;
     const search *whole;
     const search_request *request;
     csr vectors; /* one in each row */
@@ -23,27 +25,25 @@ typedef struct part_pair {
     int32_t count;
 } part_pair;
 
-static sparsum_status cut_parts(parted_search *job, arena *memory)
+static void cut_parts(parted_search *job, arena *memory)
 {
-    const search *whole = job->whole;
     const int64_t *offsets = job->vectors.offsets;
     job->starts = arena_take(memory, job->vectors.rows + 2LL, sizeof *job->starts);
     if (!job->starts)
-        return context_status(memory->context);
+        return;
     for (int32_t vector = 1, first = 0; vector < job->vectors.rows; vector++) {
         int64_t entries = offsets[vector + 1] - offsets[first];
-        if (2 * entries > search_most_entries(whole->context) ||
-            2 * part_bytes(vector + 1 - first, (double)entries) > (double)whole->pair_bytes)
+        if (2 * entries > search_most_entries(job->context) ||
+            2 * part_bytes(vector + 1 - first, (double)entries) > (double)job->whole->pair_bytes)
             job->starts[++job->parts] = first = vector;
     }
     do
         job->starts[++job->parts] = job->vectors.rows;
     while (job->parts < 2);
-    return SPARSUM_OK;
 }
 
 /* A list has room for as many neighbours as its vector has products. */
-static sparsum_status open_lists(parted_search *job, arena *scratch, const int32_t *queries, int32_t count)
+static void open_lists(parted_search *job, arena *scratch, const int32_t *queries, int32_t count)
 {
     const csr *vectors = &job->vectors;
     neighbor_lists *lists = job->lists;
@@ -51,11 +51,8 @@ static sparsum_status open_lists(parted_search *job, arena *scratch, const int32
     job->slots = arena_take(scratch, vectors->rows, sizeof *job->slots);
     lists->slots = arena_take(&lists->memory, count, sizeof *lists->slots);
     lists->offsets = arena_take(&lists->memory, count + 1LL, sizeof *lists->offsets);
-    if (!lists->offsets)
-        return context_status(lists->memory.context);
-    sparsum_status status = csr_count(scratch->context, vectors, SPARSUM_COLUMNS, degrees);
-    if (status != SPARSUM_OK)
-        return status;
+    if (!lists->offsets || csr_count(job->context, vectors, SPARSUM_COLUMNS, degrees) != SPARSUM_OK)
+        return;
     memset(job->slots, -1, (size_t)vectors->rows * sizeof *job->slots);
     int32_t used = 0;
     for (int32_t query = 0; query < count; query++) {
@@ -71,7 +68,6 @@ static sparsum_status open_lists(parted_search *job, arena *scratch, const int32
         lists->slots[query] = job->slots[vector];
     }
     lists->keys = arena_take(&lists->memory, lists->offsets[used], sizeof *lists->keys);
-    return context_status(lists->memory.context);
 }
 
 static int32_t in_whole(const part_pair *pair, int32_t vector)
@@ -79,7 +75,7 @@ static int32_t in_whole(const part_pair *pair, int32_t vector)
     return vector < pair->sizes[0] ? pair->firsts[0] + vector : pair->firsts[1] + vector - pair->sizes[0];
 }
 
-static sparsum_status copy_pair(const parted_search *job, part_pair *pair, arena *memory)
+static void copy_pair(const parted_search *job, part_pair *pair, arena *memory)
 {
     const csr *all = &job->vectors;
     csr *matrix = &pair->matrix;
@@ -88,20 +84,19 @@ static sparsum_status copy_pair(const parted_search *job, part_pair *pair, arena
         matrix->offsets[vector + 1] = matrix->entries += csr_row_length(all, in_whole(pair, vector));
     matrix->indices = arena_take(memory, matrix->entries, sizeof *matrix->indices);
     matrix->values = arena_take(memory, matrix->entries, sizeof *matrix->values);
-    for (int side = 0; side < 2 && matrix->offsets && context_ok(memory->context); side++) {
+    for (int side = 0; side < 2 && matrix->offsets && matrix->values; side++) {
         int64_t from = all->offsets[pair->firsts[side]];
         int64_t to = matrix->offsets[side ? pair->sizes[0] : 0];
         int64_t bytes = 4 * (all->offsets[pair->firsts[side] + pair->sizes[side]] - from);
-        context_copy(memory->context, matrix->indices + to, all->indices + from, bytes);
-        context_copy(memory->context, matrix->values + to, all->values + from, bytes);
+        context_copy(job->context, matrix->indices + to, all->indices + from, bytes);
+        context_copy(job->context, matrix->values + to, all->values + from, bytes);
     }
-    return context_status(memory->context);
 }
 
 /* A vector meets its own part in many pairs, of which one counts. */
 static void merge_lists(const parted_search *job, const part_pair *pair, const neighbor_lists *found)
 {
-    PARALLEL_FOR(context_threads(job->whole->context, pair->count, THREAD_QUERIES))
+    PARALLEL_FOR(context_threads(job->context, pair->count, THREAD_QUERIES))
     for (int32_t query = 0; query < pair->count; query++) {
         bool side = pair->queries[query] >= pair->sizes[0];
         bool own_counts = pair->parts[!side] == (pair->parts[side] + 1) % job->parts;
@@ -115,10 +110,9 @@ static void merge_lists(const parted_search *job, const part_pair *pair, const n
     }
 }
 
-static sparsum_status search_pair(const parted_search *job, part_pair pair, search_request request)
+static void search_pair(const parted_search *job, part_pair pair, search_request request)
 {
-    sparsum_context *context = job->whole->context;
-    arena memory = arena_in(context, ON_HOST);
+    arena memory = arena_in(job->context, ON_HOST);
     for (int side = 0; side < 2; side++) {
         pair.firsts[side] = job->starts[pair.parts[side]];
         pair.sizes[side] = job->starts[pair.parts[side] + 1] - pair.firsts[side];
@@ -128,26 +122,25 @@ static sparsum_status search_pair(const parted_search *job, part_pair pair, sear
     for (int32_t vector = 0; pair.queries && vector < pair.matrix.rows; vector++)
         if (job->slots[in_whole(&pair, vector)] >= 0)
             pair.queries[pair.count++] = vector;
-    sparsum_status status = pair.count > 0 ? copy_pair(job, &pair, &memory) : context_status(memory.context);
-    request.matrix = &pair.matrix;
-    request.queries = request.at_once = pair.count;
-    search *opened = NULL;
-    neighbor_lists found = {.memory = arena_in(context, ON_HOST)};
-    if (status == SPARSUM_OK && pair.count > 0)
-        status = UNTIL_FAILURE(
-            search_open(context, &request, &opened),
-            search_run(opened, pair.count < pair.matrix.rows ? pair.queries : NULL, pair.count, &found));
-    search_close(opened);
-    if (status == SPARSUM_OK)
-        merge_lists(job, &pair, &found);
-    arena_release(&found.memory);
+    if (pair.count > 0) {
+        copy_pair(job, &pair, &memory);
+        request.matrix = &pair.matrix;
+        request.queries = request.at_once = pair.count;
+        search *opened;
+        neighbor_lists found = {0};
+        if (search_open(job->context, &request, &opened) == SPARSUM_OK)
+            search_run(opened, pair.count < pair.matrix.rows ? pair.queries : NULL, pair.count, &found);
+        search_close(opened);
+        if (context_ok(job->context))
+            merge_lists(job, &pair, &found);
+        arena_release(&found.memory);
+    }
     arena_release(&memory);
-    return status;
 }
 
-static sparsum_status search_pairs(const parted_search *job)
+static void search_pairs(const parted_search *job)
 {
-    sparsum_context *context = job->whole->context;
+    sparsum_context *context = job->context;
     search_request request = {.of = SPARSUM_ROWS,
                               .measure = job->request->measure,
                               .k = job->request->k,
@@ -156,28 +149,30 @@ static sparsum_status search_pairs(const parted_search *job)
     char reason[sizeof context->device_reason];
     memcpy(reason, context->device_reason, sizeof reason);
     context->request = context->space == ON_GPU ? REQUEST_CUDA : REQUEST_CPU;
-    sparsum_status status = SPARSUM_OK;
     for (int32_t first = 0; first < job->parts; first++)
-        for (int32_t second = first + 1; second < job->parts && status == SPARSUM_OK;
+        for (int32_t second = first + 1; second < job->parts && context_ok(context);
              second++, request.pairs_done++)
-            status = search_pair(job, (part_pair){.parts = {first, second}}, request);
+            search_pair(job, (part_pair){.parts = {first, second}}, request);
     context->request = asked;
     memcpy(context->device_reason, reason, sizeof reason);
     context->usage.streamed = true;
-    return status;
 }
 
 static sparsum_status parts_run(const search *job, const search_request *request, const int32_t *queries,
                                 int32_t count, neighbor_lists *lists)
 {
-    parted_search parted = {.whole = job, .request = request, .vectors = *request->matrix, .lists = lists};
+    parted_search parted = {.context = job->context,
+                            .whole = job,
+                            .request = request,
+                            .vectors = *request->matrix,
+                            .lists = lists};
     arena scratch = arena_in(job->context, ON_HOST);
-    *lists = (neighbor_lists){.memory = scratch};
-    sparsum_status status = UNTIL_FAILURE(
-        request->of == SPARSUM_COLUMNS ? csr_transpose(job->context, request->matrix, 0, &parted.vectors)
-                                       : SPARSUM_OK,
-        cut_parts(&parted, &scratch), open_lists(&parted, &scratch, queries, count), search_pairs(&parted));
-    for (int32_t vector = 0; status == SPARSUM_OK && vector < parted.vectors.rows; vector++)
+    if (request->of == SPARSUM_COLUMNS)
+        csr_transpose(job->context, request->matrix, 0, &parted.vectors);
+    cut_parts(&parted, &scratch);
+    open_lists(&parted, &scratch, queries, count);
+    search_pairs(&parted);
+    for (int32_t vector = 0; context_ok(job->context) && vector < parted.vectors.rows; vector++)
         if (parted.slots[vector] >= 0) {
             const int64_t *room = lists->offsets + parted.slots[vector];
             top_sort(lists->keys + room[0], (int32_t)(room[1] - room[0]));
@@ -185,7 +180,7 @@ static sparsum_status parts_run(const search *job, const search_request *request
     if (request->of == SPARSUM_COLUMNS)
         csr_release(&parted.vectors);
     arena_release(&scratch);
-    return status;
+    return context_status(job->context);
 }
 
 typedef struct whole_search {

@@ -6,8 +6,7 @@
 
 #include "neighbors/search.h"
 
-/* Opens, runs and closes a search that `may_part`, in parts where it must. The ranks share out the queries.
- */
+/* Opens, runs and closes a search that `may_part`, in parts where it must. The ranks share the queries. */
 sparsum_status search_once(sparsum_context *context, const search_request *request, const int32_t *queries,
                            int32_t count, neighbor_lists *lists);
 

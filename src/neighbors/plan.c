@@ -21,12 +21,10 @@ static double least_in_bucket(int32_t bucket)
 }
 
 /* Replaces each bucket by its item's place in a stable sort. `sizes` may be NULL. */
-static sparsum_status sort_buckets(const sparsum_context *context, int32_t *items, int32_t count,
-                                   int32_t *sizes)
+static void sort_buckets(const sparsum_context *context, int32_t *items, int32_t count, int32_t *sizes)
 {
     grouping groups;
-    sparsum_status status = grouping_plan(context, items, count, SIZE_BUCKETS, &groups);
-    if (status == SPARSUM_OK) {
+    if (grouping_plan(context, items, count, SIZE_BUCKETS, &groups) == SPARSUM_OK) {
         for (int bucket = 0; sizes && bucket < SIZE_BUCKETS; bucket++)
             sizes[bucket] = (int32_t)(groups.offsets[bucket + 1] - groups.offsets[bucket]);
         PARALLEL_FOR(groups.parts)
@@ -38,7 +36,6 @@ static sparsum_status sort_buckets(const sparsum_context *context, int32_t *item
         }
     }
     grouping_release(&groups);
-    return status;
 }
 
 static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, int highest, int threads,
@@ -78,8 +75,8 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
     return SPARSUM_OK;
 }
 
-sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest,
-                          int highest, search_plan *plan)
+void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest, int highest,
+                search_plan *plan)
 {
     const sparsum_context *context = memory->context;
     int32_t vectors = plan->vectors;
@@ -90,8 +87,8 @@ sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_
     plan->work = arena_take(memory, vectors, sizeof *plan->work);
     plan->norms = arena_take(memory, vectors, sizeof *plan->norms);
     plan->sizes = arena_take(memory, (int64_t)vectors + CLASS_STEP, sizeof *plan->sizes);
-    if (!context_ok(memory->context))
-        return context_status(memory->context);
+    if (!plan->sizes)
+        return;
 
     int threads = context_threads(context, (int64_t)vectors + plan->dimensions, THREAD_ITEMS);
     PARALLEL_FOR(threads)
@@ -100,12 +97,11 @@ sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_
     PARALLEL_FOR(threads)
     for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
         plan->ranks[dimension] = bucket_of(degrees[dimension]);
-    sparsum_status status =
-        UNTIL_FAILURE(choose_arithmetic(facts, lowest, highest, threads, plan, memory->context->error),
-                      sort_buckets(context, plan->positions, vectors, NULL),
-                      sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size));
-    if (status != SPARSUM_OK)
-        return status;
+    choose_arithmetic(facts, lowest, highest, threads, plan, context->error);
+    sort_buckets(context, plan->positions, vectors, NULL);
+    sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size);
+    if (!context_ok(context))
+        return;
 
     PARALLEL_FOR(threads)
     for (int32_t vector = 0; vector < vectors; vector++) {
@@ -119,7 +115,6 @@ sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_
     }
     for (int32_t position = 0; position < vectors; position++)
         plan->offsets[position + 1] += plan->offsets[position];
-    return SPARSUM_OK;
 }
 
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree)

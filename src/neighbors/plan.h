@@ -45,8 +45,8 @@ typedef struct dense_costs {
 
 /* Fills all but the staircase. `plan` comes with its sizes and the user's part of the rule. The device can
  * sum values from `lowest` to `highest` units exactly. */
-sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest,
-                          int highest, search_plan *plan);
+void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest, int highest,
+                search_plan *plan);
 
 /* How many dimensions have about this degree or more. */
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree);

@@ -34,18 +34,18 @@ static sparsum_status run_together(search *job, search_task *task)
     sparsum_context *context = job->context;
     rank_bounds rounds[ROUNDS] = {0};
     assign_slots(job, task, rounds);
-    sparsum_status status = SPARSUM_OK;
-    for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
+    for (int round = 0; round < ROUNDS && context_ok(context); round++) {
         task->first = (int32_t)rounds[round].at[context->rank];
         task->end = (int32_t)rounds[round].at[context->rank + 1];
-        status = task->first < task->end ? job->engine->run(job, task) : SPARSUM_OK;
+        if (task->first < task->end)
+            job->engine->run(job, task);
     }
-    for (int round = 0; round < ROUNDS && status == SPARSUM_OK; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         for (int32_t rank = 0; rank <= context->ranks; rank++)
             rounds[round].at[rank] = task->offsets[rounds[round].at[rank]];
-        status = comm_allgatherv(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys);
+        comm_allgatherv(context, ON_HOST, task->keys, &rounds[round], sizeof *task->keys);
     }
-    return status;
+    return context_status(context);
 }
 
 /* Turns the queries' positions, in `slots`, into places in a rising list without repeats. */
@@ -70,8 +70,8 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
     lists->slots = arena_take(memory, count, sizeof *lists->slots);
     lists->offsets = arena_take(memory, (int64_t)count + 1, sizeof *lists->offsets);
     int32_t *positions = queries ? arena_take(memory, count, sizeof *positions) : NULL;
-    if (!context_ok(memory->context))
-        return context_status(memory->context);
+    if (!context_ok(opened->context))
+        return context_status(opened->context);
     for (int32_t query = 0; query < count; query++) {
         int32_t vector = queries ? queries[query] : query;
         lists->slots[query] = plan->positions[opened->duplicates ? opened->duplicates[vector] : vector];
@@ -85,6 +85,6 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
     task.keys = lists->keys = arena_take(memory, lists->offsets[task.count], sizeof *lists->keys);
     task.end = task.count;
     if (!task.keys)
-        return context_status(memory->context);
+        return context_status(opened->context);
     return opened->context->ranks > 1 ? run_together(opened, &task) : opened->engine->run(opened, &task);
 }

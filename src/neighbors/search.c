@@ -15,12 +15,12 @@ sparsum_status similarity_check(const similarity *measure, sparsum_error *error)
                     "the metric is unknown, or " OPT(min_overlap) " is negative");
     if (metric == SPARSUM_DOT && measure->shrink > 0)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    OPT(shrink) " is added to a denominator, and " OPT_IS(
-                        metric, "dot") " has none; drop one of them");
+                    OPT(shrink) " is added to a denominator, "
+                                "and " OPT_IS(metric, "dot") " has none; drop one of them");
     if (metric == SPARSUM_JACCARD && measure->center)
-        return fail(
-            error, SPARSUM_BAD_ARGUMENT,
-            OPT_IS(metric, "jaccard") " compares sets, which " OPT(center) " cannot shift; drop one of them");
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    OPT_IS(metric, "jaccard") " compares sets, "
+                                              "which " OPT(center) " cannot shift; drop one of them");
     return SPARSUM_OK;
 }
 
@@ -31,42 +31,30 @@ sparsum_status search_progress(const search *job, double fraction)
 }
 
 /* Puts the vectors on the device, one in each row, and measures them. */
-static sparsum_status load(search *job, const csr *matrix, sparsum_axis of, const int32_t *degrees,
-                           vector_facts *facts)
+static void load(search *job, const csr *matrix, sparsum_axis of, const int32_t *degrees, vector_facts *facts)
 {
     arena_release(&job->loaded);
     arena turned = arena_in(job->context, job->loaded.space);
-    arena *first = of == SPARSUM_ROWS ? &job->loaded : &turned;
     block whole;
-    sparsum_status status = block_of_all(first, matrix, &whole);
+    block_of_all(of == SPARSUM_ROWS ? &job->loaded : &turned, matrix, &whole);
     job->vectors = whole;
     job->plan.entries = whole.entries;
-    if (status == SPARSUM_OK && of == SPARSUM_COLUMNS)
-        status = job->engine->transpose(&job->loaded, &whole, &job->vectors);
+    if (context_ok(job->context) && of == SPARSUM_COLUMNS)
+        job->engine->transpose(&job->loaded, &whole, &job->vectors);
     arena_release(&turned);
-    if (status == SPARSUM_OK && job->plan.rule.center) {
+    if (job->plan.rule.center)
         job->means = arena_take(&job->loaded, job->plan.vectors, sizeof *job->means);
-        status = context_status(job->loaded.context);
-    }
-    return status == SPARSUM_OK ? job->engine->measure(job, degrees, facts) : status;
+    if (context_ok(job->context))
+        job->engine->measure(job, degrees, facts);
 }
 
-static sparsum_status prepare(search *job, const search_request *request, arena *scratch)
+/* `degrees` come as those of the whole matrix, and lose the duplicates. */
+static void prepare(search *job, const search_request *request, int32_t *degrees)
 {
     sparsum_context *context = job->context;
-    sparsum_axis across = request->of == SPARSUM_ROWS ? SPARSUM_COLUMNS : SPARSUM_ROWS;
-    job->plan.dimensions = csr_size(request->matrix, across);
-    int32_t *degrees = memory_new(job->plan.dimensions, sizeof *degrees, job->context->error);
-    sparsum_status status =
-        UNTIL_FAILURE(degrees ? csr_count(context, request->matrix, across, degrees) : SPARSUM_NO_MEMORY,
-                      search_choose_device(job, request, degrees));
-    if (status != SPARSUM_OK || job->needs_parts) {
-        memory_free(degrees);
-        return status;
-    }
-    vector_facts *facts = arena_take(scratch, job->plan.vectors, sizeof *facts);
-    if (facts)
-        load(job, request->matrix, request->of, degrees, facts);
+    arena scratch = arena_in(context, ON_HOST);
+    vector_facts *facts = arena_take(&scratch, job->plan.vectors, sizeof *facts);
+    load(job, request->matrix, request->of, degrees, facts);
     csr rest;
     /* Leaving duplicates out takes a copy of the matrix. */
     double removal_bytes = 24.0 * job->plan.entries + 112.0 * job->plan.vectors + 32.0 * job->plan.dimensions;
@@ -74,22 +62,22 @@ static sparsum_status prepare(search *job, const search_request *request, arena 
         context->space == ON_GPU ||
         search_spare_bytes(job) > removal_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
     if (comm_allreduce(context, ON_HOST, &has_room, 1, MIN_INT64) == SPARSUM_OK && has_room)
-        duplicates_remove(&job->host, request, facts, &job->duplicates, &rest);
-    if (context_ok(context) && job->duplicates)
-        UNTIL_FAILURE(csr_count(context, &rest, across, degrees),
-                      load(job, &rest, request->of, degrees, facts));
-    if (context_ok(context))
-        plan_order(&job->host, facts, degrees, job->engine->lowest, job->engine->highest, &job->plan);
-    memory_free(degrees);
-    return context_status(context);
+        job->duplicates = duplicates_remove(&job->host, request, facts, &rest);
+    if (job->duplicates) {
+        csr_count(context, &rest, (sparsum_axis)!request->of, degrees);
+        load(job, &rest, request->of, degrees, facts);
+    }
+    plan_order(&job->host, facts, degrees, job->engine->lowest, job->engine->highest, &job->plan);
+    arena_release(&scratch);
 }
 
 sparsum_status search_open(sparsum_context *context, const search_request *request, search **opened)
 {
     search *job = *opened = memory_new(1, sizeof *job, context->error);
     if (!job)
-        return SPARSUM_NO_MEMORY;
+        return context_status(context);
     const similarity *measure = &request->measure;
+    sparsum_axis across = (sparsum_axis)!request->of;
     int32_t vectors = csr_size(request->matrix, request->of);
     job->context = context;
     job->pairs = request->pairs;
@@ -99,6 +87,7 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
     job->all_at_once = request->at_once >= vectors;
     job->host = job->memory = job->loaded = arena_in(context, ON_HOST);
     job->plan.vectors = vectors;
+    job->plan.dimensions = csr_size(request->matrix, across);
     job->plan.rule = (scoring){.metric = measure->metric,
                                .center = measure->center,
                                .min_overlap = measure->min_overlap,
@@ -106,10 +95,14 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
     if (!request->may_part && request->matrix->entries > SEARCH_MOST_ENTRIES)
         return fail(context->error, SPARSUM_BAD_DATA, "a knn model takes at most %s entries, and this has %s",
                     phrase_count(SEARCH_MOST_ENTRIES).text, phrase_count(request->matrix->entries).text);
-    arena scratch = arena_in(context, ON_HOST);
-    prepare(job, request, &scratch);
-    arena_release(&scratch);
-    return UNTIL_FAILURE(search_progress(job, 0), !job->needs_parts ? job->engine->build(job) : SPARSUM_OK);
+    int32_t *degrees = memory_new(job->plan.dimensions, sizeof *degrees, context->error);
+    if (degrees && csr_count(context, request->matrix, across, degrees) == SPARSUM_OK &&
+        search_choose_device(job, request, degrees) == SPARSUM_OK && !job->needs_parts)
+        prepare(job, request, degrees);
+    memory_free(degrees);
+    if (search_progress(job, 0) == SPARSUM_OK && !job->needs_parts)
+        job->engine->build(job);
+    return context_status(context);
 }
 
 void search_close(search *opened)

@@ -1,5 +1,4 @@
-/* The exact search for the most similar vectors of a matrix: prepared once, then asked any number of times.
- */
+/* The exact search for the most similar vectors of a matrix: prepared once, then asked again and again. */
 #ifndef SPARSUM_NEIGHBORS_SEARCH_H
 #define SPARSUM_NEIGHBORS_SEARCH_H
 
