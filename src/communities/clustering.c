@@ -106,8 +106,8 @@ static double gain_scale(const clustering *job, const graph_level *level)
 static sweep_result sweep(clustering *job, graph_work *work)
 {
     graph_device *device = job->device;
-    work->salt = (uint32_t)random_mix(random_mix(device->context->seed) + job->sweeps++);
-    context_progress(device->context, "clustering", job->progress);
+    work->salt = (uint32_t)random_mix(random_mix(job->context->seed) + job->sweeps++);
+    context_progress(job->context, "clustering", job->progress);
     return share_sweep(device, work, device->steps->sweep(device, work));
 }
 
@@ -120,7 +120,7 @@ static int32_t move_vertices(clustering *job, const graph_level *level, bool fro
     run(job, PASS_wake, &work, level->vertices);
     double score = objective(job, level, job->inside);
     int32_t sweeps = 0;
-    while (context_ok(job->device->context) && sweeps++ < MOST_SWEEPS) {
+    while (context_ok(job->context) && sweeps++ < MOST_SWEEPS) {
         copy_labels(job, work.before, level->labels, level->vertices);
         if (work.cautious)
             clear(job, work.starts, level->vertices, sizeof(int32_t));
@@ -180,9 +180,8 @@ static void *take(clustering *job, int64_t count, size_t size)
 /* What the slab has left for a level's edges. When it is short, it rather keeps the next levels' vertices. */
 static int64_t room_for_edges(const clustering *job, const graph_level *level)
 {
-    int64_t kept = job->device->context->streaming
-                       ? coarse_vertex_bytes(level->vertices, job->work.sides, job->plan.potts)
-                       : 0;
+    int64_t kept =
+        job->context->streaming ? coarse_vertex_bytes(level->vertices, job->work.sides, job->plan.potts) : 0;
     return larger(job->slab_bytes - job->slab_used - kept, 0) / (level->words * (int64_t)sizeof(int32_t));
 }
 
@@ -218,7 +217,7 @@ static void contract_edges(clustering *job, graph_work *work)
     take_edges(job, coarse);
     if (coarse->entries > room)
         device->steps->contract(device, work);
-    if (device->context->ranks == 1)
+    if (job->context->ranks == 1)
         return;
     graph_level whole = share_contracted(device, coarse);
     job->slab_used = slab_used;
@@ -258,7 +257,6 @@ static graph_level contract(clustering *job, graph_level *level, graph_work work
 
 static void report_level(clustering *job, const graph_level *level, int32_t cycle, int32_t sweeps)
 {
-    sparsum_context *context = job->device->context;
     if (!job->on_level)
         return;
     sparsum_level told = {.cycle = cycle + 1,
@@ -267,15 +265,15 @@ static void report_level(clustering *job, const graph_level *level, int32_t cycl
                           .modularity = modularity_of(job, level)};
     if (job->plan.potts)
         sum_totals(job, level);
-    context_enter(context, PHASE_COMPUTE);
-    told.seconds = context->seconds[PHASE_COMPUTE] - job->compute_before;
-    if (context_ok(job->device->context))
+    context_enter(job->context, PHASE_COMPUTE);
+    told.seconds = job->context->seconds[PHASE_COMPUTE] - job->compute_before;
+    if (context_ok(job->context))
         job->on_level(job->level_data, &told);
 }
 
 static void go_down(clustering *job, int32_t cycle, bool from_singles)
 {
-    for (job->depth = 1; context_ok(job->device->context); job->depth++) {
+    for (job->depth = 1; context_ok(job->context); job->depth++) {
         graph_level *level = &job->levels[job->depth - 1];
         /* The cycle before has just moved the finest vertices. */
         int32_t sweeps = job->depth > 1 || from_singles ? move_vertices(job, level, from_singles) : 0;
@@ -300,7 +298,7 @@ static void go_down(clustering *job, int32_t cycle, bool from_singles)
  * if the coarser ones have changed next to nothing. */
 static void go_up(clustering *job, int32_t cycle)
 {
-    for (int32_t depth = job->depth - 2; depth >= 0 && context_ok(job->device->context); depth--) {
+    for (int32_t depth = job->depth - 2; depth >= 0 && context_ok(job->context); depth--) {
         const graph_level *level = &job->levels[depth];
         graph_work work = work_on(job, level);
         work.coarse = level[1];
@@ -352,8 +350,7 @@ static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
     job->inside = job->loops;
     double score = -INFINITY;
     for (int32_t cycle = 0, idle = 0;
-         cycle < job->plan.cycles && idle <= job->plan.patience && context_ok(job->device->context);
-         cycle++) {
+         cycle < job->plan.cycles && idle <= job->plan.patience && context_ok(job->context); cycle++) {
         job->progress = (start + (double)cycle / job->plan.cycles) / job->plan.starts;
         run_cycle(job, (*cycles)++, cycle == 0);
         double next = objective(job, finest, job->inside);
@@ -373,7 +370,7 @@ void clustering_run(clustering *job)
     double best = -INFINITY;
     int64_t best_inside = 0;
     int32_t cycles = 0;
-    for (int32_t start = 0; start < job->plan.starts && context_ok(job->device->context); start++) {
+    for (int32_t start = 0; start < job->plan.starts && context_ok(job->context); start++) {
         double score = run_from_singles(job, start, &cycles);
         if (job->plan.starts > 1 && score > best) {
             best = score;
@@ -439,7 +436,7 @@ static void take_finest(clustering *job, const graph_source *source, const footp
     job->slab_bytes = sizes->finest_vertices + (sizes->pins_finest ? 0 : edge_bytes);
     job->slab = arena_take(&device->memory, job->slab_bytes, 1);
     device->steps->start(device, source->vertices, source->entries, job->coarse_words);
-    if (!context_ok(job->device->context))
+    if (!context_ok(job->context))
         return;
     graph_level *finest = &job->levels[0];
     *finest = (graph_level){.vertices = source->vertices, .end = source->vertices, .words = source->words};
@@ -453,7 +450,7 @@ static void take_finest(clustering *job, const graph_source *source, const footp
                          &job->work.numbers, &job->work.starts, &job->work.members};
     for (int index = 0; index < COUNT_OF(lists); index++)
         *lists[index] = take(job, vertices + 1, sizeof(int32_t));
-    if (device->context->ranks > 1) {
+    if (job->context->ranks > 1) {
         job->work.proposals = take(job, vertices, sizeof(proposal));
         job->work.proposal_count = take(job, 1, sizeof(int32_t));
         clear(job, job->work.proposal_count, 1, sizeof(int32_t));
@@ -463,7 +460,7 @@ static void take_finest(clustering *job, const graph_source *source, const footp
 void clustering_start(clustering *job, const graph_source *source)
 {
     graph_device *device = job->device;
-    sparsum_context *context = device->context;
+    sparsum_context *context = job->context;
     graph_level *finest = &job->levels[0];
     footprint sizes = footprint_of(context, source, &job->plan);
     bool limited = device->memory.space == ON_GPU && (context->streaming || context->memory_limit);
@@ -485,7 +482,7 @@ void clustering_start(clustering *job, const graph_source *source)
         clear(job, finest->rows, source->vertices, sizeof(span));
         clear(job, finest->strengths, source->vertices, mass_bytes(job));
         finest->entries = finest->all_entries =
-            context_ok(job->device->context) ? device->steps->build(device, &work) : 0;
+            context_ok(job->context) ? device->steps->build(device, &work) : 0;
     }
     graph_work work = work_on(job, finest);
     if (job->plan.potts)

@@ -5,6 +5,7 @@
 #include "communities/footprint.h"
 
 typedef struct clustering {
+    sparsum_context *context;
     graph_device *device;
     clustering_plan plan;
     graph_work work;

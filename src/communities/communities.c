@@ -70,8 +70,8 @@ static sparsum_status follow_table(const sparsum_table *table, sparsum_communiti
         if (sparsum_ids_find(table->ids[SPARSUM_COLUMNS], id) >= 0)
             return fail_at(
                 error, table->name, 0,
-                "%s is a row and a column, and the header doesn't show whether that is one vertex; say " OPT(
-                    unipartite) " if it is, or " OPT(bipartite) " if they are different things",
+                "%s is a row and a column, and the header doesn't show whether that is one vertex; "
+                "say " OPT(unipartite) " if it is, or " OPT(bipartite) " if they are different things",
                 phrase_quoted(id).text);
     }
     return SPARSUM_OK;
@@ -119,7 +119,7 @@ static void plan_memory(sparsum_context *context, const void *data)
     footprint_plan(context, &task->graph.source, &task->plan);
 }
 
-static sparsum_status choose_device(sparsum_context *context, const graph_task *task)
+static void choose_device(sparsum_context *context, const graph_task *task)
 {
     const graph_source *source = &task->graph.source;
     char what[512];
@@ -131,7 +131,7 @@ static sparsum_status choose_device(sparsum_context *context, const graph_task *
     const char *advice = task->plan.refine && context->request != REQUEST_CUDA
                              ? OPT_IS(effort, "fast") " takes less"
                              : "give it more memory";
-    return device_choose(context, &(job_needs){what, advice, seconds, plan_memory, task, true});
+    device_choose(context, &(job_needs){what, advice, seconds, plan_memory, task, true});
 }
 
 /* `device` has the edges. A rank that has an edge has its repeats too. */
@@ -186,7 +186,7 @@ static void collect(clustering *job, bool levels, membership *found, sparsum_par
             continue;
         int32_t *numbers = fetch(device, &found->memory, job->work.members, found->vertices);
         int32_t *sizes = fetch(device, &found->memory, job->work.starts, groups);
-        if (context_ok(device->context))
+        if (context_ok(job->context))
             membership_add(found, numbers, sizes, groups, level ? NULL : partition);
         finer = level > 0 ? groups : finer;
     }
@@ -197,14 +197,15 @@ static sparsum_status search(sparsum_context *member, void *data)
     graph_task *task = data;
     bool leads = !member->is_helper;
     graph_device device = graph_device_in(member, member->space);
-    clustering job = {.device = &device,
+    clustering job = {.context = member,
+                      .device = &device,
                       .plan = task->plan,
                       .on_level = leads ? task->options->on_level : NULL,
                       .level_data = task->options->level_data,
                       .compute_before = task->compute_before};
     /* Helpers collect too, to stay in step. */
-    membership found = {.vertices = task->graph.source.vertices, .memory = arena_in(member, ON_HOST)};
-    sparsum_partition partition = NO_PARTITION;
+    membership unused = {.vertices = task->graph.source.vertices, .memory = arena_in(member, ON_HOST)};
+    sparsum_partition *partition = leads ? &task->partition : &(sparsum_partition){0};
     bool loaded = load_graph(&job, &task->graph);
     if (leads)
         task->has_repeats = !loaded;
@@ -212,14 +213,13 @@ static sparsum_status search(sparsum_context *member, void *data)
         if (leads)
             table_graph_release(&task->graph);
         clustering_run(&job);
-        (leads ? &task->partition : &partition)->modularity = clustering_modularity(&job);
-        collect(&job, task->options->levels, leads ? &task->found : &found,
-                leads ? &task->partition : &partition);
+        partition->modularity = clustering_modularity(&job);
+        collect(&job, task->options->levels, leads ? &task->found : &unused, partition);
     }
     device.steps->stop(&device);
     clustering_release(&job);
     arena_release(&device.memory);
-    arena_release(&found.memory);
+    arena_release(&unused.memory);
     return context_status(member);
 }
 
@@ -228,17 +228,17 @@ static sparsum_status attempt(sparsum_context *context, graph_task *task, bool h
     table_graph *graph = &task->graph;
     ids_free(task->found.ids);
     memory_free(task->found.places);
-    sparsum_status status = table_graph_make(context, task->table, task->options, hopeful, graph);
+    table_graph_make(context, task->table, task->options, hopeful, graph);
     task->found.ids = graph->ids;
     task->found.places = memory_share(graph->places);
     task->partition.vertices = task->found.vertices = graph->source.vertices;
     task->partition.edges = graph->edges;
     task->plan = plan_for(task->options, &graph->source);
-    status = UNTIL_FAILURE(status, choose_device(context, task), run_on_ranks(context, search, task));
-    if (status == SPARSUM_OK && graph->unchecked && !task->has_repeats)
+    choose_device(context, task);
+    if (run_on_ranks(context, search, task) == SPARSUM_OK && graph->unchecked && !task->has_repeats)
         table_note_entries(task->table, task->table->summary.records);
     table_graph_release(graph);
-    return status;
+    return context_status(context);
 }
 
 sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *table,
@@ -247,7 +247,6 @@ sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *tabl
 {
     if (!context || !table || !result)
         return fail_null(error);
-    *result = NULL;
     call own = comm_call_begin(context, PHASE_COMPUTE, error);
     sparsum_communities_options chosen;
     graph_task task = {.options = &chosen,

@@ -115,8 +115,7 @@ static int64_t build(graph_device *device, const graph_work *work)
         *row = (span){entries, entries};
         entries += degree;
     }
-    context_progress(device->context, "preparing", -1);
-    if (context_ok(device->context))
+    if (context_goes_on(device->context, "preparing", -1))
         take_ends(device, work, true);
     return entries;
 }

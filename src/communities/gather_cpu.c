@@ -1,5 +1,4 @@
-/* The steps that add up a vertex's edges by the group at their far end, on the CPU: moving and contracting.
- */
+/* The CPU's steps that add up a vertex's edges by the group at their far end: moving and contracting. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -53,7 +52,7 @@ void gather_stop_cpu(graph_device *device)
 static void note_failures(graph_device *device, int threads)
 {
     const cpu_state *state = device->state;
-    for (int thread = 0; thread < threads && context_ok(device->context); thread++)
+    for (int thread = 0; thread < threads; thread++)
         if (state->threads[thread].failed)
             error_set(device->context->error, SPARSUM_NO_MEMORY, NULL, 0,
                       "out of memory; try fewer " OPT(threads));

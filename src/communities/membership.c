@@ -9,12 +9,12 @@
 enum { BATCH_ROWS = 1 << 16, THREAD_VERTICES = 1 << 16 };
 
 /* Puts the vertices in the table's order, and numbers the groups by their first vertices in that. */
-static sparsum_status restore_order(const membership *found, int32_t *numbers, int32_t *sizes, int32_t groups)
+static void restore_order(const membership *found, int32_t *numbers, int32_t *sizes, int32_t groups)
 {
     int32_t *searched =
         memory_new(found->vertices + 2LL * groups, sizeof *searched, found->memory.context->error);
     if (!searched)
-        return SPARSUM_NO_MEMORY;
+        return;
     int32_t *searched_sizes = searched + found->vertices;
     int32_t *renamed = searched_sizes + groups; /* a group plus 1 */
     memcpy(searched_sizes, sizes, (size_t)groups * sizeof *sizes);
@@ -30,21 +30,20 @@ static sparsum_status restore_order(const membership *found, int32_t *numbers, i
         numbers[vertex] = renamed[group] - 1;
     }
     memory_free(searched);
-    return SPARSUM_OK;
 }
 
-sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
-                              sparsum_partition *partition)
+void membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
+                    sparsum_partition *partition)
 {
-    if (found->places && restore_order(found, numbers, sizes, groups) != SPARSUM_OK)
-        return SPARSUM_NO_MEMORY;
+    sparsum_context *context = found->memory.context;
+    if (found->places)
+        restore_order(found, numbers, sizes, groups);
     int32_t largest = 0;
     for (int32_t group = 0; group < groups; group++)
         largest = (int32_t)larger(largest, sizes[group]);
-    int32_t *next_of_size =
-        memory_new((int64_t)largest + 1, sizeof *next_of_size, found->memory.context->error);
+    int32_t *next_of_size = memory_new((int64_t)largest + 1, sizeof *next_of_size, context->error);
     if (!next_of_size)
-        return SPARSUM_NO_MEMORY;
+        return;
     for (int32_t group = 0; group < groups; group++)
         next_of_size[sizes[group] - 1]++;
     for (int32_t size = largest - 1; size > 0; size--)
@@ -56,13 +55,12 @@ sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *size
         sizes[group] = place;
     }
     memory_free(next_of_size);
-    PARALLEL_FOR(context_threads(found->memory.context, found->vertices, THREAD_VERTICES))
+    PARALLEL_FOR(context_threads(context, found->vertices, THREAD_VERTICES))
     for (int32_t vertex = 0; vertex < found->vertices; vertex++)
         numbers[vertex] = sizes[numbers[vertex]];
     if (partition)
         partition->communities = groups;
     found->columns[found->count++] = numbers;
-    return SPARSUM_OK;
 }
 
 typedef struct membership_rows {

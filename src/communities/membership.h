@@ -18,10 +18,10 @@ typedef struct membership {
 /* Adds a column, which comes in the search's order with its groups numbered by their first vertices. It puts
  * that in the table's order, and numbers the groups by falling size; of equal sizes, the earlier is first.
  * Spoils `sizes`. `partition`, unless NULL, gets the count and the largest sizes. */
-sparsum_status membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
-                              sparsum_partition *partition);
+void membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
+                    sparsum_partition *partition);
 
-/* Hands all that `found` holds to a result; or frees it, unless `status`, which it returns, is fine. */
+/* Hands all that `found` holds to a new result; or after a failure frees it, and leaves the result NULL. */
 void membership_finish(membership *found, sparsum_result **result);
 
 #endif

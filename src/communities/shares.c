@@ -8,11 +8,6 @@ static void *host_array(graph_device *device, int64_t count, size_t size)
     return memory_new(count, size, device->context->error);
 }
 
-static void merge(graph_device *device, memory_space space, void *array, int64_t count, reduction rule)
-{
-    comm_allreduce(device->context, space, array, count, rule);
-}
-
 static size_t edge_bytes(const graph_level *level)
 {
     return (size_t)level->words * sizeof(int32_t);
@@ -25,13 +20,13 @@ static void redistribute(graph_device *device, graph_level *level)
                        host_array(device, level->vertices + 1LL, sizeof(int64_t)),
                        {level->edges},
                        {edge_bytes(level)}};
-    for (int32_t vertex = 0; held.offsets && level->rows && vertex < level->vertices; vertex++)
+    for (int32_t vertex = 0; context_ok(device->context) && vertex < level->vertices; vertex++)
         held.offsets[vertex + 1] = level->rows[vertex].end;
     rank_bounds bounds;
     if (context_ok(device->context))
         rows_redistribute(device->context, &held, &bounds);
     level->edges = held.arrays[0];
-    if (held.offsets && level->rows && context_ok(device->context)) {
+    if (context_ok(device->context)) {
         for (int32_t vertex = 0; vertex < level->vertices; vertex++)
             level->rows[vertex] = (span){held.offsets[vertex], held.offsets[vertex + 1]};
         level->entries = held.offsets[level->vertices];
@@ -44,7 +39,7 @@ static void redistribute(graph_device *device, graph_level *level)
 static void count_all_entries(graph_device *device, graph_level *level)
 {
     level->all_entries = level->entries;
-    merge(device, ON_HOST, &level->all_entries, 1, SUM_INT64);
+    comm_allreduce(device->context, ON_HOST, &level->all_entries, 1, SUM_INT64);
 }
 
 static edge_list own_edges(const sparsum_context *context, const graph_source *source)
@@ -71,7 +66,7 @@ graph_level share_build(graph_device *device, const graph_source *source)
     level->strengths = host_array(device, masses, sizeof(int64_t));
     graph_device host = graph_device_in(device->context, ON_HOST);
     level->entries = host.steps->build(&host, &work);
-    merge(device, ON_HOST, level->strengths, masses, SUM_INT64);
+    comm_allreduce(device->context, ON_HOST, level->strengths, masses, SUM_INT64);
     if (device->context->ranks > 1)
         redistribute(device, level);
     count_all_entries(device, level);
@@ -89,8 +84,7 @@ static graph_level bring_to_host(graph_device *device, const graph_level *level)
     copy.edges = host_array(device, level->entries, size);
     device_copy(device, copy.rows, level->rows, level->vertices, sizeof(span));
     device_copy(device, edges, level->edges, far ? level->entries : 0, size);
-    for (int32_t vertex = 0; edges && copy.edges && context_ok(device->context) && vertex < copy.vertices;
-         vertex++) {
+    for (int32_t vertex = 0; context_ok(device->context) && vertex < copy.vertices; vertex++) {
         span row = copy.rows[vertex];
         copy.rows[vertex] = (span){copy.entries, copy.entries + row.end - row.begin};
         memcpy(copy.edges + copy.entries * copy.words, edges + (size_t)row.begin * size,
@@ -161,9 +155,9 @@ void share_moves(graph_device *device, const graph_work *work)
 sweep_result share_sweep(graph_device *device, const graph_work *work, sweep_result own)
 {
     int64_t sums[] = {own.moved, own.inside};
-    merge(device, ON_HOST, sums, COUNT_OF(sums), SUM_INT64);
+    comm_allreduce(device->context, ON_HOST, sums, COUNT_OF(sums), SUM_INT64);
     if (!work->within && !work->from_singles)
-        merge(device, device->memory.space, work->active, work->level.vertices, OR_BYTES);
+        comm_allreduce(device->context, device->memory.space, work->active, work->level.vertices, OR_BYTES);
     return context_ok(device->context) ? (sweep_result){sums[0], sums[1]} : (sweep_result){0};
 }
 

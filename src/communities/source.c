@@ -9,29 +9,33 @@
 #include "table/view.h"
 
 enum { THREAD_EDGES = 1 << 16 };
+static const char NEEDS[] = "communities need weights from 0 up; drop such edges, "
+                            "or ignore the weights with " OPT_IS(weighting, "binary");
 
 /* Does nothing unless the table is one rank's share. */
-static sparsum_status merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, reduction rule)
+static void merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, reduction rule)
 {
-    return graph->source.partial ? comm_allreduce(graph->context, ON_HOST, numbers, count, rule) : SPARSUM_OK;
+    if (graph->source.partial)
+        comm_allreduce(graph->context, ON_HOST, numbers, count, rule);
 }
 
 typedef struct id_merger {
     const sparsum_table *table;
-    sparsum_ids *ids;
-    int32_t *known[2]; /* a vertex plus 1 */
+    const table_graph *graph; /* whose ids it adds to */
+    int32_t *known[2];        /* a vertex plus 1 */
 } id_merger;
 
-static sparsum_status meet_id(const id_merger *merger, int64_t axis, int32_t number, sparsum_error *error)
+/* Returns its vertex. */
+static int32_t meet_id(const id_merger *merger, int64_t axis, int32_t number)
 {
-    int32_t *vertex = &merger->known[axis][number];
-    if (*vertex != 0)
-        return SPARSUM_OK;
-    sparsum_id_buffer buffer;
-    sparsum_status status =
-        ids_add(merger->ids, sparsum_ids_get(merger->table->ids[axis], number, &buffer), vertex, error);
-    ++*vertex;
-    return status;
+    int32_t *known = &merger->known[axis][number];
+    if (*known == 0) {
+        sparsum_id_buffer buffer;
+        sparsum_text id = sparsum_ids_get(merger->table->ids[axis], number, &buffer);
+        ids_add(merger->graph->ids, id, known, merger->graph->context->error);
+        ++*known;
+    }
+    return *known - 1;
 }
 
 typedef struct appearance {
@@ -46,14 +50,14 @@ static int compare_appearances(const void *a, const void *b)
 }
 
 /* Meets the ids of all ranks' records, in the order of the input. */
-static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger *merger)
+static void meet_shared_ids(const table_graph *graph, const id_merger *merger)
 {
     const records *own = &merger->table->records;
     int64_t rows = merger->table->summary.rows;
     int64_t count = rows + merger->table->summary.columns;
     appearance *firsts = memory_new(count, sizeof *firsts, graph->context->error);
     if (!firsts)
-        return SPARSUM_NO_MEMORY;
+        return;
     for (int64_t id = 0; id < count; id++)
         firsts[id] = (appearance){INT64_MAX, id < rows ? id : id - rows};
     for (int64_t at = 0, record = -1; at < own->count; at++) {
@@ -63,36 +67,29 @@ static sparsum_status meet_shared_ids(const table_graph *graph, const id_merger 
             first->field = smaller(first->field, 2 * record + axis);
         }
     }
-    sparsum_status status = merge_shares(graph, &firsts->field, 2 * count, MIN_INT64);
+    merge_shares(graph, &firsts->field, 2 * count, MIN_INT64);
     qsort(firsts, (size_t)count, sizeof *firsts, compare_appearances);
-    for (int64_t at = 0; at < count && firsts[at].field < INT64_MAX && status == SPARSUM_OK; at++)
-        status = meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number, graph->context->error);
+    for (int64_t at = 0; at < count && firsts[at].field < INT64_MAX && context_ok(graph->context); at++)
+        meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number);
     memory_free(firsts);
-    return status;
 }
 
 /* Numbers the ids of both axes together, by first appearance, and translates the records. */
-static sparsum_status merge_ids(const sparsum_table *table, table_graph *graph, records *merged)
+static void merge_ids(const sparsum_table *table, table_graph *graph, records *merged)
 {
-    id_merger merger = {.table = table};
+    sparsum_error *error = graph->context->error;
+    id_merger merger = {.table = table, .graph = graph};
     for (int axis = 0; axis < 2; axis++) {
-        merger.known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), graph->context->error);
-        merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), graph->context->error);
+        merger.known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
+        merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), error);
     }
-    sparsum_status status = merger.known[0] && merger.known[1] && merged->numbers[0] && merged->numbers[1]
-                                ? ids_new(&graph->ids, graph->context->error)
-                                : SPARSUM_NO_MEMORY;
-    merger.ids = graph->ids;
-    if (status == SPARSUM_OK && table->partial)
-        status = meet_shared_ids(graph, &merger);
-    for (int64_t at = 0; at < 2 * merged->count && status == SPARSUM_OK; at++) {
-        int32_t number = table->records.numbers[at % 2][at / 2];
-        status = meet_id(&merger, at % 2, number, graph->context->error);
-        merged->numbers[at % 2][at / 2] = merger.known[at % 2][number] - 1;
-    }
+    ids_new(&graph->ids, error);
+    if (table->partial)
+        meet_shared_ids(graph, &merger);
+    for (int64_t at = 0; at < 2 * merged->count && error->status == SPARSUM_OK; at++)
+        merged->numbers[at % 2][at / 2] = meet_id(&merger, at % 2, table->records.numbers[at % 2][at / 2]);
     memory_free(merger.known[0]);
     memory_free(merger.known[1]);
-    return status;
 }
 
 static bool shares_ids(const sparsum_table *table)
@@ -108,27 +105,24 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
 {
     sparsum_table square = {.name = table->name, .records = table->records, .partial = table->partial};
     bool shared = shares_ids(table);
-    sparsum_status status = SPARSUM_OK;
     if (shared)
         graph->ids = ids_share(table->ids[table->summary.columns > table->summary.rows]);
     else
-        status = merge_ids(table, graph, &square.records);
-    if (status == SPARSUM_OK) {
+        merge_ids(table, graph, &square.records);
+    if (context_ok(graph->context)) {
         square.ids[SPARSUM_ROWS] = square.ids[SPARSUM_COLUMNS] = graph->ids;
         square.summary.rows = square.summary.columns = graph->ids->count;
         sparsum_repeats rule = table->repeats == SPARSUM_REPEATS_AUTO ? SPARSUM_REPEATS_SUM : table->repeats;
         weighting_statistics learnt = {.weighting = table->weighting};
-        status =
-            view_build(graph->context, &square, &(view_plan){.rule = rule, .positive = table->has_returns},
-                       &learnt, &graph->view);
+        view_build(graph->context, &square, &(view_plan){.rule = rule, .positive = table->has_returns},
+                   &learnt, &graph->view);
         memory_free(learnt.idf);
     }
     for (int axis = 0; axis < 2 && !shared; axis++)
-        if (square.records.numbers[axis] != table->records.numbers[axis])
-            memory_free(square.records.numbers[axis]);
-    if (status == SPARSUM_OK)
+        memory_free(square.records.numbers[axis]);
+    if (context_ok(graph->context))
         table_note_entries(table, csr_all_entries(&graph->view));
-    return status;
+    return context_status(graph->context);
 }
 
 /* Of an undirected edge's two directions, the larger weight stays with one, and the other gets 0. */
@@ -139,8 +133,8 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
     float *weights = graph->weights = memory_new(view->entries, sizeof *weights, graph->context->error);
     const int32_t *places = graph->places;
     int32_t *to = graph->to = places ? memory_new(view->entries, sizeof *to, graph->context->error) : NULL;
-    if (!from || !weights || (places && !to))
-        return SPARSUM_NO_MEMORY;
+    if (!context_ok(graph->context))
+        return context_status(graph->context);
     int32_t first_target = options->bipartite ? view->rows : 0;
     bool undirected = !options->directed && !options->bipartite;
     PARALLEL_FOR(context_threads(graph->context, view->entries, THREAD_EDGES), schedule(dynamic, 256))
@@ -172,21 +166,20 @@ static float lowest_bit(float value)
 }
 
 /* Floats from 0 up are in the order of their bits. */
-static sparsum_status find_extremes(const table_graph *graph, float *most, float *least, float *finest)
+static void find_extremes(const table_graph *graph, float *most, float *least, float *finest)
 {
     float *extremes[] = {most, least, finest};
     int64_t keys[COUNT_OF(extremes)];
     for (int at = 0; at < COUNT_OF(extremes); at++)
         keys[at] = (at ? 1LL : -1LL) * float_bits(*extremes[at]);
-    sparsum_status status = merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64);
+    merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64);
     for (int at = 0; at < COUNT_OF(extremes); at++)
         *extremes[at] = float_from_bits((uint32_t)llabs(keys[at]));
-    return status;
 }
 
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
  * allows. Only extremes and sums of integers decide it, so the order of the edges doesn't. */
-static sparsum_status choose_scale(table_graph *graph, int threads)
+static void choose_scale(table_graph *graph, int threads)
 {
     edge_list *edges = &graph->source.edges;
     float most = 0;
@@ -203,36 +196,34 @@ static sparsum_status choose_scale(table_graph *graph, int threads)
             count++;
         }
     }
-    sparsum_status status = UNTIL_FAILURE(find_extremes(graph, &most, &least, &finest),
-                                          merge_shares(graph, &count, 1, SUM_INT64));
-    if (status != SPARSUM_OK || count == 0)
-        return status;
+    find_extremes(graph, &most, &least, &finest);
+    merge_shares(graph, &count, 1, SUM_INT64);
+    if (!context_ok(graph->context) || count == 0)
+        return;
     double whole = 1.0 / (most == least ? most : finest);
     edges->scale = fmin(whole, ldexp(1, 59 - ilogb((double)most * (double)count)));
     if (edges->scale == whole)
-        return SPARSUM_OK;
+        return;
     /* That scale is safe, and the total at it shows how much finer one can be. */
     int64_t total = 0;
     PARALLEL_FOR(threads, reduction(+ : total))
     for (int64_t at = 0; at < edges->count; at++)
         total += input_weight(edges, at);
-    status = merge_shares(graph, &total, 1, SUM_INT64);
+    merge_shares(graph, &total, 1, SUM_INT64);
     edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + count))));
-    return status;
 }
 
-static sparsum_status measure_edges(const sparsum_table *table, table_graph *graph)
+static void measure_edges(const sparsum_table *table, table_graph *graph)
 {
     graph_source *source = &graph->source;
     const edge_list *edges = &source->edges;
     int threads = context_threads(graph->context, edges->count, THREAD_EDGES);
     int64_t total = edges->count;
-    int64_t loops =
-        2 * edges->count - table->records.count; /* without weights: the mirror image lacks them */
+    /* Without weights, the loops are what the mirror image lacks. */
+    int64_t loops = 2 * edges->count - table->records.count;
     int64_t count = edges->count;
-    sparsum_status status = SPARSUM_OK;
     if (edges->weights) {
-        status = choose_scale(graph, threads);
+        choose_scale(graph, threads);
         total = loops = count = 0;
         PARALLEL_FOR(threads, reduction(+ : total, loops, count))
         for (int64_t at = 0; at < edges->count; at++) {
@@ -243,8 +234,7 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
         }
     }
     int64_t sums[] = {total, loops, count};
-    if (status == SPARSUM_OK)
-        status = merge_shares(graph, sums, COUNT_OF(sums), SUM_INT64);
+    merge_shares(graph, sums, COUNT_OF(sums), SUM_INT64);
     graph->edges = sums[2];
     source->total = 2 * sums[0];
     source->loops = 2 * sums[1];
@@ -252,7 +242,6 @@ static sparsum_status measure_edges(const sparsum_table *table, table_graph *gra
     source->words = source->total == source->entries ? UNWEIGHTED
                     : source->total <= INT32_MAX     ? NARROW
                                                      : WIDE;
-    return status;
 }
 
 static sparsum_status check_shape(const sparsum_context *context, const sparsum_table *table,
@@ -275,9 +264,9 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
     const records *all = &table->records;
     const csr *view = &graph->view;
     int64_t stored = all->mirrored_from;
-    sparsum_status status = merge_shares(graph, &stored, 1, SUM_INT64);
-    if (status != SPARSUM_OK)
-        return status;
+    merge_shares(graph, &stored, 1, SUM_INT64);
+    if (!context_ok(graph->context))
+        return context_status(graph->context);
     bool has_loops = table->summary.records < 2 * stored;
     graph->unchecked = hopeful && stored > 0 && stored >> DISORDER_SHIFT == 0 && !options->directed &&
                        !options->bipartite && !(options->drop_loops && has_loops) &&
@@ -297,22 +286,18 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
         list_edges(view, options, graph));
 }
 
-sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
-                                const sparsum_communities_options *options, bool hopeful, table_graph *graph)
+void table_graph_make(sparsum_context *context, sparsum_table *table,
+                      const sparsum_communities_options *options, bool hopeful, table_graph *graph)
 {
     *graph = (table_graph){.context = context, .source.partial = table->partial};
-    sparsum_status status = UNTIL_FAILURE(
-        check_shape(context, table, options),
-        table_refuse_negative(
-            context, table, table->weighting,
-            "communities need weights from 0 up; drop such edges, or ignore the weights with " OPT_IS(
-                weighting, "binary")),
-        table_visit(context, table, NULL), find_edges(table, options, hopeful, graph));
-    if (status != SPARSUM_OK)
-        return status;
+    if (UNTIL_FAILURE(check_shape(context, table, options),
+                      table_refuse_negative(context, table, table->weighting, NEEDS),
+                      table_visit(context, table, NULL),
+                      find_edges(table, options, hopeful, graph)) != SPARSUM_OK)
+        return;
     graph->source.vertices = graph->ids ? graph->ids->count : table->summary.rows + table->summary.columns;
     graph->source.sides = options->directed || options->bipartite ? 2 : 1;
-    return measure_edges(table, graph);
+    measure_edges(table, graph);
 }
 
 void table_graph_release(table_graph *graph)

@@ -19,8 +19,8 @@ typedef struct table_graph {
 
 /* With `hopeful`, a symmetric matrix gives its stored triangle as it is. Release the graph whether or not
  * this succeeds; that leaves its ids to the caller. */
-sparsum_status table_graph_make(sparsum_context *context, sparsum_table *table,
-                                const sparsum_communities_options *options, bool hopeful, table_graph *graph);
+void table_graph_make(sparsum_context *context, sparsum_table *table,
+                      const sparsum_communities_options *options, bool hopeful, table_graph *graph);
 void table_graph_release(table_graph *graph);
 
 #endif

@@ -1,5 +1,4 @@
-/* A merge sort. Each id has a key with its length and its first telling bytes, so few comparisons read ids.
- */
+/* A merge sort. A key has an id's length and its first telling bytes, so few comparisons read ids. */
 #include "communities/vertex_order.h"
 
 #include "base/memory.h"
@@ -63,18 +62,17 @@ static void merge_runs(const sparsum_ids *ids, const keyed_id *from, int64_t mid
 }
 
 /* The places start at `first`. */
-static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids, int32_t first,
-                                int32_t *places)
+static void place_ids(sparsum_context *context, const sparsum_ids *ids, int32_t first, int32_t *places)
 {
     int64_t count = ids->count;
     if (!ids->offsets || count == 0) {
         for (int32_t number = 0; number < count; number++)
             places[number] = first + number;
-        return SPARSUM_OK;
+        return;
     }
     keyed_id *both = memory_new(2 * count, sizeof *both, context->error);
     if (!both)
-        return SPARSUM_NO_MEMORY;
+        return;
     keyed_id *sorted = both;
     keyed_id *spare = both + count;
     int threads = context_threads(context, count, THREAD_IDS);
@@ -82,8 +80,7 @@ static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids
     PARALLEL_FOR(threads)
     for (int32_t number = 0; number < ids->count; number++)
         sorted[number] = (keyed_id){key_of(ids_text(ids, number), skipped), number};
-    sparsum_status status = SPARSUM_OK;
-    for (int64_t run = 1; run < count && status == SPARSUM_OK; run *= 2) {
+    for (int64_t run = 1; run < count && context_ok(context); run *= 2) {
         PARALLEL_FOR(threads)
         for (int64_t begin = 0; begin < count; begin += 2 * run)
             merge_runs(ids, sorted + begin, smaller(run, count - begin), smaller(2 * run, count - begin),
@@ -91,13 +88,12 @@ static sparsum_status place_ids(sparsum_context *context, const sparsum_ids *ids
         keyed_id *merged = spare;
         spare = sorted;
         sorted = merged;
-        status = context_progress(context, "sorting", -1);
+        context_progress(context, "sorting", -1);
     }
     PARALLEL_FOR(threads)
     for (int32_t place = 0; place < ids->count; place++)
         places[sorted[place].number] = first + place;
     memory_free(both);
-    return status;
 }
 
 sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, const sparsum_ids *second,
@@ -107,8 +103,9 @@ sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, 
     if (!first->offsets && !(second && second->offsets))
         return SPARSUM_OK;
     *places = memory_new((int64_t)first->count + sparsum_ids_count(second), sizeof **places, context->error);
-    sparsum_status status = *places ? place_ids(context, first, 0, *places) : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK && second)
-        status = place_ids(context, second, first->count, *places + first->count);
-    return status;
+    if (*places)
+        place_ids(context, first, 0, *places);
+    if (*places && second)
+        place_ids(context, second, first->count, *places + first->count);
+    return context_status(context);
 }
