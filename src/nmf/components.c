@@ -48,9 +48,8 @@ static sparsum_status list_columns(const nmf_model *arrays, int32_t columns, int
                                    sparsum_error *error)
 {
     for (int32_t component = 0; component < arrays->rank; component++) {
-        sparsum_status status = memory_reserve(&job->rows, job->count + columns, sizeof *job->rows, error);
-        if (status != SPARSUM_OK)
-            return status;
+        if (memory_reserve(&job->rows, job->count + columns, sizeof *job->rows, error) != SPARSUM_OK)
+            return error->status;
         top_column *own = job->rows + job->count;
         size_t count = 0;
         for (int32_t column = 0; column < columns; column++) {
@@ -65,21 +64,19 @@ static sparsum_status list_columns(const nmf_model *arrays, int32_t columns, int
     return SPARSUM_OK;
 }
 
-static sparsum_status name_columns(const named_array *symbols, int32_t columns, lister *job,
-                                   sparsum_error *error)
+static void name_columns(const named_array *symbols, int32_t columns, lister *job, sparsum_error *error)
 {
     sparsum_text *all = memory_new(columns, sizeof *all, error);
-    job->names = all ? memory_new(job->count, sizeof *job->names, error) : NULL;
+    job->names = memory_new(job->count, sizeof *job->names, error);
     const char *at = symbols->data;
     const char *end = at + shape_bytes(symbols->shape);
-    for (int32_t column = 0; all && column < columns; column++) {
+    for (int32_t column = 0; job->names && column < columns; column++) {
         all[column] = (sparsum_text){at, strnlen(at, (size_t)(end - at))};
         at += smaller((int64_t)all[column].length + 1, end - at);
     }
     for (int64_t row = 0; job->names && row < job->count; row++)
         job->names[row] = all[job->rows[row].column];
     memory_free(all);
-    return job->names ? SPARSUM_OK : SPARSUM_NO_MEMORY;
 }
 
 static sparsum_status list_components(sparsum_context *context, const sparsum_model *model,

@@ -47,6 +47,7 @@ static void put_in_order(nmf_fit *fit, const double *recurrence, const nmf_model
 static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double scale, sparsum_model *model)
 {
     nmf_problem *problem = fit->problem;
+    sparsum_context *context = problem->work.context;
     bool divergent = fit->options.loss == SPARSUM_NMF_KL;
     entry_sums sums = problem_sum_entries(
         problem, (entry_summing){{factors[0].values, factors[1].values}, fit->stride, scale, divergent});
@@ -55,8 +56,8 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
         problem_sum_components(problem, (sparsum_axis)axis, factors[axis], fit->figures.sums[axis]);
     }
     fit_fetch_figures(fit, true);
-    if (!context_ok(problem->work.context) || problem->work.context->is_helper)
-        return context_status(problem->work.context);
+    if (!context_ok(context) || context->is_helper)
+        return context_status(context);
     double squares = problem->squares - 2 * sums.products;
     double lost = problem->entropy - sums.logarithms;
     for (int64_t at = 0; at < (int64_t)fit->stride * fit->stride; at++)
@@ -64,14 +65,15 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
     for (int32_t at = 0; at < fit->stride; at++)
         lost += scale * fit->seen.sums[0][at] * fit->seen.sums[1][at];
     if (!isfinite(squares))
-        return fail_at(problem->work.context->error, model->name, 0,
+        return fail_at(context->error, model->name, 0,
                        "the factors are more than float32 holds; scale the values down");
-    sparsum_error *error = problem->work.context->error;
-    model_add_number(model, "relative_error", nearest_float(sqrt(fmax(squares, 0) / problem->squares)),
-                     error);
-    model_add_number(model, "error", nearest_float(sqrt(fmax(squares, 0)) / scale), error);
-    return divergent ? model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), error)
-                     : error->status;
+    squares = fmax(squares, 0);
+    model_add_number(model, "relative_error", nearest_float(sqrt(squares / problem->squares)),
+                     context->error);
+    model_add_number(model, "error", nearest_float(sqrt(squares) / scale), context->error);
+    if (divergent)
+        model_add_number(model, "kl", nearest_float(fmax(lost, 0) / scale), context->error);
+    return context_status(context);
 }
 
 static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], const nmf_model *arrays)

@@ -23,7 +23,7 @@ static fit_figures place_figures(double *all, int64_t stride)
         (step_sums *)all, {all + 4, all + 4 + stride * COMPONENT_SUMS}, {grams, grams + 2 * stride * stride}};
 }
 
-sparsum_status fit_prepare(nmf_fit *fit)
+void fit_prepare(nmf_fit *fit)
 {
     nmf_problem *problem = fit->problem;
     int64_t stride = fit->stride = nmf_stride(problem, fit->options.rank);
@@ -38,7 +38,7 @@ sparsum_status fit_prepare(nmf_fit *fit)
     for (int axis = 0; axis < 2; axis++)
         fit->plain[axis] = fit->ahead[axis] = (factor_rows){NULL, (int32_t)counts[axis], fit->stride};
     if (!seen)
-        return context_status(problem->work.context);
+        return;
     fit->figures = place_figures(all, stride);
     fit->seen = place_figures(seen, stride);
     for (int axis = 0; axis < 2; next += 2 * counts[axis++] * stride) {
@@ -48,7 +48,6 @@ sparsum_status fit_prepare(nmf_fit *fit)
     fit->products = next;
     fit->result[SPARSUM_ROWS] = fit->plain[SPARSUM_ROWS];
     fit->result[SPARSUM_COLUMNS] = fit->ahead[SPARSUM_COLUMNS];
-    return context_status(problem->work.context);
 }
 
 void fit_fetch_figures(nmf_fit *fit, bool grams)
@@ -207,7 +206,7 @@ static bool has_settled(const nmf_fit *fit)
 
 void fit_run(nmf_fit *fit, int32_t start, double began)
 {
-    nmf_problem *problem = fit->problem;
+    sparsum_context *context = fit->problem->work.context;
     const sparsum_nmf_options *options = &fit->options;
     bool gradient = options->solver == SPARSUM_NMF_PGD;
     extrapolation_state extrapolation = {gradient ? 0 : 0.25F, 1};
@@ -215,7 +214,7 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
     make_start(fit, start);
     fit->iterations = 0;
     fit->settled = false;
-    while (fit->iterations < options->iterations && !fit->settled && context_ok(problem->work.context)) {
+    while (fit->iterations < options->iterations && !fit->settled && context_ok(context)) {
         sparsum_nmf_iteration told = {.number = fit->iterations + 1, .relative_error = -1};
         double norm = 0;
         if (options->loss == SPARSUM_NMF_KL) {
@@ -225,11 +224,11 @@ void fit_run(nmf_fit *fit, int32_t start, double began)
             norm = iterate_squares(fit, extrapolation.share, &told);
         }
         first_norm = fit->iterations == 0 ? norm : first_norm;
-        context_enter(problem->work.context, PHASE_COMPUTE);
-        told.seconds = problem->work.context->seconds[PHASE_COMPUTE] - began;
-        context_progress(problem->work.context, "fitting",
+        context_enter(context, PHASE_COMPUTE);
+        told.seconds = context->seconds[PHASE_COMPUTE] - began;
+        context_progress(context, "fitting",
                          (start + (double)told.number / options->iterations) / options->restarts);
-        if (memory_reserve(&fit->log, told.number, sizeof told, problem->work.context->error) != SPARSUM_OK)
+        if (memory_reserve(&fit->log, told.number, sizeof told, context->error) != SPARSUM_OK)
             return;
         fit->log[fit->iterations++] = told;
         fit->loss = told.loss;
@@ -257,5 +256,5 @@ void fit_project(nmf_fit *fit)
         int64_t sweeps = smaller(PROJECTING_SWEEPS, PROJECTING_WORK / fit->options.rank / fit->options.rank);
         refit(fit, SPARSUM_ROWS, (least_squares){.steps = (int32_t)sweeps, .settled = 1e-6F});
     }
-    context_goes_on(problem->work.context, "projecting", -1);
+    context_progress(problem->work.context, "projecting", -1);
 }

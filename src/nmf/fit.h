@@ -1,4 +1,4 @@
-/* One fit from one start, and the projection of rows onto a fixed H. Failures are left in the problem. */
+/* One fit from one start, and the projection of rows onto a fixed H. */
 #ifndef SPARSUM_NMF_FIT_H
 #define SPARSUM_NMF_FIT_H
 
@@ -29,7 +29,7 @@ typedef struct nmf_fit {
 } nmf_fit;
 
 /* Takes its memory from the problem's; the caller frees `log`. */
-sparsum_status fit_prepare(nmf_fit *fit);
+void fit_prepare(nmf_fit *fit);
 
 /* Only start 0 can come from the SVD. Times count from `began`. */
 void fit_run(nmf_fit *fit, int32_t start, double began);

@@ -45,7 +45,6 @@ typedef struct nmf_job {
 typedef struct factorizer {
     nmf_problem problem;
     nmf_fit fit;
-    nmf_model arrays;
     double recurrence[MOST_STRIDE];
     float *best_rows, *all_columns; /* of several starts, on the host */
     sparsum_nmf_iteration *log;     /* of the best start */
@@ -61,8 +60,8 @@ static sparsum_status choose_options(sparsum_nmf_options *chosen, sparsum_error 
     bool divergent = chosen->loss == SPARSUM_NMF_KL;
     if (divergent && chosen->solver != SPARSUM_NMF_AUTO)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "hals and pgd are for squared error, and " OPT_IS(
-                        loss, "kl") " has its own updates; drop " OPT(solver));
+                    "hals and pgd are for squared error, "
+                    "and " OPT_IS(loss, "kl") " has its own updates; drop " OPT(solver));
     chosen->iterations = chosen->iterations ? chosen->iterations : 500;
     chosen->inner = chosen->inner                       ? chosen->inner
                     : divergent                         ? 1
@@ -117,14 +116,9 @@ static sparsum_status choose_device(sparsum_context *context, nmf_job *task)
         context, &(job_needs){what, "lower " OPT(rank) " or " OPT(restarts), seconds, plan, task, true});
 }
 
-static sparsum_status sum_entries(factorizer *job)
+static sparsum_status sum_entries(nmf_problem *problem, sparsum_nmf_loss loss)
 {
-    nmf_problem *problem = &job->problem;
-    sparsum_nmf_options *options = &job->fit.options;
-    options->l1 = job->arrays.numbers[NUMBER_L1];
-    options->l2 = job->arrays.numbers[NUMBER_L2];
-    entry_sums sums =
-        problem_sum_entries(problem, (entry_summing){.logarithms = options->loss == SPARSUM_NMF_KL});
+    entry_sums sums = problem_sum_entries(problem, (entry_summing){.logarithms = loss == SPARSUM_NMF_KL});
     problem->sum = sums.values;
     problem->squares = sums.products;
     problem->entropy = sums.logarithms - sums.values;
@@ -144,45 +138,42 @@ static void keep_log(factorizer *job)
 static sparsum_status run_starts(factorizer *job, double began)
 {
     nmf_fit *fit = &job->fit;
-    nmf_problem *problem = &job->problem;
+    sparsum_context *context = job->problem.work.context;
+    const arena *device = &job->problem.work.memory;
     size_t starts = (size_t)fit->options.restarts;
     for (int32_t at = 0; at < fit->stride; at++)
         job->recurrence[at] = starts > 1 ? 0 : -1;
     if (starts == 1) {
         fit_run(fit, 0, began);
         keep_log(job);
-        return context_status(problem->work.context);
+        return context_status(context);
     }
-    size_t row_floats = (size_t)problem->share.own.rows * (size_t)fit->stride;
-    size_t column_floats = (size_t)problem->share.own.columns * (size_t)fit->stride;
-    float *best_rows = job->best_rows;
-    float *columns = job->all_columns;
-    size_t best = 0;
+    factor_rows rows = fit->result[SPARSUM_ROWS];
+    factor_rows columns = fit->result[SPARSUM_COLUMNS];
+    size_t row_bytes = (size_t)rows.count * (size_t)fit->stride * sizeof(float);
+    size_t column_floats = (size_t)columns.count * (size_t)fit->stride;
+    const float *best = job->all_columns;
     double least = INFINITY;
-    for (size_t start = 0; start < starts && context_ok(problem->work.context); start++) {
+    for (size_t start = 0; start < starts && context_ok(context); start++) {
+        float *own = job->all_columns + start * column_floats;
         fit_run(fit, (int32_t)start, began);
-        arena_fetch(&problem->work.memory, columns + start * column_floats,
-                    fit->result[SPARSUM_COLUMNS].values, column_floats * sizeof(float));
+        arena_fetch(device, own, columns.values, column_floats * sizeof(float));
         if (start > 0 && !(fit->loss < least))
             continue;
         least = fit->loss;
-        best = start;
-        arena_fetch(&problem->work.memory, best_rows, fit->result[SPARSUM_ROWS].values,
-                    row_floats * sizeof(float));
+        best = own;
+        arena_fetch(device, job->best_rows, rows.values, row_bytes);
         keep_log(job);
     }
-    for (size_t start = 0;
-         start < starts && context_goes_on(problem->work.context, "matching", (double)start / (double)starts);
-         start++)
-        if (start != best)
-            add_matched_cosines(fit, columns + best * column_floats, columns + start * column_floats,
-                                job->recurrence);
+    for (size_t start = 0; start < starts; start++) {
+        const float *own = job->all_columns + start * column_floats;
+        if (context_goes_on(context, "matching", (double)start / (double)starts) && own != best)
+            add_matched_cosines(fit, best, own, job->recurrence);
+    }
     for (int32_t at = 0; at < fit->stride; at++)
         job->recurrence[at] /= (double)starts - 1;
-    arena_put(&problem->work.memory, fit->result[SPARSUM_ROWS].values, best_rows, row_floats * sizeof(float));
-    arena_put(&problem->work.memory, fit->result[SPARSUM_COLUMNS].values, columns + best * column_floats,
-              column_floats * sizeof(float));
-    return context_status(problem->work.context);
+    arena_put(device, rows.values, job->best_rows, row_bytes);
+    return arena_put(device, columns.values, best, column_floats * sizeof(float));
 }
 
 static sparsum_status describe(const factorizer *job, const nmf_job *task)
@@ -217,34 +208,32 @@ static void scale_penalties(const sparsum_nmf_options *options, const nmf_model 
 static sparsum_status make_model(sparsum_context *context, const sparsum_table *table, nmf_job *task)
 {
     nmf_model *arrays = &task->arrays;
-    sparsum_status status = model_new(table->name, NMF_KIND, &task->model, context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (model_new(table->name, NMF_KIND, &task->model, context->error) != SPARSUM_OK)
+        return context_status(context);
     model_set_data(task->model, table->ids, &task->cells);
     arrays->rank = task->options.rank;
-    status = nmf_model_add(task->model, arrays, context->error);
+    nmf_model_add(task->model, arrays, context->error);
     char *symbols = NULL;
-    if (status == SPARSUM_OK && table->symbol_bytes > 0)
-        status =
-            model_add_array(task->model, "column_names",
-                            (array_shape){ELEMENT_U8, table->symbol_bytes, VECTOR}, &symbols, context->error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (table->symbol_bytes > 0)
+        model_add_array(task->model, "column_names", (array_shape){ELEMENT_U8, table->symbol_bytes, VECTOR},
+                        &symbols, context->error);
+    if (!context_ok(context) ||
+        model_keep_weighting(task->model, task->weighting, context->error) != SPARSUM_OK)
+        return context_status(context);
     if (symbols)
         memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
     arrays->settings[SETTING_LOSS] = (int32_t)task->options.loss;
-    float highest = 0;
-    status = UNTIL_FAILURE(model_keep_weighting(task->model, task->weighting, context->error),
-                           nmf_scale(context, &task->cells, &highest, &arrays->settings[SETTING_EXPONENT]));
-    if (status == SPARSUM_OK && highest == 0)
-        return fail_at(context->error, table->name, 0, "every value is 0, so there is nothing to factorize");
+    if (nmf_scale(context, &task->cells, &arrays->settings[SETTING_EXPONENT]) == 0)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "every value is 0, so there is nothing to factorize");
     scale_penalties(&task->options, arrays);
-    return status;
+    return context_status(context);
 }
 
-static void tell_iterations(const factorizer *job, const sparsum_nmf_options *options)
+static void tell_iterations(const factorizer *job, const nmf_job *task)
 {
-    int exponent = job->arrays.settings[SETTING_EXPONENT] * (options->loss == SPARSUM_NMF_KL ? 1 : 2);
+    const sparsum_nmf_options *options = &task->options;
+    int exponent = task->arrays.settings[SETTING_EXPONENT] * (options->loss == SPARSUM_NMF_KL ? 1 : 2);
     for (int32_t at = 0; at < job->iterations && options->on_iteration; at++) {
         job->log[at].loss = ldexp(job->log[at].loss, exponent);
         options->on_iteration(options->iteration_data, &job->log[at]);
@@ -254,17 +243,18 @@ static void tell_iterations(const factorizer *job, const sparsum_nmf_options *op
 static sparsum_status factorize(sparsum_context *member, void *data)
 {
     const nmf_job *task = data;
-    factorizer job = {.fit = {.problem = &job.problem, .options = task->options}, .arrays = task->arrays};
-    sparsum_status status =
-        UNTIL_FAILURE(prepare(member, &job, &task->cells), sum_entries(&job), run_starts(&job, task->began),
-                      member->is_helper ? SPARSUM_OK : describe(&job, task),
-                      nmf_finish(&job.fit, job.recurrence, &job.arrays, task->model));
-    if (status == SPARSUM_OK && !member->is_helper)
-        tell_iterations(&job, &task->options);
+    factorizer job = {.fit = {.problem = &job.problem, .options = task->options}};
+    job.fit.options.l1 = task->arrays.numbers[NUMBER_L1];
+    job.fit.options.l2 = task->arrays.numbers[NUMBER_L2];
+    UNTIL_FAILURE(prepare(member, &job, &task->cells), sum_entries(&job.problem, task->options.loss),
+                  run_starts(&job, task->began), member->is_helper ? SPARSUM_OK : describe(&job, task),
+                  nmf_finish(&job.fit, job.recurrence, &task->arrays, task->model));
+    if (context_ok(member) && !member->is_helper)
+        tell_iterations(&job, task);
     memory_free(job.log);
     memory_free(job.fit.log);
     problem_release(&job.problem);
-    return status;
+    return context_status(member);
 }
 
 sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const sparsum_nmf_options *options,

@@ -2,22 +2,22 @@
 
 #include "base/memory.h"
 
-sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
-                            nmf_problem *problem)
+void problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
+                  nmf_problem *problem)
 {
     workspace *work = &problem->work;
-    int32_t widest = dense_stride(context, context->space, rank + (both_sides ? SPARE_VECTORS : 0));
+    int32_t vectors = rank + (both_sides ? SPARE_VECTORS : 0);
+    int32_t widest = dense_stride(context, context->space, vectors);
     share_rows(context, cells, &problem->share);
     *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest);
     problem->host = arena_in(context, ON_HOST);
     problem->steps = IS_GPU(context->space) ? &NMF_ON_GPU : SIMD_PICK(context->isa, nmf_steps);
-    sides_use use = IS_GPU(context->space) ? nmf_gpu_use(rank, rank + (both_sides ? SPARE_VECTORS : 0))
-                                           : (sides_use){.rule.least = INT32_MAX};
+    sides_use use =
+        IS_GPU(context->space) ? nmf_gpu_use(rank, vectors) : (sides_use){.rule.least = INT32_MAX};
     use.by_column = both_sides;
     sides_open(work, &problem->share, &use, &problem->sides);
     if (problem->steps->prepare)
         problem->steps->prepare(problem, widest);
-    return context_status(context);
 }
 
 void problem_release(nmf_problem *problem)
@@ -54,11 +54,10 @@ void problem_sum_components(nmf_problem *problem, sparsum_axis axis, factor_rows
 /* False after the last, or a failure. */
 static bool take_part(nmf_problem *problem, sparsum_axis axis, int32_t index, side_part *part)
 {
-    workspace *work = &problem->work;
     if (index >= problem->sides.counts[axis])
         return false;
-    *part = sides_take(work, &problem->sides, axis, index);
-    return context_ok(work->context);
+    *part = sides_take(&problem->work, &problem->sides, axis, index);
+    return context_ok(problem->work.context);
 }
 
 void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)

@@ -91,8 +91,8 @@ sides_use nmf_gpu_use(int32_t rank, int32_t widest);
 
 /* Puts this rank's cells on the context's device. Without `both_sides`, only W can be fitted. The problem
  * starts as zeros; release it in any case. */
-sparsum_status problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
-                            nmf_problem *problem);
+void problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
+                  nmf_problem *problem);
 void problem_release(nmf_problem *problem);
 
 /* The steps, over all parts and ranks. */

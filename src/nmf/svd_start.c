@@ -10,8 +10,7 @@ enum { ROUNDS = 3 };
 /* A Gram matrix of float32 rows knows nothing below about this share of its size. */
 static const double NOISE = 1e-6;
 
-/* In a table with a symmetry, a vector's two parts can be equal, and rounding must not choose between them.
- */
+/* A symmetry in the table can make a vector's two parts equal, and rounding must not choose between them. */
 static const double TIE = 1.002;
 
 typedef struct subspace {

@@ -29,20 +29,19 @@ static void plan(sparsum_context *context, const void *data)
     fit_prepare(&(nmf_fit){.problem = &problem, .options.rank = task->rank});
 }
 
-static sparsum_status choose_device(sparsum_context *context, const csr *cells, const nmf_model *arrays)
+static void choose_device(sparsum_context *context, const csr *cells, const nmf_model *arrays)
 {
     double rank = arrays->rank;
     double work = arrays->settings[SETTING_LOSS] == SPARSUM_NMF_KL
                       ? 100 * (double)cells->entries
                       : (double)cells->entries + 20 * rank * cells->rows;
-    return device_choose(context,
-                         &(job_needs){"projecting these rows", "give it fewer at a time", 2e-10 * rank * work,
-                                      plan, &(projection){cells, arrays->rank}, true});
+    device_choose(context, &(job_needs){"projecting these rows", "give it fewer at a time",
+                                        2e-10 * rank * work, plan, &(projection){cells, arrays->rank}, true});
 }
 
 /* The penalties hold for H on the scale of its fit. */
-static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf_model *arrays,
-                                       int32_t exponent, float *to)
+static void project_prepared(nmf_fit *fit, const char *name, const nmf_model *arrays, int32_t exponent,
+                             float *to)
 {
     nmf_problem *problem = fit->problem;
     double scales[2][MOST_STRIDE] = {0};
@@ -63,15 +62,20 @@ static sparsum_status project_prepared(nmf_fit *fit, const char *name, const nmf
     bool fits = true;
     for (int64_t at = 0; at < (int64_t)rows.count * arrays->rank; at++)
         fits &= to[at] <= FLT_MAX;
-    return fits || !context_ok(problem->work.context)
-               ? context_status(problem->work.context)
-               : fail_at(problem->work.context->error, name, 0,
-                         "the values are too far above those that the model was fitted to; scale them down");
+    if (!fits)
+        error_set(problem->work.context->error, SPARSUM_BAD_DATA, name, 0,
+                  "the values are too far above those that the model was fitted to; scale them down");
 }
 
-static sparsum_status project(sparsum_context *context, const char *name, const csr *cells,
-                              const nmf_model *arrays, int32_t exponent, float *to)
+static void project(sparsum_context *context, const sparsum_table *table, csr *cells, const nmf_model *arrays,
+                    sparsum_result **result)
 {
+    choose_device(context, cells, arrays);
+    int32_t exponent;
+    nmf_scale(context, cells, &exponent);
+    float *rows = memory_new((int64_t)cells->rows * arrays->rank, sizeof *rows, context->error);
+    if (!rows)
+        return;
     nmf_problem problem = {0};
     bool divergent = arrays->settings[SETTING_LOSS] == SPARSUM_NMF_KL;
     /* W follows the scale of the new values, so one of its penalties must too. */
@@ -82,11 +86,14 @@ static sparsum_status project(sparsum_context *context, const char *name, const 
                     .loss = (sparsum_nmf_loss)arrays->settings[SETTING_LOSS],
                     .l1 = fmin(ldexp(arrays->numbers[NUMBER_L1], divergent ? 0 : -shift), MOST_PENALTY),
                     .l2 = fmin(ldexp(arrays->numbers[NUMBER_L2], divergent ? shift : 0), MOST_PENALTY)}};
-    sparsum_status status =
-        UNTIL_FAILURE(problem_open(context, cells, arrays->rank, false, &problem), fit_prepare(&fit),
-                      project_prepared(&fit, name, arrays, exponent, to));
+    problem_open(context, cells, arrays->rank, false, &problem);
+    fit_prepare(&fit);
+    if (context_ok(context))
+        project_prepared(&fit, table->name, arrays, exponent, rows);
     problem_release(&problem);
-    return status;
+    if (context_ok(context))
+        vectors_result(context, table->ids[SPARSUM_ROWS], rows, arrays->rank, NULL, result);
+    memory_free(rows);
 }
 
 sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
@@ -99,24 +106,16 @@ sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *
     call own = call_begin(context, PHASE_COMPUTE, error);
     nmf_model arrays;
     csr cells = {0};
-    float *rows = NULL;
-    int32_t exponent = 0;
     bool any = false;
     UNTIL_FAILURE(options_take(&transform_options, options, &(sparsum_transform_options){0}, context->error),
                   nmf_model_find(model, &arrays, context->error),
                   model_new_rows(context, model, table, (new_values){COUNTS, NMF_NEEDS}, &cells, &any));
     if (!any)
-        error_set(
-            context->error, SPARSUM_BAD_DATA, table->name, 0,
-            "no column has an id that the model knows; if rows and columns are swapped, add or drop " OPT(
-                transpose));
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "no column has an id that the model knows; if rows and columns are swapped, "
+                  "add or drop " OPT(transpose));
     else if (context_ok(context))
-        UNTIL_FAILURE(choose_device(context, &cells, &arrays),
-                      nmf_scale(context, &cells, &(float){0}, &exponent),
-                      memory_reserve(&rows, (int64_t)cells.rows * arrays.rank, sizeof *rows, context->error),
-                      project(context, table->name, &cells, &arrays, exponent, rows),
-                      vectors_result(context, table->ids[SPARSUM_ROWS], rows, arrays.rank, NULL, result));
-    memory_free(rows);
+        project(context, table, &cells, &arrays, result);
     csr_release(&cells);
     return result_finish(call_end(own), result);
 }

@@ -6,7 +6,7 @@
 
 #define NMF_NEEDS "NMF needs values from 0 up; `sparsum factor` takes any"
 
-/* Divides the values by 2^exponent, which keeps their squares within float32. `highest` is from before. */
-sparsum_status nmf_scale(sparsum_context *context, csr *cells, float *highest, int32_t *exponent);
+/* Divides the values by 2^exponent, which keeps their squares within float32. Returns the old highest. */
+float nmf_scale(sparsum_context *context, csr *cells, int32_t *exponent);
 
 #endif
