@@ -54,16 +54,15 @@ static double error_of_earlier_blocks(als_solver *solver)
     workspace *work = &solver->device.work;
     int64_t stride = solver->stride;
     int64_t count = (end_of_blocks(solver) - 1) / solver->block_width * (int64_t)solver->block_width;
-    double *grams = NULL;
-    double sum = 0;
-    if (count == 0 || !context_ok(work->context))
+    double *grams = count ? memory_new(2 * count * stride, sizeof *grams, solver->context->error) : NULL;
+    if (!grams)
         return 0;
-    memory_reserve(&grams, 2 * count * stride, sizeof *grams, work->context->error);
     als_find_gram(solver, SPARSUM_ROWS, false);
-    for (int axis = 0; grams && axis < 2; axis++)
+    for (int axis = 0; axis < 2; axis++)
         arena_fetch(&work->memory, grams + axis * count * stride, solver->grams[axis],
                     (size_t)(count * stride) * sizeof *grams);
-    for (int64_t line = 0; grams && line < count; line++)
+    double sum = 0;
+    for (int64_t line = 0; line < count; line++)
         for (int64_t at = 0; at < count; at++)
             sum += grams[line * stride + at] * grams[(count + line) * stride + at];
     memory_free(grams);
@@ -73,7 +72,6 @@ static double error_of_earlier_blocks(als_solver *solver)
 static void report(als_solver *solver, const factor_problem *problem, int32_t iteration,
                    float penalties[2][MOST_STRIDE], const double bias_penalties[2])
 {
-    workspace *work = &solver->device.work;
     double unit = solver->step.unit;
     double squared = unit * solver->found[SPARSUM_ROWS].figures[ROW_ERROR] +
                      (solver->implicit ? error_of_earlier_blocks(solver) : 0);
@@ -89,8 +87,7 @@ static void report(als_solver *solver, const factor_problem *problem, int32_t it
         current.sides[axis].vectors = solver->sides[axis].vectors.values;
         current.sides[axis].biases = solver->sides[axis].biases;
     }
-    if (context_ok(work->context))
-        problem_report(work->context, problem, iteration + 1, squared < 0 ? 0 : squared, penalty, &current);
+    problem_report(solver->context, problem, iteration + 1, squared < 0 ? 0 : squared, penalty, &current);
 }
 
 /* From random factors, an iteration finds little more than the biases and the first directions. That needs no
@@ -114,7 +111,7 @@ static void warm_up(als_solver *solver, const factor_problem *problem)
     const factor_objective *objective = &problem->arrays.objective;
     double last = solver->implicit ? objective->penalties[0] : objective->numbers[OBJECTIVE_PER_ENTRY];
     float penalties[MOST_STRIDE] = {0};
-    for (int step = 0; step < WARM_UP_STEPS && context_ok(solver->device.work.context); step++) {
+    for (int step = 0; step < WARM_UP_STEPS && context_ok(solver->context); step++) {
         double lambda = fmax(ldexp(problem->start_lambda, -step), last);
         solver->step.per_entry = solver->implicit ? 0 : lambda;
         for (int32_t at = 0; solver->implicit && at < solver->rank; at++)
@@ -125,15 +122,13 @@ static void warm_up(als_solver *solver, const factor_problem *problem)
 }
 
 /* Turns both sides to the principal axes of the columns' factors, which changes no prediction. Variances and
- * priors are for each dimension, so they can only tell signal from noise where those lie in different ones.
- */
+ * priors are for each dimension, so they can only tell signal from noise where those lie apart. */
 static void turn_to_axes(als_solver *solver)
 {
     workspace *work = &solver->device.work;
     int64_t stride = solver->stride;
     int64_t size = stride * stride;
-    double *gram = NULL;
-    memory_reserve(&gram, 2 * size + stride, sizeof *gram, work->context->error);
+    double *gram = memory_new(2 * size + stride, sizeof *gram, solver->context->error);
     if (!gram)
         return;
     double *axes = gram + size;
@@ -162,7 +157,7 @@ static void iterate(als_solver *solver, const factor_problem *problem)
     for (int axis = 0; axis < 2; axis++)
         memcpy(penalties[axis], objective->penalties, (size_t)solver->rank * sizeof(float));
     int32_t total = problem->options.iterations;
-    for (int32_t iteration = 0; iteration < total && context_ok(solver->device.work.context); iteration++) {
+    for (int32_t iteration = 0; iteration < total && context_ok(solver->context); iteration++) {
         step->uncertain = objective->variances && iteration >= PLAIN_ITERATIONS;
         if (objective->variances && !step->uncertain)
             turn_to_axes(solver);
@@ -180,7 +175,7 @@ static void iterate(als_solver *solver, const factor_problem *problem)
         }
         report(solver, problem, iteration, penalties, bias_penalties);
     }
-    if (!context_ok(solver->device.work.context) || solver->device.work.context->is_helper)
+    if (!context_ok(solver->context) || solver->context->is_helper)
         return;
     memcpy(objective->penalties, penalties[SPARSUM_ROWS], (size_t)solver->rank * sizeof(float));
     objective->numbers[OBJECTIVE_PER_ENTRY] = (float)step->per_entry;
@@ -224,28 +219,26 @@ void als_plan(sparsum_context *context, const factor_problem *problem)
 sparsum_status als_fit(sparsum_context *context, const factor_problem *problem)
 {
     const factor_objective *objective = &problem->arrays.objective;
-    als_solver *solver =
-        als_new(&problem->arrays.factors, objective, problem->values, problem->scale, context->error);
-    if (!solver)
-        return SPARSUM_NO_MEMORY;
-    workspace *work = &solver->device.work;
-    als_open(context, context->space, problem->matrix, true, objective->variances != NULL, solver);
-    solver->step.rounds = problem->options.inner;
-    float size = (float)(0.3 * pow(solver->step.unit, 0.25));
-    dense_randomize(work, &(randomizing){solver->sides[SPARSUM_ROWS].vectors, solver->rank,
+    als_solver solver = als_for(&problem->arrays, problem->values, problem->scale);
+    workspace *work = &solver.device.work;
+    als_open(context, context->space, problem->matrix, true, objective->variances != NULL, &solver);
+    solver.step.rounds = problem->options.inner;
+    float size = (float)(0.3 * pow(solver.step.unit, 0.25));
+    dense_randomize(work, &(randomizing){solver.sides[SPARSUM_ROWS].vectors, solver.rank,
                                          start_seed(context->seed, problem->start), -size, 2 * size, 0});
-    if (context_ok(work->context)) {
-        arena_clear(&work->memory, solver->step.figures,
+    if (context_ok(context)) {
+        arena_clear(&work->memory, solver.step.figures,
                     (size_t)problem->matrix->rows * ROW_FIGURES * sizeof(float));
-        als_add_up(solver, SPARSUM_ROWS);
-        solver->found[SPARSUM_ROWS].figures[ROW_FILLED] = problem->matrix->rows;
-        if (!solver->implicit && solver->rank <= ALS_BLOCK)
-            start_roughly(solver, objective->numbers[OBJECTIVE_PER_ENTRY]);
+        als_add_up(&solver, SPARSUM_ROWS);
+        solver.found[SPARSUM_ROWS].figures[ROW_FILLED] = problem->matrix->rows;
+        if (!solver.implicit && solver.rank <= ALS_BLOCK)
+            start_roughly(&solver, objective->numbers[OBJECTIVE_PER_ENTRY]);
         if (problem->start_lambda > 0)
-            warm_up(solver, problem);
-        iterate(solver, problem);
+            warm_up(&solver, problem);
+        iterate(&solver, problem);
     }
-    if (context_ok(work->context) && !context->is_helper)
-        download(solver, &problem->arrays);
-    return als_close(solver);
+    if (!context->is_helper)
+        download(&solver, &problem->arrays);
+    als_close(&solver);
+    return context_status(context);
 }

@@ -22,7 +22,7 @@ void als_plan(sparsum_context *context, const factor_problem *problem);
 sparsum_status als_fit(sparsum_context *context, const factor_problem *problem);
 
 /* Fits new rows to a model's columns, on the CPU. `rows` comes with zeroed arrays. */
-sparsum_status als_fold_in(sparsum_context *context, const char *name, const factor_model *model,
-                           const csr *cells, const factor_side *rows);
+void als_fold_in(sparsum_context *context, const char *name, const factor_model *model, const csr *cells,
+                 const factor_side *rows);
 
 #endif

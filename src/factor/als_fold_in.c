@@ -21,35 +21,30 @@ static void put_columns(als_solver *solver, const factor_model *model)
     solver->found[SPARSUM_COLUMNS].figures[ROW_FILLED] = given->count;
 }
 
-sparsum_status als_fold_in(sparsum_context *context, const char *name, const factor_model *model,
-                           const csr *cells, const factor_side *rows)
+void als_fold_in(sparsum_context *context, const char *name, const factor_model *model, const csr *cells,
+                 const factor_side *rows)
 {
     const factor_objective *objective = &model->objective;
-    value_summary values;
-    if (summarize_values(context, cells, false, &values) != SPARSUM_OK)
-        return SPARSUM_NO_MEMORY;
-    als_solver *solver = als_new(&model->factors, objective, values, 1, context->error);
-    if (!solver)
-        return SPARSUM_NO_MEMORY;
-    workspace *work = &solver->device.work;
+    als_solver solver = als_for(model, summarize_values(context, cells, false), 1);
+    workspace *work = &solver.device.work;
     float penalties[MOST_STRIDE] = {0};
-    memcpy(penalties, objective->penalties, (size_t)solver->rank * sizeof *penalties);
-    solver->step.uncertain = objective->variances != NULL;
-    solver->exhaustive = true;
+    memcpy(penalties, objective->penalties, (size_t)solver.rank * sizeof *penalties);
+    solver.step.uncertain = objective->variances != NULL;
+    solver.exhaustive = true;
     /* Values that all equal the model's mean say nothing of its scale. */
-    solver->step.unit = fmax(solver->step.unit, pow(FLT_EPSILON * (double)model->factors.mean, 2));
-    als_open(context, ON_HOST, cells, false, solver->step.uncertain, solver);
-    if (context_ok(work->context))
-        put_columns(solver, model);
-    int sweeps = solver->rank > ALS_BLOCK ? FOLDING_SWEEPS : 1;
-    for (int sweep = 0; sweep < sweeps && context_ok(work->context); sweep++)
-        als_half_step(solver, SPARSUM_ROWS, penalties, (double)sweep / sweeps);
-    dense_fetch(work, solver->sides[SPARSUM_ROWS].vectors, solver->rank, NULL, rows->vectors);
-    arena_fetch(&work->memory, rows->biases, solver->sides[SPARSUM_ROWS].biases,
+    solver.step.unit = fmax(solver.step.unit, pow(FLT_EPSILON * (double)model->factors.mean, 2));
+    als_open(context, ON_HOST, cells, false, solver.step.uncertain, &solver);
+    if (context_ok(context))
+        put_columns(&solver, model);
+    int sweeps = solver.rank > ALS_BLOCK ? FOLDING_SWEEPS : 1;
+    for (int sweep = 0; sweep < sweeps && context_ok(context); sweep++)
+        als_half_step(&solver, SPARSUM_ROWS, penalties, (double)sweep / sweeps);
+    dense_fetch(work, solver.sides[SPARSUM_ROWS].vectors, solver.rank, NULL, rows->vectors);
+    arena_fetch(&work->memory, rows->biases, solver.sides[SPARSUM_ROWS].biases,
                 (size_t)rows->count * sizeof(float));
-    const side_sums *found = &solver->found[SPARSUM_ROWS];
-    if (context_ok(work->context) && !isfinite(found->all_squares + found->figures[ROW_BIAS_SQUARE]))
+    const side_sums *found = &solver.found[SPARSUM_ROWS];
+    if (!isfinite(found->all_squares + found->figures[ROW_BIAS_SQUARE]))
         error_set(context->error, SPARSUM_BAD_DATA, name, 0,
                   "the values are too far from those that the model was fitted to");
-    return als_close(solver);
+    als_close(&solver);
 }

@@ -8,9 +8,8 @@ static const double MOST_CONDITION[] = {[ALS_HALF] = 1e3, [ALS_SINGLE] = 1e4};
 /* The rows' values may be the table's own, so their confidences go to a new array. */
 static void weigh_parts(als_solver *solver)
 {
-    workspace *work = &solver->device.work;
     const table_sides *cells = &solver->device.cells;
-    float *fresh = arena_take(&work->memory, cells->resident_entries, sizeof *fresh);
+    float *fresh = arena_take(&solver->device.work.memory, cells->resident_entries, sizeof *fresh);
     for (int axis = 0; fresh && axis < 2; axis++)
         for (side_part *part = cells->parts[axis]; part - cells->parts[axis] < cells->counts[axis]; part++) {
             if (part->streamed)
@@ -29,6 +28,7 @@ void als_open(sparsum_context *context, memory_space space, const csr *cells, bo
     int32_t most = (int32_t)larger(cells->rows, cells->columns);
     int64_t stride = solver->stride =
         dense_stride(context, space, (int32_t)divide_up(solver->rank, OCTET) * OCTET);
+    solver->context = context;
     *work = workspace_open(context, space, most, (int32_t)larger(stride, ROW_FIGURES));
     solver->block_width = block_width(solver->rank);
     solver->steps = IS_GPU(space) ? &ALS_ON_GPU : SIMD_PICK(context->isa, als_steps);
@@ -62,21 +62,18 @@ void als_open(sparsum_context *context, memory_space space, const csr *cells, bo
     solver->steps->prepare(&solver->device, most, solver->block_width, solver->stride, uncertain);
 }
 
-sparsum_status als_close(als_solver *solver)
+void als_close(als_solver *solver)
 {
-    sparsum_status status = context_status(solver->device.work.context);
     sides_release(&solver->device.cells);
     share_release(&solver->share);
     arena_release(&solver->device.work.memory);
     memory_free(solver->device.state);
-    memory_free(solver);
-    return status;
 }
 
 /* Of an array with a row for each row or column, those that this rank refits. */
 static factor_rows own_rows(const als_solver *solver, sparsum_axis axis, float *values, int32_t stride)
 {
-    const int64_t *bounds = solver->device.cells.bounds[axis].at + solver->device.work.context->rank;
+    const int64_t *bounds = solver->device.cells.bounds[axis].at + solver->context->rank;
     return rows_from((factor_rows){values, 0, stride}, bounds[0], bounds[1] - bounds[0]);
 }
 
@@ -85,7 +82,7 @@ void als_find_gram(als_solver *solver, sparsum_axis axis, bool exact)
     workspace *work = &solver->device.work;
     dense_gram(work, own_rows(solver, axis, solver->sides[axis].vectors.values, solver->stride), exact,
                solver->grams[axis]);
-    comm_allreduce(work->context, work->memory.space, solver->grams[axis],
+    comm_allreduce(solver->context, work->memory.space, solver->grams[axis],
                    (int64_t)solver->stride * solver->stride, SUM_DOUBLE);
 }
 
@@ -121,7 +118,7 @@ void als_add_up(als_solver *solver, sparsum_axis axis)
         dense_sum_components(work, own_rows(solver, axis, side->variances, solver->stride),
                              solver->sums + last);
     int64_t count = last + (side->variances ? stride : 0);
-    comm_allreduce(work->context, work->memory.space, solver->sums, count, SUM_DOUBLE);
+    comm_allreduce(solver->context, work->memory.space, solver->sums, count, SUM_DOUBLE);
     arena_fetch(&work->memory, sums, solver->sums, (size_t)count * sizeof *sums);
     memcpy(found->figures, sums + each, sizeof found->figures);
     found->all_squares = 0;
@@ -147,7 +144,7 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
     if (part.streamed && solver->implicit)
         solver->steps->weigh(device, &part.cells, solver->median, (float *)part.cells.values);
     int32_t end = end_of_blocks(solver);
-    for (step.first = 0; step.first < end && context_goes_on(device->work.context, "fitting", fraction);
+    for (step.first = 0; step.first < end && context_goes_on(solver->context, "fitting", fraction);
          step.first += step.width) {
         step.width = (int32_t)smaller(solver->block_width, end - step.first);
         int32_t after = step.first + step.width;
@@ -163,14 +160,14 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
 
 static void gather_side(als_solver *solver, const als_step *step)
 {
-    workspace *work = &solver->device.work;
+    memory_space space = solver->device.work.memory.space;
     const rank_bounds *bounds = &solver->device.cells.bounds[step->axis];
     size_t row_bytes = (size_t)solver->stride * sizeof(float);
-    comm_allgatherv(work->context, work->memory.space, step->own.vectors.values, bounds, row_bytes);
+    comm_allgatherv(solver->context, space, step->own.vectors.values, bounds, row_bytes);
     if (step->own.variances)
-        comm_allgatherv(work->context, work->memory.space, step->own.variances, bounds, row_bytes);
+        comm_allgatherv(solver->context, space, step->own.variances, bounds, row_bytes);
     if (step->bias)
-        comm_allgatherv(work->context, work->memory.space, step->own.biases, bounds, sizeof(float));
+        comm_allgatherv(solver->context, space, step->own.biases, bounds, sizeof(float));
 }
 
 void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties, double fraction)
@@ -193,33 +190,30 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
     arena_clear(&work->memory, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));
     if (solver->implicit)
         als_find_gram(solver, (sparsum_axis)!axis, step.precision != ALS_HALF);
-    for (int32_t index = 0; index < solver->device.cells.counts[axis] && context_ok(work->context); index++)
+    for (int32_t index = 0; index < solver->device.cells.counts[axis] && context_ok(solver->context); index++)
         refit_part(solver, step, index, fraction);
     gather_side(solver, &step);
     als_add_up(solver, axis);
-    context_goes_on(work->context, "fitting", fraction);
+    context_progress(solver->context, "fitting", fraction);
 }
 
-als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
-                    float scale, sparsum_error *error)
+als_solver als_for(const factor_model *model, value_summary values, float scale)
 {
-    als_solver *solver = memory_new(1, sizeof *solver, error);
-    if (!solver)
-        return NULL;
-    float median = objective->numbers[OBJECTIVE_MEDIAN];
-    double spread = fmax(values.all.highest - (double)model->mean, model->mean - (double)values.all.lowest);
-    double variance = values.all.variance + pow(values.all.mean - model->mean, 2);
-    solver->rank = model->rank;
-    solver->values = values;
-    solver->median = median;
-    solver->implicit = median > 0;
-    solver->step =
-        (als_step){.values = {scale, model->mean},
-                   .bias = objective->numbers[OBJECTIVE_BIAS_PENALTY] > 0,
-                   .per_entry = objective->numbers[OBJECTIVE_PER_ENTRY],
-                   .bias_penalty = objective->numbers[OBJECTIVE_BIAS_PENALTY],
-                   .unit = median > 0 || variance == 0 ? 1 : fmax(variance, 1e-70),
-                   .largest_target = median > 0 ? 1 + als_weight(values.all.highest, median) : spread};
-    solver->step.noise = fmax(values.all.variance, LEAST_NOISE * solver->step.unit);
-    return solver;
+    const float *numbers = model->objective.numbers;
+    float median = numbers[OBJECTIVE_MEDIAN];
+    float mean = model->factors.mean;
+    double spread = fmax(values.all.highest - (double)mean, mean - (double)values.all.lowest);
+    double variance = values.all.variance + pow(values.all.mean - mean, 2);
+    als_step step = {.values = {scale, mean},
+                     .bias = numbers[OBJECTIVE_BIAS_PENALTY] > 0,
+                     .per_entry = numbers[OBJECTIVE_PER_ENTRY],
+                     .bias_penalty = numbers[OBJECTIVE_BIAS_PENALTY],
+                     .unit = median > 0 || variance == 0 ? 1 : fmax(variance, 1e-70),
+                     .largest_target = median > 0 ? 1 + als_weight(values.all.highest, median) : spread};
+    step.noise = fmax(values.all.variance, LEAST_NOISE * step.unit);
+    return (als_solver){.step = step,
+                        .rank = model->factors.rank,
+                        .values = values,
+                        .median = median,
+                        .implicit = median > 0};
 }

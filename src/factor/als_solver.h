@@ -17,6 +17,7 @@ typedef struct side_sums {
 } side_sums;
 
 typedef struct als_solver {
+    sparsum_context *context;
     als_device device;
     const als_steps *steps;
     als_step step; /* what all steps have in common */
@@ -43,13 +44,12 @@ static inline int32_t end_of_blocks(const als_solver *solver)
 }
 
 /* All but the cells come times `scale`. */
-als_solver *als_new(const factors *model, const factor_objective *objective, value_summary values,
-                    float scale, sparsum_error *error);
+als_solver als_for(const factor_model *model, value_summary values, float scale);
 
-/* Takes all the memory. als_close returns the status, and frees the solver. */
+/* Takes all the memory. Close the solver whether or not this succeeds. */
 void als_open(sparsum_context *context, memory_space space, const csr *cells, bool both_sides, bool uncertain,
               als_solver *solver);
-sparsum_status als_close(als_solver *solver);
+void als_close(als_solver *solver);
 
 /* `penalties` has a number for each dimension, and is on the host. */
 void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties, double fraction);

@@ -3,8 +3,8 @@
  * A step refits a block of at most ALS_BLOCK dimensions, and the bias, of each row. With g the other side's
  * vector within the block, each entry has a weight and a target, and
  *
- *   (sum weight g g' + shared Gram matrix + diagonal) x = sum target g - what the bias and other blocks
- * explain
+ *   (sum weight g g' + shared Gram matrix + diagonal) x = sum target g
+ *                                                        - what the bias and other blocks explain
  *
  * The bias is eliminated first, which leaves a system of the block's size that is better conditioned. */
 #ifndef SPARSUM_FACTOR_ALS_STEP_H

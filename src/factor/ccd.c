@@ -306,8 +306,7 @@ static void run_iteration(ccd_solver *solver, int32_t iteration)
             gpu_wait(solver->context);
         context_enter(solver->context, before);
     }
-    if (context_ok(solver->context))
-        problem_report(solver->context, problem, iteration + 1, squared_error, penalty, &solver->unpacked);
+    problem_report(solver->context, problem, iteration + 1, squared_error, penalty, &solver->unpacked);
 }
 
 static void download(const ccd_solver *solver)

@@ -53,7 +53,7 @@ static int32_t cut_owner(const builder *job, int32_t owner)
     return count;
 }
 
-static sparsum_status list_segments(builder *job, arena *scratch)
+static void list_segments(builder *job, arena *scratch)
 {
     ccd_panel *panel = job->panel;
     PARALLEL_FOR(job->threads, schedule(dynamic, 256))
@@ -64,12 +64,11 @@ static sparsum_status list_segments(builder *job, arena *scratch)
     panel->segments = panel->first_segment[panel->owners];
     job->segments = arena_take(scratch, panel->segments, sizeof(ccd_segment));
     job->keys = arena_take(scratch, panel->segments, sizeof(int32_t));
-    if (!context_ok(scratch->context))
-        return context_status(scratch->context);
+    if (!job->keys)
+        return;
     PARALLEL_FOR(job->threads, schedule(dynamic, 256))
     for (int32_t owner = 0; owner < panel->owners; owner++)
         cut_owner(job, owner);
-    return SPARSUM_OK;
 }
 
 /* A counting sort, which turns `key_counts` into cursors. */
@@ -107,13 +106,13 @@ static void fill_slice(const builder *job, ccd_slice slice, value_map map)
     }
 }
 
-static sparsum_status fill_panel(const builder *job, arena *memory, arena *scratch, value_map map)
+static void fill_panel(const builder *job, arena *memory, arena *scratch, value_map map)
 {
     ccd_panel *panel = job->panel;
     int32_t key_limit = panel->geometry.tiles * panel->geometry.longest;
     int32_t *key_counts = arena_take(scratch, key_limit, sizeof(int32_t));
     if (!key_counts)
-        return context_status(scratch->context);
+        return;
     for (int32_t number = 0; number < panel->segments; number++)
         key_counts[job->keys[number]]++;
     int64_t places = 0;
@@ -124,24 +123,25 @@ static sparsum_status fill_panel(const builder *job, arena *memory, arena *scrat
     panel->lane_lengths = arena_take(memory, lanes, sizeof(int32_t));
     panel->indices = arena_take(memory, places, ccd_index_bytes(&panel->geometry));
     panel->residuals = arena_take(memory, places, sizeof(float));
-    if (!context_ok(memory->context))
-        return context_status(memory->context);
+    if (!panel->residuals)
+        return;
     assign_lanes(job, key_counts, key_limit);
     PARALLEL_FOR(job->threads, schedule(dynamic, 64))
     for (int32_t index = 0; index < panel->slice_count; index++)
         fill_slice(job, panel->slices[index], map);
-    return SPARSUM_OK;
 }
 
 sparsum_status ccd_build_panel_cpu(arena *memory, const block *source, value_map map, ccd_panel *panel)
 {
     *panel = start_panel(source);
-    builder job = {source, panel, context_threads(memory->context, source->entries, THREAD_ENTRIES), NULL,
-                   NULL};
+    builder job = {source, panel,
+                   .threads = context_threads(memory->context, source->entries, THREAD_ENTRIES)};
     arena scratch = arena_in(memory->context, ON_HOST);
     panel->first_segment = arena_take(memory, (int64_t)panel->owners + 1, sizeof(int32_t));
-    sparsum_status status = UNTIL_FAILURE(context_status(memory->context), list_segments(&job, &scratch),
-                                          fill_panel(&job, memory, &scratch, map));
+    if (panel->first_segment)
+        list_segments(&job, &scratch);
+    if (job.keys)
+        fill_panel(&job, memory, &scratch, map);
     arena_release(&scratch);
-    return status;
+    return context_status(memory->context);
 }

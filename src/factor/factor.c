@@ -40,9 +40,9 @@ DEFINE_OPTIONS(factor,
                 .help = "leave out the mean, the biases and clipping"},
                KEEP_OUTLIERS_OPTION)
 
-static sparsum_status check_options(const sparsum_table *table, sparsum_factor_options *options,
-                                    sparsum_error *error)
+static sparsum_status check_options(const sparsum_table *table, factor_problem *problem, sparsum_error *error)
 {
+    sparsum_factor_options *options = &problem->options;
     bool ccd = options->solver == SPARSUM_FACTOR_CCD;
     if (ccd && options->implicit)
         return fail(error, SPARSUM_BAD_ARGUMENT,
@@ -55,6 +55,7 @@ static sparsum_status check_options(const sparsum_table *table, sparsum_factor_o
     options->solver = ccd ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
     options->bias &= !options->implicit;
     options->rank = options->rank ? options->rank : options->implicit ? 64 : 40;
+    problem->iterations_given = options->iterations != 0;
     options->iterations = options->iterations           ? options->iterations
                           : options->implicit           ? 15
                           : ccd || options->lambda >= 0 ? 20
@@ -63,9 +64,10 @@ static sparsum_status check_options(const sparsum_table *table, sparsum_factor_o
     return SPARSUM_OK;
 }
 
-static sparsum_status check_tables(const sparsum_table *table, const sparsum_table *test,
-                                   sparsum_error *error)
+static sparsum_status check_tables(sparsum_context *context, const sparsum_table *table,
+                                   const sparsum_table *test)
 {
+    sparsum_error *error = context->error;
     if (table->summary.records == 0)
         return fail_at(error, table->name, 0, "there are no entries to fit");
     if (!test)
@@ -76,12 +78,13 @@ static sparsum_status check_tables(const sparsum_table *table, const sparsum_tab
             "there are no values to test against; each line needs a row id, a column id and a value");
     if (table->weighting > SPARSUM_WEIGHTING_NONE)
         return fail(error, SPARSUM_BAD_ARGUMENT,
-                    OPT(test) " compares values as they are written, and " OPT(
-                        weighting) " changes their scale; drop one of them");
+                    OPT(test) " compares values as they are written, "
+                              "and " OPT(weighting) " changes their scale; drop one of them");
     if (test == table && table->single_use)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "a table that was read for a single use cannot also be the test");
-    return table_require_records(test, error);
+    return UNTIL_FAILURE(table_require_records(test, error),
+                         table_check_ids(context, test, TABLE_OF_PAIRS, table->ids));
 }
 
 static void plan(sparsum_context *context, const void *data)
@@ -145,17 +148,18 @@ static double lambda_for_implicit(const factor_problem *problem)
     return 15 * sqrt(fmin(entries / 1000, 1)) + 1.9 * sqrt(squares / entries);
 }
 
-static sparsum_status number_test(arena *memory, const sparsum_table *table, factor_problem *problem)
+static void number_test(arena *memory, const sparsum_table *table, factor_problem *problem)
 {
     const sparsum_table *test = problem->options.test;
     int64_t count = test->records.count;
+    phase before = context_enter(memory->context, PHASE_IDLE);
     problem->test_batches = divide_up(count, PAIR_BATCH);
     problem->test = arena_take(memory, problem->test_batches, sizeof(pair_batch));
     float *predictions = arena_take(memory, smaller(count, PAIR_BATCH), sizeof(float));
     for (int axis = 0; axis < 2; axis++) {
         int32_t *numbers = arena_take(memory, count, sizeof *numbers);
         if (!numbers)
-            return context_status(memory->context);
+            break;
         ids_translate(test->ids[axis], test->records.numbers[axis], count, table->ids[axis], numbers,
                       context_threads(memory->context, count, THREAD_PAIRS));
         for (int64_t index = 0; index < problem->test_batches; index++) {
@@ -164,7 +168,7 @@ static sparsum_status number_test(arena *memory, const sparsum_table *table, fac
             problem->test[index].predictions = predictions;
         }
     }
-    return SPARSUM_OK;
+    context_enter(memory->context, before);
 }
 
 static sparsum_status record_options(const sparsum_context *context, const sparsum_table *table,
@@ -243,13 +247,12 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     bool variational = options->solver != SPARSUM_FACTOR_CCD && !options->implicit && options->lambda < 0 &&
                        options->iterations > PLAIN_ITERATIONS;
     int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t));
-    sparsum_status status = UNTIL_FAILURE(
-        context_status(context), factor_model_add(model, arrays, variational, memory->context->error),
-        model_keep_weighting(model, problem->weighting, memory->context->error),
-        csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees),
-        csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees));
-    if (status != SPARSUM_OK)
-        return status;
+    UNTIL_FAILURE(factor_model_add(model, arrays, variational, context->error),
+                  model_keep_weighting(model, problem->weighting, context->error),
+                  csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees),
+                  csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees));
+    if (!context_ok(context))
+        return context_status(context);
     problem->degrees[SPARSUM_ROWS] = row_degrees;
     problem->degrees[SPARSUM_COLUMNS] = arrays->column_degrees;
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
@@ -270,47 +273,18 @@ static sparsum_status find_cells(sparsum_context *context, sparsum_table *table,
                                  csr *cells)
 {
     bool implicit = problem->options.implicit;
-    sparsum_status status = UNTIL_FAILURE(
-        implicit || problem->options.keep_outliers ? SPARSUM_OK : table_refuse_outliers(context, table),
-        table_feedback(context, table, implicit ? PURCHASES : RATINGS, cells, &problem->weighting));
-    problem->matrix = cells;
-    if (status == SPARSUM_OK && csr_all_entries(cells) > 0)
-        status = summarize_values(context, cells, implicit, &problem->values);
-    if (status == SPARSUM_OK && implicit && problem->values.all.highest == 0)
-        return fail_at(context->error, table->name, 0, "no value is above 0, so there are no entries to fit");
-    if (status == SPARSUM_OK && (double)problem->values.all.highest - problem->values.all.lowest > FLT_MAX)
-        return fail_at(context->error, table->name, 0,
-                       "the values lie further apart than float32 holds; scale the values down");
-    return status;
-}
-
-static sparsum_status fit(sparsum_context *context, sparsum_table *table, factor_problem *problem,
-                          sparsum_model **model)
-{
-    arena memory = arena_in(context, ON_HOST);
-    csr cells = {0};
-    const sparsum_table *test = problem->options.test;
-    sparsum_status status =
-        UNTIL_FAILURE(test ? table_check_ids(context, test, TABLE_OF_PAIRS, table->ids) : SPARSUM_OK,
-                      choose_device(context, &table->summary, &problem->options),
-                      find_cells(context, table, problem, &cells),
-                      model_new("the model", FACTOR_KIND, model, context->error),
-                      pose_problem(&memory, table, *model, problem));
-    if (status == SPARSUM_OK && problem->options.test) {
-        phase before = context_enter(context, PHASE_IDLE);
-        status = number_test(&memory, table, problem);
-        context_enter(context, before);
-    }
-    baseline_fit baseline = {0};
-    if (status == SPARSUM_OK && !problem->options.implicit)
-        baseline_begin(context, *model, &cells, &baseline);
-    if (context_ok(context))
-        factor_solve(context, problem);
-    status = baseline_end(context, &baseline);
-    arena_release(&memory);
-    csr_release(&cells);
-    problem->matrix = NULL;
-    return status;
+    if (!implicit && !problem->options.keep_outliers && table_refuse_outliers(context, table) != SPARSUM_OK)
+        return context_status(context);
+    table_feedback(context, table, implicit ? PURCHASES : RATINGS, cells, &problem->weighting);
+    if (context_ok(context) && csr_all_entries(cells) > 0)
+        problem->values = summarize_values(context, cells, implicit);
+    if (implicit && problem->values.all.highest == 0)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "no value is above 0, so there are no entries to fit");
+    if ((double)problem->values.all.highest - problem->values.all.lowest > FLT_MAX)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "the values lie further apart than float32 holds; scale the values down");
+    return context_status(context);
 }
 
 sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
@@ -321,11 +295,26 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
         return fail_null(error);
     *model = NULL;
     call own = comm_call_begin(context, PHASE_COMPUTE, error);
-    factor_problem problem = {.name = table->name, .compute_before = context->seconds[PHASE_COMPUTE]};
-    sparsum_status status = options_take(&factor_options, options, &problem.options, context->error);
-    problem.iterations_given = problem.options.iterations != 0;
-    UNTIL_FAILURE(status, check_options(table, &problem.options, context->error),
-                  check_tables(table, problem.options.test, context->error),
-                  fit(context, table, &problem, model));
+    arena memory = arena_in(context, ON_HOST);
+    csr cells = {0};
+    factor_problem problem = {
+        .name = table->name, .matrix = &cells, .compute_before = context->seconds[PHASE_COMPUTE]};
+    UNTIL_FAILURE(options_take(&factor_options, options, &problem.options, context->error),
+                  check_options(table, &problem, context->error),
+                  check_tables(context, table, problem.options.test),
+                  choose_device(context, &table->summary, &problem.options),
+                  find_cells(context, table, &problem, &cells),
+                  model_new("the model", FACTOR_KIND, model, context->error),
+                  pose_problem(&memory, table, *model, &problem));
+    if (context_ok(context) && problem.options.test)
+        number_test(&memory, table, &problem);
+    baseline_fit baseline = {0};
+    if (context_ok(context) && !problem.options.implicit)
+        baseline_begin(context, *model, &cells, &baseline);
+    if (context_ok(context))
+        factor_solve(context, &problem);
+    baseline_end(context, &baseline);
+    arena_release(&memory);
+    csr_release(&cells);
     return model_finish(comm_call_end(own), model);
 }

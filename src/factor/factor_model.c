@@ -108,12 +108,9 @@ double factor_model_range(const sparsum_model *model, const factor_model *arrays
     return range >= 0 ? range : range_of_fit(&model->history, &arrays->factors);
 }
 
-sparsum_status factor_model_keep_range(sparsum_model *model, double range, sparsum_error *error)
+void factor_model_keep_range(sparsum_model *model, double range, sparsum_error *error)
 {
     float *kept = NULL;
-    sparsum_status status =
-        model_add_array(model, RANGE, (array_shape){ELEMENT_F32, 1, VECTOR}, &kept, error);
-    if (status == SPARSUM_OK)
+    if (model_add_array(model, RANGE, (array_shape){ELEMENT_F32, 1, VECTOR}, &kept, error) == SPARSUM_OK)
         *kept = nearest_float(range);
-    return status;
 }

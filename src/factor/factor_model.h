@@ -37,7 +37,7 @@ sparsum_status factor_model_find(const sparsum_model *model, factor_model *array
 double factor_model_range(const sparsum_model *model, const factor_model *arrays);
 
 /* For a model that has nothing else to tell it by. */
-sparsum_status factor_model_keep_range(sparsum_model *model, double range, sparsum_error *error);
+void factor_model_keep_range(sparsum_model *model, double range, sparsum_error *error);
 
 static inline bool factor_model_is_implicit(const factor_model *arrays)
 {

@@ -8,24 +8,22 @@ static const char *const OF_ITEMS[] = {
     "column_factors", "column_biases",    "column_entries",    "scale",   "objective",
     "row_penalties",  "column_variances", "weighting_numbers", "rarities"};
 
-static sparsum_status set_no_users(const sparsum_model *model, sparsum_model *copy, sparsum_error *error)
+static void set_no_users(const sparsum_model *model, sparsum_model *copy, sparsum_error *error)
 {
     sparsum_ids *ids[2] = {NULL, model->ids[SPARSUM_COLUMNS]};
     csr history = {.columns = model->summary.columns,
                    .offsets = memory_new(1, sizeof(int64_t), error),
                    .indices = memory_new(0, sizeof(int32_t), error)};
-    sparsum_status status =
-        history.offsets && history.indices ? ids_new(&ids[SPARSUM_ROWS], error) : SPARSUM_NO_MEMORY;
-    if (status == SPARSUM_OK)
+    if (ids_new(&ids[SPARSUM_ROWS], error) == SPARSUM_OK)
         model_set_data(copy, ids, &history);
     ids_free(ids[SPARSUM_ROWS]);
     csr_release(&history);
-    return status;
 }
 
-static sparsum_status copy_contents(const sparsum_model *model, const factor_model *arrays,
-                                    sparsum_model *copy, sparsum_error *error)
+static void copy_contents(const sparsum_model *model, const factor_model *arrays, sparsum_model *copy,
+                          sparsum_error *error)
 {
+    set_no_users(model, copy, error);
     float *none = NULL;
     const array_place rows[] = {{"row_factors", {ELEMENT_F32, 0, arrays->factors.rank}, &none},
                                 {"row_biases", {ELEMENT_F32, 0, VECTOR}, &none}};
@@ -37,8 +35,8 @@ static sparsum_status copy_contents(const sparsum_model *model, const factor_mod
         model_add_property(copy, model->properties[index].name, model->properties[index].value, error);
     if (!factor_model_is_implicit(arrays))
         factor_model_keep_range(copy, factor_model_range(model, arrays), error);
-    return sparsum_model_property(model, "users") ? error->status
-                                                  : model_add_property(copy, "users", "forgotten", error);
+    if (!sparsum_model_property(model, "users"))
+        model_add_property(copy, "users", "forgotten", error);
 }
 
 sparsum_status sparsum_model_forget_users(sparsum_context *context, const sparsum_model *model,
@@ -46,12 +44,10 @@ sparsum_status sparsum_model_forget_users(sparsum_context *context, const sparsu
 {
     if (!context || !model || !without_users)
         return fail_null(error);
-    *without_users = NULL;
     call own = call_begin(context, PHASE_IDLE, error);
-    error = context->error;
     factor_model arrays;
-    UNTIL_FAILURE(
-        factor_model_find(model, &arrays, error), model_new(model->name, FACTOR_KIND, without_users, error),
-        set_no_users(model, *without_users, error), copy_contents(model, &arrays, *without_users, error));
+    factor_model_find(model, &arrays, context->error);
+    if (model_new(model->name, FACTOR_KIND, without_users, context->error) == SPARSUM_OK)
+        copy_contents(model, &arrays, *without_users, context->error);
     return model_finish(call_end(own), without_users);
 }

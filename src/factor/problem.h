@@ -21,8 +21,7 @@ SHARED_INLINE float value_centered(value_map map, float value)
     return value * map.scale - map.mean;
 }
 
-/* The last two come from an even sample of the values, without zeros: up to 65,536 where the median matters.
- */
+/* The last two come from an even sample of the values, without zeros: up to 65,536 if the median matters. */
 typedef struct value_summary {
     value_statistics all;
     float median; /* of their sizes; 0 if there is none */
@@ -30,8 +29,7 @@ typedef struct value_summary {
 } value_summary;
 
 /* The matrix must have entries. */
-sparsum_status summarize_values(sparsum_context *context, const csr *matrix, bool median_matters,
-                                value_summary *summary);
+value_summary summarize_values(sparsum_context *context, const csr *matrix, bool median_matters);
 
 typedef struct factor_problem {
     const char *name; /* of the table */
@@ -62,7 +60,7 @@ SHARED_INLINE uint64_t start_seed(uint64_t seed, int32_t start)
 /* Scores the test table, if there is one, against `current`, which lies on the context's device, and calls
  * the caller back, in the user's units. Fails if the fit has overflowed. The time is not charged to the
  * method. */
-sparsum_status problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
-                              double squared_error, double penalty, const factors *current);
+void problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
+                    double squared_error, double penalty, const factors *current);
 
 #endif

@@ -66,30 +66,31 @@ static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sou
     return factors_predict_pairs(use->context, use->device.space, &state->on_device, pairs);
 }
 
-static sparsum_status fold_in(server *use, const ranked_users *users)
+static void fold_in(server *use, const ranked_users *users)
 {
     factor_state *state = use->state;
     if (!state->arrays.objective.numbers)
-        return fail_at(use->context->error, use->model->name, 0,
-                       "the model doesn't say how it was fitted, which new users need; fit it again");
-    return users->seen.entries == 0
-               ? SPARSUM_OK
-               : als_fold_in(use->context, users->newcomers, &state->arrays, &users->seen, &state->users);
+        error_set(use->context->error, SPARSUM_BAD_DATA, use->model->name, 0,
+                  "the model doesn't say how it was fitted, which new users need; fit it again");
+    else if (users->seen.entries > 0)
+        als_fold_in(use->context, users->newcomers, &state->arrays, &users->seen, &state->users);
 }
 
-static sparsum_status gather_factors(server *use, const ranked_users *users)
+static void gather_factors(server *use, const ranked_users *users)
 {
     factor_state *state = use->state;
     const factor_side *all = &state->arrays.factors.sides[SPARSUM_ROWS];
     int64_t rank = state->arrays.factors.rank;
     state->users = *all;
     if (!users->rows && !users->newcomers)
-        return SPARSUM_OK;
+        return;
     state->users.count = users->seen.rows;
     state->users.vectors = arena_take(&use->host, users->seen.rows * rank, sizeof(float));
     state->users.biases = arena_take(&use->host, users->seen.rows, sizeof(float));
-    if (users->newcomers)
-        return context_ok(use->context) ? fold_in(use, users) : context_status(use->context);
+    if (users->newcomers) {
+        fold_in(use, users);
+        return;
+    }
     for (int32_t user = 0; user < users->seen.rows && context_ok(use->context); user++) {
         int32_t row = users->rows[user];
         if (row < 0)
@@ -97,7 +98,6 @@ static sparsum_status gather_factors(server *use, const ranked_users *users)
         memcpy(state->users.vectors + user * rank, all->vectors + row * rank, (size_t)rank * sizeof(float));
         state->users.biases[user] = all->biases[row];
     }
-    return context_status(use->context);
 }
 
 /* The items as they are packed; and as they came too, on the GPU or where they are rescaled. */
@@ -155,16 +155,15 @@ static sparsum_status pack_items(server *use, const bool *allowed, const top_ste
         items.vectors = scaled_copy(&scratch, items.vectors, (int64_t)items.count * search->rank, weight);
         state->users.biases = scaled_copy(&use->host, state->users.biases, state->users.count, weight);
     }
-    sparsum_status status = context_status(use->context);
-    for (int32_t item = 0; item < items.count && status == SPARSUM_OK; item++)
+    for (int32_t item = 0; item < items.count && context_ok(use->context); item++)
         if (allowed && !allowed[item])
             items.biases[item] = -INFINITY;
         else if (state->blends)
             items.biases[item] += (float)log1p(use->column_degrees[item]);
-    if (status == SPARSUM_OK)
-        status = steps->pack_items(search, &items);
+    if (context_ok(use->context))
+        steps->pack_items(search, &items);
     arena_release(&scratch);
-    return status;
+    return context_status(use->context);
 }
 
 static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits)
@@ -197,7 +196,7 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     limits->entries = (int64_t)(share / sizeof(int32_t));
     if (users->keep_seen)
         state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t));
-    return context_ok(use->context) ? pack_items(use, users->allowed, steps) : context_status(use->context);
+    return pack_items(use, users->allowed, steps);
 }
 
 static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)

@@ -32,7 +32,7 @@ static void keep_loss(void *loss, const sparsum_iteration *iteration)
 }
 
 /* A few entries can leave two valleys, with opposite signs, that no warm-up tells apart. */
-static sparsum_status choose_start(sparsum_context *context, factor_problem *problem)
+static void choose_start(sparsum_context *context, factor_problem *problem)
 {
     double loss = 0;
     double least = INFINITY;
@@ -41,19 +41,17 @@ static sparsum_status choose_start(sparsum_context *context, factor_problem *pro
     trial.options.iterations = TRIAL_ITERATIONS;
     trial.options.on_iteration = keep_loss;
     trial.options.iteration_data = &loss;
-    sparsum_status status = SPARSUM_OK;
-    for (; trial.start < STARTS && status == SPARSUM_OK; trial.start++) {
-        status = run_on_ranks(context, run_solver, &trial);
+    for (; trial.start < STARTS && context_ok(context); trial.start++) {
+        run_on_ranks(context, run_solver, &trial);
         /* Only a clear gain counts, so that rounding chooses nothing. */
         if (loss < 0.99 * least) {
             least = loss;
             problem->start = trial.start;
         }
     }
-    return status;
 }
 
-sparsum_status factor_solve(sparsum_context *context, factor_problem *problem)
+void factor_solve(sparsum_context *context, factor_problem *problem)
 {
     problem->arrays.factors.rank = problem->rank;
     scaling_apply(problem);
@@ -61,5 +59,4 @@ sparsum_status factor_solve(sparsum_context *context, factor_problem *problem)
         choose_start(context, problem);
     if (run_on_ranks(context, run_solver, problem) == SPARSUM_OK)
         scaling_undo(context, problem);
-    return context_status(context);
 }

@@ -8,6 +8,6 @@
 bool factor_can_be_thorough(const factor_problem *problem);
 
 /* Fills the model's arrays, in the user's units. Afterwards the problem is good for nothing else. */
-sparsum_status factor_solve(sparsum_context *context, factor_problem *problem);
+void factor_solve(sparsum_context *context, factor_problem *problem);
 
 #endif
