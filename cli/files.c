@@ -98,23 +98,21 @@ sparsum_status check_files(session *run)
                                   given->history,     given->exclude,     given->only};
     /* A 10x sample that is named by its matrix is read from all of its folder. */
     char folders[INPUTS][PATH_MAX];
-    for (int input = 0; input < INPUTS; input++) {
-        const char *format = given->reading.format;
-        if (!format || strcmp(format, "10x") != 0 || !inputs[input] ||
-            !(has_ending(inputs[input], ".mtx") || has_ending(inputs[input], ".gz")))
-            continue;
-        snprintf(folders[input], PATH_MAX, "%s", inputs[input]);
-        inputs[input] = dirname(folders[input]);
-    }
+    bool samples = given->reading.format && strcmp(given->reading.format, "10x") == 0;
     int standard_inputs = 0;
-    for (int input = 0; input < INPUTS; input++)
+    for (int input = 0; input < INPUTS; input++) {
+        if (samples && (has_ending(inputs[input], ".mtx") || has_ending(inputs[input], ".gz"))) {
+            snprintf(folders[input], PATH_MAX, "%s", inputs[input]);
+            inputs[input] = dirname(folders[input]);
+        }
         standard_inputs += is_standard(inputs[input]);
+    }
     if (standard_inputs > 1)
         return usage_error(&run->error, "only one input can be standard input (-)");
+    /* The names are read only after the work. */
+    if (given->names && !is_standard(given->names) && access(given->names, R_OK) != 0)
+        return fail_errno(&run->error, given->names, "open it");
     sparsum_status status = SPARSUM_OK;
-    if (given->names && !is_standard(given->names) &&
-        access(given->names, R_OK) != 0) /* they are read only after the work */
-        status = fail_errno(&run->error, given->names, "open it");
     output_list outputs = list_outputs(run);
     for (int number = 0; number < outputs.count && status == SPARSUM_OK; number++)
         status = check_output(inputs, &outputs, number, &run->error);

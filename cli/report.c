@@ -27,32 +27,25 @@ static json_t *make_report(const session *run)
     const sparsum_usage *usage = sparsum_context_usage(run->context);
     sparsum_table_summary shape = {0};
     if (run->table) {
-        const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
-        shape = (sparsum_table_summary){.rows = table->rows,
-                                        .columns = table->columns,
-                                        .entries = table->entries,
-                                        .repeats = table->repeats};
+        shape = *sparsum_table_get_summary(run->table);
     } else if (run->model) {
         const sparsum_model_summary *model = sparsum_model_get_summary(run->model);
         shape = (sparsum_table_summary){
             .rows = model->rows, .columns = model->columns, .entries = model->entries};
     }
+    if (run->second_table)
+        shape.skipped += sparsum_table_get_summary(run->second_table)->skipped;
     json_t *seconds = json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "read", usage->read_seconds, "start",
                                 usage->start_seconds, "transfer", usage->transfer_seconds, "compute",
                                 usage->compute_seconds, "write", usage->write_seconds, "total",
                                 console_seconds(&run->console));
     json_t *peaks = json_pack("{s:I, s:I}", "host", (json_int_t)usage->peak_host_bytes, "device",
                               (json_int_t)usage->peak_device_bytes);
-    int64_t skipped = 0;
-    for (int at = 0; at < 2; at++) {
-        const sparsum_table_summary *read = sparsum_table_get_summary(at ? run->second_table : run->table);
-        skipped += read ? read->skipped : 0;
-    }
     return json_pack("{s:s, s:i, s:i, s:b, s:I, s:i, s:i, s:I, s:I, s:I, s:o, s:o, s:O*}", "device",
                      usage->device, "threads", usage->threads, "ranks", usage->ranks, "streamed",
                      usage->streamed, "received_bytes", (json_int_t)usage->received_bytes, "rows", shape.rows,
                      "columns", shape.columns, "entries", (json_int_t)shape.entries, "repeats",
-                     (json_int_t)shape.repeats, "skipped", (json_int_t)skipped, "seconds", seconds,
+                     (json_int_t)shape.repeats, "skipped", (json_int_t)shape.skipped, "seconds", seconds,
                      "peak_bytes", peaks, "iterations", run->iterations);
 }
 

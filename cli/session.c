@@ -42,9 +42,9 @@ sparsum_status session_require_output(session *run)
     return SPARSUM_OK;
 }
 
-sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
-                                  sparsum_table **table)
+sparsum_status session_read_table(session *run, const char *path, sparsum_table **table)
 {
+    const sparsum_read_options *options = &run->arguments.reading;
     sparsum_status status = sparsum_table_read(run->context, path, options, table, &run->error);
     if (status != SPARSUM_OK)
         return status;
@@ -61,12 +61,16 @@ sparsum_status session_read_table(session *run, const char *path, const sparsum_
     return SPARSUM_OK;
 }
 
+sparsum_status session_read_data(session *run)
+{
+    return session_read_table(run, run->arguments.operands[0], &run->table);
+}
+
 sparsum_status session_read_context(session *run, int32_t *min_support)
 {
-    arguments *given = &run->arguments;
-    given->reading.dat_is_baskets = given->reading.single_use = true;
-    sparsum_status status = session_read_table(run, given->operands[0], &given->reading, &run->table);
-    support least = given->min_support;
+    run->arguments.reading.dat_is_baskets = run->arguments.reading.single_use = true;
+    sparsum_status status = session_read_data(run);
+    support least = run->arguments.min_support;
     *min_support = (int32_t)least.numerator;
     if (status != SPARSUM_OK || !least.denominator)
         return status;
@@ -76,8 +80,9 @@ sparsum_status session_read_context(session *run, int32_t *min_support)
     return SPARSUM_OK;
 }
 
-sparsum_status session_load_model(session *run, const char *path)
+sparsum_status session_load_model(session *run)
 {
+    const char *path = run->arguments.operands[0];
     sparsum_status status = sparsum_model_load(run->context, path, &run->model, &run->error);
     if (status != SPARSUM_OK)
         return status;
@@ -112,17 +117,15 @@ sparsum_status session_write(session *run, sparsum_result *result, const char *p
         return SPARSUM_OK;
     if (options.style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path))
         options.style = SPARSUM_STYLE_TSV;
-    sparsum_status status = SPARSUM_OK;
-    if (run->arguments.names)
-        status = sparsum_result_add_names(result, run->arguments.names, &run->error);
-    if (status != SPARSUM_OK)
-        return status;
+    if (run->arguments.names &&
+        sparsum_result_add_names(result, run->arguments.names, &run->error) != SPARSUM_OK)
+        return run->error.status;
     if (is_standard(path) && isatty(STDOUT_FILENO)) { /* the bar would be drawn among the rows */
         console_clear_bar(&run->console);
         run->console.shows_progress = false;
     }
     interrupt_defer(run->context, path);
-    status = sparsum_result_write(result, path, &options, &run->error);
+    sparsum_status status = sparsum_result_write(result, path, &options, &run->error);
     interrupt_resume();
     const sparsum_written *written = sparsum_result_written(result);
     if (status == SPARSUM_OK && !is_standard(path))
@@ -207,8 +210,22 @@ void session_say_split(session *run, bool by_time, int64_t train, int64_t test)
         100.0 * (double)test / (double)(train + test));
 }
 
-void session_say_found(session *run, int64_t count, const char *noun)
+static void say_found(session *run, int64_t count, const char *noun)
 {
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say(run, "found %s %s%s", phrase_count(count).text, noun, plural(count));
+}
+
+sparsum_status session_list_found(session *run, const char *noun)
+{
+    sparsum_status status = session_write_result(run);
+    if (status == SPARSUM_OK)
+        say_found(run, sparsum_result_written(run->result)->rows, noun);
+    return status;
+}
+
+void session_say_concepts(session *run, int64_t count)
+{
+    report_set_quality(run, json_pack("{s:I}", "concepts", (json_int_t)count));
+    say_found(run, count, "concept");
 }

@@ -38,10 +38,10 @@ sparsum_status session_require_output(session *run);
 /* For the commands on concepts: reads the table, and gives --min-support as a count. */
 sparsum_status session_read_context(session *run, int32_t *min_support);
 
-/* Each says what it read or wrote. */
-sparsum_status session_read_table(session *run, const char *path, const sparsum_read_options *options,
-                                  sparsum_table **table);
-sparsum_status session_load_model(session *run, const char *path);
+/* Each says what it read or wrote. The data, or the model, is the first operand. */
+sparsum_status session_read_table(session *run, const char *path, sparsum_table **table);
+sparsum_status session_read_data(session *run);
+sparsum_status session_load_model(session *run);
 sparsum_status session_save_model(session *run);
 sparsum_status session_write_result(session *run);
 sparsum_status session_write(session *run, sparsum_result *result, const char *path,
@@ -59,8 +59,9 @@ void session_say_device(session *run);
 void session_say_seen(session *run, bool keep_seen, int64_t seen_pairs, int64_t records);
 void session_say_split(session *run, bool by_time, int64_t train, int64_t test);
 
-/* The summary of a command on concepts. */
-void session_say_found(session *run, int64_t count, const char *noun);
+/* How the commands on concepts end: with a list and its length, or with a count for the report too. */
+sparsum_status session_list_found(session *run, const char *noun);
+void session_say_concepts(session *run, int64_t count);
 
 /* In report.c. */
 void report_append(session *run, json_t **list, json_t *entry); /* to `iterations` or `levels` */

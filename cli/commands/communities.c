@@ -41,10 +41,8 @@ static void say_notes(session *run, const sparsum_partition *found)
             phrase_count(shared).text);
     if (shared == 0 && table->rows == table->columns && strcmp(table->format, "dense") == 0 &&
         !options->bipartite)
-        console_say(
-            &run->console,
-            "note: no row has a column's name, so all are different vertices; for an adjacency matrix, "
-            "give rows and columns the same names");
+        say(run, "note: no row has a column's name, so all are different vertices; for an adjacency matrix, "
+                 "give rows and columns the same names");
     if (found->edges == 0 && table->has_values)
         say(run, "note: no edge has a weight above 0; float32 rounds those under 1e-45 to 0");
     else if (options->objective == SPARSUM_CPM && found->communities == found->vertices)
@@ -55,14 +53,13 @@ static void say_notes(session *run, const sparsum_partition *found)
 static sparsum_status run_communities(session *run)
 {
     sparsum_communities_options *options = run->arguments.options[0];
-    arguments *given = &run->arguments;
-    options->on_level = given->report ? on_level : NULL;
+    options->on_level = run->arguments.report ? on_level : NULL;
     options->level_data = run;
-    given->reading.shared = true;
+    run->arguments.reading.shared = true;
     sparsum_partition found;
     sparsum_partition_init(&found, sizeof found);
     sparsum_status status = UNTIL_FAILURE(
-        session_read_table(run, given->operands[0], &given->reading, &run->table),
+        session_read_data(run),
         sparsum_communities(run->context, run->table, options, &found, &run->result, &run->error),
         session_write_result(run));
     if (status != SPARSUM_OK)

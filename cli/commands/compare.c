@@ -3,11 +3,10 @@
 static sparsum_status run_compare(session *run)
 {
     sparsum_compare_options *options = run->arguments.options[0];
-    arguments *given = &run->arguments;
     sparsum_comparison found;
     sparsum_comparison_init(&found, sizeof found);
     sparsum_status status =
-        UNTIL_FAILURE(session_read_table(run, given->operands[0], &given->reading, &run->table),
+        UNTIL_FAILURE(session_read_data(run),
                       sparsum_compare(run->context, run->table, options, &found, &run->result, &run->error));
     if (status != SPARSUM_OK)
         return status;

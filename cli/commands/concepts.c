@@ -3,39 +3,27 @@
 
 #include "session.h"
 
-static sparsum_status print_count(session *run, int64_t *count)
+static sparsum_status print_count(session *run, int64_t count)
 {
-    sparsum_concepts_options *options = run->arguments.options[0];
-    sparsum_status status = sparsum_count_concepts(run->context, run->table, options, count, &run->error);
     char line[32];
-    int length = snprintf(line, sizeof line, "%" PRId64 "\n", *count);
-    return status == SPARSUM_OK ? session_write_text(run, (sparsum_text){line, (size_t)length}) : status;
-}
-
-static sparsum_status print_concepts(session *run, int64_t *count)
-{
-    sparsum_concepts_options *options = run->arguments.options[0];
-    sparsum_status status =
-        UNTIL_FAILURE(sparsum_concepts(run->context, run->table, options, &run->result, &run->error),
-                      session_write_result(run));
-    *count = status == SPARSUM_OK ? sparsum_result_written(run->result)->rows : 0;
-    return status;
+    int length = snprintf(line, sizeof line, "%" PRId64 "\n", count);
+    return session_write_text(run, (sparsum_text){line, (size_t)length});
 }
 
 static sparsum_status run_concepts(session *run)
 {
     sparsum_concepts_options *options = run->arguments.options[0];
-    arguments *given = &run->arguments;
-    if (given->count_only && (options->extents || given->names))
+    bool count_only = run->arguments.count_only;
+    if (count_only && (options->extents || run->arguments.names))
         return usage_error(&run->error, "--count prints only a number; drop --extents and --names");
     int64_t count = 0;
-    sparsum_status status =
-        UNTIL_FAILURE(session_read_context(run, &options->min_support),
-                      given->count_only ? print_count(run, &count) : print_concepts(run, &count));
-    if (status == SPARSUM_OK) {
-        report_set_quality(run, json_pack("{s:I}", "concepts", (json_int_t)count));
-        session_say_found(run, count, "concept");
-    }
+    sparsum_status status = UNTIL_FAILURE(
+        session_read_context(run, &options->min_support),
+        count_only ? sparsum_count_concepts(run->context, run->table, options, &count, &run->error)
+                   : sparsum_concepts(run->context, run->table, options, &run->result, &run->error),
+        count_only ? print_count(run, count) : session_write_result(run));
+    if (status == SPARSUM_OK)
+        session_say_concepts(run, count_only ? count : sparsum_result_written(run->result)->rows);
     return status;
 }
 

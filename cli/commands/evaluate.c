@@ -3,15 +3,13 @@
 static sparsum_status run_evaluate(session *run)
 {
     sparsum_evaluate_options *options = run->arguments.options[0];
-    arguments *given = &run->arguments;
     sparsum_metrics metrics;
     sparsum_metrics_init(&metrics, sizeof metrics);
-    sparsum_status status =
-        UNTIL_FAILURE(session_load_model(run, given->operands[0]),
-                      session_read_table(run, given->operands[1], &given->reading, &run->second_table),
-                      sparsum_evaluate(run->context, run->model, run->second_table, options, &metrics,
-                                       &run->result, &run->error),
-                      session_write_result(run));
+    sparsum_status status = UNTIL_FAILURE(
+        session_load_model(run), session_read_table(run, run->arguments.operands[1], &run->second_table),
+        sparsum_evaluate(run->context, run->model, run->second_table, options, &metrics, &run->result,
+                         &run->error),
+        session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
     report_set_quality(

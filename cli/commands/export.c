@@ -3,7 +3,7 @@
 static sparsum_status run_export(session *run)
 {
     sparsum_export_options *options = run->arguments.options[0];
-    return UNTIL_FAILURE(session_load_model(run, run->arguments.operands[0]),
+    return UNTIL_FAILURE(session_load_model(run),
                          sparsum_export(run->context, run->model, options, &run->result, &run->error),
                          session_write_result(run));
 }

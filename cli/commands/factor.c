@@ -26,18 +26,17 @@ static void on_iteration(void *data, const sparsum_iteration *iteration)
 static sparsum_status read_tables(session *run)
 {
     sparsum_factor_options *options = run->arguments.options[0];
-    const arguments *given = &run->arguments;
-    sparsum_read_options reading = given->reading;
-    reading.single_use = reading.shared = true;
-    sparsum_status status = session_read_table(run, given->operands[0], &reading, &run->table);
+    arguments *given = &run->arguments;
+    given->reading.single_use = given->reading.shared = true;
+    sparsum_status status = session_read_data(run);
     if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values && !options->implicit)
         say(run, "note: there are no values, so %s",
             options->solver == SPARSUM_FACTOR_CCD
                 ? "every entry counts as 1, and CCD++ has little to tell apart"
                 : "the entries are taken as clicks (--implicit)");
-    reading.shared = false;
+    given->reading.shared = false;
     if (status == SPARSUM_OK && given->test)
-        status = session_read_table(run, given->test, &reading, &run->second_table);
+        status = session_read_table(run, given->test, &run->second_table);
     return status;
 }
 
@@ -70,13 +69,12 @@ static sparsum_status run_factor(session *run)
 {
     sparsum_factor_options *options = run->arguments.options[0];
     sparsum_status status = UNTIL_FAILURE(session_require_output(run), read_tables(run));
-    if (status != SPARSUM_OK)
-        return status;
     fit_log log = {.run = run};
     options->test = run->second_table;
     options->on_iteration = on_iteration;
     options->iteration_data = &log;
-    status = sparsum_factor(run->context, run->table, options, &run->model, &run->error);
+    if (status == SPARSUM_OK)
+        status = sparsum_factor(run->context, run->table, options, &run->model, &run->error);
     if (status != SPARSUM_OK)
         return status;
     say_fit(run, &log.last);

@@ -3,13 +3,9 @@
 static sparsum_status run_implications(session *run)
 {
     int32_t unused;
-    sparsum_status status =
-        UNTIL_FAILURE(session_read_context(run, &unused),
-                      sparsum_implications(run->context, run->table, NULL, &run->result, &run->error),
-                      session_write_result(run));
-    if (status == SPARSUM_OK)
-        session_say_found(run, sparsum_result_written(run->result)->rows, "implication");
-    return status;
+    return UNTIL_FAILURE(session_read_context(run, &unused),
+                         sparsum_implications(run->context, run->table, NULL, &run->result, &run->error),
+                         session_list_found(run, "implication"));
 }
 
 const command implications_command = {

@@ -3,16 +3,17 @@
 #include "session.h"
 
 /* A .dat file that is no table is what the commands on concepts take it for. */
-static sparsum_status read_as_any_command(session *run, const char *path)
+static sparsum_status read_as_any_command(session *run)
 {
     sparsum_read_options *options = &run->arguments.reading;
     options->single_use = true;
-    sparsum_status status = session_read_table(run, path, options, &run->table);
-    if (status != SPARSUM_BAD_DATA || options->format || !strcasestr(path, ".dat"))
+    sparsum_status status = session_read_data(run);
+    if (status != SPARSUM_BAD_DATA || options->format || !strcasestr(run->arguments.operands[0], ".dat"))
         return status;
     sparsum_error as_table = run->error;
+    error_clear(&run->error);
     options->dat_is_baskets = true;
-    status = session_read_table(run, path, options, &run->table);
+    status = session_read_data(run);
     if (status == SPARSUM_OK)
         say(run, "note: only the commands on concepts read it so; others say: %s", as_table.message);
     else
@@ -20,22 +21,18 @@ static sparsum_status read_as_any_command(session *run, const char *path)
     return status;
 }
 
-static sparsum_status describe(session *run, const char *path)
+static sparsum_status run_info(session *run)
 {
-    if (sparsum_is_model_file(path))
-        return UNTIL_FAILURE(session_load_model(run, path),
-                             sparsum_model_describe(run->context, run->model, &run->result, &run->error));
+    if (sparsum_is_model_file(run->arguments.operands[0]))
+        return UNTIL_FAILURE(session_load_model(run),
+                             sparsum_model_describe(run->context, run->model, &run->result, &run->error),
+                             session_write_result(run));
     sparsum_status status =
-        UNTIL_FAILURE(read_as_any_command(run, path),
+        UNTIL_FAILURE(read_as_any_command(run),
                       sparsum_table_describe(run->context, run->table, &run->result, &run->error));
     if (status == SPARSUM_OK)
         session_say_repeats(run, SPARSUM_REPEATS_LAST);
-    return status;
-}
-
-static sparsum_status run_info(session *run)
-{
-    return UNTIL_FAILURE(describe(run, run->arguments.operands[0]), session_write_result(run));
+    return UNTIL_FAILURE(status, session_write_result(run));
 }
 
 const command info_command = {

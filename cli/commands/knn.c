@@ -15,8 +15,7 @@ static void say_fit(session *run)
         say(run, "note: no similarity is above 0, so the model has no neighbours to recommend from; "
                  "if the values are all alike, use --implicit, without --center");
     else
-        console_say(
-            &run->console, "found up to %s neighbours for each %s in %s data: %s, shrink %s, weighting %s",
+        say(run, "found up to %s neighbours for each %s in %s data: %s, shrink %s, weighting %s",
             sparsum_model_property(model, "k"), vectors, strcmp(variant, "ratings") == 0 ? "rating" : variant,
             sparsum_model_property(model, "metric"), sparsum_model_property(model, "shrink"),
             sparsum_model_property(model, "weighting"));
@@ -25,11 +24,9 @@ static void say_fit(session *run)
 static sparsum_status run_knn(session *run)
 {
     sparsum_knn_options *options = run->arguments.options[0];
-    arguments *given = &run->arguments;
-    given->reading.single_use = true;
+    run->arguments.reading.single_use = true;
     sparsum_status status =
-        UNTIL_FAILURE(session_require_output(run),
-                      session_read_table(run, given->operands[0], &given->reading, &run->table),
+        UNTIL_FAILURE(session_require_output(run), session_read_data(run),
                       sparsum_knn(run->context, run->table, options, &run->model, &run->error));
     if (status != SPARSUM_OK)
         return status;

@@ -65,10 +65,8 @@ static sparsum_status run_lattice(session *run)
         session_read_context(run, &options->min_support),
         sparsum_lattice(run->context, run->table, options, &concepts, &run->result, &run->error),
         options->diagram ? write_diagram(run) : session_write_result(run));
-    if (status == SPARSUM_OK) {
-        report_set_quality(run, json_pack("{s:I}", "concepts", (json_int_t)concepts));
-        session_say_found(run, concepts, "concept");
-    }
+    if (status == SPARSUM_OK)
+        session_say_concepts(run, concepts);
     return status;
 }
 

@@ -1,19 +1,18 @@
 #include "session.h"
 
-static sparsum_status find(session *run, const char *path)
+static sparsum_status find(session *run, const sparsum_neighbors_options *options)
 {
-    sparsum_neighbors_options *options = run->arguments.options[0];
-    arguments *given = &run->arguments;
+    const char *path = run->arguments.operands[0];
     if (sparsum_is_model_file(path)) {
-        if (given->reading.weighting != SPARSUM_WEIGHTING_AUTO)
+        if (run->arguments.reading.weighting != SPARSUM_WEIGHTING_AUTO)
             return usage_error(&run->error, "--weighting is for a table, and %s is a model", path);
         return UNTIL_FAILURE(
-            session_load_model(run, path),
+            session_load_model(run),
             sparsum_model_neighbors(run->context, run->model, options, &run->result, &run->error));
     }
-    given->reading.single_use = true;
+    run->arguments.reading.single_use = true;
     sparsum_status status =
-        UNTIL_FAILURE(session_read_table(run, path, &given->reading, &run->table),
+        UNTIL_FAILURE(session_read_data(run),
                       sparsum_neighbors(run->context, run->table, options, &run->result, &run->error));
     if (status == SPARSUM_OK)
         session_say_repeats(run, SPARSUM_REPEATS_LAST);
@@ -26,12 +25,10 @@ static sparsum_status run_neighbors(session *run)
     if (run->arguments.names && options->of == SPARSUM_ROWS)
         return usage_error(&run->error, "--names names columns, and --of rows lists none; to name rows, use "
                                         "--transpose in place of --of rows");
-    sparsum_status status = UNTIL_FAILURE(find(run, run->arguments.operands[0]), session_write_result(run));
-    if (status != SPARSUM_OK)
-        return status;
-    if (sparsum_result_written(run->result)->rows == 0)
+    sparsum_status status = UNTIL_FAILURE(find(run, options), session_write_result(run));
+    if (status == SPARSUM_OK && sparsum_result_written(run->result)->rows == 0)
         say(run, "note: no similarity is above 0, so there are no neighbours");
-    return SPARSUM_OK;
+    return status;
 }
 
 extern const option_table neighbors_options;

@@ -42,9 +42,8 @@ static sparsum_status run_nmf(session *run)
     options->iteration_data = run;
     given->reading.shared = true;
     ((sparsum_components_options *)given->options[1])->names = !given->names;
-    sparsum_status status =
-        UNTIL_FAILURE(session_read_table(run, given->operands[0], &given->reading, &run->table),
-                      sparsum_nmf(run->context, run->table, options, &run->model, &run->error));
+    sparsum_status status = UNTIL_FAILURE(
+        session_read_data(run), sparsum_nmf(run->context, run->table, options, &run->model, &run->error));
     if (status != SPARSUM_OK)
         return status;
     say_fit(run);

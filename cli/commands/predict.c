@@ -2,13 +2,11 @@
 
 static sparsum_status run_predict(session *run)
 {
-    arguments *given = &run->arguments;
-    given->reading.pairs_only = true;
-    sparsum_status status =
-        UNTIL_FAILURE(session_load_model(run, given->operands[0]),
-                      session_read_table(run, given->operands[1], &given->reading, &run->second_table),
-                      sparsum_predict(run->context, run->model, run->second_table, &run->result, &run->error),
-                      session_write_result(run));
+    run->arguments.reading.pairs_only = true;
+    sparsum_status status = UNTIL_FAILURE(
+        session_load_model(run), session_read_table(run, run->arguments.operands[1], &run->second_table),
+        sparsum_predict(run->context, run->model, run->second_table, &run->result, &run->error),
+        session_write_result(run));
     if (status == SPARSUM_OK)
         session_say_unknown(run, "such rows are marked fallback");
     return status;

@@ -34,16 +34,17 @@ static sparsum_status apply_list(session *run, const char *path, bool wanted, bo
     int64_t unknown[2] = {0, 0};
     int64_t count = 0;
     sparsum_status status = sparsum_read_id_list(run->context, path, items, listed, unknown, &run->error);
-    for (int32_t item = 0; item < sparsum_ids_count(items) && status == SPARSUM_OK; item++) {
+    if (status != SPARSUM_OK)
+        return status;
+    for (int32_t item = 0; item < sparsum_ids_count(items); item++) {
         count += listed[item];
         allowed[item] &= listed[item] == wanted;
     }
-    if (status == SPARSUM_OK)
-        say(run, "read %s: %s of the model's items", path, phrase_count(count).text);
-    if (status == SPARSUM_OK && unknown[0] > 0)
+    say(run, "read %s: %s of the model's items", path, phrase_count(count).text);
+    if (unknown[0] > 0)
         say(run, "note: the model doesn't know the id on %s of its lines, first on line %s",
             phrase_count(unknown[0]).text, phrase_count(unknown[1]).text);
-    return status;
+    return SPARSUM_OK;
 }
 
 static sparsum_status read_lists(session *run, bool **allowed)
@@ -64,21 +65,19 @@ static sparsum_status run_recommend(session *run)
     sparsum_recommend_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
     bool *allowed = NULL;
-    sparsum_status status = UNTIL_FAILURE(
-        session_load_model(run, given->operands[0]),
-        given->history ? session_read_table(run, given->history, &given->reading, &run->table) : SPARSUM_OK,
-        (given->only || given->exclude) ? read_lists(run, &allowed) : SPARSUM_OK);
+    sparsum_status status =
+        UNTIL_FAILURE(session_load_model(run),
+                      given->history ? session_read_table(run, given->history, &run->table) : SPARSUM_OK,
+                      (given->only || given->exclude) ? read_lists(run, &allowed) : SPARSUM_OK);
     options->history = run->table;
     options->allowed = allowed;
-    if (status == SPARSUM_OK)
-        status = sparsum_recommend(run->context, run->model, options, &run->result, &run->error);
+    status =
+        UNTIL_FAILURE(status, sparsum_recommend(run->context, run->model, options, &run->result, &run->error),
+                      session_write_result(run));
     free(allowed);
     if (status == SPARSUM_OK)
-        status = session_write_result(run);
-    if (status != SPARSUM_OK)
-        return status;
-    (run->table ? say_history : say_unknown_users)(run);
-    return SPARSUM_OK;
+        (run->table ? say_history : say_unknown_users)(run);
+    return status;
 }
 
 extern const option_table recommend_options;

@@ -3,13 +3,9 @@
 static sparsum_status run_rules(session *run)
 {
     sparsum_rules_options *options = run->arguments.options[0];
-    sparsum_status status =
-        UNTIL_FAILURE(session_read_context(run, &options->min_support),
-                      sparsum_rules(run->context, run->table, options, &run->result, &run->error),
-                      session_write_result(run));
-    if (status == SPARSUM_OK)
-        session_say_found(run, sparsum_result_written(run->result)->rows, "rule");
-    return status;
+    return UNTIL_FAILURE(session_read_context(run, &options->min_support),
+                         sparsum_rules(run->context, run->table, options, &run->result, &run->error),
+                         session_list_found(run, "rule"));
 }
 
 extern const option_table rules_options;

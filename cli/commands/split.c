@@ -32,7 +32,7 @@ static sparsum_status run_split(session *run)
     given->reading.exact_numbers = true;
     sparsum_table *parts[2] = {NULL, NULL};
     sparsum_status status =
-        UNTIL_FAILURE(session_read_table(run, given->operands[0], &given->reading, &run->table),
+        UNTIL_FAILURE(session_read_data(run),
                       sparsum_split(run->context, run->table, options, &parts[0], &parts[1], &run->error));
     part_file test_file = {run, parts[1], given->parts[1], NULL};
     if (status == SPARSUM_OK)

@@ -2,10 +2,8 @@
 
 static sparsum_status run_transform(session *run)
 {
-    const arguments *given = &run->arguments;
     sparsum_status status = UNTIL_FAILURE(
-        session_load_model(run, given->operands[0]),
-        session_read_table(run, given->operands[1], &given->reading, &run->table),
+        session_load_model(run), session_read_table(run, run->arguments.operands[1], &run->table),
         sparsum_transform(run->context, run->model, run->table, NULL, &run->result, &run->error),
         session_write_result(run));
     if (status != SPARSUM_OK)
