@@ -12,11 +12,56 @@ from contextlib import suppress
 from ctypes import byref, c_void_p, cast
 from typing import Any
 
-from sparsum._errors import DeviceError, FileError, InputError, MissingFileError
-from sparsum._native import Error, Handle, ProgressCallback, library
-from sparsum._options import TABLES, options_struct, spell
+from sparsum._native import TABLES, Error, Handle, ProgressCallback, library, struct
 
 Progress = Callable[[str, float], object]
+
+# Where Python has other words than the tables of options give.
+SPELLINGS = {
+    "--count": "count()",
+    "--forget-users": "forget_users=True",
+    "--separator tab": r'separator="\t"',
+    "--separator space": 'separator=" "',
+}
+
+
+class InputError(ValueError):
+    """Bad data or a bad option. `line` is that of the file, or 0."""
+
+    def __init__(self, message: str, line: int = 0) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class DeviceError(RuntimeError):
+    """There is no usable GPU, or it failed."""
+
+
+class FileError(InputError, OSError):
+    """A file cannot be read or written."""
+
+    def __reduce__(self) -> Any:
+        """OSError pickles only an errno that is among its arguments."""
+        return type(self), self.args, self.__dict__ | {"errno": self.errno}
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
+def spell(flag: str, table: str) -> str:
+    """An option as the command takes it, such as `--format dense`, as a keyword: of this table, or else of
+    the first that has it."""
+    if flag in SPELLINGS:
+        return SPELLINGS[flag]
+    dashed, _, value = flag.partition(" ")
+    name = dashed.lstrip("-").removeprefix("no-").replace("-", "_")
+    known = (pair for own in (TABLES.get(table, {}), *TABLES.values()) for pair in own.items())
+    keyword, option = next((pair for pair in known if pair[1].name == name), (name, None))
+    if option and option.type in ("flag", "choice"):
+        return f"{keyword}={not dashed.startswith('--no-')}"
+    text = value.strip("\"'")
+    return f'{keyword}="{text}"' if text and not (option and option.highest) else f"{keyword}={text}"
 
 
 def check(name: str, *arguments: Any) -> None:
@@ -24,17 +69,13 @@ def check(name: str, *arguments: Any) -> None:
     error = Error()
     if not (status := getattr(library, f"sparsum_{name}")(*arguments, byref(error))):
         return
-    text = error.message
-    # The error_details of src/base/error.h.
-    code, count, *places = memoryview(bytes(error)[-64:]).cast("H")
-    for begin, end in reversed(list(zip(places[: 2 * count : 2], places[1 : 2 * count : 2], strict=True))):
-        flag = text[begin:end].decode(errors="replace")
-        for_frame = flag == "--format baskets" and "arrow" in name
-        text = (
-            text[:begin]
-            + ("a list of baskets in place of a frame" if for_frame else spell(flag, name)).encode()
-            + text[end:]
-        )
+    text = bytearray(error.message)
+    code, count, *places = memoryview(bytes(error)[-64:]).cast("H")  # error_details, in src/base/error.h
+    for at in reversed(range(count)):
+        place = slice(*places[2 * at : 2 * at + 2])
+        flag = text[place].decode(errors="replace")
+        no_format = flag == "--format baskets" and "arrow" in name  # of a frame
+        text[place] = ("a list of baskets in place of a frame" if no_format else spell(flag, name)).encode()
     message = text.decode(errors="replace")
     if status in (1, 2):
         raise InputError(message, error.line)
@@ -82,10 +123,9 @@ class Call:
             raise TypeError(f"there is no option {min(unknown)!r}")
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
-        self._callback = ProgressCallback(self._report) if progress else None
-        options |= {"device": device, "threads": options.get("threads") or None}
-        self._options = options_struct(
-            "context", options, on_progress=self._callback and cast(self._callback, c_void_p)
+        self._callback = ProgressCallback(self._report) if progress else ProgressCallback()
+        self._options = struct(
+            "context_options", device=device, on_progress=cast(self._callback, c_void_p), **options
         )
         self.context = Handle("context")
         check("context_new", byref(self._options), byref(self.context))

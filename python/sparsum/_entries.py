@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._errors import InputError
+from sparsum._call import InputError
 from sparsum._inputs import (
     ROLES,
     Entries,

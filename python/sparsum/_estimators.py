@@ -5,53 +5,54 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Sequence
+from ctypes import byref
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
+from sparsum._call import InputError
 from sparsum._entries import entries_of, refuse_unclear_array
-from sparsum._errors import InputError
 from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
-from sparsum._models import Model, fit_model
+from sparsum._models import Model
 from sparsum._options import document, keywords_of, options_struct
 from sparsum._reading import fields_in
 from sparsum._results import Result
-from sparsum._tables import Table, pairs_of
+from sparsum._tables import Table, opened, pairs_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-
-__all__ = ["KNN", "NMF", "MatrixFactorization"]
-
 Class = TypeVar("Class", bound=type)
-COMMON = {
-    "weighting": None,
-    "repeats": None,
-    "device": "auto",
-    "threads": None,
-    "memory_limit": None,
-    "progress": False,
+RUNNING = {"device": "auto", "threads": None, "memory_limit": None, "progress": False}
+
+# scikit-learn's words for NMF's choices.
+SYNONYMS: dict[str, dict[str, Any]] = {
+    "solver": {"cd": "hals", "mu": None},
+    "init": dict.fromkeys(("nndsvd", "nndsvda", "nndsvdar"), "svd"),
+    "beta_loss": {"kullback-leibler": "kl"},
 }
 
 
 def parameters(table: str, **defaults: Any) -> Callable[[Class], Class]:
     """Gives an estimator the keywords of a table of options and these, of which the first needs no name."""
-    keywords = keywords_of(table, **defaults | COMMON)
+    keywords = keywords_of(table, **defaults, weighting=None, repeats=None, **RUNNING)
     first = keywords.pop(next(iter(defaults))).replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
     shown = inspect.Signature([inspect.Parameter("self", first.kind), first, *keywords.values()])
 
-    def store(self: Any, *values: Any, **named: Any) -> None:
-        given = shown.bind(self, *values, **named)
+    def __init__(self: Any, *values: Any, **named: Any) -> None:
+        try:
+            given = shown.bind(self, *values, **named)
+        except TypeError as error:
+            raise TypeError(f"{type(self).__name__}.__init__() {error}") from None
         given.apply_defaults()
         self.__dict__.update(list(given.arguments.items())[1:])
 
     def equip(estimator: Class) -> Class:
-        store.__signature__ = shown  # type: ignore[attr-defined]
-        estimator.__init__ = store  # type: ignore[misc]
-        document(estimator, table, shown.parameters)
+        __init__.__signature__ = shown  # type: ignore[attr-defined]
+        estimator.__init__ = __init__  # type: ignore[misc]
+        document(estimator, table, [first.name, *keywords])
         return estimator
 
     return equip
@@ -63,17 +64,15 @@ class Estimator(BaseEstimator):
     model_: Model
 
     def _running(self) -> dict[str, Any]:
-        return {
-            "device": self.device,
-            "threads": self.threads,
-            "memory_limit": self.memory_limit,
-            "progress": self.progress,
-        }
+        return {name: getattr(self, name) for name in RUNNING}
 
     def _fit(self, name: str, data: Any, chosen: Any, seed: int | None, **reading: Any) -> None:
         options: Any = self._running() | {"seed": seed, "weighting": self.weighting, "repeats": self.repeats}
         options |= {option: value for option, value in reading.items() if value is not None}
-        self.model_, self.usage_ = fit_model(name, data, chosen, options)
+        with opened(data, options, single_use=True) as (call, table):
+            handle = call.make("model", name, table._handle, byref(chosen))
+            self.model_, self.usage_ = Model(handle, [ids.given for ids in table._ids]), call.usage
+        self.model_._source = table._source
 
     def _model(self) -> Model:
         if "model_" not in vars(self):
@@ -101,16 +100,9 @@ class NMF(TransformerMixin, Estimator):
     """
 
     def _chosen(self, columns: int) -> Any:
-        """scikit-learn has other words for some choices."""
-        words = {"cd": "hals", "mu": None, "kullback-leibler": "kl"} | dict.fromkeys(
-            ("nndsvd", "nndsvda", "nndsvdar"), "svd"
-        )
-        given = vars(self) | {
-            name: words.get(vars(self)[name], vars(self)[name]) for name in ("solver", "init", "beta_loss")
-        }
-        return options_struct(
-            "nmf", given | ({"n_components": columns} if self.n_components in (None, "auto") else {})
-        )
+        given: Any = vars(self) | ({"n_components": columns} if self.n_components in (None, "auto") else {})
+        given |= {name: words.get(given[name], given[name]) for name, words in SYNONYMS.items()}
+        return options_struct("nmf", given)
 
     def _seed(self) -> int | None:
         state = self.random_state if self.seed is None else self.seed
@@ -138,11 +130,10 @@ class NMF(TransformerMixin, Estimator):
         data, shape = self._matrix(X)
         if (shape is None or shape[1] > 1024) and self.n_components in (None, "auto"):
             raise InputError("give n_components, from 1 to 1,024")
-        chosen = self._chosen(shape[1] if shape else 0)
         try:
-            self._fit("nmf", data, chosen, self._seed())
+            self._fit("nmf", data, self._chosen(shape[1] if shape else 0), self._seed())
         except InputError as error:
-            if not shape or data.gpu is not None or not np.any(np.less(data.values, 0)):
+            if "is negative" not in str(error):
                 raise
             raise InputError(f"Negative values in data passed to NMF: {error}", error.line) from None
         told = self.model_.properties
@@ -197,9 +188,8 @@ class Recommender(RegressorMixin, Estimator):
     _fields: Sequence[Any] = ()
     _transposed = _values_apart = False
 
-    def _fit_records(
-        self, name: str, X: Any, y: Any, chosen: Any, seed: int | None, reading: dict[str, Any]
-    ) -> None:
+    def _fit_records(self, name: str, X: Any, y: Any, seed: int | None, reading: dict[str, Any]) -> None:
+        chosen = options_struct(name, vars(self))
         fields, data = fields_in(reading.get("columns")), X
         if y is None:
             refuse_unclear_array(X, reading)
@@ -222,10 +212,8 @@ class Recommender(RegressorMixin, Estimator):
         fields, names = self._fields[: 2 if pairs_only else None], field_names(data)
         if any(name is not None and name not in names for name in fields[:3]):
             return {}
-        return {
-            "columns": [name if name in names else None for name in fields],
-            "transpose": self._transposed,
-        }
+        columns = [name if name in names else None for name in fields]
+        return {"columns": columns, "transpose": self._transposed}
 
     def predict(self, X: Any, items: Any = None, **options: Any) -> Array:
         """For pairs, or for a list of users and one of items. `model_.predict` also says which are
@@ -247,11 +235,10 @@ class Recommender(RegressorMixin, Estimator):
 
 @parameters("factor", rank=None, solver="als", forget_users=False, seed=None)
 class MatrixFactorization(Recommender):
-    """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks. `regularization` is
-    its --lambda."""
+    """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks."""
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
-        self._fit_records("factor", X, y, options_struct("factor", vars(self)), self.seed, reading)
+        self._fit_records("factor", X, y, self.seed, reading)
         if self.forget_users:
             self.model_ = self.model_.without_users()
         return self
@@ -272,5 +259,5 @@ class KNN(Recommender):
     """`sparsum knn`: a recommender from similar items, or with `of="users"` from similar users."""
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
-        self._fit_records("knn", X, y, options_struct("knn", vars(self)), None, reading)
+        self._fit_records("knn", X, y, None, reading)
         return self

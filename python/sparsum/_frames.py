@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
-from sparsum._call import Call, check
-from sparsum._errors import InputError
+from sparsum._call import Call, InputError, check
 from sparsum._ids import Array, Texts, as_array, text_of, type_of
 from sparsum._inputs import ROLES, Entries, factorize, from_dense, package_of
 from sparsum._native import Handle, library, struct
@@ -126,9 +125,7 @@ def from_matrix(frame: Any, reading: Any) -> Entries:
             rows, index = factorize(cells_of(frame[name := names[roles.index(ROW_IDS)]]), "row ids")
             if len(index) < len(rows):
                 raise InputError(f"the field {name!r} names the rows of this matrix, and a name comes twice")
-        names = [name for name, role in zip(names, roles, strict=False) if role == VALUES] + names[
-            MOST_FIELDS:
-        ]
+        names[:MOST_FIELDS] = [name for name, role in zip(names, roles, strict=False) if role == VALUES]
     adjacency = pandas and index is not None and len(index) == len(names) and set(index) == set(names)
     names = list(index) if adjacency and index is not None else names
     if not pandas:
@@ -172,11 +169,8 @@ def read_frame(
         raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
     names, columns = choose_fields(frame, options)
     if isinstance(where := options.get("where"), Mapping):  # by labels, which can be numbers
-        options = options | {
-            "where": {
-                names.index(key) + 1 if key in names else repr(key): cells for key, cells in where.items()
-            }
-        }
+        where = {names.index(key) + 1 if key in names else repr(key): cells for key, cells in where.items()}
+        options = options | {"where": where}
     reading = read_options(options, columns, purpose)
     if options.get("format") == "dense":
         return from_matrix(frame, reading)

@@ -54,11 +54,8 @@ def text_of(label: Any) -> bytes:
     if isinstance(label, bytes):
         return label
     if isinstance(label, timedelta | np.timedelta64):
-        label = float(
-            label / np.timedelta64(1, "s")
-            if isinstance(label, np.timedelta64)
-            else label / timedelta(seconds=1)
-        )
+        second: Any = np.timedelta64(1, "s") if isinstance(label, np.timedelta64) else timedelta(seconds=1)
+        label = float(label / second)
     if isinstance(label, float | np.floating) and label.is_integer():
         label = int(label)
     if isinstance(label, datetime) and label.tzinfo:

@@ -45,12 +45,8 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
         raise ValueError("Complex data not supported")
     if array.ndim != 1 or (np.dtype(kind).kind == "i" and array.dtype.kind not in "iu"):
         raise ValueError(f"the {what} must be a list of {'whole ' * (np.dtype(kind).kind == 'i')}numbers")
-    if (
-        kind is np.int32
-        and array.dtype != kind
-        and array.size
-        and not 0 <= array.min() <= array.max() < 2**31
-    ):
+    narrowed = kind is np.int32 and array.dtype != kind and array.size
+    if narrowed and not 0 <= array.min() <= array.max() < 2**31:
         raise ValueError(f"the {what} must be from 0 to the limit of 2,147,483,647")
     try:
         with np.errstate(over="ignore"):
@@ -175,42 +171,28 @@ def is_missing(label: Any) -> bool:
 def factorize(column: Any, what: str) -> tuple[Array, Array]:
     """Numbers by first appearance, and the ids."""
     try:
-        return number_ids(column, what)
-    except (TypeError, NotImplementedError) as error:
+        codes, labels = number_ids(as_array(column))
+        missing = labels.dtype == object and any(map(is_missing, labels))
+    except TypeError as error:
         raise ValueError(
             f"the {what} must be numbers, text or times, one in each cell; convert them, or if they are "
             f"lists, give each item its own row as explode() does: {error}"
         ) from None
-
-
-def number_ids(column: Any, what: str) -> tuple[Array, Array]:
-    packages = package_of(column)
-    if "pandas" in packages:
-        codes, labels = column.factorize()
-        missing = (codes < 0).any()
-    elif "pyarrow" in packages:
-        plain = column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
-        encoded = plain.dictionary_encode()
-        encoded = encoded.combine_chunks() if hasattr(encoded, "combine_chunks") else encoded
-        codes, labels = (
-            part.to_numpy(zero_copy_only=False) for part in (encoded.indices, encoded.dictionary)
-        )
-        missing = column.null_count > 0
-    elif (array := as_array(column)).ndim > 1:
-        raise TypeError("a cell has several")
-    elif array.dtype == object:
-        places: dict[Any, int] = {}
-        codes = np.fromiter((places.setdefault(label, len(places)) for label in array), np.int32, len(array))
-        labels = as_array(places)
-        missing = any(map(is_missing, places))
-    else:
-        labels, firsts, codes = np.unique(array, return_index=True, return_inverse=True)
-        order = np.argsort(firsts)
-        codes, labels, missing = np.argsort(order)[codes], labels[order], False
-    labels = np.asarray(labels)
     if missing or (labels.dtype.kind in "fM" and np.isnan(labels).any()):
         raise ValueError(f"some {what} are missing; drop those rows, or fill them in")
     return codes, labels
+
+
+def number_ids(array: Array) -> tuple[Array, Array]:
+    if array.ndim > 1:
+        raise TypeError("a cell has several")
+    if array.dtype == object:
+        places: dict[Any, int] = {}
+        codes = np.fromiter((places.setdefault(label, len(places)) for label in array), np.int32, len(array))
+        return codes, as_array(places)
+    labels, firsts, ranks = np.unique(array, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return np.argsort(order)[ranks], labels[order]
 
 
 def as_dates(cells: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from ctypes import byref, c_int64
 from typing import Any, NamedTuple
 
@@ -14,29 +14,11 @@ from sparsum._entries import refuse_unclear_array
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
 from sparsum._inputs import Entries, from_two_sides, package_of
 from sparsum._models import Model
-from sparsum._native import Handle, library, struct
-from sparsum._options import TABLES, choice, options_struct, take, takes
+from sparsum._native import TABLES, Handle, library, struct
+from sparsum._options import choice, options_struct, takes
+from sparsum._reading import Reading
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
-from sparsum._tables import Table, start, table_of
-
-__all__ = [
-    "Communities",
-    "Comparison",
-    "Concept",
-    "Concepts",
-    "Evaluation",
-    "Neighbors",
-    "communities",
-    "compare",
-    "concepts",
-    "devices",
-    "evaluate",
-    "implications",
-    "lattice",
-    "neighbors",
-    "rules",
-    "split",
-]
+from sparsum._tables import Table, opened, sort_options, table_of
 
 # A count of rows; or a share of them, as 0.14 or "14%".
 Support = int | float | str
@@ -45,24 +27,19 @@ Support = int | float | str
 def devices() -> Result:
     """The CPU, and each usable GPU."""
     with Call("cpu") as call:
-        return collect(call, call.make("result", "devices"))
+        return collect(call, "devices")
 
 
 class Neighbors(Result):
     """id, neighbor, similarity: the best first."""
 
     _labels: Array
-    _metric: int
+    _metric: str
 
     def _entries(self) -> Entries:
         size = len(self._labels)
-        return Entries(
-            (size, size),
-            self._numbers["neighbor"],
-            self._numbers["id"],
-            values=self.similarity,
-            labels=[self._labels] * 2,
-        )
+        rows, columns = self._numbers["id"], self._numbers["neighbor"]
+        return Entries((size, size), columns, rows, values=self.similarity, labels=[self._labels] * 2)
 
     def to_sparse(self, mode: str = "similarity") -> Any:
         """A square scipy matrix in the order of the input. "connectivity" has ones, and "distance" has 1
@@ -70,15 +47,14 @@ class Neighbors(Result):
         `metric="precomputed"`."""
         import scipy.sparse
 
-        modes = ("similarity", "connectivity", "distance")
-        kind = modes.index(choice("mode", mode, modes))
-        if mode == "distance" and self._metric == TABLES["neighbors"]["metric"].words["dot"]:
+        if mode == "distance" and self._metric == "dot":
             raise ValueError("a dot product gives no distance; use cosine or jaccard")
-        values = (
-            self.similarity,
-            np.ones_like(self.similarity),
-            np.maximum(1 - self.similarity.astype(float), 0),
-        )[kind]
+        modes = {
+            "similarity": self.similarity,
+            "connectivity": np.ones_like(self.similarity),
+            "distance": np.maximum(1 - self.similarity.astype(float), 0),
+        }
+        values = self.similarity if mode is None else modes[choice("mode", mode, modes)]
         rows, size = self._numbers["id"], len(self._labels)
         order = np.argsort(rows, kind="stable")
         offsets = np.append(0, np.bincount(rows, minlength=size).cumsum())
@@ -89,25 +65,18 @@ class Neighbors(Result):
 
 @takes("neighbors")
 def neighbors(data: Any, k: int | None = None, *, ids: Any = None, **options: Any) -> Neighbors:
-    """The exact k most similar of each column or row of a table, or of a model's factors. Only those above
-    0."""
+    """The exact k most similar, above 0, of each column or row of a table, or of a model's factors."""
     data, texts = getattr(data, "model_", data), Texts([] if ids is None else texts_of(as_list(ids)))
-    chosen = options_struct(
-        "neighbors",
-        take("neighbors", options) | {"k": k},
-        ids=None if ids is None else texts.address,
-        id_count=texts.count,
-    )
-    call, reading = start(options)
-    with call:
+    address = None if ids is None else texts.address
+    chosen = options_struct("neighbors", options | {"k": k}, ids=address, id_count=texts.count)
+    running, reading = sort_options(options, "neighbors")
+    with Call(**running) as call:
         source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
         axis = source._ids[chosen.of]
         name = "model_neighbors" if isinstance(source, Model) else "neighbors"
-        found = collect(
-            call, call.make("result", name, source._handle, byref(chosen)), {"id": [axis], "neighbor": [axis]}
-        )
+        found = collect(call, name, source._handle, byref(chosen), id=[axis], neighbor=[axis])
     made = Neighbors(found.columns, found.usage)
-    made._numbers, made._labels, made._metric = found._numbers, axis.labels, chosen.metric
+    made._numbers, made._labels, made._metric = found._numbers, axis.labels, options.get("metric", "cosine")
     return made
 
 
@@ -138,23 +107,18 @@ def communities(
     bipartite where the data says so, unless an option overrides that."""
     if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
         data = from_two_sides(data)
-    chosen = options_struct("communities", take("communities", options))
+    chosen = options_struct("communities", options)
     chosen.undirected |= directed is False
     chosen.unipartite |= bipartite is False
     lines = isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim == 2)
     if lines and not bipartite and len(data) and hasattr(data[0], "__len__") and len(data) != len(data[0]):
         refuse_unclear_array(data, options)
     partition = struct("partition")
-    call, reading = start(options)
-    with call:
-        table = table_of(call, data._entries() if isinstance(data, Neighbors) else data, reading)
+    graph = data._entries() if isinstance(data, Neighbors) else data
+    with opened(graph, options, "communities") as (call, table):
         chosen.bipartite = bipartite or (table._two_sided and not chosen.unipartite)
         chosen.directed = directed or (table._directed and not chosen.undirected)
-        found = collect(
-            call,
-            call.make("result", "communities", table._handle, byref(chosen), byref(partition)),
-            {"id": table._ids},
-        )
+        found = collect(call, "communities", table._handle, byref(chosen), byref(partition), id=table._ids)
     if "side" in found.columns:
         found.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
     made = Communities(found.columns, found.usage)
@@ -162,16 +126,15 @@ def communities(
     return made
 
 
-def context_of(call: Call, data: Any, reading: Any) -> Table:
-    if not reading.get("format") and (isinstance(data, list) or type(data).__name__ == "Series"):
-        reading = reading | {"format": "baskets"}
-    return table_of(call, data, reading, dat_is_baskets=True)
+def opened_baskets(data: Any, options: Reading, method: str) -> AbstractContextManager[tuple[Call, Table]]:
+    if not options.get("format") and (isinstance(data, list) or type(data).__name__ == "Series"):
+        options = options | {"format": "baskets"}
+    return opened(data, options, method, dat_is_baskets=True)
 
 
 def sets_of(table: Table) -> dict[str, list[Ids]]:
-    return dict.fromkeys(("intent", "lower", "upper", "premise", "conclusion"), table._ids[1:]) | {
-        "extent": table._ids[:1]
-    }
+    of_columns = ("intent", "lower", "upper", "premise", "conclusion")
+    return {"extent": table._ids[:1], **dict.fromkeys(of_columns, table._ids[1:])}
 
 
 class Concept(NamedTuple):
@@ -183,23 +146,18 @@ class Concept(NamedTuple):
 class Concepts:
     """Found anew for each use. With `unsorted`, iterating holds only a batch of them at a time."""
 
-    def __init__(self, table: Table, own: dict[str, Any], running: dict[str, Any]) -> None:
-        self._table, self._own, self._running = table, own, running
-        self._chosen = options_struct("concepts", own, table.shape[0])
+    def __init__(self, table: Table, chosen: Any, running: dict[str, Any]) -> None:
+        self._table, self._chosen, self._running = table, chosen, running
 
     def __reduce__(self) -> Any:
         """A function for progress stays behind, as it may not pickle."""
-        return Concepts, (
-            self._table,
-            self._own,
-            {name: value for name, value in self._running.items() if not callable(value)},
-        )
-
-    def _find(self, call: Call) -> Handle:
-        return call.make("result", "concepts", self._table._handle, byref(self._chosen))
+        chosen = {name: getattr(self._chosen, name) for name, _ in self._chosen._fields_ if name != "size"}
+        running = {name: value for name, value in self._running.items() if not callable(value)}
+        return unpickle_concepts, (self._table, chosen, running)
 
     def __iter__(self) -> Iterator[Concept]:
-        with Call(**self._running) as call, closing(self._find(call)) as result:
+        arguments = self._table._handle, byref(self._chosen)
+        with Call(**self._running) as call, closing(call.make("result", "concepts", *arguments)) as result:
             batches = Batches(result, sets_of(self._table))
             for rows in batch_sizes(call, result):
                 yield from map(Concept, *map(plain, batches.read(rows).values()))
@@ -214,7 +172,7 @@ class Concepts:
     def collect(self) -> Result:
         """support, intent, and maybe extent."""
         with Call(**self._running) as call:
-            return collect(call, self._find(call), sets_of(self._table))
+            return collect(call, "concepts", self._table._handle, byref(self._chosen), **sets_of(self._table))
 
     def to_pandas(self) -> Any:
         return self.collect().to_pandas()
@@ -230,40 +188,39 @@ class Concepts:
         return f"<sparsum.Concepts of {rows:,} x {columns:,}: iterate, count() or collect() to find them>"
 
 
+def unpickle_concepts(table: Table, chosen: dict[str, Any], running: dict[str, Any]) -> Concepts:
+    return Concepts(table, struct("concepts_options", **chosen), running)
+
+
 @takes("concepts")
 def concepts(data: Any, min_support: Support = 0, **options: Any) -> Concepts:
     """Formal concepts, which are the closed itemsets, by falling support. A list is taken as baskets."""
-    own = take("concepts", options) | {"min_support": min_support}
-    call, reading = start(options)
-    with call:
-        table = context_of(call, data, reading)
-    return Concepts(table, own, options)
+    with opened_baskets(data, options, "concepts") as (_, table):
+        chosen = options_struct("concepts", options | {"min_support": min_support}, table.shape[0])
+        return Concepts(table, chosen, sort_options(options, "concepts")[0])
 
 
-def list_sets(name: str, data: Any, own: dict[str, Any], options: dict[str, Any], *outputs: None) -> Result:
-    own |= take(name, options) if name in TABLES else {}
-    call, reading = start(options)
-    with call:
-        table = context_of(call, data, reading)
-        chosen = byref(options_struct(name, own, table.shape[0])) if own else None
-        return collect(call, call.make("result", name, table._handle, chosen, *outputs), sets_of(table))
+def list_sets(method: str, data: Any, options: dict[str, Any], *outputs: None) -> Result:
+    with opened_baskets(data, options, method) as (call, table):
+        chosen = byref(options_struct(method, options, table.shape[0])) if method in TABLES else None
+        return collect(call, method, table._handle, chosen, *outputs, **sets_of(table))
 
 
 @takes("lattice")
 def lattice(data: Any, min_support: Support = 0, **options: Any) -> Result:
     """lower, upper: the intents of each pair of concepts with none in between."""
-    return list_sets("lattice", data, {"min_support": min_support}, options, None)
+    return list_sets("lattice", data, options | {"min_support": min_support}, None)
 
 
 @takes("rules")
 def rules(data: Any, min_support: Support = 0, min_confidence: float | str = 0, **options: Any) -> Result:
     """premise, conclusion, support, confidence, lift: a rule for each pair of the lattice."""
-    return list_sets("rules", data, {"min_support": min_support, "min_confidence": min_confidence}, options)
+    return list_sets("rules", data, options | {"min_support": min_support, "min_confidence": min_confidence})
 
 
 def implications(data: Any, **options: Any) -> Result:
     """premise, conclusion, support: the fewest implications from which all that hold follow."""
-    return list_sets("implications", data, {}, options)
+    return list_sets("implications", data, options)
 
 
 class Evaluation(Result):
@@ -274,21 +231,17 @@ class Evaluation(Result):
 
 @takes("evaluate")
 def evaluate(model: Any, test: Any, n: int | None = None, **options: Any) -> Evaluation:
-    """Scores a model or a fitted recommender beside the baselines. Pairs that it was fitted to are left out;
-    `keep_seen` scores them, and lets lists hold seen items."""
-    chosen = options_struct("evaluate", take("evaluate", options) | {"n": n})
+    """Scores a model or a fitted recommender beside the baselines. The pairs of the fit are left out."""
+    chosen = options_struct("evaluate", options | {"n": n})
     refuse_unclear_array(test, options)
     if hasattr(model, "_reading_for"):
         options = model._reading_for(test) | options
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise ValueError("evaluate needs a model, or a fitted MatrixFactorization or KNN")
-    call, reading = start(options)
-    with call:
-        table, metrics = table_of(call, test, reading), struct("metrics")
-        found = collect_metrics(
-            call, call.make("result", "evaluate", model._handle, table._handle, byref(chosen), byref(metrics))
-        )
+    metrics = struct("metrics")
+    with opened(test, options, "evaluate") as (call, table):
+        found = collect_metrics(call, "evaluate", model._handle, table._handle, byref(chosen), byref(metrics))
     model._warn_of_pairs(table, "the metrics include their fallbacks")
     made = Evaluation(found.columns, found.usage)
     made.seen_pairs = metrics.seen_pairs
@@ -301,11 +254,9 @@ def split(
 ) -> tuple[Table, Table]:
     """A training and a test table: by time where there are times, and otherwise at random."""
     refuse_unclear_array(data, options)
-    chosen = options_struct("split", take("split", options) | {"by": by, "fraction": fraction})
-    call, reading = start(options)
-    with call:
-        table, first = table_of(call, data, reading), Handle("table")
-        second = call.make("table", "split", table._handle, byref(chosen), byref(first))
+    chosen = options_struct("split", options | {"by": by, "fraction": fraction})
+    with opened(data, options) as (call, table):
+        second = call.make("table", "split", table._handle, byref(chosen), byref(first := Handle("table")))
 
     def part(handle: Handle) -> Table:
         own = (Ids(library.sparsum_table_ids(handle, axis)) for axis in (0, 1))
@@ -330,15 +281,11 @@ class Comparison(Evaluation):
 @takes("compare")
 def compare(data: Any, by: str | None = None, n: int | None = None, **options: Any) -> Comparison:
     """Splits the data, and judges every recommender that suits it beside popularity."""
-    chosen = options_struct("compare", take("compare", options) | {"by": by, "n": n})
+    chosen = options_struct("compare", options | {"by": by, "n": n})
     refuse_unclear_array(data, options)
     summary = struct("comparison")
-    call, reading = start(options)
-    with call:
-        table = table_of(call, data, reading)
-        found = collect_metrics(
-            call, call.make("result", "compare", table._handle, byref(chosen), byref(summary))
-        )
+    with opened(data, options, "compare") as (call, table):
+        found = collect_metrics(call, "compare", table._handle, byref(chosen), byref(summary))
     made = Comparison(found.columns, found.usage)
     made.verdict, made.new_users = summary.verdict.decode(), summary.new_users / summary.test_users
     made.winner, made.seen_pairs = summary.winner.decode() or None, summary.seen_pairs

@@ -14,16 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call, path_of, refuse_overwriting
-from sparsum._errors import InputError
+from sparsum._call import Call, InputError, path_of, refuse_overwriting
 from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
 from sparsum._native import Handle, library
-from sparsum._options import options_struct, take, takes
+from sparsum._options import options_struct, takes
 from sparsum._reading import Reading
 from sparsum._results import Result, collect, collect_vectors
-from sparsum._tables import Table, start, table_of
+from sparsum._tables import Table, opened, sort_options, table_of
 
 
 class UnknownIdWarning(UserWarning):
@@ -53,21 +52,17 @@ class Model(Labelled):
     def properties(self) -> dict[str, str]:
         """What `sparsum info` shows."""
         with Call("cpu") as call:
-            return dict(collect(call, call.make("result", "model_describe", self._handle)))
+            return dict(collect(call, "model_describe", self._handle))
 
     def predict(self, pairs: Any, items: Any = None, **options: Any) -> Result:
         """user, item, prediction, source: for pairs, or for a list of users and one of items."""
-        call, reading = start(options)
-        with call:
-            if items is not None:
-                self._refuse_positions(0, as_list(pairs), options)
-                self._refuse_positions(1, as_list(items), options)
-            data = (
-                pairs if items is None else from_columns(*np.broadcast_arrays(as_list(pairs), as_list(items)))
-            )
-            table = table_of(call, data, reading, pairs_only=True)
-            known = {"user": table._ids[:1], "item": table._ids[1:]}
-            found = collect(call, call.make("result", "predict", self._handle, table._handle), known)
+        if items is not None:
+            self._refuse_positions(0, users := as_list(pairs), options)
+            self._refuse_positions(1, items := as_list(items), options)
+            pairs = from_columns(*np.broadcast_arrays(users, items))
+        with opened(pairs, options, pairs_only=True) as (call, table):
+            rows, columns = table._ids
+            found = collect(call, "predict", self._handle, table._handle, user=[rows], item=[columns])
         self._warn_of_pairs(table, "such rows are marked fallback")
         return found
 
@@ -118,9 +113,8 @@ class Model(Labelled):
     ) -> Result:
         """user, rank, item, score, source: for one user, several or all. With a `history`, the users are
         its rows, and are new to the model. `exclude` and `only` are ids of items."""
-        own = take("recommend", options) | {"n": n}
-        call, reading = start(options)
-        with call:
+        running, reading = sort_options(options, "recommend")
+        with Call(**running) as call:
             if history is None and reading:
                 raise ValueError(f"{' and '.join(reading)} would be for a history, and there is none")
             if isinstance(history, list) and not all(isinstance(line, tuple) for line in history):
@@ -137,14 +131,14 @@ class Model(Labelled):
                 allowed = ~self._listed(call, exclude) & (True if allowed is None else allowed)
             chosen = options_struct(
                 "recommend",
-                own,
+                options | {"n": n},
                 users=None if asked is None else texts.address,
                 user_count=texts.count,
                 history=table._handle.value if table else None,
                 allowed=None if allowed is None else allowed.ctypes.data,
             )
-            result = call.make("result", "recommend", self._handle, byref(chosen))
-            found = collect(call, result, {"user": [rows] if asked is None else [], "item": self._ids[1:]})
+            known = {"user": [rows] if asked is None else [], "item": self._ids[1:]}
+            found = collect(call, "recommend", self._handle, byref(chosen), **known)
             if table:
                 self._warn_of_table(table, 1, "item", "they are left out of the history")
             elif asked is not None:
@@ -159,34 +153,25 @@ class Model(Labelled):
     def factors(self, of: str = "columns") -> Array:
         """A row for each of `row_ids` or `column_ids`."""
         with Call("cpu") as call:
-            chosen = options_struct("export", {"of": of})
-            return collect_vectors(call, call.make("result", "export", self._handle, byref(chosen)))
+            return collect_vectors(call, "export", self._handle, byref(options_struct("export", {"of": of})))
 
     def export(self, of: str = "columns", biases: bool = False) -> Result:
         """id, factor_1, factor_2, ..., and maybe bias."""
         with Call("cpu") as call:
             chosen = options_struct("export", {"of": of, "biases": biases})
-            return collect(
-                call,
-                call.make("result", "export", self._handle, byref(chosen)),
-                {"id": [self._ids[chosen.of]]},
-            )
+            return collect(call, "export", self._handle, byref(chosen), id=[self._ids[chosen.of]])
 
     def components(self, top: int = 10) -> Result:
         """component, rank, id, weight: the top columns of each component of an NMF model."""
         with Call("cpu") as call:
             chosen = options_struct("components", {"top": top})
-            return collect(
-                call, call.make("result", "components", self._handle, byref(chosen)), {"id": self._ids[1:]}
-            )
+            return collect(call, "components", self._handle, byref(chosen), id=self._ids[1:])
 
     def transform(self, data: Any, **options: Any) -> Array:
         """New rows in terms of an NMF model's components. Columns are matched by id."""
-        call, reading = start(options)
-        with call:
-            wide = is_frame(data) and set(texts_of(as_list(field_names(data)))) <= self._ids[1].numbers.keys()
-            table = table_of(call, from_wide(data) if wide else data, reading)
-            found = collect_vectors(call, call.make("result", "transform", self._handle, table._handle, None))
+        wide = is_frame(data) and set(texts_of(as_list(field_names(data)))) <= self._ids[1].numbers.keys()
+        with opened(from_wide(data) if wide else data, options) as (call, table):
+            found = collect_vectors(call, "transform", self._handle, table._handle, None)
         self._warn_of_table(table, 1, "column", "they are left out")
         return found
 
@@ -221,14 +206,3 @@ def load(path: str | os.PathLike[str], **running: Any) -> Model:
     """Opens a model that Python or the command saved."""
     with Call(**running) as call:
         return Model(call.make("model", "model_load", path_of(path)))
-
-
-def fit_model(name: str, data: Any, chosen: Any, options: Reading) -> tuple[Model, dict[str, Any]]:
-    """The model, and the call's usage."""
-    call, reading = start(options)
-    with call:
-        table = table_of(call, data, reading, single_use=True)
-        handle = call.make("model", name, table._handle, byref(chosen))
-        model = Model(handle, [ids.given for ids in table._ids])
-        model._source = table._source
-        return model, call.usage

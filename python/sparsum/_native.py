@@ -1,12 +1,13 @@
-"""The C library, with the structs and the result types that its header declares."""
+"""The C library, with the structs and result types of its header, and its tables of options."""
 
 import ctypes
+import json
 import os
 import re
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_int, c_size_t, c_void_p
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # SPARSUM_BUILD lets a checkout use its build folder.
 FOLDER = Path(os.environ.get("SPARSUM_BUILD") or Path(__file__).parent / "native").resolve()
@@ -49,6 +50,25 @@ Error, Text = STRUCTS["error"], STRUCTS["text"]
 ProgressCallback = CFUNCTYPE(c_int, c_void_p, POINTER(STRUCTS["progress"]))
 
 
+class Option(NamedTuple):
+    """As cli/main/describe_options.c writes it."""
+
+    name: str  # the command's
+    type: str
+    offset: int
+    lowest: float
+    highest: float  # 0 for one that has no range
+    words: dict[str, int]
+    help: str
+
+
+# Each table's options, by their keywords.
+TABLES = {
+    table: {keyword: Option(**entry) for keyword, entry in entries.items()}
+    for table, entries in json.loads((FOLDER / "options.json").read_text()).items()
+}
+
+
 class Handle(c_void_p):
     """An object of the library, which is freed with this."""
 
@@ -71,10 +91,10 @@ def struct(name: str, /, **fields: Any) -> Any:
     for field, value in fields.items():
         if value is None:
             continue
-        whole = types[field] in (ctypes.c_int32, ctypes.c_int64, ctypes.c_uint64)
-        if whole and not (
-            isinstance(value, Integral) and types[field](value).value == value
-        ):  # ctypes would wrap it.
+        whole = types[field] in (ctypes.c_int32, ctypes.c_int64, ctypes.c_uint64)  # which ctypes would wrap
+        if whole and not (isinstance(value, Integral) and types[field](value).value == value):
             raise ValueError(f"{field} is no whole number, or is out of range: {value!r}")
+        if types[field] is c_char_p and isinstance(value, int) and value:  # which ctypes takes for an address
+            raise TypeError(f"{field} must be text, not {value!r}")
         setattr(made, field, value.encode() if isinstance(value, str) and types[field] is c_char_p else value)
     return made

@@ -3,119 +3,107 @@
 from __future__ import annotations
 
 import inspect
-import json
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from sparsum._errors import InputError
-from sparsum._native import FOLDER, STRUCTS, struct
+from sparsum._call import InputError, spell
+from sparsum._native import STRUCTS, TABLES, Option, struct
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-AS_SHARE = 'a share such as 0.14 or "14%"'
 
-
-class Option(NamedTuple):
-    name: str
-    keyword: str
-    type: str
-    offset: int
-    lowest: float
-    highest: float
-    words: dict[str, int]
-    help: str
-
-
-TABLES = {
-    table: {entry["keyword"]: Option(**entry) for entry in entries if entry["help"]}
-    for table, entries in json.loads((FOLDER / "options.json").read_text()).items()
+# For keywords that the command lacks, or whose values are typed otherwise there.
+HELP = {
+    "columns": "the fields to read: a frame's labels, or a file's header names or positions from 1",
+    "device": '"auto" (default) takes a GPU when the job gains from it; "cpu", "cuda", or as in "cuda:0,1"',
+    "forget_users": "keep nothing of any user; the model then serves by a history",
+    "format": '"dense", "baskets" or "categories" for a row a line: of numbers, items or answers',
+    "header": "whether the file has a header (default: told from the file)",
+    "ids": "list only the neighbours of these (default: everyone's)",
+    "memory_limit": "the most bytes that the method takes on its device",
+    "min_confidence": 'such as 0.8 or "80%" (default 0)',
+    "min_support": 'the fewest rows: a count such as 7, or a share such as 0.14 or "14%" (default 0)',
+    "n_components": 'up to 1,024; "auto" (default) is the number of columns of a matrix',
+    "progress": "True for a line on standard error, or a function of the stage and its fraction",
+    "random_state": "the seed, or a numpy RandomState to draw it from",
+    "separator": r'such as ";", "::" or "\t" (default: told from the file)',
+    "unsorted": "give them as they are found, which needs no memory for them",
+    "users": "one id, or several (default: all)",
+    "where": 'read only the records with such values, as in {"event": ["view", "purchase"]}',
 }
 
 
 def field_of(table: str, option: Option) -> str:
+    """The last at the offset, as padding has no size."""
     kind = STRUCTS[f"{table}_options"]
     return str([name for name, _ in kind._fields_ if getattr(kind, name).offset == option.offset][-1])
 
 
 def choice(name: str, word: str, words: Collection[str]) -> str:
-    if word not in words:
+    if word not in list(words):
         raise InputError(f"{name} must be one of {', '.join(words)}, not {word!r}")
     return word
 
 
-def number_for(option: Option, value: Any, rows: int) -> Any:
-    """What the C struct holds for a keyword's value. `rows` are those that a support is a share of."""
-    if option.type in ("word", "choice"):
-        return option.words[choice(option.keyword, value, list(option.words))] if option.words else 2 - value
+def field_value(keyword: str, option: Option, value: Any, rows: int) -> Any:
+    if option.words:
+        return option.words[choice(keyword, value, option.words)]
+    if option.type == "choice":
+        return 2 - value  # sparsum_choice
     text = str(value).strip()
     if option.type == "support" and (isinstance(value, Integral) or text.isdecimal()):
-        value = int(value)
-    elif option.type in ("share", "support"):
+        return int(value)
+    if option.type in ("share", "support"):
         share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         if option.type == "support" and not 0 <= share <= 1:
             raise InputError(
-                f'{option.keyword} must be a whole number of rows, or a share such as 0.14 or "14%", '
-                f"not {value!r}"
+                f'{keyword} must be a whole number of rows, or a share such as 0.14 or "14%", not {value!r}'
             )
-        value = math.ceil(share * rows) if option.type == "support" else float(share)
-    if option.highest and not value >= option.lowest:
-        raise InputError(f"{option.keyword} must be at least {option.lowest:g}, not {value!r}")
+        return math.ceil(share * rows) if option.type == "support" else float(share)
+    # The library may take a lower value for its default, which only shrink and tolerance allow here.
+    bounded = option.highest and keyword not in ("shrink", "tolerance")
+    if bounded and not isinstance(value, str) and not value >= option.lowest:
+        raise InputError(f"{keyword} must be at least {option.lowest:g}, not {value!r}")
     return value
 
 
-def take(table: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Removes a table's keywords from `given`, and returns them."""
-    return {keyword: given.pop(keyword) for keyword in list(given) if keyword in TABLES[table]}
-
-
-def options_struct(table: str, given: dict[str, Any], rows: int = 0, /, **fields: Any) -> Any:
-    """From the table's keywords among `given`, and from other `fields` of the struct, such as its lists."""
+def options_struct(table: str, given: Mapping[str, Any], rows: int = 0, /, **fields: Any) -> Any:
+    """From the table's keywords among `given`, and from other `fields` of the struct, such as its lists.
+    `rows` are those that a support is a share of."""
     for keyword, option in TABLES[table].items():
         if given.get(keyword) is not None and option.type != "list":
-            fields.setdefault(field_of(table, option), number_for(option, given[keyword], rows))
+            fields[field_of(table, option)] = field_value(keyword, option, given[keyword], rows)
     return struct(f"{table}_options", **fields)
 
 
 def default_of(table: str, option: Option) -> Any:
     """None where the method chooses."""
     value = getattr(struct(f"{table}_options"), field_of(table, option))
-    if option.type == "word":
+    if option.words:
         return next((word for word, number in option.words.items() if number == value), None)
-    if option.type == "text":
-        return value and value.decode()
     return value if option.type == "flag" or (option.highest and value >= option.lowest) else None
 
 
-def spell(flag: str, table: str) -> str:
-    """An option as the command takes it, such as `--format dense`, as a keyword."""
-    dashed, _, value = flag.partition(" ")
-    name = dashed.lstrip("-").removeprefix("no-").replace("-", "_")
-    known = (option for own in (TABLES.get(table, {}), *TABLES.values()) for option in own.values())
-    option = next((option for option in known if name == option.name), None)
-    if not option:
-        return f"{name}="
-    if option.type in ("flag", "choice"):
-        return f"{option.keyword}={not dashed.startswith('--no-')}"
-    value = {"tab": "\\t", "space": " "}.get(value, value) if name == "separator" else value
-    return (
-        f'{option.keyword}="{value.strip(chr(34) + chr(39))}"'
-        if value and not option.highest
-        else f"{option.keyword}={value}"
-    )
+def help_for(table: str, keyword: str) -> str:
+    if keyword in HELP:
+        return f"{keyword}: {HELP[keyword]}"
+    table = next(own for own in (table, "read", "context") if keyword in TABLES[own])
+    option = TABLES[table][keyword]
+    text = re.sub(r"--[a-z-]+( fast)?", lambda flag: spell(flag[0], table).rstrip("="), option.help)
+    if option.words:
+        words = " | ".join(f'"{word}"' for word in option.words)
+        return f"{keyword}={words}: {text}"
+    if letter := re.search(r" ([NX])\b", text):  # which stands for the value
+        return f"{keyword}={letter[1]}: {text}"
+    return f"{keyword}{'=False' * (default_of(table, option) is True)}: {text}"
 
 
-def document(target: Any, table: str, keywords: Collection[str]) -> None:
-    """Adds the help of a table's keywords to a docstring."""
-    lines = (
-        f"{keyword}{'=False' * (default_of(table, option) is True)}: "
-        + (f"{' or '.join(map(repr, option.words))}; " if option.words else "")
-        + re.sub(r"--[a-z-]+( fast)?", lambda flag: spell(flag[0], table), option.help)
-        for keyword, option in TABLES[table].items()
-        if keyword in keywords
-    )
+def document(target: Any, table: str, keywords: Iterable[str]) -> None:
+    """Adds their help to a docstring. They are the table's, or for reading or running."""
+    lines = (help_for(table, keyword).replace(": (", " (", 1) for keyword in keywords)
     target.__doc__ = "\n".join([inspect.cleandoc(target.__doc__ or ""), "", *lines])
 
 
@@ -138,9 +126,8 @@ def takes(table: str, **defaults: Any) -> Callable[[Function], Function]:
             each.replace(default=keywords.pop(name).default) if name in keywords else each
             for name, each in shown.parameters.items()
         ]
-        function.__signature__ = shown.replace(
-            parameters=sorted([*own, *keywords.values()], key=lambda each: each.kind)
-        )  # type: ignore[attr-defined]
+        parameters = sorted([*own, *keywords.values()], key=lambda each: each.kind)
+        function.__signature__ = shown.replace(parameters=parameters)  # type: ignore[attr-defined]
         return function
 
     return show

@@ -26,13 +26,8 @@ def conditions_in(where: str | Sequence[str] | Mapping[Any, Any] | None) -> list
 
 def read_options(options: Reading, columns: str | None, purpose: dict[str, bool]) -> Any:
     where = conditions_in(options.get("where"))
-    return options_struct(
-        "read",
-        options | {"columns": columns},
-        where=(c_char_p * len(where))(*where),
-        where_count=len(where),
-        **purpose,
-    )
+    fields = {"where": (c_char_p * len(where))(*where), "where_count": len(where), **purpose}
+    return options_struct("read", options | {"columns": columns}, **fields)
 
 
 def joined(fields: Sequence[Any]) -> str:

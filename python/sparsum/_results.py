@@ -133,24 +133,24 @@ class Batches:
         }
 
 
-def collect(call: Call, result: Handle, known: Known | None = None) -> Result:
-    with closing(result):
-        batches = Batches(result, known or {})
+def collect(call: Call, method: str, *arguments: Any, **known: Sequence[Ids]) -> Result:
+    """Calls a function that makes a result, and reads all of that."""
+    with closing(call.make("result", method, *arguments)) as result:
+        batches = Batches(result, known)
         parts = [batches.read(rows) for rows in batch_sizes(call, result)]
         found = Result({}, call.usage)
         for name, column in batches.columns.items():
             kind = {FLOAT32: np.float32, TEXT: object, SET: object}.get(column.type, np.int32)
-            whole = found.columns[name] = np.concatenate(
-                [np.empty(0, kind), *(part.pop(name) for part in parts)]
-            )
+            whole = np.concatenate([np.empty(0, kind), *(part.pop(name) for part in parts)])
             if column.type == ID:
-                found._numbers[name], found.columns[name] = whole, batches.labels[name][whole]
+                found._numbers[name] = whole
+            found.columns[name] = batches.labels[name][whole] if column.type == ID else whole
     return found
 
 
-def collect_vectors(call: Call, result: Handle) -> Array:
+def collect_vectors(call: Call, method: str, *arguments: Any) -> Array:
     """The numbers of a result of factors, which lie row by row."""
-    with closing(result):
+    with closing(call.make("result", method, *arguments)) as result:
         first = library.sparsum_result_column(result, 1).contents
         parts = [
             view(first.values, np.float32, rows * first.stride).copy() for rows in batch_sizes(call, result)
@@ -158,11 +158,10 @@ def collect_vectors(call: Call, result: Handle) -> Array:
         return np.concatenate([np.empty(0, np.float32), *parts]).reshape(-1, first.stride)
 
 
-def collect_metrics(call: Call, result: Handle) -> Result:
+def collect_metrics(call: Call, method: str, *arguments: Any) -> Result:
     """A metric that doesn't apply is NaN."""
-    found = collect(call, result)
+    found = collect(call, method, *arguments)
     for name, column in list(found.columns.items())[1:]:
-        found.columns[name] = np.where(column == "", "nan", column).astype(
-            int if "unknown" in name else float
-        )
+        kind = int if "unknown" in name else float
+        found.columns[name] = np.where(column == "", "nan", column).astype(kind)
     return found

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from ctypes import byref, c_size_t, create_string_buffer
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call, check, path_of
+from sparsum._call import Call, InputError, check, path_of
 from sparsum._entries import entries_of
-from sparsum._errors import InputError
 from sparsum._frames import is_frame, read_frame
 from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
 from sparsum._inputs import Entries, numbers
-from sparsum._native import Handle, library, struct
-from sparsum._options import TABLES, document, options_struct, take
+from sparsum._native import TABLES, Handle, library, struct
+from sparsum._options import document, options_struct
 from sparsum._reading import Reading, joined, read_options
 from sparsum._results import Result, collect
 
@@ -35,11 +35,7 @@ class Table(Labelled):
     def records(self) -> Result:
         """user, item, and value and time where it has them, in the order of the input."""
         with Call("cpu") as call:
-            found = collect(
-                call,
-                call.make("result", "table_records", self._handle),
-                {"user": self._ids[:1], "item": self._ids[1:]},
-            )
+            found = collect(call, "table_records", self._handle, user=self._ids[:1], item=self._ids[1:])
         if "time" in found.columns:
             found.columns["time"] = found["time"].astype(np.float64)
         return found
@@ -58,9 +54,8 @@ class Table(Labelled):
 
     def __repr__(self) -> str:
         read = library.sparsum_table_get_summary(self._handle).contents
-        layout = (f", {self.skipped:,} skipped" if self.skipped else "") + (
-            f": {self._layout}" if self._layout else ""
-        )
+        layout = f", {self.skipped:,} skipped" if self.skipped else ""
+        layout += f": {self._layout}" if self._layout else ""
         return f"<sparsum.Table of {read.rows:,} x {read.columns:,}, {read.records:,} records{layout}>"
 
 
@@ -75,10 +70,8 @@ def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool
     fields = options.get("columns")
     if path.lower().endswith(b".parquet"):
         raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
-    reading = read_options(
-        options, fields if fields is None or isinstance(fields, str) else joined(fields), purpose
-    )
-    table = Table(call.make("table", "table_read", path, byref(reading)))
+    columns = fields if fields is None or isinstance(fields, str) else joined(fields)
+    table = Table(call.make("table", "table_read", path, byref(read_options(options, columns, purpose))))
     table._source = os.path.realpath(path)
     return table
 
@@ -108,19 +101,11 @@ def checked(entries: Entries) -> dict[str, Any]:
 def transposed(entries: Entries) -> Entries:
     if entries.gpu is not None:
         raise ValueError("transpose a matrix on the GPU before it is passed")
-    rows = (
-        entries.rows
-        if entries.offsets is None
-        else np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
-    )
-    return replace(
-        entries,
-        shape=entries.shape[::-1],
-        columns=rows,
-        rows=entries.columns,
-        offsets=None,
-        labels=entries.labels[::-1],
-    )
+    rows = entries.rows
+    if entries.offsets is not None:
+        rows = np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
+    shape, labels = entries.shape[::-1], entries.labels[::-1]
+    return replace(entries, shape=shape, columns=rows, rows=entries.columns, offsets=None, labels=labels)
 
 
 def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
@@ -172,9 +157,8 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
     others = options.keys() - {"format", "transpose", "repeats", "weighting"}
     if "header" in others or any(map(options.get, others)):
         raise InputError(f"{' and '.join(sorted(others))} would need a file or a data frame")
-    return read_entries(
-        call, entries_of(data, options.get("format"), purpose.get("pairs_only", False)), options
-    )
+    entries = entries_of(data, options.get("format"), purpose.get("pairs_only", False))
+    return read_entries(call, entries, options)
 
 
 def pairs_of(data: Any, fields: Sequence[Any]) -> Entries:
@@ -184,10 +168,19 @@ def pairs_of(data: Any, fields: Sequence[Any]) -> Entries:
         return table_of(call, data, {"columns": fields}, pairs_only=True)._pairs()
 
 
-def start(options: Reading) -> tuple[Call, Reading]:
-    """Takes the options for reading out of `options`, and leaves those for running."""
-    reading = take("read", options)
-    return Call(**options), reading
+def sort_options(options: Reading, method: str = "") -> tuple[dict[str, Any], Reading]:
+    """Those for running and those for reading, without the method's own."""
+    others = {name: value for name, value in options.items() if name not in TABLES.get(method, ())}
+    reading = {name: others.pop(name) for name in list(others) if name in TABLES["read"]}
+    return others, reading
+
+
+@contextmanager
+def opened(data: Any, options: Reading, method: str = "", **purpose: bool) -> Iterator[tuple[Call, Table]]:
+    """A call, and the data as its table."""
+    running, reading = sort_options(options, method)
+    with Call(**running) as call:
+        yield call, table_of(call, data, reading, **purpose)
 
 
 def read(data: Any, **options: Any) -> Table:
@@ -197,13 +190,10 @@ def read(data: Any, **options: Any) -> Table:
     polars or pyarrow frame with a record in each row (with `format="dense"`, a matrix); a NetworkX graph;
     or a list of records (`format="table"`) or of baskets (`format="baskets"`).
     """
-    call, reading = start(options)
-    with call:
-        table = table_of(call, data, reading)
-    if table is not data:
-        check("table_keep_on_device", table._handle)
-    return table
+    with opened(data, options) as (_, table):
+        if table is not data:
+            check("table_keep_on_device", table._handle)
+        return table
 
 
-for _table in ("read", "context"):
-    document(read, _table, TABLES[_table])
+document(read, "read", [*TABLES["read"], *TABLES["context"], "progress"])
