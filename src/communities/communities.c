@@ -72,7 +72,7 @@ static sparsum_status follow_table(const sparsum_table *table, sparsum_communiti
                 error, table->name, 0,
                 "%s is a row and a column, and the header doesn't show whether that is one vertex; "
                 "say " OPT(unipartite) " if it is, or " OPT(bipartite) " if they are different things",
-                phrase_quoted(id).text);
+                                                            phrase_quoted(id).text);
     }
     return SPARSUM_OK;
 }
@@ -129,8 +129,7 @@ static void choose_device(sparsum_context *context, const graph_task *task)
     /* A graph that is small enough for several starts keeps a GPU waiting for launches. */
     double seconds = task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles;
     const char *advice = task->plan.refine && context->request != REQUEST_CUDA
-                             ? OPT_IS(effort, "fast") " takes less"
-                             : "give it more memory";
+        ? OPT_IS(effort, "fast") " takes less" : "give it more memory";
     device_choose(context, &(job_needs){what, advice, seconds, plan_memory, task, true});
 }
 

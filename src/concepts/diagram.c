@@ -18,8 +18,8 @@ void diagram_check(sparsum_context *context, const crosses *all, int32_t min_sup
     int64_t count = count_concepts(context, all, query);
     error_set(context->error, SPARSUM_BAD_DATA, all->table->name, 0,
               "a diagram of over %d concepts "
-              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and a higher one fewer",
-              MOST_CONCEPTS, query.min_support, (int)count);
+              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and a higher one fewer", MOST_CONCEPTS,
+                                       query.min_support, (int)count);
 }
 
 typedef struct drawing {

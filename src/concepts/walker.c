@@ -23,8 +23,8 @@ void *buffer_renew(walker *own, buffer *memory, int64_t bytes)
     if (context->memory_limit && context->space == ON_HOST && total > (double)context->memory_limit)
         error_set(&own->error, SPARSUM_NO_MEMORY, NULL, 0,
                   "the search needs at least %s, and %s are available "
-                  "under " OPT(memory_limit) "; " ADVICE,
-                  phrase_bytes(total).text, phrase_bytes((double)context->memory_limit).text);
+                  "under " OPT(memory_limit) "; " ADVICE, phrase_bytes(total).text,
+                               phrase_bytes((double)context->memory_limit).text);
     memory->data = memory_new(memory->bytes, 1, &own->error);
     if (!memory->data)
         buffer_release(own, memory);

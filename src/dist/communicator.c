@@ -226,9 +226,8 @@ sparsum_status comm_require_same(sparsum_context *context, uint64_t number)
 sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sent,
                              const sparsum_parcel *received)
 {
-    if (is_idle(context))
+    if (comm_require_same(context, 0) != SPARSUM_OK || context->ranks == 1)
         return context_status(context);
-    agree(context->comm, 0, NULL);
     exchange(context->comm, sent, received);
     return outcome(context);
 }

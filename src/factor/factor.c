@@ -111,11 +111,10 @@ static sparsum_status choose_device(sparsum_context *context, const sparsum_tabl
              phrase_count(table->columns).text, options->rank);
     snprintf(
         advice, sizeof advice,
-        "the factors alone take %.64s, and the fit holds more copies: lower " OPT(rank) ", or %s",
-        phrase_bytes(factor_bytes).text,
-        options->solver == SPARSUM_FACTOR_CCD
-            ? "use ALS (" OPT_IS(solver, "als)") ", which can stream the entries to a GPU as CCD++ cannot"
-            : "use fewer rows, columns or entries");
+        "the factors alone take %.64s, and the fit holds more copies: lower " OPT(rank) ", or %s", phrase_bytes(factor_bytes).text,
+            options->solver == SPARSUM_FACTOR_CCD
+            ? "use ALS (" OPT_IS(solver, "als") "), which can stream the entries to a GPU as CCD++ cannot"
+                                 : "use fewer rows, columns or entries");
     csr shape = {.rows = table->rows, .columns = table->columns, .entries = table->records};
     factor_problem planned = {.matrix = &shape, .options = *options};
     double seconds = (options->solver == SPARSUM_FACTOR_CCD ? ccd_seconds : als_seconds)(&planned);

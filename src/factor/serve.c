@@ -184,8 +184,8 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     state->seen = &users->seen;
     double seconds = (double)users->seen.rows * search->items * (search->rank + 8) * 2.5e-11;
     gather_factors(use, users);
-    if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n),
-                                            seconds, plan_ranking, state, false}) != SPARSUM_OK)
+    if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n), seconds, plan_ranking, state, false}) !=
+                                            SPARSUM_OK)
         return context_status(context);
     search->memory = arena_in(context, context->space);
     const top_steps *steps = top_steps_for(context->space);

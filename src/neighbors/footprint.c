@@ -70,8 +70,8 @@ sparsum_status search_choose_device(search *job, const search_request *request, 
     snprintf(what, sizeof what, "a search among %s vectors with %s entries",
              phrase_count(job->plan.vectors).text, phrase_count(request->matrix->entries).text);
     const char *advice = job->list_bytes > order_bytes(&job->plan) + 16 * shape.entries
-                             ? "lower " OPT(k)
-                             : "that is mostly the index, whatever " OPT(k) " is";
+        ? "lower " OPT(k)
+        : "that is mostly the index, whatever " OPT(k) " is";
     double seconds =
         1e-7 * shape.entries + 2e-7 * job->plan.vectors + 4e-10 * shape.products * job->asked_share;
     device_choose(context, &(job_needs){what, advice, seconds, plan_search, &shape, request->may_part});

@@ -89,9 +89,8 @@ static sparsum_status find_queries(finder *job)
         int32_t vector = sparsum_ids_find(job->ids, options->ids[index]);
         if (vector < 0)
             return fail_at(job->context->error, job->name, 0,
-                           "no %s has the id %s; check its spelling, or try " OPT_IS(of, "%s"),
-                           of_rows ? "row" : "column", phrase_quoted(options->ids[index]).text,
-                           of_rows ? "columns" : "rows");
+                           "no %s has the id %s; check its spelling, or try " OPT_IS(of, "%s"), of_rows ? "row" : "column", phrase_quoted(options->ids[index]).text,
+                               of_rows ? "columns" : "rows");
         if (!asked[vector])
             job->queries[job->count++] = vector;
         asked[vector] = true;

@@ -110,8 +110,7 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
         rows[user] = sparsum_ids_find(known, options->users[index]);
         if (options->history && rows[user] < 0)
             return fail_at(context->error, options->history->name, 0,
-                           "there is no user %s; for the model's own users, drop " OPT(history),
-                           phrase_quoted(options->users[index]).text);
+                           "there is no user %s; for the model's own users, drop " OPT(history), phrase_quoted(options->users[index]).text);
     }
     request->rows = rows;
     request->users = job->user_ids->count;

@@ -151,7 +151,7 @@ static sparsum_status find_cut(sparsum_context *context, const sparsum_table *ta
     if (context_goes_on(context, "splitting", 0) && cut->later == table->records.count)
         return fail_at(context->error, table->name, 0,
                        by_time && cut->later > 1 ? "all records have the same time; use " OPT_IS(by, "random")
-                                                 : "a split needs at least two different pairs");
+                                                       : "a split needs at least two different pairs");
     return context_status(context);
 }
 

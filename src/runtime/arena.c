@@ -19,8 +19,8 @@ static void *allocate(arena *pool, size_t bytes)
     double total = context->held[pool->space] + (double)bytes;
     if (context->memory_limit && pool->space == context->space && total > (double)context->memory_limit)
         error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
-                  "the job needs at least %s, and %s are available under " OPT(memory_limit),
-                  phrase_bytes(total).text, phrase_bytes((double)context->memory_limit).text);
+                  "the job needs at least %s, and %s are available under " OPT(memory_limit), phrase_bytes(total).text,
+                      phrase_bytes((double)context->memory_limit).text);
     if (memory_reserve(&pool->arrays, pool->count + 1, sizeof(void *), context->error) != SPARSUM_OK)
         return NULL;
     return pool->space == ON_GPU ? gpu_allocate(context, bytes)

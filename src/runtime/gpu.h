@@ -76,4 +76,20 @@ sparsum_status gpu_check(int code, const char *action, sparsum_error *error);
 struct CUctx_st *gpu_visit(int number);
 void gpu_leave(struct CUctx_st *before);
 
+#if !SPARSUM_CUDA
+sparsum_status gpu_absent(sparsum_context *context, ...);
+#define gpu_pick gpu_absent
+#define gpu_start gpu_absent
+#define gpu_upload gpu_absent
+#define gpu_download gpu_absent
+#define gpu_copy gpu_absent
+#define gpu_clear gpu_absent
+#define gpu_wait gpu_absent
+#define gpu_upload_beside gpu_absent
+#define gpu_await_uploads gpu_absent
+#define gpu_free gpu_absent
+#define gpu_free_pinned gpu_absent
+#define gpu_allocate_pinned gpu_allocate
+#endif
+
 #endif

@@ -116,8 +116,7 @@ void *gpu_allocate(sparsum_context *context, size_t bytes)
     cudaError_t code = cudaMalloc(&memory, bytes ? bytes : 1);
     if (code == cudaErrorMemoryAllocation && cudaMemGetInfo(&available, &total) == cudaSuccess)
         error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
-                  "the GPU is full: %s more are needed, and %s are available; try " OPT_IS(device, "cpu"),
-                  phrase_bytes((double)bytes).text, phrase_bytes((double)available).text);
+                  "the GPU is full: %s more are needed, and %s are available; try " OPT_IS(device, "cpu"), phrase_bytes((double)bytes).text, phrase_bytes((double)available).text);
     return gpu_check(code, "allocating", context->error) == SPARSUM_OK ? memory : NULL;
 }
 

@@ -152,8 +152,7 @@ static sparsum_status refuse_shift(const sparsum_table *table, sparsum_axis axis
         return SPARSUM_OK;
     return fail_at(error, table->name, 0,
                    "its %s count from 0 and the model's from 1, so each would be taken for the one before "
-                   "it; give records with the model's ids, or " OPT(exact_ids) " if 0 is a new id",
-                   axis == SPARSUM_ROWS ? "rows" : "columns");
+                   "it; give records with the model's ids, or " OPT(exact_ids) " if 0 is a new id", axis == SPARSUM_ROWS ? "rows" : "columns");
 }
 
 static void refuse_near_miss(const sparsum_context *context, const sparsum_table *table, sparsum_axis axis,

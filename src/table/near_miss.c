@@ -127,11 +127,13 @@ sparsum_status near_miss_refuse(const near_miss *found, sparsum_axis axis, const
 {
     const char *noun = axis == SPARSUM_ROWS ? "row" : "column";
     sparsum_id_buffer buffers[2];
-    return fail_at(error, file, line,
-                   "the %s id %s is unknown, but %s is known, and is the same number; spell the id that way, "
-                   "or give " OPT(exact_ids) " if they are different %ss",
-                   noun, phrase_quoted(sparsum_ids_get(found->given, found->given_number, &buffers[0])).text,
-                   phrase_quoted(sparsum_ids_get(found->known, found->known_number, &buffers[1])).text, noun);
+    return fail_at(
+        error, file, line,
+        "the %s id %s is unknown, but %s is known, and is the same number; spell the id that way, "
+        "or give " OPT(exact_ids) " if they are different %ss", noun,
+                       phrase_quoted(sparsum_ids_get(found->given, found->given_number, &buffers[0])).text,
+                       phrase_quoted(sparsum_ids_get(found->known, found->known_number, &buffers[1])).text,
+                       noun);
 }
 
 sparsum_status unknown_ids_add(unknown_ids *unknown, sparsum_text id, int64_t line, sparsum_error *error)

@@ -97,5 +97,5 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
                      : fail_at(context->error, table->name, records_line(all, first),
                                "the value %g lies far outside the others, which run from %g to %g; correct "
                                "or remove it, or say " OPT(keep_outliers) " if it is right",
-                               all->values[first], scale.lowest, scale.highest);
+                                                           all->values[first], scale.lowest, scale.highest);
 }

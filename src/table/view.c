@@ -137,8 +137,8 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
         snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
     return fail_at(error, table->name, lines[1],
                    "the pair (%s, %s) comes twice%s; "
-                   "remove one, or merge them with " OPT(repeats) " last, sum, mean or max",
-                   row.text, column.text, first);
+                   "remove one, or merge them with " OPT(repeats) " last, sum, mean or max", row.text,
+                                                         column.text, first);
 }
 
 static void weigh(sparsum_context *context, const sparsum_table *table, weighting_statistics *learnt,

@@ -102,7 +102,7 @@ sparsum_status weighting_learn(sparsum_context *context, const char *name, const
         return fail_at(context->error, name, 0,
                        OPT_IS(weighting, "%s") " is for counts, and this has the value %g; "
                                                "use none, binary or tfidf",
-                       weighting_name(weighting), values.lowest);
+                              weighting_name(weighting), values.lowest);
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
     if (weighting == SPARSUM_WEIGHTING_BM25)
         learnt->mean_length = find_mean_length(context, matrix, threads);

@@ -333,3 +333,13 @@ def test_any_ids_come_back_exactly(shop, pairs, separator):
     first = sparsum("predict", shop, write("pairs.csv", text.getvalue())).stdout
     assert [(row["user"], row["item"]) for row in rows("predict", shop, "pairs.csv")] == pairs
     assert sparsum("predict", shop, "-", input=first).stdout == first
+
+
+def test_a_fault_after_a_quoted_line_end_that_a_chunk_was_cut_in():
+    """The chunk after the cut starts inside the quotes, and its faults are none."""
+    filler = "".join(f"u{number:05},i{number:05},1\n" for number in range(4000))
+    quoted = '"' + "x\n" * 2000 + '",i,1\n'
+    path = write("a.csv", "user,item,rating\n" + filler + quoted + 2 * filler + "u,i,many\n")
+    message = refusal("info", path, "--threads", 2)
+    assert "line 14003" in message
+    assert '"many"' in message

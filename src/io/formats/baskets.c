@@ -36,9 +36,9 @@ static sparsum_status drop_padding(wide_line *line, bool asked)
     while (filled > 0 && is_null_word(line->fields[filled - 1].text))
         filled--;
     if (!asked && line->filled - filled > 1)
-        return wide_line_fail(line,
-                              "this line is filled up with %s; say " OPT(skip_missing) " to pass over those",
-                              phrase_quoted(line->fields[filled].text).text);
+        return wide_line_fail(
+            line, "this line is filled up with %s; say " OPT(skip_missing) " to pass over those",
+                                                             phrase_quoted(line->fields[filled].text).text);
     line->filled = asked ? filled : line->filled;
     return SPARSUM_OK;
 }

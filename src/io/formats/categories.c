@@ -27,9 +27,7 @@ static void name_fields(category_reader *reader, const dialect *text)
         sparsum_text name = header ? wide_line_text(line, at) : text_of_integer(digits, at + 1);
         if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES ||
             sparsum_ids_find(reader->fields, name) >= 0)
-            wide_line_fail(
-                line, "field %d needs a name of its own, not %s; if this line is data, say " OPT(no_header),
-                at + 1, phrase_quoted(name).text);
+            wide_line_fail(line, "field %d needs a name of its own, not %s; if this line is data, say " OPT(no_header), at + 1, phrase_quoted(name).text);
         else
             ids_add(reader->fields, name, &number, reader->context->error);
     }

@@ -61,14 +61,14 @@ static sparsum_status read_format(source *input, const named_format *asked,
     if (chosen->takes == FIXED && (options->columns || options->separator || options->header != SPARSUM_AUTO))
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     "%s is a %s file: "
-                    "leave out " OPT(columns) ", " OPT(separator) ", " OPT(header) " and " OPT(no_header),
-                    input->name, chosen->title);
+                    "leave out " OPT(columns) ", " OPT(separator) ", " OPT(header) " and " OPT(no_header), input->name, chosen->title);
     if (chosen->takes != WITH_ROLES && picks_fields(options))
-        return fail(error, SPARSUM_BAD_ARGUMENT, OPT_IS(format, "%s") " reads every field; drop %s",
-                    asked->name, options->columns ? OPT(columns) : OPT(where));
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    OPT_IS(format, "%s") " reads every field; drop %s", asked->name,
+                           options->columns ? OPT(columns) : OPT(where));
     if (options->features)
-        return fail(error, SPARSUM_BAD_ARGUMENT, OPT(features) " is for a 10x folder, and %s is a file",
-                    input->name);
+        return fail(error, SPARSUM_BAD_ARGUMENT,
+                    OPT(features) " is for a 10x folder, and %s is a file", input->name);
     table->partial = options->shared && input->context->ranks > 1;
     table->kinds = chosen->kinds;
     table->summary.format = asked->name;

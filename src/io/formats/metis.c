@@ -98,8 +98,7 @@ static sparsum_status check_end(source *input, const metis_header *header, const
     if (take_line(input, false, &line))
         return source_fail(input, input->line - 1,
                            "the header gives %s vertices, and there are more lines; if this lists an edge a "
-                           "line, say " OPT_IS(format, "table"),
-                           phrase_count(header->vertices).text);
+                           "line, say " OPT_IS(format, "table"), phrase_count(header->vertices).text);
     if (ends->count != 2 * header->edges && ends->count + ends->loops != 2 * header->edges)
         return source_fail(input, 0,
                            "the header gives %s edges, each to be listed at both ends, and the lines list %s "

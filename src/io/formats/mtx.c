@@ -44,8 +44,8 @@ static sparsum_status read_banner(source *input, mtx_header *header)
 {
     if (!looks_like_mtx(input))
         return source_fail(
-            input, 1, "a Matrix Market file starts with %s; for a cell a line, use " OPT_IS(format, "table"),
-            BANNER);
+            input, 1,
+            "a Matrix Market file starts with %s; for a cell a line, use " OPT_IS(format, "table"), BANNER);
     sparsum_text line = take_header_line(input, true);
     take_word(&line);
     sparsum_text object = take_word(&line);

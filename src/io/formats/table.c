@@ -78,8 +78,7 @@ static sparsum_text unusual_id(chunk *part, int64_t line, int axis, token id)
     if (text.length <= SPARSUM_MAX_ID_BYTES)
         return text;
     chunk_fail(part, line,
-               "the %s %s is over the limit of 4,096 bytes; check the quotes and the " OPT(separator),
-               role_name((role)axis), phrase_quoted(text).text);
+               "the %s %s is over the limit of 4,096 bytes; check the quotes and the " OPT(separator), role_name((role)axis), phrase_quoted(text).text);
     return text_of("");
 }
 
@@ -173,12 +172,11 @@ ALWAYS_INLINE bool take_record(const table_settings *settings, chunk *part, int6
 static void refuse_width(const table_layout *layout, chunk *part, int64_t line, int32_t width)
 {
     bool more = width > layout->most_fields;
-    chunk_fail(
-        part, line,
-        "%d field%s where %s%d are expected; %s, or pick fields with " OPT(columns) ", or " BASKETS_HINT,
-        width, width == 1 ? "" : "s", more ? "" : "at least ",
-        more ? layout->most_fields : layout->fewest_fields,
-        more ? "put quotes around a field that holds the separator" : "complete or remove the line");
+    chunk_fail(part, line,
+               "%d field%s where %s%d are expected; %s, or pick fields with " OPT(columns) ", or " BASKETS_HINT, width, width == 1 ? "" : "s", more ? "" : "at least ",
+                   more ? layout->most_fields : layout->fewest_fields,
+                   more ? "put quotes around a field that holds the separator"
+                        : "complete or remove the line");
 }
 
 /* Any line, field by field. Returns its width, up to the last field that is not empty; -1 to stop the chunk.

@@ -60,10 +60,8 @@ static sparsum_status find_prefix(const char *folder, char prefix[PATH_MAX], spa
         int length = name[0] == '.' ? -1 : prefix_length(name, MATRIX);
         snprintf(path, PATH_MAX, "%s/%.*s", folder, length, name);
         if (length >= 0 && found++ > 0 && strcmp(path, prefix) != 0)
-            status = fail_at(
-                error, folder, 0,
-                "this folder has several samples; name the matrix of one, as in %s/%s " OPT_IS(format, "10x"),
-                folder, name);
+            status = fail_at(error, folder, 0,
+                             "this folder has several samples; name the matrix of one, as in %s/%s " OPT_IS(format, "10x"), folder, name);
         else if (length >= 0)
             memcpy(prefix, path, PATH_MAX);
         free(entries[at]);

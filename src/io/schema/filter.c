@@ -12,8 +12,8 @@ sparsum_status filter_make(const field_list *fields, const schema *roles, const 
         made->numeric[which] = which >= ROLE_VALUE || type == HOLDS_NOTHING || type >= HOLDS_NUMBERS;
     }
     if (options->where_count > MOST_CONDITIONS)
-        return fail(fields->context->error, SPARSUM_BAD_ARGUMENT, OPT(where) " can be given at most %d times",
-                    MOST_CONDITIONS);
+        return fail(fields->context->error, SPARSUM_BAD_ARGUMENT,
+                    OPT(where) " can be given at most %d times", MOST_CONDITIONS);
     for (; made->count < options->where_count; made->count++) {
         const char *text = options->where[made->count];
         const char *equals = text ? strchr(text, '=') : NULL;
@@ -80,9 +80,10 @@ sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filt
     if (table->summary.skipped == 0 || table->records.count + table->records.dropped > 0)
         return SPARSUM_OK;
     return fail_at(error, table->name, 0, "%s leaves none of the %s records; %s",
-                   filter->count ? OPT(where) : OPT(skip_missing), phrase_count(table->summary.skipped).text,
-                   filter->count ? "check its values, whose case matters"
-                                 : "pick other fields with " OPT(columns));
+                   filter->count ? OPT(where)
+                                 : OPT(skip_missing), phrase_count(table->summary.skipped).text,
+                                       filter->count ? "check its values, whose case matters"
+                                                     : "pick other fields with " OPT(columns));
 }
 
 /* Returns the number of the id, or -1. */

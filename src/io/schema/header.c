@@ -228,8 +228,7 @@ sparsum_status find_header(const char *file, const sniffing *wanted, dialect *fo
         (ambiguity || (wanted->shape == TEXT_OF_NUMBERS && looks_like_numbers(lines, found->header))))
         return fail_at(error, file, lines->lines[found->header].number,
                        "this line could be data or a header%s; "
-                       "say " OPT(no_header) " if it is data, or else " OPT(header),
-                       found->header > 0 ? " below a title" : "");
+                       "say " OPT(no_header) " if it is data, or else " OPT(header), found->header > 0 ? " below a title" : "");
     found->first = found->header + 1 + is_rule(lines, found->header + 1);
     found->row_names = has_row_names(lines, found->header, wide);
     return SPARSUM_OK;

@@ -22,10 +22,11 @@ problem missing_problem(role which, sparsum_text cell)
     problem found;
     snprintf(found.text, sizeof found.text,
              "the %s %s%s; fill it in, or say " OPT(skip_missing) " to pass over all such lines",
-             role_name(which), cell.length ? phrase_quoted(cell).text : "is empty",
-             cell.length == 0      ? ""
-             : which == ROLE_VALUE ? " is not a finite number"
-                                   : " is missing");
+                                                    role_name(which),
+                                                    cell.length ? phrase_quoted(cell).text : "is empty",
+                                                    cell.length == 0      ? ""
+                                                    : which == ROLE_VALUE ? " is not a finite number"
+                                                                          : " is missing");
     return found;
 }
 
@@ -60,7 +61,7 @@ problem time_problem(sparsum_text cell, const other_readings *ways_out)
     snprintf(found.text, sizeof found.text,
              "the time %s is neither a number nor a date like 2024-03-09 17:30; correct it, "
              "or say " OPT_IS(dates, "dmy") " or mdy if its year comes last, or %s for no times",
-             phrase_quoted(cell).text, ways_out->without_times.text);
+                              phrase_quoted(cell).text, ways_out->without_times.text);
     return found;
 }
 

@@ -78,8 +78,8 @@ static sparsum_status follow_option(const field_list *fields, const char *column
         position[which] = fields_find(fields, wanted, OPT(columns));
         for (role before = 0; before < which; before++)
             if (position[before] == position[which])
-                return fail(fields->context->error, SPARSUM_BAD_ARGUMENT, OPT(columns) " names %s twice",
-                            phrase_quoted(wanted).text);
+                return fail(fields->context->error, SPARSUM_BAD_ARGUMENT,
+                            OPT(columns) " names %s twice", phrase_quoted(wanted).text);
         if (position[which] < 0 || !*at)
             return context_status(fields->context);
     }
@@ -135,8 +135,7 @@ static sparsum_status refuse_wide(const naming *placed, const char *cause)
     return fields_fail(
         placed->fields,
         "%s; for a cell a line, pick its fields, as in %s or else " BASKETS_HINT ", a wide table "
-        "of numbers " OPT_IS(format, "dense") ", and one of words " OPT_IS(format, "categories"),
-        cause, columns_option(placed->fields, placed->position).text);
+        "of numbers " OPT_IS(format, "dense") ", and one of words " OPT_IS(format, "categories"), cause, columns_option(placed->fields, placed->position).text);
 }
 
 /* Where neither id has a name, no further field may look as much like one. */
@@ -305,17 +304,16 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
             return fields_fail(
                 fields,
                 "no field is left for the %s; a table needs two ids a line, such as a user and an item, so "
-                "name the " OPT(separator) " or the " OPT(columns) "%s, or " BASKETS_HINT,
-                role_name(which),
-                fields->named && !fields->in_frame ? ", or give " OPT(no_header) " if this line is data"
-                                                   : "");
+                "name the " OPT(separator) " or the " OPT(columns) "%s, or " BASKETS_HINT, role_name(which),
+                    fields->named && !fields->in_frame ? ", or give " OPT(no_header) " if this line is data"
+                                                       : "");
     if (!options->pairs_only && (is_full_of_numbers(fields) || is_matrix(&placed))) {
         int32_t next = placed.position[ROLE_COLUMN] + 1;
         int32_t value = next < fields->count && !is_taken(&placed, next) ? next : -1;
         return fields_fail(fields,
                            "this looks like a wide table of numbers; "
                            "read it with " OPT_IS(format, "dense") ", or pick the fields of a cell, as in %s",
-                           option_with(&placed, ROLE_VALUE, value).text);
+                                                  option_with(&placed, ROLE_VALUE, value).text);
     }
     if (options->pairs_only)
         placed.position[ROLE_VALUE] = placed.position[ROLE_TIME] = -1;

@@ -138,8 +138,8 @@ const char *marks_conflict(unsigned marks)
     if (!(marks & MARK_POINT) || !(marks & MARK_COMMA))
         return NULL;
     return marks & MARK_TOLD
-               ? "a value has a decimal point, and " OPT(decimal) " says comma; correct one of them"
-               : "the values use both a point and a comma, so one may mark thousands; " NAME_THE_MARK;
+        ? "a value has a decimal point, and " OPT(decimal) " says comma; correct one of them"
+        : "the values use both a point and a comma, so one may mark thousands; " NAME_THE_MARK;
 }
 
 /* Semicolons go with decimal commas. But a program that writes three decimals gives them to every value. */
