@@ -1,6 +1,5 @@
 /* Parsing a command line, and printing its help, from the tables of options. */
-#ifndef SPARSUM_CLI_ARGUMENTS_H
-#define SPARSUM_CLI_ARGUMENTS_H
+#pragma once
 
 #include "command.h"
 
@@ -9,5 +8,3 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
                                sparsum_error *error);
 void arguments_release(arguments *parsed);
 void print_help(const command *chosen);
-
-#endif

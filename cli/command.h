@@ -1,6 +1,5 @@
 /* A command, and what its command line says. Each file in commands/ defines the one of its name. */
-#ifndef SPARSUM_CLI_COMMAND_H
-#define SPARSUM_CLI_COMMAND_H
+#pragma once
 
 #include "base/error.h"
 #include "runtime/option_table.h"
@@ -74,5 +73,3 @@ extern const option_table context_options, read_options;
 
 #define usage_error(error, ...) fail(error, SPARSUM_BAD_ARGUMENT, __VA_ARGS__)
 #define memory_error(error) fail(error, SPARSUM_NO_MEMORY, "out of memory")
-
-#endif

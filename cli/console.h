@@ -1,6 +1,5 @@
 /* Standard error: the summary, the progress bar and errors. Control characters in values are escaped. */
-#ifndef SPARSUM_CLI_CONSOLE_H
-#define SPARSUM_CLI_CONSOLE_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -30,5 +29,3 @@ static inline const char *plural(int64_t count)
 {
     return count == 1 ? "" : "s";
 }
-
-#endif

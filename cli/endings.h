@@ -1,6 +1,5 @@
 /* What the ending of an output's name promises. */
-#ifndef SPARSUM_CLI_ENDINGS_H
-#define SPARSUM_CLI_ENDINGS_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -12,5 +11,3 @@ bool has_ending(const char *path, const char *ending);
 
 /* Fails if the path of this option ends like a format that is none of the `forms`. */
 sparsum_status check_ending(const char *option, const char *path, unsigned forms, sparsum_error *error);
-
-#endif

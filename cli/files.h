@@ -1,6 +1,5 @@
 /* The files that a command line names, checked before any work. */
-#ifndef SPARSUM_CLI_FILES_H
-#define SPARSUM_CLI_FILES_H
+#pragma once
 
 #include "command.h"
 #include "endings.h"
@@ -10,5 +9,3 @@ bool is_standard(const char *path);
 
 /* Fails unless the outputs can be written and would destroy no input and no other output. */
 sparsum_status check_files(struct session *run);
-
-#endif

@@ -1,6 +1,5 @@
 /* Ctrl-C, and the other signals that ask the program to end. */
-#ifndef SPARSUM_CLI_INTERRUPT_H
-#define SPARSUM_CLI_INTERRUPT_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -14,5 +13,3 @@ void interrupt_defer(sparsum_context *context, const char *path);
 
 /* Ends that, and the program too if a signal came meanwhile. The two calls may nest. */
 void interrupt_resume(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of a command: what it has opened, and the steps that commands share. */
-#ifndef SPARSUM_CLI_SESSION_H
-#define SPARSUM_CLI_SESSION_H
+#pragma once
 
 #include <jansson.h>
 
@@ -68,5 +67,3 @@ void report_append(session *run, json_t **list, json_t *entry); /* to `iteration
 void report_set_quality(session *run, json_t *keys);
 json_t *report_real(double number, json_t *otherwise); /* for a negative one, which doesn't apply */
 sparsum_status report_write(session *run);
-
-#endif

@@ -1,6 +1,5 @@
 /* An option's value, as it is typed. */
-#ifndef SPARSUM_CLI_VALUES_H
-#define SPARSUM_CLI_VALUES_H
+#pragma once
 
 #include "command.h"
 
@@ -9,5 +8,3 @@ phrase parse_value(const option_entry *entry, const char *text, void *to, argume
 
 /* Its name in the help. */
 phrase value_name(const option_entry *entry);
-
-#endif

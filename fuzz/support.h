@@ -1,6 +1,5 @@
 /* What the fuzz targets share. A broken promise aborts, which libFuzzer reports with the input. */
-#ifndef SPARSUM_FUZZ_SUPPORT_H
-#define SPARSUM_FUZZ_SUPPORT_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -30,5 +29,3 @@ void write_out(sparsum_status status, sparsum_result **result, sparsum_style sty
 
 /* A small table with text ids, or with numbered ones. */
 sparsum_table *small_table(bool numbered);
-
-#endif

@@ -1,7 +1,6 @@
 /* Benchmark workloads: what the generators share. The output is the same for any thread count, and published
  * figures rest on it, so no change may alter a random draw or the order of two. */
-#ifndef SPARSUM_BENCH_WORKLOAD_H
-#define SPARSUM_BENCH_WORKLOAD_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,5 +41,3 @@ void triplets_add(triplets *matrix, int64_t row, int32_t column, float value);
 /* Writes PREFIX PART .bin, and .mtx if asked; then frees the matrix. */
 void triplets_save(triplets *matrix, destination to, const char *part, bool symmetric);
 void save_numbers(const int32_t *numbers, int64_t count, destination to, const char *ending);
-
-#endif

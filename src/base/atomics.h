@@ -1,6 +1,5 @@
 /* Relaxed atomic operations on integers, for code that is compiled as both C and CUDA. */
-#ifndef SPARSUM_BASE_ATOMICS_H
-#define SPARSUM_BASE_ATOMICS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -52,5 +51,3 @@ SHARED_INLINE void atomic_raise_32(int32_t *at, int32_t least)
 }
 
 // NOLINTEND(readability-non-const-parameter)
-
-#endif

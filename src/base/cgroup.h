@@ -1,6 +1,5 @@
 /* The limits that cgroups, of version 1 or 2, put on this process: its own group's and those above it. */
-#ifndef SPARSUM_BASE_CGROUP_H
-#define SPARSUM_BASE_CGROUP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ cgroup_limit cgroup_processors(const char *process);
 
 /* The bytes that can still be taken. */
 cgroup_limit cgroup_memory(const char *process);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers as text, several times faster than printf and the same in every locale. */
-#ifndef SPARSUM_BASE_DIGITS_H
-#define SPARSUM_BASE_DIGITS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,5 +25,3 @@ typedef struct exact_number {
 } exact_number;
 
 char *digits_of_exact(char *out, exact_number value);
-
-#endif

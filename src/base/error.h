@@ -1,7 +1,6 @@
 /* The one way to fail. A function that can fail has the call's error, by itself or in the context, and
  * records its failure there. The first failure stays: later ones are its consequences. */
-#ifndef SPARSUM_BASE_ERROR_H
-#define SPARSUM_BASE_ERROR_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -73,5 +72,3 @@ phrase phrase_bytes(double bytes);  /* 164 GB (163,840,000,000 bytes) */
 
 /* A user's text in quotes, shortened, with control characters escaped. */
 phrase phrase_quoted(sparsum_text text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The small text files of /proc and /sys. */
-#ifndef SPARSUM_BASE_KERNEL_FILES_H
-#define SPARSUM_BASE_KERNEL_FILES_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -14,5 +13,3 @@ bool kernel_line(const char *folder, const char *name, const char *key, char res
 
 /* The number at `position` after `key`; `otherwise` for a missing file, "max" or -1. */
 double kernel_number(const char *folder, const char *name, const char *key, int position, double otherwise);
-
-#endif

@@ -1,8 +1,7 @@
 /* Host memory for what outlives a call or grows; a method's working memory comes from an arena. It comes
  * zeroed and aligned to 64 bytes, and is counted by reference, so that records, views and models can share an
  * array that no longer changes. */
-#ifndef SPARSUM_BASE_MEMORY_H
-#define SPARSUM_BASE_MEMORY_H
+#pragma once
 
 #include "base/error.h"
 
@@ -20,5 +19,3 @@ void *memory_share(const void *memory);
 
 /* Drops an owner, and frees the memory with the last. */
 void memory_free(const void *memory);
-
-#endif

@@ -1,6 +1,5 @@
 /* What code that is compiled as both C and CUDA needs, and integer helpers for both. */
-#ifndef SPARSUM_BASE_PORTABLE_H
-#define SPARSUM_BASE_PORTABLE_H
+#pragma once
 
 #include <float.h>
 #include <stdint.h>
@@ -81,5 +80,3 @@ static inline int bits_for(int64_t count)
 {
     return count <= 2 ? 1 : 64 - __builtin_clzll((uint64_t)count - 1);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Random numbers from a seed and a counter, so that neither order nor device can change them. */
-#ifndef SPARSUM_BASE_RANDOM_H
-#define SPARSUM_BASE_RANDOM_H
+#pragma once
 
 #include "base/portable.h"
 
@@ -18,5 +17,3 @@ SHARED_INLINE float random_uniform(uint64_t seed, uint64_t counter)
 {
     return (float)(random_mix(random_mix(seed) + counter) >> 40) * (1.0F / 16777216.0F);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Lists of sets of numbers, and what a result's SPARSUM_SET column points to. */
-#ifndef SPARSUM_BASE_SETS_H
-#define SPARSUM_BASE_SETS_H
+#pragma once
 
 #include <string.h>
 
@@ -101,5 +100,3 @@ void sets_copy(set_list *sets, const set_list *from);
 void sets_release(set_list *sets);
 
 void sort_members(int32_t *members, int32_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the operating system gives this process: memory and a clock. */
-#ifndef SPARSUM_BASE_SYSTEM_H
-#define SPARSUM_BASE_SYSTEM_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ uint64_t system_total_memory(void);
 uint64_t system_available_memory(void);
 uint64_t system_peak_memory(void);
 double system_seconds(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small operations on text that has a length and no terminator. */
-#ifndef SPARSUM_BASE_TEXT_H
-#define SPARSUM_BASE_TEXT_H
+#pragma once
 
 #include <string.h>
 #include <strings.h>
@@ -98,5 +97,3 @@ static inline sparsum_text take_word(sparsum_text *line)
     *line = (sparsum_text){line->data + length, line->length - length};
     return word;
 }
-
-#endif

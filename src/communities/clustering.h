@@ -1,6 +1,5 @@
 /* The search for communities: Louvain's moves and contractions, with Leiden's refinement. */
-#ifndef SPARSUM_COMMUNITIES_CLUSTERING_H
-#define SPARSUM_COMMUNITIES_CLUSTERING_H
+#pragma once
 
 #include "communities/footprint.h"
 
@@ -48,5 +47,3 @@ double clustering_modularity(clustering *job);
 int32_t clustering_number(clustering *job, int32_t level);
 
 void clustering_release(clustering *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a device does for a search for communities. After a failure, every step does nothing and returns 0. */
-#ifndef SPARSUM_COMMUNITIES_ENGINE_H
-#define SPARSUM_COMMUNITIES_ENGINE_H
+#pragma once
 
 #include "communities/passes.h"
 #include "runtime/arena.h"
@@ -61,5 +60,3 @@ static inline void device_copy(graph_device *device, void *to, const void *from,
     if (device->memory.space == ON_GPU)
         gpu_wait(device->context);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the CPU's files share. */
-#ifndef SPARSUM_COMMUNITIES_ENGINE_CPU_H
-#define SPARSUM_COMMUNITIES_ENGINE_CPU_H
+#pragma once
 
 #include "communities/engine.h"
 
@@ -37,5 +36,3 @@ void gather_start_cpu(graph_device *device, int32_t vertices, int64_t entries, i
 void gather_stop_cpu(graph_device *device);
 sweep_result sweep_cpu(graph_device *device, const graph_work *work);
 int64_t contract_cpu(graph_device *device, const graph_work *work);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the GPU's files share. */
-#ifndef SPARSUM_COMMUNITIES_ENGINE_CUDA_CUH
-#define SPARSUM_COMMUNITIES_ENGINE_CUDA_CUH
+#pragma once
 
 #include "runtime/launch.cuh"
 
@@ -77,5 +76,3 @@ static inline __device__ void add_over_block(int64_t *to, int64_t own)
 int64_t table_words_for(int64_t vertices, int64_t entries, int32_t words);
 sweep_result sweep_cuda(graph_device *device, const graph_work *work);
 int64_t contract_cuda(graph_device *device, const graph_work *work);
-
-#endif

@@ -1,8 +1,7 @@
 /* The memory of a search, and where it goes. A GPU always holds the vertices. When the context streams, edges
  * that find no room there stay in pinned host memory, and kernels read the rows that they need across the
  * bus. */
-#ifndef SPARSUM_COMMUNITIES_FOOTPRINT_H
-#define SPARSUM_COMMUNITIES_FOOTPRINT_H
+#pragma once
 
 #include "communities/engine.h"
 
@@ -41,5 +40,3 @@ static inline int32_t coarse_words_for(const graph_source *source)
 
 /* Once the device is chosen. */
 bool builds_on_host(const sparsum_context *context, const graph_source *source);
-
-#endif

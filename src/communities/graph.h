@@ -7,8 +7,7 @@
  *   the weight inside communities, in both directions  -  rate x sum over communities of cross(total, total)
  *
  * where a total adds up the vertices' masses: a degree; or an out-degree and an in-degree; or counts. */
-#ifndef SPARSUM_COMMUNITIES_GRAPH_H
-#define SPARSUM_COMMUNITIES_GRAPH_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -244,5 +243,3 @@ SHARED_INLINE int64_t edge_settle(const graph_work *work, int32_t was, int32_t i
         work->active[neighbor] = 1;
     return ((now == is) - (then == was)) * (now == then ? 2 : 1) * weight;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Each vertex's community, and its groups at other levels, as a result. */
-#ifndef SPARSUM_COMMUNITIES_MEMBERSHIP_H
-#define SPARSUM_COMMUNITIES_MEMBERSHIP_H
+#pragma once
 
 #include "communities/clustering.h"
 #include "table/table.h"
@@ -23,5 +22,3 @@ void membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t
 
 /* Hands all that `found` holds to a new result; or after a failure frees it, and leaves the result NULL. */
 void membership_finish(membership *found, sparsum_result **result);
-
-#endif

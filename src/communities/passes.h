@@ -1,7 +1,6 @@
 /* The simple passes over vertices or edges, written once for both devices. Each is called for every number
  * below a count, in any order and at the same time, and what they return is added up. */
-#ifndef SPARSUM_COMMUNITIES_PASSES_H
-#define SPARSUM_COMMUNITIES_PASSES_H
+#pragma once
 
 #include "base/atomics.h"
 #include "communities/graph.h"
@@ -200,5 +199,3 @@ SHARED_INLINE int64_t pass_join_root(const graph_work *work, int64_t vertex)
     join_pieces(work->groups, (int32_t)vertex, work->before[vertex]);
     return 0;
 }
-
-#endif

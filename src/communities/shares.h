@@ -1,7 +1,6 @@
 /* A graph that ranks share. Each has the rows of a run of vertices, and all have every vertex's state.
  * Between them they do just what one would, so the result is the same. */
-#ifndef SPARSUM_COMMUNITIES_SHARES_H
-#define SPARSUM_COMMUNITIES_SHARES_H
+#pragma once
 
 #include "communities/engine.h"
 
@@ -21,5 +20,3 @@ sweep_result share_sweep(graph_device *device, const graph_work *work, sweep_res
 
 /* Joins in the forest `groups` what the other ranks have joined in theirs. Spoils `before`. */
 void share_pieces(graph_device *device, const graph_work *work);
-
-#endif

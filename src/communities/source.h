@@ -1,6 +1,5 @@
 /* From a table to a list of edges with integer weights. */
-#ifndef SPARSUM_COMMUNITIES_SOURCE_H
-#define SPARSUM_COMMUNITIES_SOURCE_H
+#pragma once
 
 #include "communities/clustering.h"
 #include "table/table.h"
@@ -22,5 +21,3 @@ typedef struct table_graph {
 void table_graph_make(sparsum_context *context, sparsum_table *table,
                       const sparsum_communities_options *options, bool hopeful, table_graph *graph);
 void table_graph_release(table_graph *graph);
-
-#endif

@@ -1,6 +1,5 @@
 /* A group of threads that adds up edges by community, in a hash table. Groups up to a warp share a block. */
-#ifndef SPARSUM_COMMUNITIES_THREAD_GROUP_CUH
-#define SPARSUM_COMMUNITIES_THREAD_GROUP_CUH
+#pragma once
 
 #include "communities/engine_cuda.cuh"
 
@@ -183,5 +182,3 @@ template <typename Sum> struct tallies {
         }
     }
 };
-
-#endif

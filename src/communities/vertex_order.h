@@ -1,8 +1,7 @@
 /* The search breaks its ties by the vertices' numbers. So that the order of a file's lines decides nothing,
  * it numbers them in the order of their ids: the shorter first, and then by their bytes. Numbers thus stay in
  * their own order, which often keeps neighbours close in memory. */
-#ifndef SPARSUM_COMMUNITIES_VERTEX_ORDER_H
-#define SPARSUM_COMMUNITIES_VERTEX_ORDER_H
+#pragma once
 
 #include "runtime/context.h"
 #include "table/ids.h"
@@ -11,5 +10,3 @@
  * `first`, followed by those of `second` unless it is NULL. Free it in any case. O(vertices log vertices). */
 sparsum_status vertex_order(sparsum_context *context, const sparsum_ids *first, const sparsum_ids *second,
                             int32_t **places);
-
-#endif

@@ -1,6 +1,5 @@
 /* Concepts in their printed order: by falling support, then by the intent's column numbers. */
-#ifndef SPARSUM_CONCEPTS_COLLECT_H
-#define SPARSUM_CONCEPTS_COLLECT_H
+#pragma once
 
 #include "concepts/search.h"
 
@@ -23,5 +22,3 @@ void sort_concepts(sparsum_context *context, concept_list *list, int64_t kept);
 
 /* The most that a list takes, together with its sorting. */
 int64_t sort_bytes(const concept_list *list);
-
-#endif

@@ -1,6 +1,5 @@
 /* Concepts, and which of them are asked for. */
-#ifndef SPARSUM_CONCEPTS_CONCEPT_LIST_H
-#define SPARSUM_CONCEPTS_CONCEPT_LIST_H
+#pragma once
 
 #include "concepts/crosses.h"
 
@@ -19,5 +18,3 @@ typedef struct concept_query {
     bool on_cpu;    /* whatever the context asks for */
     int64_t enough; /* if not 0, a count may end once it has this many */
 } concept_query;
-
-#endif

@@ -1,6 +1,5 @@
 /* The concepts of a table down to a support, and which lie right below which. */
-#ifndef SPARSUM_CONCEPTS_COVERS_H
-#define SPARSUM_CONCEPTS_COVERS_H
+#pragma once
 
 #include "concepts/collect.h"
 
@@ -24,5 +23,3 @@ void diagram_check(sparsum_context *context, const crosses *all, int32_t min_sup
 /* `names` is a file of them, or NULL. */
 void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, const char *names,
                   sparsum_result **result);
-
-#endif

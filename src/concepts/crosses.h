@@ -1,8 +1,7 @@
 /* A table as a formal context: every stored entry that is not 0 is a cross.
  *
  * Like the runtime's steps, those of this folder do nothing once the call has failed. */
-#ifndef SPARSUM_CONCEPTS_CROSSES_H
-#define SPARSUM_CONCEPTS_CROSSES_H
+#pragma once
 
 #include "base/sets.h"
 #include "runtime/arena.h"
@@ -37,5 +36,3 @@ void sort_by_support(int32_t *columns, int32_t count, const int32_t *counts);
         OPTION(min_support), OPTION_SUPPORT, 0, INT32_MAX,                                                   \
             .help = "the fewest rows: a count such as 7, or a share such as 14% (default 0)"                 \
     }
-
-#endif

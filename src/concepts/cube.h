@@ -3,8 +3,7 @@
  * Each row goes to the cell of the subset that it has. Folding the cube along each column then leaves in
  * every cell the support and the closure of its subset (Yates, 1937). That costs a few operations a cell and
  * no branch, so it pays wherever a good share of the subsets are concepts. */
-#ifndef SPARSUM_CONCEPTS_CUBE_H
-#define SPARSUM_CONCEPTS_CUBE_H
+#pragma once
 
 #include "base/portable.h"
 
@@ -19,5 +18,3 @@ SHARED_INLINE float cube_cover_with(float cover, int32_t column_support, int32_t
 {
     return cover * (0.5F + 0.5F * (float)column_support / (float)support);
 }
-
-#endif

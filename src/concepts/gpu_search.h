@@ -1,6 +1,5 @@
 /* The search of many small tables of masks on the GPU. */
-#ifndef SPARSUM_CONCEPTS_GPU_SEARCH_H
-#define SPARSUM_CONCEPTS_GPU_SEARCH_H
+#pragma once
 
 #include "concepts/mask_table.h"
 #include "runtime/arena.h"
@@ -36,5 +35,3 @@ sparsum_status gpu_search_start(gpu_search *search, const table_batch *batch, in
 
 /* One launch. The arrays of `found` are on the host, and grow as needed. */
 sparsum_status gpu_search_run(gpu_search *search, gpu_concepts *found);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tables of masks on their way to the GPU, which searches each to the end, and what comes back. */
-#ifndef SPARSUM_CONCEPTS_HANDOVER_H
-#define SPARSUM_CONCEPTS_HANDOVER_H
+#pragma once
 
 #include <pthread.h>
 
@@ -26,5 +25,3 @@ bool handover_take(walker *own, const node *made, const uint64_t *intent, const 
 /* Lets the GPU work for a moment, and gives its concepts to the walkers. Once done, it empties the batch. */
 void handover_run(handover *link, walker *walkers, int count);
 void handover_release(handover *link);
-
-#endif

@@ -1,6 +1,5 @@
 /* A small table of masks, as a warp searches it. Masks are made of quads of 128 bits. */
-#ifndef SPARSUM_CONCEPTS_MASK_TABLE_H
-#define SPARSUM_CONCEPTS_MASK_TABLE_H
+#pragma once
 
 #include "base/portable.h"
 
@@ -21,5 +20,3 @@ SHARED_INLINE int32_t frame_words(const mask_table *table)
 {
     return FRAME_HEAD_WORDS + 8 * table->quads + (table->addable + 7) / 8 * 4;
 }
-
-#endif

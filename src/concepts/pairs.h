@@ -1,6 +1,5 @@
 /* A result whose rows are a pair of sets of columns, and maybe a support, a confidence and a lift. */
-#ifndef SPARSUM_CONCEPTS_PAIRS_H
-#define SPARSUM_CONCEPTS_PAIRS_H
+#pragma once
 
 #include "base/sets.h"
 #include "runtime/result.h"
@@ -17,5 +16,3 @@ typedef struct set_pairs {
 /* Hands the pairs to a new result; or after a failure frees them, and leaves it NULL. */
 void pairs_finish(sparsum_context *context, set_pairs *pairs, const char *first, const char *second,
                   const sparsum_ids *ids, sparsum_result **result);
-
-#endif

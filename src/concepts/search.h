@@ -3,8 +3,7 @@
  * A node of the search is a concept, its rows, and the columns that may still be added to it. Each child adds
  * one of those, and closes; it is dropped if that gains a column which may not be added. The rarest column
  * goes first, and each is barred from its later siblings, so every concept comes once. */
-#ifndef SPARSUM_CONCEPTS_SEARCH_H
-#define SPARSUM_CONCEPTS_SEARCH_H
+#pragma once
 
 #include "concepts/concept_list.h"
 
@@ -20,5 +19,3 @@ const concept_list *concept_search_next(concept_search *search);
 
 /* 0 after a failure. */
 int64_t count_concepts(sparsum_context *context, const crosses *all, concept_query query);
-
-#endif

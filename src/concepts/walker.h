@@ -1,6 +1,5 @@
 /* One thread's walk through the search, and the two forms that a node's table takes. */
-#ifndef SPARSUM_CONCEPTS_WALKER_H
-#define SPARSUM_CONCEPTS_WALKER_H
+#pragma once
 
 #include "concepts/concept_list.h"
 
@@ -122,5 +121,3 @@ typedef struct mask_steps {
 } mask_steps;
 
 SIMD_DECLARE(mask_steps, mask_steps);
-
-#endif

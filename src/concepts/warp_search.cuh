@@ -3,8 +3,7 @@
  * Tables are only read, and stay in the caches. A node's rows are a prefix of the warp's one list of row
  * numbers, which each child partitions in place. Lanes take rows to select and to close, addable columns to
  * test all children in one pass, and cells in a cube (cube.h). Latency bounds it, so it wants many warps. */
-#ifndef SPARSUM_CONCEPTS_WARP_SEARCH_CUH
-#define SPARSUM_CONCEPTS_WARP_SEARCH_CUH
+#pragma once
 
 #include "runtime/launch.cuh"
 
@@ -528,5 +527,3 @@ struct searcher {
         }
     }
 };
-
-#endif

@@ -5,8 +5,7 @@
  *
  * A rank that fails just goes on to comm_end. Each step starts by exchanging statuses, so the others learn of
  * it at their next one, and fail with its error. */
-#ifndef SPARSUM_DIST_COMMUNICATOR_H
-#define SPARSUM_DIST_COMMUNICATOR_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -69,5 +68,3 @@ sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void
 /* Sends the array to the rank `distance` places on, round a ring, and replaces it with the one that comes. */
 sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, void *array, size_t bytes,
                                int32_t distance);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a job runs, and whether it fits there. */
-#ifndef SPARSUM_DIST_PLACEMENT_H
-#define SPARSUM_DIST_PLACEMENT_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -30,5 +29,3 @@ double device_budget(const sparsum_context *context);
 
 /* This rank's part of what is free on its GPU now. */
 double device_free_share(sparsum_context *context);
-
-#endif

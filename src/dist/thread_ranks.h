@@ -1,6 +1,5 @@
 /* Several GPUs in one process: a thread for each rank, with a context of its own. */
-#ifndef SPARSUM_DIST_THREAD_RANKS_H
-#define SPARSUM_DIST_THREAD_RANKS_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -15,5 +14,3 @@ static inline int32_t job_ranks(const sparsum_context *context)
 {
     return context->ranks + (context->comm ? 0 : context->helper_count);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Alternating least squares, for ratings and for implicit data. */
-#ifndef SPARSUM_FACTOR_ALS_H
-#define SPARSUM_FACTOR_ALS_H
+#pragma once
 
 #include "factor/problem.h"
 
@@ -24,5 +23,3 @@ sparsum_status als_fit(sparsum_context *context, const factor_problem *problem);
 /* Fits new rows to a model's columns, on the CPU. `rows` comes with zeroed arrays. */
 void als_fold_in(sparsum_context *context, const char *name, const factor_model *model, const csr *cells,
                  const factor_side *rows);
-
-#endif

@@ -1,7 +1,6 @@
 /* Half steps of ALS over a whole table, which a fit and new rows both take. Above ALS_BLOCK dimensions a side
  * is refitted in blocks of them (Rendle, Krichene, Zhang and Koren, 2021). */
-#ifndef SPARSUM_FACTOR_ALS_SOLVER_H
-#define SPARSUM_FACTOR_ALS_SOLVER_H
+#pragma once
 
 #include "factor/als_step.h"
 #include "factor/problem.h"
@@ -57,5 +56,3 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
 /* These fill `found` and `grams` for a side, from all ranks. */
 void als_add_up(als_solver *solver, sparsum_axis axis);
 void als_find_gram(als_solver *solver, sparsum_axis axis, bool exact);
-
-#endif

@@ -7,8 +7,7 @@
  *                                                        - what the bias and other blocks explain
  *
  * The bias is eliminated first, which leaves a system of the block's size that is better conditioned. */
-#ifndef SPARSUM_FACTOR_ALS_STEP_H
-#define SPARSUM_FACTOR_ALS_STEP_H
+#pragma once
 
 #include "factor/problem.h"
 #include "kernels/dense.h"
@@ -165,5 +164,3 @@ SHARED_INLINE uint16_t als_short_variance(float variance)
 {
     return (uint16_t)((float_bits(variance) + 0x8000) >> 16);
 }
-
-#endif

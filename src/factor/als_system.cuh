@@ -1,6 +1,5 @@
 /* A row's system in shared memory, and the warp that solves it. A lane has two of its dimensions. */
-#ifndef SPARSUM_FACTOR_ALS_SYSTEM_CUH
-#define SPARSUM_FACTOR_ALS_SYSTEM_CUH
+#pragma once
 
 #include "kernels/dense.cuh"
 
@@ -261,5 +260,3 @@ SHARED_INLINE int32_t packed_octets(int32_t width, bool uncertain)
 bool als_has_tensor_code();
 /* Packs the other side unless it is, and takes all pieces on tensor cores. */
 void als_run_on_tensor_cores(workspace *work, als_launch *all, bool packed);
-
-#endif

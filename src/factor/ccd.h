@@ -1,6 +1,5 @@
 /* CCD++: what its driver (ccd.c) and its two back ends share. */
-#ifndef SPARSUM_FACTOR_CCD_H
-#define SPARSUM_FACTOR_CCD_H
+#pragma once
 
 #include "base/random.h"
 #include "factor/ccd_panel.h"
@@ -151,5 +150,3 @@ SHARED_INLINE void ccd_apply(const ccd_update *update, int64_t owner, ccd_totals
 double ccd_seconds(const factor_problem *problem);
 void ccd_plan(sparsum_context *context, const factor_problem *problem);
 sparsum_status ccd_fit(sparsum_context *context, const factor_problem *problem);
-
-#endif

@@ -1,6 +1,5 @@
 /* What building a panel and passing over it must agree on, on the GPU. */
-#ifndef SPARSUM_FACTOR_CCD_CUDA_CUH
-#define SPARSUM_FACTOR_CCD_CUDA_CUH
+#pragma once
 
 #include "runtime/launch.cuh"
 
@@ -24,5 +23,3 @@ template <typename Index> struct __align__(STEP * sizeof(Index)) index_step
 {
     Index at[STEP];
 };
-
-#endif

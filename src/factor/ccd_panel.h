@@ -13,8 +13,7 @@
  *
  * A pass leaves two sums for each segment. An owner's segments are numbered together, and adding them in
  * that order gives the same bits however the work was shared out. */
-#ifndef SPARSUM_FACTOR_CCD_PANEL_H
-#define SPARSUM_FACTOR_CCD_PANEL_H
+#pragma once
 
 #include "table/block.h"
 
@@ -106,5 +105,3 @@ static inline size_t ccd_index_bytes(const ccd_geometry *geometry)
 {
     return geometry->wide ? sizeof(uint32_t) : sizeof(uint16_t);
 }
-
-#endif

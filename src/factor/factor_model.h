@@ -1,6 +1,5 @@
 /* The arrays of a model of the kind "factor". docs/formats.md lists them. */
-#ifndef SPARSUM_FACTOR_FACTOR_MODEL_H
-#define SPARSUM_FACTOR_FACTOR_MODEL_H
+#pragma once
 
 #include "kernels/factors.h"
 
@@ -43,5 +42,3 @@ static inline bool factor_model_is_implicit(const factor_model *arrays)
 {
     return arrays->objective.numbers && arrays->objective.numbers[OBJECTIVE_MEDIAN] > 0;
 }
-
-#endif

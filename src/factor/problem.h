@@ -1,6 +1,5 @@
 /* What any solver is given, and how it reports an iteration. */
-#ifndef SPARSUM_FACTOR_PROBLEM_H
-#define SPARSUM_FACTOR_PROBLEM_H
+#pragma once
 
 #include "factor/factor_model.h"
 #include "table/weighting.h"
@@ -62,5 +61,3 @@ SHARED_INLINE uint64_t start_seed(uint64_t seed, int32_t start)
  * method. */
 void problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
                     double squared_error, double penalty, const factors *current);
-
-#endif

@@ -1,7 +1,6 @@
 /* A solver sees ratings times a power of 256 that brings their deviation near 1, so that its float32 sums
  * neither overflow nor vanish. That is exact, and so is its root, by which the factors are scaled. */
-#ifndef SPARSUM_FACTOR_SCALING_H
-#define SPARSUM_FACTOR_SCALING_H
+#pragma once
 
 #include "factor/problem.h"
 
@@ -11,5 +10,3 @@ void scaling_apply(factor_problem *problem);
 /* Turns the solved arrays back. A solver that took a lower rank than the options' has left its vectors
  * packed; they get zeros for the rest. */
 void scaling_undo(const sparsum_context *context, const factor_problem *problem);
-
-#endif

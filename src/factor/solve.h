@@ -1,6 +1,5 @@
 /* Running a solver on a problem. */
-#ifndef SPARSUM_FACTOR_SOLVE_H
-#define SPARSUM_FACTOR_SOLVE_H
+#pragma once
 
 #include "factor/problem.h"
 
@@ -9,5 +8,3 @@ bool factor_can_be_thorough(const factor_problem *problem);
 
 /* Fills the model's arrays, in the user's units. Afterwards the problem is good for nothing else. */
 void factor_solve(sparsum_context *context, factor_problem *problem);
-
-#endif

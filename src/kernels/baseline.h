@@ -1,7 +1,6 @@
 /* The baseline that `evaluate` shows beside a model of ratings: mean + b_i + c_j. A factor model keeps it, as
  * it keeps no ratings. */
-#ifndef SPARSUM_KERNELS_BASELINE_H
-#define SPARSUM_KERNELS_BASELINE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -33,5 +32,3 @@ sparsum_status model_find_baseline(arena *memory, const sparsum_model *model, fa
 
 /* The highest rating less the lowest, or -1 if the model keeps neither a baseline nor ratings. */
 double model_rating_range(const sparsum_model *model);
-
-#endif

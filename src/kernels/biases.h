@@ -1,6 +1,5 @@
 /* The biases-only model, mean + b_i + c_j: the baseline of every rating predictor. */
-#ifndef SPARSUM_KERNELS_BIASES_H
-#define SPARSUM_KERNELS_BIASES_H
+#pragma once
 
 #include "kernels/factors.h"
 #include "table/csr.h"
@@ -10,5 +9,3 @@
  * The ranks that share a partial matrix call it together. */
 sparsum_status biases_fit(sparsum_context *context, const csr *ratings, const int32_t *column_degrees,
                           const double penalties[2], factors *fitted);
-
-#endif

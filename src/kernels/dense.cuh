@@ -1,7 +1,6 @@
 /* What kernels on a workspace share. Sums are made in parts that depend on the table and the card alone, and
  * added in order. */
-#ifndef SPARSUM_KERNELS_DENSE_CUH
-#define SPARSUM_KERNELS_DENSE_CUH
+#pragma once
 
 #include "runtime/launch.cuh"
 
@@ -61,5 +60,3 @@ static __device__ void add_square(const float *rows, int32_t count, int32_t spac
         *to = {old.x + sums[at / 2][at % 2 * 2], old.y + sums[at / 2][at % 2 * 2 + 1]};
     }
 }
-
-#endif

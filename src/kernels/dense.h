@@ -1,6 +1,5 @@
 /* Work on a factor's rows, on the workspace's device. No result depends on the number of threads. */
-#ifndef SPARSUM_KERNELS_DENSE_H
-#define SPARSUM_KERNELS_DENSE_H
+#pragma once
 
 #include <math.h>
 
@@ -94,5 +93,3 @@ void dense_sum_components_cuda(workspace *work, factor_rows rows, double *sums);
 void dense_rotate_cuda(workspace *work, factor_rows rows, const float *matrix);
 void dense_rescale_cuda(workspace *work, const rescaling *job);
 void dense_randomize_cuda(workspace *work, const randomizing *job);
-
-#endif

@@ -1,8 +1,7 @@
 /* Factors with biases, and what they predict for pairs:
  *
  *   clip(mean + bias_i + bias_j + vector_i . vector_j) */
-#ifndef SPARSUM_KERNELS_FACTORS_H
-#define SPARSUM_KERNELS_FACTORS_H
+#pragma once
 
 #include "base/portable.h"
 #include "model/pair_batch.h"
@@ -55,5 +54,3 @@ sparsum_status factors_predict_pairs(sparsum_context *context, memory_space spac
                                      const pair_batch *pairs);
 sparsum_status factors_predict_pairs_cuda(sparsum_context *context, const factors *model,
                                           const pair_batch *pairs);
-
-#endif

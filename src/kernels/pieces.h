@@ -2,8 +2,7 @@
  *
  * Pieces are sorted by the column of their middle entry, so those that run together want the same rows of
  * the other side. A row is cut so that a piece spans about `span` columns, if it is dense enough. */
-#ifndef SPARSUM_KERNELS_PIECES_H
-#define SPARSUM_KERNELS_PIECES_H
+#pragma once
 
 #include "table/block.h"
 
@@ -34,5 +33,3 @@ enum { PIECE_SCRATCH_BYTES = 56 };
 
 /* On a GPU. */
 row_pieces pieces_make(arena *memory, const block *rows, cutting rule);
-
-#endif

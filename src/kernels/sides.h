@@ -1,8 +1,7 @@
 /* A rank's entries by row and by column, in parts that a device takes one at a time. A table that fits is one
  * part a side. When the context streams, parts that find no room on the GPU stay in pinned host memory, and
  * each is copied while the one before it is at work. */
-#ifndef SPARSUM_KERNELS_SIDES_H
-#define SPARSUM_KERNELS_SIDES_H
+#pragma once
 
 #include "kernels/pieces.h"
 #include "kernels/workspace.h"
@@ -45,5 +44,3 @@ void sides_release(table_sides *sides);
 /* A part on the device, for the work up to the next call. Streaming expects them in order, side after side.
  */
 side_part sides_take(workspace *work, table_sides *sides, sparsum_axis axis, int32_t index);
-
-#endif

@@ -1,8 +1,7 @@
 /* The n best of a stream of (score, index), for C and CUDA. A pair is one 64-bit key that is greater
  * for a higher score, then for an earlier index; so the result doesn't depend on the order of arrival.
  * A list is a heap with its worst key first. It starts as zeros, which are below every key. */
-#ifndef SPARSUM_KERNELS_TOP_LIST_H
-#define SPARSUM_KERNELS_TOP_LIST_H
+#pragma once
 
 #include <math.h>
 
@@ -59,5 +58,3 @@ SHARED_INLINE void top_sort(uint64_t *list, int32_t count)
         list[last] = worst;
     }
 }
-
-#endif

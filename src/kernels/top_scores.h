@@ -3,8 +3,7 @@
  *   score = (mean + user's bias) + item's bias, then + w_k h_k for k = 0, 1, ... in float32
  *
  * Every device adds in that order, so all that fuse multiply and add give the same bits. */
-#ifndef SPARSUM_KERNELS_TOP_SCORES_H
-#define SPARSUM_KERNELS_TOP_SCORES_H
+#pragma once
 
 #include "kernels/factors.h"
 #include "table/block.h"
@@ -54,5 +53,3 @@ typedef struct top_kernel {
 } top_kernel;
 
 SIMD_DECLARE(top_kernel, top_kernel);
-
-#endif

@@ -1,6 +1,5 @@
 /* A method's memory on its device, with the scratch that the dense kernels need. */
-#ifndef SPARSUM_KERNELS_WORKSPACE_H
-#define SPARSUM_KERNELS_WORKSPACE_H
+#pragma once
 
 #include "dist/communicator.h"
 #include "table/block.h"
@@ -17,5 +16,3 @@ typedef struct workspace {
 
 /* For factors of up to `rows` rows and a stride up to `widest`. Release its memory in any case. */
 workspace workspace_open(sparsum_context *context, memory_space space, int64_t rows, int32_t widest);
-
-#endif

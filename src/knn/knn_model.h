@@ -1,6 +1,5 @@
 /* The arrays of a model of the kind "knn". docs/formats.md lists them. */
-#ifndef SPARSUM_KNN_KNN_MODEL_H
-#define SPARSUM_KNN_KNN_MODEL_H
+#pragma once
 
 #include <math.h>
 
@@ -64,5 +63,3 @@ static inline double knn_shrink_of(float stored)
 {
     return stored < 0 ? (double)stored * stored : stored;
 }
-
-#endif

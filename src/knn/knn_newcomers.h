@@ -1,7 +1,6 @@
 /* Users that a neighbourhood model was not fitted to: their baselines, and their neighbours among its users.
  */
-#ifndef SPARSUM_KNN_KNN_NEWCOMERS_H
-#define SPARSUM_KNN_KNN_NEWCOMERS_H
+#pragma once
 
 #include "knn/knn_model.h"
 #include "table/block.h"
@@ -22,5 +21,3 @@ sparsum_status knn_newcomers_open(arena *memory, const sparsum_model *model, con
 /* The neighbours of `count` of them from `first` on, as the rows of a matrix that is made in the arena. */
 sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, int32_t first, int32_t count,
                                   csr *lists);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a neighbourhood model says about pairs, and about all of a user's items. On the host. */
-#ifndef SPARSUM_KNN_KNN_SCORES_H
-#define SPARSUM_KNN_KNN_SCORES_H
+#pragma once
 
 #include "knn/knn_model.h"
 
@@ -56,5 +55,3 @@ void knn_ranking_prepare(arena *memory, knn_ranking *ranking);
  * of the lists. */
 void knn_rank_user(const knn_ranking *ranking, int32_t own, int32_t user, knn_scratch scratch,
                    uint64_t *list);
-
-#endif

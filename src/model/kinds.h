@@ -1,6 +1,5 @@
 /* The kinds of model. Each defines its `model_kind` in its own folder, and has a line in MODEL_KINDS. */
-#ifndef SPARSUM_MODEL_KINDS_H
-#define SPARSUM_MODEL_KINDS_H
+#pragma once
 
 #include "model/model.h"
 
@@ -46,5 +45,3 @@ extern const model_kind *const ALL_KINDS[KINDS];
 
 /* NULL for a kind that this version doesn't know. */
 const model_kind *kind_of(const sparsum_model *model);
-
-#endif

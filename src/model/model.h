@@ -1,7 +1,6 @@
 /* A model of any kind: ids, the history that it was fitted to, options as text, and named arrays.
  * Nothing here knows what a kind's arrays mean. */
-#ifndef SPARSUM_MODEL_MODEL_H
-#define SPARSUM_MODEL_MODEL_H
+#pragma once
 
 #include "runtime/options.h"
 #include "table/csr.h"
@@ -110,5 +109,3 @@ static inline int64_t shape_bytes(array_shape shape)
 {
     return shape_elements(shape) * (int64_t)element_size(shape.type);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Rows that a model was not fitted to, in its terms. */
-#ifndef SPARSUM_MODEL_NEW_ROWS_H
-#define SPARSUM_MODEL_NEW_ROWS_H
+#pragma once
 
 #include "model/model.h"
 #include "table/view.h"
@@ -18,5 +17,3 @@ typedef struct new_values {
  * that it lacks. `any` is whether it has some. Release the cells in any case. */
 sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
                               new_values values, csr *cells, bool *any);
-
-#endif

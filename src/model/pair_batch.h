@@ -1,6 +1,5 @@
 /* Pairs of a row and a column to predict, on the host. */
-#ifndef SPARSUM_MODEL_PAIR_BATCH_H
-#define SPARSUM_MODEL_PAIR_BATCH_H
+#pragma once
 
 #include <stdint.h>
 
@@ -11,5 +10,3 @@ typedef struct pair_batch {
     int32_t *numbers[2]; /* by sparsum_axis */
     float *predictions;
 } pair_batch;
-
-#endif

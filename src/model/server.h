@@ -1,6 +1,5 @@
 /* One use of a recommender of any kind: to predict pairs, or to rank items for users. */
-#ifndef SPARSUM_MODEL_SERVER_H
-#define SPARSUM_MODEL_SERVER_H
+#pragma once
 
 #include "model/kinds.h"
 #include "model/pair_batch.h"
@@ -57,5 +56,3 @@ static inline bool server_knows(const server *use, sparsum_axis axis, int32_t nu
     return number >= 0 && (axis == SPARSUM_ROWS ? csr_row_length(&use->model->history, number)
                                                 : use->column_degrees[number]) > 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The `source` column of predictions and recommendations. */
-#ifndef SPARSUM_MODEL_SOURCES_H
-#define SPARSUM_MODEL_SOURCES_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,5 +14,3 @@ static inline sparsum_status sources_new(sparsum_ids **sources, sparsum_error *e
     return UNTIL_FAILURE(ids_new(sources, error), ids_add(*sources, text_of("model"), &number, error),
                          ids_add(*sources, text_of("fallback"), &number, error));
 }
-
-#endif

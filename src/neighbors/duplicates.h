@@ -1,8 +1,7 @@
 /* Identical vectors. Ties go to the earlier vector, so of many copies only the first k + 1 can be in any
  * list, and the later ones have the same list as the last of those. Leaving them out turns a million
  * identical users from 10^12 products into none. */
-#ifndef SPARSUM_NEIGHBORS_DUPLICATES_H
-#define SPARSUM_NEIGHBORS_DUPLICATES_H
+#pragma once
 
 #include "neighbors/facts.h"
 #include "neighbors/request.h"
@@ -11,5 +10,3 @@
  * without the entries of the copies, both in `memory`. Otherwise returns NULL. */
 int32_t *duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,
                            csr *rest);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a device does for a search. Its steps are called in order. */
-#ifndef SPARSUM_NEIGHBORS_ENGINE_H
-#define SPARSUM_NEIGHBORS_ENGINE_H
+#pragma once
 
 #include "neighbors/plan.h"
 #include "neighbors/request.h"
@@ -74,5 +73,3 @@ double search_spare_bytes(const search *job);
 double search_worker_bytes(double longest_vector, double products);
 
 extern const search_engine search_engine_cpu, search_engine_cuda;
-
-#endif

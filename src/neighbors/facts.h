@@ -1,6 +1,5 @@
 /* What one pass over a vector finds, on either device. The plan of a search is made from these. */
-#ifndef SPARSUM_NEIGHBORS_FACTS_H
-#define SPARSUM_NEIGHBORS_FACTS_H
+#pragma once
 
 #include "base/random.h"
 #include "neighbors/scoring.h"
@@ -52,5 +51,3 @@ SHARED_INLINE void facts_add(vector_facts *facts, int32_t dimension, int32_t deg
                           value < 0};
     facts_merge(facts, &entry);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A search's arrays on the CPU, and its inner loops. */
-#ifndef SPARSUM_NEIGHBORS_INDEX_CPU_H
-#define SPARSUM_NEIGHBORS_INDEX_CPU_H
+#pragma once
 
 #include "neighbors/engine.h"
 #include "runtime/isa.h"
@@ -49,5 +48,3 @@ typedef struct strip_kernels {
 } strip_kernels;
 
 SIMD_DECLARE(strip_kernels, strip_kernels);
-
-#endif

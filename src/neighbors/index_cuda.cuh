@@ -1,6 +1,5 @@
 /* A search's arrays on the GPU. */
-#ifndef SPARSUM_NEIGHBORS_INDEX_CUDA_CUH
-#define SPARSUM_NEIGHBORS_INDEX_CUDA_CUH
+#pragma once
 
 #include "runtime/launch.cuh"
 
@@ -78,5 +77,3 @@ sparsum_status multiply_strips(sparsum_context *context, const gpu_index *index,
 /* How many candidates a block of threads holds sums for. */
 int32_t tile_for(const search *job);
 sparsum_status search_run_cuda(search *job, const search_task *task);
-
-#endif

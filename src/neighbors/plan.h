@@ -3,8 +3,7 @@
  * Vectors get positions by falling work, and dimensions get ranks by falling degree, so the entries crowd
  * into one corner. Positions are cut into classes. For a query of class i and a candidate of class j, the
  * dimensions ranked below depths[i][j] are multiplied as dense arrays, and the others entry by entry. */
-#ifndef SPARSUM_NEIGHBORS_PLAN_H
-#define SPARSUM_NEIGHBORS_PLAN_H
+#pragma once
 
 #include "neighbors/facts.h"
 #include "runtime/arena.h"
@@ -71,5 +70,3 @@ SHARED_INLINE int32_t first_sparse_class(const int32_t *depths, int32_t classes,
     }
     return first;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What a search is asked, and its answer. */
-#ifndef SPARSUM_NEIGHBORS_REQUEST_H
-#define SPARSUM_NEIGHBORS_REQUEST_H
+#pragma once
 
 #include "runtime/arena.h"
 #include "table/csr.h"
@@ -44,5 +43,3 @@ static inline const uint64_t *neighbor_list(const neighbor_lists *lists, int32_t
         --*length;
     return keys;
 }
-
-#endif

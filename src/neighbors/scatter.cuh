@@ -1,6 +1,5 @@
 /* The sparse part of one query's sums, gathered in shared memory by a block of threads. */
-#ifndef SPARSUM_NEIGHBORS_SCATTER_CUH
-#define SPARSUM_NEIGHBORS_SCATTER_CUH
+#pragma once
 
 #include "neighbors/index_cuda.cuh"
 
@@ -120,5 +119,3 @@ static __device__ void scatter(const gpu_index &index, int32_t query, scatter_me
         __syncthreads();
     }
 }
-
-#endif

@@ -3,8 +3,7 @@
  * The search multiplies scaled values. Where all values are small multiples of one power of two, that is
  * the `unit`, and the sums are exact integers. Otherwise each vector is divided by the power of two below
  * its norm, which rounds nothing and keeps every sum below 4. */
-#ifndef SPARSUM_NEIGHBORS_SCORING_H
-#define SPARSUM_NEIGHBORS_SCORING_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -114,5 +113,3 @@ SHARED_INLINE int32_t packed_value(int32_t word)
 {
     return (int8_t)word;
 }
-
-#endif

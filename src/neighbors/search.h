@@ -1,6 +1,5 @@
 /* The exact search for the most similar vectors of a matrix: prepared once, then asked again and again. */
-#ifndef SPARSUM_NEIGHBORS_SEARCH_H
-#define SPARSUM_NEIGHBORS_SEARCH_H
+#pragma once
 
 #include "neighbors/request.h"
 
@@ -25,5 +24,3 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
  * `lists->memory` whether or not this succeeds; the lists outlive the search. */
 sparsum_status search_run(search *opened, const int32_t *queries, int32_t count, neighbor_lists *lists);
 void search_close(search *opened);
-
-#endif

@@ -3,8 +3,7 @@
  * Candidates that pass the screen are only noted, as a position and a sum. When the buffer is full, all
  * threads turn the notes into keys at once, sort them, keep the best and tighten the screen. The order of
  * arrival therefore changes nothing. */
-#ifndef SPARSUM_NEIGHBORS_SHORTLIST_CUH
-#define SPARSUM_NEIGHBORS_SHORTLIST_CUH
+#pragma once
 
 #include "neighbors/index_cuda.cuh"
 
@@ -98,5 +97,3 @@ template <bool EXACT> struct shortlist {
             list[at] = at < kept ? buffer[at] : 0;
     }
 };
-
-#endif

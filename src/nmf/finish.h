@@ -1,6 +1,5 @@
 /* From the best fit to the model. */
-#ifndef SPARSUM_NMF_FINISH_H
-#define SPARSUM_NMF_FINISH_H
+#pragma once
 
 #include "nmf/fit.h"
 #include "nmf/nmf_model.h"
@@ -9,5 +8,3 @@
  * the fit's order. Adds the properties error and relative_error, and for that loss kl. Spoils the fit. */
 sparsum_status nmf_finish(nmf_fit *fit, const double *recurrence, const nmf_model *arrays,
                           sparsum_model *model);
-
-#endif

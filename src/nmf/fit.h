@@ -1,6 +1,5 @@
 /* One fit from one start, and the projection of rows onto a fixed H. */
-#ifndef SPARSUM_NMF_FIT_H
-#define SPARSUM_NMF_FIT_H
+#pragma once
 
 #include "nmf/problem.h"
 
@@ -42,5 +41,3 @@ const double *fit_totals(nmf_fit *fit, sparsum_axis axis, factor_rows rows);
 
 /* Brings the figures to the host, with or without the Gram matrices. */
 void fit_fetch_figures(nmf_fit *fit, bool grams);
-
-#endif

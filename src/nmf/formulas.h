@@ -1,6 +1,5 @@
 /* What both devices compute for a single number. */
-#ifndef SPARSUM_NMF_FORMULAS_H
-#define SPARSUM_NMF_FORMULAS_H
+#pragma once
 
 #include "nmf/problem.h"
 
@@ -48,5 +47,3 @@ SHARED_INLINE void add_entry(entry_sums *sums, const entry_summing *job, double 
     sums->products += value * predicted;
     sums->logarithms += job->logarithms ? value * log(predicted > DBL_MIN ? predicted : DBL_MIN) : 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The arrays of a model of the kind "nmf". */
-#ifndef SPARSUM_NMF_NMF_MODEL_H
-#define SPARSUM_NMF_NMF_MODEL_H
+#pragma once
 
 #include "model/model.h"
 
@@ -21,5 +20,3 @@ typedef struct nmf_model {
 /* Needs the model's data, and the rank. */
 sparsum_status nmf_model_add(sparsum_model *model, nmf_model *arrays, sparsum_error *error);
 sparsum_status nmf_model_find(const sparsum_model *model, nmf_model *arrays, sparsum_error *error);
-
-#endif

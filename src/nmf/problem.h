@@ -5,8 +5,7 @@
  *
  * Each rank has its own rows of V and W, and all of H. So only sums over rows pass between the ranks.
  */
-#ifndef SPARSUM_NMF_PROBLEM_H
-#define SPARSUM_NMF_PROBLEM_H
+#pragma once
 
 #include "kernels/dense.h"
 #include "kernels/sides.h"
@@ -115,5 +114,3 @@ static inline int32_t nmf_stride(const nmf_problem *problem, int32_t rank)
 /* In svd_start.c: NNDSVD (Boutsidis and Gallopoulos, 2008), with `otherwise` in place of its zeros.
  * Components beyond V's rank are left as they are. */
 void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2], float otherwise);
-
-#endif

@@ -1,6 +1,5 @@
 /* The step of solve_cuda.cu, for the table in sparse_cuda.cu. */
-#ifndef SPARSUM_NMF_SOLVE_CUDA_CUH
-#define SPARSUM_NMF_SOLVE_CUDA_CUH
+#pragma once
 
 #include "kernels/dense.cuh"
 
@@ -9,5 +8,3 @@ extern "C" {
 }
 
 void solve_on_gpu(nmf_problem *problem, const least_squares *job);
-
-#endif

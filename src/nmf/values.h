@@ -1,6 +1,5 @@
 /* The values that NMF can fit. */
-#ifndef SPARSUM_NMF_VALUES_H
-#define SPARSUM_NMF_VALUES_H
+#pragma once
 
 #include "table/csr.h"
 
@@ -8,5 +7,3 @@
 
 /* Divides the values by 2^exponent, which keeps their squares within float32. Returns the old highest. */
 float nmf_scale(sparsum_context *context, csr *cells, int32_t *exponent);
-
-#endif

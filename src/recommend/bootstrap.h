@@ -1,7 +1,6 @@
 /* The paired bootstrap over users (Efron, 1979): the test's users are drawn again with replacement, and every
  * recommender is scored on the same draws. */
-#ifndef SPARSUM_RECOMMEND_BOOTSTRAP_H
-#define SPARSUM_RECOMMEND_BOOTSTRAP_H
+#pragma once
 
 #include "model/kinds.h"
 #include "recommend/evaluate.h"
@@ -21,5 +20,3 @@ sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const j
 /* Whether the 95% interval of the difference between two of the rows leaves out 0. */
 bool bootstrap_tells_apart(const bootstrap *done, const judged_row *first, const judged_row *second,
                            resampled_metric metric);
-
-#endif

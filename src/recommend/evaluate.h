@@ -1,6 +1,5 @@
 /* A model's metrics on a test table, and those of the baselines. */
-#ifndef SPARSUM_RECOMMEND_EVALUATE_H
-#define SPARSUM_RECOMMEND_EVALUATE_H
+#pragma once
 
 #include "runtime/arena.h"
 #include "table/table.h"
@@ -47,5 +46,3 @@ sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, in
         OPTION(keep_seen), OPTION_FLAG,                                                                      \
             .help = "score pairs that were in the fit too, and let lists hold seen items"                    \
     }
-
-#endif

@@ -1,6 +1,5 @@
 /* A model's prediction for each record of a table, a batch at a time. */
-#ifndef SPARSUM_RECOMMEND_PREDICTOR_H
-#define SPARSUM_RECOMMEND_PREDICTOR_H
+#pragma once
 
 #include "model/server.h"
 #include "table/table.h"
@@ -24,5 +23,3 @@ static inline void predictor_close(predictor *job)
 {
     server_close(&job->use);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The best unseen items of each user under a model, a batch of users at a time. */
-#ifndef SPARSUM_RECOMMEND_RANKING_H
-#define SPARSUM_RECOMMEND_RANKING_H
+#pragma once
 
 #include "model/server.h"
 
@@ -45,5 +44,3 @@ static inline const uint64_t *ranking_list(const ranking *job, int32_t user)
 
 /* Writes the `count` allowed items that have the most entries, as a sorted list, over zeros. */
 void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a table's records are cut in two. */
-#ifndef SPARSUM_RECOMMEND_SPLIT_H
-#define SPARSUM_RECOMMEND_SPLIT_H
+#pragma once
 
 #include "table/table.h"
 
@@ -30,5 +29,3 @@ static inline bool splits_by_time(const sparsum_table *table, sparsum_split_by b
     {                                                                                                        \
         OPTION(fraction), OPTION_SHARE, 0, 1, 0.2, .help = "the test's share of the records (default 0.2)"   \
     }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * In a context that is `planning`, arenas only count. It has failed from the start, so nothing else happens
  * either, and the code that allocates for a job also gives its need (dist/placement.h). */
-#ifndef SPARSUM_RUNTIME_ARENA_H
-#define SPARSUM_RUNTIME_ARENA_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -49,5 +48,3 @@ sparsum_status arena_clear(const arena *pool, void *array, size_t bytes);
 sparsum_status arena_copy(const arena *pool, void *to, const void *from, size_t bytes);
 sparsum_status arena_fetch(const arena *pool, void *on_host, const void *from, size_t bytes);
 sparsum_status arena_put(const arena *pool, void *to, const void *on_host, size_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* The context: the device, threads, seed and limits of a call, its clock, and its progress. */
-#ifndef SPARSUM_RUNTIME_CONTEXT_H
-#define SPARSUM_RUNTIME_CONTEXT_H
+#pragma once
 
 #include "base/error.h"
 #include "runtime/isa.h"
@@ -126,5 +125,3 @@ static inline bool context_cancelled(const sparsum_context *context)
 {
     return __atomic_load_n(&context->cancelled, __ATOMIC_RELAXED);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A table's arrays that stay on a GPU between methods. The first method to mirror one leaves its copy here.
  */
-#ifndef SPARSUM_RUNTIME_DEVICE_CACHE_H
-#define SPARSUM_RUNTIME_DEVICE_CACHE_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -21,5 +20,3 @@ sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, c
 
 /* The copy of the bytes if they are part of an array of the context's cache, or NULL. */
 const void *device_cache_find(sparsum_context *context, const void *part, size_t bytes);
-
-#endif

@@ -1,7 +1,6 @@
 /* The CUDA runtime, without its types: gpu_cuda.c, or gpu_none.c in a build without nvcc.
  * All of a context's GPU work runs in order on one stream, but for the uploads beside it. */
-#ifndef SPARSUM_RUNTIME_GPU_H
-#define SPARSUM_RUNTIME_GPU_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -90,6 +89,4 @@ sparsum_status gpu_absent(sparsum_context *context, ...);
 #define gpu_free gpu_absent
 #define gpu_free_pinned gpu_absent
 #define gpu_allocate_pinned gpu_allocate
-#endif
-
 #endif

@@ -1,7 +1,6 @@
 /* The choice of instruction set. A file named *_simd.c is compiled once for each, and names what it
  * exports with SIMD_NAME (simd.h); its header declares all the copies with SIMD_DECLARE. */
-#ifndef SPARSUM_RUNTIME_ISA_H
-#define SPARSUM_RUNTIME_ISA_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -17,5 +16,3 @@ typedef enum instruction_set { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } instruction_
 /* The widest that this CPU runs, or the one that SPARSUM_ISA names. */
 sparsum_status isa_choose(instruction_set *chosen, sparsum_error *error);
 const char *isa_name(instruction_set isa);
-
-#endif

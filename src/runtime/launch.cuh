@@ -1,6 +1,5 @@
 /* What every .cu file needs: checked launches, typed arena calls, and warp sums. */
-#ifndef SPARSUM_RUNTIME_LAUNCH_CUH
-#define SPARSUM_RUNTIME_LAUNCH_CUH
+#pragma once
 
 #include <cuda_runtime.h>
 
@@ -86,5 +85,3 @@ static __device__ int32_t lanes_sum_through(int32_t own, unsigned mask = ALL_LAN
     }
     return own;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What tests lower, to reach with small inputs what large ones do. They link their own `runtime_limits` in
  * the place of the library's (tests/c/limits.c). */
-#ifndef SPARSUM_RUNTIME_LIMITS_H
-#define SPARSUM_RUNTIME_LIMITS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -12,5 +11,3 @@ typedef struct limits {
 } limits;
 
 limits runtime_limits(void);
-
-#endif

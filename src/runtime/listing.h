@@ -1,6 +1,5 @@
 /* A small result of text, filled cell by cell: descriptions and the list of devices. */
-#ifndef SPARSUM_RUNTIME_LISTING_H
-#define SPARSUM_RUNTIME_LISTING_H
+#pragma once
 
 #include "runtime/result.h"
 
@@ -22,5 +21,3 @@ void listing_add_number(listing *list, const char *name, float value);
 /* Turns the cells, row by row, into a result with these columns; NULL names are property, value. */
 sparsum_status listing_finish(listing *list, const char *const *names, int32_t width,
                               sparsum_result **result);
-
-#endif

@@ -1,7 +1,6 @@
 /* Options, each declared once. The defaults and ranges of the C structs, the command's parser and help,
  * Python's keywords and docstrings, and the options in a model's file all come from these tables. */
-#ifndef SPARSUM_RUNTIME_OPTION_TABLE_H
-#define SPARSUM_RUNTIME_OPTION_TABLE_H
+#pragma once
 
 #include <float.h>
 
@@ -76,5 +75,3 @@ void options_init(const option_table *table, void *options, size_t size);
 
 /* The word for a value, or NULL. */
 const char *option_word_for(const option_entry *entry, int value);
-
-#endif

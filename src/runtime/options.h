@@ -1,6 +1,5 @@
 /* The caller's structs, which can grow under a compiled program. Each starts with `size_t size`. */
-#ifndef SPARSUM_RUNTIME_OPTIONS_H
-#define SPARSUM_RUNTIME_OPTIONS_H
+#pragma once
 
 #include "base/digits.h"
 #include "runtime/option_table.h"
@@ -27,5 +26,3 @@ void sized_copy_out(void *theirs, size_t size, const void *ours, size_t known);
 /* Lays the caller's struct, which may be NULL, over the library's. Refuses one that was never initialised, or
  * that sets a field this version doesn't know. */
 sparsum_status sized_copy_in(void *ours, size_t known, const void *theirs, sparsum_error *error);
-
-#endif

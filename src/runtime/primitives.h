@@ -1,6 +1,5 @@
 /* Sort and scan on the GPU. CUB is slow to compile, so only primitives.cu includes it. */
-#ifndef SPARSUM_RUNTIME_PRIMITIVES_H
-#define SPARSUM_RUNTIME_PRIMITIVES_H
+#pragma once
 
 #include "runtime/arena.h"
 
@@ -28,5 +27,3 @@ static inline int64_t scan_bytes(int64_t count)
 /* The same without an allocation, in a scratch of that size. */
 sparsum_status gpu_scan_in(sparsum_context *context, int32_t *numbers, int32_t count, void *scratch,
                            size_t scratch_bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* A result: columns, and a producer that points them at one batch after another. */
-#ifndef SPARSUM_RUNTIME_RESULT_H
-#define SPARSUM_RUNTIME_RESULT_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -32,5 +31,3 @@ sparsum_status result_add_columns(sparsum_result *result, const sparsum_column *
 
 /* Ends the making of a result: frees it and leaves NULL unless `status`, which it returns, is fine. */
 sparsum_status result_finish(sparsum_status status, sparsum_result **result);
-
-#endif

@@ -1,7 +1,6 @@
 /* Vectors of the native width, for *_simd.c files. Arithmetic comes from the compiler's vector
  * extension; only what that can't say well is written for each instruction set. */
-#ifndef SPARSUM_RUNTIME_SIMD_H
-#define SPARSUM_RUNTIME_SIMD_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -179,5 +178,3 @@ static inline void simd_restore_mode(unsigned mode)
     (void)mode;
 #endif
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Waiting for a pipe, a socket or a terminal, in a way that cancelling the context ends. */
-#ifndef SPARSUM_RUNTIME_WAITING_H
-#define SPARSUM_RUNTIME_WAITING_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -9,5 +8,3 @@ sparsum_status wait_until_ready(sparsum_context *context, int descriptor, short 
 
 /* For what cannot be polled: sleeps for a moment before the next try. */
 sparsum_status wait_a_moment(sparsum_context *context);
-
-#endif

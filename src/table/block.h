@@ -1,6 +1,5 @@
 /* Blocks: runs of a matrix's rows that are small enough for 32-bit offsets and for a device. */
-#ifndef SPARSUM_TABLE_BLOCK_H
-#define SPARSUM_TABLE_BLOCK_H
+#pragma once
 
 #include "runtime/arena.h"
 #include "table/csr.h"
@@ -42,5 +41,3 @@ sparsum_status csr_transpose(const sparsum_context *context, const csr *source, 
 /* Each writes the transposed block into the arena, on the device that holds `source`. */
 sparsum_status block_transpose(arena *memory, const block *source, block *transposed);
 sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed);
-
-#endif

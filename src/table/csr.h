@@ -1,6 +1,5 @@
 /* Compressed sparse rows: the view that methods work on. Within a row, indices rise strictly. */
-#ifndef SPARSUM_TABLE_CSR_H
-#define SPARSUM_TABLE_CSR_H
+#pragma once
 
 #include "base/portable.h"
 #include "runtime/context.h"
@@ -67,5 +66,3 @@ sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_ax
 
 /* Whether the offsets and indices keep the rules above, for arrays that came from outside. */
 bool csr_is_valid(const sparsum_context *context, const csr *matrix);
-
-#endif

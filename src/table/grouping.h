@@ -1,7 +1,6 @@
 /* The plan of a stable, parallel counting sort. The items are cut into parts, one for each thread;
  * a part puts its next item with key k at cursors[k]++. */
-#ifndef SPARSUM_TABLE_GROUPING_H
-#define SPARSUM_TABLE_GROUPING_H
+#pragma once
 
 #include "runtime/context.h"
 
@@ -27,5 +26,3 @@ static inline int64_t *grouping_cursors(const grouping *plan, int part)
 {
     return plan->cursors + (int64_t)part * plan->keys;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A record goes to a rank by a hash of its two ids, in either order. So the shares are even, and a rank has
  * all repeats of its cells, and both directions of its edges. */
-#ifndef SPARSUM_TABLE_HASH_PARTITION_H
-#define SPARSUM_TABLE_HASH_PARTITION_H
+#pragma once
 
 #include "table/table.h"
 
@@ -12,5 +11,3 @@ sparsum_status hash_partition_records(const sparsum_context *context, sparsum_ta
 
 /* Of the cells and values from record `first` on, in any order. Ranks compare it. */
 uint64_t records_fingerprint(const sparsum_context *context, const records *all, int64_t first);
-
-#endif

@@ -1,7 +1,6 @@
 /* The ids of an axis: bytes numbered by first appearance, or a range of numbers that needs no storage.
  * They change only while their one owner builds them; after that they are shared. */
-#ifndef SPARSUM_TABLE_IDS_H
-#define SPARSUM_TABLE_IDS_H
+#pragma once
 
 #include <string.h>
 
@@ -159,5 +158,3 @@ static inline sparsum_text ids_text(const sparsum_ids *ids, int32_t number)
     int64_t offset = ids->offsets[number];
     return (sparsum_text){ids->bytes + offset, (size_t)(ids->offsets[number + 1] - offset)};
 }
-
-#endif

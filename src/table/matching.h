@@ -1,7 +1,6 @@
 /* Whether a table that is put to a model speaks of the model's rows and columns, or misses them by mistake.
  */
-#ifndef SPARSUM_TABLE_MATCHING_H
-#define SPARSUM_TABLE_MATCHING_H
+#pragma once
 
 #include "table/table.h"
 
@@ -14,5 +13,3 @@ typedef enum table_purpose {
  * wants exact ids. */
 sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
                                sparsum_ids *const known[2]);
-
-#endif

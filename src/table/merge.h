@@ -1,6 +1,5 @@
 /* Sorting the rows of a matrix in place, and merging the cells that repeat. */
-#ifndef SPARSUM_TABLE_MERGE_H
-#define SPARSUM_TABLE_MERGE_H
+#pragma once
 
 #include "table/csr.h"
 
@@ -12,5 +11,3 @@ typedef struct cell {
  * cannot merge (any repeat for SPARSUM_REPEATS_ERROR, or a sum that overflows); else its row is -1. */
 sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *times, sparsum_repeats rule,
                           cell *refused);
-
-#endif

@@ -1,7 +1,6 @@
 /* Near misses: ids that are unknown, but equal a known one as a number, as 63, 63.0 and 6.3e1 do 0063. A
  * spreadsheet or a data frame has then most likely respelt them. */
-#ifndef SPARSUM_TABLE_NEAR_MISS_H
-#define SPARSUM_TABLE_NEAR_MISS_H
+#pragma once
 
 #include "runtime/context.h"
 #include "table/ids.h"
@@ -34,5 +33,3 @@ void unknown_ids_release(unknown_ids *unknown);
 /* The same, for ids that come from no file. */
 sparsum_status near_miss_check(const sparsum_context *context, const sparsum_text *given, int32_t count,
                                const sparsum_ids *known, sparsum_axis axis);
-
-#endif

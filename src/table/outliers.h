@@ -1,6 +1,5 @@
 /* A code for "no answer" or a slip among ratings, such as 999 among stars, which would distort a fit. */
-#ifndef SPARSUM_TABLE_OUTLIERS_H
-#define SPARSUM_TABLE_OUTLIERS_H
+#pragma once
 
 #include "table/table.h"
 
@@ -13,5 +12,3 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
         OPTION(keep_outliers), OPTION_FLAG,                                                                  \
             .unsaved = true, .help = "take a rating far outside the others, such as 999 among stars"         \
     }
-
-#endif

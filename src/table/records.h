@@ -1,6 +1,5 @@
 /* Records: a table's cells in the order of its input, repeats included. */
-#ifndef SPARSUM_TABLE_RECORDS_H
-#define SPARSUM_TABLE_RECORDS_H
+#pragma once
 
 #include <string.h>
 
@@ -67,5 +66,3 @@ void records_first_lines(const records *all, sparsum_axis axis, int32_t ids, int
 /* The number in the input of the first record that was kept after this one, which may be -1. */
 int64_t records_next_kept(const records *all, int64_t input_record);
 void records_release(records *all);
-
-#endif

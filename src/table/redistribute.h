@@ -1,6 +1,5 @@
 /* Sending entries to the rank that has their row. */
-#ifndef SPARSUM_TABLE_REDISTRIBUTE_H
-#define SPARSUM_TABLE_REDISTRIBUTE_H
+#pragma once
 
 #include "dist/communicator.h"
 #include "table/csr.h"
@@ -25,5 +24,3 @@ sparsum_status csr_settle(sparsum_context *context, csr *matrix);
 
 /* For a partial matrix whose entries have changed: counts those of the other ranks. */
 sparsum_status csr_count_others(sparsum_context *context, csr *matrix);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sharing out rows among the ranks: a run of them each, with about as many entries. */
-#ifndef SPARSUM_TABLE_SHARING_H
-#define SPARSUM_TABLE_SHARING_H
+#pragma once
 
 #include "dist/communicator.h"
 #include "table/csr.h"
@@ -22,5 +21,3 @@ typedef struct row_share {
  * plan gives just the shape of all, and gets that of the largest share. */
 sparsum_status share_rows(sparsum_context *context, const csr *matrix, row_share *share);
 void share_release(row_share *share);
-
-#endif

@@ -1,6 +1,5 @@
 /* A table: ids, records, and the views made from them. */
-#ifndef SPARSUM_TABLE_TABLE_H
-#define SPARSUM_TABLE_TABLE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -77,5 +76,3 @@ sparsum_status table_require_records(const sparsum_table *table, sparsum_error *
 
 /* The same for a method that ranks can run on their shares. */
 sparsum_status table_require_share(const sparsum_context *context, const sparsum_table *table);
-
-#endif

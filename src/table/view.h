@@ -1,6 +1,5 @@
 /* Views: a table's cells in sorted rows, which the table caches. */
-#ifndef SPARSUM_TABLE_VIEW_H
-#define SPARSUM_TABLE_VIEW_H
+#pragma once
 
 #include "table/table.h"
 
@@ -41,5 +40,3 @@ typedef struct view_plan {
  */
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
                           weighting_statistics *learnt, csr *view);
-
-#endif

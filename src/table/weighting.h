@@ -1,6 +1,5 @@
 /* Weighting a view's values. Rows are the documents, and columns the terms. */
-#ifndef SPARSUM_TABLE_WEIGHTING_H
-#define SPARSUM_TABLE_WEIGHTING_H
+#pragma once
 
 #include "runtime/option_table.h"
 #include "table/csr.h"
@@ -23,5 +22,3 @@ sparsum_status weighting_use(sparsum_context *context, const char *name, const c
 /* As the command spells it. */
 extern const option_word WEIGHTING_WORDS[];
 const char *weighting_name(sparsum_weighting weighting);
-
-#endif

@@ -1,6 +1,5 @@
 /* Checks for the C tests. A failed check prints where and why, and ends the program. */
-#ifndef SPARSUM_TESTS_CHECK_H
-#define SPARSUM_TESTS_CHECK_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -56,5 +55,3 @@ sparsum_context *test_context(int32_t threads);
 const char *test_file(const void *bytes, size_t count);
 
 uint32_t test_checksum(const char *path);
-
-#endif

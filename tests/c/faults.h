@@ -1,6 +1,5 @@
 /* Makes one allocation fail, and counts those that are held. The linker routes the library's calls here. */
-#ifndef SPARSUM_TESTS_FAULTS_H
-#define SPARSUM_TESTS_FAULTS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ bool faults_disarm(void);
 void faults_leave_on_gpu(int64_t bytes);
 
 int64_t faults_held(void);
-
-#endif

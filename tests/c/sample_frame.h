@@ -6,8 +6,7 @@
  *   7              jam                           2
  *
  * Its arrays start at an offset. */
-#ifndef SPARSUM_TESTS_SAMPLE_FRAME_H
-#define SPARSUM_TESTS_SAMPLE_FRAME_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -21,5 +20,3 @@ typedef struct sample_frame {
 } sample_frame;
 
 arrow_stream *sample_frame_stream(sample_frame *frame, bool fails);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded random tables for the C tests. */
-#ifndef SPARSUM_TESTS_SAMPLES_H
-#define SPARSUM_TESTS_SAMPLES_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -26,5 +25,3 @@ typedef struct sample_table {
 sample_table sample_make(sample_shape shape, uint64_t seed);
 sparsum_table *sample_to_table(sparsum_context *context, const sample_table *sample);
 void sample_free(sample_table *sample);
-
-#endif

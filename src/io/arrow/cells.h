@@ -1,6 +1,5 @@
 /* A cell of an Arrow array, as text or as a number. */
-#ifndef SPARSUM_IO_ARROW_CELLS_H
-#define SPARSUM_IO_ARROW_CELLS_H
+#pragma once
 
 #include "base/portable.h"
 #include "base/text.h"
@@ -62,5 +61,3 @@ typedef struct cell_room {
 
 /* As Python prints it, but a whole number has no point, and a time is in ISO 8601. Empty for a null. */
 sparsum_text cell_text(const cell_type *type, arrow_cell cell, cell_room *room);
-
-#endif

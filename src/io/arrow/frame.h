@@ -1,6 +1,5 @@
 /* A frame: the batches of an Arrow stream, and its fields as the schema sees them. */
-#ifndef SPARSUM_IO_ARROW_FRAME_H
-#define SPARSUM_IO_ARROW_FRAME_H
+#pragma once
 
 #include "io/arrow/cells.h"
 #include "io/schema/contents.h"
@@ -58,5 +57,3 @@ static inline sparsum_text frame_name(const frame *opened, int32_t position)
 
 /* Fails for a field of lists or structs. */
 void frame_require_readable(const frame *opened, int32_t position, const char *what);
-
-#endif

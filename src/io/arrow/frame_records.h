@@ -1,11 +1,8 @@
 /* A frame that has a record in each row. */
-#ifndef SPARSUM_IO_ARROW_FRAME_RECORDS_H
-#define SPARSUM_IO_ARROW_FRAME_RECORDS_H
+#pragma once
 
 #include "io/arrow/frame.h"
 #include "table/table.h"
 
 void read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
                         sparsum_table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* The structs of Arrow's C data and stream interfaces, which each of their users declares for itself. */
-#ifndef SPARSUM_IO_ARROW_STRUCTS_H
-#define SPARSUM_IO_ARROW_STRUCTS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +26,3 @@ typedef struct ArrowArrayStream {
     void (*release)(struct ArrowArrayStream *);
     void *private_data;
 } arrow_stream;
-
-#endif

@@ -1,6 +1,5 @@
 /* First lines that are no baskets. Any text could be an item, so they show only once all is read. */
-#ifndef SPARSUM_IO_FORMATS_BASKET_TOP_H
-#define SPARSUM_IO_FORMATS_BASKET_TOP_H
+#pragma once
 
 #include "io/text/fields.h"
 #include "table/table.h"
@@ -16,5 +15,3 @@ typedef struct basket_top {
 /* Refuses a title, a header, and baskets that are each in one pair of quotes. There must be a basket. */
 sparsum_status check_basket_top(const basket_top *top, const sparsum_read_options *options,
                                 const sparsum_table *table, sparsum_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The formats. Each is a file that defines its `file_format`, and a line in FORMATS. */
-#ifndef SPARSUM_IO_FORMATS_FORMATS_H
-#define SPARSUM_IO_FORMATS_FORMATS_H
+#pragma once
 
 #include "io/text/source.h"
 #include "table/table.h"
@@ -54,5 +53,3 @@ static inline bool picks_fields(const sparsum_read_options *options)
 {
     return options->columns || options->where_count > 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The tokens of GML: words, quoted strings and brackets. */
-#ifndef SPARSUM_IO_FORMATS_GML_TOKENS_H
-#define SPARSUM_IO_FORMATS_GML_TOKENS_H
+#pragma once
 
 #include "io/text/source.h"
 
@@ -24,5 +23,3 @@ sparsum_status gml_next(gml_tokens *tokens);
 
 /* After a key. In Gephi's files that is the rest of the line, as an id has no quotes around its spaces. */
 sparsum_status gml_next_value(gml_tokens *tokens);
-
-#endif

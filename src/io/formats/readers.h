@@ -1,6 +1,5 @@
 /* What the readers of several formats, and of frames, have in common. */
-#ifndef SPARSUM_IO_FORMATS_READERS_H
-#define SPARSUM_IO_FORMATS_READERS_H
+#pragma once
 
 #include "base/random.h"
 #include "io/formats/formats.h"
@@ -35,5 +34,3 @@ static inline uint64_t asymmetry(int32_t row, int32_t column)
     return random_mix((uint64_t)row << 32 | (uint64_t)column) -
            random_mix((uint64_t)column << 32 | (uint64_t)row);
 }
-
-#endif

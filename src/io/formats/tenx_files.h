@@ -1,6 +1,5 @@
 /* The files of a 10x folder, whose names may have a prefix, as those from GEO do. */
-#ifndef SPARSUM_IO_FORMATS_TENX_FILES_H
-#define SPARSUM_IO_FORMATS_TENX_FILES_H
+#pragma once
 
 #include <limits.h>
 
@@ -16,5 +15,3 @@ sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_erro
 
 /* Whether a file of this name can be read as a part of its folder. */
 bool tenx_reads(const char *name);
-
-#endif

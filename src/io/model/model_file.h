@@ -1,7 +1,6 @@
 /* What saving and loading a model share. docs/formats.md specifies the file: the safetensors layout, with
  * the kind, version, options and checksums in its metadata. */
-#ifndef SPARSUM_IO_MODEL_MODEL_FILE_H
-#define SPARSUM_IO_MODEL_MODEL_FILE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -45,5 +44,3 @@ bool checksum_of_metadata(json_t *metadata, checksum *sum);
 
 /* Whether these first bytes of a file are a header's length and the start of its JSON. */
 bool starts_like_model(const char *bytes, size_t count);
-
-#endif

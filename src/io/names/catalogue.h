@@ -1,6 +1,5 @@
 /* A delimited file with a line for each of some known items: a list of them, their names, or a log. */
-#ifndef SPARSUM_IO_NAMES_CATALOGUE_H
-#define SPARSUM_IO_NAMES_CATALOGUE_H
+#pragma once
 
 #include "io/schema/wide_line.h"
 
@@ -28,5 +27,3 @@ int32_t catalogue_item(catalogue *file, int32_t at);
 
 /* The field of the items' names, or -1. It is `sure` if the header says so. */
 int32_t catalogue_name_field(const catalogue *file, bool *sure);
-
-#endif

@@ -1,6 +1,5 @@
 /* A file of names for a table's columns. */
-#ifndef SPARSUM_IO_NAMES_NAMES_H
-#define SPARSUM_IO_NAMES_NAMES_H
+#pragma once
 
 #include "sparsum.h"
 
@@ -13,5 +12,3 @@ typedef struct item_names {
 sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
                           item_names *found);
 void names_release(item_names *found);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each field holds, as far as a sample shows. This and its name are all that the schema sees of it. */
-#ifndef SPARSUM_IO_SCHEMA_CONTENTS_H
-#define SPARSUM_IO_SCHEMA_CONTENTS_H
+#pragma once
 
 #include "io/schema/sample.h"
 #include "io/schema/vocabulary.h"
@@ -65,5 +64,3 @@ int32_t fields_find(const field_list *fields, sparsum_text wanted, const char *o
 
 /* Its name in quotes, or "field 3". */
 phrase field_in_words(const field_list *fields, int32_t position);
-
-#endif

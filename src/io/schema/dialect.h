@@ -1,6 +1,5 @@
 /* What the sniffer is asked, and what it finds. */
-#ifndef SPARSUM_IO_SCHEMA_DIALECT_H
-#define SPARSUM_IO_SCHEMA_DIALECT_H
+#pragma once
 
 #include "io/schema/contents.h"
 
@@ -32,5 +31,3 @@ typedef struct dialect {
     bool bipartite, directed; /* as KONECT's first line says */
     field_list fields;
 } dialect;
-
-#endif

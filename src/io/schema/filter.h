@@ -1,6 +1,5 @@
 /* Which records are read, by --where and --skip-missing. */
-#ifndef SPARSUM_IO_SCHEMA_FILTER_H
-#define SPARSUM_IO_SCHEMA_FILTER_H
+#pragma once
 
 #include "io/schema/schema.h"
 
@@ -36,5 +35,3 @@ sparsum_status refuse_empty_choice(const sparsum_table *table, const record_filt
 /* Once all is read: fails if such a word stands among ids that are numbers, as it would join all anonymous
  * lines. */
 sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_table *table);
-
-#endif

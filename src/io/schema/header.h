@@ -1,6 +1,5 @@
 /* The sniffer's search for the header. */
-#ifndef SPARSUM_IO_SCHEMA_HEADER_H
-#define SPARSUM_IO_SCHEMA_HEADER_H
+#pragma once
 
 #include "io/schema/dialect.h"
 
@@ -21,5 +20,3 @@ int32_t counts_from(const sample *lines);
 /* Sets `header`, and all that follows from it but the fields. Fails where a line could be a header or data.
  */
 sparsum_status find_header(const char *file, const sniffing *wanted, dialect *found, sparsum_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The layout of a delimited table: what the sniffer and the schema say, as its reader needs it. */
-#ifndef SPARSUM_IO_SCHEMA_LAYOUT_H
-#define SPARSUM_IO_SCHEMA_LAYOUT_H
+#pragma once
 
 #include "io/schema/filter.h"
 #include "io/schema/problems.h"
@@ -20,5 +19,3 @@ typedef struct table_layout {
 /* Moves the source to the first record, and notes in the table what the top of the file says. */
 sparsum_status layout_find(source *input, const sparsum_read_options *options, table_layout *layout,
                            sparsum_table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* The first half of schema_resolve: the roles that fields get by their names and positions. */
-#ifndef SPARSUM_IO_SCHEMA_NAMING_H
-#define SPARSUM_IO_SCHEMA_NAMING_H
+#pragma once
 
 #include "io/schema/contents.h"
 #include "table/table.h"
@@ -29,5 +28,3 @@ bool holds_ids(const field_list *fields, int32_t position);
 bool rows_may_be_keys(const naming *placed);
 
 id_kinds kinds_of_ids(const field_list *fields, const int32_t position[ROLES]);
-
-#endif

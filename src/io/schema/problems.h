@@ -1,6 +1,5 @@
 /* What is wrong with a record, in the same words for a file and a frame. */
-#ifndef SPARSUM_IO_SCHEMA_PROBLEMS_H
-#define SPARSUM_IO_SCHEMA_PROBLEMS_H
+#pragma once
 
 #include "io/schema/schema.h"
 
@@ -22,5 +21,3 @@ problem time_problem(sparsum_text cell, const other_readings *ways_out);
 /* Once all is read: fails if the row id could be a key, and never repeats. */
 sparsum_status refuse_keys_as_rows(const sparsum_table *table, const schema *roles,
                                    const other_readings *ways_out, sparsum_error *error);
-
-#endif

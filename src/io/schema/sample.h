@@ -1,6 +1,5 @@
 /* The first lines of a file or a frame, as text in fields. */
-#ifndef SPARSUM_IO_SCHEMA_SAMPLE_H
-#define SPARSUM_IO_SCHEMA_SAMPLE_H
+#pragma once
 
 #include "io/text/fields.h"
 
@@ -40,5 +39,3 @@ int32_t sample_usual_width(const sample *lines, int32_t *lines_with_it);
 
 /* Whether a line from `first` on has this text in one of its first two fields. */
 bool sample_has_id(const sample *lines, int32_t first, sparsum_text text);
-
-#endif

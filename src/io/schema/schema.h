@@ -1,7 +1,6 @@
 /* The role of each field, for files and frames alike. Options win; then come known names; then position, in a
  * table that is narrow enough to leave no doubt. What remains open is refused, with the --columns to type. */
-#ifndef SPARSUM_IO_SCHEMA_SCHEMA_H
-#define SPARSUM_IO_SCHEMA_SCHEMA_H
+#pragma once
 
 #include "io/schema/contents.h"
 #include "table/table.h"
@@ -33,5 +32,3 @@ typedef struct wide_schema {
 } wide_schema;
 
 void schema_resolve_wide(const field_list *fields, wide_schema *roles);
-
-#endif

@@ -1,6 +1,5 @@
 /* The dialect and the header of any delimited text: its comments, separator, title and names. */
-#ifndef SPARSUM_IO_SCHEMA_SNIFFER_H
-#define SPARSUM_IO_SCHEMA_SNIFFER_H
+#pragma once
 
 #include "io/schema/dialect.h"
 
@@ -16,5 +15,3 @@ static inline sniffing sniffing_for(text_shape shape, const sparsum_read_options
 
 /* Moves the source to a line of the sample, or past the last. */
 void dialect_seek(const dialect *found, int32_t line, source *input);
-
-#endif

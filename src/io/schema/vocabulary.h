@@ -1,6 +1,5 @@
 /* What the name of a field means. All known names are in one table, in vocabulary.c. */
-#ifndef SPARSUM_IO_SCHEMA_VOCABULARY_H
-#define SPARSUM_IO_SCHEMA_VOCABULARY_H
+#pragma once
 
 #include "base/text.h"
 
@@ -59,5 +58,3 @@ bool are_siblings(sparsum_text first, sparsum_text second);
 /* Of "item12": "item", and for that stem 12. Any other name has the number -1. */
 sparsum_text stem_of(sparsum_text name);
 int64_t number_after(sparsum_text stem, sparsum_text name);
-
-#endif

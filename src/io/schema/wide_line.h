@@ -1,6 +1,5 @@
 /* Reading a delimited file a line at a time, for formats whose lines have any number of fields. */
-#ifndef SPARSUM_IO_SCHEMA_WIDE_LINE_H
-#define SPARSUM_IO_SCHEMA_WIDE_LINE_H
+#pragma once
 
 #include "io/schema/sniffer.h"
 
@@ -27,5 +26,3 @@ void wide_line_take_top(wide_line *line, const dialect *text);
 /* Empty beyond the line's width. It lasts until the next call, and keeps its doubled quotes if it is too long
  * for an id. */
 sparsum_text wide_line_text(wide_line *line, int32_t at);
-
-#endif

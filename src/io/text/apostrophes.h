@@ -1,7 +1,6 @@
 /* In a CSV result, text that a spreadsheet would run as a formula gets a leading apostrophe. Reading such a
  * result takes it off again. */
-#ifndef SPARSUM_IO_TEXT_APOSTROPHES_H
-#define SPARSUM_IO_TEXT_APOSTROPHES_H
+#pragma once
 
 #include "base/text.h"
 
@@ -17,5 +16,3 @@ static inline sparsum_text without_apostrophe(sparsum_text text)
 
 /* Whether this line, which has a line end, is the header of a result as CSV. */
 bool is_own_csv_header(const char *line);
-
-#endif

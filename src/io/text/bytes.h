@@ -1,6 +1,5 @@
 /* The bytes of a file, a pipe or standard input, unpacked if they are gzip. */
-#ifndef SPARSUM_IO_TEXT_BYTES_H
-#define SPARSUM_IO_TEXT_BYTES_H
+#pragma once
 
 #include <sys/stat.h>
 #include <zlib.h>
@@ -32,5 +31,3 @@ sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *go
 /* Reads exactly `bytes` at `offset` of a regular file, with several threads. */
 sparsum_status read_in_parallel(const sparsum_context *context, int descriptor, const char *name, void *to,
                                 int64_t offset, int64_t bytes);
-
-#endif

@@ -4,8 +4,7 @@
  * arrays. A parser only looks ids up; the few that are new are added afterwards, in the order of the
  * file, so the numbering is the same at any thread count. A cut may fall inside a quoted field: then
  * the chunk before it ends elsewhere than the next began, and all the later ones are parsed again. */
-#ifndef SPARSUM_IO_TEXT_CHUNKS_H
-#define SPARSUM_IO_TEXT_CHUNKS_H
+#pragma once
 
 #include "io/text/fields.h"
 #include "table/table.h"
@@ -64,5 +63,3 @@ static inline void chunk_note_line(chunk *part, int64_t record, int64_t line)
         part->parsed.marks[part->parsed.mark_count++] = (line_mark){record, line};
     }
 }
-
-#endif

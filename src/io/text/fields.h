@@ -1,7 +1,6 @@
 /* The tokenizer for delimited text (RFC 4180 quotes). It works on whole lines of a source, so every
  * scan is stopped by a line end, and may read SOURCE_SLACK bytes past it. */
-#ifndef SPARSUM_IO_TEXT_FIELDS_H
-#define SPARSUM_IO_TEXT_FIELDS_H
+#pragma once
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -153,5 +152,3 @@ int32_t field_find(token id, const sparsum_ids *ids);
 
 /* What is wrong with a field that ended neither at a separator nor at a line end. */
 const char *field_problem(field_end ending);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers and times in a field, read the same in every locale. */
-#ifndef SPARSUM_IO_TEXT_NUMBERS_H
-#define SPARSUM_IO_TEXT_NUMBERS_H
+#pragma once
 
 #include "base/digits.h"
 #include "base/portable.h"
@@ -99,5 +98,3 @@ ALWAYS_INLINE const char *scan_digits(const char *at, int64_t *value)
             *value = *value * 10 + (at[count] - '0');
     return at + count;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a path leads. */
-#ifndef SPARSUM_IO_TEXT_PATHS_H
-#define SPARSUM_IO_TEXT_PATHS_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -24,5 +23,3 @@ bool path_names_a_descriptor(const char *path);
 /* Follows symbolic links, dangling ones too, up to a path that is none or that names a descriptor. Sets errno
  * if it fails. */
 bool path_follow_links(const char *path, char target[PATH_MAX]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Stepping through the bytes of a field. */
-#ifndef SPARSUM_IO_TEXT_SCANNER_H
-#define SPARSUM_IO_TEXT_SCANNER_H
+#pragma once
 
 #include "base/text.h"
 
@@ -27,5 +26,3 @@ static inline bool accept_word(scanner *text, const char *word)
     text->at += found ? length : 0;
     return found;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A window of UTF-8 text that slides over a file, a gzip file or standard input. Once the call has failed, it
  * reads no more and gives no more lines. */
-#ifndef SPARSUM_IO_TEXT_SOURCE_H
-#define SPARSUM_IO_TEXT_SOURCE_H
+#pragma once
 
 #include <iconv.h>
 
@@ -60,5 +59,3 @@ static inline const char *after_line_end(const char *end)
 {
     return end + 1 + (end[0] == '\r' && end[1] == '\n');
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Times in a field, as Unix seconds. */
-#ifndef SPARSUM_IO_TEXT_TIMES_H
-#define SPARSUM_IO_TEXT_TIMES_H
+#pragma once
 
 #include "base/digits.h"
 #include "sparsum.h"
@@ -20,5 +19,3 @@ bool is_compact_date(sparsum_text text);
 
 /* Such as 09032024, which parse_time takes for a number unless the order puts the year last. */
 bool is_compact_date_with_year_last(sparsum_text text);
-
-#endif

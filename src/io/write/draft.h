@@ -1,7 +1,6 @@
 /* The next contents of a regular file, which take its place only once they are whole. Each call that fails
  * sets errno. */
-#ifndef SPARSUM_IO_WRITE_DRAFT_H
-#define SPARSUM_IO_WRITE_DRAFT_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ int draft_open(draft *file);
  * system can promise that. */
 bool draft_publish(draft *file, int descriptor, bool durable);
 void draft_discard(draft *file, int descriptor);
-
-#endif

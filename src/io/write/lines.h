@@ -1,6 +1,5 @@
 /* A result's rows as lines of text, in each style. */
-#ifndef SPARSUM_IO_WRITE_LINES_H
-#define SPARSUM_IO_WRITE_LINES_H
+#pragma once
 
 #include "io/write/spelling.h"
 #include "runtime/result.h"
@@ -38,5 +37,3 @@ typedef struct concept_lines {
 } concept_lines;
 
 SIMD_DECLARE(concept_lines, concept_lines);
-
-#endif

@@ -1,7 +1,6 @@
 /* A file being written. A regular file takes its place only once it is whole, so a failure leaves the old
  * one; a pipe, a device or standard output ("-") is written in place. */
-#ifndef SPARSUM_IO_WRITE_OUTPUT_H
-#define SPARSUM_IO_WRITE_OUTPUT_H
+#pragma once
 
 #include "io/write/draft.h"
 #include "runtime/context.h"
@@ -21,5 +20,3 @@ sparsum_status output_write(output *file, const void *bytes, size_t count);
 
 /* Puts the file in place, or removes it if the call has failed. */
 void output_close(output *file);
-
-#endif

@@ -1,6 +1,5 @@
 /* A set as text: its names joined by |, with \| and \\ for those characters in a name. */
-#ifndef SPARSUM_IO_WRITE_SPELLING_H
-#define SPARSUM_IO_WRITE_SPELLING_H
+#pragma once
 
 #include "base/sets.h"
 
@@ -82,5 +81,3 @@ ALWAYS_INLINE char *spell_set(const spelling *names, const set_list *sets, int64
     }
     return out - (out > begin);
 }
-
-#endif

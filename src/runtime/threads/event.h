@@ -4,8 +4,7 @@
  *       event_await(&changed, seen);
  *
  * Whoever makes the condition true then calls event_signal. An event starts as zeros. */
-#ifndef SPARSUM_RUNTIME_THREADS_EVENT_H
-#define SPARSUM_RUNTIME_THREADS_EVENT_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ static inline uint32_t event_count(event *changed)
 /* Returns once the count is no longer `seen`. It holds no core that another thread could use. */
 void event_await(event *changed, uint32_t seen);
 void event_signal(event *changed);
-
-#endif

@@ -3,8 +3,7 @@
  * the assembler send those calls to openmp.c, under names that cannot meet a program's own OpenMP.
  *
  * A construct whose calls are not listed here fails to link. */
-#ifndef SPARSUM_RUNTIME_THREADS_OPENMP_H
-#define SPARSUM_RUNTIME_THREADS_OPENMP_H
+#pragma once
 
 #define OPENMP_REDIRECT(name) __asm__(".set " #name ", pooled_" #name)
 
@@ -21,5 +20,3 @@ OPENMP_REDIRECT(GOMP_ordered_start);
 OPENMP_REDIRECT(GOMP_ordered_end);
 OPENMP_REDIRECT(GOMP_atomic_start);
 OPENMP_REDIRECT(GOMP_atomic_end);
-
-#endif

@@ -5,8 +5,7 @@
  *   for (int32_t row = 0; row < rows; row++)
  *
  * It may get fewer threads than it asks for. */
-#ifndef SPARSUM_RUNTIME_THREADS_PARALLEL_H
-#define SPARSUM_RUNTIME_THREADS_PARALLEL_H
+#pragma once
 
 #define PARALLEL_FOR(...) PARALLEL_WITH(__VA_ARGS__, , )
 #define PARALLEL_WITH(threads, clauses, ...) PARALLEL_PRAGMA(omp parallel for num_threads(threads) clauses)
@@ -14,5 +13,3 @@
 
 /* Within the loop: the thread's number, from 0 for the caller's. */
 int omp_get_thread_num(void);
-
-#endif

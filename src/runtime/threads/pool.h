@@ -1,6 +1,5 @@
 /* The thread pool. Each thread that calls the library has its own workers, which end with it. */
-#ifndef SPARSUM_RUNTIME_THREADS_POOL_H
-#define SPARSUM_RUNTIME_THREADS_POOL_H
+#pragma once
 
 enum { MOST_THREADS = 1024, CACHE_LINE = 64 };
 
@@ -13,5 +12,3 @@ int pool_reserve(int threads);
 /* Calls the job once for each part, and returns when all are done. Part 0 runs on the calling thread. There
  * can be as many parts as pool_reserve has just given, so they may wait for each other. */
 void pool_run(pool_job *job, void *data, int parts);
-
-#endif
