@@ -31,7 +31,7 @@ static memory_need plan(const sparsum_context *context, const job_needs *job, co
     dry.ranks = job_ranks(context);
     dry.held[ON_HOST] = dry.held[ON_GPU] = dry.peak[ON_HOST] = dry.peak[ON_GPU] = 0;
     job->plan(&dry, job->data);
-    return (memory_need){{dry.peak[ON_HOST], dry.peak[ON_GPU]}};
+    return (memory_need){{ceil(dry.peak[ON_HOST]), ceil(dry.peak[ON_GPU])}};
 }
 
 static sparsum_status require(sparsum_context *context, const job_needs *job, double needed, double available,
