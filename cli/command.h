@@ -35,7 +35,7 @@ typedef struct arguments {
     }
 #define MODEL_OUTPUT(next, need)                                                                             \
     {                                                                                                        \
-        OPTION(output), OPTION_TEXT, .letter = 'o', .value = "MODEL", .before = next,                        \
+        OPTION(output), OPTION_TEXT, .letter = 'o', .value = "MODEL", .before = (next),                      \
                                      .help = "where to save the model" need                                  \
     }
 

@@ -178,7 +178,8 @@ static void find_extremes(const table_graph *graph, float *most, float *least, f
 }
 
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
- * allows. Only extremes and sums of integers decide it, so the order of the edges doesn't. */
+ * allows, which stays below 2^61. Only extremes and sums of integers decide it, so the order of the edges
+ * doesn't. */
 static void choose_scale(table_graph *graph, int threads)
 {
     edge_list *edges = &graph->source.edges;

@@ -98,6 +98,7 @@ static als_precision choose_precision(const als_solver *solver, const als_step *
                                          : fmax(spread, squares) / step->per_entry;
     if (!(condition <= MOST_CONDITION[ALS_SINGLE]) || spread < 1e-8 || spread > 1e8)
         return ALS_DOUBLE;
+    /* Float16 would lose the small values beside the large. */
     bool wide = !solver->implicit && values->small < ldexp(spread, -16);
     return condition > MOST_CONDITION[ALS_HALF] || wide ? ALS_SINGLE : ALS_HALF;
 }

@@ -359,7 +359,7 @@ sparsum_status search_run_cpu(search *job, const search_task *task)
         workers[thread] = take_worker(&memory, job, &times);
     sparsum_status status = context_status(job->context);
     pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    int threads = context_ok(job->context) ? times.threads : 0;
+    int threads = workers && context_ok(job->context) ? times.threads : 0;
     PARALLEL_FOR(times.threads)
     for (int thread = 0; thread < threads; thread++) {
         worker own = workers[thread];

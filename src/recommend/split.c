@@ -163,7 +163,7 @@ sparsum_status sparsum_split(sparsum_context *context, const sparsum_table *tabl
         return fail_null(error);
     *train = *test = NULL;
     sparsum_split_options chosen;
-    record_cut cut = {0};
+    record_cut cut = {.all = &table->records};
     call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
     options_take(&split_options, options, &chosen, context->error);

@@ -30,6 +30,7 @@ typedef struct option_word {
     int value;
 } option_word;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the tables give the first fields in this order
 typedef struct option_entry {
     const char *name; /* the command spells it with dashes */
     size_t offset;

@@ -129,8 +129,8 @@ sparsum_status block_transpose(arena *memory, const block *source, block *transp
                 .values = (float *)source->values};
     for (int64_t row = 0; wide.offsets && row <= source->rows; row++)
         wide.offsets[row] = source->offsets[row];
-    sparsum_status status = scatter(memory->context, &wide, 0, &to);
-    for (int64_t column = 0; status == SPARSUM_OK && column <= source->columns; column++)
+    sparsum_status status = wide.offsets ? scatter(memory->context, &wide, 0, &to) : SPARSUM_NO_MEMORY;
+    for (int64_t column = 0; to.offsets && column <= source->columns; column++)
         offsets[column] = (int32_t)to.offsets[column];
     memory_free(wide.offsets);
     memory_free(to.offsets);

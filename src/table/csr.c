@@ -115,7 +115,7 @@ sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_ax
     if (axis == SPARSUM_COLUMNS)
         grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns);
     const int64_t *offsets = axis == SPARSUM_ROWS ? matrix->offsets : columns.offsets;
-    int32_t size = context_ok(context) ? csr_size(matrix, axis) : 0;
+    int32_t size = offsets && context_ok(context) ? csr_size(matrix, axis) : 0;
     for (int32_t at = 0; at < size; at++)
         counts[at] = (int32_t)(offsets[at + 1] - offsets[at]);
     grouping_release(&columns);

@@ -96,7 +96,7 @@ sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, ran
     job.offsets = memory_new(held->rows + 1LL, sizeof *job.offsets, context->error);
     if (job.offsets)
         trade_offsets(&job);
-    for (int array = 0; array < 2 && held->sizes[array] && context_ok(context); array++)
+    for (int array = 0; job.offsets && array < 2 && held->sizes[array] && context_ok(context); array++)
         trade_array(&job, array);
     memory_free(job.theirs);
     memory_free(held->offsets);

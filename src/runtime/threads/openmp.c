@@ -13,6 +13,7 @@ typedef struct loop {
     long start, end, step, chunk;
 } loop;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps what threads write on lines of its own
 typedef struct region {
     void (*body)(void *);
     void *data;
