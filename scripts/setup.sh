@@ -62,6 +62,6 @@ fi
 
 if [ -f "$requirements" ] && ! cmp -s "$requirements" ".venv/installed-$task"; then
     [ -x .venv/bin/pip ] || python3 -m venv .venv
-    .venv/bin/pip install --quiet --disable-pip-version-check -r "$requirements"
+    .venv/bin/pip install --quiet --no-compile --disable-pip-version-check -r "$requirements"
     cp "$requirements" ".venv/installed-$task"
 fi

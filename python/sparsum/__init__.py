@@ -6,25 +6,9 @@ All take `device`, `threads`, `seed`, `memory_limit` and `progress`.
 
 from typing import TYPE_CHECKING, Any
 
+from sparsum import _methods
 from sparsum._call import DeviceError, FileError, InputError
-from sparsum._methods import (
-    Communities,
-    Comparison,
-    Concept,
-    Concepts,
-    Evaluation,
-    Neighbors,
-    communities,
-    compare,
-    concepts,
-    devices,
-    evaluate,
-    implications,
-    lattice,
-    neighbors,
-    rules,
-    split,
-)
+from sparsum._methods import *  # noqa: F403
 from sparsum._models import Model, UnknownIdWarning, load
 from sparsum._native import library
 from sparsum._results import Result
@@ -37,38 +21,23 @@ __version__: str = library.sparsum_version().decode()
 __all__ = [
     "KNN",
     "NMF",
-    "Communities",
-    "Comparison",
-    "Concept",
-    "Concepts",
     "DeviceError",
-    "Evaluation",
     "FileError",
     "InputError",
     "MatrixFactorization",
     "Model",
-    "Neighbors",
     "Result",
     "Table",
     "UnknownIdWarning",
-    "communities",
-    "compare",
-    "concepts",
-    "devices",
-    "evaluate",
-    "implications",
-    "lattice",
     "load",
-    "neighbors",
     "read",
-    "rules",
-    "split",
 ]
+__all__ += _methods.__all__
 
 
 def __getattr__(name: str) -> Any:
     """The estimators come on first use, as scikit-learn takes a second to import."""
-    if name not in ("KNN", "NMF", "MatrixFactorization"):
+    if name not in __all__:
         raise AttributeError(f"module 'sparsum' has no attribute {name!r}")
     from sparsum import _estimators
 

@@ -51,6 +51,7 @@ def parameters(table: str, **defaults: Any) -> Callable[[Class], Class]:
 
     def equip(estimator: Class) -> Class:
         __init__.__signature__ = shown  # type: ignore[attr-defined]
+        __init__.__qualname__ = f"{estimator.__name__}.__init__"
         estimator.__init__ = __init__  # type: ignore[misc]
         document(estimator, table, [first.name, *keywords])
         return estimator
@@ -62,6 +63,11 @@ class Estimator(BaseEstimator):
     """After `fit`, `model_` is the sparsum.Model, and `usage_` says where it ran and for how long."""
 
     model_: Model
+
+    if TYPE_CHECKING:  # `parameters` makes these, where a type checker cannot see it
+
+        def __init__(self, *values: Any, **named: Any) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...
 
     def _running(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RUNNING}

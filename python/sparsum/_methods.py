@@ -20,6 +20,25 @@ from sparsum._reading import Reading
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
 from sparsum._tables import Table, opened, sort_options, table_of
 
+__all__ = [
+    "Communities",
+    "Comparison",
+    "Concept",
+    "Concepts",
+    "Evaluation",
+    "Neighbors",
+    "communities",
+    "compare",
+    "concepts",
+    "devices",
+    "evaluate",
+    "implications",
+    "lattice",
+    "neighbors",
+    "rules",
+    "split",
+]
+
 # A count of rows; or a share of them, as 0.14 or "14%".
 Support = int | float | str
 

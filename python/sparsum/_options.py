@@ -53,6 +53,8 @@ def field_value(keyword: str, option: Option, value: Any, rows: int) -> Any:
         return option.words[choice(keyword, value, option.words)]
     if option.type == "choice":
         return 2 - value  # sparsum_choice
+    if option.type in ("integer", "whole") and not isinstance(value, Integral):
+        raise InputError(f"{keyword} must be a whole number, not {value!r}")
     text = str(value).strip()
     if option.type == "support" and (isinstance(value, Integral) or text.isdecimal()):
         return int(value)

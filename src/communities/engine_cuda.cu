@@ -53,6 +53,8 @@ static int64_t sum(graph_device *device, pass_number pass, const graph_work *wor
 
 static int32_t scan(graph_device *device, int32_t *numbers, int32_t count)
 {
+    if (!context_ok(device->context))
+        return 0;
     gpu_scan_in(device->context, numbers, count + 1, ((gpu_state *)device->state)->scan_scratch,
                 scan_bytes(count));
     return read_back(device, numbers + count);

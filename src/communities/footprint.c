@@ -34,6 +34,7 @@ footprint footprint_of(const sparsum_context *context, const graph_source *sourc
         int64_t spare = (int64_t)(context->spare_bytes * (context->memory_limit ? 1 : 0.95));
         sizes.pins_finest = spare < sizes.finest_edges;
         spare -= sizes.pins_finest ? 0 : sizes.finest_edges;
+        spare -= spare % ALIGNMENT; /* or it could add a unit that the plan rounded away */
         sizes.slab =
             smaller(sizes.slab, spare + coarse_vertex_bytes(source->vertices, source->sides, plan->potts));
     }

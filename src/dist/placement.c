@@ -97,7 +97,7 @@ static double find_available(sparsum_context *context)
 {
     double least = limit_of(context);
     for (int32_t at = context->comm ? 0 : context->helper_count; at >= 0 && context_ok(context); at--) {
-        sparsum_context *own = context_renew(member(context, at));
+        sparsum_context *own = at ? context_renew(member(context, at)) : context;
         least = fmin(least, device_free_share(own));
         error_pass_on(context->error, own->error, NULL, 0);
     }

@@ -33,8 +33,9 @@ void als_open(sparsum_context *context, memory_space space, const csr *cells, bo
     solver->block_width = block_width(solver->rank);
     solver->steps = IS_GPU(space) ? &ALS_ON_GPU : SIMD_PICK(context->isa, als_steps);
     share_rows(context, cells, &solver->share);
-    sides_use use =
-        IS_GPU(space) ? als_gpu_use(solver->block_width, uncertain) : (sides_use){.rule.least = INT32_MAX};
+    sides_use use = {.rule.least = INT32_MAX};
+    if (IS_GPU(space))
+        use = als_gpu_use(solver->block_width, uncertain);
     use.by_column = both_sides;
     use.whole_columns = true;
     use.entry_bytes += solver->rank > ALS_BLOCK ? sizeof(float) : 0;

@@ -98,6 +98,13 @@ static void plan(sparsum_context *context, const void *data)
                (4 * rank + 16) * problem->matrix->rows +
                    ((ccd ? 4 : 8) * rank + 16) * problem->matrix->columns);
     (ccd ? ccd_plan : als_plan)(context, problem);
+    /* The test's pairs, and a batch of them with its predictions. */
+    int64_t pairs = problem->options.test ? problem->options.test->records.count : 0;
+    plan_bytes(context, ON_HOST,
+               8.0 * (double)pairs + (double)(divide_up(pairs, PAIR_BATCH) * sizeof(pair_batch)));
+    plan_bytes(context, ON_HOST, 4.0 * (double)smaller(pairs, PAIR_BATCH));
+    if (context->space == ON_GPU)
+        plan_bytes(context, ON_GPU, 12.0 * (double)smaller(pairs, PAIR_BATCH));
 }
 
 static sparsum_status choose_device(sparsum_context *context, const sparsum_table_summary *table,

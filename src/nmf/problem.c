@@ -12,8 +12,9 @@ void problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool
     *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest);
     problem->host = arena_in(context, ON_HOST);
     problem->steps = IS_GPU(context->space) ? &NMF_ON_GPU : SIMD_PICK(context->isa, nmf_steps);
-    sides_use use =
-        IS_GPU(context->space) ? nmf_gpu_use(rank, vectors) : (sides_use){.rule.least = INT32_MAX};
+    sides_use use = {.rule.least = INT32_MAX};
+    if (IS_GPU(context->space))
+        use = nmf_gpu_use(rank, vectors);
     use.by_column = both_sides;
     sides_open(work, &problem->share, &use, &problem->sides);
     if (problem->steps->prepare)

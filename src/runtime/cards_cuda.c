@@ -74,11 +74,13 @@ static int usable_card(int place, int count)
 sparsum_status gpu_pick(sparsum_context *context, gpu_card *card)
 {
     int count = 0;
+    phase before = context_enter(context, PHASE_START); /* the driver starts at its first call */
     sparsum_status status = count_cards(&count, context->error);
+    if (status == SPARSUM_OK && context->any_gpu)
+        context->gpu_number = usable_card(context->gpu_number, count);
+    context_enter(context, before);
     if (status != SPARSUM_OK)
         return status;
-    if (context->any_gpu)
-        context->gpu_number = usable_card(context->gpu_number, count);
     context->any_gpu = false;
     if (context->gpu_number >= count)
         return fail(context->error, SPARSUM_DEVICE_FAILED,

@@ -2,8 +2,8 @@
  * Axes count as swapped only where chance is no explanation. */
 #include "table/matching.h"
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "runtime/arena.h"
 #include "table/near_miss.h"
 
 /* What the model knows an id of the table as. */
@@ -113,11 +113,10 @@ static bool shape_is_swapped(const sparsum_table *table, sparsum_ids *const know
 static bool axes_are_swapped(sparsum_context *context, const sparsum_table *table, table_purpose purpose,
                              sparsum_ids *const known[2])
 {
-    arena scratch = arena_in(context, ON_HOST);
     uint8_t *as[2];
     int64_t unknown = 0;
     for (int axis = 0; axis < 2; axis++) {
-        as[axis] = arena_take(&scratch, table->ids[axis]->count, sizeof **as);
+        as[axis] = memory_new(table->ids[axis]->count, sizeof **as, context->error);
         if (as[axis])
             unknown += look_up(table->ids[axis], known[axis], known[!axis], as[axis]);
     }
@@ -127,7 +126,8 @@ static bool axes_are_swapped(sparsum_context *context, const sparsum_table *tabl
         swapped |= pairs_are_swapped(&found, purpose) || rows_are_items(&found) ||
                    rows_outnumber_columns(&found, table);
     }
-    arena_release(&scratch);
+    memory_free(as[0]);
+    memory_free(as[1]);
     return swapped;
 }
 

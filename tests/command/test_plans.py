@@ -7,6 +7,7 @@ from support import random_ratings, refusal, report
 
 JOBS = [
     "factor --iterations 3 -o m",
+    "factor --iterations 2 --test r.csv -o m",
     "factor --iterations 2 --implicit --rank 100 -o m",
     "factor --iterations 2 --solver ccd -o m",
     "nmf --iterations 3 --rank 20",
@@ -17,19 +18,19 @@ JOBS = [
 SHAPES = {"tall": (30000, 300, 150000), "wide": (200, 20000, 150000), "dense": (500, 600, 200000)}
 
 
-def need_of(command):
-    message = refusal(*command, "--memory-limit", "1K")
+def need_of(command, limit):
+    message = refusal(*command, "--quiet", "--memory-limit", limit)
     return int(re.search(r"needs [^(]*\(([0-9,]+) bytes", message)[1].replace(",", ""))
 
 
+@pytest.mark.parametrize("job", JOBS)
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_stated_need_is_enough(device, shape):
+def test_the_stated_need_is_enough(device, shape, job):
     random_ratings("r.csv", *SHAPES[shape])
-    for job in JOBS:
-        command = [*job.split(), "r.csv", "--device", device]
-        need = need_of(command)
-        taken = report(*command, "--memory-limit", need)["peak_bytes"]["device"]
-        assert device == "cpu" or need / 4 <= taken <= need, job
-        assert f"needs {need:,}" in re.sub(
-            r"needs [^(]*\(", "needs ", refusal(*command, "--memory-limit", need - 1)
-        )
+    command = [*job.split(), "r.csv", "--device", device]
+    need = need_of(command, "1K")
+    assert need_of(command, need - 1) == need
+    # A streamed job spends what it has to spare, so a larger limit can fail where the least does not.
+    for limit in [need] if device == "cpu" else [need, need + 255, need + 1_000_001]:
+        taken = report(*command, "--memory-limit", limit)["peak_bytes"]["device"]
+        assert device == "cpu" or need / 4 <= taken <= limit

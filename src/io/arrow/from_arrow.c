@@ -18,7 +18,7 @@ static void open_with_options(sparsum_context *context, arrow_stream *stream,
         (!of_records && picks_fields(options)))
         error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "a frame takes no %s, and only records take %s",
-                  OPT(separator) ", " OPT(header) " or " OPT(features), OPT(columns) " and " OPT(where));
+                  OPT(separator) ", " OPT(features) " or choice of header", OPT(columns) " and " OPT(where));
     frame_open(context, stream, options->dates, opened);
 }
 
