@@ -86,9 +86,10 @@ test-abi: all
 	$(PYTHON) abi/check.py
 	$(PYTHON) -m pytest -q tests/test_abi_check.py
 
+# It only reads build/, so it can run beside the other targets.
 lint:
 	@scripts/setup.sh lint
-	@$(MAKE) --no-print-directory all
+	@test -f build/compile_commands.json || $(MAKE) --no-print-directory configure
 	.venv/bin/python scripts/floors.py .
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/tidy.sh $(filter %.c,$(C_FILES))

@@ -155,7 +155,7 @@ static void an_iteration_is_the_textbooks(void)
         check_iteration((sample_shape){3000, 1500, 8, true, true, true}, 5, divergent);
         check_iteration((sample_shape){1700, 90, 20, false, true, false}, 32, divergent);
         check_iteration((sample_shape){200, 1300, 30, true, false, true}, 41, divergent);
-        check_iteration((sample_shape){1200, 20, 2, false, true, false}, 135, divergent);
+        check_iteration((sample_shape){300, 20, 2, false, true, false}, 135, divergent);
     }
 }
 

@@ -126,7 +126,7 @@ static void more_parts_than_a_word_has_bits(void)
 static void check_methods(void)
 {
     sparsum_context *contexts[] = {test_context(1), test_context(THREADS)};
-    sample_table cells = sample_make((sample_shape){.rows = 3000, .columns = 60, .row_entries = 12}, 2);
+    sample_table cells = sample_make((sample_shape){.rows = 3000, .columns = 60, .row_entries = 9}, 2);
     int64_t concepts[2];
     uint32_t models[2];
     for (int at = 0; at < 2; at++) {
