@@ -15,13 +15,14 @@ FLOORS = [
     ["table"],
     ["model"],
     ["kernels", "io/text"],
-    ["io/schema", "io/write"],
+    ["kernels/algebra", "io/schema", "io/write"],
     ["io/model", "io/names"],
     ["io/formats"],
     ["io/arrow"],
     [METHODS],
     ["knn"],
     ["recommend"],
+    ["fit"],
 ]
 FOR_THE_COMMAND = re.compile(r"base/.*|runtime/option_table\.h")
 MOST_FILES = 36

@@ -79,7 +79,7 @@ static sparsum_status judge(nmf_fit *fit, const factor_rows factors[2], double s
 static void fetch_factors(const nmf_fit *fit, const factor_rows ordered[2], const nmf_model *arrays)
 {
     workspace *work = &fit->problem->work;
-    const row_share *share = &fit->problem->share;
+    const row_share *share = &fit->problem->table.share;
     float *rows = arrays->factors[SPARSUM_ROWS];
     dense_fetch(work, ordered[SPARSUM_ROWS], arrays->rank, fit->products,
                 rows + (int64_t)share->first * arrays->rank);

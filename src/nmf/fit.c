@@ -27,7 +27,7 @@ void fit_prepare(nmf_fit *fit)
 {
     nmf_problem *problem = fit->problem;
     int64_t stride = fit->stride = nmf_stride(problem, fit->options.rank);
-    const int64_t counts[2] = {problem->share.own.rows, problem->share.own.columns};
+    const int64_t counts[2] = {problem->table.share.own.rows, problem->table.share.own.columns};
     int64_t figures = count_figures(stride, true);
     float *next =
         arena_take_zeros(&problem->work.memory, 2 * (counts[0] + counts[1]) + larger(counts[0], counts[1]),
@@ -82,7 +82,7 @@ static double seen_penalty(const nmf_fit *fit)
 static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
 {
     nmf_problem *problem = fit->problem;
-    problem_multiply(problem, axis, fit->ahead[!axis].values, fit->stride, fit->products);
+    sparse_multiply(&problem->table, axis, fit->ahead[!axis].values, fit->stride, fit->products);
     job.rows = fit->plain[axis].count;
     job.rank = fit->options.rank;
     job.stride = fit->stride;
@@ -95,8 +95,8 @@ static void refit(const nmf_fit *fit, sparsum_axis axis, least_squares job)
     job.grams = fit->figures.grams[axis];
     job.sums = fit->figures.steps + axis;
     problem->steps->solve(problem, &job);
-    problem_join(problem, axis, (double *)job.sums, sizeof(step_sums) / sizeof(double));
-    problem_join(problem, axis, job.grams, (int64_t)job.gram_count * job.stride * job.stride);
+    sparse_join(&problem->table, axis, (double *)job.sums, sizeof(step_sums) / sizeof(double));
+    sparse_join(&problem->table, axis, job.grams, (int64_t)job.gram_count * job.stride * job.stride);
 }
 
 /* |V - W H|^2 = |V|^2 - 2 <V H', W> + <W'W, H H'>, which needs no pass over V. Returns the gradient's norm,
@@ -168,13 +168,14 @@ static void make_start(nmf_fit *fit, int32_t start)
 {
     nmf_problem *problem = fit->problem;
     int32_t rank = fit->options.rank;
-    float typical = (float)sqrt(problem->sum / problem->share.all_rows / problem->share.own.columns / rank);
+    float typical =
+        (float)sqrt(problem->sum / problem->table.share.all_rows / problem->table.share.own.columns / rank);
     bool from_svd = start == 0 && fit->options.init == SPARSUM_NMF_SVD;
     for (int axis = 0; axis < 2; axis++) {
         uint64_t seed = random_mix(problem->work.context->seed) + 2 * (uint64_t)start + (uint64_t)axis;
         dense_randomize(&problem->work,
                         &(randomizing){fit->plain[axis], rank, seed, 0, typical * (from_svd ? 0.01F : 2),
-                                       axis == SPARSUM_ROWS ? problem->share.first : 0});
+                                       axis == SPARSUM_ROWS ? problem->table.share.first : 0});
     }
     /* Multiplicative updates never leave 0. */
     if (from_svd)

@@ -49,7 +49,7 @@ void add_matched_cosines(const nmf_fit *fit, const float *first, const float *se
     int64_t rank = fit->options.rank;
     double *gains = memset(fit->seen.grams[0], 0, (size_t)(rank * rank) * sizeof *gains);
     double squares[2][MOST_STRIDE] = {0};
-    for (int32_t column = 0; column < fit->problem->share.own.columns;
+    for (int32_t column = 0; column < fit->problem->table.share.own.columns;
          column++, first += fit->stride, second += fit->stride)
         for (int64_t line = 0; line < rank; line++) {
             squares[0][line] += (double)first[line] * first[line];

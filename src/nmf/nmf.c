@@ -80,7 +80,8 @@ static sparsum_status prepare(sparsum_context *context, factorizer *job, const c
     fit_prepare(&job->fit);
     int64_t starts = job->fit.options.restarts > 1 ? job->fit.options.restarts : 0;
     size_t row_bytes = (size_t)job->fit.stride * sizeof(float);
-    job->best_rows = arena_take(&job->problem.host, starts ? job->problem.share.own.rows : 0, row_bytes);
+    job->best_rows =
+        arena_take(&job->problem.host, starts ? job->problem.table.share.own.rows : 0, row_bytes);
     job->all_columns = arena_take(&job->problem.host, starts * cells->columns, row_bytes);
     return context_status(context);
 }

@@ -1,82 +1,46 @@
 #include "nmf/problem.h"
 
-#include "base/memory.h"
-
 void problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
                   nmf_problem *problem)
 {
     workspace *work = &problem->work;
     int32_t vectors = rank + (both_sides ? SPARE_VECTORS : 0);
     int32_t widest = dense_stride(context, context->space, vectors);
-    share_rows(context, cells, &problem->share);
-    *work = workspace_open(context, context->space, larger(problem->share.own.rows, cells->columns), widest);
+    share_rows(context, cells, &problem->table.share);
+    *work = workspace_open(context, context->space, larger(problem->table.share.own.rows, cells->columns),
+                           widest);
     problem->host = arena_in(context, ON_HOST);
     problem->steps = IS_GPU(context->space) ? &NMF_ON_GPU : SIMD_PICK(context->isa, nmf_steps);
-    sides_use use = {.rule.least = INT32_MAX};
-    if (IS_GPU(context->space))
-        use = nmf_gpu_use(rank, vectors);
-    use.by_column = both_sides;
-    sides_open(work, &problem->share, &use, &problem->sides);
+    sparse_open(work, rank, vectors, both_sides, &problem->table);
     if (problem->steps->prepare)
-        problem->steps->prepare(problem, widest);
+        problem->steps->prepare(problem);
 }
 
 void problem_release(nmf_problem *problem)
 {
-    memory_free(problem->state);
-    sides_release(&problem->sides);
-    share_release(&problem->share);
+    sparse_release(&problem->table);
     arena_release(&problem->work.memory);
     arena_release(&problem->host);
-}
-
-void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t count)
-{
-    workspace *work = &problem->work;
-    /* Every rank fits H, but GPUs of different models round differently, and all must decide alike. */
-    if (axis == SPARSUM_ROWS)
-        comm_allreduce(work->context, work->memory.space, sums, count, SUM_DOUBLE);
-    else
-        comm_broadcast(work->context, work->memory.space, sums, (size_t)count * sizeof *sums);
 }
 
 void problem_gram(nmf_problem *problem, sparsum_axis axis, factor_rows rows, bool exact, double *gram)
 {
     dense_gram(&problem->work, rows, exact, gram);
-    problem_join(problem, axis, gram, (int64_t)rows.stride * rows.stride);
+    sparse_join(&problem->table, axis, gram, (int64_t)rows.stride * rows.stride);
 }
 
 void problem_sum_components(nmf_problem *problem, sparsum_axis axis, factor_rows rows, double *sums)
 {
     dense_sum_components(&problem->work, rows, sums);
-    problem_join(problem, axis, sums, (int64_t)COMPONENT_SUMS * rows.stride);
-}
-
-/* False after the last, or a failure. */
-static bool take_part(nmf_problem *problem, sparsum_axis axis, int32_t index, side_part *part)
-{
-    if (index >= problem->sides.counts[axis])
-        return false;
-    *part = sides_take(&problem->work, &problem->sides, axis, index);
-    return context_ok(problem->work.context);
-}
-
-void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to)
-{
-    side_part part;
-    for (int32_t index = 0; take_part(problem, axis, index, &part); index++)
-        problem->steps->multiply(problem, &part, other, stride, to + (int64_t)part.cells.first_row * stride);
-    if (axis == SPARSUM_COLUMNS)
-        comm_allreduce(problem->work.context, problem->work.memory.space, to,
-                       (int64_t)problem->share.own.columns * stride, SUM_FLOAT);
+    sparse_join(&problem->table, axis, sums, (int64_t)COMPONENT_SUMS * rows.stride);
 }
 
 static void update_parts(nmf_problem *problem, sparsum_axis axis, const divergence *job)
 {
-    bool adding = job->sums && problem->sides.counts[axis] > 1;
+    bool adding = job->sums && problem->table.sides.counts[axis] > 1;
     double fit = 0;
     side_part part;
-    for (int32_t index = 0; take_part(problem, axis, index, &part); index++) {
+    for (int32_t index = 0; sparse_take_part(&problem->table, axis, index, &part); index++) {
         divergence own = *job;
         own.own += (int64_t)part.cells.first_row * job->stride;
         own.products += (int64_t)part.cells.first_row * job->stride;
@@ -92,11 +56,11 @@ static void update_parts(nmf_problem *problem, sparsum_axis axis, const divergen
 
 void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job)
 {
-    int32_t columns = problem->share.own.columns;
+    int32_t columns = problem->table.share.own.columns;
     if (axis == SPARSUM_ROWS || problem->work.context->ranks == 1) {
         update_parts(problem, axis, &job);
         if (job.sums)
-            problem_join(problem, axis, &job.sums->fit, 1);
+            sparse_join(&problem->table, axis, &job.sums->fit, 1);
         return;
     }
     int32_t steps = job.steps;
@@ -114,7 +78,7 @@ entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job)
     const float *rows = job.factors[SPARSUM_ROWS];
     double sums[3] = {0};
     side_part part;
-    for (int32_t index = 0; take_part(problem, SPARSUM_ROWS, index, &part); index++) {
+    for (int32_t index = 0; sparse_take_part(&problem->table, SPARSUM_ROWS, index, &part); index++) {
         job.factors[SPARSUM_ROWS] = rows ? rows + (int64_t)part.cells.first_row * job.stride : NULL;
         entry_sums more = problem->steps->sum_entries(problem, &part, &job);
         sums[0] += more.values;

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "kernels/dense.h"
-#include "kernels/sides.h"
+#include "kernels/algebra/sparse.h"
 
 enum { SPARE_VECTORS = 8 };
 
@@ -16,9 +15,8 @@ typedef struct nmf_problem {
     workspace work;
     arena host;
     const struct nmf_steps *steps;
-    void *state; /* the steps' own, on the host */
-    row_share share;
-    table_sides sides; /* V and its transpose */
+    sparse_table table; /* V */
+    float *fits;        /* on a GPU: of each piece of a row */
     double sum, squares;
     double entropy; /* the sum of v log v - v, for KL */
 } nmf_problem;
@@ -71,10 +69,7 @@ typedef struct entry_summing {
 
 /* The factors' rows that go with a part are its own. No result depends on the number of threads. */
 typedef struct nmf_steps {
-    /* Makes the state for strides up to `widest`; NULL if there is none. */
-    void (*prepare)(nmf_problem *problem, int32_t widest);
-    void (*multiply)(nmf_problem *problem, const side_part *part, const float *other, int32_t stride,
-                     float *to);
+    void (*prepare)(nmf_problem *problem); /* or NULL */
     void (*solve)(nmf_problem *problem, const least_squares *job);
     void (*update)(nmf_problem *problem, const side_part *part, const divergence *job);
     /* Updates the rows by the sums of ratios in `products`. */
@@ -85,9 +80,6 @@ typedef struct nmf_steps {
 SIMD_DECLARE(nmf_steps, nmf_steps);
 extern const nmf_steps NMF_ON_GPU;
 
-/* How a GPU takes the parts. */
-sides_use nmf_gpu_use(int32_t rank, int32_t widest);
-
 /* Puts this rank's cells on the context's device. Without `both_sides`, only W can be fitted. The problem
  * starts as zeros; release it in any case. */
 void problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool both_sides,
@@ -95,14 +87,10 @@ void problem_open(sparsum_context *context, const csr *cells, int32_t rank, bool
 void problem_release(nmf_problem *problem);
 
 /* The steps, over all parts and ranks. */
-void problem_multiply(nmf_problem *problem, sparsum_axis axis, const float *other, int32_t stride, float *to);
 void problem_update(nmf_problem *problem, sparsum_axis axis, divergence job);
 entry_sums problem_sum_entries(nmf_problem *problem, entry_summing job);
 
-/* Makes a rank's sums over one factor's rows those of all ranks. */
-void problem_join(nmf_problem *problem, sparsum_axis axis, double *sums, int64_t count);
-
-/* dense_gram and dense_sum_components, and then that. */
+/* dense_gram and dense_sum_components, over all ranks. */
 void problem_gram(nmf_problem *problem, sparsum_axis axis, factor_rows rows, bool exact, double *gram);
 void problem_sum_components(nmf_problem *problem, sparsum_axis axis, factor_rows rows, double *sums);
 

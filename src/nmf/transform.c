@@ -49,7 +49,7 @@ static void project_prepared(nmf_fit *fit, const char *name, const nmf_model *ar
         scales[SPARSUM_COLUMNS][at] = arrays->totals[at];
         scales[SPARSUM_ROWS][at] = ldexp(arrays->totals[at], exponent);
     }
-    factor_rows packed = {fit->products, problem->share.own.columns, arrays->rank};
+    factor_rows packed = {fit->products, problem->table.share.own.columns, arrays->rank};
     factor_rows rows = fit->result[SPARSUM_ROWS];
     arena_put(&problem->work.memory, packed.values, arrays->factors[SPARSUM_COLUMNS],
               (size_t)packed.count * (size_t)packed.stride * sizeof(float));
