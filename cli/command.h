@@ -39,6 +39,12 @@ typedef struct arguments {
                                      .help = "where to save the model" need                                  \
     }
 
+#define FORGET_USERS                                                                                         \
+    {                                                                                                        \
+        OPTION(forget_users), OPTION_FLAG,                                                                   \
+            .help = "save nothing of any user; the model then serves by --history"                           \
+    }
+
 /* What a command does, and so takes the options for; these are bits. */
 enum {
     READS = 1,
@@ -47,6 +53,7 @@ enum {
     PRINTS = 8,
     NAMES = 16,
     DRAWS = 32,
+    REWRITES = 64, /* -o may name its first operand */
     READS_CELLS = READS | MERGES | WEIGHTS
 };
 

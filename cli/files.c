@@ -114,7 +114,13 @@ sparsum_status check_files(session *run)
         return fail_errno(&run->error, given->names, "open it");
     sparsum_status status = SPARSUM_OK;
     output_list outputs = list_outputs(run);
-    for (int number = 0; number < outputs.count && status == SPARSUM_OK; number++)
-        status = check_output(inputs, &outputs, number, &run->error);
+    for (int number = 0; number < outputs.count && status == SPARSUM_OK; number++) {
+        const char *guarded[INPUTS];
+        memcpy((void *)guarded, (const void *)inputs, sizeof guarded);
+        const output_file *output = &outputs.files[number];
+        if (run->command->does & REWRITES && output->forms == AS_MODEL && !is_standard(output->path))
+            guarded[0] = NULL;
+        status = check_output(guarded, &outputs, number, &run->error);
+    }
     return status;
 }

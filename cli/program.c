@@ -21,7 +21,7 @@ static void print_overview(FILE *to)
             if ((*each)->place == place)
                 fprintf(to, "  %-11s %s\n", (*each)->name, (*each)->summary);
     fputs("\n`sparsum COMMAND --help` gives a command's options, and `sparsum --version` the version.\n\n"
-          "Example:\n  sparsum factor ratings.csv -o films.sparsum\n"
+          "Example:\n  sparsum fit ratings.csv -o films.sparsum\n"
           "  sparsum recommend films.sparsum --user ada --names films.csv\n",
           to);
 }

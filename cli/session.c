@@ -92,8 +92,18 @@ sparsum_status session_load_model(session *run)
     return SPARSUM_OK;
 }
 
+static sparsum_status forget_users(session *run)
+{
+    sparsum_model *whole = run->model;
+    sparsum_status status = sparsum_model_forget_users(run->context, whole, &run->model, &run->error);
+    sparsum_model_free(whole);
+    return sparsum_context_agree(run->context, status, &run->error);
+}
+
 sparsum_status session_save_model(session *run)
 {
+    if (run->arguments.forget_users && forget_users(run) != SPARSUM_OK)
+        return run->error.status;
     const char *path = run->arguments.output;
     interrupt_defer(run->context, path);
     sparsum_status status = sparsum_model_save(run->context, run->model, path, &run->error);

@@ -99,7 +99,7 @@ static phrase parse_word(const option_entry *entry, const char *text, int *to)
     const option_word *each = entry->words;
     while (each->word && strcmp(each->word, text) != 0)
         each++;
-    *to = each->value;
+    *to = each->value | (entry->several ? *to : 0);
     return each->word ? (phrase){""} : list_words(entry, true);
 }
 

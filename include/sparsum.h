@@ -203,7 +203,7 @@ typedef struct sparsum_column {
 } sparsum_column;
 
 /* The size of the set in a row of the current batch, or -1 for a column of another type. `numbers`, unless
- * NULL, gets its members in rising order. */
+ * NULL, gets its members: in rising order, or in `because` the strongest first. */
 SPARSUM_API int32_t sparsum_column_set(const sparsum_column *column, int64_t row, int32_t *numbers);
 
 SPARSUM_API int32_t sparsum_result_width(const sparsum_result *result);
@@ -471,7 +471,7 @@ SPARSUM_API void sparsum_table_free(sparsum_table *table);
 typedef struct sparsum_model sparsum_model;
 
 typedef struct sparsum_model_summary {
-    const char *kind; /* "factor", "knn" or "nmf" */
+    const char *kind; /* "fit", "factor", "knn" or "nmf" */
     int32_t rows, columns;
     int64_t entries; /* of the table that it was fitted to; 0, like `rows`, once it has forgotten its users */
 } sparsum_model_summary;
@@ -552,7 +552,8 @@ SPARSUM_API sparsum_status sparsum_factor(sparsum_context *context, sparsum_tabl
                                           const sparsum_factor_options *options, sparsum_model **model,
                                           sparsum_error *error);
 
-/* A copy of a factor model with nothing of any user: it has no rows, and serves by a `history`. */
+/* A copy of a model from sparsum_fit or sparsum_factor with nothing of any user: it has no rows, and serves
+ * by a `history`. */
 SPARSUM_API sparsum_status sparsum_model_forget_users(sparsum_context *context, const sparsum_model *model,
                                                       sparsum_model **without_users, sparsum_error *error);
 
@@ -647,6 +648,7 @@ typedef struct sparsum_neighbors_options {
     double shrink;           /* added to the denominator */
     const sparsum_text *ids; /* whose neighbours are wanted; NULL: everyone's */
     int32_t id_count;
+    const bool *allowed; /* for each vector: whether it can be a neighbour; NULL: all can */
 } sparsum_neighbors_options;
 
 SPARSUM_API void sparsum_neighbors_options_init(sparsum_neighbors_options *options, size_t size);
@@ -658,7 +660,8 @@ SPARSUM_API sparsum_status sparsum_neighbors(sparsum_context *context, sparsum_t
                                              const sparsum_neighbors_options *options,
                                              sparsum_result **result, sparsum_error *error);
 
-/* The same among a model's factors. */
+/* The same among a model's factors. A model without factors gives its own neighbours or item weights; and for
+ * the other axis, or with another measure than the plain cosine, its entries are compared. */
 SPARSUM_API sparsum_status sparsum_model_neighbors(sparsum_context *context, const sparsum_model *model,
                                                    const sparsum_neighbors_options *options,
                                                    sparsum_result **result, sparsum_error *error);
@@ -849,17 +852,21 @@ typedef struct sparsum_recommend_options {
     const sparsum_text *users; /* NULL: all of the model's, or of the history */
     int32_t user_count;
     sparsum_rank_by rank_by;
-    sparsum_table *history; /* if not NULL, the users are its rows, and all are new to the model */
-    const bool *allowed;    /* for each of the model's items; NULL: all are */
-    bool keep_seen;
+    sparsum_table *history;    /* if not NULL, the users are its rows, and all are new to the model */
+    const bool *allowed;       /* for each of the model's items; NULL: all are */
+    bool keep_seen;            /* always so for a model that was fitted with it, but for a basket */
+    const sparsum_text *items; /* if not NULL, the one user is "basket", who has these */
+    int32_t item_count;
+    bool explain; /* adds `because`: up to three of the user's items, which gave most of the score */
 } sparsum_recommend_options;
 
 SPARSUM_API void sparsum_recommend_options_init(sparsum_recommend_options *options, size_t size);
 
 /* user, rank, item, score, source: each user's best unseen items, ties going to the earlier item.
  * The score is what they are ranked by; by similarity, only items that a neighbour speaks for have one. A
- * user who had no entries gets the most popular items, scored by their number of entries, with the source
- * "fallback". Costs O(users x items x rank) in time for a factor model, and never holds users x items scores.
+ * user who had no entries gets the most popular or trending items, scored by their number of entries, with
+ * the source "fallback". Costs O(users x items x rank) in time for a factor model, and never holds users x
+ * items scores.
  */
 SPARSUM_API sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *model,
                                              const sparsum_recommend_options *options,
@@ -886,7 +893,8 @@ SPARSUM_API void sparsum_evaluate_options_init(sparsum_evaluate_options *options
 SPARSUM_API void sparsum_metrics_init(sparsum_metrics *metrics, size_t size);
 
 /* model, then each metric as text, empty where it doesn't apply: a row for the model, one for the biases
- * alone, and one for the most popular unseen items. `metrics`, unless NULL, gets the model's row. */
+ * alone, and one for the most popular unseen items; with `keep_seen` also "buy-again", the user's own most
+ * frequent. `metrics`, unless NULL, gets the model's row. */
 SPARSUM_API sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *model,
                                             sparsum_table *test, const sparsum_evaluate_options *options,
                                             sparsum_metrics *metrics, sparsum_result **result,
@@ -943,6 +951,65 @@ SPARSUM_API sparsum_status sparsum_compare(sparsum_context *context, const spars
                                            const sparsum_compare_options *options,
                                            sparsum_comparison *comparison, sparsum_result **result,
                                            sparsum_error *error);
+
+/* ---- The best recommender for a table ---- */
+
+typedef enum sparsum_fit_method {
+    SPARSUM_FIT_LINEAR = 1,
+    SPARSUM_FIT_FILTER = 2,
+    SPARSUM_FIT_ALS = 4,
+    SPARSUM_FIT_KNN = 8,
+    SPARSUM_FIT_TRENDING = 16,
+    SPARSUM_FIT_POPULARITY = 32
+} sparsum_fit_method;
+
+typedef struct sparsum_candidate {
+    const char *method; /* such as "linear"; with `keep_seen` also "buy-again" */
+    double ndcg, ndcg_low,
+        ndcg_high;  /* by itself, with a 95% interval; negative if no user could be judged */
+    double weight;  /* its share of the model, from 0 to 1 */
+    double seconds; /* of tuning it */
+} sparsum_candidate;
+
+typedef void (*sparsum_candidate_callback)(void *data, const sparsum_candidate *candidate);
+
+typedef struct sparsum_fit_options {
+    size_t size;
+    int32_t methods; /* a sum of sparsum_fit_method; 0: all that the effort tries */
+    sparsum_split_by by;
+    sparsum_effort effort;
+    int32_t count;                           /* the length of the lists that it tunes for; default 10 */
+    sparsum_candidate_callback on_candidate; /* called for each, once all are tuned */
+    void *candidate_data;
+    bool keep_seen; /* a user's items can come again, in the tuning and in the model's lists */
+} sparsum_fit_options;
+
+SPARSUM_API void sparsum_fit_options_init(sparsum_fit_options *options, size_t size);
+
+/* Sets a tenth of the records aside, tunes each method on them, blends those that help, and fits the blend to
+ * all:
+ *
+ *   score_j = lift_j x (sum over the user's items of x_i W_ij) + prior_j
+ *
+ * W is sparse plus low-rank. The model's properties "chosen" and "verdict" say what it is, and how it stands
+ * beside popularity. */
+SPARSUM_API sparsum_status sparsum_fit(sparsum_context *context, sparsum_table *table,
+                                       const sparsum_fit_options *options, sparsum_model **model,
+                                       sparsum_error *error);
+
+typedef struct sparsum_update_options {
+    size_t size;
+} sparsum_update_options;
+
+SPARSUM_API void sparsum_update_options_init(sparsum_update_options *options, size_t size);
+
+/* Makes a new model from one of sparsum_fit and further events, of any users and items, with no search. The
+ * property "weights" says whether W was "kept", as it is for a few events, or "refitted". */
+SPARSUM_API sparsum_status sparsum_update(sparsum_context *context, const sparsum_model *model,
+                                          sparsum_table *table, const sparsum_update_options *options,
+                                          sparsum_model **updated, sparsum_error *error);
+
+/* ---- Exporting ---- */
 
 typedef struct sparsum_export_options {
     size_t size;

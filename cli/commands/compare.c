@@ -41,6 +41,6 @@ const command compare_command = {
         "metrics of `evaluate` beside those of popularity and, where there are times, of popularity in the\n"
         "latest tenth of the training records. nDCG and RMSE get 95% intervals. A verdict follows on\n"
         "standard error, and names no winner that is within noise. als and ccd are `factor --solver`,\n"
-        "knn is `knn`, and -implicit adds --implicit.",
+        "knn and fit are those commands, and -implicit adds --implicit.",
     .example = "  sparsum compare ratings.csv\n  sparsum compare plays.tsv --implicit --by random -n 20",
     .run = run_compare};

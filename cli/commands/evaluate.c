@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "session.h"
 
 static sparsum_status run_evaluate(session *run)
@@ -20,7 +22,8 @@ static sparsum_status run_evaluate(session *run)
                        report_real(metrics.precision, json_null()), "coverage",
                        report_real(metrics.coverage, json_null()), "unknown_users", metrics.unknown_users,
                        "unknown_items", metrics.unknown_items, "seen_pairs", (json_int_t)metrics.seen_pairs));
-    session_say_seen(run, options->keep_seen, metrics.seen_pairs,
+    const char *tuned = sparsum_model_property(run->model, "keep_seen");
+    session_say_seen(run, options->keep_seen || (tuned && strcmp(tuned, "yes") == 0), metrics.seen_pairs,
                      sparsum_table_get_summary(run->second_table)->records);
     session_say_unknown(run, "the metrics include their fallbacks");
     return SPARSUM_OK;
@@ -40,7 +43,8 @@ const command evaluate_command = {
         "Prints the error of the predicted ratings (rmse, mae: lower is better) and the quality of each\n"
         "user's top N (ndcg, recall, precision: higher is better; coverage is the share of items that\n"
         "are ever listed). Two baselines follow: user and item biases alone, and the most popular unseen\n"
-        "items. Pairs of TEST that the model was fitted to are left out, and counted.",
+        "items. Pairs of TEST that the model was fitted to are left out, and counted. With --keep-seen they\n"
+        "are scored, and a third baseline is buy-again: each user's own most frequent items.",
     .example =
         "  sparsum evaluate films.sparsum test.csv\n  sparsum evaluate shop.sparsum next-week.csv -n 5",
     .run = run_evaluate};

@@ -57,14 +57,6 @@ static void say_fit(session *run, const sparsum_iteration *last)
         say(run, "note: the values look like counts, not ratings; for plays or purchases, use --implicit");
 }
 
-static sparsum_status forget_users(session *run)
-{
-    sparsum_model *whole = run->model;
-    sparsum_status status = sparsum_model_forget_users(run->context, whole, &run->model, &run->error);
-    sparsum_model_free(whole);
-    return sparsum_context_agree(run->context, status, &run->error);
-}
-
 static sparsum_status run_factor(session *run)
 {
     sparsum_factor_options *options = run->arguments.options[0];
@@ -80,8 +72,7 @@ static sparsum_status run_factor(session *run)
     say_fit(run, &log.last);
     if (run->second_table)
         session_say_unknown(run, "the test RMSE includes their fallbacks");
-    return UNTIL_FAILURE(run->arguments.forget_users ? forget_users(run) : SPARSUM_OK,
-                         session_save_model(run));
+    return session_save_model(run);
 }
 
 extern const option_table factor_options;
@@ -95,8 +86,7 @@ const command factor_command = {
     .own_options = OWN_OPTIONS(MODEL_OUTPUT("implicit", " (required)"),
                                {OPTION(test), OPTION_TEXT, .value = "DATA",
                                 .help = "report the RMSE on these cells after each iteration"},
-                               {OPTION(forget_users), OPTION_FLAG,
-                                .help = "save nothing of any user; the model then serves by --history"}),
+                               FORGET_USERS),
     .does = READS_CELLS,
     .shares_work = true,
     .summary = "fit a matrix factorization to the known cells of a table",

@@ -1,20 +1,27 @@
-#include "session.h"
+#include <stdlib.h>
 
-static sparsum_status find(session *run, const sparsum_neighbors_options *options)
+#include "allowed.h"
+
+static sparsum_status find(session *run, sparsum_neighbors_options *options)
 {
     const char *path = run->arguments.operands[0];
-    if (sparsum_is_model_file(path)) {
-        if (run->arguments.reading.weighting != SPARSUM_WEIGHTING_AUTO)
-            return usage_error(&run->error, "--weighting is for a table, and %s is a model", path);
-        return UNTIL_FAILURE(
-            session_load_model(run),
-            sparsum_model_neighbors(run->context, run->model, options, &run->result, &run->error));
-    }
+    bool of_model = sparsum_is_model_file(path);
+    if (of_model && run->arguments.reading.weighting != SPARSUM_WEIGHTING_AUTO)
+        return usage_error(&run->error, "--weighting is for a table, and %s is a model", path);
     run->arguments.reading.single_use = true;
-    sparsum_status status =
-        UNTIL_FAILURE(session_read_data(run),
-                      sparsum_neighbors(run->context, run->table, options, &run->result, &run->error));
-    if (status == SPARSUM_OK)
+    bool *allowed = NULL;
+    sparsum_status status = UNTIL_FAILURE(of_model ? session_load_model(run) : session_read_data(run),
+                                          read_allowed(run,
+                                                       of_model ? sparsum_model_ids(run->model, options->of)
+                                                                : sparsum_table_ids(run->table, options->of),
+                                                       &allowed));
+    options->allowed = allowed;
+    status = UNTIL_FAILURE(
+        status, of_model
+                    ? sparsum_model_neighbors(run->context, run->model, options, &run->result, &run->error)
+                    : sparsum_neighbors(run->context, run->table, options, &run->result, &run->error));
+    free(allowed);
+    if (status == SPARSUM_OK && !of_model)
         session_say_repeats(run, SPARSUM_REPEATS_LAST);
     return status;
 }
@@ -39,13 +46,15 @@ const command neighbors_command = {
     .usage = "DATA|MODEL [--of rows|columns] [-k N] [--id ID]...",
     .operands = 1,
     .tables = {&neighbors_options},
+    .own_options = OWN_OPTIONS(ALLOWED_OPTIONS("metric", " as neighbours")),
     .does = READS_CELLS | PRINTS | NAMES,
     .shares_work = true,
     .summary = "list the most similar rows or columns, exactly",
     .description =
         "Prints  id neighbor similarity  for the k most similar of each row or column, the best first.\n"
-        "Only similarities above 0 are listed, and ties go to the id that came first. Given a factor\n"
-        "model, it compares the factors; with --format dense, the lines or columns of a wide table.",
+        "Only similarities above 0 are listed, and ties go to the id that came first. Given a model, it\n"
+        "compares the factors, or lists the model's own neighbours or item weights. With --format dense, it\n"
+        "compares the lines or columns of a wide table.",
     .example = "  sparsum neighbors ratings.csv --id 260 --names movies.csv\n"
                "  sparsum neighbors words.mtx --of rows --weighting tfidf -k 30 -o graph.tsv",
     .run = run_neighbors};

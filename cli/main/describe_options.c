@@ -17,9 +17,9 @@ static void describe(json_t *tables, const option_table *table)
             json_object_set_new(words, each->word, json_integer(each->value));
         json_object_set_new(keywords, entry->keyword ? entry->keyword : entry->name,
                             json_pack("{s:s, s:s, s:I, s:f, s:f, s:o, s:s}", "name", entry->name, "type",
-                                      TYPES[entry->type], "offset", (json_int_t)entry->offset, "lowest",
-                                      entry->lowest, "highest", entry->highest, "words", words, "help",
-                                      entry->help));
+                                      entry->several ? "words" : TYPES[entry->type], "offset",
+                                      (json_int_t)entry->offset, "lowest", entry->lowest, "highest",
+                                      entry->highest, "words", words, "help", entry->help));
     }
     json_object_set_new(tables, table->name, keywords);
 }

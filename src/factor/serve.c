@@ -4,6 +4,7 @@
 
 #include "dist/placement.h"
 #include "factor/als.h"
+#include "factor/explain.h"
 #include "kernels/top_scores.h"
 #include "model/server.h"
 
@@ -17,7 +18,8 @@ typedef struct factor_state {
     const csr *seen;
     bool blends; /* popularity with the predictions */
     top_search search;
-    int32_t *no_offsets; /* of a batch that has seen nothing */
+    const double *shared_gram; /* for explaining */
+    int32_t *no_offsets;       /* of a batch that has seen nothing */
 } factor_state;
 
 static sparsum_status open_model(server *use)
@@ -28,6 +30,10 @@ static sparsum_status open_model(server *use)
     sparsum_status status = factor_model_find(use->model, &state->arrays, use->context->error);
     use->column_degrees = state->arrays.column_degrees;
     use->predicts_ratings = !factor_model_is_implicit(&state->arrays);
+    if (status == SPARSUM_OK && !use->predicts_ratings)
+        use->liked = state->arrays.objective.numbers[OBJECTIVE_MEDIAN];
+    else if (status == SPARSUM_OK)
+        use->liked = state->arrays.factors.highest < FLT_MAX ? state->arrays.factors.highest : NAN;
     return status;
 }
 
@@ -194,6 +200,8 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     limits->users =
         smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
     limits->entries = (int64_t)(share / sizeof(int32_t));
+    if (users->explains)
+        state->shared_gram = factor_shared_gram(&use->host, &state->arrays);
     if (users->keep_seen)
         state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t));
     return pack_items(use, users->allowed, steps);
@@ -209,6 +217,14 @@ static sparsum_status rank(server *use, const ranked_users *users, const block *
         hidden.offsets = state->no_offsets;
     }
     return top_steps_for(state->search.memory.space)->select(&state->search, &state->users, &hidden, lists);
+}
+
+static bool explain(const server *use, const explaining *user)
+{
+    const factor_state *state = use->state;
+    const float *vector =
+        state->users.vectors + (int64_t)(user->seen->first_row + user->member) * state->arrays.factors.rank;
+    return factor_explain(&state->arrays, state->shared_gram, vector, user);
 }
 
 static void close_model(server *use)
@@ -227,8 +243,9 @@ static sparsum_status find_vectors(const sparsum_model *model, sparsum_axis axis
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, const candidate *which,
-                          sparsum_model **model)
+                          const sparsum_compare_options *contest, sparsum_model **model)
 {
+    (void)contest;
     sparsum_factor_options options;
     sparsum_factor_options_init(&options, sizeof options);
     options.solver = (sparsum_factor_solver)which->variant;
@@ -237,12 +254,30 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, const 
     return sparsum_factor(context, table, &options, model, context->error);
 }
 
+static void forget_users(const sparsum_model *model, sparsum_model *copy, sparsum_error *error)
+{
+    factor_model arrays;
+    if (factor_model_find(model, &arrays, error) != SPARSUM_OK)
+        return;
+    float *none = NULL;
+    const array_place rows[] = {{"row_factors", {ELEMENT_F32, 0, arrays.factors.rank}, &none},
+                                {"row_biases", {ELEMENT_F32, 0, VECTOR}, &none}};
+    model_add_arrays(copy, rows, COUNT_OF(rows), error);
+    if (!factor_model_is_implicit(&arrays))
+        factor_model_keep_range(copy, factor_model_range(model, &arrays), error);
+}
+
 const model_kind factor_kind = {
-    FACTOR_KIND,
-    "a factor model",
-    find_vectors,
-    &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, close_model},
-    fit,
-    {{"als", false, SPARSUM_FACTOR_ALS},
-     {"ccd", false, SPARSUM_FACTOR_CCD},
-     {"als-implicit", true, SPARSUM_FACTOR_ALS}}};
+    .name = FACTOR_KIND,
+    .noun = "a factor model",
+    .find_vectors = find_vectors,
+    .of_items =
+        (const char *const[]){"column_factors", "column_biases", "column_entries", "scale", "objective",
+                              "row_penalties", "column_variances", "weighting_numbers", "rarities", NULL},
+    .forget_users = forget_users,
+    .server = &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, explain,
+                                    close_model, NULL},
+    .fit = fit,
+    .candidates = {{"als", false, SPARSUM_FACTOR_ALS},
+                   {"ccd", false, SPARSUM_FACTOR_CCD},
+                   {"als-implicit", true, SPARSUM_FACTOR_ALS}}};

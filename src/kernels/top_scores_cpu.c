@@ -1,5 +1,5 @@
 /* Top scores on the CPU: threads take groups of users through top_scores_simd.c. */
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 #include "kernels/top_scores.h"
 
 enum { THREAD_KEYS = 1 << 14, THREAD_FLOATS = 1 << 18 };

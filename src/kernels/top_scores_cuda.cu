@@ -11,7 +11,7 @@
 #include "runtime/launch.cuh"
 
 extern "C" {
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 #include "kernels/top_scores.h"
 }
 

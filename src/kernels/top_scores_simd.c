@@ -1,7 +1,7 @@
 /* A matrix product that keeps only what beats each user's worst listed score. A panel of items stays in
  * L1 while a group of users passes it, a few at a time, with their scores in registers. Multiply-adds
  * bound its speed: after the first panels, few scores pass the comparison. */
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 #include "kernels/top_scores.h"
 #include "runtime/simd.h"
 

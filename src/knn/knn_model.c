@@ -1,11 +1,11 @@
 #include "knn/knn_model.h"
 
 #include "base/memory.h"
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 
 enum { VARIANT, OF, K, METRIC, CENTER, MIN_OVERLAP, SETTINGS };
 enum { MEAN, LOWEST, HIGHEST, DAMPING, SHRINK, NUMBERS };
-enum { FITTED_ARRAYS = 3, SETTING_ARRAYS = 2, LIST_ARRAYS = 3, THREAD_LISTS = 1 << 10 };
+enum { FITTED_ARRAYS = 3, SETTING_ARRAYS = 2, LIST_ARRAYS = 3 };
 
 static const char NEIGHBORS[] = "neighbors";
 static const char WEIGHTS[] = "weights";
@@ -35,59 +35,6 @@ static void place_lists(csr *lists, array_place *places)
     places[2] = (array_place){"similarities", {ELEMENT_F32, lists->entries, VECTOR}, &lists->values};
 }
 
-static csr shape_of_lists(const neighbor_lists *lists, int32_t count, int32_t vectors)
-{
-    csr shape = {.rows = count, .columns = vectors};
-    for (int32_t query = 0, length; query < count; query++) {
-        neighbor_list(lists, query, &length);
-        shape.entries += length;
-    }
-    return shape;
-}
-
-/* Sorts each list by neighbour, in a heap that has the neighbour above and the similarity below. */
-static sparsum_status fill_lists(const sparsum_context *context, const neighbor_lists *lists, csr *copy)
-{
-    int32_t longest = 0;
-    for (int32_t query = 0, length; query < copy->rows; query++) {
-        neighbor_list(lists, query, &length);
-        copy->offsets[query + 1] = copy->offsets[query] + length;
-        longest = (int32_t)larger(longest, length);
-    }
-    int threads = context_threads(context, copy->rows, THREAD_LISTS);
-    uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, context->error);
-    if (!heaps)
-        return context_status(context);
-    PARALLEL_FOR(threads, schedule(dynamic, 64))
-    for (int32_t query = 0; query < copy->rows; query++) {
-        uint64_t *heap = heaps + (int64_t)omp_get_thread_num() * longest;
-        int32_t length;
-        const uint64_t *keys = neighbor_list(lists, query, &length);
-        memset(heap, 0, (size_t)length * sizeof *heap);
-        for (int32_t at = 0; at < length; at++)
-            top_offer(heap, length, keys[at] << 32 | keys[at] >> 32);
-        top_sort(heap, length);
-        for (int32_t at = 0; at < length; at++) {
-            uint64_t key = heap[at] << 32 | heap[at] >> 32;
-            copy->indices[copy->offsets[query] + at] = top_index(key);
-            copy->values[copy->offsets[query] + at] = top_score(key);
-        }
-    }
-    memory_free(heaps);
-    return SPARSUM_OK;
-}
-
-sparsum_status knn_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
-                              csr *copy)
-{
-    *copy = shape_of_lists(lists, count, vectors);
-    copy->offsets = arena_take(memory, (int64_t)count + 1, sizeof *copy->offsets);
-    copy->indices = arena_take(memory, copy->entries, sizeof *copy->indices);
-    copy->values = arena_take(memory, copy->entries, sizeof *copy->values);
-    return context_ok(memory->context) ? fill_lists(memory->context, lists, copy)
-                                       : context_status(memory->context);
-}
-
 sparsum_status knn_model_start(sparsum_model *model, knn_model *arrays, sparsum_error *error)
 {
     array_place places[FITTED_ARRAYS];
@@ -104,7 +51,7 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
     place_settings(&settings, &numbers, places);
     int32_t vectors = csr_size(&model->history, arrays->of);
     if (lists)
-        arrays->lists = shape_of_lists(lists, vectors, vectors);
+        arrays->lists = neighbor_lists_shape(lists, vectors, vectors);
     place_lists(&arrays->lists, places + SETTING_ARRAYS);
     int count = SETTING_ARRAYS + (lists ? LIST_ARRAYS : 0);
     if (model_add_arrays(model, places, count, context->error) != SPARSUM_OK)
@@ -119,7 +66,7 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
            (float[NUMBERS]){baseline->mean, baseline->lowest, baseline->highest, arrays->damping,
                             knn_stored_shrink(measure->shrink)},
            NUMBERS * sizeof *numbers);
-    return lists ? fill_lists(context, lists, &arrays->lists) : SPARSUM_OK;
+    return lists ? neighbor_lists_fill(context, lists, &arrays->lists) : SPARSUM_OK;
 }
 
 sparsum_status knn_model_keep_weights(const sparsum_context *context, sparsum_model *model,

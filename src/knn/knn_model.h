@@ -5,6 +5,7 @@
 
 #include "kernels/factors.h"
 #include "model/model.h"
+#include "neighbors/lists.h"
 #include "neighbors/search.h"
 
 #define KNN_KIND "knn"
@@ -39,10 +40,6 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
 
 /* Finds and checks the arrays, which stay the model's. */
 sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays);
-
-/* Copies the lists of `count` queries into the rows of a matrix, which is made in the arena. */
-sparsum_status knn_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
-                              csr *copy);
 
 /* The baseline, not clipped. A row or column of -1 is unknown. */
 static inline double knn_baseline(const knn_model *arrays, int32_t row, int32_t column)

@@ -34,7 +34,8 @@ static scoring rule_of(const knn_model *arrays)
                      measure->shrink,
                      1,
                      measure->metric == SPARSUM_JACCARD ? 0 : FLT_EPSILON,
-                     false};
+                     false,
+                     NULL};
 }
 
 /* Returns the norm. */
@@ -140,7 +141,7 @@ sparsum_status knn_newcomers_find(arena *memory, const knn_newcomers *opened, in
                 find_list(opened, first + user, overlaps + omp_get_thread_num() * known, (int32_t)k,
                           found.keys + user * k);
         }
-        knn_lists_copy(memory, &found, count, (int32_t)known, lists);
+        neighbor_lists_copy(memory, &found, count, (int32_t)known, lists);
     }
     arena_release(&found.memory);
     return context_status(memory->context);

@@ -1,6 +1,6 @@
 #include "knn/knn_scores.h"
 
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 
 /* The nearest neighbours of a user with fewer entries tend to have those same items, and little else. */
 enum { FEW_ENTRIES = 5 };

@@ -2,6 +2,7 @@
  * that a batch needs, on either device. */
 
 #include "dist/placement.h"
+#include "knn/knn_explain.h"
 #include "knn/knn_newcomers.h"
 #include "knn/knn_scores.h"
 #include "model/server.h"
@@ -31,6 +32,7 @@ static sparsum_status open_model(server *use)
     state->batch = arena_in(use->context, ON_HOST);
     use->column_degrees = state->arrays.column_degrees;
     use->predicts_ratings = state->arrays.variant != KNN_IMPLICIT;
+    use->liked = use->predicts_ratings ? state->arrays.baseline.highest : 1;
     return context_status(use->context);
 }
 
@@ -69,7 +71,7 @@ static void find_lists(knn_state *state, const int32_t *vectors, int32_t count)
     neighbor_lists found;
     int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
     if (search_run(state->finder, vectors, count, &found) == SPARSUM_OK)
-        knn_lists_copy(&state->batch, &found, count, all, &state->lists);
+        neighbor_lists_copy(&state->batch, &found, count, all, &state->lists);
     arena_release(&found.memory);
 }
 
@@ -257,10 +259,16 @@ static sparsum_status find_batch_lists(server *use, const ranked_users *users, c
     return context_status(use->context);
 }
 
+/* Whether the lists are those of a batch of users, and not the model's. */
+static bool is_batched(const knn_state *state, const ranked_users *users)
+{
+    return state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
+}
+
 static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
 {
     const knn_state *state = use->state;
-    bool batched = state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
+    bool batched = is_batched(state, users);
     if (batched && find_batch_lists(use, users, seen) != SPARSUM_OK)
         return context_status(use->context);
     PARALLEL_FOR(state->threads, schedule(dynamic, 4))
@@ -273,6 +281,13 @@ static sparsum_status rank(server *use, const ranked_users *users, const block *
     return SPARSUM_OK;
 }
 
+static bool explain(const server *use, const explaining *user)
+{
+    const knn_state *state = use->state;
+    int32_t row = row_of(user->users, user->seen->first_row + user->member);
+    return knn_explain(&state->how, is_batched(state, user->users) ? user->member : row, row, user);
+}
+
 static void close_model(server *use)
 {
     knn_state *state = use->state;
@@ -281,8 +296,9 @@ static void close_model(server *use)
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, const candidate *which,
-                          sparsum_model **model)
+                          const sparsum_compare_options *contest, sparsum_model **model)
 {
+    (void)contest;
     sparsum_knn_options options;
     sparsum_knn_options_init(&options, sizeof options);
     options.implicit = which->implicit;
@@ -290,7 +306,31 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, const 
     return sparsum_knn(context, table, &options, model, context->error);
 }
 
-const model_kind knn_kind = {
-    KNN_KIND, "a knn model",
-    NULL,     &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, close_model},
-    fit,      {{"knn", false, 0}, {"knn-implicit", true, 0}}};
+static bool find_neighbors(sparsum_context *context, const sparsum_model *model, const neighbor_query *query,
+                           uint64_t *lists)
+{
+    knn_model arrays;
+    if (knn_model_find(context, model, &arrays) != SPARSUM_OK || arrays.variant == KNN_CLASSIC ||
+        arrays.of != query->of)
+        return false;
+    device_choose_cpu(context);
+    const csr *stored = &arrays.lists;
+    PARALLEL_FOR(context_threads(context, query->count, THREAD_PAIRS))
+    for (int32_t asked = 0; asked < query->count; asked++) {
+        int32_t vector = query->vectors ? query->vectors[asked] : asked;
+        uint64_t *list = lists + (int64_t)asked * query->k;
+        for (int64_t at = stored->offsets[vector]; at < stored->offsets[vector + 1]; at++)
+            if (!query->allowed || query->allowed[stored->indices[at]])
+                top_offer(list, query->k, top_key(stored->values[at], stored->indices[at]));
+        top_sort(list, query->k);
+    }
+    return true;
+}
+
+const model_kind knn_kind = {.name = KNN_KIND,
+                             .noun = "a knn model",
+                             .find_neighbors = find_neighbors,
+                             .server = &(const server_steps){open_model, start_predicting, predict,
+                                                             start_ranking, rank, explain, close_model, NULL},
+                             .fit = fit,
+                             .candidates = {{"knn", false, 0}, {"knn-implicit", true, 0}}};

@@ -7,7 +7,8 @@
 #define MODEL_KINDS(KIND) \
     KIND(factor) \
     KIND(knn) \
-    KIND(nmf)
+    KIND(nmf) \
+    KIND(fit)
 // clang-format on
 
 typedef struct model_vectors {
@@ -24,15 +25,31 @@ typedef struct candidate {
 
 enum { MOST_CANDIDATES = 3 };
 
+typedef struct neighbor_query {
+    sparsum_axis of;
+    const int32_t *vectors; /* NULL: all */
+    int32_t count;
+    int32_t k;           /* from 1 to the number of vectors */
+    const bool *allowed; /* as neighbours; or NULL */
+} neighbor_query;
+
 /* What a kind cannot do is NULL. */
 typedef struct model_kind {
     const char *name; /* as in the model's file */
     const char *noun; /* such as "an NMF model" */
     sparsum_status (*find_vectors)(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
                                    sparsum_error *error);
+    /* Writes a sorted list (top_list.h) for each query, over zeros; false if the model has none for that
+     * axis. */
+    bool (*find_neighbors)(sparsum_context *context, const sparsum_model *model, const neighbor_query *query,
+                           uint64_t *lists);
+    /* The arrays that hold nothing of any user, up to a NULL; and what else a copy without users needs. They
+     * are named one by one, so that no array that a later version adds can carry a user along. */
+    const char *const *of_items;
+    void (*forget_users)(const sparsum_model *model, sparsum_model *copy, sparsum_error *error);
     const struct server_steps *server;
     sparsum_status (*fit)(sparsum_context *context, sparsum_table *table, const candidate *which,
-                          sparsum_model **model);
+                          const sparsum_compare_options *contest, sparsum_model **model);
     candidate candidates[MOST_CANDIDATES];
 } model_kind;
 

@@ -32,7 +32,7 @@ static void match_columns(sparsum_context *context, const sparsum_model *model, 
     csr_release(cells);
     *cells = kept;
     cell repeated; /* none is: this only sorts */
-    merge_rows(context, cells, NULL, SPARSUM_REPEATS_LAST, &repeated);
+    merge_rows(context, cells, (merged_beside){0}, SPARSUM_REPEATS_LAST, &repeated);
 }
 
 static void place_weighting(const sparsum_model *model, float **numbers, float **idf, array_place *places)

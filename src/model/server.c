@@ -13,7 +13,7 @@ static sparsum_status check_popularity(const server *use)
 
 sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use)
 {
-    *use = (server){.context = context, .model = model, .host = arena_in(context, ON_HOST)};
+    *use = (server){.context = context, .model = model, .liked = 1, .host = arena_in(context, ON_HOST)};
     if (model->history.others.exist)
         return fail(context->error, SPARSUM_BAD_ARGUMENT,
                     "this model's history is shared out among the ranks; save it, and load that file");
@@ -23,10 +23,9 @@ sparsum_status server_open(sparsum_context *context, const sparsum_model *model,
                        "this version of sparsum cannot use a model of the kind %s; upgrade it",
                        phrase_quoted(text_of(model->summary.kind)).text);
     if (!kind->server)
-        return fail_at(
-            context->error, model->name, 0,
-            "%s is for transform, export and neighbors; to predict or recommend, fit one with factor or knn",
-            kind->noun);
+        return fail_at(context->error, model->name, 0,
+                       "%s is for transform, export and neighbors; to predict or recommend, fit one with fit",
+                       kind->noun);
     use->steps = kind->server;
     return UNTIL_FAILURE(context_status(context), use->steps->open(use), check_popularity(use));
 }

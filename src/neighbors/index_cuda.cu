@@ -197,6 +197,8 @@ static sparsum_status build(search *job)
         return context_status(job->host.context);
     job->index = index;
     index->rule = plan->rule;
+    if (plan->rule.allowed)
+        index->rule.allowed = mirror(&job->memory, plan->rule.allowed, plan->vectors);
     index->vectors = plan->vectors;
     index->classes = plan->stairs.classes;
     index->tile = tile_for(job);

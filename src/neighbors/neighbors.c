@@ -1,7 +1,7 @@
 /* sparsum_neighbors: from a table or a model to a search, and from its lists to a result's rows. */
+#include "base/top_list.h"
 #include "dist/communicator.h"
-#include "kernels/top_list.h"
-#include "model/model.h"
+#include "model/kinds.h"
 #include "neighbors/parts.h"
 #include "runtime/result.h"
 #include "table/near_miss.h"
@@ -109,10 +109,15 @@ static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of
                               .of = of,
                               .measure = measure_of(&job->options),
                               .k = job->options.k,
+                              .allowed = job->options.allowed,
                               .may_part = true,
                               .queries = job->count,
                               .at_once = job->count};
-    search_once(job->context, &request, job->queries, job->count, &job->lists);
+    return search_once(job->context, &request, job->queries, job->count, &job->lists);
+}
+
+static sparsum_status take_buffers(finder *job)
+{
     int64_t longest = larger(smaller(job->options.k, job->ids->count), 1);
     double limit = (double)job->context->memory_limit;
     job->room =
@@ -135,15 +140,8 @@ static sparsum_status search_table(finder *job, sparsum_table *table)
                          find_lists(job, view, job->options.of));
 }
 
-static sparsum_status search_factors(finder *job, const sparsum_model *model)
+static sparsum_status search_factors(finder *job, const named_array *factors)
 {
-    const named_array *factors =
-        model_find_array(model, job->options.of == SPARSUM_ROWS ? "row_factors" : "column_factors");
-    if (!factors || factors->shape.type != ELEMENT_F32 || factors->shape.length != job->ids->count ||
-        factors->shape.width < 1 || factors->shape.width > SPARSUM_MAX_RANK)
-        return fail_at(
-            job->context->error, model->name, 0,
-            "this model has no factors to compare; give neighbors the table that it was fitted to");
     int64_t rank = factors->shape.width;
     csr matrix = {job->ids->count, (int32_t)rank, shape_elements(factors->shape),
                   .values = (float *)factors->data};
@@ -160,6 +158,63 @@ static sparsum_status search_factors(finder *job, const sparsum_model *model)
     return context_status(job->context);
 }
 
+/* The lists that the model's kind gives, if it has any. */
+static bool take_own_lists(finder *job, const sparsum_model *model)
+{
+    const model_kind *kind = kind_of(model);
+    const sparsum_neighbors_options *options = &job->options;
+    if (!kind || !kind->find_neighbors || options->metric != SPARSUM_COSINE || options->center ||
+        options->min_overlap > 0 || options->shrink > 0)
+        return false;
+    neighbor_query query = {options->of, job->queries, job->count,
+                            (int32_t)larger(smaller(options->k, job->ids->count), 1), options->allowed};
+    neighbor_lists *lists = &job->lists;
+    lists->memory = arena_in(job->context, ON_HOST);
+    lists->slots = arena_take(&lists->memory, job->count, sizeof *lists->slots);
+    lists->offsets = arena_take(&lists->memory, job->count + 1LL, sizeof *lists->offsets);
+    lists->keys = arena_take(&lists->memory, (int64_t)job->count * query.k, sizeof *lists->keys);
+    for (int32_t at = 0; lists->keys && at < job->count; at++) {
+        lists->slots[at] = at;
+        lists->offsets[at + 1] = (at + 1LL) * query.k;
+    }
+    bool found = lists->keys && kind->find_neighbors(job->context, model, &query, lists->keys);
+    if (!found)
+        arena_release(&lists->memory);
+    return found;
+}
+
+/* With its ratings if it keeps them, and otherwise 1 for each entry. */
+static sparsum_status search_history(finder *job, const sparsum_model *model)
+{
+    if (model->summary.rows == 0)
+        return fail_at(job->context->error, model->name, 0,
+                       "the model has forgotten its users, whose entries this compares; give neighbors the "
+                       "table that it was fitted to");
+    arena scratch = arena_in(job->context, ON_HOST);
+    csr matrix = model_ratings(model);
+    float *ones = matrix.values ? NULL : arena_take(&scratch, matrix.entries, sizeof *ones);
+    for (int64_t at = 0; ones && at < matrix.entries; at++)
+        ones[at] = 1;
+    matrix.values = ones ? ones : matrix.values;
+    if (context_ok(job->context))
+        find_lists(job, &matrix, job->options.of);
+    arena_release(&scratch);
+    return context_status(job->context);
+}
+
+static sparsum_status search_model(finder *job, const sparsum_model *model)
+{
+    const named_array *factors =
+        model_find_array(model, job->options.of == SPARSUM_ROWS ? "row_factors" : "column_factors");
+    if (!factors)
+        return take_own_lists(job, model) ? context_status(job->context) : search_history(job, model);
+    if (factors->shape.type != ELEMENT_F32 || factors->shape.length != job->ids->count ||
+        factors->shape.width < 1 || factors->shape.width > SPARSUM_MAX_RANK)
+        return fail_at(job->context->error, model->name, 0,
+                       "the model is damaged: its factors have the wrong shape; fit it again");
+    return search_factors(job, factors);
+}
+
 static void start(finder *job, sparsum_table *table, const sparsum_model *model, sparsum_result *result)
 {
     similarity measure = measure_of(&job->options);
@@ -172,7 +227,7 @@ static void start(finder *job, sparsum_table *table, const sparsum_model *model,
                                       {"similarity", SPARSUM_FLOAT32, NULL, NULL, 1}};
     result->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
     UNTIL_FAILURE(similarity_check(&measure, job->context->error), find_queries(job),
-                  table ? search_table(job, table) : search_factors(job, model),
+                  table ? search_table(job, table) : search_model(job, model), take_buffers(job),
                   result_add_columns(result, columns, COLUMNS));
 }
 

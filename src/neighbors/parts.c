@@ -122,7 +122,11 @@ static void search_pair(const parted_search *job, part_pair pair, search_request
     for (int32_t vector = 0; pair.queries && vector < pair.matrix.rows; vector++)
         if (job->slots[in_whole(&pair, vector)] >= 0)
             pair.queries[pair.count++] = vector;
+    bool *allowed = job->request->allowed ? arena_take(&memory, pair.matrix.rows, sizeof *allowed) : NULL;
+    for (int32_t vector = 0; allowed && vector < pair.matrix.rows; vector++)
+        allowed[vector] = job->request->allowed[in_whole(&pair, vector)];
     if (pair.count > 0) {
+        request.allowed = allowed;
         copy_pair(job, &pair, &memory);
         request.matrix = &pair.matrix;
         request.queries = request.at_once = pair.count;

@@ -18,6 +18,7 @@ typedef struct search_request {
     sparsum_axis of;
     similarity measure;
     int32_t k;
+    const bool *allowed;       /* as neighbours, for each vector; or NULL */
     bool may_part;             /* see parts.h */
     int64_t queries;           /* how many will be asked in all, and */
     int64_t at_once;           /* how many in one call */

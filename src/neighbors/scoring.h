@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 #include "sparsum.h"
 
 typedef struct scoring {
@@ -15,9 +15,10 @@ typedef struct scoring {
     bool center;
     int32_t min_overlap;
     double shrink;
-    double unit;   /* or 0 */
-    double noise;  /* a cosine up to this is a zero that rounding has hidden */
-    bool screened; /* the norms are moderate enough for a screen in float32 */
+    double unit;         /* or 0 */
+    double noise;        /* a cosine up to this is a zero that rounding has hidden */
+    bool screened;       /* the norms are moderate enough for a screen in float32 */
+    const bool *allowed; /* as neighbours, for each vector, on the device that scores; or NULL */
 } scoring;
 
 /* What an entry counts as, before scaling. The mean is 0 unless the vectors are centred. */
@@ -50,7 +51,7 @@ SHARED_INLINE uint64_t scoring_key(const scoring *rule, double sum, double query
                                    int32_t vector)
 {
     double dot = sum * scoring_scale(rule, query_norm) * scoring_scale(rule, norm);
-    if (dot <= rule->noise * query_norm * norm)
+    if (dot <= rule->noise * query_norm * norm || (rule->allowed && !rule->allowed[vector]))
         return 0;
     if (rule->metric == SPARSUM_COSINE)
         dot /= fma(query_norm, norm, rule->shrink);

@@ -61,7 +61,8 @@ static void prepare(search *job, const search_request *request, int32_t *degrees
     int64_t has_room =
         context->space == ON_GPU ||
         search_spare_bytes(job) > removal_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
-    if (comm_allreduce(context, ON_HOST, &has_room, 1, MIN_INT64) == SPARSUM_OK && has_room)
+    if (comm_allreduce(context, ON_HOST, &has_room, 1, MIN_INT64) == SPARSUM_OK && has_room &&
+        !request->allowed)
         job->duplicates = duplicates_remove(&job->host, request, facts, &rest);
     if (job->duplicates) {
         csr_count(context, &rest, (sparsum_axis)!request->of, degrees);
@@ -91,7 +92,8 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
     job->plan.rule = (scoring){.metric = measure->metric,
                                .center = measure->center,
                                .min_overlap = measure->min_overlap,
-                               .shrink = measure->shrink};
+                               .shrink = measure->shrink,
+                               .allowed = request->allowed};
     if (!request->may_part && request->matrix->entries > SEARCH_MOST_ENTRIES)
         return fail(context->error, SPARSUM_BAD_DATA, "a knn model takes at most %s entries, and this has %s",
                     phrase_count(SEARCH_MOST_ENTRIES).text, phrase_count(request->matrix->entries).text);

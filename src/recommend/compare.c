@@ -29,6 +29,7 @@ typedef struct contest {
     arena memory;
     sparsum_table *train, *test;
     judging first; /* with the baselines */
+    judged_row own_items;
     judged_row rows[MOST_COMPARED];
     bootstrap resampled;
     int models, count;
@@ -56,12 +57,13 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
         .test = job->test, .count = job->options.count, .keep_seen = job->options.keep_seen, .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
-    kind->fit(job->context, job->train, own, &model);
+    kind->fit(job->context, job->train, own, &job->options, &model);
     job->on_gpu |= job->context->space == ON_GPU;
     if (model && judge_model(&job->memory, model, judged) == SPARSUM_OK && judged->users == 0)
         error_set(job->context->error, SPARSUM_BAD_DATA, job->train->name, 0,
                   "every pair of the test is also in the training part; "
                   "give " OPT(keep_seen) " to score repeats, or split " OPT_IS(by, "random"));
+    job->own_items = judged->rows[OWN_ITEMS]; /* the last, which is fit, knows the counts */
     job->rows[job->models] = judged->rows[MODEL];
     job->rows[job->models++].name = own->name;
     sparsum_model_free(model);
@@ -90,6 +92,8 @@ static sparsum_status run_contest(contest *job)
     job->count = job->models;
     for (int baseline = rated ? BIASES : POPULARITY; baseline <= job->first.last; baseline++)
         job->rows[job->count++] = job->first.rows[baseline];
+    if (job->options.keep_seen)
+        job->rows[job->count++] = job->own_items;
     memory_free(recent);
     if (job->on_gpu)
         job->context->space = ON_GPU;

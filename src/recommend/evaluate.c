@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "base/top_list.h"
 #include "kernels/baseline.h"
-#include "kernels/top_list.h"
 #include "recommend/predictor.h"
 #include "recommend/ranking.h"
 #include "runtime/listing.h"
@@ -35,6 +35,8 @@ typedef struct judge {
     int32_t *model_rows; /* its number in the model */
     int32_t *wanted_by;  /* for each of the model's items: the last user, from 1, who has it in the test */
     bool *listed[JUDGED];
+    uint64_t *by_popularity; /* all the model's items, as a sorted list; and */
+    int32_t *places;         /* each one's place in it */
 } judge;
 
 /* For a row and a column of the model, or -1. */
@@ -58,7 +60,7 @@ static void match_ids(judge *job)
     job->test_rows = arena_take(&job->memory, rows, sizeof(int32_t));
     job->model_rows = arena_take(&job->memory, rows, sizeof(int32_t));
     job->wanted_by = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t));
-    for (int judged = MODEL; judged <= job->asked->last; judged++)
+    for (int judged = MODEL; judged < JUDGED; judged++)
         job->listed[judged] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool));
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && context_ok(job->context); axis++)
         ids_translate(ids[axis], NULL, ids[axis]->count, job->model->ids[axis], job->numbers[axis], 1);
@@ -206,6 +208,44 @@ static void judge_list(judge *job, int judged, int32_t user, int32_t wanted, con
     row->metrics.precision += (double)hits / count;
 }
 
+/* The user's own items, those with the most events first and then the most popular; and after them the
+ * popular ones. */
+static void list_own_items(const judge *job, const server *use, int32_t user, uint64_t *list)
+{
+    const uint64_t *popular = job->by_popularity;
+    int32_t depth = job->model->summary.columns;
+    const csr *seen = &job->model->history;
+    int32_t row = job->model_rows[user];
+    int32_t count = (int32_t)smaller(job->asked->count, depth);
+    int32_t length = 0;
+    memset(list, 0, (size_t)count * sizeof *list);
+    for (int64_t at = row < 0 ? 0 : seen->offsets[row]; row >= 0 && at < seen->offsets[row + 1];
+         at++, length++)
+        top_offer(list, count,
+                  top_key(use->event_counts ? use->event_counts[at] : 1, job->places[seen->indices[at]]));
+    top_sort(list, count);
+    for (int32_t at = 0; at < smaller(length, count); at++)
+        list[at] = top_key(1, top_index(job->by_popularity[top_index(list[at])]));
+    for (int32_t at = 0; length < count && at < depth && popular[at]; at++)
+        if (!was_seen(job, row, top_index(popular[at])))
+            list[length++] = popular[at];
+}
+
+static uint64_t *order_items(judge *job, const server *use)
+{
+    int32_t items = job->model->summary.columns;
+    job->by_popularity = arena_take(&job->memory, items, sizeof *job->by_popularity);
+    job->places = arena_take(&job->memory, items, sizeof *job->places);
+    if (!job->places)
+        return NULL;
+    for (int32_t item = 0; item < items; item++)
+        top_offer(job->by_popularity, items, top_key((float)use->column_degrees[item], item));
+    top_sort(job->by_popularity, items);
+    for (int32_t place = 0; place < items; place++)
+        job->places[top_index(job->by_popularity[place])] = place;
+    return arena_take(&job->memory, smaller(job->asked->count, items), sizeof(uint64_t));
+}
+
 static void sum_lists(judge *job, ranking *ranked)
 {
     const judging *asked = job->asked;
@@ -214,7 +254,8 @@ static void sum_lists(judge *job, ranking *ranked)
         most_seen = (int32_t)larger(most_seen, csr_row_length(&ranked->users.seen, user));
     int32_t depth = (int32_t)smaller((int64_t)most_seen + asked->count, job->model->summary.columns);
     uint64_t *popular = arena_take(&job->memory, 2LL * depth, sizeof *popular);
-    if (!popular)
+    uint64_t *own = asked->keep_seen ? order_items(job, &ranked->use) : NULL;
+    if (!context_ok(job->context))
         return;
     for (int judged = POPULARITY; judged <= asked->last; judged++)
         list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : asked->recent, depth,
@@ -226,14 +267,22 @@ static void sum_lists(judge *job, ranking *ranked)
             judge_list(job, MODEL, user, wanted, ranking_list(ranked, member), ranked->users.count);
             for (int judged = POPULARITY; judged <= asked->last; judged++)
                 judge_list(job, judged, user, wanted, popular + (judged == POPULARITY ? 0 : depth), depth);
+            if (own) {
+                list_own_items(job, &ranked->use, user, own);
+                judge_list(job, OWN_ITEMS, user, wanted, own, ranked->users.count);
+            }
         }
 }
 
 static void judge_lists(judge *job)
 {
     judging *asked = job->asked;
-    const int rankers[] = {MODEL, POPULARITY, RECENT_POPULARITY};
-    for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= asked->last; at++) {
+    int rankers[JUDGED];
+    int count = 0;
+    for (int judged = MODEL; judged < JUDGED; judged++)
+        if (judged == OWN_ITEMS ? asked->keep_seen : judged != BIASES && judged <= asked->last)
+            rankers[count++] = judged;
+    for (int at = 0; at < count; at++) {
         sparsum_metrics *sums = &asked->rows[rankers[at]].metrics;
         sums->ndcg = sums->recall = sums->precision = sums->coverage = 0;
         asked->rows[rankers[at]].of_users[NDCG] = arena_take(job->kept, asked->users, sizeof(double));
@@ -246,7 +295,7 @@ static void judge_lists(judge *job)
         sum_lists(job, &ranked);
     }
     ranking_close(&ranked);
-    for (int at = 0; at < COUNT_OF(rankers) && rankers[at] <= asked->last; at++) {
+    for (int at = 0; at < count; at++) {
         sparsum_metrics *sums = &asked->rows[rankers[at]].metrics;
         for (int32_t item = 0; item < job->model->summary.columns; item++)
             sums->coverage += job->listed[rankers[at]][item];
@@ -308,7 +357,8 @@ static void find_purchases(judge *job)
 
 sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *asked)
 {
-    const char *const names[JUDGED] = {model->summary.kind, "biases", "popularity", "recent-popularity"};
+    const char *const names[JUDGED] = {model->summary.kind, "biases", "popularity", "recent-popularity",
+                                       "buy-again"};
     for (int judged = 0; judged < JUDGED; judged++)
         asked->rows[judged] = (judged_row){.name = names[judged], .metrics = NO_METRICS};
     asked->users = 0;
@@ -332,7 +382,7 @@ sparsum_status judge_model(arena *memory, const sparsum_model *model, judging *a
 }
 
 static sparsum_status check_inputs(sparsum_context *context, const sparsum_model *model,
-                                   const sparsum_table *test)
+                                   const sparsum_table *test, bool *keep_seen)
 {
     if (test->summary.records == 0)
         return fail_at(context->error, test->name, 0, "there are no entries to test on");
@@ -343,6 +393,7 @@ static sparsum_status check_inputs(sparsum_context *context, const sparsum_model
     server use; /* which refuses a model that is no recommender, even if there is nothing to score */
     server_open(context, model, &use);
     server_close(&use);
+    *keep_seen |= use.keeps_seen;
     return table_check_ids(context, test, TABLE_OF_PAIRS, model->ids);
 }
 
@@ -361,9 +412,10 @@ sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *m
     options_take(&evaluate_options, options, &chosen, context->error);
     judging job = {.test = test, .count = chosen.count, .keep_seen = chosen.keep_seen, .last = POPULARITY};
     arena memory = arena_in(context, ON_HOST);
-    check_inputs(context, model, test);
+    check_inputs(context, model, test, &job.keep_seen);
     judge_model(&memory, model, &job);
-    list_metrics(context, job.rows, POPULARITY + 1, false, result);
+    job.rows[POPULARITY + 1] = job.rows[OWN_ITEMS];
+    list_metrics(context, job.rows, POPULARITY + 1 + job.keep_seen, false, result);
     arena_release(&memory);
     if (context_ok(context) && metrics)
         sized_copy_out(metrics, metrics->size, &job.rows[MODEL].metrics, sizeof *metrics);

@@ -4,7 +4,7 @@
 #include "runtime/arena.h"
 #include "table/table.h"
 
-enum { MODEL, BIASES, POPULARITY, RECENT_POPULARITY, JUDGED };
+enum { MODEL, BIASES, POPULARITY, RECENT_POPULARITY, OWN_ITEMS, JUDGED };
 
 typedef enum resampled_metric { NDCG, RMSE, RESAMPLED_METRICS } resampled_metric;
 
@@ -22,7 +22,7 @@ typedef struct judged_row {
 typedef struct judging {
     sparsum_table *test;
     int32_t count;
-    bool keep_seen;
+    bool keep_seen;        /* which adds the row OWN_ITEMS */
     bool among_ratings;    /* the test holds ratings, even if this model predicts none */
     int last;              /* of the rows that are wanted */
     const int32_t *recent; /* for RECENT_POPULARITY: the late entries of each of the model's items */

@@ -1,6 +1,6 @@
 #include "recommend/ranking.h"
 
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 #include "model/new_rows.h"
 
 static void gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen)
@@ -29,9 +29,11 @@ static void gather_seen(server *use, const ranking_request *request, const csr *
 
 void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list)
 {
-    for (int32_t item = 0; item < job->use.model->summary.columns; item++)
-        if (entries[item] > 0 && (!job->users.allowed || job->users.allowed[item]))
-            top_offer(list, count, top_key((float)entries[item], item));
+    for (int32_t item = 0; item < job->use.model->summary.columns; item++) {
+        float score = entries ? (float)entries[item] : job->use.trend[item];
+        if (score > 0 && (!job->users.allowed || job->users.allowed[item]))
+            top_offer(list, count, top_key(score, item));
+    }
     top_sort(list, count);
 }
 
@@ -40,6 +42,8 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
 {
     int32_t count = (int32_t)smaller(request->count, model->summary.columns);
     *job = (ranking){.users = {.rows = request->history ? NULL : request->rows,
+                               .sources = request->rows,
+                               .explains = request->explains,
                                .newcomers = request->history ? request->history->name : NULL,
                                .allowed = request->allowed,
                                .keep_seen = request->keep_seen,
@@ -47,7 +51,12 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
                                .rank_by = request->rank_by}};
     server *use = &job->use;
     batch_limits limits = {0, 0};
-    if (server_open(context, model, use) == SPARSUM_OK && request->history)
+    if (server_open(context, model, use) != SPARSUM_OK)
+        return context_status(context);
+    job->users.keep_seen |= use->keeps_seen && !request->is_basket;
+    if (request->history && use->steps->read_history)
+        use->steps->read_history(use, request->history, &job->history);
+    else if (request->history)
         model_new_rows(context, model, request->history,
                        (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL}, &job->history,
                        &(bool){false});
@@ -60,7 +69,7 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
     job->popular = arena_take(&use->host, count, sizeof(uint64_t));
     job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t));
     if (job->lists)
-        list_popular(job, use->column_degrees, count, job->popular);
+        list_popular(job, use->trend ? NULL : use->column_degrees, count, job->popular);
     return context_status(context);
 }
 

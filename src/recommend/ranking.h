@@ -11,6 +11,8 @@ typedef struct ranking_request {
     sparsum_table *history; /* if not NULL, the rows are its own and not the model's */
     const bool *allowed;
     bool keep_seen;
+    bool is_basket; /* so it is never offered again for the model's sake */
+    bool explains;
 } ranking_request;
 
 typedef struct ranking {
@@ -42,5 +44,6 @@ static inline const uint64_t *ranking_list(const ranking *job, int32_t user)
     return known ? job->lists + (int64_t)user * job->users.count : job->popular;
 }
 
-/* Writes the `count` allowed items that have the most entries, as a sorted list, over zeros. */
+/* Writes the `count` allowed items that have the most entries, or for NULL the highest trend, as a sorted
+ * list, over zeros. */
 void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list);

@@ -1,33 +1,38 @@
 /* sparsum_recommend: from the lists of a batch of users to a result's rows. */
-#include "kernels/top_list.h"
+#include "base/top_list.h"
 #include "model/sources.h"
-#include "recommend/ranking.h"
+#include "recommend/basket.h"
+#include "recommend/reasons.h"
 #include "runtime/result.h"
 #include "table/near_miss.h"
 #include "table/table.h"
 
-enum { USER, RANK, ITEM, SCORE, SOURCE, COLUMNS };
+enum { USER, RANK, ITEM, SCORE, SOURCE, BECAUSE, COLUMNS };
 enum { THREAD_ROWS = 1 << 14 };
 
 #define OPTIONS_TYPE sparsum_recommend_options
-DEFINE_OPTIONS(recommend,
-               {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
-                .help = "items for each user (default 10)"},
-               {OPTION_NAMED("user", users), OPTION_IDS, .keyword = "users",
-                .help = "only this user; may be repeated (default: all)"},
-               {OPTION(keep_seen), OPTION_FLAG, .help = "list what a user has had, too"},
-               {OPTION(rank_by),
-                WORDS({"similarity", SPARSUM_RANK_BY_SIMILARITY}, {"rating", SPARSUM_RANK_BY_RATING}),
-                .help = "by a knn model's similarities alone, or by the predicted rating alone"})
+DEFINE_OPTIONS(
+    recommend,
+    {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
+     .help = "items for each user (default 10)"},
+    {OPTION_NAMED("user", users), OPTION_IDS, .keyword = "users",
+     .help = "only this user; may be repeated (default: all)"},
+    {OPTION(items), OPTION_IDS, .value = "ID[,ID]...", .help = "serve an anonymous basket of these items"},
+    {OPTION(explain), OPTION_FLAG, .help = "add `because`: the user's items that gave most of each score"},
+    {OPTION(keep_seen), OPTION_FLAG, .help = "list what a user has had, too"},
+    {OPTION(rank_by), WORDS({"similarity", SPARSUM_RANK_BY_SIMILARITY}, {"rating", SPARSUM_RANK_BY_RATING}),
+     .help = "by a knn model's similarities alone, or by the predicted rating alone"})
 
 typedef struct recommender {
     ranking ranked;
     sparsum_ids *user_ids, *source_ids;
+    sparsum_table *basket;
     arena host;
 
     /* For one batch. */
     int64_t *first_row; /* of each user */
-    int32_t *numbers[COLUMNS];
+    int32_t *numbers[BECAUSE];
+    reasons because;
     float *scores;
 } recommender;
 
@@ -68,11 +73,13 @@ static int64_t fill_rows(const recommender *job)
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     recommender *job = state;
-    for (int column = 0; column < COLUMNS; column++)
+    for (int column = 0; column < BECAUSE; column++)
         result->columns[column].values = column == SCORE ? (void *)job->scores : job->numbers[column];
     while (*rows == 0 && ranking_share_done(&job->ranked) < 1 && ranking_next(&job->ranked) == SPARSUM_OK) {
         result->fraction = ranking_share_done(&job->ranked);
         *rows = fill_rows(job);
+        if (job->ranked.users.explains)
+            reasons_find(&job->ranked, job->first_row, &job->because);
     }
     return context_status(result->context);
 }
@@ -81,6 +88,8 @@ static void release(void *state)
 {
     recommender *job = state;
     ranking_close(&job->ranked);
+    reasons_release(&job->because);
+    sparsum_table_free(job->basket);
     arena_release(&job->host);
     ids_free(job->user_ids);
     ids_free(job->source_ids);
@@ -123,7 +132,7 @@ static sparsum_status take_buffers(recommender *job)
     int64_t rows = users * job->ranked.users.count;
     job->first_row = arena_take(&job->host, users + 1, sizeof(int64_t));
     job->scores = arena_take(&job->host, rows, sizeof(float));
-    for (int column = 0; column < COLUMNS; column++)
+    for (int column = 0; column < BECAUSE; column++)
         job->numbers[column] = column == SCORE ? NULL : arena_take(&job->host, rows, sizeof(int32_t));
     return sources_new(&job->source_ids, job->host.context->error);
 }
@@ -135,10 +144,20 @@ static sparsum_status prepare(sparsum_context *context, const sparsum_model *mod
     if (options_take(&recommend_options, given, &options, context->error) != SPARSUM_OK)
         return context_status(context);
     job->host = arena_in(context, ON_HOST);
+    if (options.items && (options.users || options.history))
+        return fail(context->error, SPARSUM_BAD_ARGUMENT,
+                    OPT(items) " is one anonymous user's history; drop %s",
+                        options.users ? OPT(user) : OPT(history));
+    if (options.items &&
+        basket_table(context, model, options.items, options.item_count, &job->basket) != SPARSUM_OK)
+        return context_status(context);
+    options.history = options.items ? job->basket : options.history;
     ranking_request request = {.count = options.count,
                                .rank_by = options.rank_by,
                                .history = options.history,
-                               .keep_seen = options.keep_seen};
+                               .keep_seen = options.keep_seen,
+                               .is_basket = options.items,
+                               .explains = options.explain};
     /* The result outlives the options. */
     bool *allowed = options.allowed ? arena_take(&job->host, model->summary.columns, sizeof *allowed) : NULL;
     if (allowed)
@@ -157,12 +176,15 @@ sparsum_status sparsum_recommend(sparsum_context *context, const sparsum_model *
     call own = call_begin(context, PHASE_COMPUTE, error);
     recommender *job = result_new(context, next, release, sizeof *job, result);
     if (job && prepare(context, model, options, job) == SPARSUM_OK) {
-        const sparsum_column columns[] = {{"user", SPARSUM_ID, job->user_ids, NULL, 1},
-                                          {"rank", SPARSUM_INT32, NULL, NULL, 1},
-                                          {"item", SPARSUM_ID, model->ids[SPARSUM_COLUMNS], NULL, 1},
-                                          {"score", SPARSUM_FLOAT32, NULL, NULL, 1},
-                                          {"source", SPARSUM_ID, job->source_ids, NULL, 1}};
-        result_add_columns(*result, columns, COLUMNS);
+        const sparsum_column columns[] = {
+            {"user", SPARSUM_ID, job->user_ids, NULL, 1},
+            {"rank", SPARSUM_INT32, NULL, NULL, 1},
+            {"item", SPARSUM_ID, model->ids[SPARSUM_COLUMNS], NULL, 1},
+            {"score", SPARSUM_FLOAT32, NULL, NULL, 1},
+            {"source", SPARSUM_ID, job->source_ids, NULL, 1},
+            {"because", SPARSUM_SET, model->ids[SPARSUM_COLUMNS], &job->because.column, 1}};
+        result_add_columns(*result, columns, COLUMNS - !job->ranked.users.explains);
+        (*result)->named_sets = job->ranked.users.explains ? BECAUSE : 0;
         (*result)->item_column = ITEM;
     }
     return result_finish(call_end(own), result);

@@ -44,6 +44,7 @@ typedef struct option_entry {
     const char *keyword;     /* in Python, where that is not the name */
     const char *before;      /* for a command's own option: the library's that follows it in the help */
     char letter;
+    bool several; /* of its words may be given, whose values are bits */
     bool unsaved; /* a model doesn't record it */
 } option_entry;
 

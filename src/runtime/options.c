@@ -72,6 +72,11 @@ static bool is_in_range(const option_entry *entry, double number)
 {
     if (entry->type == OPTION_FLAG || entry->type > OPTION_SHARE || number == entry->initial)
         return true;
+    int unknown = entry->several ? (int)number : 0;
+    for (const option_word *each = entry->words; entry->several && each->word; each++)
+        unknown &= ~each->value;
+    if (entry->several)
+        return unknown == 0;
     if (entry->type <= OPTION_WORD)
         return entry->words ? option_word_for(entry, (int)number) != NULL
                             : number == SPARSUM_YES || number == SPARSUM_NO;

@@ -15,6 +15,7 @@ struct sparsum_result {
     int32_t width;
     int32_t item_column;         /* the one that lists the table's columns, for names; -1 if none does */
     int32_t item_sets;           /* how many columns from that one on hold sets of them: up to 2 */
+    int32_t named_sets;          /* a further column of sets of them, or 0 */
     const sparsum_ids *items;    /* all those columns, if that one has other ids */
     const int32_t *item_numbers; /* if that one is text: the current batch's among those, or -1 */
     double fraction;             /* of all rows, once the current batch is done; kept by the producer */

@@ -101,8 +101,26 @@ static double merge_cell(const uint64_t *keys, int64_t count, const float *value
     }
 }
 
+/* For a row's sorted keys, which are in one of the workspace's arrays. */
+static void merge_beside(const uint64_t *keys, int64_t count, merged_beside row, const workspace *work)
+{
+    uint64_t *times = keys == work->keys ? work->spare : work->keys;
+    memcpy(work->values, row.counts, (size_t)count * sizeof(float));
+    if (row.times)
+        memcpy(times, row.times, (size_t)count * sizeof(double));
+    for (int64_t at = 0, kept = -1; at < count; at++) {
+        bool first = at == 0 || column_of(keys[at]) != column_of(keys[at - 1]);
+        kept += first;
+        row.counts[kept] = (first ? 0 : row.counts[kept]) + work->values[(uint32_t)keys[at]];
+        double time;
+        memcpy(&time, times + (uint32_t)keys[at], sizeof time);
+        if (row.times && (first || time > row.times[kept]))
+            row.times[kept] = time;
+    }
+}
+
 /* Returns how many cells the row has, or -1 - the column that was refused. */
-static int64_t merge_row(csr *matrix, int32_t row, const double *times, sparsum_repeats rule,
+static int64_t merge_row(csr *matrix, int32_t row, merged_beside beside, sparsum_repeats rule,
                          const workspace *work)
 {
     int64_t begin = matrix->offsets[row];
@@ -126,11 +144,16 @@ static int64_t merge_row(csr *matrix, int32_t row, const double *times, sparsum_
             end++;
         if (end == at + 1)
             continue;
-        double merged = merge_cell(keys + at, end - at, work->values, times ? times + begin : NULL, rule);
+        double merged =
+            merge_cell(keys + at, end - at, work->values, beside.times ? beside.times + begin : NULL, rule);
         if (fabs(merged) > FLT_MAX)
             return -1 - (int64_t)indices[kept];
         values[kept] = (float)merged;
     }
+    if (beside.counts)
+        merge_beside(keys, count,
+                     (merged_beside){beside.times ? beside.times + begin : NULL, beside.counts + begin},
+                     work);
     return kept;
 }
 
@@ -142,7 +165,7 @@ static bool reserve_workspace(workspace *work, int64_t count)
 }
 
 /* Moves each row's kept cells up against those of the row before. */
-static void close_gaps(csr *matrix, const int32_t *kept, cell *refused)
+static void close_gaps(csr *matrix, merged_beside beside, const int32_t *kept, cell *refused)
 {
     int64_t to = 0;
     for (int32_t row = 0; row < matrix->rows; row++) {
@@ -154,6 +177,10 @@ static void close_gaps(csr *matrix, const int32_t *kept, cell *refused)
         if (from != to) {
             memmove(matrix->indices + to, matrix->indices + from, (size_t)kept[row] * sizeof(int32_t));
             memmove(matrix->values + to, matrix->values + from, (size_t)kept[row] * sizeof(float));
+            if (beside.counts)
+                memmove(beside.counts + to, beside.counts + from, (size_t)kept[row] * sizeof(float));
+            if (beside.counts && beside.times)
+                memmove(beside.times + to, beside.times + from, (size_t)kept[row] * sizeof(double));
         }
         matrix->offsets[row] = to;
         to += kept[row];
@@ -161,7 +188,7 @@ static void close_gaps(csr *matrix, const int32_t *kept, cell *refused)
     matrix->offsets[matrix->rows] = matrix->entries = to;
 }
 
-sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *times, sparsum_repeats rule,
+sparsum_status merge_rows(sparsum_context *context, csr *matrix, merged_beside beside, sparsum_repeats rule,
                           cell *refused)
 {
     *refused = (cell){-1, -1};
@@ -179,7 +206,7 @@ sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *t
         if (count > work->room)
             too_long = larger(too_long, count);
         else if (count > 0 && !context_cancelled(context))
-            kept[row] = (int32_t)merge_row(matrix, row, times, rule, work);
+            kept[row] = (int32_t)merge_row(matrix, row, beside, rule, work);
     }
     for (int thread = 0; all && thread < threads; thread++) {
         memory_free(all[thread].keys);
@@ -190,7 +217,7 @@ sparsum_status merge_rows(sparsum_context *context, csr *matrix, const double *t
         error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0,
                   "out of memory while sorting a row of %s records", phrase_count(too_long).text);
     if (context_ok(context))
-        close_gaps(matrix, kept, refused);
+        close_gaps(matrix, beside, kept, refused);
     memory_free(all);
     memory_free(kept);
     return context_status(context);

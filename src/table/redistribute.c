@@ -141,5 +141,5 @@ sparsum_status csr_settle(sparsum_context *context, csr *matrix)
     rank_bounds bounds;
     cell repeated; /* none is: this only sorts */
     return UNTIL_FAILURE(csr_redistribute(context, matrix, &bounds),
-                         merge_rows(context, matrix, NULL, SPARSUM_REPEATS_LAST, &repeated));
+                         merge_rows(context, matrix, (merged_beside){0}, SPARSUM_REPEATS_LAST, &repeated));
 }

@@ -180,7 +180,8 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
     if (!view->values)
         fill_with_ones(view, context->error);
     cell refused;
-    if (order != STRICTLY_SORTED && merge_rows(context, view, times, rule, &refused) == SPARSUM_OK &&
+    if (order != STRICTLY_SORTED &&
+        merge_rows(context, view, (merged_beside){times, NULL}, rule, &refused) == SPARSUM_OK &&
         refused.row >= 0)
         refuse_cell(table, rule, refused, context->error);
     memory_free(times);

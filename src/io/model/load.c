@@ -47,7 +47,7 @@ static sparsum_status read_header(loader *job)
     if (read(job->descriptor, start, sizeof start) != sizeof start || !starts_like_model(start, sizeof start))
         return fail_at(
             error, job->path, 0,
-            "this is not a sparsum model, or it is damaged or still packed; `sparsum factor` makes one");
+            "this is not a sparsum model, or it is damaged or still packed; `sparsum fit` makes one");
     int64_t length;
     memcpy(&length, start, sizeof length);
     job->data_begin = LENGTH_BYTES + length;

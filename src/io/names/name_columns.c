@@ -18,7 +18,8 @@ typedef struct namer {
     item_names names;
     sparsum_text *batch;
     set_column sets[MOST_SET_COLUMNS];
-    int32_t set_count;
+    int32_t set_count, first_set;
+    int32_t name_column; /* 0 if the items are only in sets */
 } namer;
 
 static sparsum_status name_items(namer *job, sparsum_result *result, int64_t rows)
@@ -32,7 +33,7 @@ static sparsum_status name_items(namer *job, sparsum_result *result, int64_t row
             item = ids_match(items->ids, item, job->items);
         job->batch[row] = item < 0 ? (sparsum_text){"", 0} : job->names.texts[item];
     }
-    result->columns[result->width - 1].values = job->batch;
+    result->columns[job->name_column].values = job->batch;
     return status;
 }
 
@@ -41,10 +42,10 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
     namer *job = state;
     sparsum_status status = job->inner_next(job->inner_state, result, rows);
     for (int32_t at = 0; at < job->set_count && status == SPARSUM_OK; at++) {
-        job->sets[at] = *(const set_column *)result->columns[result->item_column + at].values;
+        job->sets[at] = *(const set_column *)result->columns[job->first_set + at].values;
         job->sets[at].names = job->names.texts;
     }
-    return status == SPARSUM_OK && job->set_count == 0 ? name_items(job, result, *rows) : status;
+    return status == SPARSUM_OK && job->name_column ? name_items(job, result, *rows) : status;
 }
 
 static void release(void *state)
@@ -59,13 +60,15 @@ static void release(void *state)
 
 static sparsum_status add_columns(namer *job, sparsum_result *result)
 {
-    job->set_count = result->item_sets;
-    if (job->set_count == 0)
-        return result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1);
+    job->set_count = result->item_sets + (result->named_sets > 0);
+    job->first_set = result->named_sets ? result->named_sets : result->item_column;
+    job->name_column = result->item_sets ? 0 : result->width;
+    if (job->name_column)
+        result_add_columns(result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, NULL, 1}, 1);
     for (int32_t at = 0; at < job->set_count; at++) {
         char name[64];
-        snprintf(name, sizeof name, "%s_name", result->columns[result->item_column + at].name);
-        const char *title = job->set_count == 1 ? "name" : name;
+        snprintf(name, sizeof name, "%s_name", result->columns[job->first_set + at].name);
+        const char *title = result->item_sets == 1 ? "name" : name;
         result_add_columns(result, &(sparsum_column){title, SPARSUM_SET, job->items, &job->sets[at], 1}, 1);
     }
     return context_status(result->context);

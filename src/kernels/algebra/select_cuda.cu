@@ -3,8 +3,8 @@
 #include "runtime/launch.cuh"
 
 extern "C" {
+#include "base/top_list.h"
 #include "kernels/algebra/select.h"
-#include "kernels/top_list.h"
 }
 
 enum { THREADS = 512, WARPS = THREADS / WARP, DIGITS = 256 };

@@ -1,7 +1,7 @@
 /* A row's numbers are noted if they beat a limit. Whenever twice the wanted count are, the worse half is
  * dropped and the limit rises, so that soon few pass the comparison. */
+#include "base/top_list.h"
 #include "kernels/algebra/select.h"
-#include "kernels/top_list.h"
 #include "runtime/simd.h"
 
 /* The key that has `place` greater ones, by Hoare's selection without branches. It reorders them. */

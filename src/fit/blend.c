@@ -1,0 +1,137 @@
+#include "fit/blend.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "fit/recency.h"
+#include "kernels/dense.h"
+
+enum { THREAD_ITEMS = 1 << 13 };
+
+/* The users that are added to both sides of an item's lift, so that a rare item's is near 1. */
+static const float LIFT_SMOOTHING = 5;
+
+/* Of an item's users: keeps those that are long past in their order. */
+static const float LEAST_TREND = 1e-6F;
+
+void terms_release(item_terms *terms)
+{
+    memory_free(terms->users);
+    memory_free(terms->trend);
+    memory_free(terms->prior);
+    memory_free(terms->lifts);
+    for (int which = 0; which < WEIGHTED; which++)
+        memory_free(terms->powers[which]);
+    *terms = (item_terms){.context = terms->context, .events = terms->events};
+}
+
+float *prior_of(const sparsum_context *context, const float *trend, int32_t items, float share)
+{
+    float *prior = memory_new(items, sizeof *prior, context->error);
+    float largest = 0;
+    for (int32_t item = 0; prior && item < items; item++)
+        largest = trend[item] > largest ? trend[item] : largest;
+    for (int32_t item = 0; prior && item < items; item++)
+        prior[item] = trend[item] > 0 ? share * (trend[item] / largest) : NAN;
+    return prior;
+}
+
+static void replace(float **array, float *made)
+{
+    memory_free(*array);
+    *array = made;
+}
+
+static float *find_trend(const item_terms *terms, float half_life)
+{
+    float *trend = item_trend(terms->context, terms->events, half_life);
+    for (int32_t item = 0; trend && item < terms->events->pairs.columns; item++)
+        trend[item] = fmaxf(trend[item], LEAST_TREND * terms->users[item]);
+    return trend;
+}
+
+/* How many more users an item has now than its popularity would give it. */
+static float *find_lifts(const item_terms *terms, const settings *chosen)
+{
+    int32_t items = terms->events->pairs.columns;
+    float *lifts = chosen->lift > 0 ? find_trend(terms, chosen->lift_half_life)
+                                    : memory_new(items, sizeof *lifts, terms->context->error);
+    if (!lifts)
+        return NULL;
+    double totals[2] = {0, 0};
+    for (int32_t item = 0; item < items; item++) {
+        totals[0] += terms->users[item];
+        totals[1] += lifts[item];
+    }
+    float scale = totals[1] > 0 ? (float)(totals[0] / totals[1]) : 0;
+    PARALLEL_FOR(context_threads(terms->context, items, THREAD_ITEMS))
+    for (int32_t item = 0; item < items; item++)
+        lifts[item] = powf((scale * lifts[item] + LIFT_SMOOTHING) / (terms->users[item] + LIFT_SMOOTHING),
+                           chosen->lift);
+    return lifts;
+}
+
+/* Popularity is taken beside that of the mean pair's item, so that a power means the same for more users. */
+static float *find_powers(const item_terms *terms, float power)
+{
+    int32_t items = terms->events->pairs.columns;
+    float *powers = memory_new(items, sizeof *powers, terms->context->error);
+    if (!powers)
+        return NULL;
+    double sums[2] = {0, 0};
+    for (int32_t item = 0; item < items; item++) {
+        sums[0] += terms->users[item];
+        sums[1] += (double)terms->users[item] * terms->users[item];
+    }
+    PARALLEL_FOR(context_threads(terms->context, items, THREAD_ITEMS))
+    for (int32_t item = 0; item < items; item++)
+        powers[item] =
+            terms->users[item] > 0 ? powf((float)(terms->users[item] * sums[0] / sums[1]), power) : 0;
+    return powers;
+}
+
+void terms_update(item_terms *terms, const settings *chosen)
+{
+    const settings *old = &terms->made_for;
+    if (!terms->users)
+        terms->users = item_trend(terms->context, terms->events, 0);
+    if (!terms->trend || old->trend_half_life != chosen->trend_half_life) {
+        replace(&terms->trend, chosen->trend_half_life > 0 ? find_trend(terms, chosen->trend_half_life)
+                                                           : memory_share(terms->users));
+        replace(&terms->prior, prior_of(terms->context, terms->trend, terms->events->pairs.columns, 1));
+    }
+    if (!terms->lifts || old->lift != chosen->lift || old->lift_half_life != chosen->lift_half_life)
+        replace(&terms->lifts, find_lifts(terms, chosen));
+    for (int which = 0; which < WEIGHTED; which++)
+        if (!terms->powers[which] || old->powers[which] != chosen->powers[which])
+            replace(&terms->powers[which], find_powers(terms, chosen->powers[which]));
+    terms->made_for = *chosen;
+}
+
+void blend_add(item_weights *blend, const item_terms *terms, method which, const item_weights *fitted)
+{
+    const settings *chosen = &terms->made_for;
+    if (!context_ok(terms->context))
+        return;
+    spectrum own = candidate_spectrum(which, fitted, chosen);
+    float strengths[MOST_STRIDE];
+    for (int32_t at = 0; at < own.rank; at++)
+        strengths[at] = own.flat + own.curve * fitted->strengths[at] * fitted->strengths[at];
+    weights_add(terms->context, blend, fitted, terms->events->pairs.columns,
+                chosen->shares[which] / chosen->units[which], own.flat != 0 || own.curve != 0 ? own.rank : 0,
+                strengths, terms->powers[which]);
+}
+
+item_weights blend_fit(const item_terms *terms, fit_sizes sizes)
+{
+    fitter job = {.context = terms->context, .events = terms->events, .sizes = sizes};
+    item_weights blend = {0};
+    for (method which = LINEAR; which <= KNN; which++)
+        if (terms->made_for.shares[which] > 0) {
+            item_weights fitted = candidate_fit(&job, which, &terms->made_for);
+            blend_add(&blend, terms, which, &fitted);
+            weights_release(&fitted);
+        }
+    fitter_release(&job);
+    return blend;
+}

@@ -1,0 +1,99 @@
+#include "fit/sizes.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "dist/placement.h"
+#include "linear/filter.h"
+#include "neighbors/engine.h"
+
+typedef struct budget {
+    double head_work;    /* the cube of the head, for each pair */
+    double weights;      /* of a sparse candidate */
+    double vector_cells; /* items x the SVD's rank */
+    int32_t most_rank, rounds, als_rank, als_iterations;
+    int64_t tuning_records;
+    int32_t judged_users;
+} budget;
+
+static const budget BUDGETS[] = {
+    [SPARSUM_EFFORT_FAST] = {3e4, 6e6, 6e6, 128, 3, 32, 6, 1 << 22, 1 << 12},
+    [SPARSUM_EFFORT_DEFAULT] = {2e5, 1e7, 2.4e7, 512, 4, 64, 8, 1 << 24, 1 << 13},
+    [SPARSUM_EFFORT_BEST] = {5e6, 2e7, 5e7, 896, 6, 128, 15, 1 << 27, 1 << 15}};
+
+enum {
+    LEAST_HEAD = 1024,
+    MOST_HEAD = 1 << 15,
+    PAIRS_FOR_A_VECTOR = 1024,
+    WEIGHTS_FOR_A_PAIR = 32,
+    LISTED_AT_ONCE = 1 << 23
+};
+
+static int32_t between(double wanted, double least, double most)
+{
+    return (int32_t)fmax(fmin(fmax(wanted, least), most), 1);
+}
+
+fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table_shape shape, int32_t count)
+{
+    const budget *own = &BUDGETS[effort];
+    double pairs = (double)shape.pairs;
+    double floats = device_budget(context) / sizeof(float);
+    double weights = fmin(fmin(own->weights, floats / 64), WEIGHTS_FOR_A_PAIR * pairs);
+    double rank = fmin(fmin(own->vector_cells, floats / 32) / shape.items, floats / 8 / shape.users);
+    fit_sizes sizes = {.head = between(cbrt(own->head_work * pairs), LEAST_HEAD,
+                                       fmin(fmin(MOST_HEAD, shape.items), sqrt(floats / 4))),
+                       .neighbors = between(weights / shape.items, 32, fmin(512, shape.items)),
+                       .rank = between(fmin(rank, pairs / PAIRS_FOR_A_VECTOR), 16, own->most_rank),
+                       .rounds = own->rounds,
+                       .als_rank = own->als_rank,
+                       .als_iterations = own->als_iterations,
+                       .tuning_records = own->tuning_records,
+                       .depth = between(5.0 * count, 100, shape.items)};
+    sizes.head_kept = between(fmax(weights, 1e5) / 2 / sizes.head, 128, sizes.head);
+    sizes.few_neighbors = (int32_t)smaller(sizes.neighbors, 100);
+    sizes.judged_users = between((double)LISTED_AT_ONCE / sizes.depth, 64, own->judged_users);
+    return sizes;
+}
+
+typedef struct planned_fit {
+    sparsum_effort effort;
+    table_shape shape;
+    int32_t count;
+} planned_fit;
+
+/* The candidates are fitted one after another, so the device needs room for the largest. */
+static void plan(sparsum_context *context, const void *data)
+{
+    const planned_fit *job = data;
+    fit_sizes sizes = sizes_for(context, job->effort, job->shape, job->count);
+    double pairs = (double)job->shape.pairs;
+    double items = job->shape.items;
+    double both = items + job->shape.users;
+    double weights =
+        8 * (items * (sizes.neighbors + 2 * sizes.few_neighbors) + (double)sizes.head * sizes.head_kept) +
+        4 * items * (sizes.rank + sizes.als_rank);
+    double pools = 100.0 * sizes.depth * fmin(sizes.judged_users, job->shape.users);
+    double width = filter_width(sizes.rank) + 16;
+    const double needs[] = {5.0 * sizes.head * sizes.head + 40 * pairs,
+                            8 * both * width + 40 * pairs + 16 * width * width * fmin(both / 32 + 4, 1024),
+                            16 * both * sizes.als_rank + 48 * pairs,
+                            part_bytes(both, pairs) + 16 * items * sizes.neighbors,
+                            weights + fmin(device_budget(context) / 16, 4 * items * job->shape.users)};
+    double most = 0;
+    for (int at = 0; at < COUNT_OF(needs); at++)
+        most = fmax(most, needs[at]);
+    plan_bytes(context, ON_HOST, 40 * pairs + 3 * weights + pools);
+    plan_bytes(context, context->space, most);
+}
+
+sparsum_status sizes_choose_device(sparsum_context *context, sparsum_effort effort, table_shape shape,
+                                   int32_t count)
+{
+    char what[128];
+    snprintf(what, sizeof what, "fitting a recommender to %.32s records", phrase_count(shape.pairs).text);
+    double seconds = (effort == SPARSUM_EFFORT_FAST ? 1e-5 : 2.5e-5) * (double)shape.pairs;
+    return device_choose(context,
+                         &(job_needs){what, "try " OPT_IS(effort, "fast") ", or fewer records", seconds, plan,
+                                                          &(planned_fit){effort, shape, count}, false});
+}

@@ -1,0 +1,183 @@
+#include "linear/ranker.h"
+
+#include "base/top_list.h"
+#include "dist/placement.h"
+#include "kernels/algebra/product.h"
+#include "kernels/algebra/select.h"
+
+enum { THREAD_KEYS = 1 << 14, THREAD_PRODUCTS = 1 << 18, CPU_USERS = 192 };
+
+/* For the scores of the users that are ranked at once. */
+static const double SCORE_BYTES[SPACES] = {128 << 20, 512 << 20};
+
+static bool is_personal(const ranker_request *request)
+{
+    return request->weights->sparse.entries > 0 || request->weights->rank > 0 || request->with_own;
+}
+
+double ranker_seconds(const ranker_request *request, int64_t users)
+{
+    return is_personal(request) ? (double)users * request->items * (request->weights->rank + 16) * 2.5e-11
+                                : 0;
+}
+
+static uint64_t *sort_items(arena *host, const ranker_request *request)
+{
+    uint64_t *order = arena_take(host, request->items, sizeof *order);
+    for (int32_t item = 0; order && item < request->items; item++)
+        if (request->shifts[item] > -INFINITY)
+            top_offer(order, request->items, top_key(request->shifts[item], item));
+    if (order)
+        top_sort(order, request->items);
+    return order;
+}
+
+static block make_identity(ranker *job)
+{
+    int32_t *numbers = arena_take(&job->host, job->at_once + 1LL, sizeof *numbers);
+    float *ones = arena_take(&job->host, job->at_once, sizeof *ones);
+    for (int32_t at = 0; ones && at < job->at_once; at++) {
+        numbers[at + 1] = at + 1;
+        ones[at] = 1;
+    }
+    block identity = {0, job->at_once, 0, job->at_once, job->at_once, numbers, numbers, ones};
+    return block_mirror(&job->device, &identity);
+}
+
+ranker ranker_open(sparsum_context *context, ranker_request request)
+{
+    ranker job = {
+        .asked = request, .host = arena_in(context, ON_HOST), .device = arena_in(context, context->space)};
+    if (!is_personal(&request)) {
+        job.order = sort_items(&job.host, &request);
+        return job;
+    }
+    const item_weights *weights = request.weights;
+    int64_t items = request.items;
+    double bytes = fmin(SCORE_BYTES[context->space], device_budget(context) / 16);
+    int64_t room = (int64_t)(bytes / sizeof(float) / (double)(items + weights->rank + 2LL * request.count));
+    job.at_once = (int32_t)larger(
+        smaller(smaller(room, request.users), context->space == ON_GPU ? room : CPU_USERS), 1);
+    if (weights->sparse.entries > 0)
+        block_of_all(&job.device, &weights->sparse, &job.sparse);
+    if (weights->rank > 0) {
+        job.vectors = arena_mirror(&job.device, weights->vectors, items * weights->rank, sizeof(float));
+        job.projections = arena_take(&job.device, (int64_t)job.at_once * weights->rank, sizeof(float));
+    }
+    if (request.with_own)
+        job.identity = make_identity(&job);
+    job.scales = arena_mirror(&job.device, request.scales, items, sizeof(float));
+    job.shifts = arena_mirror(&job.device, request.shifts, items, sizeof(float));
+    job.scores = arena_take(&job.device, job.at_once * items, sizeof(float));
+    job.values = arena_take(&job.device, (int64_t)job.at_once * request.count, sizeof(float));
+    job.columns = arena_take(&job.device, (int64_t)job.at_once * request.count, sizeof(int32_t));
+    return job;
+}
+
+void ranker_close(ranker *job)
+{
+    arena_release(&job->device);
+    arena_release(&job->host);
+}
+
+static void list_in_order(const ranker *job, const block *histories, bool keep_seen, uint64_t *lists)
+{
+    int32_t count = job->asked.count;
+    PARALLEL_FOR(context_threads(job->host.context, (int64_t)histories->rows * count, THREAD_KEYS))
+    for (int32_t user = 0; user < histories->rows; user++) {
+        int32_t end = histories->offsets[user + 1];
+        uint64_t *list = memset(lists + (int64_t)user * count, 0, (size_t)count * sizeof *list);
+        for (int32_t at = 0, length = 0; at < job->asked.items && job->order[at] && length < count; at++) {
+            int32_t item = top_index(job->order[at]);
+            int32_t place =
+                keep_seen ? end : lower_bound(histories->indices, histories->offsets[user], end, item);
+            if (place == end || histories->indices[place] != item)
+                list[length++] = job->order[at];
+        }
+    }
+}
+
+static void score_low_rank(ranker *job, arena *host, const block *users, dense_view scores)
+{
+    sparsum_context *context = host->context;
+    int64_t rank = job->asked.weights->rank;
+    if (rank == 0) {
+        arena_clear(&job->device, scores.values,
+                    (size_t)scores.rows * (size_t)scores.columns * sizeof(float));
+        return;
+    }
+    float *projections = arena_take(host, users->rows * rank, sizeof *projections);
+    PARALLEL_FOR(context_threads(context, users->entries * rank, THREAD_PRODUCTS), schedule(dynamic, 8))
+    for (int32_t user = 0; user < (projections ? users->rows : 0); user++)
+        weights_project(job->asked.weights, users, user, projections + user * rank);
+    arena_put(&job->device, job->projections, projections,
+              (size_t)(users->rows * rank) * sizeof *projections);
+    product_dense(context, job->device.space,
+                  &(dense_product){scores, view_of(job->projections, users->rows, rank),
+                                   view_transposed(view_of(job->vectors, scores.columns, rank)), 1, false});
+}
+
+static void fetch_lists(const ranker *job, arena *host, int32_t users, uint64_t *lists)
+{
+    int64_t count = job->asked.count;
+    int32_t *columns = arena_take(host, users * count, sizeof *columns);
+    float *values = arena_take(host, users * count, sizeof *values);
+    arena_fetch(&job->device, columns, job->columns, (size_t)(users * count) * sizeof *columns);
+    if (arena_fetch(&job->device, values, job->values, (size_t)(users * count) * sizeof *values) !=
+        SPARSUM_OK)
+        return;
+    PARALLEL_FOR(context_threads(host->context, users * count, THREAD_KEYS))
+    for (int32_t user = 0; user < users; user++) {
+        uint64_t *list = memset(lists + user * count, 0, (size_t)count * sizeof *list);
+        for (int64_t at = user * count; at < (user + 1) * count && columns[at] >= 0; at++)
+            top_offer(list, (int32_t)count, top_key(values[at], columns[at]));
+        top_sort(list, (int32_t)count);
+    }
+}
+
+static void rank_some(ranker *job, arena *host, const block *users, const float *own, bool keep_seen,
+                      uint64_t *lists)
+{
+    sparsum_context *context = host->context;
+    arena device = arena_in(context, job->device.space);
+    dense_view scores = view_of(job->scores, users->rows, job->asked.items);
+    block seen = block_mirror(&device, users);
+    score_low_rank(job, host, users, scores);
+    if (job->sparse.entries > 0)
+        product_sparse(context, device.space, scores, &seen, &job->sparse);
+    if (job->asked.with_own) {
+        block identity = job->identity;
+        identity.rows = users->rows;
+        seen.values = arena_mirror(&device, own, users->entries, sizeof *own);
+        product_sparse(context, device.space, scores, &identity, &seen);
+    }
+    if (keep_seen)
+        seen.offsets = arena_take_zeros(&device, users->rows + 1LL, sizeof *seen.offsets);
+    select_largest(context, device.space,
+                   &(selection){scores, job->scales, job->shifts, seen, false, job->asked.count, job->columns,
+                                job->values});
+    fetch_lists(job, host, users->rows, lists);
+    arena_release(&device);
+}
+
+void ranker_run(ranker *job, const block *histories, const float *own, bool keep_seen, uint64_t *lists)
+{
+    sparsum_context *context = job->host.context;
+    if (job->order && context_ok(context))
+        list_in_order(job, histories, keep_seen, lists);
+    for (int64_t first = 0; !job->order && first < histories->rows && context_check(context) == SPARSUM_OK;
+         first += job->at_once) {
+        arena host = arena_in(context, ON_HOST);
+        int32_t rows = (int32_t)smaller(job->at_once, histories->rows - first);
+        int32_t start = histories->offsets[first];
+        int32_t *offsets = arena_take(&host, rows + 1LL, sizeof *offsets);
+        for (int32_t row = 0; offsets && row <= rows; row++)
+            offsets[row] = histories->offsets[first + row] - start;
+        if (offsets)
+            rank_some(job, &host,
+                      &(block){0, rows, 0, histories->columns, offsets[rows], offsets,
+                               histories->indices + start, histories->values + start},
+                      own ? own + start : NULL, keep_seen, lists + first * job->asked.count);
+        arena_release(&host);
+    }
+}

@@ -1,0 +1,59 @@
+#include "neighbors/lists.h"
+
+#include "base/memory.h"
+#include "base/top_list.h"
+
+enum { THREAD_LISTS = 1 << 10 };
+
+csr neighbor_lists_shape(const neighbor_lists *lists, int32_t count, int32_t vectors)
+{
+    csr shape = {.rows = count, .columns = vectors};
+    for (int32_t query = 0, length; query < count; query++) {
+        neighbor_list(lists, query, &length);
+        shape.entries += length;
+    }
+    return shape;
+}
+
+/* Sorts each list by neighbour, in a heap that has the neighbour above and the similarity below. */
+sparsum_status neighbor_lists_fill(const sparsum_context *context, const neighbor_lists *lists, csr *copy)
+{
+    int32_t longest = 0;
+    for (int32_t query = 0, length; query < copy->rows; query++) {
+        neighbor_list(lists, query, &length);
+        copy->offsets[query + 1] = copy->offsets[query] + length;
+        longest = (int32_t)larger(longest, length);
+    }
+    int threads = context_threads(context, copy->rows, THREAD_LISTS);
+    uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, context->error);
+    if (!heaps)
+        return context_status(context);
+    PARALLEL_FOR(threads, schedule(dynamic, 64))
+    for (int32_t query = 0; query < copy->rows; query++) {
+        uint64_t *heap = heaps + (int64_t)omp_get_thread_num() * longest;
+        int32_t length;
+        const uint64_t *keys = neighbor_list(lists, query, &length);
+        memset(heap, 0, (size_t)length * sizeof *heap);
+        for (int32_t at = 0; at < length; at++)
+            top_offer(heap, length, keys[at] << 32 | keys[at] >> 32);
+        top_sort(heap, length);
+        for (int32_t at = 0; at < length; at++) {
+            uint64_t key = heap[at] << 32 | heap[at] >> 32;
+            copy->indices[copy->offsets[query] + at] = top_index(key);
+            copy->values[copy->offsets[query] + at] = top_score(key);
+        }
+    }
+    memory_free(heaps);
+    return SPARSUM_OK;
+}
+
+sparsum_status neighbor_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
+                                   csr *copy)
+{
+    *copy = neighbor_lists_shape(lists, count, vectors);
+    copy->offsets = arena_take(memory, (int64_t)count + 1, sizeof *copy->offsets);
+    copy->indices = arena_take(memory, copy->entries, sizeof *copy->indices);
+    copy->values = arena_take(memory, copy->entries, sizeof *copy->values);
+    return context_ok(memory->context) ? neighbor_lists_fill(memory->context, lists, copy)
+                                       : context_status(memory->context);
+}

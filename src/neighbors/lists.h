@@ -1,0 +1,14 @@
+/* A search's lists as the rows of a matrix: the neighbours in rising order, with their similarities. */
+#pragma once
+
+#include "neighbors/request.h"
+
+/* For the first `count` queries, without arrays. */
+csr neighbor_lists_shape(const neighbor_lists *lists, int32_t count, int32_t vectors);
+
+/* Fills the arrays of a matrix of that shape. */
+sparsum_status neighbor_lists_fill(const sparsum_context *context, const neighbor_lists *lists, csr *copy);
+
+/* Both, in the arena. */
+sparsum_status neighbor_lists_copy(arena *memory, const neighbor_lists *lists, int32_t count, int32_t vectors,
+                                   csr *copy);
