@@ -103,8 +103,8 @@ void terms_update(item_terms *terms, const settings *chosen)
     if (!terms->lifts || old->lift != chosen->lift || old->lift_half_life != chosen->lift_half_life)
         replace(&terms->lifts, find_lifts(terms, chosen));
     for (int which = 0; which < WEIGHTED; which++)
-        if (!terms->powers[which] || old->powers[which] != chosen->powers[which])
-            replace(&terms->powers[which], find_powers(terms, chosen->powers[which]));
+        if (!terms->powers[which] || old->powers[which] + old->power != chosen->powers[which] + chosen->power)
+            replace(&terms->powers[which], find_powers(terms, chosen->powers[which] + chosen->power));
     terms->made_for = *chosen;
 }
 

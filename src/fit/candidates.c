@@ -52,7 +52,7 @@ static csr find_graph(sparsum_context *context, const interactions *data, double
 static const csr *shared_graph(fitter *job)
 {
     if (!job->graph.offsets)
-        job->graph = find_graph(job->context, &job->data, EASE_DAMPING, job->sizes.few_neighbors);
+        job->graph = find_graph(job->context, &job->data, EASE_DAMPING, job->sizes.neighbors);
     return &job->graph;
 }
 

@@ -4,7 +4,7 @@
 
 /* A gain must be this share of the score, and this many of its standard errors. */
 static const double LEAST_GAIN = 0.001;
-static const double LEAST_ERRORS = 1;
+static const double LEAST_ERRORS = 0.75;
 
 void climb_from(climber *job, const settings *start)
 {

@@ -86,10 +86,10 @@ static settings choose_settings(sparsum_context *context, const sparsum_table *t
     table_shape shape = {table->summary.rows, table->summary.columns, table->summary.records};
     int32_t count = (int32_t)smaller(options->count, shape.items);
     validation aside;
+    fit_sizes sizes = sizes_for(context, options->effort, shape, count);
     validation_open(context,
-                    &(validation_request){table, *how, options->by, options->keep_seen, count,
-                                          sizes_for(context, options->effort, shape, count)},
-                    &aside);
+                    &(holdout_request){table, *how, options->by, options->keep_seen, sizes.tuning_records},
+                    count, sizes.judged_users, &aside);
     require_positive(context, table, &aside.train);
     tuning tuned = {0};
     if (context_ok(context))
@@ -99,7 +99,7 @@ static settings choose_settings(sparsum_context *context, const sparsum_table *t
         summary_report(&tuned, &aside, options);
         summary_record(&tuned, &aside, model, context->error);
     }
-    options->by = aside.by_time ? SPARSUM_BY_TIME : SPARSUM_BY_RANDOM;
+    options->by = aside.kind == LATEST ? SPARSUM_BY_TIME : SPARSUM_BY_RANDOM;
     validation_release(&aside);
     return tuned.chosen;
 }

@@ -9,6 +9,7 @@
 #include "linear/ranker.h"
 #include "model/server.h"
 #include "model/sources.h"
+#include "recommend/split.h"
 #include "table/matching.h"
 
 enum { THREAD_PAIRS = 1 << 6, BATCH_ENTRIES = 1 << 22 };
@@ -189,7 +190,7 @@ static sparsum_status fit(sparsum_context *context, sparsum_table *table, const 
     (void)which;
     sparsum_fit_options options;
     sparsum_fit_options_init(&options, sizeof options);
-    options.by = contest->by == SPARSUM_BY_RANDOM ? SPARSUM_BY_RANDOM : SPARSUM_BY_AUTO;
+    options.by = splits_by_time(table, contest->by) ? SPARSUM_BY_AUTO : SPARSUM_BY_RANDOM;
     options.count = contest->count;
     options.keep_seen = contest->keep_seen;
     return fit_table(context, table, &options, model);

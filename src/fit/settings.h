@@ -19,7 +19,8 @@ typedef struct settings {
     float vectors, flat, curve;   /* of the filter; the first is a share of its rank */
     float median, value_power;    /* of the values in a history */
     float own_count_power, own_value_power;
-    float lift; /* its power */
+    float power; /* of popularity, for the whole blend */
+    float lift;  /* its power */
     float fit_half_life, history_half_life, trend_half_life, lift_half_life, own_half_life;
 } settings;
 

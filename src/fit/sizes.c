@@ -51,7 +51,6 @@ fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table
                        .tuning_records = own->tuning_records,
                        .depth = between(5.0 * count, 100, shape.items)};
     sizes.head_kept = between(fmax(weights, 1e5) / 2 / sizes.head, 128, sizes.head);
-    sizes.few_neighbors = (int32_t)smaller(sizes.neighbors, 100);
     sizes.judged_users = between((double)LISTED_AT_ONCE / sizes.depth, 64, own->judged_users);
     return sizes;
 }
@@ -70,9 +69,8 @@ static void plan(sparsum_context *context, const void *data)
     double pairs = (double)job->shape.pairs;
     double items = job->shape.items;
     double both = items + job->shape.users;
-    double weights =
-        8 * (items * (sizes.neighbors + 2 * sizes.few_neighbors) + (double)sizes.head * sizes.head_kept) +
-        4 * items * (sizes.rank + sizes.als_rank);
+    double weights = 8 * (items * 3 * sizes.neighbors + (double)sizes.head * sizes.head_kept) +
+                     4 * items * (sizes.rank + sizes.als_rank);
     double pools = 100.0 * sizes.depth * fmin(sizes.judged_users, job->shape.users);
     double width = filter_width(sizes.rank) + 16;
     const double needs[] = {5.0 * sizes.head * sizes.head + 40 * pairs,

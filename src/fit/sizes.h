@@ -11,8 +11,7 @@ typedef struct table_shape {
 
 typedef struct fit_sizes {
     int32_t head, head_kept; /* of the linear model */
-    int32_t neighbors;       /* of an item in the filter's graph */
-    int32_t few_neighbors;   /* in that of knn and the linear model */
+    int32_t neighbors;       /* of an item in each graph */
     int32_t rank, rounds;    /* of the filter's SVD */
     int32_t als_rank, als_iterations;
     int64_t tuning_records; /* beyond these, only some users are tuned on */

@@ -93,9 +93,11 @@ void summary_record(const tuning *tuned, const validation *aside, sparsum_model 
     char text[TEXT_ROOM];
     say_chosen(&tuned->chosen, text);
     model_add_property(model, "chosen", text, error);
-    snprintf(text, sizeof text, "%s %s record%s%s; the lists of %s user%s were judged, %s of them known",
-             aside->by_time ? "the latest" : "the", phrase_count(aside->records).text,
-             aside->records == 1 ? "" : "s", aside->by_time ? "" : " of random pairs",
+    static const char *const KINDS[] = {
+        [LATEST] = "the latest", [RANDOM] = "at random", [RUNS] = "in runs from random places"};
+    snprintf(text, sizeof text, "%s record%s%s, %s; judged the lists of %s user%s, %s of them known",
+             phrase_count(aside->records).text, aside->records == 1 ? "" : "s",
+             aside->sampled ? " of a sample of the users" : "", KINDS[aside->kind],
              phrase_count(aside->judged).text, aside->judged == 1 ? "" : "s",
              phrase_count(aside->known).text);
     model_add_property(model, "set_aside", text, error);

@@ -17,8 +17,8 @@ static const float VALUE_POWERS[] = {0, 0.25F, 0.5F, 1};
 static const float PENALTIES[] = {1 / 27.0F, 1 / 9.0F, 1 / 3.0F, 1, 3, 9, 27};
 static const float PENALTY_POWERS[] = {0.25F, 0.6F, 0.9F};
 static const float VECTORS[] = {1 / 16.0F, 0.25F, 0.5F, 1};
-static const float FLATS[] = {0, 0.03F, 0.06F, 0.125F, 0.25F, 0.5F, 1};
-static const float CURVES[] = {-1, -0.5F, -0.25F, 0, 0.5F, 1};
+static const float FLATS[] = {0, 0.03F, 0.06F, 0.125F, 0.25F, 0.5F, 1, 2};
+static const float CURVES[] = {-0.25F, 0, 0.5F, 1};
 
 /* Where the search starts, and what stands if too few users can be set aside. */
 static const settings DEFAULTS = {.units = {1, 1, 1, 1},
@@ -242,6 +242,7 @@ static bool climb_blend(tuner *job)
     for (method which = LINEAR; which < METHODS; which++)
         if (is_personal(job, which) && which != job->best)
             changed |= climb(search, share_of(best, which), LADDER(SHARES, false), 1);
+    changed |= settings_use_weights(best) && climb(search, &best->power, LADDER(POWERS, false), 1);
     for (method which = LINEAR; which < METHODS; which++)
         if (is_personal(job, which) && *share_of(best, which) > 0)
             changed |= climb_method(job, which);
@@ -345,7 +346,7 @@ tuning tune(sparsum_context *context, const validation *aside, fit_sizes sizes, 
                  .base = DEFAULTS,
                  .prior = POPULARITY,
                  .best = METHODS};
-    job.timed = aside->by_time && job.span > 0;
+    job.timed = aside->kind == LATEST && job.span > 0;
     job.base.median = history_median(context, &aside->train);
     job.base.lift_half_life = USUAL_HALF_LIFE * job.span;
     user_score *scores = arena_take(&job.memory, (METHODS + 4LL) * aside->judged, sizeof *scores);

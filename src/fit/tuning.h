@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fit/settings.h"
+#include "fit/sizes.h"
 #include "fit/validation.h"
 
 /* With fewer, the differences between methods are noise. */

@@ -2,74 +2,9 @@
 
 #include <math.h>
 
-#include "base/random.h"
 #include "base/top_list.h"
-#include "recommend/split.h"
 
-enum { THREAD_RECORDS = 1 << 16, SAMPLE = 1 << 18, FURTHER_USERS = 32, UNKNOWN_FOR_A_KNOWN = 3 };
-
-static const double SHARE = 0.1;
-
-/* Where records share their times, more than this would be set aside only by a cut that is too coarse. */
-static const double LARGEST_SHARE = 0.5;
-
-typedef struct holdout {
-    const validation_request *request;
-    record_cut cut;
-    int32_t *rows; /* for each of the table's users: among those that are tuned on, or -1 */
-    int32_t users;
-} holdout;
-
-/* The cut is found in a sample of the records. False if it would leave too little to train on. */
-static bool find_cut(arena *scratch, const records *all, bool by_time, record_cut *cut)
-{
-    records sample = {.count = smaller(all->count, SAMPLE)};
-    for (int axis = 0; axis < 2; axis++)
-        sample.numbers[axis] = arena_take(scratch, sample.count, sizeof(int32_t));
-    sample.times = arena_take(scratch, sample.count, sizeof *sample.times);
-    if (!sample.times)
-        return false;
-    sample.mirrored_from = all->mirrored_from;
-    for (int64_t at = 0; at < sample.count; at++) {
-        int64_t record = at * all->count / sample.count;
-        for (int axis = 0; axis < 2; axis++)
-            sample.numbers[axis][at] = all->numbers[axis][record];
-        sample.times[at] = by_time ? all->times[record] : 0;
-    }
-    cut_records(scratch->context, &sample, by_time, SHARE, cut);
-    cut->all = all;
-    return (double)cut->later <= LARGEST_SHARE * (double)sample.count;
-}
-
-static void choose_users(arena *scratch, holdout *job)
-{
-    const sparsum_table *table = job->request->table;
-    double share = (double)job->request->sizes.tuning_records / (double)table->records.count;
-    job->rows = arena_take(scratch, table->summary.rows, sizeof *job->rows);
-    for (int32_t user = 0; job->rows && user < table->summary.rows; user++)
-        job->rows[user] =
-            random_uniform(scratch->context->seed + 1, (uint64_t)user) < share ? job->users++ : -1;
-}
-
-static history build_part(arena *scratch, const holdout *job, bool later, int32_t *users, int64_t *count)
-{
-    const sparsum_table *table = job->request->table;
-    const records *all = &table->records;
-    int64_t taken = 0;
-    PARALLEL_FOR(context_threads(scratch->context, all->count, THREAD_RECORDS), reduction(+ : taken))
-    for (int64_t at = 0; at < (users ? all->count : 0); at++) {
-        int32_t row = job->rows[all->numbers[SPARSUM_ROWS][at]];
-        bool own = row >= 0 && (job->cut.all && cut_is_later(&job->cut, at)) == later;
-        users[at] = own ? row : job->users;
-        taken += own;
-    }
-    *count = taken;
-    return history_build(
-        scratch->context,
-        &(event_source){
-            .table = table, .rows = job->users, .columns = table->summary.columns, .users = users},
-        &job->request->how, NULL);
-}
+enum { FURTHER_USERS = 32, UNKNOWN_FOR_A_KNOWN = 3 };
 
 static bool is_wanted(const validation *own, const history *later, int32_t user, int64_t at)
 {
@@ -133,40 +68,22 @@ static void find_discounts(validation *own)
     }
 }
 
-/* Returns the part that is set aside. Where that leaves nothing to train on, it is empty. */
-static history split_off(arena *scratch, const validation_request *request, validation *made)
+void validation_open(sparsum_context *context, const holdout_request *request, int32_t length,
+                     int32_t most_known, validation *made)
 {
-    sparsum_context *context = scratch->context;
-    const sparsum_table *table = request->table;
-    holdout job = {.request = request};
-    made->by_time = splits_by_time(table, request->by) && find_cut(scratch, &table->records, true, &job.cut);
-    if (request->by == SPARSUM_BY_TIME && !made->by_time)
-        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
-                  "most records share the latest time, so no later part can be set aside; use " OPT_IS(by, "random"));
-    if (!made->by_time && !find_cut(scratch, &table->records, false, &job.cut))
-        job.cut.all = NULL;
-    choose_users(scratch, &job);
-    int32_t *users = arena_take(scratch, table->records.count, sizeof *users);
-    made->train = build_part(scratch, &job, false, users, &made->records);
-    if (context_ok(context) && !history_has_positive(&made->train)) {
-        job.cut.all = NULL;
-        for (job.users = 0; job.users < table->summary.rows; job.users++)
-            job.rows[job.users] = job.users;
-        history_release(&made->train);
-        made->train = build_part(scratch, &job, false, users, &made->records);
-    }
-    return build_part(scratch, &job, true, users, &made->records);
-}
-
-void validation_open(sparsum_context *context, const validation_request *request, validation *made)
-{
-    *made = (validation){
-        .memory = arena_in(context, ON_HOST), .keep_seen = request->keep_seen, .count = request->count};
+    holdout parts = holdout_make(context, request);
+    history later = parts.aside;
+    *made = (validation){.memory = arena_in(context, ON_HOST),
+                         .kind = parts.kind,
+                         .sampled = parts.sampled,
+                         .keep_seen = request->keep_seen,
+                         .count = length,
+                         .records = parts.records,
+                         .train = parts.train};
     arena scratch = arena_in(context, ON_HOST);
-    history later = split_off(&scratch, request, made);
     int32_t *rows = arena_take(&scratch, later.pairs.rows + (int64_t)FURTHER_USERS, sizeof *rows);
     if (rows) {
-        int32_t count = choose_judged(made, &later, request->sizes.judged_users, rows);
+        int32_t count = choose_judged(made, &later, most_known, rows);
         made->histories = history_rows(context, &made->train, rows, 0, count);
         block_of_all(&made->memory, &made->histories.pairs, &made->seen);
         list_wanted(made, &later, rows, count);

@@ -1,23 +1,13 @@
 /* The part of a table that `fit` sets aside, and how lists are scored on it. */
 #pragma once
 
-#include "fit/history.h"
-#include "fit/sizes.h"
+#include "fit/holdout.h"
 #include "table/block.h"
 
-typedef struct validation_request {
-    const sparsum_table *table;
-    merging how;
-    sparsum_split_by by;
-    bool keep_seen;
-    int32_t count; /* of a list */
-    fit_sizes sizes;
-} validation_request;
-
-/* Start with zeros, and release it in any case. */
 typedef struct validation {
     arena memory;
-    bool by_time;
+    holdout_kind kind;
+    bool sampled;
     bool keep_seen;
     int32_t count;
     int64_t records; /* that were set aside, of the users that are tuned on */
@@ -32,7 +22,9 @@ typedef struct validation {
     double *discounts; /* of each place, and then their running sums */
 } validation;
 
-void validation_open(sparsum_context *context, const validation_request *request, validation *made);
+/* For lists of this length. Release it in any case. */
+void validation_open(sparsum_context *context, const holdout_request *request, int32_t length,
+                     int32_t most_known, validation *made);
 void validation_release(validation *own);
 
 /* What tuning raises is the mean of nDCG@count and nDCG@(LONGER x count), which is less noisy than the first.
