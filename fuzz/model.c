@@ -34,6 +34,7 @@ static void use(sparsum_context *context, const sparsum_model *model, sparsum_ta
     sparsum_recommend_options newcomers;
     sparsum_recommend_options_init(&newcomers, sizeof newcomers);
     newcomers.history = table;
+    newcomers.explain = true;
     write_out(sparsum_model_describe(context, model, &result, &error), &result, style);
     write_out(sparsum_predict(context, model, table, &result, &error), &result, style);
     write_out(sparsum_recommend(context, model, NULL, &result, &error), &result, style);
@@ -47,6 +48,9 @@ static void use(sparsum_context *context, const sparsum_model *model, sparsum_ta
     write_out(sparsum_components(context, model, NULL, &result, &error), &result, style);
     write_out(sparsum_transform(context, model, table, NULL, &result, &error), &result, style);
     succeeded(sparsum_model_save(context, model, "/dev/null", &error));
+    sparsum_model *updated;
+    if (succeeded(sparsum_update(context, model, table, NULL, &updated, &error)))
+        sparsum_model_free(updated);
     sparsum_model *without_users;
     if (succeeded(sparsum_model_forget_users(context, model, &without_users, &error))) {
         write_out(sparsum_recommend(context, without_users, &newcomers, &result, &error), &result, style);

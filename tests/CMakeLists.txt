@@ -1,6 +1,6 @@
 # Each test_*.c is a program. Those that test a method run once for each back end, which
 # SPARSUM_TEST_DEVICE and SPARSUM_ISA choose; one that this machine lacks is skipped.
-set(method_tests als ccd nmf recommend neighbors communities concepts api)
+set(method_tests algebra als ccd nmf recommend neighbors communities concepts api)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
 add_library(test_support OBJECT c/check.c c/samples.c c/sample_frame.c c/limits.c)

@@ -15,7 +15,7 @@ from sparsum._results import Result
 from sparsum._tables import Table, read
 
 if TYPE_CHECKING:
-    from sparsum._estimators import KNN, NMF, MatrixFactorization
+    from sparsum._estimators import KNN, NMF, MatrixFactorization, Recommender
 
 __version__: str = library.sparsum_version().decode()
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "InputError",
     "MatrixFactorization",
     "Model",
+    "Recommender",
     "Result",
     "Table",
     "UnknownIdWarning",

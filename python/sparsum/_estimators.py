@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Sequence
-from ctypes import byref
+from ctypes import byref, c_void_p, cast
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from sparsum._entries import entries_of, refuse_unclear_array
 from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
 from sparsum._models import Model
+from sparsum._native import CandidateCallback
 from sparsum._options import document, keywords_of, options_struct
 from sparsum._reading import fields_in
 from sparsum._results import Result
@@ -37,7 +38,8 @@ SYNONYMS: dict[str, dict[str, Any]] = {
 
 def parameters(table: str, **defaults: Any) -> Callable[[Class], Class]:
     """Gives an estimator the keywords of a table of options and these, of which the first needs no name."""
-    keywords = keywords_of(table, **defaults, weighting=None, repeats=None, **RUNNING)
+    weighting = {} if table == "fit" else {"weighting": None}
+    keywords = keywords_of(table, **defaults, **weighting, repeats=None, **RUNNING)
     first = keywords.pop(next(iter(defaults))).replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
     shown = inspect.Signature([inspect.Parameter("self", first.kind), first, *keywords.values()])
 
@@ -73,7 +75,11 @@ class Estimator(BaseEstimator):
         return {name: getattr(self, name) for name in RUNNING}
 
     def _fit(self, name: str, data: Any, chosen: Any, seed: int | None, **reading: Any) -> None:
-        options: Any = self._running() | {"seed": seed, "weighting": self.weighting, "repeats": self.repeats}
+        options: Any = self._running() | {
+            "seed": seed,
+            "weighting": vars(self).get("weighting"),
+            "repeats": self.repeats,
+        }
         options |= {option: value for option, value in reading.items() if value is not None}
         with opened(data, options, single_use=True) as (call, table):
             handle = call.make("model", name, table._handle, byref(chosen))
@@ -186,7 +192,7 @@ class NMF(TransformerMixin, Estimator):
         return tags
 
 
-class Recommender(RegressorMixin, Estimator):
+class RecordsEstimator(Estimator):
     """`fit(X)` takes what `sparsum.read` does, with its `format` and `columns`. `fit(X, y)` takes pairs of
     a user and an item with their values. Later frames are read with the fit's `transpose`, and with its
     `columns` if those are names that they have."""
@@ -194,8 +200,10 @@ class Recommender(RegressorMixin, Estimator):
     _fields: Sequence[Any] = ()
     _transposed = _values_apart = False
 
-    def _fit_records(self, name: str, X: Any, y: Any, seed: int | None, reading: dict[str, Any]) -> None:
-        chosen = options_struct(name, vars(self))
+    def _fit_records(
+        self, name: str, X: Any, y: Any, seed: int | None, reading: dict[str, Any], **others: Any
+    ) -> None:
+        chosen = options_struct(name, vars(self), **others)
         fields, data = fields_in(reading.get("columns")), X
         if y is None:
             refuse_unclear_array(X, reading)
@@ -239,8 +247,40 @@ class Recommender(RegressorMixin, Estimator):
         return tags
 
 
+@parameters("fit", method=None, forget_users=False, seed=None)
+class Recommender(RecordsEstimator):
+    """`sparsum fit`: the best recommender for the data, with no tuning.
+
+    After `fit`, `candidates_` has each method's score and weight, `chosen_` names the blend, and `verdict_`
+    says how it stands beside popularity. `predict` gives the scores that lists are ranked by.
+    """
+
+    def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
+        rows: list[dict[str, Any]] = []
+
+        def note(_: object, candidate: Any) -> None:
+            own = candidate.contents
+            rows.append({name: getattr(own, name) for name, _ in own._fields_})
+
+        callback = CandidateCallback(note)
+        self._fit_records("fit", X, y, self.seed, reading, on_candidate=cast(callback, c_void_p))
+        columns = {"method": objects(row["method"].decode() for row in rows)}
+        for name in list(rows[0])[1:]:
+            columns[name] = np.array([row[name] if row[name] >= 0 else np.nan for row in rows])
+        self.candidates_ = Result(columns, self.usage_)
+        self.chosen_, self.verdict_ = self.model_.properties["chosen"], self.model_.properties["verdict"]
+        if self.forget_users:
+            self.model_ = self.model_.without_users()
+        return self
+
+    def update(self, X: Any, **options: Any) -> Self:
+        """Takes in further events, with the settings that `fit` chose. See `Model.update`."""
+        self.model_ = self._model().update(X, **self._running() | self._reading_for(X) | options)
+        return self
+
+
 @parameters("factor", rank=None, solver="als", forget_users=False, seed=None)
-class MatrixFactorization(Recommender):
+class MatrixFactorization(RegressorMixin, RecordsEstimator):
     """`sparsum factor`: ALS or CCD++ for ratings, and with `implicit` ALS for clicks."""
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:
@@ -261,7 +301,7 @@ class MatrixFactorization(Recommender):
 
 
 @parameters("knn", k=None)
-class KNN(Recommender):
+class KNN(RegressorMixin, RecordsEstimator):
     """`sparsum knn`: a recommender from similar items, or with `of="users"` from similar users."""
 
     def fit(self, X: Any, y: Any = None, **reading: Any) -> Self:

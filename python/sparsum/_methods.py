@@ -13,7 +13,7 @@ from sparsum._call import Call
 from sparsum._entries import refuse_unclear_array
 from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
 from sparsum._inputs import Entries, from_two_sides, package_of
-from sparsum._models import Model
+from sparsum._models import Model, allowed_among
 from sparsum._native import TABLES, Handle, library, struct
 from sparsum._options import choice, options_struct, takes
 from sparsum._reading import Reading
@@ -83,8 +83,11 @@ class Neighbors(Result):
 
 
 @takes("neighbors")
-def neighbors(data: Any, k: int | None = None, *, ids: Any = None, **options: Any) -> Neighbors:
-    """The exact k most similar, above 0, of each column or row of a table, or of a model's factors."""
+def neighbors(
+    data: Any, k: int | None = None, *, ids: Any = None, exclude: Any = None, only: Any = None, **options: Any
+) -> Neighbors:
+    """The exact k most similar, above 0, of each column or row of a table; or by a model's factors, neighbours
+    or item weights. `exclude` and `only` are ids, and limit who can be a neighbour."""
     data, texts = getattr(data, "model_", data), Texts([] if ids is None else texts_of(as_list(ids)))
     address = None if ids is None else texts.address
     chosen = options_struct("neighbors", options | {"k": k}, ids=address, id_count=texts.count)
@@ -92,6 +95,16 @@ def neighbors(data: Any, k: int | None = None, *, ids: Any = None, **options: An
     with Call(**running) as call:
         source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
         axis = source._ids[chosen.of]
+        if isinstance(source, Model):
+            allowed = source._allowed(call, chosen.of, only, exclude)
+        else:
+            allowed = allowed_among(
+                source.shape[chosen.of],
+                lambda spelt: [axis.numbers[text] for text in spelt if text in axis.numbers],
+                only,
+                exclude,
+            )
+        chosen.allowed = None if allowed is None else allowed.ctypes.data
         name = "model_neighbors" if isinstance(source, Model) else "neighbors"
         found = collect(call, name, source._handle, byref(chosen), id=[axis], neighbor=[axis])
     made = Neighbors(found.columns, found.usage)
@@ -257,7 +270,7 @@ def evaluate(model: Any, test: Any, n: int | None = None, **options: Any) -> Eva
         options = model._reading_for(test) | options
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
-        raise ValueError("evaluate needs a model, or a fitted MatrixFactorization or KNN")
+        raise ValueError("evaluate needs a model, or a fitted Recommender, MatrixFactorization or KNN")
     metrics = struct("metrics")
     with opened(test, options, "evaluate") as (call, table):
         found = collect_metrics(call, "evaluate", model._handle, table._handle, byref(chosen), byref(metrics))

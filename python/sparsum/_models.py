@@ -6,7 +6,7 @@ import inspect
 import os
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import byref, c_void_p
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from sparsum._call import Call, InputError, path_of, refuse_overwriting
+from sparsum._entries import refuse_unclear_array
 from sparsum._frames import field_names, from_wide, is_frame
-from sparsum._ids import Array, Labelled, Texts, as_list, texts_of
+from sparsum._ids import Array, Ids, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
 from sparsum._native import Handle, library
 from sparsum._options import options_struct, takes
@@ -39,6 +40,17 @@ def warn_of_unknown(unknown: int, count: int, noun: str, consequence: str) -> No
     share = "knows none" if unknown == count else f"doesn't know {unknown:,}"
     message = f"the model {share} of the {count:,} {noun}{'s' * (count != 1)}; {consequence}"
     warnings.warn(message, UnknownIdWarning, stacklevel=level)
+
+
+def allowed_among(count: int, find: Callable[[list[bytes]], Any], only: Any, exclude: Any) -> Array | None:
+    """Whether each id may be listed. `find` gives the numbers of the known ones."""
+    if only is None and exclude is None:
+        return None
+    allowed = np.full(count, only is None)
+    for ids, wanted in ((only, True), (exclude, False)):
+        if ids is not None:
+            allowed[find(texts_of(as_list(ids)))] = wanted
+    return allowed
 
 
 class Model(Labelled):
@@ -95,10 +107,10 @@ class Model(Labelled):
             )
         return numbers[numbers >= 0]
 
-    def _listed(self, call: Call, items: Any) -> Array:
-        listed = np.zeros(self.shape[1], bool)
-        listed[self._find(call, 1, texts_of(as_list(items)), "they are passed over")] = True
-        return listed
+    def _allowed(self, call: Call, axis: int, only: Any, exclude: Any) -> Array | None:
+        return allowed_among(
+            self.shape[axis], lambda ids: self._find(call, axis, ids, "they are passed over"), only, exclude
+        )
 
     @takes("recommend")
     def recommend(
@@ -107,6 +119,7 @@ class Model(Labelled):
         n: int | None = None,
         *,
         history: Any = None,
+        items: Any = None,
         exclude: Any = None,
         only: Any = None,
         **options: Any,
@@ -125,22 +138,31 @@ class Model(Labelled):
             if asked is not None and table is None:
                 self._refuse_positions(0, asked, options)
             spelt = [] if asked is None else texts_of(asked)
-            texts = Texts(spelt)
-            allowed = None if only is None else self._listed(call, only)
-            if exclude is not None:
-                allowed = ~self._listed(call, exclude) & (True if allowed is None else allowed)
+            texts, basket = Texts(spelt), [] if items is None else texts_of(as_list(items))
+            basket_texts = Texts(basket)
+            if items is not None:
+                self._refuse_positions(1, as_list(items), options)
+            allowed = self._allowed(call, 1, only, exclude)
             chosen = options_struct(
                 "recommend",
                 options | {"n": n},
                 users=None if asked is None else texts.address,
                 user_count=texts.count,
+                items=None if items is None else basket_texts.address,
+                item_count=basket_texts.count,
                 history=table._handle.value if table else None,
                 allowed=None if allowed is None else allowed.ctypes.data,
             )
-            known = {"user": [rows] if asked is None else [], "item": self._ids[1:]}
+            known = {
+                "user": [rows] if asked is None and items is None else [],
+                "item": self._ids[1:],
+                "because": self._ids[1:],
+            }
             found = collect(call, "recommend", self._handle, byref(chosen), **known)
             if table:
                 self._warn_of_table(table, 1, "item", "they are left out of the history")
+            elif items is not None:
+                self._find(call, 1, basket, "they are left out of the basket")
             elif asked is not None:
                 self._find(call, 0, spelt, "such users get the most popular items, marked fallback")
         if asked is not None:
@@ -149,6 +171,17 @@ class Model(Labelled):
                 firsts.setdefault(text, place)
             found.columns["user"] = asked[list(firsts.values())][found._numbers["user"]]
         return found
+
+    def update(self, data: Any, **options: Any) -> Model:
+        """A new model from one of `Recommender` and further events, of any users and items."""
+        refuse_unclear_array(data, options)
+        with opened(data, options) as (call, table):
+            handle = call.make("model", "update", self._handle, table._handle, None)
+            own = (Ids(library.sparsum_model_ids(handle, axis)) for axis in (0, 1))
+            known = zip(own, self._ids, table._ids, strict=True)
+            made = Model(handle, [ids.labels_among([old, new]) for ids, old, new in known])
+        made._source = table._source or self._source
+        return made
 
     def factors(self, of: str = "columns") -> Array:
         """A row for each of `row_ids` or `column_ids`."""
@@ -176,7 +209,7 @@ class Model(Labelled):
         return found
 
     def without_users(self) -> Model:
-        """A copy of a factor model with nothing of any user, which serves by a `history`."""
+        """A copy of a fit or factor model with nothing of any user, which serves by a `history`."""
         with Call("cpu") as call:
             made = Model(call.make("model", "model_forget_users", self._handle), (None, self._ids[1].given))
         made._source = self._source

@@ -23,7 +23,9 @@ HELP = {
     "format": '"dense", "baskets" or "categories" for a row a line: of numbers, items or answers',
     "header": "whether the file has a header (default: told from the file)",
     "ids": "list only the neighbours of these (default: everyone's)",
+    "items": "the ids of an anonymous basket, which is served in place of any user",
     "memory_limit": "the most bytes that the method takes on its device",
+    "method": 'one or several of "linear", "filter", "als", "knn", "trending" and "popularity" (default: all)',
     "min_confidence": 'such as 0.8 or "80%" (default 0)',
     "min_support": 'the fewest rows: a count such as 7, or a share such as 0.14 or "14%" (default 0)',
     "n_components": 'up to 1,024; "auto" (default) is the number of columns of a matrix',
@@ -49,6 +51,10 @@ def choice(name: str, word: str, words: Collection[str]) -> str:
 
 
 def field_value(keyword: str, option: Option, value: Any, rows: int) -> Any:
+    if option.type == "words":
+        if not (words := [value] if isinstance(value, str) else list(value)):
+            raise InputError(f"{keyword} must name at least one of {', '.join(option.words)}")
+        return sum({option.words[choice(keyword, word, option.words)] for word in words})
     if option.words:
         return option.words[choice(keyword, value, option.words)]
     if option.type == "choice":

@@ -278,6 +278,6 @@ const model_kind factor_kind = {
     .server = &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, explain,
                                     close_model, NULL},
     .fit = fit,
-    .candidates = {{"als", false, SPARSUM_FACTOR_ALS},
-                   {"ccd", false, SPARSUM_FACTOR_CCD},
-                   {"als-implicit", true, SPARSUM_FACTOR_ALS}}};
+    .candidates = {{"als", false, SPARSUM_FACTOR_ALS, false},
+                   {"ccd", false, SPARSUM_FACTOR_CCD, false},
+                   {"als-implicit", true, SPARSUM_FACTOR_ALS, false}}};

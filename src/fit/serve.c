@@ -206,4 +206,4 @@ const model_kind fit_kind = {
     .server = &(const server_steps){open_model, start_predicting, predict, start_ranking, rank, explain,
                                     close_model, read_history},
     .fit = fit,
-    .candidates = {{"fit", true, 0}}};
+    .candidates = {{"fit", true, 0, true}}};

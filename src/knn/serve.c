@@ -333,4 +333,4 @@ const model_kind knn_kind = {.name = KNN_KIND,
                              .server = &(const server_steps){open_model, start_predicting, predict,
                                                              start_ranking, rank, explain, close_model, NULL},
                              .fit = fit,
-                             .candidates = {{"knn", false, 0}, {"knn-implicit", true, 0}}};
+                             .candidates = {{"knn", false, 0, false}, {"knn-implicit", true, 0, false}}};

@@ -205,11 +205,11 @@ static void add_tail(regression *job, csr *weights)
     for (int32_t from = 0; from < tail.rows; from++)
         for (int64_t at = tail.offsets[from]; at < tail.offsets[from + 1]; at++) {
             int32_t to = tail.indices[at];
-            double term =
-                products[at] * sqrtf(degrees[from] * degrees[to]) / (job->squares[to] + job->penalties[to]);
+            double term = products[at] * sqrtf(degrees[from] * degrees[to]) /
+                          (job->squares[from] + job->penalties[from]);
             if (!job->places[from] || !job->places[to]) {
                 tail.values[at] = (float)term;
-            } else if (degrees[to] <= job->middle) {
+            } else if (fminf(degrees[from], degrees[to]) <= job->middle) {
                 int64_t exact = csr_find(weights, from, to);
                 agreement += exact < 0 ? 0 : term * weights->values[exact];
                 squares += term * term;

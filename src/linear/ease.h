@@ -6,7 +6,7 @@
  * degree.
  *
  * That is solved among the `head`, the items of the highest degrees, in O(head^3). Any other pair of
- * neighbours gets the first term of the inverse's series, (Z'Z)_ij / (Z'Z + penalties)_jj. That overrates it,
+ * neighbours gets the first term of the inverse's series, (Z'Z)_ij / (Z'Z + penalties)_ii. That overrates it,
  * so it is scaled by the factor that fits the exact weights of the head's rarer half best. */
 #pragma once
 

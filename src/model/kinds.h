@@ -20,7 +20,8 @@ typedef struct model_vectors {
 typedef struct candidate {
     const char *name;
     bool implicit;
-    int variant; /* for `fit` to tell them apart */
+    int variant;   /* for `fit` to tell them apart */
+    bool any_sign; /* though implicit, it takes ratings below 0 */
 } candidate;
 
 enum { MOST_CANDIDATES = 3 };

@@ -24,7 +24,8 @@ sparsum_status server_open(sparsum_context *context, const sparsum_model *model,
                        phrase_quoted(text_of(model->summary.kind)).text);
     if (!kind->server)
         return fail_at(context->error, model->name, 0,
-                       "%s is for transform, export and neighbors; to predict or recommend, fit one with fit",
+                       "%s is for transform, export and neighbors; to predict or recommend, make a model "
+                       "with fit, factor or knn",
                        kind->noun);
     use->steps = kind->server;
     return UNTIL_FAILURE(context_status(context), use->steps->open(use), check_popularity(use));

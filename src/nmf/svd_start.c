@@ -17,10 +17,8 @@ static void keep_larger_parts(nmf_problem *problem, const singular_vectors *foun
     int64_t stride = found->sides->stride;
     arena memory = arena_in(problem->work.context, problem->work.memory.space);
     double *sums = arena_take(&memory, COMPONENT_SUMS * stride, sizeof *sums);
-    if (!sums)
-        return;
     double squares[2][2][MOST_STRIDE] = {0};
-    for (int axis = 0; axis < 2; axis++) {
+    for (int axis = 0; sums && axis < 2; axis++) {
         problem_sum_components(problem, (sparsum_axis)axis, found->sides[axis], sums);
         for (int64_t sign = 0; sign < 2; sign++)
             arena_fetch(&problem->work.memory, squares[axis][sign], sums + (POSITIVE_SQUARES + sign) * stride,

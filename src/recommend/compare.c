@@ -82,11 +82,11 @@ static sparsum_status run_contest(contest *job)
                            .last = recent ? RECENT_POPULARITY : POPULARITY,
                            .recent = recent};
     /* The first that runs also gives the baselines, so those that keep the ratings come first. */
-    for (int implicit = !rated; implicit <= counted; implicit++)
+    for (int implicit = !rated; implicit <= 1; implicit++)
         for (int at = 0; at < KINDS * MOST_CANDIDATES && context_ok(job->context); at++) {
             const model_kind *kind = ALL_KINDS[at / MOST_CANDIDATES];
             const candidate *own = &kind->candidates[at % MOST_CANDIDATES];
-            if (own->name && own->implicit == implicit)
+            if (own->name && own->implicit == implicit && (!implicit || counted || own->any_sign))
                 enter(job, kind, own);
         }
     job->count = job->models;

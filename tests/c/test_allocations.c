@@ -33,9 +33,10 @@ typedef sparsum_status scenario(attempt *run);
 enum { ALS, IMPLICIT_ALS, CCD, FACTOR_KINDS };
 enum { ITEM_KNN, IMPLICIT_KNN, CLASSIC_KNN, KNN_KINDS };
 enum { FROBENIUS, KL, NMF_KINDS };
-enum { RECOMMENDERS = FACTOR_KINDS + KNN_KINDS, MODELS = RECOMMENDERS + NMF_KINDS };
+enum { FIT = FACTOR_KINDS + KNN_KINDS, RECOMMENDERS, MODELS = RECOMMENDERS + NMF_KINDS };
 
 static const char *only; /* the scenario that the command line names */
+static int64_t step = 1; /* from one failed allocation to the next */
 static int64_t gpu_refusals, pinning_refusals;
 static sample_table ratings;
 static sparsum_model *models[MODELS];
@@ -110,6 +111,41 @@ static sparsum_status knn(attempt *run)
     return sparsum_knn(run->context, run->table, &options, &run->model, &last_error);
 }
 
+/* Variant 0 has too few users for a search. The other has times, repeats, and two tastes to find. */
+static sparsum_status fit(attempt *run)
+{
+    enum { USERS = 70, EVENTS = 20 * USERS };
+    static char log[16 * EVENTS] = "user,item,time\n";
+    uint64_t draws = 1;
+    for (int at = 0, length = (int)strlen(log); length < 20 || (at > 0 && at < EVENTS); at++)
+        length += sprintf(log + length, "u%d,i%u,%d\n", at % USERS,
+                          2 * next_below(&draws, 6) + at % 2 + at / 400, at);
+    TRY(run->variant
+            ? sparsum_table_read(run->context, test_file(log, strlen(log)), NULL, &run->table, &last_error)
+            : make_table(run));
+    DEFAULT_OPTIONS(fit);
+    options.keep_seen = true;
+    options.methods = run->variant ? 0 : SPARSUM_FIT_FILTER;
+    return sparsum_fit(run->context, run->table, &options, &run->model, &last_error);
+}
+
+/* Variant 0 adds so little that the weights stay. */
+static sparsum_status update(attempt *run)
+{
+    const char *text = run->variant ? "user,item\n1,2\n3,new\nnew,4\n5,6\n7,8\n" : "user,item\nnew,new\n";
+    TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), NULL, &run->table, &last_error));
+    return sparsum_update(run->context, models[FIT], run->table, NULL, &run->model, &last_error);
+}
+
+static sparsum_status basket(attempt *run)
+{
+    DEFAULT_OPTIONS(recommend);
+    options.items = (const sparsum_text[]){{"1", 1}, {"2", 1}};
+    options.item_count = 2;
+    return sparsum_recommend(run->context, models[run->variant ? FIT : ALS], &options, &run->result,
+                             &last_error);
+}
+
 static sparsum_status nmf(attempt *run)
 {
     TRY(make_table(run));
@@ -123,8 +159,10 @@ static sparsum_status neighbors(attempt *run)
 {
     DEFAULT_OPTIONS(neighbors);
     options.center = run->variant == 1;
-    if (run->variant == 2)
-        return sparsum_model_neighbors(run->context, models[ALS], &options, &run->result, &last_error);
+    const int kinds[] = {ALS, FIT, FACTOR_KINDS + ITEM_KNN, FACTOR_KINDS + CLASSIC_KNN};
+    if (run->variant >= 2)
+        return sparsum_model_neighbors(run->context, models[kinds[run->variant - 2]], &options, &run->result,
+                                       &last_error);
     TRY(make_table(run));
     return sparsum_neighbors(run->context, run->table, &options, &run->result, &last_error);
 }
@@ -178,6 +216,7 @@ static sparsum_status recommend(attempt *run)
     TRY(make_table(run));
     DEFAULT_OPTIONS(recommend);
     options.history = run->variant % 2 ? run->table : NULL;
+    options.explain = true;
     TRY(sparsum_recommend(run->context, models[run->variant / 2], &options, &run->result, &last_error));
     static const char NAMES[] = "0,tea\n1,jam\n";
     return sparsum_result_add_names(run->result, test_file(NAMES, strlen(NAMES)), &last_error);
@@ -298,7 +337,7 @@ static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
     uint32_t expected = test_checksum(output);
     int64_t held = faults_held();
     int64_t refusals = 0;
-    for (int64_t successes = 0; faulted || successes == 0; successes++) {
+    for (int64_t successes = 0; faulted || successes == 0; successes += step) {
         faults_arm(successes);
         sparsum_status status = try_once(context, steps, variant, &faulted);
         bool refused = faulted && status == SPARSUM_NO_MEMORY && last_error.status == status &&
@@ -329,8 +368,8 @@ static void exhaust(sparsum_context *context, const char *name, scenario *steps,
 
 static void fit_models(sparsum_context *context)
 {
-    scenario *const fits[] = {factor, knn, nmf};
-    const int kinds[] = {FACTOR_KINDS, KNN_KINDS, NMF_KINDS};
+    scenario *const fits[] = {factor, knn, fit, nmf};
+    const int kinds[] = {FACTOR_KINDS, KNN_KINDS, 1, NMF_KINDS};
     for (int method = 0, count = 0; method < COUNT_OF(fits); method++)
         for (int variant = 0; variant < kinds[method]; variant++) {
             attempt run = {.context = context, .variant = variant};
@@ -344,7 +383,7 @@ static void exhaust_shared_methods(sparsum_context *context)
 {
     EXHAUST(context, factor, FACTOR_KINDS);
     EXHAUST(context, nmf, NMF_KINDS);
-    EXHAUST(context, neighbors, context->helpers ? 1 : 3);
+    EXHAUST(context, neighbors, context->helpers ? 1 : 6);
     EXHAUST(context, communities, context->helpers ? 1 : 4);
 }
 
@@ -365,8 +404,14 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, find_ids, 1);
     EXHAUST(context, transform, 2 * NMF_KINDS);
     EXHAUST(context, split, 1);
+    EXHAUST(context, basket, 2);
+    EXHAUST(context, update, 2);
+    /* These make thousands of allocations, most of them again and again. Name one to fail them all. */
+    step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
+    EXHAUST(context, fit, 2);
     if (context->request == REQUEST_CPU) /* on a GPU it only repeats the calls above, slowly */
         EXHAUST(context, compare, 1);
+    step = 1;
 }
 
 /* Under the lowest limit that the scenario accepts. */

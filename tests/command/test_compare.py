@@ -103,7 +103,7 @@ def test_compare_is_split_fit_and_evaluate(device):
             del row[name]
     train, test = split("t.csv")
     fits = {"als": "factor", "ccd": "factor --solver ccd", "knn": "knn"}
-    fits |= {"als-implicit": "factor --implicit", "knn-implicit": "knn --implicit"}
+    fits |= {"als-implicit": "factor --implicit", "knn-implicit": "knn --implicit", "fit": "fit -n 5"}
     assert list(table) == [*fits, "biases", "popularity", "recent-popularity"]
     for name, fit in fits.items():
         sparsum(*fit.split(), "a.tsv", "--device", device, "-o", "m")
@@ -178,7 +178,7 @@ def test_repeats_across_a_split_by_time_are_left_out():
     lines = [f"u{at % 20},i{at % 20 % 7 + at // 20 % 3},{at}\n" for at in range(200)]
     repeats = write("repeats.csv", "user,item,timestamp\n" + "".join(lines))
     assert "--keep-seen" in refusal("compare", repeats)
-    assert float(rows("compare", repeats, "--keep-seen")[-2]["recall"]) == 1
+    assert float(rows("compare", repeats, "--keep-seen")[-3]["recall"]) == 1
     lines[-1] = "u0,i8,199\n"
     told = report("compare", write("one-new.csv", "user,item,timestamp\n" + "".join(lines)))
     assert (told["seen_pairs"], told["test_users"]) == (39, 1)
@@ -189,18 +189,20 @@ def test_compare_fits_what_suits_the_data():
         return [row["model"] for row in rows("compare", *arguments)]
 
     random_ratings("r.csv", 30, 20, 300)
-    implicit = ["als-implicit", "knn-implicit", "popularity"]
+    implicit = ["als-implicit", "knn-implicit", "fit", "popularity"]
     assert models("r.csv", "--implicit") == models("r.csv", "--columns", "1,2") == implicit
     signed = write("signed.csv", Path("r.csv").read_text().replace(",1\n", ",-1\n"))
-    assert models(signed) == ["als", "ccd", "knn", "biases", "popularity"]
+    assert models(signed) == ["als", "ccd", "knn", "fit", "biases", "popularity"]
     assert models(signed, "--implicit") == implicit
 
 
-def test_on_movietweetings_recent_popularity_wins():
+def test_on_movietweetings_only_fit_keeps_up_with_recent_popularity():
     path = REAL_DATA / "ratings" / "movietweetings" / "ratings.dat"
     if not path.exists():
         pytest.skip("the real data is not here")
-    assert b"verdict: for lists, no model beats recent-popularity" in sparsum("compare", path).stderr
+    found = {row["model"]: float(row["ndcg"] or 0) for row in rows("compare", path, "--implicit")}
+    assert found.pop("fit") >= max(0.101, recent := found.pop("recent-popularity"))
+    assert recent > 1.5 * max(found.values())
 
 
 def test_the_report_of_a_split_counts_entries_and_repeats():

@@ -30,7 +30,8 @@ def test_metrics(device, fit, keep):
     test += train[:40] if keep else []
     write("test.csv", "".join([header, *test]))
     sparsum(*fit.split(), write("train.csv", "".join([header, *train])), "-o", "m")
-    model, biases, popularity = rows("evaluate", "m", "test.csv", "-n", 4, *keep, "--device", device)
+    model, biases, popularity, *own = rows("evaluate", "m", "test.csv", "-n", 4, *keep, "--device", device)
+    assert [row["model"] for row in own] == ["buy-again"] * len(keep)
 
     truth = [line.strip().split(",") for line in test]
     misses = np.array([float(row["prediction"]) for row in rows("predict", "m", "test.csv")])
@@ -92,7 +93,7 @@ def test_shop():
 
 def test_weighted_values_are_not_compared_with_ratings():
     sparsum("factor", CASES / "zeros.csv", "--weighting", "log", "-o", "m")
-    assert [row["rmse"] for row in rows("evaluate", "m", CASES / "zeros.csv", "--keep-seen")] == ["", "", ""]
+    assert [row["rmse"] for row in rows("evaluate", "m", CASES / "zeros.csv", "--keep-seen")] == [""] * 4
 
 
 def test_baselines_match_published_figures():

@@ -158,7 +158,6 @@ def test_refusals(films):
     assert "no ratings" in refusal("recommend", "m", "--rank-by", "rating", code=2)
     assert "for a knn model" in refusal("recommend", films, "--rank-by", "similarity", code=2)
     assert "factors" in refusal("export", "m")
-    assert "factors" in refusal("neighbors", "m")
 
 
 def test_quality_on_movielens(device):

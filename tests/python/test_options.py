@@ -100,6 +100,8 @@ COUNTERPARTS = {
     "factor": (sparsum.MatrixFactorization, {"lambda": "regularization", "output": None, "test": None}),
     "implications": (sparsum.implications, {}),
     "knn": (sparsum.KNN, {"neighbors": "k", "output": None}),
+    "fit": (sparsum.Recommender, {"count": "n", "output": None}),
+    "update": (sparsum.Model.update, {"output": None}),
     "lattice": (sparsum.lattice, {}),
     "neighbors": (sparsum.neighbors, {"neighbors": "k", "id": "ids"}),
     "nmf": (sparsum.NMF, NMF_KEYWORDS | {"output": None, "top": None}),
@@ -118,7 +120,7 @@ def test_a_signature_has_the_commands_options(command):
     shared = options_under("Reading", command) | options_under("Running", command)
     found = inspect.signature(function).parameters.values()
     keywords = {each.name for each in found if each.default is not each.empty}
-    assert keywords - shared - {"items", "progress", "random_state"} == wanted
+    assert keywords - shared - {"items", "progress", "random_state"} == wanted - {"items"}
     assert all(re.search(rf"\b{keyword}\b", function.__doc__) for keyword in wanted - {"of", "biases"})
     assert "--" not in function.__doc__
 
