@@ -19,6 +19,7 @@ void terms_release(item_terms *terms)
     memory_free(terms->users);
     memory_free(terms->trend);
     memory_free(terms->prior);
+    memory_free(terms->recent);
     memory_free(terms->lifts);
     for (int which = 0; which < WEIGHTED; which++)
         memory_free(terms->powers[which]);
@@ -54,19 +55,19 @@ static float *find_trend(const item_terms *terms, float half_life)
 static float *find_lifts(const item_terms *terms, const settings *chosen)
 {
     int32_t items = terms->events->pairs.columns;
-    float *lifts = chosen->lift > 0 ? find_trend(terms, chosen->lift_half_life)
-                                    : memory_new(items, sizeof *lifts, terms->context->error);
+    const float *recent = terms->recent ? terms->recent : terms->users;
+    float *lifts = memory_new(items, sizeof *lifts, terms->context->error);
     if (!lifts)
         return NULL;
     double totals[2] = {0, 0};
     for (int32_t item = 0; item < items; item++) {
         totals[0] += terms->users[item];
-        totals[1] += lifts[item];
+        totals[1] += recent[item];
     }
     float scale = totals[1] > 0 ? (float)(totals[0] / totals[1]) : 0;
     PARALLEL_FOR(context_threads(terms->context, items, THREAD_ITEMS))
     for (int32_t item = 0; item < items; item++)
-        lifts[item] = powf((scale * lifts[item] + LIFT_SMOOTHING) / (terms->users[item] + LIFT_SMOOTHING),
+        lifts[item] = powf((scale * recent[item] + LIFT_SMOOTHING) / (terms->users[item] + LIFT_SMOOTHING),
                            chosen->lift);
     return lifts;
 }
@@ -100,6 +101,10 @@ void terms_update(item_terms *terms, const settings *chosen)
                                                            : memory_share(terms->users));
         replace(&terms->prior, prior_of(terms->context, terms->trend, terms->events->pairs.columns, 1));
     }
+    if (old->lift_half_life != chosen->lift_half_life)
+        replace(&terms->recent, NULL);
+    if (!terms->recent && chosen->lift > 0)
+        terms->recent = find_trend(terms, chosen->lift_half_life);
     if (!terms->lifts || old->lift != chosen->lift || old->lift_half_life != chosen->lift_half_life)
         replace(&terms->lifts, find_lifts(terms, chosen));
     for (int which = 0; which < WEIGHTED; which++)

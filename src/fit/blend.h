@@ -8,9 +8,10 @@ typedef struct item_terms {
     sparsum_context *context;
     const history *events;
     settings made_for;
-    float *users; /* how many have it */
-    float *trend; /* the same, with each counting less by age */
-    float *prior; /* the trend as a share of the largest; NaN for an item without users */
+    float *users;  /* how many have it */
+    float *trend;  /* the same, with each counting less by age */
+    float *prior;  /* the trend as a share of the largest; NaN for an item without users */
+    float *recent; /* likewise, by the half-life of the lifts; NULL until one is needed */
     float *lifts;
     float *powers[WEIGHTED];
 } item_terms;

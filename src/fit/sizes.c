@@ -17,8 +17,8 @@ typedef struct budget {
 } budget;
 
 static const budget BUDGETS[] = {
-    [SPARSUM_EFFORT_FAST] = {3e4, 6e6, 6e6, 128, 3, 32, 6, 1 << 22, 1 << 12},
-    [SPARSUM_EFFORT_DEFAULT] = {2e5, 1e7, 2.4e7, 512, 4, 64, 8, 1 << 24, 1 << 13},
+    [SPARSUM_EFFORT_FAST] = {3e4, 6e6, 6e6, 128, 3, 32, 6, 1 << 21, 1 << 12},
+    [SPARSUM_EFFORT_DEFAULT] = {2e5, 1e7, 2.4e7, 512, 4, 64, 8, 1 << 23, 1 << 13},
     [SPARSUM_EFFORT_BEST] = {5e6, 2e7, 5e7, 896, 6, 128, 15, 1 << 27, 1 << 15}};
 
 enum {

@@ -34,6 +34,9 @@ static const float USUAL_LIFT = 0.5F;
 /* The best of many tries gains about two standard errors by chance, so a signal must show this many. */
 static const double SURE_ERRORS = 3;
 
+/* A method that gains fewer on the prior is not worth the settings that are costly to try. */
+static const double PROMISING_ERRORS = 1.5;
+
 typedef struct tuner {
     sparsum_context *context;
     const validation *aside;
@@ -55,6 +58,11 @@ typedef struct tuner {
 static bool may_use(const tuner *job, method which)
 {
     return which == BUY_AGAIN ? job->aside->keep_seen : job->methods >> which & 1;
+}
+
+static bool has_prior(const tuner *job)
+{
+    return may_use(job, TRENDING) || may_use(job, POPULARITY);
 }
 
 static float *share_of(settings *chosen, method which)
@@ -80,11 +88,11 @@ static double objective_of(const tuner *job, const user_score *scores)
     return context_ok(job->context) ? mean_score(job->aside, scores, NULL, true).mean : 0;
 }
 
-static bool is_surely_better(const tuner *job, const user_score *scores, const user_score *others)
+static bool is_better(const tuner *job, const user_score *scores, const user_score *others, double errors)
 {
     estimate gain =
         context_ok(job->context) ? mean_score(job->aside, scores, others, true) : (estimate){0, 0};
-    return gain.mean > SURE_ERRORS * gain.error;
+    return gain.mean > errors * gain.error;
 }
 
 static void tune_trend(tuner *job)
@@ -102,7 +110,7 @@ static void tune_trend(tuner *job)
     chosen.trend_half_life = best;
     judge(job, TRENDING, &chosen);
     if (job->aside->judged < FEWEST_USERS || (may_use(job, TRENDING) && !may_use(job, POPULARITY)) ||
-        is_surely_better(job, job->scores[TRENDING], job->scores[POPULARITY]))
+        is_better(job, job->scores[TRENDING], job->scores[POPULARITY], SURE_ERRORS))
         job->prior = TRENDING;
 }
 
@@ -164,6 +172,8 @@ static void climb_alone(tuner *job, method which)
     settings *best = &search->best;
     bool changed = climb_lift(job);
     changed |= climb_method(job, which);
+    if (has_prior(job) && !is_better(job, search->scores, job->scores[job->prior], PROMISING_ERRORS))
+        return;
     if (which == LINEAR)
         changed |= climb(search, &best->penalty, LADDER(PENALTIES, true), 1);
     if (which == LINEAR && job->effort != SPARSUM_EFFORT_FAST)
@@ -227,11 +237,6 @@ static settings start_of_blend(const tuner *job, method best)
 static bool is_personal(const tuner *job, method which)
 {
     return job->result.tried[which] && which != TRENDING && which != POPULARITY;
-}
-
-static bool has_prior(const tuner *job)
-{
-    return may_use(job, TRENDING) || may_use(job, POPULARITY);
 }
 
 static bool climb_blend(tuner *job)
@@ -318,9 +323,9 @@ static void choose(tuner *job, user_score *scores)
         if (context_ok(job->context))
             score_lists(job->aside, lists, job->tried.depth, scores);
         memory_free(lists);
-        result->found = !job->searches                                             ? TOO_FEW_USERS
-                        : has_prior(job) && !is_surely_better(job, scores, chosen) ? NO_SIGNAL
-                                                                                   : TUNED;
+        result->found = !job->searches                                                   ? TOO_FEW_USERS
+                        : has_prior(job) && !is_better(job, scores, chosen, SURE_ERRORS) ? NO_SIGNAL
+                                                                                         : TUNED;
         result->chosen = result->found == NO_SIGNAL ? result->chosen : blend;
         chosen = result->found == NO_SIGNAL ? chosen : scores;
     }

@@ -198,23 +198,34 @@ static void add_tail(regression *job, csr *weights)
     const float *products = tail.values;
     const float *degrees = job->data->degrees;
     tail.values = arena_take(&job->host, tail.entries, sizeof *tail.values);
-    if (!tail.values)
+    double(*sums)[2] =
+        arena_take(&job->host, tail.rows, sizeof *sums); /* of term x exact weight, and of term^2 */
+    if (!sums)
         return;
-    double agreement = 0;
-    double squares = 0;
+    PARALLEL_FOR(context_threads(job->context, tail.entries, THREAD_ENTRIES), schedule(dynamic, 64))
     for (int32_t from = 0; from < tail.rows; from++)
-        for (int64_t at = tail.offsets[from]; at < tail.offsets[from + 1]; at++) {
+        for (int64_t at = tail.offsets[from], exact = weights->offsets[from]; at < tail.offsets[from + 1];
+             at++) {
             int32_t to = tail.indices[at];
             double term = products[at] * sqrtf(degrees[from] * degrees[to]) /
                           (job->squares[from] + job->penalties[from]);
+            while (exact < weights->offsets[from + 1] && weights->indices[exact] < to)
+                exact++;
             if (!job->places[from] || !job->places[to]) {
                 tail.values[at] = (float)term;
             } else if (fminf(degrees[from], degrees[to]) <= job->middle) {
-                int64_t exact = csr_find(weights, from, to);
-                agreement += exact < 0 ? 0 : term * weights->values[exact];
-                squares += term * term;
+                sums[from][0] += exact < weights->offsets[from + 1] && weights->indices[exact] == to
+                                     ? term * weights->values[exact]
+                                     : 0;
+                sums[from][1] += term * term;
             }
         }
+    double agreement = 0;
+    double squares = 0;
+    for (int32_t from = 0; from < tail.rows; from++) {
+        agreement += sums[from][0];
+        squares += sums[from][1];
+    }
     sparse_add(job->context, weights, &tail,
                (scaling){.factor = agreement > 0 ? (float)fmin(agreement / squares, 1) : 1});
 }

@@ -21,17 +21,6 @@ double ranker_seconds(const ranker_request *request, int64_t users)
                                 : 0;
 }
 
-static uint64_t *sort_items(arena *host, const ranker_request *request)
-{
-    uint64_t *order = arena_take(host, request->items, sizeof *order);
-    for (int32_t item = 0; order && item < request->items; item++)
-        if (request->shifts[item] > -INFINITY)
-            top_offer(order, request->items, top_key(request->shifts[item], item));
-    if (order)
-        top_sort(order, request->items);
-    return order;
-}
-
 static block make_identity(ranker *job)
 {
     int32_t *numbers = arena_take(&job->host, job->at_once + 1LL, sizeof *numbers);
@@ -48,10 +37,8 @@ ranker ranker_open(sparsum_context *context, ranker_request request)
 {
     ranker job = {
         .asked = request, .host = arena_in(context, ON_HOST), .device = arena_in(context, context->space)};
-    if (!is_personal(&request)) {
-        job.order = sort_items(&job.host, &request);
+    if (!is_personal(&request))
         return job;
-    }
     const item_weights *weights = request.weights;
     int64_t items = request.items;
     double bytes = fmin(SCORE_BYTES[context->space], device_budget(context) / 16);
@@ -83,18 +70,29 @@ void ranker_close(ranker *job)
 static void list_in_order(const ranker *job, const block *histories, bool keep_seen, uint64_t *lists)
 {
     int32_t count = job->asked.count;
+    int64_t longest = 0;
+    for (int32_t user = 0; user < histories->rows && !keep_seen; user++)
+        longest = larger(longest, histories->offsets[user + 1] - histories->offsets[user]);
+    int32_t depth = (int32_t)smaller(count + longest, job->asked.items);
+    arena scratch = arena_in(job->host.context, ON_HOST);
+    uint64_t *order = arena_take(&scratch, depth, sizeof *order);
+    for (int32_t item = 0; order && item < job->asked.items; item++)
+        if (job->asked.shifts[item] > -INFINITY)
+            top_offer(order, depth, top_key(job->asked.shifts[item], item));
+    top_sort(order, order ? depth : 0);
     PARALLEL_FOR(context_threads(job->host.context, (int64_t)histories->rows * count, THREAD_KEYS))
-    for (int32_t user = 0; user < histories->rows; user++) {
+    for (int32_t user = 0; user < (order ? histories->rows : 0); user++) {
         int32_t end = histories->offsets[user + 1];
         uint64_t *list = memset(lists + (int64_t)user * count, 0, (size_t)count * sizeof *list);
-        for (int32_t at = 0, length = 0; at < job->asked.items && job->order[at] && length < count; at++) {
-            int32_t item = top_index(job->order[at]);
+        for (int32_t at = 0, length = 0; at < depth && order[at] && length < count; at++) {
+            int32_t item = top_index(order[at]);
             int32_t place =
                 keep_seen ? end : lower_bound(histories->indices, histories->offsets[user], end, item);
             if (place == end || histories->indices[place] != item)
-                list[length++] = job->order[at];
+                list[length++] = order[at];
         }
     }
+    arena_release(&scratch);
 }
 
 static void score_low_rank(ranker *job, arena *host, const block *users, dense_view scores)
@@ -163,9 +161,10 @@ static void rank_some(ranker *job, arena *host, const block *users, const float 
 void ranker_run(ranker *job, const block *histories, const float *own, bool keep_seen, uint64_t *lists)
 {
     sparsum_context *context = job->host.context;
-    if (job->order && context_ok(context))
+    if (job->at_once == 0)
         list_in_order(job, histories, keep_seen, lists);
-    for (int64_t first = 0; !job->order && first < histories->rows && context_check(context) == SPARSUM_OK;
+    for (int64_t first = 0;
+         job->at_once > 0 && first < histories->rows && context_check(context) == SPARSUM_OK;
          first += job->at_once) {
         arena host = arena_in(context, ON_HOST);
         int32_t rows = (int32_t)smaller(job->at_once, histories->rows - first);

@@ -20,8 +20,7 @@ typedef struct ranker_request {
 typedef struct ranker {
     ranker_request asked; /* whose arrays stay the caller's */
     arena host, device;
-    int32_t at_once;
-    uint64_t *order; /* of the items by their shifts, if nothing else counts */
+    int32_t at_once; /* 0 if only the shifts count */
 
     /* On the device. */
     block sparse, identity;
