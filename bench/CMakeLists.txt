@@ -3,3 +3,5 @@ add_executable(workload workload/main.c workload/common.c workload/ratings.c wor
 target_link_libraries(workload PRIVATE OpenMP::OpenMP_C m)
 add_executable(large large.c)
 target_link_libraries(large PRIVATE sparsum_static OpenMP::OpenMP_C)
+add_executable(one_user one_user.c)
+target_link_libraries(one_user PRIVATE sparsum_static OpenMP::OpenMP_C)

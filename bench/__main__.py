@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench import als, concepts, floors, growth, nmf, scaling, threads
+from bench import als, concepts, fit, floors, growth, nmf, scaling, threads
 from bench.harness import Bench, print_table
 
 
@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--data",
         type=Path,
-        help="a folder with ratings/ml-latest-small, ratings/movietweetings, contexts and counts",
+        help="a folder with ratings/ml-latest-small, ratings/movietweetings, events, contexts and counts",
     )
     parser.add_argument("--libmf", type=Path, help="LIBMF's mf-train, built by you")
     parser.add_argument("--lcm", type=Path, help="LCM 3.0's fim_closed, built by you")
@@ -45,6 +45,7 @@ def main() -> None:
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
             print_table("Python on that GPU", package.rows(bench, "cuda"))
             print_table("ALS on that GPU", als.on_gpu(bench))
+            print_table("fit on that GPU", fit.on_gpu(bench, arguments.data))
             print_table("NMF on that GPU", nmf.on_gpu(bench))
             print_table("under --memory-limit 600M on that GPU", scaling.on_gpu(bench))
             if arguments.data:
@@ -62,6 +63,8 @@ def main() -> None:
             print_table("ten times the table", growth.rows(bench))
             print_table("reading ids with a pattern", growth.patterned_ids(bench))
             if arguments.data:
+                print_table("fit on that CPU", fit.on_cpu(bench, arguments.data))
+                print_table("the nDCG@10 of fit", fit.quality(bench, arguments.data))
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))
 
 

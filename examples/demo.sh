@@ -1,5 +1,5 @@
 #!/bin/sh
-# A tour of sparsum on made-up data: 40 viewers rate 24 films, and each loves one genre and dislikes another.
+# A tour of sparsum on made-up data: viewers watch and rate 24 films, and each loves one genre.
 # Run it with `make demo`.
 set -eu
 cd "$(dirname "$0")/.."
@@ -12,7 +12,10 @@ show() {
     "$@"
 }
 
-show "What is in the file?" build/sparsum info examples/ratings.csv
+show "Fit the best recommender to a log of views." build/sparsum fit examples/views.csv -o build/views.sparsum
+show "What should ada see next, and why?" \
+    build/sparsum recommend build/views.sparsum --user ada -n 3 --explain --names examples/films.csv
+show "What is in the file of ratings?" build/sparsum info examples/ratings.csv
 show "Find three hidden tastes." build/sparsum factor examples/ratings.csv --rank 3 -o "$model"
 show "ada gave top marks to three space films. What next?" \
     build/sparsum recommend "$model" --user ada -n 3 --names examples/films.csv

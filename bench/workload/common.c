@@ -7,7 +7,7 @@
 
 #include "workload.h"
 
-enum { PIECE_LINES = 1 << 16, LINE_ROOM = 40 };
+enum { PIECE_LINES = 1 << 16, LINE_ROOM = 48 };
 
 uint64_t next_bits(uint64_t *stream)
 {
@@ -104,27 +104,72 @@ static void finish(FILE *file)
     require(!ferror(file) && fclose(file) == 0, "writing");
 }
 
-/* A symmetric matrix is written as a pattern, below its diagonal. */
-static void write_text(const triplets *matrix, FILE *file, bool symmetric)
+/* Writes an entry's line, or none, and returns its length. */
+typedef int line_writer(char *to, const triplets *matrix, int64_t at);
+
+static int general_line(char *to, const triplets *matrix, int64_t at)
 {
-    fprintf(file, "%%%%MatrixMarket matrix coordinate %s\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
-            symmetric ? "pattern symmetric" : "real general", matrix->rows, matrix->columns,
-            symmetric ? matrix->count / 2 : matrix->count);
+    return snprintf(to, LINE_ROOM, "%d %d %d\n", matrix->row[at] + 1, matrix->column[at] + 1,
+                    (int)matrix->value[at]);
+}
+
+/* A symmetric matrix is written as a pattern, below its diagonal. */
+static int symmetric_line(char *to, const triplets *matrix, int64_t at)
+{
+    return matrix->column[at] < matrix->row[at]
+               ? snprintf(to, LINE_ROOM, "%d %d\n", matrix->row[at] + 1, matrix->column[at] + 1)
+               : 0;
+}
+
+/* The ids are scrambled, so that they say nothing of the numbers. */
+static int event_line(char *to, const triplets *matrix, int64_t at)
+{
+    const int64_t start = 1700000000;
+    const int64_t year = 31536000;
+    return snprintf(to, LINE_ROOM, "u%08x,sku-%07d,%d,%" PRId64 "\n", (uint32_t)matrix->row[at] * 2654435761U,
+                    (int)(matrix->column[at] * 7368787LL % 9999991), (int)matrix->value[at],
+                    start + at * year / matrix->count);
+}
+
+static void write_lines(const triplets *matrix, FILE *file, line_writer *write_line)
+{
 #pragma omp parallel for ordered schedule(static, 1)
     for (int64_t begin = 0; begin < matrix->count; begin += PIECE_LINES) {
         char *text = allocate(PIECE_LINES, LINE_ROOM);
         char *end = text;
-        for (int64_t at = begin; at < begin + PIECE_LINES && at < matrix->count; at++) {
-            if (!symmetric)
-                end += snprintf(end, LINE_ROOM, "%d %d %d\n", matrix->row[at] + 1, matrix->column[at] + 1,
-                                (int)matrix->value[at]);
-            else if (matrix->column[at] < matrix->row[at])
-                end += snprintf(end, LINE_ROOM, "%d %d\n", matrix->row[at] + 1, matrix->column[at] + 1);
-        }
+        for (int64_t at = begin; at < begin + PIECE_LINES && at < matrix->count; at++)
+            end += write_line(end, matrix, at);
 #pragma omp ordered
         fwrite(text, 1, (size_t)(end - text), file);
         free(text);
     }
+    finish(file);
+}
+
+void triplets_free(triplets *matrix)
+{
+    free(matrix->row);
+    free(matrix->column);
+    free(matrix->value);
+}
+
+void triplets_save_log(triplets *matrix, destination to, uint64_t stream)
+{
+    for (int64_t last = matrix->count - 1; last > 0; last--) {
+        int64_t picked = (int64_t)(next_bits(&stream) % (uint64_t)(last + 1));
+        int32_t cell[2] = {matrix->row[picked], matrix->column[picked]};
+        float value = matrix->value[picked];
+        matrix->row[picked] = matrix->row[last];
+        matrix->column[picked] = matrix->column[last];
+        matrix->value[picked] = matrix->value[last];
+        matrix->row[last] = cell[0];
+        matrix->column[last] = cell[1];
+        matrix->value[last] = value;
+    }
+    FILE *file = create(to, "", ".csv");
+    fputs("user,item,rating,timestamp\n", file);
+    write_lines(matrix, file, event_line);
+    triplets_free(matrix);
 }
 
 void triplets_save(triplets *matrix, destination to, const char *part, bool symmetric)
@@ -140,12 +185,12 @@ void triplets_save(triplets *matrix, destination to, const char *part, bool symm
             shape[1], shape[2]);
     if (to.text) {
         file = create(to, part, ".mtx");
-        write_text(matrix, file, symmetric);
-        finish(file);
+        fprintf(file, "%%%%MatrixMarket matrix coordinate %s\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
+                symmetric ? "pattern symmetric" : "real general", matrix->rows, matrix->columns,
+                symmetric ? matrix->count / 2 : matrix->count);
+        write_lines(matrix, file, symmetric ? symmetric_line : general_line);
     }
-    free(matrix->row);
-    free(matrix->column);
-    free(matrix->value);
+    triplets_free(matrix);
 }
 
 void save_numbers(const int32_t *numbers, int64_t count, destination to, const char *ending)

@@ -8,6 +8,8 @@
 static const char USAGE[] =
     "usage: workload ratings ROWS COLUMNS ENTRIES SEED PREFIX [text]   PREFIX.train.* and PREFIX.test.* "
     "(2%)\n"
+    "       workload events ROWS COLUMNS ENTRIES SEED PREFIX           PREFIX.csv: that training set as a "
+    "log\n"
     "       workload graph VERTICES DEGREE MIXING SEED PREFIX [text]   PREFIX.* and PREFIX.truth\n\n"
     ".bin: int64 rows, columns, entries; int32 row[entries]; int32 column[entries]; float value[entries];\n"
     "numbered from 0, and sorted by row, then column. A graph holds both directions of each edge.\n"
@@ -20,14 +22,15 @@ static int64_t whole(const char *text)
 
 int main(int argc, char **argv)
 {
-    bool ratings = argc >= 7 && strcmp(argv[1], "ratings") == 0 && whole(argv[3]) >= 6;
+    bool log = argc >= 7 && strcmp(argv[1], "events") == 0;
+    bool ratings = argc >= 7 && (log || strcmp(argv[1], "ratings") == 0) && whole(argv[3]) >= 6;
     bool graph = argc >= 7 && strcmp(argv[1], "graph") == 0;
     if ((!ratings && !graph) || whole(argv[2]) < 1) {
         fputs(USAGE, stderr);
         return 2;
     }
     uint64_t seed = (uint64_t)whole(argv[5]);
-    destination to = {argv[6], argc > 7};
+    destination to = {argv[6], argc > 7, log};
     if (ratings)
         make_ratings(whole(argv[2]), whole(argv[3]), whole(argv[4]), seed, to);
     else

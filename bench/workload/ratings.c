@@ -93,8 +93,13 @@ void make_ratings(int64_t rows, int64_t columns, int64_t entries, uint64_t seed,
         for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
             triplets_add(at > offsets[row] && next_uniform(&stream) < 0.02 ? &test : &train, row, rated[at],
                          values[at]);
-    triplets_save(&train, to, ".train", false);
-    triplets_save(&test, to, ".test", false);
+    if (to.log) {
+        triplets_save_log(&train, to, stream_for(seed, ORDER, 0));
+        triplets_free(&test);
+    } else {
+        triplets_save(&train, to, ".train", false);
+        triplets_save(&test, to, ".test", false);
+    }
     free(shop.popularity);
     free(shop.items);
     free(offsets);

@@ -9,13 +9,14 @@
 typedef struct destination {
     const char *prefix;
     bool text; /* Matrix Market as well */
+    bool log;  /* for ratings: only the training set, as a log of events */
 } destination;
 
 void make_ratings(int64_t rows, int64_t columns, int64_t entries, uint64_t seed, destination to);
 void make_graph(int64_t vertices, double degree, double mixing, uint64_t seed, destination to);
 
 /* Each purpose and index has its own stream of random numbers. */
-typedef enum purpose { ITEMS = 1, ACTIVITY, USERS, SPLIT, STRUCTURE, EDGES } purpose;
+typedef enum purpose { ITEMS = 1, ACTIVITY, USERS, SPLIT, STRUCTURE, EDGES, ORDER } purpose;
 
 uint64_t stream_for(uint64_t seed, purpose use, int64_t index);
 uint64_t next_bits(uint64_t *stream);
@@ -40,4 +41,8 @@ void triplets_add(triplets *matrix, int64_t row, int32_t column, float value);
 
 /* Writes PREFIX PART .bin, and .mtx if asked; then frees the matrix. */
 void triplets_save(triplets *matrix, destination to, const char *part, bool symmetric);
+/* Shuffles the entries, and writes them to PREFIX.csv as a year of events with text ids; then frees the
+ * matrix. */
+void triplets_save_log(triplets *matrix, destination to, uint64_t stream);
+void triplets_free(triplets *matrix);
 void save_numbers(const int32_t *numbers, int64_t count, destination to, const char *ending);

@@ -23,7 +23,7 @@ DEFINE_OPTIONS(
      .help = "which records to set aside (default time, where there are times)"},
     {OPTION(effort),
      WORDS({"fast", SPARSUM_EFFORT_FAST}, {"default", SPARSUM_EFFORT_DEFAULT}, {"best", SPARSUM_EFFORT_BEST}),
-     .help = "fast takes about a third of the time, and best ten times as long"},
+     .help = "fast takes about a third of the time, and best several times as long"},
     {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
      .help = "the length of the lists to tune for (default 10)"},
     {OPTION(keep_seen), OPTION_FLAG,
