@@ -75,10 +75,8 @@ def on_cpu(bench: Bench, data: Path) -> Iterator[Row]:
         partial(fit_and_evaluate, "als", "factor", "--implicit"),
     )
     yield race("Gowalla with `--effort fast`, and `evaluate`", fast, "`factor --implicit`", als)
-    yield Row(
-        "its recall@20 and nDCG@20",
-        *(scores_at_20(bench, bench.work / name, test) for name in ("fast", "als")),
-    )
+    scores = [scores_at_20(bench, bench.work / name, test) for name in ("fast", "als")]
+    yield Row("its recall@20 and nDCG@20", scores[0], scores[1])
     ours, als = bench.medians(partial(one_user, "gowalla"), partial(one_user, "als"))
     yield race("one user's top 10 from the default model, in C, on one core", ours, "ALS of rank 64", als)
 

@@ -23,10 +23,11 @@ static void say_fit(session *run, const candidate_list *list)
 {
     const sparsum_fit_options *options = run->arguments.options[0];
     const char *ndcg = sparsum_model_property(run->model, "ndcg");
+    int32_t items = sparsum_model_get_summary(run->model)->columns;
     json_t *candidates = NULL;
     if (ndcg)
         say(run, "set aside %s\n  candidate   nDCG@%-4d 95%% interval      weight",
-            sparsum_model_property(run->model, "set_aside"), options->count);
+            sparsum_model_property(run->model, "set_aside"), items < options->count ? items : options->count);
     for (const sparsum_candidate *own = list->at; own < list->at + list->count; own++) {
         if (ndcg)
             say(run, "  %-11s %.4f    %.4f to %.4f  %.2f", own->method, own->ndcg, own->ndcg_low,
@@ -46,6 +47,9 @@ static void say_fit(session *run, const candidate_list *list)
                                       ndcg ? json_real(strtod(ndcg, NULL)) : json_null()));
     const sparsum_table_summary *read = sparsum_table_get_summary(run->table);
     double repeats = (double)read->repeats / (double)read->records;
+    if (options->keep_seen && read->repeats == 0)
+        say(run, "note: no record repeats a pair, so nothing shows which items come again; without "
+                 "--keep-seen, the lists are better");
     if (repeats >= MANY_REPEATS)
         say(run, "note: %.0f%% of the records are repeats of a user's earlier item; %s", 100 * repeats,
             options->keep_seen ? "the model's lists can hold such items"

@@ -21,6 +21,9 @@ static sparsum_status run_update(session *run)
         !weights                       ? ""
         : strcmp(weights, "kept") == 0 ? "; the item weights stay until more records have come"
                                        : ", and fitted the item weights again");
+    const sparsum_read_options *reading = &run->arguments.reading;
+    if (sparsum_model_property(updated, "read") && reading->where_count == 0 && !reading->skip_missing)
+        say(run, "note: the fit skipped records by --where or --skip-missing, and this has neither");
     sparsum_model_free(run->model);
     run->model = updated;
     return session_save_model(run);
@@ -41,6 +44,7 @@ const command update_command = {
         "Adds the records of DATA to a model that `fit` made, with the settings that it chose, and no "
         "search.\n"
         "Histories, popularity and trends change at once. The item weights are fitted again once 3% of the\n"
-        "pairs are new to them, or a new item has become as popular as most. Give each record only once.",
+        "pairs are new to them, or a new item has become as popular as most. Give each record only once,\n"
+        "and the options for reading that the fit had, such as --columns and --where.",
     .example = "  sparsum update shop.sparsum today.csv -o shop.sparsum",
     .run = run_update};

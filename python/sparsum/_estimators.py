@@ -15,6 +15,7 @@ from sparsum._call import InputError
 from sparsum._entries import entries_of, refuse_unclear_array
 from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
+from sparsum._methods import evaluate
 from sparsum._models import Model
 from sparsum._native import CandidateCallback
 from sparsum._options import document, keywords_of, options_struct
@@ -273,9 +274,17 @@ class Recommender(RecordsEstimator):
             self.model_ = self.model_.without_users()
         return self
 
-    def update(self, X: Any, **options: Any) -> Self:
-        """Takes in further events, with the settings that `fit` chose. See `Model.update`."""
-        self.model_ = self._model().update(X, **self._running() | self._reading_for(X) | options)
+    def score(self, X: Any, y: Any = None) -> float:
+        """The nDCG of its lists, with X as the test."""
+        return float(evaluate(self, X, self.n, **self._running())["ndcg"][0])
+
+    def update(self, X: Any, y: Any = None, **options: Any) -> Self:
+        """Takes in further events, given as to `fit`, with the settings that it chose. See `Model.update`."""
+        model, data = self._model(), X
+        if y is not None:
+            data = pairs_of(X, self._fields)
+            data.values = y
+        self.model_ = model.update(data, **self._running() | self._reading_for(data) | options)
         return self
 
 

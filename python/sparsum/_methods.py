@@ -86,8 +86,8 @@ class Neighbors(Result):
 def neighbors(
     data: Any, k: int | None = None, *, ids: Any = None, exclude: Any = None, only: Any = None, **options: Any
 ) -> Neighbors:
-    """The exact k most similar, above 0, of each column or row of a table; or by a model's factors, neighbours
-    or item weights. `exclude` and `only` are ids, and limit who can be a neighbour."""
+    """The exact k most similar, above 0, of each column or row of a table; or by a model's factors,
+    neighbours or item weights. `exclude` and `only` are ids, and limit who can be a neighbour."""
     data, texts = getattr(data, "model_", data), Texts([] if ids is None else texts_of(as_list(ids)))
     address = None if ids is None else texts.address
     chosen = options_struct("neighbors", options | {"k": k}, ids=address, id_count=texts.count)

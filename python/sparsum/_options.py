@@ -25,7 +25,7 @@ HELP = {
     "ids": "list only the neighbours of these (default: everyone's)",
     "items": "the ids of an anonymous basket, which is served in place of any user",
     "memory_limit": "the most bytes that the method takes on its device",
-    "method": 'one or several of "linear", "filter", "als", "knn", "trending" and "popularity" (default: all)',
+    "method": 'choose only among these: "linear", "filter", "als", "knn", "trending" or "popularity"',
     "min_confidence": 'such as 0.8 or "80%" (default 0)',
     "min_support": 'the fewest rows: a count such as 7, or a share such as 0.14 or "14%" (default 0)',
     "n_components": 'up to 1,024; "auto" (default) is the number of columns of a matrix',

@@ -9,6 +9,7 @@ static const double LEAST_ERRORS = 0.75;
 void climb_from(climber *job, const settings *start)
 {
     job->best = *start;
+    job->changes = 0;
     trials_score(job->tried, start, job->scores);
     trials_accept(job->tried, start);
 }
@@ -75,5 +76,6 @@ bool climb(climber *job, float *setting, ladder steps, float unit)
 {
     float old = *setting;
     (steps.costly ? step_along : try_all)(job, setting, steps, unit);
+    job->changes += *setting != old;
     return *setting != old;
 }

@@ -17,6 +17,7 @@ typedef struct climber {
     settings best;
     user_score *scores; /* of those */
     user_score *spares[2];
+    int changes; /* since the start */
 } climber;
 
 /* From these settings, in the trials' pool. */

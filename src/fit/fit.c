@@ -1,7 +1,6 @@
 /* sparsum_fit: set a part aside, tune on it, and fit what was chosen to everything. */
 #include "fit/fit.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "fit/fit_model.h"
@@ -12,22 +11,22 @@
 enum { ALL_METHODS = (1 << BUY_AGAIN) - 1, MOST_PAIRS = 2000000000 };
 
 #define OPTIONS_TYPE sparsum_fit_options
-DEFINE_OPTIONS(
-    fit,
-    {OPTION_NAMED("method", methods),
-     WORDS({"linear", SPARSUM_FIT_LINEAR}, {"filter", SPARSUM_FIT_FILTER}, {"als", SPARSUM_FIT_ALS},
-           {"knn", SPARSUM_FIT_KNN}, {"trending", SPARSUM_FIT_TRENDING},
-           {"popularity", SPARSUM_FIT_POPULARITY}),
-     .several = true, .unsaved = true, .help = "choose only among these; may be repeated (default: all)"},
-    {OPTION(by), WORDS({"random", SPARSUM_BY_RANDOM}, {"time", SPARSUM_BY_TIME}),
-     .help = "which records to set aside (default time, where there are times)"},
-    {OPTION(effort),
-     WORDS({"fast", SPARSUM_EFFORT_FAST}, {"default", SPARSUM_EFFORT_DEFAULT}, {"best", SPARSUM_EFFORT_BEST}),
-     .help = "fast takes about a third of the time, and best several times as long"},
-    {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
-     .help = "the length of the lists to tune for (default 10)"},
-    {OPTION(keep_seen), OPTION_FLAG,
-     .help = "tune for, and serve, lists in which a user's items can come again"})
+DEFINE_OPTIONS(fit,
+               {OPTION_NAMED("method", methods),
+                WORDS({"linear", SPARSUM_FIT_LINEAR}, {"filter", SPARSUM_FIT_FILTER},
+                      {"als", SPARSUM_FIT_ALS}, {"knn", SPARSUM_FIT_KNN}, {"trending", SPARSUM_FIT_TRENDING},
+                      {"popularity", SPARSUM_FIT_POPULARITY}),
+                .several = true, .unsaved = true, .help = "choose only among these; may be repeated"},
+               {OPTION(by), WORDS({"random", SPARSUM_BY_RANDOM}, {"time", SPARSUM_BY_TIME}),
+                .help = "which records to set aside (default time, where there are times)"},
+               {OPTION(effort),
+                WORDS({"fast", SPARSUM_EFFORT_FAST}, {"default", SPARSUM_EFFORT_DEFAULT},
+                      {"best", SPARSUM_EFFORT_BEST}),
+                .help = "fast takes about a third of the time, and best several times as long"},
+               {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
+                .help = "the length of the lists to tune for (default 10)"},
+               {OPTION(keep_seen), OPTION_FLAG,
+                .help = "tune for, and serve, lists in which a user's items can come again"})
 
 sparsum_status fit_check_table(sparsum_context *context, sparsum_table *table, int64_t earlier_pairs)
 {
@@ -56,15 +55,6 @@ static sparsum_status check_options(const sparsum_table *table, sparsum_fit_opti
         options->methods =
             ALL_METHODS & ~(options->effort == SPARSUM_EFFORT_FAST ? SPARSUM_FIT_ALS | SPARSUM_FIT_KNN : 0);
     return error->status;
-}
-
-/* A time from the middle of the records, which a stray one is unlikely to be. */
-static double find_origin(const records *all)
-{
-    double times[3] = {0, 0, 0};
-    for (int at = 0; all->times && at < 3; at++)
-        times[at] = all->times[all->count * (at + 1) / 4];
-    return fmax(fmin(times[0], times[1]), fmin(fmax(times[0], times[1]), times[2]));
 }
 
 static table_shape shape_of(const history *events)
@@ -107,10 +97,9 @@ static settings choose_settings(sparsum_context *context, const sparsum_table *t
 static void fit_all(sparsum_context *context, sparsum_table *table, fit_model *arrays, sparsum_model *model)
 {
     int64_t pairs = 0;
+    /* An update needs them to tell which rating is the latest. */
     arrays->how.times &= settings_use_times(&arrays->chosen) ||
-                         (arrays->how.rule == SPARSUM_REPEATS_LAST &&
-                          (settings_use_values(&arrays->chosen) ||
-                           records_first_outside(context, &table->records, FLT_TRUE_MIN, FLT_MAX) >= 0));
+                         (arrays->how.rule == SPARSUM_REPEATS_LAST && settings_use_history(&arrays->chosen));
     arrays->events = history_build(
         context,
         &(event_source){.table = table, .rows = table->summary.rows, .columns = table->summary.columns},
@@ -134,9 +123,10 @@ sparsum_status fit_table(sparsum_context *context, sparsum_table *table, const s
                       model_new("the model", FIT_KIND, model, context->error)) != SPARSUM_OK)
         return model_finish(context_status(context), model);
     fit_model arrays = {.how = merging_for(table), .effort = options.effort, .keep_seen = options.keep_seen};
-    arrays.how.origin = find_origin(&table->records);
     arrays.chosen = choose_settings(context, table, &arrays.how, &options, *model);
     fit_all(context, table, &arrays, *model);
+    if (table->summary.skipped > 0)
+        model_add_property(*model, "read", "with some records skipped", context->error);
     char seed[DIGITS_ROOM];
     snprintf(seed, sizeof seed, "%llu", (unsigned long long)context->seed);
     model_record_options(*model, &fit_options, &options, (const property[]){{"seed", seed}, {0}},

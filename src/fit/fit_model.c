@@ -58,13 +58,15 @@ static sparsum_status fill(const sparsum_context *context, sparsum_model *model,
         return context_status(context);
     fit_model kept = *arrays;
     kept.events.pairs.values = needs_values(context, arrays) ? kept.events.pairs.values : NULL;
-    kept.events.times = settings_use_times(&kept.chosen) ? kept.events.times : NULL;
     model_set_data(model, ids, &kept.events.pairs);
     array_place places[ARRAYS];
     list_arrays(model, &kept, places);
     for (int at = 0; at < (kept.weights.rank ? ARRAYS : VECTORS); at++) {
         named_array array = {places[at].name, places[at].shape, NULL, false};
         memcpy(&array.data, places[at].pointer, sizeof array.data);
+        if (array.data && !array_is_finite(context, array.shape, array.data))
+            return fail(context->error, SPARSUM_BAD_DATA,
+                        "the model's %s do not fit float32; choose another " OPT(method), array.name);
         if (array.data)
             model_share_array(model, &array, context->error);
     }

@@ -8,6 +8,15 @@
 
 enum { THREAD_EVENTS = 1 << 16 };
 
+/* A time from the middle of the records, which a stray one is unlikely to be. */
+static double find_origin(const records *all)
+{
+    double times[3] = {0, 0, 0};
+    for (int at = 0; all->times && all->count > 0 && at < 3; at++)
+        times[at] = all->times[all->count * (at + 1) / 4];
+    return fmax(fmin(times[0], times[1]), fmin(fmax(times[0], times[1]), times[2]));
+}
+
 merging merging_for(const sparsum_table *table)
 {
     const records *all = &table->records;
@@ -18,7 +27,8 @@ merging merging_for(const sparsum_table *table)
                                        : SPARSUM_REPEATS_SUM,
                      .drops =
                          table->values_are >= CALLED_AMOUNTS || strcmp(table->summary.format, "dense") == 0,
-                     .times = all->times != NULL};
+                     .times = all->times != NULL,
+                     .origin = find_origin(all)};
 }
 
 void history_release(history *own)
@@ -70,7 +80,7 @@ static void place_part(const event_source *source, const int32_t *users, double 
         to->cells.indices[place] = source->items ? source->items[column] : column;
         to->cells.values[place] = all->values ? all->values[at] : 1;
         if (to->times)
-            to->times[place] = all->times[at] - origin;
+            to->times[place] = all->times ? all->times[at] - origin : source->now;
     }
 }
 
@@ -79,7 +89,7 @@ static void count_events(const sparsum_context *context, const events *all)
 {
     PARALLEL_FOR(context_threads(context, all->cells.entries, THREAD_EVENTS))
     for (int64_t at = 0; at < all->cells.entries; at++)
-        all->counts[at] = all->cells.values[at] > 0;
+        all->counts[at] = all->cells.values[at] > 0 ? 1 : 0;
 }
 
 static events group_events(const sparsum_context *context, const event_source *source, const merging *how)
@@ -176,7 +186,7 @@ history history_build(sparsum_context *context, const event_source *source, cons
 static void *copy_rows(const sparsum_context *context, const csr *from, const void *numbers,
                        const int32_t *rows, int32_t first, const csr *to)
 {
-    int32_t *copy = numbers ? memory_new(to->entries, sizeof *copy, context->error) : NULL;
+    int32_t *copy = numbers && to->offsets ? memory_new(to->entries, sizeof *copy, context->error) : NULL;
     for (int32_t row = 0; copy && row < to->rows; row++)
         if (csr_row_length(to, row) > 0)
             memcpy(copy + to->offsets[row],

@@ -27,6 +27,7 @@ typedef struct event_source {
     const int32_t *users;  /* each record's row, or `rows` to leave it out; NULL: the table's own */
     const int32_t *items;  /* for each of the table's columns; NULL: their own numbers */
     const history *before; /* earlier pairs, of up to as many rows and columns; or NULL */
+    double now;            /* for records without times, less the origin */
 } event_source;
 
 /* Like the next, release it in any case. `merged`, unless NULL, gets the number of pairs before any is

@@ -119,10 +119,10 @@ item_parts *pool_parts(sparsum_context *context, const pool *own, const item_wei
     return parts;
 }
 
-float *pool_own_scores(sparsum_context *context, const pool *own, const settings *chosen)
+float *pool_own_scores(sparsum_context *context, const pool *own, const item_terms *terms)
 {
     const history *histories = &own->aside->histories;
-    float *of_pairs = history_own_scores(context, histories, chosen, 1);
+    float *of_pairs = history_own_scores(context, histories, &terms->made_for, terms->trend, 1);
     float *scores = memory_new(own->items.entries, sizeof *scores, context->error);
     PARALLEL_FOR(threads_for(context, own), schedule(dynamic, 16))
     for (int32_t user = 0; user < (scores ? own->items.rows : 0); user++)

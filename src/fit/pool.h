@@ -27,7 +27,7 @@ item_parts *pool_parts(sparsum_context *context, const pool *own, const item_wei
                        const float *strengths);
 
 /* What the user's own pair adds to each. The caller frees them. */
-float *pool_own_scores(sparsum_context *context, const pool *own, const settings *chosen);
+float *pool_own_scores(sparsum_context *context, const pool *own, const item_terms *terms);
 
 typedef struct pool_blend {
     const item_terms *terms;

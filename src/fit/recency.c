@@ -7,7 +7,7 @@
 #include "base/top_list.h"
 #include "linear/interactions.h"
 
-enum { THREAD_PAIRS = 1 << 14, SAMPLE = 1 << 13 };
+enum { THREAD_PAIRS = 1 << 14, SAMPLE = 1 << 13, SOME_USERS = 10 };
 
 /* What is left of the oldest event in a user's history. */
 static const float OLDEST_SHARE = 0.1F;
@@ -15,37 +15,65 @@ static const float OLDEST_SHARE = 0.1F;
 /* A value counts as at most this many medians. */
 static const float LARGEST_RATIO = 64;
 
-/* Fills a sorted list (top_list.h) with those of a sample that are above `least`, and returns its length. */
-static int32_t sort_sample(const float *numbers, int64_t count, float least, uint64_t *list)
+static int64_t sampled_pair(const history *own, int32_t draw)
+{
+    int64_t count = own->pairs.entries;
+    return count <= SAMPLE ? draw : (int64_t)(random_mix((uint64_t)draw) % (uint64_t)count);
+}
+
+/* Fills a sorted list (top_list.h) with the draws whose numbers are above `least`, and returns its length. */
+static int32_t sort_sample(const history *own, const float *numbers, float least, uint64_t *list)
 {
     int32_t length = 0;
-    for (int32_t at = 0; at < smaller(count, SAMPLE); at++) {
-        float number = numbers[count <= SAMPLE ? (uint64_t)at : random_mix((uint64_t)at) % (uint64_t)count];
-        if (number > least)
-            top_offer(list, SAMPLE, top_key(number, length++));
-    }
+    for (int32_t draw = 0; draw < smaller(own->pairs.entries, SAMPLE); draw++)
+        if (numbers[sampled_pair(own, draw)] > least) {
+            top_offer(list, SAMPLE, top_key(numbers[sampled_pair(own, draw)], draw));
+            length++;
+        }
     top_sort(list, SAMPLE);
     return length;
 }
 
+/* The first place in the list by which the pairs of SOME_USERS have come, but no later than a quarter of it.
+ */
+static int32_t pass_some_users(const history *own, const uint64_t *list, int32_t length)
+{
+    int32_t rows[SOME_USERS];
+    int32_t place = 0;
+    for (int found = 0; place < length / 4; place++) {
+        int64_t pair = sampled_pair(own, top_index(list[place]));
+        int32_t row = csr_row_of(&own->pairs, pair);
+        int known = 0;
+        while (known < found && rows[known] != row)
+            known++;
+        rows[known] = row;
+        found += known == found;
+        if (found == SOME_USERS)
+            break;
+    }
+    return place;
+}
+
+/* A few users, or a few pairs long after the others, would make a trend of their own if they could set "now".
+ */
 period history_period(const sparsum_context *context, const history *own)
 {
     uint64_t list[SAMPLE] = {0};
-    int32_t length =
-        context_ok(context) && own->times ? sort_sample(own->times, own->pairs.entries, -INFINITY, list) : 0;
+    int32_t length = context_ok(context) && own->times ? sort_sample(own, own->times, -INFINITY, list) : 0;
     if (length == 0)
         return (period){0, 0};
-    float now = top_score(list[length / 1000]);
-    float start = top_score(list[length * 9 / 10]);
-    return (period){now, nearest_float((double)now - (start < now ? start : top_score(list[length - 1])))};
+    double nearly_all = top_score(list[length / 50]);
+    double start = top_score(list[length * 9 / 10]);
+    double now = top_score(list[larger(length / 1000, pass_some_users(own, list, length))]);
+    now = nearly_all > start ? fmin(now, nearly_all + (nearly_all - start) / 20) : now;
+    return (period){(float)now, nearest_float(now - (start < now ? start : top_score(list[length - 1])))};
 }
 
 float history_median(const sparsum_context *context, const history *own)
 {
     uint64_t list[SAMPLE] = {0};
-    int32_t length = context_ok(context) && own->pairs.values
-                         ? sort_sample(own->pairs.values, own->pairs.entries, 0, list)
-                         : 0;
+    int32_t length =
+        context_ok(context) && own->pairs.values ? sort_sample(own, own->pairs.values, 0, list) : 0;
     return length ? top_score(list[length / 2]) : 1;
 }
 
@@ -80,6 +108,8 @@ float *item_trend(const sparsum_context *context, const history *own, float half
 typedef struct strength_rule {
     float median, value_power, count_power, half_life;
     float largest; /* or 0 for squares that add up to 1 */
+    const float *trend;
+    float trend_power;
 } strength_rule;
 
 static void weigh_user(const history *own, const strength_rule *rule, int32_t user, float *strengths)
@@ -99,6 +129,8 @@ static void weigh_user(const history *own, const strength_rule *rule, int32_t us
                 powf(fminf(fmaxf(value / rule->median, 1 / LARGEST_RATIO), LARGEST_RATIO), rule->value_power);
         if (own->counts && rule->count_power != 0)
             strength *= powf(fmaxf(own->counts[at], 1), rule->count_power);
+        if (rule->trend_power != 0)
+            strength *= powf(fmaxf(rule->trend[own->pairs.indices[at]], 0) + 1, rule->trend_power);
         strengths[at] = strength;
         size = rule->largest > 0 ? fmax(size, strength) : size + (double)strength * strength;
     }
@@ -118,14 +150,15 @@ static float *weigh_users(const sparsum_context *context, const history *own, st
 
 float *history_strengths(const sparsum_context *context, const history *own, const settings *chosen)
 {
-    return weigh_users(context, own,
-                       (strength_rule){chosen->median, chosen->value_power, 0, chosen->history_half_life, 0});
+    return weigh_users(
+        context, own,
+        (strength_rule){chosen->median, chosen->value_power, 0, chosen->history_half_life, 0, NULL, 0});
 }
 
 float *history_own_scores(const sparsum_context *context, const history *own, const settings *chosen,
-                          float share)
+                          const float *trend, float share)
 {
     return weigh_users(context, own,
                        (strength_rule){chosen->median, chosen->own_value_power, chosen->own_count_power,
-                                       chosen->own_half_life, share});
+                                       chosen->own_half_life, share, trend, chosen->own_trend_power});
 }

@@ -28,4 +28,4 @@ float *history_strengths(const sparsum_context *context, const history *own, con
 
 /* What each pair adds to its own item's score. A user's largest is `share`. */
 float *history_own_scores(const sparsum_context *context, const history *own, const settings *chosen,
-                          float share);
+                          const float *trend, float share);

@@ -46,8 +46,9 @@ static void weigh(server *use, const history *events)
     memory_free(state->strengths);
     memory_free(state->own);
     state->strengths = history_strengths(use->context, events, chosen);
-    state->own =
-        chosen->own_share > 0 ? history_own_scores(use->context, events, chosen, chosen->own_share) : NULL;
+    state->own = chosen->own_share > 0 ? history_own_scores(use->context, events, chosen, state->arrays.trend,
+                                                            chosen->own_share)
+                                       : NULL;
 }
 
 /* What the pair at this place adds to an item's score, before its lift. */
@@ -107,7 +108,7 @@ static sparsum_status read_history(server *use, sparsum_table *table, csr *cells
         how = (merging){table->repeats ? own.rule : how.rule, how.drops || own.drops, own.times, how.origin};
         state->newcomers = history_build(
             context,
-            &(event_source){table, table->summary.rows, use->model->summary.columns, users, items, NULL},
+            &(event_source){table, table->summary.rows, use->model->summary.columns, users, items, NULL, 0},
             &how, NULL);
         *cells = csr_share(&state->newcomers.pairs);
     }

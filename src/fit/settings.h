@@ -18,7 +18,7 @@ typedef struct settings {
     float penalty, penalty_power; /* of the linear model */
     float vectors, flat, curve;   /* of the filter; the first is a share of its rank */
     float median, value_power;    /* of the values in a history */
-    float own_count_power, own_value_power;
+    float own_count_power, own_value_power, own_trend_power;
     float power; /* of popularity, for the whole blend */
     float lift;  /* its power */
     float fit_half_life, history_half_life, trend_half_life, lift_half_life, own_half_life;
@@ -30,15 +30,21 @@ static inline bool settings_use_times(const settings *chosen)
            chosen->lift > 0 || chosen->own_half_life > 0;
 }
 
-static inline bool settings_use_values(const settings *chosen)
-{
-    return chosen->value_power != 0 || (chosen->own_share > 0 && chosen->own_value_power != 0);
-}
-
 static inline bool settings_use_weights(const settings *chosen)
 {
     return chosen->shares[LINEAR] > 0 || chosen->shares[FILTER] > 0 || chosen->shares[ALS] > 0 ||
            chosen->shares[KNN] > 0;
+}
+
+static inline bool settings_use_history(const settings *chosen)
+{
+    return settings_use_weights(chosen) || chosen->own_share > 0;
+}
+
+static inline bool settings_use_values(const settings *chosen)
+{
+    return (settings_use_weights(chosen) && chosen->value_power != 0) ||
+           (chosen->own_share > 0 && chosen->own_value_power != 0);
 }
 
 /* The prior's least share, at which it only orders the items that nothing else speaks for. */

@@ -64,8 +64,7 @@ static void say_verdict(const tuning *tuned, const validation *aside, char *text
 {
     const settings *chosen = &tuned->chosen;
     double popularity = tuned->scores[POPULARITY].mean;
-    bool is_popularity =
-        !settings_use_weights(chosen) && chosen->own_share == 0 && chosen->trend_half_life == 0;
+    bool is_popularity = !settings_use_history(chosen) && chosen->trend_half_life == 0;
     double margin = INTERVAL * tuned->gain.error;
     if (tuned->found == TOO_FEW_USERS)
         sprintf(text,
@@ -102,6 +101,11 @@ void summary_record(const tuning *tuned, const validation *aside, sparsum_model 
              phrase_count(aside->known).text);
     model_add_property(model, "set_aside", text, error);
     say_verdict(tuned, aside, text);
+    char *end = text + strlen(text);
+    if (tuned->found == TOO_FEW_USERS && aside->kind == LATEST && aside->train.pairs.rows >= 4 * FEWEST_USERS)
+        stpcpy(end, "; a cut at random, in place of by time, would judge more");
+    else if (tuned->found == TUNED && tuned->tried[BUY_AGAIN])
+        sprintf(end, ", and %.4f for buy-again", tuned->scores[BUY_AGAIN].mean);
     model_add_property(model, "verdict", text, error);
     if (aside->judged > 0)
         model_add_number(model, "ndcg", (float)tuned->score.mean, error);

@@ -76,9 +76,9 @@ uint64_t *trials_rank(trials *job, const settings *chosen)
             blend_add(&blend, &job->terms, which, &fit_for(job, which, chosen)->weights);
     block seen = aside->seen;
     seen.values = history_strengths(context, &aside->histories, chosen);
-    float *own = chosen->own_share > 0
-                     ? history_own_scores(context, &aside->histories, chosen, chosen->own_share)
-                     : NULL;
+    float *own = chosen->own_share > 0 ? history_own_scores(context, &aside->histories, chosen,
+                                                            job->terms.trend, chosen->own_share)
+                                       : NULL;
     float *prior = prior_of(context, job->terms.trend, seen.columns, chosen->prior_share);
     uint64_t *lists = memory_new((int64_t)seen.rows * job->depth, sizeof *lists, context->error);
     if (lists) {
@@ -131,11 +131,12 @@ void trials_score(trials *job, const settings *chosen, user_score *scores)
     for (method which = LINEAR; which <= KNN; which++)
         if (chosen->shares[which] > 0)
             score_parts(job, which, chosen, &blend);
-    if (chosen->own_share > 0 && (!job->own || old->own_half_life != chosen->own_half_life ||
-                                  old->own_count_power != chosen->own_count_power ||
-                                  old->own_value_power != chosen->own_value_power)) {
+    if (chosen->own_share > 0 &&
+        (!job->own || old->own_half_life != chosen->own_half_life ||
+         old->own_trend_power != chosen->own_trend_power || old->own_count_power != chosen->own_count_power ||
+         old->own_value_power != chosen->own_value_power)) {
         memory_free(job->own);
-        job->own = pool_own_scores(job->context, &job->items, chosen);
+        job->own = pool_own_scores(job->context, &job->items, &job->terms);
         job->own_for = *chosen;
     }
     blend.own = chosen->own_share > 0 ? job->own : NULL;

@@ -14,6 +14,7 @@ static const float PRIOR_SHARES[] = {TIE_BREAKING, 0.03F, 0.06F, 0.125F, 0.25F, 
 static const float POWERS[] = {-0.4F, -0.3F, -0.2F, -0.1F, -0.05F, 0, 0.05F, 0.1F, 0.2F, 0.3F, 0.45F, 0.6F};
 static const float LIFTS[] = {0, 0.25F, 0.5F, 0.75F, 1, 1.25F};
 static const float VALUE_POWERS[] = {0, 0.25F, 0.5F, 1};
+static const float TREND_POWERS[] = {0, 0.125F, 0.25F, 0.5F};
 static const float PENALTIES[] = {1 / 27.0F, 1 / 9.0F, 1 / 3.0F, 1, 3, 9, 27};
 static const float PENALTY_POWERS[] = {0.25F, 0.6F, 0.9F};
 static const float VECTORS[] = {1 / 16.0F, 0.25F, 0.5F, 1};
@@ -30,6 +31,7 @@ static const settings DEFAULTS = {.units = {1, 1, 1, 1},
                                   .own_count_power = 1};
 static const float USUAL_HALF_LIFE = 0x1p-4F;
 static const float USUAL_LIFT = 0.5F;
+static const float USUAL_RATING_POWER = 0.5F;
 
 /* The best of many tries gains about two standard errors by chance, so a signal must show this many. */
 static const double SURE_ERRORS = 3;
@@ -63,6 +65,14 @@ static bool may_use(const tuner *job, method which)
 static bool has_prior(const tuner *job)
 {
     return may_use(job, TRENDING) || may_use(job, POPULARITY);
+}
+
+/* Where no prior may be chosen, the trend still serves unknown users. Without a cut by time, it has to be
+ * asked for. */
+static bool may_trend(const tuner *job)
+{
+    return job->timed ? may_use(job, TRENDING) || !has_prior(job)
+                      : may_use(job, TRENDING) && !may_use(job, POPULARITY);
 }
 
 static float *share_of(settings *chosen, method which)
@@ -125,7 +135,7 @@ static float usual_best(const tuner *job, const uint64_t *lists)
             sum += fmaxf(top_score(lists[(int64_t)user * job->tried.depth]), 0);
             users++;
         }
-    return sum > 2 * TIE_BREAKING * users ? (float)(sum / users) : 1;
+    return sum > 2.0 * TIE_BREAKING * users ? (float)(sum / users) : 1;
 }
 
 static bool climb_lift(tuner *job)
@@ -157,6 +167,8 @@ static bool climb_method(tuner *job, method which)
         changed |= climb(search, &best->flat, LADDER(FLATS, false), 1);
         changed |= climb(search, &best->curve, LADDER(CURVES, false), 1);
     }
+    if (which == BUY_AGAIN)
+        changed |= climb(search, &best->own_trend_power, LADDER(TREND_POWERS, false), 1);
     if (which == BUY_AGAIN && job->timed)
         changed |= climb(search, &best->own_half_life, LADDER(HALF_LIVES, false), job->span);
     if (which == BUY_AGAIN && job->aside->train.counts)
@@ -203,8 +215,7 @@ static void tune_alone(tuner *job, method which)
         memory_free(lists[2]);
         climb_from(&job->search, &chosen);
         climb_alone(job, which);
-        if (memcmp(&chosen, &job->search.best, sizeof chosen) !=
-            0) // NOLINT(*-memory-comparison,cert-*): floats alone
+        if (job->search.changes > 0)
             judge(job, which, &job->search.best);
     }
     if (which <= KNN)
@@ -230,6 +241,7 @@ static settings start_of_blend(const tuner *job, method best)
     start.curve = filter->curve;
     start.own_half_life = own->own_half_life;
     start.own_count_power = own->own_count_power;
+    start.own_trend_power = own->own_trend_power;
     start.own_value_power = own->own_value_power;
     return start;
 }
@@ -298,8 +310,7 @@ static void tune_each(tuner *job)
         prior.prior_share = 1;
         if (which == POPULARITY) {
             judge(job, which, &prior);
-        } else if (which == TRENDING && job->span > 0 && (job->timed || !may_use(job, POPULARITY)) &&
-                   job->methods != SPARSUM_FIT_POPULARITY) {
+        } else if (which == TRENDING && job->span > 0 && may_trend(job)) {
             tune_trend(job);
             job->base.trend_half_life = job->alone[job->prior].trend_half_life;
         } else if (which != TRENDING && may_use(job, which)) {
@@ -353,6 +364,7 @@ tuning tune(sparsum_context *context, const validation *aside, fit_sizes sizes, 
                  .best = METHODS};
     job.timed = aside->kind == LATEST && job.span > 0;
     job.base.median = history_median(context, &aside->train);
+    job.base.value_power = aside->rated && aside->train.pairs.values ? USUAL_RATING_POWER : 0;
     job.base.lift_half_life = USUAL_HALF_LIFE * job.span;
     user_score *scores = arena_take(&job.memory, (METHODS + 4LL) * aside->judged, sizeof *scores);
     if (scores) {

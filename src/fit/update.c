@@ -16,6 +16,11 @@ DEFINE_NO_OPTIONS(update)
 /* Item weights hardly change with a few more events. They are fitted again once those are this share of the
  * pairs, or once an item that has none is as popular as the median item and has some users. */
 static const double STALE_SHARE = 0.03;
+/* New times are taken for another unit if they lie this many spans away, and are this many times as large or
+ * small. */
+static const double FAR_SPANS = 10;
+static const double OTHER_UNIT = 30;
+
 enum { SOME_USERS = 5, THREAD_RECORDS = 1 << 16 };
 
 /* The known ids and then the new ones. `numbers` gets each given one's among them. */
@@ -59,16 +64,15 @@ static history add_events(sparsum_context *context, const sparsum_model *model, 
     }
     int32_t *users = arena_take(&scratch, all->count, sizeof *users);
     history events = {0};
-    if (users) {
+    if (users && numbers[SPARSUM_ROWS] && numbers[SPARSUM_COLUMNS]) {
         PARALLEL_FOR(context_threads(context, all->count, THREAD_RECORDS))
         for (int64_t at = 0; at < all->count; at++)
             users[at] = numbers[SPARSUM_ROWS][all->numbers[SPARSUM_ROWS][at]];
-        merging how = old->how;
-        how.drops |= table->has_returns;
         events = history_build(context,
                                &(event_source){table, ids[SPARSUM_ROWS]->count, ids[SPARSUM_COLUMNS]->count,
-                                               users, numbers[SPARSUM_COLUMNS], &old->events},
-                               &how, NULL);
+                                               users, numbers[SPARSUM_COLUMNS], &old->events,
+                                               history_period(context, &old->events).now},
+                               &old->how, NULL);
     }
     arena_release(&scratch);
     return events;
@@ -87,6 +91,26 @@ static bool has_popular_newcomer(const sparsum_context *context, const fit_model
     return most >= SOME_USERS && 2 * above <= arrays->fitted_items;
 }
 
+/* Times in another unit would make all other events look long past, or the new ones. */
+static sparsum_status check_times(const sparsum_context *context, const fit_model *arrays,
+                                  const sparsum_table *table)
+{
+    if (!table->summary.has_times && settings_use_times(&arrays->chosen))
+        return fail_at(
+            context->error, table->name, 0,
+            "the model weighs events by their times, and these have none; name their field with " OPT(columns));
+    period known = history_period(context, &arrays->events);
+    double now = arrays->how.origin + known.now;
+    double given = merging_for(table).origin;
+    if (table->summary.has_times && fabs(given - now) > FAR_SPANS * known.span &&
+        fmax(fabs(given), fabs(now)) > OTHER_UNIT * fmin(fabs(given), fabs(now)))
+        return fail_at(context->error, table->name, 0,
+                       "its times are near %.6g and the model's near %.6g, so they seem to be in another "
+                       "unit; convert them, or fit again",
+                       given, now);
+    return context_status(context);
+}
+
 static sparsum_status check_inputs(sparsum_context *context, const sparsum_model *model,
                                    const fit_model *arrays, sparsum_table *table)
 {
@@ -98,11 +122,8 @@ static sparsum_status check_inputs(sparsum_context *context, const sparsum_model
                     "new events are weighted as the model's were; drop " OPT(weighting));
     UNTIL_FAILURE(fit_check_table(context, table, model->summary.entries),
                   table_check_ids(context, table, TABLE_OF_PAIRS, model->ids));
-    if (arrays->events.times && !table->summary.has_times && table->summary.records > 0)
-        return fail_at(
-            context->error, table->name, 0,
-            "the model weighs events by their times, and these have none; name their field with " OPT(columns));
-    return context_status(context);
+    return arrays->events.times && table->summary.records > 0 ? check_times(context, arrays, table)
+                                                              : context_status(context);
 }
 
 static void update(sparsum_context *context, const sparsum_model *model, const fit_model *old,

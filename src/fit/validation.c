@@ -31,10 +31,10 @@ static int32_t choose_judged(validation *own, const history *later, int32_t most
             rows[all++] = user;
             known += csr_row_length(train, user) > 0;
         }
-    int64_t count = smaller(known > most_known ? (int64_t)all * most_known / known : all,
+    int64_t count = smaller(smaller(all, (int64_t)all * most_known / larger(known, 1)),
                             (UNKNOWN_FOR_A_KNOWN + 1LL) * most_known);
     for (; own->judged < count; own->judged++) {
-        rows[own->judged] = rows[own->judged * (int64_t)all / count];
+        rows[own->judged] = rows[own->judged * (int64_t)all / larger(count, 1)];
         own->known += csr_row_length(train, rows[own->judged]) > 0;
     }
     for (int32_t user = 0; user < train->rows && own->known + count - own->judged < FURTHER_USERS; user++)
@@ -77,6 +77,7 @@ void validation_open(sparsum_context *context, const holdout_request *request, i
                          .kind = parts.kind,
                          .sampled = parts.sampled,
                          .keep_seen = request->keep_seen,
+                         .rated = request->table->values_are == CALLED_RATINGS,
                          .count = length,
                          .records = parts.records,
                          .train = parts.train};

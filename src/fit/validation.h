@@ -9,6 +9,7 @@ typedef struct validation {
     holdout_kind kind;
     bool sampled;
     bool keep_seen;
+    bool rated; /* the values are named as ratings */
     int32_t count;
     int64_t records; /* that were set aside, of the users that are tuned on */
     history train;

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -148,6 +149,17 @@ sparsum_status model_require_array(const sparsum_model *model, const char *name,
                        array ? "has the wrong shape" : "is missing");
     memcpy(data, &array->data, sizeof array->data);
     return SPARSUM_OK;
+}
+
+bool array_is_finite(const sparsum_context *context, array_shape shape, const void *data)
+{
+    enum { THREAD_ELEMENTS = 1 << 18 };
+    int64_t count = shape.type == ELEMENT_F32 ? shape_elements(shape) : 0;
+    int finite = 1;
+    PARALLEL_FOR(context_threads(context, count, THREAD_ELEMENTS), reduction(& : finite))
+    for (int64_t at = 0; at < count; at++)
+        finite &= fabsf(((const float *)data)[at]) <= FLT_MAX;
+    return finite;
 }
 
 const sparsum_model_summary *sparsum_model_get_summary(const sparsum_model *model)

@@ -95,6 +95,9 @@ const named_array *model_find_array(const sparsum_model *model, const char *name
 sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape,
                                    void *data, sparsum_error *error);
 
+/* A file with NaN or an infinity would not load. */
+bool array_is_finite(const sparsum_context *context, array_shape shape, const void *data);
+
 static inline size_t element_size(element_type type)
 {
     return type == ELEMENT_U8 ? 1 : type == ELEMENT_I64 ? 8 : 4;

@@ -29,6 +29,7 @@ typedef struct contest {
     arena memory;
     sparsum_table *train, *test;
     judging first; /* with the baselines */
+    csr fitted;    /* the first model's history */
     judged_row own_items;
     judged_row rows[MOST_COMPARED];
     bootstrap resampled;
@@ -53,8 +54,11 @@ static int32_t *count_recent(const contest *job)
 static void enter(contest *job, const model_kind *kind, const candidate *own)
 {
     sparsum_model *model = NULL;
-    judging later = {
-        .test = job->test, .count = job->options.count, .keep_seen = job->options.keep_seen, .last = MODEL};
+    judging later = {.test = job->test,
+                     .count = job->options.count,
+                     .keep_seen = job->options.keep_seen,
+                     .fitted = &job->fitted,
+                     .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
     kind->fit(job->context, job->train, own, &job->options, &model);
@@ -63,6 +67,8 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
         error_set(job->context->error, SPARSUM_BAD_DATA, job->train->name, 0,
                   "every pair of the test is also in the training part; "
                   "give " OPT(keep_seen) " to score repeats, or split " OPT_IS(by, "random"));
+    if (model && job->models == 0)
+        job->fitted = csr_share(&model->history);
     job->own_items = judged->rows[OWN_ITEMS]; /* the last, which is fit, knows the counts */
     job->rows[job->models] = judged->rows[MODEL];
     job->rows[job->models++].name = own->name;
@@ -75,6 +81,7 @@ static sparsum_status run_contest(contest *job)
     bool rated = job->rated =
         train->summary.has_values && !job->options.implicit && train->weighting <= SPARSUM_WEIGHTING_NONE;
     bool counted = !rated || table_first_negative(job->context, train) < 0;
+    bool liked = counted || records_first_outside(job->context, &train->records, -FLT_MAX, 0) >= 0;
     int32_t *recent = train->summary.has_times ? count_recent(job) : NULL;
     job->first = (judging){.test = job->test,
                            .count = job->options.count,
@@ -82,7 +89,7 @@ static sparsum_status run_contest(contest *job)
                            .last = recent ? RECENT_POPULARITY : POPULARITY,
                            .recent = recent};
     /* The first that runs also gives the baselines, so those that keep the ratings come first. */
-    for (int implicit = !rated; implicit <= 1; implicit++)
+    for (int implicit = !rated; implicit <= liked; implicit++)
         for (int at = 0; at < KINDS * MOST_CANDIDATES && context_ok(job->context); at++) {
             const model_kind *kind = ALL_KINDS[at / MOST_CANDIDATES];
             const candidate *own = &kind->candidates[at % MOST_CANDIDATES];
@@ -203,6 +210,7 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
     if (comm_end(context) == SPARSUM_OK && comparison)
         sum_up(&job, table, comparison);
     arena_release(&job.memory);
+    csr_release(&job.fitted);
     sparsum_table_free(job.train);
     sparsum_table_free(job.test);
     return result_finish(call_end(own), result);

@@ -42,7 +42,8 @@ typedef struct judge {
 /* For a row and a column of the model, or -1. */
 static bool was_seen(const judge *job, int32_t row, int32_t column)
 {
-    return row >= 0 && column >= 0 && csr_find(&job->model->history, row, column) >= 0;
+    return row >= 0 && column >= 0 &&
+           csr_find(job->asked->fitted ? job->asked->fitted : &job->model->history, row, column) >= 0;
 }
 
 static bool is_left_out(const judge *job, int32_t row, int32_t column)
@@ -190,7 +191,7 @@ static void judge_list(judge *job, int judged, int32_t user, int32_t wanted, con
     double ideal = 0;
     for (int32_t at = 0, place = 0; at < length && list[at] && place < count; at++) {
         int32_t item = top_index(list[at]);
-        if (judged != MODEL && is_left_out(job, job->model_rows[user], item))
+        if ((judged != MODEL || job->asked->fitted) && is_left_out(job, job->model_rows[user], item))
             continue;
         job->listed[judged][item] = true;
         if (job->wanted_by[item] == user + 1) {
@@ -227,7 +228,7 @@ static void list_own_items(const judge *job, const server *use, int32_t user, ui
     for (int32_t at = 0; at < smaller(length, count); at++)
         list[at] = top_key(1, top_index(job->by_popularity[top_index(list[at])]));
     for (int32_t at = 0; length < count && at < depth && popular[at]; at++)
-        if (!was_seen(job, row, top_index(popular[at])))
+        if (row < 0 || csr_find(seen, row, top_index(popular[at])) < 0)
             list[length++] = popular[at];
 }
 
@@ -258,7 +259,7 @@ static void sum_lists(judge *job, ranking *ranked)
     if (!context_ok(job->context))
         return;
     for (int judged = POPULARITY; judged <= asked->last; judged++)
-        list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : asked->recent, depth,
+        list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : asked->recent, NULL, depth,
                      popular + (judged == POPULARITY ? 0 : depth));
     while (ranking_share_done(ranked) < 1 && ranking_next(ranked) == SPARSUM_OK)
         for (int32_t member = 0; member < ranked->batch.rows; member++) {

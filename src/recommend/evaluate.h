@@ -22,9 +22,11 @@ typedef struct judged_row {
 typedef struct judging {
     sparsum_table *test;
     int32_t count;
-    bool keep_seen;        /* which adds the row OWN_ITEMS */
-    bool among_ratings;    /* the test holds ratings, even if this model predicts none */
-    int last;              /* of the rows that are wanted */
+    bool keep_seen;     /* which adds the row OWN_ITEMS */
+    bool among_ratings; /* the test holds ratings, even if this model predicts none */
+    const csr *
+        fitted; /* the pairs that count as seen, so that several models are judged alike; NULL: the model's */
+    int last;   /* of the rows that are wanted */
     const int32_t *recent; /* for RECENT_POPULARITY: the late entries of each of the model's items */
 
     /* judge_model fills these. */

@@ -27,10 +27,11 @@ static void gather_seen(server *use, const ranking_request *request, const csr *
     }
 }
 
-void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list)
+void list_popular(const ranking *job, const int32_t *entries, const float *trend, int32_t count,
+                  uint64_t *list)
 {
     for (int32_t item = 0; item < job->use.model->summary.columns; item++) {
-        float score = entries ? (float)entries[item] : job->use.trend[item];
+        float score = trend ? trend[item] : (float)entries[item];
         if (score > 0 && (!job->users.allowed || job->users.allowed[item]))
             top_offer(list, count, top_key(score, item));
     }
@@ -69,7 +70,7 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
     job->popular = arena_take(&use->host, count, sizeof(uint64_t));
     job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t));
     if (job->lists)
-        list_popular(job, use->trend ? NULL : use->column_degrees, count, job->popular);
+        list_popular(job, use->column_degrees, use->trend, count, job->popular);
     return context_status(context);
 }
 

@@ -44,6 +44,7 @@ static inline const uint64_t *ranking_list(const ranking *job, int32_t user)
     return known ? job->lists + (int64_t)user * job->users.count : job->popular;
 }
 
-/* Writes the `count` allowed items that have the most entries, or for NULL the highest trend, as a sorted
- * list, over zeros. */
-void list_popular(const ranking *job, const int32_t *entries, int32_t count, uint64_t *list);
+/* Writes the `count` allowed items that have the most entries, or the highest trend unless that is NULL, as a
+ * sorted list, over zeros. */
+void list_popular(const ranking *job, const int32_t *entries, const float *trend, int32_t count,
+                  uint64_t *list);

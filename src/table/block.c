@@ -75,9 +75,7 @@ static void scatter_part(const csr *source, int32_t first_row, const grouping *p
     int64_t at = grouping_first_item(plan, part);
     int64_t end = grouping_first_item(plan, part + 1);
     int64_t *cursors = grouping_cursors(plan, part);
-    int32_t row = 0;
-    for (int32_t step = 1 << 30; step > 0; step /= 2)
-        row += step < source->rows - row && source->offsets[row + step] <= at ? step : 0;
+    int32_t row = csr_row_of(source, at);
     for (; at < end; row++)
         for (int64_t row_end = smaller(source->offsets[row + 1], end); at < row_end; at++) {
             int64_t to = cursors[source->indices[at]]++;

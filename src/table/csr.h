@@ -39,6 +39,15 @@ static inline int32_t csr_size(const csr *matrix, sparsum_axis axis)
     return axis == SPARSUM_ROWS ? matrix->rows : matrix->columns;
 }
 
+/* The row that has the entry at this place. */
+static inline int32_t csr_row_of(const csr *matrix, int64_t place)
+{
+    int32_t row = 0;
+    for (int32_t step = 1 << 30; step > 0; step /= 2)
+        row += step < matrix->rows - row && matrix->offsets[row + step] <= place ? step : 0;
+    return row;
+}
+
 /* The place of an entry, or -1 if there is none. */
 static inline int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
 {

@@ -142,6 +142,25 @@ static void sparse_products_of_long_and_wide_rows(void)
     check_sparse_product(5, 20, 30000, false);
 }
 
+/* Equal terms round alike, so their errors add up. */
+static void a_million_equal_terms_keep_their_sum(void)
+{
+    enum { TERMS = 1 << 20 };
+    int32_t *numbers = arena_take(&host, TERMS + 1, sizeof *numbers);
+    float *values = arena_take(&host, TERMS, sizeof *values);
+    for (int32_t at = 0; at < TERMS; at++) {
+        numbers[at + 1] = at + 1;
+        values[at] = 0.7F;
+    }
+    block left = {0, 1, 0, TERMS, TERMS, (const int32_t[]){0, TERMS}, numbers, values};
+    block right = {0, TERMS, 0, 1, TERMS, numbers, arena_take(&host, TERMS, sizeof *numbers), values};
+    left = block_mirror(&device, &left);
+    right = block_mirror(&device, &right);
+    float *sum = arena_take_zeros(&device, 1, sizeof *sum);
+    product_sparse(context, device.space, view_of(sum, 1, 1), &left, &right);
+    CHECK_NEAR(*(float *)get(sum, 1) / TERMS, 0.49, 1e-5);
+}
+
 static void check_inverse(int64_t size)
 {
     const float *root = random_numbers(size * 8);
@@ -245,8 +264,10 @@ static void the_svd_finds_known_values(void)
                  {0}};
     for (int32_t part = 0, row = 0; part < BLOCKS; part++)
         for (int32_t own = 0; own < BLOCKS - part; own++, cells.offsets[++row] = cells.entries)
-            for (int32_t column = 0; column < WIDE; column++, cells.values[cells.entries++] = 1)
-                cells.indices[cells.entries] = part * WIDE + column;
+            for (int32_t column = 0; column < WIDE; column++) {
+                cells.values[cells.entries] = 1;
+                cells.indices[cells.entries++] = part * WIDE + column;
+            }
     for (int columns_only = 0; columns_only < 2; columns_only++) {
         workspace work = workspace_open(context, device.space, ROWS, WIDTH);
         sparse_table table = {0};
@@ -276,6 +297,7 @@ int main(void)
     RUN(dense_products_in_every_form);
     RUN(a_row_has_the_same_bits_among_any_others);
     RUN(sparse_products_of_long_and_wide_rows);
+    RUN(a_million_equal_terms_keep_their_sum);
     RUN(cholesky_inverts);
     RUN(selection_takes_the_largest_and_the_earliest);
     RUN(the_svd_finds_known_values);

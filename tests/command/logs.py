@@ -21,7 +21,7 @@ SETTINGS = [
         "median",
         "value_power",
     ),
-    *("own_count_power", "own_value_power", "power", "lift"),
+    *("own_count_power", "own_value_power", "own_trend_power", "power", "lift"),
     *(f"{part}_half_life" for part in ("fit", "history", "trend", "lift", "own")),
 ]
 
@@ -96,6 +96,7 @@ class Fitted:
         if not chosen["own_share"]:
             return 0
         found = self.strengths(chosen["own_half_life"], chosen["own_value_power"], chosen["own_count_power"])
+        found *= (self.arrays["trend"] + 1) ** chosen["own_trend_power"]
         return chosen["own_share"] * found / found.max(axis=1, keepdims=True)
 
     def scores(self):

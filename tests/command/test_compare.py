@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -194,6 +195,8 @@ def test_compare_fits_what_suits_the_data():
     signed = write("signed.csv", Path("r.csv").read_text().replace(",1\n", ",-1\n"))
     assert models(signed) == ["als", "ccd", "knn", "fit", "biases", "popularity"]
     assert models(signed, "--implicit") == implicit
+    negative = write("negative.csv", re.sub(r",(\d)\n", r",-\1\n", Path("r.csv").read_text()))
+    assert models(negative) == ["als", "ccd", "knn", "biases", "popularity"]
 
 
 def test_on_movietweetings_only_fit_keeps_up_with_recent_popularity():
@@ -210,3 +213,14 @@ def test_the_report_of_a_split_counts_entries_and_repeats():
         "split", write("t.csv", "a,x\na,x\nb,x\nb,y\nc,y\n"), "--train", "a", "--test", "b", "--fraction", 0.5
     )
     assert (found["entries"], found["repeats"]) == (4, 1)
+
+
+def test_all_rows_are_judged_on_the_same_users():
+    """To fit a pair that ends below 0 is seen, and to the other implicit models it is not."""
+    random = np.random.default_rng(3)
+    lines = [f"u{at % 90},i{random.integers(30)},{random.choice([-1, 1, 4])},{at}\n" for at in range(900)]
+    lines += [f"w{at % 40},i{at % 40 % 7},{5 * (at // 40) - 1},{900 * (at // 40) + at}\n" for at in range(80)]
+    found = rows("compare", write("t.csv", "user,item,rating,time\n" + "".join(lines)), "--implicit")
+    assert all(
+        0 <= float(row["ndcg_low"]) <= float(row["ndcg"]) <= float(row["ndcg_high"]) <= 1 for row in found
+    )

@@ -29,7 +29,7 @@ def rated_tastes():
 
 
 def check_reasons(found, users, items, shares_of):
-    """`shares_of` gives what each item adds for a user and a listed item, and 0 for one not in the history."""
+    """`shares_of` gives what each item adds for a user and a listed item: 0 outside the history."""
     for line in found[::7]:
         shares = shares_of(users.index(line["user"]), items.index(line["item"]))
         named = [shares[items.index(name)] for name in line["because"].split("|") if name]

@@ -1,12 +1,28 @@
 """fit: each method against numpy, what it chooses, and what its model serves."""
 
+import json
+import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from logs import Fitted, events, write_log
 from safetensors.numpy import load_file
-from support import EXAMPLES, REAL_DATA, info, refusal, report, rows, sparsum, split_real_ratings, write
+from support import (
+    EXAMPLES,
+    PROGRAM,
+    REAL_DATA,
+    ROOT,
+    info,
+    parse,
+    refusal,
+    report,
+    rows,
+    sparsum,
+    split_real_ratings,
+    write,
+)
 
 
 def fit(log, *options, device="cpu"):
@@ -172,6 +188,7 @@ def test_methods_limit_the_choice():
     log = write_log("log.csv", *events(drift=40))
     found = fit(log, "--method", "knn", "--method", "trending")
     assert set(weights_of(found)) <= {"knn", "trending"}
+    assert "trending" not in weights_of(fit(log, "--method", "knn", "--method", "popularity"))
     assert weights_of(fit(log, "--method", "trending")) == {"trending": 1}
     assert weights_of(fit(log, "--method", "trending", "--by", "random")) == {"trending": 1}
     assert "trending" not in [
@@ -224,10 +241,58 @@ def test_a_stray_time_changes_little():
 
 
 def test_the_bytes_depend_on_no_threads(device):
-    log = write_log("log.csv", *events(users=900, items=300, count=15000, drift=20))
+    log = write_log("log.csv", *events(users=9000, items=60, count=150000, drift=20))
     for threads in (1, 3):
-        sparsum("fit", log, "-o", threads, "--threads", threads, "--device", device)
+        sparsum("fit", log, "--effort", "fast", "-o", threads, "--threads", threads, "--device", device)
     assert Path("1").read_bytes() == Path("3").read_bytes()
+
+
+def test_a_memory_limit_is_kept_or_refused_at_the_start(device):
+    log = write_log("log.csv", *events(users=1500, items=1200, count=20000, tastes=30, drift=20))
+    limit = 1000
+    while (
+        done := subprocess.run(
+            [
+                PROGRAM,
+                "fit",
+                log,
+                "-o",
+                "m",
+                "--device",
+                device,
+                "--report",
+                "r.json",
+                "--memory-limit",
+                str(limit),
+            ],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    ).returncode:
+        limit = (
+            int(
+                re.search(r"fitting a recommender .* needs [^(]*\(([0-9,]+) bytes", done.stderr)[1].replace(
+                    ",", ""
+                )
+            )
+            * 11
+            // 10
+        )
+    assert limit > 1000
+    assert json.loads(Path("r.json").read_text())["peak_bytes"]["device"] <= limit
+
+
+def test_a_saved_model_still_opens(device):
+    """The file was written by the first version of this kind, and is never made again."""
+    found = rows("recommend", ROOT / "tests/models/fit.v1.sparsum", "-n", 2, "--explain", "--device", device)[
+        :20
+    ]
+    expected = parse((ROOT / "tests/models/fit.v1.tsv").read_bytes())
+    assert [line | {"score": ""} for line in found] == [line | {"score": ""} for line in expected]
+    assert [float(line["score"]) for line in found] == pytest.approx(
+        [float(line["score"]) for line in expected], rel=1e-5
+    )
 
 
 def test_a_model_without_users_serves_the_same():

@@ -34,8 +34,10 @@ def test_a_few_events_change_histories_and_trends_at_once():
     np.testing.assert_array_equal(new.weights()[:-1, :-1], old.weights())
     latest = np.zeros((1000, 501))
     np.maximum.at(latest, (user, item), time)
-    ages = np.sort(latest[latest > 0])[-1 - np.count_nonzero(latest) // 1000] - latest
-    trend = (np.minimum(2 ** (-ages / new.settings["trend_half_life"]), 1) * (latest > 0)).sum(axis=0)
+    tenth_user = np.sort(latest.max(axis=1))[-10]
+    trend = (
+        np.minimum(2 ** ((latest - tenth_user) / new.settings["trend_half_life"]), 1) * (latest > 0)
+    ).sum(axis=0)
     np.testing.assert_allclose(
         new.arrays["trend"], trend[[int(name[1:]) for name in new.items]], rtol=1e-3, atol=1e-3
     )
@@ -73,6 +75,18 @@ def test_a_new_item_that_sells_is_recommended_at_once():
     assert takers.count(0) >= max(15, 0.7 * len(takers))
 
 
+def test_one_late_user_makes_no_trend():
+    sparsum("fit", write_log("old.csv", *events(drift=20)), "--effort", "fast", "-o", "m")
+    sparsum("update", "m", write_log("new.csv", [999] * 60, range(60), [5 * 10**7] * 60), "-o", "n")
+    assert np.corrcoef(Fitted("m").arrays["lifts"], Fitted("n").arrays["lifts"])[0, 1] > 0.9
+
+
+def test_an_old_rating_that_comes_late_is_not_the_latest():
+    sparsum("fit", write("old.csv", "user,item,rating,time\na,x,4,50\nb,x,3,50\nb,y,5,50\n"), "-o", "m")
+    sparsum("update", "m", write("new.csv", "user,item,rating,time\na,x,1,40\nb,y,2,60\n"), "-o", "m")
+    assert Fitted("m").arrays["history_values"].tolist() == [4, 3, 2]
+
+
 def test_a_later_return_meets_its_purchase():
     sparsum("fit", write("old.csv", "user,item,quantity\na,x,3\na,y,1\nb,x,1\nb,y,1\n"), "-o", "m")
     sparsum("update", "m", write("new.csv", "user,item,quantity\na,x,-1\na,y,-1\n"), "-o", "m")
@@ -89,6 +103,7 @@ def test_a_larger_matrix_adds_rows_and_columns():
     ("making", "lines", "cause"),
     [
         (["fit", "log.csv", "--method", "trending"], "user,item\nu1,i1\n", "these have none"),
+        (["fit", "log.csv", "--method", "trending"], "user,item,time\nu1,i1,10000000000\n", "another unit"),
         (
             ["fit", "log.csv", "--method", "popularity", "--forget-users"],
             "user,item\nu1,i1\n",

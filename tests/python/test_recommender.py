@@ -5,11 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sparsum
 from logs import events
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 from support import report, rows
-
-import sparsum
 
 
 @pytest.fixture
@@ -43,6 +43,13 @@ def test_an_update_keeps_the_types_of_ids_and_the_old_model(log):
     assert (set(found.source), len(found), 5 in found.item) == ({"model"}, 120, False)
     fitted.save("m")
     assert sparsum.load("m").column_ids[-1] == 500
+
+
+def test_a_grid_search_scores_by_ndcg(log):
+    search = GridSearchCV(
+        sparsum.Recommender(), {"method": ["popularity", "knn"]}, cv=[(range(5000), range(5000, 6000))]
+    )
+    assert search.fit(log).best_params_ == {"method": "knn"}
 
 
 def test_baskets_and_limited_neighbours(log):

@@ -2,8 +2,6 @@
  * number is checked as well, so that no file can make a later call read out of bounds. */
 #include <errno.h>
 #include <fcntl.h>
-#include <float.h>
-#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +10,7 @@
 #include "io/model/model_file.h"
 #include "io/text/bytes.h"
 
-enum { LONGEST_HEADER = 16 << 20, THREAD_ELEMENTS = 1 << 18 };
+enum { LONGEST_HEADER = 16 << 20 };
 
 typedef struct loader {
     sparsum_context *context;
@@ -105,15 +103,6 @@ static array_shape shape_of(json_t *description, int64_t bytes)
     return (array_shape){ELEMENT_U8, bytes, VECTOR};
 }
 
-static bool all_finite(const sparsum_context *context, const float *values, int64_t count)
-{
-    int finite = 1;
-    PARALLEL_FOR(context_threads(context, count, THREAD_ELEMENTS), reduction(& : finite))
-    for (int64_t at = 0; at < count; at++)
-        finite &= fabsf(values[at]) <= FLT_MAX;
-    return finite;
-}
-
 static sparsum_status load_array(loader *job, const char *name, const char *expected)
 {
     phrase quoted = phrase_quoted(text_of(name));
@@ -134,7 +123,7 @@ static sparsum_status load_array(loader *job, const char *name, const char *expe
     checked_bytes whole = check_bytes(job->context, data, end - begin);
     if (strcmp(checksum_of_array(description, &whole, 1).text, expected) != 0)
         return damaged(job, quoted.text, "fails its checksum");
-    if (shape.type == ELEMENT_F32 && !all_finite(job->context, data, shape_elements(shape)))
+    if (!array_is_finite(job->context, shape, data))
         return damaged(job, quoted.text, "holds NaN or an infinity");
     return context_progress(job->context, "loading", (double)end / (double)larger(1, job->data_bytes));
 }

@@ -14,7 +14,7 @@ void cholesky_invert(sparsum_context *context, memory_space space, dense_view sq
         return;
     }
     if (square.rows <= CHOLESKY_BLOCK) {
-        float lines[CHOLESKY_BLOCK][CHOLESKY_BLOCK + 1];
+        float lines[CHOLESKY_BLOCK][CHOLESKY_BLOCK + 1] = {0};
         float shares[CHOLESKY_BLOCK];
         cholesky_invert_block(square, lines, shares, 0, 1);
         return;

@@ -1,4 +1,4 @@
-#include "runtime/launch.cuh"
+#include "kernels/dense.cuh"
 
 extern "C" {
 #include "kernels/algebra/product.h"
@@ -100,9 +100,9 @@ void product_dense_cuda(sparsum_context *context, const dense_product *job)
 }
 
 /* The sparse product. A block of threads sums SPAN columns of one row in shared memory, in fixed point, so
- * that the order doesn't matter. A warp takes a row of `right` at a time. Reading those rows bounds its
- * speed. */
-enum { SPAN = 12000, SPARSE_THREADS = 512 };
+ * that the order doesn't matter; a RUN of entries at a time, so that each term keeps enough bits. A warp
+ * takes a row of `right` at a time. Reading those rows bounds its speed. */
+enum { SPAN = 12000, RUN = 8192, SPARSE_THREADS = 512 };
 
 /* A warp a row. */
 static __global__ void find_largest(block rows, float *largest)
@@ -118,42 +118,40 @@ static __global__ void find_largest(block rows, float *largest)
     largest[row] = most;
 }
 
-/* A warp a row: what makes the bound on its sums 2^30. */
-static __global__ void find_scales(block left, const float *largest, float *scales)
+/* What makes the bound on the sums of these entries 2^30. */
+static __device__ float find_scale(const block &left, int64_t first, int64_t last, const float *largest)
 {
-    int64_t row = thread_number() / WARP;
-    if (row >= left.rows)
-        return;
+    __shared__ float scale;
     float bound = 0;
-    for (int64_t at = left.offsets[row] + threadIdx.x % WARP; at < left.offsets[row + 1]; at += WARP)
+    for (int64_t at = first + threadIdx.x; at < last; at += SPARSE_THREADS)
         bound += fabsf(left.values[at]) * largest[left.indices[at]];
-    scales[row] = 0x1p30F / fmaxf(warp_sum(bound), 0x1p-60F);
+    double all = block_sum(bound);
+    if (threadIdx.x == 0)
+        scale = 0x1p30F / fmaxf((float)all, 0x1p-60F);
+    __syncthreads();
+    return scale;
 }
 
-static __global__ void __launch_bounds__(SPARSE_THREADS)
-    add_spans(dense_view to, block left, block right, const float *scales)
+typedef struct column_span {
+    int32_t first, width;
+    bool is_last;
+} column_span;
+
+/* The warps' entries interleave, so that a short row keeps all of them busy. */
+static __device__ void add_run(const block &left, int64_t first, int64_t last, float scale,
+                               const block &right, column_span span, int32_t *sums)
 {
-    __shared__ int32_t sums[SPAN];
-    int32_t spans = (int32_t)divide_up(to.columns, SPAN);
-    int32_t row = blockIdx.x / spans;
-    int32_t first = blockIdx.x % spans * SPAN;
-    int32_t width = (int32_t)smaller(SPAN, smaller(to.columns, row + to.highest + 1) - first);
-    for (int32_t at = threadIdx.x; at < width; at += SPARSE_THREADS)
-        sums[at] = 0;
-    __syncthreads();
     int lane = threadIdx.x % WARP;
-    int64_t last = width > 0 ? left.offsets[row + 1] : 0;
-    /* The warps' entries interleave, so that a short row keeps all of them busy. */
-    for (int64_t run = left.offsets[row] + threadIdx.x / WARP; run < last; run += SPARSE_THREADS) {
-        int64_t entry = run + lane * (SPARSE_THREADS / WARP);
+    for (int64_t turns = first + threadIdx.x / WARP; turns < last; turns += SPARSE_THREADS) {
+        int64_t entry = turns + lane * (SPARSE_THREADS / WARP);
         int32_t begin = 0, end = 0;
         float factor = 0;
         if (entry < last) {
             begin = right.offsets[left.indices[entry]];
             end = right.offsets[left.indices[entry] + 1];
-            begin = first ? lower_bound(right.indices, begin, end, first) : begin;
-            end = first + width < to.columns ? lower_bound(right.indices, begin, end, first + width) : end;
-            factor = left.values[entry] * scales[row];
+            begin = span.first ? lower_bound(right.indices, begin, end, span.first) : begin;
+            end = span.is_last ? end : lower_bound(right.indices, begin, end, span.first + span.width);
+            factor = left.values[entry] * scale;
         }
         for (unsigned rest = __ballot_sync(ALL_LANES, begin < end); rest; rest &= rest - 1) {
             int turn = __ffs((int)rest) - 1;
@@ -161,27 +159,43 @@ static __global__ void __launch_bounds__(SPARSE_THREADS)
             int64_t own_end = __shfl_sync(ALL_LANES, end, turn);
 #pragma unroll 4
             for (int64_t at = __shfl_sync(ALL_LANES, begin, turn) + lane; at < own_end; at += WARP) {
-                uint32_t place = (uint32_t)__ldg(right.indices + at) - (uint32_t)first;
+                uint32_t place = (uint32_t)__ldg(right.indices + at) - (uint32_t)span.first;
                 int32_t term = __float2int_rn(own_factor * __ldg(right.values + at));
-                if (place < (uint32_t)width)
+                if (place < (uint32_t)span.width)
                     atomicAdd(sums + place, term);
             }
         }
     }
-    __syncthreads();
-    for (int32_t at = threadIdx.x; at < width; at += SPARSE_THREADS)
-        if (sums[at])
-            *view_at(&to, row, first + at) += (float)sums[at] / scales[row];
+}
+
+static __global__ void __launch_bounds__(SPARSE_THREADS)
+    add_spans(dense_view to, block left, block right, const float *largest)
+{
+    __shared__ int32_t sums[SPAN];
+    int32_t spans = (int32_t)divide_up(to.columns, SPAN);
+    int32_t row = blockIdx.x / spans;
+    int32_t first = blockIdx.x % spans * SPAN;
+    int32_t width = (int32_t)smaller(SPAN, smaller(to.columns, row + to.highest + 1) - first);
+    for (int64_t run = left.offsets[row], end = width > 0 ? left.offsets[row + 1] : 0; run < end;
+         run += RUN) {
+        for (int32_t at = threadIdx.x; at < width; at += SPARSE_THREADS)
+            sums[at] = 0;
+        float scale = find_scale(left, run, smaller(run + RUN, end), largest);
+        add_run(left, run, smaller(run + RUN, end), scale, right, {first, width, first + width == to.columns},
+                sums);
+        __syncthreads();
+        for (int32_t at = threadIdx.x; at < width; at += SPARSE_THREADS)
+            if (sums[at])
+                *view_at(&to, row, first + at) += (float)sums[at] / scale;
+    }
 }
 
 void product_sparse_cuda(sparsum_context *context, dense_view to, const block *left, const block *right)
 {
     arena scratch = arena_in(context, ON_GPU);
-    float *largest = take<float>(&scratch, (int64_t)right->rows + left->rows);
-    float *scales = largest + right->rows;
+    float *largest = take<float>(&scratch, right->rows);
     launch(context, thread_each((int64_t)right->rows * WARP), find_largest, *right, largest);
-    launch(context, thread_each((int64_t)left->rows * WARP), find_scales, *left, largest, scales);
     launch(context, {left->rows * divide_up(to.columns, SPAN), SPARSE_THREADS, 0}, add_spans, to, *left,
-           *right, scales);
+           *right, largest);
     arena_release(&scratch);
 }
