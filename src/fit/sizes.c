@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "dist/placement.h"
+#include "linear/ease.h"
 #include "linear/filter.h"
 #include "neighbors/engine.h"
 
@@ -23,6 +24,7 @@ static const budget BUDGETS[] = {
 
 enum {
     LEAST_HEAD = 1024,
+    ALS_SCRATCH = 16 << 20,
     MOST_HEAD = 1 << 15,
     PAIRS_FOR_A_VECTOR = 1024,
     WEIGHTS_FOR_A_PAIR = 32,
@@ -34,15 +36,16 @@ static int32_t between(double wanted, double least, double most)
     return (int32_t)fmax(fmin(fmax(wanted, least), most), 1);
 }
 
-fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table_shape shape, int32_t count)
+/* With room for this many floats. */
+static fit_sizes sizes_within(double floats, sparsum_effort effort, table_shape shape, int32_t count)
 {
     const budget *own = &BUDGETS[effort];
     double pairs = (double)shape.pairs;
-    double floats = device_budget(context) / sizeof(float);
     double weights = fmin(fmin(own->weights, floats / 64), WEIGHTS_FOR_A_PAIR * pairs);
     double rank = fmin(fmin(own->vector_cells, floats / 32) / shape.items, floats / 8 / shape.users);
-    fit_sizes sizes = {.head = between(cbrt(own->head_work * pairs), LEAST_HEAD,
-                                       fmin(fmin(MOST_HEAD, shape.items), sqrt(floats / 4))),
+    fit_sizes sizes = {.head =
+                           between(cbrt(own->head_work * pairs), LEAST_HEAD,
+                                   fmin(fmin(MOST_HEAD, shape.items), fmax(sqrt(floats / 4), LEAST_HEAD))),
                        .neighbors = between(weights / shape.items, 32, fmin(512, shape.items)),
                        .rank = between(fmin(rank, pairs / PAIRS_FOR_A_VECTOR), 16, own->most_rank),
                        .rounds = own->rounds,
@@ -55,34 +58,54 @@ fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table
     return sizes;
 }
 
+/* Bounds. The candidates are fitted one after another, so the device needs room for the largest. */
+static void find_need(const fit_sizes *sizes, table_shape shape, memory_space space, double bytes[SPACES])
+{
+    double pairs = (double)shape.pairs;
+    double items = shape.items;
+    double both = items + shape.users;
+    double weights = 8 * (3 * items * sizes->neighbors + (double)sizes->head * sizes->head_kept) +
+                     4 * items * (sizes->rank + sizes->als_rank);
+    double pools = 100.0 * sizes->depth * fmin(sizes->judged_users, shape.users);
+    double width = filter_width(sizes->rank) + 16;
+    const double needs[] = {5.0 * sizes->head * sizes->head + 12.0 * EASE_STRIPE * sizes->head + 40 * pairs,
+                            8 * both * width + 40 * pairs + 16 * width * width * fmin(both / 32 + 4, 1024),
+                            16 * both * sizes->als_rank + 48 * pairs + ALS_SCRATCH * (space == ON_GPU),
+                            part_bytes(both, pairs) + 16 * items * sizes->neighbors, weights + 16 * pairs};
+    double most = 0;
+    for (int at = 0; at < COUNT_OF(needs); at++)
+        most = fmax(most, needs[at]);
+    bytes[ON_GPU] = 0;
+    bytes[ON_HOST] = 40 * pairs + 3 * weights + pools;
+    bytes[space] = (bytes[space] + most) * 16 / 15; /* a ranker's scores take a sixteenth of the memory */
+}
+
+fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table_shape shape, int32_t count)
+{
+    double room = device_budget(context);
+    for (int64_t floats = (int64_t)(room / sizeof(float));; floats /= 2) {
+        fit_sizes sizes = sizes_within((double)floats, effort, shape, count);
+        double bytes[SPACES];
+        find_need(&sizes, shape, context->space, bytes);
+        if (ceil(bytes[context->space]) <= room || floats == 0)
+            return sizes;
+    }
+}
+
 typedef struct planned_fit {
     sparsum_effort effort;
     table_shape shape;
     int32_t count;
 } planned_fit;
 
-/* The candidates are fitted one after another, so the device needs room for the largest. */
 static void plan(sparsum_context *context, const void *data)
 {
     const planned_fit *job = data;
     fit_sizes sizes = sizes_for(context, job->effort, job->shape, job->count);
-    double pairs = (double)job->shape.pairs;
-    double items = job->shape.items;
-    double both = items + job->shape.users;
-    double weights = 8 * (items * 3 * sizes.neighbors + (double)sizes.head * sizes.head_kept) +
-                     4 * items * (sizes.rank + sizes.als_rank);
-    double pools = 100.0 * sizes.depth * fmin(sizes.judged_users, job->shape.users);
-    double width = filter_width(sizes.rank) + 16;
-    const double needs[] = {5.0 * sizes.head * sizes.head + 40 * pairs,
-                            8 * both * width + 40 * pairs + 16 * width * width * fmin(both / 32 + 4, 1024),
-                            16 * both * sizes.als_rank + 48 * pairs,
-                            part_bytes(both, pairs) + 16 * items * sizes.neighbors,
-                            weights + fmin(device_budget(context) / 16, 4 * items * job->shape.users)};
-    double most = 0;
-    for (int at = 0; at < COUNT_OF(needs); at++)
-        most = fmax(most, needs[at]);
-    plan_bytes(context, ON_HOST, 40 * pairs + 3 * weights + pools);
-    plan_bytes(context, context->space, most);
+    double bytes[SPACES];
+    find_need(&sizes, job->shape, context->space, bytes);
+    for (memory_space space = ON_HOST; space < SPACES; space++)
+        plan_bytes(context, space, bytes[space]);
 }
 
 sparsum_status sizes_choose_device(sparsum_context *context, sparsum_effort effort, table_shape shape,
@@ -91,7 +114,6 @@ sparsum_status sizes_choose_device(sparsum_context *context, sparsum_effort effo
     char what[128];
     snprintf(what, sizeof what, "fitting a recommender to %.32s records", phrase_count(shape.pairs).text);
     double seconds = (effort == SPARSUM_EFFORT_FAST ? 1e-5 : 2.5e-5) * (double)shape.pairs;
-    return device_choose(context,
-                         &(job_needs){what, "try " OPT_IS(effort, "fast") ", or fewer records", seconds, plan,
-                                                          &(planned_fit){effort, shape, count}, false});
+    return device_choose(context, &(job_needs){what, "give it more memory, or fewer records", seconds, plan,
+                                               &(planned_fit){effort, shape, count}, false});
 }

@@ -8,7 +8,7 @@
 #include "kernels/algebra/select.h"
 #include "linear/weights.h"
 
-enum { THREAD_ENTRIES = 1 << 16, STRIPE_ROWS = 384, STRIPES = 8 };
+enum { THREAD_ENTRIES = 1 << 16, STRIPES = 8 };
 
 /* The usual penalty is this many times |Z|^2 / sqrt(users x items), where the items are damped as the
  * penalties grow. It was within 2% of the best on four sets. */
@@ -116,7 +116,7 @@ static void find_gram(const regression *job, dense_view gram)
 static const float *find_scales(regression *job, arena *device, dense_view factor, float *scratch)
 {
     float *scales = arena_take(&job->host, job->head, sizeof *scales);
-    int64_t most = smaller(STRIPE_ROWS, job->head);
+    int64_t most = smaller(EASE_STRIPE, job->head);
     float *square = arena_take(&job->host, most * most, sizeof *square);
     for (int64_t first = 0; first < job->head && context_ok(job->context); first += most) {
         int64_t rows = smaller(most, job->head - first);
@@ -136,7 +136,7 @@ static void select_weights(regression *job, arena *device, dense_view factor, in
                            float *values)
 {
     int64_t head = job->head;
-    int64_t most = smaller(larger(head / STRIPES / STRIPE_ROWS, 1) * STRIPE_ROWS, head);
+    int64_t most = smaller(larger(head / STRIPES / EASE_STRIPE, 1) * EASE_STRIPE, head);
     float *scratch = arena_take(device, most * head, sizeof *scratch);
     int32_t *numbers = arena_take(&job->host, head + 1, sizeof *numbers);
     for (int32_t at = 0; numbers && at <= head; at++)

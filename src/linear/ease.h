@@ -14,6 +14,8 @@
 
 #define EASE_DAMPING 0.25
 
+enum { EASE_STRIPE = 384 }; /* the rows of P that are computed at once are a multiple of this */
+
 typedef struct ease_request {
     double penalty; /* as a multiple of the usual one */
     double penalty_power;

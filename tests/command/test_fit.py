@@ -1,8 +1,5 @@
 """fit: each method against numpy, what it chooses, and what its model serves."""
 
-import json
-import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,6 @@ from logs import Fitted, events, write_log
 from safetensors.numpy import load_file
 from support import (
     EXAMPLES,
-    PROGRAM,
     REAL_DATA,
     ROOT,
     info,
@@ -23,6 +19,7 @@ from support import (
     split_real_ratings,
     write,
 )
+from test_plans import need_of
 
 
 def fit(log, *options, device="cpu"):
@@ -247,40 +244,12 @@ def test_the_bytes_depend_on_no_threads(device):
     assert Path("1").read_bytes() == Path("3").read_bytes()
 
 
-def test_a_memory_limit_is_kept_or_refused_at_the_start(device):
+def test_the_stated_need_is_enough(device):
     log = write_log("log.csv", *events(users=1500, items=1200, count=20000, tastes=30, drift=20))
-    limit = 1000
-    while (
-        done := subprocess.run(
-            [
-                PROGRAM,
-                "fit",
-                log,
-                "-o",
-                "m",
-                "--device",
-                device,
-                "--report",
-                "r.json",
-                "--memory-limit",
-                str(limit),
-            ],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-    ).returncode:
-        limit = (
-            int(
-                re.search(r"fitting a recommender .* needs [^(]*\(([0-9,]+) bytes", done.stderr)[1].replace(
-                    ",", ""
-                )
-            )
-            * 11
-            // 10
-        )
-    assert limit > 1000
-    assert json.loads(Path("r.json").read_text())["peak_bytes"]["device"] <= limit
+    command = ["fit", log, "-o", "m", "--device", device]
+    need = need_of(command, "1K")
+    assert need_of(command, need - 1) == need
+    assert report(*command, "--memory-limit", need)["peak_bytes"]["device"] <= need
 
 
 def test_a_saved_model_still_opens(device):
