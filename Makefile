@@ -32,7 +32,7 @@ test:
 	@$(call python_for,test)
 	@$(MAKE) --no-print-directory all
 	ctest --test-dir build --output-on-failure --timeout 300
-	$(IN_BUILD) $(PYTEST) -n auto --maxprocesses 12
+	$(IN_BUILD) $(PYTEST) -n auto --maxprocesses 12 --dist worksteal
 
 # The same suite, where a test that needs the GPU fails instead of skipping.
 test-gpu: export SPARSUM_REQUIRE_GPU = 1
