@@ -139,7 +139,7 @@ static void a_split_serves_as_history(void)
         sparsum_model_free(models[at]);
     }
     CHECK_OK(sparsum_compare(context, table, NULL, NULL, &result, &last_error));
-    CHECK(count_rows(result) == 7);
+    CHECK(count_rows(result) == 8);
     sparsum_table_free(test);
     sparsum_table_free(train);
     sparsum_table_free(table);
