@@ -38,10 +38,18 @@ endif()
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE jansson.h REQUIRED)
-include_directories(SYSTEM ${JANSSON_INCLUDE})
+find_path(ISAL_INCLUDE isa-l/igzip_lib.h REQUIRED)
+find_path(ZSTD_INCLUDE zstd.h REQUIRED)
+include_directories(SYSTEM ${JANSSON_INCLUDE} ${ISAL_INCLUDE} ${ZSTD_INCLUDE})
+find_library(ISAL isal REQUIRED)
+find_library(ZSTD zstd REQUIRED)
 # Programs carry jansson inside them. The shared library cannot: Debian's archive is not position-independent.
 find_library(JANSSON_STATIC NAMES libjansson.a jansson REQUIRED)
 find_library(JANSSON_SHARED NAMES jansson REQUIRED)
+# Few machines have these two, so they lie beside the programs, and the folder runs on a cluster's nodes too.
+configure_file(${JANSSON_SHARED} libjansson.so.4 COPYONLY)
+configure_file(${ISAL} libisal.so.2 COPYONLY)
+set(CMAKE_BUILD_RPATH $ORIGIN $ORIGIN/..)
 
 include(cmake/cuda.cmake)
 
@@ -59,7 +67,7 @@ endif()
 add_library(internals INTERFACE)
 target_include_directories(internals INTERFACE include src)
 target_compile_definitions(internals INTERFACE SPARSUM_CUDA=$<BOOL:${with_cuda}>)
-target_link_libraries(internals INTERFACE Threads::Threads ZLIB::ZLIB m
+target_link_libraries(internals INTERFACE Threads::Threads ZLIB::ZLIB ${ISAL} ${ZSTD} m
                       $<$<BOOL:${with_cuda}>:CUDA::cudart_static>)
 
 # gcc's OpenMP runs on the library's own pool, by a renaming that link-time optimization would lose. Other

@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 import time
+import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ import pyarrow.compute
 import pyarrow.csv
 
 from bench import communities, floors, neighbors_on_cpu
-from bench.harness import CCD_OPTIONS, SHAPES, Bench, Row, duration, iteration_seconds, race
+from bench.harness import CCD_OPTIONS, SHAPES, Bench, Row, duration, iteration_seconds, race, timed
 
 
 def libpmf_folder(bench: Bench) -> Path:
@@ -99,6 +101,28 @@ def reading(bench: Bench, name: str, user_format: str, item_format: str) -> Row:
     return race(f"reading 10M shuffled lines, {name} text ids", ours, "pyarrow", peer).above(floor)
 
 
+def inflate_alone(path: Path) -> None:
+    stream = zlib.decompressobj(wbits=31)
+    with path.open("rb") as file:
+        while block := file.read(1 << 16):
+            stream.decompress(block)
+
+
+def compressed_reading(bench: Bench) -> Iterator[Row]:
+    """The file with short ids, as gzip and zstd write it by default."""
+    plain = bench.work / "short.csv"
+    for tool, ending in (("gzip", "gz"), ("zstd", "zst")):
+        path = plain.with_suffix(f".csv.{ending}")
+        subprocess.run([tool, "-qkf", plain], check=True)
+        ours = partial(timed, partial(bench.sparsum, "info", path))
+        what = f"the whole of `info` on the first, after `{tool}`"
+        if tool == "gzip":
+            seconds, peer = bench.medians(ours, partial(timed, partial(inflate_alone, path)))
+            yield race(what, seconds, "zlib's inflating alone", peer)
+        else:
+            yield Row(what, duration(*bench.medians(ours)))
+
+
 def accuracy(bench: Bench, data: Path) -> Iterator[Row]:
     """Every tenth line of data is the test set."""
     sets = (
@@ -126,6 +150,7 @@ def rows(bench: Bench, libpmf: Path | None, data: Path | None) -> Iterator[Row]:
     yield from factor(bench, libpmf)
     yield reading(bench, "short", "user{0}", "item{0}")
     yield reading(bench, "long", "{1:016x}{2:016x}", "B{1:013d}")
+    yield from compressed_reading(bench)
     yield from neighbors_on_cpu.rows(bench)
     yield from communities.rows(bench, "g1m", "cpu")
     if data:

@@ -1,8 +1,6 @@
 #include "endings.h"
 
-#include <string.h>
-#include <strings.h>
-
+#include "base/compression.h"
 #include "command.h"
 
 typedef struct known_ending {
@@ -18,16 +16,13 @@ static const known_ending KNOWN[] = {
     {{".svg", ".dot"},
      AS_DIAGRAM,
      AS_TABLE,
-     "only `lattice` draws; name a file such as FILE.csv or FILE.tsv"},
+     "only `lattice` draws, and it doesn't compress; name a file such as FILE.csv or FILE.tsv"},
     {{".png", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".webp", ".eps"},
      0,
      AS_DIAGRAM,
      "diagrams are drawn as FILE.svg or FILE.dot, and Graphviz makes other kinds from that, as in: dot -Tpng "
      "FILE.dot -o FILE.png"},
-    {{".gz", ".zst", ".bz2", ".xz", ".zip", ".tgz"},
-     0,
-     AS_TABLE,
-     "name another file, or pipe the output through gzip or the like"},
+    {{".bz2", ".xz", ".zip", ".tgz"}, 0, AS_TABLE, "results are compressed as FILE.tsv.gz or FILE.tsv.zst"},
     {{".parquet", ".arrow", ".feather", ".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
     {{".h5", ".h5ad", ".hdf5", ".loom", ".npy", ".npz"}, 0, 0, NULL},
     {{".mtx", ".gml", ".graphml", ".gexf", ".sif", ".cxt"}, 0, 0, NULL},
@@ -35,8 +30,7 @@ static const known_ending KNOWN[] = {
 
 bool has_ending(const char *path, const char *ending)
 {
-    const char *own = path ? strrchr(path, '.') : NULL;
-    return own && strcasecmp(own, ending) == 0;
+    return path && text_ends_with(uncompressed_name(path), ending);
 }
 
 static const char *advice_for(const known_ending *known, unsigned forms)
@@ -51,10 +45,16 @@ static const char *advice_for(const known_ending *known, unsigned forms)
 
 sparsum_status check_ending(const char *option, const char *path, unsigned forms, sparsum_error *error)
 {
+    const char *compressed = compression_ending(compression_of_name(path));
+    if (*compressed && !(forms & AS_TABLE))
+        return usage_error(error,
+                           "%s: this command doesn't write %s files with %s, as only results are compressed",
+                           path, compressed, option);
+    forms &= *compressed ? AS_TABLE : forms;
     for (const known_ending *known = KNOWN; known < KNOWN + sizeof KNOWN / sizeof *KNOWN; known++)
         for (const char *const *ending = known->endings; *ending; ending++)
             if (has_ending(path, *ending) && !(known->form & forms))
-                return usage_error(error, "%s: this command doesn't write %s files with %s; %s", path,
-                                   *ending, option, advice_for(known, forms));
+                return usage_error(error, "%s: this command doesn't write %s%s files with %s; %s", path,
+                                   *ending, compressed, option, advice_for(known, forms));
     return SPARSUM_OK;
 }

@@ -6,7 +6,7 @@
 /* What an output can be written as; these are bits. */
 enum { AS_TABLE = 1, AS_DIAGRAM = 2, AS_MODEL = 4, AS_REPORT = 8 };
 
-/* In any case. The path may be NULL. */
+/* In any case, and maybe before that of a compression. The path may be NULL. */
 bool has_ending(const char *path, const char *ending);
 
 /* Fails if the path of this option ends like a format that is none of the `forms`. */

@@ -101,7 +101,7 @@ sparsum_status check_files(session *run)
     bool samples = given->reading.format && strcmp(given->reading.format, "10x") == 0;
     int standard_inputs = 0;
     for (int input = 0; input < INPUTS; input++) {
-        if (samples && (has_ending(inputs[input], ".mtx") || has_ending(inputs[input], ".gz"))) {
+        if (samples && has_ending(inputs[input], ".mtx")) {
             snprintf(folders[input], PATH_MAX, "%s", inputs[input]);
             inputs[input] = dirname(folders[input]);
         }

@@ -24,6 +24,7 @@ if [ "$1" = model ]; then
 else
     cp fuzz/seeds/"$1".* "$place/corpus"
     gzip -c "$(ls fuzz/seeds/"$1".* | head -n 1)" >"$place/corpus/packed"
+    zstd -qc "$(ls fuzz/seeds/"$1".* | head -n 1)" >"$place/corpus/packed-zstd"
 fi
 if "build-fuzz/fuzz/fuzz_$1" -max_total_time="$seconds" -timeout=20 -dict=fuzz/words.dict -artifact_prefix="$place/" \
     "$place/corpus" >"$place/log" 2>&1; then

@@ -246,7 +246,7 @@ typedef struct sparsum_written {
 SPARSUM_API void sparsum_write_options_init(sparsum_write_options *options, size_t size);
 
 /* Writes the header and all remaining batches to `path`, or to standard output for "-". A regular
- * file is replaced only once the new one is whole. */
+ * file is replaced only once the new one is whole. A name that ends in .gz or .zst is compressed. */
 SPARSUM_API sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
                                                 const sparsum_write_options *options, sparsum_error *error);
 SPARSUM_API const sparsum_written *sparsum_result_written(const sparsum_result *result);
@@ -410,7 +410,7 @@ SPARSUM_API void sparsum_header_init(sparsum_header *header, size_t size);
 SPARSUM_API sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
                                                 sparsum_clue *clues, sparsum_error *error);
 
-/* Reads a file, a gzip file, a 10x folder, or standard input for "-". */
+/* Reads a file, a gzip or zstd file, a 10x folder, or standard input for "-". */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
                                               const sparsum_read_options *options, sparsum_table **table,
                                               sparsum_error *error);

@@ -26,6 +26,8 @@ need build-essential command -v c++
 need cmake command -v cmake
 need ninja-build command -v ninja
 need zlib1g-dev has_header zlib.h
+need libisal-dev has_header isa-l/igzip_lib.h
+need libzstd-dev has_header zstd.h
 need libjansson-dev has_header jansson.h
 requirements=scripts/requirements-$task.txt
 if [ -f "$requirements" ]; then
@@ -41,11 +43,15 @@ if [ "$task" = lint ]; then
     need clang-tidy command -v clang-tidy
     need libomp-dev dpkg -s libomp-dev
 fi
+if [ "$task" = bench ]; then
+    need zstd command -v zstd
+fi
 if [ "$task" = abi ]; then
     need abigail-tools command -v abidiff
 fi
 if [ "$task" = fuzz ]; then
     need "clang libclang-rt-dev libomp-dev" dpkg -s clang libclang-rt-dev libomp-dev
+    need zstd command -v zstd
 fi
 
 if [ -n "$missing" ]; then

@@ -21,7 +21,8 @@ import sparsum
 fitted = sparsum.MatrixFactorization().set_params(device="cpu").fit(sys.argv[1])
 assert list(fitted.recommend("ada")) == list(sparsum.load("films.sparsum").recommend("ada")) != []
 assert sparsum.NMF(1).fit([[1, 2], [2, 4]]).reconstruction_err_ < 1e-4
-assert "/sparsum/native/libjansson" in open("/proc/self/maps").read()
+for library in ("jansson", "isal"):
+    assert f"/sparsum/native/lib{library}" in open("/proc/self/maps").read()
 END
 
 cmake --install "$root/build" --prefix prefix >/dev/null

@@ -45,7 +45,7 @@ const command info_command = {
     .description =
         "Shows the shape and the values of a table, or the options of a model. Use it to check that\n"
         "a file is read as you mean it. DATA is a table with a cell a line (row id, column id, and\n"
-        "maybe a value and a time) or a Matrix Market file; it may be gzipped, or - for standard input.",
+        "maybe a value and a time) or a Matrix Market file; it may be gzip or zstd, or - for standard input.",
     .example =
         "  sparsum info ratings.csv\n  sparsum info events.tsv.gz --columns visitor,page --repeats sum",
     .run = run_info};

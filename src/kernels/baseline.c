@@ -32,11 +32,10 @@ static sparsum_status fill_arrays(sparsum_context *context, baseline_fit *fit)
     return status;
 }
 
-static void *fill_aside(void *data)
+static void fill_aside(void *data)
 {
     baseline_fit *fit = data;
     fill_arrays(context_renew(&fit->context), fit);
-    return NULL;
 }
 
 sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
@@ -52,8 +51,11 @@ sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, co
     /* Some cores stay free for the thread that feeds the GPU. Ranks must add up their sums together. */
     fit->context = (sparsum_context){.isa = context->isa, .threads = context->threads * 3 / 4, .ranks = 1};
     fit->aside = context->space == ON_GPU && ratings->entries >= ASIDE_ENTRIES && !ratings->others.exist &&
-                 fit->context.threads > 0 && pthread_create(&fit->thread, NULL, fill_aside, fit) == 0;
-    return fit->aside ? SPARSUM_OK : fill_arrays(context, fit);
+                 fit->context.threads > 0;
+    if (!fit->aside)
+        return fill_arrays(context, fit);
+    background_start(&fit->thread, true, fill_aside, fit);
+    return SPARSUM_OK;
 }
 
 sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit)
@@ -62,7 +64,7 @@ sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit)
         return context_status(context);
     if (!context_ok(context))
         sparsum_context_cancel(&fit->context);
-    pthread_join(fit->thread, NULL);
+    background_wait(&fit->thread);
     return error_pass_on(context->error, fit->context.error, NULL, 0);
 }
 

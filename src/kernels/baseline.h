@@ -2,10 +2,9 @@
  * it keeps no ratings. */
 #pragma once
 
-#include <pthread.h>
-
 #include "kernels/factors.h"
 #include "model/model.h"
+#include "runtime/threads/background.h"
 
 /* Its fit, which the host's cores do meanwhile if a GPU fits the model. Start with zeros. */
 typedef struct baseline_fit {
@@ -14,7 +13,7 @@ typedef struct baseline_fit {
     factors baseline;
     float *scale;
     bool aside; /* on a thread and in a context of its own */
-    pthread_t thread;
+    background thread;
     sparsum_context context;
 } baseline_fit;
 

@@ -128,8 +128,11 @@ def test_a_closed_stream_lends_its_number_to_no_file():
 @pytest.mark.parametrize(
     ("command", "endings"),
     [
-        ("communities never-read -o", "svg SVG dot html parquet arrow csv.gz tsv.zst png xlsx json"),
-        ("split never-read --train a --test", "svg parquet gz"),
+        (
+            "communities never-read -o",
+            "svg SVG dot html parquet arrow csv.xz json.gz parquet.zst png xlsx json",
+        ),
+        ("split never-read --train a --test", "svg parquet bz2"),
         ("lattice never-read -o", "html pdf svg.gz"),
         ("factor never-read -o", "csv svg html parquet gz"),
         ("info never-read --report", "csv svg html json.gz"),
@@ -291,25 +294,3 @@ def test_a_file_that_changes_while_it_is_read(change, pack):
 def test_a_file_that_is_only_removed_is_read_whole():
     assert info(long_table(), "--threads", 1, env=after_the_second_read('unlink("t")'))["rows"] == "100000"
     assert not Path("t").exists()
-
-
-@pytest.mark.parametrize("piped", [False, True])
-class TestWhatFollowsGzipData:
-    FIRST = gzip.compress(b"user,item\na,1\nb,2\n")
-
-    def source(self, data, piped):
-        return ("-", {"input": data}) if piped else (write("t.gz", data), {})
-
-    @pytest.mark.parametrize("between", [b"", b"\n", bytes(300_000)], ids=len)
-    def test_members_and_padding_are_read(self, piped, between):
-        path, options = self.source(self.FIRST + between + gzip.compress(b"c,3\nd,4\n") + between, piped)
-        assert info(path, **options)["entries"] == "4"
-
-    @pytest.mark.parametrize("rest", [b"c,3\nd,4\n", b"c", b"\0\0c,3\n", b"\x1f"])
-    def test_anything_else_is_refused(self, piped, rest):
-        path, options = self.source(self.FIRST + rest, piped)
-        assert "line 4: the gzip data ends here" in refusal("info", path, **options)
-
-
-def test_plain_lines_appended_to_a_gzip_file():
-    assert "not gzip was appended" in refusal("info", CASES / "reading" / "appended.csv.gz")

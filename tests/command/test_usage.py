@@ -43,7 +43,7 @@ def test_every_command_has_help_with_an_example(command):
         ("factor a -o m --format xlsx", "table, mtx, dense"),
         ("factor - -o m --test -", "only one input"),
         ("factor a -o m --report ./m", "the same file"),
-        ("info a -o out.csv.gz", "gzip"),
+        ("info a -o out.csv.bz2", "FILE.tsv.gz"),
         ("recommend m -n 0", "-n takes"),
         ("export m --of both", "rows"),
     ],

@@ -2,7 +2,7 @@
 
 #include "io/model/model_file.h"
 
-#define PACKED "; unpack it, or pack it with gzip"
+#define PACKED "; unpack it, or pack it with gzip or zstd"
 #define FRAME "; save it as CSV, or read it in Python and pass the result"
 #define EDGES "; save it as GML or a list of edges, or read it with NetworkX and pass the graph"
 #define JSON "JSON" FRAME " (if it is a table, say " OPT_IS(format, "table") ")"
@@ -15,7 +15,6 @@ static const signature BINARY[] = {{"PK\3\4", "a zip file or a spreadsheet; unpa
                                    {"\xd0\xcf\x11\xe0", "an Excel file; save it as CSV"},
                                    {"BZh91AY&SY", "a bzip2 file" PACKED},
                                    {"\3757zXZ", "an xz file" PACKED},
-                                   {"\x28\xb5\x2f\xfd", "a zstd file" PACKED},
                                    {"7z\xbc\xaf", "a 7z file" PACKED},
                                    {"PAR1\x15", "a Parquet file" FRAME},
                                    {"\x89HDF", "an HDF5 file" FRAME},

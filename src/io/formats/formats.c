@@ -17,9 +17,7 @@ static const named_format ALL[] = {FORMATS(LIST_FORMAT)};
 
 bool source_name_ends(const source *input, const char *ending)
 {
-    sparsum_text name = text_of(input->name);
-    name.length -= text_ends_with(name, ".gz") ? strlen(".gz") : 0;
-    return text_ends_with(name, ending);
+    return text_ends_with(uncompressed_name(input->name), ending);
 }
 
 static const named_format *recognize(const source *input, const sparsum_read_options *options)

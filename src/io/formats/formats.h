@@ -46,7 +46,7 @@ FORMATS(DECLARE_FORMAT)
 sparsum_status read_path(sparsum_context *context, const char *path, const sparsum_read_options *options,
                          sparsum_table **table);
 
-/* With or without .gz after it. */
+/* With or without .gz or .zst after it. */
 bool source_name_ends(const source *input, const char *ending);
 
 static inline bool picks_fields(const sparsum_read_options *options)

@@ -265,7 +265,7 @@ static void read_mtx(source *input, const sparsum_read_options *options, sparsum
                             .values = !header.pattern,
                             .unnumbered = header.array};
     /* The size line is believed only as far as the file could bear it out. */
-    format.expected_records = smaller(header.entries, input->file.size / format.shortest_record);
+    format.expected_records = smaller(header.entries, input->file.raw.size / format.shortest_record);
     if (read_chunks(input, &format, table) != SPARSUM_OK ||
         check_count(input, &header, &table->records) != SPARSUM_OK)
         return;

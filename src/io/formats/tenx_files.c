@@ -6,17 +6,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/compression.h"
 #include "base/error.h"
 #include "base/portable.h"
-#include "base/text.h"
 
 static const char MATRIX[] = "matrix.mtx", BARCODES[] = "barcodes.tsv", FEATURES[] = "features.tsv",
                   GENES[] = "genes.tsv", PEAKS[] = "peaks.bed";
 
-/* The length of what comes before this name and maybe ".gz", or -1. */
+/* The length of what comes before this name and maybe the ending of a compression, or -1. */
 static int prefix_length(const char *name, const char *ending)
 {
-    size_t length = strlen(name) - (text_ends_with(text_of(name), ".gz") ? 3 : 0);
+    size_t length = uncompressed_name(name).length;
     return text_ends_with((sparsum_text){name, length}, ending) ? (int)(length - strlen(ending)) : -1;
 }
 
@@ -29,11 +29,11 @@ bool tenx_reads(const char *name)
     return false;
 }
 
-/* Maybe gzipped. */
+/* Maybe compressed. */
 static bool find_file(const char *prefix, const char *name, char path[PATH_MAX])
 {
-    for (int packed = 0; packed < 2; packed++)
-        if (snprintf(path, PATH_MAX, "%s%s%s", prefix, name, packed ? ".gz" : "") < PATH_MAX &&
+    for (compression kind = UNCOMPRESSED; kind < COMPRESSIONS; kind++)
+        if (snprintf(path, PATH_MAX, "%s%s%s", prefix, name, compression_ending(kind)) < PATH_MAX &&
             access(path, F_OK) == 0)
             return true;
     return false;
@@ -87,6 +87,6 @@ sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_erro
     return fail_at(error, path, 0,
                    "this is a folder without %s; name a file inside it, or a 10x folder with matrix.mtx, "
                    "barcodes.tsv, and features.tsv, genes.tsv or peaks.bed, all with the same prefix or "
-                   "none, and each maybe gzipped",
+                   "none, and each maybe compressed",
                    missing);
 }

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/model/model_file.h"
-#include "io/text/bytes.h"
+#include "io/text/raw_file.h"
 
 enum { LONGEST_HEADER = 16 << 20 };
 

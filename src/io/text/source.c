@@ -138,8 +138,9 @@ bool source_take_line(source *input, sparsum_text *line)
 
 sparsum_status source_progress(source *input)
 {
-    return context_progress(input->context, "reading",
-                            input->file.size ? (double)input->file.position / (double)input->file.size : -1);
+    return context_progress(
+        input->context, "reading",
+        input->file.raw.size ? (double)input->file.raw.position / (double)input->file.raw.size : -1);
 }
 
 /* Turns the bytes read so far, which start with a UTF-16 byte order mark, back into input. */
@@ -161,7 +162,7 @@ sparsum_status source_open(sparsum_context *context, const char *path, source *i
 {
     *input = (source){.context = context, .line = 1};
     bytes_open(context, path, &input->file);
-    input->name = input->file.name;
+    input->name = input->file.raw.name;
     if (append(input, FIRST_WINDOW) == SPARSUM_OK &&
         (!memcmp(input->buffer, "\xff\xfe", 2) || !memcmp(input->buffer, "\xfe\xff", 2)))
         start_utf16(input);

@@ -1,5 +1,5 @@
-/* A window of UTF-8 text that slides over a file, a gzip file or standard input. Once the call has failed, it
- * reads no more and gives no more lines. */
+/* A window of UTF-8 text that slides over a file, compressed or not, or standard input. Once the call has
+ * failed, it reads no more and gives no more lines. */
 #pragma once
 
 #include <iconv.h>

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "io/write/encoder.h"
 #include "io/write/lines.h"
 #include "io/write/output.h"
 #include "runtime/options.h"
@@ -23,8 +24,19 @@ typedef struct writer {
     output file;
     line_format format;
     char *buffers; /* a piece for each thread */
+    compression kind;
+    encoder *encoders; /* likewise */
     bool has_header;
 } writer;
+
+static void write_encoded(writer *job, sparsum_text piece)
+{
+    if (piece.data)
+        output_write(&job->file, piece.data, piece.length);
+    else
+        error_set(job->file.context->error, SPARSUM_NO_MEMORY, NULL, 0, "out of memory while compressing %s",
+                  job->file.name);
+}
 
 static void write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes, int threads)
 {
@@ -33,12 +45,16 @@ static void write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t 
     PARALLEL_FOR(threads, ordered schedule(static, 1) reduction(+ : guarded))
     for (int64_t begin = 0; begin < rows; begin += piece_rows) {
         char *buffer = job->buffers + omp_get_thread_num() * piece_bytes;
-        const char *end = buffer;
-        if (!context_cancelled(context))
-            end = lines_put_rows(&job->format, begin, smaller(begin + piece_rows, rows), buffer, &guarded);
+        sparsum_text piece = {buffer, 0};
+        if (!context_cancelled(context)) {
+            const char *end =
+                lines_put_rows(&job->format, begin, smaller(begin + piece_rows, rows), buffer, &guarded);
+            piece =
+                encode(&job->encoders[omp_get_thread_num()], (sparsum_text){buffer, (size_t)(end - buffer)});
+        }
 #pragma omp ordered
         if (!context_cancelled(context))
-            output_write(&job->file, buffer, (size_t)(end - buffer));
+            write_encoded(job, piece);
     }
     job->result->written.rows += rows;
     job->result->written.guarded_fields += guarded;
@@ -52,13 +68,16 @@ static void write_batch(writer *job, int64_t rows)
     int64_t longest = lines_longest(&job->format, rows);
     int64_t piece_rows = larger(1, smaller(PIECE_BYTES / longest, rows));
     int threads = context_threads(context, rows, piece_rows);
-    if (memory_reserve(&job->buffers, threads * piece_rows * longest, 1, context->error) != SPARSUM_OK)
+    for (int thread = 0; thread < threads; thread++)
+        encoder_reserve(&job->encoders[thread], job->kind, piece_rows * longest, context->error);
+    if (memory_reserve(&job->buffers, threads * piece_rows * longest, 1, context->error) != SPARSUM_OK ||
+        !context_ok(context))
         return;
     if (job->format.style == SPARSUM_STYLE_ALIGNED)
         lines_measure(&job->format, rows, job->buffers);
     if (!job->has_header) {
         const char *end = lines_put_header(&job->format, job->buffers);
-        output_write(&job->file, job->buffers, (size_t)(end - job->buffers));
+        write_encoded(job, encode(job->encoders, (sparsum_text){job->buffers, (size_t)(end - job->buffers)}));
         job->has_header = true;
     }
     if (context_ok(context))
@@ -67,7 +86,7 @@ static void write_batch(writer *job, int64_t rows)
 
 static sparsum_style style_for(const char *path, int descriptor)
 {
-    if (text_ends_with(text_of(path), ".csv"))
+    if (text_ends_with(uncompressed_name(path), ".csv"))
         return SPARSUM_STYLE_SPREADSHEET;
     return isatty(descriptor) ? SPARSUM_STYLE_ALIGNED : SPARSUM_STYLE_TSV;
 }
@@ -84,7 +103,9 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
     if ((unsigned)chosen.style > SPARSUM_STYLE_CSV)
         error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0, "there is no style numbered %d",
                   (int)chosen.style);
-    writer job = {result, .format = {chosen.style, context->isa, result->columns, .width = result->width}};
+    writer job = {result, .format = {chosen.style, context->isa, result->columns, .width = result->width},
+                  .kind = compression_of_name(path)};
+    job.encoders = memory_new(context->threads, sizeof *job.encoders, context->error);
     if (output_open(context, path, &job.file) == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
     for (int64_t rows = 1; rows > 0 && context_ok(context);) {
@@ -100,6 +121,9 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
     }
     output_close(&job.file);
     lines_release(&job.format);
+    for (int thread = 0; job.encoders && thread < context->threads; thread++)
+        encoder_release(&job.encoders[thread]);
+    memory_free(job.encoders);
     memory_free(job.buffers);
     return call_end(own);
 }

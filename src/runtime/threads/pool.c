@@ -4,13 +4,13 @@
 #include "runtime/threads/pool.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/portable.h"
 #include "base/system.h"
+#include "runtime/threads/background.h"
 #include "runtime/threads/event.h"
 
 static const double RETRY_SECONDS = 1;
@@ -79,21 +79,6 @@ static void *allocate_lines(size_t bytes)
     return posix_memalign(&memory, CACHE_LINE, bytes) == 0 ? memset(memory, 0, bytes) : NULL;
 }
 
-/* Signals are for the program's own threads, but for those of a fault and of a profiler. */
-static bool start_thread(worker *own)
-{
-    static const int OWN_SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (int at = 0; at < COUNT_OF(OWN_SIGNALS); at++)
-        sigdelset(&blocked, OWN_SIGNALS[at]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    bool started = pthread_create(&own->thread, NULL, serve, own) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 static bool add_worker(pool *home)
 {
     worker *own = allocate_lines(sizeof *own);
@@ -101,7 +86,7 @@ static bool add_worker(pool *home)
         return false;
     own->number = home->threads;
     own->home = home;
-    if (!start_thread(own)) {
+    if (!thread_start(&own->thread, serve, own)) {
         free(own);
         return false;
     }

@@ -1,0 +1,14 @@
+/* Decompresses a file ahead of its reader: other threads decode a round of it while the last is parsed. */
+#pragma once
+
+#include "io/text/decoder.h"
+#include "io/text/raw_file.h"
+
+typedef struct decompressor decompressor;
+
+/* `start` is what has been read of the file. Free the result whether or not the call has failed. */
+decompressor *decompressor_new(raw_file *file, compression kind, sparsum_text start);
+void decompressor_free(decompressor *own);
+
+/* Reads `wanted` bytes, or fewer at the end or at a fault. */
+size_t decompressor_read(decompressor *own, char *to, size_t wanted);
