@@ -9,7 +9,7 @@ void cholesky_invert(sparsum_context *context, memory_space space, dense_view sq
 {
     if (!context_ok(context))
         return;
-    if (square.rows <= CHOLESKY_BLOCK && IS_GPU(space)) {
+    if (IS_GPU(space) && square.rows <= CHOLESKY_BLOCK) {
         cholesky_invert_block_cuda(context, square);
         return;
     }
