@@ -1,24 +1,18 @@
 /* ALS on the CPU. The other side's block is packed so that an entry costs few cache lines. A row's Gram
- * matrix grows in register tiles, a run of entries at a time, while the next run is fetched. */
+ * matrix grows in register tiles, a run of entries at a time, while the next run is fetched. For a few rounds
+ * of conjugate gradients it is cheaper not to form it (als_passes.h). */
 #include "base/memory.h"
-#include "factor/als_step.h"
-#include "runtime/simd.h"
+#include "factor/als_passes.h"
 
-enum {
-    VECTORS = ALS_BLOCK / LANES,
-    TILE_LINES = LANES == 16 ? 8 : 4,
-    TILE_VECTORS = 3,
-    RUN = 32,
-    CACHE_LINE = 64,
-    THREAD_WORK = 1 << 18
-};
+enum { TILE_LINES = LANES == 16 ? 8 : 4, TILE_VECTORS = 3, THREAD_WORK = 1 << 18 };
 
 /* A packed row has the block's floats, then its variances in 16 bits, then the bias. A vector that is read
  * past one of those parts has lanes that mean nothing. */
 typedef struct packed_side {
     char *rows;
     int64_t row_bytes, bias_place;
-    floats *gram; /* of the shared Gram matrix: for each dimension, a line of its products with the block's */
+    floats *gram; /* of the shared Gram matrix: for each dimension, a line of its products with the block's,
+ and then the block's diagonal */
 } packed_side;
 
 static packed_side lay_out(int64_t width, bool uncertain, bool bias)
@@ -33,7 +27,7 @@ static void prepare(als_device *device, int64_t most_rows, int32_t width, int32_
     arena *memory = &device->work.memory;
     packed_side packed = {
         .rows = arena_take(memory, most_rows + 1, (size_t)lay_out(width, uncertain, true).row_bytes),
-        .gram = arena_take(memory, stride + ALS_BLOCK, ALS_BLOCK * sizeof(float))};
+        .gram = arena_take(memory, stride + 1, ALS_BLOCK * sizeof(float))};
     device->state = memory_copy(&packed, sizeof packed, memory->context->error);
 }
 
@@ -102,12 +96,16 @@ static packed_side pack(const als_device *device, const als_step *step)
         for (int32_t at = 0; at < ALS_BLOCK; at++)
             packed.gram[line * VECTORS + at / LANES][at % LANES] =
                 at < step->width ? (float)step->gram[line * stride + step->first + at] : 0;
+    for (int32_t at = 0; step->gram && at < ALS_BLOCK; at++)
+        packed.gram[stride * VECTORS + at / LANES][at % LANES] =
+            at < step->width ? (float)step->gram[(step->first + at) * (stride + 1)] : 0;
     return packed;
 }
 
 typedef struct row_system {
     floats matrix[ALS_BLOCK][VECTORS];
     floats right[VECTORS], others[VECTORS], variances[VECTORS];
+    floats squares[VECTORS]; /* the diagonal */
 } row_system;
 
 typedef struct entry_run {
@@ -142,18 +140,26 @@ ALWAYS_INLINE void add_tile(const entry_run *run, int64_t line, int64_t first, i
         system->matrix[line + at / vectors][first + at % vectors] += sums[at / vectors][at % vectors];
 }
 
-ALWAYS_INLINE void add_sums(const entry_run *run, int32_t first, int vectors, int32_t variances_place,
-                            row_system *system)
+/* Implicit entries have weights, and no bias and no variances. */
+typedef enum entry_kind { PLAIN, UNCERTAIN, WEIGHTED } entry_kind;
+
+ALWAYS_INLINE void add_sums(const entry_run *run, int32_t first, int vectors, entry_kind kind, int32_t width,
+                            const int64_t fetched[2], row_system *system)
 {
-    floats sums[3][TILE_VECTORS] = {0};
+    floats sums[4][TILE_VECTORS] = {0};
     for (int32_t entry = 0; entry < run->count; entry++) {
+        __builtin_prefetch(run->later[entry] + fetched[0]);
+        __builtin_prefetch(run->later[entry] + fetched[1]);
 #pragma GCC unroll 3
         for (int at = 0; at < vectors; at++) {
             int64_t place = (int64_t)(first + at) * LANES;
             floats values = simd_load(run->rows[entry] + place);
             sums[0][at] += values * run->targets[entry];
-            sums[1][at] += values;
-            sums[2][at] += simd_load_halves((const uint16_t *)(run->rows[entry] + variances_place) + place);
+            sums[3][at] += values * (kind == WEIGHTED ? values * run->weights[entry] : values);
+            if (kind != WEIGHTED)
+                sums[1][at] += values;
+            if (kind == UNCERTAIN)
+                sums[2][at] += simd_load_halves((const uint16_t *)(run->rows[entry] + width) + place);
         }
     }
 #pragma GCC unroll 3
@@ -161,26 +167,23 @@ ALWAYS_INLINE void add_sums(const entry_run *run, int32_t first, int vectors, in
         system->right[first + at] += sums[0][at];
         system->others[first + at] += sums[1][at];
         system->variances[first + at] += sums[2][at];
+        system->squares[first + at] += sums[3][at];
     }
 }
 
 /* Four are taken as two and two. */
-static int tile_vectors(int32_t left)
+static int tile_vectors(int64_t left)
 {
     return left == TILE_VECTORS + 1 ? 2 : (int)smaller(left, TILE_VECTORS);
 }
 
-/* Only the vectors up to the diagonal. Each tile fetches a cache line of the next rows. */
-ALWAYS_INLINE void add_run(const als_step *step, const entry_run *run, int64_t row_bytes, bool weighted,
-                           row_system *system)
+/* Only the vectors up to the diagonal. The cache lines of the next rows are fetched evenly over the work. */
+ALWAYS_INLINE void add_tiles(const entry_run *run, int64_t width, int64_t row_bytes, bool weighted,
+                             row_system *system)
 {
-    int32_t vectors = (int32_t)divide_up(step->width, LANES);
-    int64_t fetched = 0;
-    for (int32_t entry = 0; step->rough && entry < run->count; entry++)
-        for (int64_t at = 0; at < row_bytes; at += CACHE_LINE)
-            __builtin_prefetch(run->later[entry] + at);
-    for (int32_t line = 0; line < step->width && !step->rough; line += TILE_LINES)
-        for (int32_t first = 0, count; first <= line / LANES; first += count) {
+    for (int64_t line = 0; line < width; line += TILE_LINES) {
+        int64_t fetched = (uint32_t)(line * line * row_bytes) / (uint32_t)(width * width) & -CACHE_LINE;
+        for (int64_t first = 0, count; first <= line / LANES; first += count) {
             count = tile_vectors(line / LANES + 1 - first);
             if (count == 3)
                 add_tile(run, line, first, 3, weighted, fetched, system);
@@ -188,22 +191,45 @@ ALWAYS_INLINE void add_run(const als_step *step, const entry_run *run, int64_t r
                 add_tile(run, line, first, 2, weighted, fetched, system);
             else
                 add_tile(run, line, first, 1, weighted, fetched, system);
-            fetched = smaller(fetched + CACHE_LINE, row_bytes - CACHE_LINE);
         }
-    int32_t place = step->uncertain ? step->width : 0;
-    for (int32_t first = 0, count; first < vectors; first += count) {
-        count = tile_vectors(vectors - first);
-        if (count == 3)
-            add_sums(run, first, 3, place, system);
-        else if (count == 2)
-            add_sums(run, first, 2, place, system);
-        else
-            add_sums(run, first, 1, place, system);
     }
 }
 
-static void add_entries(const als_step *given, const packed_side *packed, int64_t row, row_system *system,
-                        row_sums *sums)
+ALWAYS_INLINE void add_all_sums(const entry_run *run, int32_t width, int64_t row_bytes, entry_kind kind,
+                                row_system *system)
+{
+    int32_t vectors = (int32_t)divide_up(width, LANES);
+    int64_t last = row_bytes - CACHE_LINE;
+    int64_t next = 0;
+    for (int32_t first = 0, count; first < vectors; first += count, next += 2LL * CACHE_LINE) {
+        const int64_t fetched[2] = {smaller(next, last), smaller(next + CACHE_LINE, last)};
+        count = tile_vectors(vectors - first);
+        if (count == 3)
+            add_sums(run, first, 3, kind, width, fetched, system);
+        else if (count == 2)
+            add_sums(run, first, 2, kind, width, fetched, system);
+        else
+            add_sums(run, first, 1, kind, width, fetched, system);
+    }
+}
+
+static void add_run(const als_step *step, const entry_run *run, int64_t row_bytes, bool formed,
+                    row_system *system)
+{
+    if (formed && step->gram)
+        add_tiles(run, step->width, row_bytes, true, system);
+    else if (formed)
+        add_tiles(run, step->width, row_bytes, false, system);
+    if (step->gram)
+        add_all_sums(run, step->width, row_bytes, WEIGHTED, system);
+    else if (step->uncertain)
+        add_all_sums(run, step->width, row_bytes, UNCERTAIN, system);
+    else
+        add_all_sums(run, step->width, row_bytes, PLAIN, system);
+}
+
+static void add_entries(const als_step *given, const packed_side *packed, int64_t row, bool formed,
+                        row_system *system, row_sums *sums)
 {
     const als_step step = *given;
     const block *cells = &step.own.cells;
@@ -231,10 +257,7 @@ static void add_entries(const als_step *given, const packed_side *packed, int64_
         }
         sums->targets += targets;
         sums->errors += errors;
-        if (step.gram)
-            add_run(&step, &run, packed->row_bytes, true, system);
-        else
-            add_run(&step, &run, packed->row_bytes, false, system);
+        add_run(&step, &run, packed->row_bytes, formed, system);
     }
 }
 
@@ -263,6 +286,8 @@ static void add_lines(const floats *lines, const float *numbers, int32_t count, 
 
 typedef struct row_solver {
     int32_t width, vectors;
+    const floats *matrix;       /* the row's, or else the shared Gram matrix, or NULL */
+    const row_entries *entries; /* NULL if the matrix has them */
     float share;
     integers last; /* the lanes of the last vector that count */
     floats added[VECTORS], rates[VECTORS];
@@ -274,7 +299,10 @@ static void apply(const row_system *system, const row_solver *solver, const floa
     float explained = dot(system->others, vector, solver->vectors) * solver->share;
     for (int32_t at = 0; at < solver->vectors; at++)
         to[at] = solver->added[at] * vector[at] - system->others[at] * explained;
-    add_lines(system->matrix[0], (const float *)vector, solver->width, solver->vectors, 1, to);
+    if (solver->matrix)
+        add_lines(solver->matrix, (const float *)vector, solver->width, solver->vectors, 1, to);
+    if (solver->entries)
+        pass_over(solver->entries, solver->width, vector, to);
     to[solver->vectors - 1] = simd_where(solver->last, to[solver->vectors - 1]);
 }
 
@@ -311,10 +339,10 @@ static void descend(const row_system *system, row_solver *solver, int32_t rounds
     }
 }
 
-static void start_system(const als_step *step, const packed_side *packed, const float *own,
+static void start_system(const als_step *step, const packed_side *packed, const float *own, bool formed,
                          row_system *system)
 {
-    size_t bytes = (size_t)step->width * sizeof *system->matrix;
+    size_t bytes = formed ? (size_t)step->width * sizeof *system->matrix : 0;
     int32_t vectors = (int32_t)divide_up(step->width, LANES);
     int32_t after = step->first + step->width;
     memset(system->right, 0, sizeof *system - sizeof system->matrix);
@@ -323,6 +351,8 @@ static void start_system(const als_step *step, const packed_side *packed, const 
         return;
     }
     memcpy(system->matrix, packed->gram + (int64_t)step->first * VECTORS, bytes);
+    memcpy(system->squares, packed->gram + (int64_t)step->own.vectors.stride * VECTORS,
+           sizeof system->squares);
     add_lines(packed->gram, own, step->first, vectors, -1, system->right);
     add_lines(packed->gram + (int64_t)after * VECTORS, own + after, step->own.vectors.stride - after, vectors,
               -1, system->right);
@@ -351,30 +381,37 @@ static void solve_row(const als_step *step, const packed_side *packed, int64_t r
     row_sums sums = {.entries = step->own.cells.offsets[row + 1] - step->own.cells.offsets[row]};
     int64_t start = row * step->own.vectors.stride;
     size_t bytes = (size_t)step->width * sizeof(float);
-    start_system(step, packed, step->own.vectors.values + start, &system);
-    add_entries(step, packed, row, &system, &sums);
-    mirror(&system, step->width);
+    bool passes = !step->rough && passes_pay(step, sums.entries);
+    bool formed = !step->rough && !passes;
+    start_system(step, packed, step->own.vectors.values + start, formed, &system);
+    add_entries(step, packed, row, formed, &system, &sums);
+    if (formed)
+        mirror(&system, step->width);
+    row_entries entries;
+    if (passes)
+        list_entries(step, packed->rows, packed->row_bytes, row, &entries);
+    const floats *shared = step->gram ? packed->gram + (int64_t)step->first * VECTORS : NULL;
 
     row_solver solver = {.width = step->width,
                          .vectors = (int32_t)divide_up(step->width, LANES),
+                         .matrix = formed ? system.matrix[0] : shared,
+                         .entries = passes ? &entries : NULL,
                          .share = (float)als_bias_share(step, sums.entries)};
-    floats seen[VECTORS] = {0};
+    floats *seen = system.squares;
     floats variances[VECTORS];
     memcpy(solver.solution, step->own.vectors.values + start + step->first, bytes);
     memcpy(solver.added, step->penalties + step->first, bytes);
-    for (int32_t at = 0; at < step->width; at++)
-        seen[at / LANES][at % LANES] = system.matrix[at][at / LANES][at % LANES];
     for (int32_t at = 0; at < solver.vectors; at++) {
         integers numbers;
         for (int lane = 0; lane < LANES; lane++)
             numbers[lane] = at * LANES + lane;
         solver.last = numbers < step->width;
+        seen[at] = simd_where(solver.last, seen[at]);
         floats others = system.others[at] =
             simd_where(step->bias ? solver.last : (integers){0}, system.others[at]);
         system.right[at] =
             simd_where(solver.last, system.right[at]) - others * (float)(sums.targets * solver.share);
-        system.variances[at] =
-            simd_where(step->uncertain ? solver.last : (integers){0}, system.variances[at]);
+        system.variances[at] = simd_where(solver.last, system.variances[at]);
         solver.added[at] += (float)(step->per_entry * sums.entries) + system.variances[at];
         floats diagonal = seen[at] + solver.added[at];
         floats reduced = diagonal - others * others * solver.share;

@@ -87,20 +87,59 @@ void als_find_gram(als_solver *solver, sparsum_axis axis, bool exact)
                    (int64_t)solver->stride * solver->stride, SUM_DOUBLE);
 }
 
-/* From a rough condition number of the rows' systems. */
-static als_precision choose_precision(const als_solver *solver, const als_step *step, double least_penalty)
+/* Whether all eigenvalues are above `bound`, by elimination. The matrix is spoilt. */
+static bool eigenvalues_exceed(double *matrix, int64_t size, int64_t stride, double bound)
 {
-    const value_summary *values = &solver->values;
+    for (int64_t line = 0; line < size; line++) {
+        const double *own = matrix + line * stride;
+        double pivot = own[line] - bound;
+        if (!(pivot > 0))
+            return false;
+        for (int64_t later = line + 1; later < size; later++) {
+            double share = own[later] / pivot;
+            for (int64_t at = later; at < size; at++)
+                matrix[later * stride + at] -= share * own[at];
+        }
+    }
+    return true;
+}
+
+/* Every row's system holds the shared Gram matrix, whose least eigenvalue steadies it as a penalty would.
+ * This finds that matrix too. */
+static als_precision implicit_precision(als_solver *solver, sparsum_axis other, double size, double penalty)
+{
+    bool steady = size <= MOST_CONDITION[ALS_HALF] * penalty;
+    als_find_gram(solver, other, !steady);
+    if (steady)
+        return ALS_HALF;
+    int64_t count = (int64_t)solver->rank * solver->stride;
+    double *gram = memory_new(count, sizeof *gram, solver->context->error);
+    als_precision precision = ALS_HALF;
+    for (; gram && precision < ALS_DOUBLE; precision++) {
+        double lacking = size / MOST_CONDITION[precision] - penalty;
+        arena_fetch(&solver->device.work.memory, gram, solver->grams[other], (size_t)count * sizeof *gram);
+        if (lacking <= 0 || eigenvalues_exceed(gram, solver->rank, solver->stride, lacking))
+            break;
+    }
+    memory_free(gram);
+    return precision;
+}
+
+/* From a rough condition number of the rows' systems. */
+static als_precision choose_precision(als_solver *solver, const als_step *step, double least_penalty)
+{
+    const side_sums *other = &solver->found[!step->axis];
     double spread = step->largest_target;
-    double squares =
-        solver->found[!step->axis].all_squares / fmax(solver->found[!step->axis].figures[ROW_FILLED], 1);
-    double condition = solver->implicit  ? spread * fmax(squares, 0.1) / least_penalty
-                       : step->uncertain ? spread * spread / step->noise
-                                         : fmax(spread, squares) / step->per_entry;
+    double squares = other->all_squares / fmax(other->figures[ROW_FILLED], 1);
+    if (solver->implicit)
+        return implicit_precision(solver, (sparsum_axis)!step->axis, spread * fmax(squares, 0.1),
+                                  least_penalty);
+    double condition =
+        step->uncertain ? spread * spread / step->noise : fmax(spread, squares) / step->per_entry;
     if (!(condition <= MOST_CONDITION[ALS_SINGLE]) || spread < 1e-8 || spread > 1e8)
         return ALS_DOUBLE;
     /* Float16 would lose the small values beside the large. */
-    bool wide = !solver->implicit && values->small < ldexp(spread, -16);
+    bool wide = solver->values.small < ldexp(spread, -16);
     return condition > MOST_CONDITION[ALS_HALF] || wide ? ALS_SINGLE : ALS_HALF;
 }
 
@@ -190,8 +229,6 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
         step.rounds = (int32_t)larger(step.rounds, 8LL * solver->block_width);
     arena_put(&work->memory, solver->penalties, penalties, (size_t)solver->stride * sizeof *penalties);
     arena_clear(&work->memory, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));
-    if (solver->implicit)
-        als_find_gram(solver, (sparsum_axis)!axis, step.precision != ALS_HALF);
     for (int32_t index = 0; index < solver->device.cells.counts[axis] && context_ok(solver->context); index++)
         refit_part(solver, step, index, fraction);
     gather_side(solver, &step);

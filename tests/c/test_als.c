@@ -64,7 +64,7 @@ static void check_slopes(const sample_table *cells, const factor_model *arrays)
     free(slopes);
 }
 
-static void check_fit(sample_shape shape, int32_t rank, double lambda, bool implicit)
+static void check_fit_with(int32_t inner, sample_shape shape, int32_t rank, double lambda, bool implicit)
 {
     sparsum_context *context = test_context(2);
     sample_table cells = sample_make(shape, 2);
@@ -74,8 +74,8 @@ static void check_fit(sample_shape shape, int32_t rank, double lambda, bool impl
     options.rank = rank;
     options.lambda = lambda;
     options.implicit = implicit;
-    options.inner = 100;
-    options.iterations = rank > 64 ? 60 : 3;
+    options.inner = inner;
+    options.iterations = rank > 64 || inner < rank ? 60 : 3;
     sparsum_model *model;
     factor_model arrays;
     CHECK_OK(sparsum_factor(context, table, &options, &model, &last_error));
@@ -85,6 +85,30 @@ static void check_fit(sample_shape shape, int32_t rank, double lambda, bool impl
     sparsum_table_free(table);
     sample_free(&cells);
     sparsum_context_free(context);
+}
+
+static void check_fit(sample_shape shape, int32_t rank, double lambda, bool implicit)
+{
+    check_fit_with(100, shape, rank, lambda, implicit);
+}
+
+/* With so few, a CPU forms no Gram matrices. */
+static void few_rounds_reach_the_minimum_too(void)
+{
+    const sample_shape shape = {90, 130, 37, true, true, true};
+    const int32_t ranks[] = {40, 43, 56, 64, 90};
+    for (int at = 0; at < COUNT_OF(ranks); at++) {
+        check_fit_with(5, shape, ranks[at], at % 2 ? -1 : 0.1, false);
+        check_fit_with(5, shape, ranks[at], 5, true);
+    }
+}
+
+/* The shared Gram matrix steadies these, so they run in the narrow types. */
+static void implicit_rows_need_no_penalty_at_a_low_rank(void)
+{
+    const sample_shape shape = {400, 300, 25, true, true, true};
+    check_fit(shape, 8, 1e-6, true);
+    check_fit(shape, 40, 0.01, true);
 }
 
 static void rows_end_at_their_minimum(void)
@@ -150,6 +174,8 @@ static void a_split_serves_as_history(void)
 int main(void)
 {
     RUN(rows_end_at_their_minimum);
+    RUN(few_rounds_reach_the_minimum_too);
+    RUN(implicit_rows_need_no_penalty_at_a_low_rank);
     RUN(a_split_serves_as_history);
     return 0;
 }
