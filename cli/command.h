@@ -53,7 +53,8 @@ enum {
     PRINTS = 8,
     NAMES = 16,
     DRAWS = 32,
-    REWRITES = 64, /* -o may name its first operand */
+    REWRITES = 64,    /* -o may name its first operand */
+    STARTS_GPU = 128, /* while it reads a large file */
     READS_CELLS = READS | MERGES | WEIGHTS
 };
 

@@ -63,6 +63,7 @@ sparsum_status session_read_table(session *run, const char *path, sparsum_table 
 
 sparsum_status session_read_data(session *run)
 {
+    run->arguments.reading.starts_gpu = run->command->does & STARTS_GPU;
     return session_read_table(run, run->arguments.operands[0], &run->table);
 }
 

@@ -336,6 +336,7 @@ typedef struct sparsum_read_options {
      * file's digits; and calls a graph's ids source and target, and values with returns quantity. */
     bool exact_numbers;
     const char *features; /* the type of feature in a 10x folder, or "all"; NULL: gene expression, if any */
+    bool starts_gpu;      /* a method follows, so CUDA is started while a large file is read */
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */

@@ -34,7 +34,7 @@ const command compare_command = {
     .usage = "DATA [--by random|time] [-n N]",
     .operands = 1,
     .tables = {&compare_options},
-    .does = READS_CELLS | PRINTS,
+    .does = READS_CELLS | PRINTS | STARTS_GPU,
     .summary = "find out which recommender suits a table, if any",
     .description =
         "Splits DATA as `split` does, fits each recommender that suits it at its defaults, and prints the\n"

@@ -87,7 +87,7 @@ const command factor_command = {
                                {OPTION(test), OPTION_TEXT, .value = "DATA",
                                 .help = "report the RMSE on these cells after each iteration"},
                                FORGET_USERS),
-    .does = READS_CELLS,
+    .does = READS_CELLS | STARTS_GPU,
     .shares_work = true,
     .summary = "fit a matrix factorization to the known cells of a table",
     .description =

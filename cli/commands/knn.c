@@ -43,7 +43,7 @@ const command knn_command = {
     .operands = 1,
     .tables = {&knn_options},
     .own_options = OWN_OPTIONS(MODEL_OUTPUT("of", " (required)")),
-    .does = READS_CELLS,
+    .does = READS_CELLS | STARTS_GPU,
     .summary = "fit a recommender from similar items or users",
     .description =
         "Fits a neighbourhood recommender, for predict, recommend and evaluate. Ratings are compared by\n"

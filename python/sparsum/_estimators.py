@@ -82,7 +82,7 @@ class Estimator(BaseEstimator):
             "repeats": self.repeats,
         }
         options |= {option: value for option, value in reading.items() if value is not None}
-        with opened(data, options, single_use=True) as (call, table):
+        with opened(data, options, single_use=True, starts_gpu=True) as (call, table):
             handle = call.make("model", name, table._handle, byref(chosen))
             self.model_, self.usage_ = Model(handle, [ids.given for ids in table._ids]), call.usage
         self.model_._source = table._source

@@ -93,7 +93,11 @@ def neighbors(
     chosen = options_struct("neighbors", options | {"k": k}, ids=address, id_count=texts.count)
     running, reading = sort_options(options, "neighbors")
     with Call(**running) as call:
-        source = data if isinstance(data, Model) else table_of(call, data, reading, single_use=True)
+        source = (
+            data
+            if isinstance(data, Model)
+            else table_of(call, data, reading, single_use=True, starts_gpu=True)
+        )
         axis = source._ids[chosen.of]
         if isinstance(source, Model):
             allowed = source._allowed(call, chosen.of, only, exclude)

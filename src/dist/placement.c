@@ -172,6 +172,29 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job)
     return context_status(context);
 }
 
+static void open_card(void *data)
+{
+    gpu_start(data);
+    gpu_stop(data);
+}
+
+void device_start_aside(const sparsum_context *context, device_start *start)
+{
+    if (context->request != REQUEST_AUTO || context->gpu || context->comm)
+        return;
+    start->context = (sparsum_context){.gpu_number = context->gpu_number, .any_gpu = context->any_gpu};
+    background_start(&start->thread, true, open_card, context_renew(&start->context));
+}
+
+void device_await_start(sparsum_context *context, device_start *start)
+{
+    if (!start->thread.running)
+        return;
+    phase before = context_enter(context, PHASE_START);
+    background_wait(&start->thread);
+    context_enter(context, before);
+}
+
 double device_budget(const sparsum_context *context)
 {
     if (context->memory_limit)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/context.h"
+#include "runtime/threads/background.h"
 
 /* Takes the memory of one rank, as the job itself will, in a context that only counts (runtime/arena.h). The
  * context's `space`, `streaming` and `ranks` say how it would run. */
@@ -19,6 +20,16 @@ typedef struct job_needs {
 /* Sets the context's `space` and `streaming`, starting CUDA if it takes the GPU, or refuses a job that cannot
  * fit. All ranks take the same space. */
 sparsum_status device_choose(sparsum_context *context, const job_needs *job);
+
+/* CUDA's start, on a thread and in a context of its own. It starts as zeros. */
+typedef struct device_start {
+    background thread;
+    sparsum_context context;
+} device_start;
+
+/* Opens the card that device_choose would take for `auto`. If that fails, device_choose will say why. */
+void device_start_aside(const sparsum_context *context, device_start *start);
+void device_await_start(sparsum_context *context, device_start *start);
 
 /* For work that has no GPU code. */
 void device_choose_cpu(sparsum_context *context);

@@ -41,6 +41,7 @@ static void code_runs_where_it_is_compatible(void)
 
 #if SPARSUM_CUDA
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 enum { RANKS = 2, FREE_BYTES = 1000, PROHIBITED_CARD = 2 };
 
@@ -161,6 +162,29 @@ static void only_the_first_usable_card_is_opened(void)
     }
 }
 
+static unsigned opened_by_reading(const char *device, bool starts_gpu, off_t bytes)
+{
+    const char *path = test_file("%%MatrixMarket nonsense\n", 24);
+    CHECK(truncate(path, bytes) == 0);
+    opened = 0;
+    sparsum_context *context;
+    sparsum_table *table;
+    CHECK_OK(open_context(device, NULL, &context));
+    DEFAULT_OPTIONS(read);
+    options.starts_gpu = starts_gpu;
+    CHECK(sparsum_table_read(context, path, &options, &table, &last_error) == SPARSUM_BAD_DATA);
+    sparsum_context_free(context);
+    return opened;
+}
+
+static void only_a_large_file_for_a_method_starts_the_card_early(void)
+{
+    CHECK(opened_by_reading("auto", true, 600 << 20) == 1U << 3);
+    CHECK(opened_by_reading("auto", true, 100 << 20) == 0);
+    CHECK(opened_by_reading("auto", false, 600 << 20) == 0);
+    CHECK(opened_by_reading("cpu", true, 600 << 20) == 0);
+}
+
 static void a_card_without_code_is_never_opened(void)
 {
     static const view OTHER_CARD = {1, {1}};
@@ -258,6 +282,7 @@ int main(void)
     RUN(code_runs_where_it_is_compatible);
 #if SPARSUM_CUDA
     RUN(only_the_first_usable_card_is_opened);
+    RUN(only_a_large_file_for_a_method_starts_the_card_early);
     RUN(a_card_without_code_is_never_opened);
     RUN(a_list_may_name_a_card_twice);
     RUN(ranks_share_a_card_only_if_it_is_the_same);

@@ -1,7 +1,9 @@
 /* Reading a table: check the options, read the file or folder on every rank, and finish the table. */
 #include <sys/stat.h>
 
+#include "base/compression.h"
 #include "dist/communicator.h"
+#include "dist/placement.h"
 #include "io/formats/readers.h"
 #include "table/hash_partition.h"
 
@@ -73,6 +75,15 @@ sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_o
     return table_note_returns(context, table);
 }
 
+/* Such a file takes about as long to read as CUDA to start, and gives any method enough work for a GPU. */
+static bool is_large(const char *path)
+{
+    enum { LARGE_BYTES = 512 << 20, USUAL_RATIO = 4 };
+    struct stat file;
+    return strcmp(path, "-") != 0 && stat(path, &file) == 0 &&
+           file.st_size >= LARGE_BYTES / (compression_of_name(path) ? USUAL_RATIO : 1);
+}
+
 sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
                                   const sparsum_read_options *options, sparsum_table **table,
                                   sparsum_error *error)
@@ -85,10 +96,14 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     options_take(&read_options, options, &chosen, context->error);
     if (context->ranks > 1)
         refuse_stream(path, context->error);
+    device_start early = {0};
+    if (context_ok(context) && chosen.starts_gpu && is_large(path))
+        device_start_aside(context, &early);
     if (context_ok(context) && read_path(context, path, &chosen, table) == SPARSUM_OK)
         apply_read_options(context, &chosen, *table);
     if (table_finish(context_status(context), table) == SPARSUM_OK)
         compare_readings(context, *table);
+    device_await_start(context, &early);
     sparsum_status status = comm_call_end(own);
     if (status != SPARSUM_OK) {
         sparsum_table_free(*table);
