@@ -92,11 +92,13 @@ def pyarrow_read(path: Path) -> float:
     return time.perf_counter() - began
 
 
+def read_seconds(bench: Bench, path: Path) -> float:
+    return float(bench.sparsum("info", path)["seconds"]["read"])
+
+
 def reading(bench: Bench, name: str, user_format: str, item_format: str) -> Row:
     path = shuffled_table(bench, name, user_format, item_format)
-    ours, peer = bench.medians(
-        lambda: bench.sparsum("info", path)["seconds"]["read"], lambda: pyarrow_read(path)
-    )
+    ours, peer = bench.medians(partial(read_seconds, bench, path), partial(pyarrow_read, path))
     floor = floors.of_cpu().reading(path.stat().st_size, SHAPES["r10m"][2])
     return race(f"reading 10M shuffled lines, {name} text ids", ours, "pyarrow", peer).above(floor)
 
@@ -114,8 +116,8 @@ def compressed_reading(bench: Bench) -> Iterator[Row]:
     for tool, ending in (("gzip", "gz"), ("zstd", "zst")):
         path = plain.with_suffix(f".csv.{ending}")
         subprocess.run([tool, "-qkf", plain], check=True)
-        ours = partial(timed, partial(bench.sparsum, "info", path))
-        what = f"the whole of `info` on the first, after `{tool}`"
+        ours = partial(read_seconds, bench, path)
+        what = f"reading the first after `{tool}`"
         if tool == "gzip":
             seconds, peer = bench.medians(ours, partial(timed, partial(inflate_alone, path)))
             yield race(what, seconds, "zlib's inflating alone", peer)
