@@ -52,7 +52,7 @@ def libmf_to_goal(bench: Bench, program: Path) -> float:
     raise SystemExit("LIBMF did not reach the goal")
 
 
-def implicit_iteration(bench: Bench) -> float:
+def implicit_iteration(bench: Bench, penalty: float) -> float:
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 
@@ -61,7 +61,7 @@ def implicit_iteration(bench: Bench) -> float:
     table = scipy.sparse.csr_matrix((confidences, (users, items)), shape=SHAPES["r10m"][:2])
     ends: list[float] = []
     with threadpool_limits(1, "blas"):
-        AlternatingLeastSquares(factors=64, regularization=20, iterations=4).fit(
+        AlternatingLeastSquares(factors=64, regularization=penalty, iterations=4).fit(
             table, show_progress=False, callback=lambda *_: ends.append(time.perf_counter())
         )
     return iteration_seconds(ends)
@@ -70,6 +70,9 @@ def implicit_iteration(bench: Bench) -> float:
 def on_cpu(bench: Bench, libmf: Path | None) -> Iterator[Row]:
     def ours() -> float:
         return to_goal(fit(bench, "r10m", "cpu", "--iterations", "6"), CPU_GOAL)
+
+    def own_iteration(options: str) -> float:
+        return each_iteration(fit(bench, "r10m", "cpu", *options.split(), "--iterations", "4"))
 
     what = f"r10m at rank 40, to test RMSE {CPU_GOAL}, preparation included"
     steps = fit(bench, "r10m", "cpu")
@@ -81,11 +84,11 @@ def on_cpu(bench: Bench, libmf: Path | None) -> Iterator[Row]:
     else:
         yield Row(what, duration(bench.medians(ours)[0]), "LIBMF: not run (see --libmf)", floor=floor)
     yield Row("its best test RMSE", f"{min(step['test_rmse'] for step in steps):.4f}")
-    seconds, peer = bench.medians(
-        lambda: each_iteration(fit(bench, "r10m", "cpu", "--implicit", "--iterations", "4")),
-        lambda: implicit_iteration(bench),
-    )
-    yield race("`--implicit` at rank 64, an iteration", seconds, "implicit", peer).above(least(64))
+    for options, penalty in (("--implicit", 20), ("--implicit --lambda 0.01", 0.01)):
+        seconds, peer = bench.medians(
+            partial(own_iteration, options), partial(implicit_iteration, bench, penalty)
+        )
+        yield race(f"`{options}` at rank 64, an iteration", seconds, "implicit", peer).above(least(64))
 
 
 def on_gpu(bench: Bench) -> Iterator[Row]:
@@ -98,6 +101,6 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
     floor = len(up_to(runs[0], "test_rmse", GPU_GOAL)) * least(40)
     yield Row(f"to test RMSE {GPU_GOAL:.3f}, preparation included", duration(reached), floor=floor)
     yield Row("its best test RMSE", f"{min(step['test_rmse'] for step in runs[0]):.4f}")
-    for options, rank in (("--lambda 0.04", 40), ("--implicit", 64)):
+    for options, rank in (("--lambda 0.04", 40), ("--implicit", 64), ("--implicit --lambda 0.01", 64)):
         times = [each_iteration(fit(bench, name, "cuda", *options.split())) for _ in range(bench.repeats)]
         yield Row(f"an iteration with `{options}`", duration(statistics.median(times)), floor=least(rank))
