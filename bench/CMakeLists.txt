@@ -1,5 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
-add_executable(workload workload/main.c workload/common.c workload/ratings.c workload/graph.c)
+file(GLOB generators CONFIGURE_DEPENDS workload/*.c)
+add_executable(workload ${generators})
 target_link_libraries(workload PRIVATE OpenMP::OpenMP_C m)
 add_executable(large large.c)
 target_link_libraries(large PRIVATE sparsum_static OpenMP::OpenMP_C)

@@ -7,7 +7,7 @@
 
 #include "workload.h"
 
-enum { PIECE_LINES = 1 << 16, LINE_ROOM = 48 };
+enum { PIECE_LINES = 1 << 16 };
 
 uint64_t next_bits(uint64_t *stream)
 {
@@ -90,7 +90,7 @@ void triplets_add(triplets *matrix, int64_t row, int32_t column, float value)
     matrix->value[matrix->count++] = value;
 }
 
-static FILE *create(destination to, const char *part, const char *ending)
+FILE *create(destination to, const char *part, const char *ending)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s%s", to.prefix, part, ending);
@@ -104,41 +104,40 @@ static void finish(FILE *file)
     require(!ferror(file) && fclose(file) == 0, "writing");
 }
 
-/* Writes an entry's line, or none, and returns its length. */
-typedef int line_writer(char *to, const triplets *matrix, int64_t at);
-
-static int general_line(char *to, const triplets *matrix, int64_t at)
+static int general_line(char *to, const void *data, int64_t at)
 {
+    const triplets *matrix = data;
     return snprintf(to, LINE_ROOM, "%d %d %d\n", matrix->row[at] + 1, matrix->column[at] + 1,
                     (int)matrix->value[at]);
 }
 
 /* A symmetric matrix is written as a pattern, below its diagonal. */
-static int symmetric_line(char *to, const triplets *matrix, int64_t at)
+static int symmetric_line(char *to, const void *data, int64_t at)
 {
+    const triplets *matrix = data;
     return matrix->column[at] < matrix->row[at]
                ? snprintf(to, LINE_ROOM, "%d %d\n", matrix->row[at] + 1, matrix->column[at] + 1)
                : 0;
 }
 
-/* The ids are scrambled, so that they say nothing of the numbers. */
-static int event_line(char *to, const triplets *matrix, int64_t at)
+static int event_line(char *to, const void *data, int64_t at)
 {
+    const triplets *matrix = data;
     const int64_t start = 1700000000;
     const int64_t year = 31536000;
-    return snprintf(to, LINE_ROOM, "u%08x,sku-%07d,%d,%" PRId64 "\n", (uint32_t)matrix->row[at] * 2654435761U,
+    return snprintf(to, LINE_ROOM, "u%08x,sku-%07d,%d,%" PRId64 "\n", (uint32_t)matrix->row[at] * SCRAMBLER,
                     (int)(matrix->column[at] * 7368787LL % 9999991), (int)matrix->value[at],
                     start + at * year / matrix->count);
 }
 
-static void write_lines(const triplets *matrix, FILE *file, line_writer *write_line)
+void write_lines(FILE *file, int64_t count, line_writer *write_line, const void *data)
 {
 #pragma omp parallel for ordered schedule(static, 1)
-    for (int64_t begin = 0; begin < matrix->count; begin += PIECE_LINES) {
+    for (int64_t begin = 0; begin < count; begin += PIECE_LINES) {
         char *text = allocate(PIECE_LINES, LINE_ROOM);
         char *end = text;
-        for (int64_t at = begin; at < begin + PIECE_LINES && at < matrix->count; at++)
-            end += write_line(end, matrix, at);
+        for (int64_t at = begin; at < begin + PIECE_LINES && at < count; at++)
+            end += write_line(end, data, at);
 #pragma omp ordered
         fwrite(text, 1, (size_t)(end - text), file);
         free(text);
@@ -168,7 +167,7 @@ void triplets_save_log(triplets *matrix, destination to, uint64_t stream)
     }
     FILE *file = create(to, "", ".csv");
     fputs("user,item,rating,timestamp\n", file);
-    write_lines(matrix, file, event_line);
+    write_lines(file, matrix->count, event_line, matrix);
     triplets_free(matrix);
 }
 
@@ -188,14 +187,14 @@ void triplets_save(triplets *matrix, destination to, const char *part, bool symm
         fprintf(file, "%%%%MatrixMarket matrix coordinate %s\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
                 symmetric ? "pattern symmetric" : "real general", matrix->rows, matrix->columns,
                 symmetric ? matrix->count / 2 : matrix->count);
-        write_lines(matrix, file, symmetric ? symmetric_line : general_line);
+        write_lines(file, matrix->count, symmetric ? symmetric_line : general_line, matrix);
     }
     triplets_free(matrix);
 }
 
-void save_numbers(const int32_t *numbers, int64_t count, destination to, const char *ending)
+void save_words(const void *words, int64_t count, destination to, const char *ending)
 {
     FILE *file = create(to, "", ending);
-    fwrite(numbers, sizeof *numbers, (size_t)count, file);
+    fwrite(words, sizeof(int32_t), (size_t)count, file);
     finish(file);
 }

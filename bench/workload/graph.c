@@ -110,7 +110,7 @@ void make_graph(int64_t vertices, double degree, double mixing, uint64_t seed, d
             if (adjacent[at] != vertex && (at == offsets[vertex] || adjacent[at] != adjacent[at - 1]))
                 triplets_add(&graph, vertex, adjacent[at], 1);
     triplets_save(&graph, to, "", true);
-    save_numbers(made.truth, vertices, to, ".truth");
+    save_words(made.truth, vertices, to, ".truth");
     free_plan(&made);
     free(offsets);
     free(targets);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 typedef struct destination {
     const char *prefix;
@@ -14,9 +15,29 @@ typedef struct destination {
 
 void make_ratings(int64_t rows, int64_t columns, int64_t entries, uint64_t seed, destination to);
 void make_graph(int64_t vertices, double degree, double mixing, uint64_t seed, destination to);
+void make_rmat(int scale, int64_t edges_a_vertex, uint64_t seed, destination to);
+void make_cells(int64_t cells, int64_t genes, double depth, uint64_t seed, destination to);
+void make_vectors(int64_t count, int64_t dimensions, int64_t clusters, uint64_t seed, destination to);
+
+/* Multiplying by it makes an id say nothing of its number. */
+static const uint32_t SCRAMBLER = 2654435761U;
 
 /* Each purpose and index has its own stream of random numbers. */
-typedef enum purpose { ITEMS = 1, ACTIVITY, USERS, SPLIT, STRUCTURE, EDGES, ORDER } purpose;
+typedef enum purpose {
+    ITEMS = 1,
+    ACTIVITY,
+    USERS,
+    SPLIT,
+    STRUCTURE,
+    EDGES,
+    ORDER,
+    QUADRANTS,
+    LEVELS,
+    MARKERS,
+    CELLS,
+    POINTS,
+    CENTRES
+} purpose;
 
 uint64_t stream_for(uint64_t seed, purpose use, int64_t index);
 uint64_t next_bits(uint64_t *stream);
@@ -45,4 +66,14 @@ void triplets_save(triplets *matrix, destination to, const char *part, bool symm
  * matrix. */
 void triplets_save_log(triplets *matrix, destination to, uint64_t stream);
 void triplets_free(triplets *matrix);
-void save_numbers(const int32_t *numbers, int64_t count, destination to, const char *ending);
+/* Integers or floats of 32 bits. */
+void save_words(const void *words, int64_t count, destination to, const char *ending);
+
+enum { LINE_ROOM = 48 };
+
+/* Writes a line, or none, and returns its length. */
+typedef int line_writer(char *to, const void *data, int64_t at);
+
+FILE *create(destination to, const char *part, const char *ending);
+/* Closes the file. */
+void write_lines(FILE *file, int64_t count, line_writer *write_line, const void *data);
