@@ -3,6 +3,9 @@
  * van Eck, 2019), and contracts those. On the way up, each level takes its labels from the one above and
  * moves its vertices again. The next cycle starts from that result.
  *
+ * In a lattice or a chain, nearly every vertex is the best choice of its own best choice. While that holds,
+ * the first cycle contracts those pairs, which is faster and leaves straighter borders.
+ *
  * A sweep is kept only if it raises the objective, which is a function of the partition alone. So no
  * partition comes twice, and every search ends. */
 #include "communities/clustering.h"
@@ -12,7 +15,11 @@
 #include "base/random.h"
 #include "communities/shares.h"
 
-enum { MOST_SWEEPS = 100 };
+enum { MOST_SWEEPS = 100, LATTICE_DEGREE = 8 };
+
+/* With more vertices left single, the pairs of the next levels would have ragged shapes. */
+static const double PAIRED_SHARE = 0.99;
+#include "dist/communicator.h"
 
 static void run(const clustering *job, pass_number pass, const graph_work *work, int64_t count)
 {
@@ -271,9 +278,49 @@ static void report_level(clustering *job, const graph_level *level, int32_t cycl
         job->on_level(job->level_data, &told);
 }
 
+/* Labels the pairs of single vertices that are each other's best choice, and says whether nearly all are in
+ * one. Otherwise all stay single. */
+static bool find_pairs(clustering *job, const graph_level *level)
+{
+    graph_work work = work_on(job, level);
+    work.groups = job->refined;
+    work.pairing = work.from_singles = true;
+    work.batches = 1;
+    run(job, PASS_make_single, &work, level->vertices);
+    run(job, PASS_wake, &work, level->vertices);
+    context_progress(job->context, "clustering", job->progress);
+    job->device->steps->sweep(job->device, &work);
+    int64_t paired = job->device->steps->sum(job->device, PASS_pair_up, &work, level->vertices);
+    if ((double)paired > level->vertices * PAIRED_SHARE)
+        return true;
+    work.groups = level->labels;
+    run(job, PASS_make_single, &work, level->vertices);
+    return false;
+}
+
+/* Leaves `depth` at the first level that has not been paired. */
+static void contract_pairs(clustering *job, int32_t cycle)
+{
+    for (; job->depth < MOST_LEVELS / 2 && find_pairs(job, &job->levels[job->depth - 1]); job->depth++) {
+        graph_level *level = &job->levels[job->depth - 1];
+        graph_work work = work_on(job, level);
+        level[1] = contract(job, level, work, count_groups(job, &work));
+        work = work_on(job, &level[1]);
+        int64_t between = job->device->steps->sum(job->device, PASS_weigh_edge, &work, level[1].entries);
+        comm_allreduce(job->context, ON_HOST, &between, 1, SUM_INT64);
+        job->inside = job->total - between;
+        job->scores[job->depth - 1] = objective(job, &level[1], job->inside);
+        report_level(job, &level[1], cycle, 1);
+    }
+}
+
 static void go_down(clustering *job, int32_t cycle, bool from_singles)
 {
-    for (job->depth = 1; context_ok(job->context); job->depth++) {
+    job->depth = 1;
+    if (cycle == 0 && job->levels[0].all_entries <= (int64_t)LATTICE_DEGREE * job->levels[0].vertices)
+        contract_pairs(job, cycle);
+    job->paired = job->depth - 1;
+    for (; context_ok(job->context); job->depth++) {
         graph_level *level = &job->levels[job->depth - 1];
         /* The cycle before has just moved the finest vertices. */
         int32_t sweeps = job->depth > 1 || from_singles ? move_vertices(job, level, from_singles) : 0;
@@ -295,7 +342,7 @@ static void go_down(clustering *job, int32_t cycle, bool from_singles)
 }
 
 /* A coarse level's labels are also labels of the finer one, so its totals stay. A level is not swept again
- * if the coarser ones have changed next to nothing. */
+ * if the coarser ones have changed next to nothing, or for a level of pairs if the one above has. */
 static void go_up(clustering *job, int32_t cycle)
 {
     for (int32_t depth = job->depth - 2; depth >= 0 && context_ok(job->context); depth--) {
@@ -305,8 +352,10 @@ static void go_up(clustering *job, int32_t cycle)
         run(job, PASS_inherit_label, &work, level->vertices);
         clear(job, work.totals + (int64_t)work.coarse.vertices * work.sides,
               level->vertices - work.coarse.vertices, mass_bytes(job));
-        bool changed = objective(job, level, job->inside) - job->scores[depth] >
-                       least_gain(job) * fmin(gain_scale(job, level), 0.1);
+        double score = objective(job, level, job->inside);
+        bool changed = score - job->scores[depth] > least_gain(job) * fmin(gain_scale(job, level), 0.1);
+        if (depth > 0 && depth < job->paired)
+            job->scores[depth - 1] = score;
         report_level(job, level, cycle, changed ? move_vertices(job, level, false) : 0);
     }
 }
@@ -356,7 +405,8 @@ static double run_from_singles(clustering *job, int32_t start, int32_t *cycles)
         double next = objective(job, finest, job->inside);
         idle = next - score > least_gain(job) ? 0 : idle + 1;
         score = next;
-        if (job->plan.stops_when_settled && next - job->scores[job->depth - 1] < least_gain(job))
+        if (job->plan.stops_when_settled &&
+            (job->paired || next - job->scores[job->depth - 1] < least_gain(job)))
             break;
     }
     split_pieces(job);
@@ -445,7 +495,7 @@ static void take_finest(clustering *job, const graph_source *source, const footp
     finest->strengths = take(job, vertices, mass_bytes(job));
     finest->masses = job->plan.potts ? take(job, vertices, mass_bytes(job)) : finest->strengths;
     job->work.totals = take(job, vertices, mass_bytes(job));
-    job->work.active = take(job, vertices + 8, 1);
+    job->work.active = take(job, vertices + ACTIVE_SLACK, 1);
     int32_t **lists[] = {&finest->labels,    &job->refined,     &job->best,        &job->work.before,
                          &job->work.numbers, &job->work.starts, &job->work.members};
     for (int index = 0; index < COUNT_OF(lists); index++)

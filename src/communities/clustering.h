@@ -17,6 +17,7 @@ typedef struct clustering {
     graph_level levels[MOST_LEVELS];
     double scores[MOST_LEVELS]; /* the objective when the way down left each */
     int32_t depth;              /* the levels of the last cycle */
+    int32_t paired;             /* the first of those, which were contracted in pairs */
     int32_t *refined, *best;
 
     /* The coarse levels lie in one slab, and in `spilled` once that is full. */

@@ -65,9 +65,10 @@ static void find_own_ends(const edge_list *input, int64_t begin, int32_t first, 
     own->count = count;
 }
 
-static void take_own_ends(const graph_work *work, int32_t first, int32_t end, bool filling)
+/* Unless it is `filling`, it counts each row's edges in its `end`; but for those that the strengths count. */
+ALWAYS_INLINE void take_own_ends(const graph_work *work, const edge_list *input, int32_t first, int32_t end,
+                                 bool filling)
 {
-    const edge_list *input = &work->input;
     const graph_level level = work->level;
     own_ends own = {0};
     for (int64_t begin = 0; begin < input->count; begin += RUN_ITEMS) {
@@ -78,8 +79,8 @@ static void take_own_ends(const graph_work *work, int32_t first, int32_t end, bo
             int64_t vertex = own.vertices[at];
             int32_t other = side ? input->from[edge] : input->to[edge] + input->first_target;
             int64_t weight = input_weight(input, edge);
-            __builtin_prefetch(&level.rows[own.vertices[at + AHEAD]], 1);
             if (filling) {
+                __builtin_prefetch(&level.rows[own.vertices[at + AHEAD]], 1);
                 if (at + AHEAD / 2 < own.count)
                     __builtin_prefetch(
                         level.edges + level.rows[own.vertices[at + AHEAD / 2]].end * level.words, 1);
@@ -88,7 +89,10 @@ static void take_own_ends(const graph_work *work, int32_t first, int32_t end, bo
             } else {
                 __builtin_prefetch(&level.strengths[(int64_t)own.vertices[at + AHEAD] * work->sides], 1);
                 level.strengths[vertex * work->sides + (work->sides == 2 ? side : 0)] += weight;
-                level.rows[vertex].end += weight && other != vertex;
+                if (input->weights)
+                    __builtin_prefetch(&level.rows[own.vertices[at + AHEAD]], 1);
+                if (input->weights || other == vertex)
+                    level.rows[vertex].end += (input->weights && weight) - (weight && other == vertex);
             }
         }
     }
@@ -99,9 +103,15 @@ static void take_ends(const graph_device *device, const graph_work *work, bool f
     int64_t vertices = work->level.vertices;
     int parts = context_threads(device->context, work->input.count, THREAD_ENTRIES);
     PARALLEL_FOR(parts)
-    for (int part = 0; part < parts; part++)
-        take_own_ends(work, (int32_t)(vertices * part / parts), (int32_t)(vertices * (part + 1) / parts),
-                      filling);
+    for (int part = 0; part < parts; part++) {
+        edge_list input = work->input;
+        int32_t first = (int32_t)(vertices * part / parts);
+        int32_t end = (int32_t)(vertices * (part + 1) / parts);
+        if (filling)
+            take_own_ends(work, &input, first, end, true);
+        else
+            take_own_ends(work, &input, first, end, false);
+    }
 }
 
 static int64_t build(graph_device *device, const graph_work *work)
@@ -110,8 +120,11 @@ static int64_t build(graph_device *device, const graph_work *work)
         return 0;
     take_ends(device, work, false);
     int64_t entries = 0;
-    for (span *row = work->level.rows; row < work->level.rows + work->level.vertices; row++) {
-        int64_t degree = row->end;
+    for (int32_t vertex = 0; vertex < work->level.vertices; vertex++) {
+        span *row = &work->level.rows[vertex];
+        mass counted =
+            work->input.weights ? (mass){0, 0} : mass_at(work->level.strengths, work->sides, vertex);
+        int64_t degree = row->end + counted.out + counted.in;
         *row = (span){entries, entries};
         entries += degree;
     }
@@ -120,22 +133,36 @@ static int64_t build(graph_device *device, const graph_work *work)
     return entries;
 }
 
+static void join_row(const graph_work *work, int32_t vertex)
+{
+    enum { PIECE = 64 };
+    const graph_level level = work->level;
+    int32_t root = vertex;
+    for (span row = level.rows[vertex]; row.begin < row.end;) {
+        int32_t others[PIECE];
+        int32_t count = 0;
+        for (int64_t end = smaller(row.begin + PIECE, row.end); row.begin < end; row.begin++) {
+            others[count] = edge_target(level.edges, level.words, row.begin);
+            count += others[count] < vertex;
+        }
+        for (int32_t at = 0; at < count; at++) {
+            __builtin_prefetch(&level.labels[others[at]]);
+            __builtin_prefetch(&work->groups[others[at]]);
+        }
+        for (const int32_t *other = others; other < others + count; other++)
+            if (level.labels[*other] == level.labels[vertex] && load_32(&work->groups[*other]) != root &&
+                (!work->within || work->within[*other] == work->within[vertex]))
+                root = join_pieces(work->groups, root, *other);
+    }
+}
+
 static void join(graph_device *device, const graph_work *work)
 {
     if (!context_ok(device->context))
         return;
-    const graph_level level = work->level;
-    const int32_t *within = work->within;
-    PARALLEL_FOR(level_threads(device, &level), schedule(dynamic, 1024))
-    for (int32_t vertex = level.first; vertex < level.end; vertex++) {
-        int32_t root = vertex;
-        for (int64_t at = level.rows[vertex].begin; at < level.rows[vertex].end; at++) {
-            int32_t other = edge_target(level.edges, level.words, at);
-            if (other < vertex && level.labels[other] == level.labels[vertex] &&
-                load_32(&work->groups[other]) != root && (!within || within[other] == within[vertex]))
-                root = join_pieces(work->groups, root, other);
-        }
-    }
+    PARALLEL_FOR(level_threads(device, &work->level), schedule(dynamic, 1024))
+    for (int32_t vertex = work->level.first; vertex < work->level.end; vertex++)
+        join_row(work, vertex);
 }
 
 const graph_steps graph_steps_cpu = {gather_start_cpu, gather_stop_cpu, run, sum, scan, build,

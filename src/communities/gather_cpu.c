@@ -3,23 +3,23 @@
 
 #include "base/memory.h"
 #include "communities/engine_cpu.h"
+#include "communities/gather_simd.h"
 #include "communities/shares.h"
 
-enum { FEWEST_RUN_VERTICES = 16, MOST_RUN_VERTICES = 2048, WORD = 8 };
+enum { FEWEST_RUN_VERTICES = 16, MOST_RUN_VERTICES = 2048, PIECE = 512 };
 
 typedef struct tally {
     int64_t weight;
-    int32_t group;
-    uint32_t slot;
+    uint32_t key; /* the group plus 1; 0 in a free slot */
 } tally;
 
 /* One thread's hash table. It grows with the longest row that the thread meets. */
 typedef struct __attribute__((aligned(64))) tallies {
-    int32_t *slots; /* a place in the list, from 1 */
-    tally *list;
+    tally *slots;
+    uint32_t *used; /* the slots that are not free */
     int32_t count;
     int bits, most_bits;
-    bool failed;
+    bool direct, failed;
 } tallies;
 
 typedef struct cpu_state {
@@ -45,7 +45,7 @@ void gather_stop_cpu(graph_device *device)
     const cpu_state *state = device->state;
     for (int thread = 0; state && thread < device->context->threads; thread++) {
         memory_free(state->threads[thread].slots);
-        memory_free(state->threads[thread].list);
+        memory_free(state->threads[thread].used);
     }
 }
 
@@ -58,126 +58,194 @@ static void note_failures(graph_device *device, int threads)
                       "out of memory; try fewer " OPT(threads));
 }
 
-/* Empties the table, and makes room for `most` groups. */
-ALWAYS_INLINE bool tallies_start(tallies *own, int64_t most)
+/* Makes room in the empty table for `most` of a level's groups. Where it can hold all, each has its own slot.
+ */
+ALWAYS_INLINE bool tallies_start(tallies *own, int64_t most, int32_t groups)
 {
-    for (int32_t at = 0; at < own->count; at++)
-        own->slots[own->list[at].slot] = 0;
-    own->count = 0;
-    own->bits = (int)smaller(bits_for(most < 2048 ? 8 * most + 8 : 2 * most), 31);
+    own->bits = (int)smaller(bits_for(smaller(most < 1024 ? 8 * most + 8 : 2 * most, groups + 1LL)), 31);
+    own->direct = (int64_t)1 << own->bits > groups;
     if (own->bits > own->most_bits && !own->failed) {
         memory_free(own->slots);
-        memory_free(own->list);
+        memory_free(own->used);
         own->slots = memory_new((int64_t)1 << own->bits, sizeof *own->slots, NULL);
-        own->list = memory_new((int64_t)1 << own->bits, sizeof *own->list, NULL);
+        own->used = memory_new(((int64_t)1 << own->bits) + 1, sizeof *own->used, NULL);
         own->most_bits = own->bits;
-        own->failed = !own->slots || !own->list;
+        own->failed = !own->slots || !own->used;
     }
     return !own->failed;
 }
 
-ALWAYS_INLINE void tallies_add(tallies *own, int32_t group, int64_t weight)
+static inline void tallies_clear(tallies *own)
 {
-    uint32_t slot = (uint32_t)group * 0x9e3779b1U >> (32 - own->bits);
-    for (int32_t place; (place = own->slots[slot]) != 0; slot = (slot + 1) & ((1U << own->bits) - 1))
-        if (own->list[place - 1].group == group) {
-            own->list[place - 1].weight += weight;
-            return;
-        }
-    own->list[own->count++] = (tally){weight, group, slot};
-    own->slots[slot] = own->count;
+    for (int32_t at = 0; at < own->count; at++)
+        own->slots[own->used[at]] = (tally){0, 0};
+    own->count = 0;
 }
 
-/* Adds a row's edges, and returns the weight of those to the group `home`, which stay out of the table. The
- * groups are fetched first, without a branch, so that their cache misses overlap. */
-ALWAYS_INLINE int64_t add_row_of(tallies *own, const graph_level *level, int32_t words, int32_t vertex,
-                                 const int32_t *groups, const int32_t *within, int32_t home)
+/* The groups at the far ends of edges; -1 outside `part` of `within`. No branch keeps the cache misses from
+ * overlapping. */
+ALWAYS_INLINE void fetch_groups(const graph_level *level, span edges, const int32_t *groups,
+                                const int32_t *within, int32_t part, int32_t *fetched)
 {
-    enum { PIECE = 128 };
-    int32_t part = within ? within[vertex] : 0;
-    int32_t fetched[PIECE];
-    int32_t found[PIECE];
-    int64_t places[PIECE];
+    for (int64_t at = edges.begin; at < edges.end; at++) {
+        int32_t target = edge_target(level->edges, level->words, at);
+        fetched[at - edges.begin] = groups[target] | -(within && within[target] != part);
+    }
+}
+
+/* Returns the weight to `home`, which stays out of the table. Only a collision branches. */
+ALWAYS_INLINE int64_t add_fetched(tallies *table, const int32_t *edges, int32_t words, const int32_t *fetched,
+                                  int32_t length, int32_t home)
+{
+    tally *slots = table->slots;
+    uint32_t *used = table->used + table->count;
+    uint32_t factor = table->direct ? 1U << (32 - table->bits) : 0x9e3779b1U;
+    int shift = 32 - table->bits;
     int64_t at_home = 0;
-    span row = level->rows[vertex];
-    while (row.begin < row.end) {
-        int32_t length = (int32_t)smaller(PIECE, row.end - row.begin);
-        for (int32_t at = 0; at < length; at++) {
-            int32_t target = edge_target(level->edges, words, row.begin + at);
-            fetched[at] = groups[target] | -(within && within[target] != part);
-        }
-        int32_t count = 0;
-        for (int32_t at = 0; at < length; at++, row.begin++) {
-            places[count] = row.begin;
-            found[count] = fetched[at];
-            at_home += edge_weight(level->edges, words, row.begin) & -(int64_t)(fetched[at] == home);
-            count += (fetched[at] != home) & (fetched[at] >= 0);
-        }
-        for (int32_t at = 0; at < count; at++)
-            tallies_add(own, found[at], edge_weight(level->edges, words, places[at]));
+    int32_t places[PIECE];
+    int64_t count = 0;
+    for (int32_t at = 0; at < length; at++) {
+        places[count] = at;
+        count += (fetched[at] != home) & (fetched[at] >= 0);
+        at_home += words == UNWEIGHTED ? fetched[at] == home
+                                       : edge_weight(edges, words, at) & -(int64_t)(fetched[at] == home);
+    }
+    for (int64_t at = 0; at < count; at++) {
+        uint32_t key = (uint32_t)fetched[places[at]] + 1;
+        uint32_t slot = key * factor >> shift;
+        while ((uint64_t)slots[slot].key * (slots[slot].key - key) != 0)
+            slot = (slot + 1) & UINT32_MAX >> shift;
+        *used = slot;
+        used += slots[slot].key == 0;
+        slots[slot].key = key;
+        slots[slot].weight += edge_weight(edges, words, places[at]);
+    }
+    table->count = (int32_t)(used - table->used);
+    return at_home;
+}
+
+/* For a row of any length. Returns its weight to `home`. */
+ALWAYS_INLINE int64_t add_row(tallies *own, const graph_level *level, int32_t vertex, const int32_t *groups,
+                              const int32_t *within, int32_t home)
+{
+    int64_t at_home = 0;
+    for (span row = level->rows[vertex]; row.begin < row.end; row.begin += PIECE) {
+        int32_t fetched[PIECE];
+        span piece = {row.begin, smaller(row.begin + PIECE, row.end)};
+        fetch_groups(level, piece, groups, within, within ? within[vertex] : 0, fetched);
+        at_home += add_fetched(own, level->edges + piece.begin * level->words, level->words, fetched,
+                               (int32_t)(piece.end - piece.begin), home);
     }
     return at_home;
 }
 
-ALWAYS_INLINE int64_t add_row(tallies *own, const graph_level *level, int32_t vertex, const int32_t *groups,
-                              const int32_t *within, int32_t home)
+/* Fetches a short row's groups, and starts to fetch what its choice will read. */
+ALWAYS_INLINE void fetch_short_row(const graph_work *work, int32_t vertex, bool with_totals, int32_t *fetched)
 {
-    if (within || level->words == WIDE)
-        return add_row_of(own, level, level->words, vertex, groups, within, home);
-    return level->words == NARROW ? add_row_of(own, level, NARROW, vertex, groups, NULL, home)
-                                  : add_row_of(own, level, UNWEIGHTED, vertex, groups, NULL, home);
+    span row = work->level.rows[vertex];
+    __builtin_prefetch(&work->level.masses[(int64_t)vertex * work->sides]);
+    __builtin_prefetch(&work->totals[(int64_t)work->groups[vertex] * work->sides]);
+    if (row.end - row.begin > SHORT_ROW)
+        return;
+    fetch_groups(&work->level, row, work->groups, work->within, work->within ? work->within[vertex] : 0,
+                 fetched);
+    for (int64_t at = 0; with_totals && at < row.end - row.begin; at++)
+        __builtin_prefetch(&work->totals[(int64_t)fetched[at] * work->sides]);
 }
 
-ALWAYS_INLINE void prefetch_totals(const graph_work *work, int32_t vertex, bool of_neighbors)
+/* The heaviest groups come first, as their gains mostly rule out all others. */
+ALWAYS_INLINE choice choose_in_short_row(const graph_work *work, int32_t batch, int32_t vertex,
+                                         const int32_t *groups, const gather_kernel *kernel,
+                                         double *stay_gain)
 {
-    enum { MOST_TARGETS = 48 };
     span row = work->level.rows[vertex];
-    __builtin_prefetch(&work->totals[(int64_t)work->groups[vertex] * work->sides]);
-    for (int64_t edge = row.begin; of_neighbors && edge < smaller(row.end, row.begin + MOST_TARGETS); edge++)
-        __builtin_prefetch(
-            &work->totals[(int64_t)work->groups[edge_target(work->level.edges, work->level.words, edge)] *
-                          work->sides]);
+    row_sums found;
+    kernel->add_up(groups, work->level.words == NARROW ? work->level.edges + row.begin * NARROW : NULL,
+                   (int32_t)(row.end - row.begin), work->groups[vertex], &found);
+    mass own = mass_at(work->level.masses, work->sides, vertex);
+    choice best = choice_start(work, vertex, own, work->groups[vertex], found.at_home);
+    *stay_gain = best.gain;
+    for (uint64_t left = found.most < best.gain ? 0 : found.heaviest; left; left &= left - 1)
+        choice_offer(work, vertex, batch, own, groups[__builtin_ctzll(left)], found.most, &best);
+    for (int32_t at = 0; at < row.end - row.begin && found.most > 1 && found.most - 1 >= best.gain; at++)
+        if (found.sums[at] > 0 && found.sums[at] < found.most)
+            choice_offer(work, vertex, batch, own, groups[at], found.sums[at], &best);
+    return best;
+}
+
+ALWAYS_INLINE choice choose_by_table(const graph_work *work, int32_t batch, int32_t vertex, tallies *table,
+                                     double *stay_gain)
+{
+    int32_t home = work->groups[vertex];
+    if (!tallies_start(table, work->level.rows[vertex].end - work->level.rows[vertex].begin,
+                       work->level.vertices))
+        return (choice){0, 0, home};
+    int64_t at_home = add_row(table, &work->level, vertex, work->groups, work->within, home);
+    mass own = mass_at(work->level.masses, work->sides, vertex);
+    choice best = choice_start(work, vertex, own, home, at_home);
+    *stay_gain = best.gain;
+    tally *slots = table->slots;
+    for (const uint32_t *slot = table->used, *end = slot + table->count; slot < end; slot++) {
+        choice_offer(work, vertex, batch, own, (int32_t)slots[*slot].key - 1, slots[*slot].weight, &best);
+        slots[*slot] = (tally){0, 0};
+    }
+    table->count = 0;
+    return best;
 }
 
 /* Lists in `members` and `numbers`, from `begin` on, the run's vertices that would move and where to. */
-static int32_t decide_run(graph_work work, int32_t batch, int32_t begin, int32_t end, tallies *shared)
+ALWAYS_INLINE int32_t decide_run_of(graph_work work, int32_t batch, int32_t begin, int32_t end,
+                                    const gather_kernel *kernel, tallies *shared)
 {
     tallies own = *shared;
     int32_t *listed = work.members + begin;
-    int32_t count = 0;
-    for (int32_t first = begin; first < end; first += WORD) {
-        uint64_t any;
-        memcpy(&any, work.active + first, WORD); /* the array is padded */
-        for (int32_t vertex = first; any && vertex < smaller(first + WORD, end); vertex++) {
-            listed[count] = vertex;
-            count += work.active[vertex] & (batch_of(&work, vertex) == batch);
-        }
-    }
+    int32_t count = kernel->list_batch(&work, batch, begin, end, listed);
+    enum { AHEAD = 2, RING = 4 };
+    int32_t fetched[RING][SHORT_ROW + SHORT_ROW_SLACK] = {0};
     int32_t moves = 0;
     int32_t unsettled = 0; /* of 256: the share of recent vertices that any single edge could draw away */
-    for (int32_t at = 0; at < count; at++) {
+    for (int32_t at = 0; at < smaller(AHEAD, count); at++)
+        fetch_short_row(&work, listed[at], false, fetched[at]);
+    for (uint32_t at = 0; at < (uint32_t)count; at++) {
         int32_t vertex = listed[at];
-        int32_t home = work.groups[vertex];
         prefetch_rows(&work.level, listed, at, count, work.groups, work.within);
-        __builtin_prefetch(&work.level.masses[(int64_t)listed[smaller(at + 2, count - 1)] * work.sides]);
-        prefetch_totals(&work, listed[smaller(at + 2, count - 1)], unsettled > 64 && !work.within);
-        if (!tallies_start(&own, smaller(work.level.rows[vertex].end - work.level.rows[vertex].begin,
-                                         work.level.vertices)))
-            break;
-        int64_t at_home = add_row(&own, &work.level, vertex, work.groups, work.within, home);
-        mass weight = mass_at(work.level.masses, work.sides, vertex);
-        choice best = choice_start(&work, vertex, weight, home, at_home);
-        double stay_gain = best.gain;
-        unsettled += (best.gain < 1 ? 16 : 0) - unsettled / 16;
-        for (int32_t place = 0; place < own.count; place++)
-            choice_offer(&work, batch, weight, own.list[place].group, own.list[place].weight, &best);
+        if (at + AHEAD < (uint32_t)count)
+            fetch_short_row(&work, listed[at + AHEAD], unsettled > 64 && !work.within && !work.pairing,
+                            fetched[(at + AHEAD) % RING]);
+        span row = work.level.rows[vertex];
+        double stay_gain = 0;
+        choice best = row.end - row.begin <= SHORT_ROW && work.level.words != WIDE
+                          ? choose_in_short_row(&work, batch, vertex, fetched[at % RING], kernel, &stay_gain)
+                          : choose_by_table(&work, batch, vertex, &own, &stay_gain);
         choice_claim(&work, batch, vertex, best, stay_gain);
+        unsettled += (stay_gain < 1 ? 16 : 0) - unsettled / 16;
         listed[moves] = vertex;
         work.numbers[begin + moves] = best.group;
-        moves += best.group != home;
+        moves += best.group != work.groups[vertex];
     }
     *shared = own;
     return moves;
+}
+
+ALWAYS_INLINE graph_work as_plain(graph_work work, int32_t words)
+{
+    work.level.words = words;
+    work.sides = 1;
+    work.within = NULL;
+    work.pairing = false;
+    return work;
+}
+
+/* The usual cases get copies in which the compiler knows their constants. */
+__attribute__((flatten)) static int32_t decide_run(graph_work work, int32_t batch, int32_t begin, int32_t end,
+                                                   const gather_kernel *kernel, tallies *shared)
+{
+    bool plain = work.sides == 1 && !work.within && !work.pairing;
+    if (plain && work.level.words == UNWEIGHTED)
+        return decide_run_of(as_plain(work, UNWEIGHTED), batch, begin, end, kernel, shared);
+    if (plain && work.level.words == NARROW)
+        return decide_run_of(as_plain(work, NARROW), batch, begin, end, kernel, shared);
+    return decide_run_of(work, batch, begin, end, kernel, shared);
 }
 
 static int64_t settle_run(graph_work work, int32_t begin, int32_t end)
@@ -236,6 +304,7 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
         PARALLEL_FOR(threads, schedule(dynamic))
         for (int64_t run = 0; run < all.count; run++)
             state->run_moves[run] = decide_run(*work, batch, run_start(all, run), run_start(all, run + 1),
+                                               SIMD_PICK(device->context->isa, gather_kernel),
                                                &state->threads[omp_get_thread_num()]);
         note_failures(device, threads);
         share_moves(device, work);
@@ -245,7 +314,7 @@ sweep_result sweep_cpu(graph_device *device, const graph_work *work)
         if (context_cancelled(device->context))
             context_progress(device->context, "moving", -1);
     }
-    if (!context_ok(device->context) || work->within)
+    if (!context_ok(device->context) || !settles(work))
         return (sweep_result){moved, 0};
     memset(work->active, 0, (size_t)work->level.vertices);
     PARALLEL_FOR(threads, schedule(dynamic) reduction(+ : inside))
@@ -261,7 +330,7 @@ static void contract_vertex(const graph_work *work, int32_t parent, tallies *own
     int64_t most = 0;
     for (int32_t at = work->starts[parent]; at < work->starts[parent + 1]; at++)
         most += level->rows[work->members[at]].end - level->rows[work->members[at]].begin;
-    if (!tallies_start(own, smaller(most, coarse->vertices)))
+    if (!tallies_start(own, most, coarse->vertices))
         return;
     for (int32_t at = work->starts[parent]; at < work->starts[parent + 1]; at++) {
         prefetch_rows(level, work->members, at, level->vertices, level->parents, NULL);
@@ -270,7 +339,9 @@ static void contract_vertex(const graph_work *work, int32_t parent, tallies *own
     int64_t begin = atomic_add_64(used, own->count);
     coarse->rows[parent] = (span){begin, begin + own->count};
     for (int32_t at = 0; at < own->count && begin + own->count <= coarse->entries; at++)
-        edge_set(coarse->edges, coarse->words, begin + at, own->list[at].group, own->list[at].weight);
+        edge_set(coarse->edges, coarse->words, begin + at, (int32_t)own->slots[own->used[at]].key - 1,
+                 own->slots[own->used[at]].weight);
+    tallies_clear(own);
 }
 
 int64_t contract_cpu(graph_device *device, const graph_work *work)

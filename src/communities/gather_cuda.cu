@@ -79,7 +79,7 @@ struct mover {
             double stay_gain = best.gain;
             int32_t batch = batch_of(&work, vertex);
             table.template drain<THREADS>([&](int32_t group, Sum sum) {
-                choice_offer(&work, batch, weight, group, (int64_t)sum, &best);
+                choice_offer(&work, vertex, batch, weight, group, (int64_t)sum, &best);
             });
             best = own::reduce(best, [](choice a, choice b) { return choice_beats(a, b) ? a : b; });
             if (own::lane() == 0)
@@ -382,7 +382,7 @@ sweep_result sweep_cuda(graph_device *device, const graph_work *work)
                state->found);
         first = end;
     }
-    if (!work->within) {
+    if (settles(work)) {
         gpu_clear(device->context, work->active, level->vertices);
         launch(device->context, filling(device, smaller((int64_t)first * PLAIN_THREADS, level->entries)),
                settle, *work, state->found);

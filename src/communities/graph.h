@@ -16,6 +16,8 @@
 /* The 32-bit words of a stored edge: its target, and then its weight unless that is 1. */
 enum { UNWEIGHTED = 1, NARROW = 2, WIDE = 3 };
 
+enum { ACTIVE_SLACK = 32 }; /* the bytes that can be read after the flags `active` */
+
 typedef struct __attribute__((aligned(16))) span {
     int64_t begin, end;
 } span;
@@ -83,6 +85,7 @@ typedef struct graph_work {
     bool cautious; /* a group admits only the vertices of a batch that gain most; `starts` has their claims */
     bool by_lot;   /* it admits one at random instead, as equal claims still crowd */
     bool from_singles; /* every vertex was alone when the sweep began; it then wakes nobody itself */
+    bool pairing;      /* single vertices only name their choice in `groups` */
 } graph_work;
 
 SHARED_INLINE bool is_own(const graph_level *level, int64_t vertex)
@@ -192,15 +195,42 @@ SHARED_INLINE choice choice_start(const graph_work *work, int32_t vertex, mass o
 
 /* While refining, a vertex that is alone can't be joined in the batch in which it may move itself. That keeps
  * every refined group connected. */
-SHARED_INLINE void choice_offer(const graph_work *work, int32_t batch, mass own, int32_t group,
-                                int64_t weight, choice *best)
+SHARED_INLINE bool is_closed(const graph_work *work, int32_t batch, int32_t group)
 {
-    if ((double)weight < best->gain ||
-        (work->within && batch_of(work, group) == batch && work->active[group]))
-        return;
+    return work->within && ((batch_of(work, group) == batch) & work->active[group]);
+}
+
+/* For a pair, any gain counts as the weight, so that a lattice's border ties with its inside. A hub is no
+ * partner. */
+SHARED_INLINE double gain_of(const graph_work *work, mass own, int32_t group, int64_t weight)
+{
     mass total = mass_at(work->totals, work->sides, group);
-    choice offer = {(double)weight - TIMES(work->rate, cross(work->sides, own, total)),
-                    scramble((uint32_t)group ^ work->salt), group};
+    double gain = (double)weight - TIMES(work->rate, cross(work->sides, own, total));
+    if (!work->pairing)
+        return gain;
+    return gain > 0 && (total.out + total.in) / 8 <= own.out + own.in ? (double)weight : -1;
+}
+
+/* A lattice that is numbered line by line has edges of a few strides. Every other edge of the longest stride
+ * comes first, so both of its ends choose it. */
+SHARED_INLINE uint32_t order_of(const graph_work *work, int32_t vertex, int32_t group)
+{
+    if (!work->pairing)
+        return scramble((uint32_t)group ^ work->salt);
+    uint32_t first = (uint32_t)smaller(vertex, group);
+    uint32_t stride = (uint32_t)larger(vertex, group) - first;
+    return first / stride << 31 | (~stride & INT32_MAX);
+}
+
+SHARED_INLINE void choice_offer(const graph_work *work, int32_t vertex, int32_t batch, mass own,
+                                int32_t group, int64_t weight, choice *best)
+{
+    if ((double)weight < best->gain || is_closed(work, batch, group))
+        return;
+    double gain = gain_of(work, own, group, weight);
+    if (gain < best->gain)
+        return;
+    choice offer = {gain, order_of(work, vertex, group), group};
     if (choice_beats(offer, *best))
         *best = offer;
 }
@@ -230,6 +260,11 @@ SHARED_INLINE void choice_claim(const graph_work *work, int32_t batch, int32_t v
 SHARED_INLINE bool is_admitted(const graph_work *work, int32_t vertex, int32_t group)
 {
     return !work->cautious || work->starts[group] == work->claims[vertex];
+}
+
+SHARED_INLINE bool settles(const graph_work *work)
+{
+    return !work->within && !work->pairing;
 }
 
 /* After a sweep, for an edge of a vertex that moved: wakes the neighbour if they are now apart, and returns

@@ -9,7 +9,8 @@
 #define EACH_PASS(X)                                                                                         \
     X(count_disorder) X(count_vertex) X(make_single) X(wake) X(undo_sweep) X(add_mass) X(weigh_group)        \
     X(mark_group) X(find_parent) X(count_member) X(place_member) X(elect_label) X(take_label)                \
-    X(inherit_label) X(climb) X(find_root) X(join_root) X(raise_claim) X(accept_proposal)
+    X(inherit_label) X(climb) X(find_root) X(join_root) X(raise_claim) X(accept_proposal)  \
+    X(pair_up) X(weigh_edge)
 // clang-format on
 
 #define PASS_NUMBER(name) PASS_##name,
@@ -58,7 +59,7 @@ SHARED_INLINE int64_t pass_wake(const graph_work *work, int64_t vertex)
 
 SHARED_INLINE void move_vertex(const graph_work *work, int64_t vertex, int64_t from, int64_t to)
 {
-    for (int side = 0; side < work->sides; side++) {
+    for (int side = 0; side < work->sides && !work->pairing; side++) {
         int64_t own = work->level.masses[vertex * work->sides + side];
         atomic_add_64(&work->totals[from * work->sides + side], -own);
         atomic_add_64(&work->totals[to * work->sides + side], own);
@@ -80,6 +81,20 @@ SHARED_INLINE int64_t pass_accept_proposal(const graph_work *work, int64_t at)
     if (!is_own(&work->level, made.vertex) && (!work->cautious || work->starts[made.group] == made.claim))
         move_vertex(work, made.vertex, work->groups[made.vertex], made.group);
     return 0;
+}
+
+/* Two vertices that have chosen each other get one label. Counts them. */
+SHARED_INLINE int64_t pass_pair_up(const graph_work *work, int64_t vertex)
+{
+    int32_t chosen = work->groups[vertex];
+    bool paired = chosen != vertex && work->groups[chosen] == vertex;
+    work->level.labels[vertex] = (int32_t)(paired ? smaller(vertex, chosen) : vertex);
+    return paired;
+}
+
+SHARED_INLINE int64_t pass_weigh_edge(const graph_work *work, int64_t at)
+{
+    return edge_weight(work->level.edges, work->level.words, at);
 }
 
 SHARED_INLINE int64_t pass_undo_sweep(const graph_work *work, int64_t vertex)

@@ -197,6 +197,31 @@ def test_a_hub_whose_leaves_crowd_in_spoils_nothing_else(device):
     assert all({str(6 * clique + at) for at in range(6)} in groups for clique in range(20))
 
 
+@pytest.mark.parametrize(
+    ("shape", "tile"), [((96, 128), (16, 16)), ((16, 16, 32), (8, 8, 8)), ((8192,), (128,))]
+)
+@pytest.mark.parametrize("effort", ["fast", "default"])
+def test_a_lattice_is_cut_as_well_as_by_tiles(device, shape, tile, effort):
+    lattice = nx.grid_graph(shape[::-1])
+    places = {str(np.ravel_multi_index(np.atleast_1d(at), shape)): at for at in lattice}
+    graph = nx.relabel_nodes(lattice, {at: name for name, at in places.items()})
+    nx.write_edgelist(graph, "g.txt", data=False)
+    groups, told = cluster("g.txt", "--effort", effort, "--device", device)
+    assert_sound(graph, groups, told)
+    tiles = nx.utils.groups({name: tuple(np.atleast_1d(at) // tile) for name, at in places.items()})
+    assert told["modularity"] >= nx.community.modularity(graph, tiles.values()) - 0.002
+    assert groups == cluster("g.txt", "--effort", effort, "--device", "cpu", "--threads", 1)[0]
+
+
+def test_a_hub_takes_few_stretches_of_a_ring(device):
+    graph = nx.relabel_nodes(nx.wheel_graph(30_000), str)
+    nx.write_edgelist(graph, "g.txt", data=False)
+    groups, told = cluster("g.txt", "--effort", "fast", "--device", device)
+    assert_sound(graph, groups, told)
+    # The hub takes a ninth of the ring at best, and the rest is cut into stretches of (8 n / 9) ** 0.5.
+    assert told["modularity"] >= 4 / 9 - (8 / 9 / 30_000) ** 0.5 - 0.001
+
+
 def test_one_heavy_edge_leaves_the_modularity_exact():
     graph = nx.Graph([(f"v{at}", f"v{at + 1}", {"weight": 0.001}) for at in range(100_000)])
     graph.add_edge("a", "b", weight=2.0**60)

@@ -111,6 +111,7 @@ GRAPHS = {
     "crowded": lambda: [star_file(), "--objective", "cpm", "--resolution", 0.05, "--iterations", 2],
     "bm25": lambda: [edge_file(), "--weighting", "bm25", "--iterations", 1],
     "metis": lambda: [ring_file(), "--effort", "fast"],
+    "pairs": lambda: [ring_file(), "--directed", "--iterations", 1, "--levels"],
     "one edge": lambda: [write("one.csv", "a,b\n")],
 }
 
