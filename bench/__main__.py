@@ -56,6 +56,7 @@ def main() -> None:
             print(f"Ceilings: {floors.summary('cpu')}")
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
             print_table("Python on that CPU", package.rows(bench, "cpu"))
+            print_table("a call from Python", package.one_user(bench))
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
             print_table("two MPI ranks of one thread", scaling.on_cpu(bench))

@@ -2,7 +2,6 @@
 
 import os
 import statistics
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,15 +14,11 @@ from bench import floors
 from bench.harness import Bench, Report, Row, duration, write_pattern
 
 # Vertices, mean degree asked of the generator, and the share of edges that go anywhere.
-GRAPHS = {"g1m": ("1000000", "20", "0.3"), "g5m": ("5000000", "40", "0.3"), "g10m": ("10000000", "20", "0.3")}
+GRAPHS = {"g1m": (1_000_000, 20, 0.3), "g5m": (5_000_000, 40, 0.3), "g10m": (10_000_000, 20, 0.3)}
 
 
 def planted(bench: Bench, name: str) -> Path:
-    path = bench.work / f"{name}.mtx"
-    if not path.exists():
-        generator = bench.build / "bench" / "workload"
-        subprocess.run([generator, "graph", *GRAPHS[name], "1", bench.work / name, "text"], check=True)
-    return path
+    return bench.generated(name, "graph", *GRAPHS[name]).with_suffix(".mtx")
 
 
 def awkward(bench: Bench) -> Iterator[tuple[str, Path]]:

@@ -98,13 +98,18 @@ class Bench:
     work: Path
     repeats: int
 
-    def workload(self, name: str, part: str, ending: str = "mtx") -> Path:
-        """The file of a workload's `train` or `test` part, which is generated on first use."""
-        if not (self.work / f"{name}.test.mtx").exists():
+    def generated(self, name: str, kind: str, *sizes: float) -> Path:
+        """The prefix of a workload's files, which are generated on first use."""
+        prefix, done = self.work / name, self.work / f"{name}.done"
+        if not done.exists():
             generator = self.build / "bench" / "workload"
-            shape = [str(size) for size in SHAPES[name]]
-            subprocess.run([generator, "ratings", *shape, "1", self.work / name, "text"], check=True)
-        return self.work / f"{name}.{part}.{ending}"
+            subprocess.run([generator, kind, *map(str, sizes), "1", prefix, "text"], check=True)
+            done.touch()
+        return prefix
+
+    def workload(self, name: str, part: str, ending: str = "mtx") -> Path:
+        """The file of a workload's `train` or `test` part."""
+        return Path(f"{self.generated(name, 'ratings', *SHAPES[name])}.{part}.{ending}")
 
     def triplets(self, name: str, part: str) -> Triplets:
         path = self.workload(name, part, "bin")

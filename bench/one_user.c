@@ -6,7 +6,7 @@
 
 #include "sparsum.h"
 
-enum { USERS = 200 };
+enum { USERS = 2000 };
 
 static sparsum_status serve(sparsum_context *context, const sparsum_model *model, int64_t turn,
                             sparsum_error *error)

@@ -5,10 +5,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+import numpy as np
 import scipy.sparse
 import sparsum
+from numpy.typing import NDArray
 
 from bench import floors
 from bench.harness import SHAPES, Bench, Row, duration, race, timed
@@ -46,3 +49,23 @@ def rows(bench: Bench, device: str) -> Iterator[Row]:
         extra, compute = map(statistics.median, zip(*runs, strict=True))
         what = f"{name}: beyond {duration(compute)} of compute, on r10m from scipy"
         yield Row(what, duration(extra), f"scipy's copy of the table: {duration(copying)}", floor=floor)
+
+
+def one_user(bench: Bench) -> Iterator[Row]:
+    items, rank, calls = 17_770, 64, 2000
+    prefix = bench.generated("one-user", "ratings", 20_000, items, 3_000_000)
+    for implicit in (True, False):
+        fitted = sparsum.MatrixFactorization(rank=rank, implicit=implicit).fit(f"{prefix}.train.mtx")
+        of_users, of_items = fitted.user_factors_, fitted.item_factors_
+
+        def ours(model: sparsum.Model = fitted.model_) -> None:
+            for user in range(calls):
+                model.recommend(user + 1)
+
+        def peer(users: NDArray[np.float32] = of_users, vectors: NDArray[np.float32] = of_items) -> None:
+            for user in range(calls):
+                np.argpartition(vectors @ users[user], -10)[-10:]
+
+        seconds, theirs = bench.medians(partial(timed, ours), partial(timed, peer))
+        what = f"one user's top 10 of {items:,} items at rank {rank}, {'implicit' if implicit else 'ratings'}"
+        yield race(what, seconds / calls, "numpy's product and partition", theirs / calls)

@@ -636,7 +636,8 @@ SPARSUM_API sparsum_status sparsum_transform(sparsum_context *context, const spa
 typedef enum sparsum_metric {
     SPARSUM_COSINE = 0,  /* a . b / (|a| |b| + shrink) */
     SPARSUM_JACCARD = 1, /* of the sets of non-zero entries: shared / (all + shrink) */
-    SPARSUM_DOT = 2
+    SPARSUM_DOT = 2,
+    SPARSUM_EUCLIDEAN = 3 /* a distance, for the neighbours of dense vectors; an absent cell is 0 */
 } sparsum_metric;
 
 typedef struct sparsum_neighbors_options {
@@ -656,7 +657,8 @@ SPARSUM_API void sparsum_neighbors_options_init(sparsum_neighbors_options *optio
 
 /* id, neighbor, similarity: the exact k most similar vectors of each, the best first and ties going to
  * the earlier one; only those above 0, and never itself. Time follows the number of products of two
- * entries in one dimension, and memory follows entries + vectors x k. */
+ * entries in one dimension, and memory follows entries + vectors x k. SPARSUM_EUCLIDEAN gives `distance`, the
+ * nearest first. */
 SPARSUM_API sparsum_status sparsum_neighbors(sparsum_context *context, sparsum_table *table,
                                              const sparsum_neighbors_options *options,
                                              sparsum_result **result, sparsum_error *error);

@@ -33,7 +33,8 @@ static sparsum_status run_neighbors(session *run)
         return usage_error(&run->error, "--names names columns, and --of rows lists none; to name rows, use "
                                         "--transpose in place of --of rows");
     sparsum_status status = UNTIL_FAILURE(find(run, options), session_write_result(run));
-    if (status == SPARSUM_OK && sparsum_result_written(run->result)->rows == 0)
+    if (status == SPARSUM_OK && sparsum_result_written(run->result)->rows == 0 &&
+        options->metric != SPARSUM_EUCLIDEAN)
         say(run, "note: no similarity is above 0, so there are no neighbours");
     return status;
 }
@@ -54,7 +55,8 @@ const command neighbors_command = {
         "Prints  id neighbor similarity  for the k most similar of each row or column, the best first.\n"
         "Only similarities above 0 are listed, and ties go to the id that came first. Given a model, it\n"
         "compares the factors, or lists the model's own neighbours or item weights. With --format dense, it\n"
-        "compares the lines or columns of a wide table.",
+        "compares the lines or columns of a wide table. --metric euclidean prints  distance, the nearest "
+        "first.",
     .example = "  sparsum neighbors ratings.csv --id 260 --names movies.csv\n"
                "  sparsum neighbors words.mtx --of rows --weighting tfidf -k 30 -o graph.tsv",
     .run = run_neighbors};

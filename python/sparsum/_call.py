@@ -101,6 +101,12 @@ def refuse_overwriting(output: bytes, source: bytes | None) -> None:
         )
 
 
+def usage_of(context: Handle) -> dict[str, Any]:
+    used = library.sparsum_context_usage(context).contents
+    found = {name: getattr(used, name) for name, _ in used._fields_}
+    return {name: value.decode() if isinstance(value, bytes) else value for name, value in found.items()}
+
+
 class ProgressLine:
     def __init__(self) -> None:
         self._next = 0.0
@@ -198,6 +204,4 @@ class Call:
     @property
     def usage(self) -> dict[str, Any]:
         """Where the calls ran, and their seconds and bytes."""
-        used = library.sparsum_context_usage(self.context).contents
-        found = {name: getattr(used, name) for name, _ in used._fields_}
-        return {name: value.decode() if isinstance(value, bytes) else value for name, value in found.items()}
+        return usage_of(self.context)

@@ -50,30 +50,34 @@ def devices() -> Result:
 
 
 class Neighbors(Result):
-    """id, neighbor, similarity: the best first."""
+    """id, neighbor, and similarity or distance: the best first."""
 
     _labels: Array
     _metric: str
 
     def _entries(self) -> Entries:
+        """Edges by distance all weigh the same."""
         size = len(self._labels)
         rows, columns = self._numbers["id"], self._numbers["neighbor"]
-        return Entries((size, size), columns, rows, values=self.similarity, labels=[self._labels] * 2)
+        return Entries(
+            (size, size), columns, rows, values=self.columns.get("similarity"), labels=[self._labels] * 2
+        )
 
-    def to_sparse(self, mode: str = "similarity") -> Any:
-        """A square scipy matrix in the order of the input. "connectivity" has ones, and "distance" has 1
-        less the similarity, with each row's nearest first, as scikit-learn wants for
-        `metric="precomputed"`."""
+    def to_sparse(self, mode: str | None = None) -> Any:
+        """A square scipy matrix in the order of the input, by default of the last column. "connectivity" has
+        ones. "distance" has that or else 1 less the similarity, with each row's nearest first, as scikit-learn
+        wants for `metric="precomputed"`."""
         import scipy.sparse
 
         if mode == "distance" and self._metric == "dot":
             raise ValueError("a dot product gives no distance; use cosine or jaccard")
+        name, last = list(self.columns.items())[-1]
         modes = {
-            "similarity": self.similarity,
-            "connectivity": np.ones_like(self.similarity),
-            "distance": np.maximum(1 - self.similarity.astype(float), 0),
+            "connectivity": np.ones_like(last),
+            "distance": np.maximum(1 - last.astype(float), 0),
+            name: last,
         }
-        values = self.similarity if mode is None else modes[choice("mode", mode, modes)]
+        values = last if mode is None else modes[choice("mode", mode, modes)]
         rows, size = self._numbers["id"], len(self._labels)
         order = np.argsort(rows, kind="stable")
         offsets = np.append(0, np.bincount(rows, minlength=size).cumsum())
@@ -86,7 +90,7 @@ class Neighbors(Result):
 def neighbors(
     data: Any, k: int | None = None, *, ids: Any = None, exclude: Any = None, only: Any = None, **options: Any
 ) -> Neighbors:
-    """The exact k most similar, above 0, of each column or row of a table; or by a model's factors,
+    """The exact k most similar, above 0, or the nearest, of each column or row of a table; or by a model's factors,
     neighbours or item weights. `exclude` and `only` are ids, and limit who can be a neighbour."""
     data, texts = getattr(data, "model_", data), Texts([] if ids is None else texts_of(as_list(ids)))
     address = None if ids is None else texts.address

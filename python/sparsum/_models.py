@@ -20,6 +20,7 @@ from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Ids, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
 from sparsum._native import Handle, library
+from sparsum._one_user import recommend_one
 from sparsum._options import options_struct, takes
 from sparsum._reading import Reading
 from sparsum._results import Result, collect, collect_vectors
@@ -126,6 +127,9 @@ class Model(Labelled):
     ) -> Result:
         """user, rank, item, score, source: for one user, several or all. With a `history`, the users are
         its rows, and are new to the model. `exclude` and `only` are ids of items."""
+        plain = history is items is exclude is only is None and self.kind != "knn"  # which may have to search
+        if plain and (listed := recommend_one(self, users, 10 if n is None else n, options)) is not None:
+            return listed
         running, reading = sort_options(options, "recommend")
         with Call(**running) as call:
             if history is None and reading:

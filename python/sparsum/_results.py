@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from ctypes import byref, c_int64, c_void_p
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,23 @@ INT32, FLOAT32, ID, TEXT, SET = range(5)
 
 # For a column of ids or sets, the axes whose types it takes.
 Known = Mapping[str, Sequence[Ids]]
+Usage = dict[str, Any]
 
 
 class Result:
     """The columns that the command prints, as numpy arrays: `result.score`, or `result["score"]`.
     Iterating gives rows as tuples. `usage` says where the call ran, and for how long."""
 
-    def __init__(self, columns: dict[str, Array], usage: dict[str, Any]) -> None:
-        self.columns, self.usage = columns, usage
+    def __init__(self, columns: dict[str, Array], usage: Usage | Callable[[], Usage]) -> None:
+        self.columns, self._usage = columns, usage
         self._numbers: dict[str, Array] = {}
+
+    @cached_property
+    def usage(self) -> Usage:
+        return self._usage() if callable(self._usage) else self._usage
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_usage": self.usage}
 
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]

@@ -256,6 +256,10 @@ static sparsum_status check_shape(const sparsum_context *context, const sparsum_
             context->error, table->name, 0,
             OPT(bipartite) " takes rows and columns for the two sides, and this file has one list of "
                            "vertices; drop it, or save the edges as a table with a side in each field");
+    if (table->values_are == CALLED_DISTANCES && table->weighting == SPARSUM_WEIGHTING_AUTO)
+        return fail_at(
+            context->error, table->name, 0,
+            "the values are called distance, and the farthest pairs would be tied most strongly; say " OPT_IS(weighting, "binary") " to make all edges alike, or " OPT_IS(weighting, "none") " if they are weights");
     return table_require_share(context, table);
 }
 

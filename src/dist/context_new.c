@@ -126,7 +126,8 @@ static sparsum_status configure(sparsum_context *context, const sparsum_context_
 
     comm_begin(context);
     int share = 1;
-    processors_share(context, &share);
+    if (!options.threads || context->comm)
+        processors_share(context, &share);
     context->threads = options.threads ? options.threads : share;
     choose_common_isa(context);
     if (comm_require_same(context, context->seed) == SPARSUM_OK)

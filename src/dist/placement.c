@@ -13,6 +13,9 @@
  * this much. The number of threads must not count: it would change the device, and so the bytes. */
 static const double GPU_FROM_CORE_SECONDS = 3;
 
+/* Asking the system what is available would take longer than such a job. */
+static const double UNCHECKED_BYTES = 4 << 20;
+
 typedef struct memory_need {
     double bytes[SPACES];
 } memory_need;
@@ -51,6 +54,8 @@ static double limit_of(const sparsum_context *context)
 static sparsum_status require_host(sparsum_context *context, const job_needs *job, memory_need need)
 {
     int32_t ranks_here = context->ranks > 1 ? context->comm->links.local_ranks : 1;
+    if (need.bytes[ON_HOST] * ranks_here < UNCHECKED_BYTES)
+        return context_status(context);
     return require(context, job, need.bytes[ON_HOST] * ranks_here, (double)system_available_memory(),
                    "in memory");
 }

@@ -5,15 +5,16 @@
 
 #include "factor/als_step.h"
 #include "runtime/simd.h"
-enum { VECTORS = ALS_BLOCK / LANES, RUN = 32, CACHE_LINE = 64, QUAD = 4 };
+
+enum { VECTORS = ALS_BLOCK / LANES, RUN = 32 };
 
 enum { LEAST_WIDTH = 40, MOST_PASSED = 8192, NEAR_FLOATS = 1 << 16 };
 
-/* Entries of no weight fill them up to a multiple of QUAD, and a run more can be fetched. */
+/* Entries of no weight fill them up to a multiple of QUAD_LANES, and a run more can be fetched. */
 typedef struct row_entries {
     int64_t count;
-    const float *rows[MOST_PASSED + QUAD + RUN];
-    float weights[MOST_PASSED + QUAD];
+    const float *rows[MOST_PASSED + QUAD_LANES + RUN];
+    float weights[MOST_PASSED + QUAD_LANES];
 } row_entries;
 
 /* A longer row comes from a slower cache in every pass, which only a wider matrix makes up for. */
@@ -29,32 +30,14 @@ static void list_entries(const als_step *step, const char *others, int64_t row_b
     const block *cells = &step->own.cells;
     int64_t first = cells->offsets[row];
     int64_t count = cells->offsets[row + 1] - first;
-    list->count = divide_up(count, QUAD) * QUAD;
+    list->count = divide_up(count, QUAD_LANES) * QUAD_LANES;
     for (int64_t at = 0; at < count; at++)
         list->rows[at] = (const float *)(others + cells->indices[first + at] * row_bytes);
     for (int64_t at = count; at < list->count + RUN; at++)
         list->rows[at] = (const float *)(others + cells->indices[first] * row_bytes);
     for (int64_t at = 0; at < count; at++)
         list->weights[at] = step->gram ? cells->values[first + at] : 1;
-    memset(list->weights + count, 0, QUAD * sizeof(float));
-}
-
-typedef float quad __attribute__((vector_size(4 * QUAD)));
-
-/* The sum of each vector's lanes. */
-ALWAYS_INLINE quad sum_each(const floats each[QUAD])
-{
-    floats ab = SHUFFLE(each[0], each[1], EACH_QUAD(LOW_SINGLES)) +
-                SHUFFLE(each[0], each[1], EACH_QUAD(HIGH_SINGLES));
-    floats cd = SHUFFLE(each[2], each[3], EACH_QUAD(LOW_SINGLES)) +
-                SHUFFLE(each[2], each[3], EACH_QUAD(HIGH_SINGLES));
-    union {
-        floats whole;
-        quad parts[LANES / QUAD];
-    } sums = {SHUFFLE(ab, cd, EACH_QUAD(LOW_PAIRS)) + SHUFFLE(ab, cd, EACH_QUAD(HIGH_PAIRS))};
-    for (int part = 1; part < LANES / QUAD; part++)
-        sums.parts[0] += sums.parts[part];
-    return sums.parts[0];
+    memset(list->weights + count, 0, QUAD_LANES * sizeof(float));
 }
 
 /* Lanes beyond the width may hold anything. */
@@ -66,23 +49,23 @@ ALWAYS_INLINE floats load_within(const float *row, int64_t at, int width)
     return values;
 }
 
-/* `count` is a multiple of QUAD. */
+/* `count` is a multiple of QUAD_LANES. */
 ALWAYS_INLINE void pass_run(const row_entries *entries, int64_t first, int64_t count, int width,
                             const floats *vector, floats *to)
 {
     int vectors = (width + LANES - 1) / LANES;
     const float *const *rows = entries->rows + first;
     float shares[RUN];
-    for (int64_t entry = 0; entry < count; entry += QUAD) {
-        floats products[QUAD] = {0};
+    for (int64_t entry = 0; entry < count; entry += QUAD_LANES) {
+        floats products[QUAD_LANES] = {0};
 #pragma GCC unroll 16
         for (int at = 0; at < vectors; at++)
 #pragma GCC unroll 4
-            for (int next = 0; next < QUAD; next++)
+            for (int next = 0; next < QUAD_LANES; next++)
                 products[next] += load_within(rows[entry + next], at, width) * vector[at];
-        quad weights;
+        float_quad weights;
         memcpy(&weights, entries->weights + first + entry, sizeof weights);
-        weights *= sum_each(products);
+        weights *= simd_sum_each(products);
         memcpy(shares + entry, &weights, sizeof weights);
     }
     floats sums[VECTORS] = {0};

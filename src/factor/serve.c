@@ -2,9 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "dist/placement.h"
 #include "factor/als.h"
 #include "factor/explain.h"
+#include "kernels/screen.h"
 #include "kernels/top_scores.h"
 #include "model/server.h"
 
@@ -16,7 +18,10 @@ typedef struct factor_state {
     int64_t batch_pairs;
     factor_side users; /* for ranking */
     const csr *seen;
-    bool blends; /* popularity with the predictions */
+    bool blends;                /* popularity with the predictions */
+    double weight;              /* of those */
+    const coded_vectors *coded; /* if a few users are screened */
+    const float *biases;        /* of the items, as they count in a list */
     top_search search;
     const double *shared_gram; /* for explaining */
     int32_t *no_offsets;       /* of a batch that has seen nothing */
@@ -137,39 +142,53 @@ static void plan_ranking(sparsum_context *context, const void *data)
                        (double)smaller(state->seen->entries, context->block_entries) * sizeof(int32_t));
 }
 
-/* NULL if there is no room. */
-static float *scaled_copy(arena *memory, const float *numbers, int64_t count, double weight)
-{
-    float *copy = arena_take(memory, count, sizeof *copy);
-    for (int64_t at = 0; copy && at < count; at++)
-        copy[at] = nearest_float(weight * numbers[at]);
-    return copy;
-}
-
 /* A blended score, ln(1 + entries) + (prediction - mean) / range, is a product with biases as a prediction
  * is: the items' vectors and all biases are rescaled, and popularity joins the items' biases. */
-static sparsum_status pack_items(server *use, const bool *allowed, const top_steps *steps)
+static void blend(server *use)
 {
     factor_state *state = use->state;
-    top_search *search = &state->search;
-    factor_side items = state->arrays.factors.sides[SPARSUM_COLUMNS];
-    double weight = state->blends ? rating_weight(factor_model_range(use->model, &state->arrays)) : 1;
+    state->weight = rating_weight(factor_model_range(use->model, &state->arrays));
+    state->search.mean = 0;
+    float *of_users = arena_take(&use->host, state->users.count, sizeof *of_users);
+    for (int32_t user = 0; of_users && user < state->users.count; user++)
+        of_users[user] = nearest_float(state->weight * state->users.biases[user]);
+    state->users.biases = of_users;
+    const float *plain = state->biases;
+    if ((state->biases = model_derived(use->model, LISTING_BIASES)))
+        return;
+    float *made = memory_new(state->search.items, sizeof *made, use->context->error);
+    for (int32_t item = 0; made && item < state->search.items; item++)
+        made[item] = nearest_float(state->weight * plain[item]) + (float)log1p(use->column_degrees[item]);
+    state->biases = model_keep_derived(use->model, LISTING_BIASES, made);
+}
+
+/* Packs the search's items: those `listed`, or else all. */
+static sparsum_status pack_items(const server *use, const int32_t *listed, const bool *allowed,
+                                 top_search *search)
+{
+    const factor_state *state = use->state;
+    int64_t rank = search->rank;
+    float *all = state->arrays.factors.sides[SPARSUM_COLUMNS].vectors;
     arena scratch = arena_in(use->context, ON_HOST);
-    items.biases = scaled_copy(&scratch, items.biases, items.count, weight);
-    if (state->blends) {
-        search->mean = 0;
-        items.vectors = scaled_copy(&scratch, items.vectors, (int64_t)items.count * search->rank, weight);
-        state->users.biases = scaled_copy(&use->host, state->users.biases, state->users.count, weight);
+    factor_side items = {search->items,
+                         listed || state->blends ? arena_take(&scratch, search->items * rank, sizeof(float))
+                                                 : all,
+                         arena_take(&scratch, search->items, sizeof(float))};
+    for (int64_t place = 0; context_ok(use->context) && place < items.count; place++) {
+        int64_t item = listed ? listed[place] : place;
+        items.biases[place] = allowed && !allowed[item] ? -INFINITY : state->biases[item];
+        for (int64_t at = 0; items.vectors != all && at < rank; at++)
+            items.vectors[place * rank + at] = nearest_float(state->weight * all[item * rank + at]);
     }
-    for (int32_t item = 0; item < items.count && context_ok(use->context); item++)
-        if (allowed && !allowed[item])
-            items.biases[item] = -INFINITY;
-        else if (state->blends)
-            items.biases[item] += (float)log1p(use->column_degrees[item]);
     if (context_ok(use->context))
-        steps->pack_items(search, &items);
+        top_steps_for(search->memory.space)->pack_items(search, &items);
     arena_release(&scratch);
     return context_status(use->context);
+}
+
+static void plan_screening(sparsum_context *context, const void *data)
+{
+    plan_bytes(context, ON_HOST, 12.0 * ((const factor_state *)data)->search.items);
 }
 
 static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits)
@@ -189,9 +208,11 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     state->blends = use->predicts_ratings && users->rank_by == SPARSUM_RANK_BY_AUTO;
     state->seen = &users->seen;
     double seconds = (double)users->seen.rows * search->items * (search->rank + 8) * 2.5e-11;
+    bool screens = screening_pays(context, users->seen.rows, search->items, search->count);
     gather_factors(use, users);
-    if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n), seconds, plan_ranking, state, false}) !=
-                                            SPARSUM_OK)
+    if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n), screens ? 0 : seconds,
+                                                                screens ? plan_screening : plan_ranking,
+                                                                state, false}) != SPARSUM_OK)
         return context_status(context);
     search->memory = arena_in(context, context->space);
     const top_steps *steps = top_steps_for(context->space);
@@ -204,7 +225,42 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
         state->shared_gram = factor_shared_gram(&use->host, &state->arrays);
     if (users->keep_seen)
         state->no_offsets = arena_take(&use->host, users->seen.rows + 1LL, sizeof(int32_t));
-    return pack_items(use, users->allowed, steps);
+    state->weight = 1;
+    state->biases = model->sides[SPARSUM_COLUMNS].biases;
+    if (state->blends)
+        blend(use);
+    if (screens)
+        state->coded = coded_items(context, use->model, model->sides[SPARSUM_COLUMNS].vectors, model->rank);
+    return screens ? context_status(context) : pack_items(use, NULL, users->allowed, search);
+}
+
+/* Gives one user of a block the list that ranking all items would. */
+static void rank_screened(const server *use, const ranked_users *users, const block *hidden, int32_t member,
+                          uint64_t *list)
+{
+    const factor_state *state = use->state;
+    int32_t user = hidden->first_row + member;
+    top_search search = state->search;
+    search.memory = arena_in(use->context, ON_HOST);
+    float query[SPARSUM_MAX_RANK];
+    for (int32_t at = 0; at < search.rank; at++)
+        query[at] = nearest_float(state->weight * state->users.vectors[(int64_t)user * search.rank + at]);
+    screening job = {.items = state->coded,
+                     .query = query,
+                     .shifts = state->biases,
+                     .allowed = users->allowed,
+                     .hidden = hidden->indices + hidden->offsets[member],
+                     .hidden_count = hidden->offsets[member + 1] - hidden->offsets[member],
+                     .offset = fabs((double)search.mean + state->users.biases[user]),
+                     .count = search.count};
+    const int32_t *found = screen_items(&search.memory, &job, &search.items);
+    if (pack_items(use, found, NULL, &search) == SPARSUM_OK) {
+        block alone = {.first_row = user, .rows = 1, .offsets = (const int32_t[]){0, 0}, .indices = found};
+        top_steps_cpu.select(&search, &state->users, &alone, list);
+        for (int32_t place = 0; place < search.count && list[place]; place++)
+            list[place] = top_key(top_score(list[place]), found[top_index(list[place])]);
+    }
+    arena_release(&search.memory);
 }
 
 static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
@@ -216,7 +272,12 @@ static sparsum_status rank(server *use, const ranked_users *users, const block *
         hidden.entries = 0;
         hidden.offsets = state->no_offsets;
     }
-    return top_steps_for(state->search.memory.space)->select(&state->search, &state->users, &hidden, lists);
+    if (!state->coded)
+        return top_steps_for(state->search.memory.space)
+            ->select(&state->search, &state->users, &hidden, lists);
+    for (int32_t member = 0; member < seen->rows; member++)
+        rank_screened(use, users, &hidden, member, lists + (int64_t)member * users->count);
+    return context_status(use->context);
 }
 
 static bool explain(const server *use, const explaining *user)

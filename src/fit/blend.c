@@ -29,11 +29,12 @@ void terms_release(item_terms *terms)
 float *prior_of(const sparsum_context *context, const float *trend, int32_t items, float share)
 {
     float *prior = memory_new(items, sizeof *prior, context->error);
-    float largest = 0;
-    for (int32_t item = 0; prior && item < items; item++)
-        largest = trend[item] > largest ? trend[item] : largest;
-    for (int32_t item = 0; prior && item < items; item++)
-        prior[item] = trend[item] > 0 ? share * (trend[item] / largest) : NAN;
+    int32_t largest = 0; /* positive floats are in the order of their bits, and these loops need no branch */
+    for (int32_t item = 0; item < items && prior; item++)
+        largest = (int32_t)float_bits(trend[item]) > largest ? (int32_t)float_bits(trend[item]) : largest;
+    for (int32_t item = 0; item < items && prior; item++)
+        prior[item] = float_from_bits(float_bits(share * (trend[item] / float_from_bits((uint32_t)largest))) |
+                                      (trend[item] > 0 ? 0 : float_bits(NAN)));
     return prior;
 }
 

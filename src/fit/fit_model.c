@@ -127,9 +127,11 @@ static bool are_weights(const item_weights *weights, int32_t items)
         sparse->entries <= INT32_MAX &&
         (!sparse->offsets || (sparse->offsets[0] == 0 && sparse->offsets[items] == sparse->entries)) &&
         (weights->rank == 0 || (weights->inputs && weights->strengths));
-    for (int32_t item = 0; good && sparse->offsets && item < items; item++)
-        good = sparse->offsets[item] <= sparse->offsets[item + 1];
-    return good;
+    uint64_t signs = 0; /* of the offsets and of the rows' lengths */
+    for (int32_t item = 0; sparse->offsets && item < items; item++)
+        signs |= (uint64_t)sparse->offsets[item] |
+                 ((uint64_t)sparse->offsets[item + 1] - (uint64_t)sparse->offsets[item]);
+    return good && signs >> 63 == 0;
 }
 
 sparsum_status fit_model_find(const sparsum_model *model, fit_model *arrays, sparsum_error *error)

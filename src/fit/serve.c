@@ -121,7 +121,7 @@ static void plan_ranking(sparsum_context *context, const void *data)
     const ranker_request *request = data;
     ranker_open(context, *request);
     plan_bytes(context, context->space,
-               8.0 * request->items + 16.0 * BATCH_ENTRIES * (context->memory_limit == 0));
+               8.0 * request->items + 16.0 * BATCH_ENTRIES * (!context->memory_limit && !request->coded));
 }
 
 static sparsum_status start_ranking(server *use, const ranked_users *users, batch_limits *limits)
@@ -140,8 +140,11 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
                               state->prior,
                               users->keep_seen && state->arrays.chosen.own_share > 0,
                               users->count,
-                              users->seen.rows};
-    double each = ranker_seconds(&request, 1);
+                              users->seen.rows,
+                              NULL};
+    if (request.weights->rank > 0 && screening_pays(context, request.users, items, request.count))
+        request.coded = coded_items(context, use->model, request.weights->vectors, request.weights->rank);
+    double each = request.coded ? 0 : ranker_seconds(&request, 1);
     if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n), each * users->seen.rows, plan_ranking,
                                                                 &request, false}) == SPARSUM_OK)
         state->ranked = ranker_open(context, request);

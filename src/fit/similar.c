@@ -27,7 +27,7 @@ static void rank_queries(arena *host, const item_weights *weights, int32_t items
     }
     for (int32_t item = 0; query->allowed && item < items; item++)
         shifts[item] = query->allowed[item] ? 0 : NAN;
-    ranker_request request = {weights, items, ones, shifts, false, query->k, query->count};
+    ranker_request request = {weights, items, ones, shifts, false, query->k, query->count, NULL};
     device_choose(context, &(job_needs){"comparing the model's items",
                                         "raise " OPT(memory_limit), ranker_seconds(&request, query->count),
                                                      plan, &request, false});

@@ -83,7 +83,7 @@ uint64_t *trials_rank(trials *job, const settings *chosen)
     uint64_t *lists = memory_new((int64_t)seen.rows * job->depth, sizeof *lists, context->error);
     if (lists) {
         ranker ranked = ranker_open(context, (ranker_request){&blend, seen.columns, job->terms.lifts, prior,
-                                                              own != NULL, job->depth, seen.rows});
+                                                              own != NULL, job->depth, seen.rows, NULL});
         ranker_run(&ranked, &seen, own, aside->keep_seen, lists);
         ranker_close(&ranked);
     }

@@ -26,7 +26,8 @@ DEFINE_OPTIONS(knn,
                 .help = "the data are clicks or purchases, not ratings"},
                {OPTION(classic), OPTION_FLAG, .unsaved = true,
                 .help = "the textbook formula, around each user's mean"},
-               KEEP_OUTLIERS_OPTION, SIMILARITY_OPTIONS(-1, ": from the data for ratings, else 0"))
+               KEEP_OUTLIERS_OPTION, {OPTION(metric), WORDS(SIMILARITY_WORDS), .help = "(default cosine)"},
+               SIMILARITY_OPTIONS(-1, ": from the data for ratings, else 0"))
 
 static sparsum_status choose_settings(const sparsum_knn_options *options, const sparsum_table *table,
                                       knn_model *arrays, sparsum_error *error)

@@ -5,7 +5,7 @@
 #include "kernels/algebra/product.h"
 #include "kernels/algebra/select.h"
 
-enum { THREAD_KEYS = 1 << 14, THREAD_PRODUCTS = 1 << 18, CPU_USERS = 192 };
+enum { THREAD_KEYS = 1 << 14, THREAD_PRODUCTS = 1 << 18, CPU_USERS = 192, SCREENED_AT_ONCE = 64 };
 
 /* For the scores of the users that are ranked at once. */
 static const double SCORE_BYTES[SPACES] = {128 << 20, 512 << 20};
@@ -43,8 +43,10 @@ ranker ranker_open(sparsum_context *context, ranker_request request)
     int64_t items = request.items;
     double bytes = fmin(SCORE_BYTES[context->space], device_budget(context) / 16);
     int64_t room = (int64_t)(bytes / sizeof(float) / (double)(items + weights->rank + 2LL * request.count));
-    job.at_once = (int32_t)larger(
-        smaller(smaller(room, request.users), context->space == ON_GPU ? room : CPU_USERS), 1);
+    job.at_once = request.coded ? 1
+                                : (int32_t)larger(smaller(smaller(room, request.users),
+                                                          context->space == ON_GPU ? room : CPU_USERS),
+                                                  1);
     if (weights->sparse.entries > 0)
         block_of_all(&job.device, &weights->sparse, &job.sparse);
     if (weights->rank > 0) {
@@ -115,6 +117,51 @@ static void score_low_rank(ranker *job, arena *host, const block *users, dense_v
                                    view_transposed(view_of(job->vectors, scores.columns, rank)), 1, false});
 }
 
+static void add_sparse(const ranker *job, arena *device, dense_view scores, block seen, const float *own)
+{
+    if (job->sparse.entries > 0)
+        product_sparse(device->context, device->space, scores, &seen, &job->sparse);
+    if (job->asked.with_own) {
+        block identity = job->identity;
+        identity.rows = seen.rows;
+        seen.values = arena_mirror(device, own, seen.entries, sizeof *own);
+        product_sparse(device->context, device->space, scores, &identity, &seen);
+    }
+}
+
+/* For one user on the CPU: the low-rank part of the items that may be listed, and NaN for the others. */
+static void score_screened(const ranker *job, arena *host, const block *user, const float *own,
+                           bool keep_seen, dense_view scores)
+{
+    const item_weights *weights = job->asked.weights;
+    int64_t rank = weights->rank;
+    float projection[SPARSUM_MAX_RANK];
+    weights_project(weights, user, 0, projection);
+    arena_clear(host, scores.values, (size_t)scores.columns * sizeof(float));
+    add_sparse(job, host, scores, *user, own);
+    int32_t count;
+    const int32_t *found =
+        screen_items(host,
+                     &(screening){job->asked.coded, projection, job->scales, scores.values, job->shifts, NULL,
+                                  user->indices, keep_seen ? 0 : user->entries, 0, job->asked.count},
+                     &count);
+    for (int32_t item = 0; item < scores.columns; item++)
+        scores.values[item] = NAN;
+    float *vectors = arena_take(host, SCREENED_AT_ONCE * rank, sizeof *vectors);
+    for (int64_t first = 0; vectors && first < count; first += SCREENED_AT_ONCE) {
+        float exact[SCREENED_AT_ONCE];
+        int64_t some = smaller(SCREENED_AT_ONCE, count - first);
+        for (int64_t at = 0; at < some; at++)
+            memcpy(vectors + at * rank, weights->vectors + found[first + at] * rank,
+                   (size_t)rank * sizeof(float));
+        product_dense(host->context, ON_HOST,
+                      &(dense_product){view_of(exact, 1, some), view_of(projection, 1, rank),
+                                       view_transposed(view_of(vectors, some, rank)), 1, false});
+        for (int64_t at = 0; at < some; at++)
+            scores.values[found[first + at]] = exact[at];
+    }
+}
+
 static void fetch_lists(const ranker *job, arena *host, int32_t users, uint64_t *lists)
 {
     int64_t count = job->asked.count;
@@ -140,15 +187,11 @@ static void rank_some(ranker *job, arena *host, const block *users, const float 
     arena device = arena_in(context, job->device.space);
     dense_view scores = view_of(job->scores, users->rows, job->asked.items);
     block seen = block_mirror(&device, users);
-    score_low_rank(job, host, users, scores);
-    if (job->sparse.entries > 0)
-        product_sparse(context, device.space, scores, &seen, &job->sparse);
-    if (job->asked.with_own) {
-        block identity = job->identity;
-        identity.rows = users->rows;
-        seen.values = arena_mirror(&device, own, users->entries, sizeof *own);
-        product_sparse(context, device.space, scores, &identity, &seen);
-    }
+    if (job->asked.coded)
+        score_screened(job, host, users, own, keep_seen, scores);
+    else
+        score_low_rank(job, host, users, scores);
+    add_sparse(job, &device, scores, seen, own);
     if (keep_seen)
         seen.offsets = arena_take_zeros(&device, users->rows + 1LL, sizeof *seen.offsets);
     select_largest(context, device.space,

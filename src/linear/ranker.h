@@ -6,6 +6,7 @@
  * the order is the same for all, and a list costs O(its length + the history). */
 #pragma once
 
+#include "kernels/screen.h"
 #include "linear/weights.h"
 
 typedef struct ranker_request {
@@ -13,8 +14,9 @@ typedef struct ranker_request {
     int32_t items;
     const float *scales, *shifts; /* a shift of NaN keeps an item out */
     bool with_own;
-    int32_t count; /* the length of each list: from 1 to `items` */
-    int64_t users; /* the most in one run */
+    int32_t count;              /* the length of each list: from 1 to `items` */
+    int64_t users;              /* the most in one run */
+    const coded_vectors *coded; /* the weights' vectors, to screen the items on the CPU; or NULL */
 } ranker_request;
 
 typedef struct ranker {

@@ -151,6 +151,21 @@ sparsum_status model_require_array(const sparsum_model *model, const char *name,
     return SPARSUM_OK;
 }
 
+const void *model_derived(const sparsum_model *model, derived_array which)
+{
+    return __atomic_load_n(&model->derived[which], __ATOMIC_ACQUIRE);
+}
+
+const void *model_keep_derived(const sparsum_model *model, derived_array which, void *made)
+{
+    void *kept = NULL;
+    if (__atomic_compare_exchange_n((void **)&model->derived[which], &kept, made, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
+        return made;
+    memory_free(made);
+    return kept;
+}
+
 bool array_is_finite(const sparsum_context *context, array_shape shape, const void *data)
 {
     enum { THREAD_ELEMENTS = 1 << 18 };
@@ -211,6 +226,8 @@ void sparsum_model_free(sparsum_model *model)
         memory_free(model->arrays[index].name);
         memory_free(model->arrays[index].data);
     }
+    for (int which = 0; which < DERIVED_ARRAYS; which++)
+        memory_free(model->derived[which]);
     memory_free(model->properties);
     memory_free(model->arrays);
     csr_release(&model->history);

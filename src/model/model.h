@@ -27,6 +27,9 @@ typedef struct property {
     const char *name, *value;
 } property;
 
+/* What serving works out from the arrays when it is first needed. It is never saved. */
+typedef enum derived_array { CODED_VECTORS, LISTING_BIASES, DERIVED_ARRAYS } derived_array;
+
 struct sparsum_model {
     char *name; /* for messages */
     sparsum_model_summary summary;
@@ -36,6 +39,7 @@ struct sparsum_model {
     int32_t property_count;
     named_array *arrays;
     int32_t array_count;
+    void *derived[DERIVED_ARRAYS];
 };
 
 /* An empty model, to be given properties and arrays, and then its data. */
@@ -94,6 +98,10 @@ const named_array *model_find_array(const sparsum_model *model, const char *name
 /* Points `*data` at the array, or calls the model damaged if it has none of this name and shape. */
 sparsum_status model_require_array(const sparsum_model *model, const char *name, array_shape shape,
                                    void *data, sparsum_error *error);
+
+/* NULL until one is kept. Threads may race to make it, and all then get the first that was kept. */
+const void *model_derived(const sparsum_model *model, derived_array which);
+const void *model_keep_derived(const sparsum_model *model, derived_array which, void *made);
 
 /* A file with NaN or an infinity would not load. */
 bool array_is_finite(const sparsum_context *context, array_shape shape, const void *data);

@@ -4,11 +4,13 @@
 
 static sparsum_status check_popularity(const server *use)
 {
+    int32_t signs = 0;
     for (int32_t item = 0; item < use->model->summary.columns; item++)
-        if (use->column_degrees[item] < 0)
-            return fail_at(use->context->error, use->model->name, 0,
-                           "the model is damaged: a column has a negative number of entries; fit it again");
-    return SPARSUM_OK;
+        signs |= use->column_degrees[item];
+    return signs >= 0
+               ? SPARSUM_OK
+               : fail_at(use->context->error, use->model->name, 0,
+                         "the model is damaged: a column has a negative number of entries; fit it again");
 }
 
 sparsum_status server_open(sparsum_context *context, const sparsum_model *model, server *use)

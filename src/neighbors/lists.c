@@ -5,6 +5,18 @@
 
 enum { THREAD_LISTS = 1 << 10 };
 
+void neighbor_lists_even(sparsum_context *context, int32_t count, int32_t k, neighbor_lists *lists)
+{
+    lists->memory = arena_in(context, ON_HOST);
+    lists->slots = arena_take(&lists->memory, count, sizeof *lists->slots);
+    lists->offsets = arena_take(&lists->memory, count + 1LL, sizeof *lists->offsets);
+    lists->keys = arena_take(&lists->memory, (int64_t)count * k, sizeof *lists->keys);
+    for (int32_t at = 0; lists->keys && at < count; at++) {
+        lists->slots[at] = at;
+        lists->offsets[at + 1] = (at + 1LL) * k;
+    }
+}
+
 csr neighbor_lists_shape(const neighbor_lists *lists, int32_t count, int32_t vectors)
 {
     csr shape = {.rows = count, .columns = vectors};

@@ -2,13 +2,16 @@
 #include "base/top_list.h"
 #include "dist/communicator.h"
 #include "model/kinds.h"
+#include "neighbors/lists.h"
+#include "neighbors/nearest.h"
 #include "neighbors/parts.h"
 #include "runtime/result.h"
+#include "table/block.h"
 #include "table/near_miss.h"
 #include "table/view.h"
 
 enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };
-enum { BATCH_ROWS = 1 << 20, THREAD_ROWS = 1 << 14 };
+enum { BATCH_ROWS = 1 << 20, THREAD_ROWS = 1 << 14, DENSE_CELLS = 1 << 26, CELLS_AN_ENTRY = 16 };
 
 #define OPTIONS_TYPE sparsum_neighbors_options
 DEFINE_OPTIONS(neighbors,
@@ -18,6 +21,8 @@ DEFINE_OPTIONS(neighbors,
                 .help = "neighbours for each (default 10)"},
                {OPTION_NAMED("id", ids), OPTION_IDS, .keyword = "ids",
                 .help = "only this one's; may be repeated (default: everyone's)"},
+               {OPTION(metric), WORDS(SIMILARITY_WORDS, {"euclidean", SPARSUM_EUCLIDEAN}),
+                .help = "euclidean gives distances, and is for dense vectors (default cosine)"},
                SIMILARITY_OPTIONS(0, " 0"))
 
 typedef struct finder {
@@ -36,6 +41,11 @@ typedef struct finder {
     int32_t *numbers[2];
     float *similarities;
 } finder;
+
+static bool is_distance(const finder *job)
+{
+    return job->options.metric == SPARSUM_EUCLIDEAN;
+}
 
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
@@ -57,7 +67,7 @@ static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
         for (int32_t place = 0, row = job->first_rows[query - first]; place < length; place++, row++) {
             job->numbers[ID][row] = job->queries ? job->queries[query] : query;
             job->numbers[NEIGHBOR][row] = top_index(keys[place]);
-            job->similarities[row] = top_score(keys[place]);
+            job->similarities[row] = is_distance(job) ? 0 - top_score(keys[place]) : top_score(keys[place]);
         }
     }
     result->columns[ID].values = job->numbers[ID];
@@ -103,8 +113,35 @@ static similarity measure_of(const sparsum_neighbors_options *options)
     return (similarity){options->metric, options->center, options->min_overlap, options->shrink};
 }
 
+static sparsum_status find_nearest(finder *job, const float *vectors, int32_t width)
+{
+    nearest_request request = {vectors,      job->ids->count, width, job->options.k, job->options.allowed,
+                               job->queries, job->count};
+    return search_nearest(job->context, &request, &job->lists);
+}
+
+/* An absent cell is 0. */
+static sparsum_status find_nearest_in(finder *job, const csr *matrix, sparsum_axis of)
+{
+    int64_t cells = (int64_t)matrix->rows * matrix->columns;
+    if (cells > larger(DENSE_CELLS, CELLS_AN_ENTRY * matrix->entries))
+        return fail_at(
+            job->context->error, job->name, 0,
+            OPT_IS(metric, "euclidean") " is for dense vectors, and only %.2g%% of these cells are filled; "
+                                        "use the cosine",
+                   100.0 * (double)matrix->entries / (double)cells);
+    arena scratch = arena_in(job->context, ON_HOST);
+    const float *vectors = csr_dense(&scratch, matrix, of);
+    if (vectors)
+        find_nearest(job, vectors, csr_size(matrix, (sparsum_axis)!of));
+    arena_release(&scratch);
+    return context_status(job->context);
+}
+
 static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of)
 {
+    if (is_distance(job))
+        return find_nearest_in(job, matrix, of);
     search_request request = {.matrix = matrix,
                               .of = of,
                               .measure = measure_of(&job->options),
@@ -143,6 +180,8 @@ static sparsum_status search_table(finder *job, sparsum_table *table)
 static sparsum_status search_factors(finder *job, const named_array *factors)
 {
     int64_t rank = factors->shape.width;
+    if (is_distance(job))
+        return find_nearest(job, factors->data, (int32_t)rank);
     csr matrix = {job->ids->count, (int32_t)rank, shape_elements(factors->shape),
                   .values = (float *)factors->data};
     arena scratch = arena_in(job->context, ON_HOST);
@@ -169,14 +208,7 @@ static bool take_own_lists(finder *job, const sparsum_model *model)
     neighbor_query query = {options->of, job->queries, job->count,
                             (int32_t)larger(smaller(options->k, job->ids->count), 1), options->allowed};
     neighbor_lists *lists = &job->lists;
-    lists->memory = arena_in(job->context, ON_HOST);
-    lists->slots = arena_take(&lists->memory, job->count, sizeof *lists->slots);
-    lists->offsets = arena_take(&lists->memory, job->count + 1LL, sizeof *lists->offsets);
-    lists->keys = arena_take(&lists->memory, (int64_t)job->count * query.k, sizeof *lists->keys);
-    for (int32_t at = 0; lists->keys && at < job->count; at++) {
-        lists->slots[at] = at;
-        lists->offsets[at + 1] = (at + 1LL) * query.k;
-    }
+    neighbor_lists_even(job->context, job->count, query.k, lists);
     bool found = lists->keys && kind->find_neighbors(job->context, model, &query, lists->keys);
     if (!found)
         arena_release(&lists->memory);
@@ -222,9 +254,10 @@ static void start(finder *job, sparsum_table *table, const sparsum_model *model,
     job->host = arena_in(job->context, ON_HOST);
     job->name = table ? table->name : model->name;
     job->ids = table ? table->ids[job->options.of] : model->ids[job->options.of];
-    const sparsum_column columns[] = {{"id", SPARSUM_ID, job->ids, NULL, 1},
-                                      {"neighbor", SPARSUM_ID, job->ids, NULL, 1},
-                                      {"similarity", SPARSUM_FLOAT32, NULL, NULL, 1}};
+    const sparsum_column columns[] = {
+        {"id", SPARSUM_ID, job->ids, NULL, 1},
+        {"neighbor", SPARSUM_ID, job->ids, NULL, 1},
+        {is_distance(job) ? "distance" : "similarity", SPARSUM_FLOAT32, NULL, NULL, 1}};
     result->item_column = job->options.of == SPARSUM_COLUMNS ? NEIGHBOR : -1;
     UNTIL_FAILURE(similarity_check(&measure, job->context->error), find_queries(job),
                   table ? search_table(job, table) : search_model(job, model), take_buffers(job),

@@ -10,9 +10,11 @@ sparsum_status similarity_check(const similarity *measure, sparsum_error *error)
     sparsum_metric metric = measure->metric;
     if (!(measure->shrink >= 0 && measure->shrink <= 1e30))
         return fail(error, SPARSUM_BAD_ARGUMENT, OPT(shrink) " must be from 0 to 1e30");
-    if ((unsigned)metric > SPARSUM_DOT || measure->min_overlap < 0)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "the metric is unknown, or " OPT(min_overlap) " is negative");
+    if (metric == SPARSUM_EUCLIDEAN && (measure->center || measure->shrink > 0 || measure->min_overlap > 0))
+        return fail(
+            error, SPARSUM_BAD_ARGUMENT,
+            OPT_IS(metric, "euclidean") " is a plain distance; drop %s",
+                   measure->center ? OPT(center) : measure->shrink > 0 ? OPT(shrink) : OPT(min_overlap));
     if (metric == SPARSUM_DOT && measure->shrink > 0)
         return fail(error, SPARSUM_BAD_ARGUMENT,
                     OPT(shrink) " is added to a denominator, "

@@ -4,10 +4,13 @@
 #include "neighbors/request.h"
 
 /* For the option tables of neighbors and knn. */
+#define SIMILARITY_WORDS                                                                                     \
+    {"cosine", SPARSUM_COSINE}, {"jaccard", SPARSUM_JACCARD},                                                \
+    {                                                                                                        \
+        "dot", SPARSUM_DOT                                                                                   \
+    }
 #define SIMILARITY_OPTIONS(shrink_initial, shrink_default)                                                   \
-    {OPTION(metric), WORDS({"cosine", SPARSUM_COSINE}, {"jaccard", SPARSUM_JACCARD}, {"dot", SPARSUM_DOT}),  \
-     .help = "(default cosine)"},                                                                            \
-        {OPTION(center), OPTION_FLAG, .help = "subtract from each vector's entries their own mean"},         \
+    {OPTION(center), OPTION_FLAG, .help = "subtract from each vector's entries their own mean"},             \
         {OPTION(shrink), NUMBER_FROM(0), shrink_initial,                                                     \
          .help = "add X to the denominator (default" shrink_default ")"},                                    \
     {                                                                                                        \

@@ -38,6 +38,14 @@ void list_popular(const ranking *job, const int32_t *entries, const float *trend
     top_sort(list, count);
 }
 
+static bool has_empty_row(const csr *seen)
+{
+    int32_t row = 0;
+    while (row < seen->rows && csr_row_length(seen, row) > 0)
+        row++;
+    return row < seen->rows;
+}
+
 sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model,
                             const ranking_request *request, ranking *job)
 {
@@ -69,7 +77,7 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
         blocks_of(context, &job->users.seen, smaller(limits.users, RANKED_AT_ONCE / count), limits.entries);
     job->popular = arena_take(&use->host, count, sizeof(uint64_t));
     job->lists = arena_take(&use->host, (int64_t)job->blocks.most_rows * count, sizeof(uint64_t));
-    if (job->lists)
+    if (job->lists && has_empty_row(&job->users.seen))
         list_popular(job, use->column_degrees, use->trend, count, job->popular);
     return context_status(context);
 }

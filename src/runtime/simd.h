@@ -25,6 +25,8 @@
 #define EACH_QUAD(pattern) pattern(0)
 #endif
 
+enum { QUAD_LANES = 4, CACHE_LINE = 64 };
+
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t integers __attribute__((vector_size(4 * LANES)));
 
@@ -146,6 +148,24 @@ ALWAYS_INLINE void simd_transpose_quads(floats quads[4])
     quads[1] = SHUFFLE(low_ab, low_cd, EACH_QUAD(HIGH_PAIRS));
     quads[2] = SHUFFLE(high_ab, high_cd, EACH_QUAD(LOW_PAIRS));
     quads[3] = SHUFFLE(high_ab, high_cd, EACH_QUAD(HIGH_PAIRS));
+}
+
+typedef float float_quad __attribute__((vector_size(4 * QUAD_LANES)));
+
+/* The sum of each vector's lanes. */
+ALWAYS_INLINE float_quad simd_sum_each(const floats each[QUAD_LANES])
+{
+    floats ab = SHUFFLE(each[0], each[1], EACH_QUAD(LOW_SINGLES)) +
+                SHUFFLE(each[0], each[1], EACH_QUAD(HIGH_SINGLES));
+    floats cd = SHUFFLE(each[2], each[3], EACH_QUAD(LOW_SINGLES)) +
+                SHUFFLE(each[2], each[3], EACH_QUAD(HIGH_SINGLES));
+    union {
+        floats whole;
+        float_quad parts[LANES / QUAD_LANES];
+    } sums = {SHUFFLE(ab, cd, EACH_QUAD(LOW_PAIRS)) + SHUFFLE(ab, cd, EACH_QUAD(HIGH_PAIRS))};
+    for (int part = 1; part < LANES / QUAD_LANES; part++)
+        sums.parts[0] += sums.parts[part];
+    return sums.parts[0];
 }
 
 /* out[k][lane] = table[4 * indices[lane] + k]. */

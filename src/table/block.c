@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "table/grouping.h"
 
+enum { THREAD_ENTRIES = 1 << 16 };
+
 block_iterator blocks_of(const sparsum_context *context, const csr *matrix, int64_t most_rows,
                          int64_t most_entries)
 {
@@ -67,6 +69,21 @@ block block_mirror(arena *memory, const block *on_host)
     if (copy.values)
         copy.values = arena_mirror(memory, copy.values, copy.entries, sizeof(float));
     return copy;
+}
+
+const float *csr_dense(arena *host, const csr *matrix, sparsum_axis of)
+{
+    int64_t cells = (int64_t)matrix->rows * matrix->columns;
+    if (of == SPARSUM_ROWS && matrix->entries == cells && context_ok(host->context))
+        return matrix->values;
+    float *vectors = arena_take(host, cells, sizeof *vectors);
+    int64_t steps[2] = {of == SPARSUM_ROWS ? matrix->columns : 1, of == SPARSUM_ROWS ? 1 : matrix->rows};
+    PARALLEL_FOR(context_threads(host->context, matrix->entries, THREAD_ENTRIES))
+    for (int32_t row = 0; row < (vectors ? matrix->rows : 0); row++)
+        for (int64_t at = matrix->offsets[row]; at < matrix->offsets[row + 1]; at++)
+            vectors[row * steps[SPARSUM_ROWS] + matrix->indices[at] * steps[SPARSUM_COLUMNS]] =
+                matrix->values[at];
+    return vectors;
 }
 
 static void scatter_part(const csr *source, int32_t first_row, const grouping *plan, int part,

@@ -34,6 +34,9 @@ block block_mirror(arena *memory, const block *on_host);
 /* A matrix of at most 2^31 - 1 entries as one block, where the arena's device can read it. */
 sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole);
 
+/* The matrix's rows or columns as dense vectors on the host, which may be its own values. */
+const float *csr_dense(arena *host, const csr *matrix, sparsum_axis of);
+
 /* Of a matrix with values, whose rows count from `first_row`. Release the transpose in any case. */
 sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
                              csr *transposed);

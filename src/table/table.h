@@ -23,7 +23,13 @@ typedef enum id_kinds {
 } id_kinds;
 
 /* What the name of the values says. */
-typedef enum value_name { CALLED_NOTHING, CALLED_RATINGS, CALLED_AMOUNTS, CALLED_QUANTITIES } value_name;
+typedef enum value_name {
+    CALLED_NOTHING,
+    CALLED_DISTANCES,
+    CALLED_RATINGS,
+    CALLED_AMOUNTS,
+    CALLED_QUANTITIES
+} value_name;
 
 /* A table caches a view for each rule for repeats, and one of purchases. */
 enum { PURCHASES_VIEW = SPARSUM_REPEATS_ERROR + 1, VIEWS };

@@ -39,7 +39,7 @@ static const char *only; /* the scenario that the command line names */
 static int64_t step = 1; /* from one failed allocation to the next */
 static int64_t gpu_refusals, pinning_refusals;
 static sample_table ratings;
-static sparsum_model *models[MODELS];
+static sparsum_model *models[MODELS], *wide_models[2];
 static char output[] = "/tmp/sparsum-output-XXXXXX";
 
 static sparsum_status make_table(attempt *run)
@@ -159,8 +159,9 @@ static sparsum_status neighbors(attempt *run)
 {
     DEFAULT_OPTIONS(neighbors);
     options.center = run->variant == 1;
+    options.metric = run->variant == 6 ? SPARSUM_EUCLIDEAN : SPARSUM_COSINE;
     const int kinds[] = {ALS, FIT, FACTOR_KINDS + ITEM_KNN, FACTOR_KINDS + CLASSIC_KNN};
-    if (run->variant >= 2)
+    if (run->variant >= 2 && run->variant < 6)
         return sparsum_model_neighbors(run->context, models[kinds[run->variant - 2]], &options, &run->result,
                                        &last_error);
     TRY(make_table(run));
@@ -220,6 +221,16 @@ static sparsum_status recommend(attempt *run)
     TRY(sparsum_recommend(run->context, models[run->variant / 2], &options, &run->result, &last_error));
     static const char NAMES[] = "0,tea\n1,jam\n";
     return sparsum_result_add_names(run->result, test_file(NAMES, strlen(NAMES)), &last_error);
+}
+
+/* The model has so many items that they are screened. It is a new copy, as it keeps what that works out. */
+static sparsum_status one_user(attempt *run)
+{
+    DEFAULT_OPTIONS(recommend);
+    options.items = &(const sparsum_text){"1", 1};
+    options.item_count = 1;
+    TRY(sparsum_model_forget_users(run->context, wide_models[run->variant], &run->model, &last_error));
+    return sparsum_recommend(run->context, run->model, &options, &run->result, &last_error);
 }
 
 static sparsum_status evaluate(attempt *run)
@@ -377,13 +388,23 @@ static void fit_models(sparsum_context *context)
             models[count++] = run.model;
             sparsum_table_free(run.table);
         }
+    sample_table small = ratings;
+    ratings = sample_make((sample_shape){.rows = 40, .columns = 1100, .row_entries = 60}, 1);
+    for (int kind = 0; kind < 2; kind++) {
+        attempt run = {.context = context};
+        CHECK_OK(kind ? fit(&run) : factor(&run));
+        wide_models[kind] = run.model;
+        sparsum_table_free(run.table);
+    }
+    sample_free(&ratings);
+    ratings = small;
 }
 
 static void exhaust_shared_methods(sparsum_context *context)
 {
     EXHAUST(context, factor, FACTOR_KINDS);
     EXHAUST(context, nmf, NMF_KINDS);
-    EXHAUST(context, neighbors, context->helpers ? 1 : 6);
+    EXHAUST(context, neighbors, context->helpers ? 1 : 7);
     EXHAUST(context, communities, context->helpers ? 1 : 4);
 }
 
@@ -405,6 +426,7 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, transform, 2 * NMF_KINDS);
     EXHAUST(context, split, 1);
     EXHAUST(context, basket, 2);
+    EXHAUST(context, one_user, 2);
     EXHAUST(context, update, 2);
     /* These make thousands of allocations, most of them again and again. Name one to fail them all. */
     step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
@@ -474,6 +496,8 @@ int main(int argc, char **argv)
     sparsum_context_free(context);
     for (int index = 0; index < MODELS; index++)
         sparsum_model_free(models[index]);
+    sparsum_model_free(wide_models[0]);
+    sparsum_model_free(wide_models[1]);
     sample_free(&ratings);
     CHECK(unlink(output) == 0 && faults_held() == 0);
     return 0;

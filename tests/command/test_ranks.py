@@ -134,6 +134,12 @@ def test_neighbors_are_the_same_bytes(ranks_run, device, options):
     assert ranks_run("neighbors", "r.csv", *options) == plain
 
 
+def test_nearest_vectors_are_the_same_bytes(device):
+    random_ratings("r.csv", 100, 70, 3000)
+    command = ["neighbors", "r.csv", "--metric", "euclidean", "--device"]
+    assert on_ranks(3, *command, device).stdout == sparsum(*command, "cpu").stdout
+
+
 @pytest.mark.parametrize("options", [[], ["--implicit"], ["--solver", "ccd"]], ids=str)
 def test_factor_fits_as_well_and_saves_the_whole_history(ranks_run, device, options):
     random_ratings("r.csv", 500, 200, 15000)

@@ -336,6 +336,7 @@ static value_name value_name_of(const meaning *meant)
     return meant->kind == NAME_RATING                                  ? CALLED_RATINGS
            : meant->kind == NAME_QUANTITY                              ? CALLED_QUANTITIES
            : meant->kind == NAME_AMOUNT || meant->kind == NAME_MEASURE ? CALLED_AMOUNTS
+           : strcmp(meant->word, "distance") == 0                      ? CALLED_DISTANCES
                                                                        : CALLED_NOTHING;
 }
 

@@ -1,0 +1,81 @@
+"""`neighbors --metric euclidean`, judged by scipy in float64."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from support import EXAMPLES, parse, refusal, rows, sparsum, write, write_matrix
+
+RANDOM = np.random.default_rng(5)
+VECTORS = {
+    "normal": RANDOM.normal(size=(700, 37)),
+    "far apart": RANDOM.normal(size=(600, 3)) * 1e-3 + RANDOM.integers(-2, 3, (600, 3)) * 1e3,
+    "ties": RANDOM.integers(0, 3, (500, 4)).astype(float),
+    "an outlier": np.vstack([RANDOM.normal(size=(300, 5)), np.full((1, 5), 1e30)]),
+    "tiny": RANDOM.normal(size=(300, 8)) * 1e-30,
+    "wide": RANDOM.normal(size=(60, 1536)) + 100,
+    "zeros": np.zeros((40, 2)),
+    "few": RANDOM.normal(size=(4, 1)),
+    "one": np.ones((1, 3)),
+}
+
+
+def nearest(vectors, k, queries, allowed):
+    allowed = set(allowed)
+    distances = cdist(*[vectors.astype(np.float32).astype(float)] * 2).astype(np.float32)
+    return [
+        (query + 1, other + 1, distances[query, other])
+        for query in queries
+        for other in [
+            at for at in np.argsort(distances[query], kind="stable") if at != query and at in allowed
+        ][:k]
+    ]
+
+
+def found(*arguments):
+    listed = rows("neighbors", *arguments, "--metric", "euclidean")
+    return [(int(row["id"]), int(row["neighbor"]), np.float32(row["distance"])) for row in listed]
+
+
+@pytest.mark.parametrize("name", VECTORS)
+def test_the_lists_are_exact(device, name):
+    vectors = VECTORS[name].astype(np.float32).astype(float)
+    everyone = range(len(vectors))
+    by_rows, by_columns = write_matrix("rows.mtx", vectors), write_matrix("columns.mtx", vectors.T)
+    assert found(by_rows, "--of", "rows", "-k", 7, "--device", device) == nearest(
+        vectors, 7, everyone, everyone
+    )
+    write("only", "".join(f"{at + 1}\n" for at in everyone[::3]))
+    asked = ["--id", len(vectors), "--id", 1, "--only", "only", "-k", 40, "--threads", 3, "--device", device]
+    assert found(by_columns, *asked) == nearest(
+        vectors, 40, dict.fromkeys([len(vectors) - 1, 0]), everyone[::3]
+    )
+
+
+def test_a_models_factors(films):
+    exported = rows("export", films)
+    vectors = np.array([[float(row[f"factor_{at}"]) for at in (1, 2, 3)] for row in exported])
+    listed = rows("neighbors", films, "--metric", "euclidean", "-k", 2)
+    expected = nearest(vectors, 2, range(len(vectors)), range(len(vectors)))
+    assert [row["neighbor"] for row in listed] == [exported[other - 1]["id"] for _, other, _ in expected]
+
+
+def test_the_bytes_that_a_refusal_names_are_enough(device):
+    command = [write_matrix("t.mtx", VECTORS["normal"]), "--of", "rows", "--device", device]
+    message = refusal("neighbors", *command, "--metric", "euclidean", "--memory-limit", "1K")
+    needed = int(re.search(r"needs [^(]*\(([0-9,]+) bytes", message)[1].replace(",", ""))
+    assert found(*command, "--memory-limit", needed + 1) == found(*command)
+
+
+def test_refusals():
+    sparse = write("t.mtx", "%%MatrixMarket matrix coordinate real general\n90000 9000 1\n1 1 1\n")
+    assert "is for dense vectors" in refusal("neighbors", sparse, "--metric", "euclidean")
+    assert "drop --center" in refusal("neighbors", sparse, "--metric", "euclidean", "--center", code=2)
+    assert "euclidean" in refusal("knn", sparse, "--metric", "euclidean", "-o", "m", code=2)
+
+
+def test_distances_are_no_weights():
+    listed = sparsum("neighbors", EXAMPLES / "ratings.csv", "--metric", "euclidean", "-k", 3).stdout
+    assert "--weighting binary" in refusal("communities", "-", input=listed)
+    assert len(parse(sparsum("communities", "-", "--weighting", "binary", input=listed).stdout)) == 24
