@@ -11,6 +11,9 @@
 #include "factor/als_solver.h"
 #include "kernels/eigen.h"
 
+/* The plain iterations of a variational fit only give it a start, which more rounds hardly improve. */
+enum { STARTING_ROUNDS = 2 };
+
 /* The priors, as penalties, are noise / variance. */
 static void find_penalties(const als_solver *solver, const double *priors, float *penalties)
 {
@@ -159,7 +162,9 @@ static void iterate(als_solver *solver, const factor_problem *problem)
     int32_t total = problem->options.iterations;
     for (int32_t iteration = 0; iteration < total && context_ok(solver->context); iteration++) {
         step->uncertain = objective->variances && iteration >= PLAIN_ITERATIONS;
-        if (objective->variances && !step->uncertain)
+        bool starting = objective->variances && !step->uncertain;
+        step->rounds = (int32_t)smaller(problem->options.inner, starting ? STARTING_ROUNDS : INT32_MAX);
+        if (starting)
             turn_to_axes(solver);
         step->per_entry = step->uncertain ? 0 : objective->numbers[OBJECTIVE_PER_ENTRY];
         for (int half = 0; half < 2; half++) {

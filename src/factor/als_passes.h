@@ -21,7 +21,7 @@ typedef struct row_entries {
 static inline bool passes_pay(const als_step *step, int32_t entries)
 {
     return step->width >= LEAST_WIDTH && (step->rounds + 1LL) * 6 <= step->width &&
-           entries <= MOST_PASSED >> (ALS_BLOCK - step->width) / OCTET;
+           entries <= MOST_PASSED >> (step->rounds <= 2 ? 0 : (ALS_BLOCK - step->width) / OCTET);
 }
 
 static void list_entries(const als_step *step, const char *others, int64_t row_bytes, int64_t row,
