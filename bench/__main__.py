@@ -39,9 +39,10 @@ def main() -> None:
         bench.work.mkdir(parents=True, exist_ok=True)
         # Each half is imported only when it runs, as each has its own peers to install.
         if gpus and arguments.only != "cpu":
-            from bench import on_gpu, package
+            from bench import commands, on_gpu, package
 
             print(f"Ceilings: {floors.summary('cuda')}; on the host, {floors.summary('cpu')}")
+            print_table("whole commands", commands.rows(bench))
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
             print_table("Python on that GPU", package.rows(bench, "cuda"))
             print_table("ALS on that GPU", als.on_gpu(bench))

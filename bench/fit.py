@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.harness import SHAPES, Bench, Row, duration, race, timed
+from bench.harness import Bench, Row, duration, race, timed
 
-LOGS = {"netflix-log": SHAPES["netflix-shaped"], "shop-log": (3_000_000, 500_000, 40_000_000)}
 SINGLES = ("linear", "filter", "als", "knn")
 
 
@@ -53,10 +52,9 @@ def on_gowalla(bench: Bench, data: Path, device: str) -> Iterator[Row]:
 def on_gpu(bench: Bench, data: Path | None) -> Iterator[Row]:
     if data:
         yield from on_gowalla(bench, data, "cuda")
-    for name, shape in LOGS.items():
-        prefix = bench.work / name
-        subprocess.run([bench.build / "bench/workload", "events", *map(str, shape), "1", prefix], check=True)
-        yield Row(name, duration(*bench.medians(partial(wall, bench, "fit", f"{prefix}.csv", "-o", prefix))))
+    for name in ("netflix-log", "shop-log"):
+        fit = partial(wall, bench, "fit", bench.log(name), "-o", bench.work / name)
+        yield Row(name, duration(*bench.medians(fit)))
 
 
 def on_cpu(bench: Bench, data: Path) -> Iterator[Row]:

@@ -25,6 +25,11 @@ SHAPES = {
     "ml20m-shaped": (138_493, 26_744, 20_000_000),
     "netflix-shaped": (480_189, 17_770, 100_500_000),
 }
+LOGS = {
+    "ml20m-log": SHAPES["ml20m-shaped"],
+    "netflix-log": SHAPES["netflix-shaped"],
+    "shop-log": (3_000_000, 500_000, 40_000_000),
+}
 CCD_OPTIONS = ["--solver", "ccd", "--rank", "40", "--lambda", "0.04", "--no-bias", "--inner", "1"]
 
 
@@ -110,6 +115,9 @@ class Bench:
     def workload(self, name: str, part: str, ending: str = "mtx") -> Path:
         """The file of a workload's `train` or `test` part."""
         return Path(f"{self.generated(name, 'ratings', *SHAPES[name])}.{part}.{ending}")
+
+    def log(self, name: str) -> Path:
+        return self.generated(name, "events", *LOGS[name]).with_suffix(".csv")
 
     def triplets(self, name: str, part: str) -> Triplets:
         path = self.workload(name, part, "bin")

@@ -97,7 +97,7 @@ def ladders() -> Iterator[tuple[Measure, Ladder]]:
     for variant in ({}, {"implicit": True}, {"solver": "ccd"}):
         yield factor, over("shape", SHAPES, **variant)
         yield factor, over("rank", RANKS, **variant)
-        yield factor, over("lambda_", (0, 1e-6, 0.01, 1, 1e6), **variant)
+        yield factor, over("regularization", (0, 1e-6, 0.01, 1, 1e6), **variant)
     for loss in ("frobenius", "kl"):
         yield nmf, over("shape", SHAPES, beta_loss=loss)
         yield nmf, over("rank", RANKS, beta_loss=loss)

@@ -165,5 +165,5 @@ static void join(graph_device *device, const graph_work *work)
         join_row(work, vertex);
 }
 
-const graph_steps graph_steps_cpu = {gather_start_cpu, gather_stop_cpu, run, sum, scan, build,
-                                     sweep_cpu,        contract_cpu,    join};
+const graph_steps graph_steps_cpu = {tallies_start_cpu, tallies_stop_cpu, run, sum, scan, build,
+                                     sweep_cpu,         contract_cpu,     join};

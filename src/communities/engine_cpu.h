@@ -32,7 +32,7 @@ ALWAYS_INLINE void prefetch_rows(const graph_level *level, const int32_t *vertic
     }
 }
 
-void gather_start_cpu(graph_device *device, int32_t vertices, int64_t entries, int32_t words);
-void gather_stop_cpu(graph_device *device);
+void tallies_start_cpu(graph_device *device, int32_t vertices, int64_t entries, int32_t words);
+void tallies_stop_cpu(graph_device *device);
 sweep_result sweep_cpu(graph_device *device, const graph_work *work);
 int64_t contract_cpu(graph_device *device, const graph_work *work);

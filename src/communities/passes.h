@@ -16,7 +16,7 @@
 #define PASS_NUMBER(name) PASS_##name,
 typedef enum pass_number { EACH_PASS(PASS_NUMBER) } pass_number;
 
-enum { DISORDER_SHIFT = 31 };
+enum { DISORDER_SHIFT = 31, LONGEST_PAIRED_ROW = 64 };
 
 /* Whether the edges lie in the lower triangle and rise strictly: by row in the low bits, and by column in the
  * high ones. Either shows that none comes twice. */
@@ -53,7 +53,8 @@ SHARED_INLINE int64_t pass_make_single(const graph_work *work, int64_t vertex)
 SHARED_INLINE int64_t pass_wake(const graph_work *work, int64_t vertex)
 {
     span row = work->level.rows[vertex];
-    work->active[vertex] = row.end > row.begin || !is_own(&work->level, vertex);
+    bool too_long = work->pairing && row.end - row.begin > LONGEST_PAIRED_ROW;
+    work->active[vertex] = (row.end > row.begin && !too_long) || !is_own(&work->level, vertex);
     return 0;
 }
 

@@ -1,29 +1,54 @@
 /* A row of ALS in float64 by elimination, for systems too ill-conditioned for float32. */
 #include "factor/als_step.h"
 
+enum { AT_ONCE = 8 };
+
 typedef struct exact_system {
-    double matrix[ALS_BLOCK][ALS_BLOCK]; /* its upper triangle */
+    double matrix[ALS_BLOCK][ALS_BLOCK]; /* only its upper triangle counts */
     double right[ALS_BLOCK], others[ALS_BLOCK], variances[ALS_BLOCK];
 } exact_system;
 
+static void add_products(double others[AT_ONCE][ALS_BLOCK], const double weights[AT_ONCE], int32_t width,
+                         exact_system *system)
+{
+    for (int32_t line = 0; line < width; line++) {
+        double shares[AT_ONCE];
+        for (int entry = 0; entry < AT_ONCE; entry++)
+            shares[entry] = weights[entry] * others[entry][line];
+        for (int32_t at = line & -2; at < (width & -2); at++) {
+            double sum = system->matrix[line][at];
+            for (int entry = 0; entry < AT_ONCE; entry++)
+                sum += shares[entry] * others[entry][at];
+            system->matrix[line][at] = sum;
+        }
+    }
+}
+
+/* Several at a time, as the matrix is then read and written less often. */
 static void add_entries(const als_step *step, int64_t row, exact_system *system, row_sums *sums)
 {
     const block *cells = &step->own.cells;
     float root_unit = (float)(1 / sqrt(step->unit));
-    for (int32_t entry = cells->offsets[row]; entry < cells->offsets[row + 1]; entry++) {
-        int64_t place = (int64_t)cells->indices[entry] * step->other.vectors.stride + step->first;
-        const float *other = step->other.vectors.values + place;
-        entry_terms terms = als_terms(step, cells->values[entry], step->other.biases[cells->indices[entry]],
-                                      step->outside ? step->outside[entry] : 0, root_unit);
-        sums->targets += terms.target;
-        sums->errors += terms.error;
-        for (int32_t line = 0; line < step->width; line++) {
-            system->right[line] += (double)terms.target * other[line];
-            system->others[line] += other[line];
-            system->variances[line] += step->uncertain ? step->other.variances[place + line] : 0;
-            for (int32_t at = line; at < step->width; at++)
-                system->matrix[line][at] += (double)terms.weight * other[line] * other[at];
+    for (int64_t first = cells->offsets[row]; first < cells->offsets[row + 1]; first += AT_ONCE) {
+        double others[AT_ONCE][ALS_BLOCK] = {0};
+        double weights[AT_ONCE] = {0};
+        for (int64_t entry = first; entry < smaller(first + AT_ONCE, cells->offsets[row + 1]); entry++) {
+            int64_t place = (int64_t)cells->indices[entry] * step->other.vectors.stride + step->first;
+            entry_terms terms =
+                als_terms(step, cells->values[entry], step->other.biases[cells->indices[entry]],
+                          step->outside ? step->outside[entry] : 0, root_unit);
+            weights[entry - first] = terms.weight;
+            sums->targets += terms.target;
+            sums->errors += terms.error;
+            for (int32_t line = 0; line < step->width; line++) {
+                double other = others[entry - first][line] = step->other.vectors.values[place + line];
+                system->right[line] += terms.target * other;
+                system->others[line] += other;
+            }
+            for (int32_t line = 0; step->uncertain && line < step->width; line++)
+                system->variances[line] += step->other.variances[place + line];
         }
+        add_products(others, weights, step->width, system);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "communities/gather_simd.h"
+#include "communities/sweep_simd.h"
 #include "runtime/simd.h"
 
 enum { AT_ONCE = LANES == 16 ? 1 : 16 / LANES };
@@ -78,4 +78,4 @@ static void add_up(const int32_t *groups, const int32_t *edges, int32_t count, i
         add_up_of(groups, NULL, count, home, found);
 }
 
-const gather_kernel SIMD_NAME(gather_kernel) = {list_batch, add_up};
+const sweep_kernel SIMD_NAME(sweep_kernel) = {list_batch, add_up};

@@ -1,0 +1,51 @@
+"""Whole commands on a GPU: the wall time of the process, from files in the page cache."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import sparsum
+
+from bench.harness import Bench, Row, duration, timed
+
+
+def wall(bench: Bench, what: str, *arguments: str | Path) -> Row:
+    return Row(what, duration(bench.medians(partial(timed, partial(bench.sparsum, *arguments)))[0]))
+
+
+def part(bench: Bench, what: str, phase: str, *arguments: str | Path) -> Row:
+    return Row(what, duration(bench.medians(lambda: bench.sparsum(*arguments)["seconds"][phase])[0]))
+
+
+def of_logs(bench: Bench) -> Iterator[Row]:
+    model, output = bench.work / "commands.sparsum", bench.work / "commands.tsv"
+    log = bench.log("netflix-log")
+    yield wall(bench, "netflix-log: `factor --implicit -o`", "factor", log, "--implicit", "-o", model)
+    yield wall(bench, "`neighbors -k 100 -o`", "neighbors", log, "-k", "100", "-o", output)
+    yield wall(bench, "`nmf --rank 32`", "nmf", log, "--rank", "32")
+    log = bench.log("ml20m-log")
+    yield wall(bench, "ml20m-log: `compare`", "compare", log)
+    bench.sparsum("factor", log, "--implicit", "-o", model)
+    yield wall(bench, "`recommend --history`", "recommend", model, "--history", log, "-o", output)
+    subprocess.run(["gzip", "--keep", "--force", log], check=True)
+    yield part(bench, "reading it after `gzip`", "read", "info", f"{log}.gz")
+    bench.sparsum("factor", bench.log("shop-log"), "--implicit", "-o", model)
+    yield part(
+        bench, "shop-log: `recommend` for all, compute", "compute", "recommend", model, "-o", os.devnull
+    )
+    yield part(bench, "`neighbors` of that model, compute", "compute", "neighbors", model, "-o", os.devnull)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    yield from of_logs(bench)
+    prefix = bench.generated("vectors", "vectors", 1_000_000, 50, 100)
+    vectors = sparsum.read(np.fromfile(f"{prefix}.f32", np.float32).reshape(-1, 50), format="dense")
+    for metric in ("cosine", "euclidean"):
+        search = partial(sparsum.neighbors, vectors, 15, of="rows", metric=metric)
+        seconds = np.median([search().usage["compute_seconds"] for _ in range(bench.repeats)])
+        yield Row(f"1M dense vectors of 50, k 15, {metric}, compute", duration(float(seconds)))
+    graph = f"{bench.generated('rmat22', 'rmat', 22, 16, 0)}.txt"
+    yield part(bench, "rmat22: `communities`, compute", "compute", "communities", graph, "-o", os.devnull)
