@@ -15,7 +15,7 @@ typedef struct arguments {
     sparsum_read_options reading;
     void *options[2]; /* for each of the command's tables */
     support min_support;
-    const char *output, *report, *names, *test, *history, *exclude, *only;
+    const char *output, *report, *names, *test, *history, *exclude, *only, *labels, *markers;
     const char *parts[2]; /* training and test */
     bool forget_users, count_only, quiet, help;
     sparsum_text *ids; /* room for the lists among the options */
@@ -53,8 +53,10 @@ enum {
     PRINTS = 8,
     NAMES = 16,
     DRAWS = 32,
-    REWRITES = 64,    /* -o may name its first operand */
-    STARTS_GPU = 128, /* while it reads a large file */
+    REWRITES = 64,         /* -o may name its first operand */
+    STARTS_GPU = 128,      /* while it reads a large file */
+    PRINTS_OR_SAVES = 256, /* by the ending of -o */
+    MAPS = 512,
     READS_CELLS = READS | MERGES | WEIGHTS
 };
 

@@ -13,15 +13,20 @@ typedef struct known_ending {
 static const known_ending KNOWN[] = {
     {{".csv"}, AS_TABLE, 0, NULL},
     {{".json"}, AS_REPORT, 0, NULL},
-    {{".svg", ".dot"},
+    {{".dot"},
      AS_DIAGRAM,
      AS_TABLE,
-     "only `lattice` draws, and it doesn't compress; name a file such as FILE.csv or FILE.tsv"},
+     "only `lattice` writes those, and it doesn't compress; name a file such as FILE.csv or FILE.tsv"},
+    {{".svg"},
+     AS_PICTURE,
+     AS_TABLE,
+     "only `cluster`, `communities` and `lattice` draw, and they don't compress; name a file such as "
+     "FILE.csv or FILE.tsv"},
     {{".png", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".webp", ".eps"},
      0,
-     AS_DIAGRAM,
-     "diagrams are drawn as FILE.svg or FILE.dot, and Graphviz makes other kinds from that, as in: dot -Tpng "
-     "FILE.dot -o FILE.png"},
+     AS_PICTURE,
+     "pictures are drawn as FILE.svg, which other programs convert, as in: rsvg-convert FILE.svg -o "
+     "FILE.png"},
     {{".bz2", ".xz", ".zip", ".tgz"}, 0, AS_TABLE, "results are compressed as FILE.tsv.gz or FILE.tsv.zst"},
     {{".parquet", ".arrow", ".feather", ".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
     {{".h5", ".h5ad", ".hdf5", ".loom", ".npy", ".npz"}, 0, 0, NULL},
@@ -31,6 +36,11 @@ static const known_ending KNOWN[] = {
 bool has_ending(const char *path, const char *ending)
 {
     return path && text_ends_with(uncompressed_name(path), ending);
+}
+
+bool names_a_table(const char *path)
+{
+    return has_ending(path, ".csv") || has_ending(path, ".tsv") || compression_of_name(path);
 }
 
 static const char *advice_for(const known_ending *known, unsigned forms)

@@ -7,9 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_field.h"
 #include "session.h"
 
-enum { INPUTS = 7, MOST_OUTPUTS = 5 };
+enum { INPUTS = 8, MOST_OUTPUTS = 6 };
 
 typedef struct output_file {
     const char *option, *path;
@@ -41,12 +42,17 @@ static void add_output(output_list *outputs, const char *option, const char *pat
 static output_list list_outputs(const session *run)
 {
     const arguments *given = &run->arguments;
-    bool prints = run->command->does & PRINTS;
-    unsigned printed = AS_TABLE | (run->command->does & DRAWS ? AS_DIAGRAM : 0);
+    bool prints = run->command->does & PRINTS ||
+                  (run->command->does & PRINTS_OR_SAVES &&
+                   (!given->output || is_standard(given->output) || names_a_table(given->output)));
+    unsigned printed = AS_TABLE | (run->command->does & DRAWS ? AS_DIAGRAM | AS_PICTURE : 0) |
+                       (run->command->does & MAPS ? AS_PICTURE : 0);
     output_list outputs = {0};
     add_output(&outputs, "-o", given->output, prints ? printed : AS_MODEL);
-    if (prints ? !given->output : run->command->does & NAMES && !is_standard(given->output))
+    if (prints ? !given->output
+               : (run->command->does & (NAMES | PRINTS_OR_SAVES)) == NAMES && !is_standard(given->output))
         add_output(&outputs, "standard output", "-", AS_TABLE);
+    add_output(&outputs, "--markers", given->markers, AS_TABLE);
     add_output(&outputs, "--train", given->parts[0], AS_TABLE);
     add_output(&outputs, "--test", given->parts[1], AS_TABLE);
     add_output(&outputs, "--report", given->report, AS_REPORT);
@@ -94,8 +100,12 @@ static sparsum_status check_output(const char *const *inputs, const output_list 
 sparsum_status check_files(session *run)
 {
     const arguments *given = &run->arguments;
-    const char *inputs[INPUTS] = {given->operands[0], given->operands[1], given->test, given->names,
-                                  given->history,     given->exclude,     given->only};
+    char labels[PATH_MAX];
+    if (given->labels)
+        split_field(given->labels, labels);
+    const char *inputs[INPUTS] = {
+        given->operands[0], given->operands[1], given->test, given->names,
+        given->history,     given->exclude,     given->only, given->labels ? labels : NULL};
     /* A 10x sample that is named by its matrix is read from all of its folder. */
     char folders[INPUTS][PATH_MAX];
     bool samples = given->reading.format && strcmp(given->reading.format, "10x") == 0;

@@ -11,10 +11,10 @@ void report_append(session *run, json_t **list, json_t *entry)
     run->report_is_incomplete |= json_array_append_new(*list, entry) != 0;
 }
 
-void report_set_quality(session *run, json_t *keys)
+void report_add_keys(session *run, json_t *keys)
 {
-    run->quality = keys;
-    run->report_is_incomplete |= !keys;
+    run->quality = run->quality ? run->quality : json_object();
+    run->report_is_incomplete |= json_object_update_new(run->quality, keys) != 0;
 }
 
 json_t *report_real(double number, json_t *otherwise)

@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +28,8 @@ void session_close(session *run)
     json_decref(run->quality);
     json_decref(run->levels);
     sparsum_result_free(run->result);
+    sparsum_groups_free(run->groups);
+    free(run->labels);
     sparsum_model_free(run->model);
     sparsum_table_free(run->second_table);
     sparsum_table_free(run->table);
@@ -114,11 +117,21 @@ sparsum_status session_save_model(session *run)
     return status;
 }
 
+sparsum_status session_add_names(session *run, sparsum_result *result, const char *path)
+{
+    if (run->assists || !(run->command->does & NAMES))
+        return SPARSUM_OK;
+    return path ? sparsum_result_add_names(result, path, &run->error)
+                : sparsum_result_add_symbols(result, &run->error);
+}
+
 sparsum_status session_write_result(session *run)
 {
     sparsum_write_options options;
     sparsum_write_options_init(&options, sizeof options);
-    return session_write(run, run->result, run->arguments.output ? run->arguments.output : "-", options);
+    return UNTIL_FAILURE(
+        session_add_names(run, run->result, run->arguments.names),
+        session_write(run, run->result, run->arguments.output ? run->arguments.output : "-", options));
 }
 
 sparsum_status session_write(session *run, sparsum_result *result, const char *path,
@@ -128,9 +141,6 @@ sparsum_status session_write(session *run, sparsum_result *result, const char *p
         return SPARSUM_OK;
     if (options.style == SPARSUM_STYLE_AUTO && run->relayed && is_standard(path))
         options.style = SPARSUM_STYLE_TSV;
-    if (run->arguments.names &&
-        sparsum_result_add_names(result, run->arguments.names, &run->error) != SPARSUM_OK)
-        return run->error.status;
     if (is_standard(path) && isatty(STDOUT_FILENO)) { /* the bar would be drawn among the rows */
         console_clear_bar(&run->console);
         run->console.shows_progress = false;
@@ -158,6 +168,15 @@ sparsum_status session_write_text(session *run, sparsum_text text)
     interrupt_resume();
     if (status == SPARSUM_OK && !is_standard(path))
         say(run, "wrote %s", path);
+    return status;
+}
+
+sparsum_status session_only_cell(session *run, sparsum_text *text)
+{
+    int64_t rows;
+    sparsum_status status = sparsum_result_next(run->result, &rows, &run->error);
+    if (status == SPARSUM_OK)
+        *text = *(const sparsum_text *)sparsum_result_column(run->result, 0)->values;
     return status;
 }
 
@@ -237,6 +256,6 @@ sparsum_status session_list_found(session *run, const char *noun)
 
 void session_say_concepts(session *run, int64_t count)
 {
-    report_set_quality(run, json_pack("{s:I}", "concepts", (json_int_t)count));
+    report_add_keys(run, json_pack("{s:I}", "concepts", (json_int_t)count));
     say_found(run, count, "concept");
 }

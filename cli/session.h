@@ -17,6 +17,8 @@ typedef struct session {
     sparsum_table *second_table;
     sparsum_model *model;
     sparsum_result *result;
+    sparsum_groups *groups;
+    int32_t *labels;    /* of --labels */
     json_t *iterations; /* for the report; NULL unless the command iterates */
     json_t *levels;     /* likewise */
     json_t *quality;    /* more keys for the report, or NULL */
@@ -47,6 +49,12 @@ sparsum_status session_write(session *run, sparsum_result *result, const char *p
                              sparsum_write_options options);
 sparsum_status session_write_text(session *run, sparsum_text text);
 
+/* From a file, or for NULL from the items' own symbols. session_write_result does it by itself. */
+sparsum_status session_add_names(session *run, sparsum_result *result, const char *path);
+
+/* The text of a result that is a picture. */
+sparsum_status session_only_cell(session *run, sparsum_text *text);
+
 /* `usual` is the method's own rule. */
 void session_say_repeats(session *run, sparsum_repeats usual);
 
@@ -64,6 +72,6 @@ void session_say_concepts(session *run, int64_t count);
 
 /* In report.c. */
 void report_append(session *run, json_t **list, json_t *entry); /* to `iterations` or `levels` */
-void report_set_quality(session *run, json_t *keys);
+void report_add_keys(session *run, json_t *keys);
 json_t *report_real(double number, json_t *otherwise); /* for a negative one, which doesn't apply */
 sparsum_status report_write(session *run);

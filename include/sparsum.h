@@ -221,6 +221,9 @@ SPARSUM_API sparsum_status sparsum_result_next(sparsum_result *result, int64_t *
 SPARSUM_API sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path,
                                                     sparsum_error *error);
 
+/* The same with the symbols that came with the items, as genes' do. It does nothing if there are none. */
+SPARSUM_API sparsum_status sparsum_result_add_symbols(sparsum_result *result, sparsum_error *error);
+
 typedef enum sparsum_style {
     SPARSUM_STYLE_AUTO = 0, /* SPREADSHEET for a path in .csv, ALIGNED on a terminal, else TSV */
     SPARSUM_STYLE_TSV = 1,
@@ -285,10 +288,11 @@ typedef enum sparsum_repeats {
 typedef enum sparsum_weighting {
     SPARSUM_WEIGHTING_AUTO = 0, /* each method's own rule */
     SPARSUM_WEIGHTING_NONE = 1,
-    SPARSUM_WEIGHTING_BINARY = 2, /* 1 unless x is 0 */
-    SPARSUM_WEIGHTING_LOG = 3,    /* ln(1 + x) */
-    SPARSUM_WEIGHTING_TFIDF = 4,  /* x (ln((1 + n) / (1 + df)) + 1) */
-    SPARSUM_WEIGHTING_BM25 = 5    /* with k1 = 1.2 and b = 0.75; a row's length is its sum */
+    SPARSUM_WEIGHTING_BINARY = 2,   /* 1 unless x is 0 */
+    SPARSUM_WEIGHTING_LOG = 3,      /* ln(1 + x) */
+    SPARSUM_WEIGHTING_TFIDF = 4,    /* x (ln((1 + n) / (1 + df)) + 1) */
+    SPARSUM_WEIGHTING_BM25 = 5,     /* with k1 = 1.2 and b = 0.75; a row's length is its sum */
+    SPARSUM_WEIGHTING_HELLINGER = 6 /* the square root of x's share of its row's sum */
 } sparsum_weighting;
 
 typedef enum sparsum_choice { SPARSUM_AUTO = 0, SPARSUM_YES = 1, SPARSUM_NO = 2 } sparsum_choice;
@@ -472,9 +476,10 @@ SPARSUM_API void sparsum_table_free(sparsum_table *table);
 typedef struct sparsum_model sparsum_model;
 
 typedef struct sparsum_model_summary {
-    const char *kind; /* "fit", "factor", "knn" or "nmf" */
+    const char *kind; /* "fit", "factor", "knn", "nmf" or "embed" */
     int32_t rows, columns;
-    int64_t entries; /* of the table that it was fitted to; 0, like `rows`, once it has forgotten its users */
+    int64_t entries; /* of the table that it was fitted to; 0 for "embed", and like `rows` once it has
+                        forgotten its users */
 } sparsum_model_summary;
 
 SPARSUM_API const sparsum_model_summary *sparsum_model_get_summary(const sparsum_model *model);
@@ -626,10 +631,35 @@ typedef struct sparsum_transform_options {
 
 SPARSUM_API void sparsum_transform_options_init(sparsum_transform_options *options, size_t size);
 
-/* id, factor_1, factor_2, ...: the W of new rows. Columns are matched by id, and weighted as in the fit. */
+/* id, factor_1, factor_2, ...: the W of new rows, or their scores under a model from sparsum_embed. Columns
+ * are matched by id, and weighted as in the fit. */
 SPARSUM_API sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *model,
                                              sparsum_table *table, const sparsum_transform_options *options,
                                              sparsum_result **result, sparsum_error *error);
+
+/* ---- Embedding ---- */
+
+typedef struct sparsum_embed_options {
+    size_t size;
+    int32_t rank;    /* default 30; it is cut to the table's shorter side */
+    sparsum_axis of; /* default SPARSUM_ROWS; for columns the table is transposed, and then weighted */
+    bool center;     /* subtracts each dimension's mean, without making the table dense */
+} sparsum_embed_options;
+
+SPARSUM_API void sparsum_embed_options_init(sparsum_embed_options *options, size_t size);
+
+/* The leading singular vectors, A = U S V', by randomized subspace iteration (Halko, Martinsson and Tropp,
+ * 2011). The model's factors are the scores U S for the axis `of`, and V for the other. Repeats add up, and
+ * an absent cell is 0. A round costs O(rank x entries + rank^2 (rows + columns)), and they go on until S has
+ * settled. */
+SPARSUM_API sparsum_status sparsum_embed(sparsum_context *context, sparsum_table *table,
+                                         const sparsum_embed_options *options, sparsum_model **model,
+                                         sparsum_error *error);
+
+/* Points at the model's `rank` singular values, and at their squares as shares of A's sum of squares. */
+SPARSUM_API sparsum_status sparsum_model_spectrum(const sparsum_model *model, int32_t *rank,
+                                                  const float **singular_values,
+                                                  const float **variance_shares, sparsum_error *error);
 
 /* ---- Neighbours ---- */
 
@@ -740,6 +770,9 @@ typedef struct sparsum_communities_options {
     void *level_data;
     /* A graph is also directed or bipartite where the table's summary says so, unless these override it. */
     bool undirected, unipartite;
+    SPARSUM_AFTER_PADDING bool
+        confidence; /* adds that column, as for sparsum_cluster; the table cannot be shared */
+    bool map;       /* adds x and y, likewise */
 } sparsum_communities_options;
 
 #define SPARSUM_LARGEST_COMMUNITIES 5
@@ -750,6 +783,7 @@ typedef struct sparsum_partition {
     double modularity; /* at the options' resolution; at 1 for SPARSUM_CPM */
     int32_t vertices, communities;
     int32_t largest[SPARSUM_LARGEST_COMMUNITIES]; /* their sizes; 0 where there are fewer */
+    SPARSUM_AFTER_PADDING int32_t components;     /* connected ones; a vertex without edges is one */
 } sparsum_partition;
 
 SPARSUM_API void sparsum_communities_options_init(sparsum_communities_options *options, size_t size);
@@ -762,6 +796,89 @@ SPARSUM_API sparsum_status sparsum_communities(sparsum_context *context, sparsum
                                                const sparsum_communities_options *options,
                                                sparsum_partition *partition, sparsum_result **result,
                                                sparsum_error *error);
+
+/* ---- Groups, with their confidence, markers and map ---- */
+
+typedef struct sparsum_groups sparsum_groups;
+
+typedef struct sparsum_cluster_options {
+    size_t size;
+    sparsum_axis of;   /* default SPARSUM_ROWS; for columns the table is transposed, and then weighted */
+    int32_t rank;      /* 0: 30 */
+    int32_t k;         /* 0: 50, or 1.2 times the root of the rows if that is less */
+    double resolution; /* default 0.5 */
+    bool levels;       /* adds level_1, level_2, ...: nested groups, the coarsest first */
+    bool map;          /* adds x and y, by the objective of UMAP (McInnes, Healy and Melville, 2018) */
+} sparsum_cluster_options;
+
+typedef struct sparsum_groups_summary {
+    int32_t members, count;
+    const int32_t *sizes; /* of each group, falling */
+    double modularity;
+    int32_t levels;
+    const int32_t *level_groups;     /* how many each has */
+    const double *level_resolutions; /* 0 for those of a graph */
+    const char *recipe;              /* of sparsum_cluster, in words */
+    int32_t empty_rows;              /* which are one group, with a confidence of 0 */
+    bool judged;                     /* without confidence, the rest is 0 */
+    bool structure;                  /* the groups are more than noise would give */
+    double null_modularity;          /* of the graph rewired, with the same degrees */
+    double stability;                /* the mean over the members of */
+    const float *stabilities;        /* each group's mean Jaccard index with its match in perturbed reruns */
+} sparsum_groups_summary;
+
+typedef struct sparsum_agreement {
+    size_t size;
+    double ari, nmi; /* the adjusted Rand index; mutual information over the mean entropy */
+    int32_t labelled;
+} sparsum_agreement;
+
+SPARSUM_API void sparsum_cluster_options_init(sparsum_cluster_options *options, size_t size);
+SPARSUM_API void sparsum_agreement_init(sparsum_agreement *scores, size_t size);
+
+/* Groups the rows. Counts get Hellinger weighting and are embedded; then each row is linked to its nearest by
+ * cosine, and the groups are that graph's communities. The search for the nearest costs O(rows^2 x rank), and
+ * memory follows entries + rows x (rank + k). */
+SPARSUM_API sparsum_status sparsum_cluster(sparsum_context *context, sparsum_table *table,
+                                           const sparsum_cluster_options *options, sparsum_groups **groups,
+                                           sparsum_error *error);
+
+/* What sparsum_communities finds, for the calls below. */
+SPARSUM_API sparsum_status sparsum_graph_groups(sparsum_context *context, sparsum_table *table,
+                                                const sparsum_communities_options *options,
+                                                sparsum_partition *partition, sparsum_groups **groups,
+                                                sparsum_error *error);
+SPARSUM_API const sparsum_groups_summary *sparsum_groups_get_summary(const sparsum_groups *groups);
+
+/* Of the members; in a bipartite graph, of the rows. */
+SPARSUM_API const sparsum_ids *sparsum_groups_ids(const sparsum_groups *groups);
+
+/* id, cluster, confidence, and the columns that the options add; or for a graph those of sparsum_communities.
+ */
+SPARSUM_API sparsum_status sparsum_groups_members(sparsum_context *context, const sparsum_groups *groups,
+                                                  sparsum_result **result, sparsum_error *error);
+
+/* cluster, rank, id, inside, outside: up to ten columns for each group of sparsum_cluster, by how much the
+ * share of its rows that have them exceeds that of the other rows. */
+SPARSUM_API sparsum_status sparsum_groups_markers(sparsum_context *context, const sparsum_groups *groups,
+                                                  sparsum_result **result, sparsum_error *error);
+
+/* One cell, `svg`: the map, with the groups' markers as labels. `names` is a file as for
+ * sparsum_result_add_names, or NULL. */
+SPARSUM_API sparsum_status sparsum_groups_draw(sparsum_context *context, const sparsum_groups *groups,
+                                               const char *names, sparsum_result **result,
+                                               sparsum_error *error);
+
+/* `labels` has a number for each of sparsum_groups_ids, below their count; a negative one is none. */
+SPARSUM_API sparsum_status sparsum_groups_score(sparsum_context *context, const sparsum_groups *groups,
+                                                const int32_t *labels, sparsum_agreement *scores,
+                                                sparsum_error *error);
+
+/* Gives such numbers from a file with an id and then a label on each line. In place of the second field,
+ * "FILE:FIELD" takes the one with that name or position. */
+SPARSUM_API sparsum_status sparsum_read_labels(sparsum_context *context, const char *path,
+                                               const sparsum_ids *ids, int32_t *labels, sparsum_error *error);
+SPARSUM_API void sparsum_groups_free(sparsum_groups *groups);
 
 /* ---- Formal concepts ----
  *

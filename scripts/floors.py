@@ -20,7 +20,7 @@ FLOORS = [
     ["io/formats"],
     ["io/arrow"],
     [METHODS],
-    ["knn"],
+    ["knn", "cluster"],
     ["recommend"],
     ["fit"],
 ]

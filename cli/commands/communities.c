@@ -1,7 +1,7 @@
-#include <stdio.h>
 #include <string.h>
 
-#include "session.h"
+#include "endings.h"
+#include "groups.h"
 
 static void on_level(void *data, const sparsum_level *level)
 {
@@ -14,14 +14,14 @@ static void on_level(void *data, const sparsum_level *level)
 
 static void say_partition(session *run, const sparsum_partition *found)
 {
-    char sizes[128] = "";
-    for (int at = 0, used = 0; at < SPARSUM_LARGEST_COMMUNITIES && found->largest[at] > 0; at++)
-        used += snprintf(sizes + used, sizeof sizes - (size_t)used, "%s%s", at ? "; " : "",
-                         phrase_count(found->largest[at]).text);
-    say(run, "found %s communit%s among %s vert%s and %s edge%s: modularity %.6f, largest sizes %s",
+    say(run,
+        "found %s communit%s among %s vert%s and %s edge%s, in %s component%s: modularity %.6f, largest "
+        "sizes %s",
         phrase_count(found->communities).text, found->communities == 1 ? "y" : "ies",
         phrase_count(found->vertices).text, found->vertices == 1 ? "ex" : "ices",
-        phrase_count(found->edges).text, plural(found->edges), found->modularity, sizes);
+        phrase_count(found->edges).text, plural(found->edges), phrase_count(found->components).text,
+        plural(found->components), found->modularity,
+        groups_largest(sparsum_groups_get_summary(run->groups)).text);
 }
 
 static void say_notes(session *run, const sparsum_partition *found)
@@ -55,22 +55,23 @@ static sparsum_status run_communities(session *run)
     sparsum_communities_options *options = run->arguments.options[0];
     options->on_level = run->arguments.report ? on_level : NULL;
     options->level_data = run;
-    run->arguments.reading.shared = true;
+    options->map |= has_ending(run->arguments.output, ".svg");
+    run->arguments.reading.shared = !options->confidence && !options->map;
     sparsum_partition found;
     sparsum_partition_init(&found, sizeof found);
     sparsum_status status = UNTIL_FAILURE(
         session_read_data(run),
-        sparsum_communities(run->context, run->table, options, &found, &run->result, &run->error),
-        session_write_result(run));
+        sparsum_graph_groups(run->context, run->table, options, &found, &run->groups, &run->error),
+        groups_read_labels(run, sparsum_groups_ids(run->groups)), groups_write(run));
     if (status != SPARSUM_OK)
         return status;
-    report_set_quality(run, json_pack("{s:i, s:I, s:i, s:f, s:O*}", "vertices", found.vertices, "edges",
-                                      (json_int_t)found.edges, "communities", found.communities, "modularity",
-                                      found.modularity, "levels", run->levels));
+    report_add_keys(run, json_pack("{s:i, s:I, s:i, s:i, s:f, s:O*}", "vertices", found.vertices, "edges",
+                                   (json_int_t)found.edges, "communities", found.communities, "components",
+                                   found.components, "modularity", found.modularity, "levels", run->levels));
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say_partition(run, &found);
     say_notes(run, &found);
-    return SPARSUM_OK;
+    return groups_say_quality(run);
 }
 
 extern const option_table communities_options;
@@ -78,16 +79,17 @@ extern const option_table communities_options;
 const command communities_command = {
     .name = "communities",
     .place = 60,
-    .usage = "DATA [--effort fast|default|best] [--resolution X]",
+    .usage = "DATA [--effort fast|default|best] [--resolution X] [--confidence] [--map]",
     .operands = 1,
     .tables = {&communities_options},
-    .does = READS_CELLS | PRINTS | NAMES | STARTS_GPU,
+    .own_options = OWN_OPTIONS(LABELS_OPTION),
+    .does = READS_CELLS | PRINTS | NAMES | MAPS | STARTS_GPU,
     .shares_work = true,
     .summary = "split a graph into connected communities",
     .description =
         "Prints  id community  for each vertex, with communities numbered from 0 by falling size. Each line\n"
         "of DATA is an edge, with maybe a weight; METIS and GML files work too. Every community is\n"
-        "connected, and a seed gives the same answer on every device.",
+        "connected, and a seed gives the same answer on every device. -o FILE.svg draws the graph's map.",
     .example = "  sparsum communities friends.csv -o groups.csv\n"
                "  sparsum neighbors ratings.csv | sparsum communities - --names movies.csv",
     .run = run_communities};

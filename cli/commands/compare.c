@@ -19,10 +19,10 @@ static sparsum_status run_compare(session *run)
     say(run, "%.3g%% of the test's users are new (%s of %s)%s", 100.0 * found.new_users / found.test_users,
         phrase_count(found.new_users).text, phrase_count(found.test_users).text,
         found.new_users ? "; a model gives them the most popular items" : "");
-    report_set_quality(run, json_pack("{s:s, s:s?, s:i, s:i, s:I}", "verdict", found.verdict, "winner",
-                                      *found.winner ? found.winner : NULL, "test_users", found.test_users,
-                                      "unknown_users", found.new_users, "seen_pairs",
-                                      (json_int_t)found.seen_pairs));
+    report_add_keys(run,
+                    json_pack("{s:s, s:s?, s:i, s:i, s:I}", "verdict", found.verdict, "winner",
+                              *found.winner ? found.winner : NULL, "test_users", found.test_users,
+                              "unknown_users", found.new_users, "seen_pairs", (json_int_t)found.seen_pairs));
     return SPARSUM_OK;
 }
 

@@ -14,7 +14,7 @@ static sparsum_status run_evaluate(session *run)
         session_write_result(run));
     if (status != SPARSUM_OK)
         return status;
-    report_set_quality(
+    report_add_keys(
         run, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:i, s:I}", "rmse",
                        report_real(metrics.rmse, json_null()), "mae", report_real(metrics.mae, json_null()),
                        "ndcg", report_real(metrics.ndcg, json_null()), "recall",

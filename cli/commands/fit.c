@@ -42,9 +42,9 @@ static void say_fit(session *run, const candidate_list *list)
     const char *chosen = sparsum_model_property(run->model, "chosen");
     const char *verdict = sparsum_model_property(run->model, "verdict");
     say(run, "chose %s\nverdict: %s", chosen, verdict);
-    report_set_quality(run, json_pack("{s:o, s:s, s:s, s:o}", "candidates", candidates, "chosen", chosen,
-                                      "verdict", verdict, "ndcg",
-                                      ndcg ? json_real(strtod(ndcg, NULL)) : json_null()));
+    report_add_keys(run,
+                    json_pack("{s:o, s:s, s:s, s:o}", "candidates", candidates, "chosen", chosen, "verdict",
+                              verdict, "ndcg", ndcg ? json_real(strtod(ndcg, NULL)) : json_null()));
     const sparsum_table_summary *read = sparsum_table_get_summary(run->table);
     double repeats = (double)read->repeats / (double)read->records;
     if (options->keep_seen && read->repeats == 0)

@@ -45,11 +45,9 @@ static sparsum_status write_svg(session *run, sparsum_text diagram)
 
 static sparsum_status write_diagram(session *run)
 {
-    int64_t rows;
-    sparsum_status status = sparsum_result_next(run->result, &rows, &run->error);
-    if (status != SPARSUM_OK)
-        return status;
-    sparsum_text diagram = *(const sparsum_text *)sparsum_result_column(run->result, 0)->values;
+    sparsum_text diagram;
+    if (session_only_cell(run, &diagram) != SPARSUM_OK)
+        return run->error.status;
     return has_ending(run->arguments.output, ".svg") ? write_svg(run, diagram)
                                                      : session_write_text(run, diagram);
 }

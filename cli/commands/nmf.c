@@ -17,8 +17,8 @@ static void say_fit(session *run)
     const char *lost = sparsum_model_property(run->model, "kl");
     const char *iterations = sparsum_model_property(run->model, "iterations");
     const char *error = sparsum_model_property(run->model, "relative_error");
-    report_set_quality(run, json_pack("{s:f, s:o}", "relative_error", strtod(error, NULL), "kl",
-                                      lost ? json_real(strtod(lost, NULL)) : json_null()));
+    report_add_keys(run, json_pack("{s:f, s:o}", "relative_error", strtod(error, NULL), "kl",
+                                   lost ? json_real(strtod(lost, NULL)) : json_null()));
     session_say_repeats(run, SPARSUM_REPEATS_SUM);
     say(run, "fitted rank %d in %s iteration%s (%s): relative error %s%s%s", options->rank, iterations,
         plural(strtol(iterations, NULL, 10)), sparsum_model_property(run->model, "solver"), error,
@@ -34,14 +34,13 @@ static sparsum_status run_nmf(session *run)
     arguments *given = &run->arguments;
     if (options->rank == 0)
         return usage_error(&run->error, "give the number of components, as in --rank 10");
-    if (given->output && (strcmp(given->output, "-") == 0 || has_ending(given->output, ".csv") ||
-                          has_ending(given->output, ".tsv")))
+    if (given->output && (strcmp(given->output, "-") == 0 || names_a_table(given->output)))
         return usage_error(
             &run->error, "-o names the model, as in -o topics.sparsum; the components go to standard output");
     options->on_iteration = on_iteration;
     options->iteration_data = run;
     given->reading.shared = true;
-    ((sparsum_components_options *)given->options[1])->names = !given->names;
+    ((sparsum_components_options *)given->options[1])->names = false; /* they are added as it is written */
     sparsum_status status = UNTIL_FAILURE(
         session_read_data(run), sparsum_nmf(run->context, run->table, options, &run->model, &run->error));
     if (status != SPARSUM_OK)

@@ -19,7 +19,7 @@ const command transform_command = {
     .usage = "MODEL DATA",
     .operands = 2,
     .does = READS | MERGES | PRINTS,
-    .summary = "give new rows in terms of an NMF model's components",
+    .summary = "give new rows in terms of the components from nmf or embed",
     .description =
         "Prints  id factor_1 factor_2 ...  for each row of DATA. Columns are matched by id, and values are\n"
         "weighted as those were that the model was fitted to.",

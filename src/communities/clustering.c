@@ -317,7 +317,8 @@ static void contract_pairs(clustering *job, int32_t cycle)
 static void go_down(clustering *job, int32_t cycle, bool from_singles)
 {
     job->depth = 1;
-    if (cycle == 0 && job->levels[0].all_entries <= (int64_t)LATTICE_DEGREE * job->levels[0].vertices)
+    if (cycle == 0 && job->plan.pairs &&
+        job->levels[0].all_entries <= (int64_t)LATTICE_DEGREE * job->levels[0].vertices)
         contract_pairs(job, cycle);
     job->paired = job->depth - 1;
     for (; context_ok(job->context); job->depth++) {
@@ -361,16 +362,21 @@ static void go_up(clustering *job, int32_t cycle)
 }
 
 /* Leaves in `work.before` the first vertex of each one's connected piece. */
+static void join_labelled(const clustering *job, const graph_work *work)
+{
+    run(job, PASS_make_single, work, work->level.vertices);
+    job->device->steps->join(job->device, work);
+    share_pieces(job->device, work);
+    run(job, PASS_find_root, work, work->level.vertices);
+}
+
 static void find_pieces(const clustering *job, const int32_t *within)
 {
     graph_work work = work_on(job, &job->levels[0]);
     work.groups = job->refined;
     work.within = within;
     work.totals = NULL;
-    run(job, PASS_make_single, &work, work.level.vertices);
-    job->device->steps->join(job->device, &work);
-    share_pieces(job->device, &work);
-    run(job, PASS_find_root, &work, work.level.vertices);
+    join_labelled(job, &work);
 }
 
 /* No edge joins two pieces, so this can only lower the penalty. */
@@ -440,6 +446,19 @@ void clustering_run(clustering *job)
 double clustering_modularity(clustering *job)
 {
     return modularity_of(job, &job->levels[0]);
+}
+
+/* No community reaches beyond a component, so the coarsest level has them all. */
+int32_t clustering_components(clustering *job)
+{
+    graph_work work = work_on(job, &job->levels[larger(job->depth - 1, 0)]);
+    work.level.labels = work.members;
+    work.groups = job->refined;
+    work.totals = NULL;
+    clear(job, work.level.labels, work.level.vertices, sizeof(int32_t));
+    join_labelled(job, &work);
+    work.groups = work.before;
+    return count_groups(job, &work);
 }
 
 int32_t clustering_number(clustering *job, int32_t level)

@@ -1,14 +1,13 @@
-/* sparsum_communities: choose a plan and a device, search, and number the communities by size. */
+/* Choose a plan and a device, search, and number the communities by size. */
+#include "communities/communities.h"
+
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "communities/membership.h"
-#include "communities/source.h"
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "dist/thread_ranks.h"
 #include "runtime/options.h"
-#include "runtime/result.h"
 #include "table/view.h"
 
 enum { SMALL_ENTRIES = 1 << 20 };
@@ -32,6 +31,9 @@ DEFINE_OPTIONS(
      .help = "a row and a column with the same id are one vertex, whatever the file says"},
     {OPTION(drop_loops), OPTION_FLAG, .help = "leave out edges from a vertex to itself"},
     {OPTION(levels), OPTION_FLAG, .help = "add nested parts of the communities, the finest first"},
+    {OPTION(confidence), OPTION_FLAG,
+     .help = "add how steadily each vertex stays with its community, from 0 to 1"},
+    {OPTION(map), OPTION_FLAG, .help = "add x and y, which lay the graph out"},
     {OPTION(tolerance), NUMBER_FROM(0), -1,
      .help = "leave a level once a sweep gains less (default: by the effort)"},
     {OPTION(iterations), INTEGER_FROM(1), .help = "run N cycles through the levels (default: by the effort)"})
@@ -104,8 +106,8 @@ static clustering_plan plan_for(const sparsum_communities_options *options, cons
 /* What the ranks of a process have in common. */
 typedef struct graph_task {
     const sparsum_communities_options *options;
-    sparsum_table *table;
     table_graph graph;
+    bool keeps_graph, may_repeat;
     clustering_plan plan;
     double compute_before;
     bool has_repeats; /* so the edges have to be made again, with those merged */
@@ -209,10 +211,11 @@ static sparsum_status search(sparsum_context *member, void *data)
     if (leads)
         task->has_repeats = !loaded;
     if (loaded && context_ok(member)) {
-        if (leads)
+        if (leads && !task->keeps_graph)
             table_graph_release(&task->graph);
         clustering_run(&job);
         partition->modularity = clustering_modularity(&job);
+        partition->components = clustering_components(&job);
         collect(&job, task->options->levels, leads ? &task->found : &unused, partition);
     }
     device.steps->stop(&device);
@@ -222,44 +225,68 @@ static sparsum_status search(sparsum_context *member, void *data)
     return context_status(member);
 }
 
-static sparsum_status attempt(sparsum_context *context, graph_task *task, bool hopeful)
+static sparsum_status run_task(sparsum_context *context, graph_task *task)
+{
+    task->partition = NO_PARTITION;
+    task->partition.vertices = task->found.vertices = task->graph.source.vertices;
+    task->partition.edges = task->graph.edges;
+    task->plan = plan_for(task->options, &task->graph.source);
+    task->plan.pairs = !task->may_repeat;
+    choose_device(context, task);
+    return run_on_ranks(context, search, task);
+}
+
+static sparsum_status attempt(sparsum_context *context, sparsum_table *table, graph_task *task, bool hopeful)
 {
     table_graph *graph = &task->graph;
-    ids_free(task->found.ids);
-    memory_free(task->found.places);
-    table_graph_make(context, task->table, task->options, hopeful, graph);
+    table_graph_release(graph);
+    membership_release(&task->found);
+    table_graph_make(context, table, task->options, hopeful, graph);
     task->found.ids = graph->ids;
     task->found.places = memory_share(graph->places);
-    task->partition.vertices = task->found.vertices = graph->source.vertices;
-    task->partition.edges = graph->edges;
-    task->plan = plan_for(task->options, &graph->source);
-    choose_device(context, task);
-    if (run_on_ranks(context, search, task) == SPARSUM_OK && graph->unchecked && !task->has_repeats)
-        table_note_entries(task->table, task->table->summary.records);
-    table_graph_release(graph);
+    if (run_task(context, task) == SPARSUM_OK && graph->unchecked && !task->has_repeats)
+        table_note_entries(table, table->summary.records);
     return context_status(context);
 }
 
-sparsum_status sparsum_communities(sparsum_context *context, sparsum_table *table,
-                                   const sparsum_communities_options *options, sparsum_partition *partition,
-                                   sparsum_result **result, sparsum_error *error)
+sparsum_status communities_of_table(sparsum_context *context, sparsum_table *table,
+                                    const sparsum_communities_options *options, table_communities *found)
 {
-    if (!context || !table || !result)
-        return fail_null(error);
-    call own = comm_call_begin(context, PHASE_COMPUTE, error);
-    sparsum_communities_options chosen;
-    graph_task task = {.options = &chosen,
-                       .table = table,
+    sparsum_communities_options *chosen = &found->options;
+    graph_task task = {.options = chosen,
                        .compute_before = context->seconds[PHASE_COMPUTE],
-                       .found = {.table = table, .memory = arena_in(context, ON_HOST)},
-                       .partition = NO_PARTITION};
-    UNTIL_FAILURE(options_take(&communities_options, options, &chosen, context->error),
-                  check_options(&chosen, context->error), follow_table(table, &chosen, context->error),
-                  attempt(context, &task, true));
+                       .found = {.memory = arena_in(context, ON_HOST)}};
+    options_take(&communities_options, options, chosen, context->error);
+    task.keeps_graph = chosen->confidence || chosen->map;
+    UNTIL_FAILURE(context_status(context), check_options(chosen, context->error),
+                  task.keeps_graph ? table_require_records(table, context->error) : SPARSUM_OK,
+                  follow_table(table, chosen, context->error), attempt(context, table, &task, true));
     if (context_ok(context) && task.has_repeats)
-        attempt(context, &task, false);
-    membership_finish(&task.found, result);
-    if (comm_end(context) == SPARSUM_OK && partition)
-        sized_copy_out(partition, partition->size, &task.partition, sizeof task.partition);
-    return result_finish(call_end(own), result);
+        attempt(context, table, &task, false);
+    found->partition = task.partition;
+    found->members = task.found;
+    found->graph = task.graph;
+    return context_status(context);
+}
+
+void communities_release(table_communities *found)
+{
+    table_graph_release(&found->graph);
+    membership_release(&found->members);
+}
+
+sparsum_partition communities_of_graph(sparsum_context *context, const listed_graph *graph,
+                                       const sparsum_communities_options *options, int32_t *labels)
+{
+    graph_task task = {.options = options,
+                       .keeps_graph = true,
+                       .may_repeat = true,
+                       .found = {.memory = arena_in(context, ON_HOST)}};
+    if (!context_ok(context))
+        return NO_PARTITION;
+    task.graph = table_graph_of_edges(context, graph->edges, graph->vertices, graph->sides);
+    if (run_task(context, &task) == SPARSUM_OK)
+        memcpy(labels, task.found.columns[0], (size_t)graph->vertices * sizeof *labels);
+    membership_release(&task.found);
+    return task.partition;
 }

@@ -9,6 +9,7 @@ enum { ALIGNMENT = 256, MOST_LEVELS = 40 };
 
 typedef struct clustering_plan {
     bool refine, potts;
+    bool pairs; /* may be contracted first, as no edge comes twice */
     double resolution;
     double tolerance; /* a sweep that gains less than this share of the total weight is the level's last */
     int32_t cycles;

@@ -1,11 +1,10 @@
-/* Each vertex's community, and its groups at other levels, as a result. */
+/* Each vertex's community, and its groups at other levels. */
 #pragma once
 
 #include "communities/clustering.h"
 #include "table/table.h"
 
 typedef struct membership {
-    const sparsum_table *table;
     sparsum_ids *ids; /* NULL if the vertices are the table's rows and then its columns */
     int32_t *places;  /* each vertex's number in the search; NULL if that is its own */
     int32_t vertices;
@@ -20,5 +19,8 @@ typedef struct membership {
 void membership_add(membership *found, int32_t *numbers, int32_t *sizes, int32_t groups,
                     sparsum_partition *partition);
 
-/* Hands all that `found` holds to a new result; or after a failure frees it, and leaves the result NULL. */
-void membership_finish(membership *found, sparsum_result **result);
+void membership_release(membership *found);
+
+/* Renumbers groups by falling size, and of equal sizes the earlier first. `sizes` come by the old numbers,
+ * and become the new numbers. */
+void rank_by_size(const sparsum_context *context, int32_t *sizes, int32_t groups);

@@ -214,14 +214,14 @@ static void choose_scale(table_graph *graph, int threads)
     edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + count))));
 }
 
-static void measure_edges(const sparsum_table *table, table_graph *graph)
+static void measure_edges(table_graph *graph, int64_t mirrored_records)
 {
     graph_source *source = &graph->source;
     const edge_list *edges = &source->edges;
     int threads = context_threads(graph->context, edges->count, THREAD_EDGES);
     int64_t total = edges->count;
     /* Without weights, the loops are what the mirror image lacks. */
-    int64_t loops = 2 * edges->count - table->records.count;
+    int64_t loops = 2 * edges->count - mirrored_records;
     int64_t count = edges->count;
     if (edges->weights) {
         choose_scale(graph, threads);
@@ -302,7 +302,16 @@ void table_graph_make(sparsum_context *context, sparsum_table *table,
         return;
     graph->source.vertices = graph->ids ? graph->ids->count : table->summary.rows + table->summary.columns;
     graph->source.sides = options->directed || options->bipartite ? 2 : 1;
-    measure_edges(table, graph);
+    measure_edges(graph, table->records.count);
+}
+
+table_graph table_graph_of_edges(sparsum_context *context, edge_list edges, int32_t vertices, int32_t sides)
+{
+    table_graph graph = {.context = context,
+                         .source = {.edges = edges, .vertices = vertices, .sides = sides}};
+    graph.source.edges.scale = 1;
+    measure_edges(&graph, 0);
+    return graph;
 }
 
 void table_graph_release(table_graph *graph)

@@ -21,3 +21,6 @@ typedef struct table_graph {
 void table_graph_make(sparsum_context *context, sparsum_table *table,
                       const sparsum_communities_options *options, bool hopeful, table_graph *graph);
 void table_graph_release(table_graph *graph);
+
+/* It borrows the edges, which have weights. */
+table_graph table_graph_of_edges(sparsum_context *context, edge_list edges, int32_t vertices, int32_t sides);

@@ -1,13 +1,10 @@
 /* The line diagram in Graphviz's language, with reduced labels: a column stands at the highest concept that
  * has it, and a row at the lowest. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "concepts/covers.h"
 #include "io/names/names.h"
-#include "runtime/listing.h"
+#include "io/write/markup.h"
 
-enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, MOST_NAME_BYTES = 48 };
+enum { MOST_CONCEPTS = 200, MOST_NAMES = 5 };
 
 void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support)
 {
@@ -31,42 +28,6 @@ typedef struct drawing {
     bool *placed; /* by column */
 } drawing;
 
-/* Of a character that XML allows, in UTF-8; else 1. */
-static size_t character_bytes(const unsigned char *bytes, size_t left)
-{
-    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = *bytes < 0xc0 || *bytes > 0xf4 ? 1 : *bytes < 0xe0 ? 2 : *bytes < 0xf0 ? 3 : 4;
-    uint32_t code = *bytes & 0x7fU >> length;
-    for (size_t at = 1; at < length; at++) {
-        if (at == left || (bytes[at] & 0xc0) != 0x80)
-            return 1;
-        code = code << 6 | (bytes[at] & 0x3f);
-    }
-    return code < LEAST[length] || code > 0x10ffff || code >> 11 == 0x1b || code >> 1 == 0x7fff ? 1 : length;
-}
-
-/* Graphviz takes a label as XML in UTF-8, and reads a backslash in it as an escape. */
-static void put_name(FILE *out, sparsum_text name)
-{
-    for (size_t at = 0; at < name.length;) {
-        unsigned char first = (unsigned char)name.data[at];
-        size_t length = character_bytes((const unsigned char *)name.data + at, name.length - at);
-        if (at >= MOST_NAME_BYTES) {
-            fputs("...", out);
-            break;
-        }
-        if (first < ' ')
-            fputc(' ', out);
-        else if (first == '\\')
-            fputs("\\\\", out);
-        else if (length == 1 && (first >= 0x7f || strchr("&<>\"[]", first)))
-            fprintf(out, "&#%d;", first);
-        else
-            fwrite(name.data + at, 1, length, out);
-        at += length;
-    }
-}
-
 static void put_names(const drawing *job, sparsum_axis axis, const int32_t *members, int32_t count,
                       const char *style)
 {
@@ -75,8 +36,10 @@ static void put_names(const drawing *job, sparsum_axis axis, const int32_t *memb
         sparsum_id_buffer buffer;
         bool named = axis == SPARSUM_COLUMNS && job->names && job->names[members[at]].length > 0;
         fprintf(job->out, "<%s>", style);
-        put_name(job->out, named ? job->names[members[at]]
-                                 : sparsum_ids_get(job->all->table->ids[axis], members[at], &buffer));
+        markup_put_name(job->out,
+                        named ? job->names[members[at]]
+                              : sparsum_ids_get(job->all->table->ids[axis], members[at], &buffer),
+                        true);
         fprintf(job->out, "</%s><br/>", style);
     }
     if (count > shown)
@@ -106,8 +69,10 @@ static void put_concept(const drawing *job, int32_t number)
 }
 
 /* Concepts come by falling support, so the first to have a column is its highest. */
-static void put_diagram(const drawing *job)
+static void put_diagram(FILE *out, void *data)
 {
+    drawing *job = data;
+    job->out = out;
     fputs("digraph lattice {\n"
           "  graph [bgcolor=white, nodesep=0.25, ranksep=0.45, splines=polyline];\n"
           "  node [shape=box, style=\"rounded,filled\", color=\"#777777\", fontname=Helvetica, fontsize=12,\n"
@@ -125,28 +90,15 @@ void diagram_draw(sparsum_context *context, const crosses *all, const lattice *d
                   sparsum_result **result)
 {
     item_names read = {0};
-    listing list = {.context = context};
     arena memory = arena_in(context, ON_HOST);
     drawing job = {.all = all, .drawn = drawn};
     job.intent = arena_take(&memory, all->rows.columns, sizeof *job.intent);
     job.extent = arena_take(&memory, all->rows.rows, sizeof *job.extent);
     job.placed = arena_take(&memory, all->rows.columns, sizeof *job.placed);
-    if (context_ok(context) && names)
+    if (context_ok(context) && (names || all->table->ids[SPARSUM_COLUMNS]->symbol_bytes > 0))
         names_read(context, names, all->table->ids[SPARSUM_COLUMNS], &read);
     job.names = read.texts;
-    char *text = NULL;
-    size_t length;
-    if (context_ok(context)) {
-        job.out = open_memstream(&text, &length);
-        if (job.out)
-            put_diagram(&job);
-        if (!job.out || fclose(job.out) != 0)
-            error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0, "out of memory for the diagram");
-        else
-            listing_add(&list, text);
-    }
-    free(text);
+    markup_result(context, "dot", put_diagram, &job, result);
     names_release(&read);
     arena_release(&memory);
-    listing_finish(&list, (const char *const[]){"dot"}, 1, result);
 }

@@ -254,7 +254,7 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
                        options->iterations > PLAIN_ITERATIONS;
     int32_t *row_degrees = arena_take(memory, problem->matrix->rows, sizeof(int32_t));
     UNTIL_FAILURE(factor_model_add(model, arrays, variational, context->error),
-                  model_keep_weighting(model, problem->weighting, context->error),
+                  model_keep_weighting(model, model->summary.columns, problem->weighting, context->error),
                   csr_count(context, problem->matrix, SPARSUM_ROWS, row_degrees),
                   csr_count(context, problem->matrix, SPARSUM_COLUMNS, arrays->column_degrees));
     if (!context_ok(context))

@@ -205,7 +205,8 @@ static void fit(sparsum_context *context, sparsum_table *table, const sparsum_kn
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
                   "no value is above 0, so there are no entries to fit");
     csr_release(&cells);
-    model_keep_weighting(model, is_binary(table, arrays) ? &BINARY : learnt, context->error);
+    model_keep_weighting(model, model->summary.columns, is_binary(table, arrays) ? &BINARY : learnt,
+                         context->error);
     record_options(table, arrays, *options, model, context->error);
 }
 

@@ -56,7 +56,8 @@ item_weights filter_fit(sparsum_context *context, const interactions *data, cons
     sparse_open(&work, width, width, true, &table);
     singular_vectors found;
     svd_find(&work.memory, &table,
-             &(svd_request){request->rank, width, request->rounds, LEAST_EIGENVALUE, true}, &found);
+             &(svd_request){request->rank, width, request->rounds, LEAST_EIGENVALUE, .columns_only = true},
+             &found);
     if (found.count > 0)
         keep_vectors(&work, data, &found, &weights);
     sides_release(&table.sides);

@@ -23,7 +23,9 @@ static sparsum_status list_vectors(sparsum_context *context, const sparsum_model
         return context_status(context);
     if (options->biases && !found.biases)
         return fail(context->error, SPARSUM_BAD_ARGUMENT, "%s has no biases; drop " OPT(biases), kind->noun);
-    device_choose_cpu(context);
+    if (context->request == REQUEST_CUDA &&
+        context->space == ON_HOST) /* or the usage stays that of the fit */
+        device_choose_cpu(context);
     if (vectors_result(context, model->ids[options->of], found.vectors, found.rank,
                        options->biases ? found.biases : NULL, result) == SPARSUM_OK)
         (*result)->item_column = options->of == SPARSUM_COLUMNS ? 0 : -1;

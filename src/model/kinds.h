@@ -8,6 +8,7 @@
     KIND(factor) \
     KIND(knn) \
     KIND(nmf) \
+    KIND(embed) \
     KIND(fit)
 // clang-format on
 
@@ -40,6 +41,8 @@ typedef struct model_kind {
     const char *noun; /* such as "an NMF model" */
     sparsum_status (*find_vectors)(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
                                    sparsum_error *error);
+    sparsum_status (*transform)(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
+                                sparsum_result **result);
     /* Writes a sorted list (top_list.h) for each query, over zeros; false if the model has none for that
      * axis. */
     bool (*find_neighbors)(sparsum_context *context, const sparsum_model *model, const neighbor_query *query,

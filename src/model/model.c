@@ -115,6 +115,22 @@ sparsum_status model_require_arrays(const sparsum_model *model, const array_plac
     return status;
 }
 
+static const char SYMBOLS[] = "column_names";
+
+sparsum_status model_keep_symbols(sparsum_model *model, sparsum_error *error)
+{
+    const sparsum_ids *ids = model->ids[SPARSUM_COLUMNS];
+    named_array array = {SYMBOLS, {ELEMENT_U8, ids->symbol_bytes, VECTOR}, ids->symbols, false};
+    return ids->symbol_bytes > 0 ? model_share_array(model, &array, error) : error->status;
+}
+
+void model_restore_symbols(sparsum_model *model)
+{
+    const named_array *array = model_find_array(model, SYMBOLS);
+    model->ids[SPARSUM_COLUMNS]->symbols = array ? memory_share(array->data) : NULL;
+    model->ids[SPARSUM_COLUMNS]->symbol_bytes = array ? shape_bytes(array->shape) : 0;
+}
+
 static const char RATINGS[] = "ratings";
 
 sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error)

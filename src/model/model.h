@@ -79,6 +79,11 @@ sparsum_status model_add_arrays(sparsum_model *model, const array_place *places,
 sparsum_status model_require_arrays(const sparsum_model *model, const array_place *places, int count,
                                     sparsum_error *error);
 
+/* Makes the symbols of the columns' ids an array, which is saved; and gives them back to the ids of a loaded
+ * model. */
+sparsum_status model_keep_symbols(sparsum_model *model, sparsum_error *error);
+void model_restore_symbols(sparsum_model *model);
+
 /* Shares the values of the history, for a model that serves from them. */
 sparsum_status model_keep_ratings(sparsum_model *model, const float *values, sparsum_error *error);
 

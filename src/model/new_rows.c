@@ -9,17 +9,16 @@ enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAY
 static const char WEIGHTING[] = "weighting_numbers";
 
 static void match_columns(sparsum_context *context, const sparsum_model *model, const sparsum_table *table,
-                          csr *cells, bool *any)
+                          sparsum_axis across, csr *cells, bool *any)
 {
     csr kept = {.rows = cells->rows,
-                .columns = model->summary.columns,
+                .columns = model->ids[across]->count,
                 .offsets = memory_new(cells->rows + 1LL, sizeof(int64_t), context->error),
                 .indices = memory_new(cells->entries, sizeof(int32_t), context->error),
                 .values = memory_new(cells->entries, sizeof(float), context->error)};
     int32_t *numbers = memory_new(cells->columns, sizeof *numbers, context->error);
     if (numbers)
-        ids_translate(table->ids[SPARSUM_COLUMNS], NULL, cells->columns, model->ids[SPARSUM_COLUMNS], numbers,
-                      1);
+        ids_translate(table->ids[across], NULL, cells->columns, model->ids[across], numbers, 1);
     for (int32_t column = 0; numbers && column < cells->columns; column++)
         *any |= numbers[column] >= 0;
     for (int32_t row = 0; numbers && row < cells->rows; kept.offsets[++row] = kept.entries)
@@ -35,13 +34,13 @@ static void match_columns(sparsum_context *context, const sparsum_model *model, 
     merge_rows(context, cells, (merged_beside){0}, SPARSUM_REPEATS_LAST, &repeated);
 }
 
-static void place_weighting(const sparsum_model *model, float **numbers, float **idf, array_place *places)
+static void place_weighting(int32_t columns, float **numbers, float **idf, array_place *places)
 {
     places[0] = (array_place){WEIGHTING, {ELEMENT_F32, WEIGHTING_NUMBERS, VECTOR}, numbers};
-    places[1] = (array_place){"rarities", {ELEMENT_F32, model->summary.columns, VECTOR}, idf};
+    places[1] = (array_place){"rarities", {ELEMENT_F32, columns, VECTOR}, idf};
 }
 
-sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statistics *learnt,
+sparsum_status model_keep_weighting(sparsum_model *model, int32_t columns, const weighting_statistics *learnt,
                                     sparsum_error *error)
 {
     if (learnt->weighting <= SPARSUM_WEIGHTING_NONE)
@@ -49,35 +48,35 @@ sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statis
     float *numbers = NULL;
     float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
-    place_weighting(model, &numbers, &idf, places);
+    place_weighting(columns, &numbers, &idf, places);
     if (model_add_arrays(model, places, WEIGHTING_ARRAYS, error) != SPARSUM_OK)
         return error->status;
     numbers[WEIGHTING_KIND] = (float)learnt->weighting;
     numbers[WEIGHTING_MEAN_LENGTH] = nearest_float(learnt->mean_length);
-    for (int32_t column = 0; learnt->idf && column < model->summary.columns; column++)
+    for (int32_t column = 0; learnt->idf && column < columns; column++)
         idf[column] = (float)learnt->idf[column];
     return SPARSUM_OK;
 }
 
-static sparsum_status find_weighting(const sparsum_model *model, weighting_statistics *learnt,
-                                     sparsum_error *error)
+static sparsum_status find_weighting(const sparsum_model *model, int32_t columns,
+                                     weighting_statistics *learnt, sparsum_error *error)
 {
     if (!model_find_array(model, WEIGHTING))
         return SPARSUM_OK;
     float *numbers = NULL;
     float *idf = NULL;
     array_place places[WEIGHTING_ARRAYS];
-    place_weighting(model, &numbers, &idf, places);
+    place_weighting(columns, &numbers, &idf, places);
     model_require_arrays(model, places, WEIGHTING_ARRAYS, error);
-    learnt->idf = memory_new(model->summary.columns, sizeof *learnt->idf, error);
+    learnt->idf = memory_new(columns, sizeof *learnt->idf, error);
     if (!learnt->idf)
         return error->status;
-    if (!(numbers[WEIGHTING_KIND] >= 0 && numbers[WEIGHTING_KIND] <= SPARSUM_WEIGHTING_BM25))
+    if (!(numbers[WEIGHTING_KIND] >= 0 && numbers[WEIGHTING_KIND] <= SPARSUM_WEIGHTING_HELLINGER))
         return fail_at(error, model->name, 0,
                        "the model has a weighting that this version of sparsum doesn't know; upgrade it");
     learnt->weighting = (sparsum_weighting)numbers[WEIGHTING_KIND];
     learnt->mean_length = numbers[WEIGHTING_MEAN_LENGTH];
-    for (int32_t column = 0; column < model->summary.columns; column++)
+    for (int32_t column = 0; column < columns; column++)
         learnt->idf[column] = idf[column];
     return SPARSUM_OK;
 }
@@ -94,18 +93,31 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
         return fail_at(context->error, table->name, 0,
                        "the model is one of ratings, so each line needs a user, an item and a rating");
     weighting_statistics learnt = {0};
-    table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids);
-    find_weighting(model, &learnt, context->error);
+    sparsum_axis across = (sparsum_axis)!values.of;
+    if (values.of == SPARSUM_ROWS)
+        table_check_ids(context, table, TABLE_OF_NEW_ROWS, model->ids);
+    find_weighting(model, model->ids[across]->count, &learnt, context->error);
     const char *reason = values.why_not_negative;
-    if (values.kind == RATINGS &&
-        (learnt.weighting == SPARSUM_WEIGHTING_LOG || learnt.weighting == SPARSUM_WEIGHTING_BM25))
+    if (!reason && (values.kind == RATINGS || values.as_vectors) && weighting_is_for_counts(learnt.weighting))
         reason = "the model's weighting is for counts";
     if (reason)
         table_refuse_negative(context, table, learnt.weighting, reason);
-    if (table_feedback(context, table, values.kind, cells, NULL) == SPARSUM_OK)
-        match_columns(context, model, table, cells, any);
+    if ((values.as_vectors ? table_vectors(context, table, values.of, cells)
+                           : table_feedback(context, table, values.kind, cells, NULL)) == SPARSUM_OK)
+        match_columns(context, model, table, across, cells, any);
     if (learnt.weighting > SPARSUM_WEIGHTING_NONE)
         weighting_use(context, table->name, cells, &learnt, cells->values);
     memory_free(learnt.idf);
     return context_status(context);
+}
+
+sparsum_status model_rows_to_transform(sparsum_context *context, const sparsum_model *model,
+                                       sparsum_table *table, new_values values, csr *cells)
+{
+    bool any = false;
+    if (model_new_rows(context, model, table, values, cells, &any) != SPARSUM_OK || any)
+        return context_status(context);
+    return fail_at(context->error, table->name, 0,
+                   "no %s has an id that the model knows; if rows and columns are swapped, "
+                   "add or drop " OPT(transpose), values.of == SPARSUM_ROWS ? "column" : "row");
 }

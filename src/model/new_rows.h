@@ -5,15 +5,21 @@
 #include "table/view.h"
 
 /* Adds what a model needs to weight later rows as its own were. */
-sparsum_status model_keep_weighting(sparsum_model *model, const weighting_statistics *learnt,
+sparsum_status model_keep_weighting(sparsum_model *model, int32_t columns, const weighting_statistics *learnt,
                                     sparsum_error *error);
 
 typedef struct new_values {
     feedback kind;
     const char *why_not_negative; /* or NULL if the method takes any sign */
+    bool as_vectors;              /* by table_vectors, whatever the kind; then */
+    sparsum_axis of;              /* the table's columns can be the new rows */
 } new_values;
 
 /* The table's rows, merged and weighted as the model's own, with its column numbers and without the columns
  * that it lacks. `any` is whether it has some. Release the cells in any case. */
 sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
                               new_values values, csr *cells, bool *any);
+
+/* The same, but it fails if the model knows none of the columns. */
+sparsum_status model_rows_to_transform(sparsum_context *context, const sparsum_model *model,
+                                       sparsum_table *table, new_values values, csr *cells);

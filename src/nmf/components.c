@@ -17,7 +17,6 @@ typedef struct top_column {
 
 typedef struct lister {
     top_column *rows;
-    sparsum_text *names;
     int64_t count;
 } lister;
 
@@ -34,7 +33,6 @@ static void release(void *state)
 {
     lister *job = state;
     memory_free(job->rows);
-    memory_free(job->names);
 }
 
 static int compare_weights(const void *first, const void *second)
@@ -64,31 +62,13 @@ static sparsum_status list_columns(const nmf_model *arrays, int32_t columns, int
     return SPARSUM_OK;
 }
 
-static void name_columns(const named_array *symbols, int32_t columns, lister *job, sparsum_error *error)
-{
-    sparsum_text *all = memory_new(columns, sizeof *all, error);
-    job->names = memory_new(job->count, sizeof *job->names, error);
-    const char *at = symbols->data;
-    const char *end = at + shape_bytes(symbols->shape);
-    for (int32_t column = 0; job->names && column < columns; column++) {
-        all[column] = (sparsum_text){at, strnlen(at, (size_t)(end - at))};
-        at += smaller((int64_t)all[column].length + 1, end - at);
-    }
-    for (int64_t row = 0; job->names && row < job->count; row++)
-        job->names[row] = all[job->rows[row].column];
-    memory_free(all);
-}
-
 static sparsum_status list_components(sparsum_context *context, const sparsum_model *model,
                                       const nmf_model *arrays, const sparsum_components_options *options,
                                       sparsum_result **result)
 {
     lister *job = result_new(context, next, release, sizeof *job, result);
-    const named_array *symbols = options->names ? model_find_array(model, "column_names") : NULL;
     if (!job || list_columns(arrays, model->summary.columns, options->top, job, context->error) != SPARSUM_OK)
         return context_status(context);
-    if (symbols)
-        name_columns(symbols, model->summary.columns, job, context->error);
     const int64_t stride = sizeof(top_column) / 4;
     const sparsum_column columns[] = {
         {"component", SPARSUM_INT32, NULL, &job->rows->component, stride},
@@ -97,9 +77,8 @@ static sparsum_status list_components(sparsum_context *context, const sparsum_mo
         {"weight", SPARSUM_FLOAT32, NULL, &job->rows->weight, stride},
         {"recurrence", SPARSUM_FLOAT32, NULL, &job->rows->recurrence, stride}};
     (*result)->item_column = 2;
-    result_add_columns(*result, columns, 4 + (arrays->recurrence[0] >= 0));
-    return result_add_columns(*result, &(sparsum_column){"name", SPARSUM_TEXT, NULL, job->names, 1},
-                              symbols != NULL);
+    return UNTIL_FAILURE(result_add_columns(*result, columns, 4 + (arrays->recurrence[0] >= 0)),
+                         options->names ? sparsum_result_add_symbols(*result, context->error) : SPARSUM_OK);
 }
 
 sparsum_status sparsum_components(sparsum_context *context, const sparsum_model *model,

@@ -214,15 +214,10 @@ static sparsum_status make_model(sparsum_context *context, const sparsum_table *
     model_set_data(task->model, table->ids, &task->cells);
     arrays->rank = task->options.rank;
     nmf_model_add(task->model, arrays, context->error);
-    char *symbols = NULL;
-    if (table->symbol_bytes > 0)
-        model_add_array(task->model, "column_names", (array_shape){ELEMENT_U8, table->symbol_bytes, VECTOR},
-                        &symbols, context->error);
-    if (!context_ok(context) ||
-        model_keep_weighting(task->model, task->weighting, context->error) != SPARSUM_OK)
+    model_keep_symbols(task->model, context->error);
+    if (!context_ok(context) || model_keep_weighting(task->model, task->model->summary.columns,
+                                                     task->weighting, context->error) != SPARSUM_OK)
         return context_status(context);
-    if (symbols)
-        memcpy(symbols, table->symbols, (size_t)table->symbol_bytes);
     arrays->settings[SETTING_LOSS] = (int32_t)task->options.loss;
     if (nmf_scale(context, &task->cells, &arrays->settings[SETTING_EXPONENT]) == 0)
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "model/kinds.h"
 
 enum { ARRAYS = 6 };
 
@@ -46,13 +45,11 @@ sparsum_status nmf_model_find(const sparsum_model *model, nmf_model *arrays, spa
     return status;
 }
 
-static sparsum_status find_vectors(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
-                                   sparsum_error *error)
+sparsum_status nmf_find_vectors(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
+                                sparsum_error *error)
 {
     nmf_model arrays = {0};
     sparsum_status status = nmf_model_find(model, &arrays, error);
     *found = (model_vectors){arrays.rank, arrays.factors[axis], NULL};
     return status;
 }
-
-const model_kind nmf_kind = {NMF_KIND, "an NMF model", .find_vectors = find_vectors};

@@ -1,7 +1,7 @@
 /* The arrays of a model of the kind "nmf". */
 #pragma once
 
-#include "model/model.h"
+#include "model/kinds.h"
 
 #define NMF_KIND "nmf"
 
@@ -20,3 +20,5 @@ typedef struct nmf_model {
 /* Needs the model's data, and the rank. */
 sparsum_status nmf_model_add(sparsum_model *model, nmf_model *arrays, sparsum_error *error);
 sparsum_status nmf_model_find(const sparsum_model *model, nmf_model *arrays, sparsum_error *error);
+sparsum_status nmf_find_vectors(const sparsum_model *model, sparsum_axis axis, model_vectors *found,
+                                sparsum_error *error);

@@ -45,7 +45,7 @@ void svd_start(nmf_problem *problem, int32_t rank, const factor_rows factors[2],
     arena memory = arena_in(problem->work.context, problem->work.memory.space);
     singular_vectors found;
     svd_find(&memory, &problem->table,
-             &(svd_request){rank, (int32_t)width, ROUNDS, NOISE * problem->squares, false}, &found);
+             &(svd_request){rank, (int32_t)width, ROUNDS, .least = NOISE * problem->squares}, &found);
     keep_larger_parts(problem, &found, factors, otherwise);
     arena_release(&memory);
 }

@@ -1,4 +1,4 @@
-/* sparsum_transform: new rows in terms of a model's components. */
+/* New rows in terms of an NMF model's components. */
 #include <math.h>
 
 #include "base/memory.h"
@@ -8,8 +8,6 @@
 #include "nmf/fit.h"
 #include "nmf/nmf_model.h"
 #include "nmf/values.h"
-
-DEFINE_NO_OPTIONS(transform)
 
 typedef struct projection {
     const csr *cells;
@@ -96,26 +94,19 @@ static void project(sparsum_context *context, const sparsum_table *table, csr *c
     memory_free(rows);
 }
 
-sparsum_status sparsum_transform(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
-                                 const sparsum_transform_options *options, sparsum_result **result,
-                                 sparsum_error *error)
+static sparsum_status transform(sparsum_context *context, const sparsum_model *model, sparsum_table *table,
+                                sparsum_result **result)
 {
-    if (!context || !model || !table || !result)
-        return fail_null(error);
-    *result = NULL;
-    call own = call_begin(context, PHASE_COMPUTE, error);
     nmf_model arrays;
     csr cells = {0};
-    bool any = false;
-    UNTIL_FAILURE(options_take(&transform_options, options, &(sparsum_transform_options){0}, context->error),
-                  nmf_model_find(model, &arrays, context->error),
-                  model_new_rows(context, model, table, (new_values){COUNTS, NMF_NEEDS}, &cells, &any));
-    if (!any)
-        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
-                  "no column has an id that the model knows; if rows and columns are swapped, "
-                  "add or drop " OPT(transpose));
-    else if (context_ok(context))
+    if (UNTIL_FAILURE(nmf_model_find(model, &arrays, context->error),
+                      model_rows_to_transform(context, model, table,
+                                              (new_values){COUNTS, .why_not_negative = NMF_NEEDS}, &cells)) ==
+        SPARSUM_OK)
         project(context, table, &cells, &arrays, result);
     csr_release(&cells);
-    return result_finish(call_end(own), result);
+    return context_status(context);
 }
+
+const model_kind nmf_kind = {NMF_KIND, "an NMF model", .find_vectors = nmf_find_vectors,
+                             .transform = transform};

@@ -67,7 +67,7 @@ sparsum_status ranking_open(sparsum_context *context, const sparsum_model *model
         use->steps->read_history(use, request->history, &job->history);
     else if (request->history)
         model_new_rows(context, model, request->history,
-                       (new_values){use->predicts_ratings ? RATINGS : PURCHASES, NULL}, &job->history,
+                       (new_values){.kind = use->predicts_ratings ? RATINGS : PURCHASES}, &job->history,
                        &(bool){false});
     if (context_ok(context))
         gather_seen(use, request, request->history ? &job->history : &model->history, &job->users.seen);

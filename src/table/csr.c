@@ -1,6 +1,7 @@
 #include "table/csr.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "dist/communicator.h"
@@ -166,4 +167,18 @@ sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error)
     csr_release(matrix);
     *matrix = kept;
     return error->status;
+}
+
+int32_t csr_scale(const sparsum_context *context, csr *matrix, float largest)
+{
+    enum { PLAIN_EXPONENT = 16 };
+    int32_t exponent = largest > 0 && abs(ilogbf(largest)) > PLAIN_EXPONENT ? ilogbf(largest) : 0;
+    float *values = exponent ? memory_new(matrix->entries, sizeof *values, context->error) : NULL;
+    if (values) {
+        for (int64_t at = 0; at < matrix->entries; at++)
+            values[at] = nearest_float(ldexp(matrix->values[at], -exponent));
+        memory_free(matrix->values);
+        matrix->values = values;
+    }
+    return exponent;
 }

@@ -64,6 +64,10 @@ void csr_release(csr *matrix);
 /* Drops the entries of 0 or less. Arrays that it shares stay as they are. */
 sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error);
 
+/* Where the largest size of a value is far from 1, gives the matrix new values that are divided by a power of
+ * two, so that their squares fit float32. Returns its exponent, or 0. */
+int32_t csr_scale(const sparsum_context *context, csr *matrix, float largest);
+
 /* The same at any thread count. The matrix must have entries. */
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
 

@@ -110,6 +110,7 @@ void ids_free(sparsum_ids *ids)
     memory_free(ids->offsets);
     memory_free(ids->bytes);
     memory_free(ids->slots);
+    memory_free(ids->symbols);
     memory_free(ids);
 }
 

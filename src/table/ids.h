@@ -30,6 +30,8 @@ struct sparsum_ids {
     char *bytes;          /* followed by ID_SLACK */
     id_slot *slots;       /* open addressing, linear probing, at most half full */
     uint64_t slot_mask;
+    char *symbols;           /* a name for each, as 10x gives genes, with a zero byte after it */
+    int64_t symbol_bytes;    /* 0 if there are none */
     char type[ID_TYPE_ROOM]; /* the caller's word for what the ids were before they became text */
 };
 

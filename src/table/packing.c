@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "table/table.h"
 
-enum { NUMBERS = 0, ID_OFFSETS = 2, ID_BYTES = 4, VALUES = 6, TIMES, SYMBOLS, NAME, PARTS };
+enum { NUMBERS = 0, ID_OFFSETS = 2, ID_BYTES = 4, SYMBOLS = 6, VALUES = 8, TIMES, NAME, PARTS };
 
 typedef struct head {
     char version[16];
@@ -47,13 +47,13 @@ static void describe(const sparsum_table *table, head *top, const void *parts[PA
         top->bytes[ID_OFFSETS + axis] = 8 * (ids->count + 1LL);
         parts[ID_BYTES + axis] = ids->bytes;
         top->bytes[ID_BYTES + axis] = ids->offsets ? ids->offsets[ids->count] : 0;
+        parts[SYMBOLS + axis] = ids->symbols;
+        top->bytes[SYMBOLS + axis] = ids->symbol_bytes;
     }
     parts[VALUES] = all->values;
     top->bytes[VALUES] = 4 * all->count;
     parts[TIMES] = all->times;
     top->bytes[TIMES] = 8 * all->count;
-    parts[SYMBOLS] = table->symbols;
-    top->bytes[SYMBOLS] = table->symbol_bytes;
     parts[NAME] = table->name;
     top->bytes[NAME] = (int64_t)strlen(table->name);
     for (int part = 0; part < PARTS; part++)
@@ -134,13 +134,14 @@ static void rebuild(sparsum_context *context, const head *top, void *parts[PARTS
                            top->bytes[ID_BYTES + axis], &made->ids[axis], context->error);
         else
             ids_new_range(top->first_numbers[axis], top->ids[axis], &made->ids[axis], context->error);
-        if (made->ids[axis])
-            memcpy(made->ids[axis]->type, top->id_types[axis], ID_TYPE_ROOM - 1);
+        if (!made->ids[axis] || made->ids[axis] == made->ids[!axis])
+            continue;
+        memcpy(made->ids[axis]->type, top->id_types[axis], ID_TYPE_ROOM - 1);
+        made->ids[axis]->symbols = memory_share(parts[SYMBOLS + axis]);
+        made->ids[axis]->symbol_bytes = larger(top->bytes[SYMBOLS + axis], 0);
     }
     memory_free(made->name);
     made->name = memory_share(parts[NAME]);
-    made->symbols = memory_share(parts[SYMBOLS]);
-    made->symbol_bytes = larger(top->bytes[SYMBOLS], 0);
     memcpy(made->layout, top->layout, sizeof made->layout - 1);
     made->records.mirrored_from = top->mirrored_from;
     made->kinds = (id_kinds)top->kinds;

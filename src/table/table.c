@@ -9,7 +9,7 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
 {
     if ((unsigned)repeats > SPARSUM_REPEATS_ERROR)
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no rule for repeats numbered %d", (int)repeats);
-    if ((unsigned)weighting > SPARSUM_WEIGHTING_BM25)
+    if ((unsigned)weighting > SPARSUM_WEIGHTING_HELLINGER)
         return fail(error, SPARSUM_BAD_ARGUMENT, "there is no weighting numbered %d", (int)weighting);
     *table = memory_new(1, sizeof **table, error);
     if (!*table)
@@ -159,6 +159,5 @@ void sparsum_table_free(sparsum_table *table)
     ids_free(table->ids[SPARSUM_COLUMNS]);
     pthread_mutex_destroy(&table->lock);
     memory_free(table->name);
-    memory_free(table->symbols);
     memory_free(table);
 }

@@ -46,9 +46,7 @@ struct sparsum_table {
     bool partial;     /* it has one rank's share of the records (hash_partition.h) */
     id_hashes hashed[2];
     bool single_use;
-    bool spent;    /* its records are gone */
-    char *symbols; /* a 10x folder's name for each column, each followed by a zero byte */
-    int64_t symbol_bytes;
+    bool spent; /* its records are gone */
     char layout[512];
     sparsum_table_summary summary;
     struct device_cache *cache; /* NULL unless it stays on the GPU */

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "runtime/device_cache.h"
+#include "table/block.h"
 #include "table/grouping.h"
 #include "table/merge.h"
 #include "table/redistribute.h"
@@ -141,17 +142,6 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
                                                          column.text, first);
 }
 
-static void weigh(sparsum_context *context, const sparsum_table *table, weighting_statistics *learnt,
-                  csr *view)
-{
-    bool shared = view->values == table->records.values;
-    float *to = shared ? memory_new(view->entries, sizeof *to, context->error) : memory_share(view->values);
-    weighting_learn(context, table->name, view, learnt);
-    weighting_use(context, table->name, view, learnt, to);
-    memory_free(view->values);
-    view->values = to;
-}
-
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
                           weighting_statistics *learnt, csr *view)
 {
@@ -192,8 +182,7 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
         csr_keep_positive(view, context->error);
         csr_count_others(context, view);
     }
-    if (context_ok(context) && learnt->weighting > SPARSUM_WEIGHTING_NONE && csr_all_entries(view) > 0)
-        weigh(context, table, learnt, view);
+    weighting_apply(context, table->name, learnt, view->values != table->records.values, view);
     if (!context_ok(context)) {
         csr_release(view);
         memory_free(learnt->idf);
@@ -288,4 +277,25 @@ sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, fe
         *learnt = &table->learnt[view - table->views];
     *cells = csr_share(view);
     return SPARSUM_OK;
+}
+
+sparsum_status table_vectors(sparsum_context *context, sparsum_table *table, sparsum_axis of, csr *cells)
+{
+    csr rows = *cells = (csr){0};
+    const csr *view = NULL;
+    view_plan plan = {table->repeats ? table->repeats : SPARSUM_REPEATS_SUM, table->has_returns, 0};
+    if (table->weighting <= SPARSUM_WEIGHTING_NONE && !table->partial) {
+        if (find_view(context, table, plan.rule, plan.positive, &view) == SPARSUM_OK)
+            rows = csr_share(view);
+    } else if (UNTIL_FAILURE(context_status(context), table_require_records(table, context->error),
+                             view_build(context, table, &plan, &(weighting_statistics){0}, &rows)) ==
+               SPARSUM_OK) {
+        table_note_entries(table, plan.merged_entries);
+    }
+    if (of == SPARSUM_ROWS)
+        *cells = csr_share(&rows);
+    else if (context_ok(context))
+        csr_transpose(context, &rows, 0, cells);
+    csr_release(&rows);
+    return context_status(context);
 }

@@ -26,6 +26,10 @@ typedef enum feedback {
 sparsum_status table_feedback(sparsum_context *context, sparsum_table *table, feedback kind, csr *cells,
                               const weighting_statistics **learnt);
 
+/* The table's rows or columns as the rows of a matrix, with repeats added up and no weighting. Release it in
+ * any case. */
+sparsum_status table_vectors(sparsum_context *context, sparsum_table *table, sparsum_axis of, csr *cells);
+
 /* For a method that has merged the repeats without a view. */
 void table_note_entries(sparsum_table *table, int64_t entries);
 

@@ -9,9 +9,13 @@ enum { THREAD_ENTRIES = 1 << 16 };
 static const double BM25_K1 = 1.2;
 static const double BM25_B = 0.75;
 
-const option_word WEIGHTING_WORDS[] = {{"none", SPARSUM_WEIGHTING_NONE}, {"binary", SPARSUM_WEIGHTING_BINARY},
-                                       {"log", SPARSUM_WEIGHTING_LOG},   {"tfidf", SPARSUM_WEIGHTING_TFIDF},
-                                       {"bm25", SPARSUM_WEIGHTING_BM25}, {0}};
+const option_word WEIGHTING_WORDS[] = {{"none", SPARSUM_WEIGHTING_NONE},
+                                       {"binary", SPARSUM_WEIGHTING_BINARY},
+                                       {"log", SPARSUM_WEIGHTING_LOG},
+                                       {"tfidf", SPARSUM_WEIGHTING_TFIDF},
+                                       {"bm25", SPARSUM_WEIGHTING_BM25},
+                                       {"hellinger", SPARSUM_WEIGHTING_HELLINGER},
+                                       {0}};
 
 const char *weighting_name(sparsum_weighting weighting)
 {
@@ -78,6 +82,12 @@ static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weightin
     int64_t end = matrix->offsets[row + 1];
     double saturation = BM25_K1 * (1 - BM25_B + (length > 0 ? BM25_B * length / mean_length : 0));
     bool fits = true;
+    if (weighting == SPARSUM_WEIGHTING_HELLINGER) {
+        double rate = length > 0 ? 1 / length : 0;
+        for (int64_t at = begin; at < end; at++)
+            to[at] = sqrtf((float)(matrix->values[at] * rate));
+        return true;
+    }
     for (int64_t at = begin; at < end; at++) {
         double value = matrix->values[at];
         if (weighting == SPARSUM_WEIGHTING_TFIDF)
@@ -92,13 +102,13 @@ static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weightin
     return fits;
 }
 
-sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
-                               weighting_statistics *learnt)
+static sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
+                                      weighting_statistics *learnt)
 {
     sparsum_weighting weighting = learnt->weighting;
-    bool for_counts = weighting == SPARSUM_WEIGHTING_LOG || weighting == SPARSUM_WEIGHTING_BM25;
     value_statistics values;
-    if (for_counts && csr_all_statistics(context, matrix, &values) == SPARSUM_OK && values.lowest < 0)
+    if (weighting_is_for_counts(weighting) && csr_all_statistics(context, matrix, &values) == SPARSUM_OK &&
+        values.lowest < 0)
         return fail_at(context->error, name, 0,
                        OPT_IS(weighting, "%s") " is for counts, and this has the value %g; "
                                                "use none, binary or tfidf",
@@ -118,7 +128,7 @@ sparsum_status weighting_use(sparsum_context *context, const char *name, const c
 {
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
     double *lengths =
-        learnt->weighting == SPARSUM_WEIGHTING_BM25 ? find_lengths(context, matrix, threads) : NULL;
+        learnt->weighting >= SPARSUM_WEIGHTING_BM25 ? find_lengths(context, matrix, threads) : NULL;
     int32_t rows = context_ok(context) ? matrix->rows : 0;
     int fits = 1;
     PARALLEL_FOR(threads, schedule(dynamic, 256) reduction(& : fits))
@@ -129,4 +139,18 @@ sparsum_status weighting_use(sparsum_context *context, const char *name, const c
     return fits ? context_status(context)
                 : fail_at(context->error, name, 0,
                           "a weighted value is more than float32 holds; scale the values down");
+}
+
+sparsum_status weighting_apply(sparsum_context *context, const char *name, weighting_statistics *learnt,
+                               bool in_place, csr *matrix)
+{
+    if (!context_ok(context) || learnt->weighting <= SPARSUM_WEIGHTING_NONE || csr_all_entries(matrix) == 0)
+        return context_status(context);
+    float *to =
+        in_place ? memory_share(matrix->values) : memory_new(matrix->entries, sizeof *to, context->error);
+    weighting_learn(context, name, matrix, learnt);
+    weighting_use(context, name, matrix, learnt, to);
+    memory_free(matrix->values);
+    matrix->values = to;
+    return context_status(context);
 }

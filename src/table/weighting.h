@@ -11,9 +11,15 @@ typedef struct weighting_statistics {
     double mean_length;
 } weighting_statistics;
 
-/* `learnt` comes with its weighting. Some rank must have entries. `name` is for messages. */
-sparsum_status weighting_learn(sparsum_context *context, const char *name, const csr *matrix,
-                               weighting_statistics *learnt);
+/* `learnt` comes with its weighting, and gets the statistics. Unless it is done `in_place`, the matrix gets
+ * new values. `name` is for messages. */
+sparsum_status weighting_apply(sparsum_context *context, const char *name, weighting_statistics *learnt,
+                               bool in_place, csr *matrix);
+
+static inline bool weighting_is_for_counts(sparsum_weighting weighting)
+{
+    return weighting == SPARSUM_WEIGHTING_LOG || weighting >= SPARSUM_WEIGHTING_BM25;
+}
 
 /* Writes the weighted values to `to`, which may be the matrix's own. */
 sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,

@@ -274,7 +274,7 @@ static void the_svd_finds_known_values(void)
         share_rows(context, &cells, &table.share);
         sparse_open(&work, WIDTH, WIDTH, true, &table);
         singular_vectors found;
-        svd_find(&work.memory, &table, &(svd_request){RANK, WIDTH, 3, 1e-3, columns_only}, &found);
+        svd_find(&work.memory, &table, &(svd_request){RANK, WIDTH, 3, 1e-3, columns_only, false, 0}, &found);
         const float *vectors = get(found.sides[SPARSUM_COLUMNS].values, BLOCKS * WIDE * WIDTH);
         CHECK(found.count == RANK);
         for (int component = 0; component < RANK; component++) {

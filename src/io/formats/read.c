@@ -68,10 +68,8 @@ sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_o
                                   sparsum_table *table)
 {
     table->single_use = options->single_use || table->partial;
-    if (options->transpose) {
+    if (options->transpose)
         table_swap_axes(table);
-        table->symbol_bytes = 0;
-    }
     return table_note_returns(context, table);
 }
 

@@ -17,12 +17,12 @@ typedef struct id_file {
     int32_t *numbers;   /* each line's among the kept, or -1 */
 } id_file;
 
-static void add_symbol(sparsum_table *table, sparsum_text symbol, sparsum_error *error)
+static void add_symbol(sparsum_ids *ids, sparsum_text symbol, sparsum_error *error)
 {
-    int64_t used = table->symbol_bytes;
-    if (memory_reserve(&table->symbols, used + (int64_t)symbol.length + 1, 1, error) == SPARSUM_OK) {
-        *(char *)mempcpy(table->symbols + used, symbol.data, symbol.length) = '\0';
-        table->symbol_bytes += (int64_t)symbol.length + 1;
+    int64_t used = ids->symbol_bytes;
+    if (memory_reserve(&ids->symbols, used + (int64_t)symbol.length + 1, 1, error) == SPARSUM_OK) {
+        *(char *)mempcpy(ids->symbols + used, symbol.data, symbol.length) = '\0';
+        ids->symbol_bytes += (int64_t)symbol.length + 1;
     }
 }
 
@@ -52,7 +52,7 @@ static sparsum_status add_id(id_file *file)
     return ids_add(file->ids, id, &file->numbers[file->count], line->input->context->error);
 }
 
-static void add_ids(id_file *file, sparsum_table *symbols)
+static void add_ids(id_file *file, bool with_symbols)
 {
     wide_line *line = &file->line;
     sparsum_error *error = line->input->context->error;
@@ -68,13 +68,13 @@ static void add_ids(id_file *file, sparsum_table *symbols)
         if (memory_reserve(&file->numbers, file->count + 1LL, sizeof *file->numbers, error) != SPARSUM_OK)
             return;
         file->numbers[file->count] = -1;
-        if (kept && add_id(file) == SPARSUM_OK && symbols)
-            add_symbol(symbols, wide_line_text(line, 1), error);
+        if (kept && add_id(file) == SPARSUM_OK && with_symbols)
+            add_symbol(file->ids, wide_line_text(line, 1), error);
         any_symbol |= line->filled > 1 && !file->peaks;
         file->count++;
     }
-    if (symbols && !any_symbol)
-        symbols->symbol_bytes = 0;
+    if (file->ids && !any_symbol)
+        file->ids->symbol_bytes = 0;
 }
 
 static phrase list_types(const sparsum_ids *types)
@@ -122,7 +122,7 @@ static void read_ids(sparsum_context *context, const tenx_files *paths, sparsum_
         file.type = !type ? (has_genes(&input) ? GENES : NULL) : strcasecmp(type, "all") == 0 ? NULL : type;
     ids_new(&file.ids, context->error);
     ids_new(&file.types, context->error);
-    add_ids(&file, features ? table : NULL);
+    add_ids(&file, features);
     if (file.count != count)
         source_fail(&input, 0,
                     "this lists %s, and the matrix has %s %s; it needs a line for each, and no header",

@@ -204,6 +204,7 @@ static sparsum_status load_history(const loader *job, sparsum_ids *const ids[2])
     if (!csr_is_valid(job->context, &history))
         return damaged(job, "its history", "is out of order or out of range");
     model_set_data(job->model, ids, &history);
+    model_restore_symbols(job->model);
     return SPARSUM_OK;
 }
 

@@ -74,13 +74,13 @@ static sparsum_status add_columns(namer *job, sparsum_result *result)
     return context_status(result->context);
 }
 
-sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path, sparsum_error *error)
+static const sparsum_ids *items_of(const sparsum_result *result)
 {
-    if (!result || !path)
-        return fail_null(error);
-    if (result->item_column < 0)
-        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
-                    OPT(names) " names columns (items), and this result lists none");
+    return result->items ? result->items : result->columns[result->item_column].ids;
+}
+
+static sparsum_status add_names(sparsum_result *result, const char *path, sparsum_error *error)
+{
     if (result->started || result->next == next)
         return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
                     "names can be added once, before the first batch");
@@ -88,7 +88,7 @@ sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path
     namer *job = memory_new(1, sizeof *job, result->context->error);
     if (!job)
         return call_end(own);
-    job->items = result->items ? result->items : result->columns[result->item_column].ids;
+    job->items = items_of(result);
     names_read(result->context, path, job->items, &job->names);
     if (add_columns(job, result) != SPARSUM_OK) {
         release(job);
@@ -102,4 +102,23 @@ sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path
     result->release = release;
     result->state = job;
     return call_end(own);
+}
+
+sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path, sparsum_error *error)
+{
+    if (!result || !path)
+        return fail_null(error);
+    if (result->item_column < 0)
+        return fail(error_clear(error), SPARSUM_BAD_ARGUMENT,
+                    OPT(names) " names columns (items), and this result lists none");
+    return add_names(result, path, error);
+}
+
+sparsum_status sparsum_result_add_symbols(sparsum_result *result, sparsum_error *error)
+{
+    if (!result)
+        return fail_null(error);
+    error_clear(error);
+    return result->item_column >= 0 && items_of(result)->symbol_bytes > 0 ? add_names(result, NULL, error)
+                                                                          : SPARSUM_OK;
 }

@@ -119,9 +119,23 @@ static sparsum_status read_names(catalogue *file, names *list)
     return context_status(input->context);
 }
 
+static sparsum_status take_symbols(sparsum_context *context, const sparsum_ids *items, item_names *found)
+{
+    found->texts = memory_new(items->count, sizeof *found->texts, context->error);
+    found->bytes = memory_share(items->symbols);
+    for (int64_t item = 0, at = 0; found->texts && item < items->count && at < items->symbol_bytes; item++) {
+        found->texts[item] =
+            (sparsum_text){found->bytes + at, strnlen(found->bytes + at, (size_t)(items->symbol_bytes - at))};
+        at += (int64_t)found->texts[item].length + 1;
+    }
+    return context_status(context);
+}
+
 sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
                           item_names *found)
 {
+    if (!path)
+        return take_symbols(context, items, found);
     phase before = context_enter(context, PHASE_READ);
     catalogue file;
     catalogue_open(context, path, items, &file);

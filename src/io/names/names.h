@@ -8,7 +8,7 @@ typedef struct item_names {
     char *bytes;
 } item_names;
 
-/* Release the names whether or not this succeeds. */
+/* Without a path they are the items' own symbols, if any. Release the names whether or not this succeeds. */
 sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
                           item_names *found);
 void names_release(item_names *found);

@@ -12,6 +12,10 @@ typedef struct svd_request {
     /* The rows' vectors are left unfinished, and the columns' are not made orthonormal between two products.
      * That halves the dense work, and suits singular values within a factor of 30 of the largest. */
     bool columns_only;
+    bool center; /* of the table less its columns' means; that takes a vector more than the width */
+    /* If above 0, it stops before the last round once the singular values seem to be within this share of
+     * their limits, and finds those down to 1e-5 of the largest. */
+    double tolerance;
 } svd_request;
 
 typedef struct singular_vectors {

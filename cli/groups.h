@@ -1,0 +1,23 @@
+/* What `cluster` and `communities` share. */
+#pragma once
+
+#include "session.h"
+
+#define LABELS_OPTION                                                                                        \
+    {                                                                                                        \
+        OPTION(labels), OPTION_FILE,                                                                         \
+            .value = "FILE[:FIELD]",                                                                         \
+            .help = "score the groups against known labels, from lines of an id and a label"                 \
+    }
+
+/* Does nothing without --labels. */
+sparsum_status groups_read_labels(session *run, const sparsum_ids *ids);
+
+/* The members, or for -o FILE.svg the map. */
+sparsum_status groups_write(session *run);
+
+/* The sizes of the largest, as "120; 80; 7". */
+phrase groups_largest(const sparsum_groups_summary *found);
+
+/* Says and reports what there is of confidence and labels. */
+sparsum_status groups_say_quality(session *run);

@@ -1,0 +1,33 @@
+/* The graphs that groups are found and judged on. Each is made in a host arena, and has no edges after a
+ * failure. */
+#pragma once
+
+#include "cluster/labels.h"
+#include "communities/communities.h"
+#include "neighbors/request.h"
+
+/* From each vector's first k nearest. A neighbour weighs the less, the later and the farther it is, and the
+ * two directions add up. */
+listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, int32_t vectors, int32_t k);
+
+/* With weights, and without the edges of weight 0. */
+listed_graph graph_copy(arena *host, const graph_source *source);
+
+/* Each weight times a random factor, whose mean is PERTURBED_WEIGHT. */
+listed_graph graph_perturbed(arena *host, const listed_graph *graph, uint64_t seed);
+static const double PERTURBED_WEIGHT = 0.625;
+
+/* The edges get random ends, and each vertex keeps its degree. */
+listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed);
+
+/* These two are for an undirected graph. Each group becomes a vertex; or each edge between groups becomes
+ * loops, so that no degree changes. */
+listed_graph graph_of_groups(arena *host, const listed_graph *graph, labelling groups);
+listed_graph graph_within_groups(arena *host, const listed_graph *graph, labelling groups);
+
+/* Both directions of each edge, in no order, and without the loops. */
+csr graph_adjacency(arena *host, const listed_graph *graph);
+
+/* Communities whose labels are in the arena. `modularity` may be NULL. */
+labelling graph_search(arena *host, const listed_graph *graph, const sparsum_communities_options *options,
+                       double *modularity);

@@ -1,0 +1,82 @@
+#include "cluster/labels.h"
+
+#include <math.h>
+
+#include "communities/membership.h"
+
+int32_t *group_sizes(arena *host, labelling of)
+{
+    int32_t *sizes = arena_take(host, of.groups, sizeof *sizes);
+    for (int32_t row = 0; sizes && row < of.rows; row++)
+        sizes[of.labels[row]]++;
+    return sizes;
+}
+
+group_members members_of(arena *host, labelling of)
+{
+    group_members found = {arena_take(host, of.groups + 2LL, sizeof(int32_t)),
+                           arena_take(host, of.rows, sizeof(int32_t))};
+    if (!found.rows)
+        return found;
+    for (int32_t row = 0; row < of.rows; row++)
+        found.starts[of.labels[row] + 2LL]++;
+    for (int64_t group = 0; group < of.groups; group++)
+        found.starts[group + 2] += found.starts[group + 1];
+    for (int32_t row = 0; row < of.rows; row++)
+        found.rows[found.starts[of.labels[row] + 1]++] = row;
+    return found;
+}
+
+int32_t *shared_rows(arena *host, labelling first, labelling second)
+{
+    group_members members = members_of(host, first);
+    int32_t *counts = arena_take(host, second.groups, sizeof *counts);
+    int32_t *shared = arena_take(host, first.rows, sizeof *shared);
+    for (int32_t group = 0; shared && group < first.groups; group++) {
+        const int32_t *begin = members.rows + members.starts[group];
+        const int32_t *end = members.rows + members.starts[group + 1];
+        for (const int32_t *row = begin; row < end; row++)
+            counts[second.labels[*row]]++;
+        for (const int32_t *row = begin; row < end; row++)
+            shared[*row] = counts[second.labels[*row]];
+        for (const int32_t *row = begin; row < end; row++)
+            counts[second.labels[*row]] = 0;
+    }
+    return shared;
+}
+
+agreement agreement_of(sparsum_context *context, labelling first, labelling second)
+{
+    enum { FIRST, SECOND, BOTH, KINDS };
+    arena host = arena_in(context, ON_HOST);
+    const int32_t *sizes[] = {group_sizes(&host, first), group_sizes(&host, second)};
+    const int32_t *shared = shared_rows(&host, first, second);
+    double rows = first.rows;
+    double pairs[KINDS] = {0}; /* ordered ones, within a group */
+    double entropies[KINDS] = {0};
+    for (int32_t row = 0; shared && row < first.rows; row++) {
+        const int32_t with[KINDS] = {sizes[FIRST][first.labels[row]], sizes[SECOND][second.labels[row]],
+                                     shared[row]};
+        for (int kind = 0; kind < KINDS; kind++) {
+            pairs[kind] += with[kind] - 1;
+            entropies[kind] -= log(with[kind] / rows);
+        }
+    }
+    arena_release(&host);
+    if (pairs[BOTH] == pairs[FIRST] && pairs[BOTH] == pairs[SECOND])
+        return (agreement){1, 1};
+    double by_chance = pairs[FIRST] * pairs[SECOND] / (rows * (rows - 1));
+    return (agreement){(pairs[BOTH] - by_chance) / ((pairs[FIRST] + pairs[SECOND]) / 2 - by_chance),
+                       fmax(2 - 2 * entropies[BOTH] / (entropies[FIRST] + entropies[SECOND]), 0)};
+}
+
+void number_by_size(sparsum_context *context, labelling of)
+{
+    arena host = arena_in(context, ON_HOST);
+    int32_t *numbers = group_sizes(&host, of);
+    if (numbers)
+        rank_by_size(context, numbers, of.groups);
+    for (int32_t row = 0; context_ok(context) && row < of.rows; row++)
+        of.labels[row] = numbers[of.labels[row]];
+    arena_release(&host);
+}

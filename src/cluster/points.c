@@ -1,0 +1,126 @@
+#include "cluster/points.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "embed/decompose.h"
+#include "table/block.h"
+#include "table/view.h"
+
+enum {
+    USUAL_RANK = 30,
+    WIDEST_AS_GIVEN = 64, /* measurements of no more dimensions are not embedded */
+    FEW_DIMENSIONS = 10   /* in which a vector's length says as much as its direction */
+};
+
+/* The least share of the cells that measurements fill. */
+static const double FILLED = 0.9;
+
+static bool are_whole(const csr *cells)
+{
+    int64_t at = 0;
+    while (at < cells->entries && cells->values[at] == truncf(cells->values[at]))
+        at++;
+    return at == cells->entries;
+}
+
+/* A table of small whole numbers in few columns can be either, so there its format decides. */
+static bool are_measurements(const sparsum_table *table, const csr *cells, float lowest)
+{
+    int64_t filled = 0;
+    double least = FILLED * cells->rows * cells->columns;
+    for (int64_t at = 0; (double)cells->entries >= least && at < cells->entries; at++)
+        filled += cells->values[at] != 0;
+    bool is_grid =
+        strcmp(table->summary.format, "dense") == 0 || strcmp(table->summary.format, "arrays") == 0;
+    if (is_grid && lowest < 0 && (double)cells->entries >= least)
+        return true;
+    return (double)filled >= least && (!are_whole(cells) || (is_grid && cells->columns <= FEW_DIMENSIONS));
+}
+
+static void embed(arena *host, const char *name, const csr *cells, bool center, int32_t rank, points *found)
+{
+    found->width = (int32_t)smaller(rank ? rank : USUAL_RANK, smaller(cells->rows, cells->columns));
+    arena scratch = arena_in(host->context, ON_HOST);
+    embedding arrays = {found->width,
+                        found->vectors = arena_take(host, (int64_t)cells->rows * found->width, sizeof(float)),
+                        arena_take(&scratch, (int64_t)cells->columns * found->width, sizeof(float)),
+                        arena_take(&scratch, cells->columns, sizeof(float)),
+                        arena_take(&scratch, found->width, sizeof(float)),
+                        arena_take(&scratch, found->width, sizeof(float))};
+    if (context_ok(host->context))
+        decompose(host->context, &(decomposition){name, cells, center, true}, &arrays);
+    arena_release(&scratch);
+}
+
+static void copy_cells(arena *host, const csr *cells, points *found)
+{
+    arena scratch = arena_in(host->context, ON_HOST);
+    const float *dense = csr_dense(&scratch, cells, SPARSUM_ROWS);
+    found->width = cells->columns;
+    found->vectors = arena_take(host, (int64_t)cells->rows * cells->columns, sizeof(float));
+    if (found->vectors)
+        memcpy(found->vectors, dense, (size_t)cells->rows * (size_t)cells->columns * sizeof(float));
+    arena_release(&scratch);
+}
+
+/* Between vectors of length 1, the distance falls as the cosine rises. */
+static void keep_points(arena *host, bool by_direction, points *found)
+{
+    int64_t width = found->width;
+    found->rows = arena_take(host, found->cells.rows, sizeof *found->rows);
+    for (int32_t row = 0; found->rows && row < found->cells.rows; row++) {
+        const float *vector = found->vectors + row * width;
+        double squares = 0;
+        for (int64_t at = 0; at < width; at++)
+            squares += (double)vector[at] * vector[at];
+        if (by_direction && squares == 0)
+            continue;
+        double scale = by_direction ? 1 / sqrt(squares) : 1;
+        for (int64_t at = 0; at < width; at++)
+            found->vectors[found->count * width + at] = (float)(vector[at] * scale);
+        found->rows[found->count++] = row;
+    }
+}
+
+points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t rank)
+{
+    sparsum_context *context = host->context;
+    points found = {0};
+    int64_t negative = table->has_returns || table->spent ? -1 : table_first_negative(context, table);
+    int64_t line = negative < 0 ? 0 : records_line(&table->records, negative);
+    if (table_vectors(context, table, of, &found.cells) == SPARSUM_OK && found.cells.entries == 0)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "there are no entries, so there is nothing to cluster");
+    if (!context_ok(context))
+        return found;
+    float lowest = csr_statistics(context, &found.cells).lowest;
+    bool measured = are_measurements(table, &found.cells, lowest);
+    weighting_statistics learnt = {.weighting = table->weighting ? table->weighting
+                                                : measured       ? SPARSUM_WEIGHTING_NONE
+                                                                 : SPARSUM_WEIGHTING_HELLINGER};
+    if (lowest < 0 && weighting_is_for_counts(learnt.weighting))
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, line,
+                  "a value is negative, and this needs counts; give the counts, or say " OPT_IS(weighting, "none") " to take the values as they are");
+    found.are_counts = !measured && lowest >= 0;
+    measured &= learnt.weighting == SPARSUM_WEIGHTING_NONE;
+    bool embeds = !measured || rank > 0 || found.cells.columns > WIDEST_AS_GIVEN;
+    bool by_direction = !measured || found.cells.columns > FEW_DIMENSIONS;
+    csr weighted = csr_share(&found.cells);
+    weighting_apply(context, table->name, &learnt, false, &weighted);
+    if (embeds)
+        embed(host, table->name, &weighted, measured, rank, &found);
+    else
+        copy_cells(host, &weighted, &found);
+    keep_points(host, by_direction, &found);
+    snprintf(found.recipe, sizeof found.recipe, "%s%s, %s %d, %s",
+             measured ? "values as they are" : weighting_name(learnt.weighting), measured ? "" : " weighting",
+             !embeds    ? "width"
+             : measured ? "centred rank"
+                        : "rank",
+             found.width, by_direction ? "cosine" : "euclidean");
+    memory_free(learnt.idf);
+    csr_release(&weighted);
+    return found;
+}
