@@ -107,6 +107,10 @@ static phrase parse_integer(const option_entry *entry, const char *text, int32_t
 {
     uint64_t value;
     phrase expected = {""};
+    if (entry->or_auto && strcmp(text, "auto") == 0) {
+        *to = -1;
+        return expected;
+    }
     if (!parse_whole(text, (uint64_t)entry->lowest, (uint64_t)entry->highest, &value))
         snprintf(expected.text, sizeof expected.text, "a whole number from %g to %s%.32s", entry->lowest,
                  entry->type == OPTION_RANK ? "the limit of " : "",

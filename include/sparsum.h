@@ -221,7 +221,8 @@ SPARSUM_API sparsum_status sparsum_result_next(sparsum_result *result, int64_t *
 SPARSUM_API sparsum_status sparsum_result_add_names(sparsum_result *result, const char *path,
                                                     sparsum_error *error);
 
-/* The same with the symbols that came with the items, as genes' do. It does nothing if there are none. */
+/* The same with the symbols that came with the items, as genes' do. It does nothing if there are none, or if
+ * the result has names. */
 SPARSUM_API sparsum_status sparsum_result_add_symbols(sparsum_result *result, sparsum_error *error);
 
 typedef enum sparsum_style {
@@ -610,6 +611,13 @@ SPARSUM_API void sparsum_nmf_options_init(sparsum_nmf_options *options, size_t s
 SPARSUM_API sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table,
                                        const sparsum_nmf_options *options, sparsum_model **model,
                                        sparsum_error *error);
+
+/* Chooses a rank of up to 64, whatever the options' is. `curve` has  rank held_out_loss stability  for those
+ * that were tried: the loss on entries that the fit didn't see, beside that at rank 1, and the mean cosine
+ * with which components recur over restarts. The table cannot be shared. */
+SPARSUM_API sparsum_status sparsum_nmf_rank(sparsum_context *context, sparsum_table *table,
+                                            const sparsum_nmf_options *options, int32_t *rank,
+                                            sparsum_result **curve, sparsum_error *error);
 
 typedef struct sparsum_components_options {
     size_t size;

@@ -6,8 +6,9 @@ All take `device`, `threads`, `seed`, `memory_limit` and `progress`.
 
 from typing import TYPE_CHECKING, Any
 
-from sparsum import _methods
+from sparsum import _groups, _methods
 from sparsum._call import DeviceError, FileError, InputError
+from sparsum._groups import *  # noqa: F403
 from sparsum._methods import *  # noqa: F403
 from sparsum._models import Model, UnknownIdWarning, load
 from sparsum._native import library
@@ -33,7 +34,7 @@ __all__ = [
     "load",
     "read",
 ]
-__all__ += _methods.__all__
+__all__ += _groups.__all__ + _methods.__all__
 
 
 def __getattr__(name: str) -> Any:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
-from ctypes import byref, c_int64
+from ctypes import byref, c_int32, c_int64
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsum._call import Call
 from sparsum._entries import refuse_unclear_array
-from sparsum._ids import Array, Ids, Texts, as_list, objects, texts_of
-from sparsum._inputs import Entries, from_two_sides, package_of
+from sparsum._ids import Array, Ids, Texts, as_list, texts_of
+from sparsum._inputs import Entries
 from sparsum._models import Model, allowed_among
 from sparsum._native import TABLES, Handle, library, struct
 from sparsum._options import choice, options_struct, takes
@@ -21,13 +21,12 @@ from sparsum._results import Batches, Result, batch_sizes, collect, collect_metr
 from sparsum._tables import Table, opened, sort_options, table_of
 
 __all__ = [
-    "Communities",
     "Comparison",
     "Concept",
     "Concepts",
     "Evaluation",
     "Neighbors",
-    "communities",
+    "RankCurve",
     "compare",
     "concepts",
     "devices",
@@ -35,6 +34,7 @@ __all__ = [
     "implications",
     "lattice",
     "neighbors",
+    "nmf_rank",
     "rules",
     "split",
 ]
@@ -64,14 +64,14 @@ class Neighbors(Result):
         )
 
     def to_sparse(self, mode: str | None = None) -> Any:
-        """A square scipy matrix in the order of the input, by default of the last column. "connectivity" has
-        ones. "distance" has that or else 1 less the similarity, with each row's nearest first, as scikit-learn
-        wants for `metric="precomputed"`."""
+        """A square scipy matrix in the order of the input, by default of the third column. "connectivity" has
+        ones. "distance" has that or else 1 less the similarity, with each row's nearest first, as
+        scikit-learn wants for `metric="precomputed"`."""
         import scipy.sparse
 
         if mode == "distance" and self._metric == "dot":
             raise ValueError("a dot product gives no distance; use cosine or jaccard")
-        name, last = list(self.columns.items())[-1]
+        name, last = list(self.columns.items())[2]
         modes = {
             "connectivity": np.ones_like(last),
             "distance": np.maximum(1 - last.astype(float), 0),
@@ -90,8 +90,8 @@ class Neighbors(Result):
 def neighbors(
     data: Any, k: int | None = None, *, ids: Any = None, exclude: Any = None, only: Any = None, **options: Any
 ) -> Neighbors:
-    """The exact k most similar, above 0, or the nearest, of each column or row of a table; or by a model's factors,
-    neighbours or item weights. `exclude` and `only` are ids, and limit who can be a neighbour."""
+    """The exact k most similar, above 0, or the nearest, of each column or row of a table; or by a model's
+    factors, neighbours or item weights. `exclude` and `only` are ids, and limit who can be a neighbour."""
     data, texts = getattr(data, "model_", data), Texts([] if ids is None else texts_of(as_list(ids)))
     address = None if ids is None else texts.address
     chosen = options_struct("neighbors", options | {"k": k}, ids=address, id_count=texts.count)
@@ -120,49 +120,19 @@ def neighbors(
     return made
 
 
-class Communities(Result):
-    """id, community. `labels` are in the order of a matrix's rows or a graph's nodes, and for a list of
-    edges in that of `id`. With `bipartite`, the columns follow the rows."""
+class RankCurve(Result):
+    """rank, held_out_loss, stability: for each rank that was tried."""
 
-    modularity: float
-    count: int
-
-    @property
-    def labels(self) -> Array:
-        return self.columns["community"]
-
-    def to_sets(self) -> list[set[Any]]:
-        """As NetworkX gives them, the largest first."""
-        sets: list[set[Any]] = [set() for _ in range(self.count)]
-        for member, label in zip(plain(self.id), self.labels.tolist(), strict=True):
-            sets[label].add(member)
-        return sets
+    best: int
 
 
-@takes("communities", directed=None, bipartite=None)
-def communities(
-    data: Any, *, directed: bool | None = None, bipartite: bool | None = None, **options: Any
-) -> Communities:
-    """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or
-    bipartite where the data says so, unless an option overrides that."""
-    if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
-        data = from_two_sides(data)
-    chosen = options_struct("communities", options)
-    chosen.undirected |= directed is False
-    chosen.unipartite |= bipartite is False
-    lines = isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim == 2)
-    if lines and not bipartite and len(data) and hasattr(data[0], "__len__") and len(data) != len(data[0]):
-        refuse_unclear_array(data, options)
-    partition = struct("partition")
-    graph = data._entries() if isinstance(data, Neighbors) else data
-    with opened(graph, options, "communities") as (call, table):
-        chosen.bipartite = bipartite or (table._two_sided and not chosen.unipartite)
-        chosen.directed = directed or (table._directed and not chosen.undirected)
-        found = collect(call, "communities", table._handle, byref(chosen), byref(partition), id=table._ids)
-    if "side" in found.columns:
-        found.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
-    made = Communities(found.columns, found.usage)
-    made.modularity, made.count = partition.modularity, partition.communities
+def nmf_rank(data: Any, **options: Any) -> RankCurve:
+    """Chooses `n_components` for `NMF`, whose other keywords it takes, as `sparsum nmf --rank auto` does."""
+    best = c_int32()
+    with opened(data, options, "nmf") as (call, table):
+        found = collect(call, "nmf_rank", table._handle, byref(options_struct("nmf", options)), byref(best))
+    made = RankCurve(found.columns, found.usage)
+    made.best = best.value
     return made
 
 

@@ -205,7 +205,7 @@ class Model(Labelled):
             return collect(call, "components", self._handle, byref(chosen), id=self._ids[1:])
 
     def transform(self, data: Any, **options: Any) -> Array:
-        """New rows in terms of an NMF model's components. Columns are matched by id."""
+        """New rows in terms of the components of an NMF or embed model. Columns are matched by id."""
         wide = is_frame(data) and set(texts_of(as_list(field_names(data)))) <= self._ids[1].numbers.keys()
         with opened(from_wide(data) if wide else data, options) as (call, table):
             found = collect_vectors(call, "transform", self._handle, table._handle, None)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call
+from sparsum._call import Call, check
 from sparsum._ids import Array, Ids, objects
 from sparsum._native import Handle, library
 
@@ -145,6 +145,7 @@ class Batches:
 def collect(call: Call, method: str, *arguments: Any, **known: Sequence[Ids]) -> Result:
     """Calls a function that makes a result, and reads all of that."""
     with closing(call.make("result", method, *arguments)) as result:
+        check("result_add_symbols", result)
         batches = Batches(result, known)
         parts = [batches.read(rows) for rows in batch_sizes(call, result)]
         found = Result({}, call.usage)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "cluster/gaps.h"
 #include "cluster/groups.h"
 #include "cluster/levels.h"
 #include "cluster/map.h"
@@ -11,7 +12,7 @@
 
 enum { USUAL_NEIGHBORS = 50, MAP_NEIGHBORS = 15 };
 
-/* Neighbours of pure noise in few dimensions form tight patches too, but other ones in each rerun. */
+/* Neighbours of pure noise can form tight patches too, but other ones in each rerun. */
 static const double LEAST_STABILITY = 0.6;
 
 #define OPTIONS_TYPE sparsum_cluster_options
@@ -47,9 +48,9 @@ static void link_points(clusterer *job)
         job->host.context,
         &(nearest_request){all->vectors, all->count, all->width, job->options.k, NULL, NULL, all->count},
         &nearest);
-    job->graph = graph_of_neighbors(&job->host, &nearest, all->count, job->options.k);
+    job->graph = graph_of_neighbors(&job->host, &nearest, all->pieces, all->count, job->options.k);
     if (job->options.map)
-        job->map_graph = graph_of_neighbors(&job->host, &nearest, all->count,
+        job->map_graph = graph_of_neighbors(&job->host, &nearest, all->pieces, all->count,
                                             (int32_t)smaller(job->options.k, MAP_NEIGHBORS));
     arena_release(&nearest.memory);
 }
@@ -108,6 +109,15 @@ static void place_rows(const clusterer *job, float *places)
     }
 }
 
+static bool has_structure(const clusterer *job, const sparsum_groups *groups)
+{
+    sparsum_context *context = job->host.context;
+    if (!job->all.are_counts && job->all.width <= FEW_DIMENSIONS)
+        return has_gaps(context, &job->all, job->options.k, &job->judged);
+    return groups->summary.stability >= LEAST_STABILITY &&
+           (!job->all.are_counts || counts_differ(context, &job->all.cells, groups->main));
+}
+
 static void fill_groups(clusterer *job, sparsum_groups *groups)
 {
     sparsum_context *context = job->host.context;
@@ -135,8 +145,7 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
     summary->empty_rows = all->cells.rows - all->count;
     summary->modularity = job->judged.modularity;
     summary->null_modularity = job->test.modularity;
-    summary->structure = job->test.passed && summary->stability >= LEAST_STABILITY &&
-                         (!all->are_counts || counts_differ(context, &all->cells, groups->main));
+    summary->structure = job->test.passed && has_structure(job, groups);
     snprintf(groups->recipe, sizeof groups->recipe, "%s; %d neighbour%s; resolution %g", all->recipe,
              job->options.k, job->options.k == 1 ? "" : "s", job->options.resolution);
 }

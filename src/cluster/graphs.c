@@ -57,7 +57,8 @@ static void weigh_list(const neighbor_lists *nearest, int32_t vector, int32_t k,
     }
 }
 
-listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, int32_t vectors, int32_t k)
+listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const int32_t *pieces,
+                                int32_t vectors, int32_t k)
 {
     arena scratch = arena_in(host->context, ON_HOST);
     int64_t places = (int64_t)vectors * k;
@@ -81,7 +82,8 @@ listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, int3
     }
     for (int64_t vector = 0; vector < count; vector++)
         for (int64_t at = vector * k; at < (vector + 1) * k; at++)
-            add_edge(&edges, (int32_t)vector, edges.to[at], edges.weights[at]);
+            if (edges.weights[at] > 0 && (!pieces || pieces[vector] == pieces[edges.to[at]]))
+                add_edge(&edges, (int32_t)vector, edges.to[at], edges.weights[at]);
     arena_release(&scratch);
     return as_graph(edges, vectors, 1, 0);
 }

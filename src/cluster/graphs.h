@@ -7,8 +7,9 @@
 #include "neighbors/request.h"
 
 /* From each vector's first k nearest. A neighbour weighs the less, the later and the farther it is, and the
- * two directions add up. */
-listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, int32_t vectors, int32_t k);
+ * two directions add up. No edge joins two `pieces`, unless those are NULL. */
+listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const int32_t *pieces,
+                                int32_t vectors, int32_t k);
 
 /* With weights, and without the edges of weight 0. */
 listed_graph graph_copy(arena *host, const graph_source *source);

@@ -4,14 +4,15 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "communities/passes.h"
 #include "embed/decompose.h"
 #include "table/block.h"
 #include "table/view.h"
 
 enum {
     USUAL_RANK = 30,
+    THREAD_ENTRIES = 1 << 18,
     WIDEST_AS_GIVEN = 64, /* measurements of no more dimensions are not embedded */
-    FEW_DIMENSIONS = 10   /* in which a vector's length says as much as its direction */
 };
 
 /* The least share of the cells that measurements fill. */
@@ -84,6 +85,27 @@ static void keep_points(arena *host, bool by_direction, points *found)
     }
 }
 
+static void find_pieces(arena *host, points *found)
+{
+    const csr *cells = &found->cells;
+    int32_t *forest = arena_take(host, cells->columns, sizeof *forest);
+    found->pieces = arena_take(host, found->count, sizeof *found->pieces);
+    int32_t count = found->pieces ? found->count : 0;
+    for (int32_t column = 0; count > 0 && column < cells->columns; column++)
+        forest[column] = column;
+    PARALLEL_FOR(context_threads(host->context, cells->entries, THREAD_ENTRIES), schedule(dynamic, 256))
+    for (int32_t point = 0; point < count; point++) {
+        int32_t row = found->rows[point];
+        int32_t root = cells->indices[cells->offsets[row]];
+        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
+            if (load_32(&forest[cells->indices[at]]) != root)
+                root = join_pieces(forest, root, cells->indices[at]);
+        found->pieces[point] = root;
+    }
+    for (int32_t point = 0; point < count; point++)
+        found->pieces[point] = root_of(forest, found->pieces[point]);
+}
+
 points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t rank)
 {
     sparsum_context *context = host->context;
@@ -104,7 +126,8 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
         error_set(context->error, SPARSUM_BAD_DATA, table->name, line,
                   "a value is negative, and this needs counts; give the counts, or say " OPT_IS(weighting, "none") " to take the values as they are");
     found.are_counts = !measured && lowest >= 0;
-    measured &= learnt.weighting == SPARSUM_WEIGHTING_NONE;
+    bool as_given = learnt.weighting == SPARSUM_WEIGHTING_NONE;
+    measured &= as_given;
     bool embeds = !measured || rank > 0 || found.cells.columns > WIDEST_AS_GIVEN;
     bool by_direction = !measured || found.cells.columns > FEW_DIMENSIONS;
     csr weighted = csr_share(&found.cells);
@@ -114,8 +137,10 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
     else
         copy_cells(host, &weighted, &found);
     keep_points(host, by_direction, &found);
+    if (!measured)
+        find_pieces(host, &found);
     snprintf(found.recipe, sizeof found.recipe, "%s%s, %s %d, %s",
-             measured ? "values as they are" : weighting_name(learnt.weighting), measured ? "" : " weighting",
+             as_given ? "values as they are" : weighting_name(learnt.weighting), as_given ? "" : " weighting",
              !embeds    ? "width"
              : measured ? "centred rank"
                         : "rank",

@@ -1,4 +1,6 @@
 /* sparsum_nmf: run the starts, and make a model of the best. */
+#include "nmf/nmf.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -11,25 +13,24 @@
 #include "nmf/values.h"
 
 #define OPTIONS_TYPE sparsum_nmf_options
-DEFINE_OPTIONS(nmf,
-               {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK, .keyword = "n_components",
-                .help = "the number of components, up to 1,024 (required)"},
-               {OPTION(loss), WORDS({"frobenius", SPARSUM_NMF_FROBENIUS}, {"kl", SPARSUM_NMF_KL}),
-                .keyword = "beta_loss", .help = "squared error (default), or KL, which suits counts"},
-               {OPTION(solver), WORDS({"hals", SPARSUM_NMF_HALS}, {"pgd", SPARSUM_NMF_PGD}),
-                .help = "for squared error (default hals)"},
-               {OPTION(iterations), INTEGER_FROM(1), .keyword = "max_iter",
-                .help = "at most N (default 500)"},
-               {OPTION(inner), INTEGER_FROM(1),
-                .help = "steps for each side (default 3; 10 for pgd; 1 for kl)"},
-               {OPTION(tolerance), NUMBER_FROM(0), -1, .keyword = "tol",
-                .help = "0 runs all iterations (default 1e-5; 1e-4 for pgd and kl)"},
-               {OPTION(restarts), INTEGER_FROM(1), 1,
-                .help = "keep the best of N starts, and say how each component recurs"},
-               {OPTION(init), WORDS({"svd", SPARSUM_NMF_SVD}, {"random", SPARSUM_NMF_RANDOM}),
-                .help = "the first start (default svd)"},
-               {OPTION(l1), NUMBER_FROM(0), .help = "the penalty on the factors' sums (default 0)"},
-               {OPTION(l2), NUMBER_FROM(0), .help = "the penalty on half their squares (default 0)"})
+DEFINE_OPTIONS(
+    nmf,
+    {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK, .keyword = "n_components", .or_auto = true,
+     .value = "K|auto", .help = "the number of components, up to 1,024; or auto to have it chosen"},
+    {OPTION(loss), WORDS({"frobenius", SPARSUM_NMF_FROBENIUS}, {"kl", SPARSUM_NMF_KL}),
+     .keyword = "beta_loss", .help = "squared error (default), or KL, which suits counts"},
+    {OPTION(solver), WORDS({"hals", SPARSUM_NMF_HALS}, {"pgd", SPARSUM_NMF_PGD}),
+     .help = "for squared error (default hals)"},
+    {OPTION(iterations), INTEGER_FROM(1), .keyword = "max_iter", .help = "at most N (default 500)"},
+    {OPTION(inner), INTEGER_FROM(1), .help = "steps for each side (default 3; 10 for pgd; 1 for kl)"},
+    {OPTION(tolerance), NUMBER_FROM(0), -1, .keyword = "tol",
+     .help = "0 runs all iterations (default 1e-5; 1e-4 for pgd and kl)"},
+    {OPTION(restarts), INTEGER_FROM(1), 1,
+     .help = "keep the best of N starts, and say how each component recurs"},
+    {OPTION(init), WORDS({"svd", SPARSUM_NMF_SVD}, {"random", SPARSUM_NMF_RANDOM}),
+     .help = "the first start (default svd)"},
+    {OPTION(l1), NUMBER_FROM(0), .help = "the penalty on the factors' sums (default 0)"},
+    {OPTION(l2), NUMBER_FROM(0), .help = "the penalty on half their squares (default 0)"})
 
 /* What all ranks are given. */
 typedef struct nmf_job {
@@ -253,20 +254,34 @@ static sparsum_status factorize(sparsum_context *member, void *data)
     return context_status(member);
 }
 
+sparsum_status nmf_of_cells(sparsum_context *context, const sparsum_table *table, const csr *cells,
+                            const weighting_statistics *weighting, const sparsum_nmf_options *options,
+                            sparsum_model **model, nmf_model *arrays)
+{
+    nmf_job task = {*options, csr_share(cells), weighting, .began = context->seconds[PHASE_COMPUTE]};
+    UNTIL_FAILURE(choose_options(&task.options, context->error), choose_device(context, &task),
+                  make_model(context, table, &task), run_on_ranks(context, factorize, &task));
+    csr_release(&task.cells);
+    *model = task.model;
+    *arrays = task.arrays;
+    return context_status(context);
+}
+
 sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const sparsum_nmf_options *options,
                            sparsum_model **model, sparsum_error *error)
 {
     if (!context || !table || !model)
         return fail_null(error);
+    *model = NULL;
     call own = comm_call_begin(context, PHASE_COMPUTE, error);
-    nmf_job task = {.began = context->seconds[PHASE_COMPUTE]};
-    UNTIL_FAILURE(options_take(&nmf_options, options, &task.options, context->error),
-                  choose_options(&task.options, context->error),
+    sparsum_nmf_options given;
+    csr cells = {0};
+    const weighting_statistics *weighting = NULL;
+    nmf_model arrays;
+    UNTIL_FAILURE(options_take(&nmf_options, options, &given, context->error),
                   table_refuse_negative(context, table, table->weighting, NMF_NEEDS),
-                  table_feedback(context, table, COUNTS, &task.cells, &task.weighting),
-                  choose_device(context, &task), make_model(context, table, &task),
-                  run_on_ranks(context, factorize, &task));
-    csr_release(&task.cells);
-    *model = task.model;
+                  table_feedback(context, table, COUNTS, &cells, &weighting),
+                  nmf_of_cells(context, table, &cells, weighting, &given, model, &arrays));
+    csr_release(&cells);
     return model_finish(comm_call_end(own), model);
 }

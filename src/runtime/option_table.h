@@ -45,6 +45,7 @@ typedef struct option_entry {
     const char *before;      /* for a command's own option: the library's that follows it in the help */
     char letter;
     bool several; /* of its words may be given, whose values are bits */
+    bool or_auto; /* the command takes "auto" for an integer, as -1, and then sees to the choice */
     bool unsaved; /* a model doesn't record it */
 } option_entry;
 

@@ -119,6 +119,7 @@ sparsum_status sparsum_result_add_symbols(sparsum_result *result, sparsum_error 
     if (!result)
         return fail_null(error);
     error_clear(error);
-    return result->item_column >= 0 && items_of(result)->symbol_bytes > 0 ? add_names(result, NULL, error)
-                                                                          : SPARSUM_OK;
+    return result->item_column >= 0 && result->next != next && items_of(result)->symbol_bytes > 0
+               ? add_names(result, NULL, error)
+               : SPARSUM_OK;
 }

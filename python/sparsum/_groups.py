@@ -1,0 +1,183 @@
+"""Embeddings, and the groups in a table or a graph."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from ctypes import byref, c_int32, c_void_p
+from typing import Any
+
+import numpy as np
+
+from sparsum._call import Call, InputError, path_of
+from sparsum._entries import refuse_unclear_array
+from sparsum._ids import Array, Ids, objects
+from sparsum._inputs import from_two_sides, package_of
+from sparsum._methods import Neighbors
+from sparsum._models import Model
+from sparsum._native import Handle, library, struct
+from sparsum._options import options_struct, takes
+from sparsum._results import Result, collect, plain, view
+from sparsum._tables import opened
+
+__all__ = ["Clusters", "Communities", "Embedding", "cluster", "communities", "embed"]
+
+
+class Embedding(Result):
+    """id, factor_1, factor_2, ...; `scores` has those as one array. `model` transforms new rows."""
+
+    scores: Array
+    singular_values: Array
+    variance_shares: Array
+    model: Model
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.scores, dtype) if copy else np.asarray(self.scores, dtype)
+
+
+@takes("embed")
+def embed(data: Any, rank: int | None = None, **options: Any) -> Embedding:
+    """The scores U S of a truncated SVD, or with `center` of a PCA. A sparse table stays sparse."""
+    chosen = options_struct("embed", options | {"rank": rank})
+    count, lists = c_int32(), (c_void_p(), c_void_p())
+    with opened(data, options, "embed", single_use=True, starts_gpu=True) as (call, table):
+        model = Model(
+            call.make("model", "embed", table._handle, byref(chosen)), [ids.given for ids in table._ids]
+        )
+        call.run("model_spectrum", model._handle, byref(count), *map(byref, lists))
+        usage = call.usage
+    model._source = table._source
+    scores = model.factors(("rows", "columns")[chosen.of])
+    factors = {f"factor_{at + 1}": column for at, column in enumerate(scores.T)}
+    made = Embedding({"id": table._ids[chosen.of].labels, **factors}, usage)
+    made.scores, made.model = scores, model
+    made.singular_values, made.variance_shares = (
+        view(at.value or 0, np.float32, count.value).copy() for at in lists
+    )
+    return made
+
+
+def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
+    """From 0, and -1 for one that is missing."""
+    numbers = np.empty(ids.count, np.int32)
+    if isinstance(labels, str | os.PathLike):
+        call.run(
+            "read_labels", call.context, path_of(labels), c_void_p(ids.address), c_void_p(numbers.ctypes.data)
+        )
+        return numbers
+    if hasattr(labels, "isna"):
+        labels = labels.astype(object).where(~labels.isna(), None)
+    given = [labels.get(member) for member in plain(ids.labels)] if isinstance(labels, dict) else list(labels)
+    if len(given) != ids.count:
+        raise InputError(f"there are {len(given):,} labels for {ids.count:,} members")
+    known: dict[Any, int] = {}
+    missing = (
+        label is None or (isinstance(label, float | np.floating) and np.isnan(label)) for label in given
+    )
+    numbers[:] = [
+        -1 if lacks else known.setdefault(label, len(known))
+        for label, lacks in zip(given, missing, strict=True)
+    ]
+    return numbers
+
+
+class Groups(Result):
+    """What is not asked for is None."""
+
+    count: int
+    modularity: float
+    null_modularity: float | None = None  # of a rewired graph
+    structure: bool | None = None
+    stabilities: Array | None = None  # of each group
+    ari: float | None = None
+    nmi: float | None = None
+    svg: str | None = None  # the map as a picture
+
+    @property
+    def labels(self) -> Array:
+        return list(self.columns.values())[1]
+
+    def to_sets(self) -> list[set[Any]]:
+        """As NetworkX gives them, the largest first."""
+        sets: list[set[Any]] = [set() for _ in range(self.count)]
+        for member, label in zip(plain(self.id), self.labels.tolist(), strict=True):
+            sets[label].add(member)
+        return sets
+
+    def __init__(self, call: Call, groups: Handle, axes: list[Ids], labels: Any) -> None:
+        found = collect(call, "groups_members", groups, id=axes)
+        super().__init__(found.columns, found.usage)
+        summary = library.sparsum_groups_get_summary(groups).contents
+        self.count, self.modularity = summary.count, summary.modularity
+        if summary.judged:
+            self.null_modularity, self.structure = summary.null_modularity, summary.structure
+            self.stabilities = view(summary.stabilities, np.float32, summary.count).copy()
+        if "x" in self.columns:
+            self.svg = collect(call, "groups_draw", groups, None)["svg"][0]
+        if labels is not None:
+            address = library.sparsum_groups_ids(groups)
+            ids = Ids(address, Ids(address).labels_among(axes))
+            numbers, scores = number_labels(call, labels, ids), struct("agreement")
+            call.run("groups_score", call.context, groups, c_void_p(numbers.ctypes.data), byref(scores))
+            self.ari, self.nmi = scores.ari, scores.nmi
+
+
+class Clusters(Groups):
+    """id, cluster, confidence, and what the options add, in the order of the input."""
+
+    markers: Result  # cluster, rank, id, inside, outside
+
+
+@takes("cluster")
+def cluster(data: Any, *, labels: Any = None, **options: Any) -> Clusters:
+    """The groups among the rows of counts or vectors, with their confidence and markers. `labels` are known
+    groups to score them against: one for each row, a dict by id, or a file."""
+    chosen = options_struct("cluster", options)
+    with (
+        opened(data, options, "cluster", single_use=True, starts_gpu=True) as (call, table),
+        closing(call.make("groups", "cluster", table._handle, byref(chosen))) as groups,
+    ):
+        made = Clusters(call, groups, [table._ids[chosen.of]], labels)
+        made.markers = collect(call, "groups_markers", groups, id=[table._ids[1 - chosen.of]])
+    return made
+
+
+class Communities(Groups):
+    """id, community. `labels` are in the order of a matrix's rows or a graph's nodes, and for a list of
+    edges in that of `id`. With `bipartite`, the columns follow the rows."""
+
+    components: int  # connected ones
+
+
+@takes("communities", directed=None, bipartite=None)
+def communities(
+    data: Any,
+    *,
+    directed: bool | None = None,
+    bipartite: bool | None = None,
+    labels: Any = None,
+    **options: Any,
+) -> Communities:
+    """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or
+    bipartite where the data says so, unless an option overrides that. `labels` are as for `cluster`."""
+    if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
+        data = from_two_sides(data)
+    chosen = options_struct("communities", options)
+    chosen.undirected |= directed is False
+    chosen.unipartite |= bipartite is False
+    lines = isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim == 2)
+    if lines and not bipartite and len(data) and hasattr(data[0], "__len__") and len(data) != len(data[0]):
+        refuse_unclear_array(data, options)
+    partition = struct("partition")
+    graph = data._entries() if isinstance(data, Neighbors) else data
+    with opened(graph, options, "communities") as (call, table):
+        chosen.bipartite = bipartite or (table._two_sided and not chosen.unipartite)
+        chosen.directed = directed or (table._directed and not chosen.undirected)
+        with closing(
+            call.make("groups", "graph_groups", table._handle, byref(chosen), byref(partition))
+        ) as groups:
+            made = Communities(call, groups, list(table._ids), labels)
+    if "side" in made.columns:
+        made.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
+    made.components = partition.components
+    return made

@@ -1,0 +1,49 @@
+#include "cluster/gaps.h"
+
+#include <math.h>
+
+#include "base/random.h"
+#include "neighbors/nearest.h"
+
+enum { MIXED_POINTS = 32, RESOLUTIONS = 6, RESOLUTION_STEP = 4 };
+
+/* Of the cloud's 1 less modularity. Points that fill a box evenly have about 0.8. */
+static const double MOST_SHARE = 0.7;
+
+/* A difference of two random points has a mean of 0 and twice the covariance, and sums of many are normal. */
+static float *normal_cloud(arena *host, const points *all)
+{
+    int64_t width = all->width;
+    float *cloud = arena_take(host, all->count * width, sizeof *cloud);
+    for (int64_t draw = 0; cloud && draw < (int64_t)all->count * MIXED_POINTS; draw++) {
+        uint64_t drawn = random_mix(random_mix(host->context->seed) + (uint64_t)draw) % (uint64_t)all->count;
+        for (int64_t at = 0; at < width; at++)
+            cloud[draw / MIXED_POINTS * width + at] +=
+                all->vectors[(int64_t)drawn * width + at] * (draw % 2 ? -1.0F : 1.0F) / sqrtf(MIXED_POINTS);
+    }
+    return cloud;
+}
+
+bool has_gaps(sparsum_context *context, const points *all, int32_t k, const judged_graph *judged)
+{
+    arena host = arena_in(context, ON_HOST);
+    const float *cloud = normal_cloud(&host, all);
+    neighbor_lists nearest = {0};
+    if (cloud)
+        search_nearest(context, &(nearest_request){cloud, all->count, all->width, k, NULL, NULL, all->count},
+                       &nearest);
+    listed_graph graph = graph_of_neighbors(&host, &nearest, NULL, all->count, k);
+    arena_release(&nearest.memory);
+    sparsum_communities_options options = judged->search;
+    bool found = false;
+    for (int rung = 0; rung < RESOLUTIONS && !found && context_ok(context); rung++) {
+        double own = 0;
+        double normal = 0;
+        graph_search(&host, judged->graph, &options, &own);
+        graph_search(&host, &graph, &options, &normal);
+        found = 1 - own < MOST_SHARE * (1 - normal);
+        options.resolution /= RESOLUTION_STEP;
+    }
+    arena_release(&host);
+    return found;
+}
