@@ -12,6 +12,8 @@
 
 enum { USUAL_NEIGHBORS = 50, MAP_NEIGHBORS = 15 };
 
+static const double USUAL_RESOLUTION = 0.5;
+
 /* Neighbours of pure noise can form tight patches too, but other ones in each rerun. */
 static const double LEAST_STABILITY = 0.6;
 
@@ -21,7 +23,8 @@ DEFINE_OPTIONS(
     {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK, .help = "the components of the embedding (default 30)"},
     {OPTION_NAMED("neighbors", k), INTEGER_FROM(1), .letter = 'k', .keyword = "k",
      .help = "neighbours for each (default 50, or fewer in a small table)"},
-    {OPTION(resolution), NUMBER_FROM(0), 0.5, .help = "higher gives smaller groups (default 0.5)"},
+    {OPTION(resolution), NUMBER_FROM(0), -1,
+     .help = "higher gives smaller groups (default 0.5; lower in few dimensions)"},
     {OPTION(levels), OPTION_FLAG, .help = "add nested groups, from coarse to fine"},
     {OPTION(map), OPTION_FLAG, .help = "add x and y, which place similar ones together"})
 
@@ -34,6 +37,7 @@ typedef struct clusterer {
     judged_graph judged;
     nested_levels nested;
     null_test test;
+    bool has_gaps;
     float *confidences, *stabilities, *places;
 } clusterer;
 
@@ -55,12 +59,24 @@ static void link_points(clusterer *job)
     arena_release(&nearest.memory);
 }
 
+static bool has_few_dimensions(const points *all)
+{
+    return !all->are_counts && all->width <= FEW_DIMENSIONS;
+}
+
 static void group_points(clusterer *job)
 {
     sparsum_context *context = job->host.context;
     judged_graph *judged = &job->judged;
     judged->graph = &job->graph;
     sparsum_communities_options_init(&judged->search, sizeof judged->search);
+    judged->search.resolution = USUAL_RESOLUTION;
+    double of_gaps = has_few_dimensions(&job->all)
+                         ? resolution_of_gaps(context, &job->all, job->options.k, &job->graph, judged->search)
+                         : 0;
+    job->has_gaps = of_gaps > 0;
+    if (job->options.resolution < 0)
+        job->options.resolution = job->has_gaps ? of_gaps : USUAL_RESOLUTION;
     judged->search.resolution = job->options.resolution;
     judged->groups = graph_search(&job->host, &job->graph, &judged->search, &judged->modularity);
     job->confidences = arena_take(&job->host, job->all.count, sizeof(float));
@@ -112,9 +128,9 @@ static void place_rows(const clusterer *job, float *places)
 static bool has_structure(const clusterer *job, const sparsum_groups *groups)
 {
     sparsum_context *context = job->host.context;
-    if (!job->all.are_counts && job->all.width <= FEW_DIMENSIONS)
-        return has_gaps(context, &job->all, job->options.k, &job->judged);
-    return groups->summary.stability >= LEAST_STABILITY &&
+    if (has_few_dimensions(&job->all))
+        return job->has_gaps && job->judged.groups.groups > 1;
+    return job->test.passed && groups->summary.stability >= LEAST_STABILITY &&
            (!job->all.are_counts || counts_differ(context, &job->all.cells, groups->main));
 }
 
@@ -145,8 +161,8 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
     summary->empty_rows = all->cells.rows - all->count;
     summary->modularity = job->judged.modularity;
     summary->null_modularity = job->test.modularity;
-    summary->structure = job->test.passed && has_structure(job, groups);
-    snprintf(groups->recipe, sizeof groups->recipe, "%s; %d neighbour%s; resolution %g", all->recipe,
+    summary->structure = has_structure(job, groups);
+    snprintf(groups->recipe, sizeof groups->recipe, "%s; %d neighbour%s; resolution %.3g", all->recipe,
              job->options.k, job->options.k == 1 ? "" : "s", job->options.resolution);
 }
 

@@ -5,10 +5,11 @@
 #include "base/random.h"
 #include "neighbors/nearest.h"
 
-enum { MIXED_POINTS = 32, RESOLUTIONS = 6, RESOLUTION_STEP = 4 };
+enum { MIXED_POINTS = 32, RESOLUTIONS = 9, RESOLUTION_STEP = 3 };
 
 /* Of the cloud's 1 less modularity. Points that fill a box evenly have about 0.8. */
 static const double MOST_SHARE = 0.7;
+static const double LEAST_GAIN = 0.95; /* of a lower resolution, as a factor on that share */
 
 /* A difference of two random points has a mean of 0 and twice the covariance, and sums of many are normal. */
 static float *normal_cloud(arena *host, const points *all)
@@ -24,7 +25,8 @@ static float *normal_cloud(arena *host, const points *all)
     return cloud;
 }
 
-bool has_gaps(sparsum_context *context, const points *all, int32_t k, const judged_graph *judged)
+double resolution_of_gaps(sparsum_context *context, const points *all, int32_t k, const listed_graph *own,
+                          sparsum_communities_options options)
 {
     arena host = arena_in(context, ON_HOST);
     const float *cloud = normal_cloud(&host, all);
@@ -34,14 +36,16 @@ bool has_gaps(sparsum_context *context, const points *all, int32_t k, const judg
                        &nearest);
     listed_graph graph = graph_of_neighbors(&host, &nearest, NULL, all->count, k);
     arena_release(&nearest.memory);
-    sparsum_communities_options options = judged->search;
-    bool found = false;
-    for (int rung = 0; rung < RESOLUTIONS && !found && context_ok(context); rung++) {
-        double own = 0;
-        double normal = 0;
-        graph_search(&host, judged->graph, &options, &own);
-        graph_search(&host, &graph, &options, &normal);
-        found = 1 - own < MOST_SHARE * (1 - normal);
+    double found = 0;
+    double least = MOST_SHARE;
+    for (int rung = 0; rung < RESOLUTIONS && context_ok(context); rung++) {
+        double modularities[2] = {0, 0};
+        graph_search(&host, own, &options, &modularities[0]);
+        graph_search(&host, &graph, &options, &modularities[1]);
+        if (1 - modularities[0] < least * (1 - modularities[1])) {
+            least = LEAST_GAIN * (1 - modularities[0]) / (1 - modularities[1]);
+            found = options.resolution;
+        }
         options.resolution /= RESOLUTION_STEP;
     }
     arena_release(&host);

@@ -1,8 +1,10 @@
 /* In few dimensions, even one cloud of points has tight patches of neighbours, which no rewired graph has. */
 #pragma once
 
-#include "cluster/confidence.h"
+#include "cluster/graphs.h"
 #include "cluster/points.h"
 
-/* Whether the points' graph is clearly easier to cut than that of one normal cloud with their covariance. */
-bool has_gaps(sparsum_context *context, const points *all, int32_t k, const judged_graph *judged);
+/* The resolution, up to that of `options`, at which the points' graph is easiest to cut beside that of one
+ * normal cloud with their covariance; or 0 if it is never clearly easier. */
+double resolution_of_gaps(sparsum_context *context, const points *all, int32_t k, const listed_graph *own,
+                          sparsum_communities_options options);
