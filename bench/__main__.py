@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench import als, concepts, fit, floors, growth, nmf, scaling, threads
+from bench import als, cluster, concepts, fit, floors, growth, nmf, scaling, threads
 from bench.harness import Bench, print_table
 
 
@@ -48,6 +48,7 @@ def main() -> None:
             print_table("ALS on that GPU", als.on_gpu(bench))
             print_table("fit on that GPU", fit.on_gpu(bench, arguments.data))
             print_table("NMF on that GPU", nmf.on_gpu(bench))
+            print_table("cells on that GPU", cluster.on_gpu(bench))
             print_table("under --memory-limit 600M on that GPU", scaling.on_gpu(bench))
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
@@ -60,6 +61,7 @@ def main() -> None:
             print_table("a call from Python", package.one_user(bench))
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))
             print_table("NMF on that CPU", nmf.on_cpu(bench, arguments.data))
+            print_table("cells on that CPU", cluster.on_cpu(bench))
             print_table("two MPI ranks of one thread", scaling.on_cpu(bench))
             print_table("alone, and on busy cores", threads.rows(bench, "small"))
             print_table("ten times the table", growth.rows(bench))
