@@ -15,6 +15,8 @@ show() {
 show "Fit the best recommender to a log of views." build/sparsum fit examples/views.csv -o build/views.sparsum
 show "What should ada see next, and why?" \
     build/sparsum recommend build/views.sparsum --user ada -n 3 --explain --names examples/films.csv
+show "Which kinds of viewer are there?" \
+    build/sparsum cluster examples/views.csv --names examples/films.csv -o build/viewers.svg
 show "What is in the file of ratings?" build/sparsum info examples/ratings.csv
 show "Find three hidden tastes." build/sparsum factor examples/ratings.csv --rank 3 -o "$model"
 show "ada gave top marks to three space films. What next?" \

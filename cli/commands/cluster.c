@@ -28,7 +28,7 @@ static phrase list_markers(const sparsum_result *markers, int64_t rows, int32_t 
         sparsum_escape(name, shown, sizeof shown);
         if (count < MARKERS_SAID)
             used +=
-                snprintf(list.text + used, sizeof list.text - (size_t)used, "%s%s", count ? ", " : "", shown);
+                snprintf(list.text + used, sizeof list.text - (size_t)used, "%s%s", count ? "; " : "", shown);
     }
     return list;
 }

@@ -18,15 +18,17 @@ static const double USUAL_RESOLUTION = 0.5;
 static const double LEAST_STABILITY = 0.6;
 
 #define OPTIONS_TYPE sparsum_cluster_options
-DEFINE_OPTIONS(
-    cluster, {OPTION(of), AXIS_WORDS(SPARSUM_ROWS, SPARSUM_COLUMNS), .help = "what to group (default rows)"},
-    {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK, .help = "the components of the embedding (default 30)"},
-    {OPTION_NAMED("neighbors", k), INTEGER_FROM(1), .letter = 'k', .keyword = "k",
-     .help = "neighbours for each (default 50, or fewer in a small table)"},
-    {OPTION(resolution), NUMBER_FROM(0), -1,
-     .help = "higher gives smaller groups (default 0.5; lower in few dimensions)"},
-    {OPTION(levels), OPTION_FLAG, .help = "add nested groups, from coarse to fine"},
-    {OPTION(map), OPTION_FLAG, .help = "add x and y, which place similar ones together"})
+DEFINE_OPTIONS(cluster,
+               {OPTION(of), AXIS_WORDS(SPARSUM_ROWS, SPARSUM_COLUMNS),
+                .help = "what to group (default rows)"},
+               {OPTION(rank), OPTION_RANK, 1, SPARSUM_MAX_RANK,
+                .help = "the components of the embedding (default 30, or fewer in a small table)"},
+               {OPTION_NAMED("neighbors", k), INTEGER_FROM(1), .letter = 'k', .keyword = "k",
+                .help = "neighbours for each (default 50, or fewer in a small table)"},
+               {OPTION(resolution), NUMBER_FROM(0), -1,
+                .help = "higher gives smaller groups (default 0.5; lower in few dimensions)"},
+               {OPTION(levels), OPTION_FLAG, .help = "add nested groups, from coarse to fine"},
+               {OPTION(map), OPTION_FLAG, .help = "add x and y, which place similar ones together"})
 
 /* What is found for the points. The rows without one are added at the end. */
 typedef struct clusterer {

@@ -11,6 +11,7 @@
 
 enum {
     USUAL_RANK = 30,
+    ROWS_A_COMPONENT = 4, /* with fewer, the embedding would keep all the noise */
     THREAD_ENTRIES = 1 << 18,
     WIDEST_AS_GIVEN = 64, /* measurements of no more dimensions are not embedded */
 };
@@ -42,7 +43,8 @@ static bool are_measurements(const sparsum_table *table, const csr *cells, float
 
 static void embed(arena *host, const char *name, const csr *cells, bool center, int32_t rank, points *found)
 {
-    found->width = (int32_t)smaller(rank ? rank : USUAL_RANK, smaller(cells->rows, cells->columns));
+    int64_t usual = smaller(USUAL_RANK, larger(cells->rows / ROWS_A_COMPONENT, 2));
+    found->width = (int32_t)smaller(rank ? rank : usual, smaller(cells->rows, cells->columns));
     arena scratch = arena_in(host->context, ON_HOST);
     embedding arrays = {found->width,
                         found->vectors = arena_take(host, (int64_t)cells->rows * found->width, sizeof(float)),

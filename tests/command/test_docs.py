@@ -72,7 +72,5 @@ def test_the_files_that_the_manual_cites_exist():
     }
     assert len(cited) > 30
     assert sorted(name for name in cited if not (ROOT / name).exists()) == [
-        "cli/commands/embed.c",  # The examples of "Adding to it".
-        "src/embed/",
-        "src/io/formats/edges.c",
-    ]
+        "src/io/formats/edges.c"
+    ]  # an example

@@ -104,7 +104,7 @@ def test_ids_in_the_order_asked_with_names():
         ("--id ann", 1, "try --of rows"),
         ("--metric dot --shrink 1", 2, "has none"),
         ("--metric jaccard --center", 2, "compares sets"),
-        ("--metric pearson", 2, "cosine, jaccard or dot"),
+        ("--metric pearson", 2, "cosine, jaccard, dot or euclidean"),
         ("-k 0", 2, "from 1"),
         ("--weighting log", 1, "is for counts"),
         ("--metric dot", 1, "float32"),
