@@ -17,7 +17,7 @@ if [ "$1" = model ]; then
     count=0
     for fit in "factor --rank 2" "factor --rank 2 --solver ccd" "factor --rank 2 --implicit --weighting bm25" knn \
         "knn --classic" "knn --implicit --of rows --weighting tfidf" "nmf --rank 2" "nmf --rank 2 --loss kl --weighting bm25" \
-        "fit --keep-seen --method filter"; do
+        "fit --keep-seen --method filter" "embed --rank 2 --center --weighting bm25"; do
         build-fuzz/sparsum $fit fuzz/seeds/table.ratings.csv --quiet -o "$place/corpus/$((count += 1))" >/dev/null
     done
     build-fuzz/sparsum factor tests/cases/empty-lines.mtx --rank 1 --quiet -o "$place/corpus/numbered"

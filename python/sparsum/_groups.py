@@ -66,7 +66,7 @@ def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
         )
         return numbers
     if hasattr(labels, "isna"):
-        labels = labels.astype(object).where(~labels.isna(), None)
+        labels = np.where(labels.isna(), np.array(None), labels.astype(object))
     given = [labels.get(member) for member in plain(ids.labels)] if isinstance(labels, dict) else list(labels)
     if len(given) != ids.count:
         raise InputError(f"there are {len(given):,} labels for {ids.count:,} members")

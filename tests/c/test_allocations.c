@@ -25,6 +25,7 @@ typedef struct attempt {
     int variant;
     sparsum_table *table, *parts[2];
     sparsum_model *model;
+    sparsum_groups *groups;
     sparsum_result *result;
 } attempt;
 
@@ -181,6 +182,56 @@ static sparsum_status communities(attempt *run)
     return sparsum_communities(run->context, run->table, &options, NULL, &run->result, &last_error);
 }
 
+static sparsum_status nmf_rank(attempt *run)
+{
+    TRY(make_table(run));
+    DEFAULT_OPTIONS(nmf);
+    options.iterations = 2;
+    return sparsum_nmf_rank(run->context, run->table, &options, &options.rank, &run->result, &last_error);
+}
+
+static sparsum_status embed(attempt *run)
+{
+    TRY(make_table(run));
+    DEFAULT_OPTIONS(embed);
+    options.rank = 2;
+    options.center = run->variant;
+    options.of = run->variant ? SPARSUM_COLUMNS : SPARSUM_ROWS;
+    TRY(sparsum_embed(run->context, run->table, &options, &run->model, &last_error));
+    return sparsum_transform(run->context, run->model, run->table, NULL, &run->result, &last_error);
+}
+
+/* Counts, measurements, and a graph. */
+static sparsum_status cluster(attempt *run)
+{
+    static const char POINTS[] = "id,a,b\np,0.1,1\nq,0.2,1\nr,0.1,2\ns,9.1,9\nt,9.2,9\nu,9.1,8\n";
+    sparsum_read_options reading;
+    sparsum_read_options_init(&reading, sizeof reading);
+    reading.format = "dense";
+    TRY(run->variant == 1 ? sparsum_table_read(run->context, test_file(POINTS, strlen(POINTS)), &reading,
+                                               &run->table, &last_error)
+                          : make_table(run));
+    if (run->variant == 2) {
+        DEFAULT_OPTIONS(communities);
+        options.map = options.confidence = true;
+        options.iterations = 1;
+        TRY(sparsum_graph_groups(run->context, run->table, &options, NULL, &run->groups, &last_error));
+        return sparsum_groups_draw(run->context, run->groups, NULL, &run->result, &last_error);
+    }
+    DEFAULT_OPTIONS(cluster);
+    options.map = options.levels = run->variant == 0;
+    TRY(sparsum_cluster(run->context, run->table, &options, &run->groups, &last_error));
+    if (run->variant == 0)
+        return sparsum_groups_members(run->context, run->groups, &run->result, &last_error);
+    int32_t labels[6];
+    sparsum_agreement scores;
+    sparsum_agreement_init(&scores, sizeof scores);
+    TRY(sparsum_read_labels(run->context, test_file(POINTS, strlen(POINTS)), sparsum_groups_ids(run->groups),
+                            labels, &last_error));
+    TRY(sparsum_groups_score(run->context, run->groups, labels, &scores, &last_error));
+    return sparsum_groups_markers(run->context, run->groups, &run->result, &last_error);
+}
+
 static sparsum_status concepts(attempt *run)
 {
     TRY(make_table(run));
@@ -320,6 +371,7 @@ static sparsum_status large_copy(attempt *run)
 static void release(attempt *run)
 {
     sparsum_result_free(run->result);
+    sparsum_groups_free(run->groups);
     sparsum_model_free(run->model);
     sparsum_table_free(run->parts[0]);
     sparsum_table_free(run->parts[1]);
@@ -428,9 +480,12 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, basket, 2);
     EXHAUST(context, one_user, 2);
     EXHAUST(context, update, 2);
+    EXHAUST(context, embed, 2);
     /* These make thousands of allocations, most of them again and again. Name one to fail them all. */
     step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
     EXHAUST(context, fit, 2);
+    EXHAUST(context, nmf_rank, 1);
+    EXHAUST(context, cluster, 3);
     if (context->request == REQUEST_CPU) /* on a GPU it only repeats the calls above, slowly */
         EXHAUST(context, compare, 1);
     step = 1;

@@ -157,3 +157,10 @@ def random_ratings(name, users, items, count, seed=0):
         + "".join(f"u{r},i{c},{v:g}\n" for r, c, v in zip(row, column, value, strict=True)),
     )
     return row, column, value
+
+
+def tenx_with_symbols():
+    """A folder whose genes GA, GB and GC have the symbols ga, gb and gc."""
+    shutil.copytree(CASES / "tenx", "tenx")
+    write("tenx/genes.tsv", "GA\tga\nGB\tgb\nGC\tgc\n")
+    return "tenx"
