@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.io
+import scipy.sparse
 
 from bench.harness import Bench, Row, duration, race, timed
 
@@ -26,7 +26,7 @@ def cluster(bench: Bench, count: int, device: str) -> tuple[float, float]:
     return told["seconds"]["compute"], told["ari"]
 
 
-def time_scanpy(counts: Any) -> float:
+def time_scanpy(counts: scipy.sparse.csr_matrix) -> float:
     import scanpy
 
     data = scanpy.AnnData(counts.copy())
@@ -59,7 +59,9 @@ def on_gpu(bench: Bench) -> Iterator[Row]:
     matrix = torch.sparse_csr_tensor(counts.indptr, counts.indices, counts.data, counts.shape, device="cuda")
 
     def time_embed() -> float:
-        told = bench.sparsum("embed", path, "--rank", "50", "--device", "cuda", "-o", bench.work / "embed.sparsum")
+        told = bench.sparsum(
+            "embed", path, "--rank", "50", "--device", "cuda", "-o", bench.work / "embed.sparsum"
+        )
         return float(told["seconds"]["compute"])
 
     def time_torch() -> float:

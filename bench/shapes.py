@@ -10,8 +10,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import sparsum
+from scipy.sparse import coo_array
 
 from bench.harness import duration
 
@@ -21,13 +21,12 @@ SHAPES = ("tall", "square", "unsorted", "skewed", "wide", "tiny rows")
 RANKS = (8, 16, 32, 64, 65, 128, 256)
 LENGTHS = (1, 10, 32, 33, 100, 1000)
 
-Table = scipy.sparse.coo_array
 Measure = Callable[..., tuple[float, float]]  # seconds and units of work
 Ladder = list[dict[str, Any]]
 
 
 @cache
-def table_of(shape: str, entries: int) -> Table:
+def table_of(shape: str, entries: int) -> coo_array:
     side = int(10 * entries**0.5)
     sizes = {
         "tall": (entries // 10, 500),
@@ -42,10 +41,10 @@ def table_of(shape: str, entries: int) -> Table:
     cells = np.unique(row * columns + column)
     cells = random.permutation(cells) if shape == "unsorted" else cells
     values = random.integers(1, 6, len(cells)).astype(np.float32)
-    return Table((values, np.divmod(cells, columns)), shape=(rows, columns))
+    return coo_array((values, np.divmod(cells, columns)), shape=(rows, columns))
 
 
-def factor(table: Table, device: str, rank: int = 32, **options: Any) -> tuple[float, float]:
+def factor(table: coo_array, device: str, rank: int = 32, **options: object) -> tuple[float, float]:
     fitted = sparsum.MatrixFactorization(rank, iterations=4, device=device, **options).fit(table)
     rank = min(rank, *table.shape)
     solved = options.get("solver") != "ccd"  # a row's system costs as much as some entries
@@ -55,41 +54,43 @@ def factor(table: Table, device: str, rank: int = 32, **options: Any) -> tuple[f
     return fitted.usage_["compute_seconds"], 4 * work
 
 
-def nmf(table: Table, device: str, rank: int = 32, **options: Any) -> tuple[float, float]:
+def nmf(table: coo_array, device: str, rank: int = 32, **options: object) -> tuple[float, float]:
     fitted = sparsum.NMF(rank, max_iter=20, tol=0, device=device, **options).fit(table)
     return fitted.usage_["compute_seconds"], 20 * (table.nnz + sum(table.shape) * (1 + rank / 4)) * (rank + 8)
 
 
-def neighbors(table: Table, device: str, k: int = 10, **options: Any) -> tuple[float, float]:
+def neighbors(table: coo_array, device: str, k: int = 10, **options: object) -> tuple[float, float]:
     found = sparsum.neighbors(table, k, device=device, **options)
     products = (np.bincount(table.row).astype(float) ** 2).sum()
     return found.usage["compute_seconds"], products + 30 * table.nnz + 100 * len(found)
 
 
-def nearest(table: Table, device: str, k: int = 10, width: int = 32) -> tuple[float, float]:
+def nearest(table: coo_array, device: str, k: int = 10, width: int = 32) -> tuple[float, float]:
     vectors = np.random.default_rng(1).normal(size=(table.shape[0], width)).astype(np.float32)
     found = sparsum.neighbors(vectors, k, of="rows", metric="euclidean", format="dense", device=device)
     return found.usage["compute_seconds"], len(vectors) ** 2 * (width + 8) + 20_000 * len(found)
 
 
-def recommend(table: Table, device: str, n: int = 10, rank: int = 32, **options: Any) -> tuple[float, float]:
+def recommend(
+    table: coo_array, device: str, n: int = 10, rank: int = 32, **options: object
+) -> tuple[float, float]:
     model = sparsum.MatrixFactorization(rank, iterations=2, implicit=True).fit(table).model_
     found = model.recommend(n=n, device=device, **options)
     work = float(np.prod(table.shape)) * (rank + 8) + 20_000 * len(found)
     return found.usage["compute_seconds"], work
 
 
-def recommend_knn(table: Table, device: str, n: int = 10, **options: Any) -> tuple[float, float]:
+def recommend_knn(table: coo_array, device: str, n: int = 10, **options: object) -> tuple[float, float]:
     found = sparsum.KNN(**options).fit(table).model_.recommend(n=n, device=device)
     return found.usage["compute_seconds"], 100 * table.nnz + 100 * len(found)
 
 
-def communities(table: Table, device: str, **options: Any) -> tuple[float, float]:
+def communities(table: coo_array, device: str, **options: bool) -> tuple[float, float]:
     found = sparsum.communities(table, iterations=1, device=device, **{"bipartite": True} | options)
     return found.usage["compute_seconds"], table.nnz + 4 * sum(table.shape)
 
 
-def over(name: str, values: tuple[Any, ...], **others: Any) -> Ladder:
+def over(name: str, values: tuple[Any, ...], **others: object) -> Ladder:
     return [{name: value, **others} for value in values]
 
 

@@ -147,7 +147,7 @@ listed_graph graph_of_groups(arena *host, const listed_graph *graph, labelling g
     for (int64_t at = 0; edges.weights && at < old->count; at++)
         if (groups.labels[old->from[at]] == groups.labels[target_of(old, at)])
             loops[groups.labels[old->from[at]]] += old->weights[at];
-    for (int32_t group = 0; edges.weights && group < groups.groups; group++) {
+    for (int32_t group = 0; adjacent.indices && edges.weights && group < groups.groups; group++) {
         int32_t count = 0;
         for (const int32_t *row = members.rows + members.starts[group];
              row < members.rows + members.starts[group + 1]; row++)
@@ -156,8 +156,10 @@ listed_graph graph_of_groups(arena *host, const listed_graph *graph, labelling g
                 count += sums[other] == 0;
                 sums[other] += adjacent.values[at];
             }
-        for (const int32_t *other = met; other < met + count; sums[*other++] = 0)
+        for (const int32_t *other = met; other < met + count; other++) {
             add_edge(&edges, group, *other, *other < group ? nearest_float(sums[*other]) : 0);
+            sums[*other] = 0;
+        }
         add_edge(&edges, group, group, nearest_float(loops[group]));
     }
     arena_release(&scratch);

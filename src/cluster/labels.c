@@ -76,7 +76,7 @@ void number_by_size(sparsum_context *context, labelling of)
     int32_t *numbers = group_sizes(&host, of);
     if (numbers)
         rank_by_size(context, numbers, of.groups);
-    for (int32_t row = 0; context_ok(context) && row < of.rows; row++)
+    for (int32_t row = 0; numbers && context_ok(context) && row < of.rows; row++)
         of.labels[row] = numbers[of.labels[row]];
     arena_release(&host);
 }

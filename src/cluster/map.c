@@ -46,10 +46,10 @@ void draw_map(sparsum_context *context, const listed_graph *whole, const listed_
     for (int64_t at = 0; centres && at < 2LL * groups.groups; at++)
         centres[at] = scatter(context, -1 - at);
     lay_out(&scratch, &coarse, centres);
-    double spread = context_ok(context) ? center(centres, groups.groups) : 0;
+    double spread = centres && context_ok(context) ? center(centres, groups.groups) : 0;
     double scale = spread > 0 ? SPREAD / spread : 0;
     double radius = SPREAD / 2 / sqrt(groups.groups);
-    for (int64_t axis = 0; context_ok(context) && axis < 2; axis++)
+    for (int64_t axis = 0; centres && context_ok(context) && axis < 2; axis++)
         for (int64_t row = 0, at = axis * groups.rows; row < groups.rows; row++, at++)
             places[at] = (float)(scale * centres[axis * groups.groups + groups.labels[row]] +
                                  radius * scatter(context, at));

@@ -17,7 +17,7 @@ typedef struct column_sums {
 /* What a value adds: itself, or 1 if it is above the column's threshold. */
 static double part_of(const csr *cells, int64_t at, const double *thresholds)
 {
-    return thresholds ? cells->values[at] > thresholds[cells->indices[at]] : cells->values[at];
+    return thresholds ? (double)(cells->values[at] > thresholds[cells->indices[at]]) : cells->values[at];
 }
 
 static void add_up_group(const csr *cells, const double *thresholds, group_members members, int32_t group,

@@ -72,6 +72,7 @@ ALWAYS_INLINE int64_t add_fetched(tallies *table, const int32_t *edges, int32_t 
     uint32_t factor = table->direct ? 1U << (32 - table->bits) : 0x9e3779b1U;
     int shift = 32 - table->bits;
     int64_t at_home = 0;
+    // NOLINTBEGIN(clang-analyzer-core.*): it misses that what is read has been fetched or counted
     int32_t places[PIECE];
     int64_t count = 0;
     for (int32_t at = 0; at < length; at++) {
@@ -90,6 +91,7 @@ ALWAYS_INLINE int64_t add_fetched(tallies *table, const int32_t *edges, int32_t 
         slots[slot].key = key;
         slots[slot].weight += edge_weight(edges, words, places[at]);
     }
+    // NOLINTEND(clang-analyzer-core.*)
     table->count = (int32_t)(used - table->used);
     return at_home;
 }

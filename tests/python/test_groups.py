@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import sparsum
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from support import tenx_with_symbols
-
-import sparsum
 
 TRUTH = np.arange(120) // 40
 COUNTS = np.random.default_rng(0).poisson(np.kron(np.eye(3), np.ones((40, 20))) * 4 + 0.3)
