@@ -814,7 +814,7 @@ typedef struct sparsum_cluster_options {
     sparsum_axis of;   /* default SPARSUM_ROWS; for columns the table is transposed, and then weighted */
     int32_t rank;      /* 0: 30, or a quarter of the rows if that is less */
     int32_t k;         /* 0: 50, or 1.2 times the root of the rows if that is less */
-    double resolution; /* negative (default): 0.5, or less for vectors of up to 10 dimensions */
+    double resolution; /* negative (default): 0.5, or less for vectors along few dimensions */
     bool levels;       /* adds level_1, level_2, ...: nested groups, the coarsest first */
     bool map;          /* adds x and y, by the objective of UMAP (McInnes, Healy and Melville, 2018) */
 } sparsum_cluster_options;

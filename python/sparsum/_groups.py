@@ -66,7 +66,11 @@ def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
         )
         return numbers
     if hasattr(labels, "isna"):
+        index = getattr(labels, "index", None)
         labels = np.where(labels.isna(), np.array(None), labels.astype(object))
+        # A matrix's rows have no names, so its index says nothing.
+        if index is not None and ids.first < 0 and index.isin(ids.labels).any() and index.is_unique:
+            labels = dict(zip(index, labels, strict=True))
     given = [labels.get(member) for member in plain(ids.labels)] if isinstance(labels, dict) else list(labels)
     if len(given) != ids.count:
         raise InputError(f"there are {len(given):,} labels for {ids.count:,} members")
@@ -131,7 +135,7 @@ class Clusters(Groups):
 @takes("cluster")
 def cluster(data: Any, *, labels: Any = None, **options: Any) -> Clusters:
     """The groups among the rows of counts or vectors, with their confidence and markers. `labels` are known
-    groups to score them against: one for each row, a dict by id, or a file."""
+    groups to score them against: one for each row, a dict or Series by id, or a file."""
     chosen = options_struct("cluster", options)
     with (
         opened(data, options, "cluster", single_use=True, starts_gpu=True) as (call, table),

@@ -7,6 +7,7 @@
 #include "cluster/levels.h"
 #include "cluster/map.h"
 #include "cluster/points.h"
+#include "dist/placement.h"
 #include "neighbors/nearest.h"
 #include "runtime/options.h"
 
@@ -39,7 +40,8 @@ typedef struct clusterer {
     judged_graph judged;
     nested_levels nested;
     null_test test;
-    bool has_gaps;
+    bool is_flat, has_gaps;
+    int32_t empty_rows;
     float *confidences, *stabilities, *places;
 } clusterer;
 
@@ -54,16 +56,11 @@ static void link_points(clusterer *job)
         job->host.context,
         &(nearest_request){all->vectors, all->count, all->width, job->options.k, NULL, NULL, all->count},
         &nearest);
-    job->graph = graph_of_neighbors(&job->host, &nearest, all->pieces, all->count, job->options.k);
+    job->graph = graph_of_neighbors(&job->host, &nearest, all, job->options.k);
     if (job->options.map)
-        job->map_graph = graph_of_neighbors(&job->host, &nearest, all->pieces, all->count,
-                                            (int32_t)smaller(job->options.k, MAP_NEIGHBORS));
+        job->map_graph =
+            graph_of_neighbors(&job->host, &nearest, all, (int32_t)smaller(job->options.k, MAP_NEIGHBORS));
     arena_release(&nearest.memory);
-}
-
-static bool has_few_dimensions(const points *all)
-{
-    return !all->are_counts && all->width <= FEW_DIMENSIONS;
 }
 
 static void group_points(clusterer *job)
@@ -73,7 +70,8 @@ static void group_points(clusterer *job)
     judged->graph = &job->graph;
     sparsum_communities_options_init(&judged->search, sizeof judged->search);
     judged->search.resolution = USUAL_RESOLUTION;
-    double of_gaps = has_few_dimensions(&job->all)
+    job->is_flat = context_ok(context) && !job->all.are_counts && fills_few_dimensions(context, &job->all);
+    double of_gaps = job->is_flat
                          ? resolution_of_gaps(context, &job->all, job->options.k, &job->graph, judged->search)
                          : 0;
     job->has_gaps = of_gaps > 0;
@@ -97,12 +95,10 @@ static void group_points(clusterer *job)
 /* The empty rows are one more group. */
 static labelling label_rows(const clusterer *job, labelling of_points, int32_t *labels)
 {
-    labelling all = {labels, job->all.cells.rows, of_points.groups + (of_points.rows < job->all.cells.rows)};
+    labelling all = {labels, job->all.cells.rows, of_points.groups + (job->empty_rows > 0)};
     for (int32_t row = 0; labels && row < all.rows; row++)
-        labels[row] = of_points.groups;
-    for (int32_t point = 0; labels && point < of_points.rows; point++)
-        labels[job->all.rows[point]] = of_points.labels[point];
-    if (all.groups > of_points.groups)
+        labels[row] = job->all.of_rows[row] < 0 ? of_points.groups : of_points.labels[job->all.of_rows[row]];
+    if (job->all.count < all.rows)
         number_by_size(job->host.context, all);
     return all;
 }
@@ -110,9 +106,7 @@ static labelling label_rows(const clusterer *job, labelling of_points, int32_t *
 static void spread_to_rows(const points *all, const float *of_points, float otherwise, float *to)
 {
     for (int32_t row = 0; row < all->cells.rows; row++)
-        to[row] = otherwise;
-    for (int32_t point = 0; point < all->count; point++)
-        to[all->rows[point]] = of_points[point];
+        to[row] = all->of_rows[row] < 0 ? otherwise : of_points[all->of_rows[row]];
 }
 
 /* The empty rows lie in a corner. */
@@ -130,7 +124,7 @@ static void place_rows(const clusterer *job, float *places)
 static bool has_structure(const clusterer *job, const sparsum_groups *groups)
 {
     sparsum_context *context = job->host.context;
-    if (has_few_dimensions(&job->all))
+    if (job->is_flat)
         return job->has_gaps && job->judged.groups.groups > 1;
     return job->test.passed && groups->summary.stability >= LEAST_STABILITY &&
            (!job->all.are_counts || counts_differ(context, &job->all.cells, groups->main));
@@ -140,11 +134,13 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
 {
     sparsum_context *context = job->host.context;
     const points *all = &job->all;
+    for (int32_t row = 0; row < all->cells.rows; row++)
+        job->empty_rows += all->of_rows[row] < 0;
     groups->main = label_rows(job, job->judged.groups, groups->main.labels);
     for (int32_t level = 0; level < job->nested.count; level++) {
         labelling own = job->nested.levels[level];
         label_rows(job, own,
-                   groups_add_level(context, groups, own.groups + (all->count < all->cells.rows),
+                   groups_add_level(context, groups, own.groups + (job->empty_rows > 0),
                                     job->nested.resolutions[level]));
     }
     float *stabilities = arena_take(&job->host, all->cells.rows, sizeof *stabilities);
@@ -160,7 +156,10 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
                                                            (int64_t)all->cells.rows * all->cells.columns / 2,
                                    groups->main, &groups->marker_count);
     sparsum_groups_summary *summary = &groups->summary;
-    summary->empty_rows = all->cells.rows - all->count;
+    summary->empty_rows = job->empty_rows;
+    summary->stability = 0;
+    for (int32_t point = 0; point < all->count; point++)
+        summary->stability += (double)job->stabilities[point] / all->count;
     summary->modularity = job->judged.modularity;
     summary->null_modularity = job->test.modularity;
     summary->structure = has_structure(job, groups);
@@ -171,6 +170,7 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
 static sparsum_groups *cluster(clusterer *job, sparsum_table *table)
 {
     sparsum_context *context = job->host.context;
+    int64_t gpu_jobs = context->gpu_jobs;
     job->all = find_points(&job->host, table, job->options.of, job->options.rank);
     if (job->all.count == 0)
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
@@ -178,6 +178,7 @@ static sparsum_groups *cluster(clusterer *job, sparsum_table *table)
     if (context_ok(context))
         link_points(job);
     group_points(job);
+    device_report_gpu_since(context, gpu_jobs);
     sparsum_groups *groups = groups_new(context, job->all.cells.rows, true, job->options.map);
     if (context_ok(context)) {
         groups->members_are_items = job->options.of == SPARSUM_COLUMNS;

@@ -10,7 +10,7 @@ static const double RESOLUTION_SPREAD = 1.5;
 
 /* A modularity is clearly higher by this, and by so many standard deviations of the rewired graphs'. */
 static const double LEAST_EXCESS = 0.02;
-static const double DEVIATIONS = 2.5;
+static const double DEVIATIONS = 2;
 
 labelling search_perturbed(arena *host, const judged_graph *judged, double resolution, int32_t number)
 {

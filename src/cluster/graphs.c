@@ -4,7 +4,7 @@
 #include "base/top_list.h"
 
 /* Small whole weights let the search store an edge in 8 bytes. */
-enum { WEIGHT_STEPS = 8, STRETCHES = 5, THREAD_EDGES = 1 << 16 };
+enum { WEIGHT_STEPS = 8, SWAPS = 4, STRETCHES = 5, THREAD_EDGES = 1 << 16 };
 
 typedef struct edge_arrays {
     int32_t *from, *to;
@@ -57,14 +57,15 @@ static void weigh_list(const neighbor_lists *nearest, int32_t vector, int32_t k,
     }
 }
 
-listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const int32_t *pieces,
-                                int32_t vectors, int32_t k)
+listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const points *all, int32_t k)
 {
+    int32_t vectors = all->count;
+    const int32_t *pieces = all->pieces;
     arena scratch = arena_in(host->context, ON_HOST);
     int64_t places = (int64_t)vectors * k;
     int threads = context_threads(host->context, places, THREAD_EDGES);
     float *own = arena_take(&scratch, places, sizeof *own);
-    edge_arrays edges = take_edges(host, places);
+    edge_arrays edges = take_edges(host, places + vectors);
     int64_t count = edges.weights ? vectors : 0;
     PARALLEL_FOR(threads)
     for (int64_t vector = 0; vector < count; vector++)
@@ -84,6 +85,8 @@ listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, cons
         for (int64_t at = vector * k; at < (vector + 1) * k; at++)
             if (edges.weights[at] > 0 && (!pieces || pieces[vector] == pieces[edges.to[at]]))
                 add_edge(&edges, (int32_t)vector, edges.to[at], edges.weights[at]);
+    for (int32_t vector = 0; all->repeated && vector < count; vector++)
+        add_edge(&edges, vector, vector, all->repeated[vector] ? 1 : 0);
     arena_release(&scratch);
     return as_graph(edges, vectors, 1, 0);
 }
@@ -130,6 +133,17 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
         to[at] = to[place];
         to[place] = turned ? old->from[at] : old->to[at];
     }
+    /* A loop would count as inside any community. */
+    for (int64_t at = 0; at < made.edges.count; at++)
+        for (uint64_t turn = 0; turn < SWAPS && from[at] == target_of(&made.edges, at); turn++) {
+            int64_t other =
+                (int64_t)(random_mix(~seed + SWAPS * (uint64_t)at + turn) % (uint64_t)made.edges.count);
+            int32_t own = to[at];
+            if (from[other] != from[at]) {
+                to[at] = to[other];
+                to[other] = own;
+            }
+        }
     return made;
 }
 

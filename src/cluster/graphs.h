@@ -3,13 +3,13 @@
 #pragma once
 
 #include "cluster/labels.h"
+#include "cluster/points.h"
 #include "communities/communities.h"
 #include "neighbors/request.h"
 
 /* From each vector's first k nearest. A neighbour weighs the less, the later and the farther it is, and the
- * two directions add up. No edge joins two `pieces`, unless those are NULL. */
-listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const int32_t *pieces,
-                                int32_t vectors, int32_t k);
+ * two directions add up. No edge joins two pieces, and a repeated point has a light loop. */
+listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const points *all, int32_t k);
 
 /* With weights, and without the edges of weight 0. */
 listed_graph graph_copy(arena *host, const graph_source *source);

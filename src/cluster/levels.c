@@ -11,6 +11,7 @@ enum {
 };
 
 static const double LEAST_STABILITY = 0.6;
+static const double LEAST_FINER_STABILITY = 0.4;
 
 /* The least ratio of two levels' numbers of groups. */
 static const double LEAST_RATIO = 1.2;
@@ -36,6 +37,9 @@ static ladder climb(sparsum_context *context, const judged_graph *judged)
         labelling own = search_perturbed(&turns[rung % 2], judged, resolution_at(judged, rung), -1 - rung);
         found.groups[rung] = own.groups;
         found.agreements[rung] = rung > 0 ? agreement_of(context, below, own).ari : 0;
+        /* The judged groups alone would make finer ones agree, so only what goes beyond that counts. */
+        double given = rung > RUNGS_BELOW ? agreement_of(context, judged->groups, own).ari : 0;
+        found.agreements[rung] = given < 1 ? (found.agreements[rung] - given) / (1 - given) : 0;
         below = own;
     }
     arena_release(&turns[0]);
@@ -58,7 +62,7 @@ static bool stands_apart(const ladder *rungs, int rung)
 static void choose_rung(ladder *rungs, int direction)
 {
     int best = RUNGS_BELOW;
-    double most = LEAST_STABILITY;
+    double most = direction < 0 ? LEAST_STABILITY : LEAST_FINER_STABILITY;
     for (int rung = RUNGS_BELOW + direction; rung > 0 && rung < RUNGS - 1; rung += direction) {
         double stability = (rungs->agreements[rung] + rungs->agreements[rung + 1]) / 2;
         if (stability > most + 0.01 && stands_apart(rungs, rung)) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "communities/passes.h"
 #include "embed/decompose.h"
 #include "table/block.h"
@@ -11,6 +12,7 @@
 
 enum {
     USUAL_RANK = 30,
+    FEW_KINDS = 12,
     ROWS_A_COMPONENT = 4, /* with fewer, the embedding would keep all the noise */
     THREAD_ENTRIES = 1 << 18,
     WIDEST_AS_GIVEN = 64, /* measurements of no more dimensions are not embedded */
@@ -36,7 +38,7 @@ static bool are_measurements(const sparsum_table *table, const csr *cells, float
         filled += cells->values[at] != 0;
     bool is_grid =
         strcmp(table->summary.format, "dense") == 0 || strcmp(table->summary.format, "arrays") == 0;
-    if (is_grid && lowest < 0 && (double)cells->entries >= least)
+    if (is_grid && lowest < 0 && ((double)cells->entries >= least || !are_whole(cells)))
         return true;
     return (double)filled >= least && (!are_whole(cells) || (is_grid && cells->columns <= FEW_DIMENSIONS));
 }
@@ -68,23 +70,70 @@ static void copy_cells(arena *host, const csr *cells, points *found)
     arena_release(&scratch);
 }
 
-/* Between vectors of length 1, the distance falls as the cosine rises. */
+/* The slot that has the point's equal, as its number and 1, or else 0. */
+static int32_t *find_slot(const points *found, int32_t *slots, int bits, const float *vector)
+{
+    uint64_t hash = 0;
+    for (int32_t at = 0; at < found->width; at++) {
+        uint32_t word;
+        memcpy(&word, vector + at, sizeof word);
+        hash = (hash + word) * 0x9e3779b97f4a7c15U;
+    }
+    for (hash = random_mix(hash);; hash++) {
+        int32_t *slot = slots + (hash & (((uint64_t)1 << bits) - 1));
+        int32_t same = 0;
+        while (*slot && same < found->width &&
+               vector[same] == found->vectors[(*slot - 1LL) * found->width + same])
+            same++;
+        if (!*slot || same == found->width)
+            return slot;
+    }
+}
+
+/* Between vectors of length 1, the distance falls as the cosine rises. Copies would fill each other's lists
+ * of neighbours, so they are one point. */
 static void keep_points(arena *host, bool by_direction, points *found)
 {
     int64_t width = found->width;
+    arena scratch = arena_in(host->context, ON_HOST);
+    int bits = bits_for(2LL * found->cells.rows);
+    int32_t *slots = arena_take(&scratch, 1LL << bits, sizeof *slots);
+    found->of_rows = arena_take(host, found->cells.rows, sizeof *found->of_rows);
+    found->repeated = arena_take(host, found->cells.rows, sizeof *found->repeated);
     found->rows = arena_take(host, found->cells.rows, sizeof *found->rows);
     for (int32_t row = 0; found->rows && row < found->cells.rows; row++) {
         const float *vector = found->vectors + row * width;
         double squares = 0;
         for (int64_t at = 0; at < width; at++)
             squares += (double)vector[at] * vector[at];
+        found->of_rows[row] = -1;
         if (by_direction && squares == 0)
             continue;
         double scale = by_direction ? 1 / sqrt(squares) : 1;
+        float *own = found->vectors + found->count * width;
         for (int64_t at = 0; at < width; at++)
-            found->vectors[found->count * width + at] = (float)(vector[at] * scale);
-        found->rows[found->count++] = row;
+            own[at] = (float)(vector[at] * scale) + 0.0F; /* which makes 0 of -0 */
+        int32_t *slot = find_slot(found, slots, bits, own);
+        if (*slot) {
+            found->repeated[*slot - 1] = true;
+        } else {
+            found->rows[found->count] = row;
+            *slot = ++found->count;
+        }
+        found->of_rows[row] = *slot - 1;
     }
+    arena_release(&scratch);
+}
+
+/* A few kinds of row that each come again are the groups. */
+static void part_kinds(arena *host, points *found)
+{
+    for (int32_t point = 0; point < found->count; point++)
+        if (point == FEW_KINDS || !found->repeated[point])
+            return;
+    found->pieces = arena_take(host, found->count, sizeof *found->pieces);
+    for (int32_t point = 0; found->pieces && point < found->count; point++)
+        found->pieces[point] = point;
 }
 
 static void find_pieces(arena *host, points *found)
@@ -117,6 +166,11 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
     if (table_vectors(context, table, of, &found.cells) == SPARSUM_OK && found.cells.entries == 0)
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
                   "there are no entries, so there is nothing to cluster");
+    if (found.cells.entries <= found.cells.rows && found.cells.columns > FILLED * found.cells.rows &&
+        found.cells.rows > FEW_KINDS)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "hardly two rows share a column, so there is nothing to cluster; if each line has a "
+                  "point's coordinates, say " OPT_IS(format, "dense"));
     if (!context_ok(context))
         return found;
     float lowest = csr_statistics(context, &found.cells).lowest;
@@ -138,9 +192,11 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
         embed(host, table->name, &weighted, measured, rank, &found);
     else
         copy_cells(host, &weighted, &found);
+    found.by_direction = by_direction;
     keep_points(host, by_direction, &found);
     if (!measured)
         find_pieces(host, &found);
+    part_kinds(host, &found);
     snprintf(found.recipe, sizeof found.recipe, "%s%s, %s %d, %s",
              as_given ? "values as they are" : weighting_name(learnt.weighting), as_given ? "" : " weighting",
              !embeds    ? "width"

@@ -108,6 +108,7 @@ typedef struct graph_task {
     const sparsum_communities_options *options;
     table_graph graph;
     bool keeps_graph, may_repeat;
+    bool is_own; /* the graph of a workflow, whose options the user doesn't have */
     clustering_plan plan;
     double compute_before;
     bool has_repeats; /* so the edges have to be made again, with those merged */
@@ -130,7 +131,7 @@ static void choose_device(sparsum_context *context, const graph_task *task)
     double cycles = (double)smaller(task->plan.cycles, 20);
     /* A graph that is small enough for several starts keeps a GPU waiting for launches. */
     double seconds = task->plan.starts > 1 ? 0 : 2e-7 * ((double)source->entries + source->vertices) * cycles;
-    const char *advice = task->plan.refine && context->request != REQUEST_CUDA
+    const char *advice = task->plan.refine && !task->is_own && context->request != REQUEST_CUDA
         ? OPT_IS(effort, "fast") " takes less" : "give it more memory";
     device_choose(context, &(job_needs){what, advice, seconds, plan_memory, task, true});
 }
@@ -281,6 +282,7 @@ sparsum_partition communities_of_graph(sparsum_context *context, const listed_gr
     graph_task task = {.options = options,
                        .keeps_graph = true,
                        .may_repeat = true,
+                       .is_own = true,
                        .found = {.memory = arena_in(context, ON_HOST)}};
     if (!context_ok(context))
         return NO_PARTITION;

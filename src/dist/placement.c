@@ -125,6 +125,7 @@ static sparsum_status try_gpu(sparsum_context *context, const job_needs *job)
         (streaming && require_host(context, job, least)))
         return context_status(context);
     context->space = ON_GPU;
+    context->gpu_jobs++;
     context->usage.streamed = context->streaming = streaming;
     context->spare_bytes = available - (streaming ? least : whole).bytes[ON_GPU];
     return SPARSUM_OK;
@@ -142,6 +143,14 @@ static sparsum_status try_cpu(sparsum_context *context, const job_needs *job)
 static void note_reason(sparsum_context *context, const char *reason)
 {
     snprintf(context->device_reason, sizeof context->device_reason, "%.255s", reason);
+}
+
+void device_report_gpu_since(sparsum_context *context, int64_t gpu_jobs)
+{
+    if (context->gpu_jobs > gpu_jobs && context->space == ON_HOST && context_ok(context)) {
+        context->space = ON_GPU;
+        note_reason(context, "the smaller steps ran on the CPU");
+    }
 }
 
 void device_choose_cpu(sparsum_context *context)

@@ -40,3 +40,6 @@ double device_budget(const sparsum_context *context);
 
 /* This rank's part of what is free on its GPU now. */
 double device_free_share(sparsum_context *context);
+
+/* Ends a call of several jobs: its usage names the GPU if any took it since the context had that count. */
+void device_report_gpu_since(sparsum_context *context, int64_t gpu_jobs);

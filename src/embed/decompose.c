@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "dist/placement.h"
 #include "kernels/algebra/svd.h"
+#include "kernels/eigen.h"
 
 enum {
     ROUGH_ROUNDS = 4,
@@ -12,6 +13,7 @@ enum {
     MOST_ROUNDS = 100,
     SPARE_VECTORS = 10,
     WIDTH_STEP = 16,
+    MOST_EXACT_COLUMNS = 512,
     THREAD_FLOATS = 1 << 16
 };
 
@@ -20,6 +22,10 @@ static const double TOLERANCE = 0.003;
 
 /* Of the sum of squares: float32 knows nothing of a smaller component. */
 static const double NOISE = 1e-11;
+
+/* The same for float64; and the share under which float32 is no longer within the tolerance. */
+static const double EXACT_NOISE = 1e-14;
+static const double FAINT = 1e-8;
 
 /* A matrix as a device multiplies it: (cells - the means of full columns) / scale. */
 typedef struct prepared {
@@ -126,6 +132,44 @@ static void finish_axes(const prepared *job, const singular_vectors *vectors, co
                 at < vectors->count ? found->axes[column * rank + at] * largest[at] + 0.0F : 0;
 }
 
+/* Columns of very different sizes leave components too faint for float32. This finds V S in float64, from the
+ * Gram matrix. */
+static void find_faint_axes(prepared *job, singular_vectors *vectors, float *found)
+{
+    const csr *cells = &job->cells;
+    int64_t size = cells->columns;
+    arena host = arena_in(job->context, ON_HOST);
+    double *gram = arena_take(&host, size * size, sizeof *gram);
+    double *axes = arena_take(&host, size * size, sizeof *axes);
+    double *values = arena_take(&host, size, sizeof *values);
+    for (int32_t row = 0; values && row < cells->rows && !context_cancelled(job->context); row++)
+        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
+            for (int64_t other = cells->offsets[row]; other < cells->offsets[row + 1]; other++)
+                gram[cells->indices[at] * size + cells->indices[other]] +=
+                    (double)cells->values[at] * cells->values[other];
+    /* Means that were rounded to float32 would leave a component of their own. */
+    double *sums = arena_take(&host, size, sizeof *sums);
+    for (int64_t at = 0; sums && job->center && at < cells->entries; at++)
+        sums[cells->indices[at]] += cells->values[at];
+    for (int64_t at = 0; sums && at < size * size; at++)
+        gram[at] -= sums[at / size] * sums[at % size] / cells->rows;
+    if (sums && context_check(job->context) == SPARSUM_OK)
+        eigen_solve(&job->work, gram, (int32_t)size, size, values, axes);
+    for (vectors->count = 0; sums && vectors->count < job->rank; vectors->count++) {
+        int64_t best = 0;
+        for (int64_t at = 1; at < size; at++)
+            best = values[at] > values[best] ? at : best;
+        if (values[best] <= EXACT_NOISE * job->squares)
+            break;
+        for (int64_t column = 0; column < size; column++)
+            found[column * job->rank + vectors->count] =
+                (float)(axes[best * size + column] * sqrt(values[best]));
+        vectors->squares[vectors->count] = values[best];
+        values[best] = 0;
+    }
+    arena_release(&host);
+}
+
 static void find_axes(prepared *job, bool rough, const embedding *found)
 {
     sparsum_context *context = job->work.context;
@@ -136,6 +180,9 @@ static void find_axes(prepared *job, bool rough, const embedding *found)
                             .center = job->center, .tolerance = TOLERANCE},
              &vectors);
     fetch(job, &device, vectors.sides[SPARSUM_COLUMNS], found->axes);
+    if (context_ok(context) && !rough && job->cells.columns <= MOST_EXACT_COLUMNS &&
+        (vectors.count < job->rank || vectors.squares[job->rank - 1] < FAINT * job->squares))
+        find_faint_axes(job, &vectors, found->axes);
     if (context_ok(context))
         finish_axes(job, &vectors, found);
     arena_release(&device);

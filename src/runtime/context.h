@@ -53,6 +53,7 @@ struct sparsum_context {
     double spare_bytes;                /* the GPU has this much more than it needs to run that way */
     double held[SPACES], peak[SPACES]; /* by arenas */
     bool planning;                     /* they only count (arena.h) */
+    int64_t gpu_jobs;                  /* how often a GPU was chosen */
     char gpu_label[16];
     char gpus_label[256];
     char device_reason[256];

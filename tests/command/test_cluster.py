@@ -214,3 +214,44 @@ def test_blood_cells(device):
     scores = np.array([list(line.values())[1:] for line in embedded], float)
     assert trustworthiness(scores, places(found), n_neighbors=15, metric="cosine") >= 0.96
     assert {"CD79A", "GNLY", "S100A8", "CD3D"} <= set(column(parse(Path("m.tsv").read_bytes()), "name", str))
+
+
+def test_copies_change_no_group():
+    table, truth = planted((40, 30, 20))
+    found = rows("cluster", write_matrix("t.mtx", np.repeat(table, 10, axis=0)))
+    assert column(found, "cluster").tolist() == np.repeat(truth, 10).tolist()
+    found, told = clustered(
+        write_matrix("t.mtx", np.repeat(table[np.unique(truth, return_index=True)[1]], 50, axis=0))
+    )
+    assert (column(found, "cluster").tolist(), told["clusters"]) == ([0] * 50 + [1] * 50 + [2] * 50, 3)
+
+
+def test_empty_rows_are_no_structure():
+    noise = np.random.default_rng(3).normal(size=(1000, 12))
+    assert not clustered(write_dense(np.r_[noise, np.zeros((800, 12))]), *DENSE)[1]["structure"]
+
+
+def test_levels_do_not_split_noise():
+    found = rows("cluster", write_matrix("t.mtx", planted([200] * 6)[0]), "--levels")
+    assert len({list(line.values())[-1] for line in found}) == 6
+
+
+def test_a_flat_cloud_has_no_structure():
+    random = np.random.default_rng(0)
+    cloud = random.normal(size=(900, 3)) @ random.normal(size=(3, 50))
+    assert not clustered(write_dense(cloud), *DENSE)[1]["structure"]
+
+
+def test_coordinates_are_not_taken_for_ids():
+    assert "--format dense" in refusal("cluster", write_dense(np.random.default_rng(0).normal(size=(50, 2))))
+
+
+def test_labels_of_a_dense_table():
+    truth = np.arange(90) % 3
+    data = write_dense(np.random.default_rng(0).normal(size=(90, 2)) + 20 * truth[:, None])
+    assert (
+        report("cluster", data, *DENSE, "--labels", write("l", "".join(f"{at}\n" for at in truth)))["ari"]
+        == 1
+    )
+    from_0 = write("l", "".join(f"{at},t{label}\n" for at, label in enumerate(truth)))
+    assert "count from 0" in refusal("cluster", data, *DENSE, "--labels", from_0)

@@ -72,3 +72,17 @@ def test_version_1_still_opens(device):
     folder = ROOT / "tests" / "models"
     found = rows("transform", folder / "embed.v1.sparsum", CASES / "shop.csv", "--device", device)
     assert numbers(found) == pytest.approx(numbers(parse((folder / "embed.v1.tsv").read_bytes())), abs=1e-5)
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_one_huge_column_hides_no_other(device, center):
+    random = np.random.default_rng(0)
+    table = np.c_[random.normal(size=(600, 5)) * 5, random.random(600) * 1e7].astype(np.float32).astype(float)
+    options = ["--rank", 3, "--device", device, *["--center"] * center]
+    exact = np.linalg.svd(table - center * table.mean(axis=0), compute_uv=False)[:3]
+    assert report("embed", write_matrix("t.mtx", table), *options)["singular_values"] == pytest.approx(
+        exact, rel=0.005
+    )
+    assert np.linalg.norm(numbers(rows("embed", "t.mtx", *options)), axis=0) == pytest.approx(
+        exact, rel=0.005
+    )

@@ -36,6 +36,8 @@ def test_a_frame_keeps_its_ids(device):
     assert ((found.markers.id - 100) // 20).tolist() == found.markers.cluster.tolist()
     assert (found.structure, found.count, len(found.stabilities), found.ari) == (True, 3, 3, None)
     assert "<svg" in found.svg
+    shuffled = pd.Series(TRUTH, frame.index).sample(frac=1, random_state=0)
+    assert sparsum.cluster(frame, format="dense", labels=shuffled).ari == 1
 
 
 def test_missing_labels_are_left_out():

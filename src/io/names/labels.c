@@ -1,6 +1,7 @@
 /* sparsum_read_labels: a file with a known label for each of some ids. */
 #include <stdio.h>
 
+#include "base/digits.h"
 #include "base/file_field.h"
 #include "io/names/catalogue.h"
 #include "table/near_miss.h"
@@ -59,6 +60,13 @@ static void take_label(label_reader *job, int32_t member)
     job->labels[member] = label;
 }
 
+static bool counts_from_1(const sparsum_ids *ids)
+{
+    char digits[DIGITS_ROOM];
+    sparsum_text last = {digits, (size_t)(digits_of_integer(digits, ids->count) - digits)};
+    return sparsum_ids_find(ids, text_of("1")) == 0 && sparsum_ids_find(ids, last) == ids->count - 1;
+}
+
 static void read_by_id(label_reader *job)
 {
     catalogue *file = &job->file;
@@ -70,9 +78,8 @@ static void read_by_id(label_reader *job)
         sparsum_text id = catalogue_id(file, file->id_at);
         if (member >= 0)
             take_label(job, member);
-        else if (!file->items->offsets && file->items->first_number == 1 && text_equals(id, text_of("0")) &&
-                 !context->exact_ids)
-            wide_line_fail(&file->line, "these ids count from 0, and a matrix's from 1; add 1 to them");
+        else if (text_equals(id, text_of("0")) && counts_from_1(file->items) && !context->exact_ids)
+            wide_line_fail(&file->line, "these ids count from 0, and the data's from 1; add 1 to them");
         else
             unknown_ids_add(&missed, id, file->line.number, context->error);
     }
@@ -91,11 +98,12 @@ static void read_in_order(label_reader *job)
     int64_t header = lines - file->items->count;
     if (header != 0 && header != 1)
         return;
+    bool has_ids = job->field > 0 && !counts_from_1(file->items);
     seek_line(file, (int32_t)header);
     for (int32_t member = 0; wide_line_take(&file->line, false); member++) {
         sparsum_id_buffer buffer;
         sparsum_text whole = sparsum_ids_get(file->items, member, &buffer);
-        sparsum_text start = job->field > 0 ? catalogue_id(file, 0) : whole;
+        sparsum_text start = has_ids ? catalogue_id(file, 0) : whole;
         if (start.length == 0 || start.length > whole.length ||
             memcmp(start.data, whole.data, start.length) != 0) {
             job->labelled = 0;
@@ -110,14 +118,16 @@ static void read_labels(label_reader *job, const char *field)
     catalogue *file = &job->file;
     bool any_line = file->text.lines.count > 0;
     job->field = field && any_line ? find_field(file, field) : file->width > 1 ? file->id_at + 1 : 0;
-    if (any_line && file->matches > 0)
+    if (any_line && file->matches > 0 && file->width > 1)
         read_by_id(job);
-    else if (any_line && (job->field > 0 || !file->items->offsets))
+    else if (any_line)
         read_in_order(job);
     sparsum_id_buffer buffer;
-    if (job->labelled == 0)
+    bool only_other_ids = file->width == 1 && job->words && job->words->count == file->items->count;
+    if (job->labelled == 0 || only_other_ids)
         source_fail(&file->input, 0,
-                    "no line has an id of the data, such as %s, and a label; each needs both",
+                    "no line has an id of the data, such as %s, and a label; each needs both, or else there "
+                    "must be a line for each id in turn. FILE:FIELD picks the label's field",
                     phrase_quoted(sparsum_ids_get(file->items, 0, &buffer)).text);
 }
 
