@@ -75,7 +75,8 @@ sparsum_status session_read_context(session *run, int32_t *min_support)
     run->arguments.reading.dat_is_baskets = run->arguments.reading.single_use = true;
     sparsum_status status = session_read_data(run);
     support least = run->arguments.min_support;
-    *min_support = (int32_t)least.numerator;
+    if (*min_support >= 0)
+        *min_support = (int32_t)least.numerator;
     if (status != SPARSUM_OK || !least.denominator)
         return status;
     __extension__ unsigned __int128 rows = (unsigned)sparsum_table_get_summary(run->table)->rows;

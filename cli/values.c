@@ -133,6 +133,7 @@ phrase parse_value(const option_entry *entry, const char *text, void *to, argume
         return parse_integer(entry, text, to);
     case OPTION_SUPPORT:
         *least = (support){0, 0};
+        *(int32_t *)to = 0; /* until the rows are known */
         return UNLESS(strchr(text, '%') ? parse_percent(text, least)
                                         : parse_whole(text, 0, INT32_MAX, &least->numerator),
                       "a number of rows such as 7, or a share up to 100% such as 14%");

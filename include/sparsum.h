@@ -189,9 +189,10 @@ typedef struct sparsum_result sparsum_result;
 typedef enum sparsum_type {
     SPARSUM_INT32 = 0,
     SPARSUM_FLOAT32 = 1,
-    SPARSUM_ID = 2,   /* int32_t numbers into the column's `ids` */
-    SPARSUM_TEXT = 3, /* sparsum_text */
-    SPARSUM_SET = 4   /* sets of numbers into `ids`; read them with sparsum_column_set */
+    SPARSUM_ID = 2,     /* int32_t numbers into the column's `ids` */
+    SPARSUM_TEXT = 3,   /* sparsum_text */
+    SPARSUM_SET = 4,    /* sets of numbers into `ids`; read them with sparsum_column_set */
+    SPARSUM_FLOAT64 = 5 /* for what float32 has no range for; it is written with seven digits */
 } sparsum_type;
 
 typedef struct sparsum_column {
@@ -891,15 +892,29 @@ SPARSUM_API void sparsum_groups_free(sparsum_groups *groups);
 /* ---- Formal concepts ----
  *
  * Every entry that is not 0 is a cross. A concept is a set of rows (its extent) and the set of columns that
- * they all have (its intent), where neither can grow. Its support is the number of those rows. */
+ * they all have (its intent), where neither can grow. Its support is the number of those rows.
+ *
+ * A `min_support` of 0 means all. So does a negative one, the default, but then a result that could pass 10
+ * million rows or 1 GB is refused, unless another option bounds it. */
+
+typedef enum sparsum_concept_order {
+    SPARSUM_CONCEPTS_BY_SUPPORT = 0,
+    SPARSUM_CONCEPTS_BY_AREA = 1,     /* the support times the intent's size */
+    SPARSUM_CONCEPTS_BY_STABILITY = 2 /* the support less the largest support below it */
+} sparsum_concept_order;
 
 typedef struct sparsum_concepts_options {
     size_t size;
-    int32_t min_support; /* 0 (default) includes the concept of all columns even if no row has them */
+    int32_t min_support; /* under 1, the concept of all columns counts even if no row has them */
     int32_t min_size;    /* of an intent */
     int32_t top;         /* only the first so many; 0: all */
     bool extents;
     bool unsorted; /* in any order, and in memory that doesn't grow with their number; not with `top` */
+    /* These leave out a concept without rows. */
+    SPARSUM_AFTER_PADDING sparsum_concept_order sort; /* the others add a column of their name */
+    int32_t cover; /* up to so many that together cover most crosses; adds `covered`, the share so far */
+    bool frequent; /* all itemsets with the support, closed or not */
+    bool maximal;  /* only those that lose it with any further column */
 } sparsum_concepts_options;
 
 SPARSUM_API void sparsum_concepts_options_init(sparsum_concepts_options *options, size_t size);
@@ -918,6 +933,7 @@ typedef struct sparsum_lattice_options {
     int32_t min_support;
     bool diagram;      /* the result is one cell, `dot`: the line diagram in Graphviz's language */
     const char *names; /* for the diagram: a file as for sparsum_result_add_names, or NULL */
+    int32_t top;       /* only so many of the most stable concepts, in their own order; 0: all */
 } sparsum_lattice_options;
 
 SPARSUM_API void sparsum_lattice_options_init(sparsum_lattice_options *options, size_t size);
@@ -928,22 +944,45 @@ SPARSUM_API sparsum_status sparsum_lattice(sparsum_context *context, sparsum_tab
                                            const sparsum_lattice_options *options, int64_t *concepts,
                                            sparsum_result **result, sparsum_error *error);
 
+typedef enum sparsum_rule_order {
+    SPARSUM_RULES_BY_CONFIDENCE = 0,
+    SPARSUM_RULES_BY_SUPPORT = 1,
+    SPARSUM_RULES_BY_LIFT = 2,
+    SPARSUM_RULES_BY_LEVERAGE = 3,
+    SPARSUM_RULES_BY_CONVICTION = 4
+} sparsum_rule_order;
+
 typedef struct sparsum_rules_options {
     size_t size;
     int32_t min_support;
     double min_confidence; /* from 0 (default) to 1 */
+    const char *target;    /* the id of the conclusion; or NULL */
+    int32_t top;           /* only the first so many; 0: all */
+    sparsum_rule_order sort;
+    bool minimal;     /* drops a rule if a part of its premise, not empty, is as confident */
+    bool significant; /* keeps those that pass Fisher's test at 5% for the whole search */
+    bool basis; /* for each pair of the lattice whose lower concept has rows, the rule from the upper intent
+                   to what the lower adds (Luxenburger, 1991) */
 } sparsum_rules_options;
 
 SPARSUM_API void sparsum_rules_options_init(sparsum_rules_options *options, size_t size);
 
-/* premise, conclusion, support, confidence, lift: for each pair of the lattice whose lower concept has rows,
- * the rule from the upper intent to what the lower adds (Luxenburger, 1991). By falling confidence. */
+/* The support that sparsum_rules goes down to. With `top` and none given, it chooses one where the order
+ * needs it. */
+SPARSUM_API sparsum_status sparsum_rules_support(sparsum_context *context, sparsum_table *table,
+                                                 const sparsum_rules_options *options, int32_t *min_support,
+                                                 sparsum_error *error);
+
+/* premise, conclusion, support, confidence, lift, leverage, conviction, p_value: each rule from a premise
+ * that is not empty to one further column. The conviction of a rule without exception is infinite, and is
+ * written as nothing. */
 SPARSUM_API sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
                                          const sparsum_rules_options *options, sparsum_result **result,
                                          sparsum_error *error);
 
 typedef struct sparsum_implications_options {
     size_t size;
+    int32_t min_support;
 } sparsum_implications_options;
 
 SPARSUM_API void sparsum_implications_options_init(sparsum_implications_options *options, size_t size);

@@ -18,7 +18,7 @@ FLOORS = [
     ["kernels/algebra", "io/schema", "io/write"],
     ["io/model", "io/names"],
     ["io/formats"],
-    ["io/arrow"],
+    ["io/arrow", "concepts/cbo"],
     [METHODS],
     ["knn", "cluster"],
     ["recommend"],

@@ -32,7 +32,7 @@ extern const option_table concepts_options;
 const command concepts_command = {
     .name = "concepts",
     .place = 70,
-    .usage = "DATA [--min-support S] [--top N] [--count]",
+    .usage = "DATA [--min-support S] [--top N] [--sort ORDER] [--cover N] [--count]",
     .operands = 1,
     .tables = {&concepts_options},
     .own_options = OWN_OPTIONS({OPTION_NAMED("count", count_only), OPTION_FLAG, .before = "extents",
@@ -45,5 +45,6 @@ const command concepts_command = {
         "rows share, and its support is the number of rows that have them. Every entry above 0\n"
         "counts. There can be billions, so start with --top or --count.",
     .example = "  sparsum concepts groceries.csv --format baskets --top 20 --min-size 2\n"
+               "  sparsum concepts mushroom.dat --top 20 --sort stability\n"
                "  sparsum concepts chess.dat --min-support 25% --count",
     .run = run_concepts};

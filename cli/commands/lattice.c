@@ -73,7 +73,7 @@ extern const option_table lattice_options;
 const command lattice_command = {
     .name = "lattice",
     .place = 80,
-    .usage = "DATA [--min-support S] [-o FILE.svg]",
+    .usage = "DATA [--min-support S] [--top N] [-o FILE.svg]",
     .operands = 1,
     .tables = {&lattice_options},
     .does = READS_CELLS | PRINTS | NAMES | DRAWS,
@@ -82,5 +82,5 @@ const command lattice_command = {
         "Prints  lower upper  for each pair of concepts with none in between. With -o FILE.dot or FILE.svg\n"
         "(which needs Graphviz) it draws the line diagram instead, of up to 200 concepts.",
     .example = "  sparsum lattice animals.cxt -o animals.svg\n"
-               "  sparsum lattice mushroom.dat --min-support 50%",
+               "  sparsum lattice groceries.csv --format baskets --top 30 -o groceries.svg",
     .run = run_lattice};

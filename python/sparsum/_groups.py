@@ -76,7 +76,10 @@ def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
         raise InputError(f"there are {len(given):,} labels for {ids.count:,} members")
     known: dict[Any, int] = {}
     missing = (
-        label is None or (isinstance(label, float | np.floating) and np.isnan(label)) for label in given
+        label is None
+        or type(label).__name__ == "NAType"
+        or (isinstance(label, float | np.floating) and np.isnan(label))
+        for label in given
     )
     numbers[:] = [
         -1 if lacks else known.setdefault(label, len(known))

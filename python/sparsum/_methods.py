@@ -11,10 +11,10 @@ import numpy as np
 
 from sparsum._call import Call
 from sparsum._entries import refuse_unclear_array
-from sparsum._ids import Array, Ids, Texts, as_list, texts_of
+from sparsum._ids import Array, Ids, Texts, as_list, text_of, texts_of
 from sparsum._inputs import Entries
 from sparsum._models import Model, allowed_among
-from sparsum._native import TABLES, Handle, library, struct
+from sparsum._native import Handle, library, struct
 from sparsum._options import choice, options_struct, takes
 from sparsum._reading import Reading
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
@@ -27,6 +27,7 @@ __all__ = [
     "Evaluation",
     "Neighbors",
     "RankCurve",
+    "Rules",
     "compare",
     "concepts",
     "devices",
@@ -170,7 +171,8 @@ class Concepts:
         with Call(**self._running) as call, closing(call.make("result", "concepts", *arguments)) as result:
             batches = Batches(result, sets_of(self._table))
             for rows in batch_sizes(call, result):
-                yield from map(Concept, *map(plain, batches.read(rows).values()))
+                found = batches.read(rows)
+                yield from map(Concept, *(plain(found[name]) for name in Concept._fields if name in found))
 
     def count(self) -> int:
         """Far faster than listing them."""
@@ -180,7 +182,7 @@ class Concepts:
         return count.value
 
     def collect(self) -> Result:
-        """support, intent, and maybe extent."""
+        """support, intent, and what the options add."""
         with Call(**self._running) as call:
             return collect(call, "concepts", self._table._handle, byref(self._chosen), **sets_of(self._table))
 
@@ -203,7 +205,7 @@ def unpickle_concepts(table: Table, chosen: dict[str, Any], running: dict[str, A
 
 
 @takes("concepts")
-def concepts(data: Any, min_support: Support = 0, **options: Any) -> Concepts:
+def concepts(data: Any, min_support: Support | None = None, **options: Any) -> Concepts:
     """Formal concepts, which are the closed itemsets, by falling support. A list is taken as baskets."""
     with opened_baskets(data, options, "concepts") as (_, table):
         chosen = options_struct("concepts", options | {"min_support": min_support}, table.shape[0])
@@ -212,25 +214,47 @@ def concepts(data: Any, min_support: Support = 0, **options: Any) -> Concepts:
 
 def list_sets(method: str, data: Any, options: dict[str, Any], *outputs: None) -> Result:
     with opened_baskets(data, options, method) as (call, table):
-        chosen = byref(options_struct(method, options, table.shape[0])) if method in TABLES else None
+        chosen = byref(options_struct(method, options, table.shape[0]))
         return collect(call, method, table._handle, chosen, *outputs, **sets_of(table))
 
 
 @takes("lattice")
-def lattice(data: Any, min_support: Support = 0, **options: Any) -> Result:
+def lattice(data: Any, min_support: Support | None = None, **options: Any) -> Result:
     """lower, upper: the intents of each pair of concepts with none in between."""
     return list_sets("lattice", data, options | {"min_support": min_support}, None)
 
 
+class Rules(Result):
+    """premise, conclusion, support, confidence, lift, leverage, conviction, p_value."""
+
+    min_support: int  # in rows; `top` may have chosen it
+
+
 @takes("rules")
-def rules(data: Any, min_support: Support = 0, min_confidence: float | str = 0, **options: Any) -> Result:
-    """premise, conclusion, support, confidence, lift: a rule for each pair of the lattice."""
-    return list_sets("rules", data, options | {"min_support": min_support, "min_confidence": min_confidence})
+def rules(
+    data: Any, min_support: Support | None = None, min_confidence: float | str = 0, **options: Any
+) -> Rules:
+    """Association rules that conclude one item: all that pass the thresholds, or the `top` few."""
+    target = options.get("target")
+    options |= {
+        "min_support": min_support,
+        "min_confidence": min_confidence,
+        "target": None if target is None else text_of(target),
+    }
+    used = c_int32()
+    with opened_baskets(data, options, "rules") as (call, table):
+        chosen = byref(options_struct("rules", options, table.shape[0]))
+        call.run("rules_support", call.context, table._handle, chosen, byref(used))
+        found = collect(call, "rules", table._handle, chosen, **sets_of(table))
+    made = Rules(found.columns, found.usage)
+    made.min_support = used.value
+    return made
 
 
-def implications(data: Any, **options: Any) -> Result:
+@takes("implications")
+def implications(data: Any, min_support: Support | None = None, **options: Any) -> Result:
     """premise, conclusion, support: the fewest implications from which all that hold follow."""
-    return list_sets("implications", data, options)
+    return list_sets("implications", data, options | {"min_support": min_support})
 
 
 class Evaluation(Result):

@@ -27,7 +27,7 @@ HELP = {
     "memory_limit": "the most bytes that the method takes on its device",
     "method": 'choose only among these: "linear", "filter", "als", "knn", "trending" or "popularity"',
     "min_confidence": 'such as 0.8 or "80%" (default 0)',
-    "min_support": 'the fewest rows: a count such as 7, or a share such as 0.14 or "14%" (default 0)',
+    "min_support": 'the fewest rows: a count such as 7, or a share such as 0.14 or "14%"; 0 lists all',
     "n_components": 'up to 1,024; "auto" (default) is the number of columns of a matrix',
     "progress": "True for a line on standard error, or a function of the stage and its fraction",
     "random_state": "the seed, or a numpy RandomState to draw it from",

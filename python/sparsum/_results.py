@@ -15,7 +15,8 @@ from sparsum._call import Call, check
 from sparsum._ids import Array, Ids, objects
 from sparsum._native import Handle, library
 
-INT32, FLOAT32, ID, TEXT, SET = range(5)
+INT32, FLOAT32, ID, TEXT, SET, FLOAT64 = range(6)
+KINDS = {FLOAT32: np.float32, FLOAT64: np.float64, TEXT: object, SET: object}  # the others are int32
 
 # For a column of ids or sets, the axes whose types it takes.
 Known = Mapping[str, Sequence[Ids]]
@@ -110,7 +111,7 @@ def read_column(column: Any, rows: int, labels: Array) -> Array:
         return objects(
             ctypes.string_at(*text).decode(errors="surrogateescape") if text[1] else "" for text in texts
         )
-    return view(column.values, np.float32 if column.type == FLOAT32 else np.int32, rows, column.stride).copy()
+    return view(column.values, KINDS.get(column.type, np.int32), rows, column.stride).copy()
 
 
 def batch_sizes(call: Call, result: Handle) -> Iterator[int]:
@@ -150,7 +151,7 @@ def collect(call: Call, method: str, *arguments: Any, **known: Sequence[Ids]) ->
         parts = [batches.read(rows) for rows in batch_sizes(call, result)]
         found = Result({}, call.usage)
         for name, column in batches.columns.items():
-            kind = {FLOAT32: np.float32, TEXT: object, SET: object}.get(column.type, np.int32)
+            kind = KINDS.get(column.type, np.int32)
             whole = np.concatenate([np.empty(0, kind), *(part.pop(name) for part in parts)])
             if column.type == ID:
                 found._numbers[name] = whole

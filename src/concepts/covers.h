@@ -1,7 +1,8 @@
 /* The concepts of a table down to a support, and which lie right below which. */
 #pragma once
 
-#include "concepts/collect.h"
+#include "concepts/cbo/collect.h"
+#include "concepts/runaway.h"
 
 typedef struct lattice {
     concept_list concepts; /* sorted */
@@ -17,8 +18,15 @@ void lattice_require(const sparsum_context *context, const lattice *made, int64_
 void lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made);
 void lattice_release(lattice *made);
 
+/* In suborder.c. The `top` most stable concepts, and which lie right below which among them. */
+void lattice_of_best(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top,
+                     lattice *made);
+
+/* In lattice.c; it needs crosses_index. */
+size_at size_of_lattice;
+
 /* In diagram.c. Fails unless the lattice is small enough to be read. */
-void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support);
+void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top);
 
 /* `names` is a file of them, or NULL. */
 void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, const char *names,

@@ -6,17 +6,16 @@
 
 enum { MOST_CONCEPTS = 200, MOST_NAMES = 5 };
 
-void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support)
+void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top)
 {
     concept_query query = {.min_support = min_support, .on_cpu = true, .enough = MOST_CONCEPTS + 1};
-    if (count_concepts(context, all, query) <= MOST_CONCEPTS)
+    if ((top && top <= MOST_CONCEPTS) || count_concepts(context, all, query) <= MOST_CONCEPTS)
         return;
     query.min_support = support_for(context, all, query, MOST_CONCEPTS + 1) + 1;
     int64_t count = count_concepts(context, all, query);
     error_set(context->error, SPARSUM_BAD_DATA, all->table->name, 0,
               "a diagram of over %d concepts "
-              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and a higher one fewer", MOST_CONCEPTS,
-                                       query.min_support, (int)count);
+              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and " OPT_IS(top, "30") " the most stable", MOST_CONCEPTS, query.min_support, (int)count);
 }
 
 typedef struct drawing {
@@ -24,8 +23,8 @@ typedef struct drawing {
     const crosses *all;
     const lattice *drawn;
     const sparsum_text *names; /* of the columns, or NULL */
-    int32_t *intent, *extent;
-    bool *placed; /* by column */
+    int32_t *intent, *above, *extent;
+    bool *placed; /* by column: a concept above has it */
 } drawing;
 
 static void put_names(const drawing *job, sparsum_axis axis, const int32_t *members, int32_t count,
@@ -56,8 +55,17 @@ static void put_concept(const drawing *job, int32_t number)
             job->extent[own_rows++] = job->extent[at];
     int32_t own_columns = 0;
     for (int32_t at = 0; at < size; at++)
+        job->placed[job->intent[at]] = false;
+    for (int64_t pair = 0; pair < job->drawn->count; pair++) {
+        int32_t count = job->drawn->lowers[pair] == number
+                            ? sets_get(&job->drawn->concepts.intents, job->drawn->uppers[pair], job->above)
+                            : 0;
+        for (int32_t at = 0; at < count; at++)
+            job->placed[job->above[at]] = true;
+    }
+    for (int32_t at = 0; at < size; at++)
         if (!job->placed[job->intent[at]])
-            job->placed[job->intent[own_columns++] = job->intent[at]] = true;
+            job->intent[own_columns++] = job->intent[at];
     fprintf(job->out, "  c%d [fillcolor=\"%s\", label=<", number,
             own_columns ? "#d6e6fa"
             : own_rows  ? "#fdf1d6"
@@ -68,7 +76,6 @@ static void put_concept(const drawing *job, int32_t number)
     fputs(">];\n", job->out);
 }
 
-/* Concepts come by falling support, so the first to have a column is its highest. */
 static void put_diagram(FILE *out, void *data)
 {
     drawing *job = data;
@@ -93,6 +100,7 @@ void diagram_draw(sparsum_context *context, const crosses *all, const lattice *d
     arena memory = arena_in(context, ON_HOST);
     drawing job = {.all = all, .drawn = drawn};
     job.intent = arena_take(&memory, all->rows.columns, sizeof *job.intent);
+    job.above = arena_take(&memory, all->rows.columns, sizeof *job.above);
     job.extent = arena_take(&memory, all->rows.rows, sizeof *job.extent);
     job.placed = arena_take(&memory, all->rows.columns, sizeof *job.placed);
     if (context_ok(context) && (names || all->table->ids[SPARSUM_COLUMNS]->symbol_bytes > 0))

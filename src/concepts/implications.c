@@ -6,14 +6,16 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "concepts/collect.h"
+#include "concepts/cbo/collect.h"
 #include "concepts/pairs.h"
+#include "concepts/runaway.h"
 #include "dist/placement.h"
 #include "runtime/options.h"
 
-enum { PROGRESS_WORK = 1 << 20 };
+enum { PROGRESS_WORK = 1 << 20, TOO_RARE = INT32_MAX };
 
-DEFINE_NO_OPTIONS(implications)
+#define OPTIONS_TYPE sparsum_implications_options
+DEFINE_OPTIONS(implications, MIN_SUPPORT_OPTION)
 
 typedef struct watchers {
     int32_t *implications; /* whose premise has the column */
@@ -36,6 +38,7 @@ typedef struct excuse {
 typedef struct basis {
     sparsum_context *context;
     double room;
+    int32_t min_support;
     int32_t width, words;
     int32_t *columns; /* of each place */
     uint64_t *masks;  /* of each row */
@@ -135,7 +138,7 @@ static void add_implication(basis *job, int32_t support)
         error_set(error, SPARSUM_BAD_DATA, NULL, 0, "a basis can have at most 2^31 - 2 implications");
     int64_t bytes =
         2 * sets_bytes(&job->found.lists[0]) + sets_bytes(&job->found.lists[1]) + 8LL * job->words * number;
-    require_room(job->context, job->room, number, "implications", bytes, "use fewer columns");
+    require_room(job->context, job->room, number, "implications", bytes, "raise " OPT(min_support));
     memory_reserve(&job->closures, (number + 1LL) * job->words, 8, error);
     memory_reserve(&job->lacking, number + 1, sizeof *job->lacking, error);
     memory_reserve(&job->found.supports, number + 1, sizeof *job->found.supports, error);
@@ -153,13 +156,16 @@ static void add_implication(basis *job, int32_t support)
     job->found.supports[number] = support;
 }
 
-/* Makes an intent of the set, which has just gained `place` (-1 at the top). Returns as add_bits does. */
+/* Makes an intent of the set, which has just gained `place` (-1 at the top). Returns as add_bits does, or
+ * TOO_RARE. */
 static int32_t enter(basis *job, int32_t place, int32_t *rows)
 {
     int32_t gained = follow(job, place);
     if (gained >= 0)
         return gained;
     *rows = close_rows(job, *rows, place);
+    if (*rows < job->min_support)
+        return TOO_RARE;
     if (memcmp(job->closure, job->set, (size_t)job->words * 8) == 0)
         return -1;
     add_implication(job, *rows);
@@ -190,8 +196,8 @@ static void walk_all(basis *job, int32_t rows, stage *stages)
         int32_t gained = enter(job, place, &rows);
         if (gained < 0) {
             *++at = (stage){job->size, rows, place, job->width - 1, excuses};
-        } else if (memory_reserve(&job->trail, excuses + 1, sizeof(excuse), job->context->error) ==
-                   SPARSUM_OK) {
+        } else if (gained != TOO_RARE && memory_reserve(&job->trail, excuses + 1, sizeof(excuse),
+                                                        job->context->error) == SPARSUM_OK) {
             job->trail[excuses++] = (excuse){place, job->gained[place]};
             job->gained[place] = gained;
         }
@@ -206,7 +212,8 @@ static void find_basis(basis *job, crosses *all)
 {
     arena *memory = &all->memory;
     const csr *table = &all->rows;
-    job->width = table->columns;
+    for (int32_t column = 0; context_ok(job->context) && column < table->columns; column++)
+        job->width += all->supports[column] >= job->min_support;
     job->words = (int32_t)divide_up(job->width, 64);
     job->masks = arena_take(memory, (int64_t)table->rows * job->words, 8);
     job->rows = arena_take(memory, table->rows, sizeof(int32_t));
@@ -214,13 +221,14 @@ static void find_basis(basis *job, crosses *all)
     job->closure = arena_take(memory, job->words, 8);
     int32_t **by_column[] = {&job->columns, &job->members, &job->gained, &job->scratch};
     for (int index = 0; index < COUNT_OF(by_column); index++)
-        *by_column[index] = arena_take(memory, job->width, sizeof(int32_t));
+        *by_column[index] = arena_take(memory, table->columns, sizeof(int32_t));
     stage *stages = arena_take(memory, job->width + 1LL, sizeof *stages);
     job->watching = arena_take(memory, job->width, sizeof *job->watching);
     if (!job->watching)
         return;
-    for (int32_t column = 0; column < job->width; column++)
-        job->columns[column] = column;
+    for (int32_t column = 0, place = 0; column < table->columns; column++)
+        if (all->supports[column] >= job->min_support)
+            job->columns[place++] = column;
     sort_by_support(job->columns, job->width, all->supports);
     for (int32_t place = 0; place < job->width; place++) {
         job->scratch[job->columns[place]] = place;
@@ -229,7 +237,8 @@ static void find_basis(basis *job, crosses *all)
     for (int32_t row = 0; row < table->rows; row++) {
         job->rows[row] = row;
         for (int64_t at = table->offsets[row]; at < table->offsets[row + 1]; at++)
-            set_bit(job->masks + (int64_t)row * job->words, job->scratch[table->indices[at]]);
+            if (all->supports[table->indices[at]] >= job->min_support)
+                set_bit(job->masks + (int64_t)row * job->words, job->scratch[table->indices[at]]);
     }
     walk_all(job, table->rows, stages);
     for (int32_t place = 0; place < job->width; place++)
@@ -266,6 +275,17 @@ static void sort_implications(set_pairs *found, sparsum_error *error)
     found->supports = supports;
 }
 
+/* Without a support, about every concept can give an implication that lists all columns. */
+static result_size measure(sparsum_context *context, const crosses *all, const void *options,
+                           int32_t min_support, result_size limit)
+{
+    (void)options;
+    concept_query query = {.min_support = min_support, .on_cpu = true, .enough = (int64_t)limit.rows + 1};
+    double count = (double)count_concepts(context, all, query);
+    return (result_size){count,
+                         min_support ? 0 : count * all->rows.columns * mean_id_bytes(all, SPARSUM_COLUMNS)};
+}
+
 sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *table,
                                     const sparsum_implications_options *options, sparsum_result **result,
                                     sparsum_error *error)
@@ -275,8 +295,11 @@ sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *tab
     call own = call_begin(context, PHASE_COMPUTE, error);
     device_choose_cpu(context);
     basis job = {.context = context, .room = room_now()};
-    options_take(&implications_options, options, &(sparsum_implications_options){0}, context->error);
+    sparsum_implications_options chosen;
+    options_take(&implications_options, options, &chosen, context->error);
+    job.min_support = chosen.min_support;
     crosses all = crosses_make(context, table);
+    refuse_runaway(context, &all, chosen.min_support, measure, NULL, "");
     find_basis(&job, &all);
     sort_implications(&job.found, context->error);
     memory_free(job.trail);

@@ -1,102 +1,118 @@
-/* sparsum_rules: one for each cover pair. */
-#include <stdlib.h>
+/* sparsum_rules. */
+#include "concepts/rules.h"
 
-#include "base/memory.h"
+#include "base/text.h"
 #include "concepts/covers.h"
-#include "concepts/pairs.h"
+#include "io/names/nearest_ids.h"
 #include "runtime/options.h"
 
-enum { ROUND_RULES = 1 << 12 };
+enum { ROWS_A_RULE = 1000, FEWEST_ROWS = 5, SMALL_SHARE = 10 };
 
 #define OPTIONS_TYPE sparsum_rules_options
 DEFINE_OPTIONS(rules, MIN_SUPPORT_OPTION,
-               {OPTION(min_confidence), OPTION_SHARE, 0, 1, .help = "such as 0.8 or 80% (default 0)"})
+               {OPTION(min_confidence), OPTION_SHARE, 0, 1, .help = "such as 0.8 or 80% (default 0)"},
+               {OPTION(top), INTEGER_FROM(1), .help = "only the first N"},
+               {OPTION(sort),
+                WORDS({"confidence", SPARSUM_RULES_BY_CONFIDENCE}, {"support", SPARSUM_RULES_BY_SUPPORT},
+                      {"lift", SPARSUM_RULES_BY_LIFT}, {"leverage", SPARSUM_RULES_BY_LEVERAGE},
+                      {"conviction", SPARSUM_RULES_BY_CONVICTION}),
+                .help = "the highest first (default confidence)"},
+               {OPTION(target), OPTION_TEXT, .value = "ITEM", .help = "only the rules that conclude it"},
+               {OPTION(minimal), OPTION_FLAG, .help = "drop a rule if a part of its premise is as confident"},
+               {OPTION(significant), OPTION_FLAG,
+                .help = "only those that chance would not give, even in a search of this size"},
+               {OPTION(basis), OPTION_FLAG, .help = "a rule for each pair of the lattice instead"})
 
-typedef struct rule {
-    int32_t lower, upper;
-    int32_t support, premise_support;
-} rule;
+typedef struct rule_query {
+    sparsum_rules_options options;
+    int32_t target;
+} rule_query;
 
-/* By falling confidence, and then as the lower concepts are sorted: by falling support. */
-static int compare_rules(const void *first, const void *second)
+static result_size measure(sparsum_context *context, const crosses *all, const void *data,
+                           int32_t min_support, result_size limit)
 {
-    const rule *a = first;
-    const rule *b = second;
-    int64_t less = (int64_t)b->support * a->premise_support - (int64_t)a->support * b->premise_support;
-    return less ? (less > 0) - (less < 0) : a->lower != b->lower ? a->lower - b->lower : a->upper - b->upper;
+    rule_query query = *(const rule_query *)data;
+    query.options.min_support = min_support;
+    if (query.options.basis)
+        return size_of_lattice(context, all, NULL, (int32_t)larger(min_support, 1), limit);
+    return search_rules(context, all, &query.options, query.target, limit).size;
 }
 
-static int64_t choose_rules(const lattice *made, double min_confidence, rule *rules)
+static int32_t find_target(sparsum_context *context, const sparsum_table *table,
+                           const sparsum_rules_options *options)
 {
-    const int32_t *supports = made->concepts.supports;
-    int64_t count = 0;
-    for (int64_t at = 0; at < made->count; at++) {
-        rule own = {made->lowers[at], made->uppers[at], supports[made->lowers[at]],
-                    supports[made->uppers[at]]};
-        if ((double)own.support / own.premise_support >= min_confidence)
-            rules[count++] = own;
-    }
-    qsort(rules, (size_t)count, sizeof *rules, compare_rules);
-    return count;
+    if (options->basis && (options->target || options->minimal || options->significant))
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  OPT(target) ", " OPT(minimal) " and " OPT(significant) " are for rules that conclude one item; drop them or " OPT(basis));
+    if (!context_ok(context) || !options->target)
+        return -1;
+    const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
+    int32_t target = sparsum_ids_find(ids, text_of(options->target));
+    if (target < 0)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "there is no item %s for " OPT(target) "; the nearest are %s",
+                                                 phrase_quoted(text_of(options->target)).text,
+                                                 nearest_ids(ids, text_of(options->target)).text);
+    return target;
 }
 
-/* `scratch` has room for two intents. */
-static void add_conclusion(const set_list *intents, rule own, int32_t *scratch, set_list *conclusions,
-                           sparsum_error *error)
+/* The best by confidence, lift or conviction would else be chance meetings in one row. */
+static int32_t choose_support(const crosses *all, const rule_query *query)
 {
-    int32_t size = sets_get(intents, own.lower, scratch);
-    int32_t *premise = scratch + size;
-    const int32_t *end = premise + sets_get(intents, own.upper, premise);
-    int32_t count = 0;
-    for (int32_t at = 0; at < size; at++) {
-        if (premise < end && *premise == scratch[at])
-            premise++;
-        else
-            scratch[count++] = scratch[at];
-    }
-    sets_add(conclusions, scratch, count, error);
+    const sparsum_rules_options *options = &query->options;
+    if (options->min_support >= 0 || !options->top)
+        return options->min_support;
+    if (!options->basis &&
+        (options->sort == SPARSUM_RULES_BY_SUPPORT || options->sort == SPARSUM_RULES_BY_LEVERAGE))
+        return 0;
+    int64_t rows = query->target < 0 ? all->rows.rows : all->supports[query->target];
+    return (int32_t)larger(
+        smaller(larger(divide_up(all->rows.rows, ROWS_A_RULE), FEWEST_ROWS), rows / SMALL_SHARE), 1);
 }
 
-static void measure_rules(sparsum_context *context, const crosses *all, const rule *rules, set_pairs *pairs)
+static set_pairs list_rules(sparsum_context *context, const crosses *all, const rule_query *query)
 {
-    const set_list *conclusions = &pairs->lists[1];
-    for (int64_t first = 0; first < pairs->count && context_ok(context); first += ROUND_RULES) {
-        PARALLEL_FOR(context_threads(context, pairs->count, ROUND_RULES))
-        for (int64_t at = first; at < smaller(first + ROUND_RULES, pairs->count); at++) {
-            const int32_t *conclusion = conclusions->members + conclusions->offsets[at];
-            int32_t size = sets_size(conclusions, at);
-            int32_t having =
-                size == 1 ? all->supports[*conclusion] : crosses_extent(all, conclusion, size, NULL);
-            double confidence = (double)rules[at].support / rules[at].premise_support;
-            pairs->picks[0][at] = rules[at].upper;
-            pairs->supports[at] = rules[at].support;
-            pairs->measures[0][at] = (float)confidence;
-            pairs->measures[1][at] = (float)(confidence * all->rows.rows / having);
-        }
-        context_progress(context, "measuring", (double)first / (double)pairs->count);
+    ranked_list found = search_rules(context, all, &query->options, query->target, (result_size){0});
+    set_pairs pairs = {0};
+    for (int32_t column = 0; column < all->rows.columns; column++)
+        sets_add(&pairs.lists[1], &column, 1, context->error);
+    pairs_take_rules(context, &pairs, found.count, all->rows.rows);
+    for (int64_t at = 0; at < pairs.count; at++) {
+        const ranked_set *rule = &found.sets[at];
+        sets_add(&pairs.lists[0], found.members + rule->first, rule->size, context->error);
+        pairs.picks[0][at] = (int32_t)at;
+        pairs.picks[1][at] = rule->conclusion;
+        pairs.supports[at] = rule->support;
+        pairs.side_supports[0][at] = rule->premise_support;
+        pairs.side_supports[1][at] = all->supports[rule->conclusion];
     }
-}
-
-static set_pairs make_rules(sparsum_context *context, const crosses *all, lattice *made,
-                            double min_confidence)
-{
-    arena memory = arena_in(context, ON_HOST);
-    int32_t *scratch = arena_take(&memory, 2LL * all->longest_row, sizeof *scratch);
-    rule *rules = arena_take(&memory, made->count, sizeof *rules);
-    set_pairs pairs = {.count = rules ? choose_rules(made, min_confidence, rules) : 0};
-    pairs.picks[0] = memory_new(pairs.count, sizeof(int32_t), context->error);
-    pairs.supports = memory_new(pairs.count, sizeof(int32_t), context->error);
-    pairs.measures[0] = memory_new(pairs.count, sizeof(float), context->error);
-    pairs.measures[1] = memory_new(pairs.count, sizeof(float), context->error);
-    for (int64_t at = 0; at < pairs.count && context_ok(context); at++) {
-        lattice_require(context, made, 16 * pairs.count + sets_bytes(&pairs.lists[1]));
-        add_conclusion(&made->concepts.intents, rules[at], scratch, &pairs.lists[1], context->error);
-    }
-    pairs.lists[0] = made->concepts.intents;
-    made->concepts.intents = (set_list){0};
-    measure_rules(context, all, rules, &pairs);
-    arena_release(&memory);
+    ranked_release(&found);
     return pairs;
+}
+
+static rule_query make_query(sparsum_context *context, sparsum_table *table,
+                             const sparsum_rules_options *options, crosses *all)
+{
+    rule_query query;
+    options_take(&rules_options, options, &query.options, context->error);
+    query.target = find_target(context, table, &query.options);
+    *all = crosses_make(context, table);
+    if (context_ok(context))
+        query.options.min_support = choose_support(all, &query);
+    return query;
+}
+
+sparsum_status sparsum_rules_support(sparsum_context *context, sparsum_table *table,
+                                     const sparsum_rules_options *options, int32_t *min_support,
+                                     sparsum_error *error)
+{
+    if (!context || !table || !min_support)
+        return fail_null(error);
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    crosses all;
+    *min_support = (int32_t)larger(make_query(context, table, options, &all).options.min_support, 0);
+    crosses_release(&all);
+    return call_end(own);
 }
 
 sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
@@ -106,14 +122,14 @@ sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
     if (!context || !table || !result)
         return fail_null(error);
     call own = call_begin(context, PHASE_COMPUTE, error);
-    sparsum_rules_options chosen;
-    options_take(&rules_options, options, &chosen, context->error);
-    crosses all = crosses_make(context, table);
-    crosses_index(&all);
-    lattice made;
-    lattice_make(context, &all, (int32_t)larger(chosen.min_support, 1), &made);
-    set_pairs pairs = make_rules(context, &all, &made, chosen.min_confidence);
-    lattice_release(&made);
+    crosses all;
+    rule_query query = make_query(context, table, options, &all);
+    if (query.options.basis || query.options.minimal)
+        crosses_index(&all);
+    refuse_runaway(context, &all, query.options.min_support, measure, &query,
+                   ", " OPT_IS(top, "100") " for the best");
+    set_pairs pairs =
+        query.options.basis ? basis_rules(context, &all, &query.options) : list_rules(context, &all, &query);
     crosses_release(&all);
     pairs_finish(context, &pairs, "premise", "conclusion", table->ids[SPARSUM_COLUMNS], result);
     return result_finish(call_end(own), result);

@@ -93,14 +93,16 @@ def test_a_tall_table(device):
 
 
 def test_too_many_to_sort():
-    message = refusal("concepts", CASES / "all-but-one.dat", "--device", "cpu", "--memory-limit", "20M")
+    message = refusal(
+        "concepts", CASES / "all-but-one.dat", "--min-support", 0, "--device", "cpu", "--memory-limit", "20M"
+    )
     assert all(option in message for option in ("--count", "--unsorted", "--top", "--min-support"))
 
 
 def test_too_many_pairs():
-    for command in ("lattice", "rules"):
+    for command in (["lattice"], ["rules", "--basis"]):
         options = ["--min-support", 36, "--device", "cpu", "--memory-limit", "5M"]
-        assert "pairs of concepts" in refusal(command, CASES / "all-but-one.dat", *options)
+        assert "pairs of concepts" in refusal(*command, CASES / "all-but-one.dat", *options)
 
 
 def test_ctrl_c_leaves_no_file(device):
@@ -119,7 +121,7 @@ def test_lattice_and_rules(device, shape, least):
     pairs = [(members(row["lower"]), members(row["upper"])) for row in rows("lattice", *options)]
     assert len(pairs) == len(set(pairs))
     assert set(pairs) == covers(supports, least)
-    found = rows("rules", *options, "--min-confidence", "25%")
+    found = rows("rules", *options, "--basis", "--min-confidence", "25%")
     confidences = [float(row["confidence"]) for row in found]
     assert confidences == sorted(confidences, reverse=True)
     expected = {}
@@ -131,7 +133,7 @@ def test_lattice_and_rules(device, shape, least):
     assert len(found) == len(expected) > 0
     for row in found:
         assert (
-            list(map(float, list(row.values())[2:]))
+            list(map(float, list(row.values())[2:5]))
             == expected[members(row["premise"]), members(row["conclusion"])]
         )
 

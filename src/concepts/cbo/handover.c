@@ -1,4 +1,4 @@
-#include "concepts/handover.h"
+#include "concepts/cbo/handover.h"
 
 #include <string.h>
 

@@ -2,12 +2,12 @@
  *
  * A walker without work says so. Another then offers its shallowest node that has children left, and from
  * then on both take children from it. With a GPU, the walkers hand over every table that is small enough. */
-#include "concepts/search.h"
+#include "concepts/cbo/search.h"
 
 #include "base/atomics.h"
 #include "base/memory.h"
 #include "base/system.h"
-#include "concepts/handover.h"
+#include "concepts/cbo/handover.h"
 #include "dist/placement.h"
 #include "runtime/threads/event.h"
 #include "runtime/threads/pool.h"

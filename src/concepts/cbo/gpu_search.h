@@ -1,7 +1,7 @@
 /* The search of many small tables of masks on the GPU. */
 #pragma once
 
-#include "concepts/mask_table.h"
+#include "concepts/cbo/mask_table.h"
 #include "runtime/arena.h"
 
 typedef struct table_batch {

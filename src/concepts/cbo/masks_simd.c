@@ -1,8 +1,8 @@
 /* Nodes whose rows are masks of bits. Rows that agree in the addable columns are merged into their common
  * part. One pass over the rest gives the support and closure of every child, and a child that fails there is
  * barred from the whole subtree. The commonest columns go to a cube (cube.h). */
-#include "concepts/cube.h"
-#include "concepts/handover.h"
+#include "concepts/cbo/cube.h"
+#include "concepts/cbo/handover.h"
 #include "runtime/simd.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Concepts, and which of them are asked for. */
 #pragma once
 
-#include "concepts/crosses.h"
+#include "concepts/cbo/crosses.h"
 
 typedef struct concept_list {
     set_list intents;

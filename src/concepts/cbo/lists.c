@@ -2,7 +2,7 @@
  * columns that enough of its rows have, and turns to masks once those are few or full. */
 #include <string.h>
 
-#include "concepts/walker.h"
+#include "concepts/cbo/walker.h"
 
 /* With more rows than this says, looking at every count is cheaper than listing those that are met. */
 enum { NUMBERS_A_ROW = 16 };

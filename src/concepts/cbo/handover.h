@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "concepts/gpu_search.h"
-#include "concepts/walker.h"
+#include "concepts/cbo/gpu_search.h"
+#include "concepts/cbo/walker.h"
 
 typedef struct handover {
     pthread_mutex_t lock; /* over the batch */

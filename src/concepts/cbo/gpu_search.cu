@@ -2,11 +2,11 @@
  * at any step: when its time is up, when the output is full, or when many warps have found no task. In the
  * last case the others turn their shallowest node's remaining children into tasks for the next launch.
  */
-#include "concepts/warp_search.cuh"
+#include "concepts/cbo/warp_search.cuh"
 
 extern "C" {
 #include "base/memory.h"
-#include "concepts/gpu_search.h"
+#include "concepts/cbo/gpu_search.h"
 }
 
 enum {

@@ -1,7 +1,7 @@
 /* Concepts in their printed order: by falling support, then by the intent's column numbers. */
 #pragma once
 
-#include "concepts/search.h"
+#include "concepts/cbo/search.h"
 
 /* The bytes that a result of unknown size may grow to on the host, taken before it starts to. */
 double room_now(void);

@@ -1,4 +1,4 @@
-#include "concepts/collect.h"
+#include "concepts/cbo/collect.h"
 
 #include "base/system.h"
 

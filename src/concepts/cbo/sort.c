@@ -2,7 +2,7 @@
  * another for the concepts that still tie. */
 #include "base/atomics.h"
 #include "base/memory.h"
-#include "concepts/collect.h"
+#include "concepts/cbo/collect.h"
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, FEW = 32, TASK_ENTRIES = 1 << 14 };
 

@@ -8,8 +8,8 @@
 #include "runtime/launch.cuh"
 
 extern "C" {
-#include "concepts/cube.h"
-#include "concepts/mask_table.h"
+#include "concepts/cbo/cube.h"
+#include "concepts/cbo/mask_table.h"
 }
 
 enum {

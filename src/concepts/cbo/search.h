@@ -5,7 +5,7 @@
  * goes first, and each is barred from its later siblings, so every concept comes once. */
 #pragma once
 
-#include "concepts/concept_list.h"
+#include "concepts/cbo/concept_list.h"
 
 typedef struct concept_search concept_search;
 

@@ -1,7 +1,7 @@
 /* One thread's walk through the search, and the two forms that a node's table takes. */
 #pragma once
 
-#include "concepts/concept_list.h"
+#include "concepts/cbo/concept_list.h"
 
 enum { MOST_WORDS = 64 };
 

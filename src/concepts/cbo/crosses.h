@@ -33,6 +33,6 @@ void sort_by_support(int32_t *columns, int32_t count, const int32_t *counts);
 /* For an option table. */
 #define MIN_SUPPORT_OPTION                                                                                   \
     {                                                                                                        \
-        OPTION(min_support), OPTION_SUPPORT, 0, INT32_MAX,                                                   \
-            .help = "the fewest rows: a count such as 7, or a share such as 14% (default 0)"                 \
+        OPTION(min_support), OPTION_SUPPORT, 0, INT32_MAX, -1,                                               \
+            .help = "the fewest rows: a count such as 7, or a share such as 14%; 0 lists all"                \
     }

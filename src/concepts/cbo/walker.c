@@ -1,4 +1,4 @@
-#include "concepts/walker.h"
+#include "concepts/cbo/walker.h"
 
 #include <string.h>
 

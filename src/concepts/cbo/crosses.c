@@ -1,4 +1,4 @@
-#include "concepts/crosses.h"
+#include "concepts/cbo/crosses.h"
 
 #include <stdlib.h>
 

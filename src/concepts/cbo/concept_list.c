@@ -1,4 +1,4 @@
-#include "concepts/concept_list.h"
+#include "concepts/cbo/concept_list.h"
 
 #include <string.h>
 
