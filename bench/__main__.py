@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench import als, cluster, concepts, fit, floors, growth, nmf, scaling, threads
+from bench import als, cluster, concepts, fit, floors, growth, nmf, rules, scaling, threads
 from bench.harness import Bench, print_table
 
 
@@ -70,6 +70,7 @@ def main() -> None:
                 print_table("fit on that CPU", fit.on_cpu(bench, arguments.data))
                 print_table("the nDCG@10 of fit", fit.quality(bench, arguments.data))
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))
+                print_table("rules on that CPU", rules.rows(bench, arguments.data))
 
 
 if __name__ == "__main__":

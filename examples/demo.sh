@@ -36,4 +36,5 @@ show "Films of one genre get factors that are alike." \
 show "The genres again, as parts that add up to the table." \
     build/sparsum nmf examples/ratings.csv --rank 3 --top 3 --names examples/films.csv
 show "Which traits of these animals go together?" build/sparsum concepts examples/animals.cxt --top 6 --extents
-show "And which follow from which?" build/sparsum implications examples/animals.cxt
+show "Which purchases go together?" build/sparsum rules examples/groceries.csv --format baskets --top 3 --sort leverage
+show "Which traits follow from which?" build/sparsum implications examples/animals.cxt

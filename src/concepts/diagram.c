@@ -4,7 +4,7 @@
 #include "io/names/names.h"
 #include "io/write/markup.h"
 
-enum { MOST_CONCEPTS = 200, MOST_NAMES = 5 };
+enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, WIDEST = 12 };
 
 void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top)
 {
@@ -86,6 +86,11 @@ static void put_diagram(FILE *out, void *data)
           "        margin=\"0.08,0.04\", width=0.25, height=0.25];\n"
           "  edge [dir=none, color=\"#999999\"];\n",
           job->out);
+    for (int64_t at = WIDEST; at < job->drawn->count; at++)
+        if (job->drawn->uppers[at] == job->drawn->uppers[at - WIDEST]) {
+            fputs("  graph [rankdir=LR, nodesep=0.08, ranksep=1.2];\n", job->out);
+            break;
+        }
     for (int32_t number = 0; number < job->drawn->concepts.intents.count; number++)
         put_concept(job, number);
     for (int64_t at = 0; at < job->drawn->count; at++)

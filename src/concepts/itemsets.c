@@ -29,7 +29,7 @@ typedef struct __attribute__((aligned(64))) strider {
     int32_t *members, *marks, *met; /* marks are by slot, and 0 between uses */
     uint64_t *bits;
     int64_t words;
-    level levels[DEEPEST + 1];
+    level levels[DEEPEST + 1], focus;
     sparsum_error error;
 } strider;
 
@@ -37,7 +37,9 @@ static int compare_columns(const void *first, const void *second)
 {
     const counted_column *a = first;
     const counted_column *b = second;
-    return a->count != b->count ? a->count - b->count : a->column - b->column;
+    return a->order != b->order   ? a->order - b->order
+           : a->count != b->count ? a->count - b->count
+                                  : a->column - b->column;
 }
 
 /* Returns how many children the set has; their columns come first. */
@@ -71,6 +73,43 @@ static int32_t visit(strider *own, itemset *set, int depth)
     return children;
 }
 
+int32_t itemset_focus(itemset *set, const counted_column *target, int32_t needed)
+{
+    strider *own = set->strider;
+    if (!own ||
+        UNTIL_FAILURE(memory_reserve(&own->focus.words, set->row_words, sizeof(row_word), &own->error),
+                      memory_reserve(&own->focus.columns, set->count, sizeof(counted_column), &own->error)) !=
+            SPARSUM_OK)
+        return 0;
+    const row_word *rows = own->levels[set->depth].words;
+    const uint64_t *having = own->bits + target->slot * own->words;
+    int64_t count = 0;
+    for (const row_word *word = rows; word < rows + set->row_words; word++) {
+        own->focus.words[count] = (row_word){word->bits & having[word->place], word->place};
+        count += own->focus.words[count].bits != 0;
+    }
+    itemset inside = {.columns =
+                          memcpy(own->focus.columns, set->columns, (size_t)set->count * sizeof *set->columns),
+                      .count = set->count};
+    own->counter->count(own->bits, own->words, own->focus.words, count, &inside);
+    int32_t addable = 0;
+    for (int32_t at = 0; at < set->count; at++) {
+        counted_column *each = &set->columns[at];
+        each->order = inside.columns[at].count;
+        each->roles &= each->order < needed || each == target ? ~ADDABLE : ~0;
+        inside.columns[addable] = *each;
+        addable += each->roles & ADDABLE;
+    }
+    int32_t staying = 0;
+    for (const row_word *word = rows; word < rows + set->row_words; word++) {
+        uint64_t left = word->bits & ~having[word->place];
+        for (int32_t at = 0; at < addable && left; at++)
+            left &= own->bits[inside.columns[at].slot * own->words + word->place];
+        staying += left ? __builtin_popcountll(left) : 0;
+    }
+    return staying;
+}
+
 /* It has no columns yet, but room for them. */
 static itemset start_child(strider *own, const itemset *parent, int32_t child, int depth)
 {
@@ -78,8 +117,9 @@ static itemset start_child(strider *own, const itemset *parent, int32_t child, i
         memcpy(own->members, parent->members, (size_t)parent->size * sizeof *own->members);
     own->members[parent->size] = parent->columns[child].column;
     memory_reserve(&own->levels[depth].columns, parent->count, sizeof(counted_column), &own->error);
-    return (itemset){own->members, parent->size + 1, parent->columns[child].count, own->levels[depth].columns,
-                     0};
+    return (itemset){
+        own->members, parent->size + 1, parent->columns[child].count, own->levels[depth].columns, 0, NULL, 0,
+        depth};
 }
 
 static void inherit(const itemset *parent, int32_t child, int32_t at, itemset *set)
@@ -109,6 +149,8 @@ static void walk_bits(strider *own, const itemset *parent, int32_t children, int
         for (int32_t at = 0; at < parent->count; at++)
             inherit(parent, child, at, &set);
         own->counter->count(own->bits, own->words, next->words, count, &set);
+        set.strider = own;
+        set.row_words = count;
         int32_t more = visit(own, &set, depth + 1);
         if (more > 0)
             walk_bits(own, &set, more, count, depth + 1);
@@ -227,7 +269,7 @@ static void walk_from_top(strider *striders, int threads, itemset *top)
     const crosses *all = striders->walk->all;
     for (int32_t column = 0; column < all->rows.columns; column++)
         top->columns[top->count++] =
-            (counted_column){column, all->supports[column], ADDABLE | WATCHED, column};
+            (counted_column){column, all->supports[column], ADDABLE | WATCHED, column, 0};
     int32_t children = visit(striders, top, 0);
     if (children == 0)
         return;
@@ -256,13 +298,21 @@ void walk_itemsets(sparsum_context *context, itemset_walk *walk)
         own->marks = arena_take(&host, all->rows.columns, sizeof *own->marks);
         own->met = arena_take(&host, all->rows.columns + 1LL, sizeof *own->met);
     }
-    itemset top = {arena_take(&host, all->longest_row, sizeof(int32_t)), 0, all->rows.rows,
-                   arena_take(&host, all->rows.columns, sizeof(counted_column)), 0};
+    itemset top = {arena_take(&host, all->longest_row, sizeof(int32_t)),
+                   0,
+                   all->rows.rows,
+                   arena_take(&host, all->rows.columns, sizeof(counted_column)),
+                   0,
+                   NULL,
+                   0,
+                   0};
     if (striders && top.columns)
         walk_from_top(striders, threads, &top);
     for (int thread = 0; striders && thread < threads; thread++) {
         error_pass_on(context->error, &striders[thread].error, NULL, 0);
         memory_free(striders[thread].bits);
+        memory_free(striders[thread].focus.words);
+        memory_free(striders[thread].focus.columns);
         for (int depth = 0; depth <= DEEPEST; depth++) {
             memory_free(striders[thread].levels[depth].columns);
             memory_free(striders[thread].levels[depth].words);

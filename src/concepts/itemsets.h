@@ -10,8 +10,8 @@ enum { ADDABLE = 1, WATCHED = 2 };
 
 typedef struct counted_column {
     int32_t column, count;
-    int32_t roles; /* one that has none is no longer counted */
-    int32_t slot;  /* the walk's own */
+    int32_t roles;       /* one that has none is no longer counted */
+    int32_t slot, order; /* the walk's own */
 } counted_column;
 
 typedef struct itemset {
@@ -19,6 +19,9 @@ typedef struct itemset {
     int32_t size, support;
     counted_column *columns; /* all start as ADDABLE and WATCHED */
     int32_t count;
+    struct strider *strider; /* of a set whose rows are bits; or NULL */
+    int64_t row_words;
+    int32_t depth;
 } itemset;
 
 typedef struct itemset_walk {
@@ -32,6 +35,11 @@ typedef struct itemset_walk {
 
 /* `thread` is below the context's threads. */
 void walk_itemsets(sparsum_context *context, itemset_walk *walk);
+
+/* For a visitor that cares about one column only. It keeps the columns addable that `needed` of that one's
+ * rows have, and has the rarest there go first. Returns how many rows without it stay in any descendant. On
+ * lists it does nothing. */
+int32_t itemset_focus(itemset *set, const counted_column *target, int32_t needed);
 
 /* For the back ends. The words of a set's rows that are not 0. */
 typedef struct row_word {

@@ -91,6 +91,17 @@ static int32_t rows_needed(const rule_finder *job, int thread, rule_counts count
     return low;
 }
 
+static bool is_within_reach(const rule_finder *job, int thread, itemset *set, const counted_column *target,
+                            int32_t needed)
+{
+    const crosses *all = job->ranked.walk.all;
+    rule_counts best = {target->count, target->count + itemset_focus(set, target, needed),
+                        all->supports[target->column], all->rows.rows};
+    return best.both / best.premise >= job->options->min_confidence &&
+           ranking_wants(&job->ranked, thread, rule_measure(job->options->sort, best), target->count,
+                         set->size + 1);
+}
+
 static bool visit(void *data, int thread, itemset *set, sparsum_error *error)
 {
     rule_finder *job = data;
@@ -98,6 +109,8 @@ static bool visit(void *data, int thread, itemset *set, sparsum_error *error)
     bool minimal = job->options->minimal && set->size > 0;
     bool again = false;
     int32_t needed = INT32_MAX;
+    int32_t watched = 0;
+    const counted_column *last = NULL;
     for (counted_column *each = set->columns; each < set->columns + set->count; each++) {
         if (!(each->roles & WATCHED) || (job->target >= 0 && each->column != job->target)) {
             each->roles &= ~WATCHED;
@@ -120,11 +133,14 @@ static bool visit(void *data, int thread, itemset *set, sparsum_error *error)
             each->roles &= ~WATCHED;
         else if (needed > job->ranked.support)
             needed = (int32_t)smaller(needed, rows_needed(job, thread, counts, set->size + 1));
+        watched += (each->roles & WATCHED) != 0;
+        last = each->roles & WATCHED ? each : last;
     }
     for (counted_column *each = set->columns; each < set->columns + set->count; each++)
         if (each->count < needed || each->column == job->target || (minimal && each->count == set->support))
             each->roles &= ~ADDABLE;
-    return !minimal || set->size < LONGEST_MINIMAL;
+    return last && (!minimal || set->size < LONGEST_MINIMAL) &&
+           (watched > 1 || is_within_reach(job, thread, set, last, needed));
 }
 
 ranked_list search_rules(sparsum_context *context, const crosses *all, const sparsum_rules_options *options,

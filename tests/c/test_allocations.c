@@ -237,7 +237,10 @@ static sparsum_status concepts(attempt *run)
     TRY(make_table(run));
     DEFAULT_OPTIONS(concepts);
     options.extents = run->variant == 1;
-    options.top = run->variant == 2 ? 5 : 0;
+    options.top = run->variant == 2 || run->variant == 3 ? 5 : 0;
+    options.sort = run->variant == 3 ? SPARSUM_CONCEPTS_BY_STABILITY : SPARSUM_CONCEPTS_BY_SUPPORT;
+    options.cover = run->variant == 4 ? 3 : 0;
+    options.maximal = run->variant == 5;
     return sparsum_concepts(run->context, run->table, &options, &run->result, &last_error);
 }
 
@@ -247,14 +250,20 @@ static sparsum_status lattice(attempt *run)
     DEFAULT_OPTIONS(lattice);
     options.min_support = 5;
     options.diagram = run->variant;
+    options.top = run->variant == 2 ? 6 : 0;
     return sparsum_lattice(run->context, run->table, &options, NULL, &run->result, &last_error);
 }
 
 static sparsum_status rules(attempt *run)
 {
     TRY(make_table(run));
-    return run->variant ? sparsum_implications(run->context, run->table, NULL, &run->result, &last_error)
-                        : sparsum_rules(run->context, run->table, NULL, &run->result, &last_error);
+    DEFAULT_OPTIONS(rules);
+    options.basis = run->variant == 2;
+    options.minimal = options.significant = run->variant == 3;
+    options.top = run->variant >= 3 ? 3 : 0;
+    options.target = run->variant == 4 ? "1" : NULL;
+    return run->variant == 1 ? sparsum_implications(run->context, run->table, NULL, &run->result, &last_error)
+                             : sparsum_rules(run->context, run->table, &options, &run->result, &last_error);
 }
 
 static sparsum_status predict(attempt *run)
@@ -467,9 +476,9 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, read_frame, 2);
     EXHAUST(context, reload, 2);
     EXHAUST(context, knn, KNN_KINDS);
-    EXHAUST(context, concepts, 3);
-    EXHAUST(context, lattice, 2);
-    EXHAUST(context, rules, 2);
+    EXHAUST(context, concepts, 6);
+    EXHAUST(context, lattice, 3);
+    EXHAUST(context, rules, 5);
     EXHAUST(context, predict, RECOMMENDERS);
     EXHAUST(context, recommend, 2 * RECOMMENDERS);
     EXHAUST(context, evaluate, RECOMMENDERS);
