@@ -159,7 +159,9 @@ static void prepare(arena *host, coverer *job)
     job->asked_for = arena_take(host, all->rows.columns, sizeof(int32_t));
     job->first_gains = arena_take(host, all->rows.columns, sizeof(int64_t));
     job->covered_bits = arena_take(host, all->rows.columns, sizeof(uint64_t *));
-    for (int32_t column = 0; job->covered_bits && column < all->rows.columns; column++)
+    if (!job->covered_bits)
+        return;
+    for (int32_t column = 0; column < all->rows.columns; column++)
         job->covered_bits[column] =
             all->column_bits[column] ? arena_take(host, words, sizeof(uint64_t)) : NULL;
     for (int32_t column = 0; context_ok(host->context) && column < all->rows.columns; column++) {
@@ -176,7 +178,8 @@ ranked_list cover_crosses(sparsum_context *context, const crosses *all,
     ranked_list found = {0};
     device_choose_cpu(context);
     prepare(&host, &job);
-    for (int64_t covered = 0; found.count < options->cover && covered < all->rows.entries &&
+    for (int64_t covered = 0; job.covered_bits && found.count < options->cover &&
+                              covered < all->rows.entries &&
                               context_goes_on(context, "covering", (double)found.count / options->cover);) {
         start_concept(&job, (int32_t)found.count + 1);
         while (job.own.size > 0 && grow_concept(&job)) {

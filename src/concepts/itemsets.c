@@ -185,8 +185,9 @@ static row_lists make_lists(strider *own, const row_lists *from, const int32_t *
     }
     int64_t *offsets = memory_new(set->support + 1LL, sizeof *offsets, &own->error);
     int32_t *slots = memory_new(entries, sizeof *slots, &own->error);
-    row_lists made = {offsets, slots, starts,
-                      memory_new(slots ? starts[children + 1] : 0, sizeof(int32_t), &own->error)};
+    row_lists made = {offsets, slots, starts, NULL};
+    if (starts && offsets && slots)
+        made.rows = memory_new(starts[children + 1], sizeof(int32_t), &own->error);
     if (!made.rows)
         return made;
     renumber(own, set);

@@ -155,7 +155,7 @@ static void find_faint_axes(prepared *job, singular_vectors *vectors, float *fou
         gram[at] -= sums[at / size] * sums[at % size] / cells->rows;
     if (sums && context_check(job->context) == SPARSUM_OK)
         eigen_solve(&job->work, gram, (int32_t)size, size, values, axes);
-    for (vectors->count = 0; sums && vectors->count < job->rank; vectors->count++) {
+    for (vectors->count = 0; values && sums && vectors->count < job->rank; vectors->count++) {
         int64_t best = 0;
         for (int64_t at = 1; at < size; at++)
             best = values[at] > values[best] ? at : best;

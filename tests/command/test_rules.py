@@ -1,4 +1,4 @@
-"""`rules`, and the choices of `concepts`, `lattice` and `implications`, beside an enumeration of all itemsets."""
+"""`rules`, and the choices of `concepts`, `lattice` and `implications`, beside a list of all itemsets."""
 
 import itertools
 import math
