@@ -343,6 +343,12 @@ typedef struct sparsum_read_options {
     bool exact_numbers;
     const char *features; /* the type of feature in a 10x folder, or "all"; NULL: gene expression, if any */
     bool starts_gpu;      /* a method follows, so CUDA is started while a large file is read */
+    const char *layer;    /* of an h5ad file, or "raw"; NULL: X */
+    int32_t bins;         /* for categories: cut a numeric field that has more values into so many ranges */
+    int32_t min_count;    /* for text: the fewest documents that a word must be in */
+    double max_share;     /* for text: the largest share of the documents that a word may be in */
+    const char *const *more_paths; /* further files of the same table, after the one that is named */
+    int32_t more_path_count;
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */
