@@ -6,7 +6,8 @@ project(sparsum VERSION ${version} LANGUAGES C)
 
 option(SPARSUM_CUDA "Build the GPU code if nvcc is found" ON)
 option(SPARSUM_MPI "Build sparsum-mpi if MPI is found" ON)
-option(SPARSUM_STRICT "Treat warnings as errors" OFF)
+option(SPARSUM_PLUGINS "Build the plug-ins for Parquet, Arrow and HDF5 if their libraries are found" ON)
+option(SPARSUM_STRICT "Treat warnings and missing plug-ins as errors" OFF)
 option(SPARSUM_SANITIZE "Build with ASan and UBSan" OFF)
 option(SPARSUM_FUZZ "Build the fuzz targets; needs clang and SPARSUM_SANITIZE" OFF)
 option(SPARSUM_TESTS "Build the tests and the benchmark tools" ON)
@@ -40,15 +41,21 @@ find_package(ZLIB REQUIRED)
 find_path(JANSSON_INCLUDE jansson.h REQUIRED)
 find_path(ISAL_INCLUDE isa-l/igzip_lib.h REQUIRED)
 find_path(ZSTD_INCLUDE zstd.h REQUIRED)
-include_directories(SYSTEM ${JANSSON_INCLUDE} ${ISAL_INCLUDE} ${ZSTD_INCLUDE})
+find_path(UTF8PROC_INCLUDE utf8proc.h REQUIRED)
+include_directories(SYSTEM ${JANSSON_INCLUDE} ${ISAL_INCLUDE} ${ZSTD_INCLUDE} ${UTF8PROC_INCLUDE})
+find_library(UTF8PROC utf8proc REQUIRED)
 find_library(ISAL isal REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 # Programs carry jansson inside them. The shared library cannot: Debian's archive is not position-independent.
 find_library(JANSSON_STATIC NAMES libjansson.a jansson REQUIRED)
 find_library(JANSSON_SHARED NAMES jansson REQUIRED)
-# Few machines have these two, so they lie beside the programs, and the folder runs on a cluster's nodes too.
-configure_file(${JANSSON_SHARED} libjansson.so.4 COPYONLY)
-configure_file(${ISAL} libisal.so.2 COPYONLY)
+# Few machines have these, so they lie beside the programs, and the folder runs on a cluster's nodes too.
+foreach(library ${JANSSON_SHARED} ${ISAL} ${UTF8PROC})
+  file(REAL_PATH ${library} versioned)
+  string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" name ${versioned})
+  configure_file(${library} ${name} COPYONLY)
+  list(APPEND carried_libraries ${PROJECT_BINARY_DIR}/${name})
+endforeach()
 set(CMAKE_BUILD_RPATH $ORIGIN $ORIGIN/..)
 
 include(cmake/cuda.cmake)
@@ -67,7 +74,7 @@ endif()
 add_library(internals INTERFACE)
 target_include_directories(internals INTERFACE include src)
 target_compile_definitions(internals INTERFACE SPARSUM_CUDA=$<BOOL:${with_cuda}>)
-target_link_libraries(internals INTERFACE Threads::Threads ZLIB::ZLIB ${ISAL} ${ZSTD} m
+target_link_libraries(internals INTERFACE Threads::Threads ZLIB::ZLIB ${ISAL} ${ZSTD} ${UTF8PROC} m ${CMAKE_DL_LIBS}
                       $<$<BOOL:${with_cuda}>:CUDA::cudart_static>)
 
 # gcc's OpenMP runs on the library's own pool, by a renaming that link-time optimization would lose. Other
@@ -163,6 +170,9 @@ if(MPI_FOUND)
   target_link_libraries(sparsum-mpi PRIVATE command MPI::MPI_C)
 endif()
 
+if(SPARSUM_PLUGINS AND NOT SPARSUM_FUZZ)
+  include(cmake/plugins.cmake)
+endif()
 include(cmake/install.cmake)
 
 if(SPARSUM_FUZZ)

@@ -12,7 +12,7 @@ python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
 IN_BUILD = PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build
 PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q
 MAKE_WHEEL = rm -rf build/wheel && $(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel
-C_FILES = $(shell find bench cli examples fuzz include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+C_FILES = $(shell find bench cli examples fuzz include plugins src tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: all configure demo test test-gpu test-architectures test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "values.h"
 
@@ -142,9 +143,14 @@ static const flag *flag_for(const flag_list *list, int code, const char *typed)
 static sparsum_status add_operand(const command *chosen, arguments *parsed, int *count, const char *operand,
                                   sparsum_error *error)
 {
+    bool ends_in_data = chosen->operands == 2 || strncmp(chosen->usage, "DATA", strlen("DATA")) == 0;
+    if (*count == chosen->operands && ends_in_data && access(operand, F_OK) == 0) {
+        parsed->more_files[parsed->more_file_count++] = operand;
+        return SPARSUM_OK;
+    }
     if (*count == chosen->operands)
-        return usage_error(error, "\"%s\" is one argument too many; the usage is: sparsum %s %s", operand,
-                           chosen->name, chosen->usage);
+        return usage_error(error, "\"%s\" is %sone argument too many; the usage is: sparsum %s %s", operand,
+                           ends_in_data ? "no file, and so " : "", chosen->name, chosen->usage);
     parsed->operands[(*count)++] = operand;
     return SPARSUM_OK;
 }
@@ -183,8 +189,9 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
                                sparsum_error *error)
 {
     *parsed = (arguments){.ids = calloc((size_t)argc, sizeof(sparsum_text)),
-                          .conditions = calloc((size_t)argc, sizeof(const char *))};
-    bool allocated = parsed->ids && parsed->conditions;
+                          .conditions = calloc((size_t)argc, sizeof(const char *)),
+                          .more_files = calloc((size_t)argc, sizeof(const char *))};
+    bool allocated = parsed->ids && parsed->conditions && parsed->more_files;
     options_init(&context_options, &parsed->context, sizeof parsed->context);
     options_init(&read_options, &parsed->reading, sizeof parsed->reading);
     for (int at = 0; at < 2 && chosen->tables[at]; at++) {
@@ -217,6 +224,7 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
 void arguments_release(arguments *parsed)
 {
     free(parsed->ids);
+    free((void *)parsed->more_files);
     free((void *)parsed->conditions);
     free(parsed->options[0]);
     free(parsed->options[1]);

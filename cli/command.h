@@ -11,6 +11,8 @@ typedef struct support {
 
 typedef struct arguments {
     const char *operands[2];
+    const char **more_files; /* that continue the last operand's table */
+    int32_t more_file_count;
     sparsum_context_options context;
     sparsum_read_options reading;
     void *options[2]; /* for each of the command's tables */

@@ -1,6 +1,7 @@
 #include "endings.h"
 
 #include "base/compression.h"
+#include "base/typed_endings.h"
 #include "command.h"
 
 typedef struct known_ending {
@@ -28,7 +29,11 @@ static const known_ending KNOWN[] = {
      "pictures are drawn as FILE.svg, which other programs convert, as in: rsvg-convert FILE.svg -o "
      "FILE.png"},
     {{".bz2", ".xz", ".zip", ".tgz"}, 0, AS_TABLE, "results are compressed as FILE.tsv.gz or FILE.tsv.zst"},
-    {{".parquet", ".arrow", ".feather", ".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
+    {{".parquet", ".arrow", ".feather"},
+     AS_TYPED,
+     AS_TABLE,
+     "those are compressed within, or not at all; leave out the last ending"},
+    {{".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
     {{".h5", ".h5ad", ".hdf5", ".loom", ".npy", ".npz"}, 0, 0, NULL},
     {{".mtx", ".gml", ".graphml", ".gexf", ".sif", ".cxt"}, 0, 0, NULL},
     {{".sparsum"}, AS_MODEL, 0, NULL}};
@@ -40,7 +45,8 @@ bool has_ending(const char *path, const char *ending)
 
 bool names_a_table(const char *path)
 {
-    return has_ending(path, ".csv") || has_ending(path, ".tsv") || compression_of_name(path);
+    return has_ending(path, ".csv") || has_ending(path, ".tsv") || compression_of_name(path) ||
+           names_typed_file(path);
 }
 
 static const char *advice_for(const known_ending *known, unsigned forms)
@@ -60,7 +66,7 @@ sparsum_status check_ending(const char *option, const char *path, unsigned forms
         return usage_error(error,
                            "%s: this command doesn't write %s files with %s, as only results are compressed",
                            path, compressed, option);
-    forms &= *compressed ? AS_TABLE : forms;
+    forms = *compressed ? AS_TABLE : forms | (forms & AS_TABLE ? AS_TYPED : 0);
     for (const known_ending *known = KNOWN; known < KNOWN + sizeof KNOWN / sizeof *KNOWN; known++)
         for (const char *const *ending = known->endings; *ending; ending++)
             if (has_ending(path, *ending) && !(known->form & forms))

@@ -78,13 +78,14 @@ static bool collide(const output_file *first, const output_file *later)
            (!report_follows_text && share_a_pipe(first, later));
 }
 
-static sparsum_status check_output(const char *const *inputs, const output_list *outputs, int number,
-                                   sparsum_error *error)
+static sparsum_status check_output(const arguments *given, const char *const *inputs,
+                                   const output_list *outputs, int number, sparsum_error *error)
 {
     const output_file *output = &outputs->files[number];
-    for (int input = 0; input < INPUTS; input++)
-        if (sparsum_would_overwrite(written_path(output),
-                                    is_standard(inputs[input]) ? "/dev/stdin" : inputs[input]))
+    for (int input = 0; input < INPUTS + given->more_file_count; input++)
+        if (sparsum_would_overwrite(written_path(output), input >= INPUTS ? given->more_files[input - INPUTS]
+                                                          : is_standard(inputs[input]) ? "/dev/stdin"
+                                                                                       : inputs[input]))
             return usage_error(error,
                                "%s is an input, or would be read as a part of one, and writing to it would "
                                "destroy it; choose another name for the output",
@@ -130,7 +131,7 @@ sparsum_status check_files(session *run)
         const output_file *output = &outputs.files[number];
         if (run->command->does & REWRITES && output->forms == AS_MODEL && !is_standard(output->path))
             guarded[0] = NULL;
-        status = check_output(guarded, &outputs, number, &run->error);
+        status = check_output(given, guarded, &outputs, number, &run->error);
     }
     return status;
 }

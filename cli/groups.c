@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/file_field.h"
 #include "endings.h"
 
 sparsum_status groups_read_labels(session *run, const sparsum_ids *ids)
@@ -10,9 +11,17 @@ sparsum_status groups_read_labels(session *run, const sparsum_ids *ids)
     if (!run->arguments.labels || run->assists)
         return SPARSUM_OK;
     run->labels = malloc(((size_t)sparsum_ids_count(ids) + 1) * sizeof *run->labels);
-    return run->labels
-               ? sparsum_read_labels(run->context, run->arguments.labels, ids, run->labels, &run->error)
-               : memory_error(&run->error);
+    const char *path = run->arguments.labels;
+    char in_data[PATH_MAX];
+    split_field(path, in_data);
+    /* What is no file is a field of the data's own obs. */
+    if (strcmp(sparsum_table_get_summary(run->table)->format, "h5ad") == 0 && !is_standard(path) &&
+        access(in_data, F_OK) != 0) {
+        snprintf(in_data, sizeof in_data, "%s:%s", run->arguments.operands[0], path);
+        path = in_data;
+    }
+    return run->labels ? sparsum_read_labels(run->context, path, ids, run->labels, &run->error)
+                       : memory_error(&run->error);
 }
 
 sparsum_status groups_write(session *run)

@@ -47,13 +47,19 @@ sparsum_status session_require_output(session *run)
 
 sparsum_status session_read_table(session *run, const char *path, sparsum_table **table)
 {
-    const sparsum_read_options *options = &run->arguments.reading;
+    sparsum_read_options *options = &run->arguments.reading;
+    char more[32] = "";
+    options->more_paths = run->arguments.more_files;
+    options->more_path_count =
+        path == run->arguments.operands[run->command->operands - 1] ? run->arguments.more_file_count : 0;
+    if (options->more_path_count > 0)
+        snprintf(more, sizeof more, " and %d more", options->more_path_count);
     sparsum_status status = sparsum_table_read(run->context, path, options, table, &run->error);
     if (status != SPARSUM_OK)
         return status;
     const sparsum_table_summary *read = sparsum_table_get_summary(*table);
-    say(run, "read %s: %s row%s x %s column%s, %s record%s\n  %s: %s%s",
-        is_standard(path) ? "standard input" : path, phrase_count(read->rows).text, plural(read->rows),
+    say(run, "read %s%s: %s row%s x %s column%s, %s record%s\n  %s: %s%s",
+        is_standard(path) ? "standard input" : path, more, phrase_count(read->rows).text, plural(read->rows),
         phrase_count(read->columns).text, plural(read->columns), phrase_count(read->records).text,
         plural(read->records), read->format, read->layout, options->transpose ? "; transposed" : "");
     if (read->skipped > 0)
@@ -88,6 +94,9 @@ sparsum_status session_read_context(session *run, int32_t *min_support)
 sparsum_status session_load_model(session *run)
 {
     const char *path = run->arguments.operands[0];
+    if (run->command->operands == 1 && run->arguments.more_file_count > 0)
+        return usage_error(&run->error, "%s is a model, which is read alone; leave out %s", path,
+                           *run->arguments.more_files);
     sparsum_status status = sparsum_model_load(run->context, path, &run->model, &run->error);
     if (status != SPARSUM_OK)
         return status;

@@ -16,6 +16,13 @@ install(EXPORT sparsum NAMESPACE sparsum:: FILE sparsum-config.cmake DESTINATION
 write_basic_package_version_file(sparsum-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/sparsum-config-version.cmake DESTINATION ${package_folder})
 
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(src/io/plugins/plugins.c PROPERTIES
+                            COMPILE_DEFINITIONS "PLUGINS_FROM_PROGRAM=\"${lib_from_bin}\"")
+if(plugin_folder)
+  install(DIRECTORY ${plugin_folder} TYPE LIB USE_SOURCE_PERMISSIONS)
+endif()
+
 # Relative to itself, so that `--prefix` can still be chosen when installing.
 file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(CONFIGURE OUTPUT sparsum.pc @ONLY CONTENT [[
@@ -30,7 +37,7 @@ Libs: -L${libdir} -lsparsum
 ]])
 install(FILES ${PROJECT_BINARY_DIR}/sparsum.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# The wheel holds no links, and brings jansson and ISA-L with their licences.
+# The wheel holds no links, and brings jansson, ISA-L, utf8proc and the plug-ins with their licences.
 set(in_wheel DESTINATION sparsum/native COMPONENT wheel EXCLUDE_FROM_ALL)
 install(TARGETS sparsum ${in_wheel})
 install(FILES include/sparsum.h ${PROJECT_BINARY_DIR}/options.json ${in_wheel})
@@ -39,10 +46,14 @@ install(CODE [[
   file(GLOB versioned "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/sparsum/native/libsparsum.so.0.*")
   file(RENAME "${versioned}" "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/sparsum/native/libsparsum.so.0")
 ]] COMPONENT wheel EXCLUDE_FROM_ALL)
-install(FILES ${PROJECT_BINARY_DIR}/libjansson.so.4 ${PROJECT_BINARY_DIR}/libisal.so.2 ${in_wheel})
+install(FILES ${carried_libraries} ${in_wheel})
+if(plugin_folder)
+  install(DIRECTORY ${plugin_folder} USE_SOURCE_PERMISSIONS ${in_wheel})
+endif()
 find_file(jansson_license NAMES libjansson4/copyright jansson/LICENSE PATHS /usr/share/doc /usr/share/licenses)
 find_file(isal_license NAMES libisal2/copyright isa-l/LICENSE PATHS /usr/share/doc /usr/share/licenses)
-foreach(library jansson isal)
+find_file(utf8proc_license NAMES libutf8proc-dev/copyright utf8proc/LICENSE.md PATHS /usr/share/doc /usr/share/licenses)
+foreach(library jansson isal utf8proc)
   if(${library}_license)
     install(FILES ${${library}_license} RENAME ${library}-license.txt ${in_wheel})
   endif()

@@ -29,6 +29,7 @@ need zlib1g-dev has_header zlib.h
 need libisal-dev has_header isa-l/igzip_lib.h
 need libzstd-dev has_header zstd.h
 need libjansson-dev has_header jansson.h
+need libutf8proc-dev has_header utf8proc.h
 requirements=scripts/requirements-$task.txt
 if [ -f "$requirements" ]; then
     need "python3 python3-venv" python3 -c "import ensurepip"
@@ -54,20 +55,39 @@ if [ "$task" = fuzz ]; then
     need zstd command -v zstd
 fi
 
-if [ -n "$missing" ]; then
+# install_missing: fails if the system has no apt-get, or that fails.
+install_missing() {
+    [ -n "$missing" ] || return 0
     if ! command -v apt-get >/dev/null; then
         echo "Please install your system's equivalents of these Debian packages:$missing" >&2
-        exit 1
+        return 1
     fi
     echo "Installing:$missing"
     as_root=
     [ "$(id -u)" = 0 ] || as_root=sudo
-    $as_root apt-get update -qq
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
-fi
+    $as_root apt-get update -qq &&
+        $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
 
-if [ -f "$requirements" ] && ! cmp -s "$requirements" ".venv/installed-$task"; then
-    [ -x .venv/bin/pip ] || python3 -m venv .venv
-    .venv/bin/pip install --quiet --no-compile --disable-pip-version-check -r "$requirements"
-    cp "$requirements" ".venv/installed-$task"
-fi
+# install_python NAME [PIP'S OPTION]...: the packages of scripts/requirements-NAME.txt, if there is one.
+install_python() {
+    list=scripts/requirements-$1.txt
+    installed=.venv/installed-$1
+    shift
+    [ -f "$list" ] && ! cmp -s "$list" "$installed" || return 0
+    { [ -x .venv/bin/pip ] || python3 -m venv .venv; } &&
+        .venv/bin/pip install --quiet --no-compile --disable-pip-version-check "$@" -r "$list" &&
+        cp "$list" "$installed"
+}
+
+install_missing
+
+# What only the plug-ins need. The build goes on without it.
+missing=
+need libhdf5-dev sh -c "ls /usr/include/hdf5/serial/hdf5.h || ls /usr/include/hdf5.h"
+need liblzf-dev sh -c "ls /usr/include/liblzf/lzf.h || ls /usr/include/lzf.h"
+need "python3 python3-venv" python3 -c "import ensurepip"
+install_missing || true
+install_python plugins --retries 1 || true
+
+install_python "$task"

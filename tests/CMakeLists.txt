@@ -6,6 +6,8 @@ file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
 add_library(test_support OBJECT c/check.c c/samples.c c/sample_frame.c c/limits.c)
 target_link_libraries(test_support PUBLIC internals)
 
+file(CREATE_LINK ../sparsum-plugins ${CMAKE_CURRENT_BINARY_DIR}/sparsum-plugins SYMBOLIC)
+
 # The command, with limits that its tests can lower.
 add_executable(limited_sparsum ${PROJECT_SOURCE_DIR}/cli/main/alone.c c/limits.c)
 target_link_libraries(limited_sparsum PRIVATE command)

@@ -8,7 +8,8 @@ static sparsum_status read_as_any_command(session *run)
     sparsum_read_options *options = &run->arguments.reading;
     options->single_use = true;
     sparsum_status status = session_read_data(run);
-    if (status != SPARSUM_BAD_DATA || options->format || !strcasestr(run->arguments.operands[0], ".dat"))
+    if (status != SPARSUM_BAD_DATA || options->format || run->arguments.more_file_count ||
+        !strcasestr(run->arguments.operands[0], ".dat"))
         return status;
     sparsum_error as_table = run->error;
     error_clear(&run->error);

@@ -1,3 +1,4 @@
+#include "base/typed_endings.h"
 #include "session.h"
 
 typedef struct part_file {
@@ -12,7 +13,9 @@ static sparsum_status write_part(void *data, sparsum_error *error)
     const part_file *part = data;
     sparsum_write_options options;
     sparsum_write_options_init(&options, sizeof options);
-    options.style = has_ending(part->path, ".csv") ? SPARSUM_STYLE_CSV : SPARSUM_STYLE_TSV;
+    options.style = has_ending(part->path, ".csv") ? SPARSUM_STYLE_CSV
+                    : names_typed_file(part->path) ? SPARSUM_STYLE_AUTO
+                                                   : SPARSUM_STYLE_TSV;
     options.on_written = part->next ? write_part : NULL;
     options.written_data = part->next;
     sparsum_result *records = NULL;

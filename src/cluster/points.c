@@ -179,8 +179,9 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
                                                 : measured       ? SPARSUM_WEIGHTING_NONE
                                                                  : SPARSUM_WEIGHTING_HELLINGER};
     if (lowest < 0 && weighting_is_for_counts(learnt.weighting))
-        error_set(context->error, SPARSUM_BAD_DATA, table->name, line,
-                  "a value is negative, and this needs counts; give the counts, or say " OPT_IS(weighting, "none") " to take the values as they are");
+        same_status(table_fail(context->error, table, line,
+                               "a value is negative, and this needs counts; give the counts, or say " OPT_IS(weighting, "none") " to take the values as they are%s",
+                                   table->other_values));
     found.are_counts = !measured && lowest >= 0;
     bool as_given = learnt.weighting == SPARSUM_WEIGHTING_NONE;
     measured &= as_given;

@@ -84,6 +84,7 @@ static void merge_ids(const sparsum_table *table, table_graph *graph, records *m
         merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), error);
     }
     ids_new(&graph->ids, error);
+    ids_take_type(graph->ids, table->ids[SPARSUM_ROWS], table->ids[SPARSUM_COLUMNS]);
     if (table->partial)
         meet_shared_ids(graph, &merger);
     for (int64_t at = 0; at < 2 * merged->count && error->status == SPARSUM_OK; at++)

@@ -45,8 +45,7 @@ static sparsum_ids *extend_ids(const sparsum_ids *known, const sparsum_ids *give
             numbers[at] = at;
         else if (numbers[at] < 0)
             ids_add(all, sparsum_ids_get(given, at, &buffer), numbers + at, error);
-    if (strcmp(known->type, given->type) == 0)
-        memcpy(all->type, known->type, sizeof all->type);
+    ids_take_type(all, known, given);
     return all;
 }
 

@@ -336,8 +336,11 @@ sparsum_status list_metrics(sparsum_context *context, const judged_row *rows, in
             list_metric(&list, row->intervals[metric].high);
         }
     }
-    return listing_finish(&list, COLUMNS, COUNT_OF(COLUMNS) - (intervals ? 0 : 2 * RESAMPLED_METRICS),
-                          result);
+    sparsum_status status =
+        listing_finish(&list, COLUMNS, COUNT_OF(COLUMNS) - (intervals ? 0 : 2 * RESAMPLED_METRICS), result);
+    if (status == SPARSUM_OK)
+        (*result)->spelt_numbers = ~1ULL;
+    return status;
 }
 
 /* Where the test is a log with returns, only what was kept is wanted. */

@@ -113,6 +113,7 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
     near_miss_check(context, options->users, options->user_count, known, SPARSUM_ROWS);
     if (ids_new(&job->user_ids, context->error) != SPARSUM_OK)
         return context_status(context);
+    bool all_known = true;
     for (int32_t index = 0, user; index < options->user_count; index++) {
         if (ids_add(job->user_ids, options->users[index], &user, context->error) != SPARSUM_OK)
             return context_status(context);
@@ -120,7 +121,10 @@ static sparsum_status list_users(const sparsum_model *model, const sparsum_recom
         if (options->history && rows[user] < 0)
             return fail_at(context->error, options->history->name, 0,
                            "there is no user %s; for the model's own users, drop " OPT(history), phrase_quoted(options->users[index]).text);
+        all_known &= rows[user] >= 0;
     }
+    if (all_known)
+        ids_take_type(job->user_ids, known, known);
     request->rows = rows;
     request->users = job->user_ids->count;
     return SPARSUM_OK;

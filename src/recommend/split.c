@@ -88,6 +88,7 @@ static void copy_part(sparsum_context *context, const sparsum_table *table, cons
     int32_t *numbers[2];
     for (int axis = 0; axis < 2; axis++) {
         ids_new(&part->ids[axis], error);
+        ids_take_type(part->ids[axis], table->ids[axis], table->ids[axis]);
         numbers[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
     }
     for (int64_t record = 0; record < from->count && context_ok(context); record++) {

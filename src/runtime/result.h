@@ -18,6 +18,7 @@ struct sparsum_result {
     int32_t named_sets;          /* a further column of sets of them, or 0 */
     const sparsum_ids *items;    /* all those columns, if that one has other ids */
     const int32_t *item_numbers; /* if that one is text: the current batch's among those, or -1 */
+    uint64_t spelt_numbers;      /* a bit for each column of text that holds only numbers */
     double fraction;             /* of all rows, once the current batch is done; kept by the producer */
     bool started, failed;
     sparsum_written written;

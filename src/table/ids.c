@@ -220,3 +220,32 @@ int32_t sparsum_ids_storage(const sparsum_ids *ids, const int64_t **offsets, con
         *bytes = ids ? ids->bytes : NULL;
     return ids && !ids->offsets ? ids->first_number : -1;
 }
+
+void ids_add_symbol(sparsum_ids *ids, sparsum_text symbol, sparsum_error *error)
+{
+    int64_t used = ids->symbol_bytes;
+    if (memory_reserve(&ids->symbols, used + (int64_t)symbol.length + 1, 1, error) == SPARSUM_OK) {
+        *(char *)mempcpy(ids->symbols + used, symbol.data, symbol.length) = '\0';
+        ids->symbol_bytes += (int64_t)symbol.length + 1;
+    }
+}
+
+void ids_take_type(sparsum_ids *ids, const sparsum_ids *first, const sparsum_ids *second)
+{
+    if (ids && strcmp(first->type, second->type) == 0)
+        memcpy(ids->type, first->type, sizeof ids->type);
+}
+
+phrase ids_in_words(const sparsum_ids *ids)
+{
+    phrase list = {"none"};
+    size_t used = 0;
+    for (int32_t at = 0; at < ids->count; at++) {
+        phrase id = phrase_quoted(ids_text(ids, at));
+        bool fits = used + strlen(id.text) + sizeof ", , ..." <= sizeof list.text;
+        used = (size_t)(stpcpy(stpcpy(list.text + used, at ? ", " : ""), fits ? id.text : "...") - list.text);
+        if (!fits)
+            break;
+    }
+    return list;
+}

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "sparsum.h"
+#include "base/error.h"
 
 enum {
     ID_TYPE_ROOM = 32,
@@ -57,6 +57,15 @@ void ids_free(sparsum_ids *ids);
  * be NULL. */
 sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number, sparsum_error *error);
 sparsum_status ids_add(sparsum_ids *ids, sparsum_text id, int32_t *number, sparsum_error *error);
+
+/* For the id that was added last. Each must get one, which may be empty. */
+void ids_add_symbol(sparsum_ids *ids, sparsum_text symbol, sparsum_error *error);
+
+/* The first few in quotes, or "none". */
+phrase ids_in_words(const sparsum_ids *ids);
+
+/* For ids that are taken from those others, which may be the same. */
+void ids_take_type(sparsum_ids *ids, const sparsum_ids *first, const sparsum_ids *second);
 
 /* The number in `to` of the id with this number in `from`, or -1. Two ranges match by position, as a matrix
  * counts from 1 in a file and from 0 in memory. */

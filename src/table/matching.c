@@ -162,8 +162,8 @@ static void refuse_near_miss(const sparsum_context *context, const sparsum_table
     if (!near_miss_find(context, table->ids[axis], known, &found))
         return;
     int64_t record = first_record_of(table, axis, found.given_number);
-    int64_t line = record < 0 ? 0 : records_line(&table->records, record);
-    near_miss_refuse(&found, axis, table->name, line, context->error);
+    file_line first = table_locate(table, record < 0 ? 0 : records_line(&table->records, record));
+    near_miss_refuse(&found, axis, first.file, first.line, context->error);
 }
 
 sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *table, table_purpose purpose,

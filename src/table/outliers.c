@@ -93,9 +93,10 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
         return SPARSUM_OK;
     int64_t first = records_first_outside(context, all, nearest_float(scale.lowest - reach_of(scale)),
                                           nearest_float(scale.highest + reach_of(scale)));
-    return first < 0 ? SPARSUM_OK
-                     : fail_at(context->error, table->name, records_line(all, first),
-                               "the value %g lies far outside the others, which run from %g to %g; correct "
-                               "or remove it, or say " OPT(keep_outliers) " if it is right",
-                                                           all->values[first], scale.lowest, scale.highest);
+    return first < 0
+               ? SPARSUM_OK
+               : table_fail(context->error, table, records_line(all, first),
+                            "the value %g lies far outside the others, which run from %g to %g; correct "
+                            "or remove it, or say " OPT(keep_outliers) " if it is right", all->values[first],
+                                                        scale.lowest, scale.highest);
 }

@@ -88,6 +88,7 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
     if (all->times)
         columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->texts[1], 1};
     (*result)->item_column = SPARSUM_COLUMNS;
+    (*result)->spelt_numbers = (1U << width) - 4;
     result_add_columns(*result, columns, width);
     return result_finish(call_end(own), result);
 }

@@ -84,8 +84,9 @@ sparsum_status table_refuse_negative(const sparsum_context *context, const spars
                         ? -1
                         : table_first_negative(context, table);
     return first < 0 ? SPARSUM_OK
-                     : fail_at(context->error, table->name, records_line(&table->records, first),
-                               "the value %g is negative, and %s", table->records.values[first], reason);
+                     : table_fail(context->error, table, records_line(&table->records, first),
+                                  "the value %g is negative, and %s%s", table->records.values[first], reason,
+                                  table->other_values);
 }
 
 static sparsum_status require_unspent(const sparsum_table *table, sparsum_error *error)
@@ -142,6 +143,8 @@ sparsum_status sparsum_table_first_lines(const sparsum_table *table, sparsum_axi
     sparsum_status status = table_require_records(table, error);
     if (status == SPARSUM_OK)
         records_first_lines(&table->records, axis, table->ids[axis]->count, lines);
+    for (int32_t at = 0; status == SPARSUM_OK && at < table->ids[axis]->count; at++)
+        lines[at] = table_locate(table, lines[at]).line;
     return status;
 }
 
@@ -158,6 +161,7 @@ void sparsum_table_free(sparsum_table *table)
     ids_free(table->ids[SPARSUM_ROWS]);
     ids_free(table->ids[SPARSUM_COLUMNS]);
     pthread_mutex_destroy(&table->lock);
+    parts_release(&table->parts);
     memory_free(table->name);
     memory_free(table);
 }

@@ -5,6 +5,7 @@
 
 #include "table/csr.h"
 #include "table/ids.h"
+#include "table/parts.h"
 #include "table/records.h"
 #include "table/weighting.h"
 
@@ -35,7 +36,8 @@ typedef enum value_name {
 enum { PURCHASES_VIEW = SPARSUM_REPEATS_ERROR + 1, VIEWS };
 
 struct sparsum_table {
-    char *name; /* for messages */
+    char *name;      /* for messages */
+    part_list parts; /* empty if it is one file */
     sparsum_ids *ids[2];
     records records;
     sparsum_repeats repeats; /* the user's rule or the format's, which overrides a method's */
@@ -48,6 +50,7 @@ struct sparsum_table {
     bool single_use;
     bool spent; /* its records are gone */
     char layout[512];
+    char other_values[320]; /* ends a message that refuses negative values, if the file has others */
     sparsum_table_summary summary;
     struct device_cache *cache; /* NULL unless it stays on the GPU */
     pthread_mutex_t lock;       /* over the views */
@@ -57,6 +60,15 @@ struct sparsum_table {
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
                          sparsum_table **table, sparsum_error *error);
+
+static inline file_line table_locate(const sparsum_table *table, int64_t line)
+{
+    return parts_locate(&table->parts, table->name, line);
+}
+
+/* Fails with a message about a line that the records have noted, or for 0 about all of the table. */
+#define table_fail(error, table, noted, ...)                                                                 \
+    fail_at(error, table_locate(table, noted).file, table_locate(table, noted).line, __VA_ARGS__)
 
 /* For a reader, once it has all records. The ranks call it together. */
 sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table);

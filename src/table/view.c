@@ -133,13 +133,16 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
         if (source->numbers[SPARSUM_ROWS][record] == at.row &&
             source->numbers[SPARSUM_COLUMNS][record] == at.column)
             lines[found++] = records_line(source, record);
-    char first[48] = "";
+    file_line earlier = table_locate(table, lines[0]);
+    bool elsewhere = earlier.file != table_locate(table, lines[1]).file;
+    char first[320] = "";
     if (lines[0] > 0)
-        snprintf(first, sizeof first, ", first on line %" PRId64, lines[0]);
-    return fail_at(error, table->name, lines[1],
-                   "the pair (%s, %s) comes twice%s; "
-                   "remove one, or merge them with " OPT(repeats) " last, sum, mean or max", row.text,
-                                                         column.text, first);
+        snprintf(first, sizeof first, ", first on line %" PRId64 "%s%s", earlier.line,
+                 elsewhere ? " of " : "", elsewhere ? earlier.file : "");
+    return table_fail(error, table, lines[1],
+                      "the pair (%s, %s) comes twice%s; "
+                      "remove one, or merge them with " OPT(repeats) " last, sum, mean or max", row.text,
+                                                            column.text, first);
 }
 
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,

@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-#include "io/arrow/structs.h"
+#include "io/plugins/arrow_structs.h"
 
 typedef struct sample_frame {
     arrow_stream stream;

@@ -1,5 +1,6 @@
 #include "io/arrow/cells.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 __extension__ typedef __int128 wide_integer;
 __extension__ typedef unsigned __int128 wide_count;
 
-enum { MOST_SCALE = 38, VIEW_BYTES = 16, INLINE_VIEW_BYTES = 12 };
+enum { MOST_SCALE = 38, VIEW_BYTES = 16, INLINE_VIEW_BYTES = 12, UUID_BYTES = 16 };
 
 static cell_type integer_type(const char *format)
 {
@@ -58,17 +59,40 @@ static cell_type value_type(const char *format)
                  {"vu", CELL_TEXT_VIEW, 16}, {"vz", CELL_TEXT_VIEW, 16}, {"_pli128", CELL_DECIMAL, 16}};
     for (int at = 0; at < COUNT_OF(PLAIN); at++)
         if (strcmp(format, PLAIN[at].format) == 0)
-            return (cell_type){.kind = PLAIN[at].kind, .bytes = PLAIN[at].bytes};
+            return (cell_type){
+                .kind = PLAIN[at].kind, .bytes = PLAIN[at].bytes, .binary = strpbrk(format, "zZ") != NULL};
     int64_t width = strncmp(format, "w:", 2) == 0 ? text_to_count(text_of(format + 2)) : -1;
     if (width > 0 && width <= INT32_MAX)
-        return (cell_type){.kind = CELL_FIXED_TEXT, .bytes = (int32_t)width};
+        return (cell_type){.kind = CELL_FIXED_TEXT, .bytes = (int32_t)width, .binary = true};
     return strncmp(format, "d:", 2) == 0 ? decimal_type(format)
            : format[0] == 't'            ? time_type(format)
                                          : integer_type(format);
 }
 
+/* Metadata is a count, and then each key and value after its length. */
+static bool is_uuid(const arrow_schema *field)
+{
+    const char *at = field->metadata;
+    int32_t count = 0;
+    if (at && strcmp(field->format, "w:16") == 0)
+        memcpy(&count, at, sizeof count);
+    for (int32_t length = 0; count > 0; count--) {
+        sparsum_text pair[2];
+        for (int side = 0; side < 2; side++) {
+            at += sizeof length + (size_t)length;
+            memcpy(&length, at, sizeof length);
+            pair[side] = (sparsum_text){at + sizeof length, (size_t)length};
+        }
+        if (text_spells(pair[0], "ARROW:extension:name"))
+            return text_spells(pair[1], "arrow.uuid");
+    }
+    return false;
+}
+
 cell_type cell_type_of(const arrow_schema *field)
 {
+    if (is_uuid(field))
+        return (cell_type){.kind = CELL_UUID, .bytes = UUID_BYTES};
     if (!field->dictionary)
         return value_type(field->format);
     cell_type index = integer_type(field->format);
@@ -77,6 +101,17 @@ cell_type cell_type_of(const arrow_schema *field)
     type.index_bytes = type.kind ? index.bytes : 0;
     type.signed_index = index.kind == CELL_SIGNED;
     return type;
+}
+
+const char *cell_type_name(const cell_type *type)
+{
+    static const char *const INTEGERS[] = {"uint8", "uint16", "uint32", "uint64"};
+    if (type->kind == CELL_SIGNED || type->kind == CELL_UNSIGNED)
+        return INTEGERS[__builtin_ctz((unsigned)type->bytes)] + (type->kind == CELL_SIGNED);
+    return type->kind == CELL_FLOAT  ? (type->bytes == 8 ? "float64" : "float32")
+           : type->kind == CELL_UUID ? "UUID"
+           : type->binary            ? "bytes"
+                                     : "";
 }
 
 bool array_suits(const cell_type *type, const arrow_array *array)
@@ -152,9 +187,40 @@ arrow_cell cell_at(const cell_type *type, const arrow_array *array, int64_t row)
     return type->kind == CELL_FLOAT && isnan(float_at(type, cell)) ? (arrow_cell){0} : cell;
 }
 
+ALWAYS_INLINE void fill_codes(const arrow_array *array, int64_t first, const int64_t *rows, int count,
+                              int64_t *codes, int32_t bytes, bool is_signed)
+{
+    for (int at = 0; at < count; at++) {
+        int64_t place = array->offset + first + (rows ? rows[at] : at);
+        codes[at] = is_null(array, place) ? -1 : integer_at(array->buffers[1], place, bytes, is_signed);
+    }
+}
+
+void cell_codes(const cell_type *type, const arrow_array *array, int64_t first, const int64_t *rows,
+                int count, int64_t *codes)
+{
+    bool whole = type->kind == CELL_SIGNED || type->kind == CELL_UNSIGNED;
+    int32_t bytes = type->index_bytes ? type->index_bytes : whole ? type->bytes : 0;
+    bool is_signed = type->index_bytes ? type->signed_index : type->kind == CELL_SIGNED;
+    if (bytes == 0)
+        memset(codes, -1, (size_t)count * sizeof *codes);
+    else if (bytes == 8)
+        fill_codes(array, first, rows, count, codes, 8, true);
+    else if (bytes == 4 && is_signed)
+        fill_codes(array, first, rows, count, codes, 4, true);
+    else
+        fill_codes(array, first, rows, count, codes, bytes, is_signed);
+}
+
 static int64_t ticks_in_a_second(const cell_type *type)
 {
     return (const int64_t[]){1, 1000, 1000000, 1000000000}[type->scale / 3];
+}
+
+ALWAYS_INLINE double seconds_of(int64_t whole, int64_t ticks, int32_t unit)
+{
+    int64_t seconds = whole / ticks;
+    return (double)seconds * unit + (double)(whole % ticks) / (double)ticks;
 }
 
 double cell_number(const cell_type *type, arrow_cell cell)
@@ -169,9 +235,46 @@ double cell_number(const cell_type *type, arrow_cell cell)
     int64_t whole = integer_at(values, cell.at, type->bytes, type->kind != CELL_UNSIGNED);
     if (type->kind <= CELL_UNSIGNED)
         return type->kind == CELL_SIGNED ? (double)whole : (double)(uint64_t)whole;
-    int64_t ticks = ticks_in_a_second(type);
-    int64_t seconds = whole / ticks;
-    return (double)seconds * type->seconds + (double)(whole % ticks) / (double)ticks;
+    return seconds_of(whole, ticks_in_a_second(type), type->seconds);
+}
+
+/* With constant ticks, it needs no division. */
+ALWAYS_INLINE void fill_seconds(const int64_t *wholes, int count, int64_t ticks, double *numbers)
+{
+    for (int at = 0; at < count; at++)
+        numbers[at] = seconds_of(wholes[at], ticks, 1);
+}
+
+bool cell_numbers(const cell_type *type, const arrow_array *array, int64_t first, int count, double *numbers)
+{
+    if (!has_number(type) || type->index_bytes || (array->null_count != 0 && array->buffers[0]))
+        return false;
+    const char *values = (const char *)array->buffers[1] + (array->offset + first) * type->bytes;
+    int64_t wholes[MOST_NUMBERS];
+    bool of_time = type->kind >= CELL_DURATION && type->bytes == 8;
+    if (of_time || type->kind == CELL_SIGNED)
+        cell_codes(&(cell_type){.kind = CELL_SIGNED, .bytes = type->bytes}, array, first, NULL, count,
+                   wholes);
+    if (type->kind == CELL_SIGNED || (of_time && type->scale == 0))
+        fill_seconds(wholes, count, 1, numbers);
+    else if (of_time && type->scale == 3)
+        fill_seconds(wholes, count, 1000, numbers);
+    else if (of_time && type->scale == 6)
+        fill_seconds(wholes, count, 1000000, numbers);
+    else if (of_time)
+        fill_seconds(wholes, count, 1000000000, numbers);
+    else if (type->kind == CELL_FLOAT && type->bytes == 8)
+        memcpy(numbers, values, (size_t)count * sizeof *numbers);
+    else if (type->kind == CELL_FLOAT && type->bytes == 4)
+        for (int at = 0; at < count; at++)
+            numbers[at] = float_from_bits((uint32_t)integer_at(values, at, 4, false));
+    else
+        for (int at = 0; at < count; at++)
+            numbers[at] = cell_number(type, (arrow_cell){array, array->offset + first + at});
+    int odd = 0;
+    for (int at = 0; at < count; at++)
+        odd |= !(fabs(numbers[at]) <= FLT_MAX);
+    return !odd;
 }
 
 sparsum_text cell_bytes(const cell_type *type, arrow_cell cell)
@@ -232,10 +335,24 @@ static char *spell_timestamp(const cell_type *type, int64_t value, char *out)
     return rest ? out + sprintf(out, ".%0*d", digits, (int)rest) : out;
 }
 
+static sparsum_text spell_uuid(sparsum_text bytes, cell_room *room)
+{
+    char *out = room->bytes;
+    for (int at = 0; at < UUID_BYTES; at++) {
+        if (at >= 4 && at <= 10 && at % 2 == 0)
+            *out++ = '-';
+        *out++ = "0123456789abcdef"[(uint8_t)bytes.data[at] >> 4];
+        *out++ = "0123456789abcdef"[bytes.data[at] & 15];
+    }
+    return (sparsum_text){room->bytes, (size_t)(out - room->bytes)};
+}
+
 sparsum_text cell_text(const cell_type *type, arrow_cell cell, cell_room *room)
 {
     if (!cell.array)
         return text_of("");
+    if (type->kind == CELL_UUID)
+        return spell_uuid(cell_bytes(type, cell), room);
     if (type->kind >= CELL_TEXT || type->kind == CELL_BOOLEAN)
         return cell_bytes(type, cell);
     if (type->kind == CELL_DECIMAL)

@@ -1,59 +1,106 @@
-/* A frame: the batches of an Arrow stream, and its fields as the schema sees them. */
+/* A frame: batches of Arrow arrays, and their fields as the schema sees them. They come from a caller's
+ * stream (frame_stream.c) or from files (frame_files.c), a window of some batches at a time. */
 #pragma once
 
 #include "io/arrow/cells.h"
 #include "io/schema/contents.h"
+#include "table/parts.h"
+
+/* A field in one batch. Files can store it differently in each. */
+typedef struct frame_column {
+    cell_type type;
+    const arrow_array *array; /* of a list, its items */
+    const arrow_array *lists; /* or NULL */
+    int64_t offset;
+    bool constant; /* its one cell is that of every row */
+} frame_column;
+
+typedef struct frame_batch {
+    int64_t length;
+    int64_t first_line; /* rows count as lines from 1, with the part that they are in */
+    frame_column *columns;
+} frame_batch;
 
 typedef struct frame {
-    arrow_schema head;
-    arrow_array *batches;
-    int64_t batch_count;
-    int64_t rows;
     int32_t width;
-    cell_type *types;
-    field_list fields; /* of up to SAMPLE_FIELDS */
-    char *sampled;     /* holds their examples */
+    const char **names;
+    int64_t rows; /* of all windows */
+    frame_batch *batches;
+    int64_t batch_count;
+    const part_list *parts;
+    const char *container; /* such as "Parquet"; NULL for a stream */
+    field_list fields;     /* of up to SAMPLE_FIELDS */
+    char *sampled;         /* holds their examples */
+    cell_type *types;      /* in the sample; for lists, of their items */
+
+    void *source;
+    /* Replaces the batches, in which only the wanted fields need have cells. False after the last. */
+    bool (*advance)(struct frame *opened, const bool *wanted);
+    void (*release)(void *state);
 } frame;
 
 /* Takes all batches, unless the call has failed, and releases the stream. Close the frame in any case. */
-sparsum_status frame_open(sparsum_context *context, arrow_stream *stream, sparsum_date_order dates,
-                          frame *opened);
+sparsum_status frame_open_stream(sparsum_context *context, arrow_stream *stream, sparsum_date_order dates,
+                                 frame *opened);
+
+typedef struct frame_files_request {
+    const char *name;
+    const part_list *parts; /* at least one */
+    bool parquet;
+    bool with_index; /* pandas' unnamed one, which then comes first and has no name */
+    sparsum_date_order dates;
+} frame_files_request;
+
+/* Reads the footers and a sample. Close the frame in any case. */
+sparsum_status frame_open_files(sparsum_context *context, const frame_files_request *request, frame *opened);
 void frame_close(frame *opened);
 
-/* A row of a frame, and its number in the frame from 1, which messages give as its line. */
+/* For those two. The first needs the width, and the second the names, the types and the sample's batches. */
+sparsum_status frame_reserve_fields(frame *opened);
+sparsum_status frame_describe(frame *opened, sparsum_date_order dates);
+
+/* The first call gives the first window. `wanted` has SAMPLE_FIELDS, and NULL wants all fields. */
+static inline bool frame_advance(frame *opened, const bool *wanted)
+{
+    return context_ok(opened->fields.context) && opened->advance(opened, wanted);
+}
+
 typedef struct frame_row {
-    const arrow_array *batch;
-    int64_t at, line;
+    const frame_batch *batch;
+    int64_t at;
 } frame_row;
 
-/* Start with {0}. False after the last. */
+/* Within the window. Start with {0}. False after the last. */
 static inline bool frame_next_row(const frame *opened, frame_row *row)
 {
     row->at = row->batch ? row->at + 1 : 0;
     row->batch = row->batch ? row->batch : opened->batches;
-    if (++row->line > opened->rows)
-        return false;
-    for (; row->at == row->batch->length; row->batch++)
+    for (; row->batch - opened->batches < opened->batch_count && row->at == row->batch->length; row->batch++)
         row->at = 0;
-    return true;
+    return row->batch - opened->batches < opened->batch_count;
 }
 
-static inline arrow_cell frame_cell(const frame *opened, const frame_row *row, int32_t position)
+static inline file_line frame_locate(const frame *opened, frame_row row)
 {
-    return cell_at(&opened->types[position], row->batch->children[position], row->batch->offset + row->at);
+    return parts_locate(opened->parts, opened->fields.file, row.batch->first_line + row.at);
 }
 
-static inline sparsum_text frame_text(const frame *opened, const frame_row *row, int32_t position,
-                                      cell_room *room)
+/* The cell of a row, or for lists an item. */
+static inline arrow_cell column_cell(const frame_column *column, int64_t at)
 {
-    return cell_text(&opened->types[position], frame_cell(opened, row, position), room);
+    return cell_at(&column->type, column->array, column->constant ? 0 : column->offset + at);
 }
+
+/* Where a row's items begin and end. A null has none. */
+void column_items(const frame_column *column, int64_t row, int64_t bounds[2]);
+
+/* For lists, the first item. */
+sparsum_text frame_text(frame_row row, int32_t position, cell_room *room);
 
 static inline sparsum_text frame_name(const frame *opened, int32_t position)
 {
-    const char *name = opened->head.children[position]->name;
-    return text_of(name ? name : "");
+    return text_of(opened->names[position]);
 }
 
-/* Fails for a field of lists or structs. */
-void frame_require_readable(const frame *opened, int32_t position, const char *what);
+/* Fails for a nested field, in the sample or the window; with `lists`, only unless it has lists of ids. */
+void frame_require_readable(const frame *opened, int32_t position, bool lists, const char *what);

@@ -1,245 +1,337 @@
-/* A filter marks the rows that count; then a thread for each role reads its field. Ids are looked up by the
- * bytes that the array stores, in batches whose slots are prefetched, and only the distinct ones become text.
- */
+/* In each round, a filter lists the rows that count; then a thread for each role reads its field. */
 #include "io/arrow/frame_records.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/memory.h"
+#include "io/arrow/frame_ids.h"
 #include "io/schema/filter.h"
 #include "io/schema/problems.h"
 #include "io/text/numbers.h"
 #include "io/text/times.h"
+#include "table/hash_partition.h"
 
-enum { BATCH = 64, THREAD_ROWS = 1 << 14, ROUND_ROWS = 1 << 21 };
+enum { THREAD_ROWS = 1 << 14, ROUND_ROWS = 1 << 21 };
 
-/* How far the reading of one role has come. */
 typedef struct role_reader {
-    frame_row row;
-    int64_t record;
-    sparsum_ids *stored; /* the ids as the array stores them */
-    int32_t *numbers;    /* for each of those, its number as text */
+    _Alignas(64) id_numbering numbering; /* apart from the cache lines of the other roles */
     unsigned marks;
     int64_t marked_line;
+    int64_t failed; /* the round's record that `error` is about */
     sparsum_error error;
 } role_reader;
 
 typedef struct frame_reader {
+    role_reader of[ROLES];
     sparsum_context *context;
-    const frame *opened;
+    frame *opened;
     sparsum_table *table;
-    schema roles;
+    schema roles; /* without a row id, each row is its own */
     record_filter filter;
     other_readings ways_out;
-    bool *skipped; /* by row; NULL if none is */
-    role_reader of[ROLES];
+
+    /* The round. */
+    const frame_batch *batch;
+    int64_t first_row, count;
+    bool picked;          /* or else its records are the rows from the first on */
+    int64_t *rows;        /* of each record, from the first */
+    int64_t *items;       /* likewise in the lists, from 0 */
+    int64_t earlier_rows; /* in the batches before */
 } frame_reader;
 
-static bool is_skipped(const frame_reader *job, const frame_row *row)
+static const char *const PLURALS[ROLES] = {"row ids", "column ids", "values", "times"};
+
+static const frame_column *column_of(const frame_reader *job, role which)
+{
+    return &job->batch->columns[job->roles.position[which]];
+}
+
+static int64_t row_of(const frame_reader *job, int64_t record)
+{
+    return job->first_row + (job->picked ? job->rows[record] : record);
+}
+
+static bool is_missing(const frame_reader *job, role which, int64_t at)
+{
+    cell_room room;
+    const frame_column *column = column_of(job, which);
+    arrow_cell cell = column_cell(column, at);
+    return has_number(&column->type)
+               ? !cell.array
+               : filter_skips(&job->filter, which, cell_text(&column->type, cell, &room));
+}
+
+static bool is_skipped(const frame_reader *job, int64_t row)
 {
     cell_room room;
     const record_filter *filter = &job->filter;
     for (const condition *test = filter->conditions; test < filter->conditions + filter->count; test++)
-        if (!condition_holds(test, frame_text(job->opened, row, test->position, &room)))
+        if (!condition_holds(test, frame_text((frame_row){job->batch, row}, test->position, &room)))
             return true;
-    for (role which = 0; which < ROLES && filter->skip_missing; which++) {
-        int32_t position = job->roles.position[which];
-        if (position >= 0 &&
-            (has_number(&job->opened->types[position])
-                 ? !frame_cell(job->opened, row, position).array
-                 : filter_skips(filter, which, frame_text(job->opened, row, position, &room))))
+    for (role which = 0; which < ROLES && filter->skip_missing; which++)
+        if (job->roles.position[which] >= 0 && !column_of(job, which)->lists && is_missing(job, which, row))
             return true;
-    }
     return false;
 }
 
-static sparsum_status choose_rows(frame_reader *job)
+/* A basket's records have no lines, as each would need a mark. */
+static void pick_records(frame_reader *job, int64_t end)
 {
-    sparsum_context *context = job->context;
+    sparsum_error *error = job->context->error;
+    const frame_column *items = column_of(job, ROLE_COLUMN);
     records *all = &job->table->records;
-    all->count = job->opened->rows;
-    if (!job->filter.skip_missing && job->filter.count == 0)
-        return records_mark(all, (line_mark){0, 1}, context->error);
-    job->skipped = memory_new(all->count, sizeof *job->skipped, context->error);
-    all->count = 0;
-    for (frame_row row = {0}; context_ok(context) && frame_next_row(job->opened, &row);) {
-        job->skipped[row.line - 1] = is_skipped(job, &row);
-        if (!job->skipped[row.line - 1])
-            records_mark(all, (line_mark){all->count++, row.line}, context->error);
-        if (row.line % ROUND_ROWS == 0)
-            context_progress(context, "reading", 0);
+    int64_t noted = all->count + all->dropped;
+    job->picked = job->filter.skip_missing || job->filter.count > 0 || items->lists;
+    job->count = job->picked ? 0 : end - job->first_row;
+    if (!job->picked)
+        records_mark(all, (line_mark){noted, job->batch->first_line + job->first_row}, error);
+    for (int64_t row = job->first_row; job->picked && row < end; row++) {
+        int64_t bounds[2] = {row, row + 1};
+        if (is_skipped(job, row)) {
+            job->table->summary.skipped++;
+            continue;
+        }
+        if (items->lists)
+            column_items(items, row, bounds);
+        else
+            records_mark(all, (line_mark){noted + job->count, job->batch->first_line + row}, error);
+        memory_reserve(&job->rows, job->count + bounds[1] - bounds[0], sizeof *job->rows, error);
+        if (memory_reserve(&job->items, job->count + bounds[1] - bounds[0], sizeof *job->items, error) !=
+            SPARSUM_OK)
+            return;
+        for (int64_t item = bounds[0]; item < bounds[1]; item++) {
+            job->rows[job->count] = row - job->first_row;
+            job->items[job->count] = item;
+            job->count += !(items->lists && job->filter.skip_missing && is_missing(job, ROLE_COLUMN, item));
+        }
     }
-    job->table->summary.skipped = job->opened->rows - all->count;
-    return context_status(context);
 }
 
-/* There must be one. */
-static arrow_cell next_cell(const frame_reader *job, role which, frame_row *row)
+static sparsum_status refuse_cell(const frame_reader *job, role_reader *own, int64_t record,
+                                  const char *cause)
 {
-    while (frame_next_row(job->opened, row) && job->skipped && job->skipped[row->line - 1])
-        ;
-    return frame_cell(job->opened, row, job->roles.position[which]);
+    file_line place = frame_locate(job->opened, (frame_row){job->batch, row_of(job, record)});
+    own->failed = record;
+    return fail_at(&own->error, place.file, place.line, "%s", cause);
 }
 
-static sparsum_status refuse_cell(const frame_reader *job, role_reader *own, const char *cause)
+/* As in a file of baskets, a row's id is its number from 1. */
+static void number_rows(const frame_reader *job, role_reader *own, int32_t *numbers)
 {
-    return fail_at(&own->error, job->table->name, own->row.line, "%s", cause);
-}
-
-/* Different bytes can be one id, as 0.0 and -0.0 are. */
-static sparsum_status add_id(const frame_reader *job, role_reader *own, role which, const id_key *key,
-                             arrow_cell cell, int32_t *stored)
-{
-    cell_room room;
-    sparsum_ids *ids = job->table->ids[which];
-    sparsum_status status = ids_add_key(own->stored, key, stored, &own->error);
-    if (status != SPARSUM_OK || own->stored == ids)
-        return status;
-    status = memory_reserve(&own->numbers, *stored + 1LL, sizeof *own->numbers, &own->error);
-    sparsum_text text = cell_text(&job->opened->types[job->roles.position[which]], cell, &room);
-    return status == SPARSUM_OK ? ids_add(ids, text, &own->numbers[*stored], &own->error) : status;
-}
-
-static sparsum_status read_ids(const frame_reader *job, role_reader *own, role which, int count)
-{
-    const cell_type *type = &job->opened->types[job->roles.position[which]];
-    arrow_cell cells[BATCH];
-    id_key keys[BATCH];
-    char padded[BATCH][ID_SLACK]; /* an array has no slack after its last id */
-    for (int at = 0; at < count; at++) {
-        cells[at] = next_cell(job, which, &own->row);
-        sparsum_text id = cells[at].array ? cell_bytes(type, cells[at]) : text_of("");
-        if (id.length == 0 || id.length > SPARSUM_MAX_ID_BYTES)
-            return refuse_cell(job, own,
-                               id.length ? "an id is over the limit of 4,096 bytes"
-                                         : missing_problem(which, id).text);
-        if (id.length == 8)
-            id.data = memcpy(padded[at], id.data, 8);
-        else if (id.length < ID_SLACK)
-            id.data = memcpy(padded[at], id.data, id.length);
-        keys[at] = id_key_of(id.data, id.length);
-        ids_prefetch_slot(own->stored, &keys[at]);
+    for (int64_t record = 0; record < job->count; record++) {
+        char digits[DIGITS_ROOM];
+        int64_t row = row_of(job, record);
+        if (record > 0 && row == row_of(job, record - 1))
+            numbers[record] = numbers[record - 1];
+        else
+            ids_add(own->numbering.ids, text_of_integer(digits, job->earlier_rows + row + 1),
+                    &numbers[record], &own->error);
     }
-    for (int at = 0; at < count && own->stored->longest > ID_INLINE_BYTES; at++)
-        ids_prefetch_bytes(own->stored, &keys[at]);
-    for (int at = 0; at < count; at++) {
-        int32_t stored = ids_find_key(own->stored, &keys[at]);
-        if (stored < 0 && add_id(job, own, which, &keys[at], cells[at], &stored) != SPARSUM_OK)
-            return own->error.status;
-        job->table->records.numbers[which][own->record + at] = own->numbers ? own->numbers[stored] : stored;
+}
+
+static void read_ids(const frame_reader *job, role_reader *own, role which)
+{
+    int32_t *numbers = job->table->records.numbers[which] + job->table->records.count;
+    if (job->roles.position[which] < 0) {
+        number_rows(job, own, numbers);
+        return;
     }
-    return SPARSUM_OK;
+    const frame_column *column = column_of(job, which);
+    if (job->first_row == 0)
+        numbering_begin(&own->numbering, column, job->opened->rows, &own->error);
+    const int64_t *places = column->lists ? job->items : job->picked ? job->rows : NULL;
+    int64_t first = column->lists ? 0 : job->first_row;
+    for (int64_t done = 0; done < job->count && own->error.status == SPARSUM_OK; done += ID_BATCH) {
+        int count = (int)smaller(ID_BATCH, job->count - done);
+        int taken = numbering_take(&own->numbering, column, places ? first : first + done,
+                                   places ? places + done : NULL, count, numbers + done, &own->error);
+        if (taken == count)
+            continue;
+        cell_room room;
+        arrow_cell cell = column_cell(column, first + (places ? places[done + taken] : done + taken));
+        sparsum_text id = cell_text(&column->type, cell, &room);
+        refuse_cell(job, own, done + taken,
+                    id.length ? "an id is over the limit of 4,096 bytes" : missing_problem(which, id).text);
+    }
 }
 
 static sparsum_status read_number(const frame_reader *job, role_reader *own, role which, int64_t record)
 {
-    const cell_type *type = &job->opened->types[job->roles.position[which]];
+    const frame_column *column = column_of(job, which);
+    const cell_type *type = &column->type;
     records *all = &job->table->records;
-    arrow_cell cell = next_cell(job, which, &own->row);
+    arrow_cell cell = column_cell(column, row_of(job, record));
     cell_room room;
     unsigned before = own->marks;
     double number = NAN;
     bool read = cell.array && has_number(type) && isfinite(number = cell_number(type, cell));
     if (cell.array && !has_number(type)) {
-        sparsum_text text = text_trimmed(cell_bytes(type, cell));
+        sparsum_text text = text_trimmed(cell_text(type, cell, &room));
         read = which == ROLE_VALUE ? parse_value(text, &own->marks, &number)
                                    : parse_time(text, job->roles.dates, &number);
     }
     if (read && which == ROLE_TIME)
-        all->times[record] = number;
-    else if (!read || !narrow_to_float(number, &all->values[record])) {
+        all->times[all->count + record] = number;
+    else if (!read || !narrow_to_float(number, &all->values[all->count + record])) {
         sparsum_text text = text_trimmed(cell_text(type, cell, &room));
-        return refuse_cell(job, own,
+        return refuse_cell(job, own, record,
                            which == ROLE_TIME ? time_problem(text, &job->ways_out).text
                                               : value_problem(text, before, &job->ways_out).text);
     }
+    if (all->exact) {
+        sparsum_text text = text_trimmed(cell_text(type, cell, &room));
+        all->exact[all->count + record][which == ROLE_TIME] =
+            which == ROLE_TIME ? exact_time_in(text, number)
+                               : exact_number_in(text, has_number(type) ? 0 : before, number);
+    }
     if (!((own->marks ^ before) & (MARK_POINT | MARK_COMMA)))
         return SPARSUM_OK;
-    own->marked_line = own->row.line;
-    return marks_conflict(own->marks) ? refuse_cell(job, own, marks_conflict(own->marks)) : SPARSUM_OK;
+    own->marked_line = job->batch->first_line + row_of(job, record);
+    return marks_conflict(own->marks) ? refuse_cell(job, own, record, marks_conflict(own->marks))
+                                      : SPARSUM_OK;
 }
 
-/* Works on a copy, as the readers of other roles lie on the same cache lines. */
-static void read_role(frame_reader *job, role which, int64_t end)
+static void read_numbers(const frame_reader *job, role_reader *own, role which)
 {
-    role_reader own = job->of[which];
-    while (own.record < end && own.error.status == SPARSUM_OK) {
-        int count = which >= ROLE_VALUE ? 1 : (int)smaller(BATCH, end - own.record);
-        if (which >= ROLE_VALUE)
-            read_number(job, &own, which, own.record);
+    const frame_column *column = column_of(job, which);
+    records *all = &job->table->records;
+    for (int64_t done = 0; done < job->count && own->error.status == SPARSUM_OK; done += MOST_NUMBERS) {
+        int count = (int)smaller(MOST_NUMBERS, job->count - done);
+        double numbers[MOST_NUMBERS];
+        if (job->picked || all->exact ||
+            !cell_numbers(&column->type, column->array, column->offset + job->first_row + done, count,
+                          numbers))
+            for (int at = 0; at < count && read_number(job, own, which, done + at) == SPARSUM_OK; at++) {
+            }
+        else if (which == ROLE_TIME)
+            memcpy(all->times + all->count + done, numbers, (size_t)count * sizeof *numbers);
         else
-            read_ids(job, &own, which, count);
-        own.record += count;
+            for (int at = 0; at < count; at++)
+                all->values[all->count + done + at] = (float)numbers[at];
     }
-    job->of[which] = own;
 }
 
 /* Of several faults, the first in the frame is told. */
 static void read_round(frame_reader *job, int64_t end)
 {
-    int threads = (int)smaller(ROLES, context_threads(job->context, job->opened->rows, THREAD_ROWS));
-    PARALLEL_FOR(threads, schedule(dynamic))
+    sparsum_context *context = job->context;
+    const int32_t *position = job->roles.position;
+    records *all = &job->table->records;
+    pick_records(job, end);
+    if (records_reserve(all, all->count + job->count, position[ROLE_VALUE] >= 0, position[ROLE_TIME] >= 0,
+                        context->error) != SPARSUM_OK)
+        return;
+    PARALLEL_FOR((int)smaller(ROLES, context_threads(context, job->count, THREAD_ROWS)), schedule(dynamic))
     for (int which = 0; which < ROLES; which++)
-        if (job->roles.position[which] >= 0)
-            read_role(job, (role)which, end);
+        if (which <= ROLE_COLUMN)
+            read_ids(job, &job->of[which], (role)which);
+        else if (position[which] >= 0)
+            read_numbers(job, &job->of[which], (role)which);
     const role_reader *failed = NULL;
     for (const role_reader *own = job->of; own < job->of + ROLES; own++)
-        if (own->error.status != SPARSUM_OK && (!failed || own->error.line < failed->error.line))
+        if (own->error.status != SPARSUM_OK && (!failed || own->failed < failed->failed))
             failed = own;
     if (failed)
-        error_pass_on(job->context->error, &failed->error, NULL, 0);
-    context_progress(job->context, "reading", (double)end / (double)job->table->records.count);
+        error_pass_on(context->error, &failed->error, NULL, 0);
+    all->count += job->count;
+    if (context_goes_on(context, "reading", (double)(job->earlier_rows + end) / (double)job->opened->rows))
+        hash_partition_records(context, job->table);
 }
 
-static sparsum_status start_reading(frame_reader *job, const sparsum_read_options *options)
+static void require_readable(const frame_reader *job)
 {
-    static const char *const PLURALS[ROLES] = {"row ids", "column ids", "values", "times"};
-    const field_list *fields = &job->opened->fields;
-    const int32_t *position = job->roles.position;
-    sparsum_error *error = job->context->error;
-    if (schema_resolve(fields, options, &job->roles) != SPARSUM_OK)
-        return error->status;
-    filter_make(fields, &job->roles, options, &job->filter);
     for (role which = 0; which < ROLES; which++)
-        frame_require_readable(job->opened, position[which], PLURALS[which]);
-    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
-        if (ids_new(&job->table->ids[which], error) != SPARSUM_OK)
-            return error->status;
-        if (has_number(&job->opened->types[position[which]]))
-            ids_new(&job->of[which].stored, error);
-        else
-            job->of[which].stored = ids_share(job->table->ids[which]);
-    }
-    job->ways_out = other_readings_of(fields, &job->roles);
-    job->of[ROLE_VALUE].marks = marks_for(options->decimal);
-    job->table->kinds = job->roles.kinds;
-    job->table->values_are = job->roles.values_are;
-    schema_describe(fields, &job->roles, job->table->layout, sizeof job->table->layout);
-    return records_reserve(&job->table->records, job->opened->rows, position[ROLE_VALUE] >= 0,
-                           position[ROLE_TIME] >= 0, error);
+        frame_require_readable(job->opened, job->roles.position[which], which == ROLE_COLUMN, PLURALS[which]);
+    for (int32_t at = 0; job->opened->container && at < job->filter.count; at++)
+        frame_require_readable(job->opened, job->filter.conditions[at].position, false, "cells to compare");
 }
 
-void read_frame_records(sparsum_context *context, const frame *opened, const sparsum_read_options *options,
+/* The one field of lists, if there are no others or the format is baskets; or -1. */
+static int32_t find_baskets(const frame *opened, const sparsum_read_options *options)
+{
+    int32_t found = -1;
+    int32_t count = 0;
+    for (int32_t at = 0; opened->batch_count > 0 && at < opened->fields.count; at++)
+        if (opened->batches->columns[at].lists && count++ == 0)
+            found = at;
+    bool asked = options->format && strcmp(options->format, "baskets") == 0;
+    if (asked && count != 1 && !options->columns)
+        fields_fail(&opened->fields, "baskets need one field of lists, and there are %d; name a field of row "
+                                     "ids and one of items with " OPT(columns), count);
+    return !options->columns && (asked || opened->width == 1) ? found : -1;
+}
+
+static sparsum_status find_roles(frame_reader *job, const sparsum_read_options *options)
+{
+    const field_list *fields = &job->opened->fields;
+    sparsum_table *table = job->table;
+    int32_t baskets = find_baskets(job->opened, options);
+    if (baskets >= 0) {
+        job->roles = (schema){{-1, baskets, -1, -1}, .kinds = IDS_DIFFER};
+        snprintf(table->layout, sizeof table->layout,
+                 "rows are numbered from 1, and list their columns in %s",
+                 field_in_words(fields, baskets).text);
+    } else if (context_ok(job->context) && schema_resolve(fields, options, &job->roles) == SPARSUM_OK) {
+        job->ways_out = other_readings_of(fields, &job->roles);
+        schema_describe(fields, &job->roles, table->layout, sizeof table->layout);
+    }
+    if (!context_ok(job->context))
+        return context_status(job->context);
+    filter_make(fields, &job->roles, options, &job->filter);
+    require_readable(job);
+    bool lists =
+        job->opened->batch_count > 0 && job->opened->batches->columns[job->roles.position[ROLE_COLUMN]].lists;
+    table->kinds = lists && job->roles.kinds == IDS_MAY_BE_ALIKE ? IDS_MAY_DIFFER : job->roles.kinds;
+    table->values_are = job->roles.values_are;
+    return context_status(job->context);
+}
+
+static void read_windows(frame_reader *job)
+{
+    bool wanted[SAMPLE_FIELDS] = {0};
+    for (role which = 0; which < ROLES; which++)
+        if (job->roles.position[which] >= 0)
+            wanted[job->roles.position[which]] = true;
+    for (int32_t at = 0; at < job->filter.count; at++)
+        wanted[job->filter.conditions[at].position] = true;
+    while (frame_advance(job->opened, wanted)) {
+        require_readable(job);
+        for (int64_t at = 0; at < job->opened->batch_count;
+             job->earlier_rows += job->opened->batches[at++].length) {
+            job->batch = &job->opened->batches[at];
+            for (job->first_row = 0; job->first_row < job->batch->length && context_ok(job->context);
+                 job->first_row += ROUND_ROWS)
+                read_round(job, smaller(job->first_row + ROUND_ROWS, job->batch->length));
+        }
+    }
+}
+
+void read_frame_records(sparsum_context *context, frame *opened, const sparsum_read_options *options,
                         sparsum_table *table)
 {
-    frame_reader job = {context, opened, .table = table};
-    table->summary.format = "table";
-    if (start_reading(&job, options) == SPARSUM_OK)
-        choose_rows(&job);
-    for (int64_t done = 0; done < table->records.count && context_ok(context); done += ROUND_ROWS)
-        read_round(&job, smaller(done + ROUND_ROWS, table->records.count));
+    frame_reader job = {.context = context, .opened = opened, .table = table};
+    job.of[ROLE_VALUE].marks = marks_for(options->decimal);
+    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
+        ids_new(&table->ids[which], context->error);
+        job.of[which].numbering.ids = table->ids[which];
+    }
+    if (context_ok(context) && find_roles(&job, options) == SPARSUM_OK) {
+        int64_t expected = table->partial ? 0 : opened->rows;
+        records_reserve(&table->records, expected, job.roles.position[ROLE_VALUE] >= 0,
+                        job.roles.position[ROLE_TIME] >= 0, context->error);
+        read_windows(&job);
+    }
     const char *ambiguity = marks_ambiguity(job.of[ROLE_VALUE].marks, false);
     if (ambiguity)
-        error_set(context->error, SPARSUM_BAD_DATA, table->name, job.of[ROLE_VALUE].marked_line, "%s",
-                  ambiguity);
+        same_status(table_fail(context->error, table, job.of[ROLE_VALUE].marked_line, "%s", ambiguity));
     if (context_ok(context)) {
         refuse_empty_choice(table, &job.filter, context->error);
         refuse_keys_as_rows(table, &job.roles, &job.ways_out, context->error);
         refuse_null_ids(context, table);
     }
-    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++) {
-        ids_free(job.of[which].stored);
-        memory_free(job.of[which].numbers);
-    }
-    memory_free(job.skipped);
+    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
+        numbering_release(&job.of[which].numbering);
+    memory_free(job.rows);
+    memory_free(job.items);
 }

@@ -109,4 +109,5 @@ static certainty recognize(const source *input, const sparsum_read_options *opti
                : UNRECOGNIZED;
 }
 
-const file_format format_baskets = {"baskets", read_baskets, DELIMITED, IDS_DIFFER, .recognize = recognize};
+const file_format format_baskets = {"baskets", read_baskets, TAKES_DIALECT, IDS_DIFFER,
+                                    .recognize = recognize};

@@ -3,12 +3,14 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "io/formats/answers.h"
 #include "io/formats/readers.h"
 
 typedef struct category_reader {
     sparsum_context *context;
     wide_line line;
     sparsum_table *table;
+    answers answers;
     sparsum_ids *fields;
     int32_t first_field; /* 1 if the first field names the row, as pandas and R write it */
     int32_t rows;
@@ -33,37 +35,6 @@ static void name_fields(category_reader *reader, const dialect *text)
     }
 }
 
-sparsum_status add_category(sparsum_table *table, int32_t row, sparsum_text name, sparsum_text value,
-                            int64_t line, sparsum_error *error)
-{
-    records *all = &table->records;
-    char id[SPARSUM_MAX_ID_BYTES];
-    if (value.length == 0)
-        return SPARSUM_OK;
-    if (name.length + 1 + value.length > sizeof id)
-        return fail_at(error, table->name, line, "the field %s and its value can have at most 4,096 bytes",
-                       phrase_quoted(name).text);
-    memcpy(id, name.data, name.length);
-    id[name.length] = '=';
-    memcpy(id + name.length + 1, value.data, value.length);
-    all->numbers[SPARSUM_ROWS][all->count] = row;
-    return ids_add(table->ids[SPARSUM_COLUMNS], (sparsum_text){id, name.length + 1 + value.length},
-                   &all->numbers[SPARSUM_COLUMNS][all->count++], error);
-}
-
-sparsum_status add_row_name(sparsum_table *table, sparsum_text name, int64_t line, sparsum_error *error)
-{
-    sparsum_ids *ids = table->ids[SPARSUM_ROWS];
-    int32_t number;
-    if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(ids, name) >= 0)
-        return fail_at(
-            error, table->name, line,
-            "the first field has no name in the header, so it names the rows, and this needs a name of "
-            "its own, not %s; or give the field a name",
-            phrase_quoted(name).text);
-    return ids_add(ids, name, &number, error);
-}
-
 static sparsum_status add_row(category_reader *reader)
 {
     wide_line *line = &reader->line;
@@ -78,11 +49,12 @@ static sparsum_status add_row(category_reader *reader)
     if (reader->rows == INT32_MAX)
         return wide_line_fail(line, "there can be at most 2^31 - 1 rows");
     records_reserve(all, all->count + width, false, false, error);
+    file_line place = {line->input->name, line->number};
     if (reader->first_field)
-        add_row_name(reader->table, wide_line_text(line, 0), line->number, error);
+        add_row_name(reader->table, wide_line_text(line, 0), place, error);
     for (int32_t at = 0; at < reader->fields->count && error->status == SPARSUM_OK; at++)
-        add_category(reader->table, reader->rows, ids_text(reader->fields, at),
-                     wide_line_text(line, reader->first_field + at), line->number, error);
+        answers_add(&reader->answers, reader->rows, at, ids_text(reader->fields, at),
+                    wide_line_text(line, reader->first_field + at), place, error);
     reader->rows++;
     return error->status;
 }
@@ -103,7 +75,7 @@ static bool take_row(category_reader *reader)
 static void read_categories(source *input, const sparsum_read_options *options, sparsum_table *table)
 {
     sparsum_error *error = input->context->error;
-    category_reader reader = {input->context, {.input = input}, .table = table};
+    category_reader reader = {input->context, {.input = input}, .table = table, .answers.table = table};
     ids_new(&reader.fields, error);
     ids_new(&table->ids[SPARSUM_COLUMNS], error);
     dialect text;
@@ -122,8 +94,10 @@ static void read_categories(source *input, const sparsum_read_options *options, 
     snprintf(table->layout, sizeof table->layout, "split at %s; %s",
              separator_in_words(&reader.line.between).text,
              reader.first_field ? "row names in the first field" : "rows are numbered from 1");
+    answers_finish(&reader.answers, options, error);
     ids_free(reader.fields);
     memory_free(reader.line.fields);
 }
 
-const file_format format_categories = {"categories", read_categories, DELIMITED, .kinds = IDS_DIFFER};
+const file_format format_categories = {"categories", read_categories,
+                                       TAKES_DIALECT | TAKES_BINS | TAKES_PARTS, .kinds = IDS_DIFFER};

@@ -125,4 +125,4 @@ static certainty recognize(const source *input, const sparsum_read_options *opti
     return looks_like_cxt(input) ? LIKELY : source_name_ends(input, ".cxt") ? BY_NAME : UNRECOGNIZED;
 }
 
-const file_format format_cxt = {"Burmeister", read_cxt, FIXED, IDS_DIFFER, .recognize = recognize};
+const file_format format_cxt = {"Burmeister", read_cxt, TAKES_NOTHING, IDS_DIFFER, .recognize = recognize};

@@ -3,7 +3,7 @@
 #include "io/model/model_file.h"
 
 #define PACKED "; unpack it, or pack it with gzip or zstd"
-#define FRAME "; save it as CSV, or read it in Python and pass the result"
+#define FRAME "; save it as CSV or Parquet, or read it in Python and pass the result"
 #define EDGES "; save it as GML or a list of edges, or read it with NetworkX and pass the graph"
 #define JSON "JSON" FRAME " (if it is a table, say " OPT_IS(format, "table") ")"
 
@@ -16,8 +16,8 @@ static const signature BINARY[] = {{"PK\3\4", "a zip file or a spreadsheet; unpa
                                    {"BZh91AY&SY", "a bzip2 file" PACKED},
                                    {"\3757zXZ", "an xz file" PACKED},
                                    {"7z\xbc\xaf", "a 7z file" PACKED},
-                                   {"PAR1\x15", "a Parquet file" FRAME},
-                                   {"\x89HDF", "an HDF5 file" FRAME},
+                                   {"PARE\x15", "an encrypted Parquet file; save it without encryption"},
+
                                    {"\x93NUMPY", "a numpy file" FRAME},
                                    {"SQLite format 3", "an SQLite database" FRAME}};
 

@@ -1,10 +1,10 @@
 #include "io/formats/formats.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "io/formats/foreign.h"
+#include "io/formats/part_files.h"
 #include "table/hash_partition.h"
 
 typedef struct named_format {
@@ -18,6 +18,15 @@ static const named_format ALL[] = {FORMATS(LIST_FORMAT)};
 bool source_name_ends(const source *input, const char *ending)
 {
     return text_ends_with(uncompressed_name(input->name), ending);
+}
+
+static phrase spelt(const named_format *format)
+{
+    phrase name;
+    snprintf(name.text, sizeof name.text, "%s", format->name);
+    for (char *at = name.text; (at = strchr(at, '_'));)
+        *at = '-';
+    return name;
 }
 
 static const named_format *recognize(const source *input, const sparsum_read_options *options)
@@ -42,9 +51,48 @@ static sparsum_status refuse_name(const char *name, sparsum_error *error)
                          at == 0                  ? ""
                          : at + 1 < COUNT_OF(ALL) ? ", "
                                                   : " and ",
-                         ALL[at].name);
+                         spelt(&ALL[at]).text);
     return fail(error, SPARSUM_BAD_ARGUMENT, "this version reads the formats %s, not %s", known,
                 phrase_quoted(text_of(name)).text);
+}
+
+sparsum_status refuse_other_options(unsigned takes, const sparsum_read_options *options, const char *file,
+                                    const char *what, sparsum_error *error)
+{
+    const struct {
+        unsigned needs;
+        bool given;
+        const char *option, *purpose;
+    } OPTIONS[] = {
+        {TAKES_DIALECT, options->separator != NULL, OPT(separator), "delimited text"},
+         {TAKES_DIALECT, options->header != SPARSUM_AUTO,
+          OPT(header) " or " OPT(no_header), "delimited text"},
+          {TAKES_ROLES, options->columns != NULL, OPT(columns), "records"},
+           {TAKES_ROLES, options->where_count > 0, OPT(where), "records"},
+            {TAKES_FEATURES, options->features != NULL, OPT(features), "10x and h5ad data"},
+             {TAKES_LAYER, options->layer != NULL, OPT(layer), "h5ad data"},
+              {TAKES_BINS, options->bins > 0, OPT(bins), OPT_IS(format, "categories")},
+               {TAKES_WORD_LIMITS, options->min_count > 0, OPT(min_count), OPT_IS(format, "text")},
+                {TAKES_WORD_LIMITS, options->max_share >= 0, OPT(max_share), OPT_IS(format, "text")}};
+    for (int at = 0; at < COUNT_OF(OPTIONS); at++)
+        if (OPTIONS[at].given && !(takes & OPTIONS[at].needs))
+            return fail(error, SPARSUM_BAD_ARGUMENT, "%s is read as %s; leave out %s, which is for %s", file,
+                        what, OPTIONS[at].option, OPTIONS[at].purpose);
+    return SPARSUM_OK;
+}
+
+/* A binary file shows its format, whichever is asked for. */
+static const named_format *choose_format(const source *input, const named_format *asked,
+                                         const sparsum_read_options *options)
+{
+    const named_format *shown = recognize(input, options);
+    bool binary = shown->is->recognize && shown->is->recognize(input, options) == BY_MAGIC;
+    if (asked && binary && !(asked->is->recognize && asked->is->recognize(input, options) == BY_MAGIC) &&
+        !(shown->is->holds_frame && asked->is->takes & TAKES_DIALECT))
+        source_fail(input, 0,
+                    "this is in the format %s, not %s; leave out " OPT(format), shown->is->title,
+                                                                       spelt(asked).text);
+    return !asked || (binary && shown->is->holds_frame) ? shown : asked;
 }
 
 static sparsum_status read_format(source *input, const named_format *asked,
@@ -54,19 +102,17 @@ static sparsum_status read_format(source *input, const named_format *asked,
     const char *foreign = foreign_format(input, options->format || options->separator);
     if (foreign)
         return source_fail(input, 0, "this is %s", foreign);
-    asked = asked ? asked : recognize(input, options);
+    asked = choose_format(input, asked, options);
     const file_format *chosen = asked->is;
-    if (chosen->takes == FIXED && (options->columns || options->separator || options->header != SPARSUM_AUTO))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    "%s is a %s file: "
-                    "leave out " OPT(columns) ", " OPT(separator) ", " OPT(header) " and " OPT(no_header), input->name, chosen->title);
-    if (chosen->takes != WITH_ROLES && picks_fields(options))
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    OPT_IS(format, "%s") " reads every field; drop %s", asked->name,
-                           options->columns ? OPT(columns) : OPT(where));
-    if (options->features)
-        return fail(error, SPARSUM_BAD_ARGUMENT,
-                    OPT(features) " is for a 10x folder, and %s is a file", input->name);
+    if (input->parts && !(chosen->takes & TAKES_PARTS))
+        return fail_at(error, table->name, 0,
+                       "the format %s is read from one file, and here are %s; name one, such as %s",
+                       spelt(asked).text, phrase_count(input->parts->count).text, input->name);
+    if (input->parts && chosen->takes & TAKES_DIALECT)
+        refuse_partitions(input->parts, error);
+    if (error->status != SPARSUM_OK ||
+        refuse_other_options(chosen->takes, options, input->name, chosen->title, error) != SPARSUM_OK)
+        return error->status;
     table->partial = options->shared && input->context->ranks > 1;
     table->kinds = chosen->kinds;
     table->summary.format = asked->name;
@@ -82,21 +128,35 @@ static sparsum_status read_format(source *input, const named_format *asked,
 sparsum_status read_path(sparsum_context *context, const char *path, const sparsum_read_options *options,
                          sparsum_table **table)
 {
-    struct stat file;
-    bool folder = strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
     const named_format *asked = NULL;
     for (const named_format *each = ALL; !asked && each < ALL + COUNT_OF(ALL); each++)
-        asked = (options->format ? strcmp(options->format, each->name) == 0 : folder && each->is->read_folder)
+        asked = (options->format ? asks_for(options, spelt(each).text)
+                                 : each->is->owns_folder && each->is->owns_folder(path))
                     ? each
                     : NULL;
     if (options->format && !asked)
         return refuse_name(options->format, context->error);
     if (asked && asked->is->read_folder)
-        return asked->is->read_folder(context, path, options, table);
+        return options->more_path_count > 0
+                   ? fail(context->error, SPARSUM_BAD_ARGUMENT,
+                          "%s is a 10x folder, which is read alone; name no other", path)
+                   : UNTIL_FAILURE(refuse_other_options(asked->is->takes, options, path, asked->is->title,
+                                                        context->error),
+                                   asked->is->read_folder(context, path, options, table));
+    part_list parts = {0};
+    find_parts(context, path, options, &parts);
     source input;
-    source_open(context, path, &input);
-    if (table_new(input.name, options->repeats, options->weighting, table, context->error) == SPARSUM_OK)
+    source_open(context, parts.count > 0 ? parts.paths[0] : path, &input);
+    if (context_ok(context) &&
+        table_new(parts.count > 0 ? name_of_parts(path, options).text : input.name, options->repeats,
+                  options->weighting, table, context->error) == SPARSUM_OK) {
+        (*table)->parts = parts;
+        input.parts = parts.count > 0 ? &(*table)->parts : NULL;
         read_format(&input, asked, options, *table);
+        describe_parts(*table);
+    } else {
+        parts_release(&parts);
+    }
     source_close(&input);
     return context_status(context);
 }

@@ -241,4 +241,4 @@ static void read_gml(source *input, const sparsum_read_options *options, sparsum
         ids_free(*all_ids[index]);
 }
 
-const file_format format_gml = {"GML", read_gml, FIXED, IDS_ARE_ALIKE, .endings = {".gml"}};
+const file_format format_gml = {"GML", read_gml, TAKES_NOTHING, IDS_ARE_ALIKE, .endings = {".gml"}};

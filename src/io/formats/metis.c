@@ -133,4 +133,5 @@ static void read_metis(source *input, const sparsum_read_options *options, spars
     snprintf(table->layout, sizeof table->layout, "%s edge weights", header.weighted ? "with" : "without");
 }
 
-const file_format format_metis = {"METIS", read_metis, FIXED, IDS_ARE_ALIKE, .endings = {".graph", ".metis"}};
+const file_format format_metis = {"METIS", read_metis, TAKES_NOTHING, IDS_ARE_ALIKE,
+                                  .endings = {".graph", ".metis"}};

@@ -287,5 +287,5 @@ static certainty recognize(const source *input, const sparsum_read_options *opti
     return looks_like_mtx(input) ? SURE : UNRECOGNIZED;
 }
 
-const file_format format_mtx = {"Matrix Market",       read_mtx, FIXED, IDS_MAY_BE_ALIKE, SPARSUM_REPEATS_SUM,
-                                .recognize = recognize};
+const file_format format_mtx = {
+    "Matrix Market", read_mtx, TAKES_NOTHING, IDS_MAY_BE_ALIKE, SPARSUM_REPEATS_SUM, .recognize = recognize};

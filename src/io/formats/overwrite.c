@@ -1,10 +1,12 @@
 /* Whether writing to one path would change what is read from another. */
 #include <dirent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "io/formats/tenx_files.h"
+#include "io/text/folder.h"
 #include "io/text/paths.h"
 
 static bool is_same_file(const char *first, const char *second)
@@ -21,6 +23,31 @@ static bool leads_to(const char *path, const char *target)
     return is_same_file(path, target) ||
            (path_follow_links(path, end) && strcmp(path_name(end), path_name(target)) == 0 &&
             is_same_file(path_folder(end).text, path_folder(target).text));
+}
+
+/* Any file that is not hidden is a part of such a folder, and those that are there may be links to anywhere.
+ */
+static bool is_part_of_folder(const char *folder, const char *target)
+{
+    bool found = false;
+    char place[PATH_MAX];
+    for (char *end = !is_hidden(path_name(target)) && realpath(path_folder(target).text, place)
+                         ? strchr(place, '\0')
+                         : NULL;
+         end && !found; end = strrchr(place, '/')) {
+        *end = '\0';
+        found = is_same_file(*place ? place : "/", folder);
+        if (is_hidden(path_name(place)))
+            break;
+    }
+    sparsum_context alone = {0};
+    part_list parts = {0};
+    if (!found)
+        list_folder(context_renew(&alone), folder, &parts);
+    for (int32_t at = 0; at < parts.count; at++)
+        found |= leads_to(parts.paths[at], target);
+    parts_release(&parts);
+    return found;
 }
 
 /* A new file can hide one that is there, and those may be links to anywhere. */
@@ -46,6 +73,7 @@ bool sparsum_would_overwrite(const char *output, const char *other)
     if (!output || !other || !path_follow_links(output, target) ||
         (stat(target, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISBLK(file.st_mode)))
         return false;
-    return stat(other, &file) == 0 && S_ISDIR(file.st_mode) ? is_read_from_folder(other, target)
-                                                            : leads_to(other, target);
+    return is_tenx_folder(other) ? is_read_from_folder(other, target)
+           : is_folder(other)    ? is_part_of_folder(other, target)
+                                 : leads_to(other, target);
 }

@@ -7,12 +7,13 @@
 #include "io/formats/readers.h"
 #include "table/hash_partition.h"
 
-#define SPELL_FORMAT(name) "|" #name
 #define OPTIONS_TYPE sparsum_read_options
 DEFINE_OPTIONS(
     read,
-    {OPTION(format), OPTION_TEXT, .value = &FORMATS(SPELL_FORMAT)[1],
-     .help = "say dense, baskets or categories for a row a line: of numbers, items or answers"},
+    {OPTION(format), OPTION_TEXT, .value = "FORMAT",
+     .help = "dense, baskets, categories or text for a row a line: of numbers, items, answers or words.\n    "
+             "                    Told from the file: table, parquet, arrow, mtx, 10x, 10x-h5, h5ad, gml, "
+             "metis, sif, cxt"},
     {OPTION(columns), OPTION_TEXT, .value = "ROW,COLUMN[,VALUE[,TIME]]",
      .help = "the fields to read: header names, or positions from 1"},
     {OPTION(separator), OPTION_SEPARATOR,

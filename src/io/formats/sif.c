@@ -45,4 +45,4 @@ static certainty recognize(const source *input, const sparsum_read_options *opti
 
 /* The format says that a link which is listed again is the same link. */
 const file_format format_sif = {
-    "SIF", read_sif, FIXED, IDS_ARE_ALIKE, SPARSUM_REPEATS_MAX, .recognize = recognize};
+    "SIF", read_sif, TAKES_NOTHING, IDS_ARE_ALIKE, SPARSUM_REPEATS_MAX, .recognize = recognize};

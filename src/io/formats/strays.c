@@ -77,8 +77,8 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
     const records *all = &table->records;
     int64_t at = find_second_header(layout, table);
     if (at >= 0)
-        return fail_at(
-            error, table->name, records_line(all, at),
+        return table_fail(
+            error, table, records_line(all, at),
             "the header comes again; remove this line, or give " OPT(no_header) " if both are data");
     sparsum_status status = refuse_keys_as_rows(table, &layout->roles, &layout->ways_out, error);
     if (status != SPARSUM_OK || options->separator)
@@ -86,17 +86,18 @@ sparsum_status refuse_strays(const table_layout *layout, const sparsum_read_opti
     int32_t hash = sparsum_ids_find(table->ids[SPARSUM_ROWS], text_of("#"));
     at = separator_is_spaces(&layout->between) && hash >= 0 ? find_record(all, hash, -1) : -1;
     if (at >= 0)
-        return fail_at(error, table->name, records_line(all, at),
-                       "comments belong at the top; remove this line, "
-                       "or say " OPT_IS(separator, "space") " if # is an id");
+        return table_fail(error, table, records_line(all, at),
+                          "comments belong at the top; remove this line, "
+                          "or say " OPT_IS(separator, "space") " if # is an id");
     if (table->ids[SPARSUM_COLUMNS]->count == 1 &&
         sparsum_ids_find(table->ids[SPARSUM_COLUMNS], text_of("->")) == 0)
-        return fail_at(error, table->name, records_line(all, 0),
-                       "the second field is an arrow on every line; say " OPT_IS(separator, "'->'"));
+        return table_fail(error, table, records_line(all, 0),
+                          "the second field is an arrow on every line; say " OPT_IS(separator, "'->'"));
     at = layout->between.text[0] == '\t' ? find_joined_lines(table, layout->most_fields) : -1;
     if (at >= 0)
-        return fail_at(error, table->name, records_line(all, at),
-                       "a quote opens an id that runs on over other fields and lines; put that id in quotes "
-                       "and double its own, or say " OPT_IS(separator, "tab") " if it is one id");
+        return table_fail(
+            error, table, records_line(all, at),
+            "a quote opens an id that runs on over other fields and lines; put that id in quotes "
+            "and double its own, or say " OPT_IS(separator, "tab") " if it is one id");
     return SPARSUM_OK;
 }

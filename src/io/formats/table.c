@@ -2,6 +2,7 @@
  * cache; so a chunk's ids are looked up in batches, whose slots are all prefetched first. */
 #include "io/formats/readers.h"
 #include "io/formats/strays.h"
+#include "io/schema/next_part.h"
 #include "io/text/apostrophes.h"
 #include "io/text/chunks.h"
 #include "io/text/numbers.h"
@@ -298,9 +299,12 @@ static void read_table(source *input, const sparsum_read_options *options, spars
                             .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->roles.position[ROLE_VALUE] >= 0,
                             .times = layout->roles.position[ROLE_TIME] >= 0};
-    UNTIL_FAILURE(read_chunks(input, &format, table), refuse_empty_choice(table, &layout->filter, error),
+    while (read_chunks(input, &format, table) == SPARSUM_OK && take_next_part(input)) {
+    }
+    UNTIL_FAILURE(error->status, refuse_empty_choice(table, &layout->filter, error),
                   refuse_null_ids(input->context, table),
                   !layout->sized ? refuse_strays(layout, options, table, error) : SPARSUM_OK);
 }
 
-const file_format format_table = {"table", read_table, WITH_ROLES, .kinds = IDS_MAY_BE_ALIKE};
+const file_format format_table = {"table", read_table, TAKES_DIALECT | TAKES_ROLES | TAKES_PARTS,
+                                  .kinds = IDS_MAY_BE_ALIKE};

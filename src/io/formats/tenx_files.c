@@ -29,6 +29,17 @@ bool tenx_reads(const char *name)
     return false;
 }
 
+bool is_tenx_folder(const char *path)
+{
+    bool found = false;
+    DIR *entries = strcmp(path, "-") == 0 ? NULL : opendir(path);
+    for (const struct dirent *entry; !found && entries && (entry = readdir(entries));)
+        found = tenx_reads(entry->d_name);
+    if (entries)
+        closedir(entries);
+    return found;
+}
+
 /* Maybe compressed. */
 static bool find_file(const char *prefix, const char *name, char path[PATH_MAX])
 {

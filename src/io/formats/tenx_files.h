@@ -15,3 +15,6 @@ sparsum_status tenx_find_files(const char *path, tenx_files *found, sparsum_erro
 
 /* Whether a file of this name can be read as a part of its folder. */
 bool tenx_reads(const char *name);
+
+/* Whether it is a folder that has such a file. */
+bool is_tenx_folder(const char *path);

@@ -1,6 +1,7 @@
 #include "io/names/catalogue.h"
 
 #include "base/memory.h"
+#include "io/names/spelt_file.h"
 #include "io/text/apostrophes.h"
 #include "table/ids.h"
 
@@ -81,11 +82,12 @@ static void find_id_field(catalogue *file)
     file->matches = counts.lines[file->id_at];
 }
 
-sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items,
-                              catalogue *file)
+sparsum_status catalogue_open(sparsum_context *context, const char *path, const char *field,
+                              const sparsum_ids *items, catalogue *file)
 {
     *file = (catalogue){.line.input = &file->input, .items = items};
     source_open(context, path, &file->input);
+    spell_binary_file(&file->input, field);
     source_take_all(&file->input);
     file->start = (cursor){file->input.begin, file->input.limit, 1};
     if (sniff(&file->input, (sniffing){.shape = TEXT_OF_ITEMS, .items = items}, &file->text) == SPARSUM_OK) {

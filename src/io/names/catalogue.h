@@ -16,9 +16,9 @@ typedef struct catalogue {
     int64_t matches; /* lines of several fields that have a known item there */
 } catalogue;
 
-/* Close it whether or not this succeeds. */
-sparsum_status catalogue_open(sparsum_context *context, const char *path, const sparsum_ids *items,
-                              catalogue *file);
+/* `field` is the one of labels, where that is known. Close it whether or not this succeeds. */
+sparsum_status catalogue_open(sparsum_context *context, const char *path, const char *field,
+                              const sparsum_ids *items, catalogue *file);
 void catalogue_close(catalogue *file);
 
 /* The id in this field of the line that was taken last, and its number or -1. */

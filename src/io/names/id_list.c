@@ -95,7 +95,7 @@ sparsum_status sparsum_read_id_list(sparsum_context *context, const char *path, 
     memset(listed, 0, (size_t)ids->count * sizeof *listed);
     unknown[0] = unknown[1] = 0;
     id_list list = {.listed = listed, .unknown = unknown};
-    if (catalogue_open(context, path, ids, &list.file) == SPARSUM_OK)
+    if (catalogue_open(context, path, NULL, ids, &list.file) == SPARSUM_OK)
         read_lines(&list);
     unknown_ids_check(context, &list.missed, ids, SPARSUM_COLUMNS, list.file.input.name);
     unknown_ids_release(&list.missed);

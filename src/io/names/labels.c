@@ -142,7 +142,7 @@ sparsum_status sparsum_read_labels(sparsum_context *context, const char *path, c
     memset(labels, -1, (size_t)ids->count * sizeof *labels);
     label_reader job = {.labels = labels};
     ids_new(&job.words, context->error);
-    if (catalogue_open(context, file, ids, &job.file) == SPARSUM_OK)
+    if (catalogue_open(context, file, field, ids, &job.file) == SPARSUM_OK)
         read_labels(&job, field);
     ids_free(job.words);
     catalogue_close(&job.file);

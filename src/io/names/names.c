@@ -138,7 +138,7 @@ sparsum_status names_read(sparsum_context *context, const char *path, const spar
         return take_symbols(context, items, found);
     phase before = context_enter(context, PHASE_READ);
     catalogue file;
-    catalogue_open(context, path, items, &file);
+    catalogue_open(context, path, NULL, items, &file);
     names list = {items, .spans = memory_new(items->count, sizeof(name_span), context->error)};
     found->texts = memory_new(items->count, sizeof *found->texts, context->error);
     if (found->texts && read_names(&file, &list) == SPARSUM_OK)

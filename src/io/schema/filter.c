@@ -108,11 +108,12 @@ sparsum_status refuse_null_ids(const sparsum_context *context, const sparsum_tab
         while (null >= 0 && first < all->count && all->numbers[axis][first] != null)
             first++;
         if (null >= 0)
-            return fail_at(context->error, table->name, first < all->count ? records_line(all, first) : 0,
-                           "the %s is %s, where all others are numbers; say %s to pass over such lines, or "
-                           "%s if it is an id",
-                           role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text,
-                           OPT(skip_missing), OPT(exact_ids));
+            return table_fail(
+                context->error, table, first < all->count ? records_line(all, first) : 0,
+                "the %s is %s, where all others are numbers; say %s to pass over such lines, or "
+                "%s if it is an id",
+                role_name((role)axis), phrase_quoted(ids_text(table->ids[axis], null)).text,
+                OPT(skip_missing), OPT(exact_ids));
     }
     return SPARSUM_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "io/schema/header.h"
+#include "io/schema/next_part.h"
 #include "io/schema/separators.h"
 #include "io/text/apostrophes.h"
 
@@ -204,6 +205,7 @@ sparsum_status sniff(source *input, sniffing wanted, dialect *found)
 {
     *found = (dialect){.header = -1};
     sample *lines = &found->lines;
+    pass_empty_parts(input);
     read_konect_line(input, found);
     comments top = pass_comments(input, wanted.shape);
     bool all_hashtags = top.hashtag.at && top.body.at == top.body.limit;
@@ -226,6 +228,7 @@ sparsum_status sniff(source *input, sniffing wanted, dialect *found)
     found->row_names = false;
     sparsum_status status = find_header(input->name, &wanted, found, input->context->error);
     dialect_seek(found, found->first, input);
+    remember_top(input, found);
     return status == SPARSUM_OK ? list_fields(input, wanted.dates, found) : status;
 }
 

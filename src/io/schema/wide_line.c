@@ -1,6 +1,7 @@
 #include "io/schema/wide_line.h"
 
 #include "base/memory.h"
+#include "io/schema/next_part.h"
 
 enum { WINDOW_BYTES = 1 << 22 };
 
@@ -32,7 +33,8 @@ static field_end split_line(wide_line *line)
 bool wide_line_take(wide_line *line, bool may_be_empty)
 {
     source *input = line->input;
-    while (context_ok(input->context) && !(input->begin == input->limit && input->finished)) {
+    while (context_ok(input->context) &&
+           (input->begin < input->limit || !input->finished || take_next_part(input))) {
         if (input->begin == input->limit) {
             source_progress(input);
             source_fill(input, WINDOW_BYTES);

@@ -134,7 +134,9 @@ static sparsum_status accept_chunk(reader *job, int index)
         return source_fail(input, job->marked_line, "%s", marks_conflict(job->decimal_marks));
     for (int64_t at = 0; at < part->parsed.mark_count; at++) {
         line_mark mark = part->parsed.marks[at];
-        records_mark(all, (line_mark){all->count + all->dropped + mark.record, input->line + mark.line},
+        records_mark(all,
+                     (line_mark){all->count + all->dropped + mark.record,
+                                 line_in_part(input->part, input->line + mark.line)},
                      job->context->error);
     }
     job->first_record[index] = all->count;

@@ -94,6 +94,7 @@ sparsum_status raw_open(sparsum_context *context, const char *path, raw_file *fi
     bool standard = strcmp(path, "-") == 0;
     *file = (raw_file){.context = context,
                        .name = standard ? "standard input" : path,
+                       .is_standard = standard,
                        .descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_input(path)};
     if (file->descriptor < 0 || fstat(file->descriptor, &file->opened) != 0)
         return fail_errno(context->error, file->name, "open it");

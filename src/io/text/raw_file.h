@@ -12,7 +12,7 @@ typedef struct raw_file {
     struct stat opened; /* as it was then */
     int64_t size;       /* of a regular file that is read from its start, by threads side by side; else 0 */
     int64_t position;
-    bool ended;
+    bool is_standard, ended;
 } raw_file;
 
 /* Opens "-" as standard input. Close it whether or not this succeeds. */

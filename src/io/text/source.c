@@ -1,6 +1,7 @@
 #include "io/text/source.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "base/memory.h"
 #include "base/portable.h"
@@ -112,6 +113,15 @@ sparsum_status source_take_all(source *input)
     return context_status(input->context);
 }
 
+void source_replace(source *input, char *text, size_t bytes)
+{
+    memory_free(input->buffer);
+    input->buffer = text;
+    input->filled = bytes;
+    input->finished = true;
+    find_limit(input);
+}
+
 sparsum_status source_widen(source *input)
 {
     int64_t held = input->buffer + input->filled - input->begin;
@@ -138,9 +148,10 @@ bool source_take_line(source *input, sparsum_text *line)
 
 sparsum_status source_progress(source *input)
 {
-    return context_progress(
-        input->context, "reading",
-        input->file.raw.size ? (double)input->file.raw.position / (double)input->file.raw.size : -1);
+    double share =
+        input->file.raw.size ? (double)input->file.raw.position / (double)input->file.raw.size : -1;
+    return context_progress(input->context, "reading",
+                            input->parts ? (input->part + fmax(share, 0)) / input->parts->count : share);
 }
 
 /* Turns the bytes read so far, which start with a UTF-16 byte order mark, back into input. */
@@ -176,6 +187,7 @@ void source_close(source *input)
     bytes_close(&input->file);
     if (input->utf16)
         iconv_close(input->converter);
+    memory_free(input->header);
     memory_free(input->encoded);
     memory_free(input->buffer);
 }

@@ -5,6 +5,7 @@
 #include <iconv.h>
 
 #include "io/text/bytes.h"
+#include "table/parts.h"
 
 enum {
     SOURCE_SLACK = 64, /* readable bytes after the window, for loads of a word at a time */
@@ -27,6 +28,11 @@ typedef struct source {
     iconv_t converter;
     char *encoded; /* UTF-16 that is not yet converted */
     size_t encoded_bytes;
+
+    const part_list *parts; /* if other files continue this one (io/schema/next_part.h); else NULL */
+    int32_t part;
+    char *header;      /* the line, if the first part has one */
+    int64_t top_lines; /* before that part's data */
 } source;
 
 /* Opens "-" as standard input, and fills a first window. Close it whether or not this succeeds. */
@@ -39,6 +45,10 @@ sparsum_status source_fill(source *input, size_t bytes);
 
 /* Makes the window all the rest. */
 sparsum_status source_take_all(source *input);
+
+/* Makes the window, and all there is, this text. It takes over the memory, which has SOURCE_SLACK to spare.
+ */
+void source_replace(source *input, char *text, size_t bytes);
 
 /* Doubles the window, for a record that runs past its end. */
 sparsum_status source_widen(source *input);

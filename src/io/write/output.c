@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/typed_endings.h"
+#include "io/plugins/plugins.h"
 #include "io/text/paths.h"
 #include "runtime/waiting.h"
 
@@ -128,6 +130,8 @@ sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
 {
     if (!path)
         return fail_null(error);
+    if (names_typed_file(path) && !load_arrow(path, error_clear(error)))
+        return error ? error->status : SPARSUM_BAD_DATA;
     struct stat old;
     /* Opening and closing a pipe would end its reader. */
     if (strcmp(path, "-") != 0 && stat(path, &old) == 0 && S_ISFIFO(old.st_mode))

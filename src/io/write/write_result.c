@@ -4,9 +4,11 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/typed_endings.h"
 #include "io/write/encoder.h"
 #include "io/write/lines.h"
 #include "io/write/output.h"
+#include "io/write/typed_file.h"
 #include "runtime/options.h"
 
 /* Room for the longest lines; usual ones fill a fifth of it. */
@@ -108,7 +110,10 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
     job.encoders = memory_new(context->threads, sizeof *job.encoders, context->error);
     if (output_open(context, path, &job.file) == SPARSUM_OK && chosen.style == SPARSUM_STYLE_AUTO)
         job.format.style = style_for(path, job.file.descriptor);
-    for (int64_t rows = 1; rows > 0 && context_ok(context);) {
+    bool typed = chosen.style == SPARSUM_STYLE_AUTO && names_typed_file(path);
+    if (typed && context_ok(context))
+        write_typed(result, &job.file, names_parquet(path));
+    for (int64_t rows = 1; !typed && rows > 0 && context_ok(context);) {
         if (sparsum_result_next(result, &rows, context->error) == SPARSUM_OK)
             write_batch(&job, rows);
         context_progress(context, "writing", result->fraction);

@@ -1,54 +1,16 @@
 /* sparsum_table_from_arrow and sparsum_arrow_roles. */
-#include "io/arrow/frame_records.h"
+#include "io/formats/frame_shapes.h"
 #include "io/formats/readers.h"
 #include "io/schema/filter.h"
-
-static bool asks_for(const sparsum_read_options *options, const char *format)
-{
-    return options->format && strcmp(options->format, format) == 0;
-}
 
 /* Releases the stream in any case. */
 static void open_with_options(sparsum_context *context, arrow_stream *stream,
                               const sparsum_read_options *given, sparsum_read_options *options, frame *opened)
 {
     options_take(&read_options, given, options, context->error);
-    bool of_records = !options->format || asks_for(options, "table");
-    if (options->separator || options->header != SPARSUM_AUTO || options->features ||
-        (!of_records && picks_fields(options)))
-        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
-                  "a frame takes no %s, and only records take %s",
-                  OPT(separator) ", " OPT(features) " or choice of header", OPT(columns) " and " OPT(where));
-    frame_open(context, stream, options->dates, opened);
-}
-
-/* As in a file, a first field without a name names the rows. Otherwise they count from 0. */
-static void read_frame_categories(sparsum_context *context, const frame *opened, sparsum_table *table)
-{
-    sparsum_error *error = context->error;
-    bool named = opened->width > 0 && frame_name(opened, 0).length == 0;
-    if (opened->rows > INT32_MAX)
-        error_set(error, SPARSUM_BAD_DATA, table->name, 0, "there can be at most 2^31 - 1 rows");
-    table->summary.format = "categories";
-    table->kinds = IDS_DIFFER;
-    if (named)
-        ids_new(&table->ids[SPARSUM_ROWS], error);
-    else
-        ids_new_range(0, (int32_t)opened->rows, &table->ids[SPARSUM_ROWS], error);
-    ids_new(&table->ids[SPARSUM_COLUMNS], error);
-    records_reserve(&table->records, opened->rows * opened->width, false, false, error);
-    for (int32_t at = 0; at < opened->width; at++)
-        frame_require_readable(opened, at, "answers");
-    for (frame_row row = {0}; context_ok(context) && frame_next_row(opened, &row);) {
-        cell_room room;
-        if (named)
-            add_row_name(table, frame_text(opened, &row, 0, &room), row.line, error);
-        for (int32_t at = named; at < opened->width; at++)
-            add_category(table, (int32_t)row.line - 1, frame_name(opened, at),
-                         frame_text(opened, &row, at, &room), row.line, error);
-        if (row.line % 4096 == 0)
-            context_progress(context, "reading", (double)row.line / (double)opened->rows);
-    }
+    refuse_other_options(frame_takes(options), options, "the frame",
+                         options->format ? options->format : "records", context->error);
+    frame_open_stream(context, stream, options->dates, opened);
 }
 
 sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowArrayStream *stream,
@@ -67,10 +29,8 @@ sparsum_status sparsum_table_from_arrow(sparsum_context *context, struct ArrowAr
         error_set(error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "an Arrow stream is read in the format table or categories");
     if (table_new(opened.fields.file, chosen.repeats, chosen.weighting, table, error) == SPARSUM_OK) {
-        if (asks_for(&chosen, "categories"))
-            read_frame_categories(context, &opened, *table);
-        else
-            read_frame_records(context, &opened, &chosen, *table);
+        (*table)->summary.format = "table";
+        read_frame(context, &opened, &chosen, *table);
     }
     if (context_ok(context))
         apply_read_options(context, &chosen, *table);
