@@ -43,7 +43,9 @@ const command concepts_command = {
         "Prints  support intent  for each concept, by falling support. An intent is all the columns that "
         "some\n"
         "rows share, and its support is the number of rows that have them. Every entry above 0\n"
-        "counts. There can be billions, so start with --top or --count.",
+        "counts. There can be billions, so start with --top or --count. A concept's area is its support "
+        "times\n"
+        "its columns, and its stability the rows that it loses with any further column.",
     .example = "  sparsum concepts groceries.csv --format baskets --top 20 --min-size 2\n"
                "  sparsum concepts mushroom.dat --top 20 --sort stability\n"
                "  sparsum concepts chess.dat --min-support 25% --count",

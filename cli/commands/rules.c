@@ -34,6 +34,6 @@ const command rules_command = {
     .description =
         "Prints  premise conclusion support confidence lift leverage conviction p_value  for each rule that\n"
         "concludes one item. There can be millions, so start with --top.",
-    .example = "  sparsum rules groceries.csv --format baskets --top 20 --sort lift --minimal\n"
+    .example = "  sparsum rules groceries.csv --format baskets --top 20 --sort lift --minimal --significant\n"
                "  sparsum rules groceries.csv --format baskets --min-support 1% --min-confidence 0.5",
     .run = run_rules};

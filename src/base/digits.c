@@ -129,16 +129,28 @@ char *digits_of_float(char *out, float value)
     return digits_of_integer(end + 1, before_point - 1);
 }
 
+/* Whichever mark the locale has given it. Returns its end. */
+static char *with_point(char *number)
+{
+    char *point = strchr(number, ',');
+    if (point)
+        *point = '.';
+    return number + strlen(number);
+}
+
 char *digits_of_double(char *out, double value)
 {
     if (fabs(value) < 1e18 && value == floor(value))
         return digits_of_integer(out, (int64_t)value);
     for (int digits = 15; digits == 15 || (digits <= 17 && strtod(out, NULL) != value); digits++)
         snprintf(out, DIGITS_ROOM, "%.*g", digits, value);
-    char *point = strchr(out, ',');
-    if (point)
-        *point = '.';
-    return out + strlen(out);
+    return with_point(out);
+}
+
+char *digits_of_rough(char *out, double value)
+{
+    snprintf(out, DIGITS_ROOM, "%.7g", value);
+    return with_point(out);
 }
 
 char *digits_of_exact(char *out, exact_number value)

@@ -20,6 +20,9 @@ char *digits_of_float(char *out, float value);
 /* At most 17 digits that read back as the same finite double; a whole number below 1e18 has no exponent. */
 char *digits_of_double(char *out, double value);
 
+/* Seven digits, as "%.7g" gives them. */
+char *digits_of_rough(char *out, double value);
+
 /* A number as it was written, to 19 digits. */
 typedef struct exact_number {
     uint64_t digits;

@@ -159,10 +159,11 @@ static void start(sparsum_context *context, sparsum_table *table, const sparsum_
     job->with_extents = options->extents;
     job->columns[1].sets = &job->extents;
     job->all = crosses_make(context, table);
-    if (options->extents || options->cover)
+    if (options->extents || options->cover || options->maximal)
         crosses_index(&job->all);
     if (!options->top && !options->cover && !options->unsorted)
         refuse_runaway(context, &job->all, options->min_support, measure, options,
+                       options->frequent || options->maximal ? "itemsets" : "concepts",
                        ", " OPT_IS(top, "100") " for the first");
     if (options->cover || is_selection(options))
         select_concepts(context, options, job);
@@ -212,6 +213,8 @@ sparsum_status sparsum_count_concepts(sparsum_context *context, sparsum_table *t
                            .enough = chosen.top};
     int64_t most = chosen.top > 0 ? chosen.top : INT64_MAX / 2;
     chosen.top = 0;
+    if (chosen.maximal)
+        crosses_index(&all);
     if (chosen.cover)
         error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   OPT(cover) " lists concepts; drop " OPT(count));

@@ -28,6 +28,6 @@ size_at size_of_lattice;
 /* In diagram.c. Fails unless the lattice is small enough to be read. */
 void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top);
 
-/* `names` is a file of them, or NULL. */
-void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, const char *names,
-                  sparsum_result **result);
+/* `of_few` says that it is no whole lattice. `names` is a file of them, or NULL. */
+void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, bool of_few,
+                  const char *names, sparsum_result **result);

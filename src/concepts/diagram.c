@@ -4,7 +4,7 @@
 #include "io/names/names.h"
 #include "io/write/markup.h"
 
-enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, WIDEST = 12 };
+enum { MOST_CONCEPTS = 200, MOST_NAMES = 5, MOST_REPEATED = 3, WIDEST = 12 };
 
 void diagram_check(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top)
 {
@@ -15,13 +15,14 @@ void diagram_check(sparsum_context *context, const crosses *all, int32_t min_sup
     int64_t count = count_concepts(context, all, query);
     error_set(context->error, SPARSUM_BAD_DATA, all->table->name, 0,
               "a diagram of over %d concepts "
-              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and " OPT_IS(top, "30") " the most stable", MOST_CONCEPTS, query.min_support, (int)count);
+              "can't be read; " OPT_IS(min_support, "%d") " leaves %d, and " OPT_IS(top, "30") " takes the most stable", MOST_CONCEPTS, query.min_support, (int)count);
 }
 
 typedef struct drawing {
     FILE *out;
     const crosses *all;
     const lattice *drawn;
+    bool of_few;               /* so a short intent that has no column of its own is named too */
     const sparsum_text *names; /* of the columns, or NULL */
     int32_t *intent, *above, *extent;
     bool *placed; /* by column: a concept above has it */
@@ -71,6 +72,8 @@ static void put_concept(const drawing *job, int32_t number)
             : own_rows  ? "#fdf1d6"
                         : "white");
     put_names(job, SPARSUM_COLUMNS, job->intent, own_columns, "b");
+    if (job->of_few && own_columns == 0 && size <= MOST_REPEATED)
+        put_names(job, SPARSUM_COLUMNS, job->intent, size, "font");
     fprintf(job->out, "<font color=\"#555555\" point-size=\"10\">%s</font><br/>", phrase_count(support).text);
     put_names(job, SPARSUM_ROWS, job->extent, own_rows, "i");
     fputs(">];\n", job->out);
@@ -98,12 +101,12 @@ static void put_diagram(FILE *out, void *data)
     fputs("}\n", job->out);
 }
 
-void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, const char *names,
-                  sparsum_result **result)
+void diagram_draw(sparsum_context *context, const crosses *all, const lattice *drawn, bool of_few,
+                  const char *names, sparsum_result **result)
 {
     item_names read = {0};
     arena memory = arena_in(context, ON_HOST);
-    drawing job = {.all = all, .drawn = drawn};
+    drawing job = {.all = all, .drawn = drawn, .of_few = of_few};
     job.intent = arena_take(&memory, all->rows.columns, sizeof *job.intent);
     job.above = arena_take(&memory, all->rows.columns, sizeof *job.above);
     job.extent = arena_take(&memory, all->rows.rows, sizeof *job.extent);

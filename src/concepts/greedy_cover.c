@@ -13,6 +13,7 @@ typedef struct cover_concept {
 } cover_concept;
 
 typedef struct coverer {
+    const sparsum_context *context;
     const crosses *all;
     const sparsum_concepts_options *options;
     uint64_t **covered_bits; /* of the columns that have bits */
@@ -64,7 +65,7 @@ static void try_column(coverer *job, const cover_concept *from, int32_t column)
     cover_concept *made = &job->trial;
     keep_rows(job, from, column, made);
     made->gain = made->size = 0;
-    if (made->support < larger(job->options->min_support, 1))
+    if (made->support < larger(job->options->min_support, 1) || context_cancelled(job->context))
         return;
     int64_t row = 64 * made->rows->place + __builtin_ctzll(made->rows->bits);
     for (int64_t entry = table->offsets[row]; entry < table->offsets[row + 1]; entry++) {
@@ -174,7 +175,7 @@ ranked_list cover_crosses(sparsum_context *context, const crosses *all,
                           const sparsum_concepts_options *options)
 {
     arena host = arena_in(context, ON_HOST);
-    coverer job = {.all = all, .options = options};
+    coverer job = {context, .all = all, .options = options};
     ranked_list found = {0};
     device_choose_cpu(context);
     prepare(&host, &job);
@@ -196,6 +197,7 @@ ranked_list cover_crosses(sparsum_context *context, const crosses *all,
                                                  job.own.size, .first = found.used};
         found.used += job.own.size;
     }
+    context_check(context);
     arena_release(&host);
     return found;
 }

@@ -280,8 +280,7 @@ static result_size measure(sparsum_context *context, const crosses *all, const v
                            int32_t min_support, result_size limit)
 {
     (void)options;
-    concept_query query = {.min_support = min_support, .on_cpu = true, .enough = (int64_t)limit.rows + 1};
-    double count = (double)count_concepts(context, all, query);
+    double count = (double)count_for_size(context, all, (concept_query){.min_support = min_support}, limit);
     return (result_size){count,
                          min_support ? 0 : count * all->rows.columns * mean_id_bytes(all, SPARSUM_COLUMNS)};
 }
@@ -299,7 +298,7 @@ sparsum_status sparsum_implications(sparsum_context *context, sparsum_table *tab
     options_take(&implications_options, options, &chosen, context->error);
     job.min_support = chosen.min_support;
     crosses all = crosses_make(context, table);
-    refuse_runaway(context, &all, chosen.min_support, measure, NULL, "");
+    refuse_runaway(context, &all, chosen.min_support, measure, NULL, "concepts to search", "");
     find_basis(&job, &all);
     sort_implications(&job.found, context->error);
     memory_free(job.trail);

@@ -16,11 +16,11 @@ result_size size_of_lattice(sparsum_context *context, const crosses *all, const 
 {
     (void)options;
     concept_query query = {.min_support = min_support, .on_cpu = true, .enough = (int64_t)limit.rows + 1};
-    double count = (double)count_concepts(context, all, query);
+    double count = (double)count_for_size(context, all, query, limit);
     double id_bytes = mean_id_bytes(all, SPARSUM_COLUMNS);
     result_size size = {count > limit.rows ? count : 0, 0};
     query.listing = true;
-    concept_search *search = concept_search_new(context, all, query);
+    concept_search *search = size_fits(size, limit) ? concept_search_new(context, all, query) : NULL;
     while (context_ok(context) && size_fits(size, limit)) {
         const concept_list *found = concept_search_next(search);
         for (int64_t at = 0; at < found->intents.count; at++) {
@@ -72,7 +72,7 @@ sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
         diagram_check(context, &all, min_support, chosen.top);
     crosses_index(&all);
     if (!chosen.diagram && !chosen.top)
-        refuse_runaway(context, &all, chosen.min_support, size_of_lattice, NULL,
+        refuse_runaway(context, &all, chosen.min_support, size_of_lattice, NULL, "pairs",
                        ", " OPT_IS(top, "30") " for the most stable concepts");
     lattice made;
     if (chosen.top)
@@ -82,7 +82,7 @@ sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
     if (concepts)
         *concepts = context_ok(context) ? made.concepts.intents.count : 0;
     if (chosen.diagram)
-        diagram_draw(context, &all, &made, chosen.names, result);
+        diagram_draw(context, &all, &made, chosen.top > 0, chosen.names, result);
     else
         list_pairs(context, table->ids[SPARSUM_COLUMNS], &made, result);
     lattice_release(&made);

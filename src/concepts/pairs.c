@@ -1,5 +1,7 @@
 #include "concepts/pairs.h"
 
+#include <float.h>
+
 #include "base/memory.h"
 #include "concepts/measures.h"
 
@@ -60,7 +62,8 @@ static void measure_rules(const sparsum_context *context, pair_lister *job, int6
                               pairs->rows};
         for (int measure = 0; measure < MEASURES; measure++)
             job->measures[row * MEASURES + measure] = (float)rule_measure(ORDERS[measure], counts);
-        job->p_values[row] = exp(log_p_value(job->factorials, counts));
+        double p_value = exp(log_p_value(job->factorials, counts));
+        job->p_values[row] = p_value < DBL_MIN ? 0 : p_value;
     }
 }
 

@@ -68,12 +68,15 @@ void ranking_offer(ranking *job, int thread, ranked_set set, const int32_t *memb
     list->sets[list->count++] = set;
     if (job->top && list->count >= 2LL * job->top)
         keep_best(list, job->top, error);
+    if (list->count % CHECKED_SETS != 0)
+        return;
+    int64_t grown = list->count * (int64_t)sizeof set + 4 * list->used - list->told_bytes;
+    list->told_bytes += grown;
     /* Joining and sorting the lists takes as much again, twice. */
-    if (list->count % CHECKED_SETS == 0 &&
-        3.0 * job->threads * (double)(list->count * (int64_t)sizeof set + 4 * list->used) > job->room)
+    double needed = 3.0 * (double)__atomic_add_fetch(&job->held_bytes, grown, __ATOMIC_RELAXED);
+    if (needed > job->room)
         error_set(error, SPARSUM_NO_MEMORY, NULL, 0,
-                  "the %s or more that were found outgrow the %s of memory; " OPT(top) " or " OPT(min_support) " keep fewer", phrase_count(list->count).text,
-                      phrase_bytes(job->room).text);
+                  "those that were found need more than %s of memory, which is all there is; " OPT(top) " or " OPT(min_support) " keep fewer", phrase_bytes(job->room).text);
 }
 
 void ranked_release(ranked_list *list)
@@ -108,16 +111,18 @@ void ranking_run(sparsum_context *context, ranking *job)
 {
     arena host = arena_in(context, ON_HOST);
     device_choose_cpu(context);
+    job->context = context;
     job->threads = context->threads;
     job->lists = arena_take(&host, job->threads, sizeof *job->lists);
     job->room = context->memory_limit ? fmin(room_now(), (double)context->memory_limit) : room_now();
     job->id_bytes = job->lists ? mean_id_bytes(job->walk.all, SPARSUM_COLUMNS) : 0;
     job->walk.data = job;
     job->found = (ranked_list){.worst.key = -INFINITY};
-    for (int64_t support = job->top ? job->walk.all->rows.rows / SUPPORT_STEP : 0;
+    for (int64_t support = job->top && !job->one_walk ? job->walk.all->rows.rows / SUPPORT_STEP : 0;
          job->lists && context_ok(context); support /= SUPPORT_STEP) {
         job->support = (int32_t)larger(support, job->min_support);
         job->walk.least_count = job->watches_all ? 1 : job->min_support;
+        job->held_bytes = 0;
         ranked_release(&job->found);
         for (int thread = 0; thread < job->threads; thread++)
             job->lists[thread].worst = job->found.worst;

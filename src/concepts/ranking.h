@@ -16,8 +16,9 @@ typedef struct __attribute__((aligned(64))) ranked_list {
     ranked_set *sets;
     int32_t *members;
     int64_t count, used;
-    ranked_set worst; /* that can be among the best */
-    result_size size; /* of what was offered */
+    int64_t told_bytes; /* its part of the ranking's `held_bytes` */
+    ranked_set worst;   /* that can be among the best */
+    result_size size;   /* of what was offered */
 } ranked_list;
 
 typedef struct ranking {
@@ -26,8 +27,11 @@ typedef struct ranking {
     int32_t top;         /* or 0 */
     bool counting;       /* nothing is kept */
     result_size limit;   /* at which counting stops; or zeros */
+    bool one_walk;       /* even for the best few */
     bool watches_all;    /* columns are counted even under the support */
 
+    const sparsum_context *context;
+    int64_t held_bytes; /* by all lists, roughly */
     int32_t support;    /* the least of the current walk */
     ranked_list *lists; /* for each thread */
     int threads;

@@ -23,7 +23,8 @@ typedef struct rule_finder {
     cached_support *cache; /* for each thread */
 } rule_finder;
 
-/* Premises of k columns share 1 / 2^k of the significance among all their possible rules (Webb, 2008). */
+/* Premises of k columns share 1 / 2^k of the significance among all their possible rules (Webb, 2008). The
+ * values must not rise with k, as the search is pruned by them. */
 static void set_critical_values(const crosses *all, double *critical)
 {
     double columns = 0;
@@ -31,7 +32,7 @@ static void set_critical_values(const crosses *all, double *critical)
         columns += all->supports[column] > 0;
     critical[0] = log(SIGNIFICANCE / fmax(columns, 1));
     for (int32_t size = 1; size <= all->longest_row + 1; size++)
-        critical[size] = critical[size - 1] - log(2 * fmax(columns - size, 1) / size);
+        critical[size] = critical[size - 1] - log(fmax(2 * (columns - size) / size, 1));
 }
 
 static int32_t support_of(const rule_finder *job, int thread, const int32_t *columns, int32_t count)
@@ -64,7 +65,7 @@ static bool is_minimal(const rule_finder *job, int thread, const itemset *set, c
             return false;
     /* Had any part no exception, one of those would have none. */
     for (uint64_t part = 1; part < whole && each->count < set->support; part++)
-        if (is_as_confident(job, thread, set, each, part))
+        if (is_as_confident(job, thread, set, each, part) || context_cancelled(job->ranked.context))
             return false;
     return true;
 }

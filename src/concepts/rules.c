@@ -20,21 +20,22 @@ DEFINE_OPTIONS(rules, MIN_SUPPORT_OPTION,
                {OPTION(target), OPTION_TEXT, .value = "ITEM", .help = "only the rules that conclude it"},
                {OPTION(minimal), OPTION_FLAG, .help = "drop a rule if a part of its premise is as confident"},
                {OPTION(significant), OPTION_FLAG,
-                .help = "only those that chance would not give, even in a search of this size"},
+                .help = "only those that independent items would not give, even in a search of this size"},
                {OPTION(basis), OPTION_FLAG, .help = "a rule for each pair of the lattice instead"})
 
 typedef struct rule_query {
     sparsum_rules_options options;
     int32_t target;
+    int32_t asked_support;
 } rule_query;
 
 static result_size measure(sparsum_context *context, const crosses *all, const void *data,
                            int32_t min_support, result_size limit)
 {
     rule_query query = *(const rule_query *)data;
-    query.options.min_support = min_support;
+    query.options.min_support = (int32_t)larger(query.options.min_support, min_support);
     if (query.options.basis)
-        return size_of_lattice(context, all, NULL, (int32_t)larger(min_support, 1), limit);
+        return size_of_lattice(context, all, NULL, (int32_t)larger(query.options.min_support, 1), limit);
     return search_rules(context, all, &query.options, query.target, limit).size;
 }
 
@@ -48,6 +49,10 @@ static int32_t find_target(sparsum_context *context, const sparsum_table *table,
         return -1;
     const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
     int32_t target = sparsum_ids_find(ids, text_of(options->target));
+    const char *symbol = ids->symbols;
+    for (int32_t at = 0; target < 0 && ids->symbol_bytes > 0 && at < ids->count;
+         at++, symbol += strlen(symbol) + 1)
+        target = strcmp(symbol, options->target) == 0 ? at : target;
     if (target < 0)
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
                   "there is no item %s for " OPT(target) "; the nearest are %s",
@@ -62,8 +67,7 @@ static int32_t choose_support(const crosses *all, const rule_query *query)
     const sparsum_rules_options *options = &query->options;
     if (options->min_support >= 0 || !options->top)
         return options->min_support;
-    if (!options->basis &&
-        (options->sort == SPARSUM_RULES_BY_SUPPORT || options->sort == SPARSUM_RULES_BY_LEVERAGE))
+    if (options->sort == SPARSUM_RULES_BY_SUPPORT || options->sort == SPARSUM_RULES_BY_LEVERAGE)
         return 0;
     int64_t rows = query->target < 0 ? all->rows.rows : all->supports[query->target];
     return (int32_t)larger(
@@ -95,6 +99,7 @@ static rule_query make_query(sparsum_context *context, sparsum_table *table,
 {
     rule_query query;
     options_take(&rules_options, options, &query.options, context->error);
+    query.asked_support = query.options.min_support;
     query.target = find_target(context, table, &query.options);
     *all = crosses_make(context, table);
     if (context_ok(context))
@@ -126,8 +131,10 @@ sparsum_status sparsum_rules(sparsum_context *context, sparsum_table *table,
     rule_query query = make_query(context, table, options, &all);
     if (query.options.basis || query.options.minimal)
         crosses_index(&all);
-    refuse_runaway(context, &all, query.options.min_support, measure, &query,
-                   ", " OPT_IS(top, "100") " for the best");
+    /* The basis needs the whole lattice, however few of its rules are wanted. */
+    if (query.options.basis || !query.options.top)
+        refuse_runaway(context, &all, query.asked_support, measure, &query, "rules",
+                       query.options.basis ? "" : ", " OPT_IS(top, "100") " for the best");
     set_pairs pairs =
         query.options.basis ? basis_rules(context, &all, &query.options) : list_rules(context, &all, &query);
     crosses_release(&all);

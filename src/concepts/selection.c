@@ -76,10 +76,39 @@ static bool prune(const selector *job, int thread, itemset *set)
            ranking_wants(ranked, thread, most, set->support, set->size + 1);
 }
 
+/* With a support of 1, the maximal sets are the rows that no other contains. */
+static void offer_rows(selector *job, int thread, const itemset *top, sparsum_error *error)
+{
+    const crosses *all = job->ranked.walk.all;
+    int32_t *extent = memory_new(top->support, sizeof *extent, error);
+    bool *done = memory_new(top->support, sizeof *done, error);
+    for (int32_t row = 0; done && row < top->support && !context_cancelled(job->ranked.context); row++) {
+        const int32_t *columns = all->rows.indices + all->rows.offsets[row];
+        int32_t size = csr_row_length(&all->rows, row);
+        int32_t support =
+            done[row] || size < job->options->min_size ? 0 : crosses_extent(all, columns, size, extent);
+        int32_t equal = 0;
+        for (int32_t at = 0; at < support; at++) {
+            done[extent[at]] |= csr_row_length(&all->rows, extent[at]) == size;
+            equal += csr_row_length(&all->rows, extent[at]) == size;
+        }
+        double key = (double)support * (job->options->sort == SPARSUM_CONCEPTS_BY_AREA ? size : 1);
+        if (support > 0 && equal == support && ranking_wants(&job->ranked, thread, key, support, size))
+            ranking_offer(&job->ranked, thread, (ranked_set){.key = key, .support = support, .size = size},
+                          columns, false, error);
+    }
+    memory_free(extent);
+    memory_free(done);
+}
+
 static bool visit(void *data, int thread, itemset *set, sparsum_error *error)
 {
     selector *job = data;
     const sparsum_concepts_options *options = job->options;
+    if (options->maximal && job->ranked.min_support == 1) {
+        offer_rows(job, thread, set, error);
+        return false;
+    }
     if (!options->frequent && !close_set(set))
         return false;
     int32_t below = highest_count(set, 0);
@@ -102,6 +131,7 @@ ranked_list select_itemsets(sparsum_context *context, const crosses *all,
                      .top = options->top,
                      .counting = limit.rows > 0,
                      .limit = limit,
+                     .one_walk = options->maximal && options->min_support <= 1,
                      .watches_all = options->sort == SPARSUM_CONCEPTS_BY_STABILITY},
                     options};
     ranking_run(context, &job.ranked);

@@ -105,6 +105,12 @@ def has_gpu():
     return any(row["device"].startswith("cuda") for row in rows("devices"))
 
 
+def needs_plugin(name):
+    return pytest.mark.skipif(
+        not (BUILD / "sparsum-plugins" / name).exists(), reason=f"the build has no {name}"
+    )
+
+
 def has_mpi():
     return (BUILD / "sparsum-mpi").exists() and shutil.which("mpirun")
 

@@ -110,6 +110,29 @@ def test_the_best_are_the_first_of_all(shape, order, more):
         assert rows(*asked, *more.split(), "--top", top, "--threads", threads) == every[:top]
 
 
+def test_threads_give_the_same_rules():
+    cells = np.random.default_rng(1).random((2000, 30)) < np.linspace(0.05, 0.5, 30)
+    write("c.dat", "".join(" ".join(map(str, [*np.flatnonzero(row), "all"])) + "\n" for row in cells))
+    asked = ["rules", "c.dat", "--min-support", 40, "--sort", "lift", "--memory-limit", "100M"]
+    every = rows(*asked, "--threads", 1)
+    assert len(every) > 20000
+    assert rows(*asked, "--threads", 256) == every
+    assert rows(*asked, "--threads", 4, "--top", 30) == every[:30]
+
+
+def test_significant_rules_are_those_under_the_documented_bound():
+    baskets = [frozenset("abcdef")] * 2 + [frozenset("a")] * 150 + [frozenset("abc")] * 9
+    write("c.dat", "".join(" ".join(basket) + "\n" for basket in baskets))
+    expected = {
+        key
+        for key, rule in rules_of(supports_of(baskets)).items()
+        if hypergeom.sf(*rule["counts"])
+        <= min(0.05 / (2**size * 6 * math.comb(5, size)) for size in range(1, len(key[0]) + 1))
+    }
+    assert 0 < len(expected) < 6 * 31
+    assert set(map(key_of, rows("rules", "c.dat", "--significant"))) == expected
+
+
 def test_top_says_which_support_it_took():
     baskets_of("twins")
     done = sparsum("rules", "c.dat", "--top", 50, "--sort", "lift")
@@ -240,6 +263,21 @@ def test_a_runaway_is_refused_with_a_support_that_fits(command):
 def test_unrelated_cells_have_no_lattice_by_default():
     write("c.csv", "".join(f"row{at},column{at}\n" for at in range(20_000)))
     assert "say --min-support 1 " in refusal("lattice", "c.csv")
+
+
+def test_the_basis_of_a_runaway_is_refused_even_for_the_best():
+    write("c.dat", "".join(" ".join(f"c{at}" for at in range(40) if at != row) + "\n" for row in range(40)))
+    message = refusal("rules", "c.dat", "--basis", "--top", 5)
+    assert "--min-support" in message
+    assert "--top" not in message
+    assert len(rows("concepts", "c.dat", "--maximal")) == 40
+
+
+def test_a_wide_runaway_is_refused():
+    cells = np.random.default_rng(0).random((300, 3000)) < 0.4
+    write("c.dat", "".join(" ".join(map(str, np.flatnonzero(row))) + "\n" for row in cells))
+    support = re.search(r"--min-support (\d+)", refusal("concepts", "c.dat"))[1]
+    assert 0 < len(rows("concepts", "c.dat", "--min-support", support)) <= 100000
 
 
 def test_twins_by_the_thousand():

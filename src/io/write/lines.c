@@ -1,12 +1,12 @@
 #include "io/write/lines.h"
 
+#include <math.h>
+
 #include "base/digits.h"
 #include "base/escape.h"
 #include "base/memory.h"
 #include "io/text/apostrophes.h"
 #include "table/ids.h"
-#include <math.h>
-#include <stdio.h>
 
 enum { WIDEST_PADDING = 60, COLUMN_GAP = 2 };
 
@@ -85,7 +85,7 @@ ALWAYS_INLINE char *put_cell(char *out, const line_format *format, int32_t index
                    ? out
                    : digits_of_float(out, ((const float *)column->values)[at]);
     if (column->type == SPARSUM_FLOAT64)
-        return out + snprintf(out, DIGITS_ROOM, "%.7g", ((const double *)column->values)[at]);
+        return digits_of_rough(out, ((const double *)column->values)[at]);
     if (column->type == SPARSUM_TEXT)
         return put_text(out, ((const sparsum_text *)column->values)[at], style, guarded);
     int32_t number = ((const int32_t *)column->values)[at];
