@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sparsum._ids import Array, as_array, texts_of
+from sparsum._streams import holds_uuids, uuid_texts
 
 SAMPLE_ROWS = 100  # that decide the roles
 NUMBER_FORMATS = dict(zip("i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split(), "cCsSiIlLefg", strict=True))  # noqa: SIM905
@@ -75,7 +76,7 @@ class Column:
 
 def from_pyarrow(values: Any) -> Column:
     column = Column("n", 0)
-    column.held += (capsules := values.combine_chunks().__arrow_c_array__())
+    column.held += (capsules := values.__arrow_c_array__())
     column.schema = ArrowSchema.from_buffer_copy(
         ArrowSchema.from_address(pointer_in(capsules[0], b"arrow_schema"))
     )
@@ -108,7 +109,8 @@ def from_objects(series: Any, whole: bool) -> Column:
 def from_series(series: Any, whole: bool) -> Column:
     kind = series.dtype
     if hasattr(kind, "pyarrow_dtype") or str(getattr(kind, "storage", "")).startswith("pyarrow"):
-        return from_pyarrow(sys.modules["pyarrow"].chunked_array(series.array.__arrow_array__()))
+        cells = sys.modules["pyarrow"].chunked_array(series.array.__arrow_array__())
+        return from_pyarrow(uuid_texts(cells) if holds_uuids(cells.type) else cells.combine_chunks())
     if getattr(kind, "tz", None):
         return from_series(series.dt.tz_convert(None), whole)
     plain = getattr(kind, "numpy_dtype", getattr(kind, "subtype", kind))  # of those with gaps, or sparse

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-__all__ = ["BaseEstimator", "NotFittedError", "RegressorMixin", "TransformerMixin"]
+__all__ = ["BaseEstimator", "DataConversionWarning", "NotFittedError", "RegressorMixin", "TransformerMixin"]
 
 
 class PlainEstimator:
@@ -20,8 +20,9 @@ class PlainEstimator:
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-    from sklearn.exceptions import NotFittedError
+    from sklearn.exceptions import DataConversionWarning, NotFittedError
 except ImportError:
     BaseEstimator = PlainEstimator
     TransformerMixin = RegressorMixin = type("Mixin", (), {})
+    DataConversionWarning = UserWarning
     NotFittedError = type("NotFittedError", (ValueError, AttributeError), {})

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparsum._call import InputError
+from sparsum._graphs import from_graph, is_graph
 from sparsum._inputs import (
     ROLES,
     Entries,
@@ -16,7 +17,6 @@ from sparsum._inputs import (
     from_columns,
     from_cupy,
     from_dense,
-    from_graph,
     from_scipy,
     from_torch,
     package_of,
@@ -63,14 +63,15 @@ def entries_of(data: Any, form: str | None, pairs_only: bool = False) -> Entries
         raise ValueError(
             f"in memory, format is table, dense, baskets (a list) or categories (a frame), not {form!r}"
         )
-    if "networkx" in packages and not hasattr(data, "is_directed"):  # a graph's edges
+    if is_graph(data):
+        return from_graph(data)
+    if "networkx" in packages:  # a graph's edges
         data, packages = list(data() if callable(data) else data), set()  # the call drops a multigraph's keys
     for package, convert in {
         "scipy": from_scipy,
         "torch": from_torch,
         "cupy": from_cupy,
         "cupyx": from_cupy,
-        "networkx": from_graph,
     }.items():
         if package in packages:
             return convert(data)

@@ -1,4 +1,4 @@
-"""pandas, polars and pyarrow frames. The library gives their fields roles, and reads those of records."""
+"""Data frames. The library gives their fields roles, and reads those of records."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ import numpy as np
 
 from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
 from sparsum._call import Call, InputError, check
-from sparsum._ids import Array, Texts, as_array, text_of, type_of
+from sparsum._ids import Array, Texts, as_array, objects, text_of, type_of
 from sparsum._inputs import ROLES, Entries, factorize, from_dense, package_of
 from sparsum._native import Handle, library, struct
 from sparsum._reading import Reading, fields_in, joined, read_options
+from sparsum._streams import Types, fetched, holds_uuids, is_in_memory, is_lazy, is_relation
 
 ROW_IDS, COLUMN_IDS, VALUES, TIMES, SPARE, NO_ROLE = range(6)  # sparsum_role
 USUAL_NAME = 2  # sparsum_clue
@@ -21,11 +22,15 @@ MOST_FIELDS = 1023  # that can have a role, beside an index
 
 
 def is_frame(data: Any) -> bool:
-    return bool(package_of(data) & {"pandas", "polars", "pyarrow"}) and hasattr(data, "columns")
+    return is_lazy(data) or is_in_memory(data)
 
 
 def field_names(frame: Any) -> list[Any]:
-    return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
+    if "polars" in package_of(frame):
+        return list(frame.collect_schema())
+    if "pandas" in package_of(frame) or is_relation(frame):
+        return list(frame.columns)
+    return list(frame.schema.names)
 
 
 def row_labels(frame: Any) -> Array | None:
@@ -35,6 +40,11 @@ def row_labels(frame: Any) -> Array | None:
 
 def cells_of(column: Any, rows: Array | None = None) -> Array:
     """In numpy's nearest type: all of them, or those of some rows."""
+    if holds_uuids(
+        getattr(getattr(column, "dtype", None), "pyarrow_dtype", None)
+    ):  # which pandas can't convert
+        cells = column.array.__arrow_array__()
+        return objects((cells if rows is None else cells.take(rows)).to_pylist())
     if "pyarrow" in package_of(column):
         column = column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
         if "view" in str(column.type):  # which cannot be taken from
@@ -108,13 +118,27 @@ def refuse_index(frame: Any) -> None:
         raise InputError("an index is not read; call reset_index() if it holds ids, or else give columns")
 
 
+def matrix_of(frame: Any, names: Sequence[Any]) -> Array:
+    """A missing cell is NaN."""
+    if "pandas" not in package_of(frame):
+        return np.column_stack([cells_of(frame[name]) for name in names] or [np.zeros((len(frame), 0))])
+    frame = frame if list(names) == field_names(frame) else frame[names]
+    cells: Array = frame.to_numpy()
+    return np.where(frame.isna(), np.nan, cells) if cells.dtype == object else cells
+
+
+def in_own_type(ids: Array, name: Any, types: Types) -> Array:
+    return objects(map(types[name], ids)) if name in types else ids
+
+
 def from_wide(frame: Any) -> Entries:
-    entries = from_dense(frame)
-    entries.labels = [row_labels(frame), as_array(field_names(frame))]
+    frame = fetched(frame, names := field_names(frame))[0]
+    entries = from_dense(matrix_of(frame, names))
+    entries.labels = [row_labels(frame), as_array(names)]
     return entries
 
 
-def from_matrix(frame: Any, reading: Any) -> Entries:
+def from_matrix(frame: Any, reading: Any, types: Types) -> Entries:
     """Its rows are named by a field, or else by its index."""
     names, index = field_names(frame), row_labels(frame)
     pandas = "pandas" in package_of(frame)
@@ -125,14 +149,11 @@ def from_matrix(frame: Any, reading: Any) -> Entries:
             rows, index = factorize(cells_of(frame[name := names[roles.index(ROW_IDS)]]), "row ids")
             if len(index) < len(rows):
                 raise InputError(f"the field {name!r} names the rows of this matrix, and a name comes twice")
+            index = in_own_type(index, name, types)
         names[:MOST_FIELDS] = [name for name, role in zip(names, roles, strict=False) if role == VALUES]
     adjacency = pandas and index is not None and len(index) == len(names) and set(index) == set(names)
     names = list(index) if adjacency and index is not None else names
-    if not pandas:
-        cells = np.column_stack([cells_of(frame[name]) for name in names] or [np.zeros((len(frame), 0))])
-    elif (cells := frame[names].to_numpy()).dtype == object:
-        cells = np.where(frame[names].isna(), np.nan, cells)
-    entries = from_dense(cells, gaps=True)
+    entries = from_dense(matrix_of(frame, names), gaps=True)
     entries.labels = [index, index if adjacency else as_array(names)]
     return entries
 
@@ -150,7 +171,9 @@ def choose_fields(frame: Any, options: Reading) -> tuple[list[Any], str | None]:
         raise InputError(
             f"columns must name the row ids, the column ids, and maybe values and times, among {names}"
         )
-    kept = names if options.get("where") else [name for name in names if name in wanted]
+    tested = options.get("where") or {}
+    plain = isinstance(tested, Mapping) and all(name in names for name in tested)
+    kept = [name for name in names if name in wanted or name in tested] if plain else names
     return kept, joined([None if name is None else kept.index(name) + 1 for name in wanted])
 
 
@@ -168,12 +191,15 @@ def read_frame(
     if options.get("format") not in (None, "table", "dense", "categories"):
         raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
     names, columns = choose_fields(frame, options)
+    frame, types = fetched(
+        frame, field_names(frame) if options.get("format") == "dense" or not columns else names
+    )
     if isinstance(where := options.get("where"), Mapping):  # by labels, which can be numbers
         where = {names.index(key) + 1 if key in names else repr(key): cells for key, cells in where.items()}
         options = options | {"where": where}
     reading = read_options(options, columns, purpose)
     if options.get("format") == "dense":
-        return from_matrix(frame, reading)
+        return from_matrix(frame, reading, types)
     labels = [row_labels(frame) if options.get("format") == "categories" else None, None]
     fields = Fields(frame, names, labels[0])
     try:
@@ -183,16 +209,16 @@ def read_frame(
             refuse_index(frame)  # as the likelier cause
         raise
     if COLUMN_IDS not in roles and options.get("format") is None:
-        return from_matrix(frame, reading)
+        return from_matrix(frame, reading, types)
     if COLUMN_IDS in roles and not columns:
         refuse_index(frame)
     fields.complete(roles)
     handle = call.make("table", "table_from_arrow", fields.stream(), byref(reading))
     swapped = bool(options.get("transpose"))
     if COLUMN_IDS in roles:
-        labels = [
-            own_ids(handle, role ^ swapped, frame[names[roles.index(role)]]) for role in (ROW_IDS, COLUMN_IDS)
-        ]
+        for role in ROW_IDS, COLUMN_IDS:
+            name = names[roles.index(role)]
+            labels[role] = in_own_type(own_ids(handle, role ^ swapped, frame[name]), name, types)
     labels = labels[::-1] if swapped else labels
     for axis, ids in enumerate(labels):
         check("table_set_id_type", handle, axis, b"" if ids is None else type_of(ids))

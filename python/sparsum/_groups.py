@@ -5,19 +5,23 @@ from __future__ import annotations
 import os
 from contextlib import closing
 from ctypes import byref, c_int32, c_void_p
+from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sparsum._anndata import SIDES, field_of, is_anndata
 from sparsum._call import Call, InputError, path_of
 from sparsum._entries import refuse_unclear_array
+from sparsum._graphs import attribute_of, from_two_sides, is_graph, is_igraph
 from sparsum._ids import Array, Ids, objects
-from sparsum._inputs import from_two_sides, package_of
 from sparsum._methods import Neighbors
 from sparsum._models import Model
 from sparsum._native import Handle, library, struct
 from sparsum._options import options_struct, takes
 from sparsum._results import Result, collect, plain, view
+from sparsum._scanpy import write_factors, write_groups
 from sparsum._tables import opened
 
 __all__ = ["Clusters", "Communities", "Embedding", "cluster", "communities", "embed"]
@@ -30,6 +34,21 @@ class Embedding(Result):
     singular_values: Array
     variance_shares: Array
     model: Model
+    _of: int
+    _side: int  # of an AnnData
+    _centered: bool
+
+    def write_to(self, adata: Any, key: str | None = None, *, overwrite: bool = False) -> None:
+        """Adds obsm["X_pca"], varm["PCs"] and uns["pca"] to an AnnData; or with a `key`, obsm["X_KEY"],
+        varm["KEY"] and uns["KEY"]. Cells and genes are matched by id."""
+        loadings = self.model.factors(("columns", "rows")[self._of])
+        summary = {
+            "params": {"zero_center": self._centered},
+            "variance": self.singular_values.astype(float) ** 2 / max(len(self) - 1, 1),
+            "variance_ratio": self.variance_shares.astype(float),
+        }
+        ids, keys = (self.id, self.model._ids[1 - self._of].labels), (key or "pca", key or "PCs")
+        write_factors(adata, ids, (self.scores, loadings), self._side, keys, summary, overwrite)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.scores, dtype) if copy else np.asarray(self.scores, dtype)
@@ -50,11 +69,25 @@ def embed(data: Any, rank: int | None = None, **options: Any) -> Embedding:
     scores = model.factors(("rows", "columns")[chosen.of])
     factors = {f"factor_{at + 1}": column for at, column in enumerate(scores.T)}
     made = Embedding({"id": table._ids[chosen.of].labels, **factors}, usage)
-    made.scores, made.model = scores, model
+    made.scores, made.model, made._centered = scores, model, bool(chosen.center)
+    made._of, made._side = chosen.of, chosen.of ^ bool(options.get("transpose"))
     made.singular_values, made.variance_shares = (
         view(at.value or 0, np.float32, count.value).copy() for at in lists
     )
     return made
+
+
+def labels_in(data: Any, labels: Any, axis: int = 0) -> Any:
+    """A name is first looked for among the fields of an AnnData, or the attributes of a graph's vertices."""
+    if not isinstance(labels, str) or not (is_graph(data) or is_anndata(data)):
+        return labels
+    is_file = Path(labels).exists() or Path(labels.rpartition(":")[0]).is_file()
+    if is_anndata(data):
+        own = labels in getattr(data, SIDES[axis], ()) or not is_file
+        return field_of(data, SIDES[axis], labels) if own else labels
+    if (values := attribute_of(data, labels)) is None and not is_file:
+        raise InputError(f"{labels!r} is no file, and no attribute of the vertices")
+    return values or labels
 
 
 def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
@@ -99,6 +132,7 @@ class Groups(Result):
     ari: float | None = None
     nmi: float | None = None
     svg: str | None = None  # the map as a picture
+    _side = 0  # of an AnnData
 
     @property
     def labels(self) -> Array:
@@ -110,6 +144,12 @@ class Groups(Result):
         for member, label in zip(plain(self.id), self.labels.tolist(), strict=True):
             sets[label].add(member)
         return sets
+
+    def write_to(self, adata: Any, key: str | None = None, *, overwrite: bool = False) -> None:
+        """Adds the groups, their confidence and levels to an AnnData's obs, the map as obsm["X_umap"] and
+        the markers as uns["rank_genes_groups"]; or with a `key`, obs["KEY"], obsm["X_KEY"] and
+        uns["KEY_markers"]. Cells are matched by id. Groups of genes go to var and varm."""
+        write_groups(adata, self, self._side, key, overwrite)
 
     def __init__(self, call: Call, groups: Handle, axes: list[Ids], labels: Any) -> None:
         found = collect(call, "groups_members", groups, id=axes)
@@ -133,25 +173,31 @@ class Clusters(Groups):
     """id, cluster, confidence, and what the options add, in the order of the input."""
 
     markers: Result  # cluster, rank, id, inside, outside
+    _marked: Array  # the ids that markers were chosen among
 
 
 @takes("cluster")
 def cluster(data: Any, *, labels: Any = None, **options: Any) -> Clusters:
     """The groups among the rows of counts or vectors, with their confidence and markers. `labels` are known
-    groups to score them against: one for each row, a dict or Series by id, or a file."""
+    groups to score them against: one for each row, a dict or Series by id, a field of an AnnData's obs, or
+    a file."""
     chosen = options_struct("cluster", options)
-    with (
-        opened(data, options, "cluster", single_use=True, starts_gpu=True) as (call, table),
-        closing(call.make("groups", "cluster", table._handle, byref(chosen))) as groups,
-    ):
-        made = Clusters(call, groups, [table._ids[chosen.of]], labels)
-        made.markers = collect(call, "groups_markers", groups, id=[table._ids[1 - chosen.of]])
+    axis = chosen.of ^ bool(options.get("transpose"))
+    labels = labels_in(data, labels, axis)
+    with opened(data, options, "cluster", single_use=True, starts_gpu=True) as (call, table):
+        if not table._weighted:
+            table._require_counts('; or say weighting="none" to take the values as they are')
+        with closing(call.make("groups", "cluster", table._handle, byref(chosen))) as groups:
+            made = Clusters(call, groups, [table._ids[chosen.of]], labels)
+            made.markers = collect(call, "groups_markers", groups, id=[table._ids[1 - chosen.of]])
+    made._side, made._marked = axis, table._ids[1 - chosen.of].labels
     return made
 
 
 class Communities(Groups):
     """id, community. `labels` are in the order of a matrix's rows or a graph's nodes, and for a list of
-    edges in that of `id`. With `bipartite`, the columns follow the rows."""
+    edges in that of `id`. With `bipartite`, the columns follow the rows, except that an igraph graph
+    keeps its order."""
 
     components: int  # connected ones
 
@@ -166,9 +212,14 @@ def communities(
     **options: Any,
 ) -> Communities:
     """Leiden or Louvain communities of a graph, or of the result of `neighbors`. It is directed or
-    bipartite where the data says so, unless an option overrides that. `labels` are as for `cluster`."""
-    if bipartite and "networkx" in package_of(data) and hasattr(data, "nodes"):
-        data = from_two_sides(data)
+    bipartite where the data says so, unless an option overrides that. `labels` are as for `cluster`, or
+    name an attribute of a graph's vertices."""
+    keeps_order, places = is_igraph(data), None
+    labels = labels_in(data, labels)
+    if bipartite and is_graph(data):
+        data, places = from_two_sides(data)
+        if isinstance(labels, list | tuple | np.ndarray) and len(labels) == len(places):  # rows are scored
+            labels = list(compress(labels, places < data.shape[0]))
     chosen = options_struct("communities", options)
     chosen.undirected |= directed is False
     chosen.unipartite |= bipartite is False
@@ -186,5 +237,7 @@ def communities(
             made = Communities(call, groups, list(table._ids), labels)
     if "side" in made.columns:
         made.columns["id"] = objects([*plain(table.row_ids), *plain(table.column_ids)])
+    if keeps_order and places is not None:
+        made.columns = {name: column[places] for name, column in made.columns.items()}
     made.components = partition.components
     return made

@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta, timezone
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,13 +81,15 @@ def type_of(labels: Array) -> bytes:
     if labels.dtype.kind in "iufbM":
         return labels.dtype.name.encode()
     kinds = {type(label).__name__.rstrip("_") for label in labels}
-    return kinds.pop().encode() if kinds in ({"bytes"}, {"int"}) else b""
+    return kinds.pop().encode() if kinds in ({"bytes"}, {"int"}, {"UUID"}) else b""
 
 
 def labels_of(texts: list[bytes], kind: str) -> Array:
     if kind in ("bytes", "int"):
         return objects(texts if kind == "bytes" else map(int, texts))
     words = objects(text.decode(errors="surrogateescape") for text in texts)
+    if kind == "UUID":
+        return objects(map(UUID, words))
     return np.asarray(words == "True") if kind == "bool" else words.astype(kind) if kind else words
 
 

@@ -1,4 +1,4 @@
-"""From the caller's matrices, graphs and lists to the arrays that the library takes.
+"""From the caller's matrices and lists to the arrays that the library takes.
 
 Other packages are known by what their objects have, and never imported. The library checks the arrays'
 contents; their types and lengths are checked here.
@@ -33,6 +33,7 @@ class Entries:
     two_sided: bool = False  # rows and columns are different things
     repeats: str | None = None  # what a pair that comes twice means there
     gpu: int | None = None  # where the columns and values are
+    scaled: str | None = None  # the error where counts are wanted
 
 
 def package_of(thing: object) -> set[str]:
@@ -127,41 +128,6 @@ def from_cupy(matrix: Any) -> Entries:
         )
         device.synchronize()
     return Entries(matrix.shape, columns, offsets=matrix.indptr.get(), values=values, gpu=device.id)
-
-
-def from_graph(graph: Any) -> Entries:
-    places = {node: place for place, node in enumerate(graph)}
-    edges = [
-        (places[start], places[end], weight) for start, end, weight in graph.edges(data="weight", default=1)
-    ]
-    if not graph.is_directed():
-        edges += [(end, start, weight) for start, end, weight in edges if start != end]
-    rows, columns, values = np.array(edges, np.float64).reshape(-1, 3).T
-    nodes = as_array(places)
-    return Entries(
-        (len(nodes), len(nodes)),
-        columns.astype(np.int32),
-        rows.astype(np.int32),
-        values=values,
-        labels=[nodes, nodes],
-        directed=graph.is_directed(),
-    )
-
-
-def from_two_sides(graph: Any) -> Entries:
-    """Nodes whose `bipartite` is 0 are the rows, and the others the columns."""
-    sides = dict(graph.nodes(data="bipartite"))
-    if any({sides[edge[0]], sides[edge[1]]} != {0, 1} for edge in graph.edges):
-        raise ValueError("each edge must join a node whose attribute bipartite is 0 to one where it is 1")
-    whole = from_graph(graph.to_undirected(as_view=True))
-    second = np.array([side == 1 for side in sides.values()], bool)
-    places = np.where(second, second.cumsum(), (~second).cumsum()) - 1
-    kept, nodes = second[whole.columns], as_array(sides)
-    labels: list[Array | None] = [nodes[~second], nodes[second]]
-    shape = (int((~second).sum()), int(second.sum()))
-    return Entries(
-        shape, places[whole.columns[kept]], places[whole.rows[kept]], values=whole.values[kept], labels=labels
-    )
 
 
 def is_missing(label: Any) -> bool:

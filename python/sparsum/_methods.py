@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from ctypes import byref, c_int32, c_int64
+from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from sparsum._ids import Array, Ids, Texts, as_list, text_of, texts_of
 from sparsum._inputs import Entries
 from sparsum._models import Model, allowed_among
 from sparsum._native import Handle, library, struct
-from sparsum._options import choice, options_struct, takes
+from sparsum._options import choice, nmf_struct, options_struct, takes
 from sparsum._reading import Reading
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
+from sparsum._streams import as_frame
 from sparsum._tables import Table, opened, sort_options, table_of
 
 __all__ = [
@@ -131,7 +133,8 @@ def nmf_rank(data: Any, **options: Any) -> RankCurve:
     """Chooses `n_components` for `NMF`, whose other keywords it takes, as `sparsum nmf --rank auto` does."""
     best = c_int32()
     with opened(data, options, "nmf") as (call, table):
-        found = collect(call, "nmf_rank", table._handle, byref(options_struct("nmf", options)), byref(best))
+        table._require_counts()
+        found = collect(call, "nmf_rank", table._handle, byref(nmf_struct(options)), byref(best))
     made = RankCurve(found.columns, found.usage)
     made.best = best.value
     return made
@@ -162,7 +165,8 @@ class Concepts:
 
     def __reduce__(self) -> Any:
         """A function for progress stays behind, as it may not pickle."""
-        chosen = {name: getattr(self._chosen, name) for name, _ in self._chosen._fields_ if name != "size"}
+        fields = (name for name, _ in self._chosen._fields_ if name not in ("size", "padding"))
+        chosen = {name: getattr(self._chosen, name) for name in fields}
         running = {name: value for name, value in self._running.items() if not callable(value)}
         return unpickle_concepts, (self._table, chosen, running)
 
@@ -194,6 +198,9 @@ class Concepts:
 
     def to_arrow(self) -> Any:
         return self.collect().to_arrow()
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.collect().__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
         rows, columns = self._table.shape
@@ -269,7 +276,7 @@ def evaluate(model: Any, test: Any, n: int | None = None, **options: Any) -> Eva
     chosen = options_struct("evaluate", options | {"n": n})
     refuse_unclear_array(test, options)
     if hasattr(model, "_reading_for"):
-        options = model._reading_for(test) | options
+        options = model._reading_for(test := as_frame(test)) | options
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise ValueError("evaluate needs a model, or a fitted Recommender, MatrixFactorization or KNN")
@@ -310,6 +317,9 @@ class Comparison(Evaluation):
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}\n{self.verdict}"
+
+    def _repr_html_(self) -> str:
+        return f"{super()._repr_html_()}<p>{escape(self.verdict)}</p>"
 
 
 @takes("compare")

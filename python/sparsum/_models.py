@@ -6,7 +6,9 @@ import inspect
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from ctypes import byref, c_void_p
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +26,7 @@ from sparsum._one_user import recommend_one
 from sparsum._options import options_struct, takes
 from sparsum._reading import Reading
 from sparsum._results import Result, collect, collect_vectors
+from sparsum._streams import as_frame
 from sparsum._tables import Table, opened, sort_options, table_of
 
 
@@ -31,9 +34,22 @@ class UnknownIdWarning(UserWarning):
     """A model was asked about ids that it doesn't know."""
 
 
+usual_share: ContextVar[float] = ContextVar("usual_share", default=0)  # of unknown ids
+
+
+@contextmanager
+def held_out() -> Iterator[None]:
+    """Records that were held out always have some unknown ids, so only a majority is worth a warning."""
+    token = usual_share.set(0.5)
+    try:
+        yield
+    finally:
+        usual_share.reset(token)
+
+
 def warn_of_unknown(unknown: int, count: int, noun: str, consequence: str) -> None:
     """As the command's note, at the line of the first caller outside the package."""
-    if not unknown:
+    if unknown <= usual_share.get() * count:
         return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__package__") == __package__:
@@ -206,6 +222,7 @@ class Model(Labelled):
 
     def transform(self, data: Any, **options: Any) -> Array:
         """New rows in terms of the components of an NMF or embed model. Columns are matched by id."""
+        data = as_frame(data)
         wide = is_frame(data) and set(texts_of(as_list(field_names(data)))) <= self._ids[1].numbers.keys()
         with opened(from_wide(data) if wide else data, options) as (call, table):
             found = collect_vectors(call, "transform", self._handle, table._handle, None)

@@ -24,6 +24,7 @@ HELP = {
     "header": "whether the file has a header (default: told from the file)",
     "ids": "list only the neighbours of these (default: everyone's)",
     "items": "the ids of an anonymous basket, which is served in place of any user",
+    "layer": 'of an AnnData or an h5ad file, or "raw" (default: X)',
     "memory_limit": "the most bytes that the method takes on its device",
     "method": 'choose only among these: "linear", "filter", "als", "knn", "trending" or "popularity"',
     "min_confidence": 'such as 0.8 or "80%" (default 0)',
@@ -35,6 +36,13 @@ HELP = {
     "unsorted": "give them as they are found, which needs no memory for them",
     "users": "one id, or several (default: all)",
     "where": 'read only the records with such values, as in {"event": ["view", "purchase"]}',
+}
+
+# scikit-learn's words for NMF's choices.
+NMF_SYNONYMS: dict[str, dict[Any, Any]] = {
+    "solver": {"cd": "hals", "mu": None},
+    "init": dict.fromkeys(("nndsvd", "nndsvda", "nndsvdar"), "svd"),
+    "beta_loss": {"kullback-leibler": "kl", 1: "kl", 2: "frobenius"},
 }
 
 
@@ -85,6 +93,11 @@ def options_struct(table: str, given: Mapping[str, Any], rows: int = 0, /, **fie
         if given.get(keyword) is not None and option.type != "list":
             fields[field_of(table, option)] = field_value(keyword, option, given[keyword], rows)
     return struct(f"{table}_options", **fields)
+
+
+def nmf_struct(given: Mapping[str, Any]) -> Any:
+    own = {name: words.get(given.get(name), given.get(name)) for name, words in NMF_SYNONYMS.items()}
+    return options_struct("nmf", {**given, **own})
 
 
 def default_of(table: str, option: Option) -> Any:

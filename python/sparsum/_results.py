@@ -6,17 +6,25 @@ import ctypes
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from ctypes import byref, c_int64, c_void_p
+from datetime import date, time, timedelta
 from functools import cached_property
+from html import escape
+from itertools import chain
+from numbers import Number
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
 from sparsum._call import Call, check
-from sparsum._ids import Array, Ids, objects
+from sparsum._ids import Array, Ids, objects, text_of
 from sparsum._native import Handle, library
+from sparsum._streams import arrow_package
 
 INT32, FLOAT32, ID, TEXT, SET, FLOAT64 = range(6)
 KINDS = {FLOAT32: np.float32, FLOAT64: np.float64, TEXT: object, SET: object}  # the others are int32
+SHOWN_ROWS = 10
+ARROW_TYPES = (str, bytes, Number, date, time, timedelta, np.generic)
 
 # For a column of ids or sets, the axes whose types it takes.
 Known = Mapping[str, Sequence[Ids]]
@@ -56,8 +64,19 @@ class Result:
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return zip(*map(plain, self.columns.values()), strict=True)
 
+    def _shown(self) -> list[list[str]]:
+        return [[name, *map(str, column[:SHOWN_ROWS])] for name, column in self.columns.items()]
+
+    def _repr_html_(self) -> str:
+        head, *lines = (map(escape, line) for line in zip(*self._shown(), strict=True))
+        body = "".join(f"<tr><td>{'</td><td>'.join(line)}</td></tr>" for line in lines)
+        return (
+            f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{body}</tbody></table>"
+            f"<p>{len(self):,} rows</p>"
+        )
+
     def __repr__(self) -> str:
-        cells = [[name, *map(str, column[:10])] for name, column in self.columns.items()]
+        cells = self._shown()
         padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
         return "\n".join(
             [*("  ".join(line).rstrip() for line in zip(*padded, strict=True)), f"({len(self):,} rows)"]
@@ -71,18 +90,33 @@ class Result:
     def to_polars(self) -> Any:
         import polars
 
-        return polars.DataFrame(self._typed())
+        return polars.DataFrame({name: for_arrow(column) for name, column in self.columns.items()})
 
     def to_arrow(self) -> Any:
         import pyarrow
 
-        return pyarrow.table(self._typed())
+        return pyarrow.table({name: for_arrow(column, pyarrow) for name, column in self.columns.items()})
 
-    def _typed(self) -> dict[str, Any]:
-        return {
-            name: column.tolist() if column.dtype == object else column
-            for name, column in self.columns.items()
-        }
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        own = arrow_package("a result as an Arrow stream").__name__ == "pyarrow"
+        return (self.to_arrow() if own else self.to_polars()).__arrow_c_stream__(requested_schema)
+
+
+def for_arrow(column: Array, pyarrow: Any = None) -> Any:
+    """Sets are lists. Ids of several types, or of one that the package lacks, are their text."""
+    if column.dtype != object:
+        return column
+    sets = set(map(type, column)) == {tuple}
+    kinds = set(map(type, chain.from_iterable(column) if sets else column))
+    if len(kinds) <= 1 and all(issubclass(kind, ARROW_TYPES) for kind in kinds):
+        return list(map(list, column)) if sets else column.tolist()
+    if kinds == {UUID} and not sets and hasattr(pyarrow, "uuid"):
+        return pyarrow.array([cell.bytes for cell in column], pyarrow.uuid())
+
+    def spelt(cells: Any) -> list[str]:
+        return [text_of(cell).decode(errors="replace") for cell in cells]
+
+    return list(map(spelt, column)) if sets else spelt(column)
 
 
 def plain(column: Array) -> list[Any]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsum._anndata import from_anndata, is_anndata
 from sparsum._call import Call, InputError, check, path_of
 from sparsum._entries import entries_of
 from sparsum._frames import is_frame, read_frame
@@ -20,10 +21,16 @@ from sparsum._native import TABLES, Handle, library, struct
 from sparsum._options import document, options_struct
 from sparsum._reading import Reading, joined, read_options
 from sparsum._results import Result, collect
+from sparsum._streams import as_frame
+
+COUNT_WEIGHTINGS = ("log", "bm25", "hellinger")
 
 
 class Table(Labelled):
     """Data that was read once, for any number of methods and threads. `sparsum.read` makes one."""
+
+    _scaled: str | None = None  # the error where counts are wanted
+    _weighted = False
 
     def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
         super().__init__(handle, library.sparsum_table_ids, labels)
@@ -39,6 +46,10 @@ class Table(Labelled):
         if "time" in found.columns:
             found.columns["time"] = found["time"].astype(np.float64)
         return found
+
+    def _require_counts(self, advice: str = "") -> None:
+        if self._scaled:
+            raise InputError(self._scaled + advice)
 
     def _pairs(self) -> Entries:
         found = self.records()._numbers
@@ -110,6 +121,8 @@ def transposed(entries: Entries) -> Entries:
 
 def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
     options = {"repeats": entries.repeats, **options}
+    if entries.scaled and options.get("weighting") in COUNT_WEIGHTINGS:
+        raise InputError(entries.scaled)
     entries = transposed(entries) if options.get("transpose") else entries
     arrays = checked(entries)
     addresses = {
@@ -135,10 +148,13 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
             given.id_types[axis] = type_of(labels)
     if entries.gpu is None:
         table = Table(call.make("table", "table_from_entries", byref(given)), entries.labels)
-        table._directed, table._two_sided = entries.directed, entries.two_sided
-        return table
-    with Call(f"cuda:{entries.gpu}") as on_gpu:
-        return Table(on_gpu.make("table", "table_from_entries", byref(given)))
+    else:
+        with Call(f"cuda:{entries.gpu}") as on_gpu:
+            table = Table(on_gpu.make("table", "table_from_entries", byref(given)), entries.labels)
+    table._directed, table._two_sided = entries.directed, entries.two_sided
+    table._scaled = None if options.get("weighting") == "binary" else entries.scaled
+    table._weighted = "weighting" in options
+    return table
 
 
 def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
@@ -149,9 +165,11 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
         return data
     if isinstance(data, str | bytes | os.PathLike):
         return read_file(call, path_of(data), options, purpose)
-    if type(data).__name__ == "LazyFrame":
-        raise InputError("collect the frame first")
-    if is_frame(data):
+    if is_anndata(data):
+        data = from_anndata(data, options.pop("layer", None))
+    elif "layer" in options:
+        raise InputError("layer would need an AnnData or an h5ad file")
+    if is_frame(data := as_frame(data)):
         read = read_frame(call, data, options, purpose)
         return read_entries(call, read, options) if isinstance(read, Entries) else Table(*read)
     others = options.keys() - {"format", "transpose", "repeats", "weighting"}
@@ -186,9 +204,10 @@ def opened(data: Any, options: Reading, method: str = "", **purpose: bool) -> It
 def read(data: Any, **options: Any) -> Table:
     """Reads data once, for several methods. Its entries stay on the GPU between them.
 
-    `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; a pandas,
-    polars or pyarrow frame with a record in each row (with `format="dense"`, a matrix); a NetworkX graph;
-    or a list of records (`format="table"`) or of baskets (`format="baskets"`).
+    `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; an AnnData; a
+    pandas, polars, pyarrow or DuckDB frame or any Arrow stream, with a record in each row (with
+    `format="dense"`, a matrix); a NetworkX or igraph graph; or a list of records (`format="table"`) or of
+    baskets (`format="baskets"`).
     """
     with opened(data, options) as (_, table):
         if table is not data:

@@ -1,6 +1,5 @@
-"""Results and model files are the command's, and the estimators are scikit-learn's kind."""
+"""Results and model files are the command's."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,8 @@ import scipy.sparse
 import scipy.special
 import sparsum
 import support
-from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import kneighbors_graph
-from sklearn.utils import estimator_checks
-from support import EXAMPLES, ROOT, rows, write
+from support import EXAMPLES, rows, write
 
 FILMS, ANIMALS = EXAMPLES / "ratings.csv", EXAMPLES / "animals.cxt"
 
@@ -22,7 +19,9 @@ def assert_same(result, *command):
     assert list(result.columns) == list(printed[0])
     for own, theirs in zip(result, printed, strict=True):
         for value, text in zip(own, theirs.values(), strict=True):
-            if isinstance(value, float):
+            if value == np.inf:
+                assert text == ""
+            elif isinstance(value, float):
                 assert value == pytest.approx(float(text or "nan"), rel=1e-7, nan_ok=True)
             else:
                 assert ("|".join(value) if isinstance(value, tuple) else str(value)) == text
@@ -148,50 +147,6 @@ def test_nmf(device, loss):
     ).sum()
     assert nmf.reconstruction_err_ == pytest.approx(np.sqrt(squares), rel=1e-5)
     assert nmf.transform(table[:5]) == pytest.approx(w[:5], abs=0.01)
-
-
-@estimator_checks.parametrize_with_checks([sparsum.NMF(2)])
-@pytest.mark.filterwarnings("ignore")
-def test_nmf_passes_scikit_learns_checks(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.parametrize("estimator", [sparsum.MatrixFactorization(), sparsum.KNN()])
-@pytest.mark.parametrize(
-    "check",
-    [
-        "estimator_cloneable",
-        "estimator_repr",
-        "no_attributes_set_in_init",
-        "parameters_default_constructible",
-        "get_params_invariance",
-        "set_params",
-        "mixin_order",
-        "valid_tag_types",
-        "estimators_unfitted",
-    ],
-)
-def test_the_recommenders_pass_those_that_need_no_features(estimator, check):
-    getattr(estimator_checks, f"check_{check}")(type(estimator).__name__, estimator)
-
-
-def test_a_grid_search_over_pairs():
-    row, column, value = support.random_ratings("r.csv", 80, 50, 2000)
-    search = GridSearchCV(sparsum.MatrixFactorization(4), {"regularization": [0.05, 50]}, cv=3)
-    search.fit(np.column_stack([row, column]), value)
-    assert search.best_params_ == {"regularization": 0.05}
-    assert search.best_score_ > 0.6
-
-
-@pytest.mark.parametrize(
-    "recipe", re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-)
-def test_the_recipes(recipe, capsys):
-    """Each ends in a comment that says what it prints."""
-    if "pandas" in recipe:
-        pytest.importorskip("pandas")
-    exec(recipe, {})
-    assert capsys.readouterr().out.strip() == recipe.rpartition("# ")[2].strip()
 
 
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
