@@ -36,14 +36,6 @@ def layers_of(data: Any) -> list[str]:
     return layers + ["raw"] * ("raw" not in layers and getattr(data, "raw", None) is not None)
 
 
-def in_memory(matrix: Any) -> Any:
-    """From a backed file, or from Dask."""
-    for method in "to_memory", "compute":
-        if hasattr(matrix, method):
-            return getattr(matrix, method)()
-    return matrix
-
-
 def from_anndata(data: Any, layer: str | None) -> Entries:
     layers = layers_of(data)
     if layer is not None and layer not in layers:
@@ -57,7 +49,7 @@ def from_anndata(data: Any, layer: str | None) -> Entries:
     matrix = source.X if layer is None or source is not data else data.layers[layer]
     if matrix is None:
         raise InputError(f"the AnnData has no X; choose among its layers with layer=: {listed(layers)}")
-    entries = entries_of(in_memory(matrix), "dense")
+    entries = entries_of(matrix, "dense")
     entries.labels, entries.two_sided = labels, True
     if len(entries.values) and entries.values.min() < 0:
         others = [name for name in layers if name != layer]

@@ -42,6 +42,8 @@ def refuse_unframed(data: Any) -> None:
         raise ValueError("make a data frame of this first, as with pandas.DataFrame(data)")
     if isinstance(data, IOBase):
         raise ValueError("give the file's path, or read it with pandas and pass the frame")
+    if type(data).__name__ == "DuckDBPyConnection":
+        raise ValueError("pass the relation that sql() gives, in place of what execute() gives")
     if type(data).__name__ == "Series":
         raise ValueError("a Series is one field; make a frame of it and its index, as with reset_index()")
 
@@ -55,8 +57,15 @@ def fields_of(records: Any) -> list[tuple[Any, ...]]:
         raise ValueError("records come in a list, as in [(user, item)]") from None
 
 
+def in_memory(data: Any) -> Any:
+    """The matrix of a backed AnnData, or one from Dask."""
+    if "anndata" in package_of(data) and hasattr(data, "to_memory"):
+        return data.to_memory()
+    return data.compute() if "dask" in package_of(data) and hasattr(data, "chunks") else data
+
+
 def entries_of(data: Any, form: str | None, pairs_only: bool = False) -> Entries:
-    packages = package_of(data)
+    packages = package_of(data := in_memory(data))
     if isinstance(data, Entries):
         return data
     if form not in (None, "table", "dense", "baskets"):

@@ -75,7 +75,10 @@ def uuid_texts(column: Any) -> Any:
 
 
 def holds_uuids(kind: Any) -> bool:
-    return getattr(kind, "extension_name", None) == "arrow.uuid"
+    """For a type of pyarrow or of polars."""
+    return (
+        kind.ext_name() if hasattr(kind, "ext_name") else getattr(kind, "extension_name", "")
+    ) == "arrow.uuid"
 
 
 def from_relation(relation: Any, names: Sequence[str]) -> tuple[Any, Types]:
@@ -98,9 +101,15 @@ def fetched(frame: Any, names: Sequence[Any]) -> tuple[Any, Types]:
         frame = frame.select(import_module("polars").selectors.by_name(names)).collect()
     elif is_lazy(frame):
         frame = frame.scanner(columns=list(names)).to_table()
+    wanted = set(names)
     if "pyarrow" in package_of(frame):
         for at, field in enumerate(frame.schema):
-            if field.name in names and holds_uuids(field.type):
+            if field.name in wanted and holds_uuids(field.type):
                 frame = frame.set_column(at, field.name, uuid_texts(frame.column(at)))
                 types[field.name] = UUID
+    elif "polars" in package_of(frame):
+        for name in (name for name, kind in frame.schema.items() if name in wanted and holds_uuids(kind)):
+            digits = frame[name].ext.storage().bin.encode("hex")
+            frame = frame.with_columns(digits.str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-"))
+            types[name] = UUID
     return frame, types

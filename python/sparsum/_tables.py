@@ -152,7 +152,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
         with Call(f"cuda:{entries.gpu}") as on_gpu:
             table = Table(on_gpu.make("table", "table_from_entries", byref(given)), entries.labels)
     table._directed, table._two_sided = entries.directed, entries.two_sided
-    table._scaled = None if options.get("weighting") == "binary" else entries.scaled
+    table._scaled = None if options.get("weighting") == "binary" else entries.scaled  # which leaves ones
     table._weighted = "weighting" in options
     return table
 

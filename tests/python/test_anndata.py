@@ -52,6 +52,7 @@ def test_every_storage_gives_the_same_cells(kind, backed):
     data = anndata.read_h5ad("cells.h5ad", backed=backed)
     for found in dense(data), dense(data, layer="raw"), dense(data.raw), dense(data, layer="twice") / 2:
         assert_counts(found)
+    assert np.array_equal(dense(data.X), COUNTS)
     assert_counts(dense(data, transpose=True).T)
     assert_counts(dense(data[10:70, 5:50]), slice(10, 70), slice(5, 50))
     assert_counts(dense(data[10:70], layer="raw"), slice(10, 70))

@@ -113,6 +113,8 @@ def test_streams_that_have_no_records():
     stream.reader = pa.chunked_array([[1, 2]])
     with pytest.raises(sparsum.InputError, match="cannot be read as records"):
         sparsum.read(stream)
+    with pytest.raises(ValueError, match=r"the relation that sql\(\) gives"):
+        sparsum.read(connection().execute("select 1, 2"))
 
 
 def arrow_uuids():
@@ -120,6 +122,13 @@ def arrow_uuids():
         pytest.skip("this pyarrow has no UUIDs")
     cells = pa.array([user.bytes for user in USERS], pa.uuid())
     return pa.table({"user": pa.chunked_array([cells[:1], cells[1:]]), "item": [5, 5, 6, 6]})
+
+
+def polars_uuids():
+    if not hasattr(pl, "Extension"):
+        pytest.skip("this polars has no extension types")
+    users = pl.Series([user.bytes for user in USERS]).ext.to(pl.Extension("arrow.uuid", pl.Binary))
+    return pl.DataFrame({"user": users, "item": [5, 5, 6, 6]})
 
 
 def duckdb_uuids():
@@ -136,6 +145,7 @@ def duckdb_uuids():
         lambda: pd.DataFrame({"user": USERS, "item": [5, 5, 6, 6]}),
         lambda: pl.DataFrame({"user": pl.Series(USERS, dtype=pl.Object), "item": [5, 5, 6, 6]}),
         arrow_uuids,
+        polars_uuids,
         lambda: arrow_uuids().combine_chunks().to_batches()[0],
         lambda: Once(arrow_uuids()),
         lambda: arrow_uuids().to_pandas(types_mapper=pd.ArrowDtype),
