@@ -53,10 +53,11 @@ def main() -> None:
             if arguments.data:
                 print_table("concepts on that GPU", concepts.on_gpu(bench, arguments.data))
         if arguments.only != "gpu":
-            from bench import on_cpu, package
+            from bench import formats, on_cpu, package
 
             print(f"Ceilings: {floors.summary('cpu')}")
             print_table(f"{cpu[2]} cores, {cpu[1]}", on_cpu.rows(bench, arguments.libpmf, arguments.data))
+            print_table("Parquet and h5ad", formats.rows(bench))
             print_table("Python on that CPU", package.rows(bench, "cpu"))
             print_table("a call from Python", package.one_user(bench))
             print_table("ALS on that CPU", als.on_cpu(bench, arguments.libmf))

@@ -40,6 +40,7 @@ static sparsum_read_options options_from(unsigned *choices)
     options.skip_missing = take(choices, 2);
     options.exact_numbers = take(choices, 2);
     options.dat_is_baskets = take(choices, 2);
+    options.bins = strcmp(FORMAT, "categories") == 0 && options.format ? 2 * (int32_t)take(choices, 2) : 0;
     return options;
 }
 

@@ -251,7 +251,8 @@ typedef struct sparsum_written {
 SPARSUM_API void sparsum_write_options_init(sparsum_write_options *options, size_t size);
 
 /* Writes the header and all remaining batches to `path`, or to standard output for "-". A regular
- * file is replaced only once the new one is whole. A name that ends in .gz or .zst is compressed. */
+ * file is replaced only once the new one is whole. A name that ends in .gz or .zst is compressed. In
+ * SPARSUM_STYLE_AUTO, one in .parquet, .arrow or .feather gets that format. */
 SPARSUM_API sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
                                                 const sparsum_write_options *options, sparsum_error *error);
 SPARSUM_API const sparsum_written *sparsum_result_written(const sparsum_result *result);
@@ -263,7 +264,7 @@ SPARSUM_API sparsum_status sparsum_write_file(const char *path, sparsum_text con
 /* Fails if `path` could not be written, and changes nothing: call it before long work. */
 SPARSUM_API sparsum_status sparsum_check_output(const char *path, sparsum_error *error);
 
-/* Whether writing to `output` would replace `other`, or change what is read from it. `other` is a file, a 10x
+/* Whether writing to `output` would replace `other`, or change what is read from it. `other` is a file, a
  * folder, or a path that is still to be written. Links are followed, dangling ones too. Both are paths: for
  * "-", give /dev/stdin or /dev/stdout. */
 SPARSUM_API bool sparsum_would_overwrite(const char *output, const char *other);
@@ -423,7 +424,8 @@ SPARSUM_API void sparsum_header_init(sparsum_header *header, size_t size);
 SPARSUM_API sparsum_status sparsum_header_roles(sparsum_header *header, sparsum_role *roles,
                                                 sparsum_clue *clues, sparsum_error *error);
 
-/* Reads a file, a gzip or zstd file, a 10x folder, or standard input for "-". */
+/* Reads a file, a gzip or zstd file, a folder, or standard input for "-". For HDF5 it starts child processes,
+ * and has waited for them when it returns. */
 SPARSUM_API sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
                                               const sparsum_read_options *options, sparsum_table **table,
                                               sparsum_error *error);

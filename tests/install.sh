@@ -13,7 +13,7 @@ wheel=$(echo "$root"/build/wheel/sparsum-*-py3-none-*.whl)
 python3 -m venv venv
 venv/bin/pip install --quiet --disable-pip-version-check "$wheel"
 venv/bin/sparsum factor "$ratings" --quiet -o films.sparsum
-venv/bin/python - "$ratings" <<'END'
+venv/bin/python - "$ratings" "$root/tests/cases" <<'END'
 import sys
 
 import sparsum
@@ -21,11 +21,14 @@ import sparsum
 fitted = sparsum.MatrixFactorization().set_params(device="cpu").fit(sys.argv[1])
 assert list(fitted.recommend("ada")) == list(sparsum.load("films.sparsum").recommend("ada")) != []
 assert sparsum.NMF(1).fit([[1, 2], [2, 4]]).reconstruction_err_ < 1e-4
-for library in ("jansson", "isal"):
+assert sparsum.read(sys.argv[2] + "/cells.h5ad").shape == (2, 2)
+assert sparsum.read(sys.argv[2] + "/parts.parquet").row_ids.tolist() == [1, 2, 3]
+for library in ("jansson", "isal", "utf8proc"):
     assert f"/sparsum/native/lib{library}" in open("/proc/self/maps").read()
 END
 
 cmake --install "$root/build" --prefix prefix >/dev/null
+prefix/bin/sparsum info "$root/tests/cases/cells.h5" --quiet -o cells.parquet
 export PKG_CONFIG_PATH="$(dirname "$(find "$place/prefix" -name sparsum.pc)")"
 ${CC:-cc} "$root/examples/recommend.c" $(pkg-config --cflags --libs sparsum) -o by-pkg-config
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir sparsum) ./by-pkg-config "$ratings" ada >first

@@ -14,6 +14,9 @@ enum {
     SLOWEST_RATE = 1 << 21 /* stored bytes a second */
 };
 
+static const char ELSEWHERE[] =
+    "lies in another file, and links to other files are not followed; save all in one";
+
 /* A dataset, an attribute or a group. The process is short-lived, so a failure may leave these open. */
 typedef struct object {
     hid_t owner, attribute, type, space;
@@ -33,7 +36,7 @@ static herr_t note_cause(unsigned depth, const H5E_error2_t *step, void *reply)
     (void)depth;
     char cause[sizeof((hdf5_reply *)0)->fault];
     snprintf(cause, sizeof cause, "is damaged or cut short (%s)", step->desc);
-    refuse(reply, cause);
+    refuse(reply, step->min_num == H5E_NOTREGISTERED && step->maj_num == H5E_LINK ? ELSEWHERE : cause);
     return 0;
 }
 
@@ -83,9 +86,6 @@ hid_t open_file(const char *path, hdf5_reply *reply)
     went_well(file, reply);
     return file;
 }
-
-static const char ELSEWHERE[] =
-    "lies in another file, and links to other files are not followed; save all in one";
 
 /* Link by link, as libhdf5 fails for a path whose start is missing. */
 static bool exists(hid_t file, const char *path, hdf5_reply *reply)

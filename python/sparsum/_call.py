@@ -92,9 +92,9 @@ def path_of(path: str | bytes | os.PathLike[str]) -> bytes:
     return spelt
 
 
-def refuse_overwriting(output: bytes, source: bytes | None) -> None:
-    """`source` is the file or 10x folder that the data came from."""
-    if source and os.path.exists(source) and library.sparsum_would_overwrite(output, source):  # noqa: PTH110
+def refuse_overwriting(output: bytes, source: bytes) -> None:
+    """`source` is a file or folder that the data came from."""
+    if os.path.exists(source) and library.sparsum_would_overwrite(output, source):  # noqa: PTH110
         raise InputError(
             f"{os.fsdecode(output)!r} is an input, or would be read as a part of one, and writing to it "
             "would destroy it; choose another name for the output"

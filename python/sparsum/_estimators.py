@@ -26,7 +26,7 @@ from sparsum._results import Result
 from sparsum._samples import features_of, is_array, pairs_among, with_targets
 from sparsum._scanpy import write_factors
 from sparsum._streams import as_frame
-from sparsum._tables import Table, opened, pairs_of
+from sparsum._tables import Table, names_files, opened, pairs_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -85,7 +85,7 @@ class Estimator(BaseEstimator):
                 table._require_counts()
             handle = call.make("model", name, table._handle, byref(chosen))
             self.model_, self.usage_ = Model(handle, [ids.given for ids in table._ids]), call.usage
-        self.model_._source = table._source
+        self.model_._sources = table._sources
 
     def _model(self) -> Model:
         if "model_" not in vars(self):
@@ -136,7 +136,7 @@ class NMF(TransformerMixin, Estimator):
 
     def _matrix(self, X: Any) -> tuple[Any, tuple[int, int] | None]:
         """The data, and its shape unless its columns go by id."""
-        if isinstance(X, Table | str | os.PathLike):
+        if isinstance(X, Table) or names_files(X):
             return X, None
         if is_frame(X) and holds_records(X):
             raise InputError(
@@ -197,7 +197,7 @@ class NMF(TransformerMixin, Estimator):
                 raise InputError("The feature names should match those that were passed during fit.")
         elif shape and not (is_frame(X) and set(texts_of(data.labels[1])) == model._ids[1].numbers.keys()):
             data.labels[1] = objects(model._ids[1].texts)  # by position
-        layer = self.layer if isinstance(X, str | os.PathLike) else None
+        layer = self.layer if names_files(X) else None
         return data, {"repeats": self.repeats, "layer": layer}
 
     def transform(self, X: Any) -> Array:
@@ -267,7 +267,7 @@ class RecordsEstimator(Estimator):
         self.__dict__.pop("n_features_in_", None)
         if width:
             self.n_features_in_ = width
-        named = is_frame(X) or isinstance(X, str | os.PathLike)
+        named = is_frame(X) or names_files(X)
         kept = named and reading.get("format") in (None, "table")
         kept = kept and all(isinstance(field, str | None) for field in fields)
         self._fields = fields if kept else ()

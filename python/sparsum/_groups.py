@@ -65,7 +65,7 @@ def embed(data: Any, rank: int | None = None, **options: Any) -> Embedding:
         )
         call.run("model_spectrum", model._handle, byref(count), *map(byref, lists))
         usage = call.usage
-    model._source = table._source
+    model._sources = table._sources
     scores = model.factors(("rows", "columns")[chosen.of])
     factors = {f"factor_{at + 1}": column for at, column in enumerate(scores.T)}
     made = Embedding({"id": table._ids[chosen.of].labels, **factors}, usage)
@@ -79,9 +79,13 @@ def embed(data: Any, rank: int | None = None, **options: Any) -> Embedding:
 
 def labels_in(data: Any, labels: Any, axis: int = 0) -> Any:
     """A name is first looked for among the fields of an AnnData, or the attributes of a graph's vertices."""
-    if not isinstance(labels, str) or not (is_graph(data) or is_anndata(data)):
+    if not isinstance(labels, str):
         return labels
     is_file = Path(labels).exists() or Path(labels.rpartition(":")[0]).is_file()
+    if isinstance(data, str | os.PathLike) and Path(data).suffix == ".h5ad" and not is_file:
+        return f"{os.fspath(data)}:{labels}"
+    if not (is_graph(data) or is_anndata(data)):
+        return labels
     if is_anndata(data):
         own = labels in getattr(data, SIDES[axis], ()) or not is_file
         return field_of(data, SIDES[axis], labels) if own else labels

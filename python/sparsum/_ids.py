@@ -157,7 +157,7 @@ class Ids:
 class Labelled:
     """A table or a model, with the ids of its two axes."""
 
-    _source: bytes | None = None  # the file or folder that the data came from
+    _sources: Sequence[bytes] = ()  # the files or folders that the data came from
 
     def __init__(
         self, handle: Handle, ids_of: Callable[[Handle, int], int], labels: Sequence[Array | None]

@@ -302,7 +302,7 @@ def split(
     def part(handle: Handle) -> Table:
         own = (Ids(library.sparsum_table_ids(handle, axis)) for axis in (0, 1))
         made = Table(handle, [ids.labels_among([whole]) for ids, whole in zip(own, table._ids, strict=True)])
-        made._source = table._source
+        made._sources = table._sources
         return made
 
     return part(first), part(second)

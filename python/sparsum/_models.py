@@ -200,7 +200,7 @@ class Model(Labelled):
             own = (Ids(library.sparsum_model_ids(handle, axis)) for axis in (0, 1))
             known = zip(own, self._ids, table._ids, strict=True)
             made = Model(handle, [ids.labels_among([old, new]) for ids, old, new in known])
-        made._source = table._source or self._source
+        made._sources = table._sources or self._sources
         return made
 
     def factors(self, of: str = "columns") -> Array:
@@ -233,11 +233,12 @@ class Model(Labelled):
         """A copy of a fit or factor model with nothing of any user, which serves by a `history`."""
         with Call("cpu") as call:
             made = Model(call.make("model", "model_forget_users", self._handle), (None, self._ids[1].given))
-        made._source = self._source
+        made._sources = self._sources
         return made
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        refuse_overwriting(path_of(path), self._source)
+        for source in self._sources:
+            refuse_overwriting(path_of(path), source)
         with Call("cpu") as call:
             call.run("model_save", call.context, self._handle, path_of(path))
 

@@ -20,7 +20,7 @@ HELP = {
     "columns": "the fields to read: a frame's labels, or a file's header names or positions from 1",
     "device": '"auto" (default) takes a GPU when the job gains from it; "cpu", "cuda", or as in "cuda:0,1"',
     "forget_users": "keep nothing of any user; the model then serves by a history",
-    "format": '"dense", "baskets" or "categories" for a row a line: of numbers, items or answers',
+    "format": '"dense", "baskets", "categories" or "text" for a row a line: of numbers, items, answers or words',
     "header": "whether the file has a header (default: told from the file)",
     "ids": "list only the neighbours of these (default: everyone's)",
     "items": "the ids of an anonymous basket, which is served in place of any user",
@@ -70,7 +70,7 @@ def field_value(keyword: str, option: Option, value: Any, rows: int) -> Any:
     if option.type in ("integer", "whole") and not isinstance(value, Integral):
         raise InputError(f"{keyword} must be a whole number, not {value!r}")
     text = str(value).strip()
-    if option.type == "support" and (isinstance(value, Integral) or text.isdecimal()):
+    if option.type == "support" and text.isdecimal():
         return int(value)
     if option.type in ("share", "support"):
         share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)

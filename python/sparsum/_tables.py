@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import byref, c_size_t, create_string_buffer
+from ctypes import byref, c_char_p, c_size_t, create_string_buffer
 from dataclasses import replace
 from typing import Any
 
@@ -77,13 +77,20 @@ def unpickle(packed: bytes, labels: Sequence[Array | None]) -> Table:
     return table
 
 
-def read_file(call: Call, path: bytes, options: Reading, purpose: dict[str, bool]) -> Table:
+def names_files(data: Any) -> bool:
+    """Whether it is a path, or a list of them."""
+    if isinstance(data, list) and data and all(isinstance(each, str | os.PathLike) for each in data):
+        return isinstance(data[0], os.PathLike) or os.path.lexists(data[0])
+    return isinstance(data, str | bytes | os.PathLike)
+
+
+def read_files(call: Call, paths: Sequence[bytes], options: Reading, purpose: dict[str, bool]) -> Table:
     fields = options.get("columns")
-    if path.lower().endswith(b".parquet"):
-        raise ValueError("read Parquet with pandas, polars or pyarrow, and pass the frame")
     columns = fields if fields is None or isinstance(fields, str) else joined(fields)
-    table = Table(call.make("table", "table_read", path, byref(read_options(options, columns, purpose))))
-    table._source = os.path.realpath(path)
+    reading = read_options(options, columns, purpose)
+    reading.more_paths, reading.more_path_count = (c_char_p * len(paths))(*paths[1:]), len(paths) - 1
+    table = Table(call.make("table", "table_read", paths[0], byref(reading)))
+    table._sources = list(map(os.path.realpath, paths))
     return table
 
 
@@ -163,8 +170,10 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
         if options:
             raise ValueError(f"the table has been read; give {' and '.join(options)} to sparsum.read")
         return data
-    if isinstance(data, str | bytes | os.PathLike):
-        return read_file(call, path_of(data), options, purpose)
+    if names_files(data):
+        return read_files(
+            call, list(map(path_of, data if isinstance(data, list) else [data])), options, purpose
+        )
     if is_anndata(data):
         data = from_anndata(data, options.pop("layer", None))
     elif "layer" in options:
@@ -204,7 +213,7 @@ def opened(data: Any, options: Reading, method: str = "", **purpose: bool) -> It
 def read(data: Any, **options: Any) -> Table:
     """Reads data once, for several methods. Its entries stay on the GPU between them.
 
-    `data` is a path; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; an AnnData; a
+    `data` is a path, or a list of them; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; an AnnData; a
     pandas, polars, pyarrow or DuckDB frame or any Arrow stream, with a record in each row (with
     `format="dense"`, a matrix); a NetworkX or igraph graph; or a list of records (`format="table"`) or of
     baskets (`format="baskets"`).

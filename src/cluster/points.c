@@ -32,6 +32,8 @@ static bool are_whole(const csr *cells)
 /* A table of small whole numbers in few columns can be either, so there its format decides. */
 static bool are_measurements(const sparsum_table *table, const csr *cells, float lowest)
 {
+    if (lowest < 0 && *table->other_values && table->weighting == SPARSUM_WEIGHTING_AUTO)
+        return false;
     int64_t filled = 0;
     double least = FILLED * cells->rows * cells->columns;
     for (int64_t at = 0; (double)cells->entries >= least && at < cells->entries; at++)

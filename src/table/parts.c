@@ -6,8 +6,10 @@ sparsum_status parts_add(part_list *parts, const char *path, sparsum_error *erro
 {
     if (parts->count == MOST_FILES)
         return fail_at(error, path, 0, "a table can have at most %s files", phrase_count(MOST_FILES).text);
-    if (memory_reserve((void *)&parts->paths, parts->count + 1, sizeof *parts->paths, error) == SPARSUM_OK)
-        parts->paths[parts->count++] = memory_copy_string(path, error);
+    memory_reserve((void *)&parts->paths, parts->count + 1, sizeof *parts->paths, error);
+    char *copy = memory_copy_string(path, error);
+    if (copy)
+        parts->paths[parts->count++] = copy;
     return error->status;
 }
 

@@ -7,6 +7,7 @@
 #include "base/portable.h"
 #include "check.h"
 #include "faults.h"
+#include "io/plugins/plugins.h"
 #include "runtime/arena.h"
 #include "runtime/gpu.h"
 #include "sample_frame.h"
@@ -68,13 +69,15 @@ static const char *const FILES[][2] = {
     {"sif", "a pp b c\nd\n"},
     {"baskets", "p q\nq r\n"},
     {"baskets", "7\n\n1 2\n2 3\n"},
-    {"categories", "colour,size\nred,big\nblue,big\n"}};
+    {"text", "The caf\xc3\xa9, the end\nand more\n"},
+    {"categories", "colour,size\nred,1\nblue,2\nred,3\n"}};
 
 static sparsum_status read_format(attempt *run)
 {
     DEFAULT_OPTIONS(read);
     options.format = FILES[run->variant][0];
     options.exact_numbers = run->variant % 2 == 0;
+    options.bins = run->variant + 1 == COUNT_OF(FILES) ? 2 : 0;
     const char *text = FILES[run->variant][1];
     TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), &options, &run->table, &last_error));
     return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
@@ -89,6 +92,41 @@ static sparsum_status read_frame(attempt *run)
     TRY(sparsum_table_from_arrow(run->context, sample_frame_stream(&frame, false), &options, &run->table,
                                  &last_error));
     return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
+}
+
+/* The plug-ins' own memory is not counted. */
+static const char *const CASES[][2] = {
+    {"parts", NULL},         {"parts.parquet", NULL},   {"parts.parquet", "categories"},
+    {"wide.arrow", "dense"}, {"wide.arrow", "baskets"}, {"cells.h5ad", NULL},
+    {"cells.h5", NULL}};
+
+static sparsum_status read_case(attempt *run)
+{
+    DEFAULT_OPTIONS(read);
+    options.format = CASES[run->variant][1];
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", CASES_FOLDER, CASES[run->variant][0]);
+    TRY(sparsum_table_read(run->context, path, &options, &run->table, &last_error));
+    const sparsum_ids *rows = sparsum_table_ids(run->table, SPARSUM_ROWS);
+    int32_t labels[8];
+    if (strstr(path, ".h5ad") && strlen(path) < sizeof path - 8)
+        TRY(sparsum_read_labels(run->context, strncat(path, ":kind", 7), rows, labels, &last_error));
+    return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
+}
+
+static sparsum_status write_parquet(attempt *run)
+{
+    char path[sizeof output + sizeof ".parquet"];
+    snprintf(path, sizeof path, "%s.parquet", output);
+    DEFAULT_OPTIONS(rules);
+    options.top = 3;
+    TRY(make_table(run));
+    TRY(sparsum_rules(run->context, run->table, &options, &run->result, &last_error));
+    TRY(sparsum_result_write(run->result, path, NULL, &last_error));
+    CHECK(unlink(path) == 0);
+    sparsum_result_free(run->result);
+    run->result = NULL;
+    return SPARSUM_OK;
 }
 
 static sparsum_status factor(attempt *run)
@@ -474,6 +512,11 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, open_context, 1);
     EXHAUST(context, read_format, COUNT_OF(FILES));
     EXHAUST(context, read_frame, 2);
+    if (access(plugin_path("arrow.so").text, R_OK) == 0 &&
+        access(plugin_path("sparsum-hdf5").text, X_OK) == 0) {
+        EXHAUST(context, read_case, COUNT_OF(CASES));
+        EXHAUST(context, write_parquet, 1);
+    }
     EXHAUST(context, reload, 2);
     EXHAUST(context, knn, KNN_KINDS);
     EXHAUST(context, concepts, 6);

@@ -130,9 +130,9 @@ def test_a_closed_stream_lends_its_number_to_no_file():
     [
         (
             "communities never-read -o",
-            "svg.gz dot DOT html parquet arrow csv.xz json.gz parquet.zst png xlsx json",
+            "svg.gz dot DOT html csv.xz json.gz parquet.zst png xlsx json",
         ),
-        ("split never-read --train a --test", "svg parquet bz2"),
+        ("split never-read --train a --test", "svg bz2"),
         ("lattice never-read -o", "html pdf svg.gz"),
         ("factor never-read -o", "csv svg html parquet gz"),
         ("info never-read --report", "csv svg html json.gz"),

@@ -243,7 +243,7 @@ def test_real_files():
     assert outputs(folder / "10x-v3.h5") == outputs(REAL_DATA / "counts" / "pbmc-chr21")
     assert [info(folder / "10x-v2.h5")[name] for name in ("rows", "columns")] == ["12", "343"]
     with h5py.File(folder / "anndata-v0.7.8.h5ad") as file:
-        assert int(info(folder / "anndata-v0.7.8.h5ad")["records"]) == len(file["X/data"])
+        assert int(info(folder / "anndata-v0.7.8.h5ad")["entries"]) == len(file["X/data"])
     old = folder / "pbmc68k_reduced.h5ad"
     assert '"raw"' in refusal("cluster", old)
     assert report("cluster", old, "--layer", "raw", "--labels", "bulk_labels")["nmi"] > 0.55

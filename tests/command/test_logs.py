@@ -34,7 +34,7 @@ def test_where():
     assert "leaves none of the 7" in refusal("info", EVENTS, "--where", "event=buy")
     assert '"kind", which is not among' in refusal("info", EVENTS, "--where", "kind=view")
     assert "event=view" in refusal("info", EVENTS, "--where", "view", code=2)
-    assert "drop --where" in refusal("info", EVENTS, "--where", "1=a", "--format", "baskets", code=2)
+    assert "leave out --where" in refusal("info", EVENTS, "--where", "1=a", "--format", "baskets", code=2)
     path = write("t", 'user,item,rating,land\na,x,5.0,"Korea, South"\nb,007,4,"a ""b"""\nc,7,4,x\n')
     for condition, user in [
         ("rating=5", "a"),

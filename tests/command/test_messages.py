@@ -22,7 +22,7 @@ SHOWN = r"a\x1b]0;x\x07\x0aforged\x0d\xc2\x9bé\x9b\xe2\x80\xaez"
         ("neighbors good --names NAME.absent", 1),
         ("neighbors good --id NAME", 1),
         ("info NAME -o NAME", 2),
-        ("info good NAME", 2),
+        ("devices NAME", 2),
         ("info good --NAME", 2),
         ("info good --threads NAME", 2),
         ("NAME", 2),

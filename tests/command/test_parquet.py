@@ -122,7 +122,7 @@ def test_a_null_is_refused_by_its_row_or_skipped():
     table = pa.table({"user": [*range(300), None, 7], "item": ["a", "b"] * 151})
     pq.write_table(table, "a.parquet", row_group_size=128)
     assert "a.parquet: line 301: the row id is empty" in refusal("info", "a.parquet")
-    assert info("a.parquet", "--skip-missing")["records"] == "301"
+    assert info("a.parquet", "--skip-missing")["entries"] == "300"
 
 
 def test_a_field_that_is_not_needed_is_not_read():
@@ -191,8 +191,8 @@ def test_a_list_is_a_basket(kind):
 def test_a_nested_field_is_no_id(user, item):
     pq.write_table(pa.table({"user": user, "item": item}), "a.parquet")
     assert "one in each cell" in refusal("info", "a.parquet")
-    pq.write_table(pa.table({"first": user, "second": item, "user": [1], "item": [2]}), "a.parquet")
-    assert info("a.parquet")["records"] == "1"
+    pq.write_table(pa.table({"user": [1], "item": [2], "more": item if user == [1] else user}), "a.parquet")
+    assert info("a.parquet")["values"] == "no"
 
 
 def test_wide_tables():
@@ -235,8 +235,8 @@ def as_text(cell):
             "list<string> list<string> int32 float float float float double",
         ),
         ("embed log.parquet --rank 2", "int64 float float"),
-        ("recommend model --user 8", "int64 int32 string float"),
-        ("recommend model --user 8 --user nobody", "string int32 string float"),
+        ("recommend model --user 8", "int64 int32 string float string"),
+        ("recommend model --user 8 --user nobody", "string int32 string float string"),
         ("evaluate model log.parquet --keep-seen", "string" + " double" * 8),
         ("info log.parquet", "string string"),
     ],

@@ -165,7 +165,7 @@ def test_feature_types():
     }
     assert rows("nmf", folder, "--rank", 1, "--features", "Antibody Capture")[0]["name"] == "CD3_TotalB"
     assert '"Gene Expression", "Antibody Capture"' in refusal("info", folder, "--features", "Peaks")
-    assert "10x folder" in refusal("info", READING / "plays.csv", "--features", "all", code=2)
+    assert "10x and h5ad" in refusal("info", READING / "plays.csv", "--features", "all", code=2)
     shutil.copytree(folder, "run")
     write("run/matrix.mtx", Path("run/matrix.mtx").read_text().replace("2 2 7", "2 2 -7"))
     assert "line 6: the value -7" in refusal("nmf", "run", "--rank", 1)

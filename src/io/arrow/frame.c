@@ -84,6 +84,11 @@ sparsum_status frame_describe(frame *opened, sparsum_date_order dates)
     fill_sample(opened, &lines);
     fields->numbered = counts_from(&lines) >= 0;
     fields_describe(fields, &lines, 1, dates);
+    for (int32_t at = 0; at < count && opened->batch_count > 0; at++)
+        if (opened->batches->columns[at].lists) { /* which can be only ids */
+            fields->at[at].type = HOLDS_WORDS;
+            fields->at[at].any_number = false;
+        }
     memory_free(lines.fields);
     return SPARSUM_OK;
 }

@@ -21,6 +21,10 @@ typedef struct frame_batch {
     frame_column *columns;
 } frame_batch;
 
+typedef struct task_range {
+    int64_t begin, end;
+} task_range;
+
 typedef struct frame {
     int32_t width;
     const char **names;
@@ -36,6 +40,10 @@ typedef struct frame {
     void *source;
     /* Replaces the batches, in which only the wanted fields need have cells. False after the last. */
     bool (*advance)(struct frame *opened, const bool *wanted);
+    /* Or NULL. A reader that leaves threads idle can have them decode the next window: the share of it that
+     * matches so many rows of this one. */
+    task_range (*claim_tasks)(struct frame *opened, int64_t rows);
+    void (*do_task)(struct frame *opened, int64_t task);
     void (*release)(void *state);
 } frame;
 

@@ -1,5 +1,6 @@
 /* Parquet and Arrow IPC files as a frame. A batch is a row group, and a window has enough of them to keep the
- * threads busy, each of which decodes one field of one group. Fields are matched by name among the files. */
+ * threads busy, each of which decodes one field of one group. The next window is decoded while this one is
+ * read. Fields are matched by name among the files. */
 #include <pthread.h>
 
 #include "base/memory.h"
@@ -26,6 +27,16 @@ typedef struct window_batch {
     int32_t partition_count;
 } window_batch;
 
+typedef struct window {
+    window_batch *groups;
+    frame_batch *batches;
+    frame_column *columns; /* a task for each */
+    decoded *arrays;       /* likewise */
+    int64_t count, rows, tasks, claimed;
+    sparsum_error fault; /* the first in the files */
+    int64_t failed_task;
+} window;
+
 typedef struct file_source {
     const arrow_plugin *plugin;
     arrow_file **files;
@@ -35,12 +46,9 @@ typedef struct file_source {
     const char **stored_names;             /* of the frame's fields */
     partition partitions[MOST_PARTITIONS]; /* of the first file */
 
-    window_batch *window;
-    frame_batch *batches;
-    frame_column *columns;
-    decoded *arrays; /* like the columns */
-    int64_t array_count;
-    pthread_mutex_t lock; /* over the fault that is told */
+    window current, next;
+    const bool *wanted;
+    pthread_mutex_t lock; /* over the next window's fault */
 } file_source;
 
 static sparsum_status refuse_file(const frame *opened, int32_t part, const arrow_fault *fault,
@@ -151,15 +159,25 @@ static sparsum_status list_groups(frame *opened, file_source *own, int32_t part)
     return error->status;
 }
 
-static void drop_window(file_source *own)
+static void drop_arrays(window *own)
 {
-    for (decoded *each = own->arrays; each < own->arrays + own->array_count; each++) {
+    for (int64_t at = 0; at < own->tasks; at++) {
+        decoded *each = &own->arrays[at];
         if (each->cells.release)
             each->cells.release(&each->cells);
         if (each->type.release)
             each->type.release(&each->type);
     }
-    own->array_count = 0;
+    own->count = own->rows = own->tasks = own->claimed = 0;
+}
+
+static void release_window(window *own)
+{
+    drop_arrays(own);
+    memory_free(own->groups);
+    memory_free(own->batches);
+    memory_free(own->columns);
+    memory_free(own->arrays);
 }
 
 static void decode_field(const frame *opened, const window_batch *batch, int32_t field, decoded *to,
@@ -183,74 +201,102 @@ static void decode_field(const frame *opened, const window_batch *batch, int32_t
         *column = (frame_column){cell_type_of(&to->type), .array = &to->cells};
 }
 
-/* Of several faults, the first in the files is told. */
-static void decode_window(frame *opened, file_source *own, const bool *wanted)
+static void do_task(frame *opened, int64_t task)
 {
-    sparsum_context *context = opened->fields.context;
-    int64_t first_fault = INT64_MAX;
-    sparsum_error fault = {0};
-    PARALLEL_FOR(context_threads(context, own->array_count, 1), schedule(dynamic))
-    for (int64_t at = 0; at < own->array_count; at++) {
-        int32_t field = (int32_t)(at % opened->width);
-        sparsum_error error;
-        error_clear(&error);
-        own->columns[at] = (frame_column){.type.kind = CELL_NULL};
-        if ((!wanted || (field < SAMPLE_FIELDS && wanted[field])) && !context_cancelled(context))
-            decode_field(opened, &own->window[at / opened->width], field, &own->arrays[at], &own->columns[at],
-                         &error);
-        if (error.status == SPARSUM_OK)
-            continue;
-        pthread_mutex_lock(&own->lock);
-        fault = at < first_fault ? error : fault;
-        first_fault = smaller(at, first_fault);
-        pthread_mutex_unlock(&own->lock);
+    file_source *own = opened->source;
+    window *next = &own->next;
+    int32_t field = (int32_t)(task % opened->width);
+    sparsum_error error;
+    error_clear(&error);
+    next->columns[task] = (frame_column){.type.kind = CELL_NULL};
+    if ((!own->wanted || (field < SAMPLE_FIELDS && own->wanted[field])) &&
+        !context_cancelled(opened->fields.context))
+        decode_field(opened, &next->groups[task / opened->width], field, &next->arrays[task],
+                     &next->columns[task], &error);
+    if (error.status == SPARSUM_OK)
+        return;
+    pthread_mutex_lock(&own->lock);
+    if (next->fault.status == SPARSUM_OK || task < next->failed_task) {
+        next->fault = error;
+        next->failed_task = task;
     }
-    error_pass_on(context->error, &fault, NULL, 0);
-    context_check(context);
+    pthread_mutex_unlock(&own->lock);
+}
+
+static task_range claim_tasks(frame *opened, int64_t rows)
+{
+    file_source *own = opened->source;
+    window *next = &own->next;
+    task_range claimed = {
+        next->claimed,
+        smaller(next->tasks,
+                next->claimed + divide_up(next->count * rows, larger(own->current.rows, 1)) * opened->width)};
+    next->claimed = claimed.end;
+    return claimed;
 }
 
 /* Takes groups until it has `rows`, and for a sample no more of them than that. */
-static bool fill_window(frame *opened, const bool *wanted, int64_t rows, bool is_sample)
+static void plan_window(const frame *opened, file_source *own, int64_t rows, bool is_sample)
 {
-    file_source *own = opened->source;
     sparsum_error *error = opened->fields.context->error;
-    drop_window(own);
+    window *next = &own->next;
+    drop_arrays(next);
     int64_t count = 0;
-    for (; rows > 0 && count < MOST_GROUPS && own->next_group < own->group_count; count++) {
-        if (memory_reserve(&own->window, count + 1, sizeof *own->window, error) != SPARSUM_OK)
+    for (; next->rows < rows && count < MOST_GROUPS && own->next_group < own->group_count; count++) {
+        if (memory_reserve(&next->groups, count + 1, sizeof *next->groups, error) != SPARSUM_OK)
             break;
-        row_group *group = &own->window[count].group;
+        row_group *group = &next->groups[count].group;
         *group = own->groups[own->next_group++];
-        group->rows = is_sample ? smaller(group->rows, rows) : group->rows;
-        rows -= group->rows;
+        group->rows = is_sample ? smaller(group->rows, rows - next->rows) : group->rows;
+        next->rows += group->rows;
     }
-    opened->batch_count = 0;
-    memory_reserve(&own->batches, count, sizeof *own->batches, error);
-    memory_reserve(&own->columns, count * opened->width, sizeof *own->columns, error);
-    if (memory_reserve(&own->arrays, count * opened->width, sizeof *own->arrays, error) != SPARSUM_OK)
-        return false;
+    memory_reserve(&next->batches, count, sizeof *next->batches, error);
+    memory_reserve(&next->columns, count * opened->width, sizeof *next->columns, error);
+    if (memory_reserve(&next->arrays, count * opened->width, sizeof *next->arrays, error) != SPARSUM_OK)
+        return;
     for (int64_t at = 0; at < count; at++) {
-        window_batch *batch = &own->window[at];
+        window_batch *batch = &next->groups[at];
         batch->partition_count = find_partitions(opened->parts, batch->group.part, batch->partitions);
-        own->batches[at] =
-            (frame_batch){batch->group.rows, batch->group.first_line, own->columns + at * opened->width};
+        next->batches[at] =
+            (frame_batch){batch->group.rows, batch->group.first_line, next->columns + at * opened->width};
     }
-    own->array_count = count * opened->width;
-    decode_window(opened, own, wanted);
-    opened->batches = own->batches;
-    opened->batch_count = error->status == SPARSUM_OK ? count : 0;
+    next->count = count;
+    next->tasks = count * opened->width;
+}
+
+static bool enter_window(frame *opened, file_source *own)
+{
+    sparsum_context *context = opened->fields.context;
+    window last = own->current;
+    drop_arrays(&last);
+    PARALLEL_FOR(context_threads(context, own->next.tasks - own->next.claimed, 1), schedule(dynamic))
+    for (int64_t task = own->next.claimed; task < own->next.tasks; task++)
+        do_task(opened, task);
+    error_pass_on(context->error, &own->next.fault, NULL, 0);
+    own->current = own->next;
+    own->next = last;
+    opened->batches = own->current.batches;
+    opened->batch_count = context_check(context) == SPARSUM_OK ? own->current.count : 0;
     return opened->batch_count > 0;
 }
 
 static bool advance(frame *opened, const bool *wanted)
 {
-    return fill_window(opened, wanted, (int64_t)THREAD_ROWS * opened->fields.context->threads, false);
+    file_source *own = opened->source;
+    int64_t rows = (int64_t)THREAD_ROWS * opened->fields.context->threads;
+    own->wanted = wanted;
+    if (own->next_group == 0)
+        plan_window(opened, own, rows, false);
+    bool any = enter_window(opened, own);
+    plan_window(opened, own, rows, false);
+    return any && context_ok(opened->fields.context);
 }
 
 static void release(void *state)
 {
     file_source *own = state;
-    drop_window(own);
+    release_window(&own->current);
+    release_window(&own->next);
     for (int32_t at = 0; at < own->file_count; at++)
         own->plugin->close(own->files[at]);
     if (own->plugin)
@@ -259,10 +305,6 @@ static void release(void *state)
     memory_free((const void *)own->files);
     memory_free(own->groups);
     memory_free((const void *)own->stored_names);
-    memory_free(own->window);
-    memory_free(own->batches);
-    memory_free(own->columns);
-    memory_free(own->arrays);
 }
 
 static sparsum_status open_part(frame *opened, file_source *own, const frame_files_request *request,
@@ -285,6 +327,8 @@ sparsum_status frame_open_files(sparsum_context *context, const frame_files_requ
                       .parts = request->parts,
                       .container = request->parquet ? "Parquet" : "Arrow",
                       .advance = advance,
+                      .claim_tasks = claim_tasks,
+                      .do_task = do_task,
                       .release = release};
     file_source *own = opened->source = memory_new(1, sizeof *own, context->error);
     if (!own)
@@ -297,7 +341,8 @@ sparsum_status frame_open_files(sparsum_context *context, const frame_files_requ
             break;
     if (opened->rows == 0)
         fields_fail(&opened->fields, "there is no data: the table has no rows");
-    if (!context_ok(context) || !fill_window(opened, NULL, SAMPLE_LINES, true))
+    plan_window(opened, own, SAMPLE_LINES, true);
+    if (!enter_window(opened, own))
         return context_status(context);
     own->next_group = 0;
     for (int32_t at = 0; at < opened->width; at++)

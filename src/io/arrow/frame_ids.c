@@ -61,6 +61,11 @@ static int32_t add_id(id_numbering *own, const cell_type *type, const id_key *ke
     return error->status == SPARSUM_OK ? stored : -1;
 }
 
+static bool is_coded(const id_numbering *own, const int64_t *codes, int at)
+{
+    return own->codes && (uint64_t)codes[at] < (uint64_t)own->codes;
+}
+
 int numbering_take(id_numbering *own, const frame_column *column, int64_t first, const int64_t *places,
                    int count, int32_t *numbers, sparsum_error *error)
 {
@@ -70,9 +75,9 @@ int numbering_take(id_numbering *own, const frame_column *column, int64_t first,
     int left = 0;
     if (own->codes)
         cell_codes(type, column->array, column->offset + first, places, count, codes);
+    for (int at = 0; at < count; at++)
+        numbers[at] = is_coded(own, codes, at) ? own->by_code[codes[at]] - 1 : -1;
     for (int at = 0; at < count; at++) {
-        numbers[at] =
-            own->codes && (uint64_t)codes[at] < (uint64_t)own->codes ? own->by_code[codes[at]] - 1 : -1;
         unknown[left] = at;
         left += numbers[at] < 0;
     }
@@ -99,7 +104,7 @@ int numbering_take(id_numbering *own, const frame_column *column, int64_t first,
         if (stored < 0 && (stored = add_id(own, type, &keys[at], cells[at], error)) < 0)
             return unknown[at];
         int32_t number = numbers[unknown[at]] = own->stored ? own->numbers[stored] : stored;
-        if (own->codes && (uint64_t)codes[unknown[at]] < (uint64_t)own->codes)
+        if (is_coded(own, codes, unknown[at]))
             own->by_code[codes[unknown[at]]] = number + 1;
     }
     return count;

@@ -222,12 +222,19 @@ static void read_round(frame_reader *job, int64_t end)
     if (records_reserve(all, all->count + job->count, position[ROLE_VALUE] >= 0, position[ROLE_TIME] >= 0,
                         context->error) != SPARSUM_OK)
         return;
-    PARALLEL_FOR((int)smaller(ROLES, context_threads(context, job->count, THREAD_ROWS)), schedule(dynamic))
-    for (int which = 0; which < ROLES; which++)
-        if (which <= ROLE_COLUMN)
-            read_ids(job, &job->of[which], (role)which);
-        else if (position[which] >= 0)
-            read_numbers(job, &job->of[which], (role)which);
+    frame *opened = job->opened;
+    task_range spare =
+        opened->claim_tasks ? opened->claim_tasks(opened, end - job->first_row) : (task_range){0};
+    int64_t tasks = ROLES + spare.end - spare.begin;
+    PARALLEL_FOR((int)smaller(tasks, context_threads(context, end - job->first_row, THREAD_ROWS)),
+                 schedule(dynamic))
+    for (int64_t task = 0; task < tasks; task++)
+        if (task <= ROLE_COLUMN)
+            read_ids(job, &job->of[task], (role)task);
+        else if (task >= ROLES)
+            opened->do_task(opened, spare.begin + task - ROLES);
+        else if (position[task] >= 0)
+            read_numbers(job, &job->of[task], (role)task);
     const role_reader *failed = NULL;
     for (const role_reader *own = job->of; own < job->of + ROLES; own++)
         if (own->error.status != SPARSUM_OK && (!failed || own->failed < failed->failed))

@@ -183,5 +183,5 @@ static void read_dense(source *input, const sparsum_read_options *options, spars
     check_end(&reader, last_line);
 }
 
-const file_format format_dense = {"dense", read_dense, TAKES_DIALECT | TAKES_PARTS,
+const file_format format_dense = {"a dense table", read_dense, TAKES_DIALECT | TAKES_PARTS,
                                   .kinds = IDS_MAY_BE_ALIKE};

@@ -306,5 +306,5 @@ static void read_table(source *input, const sparsum_read_options *options, spars
                   !layout->sized ? refuse_strays(layout, options, table, error) : SPARSUM_OK);
 }
 
-const file_format format_table = {"table", read_table, TAKES_DIALECT | TAKES_ROLES | TAKES_PARTS,
+const file_format format_table = {"a table", read_table, TAKES_DIALECT | TAKES_ROLES | TAKES_PARTS,
                                   .kinds = IDS_MAY_BE_ALIKE};
