@@ -24,7 +24,7 @@ def events(text_ids: bool) -> pyarrow.Table:
         ids = draw.choice(10 * count, count, replace=False)
         spelt = pyarrow.array([f"{name}-{number:08x}" for number in ids] if text_ids else ids)
         fields[name] = spelt.take((count * draw.random(EVENTS) ** skew).astype(int))
-    times = pyarrow.array(draw.integers(1.6e15, 1.7e15, EVENTS), pyarrow.timestamp("us"))
+    times = pyarrow.array(draw.integers(16 * 10**14, 17 * 10**14, EVENTS), pyarrow.timestamp("us"))
     return pyarrow.table(fields | {"rating": draw.integers(1, 11, EVENTS) / 2, "time": times})
 
 

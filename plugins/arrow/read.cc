@@ -149,7 +149,9 @@ arrow::Result<arrow::ArrayVector> read_ipc(const opened_file &file, int field, i
             return nullptr;
         ARROW_ASSIGN_OR_RAISE(auto batch, reader ? reader->ReadRecordBatch(done++) : file.batches[done++]);
         auto piece = batch->column(reader ? 0 : field);
-        if (!checked || checked != piece->data()->dictionary.get())
+        bool has_offsets =
+            piece->type_id() == arrow::Type::DICTIONARY || !arrow::is_fixed_width(piece->type_id());
+        if (has_offsets && (!checked || checked != piece->data()->dictionary.get()))
             ARROW_RETURN_NOT_OK(piece->ValidateFull());
         checked = piece->data()->dictionary.get();
         return piece;

@@ -213,10 +213,10 @@ def opened(data: Any, options: Reading, method: str = "", **purpose: bool) -> It
 def read(data: Any, **options: Any) -> Table:
     """Reads data once, for several methods. Its entries stay on the GPU between them.
 
-    `data` is a path, or a list of them; a scipy, CuPy or torch matrix; a numpy array, whose zeros are absent; an AnnData; a
-    pandas, polars, pyarrow or DuckDB frame or any Arrow stream, with a record in each row (with
-    `format="dense"`, a matrix); a NetworkX or igraph graph; or a list of records (`format="table"`) or of
-    baskets (`format="baskets"`).
+    `data` is a path, or a list of them; a scipy, CuPy or torch matrix; a numpy array, whose zeros are
+    absent; an AnnData; a pandas, polars, pyarrow or DuckDB frame or any Arrow stream, with a record in each
+    row (with `format="dense"`, a matrix); a NetworkX or igraph graph; or a list of records
+    (`format="table"`) or of baskets (`format="baskets"`).
     """
     with opened(data, options) as (_, table):
         if table is not data:

@@ -22,6 +22,7 @@ typedef struct __attribute__((aligned(64))) ranked_list {
 } ranked_list;
 
 typedef struct ranking {
+    ranked_list found; /* at the end. Release it in any case */
     itemset_walk walk;
     int32_t min_support; /* from 1 */
     int32_t top;         /* or 0 */
@@ -36,7 +37,6 @@ typedef struct ranking {
     ranked_list *lists; /* for each thread */
     int threads;
     double room, id_bytes;
-    ranked_list found; /* at the end. Release it in any case */
 } ranking;
 
 /* For the best few it walks again and again with a falling support, so that each walk has the last one's

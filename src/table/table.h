@@ -3,9 +3,9 @@
 
 #include <pthread.h>
 
+#include "base/parts.h"
 #include "table/csr.h"
 #include "table/ids.h"
-#include "table/parts.h"
 #include "table/records.h"
 #include "table/weighting.h"
 

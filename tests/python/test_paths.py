@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import pytest
-from support import CASES, needs_plugin, write
-
 import sparsum
+from support import CASES, needs_plugin, write
 
 
 @needs_plugin("arrow.so")

@@ -2,9 +2,9 @@
  * stream (frame_stream.c) or from files (frame_files.c), a window of some batches at a time. */
 #pragma once
 
+#include "base/parts.h"
 #include "io/arrow/cells.h"
 #include "io/schema/contents.h"
-#include "table/parts.h"
 
 /* A field in one batch. Files can store it differently in each. */
 typedef struct frame_column {

@@ -63,7 +63,7 @@ static int32_t add_id(id_numbering *own, const cell_type *type, const id_key *ke
 
 static bool is_coded(const id_numbering *own, const int64_t *codes, int at)
 {
-    return own->codes && (uint64_t)codes[at] < (uint64_t)own->codes;
+    return (uint64_t)codes[at] < (uint64_t)own->codes;
 }
 
 int numbering_take(id_numbering *own, const frame_column *column, int64_t first, const int64_t *places,
@@ -75,6 +75,8 @@ int numbering_take(id_numbering *own, const frame_column *column, int64_t first,
     int left = 0;
     if (own->codes)
         cell_codes(type, column->array, column->offset + first, places, count, codes);
+    else
+        memset(codes, -1, sizeof codes);
     for (int at = 0; at < count; at++)
         numbers[at] = is_coded(own, codes, at) ? own->by_code[codes[at]] - 1 : -1;
     for (int at = 0; at < count; at++) {

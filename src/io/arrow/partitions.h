@@ -1,8 +1,8 @@
 /* The fields that Spark and DuckDB keep in the names of folders, as in day=2024-03-09/part-0.parquet. */
 #pragma once
 
+#include "base/parts.h"
 #include "io/plugins/arrow_structs.h"
-#include "table/parts.h"
 
 enum { MOST_PARTITIONS = 8 };
 

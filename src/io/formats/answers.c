@@ -44,10 +44,12 @@ sparsum_status answers_add(answers *all, int32_t row, int32_t field, sparsum_tex
     return SPARSUM_OK;
 }
 
+enum { NUMBERS_A_WORD = 9 };
+
 /* A column, as --bins sees it. */
 typedef struct level {
     int32_t field, column;
-    enum { WORD, NUMBER, GAP } kind; /* such as NA or ?, which stays a category */
+    enum { NUMBER, WORD, GAP } kind; /* the last is such as NA or ? */
     double value;
     int64_t rows;
 } level;
@@ -106,7 +108,7 @@ static void cut_field(const level *at, const level *end, int32_t bins, range *ra
     }
 }
 
-/* A field is numeric if all its values are numbers or gaps. */
+/* A field is numeric if it has few words, which stay categories, as its gaps do. */
 static void cut_fields(const answers *all, level *levels, const sparsum_read_options *options, range *ranges,
                        sparsum_error *error)
 {
@@ -114,10 +116,15 @@ static void cut_fields(const answers *all, level *levels, const sparsum_read_opt
     for (level *at = levels, *next = at; at < end && error->status == SPARSUM_OK; at = next) {
         unsigned marks = marks_for(options->decimal);
         level *numbers_end = at;
-        for (; next < end && next->field == at->field; next++)
-            if (at->kind == NUMBER && next->kind == NUMBER &&
+        int64_t rows[GAP + 1] = {0};
+        for (; next < end && next->field == at->field; next++) {
+            rows[next->kind] += next->rows;
+            if (next->kind == NUMBER &&
                 !parse_number(value_of(all, next->column), &marks, &(numbers_end++)->value))
                 marks |= MARK_POINT | MARK_COMMA;
+        }
+        if (rows[NUMBER] < NUMBERS_A_WORD * rows[WORD])
+            continue;
         const char *doubt = marks_conflict(marks) ? marks_conflict(marks) : marks_ambiguity(marks, false);
         if (doubt && numbers_end - at > options->bins)
             error_set(error, SPARSUM_BAD_DATA, all->table->name, 0, "in %s, %s",

@@ -5,7 +5,6 @@
 
 #include "base/compression.h"
 #include "io/arrow/partitions.h"
-#include "io/formats/formats.h"
 #include "io/text/folder.h"
 
 static sparsum_text ending_of(const char *path)
@@ -19,9 +18,10 @@ static void add_folder(sparsum_context *context, const char *folder, const spars
                        part_list *parts)
 {
     int32_t first = parts->count;
+    bool documents = options->format && strcmp(options->format, "text") == 0;
     if (list_folder(context, folder, parts) == SPARSUM_OK && parts->count == first)
         error_set(context->error, SPARSUM_BAD_DATA, folder, 0, "this is a folder with no files in it");
-    for (int32_t at = first; at < parts->count && context_ok(context) && !asks_for(options, "text"); at++)
+    for (int32_t at = first; at < parts->count && context_ok(context) && !documents; at++)
         if (!text_equals_ignoring_case(ending_of(parts->paths[first]), ending_of(parts->paths[at])))
             error_set(context->error, SPARSUM_BAD_DATA, folder, 0,
                       "this folder has files of several kinds, such as %s and %s; name the files of one "

@@ -127,6 +127,7 @@ static bool receive(const hdf5_file *file, const hdf5_reader *own, const hdf5_pl
 static bool ask(const hdf5_file *file, const hdf5_reader *own, const hdf5_request *request, hdf5_reply *reply,
                 sparsum_error *error)
 {
+    *reply = (hdf5_reply){0};
     (void)!send(own->socket, request, sizeof *request,
                 MSG_NOSIGNAL); /* it fits the empty socket, or no reply comes */
     if (!receive(file, own, request, reply, sizeof *reply, error))

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/parts.h"
 #include "runtime/context.h"
-#include "table/parts.h"
 
 bool is_folder(const char *path);
 

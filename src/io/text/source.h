@@ -4,8 +4,8 @@
 
 #include <iconv.h>
 
+#include "base/parts.h"
 #include "io/text/bytes.h"
-#include "table/parts.h"
 
 enum {
     SOURCE_SLACK = 64, /* readable bytes after the window, for loads of a word at a time */

@@ -1,4 +1,4 @@
-#include "table/parts.h"
+#include "base/parts.h"
 
 #include "base/memory.h"
 
