@@ -20,7 +20,7 @@ HELP = {
     "columns": "the fields to read: a frame's labels, or a file's header names or positions from 1",
     "device": '"auto" (default) takes a GPU when the job gains from it; "cpu", "cuda", or as in "cuda:0,1"',
     "forget_users": "keep nothing of any user; the model then serves by a history",
-    "format": '"dense", "baskets", "categories" or "text" for a row a line: of numbers, items, answers or words',
+    "format": '"dense", "baskets", "categories" or "text": a line has numbers, items, answers or words',
     "header": "whether the file has a header (default: told from the file)",
     "ids": "list only the neighbours of these (default: everyone's)",
     "items": "the ids of an anonymous basket, which is served in place of any user",
