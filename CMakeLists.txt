@@ -87,7 +87,11 @@ else()
   target_link_libraries(internals INTERFACE OpenMP::OpenMP_C)
 endif()
 
-add_library(objects OBJECT ${sources})
+file(GLOB page_files CONFIGURE_DEPENDS src/explore/page/*.html src/explore/page/*.css src/explore/page/*.js)
+add_custom_command(OUTPUT page.c DEPENDS ${page_files} cmake/page.cmake COMMAND ${CMAKE_COMMAND}
+                   -DFOLDER=${PROJECT_SOURCE_DIR}/src/explore/page -DOUTPUT=page.c -P ${PROJECT_SOURCE_DIR}/cmake/page.cmake)
+
+add_library(objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/page.c)
 target_link_libraries(objects PRIVATE internals)
 set(all_objects $<TARGET_OBJECTS:objects>)
 

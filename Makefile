@@ -96,6 +96,7 @@ lint:
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	scripts/lint_page.sh
 
 format:
 	@scripts/setup.sh lint

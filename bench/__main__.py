@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench import als, cluster, concepts, fit, floors, growth, nmf, rules, scaling, threads
+from bench import als, cluster, concepts, explore, fit, floors, growth, nmf, rules, scaling, threads
 from bench.harness import Bench, print_table
 
 
@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--data",
         type=Path,
-        help="a folder with ratings/ml-latest-small, ratings/movietweetings, events, contexts and counts",
+        help="a folder with ratings/ml-latest-small and movietweetings, events, contexts, counts and graphs",
     )
     parser.add_argument("--libmf", type=Path, help="LIBMF's mf-train, built by you")
     parser.add_argument("--lcm", type=Path, help="LCM 3.0's fim_closed, built by you")
@@ -47,6 +47,7 @@ def main() -> None:
             print_table("Python on that GPU", package.rows(bench, "cuda"))
             print_table("ALS on that GPU", als.on_gpu(bench))
             print_table("fit on that GPU", fit.on_gpu(bench, arguments.data))
+            print_table("explore on that GPU", explore.on_gpu(bench))
             print_table("NMF on that GPU", nmf.on_gpu(bench))
             print_table("cells on that GPU", cluster.on_gpu(bench))
             print_table("under --memory-limit 600M on that GPU", scaling.on_gpu(bench))
@@ -68,6 +69,7 @@ def main() -> None:
             print_table("ten times the table", growth.rows(bench))
             print_table("reading ids with a pattern", growth.patterned_ids(bench))
             if arguments.data:
+                print_table("explore on that CPU", explore.on_cpu(bench, arguments.data))
                 print_table("fit on that CPU", fit.on_cpu(bench, arguments.data))
                 print_table("the nDCG@10 of fit", fit.quality(bench, arguments.data))
                 print_table("concepts on that CPU", concepts.on_cpu(bench, arguments.data, arguments.lcm))

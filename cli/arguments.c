@@ -24,7 +24,7 @@ typedef struct flag_list {
     int count;
 } flag_list;
 
-static const char RUNNING[] = "Running";
+static const char RUNNING[] = "Running", READING[] = "Reading";
 
 static const option_entry RUNNING_OPTIONS[] = {
     {OPTION(report), OPTION_TEXT, .help = "write times, memory and quality as JSON"},
@@ -76,9 +76,9 @@ static flag_list flags_of(const command *chosen, arguments *parsed)
                          : entry->offset == offsetof(sparsum_read_options, weighting) ? WEIGHTS
                                                                                       : READS;
         if (needs == MERGES && chosen->does & (READS | NAMES))
-            add_flag(&list, exact_ids, &parsed->context, "Reading");
+            add_flag(&list, exact_ids, &parsed->context, READING);
         if (chosen->does & needs)
-            add_flag(&list, entry, &parsed->reading, "Reading");
+            add_flag(&list, entry, &parsed->reading, READING);
     }
     for (const option_entry *entry = context_options.entries; entry->name; entry++)
         if (entry != exact_ids)
@@ -178,6 +178,11 @@ static sparsum_status take_option(const command *chosen, const flag_list *list, 
     if (*expected.text)
         return usage_error(error, "%.*s takes %s, not \"%s\"", code < FIRST_CODE ? 2 : length, typed,
                            expected.text, optarg);
+    if (found->heading == READING || strcmp(found->name, "seed") == 0) {
+        parsed->reading_words[parsed->reading_word_count++] = typed;
+        if (type >= OPTION_WORD && !typed[length])
+            parsed->reading_words[parsed->reading_word_count++] = optarg;
+    }
     uint64_t hash = (uint64_t)(found - list->at) + 1;
     for (const char *at = type >= OPTION_WORD && type != OPTION_TEXT ? optarg : ""; *at; at++)
         hash = hash * 0x100000001b3U + (unsigned char)*at;
@@ -190,8 +195,9 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
 {
     *parsed = (arguments){.ids = calloc((size_t)argc, sizeof(sparsum_text)),
                           .conditions = calloc((size_t)argc, sizeof(const char *)),
-                          .more_files = calloc((size_t)argc, sizeof(const char *))};
-    bool allocated = parsed->ids && parsed->conditions && parsed->more_files;
+                          .more_files = calloc((size_t)argc, sizeof(const char *)),
+                          .reading_words = calloc((size_t)argc, sizeof(const char *))};
+    bool allocated = parsed->ids && parsed->conditions && parsed->more_files && parsed->reading_words;
     options_init(&context_options, &parsed->context, sizeof parsed->context);
     options_init(&read_options, &parsed->reading, sizeof parsed->reading);
     for (int at = 0; at < 2 && chosen->tables[at]; at++) {
@@ -221,8 +227,35 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
     return status;
 }
 
+static void put_word(FILE *out, const char *word)
+{
+    bool plain =
+        *word &&
+        !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:%@")];
+    fputs(ftell(out) == 0 ? (plain ? "" : "'") : plain ? " " : " '", out);
+    for (; *word; word++)
+        *word == '\'' ? fputs("'\\''", out) : fputc(*word, out);
+    fputs(plain ? "" : "'", out);
+}
+
+char *arguments_source(const arguments *parsed)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    put_word(out, parsed->operands[0]);
+    for (int32_t at = 0; at < parsed->more_file_count + parsed->reading_word_count; at++)
+        put_word(out, at < parsed->more_file_count ? parsed->more_files[at]
+                                                   : parsed->reading_words[at - parsed->more_file_count]);
+    fclose(out);
+    return text;
+}
+
 void arguments_release(arguments *parsed)
 {
+    free((void *)parsed->reading_words);
     free(parsed->ids);
     free((void *)parsed->more_files);
     free((void *)parsed->conditions);

@@ -8,3 +8,7 @@ sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arg
                                sparsum_error *error);
 void arguments_release(arguments *parsed);
 void print_help(const command *chosen);
+
+/* The data and the options that it is read with, as a shell takes them. The caller frees it. NULL without
+ * memory. */
+char *arguments_source(const arguments *parsed);

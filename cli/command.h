@@ -20,6 +20,9 @@ typedef struct arguments {
     const char *output, *report, *names, *test, *history, *exclude, *only, *labels, *markers;
     const char *parts[2]; /* training and test */
     bool forget_users, count_only, quiet, help;
+    const char *
+        *reading_words; /* the options as they were typed that make the table what it is, and the seed */
+    int32_t reading_word_count;
     sparsum_text *ids; /* room for the lists among the options */
     const char **conditions;
     uint64_t fingerprint; /* of the options that all ranks must share, in any order */
@@ -59,6 +62,7 @@ enum {
     STARTS_GPU = 128,      /* while it reads a large file */
     PRINTS_OR_SAVES = 256, /* by the ending of -o */
     MAPS = 512,
+    WRITES_PAGE = 1024,
     READS_CELLS = READS | MERGES | WEIGHTS
 };
 

@@ -33,7 +33,8 @@ static const known_ending KNOWN[] = {
      AS_TYPED,
      AS_TABLE,
      "those are compressed within, or not at all; leave out the last ending"},
-    {{".html", ".htm", ".xlsx", ".xls", ".ods"}, 0, 0, NULL},
+    {{".html", ".htm"}, AS_PAGE, 0, NULL},
+    {{".xlsx", ".xls", ".ods"}, 0, 0, NULL},
     {{".h5", ".h5ad", ".hdf5", ".loom", ".npy", ".npz"}, 0, 0, NULL},
     {{".mtx", ".gml", ".graphml", ".gexf", ".sif", ".cxt"}, 0, 0, NULL},
     {{".sparsum"}, AS_MODEL, 0, NULL}};
@@ -53,6 +54,8 @@ static const char *advice_for(const known_ending *known, unsigned forms)
 {
     if (known->advised & forms)
         return known->advice;
+    if (forms & AS_PAGE)
+        return "name a file such as report.html";
     if (forms & AS_TABLE)
         return "name a file such as FILE.csv for a spreadsheet, or FILE.tsv";
     return forms & AS_MODEL ? "-o names the model, as in -o model.sparsum"

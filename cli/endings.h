@@ -4,7 +4,15 @@
 #include "sparsum.h"
 
 /* What an output can be written as; these are bits. */
-enum { AS_TABLE = 1, AS_DIAGRAM = 2, AS_MODEL = 4, AS_REPORT = 8, AS_PICTURE = 16, AS_TYPED = 32 };
+enum {
+    AS_TABLE = 1,
+    AS_DIAGRAM = 2,
+    AS_MODEL = 4,
+    AS_REPORT = 8,
+    AS_PICTURE = 16,
+    AS_TYPED = 32,
+    AS_PAGE = 64
+};
 
 /* In any case, and maybe before that of a compression. The path may be NULL. */
 bool has_ending(const char *path, const char *ending);

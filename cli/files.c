@@ -48,9 +48,13 @@ static output_list list_outputs(const session *run)
     unsigned printed = AS_TABLE | (run->command->does & DRAWS ? AS_DIAGRAM | AS_PICTURE : 0) |
                        (run->command->does & MAPS ? AS_PICTURE : 0);
     output_list outputs = {0};
-    add_output(&outputs, "-o", given->output, prints ? printed : AS_MODEL);
+    add_output(&outputs, "-o", given->output,
+               prints                             ? printed
+               : run->command->does & WRITES_PAGE ? AS_PAGE
+                                                  : AS_MODEL);
     if (prints ? !given->output
-               : (run->command->does & (NAMES | PRINTS_OR_SAVES)) == NAMES && !is_standard(given->output))
+               : (run->command->does & (NAMES | PRINTS_OR_SAVES | WRITES_PAGE)) == NAMES &&
+                     !is_standard(given->output))
         add_output(&outputs, "standard output", "-", AS_TABLE);
     add_output(&outputs, "--markers", given->markers, AS_TABLE);
     add_output(&outputs, "--train", given->parts[0], AS_TABLE);

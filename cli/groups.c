@@ -6,21 +6,25 @@
 #include "base/file_field.h"
 #include "endings.h"
 
+const char *groups_labels_path(const session *run, char room[PATH_MAX])
+{
+    const char *path = run->arguments.labels;
+    split_field(path, room);
+    if (strcmp(sparsum_table_get_summary(run->table)->format, "h5ad") != 0 || is_standard(path) ||
+        access(room, F_OK) == 0)
+        return path;
+    snprintf(room, PATH_MAX, "%s:%s", run->arguments.operands[0], path);
+    return room;
+}
+
 sparsum_status groups_read_labels(session *run, const sparsum_ids *ids)
 {
     if (!run->arguments.labels || run->assists)
         return SPARSUM_OK;
     run->labels = malloc(((size_t)sparsum_ids_count(ids) + 1) * sizeof *run->labels);
-    const char *path = run->arguments.labels;
-    char in_data[PATH_MAX];
-    split_field(path, in_data);
-    /* What is no file is a field of the data's own obs. */
-    if (strcmp(sparsum_table_get_summary(run->table)->format, "h5ad") == 0 && !is_standard(path) &&
-        access(in_data, F_OK) != 0) {
-        snprintf(in_data, sizeof in_data, "%s:%s", run->arguments.operands[0], path);
-        path = in_data;
-    }
-    return run->labels ? sparsum_read_labels(run->context, path, ids, run->labels, &run->error)
+    char room[PATH_MAX];
+    return run->labels ? sparsum_read_labels(run->context, groups_labels_path(run, room), ids, run->labels,
+                                             &run->error)
                        : memory_error(&run->error);
 }
 

@@ -1,6 +1,8 @@
 /* What `cluster` and `communities` share. */
 #pragma once
 
+#include <limits.h>
+
 #include "session.h"
 
 #define LABELS_OPTION                                                                                        \
@@ -21,3 +23,6 @@ phrase groups_largest(const sparsum_groups_summary *found);
 
 /* Says and reports what there is of confidence and labels. */
 sparsum_status groups_say_quality(session *run);
+
+/* What --labels names. For an h5ad file, what is no file is a field of its own obs. */
+const char *groups_labels_path(const session *run, char room[PATH_MAX]);

@@ -63,8 +63,10 @@ static int run_command(const command *chosen, int argc, char **argv, const spars
     else if (status == SPARSUM_OK)
         status = carry_out(chosen, &run, links);
     session_close(&run);
+    if (status == SPARSUM_OK && run.is_incomplete)
+        console_complain("sparsum: the page is written, but lacks the sections that failed");
     if (status == SPARSUM_OK)
-        return EXIT_FINE;
+        return run.is_incomplete ? EXIT_FAILED : EXIT_FINE;
     console_complain("sparsum: %s", run.error.message);
     if (status != SPARSUM_BAD_ARGUMENT)
         return EXIT_FAILED;

@@ -23,8 +23,9 @@ typedef struct session {
     json_t *levels;     /* likewise */
     json_t *quality;    /* more keys for the report, or NULL */
     bool report_is_incomplete;
-    bool relayed; /* mpirun passes standard output on, and poses as a terminal wherever it goes */
-    bool assists; /* a rank other than 0, which says and writes nothing */
+    bool is_incomplete; /* a part of the work has failed and said so, and the rest is written */
+    bool relayed;       /* mpirun passes standard output on, and poses as a terminal wherever it goes */
+    bool assists;       /* a rank other than 0, which says and writes nothing */
 } session;
 
 #define say(run, ...) console_say(&(run)->console, __VA_ARGS__)

@@ -38,3 +38,5 @@ show "The genres again, as parts that add up to the table." \
 show "Which traits of these animals go together?" build/sparsum concepts examples/animals.cxt --top 6 --extents
 show "Which purchases go together?" build/sparsum rules examples/groceries.csv --format baskets --top 3 --sort leverage
 show "Which traits follow from which?" build/sparsum implications examples/animals.cxt
+show "All on one page: open build/report.html in a browser." \
+    build/sparsum explore examples/views.csv --names examples/films.csv -o build/report.html

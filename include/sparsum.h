@@ -939,9 +939,10 @@ SPARSUM_API sparsum_status sparsum_count_concepts(sparsum_context *context, spar
 typedef struct sparsum_lattice_options {
     size_t size;
     int32_t min_support;
-    bool diagram;      /* the result is one cell, `dot`: the line diagram in Graphviz's language */
-    const char *names; /* for the diagram: a file as for sparsum_result_add_names, or NULL */
-    int32_t top;       /* only so many of the most stable concepts, in their own order; 0: all */
+    bool diagram;               /* the result is one cell, `dot`: the line diagram in Graphviz's language */
+    const char *names;          /* for the diagram: a file as for sparsum_result_add_names, or NULL */
+    int32_t top;                /* only so many of the best concepts, in their own order; 0: all */
+    sparsum_concept_order sort; /* what is best; default SPARSUM_CONCEPTS_BY_STABILITY */
 } sparsum_lattice_options;
 
 SPARSUM_API void sparsum_lattice_options_init(sparsum_lattice_options *options, size_t size);
@@ -1183,6 +1184,51 @@ SPARSUM_API void sparsum_update_options_init(sparsum_update_options *options, si
 SPARSUM_API sparsum_status sparsum_update(sparsum_context *context, const sparsum_model *model,
                                           sparsum_table *table, const sparsum_update_options *options,
                                           sparsum_model **updated, sparsum_error *error);
+
+/* ---- One page about a table ---- */
+
+typedef enum sparsum_kind {
+    SPARSUM_KIND_AUTO = 0,
+    SPARSUM_KIND_RATINGS = 1,
+    SPARSUM_KIND_EVENTS = 2,
+    SPARSUM_KIND_COUNTS = 3,
+    SPARSUM_KIND_BASKETS = 4,
+    SPARSUM_KIND_GRAPH = 5
+} sparsum_kind;
+
+typedef struct sparsum_section {
+    const char
+        *name; /* "data", "map", "groups", "neighbors", "parts", "recommending", "rules" or "network" */
+    double seconds;
+    const char *failure; /* NULL if it is on the page */
+} sparsum_section;
+
+typedef void (*sparsum_section_callback)(void *data, const sparsum_section *section);
+
+typedef struct sparsum_explore_options {
+    size_t size;
+    sparsum_kind kind;
+    bool show_rows;                 /* of ratings, events or baskets, which are otherwise kept off the page */
+    const char *names;              /* a file as for sparsum_result_add_names, or NULL */
+    const char *labels;             /* one as for sparsum_read_labels, or NULL */
+    const sparsum_text *row_labels; /* in its place, one for each row, which is empty for none; or NULL */
+    const char *source;             /* what the page's commands have for DATA and its options; NULL: "DATA" */
+    sparsum_section_callback on_section; /* called as each is done */
+    void *section_data;
+} sparsum_explore_options;
+
+SPARSUM_API void sparsum_explore_options_init(sparsum_explore_options *options, size_t size);
+
+/* The kind that sparsum_explore would take the table for. */
+SPARSUM_API sparsum_status sparsum_table_kind(sparsum_context *context, sparsum_table *table,
+                                              sparsum_kind *kind, sparsum_error *error);
+
+/* One cell, `html`: a page that needs no server, with the results of the methods that suit the table. A
+ * section that fails has the reason in its place, and the call still succeeds. The table cannot be for a
+ * single use. */
+SPARSUM_API sparsum_status sparsum_explore(sparsum_context *context, sparsum_table *table,
+                                           const sparsum_explore_options *options, sparsum_result **result,
+                                           sparsum_error *error);
 
 /* ---- Exporting ---- */
 

@@ -24,6 +24,7 @@ FLOORS = [
     ["knn", "cluster"],
     ["recommend"],
     ["fit"],
+    ["explore"],
 ]
 FOR_THE_COMMAND = re.compile(r"base/.*|runtime/option_table\.h")
 MOST_FILES = 36

@@ -37,12 +37,17 @@ if [ -f "$requirements" ]; then
 fi
 if [ "$task" = test ]; then
     need graphviz command -v dot
+    need chromium command -v chromium
     need pkg-config command -v pkg-config
 fi
 if [ "$task" = lint ]; then
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
     need libomp-dev dpkg -s libomp-dev
+    need eslint command -v eslint
+    need node-typescript command -v tsc
+    need tidy command -v tidy
+    need node-css-tree test -d /usr/share/nodejs/css-tree
 fi
 if [ "$task" = bench ]; then
     need zstd command -v zstd

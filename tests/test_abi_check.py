@@ -8,7 +8,7 @@ KNN_END = "} sparsum_knn_options;"
 NMF_END = "} sparsum_nmf_options;"
 GROWTH = {
     "field": {KNN_END: "int64_t more;" + KNN_END},
-    "enumerator": {"SPARSUM_DOT = 2": "SPARSUM_DOT = 2, SPARSUM_MORE = 3"},
+    "enumerator": {"SPARSUM_DOT = 2": "SPARSUM_DOT = 2, SPARSUM_MORE = 99"},
 }
 BREAKS = {
     "renamed field": {"double l1, l2;": "double l1, l3;"},
@@ -18,7 +18,7 @@ BREAKS = {
     "field in the middle": {"double l1, l2;": "double l0, l1, l2;"},
     "field in the padding": {"} sparsum_components_options;": "bool more; } sparsum_components_options;"},
     "field in a fixed struct": {"} sparsum_error;": "int64_t more; } sparsum_error;"},
-    "enumerator's value": {"SPARSUM_DOT = 2": "SPARSUM_DOT = 3"},
+    "enumerator's value": {"SPARSUM_DOT = 2": "SPARSUM_DOT = 99"},
     "renamed enumerator": {"SPARSUM_DOT = 2": "SPARSUM_INNER = 2"},
     "argument": {"int32_t number, sparsum_id_buffer": "int64_t number, sparsum_id_buffer"},
 }

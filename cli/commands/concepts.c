@@ -1,6 +1,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/compression.h"
+#include "base/typed_endings.h"
 #include "session.h"
 
 static sparsum_status print_count(session *run, int64_t count)
@@ -16,6 +18,9 @@ static sparsum_status run_concepts(session *run)
     bool count_only = run->arguments.count_only;
     if (count_only && (options->extents || run->arguments.names))
         return usage_error(&run->error, "--count prints only a number; drop --extents and --names");
+    if (count_only && run->arguments.output &&
+        (names_typed_file(run->arguments.output) || compression_of_name(run->arguments.output)))
+        return usage_error(&run->error, "--count prints only a number; name a plain text file for it");
     int64_t count = 0;
     sparsum_status status = UNTIL_FAILURE(
         session_read_context(run, &options->min_support),

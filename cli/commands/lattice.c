@@ -73,7 +73,7 @@ extern const option_table lattice_options;
 const command lattice_command = {
     .name = "lattice",
     .place = 80,
-    .usage = "DATA [--min-support S] [--top N] [-o FILE.svg]",
+    .usage = "DATA [--min-support S] [--top N] [--sort ORDER] [-o FILE.svg]",
     .operands = 1,
     .tables = {&lattice_options},
     .does = READS_CELLS | PRINTS | NAMES | DRAWS,

@@ -8,5 +8,5 @@ static void return_memory()
 }
 
 extern "C" __attribute__((visibility("default")))
-const arrow_plugin sparsum_arrow_plugin = {open_file,     close_file,  read_field,     return_memory,
+const arrow_plugin sparsum_arrow_plugin = {open_file,     close_file,  read_fields,    return_memory,
                                            start_writing, write_batch, finish_writing, discard_writer};

@@ -14,8 +14,8 @@ extern "C" {
 
 arrow_file *open_file(const char *path, bool parquet, arrow_fault *fault);
 void close_file(arrow_file *file);
-bool read_field(const arrow_file *file, int32_t group, int32_t field, int64_t rows, ArrowSchema *type,
-                ArrowArray *cells, arrow_fault *fault);
+bool read_fields(const arrow_file *file, int32_t group, int64_t rows, const arrow_wish *wishes, int32_t count,
+                 arrow_fault *fault);
 
 arrow_writer *start_writing(bool parquet, ArrowSchema *fields, arrow_sink *sink, void *data,
                             arrow_fault *fault);

@@ -4,11 +4,14 @@
 #include <lzf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 
 enum {
-    LZF_FILTER = 32000,    /* h5py's */
-    BEST_RATIO = 1100,     /* no filter packs bytes tighter than deflate's 1032 to 1 */
+    LZF_FILTER = 32000, /* h5py's */
+    BEST_RATIO = 1100,  /* no filter packs bytes tighter than deflate's 1032 to 1 */
+    SPARE_BYTES = 1 << 28,
     FREE_CELLS = 1 << 20,  /* that need not be stored */
     PATIENT_SECONDS = 5,   /* of CPU time, after which a damaged file has sent libhdf5 round in a circle */
     SLOWEST_RATE = 1 << 21 /* stored bytes a second */
@@ -53,6 +56,21 @@ static void allow_seconds(hsize_t seconds)
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {(time_t)seconds, 0}}, NULL);
 }
 
+/* What a file claims can then take no more than its contents could. The sanitizers need all of the address
+ * space. */
+static void limit_memory(const char *path)
+{
+#ifndef SPARSUM_SANITIZE
+    struct stat file;
+    struct rlimit limit;
+    if (stat(path, &file) == 0 && getrlimit(RLIMIT_AS, &limit) == 0 &&
+        limit.rlim_cur > SPARE_BYTES + BEST_RATIO * (rlim_t)file.st_size)
+        setrlimit(RLIMIT_AS,
+                  &(struct rlimit){SPARE_BYTES + BEST_RATIO * (rlim_t)file.st_size, limit.rlim_max});
+#endif
+    (void)path;
+}
+
 /* Its third setting is the size of a chunk, where the writer gave one. */
 static size_t undo_lzf(unsigned flags, size_t count, const unsigned *settings, size_t bytes, size_t *room,
                        void **chunk)
@@ -77,6 +95,7 @@ hid_t open_file(const char *path, hdf5_reply *reply)
 {
     static const H5Z_class2_t LZF = {H5Z_CLASS_T_VERS, LZF_FILTER, 0, 1, "lzf", NULL, NULL, undo_lzf};
     allow_seconds(PATIENT_SECONDS);
+    limit_memory(path);
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5PLset_loading_state(0);
@@ -217,7 +236,7 @@ static void *read_as(const object *own, hid_t type)
                                       ? H5Aread(own->attribute, wanted, cells)
                                       : H5Dread(own->owner, wanted, space, own->space, H5P_DEFAULT, cells),
                                   own->reply)
-                      : refuse(own->reply, "is too large for the memory");
+                      : refuse(own->reply, "claims more bytes than the file or the memory can hold");
     H5Sclose(space);
     H5Tclose(wanted);
     if (!read)
@@ -280,7 +299,7 @@ static void *read_wish(const object *own)
     if (texts)
         (wish == WISH_MEMBERS ? put_members : put_texts)(own, texts);
     if (!texts || ferror(texts) || fclose(texts) != 0)
-        refuse(own->reply, "is too large for the memory");
+        refuse(own->reply, "claims more bytes than the file or the memory can hold");
     own->reply->bytes = bytes ? (int64_t)count : 0;
     return bytes;
 }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparsum import _groups, _methods
 from sparsum._call import DeviceError, FileError, InputError
+from sparsum._explore import Page, explore
 from sparsum._groups import *  # noqa: F403
 from sparsum._methods import *  # noqa: F403
 from sparsum._models import Model, UnknownIdWarning, load
@@ -27,10 +28,12 @@ __all__ = [
     "InputError",
     "MatrixFactorization",
     "Model",
+    "Page",
     "Recommender",
     "Result",
     "Table",
     "UnknownIdWarning",
+    "explore",
     "load",
     "read",
 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_int, c_void_p
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
 from sparsum._call import Call, InputError, check
 from sparsum._ids import Array, Texts, as_array, objects, text_of, type_of
-from sparsum._inputs import ROLES, Entries, factorize, from_dense, package_of
+from sparsum._inputs import ROLES, Entries, factorize, from_baskets, from_dense, package_of
 from sparsum._native import Handle, library, struct
 from sparsum._reading import Reading, fields_in, joined, read_options
 from sparsum._streams import Types, fetched, holds_uuids, is_in_memory, is_lazy, is_relation
@@ -184,12 +185,39 @@ def own_ids(handle: Handle, axis: int, column: Any) -> Array:
     return cells_of(column, lines - 1)
 
 
+def holds_lists(column: Any) -> bool:
+    return any(isinstance(cell, list | np.ndarray) for cell in cells_of(column[:SAMPLE_ROWS]))
+
+
+def exploded(frame: Any, name: Any) -> Any:
+    """With a row for each item of that field's lists."""
+    if "pandas" in package_of(frame):
+        return frame[frame[name].map(np.size, na_action="ignore") > 0].explode(name).infer_objects()
+    if "polars" in package_of(frame):
+        lists = frame[name].arr.to_list() if "Array" in str(frame[name].dtype) else frame[name]
+        return frame.with_columns(lists).filter(lists.list.len() > 0).explode(name)
+    compute = import_module("pyarrow.compute")
+    rows = frame.drop_columns([name]).take(compute.list_parent_indices(frame[name]))
+    return rows.add_column(field_names(frame).index(name), name, compute.list_flatten(frame[name]))
+
+
 def read_frame(
     call: Call, frame: Any, options: Reading, purpose: dict[str, bool]
 ) -> Entries | tuple[Handle, list[Array | None]]:
     """The entries of a matrix; or else a table, and its ids in the frame's types."""
+    given = options
+    if options.get("format") == "baskets" or (len(field_names(frame)) == 1 and not options.get("format")):
+        whole = fetched(frame, field_names(frame))[0]
+        if len(lists := [name for name in field_names(whole) if holds_lists(whole[name])]) == 1:
+            cells = cells_of(whole[lists[0]])
+            return from_baskets(
+                [list(cell) for cell in cells if isinstance(cell, list | np.ndarray) and len(cell)]
+            )
     if options.get("format") not in (None, "table", "dense", "categories"):
-        raise InputError(f"a frame's format is table, dense or categories, not {options.get('format')!r}")
+        raise InputError(
+            "a frame's format is table, dense or categories, or baskets if it has one field of lists, "
+            f"not {options.get('format')!r}"
+        )
     names, columns = choose_fields(frame, options)
     frame, types = fetched(
         frame, field_names(frame) if options.get("format") == "dense" or not columns else names
@@ -212,6 +240,12 @@ def read_frame(
         return from_matrix(frame, reading, types)
     if COLUMN_IDS in roles and not columns:
         refuse_index(frame)
+    if COLUMN_IDS in roles and holds_lists(frame[name := names[roles.index(COLUMN_IDS)]]):
+        if holds_lists((flat := exploded(frame, name))[name]):
+            raise InputError(
+                f"the column ids must be numbers, text or times, or lists of them, unlike {name!r}"
+            )
+        return read_frame(call, flat, given, purpose)
     fields.complete(roles)
     handle = call.make("table", "table_from_arrow", fields.stream(), byref(reading))
     swapped = bool(options.get("transpose"))

@@ -94,14 +94,8 @@ def labels_in(data: Any, labels: Any, axis: int = 0) -> Any:
     return values or labels
 
 
-def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
-    """From 0, and -1 for one that is missing."""
-    numbers = np.empty(ids.count, np.int32)
-    if isinstance(labels, str | os.PathLike):
-        call.run(
-            "read_labels", call.context, path_of(labels), c_void_p(ids.address), c_void_p(numbers.ctypes.data)
-        )
-        return numbers
+def label_each(labels: Any, ids: Ids) -> list[Any]:
+    """In the order of the ids, with None for one that is missing."""
     if hasattr(labels, "isna"):
         index = getattr(labels, "index", None)
         labels = np.where(labels.isna(), np.array(None), labels.astype(object))
@@ -111,16 +105,25 @@ def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
     given = [labels.get(member) for member in plain(ids.labels)] if isinstance(labels, dict) else list(labels)
     if len(given) != ids.count:
         raise InputError(f"there are {len(given):,} labels for {ids.count:,} members")
-    known: dict[Any, int] = {}
-    missing = (
-        label is None
-        or type(label).__name__ == "NAType"
-        or (isinstance(label, float | np.floating) and np.isnan(label))
+    return [
+        None
+        if type(label).__name__ == "NAType" or (isinstance(label, float | np.floating) and np.isnan(label))
+        else label
         for label in given
-    )
+    ]
+
+
+def number_labels(call: Call, labels: Any, ids: Ids) -> Array:
+    """From 0, and -1 for one that is missing."""
+    numbers = np.empty(ids.count, np.int32)
+    if isinstance(labels, str | os.PathLike):
+        call.run(
+            "read_labels", call.context, path_of(labels), c_void_p(ids.address), c_void_p(numbers.ctypes.data)
+        )
+        return numbers
+    known: dict[Any, int] = {}
     numbers[:] = [
-        -1 if lacks else known.setdefault(label, len(known))
-        for label, lacks in zip(given, missing, strict=True)
+        -1 if label is None else known.setdefault(label, len(known)) for label in label_each(labels, ids)
     ]
     return numbers
 
@@ -189,8 +192,7 @@ def cluster(data: Any, *, labels: Any = None, **options: Any) -> Clusters:
     axis = chosen.of ^ bool(options.get("transpose"))
     labels = labels_in(data, labels, axis)
     with opened(data, options, "cluster", single_use=True, starts_gpu=True) as (call, table):
-        if not table._weighted:
-            table._require_counts('; or say weighting="none" to take the values as they are')
+        table._require_raw()
         with closing(call.make("groups", "cluster", table._handle, byref(chosen))) as groups:
             made = Clusters(call, groups, [table._ids[chosen.of]], labels)
             made.markers = collect(call, "groups_markers", groups, id=[table._ids[1 - chosen.of]])

@@ -34,6 +34,7 @@ class Entries:
     repeats: str | None = None  # what a pair that comes twice means there
     gpu: int | None = None  # where the columns and values are
     scaled: str | None = None  # the error where counts are wanted
+    normalised: str | None = None  # that of `cluster`, where a layer has them
 
 
 def package_of(thing: object) -> set[str]:

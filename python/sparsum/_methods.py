@@ -20,7 +20,7 @@ from sparsum._options import choice, nmf_struct, options_struct, takes
 from sparsum._reading import Reading
 from sparsum._results import Batches, Result, batch_sizes, collect, collect_metrics, plain
 from sparsum._streams import as_frame
-from sparsum._tables import Table, opened, sort_options, table_of
+from sparsum._tables import Table, names_files, opened, sort_options, table_of
 
 __all__ = [
     "Comparison",
@@ -141,7 +141,11 @@ def nmf_rank(data: Any, **options: Any) -> RankCurve:
 
 
 def opened_baskets(data: Any, options: Reading, method: str) -> AbstractContextManager[tuple[Call, Table]]:
-    if not options.get("format") and (isinstance(data, list) or type(data).__name__ == "Series"):
+    if (
+        not options.get("format")
+        and (isinstance(data, list) or type(data).__name__ == "Series")
+        and not names_files(data)
+    ):
         options = options | {"format": "baskets"}
     return opened(data, options, method, dat_is_baskets=True)
 

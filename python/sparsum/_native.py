@@ -48,6 +48,7 @@ for _base, _stars, _name in re.findall(r"\nSPARSUM_API +(?!void)(\w+) +(\*?)(\w+
 
 Error, Text = STRUCTS["error"], STRUCTS["text"]
 ProgressCallback = CFUNCTYPE(c_int, c_void_p, POINTER(STRUCTS["progress"]))
+SectionCallback = CFUNCTYPE(None, c_void_p, POINTER(STRUCTS["section"]))
 CandidateCallback = CFUNCTYPE(None, c_void_p, POINTER(STRUCTS["candidate"]))
 
 

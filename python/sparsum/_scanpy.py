@@ -27,6 +27,14 @@ def places_among(ids: Array, names: Array) -> Array:
     return places
 
 
+def places_on(data: Any, side: str, ids: Array) -> Array:
+    """A result from an h5ad file has the `gene_ids`, where there are any."""
+    places = places_among(ids, names_of(data, side))
+    if side == "var" and (places < 0).all() and "gene_ids" in data.var:
+        return places_among(ids, np.asarray(data.var["gene_ids"]))
+    return places
+
+
 def matched(data: Any, ids: Array, axis: int) -> tuple[int, Array]:
     """The AnnData's axis that has these ids, which is likely the one given, and their places."""
     if not is_anndata(data) or not hasattr(data, "uns"):
@@ -34,7 +42,7 @@ def matched(data: Any, ids: Array, axis: int) -> tuple[int, Array]:
     if data.is_view:
         raise InputError("this AnnData is a view; write to the whole one, or to a copy()")
     for own in axis, 1 - axis:
-        if ((places := places_among(ids, names_of(data, SIDES[own]))) >= 0).any():
+        if ((places := places_on(data, SIDES[own], ids)) >= 0).any():
             return own, places
     raise InputError(
         f"none of the result's {len(ids):,} ids, such as {listed(ids[:1].tolist())}, is among the AnnData's "
@@ -71,7 +79,7 @@ def write_factors(
     """The scores of that axis come first, and then the loadings, which are 0 for a gene that was not used."""
     axis, places = matched(data, ids[0], axis)
     additions: Additions = {(f"{SIDES[axis]}m", f"X_{keys[0]}"): spread(factors[0], places)}
-    if ((places := places_among(ids[1], names_of(data, SIDES[1 - axis]))) >= 0).any():
+    if ((places := places_on(data, SIDES[1 - axis], ids[1])) >= 0).any():
         additions[f"{SIDES[1 - axis]}m", keys[1]] = spread(factors[1], places, 0)
     add(data, additions | {("uns", keys[0]): summary}, overwrite)
 
@@ -79,9 +87,12 @@ def write_factors(
 def ranked_genes(data: Any, markers: Result, columns: Array, key: str, present: Array) -> Any:
     """scanpy needs as many markers for each group, and the figures of a test, which are NaN here. None if
     the markers are not this AnnData's genes."""
-    places, numbers = places_among(columns, genes := names_of(data, "var")), markers._numbers["id"]
+    places, genes, numbers = places_on(data, "var", columns), names_of(data, "var"), markers._numbers["id"]
     if use_raw := data.raw is not None and not np.isin(numbers, places).all():
-        places = places_among(columns, genes := np.asarray(data.raw.var_names))
+        genes = np.asarray(data.raw.var_names)
+        places = places_among(columns, genes)
+        if (places < 0).all() and "gene_ids" in data.raw.var:
+            places = places_among(columns, np.asarray(data.raw.var["gene_ids"]))
     kept = np.isin(numbers, places) & np.isin(markers.cluster, present)
     groups = np.unique(markers.cluster[kept])
     if not len(groups):

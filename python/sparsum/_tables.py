@@ -30,6 +30,7 @@ class Table(Labelled):
     """Data that was read once, for any number of methods and threads. `sparsum.read` makes one."""
 
     _scaled: str | None = None  # the error where counts are wanted
+    _normalised: str | None = None  # that of `cluster`
     _weighted = False
 
     def __init__(self, handle: Handle, labels: Sequence[Array | None] = (None, None)) -> None:
@@ -50,6 +51,13 @@ class Table(Labelled):
     def _require_counts(self, advice: str = "") -> None:
         if self._scaled:
             raise InputError(self._scaled + advice)
+
+    def _require_raw(self) -> None:
+        """For the methods that weight counts themselves."""
+        if not self._weighted:
+            self._require_counts('; or say weighting="none" to take the values as they are')
+        if self._normalised:
+            raise InputError(self._normalised)
 
     def _pairs(self) -> Entries:
         found = self.records()._numbers
@@ -159,6 +167,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
         with Call(f"cuda:{entries.gpu}") as on_gpu:
             table = Table(on_gpu.make("table", "table_from_entries", byref(given)), entries.labels)
     table._directed, table._two_sided = entries.directed, entries.two_sided
+    table._normalised = None if options.get("weighting") else entries.normalised
     table._scaled = None if options.get("weighting") == "binary" else entries.scaled  # which leaves ones
     table._weighted = "weighting" in options
     return table
@@ -175,7 +184,7 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
             call, list(map(path_of, data if isinstance(data, list) else [data])), options, purpose
         )
     if is_anndata(data):
-        data = from_anndata(data, options.pop("layer", None))
+        data = from_anndata(data, options.pop("layer", None), options.pop("features", None))
     elif "layer" in options:
         raise InputError("layer would need an AnnData or an h5ad file")
     if is_frame(data := as_frame(data)):

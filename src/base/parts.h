@@ -8,6 +8,7 @@ typedef struct part_list {
     char **paths;
     int32_t count;
     size_t folder_bytes; /* that begin each path, if they were found in one folder */
+    size_t common_bytes; /* of the folders that all paths begin with, or else the same */
 } part_list;
 
 sparsum_status parts_add(part_list *parts, const char *path, sparsum_error *error);

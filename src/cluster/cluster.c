@@ -151,10 +151,10 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
     if (groups->places)
         place_rows(job, groups->places);
     groups_sum_up(context, groups, stabilities);
-    groups->markers = find_markers(context, &all->cells,
-                                   !all->are_counts && all->cells.entries >=
-                                                           (int64_t)all->cells.rows * all->cells.columns / 2,
-                                   groups->main, &groups->marker_count);
+    groups->marked_by_mean =
+        !all->are_counts && all->cells.entries >= (int64_t)all->cells.rows * all->cells.columns / 2;
+    groups->markers =
+        find_markers(context, &all->cells, groups->marked_by_mean, groups->main, &groups->marker_count);
     sparsum_groups_summary *summary = &groups->summary;
     summary->empty_rows = job->empty_rows;
     summary->stability = 0;

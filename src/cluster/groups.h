@@ -18,8 +18,9 @@ struct sparsum_groups {
     int32_t *levels[MOST_LEVELS];
     int32_t level_groups[MOST_LEVELS];
     double level_resolutions[MOST_LEVELS];
-    float *confidences; /* or NULL, like the next */
-    float *places;      /* x for all, and then y */
+    float *confidences;  /* or NULL, like the next */
+    float *places;       /* x for all, and then y */
+    bool marked_by_mean; /* as for find_markers */
     marker *markers;
     int64_t marker_count;
     char recipe[192];

@@ -173,6 +173,10 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
                   "hardly two rows share a column, so there is nothing to cluster; if each line has a "
                   "point's coordinates, say " OPT_IS(format, "dense"));
+    if (table->counts_are_elsewhere && table->weighting == SPARSUM_WEIGHTING_AUTO && negative < 0)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "X has fractions, and this needs counts; say " OPT_IS(layer, "X") " if those are meant%s",
+                                                                        table->other_values);
     if (!context_ok(context))
         return found;
     float lowest = csr_statistics(context, &found.cells).lowest;

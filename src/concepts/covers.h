@@ -18,9 +18,9 @@ void lattice_require(const sparsum_context *context, const lattice *made, int64_
 void lattice_make(sparsum_context *context, const crosses *all, int32_t min_support, lattice *made);
 void lattice_release(lattice *made);
 
-/* In suborder.c. The `top` most stable concepts, and which lie right below which among them. */
+/* In suborder.c. The `top` best concepts, and which lie right below which among them. */
 void lattice_of_best(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top,
-                     lattice *made);
+                     sparsum_concept_order sort, lattice *made);
 
 /* In lattice.c; it needs crosses_index. */
 size_at size_of_lattice;

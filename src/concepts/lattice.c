@@ -1,11 +1,14 @@
 /* sparsum_lattice. */
 #include "concepts/covers.h"
 #include "concepts/pairs.h"
+#include "concepts/selection.h"
 #include "runtime/options.h"
 
 #define OPTIONS_TYPE sparsum_lattice_options
 DEFINE_OPTIONS(lattice, MIN_SUPPORT_OPTION,
-               {OPTION(top), INTEGER_FROM(1), .help = "only the N most stable concepts"})
+               {OPTION(top), INTEGER_FROM(1), .help = "only the N best concepts"},
+               {OPTION(sort), CONCEPT_ORDER_WORDS, .initial = SPARSUM_CONCEPTS_BY_STABILITY,
+                .help = "what makes them the best (default stability)"})
 
 enum { QUICK_SHARE = 20 };
 
@@ -66,6 +69,9 @@ sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
     call own = call_begin(context, PHASE_COMPUTE, error);
     sparsum_lattice_options chosen;
     options_take(&lattice_options, options, &chosen, context->error);
+    if (!chosen.top && chosen.sort != SPARSUM_CONCEPTS_BY_STABILITY)
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  OPT(sort) " picks the concepts for " OPT(top) ", which is missing");
     crosses all = crosses_make(context, table);
     int32_t min_support = (int32_t)larger(chosen.min_support, 0);
     if (chosen.diagram)
@@ -76,7 +82,7 @@ sparsum_status sparsum_lattice(sparsum_context *context, sparsum_table *table,
                        ", " OPT_IS(top, "30") " for the most stable concepts");
     lattice made;
     if (chosen.top)
-        lattice_of_best(context, &all, min_support, chosen.top, &made);
+        lattice_of_best(context, &all, min_support, chosen.top, chosen.sort, &made);
     else
         lattice_make(context, &all, min_support, &made);
     if (concepts)

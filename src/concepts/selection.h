@@ -13,3 +13,7 @@ ranked_list cover_crosses(sparsum_context *context, const crosses *all,
                           const sparsum_concepts_options *options);
 
 concept_list concepts_of_ranked(sparsum_context *context, const ranked_list *ranked);
+
+#define CONCEPT_ORDER_WORDS                                                                                  \
+    WORDS({"support", SPARSUM_CONCEPTS_BY_SUPPORT}, {"area", SPARSUM_CONCEPTS_BY_AREA},                      \
+          {"stability", SPARSUM_CONCEPTS_BY_STABILITY})

@@ -32,10 +32,9 @@ static void link_below(sparsum_context *context, int32_t upper, lattice *made)
 }
 
 void lattice_of_best(sparsum_context *context, const crosses *all, int32_t min_support, int32_t top,
-                     lattice *made)
+                     sparsum_concept_order sort, lattice *made)
 {
-    sparsum_concepts_options options = {
-        .min_support = min_support, .top = top, .sort = SPARSUM_CONCEPTS_BY_STABILITY};
+    sparsum_concepts_options options = {.min_support = min_support, .top = top, .sort = sort};
     ranked_list found = select_itemsets(context, all, &options, (result_size){0});
     *made = (lattice){.concepts = concepts_of_ranked(context, &found)};
     ranked_release(&found);

@@ -16,8 +16,8 @@ DEFINE_NO_OPTIONS(update)
 /* Item weights hardly change with a few more events. They are fitted again once those are this share of the
  * pairs, or once an item that has none is as popular as the median item and has some users. */
 static const double STALE_SHARE = 0.03;
-/* New times are taken for another unit if they lie this many spans away, and are this many times as large or
- * small. */
+/* New times are taken for another unit if they lie this many spans away, or far before the first, and are
+ * this many times as large or small. */
 static const double FAR_SPANS = 10;
 static const double OTHER_UNIT = 30;
 
@@ -101,7 +101,8 @@ static sparsum_status check_times(const sparsum_context *context, const fit_mode
     period known = history_period(context, &arrays->events);
     double now = arrays->how.origin + known.now;
     double given = merging_for(table).origin;
-    if (table->summary.has_times && fabs(given - now) > FAR_SPANS * known.span &&
+    if (table->summary.has_times &&
+        (fabs(given - now) > FAR_SPANS * known.span || OTHER_UNIT * fabs(given) < now - known.span) &&
         fmax(fabs(given), fabs(now)) > OTHER_UNIT * fmin(fabs(given), fabs(now)))
         return fail_at(context->error, table->name, 0,
                        "its times are near %.6g and the model's near %.6g, so they seem to be in another "

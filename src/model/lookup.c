@@ -1,5 +1,6 @@
 /* The calls that look a caller's ids up in a model. */
 #include "model/model.h"
+#include "model/new_rows.h"
 #include "table/near_miss.h"
 #include "table/table.h"
 
@@ -25,5 +26,7 @@ int32_t sparsum_model_count_unknown(const sparsum_model *model, const sparsum_ta
     int32_t unknown = 0;
     for (int32_t number = 0; number < table->ids[axis]->count; number++)
         unknown += ids_match(table->ids[axis], number, model->ids[axis]) < 0;
-    return unknown;
+    return unknown < table->ids[axis]->count
+               ? unknown
+               : unknown - model_match_symbols(model, table->ids[axis], axis, NULL, &(sparsum_error){0});
 }

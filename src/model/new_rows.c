@@ -1,12 +1,37 @@
 #include "model/new_rows.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "table/matching.h"
 #include "table/merge.h"
 
 enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAYS = 2 };
 
 static const char WEIGHTING[] = "weighting_numbers";
+
+int32_t model_match_symbols(const sparsum_model *model, const sparsum_ids *given, sparsum_axis axis,
+                            int32_t *numbers, sparsum_error *error)
+{
+    const sparsum_ids *known = model->ids[axis];
+    const sparsum_ids *both = given->symbol_bytes > 0 ? given : known;
+    bool transforms = strcmp(model->summary.kind, "nmf") == 0 || strcmp(model->summary.kind, "embed") == 0;
+    bool *met = transforms && both->symbol_bytes > 0
+                    ? memory_new(larger(given->count, known->count), sizeof *met, error)
+                    : NULL;
+    const char *symbol = both->symbols;
+    int32_t matched = 0;
+    for (int32_t at = 0; met && at < both->count; at++, symbol += strlen(symbol) + 1) {
+        int32_t other = sparsum_ids_find(both == given ? known : given, text_of(symbol));
+        if (other < 0 || met[other])
+            continue;
+        met[other] = true;
+        matched++;
+        if (numbers)
+            numbers[both == given ? at : other] = both == given ? other : at;
+    }
+    memory_free(met);
+    return matched;
+}
 
 static void match_columns(sparsum_context *context, const sparsum_model *model, const sparsum_table *table,
                           sparsum_axis across, csr *cells, bool *any)
@@ -21,6 +46,8 @@ static void match_columns(sparsum_context *context, const sparsum_model *model, 
         ids_translate(table->ids[across], NULL, cells->columns, model->ids[across], numbers, 1);
     for (int32_t column = 0; numbers && column < cells->columns; column++)
         *any |= numbers[column] >= 0;
+    if (numbers && !*any)
+        *any = model_match_symbols(model, table->ids[across], across, numbers, context->error) > 0;
     for (int32_t row = 0; numbers && row < cells->rows; kept.offsets[++row] = kept.entries)
         for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
             if (numbers[cells->indices[at]] >= 0) {

@@ -23,3 +23,8 @@ sparsum_status model_new_rows(sparsum_context *context, const sparsum_model *mod
 /* The same, but it fails if the model knows none of the columns. */
 sparsum_status model_rows_to_transform(sparsum_context *context, const sparsum_model *model,
                                        sparsum_table *table, new_values values, csr *cells);
+
+/* For a model that transforms, where no id matches: one side may have genes by their ids and symbols, and the
+ * other only by their symbols. Returns how many match so, and sets their `numbers` unless that is NULL. */
+int32_t model_match_symbols(const sparsum_model *model, const sparsum_ids *given, sparsum_axis axis,
+                            int32_t *numbers, sparsum_error *error);

@@ -155,6 +155,20 @@ static sparsum_status refuse_shift(const sparsum_table *table, sparsum_axis axis
                    "it; give records with the model's ids, or " OPT(exact_ids) " if 0 is a new id", axis == SPARSUM_ROWS ? "rows" : "columns");
 }
 
+/* polars keeps only the bytes of a UUID. */
+static void refuse_bare_uuids(const sparsum_table *table, sparsum_axis axis, const sparsum_ids *known,
+                              sparsum_error *error)
+{
+    const sparsum_ids *sides[2] = {table->ids[axis], known};
+    for (int bare = 0; bare < 2; bare++)
+        if (strcmp(sides[bare]->type, "bytes") == 0 && sides[bare]->longest == 16 &&
+            sides[!bare]->longest == 36)
+            error_set(error, SPARSUM_BAD_DATA, table->name, 0,
+                      "%s ids are 16 bytes each, and %s have the 36 characters of UUIDs, so none would "
+                      "match; save both in the same way",
+                      bare ? "the model's" : "its", bare ? "its own" : "the model's");
+}
+
 static void refuse_near_miss(const sparsum_context *context, const sparsum_table *table, sparsum_axis axis,
                              const sparsum_ids *known)
 {
@@ -179,6 +193,7 @@ sparsum_status table_check_ids(sparsum_context *context, const sparsum_table *ta
     for (sparsum_axis axis = purpose == TABLE_OF_PAIRS ? SPARSUM_ROWS : SPARSUM_COLUMNS;
          axis <= SPARSUM_COLUMNS; axis++) {
         refuse_shift(table, axis, known[axis], context->error);
+        refuse_bare_uuids(table, axis, known[axis], context->error);
         refuse_near_miss(context, table, axis, known[axis]);
     }
     return context_status(context);

@@ -70,6 +70,9 @@ void table_swap_axes(sparsum_table *table)
     int32_t *numbers = table->records.numbers[SPARSUM_ROWS];
     table->records.numbers[SPARSUM_ROWS] = table->records.numbers[SPARSUM_COLUMNS];
     table->records.numbers[SPARSUM_COLUMNS] = numbers;
+    for (int8_t *own = table->preview.roles; own < table->preview.roles + table->preview.fields; own++)
+        *own = (int8_t)(*own <= SPARSUM_ROLE_COLUMN_IDS ? !*own : *own);
+    table->preview.rows = ROWS_UNNAMED;
 }
 
 int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table)

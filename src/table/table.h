@@ -32,6 +32,19 @@ typedef enum value_name {
     CALLED_QUANTITIES
 } value_name;
 
+enum { PREVIEW_LINES = 6, PREVIEW_FIELDS = 12, PREVIEW_BYTES = 48 };
+
+/* The top of a table that has a record a line, and what its header says of the rows. */
+typedef struct table_preview {
+    int32_t lines, fields;        /* the first line has the names, which may be empty; 0 for another format */
+    int8_t roles[PREVIEW_FIELDS]; /* as sparsum_role */
+    char cells[PREVIEW_LINES][PREVIEW_FIELDS][PREVIEW_BYTES];
+    enum { ROWS_UNNAMED, ROWS_ARE_PEOPLE, ROWS_ARE_BASKETS, ROWS_ARE_OTHERS } rows;
+    bool is_text;
+    bool has_titles; /* a field that is not read is called as names are */
+    phrase columns;  /* the option that picks its ids and its value */
+} table_preview;
+
 /* A table caches a view for each rule for repeats, and one of purchases. */
 enum { PURCHASES_VIEW = SPARSUM_REPEATS_ERROR + 1, VIEWS };
 
@@ -46,10 +59,12 @@ struct sparsum_table {
     value_name values_are;
     bool has_returns; /* quantities below 0: for every method they add up, and only what was kept counts */
     bool partial;     /* it has one rank's share of the records (hash_partition.h) */
+    bool counts_are_elsewhere; /* its values are fractions, and a layer that was not asked for has counts */
     id_hashes hashed[2];
     bool single_use;
     bool spent; /* its records are gone */
     char layout[512];
+    table_preview preview;
     char other_values[320]; /* ends a message that refuses negative values, if the file has others */
     sparsum_table_summary summary;
     struct device_cache *cache; /* NULL unless it stays on the GPU */

@@ -270,6 +270,33 @@ static sparsum_status cluster(attempt *run)
     return sparsum_groups_markers(run->context, run->groups, &run->result, &last_error);
 }
 
+static void note_failure(void *data, const sparsum_section *section)
+{
+    sparsum_error *first = data;
+    if (section->failure && first->status == SPARSUM_OK) {
+        first->status = SPARSUM_NO_MEMORY;
+        snprintf(first->message, sizeof first->message, "%s", section->failure);
+    }
+}
+
+/* A page that lacks a section counts as refused. */
+static sparsum_status explore(attempt *run)
+{
+    static const sparsum_kind KINDS[] = {SPARSUM_KIND_COUNTS, SPARSUM_KIND_BASKETS, SPARSUM_KIND_GRAPH,
+                                         SPARSUM_KIND_AUTO};
+    sparsum_error failure = {0};
+    DEFAULT_OPTIONS(explore);
+    options.kind = KINDS[run->variant];
+    options.on_section = note_failure;
+    options.section_data = &failure;
+    TRY(make_table(run));
+    faults_in_json(true);
+    sparsum_status status = sparsum_explore(run->context, run->table, &options, &run->result, &last_error);
+    faults_in_json(false);
+    last_error = status == SPARSUM_OK ? failure : last_error;
+    return last_error.status;
+}
+
 static sparsum_status concepts(attempt *run)
 {
     TRY(make_table(run));
@@ -540,6 +567,8 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, cluster, 3);
     if (context->request == REQUEST_CPU) /* on a GPU it only repeats the calls above, slowly */
         EXHAUST(context, compare, 1);
+    step = only ? 1 : 5 * step;
+    EXHAUST(context, explore, 4);
     step = 1;
 }
 

@@ -1,5 +1,6 @@
 """h5ad and Cell Ranger's HDF5, beside the same cells as a 10x folder."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -7,7 +8,19 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from support import PROGRAM, REAL_DATA, info, needs_plugin, refusal, report, rows, sparsum, write
+from support import (
+    MPI_SETTINGS,
+    PROGRAM,
+    REAL_DATA,
+    has_mpi,
+    info,
+    needs_plugin,
+    refusal,
+    report,
+    rows,
+    sparsum,
+    write,
+)
 
 h5py = pytest.importorskip("h5py")
 pytestmark = needs_plugin("sparsum-hdf5")
@@ -155,6 +168,23 @@ def test_scaled_values_are_refused_with_the_layers(command):
     sparsum(*command.split(), "a.h5ad", "--layer", "counts")
     assert info("a.h5ad", "--layer", "raw")["columns"] == "9"
     assert 'which are "counts", "raw"' in refusal("info", "a.h5ad", "--layer", "spliced")
+
+
+def test_normalised_values_are_not_clustered_in_place_of_counts():
+    save_h5ad(cells=np.log1p(COUNTS))
+    sparsum("cluster", "a.h5ad")
+    with h5py.File("a.h5ad", "a") as file:
+        put_matrix(file, "layers/counts", COUNTS.astype(float))
+    assert 'the file has "counts"' in refusal("cluster", "a.h5ad")
+    sparsum("cluster", "a.h5ad", "--layer", "X")
+
+
+@pytest.mark.skipif(not has_mpi(), reason="there is no MPI")
+def test_ranks_share_the_chosen_features():
+    save_h5ad()
+    command = ["mpirun", "-n", "2", f"{PROGRAM}-mpi", "nmf", "a.h5ad", "--rank", "2", "--device", "cpu"]
+    done = subprocess.run(command, capture_output=True, env=os.environ | MPI_SETTINGS, check=True)
+    assert f"{np.count_nonzero(COUNTS[:, :27]):,} records" in done.stderr.decode()
 
 
 def test_an_unknown_field_of_obs():

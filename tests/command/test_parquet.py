@@ -209,6 +209,66 @@ def test_wide_tables():
     assert sparsum(*binned, "wide.parquet").stdout == sparsum(*binned, "log.csv").stdout
 
 
+def test_a_named_index_comes_first():
+    frame = (
+        log(40).select(["rating", "timestamp"]).to_pandas().rename_axis("sample").rename(lambda at: 7 * at)
+    )
+    frame.to_parquet("a.parquet")
+    frame.to_csv("a.csv")
+    asked = ["embed", "--format", "dense", "--rank", 1]
+    assert sparsum(*asked, "a.parquet").stdout == sparsum(*asked, "a.csv").stdout
+
+
+def test_a_wide_file_has_all_its_fields():
+    cells = np.random.default_rng(0).integers(1, 9, (3000, 3))
+    table = pa.table({f"gene{at}": column for at, column in enumerate(cells)})
+    pq.write_table(table, "a.parquet")
+    feather.write_feather(table, "a.arrow")
+    for name in "a.parquet", "a.arrow":
+        assert float(info(name, "--format", "dense")["mean"]) == pytest.approx(cells.mean())
+
+
+def test_a_folder_is_no_value_and_dates_are_read_as_asked():
+    Path("seed=0/shard=0").mkdir(parents=True)
+    Path("seed=0/shard=1").mkdir()
+    files = [f"seed=0/shard={at}/a.parquet" for at in range(2)]
+    for name in files:
+        pq.write_table(pa.table({"user": [1], "item": [2]}), name)
+    assert info(*files)["values"] == "no"
+    pq.write_table(pa.table({"user": [1, 2], "item": [2, 2], "date": [13022024, 31012024]}), "a.parquet")
+    assert every_record("a.parquet", "--dates", "dmy") == [["1", "2", 1707782400], ["2", "2", 1706659200]]
+    pq.write_table(
+        pa.table({"user": [1], "item": [2], "date": pa.array([5], pa.timestamp("ms"))}), "b.parquet"
+    )
+    assert "times in some files and plain numbers in others" in refusal("info", "b.parquet", "a.parquet")
+    assert info(files[0], "a.parquet", "--columns", "user,item")["entries"] == "2"
+
+
+def test_dictionaries_that_outgrow_their_index():
+    batches = [
+        pa.record_batch(
+            {
+                "user": [1] * 100,
+                "item": pa.array(
+                    [f"{part}-{at}" for at in range(100)], pa.dictionary(pa.int8(), pa.string())
+                ),
+            }
+        )
+        for part in "ab"
+    ]
+    with pa.ipc.new_stream("a.arrows", batches[0].schema) as stream:
+        stream.write_table(pa.Table.from_batches(batches))
+    assert info("a.arrows")["columns"] == "200"
+
+
+def test_the_bytes_of_uuids_are_not_taken_for_new_ids():
+    users = [uuid.UUID(int=at).bytes for at in range(1, 9)]
+    for name, kind in ("a.parquet", pa.uuid()), ("b.parquet", pa.binary()):
+        pq.write_table(pa.table({"user": pa.array(users, kind), "item": [1, 2] * 4}), name)
+    sparsum("knn", "a.parquet", "-o", "model")
+    assert "none would match" in refusal("predict", "model", "b.parquet")
+
+
 def test_names_and_labels_from_parquet():
     names = pa.table({"id": ["bread", "milk"], "title": ['Bread, "white"', "Milk"]})
     pq.write_table(names, "names.parquet")

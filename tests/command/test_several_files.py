@@ -36,6 +36,20 @@ def test_files_without_a_header():
     assert "c.tsv: line 1: this file has a header" in refusal("info", "a.tsv", "c.tsv")
 
 
+def test_short_first_parts_lose_and_gain_nothing():
+    for name, content in {
+        "a": "left,right\n",
+        "b": "left,right\n1,2\n3,4\n",
+        "c": "user,tea\n",
+        "d": "1,2\n3,4\n",
+    }.items():
+        write(name, content)
+    assert b"2 records" in sparsum("info", "a", "b").stderr
+    assert b"3 records" in sparsum("info", "c", "d").stderr
+    write("e", "Sales\nuser,item\n1,2\n3,4\n")
+    assert "c: line 1: files are one table" in refusal("info", "e", "c")
+
+
 @pytest.mark.parametrize("form", ["dense", "categories"])
 def test_wide_tables(form):
     write("a.csv", ",x,y\np,1,2\nq,3,0\n")

@@ -205,7 +205,7 @@ def test_the_keys_of_a_multigraph_are_no_weights():
 
 def test_lists_and_attributes_are_refused_with_the_cause(frame):
     with pytest.raises(ValueError, match="column ids must be numbers, text or times"):
-        sparsum.read(frame({"user": [1, 2], "item": [["tea", "jam"], ["oil"]]}))
+        sparsum.read(frame({"user": [1, 2], "item": [[["tea"], ["jam"]], [["oil"]]]}))
     with pytest.raises(ValueError, match="pass the graph itself"):
         sparsum.read(nx.path_graph(3).edges(data=True))
 

@@ -108,10 +108,11 @@ const char *cell_type_name(const cell_type *type)
     static const char *const INTEGERS[] = {"uint8", "uint16", "uint32", "uint64"};
     if (type->kind == CELL_SIGNED || type->kind == CELL_UNSIGNED)
         return INTEGERS[__builtin_ctz((unsigned)type->bytes)] + (type->kind == CELL_SIGNED);
-    return type->kind == CELL_FLOAT  ? (type->bytes == 8 ? "float64" : "float32")
-           : type->kind == CELL_UUID ? "UUID"
-           : type->binary            ? "bytes"
-                                     : "";
+    return type->kind == CELL_FLOAT                         ? (type->bytes == 8 ? "float64" : "float32")
+           : type->kind == CELL_DECIMAL && type->scale == 0 ? "int"
+           : type->kind == CELL_UUID                        ? "UUID"
+           : type->binary                                   ? "bytes"
+                                                            : "";
 }
 
 bool array_suits(const cell_type *type, const arrow_array *array)

@@ -34,8 +34,7 @@ sparsum_text frame_text(frame_row row, int32_t position, cell_room *room)
 static bool has_nulls(const frame *opened, int32_t position)
 {
     for (int64_t at = 0; at < opened->batch_count; at++) {
-        const arrow_array *array = opened->batches[at].columns[position].array;
-        if (array && array->null_count > 0)
+        if (opened->batches[at].columns[position].array->null_count > 0)
             return true;
     }
     return false;
@@ -70,8 +69,9 @@ sparsum_status frame_describe(frame *opened, sparsum_date_order dates)
     fields->count = count;
     fields->at = memory_new(count, sizeof *fields->at, error);
     opened->sampled = memory_new(cells, SAMPLED_BYTES, error);
-    sample lines = {.fields = memory_new(cells, sizeof *lines.fields, error)};
-    if (!lines.fields)
+    sample *lines = &opened->top;
+    lines->fields = memory_new(cells, sizeof *lines->fields, error);
+    if (!lines->fields)
         return error->status;
     for (int32_t at = 0; at < count; at++) {
         cell_kind kind = opened->types[at].kind;
@@ -81,15 +81,19 @@ sparsum_status frame_describe(frame *opened, sparsum_date_order dates)
                                                    : kind == CELL_TIMESTAMP ? STORED_AS_TIMES
                                                                             : STORED_OTHERWISE};
     }
-    fill_sample(opened, &lines);
-    fields->numbered = counts_from(&lines) >= 0;
-    fields_describe(fields, &lines, 1, dates);
-    for (int32_t at = 0; at < count && opened->batch_count > 0; at++)
-        if (opened->batches->columns[at].lists) { /* which can be only ids */
-            fields->at[at].type = HOLDS_WORDS;
-            fields->at[at].any_number = false;
+    fill_sample(opened, lines);
+    fields->numbered = counts_from(lines) >= 0;
+    fields_describe(fields, lines, 1, dates);
+    /* Lists are no values, nor is a folder's name unless it says so. */
+    for (int32_t at = 0; at < count && opened->batch_count > 0; at++) {
+        const frame_column *column = &opened->batches->columns[at];
+        schema_field *field = &fields->at[at];
+        if (column->lists ||
+            (column->constant && field->type == HOLDS_NUMBERS && role_of(field->meant.kind) == ROLE_NONE)) {
+            field->type = HOLDS_WORDS;
+            field->any_number = false;
         }
-    memory_free(lines.fields);
+    }
     return SPARSUM_OK;
 }
 
@@ -102,6 +106,7 @@ void frame_close(frame *opened)
     memory_free(opened->types);
     memory_free(opened->fields.at);
     memory_free(opened->sampled);
+    memory_free(opened->top.fields);
 }
 
 void frame_require_readable(const frame *opened, int32_t position, bool lists, const char *what)

@@ -34,6 +34,7 @@ typedef struct frame {
     const part_list *parts;
     const char *container; /* such as "Parquet"; NULL for a stream */
     field_list fields;     /* of up to SAMPLE_FIELDS */
+    sample top;            /* their names and first rows */
     char *sampled;         /* holds their examples */
     cell_type *types;      /* in the sample; for lists, of their items */
 
@@ -51,11 +52,19 @@ typedef struct frame {
 sparsum_status frame_open_stream(sparsum_context *context, arrow_stream *stream, sparsum_date_order dates,
                                  frame *opened);
 
+/* pandas stores its index last. Here it comes first, as in its CSV. */
+typedef enum frame_index {
+    INDEX_IF_NAMED,
+    INDEX_ALWAYS,
+    INDEX_WITHOUT_NAME /* which says in a wide table that it names the rows */
+} frame_index;
+
 typedef struct frame_files_request {
     const char *name;
     const part_list *parts; /* at least one */
     bool parquet;
-    bool with_index; /* pandas' unnamed one, which then comes first and has no name */
+    frame_index index;
+    bool fields_are_picked; /* so the files may differ in the others */
     sparsum_date_order dates;
 } frame_files_request;
 

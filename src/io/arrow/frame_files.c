@@ -1,6 +1,7 @@
 /* Parquet and Arrow IPC files as a frame. A batch is a row group, and a window has enough of them to keep the
  * threads busy, each of which decodes one field of one group. The next window is decoded while this one is
  * read. Fields are matched by name among the files. */
+#include <jansson.h>
 #include <pthread.h>
 
 #include "base/memory.h"
@@ -10,6 +11,8 @@
 #include "io/plugins/plugins.h"
 
 enum { THREAD_ROWS = 1 << 18, MOST_GROUPS = 1 << 8, LEAST_ROW_BYTES = 8 };
+
+static const arrow_array NO_CELLS = {0};
 
 typedef struct row_group {
     int32_t part, number;
@@ -30,10 +33,11 @@ typedef struct window_batch {
 typedef struct window {
     window_batch *groups;
     frame_batch *batches;
-    frame_column *columns; /* a task for each */
-    decoded *arrays;       /* likewise */
-    int64_t count, rows, tasks, claimed;
-    sparsum_error fault; /* the first in the files */
+    frame_column *columns;
+    decoded *arrays; /* like the columns */
+    int64_t count, rows, array_count;
+    int64_t tasks, claimed; /* each decodes some fields of a group */
+    sparsum_error fault;    /* the first in the files */
     int64_t failed_task;
 } window;
 
@@ -47,7 +51,8 @@ typedef struct file_source {
     partition partitions[MOST_PARTITIONS]; /* of the first file */
 
     window current, next;
-    const bool *wanted;
+    int32_t *wanted; /* the fields to decode */
+    int32_t wanted_count, task_fields;
     pthread_mutex_t lock; /* over the next window's fault */
 } file_source;
 
@@ -91,20 +96,45 @@ static void add_field(frame *opened, file_source *own, const char *name)
     opened->names[opened->width++] = is_index(name) ? "" : name;
 }
 
-static sparsum_status name_fields(frame *opened, file_source *own, bool with_index)
+static bool is_added(const frame *opened, const file_source *own, int32_t indices, const char *name)
+{
+    for (int32_t at = 0; at < indices && at < opened->width; at++)
+        if (strcmp(own->stored_names[at], name) == 0)
+            return true;
+    return false;
+}
+
+static void add_index(frame *opened, file_source *own, frame_index wanted)
+{
+    const arrow_file *first = own->files[0];
+    json_t *note = json_loads(first->pandas, 0, NULL);
+    const json_t *levels = json_object_get(note, "index_columns");
+    for (size_t level = 0; level < json_array_size(levels); level++) {
+        const char *name = json_string_value(json_array_get(levels, level));
+        int32_t at = name && !is_added(opened, own, opened->width, name) ? find_field(first, name, 0) : -1;
+        if (at >= 0 && (!is_index(name) || (wanted != INDEX_IF_NAMED && level == 0)))
+            add_field(opened, own, first->names[at]);
+    }
+    if (wanted == INDEX_WITHOUT_NAME && opened->width == 1 && json_array_size(levels) == 1)
+        opened->names[0] = "";
+    json_decref(note);
+}
+
+static sparsum_status name_fields(frame *opened, file_source *own, frame_index index)
 {
     const arrow_file *first = own->files[0];
     int32_t partitions = find_partitions(opened->parts, 0, own->partitions);
     opened->width = first->width + partitions;
     own->stored_names = memory_new(opened->width, sizeof *own->stored_names, opened->fields.context->error);
+    own->wanted = memory_new(opened->width, sizeof *own->wanted, opened->fields.context->error);
     sparsum_status status = frame_reserve_fields(opened);
     opened->width = 0;
     if (status != SPARSUM_OK)
         return status;
-    if (with_index && find_field(first, "__index_level_0__", 0) >= 0)
-        add_field(opened, own, "__index_level_0__");
+    add_index(opened, own, index);
+    int32_t indices = opened->width;
     for (int32_t at = 0; at < first->width; at++)
-        if (!is_index(first->names[at]))
+        if (!is_index(first->names[at]) && !is_added(opened, own, indices, first->names[at]))
             add_field(opened, own, first->names[at]);
     for (int32_t at = 0; at < partitions; at++)
         if (find_field(first, own->partitions[at].name, 0) < 0)
@@ -132,9 +162,8 @@ static sparsum_status require_same_fields(const frame *opened, const file_source
                ? SPARSUM_OK
                : fail_at(opened->fields.context->error, opened->parts->paths[part], 0,
                          "files are one table only if they have the same fields, and this one %s %s, unlike "
-                         "%s; name only the files of one table",
-                         lacked ? "lacks" : "has", phrase_quoted(text_of(lacked ? lacked : added)).text,
-                         opened->parts->paths[0]);
+                         "%s; name only the files of one table, or for records pick the fields with " OPT(columns), lacked ? "lacks" : "has",
+                             phrase_quoted(text_of(lacked ? lacked : added)).text, opened->parts->paths[0]);
 }
 
 static sparsum_status list_groups(frame *opened, file_source *own, int32_t part)
@@ -161,14 +190,14 @@ static sparsum_status list_groups(frame *opened, file_source *own, int32_t part)
 
 static void drop_arrays(window *own)
 {
-    for (int64_t at = 0; at < own->tasks; at++) {
+    for (int64_t at = 0; at < own->array_count; at++) {
         decoded *each = &own->arrays[at];
         if (each->cells.release)
             each->cells.release(&each->cells);
         if (each->type.release)
             each->type.release(&each->type);
     }
-    own->count = own->rows = own->tasks = own->claimed = 0;
+    own->count = own->rows = own->array_count = own->tasks = own->claimed = 0;
 }
 
 static void release_window(window *own)
@@ -180,39 +209,70 @@ static void release_window(window *own)
     memory_free(own->arrays);
 }
 
-static void decode_field(const frame *opened, const window_batch *batch, int32_t field, decoded *to,
-                         frame_column *column, sparsum_error *error)
+static frame_column column_of(const decoded *own)
+{
+    return strcmp(own->type.format, "+L") == 0
+               ? (frame_column){cell_type_of(own->type.children[0]), own->cells.children[0],
+                                .lists = &own->cells}
+               : (frame_column){cell_type_of(&own->type), .array = &own->cells};
+}
+
+/* A field that the file lacks stays null. */
+static void decode_fields(const frame *opened, int64_t group, const int32_t *fields, int32_t count,
+                          sparsum_error *error)
 {
     const file_source *own = opened->source;
-    const row_group *group = &batch->group;
-    const arrow_file *file = own->files[group->part];
-    int32_t stored = find_field(file, own->stored_names[field], field);
+    const window_batch *batch = &own->next.groups[group];
+    const arrow_file *file = own->files[batch->group.part];
+    frame_column *columns = own->next.columns + group * opened->width;
+    decoded *arrays = own->next.arrays + group * opened->width;
+    arrow_wish *wishes = memory_new(count, sizeof *wishes, error);
+    int32_t stored = 0;
+    for (const int32_t *field = fields; wishes && field < fields + count; field++) {
+        const char *name = own->stored_names[*field];
+        wishes[stored] =
+            (arrow_wish){find_field(file, name, *field), &arrays[*field].type, &arrays[*field].cells};
+        const partition *found = find_partition(batch->partitions, batch->partition_count, name);
+        if (wishes[stored].field >= 0)
+            stored++;
+        else if (found)
+            columns[*field] =
+                (frame_column){{.kind = CELL_TEXT, .bytes = 4}, &found->array, .constant = true};
+    }
     arrow_fault fault;
-    if (stored < 0) {
-        const partition *found =
-            find_partition(batch->partitions, batch->partition_count, own->stored_names[field]);
-        *column = (frame_column){{.kind = CELL_TEXT, .bytes = 4}, &found->array, .constant = true};
-    } else if (!own->plugin->read(file, group->number, stored, group->rows, &to->type, &to->cells, &fault))
-        refuse_file(opened, group->part, &fault, error);
-    else if (strcmp(to->type.format, "+L") == 0)
-        *column =
-            (frame_column){cell_type_of(to->type.children[0]), to->cells.children[0], .lists = &to->cells};
-    else
-        *column = (frame_column){cell_type_of(&to->type), .array = &to->cells};
+    if (wishes && !own->plugin->read(file, batch->group.number, batch->group.rows, wishes, stored, &fault))
+        refuse_file(opened, batch->group.part, &fault, error);
+    for (const int32_t *field = fields; field < fields + count; field++)
+        if (arrays[*field].cells.release)
+            columns[*field] = column_of(&arrays[*field]);
+    memory_free(wishes);
+}
+
+static int64_t tasks_a_group(const file_source *own)
+{
+    return divide_up(own->wanted_count, own->task_fields);
+}
+
+/* A task has a cost for each field of the file, so those of a wide one take several. */
+static void want_fields(const frame *opened, file_source *own, const bool *wanted, int32_t width)
+{
+    own->wanted_count = 0;
+    for (int32_t at = 0; at < width; at++)
+        if (!wanted || (at < SAMPLE_FIELDS && wanted[at]))
+            own->wanted[own->wanted_count++] = at;
+    own->task_fields = (int32_t)larger(own->wanted_count / (2 * opened->fields.context->threads + ROLES), 1);
 }
 
 static void do_task(frame *opened, int64_t task)
 {
     file_source *own = opened->source;
     window *next = &own->next;
-    int32_t field = (int32_t)(task % opened->width);
+    int64_t first = task % tasks_a_group(own) * own->task_fields;
     sparsum_error error;
     error_clear(&error);
-    next->columns[task] = (frame_column){.type.kind = CELL_NULL};
-    if ((!own->wanted || (field < SAMPLE_FIELDS && own->wanted[field])) &&
-        !context_cancelled(opened->fields.context))
-        decode_field(opened, &next->groups[task / opened->width], field, &next->arrays[task],
-                     &next->columns[task], &error);
+    if (!context_cancelled(opened->fields.context))
+        decode_fields(opened, task / tasks_a_group(own), own->wanted + first,
+                      (int32_t)smaller(own->task_fields, own->wanted_count - first), &error);
     if (error.status == SPARSUM_OK)
         return;
     pthread_mutex_lock(&own->lock);
@@ -229,8 +289,8 @@ static task_range claim_tasks(frame *opened, int64_t rows)
     window *next = &own->next;
     task_range claimed = {
         next->claimed,
-        smaller(next->tasks,
-                next->claimed + divide_up(next->count * rows, larger(own->current.rows, 1)) * opened->width)};
+        smaller(next->tasks, next->claimed + divide_up(next->count * rows, larger(own->current.rows, 1)) *
+                                                 tasks_a_group(own))};
     next->claimed = claimed.end;
     return claimed;
 }
@@ -261,7 +321,9 @@ static void plan_window(const frame *opened, file_source *own, int64_t rows, boo
             (frame_batch){batch->group.rows, batch->group.first_line, next->columns + at * opened->width};
     }
     next->count = count;
-    next->tasks = count * opened->width;
+    next->tasks = count * tasks_a_group(own);
+    for (; next->array_count < count * opened->width; next->array_count++)
+        next->columns[next->array_count] = (frame_column){{.kind = CELL_NULL}, .array = &NO_CELLS};
 }
 
 static bool enter_window(frame *opened, file_source *own)
@@ -284,9 +346,10 @@ static bool advance(frame *opened, const bool *wanted)
 {
     file_source *own = opened->source;
     int64_t rows = (int64_t)THREAD_ROWS * opened->fields.context->threads;
-    own->wanted = wanted;
-    if (own->next_group == 0)
+    if (own->next_group == 0) {
+        want_fields(opened, own, wanted, opened->width);
         plan_window(opened, own, rows, false);
+    }
     bool any = enter_window(opened, own);
     plan_window(opened, own, rows, false);
     return any && context_ok(opened->fields.context);
@@ -304,6 +367,7 @@ static void release(void *state)
     pthread_mutex_destroy(&own->lock);
     memory_free((const void *)own->files);
     memory_free(own->groups);
+    memory_free(own->wanted);
     memory_free((const void *)own->stored_names);
 }
 
@@ -316,8 +380,9 @@ static sparsum_status open_part(frame *opened, file_source *own, const frame_fil
     if (!own->files[part])
         return refuse_file(opened, part, &fault, context->error);
     own->file_count++;
-    return UNTIL_FAILURE(part == 0 ? name_fields(opened, own, request->with_index)
-                                   : require_same_fields(opened, own, part),
+    return UNTIL_FAILURE(part == 0                    ? name_fields(opened, own, request->index)
+                         : request->fields_are_picked ? SPARSUM_OK
+                                                      : require_same_fields(opened, own, part),
                          list_groups(opened, own, part), context_check(context));
 }
 
@@ -341,6 +406,9 @@ sparsum_status frame_open_files(sparsum_context *context, const frame_files_requ
             break;
     if (opened->rows == 0)
         fields_fail(&opened->fields, "there is no data: the table has no rows");
+    if (!context_ok(context))
+        return context_status(context);
+    want_fields(opened, own, NULL, (int32_t)smaller(opened->width, SAMPLE_FIELDS));
     plan_window(opened, own, SAMPLE_LINES, true);
     if (!enter_window(opened, own))
         return context_status(context);

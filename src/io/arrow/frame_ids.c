@@ -12,7 +12,9 @@ static void note_type(id_numbering *own, const cell_type *type)
     const char *name = cell_type_name(type);
     char *known = own->ids->type;
     if (own->typed && strcmp(known, name) != 0)
-        name = strncmp(known, "int", 3) == 0 && strncmp(name, "int", 3) == 0 ? "int64" : "";
+        name = strncmp(known, "int", 3) != 0 || strncmp(name, "int", 3) != 0 ? ""
+               : known[3] && name[3]                                         ? "int64"
+                                                                             : "int";
     snprintf(known, ID_TYPE_ROOM, "%s", name);
     own->typed = true;
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "io/arrow/frame_ids.h"
 #include "io/schema/filter.h"
+#include "io/schema/preview.h"
 #include "io/schema/problems.h"
 #include "io/text/numbers.h"
 #include "io/text/times.h"
@@ -156,6 +157,14 @@ static void read_ids(const frame_reader *job, role_reader *own, role which)
     }
 }
 
+/* Text is, and so is a date such as 13022024. */
+static bool is_parsed(const frame_reader *job, role which)
+{
+    const cell_type *type = &column_of(job, which)->type;
+    bool year_last = job->roles.dates == SPARSUM_DATES_DMY || job->roles.dates == SPARSUM_DATES_MDY;
+    return !has_number(type) || (which == ROLE_TIME && year_last && type->kind < CELL_DURATION);
+}
+
 static sparsum_status read_number(const frame_reader *job, role_reader *own, role which, int64_t record)
 {
     const frame_column *column = column_of(job, which);
@@ -165,8 +174,8 @@ static sparsum_status read_number(const frame_reader *job, role_reader *own, rol
     cell_room room;
     unsigned before = own->marks;
     double number = NAN;
-    bool read = cell.array && has_number(type) && isfinite(number = cell_number(type, cell));
-    if (cell.array && !has_number(type)) {
+    bool read = cell.array && !is_parsed(job, which) && isfinite(number = cell_number(type, cell));
+    if (cell.array && is_parsed(job, which)) {
         sparsum_text text = text_trimmed(cell_text(type, cell, &room));
         read = which == ROLE_VALUE ? parse_value(text, &own->marks, &number)
                                    : parse_time(text, job->roles.dates, &number);
@@ -181,6 +190,8 @@ static sparsum_status read_number(const frame_reader *job, role_reader *own, rol
     }
     if (all->exact) {
         sparsum_text text = text_trimmed(cell_text(type, cell, &room));
+        if (which == ROLE_VALUE && type->kind == CELL_FLOAT && number == floor(number) && fabs(number) < 1e15)
+            text.length = (size_t)(stpcpy(room.bytes + text.length, ".0") - room.bytes); /* as in its CSV */
         all->exact[all->count + record][which == ROLE_TIME] =
             which == ROLE_TIME ? exact_time_in(text, number)
                                : exact_number_in(text, has_number(type) ? 0 : before, number);
@@ -199,7 +210,7 @@ static void read_numbers(const frame_reader *job, role_reader *own, role which)
     for (int64_t done = 0; done < job->count && own->error.status == SPARSUM_OK; done += MOST_NUMBERS) {
         int count = (int)smaller(MOST_NUMBERS, job->count - done);
         double numbers[MOST_NUMBERS];
-        if (job->picked || all->exact ||
+        if (job->picked || all->exact || is_parsed(job, which) ||
             !cell_numbers(&column->type, column->array, column->offset + job->first_row + done, count,
                           numbers))
             for (int at = 0; at < count && read_number(job, own, which, done + at) == SPARSUM_OK; at++) {
@@ -281,6 +292,7 @@ static sparsum_status find_roles(frame_reader *job, const sparsum_read_options *
                  field_in_words(fields, baskets).text);
     } else if (context_ok(job->context) && schema_resolve(fields, options, &job->roles) == SPARSUM_OK) {
         job->ways_out = other_readings_of(fields, &job->roles);
+        preview_fill(fields, &job->roles, &job->opened->top, 1, &table->preview);
         schema_describe(fields, &job->roles, table->layout, sizeof table->layout);
     }
     if (!context_ok(job->context))
@@ -292,6 +304,21 @@ static sparsum_status find_roles(frame_reader *job, const sparsum_read_options *
     table->kinds = lists && job->roles.kinds == IDS_MAY_BE_ALIKE ? IDS_MAY_DIFFER : job->roles.kinds;
     table->values_are = job->roles.values_are;
     return context_status(job->context);
+}
+
+/* Numbers could count in any unit. */
+static void require_times_alike(const frame_reader *job)
+{
+    int32_t position = job->roles.position[ROLE_TIME];
+    const cell_type *first = position < 0 ? NULL : &job->opened->types[position];
+    const cell_type *own = first ? &column_of(job, ROLE_TIME)->type : NULL;
+    if (first && has_number(first) && has_number(own) &&
+        (first->kind == CELL_TIMESTAMP) != (own->kind == CELL_TIMESTAMP))
+        error_set(job->context->error, SPARSUM_BAD_DATA,
+                  frame_locate(job->opened, (frame_row){job->batch, 0}).file, 0,
+                  "%s holds times in some files and plain numbers in others, whose unit is not known; give "
+                  "all one type",
+                  phrase_quoted(frame_name(job->opened, position)).text);
 }
 
 static void read_windows(frame_reader *job)
@@ -307,6 +334,7 @@ static void read_windows(frame_reader *job)
         for (int64_t at = 0; at < job->opened->batch_count;
              job->earlier_rows += job->opened->batches[at++].length) {
             job->batch = &job->opened->batches[at];
+            require_times_alike(job);
             for (job->first_row = 0; job->first_row < job->batch->length && context_ok(job->context);
                  job->first_row += ROUND_ROWS)
                 read_round(job, smaller(job->first_row + ROUND_ROWS, job->batch->length));

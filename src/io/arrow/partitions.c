@@ -20,7 +20,7 @@ static int32_t put_unescaped(const char *at, const char *end, char *to)
 int32_t find_partitions(const part_list *parts, int32_t part, partition found[MOST_PARTITIONS])
 {
     int32_t count = 0;
-    const char *begin = parts->paths[part] + parts->folder_bytes;
+    const char *begin = parts->paths[part] + parts->common_bytes;
     for (const char *end;
          (parts->count > 1 || parts->folder_bytes) && count < MOST_PARTITIONS && (end = strchr(begin, '/'));
          begin = end + 1) {

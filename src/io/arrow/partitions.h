@@ -14,5 +14,5 @@ typedef struct partition {
     arrow_array array;
 } partition;
 
-/* Returns how many the part has. Of a folder's files, only the names below that folder count. */
+/* Returns how many the part has. Only the names below the folder that holds all parts count. */
 int32_t find_partitions(const part_list *parts, int32_t part, partition found[MOST_PARTITIONS]);

@@ -108,7 +108,7 @@ static void cut_field(const level *at, const level *end, int32_t bins, range *ra
     }
 }
 
-/* A field is numeric if it has few words, which stay categories, as its gaps do. */
+/* A field is numeric if it is no id and has few words, which stay categories, as its gaps do. */
 static void cut_fields(const answers *all, level *levels, const sparsum_read_options *options, range *ranges,
                        sparsum_error *error)
 {
@@ -123,7 +123,9 @@ static void cut_fields(const answers *all, level *levels, const sparsum_read_opt
                 !parse_number(value_of(all, next->column), &marks, &(numbers_end++)->value))
                 marks |= MARK_POINT | MARK_COMMA;
         }
-        if (rows[NUMBER] < NUMBERS_A_WORD * rows[WORD])
+        sparsum_text name = ids_text(all->table->ids[SPARSUM_COLUMNS], at->column);
+        meaning meant = meaning_of((sparsum_text){name.data, (size_t)all->fields[at->column].name_bytes - 1});
+        if (rows[NUMBER] < NUMBERS_A_WORD * rows[WORD] || meant.is_id || meant.kind == NAME_KEY)
             continue;
         const char *doubt = marks_conflict(marks) ? marks_conflict(marks) : marks_ambiguity(marks, false);
         if (doubt && numbers_end - at > options->bins)

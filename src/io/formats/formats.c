@@ -89,9 +89,9 @@ static const named_format *choose_format(const source *input, const named_format
     bool binary = shown->is->recognize && shown->is->recognize(input, options) == BY_MAGIC;
     if (asked && binary && !(asked->is->recognize && asked->is->recognize(input, options) == BY_MAGIC) &&
         !(shown->is->holds_frame && asked->is->takes & TAKES_DIALECT))
-        source_fail(input, 0,
-                    "this is in the format %s, not %s; leave out " OPT(format), shown->is->title,
-                                                                       spelt(asked).text);
+        source_fail(input, 0, "this is in the format %s, not %s; %s", shown->is->title, spelt(asked).text,
+                    asks_for(options, "text") ? "save its documents as text, one a line"
+                                              : "leave out " OPT(format));
     return !asked || (binary && shown->is->holds_frame) ? shown : asked;
 }
 
@@ -108,7 +108,7 @@ static sparsum_status read_format(source *input, const named_format *asked,
         return fail_at(error, table->name, 0,
                        "the format %s is read from one file, and here are %s; name one, such as %s",
                        spelt(asked).text, phrase_count(input->parts->count).text, input->name);
-    if (input->parts && chosen->takes & TAKES_DIALECT)
+    if (input->parts && chosen->takes & TAKES_DIALECT && !options->columns)
         refuse_partitions(input->parts, error);
     if (error->status != SPARSUM_OK ||
         refuse_other_options(chosen->takes, options, input->name, chosen->title, error) != SPARSUM_OK)

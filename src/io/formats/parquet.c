@@ -13,11 +13,12 @@ static void read_files(source *input, const sparsum_read_options *options, bool 
                                            options->format ? options->format : title, context->error)) !=
         SPARSUM_OK)
         return;
-    part_list only = {&table->name, 1, 0};
+    part_list only = {&table->name, .count = 1};
     frame opened;
     frame_open_files(context,
                      &(frame_files_request){table->name, input->parts ? input->parts : &only, parquet,
-                                            takes != TAKES_ROLES, options->dates},
+                                            takes == TAKES_ROLES ? INDEX_IF_NAMED : INDEX_WITHOUT_NAME,
+                                            options->columns != NULL, options->dates},
                      &opened);
     read_frame(context, &opened, options, table);
     frame_close(&opened);

@@ -53,6 +53,16 @@ static void refuse_file_twice(const part_list *parts, sparsum_error *error)
     ids_free(seen);
 }
 
+static size_t common_folder_bytes(const part_list *parts)
+{
+    const char *first = parts->paths[0];
+    size_t bytes = (size_t)(path_name(first) - first);
+    for (int32_t at = 1; at < parts->count; at++)
+        while (bytes > 0 && (first[bytes - 1] != '/' || strncmp(first, parts->paths[at], bytes) != 0))
+            bytes--;
+    return bytes;
+}
+
 sparsum_status find_parts(sparsum_context *context, const char *path, const sparsum_read_options *options,
                           part_list *parts)
 {
@@ -68,6 +78,7 @@ sparsum_status find_parts(sparsum_context *context, const char *path, const spar
             parts_add(parts, each, context->error);
     }
     parts->folder_bytes = more > 0 ? 0 : parts->folder_bytes;
+    parts->common_bytes = more > 0 && context_ok(context) ? common_folder_bytes(parts) : parts->folder_bytes;
     if (parts->count > 0)
         refuse_file_twice(parts, context->error);
     return context_status(context);
@@ -96,6 +107,5 @@ sparsum_status refuse_partitions(const part_list *parts, sparsum_error *error)
         return SPARSUM_OK;
     return fail_at(error, parts->paths[0], 0,
                    "the field %s is in the folders' names, where only Parquet and Arrow can have it; save "
-                   "the table as Parquet, or name the files to read them without it",
-                   phrase_quoted(text_of(found->name)).text);
+                   "the table as Parquet, or pick other fields with " OPT(columns), phrase_quoted(text_of(found->name)).text);
 }

@@ -299,6 +299,8 @@ static void read_table(source *input, const sparsum_read_options *options, spars
                             .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->roles.position[ROLE_VALUE] >= 0,
                             .times = layout->roles.position[ROLE_TIME] >= 0};
+    if (input->starts_again)
+        take_next_part(input);
     while (read_chunks(input, &format, table) == SPARSUM_OK && take_next_part(input)) {
     }
     UNTIL_FAILURE(error->status, refuse_empty_choice(table, &layout->filter, error),

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/schema/features.h"
+#include "table/hash_partition.h"
 
 /* As in a 10x folder, the features are the rows until they have been chosen. */
 enum { FEATURES = SPARSUM_ROWS, CELLS = SPARSUM_COLUMNS };
@@ -152,6 +153,8 @@ void read_cell_matrix(hdf5_file *file, cell_matrix *matrix, const char *features
         name_features(file, matrix, features, &choice);
         (matrix->form == DENSE_BY_CELL ? read_dense : read_sparse)(file, matrix, &table->records);
         check_values(file, matrix, &table->records);
+        if (ids_new_range(0, (int32_t)matrix->feature_count, &table->ids[FEATURES], error) == SPARSUM_OK)
+            hash_partition_records(file->context, table); /* before any are dropped */
     }
     features_keep(&choice, file->path, table, error);
     table_swap_axes(table);

@@ -1,6 +1,8 @@
 /* AnnData's file: X, or one of its layers, with the names in `obs` and `var`. */
+#include <math.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/portable.h"
 #include "io/hdf5/annotations.h"
 #include "io/hdf5/cell_matrix.h"
@@ -94,6 +96,35 @@ static void name_features(hdf5_file *file, const char *frame, cell_matrix *matri
     matrix->types = read_annotation(file, frame, "feature_types");
 }
 
+/* By its first numbers. */
+static bool holds_whole_numbers(hdf5_file *file, hdf5_place place)
+{
+    enum { SAMPLE = 1 << 12 };
+    place = hdf5_describe(file, place).kind == HDF5_GROUP ? hdf5_child(place, "data") : place;
+    hdf5_reply found = hdf5_describe(file, place);
+    if (found.kind != HDF5_FLOAT || found.shape[1] == 0)
+        return found.kind == HDF5_INTEGER;
+    int64_t rows = smaller(found.shape[0], divide_up(SAMPLE, found.shape[1]));
+    float *numbers = memory_new(rows * found.shape[1], sizeof *numbers, file->context->error);
+    bool whole =
+        numbers && hdf5_numbers(file, place, WISH_FLOAT32, 0, rows, found.shape[1], numbers) == SPARSUM_OK;
+    for (int64_t at = 0; whole && at < rows * found.shape[1]; at++)
+        whole = numbers[at] == floorf(numbers[at]);
+    memory_free(numbers);
+    return whole;
+}
+
+/* Whether X has been normalised, and a layer has kept the counts. */
+static bool has_counts_elsewhere(hdf5_file *file)
+{
+    text_list layers = hdf5_members(file, hdf5_at("layers"));
+    bool found = false;
+    for (int64_t at = 0; at < layers.count && !found; at++)
+        found = holds_whole_numbers(file, hdf5_child(hdf5_at("layers"), layers.at[at].data));
+    texts_release(&layers);
+    return found && !holds_whole_numbers(file, hdf5_at("X"));
+}
+
 void read_h5ad(hdf5_file *file, const sparsum_read_options *options, sparsum_table *table)
 {
     cell_matrix matrix = {0};
@@ -112,6 +143,7 @@ void read_h5ad(hdf5_file *file, const sparsum_read_options *options, sparsum_tab
         hdf5_fail(file, matrix.place,
                   "is not there; " OPT(layer) " picks among the file's layers, which are %s",
                                        *layers.text ? layers.text : "none");
+    table->counts_are_elsewhere = !options->layer && has_counts_elsewhere(file);
     find_form(file, found, &matrix);
     matrix.cells = read_index(file, "obs");
     name_features(file, features, &matrix);

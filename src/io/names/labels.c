@@ -1,4 +1,5 @@
-/* sparsum_read_labels: a file with a known label for each of some ids. */
+#include "io/names/labels.h"
+
 #include <stdio.h>
 
 #include "base/digits.h"
@@ -131,12 +132,8 @@ static void read_labels(label_reader *job, const char *field)
                     phrase_quoted(sparsum_ids_get(file->items, 0, &buffer)).text);
 }
 
-sparsum_status sparsum_read_labels(sparsum_context *context, const char *path, const sparsum_ids *ids,
-                                   int32_t *labels, sparsum_error *error)
+sparsum_ids *labels_read(sparsum_context *context, const char *path, const sparsum_ids *ids, int32_t *labels)
 {
-    if (!context || !path || !ids || !labels)
-        return fail_null(error);
-    call own = call_begin(context, PHASE_READ, error);
     char file[PATH_MAX];
     const char *field = split_field(path, file);
     memset(labels, -1, (size_t)ids->count * sizeof *labels);
@@ -144,7 +141,16 @@ sparsum_status sparsum_read_labels(sparsum_context *context, const char *path, c
     ids_new(&job.words, context->error);
     if (catalogue_open(context, file, field, ids, &job.file) == SPARSUM_OK)
         read_labels(&job, field);
-    ids_free(job.words);
     catalogue_close(&job.file);
+    return job.words;
+}
+
+sparsum_status sparsum_read_labels(sparsum_context *context, const char *path, const sparsum_ids *ids,
+                                   int32_t *labels, sparsum_error *error)
+{
+    if (!context || !path || !ids || !labels)
+        return fail_null(error);
+    call own = call_begin(context, PHASE_READ, error);
+    ids_free(labels_read(context, path, ids, labels));
     return call_end(own);
 }

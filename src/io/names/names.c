@@ -7,6 +7,7 @@
 
 typedef struct name_span {
     int64_t offset, length;
+    int64_t lead; /* of this name over others, in the lines of a log */
 } name_span;
 
 typedef struct names {
@@ -16,24 +17,29 @@ typedef struct names {
     int64_t byte_count;
     int32_t named;
     unknown_ids missed;
+    bool from_log;
     int64_t conflicts; /* lines that give an item another name */
 } names;
 
-/* The first name that an item is given stays. */
+/* The first name that an item is given stays, but in a log that of most lines (Boyer and Moore's vote). */
 static void keep_name(names *list, int32_t item, token name, sparsum_error *error)
 {
     if (item < 0 || name.text.length == 0)
         return;
     name_span *span = &list->spans[item];
-    if (list->bytes && span->length > 0) {
+    bool is_named = list->bytes && span->length > 0;
+    if (is_named) {
         sparsum_text first = {list->bytes + span->offset, (size_t)span->length};
-        list->conflicts += !name.escaped && !text_equals(name.text, first);
-    } else if (memory_reserve(&list->bytes, list->byte_count + (int64_t)name.text.length, 1, error) ==
-               SPARSUM_OK) {
+        bool differs = !name.escaped && !text_equals(name.text, first);
+        list->conflicts += differs;
+        span->lead += differs ? -1 : 1;
+    }
+    if ((!is_named || (list->from_log && span->lead < 0)) &&
+        memory_reserve(&list->bytes, list->byte_count + (int64_t)name.text.length, 1, error) == SPARSUM_OK) {
         *span = (name_span){list->byte_count,
-                            (int64_t)field_unescape(name, list->bytes + list->byte_count).length};
+                            (int64_t)field_unescape(name, list->bytes + list->byte_count).length, 0};
         list->byte_count += span->length;
-        list->named++;
+        list->named += !is_named;
     }
 }
 
@@ -112,7 +118,9 @@ static sparsum_status read_names(catalogue *file, names *list)
         source_fail(input, 0,
                     "no line has the id of a column, such as %s; each needs an id and then its name",
                     phrase_quoted(sparsum_ids_get(items, 0, &buffer)).text);
-    if (name_at < 0 || (!sure && 4 * list->conflicts > list->named))
+    bool agree = sure && file->matches >= 2 * (int64_t)list->named &&
+                 8 * list->conflicts < file->matches - list->named;
+    if (name_at < 0 || (!sure && 4 * list->conflicts > list->named) || (list->from_log && !agree))
         source_fail(
             input, 0,
             "no field clearly holds the items' names; start with a header that calls it name or title");
@@ -131,15 +139,14 @@ static sparsum_status take_symbols(sparsum_context *context, const sparsum_ids *
     return context_status(context);
 }
 
-sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
-                          item_names *found)
+static sparsum_status read_file(sparsum_context *context, const char *path, const sparsum_ids *items,
+                                bool from_log, item_names *found)
 {
-    if (!path)
-        return take_symbols(context, items, found);
     phase before = context_enter(context, PHASE_READ);
     catalogue file;
     catalogue_open(context, path, NULL, items, &file);
-    names list = {items, .spans = memory_new(items->count, sizeof(name_span), context->error)};
+    names list = {items, .from_log = from_log,
+                  .spans = memory_new(items->count, sizeof(name_span), context->error)};
     found->texts = memory_new(items->count, sizeof *found->texts, context->error);
     if (found->texts && read_names(&file, &list) == SPARSUM_OK)
         for (int32_t item = 0; item < items->count; item++)
@@ -151,6 +158,18 @@ sparsum_status names_read(sparsum_context *context, const char *path, const spar
     catalogue_close(&file);
     context_enter(context, before);
     return context_status(context);
+}
+
+sparsum_status names_read(sparsum_context *context, const char *path, const sparsum_ids *items,
+                          item_names *found)
+{
+    return path ? read_file(context, path, items, false, found) : take_symbols(context, items, found);
+}
+
+sparsum_status names_read_from_log(sparsum_context *context, const char *path, const sparsum_ids *items,
+                                   item_names *found)
+{
+    return read_file(context, path, items, true, found);
 }
 
 void names_release(item_names *found)

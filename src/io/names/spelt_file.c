@@ -29,10 +29,10 @@ static void put_cell(spelt_text *text, sparsum_text cell, bool last)
 
 static void spell_frame(const source *input, bool parquet, spelt_text *text)
 {
-    part_list only = {(char *[]){(char *)input->name}, 1, 0};
+    part_list only = {(char *[]){(char *)input->name}, .count = 1};
     frame opened;
-    frame_open_files(input->context, &(frame_files_request){input->name, &only, parquet, .with_index = true},
-                     &opened);
+    frame_open_files(input->context,
+                     &(frame_files_request){input->name, &only, parquet, .index = INDEX_ALWAYS}, &opened);
     for (int32_t at = 0; at < opened.width && context_ok(input->context); at++)
         put_cell(text, frame_name(&opened, at), at + 1 == opened.width);
     cell_room room;

@@ -18,7 +18,14 @@ typedef struct arrow_file {
     int32_t width, groups; /* an IPC file is one group of rows */
     const char *const *names;
     const int64_t *rows; /* of each group */
+    const char *pandas;  /* its note in JSON, or an empty text */
 } arrow_file;
+
+typedef struct arrow_wish {
+    int32_t field;
+    struct ArrowSchema *type;
+    struct ArrowArray *cells;
+} arrow_wish;
 
 typedef struct arrow_writer arrow_writer;
 typedef bool arrow_sink(void *data, const void *bytes, int64_t count);
@@ -27,11 +34,11 @@ typedef struct arrow_plugin {
     arrow_file *(*open)(const char *path, bool parquet, arrow_fault *fault);
     void (*close)(arrow_file *file);
 
-    /* The first `rows` cells of a field in a group, as one array whose contents have been checked. Any list
-     * comes as a large list, and another nested field as a struct without fields. Threads can call it side by
-     * side. */
-    bool (*read)(const arrow_file *file, int32_t group, int32_t field, int64_t rows, struct ArrowSchema *type,
-                 struct ArrowArray *cells, arrow_fault *fault);
+    /* The first `rows` cells in a group of some fields, each as one array whose contents have been checked.
+     * Any list comes as a large list, and another nested field as a struct without fields. Threads can call
+     * it side by side. */
+    bool (*read)(const arrow_file *file, int32_t group, int64_t rows, const arrow_wish *wishes, int32_t count,
+                 arrow_fault *fault);
     void (*return_memory)(void);
 
     /* The first two take over their Arrow struct. */

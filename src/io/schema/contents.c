@@ -196,10 +196,13 @@ int32_t fields_find(const field_list *fields, sparsum_text wanted, const char *o
     }
     if (found >= 0 && found < fields->count)
         return (int32_t)found;
+    char names[512] = "; give positions from 1, as there is no header";
+    for (int32_t at = 0, used = 0; fields->named && at < fields->count && used < (int)sizeof names; at++)
+        used += snprintf(names + used, sizeof names - (size_t)used, "%s %s", at ? "," : ":",
+                         phrase_quoted(fields->at[at].name).text);
     if (option)
         fields_fail(fields, "%s asks for %s, which is not among the %d fields here%s", option,
-                    phrase_quoted(wanted).text, fields->count,
-                    fields->named ? "" : "; give positions from 1, as there is no header");
+                    phrase_quoted(wanted).text, fields->count, names);
     return -1;
 }
 

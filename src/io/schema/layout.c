@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "io/schema/preview.h"
 #include "io/schema/sniffer.h"
 
 static sparsum_status read_size_line(const dialect *text, table_layout *layout)
@@ -72,6 +73,8 @@ sparsum_status layout_find(source *input, const sparsum_read_options *options, t
     if (status == SPARSUM_OK) {
         fill_layout(&text, options, layout);
         describe(&text, &layout->roles, table);
+        preview_fill(&text.fields, &layout->roles, &text.lines, text.first, &table->preview);
+        table->preview.is_text = true;
         table->kinds = text.bipartite ? IDS_DIFFER : layout->roles.kinds;
         table->values_are = layout->roles.values_are;
         table->summary.directed = text.directed;

@@ -22,21 +22,38 @@ static sparsum_text line_at(const char *begin)
     return (sparsum_text){begin, strcspn(begin, "\r\n")};
 }
 
-static bool starts_with_known_name(const char *line)
+static bool is_known_header(const char *line)
 {
-    line += *line == '"';
-    meaning meant = meaning_of((sparsum_text){line, strcspn(line, "\"\t,;| \r\n")});
-    return role_of(meant.kind) != ROLE_NONE && (meant.usual || meant.is_id);
+    sparsum_text rest = line_at(line);
+    int known = 0;
+    for (const char *at = line; at < rest.data + rest.length; at++) {
+        sparsum_text word = {at, strcspn(at, "\"\t,;| \r\n")};
+        known += word.length > 0 && role_of(meaning_of(word).kind) != ROLE_NONE;
+        at += word.length;
+    }
+    return known >= 2;
 }
 
-void pass_empty_parts(source *input)
+/* Whether it has at most so many lines. */
+static bool is_short(const source *input, int lines)
 {
-    while (context_ok(input->context) && input->finished) {
-        const char *rest =
-            input->begin + (starts_with_known_name(input->begin) ? line_at(input->begin).length : 0);
-        if (rest + strspn(rest, "\r\n") < input->limit || !open_next(input))
+    const char *rest = input->begin + strspn(input->begin, "\r\n");
+    rest += lines > 0 ? line_at(rest).length : 0;
+    return input->finished && rest + strspn(rest, "\r\n") >= input->limit;
+}
+
+void find_telling_part(source *input)
+{
+    int32_t filled = -1;
+    while (input->parts && context_ok(input->context) && is_short(input, 1)) {
+        filled = filled < 0 && !is_short(input, 0) ? input->part : filled;
+        if (!open_next(input)) {
+            input->part = (int32_t)larger(filled, 0) - 1;
+            open_next(input);
             return;
+        }
     }
+    input->starts_again = filled >= 0;
 }
 
 void remember_top(source *input, const dialect *text)
@@ -69,20 +86,29 @@ static void pass_top(source *input)
     while (!input->header && input->top_lines > 0 && (*input->begin == '#' || *input->begin == '%') &&
            source_take_line(input, &line)) {
     }
-    if (!input->header && starts_with_known_name(input->begin))
-        source_fail(input, input->line,
-                    "this file has a header, and those before it have none; give all the same");
-    while (input->header && source_take_line(input, &line) && !is_header(line, input->header))
-        if (line.length > 0 && *line.data != '#' && *line.data != '%' && input->line > input->top_lines)
-            source_fail(
-                input, input->line - 1,
-                "files are one table only if each starts with the same header, and this one has %s where "
-                "those before it have %s; name only the files of one table",
-                phrase_quoted(line).text, phrase_quoted(text_of(input->header)).text);
+    if (!input->header && is_known_header(input->begin))
+        source_fail(input, input->line, "this file has a header, and another has none; give all the same");
+    phrase other = {""};
+    int64_t other_line = 0;
+    while (input->header && (!other_line || input->line <= input->top_lines) &&
+           source_take_line(input, &line)) {
+        if (is_header(line, input->header))
+            return;
+        if (!other_line && line.length > 0 && *line.data != '#' && *line.data != '%') {
+            other = phrase_quoted(line);
+            other_line = input->line - 1;
+        }
+    }
+    if (other_line)
+        source_fail(input, other_line,
+                    "files are one table only if each starts with the same header, and this one has %s where "
+                    "another has %s; name only the files of one table",
+                    other.text, phrase_quoted(text_of(input->header)).text);
 }
 
 bool take_next_part(source *input)
 {
+    input->part = input->starts_again ? -1 : input->part;
     if (!open_next(input))
         return false;
     pass_top(input);

@@ -3,8 +3,9 @@
 
 #include "io/schema/dialect.h"
 
-/* Moves on from a first file that has no data, as Spark leaves some. */
-void pass_empty_parts(source *input);
+/* Moves on to a file with more than a line, to sniff that. If this passes over any line, the source
+ * `starts_again`: take the next part before any data. */
+void find_telling_part(source *input);
 
 /* Call it once the source is at the first line of data. */
 void remember_top(source *input, const dialect *text);

@@ -205,7 +205,7 @@ sparsum_status sniff(source *input, sniffing wanted, dialect *found)
 {
     *found = (dialect){.header = -1};
     sample *lines = &found->lines;
-    pass_empty_parts(input);
+    find_telling_part(input);
     read_konect_line(input, found);
     comments top = pass_comments(input, wanted.shape);
     bool all_hashtags = top.hashtag.at && top.body.at == top.body.limit;

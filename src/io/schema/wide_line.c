@@ -33,6 +33,8 @@ static field_end split_line(wide_line *line)
 bool wide_line_take(wide_line *line, bool may_be_empty)
 {
     source *input = line->input;
+    if (input->starts_again)
+        take_next_part(input);
     while (context_ok(input->context) &&
            (input->begin < input->limit || !input->finished || take_next_part(input))) {
         if (input->begin == input->limit) {

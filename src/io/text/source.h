@@ -31,6 +31,7 @@ typedef struct source {
 
     const part_list *parts; /* if other files continue this one (io/schema/next_part.h); else NULL */
     int32_t part;
+    bool starts_again;
     char *header;      /* the line, if the first part has one */
     int64_t top_lines; /* before that part's data */
 } source;

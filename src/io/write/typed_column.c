@@ -17,10 +17,10 @@ typedef struct id_type {
     int32_t bytes;
 } id_type;
 
-static const id_type ID_TYPES[] = {{"int64", "l", 8},   {"int32", "i", 4},           {"int16", "s", 2},
-                                   {"int8", "c", 1},    {"uint64", "L", 8},          {"uint32", "I", 4},
-                                   {"uint16", "S", 2},  {"uint8", "C", 1},           {"float64", "g", 8},
-                                   {"float32", "f", 4}, {"UUID", "w:16", UUID_BYTES}};
+static const id_type ID_TYPES[] = {{"int64", "l", 8},   {"int32", "i", 4},   {"int16", "s", 2},
+                                   {"int8", "c", 1},    {"uint64", "L", 8},  {"uint32", "I", 4},
+                                   {"uint16", "S", 2},  {"uint8", "C", 1},   {"int", "l", 8},
+                                   {"float64", "g", 8}, {"float32", "f", 4}, {"UUID", "w:16", UUID_BYTES}};
 
 /* A count, and then a key and a value after their lengths. */
 static const char UUID_METADATA[] = "\1\0\0\0\24\0\0\0ARROW:extension:name\12\0\0\0arrow.uuid";
@@ -100,6 +100,8 @@ static const char *choose_id_format(typed_column *own, sparsum_error *error)
     const id_type *type = ids->offsets ? NULL : ID_TYPES;
     for (const id_type *each = ID_TYPES; each < ID_TYPES + COUNT_OF(ID_TYPES); each++)
         type = strcmp(each->name, ids->type) == 0 ? each : type;
+    if (own->column->type == SPARSUM_SET && type && type->bytes == UUID_BYTES)
+        type = NULL; /* pandas cannot open lists of them */
     own->id_values =
         type && !names_in(own->column) ? memory_new(ids->count, (size_t)type->bytes, error) : NULL;
     bool typed = own->id_values;

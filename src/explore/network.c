@@ -1,0 +1,116 @@
+/* The section `network`: degrees, components, and the graph of the largest communities. */
+#include "explore/edges.h"
+
+enum { PROGRESS_ROWS = 1 << 16 };
+
+/* Each row's and each column's vertex, and the other way round; -1 for none. */
+typedef struct vertex_numbers {
+    int32_t *of[2], *back[2];
+} vertex_numbers;
+
+static vertex_numbers number_vertices(explorer *job, arena *host)
+{
+    const sparsum_groups *groups = job->groups;
+    vertex_numbers made;
+    for (int axis = 0; axis < 2; axis++) {
+        int32_t count = job->table->ids[axis]->count;
+        made.of[axis] = arena_take(host, count, sizeof(int32_t));
+        made.back[axis] = arena_take(host, groups->main.rows, sizeof(int32_t));
+        if (!made.back[axis])
+            continue;
+        memset(made.back[axis], -1, (size_t)groups->main.rows * sizeof(int32_t));
+        if (!groups->second_ids)
+            ids_translate(job->table->ids[axis], NULL, count, groups->ids, made.of[axis],
+                          job->context->threads);
+        for (int32_t at = 0; at < count; at++) {
+            made.of[axis][at] = groups->second_ids ? at + axis * groups->ids->count : made.of[axis][at];
+            if (made.of[axis][at] >= 0)
+                made.back[axis][made.of[axis][at]] = at;
+        }
+    }
+    return made;
+}
+
+static bool has_edge(const csr *cells, const vertex_numbers *numbers, int32_t from, int32_t to)
+{
+    int32_t row = numbers->back[SPARSUM_ROWS][from];
+    int32_t column = numbers->back[SPARSUM_COLUMNS][to];
+    int64_t at = row >= 0 && column >= 0 ? csr_find(cells, row, column) : -1;
+    return at >= 0 && cells->values[at] > 0;
+}
+
+/* Finding the edges that come in both directions takes the time, so threads do that first. */
+static void add_edges(const explorer *job, const vertex_numbers *numbers, bool *counted, edge_counts *counts)
+{
+    const csr *cells = &job->cells;
+    const int32_t *labels = job->groups->main.labels;
+    PARALLEL_FOR(context_threads(job->context, cells->entries, PROGRESS_ROWS), schedule(dynamic, 256))
+    for (int32_t row = 0; row < cells->rows; row++)
+        for (int64_t at = cells->offsets[row];
+             at < cells->offsets[row + 1] && !context_cancelled(job->context); at++) {
+            int32_t from = numbers->of[SPARSUM_ROWS][row];
+            int32_t to = numbers->of[SPARSUM_COLUMNS][cells->indices[at]];
+            counted[at] = from >= 0 && to >= 0 && cells->values[at] > 0 &&
+                          (from < to || (from > to && !has_edge(cells, numbers, to, from)));
+        }
+    for (int32_t row = 0;
+         row < cells->rows && (row % PROGRESS_ROWS != 0 || context_check(job->context) == SPARSUM_OK); row++)
+        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++) {
+            if (!counted[at])
+                continue;
+            int32_t from = numbers->of[SPARSUM_ROWS][row];
+            int32_t to = numbers->of[SPARSUM_COLUMNS][cells->indices[at]];
+            counts->degrees[from]++;
+            counts->degrees[to]++;
+            int32_t roots[2] = {root_of(counts->forest, from), root_of(counts->forest, to)};
+            counts->forest[larger(roots[0], roots[1])] = (int32_t)smaller(roots[0], roots[1]);
+            if (larger(labels[from], labels[to]) < SHOWN_GROUPS)
+                counts->between[smaller(labels[from], labels[to])][larger(labels[from], labels[to])]++;
+        }
+}
+
+edge_counts *count_edges(explorer *job)
+{
+    int32_t vertices = job->groups->main.rows;
+    edge_counts *counts = arena_take(&job->host, 1, sizeof *counts);
+    int32_t *degrees = arena_take(&job->host, vertices, sizeof *degrees);
+    int32_t *forest = arena_take(&job->host, vertices, sizeof *forest);
+    arena scratch = arena_in(job->context, ON_HOST);
+    vertex_numbers numbers = number_vertices(job, &scratch);
+    bool *counted = arena_take(&scratch, job->cells.entries, sizeof *counted);
+    if (counted && forest) {
+        *counts = (edge_counts){degrees, .forest = forest};
+        for (int32_t vertex = 0; vertex < vertices; vertex++)
+            forest[vertex] = vertex;
+        add_edges(job, &numbers, counted, counts);
+    }
+    arena_release(&scratch);
+    return context_ok(job->context) ? counts : NULL;
+}
+
+void explore_network(explorer *job, json_t *section)
+{
+    page_data *page = &job->page;
+    add_command(job, section, "communities", "%s", "");
+    int32_t vertices = job->groups->main.rows;
+    int32_t *sizes = arena_take(&job->host, vertices, sizeof *sizes);
+    if (!sizes)
+        return;
+    for (int32_t vertex = 0; vertex < vertices; vertex++)
+        sizes[root_of(job->edges->forest, vertex)]++;
+    int32_t components = 0;
+    for (int32_t vertex = 0; vertex < vertices; vertex++)
+        if (sizes[vertex] > 0)
+            sizes[components++] = sizes[vertex];
+    page_put(page, section, "degrees", spread_of_sizes(job, job->edges->degrees, vertices));
+    page_put(page, section, "components", spread_of_sizes(job, sizes, components));
+    page_put(page, section, "componentCount", json_integer(job->partition.components));
+    page_put(page, section, "edges", json_integer(job->partition.edges));
+    json_t *links = json_array();
+    for (int from = 0; from < SHOWN_GROUPS; from++)
+        for (int to = from; to < SHOWN_GROUPS; to++)
+            if (job->edges->between[from][to] > 0)
+                page_append(page, links,
+                            json_pack("[i, i, I]", from, to, (json_int_t)job->edges->between[from][to]));
+    page_put(page, section, "links", links);
+}
