@@ -698,6 +698,7 @@ typedef struct sparsum_neighbors_options {
     const sparsum_text *ids; /* whose neighbours are wanted; NULL: everyone's */
     int32_t id_count;
     const bool *allowed; /* for each vector: whether it can be a neighbour; NULL: all can */
+    bool undirected;     /* the vectors are a graph's vertices, each with its edges in both directions */
 } sparsum_neighbors_options;
 
 SPARSUM_API void sparsum_neighbors_options_init(sparsum_neighbors_options *options, size_t size);
@@ -939,10 +940,11 @@ SPARSUM_API sparsum_status sparsum_count_concepts(sparsum_context *context, spar
 typedef struct sparsum_lattice_options {
     size_t size;
     int32_t min_support;
-    bool diagram;               /* the result is one cell, `dot`: the line diagram in Graphviz's language */
-    const char *names;          /* for the diagram: a file as for sparsum_result_add_names, or NULL */
-    int32_t top;                /* only so many of the best concepts, in their own order; 0: all */
-    sparsum_concept_order sort; /* what is best; default SPARSUM_CONCEPTS_BY_STABILITY */
+    bool diagram;      /* the result is one cell, `dot`: the line diagram in Graphviz's language */
+    const char *names; /* for the diagram: a file as for sparsum_result_add_names, or NULL */
+    int32_t top;       /* only so many of the best concepts, in their own order; 0: all */
+    SPARSUM_AFTER_PADDING sparsum_concept_order
+        sort; /* what is best; default SPARSUM_CONCEPTS_BY_STABILITY */
 } sparsum_lattice_options;
 
 SPARSUM_API void sparsum_lattice_options_init(sparsum_lattice_options *options, size_t size);

@@ -33,7 +33,8 @@ static sparsum_status say_kind(session *run, const sparsum_explore_options *opti
     say(run, "exploring it as %s%s%s%s", kind == SPARSUM_KIND_GRAPH ? "a " : "",
         option_word_for(run->command->tables[0]->entries, (int)kind),
         options->kind ? "" : " (--kind sets another)",
-        hides ? ", with no row on the page (--show-rows adds them)" : "");
+        hides ? ", with no row on the page (--show-rows adds them)"
+              : ", with the ids of its rows on the page");
     return SPARSUM_OK;
 }
 

@@ -21,7 +21,7 @@ static sparsum_status find(session *run, sparsum_neighbors_options *options)
                     ? sparsum_model_neighbors(run->context, run->model, options, &run->result, &run->error)
                     : sparsum_neighbors(run->context, run->table, options, &run->result, &run->error));
     free(allowed);
-    if (status == SPARSUM_OK && !of_model)
+    if (status == SPARSUM_OK && !of_model && !options->undirected)
         session_say_repeats(run, SPARSUM_REPEATS_LAST);
     return status;
 }

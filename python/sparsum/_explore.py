@@ -6,20 +6,20 @@ import os
 import shlex
 import warnings
 from collections.abc import Sequence
-from ctypes import byref, c_void_p, cast, create_string_buffer
+from ctypes import byref, c_int, c_void_p, cast, create_string_buffer
 from html import escape
 from typing import Any
 
 from sparsum._anndata import is_anndata
-from sparsum._call import check, path_of, refuse_overwriting
+from sparsum._call import Call, InputError, check, path_of, refuse_overwriting
 from sparsum._graphs import is_graph
 from sparsum._groups import label_each, labels_in
 from sparsum._ids import Texts, text_of
-from sparsum._native import SectionCallback, Text
+from sparsum._native import TABLES, SectionCallback, Text
 from sparsum._options import options_struct, takes
 from sparsum._reading import conditions_in, joined
 from sparsum._results import collect
-from sparsum._tables import names_files, opened, sort_options
+from sparsum._tables import Table, names_files, opened, sort_options
 
 
 class Page:
@@ -64,12 +64,15 @@ def as_arguments(paths: Sequence[Any], reading: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def kind_of(data: Any, options: dict[str, Any]) -> str | None:
+def kind_of(call: Call, table: Table, data: Any, options: dict[str, Any]) -> str | None:
     """Where the object says more than its table does."""
     if is_graph(data):
         return "graph"
     if is_anndata(data):
         return "counts"
+    if isinstance(data, list) and options.get("format") == "table" and not names_files(data):
+        call.run("table_kind", call.context, table._handle, byref(kind := c_int()))
+        return "events" if kind.value == TABLES["explore"]["kind"].words["counts"] else None
     return "baskets" if options.get("format") in ("baskets", "categories") else None
 
 
@@ -93,16 +96,19 @@ def explore(
     fields: dict[str, Any] = {"on_section": cast(callback, c_void_p), "names": names and path_of(names)}
     if names_files(data):
         paths = data if isinstance(data, list) else [data]
-        fields["source"] = os.fsencode(as_arguments(paths, sort_options(options, "explore")[1]))
+        fields["source"] = os.fsencode(
+            as_arguments(paths, sort_options(options, "explore")[1] | {"seed": options.get("seed")})
+        )
     labels = labels_in(data, labels, int(bool(options.get("transpose"))))
     with opened(data, options, "explore", starts_gpu=True) as (call, table):
-        table._require_raw()
+        if table._normalised:
+            raise InputError(table._normalised)
         if isinstance(labels, str | os.PathLike):
             fields["labels"] = path_of(labels)
         elif labels is not None:
             texts = Texts([b"" if own is None else text_of(own) for own in label_each(labels, table._ids[0])])
             fields["row_labels"] = texts.address
-        kind = options.get("kind") or kind_of(data, options)
+        kind = options.get("kind") or kind_of(call, table, data, options)
         chosen = options_struct("explore", options | {"kind": kind}, **fields)
         html = collect(call, "explore", table._handle, byref(chosen))["html"][0]
     for name, reason in failures.items():

@@ -192,7 +192,10 @@ def cluster(data: Any, *, labels: Any = None, **options: Any) -> Clusters:
     axis = chosen.of ^ bool(options.get("transpose"))
     labels = labels_in(data, labels, axis)
     with opened(data, options, "cluster", single_use=True, starts_gpu=True) as (call, table):
-        table._require_raw()
+        if not table._weighted:
+            table._require_counts('; or say weighting="none" to take the values as they are')
+        if table._normalised:
+            raise InputError(table._normalised)
         with closing(call.make("groups", "cluster", table._handle, byref(chosen))) as groups:
             made = Clusters(call, groups, [table._ids[chosen.of]], labels)
             made.markers = collect(call, "groups_markers", groups, id=[table._ids[1 - chosen.of]])

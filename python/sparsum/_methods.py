@@ -117,9 +117,15 @@ def neighbors(
             )
         chosen.allowed = None if allowed is None else allowed.ctypes.data
         name = "model_neighbors" if isinstance(source, Model) else "neighbors"
-        found = collect(call, name, source._handle, byref(chosen), id=[axis], neighbor=[axis])
+        axes = list(source._ids) if chosen.undirected else [axis]
+        found = collect(call, name, source._handle, byref(chosen), id=axes, neighbor=axes)
+    labels = axes[0].labels
+    if chosen.undirected:
+        labels = np.concatenate(
+            [labels, axes[1].labels[[text not in axes[0].numbers for text in axes[1].texts]]]
+        )
     made = Neighbors(found.columns, found.usage)
-    made._numbers, made._labels, made._metric = found._numbers, axis.labels, options.get("metric", "cosine")
+    made._numbers, made._labels, made._metric = found._numbers, labels, options.get("metric", "cosine")
     return made
 
 

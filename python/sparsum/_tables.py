@@ -52,13 +52,6 @@ class Table(Labelled):
         if self._scaled:
             raise InputError(self._scaled + advice)
 
-    def _require_raw(self) -> None:
-        """For the methods that weight counts themselves."""
-        if not self._weighted:
-            self._require_counts('; or say weighting="none" to take the values as they are')
-        if self._normalised:
-            raise InputError(self._normalised)
-
     def _pairs(self) -> Entries:
         found = self.records()._numbers
         return Entries(self.shape, found["item"], found["user"], labels=[self.row_ids, self.column_ids])

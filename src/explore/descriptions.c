@@ -70,9 +70,10 @@ static json_t *best_conjunction(const describer *own, int32_t group)
         for (const marker *each = markers; each < markers + own->groups->marker_count && each->group <= group;
              each++) {
             float shares[2] = {0, 0};
-            if (each->group == group)
-                find_shares(own, group, own->places[each->column] - 1, shares);
-            if (each->group != group || shares[0] - shares[1] <= least)
+            if (each->group != group || !own->places[each->column])
+                continue;
+            find_shares(own, group, own->places[each->column] - 1, shares);
+            if (shares[0] - shares[1] <= least)
                 continue;
             least = shares[0] - shares[1];
             added = own->places[each->column] - 1;
@@ -135,8 +136,8 @@ void describe_groups(explorer *job, const sparsum_groups *groups, int32_t shown,
     int32_t listed[MOST_MARKED];
     for (int64_t at = 0; kept && at < groups->marker_count && groups->markers[at].group < shown; at++) {
         int32_t column = groups->markers[at].column;
-        kept[at] = true;
-        if (own.places[column])
+        kept[at] = job->entries[SPARSUM_COLUMNS][column] >= job->least_rows;
+        if (!kept[at] || own.places[column])
             continue;
         listed[own.count] = page_id(page, SPARSUM_COLUMNS, groups->items, column);
         own.places[column] = ++own.count;

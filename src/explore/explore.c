@@ -26,6 +26,8 @@ DEFINE_OPTIONS(explore,
                {OPTION(show_rows), OPTION_FLAG,
                 .help = "of ratings, events or baskets, put users and their items on the page"})
 
+enum { FEWEST_TO_HIDE = 20, FEWEST_ROWS_OF_ITEM = 3 };
+
 #define KIND(name) (1U << SPARSUM_KIND_##name)
 
 typedef struct section {
@@ -124,6 +126,11 @@ static void prepare(explorer *job)
         job->options.kind = kind_of_table(context, table);
     job->page.hides_rows =
         !job->options.show_rows && !is_graph(job) && job->options.kind != SPARSUM_KIND_COUNTS;
+    job->least_rows = job->page.hides_rows && table->summary.rows >= FEWEST_TO_HIDE ? FEWEST_ROWS_OF_ITEM : 0;
+    if (job->page.hides_rows && table->preview.are_users[SPARSUM_COLUMNS] &&
+        !table->preview.are_users[SPARSUM_ROWS])
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, table->name, 0,
+                  "its columns are users, whose ids would be on the page; read them as the rows, or say " OPT(show_rows));
     job->mapped = job->page.hides_rows || is_graph(job) ? SPARSUM_COLUMNS : SPARSUM_ROWS;
     if (context_ok(context))
         table_vectors(context, table, SPARSUM_ROWS, &job->cells);
@@ -155,15 +162,16 @@ static json_t *gather_page(explorer *job)
     if (!context_ok(job->context))
         return NULL;
     json_t *sections = run_sections(job);
-    return json_pack("{s:s, s:o, s:s, s:s, s:b, s:b, s:b, s:i, s:i, s:I, s:I, s:I, s:o, s:o, s:o}", "version",
-                     SPARSUM_VERSION, "file", title_of(table), "format", table->summary.format, "kind",
-                     option_word_for(explore_options.entries, (int)job->options.kind), "guessed", guessed,
-                     "hidesRows", job->page.hides_rows, "rowsAreBaskets",
-                     table->preview.rows == ROWS_ARE_BASKETS, "rowCount", table->summary.rows, "columnCount",
-                     table->summary.columns, "records", (json_int_t)table->summary.records, "entries",
-                     (json_int_t)table->summary.entries, "skipped", (json_int_t)table->summary.skipped,
-                     "sections", sections, "rows", page_ids(&job->page, SPARSUM_ROWS, NULL, &(item_names){0}),
-                     "columns", page_ids(&job->page, SPARSUM_COLUMNS, job->named, &job->names));
+    return json_pack(
+        "{s:s, s:o, s:s, s:s, s:b, s:b, s:i, s:b, s:b, s:i, s:i, s:I, s:I, s:I, s:o, s:o, s:o}", "version",
+        SPARSUM_VERSION, "file", title_of(table), "format", table->summary.format, "kind",
+        option_word_for(explore_options.entries, (int)job->options.kind), "guessed", guessed, "hidesRows",
+        job->page.hides_rows, "leastRows", job->least_rows, "transposed", table->preview.transposed,
+        "rowsAreBaskets", table->preview.are[SPARSUM_ROWS] == ARE_BASKETS, "rowCount", table->summary.rows,
+        "columnCount", table->summary.columns, "records", (json_int_t)table->summary.records, "entries",
+        (json_int_t)table->summary.entries, "skipped", (json_int_t)table->summary.skipped, "sections",
+        sections, "rows", page_ids(&job->page, SPARSUM_ROWS, NULL, &(item_names){0}), "columns",
+        page_ids(&job->page, SPARSUM_COLUMNS, job->named, &job->names));
 }
 
 /* With no <, nothing in the data can end its element. */

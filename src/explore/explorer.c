@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/top_list.h"
 
 void add_command(explorer *job, json_t *section, const char *command, const char *options, ...)
@@ -14,7 +15,8 @@ void add_command(explorer *job, json_t *section, const char *command, const char
     va_end(values);
     if (!json_object_get(section, "commands"))
         page_put(&job->page, section, "commands", json_array());
-    const char *source = job->options.source ? job->options.source : "DATA";
+    bool names_rows = job->page.hides_rows && job->table->preview.picks[SPARSUM_ROWS];
+    const char *source = job->options.source && !names_rows ? job->options.source : "DATA";
     page_append(&job->page, json_object_get(section, "commands"),
                 page_format("sparsum %s %s%s%s", command, source, *own ? " " : "", own));
 }
@@ -54,4 +56,41 @@ json_t *spread_of_sizes(explorer *job, const int32_t *sizes, int32_t count)
     }
     return json_pack("{s:o, s:i, s:i}", "bins", page_integers(&job->page, bins, used), "median", median,
                      "largest", largest);
+}
+
+sparsum_table *weighted_table(explorer *job, sparsum_weighting weighting)
+{
+    const csr *cells = &job->cells;
+    sparsum_error *error = job->context->error;
+    sparsum_table *made = NULL;
+    int32_t *rows = memory_new(cells->entries, sizeof *rows, error);
+    if (rows && table_new(job->table->name, SPARSUM_REPEATS_AUTO, weighting, &made, error) == SPARSUM_OK) {
+        PARALLEL_FOR(context_threads(job->context, cells->entries, 1 << 18))
+        for (int32_t row = 0; row < cells->rows; row++)
+            for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
+                rows[at] = row;
+        for (int axis = 0; axis < 2; axis++)
+            made->ids[axis] = ids_share(job->table->ids[axis]);
+        made->records = (records){cells->entries,
+                                  {memory_share(rows), memory_share(cells->indices)},
+                                  .values = memory_share(cells->values)};
+        made->summary.format = job->table->summary.format;
+    }
+    memory_free(rows);
+    table_finish(error->status, &made);
+    return made;
+}
+
+sparsum_status cluster_table(explorer *job, json_t *section, const sparsum_cluster_options *options,
+                             const char *flags, sparsum_groups **groups)
+{
+    sparsum_context *context = job->context;
+    const sparsum_table *table = job->table;
+    bool as_given = !table->weighting && !table->has_returns && table_first_negative(context, table) >= 0;
+    add_command(job, section, "cluster", "%s%s", flags, as_given ? " --weighting none" : "");
+    sparsum_table *unweighted = groups && as_given ? weighted_table(job, SPARSUM_WEIGHTING_NONE) : NULL;
+    if (groups && context_ok(context))
+        sparsum_cluster(context, as_given ? unweighted : job->table, options, groups, context->error);
+    sparsum_table_free(unweighted);
+    return context_status(context);
 }

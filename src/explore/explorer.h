@@ -21,6 +21,7 @@ typedef struct explorer {
     json_t *gathered; /* all of it, in the end */
     arena host;
     csr cells;           /* with repeats added up */
+    int32_t least_rows;  /* an item of fewer could tell of one row, and stays off the page; or 0 */
     int32_t *entries[2]; /* of each row and column */
 
     const sparsum_ids *named; /* those that the names are for */
@@ -57,6 +58,13 @@ static inline bool is_graph(const explorer *job)
 /* Adds "sparsum COMMAND DATA OPTIONS" to the section's commands. */
 void add_command(explorer *job, json_t *section, const char *command, const char *options, ...)
     __attribute__((format(printf, 4, 5)));
+
+/* The same cells under another weighting, as a table keeps one. NULL after a failure. */
+sparsum_table *weighted_table(explorer *job, sparsum_weighting weighting);
+
+/* Runs `cluster`, and adds its command with these `flags`. Without `groups` it only adds that. */
+sparsum_status cluster_table(explorer *job, json_t *section, const sparsum_cluster_options *options,
+                             const char *flags, sparsum_groups **groups);
 
 /* Fills `top` with up to `count` of the highest, and returns how many are above 0. */
 int32_t pick_highest(arena *host, const int32_t *scores, int32_t among, int32_t count, int32_t *top);

@@ -48,16 +48,16 @@ static json_t *tell_groups(explorer *job, const sparsum_groups *groups, sparsum_
 
 void explore_groups(explorer *job, json_t *section)
 {
-    sparsum_context *context = job->context;
     page_put(&job->page, section, "mapped", tell_groups(job, job->groups, job->mapped));
     if (is_graph(job))
         add_command(job, section, "communities", "%s--confidence",
                     job->table->kinds == IDS_MAY_DIFFER ? "--unipartite " : "");
     else
-        add_command(job, section, "cluster", "--markers markers.csv");
+        cluster_table(job, section, NULL, job->page.hides_rows ? "--of columns" : "--markers markers.csv",
+                      NULL);
     sparsum_groups *of_rows = NULL;
-    if (job->page.hides_rows && context_ok(context) &&
-        sparsum_cluster(context, job->table, NULL, &of_rows, context->error) == SPARSUM_OK)
+    if (job->page.hides_rows &&
+        cluster_table(job, section, NULL, "--markers markers.csv", &of_rows) == SPARSUM_OK)
         page_put(&job->page, section, "ofRows", tell_groups(job, of_rows, SPARSUM_ROWS));
     sparsum_groups_free(of_rows);
 }

@@ -72,6 +72,12 @@ static bool looks_like_graph(sparsum_context *context, sparsum_table *table)
            (is_mutual || (SIDE_RATIO * shared >= fewer && !numbered_apart && table->preview.lines > 0));
 }
 
+/* An array in memory cannot be without values, as a file can. */
+static bool is_array_of_ones(const sparsum_context *context, const sparsum_table *table)
+{
+    return has_format(table, "arrays") && records_first_outside(context, &table->records, 1, 1) < 0;
+}
+
 sparsum_kind kind_of_table(sparsum_context *context, sparsum_table *table)
 {
     const table_preview *top = &table->preview;
@@ -80,18 +86,19 @@ sparsum_kind kind_of_table(sparsum_context *context, sparsum_table *table)
         return SPARSUM_KIND_GRAPH;
     if (has_format(table, "categories") || has_format(table, "cxt") || has_format(table, "baskets"))
         return SPARSUM_KIND_BASKETS;
-    bool may_be_rated =
-        table->values_are == CALLED_NOTHING && !has_format(table, "dense") && top->rows != ROWS_ARE_OTHERS;
+    bool may_be_rated = table->values_are == CALLED_NOTHING && !has_format(table, "dense") &&
+                        top->are[SPARSUM_ROWS] != ARE_OTHERS;
     bool rated = table->values_are == CALLED_RATINGS || (may_be_rated && look_like_ratings(&table->records));
     if (table->kinds == IDS_MAY_BE_ALIKE && !(rated && of_records) && looks_like_graph(context, table))
         return SPARSUM_KIND_GRAPH;
     if (rated)
         return SPARSUM_KIND_RATINGS;
     if (table->summary.has_times)
-        return top->rows == ROWS_ARE_BASKETS ? SPARSUM_KIND_BASKETS : SPARSUM_KIND_EVENTS;
-    if (top->rows == ROWS_ARE_OTHERS || (!of_records && table->summary.has_values))
+        return top->are[SPARSUM_ROWS] == ARE_BASKETS ? SPARSUM_KIND_BASKETS : SPARSUM_KIND_EVENTS;
+    if (top->are[SPARSUM_ROWS] == ARE_OTHERS ||
+        (!of_records && table->summary.has_values && !is_array_of_ones(context, table)))
         return SPARSUM_KIND_COUNTS;
-    return top->rows == ROWS_ARE_BASKETS || !of_records ? SPARSUM_KIND_BASKETS : SPARSUM_KIND_EVENTS;
+    return top->are[SPARSUM_ROWS] == ARE_BASKETS || !of_records ? SPARSUM_KIND_BASKETS : SPARSUM_KIND_EVENTS;
 }
 
 sparsum_status sparsum_table_kind(sparsum_context *context, sparsum_table *table, sparsum_kind *kind,

@@ -6,7 +6,7 @@
 #include "explore/edges.h"
 #include "explore/labels.h"
 
-enum { MOST_POINTS = 100000, FEWEST_ROWS = 3, ENOUGH_POINTS = 200 };
+enum { MOST_POINTS = 100000 };
 
 static sparsum_status find_groups(explorer *job, json_t *section)
 {
@@ -17,10 +17,9 @@ static sparsum_status find_groups(explorer *job, json_t *section)
         options.of = job->mapped;
         options.levels = options.map = true;
         job->sizes = job->entries[job->mapped];
-        add_command(job, section, "cluster", "%s--levels --map",
-                    job->mapped == SPARSUM_COLUMNS ? "--of columns " : "");
-        return UNTIL_FAILURE(context_status(context),
-                             sparsum_cluster(context, job->table, &options, &job->groups, context->error));
+        return cluster_table(
+            job, section, &options,
+            job->mapped == SPARSUM_COLUMNS ? "--of columns --levels --map" : "--levels --map", &job->groups);
     }
     sparsum_communities_options options;
     sparsum_communities_options_init(&options, sizeof options);
@@ -35,15 +34,6 @@ static sparsum_status find_groups(explorer *job, json_t *section)
         (job->edges = count_edges(job)))
         job->sizes = job->edges->degrees;
     return context_status(context);
-}
-
-/* The items that only one or two rows have would lie together, and so show those rows. */
-static int32_t least_size(const explorer *job)
-{
-    int32_t enough = 0;
-    for (int32_t member = 0; job->page.hides_rows && member < job->groups->main.rows; member++)
-        enough += job->sizes[member] >= FEWEST_ROWS;
-    return enough >= smaller(ENOUGH_POINTS, job->groups->main.rows / 2 + 1) ? FEWEST_ROWS : 0;
 }
 
 /* An even sample, in the order of the members. */
@@ -103,7 +93,7 @@ void explore_map(explorer *job, json_t *section)
     job->drawn = arena_take(&job->host, members, sizeof *job->drawn);
     if (!job->drawn)
         return;
-    int32_t least = least_size(job);
+    int32_t least = job->least_rows;
     int32_t candidates = choose_points(job, least);
     find_typical(job, least);
     sparsum_result *result = NULL;

@@ -106,6 +106,10 @@ void explore_network(explorer *job, json_t *section)
     page_put(page, section, "components", spread_of_sizes(job, sizes, components));
     page_put(page, section, "componentCount", json_integer(job->partition.components));
     page_put(page, section, "edges", json_integer(job->partition.edges));
+    int64_t ends = 0;
+    for (int32_t vertex = 0; vertex < vertices; vertex++)
+        ends += job->edges->degrees[vertex];
+    page_put(page, section, "counted", json_integer(ends / 2));
     json_t *links = json_array();
     for (int from = 0; from < SHOWN_GROUPS; from++)
         for (int to = from; to < SHOWN_GROUPS; to++)

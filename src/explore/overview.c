@@ -24,19 +24,25 @@ static json_t *first_lines(explorer *job, const table_preview *top)
     return fields;
 }
 
-/* For a format that has no record a line. */
-static table_preview first_records(const sparsum_table *table)
+/* For a format that has no record a line. Where rows are hidden, it takes one entry of each. */
+static table_preview first_records(const explorer *job)
 {
+    const sparsum_table *table = job->table;
     const records *all = &table->records;
-    table_preview top = {(int32_t)smaller(PREVIEW_LINES, all->count + 1), 2 + (all->values != NULL),
-                         .roles = {0, 1, 2}};
-    for (int32_t line = 1; line < top.lines; line++) {
+    table_preview top = {1, 2 + (all->values != NULL), .roles = {0, 1, 2}};
+    for (int64_t at = 0, last = -1; at < all->count && top.lines < PREVIEW_LINES; at++) {
+        if (job->page.hides_rows &&
+            (all->numbers[SPARSUM_ROWS][at] == last ||
+             job->entries[SPARSUM_COLUMNS][all->numbers[SPARSUM_COLUMNS][at]] < job->least_rows))
+            continue;
+        last = all->numbers[SPARSUM_ROWS][at];
         sparsum_id_buffer buffer;
         for (int axis = 0; axis < 2; axis++)
-            sparsum_escape(sparsum_ids_get(table->ids[axis], all->numbers[axis][line - 1], &buffer),
-                           top.cells[line][axis], PREVIEW_BYTES);
+            sparsum_escape(sparsum_ids_get(table->ids[axis], all->numbers[axis][at], &buffer),
+                           top.cells[top.lines][axis], PREVIEW_BYTES);
         if (all->values)
-            *digits_of_float(top.cells[line][SPARSUM_ROLE_VALUES], all->values[line - 1]) = '\0';
+            *digits_of_float(top.cells[top.lines][SPARSUM_ROLE_VALUES], all->values[at]) = '\0';
+        top.lines++;
     }
     return top;
 }
@@ -96,7 +102,7 @@ static json_t *commonest_columns(explorer *job)
     json_t *list = json_array();
     int32_t count =
         pick_highest(&job->host, job->entries[SPARSUM_COLUMNS], job->cells.columns, TOP_COLUMNS, top);
-    for (int32_t at = 0; at < count; at++)
+    for (int32_t at = 0; at < count && job->entries[SPARSUM_COLUMNS][top[at]] >= job->least_rows; at++)
         page_append(&job->page, list,
                     json_pack("{s:i, s:i}", "column",
                               page_id(&job->page, SPARSUM_COLUMNS, job->table->ids[SPARSUM_COLUMNS], top[at]),
@@ -116,7 +122,7 @@ void explore_data(explorer *job, json_t *section)
         return;
     page_put(page, section, "table", page_table(page, &result, SPARSUM_COLUMNS, NULL));
     page_put(page, section, "layout", page_text(text_of(table->layout)));
-    table_preview top = table->preview.lines > 0 ? table->preview : first_records(table);
+    table_preview top = table->preview.lines > 0 ? table->preview : first_records(job);
     page_put(page, section, "fields", first_lines(job, &top));
     page_put(page, section, "showsRecords", json_boolean(table->preview.lines == 0));
     page_put(page, section, "rows", spread_of_sizes(job, job->entries[SPARSUM_ROWS], job->cells.rows));

@@ -3,34 +3,9 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/memory.h"
 #include "explore/explorer.h"
 
 enum { LOWEST_RANK = 3, HIGHEST_RANK = 12, USUAL_RANK = 8 };
-
-/* The same cells under another weighting, as a table keeps one. */
-static sparsum_table *weighted_table(explorer *job, sparsum_weighting weighting)
-{
-    const csr *cells = &job->cells;
-    sparsum_error *error = job->context->error;
-    sparsum_table *made = NULL;
-    int32_t *rows = memory_new(cells->entries, sizeof *rows, error);
-    if (rows && table_new(job->table->name, SPARSUM_REPEATS_AUTO, weighting, &made, error) == SPARSUM_OK) {
-        PARALLEL_FOR(context_threads(job->context, cells->entries, 1 << 18))
-        for (int32_t row = 0; row < cells->rows; row++)
-            for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
-                rows[at] = row;
-        for (int axis = 0; axis < 2; axis++)
-            made->ids[axis] = ids_share(job->table->ids[axis]);
-        made->records = (records){cells->entries,
-                                  {memory_share(rows), memory_share(cells->indices)},
-                                  .values = memory_share(cells->values)};
-        made->summary.format = job->table->summary.format;
-    }
-    memory_free(rows);
-    table_finish(error->status, &made);
-    return made;
-}
 
 /* For each component, a byte for each point: its share of the row. */
 static json_t *shares_of_points(explorer *job, const sparsum_model *model, int32_t rank)

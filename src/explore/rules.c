@@ -30,8 +30,7 @@ void explore_rules(explorer *job, json_t *section)
     int32_t support = choose_support(job);
     /* The commands on concepts would take a log's invoices for its rows. */
     const table_preview *top = &job->table->preview;
-    bool pins = top->rows == ROWS_ARE_PEOPLE && top->fields > 3 &&
-                !(job->options.source && strstr(job->options.source, " --columns"));
+    bool pins = *top->columns.text && !(job->options.source && strstr(job->options.source, " --columns"));
     const char *fields = pins ? top->columns.text : "";
     add_command(job, section, "rules",
                 "%s%s--min-support %d --top %d --sort leverage --minimal --significant", fields,

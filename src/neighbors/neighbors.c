@@ -5,6 +5,7 @@
 #include "neighbors/lists.h"
 #include "neighbors/nearest.h"
 #include "neighbors/parts.h"
+#include "neighbors/undirected.h"
 #include "runtime/result.h"
 #include "table/block.h"
 #include "table/near_miss.h"
@@ -23,6 +24,8 @@ DEFINE_OPTIONS(neighbors,
                 .help = "only this one's; may be repeated (default: everyone's)"},
                {OPTION(metric), WORDS(SIMILARITY_WORDS, {"euclidean", SPARSUM_EUCLIDEAN}),
                 .help = "euclidean gives distances, and is for dense vectors (default cosine)"},
+               {OPTION(undirected), OPTION_FLAG,
+                .help = "compare the vertices of a graph, with each edge in both directions"},
                SIMILARITY_OPTIONS(0, " 0"))
 
 typedef struct finder {
@@ -30,6 +33,7 @@ typedef struct finder {
     sparsum_neighbors_options options;
     const char *name; /* of the table or model */
     const sparsum_ids *ids;
+    sparsum_table *undirected; /* searched in place of the given one */
     arena host;
     int32_t *queries; /* or NULL for all */
     int32_t count, done;
@@ -82,6 +86,7 @@ static void release(void *state)
     finder *job = state;
     arena_release(&job->lists.memory);
     arena_release(&job->host);
+    sparsum_table_free(job->undirected);
 }
 
 /* Each once, in the order asked. */
@@ -252,6 +257,13 @@ static void start(finder *job, sparsum_table *table, const sparsum_model *model,
     similarity measure = measure_of(&job->options);
     job->context = result->context;
     job->host = arena_in(job->context, ON_HOST);
+    if (job->options.undirected && (!table || job->options.allowed))
+        error_set(job->context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  OPT(undirected) " is for a table of edges, and cannot limit who is a neighbour");
+    if (job->options.undirected && context_ok(job->context))
+        table = job->undirected = table_undirected(job->context, table);
+    if (job->options.undirected && !job->undirected)
+        return;
     job->name = table ? table->name : model->name;
     job->ids = table ? table->ids[job->options.of] : model->ids[job->options.of];
     const sparsum_column columns[] = {

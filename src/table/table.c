@@ -72,7 +72,13 @@ void table_swap_axes(sparsum_table *table)
     table->records.numbers[SPARSUM_COLUMNS] = numbers;
     for (int8_t *own = table->preview.roles; own < table->preview.roles + table->preview.fields; own++)
         *own = (int8_t)(*own <= SPARSUM_ROLE_COLUMN_IDS ? !*own : *own);
-    table->preview.rows = ROWS_UNNAMED;
+    table_preview before = table->preview;
+    table->preview.transposed = true;
+    for (int axis = 0; axis < 2; axis++) {
+        table->preview.are[axis] = before.are[!axis];
+        table->preview.are_users[axis] = before.are_users[!axis];
+        table->preview.picks[axis] = before.picks[!axis];
+    }
 }
 
 int64_t table_first_negative(const sparsum_context *context, const sparsum_table *table)

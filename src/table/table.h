@@ -39,10 +39,12 @@ typedef struct table_preview {
     int32_t lines, fields;        /* the first line has the names, which may be empty; 0 for another format */
     int8_t roles[PREVIEW_FIELDS]; /* as sparsum_role */
     char cells[PREVIEW_LINES][PREVIEW_FIELDS][PREVIEW_BYTES];
-    enum { ROWS_UNNAMED, ROWS_ARE_PEOPLE, ROWS_ARE_BASKETS, ROWS_ARE_OTHERS } rows;
-    bool is_text;
+    enum { ARE_UNNAMED, MAY_BE_PEOPLE, ARE_BASKETS, ARE_OTHERS } are[2]; /* by axis */
+    bool are_users[2];                                                   /* surely */
+    bool picks[2]; /* a condition names some of its ids */
+    bool is_text, transposed;
     bool has_titles; /* a field that is not read is called as names are */
-    phrase columns;  /* the option that picks its ids and its value */
+    phrase columns;  /* the option that picks its ids and its value, if an unread field has baskets */
 } table_preview;
 
 /* A table caches a view for each rule for repeats, and one of purchases. */

@@ -222,13 +222,13 @@ def test_a_cover_finds_planted_blocks():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_lattice_of_the_most_stable(shape):
+@pytest.mark.parametrize("sort", ["stability", "area"])
+def test_the_lattice_of_the_best(shape, sort):
+    asked = ["--top", 25, *(["--sort", sort] if sort == "area" else [])]
     baskets_of(shape)
-    best = [members(line["intent"]) for line in rows("concepts", "c.dat", "--top", 25, "--sort", "stability")]
+    best = [members(line["intent"]) for line in rows("concepts", "c.dat", "--top", 25, "--sort", sort)]
     order = nx.DiGraph((lower, upper) for lower in best for upper in best if upper < lower)
-    found = [
-        (members(line["lower"]), members(line["upper"])) for line in rows("lattice", "c.dat", "--top", 25)
-    ]
+    found = [(members(line["lower"]), members(line["upper"])) for line in rows("lattice", "c.dat", *asked)]
     assert Counter(found) == Counter(list(nx.transitive_reduction(order).edges))
     sparsum("lattice", "c.dat", "--top", 25, "-o", "c.dot")
     assert Path("c.dot").read_text().count("fillcolor") == 25

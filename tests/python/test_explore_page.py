@@ -27,9 +27,19 @@ def planted():
 
 def test_a_file_gives_the_commands_page():
     names = support.EXAMPLES / "films.csv"
-    sparsum.explore(VIEWS, names=names, skip_missing=True, columns=[1, 2]).save("python.html")
+    sparsum.explore(VIEWS, names=names, skip_missing=True, columns=[1, 2], seed=5).save("python.html")
     support.sparsum(
-        "explore", VIEWS, "--skip-missing", "--columns", "1,2", "--names", names, "-o", "command.html"
+        "explore",
+        VIEWS,
+        "--skip-missing",
+        "--columns",
+        "1,2",
+        "--seed",
+        5,
+        "--names",
+        names,
+        "-o",
+        "command.html",
     )
     assert Path("python.html").read_bytes() == Path("command.html").read_bytes()
 
@@ -42,6 +52,12 @@ def test_a_file_gives_the_commands_page():
         (lambda: pd.read_csv(support.EXAMPLES / "friends.csv"), {}, "graph"),
         (nx.karate_club_graph, {}, "graph"),
         (lambda: scipy.sparse.csr_array(planted()), {}, "counts"),
+        (lambda: scipy.sparse.csr_array(planted() > 0), {}, "baskets"),
+        (
+            lambda: [(f"u{r}", f"i{c}", 1 + r * c) for r, c in np.argwhere(planted())],
+            {"format": "table"},
+            "events",
+        ),
         (planted, {"kind": "baskets"}, "baskets"),
         (lambda: [["a", "b"], ["a", "c"], ["b", "a"], ["d"]], {"format": "baskets"}, "baskets"),
     ],

@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import sparsum
 from sklearn.metrics import adjusted_rand_score
@@ -69,3 +70,15 @@ def test_two_sides_keep_the_order_of_the_vertices(directed):
 def test_bad_graphs(attributes, options, words):
     with pytest.raises(ValueError, match=words):
         sparsum.communities(igraph.Graph([(0, 1), (1, 2)], **attributes), **options)
+
+
+def test_neighbors_of_an_undirected_edge_list():
+    edges = pd.DataFrame({"source": [1, 1, 2, 2], "target": [3, 4, 3, 4]})
+    found = sparsum.neighbors(edges, undirected=True, metric="jaccard")
+    assert list(zip(found.id, found.neighbor, found.similarity, strict=True)) == [
+        (1, 2, 1),
+        (2, 1, 1),
+        (3, 4, 1),
+        (4, 3, 1),
+    ]
+    assert found.to_sparse().shape == (4, 4)

@@ -33,13 +33,16 @@ function byGroup(groups, isMain) {
   const named = isMain && grouping ? upTo(Math.min(grouping.mapped.shown, COLOURS)) : [];
   const coloured = (/** @type {number} */ group) =>
     (isMain && group < named.length) || sizes[group] >= LEAST_COLOURED * groups.length;
+  /** @type {[string, string][]} */
+  const legend = named.map((group) => [
+    colourOf(group),
+    `${group} · ${groupName(/** @type {Groups} */ (grouping).mapped, group)}`,
+  ]);
+  if (sizes.length > COLOURS) legend.push(["var(--quiet)", "Tiny ones are grey, and colours repeat."]);
   return {
     palette: groupPalette(),
     of: (point) => (coloured(groups[point]) ? 1 + (groups[point] % COLOURS) : 0),
-    legend: named.map((group) => [
-      colourOf(group),
-      `${group} · ${groupName(/** @type {Groups} */ (grouping).mapped, group)}`,
-    ]),
+    legend,
   };
 }
 

@@ -24,19 +24,20 @@
  * @typedef {{markers: Table, marked: Numbers, byMean: boolean, shares: Numbers, marks: Numbers,
  *   descriptions: {marks: number[], inside: number, outside: number}[]}} Marking
  * @typedef {Section & {mapped: Grouping, ofRows?: Grouping}} Groups
- * @typedef {Section & {table: Table, asked: number, among: number, metric: string}} Neighbors
+ * @typedef {Section & {table: Table, asked: number, among: number, metric: string, undirected: boolean}} Neighbors
  * @typedef {Section & {table: Table, rank: number, shares?: Numbers, negative?: boolean}} Parts
  * @typedef {{method: string, ndcg: number, low: number, high: number, weight: number}} Candidate
  * @typedef {Section & {candidates: Candidate[], chosen: string, verdict: string, set_aside?: string, ndcg?: string,
  *   lists: {given: number[], table: Table}[]}} Recommending
  * @typedef {Section & {table: Table, concepts: Table, pairs: Table, support: number, most: number,
  *   byArea: boolean}} Rules
- * @typedef {Section & {degrees: Spread, components: Spread, componentCount: number, edges: number,
+ * @typedef {Section & {degrees: Spread, components: Spread, componentCount: number, edges: number, counted: number,
  *   links: [number, number, number][]}} Network
  * @typedef {{data: Overview, map: MapData, groups: Groups, neighbors: Neighbors, parts?: Parts,
  *   recommending?: Recommending, rules?: Rules, network?: Network}} Sections
  * @typedef {{
  *   version: string, file: string, format: string, kind: string, guessed: boolean, hidesRows: boolean,
+ *   leastRows: number, transposed: boolean,
  *   rowsAreBaskets: boolean, rowCount: number, columnCount: number, records: number, entries: number, skipped: number,
  *   sections: Sections, rows: {ids: string[], names: string[]}, columns: {ids: string[], names: string[]}}} Page
  */
@@ -103,20 +104,22 @@ function folded(text) {
  */
 function chooseNouns() {
   const { kind, format } = PAGE;
-  const [row, column] =
-    kind === "graph"
-      ? ["vertex", "vertex"]
-      : format === "categories"
-        ? ["row", "answer"]
-        : format === "cxt"
-          ? ["object", "attribute"]
-          : format === "text"
-            ? ["document", "word"]
-            : ["10x", "10x-h5", "h5ad"].includes(format)
-              ? ["cell", "gene"]
-              : kind === "counts"
-                ? ["row", "column"]
-                : [kind === "baskets" || PAGE.rowsAreBaskets ? "basket" : "user", "item"];
+  const cells = ["cell", "gene"];
+  /** @type {Record<string, string[]>} */
+  const ofFormats = {
+    categories: ["row", "answer"],
+    cxt: ["object", "attribute"],
+    text: ["document", "word"],
+    "10x": cells,
+    "10x-h5": cells,
+    h5ad: cells,
+  };
+  const ofKind =
+    kind === "counts" || PAGE.transposed
+      ? ["row", "column"]
+      : [kind === "baskets" || PAGE.rowsAreBaskets ? "basket" : "user", "item"];
+  const own = ofFormats[format] && (PAGE.transposed ? ofFormats[format].slice().reverse() : ofFormats[format]);
+  const [row, column] = kind === "graph" ? ["vertex", "vertex"] : own || ofKind;
   const both = (/** @type {string} */ noun) => [noun, noun === "vertex" ? "vertices" : `${noun}s`];
   return { rows: both(row), columns: both(column) };
 }

@@ -199,23 +199,23 @@ function crossTable(grouping) {
 
 /** @param {Grouping} grouping */
 function groupingPart(grouping) {
+  const members = NOUNS[grouping.of][1];
+  if (grouping.count === 1) return [html("p", { class: "warning" }, `The ${members} do not split into ${GROUP[1]}.`)];
   const verdict = grouping.structure
-    ? "They are more than noise would give"
-    : grouping.count > 1 && grouping.stability < 0.6
-      ? "They change from run to run, so there is no structure beyond what noise gives"
-      : "There is no structure beyond what noise gives";
+    ? "which stand out from noise"
+    : "but those have no structure beyond what noise gives";
   const cards = groupCards(grouping);
   const plots = html("div", { class: "plots" }, dotPlot(grouping), crossTable(grouping));
   return [
     html(
       "p",
       { class: !grouping.structure && "warning" },
-      `The ${NOUNS[grouping.of][1]} fall into ${many(grouping.count, GROUP)}. ${verdict}. The modularity is ${grouping.modularity.toFixed(3)}, ` +
+      `The ${members} fall into ${many(grouping.count, GROUP)}, ${verdict}. The modularity is ${grouping.modularity.toFixed(3)}, ` +
         `beside ${grouping.nullModularity.toFixed(3)} for a rewired graph, and the mean stability is ${grouping.stability.toFixed(2)}.`,
     ),
     ...(grouping.structure
       ? [...cards, plots]
-      : [grouping.count > 1 && html("details", {}, html("summary", {}, `Show the ${GROUP[1]} anyway`), cards, plots)]),
+      : [html("details", {}, html("summary", {}, `Show the ${GROUP[1]} anyway`), cards, plots)]),
   ];
 }
 

@@ -162,7 +162,9 @@ class PointMap {
       grouping.labels.names[grouping.labels.numbers.indexOf(data.labels[point] - 1)];
     const others =
       PAGE.kind === "graph" ? ["edge", "edges"] : NOUNS[data.table.columns[0].holds === "rows" ? "columns" : "rows"];
+    const side = data.table.columns.find((column) => column.name === "side" && column.holds === "texts");
     const lines = [
+      side && `a ${side.cells[point]} of the file`,
       name !== id && `id ${id}`,
       `${GROUP[0]} ${groups[point]}${isMain ? `, with confidence ${numbersIn(data.table, "confidence")[point].toFixed(2)}` : " at this level"}`,
       label && `labelled ${label}`,
@@ -262,7 +264,10 @@ function searcher(order, texts) {
   return (/** @type {string} */ query) => {
     const all = (index = index || order.map((at) => texts(at).map(folded)));
     const wanted = folded(query.trim());
-    const found = upTo(order.length).filter((at) => wanted && all[at].some((text) => text.includes(wanted)));
+    const words = wanted.split(/\s+/);
+    const found = upTo(order.length).filter(
+      (at) => wanted && all[at].some((text) => words.every((word) => text.includes(word))),
+    );
     return found
       .sort((a, b) => Number(all[b].includes(wanted)) - Number(all[a].includes(wanted)))
       .map((at) => order[at]);
@@ -364,7 +369,7 @@ function mapSection(data) {
         html(
           "p",
           { class: "warning" },
-          `The ${noun[1]} form no clear ${GROUP[1]}: there is no structure beyond what noise gives.`,
+          `The ${noun[1]} form no clear ${GROUP[1]}: the search finds no structure beyond what noise gives.`,
         ),
       html(
         "div",

@@ -50,7 +50,7 @@ function neighborsSection(data) {
   const [noun, others] = [NOUNS.columns, NOUNS.rows];
   const measure =
     PAGE.kind === "graph"
-      ? "the share of their links, as the file lists them, that go to the same vertices (Jaccard)"
+      ? `the share of their links that go to the same vertices (Jaccard)${data.undirected ? ", whatever their direction" : ". These are the vertices of the second side"}`
       : data.metric === "jaccard"
         ? `the share of their ${others[1]} that have both (Jaccard)`
         : `the cosine of their values over all ${others[1]}`;
@@ -66,7 +66,7 @@ function neighborsSection(data) {
           ),
           data.asked < data.among &&
             note(
-              `You can pick ${count(data.asked)} of the ${many(data.among, noun)}: the commonest${PAGE.kind === "graph" || PAGE.hidesRows ? "" : ", and the markers"}. Their neighbours are from all.`,
+              `You can pick ${count(data.asked)} of the ${many(data.among, noun)}: the commonest${PAGE.kind === "graph" || PAGE.hidesRows ? "" : ", and the markers"}. Their neighbours are from all${PAGE.leastRows ? ` that share ${many(PAGE.leastRows, others)} with them` : ""}.`,
             ),
         ]
       : [html("p", { class: "warning" }, `No two ${noun[1]} have enough in common to be called alike.`)],

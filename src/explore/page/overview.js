@@ -33,11 +33,16 @@ function firstLines(data) {
     html("tbody", {}, upTo(fields[0].cells.length).map(line)),
   );
   return figure(
-    data.showsRecords ? "Its first entries" : "Its first lines",
+    data.showsRecords
+      ? PAGE.hidesRows
+        ? "An entry from each of its first rows"
+        : "Its first entries"
+      : "Its first lines",
     scrolling("The first lines", table),
     note(
-      `It was read in the format ${PAGE.format}${data.layout ? `: ${data.layout}` : ""}.`,
-      PAGE.hidesRows && ` This page has no ${NOUNS.rows[0]}'s id or history; --show-rows adds them.`,
+      `It was read in the format ${PAGE.format}${data.layout ? `: ${data.layout}` : ""}.${PAGE.transposed ? " Then it was transposed." : ""}`,
+      PAGE.hidesRows &&
+        ` The row ids are kept off this page; --show-rows adds them.${PAGE.leastRows ? "" : " With so few rows, it can still tell what one of them has."}`,
     ),
   );
 }
@@ -119,13 +124,20 @@ function oddities(data) {
   )) {
     const [all, { bins, largest }] = [own === "rows" ? PAGE.rowCount : PAGE.columnCount, data[own]];
     found.push(
-      bins[0] > 0 && `There is no entry for ${many(bins[0], NOUNS[own])}.`,
+      bins[0] > 0 &&
+        `There is no entry for ${many(bins[0], NOUNS[own])}${values && values.negative ? ", once returns are taken off" : ""}.`,
       bins[1] > all / 5 && `${percent(bins[1] / all)} of the ${NOUNS[own][1]} have only one ${NOUNS[other][0]}.`,
       all > 50 &&
         largest > PAGE.entries / 10 &&
         `One ${NOUNS[own][0]} has ${percent(largest / PAGE.entries)} of all entries.`,
     );
   }
+  const network = whole(PAGE.sections.network);
+  const loops = network ? network.edges - network.counted : 0;
+  if (loops > 0)
+    found.push(
+      `${many(loops, ["edge is a loop, or repeats another", "edges are loops, or repeat another"])} backwards. Degrees and links leave such edges out.`,
+    );
   const everywhere = data.commonest.filter(({ entries }) => entries === PAGE.rowCount && PAGE.format !== "dense");
   if (everywhere.length)
     found.push(`Every ${NOUNS.rows[0]} has ${listed(everywhere.slice(0, 3).map(({ column }) => nameOf(column)))}.`);

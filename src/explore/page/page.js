@@ -38,6 +38,7 @@ function groupSentence() {
   const share = percent(first.sizes[0] / first.members);
   if (second)
     return `The ${NOUNS[first.of][1]} fall into ${many(first.count, GROUP)}, and the ${NOUNS[second.of][1]} into ${count(second.count)}.`;
+  if (!first.shown) return `The ${NOUNS[first.of][1]} fall into ${many(first.count, GROUP)}, all of them small.`;
   return `The ${NOUNS[first.of][1]} fall into ${many(first.count, GROUP)}; the largest, ${first.markers ? "marked by " : PAGE.kind === "graph" ? "" : "around "}${groupName(first, 0)}, has ${share} of them.`;
 }
 
@@ -50,10 +51,10 @@ function findingSentence() {
     whole(sections.groups),
   ];
   const popularity = recommending && recommending.candidates.find(({ method }) => method === "popularity");
-  if (recommending && recommending.ndcg && popularity) {
+  if (recommending && recommending.verdict.startsWith("the model beats") && popularity) {
     return `The fitted recommender scores ${Number(recommending.ndcg).toFixed(3)} in nDCG, where a list of the most popular items scores ${popularity.ndcg.toFixed(3)}.`;
   }
-  if (rules && !rules.table.length) return "No rule is stronger than chance would give.";
+  if (rules && !rules.table.length) return noRule(rules);
   if (rules) {
     const [premise, conclusion] = ["premise", "conclusion"].map((side) =>
       listed(setNames(setsIn(rules.table, side)[0])),

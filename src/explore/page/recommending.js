@@ -92,7 +92,7 @@ function recommendingSection(data) {
     row.weight,
   ];
   return {
-    lead: "Several recommenders were tuned on a part of the data, and those that help were blended.",
+    lead: "Where the data allows it, several recommenders are tuned on a part of it, and those that help are blended.",
     content: [
       html("p", { class: "verdict" }, `${capital(data.verdict)}.`),
       data.ndcg && candidateChart(data),

@@ -66,7 +66,9 @@ function ruleTable(table) {
         MEASURES[at][0] !== state.order ? "none" : state.falling ? "descending" : "ascending",
       ),
     );
-    status.textContent = `${count(body.children.length)} of ${many(rows.length, ["rule", "rules"])}`;
+    status.textContent = rows.length
+      ? `${count(body.children.length)} of ${many(rows.length, ["rule", "rules"])}`
+      : "No rule matches.";
     more.textContent = state.all ? "Show fewer" : "Show all";
     more.hidden = rows.length <= RULES_AT_FIRST;
   }
@@ -91,6 +93,11 @@ function ruleTable(table) {
 }
 
 /** @param {Rules} data */
+function noRule(data) {
+  return `No rule that holds in at least ${many(data.support, NOUNS.rows)} is stronger than chance would give.`;
+}
+
+/** @param {Rules} data */
 function rulesSection(data) {
   const rows = NOUNS.rows;
   const found =
@@ -102,11 +109,11 @@ function rulesSection(data) {
               `that happens as by chance, and leverage the share of all ${rows[1]} by which it exceeds chance.`,
           ),
         ]
-      : [html("p", { class: "warning" }, "No rule is stronger than chance would give.")];
+      : [html("p", { class: "warning" }, noRule(data))];
   return {
     lead:
       `${data.table.length < data.most ? "These are all the rules" : `These are the ${data.most} rules of the highest leverage, among those`} that hold in at least ` +
-      `${many(data.support, rows)}, are more than chance, and have nothing needless in their premise.`,
+      `${many(data.support, rows)}, are more than chance, and have nothing needless in their premise. A lower --min-support finds rarer ones.`,
     content: [...found, data.concepts.length > 1 && latticeFigure(data)],
     downloads: [
       downloadButton("rules", () => linesOf(data.table)),

@@ -292,12 +292,13 @@ static sparsum_status find_roles(frame_reader *job, const sparsum_read_options *
                  field_in_words(fields, baskets).text);
     } else if (context_ok(job->context) && schema_resolve(fields, options, &job->roles) == SPARSUM_OK) {
         job->ways_out = other_readings_of(fields, &job->roles);
-        preview_fill(fields, &job->roles, &job->opened->top, 1, &table->preview);
         schema_describe(fields, &job->roles, table->layout, sizeof table->layout);
     }
     if (!context_ok(job->context))
         return context_status(job->context);
     filter_make(fields, &job->roles, options, &job->filter);
+    if (baskets < 0)
+        preview_fill(fields, &job->roles, &job->filter, &job->opened->top, 1, &table->preview);
     require_readable(job);
     bool lists =
         job->opened->batch_count > 0 && job->opened->batches->columns[job->roles.position[ROLE_COLUMN]].lists;

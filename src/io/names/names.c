@@ -118,6 +118,10 @@ static sparsum_status read_names(catalogue *file, names *list)
         source_fail(input, 0,
                     "no line has the id of a column, such as %s; each needs an id and then its name",
                     phrase_quoted(sparsum_ids_get(items, 0, &buffer)).text);
+    /* A bare "name" is as often the user's. */
+    const meaning *meant = &file->text.fields.at[larger(name_at, 0)].meant;
+    sure &= !list->from_log ||
+            (meant->kind == NAME_TITLE ? strcmp(meant->word, "name") != 0 : meant->kind == NAME_ITEM);
     bool agree = sure && file->matches >= 2 * (int64_t)list->named &&
                  8 * list->conflicts < file->matches - list->named;
     if (name_at < 0 || (!sure && 4 * list->conflicts > list->named) || (list->from_log && !agree))

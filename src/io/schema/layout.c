@@ -73,7 +73,7 @@ sparsum_status layout_find(source *input, const sparsum_read_options *options, t
     if (status == SPARSUM_OK) {
         fill_layout(&text, options, layout);
         describe(&text, &layout->roles, table);
-        preview_fill(&text.fields, &layout->roles, &text.lines, text.first, &table->preview);
+        preview_fill(&text.fields, &layout->roles, &layout->filter, &text.lines, text.first, &table->preview);
         table->preview.is_text = true;
         table->kinds = text.bipartite ? IDS_DIFFER : layout->roles.kinds;
         table->values_are = layout->roles.values_are;

@@ -30,14 +30,16 @@ static bool names_counted_thing(const meaning *meant)
     return false;
 }
 
-void preview_fill(const field_list *fields, const schema *roles, const sample *lines, int32_t first,
-                  table_preview *preview)
+void preview_fill(const field_list *fields, const schema *roles, const record_filter *filter,
+                  const sample *lines, int32_t first, table_preview *preview)
 {
     preview->lines = (int32_t)smaller(PREVIEW_LINES, 1 + lines->count - first);
+    bool has_baskets = false;
     for (int32_t at = 0, others = 0; at < fields->count; at++) {
         int8_t own = role_at(roles, at);
         const meaning *meant = &fields->at[at].meant;
         preview->has_titles |= own == SPARSUM_ROLE_NONE && (meant->kind == NAME_TITLE || meant->is_title);
+        has_baskets |= own == SPARSUM_ROLE_NONE && meant->kind == NAME_BASKET;
         if (own == SPARSUM_ROLE_NONE && others++ >= PREVIEW_FIELDS - ROLES)
             continue;
         for (int32_t line = 0; line < preview->lines; line++)
@@ -45,13 +47,19 @@ void preview_fill(const field_list *fields, const schema *roles, const sample *l
                      line == 0 ? fields->at[at].name : sample_field(lines, first + line - 1, at));
         preview->roles[preview->fields++] = own;
     }
-    const schema_field *row = &fields->at[roles->position[ROLE_ROW]];
-    preview->rows = !fields->named || fields->numbered ? ROWS_UNNAMED
-                    : row->meant.kind == NAME_BASKET   ? ROWS_ARE_BASKETS
-                    : names_counted_thing(&row->meant) ? ROWS_ARE_OTHERS
-                                                       : ROWS_ARE_PEOPLE;
     const int32_t *at = roles->position;
-    snprintf(preview->columns.text, sizeof preview->columns.text,
-             at[ROLE_VALUE] < 0 ? "--columns %d,%d" : "--columns %d,%d,%d", at[ROLE_ROW] + 1,
-             at[ROLE_COLUMN] + 1, at[ROLE_VALUE] + 1);
+    for (int axis = 0; axis < 2; axis++) {
+        const meaning *meant = &fields->at[at[axis]].meant;
+        preview->are[axis] = !fields->named || fields->numbered ? ARE_UNNAMED
+                             : meant->kind == NAME_BASKET       ? ARE_BASKETS
+                             : names_counted_thing(meant)       ? ARE_OTHERS
+                                                                : MAY_BE_PEOPLE;
+        preview->are_users[axis] = preview->are[axis] == MAY_BE_PEOPLE && meant->kind == NAME_USER;
+        for (int32_t test = 0; test < filter->count; test++)
+            preview->picks[axis] |= filter->conditions[test].position == at[axis];
+    }
+    if (has_baskets)
+        snprintf(preview->columns.text, sizeof preview->columns.text,
+                 at[ROLE_VALUE] < 0 ? "--columns %d,%d" : "--columns %d,%d,%d", at[ROLE_ROW] + 1,
+                 at[ROLE_COLUMN] + 1, at[ROLE_VALUE] + 1);
 }

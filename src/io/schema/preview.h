@@ -1,8 +1,8 @@
 /* The top of a table, kept for `explore` to show. */
 #pragma once
 
-#include "io/schema/schema.h"
+#include "io/schema/filter.h"
 
 /* From line `first` of the sample on. Of many fields, it keeps those with a role and the first others. */
-void preview_fill(const field_list *fields, const schema *roles, const sample *lines, int32_t first,
-                  table_preview *preview);
+void preview_fill(const field_list *fields, const schema *roles, const record_filter *filter,
+                  const sample *lines, int32_t first, table_preview *preview);
