@@ -60,7 +60,8 @@ void explore_neighbors(explorer *job, json_t *section)
     sparsum_context *context = job->context;
     bool undirected = is_graph(job) && job->table->kinds != IDS_DIFFER;
     sparsum_neighbors_options options = choose_options(job, section, undirected);
-    sparsum_table *table = undirected ? table_undirected(context, job->table) : job->table;
+    bool mirrors = undirected && job->table->records.mirrored_from == 0;
+    sparsum_table *table = mirrors ? table_undirected(context, job->table) : job->table;
     if (!table)
         return;
     arena host = arena_in(context, ON_HOST);
@@ -68,7 +69,7 @@ void explore_neighbors(explorer *job, json_t *section)
     sparsum_id_buffer *buffers = arena_take(&host, MOST_QUERIES, sizeof *buffers);
     sparsum_text *ids = arena_take(&host, MOST_QUERIES, sizeof *ids);
     options.ids = ids;
-    const int32_t *sizes = undirected ? degrees_in(context, &host, table) : job->entries[SPARSUM_COLUMNS];
+    const int32_t *sizes = mirrors ? degrees_in(context, &host, table) : job->entries[SPARSUM_COLUMNS];
     int32_t among = table->summary.columns;
     options.id_count = ids && sizes ? pick_queries(job, &host, sizes, among, picked) : 0;
     for (int32_t at = 0; at < options.id_count; at++)
@@ -83,5 +84,5 @@ void explore_neighbors(explorer *job, json_t *section)
     page_put(&job->page, section, "metric",
              json_string(options.metric == SPARSUM_JACCARD ? "jaccard" : "cosine"));
     arena_release(&host);
-    sparsum_table_free(undirected ? table : NULL);
+    sparsum_table_free(mirrors ? table : NULL);
 }
