@@ -6,113 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/spelling.h"
+#include "base/text.h"
+#include "flags.h"
 #include "values.h"
 
-enum { MOST_FLAGS = 64, FIRST_CODE = 256, OPERAND = 1, HELP_COLUMN = 24 };
-
-/* An option as one command takes it. */
-typedef struct flag {
-    const option_entry *entry;
-    const char *heading;
-    void *base; /* the struct that has its field */
-    bool negated;
-    char name[32];
-} flag;
-
-typedef struct flag_list {
-    flag at[MOST_FLAGS];
-    int count;
-} flag_list;
-
-static const char RUNNING[] = "Running", READING[] = "Reading";
-
-static const option_entry RUNNING_OPTIONS[] = {
-    {OPTION(report), OPTION_TEXT, .help = "write times, memory and quality as JSON"},
-    {OPTION(quiet), OPTION_FLAG, .help = "print no summary and no progress"},
-    {OPTION(help), OPTION_FLAG, .letter = 'h', .help = ""},
-    {0}};
-static const option_entry OUTPUT_OPTION = {
-    OPTION(output), OPTION_TEXT, .letter = 'o',
-    .help = "tab-separated, or with commas for FILE.csv (default: standard output)"};
-static const option_entry NAMES_OPTION = {OPTION(names), OPTION_TEXT,
-                                          .help = "add each item's name, from lines of an id and a name"};
-
-static void add_flag(flag_list *list, const option_entry *entry, void *base, const char *heading)
-{
-    bool starts_true = entry->type == OPTION_FLAG && entry->initial != 0;
-    for (int negated = starts_true; entry->help && negated <= (starts_true || entry->type == OPTION_CHOICE);
-         negated++) {
-        flag *added = &list->at[list->count++];
-        *added = (flag){entry, heading, base, negated, ""};
-        snprintf(added->name, sizeof added->name, "%s%s", negated ? "no-" : "", entry->name);
-        for (char *at = added->name; (at = strchr(at, '_'));)
-            *at = '-';
-    }
-}
-
-/* Those that stand before the library's option of this name; for "", those that come last. */
-static void add_own(flag_list *list, const command *chosen, const char *next, arguments *parsed)
-{
-    for (const option_entry *entry = chosen->own_options; entry && entry->name; entry++)
-        if (strcmp(entry->before ? entry->before : "", next) == 0)
-            add_flag(list, entry, parsed, "Options");
-}
-
-/* In the order of the help. */
-static flag_list flags_of(const command *chosen, arguments *parsed)
-{
-    flag_list list = {.count = 0};
-    for (int at = 0; at < 2 && chosen->tables[at]; at++)
-        for (const option_entry *entry = chosen->tables[at]->entries; entry->name; entry++) {
-            add_own(&list, chosen, entry->name, parsed);
-            add_flag(&list, entry, parsed->options[at], "Options");
-        }
-    add_own(&list, chosen, "", parsed);
-    const option_entry *exact_ids = context_options.entries;
-    while (exact_ids->offset != offsetof(sparsum_context_options, exact_ids))
-        exact_ids++;
-    for (const option_entry *entry = read_options.entries; entry->name; entry++) {
-        unsigned needs = entry->offset == offsetof(sparsum_read_options, repeats)     ? MERGES
-                         : entry->offset == offsetof(sparsum_read_options, weighting) ? WEIGHTS
-                                                                                      : READS;
-        if (needs == MERGES && chosen->does & (READS | NAMES))
-            add_flag(&list, exact_ids, &parsed->context, READING);
-        if (chosen->does & needs)
-            add_flag(&list, entry, &parsed->reading, READING);
-    }
-    for (const option_entry *entry = context_options.entries; entry->name; entry++)
-        if (entry != exact_ids)
-            add_flag(&list, entry, &parsed->context, RUNNING);
-    for (const option_entry *entry = RUNNING_OPTIONS; entry->name; entry++)
-        add_flag(&list, entry, parsed, RUNNING);
-    if (chosen->does & PRINTS)
-        add_flag(&list, &OUTPUT_OPTION, parsed, "Printing");
-    if (chosen->does & NAMES)
-        add_flag(&list, &NAMES_OPTION, parsed, "Printing");
-    return list;
-}
-
-void print_help(const command *chosen)
-{
-    printf("Usage: sparsum %s %s\n\n%s\n", chosen->name, chosen->usage, chosen->description);
-    flag_list list = flags_of(chosen, &(arguments){0});
-    const char *heading = "";
-    for (const flag *each = list.at; each < list.at + list.count; each++) {
-        const option_entry *entry = each->entry;
-        const char *help = each->negated && entry->help_for_no ? entry->help_for_no : entry->help;
-        if (!*help)
-            continue;
-        if (strcmp(heading, each->heading) != 0)
-            printf("\n%s:\n", heading = each->heading);
-        int used = entry->letter ? printf("  -%c, ", entry->letter) : printf("  ");
-        used += printf("--%s %s", each->name, value_name(entry).text);
-        if (used >= HELP_COLUMN - 1)
-            printf("\n%*s%s\n", HELP_COLUMN, "", help);
-        else
-            printf("%*s%s\n", HELP_COLUMN - used, "", help);
-    }
-    printf("\nExample:\n%s\n", chosen->example);
-}
+enum { FIRST_CODE = 256, OPERAND = 1 };
 
 /* The leading "-:" has operands returned in place, and a missing value told from an unknown option. */
 static void make_getopt_tables(const flag_list *list, struct option *words, char *letters)
@@ -155,6 +54,18 @@ static sparsum_status add_operand(const command *chosen, arguments *parsed, int 
     return SPARSUM_OK;
 }
 
+static sparsum_status refuse_option(const command *chosen, const flag_list *list, sparsum_text typed,
+                                    sparsum_error *error)
+{
+    size_t dashes = strspn(typed.data, "-");
+    spelling guess = {.typed = {typed.data + dashes, typed.length - dashes}};
+    for (const flag *each = list->at; each < list->at + list->count; each++)
+        spelling_consider(&guess, text_of(each->name));
+    return usage_error(error, "%s has no option %.*s%s%s%s", chosen->name, (int)typed.length, typed.data,
+                       guess.nearest.length ? "; did you mean --" : "",
+                       guess.nearest.length ? guess.nearest.data : "", guess.nearest.length ? "?" : "");
+}
+
 static sparsum_status take_option(const command *chosen, const flag_list *list, arguments *parsed, int code,
                                   const char *typed, sparsum_error *error)
 {
@@ -165,7 +76,7 @@ static sparsum_status take_option(const command *chosen, const flag_list *list, 
     if (code == '?' && optopt >= FIRST_CODE)
         return usage_error(error, "%.*s takes no value", length, typed);
     if (!found)
-        return usage_error(error, "%s has no option %.*s", chosen->name, length, typed);
+        return refuse_option(chosen, list, (sparsum_text){typed, (size_t)length}, error);
     option_type type = found->entry->type;
     void *to = (char *)found->base + found->entry->offset;
     phrase expected = {""};

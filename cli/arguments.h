@@ -1,4 +1,4 @@
-/* Parsing a command line, and printing its help, from the tables of options. */
+/* Parsing a command line, by the tables of options. */
 #pragma once
 
 #include "command.h"
@@ -7,7 +7,6 @@
 sparsum_status arguments_parse(const command *chosen, int argc, char **argv, arguments *parsed,
                                sparsum_error *error);
 void arguments_release(arguments *parsed);
-void print_help(const command *chosen);
 
 /* The data and the options that it is read with, as a shell takes them. The caller frees it. NULL without
  * memory. */

@@ -70,7 +70,7 @@ struct session;
 
 typedef struct command {
     const char *name;
-    int place;         /* in the list of commands */
+    int place;         /* in the list of commands, whose headings are by hundreds (help.c) */
     const char *usage; /* what follows the name */
     int operands;      /* how many files it needs */
     const option_table *tables[2];

@@ -6,25 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/spelling.h"
+#include "base/text.h"
+#include "completion.h"
+#include "help.h"
 #include "interrupt.h"
 #include "session.h"
 
-enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, MOST_PLACES = 1000 };
-
-static void print_overview(FILE *to)
-{
-    fputs("sparsum finds the structure in a sparse table, on an NVIDIA GPU or on the CPU.\n\n"
-          "Usage: sparsum COMMAND [ARGUMENTS]\n\nCommands:\n",
-          to);
-    for (int place = 0; place < MOST_PLACES; place++)
-        for (const command *const *each = COMMANDS; *each; each++)
-            if ((*each)->place == place)
-                fprintf(to, "  %-11s %s\n", (*each)->name, (*each)->summary);
-    fputs("\n`sparsum COMMAND --help` gives a command's options, and `sparsum --version` the version.\n\n"
-          "Example:\n  sparsum fit ratings.csv -o films.sparsum\n"
-          "  sparsum recommend films.sparsum --user ada --names films.csv\n",
-          to);
-}
+enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 static const command *find_command(const char *name)
 {
@@ -117,6 +106,16 @@ static bool ranks_agree(int argc, char **argv, const sparsum_collectives *links)
     return same;
 }
 
+static int refuse_command(const char *typed)
+{
+    spelling guess = {.typed = text_of(typed)};
+    for (const command *const *each = COMMANDS; *each; each++)
+        spelling_consider(&guess, text_of((*each)->name));
+    console_complain("sparsum: there is no command \"%s\"%s", typed, spelling_question(&guess).text);
+    console_complain("`sparsum --help` lists the commands.");
+    return EXIT_USAGE;
+}
+
 static int dispatch(int argc, char **argv, const sparsum_collectives *links)
 {
     if (argc < 2) {
@@ -127,17 +126,24 @@ static int dispatch(int argc, char **argv, const sparsum_collectives *links)
         printf("sparsum %s\n", sparsum_version());
         return EXIT_FINE;
     }
+    if (strcmp(argv[1], "--manual") == 0) {
+        print_manual();
+        return EXIT_FINE;
+    }
+    if (strcmp(argv[1], "--completion") == 0) {
+        if (argc == 3 && print_completion(argv[2]))
+            return EXIT_FINE;
+        console_complain("sparsum: --completion takes bash, zsh or fish");
+        return EXIT_USAGE;
+    }
     bool help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
     if (help && argc == 2) {
         print_overview(stdout);
         return EXIT_FINE;
     }
     const command *chosen = find_command(argv[help ? 2 : 1]);
-    if (!chosen) {
-        console_complain("sparsum: there is no command \"%s\"; `sparsum --help` lists them",
-                         argv[help ? 2 : 1]);
-        return EXIT_USAGE;
-    }
+    if (!chosen)
+        return refuse_command(argv[help ? 2 : 1]);
     if (!help)
         return run_command(chosen, argc - 1, argv + 1, links);
     print_help(chosen);

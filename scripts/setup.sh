@@ -37,6 +37,7 @@ if [ -f "$requirements" ]; then
 fi
 if [ "$task" = test ]; then
     need graphviz command -v dot
+    for program in zsh fish mandoc; do need $program command -v $program; done
     need chromium command -v chromium
     need pkg-config command -v pkg-config
 fi

@@ -29,6 +29,8 @@ END
 
 cmake --install "$root/build" --prefix prefix >/dev/null
 prefix/bin/sparsum info "$root/tests/cases/cells.h5" --quiet -o cells.parquet
+prefix/bin/sparsum --manual | cmp - prefix/share/man/man1/sparsum.1
+prefix/bin/sparsum --completion zsh | cmp - prefix/share/zsh/site-functions/_sparsum
 export PKG_CONFIG_PATH="$(dirname "$(find "$place/prefix" -name sparsum.pc)")"
 ${CC:-cc} "$root/examples/recommend.c" $(pkg-config --cflags --libs sparsum) -o by-pkg-config
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir sparsum) ./by-pkg-config "$ratings" ada >first

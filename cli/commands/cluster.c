@@ -94,7 +94,7 @@ extern const option_table cluster_options;
 
 const command cluster_command = {
     .name = "cluster",
-    .place = 16,
+    .place = 30,
     .usage = "DATA [--map] [--levels] [--markers FILE] [--labels FILE]",
     .operands = 1,
     .tables = {&cluster_options},

@@ -78,7 +78,7 @@ extern const option_table communities_options;
 
 const command communities_command = {
     .name = "communities",
-    .place = 60,
+    .place = 250,
     .usage = "DATA [--effort fast|default|best] [--resolution X] [--confidence] [--map]",
     .operands = 1,
     .tables = {&communities_options},

@@ -30,7 +30,7 @@ extern const option_table compare_options;
 
 const command compare_command = {
     .name = "compare",
-    .place = 150,
+    .place = 170,
     .usage = "DATA [--by random|time] [-n N]",
     .operands = 1,
     .tables = {&compare_options},

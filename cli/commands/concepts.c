@@ -36,7 +36,7 @@ extern const option_table concepts_options;
 
 const command concepts_command = {
     .name = "concepts",
-    .place = 70,
+    .place = 320,
     .usage = "DATA [--min-support S] [--top N] [--sort ORDER] [--cover N] [--count]",
     .operands = 1,
     .tables = {&concepts_options},

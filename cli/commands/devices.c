@@ -7,7 +7,7 @@ static sparsum_status run_devices(session *run)
 
 const command devices_command = {
     .name = "devices",
-    .place = 180,
+    .place = 430,
     .usage = "",
     .does = PRINTS,
     .summary = "list the CPU and the usable GPUs",

@@ -54,7 +54,7 @@ extern const option_table embed_options;
 
 const command embed_command = {
     .name = "embed",
-    .place = 45,
+    .place = 210,
     .usage = "DATA [--rank K] [--of rows|columns] [--center] [-o MODEL]",
     .operands = 1,
     .tables = {&embed_options},

@@ -33,7 +33,7 @@ extern const option_table evaluate_options;
 
 const command evaluate_command = {
     .name = "evaluate",
-    .place = 130,
+    .place = 160,
     .usage = "MODEL TEST [-n N]",
     .operands = 2,
     .tables = {&evaluate_options},

@@ -12,7 +12,7 @@ extern const option_table export_options;
 
 const command export_command = {
     .name = "export",
-    .place = 170,
+    .place = 420,
     .usage = "MODEL --of rows|columns",
     .operands = 1,
     .tables = {&export_options},

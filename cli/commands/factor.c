@@ -79,7 +79,7 @@ extern const option_table factor_options;
 
 const command factor_command = {
     .name = "factor",
-    .place = 20,
+    .place = 140,
     .usage = "DATA -o MODEL",
     .operands = 1,
     .tables = {&factor_options},

@@ -75,7 +75,7 @@ extern const option_table fit_options;
 
 const command fit_command = {
     .name = "fit",
-    .place = 12,
+    .place = 20,
     .usage = "DATA -o MODEL [--effort fast|default|best] [--keep-seen]",
     .operands = 1,
     .tables = {&fit_options},

@@ -12,7 +12,7 @@ extern const option_table implications_options;
 
 const command implications_command = {
     .name = "implications",
-    .place = 100,
+    .place = 340,
     .usage = "DATA [--min-support S]",
     .operands = 1,
     .tables = {&implications_options},

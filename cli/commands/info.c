@@ -38,7 +38,7 @@ static sparsum_status run_info(session *run)
 
 const command info_command = {
     .name = "info",
-    .place = 10,
+    .place = 410,
     .usage = "DATA|MODEL",
     .operands = 1,
     .does = READS_CELLS | PRINTS,

@@ -38,7 +38,7 @@ extern const option_table knn_options;
 
 const command knn_command = {
     .name = "knn",
-    .place = 30,
+    .place = 150,
     .usage = "DATA -o MODEL [--of rows|columns] [-k N] [--implicit] [--classic]",
     .operands = 1,
     .tables = {&knn_options},

@@ -72,7 +72,7 @@ extern const option_table lattice_options;
 
 const command lattice_command = {
     .name = "lattice",
-    .place = 80,
+    .place = 330,
     .usage = "DATA [--min-support S] [--top N] [--sort ORDER] [-o FILE.svg]",
     .operands = 1,
     .tables = {&lattice_options},

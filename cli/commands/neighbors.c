@@ -43,7 +43,7 @@ extern const option_table neighbors_options;
 
 const command neighbors_command = {
     .name = "neighbors",
-    .place = 50,
+    .place = 240,
     .usage = "DATA|MODEL [--of rows|columns] [-k N] [--id ID]...",
     .operands = 1,
     .tables = {&neighbors_options},

@@ -84,7 +84,7 @@ extern const option_table nmf_options, components_options;
 
 const command nmf_command = {
     .name = "nmf",
-    .place = 40,
+    .place = 220,
     .usage = "DATA --rank K|auto [-o MODEL]",
     .operands = 1,
     .tables = {&nmf_options, &components_options},

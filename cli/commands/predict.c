@@ -14,7 +14,7 @@ static sparsum_status run_predict(session *run)
 
 const command predict_command = {
     .name = "predict",
-    .place = 110,
+    .place = 130,
     .usage = "MODEL PAIRS",
     .operands = 2,
     .does = READS | PRINTS | NAMES,

@@ -95,7 +95,7 @@ extern const option_table recommend_options;
 
 const command recommend_command = {
     .name = "recommend",
-    .place = 120,
+    .place = 110,
     .usage = "MODEL [-n N] [--user ID]... [--history DATA] [--items ID[,ID]...] [--explain]",
     .operands = 1,
     .tables = {&recommend_options},

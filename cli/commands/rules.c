@@ -25,7 +25,7 @@ extern const option_table rules_options;
 
 const command rules_command = {
     .name = "rules",
-    .place = 90,
+    .place = 310,
     .usage = "DATA [--min-support S] [--min-confidence X] [--top N] [--sort ORDER] [--target ITEM]",
     .operands = 1,
     .tables = {&rules_options},

@@ -54,7 +54,7 @@ extern const option_table split_options;
 
 const command split_command = {
     .name = "split",
-    .place = 140,
+    .place = 180,
     .usage = "DATA --train FILE --test FILE [--by random|time] [--fraction X]",
     .operands = 1,
     .tables = {&split_options},

@@ -15,7 +15,7 @@ static sparsum_status run_transform(session *run)
 
 const command transform_command = {
     .name = "transform",
-    .place = 160,
+    .place = 230,
     .usage = "MODEL DATA",
     .operands = 2,
     .does = READS | MERGES | PRINTS,

@@ -33,7 +33,7 @@ extern const option_table update_options;
 
 const command update_command = {
     .name = "update",
-    .place = 14,
+    .place = 120,
     .usage = "MODEL DATA -o MODEL",
     .operands = 2,
     .tables = {&update_options},

@@ -90,6 +90,12 @@ static void read_pairs(catalogue *file, int32_t name_at, names *list)
     }
 }
 
+/* In a log, a bare "name" is as often the user's. */
+static bool is_of_items(const meaning *meant)
+{
+    return meant->kind == NAME_TITLE ? strcmp(meant->word, "name") != 0 : meant->kind == NAME_ITEM;
+}
+
 static sparsum_status read_names(catalogue *file, names *list)
 {
     source *input = &file->input;
@@ -118,11 +124,8 @@ static sparsum_status read_names(catalogue *file, names *list)
         source_fail(input, 0,
                     "no line has the id of a column, such as %s; each needs an id and then its name",
                     phrase_quoted(sparsum_ids_get(items, 0, &buffer)).text);
-    /* A bare "name" is as often the user's. */
-    const meaning *meant = &file->text.fields.at[larger(name_at, 0)].meant;
-    sure &= !list->from_log ||
-            (meant->kind == NAME_TITLE ? strcmp(meant->word, "name") != 0 : meant->kind == NAME_ITEM);
-    bool agree = sure && file->matches >= 2 * (int64_t)list->named &&
+    bool agree = sure && is_of_items(&file->text.fields.at[name_at].meant) &&
+                 file->matches >= 2 * (int64_t)list->named &&
                  8 * list->conflicts < file->matches - list->named;
     if (name_at < 0 || (!sure && 4 * list->conflicts > list->named) || (list->from_log && !agree))
         source_fail(

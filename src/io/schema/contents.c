@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/spelling.h"
 #include "io/text/numbers.h"
 #include "io/text/times.h"
 
@@ -200,9 +201,12 @@ int32_t fields_find(const field_list *fields, sparsum_text wanted, const char *o
     for (int32_t at = 0, used = 0; fields->named && at < fields->count && used < (int)sizeof names; at++)
         used += snprintf(names + used, sizeof names - (size_t)used, "%s %s", at ? "," : ":",
                          phrase_quoted(fields->at[at].name).text);
+    spelling guess = {.typed = wanted};
+    for (int32_t at = 0; fields->named && at < fields->count; at++)
+        spelling_consider(&guess, fields->at[at].name);
     if (option)
-        fields_fail(fields, "%s asks for %s, which is not among the %d fields here%s", option,
-                    phrase_quoted(wanted).text, fields->count, names);
+        fields_fail(fields, "%s asks for %s, which is not among the %d fields here%s%s", option,
+                    phrase_quoted(wanted).text, fields->count, names, spelling_question(&guess).text);
     return -1;
 }
 
