@@ -26,16 +26,16 @@ typedef struct ranking {
     itemset_walk walk;
     int32_t min_support; /* from 1 */
     int32_t top;         /* or 0 */
-    bool counting;       /* nothing is kept */
     result_size limit;   /* at which counting stops; or zeros */
+    bool counting;       /* nothing is kept */
     bool one_walk;       /* even for the best few */
     bool watches_all;    /* columns are counted even under the support */
 
     const sparsum_context *context;
     int64_t held_bytes; /* by all lists, roughly */
     int32_t support;    /* the least of the current walk */
-    ranked_list *lists; /* for each thread */
     int threads;
+    ranked_list *lists; /* for each thread */
     double room, id_bytes;
 } ranking;
 

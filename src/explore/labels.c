@@ -15,7 +15,7 @@ static double read_labels(explorer *job, const sparsum_ids *ids)
     int64_t labelled = 0;
     for (int32_t at = 0; job->labels && at < ids->count; at++)
         labelled += job->labels[at] >= 0;
-    return context_ok(job->context) ? (double)labelled / larger(ids->count, 1) : 0;
+    return context_ok(job->context) ? (double)labelled / (double)larger(ids->count, 1) : 0;
 }
 
 static void number_labels(explorer *job, const sparsum_ids *ids)
