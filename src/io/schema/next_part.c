@@ -82,17 +82,17 @@ static bool is_header(sparsum_text line, const char *header)
 
 static void pass_top(source *input)
 {
+    const char *header = input->header;
     sparsum_text line;
-    while (!input->header && input->top_lines > 0 && (*input->begin == '#' || *input->begin == '%') &&
+    while (!header && input->top_lines > 0 && (*input->begin == '#' || *input->begin == '%') &&
            source_take_line(input, &line)) {
     }
-    if (!input->header && is_known_header(input->begin))
+    if (!header && is_known_header(input->begin))
         source_fail(input, input->line, "this file has a header, and another has none; give all the same");
     phrase other = {""};
     int64_t other_line = 0;
-    while (input->header && (!other_line || input->line <= input->top_lines) &&
-           source_take_line(input, &line)) {
-        if (is_header(line, input->header))
+    while (header && (!other_line || input->line <= input->top_lines) && source_take_line(input, &line)) {
+        if (is_header(line, header))
             return;
         if (!other_line && line.length > 0 && *line.data != '#' && *line.data != '%') {
             other = phrase_quoted(line);
@@ -103,7 +103,7 @@ static void pass_top(source *input)
         source_fail(input, other_line,
                     "files are one table only if each starts with the same header, and this one has %s where "
                     "another has %s; name only the files of one table",
-                    other.text, phrase_quoted(text_of(input->header)).text);
+                    other.text, phrase_quoted(text_of(header)).text);
 }
 
 bool take_next_part(source *input)
