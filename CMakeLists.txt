@@ -11,6 +11,7 @@ option(SPARSUM_STRICT "Treat warnings and missing plug-ins as errors" OFF)
 option(SPARSUM_SANITIZE "Build with ASan and UBSan" OFF)
 option(SPARSUM_FUZZ "Build the fuzz targets; needs clang and SPARSUM_SANITIZE" OFF)
 option(SPARSUM_TESTS "Build the tests and the benchmark tools" ON)
+set(SPARSUM_LICENSES "" CACHE PATH "A folder with the licences of the libraries in a wheel, if they are not the system's")
 set(SPARSUM_ARCHITECTURES "" CACHE STRING "GPU architectures, such as 90, or all; empty for the cards that are here, or else 90")
 
 if(NOT CMAKE_BUILD_TYPE)

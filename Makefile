@@ -11,7 +11,6 @@ PYTHON ?= .venv/bin/python
 python_for = $(if $(filter .venv/%,$(PYTHON)),scripts/setup.sh $(1))
 IN_BUILD = PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build
 PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q
-MAKE_WHEEL = rm -rf build/wheel && $(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel
 C_FILES = $(shell find bench cli examples fuzz include plugins src tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: all configure demo test test-gpu test-architectures test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
@@ -67,15 +66,16 @@ fuzz:
 	cmake --build build-fuzz
 	fuzz/run.sh $(FUZZ)
 
-# For every GPU architecture.
+# For every GPU architecture and any Linux with glibc 2.28, with the source package.
 wheel:
-	@$(call python_for,test)
-	$(MAKE_WHEEL) -Cbuild-dir=build-wheel .
+	scripts/wheel.sh
 
 # A wheel of the objects in build/, and a C program against the installed library, both away from the checkout.
 test-install: all
 	@$(call python_for,test)
-	$(MAKE_WHEEL) -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON -Ccmake.define.SPARSUM_MPI=ON \
+	rm -rf build/wheel
+	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
+	    -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON -Ccmake.define.SPARSUM_MPI=ON \
 	    -Ccmake.define.SPARSUM_ARCHITECTURES="$$(sed -n 's/^SPARSUM_ARCHITECTURES:STRING=//p' build/CMakeCache.txt)" .
 	tests/install.sh
 
@@ -109,4 +109,4 @@ bench:
 	$(IN_BUILD) $(PYTHON) -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitizers build-fuzz build-wheel
+	rm -rf build build-sanitizers build-fuzz build-wheel dist

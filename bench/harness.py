@@ -26,6 +26,7 @@ SHAPES = {
     "netflix-shaped": (480_189, 17_770, 100_500_000),
 }
 LOGS = {
+    "r10m-log": SHAPES["r10m"],
     "ml20m-log": SHAPES["ml20m-shaped"],
     "netflix-log": SHAPES["netflix-shaped"],
     "shop-log": (3_000_000, 500_000, 40_000_000),

@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import re
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -18,10 +19,20 @@ FITS = {
 }
 
 
+def mpirun(ranks: int) -> list[str]:
+    return ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", str(ranks)]
+
+
 def on_ranks(bench: Bench, ranks: int, *arguments: str | Path) -> Report:
     path = bench.work / "report.json"
-    start = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", str(ranks)]
-    command: list[str | Path] = [*start, bench.build / "sparsum-mpi", *arguments, "--quiet", "--report", path]
+    command: list[str | Path] = [
+        *mpirun(ranks),
+        bench.build / "sparsum-mpi",
+        *arguments,
+        "--quiet",
+        "--report",
+        path,
+    ]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     report: Report = json.loads(path.read_text())
     return report
@@ -37,7 +48,40 @@ def phase(reports: list[Report], *names: str) -> float:
     return float(statistics.median(sum(run["seconds"][name] for name in names) for run in reports))
 
 
+def bytes_read(bench: Bench, command: list[str | Path], file: Path) -> int:
+    """The most that one of two ranks reads of the file, by strace."""
+    trace: list[str | Path] = [
+        "strace",
+        "-ff",
+        "-o",
+        bench.work / "trace",
+        "-P",
+        file,
+        "-e",
+        "trace=read,pread64",
+    ]
+    subprocess.run([*mpirun(2), *trace, bench.build / "sparsum-mpi", *command, "--quiet"], check=True)
+    sums = []
+    for log in bench.work.glob("trace.*"):
+        sums.append(sum(map(int, re.findall(r"= (\d+)$", log.read_text(), re.MULTILINE))))
+        log.unlink()
+    return max(sums)
+
+
+def reading(bench: Bench) -> Iterator[Row]:
+    log = bench.log("r10m-log")
+    command: list[str | Path] = ["factor", log, "--rank", "1", "--iterations", "1", "-o", os.devnull]
+    command += ["--device", "cpu", "--threads", "1"]
+    runs = [(bench.sparsum(*command), on_ranks(bench, 2, *command)) for _ in range(3 * bench.repeats)]
+    one, two = (phase(list(side), "read") for side in zip(*runs, strict=True))
+    yield race("r10m-log, reading", two, "one", one).above(one / 2)
+    yield Row(
+        "the bytes of it that a rank reads", f"{bytes_read(bench, command, log) / log.stat().st_size:.1%}", ""
+    )
+
+
 def on_cpu(bench: Bench) -> Iterator[Row]:
+    yield from reading(bench)
     train = bench.workload("ml20m-shaped", "train")
     for name, fit in FITS.items():
         command: list[str | Path] = [

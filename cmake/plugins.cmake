@@ -17,7 +17,7 @@ function(report_missing what package)
 endfunction()
 
 function(keep_license name file)
-  if(EXISTS "${file}")
+  if(EXISTS "${file}" AND NOT SPARSUM_LICENSES)
     configure_file(${file} ${plugin_folder}/${name}-license.txt COPYONLY)
   endif()
 endfunction()

@@ -912,6 +912,7 @@ typedef enum sparsum_concept_order {
     SPARSUM_CONCEPTS_BY_STABILITY = 2 /* the support less the largest support below it */
 } sparsum_concept_order;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields keep their places */
 typedef struct sparsum_concepts_options {
     size_t size;
     int32_t min_support; /* under 1, the concept of all columns counts even if no row has them */

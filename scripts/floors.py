@@ -13,7 +13,7 @@ FLOORS = [
     ["runtime"],
     ["dist"],
     ["table"],
-    ["model"],
+    ["model", "table/ranks"],
     ["kernels", "io/text"],
     ["io/plugins"],
     ["kernels/algebra", "io/schema", "io/write"],

@@ -38,6 +38,7 @@ fi
 if [ "$task" = test ]; then
     need graphviz command -v dot
     for program in zsh fish mandoc; do need $program command -v $program; done
+    need iproute2 command -v ip
     need chromium command -v chromium
     need pkg-config command -v pkg-config
 fi
@@ -51,6 +52,7 @@ if [ "$task" = lint ]; then
     need node-css-tree test -d /usr/share/nodejs/css-tree
 fi
 if [ "$task" = bench ]; then
+    need strace command -v strace
     need zstd command -v zstd
 fi
 if [ "$task" = abi ]; then

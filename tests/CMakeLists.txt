@@ -52,7 +52,8 @@ foreach(program test_allocations test_full_gpu)
 endforeach()
 target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
 set(wrapped architectures_cover cudaGetDeviceCount cudaGetDeviceProperties cudaGetDeviceProperties_v2
-    cudaDeviceGetAttribute cudaSetDevice cudaMemGetInfo cudaStreamCreateWithFlags cudaStreamDestroy cudaFree cudaFreeHost)
+    cudaDriverGetVersion cudaDeviceGetAttribute cudaSetDevice cudaMemGetInfo cudaStreamCreateWithFlags cudaStreamDestroy
+    cudaFree cudaFreeHost)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(test_cards PRIVATE ${wrapped})
 

@@ -232,6 +232,34 @@ sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sen
     return outcome(context);
 }
 
+sparsum_status comm_alltoallv(sparsum_context *context, void *from, const rank_bounds *sent, void *to,
+                              const rank_bounds *received, size_t size)
+{
+    sparsum_parcel out[SPARSUM_MAX_PROCESSES];
+    sparsum_parcel in[SPARSUM_MAX_PROCESSES];
+    for (int32_t rank = 0; rank < context->ranks; rank++) {
+        out[rank] = parcel_of(from, sent, rank, size);
+        in[rank] = parcel_of(to, received, rank, size);
+        if (rank == context->rank && context_ok(context))
+            memcpy(in[rank].data, out[rank].data, in[rank].bytes);
+    }
+    return comm_alltoall(context, out, in);
+}
+
+rank_bounds comm_bounds_to_receive(sparsum_context *context, const rank_bounds *sent)
+{
+    int64_t counts[SPARSUM_MAX_PROCESSES];
+    for (int32_t rank = 0; rank < context->ranks; rank++)
+        counts[rank] = sent->at[rank + 1] - sent->at[rank];
+    rank_bounds one_each = even_bounds(context->ranks, context->ranks);
+    rank_bounds received = {0};
+    if (comm_alltoallv(context, counts, &one_each, received.at + 1, &one_each, sizeof *counts) != SPARSUM_OK)
+        return (rank_bounds){0};
+    for (int32_t rank = 0; rank < context->ranks; rank++)
+        received.at[rank + 1] += received.at[rank];
+    return received;
+}
+
 /* An array of a step, and its place on the host. */
 typedef struct staged {
     sparsum_context *context;

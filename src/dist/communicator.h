@@ -51,6 +51,11 @@ sparsum_status comm_require_same(sparsum_context *context, uint64_t number);
 sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sent,
                              const sparsum_parcel *received);
 
+/* The same for runs of one array, with the caller's own. The first gives the second its `received`. */
+rank_bounds comm_bounds_to_receive(sparsum_context *context, const rank_bounds *sent);
+sparsum_status comm_alltoallv(sparsum_context *context, void *from, const rank_bounds *sent, void *to,
+                              const rank_bounds *received, size_t size);
+
 /* Each rank has filled its own elements of the array, and gets the others. */
 sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, void *array,
                                const rank_bounds *bounds, size_t size);

@@ -44,6 +44,21 @@ sparsum_status gpu_describe(int number, gpu_card *card, sparsum_error *error)
     return SPARSUM_OK;
 }
 
+/* A driver runs any program of its own major version of CUDA, or an earlier one. */
+static sparsum_status refuse_driver(sparsum_error *error)
+{
+    enum { MAJOR = CUDART_VERSION / 1000, FIRST_DRIVER = MAJOR == 11 ? 450 : MAJOR == 12 ? 525 : 580 };
+    int found = 0;
+    if (cudaDriverGetVersion(&found) != cudaSuccess || found == 0)
+        return fail(error, SPARSUM_DEVICE_FAILED,
+                    "no usable GPU: there is no NVIDIA driver; this build needs version %d or later",
+                    FIRST_DRIVER);
+    return fail(error, SPARSUM_DEVICE_FAILED,
+                "no usable GPU: the NVIDIA driver is for CUDA %d.%d; this build needs one for CUDA %d, "
+                "version %d or later",
+                found / 1000, found % 1000 / 10, MAJOR, FIRST_DRIVER);
+}
+
 static sparsum_status count_cards(int *count, sparsum_error *error)
 {
     cudaError_t code = cudaGetDeviceCount(count);
@@ -51,8 +66,7 @@ static sparsum_status count_cards(int *count, sparsum_error *error)
     if (code == cudaErrorInitializationError && system_forked())
         return fail(error, SPARSUM_DEVICE_FAILED, GPU_FORKED);
     if (code == cudaErrorInsufficientDriver)
-        return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: there is no NVIDIA driver for CUDA %d",
-                    CUDART_VERSION / 1000);
+        return refuse_driver(error);
     if (code != cudaSuccess)
         return fail(error, SPARSUM_DEVICE_FAILED, "no usable GPU: %s", cudaGetErrorString(code));
     return SPARSUM_OK;

@@ -135,6 +135,35 @@ sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number,
     return wanted > ids->slot_mask + 1 ? build_index(ids, wanted, error) : SPARSUM_OK;
 }
 
+void ids_add_all(sparsum_ids *ids, new_id *list, int32_t count, sparsum_error *error)
+{
+    id_key keys[PREFETCH_DISTANCE];
+    for (int32_t at = 0; at < count + PREFETCH_DISTANCE && error->status == SPARSUM_OK; at++) {
+        id_key *key = &keys[at % PREFETCH_DISTANCE];
+        if (at >= PREFETCH_DISTANCE)
+            ids_add_key(ids, key, &list[at - PREFETCH_DISTANCE].number, error);
+        if (at < count) {
+            *key = id_key_of(list[at].data, list[at].length);
+            ids_prefetch_slot(ids, key);
+        }
+    }
+}
+
+void ids_find_run(const sparsum_ids *from, int32_t first, int32_t end, const sparsum_ids *to,
+                  int32_t *numbers)
+{
+    id_key keys[PREFETCH_DISTANCE];
+    for (int64_t at = first; at < (int64_t)end + PREFETCH_DISTANCE; at++) {
+        id_key *key = &keys[at % PREFETCH_DISTANCE];
+        if (at - first >= PREFETCH_DISTANCE)
+            numbers[at - PREFETCH_DISTANCE] = ids_find_key(to, key);
+        if (at < end) {
+            *key = stored_key(from, (int32_t)at);
+            ids_prefetch_slot(to, key);
+        }
+    }
+}
+
 /* A caller's id has no slack after it, so a short one is first copied to `padded`. */
 static id_key foreign_key(sparsum_text id, char padded[ID_SLACK])
 {

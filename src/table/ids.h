@@ -44,6 +44,13 @@ typedef struct id_key {
     uint32_t length;
 } id_key;
 
+/* An id that may not be there yet. */
+typedef struct new_id {
+    const char *data; /* with ID_SLACK */
+    uint32_t length;
+    int32_t number; /* once it is added */
+} new_id;
+
 sparsum_status ids_new(sparsum_ids **ids, sparsum_error *error);
 sparsum_status ids_new_range(int32_t first_number, int32_t count, sparsum_ids **ids, sparsum_error *error);
 
@@ -57,6 +64,11 @@ void ids_free(sparsum_ids *ids);
  * be NULL. */
 sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number, sparsum_error *error);
 sparsum_status ids_add(sparsum_ids *ids, sparsum_text id, int32_t *number, sparsum_error *error);
+void ids_add_all(sparsum_ids *ids, new_id *list, int32_t count, sparsum_error *error);
+
+/* The numbers in `to`, or -1, of the ids of `from` with the numbers `first` to `end`. Neither is a range. */
+void ids_find_run(const sparsum_ids *from, int32_t first, int32_t end, const sparsum_ids *to,
+                  int32_t *numbers);
 
 /* For the id that was added last. Each must get one, which may be empty. */
 void ids_add_symbol(sparsum_ids *ids, sparsum_text symbol, sparsum_error *error);

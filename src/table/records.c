@@ -4,7 +4,7 @@
 #include "base/portable.h"
 #include "runtime/context.h"
 
-enum { SCANNED_TOGETHER = 1 << 12, THREAD_VALUES = 1 << 16 };
+enum { SCANNED_TOGETHER = 1 << 12, THREAD_VALUES = 1 << 16, PAGE_BYTES = 4096 };
 
 sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error)
 {
@@ -15,6 +15,15 @@ sparsum_status records_reserve(records *all, int64_t count, bool values, bool ti
     if (times)
         memory_reserve(&all->times, count, sizeof(double), error);
     return all->exact ? memory_reserve(&all->exact, count, sizeof *all->exact, error) : error->status;
+}
+
+void records_touch_pages(const records *all, int array, int64_t coming)
+{
+    void *const arrays[RECORD_ARRAYS] = {all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS],
+                                         all->values, all->times};
+    int64_t size = arrays[array] == all->times ? sizeof(double) : sizeof(int32_t);
+    for (int64_t at = all->count * size; arrays[array] && at < (all->count + coming) * size; at += PAGE_BYTES)
+        ((volatile char *)arrays[array])[at] = 0;
 }
 
 sparsum_status records_keep_exact(records *all, sparsum_error *error)

@@ -30,6 +30,11 @@ typedef struct records {
 /* Makes room for `count` records in all, with their exact numbers if it has any. */
 sparsum_status records_reserve(records *all, int64_t count, bool values, bool times, sparsum_error *error);
 
+/* Has the system clear the pages of one array for the coming records, which have room. Left to the copying,
+ * all threads or ranks would wait on the same huge page. */
+enum { RECORD_ARRAYS = 4 };
+void records_touch_pages(const records *all, int array, int64_t coming);
+
 /* From now on, the records have room for their exact numbers. */
 sparsum_status records_keep_exact(records *all, sparsum_error *error);
 

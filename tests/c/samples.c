@@ -1,6 +1,8 @@
 #include "samples.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "check.h"
 
@@ -71,4 +73,14 @@ void sample_free(sample_table *sample)
     free(sample->numbers[SPARSUM_ROWS]);
     free(sample->numbers[SPARSUM_COLUMNS]);
     free(sample->values);
+}
+
+const char *sample_log(void)
+{
+    static char text[LOG_RECORDS * 40] = "user,item,rating,time\n";
+    size_t used = strcspn(text, "\n") + 1;
+    for (int at = 0; at < LOG_RECORDS; at++)
+        used += (size_t)snprintf(text + used, sizeof text - used, "customer-%d,item-%d,%d,17%08d\n", at / 97,
+                                 at % 101, 1 + at % 5, at);
+    return test_file(text, used);
 }

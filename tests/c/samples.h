@@ -25,3 +25,7 @@ typedef struct sample_table {
 sample_table sample_make(sample_shape shape, uint64_t seed);
 sparsum_table *sample_to_table(sparsum_context *context, const sample_table *sample);
 void sample_free(sample_table *sample);
+
+/* A test_file of LOG_RECORDS ratings with times, large enough for ranks to read it in slices. */
+enum { LOG_RECORDS = 12000 };
+const char *sample_log(void);

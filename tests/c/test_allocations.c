@@ -6,6 +6,7 @@
 
 #include "base/portable.h"
 #include "check.h"
+#include "dist/thread_ranks.h"
 #include "faults.h"
 #include "io/plugins/plugins.h"
 #include "runtime/arena.h"
@@ -81,6 +82,24 @@ static sparsum_status read_format(attempt *run)
     const char *text = FILES[run->variant][1];
     TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), &options, &run->table, &last_error));
     return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
+}
+
+static sparsum_status read_share(sparsum_context *member, void *path)
+{
+    DEFAULT_OPTIONS(read);
+    options.shared = true;
+    sparsum_table *table;
+    sparsum_status status = sparsum_table_read(member, path, &options, &table, member->error);
+    CHECK(status != SPARSUM_OK || sparsum_table_get_summary(table)->records == LOG_RECORDS);
+    sparsum_table_free(table);
+    return status;
+}
+
+static sparsum_status read_slices(attempt *run)
+{
+    call own = call_begin(run->context, PHASE_READ, &last_error);
+    run_on_ranks(run->context, read_share, (void *)sample_log());
+    return call_end(own);
 }
 
 static sparsum_status read_frame(attempt *run)
@@ -628,6 +647,7 @@ int main(int argc, char **argv)
     }
     sparsum_context_free(context);
     context = two_ranks();
+    EXHAUST(context, read_slices, 1);
     exhaust_shared_methods(context);
     sparsum_context_free(context);
     for (int index = 0; index < MODELS; index++)

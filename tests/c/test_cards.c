@@ -67,10 +67,18 @@ static cudaError_t open_current(void)
 #define JOINED(first, second) first##second
 #define WRAPPED(name) JOINED(__wrap_, name)
 
+static int driver = CUDART_VERSION;
+
+cudaError_t WRAPPED(cudaDriverGetVersion)(int *version)
+{
+    *version = driver;
+    return cudaSuccess;
+}
+
 cudaError_t WRAPPED(cudaGetDeviceCount)(int *count)
 {
     *count = shown->count;
-    return cudaSuccess;
+    return driver < CUDART_VERSION ? cudaErrorInsufficientDriver : cudaSuccess;
 }
 
 cudaError_t WRAPPED(cudaGetDeviceProperties)(struct cudaDeviceProp *properties, int number)
@@ -201,6 +209,19 @@ static void a_card_without_code_is_never_opened(void)
     shown = &ALL_CARDS;
 }
 
+static void an_old_driver_leaves_the_cpu_and_is_named(void)
+{
+    driver = 10020;
+    sparsum_context *context;
+    CHECK_FAILS(open_context("cuda", NULL, &context), SPARSUM_DEVICE_FAILED, "driver is for CUDA 10.2");
+    CHECK_OK(open_context("auto", NULL, &context));
+    CHECK_OK(device_choose(context, &LARGE_JOB));
+    const sparsum_usage *usage = sparsum_context_usage(context);
+    CHECK(strcmp(usage->device, "cpu") == 0 && strstr(usage->device_reason, " or later"));
+    sparsum_context_free(context);
+    driver = CUDART_VERSION;
+}
+
 static void a_list_may_name_a_card_twice(void)
 {
     sparsum_context *context;
@@ -284,6 +305,7 @@ int main(void)
     RUN(only_the_first_usable_card_is_opened);
     RUN(only_a_large_file_for_a_method_starts_the_card_early);
     RUN(a_card_without_code_is_never_opened);
+    RUN(an_old_driver_leaves_the_cpu_and_is_named);
     RUN(a_list_may_name_a_card_twice);
     RUN(ranks_share_a_card_only_if_it_is_the_same);
 #endif

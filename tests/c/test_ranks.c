@@ -252,6 +252,26 @@ static void a_share_is_never_taken_for_the_whole(void)
     }
 }
 
+static sparsum_status count_records(rank_run *run, sparsum_table *table)
+{
+    run->answer = (double)sparsum_table_get_summary(table)->records;
+    return SPARSUM_OK;
+}
+
+static void a_link_can_fail_while_slices_are_shared(void)
+{
+    path = sample_log();
+    rank_run runs[RANKS];
+    run_all(count_records, -1, runs);
+    CHECK(runs[0].answer == LOG_RECORDS && runs[RANKS - 1].answer == LOG_RECORDS);
+    int exchanges = -1 - runs[0].exchanges_left;
+    CHECK(exchanges > 30);
+    for (int step = 0; step < exchanges; step++) {
+        run_all(count_records, step, runs);
+        check_all_fail(runs, SPARSUM_IO_FAILED, "the link between the ranks has failed");
+    }
+}
+
 int main(void)
 {
     sample_table sample = sample_make((sample_shape){120, 90, 8, .full_row = true, .gaps = true}, 1);
@@ -267,5 +287,6 @@ int main(void)
     RUN(a_link_can_fail_at_any_step);
     RUN(cancelling_one_rank_ends_all);
     RUN(a_share_is_never_taken_for_the_whole);
+    RUN(a_link_can_fail_while_slices_are_shared);
     return 0;
 }

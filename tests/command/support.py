@@ -170,3 +170,22 @@ def tenx_with_symbols():
     shutil.copytree(CASES / "tenx", "tenx")
     write("tenx/genes.tsv", "GA\tga\nGB\tgb\nGC\tgc\n")
     return "tenx"
+
+
+def mpirun(*words, code=0):
+    if not has_mpi():
+        pytest.skip("MPI is not installed")
+    done = subprocess.run(
+        ["mpirun", *map(str, words)],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+        timeout=TIMEOUT,
+        check=False,
+        env=os.environ | MPI_SETTINGS,
+    )
+    assert done.returncode == code, done.stderr.decode(errors="replace")
+    return done
+
+
+def on_ranks(count, *arguments, code=0):
+    return mpirun("-n", count, BUILD / "sparsum-mpi", *arguments, code=code)

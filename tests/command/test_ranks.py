@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import networkx as nx
@@ -12,9 +11,8 @@ from safetensors.numpy import load_file
 from support import (
     BUILD,
     LIMITED,
-    MPI_SETTINGS,
-    TIMEOUT,
-    has_mpi,
+    mpirun,
+    on_ranks,
     parse,
     random_ratings,
     refusal,
@@ -23,25 +21,6 @@ from support import (
     write,
     write_matrix,
 )
-
-
-def mpirun(*words, code=0):
-    if not has_mpi():
-        pytest.skip("MPI is not installed")
-    done = subprocess.run(
-        ["mpirun", *map(str, words)],
-        capture_output=True,
-        stdin=subprocess.DEVNULL,
-        timeout=TIMEOUT,
-        check=False,
-        env=os.environ | MPI_SETTINGS,
-    )
-    assert done.returncode == code, done.stderr.decode(errors="replace")
-    return done
-
-
-def on_ranks(count, *arguments, code=0):
-    return mpirun("-n", count, BUILD / "sparsum-mpi", *arguments, code=code)
 
 
 def last_report():

@@ -19,6 +19,8 @@ typedef struct frame_batch {
     int64_t length;
     int64_t first_line; /* rows count as lines from 1, with the part that they are in */
     frame_column *columns;
+    int64_t passed_rows; /* that other ranks read, since the batch before */
+    bool ends_slice;
 } frame_batch;
 
 typedef struct task_range {
@@ -46,6 +48,11 @@ typedef struct frame {
     task_range (*claim_tasks)(struct frame *opened, int64_t rows);
     void (*do_task)(struct frame *opened, int64_t task);
     void (*release)(void *state);
+
+    /* For files, which ranks can read in slices (table/ranks/slices.h). Called before the first window, the
+     * function leaves only this rank's, and returns the number of rounds. */
+    uint64_t stamp;
+    int64_t (*keep_own_slices)(struct frame *opened);
 } frame;
 
 /* Takes all batches, unless the call has failed, and releases the stream. Close the frame in any case. */

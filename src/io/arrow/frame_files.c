@@ -9,14 +9,17 @@
 #include "io/arrow/frame.h"
 #include "io/arrow/partitions.h"
 #include "io/plugins/plugins.h"
+#include "table/ranks/slices.h"
 
-enum { THREAD_ROWS = 1 << 18, MOST_GROUPS = 1 << 8, LEAST_ROW_BYTES = 8 };
+enum { THREAD_ROWS = 1 << 18, SLICE_ROWS = 1 << 16, MOST_GROUPS = 1 << 8, LEAST_ROW_BYTES = 8 };
 
 static const arrow_array NO_CELLS = {0};
 
 typedef struct row_group {
     int32_t part, number;
     int64_t rows, first_line;
+    int64_t passed_rows;
+    bool ends_slice;
 } row_group;
 
 typedef struct decoded {
@@ -183,7 +186,7 @@ static sparsum_status list_groups(frame *opened, file_source *own, int32_t part)
                 phrase_count((int64_t)most).text);
         opened->rows += rows;
         if (rows > 0)
-            own->groups[own->group_count++] = (row_group){part, (int32_t)number, rows, line};
+            own->groups[own->group_count++] = (row_group){part, (int32_t)number, rows, .first_line = line};
     }
     return error->status;
 }
@@ -318,7 +321,8 @@ static void plan_window(const frame *opened, file_source *own, int64_t rows, boo
         window_batch *batch = &next->groups[at];
         batch->partition_count = find_partitions(opened->parts, batch->group.part, batch->partitions);
         next->batches[at] =
-            (frame_batch){batch->group.rows, batch->group.first_line, next->columns + at * opened->width};
+            (frame_batch){batch->group.rows, batch->group.first_line, next->columns + at * opened->width,
+                          batch->group.passed_rows, batch->group.ends_slice};
     }
     next->count = count;
     next->tasks = count * tasks_a_group(own);
@@ -355,6 +359,27 @@ static bool advance(frame *opened, const bool *wanted)
     return any && context_ok(opened->fields.context);
 }
 
+static int64_t keep_own_slices(frame *opened)
+{
+    file_source *own = opened->source;
+    const sparsum_context *context = opened->fields.context;
+    int64_t slices = 0;
+    int64_t kept = 0;
+    for (int64_t at = 0, rows = 0, passed = 0; at < own->group_count; at++) {
+        row_group group = own->groups[at];
+        bool is_own = slices % context->ranks == context->rank;
+        group.passed_rows = passed;
+        group.ends_slice = rows + group.rows >= SLICE_ROWS || at + 1 == own->group_count;
+        if (is_own)
+            own->groups[kept++] = group;
+        passed = is_own ? 0 : passed + group.rows;
+        rows = group.ends_slice ? 0 : rows + group.rows;
+        slices += group.ends_slice;
+    }
+    own->group_count = kept;
+    return divide_up(slices, context->ranks);
+}
+
 static void release(void *state)
 {
     file_source *own = state;
@@ -380,6 +405,9 @@ static sparsum_status open_part(frame *opened, file_source *own, const frame_fil
     if (!own->files[part])
         return refuse_file(opened, part, &fault, context->error);
     own->file_count++;
+    struct stat file = {0};
+    stat(opened->parts->paths[part], &file);
+    opened->stamp = stamp_file(opened->stamp, &file);
     return UNTIL_FAILURE(part == 0                    ? name_fields(opened, own, request->index)
                          : request->fields_are_picked ? SPARSUM_OK
                                                       : require_same_fields(opened, own, part),
@@ -394,7 +422,8 @@ sparsum_status frame_open_files(sparsum_context *context, const frame_files_requ
                       .advance = advance,
                       .claim_tasks = claim_tasks,
                       .do_task = do_task,
-                      .release = release};
+                      .release = release,
+                      .keep_own_slices = keep_own_slices};
     file_source *own = opened->source = memory_new(1, sizeof *own, context->error);
     if (!own)
         return context_status(context);

@@ -3,19 +3,19 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "dist/communicator.h"
 
 enum { MOST_INTEGERS = 1 << 24, INTEGERS_A_ROW = 4 };
 
 /* Files that differ in it have ids of no type, unless all are signed integers. */
-static void note_type(id_numbering *own, const cell_type *type)
+static void note_type(id_numbering *own, const char *name)
 {
-    const char *name = cell_type_name(type);
     char *known = own->ids->type;
     if (own->typed && strcmp(known, name) != 0)
         name = strncmp(known, "int", 3) != 0 || strncmp(name, "int", 3) != 0 ? ""
                : known[3] && name[3]                                         ? "int64"
                                                                              : "int";
-    snprintf(known, ID_TYPE_ROOM, "%s", name);
+    snprintf(known, ID_TYPE_ROOM, "%.*s", ID_TYPE_ROOM - 1, name);
     own->typed = true;
 }
 
@@ -24,7 +24,7 @@ sparsum_status numbering_begin(id_numbering *own, const frame_column *column, in
 {
     const cell_type *type = &column->type;
     if (type->kind > CELL_NULL && !column->constant)
-        note_type(own, type);
+        note_type(own, cell_type_name(type));
     const cell_type *last = &own->stored_type;
     if (type->kind != last->kind || type->bytes != last->bytes || type->scale != last->scale ||
         type->seconds != last->seconds) {
@@ -112,6 +112,21 @@ int numbering_take(id_numbering *own, const frame_column *column, int64_t first,
             own->by_code[codes[unknown[at]]] = number + 1;
     }
     return count;
+}
+
+void numbering_join_types(sparsum_context *context, const id_numbering *own, sparsum_ids *ids)
+{
+    struct {
+        char name[ID_TYPE_ROOM];
+        bool typed;
+    } seen[SPARSUM_MAX_PROCESSES] = {0};
+    memcpy(seen[context->rank].name, own->ids->type, ID_TYPE_ROOM);
+    seen[context->rank].typed = own->typed;
+    comm_allgather(context, seen, sizeof *seen);
+    id_numbering all = {.ids = ids};
+    for (int32_t rank = 0; rank < context->ranks && context_ok(context); rank++)
+        if (seen[rank].typed)
+            note_type(&all, seen[rank].name);
 }
 
 void numbering_release(id_numbering *own)

@@ -29,4 +29,7 @@ sparsum_status numbering_begin(id_numbering *own, const frame_column *column, in
  * Returns how many it did before one that is empty or too long, or a failure. */
 int numbering_take(id_numbering *own, const frame_column *column, int64_t first, const int64_t *places,
                    int count, int32_t *numbers, sparsum_error *error);
+
+/* For ranks that have read slices: gives `ids` the type that one reader of all would have. */
+void numbering_join_types(sparsum_context *context, const id_numbering *own, sparsum_ids *ids);
 void numbering_release(id_numbering *own);

@@ -5,13 +5,15 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "dist/communicator.h"
 #include "io/arrow/frame_ids.h"
 #include "io/schema/filter.h"
 #include "io/schema/preview.h"
 #include "io/schema/problems.h"
 #include "io/text/numbers.h"
 #include "io/text/times.h"
-#include "table/hash_partition.h"
+#include "table/ranks/hash_partition.h"
+#include "table/ranks/slices.h"
 
 enum { THREAD_ROWS = 1 << 14, ROUND_ROWS = 1 << 21 };
 
@@ -31,6 +33,8 @@ typedef struct frame_reader {
     schema roles; /* without a row id, each row is its own */
     record_filter filter;
     other_readings ways_out;
+    slice_exchange *slices; /* or NULL; with them, `table` is their own */
+    int64_t slices_left;
 
     /* The round. */
     const frame_batch *batch;
@@ -322,6 +326,12 @@ static void require_times_alike(const frame_reader *job)
                   phrase_quoted(frame_name(job->opened, position)).text);
 }
 
+static void end_slice(frame_reader *job)
+{
+    slices_share(job->slices, job->roles.position[ROLE_VALUE] >= 0, job->roles.position[ROLE_TIME] >= 0);
+    job->slices_left--;
+}
+
 static void read_windows(frame_reader *job)
 {
     bool wanted[SAMPLE_FIELDS] = {0};
@@ -335,12 +345,48 @@ static void read_windows(frame_reader *job)
         for (int64_t at = 0; at < job->opened->batch_count;
              job->earlier_rows += job->opened->batches[at++].length) {
             job->batch = &job->opened->batches[at];
+            job->earlier_rows += job->batch->passed_rows;
             require_times_alike(job);
             for (job->first_row = 0; job->first_row < job->batch->length && context_ok(job->context);
                  job->first_row += ROUND_ROWS)
                 read_round(job, smaller(job->first_row + ROUND_ROWS, job->batch->length));
+            if (job->batch->ends_slice)
+                end_slice(job);
         }
     }
+}
+
+/* The decimal marks in all ranks' values, with the line of the last that was new to a rank. */
+static void join_marks(const frame_reader *job, role_reader *own)
+{
+    int64_t line = -own->marked_line;
+    comm_allreduce(job->context, ON_HOST, &own->marks, sizeof own->marks, OR_BYTES);
+    comm_allreduce(job->context, ON_HOST, &line, 1, MIN_INT64);
+    own->marked_line = -line;
+    if (marks_conflict(own->marks))
+        same_status(
+            table_fail(job->context->error, job->table, own->marked_line, "%s", marks_conflict(own->marks)));
+}
+
+static void read_own_slices(frame_reader *job)
+{
+    sparsum_table *table = job->table;
+    slice_exchange slices;
+    slices_open(job->context, table, &slices);
+    job->slices = &slices;
+    job->slices_left = job->opened->keep_own_slices(job->opened);
+    job->table = &slices.own;
+    for (role which = ROLE_ROW; which <= ROLE_COLUMN; which++)
+        job->of[which].numbering.ids = slices.own.ids[which];
+    read_windows(job);
+    if (job->slices_left > 0)
+        end_slice(job);
+    for (role which = ROLE_ROW; which <= ROLE_COLUMN && context_ok(job->context); which++)
+        numbering_join_types(job->context, &job->of[which].numbering, table->ids[which]);
+    job->table = table;
+    job->slices = NULL;
+    join_marks(job, &job->of[ROLE_VALUE]);
+    slices_close(&slices);
 }
 
 void read_frame_records(sparsum_context *context, frame *opened, const sparsum_read_options *options,
@@ -356,7 +402,10 @@ void read_frame_records(sparsum_context *context, frame *opened, const sparsum_r
         int64_t expected = table->partial ? 0 : opened->rows;
         records_reserve(&table->records, expected, job.roles.position[ROLE_VALUE] >= 0,
                         job.roles.position[ROLE_TIME] >= 0, context->error);
-        read_windows(&job);
+        if (ranks_can_slice(context, table, opened->stamp))
+            read_own_slices(&job);
+        else
+            read_windows(&job);
     }
     const char *ambiguity = marks_ambiguity(job.of[ROLE_VALUE].marks, false);
     if (ambiguity)

@@ -72,7 +72,8 @@ static sparsum_status list_batches(frame *opened, stream_source *own)
         frame_column *columns = own->columns + opened->batch_count * opened->width;
         for (int32_t at = 0; at < opened->width; at++)
             columns[at] = (frame_column){opened->types[at], batch->children[at], .offset = batch->offset};
-        own->batches[opened->batch_count] = (frame_batch){batch->length, opened->rows + 1, columns};
+        own->batches[opened->batch_count] =
+            (frame_batch){batch->length, opened->rows + 1, .columns = columns};
         opened->rows += batch->length;
     }
     return error->status;

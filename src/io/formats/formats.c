@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "io/formats/foreign.h"
 #include "io/formats/part_files.h"
-#include "table/hash_partition.h"
+#include "table/ranks/hash_partition.h"
 
 typedef struct named_format {
     const char *name;

@@ -3,7 +3,7 @@
 
 #include "io/formats/readers.h"
 #include "io/text/numbers.h"
-#include "table/hash_partition.h"
+#include "table/ranks/hash_partition.h"
 
 enum { PROGRESS_VERTICES = 1 << 14 };
 

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "io/formats/readers.h"
-#include "io/text/chunks.h"
 #include "io/text/numbers.h"
-#include "table/hash_partition.h"
+#include "io/text/read_records.h"
+#include "table/ranks/hash_partition.h"
 
 static const char BANNER[] = "%%MatrixMarket";
 
@@ -266,7 +266,7 @@ static void read_mtx(source *input, const sparsum_read_options *options, sparsum
                             .unnumbered = header.array};
     /* The size line is believed only as far as the file could bear it out. */
     format.expected_records = smaller(header.entries, input->file.raw.size / format.shortest_record);
-    if (read_chunks(input, &format, table) != SPARSUM_OK ||
+    if (read_records(input, &format, table) != SPARSUM_OK ||
         check_count(input, &header, &table->records) != SPARSUM_OK)
         return;
     if (header.array)

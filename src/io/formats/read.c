@@ -5,7 +5,7 @@
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "io/formats/readers.h"
-#include "table/hash_partition.h"
+#include "table/ranks/hash_partition.h"
 
 #define OPTIONS_TYPE sparsum_read_options
 DEFINE_OPTIONS(

@@ -4,8 +4,8 @@
 #include "io/formats/strays.h"
 #include "io/schema/next_part.h"
 #include "io/text/apostrophes.h"
-#include "io/text/chunks.h"
 #include "io/text/numbers.h"
+#include "io/text/read_records.h"
 #include "io/text/times.h"
 
 /* A line's fields go to slots: one for each role, one for each condition, and one for all the rest. */
@@ -13,7 +13,6 @@ enum { BATCH = 64, UNREAD = ROLES + MOST_CONDITIONS, SLOTS };
 
 typedef struct table_settings {
     table_layout layout;
-    const sparsum_ids *ids[2];
     int8_t slot_at[SAMPLE_FIELDS];
 } table_settings;
 
@@ -47,7 +46,7 @@ static void look_up(const sparsum_ids *ids, const sparsum_text *texts, int count
 static void flush_batch(const table_settings *settings, id_batch *batch, chunk *part)
 {
     for (int axis = 0; axis < 2 && !settings->layout.sized; axis++)
-        look_up(settings->ids[axis], batch->ids[axis], batch->count, part, axis);
+        look_up(part->ids[axis], batch->ids[axis], batch->count, part, axis);
     part->parsed.count += batch->count;
     batch->count = 0;
 }
@@ -287,7 +286,6 @@ static void read_table(source *input, const sparsum_read_options *options, spars
             ids_new_range(0, layout->size[axis], &table->ids[axis], error);
         else
             ids_new(&table->ids[axis], error);
-        settings.ids[axis] = table->ids[axis];
     }
     assign_slots(&settings);
     bool plain =
@@ -301,7 +299,7 @@ static void read_table(source *input, const sparsum_read_options *options, spars
                             .times = layout->roles.position[ROLE_TIME] >= 0};
     if (input->starts_again)
         take_next_part(input);
-    while (read_chunks(input, &format, table) == SPARSUM_OK && take_next_part(input)) {
+    while (read_records(input, &format, table) == SPARSUM_OK && take_next_part(input)) {
     }
     UNTIL_FAILURE(error->status, refuse_empty_choice(table, &layout->filter, error),
                   refuse_null_ids(input->context, table),

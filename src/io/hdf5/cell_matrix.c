@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/schema/features.h"
-#include "table/hash_partition.h"
+#include "table/ranks/hash_partition.h"
 
 /* As in a 10x folder, the features are the rows until they have been chosen. */
 enum { FEATURES = SPARSUM_ROWS, CELLS = SPARSUM_COLUMNS };

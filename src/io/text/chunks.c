@@ -2,11 +2,10 @@
 
 #include "base/memory.h"
 #include "io/text/numbers.h"
-#include "table/hash_partition.h"
+#include "table/ranks/hash_partition.h"
 
 /* A thread's chunks and their records stay in its L2 cache. */
-enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256, PREFETCH_DISTANCE = 8 };
-enum { RECORD_ARRAYS = 4, PAGE_BYTES = 4096 };
+enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256 };
 
 typedef struct reader {
     sparsum_context *context;
@@ -16,8 +15,7 @@ typedef struct reader {
     chunk *chunks;
     int most_chunks;
     int64_t first_record[MOST_CHUNKS];
-    unsigned decimal_marks;
-    int64_t marked_line;
+    marks_found *marks;
 } reader;
 
 static bool has_text_ids(const sparsum_table *table)
@@ -57,6 +55,7 @@ static int cut_window(const reader *job)
         while (!is_line_end(*stop))
             stop++;
         chunk *part = &job->chunks[count];
+        part->ids = job->table->ids;
         part->begin = begin;
         part->stop = after_line_end(stop);
         part->text = (cursor){begin, input->limit, 0};
@@ -65,26 +64,12 @@ static int cut_window(const reader *job)
         part->line_shift = -1;
         part->new_id_count[SPARSUM_ROWS] = part->new_id_count[SPARSUM_COLUMNS] = 0;
         part->unescaped_bytes = 0;
-        part->decimal_marks = job->decimal_marks;
+        part->decimal_marks = job->marks->kinds;
         error_clear(&part->error);
         reserve_chunk(job, part);
         begin = part->stop;
     }
     return count;
-}
-
-static void add_new_ids(sparsum_ids *ids, new_id *list, int32_t count, sparsum_error *error)
-{
-    id_key keys[PREFETCH_DISTANCE];
-    for (int32_t at = 0; at < count + PREFETCH_DISTANCE && error->status == SPARSUM_OK; at++) {
-        id_key *key = &keys[at % PREFETCH_DISTANCE];
-        if (at >= PREFETCH_DISTANCE)
-            ids_add_key(ids, key, &list[at - PREFETCH_DISTANCE].number, error);
-        if (at < count) {
-            *key = id_key_of(list[at].data, list[at].length);
-            ids_prefetch_slot(ids, key);
-        }
-    }
 }
 
 /* The two axes have their own ids, so a thread can take each. */
@@ -94,7 +79,7 @@ static void number_new_ids(const reader *job, int count, int threads)
     PARALLEL_FOR(threads)
     for (int axis = 0; axis < 2; axis++)
         for (const chunk *part = job->chunks; part < job->chunks + count; part++)
-            add_new_ids(job->table->ids[axis], part->new_ids[axis], part->new_id_count[axis], &errors[axis]);
+            ids_add_all(job->table->ids[axis], part->new_ids[axis], part->new_id_count[axis], &errors[axis]);
     for (int axis = 0; axis < 2; axis++)
         error_pass_on(job->context->error, &errors[axis], job->input->name, 0);
 }
@@ -127,11 +112,11 @@ static sparsum_status accept_chunk(reader *job, int index)
     records *all = &job->table->records;
     if (part->error.status != SPARSUM_OK)
         return error_pass_on(job->context->error, &part->error, input->name, input->line + part->error_line);
-    if (part->decimal_marks & ~job->decimal_marks & (MARK_POINT | MARK_COMMA))
-        job->marked_line = input->line + part->marked_line;
-    job->decimal_marks |= part->decimal_marks;
-    if (marks_conflict(job->decimal_marks))
-        return source_fail(input, job->marked_line, "%s", marks_conflict(job->decimal_marks));
+    if (part->decimal_marks & ~job->marks->kinds & (MARK_POINT | MARK_COMMA))
+        job->marks->line = input->line + part->marked_line;
+    job->marks->kinds |= part->decimal_marks;
+    if (marks_conflict(job->marks->kinds))
+        return source_fail(input, job->marks->line, "%s", marks_conflict(job->marks->kinds));
     for (int64_t at = 0; at < part->parsed.mark_count; at++) {
         line_mark mark = part->parsed.marks[at];
         records_mark(all,
@@ -145,17 +130,6 @@ static sparsum_status accept_chunk(reader *job, int index)
     input->begin = part->text.at;
     input->line += part->text.lines;
     return context_status(job->context);
-}
-
-/* Has the system clear the pages for the coming records while other threads parse. Left to the copying, all
- * threads would wait on the same huge page. */
-static void touch_pages(const records *all, int array, int64_t coming)
-{
-    void *const arrays[RECORD_ARRAYS] = {all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS],
-                                         all->values, all->times};
-    int64_t size = arrays[array] == all->times ? sizeof(double) : sizeof(int32_t);
-    for (int64_t at = all->count * size; arrays[array] && at < (all->count + coming) * size; at += PAGE_BYTES)
-        ((volatile char *)arrays[array])[at] = 0;
 }
 
 static void read_window(reader *job)
@@ -172,7 +146,7 @@ static void read_window(reader *job)
     PARALLEL_FOR(threads, schedule(dynamic))
     for (int index = -RECORD_ARRAYS; index < count; index++) {
         if (index < 0)
-            touch_pages(all, RECORD_ARRAYS + index, expected);
+            records_touch_pages(all, RECORD_ARRAYS + index, expected);
         else
             job->format->parse(job->format->settings, &job->chunks[index]);
     }
@@ -191,25 +165,30 @@ static void read_window(reader *job)
         hash_partition_records(context, job->table);
 }
 
-static void free_chunks(const reader *job)
+void chunk_reader_release(chunk_reader *kept)
 {
-    for (int index = 0; job->chunks && index < job->most_chunks; index++) {
-        chunk *part = &job->chunks[index];
+    for (int index = 0; kept->chunks && index < kept->most_chunks; index++) {
+        chunk *part = &kept->chunks[index];
         records_release(&part->parsed);
         memory_free(part->new_ids[SPARSUM_ROWS]);
         memory_free(part->new_ids[SPARSUM_COLUMNS]);
         memory_free(part->unescaped);
     }
-    memory_free(job->chunks);
+    memory_free(kept->chunks);
 }
 
-sparsum_status read_chunks(source *input, const record_format *format, sparsum_table *table)
+sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
 {
+    source *input = kept->input;
     sparsum_context *context = input->context;
-    reader job = {context, input, format, table, .decimal_marks = format->decimal_marks};
-    job.most_chunks = THREAD_CHUNKS * context_threads(context, MOST_CHUNKS, THREAD_CHUNKS);
-    job.chunks = memory_new(job.most_chunks, sizeof(chunk), context->error);
-    reserve_records(&job, &table->records, format->expected_records / (table->partial ? context->ranks : 1));
+    if (!kept->chunks) {
+        kept->most_chunks = THREAD_CHUNKS * context_threads(context, MOST_CHUNKS, THREAD_CHUNKS);
+        kept->chunks = memory_new(kept->most_chunks, sizeof(chunk), context->error);
+    }
+    reader job = {
+        context,     input, kept->format, table, kept->chunks, kept->most_chunks, {table->records.count},
+        &kept->marks};
+    reserve_records(&job, &table->records, 0);
     while (context_ok(context) && !(input->finished && input->begin == input->limit)) {
         source_fill(input, (size_t)job.most_chunks * CHUNK_BYTES);
         const char *began = input->begin;
@@ -218,9 +197,5 @@ sparsum_status read_chunks(source *input, const record_format *format, sparsum_t
             source_widen(input);
         source_progress(input);
     }
-    free_chunks(&job);
-    const char *ambiguity = marks_ambiguity(job.decimal_marks, format->semicolons);
-    if (ambiguity)
-        source_fail(input, job.marked_line, "%s", ambiguity);
     return context_status(context);
 }

@@ -9,14 +9,8 @@
 #include "io/text/fields.h"
 #include "table/table.h"
 
-/* An id that the table did not have when the window began. */
-typedef struct new_id {
-    const char *data;
-    uint32_t length;
-    int32_t number; /* once it is added */
-} new_id;
-
 typedef struct chunk {
+    sparsum_ids *const *ids; /* the table's, for each axis */
     const char *begin;
     const char *stop; /* records that start before it are this chunk's */
     cursor text;      /* at first at `begin`; the parser leaves it after its last record */
@@ -48,8 +42,23 @@ typedef struct record_format {
     int64_t expected_records; /* if the file says; else 0 */
 } record_format;
 
+typedef struct marks_found {
+    unsigned kinds; /* as in numbers.h */
+    int64_t line;   /* of the value with the first decimal mark */
+} marks_found;
+
+/* Start it with the first three, and release it in any case. */
+typedef struct chunk_reader {
+    source *input;
+    const record_format *format;
+    marks_found marks;
+    chunk *chunks;
+    int most_chunks;
+} chunk_reader;
+
 /* Appends all the rest of the source to the table's records, and its new ids to the table's. */
-sparsum_status read_chunks(source *input, const record_format *format, sparsum_table *table);
+sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table);
+void chunk_reader_release(chunk_reader *kept);
 
 /* For parsers: stops the chunk with a message about the record on this line. */
 #define chunk_fail(part, line, ...)                                                                          \

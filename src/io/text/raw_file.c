@@ -70,7 +70,7 @@ static bool has_changed(const raw_file *file)
 /* If the file has changed, that is the cause of any failure to read them. */
 size_t raw_read(raw_file *file, void *to, size_t wanted)
 {
-    size_t got = file->size ? (size_t)smaller((int64_t)wanted, file->size - file->position)
+    size_t got = file->size ? (size_t)smaller((int64_t)wanted, file->end - file->position)
                             : read_in_order(file, to, wanted);
     if (file->size)
         read_in_parallel(file->context, file->descriptor, file->name, to, file->position, (int64_t)got);
@@ -101,7 +101,7 @@ sparsum_status raw_open(sparsum_context *context, const char *path, raw_file *fi
     if (S_ISDIR(file->opened.st_mode))
         return fail_at(context->error, file->name, 0, "this is a folder; name a file inside it");
     if (S_ISREG(file->opened.st_mode) && lseek(file->descriptor, 0, SEEK_CUR) == 0)
-        file->size = file->opened.st_size;
+        file->size = file->end = file->opened.st_size;
     return context_status(context);
 }
 

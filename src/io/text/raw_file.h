@@ -12,6 +12,7 @@ typedef struct raw_file {
     struct stat opened; /* as it was then */
     int64_t size;       /* of a regular file that is read from its start, by threads side by side; else 0 */
     int64_t position;
+    int64_t end; /* where reading such a file stops */
     bool is_standard, ended;
 } raw_file;
 

@@ -146,6 +146,42 @@ bool source_take_line(source *input, sparsum_text *line)
     return true;
 }
 
+bool source_can_seek(const source *input)
+{
+    return input->file.raw.size > 0 && !input->file.decompressor && !input->utf16 && !input->finished;
+}
+
+int64_t source_offset(const source *input)
+{
+    return input->file.raw.position - (input->buffer + input->filled - input->begin);
+}
+
+int64_t source_next_line(const source *input, int64_t offset)
+{
+    enum { STEP = 1 << 10 };
+    const raw_file *file = &input->file.raw;
+    for (int64_t first = offset - 1; first < file->size && context_ok(input->context); first += STEP) {
+        char bytes[STEP + 1] = {0};
+        read_in_parallel(input->context, file->descriptor, input->name, bytes, first,
+                         smaller(STEP + 1, file->size - first));
+        for (const char *at = bytes; at < bytes + STEP; at++)
+            if (is_line_end(*at))
+                return first + (after_line_end(at) - bytes);
+    }
+    return file->size;
+}
+
+sparsum_status source_seek(source *input, int64_t begin, int64_t end, int64_t line)
+{
+    input->file.raw.position = begin;
+    input->file.raw.end = end;
+    input->begin = input->limit = input->buffer;
+    input->filled = 0;
+    input->finished = false;
+    input->line = line;
+    return source_fill(input, FIRST_WINDOW);
+}
+
 sparsum_status source_progress(source *input)
 {
     double share =

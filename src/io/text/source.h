@@ -58,6 +58,17 @@ sparsum_status source_widen(source *input);
  * the last or a failure. */
 bool source_take_line(source *input, sparsum_text *line);
 
+/* Whether the rest is still to be read, from a file that is neither compressed nor UTF-16. The next three
+ * need such a source, and count in the bytes of its file. */
+bool source_can_seek(const source *input);
+int64_t source_offset(const source *input); /* of `begin`, before any seek */
+
+/* The first start of a line from `offset` on, or the end of the file. */
+int64_t source_next_line(const source *input, int64_t offset);
+
+/* Makes those bytes all there is, with `line` as the number of the first. */
+sparsum_status source_seek(source *input, int64_t begin, int64_t end, int64_t line);
+
 /* Fails with a message about this line, or for 0 about the whole file. */
 #define source_fail(input, line, ...)                                                                        \
     same_status(fail_at((input)->context->error, (input)->name, line, __VA_ARGS__))
