@@ -77,6 +77,7 @@ test-install: all
 	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
 	    -Cbuild-dir=build -Ccmake.define.SPARSUM_TESTS=ON -Ccmake.define.SPARSUM_MPI=ON \
 	    -Ccmake.define.SPARSUM_ARCHITECTURES="$$(sed -n 's/^SPARSUM_ARCHITECTURES:STRING=//p' build/CMakeCache.txt)" .
+	tests/wheel.sh build/wheel/*.whl 30000000
 	tests/install.sh
 
 # The C API against its record, and the tests of that check.

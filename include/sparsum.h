@@ -269,7 +269,8 @@ SPARSUM_API sparsum_status sparsum_check_output(const char *path, sparsum_error 
  * "-", give /dev/stdin or /dev/stdout. */
 SPARSUM_API bool sparsum_would_overwrite(const char *output, const char *other);
 
-/* The CPU and each usable GPU: device, name, processors, memory, available (both in bytes). */
+/* The CPU and each usable GPU: device, name, processors, memory, available (both in bytes). Without a
+ * GPU, the usage's `device_reason` then says why. */
 SPARSUM_API sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result,
                                            sparsum_error *error);
 

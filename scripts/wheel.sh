@@ -12,13 +12,11 @@ if ! cmp -s $wanted "$tools/installed.yml"; then
     rm -rf "$tools"
     micromamba create --quiet --yes --prefix "$tools" --file $wanted
     mkdir "$tools/licenses"
-    for package in cuda-cudart-static_linux-64 isa-l jansson liblzf libutf8proc zstd; do
+    for package in cuda-cudart-static_linux-64 isa-l jansson liblzf libaec libutf8proc zstd; do
         folder=$(grep -h extracted_package_dir "$tools/conda-meta/$package"-[0-9]*.json | cut -d '"' -f 4)
         cat "$folder"/info/licenses/* >"$tools/licenses/$package-license.txt"
     done
-    cat "$tools"/lib/python3.12/site-packages/h5py-*/licenses/licenses/hdf5.txt >"$tools/licenses/hdf5-license.txt"
-    folder=$(grep -h extracted_package_dir "$tools"/conda-meta/libaec-[0-9]*.json | cut -d '"' -f 4)
-    cat "$folder"/info/licenses/* >"$tools/licenses/libaec-license.txt"
+    cp "$tools"/lib/python3.12/site-packages/h5py-*/licenses/licenses/hdf5.txt "$tools/licenses/hdf5-license.txt"
     cp $wanted "$tools/installed.yml"
 fi
 
@@ -30,9 +28,9 @@ export CUDACXX="$tools/bin/nvcc" CUDAHOSTCXX="$CXX" CUDAToolkit_ROOT="$tools"
 export CMAKE_PREFIX_PATH="$tools" CFLAGS= CXXFLAGS= LDFLAGS="-Wl,-rpath-link,$tools/lib:$hdf5"
 rm -rf "$work/plain" dist
 python -m build --no-isolation --outdir "$work/plain" \
-    -Ccmake.define.SPARSUM_STRICT=ON -Ccmake.define.SPARSUM_LICENSES="$tools/licenses" \
+    -Ccmake.define.SPARSUM_LICENSES="$tools/licenses" \
     -Ccmake.define.JANSSON_STATIC="$tools/lib/libjansson.so" -Ccmake.define.HDF5="$(echo "$hdf5"/libhdf5-*)"
 LD_LIBRARY_PATH="$hdf5:$tools/lib" auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat \
     --wheel-dir dist "$work"/plain/*.whl
 cp "$work"/plain/*.tar.gz dist
-[ "$(cat dist/*.whl | wc -c)" -lt 60000000 ]
+tests/wheel.sh dist/*.whl 60000000

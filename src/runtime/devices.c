@@ -38,6 +38,9 @@ sparsum_status sparsum_devices(sparsum_context *context, sparsum_result **result
         snprintf(label, sizeof label, "cuda:%d", number);
         add_device(&devices, label, card.name, card.multiprocessors, card.total_bytes, available);
     }
+    sparsum_context probe = {.any_gpu = true};
+    gpu_pick(context_renew(&probe), &(gpu_card){0});
+    snprintf(context->device_reason, sizeof context->device_reason, "%.255s", probe.failure.message);
     listing_finish(&devices, names, COUNT_OF(names), result);
     return call_end(own);
 }

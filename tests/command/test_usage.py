@@ -73,6 +73,7 @@ def test_cuda_without_a_gpu_is_an_error():
     )
     assert "no usable GPU" in refusal("factor", CASES / "zeros.csv", "-o", "m", "--device", "cuda:99")
     assert [row["device"] for row in rows("devices", env=NO_GPU)] == ["cpu"]
+    assert b"no usable GPU: " in sparsum("devices", env=NO_GPU).stderr
     assert Path("m").read_text() == "the old model"
 
 
