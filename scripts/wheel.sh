@@ -11,6 +11,7 @@ if ! cmp -s $wanted "$tools/installed.yml"; then
     command -v micromamba >/dev/null || { echo "Please install micromamba, which fetches the wheel's compilers." >&2; exit 1; }
     rm -rf "$tools"
     micromamba create --quiet --yes --prefix "$tools" --file $wanted
+    sed -i "s|-rpath $tools/lib||" "$tools"/lib/gcc/*/*/specs # or every program would look in this folder
     mkdir "$tools/licenses"
     for package in cuda-cudart-static_linux-64 isa-l jansson liblzf libaec libutf8proc zstd; do
         folder=$(grep -h extracted_package_dir "$tools/conda-meta/$package"-[0-9]*.json | cut -d '"' -f 4)
@@ -20,12 +21,13 @@ if ! cmp -s $wanted "$tools/installed.yml"; then
     cp $wanted "$tools/installed.yml"
 fi
 
-# conda's own flags are left out, as they tune the code for an old processor.
+# conda's own flags are left out, as they tune the code for an old processor. An old system's libstdc++ would lack some symbols.
 hdf5=$tools/lib/python3.12/site-packages/h5py.libs
 export PATH="$tools/bin:$PATH"
 export CC="$tools/bin/x86_64-conda-linux-gnu-cc" CXX="$tools/bin/x86_64-conda-linux-gnu-c++"
 export CUDACXX="$tools/bin/nvcc" CUDAHOSTCXX="$CXX" CUDAToolkit_ROOT="$tools"
-export CMAKE_PREFIX_PATH="$tools" CFLAGS= CXXFLAGS= LDFLAGS="-Wl,-rpath-link,$tools/lib:$hdf5"
+export CMAKE_PREFIX_PATH="$tools" CFLAGS= CXXFLAGS=
+export LDFLAGS="-static-libstdc++ -Wl,--exclude-libs,libstdc++.a -Wl,-rpath-link,$tools/lib:$hdf5"
 rm -rf "$work/plain" dist
 python -m build --no-isolation --outdir "$work/plain" \
     -Ccmake.define.SPARSUM_LICENSES="$tools/licenses" \

@@ -110,4 +110,5 @@ const command cluster_command = {
         "noise. -o FILE.svg draws the map.",
     .example = "  sparsum cluster filtered_feature_bc_matrix --markers markers.csv -o cells.csv\n"
                "  sparsum cluster words.mtx --names terms.txt -o map.svg",
+    .shares_work = true,
     .run = run_cluster};

@@ -67,4 +67,5 @@ const command embed_command = {
         "`export` and `neighbors` use the model.",
     .example = "  sparsum embed counts.mtx --weighting hellinger --rank 50 -o cells.sparsum\n"
                "  sparsum embed measurements.csv --format dense --center --rank 2",
+    .shares_work = true,
     .run = run_embed};

@@ -7,6 +7,7 @@
 #include "cluster/levels.h"
 #include "cluster/map.h"
 #include "cluster/points.h"
+#include "dist/communicator.h"
 #include "dist/placement.h"
 #include "neighbors/nearest.h"
 #include "runtime/options.h"
@@ -195,12 +196,12 @@ sparsum_status sparsum_cluster(sparsum_context *context, sparsum_table *table,
 {
     if (!context || !table || !groups)
         return fail_null(error);
-    call own = call_begin(context, PHASE_COMPUTE, error);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
     clusterer job = {.host = arena_in(context, ON_HOST)};
     *groups = options_take(&cluster_options, options, &job.options, context->error) == SPARSUM_OK
                   ? cluster(&job, table)
                   : NULL;
     csr_release(&job.all.cells);
     arena_release(&job.host);
-    return groups_finish(call_end(own), groups);
+    return groups_finish(comm_call_end(own), groups);
 }

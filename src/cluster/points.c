@@ -50,12 +50,8 @@ static void embed(arena *host, const char *name, const csr *cells, bool center, 
     int64_t usual = smaller(USUAL_RANK, larger(cells->rows / ROWS_A_COMPONENT, 2));
     found->width = (int32_t)smaller(rank ? rank : usual, smaller(cells->rows, cells->columns));
     arena scratch = arena_in(host->context, ON_HOST);
-    embedding arrays = {found->width,
-                        found->vectors = arena_take(host, (int64_t)cells->rows * found->width, sizeof(float)),
-                        arena_take(&scratch, (int64_t)cells->columns * found->width, sizeof(float)),
-                        arena_take(&scratch, cells->columns, sizeof(float)),
-                        arena_take(&scratch, found->width, sizeof(float)),
-                        arena_take(&scratch, found->width, sizeof(float))};
+    embedding arrays = embedding_take(&scratch, 0, cells->columns, found->width);
+    arrays.scores = found->vectors = arena_take(host, (int64_t)cells->rows * found->width, sizeof(float));
     if (context_ok(host->context))
         decompose(host->context, &(decomposition){name, cells, center, true}, &arrays);
     arena_release(&scratch);

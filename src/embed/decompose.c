@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "dist/placement.h"
+#include "dist/thread_ranks.h"
 #include "kernels/algebra/svd.h"
 #include "kernels/eigen.h"
 
@@ -36,7 +37,10 @@ typedef struct prepared {
     double scale;
     double squares; /* of the cells less the means, on the new scale */
     int32_t rank, width;
-    bool both_sides, center;
+    bool both_sides, center, rough;
+    const embedding *found;
+
+    /* Each rank has its own. */
     workspace work;
     sparse_table table;
 } prepared;
@@ -85,21 +89,29 @@ static void prepare_cells(prepared *job, const csr *cells, const float *means)
     job->squares /= job->scale * job->scale;
 }
 
+embedding embedding_take(arena *host, int32_t rows, int32_t columns, int32_t rank)
+{
+    return (embedding){rank,
+                       arena_take(host, (int64_t)rows * rank, sizeof(float)),
+                       arena_take(host, (int64_t)columns * rank, sizeof(float)),
+                       arena_take(host, columns, sizeof(float)),
+                       arena_take(host, rank, sizeof(float)),
+                       arena_take(host, rank, sizeof(float))};
+}
+
 static void open_device(sparsum_context *context, prepared *job)
 {
     const csr *cells = &job->cells;
     int32_t widest = job->width + job->center;
-    job->work = workspace_open(context, context->space, larger(cells->rows, cells->columns),
+    job->table = (sparse_table){0};
+    share_rows(context, cells, &job->table.share);
+    job->work = workspace_open(context, context->space, larger(job->table.share.own.rows, cells->columns),
                                dense_stride(context, context->space, widest));
-    job->table =
-        (sparse_table){.share = {.bounds = {{0, cells->rows}}, .all_rows = cells->rows, .own = *cells}};
     sparse_open(&job->work, widest, widest, job->both_sides, &job->table);
 }
 
 static void release(prepared *job)
 {
-    sides_release(&job->table.sides);
-    arena_release(&job->work.memory);
     csr_release(&job->cells);
     memory_free(job->means);
 }
@@ -170,17 +182,17 @@ static void find_faint_axes(prepared *job, singular_vectors *vectors, float *fou
     arena_release(&host);
 }
 
-static void find_axes(prepared *job, bool rough, const embedding *found)
+static void find_axes(prepared *job, const embedding *found)
 {
     sparsum_context *context = job->work.context;
     arena device = arena_in(context, context->space);
     singular_vectors vectors;
     svd_find(&device, &job->table,
-             &(svd_request){job->rank, job->width, rough ? ROUGH_ROUNDS : MOST_ROUNDS, NOISE * job->squares,
-                            .center = job->center, .tolerance = TOLERANCE},
+             &(svd_request){job->rank, job->width, job->rough ? ROUGH_ROUNDS : MOST_ROUNDS,
+                            NOISE * job->squares, .center = job->center, .tolerance = TOLERANCE},
              &vectors);
     fetch(job, &device, vectors.sides[SPARSUM_COLUMNS], found->axes);
-    if (context_ok(context) && !rough && job->cells.columns <= MOST_EXACT_COLUMNS &&
+    if (context_ok(context) && !job->rough && job->cells.columns <= MOST_EXACT_COLUMNS &&
         (vectors.count < job->rank || vectors.squares[job->rank - 1] < FAINT * job->squares))
         find_faint_axes(job, &vectors, found->axes);
     if (context_ok(context))
@@ -220,27 +232,59 @@ static void find_scores(prepared *job, const embedding *known)
         memcpy(padded + column * stride, known->axes + column * job->rank,
                (size_t)job->rank * sizeof *padded);
     const float *axes = arena_mirror(&device, padded, columns * stride, sizeof *padded);
-    factor_rows scores = {arena_take(&device, (int64_t)job->cells.rows * stride, sizeof(float)),
-                          job->cells.rows, stride};
+    const row_share *share = &job->table.share;
+    factor_rows scores = {arena_take(&device, (int64_t)share->own.rows * stride, sizeof(float)),
+                          share->own.rows, stride};
     if (context_ok(context))
         sparse_multiply(&job->table, SPARSUM_ROWS, axes, stride, scores.values);
-    fetch(job, &device, scores, known->scores);
+    fetch(job, &device, scores, known->scores ? known->scores + (int64_t)share->first * job->rank : NULL);
+    comm_allgatherv(context, ON_HOST, known->scores, &share->bounds, (size_t)job->rank * sizeof(float));
     if (context_ok(context))
         finish_scores(job, known);
     arena_release(&host);
     arena_release(&device);
 }
 
+/* One rank's work, on its own rows. A GPU's thread has its own copy of the results. */
+static sparsum_status work_on_share(sparsum_context *member, void *data)
+{
+    prepared job = *(const prepared *)data;
+    job.context = member;
+    arena host = arena_in(member, ON_HOST);
+    embedding found = *job.found;
+    if (member->is_helper)
+        found = embedding_take(&host, job.cells.rows, job.cells.columns, job.rank);
+    open_device(member, &job);
+    if (job.both_sides)
+        find_axes(&job, &found);
+    find_scores(&job, &found);
+    sparse_release(&job.table);
+    arena_release(&job.work.memory);
+    arena_release(&host);
+    return context_status(member);
+}
+
+static bool shares_work(const prepared *job)
+{
+    return job->both_sides && job->cells.rows >= job_ranks(job->context);
+}
+
 static void plan(sparsum_context *context, const void *data)
 {
     prepared job = *(const prepared *)data;
     job.cells = (csr){.rows = job.cells.rows, .columns = job.cells.columns, .entries = job.cells.entries};
-    context->ranks = 1;
+    job.found = &(embedding){0};
+    context->ranks = shares_work(&job) ? context->ranks : 1;
     plan_bytes(context, ON_HOST, 4.0 * job.rank * ((double)job.cells.rows + job.cells.columns));
-    open_device(context, &job);
-    if (job.both_sides)
-        find_axes(&job, false, &(embedding){0});
-    find_scores(&job, &(embedding){0});
+    work_on_share(context, &job);
+}
+
+static void run(prepared *job)
+{
+    if (shares_work(job))
+        run_on_ranks(job->context, work_on_share, job);
+    else
+        work_on_share(job->context, job);
 }
 
 static sparsum_status choose_device(prepared *job, int32_t products)
@@ -249,11 +293,9 @@ static sparsum_status choose_device(prepared *job, int32_t products)
     char what[512];
     snprintf(what, sizeof what, "embedding %s vectors at rank %d", phrase_count(cells->rows).text, job->rank);
     double work = (double)cells->entries + (double)job->width * ((double)cells->rows + cells->columns) / 2;
-    if (device_choose(job->context,
-                      &(job_needs){what, "lower " OPT(rank), 2e-10 * products * job->width * work, plan, job,
-                                                      true}) == SPARSUM_OK)
-        open_device(job->context, job);
-    return context_status(job->context);
+    return device_choose(
+        job->context,
+        &(job_needs){what, "lower " OPT(rank), 2e-10 * products * job->width * work, plan, job, true});
 }
 
 /* A fixed number of parts, so that the threads don't change the sums. */
@@ -294,15 +336,15 @@ sparsum_status decompose(sparsum_context *context, const decomposition *asked, c
                     .rank = found->rank,
                     .width = width_for(asked, found->rank),
                     .both_sides = true,
-                    .center = asked->center};
+                    .center = asked->center,
+                    .rough = asked->rough,
+                    .found = found};
     if (asked->center)
         find_means(context, asked->cells, found->means);
     prepare_cells(&job, asked->cells, asked->center ? found->means : NULL);
     if (choose_device(&job, 2 * (asked->rough ? ROUGH_ROUNDS : USUAL_ROUNDS)) == SPARSUM_OK &&
-        job.squares > 0) {
-        find_axes(&job, asked->rough, found);
-        find_scores(&job, found);
-    }
+        job.squares > 0)
+        run(&job);
     release(&job);
     return context_status(context);
 }
@@ -310,10 +352,10 @@ sparsum_status decompose(sparsum_context *context, const decomposition *asked, c
 sparsum_status project_rows(sparsum_context *context, const char *name, const csr *cells,
                             const embedding *known)
 {
-    prepared job = {context, name, .scale = 1, .rank = known->rank, .width = known->rank};
+    prepared job = {context, name, .scale = 1, .rank = known->rank, .width = known->rank, .found = known};
     prepare_cells(&job, cells, known->means);
     if (choose_device(&job, 1) == SPARSUM_OK)
-        find_scores(&job, known);
+        run(&job);
     release(&job);
     return context_status(context);
 }

@@ -1,6 +1,7 @@
 /* sparsum_embed, and the models of the kind "embed". */
 #include "base/memory.h"
 #include "base/text.h"
+#include "dist/communicator.h"
 #include "embed/decompose.h"
 #include "model/kinds.h"
 #include "model/new_rows.h"
@@ -101,11 +102,11 @@ sparsum_status sparsum_embed(sparsum_context *context, sparsum_table *table,
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    call own = call_begin(context, PHASE_COMPUTE, error);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
     sparsum_embed_options chosen;
     if (options_take(&embed_options, options, &chosen, context->error) == SPARSUM_OK)
         embed(context, table, chosen, model);
-    return model_finish(call_end(own), model);
+    return model_finish(comm_call_end(own), model);
 }
 
 sparsum_status sparsum_model_spectrum(const sparsum_model *model, int32_t *rank,

@@ -549,6 +549,7 @@ static void exhaust_shared_methods(sparsum_context *context)
 {
     EXHAUST(context, factor, FACTOR_KINDS);
     EXHAUST(context, nmf, NMF_KINDS);
+    EXHAUST(context, embed, context->helpers ? 1 : 2);
     EXHAUST(context, neighbors, context->helpers ? 1 : 7);
     EXHAUST(context, communities, context->helpers ? 1 : 4);
 }
@@ -578,7 +579,6 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, basket, 2);
     EXHAUST(context, one_user, 2);
     EXHAUST(context, update, 2);
-    EXHAUST(context, embed, 2);
     /* These make thousands of allocations, most of them again and again. Name one to fail them all. */
     step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
     EXHAUST(context, fit, 2);

@@ -191,6 +191,45 @@ def test_nmf_starts_alike_where_the_table_has_a_symmetry(ranks_run, device):
     assert last_report()["relative_error"] == pytest.approx(plain, abs=1e-3)
 
 
+def planted_counts():
+    random = np.random.default_rng(0)
+    kinds = np.arange(600) % 4
+    return random.poisson(random.gamma(0.3, 3, size=(4, 150))[kinds]), kinds
+
+
+@pytest.mark.parametrize("options", [[], ["--center"], ["--of", "columns"]], ids=str)
+def test_embed_finds_the_singular_vectors(ranks_run, options):
+    counts, _ = planted_counts()
+    ranks_run("embed", write_matrix("c.mtx", counts), "--rank", 3, *options, "-o", "m.sparsum")
+    model = load_file("m.sparsum")
+    centred = counts - counts.mean(axis=0) * ("--center" in options)
+    left, values, right = np.linalg.svd(centred, full_matrices=False)
+    assert model["singular_values"] == pytest.approx(values[:3], rel=1e-3)
+    expected = left[:, :3] * values[:3] @ right[:3]
+    np.testing.assert_allclose(model["row_factors"] @ model["column_factors"].T, expected, atol=0.02)
+
+
+def test_cluster_finds_the_planted_groups(ranks_run):
+    counts, kinds = planted_counts()
+    command = ["cluster", write_matrix("c.mtx", counts), "--map", "--levels", "--markers", "markers.tsv"]
+    found = [row["cluster"] for row in parse(ranks_run(*command))]
+    assert len(set(found)) == len(set(zip(found, kinds, strict=True))) == 4
+    markers = Path("markers.tsv").read_bytes()
+    sparsum(*command, "--device", "cpu")
+    assert markers == Path("markers.tsv").read_bytes()
+
+
+@pytest.mark.parametrize("output", ["groups.csv", "map.svg"])
+def test_cluster_of_points_is_the_same_bytes(output):
+    points = np.random.default_rng(0).normal(size=(900, 2)) + 9 * (np.arange(900) % 3)[:, None]
+    np.savetxt("p.csv", points, delimiter=",", header="x,y", comments="", fmt="%.4f")
+    write("labels.txt", "a\nb\nc\n" * 300)
+    command = ["cluster", "p.csv", "--format", "dense", "--labels", "labels.txt", "--device", "cpu", "-o"]
+    sparsum(*command, f"plain-{output}")
+    on_ranks(3, *command, output)
+    assert Path(output).read_bytes() == Path(f"plain-{output}").read_bytes()
+
+
 def test_a_model_goes_to_standard_output():
     command = ["factor", edge_file(), "--rank", 2, "--iterations", 1, "-o", "-"]
     assert on_ranks(1, *command).stdout == sparsum(*command).stdout
