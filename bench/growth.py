@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.cluster import cells
 from bench.communities import planted
 from bench.harness import Bench, Row, duration
 
@@ -17,6 +18,8 @@ ON_RATINGS = [
     "nmf --rank 32 --iterations 5 --tolerance 0",
     "neighbors -k 100",
     "concepts --min-support 20%",
+    "embed",
+    "rules --top 20 --sort leverage",
 ]
 ID_COUNT = 2_000_000
 PATTERNS: dict[str, Callable[[int], str]] = {
@@ -68,3 +71,6 @@ def rows(bench: Bench) -> Iterator[Row]:
     for command in ON_RATINGS:
         yield tenfold(bench, command, ratings)
     yield tenfold(bench, "communities", [planted(bench, name) for name in ("g1m", "g10m")])
+    for command in ("fit", "explore"):
+        yield tenfold(bench, command, [bench.log(name) for name in ("r1m-log", "r10m-log")])
+    yield tenfold(bench, "cluster --map", [cells(bench, count)[0] for count in (20_000, 200_000)])

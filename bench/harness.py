@@ -26,6 +26,7 @@ SHAPES = {
     "netflix-shaped": (480_189, 17_770, 100_500_000),
 }
 LOGS = {
+    "r1m-log": (6_988, 10_677, 1_000_000),
     "r10m-log": SHAPES["r10m"],
     "ml20m-log": SHAPES["ml20m-shaped"],
     "netflix-log": SHAPES["netflix-shaped"],

@@ -15,13 +15,19 @@ static void put_words(const option_entry *entry)
 static void put_quoted(const char *text, const char *special)
 {
     for (; *text; text++)
-        *text == '\'' ? printf("'\\''") : printf(strchr(special, *text) ? "\\%c" : "%c", *text);
+        if (*text == '\n') {
+            text += strspn(text + 1, " ");
+            putchar(' ');
+        } else {
+            *text == '\'' ? printf("'\\''") : printf(strchr(special, *text) ? "\\%c" : "%c", *text);
+        }
 }
 
 static void print_bash(void)
 {
     puts("_sparsum() {\n  local words= before=$3\n  [ \"$3\" = = ] && before=${COMP_WORDS[COMP_CWORD - 2]}\n"
          "  case $COMP_CWORD:${COMP_WORDS[1]}:$before:$2 in");
+    puts("    2:--completion:*) words='bash zsh fish' ;;");
     printf("    1:* | 2:help:*) words='");
     for (const command *const *each = COMMANDS; *each; each++)
         printf("%s ", (*each)->name);

@@ -2,9 +2,13 @@
 
 #include "base/random.h"
 #include "base/top_list.h"
+#include "dist/communicator.h"
 
 /* Small whole weights let the search store an edge in 8 bytes. */
 enum { WEIGHT_STEPS = 8, SWAPS = 4, STRETCHES = 5, THREAD_EDGES = 1 << 16 };
+
+/* With fewer, ranks would spend more on their exchanges than they save, so each finds the same by itself. */
+enum { FEWEST_SHARED_EDGES = 1 << 18 };
 
 typedef struct edge_arrays {
     int32_t *from, *to;
@@ -228,7 +232,10 @@ labelling graph_search(arena *host, const listed_graph *graph, const sparsum_com
                        double *modularity)
 {
     int32_t *labels = arena_take(host, graph->vertices, sizeof *labels);
+    int32_t ranks = graph->edges.count < FEWEST_SHARED_EDGES ? comm_leave(host->context) : 0;
     sparsum_partition found = communities_of_graph(host->context, graph, options, labels);
+    if (ranks)
+        comm_rejoin(host->context, ranks);
     if (modularity)
         *modularity = found.modularity;
     return context_ok(host->context) ? (labelling){labels, graph->vertices, found.communities}

@@ -191,6 +191,21 @@ sparsum_status comm_end(sparsum_context *context)
     return outcome(context);
 }
 
+int32_t comm_leave(sparsum_context *context)
+{
+    int32_t ranks = context->ranks;
+    context->rank = 0;
+    context->ranks = 1;
+    return ranks;
+}
+
+void comm_rejoin(sparsum_context *context, int32_t ranks)
+{
+    context->rank = ranks > 1 ? context->comm->links.rank : 0;
+    context->usage.ranks = (int32_t)larger(context->usage.ranks, ranks);
+    context->ranks = ranks;
+}
+
 call comm_call_begin(sparsum_context *context, phase next, sparsum_error *error)
 {
     comm_begin(context);

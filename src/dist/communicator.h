@@ -40,6 +40,10 @@ void comm_begin(sparsum_context *context);
 /* Gives the context the failure of any rank, and returns its status. */
 sparsum_status comm_end(sparsum_context *context);
 
+/* Between these two, each rank works as if there were no others. The second takes what the first returned. */
+int32_t comm_leave(sparsum_context *context);
+void comm_rejoin(sparsum_context *context, int32_t ranks);
+
 /* call_begin and call_end with those, for a public function that the ranks call together. */
 call comm_call_begin(sparsum_context *context, phase next, sparsum_error *error);
 sparsum_status comm_call_end(call own);

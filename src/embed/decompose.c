@@ -275,16 +275,24 @@ static void plan(sparsum_context *context, const void *data)
     job.cells = (csr){.rows = job.cells.rows, .columns = job.cells.columns, .entries = job.cells.entries};
     job.found = &(embedding){0};
     context->ranks = shares_work(&job) ? context->ranks : 1;
-    plan_bytes(context, ON_HOST, 4.0 * job.rank * ((double)job.cells.rows + job.cells.columns));
+    plan_bytes(context, ON_HOST,
+               4.0 * job.rank * (context->comm ? 1 : context->ranks) *
+                   ((double)job.cells.rows + job.cells.columns));
     work_on_share(context, &job);
 }
 
 static void run(prepared *job)
 {
-    if (shares_work(job))
-        run_on_ranks(job->context, work_on_share, job);
-    else
-        work_on_share(job->context, job);
+    sparsum_context *context = job->context;
+    if (shares_work(job)) {
+        run_on_ranks(context, work_on_share, job);
+        return;
+    }
+    int32_t ranks = comm_leave(context);
+    work_on_share(context, job);
+    comm_rejoin(context, ranks);
+    comm_broadcast(context, ON_HOST, job->found->scores,
+                   (size_t)job->cells.rows * (size_t)job->rank * sizeof(float));
 }
 
 static sparsum_status choose_device(prepared *job, int32_t products)

@@ -209,6 +209,11 @@ def test_embed_finds_the_singular_vectors(ranks_run, options):
     np.testing.assert_allclose(model["row_factors"] @ model["column_factors"].T, expected, atol=0.02)
 
 
+def test_embed_takes_fewer_vectors_than_ranks():
+    command = ["embed", write("t.csv", "a,x,1\na,y,2\nb,x,3\n"), "--device", "cpu"]
+    assert on_ranks(3, *command).stdout == sparsum(*command).stdout
+
+
 def test_cluster_finds_the_planted_groups(ranks_run):
     counts, kinds = planted_counts()
     command = ["cluster", write_matrix("c.mtx", counts), "--map", "--levels", "--markers", "markers.tsv"]

@@ -78,6 +78,15 @@ def test_a_cut_inside_quotes_makes_no_records_of_their_lines(events):
     assert b"ghost" not in Path("ranks.sparsum").read_bytes()
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_quote_after_a_backslash_does_not_end_a_field_at_a_cut(threads):
+    lines = (f'u{at % 5},tea,5,"C:\\""\nghost,jam,1,end"' for at in range(60_001))
+    command = ["factor", log(lines, header="user,item,rating,note"), *FIT[:-1], threads, "-o", "m.sparsum"]
+    assert report(*command)["rows"] == 5
+    on_ranks(3, *command)
+    assert b"ghost" not in Path("m.sparsum").read_bytes()
+
+
 def test_several_files(events):
     lines = lines_of(events)
     parts = [lines[:90_000], lines[90_000:90_003], lines[90_003:]]
@@ -128,10 +137,22 @@ def test_parquet_baskets_keep_their_numbers():
 
 
 @with_arrow
-def test_a_fault_in_parquet_has_its_row(events):
-    ratings = events[2].astype(float)
-    ratings[100_000] = np.inf
-    command = ["factor", parquet(frame_of((*events[:2], ratings, events[3]))), *FIT, "-o", "m.sparsum"]
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {100_000: "high"},
+        {60_000: "high", 70_010: "low"},
+        {10: "1.5", 80_000: "1,5", 150_000: "2,5"},
+        {10: "1.5", 80_000: "1,5", 90_000: "high"},
+        {10: "1,500", 80_000: "2,500"},
+    ],
+    ids=str,
+)
+def test_the_first_fault_in_parquet_files_is_told(events, changes):
+    ratings = [changes.get(at, "3") for at in range(LINES)]
+    frame = frame_of((*events[:2], ratings, events[3]))
+    files = parquet(frame[:70_000], "a.parquet"), parquet(frame[70_000:], "b.parquet")
+    command = ["factor", *files, *FIT, "-o", "m.sparsum"]
     assert refusal(*command).splitlines()[0] in on_ranks(2, *command, code=1).stderr.decode()
 
 

@@ -35,6 +35,7 @@ typedef struct frame_reader {
     other_readings ways_out;
     slice_exchange *slices; /* or NULL; with them, `table` is their own */
     int64_t slices_left;
+    marks_found joined_marks;
 
     /* The round. */
     const frame_batch *batch;
@@ -326,8 +327,40 @@ static void require_times_alike(const frame_reader *job)
                   phrase_quoted(frame_name(job->opened, position)).text);
 }
 
+/* Joins the decimal marks of a round's slices, and keeps only the fault that one reader would have met. */
+static void compare_slices(frame_reader *job)
+{
+    sparsum_context *context = job->context;
+    role_reader *values = &job->of[ROLE_VALUE];
+    struct {
+        marks_found marks;
+        bool faulty;
+    } reports[SPARSUM_MAX_PROCESSES] = {0};
+    sparsum_error fault = *context->error;
+    reports[context->rank].marks = (marks_found){values->marks, values->marked_line};
+    reports[context->rank].faulty = fault.status == SPARSUM_BAD_DATA;
+    if (fault.status == SPARSUM_BAD_DATA)
+        error_clear(context->error);
+    comm_allgather(context, reports, sizeof *reports);
+    marks_found *all = &job->joined_marks;
+    for (int32_t rank = 0; rank < context->ranks && context_ok(context); rank++) {
+        if (reports[rank].marks.kinds & ~all->kinds & (MARK_POINT | MARK_COMMA))
+            all->line = reports[rank].marks.line;
+        all->kinds |= reports[rank].marks.kinds;
+        if (marks_conflict(all->kinds))
+            same_status(table_fail(context->error, job->table, all->line, "%s", marks_conflict(all->kinds)));
+        else if (reports[rank].faulty && rank == context->rank)
+            *context->error = fault;
+        if (reports[rank].faulty)
+            break;
+    }
+    values->marks = all->kinds;
+    values->marked_line = all->line;
+}
+
 static void end_slice(frame_reader *job)
 {
+    compare_slices(job);
     slices_share(job->slices, job->roles.position[ROLE_VALUE] >= 0, job->roles.position[ROLE_TIME] >= 0);
     job->slices_left--;
 }
@@ -350,22 +383,10 @@ static void read_windows(frame_reader *job)
             for (job->first_row = 0; job->first_row < job->batch->length && context_ok(job->context);
                  job->first_row += ROUND_ROWS)
                 read_round(job, smaller(job->first_row + ROUND_ROWS, job->batch->length));
-            if (job->batch->ends_slice)
+            if (job->batch->ends_slice && context_ok(job->context))
                 end_slice(job);
         }
     }
-}
-
-/* The decimal marks in all ranks' values, with the line of the last that was new to a rank. */
-static void join_marks(const frame_reader *job, role_reader *own)
-{
-    int64_t line = -own->marked_line;
-    comm_allreduce(job->context, ON_HOST, &own->marks, sizeof own->marks, OR_BYTES);
-    comm_allreduce(job->context, ON_HOST, &line, 1, MIN_INT64);
-    own->marked_line = -line;
-    if (marks_conflict(own->marks))
-        same_status(
-            table_fail(job->context->error, job->table, own->marked_line, "%s", marks_conflict(own->marks)));
 }
 
 static void read_own_slices(frame_reader *job)
@@ -385,7 +406,6 @@ static void read_own_slices(frame_reader *job)
         numbering_join_types(job->context, &job->of[which].numbering, table->ids[which]);
     job->table = table;
     job->slices = NULL;
-    join_marks(job, &job->of[ROLE_VALUE]);
     slices_close(&slices);
 }
 

@@ -89,7 +89,7 @@ sparsum_status catalogue_open(sparsum_context *context, const char *path, const 
     source_open(context, path, &file->input);
     spell_binary_file(&file->input, field);
     source_take_all(&file->input);
-    file->start = (cursor){file->input.begin, file->input.limit, 1};
+    file->start = (cursor){file->input.begin, file->input.limit, .lines = 1};
     if (sniff(&file->input, (sniffing){.shape = TEXT_OF_ITEMS, .items = items}, &file->text) == SPARSUM_OK) {
         file->line.between = file->text.lines.between;
         file->width = file->text.header >= 0 ? file->text.width : sample_usual_width(&file->text.lines, NULL);

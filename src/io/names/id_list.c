@@ -82,7 +82,7 @@ static void read_lines(id_list *list)
             continue;
         }
         take_first_field(list, start, whole.text);
-        text = (cursor){file->input.begin, text.limit, file->input.line};
+        text = (cursor){file->input.begin, text.limit, .lines = file->input.line};
     }
 }
 

@@ -89,7 +89,7 @@ static void read_konect_line(const source *input, dialect *found)
     static const char *const WEIGHTS[] = {"",        "unweighted",      "positive", "posweighted",
                                           "signed",  "multisigned",     "weighted", "multiweighted",
                                           "dynamic", "multiposweighted"};
-    cursor text = {input->begin, input->limit, 0};
+    cursor text = {input->begin, input->limit, .lines = 0};
     sparsum_text line = text.at < text.limit ? take_line(&text) : text_of("");
     bool marked = text_spells(take_word(&line), "%");
     sparsum_text kind = take_word(&line);

@@ -9,7 +9,7 @@ enum { WINDOW_BYTES = 1 << 22 };
 static field_end split_line(wide_line *line)
 {
     source *input = line->input;
-    cursor text = {input->begin, input->limit, 0};
+    cursor text = {input->begin, input->limit, 0, !input->finished};
     line->number = input->line;
     line->width = line->filled = 0;
     field_end ending = FIELD_SEPARATOR;

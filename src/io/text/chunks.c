@@ -58,7 +58,8 @@ static int cut_window(const reader *job)
         part->ids = job->table->ids;
         part->begin = begin;
         part->stop = after_line_end(stop);
-        part->text = (cursor){begin, input->limit, 0};
+        part->text =
+            (cursor){begin, input->limit, 0, !input->finished || input->file.raw.end < input->file.raw.size};
         part->last_window = input->finished;
         part->parsed.count = part->parsed.mark_count = part->skipped = 0;
         part->line_shift = -1;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "io/text/fields.h"
+#include "io/text/numbers.h"
 #include "table/table.h"
 
 typedef struct chunk {
@@ -41,11 +42,6 @@ typedef struct record_format {
     bool unnumbered;          /* the records get their rows and columns later, so they cannot be sifted yet */
     int64_t expected_records; /* if the file says; else 0 */
 } record_format;
-
-typedef struct marks_found {
-    unsigned kinds; /* as in numbers.h */
-    int64_t line;   /* of the value with the first decimal mark */
-} marks_found;
 
 /* Start it with the first three, and release it in any case. */
 typedef struct chunk_reader {

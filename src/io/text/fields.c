@@ -1,5 +1,8 @@
 #include "io/text/fields.h"
 
+/* A quote that is not closed within so many bytes may have been, after a backslash. */
+enum { LONG_FIELD = 1 << 20 };
+
 sparsum_status separator_parse(const char *text, separator *between, sparsum_error *error)
 {
     size_t length = strlen(text);
@@ -77,11 +80,15 @@ field_end next_field_in_full(cursor *text, const separator *between, token *foun
     int64_t lines = 0;
     field_end ending = FIELD_OPEN_QUOTE;
     const char *quote = begin + 1;
-    for (; *quote != '"' || quote[1] == '"'; quote++) {
-        if (quote + 1 >= text->limit) {
-            read_backslashed(text, begin, between, found, &ending);
-            return ending;
+    for (bool tried = false; *quote != '"' || quote[1] == '"'; quote++) {
+        bool at_limit = quote + 1 >= text->limit;
+        if (!tried && (quote - begin > LONG_FIELD || (at_limit && !text->goes_on))) {
+            if (read_backslashed(text, begin, between, found, &ending))
+                return ending;
+            tried = true;
         }
+        if (at_limit)
+            return FIELD_OPEN_QUOTE;
         if (*quote == '"') {
             found->escaped = '"';
             quote++;

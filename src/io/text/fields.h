@@ -24,6 +24,7 @@ phrase separator_in_words(const separator *between);
 typedef struct cursor {
     const char *at, *limit;
     int64_t lines; /* line ends passed */
+    bool goes_on;  /* the file does, after the limit */
 } cursor;
 
 /* Without its quotes, or else without the spaces around it. */

@@ -15,6 +15,11 @@ enum {
     POINT_ONLY = 32
 };
 
+typedef struct marks_found {
+    unsigned kinds;
+    int64_t line; /* of the value with the first decimal mark */
+} marks_found;
+
 /* Reads a finite decimal number, and adds to `*marks`. */
 bool parse_number_in_full(sparsum_text text, unsigned *marks, double *value);
 
