@@ -237,7 +237,8 @@ static void find_scores(prepared *job, const embedding *known)
                           share->own.rows, stride};
     if (context_ok(context))
         sparse_multiply(&job->table, SPARSUM_ROWS, axes, stride, scores.values);
-    fetch(job, &device, scores, known->scores ? known->scores + (int64_t)share->first * job->rank : NULL);
+    fetch(job, &device, scores,
+          context_ok(context) ? known->scores + (int64_t)share->first * job->rank : NULL);
     comm_allgatherv(context, ON_HOST, known->scores, &share->bounds, (size_t)job->rank * sizeof(float));
     if (context_ok(context))
         finish_scores(job, known);

@@ -50,7 +50,7 @@ static line_kind kind_of_line(sparsum_text line, text_shape shape)
 
 static comments find_comments(const source *input, text_shape shape)
 {
-    comments top = {.body = {input->begin, input->limit, input->line}};
+    comments top = {.body = {input->begin, input->limit, .lines = input->line}};
     for (cursor text = top.body; text.at < text.limit; top.body = text) {
         sparsum_text line = text_trimmed(take_line(&text));
         if (line.length == 0)
