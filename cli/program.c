@@ -112,7 +112,8 @@ static int refuse_command(const char *typed)
     for (const command *const *each = COMMANDS; *each; each++)
         spelling_consider(&guess, text_of((*each)->name));
     console_complain("sparsum: there is no command \"%s\"%s", typed, spelling_question(&guess).text);
-    console_complain("`sparsum --help` lists the commands.");
+    console_complain("%s`sparsum --help` lists the commands.",
+                     *typed == '-' ? "Options follow the command. " : "");
     return EXIT_USAGE;
 }
 

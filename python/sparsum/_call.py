@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import byref, c_void_p, cast
+from difflib import get_close_matches
 from typing import Any
 
 from sparsum._native import TABLES, Error, Handle, ProgressCallback, library, struct
@@ -126,7 +127,11 @@ class Call:
 
     def __init__(self, device: str = "auto", progress: bool | Progress = False, **options: Any) -> None:
         if unknown := options.keys() - TABLES["context"].keys():
-            raise TypeError(f"there is no option {min(unknown)!r}")
+            known = {name for table in TABLES.values() for name in table} - unknown
+            guess = "".join(
+                f"; did you mean {name!r}?" for name in get_close_matches(min(unknown), known, 1, 0.8)
+            )
+            raise TypeError(f"there is no option {min(unknown)!r}{guess}")
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
         self._callback = ProgressCallback(self._report) if progress else ProgressCallback()

@@ -155,3 +155,8 @@ def test_several_gpus(device):
     assert found.usage["ranks"] == 2
     plain = sparsum.communities(FILMS, bipartite=True, device="cpu")
     assert np.array_equal(found["community"], plain["community"])
+
+
+def test_a_mistyped_keyword_gets_a_suggestion():
+    with pytest.raises(TypeError, match="did you mean 'resolution'"):
+        sparsum.cluster([[1, 2], [3, 4]], resolutoin=1)
