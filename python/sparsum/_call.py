@@ -128,9 +128,8 @@ class Call:
     def __init__(self, device: str = "auto", progress: bool | Progress = False, **options: Any) -> None:
         if unknown := options.keys() - TABLES["context"].keys():
             known = {name for table in TABLES.values() for name in table} - unknown
-            guess = "".join(
-                f"; did you mean {name!r}?" for name in get_close_matches(min(unknown), known, 1, 0.8)
-            )
+            near = get_close_matches(min(unknown), known, 1, 0.8)
+            guess = f"; did you mean {near[0]!r}?" if near else ""
             raise TypeError(f"there is no option {min(unknown)!r}{guess}")
         self._progress = ProgressLine() if progress is True else progress
         self._failure: BaseException | None = None
