@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import byref, c_void_p, cast
-from difflib import get_close_matches
 from typing import Any
 
 from sparsum._native import TABLES, Error, Handle, ProgressCallback, library, struct
@@ -127,6 +126,8 @@ class Call:
 
     def __init__(self, device: str = "auto", progress: bool | Progress = False, **options: Any) -> None:
         if unknown := options.keys() - TABLES["context"].keys():
+            from difflib import get_close_matches  # only a mistake needs it
+
             known = {name for table in TABLES.values() for name in table} - unknown
             near = get_close_matches(min(unknown), known, 1, 0.8)
             guess = f"; did you mean {near[0]!r}?" if near else ""

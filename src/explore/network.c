@@ -62,8 +62,7 @@ static void add_edges(const explorer *job, const vertex_numbers *numbers, bool *
             int32_t to = numbers->of[SPARSUM_COLUMNS][cells->indices[at]];
             counts->degrees[from]++;
             counts->degrees[to]++;
-            int32_t roots[2] = {root_of(counts->forest, from), root_of(counts->forest, to)};
-            counts->forest[larger(roots[0], roots[1])] = (int32_t)smaller(roots[0], roots[1]);
+            join_pieces(counts->forest, from, to);
             if (larger(labels[from], labels[to]) < SHOWN_GROUPS)
                 counts->between[smaller(labels[from], labels[to])][larger(labels[from], labels[to])]++;
         }

@@ -70,6 +70,12 @@ void ids_add_all(sparsum_ids *ids, new_id *list, int32_t count, sparsum_error *e
 void ids_find_run(const sparsum_ids *from, int32_t first, int32_t end, const sparsum_ids *to,
                   int32_t *numbers);
 
+/* Whether the text can be a further id of its own: it is not empty, not too long, and not there yet. */
+static inline bool ids_can_name(const sparsum_ids *ids, sparsum_text text)
+{
+    return text.length > 0 && text.length <= SPARSUM_MAX_ID_BYTES && sparsum_ids_find(ids, text) < 0;
+}
+
 /* For the id that was added last. Each must get one, which may be empty. */
 void ids_add_symbol(sparsum_ids *ids, sparsum_text symbol, sparsum_error *error);
 

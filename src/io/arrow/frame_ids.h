@@ -15,8 +15,7 @@ typedef struct id_numbering {
     int32_t *numbers;    /* for each of those, its number among `ids` */
     cell_type stored_type;
     int32_t *by_integer, *by_index; /* numbers plus 1 */
-    int64_t integers;
-    int32_t *by_code; /* the one of those two that serves the column */
+    int32_t *by_code;               /* the one of those two that serves the column */
     int64_t codes;
     bool typed;
 } id_numbering;

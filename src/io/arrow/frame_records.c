@@ -344,9 +344,7 @@ static void compare_slices(frame_reader *job)
     comm_allgather(context, reports, sizeof *reports);
     marks_found *all = &job->joined_marks;
     for (int32_t rank = 0; rank < context->ranks && context_ok(context); rank++) {
-        if (reports[rank].marks.kinds & ~all->kinds & (MARK_POINT | MARK_COMMA))
-            all->line = reports[rank].marks.line;
-        all->kinds |= reports[rank].marks.kinds;
+        marks_join(all, reports[rank].marks);
         if (marks_conflict(all->kinds))
             same_status(table_fail(context->error, job->table, all->line, "%s", marks_conflict(all->kinds)));
         else if (reports[rank].faulty && rank == context->rank)

@@ -11,7 +11,7 @@ sparsum_status add_row_name(sparsum_table *table, sparsum_text name, file_line p
 {
     sparsum_ids *ids = table->ids[SPARSUM_ROWS];
     int32_t number;
-    if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(ids, name) >= 0)
+    if (!ids_can_name(ids, name))
         return fail_at(
             error, place.file, place.line,
             "the first field has no name in the header, so it names the rows, and this needs a name of "

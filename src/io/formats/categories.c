@@ -27,8 +27,7 @@ static void name_fields(category_reader *reader, const dialect *text)
     for (int32_t at = first, number; at < end && context_ok(reader->context); at++) {
         char digits[DIGITS_ROOM];
         sparsum_text name = header ? wide_line_text(line, at) : text_of_integer(digits, at + 1);
-        if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES ||
-            sparsum_ids_find(reader->fields, name) >= 0)
+        if (!ids_can_name(reader->fields, name))
             wide_line_fail(line, "field %d needs a name of its own, not %s; if this line is data, say " OPT(no_header), at + 1, phrase_quoted(name).text);
         else
             ids_add(reader->fields, name, &number, reader->context->error);

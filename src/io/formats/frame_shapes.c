@@ -80,7 +80,7 @@ static void add_name(const dense_frame *job, sparsum_axis axis, sparsum_text nam
 {
     sparsum_ids *ids = job->table->ids[axis];
     int32_t number;
-    if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(ids, name) >= 0)
+    if (!ids_can_name(ids, name))
         error_set(job->error, SPARSUM_BAD_DATA, place.file, place.line,
                   "each %s of a dense table needs a name of its own, of up to 4,096 bytes, not %s",
                   axis == SPARSUM_ROWS ? "row" : "column", phrase_quoted(name).text);

@@ -28,7 +28,7 @@ static sparsum_status add_id(id_file *file, int32_t *number)
                               (long long)text_to_count(line->fields[2].text));
         id = (sparsum_text){peak, (size_t)smaller(length, sizeof peak)};
     }
-    if (id.length == 0 || id.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(file->choice.ids, id) >= 0)
+    if (!ids_can_name(file->choice.ids, id))
         return wide_line_fail(line, "each line needs an id of its own, of up to 4,096 bytes, not %s",
                               phrase_quoted(id).text);
     if (line->filled == 1 && (memchr(id.data, ',', id.length) || memchr(id.data, ';', id.length)))

@@ -86,7 +86,7 @@ static void read_dense(hdf5_file *file, const cell_matrix *matrix, records *all)
 static sparsum_status add_name(const hdf5_file *file, sparsum_ids *ids, sparsum_text name, bool of_cell,
                                int32_t *number)
 {
-    if (name.length == 0 || name.length > SPARSUM_MAX_ID_BYTES || sparsum_ids_find(ids, name) >= 0)
+    if (!ids_can_name(ids, name))
         return fail_at(file->context->error, file->path, 0,
                        "each %s needs a name of its own, of up to 4,096 bytes, not %s; AnnData's "
                        "%s_names_make_unique() gives them that",

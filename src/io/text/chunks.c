@@ -113,9 +113,7 @@ static sparsum_status accept_chunk(reader *job, int index)
     records *all = &job->table->records;
     if (part->error.status != SPARSUM_OK)
         return error_pass_on(job->context->error, &part->error, input->name, input->line + part->error_line);
-    if (part->decimal_marks & ~job->marks->kinds & (MARK_POINT | MARK_COMMA))
-        job->marks->line = input->line + part->marked_line;
-    job->marks->kinds |= part->decimal_marks;
+    marks_join(job->marks, (marks_found){part->decimal_marks, input->line + part->marked_line});
     if (marks_conflict(job->marks->kinds))
         return source_fail(input, job->marks->line, "%s", marks_conflict(job->marks->kinds));
     for (int64_t at = 0; at < part->parsed.mark_count; at++) {

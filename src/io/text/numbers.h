@@ -55,6 +55,14 @@ bool is_number(sparsum_text text);
 
 unsigned marks_for(sparsum_decimal decimal);
 
+/* Adds the marks of a later part of the file. */
+static inline void marks_join(marks_found *all, marks_found later)
+{
+    if (later.kinds & ~all->kinds & (MARK_POINT | MARK_COMMA))
+        all->line = later.line;
+    all->kinds |= later.kinds;
+}
+
 /* What is wrong with the marks so far, or at the end of the file; or NULL. */
 const char *marks_conflict(unsigned marks);
 const char *marks_ambiguity(unsigned marks, bool semicolons);

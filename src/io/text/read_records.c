@@ -53,8 +53,7 @@ static bool read_round(sliced_file *job, int64_t first_slice)
     int64_t line = job->line;
     for (int32_t rank = 0; rank < context->ranks; line += reports[rank++].lines) {
         const slice_report *report = &reports[rank];
-        marks.line = marks.line || !report->marks.line ? marks.line : line + report->marks.line - 1;
-        marks.kinds |= report->marks.kinds;
+        marks_join(&marks, (marks_found){report->marks.kinds, line + report->marks.line - 1});
         if (report->faulty || marks_conflict(marks.kinds))
             return false;
         for (int64_t at = 0; rank == context->rank && at < own->mark_count; at++)
