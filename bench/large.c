@@ -99,6 +99,7 @@ static void factor(sparsum_context *context, sparsum_table *table, const sparsum
     options.lambda = 0.001;
     options.iterations = 4;
     options.test = test;
+    options.keep_seen = true;
     options.on_iteration = keep_iteration;
     options.iteration_data = &last;
     sparsum_model *model;

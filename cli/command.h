@@ -19,7 +19,7 @@ typedef struct arguments {
     support min_support;
     const char *output, *report, *names, *test, *history, *exclude, *only, *labels, *markers;
     const char *parts[2]; /* training and test */
-    bool forget_users, count_only, quiet, help;
+    bool forget_users, keep_seen, count_only, quiet, help;
     const char *
         *reading_words; /* the options as they were typed that make the table what it is, and the seed */
     int32_t reading_word_count;

@@ -529,12 +529,13 @@ typedef enum sparsum_factor_solver {
 } sparsum_factor_solver;
 
 typedef struct sparsum_iteration {
-    int32_t number;    /* from 1 */
-    int32_t total;     /* how many will run */
-    double seconds;    /* of compute, since the fit began */
-    double loss;       /* the objective, penalties included */
-    double train_rmse; /* without clipping; negative if implicit */
-    double test_rmse;  /* negative without a test table */
+    int32_t number;     /* from 1 */
+    int32_t total;      /* how many will run */
+    double seconds;     /* of compute, since the fit began */
+    double loss;        /* the objective, penalties included */
+    double train_rmse;  /* without clipping; negative if implicit */
+    double test_rmse;   /* negative without a test table, or if all of it is left out */
+    int64_t seen_pairs; /* the test's records whose pair is fitted, too */
 } sparsum_iteration;
 
 typedef void (*sparsum_iteration_callback)(void *data, const sparsum_iteration *iteration);
@@ -553,6 +554,7 @@ typedef struct sparsum_factor_options {
     bool implicit; /* the values are no ratings; ALS also takes a table without values so */
     SPARSUM_AFTER_PADDING bool keep_outliers; /* fit a rare value that lies far outside the scale of the
                            ratings, and don't refuse it */
+    bool keep_seen; /* score the test's seen pairs too, which are otherwise left out */
 } sparsum_factor_options;
 
 SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);
@@ -803,6 +805,7 @@ typedef struct sparsum_partition {
     int32_t vertices, communities;
     int32_t largest[SPARSUM_LARGEST_COMMUNITIES]; /* their sizes; 0 where there are fewer */
     SPARSUM_AFTER_PADDING int32_t components;     /* connected ones; a vertex without edges is one */
+    bool bipartite; /* by the options, or by what the table says or its shape shows */
 } sparsum_partition;
 
 SPARSUM_API void sparsum_communities_options_init(sparsum_communities_options *options, size_t size);

@@ -29,7 +29,7 @@ static void say_notes(session *run, const sparsum_partition *found)
     sparsum_communities_options *options = run->arguments.options[0];
     const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
     int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
-    if (table->two_kinds_of_id && !options->bipartite && !options->unipartite)
+    if (found->bipartite && !options->bipartite)
         say(run, "rows and columns are different things here, so the graph is bipartite");
     else if (table->directed && !options->directed && !options->undirected && !options->bipartite)
         say(run, "the file says that the graph is directed");

@@ -57,12 +57,21 @@ static void say_fit(session *run, const sparsum_iteration *last)
         say(run, "note: the values look like counts, not ratings; for plays or purchases, use --implicit");
 }
 
+static void say_test(session *run, const sparsum_iteration *last)
+{
+    report_add_keys(run, json_pack("{s:I}", "seen_pairs", (json_int_t)last->seen_pairs));
+    session_say_seen(run, run->arguments.keep_seen, last->seen_pairs,
+                     sparsum_table_get_summary(run->second_table)->records);
+    session_say_unknown(run, "the test RMSE includes their fallbacks");
+}
+
 static sparsum_status run_factor(session *run)
 {
     sparsum_factor_options *options = run->arguments.options[0];
     sparsum_status status = UNTIL_FAILURE(session_require_output(run), read_tables(run));
     fit_log log = {.run = run};
     options->test = run->second_table;
+    options->keep_seen = run->arguments.keep_seen;
     options->on_iteration = on_iteration;
     options->iteration_data = &log;
     if (status == SPARSUM_OK)
@@ -71,7 +80,7 @@ static sparsum_status run_factor(session *run)
         return status;
     say_fit(run, &log.last);
     if (run->second_table)
-        session_say_unknown(run, "the test RMSE includes their fallbacks");
+        say_test(run, &log.last);
     return session_save_model(run);
 }
 
@@ -83,10 +92,12 @@ const command factor_command = {
     .usage = "DATA -o MODEL",
     .operands = 1,
     .tables = {&factor_options},
-    .own_options = OWN_OPTIONS(MODEL_OUTPUT("implicit", " (required)"),
-                               {OPTION(test), OPTION_TEXT, .value = "DATA",
-                                .help = "report the RMSE on these cells after each iteration"},
-                               FORGET_USERS),
+    .own_options = OWN_OPTIONS(
+        MODEL_OUTPUT("implicit", " (required)"),
+        {OPTION(test), OPTION_TEXT, .value = "DATA",
+         .help = "report the RMSE on these cells after each iteration"},
+        {OPTION(keep_seen), OPTION_FLAG, .help = "with --test, also score the pairs that DATA holds"},
+        FORGET_USERS),
     .does = READS_CELLS | STARTS_GPU,
     .shares_work = true,
     .summary = "fit a matrix factorization to the known cells of a table",

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "communities/two_sides.h"
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "dist/thread_ranks.h"
@@ -58,25 +59,25 @@ static sparsum_status check_options(const sparsum_communities_options *options, 
 }
 
 /* Adds to the options what the table says of itself. */
-static sparsum_status follow_table(const sparsum_table *table, sparsum_communities_options *options,
-                                   sparsum_error *error)
+static sparsum_status follow_table(sparsum_context *context, const sparsum_table *table,
+                                   sparsum_communities_options *options)
 {
     options->bipartite |= table->kinds == IDS_DIFFER && !options->unipartite;
     options->directed =
         !options->bipartite && (options->directed || (table->summary.directed && !options->undirected));
-    bool open =
-        table->kinds == IDS_MAY_DIFFER && !options->bipartite && !options->unipartite && !options->directed;
-    for (int32_t row = 0; open && row < table->summary.rows; row++) {
+    bool open = !options->bipartite && !options->unipartite && !options->directed;
+    options->bipartite |= open && shape_has_two_sides(context, table);
+    for (int32_t row = 0; open && table->kinds == IDS_MAY_DIFFER && row < table->summary.rows; row++) {
         sparsum_id_buffer buffer;
         sparsum_text id = sparsum_ids_get(table->ids[SPARSUM_ROWS], row, &buffer);
         if (sparsum_ids_find(table->ids[SPARSUM_COLUMNS], id) >= 0)
             return fail_at(
-                error, table->name, 0,
+                context->error, table->name, 0,
                 "%s is a row and a column, and the header doesn't show whether that is one vertex; "
                 "say " OPT(unipartite) " if it is, or " OPT(bipartite) " if they are different things",
                                                             phrase_quoted(id).text);
     }
-    return SPARSUM_OK;
+    return context_status(context);
 }
 
 static clustering_plan plan_for(const sparsum_communities_options *options, const graph_source *source)
@@ -261,10 +262,11 @@ sparsum_status communities_of_table(sparsum_context *context, sparsum_table *tab
     task.keeps_graph = chosen->confidence || chosen->map;
     UNTIL_FAILURE(context_status(context), check_options(chosen, context->error),
                   task.keeps_graph ? table_require_records(table, context->error) : SPARSUM_OK,
-                  follow_table(table, chosen, context->error), attempt(context, table, &task, true));
+                  follow_table(context, table, chosen), attempt(context, table, &task, true));
     if (context_ok(context) && task.has_repeats)
         attempt(context, table, &task, false);
     found->partition = task.partition;
+    found->partition.bipartite = chosen->bipartite;
     found->members = task.found;
     found->graph = task.graph;
     return context_status(context);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "explore/levels.h"
 #include "runtime/arena.h"
 #include "table/view.h"
 
@@ -12,29 +13,30 @@ static bool has_format(const sparsum_table *table, const char *format)
     return strcmp(table->summary.format, format) == 0;
 }
 
-/* They have a few levels, and unlike counts they are not mostly at the lowest. */
-static bool look_like_ratings(const records *all)
+/* They have a few levels, and unlike counts they are not mostly at the lowest. A dense table of them has
+ * gaps, or mostly zeros in their place, as one of measurements does not. */
+static bool look_like_ratings(const sparsum_table *table)
 {
-    float levels[MOST_LEVELS_OF_RATING];
-    int64_t uses[MOST_LEVELS_OF_RATING] = {0};
-    int count = 0;
-    for (int64_t at = 0; all->values && at < all->count; at += all->count / SAMPLED_RECORDS + 1) {
-        int level = 0;
-        while (level < count && levels[level] != all->values[at])
-            level++;
-        if (level == MOST_LEVELS_OF_RATING)
-            return false;
-        levels[level] = all->values[at];
-        uses[level]++;
-        count += level == count;
-    }
+    const records *all = &table->records;
+    value_levels levels = tally_levels(all, all->count / SAMPLED_RECORDS + 1);
+    bool is_dense = has_format(table, "dense");
+    int64_t sampled = 0;
+    int64_t zeros = 0;
     int commonest = 0;
+    for (int level = 0; level < levels.count; level++) {
+        sampled += levels.uses[level];
+        if (is_dense && levels.values[level] == 0) {
+            zeros = levels.uses[level];
+            levels.uses[level] = 0;
+        }
+        commonest = levels.uses[level] > levels.uses[commonest] ? level : commonest;
+    }
     int lower = 0;
-    for (int level = 0; level < count; level++)
-        commonest = uses[level] > uses[commonest] ? level : commonest;
-    for (int level = 0; level < count; level++)
-        lower += levels[level] < levels[commonest];
-    return lower >= 2;
+    for (int level = 0; level < levels.count; level++)
+        lower += levels.uses[level] > 0 && levels.values[level] < levels.values[commonest];
+    bool has_gaps = (double)all->count < 0.9 * table->summary.rows * table->summary.columns;
+    return lower >= 2 && levels.count <= MOST_LEVELS_OF_RATING &&
+           (!is_dense || has_gaps || 3 * zeros >= 2 * sampled);
 }
 
 /* Users and items that are each numbered from 0 share ids too, but all of the fewer, and by no mutual links.
@@ -86,9 +88,8 @@ sparsum_kind kind_of_table(sparsum_context *context, sparsum_table *table)
         return SPARSUM_KIND_GRAPH;
     if (has_format(table, "categories") || has_format(table, "cxt") || has_format(table, "baskets"))
         return SPARSUM_KIND_BASKETS;
-    bool may_be_rated = table->values_are == CALLED_NOTHING && !has_format(table, "dense") &&
-                        top->are[SPARSUM_ROWS] != ARE_OTHERS;
-    bool rated = table->values_are == CALLED_RATINGS || (may_be_rated && look_like_ratings(&table->records));
+    bool may_be_rated = table->values_are == CALLED_NOTHING && top->are[SPARSUM_ROWS] != ARE_OTHERS;
+    bool rated = table->values_are == CALLED_RATINGS || (may_be_rated && look_like_ratings(table));
     if (table->kinds == IDS_MAY_BE_ALIKE && !(rated && of_records) && looks_like_graph(context, table))
         return SPARSUM_KIND_GRAPH;
     if (rated)

@@ -4,8 +4,9 @@
 #include "base/digits.h"
 #include "base/text.h"
 #include "explore/explorer.h"
+#include "explore/levels.h"
 
-enum { TIME_BINS = 48, VALUE_BINS = 24, TOP_COLUMNS = 8 };
+enum { TIME_BINS = 48, TOP_COLUMNS = 8 };
 
 /* Where rows are hidden, so is any field that is not read, as it could be an address or a name. */
 static json_t *first_lines(explorer *job, const table_preview *top)
@@ -69,31 +70,19 @@ static json_t *spread_of_times(explorer *job, const records *all)
 /* Each of a few distinct values with its records; no levels if there are more. */
 static json_t *spread_of_values(explorer *job, const records *all)
 {
-    float levels[VALUE_BINS];
-    int64_t uses[VALUE_BINS] = {0};
-    int count = 0;
     int64_t negative = 0;
     int64_t zeros = 0;
     for (int64_t at = 0; at < all->count; at++) {
         negative += all->values[at] < 0;
         zeros += all->values[at] == 0;
     }
-    for (int64_t at = 0; at < all->count && count >= 0; at++) {
-        int level = 0;
-        while (level < count && levels[level] != all->values[at])
-            level++;
-        count = level == VALUE_BINS ? -1 : count + (level == count);
-        if (count > 0) {
-            levels[level] = all->values[at];
-            uses[level]++;
-        }
-    }
-    float bins[VALUE_BINS];
-    for (int level = 0; level < count; level++)
-        bins[level] = (float)uses[level];
-    return json_pack("{s:o, s:o, s:I, s:I}", "levels", page_floats(&job->page, levels, larger(count, 0)),
-                     "bins", page_floats(&job->page, bins, larger(count, 0)), "negative",
-                     (json_int_t)negative, "zeros", (json_int_t)zeros);
+    value_levels levels = tally_levels(all, 1);
+    float bins[MOST_VALUES];
+    for (int level = 0; level < levels.count; level++)
+        bins[level] = (float)levels.uses[level];
+    return json_pack("{s:o, s:o, s:I, s:I}", "levels", page_floats(&job->page, levels.values, levels.count),
+                     "bins", page_floats(&job->page, bins, levels.count), "negative", (json_int_t)negative,
+                     "zeros", (json_int_t)zeros);
 }
 
 static json_t *commonest_columns(explorer *job)

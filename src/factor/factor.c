@@ -101,7 +101,7 @@ static void plan(sparsum_context *context, const void *data)
     /* The test's pairs, and a batch of them with its predictions. */
     int64_t pairs = problem->options.test ? problem->options.test->records.count : 0;
     plan_bytes(context, ON_HOST,
-               8.0 * (double)pairs + (double)(divide_up(pairs, PAIR_BATCH) * sizeof(pair_batch)));
+               9.0 * (double)pairs + (double)(divide_up(pairs, PAIR_BATCH) * sizeof(pair_batch)));
     plan_bytes(context, ON_HOST, 4.0 * (double)smaller(pairs, PAIR_BATCH));
     if (context->space == ON_GPU)
         plan_bytes(context, ON_GPU, 12.0 * (double)smaller(pairs, PAIR_BATCH));
@@ -154,6 +154,24 @@ static double lambda_for_implicit(const factor_problem *problem)
     return 15 * sqrt(fmin(entries / 1000, 1)) + 1.9 * sqrt(squares / entries);
 }
 
+static void find_seen_pairs(arena *memory, factor_problem *problem)
+{
+    sparsum_context *context = memory->context;
+    int64_t count = problem->options.test->records.count;
+    bool *seen = arena_take(memory, count, sizeof *seen);
+    PARALLEL_FOR(context_threads(context, count, THREAD_PAIRS))
+    for (int64_t at = 0; at < (seen ? count : 0); at++) {
+        int32_t row = problem->test->numbers[SPARSUM_ROWS][at];
+        int32_t column = problem->test->numbers[SPARSUM_COLUMNS][at];
+        seen[at] = row >= 0 && column >= 0 && csr_find(problem->matrix, row, column) >= 0;
+    }
+    if (problem->matrix->others.exist)
+        comm_allreduce(context, ON_HOST, seen, count, OR_BYTES);
+    for (int64_t at = 0; seen && at < count; at++)
+        problem->seen_pairs += seen[at];
+    problem->left_out = problem->options.keep_seen ? NULL : seen;
+}
+
 static void number_test(arena *memory, const sparsum_table *table, factor_problem *problem)
 {
     const sparsum_table *test = problem->options.test;
@@ -174,6 +192,7 @@ static void number_test(arena *memory, const sparsum_table *table, factor_proble
             problem->test[index].predictions = predictions;
         }
     }
+    find_seen_pairs(memory, problem);
     context_enter(memory->context, before);
 }
 

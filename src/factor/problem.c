@@ -40,7 +40,7 @@ value_summary summarize_values(sparsum_context *context, const csr *matrix, bool
     return summary;
 }
 
-/* Returns the RMSE. */
+/* Returns the RMSE, or -1 if no record counts. */
 static double score_test(sparsum_context *context, const factor_problem *problem, const factors *current)
 {
     const records *truth = &problem->options.test->records;
@@ -51,10 +51,11 @@ static double score_test(sparsum_context *context, const factor_problem *problem
         for (int32_t at = 0; at < batch->count; at++) {
             double miss = (double)truth->values[index * PAIR_BATCH + at] -
                           (double)batch->predictions[at] / problem->scale;
-            squares += miss * miss;
+            squares += problem->left_out && problem->left_out[index * PAIR_BATCH + at] ? 0 : miss * miss;
         }
     }
-    return sqrt(squares / (double)truth->count);
+    int64_t scored = truth->count - (problem->left_out ? problem->seen_pairs : 0);
+    return scored > 0 ? sqrt(squares / (double)scored) : -1;
 }
 
 void problem_report(sparsum_context *context, const factor_problem *problem, int32_t iteration,
@@ -75,7 +76,8 @@ void problem_report(sparsum_context *context, const factor_problem *problem, int
         .train_rmse = problem->options.implicit
                           ? -1
                           : sqrt(unit * squared_error / (double)csr_all_entries(problem->matrix)),
-        .test_rmse = problem->test ? score_test(context, problem, current) : -1};
+        .test_rmse = problem->test ? score_test(context, problem, current) : -1,
+        .seen_pairs = problem->seen_pairs};
     if (context_ok(context) && problem->options.on_iteration)
         problem->options.on_iteration(problem->options.iteration_data, &report);
     context_enter(context, before);

@@ -46,7 +46,8 @@ typedef struct factor_problem {
     const weighting_statistics *weighting;
     factor_model arrays; /* on the host: the solver fills its vectors and biases */
     pair_batch *test;    /* in the model's numbers; NULL without a test table */
-    int64_t test_batches;
+    int64_t test_batches, seen_pairs;
+    const bool *left_out;  /* for each record of the test, or NULL */
     double compute_before; /* the context's compute time when the fit began */
 } factor_problem;
 

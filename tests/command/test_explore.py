@@ -254,6 +254,19 @@ def test_rows_are_on_the_page_only_when_asked(kind):
     assert len(set(re.findall(rb"person\d+", all_text()))) == 240
 
 
+@pytest.mark.parametrize(
+    ("share", "unrated", "shown"), [(0.2, "", False), (0.7, "", False), (0.2, "0", False), (1, "", True)]
+)
+def test_a_dense_table_of_ratings_hides_its_rows_and_one_of_measurements_does_not(share, unrated, shown):
+    random = np.random.default_rng(0)
+    stars = random.choice(list("12345"), (80, 30), p=[0.05, 0.1, 0.25, 0.4, 0.2])
+    cells = np.where(random.random(stars.shape) < share, stars, unrated)
+    lines = [["", *(f"film{at}" for at in range(30))], *([f"person{r}", *own] for r, own in enumerate(cells))]
+    data = write("wide.csv", "".join(",".join(line) + "\n" for line in lines))
+    sparsum("explore", data, "--format", "dense", "-o", "page.html")
+    assert bool(re.search(rb"person\d", all_text())) == shown
+
+
 def test_people_reach_the_page_by_no_other_way(explore):
     answers = "".join(f"person{r},{'ab'[r % 2]},{'ab'[r % 2]},{'abc'[r % 3]}\n" for r in range(200))
     accounts = "".join(f"u{r % 100},account{r % 103},person{r % 103}\n" for r in range(600))

@@ -92,7 +92,7 @@ def test_huge_shape_case(device):
 
 def test_the_report_matches_a_float64_recomputation(device):
     row, column, value = random_ratings("train.csv", 300, 200, 9000)
-    random_ratings("test.csv", 320, 210, 500, seed=1)
+    tested = random_ratings("test.csv", 320, 210, 500, seed=1)
     options = ["--rank", 6, "--lambda", 0.05, "--iterations", 7, "--inner", 2, "--device", device]
     found = report("factor", "train.csv", "--test", "test.csv", *CCD, *options, "-o", "m")
     assert found["device"] == {"cpu": "cpu", "cuda": "cuda:0"}[device]
@@ -112,7 +112,19 @@ def test_the_report_matches_a_float64_recomputation(device):
 
     predicted = [float(line["prediction"]) for line in rows("predict", "m", "test.csv")]
     truth = np.loadtxt("test.csv", delimiter=",", skiprows=1, usecols=2)
-    assert steps[-1]["test_rmse"] == pytest.approx(np.sqrt(np.mean((predicted - truth) ** 2)), rel=1e-6)
+    seen = np.isin(tested[0] * 1000 + tested[1], row * 1000 + column)
+    squares = (predicted - truth) ** 2
+    assert found["seen_pairs"] == seen.sum() > 0
+    assert steps[-1]["test_rmse"] == pytest.approx(np.sqrt(squares[~seen].mean()), rel=1e-6)
+    found = report("factor", "train.csv", "--test", "test.csv", "--keep-seen", *CCD, *options, "-o", "m")
+    assert found["iterations"][-1]["test_rmse"] == pytest.approx(np.sqrt(squares.mean()), rel=1e-6)
+
+
+def test_a_test_that_was_all_fitted_has_no_score():
+    random_ratings("t.csv", 30, 20, 200)
+    command = ["factor", "t.csv", "--test", "t.csv", "-o", "m"]
+    assert "test_rmse" not in report(*command)["iterations"][-1]
+    assert "so nothing is scored" in sparsum(*command).stderr.decode()
 
 
 def test_the_same_bytes_at_any_thread_count(device):

@@ -1,5 +1,6 @@
 """A graph is bipartite or directed where its file says so."""
 
+import numpy as np
 import pytest
 from support import CASES, REAL_DATA, refusal, report, rows, sparsum, write
 
@@ -58,6 +59,38 @@ def test_what_a_shape_or_format_says():
     assert vertices(write("g", "id,1,2,3\n1,0,1,0\n2,1,0,1\n"), "--format", "dense") == 5
     assert vertices(write("g", "1 2\n2\n"), "--format", "baskets") == 4
     assert [row["side"] for row in rows("communities", CASES / "tenx")] == ["row"] * 2 + ["column"] * 3
+
+
+def pair_file(first, second):
+    pairs = np.unique(np.column_stack([first, second]), axis=0)
+    write("g", "".join(f"{a}\t{b}\n" for a, b in pairs))
+    return len(set(first)) + len(set(second)), len({*first, *second})
+
+
+@pytest.mark.parametrize(("users", "films", "step"), [(90, 160, 1), (300, 180, 1), (60, 900, 3)])
+def test_users_and_films_without_a_header_are_apart(users, films, step):
+    random = np.random.default_rng(users)
+    apart, fused = pair_file(step * random.integers(1, users, 6000), step * random.integers(1, films, 6000))
+    assert (vertices("g"), vertices("g", "--unipartite"), vertices("g", "--directed")) == (
+        apart,
+        fused,
+        fused,
+    )
+    assert "the graph is bipartite" in sparsum("communities", "g").stderr.decode()
+
+
+@pytest.mark.parametrize("loops", ["none", "all", "most"])
+def test_a_graph_with_more_targets_than_sources_has_one_kind_of_id(loops):
+    """As a crawl is, whose last pages were found and not fetched."""
+    pairs = np.random.default_rng(1).integers([200, 1000], size=(3000, 2))
+    looped = np.arange({"none": 0, "all": 200, "most": 150}[loops]).repeat(2).reshape(-1, 2)
+    _, fused = pair_file(*np.vstack([pairs[pairs[:, 0] != pairs[:, 1]], looped]).T)
+    assert vertices("g") == fused
+
+
+def test_a_random_graph_with_loops_has_one_kind_of_id():
+    _, fused = pair_file(*np.random.default_rng(2).integers(100, size=(2, 900)))
+    assert vertices("g") == fused
 
 
 @pytest.mark.parametrize("top", ["", "from,to\n", "user,friend\n", "% bip\n", "user,item\n"])

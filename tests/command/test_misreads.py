@@ -153,6 +153,13 @@ def test_a_date_before_the_ids_is_the_time():
     assert cells(file) == {("a", "x"): 1}
 
 
+def test_contacts_after_their_time_are_not_read_by_position():
+    file = write("t.csv", "t,i,j\n20,1,2\n40,2,3\n")
+    assert "--columns i,j,,t " in refusal("info", file)
+    assert cells(file, "--columns", "i,j,,t") == {("1", "2"): 1, ("2", "3"): 1}
+    assert cells(write("t.csv", "u,v,w\n20,1,2\n")) == {("20", "1"): 2}
+
+
 def test_advice_keeps_the_time():
     assert "--columns user,item,,time " in refusal(
         "info", write("t.csv", "user,item,score,time\na,x,fun,5\n")

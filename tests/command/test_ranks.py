@@ -81,7 +81,13 @@ def star_file():
     return write("star.csv", "".join(f"hub,leaf{leaf}\n" for leaf in range(400)))
 
 
+def two_sides_file():
+    pairs = np.random.default_rng(0).integers([60, 400], size=(3000, 2))
+    return write("sides.csv", "".join(f"{user},{item}\n" for user, item in pairs))
+
+
 GRAPHS = {
+    "two sides": lambda: [two_sides_file(), "--iterations", 1],
     "weighted": lambda: [edge_file(), "--levels"],
     "triangle": lambda: [triangle_file(), "--effort", "fast"],
     "repeats": lambda: [triangle_file(repeats=True), "--drop-loops", "--iterations", 2],
@@ -117,6 +123,13 @@ def test_nearest_vectors_are_the_same_bytes(device):
     random_ratings("r.csv", 100, 70, 3000)
     command = ["neighbors", "r.csv", "--metric", "euclidean", "--device"]
     assert on_ranks(3, *command, device).stdout == sparsum(*command, "cpu").stdout
+
+
+def test_factor_finds_the_seen_pairs_of_every_rank(ranks_run):
+    fitted = set(zip(*random_ratings("r.csv", 200, 100, 6000)[:2], strict=True))
+    tested = set(zip(*random_ratings("t.csv", 200, 100, 900, seed=1)[:2], strict=True))
+    ranks_run("factor", "r.csv", "--test", "t.csv", "--rank", 2, "--iterations", 1, "-o", "m")
+    assert last_report()["seen_pairs"] == len(fitted & tested) > 0
 
 
 @pytest.mark.parametrize("options", [[], ["--implicit"], ["--solver", "ccd"]], ids=str)

@@ -97,7 +97,10 @@ COUNTERPARTS = {
     "concepts": (sparsum.concepts, {"count": None}),
     "evaluate": (sparsum.evaluate, {"count": "n"}),
     "export": (sparsum.Model.export, {}),
-    "factor": (sparsum.MatrixFactorization, {"lambda": "regularization", "output": None, "test": None}),
+    "factor": (
+        sparsum.MatrixFactorization,
+        {"lambda": "regularization", "output": None, "test": None, "keep_seen": None},
+    ),
     "implications": (sparsum.implications, {}),
     "knn": (sparsum.KNN, {"neighbors": "k", "output": None}),
     "fit": (sparsum.Recommender, {"count": "n", "output": None}),

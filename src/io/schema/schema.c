@@ -138,6 +138,15 @@ static sparsum_status refuse_wide(const naming *placed, const char *cause)
         "of numbers " OPT_IS(format, "dense") ", and one of words " OPT_IS(format, "categories"), cause, columns_option(placed->fields, placed->position).text);
 }
 
+/* As in "t,i,j": the name of a time, and then two letters in a row. */
+static bool ends_pair_after_time(const naming *placed, int32_t position)
+{
+    const schema_field *field = &placed->fields->at[position];
+    return position == placed->position[ROLE_ROW] + 2 && field[-2].meant.kind == NAME_TIME &&
+           field[-1].name.length == 1 && field->name.length == 1 && !field->fractions &&
+           field->name.data[0] == field[-1].name.data[0] + 1;
+}
+
 /* Where neither id has a name, no further field may look as much like one. */
 static sparsum_status check_unnamed_ids(const naming *placed)
 {
@@ -150,11 +159,13 @@ static sparsum_status check_unnamed_ids(const naming *placed)
     int words = 0;
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
-        if (is_spare(placed, at) && at < position[ROLE_VALUE] && field->meant.kind == NAME_UNKNOWN &&
-            at > position[ROLE_COLUMN]) {
+        if (is_spare(placed, at) && (at < position[ROLE_VALUE] || ends_pair_after_time(placed, at)) &&
+            field->meant.kind == NAME_UNKNOWN && at > position[ROLE_COLUMN]) {
             naming later = *placed;
             later.position[ROLE_ROW] = position[ROLE_COLUMN];
             later.position[ROLE_COLUMN] = at;
+            if (ends_pair_after_time(placed, at))
+                later.position[ROLE_TIME] = position[ROLE_ROW];
             return fields_fail(fields,
                                "%s could be an id as well as the first two; pick the fields, as in %s or %s",
                                field_in_words(fields, at).text, columns_option(fields, later.position).text,
