@@ -72,7 +72,7 @@ typedef struct sparsum_parcel {
 } sparsum_parcel;
 
 /* Links the contexts of several processes, the ranks, as MPI can. They then make these calls together, with
- * the same arguments: sparsum_context_new, sparsum_table_read, sparsum_factor, sparsum_nmf,
+ * the same arguments: sparsum_context_new, sparsum_table_read, sparsum_fit, sparsum_factor, sparsum_nmf,
  * sparsum_embed, sparsum_cluster, sparsum_neighbors, sparsum_model_neighbors, sparsum_communities,
  * sparsum_compare, sparsum_model_save (which rank 0 writes) and sparsum_context_agree. Each rank gets the
  * result, or the same error; after an error, free the contexts. */

@@ -81,6 +81,7 @@ const command fit_command = {
     .tables = {&fit_options},
     .own_options = OWN_OPTIONS(MODEL_OUTPUT("method", " (required)"), FORGET_USERS),
     .does = READS | MERGES | STARTS_GPU,
+    .shares_work = true,
     .summary = "fit the best recommender for a table, with no tuning",
     .description =
         "Sets a tenth of DATA aside, the latest where there are times. It tunes a linear model, a graph\n"

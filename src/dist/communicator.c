@@ -322,9 +322,10 @@ sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size
     return comm_allgatherv(context, ON_HOST, array, &bounds, size);
 }
 
-sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes)
+sparsum_status comm_broadcast(sparsum_context *context, int32_t root, memory_space space, void *array,
+                              size_t bytes)
 {
-    rank_bounds bounds = bounds_of_one(context->ranks, 0);
+    rank_bounds bounds = bounds_of_one(context->ranks, root);
     return comm_allgatherv(context, space, array, &bounds, bytes);
 }
 

@@ -67,8 +67,9 @@ sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, voi
 /* The same for one element a rank, on the host. */
 sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size);
 
-/* All get rank 0's bytes. */
-sparsum_status comm_broadcast(sparsum_context *context, memory_space space, void *array, size_t bytes);
+/* All get the bytes of the rank `root`. */
+sparsum_status comm_broadcast(sparsum_context *context, int32_t root, memory_space space, void *array,
+                              size_t bytes);
 
 /* All get the ranks' arrays merged, element by element and in the order of the ranks. */
 sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void *array, int64_t count,

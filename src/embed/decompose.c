@@ -292,7 +292,7 @@ static void run(prepared *job)
     int32_t ranks = comm_leave(context);
     work_on_share(context, job);
     comm_rejoin(context, ranks);
-    comm_broadcast(context, ON_HOST, job->found->scores,
+    comm_broadcast(context, 0, ON_HOST, job->found->scores,
                    (size_t)job->cells.rows * (size_t)job->rank * sizeof(float));
 }
 

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "dist/thread_ranks.h"
 #include "fit/recency.h"
+#include "fit/sharing.h"
 #include "kernels/dense.h"
 
 enum { THREAD_ITEMS = 1 << 13 };
@@ -128,16 +130,43 @@ void blend_add(item_weights *blend, const item_terms *terms, method which, const
                 strengths, terms->powers[which]);
 }
 
+typedef struct shared_fit {
+    const item_terms *terms;
+    fit_sizes sizes;
+    item_weights weights[WEIGHTED];
+} shared_fit;
+
+static sparsum_status fit_on_rank(sparsum_context *member, void *data)
+{
+    shared_fit *all = data;
+    const settings *chosen = &all->terms->made_for;
+    item_weights unused[WEIGHTED] = {0};
+    item_weights *weights = member->is_helper ? unused : all->weights;
+    fitter job = {.context = member, .events = all->terms->events, .sizes = all->sizes};
+    rank_place place;
+    sharing_leave(member, &place);
+    for (method which = LINEAR; which <= KNN; which++)
+        if (chosen->shares[which] > 0 && sharing_has(&place, which))
+            weights[which] = candidate_fit(&job, which, chosen);
+    fitter_release(&job);
+    sharing_rejoin(&place);
+    for (method which = LINEAR; which <= KNN; which++) {
+        if (chosen->shares[which] > 0)
+            share_weights(member, which, &weights[which], job.events->pairs.columns);
+        weights_release(&unused[which]);
+    }
+    return context_status(member);
+}
+
 item_weights blend_fit(const item_terms *terms, fit_sizes sizes)
 {
-    fitter job = {.context = terms->context, .events = terms->events, .sizes = sizes};
+    shared_fit all = {.terms = terms, .sizes = sizes};
+    run_on_ranks(terms->context, fit_on_rank, &all);
     item_weights blend = {0};
-    for (method which = LINEAR; which <= KNN; which++)
-        if (terms->made_for.shares[which] > 0) {
-            item_weights fitted = candidate_fit(&job, which, &terms->made_for);
-            blend_add(&blend, terms, which, &fitted);
-            weights_release(&fitted);
-        }
-    fitter_release(&job);
+    for (method which = LINEAR; which <= KNN; which++) {
+        if (terms->made_for.shares[which] > 0)
+            blend_add(&blend, terms, which, &all.weights[which]);
+        weights_release(&all.weights[which]);
+    }
     return blend;
 }

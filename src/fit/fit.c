@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "dist/communicator.h"
 #include "fit/fit_model.h"
 #include "fit/summary.h"
 #include "recommend/split.h"
@@ -83,8 +84,10 @@ static settings choose_settings(sparsum_context *context, const sparsum_table *t
     require_positive(context, table, &aside.train);
     tuning tuned = {0};
     if (context_ok(context))
-        tuned = tune(context, &aside, sizes_for(context, options->effort, shape_of(&aside.train), count),
-                     (unsigned)options->methods, options->effort);
+        tuned =
+            tune(context,
+                 &(tuning_request){&aside, sizes_for(context, options->effort, shape_of(&aside.train), count),
+                                   (unsigned)options->methods, options->effort});
     if (context_ok(context)) {
         summary_report(&tuned, &aside, options);
         summary_record(&tuned, &aside, model, context->error);
@@ -140,11 +143,11 @@ sparsum_status sparsum_fit(sparsum_context *context, sparsum_table *table, const
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    call own = call_begin(context, PHASE_COMPUTE, error);
+    call own = comm_call_begin(context, PHASE_COMPUTE, error);
     if (table->weighting > SPARSUM_WEIGHTING_NONE)
         error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "fit tunes what the values count for; drop " OPT(weighting));
     else
         fit_table(context, table, options, model);
-    return call_end(own);
+    return model_finish(comm_call_end(own), model);
 }

@@ -3,8 +3,11 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "base/top_list.h"
+#include "dist/communicator.h"
+#include "dist/thread_ranks.h"
 #include "fit/climber.h"
 #include "fit/recency.h"
+#include "fit/sharing.h"
 
 /* Half-lives are shares of the history's span. */
 static const float HALF_LIVES[] = {0, 0x1p-1F, 0x1p-2F, 0x1p-3F, 0x1p-4F, 0x1p-5F, 0x1p-6F, 0x1p-7F, 0x1p-8F};
@@ -51,7 +54,7 @@ typedef struct tuner {
     climber search;
     settings base;            /* no method has a share in it */
     uint64_t *lists[METHODS]; /* of each method alone */
-    user_score *scores[METHODS];
+    user_score *scores[METHODS], *blend_scores;
     settings alone[METHODS];
     method prior, best;
     tuning result;
@@ -300,7 +303,8 @@ static settings default_blend(const tuner *job)
     return chosen;
 }
 
-static void tune_each(tuner *job)
+/* Every rank tries the priors and buy-again, which take no time. */
+static void tune_each(tuner *job, const rank_place *place)
 {
     const method order[] = {POPULARITY, TRENDING, LINEAR, FILTER, ALS, KNN, BUY_AGAIN};
     for (int at = 0; at < COUNT_OF(order) && context_goes_on(job->context, "tuning", -1); at++) {
@@ -313,18 +317,40 @@ static void tune_each(tuner *job)
         } else if (which == TRENDING && job->span > 0 && may_trend(job)) {
             tune_trend(job);
             job->base.trend_half_life = job->alone[job->prior].trend_half_life;
-        } else if (which != TRENDING && may_use(job, which)) {
+        } else if (which != TRENDING && may_use(job, which) && (which > KNN || sharing_has(place, which))) {
             tune_alone(job, which);
-            if (job->best == METHODS ||
-                objective_of(job, job->scores[which]) > objective_of(job, job->scores[job->best]))
-                job->best = which;
         }
         job->result.seconds[which] = system_seconds() - began;
     }
 }
 
-static void choose(tuner *job, user_score *scores)
+static void share_candidate(tuner *job, method which)
 {
+    sparsum_context *context = job->context;
+    const validation *aside = job->aside;
+    fitted *kept = &job->tried.kept[which];
+    share_bytes(context, which, &job->alone[which], sizeof(settings));
+    share_bytes(context, which, &job->result.seconds[which], sizeof(double));
+    share_bytes(context, which, job->scores[which], (size_t)aside->judged * sizeof(user_score));
+    share_array(context, which, (void *)&job->lists[which], (int64_t)aside->seen.rows * job->tried.depth,
+                sizeof(uint64_t));
+    share_bytes(context, which, &kept->fitted_for, sizeof(settings));
+    share_weights(context, which, &kept->weights, aside->train.pairs.columns);
+    job->result.tried[which] = kept->exists = true;
+}
+
+static void find_best(tuner *job)
+{
+    for (method which = LINEAR; which < METHODS; which++)
+        if (is_personal(job, which) &&
+            (job->best == METHODS ||
+             objective_of(job, job->scores[which]) > objective_of(job, job->scores[job->best])))
+            job->best = which;
+}
+
+static void choose(tuner *job)
+{
+    user_score *scores = job->blend_scores;
     tuning *result = &job->result;
     const user_score *chosen = job->scores[job->prior];
     result->chosen = job->alone[job->prior];
@@ -348,38 +374,79 @@ static void choose(tuner *job, user_score *scores)
     }
 }
 
-tuning tune(sparsum_context *context, const validation *aside, fit_sizes sizes, unsigned methods,
-            sparsum_effort effort)
+/* Release it in any case. */
+static void tuner_open(sparsum_context *context, const tuning_request *request, tuner *job)
 {
-    tuner job = {.context = context,
-                 .aside = aside,
-                 .methods = methods,
-                 .effort = effort,
-                 .searches = aside->known >= FEWEST_USERS,
-                 .span = history_period(context, &aside->train).span,
-                 .memory = arena_in(context, ON_HOST),
-                 .tried = trials_open(context, aside, sizes),
-                 .base = DEFAULTS,
-                 .prior = POPULARITY,
-                 .best = METHODS};
-    job.timed = aside->kind == LATEST && job.span > 0;
-    job.base.median = history_median(context, &aside->train);
-    job.base.value_power = aside->rated && aside->train.pairs.values ? USUAL_RATING_POWER : 0;
-    job.base.lift_half_life = USUAL_HALF_LIFE * job.span;
-    user_score *scores = arena_take(&job.memory, (METHODS + 4LL) * aside->judged, sizeof *scores);
-    if (scores) {
-        for (int which = 0; which < METHODS; which++, scores += aside->judged)
-            job.scores[which] = scores;
-        job.search = (climber){.tried = &job.tried,
-                               .scores = scores,
-                               .spares = {scores + aside->judged, scores + 2LL * aside->judged}};
-        tune_each(&job);
-        if (context_ok(context))
-            choose(&job, scores + 3LL * aside->judged);
-    }
+    const validation *aside = request->aside;
+    *job = (tuner){.context = context,
+                   .aside = aside,
+                   .methods = request->methods,
+                   .effort = request->effort,
+                   .searches = aside->known >= FEWEST_USERS,
+                   .span = history_period(context, &aside->train).span,
+                   .memory = arena_in(context, ON_HOST),
+                   .tried = trials_open(context, aside, request->sizes),
+                   .base = DEFAULTS,
+                   .prior = POPULARITY,
+                   .best = METHODS};
+    job->timed = aside->kind == LATEST && job->span > 0;
+    job->base.median = history_median(context, &aside->train);
+    job->base.value_power = aside->rated && aside->train.pairs.values ? USUAL_RATING_POWER : 0;
+    job->base.lift_half_life = USUAL_HALF_LIFE * job->span;
+    job->search.tried = &job->tried;
+    user_score **further[] = {&job->search.scores, &job->search.spares[0], &job->search.spares[1],
+                              &job->blend_scores};
+    for (int at = 0; at < METHODS + COUNT_OF(further); at++)
+        *(at < METHODS ? &job->scores[at] : further[at - METHODS]) =
+            arena_take(&job->memory, aside->judged, sizeof(user_score));
+}
+
+static void tuner_release(tuner *job)
+{
     for (int which = 0; which < METHODS; which++)
-        memory_free(job.lists[which]);
-    trials_release(&job.tried);
-    arena_release(&job.memory);
-    return job.result;
+        memory_free(job->lists[which]);
+    trials_release(&job->tried);
+    arena_release(&job->memory);
+}
+
+typedef struct shared_tuning {
+    const tuning_request *request;
+    tuner leader;
+} shared_tuning;
+
+static sparsum_status tune_on_rank(sparsum_context *member, void *data)
+{
+    shared_tuning *all = data;
+    tuner helper;
+    tuner *job = member->is_helper ? &helper : &all->leader;
+    if (job == &helper)
+        tuner_open(member, all->request, job);
+    rank_place place;
+    sharing_leave(member, &place);
+    tune_each(job, &place);
+    sharing_rejoin(&place);
+    for (method which = LINEAR; which <= KNN && context_ok(member); which++)
+        if (may_use(job, which))
+            share_candidate(job, which);
+    if (job == &helper)
+        tuner_release(job);
+    return context_status(member);
+}
+
+tuning tune(sparsum_context *context, const tuning_request *request)
+{
+    shared_tuning all = {.request = request};
+    tuner *job = &all.leader;
+    tuner_open(context, request, job);
+    if (run_on_ranks(context, tune_on_rank, &all) == SPARSUM_OK) {
+        rank_place place;
+        sharing_leave(context, &place);
+        find_best(job);
+        if (place.rank == 0)
+            choose(job);
+        sharing_rejoin(&place);
+    }
+    comm_broadcast(context, 0, ON_HOST, &job->result, sizeof job->result);
+    tuner_release(job);
+    return job->result;
 }

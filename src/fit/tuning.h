@@ -23,6 +23,12 @@ typedef struct tuning {
     estimate score, gain; /* of the chosen settings; and less that of popularity */
 } tuning;
 
-/* `methods` has a bit for each that may be chosen. On the context's device. */
-tuning tune(sparsum_context *context, const validation *aside, fit_sizes sizes, unsigned methods,
-            sparsum_effort effort);
+typedef struct tuning_request {
+    const validation *aside;
+    fit_sizes sizes;
+    unsigned methods; /* a bit for each that may be chosen */
+    sparsum_effort effort;
+} tuning_request;
+
+/* On the context's device. The ranks call it together. */
+tuning tune(sparsum_context *context, const tuning_request *request);

@@ -56,6 +56,8 @@ sparsum_status context_progress(sparsum_context *context, const char *stage, dou
 
 sparsum_status context_check(sparsum_context *context)
 {
+    if (context->on_check && context_ok(context))
+        context->on_check(context->check_data);
     return context_ok(context) && __atomic_exchange_n(&context->cancelled, 0, __ATOMIC_RELAXED)
                ? fail(context->error, SPARSUM_CANCELLED, "cancelled")
                : context_status(context);

@@ -60,6 +60,8 @@ struct sparsum_context {
 
     sparsum_progress_callback on_progress;
     void *progress_data;
+    void (*on_check)(void *data); /* may fail the call, wherever it could be cancelled; or NULL */
+    void *check_data;
     int cancelled;
 
     phase current_phase;

@@ -649,6 +649,8 @@ int main(int argc, char **argv)
     context = two_ranks();
     EXHAUST(context, read_slices, 1);
     exhaust_shared_methods(context);
+    step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
+    EXHAUST(context, fit, 2);
     sparsum_context_free(context);
     for (int index = 0; index < MODELS; index++)
         sparsum_model_free(models[index]);

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "samples.h"
@@ -15,6 +16,7 @@ typedef struct rank_run {
     sparsum_status status;
     double answer;
     int exchanges_left; /* until the link fails; negative for never */
+    int tunings;        /* reports of that stage */
 } rank_run;
 
 typedef sparsum_status rank_job(rank_run *run, sparsum_table *table);
@@ -22,6 +24,7 @@ typedef sparsum_status rank_job(rank_run *run, sparsum_table *table);
 static pthread_barrier_t meeting;
 static const sparsum_parcel *outboxes[RANKS];
 static const char *path;
+static bool shared = true, stalls;
 static rank_job *current_job;
 
 static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel *received)
@@ -40,14 +43,26 @@ static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel
     return 0;
 }
 
+/* The last rank gives up at its first step of tuning, and the others take so long over that as to be due for
+ * a meeting. */
+static int stall_tuning(void *data, const sparsum_progress *progress)
+{
+    rank_run *run = data;
+    if (!stalls || strcmp(progress->stage, "tuning") != 0 || run->tunings++ > 0)
+        return 0;
+    return run->rank == RANKS - 1 || sleep(5) != 0;
+}
+
 static void run_with(rank_run *run, const sparsum_collectives *links)
 {
     sparsum_context_options options = test_options();
     options.threads = 1;
     options.collectives = links;
+    options.on_progress = stall_tuning;
+    options.progress_data = run;
     sparsum_read_options reading;
     sparsum_read_options_init(&reading, sizeof reading);
-    reading.shared = true;
+    reading.shared = shared;
     sparsum_table *table = NULL;
     run->status = sparsum_context_new(&options, &run->context, &run->error);
     if (run->status == SPARSUM_OK)
@@ -242,14 +257,49 @@ static sparsum_status recommend_unsaved(rank_run *run, sparsum_table *table)
     return status;
 }
 
+static sparsum_status fit_recommender(rank_run *run, sparsum_table *table)
+{
+    sparsum_model *model;
+    sparsum_status status = sparsum_fit(run->context, table, NULL, &model, &run->error);
+    sparsum_model_free(model);
+    return status;
+}
+
 static void a_share_is_never_taken_for_the_whole(void)
 {
-    rank_job *jobs[] = {find_neighbors, fit_knn, describe, find_concepts, recommend_unsaved};
+    rank_job *jobs[] = {find_neighbors, fit_knn, describe, find_concepts, recommend_unsaved, fit_recommender};
     for (size_t at = 0; at < sizeof jobs / sizeof *jobs; at++) {
         rank_run runs[RANKS];
         run_all(jobs[at], -1, runs);
         check_all_fail(runs, SPARSUM_BAD_ARGUMENT, "ranks");
     }
+}
+
+static void a_link_can_fail_while_candidates_are_shared(void)
+{
+    rank_run runs[RANKS];
+    shared = false;
+    run_all(fit_recommender, -1, runs);
+    CHECK_OK(runs[0].status);
+    int exchanges = -1 - runs[0].exchanges_left;
+    CHECK(exchanges > 100);
+    for (int step = 0; step < exchanges; step += 3) {
+        run_all(fit_recommender, step, runs);
+        check_all_fail(runs, SPARSUM_IO_FAILED, "the link between the ranks has failed");
+    }
+    shared = true;
+}
+
+static void ranks_that_work_apart_hear_of_a_failure(void)
+{
+    rank_run runs[RANKS];
+    shared = false;
+    stalls = true;
+    run_all(fit_recommender, -1, runs);
+    check_all_fail(runs, SPARSUM_CANCELLED, "(on rank 2)");
+    CHECK(runs[0].tunings == 1 && runs[1].tunings == 1);
+    shared = true;
+    stalls = false;
 }
 
 static sparsum_status count_records(rank_run *run, sparsum_table *table)
@@ -287,6 +337,8 @@ int main(void)
     RUN(a_link_can_fail_at_any_step);
     RUN(cancelling_one_rank_ends_all);
     RUN(a_share_is_never_taken_for_the_whole);
+    RUN(a_link_can_fail_while_candidates_are_shared);
+    RUN(ranks_that_work_apart_hear_of_a_failure);
     RUN(a_link_can_fail_while_slices_are_shared);
     return 0;
 }

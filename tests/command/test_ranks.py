@@ -7,6 +7,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from logs import events, write_log
 from safetensors.numpy import load_file
 from support import (
     BUILD,
@@ -123,6 +124,28 @@ def test_nearest_vectors_are_the_same_bytes(device):
     random_ratings("r.csv", 100, 70, 3000)
     command = ["neighbors", "r.csv", "--metric", "euclidean", "--device"]
     assert on_ranks(3, *command, device).stdout == sparsum(*command, "cpu").stdout
+
+
+@pytest.mark.parametrize(
+    ("timed", "options"),
+    [(False, []), (True, ["--keep-seen"]), (True, ["--method", "als", "--method", "knn"])],
+    ids=str,
+)
+def test_fit_is_the_same_bytes(ranks_run, device, timed, options):
+    user, item, time = events(drift=8 * timed, repeats=0.2)
+    command = ["fit", write_log("log.csv", user, item, time if timed else None), *options, "-o"]
+    plain = report(*command, "plain.sparsum", "--device", device)
+    ranks_run(*command, "m.sparsum")
+    assert Path("m.sparsum").read_bytes() == Path("plain.sparsum").read_bytes()
+    assert "beats" in plain["verdict"]
+    for shared, alone in zip(last_report()["candidates"], plain["candidates"], strict=True):
+        assert shared | {"seconds": 0} == alone | {"seconds": 0}
+
+
+def test_fit_takes_more_ranks_than_candidates():
+    command = ["fit", write_log("log.csv", *events()), "--device", "cpu", "-o", "-"]
+    many = sparsum(*command, executable=LIMITED, env=os.environ | {"SPARSUM_CPU_RANKS": "5"})
+    assert many.stdout == sparsum(*command).stdout
 
 
 def test_factor_finds_the_seen_pairs_of_every_rank(ranks_run):

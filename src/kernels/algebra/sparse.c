@@ -58,5 +58,5 @@ void sparse_join(sparse_table *table, sparsum_axis axis, double *sums, int64_t c
     if (axis == SPARSUM_ROWS)
         comm_allreduce(work->context, work->memory.space, sums, count, SUM_DOUBLE);
     else
-        comm_broadcast(work->context, work->memory.space, sums, (size_t)count * sizeof *sums);
+        comm_broadcast(work->context, 0, work->memory.space, sums, (size_t)count * sizeof *sums);
 }
