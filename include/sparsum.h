@@ -351,6 +351,8 @@ typedef struct sparsum_read_options {
     double max_share;     /* for text: the largest share of the documents that a word may be in */
     const char *const *more_paths; /* further files of the same table, after the one that is named */
     int32_t more_path_count;
+    bool shared_by_row; /* with `shared`: the call is not sparsum_communities, so the ranks may exchange less
+                         */
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */

@@ -27,7 +27,7 @@ static sparsum_status read_tables(session *run)
 {
     sparsum_factor_options *options = run->arguments.options[0];
     arguments *given = &run->arguments;
-    given->reading.single_use = given->reading.shared = true;
+    given->reading.single_use = given->reading.shared = given->reading.shared_by_row = true;
     sparsum_status status = session_read_data(run);
     if (status == SPARSUM_OK && !sparsum_table_get_summary(run->table)->has_values && !options->implicit)
         say(run, "note: there are no values, so %s",

@@ -261,6 +261,9 @@ static sparsum_status check_shape(const sparsum_context *context, const sparsum_
         return fail_at(
             context->error, table->name, 0,
             "the values are called distance, and the farthest pairs would be tied most strongly; say " OPT_IS(weighting, "binary") " to make all edges alike, or " OPT_IS(weighting, "none") " if they are weights");
+    if (table->in_rank_order)
+        return fail(context->error, SPARSUM_BAD_ARGUMENT,
+                    "%s is shared out among the ranks by row, which does not suit a graph", table->name);
     return table_require_share(context, table);
 }
 

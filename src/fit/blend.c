@@ -144,12 +144,12 @@ static sparsum_status fit_on_rank(sparsum_context *member, void *data)
     item_weights *weights = member->is_helper ? unused : all->weights;
     fitter job = {.context = member, .events = all->terms->events, .sizes = all->sizes};
     rank_place place;
-    sharing_leave(member, &place);
+    apart_begin(member, &place);
     for (method which = LINEAR; which <= KNN; which++)
         if (chosen->shares[which] > 0 && sharing_has(&place, which))
             weights[which] = candidate_fit(&job, which, chosen);
     fitter_release(&job);
-    sharing_rejoin(&place);
+    apart_end(&place);
     for (method which = LINEAR; which <= KNN; which++) {
         if (chosen->shares[which] > 0)
             share_weights(member, which, &weights[which], job.events->pairs.columns);

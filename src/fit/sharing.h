@@ -2,21 +2,9 @@
  * hands the result to the others. So the model is that of one rank. */
 #pragma once
 
+#include "dist/apart.h"
 #include "fit/settings.h"
 #include "linear/weights.h"
-
-/* What a context is among the ranks, or the GPUs of its process, while it works by itself. */
-typedef struct rank_place {
-    sparsum_context *context;
-    int32_t rank, ranks, helper_count;
-    bool is_helper;
-    double last_met;
-} rank_place;
-
-/* Between these two, the context works by itself, and on one device. The ranks still meet every few seconds,
- * so that a failure of one ends the others. The second waits for all. */
-void sharing_leave(sparsum_context *context, rank_place *place);
-void sharing_rejoin(rank_place *place);
 
 /* Whether it falls to that rank. */
 bool sharing_has(const rank_place *place, method which);

@@ -422,9 +422,9 @@ static sparsum_status tune_on_rank(sparsum_context *member, void *data)
     if (job == &helper)
         tuner_open(member, all->request, job);
     rank_place place;
-    sharing_leave(member, &place);
+    apart_begin(member, &place);
     tune_each(job, &place);
-    sharing_rejoin(&place);
+    apart_end(&place);
     for (method which = LINEAR; which <= KNN && context_ok(member); which++)
         if (may_use(job, which))
             share_candidate(job, which);
@@ -440,11 +440,11 @@ tuning tune(sparsum_context *context, const tuning_request *request)
     tuner_open(context, request, job);
     if (run_on_ranks(context, tune_on_rank, &all) == SPARSUM_OK) {
         rank_place place;
-        sharing_leave(context, &place);
+        apart_begin(context, &place);
         find_best(job);
         if (place.rank == 0)
             choose(job);
-        sharing_rejoin(&place);
+        apart_end(&place);
     }
     comm_broadcast(context, 0, ON_HOST, &job->result, sizeof job->result);
     tuner_release(job);

@@ -123,7 +123,7 @@ static void add_columns(opening *job, const row_share *share)
     csr_transpose(context, own, whole ? share->first : 0, turned);
     turned->columns = whole ? share->all_rows : own->rows;
     if (!context_goes_on(context, "preparing", -1) ||
-        (whole && csr_redistribute(context, turned, &sides->bounds[SPARSUM_COLUMNS]) != SPARSUM_OK))
+        (whole && csr_redistribute(context, turned, NULL, &sides->bounds[SPARSUM_COLUMNS]) != SPARSUM_OK))
         return;
     const int64_t *bounds = sides->bounds[SPARSUM_COLUMNS].at + (whole ? context->rank : 0);
     csr kept = *turned;

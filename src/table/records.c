@@ -31,6 +31,22 @@ sparsum_status records_keep_exact(records *all, sparsum_error *error)
     return memory_reserve(&all->exact, 1, sizeof *all->exact, error);
 }
 
+static void take_cells(records *to, const records *from)
+{
+    to->count = from->count;
+    memcpy((void *)to->numbers, (const void *)from->numbers, sizeof to->numbers);
+    to->values = from->values;
+    to->times = from->times;
+    to->exact = from->exact;
+}
+
+void records_swap_cells(records *first, records *second)
+{
+    records before = *first;
+    take_cells(first, second);
+    take_cells(second, &before);
+}
+
 sparsum_status records_renumber_rows(records *all, const int32_t *numbers, sparsum_error *error)
 {
     uint64_t *kept = memory_new((all->count + all->dropped) / 64 + 1, sizeof *kept, error);

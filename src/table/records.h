@@ -51,6 +51,9 @@ static inline void records_copy(const records *from, int64_t record, records *to
         memmove(to->exact[place], from->exact[record], sizeof *to->exact);
 }
 
+/* The two exchange their records, all but the lines. */
+void records_swap_cells(records *first, records *second);
+
 /* Gives each record the row `numbers[row]`, or drops it for -1. Its lines stay known. */
 sparsum_status records_renumber_rows(records *all, const int32_t *numbers, sparsum_error *error);
 

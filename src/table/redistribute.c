@@ -96,7 +96,8 @@ sparsum_status rows_redistribute(sparsum_context *context, loose_rows *held, ran
     job.offsets = memory_new(held->rows + 1LL, sizeof *job.offsets, context->error);
     if (job.offsets)
         trade_offsets(&job);
-    for (int array = 0; job.offsets && array < 2 && held->sizes[array] && context_ok(context); array++)
+    for (int array = 0;
+         job.offsets && array < COUNT_OF(held->arrays) && held->sizes[array] && context_ok(context); array++)
         trade_array(&job, array);
     memory_free(job.theirs);
     memory_free(held->offsets);
@@ -119,14 +120,18 @@ sparsum_status csr_count_others(sparsum_context *context, csr *matrix)
     return status;
 }
 
-sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, rank_bounds *bounds)
+sparsum_status csr_redistribute(sparsum_context *context, csr *matrix, double **times, rank_bounds *bounds)
 {
-    loose_rows held = {
-        matrix->rows, matrix->offsets, {matrix->indices, matrix->values}, {sizeof(int32_t), sizeof(float)}};
+    loose_rows held = {matrix->rows,
+                       matrix->offsets,
+                       {matrix->indices, matrix->values, times ? *times : NULL},
+                       {sizeof(int32_t), sizeof(float), times && *times ? sizeof(double) : 0}};
     sparsum_status status = rows_redistribute(context, &held, bounds);
     matrix->offsets = held.offsets;
     matrix->indices = held.arrays[0];
     matrix->values = held.arrays[1];
+    if (times)
+        *times = held.arrays[2];
     if (status != SPARSUM_OK)
         return status;
     matrix->entries = matrix->offsets[matrix->rows];
@@ -140,6 +145,6 @@ sparsum_status csr_settle(sparsum_context *context, csr *matrix)
         return SPARSUM_OK;
     rank_bounds bounds;
     cell repeated; /* none is: this only sorts */
-    return UNTIL_FAILURE(csr_redistribute(context, matrix, &bounds),
+    return UNTIL_FAILURE(csr_redistribute(context, matrix, NULL, &bounds),
                          merge_rows(context, matrix, (merged_beside){0}, SPARSUM_REPEATS_LAST, &repeated));
 }

@@ -59,8 +59,9 @@ struct sparsum_table {
     sparsum_weighting weighting;
     id_kinds kinds;
     value_name values_are;
-    bool has_returns; /* quantities below 0: for every method they add up, and only what was kept counts */
-    bool partial;     /* it has one rank's share of the records (hash_partition.h) */
+    bool has_returns;   /* quantities below 0: for every method they add up, and only what was kept counts */
+    bool partial;       /* it has one rank's share of the records (hash_partition.h) */
+    bool in_rank_order; /* or instead, each has the next part of them, and a cell's repeats may lie apart */
     bool counts_are_elsewhere; /* its values are fractions, and a layer that was not asked for has counts */
     id_hashes hashed[2];
     bool single_use;

@@ -172,8 +172,10 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
     }
     if (!view->values)
         fill_with_ones(view, context->error);
+    if (table->in_rank_order)
+        csr_redistribute(context, view, &times, &(rank_bounds){0});
     cell refused;
-    if (order != STRICTLY_SORTED &&
+    if ((order != STRICTLY_SORTED || table->in_rank_order) &&
         merge_rows(context, view, (merged_beside){times, NULL}, rule, &refused) == SPARSUM_OK &&
         refused.row >= 0)
         refuse_cell(table, rule, refused, context->error);
@@ -229,6 +231,17 @@ sparsum_status table_visit(sparsum_context *context, const sparsum_table *table,
     return context_status(context);
 }
 
+/* Records in rank order were sent to their rows' ranks before they were merged. If that has left fewer, the
+ * even shares are other ones. */
+static sparsum_status settle(sparsum_context *context, const sparsum_table *table, csr *view)
+{
+    if (!table->in_rank_order)
+        return csr_settle(context, view);
+    return csr_all_entries(view) == table->summary.records
+               ? SPARSUM_OK
+               : csr_redistribute(context, view, NULL, &(rank_bounds){0});
+}
+
 static sparsum_status find_view(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
                                 bool positive, const csr **view)
 {
@@ -247,7 +260,7 @@ static sparsum_status find_view(sparsum_context *context, sparsum_table *table, 
         table->learnt[slot].weighting = table->weighting;
         view_plan plan = {.rule = rule, .positive = positive};
         if (view_build(context, table, &plan, &table->learnt[slot], &table->views[slot]) == SPARSUM_OK &&
-            csr_settle(context, &table->views[slot]) == SPARSUM_OK)
+            settle(context, table, &table->views[slot]) == SPARSUM_OK)
             set_entries(table, plan.merged_entries);
     }
     pthread_mutex_unlock(&table->lock);

@@ -13,6 +13,7 @@
 #include "runtime/gpu.h"
 #include "sample_frame.h"
 #include "samples.h"
+#include "table/view.h"
 
 #define TRY(call)                                                                                            \
     do {                                                                                                     \
@@ -84,13 +85,22 @@ static sparsum_status read_format(attempt *run)
     return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
 }
 
-static sparsum_status read_share(sparsum_context *member, void *path)
+typedef struct shared_log {
+    const char *path;
+    bool by_row;
+} shared_log;
+
+static sparsum_status read_share(sparsum_context *member, void *data)
 {
+    const shared_log *log = data;
     DEFAULT_OPTIONS(read);
     options.shared = true;
+    options.shared_by_row = log->by_row;
     sparsum_table *table;
-    sparsum_status status = sparsum_table_read(member, path, &options, &table, member->error);
+    sparsum_status status = sparsum_table_read(member, log->path, &options, &table, member->error);
     CHECK(status != SPARSUM_OK || sparsum_table_get_summary(table)->records == LOG_RECORDS);
+    if (status == SPARSUM_OK)
+        status = table_view(member, table, SPARSUM_REPEATS_LAST, &(const csr *){NULL});
     sparsum_table_free(table);
     return status;
 }
@@ -98,7 +108,7 @@ static sparsum_status read_share(sparsum_context *member, void *path)
 static sparsum_status read_slices(attempt *run)
 {
     call own = call_begin(run->context, PHASE_READ, &last_error);
-    run_on_ranks(run->context, read_share, (void *)sample_log());
+    run_on_ranks(run->context, read_share, &(shared_log){sample_log(), run->variant});
     return call_end(own);
 }
 
@@ -647,7 +657,7 @@ int main(int argc, char **argv)
     }
     sparsum_context_free(context);
     context = two_ranks();
-    EXHAUST(context, read_slices, 1);
+    EXHAUST(context, read_slices, 2);
     exhaust_shared_methods(context);
     step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
     EXHAUST(context, fit, 2);

@@ -99,6 +99,21 @@ static void other_text_is_no_number(void)
         CHECK(!is_number(text_of(badly_grouped[index])));
 }
 
+static void long_whole_times_match_strtod(void)
+{
+    uint64_t state = 5;
+    for (int trial = 0; trial < 20000; trial++) {
+        char text[20] = "";
+        uint32_t length = 1 + next_below(&state, 15);
+        for (uint32_t at = 0; at < length; at++)
+            text[at] = (char)('0' + next_below(&state, 10));
+        double parsed;
+        CHECK(parse_time(text_of(text), SPARSUM_DATES_AUTO, &parsed) && parsed == strtod(text, NULL));
+        text[next_below(&state, length)] = ":/x\xb1"[trial % 4];
+        CHECK(length < 9 || !parse_time(text_of(text), SPARSUM_DATES_AUTO, &parsed));
+    }
+}
+
 static void dates_match_gmtime(void)
 {
     static const struct {
@@ -141,6 +156,7 @@ int main(void)
     RUN(integers_match_printf);
     RUN(numbers_match_strtod);
     RUN(other_text_is_no_number);
+    RUN(long_whole_times_match_strtod);
     RUN(dates_match_gmtime);
     return 0;
 }

@@ -24,7 +24,7 @@ typedef sparsum_status rank_job(rank_run *run, sparsum_table *table);
 static pthread_barrier_t meeting;
 static const sparsum_parcel *outboxes[RANKS];
 static const char *path;
-static bool shared = true, stalls;
+static bool shared = true, by_row, stalls;
 static rank_job *current_job;
 
 static int exchange(void *data, const sparsum_parcel *sent, const sparsum_parcel *received)
@@ -63,6 +63,7 @@ static void run_with(rank_run *run, const sparsum_collectives *links)
     sparsum_read_options reading;
     sparsum_read_options_init(&reading, sizeof reading);
     reading.shared = shared;
+    reading.shared_by_row = by_row;
     sparsum_table *table = NULL;
     run->status = sparsum_context_new(&options, &run->context, &run->error);
     if (run->status == SPARSUM_OK)
@@ -322,6 +323,20 @@ static void a_link_can_fail_while_slices_are_shared(void)
     }
 }
 
+static void slices_that_stay_serve_a_fit_and_no_graph(void)
+{
+    by_row = true;
+    a_link_can_fail_while_slices_are_shared();
+    rank_run runs[RANKS];
+    rank_run alone = {0};
+    run_all(als, -1, runs);
+    run_with(&alone, NULL);
+    CHECK_OK(runs[0].status);
+    CHECK_NEAR(runs[0].answer, alone.answer, 1e-3);
+    run_all(cluster, -1, runs);
+    check_all_fail(runs, SPARSUM_BAD_ARGUMENT, "by row");
+}
+
 int main(void)
 {
     sample_table sample = sample_make((sample_shape){120, 90, 8, .full_row = true, .gaps = true}, 1);
@@ -340,5 +355,6 @@ int main(void)
     RUN(a_link_can_fail_while_candidates_are_shared);
     RUN(ranks_that_work_apart_hear_of_a_failure);
     RUN(a_link_can_fail_while_slices_are_shared);
+    RUN(slices_that_stay_serve_a_fit_and_no_graph);
     return 0;
 }

@@ -59,11 +59,33 @@ def assert_reads_alike(ranks, *source):
     for key in "rows", "columns", "entries", "repeats":
         assert found[key] == plain[key]
     assert found.get("skipped") == plain.get("skipped")
+    assert found["iterations"][0]["loss"] == pytest.approx(plain["iterations"][0]["loss"], rel=1e-5)
 
 
 @pytest.mark.parametrize(("ranks", "end"), [(2, "\n"), (3, "\r\n"), (2, "\r")], ids=repr)
 def test_a_log(events, ranks, end):
     assert_reads_alike(ranks, log(lines_of(events), end=end))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--columns", "1,2,3"], ["--implicit"], ["--repeats", "mean"], ["--transpose"], ["--weighting", "bm25"]],
+    ids=str,
+)
+def test_repeats_in_different_slices_are_merged(events, options):
+    assert_reads_alike(3, log(lines_of(events)), *options)
+
+
+@pytest.mark.parametrize("lines", [3, 64, 5000])
+def test_a_sorted_file_without_repeats(lines):
+    cells = [f"{at // 2 if lines < 9 else at // 20},{at % 20},{1 + at % 5}" for at in range(lines)]
+    assert_reads_alike(2, log(cells, header="user,item,rating"))
+
+
+def test_a_repeat_in_another_slice_is_refused_with_both_lines():
+    cells = [f"u{at // 20},i{at % 20},3" for at in [*range(5000), 7]]
+    command = ["factor", log(cells, header="user,item,rating"), "--repeats", "error", *FIT, "-o", "m"]
+    assert refusal(*command).splitlines()[0] in on_ranks(2, *command, code=1).stderr.decode()
 
 
 def test_a_filter_and_empty_lines(events):

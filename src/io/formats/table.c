@@ -296,7 +296,9 @@ static void read_table(source *input, const sparsum_read_options *options, spars
                             .decimal_marks = marks_for(options->decimal),
                             .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->roles.position[ROLE_VALUE] >= 0,
-                            .times = layout->roles.position[ROLE_TIME] >= 0};
+                            .times = layout->roles.position[ROLE_TIME] >= 0,
+                            .may_stay = options->shared_by_row && !input->parts &&
+                                        table->repeats != SPARSUM_REPEATS_ERROR};
     if (input->starts_again)
         take_next_part(input);
     while (read_records(input, &format, table) == SPARSUM_OK && take_next_part(input)) {

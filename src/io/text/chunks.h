@@ -40,6 +40,7 @@ typedef struct record_format {
     unsigned decimal_marks; /* as in numbers.h, at the start */
     bool semicolons;
     bool unnumbered;          /* the records get their rows and columns later, so they cannot be sifted yet */
+    bool may_stay;            /* on the rank that parses them (slices_keep) */
     int64_t expected_records; /* if the file says; else 0 */
 } record_format;
 

@@ -93,19 +93,35 @@ ALWAYS_INLINE bool parse_value(sparsum_text text, unsigned *marks, double *value
 bool is_missing_value(sparsum_text text);
 bool is_infinity(sparsum_text text);
 
-/* Reads up to 18 digits from text that is followed by a word of slack, and returns their end. */
-ALWAYS_INLINE const char *scan_digits(const char *at, int64_t *value)
+/* Eight bytes of text, each less '0' if it is a digit. */
+ALWAYS_INLINE uint64_t digit_word_at(const char *at)
 {
     uint64_t word;
     memcpy(&word, at, sizeof word);
-    word ^= 0x3030303030303030U;
-    uint64_t not_digits = ((word + 0x7676767676767676U) | word) & 0x8080808080808080U;
-    int count = not_digits ? __builtin_ctzll(not_digits) / 8 : 8;
-    /* Pushed to the top, the digits are joined in pairs, fours and eights by three multiplications. */
-    word = count ? word << (64 - 8 * count) : 0;
+    return word ^ 0x3030303030303030U;
+}
+
+/* The high bit of its first byte that is no digit, and maybe of later ones; or 0. */
+ALWAYS_INLINE uint64_t not_digits_in(uint64_t word)
+{
+    return ((word + 0x7676767676767676U) | word) & 0x8080808080808080U;
+}
+
+/* The digits are joined in pairs, fours and eights by three multiplications. */
+ALWAYS_INLINE int64_t join_digits(uint64_t word)
+{
     word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
     word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-    *value = (int64_t)((word * 10000 + (word >> 32)) & 0xffffffffU);
+    return (int64_t)((word * 10000 + (word >> 32)) & 0xffffffffU);
+}
+
+/* Reads up to 18 digits from text that is followed by a word of slack, and returns their end. */
+ALWAYS_INLINE const char *scan_digits(const char *at, int64_t *value)
+{
+    uint64_t word = digit_word_at(at);
+    uint64_t not_digits = not_digits_in(word);
+    int count = not_digits ? __builtin_ctzll(not_digits) / 8 : 8;
+    *value = join_digits(count ? word << (64 - 8 * count) : 0);
     if (!not_digits)
         for (; count < 18 && is_digit(at[count]); count++)
             *value = *value * 10 + (at[count] - '0');

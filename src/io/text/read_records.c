@@ -1,5 +1,6 @@
 #include "io/text/read_records.h"
 
+#include "dist/apart.h"
 #include "dist/communicator.h"
 #include "io/text/numbers.h"
 #include "table/ranks/slices.h"
@@ -30,6 +31,8 @@ static int64_t start_of_slice(const sliced_file *job, int64_t slice)
 static slice_report read_slice(sliced_file *job, int64_t slice)
 {
     source *input = job->input;
+    rank_place place;
+    apart_begin(input->context, &place);
     job->reader->marks = (marks_found){job->marks.kinds, 0};
     if (source_seek(input, start_of_slice(job, slice), start_of_slice(job, slice + 1), 1) == SPARSUM_OK)
         read_chunks(job->reader, &job->exchange.own);
@@ -37,6 +40,7 @@ static slice_report read_slice(sliced_file *job, int64_t slice)
                            context_status(input->context) == SPARSUM_BAD_DATA};
     if (report.faulty)
         error_clear(input->context->error);
+    apart_end(&place);
     return report;
 }
 
@@ -61,7 +65,11 @@ static bool read_round(sliced_file *job, int64_t first_slice)
     }
     job->marks = marks;
     job->line = line;
-    slices_share(&job->exchange, job->reader->format->values, job->reader->format->times);
+    const record_format *format = job->reader->format;
+    if (format->may_stay)
+        slices_keep(&job->exchange);
+    else
+        slices_share(&job->exchange, format->values, format->times);
     return context_ok(context);
 }
 
@@ -76,7 +84,10 @@ static void read_slices(chunk_reader *reader, sparsum_table *table)
     if (comm_allreduce(context, ON_HOST, &threads, 1, MIN_INT64) != SPARSUM_OK)
         return;
     int64_t size = input->file.raw.size;
-    int64_t slices = divide_up(size - job.begin, THREAD_BYTES * threads * context->ranks) * context->ranks;
+    int64_t rounds = reader->format->may_stay
+                         ? size > job.begin
+                         : divide_up(size - job.begin, THREAD_BYTES * threads * context->ranks);
+    int64_t slices = rounds * context->ranks;
     job.slice_bytes = divide_up(size - job.begin, larger(slices, 1));
     slices_open(context, table, &job.exchange);
     int64_t done = 0;

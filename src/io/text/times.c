@@ -153,7 +153,7 @@ static bool accept_zone(scanner *text, double *time)
     return true;
 }
 
-bool parse_time(sparsum_text text, sparsum_date_order order, double *time)
+bool parse_time_in_full(sparsum_text text, sparsum_date_order order, double *time)
 {
     bool year_last = order == SPARSUM_DATES_DMY || order == SPARSUM_DATES_MDY;
     if (year_last && is_compact_date_with_year_last(text))

@@ -65,19 +65,20 @@ static rank_bounds gather_bounds(sparsum_context *context, int64_t own_count)
 }
 
 /* Of the own ids that the table lacks. An id travels as its length and its bytes. */
-static rank_bounds gather_new_ids(slice_exchange *job, int axis)
+static rank_bounds gather_new_ids(slice_exchange *job, int axis, bool sends)
 {
     sparsum_context *context = job->context;
     const sparsum_ids *own = job->own.ids[axis];
     const int32_t *numbers = job->numbers[axis];
+    int32_t first = sends ? job->numbered[axis] : own->count;
     int64_t bytes = 0;
-    for (int32_t at = job->numbered[axis]; at < own->count; at++)
+    for (int32_t at = first; at < own->count; at++)
         bytes += numbers[at] < 0 ? (int64_t)(sizeof(uint16_t) + ids_text(own, at).length) : 0;
     rank_bounds bounds = gather_bounds(context, bytes);
     if (memory_reserve(&job->new_ids, bounds.at[context->ranks] + ID_SLACK, 1, context->error) != SPARSUM_OK)
         return bounds;
     char *to = job->new_ids + bounds.at[context->rank];
-    for (int32_t at = job->numbered[axis]; at < own->count; at++) {
+    for (int32_t at = first; at < own->count; at++) {
         if (numbers[at] >= 0)
             continue;
         sparsum_text id = ids_text(own, at);
@@ -87,41 +88,55 @@ static rank_bounds gather_new_ids(slice_exchange *job, int axis)
     return bounds;
 }
 
-/* Adds what one rank has sent, and leaves it in `listed`. */
-static sparsum_status add_new_ids(slice_exchange *job, int axis, const rank_bounds *bounds, int32_t rank)
+/* Adds what one rank has sent, and gives the own ids among it their numbers. */
+static void add_new_ids(slice_exchange *job, int axis, const rank_bounds *bounds, int32_t rank, bool in_turn)
 {
-    sparsum_error *error = job->context->error;
+    sparsum_context *context = job->context;
     int64_t most = (bounds->at[rank + 1] - bounds->at[rank]) / (int64_t)sizeof(uint16_t);
-    if (memory_reserve(&job->listed, most, sizeof *job->listed, error) != SPARSUM_OK)
-        return error->status;
+    if (memory_reserve(&job->listed, most, sizeof *job->listed, context->error) != SPARSUM_OK)
+        return;
+    new_id *listed = job->listed;
     int32_t count = 0;
     for (int64_t at = bounds->at[rank]; at < bounds->at[rank + 1]; count++) {
         uint16_t length;
         memcpy(&length, job->new_ids + at, sizeof length);
-        job->listed[count] = (new_id){job->new_ids + at + sizeof length, length, 0};
+        listed[count] = (new_id){job->new_ids + at + sizeof length, length, 0};
         at += (int64_t)sizeof length + length;
     }
-    ids_add_all(job->table->ids[axis], job->listed, count, error);
-    return error->status;
+    ids_add_all(job->table->ids[axis], listed, count, context->error);
+    int32_t *numbers = job->numbers[axis];
+    for (int32_t at = job->numbered[axis], sent = 0; rank == context->rank && sent < count; at++)
+        if (numbers[at] < 0)
+            numbers[at] = listed[sent++].number;
+    int32_t to_find = in_turn && rank < context->rank ? count : 0;
+    PARALLEL_FOR(context_threads(context, to_find, THREAD_IDS))
+    for (int32_t at = 0; at < to_find; at++) {
+        int32_t own =
+            sparsum_ids_find(job->own.ids[axis], (sparsum_text){listed[at].data, listed[at].length});
+        if (own >= 0)
+            numbers[own] = listed[at].number;
+    }
 }
 
-static void number_ids(slice_exchange *job, int axis)
+/* After long slices, the ranks have most of their new ids in common. They then send them in turn, each only
+ * those that no earlier one had. */
+static void number_ids(slice_exchange *job, int axis, bool in_turn)
 {
     sparsum_context *context = job->context;
     const sparsum_ids *own = job->own.ids[axis];
-    if (memory_reserve(&job->numbers[axis], own->count, sizeof(int32_t), context->error) != SPARSUM_OK)
+    if (!own->offsets ||
+        memory_reserve(&job->numbers[axis], own->count, sizeof(int32_t), context->error) != SPARSUM_OK)
         return;
-    int32_t *numbers = job->numbers[axis];
     PARALLEL_FOR(context_threads(context, own->count - job->numbered[axis], THREAD_IDS))
     for (int64_t at = job->numbered[axis]; at < own->count; at += THREAD_IDS)
         ids_find_run(own, (int32_t)at, (int32_t)smaller(at + THREAD_IDS, own->count), job->table->ids[axis],
-                     numbers);
-    rank_bounds bounds = gather_new_ids(job, axis);
-    for (int32_t rank = 0; rank < context->ranks && add_new_ids(job, axis, &bounds, rank) == SPARSUM_OK;
-         rank++)
-        for (int32_t at = job->numbered[axis], sent = 0; rank == context->rank && at < own->count; at++)
-            if (numbers[at] < 0)
-                numbers[at] = job->listed[sent++].number;
+                     job->numbers[axis]);
+    rank_bounds bounds = {0};
+    for (int32_t rank = 0; rank < context->ranks && context_ok(context); rank++) {
+        if (in_turn || rank == 0)
+            bounds = gather_new_ids(job, axis, !in_turn || rank == context->rank);
+        add_new_ids(job, axis, &bounds, rank, in_turn);
+    }
     job->numbered[axis] = own->count;
 }
 
@@ -242,21 +257,53 @@ static void send_records(slice_exchange *job, const rank_bounds *slices, bool va
         records_touch_pages(all, array, count);
 }
 
-void slices_share(slice_exchange *job, bool values, bool times)
+/* All that the ranks tell each other of a round, but for its records. Returns where their slices lie in it.
+ */
+static rank_bounds describe_round(slice_exchange *job, bool ids_in_turn)
 {
     sparsum_context *context = job->context;
-    records *own = &job->own.records;
     const records *all = &job->table->records;
-    if (own->count > INT32_MAX)
-        error_set(context->error, SPARSUM_BAD_DATA, job->table->name, 0,
-                  "a row group has over 2^31 - 1 records; write the file with smaller groups");
     for (int axis = 0; axis < 2 && context_ok(context); axis++)
-        if (job->own.ids[axis]->offsets)
-            number_ids(job, axis);
-    rank_bounds slices = gather_bounds(context, own->count);
+        number_ids(job, axis, ids_in_turn);
+    rank_bounds slices = gather_bounds(context, job->own.records.count);
     share_marks(job, all->count + all->dropped + slices.at[context->rank]);
     comm_allreduce(context, ON_HOST, &job->own.summary.skipped, 1, SUM_INT64);
-    send_records(job, &slices, values, times);
     job->table->summary.skipped += job->own.summary.skipped;
-    own->count = own->mark_count = job->own.summary.skipped = 0;
+    job->own.records.mark_count = job->own.summary.skipped = 0;
+    return slices;
+}
+
+void slices_share(slice_exchange *job, bool values, bool times)
+{
+    if (job->own.records.count > INT32_MAX)
+        error_set(job->context->error, SPARSUM_BAD_DATA, job->table->name, 0,
+                  "a row group has over 2^31 - 1 records; write the file with smaller groups");
+    rank_bounds slices = describe_round(job, false);
+    send_records(job, &slices, values, times);
+    job->own.records.count = 0;
+}
+
+void slices_keep(slice_exchange *job)
+{
+    sparsum_context *context = job->context;
+    rank_bounds slices = describe_round(job, true);
+    int64_t input_records = slices.at[context->ranks];
+    records *all = &job->table->records;
+    if (memory_reserve(&all->kept, input_records / 64 + 1, sizeof *all->kept, context->error) != SPARSUM_OK)
+        return;
+    for (int64_t at = slices.at[context->rank], end = slices.at[context->rank + 1]; at < end;
+         at += 64 - at % 64)
+        all->kept[at / 64] = ~0ULL >> (64 - smaller(end - at, 64 - at % 64)) << at % 64;
+    records_swap_cells(all, &job->own.records);
+    for (int axis = 0; axis < 2 && job->numbers[axis]; axis++) {
+        int32_t *ids = all->numbers[axis];
+        const int32_t *numbers = job->numbers[axis];
+        int64_t count = context->rank > 0 ? all->count : 0; /* the first rank's numbers are the table's */
+        PARALLEL_FOR(context_threads(context, count, THREAD_RECORDS))
+        for (int64_t at = 0; at < count; at++)
+            ids[at] = numbers[ids[at]];
+    }
+    all->sifted = all->count;
+    all->dropped = input_records - all->count;
+    job->table->in_rank_order = true;
 }

@@ -36,3 +36,7 @@ void slices_close(slice_exchange *job);
 
 /* Ends a round: moves the own records of all ranks into the table's shares. */
 void slices_share(slice_exchange *job, bool values, bool times);
+
+/* Ends the only round in another way, which sends no record: the own ones become the share of the table,
+ * which had none, and is then `in_rank_order`. */
+void slices_keep(slice_exchange *job);
