@@ -1,5 +1,7 @@
 #include "cluster/markers.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/top_list.h"
 
@@ -141,8 +143,13 @@ bool counts_differ(sparsum_context *context, const csr *counts, labelling groups
     labelling singles = {arena_take(&host, groups.rows, sizeof(int32_t)), groups.rows, groups.rows};
     for (int32_t row = 0; singles.labels && row < groups.rows; row++)
         singles.labels[row] = row;
-    bool differ =
-        spread_of(&host, counts, totals, groups) > LEAST_RATIO * spread_of(&host, counts, totals, singles);
+    double columns = 0;
+    for (int32_t column = 0; totals && column < counts->columns; column++)
+        columns += totals[column] > 0;
+    /* Among far more columns than rows, chance gives no direction more than this (Marchenko and Pastur). */
+    double edge = pow(1 + sqrt(groups.rows / fmax(columns, 1)), 2);
+    bool differ = spread_of(&host, counts, totals, groups) >
+                  fmin(LEAST_RATIO, edge) * spread_of(&host, counts, totals, singles);
     arena_release(&host);
     return differ;
 }

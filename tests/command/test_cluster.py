@@ -105,6 +105,16 @@ def test_noise_has_no_structure(spread):
     assert b"there is no structure" in sparsum("cluster", write_matrix("t.mtx", table)).stderr
 
 
+def test_a_few_long_documents_show_weak_topics():
+    """Rare words make up most of what they differ in."""
+    random = np.random.default_rng(0)
+    truth = np.arange(240) % 3
+    rates = np.c_[np.where(truth[:, None] == np.arange(90) % 3, 1.2, 0.1), np.full((240, 9000), 0.02)]
+    found = report("cluster", write_matrix("t.mtx", random.poisson(rates)), "-o", "c.csv")
+    assert found["structure"]
+    assert adjusted_rand_score(truth, column(parse(Path("c.csv").read_bytes(), ","), "cluster")) > 0.8
+
+
 def test_empty_rows_duplicates_and_pieces(device):
     table = np.r_[np.kron(np.eye(40), np.ones((6, 3))), np.zeros((4, 120))]
     found = rows("cluster", write_matrix("t.mtx", table), "--map", "--levels", "--device", device)
