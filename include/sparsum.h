@@ -351,8 +351,8 @@ typedef struct sparsum_read_options {
     double max_share;     /* for text: the largest share of the documents that a word may be in */
     const char *const *more_paths; /* further files of the same table, after the one that is named */
     int32_t more_path_count;
-    bool shared_by_row; /* with `shared`: the call is not sparsum_communities, so the ranks may exchange less
-                         */
+    /* With `shared`: the call is not sparsum_communities, so the ranks may exchange less. */
+    SPARSUM_AFTER_PADDING bool shared_by_row;
 } sparsum_read_options;
 
 /* Entries in the caller's memory, which are checked and copied. */
@@ -556,7 +556,7 @@ typedef struct sparsum_factor_options {
     bool implicit; /* the values are no ratings; ALS also takes a table without values so */
     SPARSUM_AFTER_PADDING bool keep_outliers; /* fit a rare value that lies far outside the scale of the
                            ratings, and don't refuse it */
-    bool keep_seen; /* score the test's seen pairs too, which are otherwise left out */
+    SPARSUM_AFTER_PADDING bool keep_seen; /* score the test's seen pairs too, which are otherwise left out */
 } sparsum_factor_options;
 
 SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);
@@ -807,7 +807,7 @@ typedef struct sparsum_partition {
     int32_t vertices, communities;
     int32_t largest[SPARSUM_LARGEST_COMMUNITIES]; /* their sizes; 0 where there are fewer */
     SPARSUM_AFTER_PADDING int32_t components;     /* connected ones; a vertex without edges is one */
-    bool bipartite; /* by the options, or by what the table says or its shape shows */
+    SPARSUM_AFTER_PADDING bool bipartite; /* by the options, or by what the table says or its shape shows */
 } sparsum_partition;
 
 SPARSUM_API void sparsum_communities_options_init(sparsum_communities_options *options, size_t size);

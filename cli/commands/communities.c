@@ -30,7 +30,9 @@ static void say_notes(session *run, const sparsum_partition *found)
     const sparsum_table_summary *table = sparsum_table_get_summary(run->table);
     int64_t shared = (int64_t)table->rows + table->columns - found->vertices;
     if (found->bipartite && !options->bipartite)
-        say(run, "rows and columns are different things here, so the graph is bipartite");
+        say(run, "rows and columns %s different things here, so the graph is bipartite%s",
+            table->two_kinds_of_id ? "are" : "look like",
+            table->two_kinds_of_id ? "" : "; if they share their ids, say --unipartite");
     else if (table->directed && !options->directed && !options->undirected && !options->bipartite)
         say(run, "the file says that the graph is directed");
     if (shared > 0 && !options->unipartite &&

@@ -66,16 +66,15 @@ static sparsum_status follow_table(sparsum_context *context, const sparsum_table
     options->directed =
         !options->bipartite && (options->directed || (table->summary.directed && !options->undirected));
     bool open = !options->bipartite && !options->unipartite && !options->directed;
-    options->bipartite |= open && shape_has_two_sides(context, table);
-    for (int32_t row = 0; open && table->kinds == IDS_MAY_DIFFER && row < table->summary.rows; row++) {
+    id_kinds kinds = open ? kinds_by_shape(context, table) : IDS_ARE_ALIKE;
+    options->bipartite |= kinds == IDS_DIFFER;
+    for (int32_t row = 0; kinds == IDS_MAY_DIFFER && row < table->summary.rows; row++) {
         sparsum_id_buffer buffer;
         sparsum_text id = sparsum_ids_get(table->ids[SPARSUM_ROWS], row, &buffer);
         if (sparsum_ids_find(table->ids[SPARSUM_COLUMNS], id) >= 0)
-            return fail_at(
-                context->error, table->name, 0,
-                "%s is a row and a column, and the header doesn't show whether that is one vertex; "
-                "say " OPT(unipartite) " if it is, or " OPT(bipartite) " if they are different things",
-                                                            phrase_quoted(id).text);
+            return fail_at(context->error, table->name, 0,
+                           "%s is a row and a column, and the file doesn't show whether that is one vertex; "
+                           "say " OPT(unipartite) " if it is, or " OPT(bipartite) " if they are different things", phrase_quoted(id).text);
     }
     return context_status(context);
 }

@@ -4,5 +4,5 @@
 
 #include "table/table.h"
 
-/* The ranks call it together. False after a failure. */
-bool shape_has_two_sides(sparsum_context *context, const sparsum_table *table);
+/* What the table says, or else IDS_DIFFER or IDS_MAY_DIFFER if its shape does. The ranks call it together. */
+id_kinds kinds_by_shape(sparsum_context *context, const sparsum_table *table);

@@ -7,6 +7,7 @@
 #include "explore/explorer.h"
 #include "explore/kind.h"
 #include "explore/labels.h"
+#include "io/schema/preview.h"
 #include "io/text/paths.h"
 #include "io/write/markup.h"
 #include "runtime/options.h"
@@ -112,6 +113,23 @@ static json_t *run_sections(explorer *job)
     return sections;
 }
 
+/* In a survey that people answer several times, their ids are answers like any other. */
+static void refuse_users_as_answers(const explorer *job)
+{
+    const sparsum_ids *answers = job->table->ids[SPARSUM_COLUMNS];
+    for (int32_t at = 0, users = 0; at < answers->count && context_ok(job->context); at++) {
+        sparsum_text field = ids_text(answers, at);
+        const char *equals = memchr(field.data, '=', field.length);
+        field.length = equals ? (size_t)(equals - field.data) : 0;
+        meaning meant =
+            job->entries[SPARSUM_COLUMNS][at] >= job->least_rows ? meaning_of(field) : (meaning){0};
+        users += names_users(&meant);
+        if (users == FEWEST_TO_HIDE)
+            error_set(job->context->error, SPARSUM_BAD_ARGUMENT, job->table->name, 0,
+                      "the field %s holds users, whose ids would be on the page; remove it, or say " OPT(show_rows), phrase_quoted(field).text);
+    }
+}
+
 static void prepare(explorer *job)
 {
     sparsum_context *context = job->context;
@@ -140,6 +158,8 @@ static void prepare(explorer *job)
         if (job->entries[axis])
             csr_count(context, &job->cells, axis, job->entries[axis]);
     }
+    if (job->page.hides_rows && strcmp(table->summary.format, "categories") == 0)
+        refuse_users_as_answers(job);
     read_names_and_labels(job);
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "communities/two_sides.h"
 #include "explore/levels.h"
 #include "runtime/arena.h"
 #include "table/view.h"
@@ -18,8 +19,8 @@ static bool has_format(const sparsum_table *table, const char *format)
 static bool look_like_ratings(const sparsum_table *table)
 {
     const records *all = &table->records;
-    value_levels levels = tally_levels(all, all->count / SAMPLED_RECORDS + 1);
-    bool is_dense = has_format(table, "dense");
+    bool is_dense = has_format(table, "dense"); /* where even steps could miss most columns */
+    value_levels levels = tally_levels(all, is_dense ? 1 : all->count / SAMPLED_RECORDS + 1);
     int64_t sampled = 0;
     int64_t zeros = 0;
     int commonest = 0;
@@ -90,7 +91,8 @@ sparsum_kind kind_of_table(sparsum_context *context, sparsum_table *table)
         return SPARSUM_KIND_BASKETS;
     bool may_be_rated = table->values_are == CALLED_NOTHING && top->are[SPARSUM_ROWS] != ARE_OTHERS;
     bool rated = table->values_are == CALLED_RATINGS || (may_be_rated && look_like_ratings(table));
-    if (table->kinds == IDS_MAY_BE_ALIKE && !(rated && of_records) && looks_like_graph(context, table))
+    if (table->kinds == IDS_MAY_BE_ALIKE && !(rated && of_records) && looks_like_graph(context, table) &&
+        kinds_by_shape(context, table) != IDS_DIFFER)
         return SPARSUM_KIND_GRAPH;
     if (rated)
         return SPARSUM_KIND_RATINGS;

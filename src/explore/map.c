@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "base/top_list.h"
+#include "communities/two_sides.h"
 #include "explore/edges.h"
 #include "explore/labels.h"
 
@@ -25,7 +26,7 @@ static sparsum_status find_groups(explorer *job, json_t *section)
     sparsum_communities_options_init(&options, sizeof options);
     sparsum_partition_init(&job->partition, sizeof job->partition);
     options.levels = options.map = options.confidence = true;
-    options.unipartite = job->table->kinds == IDS_MAY_DIFFER;
+    options.unipartite = kinds_by_shape(context, job->table) == IDS_MAY_DIFFER;
     add_command(job, section, "communities", "%s--confidence --levels --map",
                 options.unipartite ? "--unipartite " : "");
     if (UNTIL_FAILURE(context_status(context),

@@ -115,8 +115,8 @@ static void fit_all(sparsum_context *context, sparsum_table *table, fit_model *a
     history_release(&arrays->events);
 }
 
-sparsum_status fit_table(sparsum_context *context, sparsum_table *table, const sparsum_fit_options *given,
-                         sparsum_model **model)
+static void make_model(sparsum_context *context, sparsum_table *table, const sparsum_fit_options *given,
+                       sparsum_model **model)
 {
     sparsum_fit_options options;
     table_shape shape = {table->summary.rows, table->summary.columns, table->summary.records};
@@ -124,7 +124,7 @@ sparsum_status fit_table(sparsum_context *context, sparsum_table *table, const s
                       check_options(table, &options, context->error), fit_check_table(context, table, 0),
                       sizes_choose_device(context, options.effort, shape, options.count),
                       model_new("the model", FIT_KIND, model, context->error)) != SPARSUM_OK)
-        return model_finish(context_status(context), model);
+        return;
     fit_model arrays = {.how = merging_for(table), .effort = options.effort, .keep_seen = options.keep_seen};
     arrays.chosen = choose_settings(context, table, &arrays.how, &options, *model);
     fit_all(context, table, &arrays, *model);
@@ -134,7 +134,14 @@ sparsum_status fit_table(sparsum_context *context, sparsum_table *table, const s
     snprintf(seed, sizeof seed, "%llu", (unsigned long long)context->seed);
     model_record_options(*model, &fit_options, &options, (const property[]){{"seed", seed}, {0}},
                          context->error);
-    return model_finish(context_status(context), model);
+}
+
+sparsum_status fit_table(sparsum_context *context, sparsum_table *table, const sparsum_fit_options *given,
+                         sparsum_model **model)
+{
+    comm_begin(context);
+    make_model(context, table, given, model);
+    return model_finish(comm_end(context), model);
 }
 
 sparsum_status sparsum_fit(sparsum_context *context, sparsum_table *table, const sparsum_fit_options *options,

@@ -104,6 +104,7 @@ static void plan(sparsum_context *context, const void *data)
     fit_sizes sizes = sizes_for(context, job->effort, job->shape, job->count);
     double bytes[SPACES];
     find_need(&sizes, job->shape, context->space, bytes);
+    bytes[ON_HOST] *= context->comm ? 1 : context->ranks; /* each GPU of the process has its own weights */
     for (memory_space space = ON_HOST; space < SPACES; space++)
         plan_bytes(context, space, bytes[space]);
 }

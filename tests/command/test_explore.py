@@ -261,10 +261,28 @@ def test_a_dense_table_of_ratings_hides_its_rows_and_one_of_measurements_does_no
     random = np.random.default_rng(0)
     stars = random.choice(list("12345"), (80, 30), p=[0.05, 0.1, 0.25, 0.4, 0.2])
     cells = np.where(random.random(stars.shape) < share, stars, unrated)
-    lines = [["", *(f"film{at}" for at in range(30))], *([f"person{r}", *own] for r, own in enumerate(cells))]
+    lines = [
+        ["user_id", *(f"film{at}" for at in range(30))],
+        *([f"person{r}", *own] for r, own in enumerate(cells)),
+    ]
     data = write("wide.csv", "".join(",".join(line) + "\n" for line in lines))
     sparsum("explore", data, "--format", "dense", "-o", "page.html")
     assert bool(re.search(rb"person\d", all_text())) == shown
+    if not shown:
+        turned = ["explore", data, "--format", "dense", "--transpose", "-o", "page.html"]
+        assert "its columns are users" in refusal(*turned, code=2)
+
+
+@pytest.mark.parametrize("field", ["user_id", "respondent"])
+def test_people_who_answer_again_are_not_shown_as_answers(field):
+    def survey(people):
+        lines = (f"person{at % people},{'ab'[at % 2]},{'yn'[at % 3 == 0]}\n" for at in range(120))
+        data = write("s.csv", f"{field},mood,student\n" + "".join(lines))
+        return "explore", data, "--format", "categories", "-o", "page.html"
+
+    assert f'"{field}" holds users' in refusal(*survey(30), code=2)
+    sparsum(*survey(120))
+    assert not re.search(rb"person\d", all_text())
 
 
 def test_people_reach_the_page_by_no_other_way(explore):

@@ -88,6 +88,22 @@ def test_a_graph_with_more_targets_than_sources_has_one_kind_of_id(loops):
     assert vertices("g") == fused
 
 
+@pytest.mark.parametrize("loops", [1, 9])
+def test_stray_loops_do_not_split_a_growing_network(loops):
+    """Each vertex from 1 on links to earlier ones, and many get no link."""
+    later = np.arange(1, 3000).repeat(4)
+    earlier = (later * np.random.default_rng(0).random(len(later)) ** 3).astype(int)
+    looped = np.arange(5, 5 + loops)
+    assert pair_file(np.r_[later, looped], np.r_[earlier, looped])[1] == vertices("g") == 3000
+
+
+def test_ratings_with_gaps_in_both_numberings_are_asked_about():
+    cells = 2 * np.random.default_rng(0).integers([90, 140], size=(4000, 2))
+    write("g", "".join(f"{user},{film},4\n" for user, film in cells))
+    assert "--unipartite if it is" in refusal("communities", "g")
+    assert (vertices("g", "--bipartite"), vertices("g", "--unipartite")) == (230, 140)
+
+
 def test_a_random_graph_with_loops_has_one_kind_of_id():
     _, fused = pair_file(*np.random.default_rng(2).integers(100, size=(2, 900)))
     assert vertices("g") == fused

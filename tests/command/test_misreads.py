@@ -160,6 +160,12 @@ def test_contacts_after_their_time_are_not_read_by_position():
     assert cells(write("t.csv", "u,v,w\n20,1,2\n")) == {("20", "1"): 2}
 
 
+@pytest.mark.parametrize("first", ["964982703.25", "0"])
+def test_unix_times_with_a_fraction_or_a_zero_are_no_values(first):
+    file = write("t.csv", f"1,1,{first}\n1,2,964982800\n2,1,964982900\n")
+    assert "looks like Unix times" in refusal("info", file)
+
+
 def test_advice_keeps_the_time():
     assert "--columns user,item,,time " in refusal(
         "info", write("t.csv", "user,item,score,time\na,x,fun,5\n")

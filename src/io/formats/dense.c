@@ -100,6 +100,7 @@ static void name_columns(dense_reader *reader, const dialect *text, bool header)
 {
     reader->own_csv = text->own_csv;
     schema_resolve_wide(&text->fields, &reader->roles);
+    reader->table->preview.are_users[SPARSUM_ROWS] = reader->roles.rows_are_users;
     wide_line_take_top(&reader->line, text);
     reader->width = (header ? reader->line.filled : reader->line.width) + text->row_names;
     for (int32_t at = text->row_names; at < reader->width && context_ok(reader->context); at++)

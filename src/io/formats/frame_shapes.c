@@ -147,6 +147,7 @@ static void find_columns(dense_frame *job)
             job->vector_field = at;
         }
     schema_resolve_wide(&opened->fields, &job->roles);
+    job->table->preview.are_users[SPARSUM_ROWS] = job->roles.rows_are_users;
     if (job->vector_field < 0)
         ids_new(&job->table->ids[SPARSUM_COLUMNS], job->error);
     for (int32_t at = 0; at < opened->width && job->vector_field < 0 && job->error->status == SPARSUM_OK;

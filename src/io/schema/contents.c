@@ -67,8 +67,14 @@ static bool has_figures(sparsum_text text)
 static bool is_stamp(sparsum_text text)
 {
     double time;
-    return is_compact_date(text) || (parse_plain_number(text, &time) && time >= EARLIEST_UNIX_TIME &&
-                                     time <= LATEST_UNIX_TIME && time == floor(time));
+    return is_compact_date(text) ||
+           (parse_plain_number(text, &time) && time >= EARLIEST_UNIX_TIME && time <= LATEST_UNIX_TIME);
+}
+
+/* Logs write 0 for a time that is not known. */
+static bool is_stamp_or_zero(sparsum_text text)
+{
+    return is_stamp(text) || text_equals(text, text_of("0"));
 }
 
 static field_type type_of(const cell_list *cells)
@@ -77,9 +83,10 @@ static field_type type_of(const cell_list *cells)
     if (count == 0)
         return HOLDS_NOTHING;
     if (2 * count_if(cells, is_number) > count)
-        return count_if(cells, is_stamp) == count ? HOLDS_STAMPS
-               : count_if(cells, is_code) > 0     ? HOLDS_WORDS
-                                                  : HOLDS_NUMBERS;
+        return count_if(cells, is_stamp_or_zero) == count && 2 * count_if(cells, is_stamp) > count
+                   ? HOLDS_STAMPS
+               : count_if(cells, is_code) > 0 ? HOLDS_WORDS
+                                              : HOLDS_NUMBERS;
     if (count_if(cells, is_truth_value) == count)
         return HOLDS_NUMBERS;
     if (2 * count_if(cells, is_number_or_date) > count + count_if(cells, is_number))

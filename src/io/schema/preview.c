@@ -30,6 +30,11 @@ static bool names_counted_thing(const meaning *meant)
     return false;
 }
 
+bool names_users(const meaning *meant)
+{
+    return meant->kind == NAME_USER && !names_counted_thing(meant);
+}
+
 void preview_fill(const field_list *fields, const schema *roles, const record_filter *filter,
                   const sample *lines, int32_t first, table_preview *preview)
 {
@@ -54,7 +59,7 @@ void preview_fill(const field_list *fields, const schema *roles, const record_fi
                              : meant->kind == NAME_BASKET       ? ARE_BASKETS
                              : names_counted_thing(meant)       ? ARE_OTHERS
                                                                 : MAY_BE_PEOPLE;
-        preview->are_users[axis] = preview->are[axis] == MAY_BE_PEOPLE && meant->kind == NAME_USER;
+        preview->are_users[axis] = preview->are[axis] == MAY_BE_PEOPLE && names_users(meant);
         for (int32_t test = 0; test < filter->count; test++)
             preview->picks[axis] |= filter->conditions[test].position == at[axis];
     }

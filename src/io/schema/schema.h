@@ -29,6 +29,7 @@ typedef struct wide_schema {
     int32_t name_field; /* or -1 */
     bool passed[SAMPLE_FIELDS];
     int32_t details; /* how many are passed for what they hold */
+    bool rows_are_users;
 } wide_schema;
 
 void schema_resolve_wide(const field_list *fields, wide_schema *roles);

@@ -17,6 +17,7 @@ static const known_names KNOWN[] = {
      " customer cust client member visitor reader reviewer shopper buyer listener "},
     {NAME_USER, RANK_HINT, false, " viewer rater player uid "},
     {NAME_USER, 0, false, " users person student actor author patient voter doc document cell sample "},
+    {NAME_USER, 0, false, " respondent participant "},
     {NAME_BASKET, RANK_BASKET, true, " order invoice basket transaction "},
     {NAME_BASKET, RANK_VAGUE, false, " receipt bill "},
     {NAME_ITEM, RANK_FIRST, true, " item "},

@@ -1,4 +1,5 @@
 /* schema_resolve_wide: which field of a dense table names its rows, and which hold no cells. */
+#include "io/schema/preview.h"
 #include "io/schema/schema.h"
 
 static bool holds_text(const schema_field *field)
@@ -56,6 +57,7 @@ static int32_t end_of_loci(const field_list *fields, int32_t names)
 void schema_resolve_wide(const field_list *fields, wide_schema *roles)
 {
     *roles = (wide_schema){.name_field = fields->count > 0 ? find_name_field(fields) : -1};
+    roles->rows_are_users = roles->name_field >= 0 && names_users(&fields->at[roles->name_field].meant);
     int32_t loci = end_of_loci(fields, roles->name_field);
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
