@@ -144,7 +144,7 @@ bool counts_differ(sparsum_context *context, const csr *counts, labelling groups
     for (int32_t row = 0; singles.labels && row < groups.rows; row++)
         singles.labels[row] = row;
     double columns = 0;
-    for (int32_t column = 0; totals && column < counts->columns; column++)
+    for (int32_t column = 0; context_ok(context) && column < counts->columns; column++)
         columns += totals[column] > 0;
     /* Among far more columns than rows, chance gives no direction more than this (Marchenko and Pastur). */
     double edge = pow(1 + sqrt(groups.rows / fmax(columns, 1)), 2);

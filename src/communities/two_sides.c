@@ -44,9 +44,10 @@ static bool meet_by_chance(sparsum_context *context, const sparsum_table *table)
     int64_t ids = rows + table->summary.columns;
     arena host = arena_in(context, ON_HOST);
     int32_t *same_column = arena_take(&host, rows, sizeof *same_column);
-    if (same_column)
-        ids_translate(table->ids[SPARSUM_ROWS], NULL, rows, table->ids[SPARSUM_COLUMNS], same_column,
-                      context->threads);
+    if (!same_column)
+        return false;
+    ids_translate(table->ids[SPARSUM_ROWS], NULL, rows, table->ids[SPARSUM_COLUMNS], same_column,
+                  context->threads);
     const int64_t *numbers = find_shared_numbers(&host, table, same_column);
     int64_t *degrees = arena_take(&host, ids, sizeof *degrees);
     int64_t ways[WAYS] = {0};

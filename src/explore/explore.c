@@ -117,12 +117,12 @@ static json_t *run_sections(explorer *job)
 static void refuse_users_as_answers(const explorer *job)
 {
     const sparsum_ids *answers = job->table->ids[SPARSUM_COLUMNS];
-    for (int32_t at = 0, users = 0; at < answers->count && context_ok(job->context); at++) {
+    const int32_t *entries = job->entries[SPARSUM_COLUMNS];
+    for (int32_t at = 0, users = 0; entries && at < answers->count; at++) {
         sparsum_text field = ids_text(answers, at);
         const char *equals = memchr(field.data, '=', field.length);
         field.length = equals ? (size_t)(equals - field.data) : 0;
-        meaning meant =
-            job->entries[SPARSUM_COLUMNS][at] >= job->least_rows ? meaning_of(field) : (meaning){0};
+        meaning meant = entries[at] >= job->least_rows ? meaning_of(field) : (meaning){0};
         users += names_users(&meant);
         if (users == FEWEST_TO_HIDE)
             error_set(job->context->error, SPARSUM_BAD_ARGUMENT, job->table->name, 0,

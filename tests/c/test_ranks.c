@@ -291,14 +291,25 @@ static void a_link_can_fail_while_candidates_are_shared(void)
     shared = true;
 }
 
+static sparsum_status compare(rank_run *run, sparsum_table *table)
+{
+    sparsum_result *result;
+    sparsum_status status = sparsum_compare(run->context, table, NULL, NULL, &result, &run->error);
+    sparsum_result_free(result);
+    return status;
+}
+
 static void ranks_that_work_apart_hear_of_a_failure(void)
 {
     rank_run runs[RANKS];
     shared = false;
     stalls = true;
-    run_all(fit_recommender, -1, runs);
-    check_all_fail(runs, SPARSUM_CANCELLED, "(on rank 2)");
-    CHECK(runs[0].tunings == 1 && runs[1].tunings == 1);
+    rank_job *jobs[] = {fit_recommender, compare};
+    for (size_t at = 0; at < sizeof jobs / sizeof *jobs; at++) {
+        run_all(jobs[at], -1, runs);
+        check_all_fail(runs, SPARSUM_CANCELLED, "(on rank 2)");
+        CHECK(runs[0].tunings == 1 && runs[1].tunings == 1);
+    }
     shared = true;
     stalls = false;
 }
