@@ -49,9 +49,13 @@ static bool meet_by_chance(sparsum_context *context, const sparsum_table *table)
     ids_translate(table->ids[SPARSUM_ROWS], NULL, rows, table->ids[SPARSUM_COLUMNS], same_column,
                   context->threads);
     const int64_t *numbers = find_shared_numbers(&host, table, same_column);
+    int64_t shared = 0;
+    for (int64_t row = 0; numbers && row < rows; row++)
+        shared += numbers[row] != 0;
+    int64_t count = shared > FEWEST_LOOPS ? all->count : 0; /* with fewer, no count of loops would do */
     int64_t *degrees = arena_take(&host, ids, sizeof *degrees);
     int64_t ways[WAYS] = {0};
-    for (int64_t at = 0; degrees && at < all->count; at++) {
+    for (int64_t at = 0; degrees && at < count; at++) {
         int64_t row = all->numbers[SPARSUM_ROWS][at];
         int64_t column = rows + all->numbers[SPARSUM_COLUMNS][at];
         degrees[row]++;
@@ -64,12 +68,9 @@ static bool meet_by_chance(sparsum_context *context, const sparsum_table *table)
         comm_allreduce(context, ON_HOST, ways, WAYS, SUM_INT64);
     }
     double expected = 0;
-    int64_t shared = 0;
-    for (int64_t row = 0; degrees && row < rows; row++)
-        if (numbers[row]) {
+    for (int64_t row = 0; numbers && degrees && row < rows; row++)
+        if (numbers[row])
             expected += (double)degrees[row] * (double)degrees[rows + same_column[row]];
-            shared++;
-        }
     expected /= (double)table->summary.records;
     arena_release(&host);
     double loops = (double)ways[LOOP];

@@ -29,8 +29,6 @@ void apart_begin(sparsum_context *context, rank_place *place)
     *place = (rank_place){
         context, context->rank, context->ranks, context->helper_count, context->is_helper, system_seconds()};
     comm_leave(context);
-    if (context->comm)
-        context->comm->depth++; /* so that a public call does not join the ranks again */
     context->helper_count = 0;
     context->is_helper = false;
     context->on_check = meet_when_due;
@@ -41,8 +39,6 @@ void apart_end(rank_place *place)
 {
     sparsum_context *context = place->context;
     context->on_check = NULL;
-    if (context->comm)
-        context->comm->depth--;
     while (!meet(place, true) && context_goes_on(context, "waiting for other ranks", -1))
         continue;
     comm_rejoin(context, place->ranks);

@@ -194,6 +194,8 @@ sparsum_status comm_end(sparsum_context *context)
 int32_t comm_leave(sparsum_context *context)
 {
     int32_t ranks = context->ranks;
+    if (context->comm)
+        context->comm->depth++; /* so that a public call does not join the ranks again */
     context->rank = 0;
     context->ranks = 1;
     return ranks;
@@ -201,7 +203,10 @@ int32_t comm_leave(sparsum_context *context)
 
 void comm_rejoin(sparsum_context *context, int32_t ranks)
 {
-    context->rank = ranks > 1 ? context->comm->links.rank : 0;
+    if (context->comm) {
+        context->comm->depth--;
+        context->rank = ranks > 1 ? context->comm->links.rank : 0;
+    }
     context->usage.ranks = (int32_t)larger(context->usage.ranks, ranks);
     context->ranks = ranks;
 }

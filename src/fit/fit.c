@@ -150,11 +150,11 @@ sparsum_status sparsum_fit(sparsum_context *context, sparsum_table *table, const
     if (!context || !table || !model)
         return fail_null(error);
     *model = NULL;
-    call own = comm_call_begin(context, PHASE_COMPUTE, error);
+    call own = call_begin(context, PHASE_COMPUTE, error);
     if (table->weighting > SPARSUM_WEIGHTING_NONE)
         error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "fit tunes what the values count for; drop " OPT(weighting));
     else
         fit_table(context, table, options, model);
-    return model_finish(comm_call_end(own), model);
+    return call_end(own);
 }

@@ -54,7 +54,7 @@ typedef struct tuner {
     climber search;
     settings base;            /* no method has a share in it */
     uint64_t *lists[METHODS]; /* of each method alone */
-    user_score *scores[METHODS], *blend_scores;
+    user_score *scores[METHODS];
     settings alone[METHODS];
     method prior, best;
     tuning result;
@@ -339,6 +339,11 @@ static void share_candidate(tuner *job, method which)
     job->result.tried[which] = kept->exists = true;
 }
 
+static user_score *take_scores(tuner *job)
+{
+    return arena_take(&job->memory, job->aside->judged, sizeof(user_score));
+}
+
 static void find_best(tuner *job)
 {
     for (method which = LINEAR; which < METHODS; which++)
@@ -350,7 +355,8 @@ static void find_best(tuner *job)
 
 static void choose(tuner *job)
 {
-    user_score *scores = job->blend_scores;
+    find_best(job);
+    user_score *scores = take_scores(job);
     tuning *result = &job->result;
     const user_score *chosen = job->scores[job->prior];
     result->chosen = job->alone[job->prior];
@@ -393,12 +399,11 @@ static void tuner_open(sparsum_context *context, const tuning_request *request, 
     job->base.median = history_median(context, &aside->train);
     job->base.value_power = aside->rated && aside->train.pairs.values ? USUAL_RATING_POWER : 0;
     job->base.lift_half_life = USUAL_HALF_LIFE * job->span;
-    job->search.tried = &job->tried;
-    user_score **further[] = {&job->search.scores, &job->search.spares[0], &job->search.spares[1],
-                              &job->blend_scores};
-    for (int at = 0; at < METHODS + COUNT_OF(further); at++)
-        *(at < METHODS ? &job->scores[at] : further[at - METHODS]) =
-            arena_take(&job->memory, aside->judged, sizeof(user_score));
+    for (int which = 0; which < METHODS; which++)
+        job->scores[which] = take_scores(job);
+    job->search = (climber){.tried = &job->tried, .scores = take_scores(job)};
+    job->search.spares[0] = take_scores(job);
+    job->search.spares[1] = take_scores(job);
 }
 
 static void tuner_release(tuner *job)
@@ -441,7 +446,6 @@ tuning tune(sparsum_context *context, const tuning_request *request)
     if (run_on_ranks(context, tune_on_rank, &all) == SPARSUM_OK) {
         rank_place place;
         apart_begin(context, &place);
-        find_best(job);
         if (place.rank == 0)
             choose(job);
         apart_end(&place);

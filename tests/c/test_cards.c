@@ -193,18 +193,24 @@ static void only_a_large_file_for_a_method_starts_the_card_early(void)
     CHECK(opened_by_reading("cpu", true, 600 << 20) == 0);
 }
 
+/* Where `cuda` is refused with the first words, `auto` takes the CPU, with the second as its reason. */
+static void check_only_the_cpu_serves(const char *refusal, const char *reason)
+{
+    sparsum_context *context;
+    CHECK_FAILS(open_context("cuda", NULL, &context), SPARSUM_DEVICE_FAILED, refusal);
+    CHECK_OK(open_context("auto", NULL, &context));
+    CHECK_OK(device_choose(context, &LARGE_JOB));
+    const sparsum_usage *usage = sparsum_context_usage(context);
+    CHECK(strcmp(usage->device, "cpu") == 0 && strstr(usage->device_reason, reason));
+    sparsum_context_free(context);
+}
+
 static void a_card_without_code_is_never_opened(void)
 {
     static const view OTHER_CARD = {1, {1}};
     shown = &OTHER_CARD;
     opened = 0;
-    sparsum_context *context;
-    CHECK_FAILS(open_context("cuda", NULL, &context), SPARSUM_DEVICE_FAILED, "SPARSUM_ARCHITECTURES=86");
-    CHECK_OK(open_context("auto", NULL, &context));
-    CHECK_OK(device_choose(context, &LARGE_JOB));
-    const sparsum_usage *usage = sparsum_context_usage(context);
-    CHECK(strcmp(usage->device, "cpu") == 0 && strstr(usage->device_reason, "no code"));
-    sparsum_context_free(context);
+    check_only_the_cpu_serves("SPARSUM_ARCHITECTURES=86", "no code");
     CHECK(opened == 0);
     shown = &ALL_CARDS;
 }
@@ -212,13 +218,7 @@ static void a_card_without_code_is_never_opened(void)
 static void an_old_driver_leaves_the_cpu_and_is_named(void)
 {
     driver = 10020;
-    sparsum_context *context;
-    CHECK_FAILS(open_context("cuda", NULL, &context), SPARSUM_DEVICE_FAILED, "driver is for CUDA 10.2");
-    CHECK_OK(open_context("auto", NULL, &context));
-    CHECK_OK(device_choose(context, &LARGE_JOB));
-    const sparsum_usage *usage = sparsum_context_usage(context);
-    CHECK(strcmp(usage->device, "cpu") == 0 && strstr(usage->device_reason, " or later"));
-    sparsum_context_free(context);
+    check_only_the_cpu_serves("driver is for CUDA 10.2", " or later");
     driver = CUDART_VERSION;
 }
 
