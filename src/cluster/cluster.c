@@ -53,10 +53,10 @@ static void link_points(clusterer *job)
         job->options.k ? job->options.k : (int64_t)fmin(USUAL_NEIGHBORS, ceil(1.2 * sqrt(all->count)));
     job->options.k = (int32_t)larger(smaller(k, all->count - 1), 1);
     neighbor_lists nearest;
-    search_nearest(
-        job->host.context,
-        &(nearest_request){all->vectors, all->count, all->width, job->options.k, NULL, NULL, all->count},
-        &nearest);
+    search_nearest(job->host.context,
+                   &(nearest_request){all->vectors, all->count, all->width, job->options.k, NULL, NULL,
+                                      all->count, false},
+                   &nearest);
     job->graph = graph_of_neighbors(&job->host, &nearest, all, job->options.k);
     if (job->options.map)
         job->map_graph =

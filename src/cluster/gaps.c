@@ -60,7 +60,8 @@ double resolution_of_gaps(sparsum_context *context, const points *all, int32_t k
     const float *cloud = normal_cloud(&host, all);
     neighbor_lists nearest = {0};
     if (cloud)
-        search_nearest(context, &(nearest_request){cloud, all->count, all->width, k, NULL, NULL, all->count},
+        search_nearest(context,
+                       &(nearest_request){cloud, all->count, all->width, k, NULL, NULL, all->count, false},
                        &nearest);
     listed_graph graph = graph_of_neighbors(&host, &nearest, &(points){.count = all->count}, k);
     arena_release(&nearest.memory);

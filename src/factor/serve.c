@@ -10,7 +10,7 @@
 #include "kernels/top_scores.h"
 #include "model/server.h"
 
-enum { PANEL_SLACK = 256, RESULT_COLUMNS = 5 };
+enum { PANEL_SLACK = 256, RESULT_COLUMNS = 5, THREAD_FLOATS = 1 << 18 };
 
 typedef struct factor_state {
     factor_model arrays;
@@ -174,7 +174,9 @@ static sparsum_status pack_items(const server *use, const int32_t *listed, const
                          listed || state->blends ? arena_take(&scratch, search->items * rank, sizeof(float))
                                                  : all,
                          arena_take(&scratch, search->items, sizeof(float))};
-    for (int64_t place = 0; context_ok(use->context) && place < items.count; place++) {
+    int64_t count = context_ok(use->context) ? items.count : 0;
+    PARALLEL_FOR(context_threads(use->context, count * rank, THREAD_FLOATS))
+    for (int64_t place = 0; place < count; place++) {
         int64_t item = listed ? listed[place] : place;
         items.biases[place] = allowed && !allowed[item] ? -INFINITY : state->biases[item];
         for (int64_t at = 0; items.vectors != all && at < rank; at++)
@@ -215,12 +217,6 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
                                                                 state, false}) != SPARSUM_OK)
         return context_status(context);
     search->memory = arena_in(context, context->space);
-    const top_steps *steps = top_steps_for(context->space);
-    /* A third of what the items leave goes to the users, and a third to what they have seen. */
-    double share = (device_budget(context) - item_bytes(state, context->space)) / 3;
-    limits->users =
-        smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
-    limits->entries = (int64_t)(share / sizeof(int32_t));
     if (users->explains)
         state->shared_gram = factor_shared_gram(&use->host, &state->arrays);
     if (users->keep_seen)
@@ -231,7 +227,15 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
         blend(use);
     if (screens)
         state->coded = coded_items(context, use->model, model->sides[SPARSUM_COLUMNS].vectors, model->rank);
-    return screens ? context_status(context) : pack_items(use, NULL, users->allowed, search);
+    else
+        pack_items(use, NULL, users->allowed, search);
+    const top_steps *steps = top_steps_for(context->space);
+    /* A third of what the items leave goes to the users, and a third to what they have seen. */
+    double share = (device_budget(context) - item_bytes(state, context->space)) / 3;
+    limits->users =
+        smaller(steps->batch_users(search), (int64_t)(share / user_bytes(search, context->space)));
+    limits->entries = (int64_t)(share / sizeof(int32_t));
+    return context_status(context);
 }
 
 /* Gives one user of a block the list that ranking all items would. */

@@ -8,6 +8,14 @@
 #include "kernels/factors.h"
 #include "table/block.h"
 
+/* The items in float16, for tensor cores. */
+typedef struct top_halves {
+    const void *groups; /* or NULL */
+    float scale;
+    int32_t step;       /* of their order */
+    double spare_bytes; /* for a batch of users */
+} top_halves;
+
 typedef struct top_search {
     arena memory; /* on the device that searches */
     int32_t rank;
@@ -18,13 +26,16 @@ typedef struct top_search {
     /* In panels of a fixed number of items. A panel has a line of biases, which are minus infinity
      * for the places after the last item, then a line for each factor. */
     const float *packed_items;
+
+    factor_side on_gpu; /* the items as they came */
+    top_halves halves;
 } top_search;
 
 typedef struct top_steps {
     /* Fills `packed_items` from items on the host. */
     sparsum_status (*pack_items)(top_search *search, const factor_side *items);
 
-    /* How many users keep the device busy for a fraction of a second. */
+    /* How many users keep the device busy for a fraction of a second, once the items are packed. */
     int64_t (*batch_users)(const top_search *search);
 
     /* `seen` has a row for each user to serve, and its first_row is their place in `users`. Writes a sorted

@@ -1,4 +1,4 @@
-/* The exact nearest of dense vectors, by Euclidean distance. */
+/* The exact nearest of dense vectors, by Euclidean distance or by cosine. */
 #pragma once
 
 #include "neighbors/request.h"
@@ -10,10 +10,11 @@ typedef struct nearest_request {
     const bool *allowed;    /* as neighbours; or NULL */
     const int32_t *queries; /* NULL for all */
     int32_t query_count;
+    bool by_cosine;
 } nearest_request;
 
-/* Chooses the device. A key's score is minus the distance, and every device gives the same keys. Release
- * `lists->memory` in any case. */
+/* Chooses the device. A key's score is the cosine, if that is positive; or minus the distance, for which
+ * every device gives the same keys. Release `lists->memory` in any case. */
 sparsum_status search_nearest(sparsum_context *context, const nearest_request *request,
                               neighbor_lists *lists);
 

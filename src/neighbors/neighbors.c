@@ -12,7 +12,13 @@
 #include "table/view.h"
 
 enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };
-enum { BATCH_ROWS = 1 << 20, THREAD_ROWS = 1 << 14, DENSE_CELLS = 1 << 26, CELLS_AN_ENTRY = 16 };
+enum {
+    BATCH_ROWS = 1 << 20,
+    THREAD_ROWS = 1 << 14,
+    DENSE_CELLS = 1 << 26,
+    CELLS_AN_ENTRY = 16,
+    DENSE_WIDTH = 256
+};
 
 #define OPTIONS_TYPE sparsum_neighbors_options
 DEFINE_OPTIONS(neighbors,
@@ -120,8 +126,9 @@ static similarity measure_of(const sparsum_neighbors_options *options)
 
 static sparsum_status find_nearest(finder *job, const float *vectors, int32_t width)
 {
-    nearest_request request = {vectors,      job->ids->count, width, job->options.k, job->options.allowed,
-                               job->queries, job->count};
+    nearest_request request = {vectors,        job->ids->count,      width,
+                               job->options.k, job->options.allowed, job->queries,
+                               job->count,     !is_distance(job)};
     return search_nearest(job->context, &request, &job->lists);
 }
 
@@ -143,9 +150,24 @@ static sparsum_status find_nearest_in(finder *job, const csr *matrix, sparsum_ax
     return context_status(job->context);
 }
 
+/* The sparse search keeps what only it can do: exact sums of stars, streaming, and several GPUs. */
+static bool suits_dense_search(const finder *job, const float *values, int64_t count, int64_t width)
+{
+    const sparsum_neighbors_options *options = &job->options;
+    if (options->metric != SPARSUM_COSINE)
+        return is_distance(job);
+    if (options->center || options->min_overlap > 1 || options->shrink > 0 || width > DENSE_WIDTH ||
+        count != width * job->ids->count || job->context->memory_limit || job->context->helper_count > 0)
+        return false;
+    int64_t stars = 0;
+    while (stars < count && 2 * values[stars] == rintf(2 * values[stars]))
+        stars++;
+    return stars < count;
+}
+
 static sparsum_status find_lists(finder *job, const csr *matrix, sparsum_axis of)
 {
-    if (is_distance(job))
+    if (suits_dense_search(job, matrix->values, matrix->entries, csr_size(matrix, (sparsum_axis)!of)))
         return find_nearest_in(job, matrix, of);
     search_request request = {.matrix = matrix,
                               .of = of,
@@ -185,7 +207,7 @@ static sparsum_status search_table(finder *job, sparsum_table *table)
 static sparsum_status search_factors(finder *job, const named_array *factors)
 {
     int64_t rank = factors->shape.width;
-    if (is_distance(job))
+    if (suits_dense_search(job, factors->data, shape_elements(factors->shape), rank))
         return find_nearest(job, factors->data, (int32_t)rank);
     csr matrix = {job->ids->count, (int32_t)rank, shape_elements(factors->shape),
                   .values = (float *)factors->data};

@@ -6,6 +6,7 @@
  * them (Ootomo and Yokota, 2022). */
 #include <cuda_pipeline.h>
 
+#include "kernels/tensor.cuh"
 #include "neighbors/index_cuda.cuh"
 
 enum {
@@ -27,57 +28,19 @@ static __device__ uint4 load_matrices(const char *address)
     return to;
 }
 
-#if __CUDA_ARCH__ >= 800
-static __device__ void multiply(int32_t (&sums)[4], uint4 a, uint32_t b0, uint32_t b1)
-{
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-        "{%0, %1, %2, %3};"
-        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
-}
-
-static __device__ void multiply(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1)
-{
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-        "{%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
-}
-#else
-static __device__ void multiply(int32_t (&sums)[4], uint4 a, uint32_t b0, uint32_t b1)
-{
-    const uint32_t rows[4] = {a.x, a.y, a.z, a.w};
-#pragma unroll
-    for (int part = 0; part < 4; part++)
-        asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
-            : "+r"(sums[part % 2 * 2]), "+r"(sums[part % 2 * 2 + 1])
-            : "r"(rows[part]), "r"(part < 2 ? b0 : b1));
-}
-
-static __device__ void multiply(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1)
-{
-#pragma unroll
-    for (int part = 0; part < 2; part++)
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, "
-            "%3};"
-            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-            : "r"(part ? a.z : a.x), "r"(part ? a.w : a.y), "r"(part ? b1 : b0));
-}
-#endif
-
 /* Index 0 is from a stage's first two chunks, and 1 from the others. */
 static __device__ void step(int32_t (&sums)[4], const uint4 (&a)[2], uint2 b_first, uint2 b_second)
 {
-    multiply(sums, a[0], b_first.x, b_first.y);
-    multiply(sums, a[1], b_second.x, b_second.y);
+    tensor_multiply(sums, a[0], b_first.x, b_first.y);
+    tensor_multiply(sums, a[1], b_second.x, b_second.y);
 }
 
 static __device__ void step(float (&sums)[4], const uint4 (&a)[2], uint2 b_first, uint2 b_second)
 {
     float more[4] = {};
-    multiply(more, a[1], b_first.x, b_first.y);
-    multiply(more, a[0], b_second.x, b_second.y);
-    multiply(more, a[0], b_first.x, b_first.y);
+    tensor_multiply(more, a[1], b_first.x, b_first.y);
+    tensor_multiply(more, a[0], b_second.x, b_second.y);
+    tensor_multiply(more, a[0], b_first.x, b_first.y);
 #pragma unroll
     for (int at = 0; at < 4; at++)
         sums[at] += more[at];

@@ -198,6 +198,37 @@ static void many_items(void)
     compare((sample_shape){.rows = 4, .columns = 70001, .row_entries = 30000}, 3, 101, 10);
 }
 
+/* From 2,048 items on, a GPU takes most scores in float16 only. */
+static void every_rank_of_the_tensor_cores(void)
+{
+    static const int32_t ranks[] = {1, 16, 17, 40, 64, 65, 128, 129, 256, 257};
+    for (int index = 0; index < COUNT_OF(ranks); index++)
+        compare(
+            (sample_shape){.rows = ranks[index] <= 64 ? 270 : 70, .columns = 2100 + index, .row_entries = 50},
+            ranks[index], 41, index % 2 ? 10 : 70);
+}
+
+/* Float16 keeps 11 bits, so it cannot tell these items apart, or puts them in the wrong order. */
+static void scores_that_float16_confuses(void)
+{
+    fixture made = make_fixture((sample_shape){.rows = 90, .columns = 5000, .row_entries = 20}, 6, 41, 0);
+    const factor_side *sides = made.arrays.factors.sides;
+    uint64_t state = 3;
+    for (int32_t at = 0; at < 6 * sides[SPARSUM_ROWS].count; at++)
+        sides[SPARSUM_ROWS].vectors[at] = (float)next_below(&state, 7) - 3;
+    for (int32_t at = 0; at < 6 * sides[SPARSUM_COLUMNS].count; at++)
+        sides[SPARSUM_COLUMNS].vectors[at] = 32768 + (float)next_below(&state, 150);
+    compare_lists(&made, 10);
+    free_fixture(&made);
+}
+
+/* A few such users are served one by one, and many by the float32 kernel. */
+static void too_many_ties_for_the_tensor_cores(void)
+{
+    compare((sample_shape){.rows = 5, .columns = 9000, .row_entries = 3}, 3, 1, 10);
+    compare((sample_shape){.rows = 4500, .columns = 2048, .row_entries = 3}, 1, 1, 2);
+}
+
 /* The last user has seen everything, and so has a block with no rows. */
 static void tiny_blocks(void)
 {
@@ -256,6 +287,9 @@ int main(void)
     RUN(sizes_around_a_panel);
     RUN(all_scores_equal);
     RUN(many_items);
+    RUN(every_rank_of_the_tensor_cores);
+    RUN(scores_that_float16_confuses);
+    RUN(too_many_ties_for_the_tensor_cores);
     RUN(tiny_blocks);
     RUN(within_a_memory_limit);
     RUN(predictions_are_clipped_scores);
