@@ -129,6 +129,9 @@ foreach(set IN LISTS instruction_sets)
   target_link_libraries(simd_${set} PRIVATE internals)
   list(APPEND all_objects $<TARGET_OBJECTS:simd_${set}>)
 endforeach()
+# The map is the same everywhere (src/layout/step.h).
+set_source_files_properties(src/layout/layout_simd.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(src/layout/layout_cuda.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 add_library(sparsum_static STATIC ${all_objects})
 add_library(sparsum_shared SHARED ${all_objects})

@@ -557,6 +557,9 @@ typedef struct sparsum_factor_options {
     SPARSUM_AFTER_PADDING bool keep_outliers; /* fit a rare value that lies far outside the scale of the
                            ratings, and don't refuse it */
     SPARSUM_AFTER_PADDING bool keep_seen; /* score the test's seen pairs too, which are otherwise left out */
+    /* Where sparsum_model_save will be asked to put the model, or NULL. The history is then written while the
+     * fit runs, though nothing shows there before that call. */
+    SPARSUM_AFTER_PADDING const char *save_path;
 } sparsum_factor_options;
 
 SPARSUM_API void sparsum_factor_options_init(sparsum_factor_options *options, size_t size);

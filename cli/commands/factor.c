@@ -72,6 +72,7 @@ static sparsum_status run_factor(session *run)
     fit_log log = {.run = run};
     options->test = run->second_table;
     options->keep_seen = run->arguments.keep_seen;
+    options->save_path = run->arguments.forget_users ? NULL : run->arguments.output;
     options->on_iteration = on_iteration;
     options->iteration_data = &log;
     if (status == SPARSUM_OK)

@@ -61,7 +61,7 @@ static sparsum_status run_nmf(session *run)
             &run->error, "-o names the model, as in -o topics.sparsum; the components go to standard output");
     options->on_iteration = on_iteration;
     options->iteration_data = run;
-    given->reading.shared = given->reading.shared_by_row = options->rank > 0;
+    given->reading.single_use = given->reading.shared = given->reading.shared_by_row = options->rank > 0;
     ((sparsum_components_options *)given->options[1])->names = false; /* they are added as it is written */
     sparsum_status status =
         UNTIL_FAILURE(session_read_data(run), options->rank > 0 ? SPARSUM_OK : choose_rank(run, options),

@@ -74,6 +74,7 @@ static sparsum_status run_recommend(session *run)
     arguments *given = &run->arguments;
     bool *allowed = NULL;
     sparsum_text *items = NULL;
+    given->reading.starts_gpu = true;
     sparsum_status status =
         UNTIL_FAILURE(session_load_model(run),
                       given->history ? session_read_table(run, given->history, &run->table) : SPARSUM_OK,

@@ -14,6 +14,13 @@
 /* For a function whose arguments are constants that should specialise its loop. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* A product of doubles that no compiler fuses with a sum. */
+#ifdef __CUDA_ARCH__
+#define TIMES(a, b) __dmul_rn(a, b)
+#else
+#define TIMES(a, b) ((a) * (b))
+#endif
+
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__

@@ -64,7 +64,8 @@ static double margin_of(const csr *adjacent, const int32_t *labels, int32_t vert
 
 static void weigh_by_margins(arena *scratch, const judged_graph *judged, float *confidences)
 {
-    csr adjacent = graph_adjacency(scratch, judged->graph);
+    listed_graph borders = graph_at_borders(scratch, judged->graph, judged->groups);
+    csr adjacent = graph_adjacency(scratch, &borders);
     int64_t groups = judged->groups.groups;
     int threads = context_threads(scratch->context, adjacent.entries, larger(THREAD_EDGES, groups));
     double *sums = arena_take(scratch, threads * groups, sizeof *sums);

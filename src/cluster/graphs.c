@@ -3,9 +3,18 @@
 #include "base/random.h"
 #include "base/top_list.h"
 #include "dist/communicator.h"
+#include "table/grouping.h"
 
 /* Small whole weights let the search store an edge in 8 bytes. */
-enum { WEIGHT_STEPS = 8, SWAPS = 4, STRETCHES = 5, THREAD_EDGES = 1 << 16 };
+enum {
+    WEIGHT_STEPS = 8,
+    SWAPS = 4,
+    STRETCHES = 5,
+    THREAD_EDGES = 1 << 16,
+    RUNS = 64,
+    AHEAD = 16,
+    LINE_WORDS = 16
+};
 
 /* With fewer, ranks would spend more on their exchanges than they save, so each finds the same by itself. */
 enum { FEWEST_SHARED_EDGES = 1 << 18 };
@@ -41,6 +50,53 @@ static int32_t target_of(const edge_list *edges, int64_t at)
     return edges->to[at] + edges->first_target;
 }
 
+typedef bool edge_test(const edge_list *edges, int64_t at, const void *data);
+
+/* The edges that pass, in their order, with room for `spare` more. */
+static edge_arrays select_edges(arena *host, const edge_list *old, edge_test *passes, const void *data,
+                                int64_t spare)
+{
+    int threads = context_threads(host->context, old->count, THREAD_EDGES);
+    int64_t starts[RUNS + 1] = {0};
+    PARALLEL_FOR(threads)
+    for (int run = 0; run < RUNS; run++) {
+        int64_t count = 0;
+        for (int64_t at = old->count * run / RUNS, end = old->count * (run + 1) / RUNS; at < end; at++)
+            count += passes(old, at, data);
+        starts[run + 1] = count;
+    }
+    add_up_in_place(host->context, starts + 1, RUNS);
+    edge_arrays edges = take_edges(host, starts[RUNS] + spare);
+    edges.count = edges.weights ? starts[RUNS] : 0;
+    PARALLEL_FOR(threads)
+    for (int run = 0; run < (edges.weights ? RUNS : 0); run++)
+        for (int64_t at = old->count * run / RUNS, to = starts[run]; to < starts[run + 1]; at++) {
+            edges.from[to] = old->from[at];
+            edges.to[to] = old->to[at];
+            edges.weights[to] = old->weights[at];
+            to += passes(old, at, data);
+        }
+    return edges;
+}
+
+static bool stays_in_piece(const edge_list *edges, int64_t at, const void *data)
+{
+    const int32_t *pieces = data;
+    return edges->weights[at] > 0 && (!pieces || pieces[edges->from[at]] == pieces[edges->to[at]]);
+}
+
+static bool joins_groups(const edge_list *edges, int64_t at, const void *data)
+{
+    const int32_t *labels = data;
+    return labels[edges->from[at]] != labels[target_of(edges, at)];
+}
+
+static bool has_marked_end(const edge_list *edges, int64_t at, const void *data)
+{
+    const bool *marked = data;
+    return marked[edges->from[at]] || marked[target_of(edges, at)];
+}
+
 /* Places alone would tie a group of fewer than k to whatever lies beyond it. So the weight also falls to 0
  * over the last of STRETCHES stretches of the way to the farthest. */
 static void weigh_list(const neighbor_lists *nearest, int32_t vector, int32_t k, int32_t *others,
@@ -64,12 +120,11 @@ static void weigh_list(const neighbor_lists *nearest, int32_t vector, int32_t k,
 listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, const points *all, int32_t k)
 {
     int32_t vectors = all->count;
-    const int32_t *pieces = all->pieces;
     arena scratch = arena_in(host->context, ON_HOST);
     int64_t places = (int64_t)vectors * k;
     int threads = context_threads(host->context, places, THREAD_EDGES);
     float *own = arena_take(&scratch, places, sizeof *own);
-    edge_arrays edges = take_edges(host, places + vectors);
+    edge_arrays edges = take_edges(&scratch, places);
     int64_t count = edges.weights ? vectors : 0;
     PARALLEL_FOR(threads)
     for (int64_t vector = 0; vector < count; vector++)
@@ -78,18 +133,19 @@ listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, cons
     for (int64_t at = 0; at < count * k; at++) {
         int32_t vector = (int32_t)(at / k);
         int64_t other = edges.to[at];
-        __builtin_prefetch(edges.to + larger(edges.to[smaller(at + 8, places - 1)], 0) * k);
+        const int32_t *later = edges.to + larger(edges.to[smaller(at + 8, places - 1)], 0) * k;
+        for (int32_t place = 0; place < k; place += LINE_WORDS)
+            __builtin_prefetch(later + place);
         int32_t found = 0; /* the place of the way back, from 1 */
         for (int32_t place = 0; place < (own[at] > 0 ? k : 0); place++)
             found += edges.to[other * k + place] == vector ? place + 1 : 0;
         float back = found ? own[other * k + found - 1] : 0;
+        edges.from[at] = vector;
         edges.weights[at] = back > 0 && other > vector ? 0 : own[at] + back;
     }
-    for (int64_t vector = 0; vector < count; vector++)
-        for (int64_t at = vector * k; at < (vector + 1) * k; at++)
-            if (edges.weights[at] > 0 && (!pieces || pieces[vector] == pieces[edges.to[at]]))
-                add_edge(&edges, (int32_t)vector, edges.to[at], edges.weights[at]);
-    for (int32_t vector = 0; all->repeated && vector < count; vector++)
+    edges = select_edges(host, &(edge_list){count * k, edges.from, edges.to, edges.weights, 0, 1},
+                         stays_in_piece, all->pieces, vectors);
+    for (int32_t vector = 0; all->repeated && edges.weights && vector < count; vector++)
         add_edge(&edges, vector, vector, all->repeated[vector] ? 1 : 0);
     arena_release(&scratch);
     return as_graph(edges, vectors, 1, 0);
@@ -129,13 +185,21 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
     int32_t *to = arena_take(host, old->count, sizeof *to);
     made.edges = (edge_list){to ? old->count : 0, from, to, old->weights, old->first_target, 1};
     seed = random_mix(seed);
+    int64_t *places = arena_take(host, made.edges.count, sizeof *places);
+    made.edges.count = places ? made.edges.count : 0;
+    PARALLEL_FOR(context_threads(host->context, made.edges.count, THREAD_EDGES))
     for (int64_t at = 0; at < made.edges.count; at++) {
         uint64_t bits = random_mix(seed + (uint64_t)at);
         bool turned = graph->sides == 1 && bits & 1;
-        int64_t place = (int64_t)((bits >> 1) % (uint64_t)(at + 1));
+        places[at] = (int64_t)((bits >> 1) % (uint64_t)(at + 1));
         from[at] = turned ? old->to[at] : old->from[at];
-        to[at] = to[place];
-        to[place] = turned ? old->from[at] : old->to[at];
+        to[at] = turned ? old->from[at] : old->to[at];
+    }
+    for (int64_t at = 0; at < made.edges.count; at++) {
+        __builtin_prefetch(to + places[smaller(at + 4LL * AHEAD, made.edges.count - 1)], 1);
+        int32_t own = to[at];
+        to[at] = to[places[at]];
+        to[places[at]] = own;
     }
     /* A loop would count as inside any community. */
     for (int64_t at = 0; at < made.edges.count; at++)
@@ -151,20 +215,55 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
     return made;
 }
 
+/* The weight inside each group. How the sums are cut up follows the graph alone. */
+static const double *weights_inside(arena *host, const edge_list *edges, labelling groups)
+{
+    int64_t count = groups.groups;
+    int64_t runs = larger(smaller(edges->count / (THREAD_EDGES + 4 * count), RUNS), 1);
+    double *sums = arena_take(host, runs * count, sizeof *sums);
+    PARALLEL_FOR(context_threads(host->context, runs, 1))
+    for (int64_t run = 0; run < (sums ? runs : 0); run++)
+        for (int64_t at = edges->count * run / runs, end = edges->count * (run + 1) / runs; at < end; at++)
+            if (!joins_groups(edges, at, groups.labels))
+                sums[run * count + groups.labels[edges->from[at]]] += edges->weights[at];
+    for (int64_t at = count; sums && at < runs * count; at++)
+        sums[at % count] += sums[at];
+    return sums;
+}
+
+static listed_graph subgraph(arena *host, const listed_graph *graph, edge_test *passes, const void *data)
+{
+    edge_list edges = graph->edges;
+    edges.count = context_ok(host->context) ? edges.count : 0;
+    return as_graph(select_edges(host, &edges, passes, data, 0), graph->vertices, graph->sides,
+                    edges.first_target);
+}
+
+listed_graph graph_at_borders(arena *host, const listed_graph *graph, labelling groups)
+{
+    const edge_list *edges = &graph->edges;
+    bool *marked = arena_take(host, graph->vertices, sizeof *marked);
+    PARALLEL_FOR(context_threads(host->context, edges->count, THREAD_EDGES))
+    for (int64_t at = 0; at < (marked ? edges->count : 0); at++)
+        if (joins_groups(edges, at, groups.labels)) {
+            __atomic_store_n(&marked[edges->from[at]], true, __ATOMIC_RELAXED);
+            __atomic_store_n(&marked[target_of(edges, at)], true, __ATOMIC_RELAXED);
+        }
+    return subgraph(host, graph, has_marked_end, marked);
+}
+
 listed_graph graph_of_groups(arena *host, const listed_graph *graph, labelling groups)
 {
     const edge_list *old = &graph->edges;
     arena scratch = arena_in(host->context, ON_HOST);
-    csr adjacent = graph_adjacency(&scratch, graph);
+    listed_graph between = subgraph(&scratch, graph, joins_groups, groups.labels);
+    csr adjacent = graph_adjacency(&scratch, &between);
     group_members members = members_of(&scratch, groups);
     double *sums = arena_take(&scratch, groups.groups, sizeof *sums);
     int32_t *met = arena_take(&scratch, groups.groups + 1LL, sizeof *met);
-    double *loops = arena_take(&scratch, groups.groups, sizeof *loops);
+    const double *loops = weights_inside(&scratch, old, groups);
     edge_arrays edges =
         take_edges(host, smaller(old->count, (int64_t)groups.groups * groups.groups) + groups.groups + 1);
-    for (int64_t at = 0; edges.weights && at < old->count; at++)
-        if (groups.labels[old->from[at]] == groups.labels[target_of(old, at)])
-            loops[groups.labels[old->from[at]]] += old->weights[at];
     for (int32_t group = 0; adjacent.indices && edges.weights && group < groups.groups; group++) {
         int32_t count = 0;
         for (const int32_t *row = members.rows + members.starts[group];
@@ -200,32 +299,49 @@ listed_graph graph_within_groups(arena *host, const listed_graph *graph, labelli
     return as_graph(edges, graph->vertices, 1, 0);
 }
 
+/* End 2 e of edge e is its source, and the next its target. */
+static void scatter_ends(const edge_list *edges, const int32_t *ends, const grouping *plan, int part, csr *to)
+{
+    int64_t *cursors = grouping_cursors(plan, part);
+    for (int64_t at = grouping_first_item(plan, part), end = grouping_first_item(plan, part + 1); at < end;
+         at++) {
+        int64_t later = cursors[ends[smaller(at + AHEAD, end - 1)]];
+        __builtin_prefetch(to->indices + later, 1);
+        __builtin_prefetch(to->values + later, 1);
+        int64_t place = cursors[ends[at]]++;
+        to->indices[place] = ends[at ^ 1];
+        to->values[place] = edges->weights[at / 2];
+    }
+}
+
+/* The loops go to a row after the last. */
 csr graph_adjacency(arena *host, const listed_graph *graph)
 {
     const edge_list *edges = &graph->edges;
+    sparsum_context *context = host->context;
+    arena scratch = arena_in(context, ON_HOST);
     csr made = {graph->vertices, graph->vertices,
-                .offsets = arena_take(host, graph->vertices + 2LL, sizeof(int64_t)),
+                .offsets = arena_take(host, graph->vertices + 1LL, sizeof(int64_t)),
                 .indices = arena_take(host, 2 * edges->count, sizeof(int32_t)),
                 .values = arena_take(host, 2 * edges->count, sizeof(float))};
-    if (!made.values)
-        return (csr){0};
-    int64_t *cursors = made.offsets + 1;
-    for (int64_t at = 0; at < edges->count; at++) {
+    int32_t *ends = arena_take(&scratch, 2 * edges->count, sizeof *ends);
+    PARALLEL_FOR(context_threads(context, edges->count, THREAD_EDGES))
+    for (int64_t at = 0; at < (ends ? edges->count : 0); at++) {
         bool loop = edges->from[at] == target_of(edges, at);
-        cursors[edges->from[at] + 1] += !loop;
-        cursors[target_of(edges, at) + 1] += !loop;
+        ends[2 * at] = loop ? graph->vertices : edges->from[at];
+        ends[2 * at + 1] = loop ? graph->vertices : target_of(edges, at);
     }
-    for (int32_t vertex = 0; vertex < graph->vertices; vertex++)
-        cursors[vertex + 1] += cursors[vertex];
-    for (int64_t at = 0; at < edges->count; at++) {
-        const int32_t ends[2] = {edges->from[at], target_of(edges, at)};
-        for (int side = 0; side < 2 && ends[0] != ends[1]; side++) {
-            made.indices[cursors[ends[side]]] = ends[!side];
-            made.values[cursors[ends[side]]++] = edges->weights[at];
-        }
+    grouping plan;
+    if (grouping_plan(context, ends, 2 * edges->count, graph->vertices + 1, &plan) == SPARSUM_OK) {
+        PARALLEL_FOR(plan.parts)
+        for (int part = 0; part < plan.parts; part++)
+            scatter_ends(edges, ends, &plan, part, &made);
+        memcpy(made.offsets, plan.offsets, (graph->vertices + 1ULL) * sizeof *made.offsets);
+        made.entries = made.offsets[graph->vertices];
     }
-    made.entries = made.offsets[graph->vertices];
-    return made;
+    grouping_release(&plan);
+    arena_release(&scratch);
+    return context_ok(context) ? made : (csr){0};
 }
 
 labelling graph_search(arena *host, const listed_graph *graph, const sparsum_communities_options *options,

@@ -21,6 +21,9 @@ static const double PERTURBED_WEIGHT = 0.625;
 /* The edges get random ends, and each vertex keeps its degree. */
 listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed);
 
+/* All the edges of the vertices that have a neighbour in another group. */
+listed_graph graph_at_borders(arena *host, const listed_graph *graph, labelling groups);
+
 /* These two are for an undirected graph. Each group becomes a vertex; or each edge between groups becomes
  * loops, so that no degree changes. */
 listed_graph graph_of_groups(arena *host, const listed_graph *graph, labelling groups);

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/top_list.h"
 
-enum { THREAD_ENTRIES = 1 << 16 };
+enum { THREAD_ENTRIES = 1 << 16, MOST_RUNS = 64 };
 
 /* What chance gives the groups, times this, is a real difference. */
 static const double LEAST_RATIO = 2;
@@ -48,11 +48,19 @@ static column_sums *take_sums(arena *host, int threads, int32_t columns)
     return each;
 }
 
+/* How the sums are cut up follows the table alone. */
 static double *column_totals(arena *host, const csr *cells, const double *thresholds)
 {
-    double *totals = arena_take(host, cells->columns, sizeof *totals);
-    for (int64_t at = 0; totals && at < cells->entries; at++)
-        totals[cells->indices[at]] += part_of(cells, at, thresholds);
+    int64_t columns = cells->columns;
+    int64_t runs = larger(smaller(cells->entries / (THREAD_ENTRIES + 8 * columns), MOST_RUNS), 1);
+    double *totals = arena_take(host, runs * columns, sizeof *totals);
+    PARALLEL_FOR(context_threads(host->context, runs, 1))
+    for (int64_t run = 0; run < (totals ? runs : 0); run++)
+        for (int64_t at = cells->entries * run / runs, end = cells->entries * (run + 1) / runs; at < end;
+             at++)
+            totals[run * columns + cells->indices[at]] += part_of(cells, at, thresholds);
+    for (int64_t at = columns; totals && at < runs * columns; at++)
+        totals[at % columns] += totals[at];
     return totals;
 }
 
@@ -107,6 +115,17 @@ marker *find_markers(sparsum_context *context, const csr *cells, bool by_mean, l
     return found;
 }
 
+static double spread_from(const double *parts, int32_t groups)
+{
+    double sum = -1;
+    int32_t filled = 0;
+    for (int32_t group = 0; parts && group < groups; group++) {
+        sum += parts[group];
+        filled += parts[group] > 0;
+    }
+    return sum / (double)larger(filled - 1, 1);
+}
+
 /* Pearson's chi-square over the table's total, for each degree of freedom, with the rows pooled in their
  * groups. */
 static double spread_of(arena *host, const csr *counts, const double *totals, labelling groups)
@@ -127,29 +146,38 @@ static double spread_of(arena *host, const csr *counts, const double *totals, la
         }
         parts[group] = total > 0 ? part / total : 0;
     }
-    double sum = -1;
-    int32_t filled = 0;
-    for (int32_t group = 0; parts && group < groups.groups; group++) {
-        sum += parts[group];
-        filled += parts[group] > 0;
+    return spread_from(parts, groups.groups);
+}
+
+/* The same with each row by itself. */
+static double spread_of_rows(arena *host, const csr *counts, const double *totals)
+{
+    double *parts = arena_take(host, counts->rows, sizeof *parts);
+    PARALLEL_FOR(threads_for(host->context, counts), schedule(dynamic, 1024))
+    for (int32_t row = 0; row < (parts ? counts->rows : 0); row++) {
+        double total = 0;
+        double part = 0;
+        for (int64_t at = counts->offsets[row]; at < counts->offsets[row + 1]; at++) {
+            double value = counts->values[at];
+            total += value;
+            part += value > 0 ? value * value / totals[counts->indices[at]] : 0;
+        }
+        parts[row] = total > 0 ? part / total : 0;
     }
-    return sum / (double)larger(filled - 1, 1);
+    return spread_from(parts, counts->rows);
 }
 
 bool counts_differ(sparsum_context *context, const csr *counts, labelling groups)
 {
     arena host = arena_in(context, ON_HOST);
     const double *totals = column_totals(&host, counts, NULL);
-    labelling singles = {arena_take(&host, groups.rows, sizeof(int32_t)), groups.rows, groups.rows};
-    for (int32_t row = 0; singles.labels && row < groups.rows; row++)
-        singles.labels[row] = row;
     double columns = 0;
     for (int32_t column = 0; context_ok(context) && column < counts->columns; column++)
         columns += totals[column] > 0;
     /* Among far more columns than rows, chance gives no direction more than this (Marchenko and Pastur). */
     double edge = pow(1 + sqrt(groups.rows / fmax(columns, 1)), 2);
     bool differ = spread_of(&host, counts, totals, groups) >
-                  fmin(LEAST_RATIO, edge) * spread_of(&host, counts, totals, singles);
+                  fmin(LEAST_RATIO, edge) * spread_of_rows(&host, counts, totals);
     arena_release(&host);
     return differ;
 }

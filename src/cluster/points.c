@@ -13,6 +13,7 @@
 enum {
     USUAL_RANK = 30,
     FEW_KINDS = 12,
+    AHEAD = 16,
     ROWS_A_COMPONENT = 4, /* with fewer, the embedding would keep all the noise */
     THREAD_ENTRIES = 1 << 18,
     WIDEST_AS_GIVEN = 64, /* measurements of no more dimensions are not embedded */
@@ -68,22 +69,33 @@ static void copy_cells(arena *host, const csr *cells, points *found)
     arena_release(&scratch);
 }
 
-/* The slot that has the point's equal, as its number and 1, or else 0. */
-static int32_t *find_slot(const points *found, int32_t *slots, int bits, const float *vector)
+/* Scales a vector in place, and returns its hash; or 0 if it has no direction. */
+static uint64_t settle_vector(float *vector, int64_t width, bool by_direction)
 {
+    double squares = 0;
+    for (int64_t at = 0; at < width; at++)
+        squares += (double)vector[at] * vector[at];
+    if (by_direction && squares == 0)
+        return 0;
+    double scale = by_direction ? 1 / sqrt(squares) : 1;
     uint64_t hash = 0;
-    for (int32_t at = 0; at < found->width; at++) {
-        uint32_t word;
-        memcpy(&word, vector + at, sizeof word);
-        hash = (hash + word) * 0x9e3779b97f4a7c15U;
+    for (int64_t at = 0; at < width; at++) {
+        vector[at] = (float)(vector[at] * scale) + 0.0F; /* which makes 0 of -0 */
+        hash = (hash + float_bits(vector[at])) * 0x9e3779b97f4a7c15U;
     }
-    for (hash = random_mix(hash);; hash++) {
-        int32_t *slot = slots + (hash & (((uint64_t)1 << bits) - 1));
-        int32_t same = 0;
-        while (*slot && same < found->width &&
-               vector[same] == found->vectors[(*slot - 1LL) * found->width + same])
-            same++;
-        if (!*slot || same == found->width)
+    return random_mix(hash) | 1ULL << 63;
+}
+
+/* The slot that has the equal of a row's vector, as its point and 1, or else 0. */
+static int32_t *find_slot(const points *found, int32_t *slots, uint64_t mask, const uint64_t *hashes,
+                          int32_t row)
+{
+    size_t width = (size_t)found->width;
+    for (uint64_t at = hashes[row];; at++) {
+        int32_t *slot = slots + (at & mask);
+        if (!*slot || (hashes[found->rows[*slot - 1]] == hashes[row] &&
+                       memcmp(found->vectors + (size_t)row * width,
+                              found->vectors + (size_t)(*slot - 1) * width, width * sizeof(float)) == 0))
             return slot;
     }
 }
@@ -94,27 +106,28 @@ static void keep_points(arena *host, bool by_direction, points *found)
 {
     int64_t width = found->width;
     arena scratch = arena_in(host->context, ON_HOST);
-    int bits = bits_for(2LL * found->cells.rows);
-    int32_t *slots = arena_take(&scratch, 1LL << bits, sizeof *slots);
+    uint64_t mask = (1ULL << bits_for(2LL * found->cells.rows)) - 1;
+    int32_t *slots = arena_take(&scratch, (int64_t)mask + 1, sizeof *slots);
+    uint64_t *hashes = arena_take(&scratch, found->cells.rows, sizeof *hashes);
     found->of_rows = arena_take(host, found->cells.rows, sizeof *found->of_rows);
     found->repeated = arena_take(host, found->cells.rows, sizeof *found->repeated);
     found->rows = arena_take(host, found->cells.rows, sizeof *found->rows);
-    for (int32_t row = 0; found->rows && row < found->cells.rows; row++) {
-        const float *vector = found->vectors + row * width;
-        double squares = 0;
-        for (int64_t at = 0; at < width; at++)
-            squares += (double)vector[at] * vector[at];
+    int32_t rows = found->rows ? found->cells.rows : 0;
+    PARALLEL_FOR(context_threads(host->context, rows * width, THREAD_ENTRIES))
+    for (int32_t row = 0; row < rows; row++)
+        hashes[row] = settle_vector(found->vectors + row * width, width, by_direction);
+    for (int32_t row = 0; row < rows; row++) {
+        __builtin_prefetch(slots + (hashes[smaller(row + (int64_t)AHEAD, rows - 1)] & mask));
         found->of_rows[row] = -1;
-        if (by_direction && squares == 0)
+        if (!hashes[row])
             continue;
-        double scale = by_direction ? 1 / sqrt(squares) : 1;
-        float *own = found->vectors + found->count * width;
-        for (int64_t at = 0; at < width; at++)
-            own[at] = (float)(vector[at] * scale) + 0.0F; /* which makes 0 of -0 */
-        int32_t *slot = find_slot(found, slots, bits, own);
+        int32_t *slot = find_slot(found, slots, mask, hashes, row);
         if (*slot) {
             found->repeated[*slot - 1] = true;
         } else {
+            if (found->count < row)
+                memcpy(found->vectors + found->count * width, found->vectors + row * width,
+                       (size_t)width * sizeof(float));
             found->rows[found->count] = row;
             *slot = ++found->count;
         }

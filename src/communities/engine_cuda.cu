@@ -11,10 +11,17 @@ enum { JOIN_THREADS = 4, LONG_ROW = 128 };
 static void start(graph_device *device, int32_t vertices, int64_t entries, int32_t words)
 {
     int64_t table_words = table_words_for(vertices, entries, words);
-    int64_t scan_start = divide_up(4 * table_words + sizeof(counters) + 4 * (int64_t)vertices, 256) * 256;
+    int64_t giants_start = divide_up(4 * table_words + sizeof(counters) + 4 * (int64_t)vertices, 256) * 256;
+    int64_t giants = smaller(entries / HUB_EDGES, MOST_GIANTS);
+    int64_t scan_start = giants_start + divide_up(giants * sizeof(giant_sums), 256) * 256;
     char *memory = (char *)arena_take(&device->memory, scan_start + scan_bytes(vertices), 1);
     counters *found = (counters *)(memory + 4 * table_words);
-    gpu_state state = {found, (int32_t *)(found + 1), (int32_t *)memory, table_words, memory + scan_start};
+    gpu_state state = {found,
+                       (int32_t *)(found + 1),
+                       (int32_t *)memory,
+                       table_words,
+                       (giant_sums *)(memory + giants_start),
+                       memory + scan_start};
     device->state = memory_copy(&state, sizeof state, device->context->error);
     gpu_clear(device->context, memory, 4 * table_words);
 }

@@ -8,8 +8,15 @@ extern "C" {
 }
 
 /* Vertices are served by groups of threads, according to their number of edges. */
-enum { TINY, SMALL, MEDIUM, LARGE, VAST, HUB, SIZES };
-enum { BINS = MOST_BATCHES * SIZES };
+enum { TINY, SMALL, MEDIUM, LARGE, VAST, HUB, GIANT, SIZES };
+enum { BINS = MOST_BATCHES * SIZES, HUB_EDGES = 1 << 15, GIANT_PARTS = WARP, MOST_GIANTS = 64 };
+
+/* What the blocks of a giant share (giants.cuh). */
+typedef struct giant_sums {
+    int64_t total; /* the weight to its own group; or its coarse edges, and */
+    int64_t next;  /* the place for the next of those */
+    choice choices[GIANT_PARTS];
+} giant_sums;
 
 /* On the GPU, and zeroed before each step. */
 typedef struct counters {
@@ -27,6 +34,7 @@ typedef struct gpu_state {
     int32_t *listed; /* by batch, then by size */
     int32_t *tables; /* hash tables that are too large for shared memory; zero between kernels */
     int64_t table_words;
+    giant_sums *giants;
     void *scan_scratch;
 } gpu_state;
 

@@ -2,23 +2,15 @@
  *
  * Vertices are first listed by batch and by size. One kernel serves the three smaller sizes, with thread
  * groups of 8, 32 and 256 threads and tables in shared memory. Larger vertices get 512 or 1,024 threads, and
- * a table in global memory if they can meet too many groups. */
-#include "communities/thread_group.cuh"
+ * a table in global memory if they can meet too many groups. The very largest get many blocks (giants.cuh).
+ */
+#include "communities/giants.cuh"
 
 extern "C" {
 #include "communities/shares.h"
 }
 
-enum {
-    TINY_THREADS = 8,
-    LARGE_THREADS = 512,
-    VAST_THREADS = 1024,
-    LARGE_EDGES = 4096,
-    VAST_EDGES = 12288,
-    LISTED_A_THREAD = 4,
-    FEW_EDGES = 128,
-    MANY_EDGES = 1 << 30
-};
+enum { LARGE_THREADS = 512, VAST_THREADS = 1024, LISTED_A_THREAD = 4, FEW_EDGES = 128 };
 
 /* On a multiprocessor; Turing's hold no more than 1,024. */
 #if __CUDA_ARCH__ == 750
@@ -27,135 +19,11 @@ enum { RESIDENT_THREADS = 1024 };
 enum { RESIDENT_THREADS = 1536 };
 #endif
 
-static __device__ int size_of(int64_t edges)
-{
-    const int A_THREAD = SLOTS_A_THREAD / 2;
-    return (edges > TINY_THREADS * A_THREAD) + (edges > WARP * A_THREAD) +
-           (edges > PLAIN_THREADS * A_THREAD) + (edges > LARGE_EDGES) + (edges > VAST_EDGES);
-}
-
 int64_t table_words_for(int64_t vertices, int64_t entries, int32_t words)
 {
     return divide_up(larger(2 * smaller(vertices, entries), smaller(entries / 4, 1 << 24)) + 1, 64) * 64 *
            words;
 }
-
-/* Moving: each listed vertex's choice goes to `numbers`. */
-struct mover {
-    static __device__ int32_t groups(const graph_work &work)
-    {
-        return work.level.vertices;
-    }
-
-    static __device__ int32_t edges(const graph_work &work, int32_t vertex)
-    {
-        span row = work.level.rows[vertex];
-        return (int32_t)(row.end - row.begin);
-    }
-
-    static __device__ int bin(const graph_work &work, int32_t vertex)
-    {
-        return work.active[vertex] && is_own(&work.level, vertex)
-                   ? batch_of(&work, vertex) * SIZES + size_of(edges(work, vertex))
-                   : -1;
-    }
-
-    template <int THREADS, typename Sum>
-    static __device__ void serve(const graph_work &work, counters *, int32_t place, int32_t vertex,
-                                 const tallies<Sum> &table)
-    {
-        using own = thread_group<THREADS>;
-        int32_t home = work.groups[vertex];
-        choice best = {0, 0, home};
-        if (!work.within || work.active[vertex]) {
-            span row = work.level.rows[vertex];
-            mass weight = mass_at(work.level.masses, work.sides, vertex);
-            Sum at_home = own::sum(table.add_edges(
-                work.level, own::lane(), (int32_t)(row.end - row.begin), THREADS,
-                [&](int32_t at) { return row.begin + at; }, work.groups, home, work.within,
-                work.within ? work.within[vertex] : 0));
-            own::wait();
-            best = choice_start(&work, vertex, weight, home, (int64_t)at_home);
-            double stay_gain = best.gain;
-            int32_t batch = batch_of(&work, vertex);
-            table.template drain<THREADS>([&](int32_t group, Sum sum) {
-                choice_offer(&work, vertex, batch, weight, group, (int64_t)sum, &best);
-            });
-            best = own::reduce(best, [](choice a, choice b) { return choice_beats(a, b) ? a : b; });
-            if (own::lane() == 0)
-                choice_claim(&work, batch, vertex, best, stay_gain);
-        }
-        if (own::lane() == 0)
-            work.numbers[place] = best.group;
-    }
-};
-
-/* Contracting: `totals` has the edges of each coarse vertex's members. */
-struct contractor {
-    static __device__ int32_t groups(const graph_work &work)
-    {
-        return work.coarse.vertices;
-    }
-
-    static __device__ int32_t edges(const graph_work &work, int32_t parent)
-    {
-        return (int32_t)smaller(work.totals[parent], MANY_EDGES);
-    }
-
-    static __device__ int bin(const graph_work &work, int32_t parent)
-    {
-        return size_of(edges(work, parent));
-    }
-
-    template <int THREADS, typename Sum>
-    static __device__ void serve(const graph_work &work, counters *found, int32_t, int32_t parent,
-                                 const tallies<Sum> &table)
-    {
-        using own = thread_group<THREADS>;
-        int32_t turn = THREADS; /* its members' edges are counted in 32 bits */
-        if (THREADS == VAST_THREADS && edges(work, parent) == MANY_EDGES)
-            turn = max(min(MANY_EDGES / 2 / work.level.vertices, THREADS), 1);
-        for (int32_t first = work.starts[parent], end = work.starts[parent + 1]; first < end; first += turn)
-            add_members<THREADS>(work, parent, first, min(end - first, turn), table);
-        int32_t count = 0;
-        for (uint32_t slot = own::lane(); slot < table.slots; slot += THREADS)
-            count += ((volatile int32_t *)table.keys)[slot] != 0;
-        span row;
-        int64_t at = own::take_places(&found->used, count, &row);
-        if (own::lane() == 0)
-            work.coarse.rows[parent] = row;
-        table.template drain<THREADS>([&](int32_t group, Sum sum) {
-            if (row.end <= work.coarse.entries)
-                edge_set(work.coarse.edges, tallies<Sum>::SLOT_WORDS, at++, group, (int64_t)sum);
-        });
-    }
-
-    /* Members' rows differ in length by orders of magnitude, so their edges go to all threads in turn.
-     */
-    template <int THREADS, typename Sum>
-    static __device__ void add_members(const graph_work &work, int32_t parent, int32_t first, int32_t members,
-                                       const tallies<Sum> &table)
-    {
-        using own = thread_group<THREADS>;
-        const int BLOCK = THREADS > PLAIN_THREADS ? THREADS : PLAIN_THREADS;
-        int32_t *throughs = block_scratch<int32_t, BLOCK>() + (threadIdx.x - own::lane());
-        int64_t *shifts = block_scratch<int64_t, BLOCK>() + (threadIdx.x - own::lane());
-        span row = own::lane() < members ? work.level.rows[work.members[first + own::lane()]] : span{0, 0};
-        int32_t through = own::sum_through((int32_t)(row.end - row.begin));
-        throughs[own::lane()] = through;
-        shifts[own::lane()] = row.end - through;
-        own::wait();
-        int32_t member = 0;
-        auto edge_at = [&](int32_t at) {
-            if (throughs[member] <= at)
-                member = lower_bound(throughs, member + 1, members - 1, at + 1);
-            return shifts[member] + at;
-        };
-        table.add_edges(work.level, own::lane(), throughs[members - 1], THREADS, edge_at, work.level.parents,
-                        parent, nullptr, 0);
-        own::wait();
-    }
-};
 
 /* Counts the vertices of each bin; or, given where the bins start, lists them. */
 template <typename Task>
@@ -173,7 +41,7 @@ static __global__ void list_vertices(graph_work work, counters *found, int32_t *
         int64_t vertex = first + step * PLAIN_THREADS;
         bins[step] = vertex < Task::groups(work) ? Task::bin(work, (int32_t)vertex) : -1;
         places[step] = bins[step] >= 0 ? atomicAdd(&counts[bins[step]], 1) : 0;
-        if (!listed && bins[step] % SIZES == HUB)
+        if (!listed && bins[step] % SIZES == GIANT)
             atomicMax(&found->most_edges, Task::edges(work, (int32_t)vertex));
     }
     __syncthreads();
@@ -201,11 +69,6 @@ typedef struct listing {
     int32_t starts[SIZES + 1];
     int32_t first_blocks[LARGE];
 } listing;
-
-template <typename Task> static __device__ uint32_t slots_for(const graph_work &work, int32_t vertex)
-{
-    return 2 * (uint32_t)min(Task::edges(work, vertex), Task::groups(work));
-}
 
 extern __shared__ __align__(16) int32_t shared_tables[];
 
@@ -289,18 +152,18 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
     const int32_t *counts = counted.counts + batch * SIZES;
     const int SLOT_BYTES = 4 * tallies<Sum>::SLOT_WORDS;
     const int STATIC_BYTES = 14336;
+    const int32_t MOST_EDGES[] = {LARGE_EDGES, VAST_EDGES, HUB_EDGES};
     listing list = {state->listed, {first}, {}};
     for (int size = 0; size < SIZES; size++)
         list.starts[size + 1] = list.starts[size] + counts[size];
+    serve_giants<Task, Sum>(device, work, list.starts[GIANT], list.starts[SIZES],
+                            2 * smaller(counted.most_edges, groups));
     for (int size = HUB; size >= LARGE; size--) {
         if (counts[size] == 0)
             continue;
         auto kernel =
             size == LARGE ? serve_large<Task, Sum, LARGE_THREADS> : serve_large<Task, Sum, VAST_THREADS>;
-        int64_t room = 2 * smaller(size == HUB     ? counted.most_edges
-                                   : size == LARGE ? LARGE_EDGES
-                                                   : VAST_EDGES,
-                                   groups);
+        int64_t room = 2 * smaller(MOST_EDGES[size - LARGE], groups);
         int64_t shared_room = smaller(room, (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2);
         int64_t tables =
             shared_room == room ? INT32_MAX : larger(state->table_words * 4 / (room * SLOT_BYTES), 1);

@@ -120,13 +120,6 @@ SHARED_INLINE void edge_set(int32_t *edges, int32_t words, int64_t at, int32_t t
         edges[at * words + 2] = (int32_t)(weight >> 32);
 }
 
-/* A product or a difference that no compiler fuses with another. */
-#ifdef __CUDA_ARCH__
-#define TIMES(a, b) __dmul_rn(a, b)
-#else
-#define TIMES(a, b) ((a) * (b))
-#endif
-
 /* A positive weight is at least 1. */
 SHARED_INLINE int64_t input_weight(const edge_list *input, int64_t at)
 {

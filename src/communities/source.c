@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "communities/listing.h"
 #include "communities/vertex_order.h"
 #include "dist/communicator.h"
+#include "dist/placement.h"
+#include "table/renumber.h"
 #include "table/view.h"
 
 enum { THREAD_EDGES = 1 << 16 };
@@ -19,78 +22,13 @@ static void merge_shares(const table_graph *graph, int64_t *numbers, int64_t cou
         comm_allreduce(graph->context, ON_HOST, numbers, count, rule);
 }
 
-typedef struct id_merger {
-    const sparsum_table *table;
-    const table_graph *graph; /* whose ids it adds to */
-    int32_t *known[2];        /* a vertex plus 1 */
-} id_merger;
-
-/* Returns its vertex. */
-static int32_t meet_id(const id_merger *merger, int64_t axis, int32_t number)
-{
-    int32_t *known = &merger->known[axis][number];
-    if (*known == 0) {
-        sparsum_id_buffer buffer;
-        sparsum_text id = sparsum_ids_get(merger->table->ids[axis], number, &buffer);
-        ids_add(merger->graph->ids, id, known, merger->graph->context->error);
-        ++*known;
-    }
-    return *known - 1;
-}
-
-typedef struct appearance {
-    int64_t field; /* twice the record of the input, plus the axis */
-    int64_t number;
-} appearance;
-
-static int compare_appearances(const void *a, const void *b)
-{
-    int64_t apart = ((const appearance *)a)->field - ((const appearance *)b)->field;
-    return (apart > 0) - (apart < 0);
-}
-
-/* Meets the ids of all ranks' records, in the order of the input. */
-static void meet_shared_ids(const table_graph *graph, const id_merger *merger)
-{
-    const records *own = &merger->table->records;
-    int64_t rows = merger->table->summary.rows;
-    int64_t count = rows + merger->table->summary.columns;
-    appearance *firsts = memory_new(count, sizeof *firsts, graph->context->error);
-    if (!firsts)
-        return;
-    for (int64_t id = 0; id < count; id++)
-        firsts[id] = (appearance){INT64_MAX, id < rows ? id : id - rows};
-    for (int64_t at = 0, record = -1; at < own->count; at++) {
-        record = records_next_kept(own, record);
-        for (int axis = 0; axis < 2; axis++) {
-            appearance *first = &firsts[axis * rows + own->numbers[axis][at]];
-            first->field = smaller(first->field, 2 * record + axis);
-        }
-    }
-    merge_shares(graph, &firsts->field, 2 * count, MIN_INT64);
-    qsort(firsts, (size_t)count, sizeof *firsts, compare_appearances);
-    for (int64_t at = 0; at < count && firsts[at].field < INT64_MAX && context_ok(graph->context); at++)
-        meet_id(merger, firsts[at].field % 2, (int32_t)firsts[at].number);
-    memory_free(firsts);
-}
-
-/* Numbers the ids of both axes together, by first appearance, and translates the records. */
 static void merge_ids(const sparsum_table *table, table_graph *graph, records *merged)
 {
-    sparsum_error *error = graph->context->error;
-    id_merger merger = {.table = table, .graph = graph};
-    for (int axis = 0; axis < 2; axis++) {
-        merger.known[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
-        merged->numbers[axis] = memory_new(merged->count, sizeof(int32_t), error);
-    }
-    ids_new(&graph->ids, error);
-    ids_take_type(graph->ids, table->ids[SPARSUM_ROWS], table->ids[SPARSUM_COLUMNS]);
-    if (table->partial)
-        meet_shared_ids(graph, &merger);
-    for (int64_t at = 0; at < 2 * merged->count && error->status == SPARSUM_OK; at++)
-        merged->numbers[at % 2][at / 2] = meet_id(&merger, at % 2, table->records.numbers[at % 2][at / 2]);
-    memory_free(merger.known[0]);
-    memory_free(merger.known[1]);
+    renumbering asked = {table, SPARSUM_ROWS, 2, {NULL, NULL}};
+    for (int axis = 0; axis < 2; axis++)
+        asked.numbers[axis] = merged->numbers[axis] =
+            memory_new(merged->count, sizeof(int32_t), graph->context->error);
+    renumber(graph->context, &asked, &graph->ids);
 }
 
 static bool shares_ids(const sparsum_table *table)
@@ -126,7 +64,6 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
     return context_status(graph->context);
 }
 
-/* Of an undirected edge's two directions, the larger weight stays with one, and the other gets 0. */
 static sparsum_status list_edges(const csr *view, const sparsum_communities_options *options,
                                  table_graph *graph)
 {
@@ -137,26 +74,27 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
     if (!context_ok(graph->context))
         return context_status(graph->context);
     int32_t first_target = options->bipartite ? view->rows : 0;
-    bool undirected = !options->directed && !options->bipartite;
-    PARALLEL_FOR(context_threads(graph->context, view->entries, THREAD_EDGES), schedule(dynamic, 256))
-    for (int32_t row = 0; row < view->rows; row++)
-        for (int64_t at = view->offsets[row]; at < view->offsets[row + 1]; at++) {
-            int32_t column = view->indices[at];
-            int64_t back = undirected ? csr_find(view, column, row) : -1;
-            bool kept = back >= 0 && column > row
-                            ? false
-                            : !(options->drop_loops && !options->bipartite && column == row);
-            from[at] = places ? places[row] : row;
-            if (places)
-                to[at] = places[first_target + column] - first_target;
-            weights[at] = !kept      ? 0
-                          : back < 0 ? view->values[at]
-                                     : fmaxf(view->values[at], view->values[back]);
-        }
+    edge_listing job = {*view,
+                        places,
+                        first_target,
+                        !options->directed && !options->bipartite,
+                        options->drop_loops && !options->bipartite,
+                        from,
+                        to,
+                        weights};
+    double bytes = 20.0 * (double)view->entries + 12.0 * view->rows + 4.0 * view->columns;
+    if (SPARSUM_CUDA && job.undirected && device_is_at_hand(graph->context, view->entries, bytes)) {
+        list_edges_cuda(graph->context, &job);
+    } else {
+        PARALLEL_FOR(context_threads(graph->context, view->entries, THREAD_EDGES), schedule(dynamic, 256))
+        for (int32_t row = 0; row < view->rows; row++)
+            for (int64_t at = view->offsets[row]; at < view->offsets[row + 1]; at++)
+                list_edge(&job, row, at);
+    }
     graph->source.edges = (edge_list){view->entries, from, to ? to : view->indices, weights, first_target, 1};
     if (to)
         csr_release(&graph->view);
-    return SPARSUM_OK;
+    return context_status(graph->context);
 }
 
 /* The greatest power of two that divides a positive float. */

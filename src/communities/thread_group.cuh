@@ -168,6 +168,26 @@ template <typename Sum> struct tallies {
         return at_home;
     }
 
+    /* One of `parts` runs of the slots, to count or to drain. */
+    __device__ tallies share(int part, int parts) const
+    {
+        tallies own = *this;
+        uint32_t first = (uint32_t)((uint64_t)slots * part / parts);
+        own.weights += first;
+        own.keys += first;
+        own.slots = (uint32_t)((uint64_t)slots * (part + 1) / parts) - first;
+        return own;
+    }
+
+    /* The filled slots among the thread's share. */
+    template <int THREADS> __device__ int32_t count() const
+    {
+        int32_t filled = 0;
+        for (uint32_t slot = thread_group<THREADS>::lane(); slot < slots; slot += THREADS)
+            filled += ((volatile int32_t *)keys)[slot] != 0;
+        return filled;
+    }
+
     /* Calls `visit(group, weight)` for the thread's share of the slots, and empties them. */
     template <int THREADS, typename Visit> __device__ void drain(Visit visit) const
     {

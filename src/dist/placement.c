@@ -8,6 +8,7 @@
 #include "dist/communicator.h"
 #include "dist/thread_ranks.h"
 #include "runtime/gpu.h"
+#include "runtime/limits.h"
 
 /* Starting CUDA and filling the card take about half a second, which is what a few cores need for
  * this much. The number of threads must not count: it would change the device, and so the bytes. */
@@ -186,15 +187,27 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job)
     return context_status(context);
 }
 
+bool device_is_at_hand(sparsum_context *context, int64_t elements, double bytes)
+{
+    bool is_open = context->request == REQUEST_CUDA || context->gpu || context->has_open_card;
+    if (!SPARSUM_CUDA || !is_open || context->request == REQUEST_CPU || !context_ok(context) ||
+        context->memory_limit || context->ranks > 1 || elements < runtime_limits().large_step)
+        return false;
+    bool fits = 2 * bytes <= device_free_share(context);
+    error_clear(context->error); /* device_choose will say it */
+    return fits;
+}
+
 static void open_card(void *data)
 {
-    gpu_start(data);
-    gpu_stop(data);
+    sparsum_context *own = data;
+    own->has_open_card = gpu_start(own) == SPARSUM_OK;
+    gpu_stop(own);
 }
 
 void device_start_aside(const sparsum_context *context, device_start *start)
 {
-    if (context->request != REQUEST_AUTO || context->gpu || context->comm)
+    if (context->request == REQUEST_CPU || context->gpu || context->comm)
         return;
     start->context = (sparsum_context){.gpu_number = context->gpu_number, .any_gpu = context->any_gpu};
     background_start(&start->thread, true, open_card, context_renew(&start->context));
@@ -206,6 +219,7 @@ void device_await_start(sparsum_context *context, device_start *start)
         return;
     phase before = context_enter(context, PHASE_START);
     background_wait(&start->thread);
+    context->has_open_card = start->context.has_open_card;
     context_enter(context, before);
 }
 

@@ -27,9 +27,13 @@ typedef struct device_start {
     sparsum_context context;
 } device_start;
 
-/* Opens the card that device_choose would take for `auto`. If that fails, device_choose will say why. */
+/* Opens the card that device_choose would take. If that fails, device_choose will say why. */
 void device_start_aside(const sparsum_context *context, device_start *start);
 void device_await_start(sparsum_context *context, device_start *start);
+
+/* Whether a step that gives the same bytes on every device should take the GPU for so many elements: it is
+ * asked for or open already, and has twice the room. */
+bool device_is_at_hand(sparsum_context *context, int64_t elements, double bytes);
 
 /* For work that has no GPU code. */
 void device_choose_cpu(sparsum_context *context);

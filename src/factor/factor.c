@@ -8,6 +8,7 @@
 #include "factor/als.h"
 #include "factor/ccd.h"
 #include "factor/solve.h"
+#include "io/model/save.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
 #include "table/matching.h"
@@ -336,6 +337,7 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     baseline_fit baseline = {0};
     if (context_ok(context) && !problem.options.implicit)
         baseline_begin(context, *model, &cells, &baseline);
+    model_begin_saving(context, *model, problem.options.save_path);
     if (context_ok(context))
         factor_solve(context, &problem);
     baseline_end(context, &baseline);

@@ -40,7 +40,7 @@ SHARED_INLINE float factors_predict(const factors *model, int32_t row, int32_t c
 /* What a predicted rating counts for in a list, beside the logarithm of an item's popularity: the highest
  * rating is worth e times the entries of the lowest. A weight by the ratings' deviation does as well on
  * stars, but lets the heavy tails of counts fill the lists with rare items. */
-static inline double rating_weight(double range)
+SHARED_INLINE double rating_weight(double range)
 {
     return range > 0 ? 1 / range : 0;
 }

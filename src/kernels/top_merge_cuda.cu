@@ -4,6 +4,7 @@
  * that they are read whole while each sum keeps its order. Those reads bound the speed. */
 #include <cuda_pipeline.h>
 
+#include "kernels/top_insert.cuh"
 #include "kernels/top_scores_cuda.cuh"
 
 enum { WARPS = 4, LINE = WARP + 4, EXACT_PLACES = 16 * WARP };
@@ -58,44 +59,6 @@ static __device__ uint64_t score_exactly(const top_round &round, int64_t user, i
     return at < end && seen.indices[at] == item ? 0 : key;
 }
 
-static __device__ int32_t count_greater(const uint64_t *falling, int32_t count, uint64_t key)
-{
-    int32_t greater = 0;
-    for (int32_t step = 1 << (31 - __clz(count)); step > 0; step /= 2)
-        greater += greater + step <= count && falling[greater + step - 1] > key ? step : 0;
-    return greater;
-}
-
-/* Each key, old or new, goes to the place that counts the greater ones. */
-static __device__ void insert_keys(uint64_t *list, int32_t count, uint64_t key)
-{
-    uint64_t *sorted = own_memory()->keys;
-    unsigned offering = __ballot_sync(ALL_LANES, key != 0);
-    if (!offering)
-        return;
-    int among_new = 0;
-    for (unsigned others = offering; others; others &= others - 1)
-        among_new += __shfl_sync(ALL_LANES, key, __ffs((int)others) - 1) > key;
-    int32_t place = key ? among_new + count_greater(list, count, key) : count;
-    if (key)
-        sorted[among_new] = key;
-    __syncwarp();
-    for (int32_t first = (count - 1) / WARP * WARP; first >= 0; first -= WARP) {
-        int32_t at = first + threadIdx.x % WARP;
-        uint64_t old = at < count ? list[at] : UINT64_MAX;
-        int32_t shift = count_greater(sorted, __popc(offering), old);
-        if (!__any_sync(ALL_LANES, shift > 0))
-            break;
-        __syncwarp();
-        if (shift > 0 && at + shift < count)
-            list[at + shift] = old;
-    }
-    __syncwarp();
-    if (place < count)
-        list[place] = key;
-    __syncwarp();
-}
-
 static __device__ float limit_of(const top_round &round, int64_t user, uint64_t worst)
 {
     if (!worst)
@@ -119,7 +82,8 @@ static __global__ void __launch_bounds__(WARPS *WARP) merge_candidates(const top
         int32_t at = (int32_t)smaller(first + lane, candidates - 1);
         int lanes = (int)smaller(WARP, candidates - first);
         insert_keys(list, round.count,
-                    score_exactly(round, user, takes_all ? round.begin + at : places[at], lanes));
+                    score_exactly(round, user, takes_all ? round.begin + at : places[at], lanes),
+                    own_memory()->keys);
     }
     if (lane == 0 && round.limits[user] != INFINITY)
         round.limits[user] = limit_of(round, user, list[round.count - 1]);

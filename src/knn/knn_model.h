@@ -42,7 +42,7 @@ sparsum_status knn_model_finish(const sparsum_context *context, sparsum_model *m
 sparsum_status knn_model_find(const sparsum_context *context, const sparsum_model *model, knn_model *arrays);
 
 /* The baseline, not clipped. A row or column of -1 is unknown. */
-static inline double knn_baseline(const knn_model *arrays, int32_t row, int32_t column)
+SHARED_INLINE double knn_baseline(const knn_model *arrays, int32_t row, int32_t column)
 {
     const factor_side *sides = arrays->baseline.sides;
     return (double)arrays->baseline.mean + (row < 0 ? 0 : sides[SPARSUM_ROWS].biases[row]) +

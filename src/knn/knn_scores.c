@@ -2,35 +2,10 @@
 
 #include "base/top_list.h"
 
-/* The nearest neighbours of a user with fewer entries tend to have those same items, and little else. */
-enum { FEW_ENTRIES = 5 };
-
 /* Between users: what the most popular item starts with, where the most spoken for gets 1. The voices of few
  * neighbours are noisy, so it is at least POPULAR_VOICES / k. */
 static const double POPULAR_SHARE = 0.25;
 static const double POPULAR_VOICES = 10;
-
-/* `at` is the place of the rating of (user, item). */
-static void add_voice(const knn_model *arrays, float weight, int32_t user, int64_t at, knn_sums *sums)
-{
-    const csr *ratings = &arrays->ratings;
-    sums->similarities += weight;
-    if (ratings->values)
-        sums->residuals += weight * (ratings->values[at] - knn_baseline(arrays, user, ratings->indices[at]));
-}
-
-knn_sums knn_sum_pair(const knn_model *arrays, const csr *lists, int32_t list, int32_t user, int32_t item)
-{
-    bool of_users = arrays->of == SPARSUM_ROWS;
-    knn_sums sums = {0, 0};
-    for (int64_t at = lists->offsets[list]; at < lists->offsets[list + 1]; at++) {
-        int32_t rater = of_users ? lists->indices[at] : user;
-        int64_t found = csr_find(&arrays->ratings, rater, of_users ? item : lists->indices[at]);
-        if (found >= 0)
-            add_voice(arrays, lists->values[at], rater, found, &sums);
-    }
-    return sums;
-}
 
 static knn_sums *touch(knn_scratch scratch, int32_t item, int32_t *touched)
 {
@@ -54,8 +29,8 @@ ALWAYS_INLINE int32_t sum_items(const knn_ranking *ranking, int32_t own, int32_t
             knn_sums *sums = touch(scratch, inner->indices[at], &touched);
             float weight = ranking->lists->values[of_users ? step : at];
             if (by_rating)
-                add_voice(of_users ? ranking->arrays : ranking->users, weight, of_users ? between : user,
-                          of_users ? at : step, sums);
+                knn_add_voice(of_users ? ranking->arrays : ranking->users, weight, of_users ? between : user,
+                              of_users ? at : step, sums);
             else
                 sums->similarities += weight;
         }
@@ -70,26 +45,6 @@ static float popularity_of(const knn_model *arrays, int32_t entries, int32_t mos
     if (arrays->of == SPARSUM_COLUMNS)
         return (float)((entries + 1.0) / (fdim(arrays->ratings.rows, entries) + 1));
     return (float)(fmax(POPULAR_SHARE, POPULAR_VOICES / arrays->k) * (entries + 1.0) / (most + 1.0));
-}
-
-/* `loudest` is the largest sum of similarities of any item. A user of -1 has no bias. */
-static double blend(const knn_ranking *ranking, int32_t user, int32_t item, knn_sums sums, double loudest)
-{
-    const factors *scale = &ranking->arrays->baseline;
-    double popularity = ranking->popularity[item];
-    double voices = sums.similarities / loudest;
-    return log(ranking->arrays->of == SPARSUM_ROWS ? popularity + voices : popularity * (1 + voices)) +
-           rating_weight((double)scale->highest - scale->lowest) *
-               (knn_rating(ranking->users, user, item, sums) - scale->mean);
-}
-
-static uint64_t key_of(const knn_ranking *ranking, int32_t user, int32_t item, knn_sums sums, double loudest)
-{
-    double score = ranking->order == KNN_BLENDED     ? blend(ranking, user, item, sums, loudest)
-                   : ranking->order == KNN_BY_RATING ? knn_rating(ranking->users, user, item, sums)
-                   : sums.similarities > 0           ? sums.similarities
-                                                     : -1.0 / ranking->arrays->column_degrees[item];
-    return top_key(nearest_float(score), item);
 }
 
 void knn_ranking_prepare(arena *memory, knn_ranking *ranking)
@@ -108,7 +63,7 @@ void knn_ranking_prepare(arena *memory, knn_ranking *ranking)
     for (int32_t item = 0; item < items; item++) {
         ranking->popularity[item] = popularity_of(ranking->arrays, entries[item], most);
         if (entries[item] > 0 && (!ranking->allowed || ranking->allowed[item])) {
-            top_offer(ranking->unvoiced, items, key_of(ranking, -1, item, (knn_sums){0, 0}, 1));
+            top_offer(ranking->unvoiced, items, knn_key(ranking, -1, item, (knn_sums){0, 0}, 1));
             ranking->unvoiced_count++;
         }
     }
@@ -124,7 +79,7 @@ static void offer_unvoiced(const knn_ranking *ranking, int32_t user, const knn_s
         if (sums[item].similarities > 0 ||
             (!ranking->keep_seen && csr_find(&ranking->users->ratings, user, item) >= 0))
             continue;
-        top_offer(list, ranking->count, key_of(ranking, user, item, sums[item], 1));
+        top_offer(list, ranking->count, knn_key(ranking, user, item, sums[item], 1));
         offered++;
     }
 }
@@ -133,22 +88,21 @@ void knn_rank_user(const knn_ranking *ranking, int32_t own, int32_t user, knn_sc
 {
     const csr *seen = &ranking->users->ratings;
     bool blended = ranking->order == KNN_BLENDED;
-    int32_t touched = blended || ranking->order == KNN_BY_RATING
-                          ? sum_items(ranking, own, user, scratch, true)
-                          : sum_items(ranking, own, user, scratch, false);
+    int32_t touched = knn_order_predicts(ranking->order) ? sum_items(ranking, own, user, scratch, true)
+                                                         : sum_items(ranking, own, user, scratch, false);
     double loudest = 0;
     for (int32_t at = 0; blended && at < touched; at++)
         loudest = fmax(loudest, scratch.sums[scratch.touched[at]].similarities);
     for (int64_t at = seen->offsets[user]; !ranking->keep_seen && at < seen->offsets[user + 1]; at++)
         scratch.sums[seen->indices[at]] = (knn_sums){0, 0};
     memset(list, 0, (size_t)ranking->count * sizeof *list);
-    if (blended || (ranking->order == KNN_FILLED && csr_row_length(seen, user) < FEW_ENTRIES))
+    if (knn_takes_unvoiced(ranking, user))
         offer_unvoiced(ranking, user, scratch.sums, list);
     for (int32_t at = 0; at < touched; at++) {
         int32_t item = scratch.touched[at];
         knn_sums sums = scratch.sums[item];
         if (sums.similarities > 0 && (!ranking->allowed || ranking->allowed[item]))
-            top_offer(list, ranking->count, key_of(ranking, user, item, sums, loudest));
+            top_offer(list, ranking->count, knn_key(ranking, user, item, sums, loudest));
         scratch.sums[item] = (knn_sums){0, 0};
     }
     top_sort(list, ranking->count);

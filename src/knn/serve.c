@@ -1,14 +1,17 @@
-/* Serving a neighbourhood model. Scores are summed on the CPU; a classic model first finds the neighbours
- * that a batch needs, on either device. */
+/* Serving a neighbourhood model. Stored lists serve on either device. Lists that are found for a batch, as a
+ * classic model's are on either device, are summed on the CPU. */
 
 #include "dist/placement.h"
 #include "knn/knn_explain.h"
+#include "knn/knn_gpu.h"
 #include "knn/knn_newcomers.h"
-#include "knn/knn_scores.h"
 #include "model/server.h"
 #include "model/sources.h"
 
 enum { FOUND_AT_ONCE = 1 << 21, THREAD_PAIRS = 1 << 8, BATCH_ENTRIES = 1 << 20 };
+
+/* Entries times neighbours: a GPU sums this many in a fraction of a second. */
+static const int64_t GPU_BATCH_VOICES = (int64_t)1 << 30;
 
 typedef struct knn_state {
     knn_model arrays;
@@ -20,6 +23,8 @@ typedef struct knn_state {
     knn_ranking how;
     int threads;
     knn_scratch *scratch;
+    knn_gpu gpu;
+    int32_t users; /* that are ranked; 0 while predicting */
 } knn_state;
 
 static sparsum_status open_model(server *use)
@@ -98,29 +103,45 @@ static sparsum_status reverse_lists(server *use)
     return SPARSUM_OK;
 }
 
+static void open_gpu(knn_gpu *gpu, const knn_state *state)
+{
+    if (IS_GPU(gpu->memory.space) && state->users)
+        knn_gpu_open_ranking(gpu, &state->how, state->users);
+    else if (IS_GPU(gpu->memory.space))
+        knn_gpu_open(gpu, &state->arrays, &state->lists);
+}
+
+static void plan_gpu(sparsum_context *context, const void *data)
+{
+    if (!IS_GPU(context->space))
+        return;
+    open_gpu(&(knn_gpu){.memory = arena_in(context, ON_GPU)}, data);
+    plan_bytes(context, ON_GPU, 12.0 * RANKED_AT_ONCE); /* a batch */
+}
+
+/* Under a limit the CPU serves, as it needs little beside the model. */
+static void choose_for_stored_lists(server *use, double core_seconds)
+{
+    knn_state *state = use->state;
+    sparsum_context *context = use->context;
+    if (state->arrays.variant == KNN_CLASSIC || context->memory_limit || !context_ok(context))
+        return;
+    device_choose(
+        context, &(job_needs){"serving", "say " OPT_IS(device, "cpu"), core_seconds, plan_gpu, state, false});
+    state->gpu.memory = arena_in(context, context->space);
+    open_gpu(&state->gpu, state);
+}
+
 static sparsum_status start_predicting(server *use, int64_t pairs)
 {
     const knn_model *arrays = &((knn_state *)use->state)->arrays;
     double bytes = 24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of);
     start(use, pairs, false, bytes);
     bool reversed = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
-    return reversed ? reverse_lists(use) : context_status(use->context);
-}
-
-/* `list` is the pair's row of the lists, or -1 if it has none. */
-static void predict_pair(const knn_state *state, const pair_batch *pairs, int32_t at, int32_t list,
-                         int32_t *sources)
-{
-    const knn_model *arrays = &state->arrays;
-    int32_t user = pairs->numbers[SPARSUM_ROWS][at];
-    int32_t item = pairs->numbers[SPARSUM_COLUMNS][at];
-    knn_sums sums = list < 0 ? (knn_sums){0, 0} : knn_sum_pair(arrays, &state->lists, list, user, item);
-    sources[at] = sums.similarities > 0 ? SOURCE_MODEL : SOURCE_FALLBACK;
-    pairs->predictions[at] =
-        arrays->variant == KNN_IMPLICIT
-            ? nearest_float(sums.similarities)
-            : fminf(fmaxf(nearest_float(knn_rating(arrays, user, item, sums)), arrays->baseline.lowest),
-                    arrays->baseline.highest);
+    if (reversed)
+        reverse_lists(use);
+    choose_for_stored_lists(use, 4e-8 * (double)pairs * arrays->k);
+    return context_status(use->context);
 }
 
 /* Predicts the pairs whose vectors have their `places` (from 1) among the `count` from `first` on. Without
@@ -136,7 +157,7 @@ static sparsum_status predict_part(const server *use, const pair_batch *pairs, c
         int32_t vector = pairs->numbers[state->arrays.of][at];
         int32_t list = places ? places[vector] - 1 - first : vector;
         if (list >= 0 && list < count)
-            predict_pair(state, pairs, at, list, sources);
+            knn_predict_pair(&state->arrays, &state->lists, pairs, at, list, sources);
     }
     return context_progress(use->context, "predicting", -1);
 }
@@ -144,9 +165,13 @@ static sparsum_status predict_part(const server *use, const pair_batch *pairs, c
 static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sources)
 {
     knn_state *state = use->state;
+    if (IS_GPU(state->gpu.memory.space)) {
+        knn_gpu_predict(&state->gpu, pairs, sources);
+        return context_status(use->context);
+    }
     for (int32_t at = 0; at < pairs->count; at++)
         if (sources[at] != SOURCE_MODEL)
-            predict_pair(state, pairs, at, -1, sources);
+            knn_predict_pair(&state->arrays, &state->lists, pairs, at, -1, sources);
     int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
     if (!state->finder)
         return predict_part(use, pairs, NULL, 0, all, sources);
@@ -198,7 +223,7 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
 {
     knn_state *state = use->state;
     knn_order order = order_for(&state->arrays, users->rank_by);
-    bool predicts = order == KNN_BY_RATING || order == KNN_BLENDED;
+    bool predicts = knn_order_predicts(order);
     bool of_items = state->arrays.of == SPARSUM_COLUMNS;
     int32_t items = use->model->summary.columns;
     if (predicts && !use->predicts_ratings)
@@ -233,7 +258,13 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     limits->users = (int64_t)(device_budget(use->context) / 16 / (16 + 28.0 * users->count));
     limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
-    return take_scratch(use, users);
+    state->users = users->seen.rows;
+    if (searches && state->users > 0)
+        choose_for_stored_lists(use, 1e-8 * (double)users->seen.entries * state->arrays.k);
+    if (!IS_GPU(state->gpu.memory.space))
+        return take_scratch(use, users);
+    limits->entries = GPU_BATCH_VOICES / larger(state->arrays.k, 1);
+    return context_status(use->context);
 }
 
 static int32_t row_of(const ranked_users *users, int32_t user)
@@ -265,9 +296,24 @@ static bool is_batched(const knn_state *state, const ranked_users *users)
     return state->finder || (users->newcomers && state->arrays.of == SPARSUM_ROWS);
 }
 
+static sparsum_status rank_on_gpu(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
+{
+    arena scratch = arena_in(use->context, ON_HOST);
+    int32_t *rows = arena_take(&scratch, seen->rows, sizeof *rows);
+    for (int32_t user = 0; rows && user < seen->rows; user++)
+        rows[user] =
+            seen->offsets[user + 1] > seen->offsets[user] ? row_of(users, seen->first_row + user) : -1;
+    if (SPARSUM_CUDA)
+        knn_gpu_rank(&((const knn_state *)use->state)->gpu, rows, seen->rows, lists);
+    arena_release(&scratch);
+    return context_status(use->context);
+}
+
 static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
 {
     const knn_state *state = use->state;
+    if (IS_GPU(state->gpu.memory.space))
+        return rank_on_gpu(use, users, seen, lists);
     bool batched = is_batched(state, users);
     if (batched && find_batch_lists(use, users, seen) != SPARSUM_OK)
         return context_status(use->context);
@@ -293,6 +339,7 @@ static void close_model(server *use)
     knn_state *state = use->state;
     search_close(state->finder);
     arena_release(&state->batch);
+    arena_release(&state->gpu.memory);
 }
 
 static sparsum_status fit(sparsum_context *context, sparsum_table *table, const candidate *which,

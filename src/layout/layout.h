@@ -25,6 +25,13 @@ typedef struct layout_epoch {
     float rate, push;
 } layout_epoch;
 
+SHARED_INLINE int64_t first_partner(int64_t point)
+{
+    return point / LAYOUT_BLOCK * LAYOUT_BLOCK * PARTNERS + point % LAYOUT_BLOCK;
+}
+
+void layout_epoch_cuda(sparsum_context *context, const layout_epoch *epoch);
+
 typedef struct layout_kernel {
     void (*move_block)(const layout_epoch *epoch, int64_t first);
 } layout_kernel;

@@ -1,11 +1,8 @@
 /* A point lies in each lane. A run of points is pushed by a run that starts at random, so only the pulls
  * gather. */
-#include "base/random.h"
-#include "layout/layout.h"
 #include "runtime/simd.h"
 
-/* Added to a squared distance, so that a push is at most about 4. */
-static const float SOFTENING = 0.06F;
+#include "layout/step.h"
 
 ALWAYS_INLINE void move_vector(const layout_epoch *epoch, const float *partners,
                                const int64_t pushers[PUSHES], int64_t lane, float *own)
@@ -14,13 +11,12 @@ ALWAYS_INLINE void move_vector(const layout_epoch *epoch, const float *partners,
     floats y = simd_load(own + LAYOUT_BLOCK);
     floats across = x - simd_load(partners);
     floats down = y - simd_load(partners + LAYOUT_BLOCK);
-    floats pull = -2 / (1 + across * across + down * down);
+    floats pull = pull_of(across, down);
     floats steps[2] = {pull * across, pull * down};
     for (int at = 0; at < PUSHES; at++) {
         across = x - simd_load(epoch->from + pushers[at] + lane);
         down = y - simd_load(epoch->from + epoch->room + pushers[at] + lane);
-        floats squared = across * across + down * down;
-        floats push = 2 * epoch->push / ((SOFTENING + squared) * (1 + squared));
+        floats push = push_of(epoch, across, down);
         steps[0] += push * across;
         steps[1] += push * down;
     }
@@ -45,11 +41,7 @@ static void move_block(const layout_epoch *given, int64_t first)
         for (int64_t run = 0; run < count; run += LAYOUT_RUN) {
             int64_t pushers[PUSHES];
             for (int at = 0; at < PUSHES; at++)
-                pushers[at] =
-                    (int64_t)((random_mix(epoch.seed + (uint64_t)(step * epoch.room + first + run + at)) >>
-                               32) *
-                                  (uint64_t)epoch.count >>
-                              32);
+                pushers[at] = first_pusher(&epoch, step, first + run, at);
             for (int64_t lane = 0; lane < LAYOUT_RUN; lane += LANES)
                 move_vector(&epoch, partners[0] + run + lane, pushers, lane, own[0] + run + lane);
         }

@@ -244,6 +244,8 @@ void sparsum_model_free(sparsum_model *model)
     }
     for (int which = 0; which < DERIVED_ARRAYS; which++)
         memory_free(model->derived[which]);
+    if (model->head_start)
+        model->end_head_start(model->head_start);
     memory_free(model->properties);
     memory_free(model->arrays);
     csr_release(&model->history);

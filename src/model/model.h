@@ -40,6 +40,8 @@ struct sparsum_model {
     named_array *arrays;
     int32_t array_count;
     void *derived[DERIVED_ARRAYS];
+    struct head_start *head_start; /* on its file, or NULL */
+    void (*end_head_start)(struct head_start *own);
 };
 
 /* An empty model, to be given properties and arrays, and then its data. */

@@ -5,7 +5,13 @@
 #include "table/matching.h"
 #include "table/merge.h"
 
-enum { WEIGHTING_KIND, WEIGHTING_MEAN_LENGTH, WEIGHTING_NUMBERS, WEIGHTING_ARRAYS = 2 };
+enum {
+    WEIGHTING_KIND,
+    WEIGHTING_MEAN_LENGTH,
+    WEIGHTING_NUMBERS,
+    WEIGHTING_ARRAYS = 2,
+    THREAD_ENTRIES = 1 << 16
+};
 
 static const char WEIGHTING[] = "weighting_numbers";
 
@@ -33,6 +39,24 @@ int32_t model_match_symbols(const sparsum_model *model, const sparsum_ids *given
     return matched;
 }
 
+static void copy_known(const sparsum_context *context, const csr *cells, const int32_t *numbers, csr *kept)
+{
+    int threads = context_threads(context, cells->entries, THREAD_ENTRIES);
+    PARALLEL_FOR(threads, schedule(dynamic, 1024))
+    for (int32_t row = 0; row < cells->rows; row++)
+        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
+            kept->offsets[row + 1] += numbers[cells->indices[at]] >= 0;
+    for (int32_t row = 0; row < cells->rows; row++)
+        kept->offsets[row + 1] = kept->entries += kept->offsets[row + 1];
+    PARALLEL_FOR(threads)
+    for (int32_t row = 0; row < cells->rows; row++)
+        for (int64_t at = cells->offsets[row], to = kept->offsets[row]; at < cells->offsets[row + 1]; at++)
+            if (numbers[cells->indices[at]] >= 0) {
+                kept->indices[to] = numbers[cells->indices[at]];
+                kept->values[to++] = cells->values[at];
+            }
+}
+
 static void match_columns(sparsum_context *context, const sparsum_model *model, const sparsum_table *table,
                           sparsum_axis across, csr *cells, bool *any)
 {
@@ -48,12 +72,8 @@ static void match_columns(sparsum_context *context, const sparsum_model *model, 
         *any |= numbers[column] >= 0;
     if (numbers && !*any)
         *any = model_match_symbols(model, table->ids[across], across, numbers, context->error) > 0;
-    for (int32_t row = 0; numbers && row < cells->rows; kept.offsets[++row] = kept.entries)
-        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
-            if (numbers[cells->indices[at]] >= 0) {
-                kept.indices[kept.entries] = numbers[cells->indices[at]];
-                kept.values[kept.entries++] = cells->values[at];
-            }
+    if (numbers)
+        copy_known(context, cells, numbers, &kept);
     memory_free(numbers);
     csr_release(cells);
     *cells = kept;

@@ -1,6 +1,6 @@
 #include "neighbors/duplicates.h"
 
-enum { LEAST_WORK = 1024 };
+enum { LEAST_WORK = 1024, THREAD_VECTORS = 1 << 15 };
 
 typedef struct copies {
     uint64_t hash;
@@ -103,16 +103,19 @@ int32_t *duplicates_remove(arena *memory, const search_request *request, const v
 {
     census all = {.request = request, .facts = facts, .vectors = csr_size(request->matrix, request->of)};
     int64_t looked_at = 0;
-    double work = 0;
+    int64_t work = 0;
+    PARALLEL_FOR(context_threads(memory->context, all.vectors, THREAD_VECTORS), reduction(+ : looked_at, work))
     for (int32_t vector = 0; vector < all.vectors; vector++) {
         looked_at += worth_a_look(&all, vector);
-        work += (double)facts[vector].work;
+        work += facts[vector].work;
     }
+    if (looked_at == 0)
+        return NULL;
     arena scratch = arena_in(memory->context, ON_HOST);
     all.mask = (1ULL << bits_for(looked_at + looked_at / 2 + 1)) - 1;
     all.table = arena_take(&scratch, (int64_t)all.mask + 1, sizeof *all.table);
     int32_t *duplicates =
-        all.table && count_copies(&all) > work / 8 ? remove_copies(memory, &all, rest) : NULL;
+        all.table && count_copies(&all) > (double)work / 8 ? remove_copies(memory, &all, rest) : NULL;
     arena_release(&scratch);
     return duplicates;
 }

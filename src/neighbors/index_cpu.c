@@ -101,7 +101,7 @@ static sparsum_status build(search *job)
 {
     search_plan *plan = &job->plan;
     int threads = context_threads(job->context, (int64_t)plan->entries + plan->vectors, THREAD_ENTRIES);
-    plan_staircase(plan, costs_of(job));
+    plan_staircase(job->context, plan, costs_of(job));
     int64_t cells = plan->stairs.first_cells[plan->stairs.classes];
     cpu_index *index = job->index = arena_take(&job->memory, 1, sizeof *index);
     if (!index)

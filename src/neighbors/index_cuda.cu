@@ -154,13 +154,13 @@ static dense_costs costs_of(const search *job, double room)
 static void plan_dense_part(search *job)
 {
     search_plan *plan = &job->plan;
-    plan_staircase(plan, costs_of(job, search_spare_bytes(job)));
+    plan_staircase(job->context, plan, costs_of(job, search_spare_bytes(job)));
     double strip_bytes = 4.0 * STRIP * dense_width(&plan->stairs, 0) + strip_list_bytes(job);
     double room = device_free_share(job->context);
     /* The loaded entries are given back before the transpose, whose sort needs 5 more bytes for each. */
     room += fmin((double)job->context->held[ON_GPU], 8.0 * plan->entries) - 5.0 * plan->entries;
     if (sparse_bytes(plan) + dense_bytes(plan) + 2 * strip_bytes > room)
-        plan_staircase(plan, costs_of(job, fmin(search_spare_bytes(job), room)));
+        plan_staircase(job->context, plan, costs_of(job, fmin(search_spare_bytes(job), room)));
 }
 
 /* The table of cuts is for the dimensions where a search would cost more, and is no larger than they are. */

@@ -47,6 +47,7 @@ typedef struct finder {
 
     /* For one batch. */
     int64_t room;
+    int64_t window;      /* the queries to look at: about as many as fitted last */
     int32_t *first_rows; /* of each query */
     int32_t *numbers[2];
     float *similarities;
@@ -57,19 +58,33 @@ static bool is_distance(const finder *job)
     return job->options.metric == SPARSUM_EUCLIDEAN;
 }
 
+/* Takes the queries whose lists fit a batch, and returns their rows. */
+static int64_t take_queries(finder *job)
+{
+    int32_t first = job->done;
+    int32_t count = (int32_t)smaller(smaller(job->window, job->room), job->count - first);
+    PARALLEL_FOR(context_threads(job->context, count, THREAD_ROWS / 4))
+    for (int32_t at = 0; at < count; at++)
+        neighbor_list(&job->lists, first + at, &job->first_rows[at]);
+    int64_t rows = 0;
+    int32_t taken = 0;
+    for (; taken < count && rows + job->first_rows[taken] <= job->room; taken++) {
+        rows += job->first_rows[taken];
+        job->first_rows[taken] = (int32_t)(rows - job->first_rows[taken]);
+    }
+    job->done += taken;
+    job->window = 2 * rows <= job->room ? 2LL * taken : taken;
+    return rows;
+}
+
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     finder *job = state;
     int32_t first = job->done;
-    while (*rows == 0 && job->done < job->count)
-        for (first = job->done; job->done < job->count && job->done - first < job->room; job->done++) {
-            int32_t length;
-            neighbor_list(&job->lists, job->done, &length);
-            if (*rows + length > job->room)
-                break;
-            job->first_rows[job->done - first] = (int32_t)*rows;
-            *rows += length;
-        }
+    while (*rows == 0 && job->done < job->count) {
+        first = job->done;
+        *rows = take_queries(job);
+    }
     PARALLEL_FOR(context_threads(result->context, *rows, THREAD_ROWS))
     for (int32_t query = first; query < job->done; query++) {
         int32_t length;
@@ -187,6 +202,7 @@ static sparsum_status take_buffers(finder *job)
     job->room =
         larger(smaller(limit > 0 ? (int64_t)fmin(limit / 256, BATCH_ROWS) : BATCH_ROWS, longest * job->count),
                longest);
+    job->window = job->room;
     job->first_rows = arena_take(&job->host, job->room, sizeof(int32_t));
     job->numbers[ID] = arena_take(&job->host, job->room, sizeof(int32_t));
     job->numbers[NEIGHBOR] = arena_take(&job->host, job->room, sizeof(int32_t));

@@ -139,16 +139,18 @@ static void cut_classes(int32_t vectors, staircase *stairs)
 }
 
 /* A vector of a class has a dimension of degree d with a chance of about d times the class's share. */
-static void find_shares(const search_plan *plan, double *shares)
+static void find_shares(const sparsum_context *context, const search_plan *plan, double *shares)
 {
     const staircase *stairs = &plan->stairs;
     double total = 0;
     for (int32_t group = 0; group < stairs->classes; group++) {
-        double work = 0;
+        int32_t size = stairs->starts[group + 1] - stairs->starts[group];
+        int64_t work = 0;
+        PARALLEL_FOR(context_threads(context, size, THREAD_ITEMS), reduction(+ : work))
         for (int32_t position = stairs->starts[group]; position < stairs->starts[group + 1]; position++)
-            work += (double)plan->work[position];
-        shares[group] = work / (stairs->starts[group + 1] - stairs->starts[group]);
-        total += work;
+            work += plan->work[position];
+        shares[group] = (double)work / size;
+        total += (double)work;
     }
     for (int32_t group = 0; group < stairs->classes; group++)
         shares[group] /= total + 1;
@@ -191,12 +193,12 @@ static void set_depths(search_plan *plan, const dense_costs *costs, const double
     }
 }
 
-void plan_staircase(search_plan *plan, dense_costs costs)
+void plan_staircase(const sparsum_context *context, search_plan *plan, dense_costs costs)
 {
     staircase *stairs = &plan->stairs;
     double shares[MOST_CLASSES];
     cut_classes(plan->vectors, stairs);
-    find_shares(plan, shares);
+    find_shares(context, plan, shares);
     if (plan->rule.min_overlap > 1) /* overlaps are counted entry by entry */
         costs.product = 0;
     do {

@@ -50,7 +50,7 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
 /* How many dimensions have about this degree or more. */
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree);
 
-void plan_staircase(search_plan *plan, dense_costs costs);
+void plan_staircase(const sparsum_context *context, search_plan *plan, dense_costs costs);
 
 SHARED_INLINE int32_t staircase_class(const staircase *stairs, int32_t position)
 {

@@ -5,8 +5,10 @@
 #include "dist/communicator.h"
 #include "neighbors/engine.h"
 #include "neighbors/search.h"
+#include "table/grouping.h"
 
 enum {
+    THREAD_QUERIES = 1 << 15,
     ROUNDS = 6,          /* in which the ranks share out the queries, as their cost is only a guess */
     QUERY_PRODUCTS = 256 /* what a query costs beside its products */
 };
@@ -72,6 +74,8 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
     int32_t *positions = queries ? arena_take(memory, count, sizeof *positions) : NULL;
     if (!context_ok(opened->context))
         return context_status(opened->context);
+    int threads = context_threads(opened->context, count, THREAD_QUERIES);
+    PARALLEL_FOR(threads)
     for (int32_t query = 0; query < count; query++) {
         int32_t vector = queries ? queries[query] : query;
         lists->slots[query] = plan->positions[opened->duplicates ? opened->duplicates[vector] : vector];
@@ -79,9 +83,10 @@ sparsum_status search_run(search *opened, const int32_t *queries, int32_t count,
     search_task task = {.count = positions ? list_positions(lists->slots, count, positions) : count,
                         .positions = positions,
                         .offsets = lists->offsets};
+    PARALLEL_FOR(threads)
     for (int32_t slot = 0; slot < task.count; slot++)
-        lists->offsets[slot + 1] =
-            lists->offsets[slot] + smaller(opened->k, plan->work[task_position(&task, slot)]);
+        lists->offsets[slot + 1] = smaller(opened->k, plan->work[task_position(&task, slot)]);
+    add_up_in_place(opened->context, lists->offsets + 1, task.count);
     task.keys = lists->keys = arena_take(memory, lists->offsets[task.count], sizeof *lists->keys);
     task.end = task.count;
     if (!task.keys)

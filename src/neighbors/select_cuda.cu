@@ -283,6 +283,18 @@ static int32_t capacity_for(const search *job, query_kind kind)
                                      : larger(least, (int64_t)1 << bits_for(job->k + job->k / 2 + 1)));
 }
 
+/* The end of the queries from `first` on that are of its kind, and whose lists fit. */
+static int32_t end_of_fitting(const runner *run, query_kind kind, int32_t first)
+{
+    const search_task *task = run->task;
+    int32_t end = first;
+    for (int32_t step = 1 << 30; step > 0; step /= 2)
+        if (step <= task->end - end && kind_of(&run->job->plan, task, end + step - 1) == kind &&
+            task->offsets[end + step] - task->offsets[first] <= run->key_room)
+            end += step;
+    return end;
+}
+
 /* Sets the batch's shortlists and dense part, and returns its end. A launch stays well under a second. */
 static int32_t plan_batch(runner *run, query_kind kind, int32_t first, double *work)
 {
@@ -293,6 +305,8 @@ static int32_t plan_batch(runner *run, query_kind kind, int32_t first, double *w
     batch->capacity = capacity_for(run->job, kind);
     batch->buffers = batch->capacity > MOST_SHARED_KEYS ? run->buffers : nullptr;
     batch->dense = {};
+    if (kind == BY_WARP) /* these are many, and their lists bound their work */
+        return end_of_fitting(run, kind, first);
     int64_t most = batch->buffers ? run->buffer_room / batch->capacity : INT32_MAX;
     int32_t step = 1;
     if (kind == WITH_DENSE_PART) {

@@ -3,34 +3,37 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/random.h"
+#include "dist/placement.h"
+#include "recommend/resample.h"
 
 enum { TAIL = RESAMPLES / 40, STEP = 50, THREAD_DRAWS = 1 << 16 };
 
 /* Draws from fewer users cannot show how much they vary: five all favour one side by chance once in 16. */
 enum { FEWEST_DIFFERING = 6 };
 
-/* All that a draw reads, side by side. A metric that doesn't apply has zeros. */
-typedef struct user_scores {
-    double ratings;
-    double sums[MOST_COMPARED][RESAMPLED_METRICS];
-} user_scores;
-
-static void resample(const user_scores *scores, int32_t users, uint64_t stream,
-                     double metrics[MOST_COMPARED][RESAMPLED_METRICS])
+static user_scores resample(const user_scores *scores, int32_t users, uint64_t seed, int32_t number)
 {
     user_scores total = {0};
+    uint64_t stream = resample_stream(seed, number);
     for (int32_t draw = 0; draw < users; draw++) {
-        const user_scores *drawn =
-            &scores[(random_mix(stream + (uint64_t)draw) >> 32) * (uint64_t)users >> 32];
+        const user_scores *drawn = &scores[drawn_user(stream, draw, users)];
         total.ratings += drawn->ratings;
         for (int row = 0; row < MOST_COMPARED; row++)
             for (int metric = 0; metric < RESAMPLED_METRICS; metric++)
                 total.sums[row][metric] += drawn->sums[row][metric];
     }
-    for (int row = 0; row < MOST_COMPARED; row++) {
-        metrics[row][NDCG] = total.sums[row][NDCG] / users;
-        metrics[row][RMSE] = sqrt(total.sums[row][RMSE] / fmax(total.ratings, 1));
+    return total;
+}
+
+static void resample_on_host(sparsum_context *context, const user_scores *scores, int32_t users,
+                             user_scores *totals)
+{
+    for (int first = 0; first < RESAMPLES && context_ok(context); first += STEP) {
+        PARALLEL_FOR(context_threads(context, (int64_t)STEP * users, THREAD_DRAWS))
+        for (int at = first; at < first + STEP; at++)
+            if (!context_cancelled(context))
+                totals[at] = resample(scores, users, context->seed, at);
+        context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES);
     }
 }
 
@@ -66,17 +69,20 @@ sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const j
     sparsum_context *context = memory->context;
     *done = (bootstrap){rows, test->users, arena_take(memory, RESAMPLES, sizeof *done->resampled)};
     user_scores *scores = arena_take(memory, test->users, sizeof *scores);
-    if (!scores)
+    user_scores *totals = arena_take(memory, RESAMPLES, sizeof *totals);
+    if (!totals)
         return context_status(context);
     gather(rows, count, test, scores);
-    for (int first = 0; first < RESAMPLES && context_ok(context); first += STEP) {
-        PARALLEL_FOR(context_threads(context, (int64_t)STEP * test->users, THREAD_DRAWS))
-        for (int at = first; at < first + STEP; at++)
-            if (!context_cancelled(context))
-                resample(scores, test->users, random_mix(random_mix(context->seed) + (uint64_t)at),
-                         done->resampled[at]);
-        context_progress(context, "resampling", (double)(first + STEP) / RESAMPLES);
-    }
+    if (SPARSUM_CUDA &&
+        device_is_at_hand(context, (int64_t)RESAMPLES * test->users, (double)test->users * sizeof *scores))
+        resample_cuda(context, scores, test->users, totals);
+    else
+        resample_on_host(context, scores, test->users, totals);
+    for (int at = 0; at < RESAMPLES; at++)
+        for (int row = 0; row < MOST_COMPARED; row++) {
+            done->resampled[at][row][NDCG] = totals[at].sums[row][NDCG] / test->users;
+            done->resampled[at][row][RMSE] = sqrt(totals[at].sums[row][RMSE] / fmax(totals[at].ratings, 1));
+        }
     for (int row = 0; row < count; row++)
         for (resampled_metric metric = NDCG; metric < RESAMPLED_METRICS; metric++)
             rows[row].intervals[metric] =

@@ -58,6 +58,7 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
                      .count = job->options.count,
                      .keep_seen = job->options.keep_seen,
                      .fitted = &job->fitted,
+                     .seen = job->first.seen,
                      .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;

@@ -11,6 +11,8 @@
 #include "table/matching.h"
 #include "table/view.h"
 
+enum { THREAD_PAIRS = 1 << 13, THREAD_USERS = 1 << 8 };
+
 #define OPTIONS_TYPE sparsum_evaluate_options
 DEFINE_OPTIONS(evaluate, EVALUATION_OPTIONS)
 
@@ -28,12 +30,12 @@ typedef struct judge {
     arena *kept; /* the caller's */
     arena memory;
 
-    const csr *view;     /* of the test */
-    int32_t *numbers[2]; /* in the model, for each of the test's rows and columns */
-    int32_t *users;      /* for each of the test's rows that has a pair to score: its place among those, */
-    int32_t *test_rows;  /* and for each of those: its row, and */
-    int32_t *model_rows; /* its number in the model */
-    int32_t *wanted_by;  /* for each of the model's items: the last user, from 1, who has it in the test */
+    const csr *view;       /* of the test */
+    int32_t *numbers[2];   /* in the model, for each of the test's rows and columns */
+    int32_t *users;        /* for each of the test's rows that has a pair to score: its place among those, */
+    int32_t *test_rows;    /* and for each of those: its row, and */
+    int32_t *model_rows;   /* its number in the model */
+    int32_t *test_columns; /* for each of the model's items: its column of the test, from 1; or 0 */
     bool *listed[JUDGED];
     uint64_t *by_popularity; /* all the model's items, as a sorted list; and */
     int32_t *places;         /* each one's place in it */
@@ -60,11 +62,40 @@ static void match_ids(judge *job)
     job->users = arena_take(&job->memory, rows, sizeof(int32_t));
     job->test_rows = arena_take(&job->memory, rows, sizeof(int32_t));
     job->model_rows = arena_take(&job->memory, rows, sizeof(int32_t));
-    job->wanted_by = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t));
+    job->test_columns = arena_take(&job->memory, job->model->summary.columns, sizeof(int32_t));
     for (int judged = MODEL; judged < JUDGED; judged++)
         job->listed[judged] = arena_take(&job->memory, job->model->summary.columns, sizeof(bool));
     for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS && context_ok(job->context); axis++)
-        ids_translate(ids[axis], NULL, ids[axis]->count, job->model->ids[axis], job->numbers[axis], 1);
+        ids_translate(ids[axis], NULL, ids[axis]->count, job->model->ids[axis], job->numbers[axis],
+                      context_threads(job->context, ids[axis]->count, THREAD_PAIRS));
+    for (int32_t column = 0; context_ok(job->context) && column < ids[SPARSUM_COLUMNS]->count; column++)
+        if (job->numbers[SPARSUM_COLUMNS][column] >= 0)
+            job->test_columns[job->numbers[SPARSUM_COLUMNS][column]] = column + 1;
+}
+
+static const bool *find_seen(const judge *job)
+{
+    const records *all = &job->asked->test->records;
+    bool *seen = arena_take(job->kept, all->count, sizeof *seen);
+    int64_t count = seen ? all->count : 0;
+    PARALLEL_FOR(context_threads(job->context, count, THREAD_PAIRS))
+    for (int64_t record = 0; record < count; record++)
+        seen[record] = was_seen(job, job->numbers[SPARSUM_ROWS][all->numbers[SPARSUM_ROWS][record]],
+                                job->numbers[SPARSUM_COLUMNS][all->numbers[SPARSUM_COLUMNS][record]]);
+    return seen;
+}
+
+/* Which records are of pairs that were kept; NULL if the test has no view yet, as then all are. */
+static const bool *find_kept(judge *job)
+{
+    const records *all = &job->asked->test->records;
+    bool *kept = job->view ? arena_take(&job->memory, all->count, sizeof *kept) : NULL;
+    int64_t count = kept ? all->count : 0;
+    PARALLEL_FOR(context_threads(job->context, count, THREAD_PAIRS))
+    for (int64_t record = 0; record < count; record++)
+        kept[record] = csr_find(job->view, all->numbers[SPARSUM_ROWS][record],
+                                all->numbers[SPARSUM_COLUMNS][record]) >= 0;
+    return kept;
 }
 
 /* Counts the records that the model was fitted to, and lists the users who have any to score. */
@@ -73,19 +104,17 @@ static void find_users(judge *job)
     judging *asked = job->asked;
     const records *all = &asked->test->records;
     int32_t rows = asked->test->summary.rows;
+    const bool *seen = asked->seen = asked->seen ? asked->seen : find_seen(job);
+    const bool *kept = find_kept(job);
     int64_t *scored = asked->records = arena_take(job->kept, rows, sizeof *scored);
     if (!scored)
         return;
     int64_t seen_pairs = 0;
-    for (int64_t record = 0; record < all->count; record++) {
-        int32_t row = all->numbers[SPARSUM_ROWS][record];
-        if (job->view && csr_find(job->view, row, all->numbers[SPARSUM_COLUMNS][record]) < 0)
-            continue;
-        bool seen = was_seen(job, job->numbers[SPARSUM_ROWS][row],
-                             job->numbers[SPARSUM_COLUMNS][all->numbers[SPARSUM_COLUMNS][record]]);
-        seen_pairs += seen;
-        scored[row] += !seen || asked->keep_seen;
-    }
+    for (int64_t record = 0; record < all->count; record++)
+        if (!kept || kept[record]) {
+            seen_pairs += seen[record];
+            scored[all->numbers[SPARSUM_ROWS][record]] += !seen[record] || asked->keep_seen;
+        }
     for (int judged = 0; judged < JUDGED; judged++)
         asked->rows[judged].metrics.seen_pairs = seen_pairs;
     for (int32_t row = 0; row < rows; row++)
@@ -105,7 +134,7 @@ static void add_errors(judge *job, const predictor *pairs, const factors *baseli
     for (int32_t at = 0; at < batch->count; at++) {
         int32_t row = batch->numbers[SPARSUM_ROWS][at];
         int32_t column = batch->numbers[SPARSUM_COLUMNS][at];
-        if (is_left_out(job, row, column))
+        if (job->asked->seen[pairs->first + at] && !job->asked->keep_seen)
             continue;
         int32_t user = job->users[truth->numbers[SPARSUM_ROWS][pairs->first + at]];
         for (int judged = MODEL; judged <= (baseline ? BIASES : MODEL); judged++) {
@@ -167,23 +196,26 @@ static void count_unknown(judge *job, const server *use)
     }
 }
 
-/* Marks the user's test items, and returns how many there are. */
-static int32_t mark_wanted(judge *job, int32_t user)
+/* The user's test items that count. */
+static int32_t count_wanted(const judge *job, int32_t user)
 {
     const int64_t *offsets = job->view->offsets + job->test_rows[user];
     int32_t wanted = 0;
-    for (int64_t at = offsets[0]; at < offsets[1]; at++) {
-        int32_t item = job->numbers[SPARSUM_COLUMNS][job->view->indices[at]];
-        wanted += !is_left_out(job, job->model_rows[user], item);
-        if (item >= 0)
-            job->wanted_by[item] = user + 1;
-    }
+    for (int64_t at = offsets[0]; at < offsets[1]; at++)
+        wanted +=
+            !is_left_out(job, job->model_rows[user], job->numbers[SPARSUM_COLUMNS][job->view->indices[at]]);
     return wanted;
 }
 
-/* Adds a user's metrics for the first items of a list that are not left out. */
-static void judge_list(judge *job, int judged, int32_t user, int32_t wanted, const uint64_t *list,
-                       int32_t length)
+/* What a user's lists have found. */
+typedef struct user_hits {
+    int32_t wanted;
+    int32_t hits[JUDGED];
+} user_hits;
+
+/* Judges the first items of a list that are not left out, on any thread. */
+static void judge_list(const judge *job, int judged, int32_t user, const uint64_t *list, int32_t length,
+                       user_hits *own)
 {
     int32_t count = job->asked->count;
     int32_t hits = 0;
@@ -193,20 +225,31 @@ static void judge_list(judge *job, int judged, int32_t user, int32_t wanted, con
         int32_t item = top_index(list[at]);
         if ((judged != MODEL || job->asked->fitted) && is_left_out(job, job->model_rows[user], item))
             continue;
-        job->listed[judged][item] = true;
-        if (job->wanted_by[item] == user + 1) {
+        if (!__atomic_load_n(&job->listed[judged][item], __ATOMIC_RELAXED))
+            __atomic_store_n(&job->listed[judged][item], true, __ATOMIC_RELAXED);
+        if (csr_find(job->view, job->test_rows[user], job->test_columns[item] - 1) >= 0) {
             hits++;
             gain += 1 / log2(place + 2.0);
         }
         place++;
     }
-    for (int32_t place = 0; hits > 0 && place < smaller(count, wanted); place++)
+    for (int32_t place = 0; hits > 0 && place < smaller(count, own->wanted); place++)
         ideal += 1 / log2(place + 2.0);
-    judged_row *row = &job->asked->rows[judged];
-    row->of_users[NDCG][user] = hits > 0 ? gain / ideal : 0;
-    row->metrics.ndcg += row->of_users[NDCG][user];
-    row->metrics.recall += hits > 0 ? (double)hits / wanted : 0;
-    row->metrics.precision += (double)hits / count;
+    job->asked->rows[judged].of_users[NDCG][user] = hits > 0 ? gain / ideal : 0;
+    own->hits[judged] = hits;
+}
+
+/* In the users' order, so that the threads change no sum. */
+static void add_hits(judging *asked, int32_t user, const user_hits *own)
+{
+    for (int judged = MODEL; judged < JUDGED; judged++) {
+        judged_row *row = &asked->rows[judged];
+        if (own->hits[judged] > 0) {
+            row->metrics.ndcg += row->of_users[NDCG][user];
+            row->metrics.recall += (double)own->hits[judged] / own->wanted;
+            row->metrics.precision += (double)own->hits[judged] / asked->count;
+        }
+    }
 }
 
 /* The user's own items, those with the most events first and then the most popular; and after them the
@@ -232,19 +275,18 @@ static void list_own_items(const judge *job, const server *use, int32_t user, ui
             list[length++] = popular[at];
 }
 
-static uint64_t *order_items(judge *job, const server *use)
+static void order_items(judge *job, const server *use)
 {
     int32_t items = job->model->summary.columns;
     job->by_popularity = arena_take(&job->memory, items, sizeof *job->by_popularity);
     job->places = arena_take(&job->memory, items, sizeof *job->places);
     if (!job->places)
-        return NULL;
+        return;
     for (int32_t item = 0; item < items; item++)
         top_offer(job->by_popularity, items, top_key((float)use->column_degrees[item], item));
     top_sort(job->by_popularity, items);
     for (int32_t place = 0; place < items; place++)
         job->places[top_index(job->by_popularity[place])] = place;
-    return arena_take(&job->memory, smaller(job->asked->count, items), sizeof(uint64_t));
 }
 
 static void sum_lists(judge *job, ranking *ranked)
@@ -255,24 +297,36 @@ static void sum_lists(judge *job, ranking *ranked)
         most_seen = (int32_t)larger(most_seen, csr_row_length(&ranked->users.seen, user));
     int32_t depth = (int32_t)smaller((int64_t)most_seen + asked->count, job->model->summary.columns);
     uint64_t *popular = arena_take(&job->memory, 2LL * depth, sizeof *popular);
-    uint64_t *own = asked->keep_seen ? order_items(job, &ranked->use) : NULL;
+    int32_t count = ranked->users.count;
+    int threads = context_threads(job->context, ranked->blocks.most_rows, THREAD_USERS);
+    uint64_t *own_lists =
+        arena_take(&job->memory, asked->keep_seen ? (int64_t)threads * count : 0, sizeof(uint64_t));
+    user_hits *found = arena_take(&job->memory, ranked->blocks.most_rows, sizeof *found);
+    if (asked->keep_seen)
+        order_items(job, &ranked->use);
     if (!context_ok(job->context))
         return;
     for (int judged = POPULARITY; judged <= asked->last; judged++)
         list_popular(ranked, judged == POPULARITY ? ranked->use.column_degrees : asked->recent, NULL, depth,
                      popular + (judged == POPULARITY ? 0 : depth));
-    while (ranking_share_done(ranked) < 1 && ranking_next(ranked) == SPARSUM_OK)
+    while (ranking_share_done(ranked) < 1 && ranking_next(ranked) == SPARSUM_OK) {
+        PARALLEL_FOR(threads, schedule(dynamic, 64))
         for (int32_t member = 0; member < ranked->batch.rows; member++) {
             int32_t user = ranked->batch.first_row + member;
-            int32_t wanted = mark_wanted(job, user);
-            judge_list(job, MODEL, user, wanted, ranking_list(ranked, member), ranked->users.count);
+            user_hits *own = &found[member];
+            own->wanted = count_wanted(job, user);
+            judge_list(job, MODEL, user, ranking_list(ranked, member), count, own);
             for (int judged = POPULARITY; judged <= asked->last; judged++)
-                judge_list(job, judged, user, wanted, popular + (judged == POPULARITY ? 0 : depth), depth);
-            if (own) {
-                list_own_items(job, &ranked->use, user, own);
-                judge_list(job, OWN_ITEMS, user, wanted, own, ranked->users.count);
+                judge_list(job, judged, user, popular + (judged == POPULARITY ? 0 : depth), depth, own);
+            if (asked->keep_seen) {
+                uint64_t *list = own_lists + (int64_t)omp_get_thread_num() * count;
+                list_own_items(job, &ranked->use, user, list);
+                judge_list(job, OWN_ITEMS, user, list, count, own);
             }
         }
+        for (int32_t member = 0; member < ranked->batch.rows; member++)
+            add_hits(job->asked, ranked->batch.first_row + member, &found[member]);
+    }
 }
 
 static void judge_lists(judge *job)

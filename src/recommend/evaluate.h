@@ -30,6 +30,7 @@ typedef struct judging {
     const int32_t *recent; /* for RECENT_POPULARITY: the late entries of each of the model's items */
 
     /* judge_model fills these. */
+    const bool *seen; /* for each of the test's records; it may come from the judging that gave `fitted` */
     int32_t users;    /* of the test, who have a pair that is scored */
     int64_t *records; /* how many each has */
     judged_row rows[JUDGED];

@@ -15,6 +15,12 @@ sparsum_status predictor_open(sparsum_context *context, const sparsum_model *mod
     int64_t count = smaller(PAIR_BATCH, pairs->records.count);
     for (int axis = 0; axis < 2; axis++)
         job->batch.numbers[axis] = arena_take(&use->host, count, sizeof(int32_t));
+    for (int axis = 0; axis < 2; axis++) {
+        int32_t ids = pairs->ids[axis]->count;
+        if (ids < pairs->records.count && (job->numbers[axis] = arena_take(&use->host, ids, sizeof(int32_t))))
+            ids_translate(pairs->ids[axis], NULL, ids, model->ids[axis], job->numbers[axis],
+                          context_threads(context, ids, THREAD_PAIRS));
+    }
     job->batch.predictions = arena_take(&use->host, count, sizeof(float));
     job->sources = arena_take(&use->host, count, sizeof(int32_t));
     return context_status(context);
@@ -34,10 +40,14 @@ sparsum_status predictor_next(predictor *job)
         return SPARSUM_OK;
     int threads = context_threads(use->context, batch->count, THREAD_PAIRS);
     for (int axis = 0; axis < 2; axis++)
-        ids_translate(job->pairs->ids[axis], asked->numbers[axis] + job->first, batch->count,
-                      use->model->ids[axis], batch->numbers[axis], threads);
+        if (!job->numbers[axis])
+            ids_translate(job->pairs->ids[axis], asked->numbers[axis] + job->first, batch->count,
+                          use->model->ids[axis], batch->numbers[axis], threads);
     PARALLEL_FOR(threads)
     for (int32_t at = 0; at < batch->count; at++) {
+        for (int axis = 0; axis < 2; axis++)
+            if (job->numbers[axis])
+                batch->numbers[axis][at] = job->numbers[axis][asked->numbers[axis][job->first + at]];
         bool known = server_knows(use, SPARSUM_ROWS, batch->numbers[SPARSUM_ROWS][at]) &&
                      server_knows(use, SPARSUM_COLUMNS, batch->numbers[SPARSUM_COLUMNS][at]);
         job->sources[at] = known ? SOURCE_MODEL : SOURCE_FALLBACK;

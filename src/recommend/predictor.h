@@ -10,6 +10,7 @@ typedef struct predictor {
     int64_t first;    /* the batch's first record */
     pair_batch batch; /* in the model's numbers */
     int32_t *sources;
+    int32_t *numbers[2]; /* in the model, of each of the ids; NULL where the records are fewer */
 } predictor;
 
 /* Close it whether or not this succeeds. */

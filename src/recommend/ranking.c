@@ -3,6 +3,8 @@
 #include "base/top_list.h"
 #include "model/new_rows.h"
 
+enum { THREAD_ENTRIES = 1 << 18 };
+
 static void gather_seen(server *use, const ranking_request *request, const csr *history, csr *seen)
 {
     *seen = *history;
@@ -14,10 +16,15 @@ static void gather_seen(server *use, const ranking_request *request, const csr *
     seen->offsets = arena_take(&use->host, (int64_t)request->users + 1, sizeof(int64_t));
     seen->indices = arena_take(&use->host, seen->entries, sizeof(int32_t));
     seen->values = history->values ? arena_take(&use->host, seen->entries, sizeof(float)) : NULL;
-    for (int32_t user = 0; user < request->users && context_ok(use->context); user++) {
+    int32_t users = context_ok(use->context) ? request->users : 0;
+    for (int32_t user = 0; user < users; user++)
+        seen->offsets[user + 1] =
+            seen->offsets[user] +
+            (request->rows[user] < 0 ? 0 : csr_row_length(history, request->rows[user]));
+    PARALLEL_FOR(context_threads(use->context, seen->entries, THREAD_ENTRIES))
+    for (int32_t user = 0; user < users; user++) {
         int32_t row = request->rows[user];
-        int64_t length = row < 0 ? 0 : csr_row_length(history, row);
-        seen->offsets[user + 1] = seen->offsets[user] + length;
+        int64_t length = csr_row_length(seen, user);
         if (length > 0)
             memcpy(seen->indices + seen->offsets[user], history->indices + history->offsets[row],
                    (size_t)length * sizeof(int32_t));

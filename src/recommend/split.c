@@ -8,8 +8,9 @@
 #include "base/random.h"
 #include "dist/placement.h"
 #include "runtime/options.h"
+#include "table/renumber.h"
 
-enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, PROGRESS_RECORDS = 1 << 20 };
+enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, THREAD_RECORDS = 1 << 18, RUNS = 256 };
 
 #define OPTIONS_TYPE sparsum_split_options
 DEFINE_OPTIONS(split, SPLIT_OPTIONS)
@@ -32,24 +33,37 @@ bool cut_is_later(const record_cut *cut, int64_t record)
     return key_of(cut, record) >= cut->key;
 }
 
+/* Of the keys that begin as the cut's does so far. Each thread has its own counts, and the first gets all. */
+static void count_digits(const record_cut *cut, int shift, int threads, int64_t *counts)
+{
+    PARALLEL_FOR(threads)
+    for (int64_t part = 0; part < threads; part++) {
+        int64_t *own = memset(counts + part * DIGITS, 0, DIGITS * sizeof *counts);
+        int64_t end = cut->all->count * (part + 1) / threads;
+        for (int64_t record = cut->all->count * part / threads; record < end; record++) {
+            uint64_t rest = (key_of(cut, record) ^ cut->key) >> shift;
+            if (rest < DIGITS)
+                own[rest]++;
+        }
+    }
+    for (int64_t at = DIGITS; at < (int64_t)threads * DIGITS; at++)
+        counts[at % DIGITS] += counts[at];
+}
+
 /* Finds the key a digit at a time, from counts. */
 sparsum_status cut_records(const sparsum_context *context, const records *all, bool by_time, double fraction,
                            record_cut *cut)
 {
     *cut = (record_cut){all, by_time, random_mix(context->seed), 0, 0};
-    int64_t *counts = memory_new(DIGITS, sizeof *counts, context->error);
+    int threads = context_threads(context, all->count, THREAD_RECORDS);
+    int64_t *counts = memory_new((int64_t)threads * DIGITS, sizeof *counts, context->error);
     if (!counts)
         return context_status(context);
     int64_t wanted = larger(smaller(llround(fraction * (double)all->count), all->count - 1), 1);
     int64_t above = 0;
     int64_t equal = 0;
-    for (int shift = 64 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
-        memset(counts, 0, DIGITS * sizeof *counts);
-        for (int64_t record = 0; record < all->count && !context_cancelled(context); record++) {
-            uint64_t rest = (key_of(cut, record) ^ cut->key) >> shift;
-            if (rest < DIGITS)
-                counts[rest]++;
-        }
+    for (int shift = 64 - DIGIT_BITS; shift >= 0 && !context_cancelled(context); shift -= DIGIT_BITS) {
+        count_digits(cut, shift, threads, counts);
         uint64_t digit = DIGITS - 1;
         for (; digit > 0 && above + counts[digit] < wanted; digit--)
             above += counts[digit];
@@ -64,46 +78,43 @@ sparsum_status cut_records(const sparsum_context *context, const records *all, b
     return SPARSUM_OK;
 }
 
-/* Returns the id's number in the part. `numbers` has that, from 1, for each of the source's that has come. */
-static int32_t copy_id(const sparsum_ids *from, int32_t number, int32_t *numbers, sparsum_ids *to,
-                       sparsum_error *error)
+static int64_t first_of_run(const records *all, int run)
 {
-    sparsum_id_buffer buffer;
-    int32_t copy = numbers[number] - 1;
-    if (copy < 0)
-        ids_add(to, sparsum_ids_get(from, number, &buffer), &copy, error);
-    numbers[number] = copy + 1;
-    return copy;
+    return all->count * run / RUNS;
 }
 
 static void copy_part(sparsum_context *context, const sparsum_table *table, const record_cut *cut, bool later,
                       sparsum_table *part)
 {
-    sparsum_error *error = context->error;
     const records *from = &table->records;
     records *to = &part->records;
     if (from->exact)
-        records_keep_exact(to, error);
-    records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times, error);
-    int32_t *numbers[2];
-    for (int axis = 0; axis < 2; axis++) {
-        ids_new(&part->ids[axis], error);
-        ids_take_type(part->ids[axis], table->ids[axis], table->ids[axis]);
-        numbers[axis] = memory_new(table->ids[axis]->count, sizeof(int32_t), error);
+        records_keep_exact(to, context->error);
+    records_reserve(to, later ? cut->later : from->count - cut->later, from->values, from->times,
+                    context->error);
+    if (!context_goes_on(context, "splitting", later / 2.0))
+        return;
+    int threads = context_threads(context, from->count, THREAD_RECORDS);
+    int64_t starts[RUNS + 1] = {0};
+    PARALLEL_FOR(threads)
+    for (int run = 0; run < RUNS; run++) {
+        int64_t count = 0;
+        for (int64_t record = first_of_run(from, run), end = first_of_run(from, run + 1); record < end;
+             record++)
+            count += cut_is_later(cut, record) == later;
+        starts[run + 1] = count;
     }
-    for (int64_t record = 0; record < from->count && context_ok(context); record++) {
-        if (record % PROGRESS_RECORDS == 0)
-            context_progress(context, "splitting", (later + (double)record / (double)from->count) / 2);
-        if (cut_is_later(cut, record) != later)
-            continue;
-        records_copy(from, record, to, to->count);
-        for (int axis = 0; axis < 2; axis++)
-            to->numbers[axis][to->count] =
-                copy_id(table->ids[axis], from->numbers[axis][record], numbers[axis], part->ids[axis], error);
-        to->count++;
-    }
-    memory_free(numbers[0]);
-    memory_free(numbers[1]);
+    for (int run = 0; run < RUNS; run++)
+        starts[run + 1] += starts[run];
+    PARALLEL_FOR(threads, schedule(dynamic))
+    for (int run = 0; run < RUNS; run++)
+        for (int64_t record = first_of_run(from, run), place = starts[run]; place < starts[run + 1]; record++)
+            if (cut_is_later(cut, record) == later)
+                records_copy(from, record, to, place++);
+    to->count = starts[RUNS];
+    sparsum_table mixed = {.name = table->name, .ids = {table->ids[0], table->ids[1]}, .records = *to};
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
+        renumber(context, &(renumbering){&mixed, axis, 1, {to->numbers[axis], NULL}}, &part->ids[axis]);
 }
 
 /* For a table that doesn't say: a symmetric matrix, or pairs without times that have most ids on both sides.

@@ -33,6 +33,7 @@ struct sparsum_context {
     bool any_gpu;               /* no card is picked yet, and the number counts round the usable ones */
     int32_t gpu_sharers;        /* the other ranks on the same card */
     struct gpu_runtime *gpu;    /* NULL until CUDA is needed */
+    bool has_open_card;         /* another thread has started it, so that takes no time */
     struct device_cache *cache; /* of the table that was used last, or NULL */
     instruction_set isa;
     int threads;

@@ -32,6 +32,21 @@ sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs)
                         });
 }
 
+sparsum_status gpu_sort_wide(sparsum_context *context, wide_pairs *pairs)
+{
+    cub::DoubleBuffer<uint64_t> keys(pairs->keys[0], pairs->keys[1]);
+    cub::DoubleBuffer<uint32_t> values(pairs->values[0], pairs->values[1]);
+    with_scratch(context, pairs->count + (1 << 20), "sorting", [&](void *scratch, size_t &bytes) {
+        return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, pairs->count, 0, pairs->key_bits,
+                                               context->gpu->stream);
+    });
+    *pairs = {pairs->count,
+              pairs->key_bits,
+              {keys.Current(), keys.Alternate()},
+              {values.Current(), values.Alternate()}};
+    return context_status(context);
+}
+
 sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count)
 {
     return with_scratch(context, scan_bytes(count), "scanning", [=](void *scratch, size_t &bytes) {

@@ -16,6 +16,17 @@ typedef struct sort_pairs {
 /* A stable sort. */
 sparsum_status gpu_sort(sparsum_context *context, const sort_pairs *pairs);
 
+/* Pairs in the first of two arrays, with keys of so many bits. */
+typedef struct wide_pairs {
+    int32_t count;
+    int key_bits;
+    uint64_t *keys[2];
+    uint32_t *values[2];
+} wide_pairs;
+
+/* A stable sort, which uses both arrays, and swaps them so that the sorted ones come first. */
+sparsum_status gpu_sort_wide(sparsum_context *context, wide_pairs *pairs);
+
 /* Replaces each number by the sum of those before it. */
 sparsum_status gpu_scan(sparsum_context *context, int32_t *numbers, int32_t count);
 

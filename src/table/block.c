@@ -53,7 +53,9 @@ sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole)
                      .offsets = offsets,
                      .indices = matrix->indices,
                      .values = matrix->values};
-    for (int64_t row = 0; offsets && row <= matrix->rows; row++)
+    int64_t count = offsets ? matrix->rows + 1LL : 0;
+    PARALLEL_FOR(context_threads(memory->context, count, THREAD_ENTRIES))
+    for (int64_t row = 0; row < count; row++)
         offsets[row] = (int32_t)matrix->offsets[row];
     if (offsets)
         *whole = block_mirror(memory, whole);
@@ -68,6 +70,16 @@ block block_mirror(arena *memory, const block *on_host)
     copy.indices = arena_mirror(memory, copy.indices, copy.entries, sizeof(int32_t));
     if (copy.values)
         copy.values = arena_mirror(memory, copy.values, copy.entries, sizeof(float));
+    return copy;
+}
+
+csr csr_mirror(arena *memory, const csr *on_host)
+{
+    csr copy = *on_host;
+    copy.offsets = (int64_t *)arena_mirror(memory, copy.offsets, copy.rows + 1LL, sizeof(int64_t));
+    copy.indices = (int32_t *)arena_mirror(memory, copy.indices, copy.entries, sizeof(int32_t));
+    if (copy.values)
+        copy.values = (float *)arena_mirror(memory, copy.values, copy.entries, sizeof(float));
     return copy;
 }
 

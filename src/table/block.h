@@ -31,6 +31,9 @@ void blocks_release(block_iterator *blocks);
 /* The block where the arena's device can read it. */
 block block_mirror(arena *memory, const block *on_host);
 
+/* Likewise a whole matrix, which must not be written to. */
+csr csr_mirror(arena *memory, const csr *on_host);
+
 /* A matrix of at most 2^31 - 1 entries as one block, where the arena's device can read it. */
 sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole);
 

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "dist/communicator.h"
-#include "table/grouping.h"
 
 enum { PARTS = 256, STREAMS = 16, THREAD_ENTRIES = 1 << 16 };
 
@@ -110,16 +109,38 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
     return status;
 }
 
+/* Each part has counts of its own, and at least as many entries. */
+static void count_columns(const sparsum_context *context, const csr *matrix, int32_t *counts)
+{
+    int64_t columns = matrix->columns;
+    int parts = context_threads(context, matrix->entries, larger(THREAD_ENTRIES, columns));
+    int32_t *each = memory_new(parts * columns, sizeof *each, context->error);
+    if (!each)
+        return;
+    PARALLEL_FOR(parts)
+    for (int part = 0; part < parts; part++) {
+        int32_t *own = each + part * columns;
+        for (int64_t at = matrix->entries * part / parts, end = matrix->entries * (part + 1) / parts;
+             at < end; at++)
+            own[matrix->indices[at]]++;
+    }
+    PARALLEL_FOR(context_threads(context, parts * columns, THREAD_ENTRIES))
+    for (int64_t column = 0; column < columns; column++) {
+        int32_t total = 0;
+        for (int part = 0; part < parts; part++)
+            total += each[part * columns + column];
+        counts[column] = total;
+    }
+    memory_free(each);
+}
+
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts)
 {
-    grouping columns = {0};
     if (axis == SPARSUM_COLUMNS)
-        grouping_plan(context, matrix->indices, matrix->entries, matrix->columns, &columns);
-    const int64_t *offsets = axis == SPARSUM_ROWS ? matrix->offsets : columns.offsets;
-    int32_t size = offsets && context_ok(context) ? csr_size(matrix, axis) : 0;
-    for (int32_t at = 0; at < size; at++)
-        counts[at] = (int32_t)(offsets[at + 1] - offsets[at]);
-    grouping_release(&columns);
+        count_columns(context, matrix, counts);
+    int32_t size = context_ok(context) ? csr_size(matrix, axis) : 0;
+    for (int32_t row = 0; axis == SPARSUM_ROWS && row < size; row++)
+        counts[row] = csr_row_length(matrix, row);
     return matrix->others.exist ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32)
                                 : context_status(context);
 }

@@ -29,7 +29,7 @@ static inline int64_t csr_all_entries(const csr *matrix)
     return matrix->others.before + matrix->entries + matrix->others.after;
 }
 
-static inline int32_t csr_row_length(const csr *matrix, int32_t row)
+SHARED_INLINE int32_t csr_row_length(const csr *matrix, int32_t row)
 {
     return (int32_t)(matrix->offsets[row + 1] - matrix->offsets[row]);
 }
@@ -40,7 +40,7 @@ static inline int32_t csr_size(const csr *matrix, sparsum_axis axis)
 }
 
 /* The row that has the entry at this place. */
-static inline int32_t csr_row_of(const csr *matrix, int64_t place)
+SHARED_INLINE int32_t csr_row_of(const csr *matrix, int64_t place)
 {
     int32_t row = 0;
     for (int32_t step = 1 << 30; step > 0; step /= 2)
@@ -49,7 +49,7 @@ static inline int32_t csr_row_of(const csr *matrix, int64_t place)
 }
 
 /* The place of an entry, or -1 if there is none. */
-static inline int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
+SHARED_INLINE int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
 {
     const int32_t *indices = matrix->indices + matrix->offsets[row];
     int32_t length = csr_row_length(matrix, row);

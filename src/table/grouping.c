@@ -5,6 +5,27 @@
 
 enum { THREAD_ITEMS = 1 << 16 };
 
+void add_up_in_place(const sparsum_context *context, int64_t *numbers, int64_t count)
+{
+    enum { MOST_PARTS = 64 };
+    int parts = (int)smaller(context_threads(context, count, THREAD_ITEMS), MOST_PARTS);
+    int64_t before[MOST_PARTS + 1] = {0};
+    PARALLEL_FOR(parts)
+    for (int part = 0; part < parts - 1; part++) {
+        int64_t sum = 0;
+        for (int64_t at = count * part / parts, end = count * (part + 1) / parts; at < end; at++)
+            sum += numbers[at];
+        before[part + 1] = sum;
+    }
+    for (int part = 0; part < parts; part++)
+        before[part + 1] += before[part];
+    PARALLEL_FOR(parts)
+    for (int part = 0; part < parts; part++)
+        for (int64_t at = count * part / parts, end = count * (part + 1) / parts, sum = before[part];
+             at < end; at++)
+            numbers[at] = sum += numbers[at];
+}
+
 sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item_keys, int64_t count,
                              int32_t keys, grouping *plan)
 {
@@ -22,16 +43,19 @@ sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item
              at < end; at++)
             counts[item_keys[at]]++;
     }
-    int64_t total = 0;
-    for (int32_t key = 0; key < keys; key++) {
-        for (int part = 0; part < parts; part++) {
-            int64_t *cursor = grouping_cursors(plan, part) + key;
-            int64_t items = *cursor;
-            *cursor = total;
-            total += items;
+    int threads = context_threads(context, (int64_t)parts * keys, THREAD_ITEMS);
+    PARALLEL_FOR(threads)
+    for (int32_t key = 0; key < keys; key++)
+        for (int part = 0; part < parts; part++)
+            plan->offsets[key + 1] += grouping_cursors(plan, part)[key];
+    add_up_in_place(context, plan->offsets + 1, keys);
+    PARALLEL_FOR(threads)
+    for (int32_t key = 0; key < keys; key++)
+        for (int64_t part = 0, start = plan->offsets[key]; part < parts; part++) {
+            int64_t *cursor = grouping_cursors(plan, (int)part) + key;
+            start += *cursor;
+            *cursor = start - *cursor;
         }
-        plan->offsets[key + 1] = total;
-    }
     return SPARSUM_OK;
 }
 

@@ -12,6 +12,9 @@ typedef struct grouping {
     int64_t *cursors; /* parts x keys */
 } grouping;
 
+/* Replaces each number by the sum through it, which makes offsets of lengths. */
+void add_up_in_place(const sparsum_context *context, int64_t *numbers, int64_t count);
+
 /* Release the plan whether or not this succeeds. */
 sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item_keys, int64_t count,
                              int32_t keys, grouping *plan);

@@ -7,6 +7,7 @@
 #include "runtime/threads/parallel.h"
 
 enum { FIRST_SLOTS = 64, SPARSE_UP_TO_SLOTS = 1 << 17, PREFETCH_DISTANCE = 16, LONGEST_NUMBER = 10 };
+enum { INDEXING_THREADS = 3 }; /* fewer would not make up for their comparisons */
 
 static id_key stored_key(const sparsum_ids *ids, int32_t number)
 {
@@ -16,8 +17,9 @@ static id_key stored_key(const sparsum_ids *ids, int32_t number)
 
 static void fill_slot(const sparsum_ids *ids, id_slot *slot, const id_key *key, int32_t number)
 {
-    uint64_t head = key->tail & ID_LONG ? (uint64_t)ids->offsets[number] << 16 | key->length : key->head;
-    *slot = (id_slot){head, key->tail, (uint32_t)number + 1};
+    slot->head = key->tail & ID_LONG ? (uint64_t)ids->offsets[number] << 16 | key->length : key->head;
+    slot->tail = key->tail;
+    __atomic_store_n(&slot->number_plus_one, (uint32_t)number + 1, __ATOMIC_RELAXED);
 }
 
 /* While the index fits in a core's cache, a quarter full is worth its fewer collisions. */
@@ -27,7 +29,36 @@ static uint64_t slots_for(int64_t count)
     return (uint64_t)1 << bits_for(larger(FIRST_SLOTS, larger(roomy, 2 * count)));
 }
 
-static sparsum_status build_index(sparsum_ids *ids, uint64_t slot_count, sparsum_error *error)
+/* Threads may do this side by side. Returns false if the id is there already. */
+static bool claim_slot(const sparsum_ids *ids, int32_t number)
+{
+    id_key key = stored_key(ids, number);
+    for (uint64_t at = key.hash;; at++) {
+        id_slot *slot = &ids->slots[at & ids->slot_mask];
+        uint32_t there = 0;
+        if (__atomic_compare_exchange_n(&slot->number_plus_one, &there, (uint32_t)number + 1, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+            fill_slot(ids, slot, &key, number);
+            return true;
+        }
+        if (text_equals(ids_text(ids, (int32_t)there - 1), ids_text(ids, number)))
+            return false;
+    }
+}
+
+static bool index_in_parallel(const sparsum_ids *ids, int threads)
+{
+    int distinct = 1;
+    PARALLEL_FOR(threads, reduction(& : distinct))
+    for (int32_t number = 0; number < ids->count; number++) {
+        id_key later = stored_key(ids, (int32_t)smaller((int64_t)number + PREFETCH_DISTANCE, ids->count - 1));
+        ids_prefetch_slot(ids, &later);
+        distinct &= claim_slot(ids, number);
+    }
+    return distinct;
+}
+
+static sparsum_status build_index(sparsum_ids *ids, uint64_t slot_count, int threads, sparsum_error *error)
 {
     id_slot *slots = memory_new((int64_t)slot_count, sizeof *slots, error);
     if (!slots)
@@ -35,6 +66,8 @@ static sparsum_status build_index(sparsum_ids *ids, uint64_t slot_count, sparsum
     memory_free(ids->slots);
     ids->slots = slots;
     ids->slot_mask = slot_count - 1;
+    if (threads >= INDEXING_THREADS && ids->count >= SPARSE_UP_TO_SLOTS) /* one thread names a repeat */
+        return index_in_parallel(ids, threads) ? SPARSUM_OK : build_index(ids, slot_count, 1, error);
     for (int32_t number = 0; number < ids->count; number++) {
         if (number < ids->count - PREFETCH_DISTANCE) {
             id_key later = stored_key(ids, number + PREFETCH_DISTANCE);
@@ -73,12 +106,12 @@ sparsum_status ids_new(sparsum_ids **ids, sparsum_error *error)
 {
     sparsum_status status = UNTIL_FAILURE(
         ids_new_range(0, 0, ids, error), memory_reserve(&(*ids)->offsets, 1, sizeof(int64_t), error),
-        memory_reserve(&(*ids)->bytes, ID_SLACK, 1, error), build_index(*ids, FIRST_SLOTS, error));
+        memory_reserve(&(*ids)->bytes, ID_SLACK, 1, error), build_index(*ids, FIRST_SLOTS, 1, error));
     return finish(status, ids);
 }
 
 sparsum_status ids_new_stored(const int64_t *offsets, int32_t count, const char *bytes, int64_t byte_count,
-                              sparsum_ids **ids, sparsum_error *error)
+                              int threads, sparsum_ids **ids, sparsum_error *error)
 {
     int64_t longest = 0;
     bool ordered = offsets[0] == 0 && offsets[count] == byte_count;
@@ -93,7 +126,7 @@ sparsum_status ids_new_stored(const int64_t *offsets, int32_t count, const char 
     (*ids)->offsets = memory_share(offsets);
     (*ids)->bytes = memory_share(bytes);
     (*ids)->longest = (int32_t)longest;
-    return finish(build_index(*ids, slots_for(count), error), ids);
+    return finish(build_index(*ids, slots_for(count), threads, error), ids);
 }
 
 sparsum_ids *ids_share(const sparsum_ids *ids)
@@ -132,7 +165,7 @@ sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number,
     ids->longest = (int32_t)larger(ids->longest, key->length);
     fill_slot(ids, slot, key, *number);
     uint64_t wanted = slots_for(ids->count);
-    return wanted > ids->slot_mask + 1 ? build_index(ids, wanted, error) : SPARSUM_OK;
+    return wanted > ids->slot_mask + 1 ? build_index(ids, wanted, 1, error) : SPARSUM_OK;
 }
 
 void ids_add_all(sparsum_ids *ids, new_id *list, int32_t count, sparsum_error *error)

@@ -56,7 +56,7 @@ sparsum_status ids_new_range(int32_t first_number, int32_t count, sparsum_ids **
 
 /* Ids from a model file. Shares the arrays, checks them, and builds the index. */
 sparsum_status ids_new_stored(const int64_t *offsets, int32_t count, const char *bytes, int64_t byte_count,
-                              sparsum_ids **ids, sparsum_error *error);
+                              int threads, sparsum_ids **ids, sparsum_error *error);
 sparsum_ids *ids_share(const sparsum_ids *ids);
 void ids_free(sparsum_ids *ids);
 
@@ -114,7 +114,7 @@ static inline id_key id_key_of(const char *data, size_t length)
                                      UINT64_MAX, UINT64_MAX,   UINT64_MAX,     UINT64_MAX};
     static const uint32_t tail_masks[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff};
     const uint64_t start = 0x243f6a8885a308d3U;
-    id_key key = {.data = data, .length = (uint32_t)length};
+    id_key key = {data, 0, 0, 0, (uint32_t)length};
     if (length <= ID_INLINE_BYTES) {
         key.head = id_word(data) & masks[length];
         key.tail = ((uint32_t)id_word(data + 8) & tail_masks[length]) | key.length << 24;

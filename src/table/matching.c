@@ -9,7 +9,7 @@
 /* What the model knows an id of the table as. */
 enum { AS_OWN_AXIS = 1, AS_OTHER_AXIS = 2, COUNTED = 4 };
 
-enum { ENOUGH_IDS = 5, OUTNUMBERING = 10 };
+enum { ENOUGH_IDS = 5, OUTNUMBERING = 10, THREAD_IDS = 1 << 13 };
 
 typedef struct evidence {
     int64_t records;
@@ -21,9 +21,11 @@ typedef struct evidence {
 } evidence;
 
 /* Returns how many ids are unknown on their own axis. */
-static int32_t look_up(const sparsum_ids *ids, const sparsum_ids *own, const sparsum_ids *other, uint8_t *as)
+static int32_t look_up(const sparsum_context *context, const sparsum_ids *ids, const sparsum_ids *own,
+                       const sparsum_ids *other, uint8_t *as)
 {
     int32_t unknown = 0;
+    PARALLEL_FOR(context_threads(context, ids->count, THREAD_IDS), reduction(+ : unknown))
     for (int32_t number = 0; number < ids->count; number++) {
         as[number] = (ids_match(ids, number, own) >= 0 ? AS_OWN_AXIS : 0) |
                      (ids_match(ids, number, other) >= 0 ? AS_OTHER_AXIS : 0);
@@ -118,7 +120,7 @@ static bool axes_are_swapped(sparsum_context *context, const sparsum_table *tabl
     for (int axis = 0; axis < 2; axis++) {
         as[axis] = memory_new(table->ids[axis]->count, sizeof **as, context->error);
         if (as[axis])
-            unknown += look_up(table->ids[axis], known[axis], known[!axis], as[axis]);
+            unknown += look_up(context, table->ids[axis], known[axis], known[!axis], as[axis]);
     }
     bool swapped = shape_is_swapped(table, known);
     if (context_ok(context) && unknown > 0 && !table->spent && !table->partial) {

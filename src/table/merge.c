@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "table/repeats.h"
 
 enum { THREAD_ENTRIES = 1 << 16, INSERTION_UP_TO = 24, RADIX_BITS = 8 };
 
@@ -53,54 +54,6 @@ static uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, int64_t count, int 
     return keys;
 }
 
-/* The same in any order. Adding and subtracting a large number rounds a value to a grid on which the sum is
- * exact; what that leaves over is added up on a finer one. */
-static double sum_cell(const uint64_t *keys, int64_t count, const float *values)
-{
-    float largest = 0;
-    for (int64_t at = 0; at < count; at++) {
-        float size = fabsf(values[(uint32_t)keys[at]]);
-        largest = size > largest ? size : largest;
-    }
-    double coarse = 4 * (double)count * largest;
-    double fine = 4 * (double)count * coarse * DBL_EPSILON;
-    double sum = 0;
-    double rest = 0;
-    for (int64_t at = 0; at < count; at++) {
-        double value = values[(uint32_t)keys[at]];
-        double rounded = (value + coarse) - coarse;
-        sum += rounded;
-        rest += (value - rounded + fine) - fine;
-    }
-    return sum + rest;
-}
-
-/* The value for `count` keys of one cell; beyond float32 when the rule refuses them. */
-static double merge_cell(const uint64_t *keys, int64_t count, const float *values, const double *times,
-                         sparsum_repeats rule)
-{
-    double highest = -INFINITY;
-    uint32_t latest = (uint32_t)keys[0];
-    for (int64_t at = 0; at < count; at++) {
-        uint32_t position = (uint32_t)keys[at];
-        highest = fmax(highest, values[position]);
-        if (!times || times[position] >= times[latest])
-            latest = position;
-    }
-    switch (rule) {
-    case SPARSUM_REPEATS_SUM:
-        return sum_cell(keys, count, values);
-    case SPARSUM_REPEATS_MEAN:
-        return sum_cell(keys, count, values) / (double)count;
-    case SPARSUM_REPEATS_MAX:
-        return highest;
-    case SPARSUM_REPEATS_ERROR:
-        return INFINITY;
-    default:
-        return values[latest];
-    }
-}
-
 /* For a row's sorted keys, which are in one of the workspace's arrays. */
 static void merge_beside(const uint64_t *keys, int64_t count, merged_beside row, const workspace *work)
 {
@@ -144,8 +97,8 @@ static int64_t merge_row(csr *matrix, int32_t row, merged_beside beside, sparsum
             end++;
         if (end == at + 1)
             continue;
-        double merged =
-            merge_cell(keys + at, end - at, work->values, beside.times ? beside.times + begin : NULL, rule);
+        double merged = merge_cell((cell_records){keys + at, sizeof *keys, end - at}, work->values,
+                                   beside.times ? beside.times + begin : NULL, rule);
         if (fabs(merged) > FLT_MAX)
             return -1 - (int64_t)indices[kept];
         values[kept] = (float)merged;

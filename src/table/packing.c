@@ -131,7 +131,7 @@ static void rebuild(sparsum_context *context, const head *top, void *parts[PARTS
             made->ids[axis] = ids_share(made->ids[SPARSUM_ROWS]);
         else if (parts[ID_OFFSETS + axis])
             ids_new_stored(parts[ID_OFFSETS + axis], top->ids[axis], parts[ID_BYTES + axis],
-                           top->bytes[ID_BYTES + axis], &made->ids[axis], context->error);
+                           top->bytes[ID_BYTES + axis], context->threads, &made->ids[axis], context->error);
         else
             ids_new_range(top->first_numbers[axis], top->ids[axis], &made->ids[axis], context->error);
         if (!made->ids[axis] || made->ids[axis] == made->ids[!axis])

@@ -6,11 +6,12 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "runtime/device_cache.h"
+#include "dist/placement.h"
 #include "table/block.h"
 #include "table/grouping.h"
 #include "table/merge.h"
 #include "table/redistribute.h"
+#include "table/sort_records.h"
 
 enum { THREAD_RECORDS = 1 << 16 };
 
@@ -110,11 +111,13 @@ static double *scatter_records(const sparsum_context *context, const records *so
     return times;
 }
 
-static void fill_with_ones(csr *view, sparsum_error *error)
+static void fill_with_ones(csr *view, int threads, sparsum_error *error)
 {
-    view->values = memory_new(view->entries, sizeof(float), error);
-    for (int64_t at = 0; view->values && at < view->entries; at++)
-        view->values[at] = 1;
+    float *ones = view->values = memory_new(view->entries, sizeof *ones, error);
+    int64_t count = ones ? view->entries : 0;
+    PARALLEL_FOR(threads)
+    for (int64_t at = 0; at < count; at++)
+        ones[at] = 1;
 }
 
 static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats rule, cell at,
@@ -145,20 +148,18 @@ static sparsum_status refuse_cell(const sparsum_table *table, sparsum_repeats ru
                                                             column.text, first);
 }
 
-sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
-                          weighting_statistics *learnt, csr *view)
+static void spend_records(sparsum_table *table)
 {
-    sparsum_repeats rule = plan->rule;
+    records_release(&table->records);
+    table->spent = true;
+}
+
+static void sort_on_host(sparsum_context *context, sparsum_table *table, sparsum_repeats rule,
+                         record_order order, bool spend, csr *view)
+{
     records *source = &table->records;
     int threads = context_threads(context, source->count, THREAD_RECORDS);
-    record_order order = find_order(source, threads);
-    bool spend = table->single_use && (rule != SPARSUM_REPEATS_ERROR || order == STRICTLY_SORTED);
     bool by_time = source->times && rule == SPARSUM_REPEATS_LAST;
-    *view = (csr){.rows = table->summary.rows,
-                  .columns = table->summary.columns,
-                  .entries = source->count,
-                  .others.exist = table->partial};
-
     double *times;
     if (order == UNORDERED) {
         times = scatter_records(context, source, by_time, view);
@@ -166,12 +167,10 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
         adopt_records(source, spend || order == STRICTLY_SORTED, view, threads, context->error);
         times = by_time ? memory_share(source->times) : NULL;
     }
-    if (spend && context_ok(context)) {
-        records_release(source);
-        table->spent = true;
-    }
+    if (spend && context_ok(context))
+        spend_records(table);
     if (!view->values)
-        fill_with_ones(view, context->error);
+        fill_with_ones(view, threads, context->error);
     if (table->in_rank_order)
         csr_redistribute(context, view, &times, &(rank_bounds){0});
     cell refused;
@@ -180,6 +179,39 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
         refused.row >= 0)
         refuse_cell(table, rule, refused, context->error);
     memory_free(times);
+}
+
+/* Returns false if the host must do it. The one view of a single-use table stays on the GPU for its method.
+ */
+static bool sort_on_gpu(sparsum_context *context, sparsum_table *table, sort_request request, csr *view)
+{
+    int64_t count = table->records.count;
+    if (!SPARSUM_CUDA || table->partial || count > context->block_entries ||
+        !device_is_at_hand(context, count, (double)count * SORTING_BYTES + 8.0 * view->rows))
+        return false;
+    bool has_room = context->space != ON_GPU || context->spare_bytes > 8.0 * (double)count;
+    if (request.overwrites && !table->cache && context->helper_count == 0 && has_room)
+        request.cache = table->cache = device_cache_new(context->error);
+    if (!sort_records_cuda(context, &request, view))
+        return false;
+    if (request.overwrites)
+        spend_records(table);
+    return true;
+}
+
+sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
+                          weighting_statistics *learnt, csr *view)
+{
+    records *source = &table->records;
+    record_order order = find_order(source, context_threads(context, source->count, THREAD_RECORDS));
+    bool spend = table->single_use && (plan->rule != SPARSUM_REPEATS_ERROR || order == STRICTLY_SORTED);
+    *view = (csr){.rows = table->summary.rows,
+                  .columns = table->summary.columns,
+                  .entries = source->count,
+                  .others.exist = table->partial};
+    sort_request request = {source, plan->rule, spend, NULL, learnt->weighting <= SPARSUM_WEIGHTING_NONE};
+    if (order != UNORDERED || !sort_on_gpu(context, table, request, view))
+        sort_on_host(context, table, plan->rule, order, spend, view);
     table->spent |= table->partial; /* on all ranks alike */
     csr_count_others(context, view);
     plan->merged_entries = csr_all_entries(view);

@@ -13,5 +13,5 @@ limits runtime_limits(void)
 {
     return (limits){from_environment("SPARSUM_BLOCK_ENTRIES", 1 << 30),
                     from_environment("SPARSUM_SHARED_BYTES", INT32_MAX),
-                    from_environment("SPARSUM_CPU_RANKS", 0)};
+                    from_environment("SPARSUM_CPU_RANKS", 0), from_environment("SPARSUM_LARGE_STEP", 1)};
 }

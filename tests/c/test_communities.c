@@ -126,6 +126,13 @@ static void every_objective(void)
     check_graph(5000, 6, 0, OPTIONS(.resolution = 0.01, .objective = SPARSUM_CPM, .directed = true));
 }
 
+/* Many blocks of a GPU share its hub, and its largest groups. */
+static void a_giant_hub(void)
+{
+    for (int weights = 0; weights < 3; weights += 2)
+        check_graph(80000, 3, weights, OPTIONS(.resolution = 1, .iterations = 1));
+}
+
 /* Its one row is longer than shared memory holds, in a graph with few entries. */
 static void a_star_among_loners(void)
 {
@@ -156,6 +163,7 @@ int main(void)
     sparsum_context_free(test_context(1)); /* skips at once without the device */
     RUN(every_width_of_weight);
     RUN(every_objective);
+    RUN(a_giant_hub);
     RUN(a_star_among_loners);
     return 0;
 }

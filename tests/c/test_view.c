@@ -99,9 +99,9 @@ static void every_rule_from_one_table(void)
     }
 }
 
-static void single_use_keeps_only_its_view(void)
+static void use_once(bool grouped)
 {
-    make_records(true, true);
+    make_records(grouped, true);
     sparsum_context *context = test_context(2);
     sparsum_table *table = make_table(context, true);
     table->single_use = true;
@@ -112,6 +112,33 @@ static void single_use_keeps_only_its_view(void)
     }
     CHECK_FAILS(AS_CALL(context, table_view(context, table, SPARSUM_REPEATS_SUM, &view)),
                 SPARSUM_BAD_ARGUMENT, "single use");
+    sparsum_table_free(table);
+    sparsum_context_free(context);
+}
+
+static void single_use_keeps_only_its_view(void)
+{
+    use_once(true);
+    use_once(false);
+}
+
+/* A GPU leaves such a cell to the host. */
+static void most_records_in_one_cell(void)
+{
+    make_records(false, false);
+    for (int at = 0; at < RECORDS; at += 2) {
+        dense_cell *old = &dense[rows[at]][columns[at]];
+        old->count--;
+        old->sum -= values[at];
+        rows[at] = columns[at] = 0;
+        dense[0][0].count++;
+        dense[0][0].sum += values[at];
+    }
+    sparsum_context *context = test_context(2);
+    sparsum_table *table = make_table(context, false);
+    const csr *view;
+    CHECK_OK(table_view(context, table, SPARSUM_REPEATS_SUM, &view));
+    check_view(view, SPARSUM_REPEATS_SUM);
     sparsum_table_free(table);
     sparsum_context_free(context);
 }
@@ -160,6 +187,7 @@ int main(void)
 {
     RUN(every_rule_from_one_table);
     RUN(single_use_keeps_only_its_view);
+    RUN(most_records_in_one_cell);
     RUN(blocks_cover_the_view);
     return 0;
 }

@@ -184,8 +184,8 @@ static sparsum_status load_ids(const loader *job, const id_names *names, sparsum
         return status;
     if (offset_count < 1 || offset_count - 1 > INT32_MAX)
         return damaged(job, names->offsets, "has the wrong shape");
-    status =
-        ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, ids, job->context->error);
+    status = ids_new_stored(offsets, (int32_t)(offset_count - 1), bytes, byte_count, job->context->threads,
+                            ids, job->context->error);
     if (status != SPARSUM_BAD_DATA)
         return status;
     error_clear(job->context->error);

@@ -1,8 +1,11 @@
 /* Saving a model. Among ranks, rank 0 writes it, and takes the others' history a piece at a time. */
+#include "io/model/save.h"
+
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "io/model/model_file.h"
-#include "io/write/output.h"
+#include "io/write/head_start.h"
+#include "runtime/limits.h"
 
 enum { COMMON_ARRAYS = 6, PIECE_BYTES = 32 << 20 };
 
@@ -110,10 +113,25 @@ static char *make_header(const sparsum_context *context, const sparsum_model *mo
     return text;
 }
 
+static uint64_t padded_length(const char *header)
+{
+    return (strlen(header) + 7) / 8 * 8;
+}
+
+/* The history's columns, which are most of a model that was fitted to many entries. */
+static file_part largest_part(const contents *file, const char *header)
+{
+    const named_array *array = file->arrays;
+    int64_t offset = LENGTH_BYTES + (int64_t)padded_length(header);
+    for (; strcmp(array->name, HISTORY_COLUMNS) != 0; array++)
+        offset += shape_bytes(array->shape);
+    return (file_part){array->data, offset, shape_bytes(array->shape)};
+}
+
 static void write_header(output *to, const char *header)
 {
     size_t length = strlen(header);
-    uint64_t padded = (length + 7) / 8 * 8;
+    uint64_t padded = padded_length(header);
     output_write(to, &padded, LENGTH_BYTES);
     output_write(to, header, length);
     output_write(to, "        ", padded - length);
@@ -179,22 +197,50 @@ static sparsum_status write_contents(sparsum_context *context, const sparsum_mod
     if (!header)
         return fail(context->error, SPARSUM_NO_MEMORY, "out of memory while saving %s", path);
     writer job = {.context = context, .to.descriptor = -1, .bytes = file->bytes};
+    file_part largest = largest_part(file, header);
+    bool resumes = head_start_take(context, model->head_start, path, largest, &job.to);
+    job.written = resumes ? largest.bytes : 0;
     if (context->rank == 0) {
         if (model->history.others.exist)
             job.inbox = memory_new(PIECE_BYTES, 1, context->error);
-        output_open(context, path, &job.to);
+        if (!resumes)
+            output_open(context, path, &job.to);
         job.to.durable = true;
         write_header(&job.to, header);
     }
     const checked_bytes *share = file->shares;
     for (int32_t index = 0; index < file->count; index++)
         for (int32_t owner = 0; owner < context->ranks; owner++, share++)
-            write_share(&job, owner, file->arrays[index].data, share->bytes);
+            if (resumes && strcmp(file->arrays[index].name, HISTORY_COLUMNS) == 0)
+                output_skip(&job.to, share->bytes);
+            else
+                write_share(&job, owner, file->arrays[index].data, share->bytes);
     comm_require_same(context, (uint64_t)job.written); /* so the old file stays if any rank has failed */
     output_close(&job.to);
     memory_free(job.inbox);
     memory_free(header);
     return context_status(context);
+}
+
+/* Checksums have a fixed width, so the header's length is known before they are. */
+void model_begin_saving(sparsum_context *context, sparsum_model *model, const char *path)
+{
+    if (!path || !context_ok(context) || context->ranks > 1 ||
+        model->summary.entries < runtime_limits().large_step)
+        return;
+    int32_t arrays = model->array_count + COMMON_ARRAYS;
+    contents file = {.arrays = memory_new(arrays, sizeof(named_array), context->error),
+                     .shares = memory_new(arrays, sizeof(checked_bytes), context->error)};
+    if (context_ok(context))
+        list_arrays(model, &file);
+    char *header = context_ok(context) ? make_header(context, model, &file) : NULL;
+    if (header) {
+        model->head_start = head_start_new(path, largest_part(&file, header), context->error);
+        model->end_head_start = head_start_free;
+    }
+    memory_free(header);
+    memory_free(file.arrays);
+    memory_free(file.shares);
 }
 
 sparsum_status sparsum_model_save(sparsum_context *context, const sparsum_model *model, const char *path,

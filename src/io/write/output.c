@@ -14,6 +14,8 @@
 #include "io/text/paths.h"
 #include "runtime/waiting.h"
 
+enum { WRITTEN_BACK_FROM = 4 << 20 };
+
 /* Other processes share standard output's flags, so a pipe is opened anew to write without
  * blocking. */
 static void open_standard(output *file)
@@ -91,15 +93,25 @@ sparsum_status output_write(output *file, const void *bytes, size_t count)
     if (status == SPARSUM_IO_FAILED)
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    /* Only a hint: the disk works while the next bytes are copied. */
+    if (status == SPARSUM_OK && file->durable && !file->in_place && count >= WRITTEN_BACK_FROM)
+        sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
     return status;
 }
 
-static void discard(output *file)
+void output_skip(output *file, int64_t bytes)
 {
-    if (file->in_place)
+    if (context_ok(file->context) && lseek(file->descriptor, bytes, SEEK_CUR) < 0)
+        error_set_errno(file->context->error, file->name, "write it");
+}
+
+void output_discard(output *file)
+{
+    if (file->descriptor >= 0 && file->in_place)
         close(file->descriptor);
-    else
+    else if (file->descriptor >= 0)
         draft_discard(&file->next, file->descriptor);
+    file->descriptor = -1;
 }
 
 void output_close(output *file)
@@ -107,7 +119,7 @@ void output_close(output *file)
     if (file->descriptor < 0)
         return;
     if (!context_ok(file->context))
-        discard(file);
+        output_discard(file);
     else if (file->in_place ? close(file->descriptor) != 0
                             : !draft_publish(&file->next, file->descriptor, file->durable))
         error_set_errno(file->context->error, file->name, "write it");
@@ -140,6 +152,6 @@ sparsum_status sparsum_check_output(const char *path, sparsum_error *error)
     call own = call_begin(context_renew(&alone), PHASE_IDLE, error);
     output file;
     if (output_open(&alone, path, &file) == SPARSUM_OK)
-        discard(&file);
+        output_discard(&file);
     return call_end(own);
 }

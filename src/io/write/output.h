@@ -18,5 +18,9 @@ typedef struct output {
 sparsum_status output_open(sparsum_context *context, const char *path, output *file);
 sparsum_status output_write(output *file, const void *bytes, size_t count);
 
-/* Puts the file in place, or removes it if the call has failed. */
+/* Moves on or back in a file that is not written in place. */
+void output_skip(output *file, int64_t bytes);
+
+/* Puts the file in place, or discards it if the call has failed. */
 void output_close(output *file);
+void output_discard(output *file);
