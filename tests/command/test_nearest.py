@@ -1,4 +1,4 @@
-"""`neighbors --metric euclidean`, judged by scipy in float64."""
+"""`neighbors` of dense vectors, judged by scipy in float64."""
 
 import re
 
@@ -16,6 +16,7 @@ VECTORS = {
     "tiny": RANDOM.normal(size=(300, 8)) * 1e-30,
     "wide": RANDOM.normal(size=(60, 1536)) + 100,
     "zeros": np.zeros((40, 2)),
+    "many": RANDOM.normal(size=(2100, 6)) + RANDOM.integers(0, 2, (2100, 6)) * 30,
     "few": RANDOM.normal(size=(4, 1)),
     "one": np.ones((1, 3)),
 }
@@ -51,6 +52,27 @@ def test_the_lists_are_exact(device, name):
     assert found(by_columns, *asked) == nearest(
         vectors, 40, dict.fromkeys([len(vectors) - 1, 0]), everyone[::3]
     )
+
+
+@pytest.mark.parametrize("name", ["normal", "many", "tiny", "an outlier", "few"])
+def test_the_cosines_are_exact(device, name):
+    vectors = VECTORS[name].astype(np.float32).astype(float)
+    vectors[1], vectors[2] = 0, vectors[0]
+    path = write_matrix("rows.mtx", vectors, np.ones(vectors.shape))
+    write("exclude", "4\n")
+    listed = rows("neighbors", path, "--of", "rows", "-k", 7, "--exclude", "exclude", "--device", device)
+    units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+    cosines = units @ units.T
+    np.fill_diagonal(cosines, 0)
+    cosines[:, 3] = 0
+    best = -np.sort(-cosines, axis=1)[:, :7]
+    pairs = np.array([[int(row["id"]), int(row["neighbor"])] for row in listed]).T - 1
+    similarities = [float(row["similarity"]) for row in listed]
+    assert pairs[0].tolist() == np.nonzero(best > 1e-6)[0].tolist()
+    assert np.unique(pairs, axis=1).shape == pairs.shape
+    assert similarities == pytest.approx(cosines[tuple(pairs)], abs=1e-7)
+    assert similarities == pytest.approx(best[best > 1e-6], abs=1e-6)
+    assert (listed[0]["neighbor"], similarities[0]) == ("3", 1)
 
 
 def test_a_models_factors(films):

@@ -1,0 +1,66 @@
+"""Steps that large inputs take in another way give the bytes of the plain way, which other tests judge."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import LIMITED, random_ratings, refusal, sparsum, write
+
+AS_IF_LARGE = {"executable": LIMITED, "env": os.environ | {"SPARSUM_LARGE_STEP": "1"}}
+
+
+def shuffled_edges(name, vertices=700, count=6000):
+    """With repeats, loops, both directions, and ids that only one side has."""
+    random = np.random.default_rng(2)
+    sources = random.integers(0, vertices, count)
+    targets = sources // 50 * 50 + random.integers(0, 60, count)
+    weights = random.integers(1, 40, count) / 7
+    lines = (f"v{a},v{b},{w}\n" for a, b, w in zip(sources, targets, weights, strict=True))
+    return write(name, "source,target,weight\n" + "".join(lines))
+
+
+@pytest.mark.parametrize("options", [[], ["--drop-loops", "--repeats", "max"], ["--directed"]])
+def test_a_graph_from_shuffled_lines(device, options):
+    command = ["communities", shuffled_edges("edges.csv"), *options]
+    plain = sparsum(*command, "--device", "cpu").stdout
+    assert sparsum(*command, "--device", device, **AS_IF_LARGE).stdout == plain
+
+
+def test_the_map_is_the_same_everywhere(device):
+    command = ["communities", shuffled_edges("edges.csv", 280, 1500), "--map"]
+    plain = sparsum(*command, "--device", "cpu", env=os.environ | {"SPARSUM_ISA": "baseline"}).stdout
+    assert sparsum(*command, "--device", device, **AS_IF_LARGE).stdout == plain
+
+
+def test_compare_with_its_intervals(device):
+    random_ratings("ratings.csv", 70, 40, 900)
+    command = ["compare", "ratings.csv", "--implicit", "--device", device]
+    assert sparsum(*command, **AS_IF_LARGE).stdout == sparsum(*command).stdout
+
+
+def test_a_repeat_is_refused_with_its_lines(device):
+    write("twice.csv", "user,item,rating\nb,x,1\na,y,2\nb,y,2\na,y,3\n")
+    command = ["neighbors", "twice.csv", "--repeats", "error", "--device", device]
+    assert "twice.csv: line 5: the pair" in refusal(*command, **AS_IF_LARGE)
+
+
+@pytest.mark.parametrize("options", [["--implicit"], ["--weighting", "log"], ["--solver", "ccd"]])
+def test_a_model_whose_history_is_written_beside_the_fit(device, options):
+    random_ratings("ratings.csv", 90, 50, 1500)
+    command = ["factor", "ratings.csv", *options, "--rank", 3, "--iterations", 4, "--device", device]
+    sparsum(*command, "-o", "plain.sparsum")
+    write("early.sparsum", "the old one")
+    sparsum(*command, "-o", "early.sparsum", **AS_IF_LARGE)
+    assert Path("early.sparsum").read_bytes() == Path("plain.sparsum").read_bytes()
+    assert sparsum(*command, "-o", "-", **AS_IF_LARGE).stdout == Path("plain.sparsum").read_bytes()
+    assert sorted(os.listdir()) == ["early.sparsum", "plain.sparsum", "ratings.csv"]
+
+
+def test_a_write_that_fails_beside_the_fit_leaves_the_old_model():
+    random_ratings("ratings.csv", 90, 50, 1500)
+    write("m.sparsum", "the old one")
+    limited = ["-c", 'ulimit -f 4; exec "$0" "$@"', LIMITED, "factor", "ratings.csv", "-o", "m.sparsum"]
+    assert "too large" in refusal(*limited, executable="/bin/sh", env=AS_IF_LARGE["env"])
+    assert Path("m.sparsum").read_text() == "the old one"
+    assert sorted(os.listdir()) == ["m.sparsum", "ratings.csv"]
