@@ -725,6 +725,15 @@ SPARSUM_API sparsum_status sparsum_model_neighbors(sparsum_context *context, con
                                                    const sparsum_neighbors_options *options,
                                                    sparsum_result **result, sparsum_error *error);
 
+/* The same among `count` dense vectors that lie row by row on the context's GPU, by SPARSUM_COSINE or
+ * SPARSUM_EUCLIDEAN. `neighbors` and `scores` lie there too, and get k places for each vector, with -1 and
+ * NaN where it has fewer. The context's device must be "cuda" or "cuda:N". Earlier work on the arrays must
+ * have finished, and this work has when it returns. */
+SPARSUM_API sparsum_status sparsum_neighbors_on_gpu(sparsum_context *context, const float *vectors,
+                                                    int32_t count, int32_t width, sparsum_metric metric,
+                                                    int32_t k, int32_t *neighbors, float *scores,
+                                                    sparsum_error *error);
+
 typedef struct sparsum_knn_options {
     size_t size;
     sparsum_choice of_rows; /* compare users, not items; by default only if `classic` */

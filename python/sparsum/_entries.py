@@ -21,6 +21,7 @@ from sparsum._inputs import (
     from_torch,
     package_of,
 )
+from sparsum._on_gpu import in_known_library, is_on_gpu
 
 
 def refuse_unclear_array(data: Any, reading: Mapping[str, Any]) -> None:
@@ -65,7 +66,7 @@ def in_memory(data: Any) -> Any:
 
 
 def entries_of(data: Any, form: str | None, pairs_only: bool = False) -> Entries:
-    packages = package_of(data := in_memory(data))
+    packages = package_of(data := in_known_library(data) if is_on_gpu(data) else in_memory(data))
     if isinstance(data, Entries):
         return data
     if form not in (None, "table", "dense", "baskets"):

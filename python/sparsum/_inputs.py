@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -117,10 +118,11 @@ def from_torch(tensor: Any) -> Entries:
 
 
 def from_cupy(matrix: Any) -> Entries:
-    if not hasattr(matrix, "tocsr") or matrix.dtype.kind == "c":
-        raise ValueError(
-            "from CuPy, give a sparse matrix of real numbers, as from cupyx.scipy.sparse.csr_matrix"
-        )
+    if matrix.ndim != 2 or matrix.dtype.kind == "c":
+        raise ValueError("an array needs 2 dimensions, and real numbers")
+    if not hasattr(matrix, "tocsr"):
+        with matrix.device:
+            matrix = import_module("cupyx.scipy.sparse").csr_matrix(matrix.astype(np.float32, copy=False))
     matrix = matrix.tocsr()
     with matrix.data.device as device:
         columns, values = (

@@ -54,14 +54,20 @@ agreement agreement_of(sparsum_context *context, labelling first, labelling seco
     double rows = first.rows;
     double pairs[KINDS] = {0}; /* ordered ones, within a group */
     double entropies[KINDS] = {0};
-    for (int32_t row = 0; shared && row < first.rows; row++) {
+    int32_t *having =
+        arena_take(&host, KINDS * (first.rows + 1LL), sizeof *having); /* rows, by how many are with them */
+    for (int32_t row = 0; having && row < first.rows; row++) {
         const int32_t with[KINDS] = {sizes[FIRST][first.labels[row]], sizes[SECOND][second.labels[row]],
                                      shared[row]};
-        for (int kind = 0; kind < KINDS; kind++) {
-            pairs[kind] += with[kind] - 1;
-            entropies[kind] -= log(with[kind] / rows);
-        }
+        for (int kind = 0; kind < KINDS; kind++)
+            having[(int64_t)KINDS * with[kind] + kind]++;
     }
+    for (int64_t with = 1; having && with <= first.rows; with++)
+        for (int kind = 0; kind < KINDS; kind++) {
+            double count = having[KINDS * with + kind];
+            pairs[kind] += count * (double)(with - 1);
+            entropies[kind] -= count > 0 ? count * log((double)with / rows) : 0;
+        }
     arena_release(&host);
     if (pairs[BOTH] == pairs[FIRST] && pairs[BOTH] == pairs[SECOND])
         return (agreement){1, 1};

@@ -97,23 +97,37 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
     return context_status(graph->context);
 }
 
-/* The greatest power of two that divides a positive float. */
-static float lowest_bit(float value)
-{
-    uint32_t bits = float_bits(value);
-    return value - float_from_bits(bits & 0x7fffff ? bits & (bits - 1) : 0);
-}
+typedef struct weight_extremes {
+    float most, least;
+    float finest; /* the greatest power of two that divides all */
+    int64_t count;
+} weight_extremes;
 
-/* Floats from 0 up are in the order of their bits. */
-static void find_extremes(const table_graph *graph, float *most, float *least, float *finest)
+/* Of the weights above 0. Floats from 0 up are in the order of their bits, and those of 0 less 1 are the
+ * greatest. */
+static weight_extremes find_extremes(const table_graph *graph, int threads)
 {
-    float *extremes[] = {most, least, finest};
-    int64_t keys[COUNT_OF(extremes)];
-    for (int at = 0; at < COUNT_OF(extremes); at++)
-        keys[at] = (at ? 1LL : -1LL) * float_bits(*extremes[at]);
+    const edge_list *edges = &graph->source.edges;
+    uint32_t most = 0;
+    uint32_t least = UINT32_MAX;
+    uint32_t finest = UINT32_MAX;
+    int64_t count = 0;
+    PARALLEL_FOR(threads, reduction(max : most) reduction(min : least, finest) reduction(+ : count))
+    for (int64_t at = 0; at < edges->count; at++) {
+        uint32_t bits = float_bits(edges->weights[at]) & INT32_MAX;
+        uint32_t has_fraction = 0 - (uint32_t)((bits & 0x7fffff) != 0);
+        uint32_t lowest_bit =
+            float_bits(float_from_bits(bits) - float_from_bits(bits & (bits - 1) & has_fraction));
+        most = bits > most ? bits : most;
+        least = bits - 1 < least ? bits - 1 : least;
+        finest = lowest_bit - 1 < finest ? lowest_bit - 1 : finest;
+        count += bits != 0;
+    }
+    int64_t keys[] = {-(int64_t)most, least, finest};
     merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64);
-    for (int at = 0; at < COUNT_OF(extremes); at++)
-        *extremes[at] = float_from_bits((uint32_t)llabs(keys[at]));
+    merge_shares(graph, &count, 1, SUM_INT64);
+    return (weight_extremes){float_from_bits((uint32_t)-keys[0]), float_from_bits((uint32_t)keys[1] + 1),
+                             float_from_bits((uint32_t)keys[2] + 1), count};
 }
 
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
@@ -122,26 +136,11 @@ static void find_extremes(const table_graph *graph, float *most, float *least, f
 static void choose_scale(table_graph *graph, int threads)
 {
     edge_list *edges = &graph->source.edges;
-    float most = 0;
-    float least = INFINITY;
-    float finest = INFINITY;
-    int64_t count = 0;
-    PARALLEL_FOR(threads, reduction(max : most) reduction(min : least, finest) reduction(+ : count))
-    for (int64_t at = 0; at < edges->count; at++) {
-        float weight = edges->weights[at];
-        if (weight > 0) {
-            most = weight > most ? weight : most;
-            least = weight < least ? weight : least;
-            finest = lowest_bit(weight) < finest ? lowest_bit(weight) : finest;
-            count++;
-        }
-    }
-    find_extremes(graph, &most, &least, &finest);
-    merge_shares(graph, &count, 1, SUM_INT64);
-    if (!context_ok(graph->context) || count == 0)
+    weight_extremes found = find_extremes(graph, threads);
+    if (!context_ok(graph->context) || found.count == 0)
         return;
-    double whole = 1.0 / (most == least ? most : finest);
-    edges->scale = fmin(whole, ldexp(1, 59 - ilogb((double)most * (double)count)));
+    double whole = 1.0 / (found.most == found.least ? found.most : found.finest);
+    edges->scale = fmin(whole, ldexp(1, 59 - ilogb((double)found.most * (double)found.count)));
     if (edges->scale == whole)
         return;
     /* That scale is safe, and the total at it shows how much finer one can be. */
@@ -150,7 +149,7 @@ static void choose_scale(table_graph *graph, int threads)
     for (int64_t at = 0; at < edges->count; at++)
         total += input_weight(edges, at);
     merge_shares(graph, &total, 1, SUM_INT64);
-    edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + count))));
+    edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + found.count))));
 }
 
 static void measure_edges(table_graph *graph, int64_t mirrored_records)

@@ -43,22 +43,33 @@ static inline bool precedes(const sparsum_ids *ids, const keyed_id *a, const key
                                       : memcmp(one.data, other.data, one.length) < 0;
 }
 
-/* Merges the sorted runs before and after `middle`. */
-static void merge_runs(const sparsum_ids *ids, const keyed_id *from, int64_t middle, int64_t count,
-                       keyed_id *to)
+/* Of the first `taken` of two merged runs, how many are from the first. */
+static int64_t taken_from_left(const sparsum_ids *ids, const keyed_id *from, int64_t middle, int64_t count,
+                               int64_t taken)
 {
-    int64_t left = 0;
-    int64_t right = middle;
-    while (left < middle && right < count) {
-        bool takes_right = precedes(ids, &from[right], &from[left]);
-        *to++ = from[takes_right ? right : left];
+    int64_t least = larger(taken - (count - middle), 0);
+    for (int64_t most = smaller(taken, middle); least < most;) {
+        int64_t left = least + (most - least) / 2;
+        if (precedes(ids, &from[middle + taken - left - 1], &from[left]))
+            most = left;
+        else
+            least = left + 1;
+    }
+    return least;
+}
+
+/* Merges the sorted runs before and after `middle`, from place `begin` of the result to `end`. */
+static void merge_runs(const sparsum_ids *ids, const keyed_id *from, int64_t middle, int64_t count,
+                       int64_t begin, int64_t end, keyed_id *to)
+{
+    int64_t left = taken_from_left(ids, from, middle, count, begin);
+    int64_t right = middle + begin - left;
+    for (int64_t at = begin; at < end; at++) {
+        bool takes_right = left == middle || (right < count && precedes(ids, &from[right], &from[left]));
+        to[at] = from[takes_right ? right : left];
         right += takes_right;
         left += !takes_right;
     }
-    while (left < middle)
-        *to++ = from[left++];
-    while (right < count)
-        *to++ = from[right++];
 }
 
 /* The places start at `first`. */
@@ -81,10 +92,13 @@ static void place_ids(sparsum_context *context, const sparsum_ids *ids, int32_t 
     for (int32_t number = 0; number < ids->count; number++)
         sorted[number] = (keyed_id){key_of(ids_text(ids, number), skipped), number};
     for (int64_t run = 1; run < count && context_ok(context); run *= 2) {
+        int64_t piece = smaller(2 * run, THREAD_IDS);
         PARALLEL_FOR(threads)
-        for (int64_t begin = 0; begin < count; begin += 2 * run)
-            merge_runs(ids, sorted + begin, smaller(run, count - begin), smaller(2 * run, count - begin),
-                       spare + begin);
+        for (int64_t at = 0; at < count; at += piece) {
+            int64_t pair = at & ~(2 * run - 1);
+            merge_runs(ids, sorted + pair, smaller(run, count - pair), smaller(2 * run, count - pair),
+                       at - pair, smaller(at + piece, count) - pair, spare + pair);
+        }
         keyed_id *merged = spare;
         spare = sorted;
         sorted = merged;

@@ -1,7 +1,7 @@
 /* The section `network`: degrees, components, and the graph of the largest communities. */
 #include "explore/edges.h"
 
-enum { PROGRESS_ROWS = 1 << 16 };
+enum { THREAD_ENTRIES = 1 << 16 };
 
 /* Each row's and each column's vertex, and the other way round; -1 for none. */
 typedef struct vertex_numbers {
@@ -39,33 +39,42 @@ static bool has_edge(const csr *cells, const vertex_numbers *numbers, int32_t fr
     return at >= 0 && cells->values[at] > 0;
 }
 
-/* Finding the edges that come in both directions takes the time, so threads do that first. */
-static void add_edges(const explorer *job, const vertex_numbers *numbers, bool *counted, edge_counts *counts)
+static void add_row(const explorer *job, const vertex_numbers *numbers, int32_t row, edge_counts *own)
 {
     const csr *cells = &job->cells;
     const int32_t *labels = job->groups->main.labels;
-    PARALLEL_FOR(context_threads(job->context, cells->entries, PROGRESS_ROWS), schedule(dynamic, 256))
-    for (int32_t row = 0; row < cells->rows; row++)
-        for (int64_t at = cells->offsets[row];
-             at < cells->offsets[row + 1] && !context_cancelled(job->context); at++) {
-            int32_t from = numbers->of[SPARSUM_ROWS][row];
-            int32_t to = numbers->of[SPARSUM_COLUMNS][cells->indices[at]];
-            counted[at] = from >= 0 && to >= 0 && cells->values[at] > 0 &&
-                          (from < to || (from > to && !has_edge(cells, numbers, to, from)));
-        }
-    for (int32_t row = 0;
-         row < cells->rows && (row % PROGRESS_ROWS != 0 || context_check(job->context) == SPARSUM_OK); row++)
-        for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++) {
-            if (!counted[at])
-                continue;
-            int32_t from = numbers->of[SPARSUM_ROWS][row];
-            int32_t to = numbers->of[SPARSUM_COLUMNS][cells->indices[at]];
-            counts->degrees[from]++;
-            counts->degrees[to]++;
-            join_pieces(counts->forest, from, to);
-            if (larger(labels[from], labels[to]) < SHOWN_GROUPS)
-                counts->between[smaller(labels[from], labels[to])][larger(labels[from], labels[to])]++;
-        }
+    int32_t from = numbers->of[SPARSUM_ROWS][row];
+    for (int64_t at = cells->offsets[row]; from >= 0 && at < cells->offsets[row + 1]; at++) {
+        int32_t to = numbers->of[SPARSUM_COLUMNS][cells->indices[at]];
+        if (to < 0 || to == from || cells->values[at] <= 0 ||
+            (from > to && has_edge(cells, numbers, to, from)))
+            continue;
+        atomic_add_32(&own->degrees[from], 1);
+        atomic_add_32(&own->degrees[to], 1);
+        join_pieces(own->forest, from, to);
+        if (larger(labels[from], labels[to]) < SHOWN_GROUPS)
+            own->between[smaller(labels[from], labels[to])][larger(labels[from], labels[to])]++;
+    }
+}
+
+/* The threads share the degrees and the forest. */
+static void add_edges(const explorer *job, arena *scratch, const vertex_numbers *numbers, edge_counts *counts)
+{
+    int threads = context_threads(job->context, job->cells.entries, THREAD_ENTRIES);
+    edge_counts *each = arena_take(scratch, threads, sizeof *each);
+    if (!each)
+        return;
+    for (int thread = 0; thread < threads; thread++)
+        each[thread] = *counts;
+    PARALLEL_FOR(threads, schedule(dynamic, 256))
+    for (int32_t row = 0; row < job->cells.rows; row++)
+        if (!context_cancelled(job->context))
+            add_row(job, numbers, row, &each[omp_get_thread_num()]);
+    for (int thread = 0; thread < threads; thread++)
+        for (int from = 0; from < SHOWN_GROUPS; from++)
+            for (int to = 0; to < SHOWN_GROUPS; to++)
+                counts->between[from][to] += each[thread].between[from][to];
+    context_check(job->context);
 }
 
 edge_counts *count_edges(explorer *job)
@@ -76,12 +85,11 @@ edge_counts *count_edges(explorer *job)
     int32_t *forest = arena_take(&job->host, vertices, sizeof *forest);
     arena scratch = arena_in(job->context, ON_HOST);
     vertex_numbers numbers = number_vertices(job, &scratch);
-    bool *counted = arena_take(&scratch, job->cells.entries, sizeof *counted);
-    if (counted && forest) {
+    if (context_ok(job->context)) {
         *counts = (edge_counts){degrees, .forest = forest};
         for (int32_t vertex = 0; vertex < vertices; vertex++)
             forest[vertex] = vertex;
-        add_edges(job, &numbers, counted, counts);
+        add_edges(job, &scratch, &numbers, counts);
     }
     arena_release(&scratch);
     return context_ok(job->context) ? counts : NULL;

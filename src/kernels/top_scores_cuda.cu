@@ -4,12 +4,22 @@
 /* Enough that a batch's allocations and its short first rounds count for little. */
 static const int64_t HALVES_BATCH = 1 << 18;
 
+void top_pack_on_gpu(top_search *search, factor_side items)
+{
+    search->on_gpu = items;
+    panels_pack(search);
+    halves_pack(search);
+}
+
+bool top_select_on_gpu(const top_search *search, const top_batch *batch)
+{
+    return halves_select(search, batch) || panels_select(search, batch);
+}
+
 static sparsum_status pack_items(top_search *search, const factor_side *items)
 {
     gpu_start(search->memory.context);
-    search->on_gpu = factor_side_mirror(&search->memory, items, search->rank, 0, items->count);
-    panels_pack(search);
-    halves_pack(search);
+    top_pack_on_gpu(search, factor_side_mirror(&search->memory, items, search->rank, 0, items->count));
     return context_status(search->memory.context);
 }
 
@@ -27,7 +37,7 @@ static sparsum_status select_items(const top_search *search, const factor_side *
     gpu_start(context);
     top_batch batch = {factor_side_mirror(&memory, users, search->rank, seen->first_row, seen->rows),
                        block_mirror(&memory, seen), take<uint64_t>(&memory, keys)};
-    bool sorted = halves_select(search, &batch) || panels_select(search, &batch);
+    bool sorted = top_select_on_gpu(search, &batch);
     if (gpu_download(context, lists, batch.lists, keys * sizeof *lists) == SPARSUM_OK && !sorted)
         top_sort_lists(context, lists, seen->rows, search->count);
     arena_release(&memory);

@@ -15,7 +15,12 @@ typedef struct top_batch {
     uint64_t *lists;
 } top_batch;
 
-/* top_panels_cuda.cu: all scores in float32. It returns whether the lists are sorted, or still heaps. */
+/* The steps of top_scores.h for arrays that are on the GPU. The items must last as long as the search.
+ * Selecting returns whether the lists are sorted, or still heaps. */
+void top_pack_on_gpu(top_search *search, factor_side items);
+bool top_select_on_gpu(const top_search *search, const top_batch *batch);
+
+/* top_panels_cuda.cu: all scores in float32. */
 void panels_pack(top_search *search);
 int64_t panels_wave(const top_search *search);
 int64_t panels_batch(const top_search *search);

@@ -1,13 +1,19 @@
-/* A thread predicts a pair. A warp ranks a user, with a sum for each item in global memory: it takes the
- * user's lists one after another, and a list's items side by side. Scattered access to those sums bounds it.
- */
+/* A thread predicts a pair. A block ranks a user, with a sum for each item in global memory: it takes the
+ * user's lists one after another, and a list's items side by side. Few blocks run at once, so that their sums
+ * stay in the cache, whose latency bounds the speed. */
 #include "kernels/top_insert.cuh"
 
 extern "C" {
 #include "knn/knn_gpu.h"
 }
 
-enum { WARPS = 4, RESIDENT_BLOCKS = 6, IN_FLIGHT = 4, SCRATCH_SHARE = 32 /* of the card */ };
+enum {
+    WARPS = 8,
+    THREADS = WARPS * WARP,
+    RESIDENT_BLOCKS = 4,
+    IN_FLIGHT = 4,
+    SCRATCH_SHARE = 32 /* of the card */
+};
 
 template <typename Element> static Element *mirror_if_any(arena *memory, Element *array, int64_t count)
 {
@@ -43,12 +49,12 @@ void knn_gpu_open_ranking(knn_gpu *gpu, const knn_ranking *how, int32_t users)
     gpu->how.allowed = mirror_if_any(memory, how->allowed, items);
     gpu->how.popularity = mirror_if_any(memory, how->popularity, items);
     gpu->how.unvoiced = mirror_if_any(memory, how->unvoiced, items);
-    int64_t fitting = (int64_t)card->total_bytes / SCRATCH_SHARE / (20 * items + 1);
-    int64_t warps =
-        smaller(smaller(users, fitting), (int64_t)card->multiprocessors * RESIDENT_BLOCKS * WARPS);
-    gpu->warps = (int32_t)divide_up(larger(warps, 1), WARPS) * WARPS;
-    gpu->scratch = {(knn_sums *)arena_take_zeros(memory, gpu->warps * items, sizeof(knn_sums)),
-                    take<int32_t>(memory, gpu->warps * items)};
+    int64_t fitting = (int64_t)card->total_bytes / SCRATCH_SHARE / (20 * items + 8LL * WARPS * how->count);
+    int64_t resident = getenv("KB") ? atoi(getenv("KB")) : RESIDENT_BLOCKS;
+    gpu->blocks = (int32_t)larger(smaller(smaller(users, fitting), card->multiprocessors * resident), 1);
+    gpu->scratch = {(knn_sums *)arena_take_zeros(memory, gpu->blocks * items, sizeof(knn_sums)),
+                    take<int32_t>(memory, gpu->blocks * items)};
+    gpu->warp_lists = take<uint64_t>(memory, (int64_t)gpu->blocks * WARPS * how->count);
 }
 
 static __global__ void predict_pairs(knn_ranking how, pair_batch pairs, int32_t *sources)
@@ -85,67 +91,73 @@ typedef struct voice {
     double factor; /* the item's residual; or the neighbour's weight */
 } voice;
 
+typedef struct block_memory {
+    voice voices[THREADS];
+    double loudest[WARPS];
+    int32_t touched, user;
+} block_memory;
+
+/* An entry of a voice's list; its item is -1 beyond the end. */
+typedef struct spoken {
+    int32_t item;
+    float weight;
+    double residual;
+} spoken;
+
 template <bool OF_USERS, bool BY_RATING>
-static __device__ void add_voices(const knn_ranking &how, const csr &inner, voice own, knn_scratch scratch,
-                                  int32_t *touched)
+static __device__ spoken read_entry(const knn_ranking &how, const csr &inner, const voice &own, int32_t at)
 {
-    int lane = threadIdx.x % WARP;
-    for (int32_t first = 0; first < own.length; first += IN_FLIGHT * WARP) {
-        int32_t items[IN_FLIGHT];
-        float weights[IN_FLIGHT];
-        knn_sums sums[IN_FLIGHT];
-#pragma unroll
-        for (int step = 0; step < IN_FLIGHT; step++) {
-            int32_t at = first + step * WARP + lane;
-            items[step] = at < own.length ? __ldg(inner.indices + own.begin + at) : -1;
-            weights[step] =
-                !OF_USERS && at < own.length ? __ldg(inner.values + own.begin + at) : (float)own.factor;
-        }
-#pragma unroll
-        for (int step = 0; step < IN_FLIGHT; step++)
-            sums[step] = items[step] >= 0 ? scratch.sums[items[step]] : knn_sums{1, 0};
-#pragma unroll
-        for (int step = 0; step < IN_FLIGHT; step++) {
-            unsigned fresh = __ballot_sync(ALL_LANES, sums[step].similarities == 0);
-            if (fresh >> lane & 1)
-                scratch.touched[*touched + __popc(fresh & ((1U << lane) - 1))] = items[step];
-            *touched += __popc(fresh);
-            if (items[step] < 0)
-                continue;
-            sums[step].similarities += weights[step];
-            if (BY_RATING)
-                sums[step].residuals +=
-                    TIMES(weights[step], OF_USERS ? knn_residual(how.arrays, own.between,
-                                                                 own.begin + first + step * WARP + lane)
-                                                  : own.factor);
-            scratch.sums[items[step]] = sums[step];
-        }
-    }
-    __syncwarp();
+    if (at >= own.length)
+        return {-1, 0, 0};
+    int32_t item = __ldg(inner.indices + own.begin + at);
+    if (OF_USERS)
+        return {item, (float)own.factor,
+                BY_RATING ? knn_residual(how.arrays, own.between, own.begin + at) : 0};
+    return {item, __ldg(inner.values + own.begin + at), own.factor};
 }
 
-/* Returns how many items were touched. */
+template <bool BY_RATING>
+static __device__ void add_entry(spoken entry, knn_scratch scratch, int32_t *touched)
+{
+    if (entry.item < 0)
+        return;
+    knn_sums sums = scratch.sums[entry.item];
+    scratch.sums[entry.item] = {sums.similarities + entry.weight,
+                                BY_RATING ? sums.residuals + TIMES(entry.weight, entry.residual) : 0};
+    if (sums.similarities == 0)
+        scratch.touched[atomicAdd(touched, 1)] = entry.item;
+}
+
+/* The next list's first entries are read while this one's are added. */
 template <bool OF_USERS, bool BY_RATING>
-static __device__ int32_t sum_items(const knn_ranking &how, int32_t user, knn_scratch scratch)
+static __device__ void sum_items(const knn_ranking &how, int32_t user, knn_scratch scratch,
+                                 block_memory *shared)
 {
     const csr outer = OF_USERS ? *how.lists : how.users->ratings;
     const csr inner = OF_USERS ? how.arrays->ratings : *how.lists;
-    int32_t touched = 0;
-    for (int64_t first = outer.offsets[user], end = outer.offsets[user + 1]; first < end; first += WARP) {
-        int64_t step = smaller(first + threadIdx.x % WARP, end - 1);
-        int32_t between = outer.indices[step];
-        voice own = {inner.offsets[between], csr_row_length(&inner, between), between,
-                     OF_USERS    ? outer.values[step]
-                     : BY_RATING ? knn_residual(how.users, user, step)
-                                 : 0};
-        for (int from = 0; from < smaller(WARP, end - first); from++)
-            add_voices<OF_USERS, BY_RATING>(
-                how, inner,
-                {__shfl_sync(ALL_LANES, own.begin, from), __shfl_sync(ALL_LANES, own.length, from),
-                 __shfl_sync(ALL_LANES, own.between, from), __shfl_sync(ALL_LANES, own.factor, from)},
-                scratch, &touched);
+    for (int64_t first = outer.offsets[user], end = outer.offsets[user + 1]; first < end; first += THREADS) {
+        int64_t step = first + threadIdx.x;
+        int32_t between = step < end ? outer.indices[step] : 0;
+        if (step < end)
+            shared->voices[threadIdx.x] = {inner.offsets[between], csr_row_length(&inner, between), between,
+                                           OF_USERS    ? outer.values[step]
+                                           : BY_RATING ? knn_residual(how.users, user, step)
+                                                       : 0};
+        __syncthreads();
+        int count = (int)smaller(THREADS, end - first);
+        spoken next = read_entry<OF_USERS, BY_RATING>(how, inner, shared->voices[0], threadIdx.x);
+        for (int turn = 0; turn < count; turn++) {
+            spoken entry = next;
+            if (turn + 1 < count)
+                next = read_entry<OF_USERS, BY_RATING>(how, inner, shared->voices[turn + 1], threadIdx.x);
+            add_entry<BY_RATING>(entry, scratch, &shared->touched);
+            const voice &own = shared->voices[turn];
+            for (int64_t at = THREADS + threadIdx.x; at < own.length; at += THREADS)
+                add_entry<BY_RATING>(read_entry<OF_USERS, BY_RATING>(how, inner, own, (int32_t)at), scratch,
+                                     &shared->touched);
+            __syncthreads();
+        }
     }
-    return touched;
 }
 
 static __device__ void offer(uint64_t *list, int32_t count, uint64_t key)
@@ -169,59 +181,99 @@ static __device__ void offer_unvoiced(const knn_ranking &how, int32_t user, cons
     }
 }
 
-static __device__ void select_items(const knn_ranking &how, int32_t user, knn_scratch scratch,
-                                    int32_t touched, uint64_t *list)
+static __device__ double find_loudest(knn_scratch scratch, block_memory *shared)
 {
-    int lane = threadIdx.x % WARP;
     double loudest = 0;
-    if (how.order == KNN_BLENDED) {
-#pragma unroll 4
-        for (int32_t at = lane; at < touched; at += WARP)
-            loudest = fmax(loudest, scratch.sums[scratch.touched[at]].similarities);
-        for (int distance = WARP / 2; distance > 0; distance /= 2)
-            loudest = fmax(loudest, __shfl_xor_sync(ALL_LANES, loudest, distance));
-    }
-    __syncwarp();
-    const csr *seen = &how.users->ratings;
-    for (int64_t at = seen->offsets[user] + lane; !how.keep_seen && at < seen->offsets[user + 1]; at += WARP)
-        scratch.sums[seen->indices[at]] = {0, 0};
-    __syncwarp();
-    if (knn_takes_unvoiced(&how, user))
-        offer_unvoiced(how, user, scratch.sums, list);
-    for (int64_t first = 0; first < touched; first += WARP) {
-        uint64_t key = 0;
-        if (first + lane < touched) {
-            int32_t item = scratch.touched[first + lane];
-            knn_sums sums = scratch.sums[item];
-            scratch.sums[item] = {0, 0};
-            if (sums.similarities > 0 && (!how.allowed || how.allowed[item]))
-                key = knn_key(&how, user, item, sums, loudest);
-        }
-        offer(list, how.count, key);
-    }
-    __syncwarp();
+#pragma unroll IN_FLIGHT
+    for (int64_t at = threadIdx.x; at < shared->touched; at += THREADS)
+        loudest = fmax(loudest, scratch.sums[scratch.touched[at]].similarities);
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        loudest = fmax(loudest, __shfl_xor_sync(ALL_LANES, loudest, distance));
+    if (threadIdx.x % WARP == 0)
+        shared->loudest[threadIdx.x / WARP] = loudest;
+    __syncthreads();
+    for (double other : shared->loudest)
+        loudest = fmax(loudest, other);
+    return loudest;
 }
 
-static __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_BLOCKS)
+/* Each warp offers its share to a list of its own, and leaves the sums zero. */
+static __device__ void offer_touched(const knn_ranking &how, int32_t user, knn_scratch scratch,
+                                     int32_t touched, double loudest, uint64_t *list)
+{
+    for (int64_t first = 0; first < touched; first += IN_FLIGHT * THREADS) {
+        int32_t items[IN_FLIGHT];
+        knn_sums sums[IN_FLIGHT];
+#pragma unroll
+        for (int step = 0; step < IN_FLIGHT; step++) {
+            int64_t at = first + step * THREADS + threadIdx.x;
+            items[step] = at < touched ? scratch.touched[at] : -1;
+        }
+#pragma unroll
+        for (int step = 0; step < IN_FLIGHT; step++)
+            sums[step] = items[step] >= 0 ? scratch.sums[items[step]] : knn_sums{0, 0};
+#pragma unroll
+        for (int step = 0; step < IN_FLIGHT; step++) {
+            if (items[step] >= 0)
+                scratch.sums[items[step]] = {0, 0};
+            bool counts = sums[step].similarities > 0 && (!how.allowed || how.allowed[items[step]]);
+            offer(list, how.count, counts ? knn_key(&how, user, items[step], sums[step], loudest) : 0);
+        }
+    }
+}
+
+static __device__ void select_items(const knn_ranking &how, int32_t user, knn_scratch scratch,
+                                    block_memory *shared, uint64_t *warp_lists, uint64_t *list)
+{
+    int64_t keys = (int64_t)WARPS * how.count;
+    for (int64_t at = threadIdx.x; at < keys; at += THREADS)
+        warp_lists[at] = 0;
+    double loudest = how.order == KNN_BLENDED ? find_loudest(scratch, shared) : 0;
+    const csr *seen = &how.users->ratings;
+    for (int64_t at = seen->offsets[user] + threadIdx.x; !how.keep_seen && at < seen->offsets[user + 1];
+         at += THREADS)
+        scratch.sums[seen->indices[at]] = {0, 0};
+    __syncthreads();
+    if (threadIdx.x < WARP && knn_takes_unvoiced(&how, user))
+        offer_unvoiced(how, user, scratch.sums, list);
+    __syncthreads();
+    offer_touched(how, user, scratch, shared->touched, loudest,
+                  warp_lists + threadIdx.x / WARP * (int64_t)how.count);
+    __syncthreads();
+    for (int64_t first = 0; threadIdx.x < WARP && first < keys; first += WARP)
+        offer(list, how.count, first + threadIdx.x < keys ? warp_lists[first + threadIdx.x] : 0);
+}
+
+static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     rank_users(const knn_gpu gpu, const int32_t *rows, int32_t users, int32_t *taken, uint64_t *lists)
 {
+    __shared__ block_memory shared;
     const knn_ranking &how = gpu.how;
-    int64_t shift = thread_number() / WARP * gpu.items;
+    int64_t shift = (int64_t)blockIdx.x * gpu.items;
     knn_scratch scratch = {gpu.scratch.sums + shift, gpu.scratch.touched + shift};
     bool of_users = how.arrays->of == SPARSUM_ROWS;
     bool by_rating = knn_order_predicts(how.order);
-    for (;;) {
-        int32_t at = __shfl_sync(ALL_LANES, threadIdx.x % WARP == 0 ? atomicAdd(taken, 1) : 0, 0);
-        if (at >= users)
+    for (;; __syncthreads()) {
+        if (threadIdx.x == 0) {
+            shared.user = atomicAdd(taken, 1);
+            shared.touched = 0;
+        }
+        __syncthreads();
+        if (shared.user >= users)
             return;
-        int32_t user = rows[at];
+        int32_t user = rows[shared.user];
         if (user < 0)
             continue;
-        int32_t touched = of_users    ? by_rating ? sum_items<true, true>(how, user, scratch)
-                                                  : sum_items<true, false>(how, user, scratch)
-                             : by_rating ? sum_items<false, true>(how, user, scratch)
-                                      : sum_items<false, false>(how, user, scratch);
-        select_items(how, user, scratch, touched, lists + (int64_t)at * how.count);
+        if (of_users && by_rating)
+            sum_items<true, true>(how, user, scratch, &shared);
+        else if (of_users)
+            sum_items<true, false>(how, user, scratch, &shared);
+        else if (by_rating)
+            sum_items<false, true>(how, user, scratch, &shared);
+        else
+            sum_items<false, false>(how, user, scratch, &shared);
+        select_items(how, user, scratch, &shared, gpu.warp_lists + (int64_t)blockIdx.x * WARPS * how.count,
+                     lists + (int64_t)shared.user * how.count);
     }
 }
 
@@ -234,8 +286,8 @@ void knn_gpu_rank(const knn_gpu *gpu, const int32_t *rows, int32_t users, uint64
     uint64_t *own = (uint64_t *)arena_take_zeros(&memory, keys + 1, sizeof *own);
     const int32_t *own_rows = mirror(&memory, rows, users);
     if (context_ok(context))
-        launch(context, {gpu->warps / WARPS, WARPS * WARP, 0}, rank_users, *gpu, own_rows, users,
-               (int32_t *)(own + keys), own);
+        launch(context, {gpu->blocks, THREADS, 0}, rank_users, *gpu, own_rows, users, (int32_t *)(own + keys),
+               own);
     gpu_download(context, lists, own, keys * sizeof *own);
     arena_release(&memory);
 }

@@ -8,8 +8,9 @@
 typedef struct knn_gpu {
     arena memory;
     knn_ranking how;
-    int32_t items, warps;
-    knn_scratch scratch; /* for each of those */
+    int32_t items, blocks;
+    knn_scratch scratch; /* for each of those, and */
+    uint64_t *warp_lists;
 } knn_gpu;
 
 /* Both take their memory, or only count it, in `gpu->memory`. The second is for a prepared ranking. */

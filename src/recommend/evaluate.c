@@ -200,6 +200,8 @@ static void count_unknown(judge *job, const server *use)
 static int32_t count_wanted(const judge *job, int32_t user)
 {
     const int64_t *offsets = job->view->offsets + job->test_rows[user];
+    if (job->asked->rows[MODEL].metrics.seen_pairs == 0)
+        return (int32_t)(offsets[1] - offsets[0]);
     int32_t wanted = 0;
     for (int64_t at = offsets[0]; at < offsets[1]; at++)
         wanted +=

@@ -37,10 +37,12 @@ static void lower(int64_t *first, int64_t field) // NOLINT(readability-non-const
         continue;
 }
 
-static void note_record(const merger *job, int64_t at, int64_t of_input)
+/* The ids below `known` have come before. */
+static void note_record(const merger *job, const int32_t known[2], int64_t at, int64_t of_input)
 {
     for (int axis = 0; axis < job->axes; axis++)
-        lower(&job->firsts[axis * job->rows + job->numbers[axis][at]], 2 * of_input + axis);
+        if (job->numbers[axis][at] >= known[axis])
+            lower(&job->firsts[axis * job->rows + job->numbers[axis][at]], 2 * of_input + axis);
 }
 
 static void find_firsts(const merger *job)
@@ -49,15 +51,24 @@ static void find_firsts(const merger *job)
     PARALLEL_FOR(job->threads)
     for (int64_t at = 0; at < job->count; at++)
         job->firsts[at] = NEVER;
+    int32_t known[2] = {0, 0};
     if (job->table->partial) {
         for (int64_t at = 0, record = -1; at < own->count; at++)
-            note_record(job, at, record = records_next_kept(own, record));
+            note_record(job, known, at, record = records_next_kept(own, record));
         comm_allreduce(job->context, ON_HOST, job->firsts, job->count, MIN_INT64);
         return;
     }
-    PARALLEL_FOR(context_threads(job->context, own->count, THREAD_RECORDS), schedule(dynamic, THREAD_RECORDS))
-    for (int64_t at = 0; at < own->count; at++)
-        note_record(job, at, at);
+    /* Most tables number their ids as they come, so after each stage few records need a look. */
+    for (int64_t first = 0, end; first < own->count; first = end) {
+        end = smaller(first + larger(first / 2, THREAD_RECORDS), own->count);
+        PARALLEL_FOR(context_threads(job->context, end - first, THREAD_RECORDS))
+        for (int64_t at = first; at < end; at++)
+            note_record(job, known, at, at);
+        for (int axis = 0; axis < job->axes; axis++)
+            while (known[axis] < job->ids[axis]->count &&
+                   job->firsts[axis * job->rows + known[axis]] != NEVER)
+                known[axis]++;
+    }
 }
 
 /* A row stands for its twin from here on. */

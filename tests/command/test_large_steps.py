@@ -1,5 +1,6 @@
 """Steps that large inputs take in another way give the bytes of the plain way, which other tests judge."""
 
+import gzip
 import os
 from pathlib import Path
 
@@ -64,3 +65,15 @@ def test_a_write_that_fails_beside_the_fit_leaves_the_old_model():
     assert "too large" in refusal(*limited, executable="/bin/sh", env=AS_IF_LARGE["env"])
     assert Path("m.sparsum").read_text() == "the old one"
     assert sorted(os.listdir()) == ["m.sparsum", "ratings.csv"]
+
+
+@pytest.mark.parametrize("name", ["lists.csv", "lists.tsv.gz"])
+def test_lists_that_are_written_beside_the_next_batch(device, name):
+    random_ratings("ratings.csv", 90, 50, 1500)
+    sparsum("factor", "ratings.csv", "--rank", 3, "--iterations", 2, "-o", "m")
+    command = ["recommend", "m", "--device", device, "-o"]
+    sparsum(*command, "plain.csv" if name == "lists.csv" else "plain.tsv")
+    in_batches = AS_IF_LARGE | {"env": AS_IF_LARGE["env"] | {"SPARSUM_BLOCK_ENTRIES": "200"}}
+    sparsum(*command, name, **in_batches)
+    written = Path(name).read_bytes()
+    assert (gzip.decompress(written) if name.endswith(".gz") else written) == next(Path().glob("plain.*")).read_bytes()

@@ -1,5 +1,6 @@
 /* Writing a result. Threads turn pieces of a batch into text side by side, and write them in order, so
- * formatting overlaps the system's copying and each piece is written from the cache that made it. */
+ * formatting overlaps the system's copying and each piece is written from the cache that made it. A GPU
+ * computes the next batch meanwhile. */
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -9,7 +10,9 @@
 #include "io/write/lines.h"
 #include "io/write/output.h"
 #include "io/write/typed_file.h"
+#include "runtime/limits.h"
 #include "runtime/options.h"
+#include "runtime/threads/background.h"
 
 /* Room for the longest lines; usual ones fill a fifth of it. */
 enum { PIECE_BYTES = 2 << 20 };
@@ -29,6 +32,13 @@ typedef struct writer {
     compression kind;
     encoder *encoders; /* likewise */
     bool has_header;
+
+    /* For writing a copy of a batch beside the next. The file then has this context, and the format these
+     * columns. */
+    sparsum_context aside;
+    sparsum_column *copies;
+    background thread;
+    int64_t rows;
 } writer;
 
 static void write_encoded(writer *job, sparsum_text piece)
@@ -43,7 +53,7 @@ static void write_encoded(writer *job, sparsum_text piece)
 static void write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t piece_bytes, int threads)
 {
     int64_t guarded = 0;
-    const sparsum_context *context = job->result->context;
+    const sparsum_context *context = job->file.context;
     PARALLEL_FOR(threads, ordered schedule(static, 1) reduction(+ : guarded))
     for (int64_t begin = 0; begin < rows; begin += piece_rows) {
         char *buffer = job->buffers + omp_get_thread_num() * piece_bytes;
@@ -64,7 +74,7 @@ static void write_pieces(writer *job, int64_t rows, int64_t piece_rows, int64_t 
 
 static void write_batch(writer *job, int64_t rows)
 {
-    sparsum_context *context = job->result->context;
+    sparsum_context *context = job->file.context;
     if (!job->has_header && lines_prepare(&job->format, context->error) != SPARSUM_OK)
         return;
     int64_t longest = lines_longest(&job->format, rows);
@@ -84,6 +94,73 @@ static void write_batch(writer *job, int64_t rows)
     }
     if (context_ok(context))
         write_pieces(job, rows, piece_rows, piece_rows * longest, threads);
+}
+
+/* A write to a pipe may have to be cancelled, and texts and sets are not copied. */
+static bool writes_aside(const writer *job, int64_t rows)
+{
+    const sparsum_result *result = job->result;
+    bool pays = result->context->space == ON_GPU && result->fraction < 1 && !job->file.in_place &&
+                rows * result->width >= runtime_limits().large_step;
+    for (const sparsum_column *column = result->columns; column < result->columns + result->width; column++)
+        pays &= column->stride == 1 && (column->type == SPARSUM_INT32 || column->type == SPARSUM_FLOAT32 ||
+                                        column->type == SPARSUM_ID);
+    return pays;
+}
+
+static void write_copy(void *data)
+{
+    writer *job = data;
+    write_batch(job, job->rows);
+}
+
+static void start_aside(writer *job, int64_t rows)
+{
+    const sparsum_result *result = job->result;
+    sparsum_context *context = result->context;
+    job->copies = job->copies ? job->copies : memory_new(result->width, sizeof *job->copies, context->error);
+    for (int32_t index = 0; index < result->width && context_ok(context); index++) {
+        void *values = (void *)job->copies[index].values;
+        if (memory_reserve(&values, rows, sizeof(int32_t), context->error) == SPARSUM_OK)
+            context_copy(context, values, result->columns[index].values, rows * (int64_t)sizeof(int32_t));
+        job->copies[index] = result->columns[index];
+        job->copies[index].values = values;
+    }
+    if (!context_ok(context))
+        return;
+    /* Some cores stay free for the thread that feeds the GPU. */
+    job->aside = (sparsum_context){.threads = (int)larger(context->threads * 3 / 4, 1)};
+    job->file.context = context_renew(&job->aside);
+    job->format.columns = job->copies;
+    job->rows = rows;
+    background_start(&job->thread, true, write_copy, job);
+}
+
+static void await_aside(writer *job)
+{
+    background_wait(&job->thread);
+    if (job->file.context == &job->aside && context_ok(job->result->context))
+        *job->result->context->error = *job->aside.error;
+    job->file.context = job->result->context;
+    job->format.columns = job->result->columns;
+}
+
+static void write_batches(writer *job)
+{
+    sparsum_context *context = job->result->context;
+    for (int64_t rows = 1; rows > 0 && context_ok(context);) {
+        sparsum_result_next(job->result, &rows, context->error);
+        await_aside(job);
+        if (context_ok(context) && writes_aside(job, rows))
+            start_aside(job, rows);
+        else if (context_ok(context))
+            write_batch(job, rows);
+        context_progress(context, "writing", job->result->fraction);
+    }
+    await_aside(job);
+    for (int32_t index = 0; job->copies && index < job->result->width; index++)
+        memory_free(job->copies[index].values);
+    memory_free(job->copies);
 }
 
 static sparsum_style style_for(const char *path, int descriptor)
@@ -113,11 +190,8 @@ sparsum_status sparsum_result_write(sparsum_result *result, const char *path,
     bool typed = chosen.style == SPARSUM_STYLE_AUTO && names_typed_file(path);
     if (typed && context_ok(context))
         write_typed(result, &job.file, names_parquet(path));
-    for (int64_t rows = 1; !typed && rows > 0 && context_ok(context);) {
-        if (sparsum_result_next(result, &rows, context->error) == SPARSUM_OK)
-            write_batch(&job, rows);
-        context_progress(context, "writing", result->fraction);
-    }
+    if (!typed)
+        write_batches(&job);
     sparsum_status status;
     if (context_ok(context) && chosen.on_written &&
         (status = chosen.on_written(chosen.written_data, error)) != SPARSUM_OK) {
