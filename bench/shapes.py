@@ -38,7 +38,8 @@ def table_of(shape: str, entries: int) -> coo_array:
     row, column = (
         np.array([[rows], [columns]]) * random.random((2, entries)) ** (1 + 3 * (shape == "skewed"))
     ).astype(int)
-    cells = np.unique(row * columns + column)
+    cells = np.sort(row * columns + column)
+    cells = cells[np.diff(cells, prepend=-1) > 0]  # np.unique takes ten times as long
     cells = random.permutation(cells) if shape == "unsorted" else cells
     values = random.integers(1, 6, len(cells)).astype(np.float32)
     return coo_array((values, np.divmod(cells, columns)), shape=(rows, columns))

@@ -85,8 +85,7 @@ static void group_points(clusterer *job)
     job->places = arena_take(&job->host, job->options.map ? 2LL * job->all.count : 0, sizeof(float));
     if (!context_ok(context))
         return;
-    judge_vertices(context, judged, job->confidences, job->stabilities);
-    job->test = judge_modularity(context, judged);
+    job->test = judge_groups(context, judged, job->confidences, job->stabilities);
     if (job->options.levels)
         job->nested = find_levels(&job->host, judged);
     if (job->options.map)
@@ -178,7 +177,9 @@ static sparsum_groups *cluster(clusterer *job, sparsum_table *table)
                   "the values are all 0 or all alike, so there is nothing to cluster");
     if (context_ok(context))
         link_points(job);
+    device_cache *cache = graph_keep_on_device(context, &job->graph);
     group_points(job);
+    device_cache_drop(context, cache);
     device_report_gpu_since(context, gpu_jobs);
     sparsum_groups *groups = groups_new(context, job->all.cells.rows, true, job->options.map);
     if (context_ok(context)) {

@@ -1,7 +1,9 @@
 #include "cluster/confidence.h"
 
-#include "base/random.h"
 #include <math.h>
+
+#include "base/random.h"
+#include "runtime/threads/background.h"
 
 enum { RERUNS = 8, THREAD_EDGES = 1 << 16, NULL_EDGES = 1 << 17, MOST_NULLS = 8 };
 
@@ -19,12 +21,9 @@ labelling search_perturbed(arena *host, const judged_graph *judged, double resol
     quick.effort = SPARSUM_EFFORT_FAST;
     quick.objective = judged->search.objective;
     quick.resolution = resolution * (quick.objective == SPARSUM_CPM ? PERTURBED_WEIGHT : 1);
-    arena scratch = arena_in(host->context, ON_HOST);
-    listed_graph graph =
-        graph_perturbed(&scratch, judged->graph, random_mix(host->context->seed) + (uint64_t)number);
-    labelling found = graph_search(host, &graph, &quick, NULL);
-    arena_release(&scratch);
-    return found;
+    listed_graph graph = *judged->graph;
+    graph.edges.perturbation = random_mix(random_mix(host->context->seed) + (uint64_t)number);
+    return graph_search(host, &graph, &quick, NULL);
 }
 
 static void add_rerun(arena *scratch, labelling own, labelling again, float *confidences, float *stabilities)
@@ -75,8 +74,8 @@ static void weigh_by_margins(arena *scratch, const judged_graph *judged, float *
             (float)margin_of(&adjacent, judged->groups.labels, vertex, sums + omp_get_thread_num() * groups);
 }
 
-void judge_vertices(sparsum_context *context, const judged_graph *judged, float *confidences,
-                    float *stabilities)
+static void judge_vertices(sparsum_context *context, const judged_graph *judged, float *confidences,
+                           float *stabilities)
 {
     arena scratch = arena_in(context, ON_HOST);
     for (int32_t rerun = 0; rerun < RERUNS && context_ok(context); rerun++) {
@@ -90,8 +89,23 @@ void judge_vertices(sparsum_context *context, const judged_graph *judged, float 
     arena_release(&scratch);
 }
 
+/* The first rewired graph. Shuffling keeps one core busy, so it is made beside the searches on a GPU. */
+typedef struct rewiring {
+    sparsum_context context;
+    arena memory;
+    listed_graph graph;
+    background thread;
+} rewiring;
+
+static void rewire(void *data)
+{
+    rewiring *own = data;
+    own->graph = graph_rewired(&own->memory, &own->graph, random_mix(own->context.seed));
+}
+
 /* The smaller the graph, the more its rewirings differ. */
-null_test judge_modularity(sparsum_context *context, const judged_graph *judged)
+static null_test judge_modularity(sparsum_context *context, const judged_graph *judged,
+                                  const listed_graph *first)
 {
     sparsum_communities_options options = judged->search;
     options.levels = false;
@@ -101,7 +115,8 @@ null_test judge_modularity(sparsum_context *context, const judged_graph *judged)
     for (int64_t at = 0; at < count && context_ok(context); at++) {
         arena scratch = arena_in(context, ON_HOST);
         listed_graph rewired =
-            graph_rewired(&scratch, judged->graph, random_mix(context->seed) + (uint64_t)at);
+            at == 0 ? *first
+                    : graph_rewired(&scratch, judged->graph, random_mix(context->seed) + (uint64_t)at);
         double modularity = 0;
         graph_search(&scratch, &rewired, &options, &modularity);
         sums[0] += modularity;
@@ -112,4 +127,25 @@ null_test judge_modularity(sparsum_context *context, const judged_graph *judged)
     double variance = fmax(sums[1] - sums[0] * mean, 0) / (double)larger(count - 1, 1);
     return (null_test){mean, judged->groups.groups > 1 &&
                                  judged->modularity > mean + LEAST_EXCESS + DEVIATIONS * sqrt(variance)};
+}
+
+null_test judge_groups(sparsum_context *context, const judged_graph *judged, float *confidences,
+                       float *stabilities)
+{
+    rewiring first = {.context = {.threads = context->threads, .seed = context->seed},
+                      .graph = *judged->graph};
+    first.memory = arena_in(context_renew(&first.context), ON_HOST);
+    bool aside = context->space == ON_GPU && context_ok(context);
+    if (aside)
+        background_start(&first.thread, true, rewire, &first);
+    judge_vertices(context, judged, confidences, stabilities);
+    background_wait(&first.thread);
+    if (!aside && context_ok(context)) {
+        first.memory = arena_in(context, ON_HOST);
+        rewire(&first);
+    }
+    error_pass_on(context->error, first.context.error, NULL, 0);
+    null_test test = judge_modularity(context, judged, &first.graph);
+    arena_release(&first.memory);
+    return test;
 }

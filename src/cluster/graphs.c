@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/top_list.h"
 #include "dist/communicator.h"
+#include "dist/placement.h"
 #include "table/grouping.h"
 
 /* Small whole weights let the search store an edge in 8 bytes. */
@@ -18,6 +19,8 @@ enum {
 
 /* With fewer, ranks would spend more on their exchanges than they save, so each finds the same by itself. */
 enum { FEWEST_SHARED_EDGES = 1 << 18 };
+
+enum { SEARCH_BYTES = 64 }; /* roughly, for an edge */
 
 typedef struct edge_arrays {
     int32_t *from, *to;
@@ -42,7 +45,7 @@ static void add_edge(edge_arrays *edges, int32_t from, int32_t to, float weight)
 static listed_graph as_graph(edge_arrays edges, int32_t vertices, int32_t sides, int32_t first_target)
 {
     return (listed_graph){
-        {edges.count, edges.from, edges.to, edges.weights, first_target, 1}, vertices, sides};
+        {edges.count, edges.from, edges.to, edges.weights, first_target, 1, 0}, vertices, sides};
 }
 
 static int32_t target_of(const edge_list *edges, int64_t at)
@@ -143,7 +146,7 @@ listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, cons
         edges.from[at] = vector;
         edges.weights[at] = back > 0 && other > vector ? 0 : own[at] + back;
     }
-    edges = select_edges(host, &(edge_list){count * k, edges.from, edges.to, edges.weights, 0, 1},
+    edges = select_edges(host, &(edge_list){count * k, edges.from, edges.to, edges.weights, 0, 1, 0},
                          stays_in_piece, all->pieces, vectors);
     for (int32_t vector = 0; all->repeated && edges.weights && vector < count; vector++)
         add_edge(&edges, vector, vector, all->repeated[vector] ? 1 : 0);
@@ -160,30 +163,13 @@ listed_graph graph_copy(arena *host, const graph_source *source)
     return as_graph(edges, source->vertices, source->sides, old->first_target);
 }
 
-listed_graph graph_perturbed(arena *host, const listed_graph *graph, uint64_t seed)
-{
-    const edge_list *edges = &graph->edges;
-    listed_graph made = *graph;
-    float *weights = arena_take(host, edges->count, sizeof *weights);
-    made.edges.weights = weights;
-    made.edges.count = weights ? edges->count : 0;
-    seed = random_mix(seed);
-    PARALLEL_FOR(context_threads(host->context, edges->count, THREAD_EDGES))
-    for (int64_t at = 0; at < made.edges.count; at++) {
-        uint64_t ends = (uint64_t)smaller(edges->from[at], edges->to[at]) << 32 |
-                        (uint64_t)larger(edges->from[at], edges->to[at]);
-        weights[at] = edges->weights[at] * (0.25F * (float)(1 + random_mix(seed + ends) % 4));
-    }
-    return made;
-}
-
 listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed)
 {
     const edge_list *old = &graph->edges;
     listed_graph made = *graph;
     int32_t *from = arena_take(host, old->count, sizeof *from);
     int32_t *to = arena_take(host, old->count, sizeof *to);
-    made.edges = (edge_list){to ? old->count : 0, from, to, old->weights, old->first_target, 1};
+    made.edges = (edge_list){to ? old->count : 0, from, to, old->weights, old->first_target, 1, 0};
     seed = random_mix(seed);
     int64_t *places = arena_take(host, made.edges.count, sizeof *places);
     made.edges.count = places ? made.edges.count : 0;
@@ -218,7 +204,7 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
 /* The weight inside each group. How the sums are cut up follows the graph alone. */
 static const double *weights_inside(arena *host, const edge_list *edges, labelling groups)
 {
-    int64_t count = groups.groups;
+    int64_t count = groups.groups + LINE_WORDS; /* so that no two runs share a cache line */
     int64_t runs = larger(smaller(edges->count / (THREAD_EDGES + 4 * count), RUNS), 1);
     double *sums = arena_take(host, runs * count, sizeof *sums);
     PARALLEL_FOR(context_threads(host->context, runs, 1))
@@ -342,6 +328,20 @@ csr graph_adjacency(arena *host, const listed_graph *graph)
     grouping_release(&plan);
     arena_release(&scratch);
     return context_ok(context) ? made : (csr){0};
+}
+
+device_cache *graph_keep_on_device(sparsum_context *context, const listed_graph *graph)
+{
+    const edge_list *edges = &graph->edges;
+    const void *arrays[] = {edges->from, edges->to, edges->weights};
+    double bytes = SEARCH_BYTES * (double)edges->count;
+    if (context->helper_count > 0 || !device_is_at_hand(context, edges->count, bytes))
+        return NULL;
+    device_cache *cache = device_cache_new(context->error);
+    for (int at = 0; at < COUNT_OF(arrays) && context_ok(context); at++)
+        device_cache_add(context, cache, arrays[at], 4 * (size_t)edges->count, NULL);
+    device_cache_use(context, cache);
+    return cache;
 }
 
 labelling graph_search(arena *host, const listed_graph *graph, const sparsum_communities_options *options,

@@ -6,6 +6,7 @@
 #include "cluster/points.h"
 #include "communities/communities.h"
 #include "neighbors/request.h"
+#include "runtime/device_cache.h"
 
 /* From each vector's first k nearest. A neighbour weighs the less, the later and the farther it is, and the
  * two directions add up. No edge joins two pieces, and a repeated point has a light loop. */
@@ -13,10 +14,6 @@ listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, cons
 
 /* With weights, and without the edges of weight 0. */
 listed_graph graph_copy(arena *host, const graph_source *source);
-
-/* Each weight times a random factor, whose mean is PERTURBED_WEIGHT. */
-listed_graph graph_perturbed(arena *host, const listed_graph *graph, uint64_t seed);
-static const double PERTURBED_WEIGHT = 0.625;
 
 /* The edges get random ends, and each vertex keeps its degree. */
 listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed);
@@ -31,6 +28,9 @@ listed_graph graph_within_groups(arena *host, const listed_graph *graph, labelli
 
 /* Both directions of each edge, in no order, and without the loops. */
 csr graph_adjacency(arena *host, const listed_graph *graph);
+
+/* Lets the edges stay on a GPU between searches, until the cache is dropped. It may be NULL. */
+device_cache *graph_keep_on_device(sparsum_context *context, const listed_graph *graph);
 
 /* Communities whose labels are in the arena. `modularity` may be NULL. */
 labelling graph_search(arena *host, const listed_graph *graph, const sparsum_communities_options *options,

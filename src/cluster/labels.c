@@ -27,8 +27,22 @@ group_members members_of(arena *host, labelling of)
     return found;
 }
 
+/* With few groups, a count for each pair of them stays in the cache. */
+static int32_t *shared_by_table(arena *host, labelling first, labelling second)
+{
+    int32_t *counts = arena_take(host, (int64_t)first.groups * second.groups, sizeof *counts);
+    int32_t *shared = arena_take(host, first.rows, sizeof *shared);
+    for (int32_t row = 0; shared && row < first.rows; row++)
+        counts[shared[row] = first.labels[row] * second.groups + second.labels[row]]++;
+    for (int32_t row = 0; shared && row < first.rows; row++)
+        shared[row] = counts[shared[row]];
+    return shared;
+}
+
 int32_t *shared_rows(arena *host, labelling first, labelling second)
 {
+    if ((int64_t)first.groups * second.groups <= first.rows)
+        return shared_by_table(host, first, second);
     group_members members = members_of(host, first);
     int32_t *counts = arena_take(host, second.groups, sizeof *counts);
     int32_t *shared = arena_take(host, first.rows, sizeof *shared);

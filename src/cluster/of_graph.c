@@ -53,10 +53,11 @@ static void judge(arena *host, const table_communities *found, sparsum_groups *g
         put_in_order(members, figures + 3 * count, groups->places + count);
     }
     if (groups->confidences) {
-        null_test test = judge_modularity(context, &judged);
+        device_cache *cache = graph_keep_on_device(context, judged.graph);
+        null_test test = judge_groups(context, &judged, figures, figures + count);
+        device_cache_drop(context, cache);
         groups->summary.null_modularity = test.modularity;
         groups->summary.structure = test.passed;
-        judge_vertices(context, &judged, figures, figures + count);
         put_in_order(members, figures, groups->confidences);
         put_in_order(members, figures + count, stabilities);
     }

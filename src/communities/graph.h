@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 #include "base/atomics.h"
+#include "base/random.h"
 
 /* The 32-bit words of a stored edge: its target, and then its weight unless that is 1. */
 enum { UNWEIGHTED = 1, NARROW = 2, WIDE = 3 };
@@ -40,9 +41,10 @@ typedef struct graph_level {
 typedef struct edge_list {
     int64_t count;
     const int32_t *from, *to;
-    const float *weights; /* or NULL */
-    int32_t first_target; /* added to `to` */
-    double scale;         /* from weights to integers */
+    const float *weights;  /* or NULL */
+    int32_t first_target;  /* added to `to` */
+    double scale;          /* from weights to integers */
+    uint64_t perturbation; /* if not 0, a seed: each weight is taken times a random factor */
 } edge_list;
 
 /* A graph as it comes from a table. */
@@ -120,12 +122,26 @@ SHARED_INLINE void edge_set(int32_t *edges, int32_t words, int64_t at, int32_t t
         edges[at * words + 2] = (int32_t)(weight >> 32);
 }
 
+/* The mean of the random factors. */
+static const double PERTURBED_WEIGHT = 0.625;
+
+/* Of a list that has weights. */
+SHARED_INLINE float input_value(const edge_list *input, int64_t at)
+{
+    if (!input->perturbation)
+        return input->weights[at];
+    uint64_t ends = (uint64_t)smaller(input->from[at], input->to[at]) << 32 |
+                    (uint64_t)larger(input->from[at], input->to[at]);
+    return input->weights[at] * (0.25F * (float)(int32_t)(1 + random_mix(input->perturbation + ends) % 4));
+}
+
 /* A positive weight is at least 1. */
 SHARED_INLINE int64_t input_weight(const edge_list *input, int64_t at)
 {
     if (!input->weights)
         return 1;
-    return input->weights[at] > 0 ? larger((int64_t)(TIMES(input->weights[at], input->scale) + 0.5), 1) : 0;
+    float value = input_value(input, at);
+    return value > 0 ? larger((int64_t)(TIMES(value, input->scale) + 0.5), 1) : 0;
 }
 
 typedef struct mass {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "runtime/device_cache.h"
 #include "table/csr.h"
 
 typedef struct edge_listing {
@@ -27,5 +28,6 @@ SHARED_INLINE void list_edge(const edge_listing *job, int32_t row, int64_t at)
     job->weights[at] = !kept ? 0 : back < 0 ? view->values[at] : fmaxf(view->values[at], view->values[back]);
 }
 
-/* For an undirected graph, whose search for the way back misses the cache. The arrays are on the host. */
-void list_edges_cuda(sparsum_context *context, const edge_listing *job);
+/* For an undirected graph, whose search for the way back misses the cache. The arrays are on the host, and
+ * the cache gets the GPU's copies. */
+void list_edges_cuda(sparsum_context *context, const edge_listing *job, device_cache *cache);

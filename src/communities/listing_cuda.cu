@@ -11,7 +11,13 @@ static __global__ void list_edges(edge_listing job)
         list_edge(&job, csr_row_of(&job.view, thread_number()), thread_number());
 }
 
-void list_edges_cuda(sparsum_context *context, const edge_listing *job)
+static void fetch(sparsum_context *context, device_cache *cache, void *to, const void *from, int64_t count)
+{
+    if (to && gpu_download(context, to, from, 4 * count) == SPARSUM_OK)
+        device_cache_add(context, cache, to, 4 * count, from);
+}
+
+void list_edges_cuda(sparsum_context *context, const edge_listing *job, device_cache *cache)
 {
     arena memory = arena_in(context, ON_GPU);
     edge_listing own = *job;
@@ -22,8 +28,8 @@ void list_edges_cuda(sparsum_context *context, const edge_listing *job)
     own.to = job->places ? take<int32_t>(&memory, count) : nullptr;
     own.weights = take<float>(&memory, count);
     launch(context, thread_each(count), list_edges, own);
-    gpu_download(context, job->from, own.from, count * sizeof *own.from);
-    gpu_download(context, job->to, own.to, job->places ? count * sizeof *own.to : 0);
-    gpu_download(context, job->weights, own.weights, count * sizeof *own.weights);
+    fetch(context, cache, job->from, own.from, count);
+    fetch(context, cache, job->to, own.to, count);
+    fetch(context, cache, job->weights, own.weights, count);
     arena_release(&memory);
 }

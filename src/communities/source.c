@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "communities/listing.h"
+#include "communities/measure.h"
 #include "communities/vertex_order.h"
 #include "dist/communicator.h"
 #include "dist/placement.h"
@@ -14,13 +15,6 @@
 enum { THREAD_EDGES = 1 << 16 };
 static const char NEEDS[] = "communities need weights from 0 up; drop such edges, "
                             "or ignore the weights with " OPT_IS(weighting, "binary");
-
-/* Does nothing unless the table is one rank's share. */
-static void merge_shares(const table_graph *graph, int64_t *numbers, int64_t count, reduction rule)
-{
-    if (graph->source.partial)
-        comm_allreduce(graph->context, ON_HOST, numbers, count, rule);
-}
 
 static void merge_ids(const sparsum_table *table, table_graph *graph, records *merged)
 {
@@ -39,7 +33,20 @@ static bool shares_ids(const sparsum_table *table)
            (!rows->offsets && !columns->offsets && rows->first_number == columns->first_number);
 }
 
-/* The table's cells with vertices for rows and columns, and repeats merged. */
+/* The host sorts the ids while a GPU sorts the records. */
+typedef struct ordering {
+    sparsum_context context;
+    table_graph *graph;
+    background thread;
+} ordering;
+
+static void order_aside(void *data)
+{
+    ordering *own = data;
+    vertex_order(&own->context, own->graph->ids, NULL, &own->graph->places);
+}
+
+/* The table's cells with vertices for rows and columns, and repeats merged; and the vertices' order. */
 static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
 {
     sparsum_table square = {.name = table->name, .records = table->records, .partial = table->partial};
@@ -48,6 +55,11 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
         graph->ids = ids_share(table->ids[table->summary.columns > table->summary.rows]);
     else
         merge_ids(table, graph, &square.records);
+    ordering order = {.context.threads = graph->context->threads, .graph = graph};
+    context_renew(&order.context);
+    bool aside = device_is_at_hand(graph->context, table->records.count, 0);
+    if (aside)
+        background_start(&order.thread, true, order_aside, &order);
     if (context_ok(graph->context)) {
         square.ids[SPARSUM_ROWS] = square.ids[SPARSUM_COLUMNS] = graph->ids;
         square.summary.rows = square.summary.columns = graph->ids->count;
@@ -57,6 +69,10 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
                    &learnt, &graph->view);
         memory_free(learnt.idf);
     }
+    background_wait(&order.thread);
+    error_pass_on(graph->context->error, order.context.error, NULL, 0);
+    if (!aside && context_ok(graph->context))
+        vertex_order(graph->context, graph->ids, NULL, &graph->places);
     for (int axis = 0; axis < 2 && !shared; axis++)
         memory_free(square.records.numbers[axis]);
     if (context_ok(graph->context))
@@ -82,105 +98,22 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
                         from,
                         to,
                         weights};
-    double bytes = 20.0 * (double)view->entries + 12.0 * view->rows + 4.0 * view->columns;
+    double bytes = 32.0 * (double)view->entries + 12.0 * view->rows + 4.0 * view->columns;
     if (SPARSUM_CUDA && job.undirected && device_is_at_hand(graph->context, view->entries, bytes)) {
-        list_edges_cuda(graph->context, &job);
+        graph->cache = device_cache_new(graph->context->error);
+        list_edges_cuda(graph->context, &job, graph->cache);
+        device_cache_use(graph->context, graph->cache);
     } else {
         PARALLEL_FOR(context_threads(graph->context, view->entries, THREAD_EDGES), schedule(dynamic, 256))
         for (int32_t row = 0; row < view->rows; row++)
             for (int64_t at = view->offsets[row]; at < view->offsets[row + 1]; at++)
                 list_edge(&job, row, at);
     }
-    graph->source.edges = (edge_list){view->entries, from, to ? to : view->indices, weights, first_target, 1};
+    graph->source.edges =
+        (edge_list){view->entries, from, to ? to : view->indices, weights, first_target, 1, 0};
     if (to)
         csr_release(&graph->view);
     return context_status(graph->context);
-}
-
-typedef struct weight_extremes {
-    float most, least;
-    float finest; /* the greatest power of two that divides all */
-    int64_t count;
-} weight_extremes;
-
-/* Of the weights above 0. Floats from 0 up are in the order of their bits, and those of 0 less 1 are the
- * greatest. */
-static weight_extremes find_extremes(const table_graph *graph, int threads)
-{
-    const edge_list *edges = &graph->source.edges;
-    uint32_t most = 0;
-    uint32_t least = UINT32_MAX;
-    uint32_t finest = UINT32_MAX;
-    int64_t count = 0;
-    PARALLEL_FOR(threads, reduction(max : most) reduction(min : least, finest) reduction(+ : count))
-    for (int64_t at = 0; at < edges->count; at++) {
-        uint32_t bits = float_bits(edges->weights[at]) & INT32_MAX;
-        uint32_t has_fraction = 0 - (uint32_t)((bits & 0x7fffff) != 0);
-        uint32_t lowest_bit =
-            float_bits(float_from_bits(bits) - float_from_bits(bits & (bits - 1) & has_fraction));
-        most = bits > most ? bits : most;
-        least = bits - 1 < least ? bits - 1 : least;
-        finest = lowest_bit - 1 < finest ? lowest_bit - 1 : finest;
-        count += bits != 0;
-    }
-    int64_t keys[] = {-(int64_t)most, least, finest};
-    merge_shares(graph, keys, COUNT_OF(keys), MIN_INT64);
-    merge_shares(graph, &count, 1, SUM_INT64);
-    return (weight_extremes){float_from_bits((uint32_t)-keys[0]), float_from_bits((uint32_t)keys[1] + 1),
-                             float_from_bits((uint32_t)keys[2] + 1), count};
-}
-
-/* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
- * allows, which stays below 2^61. Only extremes and sums of integers decide it, so the order of the edges
- * doesn't. */
-static void choose_scale(table_graph *graph, int threads)
-{
-    edge_list *edges = &graph->source.edges;
-    weight_extremes found = find_extremes(graph, threads);
-    if (!context_ok(graph->context) || found.count == 0)
-        return;
-    double whole = 1.0 / (found.most == found.least ? found.most : found.finest);
-    edges->scale = fmin(whole, ldexp(1, 59 - ilogb((double)found.most * (double)found.count)));
-    if (edges->scale == whole)
-        return;
-    /* That scale is safe, and the total at it shows how much finer one can be. */
-    int64_t total = 0;
-    PARALLEL_FOR(threads, reduction(+ : total))
-    for (int64_t at = 0; at < edges->count; at++)
-        total += input_weight(edges, at);
-    merge_shares(graph, &total, 1, SUM_INT64);
-    edges->scale = fmin(whole, ldexp(edges->scale, 59 - ilogb((double)(total + found.count))));
-}
-
-static void measure_edges(table_graph *graph, int64_t mirrored_records)
-{
-    graph_source *source = &graph->source;
-    const edge_list *edges = &source->edges;
-    int threads = context_threads(graph->context, edges->count, THREAD_EDGES);
-    int64_t total = edges->count;
-    /* Without weights, the loops are what the mirror image lacks. */
-    int64_t loops = 2 * edges->count - mirrored_records;
-    int64_t count = edges->count;
-    if (edges->weights) {
-        choose_scale(graph, threads);
-        total = loops = count = 0;
-        PARALLEL_FOR(threads, reduction(+ : total, loops, count))
-        for (int64_t at = 0; at < edges->count; at++) {
-            int64_t weight = input_weight(edges, at);
-            total += weight;
-            loops += edges->from[at] == edges->to[at] + edges->first_target ? weight : 0;
-            count += weight > 0;
-        }
-    }
-    int64_t sums[] = {total, loops, count};
-    merge_shares(graph, sums, COUNT_OF(sums), SUM_INT64);
-    graph->edges = sums[2];
-    source->total = 2 * sums[0];
-    source->loops = 2 * sums[1];
-    source->entries = 2 * graph->edges;
-    source->words = source->total == source->entries ? UNWEIGHTED
-                    : source->total <= INT32_MAX     ? NARROW
-                                                     : WIDE;
 }
 
 static sparsum_status check_shape(const sparsum_context *context, const sparsum_table *table,
@@ -210,7 +143,8 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
     const records *all = &table->records;
     const csr *view = &graph->view;
     int64_t stored = all->mirrored_from;
-    merge_shares(graph, &stored, 1, SUM_INT64);
+    if (graph->source.partial)
+        comm_allreduce(graph->context, ON_HOST, &stored, 1, SUM_INT64);
     if (!context_ok(graph->context))
         return context_status(graph->context);
     bool has_loops = table->summary.records < 2 * stored;
@@ -219,17 +153,22 @@ static sparsum_status find_edges(sparsum_table *table, const sparsum_communities
                        table->weighting <= SPARSUM_WEIGHTING_NONE && !table->ids[SPARSUM_ROWS]->offsets;
     if (graph->unchecked) {
         graph->ids = ids_share(table->ids[SPARSUM_ROWS]);
-        graph->source.edges = (edge_list){
-            all->mirrored_from, all->numbers[SPARSUM_ROWS], all->numbers[SPARSUM_COLUMNS], all->values, 0, 1};
+        graph->source.edges = (edge_list){all->mirrored_from,
+                                          all->numbers[SPARSUM_ROWS],
+                                          all->numbers[SPARSUM_COLUMNS],
+                                          all->values,
+                                          0,
+                                          1,
+                                          0};
         return SPARSUM_OK;
     }
-    return UNTIL_FAILURE(
-        !options->bipartite  ? make_square_view(table, graph)
-        : table->has_returns ? table_purchases(graph->context, table, &view)
-                             : table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view),
-        vertex_order(graph->context, options->bipartite ? table->ids[SPARSUM_ROWS] : graph->ids,
-                     options->bipartite ? table->ids[SPARSUM_COLUMNS] : NULL, &graph->places),
-        list_edges(view, options, graph));
+    return UNTIL_FAILURE(!options->bipartite  ? make_square_view(table, graph)
+                         : table->has_returns ? table_purchases(graph->context, table, &view)
+                                              : table_view(graph->context, table, SPARSUM_REPEATS_SUM, &view),
+                         options->bipartite ? vertex_order(graph->context, table->ids[SPARSUM_ROWS],
+                                                           table->ids[SPARSUM_COLUMNS], &graph->places)
+                                            : SPARSUM_OK,
+                         list_edges(view, options, graph));
 }
 
 void table_graph_make(sparsum_context *context, sparsum_table *table,
@@ -243,7 +182,7 @@ void table_graph_make(sparsum_context *context, sparsum_table *table,
         return;
     graph->source.vertices = graph->ids ? graph->ids->count : table->summary.rows + table->summary.columns;
     graph->source.sides = options->directed || options->bipartite ? 2 : 1;
-    measure_edges(graph, table->records.count);
+    graph->edges = measure_edges(context, &graph->source, table->records.count);
 }
 
 table_graph table_graph_of_edges(sparsum_context *context, edge_list edges, int32_t vertices, int32_t sides)
@@ -251,12 +190,14 @@ table_graph table_graph_of_edges(sparsum_context *context, edge_list edges, int3
     table_graph graph = {.context = context,
                          .source = {.edges = edges, .vertices = vertices, .sides = sides}};
     graph.source.edges.scale = 1;
-    measure_edges(&graph, 0);
+    graph.edges = measure_edges(context, &graph.source, 0);
     return graph;
 }
 
 void table_graph_release(table_graph *graph)
 {
+    device_cache_drop(graph->context, graph->cache);
+    graph->cache = NULL;
     csr_release(&graph->view);
     memory_free(graph->from);
     memory_free(graph->to);

@@ -14,6 +14,7 @@ typedef struct table_graph {
     csr view; /* like the next three, holds the edges unless the table does */
     int32_t *from, *to;
     float *weights;
+    struct device_cache *cache; /* has those on a GPU too; or NULL */
 } table_graph;
 
 /* With `hopeful`, a symmetric matrix gives its stored triangle as it is. Release the graph whether or not

@@ -1,6 +1,7 @@
 /* A thread predicts a pair. A block ranks a user, with a sum for each item in global memory: it takes the
- * user's lists one after another, and a list's items side by side. Few blocks run at once, so that their sums
- * stay in the cache, whose latency bounds the speed. */
+ * user's lists one after another, and a list's items side by side. A barrier parts the lists, and within one
+ * each item comes once, so the atomic sums have a fixed order; they only spare the wait for a read. Few
+ * blocks run at once, so that their sums stay in the cache. */
 #include "kernels/top_insert.cuh"
 
 extern "C" {
@@ -12,6 +13,7 @@ enum {
     THREADS = WARPS * WARP,
     RESIDENT_BLOCKS = 4,
     IN_FLIGHT = 4,
+    MARKED_ITEMS = 1 << 17,
     SCRATCH_SHARE = 32 /* of the card */
 };
 
@@ -95,6 +97,7 @@ typedef struct block_memory {
     voice voices[THREADS];
     double loudest[WARPS];
     int32_t touched, user;
+    uint32_t marks[MARKED_ITEMS / 32]; /* a bit for each of the first items that was touched */
 } block_memory;
 
 /* An entry of a voice's list; its item is -1 beyond the end. */
@@ -117,18 +120,33 @@ static __device__ spoken read_entry(const knn_ranking &how, const csr &inner, co
 }
 
 template <bool BY_RATING>
-static __device__ void add_entry(spoken entry, knn_scratch scratch, int32_t *touched)
+static __device__ void add_entry(spoken entry, knn_scratch scratch, block_memory *shared)
 {
     if (entry.item < 0)
         return;
-    knn_sums sums = scratch.sums[entry.item];
-    scratch.sums[entry.item] = {sums.similarities + entry.weight,
-                                BY_RATING ? sums.residuals + TIMES(entry.weight, entry.residual) : 0};
-    if (sums.similarities == 0)
-        scratch.touched[atomicAdd(touched, 1)] = entry.item;
+    knn_sums *sums = scratch.sums + entry.item;
+    if (BY_RATING)
+        atomicAdd(&sums->residuals, TIMES(entry.weight, entry.residual));
+    bool fresh;
+    if (entry.item < MARKED_ITEMS) {
+        atomicAdd(&sums->similarities, (double)entry.weight);
+        uint32_t bit = 1U << entry.item % 32;
+        fresh = !(atomicOr(&shared->marks[entry.item / 32], bit) & bit);
+    } else {
+        fresh = atomicAdd(&sums->similarities, (double)entry.weight) == 0;
+    }
+    if (fresh)
+        scratch.touched[atomicAdd(&shared->touched, 1)] = entry.item;
 }
 
-/* The next list's first entries are read while this one's are added. */
+/* Past the multiprocessor's own cache, which atomics don't update. */
+static __device__ knn_sums sums_of(const knn_sums *all, int32_t item)
+{
+    double2 both = __ldcg((const double2 *)(all + item));
+    return {both.x, both.y};
+}
+
+/* The first entries of several lists are read at once. */
 template <bool OF_USERS, bool BY_RATING>
 static __device__ void sum_items(const knn_ranking &how, int32_t user, knn_scratch scratch,
                                  block_memory *shared)
@@ -145,17 +163,23 @@ static __device__ void sum_items(const knn_ranking &how, int32_t user, knn_scrat
                                                        : 0};
         __syncthreads();
         int count = (int)smaller(THREADS, end - first);
-        spoken next = read_entry<OF_USERS, BY_RATING>(how, inner, shared->voices[0], threadIdx.x);
-        for (int turn = 0; turn < count; turn++) {
-            spoken entry = next;
-            if (turn + 1 < count)
-                next = read_entry<OF_USERS, BY_RATING>(how, inner, shared->voices[turn + 1], threadIdx.x);
-            add_entry<BY_RATING>(entry, scratch, &shared->touched);
-            const voice &own = shared->voices[turn];
-            for (int64_t at = THREADS + threadIdx.x; at < own.length; at += THREADS)
-                add_entry<BY_RATING>(read_entry<OF_USERS, BY_RATING>(how, inner, own, (int32_t)at), scratch,
-                                     &shared->touched);
-            __syncthreads();
+        for (int turn = 0; turn < count; turn += IN_FLIGHT) {
+            spoken entries[IN_FLIGHT];
+#pragma unroll
+            for (int ahead = 0; ahead < IN_FLIGHT; ahead++)
+                entries[ahead] = read_entry<OF_USERS, BY_RATING>(
+                    how, inner, shared->voices[min(turn + ahead, count - 1)], threadIdx.x);
+#pragma unroll
+            for (int ahead = 0; ahead < IN_FLIGHT; ahead++) {
+                if (turn + ahead >= count)
+                    break;
+                add_entry<BY_RATING>(entries[ahead], scratch, shared);
+                const voice &own = shared->voices[turn + ahead];
+                for (int64_t at = THREADS + threadIdx.x; at < own.length; at += THREADS)
+                    add_entry<BY_RATING>(read_entry<OF_USERS, BY_RATING>(how, inner, own, (int32_t)at),
+                                         scratch, shared);
+                __syncthreads();
+            }
         }
     }
 }
@@ -172,11 +196,11 @@ static __device__ void offer_unvoiced(const knn_ranking &how, int32_t user, cons
     int lane = threadIdx.x % WARP;
     for (int64_t first = 0, offered = 0; first < how.unvoiced_count && offered < how.count; first += WARP) {
         int32_t item = first + lane < how.unvoiced_count ? top_index(how.unvoiced[first + lane]) : -1;
-        bool open = item >= 0 && sums[item].similarities <= 0 &&
+        bool open = item >= 0 && sums_of(sums, item).similarities <= 0 &&
                     (how.keep_seen || csr_find(&how.users->ratings, user, item) < 0);
         unsigned lanes = __ballot_sync(ALL_LANES, open);
         open &= offered + __popc(lanes & ((1U << lane) - 1)) < how.count;
-        offer(list, how.count, open ? knn_key(&how, user, item, sums[item], 1) : 0);
+        offer(list, how.count, open ? knn_key(&how, user, item, {0, 0}, 1) : 0);
         offered += __popc(lanes);
     }
 }
@@ -186,7 +210,7 @@ static __device__ double find_loudest(knn_scratch scratch, block_memory *shared)
     double loudest = 0;
 #pragma unroll IN_FLIGHT
     for (int64_t at = threadIdx.x; at < shared->touched; at += THREADS)
-        loudest = fmax(loudest, scratch.sums[scratch.touched[at]].similarities);
+        loudest = fmax(loudest, sums_of(scratch.sums, scratch.touched[at]).similarities);
     for (int distance = WARP / 2; distance > 0; distance /= 2)
         loudest = fmax(loudest, __shfl_xor_sync(ALL_LANES, loudest, distance));
     if (threadIdx.x % WARP == 0)
@@ -211,7 +235,7 @@ static __device__ void offer_touched(const knn_ranking &how, int32_t user, knn_s
         }
 #pragma unroll
         for (int step = 0; step < IN_FLIGHT; step++)
-            sums[step] = items[step] >= 0 ? scratch.sums[items[step]] : knn_sums{0, 0};
+            sums[step] = items[step] >= 0 ? sums_of(scratch.sums, items[step]) : knn_sums{0, 0};
 #pragma unroll
         for (int step = 0; step < IN_FLIGHT; step++) {
             if (items[step] >= 0)
@@ -245,7 +269,8 @@ static __device__ void select_items(const knn_ranking &how, int32_t user, knn_sc
 }
 
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    rank_users(const knn_gpu gpu, const int32_t *rows, int32_t users, int32_t *taken, uint64_t *lists)
+    rank_users(const __grid_constant__ knn_gpu gpu, const int32_t *rows, int32_t users, int32_t *taken,
+               uint64_t *lists)
 {
     __shared__ block_memory shared;
     const knn_ranking &how = gpu.how;
@@ -258,6 +283,8 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
             shared.user = atomicAdd(taken, 1);
             shared.touched = 0;
         }
+        for (int word = threadIdx.x; word < divide_up(smaller(gpu.items, MARKED_ITEMS), 32); word += THREADS)
+            shared.marks[word] = 0;
         __syncthreads();
         if (shared.user >= users)
             return;

@@ -93,7 +93,7 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
     int threads = context_threads(context, (int64_t)vectors + plan->dimensions, THREAD_ITEMS);
     PARALLEL_FOR(threads)
     for (int32_t vector = 0; vector < vectors; vector++)
-        plan->positions[vector] = bucket_of(facts[vector].work);
+        plan->positions[vector] = bucket_of(larger(facts[vector].work, LITTLE_WORK - 1));
     PARALLEL_FOR(threads)
     for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
         plan->ranks[dimension] = bucket_of(degrees[dimension]);

@@ -10,6 +10,10 @@
 
 enum { MOST_CLASSES = 24, CLASS_STEP = 256, SIZE_BUCKETS = 1024 };
 
+/* Vectors with less work come last, in their own order, which keeps the passes over millions of them in step.
+ */
+enum { LITTLE_WORK = 128 };
+
 typedef struct staircase {
     int32_t classes;
     int32_t starts[MOST_CLASSES + 1];           /* multiples of CLASS_STEP, but for the last */

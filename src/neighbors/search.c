@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "dist/communicator.h"
+#include "dist/placement.h"
 #include "neighbors/duplicates.h"
 #include "neighbors/engine.h"
 
@@ -74,6 +75,19 @@ static void prepare(search *job, const search_request *request, int32_t *degrees
     arena_release(&scratch);
 }
 
+/* The counts of very many columns miss the host's caches. */
+static sparsum_status count_degrees(sparsum_context *context, const csr *matrix, sparsum_axis across,
+                                    int32_t *degrees)
+{
+    enum { CACHED_SHARE = 16 }; /* of the elements of a large step */
+    if (!SPARSUM_CUDA || across == SPARSUM_ROWS ||
+        !device_is_at_hand(context, smaller(matrix->entries, (int64_t)CACHED_SHARE * matrix->columns),
+                           4.0 * (double)(matrix->entries + matrix->columns)))
+        return csr_count(context, matrix, across, degrees);
+    count_columns_cuda(context, matrix, degrees);
+    return context_status(context);
+}
+
 sparsum_status search_open(sparsum_context *context, const search_request *request, search **opened)
 {
     search *job = *opened = memory_new(1, sizeof *job, context->error);
@@ -100,7 +114,7 @@ sparsum_status search_open(sparsum_context *context, const search_request *reque
         return fail(context->error, SPARSUM_BAD_DATA, "a knn model takes at most %s entries, and this has %s",
                     phrase_count(SEARCH_MOST_ENTRIES).text, phrase_count(request->matrix->entries).text);
     int32_t *degrees = memory_new(job->plan.dimensions, sizeof *degrees, context->error);
-    if (degrees && csr_count(context, request->matrix, across, degrees) == SPARSUM_OK &&
+    if (degrees && count_degrees(context, request->matrix, across, degrees) == SPARSUM_OK &&
         search_choose_device(job, request, degrees) == SPARSUM_OK && !job->needs_parts)
         prepare(job, request, degrees);
     memory_free(degrees);

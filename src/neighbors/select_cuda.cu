@@ -196,7 +196,8 @@ static __global__ __launch_bounds__(THREADS) void search_by_hash(gpu_index index
     int32_t words = SLOTS * (1 + sums.count(index.rule));
     uint64_t *list;
     shortlist<EXACT> best = start_shortlist<EXACT>(batch, &noted, dynamic_memory + words, &list);
-
+    if (best.room == 0)
+        return;
     for (int32_t first = 0, width = index.vectors; first < index.vectors;) {
         int32_t end = first + min(width, index.vectors - first);
         /* A single warp gets only queries that fit. */
@@ -233,7 +234,7 @@ static __global__ __launch_bounds__(THREADS) void search_by_hash(gpu_index index
     best.finish(index, list);
 }
 
-typedef enum query_kind { WITH_DENSE_PART, BY_TILES, BY_HASH, BY_WARP, EMPTY } query_kind;
+typedef enum query_kind { WITH_DENSE_PART, BY_TILES, BY_HASH, BY_WARP } query_kind;
 
 static int32_t plane_count(const scoring &rule)
 {
@@ -258,8 +259,9 @@ static query_kind kind_of(const search_plan *plan, const search_task *task, int3
     int64_t work = plan->work[position];
     if (!task->positions && position < dense_width(&plan->stairs, 0))
         return WITH_DENSE_PART;
-    if (work < WARP * SLOTS_A_THREAD / 2)
-        return work ? BY_WARP : EMPTY;
+    static_assert(LITTLE_WORK == WARP * SLOTS_A_THREAD / 2, "a warp's table is half full at most");
+    if (work < LITTLE_WORK)
+        return BY_WARP;
     return work < (int64_t)1 << bits_for(plan->vectors / 64) ? BY_HASH : BY_TILES;
 }
 
@@ -388,8 +390,6 @@ sparsum_status search_run_cuda(search *job, const search_task *task)
     double work = 0;
     for (int32_t first = task->first, end; first < task->end && status == SPARSUM_OK; first = end) {
         query_kind kind = kind_of(plan, task, first);
-        if (kind == EMPTY)
-            break;
         end = plan_batch(&run, kind, first, &work);
         launch_batch(&run, kind, end - first);
         status = gpu_download(job->context, task->keys + task->offsets[first], run.batch.keys,

@@ -54,6 +54,13 @@ void device_cache_use(sparsum_context *context, device_cache *cache)
     context->cache = cache;
 }
 
+void device_cache_drop(sparsum_context *context, device_cache *cache)
+{
+    if (cache && context->cache == cache)
+        device_cache_use(context, NULL);
+    device_cache_free(cache);
+}
+
 static cached_array *find_array(const device_cache *cache, const void *part, size_t bytes)
 {
     for (int32_t at = 0; at < cache->count; at++) {

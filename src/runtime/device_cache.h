@@ -13,6 +13,9 @@ void device_cache_free(device_cache *cache);
 /* Makes the context's later mirrors look here, or for NULL nowhere. */
 void device_cache_use(sparsum_context *context, device_cache *cache);
 
+/* Frees a cache of the caller's, which may be NULL, and takes it from the context if that uses it. */
+void device_cache_drop(sparsum_context *context, device_cache *cache);
+
 /* Shares an array from memory_new, which may be NULL or here already, and must not change any more. If
  * `on_gpu` is not NULL, it has the same contents on the context's GPU, and is copied. */
 sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, const void *array,

@@ -6,7 +6,7 @@
 #include "base/portable.h"
 #include "runtime/gpu.h"
 
-enum { PIECE_BYTES = 8 << 20 };
+enum { PIECE_BYTES = 8 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 static sparsum_status prepare_staging(gpu_runtime *runtime, sparsum_error *error)
 {
@@ -56,6 +56,10 @@ static cudaError_t download_staged(const sparsum_context *context, char *to, con
 {
     piece current = piece_of(context->gpu, 0, bytes);
     cudaError_t code = send(context->gpu, current.buffer, from, current);
+    /* A piece has so few huge pages that most threads would wait while the system clears them. */
+    PARALLEL_FOR(context_threads(context, bytes, HUGE_PAGE_BYTES))
+    for (int64_t at = 0; at < bytes; at += HUGE_PAGE_BYTES)
+        ((volatile char *)to)[at] = 0;
     for (int64_t number = 1; current.bytes > 0 && code == cudaSuccess; number++) {
         piece next = piece_of(context->gpu, number, bytes);
         if (next.bytes > 0)

@@ -44,6 +44,9 @@ const float *csr_dense(arena *host, const csr *matrix, sparsum_axis of);
 sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
                              csr *transposed);
 
+/* As csr_count of the columns, where the matrix and the counts are on the host. */
+void count_columns_cuda(sparsum_context *context, const csr *matrix, int32_t *counts);
+
 /* Each writes the transposed block into the arena, on the device that holds `source`. */
 sparsum_status block_transpose(arena *memory, const block *source, block *transposed);
 sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed);

@@ -83,6 +83,32 @@ static sparsum_status build_index(sparsum_ids *ids, uint64_t slot_count, int thr
     return SPARSUM_OK;
 }
 
+/* Taken in the order of their slots, the ids fill the new ones in two runs, and a short one is not read
+ * again. */
+static sparsum_status grow_index(sparsum_ids *ids, uint64_t slot_count, sparsum_error *error)
+{
+    id_slot *slots = memory_new((int64_t)slot_count, sizeof *slots, error);
+    if (!slots)
+        return SPARSUM_NO_MEMORY;
+    for (uint64_t from = 0; from <= ids->slot_mask; from++) {
+        const id_slot *later = &ids->slots[(from + 2ULL * PREFETCH_DISTANCE) & ids->slot_mask];
+        if (later->tail & ID_LONG)
+            __builtin_prefetch(ids->bytes + (later->head >> 16));
+        id_slot own = ids->slots[from];
+        if (!own.number_plus_one)
+            continue;
+        uint64_t to = own.tail & ID_LONG ? id_key_of(ids->bytes + (own.head >> 16), own.head & 0xffff).hash
+                                         : id_short_hash(own.head, own.tail);
+        while (slots[to & (slot_count - 1)].number_plus_one)
+            to++;
+        slots[to & (slot_count - 1)] = own;
+    }
+    memory_free(ids->slots);
+    ids->slots = slots;
+    ids->slot_mask = slot_count - 1;
+    return SPARSUM_OK;
+}
+
 static sparsum_status finish(sparsum_status status, sparsum_ids **ids)
 {
     if (status != SPARSUM_OK) {
@@ -165,7 +191,7 @@ sparsum_status ids_add_key(sparsum_ids *ids, const id_key *key, int32_t *number,
     ids->longest = (int32_t)larger(ids->longest, key->length);
     fill_slot(ids, slot, key, *number);
     uint64_t wanted = slots_for(ids->count);
-    return wanted > ids->slot_mask + 1 ? build_index(ids, wanted, 1, error) : SPARSUM_OK;
+    return wanted > ids->slot_mask + 1 ? grow_index(ids, wanted, error) : SPARSUM_OK;
 }
 
 void ids_add_all(sparsum_ids *ids, new_id *list, int32_t count, sparsum_error *error)
@@ -264,9 +290,16 @@ int32_t ids_match(const sparsum_ids *from, int32_t number, const sparsum_ids *to
 void ids_translate(const sparsum_ids *from, const int32_t *numbers, int64_t count, const sparsum_ids *to,
                    int32_t *translated, int threads)
 {
+    enum { RUN = 1 << 12 };
     PARALLEL_FOR(threads)
-    for (int64_t at = 0; at < count; at++)
-        translated[at] = ids_match(from, numbers ? numbers[at] : (int32_t)at, to);
+    for (int64_t first = 0; first < count; first += RUN) {
+        int64_t end = smaller(first + RUN, count);
+        if (!numbers && from->offsets && to->offsets)
+            ids_find_run(from, (int32_t)first, (int32_t)end, to, translated);
+        else
+            for (int64_t at = first; at < end; at++)
+                translated[at] = ids_match(from, numbers ? numbers[at] : (int32_t)at, to);
+    }
 }
 
 const char *sparsum_ids_type(const sparsum_ids *ids)

@@ -106,6 +106,13 @@ static inline uint64_t id_fold(uint64_t state, uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static const uint64_t ID_HASH_START = 0x243f6a8885a308d3U;
+
+static inline uint64_t id_short_hash(uint64_t head, uint32_t tail)
+{
+    return id_fold(id_fold(ID_HASH_START, head), tail);
+}
+
 /* `data` must have ID_SLACK readable bytes, and `length` be at most SPARSUM_MAX_ID_BYTES. */
 static inline id_key id_key_of(const char *data, size_t length)
 {
@@ -113,15 +120,14 @@ static inline id_key id_key_of(const char *data, size_t length)
                                      0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
                                      UINT64_MAX, UINT64_MAX,   UINT64_MAX,     UINT64_MAX};
     static const uint32_t tail_masks[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff};
-    const uint64_t start = 0x243f6a8885a308d3U;
     id_key key = {data, 0, 0, 0, (uint32_t)length};
     if (length <= ID_INLINE_BYTES) {
         key.head = id_word(data) & masks[length];
         key.tail = ((uint32_t)id_word(data + 8) & tail_masks[length]) | key.length << 24;
-        key.hash = id_fold(id_fold(start, key.head), key.tail);
+        key.hash = id_short_hash(key.head, key.tail);
         return key;
     }
-    uint64_t state = start;
+    uint64_t state = ID_HASH_START;
     for (size_t at = 0; at + 8 < length; at += 8)
         state = id_fold(state, id_word(data + at));
     key.hash = id_fold(id_fold(state, id_word(data + length - 8)), length);

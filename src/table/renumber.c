@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "dist/communicator.h"
+#include "table/grouping.h"
 
 enum { THREAD_RECORDS = 1 << 16, THREAD_IDS = 1 << 13 };
 
@@ -74,11 +75,17 @@ static void find_firsts(const merger *job)
 /* A row stands for its twin from here on. */
 static void find_twins(const merger *job)
 {
-    PARALLEL_FOR(job->threads, schedule(dynamic, 1024))
-    for (int64_t at = 0; at < job->count; at++) {
+    memset(job->twins, -1, (size_t)job->rows * sizeof *job->twins);
+    bool are_ranges =
+        !job->ids[0]->offsets && !job->ids[job->axes - 1]->offsets; /* which would match by position */
+    if (job->axes > 1 && !are_ranges)
+        ids_translate(job->ids[1], NULL, job->count - job->rows, job->ids[0], job->twins + job->rows,
+                      job->threads);
+    PARALLEL_FOR(job->threads)
+    for (int64_t at = job->rows; at < job->count; at++) {
         sparsum_id_buffer buffer;
         int32_t twin = job->twins[at] =
-            at < job->rows ? -1 : sparsum_ids_find(job->ids[0], id_of(job, at, &buffer));
+            are_ranges ? sparsum_ids_find(job->ids[0], id_of(job, at, &buffer)) : job->twins[at];
         if (twin >= 0) {
             job->firsts[twin] = smaller(job->firsts[twin], job->firsts[at]);
             job->firsts[at] = NEVER;
@@ -98,11 +105,15 @@ static int64_t number_ids(const merger *job)
     if (!marks)
         return 0;
     int64_t *before = (int64_t *)marks + words;
+    PARALLEL_FOR(job->threads)
     for (int64_t at = 0; at < job->count; at++)
         if (job->firsts[at] != NEVER)
-            marks[job->firsts[at] / 64] |= (uint64_t)1 << job->firsts[at] % 64;
+            __atomic_fetch_or(&marks[job->firsts[at] / 64], (uint64_t)1 << job->firsts[at] % 64,
+                              __ATOMIC_RELAXED);
+    PARALLEL_FOR(context_threads(job->context, words, THREAD_RECORDS))
     for (int64_t word = 0; word < words; word++)
-        before[word + 1] = before[word] + (marks[word] ? __builtin_popcountll(marks[word]) : 0);
+        before[word + 1] = __builtin_popcountll(marks[word]);
+    add_up_in_place(job->context, before + 1, words);
     PARALLEL_FOR(job->threads)
     for (int64_t at = 0; at < job->count; at++) {
         int64_t field = job->firsts[job->twins[at] < 0 ? at : job->twins[at]];
@@ -129,8 +140,7 @@ static void gather_ids(const merger *job, int64_t distinct, sparsum_ids **ids)
     for (int64_t at = 0; at < job->count; at++)
         if (job->firsts[at] != NEVER)
             offsets[job->new_numbers[at] + 1] = (int64_t)id_of(job, at, &(sparsum_id_buffer){0}).length;
-    for (int64_t id = 0; id < distinct; id++)
-        offsets[id + 1] += offsets[id];
+    add_up_in_place(job->context, offsets + 1, distinct);
     char *bytes = memory_new(offsets[distinct] + ID_SLACK, 1, error);
     int64_t count = bytes ? job->count : 0;
     PARALLEL_FOR(job->threads)

@@ -9,6 +9,7 @@
 #include "dist/thread_ranks.h"
 #include "faults.h"
 #include "io/plugins/plugins.h"
+#include "neighbors/nearest.h"
 #include "runtime/arena.h"
 #include "runtime/gpu.h"
 #include "sample_frame.h"
@@ -167,6 +168,7 @@ static sparsum_status factor(attempt *run)
     options.solver = run->variant == CCD ? SPARSUM_FACTOR_CCD : SPARSUM_FACTOR_ALS;
     options.implicit = run->variant == IMPLICIT_ALS;
     options.test = options.implicit ? NULL : run->table;
+    options.save_path = options.implicit ? output : NULL;
     return sparsum_factor(run->context, run->table, &options, &run->model, &last_error);
 }
 
@@ -234,6 +236,24 @@ static sparsum_status neighbors(attempt *run)
                                        &last_error);
     TRY(make_table(run));
     return sparsum_neighbors(run->context, run->table, &options, &run->result, &last_error);
+}
+
+/* Enough items for the tensor cores, and in variant 1 so far apart that the shortlists leave doubts. */
+static sparsum_status nearest(attempt *run)
+{
+    enum { COUNT = 2100, WIDTH = 2 };
+    static float vectors[COUNT][WIDTH];
+    for (int at = 0; at < COUNT; at++) {
+        vectors[at][0] = run->variant ? (float)(at % 2) * 1e6F : 0.3F;
+        vectors[at][1] = (float)at / 7;
+    }
+    nearest_request asked = {*vectors, COUNT, WIDTH, 3, NULL, (const int32_t[]){5, 9}, 2, !run->variant};
+    neighbor_lists lists;
+    call own = call_begin(run->context, PHASE_COMPUTE, &last_error);
+    search_nearest(run->context, &asked, &lists);
+    arena_release(&lists.memory);
+    TRY(call_end(own));
+    return make_table(run);
 }
 
 /* The last two variants have text for ids, which are sorted. */
@@ -574,6 +594,7 @@ static void exhaust_the_rest(sparsum_context *context)
         EXHAUST(context, read_case, COUNT_OF(CASES));
         EXHAUST(context, write_parquet, 1);
     }
+    EXHAUST(context, nearest, 2);
     EXHAUST(context, reload, 2);
     EXHAUST(context, knn, KNN_KINDS);
     EXHAUST(context, concepts, 6);

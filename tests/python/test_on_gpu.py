@@ -28,6 +28,7 @@ def conversions(library):
 
 
 @on_cuda
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
 @pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
 def test_the_nearest_stay_on_the_gpu(device, library):
     to_gpu, to_host = conversions(library)

@@ -1,11 +1,12 @@
 #include "io/text/chunks.h"
 
 #include "base/memory.h"
+#include "base/system.h"
 #include "io/text/numbers.h"
 #include "table/ranks/hash_partition.h"
 
 /* A thread's chunks and their records stay in its L2 cache. */
-enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256 };
+enum { CHUNK_BYTES = 64 << 10, THREAD_CHUNKS = 8, MOST_CHUNKS = 256, RECORD_BYTES = 20 };
 
 typedef struct reader {
     sparsum_context *context;
@@ -176,6 +177,20 @@ void chunk_reader_release(chunk_reader *kept)
     memory_free(kept->chunks);
 }
 
+/* Growing a large array stops all threads, so it gets room for the rest at once, as far as the bytes so far
+ * show that. Pages that stay unused cost nothing, and without the room it grows as before. */
+static void reserve_for_rest(const reader *job, int64_t records_read, int64_t bytes_read)
+{
+    const source *input = job->input;
+    if (!source_can_seek(input) || job->table->partial || bytes_read <= 0)
+        return;
+    double rest =
+        (double)(input->file.raw.end - source_offset(input)) / (double)bytes_read * (double)records_read;
+    records *all = &job->table->records;
+    if (RECORD_BYTES * rest < (double)system_available_memory() / 4)
+        reserve_records(job, all, all->count + (int64_t)(1.05 * rest));
+}
+
 sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
 {
     source *input = kept->input;
@@ -188,10 +203,13 @@ sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
         context,     input, kept->format, table, kept->chunks, kept->most_chunks, {table->records.count},
         &kept->marks};
     reserve_records(&job, &table->records, 0);
-    while (context_ok(context) && !(input->finished && input->begin == input->limit)) {
+    for (int64_t window = 0; context_ok(context) && !(input->finished && input->begin == input->limit);
+         window++) {
         source_fill(input, (size_t)job.most_chunks * CHUNK_BYTES);
         const char *began = input->begin;
         read_window(&job);
+        if (window == 1)
+            reserve_for_rest(&job, table->records.count - job.first_record[0], input->begin - began);
         if (input->begin == began && !input->finished)
             source_widen(input);
         source_progress(input);
