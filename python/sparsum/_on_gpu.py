@@ -33,7 +33,7 @@ def in_known_library(array: Any) -> Any:
 
 
 def neighbors_on_gpu(vectors: Any, k: int = 10, *, metric: str = "cosine", **running: Any) -> tuple[Any, Any]:
-    """The exact k nearest of each row of a dense array on a GPU, by "cosine" or "euclidean".
+    """The k nearest of each row of a dense array on a GPU, by "cosine" or "euclidean", as neighbors() finds them.
 
     It gives two arrays of rows x k on that GPU, from the same library: the neighbours' row numbers, and their
     similarities or distances. A place without a neighbour has -1 and NaN.

@@ -171,7 +171,8 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
     int32_t *to = arena_take(host, old->count, sizeof *to);
     made.edges = (edge_list){to ? old->count : 0, from, to, old->weights, old->first_target, 1, 0};
     seed = random_mix(seed);
-    int64_t *places = arena_take(host, made.edges.count, sizeof *places);
+    arena scratch = arena_in(host->context, ON_HOST);
+    int64_t *places = arena_take(&scratch, made.edges.count, sizeof *places);
     made.edges.count = places ? made.edges.count : 0;
     PARALLEL_FOR(context_threads(host->context, made.edges.count, THREAD_EDGES))
     for (int64_t at = 0; at < made.edges.count; at++) {
@@ -187,6 +188,7 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
         to[at] = to[places[at]];
         to[places[at]] = own;
     }
+    arena_release(&scratch);
     /* A loop would count as inside any community. */
     for (int64_t at = 0; at < made.edges.count; at++)
         for (uint64_t turn = 0; turn < SWAPS && from[at] == target_of(&made.edges, at); turn++) {

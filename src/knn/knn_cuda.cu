@@ -1,7 +1,8 @@
-/* A thread predicts a pair. A block ranks a user, with a sum for each item in global memory: it takes the
- * user's lists one after another, and a list's items side by side. A barrier parts the lists, and within one
- * each item comes once, so the atomic sums have a fixed order; they only spare the wait for a read. Few
- * blocks run at once, so that their sums stay in the cache. */
+/* A thread predicts a pair. A block ranks a user, with a sum for each item: it takes the user's lists one
+ * after another, and a list's items side by side. A barrier parts the lists, and within one each item comes
+ * once, so the sums have a fixed order. The first items' sums are in shared memory; the others' are added to
+ * by atomics, which only spare the wait for a read. Few blocks run at once, so that those stay in the cache.
+ */
 #include "kernels/top_insert.cuh"
 
 extern "C" {
@@ -9,12 +10,13 @@ extern "C" {
 }
 
 enum {
-    WARPS = 8,
+    WARPS = 16,
     THREADS = WARPS * WARP,
-    RESIDENT_BLOCKS = 4,
+    RESIDENT_BLOCKS = 2,
     IN_FLIGHT = 4,
-    MARKED_ITEMS = 1 << 17,
-    SCRATCH_SHARE = 32 /* of the card */
+    MARKED_ITEMS = 1 << 16,
+    LEAST_NEAR_SHARE = 8, /* of the items, for shared memory to be worth a block */
+    SCRATCH_SHARE = 32    /* of the card */
 };
 
 template <typename Element> static Element *mirror_if_any(arena *memory, Element *array, int64_t count)
@@ -52,8 +54,8 @@ void knn_gpu_open_ranking(knn_gpu *gpu, const knn_ranking *how, int32_t users)
     gpu->how.popularity = mirror_if_any(memory, how->popularity, items);
     gpu->how.unvoiced = mirror_if_any(memory, how->unvoiced, items);
     int64_t fitting = (int64_t)card->total_bytes / SCRATCH_SHARE / (20 * items + 8LL * WARPS * how->count);
-    int64_t resident = getenv("KB") ? atoi(getenv("KB")) : RESIDENT_BLOCKS;
-    gpu->blocks = (int32_t)larger(smaller(smaller(users, fitting), card->multiprocessors * resident), 1);
+    gpu->blocks =
+        (int32_t)larger(smaller(smaller(users, fitting), card->multiprocessors * RESIDENT_BLOCKS), 1);
     gpu->scratch = {(knn_sums *)arena_take_zeros(memory, gpu->blocks * items, sizeof(knn_sums)),
                     take<int32_t>(memory, gpu->blocks * items)};
     gpu->warp_lists = take<uint64_t>(memory, (int64_t)gpu->blocks * WARPS * how->count);
@@ -100,6 +102,12 @@ typedef struct block_memory {
     uint32_t marks[MARKED_ITEMS / 32]; /* a bit for each of the first items that was touched */
 } block_memory;
 
+typedef struct block_sums {
+    knn_sums *near, *far;
+    int32_t near_items;
+    int32_t *touched;
+} block_sums;
+
 /* An entry of a voice's list; its item is -1 beyond the end. */
 typedef struct spoken {
     int32_t item;
@@ -120,35 +128,49 @@ static __device__ spoken read_entry(const knn_ranking &how, const csr &inner, co
 }
 
 template <bool BY_RATING>
-static __device__ void add_entry(spoken entry, knn_scratch scratch, block_memory *shared)
+static __device__ void add_entry(spoken entry, block_sums scratch, block_memory *shared)
 {
     if (entry.item < 0)
         return;
-    knn_sums *sums = scratch.sums + entry.item;
-    if (BY_RATING)
-        atomicAdd(&sums->residuals, TIMES(entry.weight, entry.residual));
     bool fresh;
-    if (entry.item < MARKED_ITEMS) {
-        atomicAdd(&sums->similarities, (double)entry.weight);
-        uint32_t bit = 1U << entry.item % 32;
-        fresh = !(atomicOr(&shared->marks[entry.item / 32], bit) & bit);
+    if (entry.item < scratch.near_items) {
+        knn_sums sums = scratch.near[entry.item];
+        fresh = sums.similarities == 0;
+        scratch.near[entry.item] = {sums.similarities + entry.weight,
+                                    BY_RATING ? sums.residuals + TIMES(entry.weight, entry.residual) : 0};
     } else {
-        fresh = atomicAdd(&sums->similarities, (double)entry.weight) == 0;
+        knn_sums *sums = scratch.far + entry.item;
+        if (BY_RATING)
+            atomicAdd(&sums->residuals, TIMES(entry.weight, entry.residual));
+        if (entry.item < MARKED_ITEMS) {
+            atomicAdd(&sums->similarities, (double)entry.weight);
+            uint32_t bit = 1U << entry.item % 32;
+            fresh = !(atomicOr(&shared->marks[entry.item / 32], bit) & bit);
+        } else {
+            fresh = atomicAdd(&sums->similarities, (double)entry.weight) == 0;
+        }
     }
     if (fresh)
         scratch.touched[atomicAdd(&shared->touched, 1)] = entry.item;
 }
 
-/* Past the multiprocessor's own cache, which atomics don't update. */
-static __device__ knn_sums sums_of(const knn_sums *all, int32_t item)
+static __device__ knn_sums sums_of(block_sums all, int32_t item)
 {
-    double2 both = __ldcg((const double2 *)(all + item));
+    if (item < all.near_items)
+        return all.near[item];
+    double2 both =
+        __ldcg((const double2 *)(all.far + item)); /* atomics don't update the multiprocessor's cache */
     return {both.x, both.y};
+}
+
+static __device__ void clear_sums(block_sums all, int32_t item)
+{
+    (item < all.near_items ? all.near : all.far)[item] = {0, 0};
 }
 
 /* The first entries of several lists are read at once. */
 template <bool OF_USERS, bool BY_RATING>
-static __device__ void sum_items(const knn_ranking &how, int32_t user, knn_scratch scratch,
+static __device__ void sum_items(const knn_ranking &how, int32_t user, block_sums scratch,
                                  block_memory *shared)
 {
     const csr outer = OF_USERS ? *how.lists : how.users->ratings;
@@ -190,8 +212,7 @@ static __device__ void offer(uint64_t *list, int32_t count, uint64_t key)
     insert_keys(list, count, key > list[count - 1] ? key : 0, sorted[threadIdx.x / WARP]);
 }
 
-static __device__ void offer_unvoiced(const knn_ranking &how, int32_t user, const knn_sums *sums,
-                                      uint64_t *list)
+static __device__ void offer_unvoiced(const knn_ranking &how, int32_t user, block_sums sums, uint64_t *list)
 {
     int lane = threadIdx.x % WARP;
     for (int64_t first = 0, offered = 0; first < how.unvoiced_count && offered < how.count; first += WARP) {
@@ -205,12 +226,12 @@ static __device__ void offer_unvoiced(const knn_ranking &how, int32_t user, cons
     }
 }
 
-static __device__ double find_loudest(knn_scratch scratch, block_memory *shared)
+static __device__ double find_loudest(block_sums scratch, block_memory *shared)
 {
     double loudest = 0;
 #pragma unroll IN_FLIGHT
     for (int64_t at = threadIdx.x; at < shared->touched; at += THREADS)
-        loudest = fmax(loudest, sums_of(scratch.sums, scratch.touched[at]).similarities);
+        loudest = fmax(loudest, sums_of(scratch, scratch.touched[at]).similarities);
     for (int distance = WARP / 2; distance > 0; distance /= 2)
         loudest = fmax(loudest, __shfl_xor_sync(ALL_LANES, loudest, distance));
     if (threadIdx.x % WARP == 0)
@@ -222,7 +243,7 @@ static __device__ double find_loudest(knn_scratch scratch, block_memory *shared)
 }
 
 /* Each warp offers its share to a list of its own, and leaves the sums zero. */
-static __device__ void offer_touched(const knn_ranking &how, int32_t user, knn_scratch scratch,
+static __device__ void offer_touched(const knn_ranking &how, int32_t user, block_sums scratch,
                                      int32_t touched, double loudest, uint64_t *list)
 {
     for (int64_t first = 0; first < touched; first += IN_FLIGHT * THREADS) {
@@ -235,18 +256,18 @@ static __device__ void offer_touched(const knn_ranking &how, int32_t user, knn_s
         }
 #pragma unroll
         for (int step = 0; step < IN_FLIGHT; step++)
-            sums[step] = items[step] >= 0 ? sums_of(scratch.sums, items[step]) : knn_sums{0, 0};
+            sums[step] = items[step] >= 0 ? sums_of(scratch, items[step]) : knn_sums{0, 0};
 #pragma unroll
         for (int step = 0; step < IN_FLIGHT; step++) {
             if (items[step] >= 0)
-                scratch.sums[items[step]] = {0, 0};
+                clear_sums(scratch, items[step]);
             bool counts = sums[step].similarities > 0 && (!how.allowed || how.allowed[items[step]]);
             offer(list, how.count, counts ? knn_key(&how, user, items[step], sums[step], loudest) : 0);
         }
     }
 }
 
-static __device__ void select_items(const knn_ranking &how, int32_t user, knn_scratch scratch,
+static __device__ void select_items(const knn_ranking &how, int32_t user, block_sums scratch,
                                     block_memory *shared, uint64_t *warp_lists, uint64_t *list)
 {
     int64_t keys = (int64_t)WARPS * how.count;
@@ -256,10 +277,10 @@ static __device__ void select_items(const knn_ranking &how, int32_t user, knn_sc
     const csr *seen = &how.users->ratings;
     for (int64_t at = seen->offsets[user] + threadIdx.x; !how.keep_seen && at < seen->offsets[user + 1];
          at += THREADS)
-        scratch.sums[seen->indices[at]] = {0, 0};
+        clear_sums(scratch, seen->indices[at]);
     __syncthreads();
     if (threadIdx.x < WARP && knn_takes_unvoiced(&how, user))
-        offer_unvoiced(how, user, scratch.sums, list);
+        offer_unvoiced(how, user, scratch, list);
     __syncthreads();
     offer_touched(how, user, scratch, shared->touched, loudest,
                   warp_lists + threadIdx.x / WARP * (int64_t)how.count);
@@ -269,13 +290,16 @@ static __device__ void select_items(const knn_ranking &how, int32_t user, knn_sc
 }
 
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    rank_users(const __grid_constant__ knn_gpu gpu, const int32_t *rows, int32_t users, int32_t *taken,
-               uint64_t *lists)
+    rank_users(const __grid_constant__ knn_gpu gpu, const int32_t *rows, int32_t users, int32_t near_items,
+               int32_t *taken, uint64_t *lists)
 {
     __shared__ block_memory shared;
+    extern __shared__ knn_sums near[];
     const knn_ranking &how = gpu.how;
     int64_t shift = (int64_t)blockIdx.x * gpu.items;
-    knn_scratch scratch = {gpu.scratch.sums + shift, gpu.scratch.touched + shift};
+    block_sums scratch = {near, gpu.scratch.sums + shift, near_items, gpu.scratch.touched + shift};
+    for (int32_t item = threadIdx.x; item < near_items; item += THREADS)
+        near[item] = {0, 0};
     bool of_users = how.arrays->of == SPARSUM_ROWS;
     bool by_rating = knn_order_predicts(how.order);
     for (;; __syncthreads()) {
@@ -312,9 +336,12 @@ void knn_gpu_rank(const knn_gpu *gpu, const int32_t *rows, int32_t users, uint64
     int64_t keys = (int64_t)users * gpu->how.count;
     uint64_t *own = (uint64_t *)arena_take_zeros(&memory, keys + 1, sizeof *own);
     const int32_t *own_rows = mirror(&memory, rows, users);
-    if (context_ok(context))
-        launch(context, {gpu->blocks, THREADS, 0}, rank_users, *gpu, own_rows, users, (int32_t *)(own + keys),
-               own);
+    int fixed_bytes = sizeof(block_memory) + sizeof(uint64_t[WARPS][WARP]) + sizeof(knn_sums);
+    int64_t room = (context->gpu->card.shared_bytes - fixed_bytes) / (int)sizeof(knn_sums);
+    int32_t near_items = gpu->items <= LEAST_NEAR_SHARE * room ? (int32_t)smaller(gpu->items, room) : 0;
+    if (context_ok(context) && allow_shared_memory(context, rank_users, fixed_bytes) == SPARSUM_OK)
+        launch(context, {gpu->blocks, THREADS, near_items * sizeof(knn_sums)}, rank_users, *gpu, own_rows,
+               users, near_items, (int32_t *)(own + keys), own);
     gpu_download(context, lists, own, keys * sizeof *own);
     arena_release(&memory);
 }

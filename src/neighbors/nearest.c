@@ -12,6 +12,7 @@
 #include "dist/placement.h"
 #include "neighbors/doubts.h"
 #include "neighbors/lists.h"
+#include "runtime/gpu.h"
 
 enum { SPARE_PLACES = 4, PANEL_SLACK = 256, LISTED_AT_ONCE = 1 << 22 };
 
@@ -178,6 +179,10 @@ sparsum_status sparsum_neighbors_on_gpu(sparsum_context *context, const float *v
     if (context_ok(context)) {
         choose_device(
             &job, &(nearest_request){vectors, count, width, k, NULL, NULL, count, metric == SPARSUM_COSINE});
+        if (context_ok(context) && IS_GPU(context->space) &&
+            !(gpu_holds(context, vectors) && gpu_holds(context, neighbors) && gpu_holds(context, scores)))
+            error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                      "the vectors and both results must be in the memory of cuda:%d", context->gpu_number);
         search_run_of(&job, 0, count);
     }
     return call_end(own);

@@ -15,6 +15,7 @@ enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };
 enum {
     BATCH_ROWS = 1 << 20,
     THREAD_ROWS = 1 << 14,
+    MOST_PARTS = 64,
     DENSE_CELLS = 1 << 26,
     CELLS_AN_ENTRY = 16,
     DENSE_WIDTH = 256
@@ -47,8 +48,7 @@ typedef struct finder {
 
     /* For one batch. */
     int64_t room;
-    int64_t window;      /* the queries to look at: about as many as fitted last */
-    int32_t *first_rows; /* of each query */
+    int64_t window; /* the queries to try: a few less than would have fitted last */
     int32_t *numbers[2];
     float *similarities;
 } finder;
@@ -58,43 +58,59 @@ static bool is_distance(const finder *job)
     return job->options.metric == SPARSUM_EUCLIDEAN;
 }
 
-/* Takes the queries whose lists fit a batch, and returns their rows. */
-static int64_t take_queries(finder *job)
+static int64_t count_rows(const finder *job, int64_t begin, int64_t end)
 {
-    int32_t first = job->done;
-    int32_t count = (int32_t)smaller(smaller(job->window, job->room), job->count - first);
-    PARALLEL_FOR(context_threads(job->context, count, THREAD_ROWS / 4))
-    for (int32_t at = 0; at < count; at++)
-        neighbor_list(&job->lists, first + at, &job->first_rows[at]);
     int64_t rows = 0;
-    int32_t taken = 0;
-    for (; taken < count && rows + job->first_rows[taken] <= job->room; taken++) {
-        rows += job->first_rows[taken];
-        job->first_rows[taken] = (int32_t)(rows - job->first_rows[taken]);
+    for (int32_t query = (int32_t)begin, length; query < end; query++) {
+        neighbor_list(&job->lists, query, &length);
+        rows += length;
     }
-    job->done += taken;
-    job->window = 2 * rows <= job->room ? 2LL * taken : taken;
     return rows;
+}
+
+static void fill_rows(const finder *job, int64_t begin, int64_t end, int64_t row)
+{
+    bool distances = is_distance(job);
+    for (int32_t query = (int32_t)begin, length; query < end; query++) {
+        const uint64_t *keys = neighbor_list(&job->lists, query, &length);
+        for (int32_t place = 0; place < length; place++, row++) {
+            job->numbers[ID][row] = job->queries ? job->queries[query] : query;
+            job->numbers[NEIGHBOR][row] = top_index(keys[place]);
+            job->similarities[row] = distances ? 0 - top_score(keys[place]) : top_score(keys[place]);
+        }
+    }
+}
+
+/* Returns the rows of the window's queries, or 0 if they don't fit. One query always does. */
+static int64_t take_window(finder *job)
+{
+    int64_t first = job->done;
+    int64_t count = smaller(job->window, job->count - first);
+    int parts =
+        (int)smaller(context_threads(job->context, count * smaller(job->options.k, THREAD_ROWS), THREAD_ROWS),
+                     smaller(count, MOST_PARTS));
+    int64_t starts[MOST_PARTS + 1] = {0};
+    PARALLEL_FOR(parts)
+    for (int part = 0; part < parts; part++)
+        starts[part + 1] = count_rows(job, first + count * part / parts, first + count * (part + 1) / parts);
+    for (int part = 0; part < parts; part++)
+        starts[part + 1] += starts[part];
+    job->window = larger(
+        (int64_t)((double)count * fmin(0.9 * (double)job->room / (double)larger(starts[parts], 1), 2)), 1);
+    if (starts[parts] > job->room)
+        return 0;
+    PARALLEL_FOR(parts)
+    for (int part = 0; part < parts; part++)
+        fill_rows(job, first + count * part / parts, first + count * (part + 1) / parts, starts[part]);
+    job->done += (int32_t)count;
+    return starts[parts];
 }
 
 static sparsum_status next(void *state, sparsum_result *result, int64_t *rows)
 {
     finder *job = state;
-    int32_t first = job->done;
-    while (*rows == 0 && job->done < job->count) {
-        first = job->done;
-        *rows = take_queries(job);
-    }
-    PARALLEL_FOR(context_threads(result->context, *rows, THREAD_ROWS))
-    for (int32_t query = first; query < job->done; query++) {
-        int32_t length;
-        const uint64_t *keys = neighbor_list(&job->lists, query, &length);
-        for (int32_t place = 0, row = job->first_rows[query - first]; place < length; place++, row++) {
-            job->numbers[ID][row] = job->queries ? job->queries[query] : query;
-            job->numbers[NEIGHBOR][row] = top_index(keys[place]);
-            job->similarities[row] = is_distance(job) ? 0 - top_score(keys[place]) : top_score(keys[place]);
-        }
-    }
+    while (*rows == 0 && job->done < job->count)
+        *rows = take_window(job);
     result->columns[ID].values = job->numbers[ID];
     result->columns[NEIGHBOR].values = job->numbers[NEIGHBOR];
     result->columns[SIMILARITY].values = job->similarities;
@@ -165,14 +181,14 @@ static sparsum_status find_nearest_in(finder *job, const csr *matrix, sparsum_ax
     return context_status(job->context);
 }
 
-/* The sparse search keeps what only it can do: exact sums of stars, streaming, and several GPUs. */
+/* The sparse search keeps what only it can do: exact sums of stars, and streaming. */
 static bool suits_dense_search(const finder *job, const float *values, int64_t count, int64_t width)
 {
     const sparsum_neighbors_options *options = &job->options;
     if (options->metric != SPARSUM_COSINE)
         return is_distance(job);
     if (options->center || options->min_overlap > 1 || options->shrink > 0 || width > DENSE_WIDTH ||
-        count != width * job->ids->count || job->context->memory_limit || job->context->helper_count > 0)
+        count != width * job->ids->count || job->context->memory_limit)
         return false;
     int64_t stars = 0;
     while (stars < count && 2 * values[stars] == rintf(2 * values[stars]))
@@ -202,8 +218,7 @@ static sparsum_status take_buffers(finder *job)
     job->room =
         larger(smaller(limit > 0 ? (int64_t)fmin(limit / 256, BATCH_ROWS) : BATCH_ROWS, longest * job->count),
                longest);
-    job->window = job->room;
-    job->first_rows = arena_take(&job->host, job->room, sizeof(int32_t));
+    job->window = job->room / longest;
     job->numbers[ID] = arena_take(&job->host, job->room, sizeof(int32_t));
     job->numbers[NEIGHBOR] = arena_take(&job->host, job->room, sizeof(int32_t));
     job->similarities = arena_take(&job->host, job->room, sizeof(float));

@@ -38,8 +38,9 @@ static void sort_buckets(const sparsum_context *context, int32_t *items, int32_t
     grouping_release(&groups);
 }
 
-static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, int highest, int threads,
-                                        search_plan *plan, sparsum_error *error)
+/* Chooses the arithmetic, and leaves each vector's bucket as its position. */
+static sparsum_status survey_vectors(const vector_facts *facts, int lowest, int highest, int threads,
+                                     search_plan *plan, sparsum_error *error)
 {
     double most = 0;
     double least = 1;
@@ -57,6 +58,7 @@ static sparsum_status choose_arithmetic(const vector_facts *facts, int lowest, i
         largest = one->largest > largest ? one->largest : largest;
         fineness = one->fineness > fineness ? one->fineness : fineness;
         negative |= one->negative;
+        plan->positions[vector] = bucket_of(larger(one->work, LITTLE_WORK - 1));
     }
     scoring *rule = &plan->rule;
     if (rule->metric == SPARSUM_DOT && most > FLT_MAX / 2)
@@ -92,12 +94,9 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
 
     int threads = context_threads(context, (int64_t)vectors + plan->dimensions, THREAD_ITEMS);
     PARALLEL_FOR(threads)
-    for (int32_t vector = 0; vector < vectors; vector++)
-        plan->positions[vector] = bucket_of(larger(facts[vector].work, LITTLE_WORK - 1));
-    PARALLEL_FOR(threads)
     for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
         plan->ranks[dimension] = bucket_of(degrees[dimension]);
-    choose_arithmetic(facts, lowest, highest, threads, plan, context->error);
+    survey_vectors(facts, lowest, highest, threads, plan, context->error);
     sort_buckets(context, plan->positions, vectors, NULL);
     sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size);
     if (!context_ok(context))
@@ -113,8 +112,9 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
         plan->norms[position] = plan->rule.metric == SPARSUM_JACCARD ? squares : sqrt(squares);
         plan->sizes[position] = scoring_size(&plan->rule, plan->norms[position]);
     }
-    for (int32_t position = 0; position < vectors; position++)
-        plan->offsets[position + 1] += plan->offsets[position];
+    int32_t *ends = plan->offsets + 1;
+    for (int32_t position = 0, sum = 0; position < vectors; position++)
+        ends[position] = sum += ends[position];
 }
 
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree)

@@ -49,6 +49,9 @@ void gpu_free_on(int number, void *memory);
 void *gpu_allocate_pinned(sparsum_context *context, size_t bytes);
 void gpu_free_pinned(sparsum_context *context, void *memory);
 
+/* Whether the memory is that of the context's GPU, or managed. */
+bool gpu_holds(const sparsum_context *context, const void *memory);
+
 /* These only start the work. */
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes);
 sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes);

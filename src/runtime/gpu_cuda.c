@@ -133,6 +133,14 @@ void gpu_free_on(int number, void *memory)
     gpu_leave(before);
 }
 
+bool gpu_holds(const sparsum_context *context, const void *memory)
+{
+    struct cudaPointerAttributes found;
+    return cudaPointerGetAttributes(&found, memory) == cudaSuccess &&
+           (found.type == cudaMemoryTypeManaged ||
+            (found.type == cudaMemoryTypeDevice && found.device == context->gpu_number));
+}
+
 sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes)
 {
     return GPU_STEP(context, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context->gpu->stream),

@@ -373,6 +373,20 @@ static void within_a_memory_limit(void)
     sample_free(&sample);
 }
 
+static void arrays_of_the_host_are_not_taken_for_a_gpus(void)
+{
+    sparsum_context_options options = test_options();
+    sparsum_context *context = test_context_with(options);
+    const float vectors[] = {1, 2, 3};
+    int32_t neighbors[3];
+    float scores[3];
+    CHECK_FAILS(
+        sparsum_neighbors_on_gpu(context, vectors, 3, 1, SPARSUM_COSINE, 1, neighbors, scores, &last_error),
+        SPARSUM_BAD_ARGUMENT,
+        strcmp(options.device, "cpu") == 0 ? "must name the GPU" : "in the memory of cuda:");
+    sparsum_context_free(context);
+}
+
 int main(void)
 {
     RUN(every_kind_of_value);
@@ -386,5 +400,6 @@ int main(void)
     RUN(chosen_vectors);
     RUN(the_same_at_any_thread_count);
     RUN(within_a_memory_limit);
+    RUN(arrays_of_the_host_are_not_taken_for_a_gpus);
     return 0;
 }

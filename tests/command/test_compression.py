@@ -59,6 +59,51 @@ def test_members_of_any_size_give_the_plain_records(log, kind, sizes):
         assert records(path, "--threads", threads, **options) == expected
 
 
+def deflated(data, flushes):
+    """One member whose blocks are of every kind: stored, with fixed codes, and with their own."""
+    draw, stream, at = random.Random(3), b"", 0
+    while at < len(data):
+        size = draw.choice(flushes)
+        level, strategy = draw.choice([(0, 0), (6, zlib.Z_FIXED), (1, zlib.Z_RLE), *[(1, 0), (6, 0)] * 4])
+        packer = zlib.compressobj(level, wbits=-15, strategy=strategy, zdict=data[max(at - 32768, 0) : at])
+        stream += packer.compress(data[at : at + size]) + packer.flush(zlib.Z_SYNC_FLUSH)
+        at += size
+    return gzip.compress(b"")[:10] + stream + b"\3\0" + struct.pack("<II", zlib.crc32(data), len(data))
+
+
+@pytest.fixture(scope="module")
+def text():
+    """20 MB, in which most bytes are copies of copies."""
+    draw = random.Random(4)
+    lines = (f"usér-{draw.getrandbits(16)},item-{draw.getrandbits(9)},{n % 5}\n" for n in range(900_000))
+    return ("user,item,rating\n" + "".join(lines)).encode()
+
+
+class TestLongMembersInSeveralParts:
+    @pytest.mark.parametrize("flushes", [[1 << 21], [10, 3000, 100_000]], ids=len)
+    def test_they_give_the_plain_records(self, text, flushes):
+        data = deflated(text[:15_000_000], flushes) + gzip.compress(text[15_000_000:], 1)
+        assert gzip.decompress(data) == text
+        expected = records(write("plain", text))
+        for threads, piped in ((6, True), (16, False)):
+            path, options = source(data, piped)
+            assert records(path, "--threads", threads, **options) == expected
+
+    def test_blocks_in_a_header_are_no_blocks(self, text):
+        decoy = gzip.compress(b"".join(b"intruder,%d,1\n" % n for n in range(20_000)), 1)[10:]
+        extra = struct.pack("<H2sH", len(decoy) + 4, b"XX", len(decoy)) + decoy
+        data = b"".join(m[:3] + b"\4" + m[4:10] + extra + m[10:] for m in members(text, "gzip", [1_500_000]))
+        assert records(write("t", data), "--threads", 16) == records(write("plain", text))
+
+    def test_damage_is_found(self, text):
+        whole = gzip.compress(text, 1)
+        assert "the gzip data is cut short" in refusal("info", write("t", whole[:3_000_000]), "--threads", 16)
+        for at in (-6, -2):  # the checksum and the length
+            data = bytearray(whole)
+            data[at] ^= 1
+            assert "the gzip data is damaged" in refusal("info", write("t", data), "--threads", 16)
+
+
 def test_bytes_that_only_look_like_a_member_are_no_member(log):
     """Each member's extra field holds a whole member, with a line that the file doesn't have."""
     decoy = gzip.compress(b"intruder,intruder,1\n")

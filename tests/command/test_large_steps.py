@@ -77,3 +77,13 @@ def test_lists_that_are_written_beside_the_next_batch(device, name):
     sparsum(*command, name, **in_batches)
     written = Path(name).read_bytes()
     assert (gzip.decompress(written) if name.endswith(".gz") else written) == next(Path().glob("plain.*")).read_bytes()
+
+
+@pytest.mark.parametrize("items", [150, 700])
+@pytest.mark.parametrize("options", [[], ["--implicit"], ["--of", "users"]])
+def test_knn_sums_that_shared_memory_cannot_hold(device, items, options):
+    random_ratings("ratings.csv", 30, items, 4 * items)
+    sparsum("knn", "ratings.csv", *options, "-o", "m")
+    command = ["recommend", "m", "--rank-by", "similarity" if "--implicit" in options else "rating", "--device"]
+    little = AS_IF_LARGE | {"env": AS_IF_LARGE["env"] | {"SPARSUM_SHARED_BYTES": "26000"}}
+    assert sparsum(*command, device, **little).stdout == sparsum(*command, "cpu").stdout

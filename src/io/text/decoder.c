@@ -113,3 +113,8 @@ void decode(decoder *own, decoding *work)
         work->members++;
     }
 }
+
+struct inflate_state *decoder_deflate_stream(decoder *own)
+{
+    return own->kind == GZIP && own->in_member && !own->gzip->in_header ? &own->gzip->stream : NULL;
+}

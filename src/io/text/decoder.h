@@ -33,3 +33,6 @@ void decoder_release(decoder *own);
 
 /* Goes on until a fault, or until it needs more input or room. */
 void decode(decoder *own, decoding *work);
+
+/* ISA-L's state, if the decoder is past the header of a gzip member; else NULL. */
+struct inflate_state *decoder_deflate_stream(decoder *own);

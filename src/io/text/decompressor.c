@@ -1,13 +1,19 @@
 /* Where members are short, as in BGZF, a round's input is cut at places that look like the start of one, and
  * each part has a thread. A part counts only if the one before it ended a member just there; the rest is
- * decoded again in the next round. */
+ * decoded again in the next round. A long gzip member is cut between its blocks, see speculation.h. */
 #include "io/text/decompressor.h"
 
 #include "base/memory.h"
 #include "base/portable.h"
+#include "io/text/speculation.h"
 #include "runtime/threads/background.h"
 
-enum { MOST_PARTS = 16, PART_BYTES = 2 << 20, FIRST_BYTES = 256 << 10, LEAST_INPUT = 64 << 10 };
+enum {
+    PART_BYTES = 2 << 20,
+    FIRST_BYTES = 256 << 10,
+    LEAST_INPUT = 64 << 10,
+    SPECULATING_PARTS = 6 /* fewer don't make up for decoding twice */
+};
 
 typedef struct part {
     decoder decoder;
@@ -28,6 +34,8 @@ struct decompressor {
     int running;
     char *outputs[2]; /* rounds take turns, so that the last one can be read */
     int turn;
+    speculation *speculation; /* made when it is first needed */
+    bool speculated_in_vain;  /* in the last round */
 
     sparsum_text ready[MOST_PARTS];
     int ready_count, next_ready;
@@ -57,8 +65,11 @@ static void decode_part(void *data)
 }
 
 /* The first part goes on where the last round stopped. */
-static void start_round(decompressor *own, int parts, int64_t input_bytes, int64_t output_bytes)
+static void start_round(decompressor *own, int parts, bool speculates, int64_t input_bytes,
+                        int64_t output_bytes)
 {
+    if (speculates && !own->speculation)
+        own->speculation = speculation_new(own->file->context, output_bytes);
     hold_input(own, input_bytes);
     if (!context_ok(own->file->context))
         return;
@@ -77,6 +88,9 @@ static void start_round(decompressor *own, int parts, int64_t input_bytes, int64
         next->work = (decoding){.in = begin, .in_end = cut ? cut : end, .out = out, .out_end = out + room};
         next->input = begin;
         next->output = out;
+        if (speculates)
+            speculation_start(own->speculation,
+                              (int)smaller(own->most_parts, input_bytes / (2 * LEAST_INPUT)), &next->work);
         background_start(&next->thread, own->most_parts > 1, decode_part, next);
         begin = cut;
     }
@@ -86,9 +100,13 @@ static void start_round(decompressor *own, int parts, int64_t input_bytes, int64
 static void start_next_round(decompressor *own, int64_t used, int64_t made, int64_t members)
 {
     bool short_members = members * (PART_BYTES / 2) >= made;
-    int64_t aim = round_bytes(own) / (short_members ? 2 : 1);
+    bool speculates = !short_members && own->parts[0].decoder.kind == GZIP &&
+                      own->most_parts >= SPECULATING_PARTS && !own->speculated_in_vain;
+    int64_t aim = round_bytes(own) / (short_members || speculates ? 2 : 1);
     int64_t input_bytes = smaller(aim * used / larger(made, 1), round_bytes(own) / 2);
-    start_round(own, short_members ? own->most_parts : 1, larger(input_bytes, LEAST_INPUT), round_bytes(own));
+    own->speculated_in_vain = speculates;
+    start_round(own, short_members ? own->most_parts : 1, speculates, larger(input_bytes, LEAST_INPUT),
+                round_bytes(own));
 }
 
 static void wait_for_parts(decompressor *own)
@@ -105,6 +123,10 @@ static void finish_round(decompressor *own)
     int64_t members = 0;
     part *last = own->parts;
     own->ready_count = own->next_ready = 0;
+    int guessed = own->speculation
+                      ? speculation_finish(own->speculation, &last->decoder, &last->work, own->ready + 1)
+                      : 0;
+    own->speculated_in_vain &= guessed < 2;
     for (;; last++) {
         own->ready[own->ready_count++] =
             (sparsum_text){last->output, (size_t)(last->work.out - last->output)};
@@ -113,6 +135,8 @@ static void finish_round(decompressor *own)
         if (own->ready_count == own->running || last->decoder.in_member || last->work.in != last[1].input)
             break;
     }
+    for (; guessed > 0; guessed--)
+        made += (int64_t)own->ready[own->ready_count++].length;
     own->running = 0;
     own->unused = last->work.in;
     own->fault = last->work.fault;
@@ -184,7 +208,7 @@ decompressor *decompressor_new(raw_file *file, compression kind, sparsum_text st
         return own;
     own->unused = memcpy(own->input, start.data, start.length);
     own->input_end = own->input + start.length;
-    start_round(own, 1, FIRST_BYTES, FIRST_BYTES);
+    start_round(own, 1, false, FIRST_BYTES, FIRST_BYTES);
     return own;
 }
 
@@ -193,6 +217,7 @@ void decompressor_free(decompressor *own)
     if (!own)
         return;
     wait_for_parts(own);
+    speculation_free(own->speculation);
     for (int at = 0; at < own->most_parts; at++)
         decoder_release(&own->parts[at].decoder);
     memory_free(own->outputs[0]);

@@ -55,7 +55,7 @@ static int open_elsewhere(void)
 /* Where the file system allows it, the draft has no name until it is whole, so a kill leaves nothing. */
 int draft_open(draft *file)
 {
-    bool replacing = access(file->target, W_OK) == 0;
+    bool replacing = file->replacing = access(file->target, W_OK) == 0;
     if (!replacing && errno != ENOENT)
         return -1;
     mode_t mode = replacing ? 0600 : 0666;
@@ -66,6 +66,11 @@ int draft_open(draft *file)
         descriptor = take_name(file, -1, mode);
     file->elsewhere = descriptor < 0 && replacing && is_refusal(errno);
     return file->elsewhere ? open_elsewhere() : descriptor;
+}
+
+bool draft_still_fits(const draft *file)
+{
+    return access(file->target, W_OK) == 0 ? file->replacing : !file->replacing && errno == ENOENT;
 }
 
 /* As far as the user may, and the file system has them. A group that takes the old one's place gets no more

@@ -9,7 +9,7 @@
 #include "io/text/paths.h"
 #include "runtime/threads/background.h"
 
-enum { PIECE_BYTES = 16 << 20 };
+enum { PIECE_BYTES = 16 << 20, POLL_MICROSECONDS = 500 };
 
 struct head_start {
     sparsum_context context; /* keeps a failure to itself, as the whole file is then written anew */
@@ -17,7 +17,7 @@ struct head_start {
     file_part part;
     background thread;
     pid_t process; /* a forked child has no such thread */
-    bool taken;
+    bool finished, taken;
 };
 
 static void write_part(void *data)
@@ -29,6 +29,7 @@ static void write_part(void *data)
         output_write(&own->to, (const char *)own->part.data + at,
                      (size_t)smaller(PIECE_BYTES, own->part.bytes - at));
     output_skip(&own->to, -own->part.offset - own->part.bytes);
+    __atomic_store_n(&own->finished, true, __ATOMIC_RELEASE);
 }
 
 /* Opening a pipe would wait for its reader, or end it. */
@@ -74,8 +75,12 @@ bool head_start_take(sparsum_context *context, head_start *own, const char *path
         !may_have_draft(path) || !path_follow_links(path, target) ||
         strcmp(target, own->to.next.target) != 0 || __atomic_exchange_n(&own->taken, true, __ATOMIC_ACQ_REL))
         return false;
+    while (!__atomic_load_n(&own->finished, __ATOMIC_ACQUIRE) && context_check(context) == SPARSUM_OK)
+        usleep(POLL_MICROSECONDS);
+    if (!context_ok(context))
+        sparsum_context_cancel(&own->context);
     background_wait(&own->thread);
-    if (!context_ok(&own->context)) {
+    if (!context_ok(context) || !context_ok(&own->context) || !draft_still_fits(&own->to.next)) {
         output_discard(&own->to);
         return false;
     }
