@@ -3,20 +3,23 @@
 
 enum {
     TILE_ROWS = 128,
-    FUSED_STRIDE = 64, /* up to here, the block that solves some rows also takes their Gram matrices */
-    PADDING = 4,       /* puts the rows of a tile in different banks */
+    FUSED_STRIDE = 64,   /* up to here, the block that solves some rows also takes their Gram matrices */
+    CACHED_STRIDE = 128, /* up to here, the matrix stays in the cache */
+    PADDING = 4,         /* puts the rows of a tile in different banks */
 };
 
 /* Multiply-adds in one launch, which then stays far below 200 ms. */
 static const double LAUNCH_WORK = 5e10;
 
-/* The rates, and then the Gram matrix with l2 on its diagonal. */
+/* The rates, and then the Gram matrix with l2 on its diagonal, in panels of GPU_LANES columns. */
 static __global__ void prepare_matrix(least_squares job, float *matrix)
 {
     int64_t at = thread_number();
+    int64_t octets = (at - job.stride) / GPU_LANES;
     if (at < job.stride * (job.stride + 1LL))
         matrix[at] = at < job.stride ? step_rate(&job, at)
-                                     : penalized_gram(&job, at / job.stride - 1, at % job.stride);
+                                     : penalized_gram(&job, octets % job.stride,
+                                                      octets / job.stride * GPU_LANES + at % GPU_LANES);
 }
 
 typedef struct solving {
@@ -51,17 +54,34 @@ static __device__ octet read_octet(const float *array)
     return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
 }
 
+static __device__ const float *panel_of(const solving &all, int32_t first)
+{
+    return all.matrix + all.job.stride * (first + 1);
+}
+
+/* The warp reads a whole panel into the cache at once, and so waits only once. */
+static __device__ void fetch_panel(const float *panel, int32_t stride)
+{
+    float sum = 0;
+#pragma unroll 8
+    for (int32_t line = threadIdx.x % WARP; line < stride; line += WARP)
+        sum += __ldg(panel + line * GPU_LANES);
+    asm volatile("" ::"f"(sum));
+}
+
 static __device__ octet slopes_of(const solving &all, const own_row &own, int32_t first)
 {
     int32_t stride = all.job.stride;
     octet slopes = octet_at(own.products, first);
     for (int at = 0; at < GPU_LANES; at++)
         slopes.at[at] = all.job.l1 - slopes.at[at];
-    const float *line = all.matrix + stride + first;
+    const float *line = panel_of(all, first);
+    if (stride > CACHED_STRIDE)
+        fetch_panel(line, stride);
     for (int32_t other = 0; other < stride; other += GPU_LANES) {
         octet values = octet_at(own.values, other);
 #pragma unroll
-        for (int from = 0; from < GPU_LANES; from++, line += stride) {
+        for (int from = 0; from < GPU_LANES; from++, line += GPU_LANES) {
             octet weights = read_octet(line);
             for (int at = 0; at < GPU_LANES; at++)
                 slopes.at[at] += values.at[from] * weights.at[at];
@@ -83,7 +103,7 @@ static __device__ void sweep(const solving &all, const own_row &own)
             octet rates = read_octet(all.matrix + first);
 #pragma unroll
             for (int at = 0; at < GPU_LANES; at++) {
-                octet weights = read_octet(all.matrix + (first + at + 1) * stride + first);
+                octet weights = read_octet(panel_of(all, first) + (first + at) * GPU_LANES);
                 float now = fmaxf(values.at[at] - slopes.at[at] * rates.at[at], 0);
                 float moved = now - values.at[at];
                 for (int later = at + 1; later < GPU_LANES; later++)
