@@ -26,14 +26,18 @@ def in_known_library(array: Any) -> Any:
     """An array of any library as one of torch or CuPy, with no copy."""
     if package_of(array) & set(LIBRARIES):
         return array
-    name = next((name for name in LIBRARIES if name in sys.modules), None) or next(filter(find_spec, LIBRARIES), None)
+    name = next((name for name in LIBRARIES if name in sys.modules), None) or next(
+        filter(find_spec, LIBRARIES), None
+    )
     if name is None:
-        raise ValueError("an array of this library on a GPU is taken through torch or CuPy; install one of them")
+        raise ValueError(
+            "an array of this library on a GPU is taken through torch or CuPy; install one of them"
+        )
     return import_module(name).from_dlpack(array)
 
 
 def neighbors_on_gpu(vectors: Any, k: int = 10, *, metric: str = "cosine", **running: Any) -> tuple[Any, Any]:
-    """The k nearest of each row of a dense array on a GPU, by "cosine" or "euclidean", as neighbors() finds them.
+    """The k nearest of each row of a dense array on a GPU, by "cosine" or "euclidean".
 
     It gives two arrays of rows x k on that GPU, from the same library: the neighbours' row numbers, and their
     similarities or distances. A place without a neighbour has -1 and NaN.
@@ -42,7 +46,11 @@ def neighbors_on_gpu(vectors: Any, k: int = 10, *, metric: str = "cosine", **run
     if not is_on_gpu(vectors) or "sparse" in str(getattr(vectors, "layout", "")):
         raise ValueError("this takes a dense array on a GPU; for all else there is neighbors()")
     given = in_known_library(vectors)
-    if given.ndim != 2 or not 0 < min(given.shape) <= max(given.shape) < 2**31 or "complex" in str(given.dtype):
+    if (
+        given.ndim != 2
+        or not 0 < min(given.shape) <= max(given.shape) < 2**31
+        or "complex" in str(given.dtype)
+    ):
         raise ValueError("the array needs 2 dimensions, and real numbers")
     gpu, shape = int(given.__dlpack_device__()[1]), (len(given), chosen.k)
     if "torch" in package_of(given):

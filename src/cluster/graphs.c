@@ -337,7 +337,7 @@ device_cache *graph_keep_on_device(sparsum_context *context, const listed_graph 
     const edge_list *edges = &graph->edges;
     const void *arrays[] = {edges->from, edges->to, edges->weights};
     double bytes = SEARCH_BYTES * (double)edges->count;
-    if (context->helper_count > 0 || !device_is_at_hand(context, edges->count, bytes))
+    if (context->helper_count > 0 || !GPU_IS_AT_HAND(context, edges->count, bytes))
         return NULL;
     device_cache *cache = device_cache_new(context->error);
     for (int at = 0; at < COUNT_OF(arrays) && context_ok(context); at++)

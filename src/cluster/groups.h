@@ -4,7 +4,7 @@
 #include "cluster/labels.h"
 #include "cluster/markers.h"
 #include "communities/footprint.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 struct sparsum_groups {
     int owners;

@@ -57,7 +57,7 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
         merge_ids(table, graph, &square.records);
     ordering order = {.context.threads = graph->context->threads, .graph = graph};
     context_renew(&order.context);
-    bool aside = device_is_at_hand(graph->context, table->records.count, 0);
+    bool aside = GPU_IS_AT_HAND(graph->context, table->records.count, 0);
     if (aside)
         background_start(&order.thread, true, order_aside, &order);
     if (context_ok(graph->context)) {
@@ -99,7 +99,7 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
                         to,
                         weights};
     double bytes = 32.0 * (double)view->entries + 12.0 * view->rows + 4.0 * view->columns;
-    if (SPARSUM_CUDA && job.undirected && device_is_at_hand(graph->context, view->entries, bytes)) {
+    if (job.undirected && GPU_IS_AT_HAND(graph->context, view->entries, bytes)) {
         graph->cache = device_cache_new(graph->context->error);
         list_edges_cuda(graph->context, &job, graph->cache);
         device_cache_use(graph->context, graph->cache);

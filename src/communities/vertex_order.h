@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/context.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 /* `places` gets each vertex's number in the search, or NULL if none can change. The vertices are those of
  * `first`, followed by those of `second` unless it is NULL. Free it in any case. O(vertices log vertices). */

@@ -187,15 +187,15 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job)
     return context_status(context);
 }
 
-bool device_is_at_hand(sparsum_context *context, int64_t elements, double bytes)
+memory_space device_at_hand(sparsum_context *context, int64_t elements, double bytes)
 {
     bool is_open = context->request == REQUEST_CUDA || context->gpu || context->has_open_card;
-    if (!SPARSUM_CUDA || !is_open || context->request == REQUEST_CPU || !context_ok(context) ||
-        context->memory_limit || context->ranks > 1 || elements < runtime_limits().large_step)
-        return false;
+    if (!is_open || context->request == REQUEST_CPU || !context_ok(context) || context->memory_limit ||
+        context->ranks > 1 || elements < runtime_limits().large_step)
+        return ON_HOST;
     bool fits = 2 * bytes <= device_free_share(context);
     error_clear(context->error); /* device_choose will say it */
-    return fits;
+    return fits ? ON_GPU : ON_HOST;
 }
 
 static void open_card(void *data)

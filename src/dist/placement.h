@@ -33,7 +33,8 @@ void device_await_start(sparsum_context *context, device_start *start);
 
 /* Whether a step that gives the same bytes on every device should take the GPU for so many elements: it is
  * asked for or open already, and has twice the room. */
-bool device_is_at_hand(sparsum_context *context, int64_t elements, double bytes);
+#define GPU_IS_AT_HAND(context, elements, bytes) IS_GPU(device_at_hand(context, elements, bytes))
+memory_space device_at_hand(sparsum_context *context, int64_t elements, double bytes);
 
 /* For work that has no GPU code. */
 void device_choose_cpu(sparsum_context *context);

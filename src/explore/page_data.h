@@ -6,7 +6,7 @@
 
 #include "io/names/names.h"
 #include "runtime/arena.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 /* Ids stand once, in a list for each axis, and elsewhere as their places there. The vertices of a graph are
  * columns. */

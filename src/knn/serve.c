@@ -303,8 +303,9 @@ static sparsum_status rank_on_gpu(server *use, const ranked_users *users, const 
     for (int32_t user = 0; rows && user < seen->rows; user++)
         rows[user] =
             seen->offsets[user + 1] > seen->offsets[user] ? row_of(users, seen->first_row + user) : -1;
-    if (SPARSUM_CUDA)
-        knn_gpu_rank(&((const knn_state *)use->state)->gpu, rows, seen->rows, lists);
+    const knn_gpu *gpu = &((const knn_state *)use->state)->gpu;
+    if (IS_GPU(gpu->memory.space))
+        knn_gpu_rank(gpu, rows, seen->rows, lists);
     arena_release(&scratch);
     return context_status(use->context);
 }

@@ -78,7 +78,7 @@ void layout_run(sparsum_context *context, const csr *graph, float *places)
     int64_t padded = divide_up(count, LAYOUT_BLOCK) * LAYOUT_BLOCK;
     int64_t room = padded + LAYOUT_RUN;
     int64_t epochs = 2 * (int64_t)(fmax(fmin(AMPLE_WORK / (double)count, MOST_EPOCHS), FEWEST_EPOCHS) / 2);
-    bool on_gpu = device_is_at_hand(context, count * epochs, (4.0 * PARTNERS + 16) * (double)room);
+    bool on_gpu = GPU_IS_AT_HAND(context, count * epochs, (4.0 * PARTNERS + 16) * (double)room);
     arena host = arena_in(context, ON_HOST);
     arena device = arena_in(context, on_gpu ? ON_GPU : ON_HOST);
     float *own = arena_take(&host, 2 * room, sizeof *own);

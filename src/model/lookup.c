@@ -1,7 +1,7 @@
 /* The calls that look a caller's ids up in a model. */
 #include "model/model.h"
 #include "model/new_rows.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 #include "table/table.h"
 
 sparsum_status sparsum_model_find_ids(sparsum_context *context, const sparsum_model *model, sparsum_axis axis,

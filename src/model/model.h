@@ -4,7 +4,7 @@
 
 #include "runtime/options.h"
 #include "table/csr.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 typedef enum element_type { ELEMENT_U8, ELEMENT_I32, ELEMENT_I64, ELEMENT_F32, ELEMENT_TYPES } element_type;
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 enum { SOURCE_MODEL, SOURCE_FALLBACK };
 

@@ -4,7 +4,14 @@
 
 #include "base/top_list.h"
 #include "kernels/top_scores.h"
-#include "neighbors/nearest.h"
+#include "neighbors/request.h"
+
+/* Answers that stay on the GPU: k for each vector. */
+typedef struct nearest_arrays {
+    int32_t k;
+    int32_t *neighbors;
+    float *scores;
+} nearest_arrays;
 
 /* All that it points to is on the device. */
 typedef struct nearest_work {

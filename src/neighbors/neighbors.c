@@ -8,7 +8,7 @@
 #include "neighbors/undirected.h"
 #include "runtime/result.h"
 #include "table/block.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 #include "table/view.h"
 
 enum { ID, NEIGHBOR, SIMILARITY, COLUMNS };

@@ -44,3 +44,14 @@ static inline const uint64_t *neighbor_list(const neighbor_lists *lists, int32_t
         --*length;
     return keys;
 }
+
+/* A search among dense vectors (nearest.h). */
+typedef struct nearest_request {
+    const float *vectors; /* count x width, on the host */
+    int32_t count, width;
+    int32_t k;
+    const bool *allowed;    /* as neighbours; or NULL */
+    const int32_t *queries; /* NULL for all */
+    int32_t query_count;
+    bool by_cosine;
+} nearest_request;

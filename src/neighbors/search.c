@@ -80,9 +80,9 @@ static sparsum_status count_degrees(sparsum_context *context, const csr *matrix,
                                     int32_t *degrees)
 {
     enum { CACHED_SHARE = 16 }; /* of the elements of a large step */
-    if (!SPARSUM_CUDA || across == SPARSUM_ROWS ||
-        !device_is_at_hand(context, smaller(matrix->entries, (int64_t)CACHED_SHARE * matrix->columns),
-                           4.0 * (double)(matrix->entries + matrix->columns)))
+    if (across == SPARSUM_ROWS ||
+        !GPU_IS_AT_HAND(context, smaller(matrix->entries, (int64_t)CACHED_SHARE * matrix->columns),
+                        4.0 * (double)(matrix->entries + matrix->columns)))
         return csr_count(context, matrix, across, degrees);
     count_columns_cuda(context, matrix, degrees);
     return context_status(context);

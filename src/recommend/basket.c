@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/server.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 #include "table/table.h"
 
 static void add_items(sparsum_context *context, const sparsum_text *items, int32_t count, float liked,

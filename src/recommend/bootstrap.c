@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "dist/placement.h"
-#include "recommend/resample.h"
 
 enum { TAIL = RESAMPLES / 40, STEP = 50, THREAD_DRAWS = 1 << 16 };
 
@@ -73,8 +72,7 @@ sparsum_status bootstrap_run(arena *memory, judged_row *rows, int count, const j
     if (!totals)
         return context_status(context);
     gather(rows, count, test, scores);
-    if (SPARSUM_CUDA &&
-        device_is_at_hand(context, (int64_t)RESAMPLES * test->users, (double)test->users * sizeof *scores))
+    if (GPU_IS_AT_HAND(context, (int64_t)RESAMPLES * test->users, (double)test->users * sizeof *scores))
         resample_cuda(context, scores, test->users, totals);
     else
         resample_on_host(context, scores, test->users, totals);

@@ -2,10 +2,7 @@
  * recommender is scored on the same draws. */
 #pragma once
 
-#include "model/kinds.h"
-#include "recommend/evaluate.h"
-
-enum { RESAMPLES = 1000, MOST_COMPARED = KINDS * MOST_CANDIDATES + JUDGED - 1 };
+#include "recommend/resample.h"
 
 typedef struct bootstrap {
     const judged_row *rows;

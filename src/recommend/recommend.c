@@ -4,7 +4,7 @@
 #include "recommend/basket.h"
 #include "recommend/reasons.h"
 #include "runtime/result.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 #include "table/table.h"
 
 enum { USER, RANK, ITEM, SCORE, SOURCE, BECAUSE, COLUMNS };

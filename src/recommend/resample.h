@@ -2,7 +2,10 @@
 #pragma once
 
 #include "base/random.h"
-#include "recommend/bootstrap.h"
+#include "model/kinds.h"
+#include "recommend/evaluate.h"
+
+enum { RESAMPLES = 1000, MOST_COMPARED = KINDS * MOST_CANDIDATES + JUDGED - 1 };
 
 /* All that a draw reads, side by side. A metric that doesn't apply has zeros. */
 typedef struct user_scores {

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 
 /* What the model knows an id of the table as. */
 enum { AS_OWN_AXIS = 1, AS_OTHER_AXIS = 2, COUNTED = 4 };

@@ -5,7 +5,7 @@
 
 #include "base/parts.h"
 #include "table/csr.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 #include "table/records.h"
 #include "table/weighting.h"
 

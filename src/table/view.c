@@ -186,8 +186,8 @@ static void sort_on_host(sparsum_context *context, sparsum_table *table, sparsum
 static bool sort_on_gpu(sparsum_context *context, sparsum_table *table, sort_request request, csr *view)
 {
     int64_t count = table->records.count;
-    if (!SPARSUM_CUDA || table->partial || count > context->block_entries ||
-        !device_is_at_hand(context, count, (double)count * SORTING_BYTES + 8.0 * view->rows))
+    if (table->partial || count > context->block_entries ||
+        !GPU_IS_AT_HAND(context, count, (double)count * SORTING_BYTES + 8.0 * view->rows))
         return false;
     bool has_room = context->space != ON_GPU || context->spare_bytes > 8.0 * (double)count;
     if (request.overwrites && !table->cache && context->helper_count == 0 && has_room)

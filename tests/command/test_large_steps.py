@@ -55,7 +55,7 @@ def test_a_model_whose_history_is_written_beside_the_fit(device, options):
     sparsum(*command, "-o", "early.sparsum", **AS_IF_LARGE)
     assert Path("early.sparsum").read_bytes() == Path("plain.sparsum").read_bytes()
     assert sparsum(*command, "-o", "-", **AS_IF_LARGE).stdout == Path("plain.sparsum").read_bytes()
-    assert sorted(os.listdir()) == ["early.sparsum", "plain.sparsum", "ratings.csv"]
+    assert sorted(map(str, Path().iterdir())) == ["early.sparsum", "plain.sparsum", "ratings.csv"]
 
 
 def test_a_write_that_fails_beside_the_fit_leaves_the_old_model():
@@ -64,7 +64,7 @@ def test_a_write_that_fails_beside_the_fit_leaves_the_old_model():
     limited = ["-c", 'ulimit -f 4; exec "$0" "$@"', LIMITED, "factor", "ratings.csv", "-o", "m.sparsum"]
     assert "too large" in refusal(*limited, executable="/bin/sh", env=AS_IF_LARGE["env"])
     assert Path("m.sparsum").read_text() == "the old one"
-    assert sorted(os.listdir()) == ["m.sparsum", "ratings.csv"]
+    assert sorted(map(str, Path().iterdir())) == ["m.sparsum", "ratings.csv"]
 
 
 @pytest.mark.parametrize("name", ["lists.csv", "lists.tsv.gz"])
@@ -76,7 +76,9 @@ def test_lists_that_are_written_beside_the_next_batch(device, name):
     in_batches = AS_IF_LARGE | {"env": AS_IF_LARGE["env"] | {"SPARSUM_BLOCK_ENTRIES": "200"}}
     sparsum(*command, name, **in_batches)
     written = Path(name).read_bytes()
-    assert (gzip.decompress(written) if name.endswith(".gz") else written) == next(Path().glob("plain.*")).read_bytes()
+    assert (gzip.decompress(written) if name.endswith(".gz") else written) == next(
+        Path().glob("plain.*")
+    ).read_bytes()
 
 
 @pytest.mark.parametrize("items", [150, 700])
@@ -84,6 +86,12 @@ def test_lists_that_are_written_beside_the_next_batch(device, name):
 def test_knn_sums_that_shared_memory_cannot_hold(device, items, options):
     random_ratings("ratings.csv", 30, items, 4 * items)
     sparsum("knn", "ratings.csv", *options, "-o", "m")
-    command = ["recommend", "m", "--rank-by", "similarity" if "--implicit" in options else "rating", "--device"]
+    command = [
+        "recommend",
+        "m",
+        "--rank-by",
+        "similarity" if "--implicit" in options else "rating",
+        "--device",
+    ]
     little = AS_IF_LARGE | {"env": AS_IF_LARGE["env"] | {"SPARSUM_SHARED_BYTES": "26000"}}
     assert sparsum(*command, device, **little).stdout == sparsum(*command, "cpu").stdout

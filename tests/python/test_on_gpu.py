@@ -47,7 +47,9 @@ def test_the_nearest_stay_on_the_gpu(device, library):
         assert (neighbors[:, places:] == -1).all()
         assert np.isnan(scores[:, places:]).all()
     small = VECTORS["many"][:9].astype(np.float32)
-    assert list(sparsum.neighbors(to_gpu(small), device=device)) == list(sparsum.neighbors(small, device=device))
+    assert list(sparsum.neighbors(to_gpu(small), device=device)) == list(
+        sparsum.neighbors(small, device=device)
+    )
 
 
 @on_cuda

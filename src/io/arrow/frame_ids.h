@@ -4,7 +4,7 @@
 #pragma once
 
 #include "io/arrow/frame.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 enum { ID_BATCH = 64 };
 

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 /* Takes both over. A code that names no category is a missing value. */
 static text_list decode(text_list codes, text_list categories)

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "io/names/spelt_file.h"
 #include "io/text/apostrophes.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 enum { MOST_ID_FIELDS = 32 };
 

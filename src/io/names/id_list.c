@@ -1,6 +1,6 @@
 /* sparsum_read_id_list: a file with an id on each line. */
 #include "io/names/catalogue.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 
 static const separator NOTHING = {"\n", 1};
 

@@ -5,7 +5,7 @@
 #include "base/digits.h"
 #include "base/file_field.h"
 #include "io/names/catalogue.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 
 typedef struct label_reader {
     catalogue file;

@@ -5,7 +5,7 @@
 #include "base/sets.h"
 #include "io/names/names.h"
 #include "runtime/result.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 enum { MOST_SET_COLUMNS = 2 };
 

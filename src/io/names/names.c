@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "io/names/catalogue.h"
 #include "io/text/numbers.h"
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 
 typedef struct name_span {
     int64_t offset, length;

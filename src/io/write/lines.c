@@ -6,7 +6,7 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "io/text/apostrophes.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 enum { WIDEST_PADDING = 60, COLUMN_GAP = 2 };
 

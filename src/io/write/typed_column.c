@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/sets.h"
 #include "io/text/numbers.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 enum { NULLABLE = 2, UUID_BYTES = 16, UUID_LENGTH = 36 };
 

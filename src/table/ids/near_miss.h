@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/context.h"
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 typedef struct near_miss {
     const sparsum_ids *given, *known;

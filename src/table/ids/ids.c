@@ -1,4 +1,4 @@
-#include "table/ids.h"
+#include "table/ids/ids.h"
 
 #include "base/digits.h"
 #include "base/memory.h"

@@ -2,7 +2,7 @@
  * end. A task's `add` takes one of `parts` shares of the edges, and `serve` does all the work. */
 #pragma once
 
-#include "communities/thread_group.cuh"
+#include "communities/cuda/thread_group.cuh"
 
 enum { TINY_THREADS = 8, LARGE_EDGES = 4096, VAST_EDGES = 12288, MANY_EDGES = 1 << 30 };
 

@@ -2,7 +2,7 @@
  * one's edges, and then the slots of its table in global memory; a launch ends each such step. */
 #pragma once
 
-#include "communities/gather_tasks.cuh"
+#include "communities/cuda/gather_tasks.cuh"
 
 enum { GIANT_THREADS = 512 };
 

@@ -4,7 +4,7 @@
  * groups of 8, 32 and 256 threads and tables in shared memory. Larger vertices get 512 or 1,024 threads, and
  * a table in global memory if they can meet too many groups. The very largest get many blocks (giants.cuh).
  */
-#include "communities/giants.cuh"
+#include "communities/cuda/giants.cuh"
 
 extern "C" {
 #include "communities/shares.h"

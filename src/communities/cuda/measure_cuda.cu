@@ -1,4 +1,4 @@
-#include "communities/engine_cuda.cuh"
+#include "communities/cuda/engine_cuda.cuh"
 
 extern "C" {
 #include "communities/measure.h"

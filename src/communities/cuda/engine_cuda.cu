@@ -1,5 +1,5 @@
 /* The GPU's passes, and its way to build a graph and to split communities. */
-#include "communities/engine_cuda.cuh"
+#include "communities/cuda/engine_cuda.cuh"
 
 extern "C" {
 #include "base/memory.h"

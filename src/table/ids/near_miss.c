@@ -1,4 +1,4 @@
-#include "table/near_miss.h"
+#include "table/ids/near_miss.h"
 
 #include "base/memory.h"
 #include "base/text.h"

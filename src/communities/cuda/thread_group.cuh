@@ -1,7 +1,7 @@
 /* A group of threads that adds up edges by community, in a hash table. Groups up to a warp share a block. */
 #pragma once
 
-#include "communities/engine_cuda.cuh"
+#include "communities/cuda/engine_cuda.cuh"
 
 enum { SLOTS_A_THREAD = 8, IN_FLIGHT = 4 };
 
