@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call
+from sparsum._call import Call, InputError
 from sparsum._inputs import package_of
 from sparsum._options import options_struct
 
@@ -30,7 +30,7 @@ def in_known_library(array: Any) -> Any:
         filter(find_spec, LIBRARIES), None
     )
     if name is None:
-        raise ValueError(
+        raise InputError(
             "an array of this library on a GPU is taken through torch or CuPy; install one of them"
         )
     return import_module(name).from_dlpack(array)
@@ -44,14 +44,14 @@ def neighbors_on_gpu(vectors: Any, k: int = 10, *, metric: str = "cosine", **run
     """
     chosen = options_struct("neighbors", {"k": k, "metric": metric})
     if not is_on_gpu(vectors) or "sparse" in str(getattr(vectors, "layout", "")):
-        raise ValueError("this takes a dense array on a GPU; for all else there is neighbors()")
+        raise InputError("this takes a dense array on a GPU; for all else there is neighbors()")
     given = in_known_library(vectors)
     if (
         given.ndim != 2
         or not 0 < min(given.shape) <= max(given.shape) < 2**31
         or "complex" in str(given.dtype)
     ):
-        raise ValueError("the array needs 2 dimensions, and real numbers")
+        raise InputError("the array needs 2 dimensions, and real numbers")
     gpu, shape = int(given.__dlpack_device__()[1]), (len(given), chosen.k)
     if "torch" in package_of(given):
         torch = sys.modules["torch"]

@@ -123,7 +123,7 @@ static bool axes_are_swapped(sparsum_context *context, const sparsum_table *tabl
             unknown += look_up(context, table->ids[axis], known[axis], known[!axis], as[axis]);
     }
     bool swapped = shape_is_swapped(table, known);
-    if (context_ok(context) && unknown > 0 && !table->spent && !table->partial) {
+    if (as[0] && as[1] && context_ok(context) && unknown > 0 && !table->spent && !table->partial) {
         evidence found = weigh(table, as);
         swapped |= pairs_are_swapped(&found, purpose) || rows_are_items(&found) ||
                    rows_outnumber_columns(&found, table);

@@ -95,6 +95,14 @@ class TestLongMembersInSeveralParts:
         data = b"".join(m[:3] + b"\4" + m[4:10] + extra + m[10:] for m in members(text, "gzip", [1_500_000]))
         assert records(write("t", data), "--threads", 16) == records(write("plain", text))
 
+    @pytest.mark.parametrize("threads", [1, 8])
+    def test_garbled_text_is_blamed_on_the_damage(self, text, threads):
+        garbled = text[:50_000] + b",,," + text[50_003:]
+        data = gzip.compress(garbled, 1)
+        assert "fields where 3 are expected" in refusal("info", write("t", data), "--threads", threads)
+        data = data[:-8] + struct.pack("<II", zlib.crc32(text), len(text))
+        assert "t: the gzip data is damaged" in refusal("info", write("t", data), "--threads", threads)
+
     def test_damage_is_found(self, text):
         whole = gzip.compress(text, 1)
         assert "the gzip data is cut short" in refusal("info", write("t", whole[:3_000_000]), "--threads", 16)

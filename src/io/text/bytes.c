@@ -31,6 +31,10 @@ sparsum_status bytes_read(byte_reader *file, char *to, size_t wanted, size_t *go
 
 void bytes_close(byte_reader *file)
 {
+    enum { FIRST_LINES = 100 }; /* a mistake there is not worth the wait for the rest */
+    const sparsum_error *error = file->decompressor ? file->raw.context->error : NULL;
+    if (error && error->status == SPARSUM_BAD_DATA)
+        decompressor_blame_damage(file->decompressor, file->raw.size > 0 && error->line > FIRST_LINES);
     decompressor_free(file->decompressor);
     raw_close(&file->raw);
 }

@@ -115,7 +115,8 @@ static void wait_for_parts(decompressor *own)
         background_wait(&own->parts[at].thread);
 }
 
-static void finish_round(decompressor *own)
+/* Returns how many members have ended. */
+static int64_t finish_round(decompressor *own)
 {
     wait_for_parts(own);
     const char *began = own->unused;
@@ -144,11 +145,12 @@ static void finish_round(decompressor *own)
     last->decoder = own->parts[0].decoder;
     own->parts[0].decoder = stopped;
     if (own->fault || (own->input_ended && own->unused == own->input_end && !stopped.in_member))
-        return;
+        return members;
     if (own->input_ended && own->unused == began && made == 0)
         own->fault = stopped.in_member ? CUT_SHORT : NOT_A_MEMBER;
     else
         start_next_round(own, own->unused - began, made, members);
+    return members;
 }
 
 static void report_fault(const decompressor *own)
@@ -189,6 +191,22 @@ size_t decompressor_read(decompressor *own, char *to, size_t wanted)
         }
     }
     return got;
+}
+
+void decompressor_blame_damage(decompressor *own, bool reads_on)
+{
+    sparsum_context *context = own->file->context;
+    sparsum_error blamed = *context->error;
+    error_clear(context->error);
+    while (reads_on && own->running && context_check(context) == SPARSUM_OK && finish_round(own) == 0)
+        continue;
+    if (own->fault == DAMAGED) {
+        report_fault(own);
+        blamed = *context->error;
+        error_pass_on(error_clear(context->error), &blamed, own->file->name, 0);
+    } else {
+        *context->error = blamed;
+    }
 }
 
 decompressor *decompressor_new(raw_file *file, compression kind, sparsum_text start)

@@ -66,8 +66,11 @@ static sparsum_status build_index(sparsum_ids *ids, uint64_t slot_count, int thr
     memory_free(ids->slots);
     ids->slots = slots;
     ids->slot_mask = slot_count - 1;
-    if (threads >= INDEXING_THREADS && ids->count >= SPARSE_UP_TO_SLOTS) /* one thread names a repeat */
-        return index_in_parallel(ids, threads) ? SPARSUM_OK : build_index(ids, slot_count, 1, error);
+    if (threads >= INDEXING_THREADS && ids->count >= SPARSE_UP_TO_SLOTS) {
+        if (index_in_parallel(ids, threads))
+            return SPARSUM_OK;
+        memset(slots, 0, slot_count * sizeof *slots); /* one thread names the repeat */
+    }
     for (int32_t number = 0; number < ids->count; number++) {
         if (number < ids->count - PREFETCH_DISTANCE) {
             id_key later = stored_key(ids, number + PREFETCH_DISTANCE);
