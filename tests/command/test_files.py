@@ -177,9 +177,11 @@ def as_nobody(monkeypatch):
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.chdir(folder)
         Path().chmod(0o755)
-        shutil.copy(PROGRAM, "sparsum")
+        Path("bin").mkdir()
+        for file in (Path(PROGRAM), *Path(PROGRAM).parent.glob("lib*.so.?")):
+            shutil.copy(file, "bin")
         yield lambda output, data: subprocess.run(
-            ["./sparsum", "info", "-", "-o", output],
+            ["bin/sparsum", "info", "-", "-o", output],
             input=data,
             capture_output=True,
             check=False,
@@ -199,7 +201,7 @@ def test_a_writable_file_in_another_users_folder(as_nobody, folder_mode):
     assert as_nobody("out", b"a,b\n").returncode == 0
     assert Path("out").read_bytes() == sparsum("info", "-", input=b"a,b\n").stdout
     assert Path("out").stat().st_uid == 0
-    assert sorted(path.name for path in Path().iterdir()) == ["out", "sparsum"]
+    assert sorted(path.name for path in Path().iterdir()) == ["bin", "out"]
 
 
 @as_root

@@ -9,8 +9,8 @@ from support import ROOT
 
 SOUND = {
     "src/base/error.h": "",
-    "src/table/ids/ids.h": '#include "base/error.h"',
-    "src/table/table.c": '#include "table/table.h"\n#include "table/ids/ids.h"',
+    "src/table/ids.h": '#include "base/error.h"',
+    "src/table/table.c": '#include "table/table.h"\n#include "table/ids.h"',
     "src/table/table.h": "",
     "src/nmf/nmf.c": '#include "table/table.h"',
     "src/runtime/gpu.h": "#if SPARSUM_CUDA",
@@ -36,11 +36,11 @@ def test_a_sound_tree_passes():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"src/base/text.h": '#include "table/ids/ids.h"'}, "not on a lower floor"),
+        ({"src/base/text.h": '#include "table/ids.h"'}, "not on a lower floor"),
         ({"src/embed/embed.c": '#include "nmf/nmf.h"'}, "not on a lower floor"),
         ({"src/table/ids.c": '#include "table/table.h"'}, "include each other"),
         ({"src/nmf/fit.c": "#if SPARSUM_CUDA"}, "for the runtime"),
-        ({"cli/files.c": '#include "table/ids/ids.h"'}, "the library's own"),
+        ({"cli/files.c": '#include "table/ids.h"'}, "the library's own"),
         ({f"src/nmf/part{number}.c": "" for number in range(40)}, "41 files"),
     ],
 )
