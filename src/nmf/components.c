@@ -1,7 +1,6 @@
 /* sparsum_components: each component's top columns, as one batch. */
-#include <stdlib.h>
-
 #include "base/memory.h"
+#include "base/top_list.h"
 #include "nmf/nmf_model.h"
 #include "runtime/result.h"
 
@@ -35,31 +34,33 @@ static void release(void *state)
     memory_free(job->rows);
 }
 
-static int compare_weights(const void *first, const void *second)
+static sparsum_status list_columns(sparsum_context *context, const nmf_model *arrays, int32_t columns,
+                                   int32_t top, lister *job)
 {
-    const top_column *a = first;
-    const top_column *b = second;
-    return a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight) : a->column - b->column;
-}
-
-static sparsum_status list_columns(const nmf_model *arrays, int32_t columns, int32_t top, lister *job,
-                                   sparsum_error *error)
-{
-    for (int32_t component = 0; component < arrays->rank; component++) {
-        if (memory_reserve(&job->rows, job->count + columns, sizeof *job->rows, error) != SPARSUM_OK)
-            return error->status;
-        top_column *own = job->rows + job->count;
-        size_t count = 0;
+    enum { THREAD_WEIGHTS = 1 << 18 };
+    int32_t length = (int32_t)larger(smaller(top, columns), 1);
+    int64_t places = (int64_t)arrays->rank * length;
+    uint64_t *lists = memory_new(places, sizeof *lists, context->error);
+    job->rows = memory_new(places, sizeof *job->rows, context->error);
+    int32_t rank = lists && job->rows ? arrays->rank : 0;
+    PARALLEL_FOR(context_threads(context, (int64_t)rank * columns, THREAD_WEIGHTS))
+    for (int32_t component = 0; component < rank; component++) {
+        uint64_t *list = lists + (int64_t)component * length;
         for (int32_t column = 0; column < columns; column++) {
-            float weight = arrays->factors[SPARSUM_COLUMNS][(int64_t)column * arrays->rank + component];
+            float weight = arrays->factors[SPARSUM_COLUMNS][(int64_t)column * rank + component];
             if (weight > 0)
-                own[count++] = (top_column){component + 1, 0, column, weight, arrays->recurrence[component]};
+                top_offer(list, length, top_key(weight, column));
         }
-        qsort(own, count, sizeof *own, compare_weights);
-        for (int32_t place = 0; place < smaller(top, (int64_t)count); place++, job->count++)
-            own[place].rank = place + 1;
+        top_sort(list, length);
     }
-    return SPARSUM_OK;
+    for (int32_t component = 0; component < rank; component++) {
+        const uint64_t *list = lists + (int64_t)component * length;
+        for (int32_t place = 0; place < length && list[place]; place++)
+            job->rows[job->count++] = (top_column){component + 1, place + 1, top_index(list[place]),
+                                                   top_score(list[place]), arrays->recurrence[component]};
+    }
+    memory_free(lists);
+    return context_status(context);
 }
 
 static sparsum_status list_components(sparsum_context *context, const sparsum_model *model,
@@ -67,7 +68,7 @@ static sparsum_status list_components(sparsum_context *context, const sparsum_mo
                                       sparsum_result **result)
 {
     lister *job = result_new(context, next, release, sizeof *job, result);
-    if (!job || list_columns(arrays, model->summary.columns, options->top, job, context->error) != SPARSUM_OK)
+    if (!job || list_columns(context, arrays, model->summary.columns, options->top, job) != SPARSUM_OK)
         return context_status(context);
     const int64_t stride = sizeof(top_column) / 4;
     const sparsum_column columns[] = {
