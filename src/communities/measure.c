@@ -65,8 +65,9 @@ static weight_sums over_ranks(const measuring *job, weight_sums own)
 
 static weight_sums add_weights(const measuring *job)
 {
-    return over_ranks(job, (IS_GPU(job->space) ? add_weights_cuda(job->context, &job->edges)
-                                               : add_weights_cpu(job->context, &job->edges)));
+    if (IS_GPU(job->space))
+        return over_ranks(job, add_weights_cuda(job->context, &job->edges));
+    return over_ranks(job, add_weights_cpu(job->context, &job->edges));
 }
 
 /* Equal weights become 1. Others are scaled by a power of two: to whole numbers, or as far as the total
@@ -76,8 +77,11 @@ static void choose_scale(measuring *job)
 {
     edge_list *edges = &job->edges;
     int64_t count = 0;
-    weight_extremes own = IS_GPU(job->space) ? find_extremes_cuda(job->context, edges, &count)
-                                             : find_extremes_cpu(job->context, edges, &count);
+    weight_extremes own;
+    if (IS_GPU(job->space))
+        own = find_extremes_cuda(job->context, edges, &count);
+    else
+        own = find_extremes_cpu(job->context, edges, &count);
     int64_t keys[] = {-(int64_t)own.most, own.least, own.finest};
     merge_shares(job, keys, COUNT_OF(keys), MIN_INT64);
     merge_shares(job, &count, 1, SUM_INT64);

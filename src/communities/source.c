@@ -99,7 +99,7 @@ static sparsum_status list_edges(const csr *view, const sparsum_communities_opti
                         to,
                         weights};
     double bytes = 32.0 * (double)view->entries + 12.0 * view->rows + 4.0 * view->columns;
-    if (job.undirected && GPU_IS_AT_HAND(graph->context, view->entries, bytes)) {
+    if (GPU_IS_AT_HAND(graph->context, job.undirected ? view->entries : 0, bytes)) {
         graph->cache = device_cache_new(graph->context->error);
         list_edges_cuda(graph->context, &job, graph->cache);
         device_cache_use(graph->context, graph->cache);

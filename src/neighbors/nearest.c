@@ -179,7 +179,7 @@ sparsum_status sparsum_neighbors_on_gpu(sparsum_context *context, const float *v
     if (context_ok(context)) {
         choose_device(
             &job, &(nearest_request){vectors, count, width, k, NULL, NULL, count, metric == SPARSUM_COSINE});
-        if (context_ok(context) && IS_GPU(context->space) &&
+        if (IS_GPU(context->space) && context_ok(context) &&
             !(gpu_holds(context, vectors) && gpu_holds(context, neighbors) && gpu_holds(context, scores)))
             error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                       "the vectors and both results must be in the memory of cuda:%d", context->gpu_number);

@@ -80,11 +80,12 @@ static sparsum_status count_degrees(sparsum_context *context, const csr *matrix,
                                     int32_t *degrees)
 {
     enum { CACHED_SHARE = 16 }; /* of the elements of a large step */
-    if (across == SPARSUM_ROWS ||
-        !GPU_IS_AT_HAND(context, smaller(matrix->entries, (int64_t)CACHED_SHARE * matrix->columns),
-                        4.0 * (double)(matrix->entries + matrix->columns)))
-        return csr_count(context, matrix, across, degrees);
-    count_columns_cuda(context, matrix, degrees);
+    int64_t elements =
+        across == SPARSUM_ROWS ? 0 : smaller(matrix->entries, (int64_t)CACHED_SHARE * matrix->columns);
+    if (GPU_IS_AT_HAND(context, elements, 4.0 * (double)(matrix->entries + matrix->columns)))
+        count_columns_cuda(context, matrix, degrees);
+    else
+        csr_count(context, matrix, across, degrees);
     return context_status(context);
 }
 

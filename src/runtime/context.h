@@ -11,7 +11,8 @@ typedef enum device_request { REQUEST_AUTO, REQUEST_CPU, REQUEST_CUDA } device_r
 typedef enum memory_space { ON_HOST, ON_GPU, SPACES } memory_space;
 
 /* False in a build without CUDA, where the compiler then drops what it guards. So code for the GPU can be
- * named anywhere, as in `IS_GPU(space) ? &steps_cuda : &steps_cpu`. */
+ * named anywhere, as in `IS_GPU(space) ? &steps_cuda : &steps_cpu`. Without optimization, that takes a
+ * condition that starts with it. */
 #define IS_GPU(space) (SPARSUM_CUDA && (space) == ON_GPU)
 
 typedef enum phase {
