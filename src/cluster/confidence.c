@@ -103,7 +103,7 @@ static void rewire(void *data)
     own->graph = graph_rewired(&own->memory, &own->graph, random_mix(own->context.seed));
 }
 
-/* The smaller the graph, the more its rewirings differ. */
+/* The smaller the graph, the more its rewirings differ. `first` is NULL unless that one is made already. */
 static null_test judge_modularity(sparsum_context *context, const judged_graph *judged,
                                   const listed_graph *first)
 {
@@ -114,9 +114,9 @@ static null_test judge_modularity(sparsum_context *context, const judged_graph *
     double sums[2] = {0, 0};
     for (int64_t at = 0; at < count && context_ok(context); at++) {
         arena scratch = arena_in(context, ON_HOST);
-        listed_graph rewired =
-            at == 0 ? *first
-                    : graph_rewired(&scratch, judged->graph, random_mix(context->seed) + (uint64_t)at);
+        listed_graph rewired = at == 0 && first ? *first
+                                                : graph_rewired(&scratch, judged->graph,
+                                                                random_mix(context->seed) + (uint64_t)at);
         double modularity = 0;
         graph_search(&scratch, &rewired, &options, &modularity);
         sums[0] += modularity;
@@ -140,12 +140,8 @@ null_test judge_groups(sparsum_context *context, const judged_graph *judged, flo
         background_start(&first.thread, true, rewire, &first);
     judge_vertices(context, judged, confidences, stabilities);
     background_wait(&first.thread);
-    if (!aside && context_ok(context)) {
-        first.memory = arena_in(context, ON_HOST);
-        rewire(&first);
-    }
     error_pass_on(context->error, first.context.error, NULL, 0);
-    null_test test = judge_modularity(context, judged, &first.graph);
+    null_test test = judge_modularity(context, judged, aside ? &first.graph : NULL);
     arena_release(&first.memory);
     return test;
 }

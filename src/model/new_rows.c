@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "table/grouping.h"
 #include "table/matching.h"
 #include "table/merge.h"
 
@@ -46,8 +47,8 @@ static void copy_known(const sparsum_context *context, const csr *cells, const i
     for (int32_t row = 0; row < cells->rows; row++)
         for (int64_t at = cells->offsets[row]; at < cells->offsets[row + 1]; at++)
             kept->offsets[row + 1] += numbers[cells->indices[at]] >= 0;
-    for (int32_t row = 0; row < cells->rows; row++)
-        kept->offsets[row + 1] = kept->entries += kept->offsets[row + 1];
+    add_up_in_place(context, kept->offsets + 1, cells->rows);
+    kept->entries = kept->offsets[cells->rows];
     PARALLEL_FOR(threads)
     for (int32_t row = 0; row < cells->rows; row++)
         for (int64_t at = cells->offsets[row], to = kept->offsets[row]; at < cells->offsets[row + 1]; at++)

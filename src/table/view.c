@@ -186,14 +186,17 @@ static void sort_on_host(sparsum_context *context, sparsum_table *table, sparsum
 static bool sort_on_gpu(sparsum_context *context, sparsum_table *table, sort_request request, csr *view)
 {
     int64_t count = table->records.count;
-    bool has_room = context->space != ON_GPU || context->spare_bytes > 8.0 * (double)count;
-    if (request.overwrites && !table->cache && context->helper_count == 0 && has_room)
-        request.cache = table->cache = device_cache_new(context->error);
-    if (!sort_records_cuda(context, &request, view))
-        return false;
-    if (request.overwrites)
+    bool suits = !table->partial && count <= context->block_entries;
+    bool sorted = false;
+    if (GPU_IS_AT_HAND(context, suits ? count : 0, (double)count * SORTING_BYTES + 8.0 * view->rows)) {
+        bool has_room = context->space != ON_GPU || context->spare_bytes > 8.0 * (double)count;
+        if (request.overwrites && !table->cache && context->helper_count == 0 && has_room)
+            request.cache = table->cache = device_cache_new(context->error);
+        sorted = sort_records_cuda(context, &request, view);
+    }
+    if (sorted && request.overwrites)
         spend_records(table);
-    return true;
+    return sorted;
 }
 
 sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_plan *plan,
@@ -207,11 +210,7 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
                   .entries = source->count,
                   .others.exist = table->partial};
     sort_request request = {source, plan->rule, spend, NULL, learnt->weighting <= SPARSUM_WEIGHTING_NONE};
-    bool suits_gpu = order == UNORDERED && !table->partial && source->count <= context->block_entries;
-    double bytes = (double)source->count * SORTING_BYTES + 8.0 * view->rows;
-    bool sorted = GPU_IS_AT_HAND(context, suits_gpu ? source->count : 0, bytes) &&
-                  sort_on_gpu(context, table, request, view);
-    if (!sorted)
+    if (order != UNORDERED || !sort_on_gpu(context, table, request, view))
         sort_on_host(context, table, plan->rule, order, spend, view);
     table->spent |= table->partial; /* on all ranks alike */
     csr_count_others(context, view);
