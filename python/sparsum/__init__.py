@@ -7,7 +7,7 @@ All take `device`, `threads`, `seed`, `memory_limit` and `progress`.
 from typing import TYPE_CHECKING, Any
 
 from sparsum import _groups, _methods
-from sparsum._call import DeviceError, FileError, InputError
+from sparsum._errors import DeviceError, FileError, InputError
 from sparsum._explore import Page, explore
 from sparsum._groups import *  # noqa: F403
 from sparsum._methods import *  # noqa: F403

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import InputError
 from sparsum._entries import entries_of
+from sparsum._errors import InputError
 from sparsum._ids import Array, as_array
 from sparsum._inputs import Entries, package_of
 

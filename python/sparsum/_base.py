@@ -3,6 +3,8 @@
 import inspect
 from typing import Any
 
+from sparsum._errors import InputError
+
 __all__ = ["BaseEstimator", "DataConversionWarning", "NotFittedError", "RegressorMixin", "TransformerMixin"]
 
 
@@ -13,7 +15,7 @@ class PlainEstimator:
     def set_params(self, **parameters: Any) -> Any:
         for name, value in parameters.items():
             if name not in self.get_params():
-                raise ValueError(f"{type(self).__name__} has no parameter {name!r}")
+                raise InputError(f"{type(self).__name__} has no parameter {name!r}")
             setattr(self, name, value)
         return self
 

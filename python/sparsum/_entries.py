@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import InputError
+from sparsum._errors import InputError
 from sparsum._graphs import from_graph, is_graph
 from sparsum._inputs import (
     ROLES,
@@ -40,13 +40,13 @@ def holds_mappings(data: Any) -> bool:
 
 def refuse_unframed(data: Any) -> None:
     if holds_mappings(data) or getattr(getattr(data, "dtype", None), "names", None):
-        raise ValueError("make a data frame of this first, as with pandas.DataFrame(data)")
+        raise InputError("make a data frame of this first, as with pandas.DataFrame(data)")
     if isinstance(data, IOBase):
-        raise ValueError("give the file's path, or read it with pandas and pass the frame")
+        raise InputError("give the file's path, or read it with pandas and pass the frame")
     if type(data).__name__ == "DuckDBPyConnection":
-        raise ValueError("pass the relation that sql() gives, in place of what execute() gives")
+        raise InputError("pass the relation that sql() gives, in place of what execute() gives")
     if type(data).__name__ == "Series":
-        raise ValueError("a Series is one field; make a frame of it and its index, as with reset_index()")
+        raise InputError("a Series is one field; make a frame of it and its index, as with reset_index()")
 
 
 def fields_of(records: Any) -> list[tuple[Any, ...]]:
@@ -55,7 +55,7 @@ def fields_of(records: Any) -> list[tuple[Any, ...]]:
     try:
         return list(zip(*records, strict=True))
     except TypeError:
-        raise ValueError("records come in a list, as in [(user, item)]") from None
+        raise InputError("records come in a list, as in [(user, item)]") from None
 
 
 def in_memory(data: Any) -> Any:
@@ -70,7 +70,7 @@ def entries_of(data: Any, form: str | None, pairs_only: bool = False) -> Entries
     if isinstance(data, Entries):
         return data
     if form not in (None, "table", "dense", "baskets"):
-        raise ValueError(
+        raise InputError(
             f"in memory, format is table, dense, baskets (a list) or categories (a frame), not {form!r}"
         )
     if is_graph(data):
@@ -91,7 +91,7 @@ def entries_of(data: Any, form: str | None, pairs_only: bool = False) -> Entries
     if form == "table" or pairs_only or tuples:
         records = data.T if isinstance(data, np.ndarray) and data.ndim == 2 else fields_of(data)
         if not 2 <= len(records) <= len(ROLES):
-            raise ValueError("each record needs a row id, a column id, and maybe a value and a time")
+            raise InputError("each record needs a row id, a column id, and maybe a value and a time")
         return from_columns(*records[: 2 if pairs_only else None])
     refuse_unframed(data)
     return from_dense(data)

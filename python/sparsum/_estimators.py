@@ -12,8 +12,8 @@ import numpy as np
 
 from sparsum._anndata import from_anndata, is_anndata
 from sparsum._base import BaseEstimator, NotFittedError, RegressorMixin, TransformerMixin
-from sparsum._call import InputError
 from sparsum._entries import entries_of, refuse_unclear_array
+from sparsum._errors import InputError
 from sparsum._frames import field_names, from_wide, holds_records, is_frame
 from sparsum._ids import Array, objects, texts_of
 from sparsum._inputs import ROLES, Entries

@@ -11,7 +11,8 @@ from html import escape
 from typing import Any
 
 from sparsum._anndata import is_anndata
-from sparsum._call import Call, InputError, check, path_of, refuse_overwriting
+from sparsum._call import Call, check, path_of, refuse_overwriting
+from sparsum._errors import InputError
 from sparsum._graphs import is_graph
 from sparsum._groups import label_each, labels_in
 from sparsum._ids import Texts, text_of

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from sparsum._arrow import SAMPLE_ROWS, ColumnStream, Stream, from_series
-from sparsum._call import Call, InputError, check
+from sparsum._call import Call, check
+from sparsum._errors import InputError
 from sparsum._ids import Array, Texts, as_array, objects, text_of, type_of
 from sparsum._inputs import ROLES, Entries, factorize, from_baskets, from_dense, package_of
 from sparsum._native import Handle, library, struct

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsum._errors import InputError
 from sparsum._ids import Array, as_array
 from sparsum._inputs import Entries, package_of
 
@@ -33,7 +34,7 @@ def vertices_of(graph: Any) -> Array | None:
         return as_array(iter(graph))
     names = attribute_of(graph, "name")
     if names and None in names:
-        raise ValueError(f"vertex {names.index(None)} has no name, though others do; name all or none")
+        raise InputError(f"vertex {names.index(None)} has no name, though others do; name all or none")
     return None if names is None else as_array(names)
 
 
@@ -50,7 +51,7 @@ def edges_of(graph: Any) -> tuple[Array, Array, Array]:
     try:
         return starts, ends, np.array([1 if weight is None else weight for weight in weights], np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"the edges' attribute weight must hold numbers: {error}") from None
+        raise InputError(f"the edges' attribute weight must hold numbers: {error}") from None
 
 
 def from_graph(graph: Any) -> Entries:
@@ -71,11 +72,11 @@ def from_two_sides(graph: Any) -> tuple[Entries, Array]:
     the rows and then the columns."""
     name = "type" if is_igraph(graph) else "bipartite"
     if (sides := attribute_of(graph, name)) is None:
-        raise ValueError(f"the vertices need the attribute {name}, which says which side each is on: 0 or 1")
+        raise InputError(f"the vertices need the attribute {name}, which says which side each is on: 0 or 1")
     starts, ends, values = edges_of(graph if is_igraph(graph) else graph.to_undirected(as_view=True))
     first, second = (np.array([side == own for side in sides], bool) for own in (0, 1))
     if not (first[starts] & second[ends] | second[starts] & first[ends]).all():
-        raise ValueError(f"each edge must join a vertex whose attribute {name} is 0 to one where it is 1")
+        raise InputError(f"each edge must join a vertex whose attribute {name} is 0 to one where it is 1")
     places = np.where(second, second.cumsum(), (~second).cumsum()) - 1
     rows, columns = np.where(second[starts], (ends, starts), (starts, ends))
     vertices = np.arange(len(sides)) if (named := vertices_of(graph)) is None else named

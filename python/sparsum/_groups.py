@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from sparsum._anndata import SIDES, field_of, is_anndata
-from sparsum._call import Call, InputError, path_of
+from sparsum._call import Call, path_of
 from sparsum._entries import refuse_unclear_array
+from sparsum._errors import InputError
 from sparsum._graphs import attribute_of, from_two_sides, is_graph, is_igraph
 from sparsum._ids import Array, Ids, objects
 from sparsum._methods import Neighbors

@@ -14,6 +14,7 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from sparsum._errors import InputError
 from sparsum._native import Handle, library
 
 Array = NDArray[Any]
@@ -46,7 +47,7 @@ def as_list(labels: Any) -> Array:
     )
     array = as_array(labels if many else [labels])
     if array.ndim > 1 and array.shape[1:] != (1,):
-        raise ValueError(f"ids come as one list or column, and these have the shape {array.shape}")
+        raise InputError(f"ids come as one list or column, and these have the shape {array.shape}")
     return array.ravel()
 
 
@@ -119,7 +120,7 @@ class Ids:
     @cached_property
     def texts(self) -> list[bytes]:
         if self._owner is not None and not self._owner.value:
-            raise ValueError("the table or model has been freed")
+            raise InputError("the table or model has been freed")
         if self.first >= 0:
             return texts_of(np.arange(self.first, self.first + self.count))
         offsets = self._offsets[: self.count + 1]

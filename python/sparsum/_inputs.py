@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsum._errors import InputError
 from sparsum._ids import Array, as_array, objects
 
 ROLES = ("row ids", "column ids", "values", "times")
@@ -45,12 +46,12 @@ def package_of(thing: object) -> set[str]:
 def numbers(array: Any, kind: Any, what: str) -> Array:
     array = np.asarray(array)
     if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported")
+        raise InputError("Complex data not supported")
     if array.ndim != 1 or (np.dtype(kind).kind == "i" and array.dtype.kind not in "iu"):
-        raise ValueError(f"the {what} must be a list of {'whole ' * (np.dtype(kind).kind == 'i')}numbers")
+        raise InputError(f"the {what} must be a list of {'whole ' * (np.dtype(kind).kind == 'i')}numbers")
     narrowed = kind is np.int32 and array.dtype != kind and array.size
     if narrowed and not 0 <= array.min() <= array.max() < 2**31:
-        raise ValueError(f"the {what} must be from 0 to the limit of 2,147,483,647")
+        raise InputError(f"the {what} must be from 0 to the limit of 2,147,483,647")
     try:
         with np.errstate(over="ignore"):
             return np.ascontiguousarray(array, kind)
@@ -58,24 +59,24 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
         advice = (
             "pass the graph itself" if isinstance(array[0], dict) else "correct them, or give other columns"
         )
-        raise ValueError(f"the {what} must be numbers: {error}; {advice}") from None
+        raise InputError(f"the {what} must be numbers: {error}; {advice}") from None
 
 
 def from_dense(array: Any, gaps: bool = False) -> Entries:
     """With `gaps`, NaN is no entry. Nor is 0, unless there are more gaps than zeros, as in a pivot table."""
     array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
     if array.ndim != 2:
-        raise ValueError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
+        raise InputError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
     try:
         array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
     except ValueError as error:
-        raise ValueError(
+        raise InputError(
             f"a matrix holds only numbers, so drop its text or make that the index: {error}"
         ) from None
     has_nan = array.dtype.kind == "f" and np.isnan(array).any()
     if has_nan and not gaps:
         place = tuple(np.argwhere(np.isnan(array))[0].tolist())
-        raise ValueError(f"the matrix has NaN at {place}; write 0 for a cell that is absent")
+        raise InputError(f"the matrix has NaN at {place}; write 0 for a cell that is absent")
     present = array
     if has_nan:
         absent, zeros = np.isnan(array), array == 0
@@ -88,7 +89,7 @@ def from_dense(array: Any, gaps: bool = False) -> Entries:
 
 def from_scipy(matrix: Any) -> Entries:
     if len(matrix.shape) != 2:
-        raise ValueError(f"a matrix needs 2 dimensions, and this has {len(matrix.shape)}. Reshape your data")
+        raise InputError(f"a matrix needs 2 dimensions, and this has {len(matrix.shape)}. Reshape your data")
     if matrix.format == "csr":
         return Entries(matrix.shape, matrix.indices, offsets=matrix.indptr, values=matrix.data, repeats="sum")
     if matrix.format == "csc":
@@ -101,7 +102,7 @@ def from_scipy(matrix: Any) -> Entries:
 def from_torch(tensor: Any) -> Entries:
     torch = sys.modules["torch"]
     if tensor.ndim != 2 or tensor.is_complex():
-        raise ValueError("a tensor needs 2 dimensions, and real numbers")
+        raise InputError("a tensor needs 2 dimensions, and real numbers")
     tensor = tensor.detach().to_sparse_csr()
     # A number that is too large for 32 bits stays outside the table.
     columns = tensor.col_indices().clamp(-1, 2**31 - 1).int().contiguous()
@@ -119,7 +120,7 @@ def from_torch(tensor: Any) -> Entries:
 
 def from_cupy(matrix: Any) -> Entries:
     if matrix.ndim != 2 or matrix.dtype.kind == "c":
-        raise ValueError("an array needs 2 dimensions, and real numbers")
+        raise InputError("an array needs 2 dimensions, and real numbers")
     if not hasattr(matrix, "tocsr"):
         with matrix.device:
             matrix = import_module("cupyx.scipy.sparse").csr_matrix(matrix.astype(np.float32, copy=False))
@@ -143,12 +144,12 @@ def factorize(column: Any, what: str) -> tuple[Array, Array]:
         codes, labels = number_ids(as_array(column))
         missing = labels.dtype == object and any(map(is_missing, labels))
     except TypeError as error:
-        raise ValueError(
+        raise InputError(
             f"the {what} must be numbers, text or times, one in each cell; convert them, or if they are "
             f"lists, give each item its own row as explode() does: {error}"
         ) from None
     if missing or (labels.dtype.kind in "fM" and np.isnan(labels).any()):
-        raise ValueError(f"some {what} are missing; drop those rows, or fill them in")
+        raise InputError(f"some {what} are missing; drop those rows, or fill them in")
     return codes, labels
 
 
@@ -170,7 +171,7 @@ def as_dates(cells: Array) -> Array:
             warnings.filterwarnings("ignore", ".*timezone")  # they are turned into UTC
             return cells.astype("datetime64[us]")
     except (TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"times must have no gaps, and in text be like 2024-03-09 17:30, so convert them first: {error}"
         ) from None
 
@@ -198,7 +199,7 @@ def from_columns(rows: Any, columns: Any, values: Any = None, times: Any = None)
 
 def from_baskets(baskets: Sequence[Any]) -> Entries:
     if any(isinstance(basket, str | bytes) or not hasattr(basket, "__len__") for basket in baskets):
-        raise ValueError("each basket must be a list of items, as in [['tea', 'jam']]")
+        raise InputError("each basket must be a list of items, as in [['tea', 'jam']]")
     baskets = [[item for item in basket if not isinstance(item, str) or item] for basket in baskets]
     columns, labels = factorize(objects(item for basket in baskets for item in basket), "items")
     offsets = np.cumsum([0, *map(len, baskets)])

@@ -12,6 +12,7 @@ import numpy as np
 
 from sparsum._call import Call
 from sparsum._entries import refuse_unclear_array
+from sparsum._errors import InputError
 from sparsum._ids import Array, Ids, Texts, as_list, text_of, texts_of
 from sparsum._inputs import Entries
 from sparsum._models import Model, allowed_among
@@ -73,7 +74,7 @@ class Neighbors(Result):
         import scipy.sparse
 
         if mode == "distance" and self._metric == "dot":
-            raise ValueError("a dot product gives no distance; use cosine or jaccard")
+            raise InputError("a dot product gives no distance; use cosine or jaccard")
         name, last = list(self.columns.items())[2]
         modes = {
             "connectivity": np.ones_like(last),
@@ -289,7 +290,7 @@ def evaluate(model: Any, test: Any, n: int | None = None, **options: Any) -> Eva
         options = model._reading_for(test := as_frame(test)) | options
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
-        raise ValueError("evaluate needs a model, or a fitted Recommender, MatrixFactorization or KNN")
+        raise InputError("evaluate needs a model, or a fitted Recommender, MatrixFactorization or KNN")
     metrics = struct("metrics")
     with opened(test, options, "evaluate") as (call, table):
         found = collect_metrics(call, "evaluate", model._handle, table._handle, byref(chosen), byref(metrics))

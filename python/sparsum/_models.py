@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call, InputError, path_of, refuse_overwriting
+from sparsum._call import Call, path_of, refuse_overwriting
 from sparsum._entries import refuse_unclear_array
+from sparsum._errors import InputError
 from sparsum._frames import field_names, from_wide, is_frame
 from sparsum._ids import Array, Ids, Labelled, Texts, as_list, texts_of
 from sparsum._inputs import from_columns
@@ -149,7 +150,7 @@ class Model(Labelled):
         running, reading = sort_options(options, "recommend")
         with Call(**running) as call:
             if history is None and reading:
-                raise ValueError(f"{' and '.join(reading)} would be for a history, and there is none")
+                raise InputError(f"{' and '.join(reading)} would be for a history, and there is none")
             if isinstance(history, list) and not all(isinstance(line, tuple) for line in history):
                 reading.setdefault("format", "baskets")
             table = None if history is None else table_of(call, history, reading)

@@ -9,6 +9,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sparsum._errors import InputError
+
 # SPARSUM_BUILD lets a checkout use its build folder.
 FOLDER = Path(os.environ.get("SPARSUM_BUILD") or Path(__file__).parent / "native").resolve()
 library = ctypes.CDLL(str(FOLDER / "libsparsum.so.0"))
@@ -95,7 +97,7 @@ def struct(name: str, /, **fields: Any) -> Any:
             continue
         whole = types[field] in (ctypes.c_int32, ctypes.c_int64, ctypes.c_uint64)  # which ctypes would wrap
         if whole and not (isinstance(value, Integral) and types[field](value).value == value):
-            raise ValueError(f"{field} is no whole number, or is out of range: {value!r}")
+            raise InputError(f"{field} is no whole number, or is out of range: {value!r}")
         if types[field] is c_char_p and isinstance(value, int) and value:  # which ctypes takes for an address
             raise TypeError(f"{field} must be text, not {value!r}")
         setattr(made, field, value.encode() if isinstance(value, str) and types[field] is c_char_p else value)

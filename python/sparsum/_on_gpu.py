@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsum._call import Call, InputError
+from sparsum._call import Call
+from sparsum._errors import InputError
 from sparsum._inputs import package_of
 from sparsum._options import options_struct
 

@@ -10,7 +10,8 @@ from fractions import Fraction
 from numbers import Integral
 from typing import Any, TypeVar
 
-from sparsum._call import InputError, spell
+from sparsum._call import spell
+from sparsum._errors import InputError
 from sparsum._native import STRUCTS, TABLES, Option, struct
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from sparsum._base import DataConversionWarning
-from sparsum._call import InputError
 from sparsum._entries import fields_of
+from sparsum._errors import InputError
 from sparsum._inputs import ROLES, Entries, from_columns, package_of
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparsum._anndata import SIDES, is_anndata, listed, names_of
-from sparsum._call import InputError
+from sparsum._errors import InputError
 from sparsum._ids import Array, texts_of
 from sparsum._results import Result
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 from uuid import UUID
 
-from sparsum._call import InputError
+from sparsum._errors import InputError
 from sparsum._inputs import package_of
 
 # For some fields, what turns a cell back into the type that it had.

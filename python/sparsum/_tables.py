@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from sparsum._anndata import from_anndata, is_anndata
-from sparsum._call import Call, InputError, check, path_of
+from sparsum._call import Call, check, path_of
 from sparsum._entries import entries_of
+from sparsum._errors import InputError
 from sparsum._frames import is_frame, read_frame
 from sparsum._ids import Array, Labelled, Texts, texts_of, type_of
 from sparsum._inputs import Entries, numbers
@@ -109,17 +110,17 @@ def checked(entries: Entries) -> dict[str, Any]:
         if array is not None
     }
     if len({tuple(array.shape) for array in found.values()}) > 1:
-        raise ValueError("the row ids, column ids, values and times differ in length")
+        raise InputError("the row ids, column ids, values and times differ in length")
     if entries.offsets is not None:
         found["row_offsets"] = numbers(entries.offsets, np.int64, "row offsets")
         if len(found["row_offsets"]) != entries.shape[0] + 1:
-            raise ValueError("a CSR matrix needs one more offset than it has rows")
+            raise InputError("a CSR matrix needs one more offset than it has rows")
     return found
 
 
 def transposed(entries: Entries) -> Entries:
     if entries.gpu is not None:
-        raise ValueError("transpose a matrix on the GPU before it is passed")
+        raise InputError("transpose a matrix on the GPU before it is passed")
     rows = entries.rows
     if entries.offsets is not None:
         rows = np.repeat(np.arange(entries.shape[0]), np.diff(entries.offsets))
@@ -170,7 +171,7 @@ def table_of(call: Call, data: Any, options: Reading, **purpose: bool) -> Table:
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, Table):
         if options:
-            raise ValueError(f"the table has been read; give {' and '.join(options)} to sparsum.read")
+            raise InputError(f"the table has been read; give {' and '.join(options)} to sparsum.read")
         return data
     if names_files(data):
         return read_files(

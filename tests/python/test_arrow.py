@@ -56,7 +56,7 @@ def test_a_frame_without_names():
 
 def test_wide_integers_beside_a_null(frame):
     log = frame({"user": [2**53, None, 2**53 + 1], "item": pa.array([2**64 - 1, 1, 2**64 - 2], pa.uint64())})
-    with pytest.raises(ValueError, match=r"line 2: the row id is empty.*skip_missing=True"):
+    with pytest.raises(sparsum.InputError, match=r"line 2: the row id is empty.*skip_missing=True"):
         sparsum.read(log)
     table = sparsum.read(log, skip_missing=True)
     assert list(table.records()) == [(2**53, 2**64 - 1), (2**53 + 1, 2**64 - 2)]
@@ -73,7 +73,7 @@ def test_a_null_is_no_category_and_no_rating(frame):
     ]
     for ratings in pa.array([5, None, 3]), pa.array(["5", None, "3"]).dictionary_encode(), [5, np.nan, 3]:
         log = frame({"user": [1, 2, 3], "item": [4, 4, 4], "rating": ratings})
-        with pytest.raises(ValueError, match="line 2: the value is empty"):
+        with pytest.raises(sparsum.InputError, match="line 2: the value is empty"):
             sparsum.read(log)
         assert records(log, skip_missing=True) == [(1, 4, 5), (3, 4, 3)]
 
@@ -171,7 +171,7 @@ def test_an_outlier_has_its_row(estimator):
         {"user": np.arange(300) // 20, "item": np.arange(300) % 20, "rating": np.arange(300) % 7}
     )
     log.loc[41, "rating"] = 999
-    with pytest.raises(ValueError, match="line 42: the value 999"):
+    with pytest.raises(sparsum.InputError, match="line 42: the value 999"):
         estimator().fit(log)
     assert estimator(keep_outliers=True).fit(log).model_.shape == (15, 20)
 
@@ -196,7 +196,7 @@ def test_where_takes_labels_and_commas():
 
 def test_an_index_that_holds_ids():
     log = pd.DataFrame({"user": [1, 2], "item": [3, 4], "genre": ["a", "b"], "line": [7, 8]})
-    with pytest.raises(ValueError, match="reset_index"):
+    with pytest.raises(sparsum.InputError, match="reset_index"):
         sparsum.read(log.drop(columns="line").set_index("user"))
     assert records(log.set_index("line")) == [(1, 3), (2, 4)]
     counts = pd.read_csv(CASES / "reading" / "feature-counts.txt", sep="\t", comment="#", index_col=0)
@@ -206,13 +206,13 @@ def test_an_index_that_holds_ids():
 def test_positions_are_not_taken_for_ids_from_one():
     model = sparsum.MatrixFactorization(1).fit(CASES / "defaults" / "stripes.mtx").model_
     for ask in lambda: model.predict([0, 1], [1, 1]), lambda: model.recommend(range(3)):
-        with pytest.raises(ValueError, match="count from 1"):
+        with pytest.raises(sparsum.InputError, match="count from 1"):
             ask()
-    with pytest.raises(ValueError, match="records or a matrix"):
+    with pytest.raises(sparsum.InputError, match="records or a matrix"):
         sparsum.communities([[1, 2], [2, 3], [3, 1]])
 
 
 def test_a_model_without_users_spares_its_data():
     shutil.copy(CASES / "repeats.csv", "t.csv")
-    with pytest.raises(ValueError, match=r"t\.csv"):
+    with pytest.raises(sparsum.InputError, match=r"t\.csv"):
         sparsum.MatrixFactorization(1, forget_users=True).fit("t.csv").save("t.csv")

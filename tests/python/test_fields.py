@@ -77,7 +77,7 @@ def test_a_frame_and_its_file_are_both_refused(header, words):
     log = log_with(header)
     log.to_csv("t.csv", index=False)
     for data in log, "t.csv":
-        with pytest.raises(ValueError, match=words):
+        with pytest.raises(sparsum.InputError, match=words):
             sparsum.read(data)
         assert sparsum.read(data, columns=list(log)[:2]).shape[1] <= 9
 
@@ -95,7 +95,7 @@ def test_times_in_digits_and_in_doubtful_text():
         (1, 2, 964982703)
     ]
     log = pd.DataFrame({"user": [1], "item": [2], "InvoiceDate": ["12/1/1970 8:26"]})
-    with pytest.raises(ValueError, match='dates="mdy"'):
+    with pytest.raises(sparsum.InputError, match='dates="mdy"'):
         sparsum.read(log)
     assert list(sparsum.read(log, dates="dmy").records()) == [(1, 2, 11 * 86400 + 8 * 3600 + 26 * 60)]
 
@@ -107,7 +107,7 @@ def test_values_of_any_type_count_or_are_refused(name):
         sparsum.read(pd.DataFrame(ids | {name: [Decimal("2.5")] * 3})).records().value.tolist() == [2.5] * 3
     )
     for cells in ["4", "n.a.", "1"], ["t", "f", "t"]:
-        with pytest.raises(ValueError, match="is not a number"):
+        with pytest.raises(sparsum.InputError, match="is not a number"):
             sparsum.read(pd.DataFrame(ids | {name: cells}))
 
 
@@ -131,14 +131,14 @@ def test_numbered_labels_are_not_kept():
     assert fitted.predict(pd.DataFrame([(1, 11)])) == fitted.predict(1, 11)
     with pytest.warns(sparsum.UnknownIdWarning):
         assert fitted.predict(1, 11) != fitted.predict(11, 1)
-    with pytest.raises(ValueError, match=r"\[\(user, item\)\]"):
+    with pytest.raises(sparsum.InputError, match=r"\[\(user, item\)\]"):
         fitted.predict((1, 11))
 
 
 def test_a_fit_takes_weighting_and_repeats():
     log = pd.DataFrame({"user": [1, 1, 2], "item": [3, 3, 4], "rating": [1, 2, 3]})
     assert sparsum.MatrixFactorization(2).fit(log, weighting="log").model_.properties["weighting"] == "log"
-    with pytest.raises(ValueError, match="twice"):
+    with pytest.raises(sparsum.InputError, match="twice"):
         sparsum.KNN().fit(log, repeats="error")
 
 

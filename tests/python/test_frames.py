@@ -66,13 +66,13 @@ def test_fields_of_a_frame():
 
 @pytest.mark.parametrize("users", [["a", None], [1, None]])
 def test_missing_ids(frame, users):
-    with pytest.raises(ValueError, match="missing"):
+    with pytest.raises(sparsum.InputError, match="missing"):
         sparsum.read(frame({"user": users, "item": [1, 2]}))
 
 
 @pytest.mark.parametrize(("users", "words"), [([1, "1"], "twice"), (["a", "x" * 5000], "4,096")])
 def test_ids_that_cannot_be_kept(users, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(sparsum.InputError, match=words):
         sparsum.read(pd.DataFrame({"user": users, "item": [1, 2]}))
 
 
@@ -90,7 +90,7 @@ def test_frames_as_they_really_come():
         plain.rename(columns={"rating": "n"}).assign(session_id=1),
     ):
         assert cells(frame) == {(7, 5): 2, (8, 6): 3}
-    with pytest.raises(ValueError, match="looks like Unix times"):
+    with pytest.raises(sparsum.InputError, match="looks like Unix times"):
         sparsum.read(plain.drop(columns="rating").assign(created=1_700_000_000))
     assert sparsum.KNN().fit(plain, columns=("movieId", "userId")).model_.row_ids.tolist() == [5, 6]
     flags = pd.DataFrame({"tea": [1, 1, 0], "jam": [1, 0, 0], "oil": [0, 0, 1]}, index=[0, 0, 1])
@@ -127,7 +127,7 @@ def test_fields_go_by_less_usual_names_and_past_a_key(frame):
 def test_a_wide_frame_is_not_taken_for_records(frame):
     answers = frame({"a": ["x", "x"], "b": ["y", None], "c": ["z", "z"], "d": ["u", "v"]})
     for wide in answers, frame({"a": [0.5, 0.1], "b": [0.2, 0.3], "c": [0.7, 0.4]}):
-        with pytest.raises(ValueError, match="looks like a wide table"):
+        with pytest.raises(sparsum.InputError, match="looks like a wide table"):
             sparsum.read(wide)
     found = {
         (each.support, frozenset(each.intent)) for each in sparsum.concepts(answers, "1", format="categories")
@@ -138,9 +138,9 @@ def test_a_wide_frame_is_not_taken_for_records(frame):
 
 def test_an_index_of_ids_and_unix_times_are_refused():
     log = pd.DataFrame({"u": [1, 2], "i": [3, 4], "r": [964982703, 964981247]})
-    with pytest.raises(ValueError, match="reset_index"):
+    with pytest.raises(sparsum.InputError, match="reset_index"):
         sparsum.read(log.set_index("u"))
-    with pytest.raises(ValueError, match="looks like Unix times"):
+    with pytest.raises(sparsum.InputError, match="looks like Unix times"):
         sparsum.read(log)
 
 
@@ -172,7 +172,7 @@ def test_each_role_finds_its_field(frame, fields):
 
 
 def test_two_names_for_the_values(frame):
-    with pytest.raises(ValueError, match='columns="customer,product,quantity" or'):
+    with pytest.raises(sparsum.InputError, match='columns="customer,product,quantity" or'):
         sparsum.read(frame({"customer": ["a"], "product": ["x"], "quantity": [1], "weight": [0.5]}))
 
 
@@ -180,7 +180,7 @@ def test_two_names_for_the_values(frame):
 @pytest.mark.parametrize("kind", [bool, int])
 def test_flags_beside_the_names_of_the_rows(frame, names, kind):
     wide = frame(names | {"tea": [kind(1), kind(0)], "jam": [kind(1), kind(1)]})
-    with pytest.raises(ValueError, match='format="dense"'):
+    with pytest.raises(sparsum.InputError, match='format="dense"'):
         sparsum.concepts(wide)
     ((first, second),) = names.values()
     assert cells(wide, format="dense") == {(first, "tea"): 1, (first, "jam"): 1, (second, "jam"): 1}
@@ -194,7 +194,7 @@ def test_a_counted_word_names_no_rows():
 
 
 def test_nmf_takes_no_records_for_a_matrix(frame):
-    with pytest.raises(ValueError, match=r"sparsum\.read"):
+    with pytest.raises(sparsum.InputError, match=r"sparsum\.read"):
         sparsum.NMF(1).fit(frame({"userId": [1, 2], "movieId": [3, 3], "rating": [4.0, 5.0]}))
 
 
@@ -204,9 +204,9 @@ def test_the_keys_of_a_multigraph_are_no_weights():
 
 
 def test_lists_and_attributes_are_refused_with_the_cause(frame):
-    with pytest.raises(ValueError, match="column ids must be numbers, text or times"):
+    with pytest.raises(sparsum.InputError, match="column ids must be numbers, text or times"):
         sparsum.read(frame({"user": [1, 2], "item": [[["tea"], ["jam"]], [["oil"]]]}))
-    with pytest.raises(ValueError, match="pass the graph itself"):
+    with pytest.raises(sparsum.InputError, match="pass the graph itself"):
         sparsum.read(nx.path_graph(3).edges(data=True))
 
 
@@ -215,7 +215,7 @@ def test_nmf_keeps_an_index_and_sees_records_anywhere():
     assert sparsum.NMF(2).fit(wide).model_.row_ids.tolist() == [7, 8, 9]
     assert sparsum.NMF(2).fit(wide.set_axis([7, 7, 9])).model_.row_ids.tolist() == [0, 1, 2]
     for names in "order_id,product_id,user_id,qty", "index,timestamp,userId,movieId,rating":
-        with pytest.raises(ValueError, match=r"sparsum\.read"):
+        with pytest.raises(sparsum.InputError, match=r"sparsum\.read"):
             sparsum.NMF(1).fit(pd.DataFrame({name: [1, 2] for name in names.split(",")}))
     for words in ["user", "item", *"abcdefghij"], ["film", "player", "game", "team", "goal"]:
         assert sparsum.NMF(1).fit(pd.DataFrame({word: [1, 2] for word in words})).n_features_in_ == len(words)
@@ -241,13 +241,13 @@ def test_users_and_items_are_two_kinds_of_vertex(frame):
     ],
 )
 def test_what_is_no_table_is_named(data, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(sparsum.InputError, match=words):
         sparsum.read(data)
 
 
 @pytest.mark.parametrize("method", [sparsum.compare, sparsum.split, sparsum.communities])
 def test_a_narrow_array_needs_its_format(method):
-    with pytest.raises(ValueError, match='format="table" or format="dense"'):
+    with pytest.raises(sparsum.InputError, match='format="table" or format="dense"'):
         method(np.arange(30).reshape(10, 3))
 
 

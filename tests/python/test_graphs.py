@@ -68,7 +68,7 @@ def test_two_sides_keep_the_order_of_the_vertices(directed):
     ],
 )
 def test_bad_graphs(attributes, options, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(sparsum.InputError, match=words):
         sparsum.communities(igraph.Graph([(0, 1), (1, 2)], **attributes), **options)
 
 

@@ -71,7 +71,7 @@ def broken(**arrays):
     ],
 )
 def test_bad_data(data, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(sparsum.InputError, match=words):
         sparsum.read(data)
 
 
@@ -80,9 +80,9 @@ def test_bad_options():
         sparsum.NMF(1).fit(CASES / "signed.csv")
     assert caught.value.line == 4
     for options in ({"k": 2**32 + 1}, {"k": -1}, {"metric": "near"}, {"device": "tpu"}, {"threads": -1}):
-        with pytest.raises(ValueError, match=r"\w"):
+        with pytest.raises(sparsum.InputError, match=r"\w"):
             sparsum.neighbors(DENSE, **options)
-    with pytest.raises(ValueError, match="has been read"):
+    with pytest.raises(sparsum.InputError, match="has been read"):
         sparsum.neighbors(sparsum.read(DENSE), weighting="log")
     with pytest.raises(TypeError, match="devise"):
         sparsum.neighbors(DENSE, devise="cpu")
@@ -128,7 +128,7 @@ def test_cupy(device):
     assert cells(matrix) == CELLS
     assert list(sparsum.neighbors(matrix, device=device)) == list(sparsum.neighbors(DENSE))
     matrix.indices[0] = 99
-    with pytest.raises(ValueError, match="outside"):
+    with pytest.raises(sparsum.InputError, match="outside"):
         sparsum.read(matrix)
 
 
@@ -149,7 +149,7 @@ def test_lists_and_masks():
     assert cells(np.ma.masked_equal([[1, 9]], 9)) == {(0, 0): 1}
     model = sparsum.KNN(implicit=True).fit(DENSE)
     assert not {3, 5} & set(model.recommend(history=[[3, 5]]).item)
-    with pytest.raises(ValueError, match="records or a matrix"):
+    with pytest.raises(sparsum.InputError, match="records or a matrix"):
         sparsum.KNN().fit(np.ones((5, 3)))
 
 
@@ -166,12 +166,12 @@ def test_a_graph_with_two_sides():
     assert found.id.tolist() == women + events
     matrix = nx.bipartite.biadjacency_matrix(graph, women, events)
     assert found.labels.tolist() == sparsum.communities(matrix, bipartite=True).labels.tolist()
-    with pytest.raises(ValueError, match="attribute bipartite"):
+    with pytest.raises(sparsum.InputError, match="attribute bipartite"):
         sparsum.communities(nx.path_graph(3), bipartite=True)
 
 
 def test_lists_of_three_could_be_records_or_a_matrix():
-    with pytest.raises(ValueError, match="records or a matrix"):
+    with pytest.raises(sparsum.InputError, match="records or a matrix"):
         sparsum.MatrixFactorization().fit([[1, 2, 5], [2, 2, 4]])
 
 
@@ -183,7 +183,7 @@ def test_files_and_options(tmp_path):
     assert list(sparsum.read(tmp_path / "t.csv", columns=("a", "b", None, "c")).records()) == [
         ("ann", "tea", 7)
     ]
-    with pytest.raises(ValueError, match="iterations must be at least 1"):
+    with pytest.raises(sparsum.InputError, match="iterations must be at least 1"):
         sparsum.MatrixFactorization(iterations=0).fit(DENSE)
     with pytest.raises(TypeError, match="no option 'weight'"):
         sparsum.communities(DENSE, weight=None)

@@ -27,7 +27,7 @@ def test_the_first_rows_of_a_matrix_market_file():
     assert fitted.predict(matrix[:10]) == pytest.approx(matrix[:10].data, abs=0.6)
     assert sparsum.evaluate(fitted, matrix[:10], keep_seen=True).rmse[0] < 0.6
     assert sparsum.evaluate(fitted, matrix[:10]).seen_pairs == 80
-    with pytest.raises(ValueError, match="swapped"):
+    with pytest.raises(sparsum.InputError, match="swapped"):
         fitted.predict(matrix.T)
 
 
@@ -35,7 +35,7 @@ def test_a_matrix_from_0_against_ids_from_1():
     cells = scipy.io.mmread(STRIPES, spmatrix=False)
     frame = pd.DataFrame({"user": cells.row + 1, "item": cells.col + 1, "rating": cells.data})
     fitted = sparsum.MatrixFactorization(2).fit(frame)
-    with pytest.raises(ValueError, match="count from 0"):
+    with pytest.raises(sparsum.InputError, match="count from 0"):
         fitted.predict(cells.tocsr()[:10])
     by_id = scipy.sparse.csr_matrix((frame.rating, (frame.user, frame.item)))
     with pytest.warns(sparsum.UnknownIdWarning):
@@ -52,7 +52,7 @@ def test_numbers_that_lost_their_zeros():
         lambda **options: fitted.predict("ann", 63, **options),
         lambda **options: sparsum.evaluate(fitted, frame[4:], **options),
     ):
-        with pytest.raises(ValueError, match=r'"63".*"0063"'):
+        with pytest.raises(sparsum.InputError, match=r'"63".*"0063"'):
             ask()
         with pytest.warns(sparsum.UnknownIdWarning, match="knows none"):
             ask(exact_ids=True)

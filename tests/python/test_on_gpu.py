@@ -68,10 +68,10 @@ def test_cosines_and_refusals(device):
         (vectors.to_sparse(), {}, "dense array"),
         (vectors.log(), {}, "NaN"),
     ]:
-        with pytest.raises(ValueError, match=words):
+        with pytest.raises(sparsum.InputError, match=words):
             sparsum.neighbors_on_gpu(wrong, **options)
 
 
 def test_an_array_of_the_host_is_refused():
-    with pytest.raises(ValueError, match=r"for all else there is neighbors\(\)"):
+    with pytest.raises(sparsum.InputError, match=r"for all else there is neighbors\(\)"):
         sparsum.neighbors_on_gpu(VECTORS["few"])

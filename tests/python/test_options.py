@@ -32,6 +32,7 @@ def message_of(function, *arguments, **options):
         (sparsum.MatrixFactorization(regularization=1e300), "regularization= must be from 0"),
         (sparsum.MatrixFactorization(solver="ccd", implicit=True), "implicit=True needs ALS; drop solver="),
         (sparsum.MatrixFactorization(memory_limit=1), "under memory_limit="),
+        (sparsum.MatrixFactorization(memory_limit=-1), "memory_limit is no whole number, or is out of range"),
         (sparsum.KNN(classic=True, implicit=True), "classic=True predicts ratings, and implicit=True"),
     ],
 )

@@ -89,7 +89,7 @@ def test_a_table_outlives_its_file():
 def test_a_damaged_table_is_refused():
     packed, labels = sparsum.read(FILMS).__reduce__()[1]
     for damaged in (packed[:10], packed[:-8], packed + bytes(8), b"9" + packed[1:]):
-        with pytest.raises(ValueError, match="damaged"):
+        with pytest.raises(sparsum.InputError, match="damaged"):
             unpickle(damaged, labels)
 
 

@@ -153,7 +153,7 @@ def test_a_model_is_not_saved_over_its_data(prepare, monkeypatch):
     monkeypatch.chdir("other")
     Path("link").symlink_to("../t.csv")
     for path in ("../t.csv", "link"):
-        with pytest.raises(ValueError, match="is an input"):
+        with pytest.raises(sparsum.InputError, match="is an input"):
             fitted.save(path)
     assert Path("link").read_bytes() == FILMS.read_bytes()
     fitted.save("t.csv")
@@ -161,6 +161,6 @@ def test_a_model_is_not_saved_over_its_data(prepare, monkeypatch):
 
 def test_a_model_is_not_saved_as_a_file_of_its_folder():
     fitted = sparsum.NMF(1).fit(shutil.copytree(CASES / "tenx", "cells"))
-    with pytest.raises(ValueError, match="is an input"):
+    with pytest.raises(sparsum.InputError, match="is an input"):
         fitted.save("cells/matrix.mtx.gz")
     fitted.save("cells/parts.sparsum")

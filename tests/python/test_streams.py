@@ -92,7 +92,7 @@ def test_a_matrix(frame):
     nmf = sparsum.NMF(1).fit(frame(wide))
     assert nmf.components_ == pytest.approx(sparsum.NMF(1).fit(pd.DataFrame(wide).to_numpy()).components_)
     assert np.array_equal(nmf.transform(frame(wide)), nmf.model_.transform(frame(wide)))
-    with pytest.raises(ValueError, match=r"NaN at \(1, 0\)"):
+    with pytest.raises(sparsum.InputError, match=r"NaN at \(1, 0\)"):
         nmf.fit(frame(wide | {"p": [1, None, 4]}))
     flags = frame({"tea": [True, True, None], "jam": [True, False, True]})
     assert list(sparsum.concepts(flags)) == list(sparsum.concepts([["tea", "jam"], ["tea"], ["jam"]]))
@@ -113,7 +113,7 @@ def test_streams_that_have_no_records():
     stream.reader = pa.chunked_array([[1, 2]])
     with pytest.raises(sparsum.InputError, match="cannot be read as records"):
         sparsum.read(stream)
-    with pytest.raises(ValueError, match=r"the relation that sql\(\) gives"):
+    with pytest.raises(sparsum.InputError, match=r"the relation that sql\(\) gives"):
         sparsum.read(connection().execute("select 1, 2"))
 
 
