@@ -35,7 +35,10 @@ static sparsum_status run_neighbors(session *run)
     sparsum_status status = UNTIL_FAILURE(find(run, options), session_write_result(run));
     if (status == SPARSUM_OK && sparsum_result_written(run->result)->rows == 0 &&
         options->metric != SPARSUM_EUCLIDEAN)
-        say(run, "note: no similarity is above 0, so there are no neighbours");
+        say(run, "note: %s, so there are no neighbours",
+            run->arguments.only || run->arguments.exclude
+                ? "--only and --exclude leave no id with a similarity above 0"
+                : "no similarity is above 0");
     return status;
 }
 

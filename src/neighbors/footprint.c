@@ -69,7 +69,7 @@ sparsum_status search_choose_device(search *job, const search_request *request, 
     char what[640];
     snprintf(what, sizeof what, "a search among %s vectors with %s entries",
              phrase_count(job->plan.vectors).text, phrase_count(request->matrix->entries).text);
-    const char *advice = job->list_bytes > order_bytes(&job->plan) + 16 * shape.entries
+    const char *advice = job->k > 1 && job->list_bytes > order_bytes(&job->plan) + 16 * shape.entries
         ? "lower " OPT(k)
         : "that is mostly the index, whatever " OPT(k) " is";
     double seconds =

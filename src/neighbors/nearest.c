@@ -66,7 +66,8 @@ static void choose_device(nearest_search *job, const nearest_request *request)
     char what[256];
     snprintf(what, sizeof what, "searching %s vectors", phrase_count(asked->count).text);
     double seconds = nearest_seconds(asked->query_count, asked->count, asked->width);
-    device_choose(context, &(job_needs){what, "lower " OPT(k), seconds, plan_search, job, false});
+    const char *advice = asked->k > 1 ? "lower " OPT(k) : "search fewer or shorter vectors";
+    device_choose(context, &(job_needs){what, advice, seconds, plan_search, job, false});
     job->shortlister.memory = arena_in(context, context->space);
     job->steps = IS_GPU(context->space) ? &nearest_steps_cuda : &nearest_steps_cpu;
 }

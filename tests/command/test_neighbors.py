@@ -47,6 +47,20 @@ def test_nothing_alike_gives_a_header_and_a_note(device, sizes):
     assert b"no similarity is above 0" in done.stderr
 
 
+def test_an_empty_list_of_allowed_ids_is_named_as_the_cause():
+    done = sparsum("neighbors", write("t.csv", "a,p\na,q\nb,p\nb,q\n"), "--only", write("none.txt", "\n"))
+    assert done.stdout == b"id\tneighbor\tsimilarity\n"
+    assert b"--only and --exclude leave no id" in done.stderr
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_refusal_never_asks_for_fewer_than_one_neighbour(metric):
+    random_ratings("t.csv", 60, 90, 1000)
+    message = refusal("neighbors", "t.csv", "--metric", metric, "-k", 1, "--memory-limit", "30K")
+    assert "needs" in message
+    assert "lower -k" not in message
+
+
 @pytest.mark.parametrize("weighting", ["none", "binary", "log", "tfidf", "bm25"])
 def test_weighting(device, weighting):
     random = np.random.default_rng(3)
