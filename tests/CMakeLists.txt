@@ -41,6 +41,7 @@ foreach(source IN LISTS test_sources)
   endif()
 endforeach()
 
+target_sources(test_allocations PRIVATE c/exhaust.c)
 target_compile_definitions(test_allocations PRIVATE CASES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_run(view.cuda test_view gpu SPARSUM_TEST_DEVICE=cuda)
 add_run(allocations.cuda test_allocations gpu SPARSUM_TEST_DEVICE=cuda)

@@ -1,14 +1,16 @@
-/* Fails each allocation of each call in turn. The call must say that memory ran out, or give its usual
- * result; nothing may leak, and the context must serve the next call. */
+/* The calls whose allocations fail in turn (exhaust.h). */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/portable.h"
 #include "check.h"
 #include "dist/thread_ranks.h"
+#include "exhaust.h"
 #include "faults.h"
 #include "io/plugins/plugins.h"
+#include "io/text/bytes.h"
 #include "neighbors/nearest.h"
 #include "runtime/arena.h"
 #include "runtime/gpu.h"
@@ -16,36 +18,13 @@
 #include "samples.h"
 #include "table/view.h"
 
-#define TRY(call)                                                                                            \
-    do {                                                                                                     \
-        sparsum_status tried = (call);                                                                       \
-        if (tried != SPARSUM_OK)                                                                             \
-            return tried;                                                                                    \
-    } while (0)
-
-/* What an attempt makes. Its result, or else its model, is then written. */
-typedef struct attempt {
-    sparsum_context *context;
-    int variant;
-    sparsum_table *table, *parts[2];
-    sparsum_model *model;
-    sparsum_groups *groups;
-    sparsum_result *result;
-} attempt;
-
-typedef sparsum_status scenario(attempt *run);
-
 enum { ALS, IMPLICIT_ALS, CCD, FACTOR_KINDS };
 enum { ITEM_KNN, IMPLICIT_KNN, CLASSIC_KNN, KNN_KINDS };
 enum { FROBENIUS, KL, NMF_KINDS };
 enum { FIT = FACTOR_KINDS + KNN_KINDS, RECOMMENDERS, MODELS = RECOMMENDERS + NMF_KINDS };
 
-static const char *only; /* the scenario that the command line names */
-static int64_t step = 1; /* from one failed allocation to the next */
-static int64_t gpu_refusals, pinning_refusals;
 static sample_table ratings;
 static sparsum_model *models[MODELS], *wide_models[2];
-static char output[] = "/tmp/sparsum-output-XXXXXX";
 
 static sparsum_status make_table(attempt *run)
 {
@@ -84,6 +63,45 @@ static sparsum_status read_format(attempt *run)
     const char *text = FILES[run->variant][1];
     TRY(sparsum_table_read(run->context, test_file(text, strlen(text)), &options, &run->table, &last_error));
     return sparsum_table_describe(run->context, run->table, &run->result, &last_error);
+}
+
+/* One member, long enough for several threads to share it. */
+static sparsum_status read_long_gzip(attempt *run)
+{
+    enum { BYTES = 2 << 20 };
+    static uint8_t text[BYTES], packed[BYTES], unpacked[BYTES + 1];
+    static z_stream stream = {.next_in = text, .avail_in = BYTES, .next_out = packed, .avail_out = BYTES};
+    uint64_t draws = 1;
+    for (int at = 0; stream.avail_in > 0 && at < BYTES; at++)
+        text[at] = (uint8_t)('0' + next_below(&draws, 64));
+    CHECK(stream.avail_in == 0 ||
+          (deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 8, 0) == Z_OK &&
+           deflate(&stream, Z_FINISH) == Z_STREAM_END && deflateEnd(&stream) == Z_OK));
+    call own = call_begin(run->context, PHASE_READ, &last_error);
+    byte_reader file;
+    size_t got = 0;
+    if (bytes_open(run->context, test_file(packed, stream.total_out), &file) == SPARSUM_OK)
+        bytes_read(&file, (char *)unpacked, sizeof unpacked, &got);
+    bytes_close(&file);
+    TRY(call_end(own));
+    CHECK(got == BYTES && memcmp(unpacked, text, BYTES) == 0);
+    return SPARSUM_OK;
+}
+
+/* zstd's own memory is not counted. */
+static sparsum_status pack_and_read(attempt *run)
+{
+    char path[sizeof output + sizeof ".csv.zst"];
+    snprintf(path, sizeof path, "%s.csv.%s", output, run->variant ? "zst" : "gz");
+    TRY(make_table(run));
+    TRY(sparsum_table_records(run->context, run->table, &run->result, &last_error));
+    TRY(sparsum_result_write(run->result, path, NULL, &last_error));
+    sparsum_result_free(run->result);
+    run->result = NULL;
+    sparsum_status status = sparsum_table_read(run->context, path, NULL, &run->parts[0], &last_error);
+    CHECK(unlink(path) == 0);
+    TRY(status);
+    return sparsum_table_records(run->context, run->parts[0], &run->result, &last_error);
 }
 
 typedef struct shared_log {
@@ -455,6 +473,7 @@ static sparsum_status compare(attempt *run)
 /* jansson's parser goes on after some failures with a letter missing, which the checksum then refuses. */
 static sparsum_status reload(attempt *run)
 {
+    run->saves = true;
     faults_in_json(true);
     sparsum_status saved =
         sparsum_model_save(run->context, models[run->variant ? FACTOR_KINDS : ALS], output, &last_error);
@@ -490,67 +509,6 @@ static sparsum_status large_copy(attempt *run)
     sparsum_context_free(context);
     return status == SPARSUM_OK ? make_table(run) : status;
 }
-
-static void release(attempt *run)
-{
-    sparsum_result_free(run->result);
-    sparsum_groups_free(run->groups);
-    sparsum_model_free(run->model);
-    sparsum_table_free(run->parts[0]);
-    sparsum_table_free(run->parts[1]);
-    sparsum_table_free(run->table);
-}
-
-/* A model's file has each of its allocations failed by `reload`, the only steps that write `output`. */
-static sparsum_status try_once(sparsum_context *context, scenario *steps, int variant, bool *faulted)
-{
-    attempt run = {.context = context, .variant = variant};
-    last_error = (sparsum_error){0};
-    sparsum_status status = steps(&run);
-    if (status == SPARSUM_OK && run.result)
-        status = sparsum_result_write(run.result, output, NULL, &last_error);
-    *faulted = faults_disarm();
-    if (status == SPARSUM_OK && !run.result && run.model)
-        CHECK_OK(sparsum_model_save(context, run.model, output, &last_error));
-    release(&run);
-    return status;
-}
-
-static void fail_in_turn(sparsum_context *context, scenario *steps, int variant)
-{
-    bool faulted;
-    CHECK_OK(try_once(context, steps, variant, &faulted));
-    uint32_t expected = test_checksum(output);
-    int64_t held = faults_held();
-    int64_t refusals = 0;
-    for (int64_t successes = 0; faulted || successes == 0; successes += step) {
-        faults_arm(successes);
-        sparsum_status status = try_once(context, steps, variant, &faulted);
-        bool refused = faulted && status == SPARSUM_NO_MEMORY && last_error.status == status &&
-                       (strstr(last_error.message, "memory") || strstr(last_error.message, "GPU is full"));
-        bool leaked = faults_held() > held || context->held[ON_HOST] || context->held[ON_GPU];
-        bool left_a_model = refused && steps == reload;
-        bool whole = left_a_model || test_checksum(output) == expected;
-        if (leaked || !whole || !(refused || status == SPARSUM_OK))
-            check_failed(__FILE__, __LINE__, "variant %d, allocation %lld: %sstatus %d, \"%s\"", variant,
-                         (long long)successes, leaked ? "a leak, " : "", status, last_error.message);
-        refusals += refused;
-        gpu_refusals += refused && strstr(last_error.message, "GPU is full");
-        pinning_refusals += refused && strstr(last_error.message, "pinning");
-    }
-    CHECK(refusals > 0);
-}
-
-static void exhaust(sparsum_context *context, const char *name, scenario *steps, int variants)
-{
-    if (only && strcmp(only, name) != 0)
-        return;
-    check_begin(name);
-    for (int variant = 0; variant < variants; variant++)
-        fail_in_turn(context, steps, variant);
-}
-
-#define EXHAUST(context, steps, variants) exhaust(context, #steps, steps, variants)
 
 static void fit_models(sparsum_context *context)
 {
@@ -588,6 +546,7 @@ static void exhaust_the_rest(sparsum_context *context)
 {
     EXHAUST(context, open_context, 1);
     EXHAUST(context, read_format, COUNT_OF(FILES));
+    EXHAUST(context, pack_and_read, 2);
     EXHAUST(context, read_frame, 2);
     if (access(plugin_path("arrow.so").text, R_OK) == 0 &&
         access(plugin_path("sparsum-hdf5").text, X_OK) == 0) {
@@ -611,15 +570,15 @@ static void exhaust_the_rest(sparsum_context *context)
     EXHAUST(context, one_user, 2);
     EXHAUST(context, update, 2);
     /* These make thousands of allocations, most of them again and again. Name one to fail them all. */
-    step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
+    allocation_step = only_scenario ? 1 : context->request == REQUEST_CPU ? 23 : 151;
     EXHAUST(context, fit, 2);
     EXHAUST(context, nmf_rank, 1);
     EXHAUST(context, cluster, 3);
     if (context->request == REQUEST_CPU) /* on a GPU it only repeats the calls above, slowly */
         EXHAUST(context, compare, 1);
-    step = only ? 1 : 5 * step;
+    allocation_step = only_scenario ? 1 : 5 * allocation_step;
     EXHAUST(context, explore, 4);
-    step = 1;
+    allocation_step = 1;
 }
 
 /* Under the lowest limit that the scenario accepts. */
@@ -627,9 +586,8 @@ static void exhaust_streamed(const char *name, scenario *steps, int variant)
 {
     check_begin(name);
     sparsum_context *context = test_context(1);
-    bool faulted;
     uint64_t lowest = 0;
-    for (context->memory_limit = 32 << 20; try_once(context, steps, variant, &faulted) == SPARSUM_OK;
+    for (context->memory_limit = 32 << 20; succeeds(context, steps, variant);
          context->memory_limit -= context->memory_limit / 16)
         lowest = context->memory_limit;
     context->memory_limit = lowest;
@@ -665,22 +623,25 @@ static sparsum_context *two_ranks(void)
 
 int main(int argc, char **argv)
 {
-    only = argc > 1 ? argv[1] : NULL;
+    only_scenario = argc > 1 ? argv[1] : NULL;
     sparsum_context *context = test_context(1);
     CHECK(close(mkstemp(output)) == 0);
     ratings = sample_make((sample_shape){.rows = 16, .columns = 16, .row_entries = 6}, 1);
     fit_models(context);
     exhaust_shared_methods(context);
     exhaust_the_rest(context);
-    if (context->request == REQUEST_CUDA && !only) {
+    if (context->request == REQUEST_CUDA && !only_scenario) {
         CHECK(gpu_refusals > 0);
         exhaust_pinned_memory(context);
     }
     sparsum_context_free(context);
+    context = test_context(8);
+    EXHAUST(context, read_long_gzip, 1);
+    sparsum_context_free(context);
     context = two_ranks();
     EXHAUST(context, read_slices, 2);
     exhaust_shared_methods(context);
-    step = only ? 1 : context->request == REQUEST_CPU ? 23 : 151;
+    allocation_step = only_scenario ? 1 : context->request == REQUEST_CPU ? 23 : 151;
     EXHAUST(context, fit, 2);
     sparsum_context_free(context);
     for (int index = 0; index < MODELS; index++)
