@@ -21,6 +21,10 @@ if [ "$1" = model ]; then
         build-fuzz/sparsum $fit fuzz/seeds/table.ratings.csv --quiet -o "$place/corpus/$((count += 1))" >/dev/null
     done
     build-fuzz/sparsum factor tests/cases/empty-lines.mtx --rank 1 --quiet -o "$place/corpus/numbered"
+elif [ "$1" = packed ]; then # the steps of packed.c: one long member; short ones; a member with itself stored inside
+    printf '\0\377\77\2\377\20\0\377\77' >"$place/corpus/long"
+    printf '\0\140\77\6\0\7%.0s' 1 2 3 4 5 6 >"$place/corpus/short"
+    printf '\0\300\77\4\0\0\3\200\0\4\1\0\0\377\77' >"$place/corpus/nested"
 else
     cp fuzz/seeds/"$1".* "$place/corpus"
     gzip -c "$(ls fuzz/seeds/"$1".* | head -n 1)" >"$place/corpus/packed"

@@ -28,16 +28,22 @@ bool succeeded(sparsum_status status)
     return status == SPARSUM_OK;
 }
 
-sparsum_context *the_context(void)
+sparsum_context *context_with_threads(int32_t threads)
 {
-    static sparsum_context *context;
+    sparsum_context *context;
     sparsum_context_options options;
     sparsum_context_options_init(&options, sizeof options);
     options.device = "cpu";
-    options.threads = 1;
+    options.threads = threads;
     options.memory_limit = 256 << 20;
-    require(context || sparsum_context_new(&options, &context, &error) == SPARSUM_OK, "a context");
+    require(sparsum_context_new(&options, &context, &error) == SPARSUM_OK, "a context");
     return context;
+}
+
+sparsum_context *the_context(void)
+{
+    static sparsum_context *context;
+    return context = context ? context : context_with_threads(1);
 }
 
 static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)

@@ -18,6 +18,7 @@ static inline void require(bool kept, const char *promise)
 /* Whether the call has succeeded. If not, it must have blamed the input or the memory, in words. */
 bool succeeded(sparsum_status status);
 
+sparsum_context *context_with_threads(int32_t threads);
 sparsum_context *the_context(void);
 
 /* Writes a file in a folder that the end of the program removes, and returns its path until the next call. */
