@@ -102,7 +102,9 @@ static void gather_factors(server *use, const ranked_users *users)
         fold_in(use, users);
         return;
     }
-    for (int32_t user = 0; user < users->seen.rows && context_ok(use->context); user++) {
+    int32_t count = context_ok(use->context) ? users->seen.rows : 0;
+    PARALLEL_FOR(context_threads(use->context, count * rank, THREAD_FLOATS))
+    for (int32_t user = 0; user < count; user++) {
         int32_t row = users->rows[user];
         if (row < 0)
             continue;

@@ -4,7 +4,7 @@
 
 #include "base/top_list.h"
 
-enum { FURTHER_USERS = 32, UNKNOWN_FOR_A_KNOWN = 3 };
+enum { FURTHER_USERS = 32, UNKNOWN_FOR_A_KNOWN = 3, THREAD_USERS = 1 << 8 };
 
 static bool is_wanted(const validation *own, const history *later, int32_t user, int64_t at)
 {
@@ -115,6 +115,7 @@ void score_hit(const validation *own, int32_t user, int64_t place, user_score *s
 
 void score_lists(const validation *own, const uint64_t *lists, int32_t depth, user_score *scores)
 {
+    PARALLEL_FOR(context_threads(own->memory.context, own->judged, THREAD_USERS))
     for (int32_t user = 0; user < own->judged; user++) {
         const uint64_t *list = lists + (int64_t)user * depth;
         scores[user] = (user_score){0, 0};

@@ -92,7 +92,8 @@ void knn_rank_user(const knn_ranking *ranking, int32_t own, int32_t user, knn_sc
                                                          : sum_items(ranking, own, user, scratch, false);
     double loudest = 0;
     for (int32_t at = 0; blended && at < touched; at++)
-        loudest = fmax(loudest, scratch.sums[scratch.touched[at]].similarities);
+        if (scratch.sums[scratch.touched[at]].similarities > loudest)
+            loudest = scratch.sums[scratch.touched[at]].similarities;
     for (int64_t at = seen->offsets[user]; !ranking->keep_seen && at < seen->offsets[user + 1]; at++)
         scratch.sums[seen->indices[at]] = (knn_sums){0, 0};
     memset(list, 0, (size_t)ranking->count * sizeof *list);

@@ -1,5 +1,6 @@
 #include "neighbors/lists.h"
 
+#include "base/key_sort.h"
 #include "base/memory.h"
 #include "base/top_list.h"
 
@@ -27,7 +28,7 @@ csr neighbor_lists_shape(const neighbor_lists *lists, int32_t count, int32_t vec
     return shape;
 }
 
-/* Sorts each list by neighbour, in a heap that has the neighbour above and the similarity below. */
+/* Sorts each list by neighbour, in keys that have the neighbour above and the similarity below. */
 sparsum_status neighbor_lists_fill(const sparsum_context *context, const neighbor_lists *lists, csr *copy)
 {
     int32_t longest = 0;
@@ -37,25 +38,23 @@ sparsum_status neighbor_lists_fill(const sparsum_context *context, const neighbo
         longest = (int32_t)larger(longest, length);
     }
     int threads = context_threads(context, copy->rows, THREAD_LISTS);
-    uint64_t *heaps = memory_new((int64_t)threads * longest, sizeof *heaps, context->error);
-    if (!heaps)
+    uint64_t *scratch = memory_new(2LL * threads * longest, sizeof *scratch, context->error);
+    if (!scratch)
         return context_status(context);
     PARALLEL_FOR(threads, schedule(dynamic, 64))
     for (int32_t query = 0; query < copy->rows; query++) {
-        uint64_t *heap = heaps + (int64_t)omp_get_thread_num() * longest;
+        uint64_t *own = scratch + 2LL * omp_get_thread_num() * longest;
         int32_t length;
         const uint64_t *keys = neighbor_list(lists, query, &length);
-        memset(heap, 0, (size_t)length * sizeof *heap);
         for (int32_t at = 0; at < length; at++)
-            top_offer(heap, length, keys[at] << 32 | keys[at] >> 32);
-        top_sort(heap, length);
+            own[at] = (uint64_t)top_index(keys[at]) << 32 | float_bits(top_score(keys[at]));
+        own = sort_keys(own, own + longest, length, copy->columns);
         for (int32_t at = 0; at < length; at++) {
-            uint64_t key = heap[at] << 32 | heap[at] >> 32;
-            copy->indices[copy->offsets[query] + at] = top_index(key);
-            copy->values[copy->offsets[query] + at] = top_score(key);
+            copy->indices[copy->offsets[query] + at] = (int32_t)(own[at] >> 32);
+            copy->values[copy->offsets[query] + at] = float_from_bits((uint32_t)own[at]);
         }
     }
-    memory_free(heaps);
+    memory_free(scratch);
     return SPARSUM_OK;
 }
 

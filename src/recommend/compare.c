@@ -1,12 +1,15 @@
 /* sparsum_compare: split, fit each recommender at its defaults, and say which is best. */
 #include <stdio.h>
 
+#include "base/atomics.h"
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
 #include "runtime/result.h"
 #include "table/outliers.h"
+
+enum { THREAD_RECORDS = 1 << 18, MOST_RECENT = INT32_MAX / 2 };
 
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
@@ -44,9 +47,12 @@ static int32_t *count_recent(const contest *job)
     record_cut cut;
     cut_records(job->context, all, true, RECENT_SHARE, &cut);
     int32_t *recent = memory_new(job->train->summary.columns, sizeof *recent, job->context->error);
-    for (int64_t record = 0; recent && record < all->count; record++) {
-        int32_t *count = recent + all->numbers[SPARSUM_COLUMNS][record];
-        *count += *count < INT32_MAX && cut_is_later(&cut, record);
+    int64_t count = recent ? all->count : 0;
+    PARALLEL_FOR(context_threads(job->context, count, THREAD_RECORDS), schedule(dynamic, THREAD_RECORDS))
+    for (int64_t record = 0; record < count; record++) {
+        int32_t *own = recent + all->numbers[SPARSUM_COLUMNS][record];
+        if (cut_is_later(&cut, record) && atomic_add_32(own, 1) >= MOST_RECENT)
+            atomic_add_32(own, -1);
     }
     return recent;
 }
@@ -57,13 +63,14 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
     judging later = {.test = job->test,
                      .count = job->options.count,
                      .keep_seen = job->options.keep_seen,
-                     .fitted = &job->fitted,
-                     .seen = job->first.seen,
+                     .pairs = job->first.pairs,
                      .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
     kind->fit(job->context, job->train, own, &job->options, &model);
     job->on_gpu |= job->context->space == ON_GPU;
+    if (model && model->history.entries != job->fitted.entries)
+        later.fitted = &job->fitted;
     if (model && judge_model(&job->memory, model, judged) == SPARSUM_OK && judged->users == 0)
         error_set(job->context->error, SPARSUM_BAD_DATA, job->train->name, 0,
                   "every pair of the test is also in the training part; "

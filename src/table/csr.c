@@ -8,6 +8,27 @@
 
 enum { PARTS = 256, STREAMS = 16, THREAD_ENTRIES = 1 << 16 };
 
+void csr_has_cells(const csr *matrix, const int32_t *rows, const int32_t *columns, int count, bool *found)
+{
+    static const int32_t NO_ENTRY = -1;
+    const int32_t *firsts[CELLS_AT_ONCE];
+    int32_t lengths[CELLS_AT_ONCE];
+    int32_t longest = 0;
+    for (int at = 0; at < count; at++) {
+        lengths[at] = rows[at] < 0 ? 0 : csr_row_length(matrix, rows[at]);
+        firsts[at] = lengths[at] ? matrix->indices + matrix->offsets[rows[at]] : &NO_ENTRY;
+        longest = (int32_t)larger(longest, lengths[at]);
+    }
+    for (; longest > 1; longest -= longest / 2)
+        for (int at = 0; at < count; at++) {
+            int32_t half = lengths[at] / 2;
+            firsts[at] += half & -(firsts[at][half] <= columns[at]);
+            lengths[at] -= half;
+        }
+    for (int at = 0; at < count; at++)
+        found[at] = columns[at] >= 0 && *firsts[at] == columns[at];
+}
+
 csr csr_share(const csr *matrix)
 {
     memory_share(matrix->offsets);

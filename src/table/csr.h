@@ -57,6 +57,12 @@ SHARED_INLINE int64_t csr_find(const csr *matrix, int32_t row, int32_t column)
     return at < length && indices[at] == column ? matrix->offsets[row] + at : -1;
 }
 
+enum { CELLS_AT_ONCE = 32 };
+
+/* Whether each of at most CELLS_AT_ONCE cells has an entry; one with a row or column of -1 has none. For rows
+ * that are not in the cache, this is several times as fast as csr_find, as it waits for all at once. */
+void csr_has_cells(const csr *matrix, const int32_t *rows, const int32_t *columns, int count, bool *found);
+
 /* Adds an owner to the arrays. */
 csr csr_share(const csr *matrix);
 void csr_release(csr *matrix);

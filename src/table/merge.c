@@ -4,10 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/key_sort.h"
 #include "base/memory.h"
 #include "table/repeats.h"
 
-enum { THREAD_ENTRIES = 1 << 16, INSERTION_UP_TO = 24, RADIX_BITS = 8 };
+enum { THREAD_ENTRIES = 1 << 16 };
 
 /* A key is a column above the entry's position in its row, so sorted repeats stay in input order. */
 typedef struct workspace {
@@ -19,39 +20,6 @@ typedef struct workspace {
 static int32_t column_of(uint64_t key)
 {
     return (int32_t)(key >> 32);
-}
-
-static void insertion_sort(uint64_t *keys, int64_t count)
-{
-    for (int64_t at = 1; at < count; at++) {
-        uint64_t key = keys[at];
-        int64_t to = at;
-        for (; to > 0 && keys[to - 1] > key; to--)
-            keys[to] = keys[to - 1];
-        keys[to] = key;
-    }
-}
-
-/* Returns whichever of the two arrays holds the sorted keys. */
-static uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, int64_t count, int column_bits)
-{
-    int bits = (int)divide_up(column_bits, divide_up(column_bits, RADIX_BITS));
-    uint32_t mask = (1U << bits) - 1;
-    for (int shift = 32; shift < 32 + column_bits; shift += bits) {
-        uint32_t starts[1 << RADIX_BITS] = {0};
-        for (int64_t at = 0; at < count; at++)
-            starts[keys[at] >> shift & mask]++;
-        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
-            total += starts[digit];
-            starts[digit] = total - starts[digit];
-        }
-        for (int64_t at = 0; at < count; at++)
-            spare[starts[keys[at] >> shift & mask]++] = keys[at];
-        uint64_t *sorted = spare;
-        spare = keys;
-        keys = sorted;
-    }
-    return keys;
 }
 
 /* For a row's sorted keys, which are in one of the workspace's arrays. */
@@ -84,10 +52,7 @@ static int64_t merge_row(csr *matrix, int32_t row, merged_beside beside, sparsum
     for (int64_t at = 0; at < count; at++)
         keys[at] = (uint64_t)indices[at] << 32 | (uint64_t)at;
     memcpy(work->values, values, (size_t)count * sizeof(float));
-    if (count <= INSERTION_UP_TO)
-        insertion_sort(keys, count);
-    else
-        keys = radix_sort(keys, work->spare, count, bits_for(matrix->columns));
+    keys = sort_keys(keys, work->spare, count, matrix->columns);
 
     int64_t kept = 0;
     for (int64_t at = 0, end; at < count; at = end, kept++) {
