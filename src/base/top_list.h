@@ -19,12 +19,17 @@ SHARED_INLINE int32_t top_index(uint64_t key)
     return (int32_t) ~(uint32_t)key;
 }
 
+SHARED_INLINE float top_filled_score(uint64_t key)
+{
+    uint32_t bits = (uint32_t)(key >> 32);
+    return float_from_bits(bits & 0x80000000U ? bits & 0x7fffffffU : ~bits);
+}
+
 /* Minus infinity for an empty place. */
 SHARED_INLINE float top_score(uint64_t key)
 {
-    uint32_t bits = (uint32_t)(key >> 32);
-    bits = bits & 0x80000000U ? bits & 0x7fffffffU : ~bits;
-    return key ? float_from_bits(bits) : -INFINITY;
+    float score = top_filled_score(key);
+    return key ? score : -INFINITY;
 }
 
 /* Drops the worst key for this one. */

@@ -1,6 +1,6 @@
 #include "neighbors/duplicates.h"
 
-enum { LEAST_WORK = 1024, THREAD_VECTORS = 1 << 15 };
+enum { THREAD_VECTORS = 1 << 15 };
 
 typedef struct copies {
     uint64_t hash;
@@ -19,7 +19,7 @@ typedef struct census {
 static bool worth_a_look(const census *all, int32_t vector)
 {
     const vector_facts *facts = &all->facts[vector];
-    return facts->work >= LEAST_WORK && facts->work > (int64_t)all->request->k * facts->length;
+    return facts->work >= LEAST_DUPLICATE_WORK && facts->work > (int64_t)all->request->k * facts->length;
 }
 
 static copies *copies_of(const census *all, int32_t vector)

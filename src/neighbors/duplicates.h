@@ -6,6 +6,8 @@
 #include "neighbors/facts.h"
 #include "neighbors/request.h"
 
+enum { LEAST_DUPLICATE_WORK = 1024 }; /* a vector with fewer products is searched as fast as it is compared */
+
 /* Where that saves much of the work, returns for each vector the one whose list it gets, and gives the matrix
  * without the entries of the copies, both in `memory`. Otherwise returns NULL. */
 int32_t *duplicates_remove(arena *memory, const search_request *request, const vector_facts *facts,

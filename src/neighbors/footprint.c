@@ -5,6 +5,8 @@
 #include "dist/placement.h"
 #include "neighbors/engine.h"
 
+enum { THREAD_DIMENSIONS = 1 << 16 };
+
 int64_t search_most_entries(const sparsum_context *context)
 {
     return smaller(2LL * context->block_entries, SEARCH_MOST_ENTRIES);
@@ -56,13 +58,20 @@ static void plan_search(sparsum_context *context, const void *data)
                        2 * search_worker_bytes(fmin(dimensions, shape->entries), shape->products));
 }
 
+static double count_products(const search *job, const int32_t *degrees)
+{
+    double products = 0;
+    PARALLEL_FOR(context_threads(job->context, job->plan.dimensions, THREAD_DIMENSIONS), reduction(+ : products))
+    for (int32_t dimension = 0; dimension < job->plan.dimensions; dimension++)
+        products += (double)degrees[dimension] * (degrees[dimension] - 1);
+    return products;
+}
+
 sparsum_status search_choose_device(search *job, const search_request *request, const int32_t *degrees)
 {
     sparsum_context *context = job->context;
-    search_shape shape = {job, (double)request->matrix->entries, 0,
+    search_shape shape = {job, (double)request->matrix->entries, count_products(job, degrees),
                           request->may_part && request->matrix->entries > search_most_entries(context)};
-    for (int32_t dimension = 0; dimension < job->plan.dimensions; dimension++)
-        shape.products += (double)degrees[dimension] * (degrees[dimension] - 1);
     job->list_bytes =
         8 * fmin(shape.products, (double)request->at_once * job->k) + 16 * (double)request->at_once;
     job->caller_bytes = request->list_copies * job->list_bytes + request->other_bytes;

@@ -68,17 +68,24 @@ static int64_t count_rows(const finder *job, int64_t begin, int64_t end)
     return rows;
 }
 
-static void fill_rows(const finder *job, int64_t begin, int64_t end, int64_t row)
+static void fill_rows(const finder *job, int64_t begin, int64_t end, int64_t first_row)
 {
-    bool distances = is_distance(job);
-    for (int32_t query = (int32_t)begin, length; query < end; query++) {
+    int32_t *ids = job->numbers[ID];
+    int32_t *neighbors = job->numbers[NEIGHBOR];
+    float *similarities = job->similarities;
+    int64_t row = first_row;
+    for (int32_t query = (int32_t)begin, length; query < end; query++, row += length) {
         const uint64_t *keys = neighbor_list(&job->lists, query, &length);
-        for (int32_t place = 0; place < length; place++, row++) {
-            job->numbers[ID][row] = job->queries ? job->queries[query] : query;
-            job->numbers[NEIGHBOR][row] = top_index(keys[place]);
-            job->similarities[row] = distances ? 0 - top_score(keys[place]) : top_score(keys[place]);
+        int32_t id = job->queries ? job->queries[query] : query;
+#pragma omp simd
+        for (int32_t place = 0; place < length; place++) {
+            ids[row + place] = id;
+            neighbors[row + place] = top_index(keys[place]);
+            similarities[row + place] = top_filled_score(keys[place]);
         }
     }
+    for (int64_t at = is_distance(job) ? first_row : row; at < row; at++)
+        similarities[at] = 0 - similarities[at];
 }
 
 /* Returns the rows of the window's queries, or 0 if they don't fit. One query always does. */

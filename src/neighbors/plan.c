@@ -38,31 +38,36 @@ static void sort_buckets(const sparsum_context *context, int32_t *items, int32_t
     grouping_release(&groups);
 }
 
-/* Chooses the arithmetic, and leaves each vector's bucket as its position. */
-static sparsum_status survey_vectors(const vector_facts *facts, int lowest, int highest, int threads,
-                                     search_plan *plan, sparsum_error *error)
+/* It leaves each vector's bucket as its position. */
+sparsum_status plan_survey(const sparsum_context *context, const vector_facts *facts, int lowest, int highest,
+                           search_plan *plan)
 {
     double most = 0;
     double least = 1;
     float largest = 0;
     int32_t fineness = 0;
+    int64_t work = 0;
     int negative = 0;
-    PARALLEL_FOR(threads, reduction(max
-                                    : most, largest, fineness) reduction(|
-                                                                         : negative) reduction(min
-                                                                                               : least))
-    for (int32_t vector = 0; vector < plan->vectors; vector++) {
+    int32_t vectors = context_ok(context) ? plan->vectors : 0;
+    PARALLEL_FOR(context_threads(context, vectors, THREAD_ITEMS),
+                 reduction(max
+                           : most, largest, fineness, work) reduction(|
+                                                                      : negative) reduction(min
+                                                                                            : least))
+    for (int32_t vector = 0; vector < vectors; vector++) {
         const vector_facts *one = &facts[vector];
         most = one->squares > most ? one->squares : most;
         least = one->squares > 0 && one->squares < least ? one->squares : least;
         largest = one->largest > largest ? one->largest : largest;
         fineness = one->fineness > fineness ? one->fineness : fineness;
+        work = larger(work, one->work);
         negative |= one->negative;
         plan->positions[vector] = bucket_of(larger(one->work, LITTLE_WORK - 1));
     }
+    plan->most_work = work;
     scoring *rule = &plan->rule;
     if (rule->metric == SPARSUM_DOT && most > FLT_MAX / 2)
-        return fail(error, SPARSUM_BAD_DATA,
+        return fail(context->error, SPARSUM_BAD_DATA,
                     "dot products of these values could exceed what float32 holds; scale the values down, or "
                     "use " OPT_IS(metric, "cosine"));
     double unit = fineness ? ldexp(1, FINENESS_ZERO - fineness) : 1;
@@ -74,16 +79,14 @@ static sparsum_status survey_vectors(const vector_facts *facts, int lowest, int 
     rule->unit = exact ? unit : 0;
     rule->noise = negative && !whole && (rule->center || rule->metric != SPARSUM_DOT) ? 0x1p-22 : 0;
     rule->screened = least >= 0x1p-80 && most <= 0x1p80;
-    return SPARSUM_OK;
+    return context_status(context);
 }
 
-void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest, int highest,
-                search_plan *plan)
+void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, search_plan *plan)
 {
     const sparsum_context *context = memory->context;
     int32_t vectors = plan->vectors;
     plan->order = arena_take(memory, vectors, sizeof *plan->order);
-    plan->positions = arena_take(memory, vectors, sizeof *plan->positions);
     plan->ranks = arena_take(memory, plan->dimensions, sizeof *plan->ranks);
     plan->offsets = arena_take(memory, (int64_t)vectors + 1, sizeof *plan->offsets);
     plan->work = arena_take(memory, vectors, sizeof *plan->work);
@@ -96,7 +99,6 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
     PARALLEL_FOR(threads)
     for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
         plan->ranks[dimension] = bucket_of(degrees[dimension]);
-    survey_vectors(facts, lowest, highest, threads, plan, context->error);
     sort_buckets(context, plan->positions, vectors, NULL);
     sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size);
     if (!context_ok(context))
@@ -112,9 +114,7 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
         plan->norms[position] = plan->rule.metric == SPARSUM_JACCARD ? squares : sqrt(squares);
         plan->sizes[position] = scoring_size(&plan->rule, plan->norms[position]);
     }
-    int32_t *ends = plan->offsets + 1;
-    for (int32_t position = 0, sum = 0; position < vectors; position++)
-        ends[position] = sum += ends[position];
+    add_up_in_place_32(context, plan->offsets + 1, vectors);
 }
 
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree)

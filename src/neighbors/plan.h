@@ -34,6 +34,7 @@ typedef struct search_plan {
     float *sizes; /* scoring_size, with zeros up to a multiple of CLASS_STEP */
     int32_t dimensions_of_size[SIZE_BUCKETS];
     staircase stairs;
+    int64_t most_work; /* of one vector */
 } search_plan;
 
 /* What a device pays, in dense multiplications. */
@@ -46,10 +47,13 @@ typedef struct dense_costs {
     double most_cells;
 } dense_costs;
 
-/* Fills all but the staircase. `plan` comes with its sizes and the user's part of the rule. The device can
- * sum values from `lowest` to `highest` units exactly. */
-void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, int lowest, int highest,
-                search_plan *plan);
+/* Chooses the arithmetic. `plan` comes with its sizes, room for the positions and the user's part of the
+ * rule. The device can sum values from `lowest` to `highest` units exactly. */
+sparsum_status plan_survey(const sparsum_context *context, const vector_facts *facts, int lowest, int highest,
+                           search_plan *plan);
+
+/* After that, fills all but the staircase. */
+void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, search_plan *plan);
 
 /* How many dimensions have about this degree or more. */
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree);

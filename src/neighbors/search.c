@@ -33,7 +33,7 @@ sparsum_status search_progress(const search *job, double fraction)
                             ((double)job->pairs_done + fraction) / (double)larger(job->pairs, 1));
 }
 
-/* Puts the vectors on the device, one in each row, and measures them. */
+/* Puts the vectors on the device, one in each row, measures them and chooses the arithmetic. */
 static void load(search *job, const csr *matrix, sparsum_axis of, const int32_t *degrees, vector_facts *facts)
 {
     arena_release(&job->loaded);
@@ -49,6 +49,7 @@ static void load(search *job, const csr *matrix, sparsum_axis of, const int32_t 
         job->means = arena_take(&job->loaded, job->plan.vectors, sizeof *job->means);
     if (context_ok(job->context))
         job->engine->measure(job, degrees, facts);
+    plan_survey(job->context, facts, job->engine->lowest, job->engine->highest, &job->plan);
 }
 
 /* `degrees` come as those of the whole matrix, and lose the duplicates. */
@@ -57,6 +58,7 @@ static void prepare(search *job, const search_request *request, int32_t *degrees
     sparsum_context *context = job->context;
     arena scratch = arena_in(context, ON_HOST);
     vector_facts *facts = arena_take(&scratch, job->plan.vectors, sizeof *facts);
+    job->plan.positions = arena_take(&job->host, job->plan.vectors, sizeof *job->plan.positions);
     load(job, request->matrix, request->of, degrees, facts);
     csr rest;
     /* Leaving duplicates out takes a copy of the matrix. */
@@ -65,13 +67,13 @@ static void prepare(search *job, const search_request *request, int32_t *degrees
         context->space == ON_GPU ||
         search_spare_bytes(job) > removal_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
     if (comm_allreduce(context, ON_HOST, &has_room, 1, MIN_INT64) == SPARSUM_OK && has_room &&
-        !request->allowed)
+        !request->allowed && job->plan.most_work >= LEAST_DUPLICATE_WORK)
         job->duplicates = duplicates_remove(&job->host, request, facts, &rest);
     if (job->duplicates) {
         csr_count(context, &rest, (sparsum_axis)!request->of, degrees);
         load(job, &rest, request->of, degrees, facts);
     }
-    plan_order(&job->host, facts, degrees, job->engine->lowest, job->engine->highest, &job->plan);
+    plan_order(&job->host, facts, degrees, &job->plan);
     arena_release(&scratch);
 }
 

@@ -5,7 +5,6 @@
 typedef uint16_t shorts __attribute__((vector_size(4 * LANES)));
 typedef uint16_t half_shorts __attribute__((vector_size(2 * LANES)));
 typedef float half_floats __attribute__((vector_size(2 * LANES)));
-typedef double doubles __attribute__((vector_size(4 * LANES)));
 
 enum { BYTE_VECTORS = 4, FLOAT_VECTORS = 8, HALF = LANES / 2 };
 

@@ -5,25 +5,52 @@
 
 enum { THREAD_ITEMS = 1 << 16 };
 
-void add_up_in_place(const sparsum_context *context, int64_t *numbers, int64_t count)
+/* Returns `sum` plus the numbers of a part, and if `in_place` replaces each by the sum through it. */
+typedef int64_t part_adder(void *numbers, int64_t begin, int64_t end, int64_t sum, bool in_place);
+
+static int64_t add_part(void *numbers, int64_t begin, int64_t end, int64_t sum, bool in_place)
+{
+    for (int64_t *number = (int64_t *)numbers + begin; number < (int64_t *)numbers + end; number++) {
+        sum += *number;
+        if (in_place)
+            *number = sum;
+    }
+    return sum;
+}
+
+static int64_t add_part_32(void *numbers, int64_t begin, int64_t end, int64_t sum, bool in_place)
+{
+    for (int32_t *number = (int32_t *)numbers + begin; number < (int32_t *)numbers + end; number++) {
+        sum += *number;
+        if (in_place)
+            *number = (int32_t)sum;
+    }
+    return sum;
+}
+
+static void add_up(const sparsum_context *context, void *numbers, int64_t count, part_adder *add)
 {
     enum { MOST_PARTS = 64 };
     int parts = (int)smaller(context_threads(context, count, THREAD_ITEMS), MOST_PARTS);
     int64_t before[MOST_PARTS + 1] = {0};
     PARALLEL_FOR(parts)
-    for (int part = 0; part < parts - 1; part++) {
-        int64_t sum = 0;
-        for (int64_t at = count * part / parts, end = count * (part + 1) / parts; at < end; at++)
-            sum += numbers[at];
-        before[part + 1] = sum;
-    }
+    for (int part = 0; part < parts - 1; part++)
+        before[part + 1] = add(numbers, count * part / parts, count * (part + 1) / parts, 0, false);
     for (int part = 0; part < parts; part++)
         before[part + 1] += before[part];
     PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++)
-        for (int64_t at = count * part / parts, end = count * (part + 1) / parts, sum = before[part];
-             at < end; at++)
-            numbers[at] = sum += numbers[at];
+        add(numbers, count * part / parts, count * (part + 1) / parts, before[part], true);
+}
+
+void add_up_in_place(const sparsum_context *context, int64_t *numbers, int64_t count)
+{
+    add_up(context, numbers, count, add_part);
+}
+
+void add_up_in_place_32(const sparsum_context *context, int32_t *numbers, int64_t count)
+{
+    add_up(context, numbers, count, add_part_32);
 }
 
 sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item_keys, int64_t count,

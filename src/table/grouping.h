@@ -14,6 +14,7 @@ typedef struct grouping {
 
 /* Replaces each number by the sum through it, which makes offsets of lengths. */
 void add_up_in_place(const sparsum_context *context, int64_t *numbers, int64_t count);
+void add_up_in_place_32(const sparsum_context *context, int32_t *numbers, int64_t count);
 
 /* Release the plan whether or not this succeeds. */
 sparsum_status grouping_plan(const sparsum_context *context, const int32_t *item_keys, int64_t count,
