@@ -1,55 +1,72 @@
-/* A row of ALS in float64 by elimination, for systems too ill-conditioned for float32. */
-#include "factor/als_step.h"
+#include "factor/als_exact.h"
 
-enum { AT_ONCE = 8 };
+enum { AT_ONCE = 32, TILE_VECTORS = OCTET / DOUBLE_LANES };
 
 typedef struct exact_system {
-    double matrix[ALS_BLOCK][ALS_BLOCK]; /* only its upper triangle counts */
+    _Alignas(doubles) double matrix[ALS_BLOCK][ALS_BLOCK]; /* only its upper triangle counts */
     double right[ALS_BLOCK], others[ALS_BLOCK], variances[ALS_BLOCK];
 } exact_system;
 
-static void add_products(double others[AT_ONCE][ALS_BLOCK], const double weights[AT_ONCE], int32_t width,
-                         exact_system *system)
+/* Some of a row's entries: the other side's vectors, and those times the entries' weights. */
+typedef struct exact_run {
+    _Alignas(doubles) double others[AT_ONCE][ALS_BLOCK];
+    double weighted[AT_ONCE][ALS_BLOCK];
+    int32_t count;
+} exact_run;
+
+/* An octet of each of DOUBLE_LANES lines, which takes eight registers on every instruction set. */
+static void add_tile(const exact_run *run, int32_t line, int32_t first, exact_system *system)
 {
-    for (int32_t line = 0; line < width; line++) {
-        double shares[AT_ONCE];
-        for (int entry = 0; entry < AT_ONCE; entry++)
-            shares[entry] = weights[entry] * others[entry][line];
-        for (int32_t at = line & -2; at < (width & -2); at++) {
-            double sum = system->matrix[line][at];
-            for (int entry = 0; entry < AT_ONCE; entry++)
-                sum += shares[entry] * others[entry][at];
-            system->matrix[line][at] = sum;
-        }
-    }
+    doubles sums[OCTET] = {0};
+    for (int32_t entry = 0; entry < run->count; entry++)
+#pragma GCC unroll 8
+        for (int at = 0; at < OCTET; at++)
+            sums[at] += ((const doubles *)&run->others[entry][first])[at % TILE_VECTORS] *
+                        run->weighted[entry][line + at / TILE_VECTORS];
+#pragma GCC unroll 8
+    for (int at = 0; at < OCTET; at++)
+        ((doubles *)&system->matrix[line + at / TILE_VECTORS][first])[at % TILE_VECTORS] += sums[at];
 }
 
-/* Several at a time, as the matrix is then read and written less often. */
 static void add_entries(const als_step *step, int64_t row, exact_system *system, row_sums *sums)
 {
     const block *cells = &step->own.cells;
+    int32_t width = step->width;
+    int64_t stride = step->other.vectors.stride;
     float root_unit = (float)(1 / sqrt(step->unit));
+    exact_run run;
     for (int64_t first = cells->offsets[row]; first < cells->offsets[row + 1]; first += AT_ONCE) {
-        double others[AT_ONCE][ALS_BLOCK] = {0};
-        double weights[AT_ONCE] = {0};
-        for (int64_t entry = first; entry < smaller(first + AT_ONCE, cells->offsets[row + 1]); entry++) {
-            int64_t place = (int64_t)cells->indices[entry] * step->other.vectors.stride + step->first;
+        run.count = (int32_t)smaller(AT_ONCE, cells->offsets[row + 1] - first);
+        for (int32_t at = 0; at < run.count; at++) {
+            int64_t entry = first + at;
+            int64_t place = cells->indices[entry] * stride + step->first;
             entry_terms terms =
                 als_terms(step, cells->values[entry], step->other.biases[cells->indices[entry]],
                           step->outside ? step->outside[entry] : 0, root_unit);
-            weights[entry - first] = terms.weight;
             sums->targets += terms.target;
             sums->errors += terms.error;
-            for (int32_t line = 0; line < step->width; line++) {
-                double other = others[entry - first][line] = step->other.vectors.values[place + line];
+#pragma omp simd simdlen(OCTET)
+            for (int32_t line = 0; line < width; line++) {
+                double other = run.others[at][line] = step->other.vectors.values[place + line];
+                run.weighted[at][line] = terms.weight * other;
                 system->right[line] += terms.target * other;
                 system->others[line] += other;
             }
-            for (int32_t line = 0; step->uncertain && line < step->width; line++)
+            for (int32_t line = 0; step->uncertain && line < width; line++)
                 system->variances[line] += step->other.variances[place + line];
         }
-        add_products(others, weights, step->width, system);
+        for (int32_t line = 0; line < width; line += DOUBLE_LANES)
+            for (int32_t at = line & -OCTET; at < width; at += OCTET)
+                add_tile(&run, line, at, system);
     }
+}
+
+/* Subtracts a multiple of `from` in the upper triangle's part of a line, and in a few places before it. */
+static void subtract_from_line(exact_system *system, int32_t line, int32_t width, double share,
+                               const double *from)
+{
+    for (int32_t at = line & -DOUBLE_LANES; at < width; at += DOUBLE_LANES)
+        *(doubles *)&system->matrix[line][at] -= share * *(const doubles *)&from[at];
 }
 
 static void add_shared_gram(const als_step *step, const float *own, exact_system *system)
@@ -74,20 +91,21 @@ static void eliminate(exact_system *system, int32_t width, const double *diagona
         for (int32_t later = line + 1; later < width; later++) {
             double share = own[later] * own[line];
             solution[later] -= share * solution[line];
-            for (int32_t at = later; at < width; at++)
-                system->matrix[later][at] -= share * own[at];
+            subtract_from_line(system, later, width, share, own);
         }
     }
     for (int32_t line = width - 1; line >= 0; line--) {
-        for (int32_t at = line + 1; at < width; at++)
-            solution[line] -= system->matrix[line][at] * solution[at];
-        solution[line] *= system->matrix[line][line];
+        double value = solution[line] *= system->matrix[line][line];
+        for (int32_t earlier = 0; earlier < line; earlier++)
+            solution[earlier] -= system->matrix[earlier][line] * value;
     }
 }
 
-void als_solve_exactly(const als_step *step, int64_t row)
+void SIMD_NAME(als_solve_exactly)(const als_step *step, int64_t row)
 {
-    exact_system system = {0};
+    exact_system system;
+    memset(system.matrix, 0, (size_t)step->width * sizeof *system.matrix);
+    memset(system.right, 0, sizeof system - sizeof system.matrix);
     row_sums sums = {.entries = step->own.cells.offsets[row + 1] - step->own.cells.offsets[row]};
     int64_t start = row * step->own.vectors.stride;
     add_entries(step, row, &system, &sums);
@@ -108,8 +126,7 @@ void als_solve_exactly(const als_step *step, int64_t row)
         if (step->own.variances)
             step->own.variances[start + step->first + line] = nearest_float(variance);
         solution[line] = system.right[line] -= system.others[line] * sums.targets * share;
-        for (int32_t at = line; at < step->width; at++)
-            system.matrix[line][at] -= system.others[line] * system.others[at] * share;
+        subtract_from_line(&system, line, step->width, system.others[line] * share, system.others);
     }
     eliminate(&system, step->width, diagonal, solution);
     for (int32_t at = 0; at < step->width; at++) {

@@ -2,6 +2,7 @@
  * matrix grows in register tiles, a run of entries at a time, while the next run is fetched. For a few rounds
  * of conjugate gradients it is cheaper not to form it (als_passes.h). */
 #include "base/memory.h"
+#include "factor/als_exact.h"
 #include "factor/als_passes.h"
 
 enum { TILE_LINES = LANES == 16 ? 8 : 4, TILE_VECTORS = 3, THREAD_WORK = 1 << 18 };
@@ -38,34 +39,53 @@ static void weigh(als_device *device, const block *cells, float median, float *t
         to[at] = als_weight(cells->values[at], median);
 }
 
-static float multiply_range(const float *a, const float *b, const int32_t range[2])
-{
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int32_t at = range[0]; at < range[1]; at++)
-        sum += a[at] * b[at];
-    return sum;
-}
-
 static int threads_for(const als_device *device, const als_step *step)
 {
     return context_threads(device->work.context, (int64_t)step->own.cells.entries * step->width, THREAD_WORK);
 }
 
-static void shift(als_device *device, const als_step *step, als_shift how)
+/* One product over the dimensions of both ranges, with the row's vector negated in those that are removed. */
+static void shift_row(const als_step *step, als_shift how, int64_t row)
 {
+    enum { AHEAD = 2 * QUAD_LANES };
     const block *cells = &step->own.cells;
     int64_t stride = step->own.vectors.stride;
-    PARALLEL_FOR(threads_for(device, step), schedule(dynamic, 16))
-    for (int64_t row = 0; row < cells->rows; row++) {
-        unsigned mode = simd_flush_denormals();
-        const float *own = step->own.vectors.values + row * stride;
-        for (int32_t at = cells->offsets[row];
-             at < cells->offsets[row + 1] && !context_cancelled(device->work.context); at++) {
-            const float *other = step->other.vectors.values + cells->indices[at] * stride;
-            step->outside[at] = (how.fresh ? 0 : step->outside[at]) + multiply_range(own, other, how.added) -
-                                multiply_range(own, other, how.removed);
+    int32_t begin = how.added[0] & -LANES;
+    int32_t end = (int32_t)divide_up(larger(how.added[1], how.removed[1]), LANES) * LANES;
+    float own[MOST_STRIDE];
+    for (int32_t at = begin; at < end; at++)
+        own[at] = step->own.vectors.values[row * stride + at] *
+                  (float)((at >= how.added[0] && at < how.added[1]) -
+                          (at >= how.removed[0] && at < how.removed[1]));
+    for (int64_t first = cells->offsets[row], last = cells->offsets[row + 1] - 1; first <= last;
+         first += QUAD_LANES) {
+        const float *others[QUAD_LANES];
+        const float *later[QUAD_LANES];
+        for (int next = 0; next < QUAD_LANES; next++) {
+            others[next] = step->other.vectors.values + cells->indices[smaller(first + next, last)] * stride;
+            later[next] = step->other.vectors.values +
+                          cells->indices[smaller(first + next + AHEAD, cells->entries - 1)] * stride;
         }
+        floats products[QUAD_LANES] = {0};
+        for (int32_t at = begin; at < end; at += LANES)
+#pragma GCC unroll 4
+            for (int next = 0; next < QUAD_LANES; next++) {
+                __builtin_prefetch(later[next] + at);
+                products[next] += simd_load(others[next] + at) * simd_load(own + at);
+            }
+        float_quad sums = simd_sum_each(products);
+        for (int64_t at = first; at <= smaller(first + QUAD_LANES - 1, last); at++)
+            step->outside[at] = (how.fresh ? 0 : step->outside[at]) + sums[at - first];
+    }
+}
+
+static void shift(als_device *device, const als_step *step, als_shift how)
+{
+    PARALLEL_FOR(threads_for(device, step), schedule(dynamic, 16))
+    for (int64_t row = 0; row < step->own.cells.rows; row++) {
+        unsigned mode = simd_flush_denormals();
+        if (!context_cancelled(device->work.context))
+            shift_row(step, how, row);
         simd_restore_mode(mode);
     }
 }
@@ -228,17 +248,34 @@ static void add_run(const als_step *step, const entry_run *run, int64_t row_byte
         add_all_sums(run, step->width, row_bytes, PLAIN, system);
 }
 
+ALWAYS_INLINE void find_terms(const als_step *step, int64_t first, const float *biases, entry_run *run,
+                              row_sums *sums)
+{
+    static const float NOTHING_OUTSIDE[RUN] = {0};
+    const float *values = step->own.cells.values + first;
+    const float *outside = step->outside ? step->outside + first : NOTHING_OUTSIDE;
+    float root_unit = (float)(1 / sqrt(step->unit));
+    float targets = 0;
+    float errors = 0;
+#pragma omp simd reduction(+ : targets, errors)
+    for (int32_t at = 0; at < run->count; at++) {
+        entry_terms terms = als_terms(step, values[at], biases[at], outside[at], root_unit);
+        run->weights[at] = terms.weight;
+        targets += run->targets[at] = terms.target;
+        errors += terms.error;
+    }
+    sums->targets += targets;
+    sums->errors += errors;
+}
+
 static void add_entries(const als_step *given, const packed_side *packed, int64_t row, bool formed,
                         row_system *system, row_sums *sums)
 {
     const als_step step = *given;
     const block *cells = &step.own.cells;
-    float root_unit = (float)(1 / sqrt(step.unit));
     for (int64_t first = cells->offsets[row], end = cells->offsets[row + 1]; first < end; first += RUN) {
         entry_run run;
         float biases[RUN];
-        float targets = 0;
-        float errors = 0;
         run.count = (int32_t)smaller(RUN, end - first);
         for (int32_t at = 0; at < run.count; at++) {
             const char *other = packed->rows + cells->indices[first + at] * packed->row_bytes;
@@ -247,16 +284,13 @@ static void add_entries(const als_step *given, const packed_side *packed, int64_
                             cells->indices[smaller(first + at + RUN, cells->entries - 1)] * packed->row_bytes;
             biases[at] = step.bias ? *(const float *)(other + packed->bias_place) : 0;
         }
-#pragma omp simd reduction(+ : targets, errors)
-        for (int32_t at = 0; at < run.count; at++) {
-            entry_terms terms = als_terms(&step, cells->values[first + at], biases[at],
-                                          step.outside ? step.outside[first + at] : 0, root_unit);
-            run.weights[at] = terms.weight;
-            targets += run.targets[at] = terms.target;
-            errors += terms.error;
-        }
-        sums->targets += targets;
-        sums->errors += errors;
+        if (step.gram) /* in each copy the compiler knows the case, and can use vectors */
+            find_terms(&step, first, biases, &run, sums);
+        else
+            find_terms(
+                &(als_step){
+                    .own = step.own, .values = step.values, .outside = step.outside, .unit = step.unit},
+                first, biases, &run, sums);
         add_run(&step, &run, packed->row_bytes, formed, system);
     }
 }
@@ -364,12 +398,9 @@ static void mirror(row_system *system, int32_t width)
     memset(system->matrix + width, 0, (size_t)(-width & (LANES - 1)) * sizeof *system->matrix);
     for (int32_t line = 0; line < width; line += 4)
         for (int32_t vector = line / LANES + 1; vector * LANES < width; vector++) {
-            static const uint32_t LINES[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
             floats quads[4];
-            for (int lane = 0; lane < 4; lane++)
-                quads[lane] = simd_load_quads((const float *)system->matrix[(int64_t)vector * LANES] + line,
-                                              ALS_BLOCK, LINES, lane, true);
-            simd_transpose_quads(quads);
+            simd_load_columns((const float *)system->matrix[(int64_t)vector * LANES] + line, ALS_BLOCK, LANES,
+                              quads);
             for (int lane = 0; lane < 4; lane++)
                 system->matrix[line + lane][vector] = quads[lane];
         }
@@ -453,7 +484,7 @@ static void solve(als_device *device, const als_step *step)
             for (int32_t at = 0; at < step->width; at++)
                 als_clear(step, row, at);
         else if (step->precision == ALS_DOUBLE)
-            als_solve_exactly(step, row);
+            SIMD_NAME(als_solve_exactly)(step, row);
         else
             solve_row(step, &packed, row);
         simd_restore_mode(mode);

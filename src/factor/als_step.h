@@ -64,7 +64,7 @@ typedef struct als_step {
 /* outside = (fresh ? 0 : outside) + the products in dimensions `added` - those in dimensions `removed`. */
 typedef struct als_shift {
     bool fresh;
-    int32_t added[2], removed[2]; /* from, to */
+    int32_t added[2], removed[2]; /* from, to; what is removed comes right after what is added */
 } als_shift;
 
 typedef struct als_device {
@@ -88,9 +88,6 @@ extern const als_steps ALS_ON_GPU;
 
 /* How a GPU takes the parts. */
 sides_use als_gpu_use(int32_t width, bool uncertain);
-
-/* In als_exact.c: a row of an ALS_DOUBLE step on the CPU. */
-void als_solve_exactly(const als_step *step, int64_t row);
 
 /* A confidence less 1. It is above 0 exactly when the value is. */
 SHARED_INLINE float als_weight(float value, float median)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { THREAD_WORK = 1 << 18, RUN_ROWS = 128, PART_ROWS = 4096 };
+enum { THREAD_WORK = 1 << 18, PART_ROWS = 4096 };
 
 #define ON_A_GPU(work, call) (IS_GPU((work)->memory.space) && ((call), true))
 
@@ -17,31 +17,10 @@ int32_t dense_stride(const sparsum_context *context, memory_space space, int32_t
     return (int32_t)divide_up(count, lanes) * lanes;
 }
 
-/* Each thread has some lines of the result. */
-static void exact_gram(const workspace *work, factor_rows rows, double *gram)
-{
-    int64_t stride = rows.stride;
-    memset(gram, 0, (size_t)(stride * stride) * sizeof *gram);
-    int threads = threads_for(work, rows);
-    PARALLEL_FOR(threads)
-    for (int part = 0; part < threads; part++)
-        for (int64_t first = 0; first < rows.count; first += RUN_ROWS)
-            for (int64_t line = stride * part / threads; line < stride * (part + 1) / threads; line++)
-                for (int64_t row = first; row < smaller(first + RUN_ROWS, rows.count); row++) {
-                    const float *own = rows.values + row * stride;
-                    for (int64_t at = 0, end = own[line] != 0 ? stride : 0; at < end; at++)
-                        gram[line * stride + at] += (double)own[line] * own[at];
-                }
-}
-
 void dense_gram(workspace *work, factor_rows rows, bool exact, double *gram)
 {
-    if (!context_ok(work->context) || ON_A_GPU(work, dense_gram_cuda(work, rows, exact, gram)))
-        return;
-    if (exact)
-        exact_gram(work, rows, gram);
-    else
-        SIMD_PICK(work->context->isa, dense_kernel)->gram(work->context, rows, gram);
+    if (context_ok(work->context) && !ON_A_GPU(work, dense_gram_cuda(work, rows, exact, gram)))
+        SIMD_PICK(work->context->isa, dense_kernel)->gram(work->context, rows, exact, gram);
 }
 
 void dense_rotate(workspace *work, factor_rows rows, const float *matrix)

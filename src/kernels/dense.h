@@ -82,7 +82,7 @@ SHARED_INLINE void randomize_one(const randomizing *job, int64_t row, int32_t at
 
 typedef struct dense_kernel {
     int32_t lanes;
-    void (*gram)(const sparsum_context *context, factor_rows rows, double *gram);
+    void (*gram)(const sparsum_context *context, factor_rows rows, bool exact, double *gram);
     void (*rotate)(const sparsum_context *context, factor_rows rows, const float *matrix);
 } dense_kernel;
 

@@ -3,34 +3,54 @@
 
 enum { THREAD_WORK = 1 << 18, GROUP = 4, GRAM_ROWS = 128, TILE_ROWS = 3, ROTATED_ROWS = 4 * TILE_ROWS };
 
-/* Each thread has some lines of the result. */
-static void gram(const sparsum_context *context, factor_rows factor, double *to)
+/* A tile of the Gram matrix is GROUP lines of LANES places. */
+static void add_to_tile(factor_rows run, int64_t line, int64_t place, double *to)
 {
-    const float *rows = factor.values;
+    int64_t stride = run.stride;
+    floats sums[GROUP] = {0};
+    unsigned mode = simd_flush_denormals();
+    for (const float *row = run.values; row < run.values + run.count * stride; row += stride)
+        for (int own = 0; own < GROUP; own++)
+            sums[own] += simd_load(row + place) * row[line + own];
+    for (int own = 0; own < GROUP; own++)
+        for (int lane = 0; lane < LANES; lane++)
+            to[(line + own) * stride + place + lane] += sums[own][lane];
+    simd_restore_mode(mode);
+}
+
+static void add_to_tile_exactly(factor_rows run, int64_t line, int64_t place, double *to)
+{
+    int64_t stride = run.stride;
+    doubles sums[GROUP][2];
+    for (int own = 0; own < GROUP; own++)
+        memcpy(sums[own], to + (line + own) * stride + place, sizeof *sums);
+    for (const float *row = run.values; row < run.values + run.count * stride; row += stride)
+#pragma GCC unroll 8
+        for (int at = 0; at < 2 * GROUP; at++)
+            sums[at / 2][at % 2] +=
+                simd_load_as_doubles(row + place + at % 2 * DOUBLE_LANES) * (double)row[line + at / 2];
+    for (int own = 0; own < GROUP; own++)
+        memcpy(to + (line + own) * stride + place, sums[own], sizeof *sums);
+}
+
+/* Each thread has some lines of the upper triangle. */
+static void gram(const sparsum_context *context, factor_rows factor, bool exact, double *to)
+{
     int64_t count = factor.count;
     int64_t stride = factor.stride;
     memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
     int threads = context_threads(context, count * stride * stride / LANES, THREAD_WORK);
-    int64_t groups = divide_up(stride, GROUP);
     PARALLEL_FOR(threads)
-    for (int part = 0; part < threads; part++) {
-        unsigned mode = simd_flush_denormals();
+    for (int64_t part = 0; part < threads; part++)
         for (int64_t first = 0; first < count; first += GRAM_ROWS) {
-            for (int64_t line = groups * part / threads * GROUP; line < groups * (part + 1) / threads * GROUP;
-                 line += GROUP)
-                for (int64_t place = 0; place < stride; place += LANES) {
-                    floats sums[GROUP] = {0};
-                    for (int64_t row = first; row < smaller(first + GRAM_ROWS, count); row++)
-                        for (int own = 0; own < GROUP; own++)
-                            sums[own] +=
-                                simd_load(rows + row * stride + place) * rows[row * stride + line + own];
-                    for (int own = 0; own < GROUP; own++)
-                        for (int lane = 0; lane < LANES; lane++)
-                            to[(line + own) * stride + place + lane] += sums[own][lane];
-                }
+            factor_rows run = rows_from(factor, first, smaller(GRAM_ROWS, count - first));
+            for (int64_t line = part * GROUP; line < stride; line += (int64_t)threads * GROUP)
+                for (int64_t place = line & -LANES; place < stride; place += LANES)
+                    (exact ? add_to_tile_exactly : add_to_tile)(run, line, place, to);
         }
-        simd_restore_mode(mode);
-    }
+    for (int64_t line = 0; line < stride; line++)
+        for (int64_t place = 0; place < line; place++)
+            to[line * stride + place] = to[place * stride + line];
 }
 
 /* A few rows at a time, as a wide matrix doesn't stay in the cache from one to the next. */

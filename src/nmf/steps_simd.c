@@ -39,15 +39,19 @@ typedef struct tile {
     floats earlier[MOST_STRIDE], slopes[MOST_STRIDE];
 } tile;
 
-ALWAYS_INLINE floats slope_of(const least_squares *job, const tile *own, const floats *values,
-                              int64_t component)
+/* Of GROUP components from `first` on, which share the loads of the values. */
+ALWAYS_INLINE void find_slopes(const least_squares *job, const tile *own, int64_t first, floats slopes[GROUP])
 {
-    const float *line = own->gram + component * job->stride;
-    floats sums[GROUP] = {-own->targets[component]};
-    for (int32_t first = 0; first < job->rank; first += GROUP)
-        for (int at = 0; at < GROUP; at++)
-            sums[at] += values[first + at] * line[first + at];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    const float *lines = own->gram + first * job->stride;
+    floats sums[GROUP][2] = {0};
+    for (int64_t other = 0; other < job->rank; other += 2)
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < 2LL * GROUP; at++)
+            sums[at / 2][at % 2] +=
+                own->values[other + at % 2] * lines[at / 2 * job->stride + other + at % 2];
+#pragma GCC unroll 4
+    for (int at = 0; at < GROUP; at++)
+        slopes[at] = sums[at][0] + sums[at][1] - own->targets[first + at];
 }
 
 /* HALS (Cichocki and Phan, 2009): each component in turn gets its best value. */
@@ -56,12 +60,19 @@ static void sweep(const least_squares *job, tile *own)
     for (int32_t step = 0; step < job->steps; step++) {
         floats change = {0};
         floats size = {0};
-        for (int64_t at = 0; at < job->rank; at++) {
-            floats old = own->values[at];
-            floats now = own->values[at] =
-                at_least(old - slope_of(job, own, own->values, at) * own->rates[at], 0);
-            change += (now - old) * (now - old) * own->gram[at * (job->stride + 1)];
-            size += now * now * own->gram[at * (job->stride + 1)];
+        for (int64_t first = 0; first < job->rank; first += GROUP) {
+            floats slopes[GROUP];
+            find_slopes(job, own, first, slopes);
+#pragma GCC unroll 4
+            for (int64_t at = 0; at < smaller(GROUP, job->rank - first); at++) {
+                const float *line = own->gram + (first + at) * job->stride + first;
+                floats old = own->values[first + at];
+                floats now = own->values[first + at] = at_least(old - slopes[at] * own->rates[first + at], 0);
+                for (int64_t later = at + 1; later < GROUP; later++)
+                    slopes[later] += (now - old) * line[later];
+                change += (now - old) * (now - old) * line[at];
+                size += now * now * line[at];
+            }
         }
         if (!simd_above(change - size * (job->settled * job->settled), 0))
             break;
@@ -75,12 +86,12 @@ static double descend(const least_squares *job, tile *own)
     memcpy(own->earlier, own->values, (size_t)job->rank * sizeof(floats));
     for (int32_t step = 0; step < job->steps; step++) {
         float momentum = step_momentum(job, step);
+        for (int32_t at = 0; at < job->rank; at += GROUP)
+            find_slopes(job, own, at, own->slopes + at);
         for (int32_t at = 0; at < job->rank; at++) {
-            floats slope = own->slopes[at] = slope_of(job, own, own->values, at);
             if (step == 0)
-                norm += simd_where((own->values[at] > 0) | (slope < 0), slope * slope);
-        }
-        for (int32_t at = 0; at < job->rank; at++) {
+                norm += simd_where((own->values[at] > 0) | (own->slopes[at] < 0),
+                                   own->slopes[at] * own->slopes[at]);
             floats now = at_least(own->values[at] - own->slopes[at] * own->rates[at], 0);
             own->values[at] = now + (now - own->earlier[at]) * momentum;
             own->earlier[at] = now;
@@ -89,31 +100,51 @@ static double descend(const least_squares *job, tile *own)
     return simd_sum(norm);
 }
 
+/* Lanes beyond the rows, and components beyond the rank, are 0. */
+ALWAYS_INLINE void load_tile(const least_squares *job, int64_t start, int64_t count, tile *own)
+{
+    integers present;
+    for (int lane = 0; lane < LANES; lane++)
+        present[lane] = lane < count ? -1 : 0;
+    for (int32_t at = 0; at < job->rank; at += GROUP) {
+        simd_load_columns(job->ahead + start + at, job->stride, count, own->values + at);
+        simd_load_columns(job->products + start + at, job->stride, count, own->targets + at);
+    }
+    for (int32_t at = 0; at < job->rank; at++) {
+        own->values[at] = simd_where(present, own->values[at]);
+        own->targets[at] = simd_where(present, own->targets[at] - job->l1);
+    }
+    memset(own->values + job->rank, 0, (size_t)(job->stride - job->rank) * sizeof(floats));
+}
+
+/* Returns the rows' product with their right sides. */
+ALWAYS_INLINE double store_tile(const least_squares *job, int64_t start, int64_t count, const tile *own)
+{
+    double fit = 0;
+    for (int64_t first = 0; first < count; first += GROUP)
+        for (int64_t place = 0; place < job->stride; place += LANES) {
+            floats rows[GROUP];
+            simd_load_columns((const float *)(own->values + place) + first, LANES, LANES, rows);
+            for (int64_t row = 0; row < smaller(GROUP, count - first); row++) {
+                int64_t to = start + (first + row) * job->stride + place;
+                floats now = rows[row];
+                fit += simd_sum(now * simd_load(job->products + to));
+                simd_store(job->ahead + to,
+                           at_least(now + (now - simd_load(job->plain + to)) * job->extrapolation, 0));
+                simd_store(job->plain + to, now);
+            }
+        }
+    return fit;
+}
+
 static void solve_tile(const least_squares *job, int64_t first, int64_t count, tile *own, step_sums *sums)
 {
-    int64_t start = first * job->stride;
-    memset(own->values, 0, (size_t)job->stride * sizeof(floats));
-    memset(own->targets, 0, (size_t)job->stride * sizeof(floats));
-    for (int64_t lane = 0; lane < count; lane++)
-        for (int32_t at = 0; at < job->rank; at++) {
-            own->values[at][lane] = job->ahead[start + lane * job->stride + at];
-            own->targets[at][lane] = job->products[start + lane * job->stride + at] - job->l1;
-        }
+    load_tile(job, first * job->stride, count, own);
     if (job->gradient)
         sums->gradient += descend(job, own);
     else
         sweep(job, own);
-    for (int64_t lane = 0; lane < count; lane++)
-        for (int64_t place = 0, to = start + lane * job->stride; place < job->stride;
-             place += LANES, to += LANES) {
-            floats now;
-            for (int at = 0; at < LANES; at++)
-                now[at] = own->values[place + at][lane];
-            sums->fit += simd_sum(now * simd_load(job->products + to));
-            simd_store(job->ahead + to,
-                       at_least(now + (now - simd_load(job->plain + to)) * job->extrapolation, 0));
-            simd_store(job->plain + to, now);
-        }
+    sums->fit += store_tile(job, first * job->stride, count, own);
 }
 
 static step_sums add_parts(const step_sums parts[PARTS])

@@ -25,9 +25,10 @@
 #define EACH_QUAD(pattern) pattern(0)
 #endif
 
-enum { QUAD_LANES = 4, CACHE_LINE = 64 };
+enum { DOUBLE_LANES = LANES / 2, QUAD_LANES = 4, CACHE_LINE = 64 };
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef double doubles __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t integers __attribute__((vector_size(4 * LANES)));
 
 #ifdef __clang__
@@ -57,6 +58,17 @@ ALWAYS_INLINE float simd_sum(floats value)
     return (half[0] + half[2]) + (half[1] + half[3]);
 #else
     return (value[0] + value[2]) + (value[1] + value[3]);
+#endif
+}
+
+ALWAYS_INLINE doubles simd_load_as_doubles(const float *from)
+{
+#if LANES == 16
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif LANES == 8
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    return (doubles){from[0], from[1]};
 #endif
 }
 
@@ -148,6 +160,18 @@ ALWAYS_INLINE void simd_transpose_quads(floats quads[4])
     quads[1] = SHUFFLE(low_ab, low_cd, EACH_QUAD(HIGH_PAIRS));
     quads[2] = SHUFFLE(high_ab, high_cd, EACH_QUAD(LOW_PAIRS));
     quads[3] = SHUFFLE(high_ab, high_cd, EACH_QUAD(HIGH_PAIRS));
+}
+
+/* out[k][lane] = table[lane * row_floats + k], or that of the last of `rows`. */
+ALWAYS_INLINE void simd_load_columns(const float *table, int64_t row_floats, int64_t rows, floats out[4])
+{
+    uint32_t indices[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        indices[lane] = (uint32_t)smaller(lane, rows - 1);
+#pragma GCC unroll 4
+    for (int lane = 0; lane < 4; lane++)
+        out[lane] = simd_load_quads(table, (size_t)row_floats, indices, lane, true);
+    simd_transpose_quads(out);
 }
 
 typedef float float_quad __attribute__((vector_size(4 * QUAD_LANES)));
