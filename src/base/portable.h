@@ -23,6 +23,8 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
+enum { CACHE_LINE = 64 };
+
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "The tokenizer and the model file need a little-endian machine."
 #endif

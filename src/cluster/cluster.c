@@ -170,7 +170,7 @@ static void fill_groups(clusterer *job, sparsum_groups *groups)
 static sparsum_groups *cluster(clusterer *job, sparsum_table *table)
 {
     sparsum_context *context = job->host.context;
-    int64_t gpu_jobs = context->gpu_jobs;
+    job_counts before = context->jobs;
     job->all = find_points(&job->host, table, job->options.of, job->options.rank);
     if (job->all.count == 0)
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
@@ -180,7 +180,7 @@ static sparsum_groups *cluster(clusterer *job, sparsum_table *table)
     device_cache *cache = graph_keep_on_device(context, &job->graph);
     group_points(job);
     device_cache_drop(context, cache);
-    device_report_gpu_since(context, gpu_jobs);
+    device_report_since(context, before);
     sparsum_groups *groups = groups_new(context, job->all.cells.rows, true, job->options.map);
     if (context_ok(context)) {
         groups->members_are_items = job->options.of == SPARSUM_COLUMNS;

@@ -95,12 +95,12 @@ sparsum_status sparsum_graph_groups(sparsum_context *context, sparsum_table *tab
         return fail_null(error);
     call own = comm_call_begin(context, PHASE_COMPUTE, error);
     table_communities found;
-    int64_t gpu_jobs = context->gpu_jobs;
+    job_counts before = context->jobs;
     *groups = communities_of_table(context, table, options, &found) == SPARSUM_OK
                   ? make_groups(context, table, &found)
                   : NULL;
     communities_release(&found);
-    device_report_gpu_since(context, gpu_jobs);
+    device_report_since(context, before);
     if (comm_end(context) == SPARSUM_OK && partition)
         sized_copy_out(partition, partition->size, &found.partition, sizeof found.partition);
     return groups_finish(call_end(own), groups);

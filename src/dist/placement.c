@@ -126,7 +126,7 @@ static sparsum_status try_gpu(sparsum_context *context, const job_needs *job)
         (streaming && require_host(context, job, least)))
         return context_status(context);
     context->space = ON_GPU;
-    context->gpu_jobs++;
+    context->jobs.on_gpu++;
     context->usage.streamed = context->streaming = streaming;
     context->spare_bytes = available - (streaming ? least : whole).bytes[ON_GPU];
     return SPARSUM_OK;
@@ -146,12 +146,30 @@ static void note_reason(sparsum_context *context, const char *reason)
     snprintf(context->device_reason, sizeof context->device_reason, "%.255s", reason);
 }
 
-void device_report_gpu_since(sparsum_context *context, int64_t gpu_jobs)
+void device_report_since(sparsum_context *context, job_counts before)
 {
-    if (context->gpu_jobs > gpu_jobs && context->space == ON_HOST && context_ok(context)) {
+    if (context->space == ON_GPU || !context_ok(context))
+        return;
+    if (context->jobs.on_gpu > before.on_gpu) {
         context->space = ON_GPU;
         note_reason(context, "the smaller steps ran on the CPU");
+    } else if (context->jobs.refused > before.refused) {
+        note_reason(context, context->gpu_refusal);
     }
+}
+
+device_hold device_hold_begin(sparsum_context *context)
+{
+    device_hold hold = {context->request, ""};
+    memcpy(hold.reason, context->device_reason, sizeof hold.reason);
+    context->request = context->space == ON_GPU ? REQUEST_CUDA : REQUEST_CPU;
+    return hold;
+}
+
+void device_hold_end(sparsum_context *context, const device_hold *hold)
+{
+    context->request = hold->request;
+    note_reason(context, hold->reason);
 }
 
 void device_choose_cpu(sparsum_context *context)
@@ -181,10 +199,15 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job)
                                                      : "another rank has no GPU for it");
     error_clear(context->error);
     int64_t space = context->space;
-    if (comm_allreduce(context, ON_HOST, &space, 1, MIN_INT64) == SPARSUM_OK && space == ON_HOST)
-        return try_cpu(context, job);
-    note_reason(context, "");
-    return context_status(context);
+    if (comm_allreduce(context, ON_HOST, &space, 1, MIN_INT64) != SPARSUM_OK || space == ON_GPU) {
+        note_reason(context, "");
+        return context_status(context);
+    }
+    if (context->request == REQUEST_AUTO && !small) {
+        context->jobs.refused++;
+        memcpy(context->gpu_refusal, context->device_reason, sizeof context->gpu_refusal);
+    }
+    return try_cpu(context, job);
 }
 
 memory_space device_at_hand(sparsum_context *context, int64_t elements, double bytes)

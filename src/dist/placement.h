@@ -46,5 +46,15 @@ double device_budget(const sparsum_context *context);
 /* This rank's part of what is free on its GPU now. */
 double device_free_share(sparsum_context *context);
 
-/* Ends a call of several jobs: its usage names the GPU if any took it since the context had that count. */
-void device_report_gpu_since(sparsum_context *context, int64_t gpu_jobs);
+/* Ends a call of several jobs, with the counts of its start. Its usage names the GPU if any job took it, and
+ * otherwise says why the large ones did not. */
+void device_report_since(sparsum_context *context, job_counts before);
+
+/* Between these two, every job takes the device that was chosen last. */
+typedef struct device_hold {
+    device_request request;
+    char reason[sizeof((sparsum_context *)0)->device_reason];
+} device_hold;
+
+device_hold device_hold_begin(sparsum_context *context);
+void device_hold_end(sparsum_context *context, const device_hold *hold);

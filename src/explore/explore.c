@@ -225,14 +225,14 @@ sparsum_status sparsum_explore(sparsum_context *context, sparsum_table *table,
         return fail_null(error);
     *result = NULL;
     call own = call_begin(context, PHASE_COMPUTE, error);
-    int64_t gpu_jobs = context->gpu_jobs;
+    job_counts before = context->jobs;
     explorer job = {context, table, .page.context = context, .host = arena_in(context, ON_HOST)};
     job.gathered = options_take(&explore_options, options, &job.options, context->error) == SPARSUM_OK
                        ? gather_page(&job)
                        : NULL;
     if (!job.gathered)
         error_set(context->error, SPARSUM_NO_MEMORY, NULL, 0, "out of memory for the page");
-    device_report_gpu_since(context, gpu_jobs);
+    device_report_since(context, before);
     markup_result(context, "html", put_page, &job, result);
     json_decref(job.gathered);
     sparsum_groups_free(job.groups);

@@ -1,6 +1,7 @@
 #include "fit/candidates.h"
 
 #include "base/memory.h"
+#include "dist/placement.h"
 #include "factor/factor_model.h"
 #include "fit/recency.h"
 #include "kernels/algebra/cholesky.h"
@@ -148,18 +149,13 @@ item_weights candidate_fit(fitter *job, method which, const settings *chosen)
     }
     if (!context_ok(context)) /* a public call would clear the error */
         return (item_weights){0};
-    /* The steps that choose a device for themselves must all take this one. */
-    device_request asked = context->request;
-    char reason[sizeof context->device_reason];
-    memcpy(reason, context->device_reason, sizeof reason);
-    context->request = context->space == ON_GPU ? REQUEST_CUDA : REQUEST_CPU;
+    device_hold hold = device_hold_begin(context);
     item_weights weights =
         which == LINEAR   ? fit_linear(job, chosen)
         : which == FILTER ? fit_filter(job)
         : which == ALS    ? fit_als(job)
                        : (item_weights){.sparse = filter_by_degrees(context, &job->data, shared_graph(job))};
-    context->request = asked;
-    memcpy(context->device_reason, reason, sizeof reason);
+    device_hold_end(context, &hold);
     return weights;
 }
 

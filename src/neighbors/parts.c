@@ -1,5 +1,6 @@
 #include "neighbors/parts.h"
 
+#include "dist/placement.h"
 #include "dist/thread_ranks.h"
 #include "neighbors/engine.h"
 
@@ -149,16 +150,12 @@ static void search_pairs(const parted_search *job)
                               .measure = job->request->measure,
                               .k = job->request->k,
                               .pairs = job->parts * (job->parts - 1LL) / 2};
-    device_request asked = context->request;
-    char reason[sizeof context->device_reason];
-    memcpy(reason, context->device_reason, sizeof reason);
-    context->request = context->space == ON_GPU ? REQUEST_CUDA : REQUEST_CPU;
+    device_hold hold = device_hold_begin(context);
     for (int32_t first = 0; first < job->parts; first++)
         for (int32_t second = first + 1; second < job->parts && context_ok(context);
              second++, request.pairs_done++)
             search_pair(job, (part_pair){.parts = {first, second}}, request);
-    context->request = asked;
-    memcpy(context->device_reason, reason, sizeof reason);
+    device_hold_end(context, &hold);
     context->usage.streamed = true;
 }
 

@@ -5,7 +5,7 @@
 
 #include "dist/placement.h"
 
-enum { TAIL = RESAMPLES / 40, STEP = 50, THREAD_DRAWS = 1 << 16 };
+enum { TAIL = RESAMPLES / 40, STEP = 50, DRAWS_AHEAD = 16, THREAD_DRAWS = 1 << 16 };
 
 /* Draws from fewer users cannot show how much they vary: five all favour one side by chance once in 16. */
 enum { FEWEST_DIFFERING = 6 };
@@ -16,6 +16,9 @@ static user_scores resample(const user_scores *scores, int32_t users, uint64_t s
     uint64_t stream = resample_stream(seed, number);
     for (int32_t draw = 0; draw < users; draw++) {
         const user_scores *drawn = &scores[drawn_user(stream, draw, users)];
+        const char *later = (const char *)&scores[drawn_user(stream, (int64_t)draw + DRAWS_AHEAD, users)];
+        for (size_t at = 0; at < sizeof *drawn + CACHE_LINE - sizeof(double); at += CACHE_LINE)
+            __builtin_prefetch(later + smaller(at, sizeof *drawn - 1));
         total.ratings += drawn->ratings;
         for (int row = 0; row < MOST_COMPARED; row++)
             for (int metric = 0; metric < RESAMPLED_METRICS; metric++)

@@ -4,6 +4,7 @@
 #include "base/atomics.h"
 #include "base/memory.h"
 #include "dist/communicator.h"
+#include "dist/placement.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
 #include "runtime/result.h"
@@ -37,8 +38,7 @@ typedef struct contest {
     judged_row rows[MOST_COMPARED];
     bootstrap resampled;
     int models, count;
-    bool rated;  /* the models of ratings take part */
-    bool on_gpu; /* some fit ran there */
+    bool rated; /* the models of ratings take part */
 } contest;
 
 static int32_t *count_recent(const contest *job)
@@ -68,7 +68,6 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
     kind->fit(job->context, job->train, own, &job->options, &model);
-    job->on_gpu |= job->context->space == ON_GPU;
     if (model && model->history.entries != job->fitted.entries)
         later.fitted = &job->fitted;
     if (model && judge_model(&job->memory, model, judged) == SPARSUM_OK && judged->users == 0)
@@ -86,6 +85,7 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
 static sparsum_status run_contest(contest *job)
 {
     const sparsum_table *train = job->train;
+    job_counts before = job->context->jobs;
     bool rated = job->rated =
         train->summary.has_values && !job->options.implicit && train->weighting <= SPARSUM_WEIGHTING_NONE;
     bool counted = !rated || table_first_negative(job->context, train) < 0;
@@ -110,8 +110,7 @@ static sparsum_status run_contest(contest *job)
     if (job->options.keep_seen)
         job->rows[job->count++] = job->own_items;
     memory_free(recent);
-    if (job->on_gpu)
-        job->context->space = ON_GPU;
+    device_report_since(job->context, before);
     return context_status(job->context);
 }
 

@@ -25,6 +25,11 @@ typedef enum phase {
     PHASES
 } phase;
 
+/* How many jobs got a GPU, and how many wanted one and ran on the CPU. */
+typedef struct job_counts {
+    int64_t on_gpu, refused;
+} job_counts;
+
 struct sparsum_context {
     sparsum_error *error; /* of the current call: `failure` */
     sparsum_error failure;
@@ -55,10 +60,11 @@ struct sparsum_context {
     double spare_bytes;                /* the GPU has this much more than it needs to run that way */
     double held[SPACES], peak[SPACES]; /* by arenas */
     bool planning;                     /* they only count (arena.h) */
-    int64_t gpu_jobs;                  /* how often a GPU was chosen */
+    job_counts jobs;
     char gpu_label[16];
     char gpus_label[256];
     char device_reason[256];
+    char gpu_refusal[256]; /* the reason of the last job that was refused */
 
     sparsum_progress_callback on_progress;
     void *progress_data;

@@ -25,7 +25,7 @@
 #define EACH_QUAD(pattern) pattern(0)
 #endif
 
-enum { DOUBLE_LANES = LANES / 2, QUAD_LANES = 4, CACHE_LINE = 64 };
+enum { DOUBLE_LANES = LANES / 2, QUAD_LANES = 4 };
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef double doubles __attribute__((vector_size(4 * LANES), may_alias));

@@ -202,6 +202,14 @@ static void check_only_the_cpu_serves(const char *refusal, const char *reason)
     CHECK_OK(device_choose(context, &LARGE_JOB));
     const sparsum_usage *usage = sparsum_context_usage(context);
     CHECK(strcmp(usage->device, "cpu") == 0 && strstr(usage->device_reason, reason));
+    job_needs small = LARGE_JOB;
+    small.core_seconds = 0;
+    job_counts after_the_large = context->jobs;
+    CHECK_OK(device_choose(context, &small));
+    device_report_since(context, after_the_large);
+    CHECK(strstr(sparsum_context_usage(context)->device_reason, "too small"));
+    device_report_since(context, (job_counts){0, 0}); /* as a call that was made of both */
+    CHECK(strstr(sparsum_context_usage(context)->device_reason, reason));
     sparsum_context_free(context);
 }
 

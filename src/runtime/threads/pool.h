@@ -1,7 +1,7 @@
 /* The thread pool. Each thread that calls the library has its own workers, which end with it. */
 #pragma once
 
-enum { MOST_THREADS = 1024, CACHE_LINE = 64 };
+enum { MOST_THREADS = 1024 };
 
 typedef void pool_job(void *data, int part);
 
