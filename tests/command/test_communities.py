@@ -213,13 +213,16 @@ def test_a_lattice_is_cut_as_well_as_by_tiles(device, shape, tile, effort):
     assert groups == cluster("g.txt", "--effort", effort, "--device", "cpu", "--threads", 1)[0]
 
 
-def test_a_hub_takes_few_stretches_of_a_ring(device):
-    graph = nx.relabel_nodes(nx.wheel_graph(30_000), str)
+@pytest.mark.parametrize("hub", [0, 29_999])
+def test_a_hub_takes_one_stretch_of_a_ring(device, hub):
+    graph = nx.relabel_nodes(nx.wheel_graph(30_000), lambda at: str((at + hub) % 30_000))
     nx.write_edgelist(graph, "g.txt", data=False)
     groups, told = cluster("g.txt", "--effort", "fast", "--device", device)
     assert_sound(graph, groups, told)
+    assert nx.is_connected(graph.subgraph(next(group for group in groups if str(hub) in group) - {str(hub)}))
     # The hub takes a ninth of the ring at best, and the rest is cut into stretches of (8 n / 9) ** 0.5.
-    assert told["modularity"] >= 4 / 9 - (8 / 9 / 30_000) ** 0.5 - 0.001
+    assert told["modularity"] >= 4 / 9 - (8 / 9 / 30_000) ** 0.5 - 0.0003
+    assert groups == cluster("g.txt", "--effort", "fast", "--device", "cpu", "--threads", 1)[0]
 
 
 def test_one_heavy_edge_leaves_the_modularity_exact():

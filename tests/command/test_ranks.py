@@ -77,6 +77,10 @@ def ring_file(vertices=20000):
     return write("ring.graph", f"{vertices} {vertices}\n" + "".join(lines))
 
 
+def wheel_file(vertices=20000):
+    return write("wheel.txt", "".join(f"0 {v}\n{v} {v % vertices + 1}\n" for v in range(1, vertices + 1)))
+
+
 def star_file():
     """Its leaves all crowd into one community, which makes the sweeps cautious."""
     return write("star.csv", "".join(f"hub,leaf{leaf}\n" for leaf in range(400)))
@@ -98,6 +102,7 @@ GRAPHS = {
     "bm25": lambda: [edge_file(), "--weighting", "bm25", "--iterations", 1],
     "metis": lambda: [ring_file(), "--effort", "fast"],
     "pairs": lambda: [ring_file(), "--directed", "--iterations", 1, "--levels"],
+    "hub": lambda: [wheel_file(), "--unipartite", "--effort", "fast"],
     "one edge": lambda: [write("one.csv", "a,b\n")],
 }
 
