@@ -20,6 +20,18 @@ def part(bench: Bench, what: str, phase: str, *arguments: str | Path) -> Row:
     return Row(what, duration(bench.medians(lambda: bench.sparsum(*arguments)["seconds"][phase])[0]))
 
 
+def fit_of_compare(bench: Bench, log: Path) -> Row:
+    """`fit` on the training part that `compare` takes, without the start and the reading that both have."""
+    train = bench.work / "commands-train.csv"
+    bench.sparsum("split", log, "--train", train, "--test", os.devnull)
+
+    def fit() -> float:
+        seconds = bench.sparsum("fit", train, "-o", bench.work / "commands.sparsum")["seconds"]
+        return float(seconds["compute"] + seconds["transfer"])
+
+    return Row("of that, its row `fit`", duration(bench.medians(fit)[0]))
+
+
 def of_logs(bench: Bench) -> Iterator[Row]:
     model, output = bench.work / "commands.sparsum", bench.work / "commands.tsv"
     log = bench.log("netflix-log")
@@ -28,6 +40,7 @@ def of_logs(bench: Bench) -> Iterator[Row]:
     yield wall(bench, "`nmf --rank 32`", "nmf", log, "--rank", "32")
     log = bench.log("ml20m-log")
     yield wall(bench, "ml20m-log: `compare`", "compare", log)
+    yield fit_of_compare(bench, log)
     bench.sparsum("factor", log, "--implicit", "-o", model)
     yield wall(bench, "`recommend --history`", "recommend", model, "--history", log, "-o", output)
     subprocess.run(["gzip", "--keep", "--force", log], check=True)
