@@ -155,6 +155,16 @@ def test_a_dense_table_with_names_or_words_among_its_numbers(text):
     assert cells(write("t", text), "--format", "dense") == WIDE
 
 
+@pytest.mark.parametrize("name", ["x", "1984"])
+def test_row_names_between_the_numbers_may_look_like_a_cell(name):
+    table = write("t", f"a,name,b\n1,{name},2\n3,Dune,4\n5,Emma,6\n")
+    assert {row["id"] for row in rows("neighbors", table, "--format", "dense", "--of", "rows")} == {
+        name,
+        "Dune",
+        "Emma",
+    }
+
+
 def test_a_dense_table_without_a_header():
     table = write("t", "a,1.5,0\nb,,-2\n")
     assert "--no-header" in refusal("info", table, "--format", "dense")

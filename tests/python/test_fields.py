@@ -59,6 +59,7 @@ def fields_read(data, log):
         ("userid,username,gameid,rating", "userid,gameid,rating"),
         ("userid,itemid,paid", "userid,itemid,paid"),
         ("user,item,grade_id", "user,item"),
+        ("user,item,b_id", "user,item"),
         ("user,item,year", "user,item"),
         ("index!,item,shop_id,qty,day", "shop_id,item,qty,day"),
     ],
@@ -71,7 +72,11 @@ def test_a_frame_and_its_file_get_the_same_roles(header, wanted):
 
 @pytest.mark.parametrize(
     ("header", "words"),
-    [("like_id!,account_id,photo_id", "looks like a key"), ("user,value,count", "could be the value")],
+    [
+        ("like_id!,account_id,photo_id", "looks like a key"),
+        ("like_id!,a_id,b_id", "looks like a key"),
+        ("user,value,count", "could be the value"),
+    ],
 )
 def test_a_frame_and_its_file_are_both_refused(header, words):
     log = log_with(header)

@@ -148,6 +148,8 @@ meaning meaning_of(sparsum_text name)
     size_t last = spell(name, found.word, sizeof found.word);
     size_t length = strlen(found.word);
     const known_names *known = look_up(found.word, length);
+    if (known && known->kind == NAME_MEASURE && strcmp(found.word + last, "id") == 0)
+        known = NULL;                                        /* "b_id" is no bid */
     if (known || length == 0 || text_spells(name, "...1")) { /* as readr calls line numbers */
         found.kind = known ? known->kind : NAME_LINE_NUMBERS;
         found.rank = known ? known->rank : 0;

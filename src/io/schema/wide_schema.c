@@ -28,7 +28,8 @@ static int32_t find_name_field(const field_list *fields)
         return indexed;
     bool flags = true;
     for (int32_t at = 0; at < fields->count; at++) {
-        if (is_called_names(&fields->at[at]) && holds_text(&fields->at[at]))
+        if (is_called_names(&fields->at[at]) &&
+            (holds_text(&fields->at[at]) || fields->at[at].type == HOLDS_WORDS))
             return at;
         flags &= fields->at[at].flags;
     }
