@@ -70,6 +70,10 @@ class Estimator(BaseEstimator):
         def __init__(self, *values: Any, **named: Any) -> None: ...
         def __getattr__(self, name: str) -> Any: ...
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is younger than the pickle gets its default."""
+        self.__dict__.update(vars(type(self)()) | state)
+
     def _running(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RUNNING}
 

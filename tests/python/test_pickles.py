@@ -108,3 +108,13 @@ def test_an_error(call, kind, code, line):
     copy = again(raised.value)
     assert (type(copy), str(copy)) == (raised.type, str(raised.value))
     assert (getattr(copy, "errno", None), getattr(copy, "line", 0)) == (code, line)
+
+
+def test_estimators_that_the_first_release_pickled_have_all_of_todays_parameters():
+    saved = pickle.loads((CASES.parent / "models" / "estimators.v1.pickle").read_bytes())
+    assert [type(old).__name__ for old, _ in saved] == ["MatrixFactorization", "KNN", "NMF"]
+    for old, parameters in saved:
+        new = type(old)(**parameters)
+        assert old.get_params() == new.get_params()
+        assert old.model_.shape == (4, 4)
+        assert old.fit(np.eye(3) + 1 if hasattr(old, "transform") else FILMS).model_.shape != (4, 4)
