@@ -76,7 +76,8 @@ void ranking_offer(ranking *job, int thread, ranked_set set, const int32_t *memb
     double needed = 3.0 * (double)__atomic_add_fetch(&job->held_bytes, grown, __ATOMIC_RELAXED);
     if (needed > job->room)
         error_set(error, SPARSUM_NO_MEMORY, NULL, 0,
-                  "those that were found need more than %s of memory, which is all there is; " OPT(top) " or " OPT(min_support) " keep fewer", phrase_bytes(job->room).text);
+                  "those that were found need more than %s of memory, which is all there is; " OPT(top) " or a higher " OPT(min_support) " keep fewer%s", phrase_bytes(job->room).text,
+                                               job->advice ? job->advice : "");
 }
 
 void ranked_release(ranked_list *list)

@@ -30,6 +30,7 @@ typedef struct ranking {
     bool counting;       /* nothing is kept */
     bool one_walk;       /* even for the best few */
     bool watches_all;    /* columns are counted even under the support */
+    const char *advice;  /* on a further way to need less memory; or NULL */
 
     const sparsum_context *context;
     int64_t held_bytes; /* by all lists, roughly */

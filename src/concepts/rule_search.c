@@ -152,9 +152,10 @@ ranked_list search_rules(sparsum_context *context, const crosses *all, const spa
                                   .min_support = (int32_t)larger(options->min_support, 1),
                                   .top = options->top,
                                   .counting = limit.rows > 0,
-                                  .limit = limit},
-                       .options = options,
-                       .target = target};
+                                  .limit = limit,
+                                  .advice = ", and so may " OPT(basis)},
+                                  .options = options,
+                                  .target = target};
     if (options->minimal)
         job.cache = arena_take(&host, (int64_t)context->threads * CACHE_SLOTS, sizeof *job.cache);
     if (options->significant) {

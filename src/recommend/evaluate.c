@@ -4,6 +4,7 @@
 #include "model/server.h"
 #include "recommend/errors.h"
 #include "recommend/hits.h"
+#include "recommend/ranking.h"
 #include "runtime/listing.h"
 #include "table/matching.h"
 #include "table/view.h"
@@ -11,7 +12,7 @@
 enum { THREAD_PAIRS = 1 << 13 };
 
 #define OPTIONS_TYPE sparsum_evaluate_options
-DEFINE_OPTIONS(evaluate, EVALUATION_OPTIONS)
+DEFINE_OPTIONS(evaluate, EVALUATION_OPTIONS, RANK_BY_OPTION)
 
 static const sparsum_metrics NO_METRICS = {sizeof NO_METRICS, -1, -1, -1, -1, -1, -1, 0, 0, 0};
 
@@ -204,7 +205,11 @@ sparsum_status sparsum_evaluate(sparsum_context *context, const sparsum_model *m
     call own = call_begin(context, PHASE_COMPUTE, error);
     sparsum_evaluate_options chosen;
     options_take(&evaluate_options, options, &chosen, context->error);
-    judging job = {.test = test, .count = chosen.count, .keep_seen = chosen.keep_seen, .last = POPULARITY};
+    judging job = {.test = test,
+                   .count = chosen.count,
+                   .keep_seen = chosen.keep_seen,
+                   .rank_by = chosen.rank_by,
+                   .last = POPULARITY};
     arena memory = arena_in(context, ON_HOST);
     check_inputs(context, model, test, &job.keep_seen);
     judge_model(&memory, model, &job);

@@ -175,8 +175,11 @@ void judge_lists(judge *job)
         asked->rows[rankers[at]].of_users[NDCG] = arena_take(job->kept, asked->users, sizeof(double));
     }
     ranking ranked;
-    ranking_request request = {
-        .rows = job->model_rows, .users = asked->users, .count = asked->count, .keep_seen = asked->keep_seen};
+    ranking_request request = {.rows = job->model_rows,
+                               .users = asked->users,
+                               .count = asked->count,
+                               .keep_seen = asked->keep_seen,
+                               .rank_by = asked->rank_by};
     if (ranking_open(job->context, job->model, &request, &ranked) == SPARSUM_OK) {
         count_unknown(job, &ranked.use);
         sum_lists(job, &ranked);

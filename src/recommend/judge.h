@@ -30,6 +30,7 @@ typedef struct scored_pairs {
 typedef struct judging {
     sparsum_table *test;
     int32_t count;
+    sparsum_rank_by rank_by;
     bool keep_seen;     /* which adds the row OWN_ITEMS */
     bool among_ratings; /* the test holds ratings, even if this model predicts none */
     const csr *

@@ -3,6 +3,13 @@
 
 #include "model/server.h"
 
+#define RANK_BY_OPTION                                                                                       \
+    {                                                                                                        \
+        OPTION(rank_by),                                                                                     \
+            WORDS({"similarity", SPARSUM_RANK_BY_SIMILARITY}, {"rating", SPARSUM_RANK_BY_RATING}),           \
+            .help = "by a knn model's similarities alone, or by the predicted rating alone"                  \
+    }
+
 typedef struct ranking_request {
     const int32_t *rows; /* of the users, or -1; NULL for all. Stays the caller's, as does `allowed` */
     int32_t users;

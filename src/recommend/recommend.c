@@ -11,17 +11,16 @@ enum { USER, RANK, ITEM, SCORE, SOURCE, BECAUSE, COLUMNS };
 enum { THREAD_ROWS = 1 << 14 };
 
 #define OPTIONS_TYPE sparsum_recommend_options
-DEFINE_OPTIONS(
-    recommend,
-    {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
-     .help = "items for each user (default 10)"},
-    {OPTION_NAMED("user", users), OPTION_IDS, .keyword = "users",
-     .help = "only this user; may be repeated (default: all)"},
-    {OPTION(items), OPTION_IDS, .value = "ID[,ID]...", .help = "serve an anonymous basket of these items"},
-    {OPTION(explain), OPTION_FLAG, .help = "add `because`: the user's items that gave most of each score"},
-    {OPTION(keep_seen), OPTION_FLAG, .help = "list what a user has had, too"},
-    {OPTION(rank_by), WORDS({"similarity", SPARSUM_RANK_BY_SIMILARITY}, {"rating", SPARSUM_RANK_BY_RATING}),
-     .help = "by a knn model's similarities alone, or by the predicted rating alone"})
+DEFINE_OPTIONS(recommend,
+               {OPTION(count), INTEGER_FROM(1), 10, .letter = 'n', .keyword = "n",
+                .help = "items for each user (default 10)"},
+               {OPTION_NAMED("user", users), OPTION_IDS, .keyword = "users",
+                .help = "only this user; may be repeated (default: all)"},
+               {OPTION(items), OPTION_IDS, .value = "ID[,ID]...",
+                .help = "serve an anonymous basket of these items"},
+               {OPTION(explain), OPTION_FLAG,
+                .help = "add `because`: the user's items that gave most of each score"},
+               {OPTION(keep_seen), OPTION_FLAG, .help = "list what a user has had, too"}, RANK_BY_OPTION)
 
 typedef struct recommender {
     ranking ranked;

@@ -22,15 +22,25 @@ def judge_lists(lists, wanted, count, items):
 
 
 @pytest.mark.parametrize("keep", [[], ["--keep-seen"]])
-@pytest.mark.parametrize("fit", ["factor --rank 3", "knn -k 8", "knn --classic"])
-def test_metrics(device, fit, keep):
+@pytest.mark.parametrize(
+    ("fit", "order"),
+    [
+        ("factor --rank 3", ""),
+        ("knn -k 8", ""),
+        ("knn --classic", ""),
+        ("factor --rank 3", "--rank-by rating"),
+        ("knn -k 8", "--rank-by similarity"),
+    ],
+)
+def test_metrics(device, fit, order, keep):
+    asked = ["-n", 4, *keep, *order.split(), "--device", device]
     random_ratings("all.csv", 80, 60, 1500)
     header, *lines = Path("all.csv").read_text().splitlines(keepends=True)
     train, test = lines[300:], [*lines[:300], lines[0], "new,i1,4\n", "u1,new,2\n", "u2,new,3\n"]
     test += train[:40] if keep else []
     write("test.csv", "".join([header, *test]))
     sparsum(*fit.split(), write("train.csv", "".join([header, *train])), "-o", "m")
-    model, biases, popularity, *own = rows("evaluate", "m", "test.csv", "-n", 4, *keep, "--device", device)
+    model, biases, popularity, *own = rows("evaluate", "m", "test.csv", *asked)
     assert [row["model"] for row in own] == ["buy-again"] * len(keep)
 
     truth = [line.strip().split(",") for line in test]
@@ -42,7 +52,7 @@ def test_metrics(device, fit, keep):
     wanted = {user: {item for other, item, _ in truth if other == user} for user, _, _ in truth}
     lists = {}
     users = [f"--user={user}" for user in wanted]
-    for row in rows("recommend", "m", "-n", 4, *users, *keep, "--device", device):
+    for row in rows("recommend", "m", *users, *asked):
         lists.setdefault(row["user"], []).append(row["item"])
     seen = [tuple(line.split(",")[:2]) for line in train]
     ranked = [item for item, _ in Counter(item for _, item in seen).most_common()]
