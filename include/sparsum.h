@@ -1074,7 +1074,7 @@ typedef struct sparsum_evaluate_options {
     int32_t count; /* the length of the lists that are judged; default 10 */
     SPARSUM_AFTER_PADDING bool
         keep_seen; /* scores the pairs that the model was fitted to, and lets lists hold seen items */
-    sparsum_rank_by rank_by; /* as for sparsum_recommend */
+    SPARSUM_AFTER_PADDING sparsum_rank_by rank_by; /* as for sparsum_recommend */
 } sparsum_evaluate_options;
 
 /* A metric that doesn't apply is negative. None applies if every pair is left out. */

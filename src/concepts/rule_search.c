@@ -14,6 +14,8 @@ typedef struct cached_support {
     int32_t support;
 } cached_support;
 
+static const char ADVICE[] = ", and so may " OPT(basis);
+
 typedef struct rule_finder {
     ranking ranked;
     const sparsum_rules_options *options;
@@ -153,9 +155,9 @@ ranked_list search_rules(sparsum_context *context, const crosses *all, const spa
                                   .top = options->top,
                                   .counting = limit.rows > 0,
                                   .limit = limit,
-                                  .advice = ", and so may " OPT(basis)},
-                                  .options = options,
-                                  .target = target};
+                                  .advice = ADVICE},
+                       .options = options,
+                       .target = target};
     if (options->minimal)
         job.cache = arena_take(&host, (int64_t)context->threads * CACHE_SLOTS, sizeof *job.cache);
     if (options->significant) {
