@@ -37,7 +37,7 @@ static sparsum_status run_neighbors(session *run)
         options->metric != SPARSUM_EUCLIDEAN)
         say(run, "note: %s, so there are no neighbours",
             run->arguments.only || run->arguments.exclude
-                ? "--only and --exclude leave no id with a similarity above 0"
+                ? "no id that --only and --exclude allow has a similarity above 0"
                 : "no similarity is above 0");
     return status;
 }

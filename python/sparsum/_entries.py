@@ -56,6 +56,8 @@ def fields_of(records: Any) -> list[tuple[Any, ...]]:
         return list(zip(*records, strict=True))
     except TypeError:
         raise InputError("records come in a list, as in [(user, item)]") from None
+    except ValueError:
+        raise InputError('the records differ in length; if they are baskets, give format="baskets"') from None
 
 
 def in_memory(data: Any) -> Any:

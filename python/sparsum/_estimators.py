@@ -50,10 +50,16 @@ def parameters(table: str, **defaults: Any) -> Callable[[Class], Class]:
         given.apply_defaults()
         self.__dict__.update(list(given.arguments.items())[1:])
 
+    def __setstate__(self: Any, state: dict[str, Any]) -> None:
+        """A parameter that is younger than the pickle gets its default."""
+        __init__(self)
+        self.__dict__.update(state)
+
     def equip(estimator: Class) -> Class:
         __init__.__signature__ = shown  # type: ignore[attr-defined]
         __init__.__qualname__ = f"{estimator.__name__}.__init__"
         estimator.__init__ = __init__  # type: ignore[misc]
+        estimator.__setstate__ = __setstate__  # type: ignore[attr-defined]
         document(estimator, table, [first.name, *keywords])
         return estimator
 
@@ -69,10 +75,6 @@ class Estimator(BaseEstimator):
 
         def __init__(self, *values: Any, **named: Any) -> None: ...
         def __getattr__(self, name: str) -> Any: ...
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A parameter that is younger than the pickle gets its default."""
-        self.__dict__.update(vars(type(self)()) | state)
 
     def _running(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RUNNING}

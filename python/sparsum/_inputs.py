@@ -64,7 +64,10 @@ def numbers(array: Any, kind: Any, what: str) -> Array:
 
 def from_dense(array: Any, gaps: bool = False) -> Entries:
     """With `gaps`, NaN is no entry. Nor is 0, unless there are more gaps than zeros, as in a pivot table."""
-    array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
+    try:
+        array = array.filled(0) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
+    except ValueError as error:
+        raise InputError(f"a matrix needs rows of one length: {error}") from None
     if array.ndim != 2:
         raise InputError(f"a matrix needs 2 dimensions, and this has {array.ndim}. Reshape your data")
     try:

@@ -89,6 +89,10 @@ class Model(Labelled):
         if items is not None:
             self._refuse_positions(0, users := as_list(pairs), options)
             self._refuse_positions(1, items := as_list(items), options)
+            if len(users) != len(items) and 1 not in (len(users), len(items)):
+                raise InputError(
+                    f"there are {len(users):,} users for {len(items):,} items; give as many of each"
+                )
             pairs = from_columns(*np.broadcast_arrays(users, items))
         with opened(pairs, options, pairs_only=True) as (call, table):
             rows, columns = table._ids

@@ -69,8 +69,8 @@ static double move_first(clustering *job, const graph_level *level, int32_t coun
     return gain;
 }
 
-/* Half of the vertices lose by moving at once only if they crowd into one community. Their gain is then a
- * parabola in their number, which a second try shows. */
+/* Half of the vertices lose by moving at once mostly where they crowd into one community. Their gain is then
+ * a parabola in their number, which a second try shows. */
 bool lattice_fill_hub(clustering *job)
 {
     const graph_level *level = &job->levels[job->paired];

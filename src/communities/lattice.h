@@ -8,5 +8,5 @@
 bool lattice_contract(clustering *job);
 
 /* A hub has room for a part of the lattice only. A sweep would give it scattered vertices of that level, so
- * this gives it the first ones. Says whether there is such a hub. */
+ * this gives it the first ones. Says whether any have moved. */
 bool lattice_fill_hub(clustering *job);

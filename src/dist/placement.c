@@ -126,7 +126,6 @@ static sparsum_status try_gpu(sparsum_context *context, const job_needs *job)
         (streaming && require_host(context, job, least)))
         return context_status(context);
     context->space = ON_GPU;
-    context->jobs.on_gpu++;
     context->usage.streamed = context->streaming = streaming;
     context->spare_bytes = available - (streaming ? least : whole).bytes[ON_GPU];
     return SPARSUM_OK;
@@ -180,11 +179,10 @@ void device_choose_cpu(sparsum_context *context)
     note_reason(context, context->request == REQUEST_CUDA ? "there is no work for a GPU in this" : "");
 }
 
-sparsum_status device_choose(sparsum_context *context, const job_needs *job)
+static sparsum_status choose(sparsum_context *context, const job_needs *job, bool small)
 {
     device_choose_cpu(context);
     note_reason(context, "");
-    bool small = context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS;
     if (context->ranks > 1 && context_ok(context))
         meet_on_cards(context, context->request != REQUEST_CPU && !small);
     else if (!context->comm)
@@ -199,15 +197,23 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job)
                                                      : "another rank has no GPU for it");
     error_clear(context->error);
     int64_t space = context->space;
-    if (comm_allreduce(context, ON_HOST, &space, 1, MIN_INT64) != SPARSUM_OK || space == ON_GPU) {
-        note_reason(context, "");
-        return context_status(context);
-    }
-    if (context->request == REQUEST_AUTO && !small) {
+    if (comm_allreduce(context, ON_HOST, &space, 1, MIN_INT64) == SPARSUM_OK && space == ON_HOST)
+        return try_cpu(context, job);
+    note_reason(context, "");
+    return context_status(context);
+}
+
+sparsum_status device_choose(sparsum_context *context, const job_needs *job)
+{
+    bool small = context->request == REQUEST_AUTO && job->core_seconds < GPU_FROM_CORE_SECONDS;
+    choose(context, job, small);
+    if (context->space == ON_GPU) {
+        context->jobs.on_gpu++;
+    } else if (context->request == REQUEST_AUTO && !small) {
         context->jobs.refused++;
         memcpy(context->gpu_refusal, context->device_reason, sizeof context->gpu_refusal);
     }
-    return try_cpu(context, job);
+    return context_status(context);
 }
 
 memory_space device_at_hand(sparsum_context *context, int64_t elements, double bytes)

@@ -246,6 +246,7 @@ typedef struct rank_run {
     const char *device;
     view cards;
     double share;
+    job_counts jobs;
 } rank_run;
 
 static pthread_barrier_t meeting;
@@ -273,21 +274,24 @@ static void *run_rank(void *data)
     job.data = &(double){1};
     call own = comm_call_begin(context, PHASE_IDLE, &last_error);
     device_choose(context, &job);
+    run->jobs = context->jobs;
     CHECK_OK(comm_call_end(own));
-    run->share = device_free_share(context);
+    run->share = context->space == ON_GPU ? device_free_share(context) : 0;
     sparsum_context_free(context);
     return NULL;
 }
 
+/* A share of 0 stands for the CPU. */
 static void check_shares(const char *device, view first, view second, double expected)
 {
-    rank_run runs[RANKS] = {{0, device, first, 0}, {1, device, second, 0}};
+    rank_run runs[RANKS] = {{0, device, first, 0, {0, 0}}, {1, device, second, 0, {0, 0}}};
     pthread_t threads[RANKS];
     for (int rank = 0; rank < RANKS; rank++)
         CHECK(pthread_create(&threads[rank], NULL, run_rank, &runs[rank]) == 0);
     for (int rank = 0; rank < RANKS; rank++) {
         CHECK(pthread_join(threads[rank], NULL) == 0);
         CHECK_NEAR(runs[rank].share, expected, 0);
+        CHECK(runs[rank].jobs.on_gpu == (expected > 0) && runs[rank].jobs.refused == (expected == 0));
     }
 }
 
@@ -300,6 +304,7 @@ static void ranks_share_a_card_only_if_it_is_the_same(void)
         check_shares(DEVICES[at], (view){1, {3}}, (view){1, {3}}, FREE_BYTES / 2.0);
     }
     check_shares("auto", ALL_CARDS, ALL_CARDS, FREE_BYTES);
+    check_shares("auto", (view){1, {3}}, (view){1, {1}}, 0); /* the second card has no code */
     check_shares("auto", (view){2, {1, 3}}, (view){2, {1, 3}}, FREE_BYTES / 2.0);
     check_shares("auto", (view){2, {3, 4}}, (view){2, {4, 3}}, FREE_BYTES / 2.0);
 }

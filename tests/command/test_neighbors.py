@@ -50,7 +50,7 @@ def test_nothing_alike_gives_a_header_and_a_note(device, sizes):
 def test_an_empty_list_of_allowed_ids_is_named_as_the_cause():
     done = sparsum("neighbors", write("t.csv", "a,p\na,q\nb,p\nb,q\n"), "--only", write("none.txt", "\n"))
     assert done.stdout == b"id\tneighbor\tsimilarity\n"
-    assert b"--only and --exclude leave no id" in done.stderr
+    assert b"no id that --only and --exclude allow" in done.stderr
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])

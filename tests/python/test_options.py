@@ -133,3 +133,10 @@ def test_read_documents_the_options_for_reading_and_running():
     wanted = options_under("Reading", "info") | options_under("Running", "info")
     documented = set(re.findall(r"(?m)^\w+", sparsum.read.__doc__.rpartition("\n\n")[2]))
     assert documented == wanted - {"report", "quiet"} | {"progress"}
+
+
+def test_lists_of_different_lengths_are_bad_input():
+    assert "differ in length" in message_of(sparsum.read, [(1, 2, 3), (1, 2)])
+    assert "rows of one length" in message_of(sparsum.read, [[1, 2, 3, 4, 5], [1, 2]], format="dense")
+    model = sparsum.MatrixFactorization(2, iterations=1).fit(FILMS).model_
+    assert "3 users for 2 items" in message_of(model.predict, ["ada"] * 3, ["f01", "f03"])

@@ -118,3 +118,13 @@ def test_estimators_that_the_first_release_pickled_have_all_of_todays_parameters
         assert old.get_params() == new.get_params()
         assert old.model_.shape == (4, 4)
         assert old.fit(np.eye(3) + 1 if hasattr(old, "transform") else FILMS).model_.shape != (4, 4)
+
+
+class Tagged(sparsum.NMF):
+    def __init__(self, tag):
+        super().__init__(2)
+        self.tag = tag
+
+
+def test_a_subclass_may_require_an_argument():
+    assert vars(again(Tagged("a"))) == vars(Tagged("a"))
