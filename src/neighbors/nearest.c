@@ -22,6 +22,7 @@ typedef struct nearest_search {
     top_search shortlister;
     nearest_work work;
     const nearest_steps *steps;
+    bool exact;                   /* the shortlists' products, which then leave no doubt */
     uint64_t *keys;               /* the answers go to these on the host, or else */
     const nearest_arrays *arrays; /* to these */
 } nearest_search;
@@ -72,12 +73,35 @@ static void choose_device(nearest_search *job, const nearest_request *request)
     job->steps = IS_GPU(context->space) ? &nearest_steps_cuda : &nearest_steps_cpu;
 }
 
+/* Flags, counts and half stars tie so often that a bound on the error would settle few lists. But float32
+ * holds their products exactly, and tells their distances apart. Returns their largest size, or 0 for other
+ * numbers. */
+static float largest_if_exact(const sparsum_context *context, const nearest_request *asked)
+{
+    enum { RUN = 1 << 12, THREAD_RUNS = 64, MOST_SQUARES = 1 << 17 };
+    int64_t numbers = (int64_t)asked->count * asked->width;
+    float most = sqrtf((float)MOST_SQUARES / (float)asked->width);
+    float largest = 0;
+    PARALLEL_FOR(context_threads(context, numbers / RUN, THREAD_RUNS), reduction(max : largest))
+    for (int64_t first = 0; first < numbers; first += RUN)
+        for (int64_t at = first; at < smaller(first + RUN, numbers) && largest <= most; at++) {
+            float size = fabsf(asked->vectors[at]);
+            size = size <= most && 2 * size == (float)(int32_t)(2 * size) ? size : INFINITY;
+            largest = size > largest ? size : largest;
+        }
+    return largest <= most ? largest : 0;
+}
+
 static void prepare(nearest_search *job)
 {
     arena *memory = &job->shortlister.memory;
     nearest_work *work = &job->work;
     nearest_request *asked = &work->asked;
     int64_t numbers = (int64_t)asked->count * asked->width;
+    float largest = job->arrays || asked->by_cosine || !context_ok(job->context)
+                        ? 0
+                        : largest_if_exact(job->context, asked);
+    job->exact = largest > 0;
     if (job->arrays)
         job->doubts.asked.vectors = NULL;
     else
@@ -98,6 +122,10 @@ static void prepare(nearest_search *job)
         error_set(job->context->error, SPARSUM_BAD_DATA, NULL, 0,
                   "a vector holds NaN or an infinity; leave it out, or fill it in");
     work->scale = extent.farthest > 0 ? 0x1p14 / extent.farthest : 1; /* so that no product overflows */
+    if (job->exact) {
+        arena_clear(memory, work->means, (size_t)asked->width * sizeof *work->means);
+        work->scale = ldexp(1, 13 - ilogbf(largest));
+    }
     work->noise = extent.negative ? 0x1p-22F : 0;
     job->steps->prepare(&job->shortlister, work);
 }
@@ -123,7 +151,8 @@ static void answer_run(nearest_search *job, int64_t begin, int64_t end)
         batch.count = (int32_t)smaller(size, end - batch.first);
         batch.keys = memory->space == ON_GPU ? batch.keys : job->keys + batch.first * k;
         job->steps->answer(top, &job->work, &batch);
-        settle_doubts(&job->doubts, memory, &job->work, &batch);
+        if (!job->exact)
+            settle_doubts(&job->doubts, memory, &job->work, &batch);
         if (!job->arrays)
             arena_fetch(memory, job->keys + batch.first * k, batch.keys,
                         (size_t)(batch.count * k) * sizeof(uint64_t));
