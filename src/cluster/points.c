@@ -197,6 +197,12 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
         same_status(table_fail(context->error, table, line,
                                "a value is negative, and this needs counts; give the counts, or say " OPT_IS(weighting, "none") " to take the values as they are%s",
                                    table->other_values));
+    int64_t gaps = (int64_t)table->summary.rows * table->summary.columns - table->summary.records;
+    if (measured && !table->weighting && gaps > 0 && strcmp(table->summary.format, "dense") == 0)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "these measurements lack %s cell%s, which would count as 0; fill them in, drop their rows, "
+                  "or say " OPT_IS(weighting, "none") " if 0 is right", phrase_count(gaps).text,
+                                   gaps == 1 ? "" : "s");
     found.are_counts = !measured && lowest >= 0;
     bool as_given = learnt.weighting == SPARSUM_WEIGHTING_NONE;
     measured &= as_given;

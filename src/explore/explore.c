@@ -130,6 +130,22 @@ static void refuse_users_as_answers(const explorer *job)
     }
 }
 
+/* Whatever their field is called. */
+static bool are_mail_addresses(const sparsum_ids *ids)
+{
+    enum { SAMPLE = 100 };
+    int64_t count = smaller(ids->count, SAMPLE);
+    int64_t found = 0;
+    for (int64_t at = 0; at < count; at++) {
+        sparsum_id_buffer buffer;
+        sparsum_text id = sparsum_ids_get(ids, (int32_t)(at * ids->count / count), &buffer);
+        const char *sign = memchr(id.data, '@', id.length);
+        found += sign && sign > id.data && sign + 1 < id.data + id.length && is_letter(sign[1]) &&
+                 memchr(sign, '.', id.length - (size_t)(sign - id.data));
+    }
+    return 2 * found > count;
+}
+
 static void prepare(explorer *job)
 {
     sparsum_context *context = job->context;
@@ -145,8 +161,9 @@ static void prepare(explorer *job)
     job->page.hides_rows =
         !job->options.show_rows && !is_graph(job) && job->options.kind != SPARSUM_KIND_COUNTS;
     job->least_rows = job->page.hides_rows && table->summary.rows >= FEWEST_TO_HIDE ? FEWEST_ROWS_OF_ITEM : 0;
-    if (job->page.hides_rows && table->preview.are_users[SPARSUM_COLUMNS] &&
-        !table->preview.are_users[SPARSUM_ROWS])
+    if (job->page.hides_rows &&
+        ((table->preview.are_users[SPARSUM_COLUMNS] && !table->preview.are_users[SPARSUM_ROWS]) ||
+         are_mail_addresses(table->ids[SPARSUM_COLUMNS])))
         error_set(context->error, SPARSUM_BAD_ARGUMENT, table->name, 0,
                   "its columns are users, whose ids would be on the page; read them as the rows, or say " OPT(show_rows));
     job->mapped = job->page.hides_rows || is_graph(job) ? SPARSUM_COLUMNS : SPARSUM_ROWS;

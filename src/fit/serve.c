@@ -105,7 +105,8 @@ static sparsum_status read_history(server *use, sparsum_table *table, csr *cells
                                                                      : all->numbers[SPARSUM_ROWS][at];
         merging how = state->arrays.how;
         merging own = merging_for(table);
-        how = (merging){table->repeats ? own.rule : how.rule, how.drops || own.drops, own.times, how.origin};
+        bool has_rule = table->has_returns || (table->repeats && !table->sums_by_name);
+        how = (merging){has_rule ? own.rule : how.rule, how.drops || own.drops, own.times, how.origin};
         state->newcomers = history_build(
             context,
             &(event_source){table, table->summary.rows, use->model->summary.columns, users, items, NULL, 0},

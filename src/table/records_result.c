@@ -82,8 +82,8 @@ sparsum_status sparsum_table_records(sparsum_context *context, const sparsum_tab
         columns[SPARSUM_ROWS].name = "source";
         columns[SPARSUM_COLUMNS].name = "target";
     }
-    if (all->exact && table->has_returns)
-        columns[2].name = "quantity";
+    if (all->exact && table->values_are >= CALLED_COUNTS)
+        columns[2].name = table->values_are == CALLED_COUNTS ? "count" : "quantity";
     int32_t width = all->values ? 3 : 2;
     if (all->times)
         columns[width++] = (sparsum_column){"time", SPARSUM_TEXT, NULL, job->texts[1], 1};

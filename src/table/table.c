@@ -21,16 +21,17 @@ sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weig
     return error->status;
 }
 
-sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table)
+sparsum_status table_note_counts(sparsum_context *context, sparsum_table *table)
 {
+    table->sums_by_name = table->values_are >= CALLED_COUNTS && table->repeats == SPARSUM_REPEATS_AUTO;
+    if (table->sums_by_name)
+        table->repeats = SPARSUM_REPEATS_SUM;
     if (table->values_are != CALLED_QUANTITIES)
         return SPARSUM_OK;
     int64_t any = table_first_negative(context, table) >= 0;
     if (table->partial)
         comm_allreduce(context, ON_HOST, &any, 1, SUM_INT64);
     table->has_returns = any > 0;
-    if (table->has_returns && table->repeats == SPARSUM_REPEATS_AUTO)
-        table->repeats = SPARSUM_REPEATS_SUM;
     return context_status(context);
 }
 

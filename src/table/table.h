@@ -29,6 +29,7 @@ typedef enum value_name {
     CALLED_DISTANCES,
     CALLED_RATINGS,
     CALLED_AMOUNTS,
+    CALLED_COUNTS, /* from here on, repeats add up for every method */
     CALLED_QUANTITIES
 } value_name;
 
@@ -43,6 +44,7 @@ typedef struct table_preview {
     bool are_users[2];                                                   /* surely */
     bool picks[2]; /* a condition names some of its ids */
     bool is_text, transposed;
+    bool by_option;  /* its fields were picked */
     bool has_titles; /* a field that is not read is called as names are */
     phrase columns;  /* the option that picks its ids and its value, if an unread field has baskets */
 } table_preview;
@@ -59,6 +61,7 @@ struct sparsum_table {
     sparsum_weighting weighting;
     id_kinds kinds;
     value_name values_are;
+    bool sums_by_name;  /* nobody asked for that rule, so a model's own comes first */
     bool has_returns;   /* quantities below 0: for every method they add up, and only what was kept counts */
     bool partial;       /* it has one rank's share of the records (hash_partition.h) */
     bool in_rank_order; /* or instead, each has the next part of them, and a cell's repeats may lie apart */
@@ -89,7 +92,7 @@ static inline file_line table_locate(const sparsum_table *table, int64_t line)
     fail_at(error, table_locate(table, noted).file, table_locate(table, noted).line, __VA_ARGS__)
 
 /* For a reader, once it has all records. The ranks call it together. */
-sparsum_status table_note_returns(sparsum_context *context, sparsum_table *table);
+sparsum_status table_note_counts(sparsum_context *context, sparsum_table *table);
 
 /* Ends the making of a table: fills its summary, or frees it and leaves NULL. Returns `status`. */
 sparsum_status table_finish(sparsum_status status, sparsum_table **table);

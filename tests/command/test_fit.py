@@ -1,5 +1,6 @@
 """fit: each method against numpy, what it chooses, and what its model serves."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -306,3 +307,16 @@ def test_gowalla(device):
     found = rows("evaluate", "m", folder / "test.tsv.gz", "-n", 20)[0]
     assert float(found["recall"]) >= 0.190
     assert float(found["ndcg"]) >= 0.158
+
+
+def test_a_history_of_counts_is_merged_by_the_models_rule():
+    random = np.random.default_rng(0)
+    user, count = random.integers(400, size=12000), random.choice([1, 9], 12000, p=[0.75, 0.25])
+    item = np.where(
+        count > 1, user % 5 * 8 + random.integers(8, size=12000), random.integers(120, size=12000)
+    )
+    lines = [f"u{u},i{i},{n}\n" for u, i, n in zip(user, item, count, strict=True)]
+    log = write("log.csv", "user,item,plays\n" + "".join(lines))
+    fit(log, "--repeats", "max", "--method", "linear")
+    served = partial(rows, "recommend", "m", "--history", log)
+    assert served() == served("--repeats", "max") != served("--repeats", "sum")

@@ -150,7 +150,7 @@ def test_a_list_of_items_with_two_ids_is_refused(films):
 
 def test_a_date_before_the_ids_is_the_time():
     file = write("t.csv", "t_dat,customer,article,n\n2024-03-02,a,x,1\n2024-03-01,a,x,2\n")
-    assert cells(file) == {("a", "x"): 1}
+    assert cells(file, "--repeats", "last") == {("a", "x"): 1}
 
 
 def test_contacts_after_their_time_are_not_read_by_position():
@@ -292,3 +292,60 @@ def test_an_adjacency_matrix_with_other_names_on_its_sides():
 
 def test_a_result_is_not_written_under_another_formats_name():
     assert "FILE.csv" in refusal("neighbors", EXAMPLES / "ratings.csv", "-o", "z.xlsx", code=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "product"), [("quantity", 35), ("plays", 35), ("rating", 21), ("score", 21)]
+)
+def test_counts_add_up_for_every_command_and_in_the_parts_of_a_split(name, product):
+    file = write("t.csv", f"user,item,{name},time\na,x,2,1\na,x,3,2\na,y,7,3\nb,y,1,4\n")
+    sparsum("split", file, "--train", "train.csv", "--test", "test.csv", "--fraction", 0.25)
+    for table in file, "train.csv":
+        assert float(rows("neighbors", table, "--metric", "dot", "--id", "x")[0]["similarity"]) == product
+
+
+def test_repeated_edges_add_up_before_the_larger_direction_is_taken():
+    file = write("t.csv", "source,target,weight\na,hub,2\na,hub,3\nhub,a,4\nhub,b,7\n")
+    found = rows("neighbors", file, "--undirected", "--metric", "dot", "--id", "a")
+    assert [(row["neighbor"], float(row["similarity"])) for row in found] == [("b", 35)]
+
+
+@pytest.mark.parametrize("text", ["name,a,sample_id\n7,1.5,31\n8,2.5,32\n", "a,customer_id\n1.5,7\n2.5,8\n"])
+def test_numeric_ids_are_no_cells_of_a_dense_table(text):
+    assert cells(write("t.csv", text), "--format", "dense") == {("7", "a"): 1.5, ("8", "a"): 2.5}
+
+
+@pytest.mark.parametrize("mark", ",|;")
+def test_joined_lists_are_not_taken_for_items(mark):
+    file = write("t.csv", f'order_id,items\n1,"tea{mark}jam"\n2,"tea{mark}jam{mark}rye"\n3,tea\n')
+    assert "looks like a list of several" in refusal("rules", file)
+    assert len(rows("concepts", file, "--exact-ids", "--min-support", 1, "--min-size", 1)) == 3
+
+
+def test_fit_recommends_no_users_unless_that_is_meant():
+    file = write("t.csv", "title,username\nUp,ada\nUp,bob\nDune,ada\n")
+    assert "the columns are users" in refusal("fit", file, "-o", "m")
+    for option, first in ("--transpose", "bob"), ("--exact-ids", "Dune"), ("--columns=1,2", "Dune"):
+        sparsum("fit", file, option, "-o", "m")
+        assert [row["user"] for row in rows("recommend", "m")] == [first]
+
+
+def test_fit_refuses_many_placeholders_among_its_dates():
+    lines = [f"u{at % 9},i{at % 7},{'9999-12-31' if at % 10 == 0 else '2024-03-09'}\n" for at in range(50)]
+    file = write("t.csv", "user,item,date\n" + "".join(lines))
+    assert "about 10% of the times" in refusal("fit", file, "-o", "m")
+    sparsum("fit", file, "--columns", "user,item", "-o", "m")
+
+
+def test_a_gap_among_measurements_is_not_clustered_as_0():
+    lines = [f"s{at},{50.5 + at % 3},{'NA' if at == 4 else 40.25 + at}\n" for at in range(30)]
+    file = write("t.csv", "id,a,b\n" + "".join(lines))
+    assert "lack 1 cell," in refusal("cluster", file, "--format", "dense")
+    assert len(rows("cluster", file, "--format", "dense", "--weighting", "none")) == 30
+
+
+def test_mail_addresses_are_not_shown_as_items():
+    file = write(
+        "t.csv", "video_id,device_id\n" + "".join(f"v{at % 9},p{at % 7}@mail.example\n" for at in range(50))
+    )
+    assert "columns are users" in refusal("explore", file, "-o", "page.html", code=2)

@@ -6,6 +6,25 @@
 #include "table/block.h"
 #include "table/view.h"
 
+/* Rows of one column each have nothing to find, and mostly come from a database's lists, as in 1,"tea,jam".
+ */
+static void refuse_joined_lists(const sparsum_context *context, const sparsum_table *table)
+{
+    const sparsum_ids *ids = table->ids[SPARSUM_COLUMNS];
+    int64_t lists = 0;
+    sparsum_text example = {0};
+    for (int32_t column = 0; ids->offsets && column < ids->count; column++) {
+        sparsum_text id = ids_text(ids, column);
+        if (memchr(id.data, ',', id.length) || memchr(id.data, '|', id.length) ||
+            memchr(id.data, ';', id.length))
+            example = lists++ ? example : id;
+    }
+    if (2 * lists > ids->count && !context->exact_ids)
+        error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
+                  "each row has one item, and %s looks like a list of several; give each item its own line, "
+                  "or say " OPT(exact_ids) " if it is one", phrase_quoted(example).text);
+}
+
 crosses crosses_make(sparsum_context *context, sparsum_table *table)
 {
     crosses made = {.table = table, .memory = arena_in(context, ON_HOST)};
@@ -22,6 +41,8 @@ crosses crosses_make(sparsum_context *context, sparsum_table *table)
                       .indices = memory_share(view->indices)};
     for (int32_t row = 0; row < view->rows; row++)
         made.longest_row = (int32_t)larger(made.longest_row, csr_row_length(view, row));
+    if (made.longest_row == 1 && table->preview.lines > 0)
+        refuse_joined_lists(context, table);
     made.supports = arena_take(&made.memory, view->columns, sizeof *made.supports);
     if (made.supports)
         csr_count(context, &made.rows, SPARSUM_COLUMNS, made.supports);

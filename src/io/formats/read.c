@@ -77,7 +77,7 @@ sparsum_status apply_read_options(sparsum_context *context, const sparsum_read_o
     table->single_use = options->single_use || table->partial;
     if (options->transpose)
         table_swap_axes(table);
-    return table_note_returns(context, table);
+    return table_note_counts(context, table);
 }
 
 /* Such a file takes about as long to read as CUDA to start, and gives any method enough work for a GPU. */

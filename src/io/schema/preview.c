@@ -39,6 +39,7 @@ void preview_fill(const field_list *fields, const schema *roles, const record_fi
                   const sample *lines, int32_t first, table_preview *preview)
 {
     preview->lines = (int32_t)smaller(PREVIEW_LINES, 1 + lines->count - first);
+    preview->by_option = roles->by_option;
     bool has_baskets = false;
     for (int32_t at = 0, others = 0; at < fields->count; at++) {
         int8_t own = role_at(roles, at);

@@ -344,16 +344,17 @@ static sparsum_status follow_names(const field_list *fields, const sparsum_read_
 
 static value_name value_name_of(const meaning *meant)
 {
-    return meant->kind == NAME_RATING                                  ? CALLED_RATINGS
-           : meant->kind == NAME_QUANTITY                              ? CALLED_QUANTITIES
-           : meant->kind == NAME_AMOUNT || meant->kind == NAME_MEASURE ? CALLED_AMOUNTS
-           : strcmp(meant->word, "distance") == 0                      ? CALLED_DISTANCES
-                                                                       : CALLED_NOTHING;
+    return meant->kind == NAME_RATING             ? CALLED_RATINGS
+           : meant->kind == NAME_QUANTITY         ? CALLED_QUANTITIES
+           : meant->kind == NAME_AMOUNT           ? CALLED_COUNTS
+           : meant->kind == NAME_MEASURE          ? CALLED_AMOUNTS
+           : strcmp(meant->word, "distance") == 0 ? CALLED_DISTANCES
+                                                  : CALLED_NOTHING;
 }
 
 sparsum_status schema_resolve(const field_list *fields, const sparsum_read_options *options, schema *roles)
 {
-    *roles = (schema){.position = {-1, -1, -1, -1}};
+    *roles = (schema){.position = {-1, -1, -1, -1}, .by_option = options->columns != NULL};
     int32_t *position = roles->position;
     sparsum_status status = options->columns ? follow_option(fields, options->columns, position)
                                              : follow_names(fields, options, roles);

@@ -12,6 +12,7 @@ typedef struct schema {
     sparsum_date_order dates;
     id_kinds kinds;
     value_name values_are;
+    bool by_option;
     bool rows_may_be_keys; /* refuse them if none ever repeats */
 } schema;
 

@@ -17,7 +17,7 @@ static const known_names KNOWN[] = {
      " customer cust client member visitor reader reviewer shopper buyer listener "},
     {NAME_USER, RANK_HINT, false, " viewer rater player uid "},
     {NAME_USER, 0, false, " users person student actor author patient voter doc document cell sample "},
-    {NAME_USER, 0, false, " respondent participant "},
+    {NAME_USER, 0, false, " respondent participant email "},
     {NAME_BASKET, RANK_BASKET, true, " order invoice basket transaction "},
     {NAME_BASKET, RANK_VAGUE, false, " receipt bill "},
     {NAME_ITEM, RANK_FIRST, true, " item "},
@@ -115,15 +115,16 @@ static const known_names *look_up(const char *word, size_t length)
 /* "user_id" is as good as "user", "InvoiceNo" nearly as good as a hint, and "product_name" a little worse. */
 static bool read_ending(meaning *found)
 {
-    static const char *const ENDINGS[] = {"id", "no", "nr", "number", "code", "key", "name", "title"};
-    enum { FIRST_TITLE = 6 };
+    static const char *const ENDINGS[] = {"uuid", "guid", "id",    "no",   "nr",   "number",
+                                          "code", "key",  "email", "name", "title"};
+    enum { PLAIN_ID = 2, FIRST_TITLE = 9 };
     for (int at = 0; at < COUNT_OF(ENDINGS); at++) {
         if (!text_ends_with(text_of(found->word), ENDINGS[at]))
             continue;
         size_t stem = strlen(found->word) - strlen(ENDINGS[at]);
         const known_names *known = look_up(found->word, stem);
         found->is_title = at >= FIRST_TITLE;
-        found->is_id = at == 0 || (known && !found->is_title);
+        found->is_id = at <= PLAIN_ID || (known && !found->is_title);
         if (!found->is_id && !found->is_title)
             return false;
         found->word[stem] = '\0';
@@ -133,9 +134,9 @@ static bool read_ending(meaning *found)
         if (!known || role_of(known->kind) > ROLE_COLUMN || known->kind > NAME_DETAIL)
             return true;
         found->kind = known->kind;
-        found->usual = known->usual && at == 0;
-        found->rank = at == 0 ? known->rank + !known->usual
-                              : (int)smaller(known->rank, RANK_HINT) - (found->is_title ? 5 : 2);
+        found->usual = known->usual && at == PLAIN_ID;
+        found->rank = at == PLAIN_ID ? known->rank + !known->usual
+                                     : (int)smaller(known->rank, RANK_HINT) - (found->is_title ? 5 : 2);
         found->rank = known->rank ? found->rank : 0;
         return true;
     }
@@ -161,7 +162,7 @@ meaning meaning_of(sparsum_text name)
     bool describes = known && known->kind >= NAME_MEASURE && known->kind <= NAME_REMARK;
     if ((describes && known->kind == NAME_MEASURE) || !read_ending(&found))
         found.kind = describes || (known && role_of(known->kind) == ROLE_VALUE) ? known->kind : NAME_UNKNOWN;
-    found.is_bare = found.is_id && last + 2 < length && name.data[name.length - 1] == 'd';
+    found.is_bare = found.is_id && last < strlen(found.word) && name.data[name.length - 1] == 'd';
     return found;
 }
 

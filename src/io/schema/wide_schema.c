@@ -15,6 +15,14 @@ static bool is_called_names(const schema_field *field)
            (meant->usual && role_of(meant->kind) == ROLE_ROW);
 }
 
+/* As "sample_id", but not "cell_number" or "lipid". */
+static bool holds_numeric_ids(const schema_field *field)
+{
+    sparsum_text name = field->name;
+    return field->meant.is_id && !field->meant.is_bare && !field->fractions && !field->gaps &&
+           name.length > 2 && text_spells((sparsum_text){name.data + name.length - 2, 2}, "id");
+}
+
 static int32_t find_name_field(const field_list *fields)
 {
     const schema_field *first = fields->at;
@@ -28,10 +36,11 @@ static int32_t find_name_field(const field_list *fields)
         return indexed;
     bool flags = true;
     for (int32_t at = 0; at < fields->count; at++) {
-        if (is_called_names(&fields->at[at]) &&
-            (holds_text(&fields->at[at]) || fields->at[at].type == HOLDS_WORDS))
+        const schema_field *field = &fields->at[at];
+        if (is_called_names(field) && (holds_text(field) || field->type == HOLDS_WORDS ||
+                                       (holds_numeric_ids(field) && field->distinct && first->fractions)))
             return at;
-        flags &= fields->at[at].flags;
+        flags &= field->flags;
     }
     if (indexed || fields->in_frame)
         return indexed - 1;
@@ -68,7 +77,8 @@ void schema_resolve_wide(const field_list *fields, wide_schema *roles)
                 : field->type == HOLDS_WORDS && !field->any_number && !text_has_digit(field->example);
         roles->passed[at] = at == roles->name_field ||
                             (at == 0 && roles->name_field > 0 && field->meant.kind == NAME_LINE_NUMBERS);
-        bool detail = !roles->passed[at] && fields->named && (words || (at > roles->name_field && at < loci));
+        bool detail = !roles->passed[at] && fields->named &&
+                      (words || holds_numeric_ids(field) || (at > roles->name_field && at < loci));
         roles->passed[at] |= detail;
         roles->details += detail;
     }
