@@ -66,8 +66,12 @@ def neighbors(table: coo_array, device: str, k: int = 10, **options: object) -> 
     return found.usage["compute_seconds"], products + 30 * table.nnz + 100 * len(found)
 
 
-def nearest(table: coo_array, device: str, k: int = 10, width: int = 32) -> tuple[float, float]:
+def nearest(
+    table: coo_array, device: str, k: int = 10, width: int = 32, flag: float = 0
+) -> tuple[float, float]:
+    """With a `flag`, a tenth of the numbers are that and the others 0, so that distances tie."""
     vectors = np.random.default_rng(1).normal(size=(table.shape[0], width)).astype(np.float32)
+    vectors = np.float32(flag) * (vectors > 1.28) if flag else vectors
     found = sparsum.neighbors(vectors, k, of="rows", metric="euclidean", format="dense", device=device)
     return found.usage["compute_seconds"], len(vectors) ** 2 * (width + 8) + 20_000 * len(found)
 
@@ -109,6 +113,7 @@ def ladders() -> Iterator[tuple[Measure, Ladder]]:
     yield neighbors, [{}, {"metric": "jaccard"}, {"center": True}, {"min_overlap": 2}, {"weighting": "bm25"}]
     yield nearest, over("k", LENGTHS)
     yield nearest, over("width", (2, *RANKS))
+    yield nearest, over("flag", (1, 0, 0.1))
     yield recommend, over("n", LENGTHS)
     yield recommend, over("rank", RANKS)
     yield recommend_knn, over("n", LENGTHS)

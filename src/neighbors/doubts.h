@@ -1,5 +1,5 @@
-/* The queries whose shortlists leave room for a nearer vector. The host measures all vectors that are near
- * enough along the widest dimension. */
+/* The queries whose shortlists leave room for a nearer vector. The host screens all vectors that are near
+ * enough along the widest dimension, and measures those that pass. */
 #pragma once
 
 #include "neighbors/nearest_steps.h"
