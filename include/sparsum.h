@@ -371,6 +371,7 @@ typedef struct sparsum_entries {
     const int64_t *row_offsets; /* for CSR, in place of `row_numbers`: rows + 1, always on the host */
     const char *id_types[2];    /* by axis: a word of up to 31 bytes, such as "int64", or NULL */
     bool on_gpu; /* the numbers, values and times are on the context's GPU, and the table stays there */
+    SPARSUM_AFTER_PADDING bool has_gaps; /* some absent cells are unknown, and not 0 */
 } sparsum_entries;
 
 typedef struct sparsum_table_summary {

@@ -33,6 +33,7 @@ class Entries:
     labels: list[Array | None] = field(default_factory=lambda: [None, None])
     directed: bool = False
     two_sided: bool = False  # rows and columns are different things
+    has_gaps: bool = False  # some absent cells are unknown, and not 0
     repeats: str | None = None  # what a pair that comes twice means there
     gpu: int | None = None  # where the columns and values are
     scaled: str | None = None  # the error where counts are wanted
@@ -86,7 +87,12 @@ def from_dense(array: Any, gaps: bool = False) -> Entries:
         present = ~absent if absent.sum() > zeros.sum() else ~(absent | zeros)
     rows, columns = np.nonzero(present)
     return Entries(
-        array.shape, columns, rows, values=array[rows, columns], two_sided=len(array) != array.shape[1]
+        array.shape,
+        columns,
+        rows,
+        values=array[rows, columns],
+        two_sided=len(array) != array.shape[1],
+        has_gaps=bool(has_nan),
     )
 
 

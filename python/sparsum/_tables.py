@@ -145,6 +145,7 @@ def read_entries(call: Call, entries: Entries, options: Reading) -> Table:
         columns=entries.shape[1],
         count=len(arrays["column_numbers"]),
         on_gpu=entries.gpu is not None,
+        has_gaps=entries.has_gaps,
         **addresses,
         repeats=merging.repeats,
         weighting=merging.weighting,

@@ -17,6 +17,11 @@ static inline bool is_digit(char byte)
 }
 
 /* Any byte of a character beyond ASCII counts. */
+static inline bool is_capital(char letter)
+{
+    return letter >= 'A' && letter <= 'Z';
+}
+
 static inline bool is_letter(char byte)
 {
     return (unsigned char)((byte | ' ') - 'a') < 26 || (unsigned char)byte >= 0x80;

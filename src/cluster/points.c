@@ -46,6 +46,14 @@ static bool are_measurements(const sparsum_table *table, const csr *cells, float
     return (double)filled >= least && (!are_whole(cells) || (is_grid && cells->columns <= FEW_DIMENSIONS));
 }
 
+/* A dense file's zeros are records. */
+static bool has_gaps(const sparsum_table *table)
+{
+    const sparsum_table_summary *read = &table->summary;
+    return table->has_gaps ||
+           (strcmp(read->format, "dense") == 0 && read->records < (int64_t)read->rows * read->columns);
+}
+
 static void embed(arena *host, const char *name, const csr *cells, bool center, int32_t rank, points *found)
 {
     int64_t usual = smaller(USUAL_RANK, larger(cells->rows / ROWS_A_COMPONENT, 2));
@@ -197,12 +205,10 @@ points find_points(arena *host, sparsum_table *table, sparsum_axis of, int32_t r
         same_status(table_fail(context->error, table, line,
                                "a value is negative, and this needs counts; give the counts, or say " OPT_IS(weighting, "none") " to take the values as they are%s",
                                    table->other_values));
-    int64_t gaps = (int64_t)table->summary.rows * table->summary.columns - table->summary.records;
-    if (measured && !table->weighting && gaps > 0 && strcmp(table->summary.format, "dense") == 0)
+    if (measured && !table->weighting && has_gaps(table))
         error_set(context->error, SPARSUM_BAD_DATA, table->name, 0,
-                  "these measurements lack %s cell%s, which would count as 0; fill them in, drop their rows, "
-                  "or say " OPT_IS(weighting, "none") " if 0 is right", phrase_count(gaps).text,
-                                   gaps == 1 ? "" : "s");
+                  "some of these measurements are missing, and would count as 0; fill them in, drop their "
+                  "rows, or say " OPT_IS(weighting, "none") " if 0 is right");
     found.are_counts = !measured && lowest >= 0;
     bool as_given = learnt.weighting == SPARSUM_WEIGHTING_NONE;
     measured &= as_given;

@@ -18,11 +18,12 @@ typedef struct exact_run {
 static void add_tile(const exact_run *run, int32_t line, int32_t first, exact_system *system)
 {
     doubles sums[OCTET] = {0};
-    for (int32_t entry = 0; entry < run->count; entry++)
+    for (int32_t entry = 0; entry < run->count; entry++) {
 #pragma GCC unroll 8
         for (int at = 0; at < OCTET; at++)
             sums[at] += ((const doubles *)&run->others[entry][first])[at % TILE_VECTORS] *
                         run->weighted[entry][line + at / TILE_VECTORS];
+    }
 #pragma GCC unroll 8
     for (int at = 0; at < OCTET; at++)
         ((doubles *)&system->matrix[line + at / TILE_VECTORS][first])[at % TILE_VECTORS] += sums[at];

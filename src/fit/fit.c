@@ -164,8 +164,7 @@ static double share_of_far_times(const sparsum_table *table)
 static sparsum_status check_plausible(const sparsum_context *context, const sparsum_table *table)
 {
     const table_preview *top = &table->preview;
-    if (top->are_users[SPARSUM_COLUMNS] && !top->are_users[SPARSUM_ROWS] && !top->transposed &&
-        !top->by_option && !context->exact_ids)
+    if (top->seems_transposed && !top->transposed && !context->exact_ids)
         return fail_at(context->error, table->name, 0,
                        "by their name, the columns are users, who would be recommended to the rows; say " OPT(transpose) ", or " OPT(exact_ids) " if that is meant");
     double far = share_of_far_times(table);

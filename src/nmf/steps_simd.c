@@ -44,11 +44,12 @@ ALWAYS_INLINE void find_slopes(const least_squares *job, const tile *own, int64_
 {
     const float *lines = own->gram + first * job->stride;
     floats sums[GROUP][2] = {0};
-    for (int64_t other = 0; other < job->rank; other += 2)
+    for (int64_t other = 0; other < job->rank; other += 2) {
 #pragma GCC unroll 8
         for (int64_t at = 0; at < 2LL * GROUP; at++)
             sums[at / 2][at % 2] +=
                 own->values[other + at % 2] * lines[at / 2 * job->stride + other + at % 2];
+    }
 #pragma GCC unroll 4
     for (int at = 0; at < GROUP; at++)
         slopes[at] = sums[at][0] + sums[at][1] - own->targets[first + at];

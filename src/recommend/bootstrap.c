@@ -17,8 +17,9 @@ static user_scores resample(const user_scores *scores, int32_t users, uint64_t s
     for (int32_t draw = 0; draw < users; draw++) {
         const user_scores *drawn = &scores[drawn_user(stream, draw, users)];
         const char *later = (const char *)&scores[drawn_user(stream, (int64_t)draw + DRAWS_AHEAD, users)];
-        for (size_t at = 0; at < sizeof *drawn + CACHE_LINE - sizeof(double); at += CACHE_LINE)
-            __builtin_prefetch(later + smaller(at, sizeof *drawn - 1));
+        for (size_t at = 0; at < sizeof *drawn; at += CACHE_LINE)
+            __builtin_prefetch(later + at);
+        __builtin_prefetch(later + sizeof *drawn - 1);
         total.ratings += drawn->ratings;
         for (int row = 0; row < MOST_COMPARED; row++)
             for (int metric = 0; metric < RESAMPLED_METRICS; metric++)

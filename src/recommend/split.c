@@ -139,6 +139,7 @@ static sparsum_status make_part(sparsum_context *context, const sparsum_table *t
         (*part)->kinds =
             table->kinds == IDS_MAY_BE_ALIKE && looks_like_a_graph(table) ? IDS_SEEM_ALIKE : table->kinds;
         (*part)->has_returns = table->has_returns;
+        (*part)->sums_by_name = table->sums_by_name;
         (*part)->values_are = table->values_are;
         snprintf((*part)->layout, sizeof(*part)->layout, "the %s part, split %s", later ? "test" : "training",
                  cut->by_time ? "by time" : "at random");

@@ -119,6 +119,7 @@ static void copy_records(sparsum_context *context, const sparsum_entries *given,
 static void fill_table(sparsum_context *context, const sparsum_entries *given, sparsum_table *table)
 {
     table->summary.format = "arrays";
+    table->has_gaps = given->has_gaps;
     copy_ids(given->row_ids, given->rows, &table->ids[SPARSUM_ROWS], context->error);
     bool shared = given->row_ids && given->column_ids == given->row_ids && given->columns == given->rows;
     if (shared && context_ok(context))

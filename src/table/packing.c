@@ -12,7 +12,7 @@ typedef struct head {
     int32_t ids[2], first_numbers[2];
     char id_types[2][ID_TYPE_ROOM];
     char layout[sizeof((sparsum_table *)NULL)->layout];
-    int32_t repeats, weighting, shared_ids, kinds, values_are, has_returns, directed;
+    int32_t repeats, weighting, shared_ids, kinds, values_are, has_returns, directed, sums_by_name, has_gaps;
 } head;
 
 static int64_t padded(int64_t bytes)
@@ -34,6 +34,8 @@ static void describe(const sparsum_table *table, head *top, const void *parts[PA
     top->kinds = (int32_t)table->kinds;
     top->values_are = (int32_t)table->values_are;
     top->has_returns = table->has_returns;
+    top->sums_by_name = table->sums_by_name;
+    top->has_gaps = table->has_gaps;
     top->directed = table->summary.directed;
     top->skipped = table->summary.skipped;
     for (int axis = 0; axis < 2; axis++) {
@@ -147,6 +149,8 @@ static void rebuild(sparsum_context *context, const head *top, void *parts[PARTS
     made->kinds = (id_kinds)top->kinds;
     made->values_are = (value_name)top->values_are;
     made->has_returns = top->has_returns;
+    made->sums_by_name = top->sums_by_name;
+    made->has_gaps = top->has_gaps;
     made->summary.directed = top->directed;
     made->summary.skipped = top->skipped;
 }

@@ -44,9 +44,9 @@ typedef struct table_preview {
     bool are_users[2];                                                   /* surely */
     bool picks[2]; /* a condition names some of its ids */
     bool is_text, transposed;
-    bool by_option;  /* its fields were picked */
-    bool has_titles; /* a field that is not read is called as names are */
-    phrase columns;  /* the option that picks its ids and its value, if an unread field has baskets */
+    bool seems_transposed; /* only their place made customers or the like the columns */
+    bool has_titles;       /* a field that is not read is called as names are */
+    phrase columns;        /* the option that picks its ids and its value, if an unread field has baskets */
 } table_preview;
 
 /* A table caches a view for each rule for repeats, and one of purchases. */
@@ -62,6 +62,7 @@ struct sparsum_table {
     id_kinds kinds;
     value_name values_are;
     bool sums_by_name;  /* nobody asked for that rule, so a model's own comes first */
+    bool has_gaps;      /* as in sparsum_entries */
     bool has_returns;   /* quantities below 0: for every method they add up, and only what was kept counts */
     bool partial;       /* it has one rank's share of the records (hash_partition.h) */
     bool in_rank_order; /* or instead, each has the next part of them, and a cell's repeats may lie apart */

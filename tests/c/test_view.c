@@ -56,6 +56,7 @@ static sparsum_table *make_table(sparsum_context *context, bool timed)
                                SPARSUM_WEIGHTING_AUTO,
                                NULL,
                                {NULL, NULL},
+                               false,
                                false};
     sparsum_table *table;
     CHECK_OK(sparsum_table_from_entries(context, &entries, &table, &last_error));

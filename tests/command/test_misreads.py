@@ -315,6 +315,14 @@ def test_numeric_ids_are_no_cells_of_a_dense_table(text):
     assert cells(write("t.csv", text), "--format", "dense") == {("7", "a"): 1.5, ("8", "a"): 2.5}
 
 
+@pytest.mark.parametrize(
+    ("name", "numbers"), [("PPID", (3, 4, 5)), ("Face ID", (0, 1, 1)), ("cell_number", (3, 4, 5))]
+)
+def test_a_column_that_only_ends_like_an_id_stays(name, numbers):
+    file = write("t.csv", f"cell,CD3E,{name}\n" + "".join(f"c{at},2,{n}\n" for at, n in enumerate(numbers)))
+    assert cells(file, "--format", "dense")["c2", name] == numbers[2]
+
+
 @pytest.mark.parametrize("mark", ",|;")
 def test_joined_lists_are_not_taken_for_items(mark):
     file = write("t.csv", f'order_id,items\n1,"tea{mark}jam"\n2,"tea{mark}jam{mark}rye"\n3,tea\n')
@@ -330,6 +338,11 @@ def test_fit_recommends_no_users_unless_that_is_meant():
         assert [row["user"] for row in rows("recommend", "m")] == [first]
 
 
+def test_fit_recommends_authors():
+    sparsum("fit", write("t.csv", "paper,author\np,ada\np,bob\nq,ada\n"), "-o", "m")
+    assert [(row["user"], row["item"]) for row in rows("recommend", "m")] == [("q", "bob")]
+
+
 def test_fit_refuses_many_placeholders_among_its_dates():
     lines = [f"u{at % 9},i{at % 7},{'9999-12-31' if at % 10 == 0 else '2024-03-09'}\n" for at in range(50)]
     file = write("t.csv", "user,item,date\n" + "".join(lines))
@@ -340,7 +353,7 @@ def test_fit_refuses_many_placeholders_among_its_dates():
 def test_a_gap_among_measurements_is_not_clustered_as_0():
     lines = [f"s{at},{50.5 + at % 3},{'NA' if at == 4 else 40.25 + at}\n" for at in range(30)]
     file = write("t.csv", "id,a,b\n" + "".join(lines))
-    assert "lack 1 cell," in refusal("cluster", file, "--format", "dense")
+    assert "measurements are missing" in refusal("cluster", file, "--format", "dense")
     assert len(rows("cluster", file, "--format", "dense", "--weighting", "none")) == 30
 
 
@@ -349,3 +362,7 @@ def test_mail_addresses_are_not_shown_as_items():
         "t.csv", "video_id,device_id\n" + "".join(f"v{at % 9},p{at % 7}@mail.example\n" for at in range(50))
     )
     assert "columns are users" in refusal("explore", file, "-o", "page.html", code=2)
+
+
+def test_a_records_uuid_is_not_its_item():
+    assert cells(write("t.csv", "user_id,page,uuid\na,x,9f-1c\nb,x,07-e2\n")) == PAIRS

@@ -20,7 +20,7 @@ VECTORS = {
     "few": RANDOM.normal(size=(4, 1)),
     "one": np.ones((1, 3)),
     "ties of tenths": RANDOM.integers(0, 3, (500, 4)) / 10,
-    "flags": (RANDOM.random((900, 32)) < 0.1).astype(float),
+    "flags": (RANDOM.random((2200, 32)) < 0.1).astype(float),
     "the largest exact halves": RANDOM.integers(-1, 2, (600, 8)) * 127 + RANDOM.integers(0, 3, (600, 8)) / 2,
     "large whole numbers": RANDOM.integers(0, 3, (400, 4)) + RANDOM.integers(0, 2, (400, 4)) * 30_000.0,
 }

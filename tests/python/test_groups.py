@@ -77,3 +77,12 @@ def test_symbols_do_not_get_into_a_matrix():
 def test_nmf_rank():
     curve = sparsum.nmf_rank(COUNTS)
     assert curve.best == 3 == curve.rank[curve.held_out_loss.argmin()]
+
+
+def test_a_gap_among_a_frames_measurements_is_refused_and_a_zero_is_not():
+    frame = pd.DataFrame(np.random.default_rng(0).random((80, 4)) + 1, columns=list("abcd"))
+    frame.iloc[3, 1] = 0
+    assert len(sparsum.cluster(frame, format="dense")) == 80
+    frame.iloc[3, 1] = np.nan
+    with pytest.raises(sparsum.InputError, match="measurements are missing"):
+        sparsum.cluster(pickle.loads(pickle.dumps(sparsum.read(frame, format="dense"))))

@@ -159,7 +159,8 @@ static void describe(const dense_reader *reader, bool header, sparsum_table *tab
     if (reader->roles.name_field >= 0)
         snprintf(names, sizeof names, "row names in field %d", reader->roles.name_field + 1);
     if (reader->roles.details > 0)
-        snprintf(passed, sizeof passed, "; fields of words or positions left out: %d", reader->roles.details);
+        snprintf(passed, sizeof passed, "; fields of words, ids or positions left out: %d",
+                 reader->roles.details);
     snprintf(table->layout, sizeof table->layout, "%s; %s%s",
              header ? "a header of column names" : "no header", names, passed);
 }

@@ -159,7 +159,7 @@ static void find_columns(dense_frame *job)
              job->roles.name_field < 0 ? "from 1"
                                        : field_in_words(&opened->fields, job->roles.name_field).text,
              job->vector_field >= 0 ? field_in_words(&opened->fields, job->vector_field).text
-             : job->roles.details   ? "the other fields, but for those of words"
+             : job->roles.details   ? "the other fields, but for those of words or ids"
                                     : "the other fields");
 }
 

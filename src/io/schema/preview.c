@@ -39,7 +39,6 @@ void preview_fill(const field_list *fields, const schema *roles, const record_fi
                   const sample *lines, int32_t first, table_preview *preview)
 {
     preview->lines = (int32_t)smaller(PREVIEW_LINES, 1 + lines->count - first);
-    preview->by_option = roles->by_option;
     bool has_baskets = false;
     for (int32_t at = 0, others = 0; at < fields->count; at++) {
         int8_t own = role_at(roles, at);
@@ -64,6 +63,8 @@ void preview_fill(const field_list *fields, const schema *roles, const record_fi
         for (int32_t test = 0; test < filter->count; test++)
             preview->picks[axis] |= filter->conditions[test].position == at[axis];
     }
+    preview->seems_transposed = preview->are_users[SPARSUM_COLUMNS] && !preview->are_users[SPARSUM_ROWS] &&
+                                fields->at[at[ROLE_COLUMN]].meant.rank > 0 && !roles->by_option;
     if (has_baskets)
         snprintf(preview->columns.text, sizeof preview->columns.text,
                  at[ROLE_VALUE] < 0 ? "--columns %d,%d" : "--columns %d,%d,%d", at[ROLE_ROW] + 1,

@@ -17,7 +17,7 @@ static const known_names KNOWN[] = {
      " customer cust client member visitor reader reviewer shopper buyer listener "},
     {NAME_USER, RANK_HINT, false, " viewer rater player uid "},
     {NAME_USER, 0, false, " users person student actor author patient voter doc document cell sample "},
-    {NAME_USER, 0, false, " respondent participant email "},
+    {NAME_USER, 0, false, " respondent participant "},
     {NAME_BASKET, RANK_BASKET, true, " order invoice basket transaction "},
     {NAME_BASKET, RANK_VAGUE, false, " receipt bill "},
     {NAME_ITEM, RANK_FIRST, true, " item "},
@@ -72,11 +72,6 @@ const char *role_name(role which)
     return NAMES[which];
 }
 
-static bool is_capital(char letter)
-{
-    return letter >= 'A' && letter <= 'Z';
-}
-
 /* Spells the name up to a remark such as "(1-5)" or ":float", and returns where its last word starts. Of a
  * long name, the end stays. */
 static size_t spell(sparsum_text name, char *to, size_t room)
@@ -112,19 +107,27 @@ static const known_names *look_up(const char *word, size_t length)
     return NULL;
 }
 
-/* "user_id" is as good as "user", "InvoiceNo" nearly as good as a hint, and "product_name" a little worse. */
+/* "user_id" is as good as "user", "InvoiceNo" nearly as good as a hint, and "product_name" a little worse.
+ * "customer_email" is worse than an order, as guests have none. */
 static bool read_ending(meaning *found)
 {
-    static const char *const ENDINGS[] = {"uuid", "guid", "id",    "no",   "nr",   "number",
-                                          "code", "key",  "email", "name", "title"};
-    enum { PLAIN_ID = 2, FIRST_TITLE = 9 };
+    enum { PLAIN_ID = 3, FIRST_TITLE = 9 };
+    static const struct {
+        const char *word;
+        int below_hint;
+    } ENDINGS[] = {{"uuid", 3},   {"guid", 4}, {"email", RANK_HINT - RANK_BASKET + 3},
+                   {"id", 0},     {"no", 2},   {"nr", 2},
+                   {"number", 2}, {"code", 2}, {"key", 2},
+                   {"name", 5},   {"title", 5}};
     for (int at = 0; at < COUNT_OF(ENDINGS); at++) {
-        if (!text_ends_with(text_of(found->word), ENDINGS[at]))
+        if (!text_ends_with(text_of(found->word), ENDINGS[at].word))
             continue;
-        size_t stem = strlen(found->word) - strlen(ENDINGS[at]);
+        size_t stem = strlen(found->word) - strlen(ENDINGS[at].word);
         const known_names *known = look_up(found->word, stem);
+        if (at < PLAIN_ID && !(known && role_of(known->kind) <= ROLE_COLUMN))
+            continue;
         found->is_title = at >= FIRST_TITLE;
-        found->is_id = at <= PLAIN_ID || (known && !found->is_title);
+        found->is_id = at == PLAIN_ID || (known && !found->is_title);
         if (!found->is_id && !found->is_title)
             return false;
         found->word[stem] = '\0';
@@ -136,7 +139,7 @@ static bool read_ending(meaning *found)
         found->kind = known->kind;
         found->usual = known->usual && at == PLAIN_ID;
         found->rank = at == PLAIN_ID ? known->rank + !known->usual
-                                     : (int)smaller(known->rank, RANK_HINT) - (found->is_title ? 5 : 2);
+                                     : (int)smaller(known->rank, RANK_HINT) - ENDINGS[at].below_hint;
         found->rank = known->rank ? found->rank : 0;
         return true;
     }

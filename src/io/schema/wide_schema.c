@@ -15,12 +15,16 @@ static bool is_called_names(const schema_field *field)
            (meant->usual && role_of(meant->kind) == ROLE_ROW);
 }
 
-/* As "sample_id", but not "cell_number" or "lipid". */
+/* As "sample_id" and "SampleID" with a number for each row; but not "cell_number", or the gene PPID. */
 static bool holds_numeric_ids(const schema_field *field)
 {
     sparsum_text name = field->name;
-    return field->meant.is_id && !field->meant.is_bare && !field->fractions && !field->gaps &&
-           name.length > 2 && text_spells((sparsum_text){name.data + name.length - 2, 2}, "id");
+    if (name.length < 3 || !text_spells((sparsum_text){name.data + name.length - 2, 2}, "id"))
+        return false;
+    char before = name.data[name.length - 3];
+    bool is_word = !is_letter(before) || (!is_capital(before) && is_capital(name.data[name.length - 2]));
+    return is_word && field->type >= HOLDS_NUMBERS && field->distinct && !field->fractions && !field->flags &&
+           !field->gaps;
 }
 
 static int32_t find_name_field(const field_list *fields)
@@ -38,7 +42,7 @@ static int32_t find_name_field(const field_list *fields)
     for (int32_t at = 0; at < fields->count; at++) {
         const schema_field *field = &fields->at[at];
         if (is_called_names(field) && (holds_text(field) || field->type == HOLDS_WORDS ||
-                                       (holds_numeric_ids(field) && field->distinct && first->fractions)))
+                                       (holds_numeric_ids(field) && first->fractions)))
             return at;
         flags &= field->flags;
     }
