@@ -365,4 +365,4 @@ def test_mail_addresses_are_not_shown_as_items():
 
 
 def test_a_records_uuid_is_not_its_item():
-    assert cells(write("t.csv", "user_id,page,uuid\na,x,9f-1c\nb,x,07-e2\n")) == PAIRS
+    assert cells(write("t.csv", "user_id,page,uuid\na,x,af1c-b2d4\nb,x,c7e2-d0f9\n")) == PAIRS
