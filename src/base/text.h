@@ -16,12 +16,12 @@ static inline bool is_digit(char byte)
     return (unsigned char)(byte - '0') < 10;
 }
 
-/* Any byte of a character beyond ASCII counts. */
 static inline bool is_capital(char letter)
 {
     return letter >= 'A' && letter <= 'Z';
 }
 
+/* Any byte of a character beyond ASCII counts. */
 static inline bool is_letter(char byte)
 {
     return (unsigned char)((byte | ' ') - 'a') < 26 || (unsigned char)byte >= 0x80;

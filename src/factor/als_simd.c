@@ -248,13 +248,12 @@ static void add_run(const als_step *step, const entry_run *run, int64_t row_byte
         add_all_sums(run, step->width, row_bytes, PLAIN, system);
 }
 
-ALWAYS_INLINE void find_terms(const als_step *step, int64_t first, const float *biases, entry_run *run,
-                              row_sums *sums)
+ALWAYS_INLINE void find_terms(const als_step *step, int64_t first, const float *biases, float root_unit,
+                              entry_run *run, row_sums *sums)
 {
     static const float NOTHING_OUTSIDE[RUN] = {0};
     const float *values = step->own.cells.values + first;
     const float *outside = step->outside ? step->outside + first : NOTHING_OUTSIDE;
-    float root_unit = (float)(1 / sqrt(step->unit));
     float targets = 0;
     float errors = 0;
 #pragma omp simd reduction(+ : targets, errors)
@@ -273,6 +272,7 @@ static void add_entries(const als_step *given, const packed_side *packed, int64_
 {
     const als_step step = *given;
     const block *cells = &step.own.cells;
+    float root_unit = (float)(1 / sqrt(step.unit));
     for (int64_t first = cells->offsets[row], end = cells->offsets[row + 1]; first < end; first += RUN) {
         entry_run run;
         float biases[RUN];
@@ -285,12 +285,10 @@ static void add_entries(const als_step *given, const packed_side *packed, int64_
             biases[at] = step.bias ? *(const float *)(other + packed->bias_place) : 0;
         }
         if (step.gram) /* in each copy the compiler knows the case, and can use vectors */
-            find_terms(&step, first, biases, &run, sums);
+            find_terms(&step, first, biases, root_unit, &run, sums);
         else
-            find_terms(
-                &(als_step){
-                    .own = step.own, .values = step.values, .outside = step.outside, .unit = step.unit},
-                first, biases, &run, sums);
+            find_terms(&(als_step){.own = step.own, .values = step.values, .outside = step.outside}, first,
+                       biases, root_unit, &run, sums);
         add_run(&step, &run, packed->row_bytes, formed, system);
     }
 }

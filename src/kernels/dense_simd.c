@@ -8,14 +8,12 @@ static void add_to_tile(factor_rows run, int64_t line, int64_t place, double *to
 {
     int64_t stride = run.stride;
     floats sums[GROUP] = {0};
-    unsigned mode = simd_flush_denormals();
     for (const float *row = run.values; row < run.values + run.count * stride; row += stride)
         for (int own = 0; own < GROUP; own++)
             sums[own] += simd_load(row + place) * row[line + own];
     for (int own = 0; own < GROUP; own++)
         for (int lane = 0; lane < LANES; lane++)
             to[(line + own) * stride + place + lane] += sums[own][lane];
-    simd_restore_mode(mode);
 }
 
 static void add_to_tile_exactly(factor_rows run, int64_t line, int64_t place, double *to)
@@ -41,13 +39,17 @@ static void gram(const sparsum_context *context, factor_rows factor, bool exact,
     memset(to, 0, (size_t)stride * (size_t)stride * sizeof *to);
     int threads = context_threads(context, count * stride * stride / LANES, THREAD_WORK);
     PARALLEL_FOR(threads)
-    for (int64_t part = 0; part < threads; part++)
+    for (int64_t part = 0; part < threads; part++) {
+        unsigned mode = exact ? 0 : simd_flush_denormals();
         for (int64_t first = 0; first < count; first += GRAM_ROWS) {
             factor_rows run = rows_from(factor, first, smaller(GRAM_ROWS, count - first));
             for (int64_t line = part * GROUP; line < stride; line += (int64_t)threads * GROUP)
                 for (int64_t place = line & -LANES; place < stride; place += LANES)
                     (exact ? add_to_tile_exactly : add_to_tile)(run, line, place, to);
         }
+        if (!exact)
+            simd_restore_mode(mode);
+    }
     for (int64_t line = 0; line < stride; line++)
         for (int64_t place = 0; place < line; place++)
             to[line * stride + place] = to[place * stride + line];

@@ -4,9 +4,8 @@
 
 typedef uint16_t shorts __attribute__((vector_size(4 * LANES)));
 typedef uint16_t half_shorts __attribute__((vector_size(2 * LANES)));
-typedef float half_floats __attribute__((vector_size(2 * LANES)));
 
-enum { BYTE_VECTORS = 4, FLOAT_VECTORS = 8, HALF = LANES / 2 };
+enum { BYTE_VECTORS = 4, FLOAT_VECTORS = 8 };
 
 ALWAYS_INLINE void add_shorts(int32_t *sums, shorts more)
 {
@@ -77,11 +76,8 @@ static void add_general(const void *strip, entry_run entries, int32_t largest, v
         }
         doubles *wide = (doubles *)((double *)sums + column);
 #pragma GCC unroll 16
-        for (size_t half = 0; half < (size_t)2 * FLOAT_VECTORS; half++) {
-            half_floats part;
-            memcpy(&part, (const char *)totals + half * sizeof part, sizeof part);
-            wide[half] += __builtin_convertvector(part, doubles);
-        }
+        for (size_t half = 0; half < (size_t)2 * FLOAT_VECTORS; half++)
+            wide[half] += simd_load_as_doubles((const float *)totals + half * DOUBLE_LANES);
     }
 }
 
@@ -120,7 +116,7 @@ static int32_t sift_general(void *sums, const float *sizes, screen line, int32_t
             places[count] = first + __builtin_ctz(lanes);
             passed[count++] = some[__builtin_ctz(lanes)];
         }
-        *(doubles *)some = *(doubles *)(some + HALF) = (doubles){0};
+        *(doubles *)some = *(doubles *)(some + DOUBLE_LANES) = (doubles){0};
     }
     return count;
 }
