@@ -22,7 +22,7 @@ FLOORS = [
     ["io/model", "io/names"],
     ["io/formats", "concepts/cbo"],
     [METHODS],
-    ["knn", "cluster", "communities/cuda"],
+    ["knn", "cluster", "communities/cuda", "neighbors/cuda"],
     ["recommend"],
     ["fit"],
     ["explore"],

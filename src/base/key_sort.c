@@ -36,7 +36,7 @@ static uint64_t *radix_sort(uint64_t *keys, uint64_t *spare, int64_t count, int 
     return keys;
 }
 
-uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, int64_t count, int32_t limit)
+uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, int64_t count, int64_t limit)
 {
     if (count > INSERTION_UP_TO)
         return radix_sort(keys, spare, count, bits_for(limit));

@@ -85,7 +85,11 @@ SHARED_INLINE int32_t lower_bound(const int32_t *sorted, int32_t begin, int32_t 
 }
 
 /* How many bits hold every number below `count`; at least 1. */
-static inline int bits_for(int64_t count)
+SHARED_INLINE int bits_for(int64_t count)
 {
+#ifdef __CUDA_ARCH__
+    return count <= 2 ? 1 : 64 - __clzll(count - 1);
+#else
     return count <= 2 ? 1 : 64 - __builtin_clzll((uint64_t)count - 1);
+#endif
 }

@@ -208,10 +208,7 @@ static int32_t planned_rank(const factor_problem *problem)
 
 double als_seconds(const factor_problem *problem)
 {
-    const csr *shape = problem->matrix;
-    int32_t rank = planned_rank(problem);
-    return ((double)shape->entries + 30.0 * shape->rows + 30.0 * shape->columns) * rank *
-           (block_width(rank) + 16) * problem->options.iterations * 2e-11;
+    return als_sweep_seconds(problem->matrix, planned_rank(problem)) * problem->options.iterations;
 }
 
 void als_plan(sparsum_context *context, const factor_problem *problem)

@@ -20,6 +20,7 @@ void als_plan(sparsum_context *context, const factor_problem *problem);
 /* For each rank. Fills the model's factors; and for a variational fit, what its objective has learnt. */
 sparsum_status als_fit(sparsum_context *context, const factor_problem *problem);
 
-/* Fits new rows to a model's columns, on the CPU. `rows` comes with zeroed arrays. */
+/* Fits new rows to a model's columns, on the device that suits this and so many seconds of a core after it.
+ * `rows` comes with zeroed arrays. */
 void als_fold_in(sparsum_context *context, const char *name, const factor_model *model, const csr *cells,
-                 const factor_side *rows);
+                 double later_seconds, const factor_side *rows);

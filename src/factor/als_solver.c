@@ -225,7 +225,9 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
     for (int32_t at = 0; at < solver->rank; at++)
         step.largest_factor = fmax(step.largest_factor, sqrt(solver->found[!axis].squares[at]));
     step.precision = choose_precision(solver, &step, penalties[0]);
-    if (step.precision != ALS_HALF || solver->exhaustive)
+    if (solver->exhaustive && step.precision == ALS_HALF)
+        step.precision = ALS_SINGLE;
+    if (step.precision != ALS_HALF)
         step.rounds = (int32_t)larger(step.rounds, 8LL * solver->block_width);
     arena_put(&work->memory, solver->penalties, penalties, (size_t)solver->stride * sizeof *penalties);
     arena_clear(&work->memory, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));

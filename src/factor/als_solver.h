@@ -26,7 +26,7 @@ typedef struct als_solver {
     value_summary values;
     float median; /* of implicit values; otherwise 0 */
     bool implicit;
-    bool exhaustive; /* rows are solved in full */
+    bool exhaustive; /* rows are solved in full, and in no less than float32 */
     side_sums found[2];
     float *penalties, *fetched; /* these are on the device */
     double *sums, *grams[2];
@@ -40,6 +40,13 @@ static inline int32_t block_width(int32_t rank)
 static inline int32_t end_of_blocks(const als_solver *solver)
 {
     return (int32_t)divide_up(solver->rank, OCTET) * OCTET;
+}
+
+/* A rough time of one core for an iteration. */
+static inline double als_sweep_seconds(const csr *shape, int32_t rank)
+{
+    return ((double)shape->entries + 30.0 * shape->rows + 30.0 * shape->columns) * rank *
+           (block_width(rank) + 16) * 2e-11;
 }
 
 /* All but the cells come times `scale`. */

@@ -77,17 +77,18 @@ static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sou
     return factors_predict_pairs(use->context, use->device.space, &state->on_device, pairs);
 }
 
-static void fold_in(server *use, const ranked_users *users)
+static void fold_in(server *use, const ranked_users *users, double ranking_seconds)
 {
     factor_state *state = use->state;
     if (!state->arrays.objective.numbers)
         error_set(use->context->error, SPARSUM_BAD_DATA, use->model->name, 0,
                   "the model doesn't say how it was fitted, which new users need; fit it again");
     else if (users->seen.entries > 0)
-        als_fold_in(use->context, users->newcomers, &state->arrays, &users->seen, &state->users);
+        als_fold_in(use->context, users->newcomers, &state->arrays, &users->seen, ranking_seconds,
+                    &state->users);
 }
 
-static void gather_factors(server *use, const ranked_users *users)
+static void gather_factors(server *use, const ranked_users *users, double ranking_seconds)
 {
     factor_state *state = use->state;
     const factor_side *all = &state->arrays.factors.sides[SPARSUM_ROWS];
@@ -99,7 +100,7 @@ static void gather_factors(server *use, const ranked_users *users)
     state->users.vectors = arena_take(&use->host, users->seen.rows * rank, sizeof(float));
     state->users.biases = arena_take(&use->host, users->seen.rows, sizeof(float));
     if (users->newcomers) {
-        fold_in(use, users);
+        fold_in(use, users, ranking_seconds);
         return;
     }
     int32_t count = context_ok(use->context) ? users->seen.rows : 0;
@@ -211,12 +212,15 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
                            .count = users->count};
     state->blends = use->predicts_ratings && users->rank_by == SPARSUM_RANK_BY_AUTO;
     state->seen = &users->seen;
-    double seconds = (double)users->seen.rows * search->items * (search->rank + 8) * 2.5e-11;
     bool screens = screening_pays(context, users->seen.rows, search->items, search->count);
-    gather_factors(use, users);
-    if (device_choose(context, &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n), screens ? 0 : seconds,
-                                                                screens ? plan_screening : plan_ranking,
-                                                                state, false}) != SPARSUM_OK)
+    double seconds = screens ? 0 : (double)users->seen.rows * search->items * (search->rank + 8) * 2.5e-11;
+    job_counts before = context->jobs;
+    gather_factors(use, users, seconds);
+    if (context->jobs.on_gpu > before.on_gpu && !screens)
+        seconds = INFINITY;
+    if (device_choose(context,
+                      &(job_needs){"recommending", "raise " OPT(memory_limit) ", or lower " OPT(n), seconds, screens ? plan_screening : plan_ranking,
+                                                       state, false}) != SPARSUM_OK)
         return context_status(context);
     search->memory = arena_in(context, context->space);
     if (users->explains)

@@ -34,11 +34,15 @@ static const knn_model *mirror_model(arena *memory, knn_model arrays)
     return mirror(memory, &arrays, 1);
 }
 
-void knn_gpu_open(knn_gpu *gpu, const knn_model *arrays, const csr *lists)
+void knn_gpu_open(knn_gpu *gpu, const knn_model *arrays)
 {
     gpu->how.users = gpu->how.arrays = mirror_model(&gpu->memory, *arrays);
-    csr on_gpu = csr_mirror(&gpu->memory, lists);
-    gpu->how.lists = mirror(&gpu->memory, &on_gpu, 1);
+    gpu->vectors = csr_size(&arrays->ratings, arrays->of);
+}
+
+void knn_gpu_keep_lists(knn_gpu *gpu, const csr *lists, bool reversed)
+{
+    gpu->lists = reversed ? csr_transpose_cuda(&gpu->memory, lists) : csr_mirror(&gpu->memory, lists);
 }
 
 void knn_gpu_open_ranking(knn_gpu *gpu, const knn_ranking *how, int32_t users)
@@ -47,12 +51,12 @@ void knn_gpu_open_ranking(knn_gpu *gpu, const knn_ranking *how, int32_t users)
     const gpu_card *card = &memory->context->gpu->card;
     int64_t items = gpu->items = how->arrays->ratings.columns;
     gpu->how = *how;
-    knn_gpu_open(gpu, how->arrays, how->lists);
+    knn_gpu_open(gpu, how->arrays);
     if (how->users != how->arrays)
         gpu->how.users = mirror_model(memory, *how->users);
     gpu->how.allowed = mirror_if_any(memory, how->allowed, items);
     gpu->how.popularity = mirror_if_any(memory, how->popularity, items);
-    gpu->how.unvoiced = mirror_if_any(memory, how->unvoiced, items);
+    gpu->how.unvoiced = mirror_if_any(memory, how->unvoiced, how->unvoiced_count);
     int64_t fitting = (int64_t)card->total_bytes / SCRATCH_SHARE / (20 * items + 8LL * WARPS * how->count);
     gpu->blocks =
         (int32_t)larger(smaller(smaller(users, fitting), card->multiprocessors * RESIDENT_BLOCKS), 1);
@@ -61,28 +65,30 @@ void knn_gpu_open_ranking(knn_gpu *gpu, const knn_ranking *how, int32_t users)
     gpu->warp_lists = take<uint64_t>(memory, (int64_t)gpu->blocks * WARPS * how->count);
 }
 
-static __global__ void predict_pairs(knn_ranking how, pair_batch pairs, int32_t *sources)
+static __global__ void predict_pairs(const knn_model *arrays, knn_batch batch, pair_batch pairs,
+                                     int32_t *sources)
 {
-    int32_t at = (int32_t)thread_number();
-    if (at < pairs.count)
-        knn_predict_pair(
-            how.arrays, how.lists, &pairs, at,
-            sources[at] == SOURCE_MODEL ? pairs.numbers[how.arrays->of == SPARSUM_ROWS ? 0 : 1][at] : -1,
-            sources);
+    if (thread_number() < pairs.count)
+        knn_predict_listed(arrays, &batch, &pairs, (int32_t)thread_number(), sources);
 }
 
-void knn_gpu_predict(const knn_gpu *gpu, const pair_batch *pairs, int32_t *sources)
+void knn_gpu_predict(const knn_gpu *gpu, const knn_batch *batch, const pair_batch *pairs, int32_t *sources)
 {
     sparsum_context *context = gpu->memory.context;
     arena memory = arena_in(context, ON_GPU);
     gpu_start(context);
     int64_t count = pairs->count;
+    knn_batch lists = {gpu->lists, nullptr, 0};
+    if (batch)
+        lists = {csr_mirror(&memory, &batch->lists), mirror(&memory, batch->places, gpu->vectors),
+                 batch->first};
     pair_batch own = {pairs->count, {}, take<float>(&memory, count)};
     for (int axis = 0; axis < 2; axis++)
         own.numbers[axis] = (int32_t *)mirror(&memory, pairs->numbers[axis], count);
     int32_t *own_sources = take<int32_t>(&memory, count);
     gpu_upload(context, own_sources, sources, count * sizeof *sources);
-    launch(context, thread_each(count), predict_pairs, gpu->how, own, own_sources);
+    gpu_upload(context, own.predictions, pairs->predictions, count * sizeof(float));
+    launch(context, thread_each(count), predict_pairs, gpu->how.arrays, lists, own, own_sources);
     gpu_download(context, sources, own_sources, count * sizeof *sources);
     gpu_download(context, pairs->predictions, own.predictions, count * sizeof(float));
     arena_release(&memory);
@@ -168,14 +174,16 @@ static __device__ void clear_sums(block_sums all, int32_t item)
     (item < all.near_items ? all.near : all.far)[item] = {0, 0};
 }
 
-/* The first entries of several lists are read at once. */
+/* The first entries of several lists are read at once. Between users, `own` is the user's row of the lists.
+ */
 template <bool OF_USERS, bool BY_RATING>
-static __device__ void sum_items(const knn_ranking &how, int32_t user, block_sums scratch,
-                                 block_memory *shared)
+static __device__ void sum_items(const knn_ranking &how, const csr &lists, int32_t own, int32_t user,
+                                 block_sums scratch, block_memory *shared)
 {
-    const csr outer = OF_USERS ? *how.lists : how.users->ratings;
-    const csr inner = OF_USERS ? how.arrays->ratings : *how.lists;
-    for (int64_t first = outer.offsets[user], end = outer.offsets[user + 1]; first < end; first += THREADS) {
+    const csr outer = OF_USERS ? lists : how.users->ratings;
+    const csr inner = OF_USERS ? how.arrays->ratings : lists;
+    int32_t row = OF_USERS ? own : user;
+    for (int64_t first = outer.offsets[row], end = outer.offsets[row + 1]; first < end; first += THREADS) {
         int64_t step = first + threadIdx.x;
         int32_t between = step < end ? outer.indices[step] : 0;
         if (step < end)
@@ -196,9 +204,9 @@ static __device__ void sum_items(const knn_ranking &how, int32_t user, block_sum
                 if (turn + ahead >= count)
                     break;
                 add_entry<BY_RATING>(entries[ahead], scratch, shared);
-                const voice &own = shared->voices[turn + ahead];
-                for (int64_t at = THREADS + threadIdx.x; at < own.length; at += THREADS)
-                    add_entry<BY_RATING>(read_entry<OF_USERS, BY_RATING>(how, inner, own, (int32_t)at),
+                const voice &next = shared->voices[turn + ahead];
+                for (int64_t at = THREADS + threadIdx.x; at < next.length; at += THREADS)
+                    add_entry<BY_RATING>(read_entry<OF_USERS, BY_RATING>(how, inner, next, (int32_t)at),
                                          scratch, shared);
                 __syncthreads();
             }
@@ -290,8 +298,8 @@ static __device__ void select_items(const knn_ranking &how, int32_t user, block_
 }
 
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    rank_users(const __grid_constant__ knn_gpu gpu, const int32_t *rows, int32_t users, int32_t near_items,
-               int32_t *taken, uint64_t *lists)
+    rank_users(const __grid_constant__ knn_gpu gpu, bool batched, const int32_t *rows, int32_t users,
+               int32_t near_items, int32_t *taken, uint64_t *lists)
 {
     __shared__ block_memory shared;
     extern __shared__ knn_sums near[];
@@ -315,20 +323,21 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
         int32_t user = rows[shared.user];
         if (user < 0)
             continue;
+        int32_t own = batched ? shared.user : user;
         if (of_users && by_rating)
-            sum_items<true, true>(how, user, scratch, &shared);
+            sum_items<true, true>(how, gpu.lists, own, user, scratch, &shared);
         else if (of_users)
-            sum_items<true, false>(how, user, scratch, &shared);
+            sum_items<true, false>(how, gpu.lists, own, user, scratch, &shared);
         else if (by_rating)
-            sum_items<false, true>(how, user, scratch, &shared);
+            sum_items<false, true>(how, gpu.lists, own, user, scratch, &shared);
         else
-            sum_items<false, false>(how, user, scratch, &shared);
+            sum_items<false, false>(how, gpu.lists, own, user, scratch, &shared);
         select_items(how, user, scratch, &shared, gpu.warp_lists + (int64_t)blockIdx.x * WARPS * how.count,
                      lists + (int64_t)shared.user * how.count);
     }
 }
 
-void knn_gpu_rank(const knn_gpu *gpu, const int32_t *rows, int32_t users, uint64_t *lists)
+void knn_gpu_rank(const knn_gpu *gpu, const csr *batch, const int32_t *rows, int32_t users, uint64_t *lists)
 {
     sparsum_context *context = gpu->memory.context;
     arena memory = arena_in(context, ON_GPU);
@@ -336,12 +345,15 @@ void knn_gpu_rank(const knn_gpu *gpu, const int32_t *rows, int32_t users, uint64
     int64_t keys = (int64_t)users * gpu->how.count;
     uint64_t *own = (uint64_t *)arena_take_zeros(&memory, keys + 1, sizeof *own);
     const int32_t *own_rows = mirror(&memory, rows, users);
+    knn_gpu all = *gpu;
+    if (batch)
+        all.lists = csr_mirror(&memory, batch);
     int fixed_bytes = sizeof(block_memory) + sizeof(uint64_t[WARPS][WARP]) + sizeof(knn_sums);
     int64_t room = (context->gpu->card.shared_bytes - fixed_bytes) / (int)sizeof(knn_sums);
     int32_t near_items = gpu->items <= LEAST_NEAR_SHARE * room ? (int32_t)smaller(gpu->items, room) : 0;
     if (context_ok(context) && allow_shared_memory(context, rank_users, fixed_bytes) == SPARSUM_OK)
-        launch(context, {gpu->blocks, THREADS, near_items * sizeof(knn_sums)}, rank_users, *gpu, own_rows,
-               users, near_items, (int32_t *)(own + keys), own);
+        launch(context, {gpu->blocks, THREADS, near_items * sizeof(knn_sums)}, rank_users, all,
+               batch != nullptr, own_rows, users, near_items, (int32_t *)(own + keys), own);
     gpu_download(context, lists, own, keys * sizeof *own);
     arena_release(&memory);
 }

@@ -1,6 +1,9 @@
 #include "knn/knn_scores.h"
 
+#include "base/key_sort.h"
 #include "base/top_list.h"
+
+enum { THREAD_ITEMS = 1 << 14 };
 
 /* Between users: what the most popular item starts with, where the most spoken for gets 1. The voices of few
  * neighbours are noisy, so it is at least POPULAR_VOICES / k. */
@@ -54,20 +57,23 @@ void knn_ranking_prepare(arena *memory, knn_ranking *ranking)
     const int32_t *entries = ranking->arrays->column_degrees;
     int32_t items = ranking->arrays->ratings.columns;
     ranking->popularity = arena_take(memory, items, sizeof *ranking->popularity);
-    ranking->unvoiced = arena_take(memory, items, sizeof *ranking->unvoiced);
-    if (!ranking->unvoiced)
+    uint64_t *keys = ranking->unvoiced = arena_take(memory, 2LL * items, sizeof *keys);
+    if (!keys)
         return;
     int32_t most = 0;
     for (int32_t item = 0; item < items; item++)
         most = (int32_t)larger(most, entries[item]);
+    PARALLEL_FOR(context_threads(memory->context, items, THREAD_ITEMS))
     for (int32_t item = 0; item < items; item++) {
         ranking->popularity[item] = popularity_of(ranking->arrays, entries[item], most);
-        if (entries[item] > 0 && (!ranking->allowed || ranking->allowed[item])) {
-            top_offer(ranking->unvoiced, items, knn_key(ranking, -1, item, (knn_sums){0, 0}, 1));
-            ranking->unvoiced_count++;
-        }
+        keys[item] = ~knn_key(ranking, -1, item, (knn_sums){0, 0}, 1); /* so that the best sort first */
     }
-    top_sort(ranking->unvoiced, items);
+    for (int32_t item = 0; item < items; item++)
+        if (entries[item] > 0 && (!ranking->allowed || ranking->allowed[item]))
+            keys[ranking->unvoiced_count++] = keys[item];
+    const uint64_t *sorted = sort_keys(keys, keys + items, ranking->unvoiced_count, 1LL << 32);
+    for (int32_t at = 0; at < ranking->unvoiced_count; at++)
+        keys[at] = ~sorted[at];
 }
 
 /* They come in the same order for every user, so the first `count` that a user can get are all that matter.

@@ -48,6 +48,13 @@ SHARED_INLINE double knn_rating(const knn_model *arrays, int32_t user, int32_t i
     return knn_baseline(arrays, user, item) + shift;
 }
 
+/* The lists of a batch: those of the vectors whose `places`, from 1, are the rows from `first` on. */
+typedef struct knn_batch {
+    csr lists;
+    const int32_t *places; /* NULL if they are the model's own lists */
+    int32_t first;
+} knn_batch;
+
 /* `list` is the pair's row of the lists, or -1 if it has none. */
 SHARED_INLINE void knn_predict_pair(const knn_model *arrays, const csr *lists, const pair_batch *pairs,
                                     int32_t at, int32_t list, int32_t *sources)
@@ -63,6 +70,18 @@ SHARED_INLINE void knn_predict_pair(const knn_model *arrays, const csr *lists, c
             ? nearest_float(sums.similarities)
             : fminf(fmaxf(nearest_float(knn_rating(arrays, user, item, sums)), arrays->baseline.lowest),
                     arrays->baseline.highest);
+}
+
+/* Passes over a pair that the model doesn't know, or whose list is in another batch. */
+SHARED_INLINE void knn_predict_listed(const knn_model *arrays, const knn_batch *batch,
+                                      const pair_batch *pairs, int32_t at, int32_t *sources)
+{
+    if (sources[at] != SOURCE_MODEL)
+        return;
+    int32_t vector = pairs->numbers[arrays->of == SPARSUM_ROWS ? 0 : 1][at];
+    int32_t list = batch->places ? batch->places[vector] - 1 - batch->first : vector;
+    if (list >= 0 && list < batch->lists.rows)
+        knn_predict_pair(arrays, &batch->lists, pairs, at, list, sources);
 }
 
 /* One thread's: a place for each item in both. The sums are zero between calls. */

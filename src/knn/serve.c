@@ -1,5 +1,5 @@
-/* Serving a neighbourhood model. Stored lists serve on either device. Lists that are found for a batch, as a
- * classic model's are on either device, are summed on the CPU. */
+/* Serving a neighbourhood model, on either device. A classic model has no lists, and finds them first: all
+ * at once, or for a batch at a time. */
 
 #include "dist/placement.h"
 #include "knn/knn_explain.h"
@@ -15,7 +15,8 @@ static const int64_t GPU_BATCH_VOICES = (int64_t)1 << 30;
 
 typedef struct knn_state {
     knn_model arrays;
-    csr lists;      /* in the direction that this use reads them */
+    csr lists;      /* in the direction that this use reads them, unless */
+    bool reverses;  /* that is the other one, which each device makes for itself */
     search *finder; /* while a classic model's lists come a batch at a time */
     int32_t batch_vectors;
     arena batch;
@@ -84,10 +85,6 @@ static void find_lists(knn_state *state, const int32_t *vectors, int32_t count)
 static sparsum_status reverse_lists(server *use)
 {
     csr *lists = &((knn_state *)use->state)->lists;
-    if (lists->entries > INT32_MAX)
-        return fail_at(
-            use->context->error, use->model->name, 0,
-            "this needs a model with at most 2,147,483,647 neighbours in all; fit it with a lower " OPT(k));
     block whole;
     block reversed = {0};
     block_of_all(&use->host, lists, &whole);
@@ -108,56 +105,76 @@ static void open_gpu(knn_gpu *gpu, const knn_state *state)
     if (IS_GPU(gpu->memory.space) && state->users)
         knn_gpu_open_ranking(gpu, &state->how, state->users);
     else if (IS_GPU(gpu->memory.space))
-        knn_gpu_open(gpu, &state->arrays, &state->lists);
+        knn_gpu_open(gpu, &state->arrays);
+    if (IS_GPU(gpu->memory.space) && !state->finder)
+        knn_gpu_keep_lists(gpu, &state->lists, state->reverses);
 }
 
 static void plan_gpu(sparsum_context *context, const void *data)
 {
+    const knn_state *state = data;
     if (!IS_GPU(context->space))
         return;
-    open_gpu(&(knn_gpu){.memory = arena_in(context, ON_GPU)}, data);
-    plan_bytes(context, ON_GPU, 12.0 * RANKED_AT_ONCE); /* a batch */
+    open_gpu(&(knn_gpu){.memory = arena_in(context, ON_GPU)}, state);
+    double batch_lists =
+        state->finder ? 16.0 * FOUND_AT_ONCE + 4.0 * csr_size(&state->arrays.ratings, state->arrays.of) : 0;
+    plan_bytes(context, ON_GPU, 12.0 * RANKED_AT_ONCE + batch_lists);
 }
 
-/* Under a limit the CPU serves, as it needs little beside the model. */
-static void choose_for_stored_lists(server *use, double core_seconds)
+/* Under a limit the CPU sums, as it needs little beside the model. It does so too beside a search of its own.
+ */
+static void choose_for_sums(server *use, double core_seconds)
 {
     knn_state *state = use->state;
     sparsum_context *context = use->context;
-    if (state->arrays.variant == KNN_CLASSIC || context->memory_limit || !context_ok(context))
+    bool found_on_gpu = context->space == ON_GPU;
+    if (context->memory_limit || (state->finder && !found_on_gpu) || !context_ok(context))
         return;
-    device_choose(
-        context, &(job_needs){"serving", "say " OPT_IS(device, "cpu"), core_seconds, plan_gpu, state, false});
+    device_choose(context, &(job_needs){"serving", "say " OPT_IS(device, "cpu"),
+                                                                 found_on_gpu ? INFINITY : core_seconds,
+                                                                 plan_gpu, state, false});
     state->gpu.memory = arena_in(context, context->space);
     open_gpu(&state->gpu, state);
+    context->space = found_on_gpu ? ON_GPU : context->space;
+}
+
+/* Gives the lists to the device that sums them, and to the host too if it `explains`. */
+static sparsum_status place_lists(server *use, double core_seconds, bool explains)
+{
+    const knn_state *state = use->state;
+    if (state->reverses && state->lists.entries > INT32_MAX)
+        return fail_at(
+            use->context->error, use->model->name, 0,
+            "this needs a model with at most 2,147,483,647 neighbours in all; fit it with a lower " OPT(k));
+    if (core_seconds > 0)
+        choose_for_sums(use, core_seconds + (state->reverses ? 5e-8 * (double)state->lists.entries : 0));
+    if (state->reverses && (explains || !IS_GPU(state->gpu.memory.space)))
+        reverse_lists(use);
+    return context_status(use->context);
 }
 
 static sparsum_status start_predicting(server *use, int64_t pairs)
 {
-    const knn_model *arrays = &((knn_state *)use->state)->arrays;
+    knn_state *state = use->state;
+    const knn_model *arrays = &state->arrays;
     double bytes = 24.0 * (double)smaller(pairs, PAIR_BATCH) + 4.0 * csr_size(&arrays->ratings, arrays->of);
     start(use, pairs, false, bytes);
-    bool reversed = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
-    if (reversed)
-        reverse_lists(use);
-    choose_for_stored_lists(use, 4e-8 * (double)pairs * arrays->k);
-    return context_status(use->context);
+    state->reverses = arrays->variant == KNN_IMPLICIT && arrays->of == SPARSUM_COLUMNS;
+    return place_lists(use, 4e-8 * (double)pairs * arrays->k, false);
 }
 
-/* Predicts the pairs whose vectors have their `places` (from 1) among the `count` from `first` on. Without
- * places, the lists are the model's own. */
 static sparsum_status predict_part(const server *use, const pair_batch *pairs, const int32_t *places,
-                                   int32_t first, int32_t count, int32_t *sources)
+                                   int32_t first, int32_t *sources)
 {
     const knn_state *state = use->state;
-    PARALLEL_FOR(context_threads(use->context, pairs->count, THREAD_PAIRS), schedule(dynamic, 256))
-    for (int32_t at = 0; at < pairs->count; at++) {
-        if (sources[at] != SOURCE_MODEL || context_cancelled(use->context))
-            continue;
-        int32_t vector = pairs->numbers[state->arrays.of][at];
-        int32_t list = places ? places[vector] - 1 - first : vector;
-        if (list >= 0 && list < count)
-            knn_predict_pair(&state->arrays, &state->lists, pairs, at, list, sources);
+    knn_batch batch = {state->lists, places, first};
+    if (IS_GPU(state->gpu.memory.space)) {
+        knn_gpu_predict(&state->gpu, places ? &batch : NULL, pairs, sources);
+    } else {
+        PARALLEL_FOR(context_threads(use->context, pairs->count, THREAD_PAIRS), schedule(dynamic, 256))
+        for (int32_t at = 0; at < pairs->count; at++)
+            if (!context_cancelled(use->context))
+                knn_predict_listed(&state->arrays, &batch, pairs, at, sources);
     }
     return context_progress(use->context, "predicting", -1);
 }
@@ -165,17 +182,13 @@ static sparsum_status predict_part(const server *use, const pair_batch *pairs, c
 static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sources)
 {
     knn_state *state = use->state;
-    if (IS_GPU(state->gpu.memory.space)) {
-        knn_gpu_predict(&state->gpu, pairs, sources);
-        return context_status(use->context);
-    }
     for (int32_t at = 0; at < pairs->count; at++)
         if (sources[at] != SOURCE_MODEL)
             knn_predict_pair(&state->arrays, &state->lists, pairs, at, -1, sources);
-    int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
     if (!state->finder)
-        return predict_part(use, pairs, NULL, 0, all, sources);
+        return predict_part(use, pairs, NULL, 0, sources);
 
+    int32_t all = csr_size(&state->arrays.ratings, state->arrays.of);
     arena scratch = arena_in(use->context, ON_HOST);
     int32_t *places = arena_take(&scratch, all, sizeof *places);
     int32_t *vectors = arena_take(&scratch, smaller(all, pairs->count), sizeof *vectors);
@@ -191,7 +204,7 @@ static sparsum_status predict(server *use, const pair_batch *pairs, int32_t *sou
         int32_t count = (int32_t)smaller(state->batch_vectors, distinct - first);
         find_lists(state, vectors + first, count);
         if (context_ok(use->context))
-            predict_part(use, pairs, places, first, count, sources);
+            predict_part(use, pairs, places, first, sources);
     }
     arena_release(&scratch);
     return context_status(use->context);
@@ -244,8 +257,7 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
         search_close(state->finder);
         state->finder = NULL;
     }
-    if (predicts && of_items)
-        reverse_lists(use);
+    state->reverses = predicts && of_items;
     state->how = (knn_ranking){.arrays = &state->arrays,
                                .users = users->newcomers ? &state->newcomers.users : &state->arrays,
                                .lists = &state->lists,
@@ -259,8 +271,7 @@ static sparsum_status start_ranking(server *use, const ranked_users *users, batc
     limits->users = state->finder || !searches ? smaller(limits->users, state->batch_vectors) : limits->users;
     limits->entries = BATCH_ENTRIES;
     state->users = users->seen.rows;
-    if (searches && state->users > 0)
-        choose_for_stored_lists(use, 1e-8 * (double)users->seen.entries * state->arrays.k);
+    place_lists(use, searches ? 1e-8 * (double)users->seen.entries * state->arrays.k : 0, users->explains);
     if (!IS_GPU(state->gpu.memory.space))
         return take_scratch(use, users);
     limits->entries = GPU_BATCH_VOICES / larger(state->arrays.k, 1);
@@ -303,9 +314,9 @@ static sparsum_status rank_on_gpu(server *use, const ranked_users *users, const 
     for (int32_t user = 0; rows && user < seen->rows; user++)
         rows[user] =
             seen->offsets[user + 1] > seen->offsets[user] ? row_of(users, seen->first_row + user) : -1;
-    const knn_gpu *gpu = &((const knn_state *)use->state)->gpu;
-    if (IS_GPU(gpu->memory.space))
-        knn_gpu_rank(gpu, rows, seen->rows, lists);
+    const knn_state *state = use->state;
+    if (IS_GPU(state->gpu.memory.space))
+        knn_gpu_rank(&state->gpu, state->finder ? &state->lists : NULL, rows, seen->rows, lists);
     arena_release(&scratch);
     return context_status(use->context);
 }
@@ -313,11 +324,11 @@ static sparsum_status rank_on_gpu(server *use, const ranked_users *users, const 
 static sparsum_status rank(server *use, const ranked_users *users, const block *seen, uint64_t *lists)
 {
     const knn_state *state = use->state;
-    if (IS_GPU(state->gpu.memory.space))
-        return rank_on_gpu(use, users, seen, lists);
     bool batched = is_batched(state, users);
     if (batched && find_batch_lists(use, users, seen) != SPARSUM_OK)
         return context_status(use->context);
+    if (IS_GPU(state->gpu.memory.space))
+        return rank_on_gpu(use, users, seen, lists);
     PARALLEL_FOR(state->threads, schedule(dynamic, 4))
     for (int32_t user = 0; user < seen->rows; user++) {
         int32_t row = row_of(users, seen->first_row + user);

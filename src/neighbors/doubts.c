@@ -10,22 +10,13 @@ static int compare_falling(const void *first, const void *second)
            (*(const uint64_t *)first > *(const uint64_t *)second);
 }
 
-/* An array of the device, which may be the host's own. */
-static void *on_host(arena *host, const arena *device, const void *array, int64_t count, size_t size)
-{
-    if (device->space == ON_HOST)
-        return (void *)array;
-    void *copy = arena_take(host, count, size);
-    return arena_fetch(device, copy, array, (size_t)count * size) == SPARSUM_OK ? copy : NULL;
-}
-
 static void sort_along_widest(doubt_search *own, const arena *device, const nearest_work *work)
 {
     nearest_request *asked = &own->asked;
     if (!asked->vectors)
-        asked->vectors = on_host(&own->host, device, work->asked.vectors,
-                                 (int64_t)asked->count * asked->width, sizeof(float));
-    const double *spreads = on_host(&own->host, device, work->spreads, asked->width, sizeof *spreads);
+        asked->vectors = arena_on_host(&own->host, device, work->asked.vectors,
+                                       (int64_t)asked->count * asked->width, sizeof(float));
+    const double *spreads = arena_on_host(&own->host, device, work->spreads, asked->width, sizeof *spreads);
     own->along = arena_take(&own->host, asked->count, sizeof *own->along);
     if (!own->along || !spreads || !asked->vectors)
         return;
@@ -119,8 +110,8 @@ void settle_doubts(doubt_search *own, const arena *device, const nearest_work *w
         sort_along_widest(own, device, work);
     arena scratch = arena_in(context, ON_HOST);
     int64_t k = own->asked.k;
-    const bool *certain = on_host(&scratch, device, batch->certain, batch->count, sizeof *certain);
-    uint64_t *keys = on_host(&scratch, device, batch->keys, batch->count * k, sizeof *keys);
+    const bool *certain = arena_on_host(&scratch, device, batch->certain, batch->count, sizeof *certain);
+    uint64_t *keys = arena_on_host(&scratch, device, batch->keys, batch->count * k, sizeof *keys);
     const uint64_t *listed = list_doubts(&scratch, own, batch, certain, doubts);
     int threads = context_threads(context, (int64_t)doubts * own->asked.count, 1 << 18);
     int64_t floats = (int64_t)own->asked.width * REACH_QUERIES;

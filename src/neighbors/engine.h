@@ -12,7 +12,7 @@ enum { USUAL_MOST_PARTS = 32 };
 /* What a GPU takes for so many vectors and entries, beside what it takes for the dimensions. */
 static inline double part_bytes(double vectors, double entries)
 {
-    return 60 * vectors + 30 * entries;
+    return 88 * vectors + 30 * entries;
 }
 
 typedef struct search_task {
@@ -26,8 +26,10 @@ typedef struct search_task {
 typedef struct search_engine {
     int lowest, highest; /* the values, in units, that it sums as integers */
     sparsum_status (*transpose)(arena *memory, const block *source, block *transposed);
-    /* Fills the facts, on the host, and `means`, on the device, if the vectors are centred. */
-    sparsum_status (*measure)(search *job, const int32_t *degrees, vector_facts *facts);
+    /* Fills `facts`, and `means` if the vectors are centred. The degrees and the survey are on the host. */
+    sparsum_status (*measure)(search *job, const int32_t *degrees, vector_survey *survey);
+    /* As plan_order. */
+    sparsum_status (*order)(search *job, const int32_t *degrees);
     /* Completes the plan, builds `index` in `memory`, and releases `loaded` as soon as it can. */
     sparsum_status (*build)(search *job);
     sparsum_status (*run)(search *job, const search_task *task);
@@ -50,6 +52,8 @@ struct search {
     arena loaded; /* holds the next two */
     block vectors;
     double *means;
+    arena measured; /* holds the next, until the vectors are in order */
+    vector_facts *facts;
     void *index;
 };
 

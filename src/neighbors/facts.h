@@ -51,3 +51,30 @@ SHARED_INLINE void facts_add(vector_facts *facts, int32_t dimension, int32_t deg
                           value < 0};
     facts_merge(facts, &entry);
 }
+
+/* The extremes of some vectors' facts. It starts as zeros. */
+typedef struct vector_survey {
+    double most_squares;
+    int64_t most_work;
+    float largest;
+    int32_t fineness;
+    bool negative;
+    bool tiny; /* some squares are too small to be screened in float32 */
+} vector_survey;
+
+SHARED_INLINE void survey_merge(vector_survey *all, const vector_survey *more)
+{
+    all->most_squares = more->most_squares > all->most_squares ? more->most_squares : all->most_squares;
+    all->most_work = larger(all->most_work, more->most_work);
+    all->largest = more->largest > all->largest ? more->largest : all->largest;
+    all->fineness = more->fineness > all->fineness ? more->fineness : all->fineness;
+    all->negative |= more->negative;
+    all->tiny |= more->tiny;
+}
+
+SHARED_INLINE void survey_add(vector_survey *all, const vector_facts *one)
+{
+    vector_survey own = {one->squares,  one->work,     one->largest,
+                         one->fineness, one->negative, one->squares > 0 && one->squares < 0x1p-80};
+    survey_merge(all, &own);
+}

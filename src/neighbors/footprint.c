@@ -89,7 +89,7 @@ sparsum_status search_choose_device(search *job, const search_request *request, 
         context->streaming ? (int64_t)(least_pair_bytes(&shape) + 0.75 * context->spare_bytes) : INT64_MAX;
     comm_allreduce(context, ON_HOST, &job->pair_bytes, 1, MIN_INT64);
     job->needs_parts = shape.too_many || job->pair_bytes < INT64_MAX;
-    job->memory = job->loaded = arena_in(context, context->space);
+    job->memory = job->loaded = job->measured = arena_in(context, context->space);
     job->engine = IS_GPU(context->space) ? &search_engine_cuda : &search_engine_cpu;
     return context_status(context);
 }

@@ -3,7 +3,7 @@
 
 enum { THREAD_ENTRIES = 1 << 15 };
 
-static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts)
+static sparsum_status measure(search *job, const int32_t *degrees, vector_survey *survey)
 {
     const block *vectors = &job->vectors;
     int threads = context_threads(job->context, (int64_t)vectors->entries + vectors->rows, THREAD_ENTRIES);
@@ -21,9 +21,22 @@ static sparsum_status measure(search *job, const int32_t *degrees, vector_facts 
         for (int32_t at = begin; at < end; at++)
             facts_add(&found, vectors->indices[at], degrees[vectors->indices[at]], vectors->values[at],
                       scoring_value(&job->plan.rule, vectors->values[at], mean));
-        facts[vector] = found;
+        job->facts[vector] = found;
+    }
+    PARALLEL_FOR(threads, ordered schedule(static, 1))
+    for (int64_t part = 0; part < threads; part++) {
+        vector_survey own = {0};
+        for (int64_t at = vectors->rows * part / threads; at < vectors->rows * (part + 1) / threads; at++)
+            survey_add(&own, &job->facts[at]);
+#pragma omp ordered
+        survey_merge(survey, &own);
     }
     return SPARSUM_OK;
+}
+
+static sparsum_status order(search *job, const int32_t *degrees)
+{
+    return plan_order(&job->host, job->facts, degrees, &job->plan);
 }
 
 /* The vectors by position, with ranks for dimensions and scaled values. */
@@ -122,5 +135,5 @@ static sparsum_status build(search *job)
     return context_status(job->context);
 }
 
-const search_engine search_engine_cpu = {0,     HIGHEST_CPU_UNITS, block_transpose, measure,
+const search_engine search_engine_cpu = {0,     HIGHEST_CPU_UNITS, block_transpose, measure, order,
                                          build, search_run_cpu};

@@ -4,14 +4,7 @@
 
 #include "table/grouping.h"
 
-enum { THREAD_ITEMS = 1 << 15, BUCKET_BITS = 4 };
-
-/* Sixteen buckets for each power of two, the largest numbers first. */
-static int32_t bucket_of(int64_t number)
-{
-    int shift = (int)larger(bits_for(number + 1) - 1 - BUCKET_BITS, 0);
-    return SIZE_BUCKETS - 1 - (int32_t)((shift << BUCKET_BITS) + (number >> shift));
-}
+enum { THREAD_ITEMS = 1 << 15 };
 
 static double least_in_bucket(int32_t bucket)
 {
@@ -38,54 +31,33 @@ static void sort_buckets(const sparsum_context *context, int32_t *items, int32_t
     grouping_release(&groups);
 }
 
-/* It leaves each vector's bucket as its position. */
-sparsum_status plan_survey(const sparsum_context *context, const vector_facts *facts, int lowest, int highest,
-                           search_plan *plan)
+sparsum_status plan_arithmetic(const sparsum_context *context, const vector_survey *survey, int lowest,
+                               int highest, search_plan *plan)
 {
-    double most = 0;
-    double least = 1;
-    float largest = 0;
-    int32_t fineness = 0;
-    int64_t work = 0;
-    int negative = 0;
-    int32_t vectors = context_ok(context) ? plan->vectors : 0;
-    PARALLEL_FOR(context_threads(context, vectors, THREAD_ITEMS),
-                 reduction(max
-                           : most, largest, fineness, work) reduction(|
-                                                                      : negative) reduction(min
-                                                                                            : least))
-    for (int32_t vector = 0; vector < vectors; vector++) {
-        const vector_facts *one = &facts[vector];
-        most = one->squares > most ? one->squares : most;
-        least = one->squares > 0 && one->squares < least ? one->squares : least;
-        largest = one->largest > largest ? one->largest : largest;
-        fineness = one->fineness > fineness ? one->fineness : fineness;
-        work = larger(work, one->work);
-        negative |= one->negative;
-        plan->positions[vector] = bucket_of(larger(one->work, LITTLE_WORK - 1));
-    }
-    plan->most_work = work;
+    double most = survey->most_squares;
+    bool negative = survey->negative;
     scoring *rule = &plan->rule;
     if (rule->metric == SPARSUM_DOT && most > FLT_MAX / 2)
         return fail(context->error, SPARSUM_BAD_DATA,
                     "dot products of these values could exceed what float32 holds; scale the values down, or "
                     "use " OPT_IS(metric, "cosine"));
-    double unit = fineness ? ldexp(1, FINENESS_ZERO - fineness) : 1;
-    double units = largest / unit;
+    double unit = survey->fineness ? ldexp(1, FINENESS_ZERO - survey->fineness) : 1;
+    double units = survey->largest / unit;
     bool whole = units <= INT8_MAX;
     bool exact = whole && units <= highest && (!negative || -units >= lowest) &&
                  most / (unit * unit) <= INT32_MAX && plan->vectors < PACKED_POSITIONS;
     plan->largest = exact ? (int32_t)larger((int64_t)units, 1) : 0;
     rule->unit = exact ? unit : 0;
     rule->noise = negative && !whole && (rule->center || rule->metric != SPARSUM_DOT) ? 0x1p-22 : 0;
-    rule->screened = least >= 0x1p-80 && most <= 0x1p80;
+    rule->screened = !survey->tiny && most <= 0x1p80;
     return context_status(context);
 }
 
-void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, search_plan *plan)
+sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, search_plan *plan)
 {
     const sparsum_context *context = memory->context;
     int32_t vectors = plan->vectors;
+    plan->positions = arena_take(memory, vectors, sizeof *plan->positions);
     plan->order = arena_take(memory, vectors, sizeof *plan->order);
     plan->ranks = arena_take(memory, plan->dimensions, sizeof *plan->ranks);
     plan->offsets = arena_take(memory, (int64_t)vectors + 1, sizeof *plan->offsets);
@@ -93,28 +65,28 @@ void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees
     plan->norms = arena_take(memory, vectors, sizeof *plan->norms);
     plan->sizes = arena_take(memory, (int64_t)vectors + CLASS_STEP, sizeof *plan->sizes);
     if (!plan->sizes)
-        return;
+        return context_status(context);
 
     int threads = context_threads(context, (int64_t)vectors + plan->dimensions, THREAD_ITEMS);
     PARALLEL_FOR(threads)
     for (int32_t dimension = 0; dimension < plan->dimensions; dimension++)
         plan->ranks[dimension] = bucket_of(degrees[dimension]);
+    PARALLEL_FOR(threads)
+    for (int32_t vector = 0; vector < vectors; vector++)
+        plan->positions[vector] = bucket_of_vector(&facts[vector]);
     sort_buckets(context, plan->positions, vectors, NULL);
     sort_buckets(context, plan->ranks, plan->dimensions, plan->dimensions_of_size);
     if (!context_ok(context))
-        return;
+        return context_status(context);
 
     PARALLEL_FOR(threads)
     for (int32_t vector = 0; vector < vectors; vector++) {
-        int32_t position = plan->positions[vector];
-        double squares = facts[vector].squares;
-        plan->order[position] = vector;
-        plan->offsets[position + 1] = facts[vector].length;
-        plan->work[position] = facts[vector].work;
-        plan->norms[position] = plan->rule.metric == SPARSUM_JACCARD ? squares : sqrt(squares);
-        plan->sizes[position] = scoring_size(&plan->rule, plan->norms[position]);
+        plan->order[plan->positions[vector]] = vector;
+        place_vector(&plan->rule, &facts[vector], plan->positions[vector],
+                     (position_arrays){plan->offsets + 1, plan->work, plan->norms, plan->sizes});
     }
     add_up_in_place_32(context, plan->offsets + 1, vectors);
+    return SPARSUM_OK;
 }
 
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree)

@@ -8,7 +8,7 @@
 #include "neighbors/facts.h"
 #include "runtime/arena.h"
 
-enum { MOST_CLASSES = 24, CLASS_STEP = 256, SIZE_BUCKETS = 1024 };
+enum { MOST_CLASSES = 24, CLASS_STEP = 256, SIZE_BUCKETS = 1024, BUCKET_BITS = 4 };
 
 /* Vectors with less work come last, in their own order, which keeps the passes over millions of them in step.
  */
@@ -21,6 +21,7 @@ typedef struct staircase {
     int64_t first_cells[MOST_CLASSES + 1];      /* in the dense copy, where class j is depths[0][j] deep */
 } staircase;
 
+/* `positions` and `work` are on the host, and the other arrays on the device that searches. */
 typedef struct search_plan {
     scoring rule;
     int32_t vectors, dimensions, entries;
@@ -34,7 +35,6 @@ typedef struct search_plan {
     float *sizes; /* scoring_size, with zeros up to a multiple of CLASS_STEP */
     int32_t dimensions_of_size[SIZE_BUCKETS];
     staircase stairs;
-    int64_t most_work; /* of one vector */
 } search_plan;
 
 /* What a device pays, in dense multiplications. */
@@ -47,13 +47,43 @@ typedef struct dense_costs {
     double most_cells;
 } dense_costs;
 
-/* Chooses the arithmetic. `plan` comes with its sizes, room for the positions and the user's part of the
- * rule. The device can sum values from `lowest` to `highest` units exactly. */
-sparsum_status plan_survey(const sparsum_context *context, const vector_facts *facts, int lowest, int highest,
-                           search_plan *plan);
+/* Sixteen buckets for each power of two, the largest numbers first. The order is a stable sort by these. */
+SHARED_INLINE int32_t bucket_of(int64_t number)
+{
+    int shift = (int)larger(bits_for(number + 1) - 1 - BUCKET_BITS, 0);
+    return SIZE_BUCKETS - 1 - (int32_t)((shift << BUCKET_BITS) + (number >> shift));
+}
 
-/* After that, fills all but the staircase. */
-void plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees, search_plan *plan);
+SHARED_INLINE int32_t bucket_of_vector(const vector_facts *facts)
+{
+    return bucket_of(larger(facts->work, LITTLE_WORK - 1));
+}
+
+/* Where a device fills the arrays by position. The offsets take the lengths, to be added up. */
+typedef struct position_arrays {
+    int32_t *lengths;
+    int64_t *work;
+    double *norms;
+    float *sizes;
+} position_arrays;
+
+SHARED_INLINE void place_vector(const scoring *rule, const vector_facts *facts, int32_t position,
+                                position_arrays to)
+{
+    to.lengths[position] = facts->length;
+    to.work[position] = facts->work;
+    to.norms[position] = rule->metric == SPARSUM_JACCARD ? facts->squares : sqrt(facts->squares);
+    to.sizes[position] = scoring_size(rule, to.norms[position]);
+}
+
+/* `plan` comes with its sizes and the user's part of the rule. The device can sum values from `lowest` to
+ * `highest` units exactly. */
+sparsum_status plan_arithmetic(const sparsum_context *context, const vector_survey *survey, int lowest,
+                               int highest, search_plan *plan);
+
+/* After that, fills all but the staircase, on the host. */
+sparsum_status plan_order(arena *memory, const vector_facts *facts, const int32_t *degrees,
+                          search_plan *plan);
 
 /* How many dimensions have about this degree or more. */
 int32_t plan_dimensions_from(const search_plan *plan, int64_t degree);

@@ -34,9 +34,10 @@ sparsum_status search_progress(const search *job, double fraction)
 }
 
 /* Puts the vectors on the device, one in each row, measures them and chooses the arithmetic. */
-static void load(search *job, const csr *matrix, sparsum_axis of, const int32_t *degrees, vector_facts *facts)
+static vector_survey load(search *job, const csr *matrix, sparsum_axis of, const int32_t *degrees)
 {
     arena_release(&job->loaded);
+    arena_release(&job->measured);
     arena turned = arena_in(job->context, job->loaded.space);
     block whole;
     block_of_all(of == SPARSUM_ROWS ? &job->loaded : &turned, matrix, &whole);
@@ -47,19 +48,28 @@ static void load(search *job, const csr *matrix, sparsum_axis of, const int32_t 
     arena_release(&turned);
     if (job->plan.rule.center)
         job->means = arena_take(&job->loaded, job->plan.vectors, sizeof *job->means);
-    if (context_ok(job->context))
-        job->engine->measure(job, degrees, facts);
-    plan_survey(job->context, facts, job->engine->lowest, job->engine->highest, &job->plan);
+    job->facts = arena_take(&job->measured, job->plan.vectors, sizeof *job->facts);
+    vector_survey survey = {0};
+    if (context_ok(job->context) && job->engine->measure(job, degrees, &survey) == SPARSUM_OK)
+        plan_arithmetic(job->context, &survey, job->engine->lowest, job->engine->highest, &job->plan);
+    return survey;
+}
+
+static void remove_duplicates(search *job, const search_request *request, csr *rest)
+{
+    arena scratch = arena_in(job->context, ON_HOST);
+    const vector_facts *facts =
+        arena_on_host(&scratch, &job->measured, job->facts, job->plan.vectors, sizeof *facts);
+    if (facts)
+        job->duplicates = duplicates_remove(&job->host, request, facts, rest);
+    arena_release(&scratch);
 }
 
 /* `degrees` come as those of the whole matrix, and lose the duplicates. */
 static void prepare(search *job, const search_request *request, int32_t *degrees)
 {
     sparsum_context *context = job->context;
-    arena scratch = arena_in(context, ON_HOST);
-    vector_facts *facts = arena_take(&scratch, job->plan.vectors, sizeof *facts);
-    job->plan.positions = arena_take(&job->host, job->plan.vectors, sizeof *job->plan.positions);
-    load(job, request->matrix, request->of, degrees, facts);
+    vector_survey survey = load(job, request->matrix, request->of, degrees);
     csr rest;
     /* Leaving duplicates out takes a copy of the matrix. */
     double removal_bytes = 24.0 * job->plan.entries + 112.0 * job->plan.vectors + 32.0 * job->plan.dimensions;
@@ -67,14 +77,15 @@ static void prepare(search *job, const search_request *request, int32_t *degrees
         context->space == ON_GPU ||
         search_spare_bytes(job) > removal_bytes + search_worker_bytes(job->plan.dimensions, INFINITY);
     if (comm_allreduce(context, ON_HOST, &has_room, 1, MIN_INT64) == SPARSUM_OK && has_room &&
-        !request->allowed && job->plan.most_work >= LEAST_DUPLICATE_WORK)
-        job->duplicates = duplicates_remove(&job->host, request, facts, &rest);
+        !request->allowed && survey.most_work >= LEAST_DUPLICATE_WORK)
+        remove_duplicates(job, request, &rest);
     if (job->duplicates) {
         csr_count(context, &rest, (sparsum_axis)!request->of, degrees);
-        load(job, &rest, request->of, degrees, facts);
+        load(job, &rest, request->of, degrees);
     }
-    plan_order(&job->host, facts, degrees, &job->plan);
-    arena_release(&scratch);
+    if (context_ok(context))
+        job->engine->order(job, degrees);
+    arena_release(&job->measured);
 }
 
 /* The counts of very many columns miss the host's caches. */

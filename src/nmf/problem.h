@@ -34,7 +34,7 @@ typedef struct least_squares {
     float l1, l2;
     bool gradient; /* projected gradient steps, in place of coordinate sweeps */
     int32_t steps;
-    float settled; /* if not 0, rows stop once they change by less than this share */
+    float settled; /* if not 0, rows stop once they change by less than this share; only they are wanted */
     float *plain;  /* gets the result */
     float *ahead;  /* the start; gets the result, moved on by `extrapolation` times its change from `plain` */
     float extrapolation;

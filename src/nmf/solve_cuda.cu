@@ -11,15 +11,15 @@ enum {
 /* Multiply-adds in one launch, which then stays far below 200 ms. */
 static const double LAUNCH_WORK = 5e10;
 
-/* The rates, and then the Gram matrix with l2 on its diagonal, in panels of GPU_LANES columns. */
-static __global__ void prepare_matrix(least_squares job, float *matrix)
+/* The rates, and then the Gram matrix with l2 on its diagonal, in panels of so many columns. */
+static __global__ void prepare_matrix(least_squares job, int32_t width, float *matrix)
 {
     int64_t at = thread_number();
-    int64_t octets = (at - job.stride) / GPU_LANES;
+    int64_t runs = (at - job.stride) / width;
     if (at < job.stride * (job.stride + 1LL))
-        matrix[at] = at < job.stride ? step_rate(&job, at)
-                                     : penalized_gram(&job, octets % job.stride,
-                                                      octets / job.stride * GPU_LANES + at % GPU_LANES);
+        matrix[at] = at < job.stride
+                         ? step_rate(&job, at)
+                         : penalized_gram(&job, runs % job.stride, runs / job.stride * width + at % width);
 }
 
 typedef struct solving {
@@ -209,10 +209,9 @@ static __global__ void __launch_bounds__(TILE_ROWS, 6) solve_kernel(solving all)
     }
 }
 
-void solve_on_gpu(nmf_problem *problem, const least_squares *job)
+static void solve_in_tiles(workspace *work, const least_squares *job)
 {
     enum { STATIC_BYTES = 1024, MOST_RESIDENT = 6 };
-    workspace *work = &problem->work;
     const gpu_card *card = &work->context->gpu->card;
     int64_t size = (int64_t)job->stride * job->stride;
     int64_t row_bytes = (job->gradient ? 4 : 2) * (job->stride + PADDING) * sizeof(float);
@@ -230,7 +229,6 @@ void solve_on_gpu(nmf_problem *problem, const least_squares *job)
     int64_t blocks = smaller(smaller(tiles, resident * card->multiprocessors), work->part_room / spacing);
     int64_t rounds = (int64_t)fmax(LAUNCH_WORK / ((double)blocks * TILE_ROWS * (double)size * job->steps), 1);
     allow_shared_memory(work->context, solve_kernel, STATIC_BYTES);
-    launch(work->context, thread_each(size + job->stride), prepare_matrix, *job, work->matrix);
     for (; all.first_tile < tiles && (all.first_tile == 0 || can_go_on(work->context));
          all.first_tile = all.end_tile) {
         all.end_tile = smaller(all.first_tile + rounds * blocks, tiles);
@@ -241,4 +239,13 @@ void solve_on_gpu(nmf_problem *problem, const least_squares *job)
     for (int32_t at = all.grams; at < job->gram_count; at++)
         dense_gram_cuda(work, {at ? job->plain : job->ahead, job->rows, job->stride}, false,
                         job->grams + at * size);
+}
+
+void solve_on_gpu(nmf_problem *problem, const least_squares *job)
+{
+    workspace *work = &problem->work;
+    bool by_warps = job->settled > 0 && job->stride > FUSED_STRIDE;
+    launch(work->context, thread_each(job->stride * (job->stride + 1LL)), prepare_matrix, *job,
+           by_warps ? job->stride : (int32_t)GPU_LANES, work->matrix);
+    (by_warps ? settle_on_gpu : solve_in_tiles)(work, job);
 }

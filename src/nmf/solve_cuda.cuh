@@ -1,4 +1,4 @@
-/* The step of solve_cuda.cu, for the table in sparse_cuda.cu. */
+/* The GPU's solvers of the subproblems. */
 #pragma once
 
 #include "kernels/dense.cuh"
@@ -8,3 +8,6 @@ extern "C" {
 }
 
 void solve_on_gpu(nmf_problem *problem, const least_squares *job);
+
+/* For a job that has `settled`, with the rates and then the Gram matrix, line by line, in the workspace. */
+void settle_on_gpu(workspace *work, const least_squares *job);

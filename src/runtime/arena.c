@@ -56,6 +56,14 @@ const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t s
     return gpu_upload(pool->context, copy, array, (size_t)count * size) == SPARSUM_OK ? copy : NULL;
 }
 
+void *arena_on_host(arena *host, const arena *device, const void *array, int64_t count, size_t size)
+{
+    if (device->space == ON_HOST)
+        return (void *)array;
+    void *copy = arena_take(host, count, size);
+    return arena_fetch(device, copy, array, (size_t)count * size) == SPARSUM_OK ? copy : NULL;
+}
+
 void arena_release(arena *pool)
 {
     for (int32_t index = 0; index < pool->count; index++)

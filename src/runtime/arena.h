@@ -37,6 +37,9 @@ void *arena_take_zeros(arena *pool, int64_t count, size_t size);
  * copy may be a table's own (device_cache.h), so it must not be written to. */
 const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t size);
 
+/* The other way: an array of the second arena's device on the host, as a copy in the first or as itself. */
+void *arena_on_host(arena *host, const arena *device, const void *array, int64_t count, size_t size);
+
 /* Frees everything. The arena can be used again. */
 void arena_release(arena *pool);
 

@@ -57,7 +57,7 @@ sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole)
     PARALLEL_FOR(context_threads(memory->context, count, THREAD_ENTRIES))
     for (int64_t row = 0; row < count; row++)
         offsets[row] = (int32_t)matrix->offsets[row];
-    if (offsets)
+    if (offsets || memory->context->planning)
         *whole = block_mirror(memory, whole);
     arena_release(&scratch);
     return context_status(memory->context);

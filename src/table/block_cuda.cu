@@ -59,3 +59,27 @@ sparsum_status block_transpose_cuda(arena *memory, const block *source, block *t
     return launch(context, thread_each((int64_t)source->columns + 1), find_offsets, columns, source->entries,
                   source->columns, offsets);
 }
+
+static __global__ void widen_offsets(block source, int64_t *offsets)
+{
+    if (thread_number() <= source.rows)
+        offsets[thread_number()] = source.offsets[thread_number()];
+}
+
+csr csr_transpose_cuda(arena *memory, const csr *on_host)
+{
+    arena scratch = arena_in(memory->context, ON_GPU);
+    block whole, turned;
+    block_of_all(&scratch, on_host, &whole);
+    block_transpose_cuda(memory, &whole, &turned);
+    arena_release(&scratch);
+    int64_t *offsets = take<int64_t>(memory, turned.rows + 1LL);
+    launch(memory->context, thread_each(turned.rows + 1LL), widen_offsets, turned, offsets);
+    return {turned.rows,
+            turned.columns,
+            turned.entries,
+            offsets,
+            (int32_t *)turned.indices,
+            (float *)turned.values,
+            {}};
+}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import LIMITED, random_ratings, refusal, sparsum, write
+from support import LIMITED, random_ratings, refusal, rows, sparsum, write
 
 AS_IF_LARGE = {"executable": LIMITED, "env": os.environ | {"SPARSUM_LARGE_STEP": "1"}}
 
@@ -95,3 +95,15 @@ def test_knn_sums_that_shared_memory_cannot_hold(device, items, options):
     ]
     little = AS_IF_LARGE | {"env": AS_IF_LARGE["env"] | {"SPARSUM_SHARED_BYTES": "26000"}}
     assert sparsum(*command, device, **little).stdout == sparsum(*command, "cpu").stdout
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_classic_lists_that_take_several_batches(device):
+    random_ratings("ratings.csv", 2500, 40, 30000)
+    sparsum("knn", "ratings.csv", "--classic", "--of", "users", "-k", 2400, "-o", "m")
+    pairs = write("pairs.csv", "user,item\n" + "".join(f"u{n},i{n % 41}\n" for n in range(2510)))
+    for command, field in ((["predict", "m", pairs], "prediction"), (["recommend", "m", "-n", 3], "score")):
+        ours, plain = (
+            [float(row[field]) for row in rows(*command, "--device", on)] for on in (device, "cpu")
+        )
+        assert ours == pytest.approx(plain, abs=1e-4)

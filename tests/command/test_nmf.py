@@ -144,6 +144,16 @@ def test_transform_is_least_squares(device):
     ) == pytest.approx(expected, abs=0.02)
 
 
+@pytest.mark.parametrize("rank", [65, 130, 270, 520])
+def test_rows_of_many_components_are_least_squares(device, rank):
+    random = np.random.default_rng(5)
+    table, new = (random.poisson(0.05, (height, 2 * rank)) for height in (2 * rank, 6))
+    w, h, _ = fit(write_matrix("v.mtx", table), "--rank", rank, "--iterations", 2, "--device", device)
+    found = matrix_of(rows("transform", "m.sparsum", write_matrix("new.mtx", new), "--device", device))
+    for given, row in zip([*table[:3], *new], [*w[:3], *found], strict=True):
+        assert row @ h == pytest.approx(scipy.optimize.nnls(h.T, given)[0] @ h, abs=1e-3)
+
+
 def test_restarts_keep_the_best_and_tell_what_recurs(device):
     options = [
         write_matrix("noise.mtx", np.random.default_rng(1).poisson(1, (150, 70))),

@@ -7,7 +7,7 @@
 #include <cuda_pipeline.h>
 
 #include "kernels/tensor.cuh"
-#include "neighbors/index_cuda.cuh"
+#include "neighbors/cuda/index_cuda.cuh"
 
 enum {
     THREADS = 4 * WARP,

@@ -3,8 +3,8 @@
  * A query with many products goes through the candidates a tile at a time: the tile starts as the dense
  * part of the sums, gets the sparse part, and is screened. A query with few gathers them in a hash table
  * instead, and never looks at the other candidates. */
-#include "neighbors/scatter.cuh"
-#include "neighbors/shortlist.cuh"
+#include "neighbors/cuda/scatter.cuh"
+#include "neighbors/cuda/shortlist.cuh"
 
 enum {
     TILE_THREADS = 512,

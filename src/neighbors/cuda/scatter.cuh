@@ -1,7 +1,7 @@
 /* The sparse part of one query's sums, gathered in shared memory by a block of threads. */
 #pragma once
 
-#include "neighbors/index_cuda.cuh"
+#include "neighbors/cuda/index_cuda.cuh"
 
 /* Sums are integers, so the order of the atomic additions changes nothing. Without a unit they are 64-bit
  * fixed point, in two words, as shared memory adds only 32 bits natively. */

@@ -72,6 +72,16 @@ typedef struct dense_sums {
     int32_t *sums;
 } dense_sums;
 
+/* A block of threads for each vector. */
+static inline launch_shape block_each(const search_plan *plan)
+{
+    return {plan->vectors, plan->entries / PLAIN_THREADS >= plan->vectors ? PLAIN_THREADS : WARP, 0};
+}
+
+/* The engine's `measure` and `order`. */
+sparsum_status measure_vectors(search *job, const int32_t *degrees, vector_survey *survey);
+sparsum_status order_vectors(search *job, const int32_t *degrees);
+
 sparsum_status multiply_strips(sparsum_context *context, const gpu_index *index, dense_sums out);
 
 /* How many candidates a block of threads holds sums for. */

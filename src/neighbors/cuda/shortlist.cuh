@@ -5,7 +5,7 @@
  * arrival therefore changes nothing. */
 #pragma once
 
-#include "neighbors/index_cuda.cuh"
+#include "neighbors/cuda/index_cuda.cuh"
 
 /* Each thread has a copy. A sum is noted as 32 bits: an integer if EXACT, else a float. */
 template <bool EXACT> struct shortlist {

@@ -1,64 +1,7 @@
-/* Measuring the vectors and building their index on the GPU. */
+/* Building the vectors' index on the GPU. */
 #include <cuda_fp16.h>
 
-#include "neighbors/index_cuda.cuh"
-
-/* A block of threads for each vector. */
-static launch_shape block_each(const search_plan *plan)
-{
-    return {plan->vectors, plan->entries / PLAIN_THREADS >= plan->vectors ? PLAIN_THREADS : WARP, 0};
-}
-
-/* In a fixed order. Every thread gets the result. */
-static __device__ vector_facts merge_over_block(vector_facts own)
-{
-    extern __shared__ vector_facts parts[];
-    __syncthreads();
-    parts[threadIdx.x] = own;
-    for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
-        __syncthreads();
-        if (threadIdx.x < half)
-            facts_merge(&parts[threadIdx.x], &parts[threadIdx.x + half]);
-    }
-    __syncthreads();
-    return parts[0];
-}
-
-static __global__ void measure_vectors(block vectors, scoring rule, const int32_t *__restrict__ degrees,
-                                       double *means, vector_facts *facts)
-{
-    int32_t begin = vectors.offsets[blockIdx.x];
-    int32_t end = vectors.offsets[blockIdx.x + 1];
-    double mean = 0;
-    if (rule.center && end > begin) {
-        vector_facts total = {};
-        for (int32_t at = begin + threadIdx.x; at < end; at += blockDim.x)
-            total.squares += vectors.values[at];
-        means[blockIdx.x] = mean = merge_over_block(total).squares / (end - begin);
-    }
-    vector_facts found = {};
-#pragma unroll 4
-    for (int32_t at = begin + threadIdx.x; at < end; at += blockDim.x)
-        facts_add(&found, vectors.indices[at], degrees[vectors.indices[at]], vectors.values[at],
-                  scoring_value(&rule, vectors.values[at], mean));
-    found = merge_over_block(found);
-    if (threadIdx.x == 0)
-        facts[blockIdx.x] = found;
-}
-
-static sparsum_status measure(search *job, const int32_t *degrees, vector_facts *facts)
-{
-    const search_plan *plan = &job->plan;
-    arena scratch = arena_in(job->context, ON_GPU);
-    degrees = mirror(&scratch, degrees, plan->dimensions);
-    vector_facts *found = take<vector_facts>(&scratch, plan->vectors);
-    launch_shape shape = block_each(plan);
-    shape.shared_bytes = shape.threads * sizeof(vector_facts);
-    launch(job->context, shape, measure_vectors, job->vectors, plan->rule, degrees, job->means, found);
-    gpu_download(job->context, facts, found, plan->vectors * sizeof *facts);
-    arena_release(&scratch);
-    return context_status(job->context);
-}
+#include "neighbors/cuda/index_cuda.cuh"
 
 static __device__ void set_cell(char *vector_cells, bool exact, int32_t rank, float value)
 {
@@ -120,7 +63,7 @@ static __global__ void find_cuts(gpu_index index)
 
 static double sparse_bytes(const search_plan *plan)
 {
-    return 24.0 * plan->entries + 20.0 * plan->vectors + 8.0 * plan->dimensions;
+    return 24.0 * plan->entries + 8.0 * plan->dimensions;
 }
 
 static int64_t dense_bytes(const search_plan *plan)
@@ -175,17 +118,15 @@ static sparsum_status build_queries(search *job, gpu_index *index)
     arena *memory = &job->memory;
     int64_t bytes = dense_bytes(plan);
     index->stairs = mirror(memory, &plan->stairs, 1);
-    index->order = mirror(memory, plan->order, plan->vectors);
-    index->norms = mirror(memory, plan->norms, plan->vectors);
-    index->sizes = mirror(memory, plan->sizes, (int64_t)plan->vectors + CLASS_STEP);
+    index->order = plan->order;
+    index->norms = plan->norms;
+    index->sizes = plan->sizes;
     index->cells = (char *)arena_take_zeros(memory, bytes, 1);
-    const int32_t *offsets = mirror(memory, plan->offsets, (int64_t)plan->vectors + 1);
     int32_t *ranks = take<int32_t>(memory, plan->entries);
     float *values = take<float>(memory, plan->entries);
-    index->queries = {0, plan->vectors, 0, plan->dimensions, plan->entries, offsets, ranks, values};
-    const int32_t *rank_of = mirror(&job->loaded, plan->ranks, plan->dimensions);
-    return launch(job->context, block_each(plan), reorder, job->vectors, job->means, rank_of, *index, ranks,
-                  values);
+    index->queries = {0, plan->vectors, 0, plan->dimensions, plan->entries, plan->offsets, ranks, values};
+    return launch(job->context, block_each(plan), reorder, job->vectors, job->means, plan->ranks, *index,
+                  ranks, values);
 }
 
 static sparsum_status build(search *job)
@@ -216,5 +157,5 @@ static sparsum_status build(search *job)
     return launch(job->context, thread_each(cuts), find_cuts, *index);
 }
 
-const search_engine search_engine_cuda = {-INT8_MAX, INT8_MAX, block_transpose_cuda,
-                                          measure,   build,    search_run_cuda};
+const search_engine search_engine_cuda = {-INT8_MAX,     INT8_MAX, block_transpose_cuda, measure_vectors,
+                                          order_vectors, build,    search_run_cuda};
