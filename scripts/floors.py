@@ -14,7 +14,7 @@ FLOORS = [
     ["dist"],
     ["table/ids"],
     ["table"],
-    ["model", "table/ranks"],
+    ["model", "table/ranks", "table/cuda"],
     ["kernels", "io/text"],
     ["io/plugins"],
     ["kernels/algebra", "io/schema", "io/write"],

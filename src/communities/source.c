@@ -55,8 +55,8 @@ static sparsum_status make_square_view(sparsum_table *table, table_graph *graph)
         graph->ids = ids_share(table->ids[table->summary.columns > table->summary.rows]);
     else
         merge_ids(table, graph, &square.records);
-    ordering order = {.context.threads = graph->context->threads, .graph = graph};
-    context_renew(&order.context);
+    ordering order = {.graph = graph};
+    context_beside(graph->context, graph->context->threads, &order.context);
     bool aside = GPU_IS_AT_HAND(graph->context, table->records.count, 0);
     if (aside)
         background_start(&order.thread, true, order_aside, &order);

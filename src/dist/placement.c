@@ -238,8 +238,7 @@ void device_start_aside(const sparsum_context *context, device_start *start)
 {
     if (context->request == REQUEST_CPU || context->gpu || context->comm)
         return;
-    start->context = (sparsum_context){.gpu_number = context->gpu_number, .any_gpu = context->any_gpu};
-    background_start(&start->thread, true, open_card, context_renew(&start->context));
+    background_start(&start->thread, true, open_card, context_beside(context, 1, &start->context));
 }
 
 void device_await_start(sparsum_context *context, device_start *start)

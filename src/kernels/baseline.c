@@ -35,7 +35,7 @@ static sparsum_status fill_arrays(sparsum_context *context, baseline_fit *fit)
 static void fill_aside(void *data)
 {
     baseline_fit *fit = data;
-    fill_arrays(context_renew(&fit->context), fit);
+    fill_arrays(&fit->context, fit);
 }
 
 sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
@@ -49,9 +49,9 @@ sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, co
         return context_status(context);
     fit->ratings = ratings;
     /* Some cores stay free for the thread that feeds the GPU. Ranks must add up their sums together. */
-    fit->context = (sparsum_context){.isa = context->isa, .threads = context->threads * 3 / 4, .ranks = 1};
+    context_beside(context, context->threads * 3 / 4, &fit->context);
     fit->aside = context->space == ON_GPU && ratings->entries >= ASIDE_ENTRIES && !ratings->others.exist &&
-                 fit->context.threads > 0;
+                 context->threads > 1;
     if (!fit->aside)
         return fill_arrays(context, fit);
     background_start(&fit->thread, true, fill_aside, fit);

@@ -5,6 +5,7 @@
 #include "dist/placement.h"
 #include "neighbors/duplicates.h"
 #include "neighbors/engine.h"
+#include "table/passes.h"
 
 sparsum_status similarity_check(const similarity *measure, sparsum_error *error)
 {

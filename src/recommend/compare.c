@@ -7,10 +7,17 @@
 #include "dist/placement.h"
 #include "recommend/bootstrap.h"
 #include "recommend/split.h"
+#include "runtime/device_cache.h"
+#include "runtime/gpu.h"
 #include "runtime/result.h"
+#include "runtime/waiting.h"
 #include "table/outliers.h"
 
-enum { THREAD_RECORDS = 1 << 18, MOST_RECENT = INT32_MAX / 2 };
+enum {
+    THREAD_RECORDS = 1 << 18,
+    MOST_RECENT = INT32_MAX / 2,
+    RECORD_BYTES = 256 /* on a GPU, for two fits */
+};
 
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
@@ -27,6 +34,11 @@ void sparsum_comparison_init(sparsum_comparison *comparison, size_t size)
     sized_copy_out(comparison, size, &NO_COMPARISON, sizeof NO_COMPARISON);
 }
 
+typedef struct entrant {
+    const model_kind *kind;
+    const candidate *own;
+} entrant;
+
 typedef struct contest {
     sparsum_context *context;
     sparsum_compare_options options;
@@ -37,8 +49,13 @@ typedef struct contest {
     judged_row own_items;
     judged_row rows[MOST_COMPARED];
     bootstrap resampled;
-    int models, count;
+    entrant entrants[MOST_COMPARED];
+    int entered, models, count;
     bool rated; /* the models of ratings take part */
+
+    sparsum_context beside; /* for all but the last model, which take */
+    arena beside_memory;
+    bool beside_is_done;
 } contest;
 
 static int32_t *count_recent(const contest *job)
@@ -57,9 +74,17 @@ static int32_t *count_recent(const contest *job)
     return recent;
 }
 
-static void enter(contest *job, const model_kind *kind, const candidate *own)
+static sparsum_model *fit_entrant(sparsum_context *context, const contest *job, int place)
 {
     sparsum_model *model = NULL;
+    if (context_ok(context)) /* a public call would clear the error */
+        job->entrants[place].kind->fit(context, job->train, job->entrants[place].own, &job->options, &model);
+    return model;
+}
+
+/* Gives the next row to the model, which may be NULL after a failure, and frees it. */
+static void judge_entrant(arena *memory, contest *job, sparsum_model *model)
+{
     judging later = {.test = job->test,
                      .count = job->options.count,
                      .keep_seen = job->options.keep_seen,
@@ -67,19 +92,54 @@ static void enter(contest *job, const model_kind *kind, const candidate *own)
                      .last = MODEL};
     judging *judged = job->models == 0 ? &job->first : &later;
     judged->among_ratings = job->rated;
-    kind->fit(job->context, job->train, own, &job->options, &model);
     if (model && model->history.entries != job->fitted.entries)
         later.fitted = &job->fitted;
-    if (model && judge_model(&job->memory, model, judged) == SPARSUM_OK && judged->users == 0)
-        error_set(job->context->error, SPARSUM_BAD_DATA, job->train->name, 0,
+    if (model && context_ok(memory->context) && judge_model(memory, model, judged) == SPARSUM_OK &&
+        judged->users == 0)
+        error_set(memory->context->error, SPARSUM_BAD_DATA, job->train->name, 0,
                   "every pair of the test is also in the training part; "
                   "give " OPT(keep_seen) " to score repeats, or split " OPT_IS(by, "random"));
     if (model && job->models == 0)
         job->fitted = csr_share(&model->history);
     job->own_items = judged->rows[OWN_ITEMS]; /* the last, which is fit, knows the counts */
     job->rows[job->models] = judged->rows[MODEL];
-    job->rows[job->models++].name = own->name;
+    job->rows[job->models].name = job->entrants[job->models].own->name;
+    job->models++;
     sparsum_model_free(model);
+}
+
+static void run_up_to(arena *memory, contest *job, int end)
+{
+    while (job->models < end && context_ok(memory->context))
+        judge_entrant(memory, job, fit_entrant(memory->context, job, job->models));
+}
+
+static void run_beside(void *data)
+{
+    contest *job = data;
+    run_up_to(&job->beside_memory, job, job->entered - 1);
+    device_cache_use(&job->beside, NULL);
+    gpu_stop(&job->beside);
+    __atomic_store_n(&job->beside_is_done, true, __ATOMIC_RELAXED);
+}
+
+/* The last model is tuned, which takes longer than all the others, and leaves the GPU idle for most of that.
+ */
+static void run_side_by_side(contest *job)
+{
+    sparsum_context *context = job->context;
+    job->beside_memory = arena_in(context_beside(context, context->threads / 2, &job->beside), ON_HOST);
+    background thread;
+    background_start(&thread, true, run_beside, job);
+    sparsum_model *last = fit_entrant(context, job, job->entered - 1);
+    while (context_ok(context) && !__atomic_load_n(&job->beside_is_done, __ATOMIC_RELAXED))
+        wait_a_moment(context);
+    sparsum_context_cancel(&job->beside);
+    background_wait(&thread);
+    error_pass_on(context->error, job->beside.error, NULL, 0);
+    context->peak[ON_GPU] += job->beside.peak[ON_GPU];
+    context->jobs.on_gpu += job->beside.jobs.on_gpu;
+    judge_entrant(&job->memory, job, last);
 }
 
 static sparsum_status run_contest(contest *job)
@@ -98,12 +158,17 @@ static sparsum_status run_contest(contest *job)
                            .recent = recent};
     /* The first that runs also gives the baselines, so those that keep the ratings come first. */
     for (int implicit = !rated; implicit <= liked; implicit++)
-        for (int at = 0; at < KINDS * MOST_CANDIDATES && context_ok(job->context); at++) {
+        for (int at = 0; at < KINDS * MOST_CANDIDATES; at++) {
             const model_kind *kind = ALL_KINDS[at / MOST_CANDIDATES];
             const candidate *own = &kind->candidates[at % MOST_CANDIDATES];
             if (own->name && own->implicit == implicit && (!implicit || counted || own->any_sign))
-                enter(job, kind, own);
+                job->entrants[job->entered++] = (entrant){kind, own};
         }
+    int64_t count = job->entered > 1 && job->context->helper_count == 0 ? train->summary.records : 0;
+    if (GPU_IS_AT_HAND(job->context, count, (double)count * RECORD_BYTES))
+        run_side_by_side(job);
+    else
+        run_up_to(&job->memory, job, job->entered);
     job->count = job->models;
     for (int baseline = rated ? BIASES : POPULARITY; baseline <= job->first.last; baseline++)
         job->rows[job->count++] = job->first.rows[baseline];
@@ -217,6 +282,7 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
     if (comm_end(context) == SPARSUM_OK && comparison)
         sum_up(&job, table, comparison);
     arena_release(&job.memory);
+    arena_release(&job.beside_memory);
     csr_release(&job.fitted);
     sparsum_table_free(job.train);
     sparsum_table_free(job.test);

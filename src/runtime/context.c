@@ -21,6 +21,23 @@ sparsum_status call_end(call own)
     return status;
 }
 
+sparsum_context *context_beside(const sparsum_context *context, int threads, sparsum_context *own)
+{
+    *own = (sparsum_context){.request = context->request,
+                             .gpu_number = context->gpu_number,
+                             .any_gpu = context->any_gpu,
+                             .has_open_card = context->gpu || context->has_open_card,
+                             .isa = context->isa,
+                             .threads = (int)larger(threads, 1),
+                             .seed = context->seed,
+                             .memory_limit = context->memory_limit,
+                             .exact_ids = context->exact_ids,
+                             .block_entries = context->block_entries,
+                             .shared_bytes = context->shared_bytes,
+                             .ranks = 1};
+    return context_renew(own);
+}
+
 phase context_enter(sparsum_context *context, phase next)
 {
     phase left = context->current_phase;

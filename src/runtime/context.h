@@ -111,6 +111,10 @@ call call_begin(sparsum_context *context, phase next, sparsum_error *error);
 /* Gives the caller the failure, if there is one, and returns its status. */
 sparsum_status call_end(call own);
 
+/* Makes a context for work on another thread, with the same settings and so many threads. It has no ranks and
+ * no callbacks, and starts CUDA for itself. */
+sparsum_context *context_beside(const sparsum_context *context, int threads, sparsum_context *own);
+
 /* Charges the time so far to the current phase, enters `next`, and returns the phase that it left. */
 phase context_enter(sparsum_context *context, phase next);
 

@@ -101,7 +101,7 @@ sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, c
     return status;
 }
 
-const void *device_cache_find(sparsum_context *context, const void *part, size_t bytes)
+static void *find_copy(sparsum_context *context, const void *part, size_t bytes, bool may_make)
 {
     device_cache *cache = context->cache;
     if (!cache || bytes == 0 || !context_ok(context))
@@ -109,14 +109,25 @@ const void *device_cache_find(sparsum_context *context, const void *part, size_t
     pthread_mutex_lock(&cache->lock);
     cached_array *own = find_array(cache, part, bytes);
     /* Where room is short, or the array is shared out, nothing new may stay behind. */
-    bool may_stay = !context->memory_limit && !context->streaming && context->ranks == 1;
+    bool may_stay = may_make && !context->memory_limit && !context->streaming && context->ranks == 1;
     if (own && !own->copy && may_stay && (double)own->bytes <= context->spare_bytes) {
         context->spare_bytes -= (double)own->bytes;
         make_copy(context, own, NULL);
     }
-    const void *copy = own && own->copy && own->gpu_number == context->gpu_number
-                           ? (const char *)own->copy + ((const char *)part - own->array)
-                           : NULL;
+    void *copy = own && own->copy && own->gpu_number == context->gpu_number
+                     ? (char *)own->copy + ((const char *)part - own->array)
+                     : NULL;
     pthread_mutex_unlock(&cache->lock);
     return copy;
+}
+
+const void *device_cache_find(sparsum_context *context, const void *part, size_t bytes)
+{
+    return find_copy(context, part, bytes, true);
+}
+
+bool device_cache_has(sparsum_context *context, const void *array, size_t bytes)
+{
+    return context->gpu && !context->memory_limit && find_copy(context, array, bytes, false) &&
+           gpu_start(context) == SPARSUM_OK;
 }

@@ -23,3 +23,7 @@ sparsum_status device_cache_add(sparsum_context *context, device_cache *cache, c
 
 /* The copy of the bytes if they are part of an array of the context's cache, or NULL. */
 const void *device_cache_find(sparsum_context *context, const void *part, size_t bytes);
+
+/* Whether the copy is there already, so that a pass over the array is best made on the GPU. */
+#define IS_CACHED(context, array, bytes) (SPARSUM_CUDA && device_cache_has(context, array, bytes))
+bool device_cache_has(sparsum_context *context, const void *array, size_t bytes);

@@ -47,9 +47,6 @@ sparsum_status csr_transpose(const sparsum_context *context, const csr *source, 
 /* The transpose of a matrix of the host, with at most 2^31 - 1 entries, made in an arena of the GPU. */
 csr csr_transpose_cuda(arena *memory, const csr *on_host);
 
-/* As csr_count of the columns, where the matrix and the counts are on the host. */
-void count_columns_cuda(sparsum_context *context, const csr *matrix, int32_t *counts);
-
 /* Each writes the transposed block into the arena, on the device that holds `source`. */
 sparsum_status block_transpose(arena *memory, const block *source, block *transposed);
 sparsum_status block_transpose_cuda(arena *memory, const block *source, block *transposed);

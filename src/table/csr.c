@@ -5,8 +5,10 @@
 
 #include "base/memory.h"
 #include "dist/communicator.h"
+#include "runtime/device_cache.h"
+#include "table/passes.h"
 
-enum { PARTS = 256, STREAMS = 16, THREAD_ENTRIES = 1 << 16 };
+enum { THREAD_ENTRIES = 1 << 16 };
 
 void csr_has_cells(const csr *matrix, const int32_t *rows, const int32_t *columns, int count, bool *found)
 {
@@ -45,26 +47,12 @@ void csr_release(csr *matrix)
     *matrix = (csr){0};
 }
 
-/* Sums of the values less `shift`, in independent streams that the compiler can put in vectors. */
-typedef struct moments {
-    double sum[STREAMS], squares[STREAMS];
-    float lowest[STREAMS], highest[STREAMS];
-} moments;
-
-static inline void add_value(moments *totals, int stream, float value, double shift)
+/* The streams are independent, so the compiler can put them in vectors. */
+static moments sum_part(const float *values, int64_t count, float shift)
 {
-    totals->sum[stream] += value - shift;
-    totals->squares[stream] += (value - shift) * (value - shift);
-    totals->lowest[stream] = value < totals->lowest[stream] ? value : totals->lowest[stream];
-    totals->highest[stream] = value > totals->highest[stream] ? value : totals->highest[stream];
-}
-
-/* Here `mean` and `variance` are still the sums of the shifted values and of their squares. */
-static value_statistics sum_part(const float *values, int64_t count, float shift)
-{
-    moments totals = {0};
+    moments totals;
     for (int stream = 0; stream < STREAMS; stream++)
-        totals.lowest[stream] = totals.highest[stream] = shift;
+        start_stream(&totals, stream, shift);
     int64_t at = 0;
     for (; at + STREAMS <= count; at += STREAMS)
 #pragma omp simd
@@ -72,40 +60,73 @@ static value_statistics sum_part(const float *values, int64_t count, float shift
             add_value(&totals, stream, values[at + stream], shift);
     for (; at < count; at++)
         add_value(&totals, 0, values[at], shift);
-    value_statistics part = {0, 0, shift, shift};
-    for (int stream = 0; stream < STREAMS; stream++)
-        part = (value_statistics){part.mean + totals.sum[stream], part.variance + totals.squares[stream],
-                                  fminf(part.lowest, totals.lowest[stream]),
-                                  fmaxf(part.highest, totals.highest[stream])};
+    return totals;
+}
+
+/* Here `mean` and `variance` are still the sums of the shifted values and of their squares. */
+static value_statistics join_sums(value_statistics all, value_statistics more)
+{
+    return (value_statistics){all.mean + more.mean, all.variance + more.variance,
+                              fminf(all.lowest, more.lowest), fmaxf(all.highest, more.highest)};
+}
+
+static value_statistics join_streams(const moments *totals)
+{
+    value_statistics part = {0, 0, FLT_MAX, -FLT_MAX};
+    for (int at = 0; at < STREAMS; at++)
+        part = join_sums(part, (value_statistics){totals->sum[at], totals->squares[at], totals->lowest[at],
+                                                  totals->highest[at]});
     return part;
 }
 
-value_statistics csr_statistics(const sparsum_context *context, const csr *matrix)
+static value_statistics join_parts(const csr *matrix, const value_statistics *parts)
 {
-    float shift = matrix->values[0]; /* keeps a small variance around a large mean from cancelling */
-    value_statistics parts[PARTS];
-    PARALLEL_FOR(context_threads(context, matrix->entries, THREAD_ENTRIES))
-    for (int part = 0; part < PARTS; part++) {
-        int64_t begin = matrix->entries * part / PARTS;
-        parts[part] = sum_part(matrix->values + begin, matrix->entries * (part + 1) / PARTS - begin, shift);
-    }
+    float shift = matrix->values[0];
     value_statistics all = {0, 0, shift, shift};
-    for (int part = 0; part < PARTS; part++)
-        all = (value_statistics){all.mean + parts[part].mean, all.variance + parts[part].variance,
-                                 fminf(all.lowest, parts[part].lowest),
-                                 fmaxf(all.highest, parts[part].highest)};
+    for (int part = 0; part < MOMENT_PARTS; part++)
+        all = join_sums(all, parts[part]);
     double shifted_mean = all.mean / (double)matrix->entries;
     all.variance = fmax(0, all.variance / (double)matrix->entries - shifted_mean * shifted_mean);
     all.mean = shift + shifted_mean;
     return all;
 }
 
+value_statistics csr_statistics(const sparsum_context *context, const csr *matrix)
+{
+    float shift = matrix->values[0]; /* keeps a small variance around a large mean from cancelling */
+    value_statistics parts[MOMENT_PARTS];
+    PARALLEL_FOR(context_threads(context, matrix->entries, THREAD_ENTRIES))
+    for (int part = 0; part < MOMENT_PARTS; part++) {
+        int64_t begin = matrix->entries * part / MOMENT_PARTS;
+        moments totals =
+            sum_part(matrix->values + begin, matrix->entries * (part + 1) / MOMENT_PARTS - begin, shift);
+        parts[part] = join_streams(&totals);
+    }
+    return join_parts(matrix, parts);
+}
+
+/* On the GPU if the values are there. */
+static value_statistics own_statistics(sparsum_context *context, const csr *matrix)
+{
+    if (matrix->entries == 0)
+        return (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
+    if (IS_CACHED(context, matrix->values, (size_t)matrix->entries * sizeof(float))) {
+        value_statistics parts[MOMENT_PARTS] = {0};
+        moments *totals = memory_new(MOMENT_PARTS, sizeof *totals, context->error);
+        sum_moments_cuda(context, matrix, totals);
+        for (int part = 0; totals && part < MOMENT_PARTS; part++)
+            parts[part] = join_streams(totals + part);
+        memory_free(totals);
+        return join_parts(matrix, parts);
+    }
+    return csr_statistics(context, matrix);
+}
+
 sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all)
 {
-    *all =
-        matrix->entries > 0 ? csr_statistics(context, matrix) : (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
+    *all = own_statistics(context, matrix);
     if (!matrix->others.exist)
-        return SPARSUM_OK;
+        return context_status(context);
     struct {
         double share;
         value_statistics values;
@@ -157,7 +178,10 @@ static void count_columns(const sparsum_context *context, const csr *matrix, int
 
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts)
 {
-    if (axis == SPARSUM_COLUMNS)
+    if (IS_CACHED(context, matrix->indices,
+                  axis == SPARSUM_COLUMNS ? (size_t)matrix->entries * sizeof(int32_t) : 0))
+        count_columns_cuda(context, matrix, counts);
+    else if (axis == SPARSUM_COLUMNS)
         count_columns(context, matrix, counts);
     int32_t size = context_ok(context) ? csr_size(matrix, axis) : 0;
     for (int32_t row = 0; axis == SPARSUM_ROWS && row < size; row++)

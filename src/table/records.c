@@ -26,6 +26,15 @@ void records_touch_pages(const records *all, int array, int64_t coming)
         ((volatile char *)arrays[array])[at] = 0;
 }
 
+bool records_start_unordered(const records *all)
+{
+    const int32_t *rows = all->numbers[SPARSUM_ROWS];
+    for (int64_t at = 1; at < smaller(all->count, THREAD_VALUES); at++)
+        if (rows[at] < rows[at - 1])
+            return true;
+    return false;
+}
+
 sparsum_status records_keep_exact(records *all, sparsum_error *error)
 {
     return memory_reserve(&all->exact, 1, sizeof *all->exact, error);

@@ -60,6 +60,9 @@ sparsum_status records_renumber_rows(records *all, const int32_t *numbers, spars
 /* Notes the line of a record that is later than all those noted before. */
 sparsum_status records_mark(records *all, line_mark mark, sparsum_error *error);
 
+/* Whether a look at the first few shows that they are not grouped by row. */
+bool records_start_unordered(const records *all);
+
 /* The first record whose value lies outside these, or -1. */
 int64_t records_first_outside(const sparsum_context *context, const records *all, float lowest,
                               float highest);

@@ -3,10 +3,11 @@
 
 #include "runtime/device_cache.h"
 #include "table/csr.h"
-#include "table/records.h"
+#include "table/early_upload.h"
 
 typedef struct sort_request {
     const records *source;
+    early_upload *early; /* or NULL */
     sparsum_repeats rule;
     bool overwrites;     /* the view may take the records' arrays */
     device_cache *cache; /* gets the GPU's copy of the indices, unless it is NULL; and */

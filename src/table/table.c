@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "runtime/device_cache.h"
+#include "table/early_upload.h"
 
 sparsum_status table_new(const char *name, sparsum_repeats repeats, sparsum_weighting weighting,
                          sparsum_table **table, sparsum_error *error)
@@ -71,6 +72,7 @@ void table_swap_axes(sparsum_table *table)
     int32_t *numbers = table->records.numbers[SPARSUM_ROWS];
     table->records.numbers[SPARSUM_ROWS] = table->records.numbers[SPARSUM_COLUMNS];
     table->records.numbers[SPARSUM_COLUMNS] = numbers;
+    early_upload_swap_axes(table->early);
     for (int8_t *own = table->preview.roles; own < table->preview.roles + table->preview.fields; own++)
         *own = (int8_t)(*own <= SPARSUM_ROLE_COLUMN_IDS ? !*own : *own);
     table_preview before = table->preview;
@@ -166,6 +168,7 @@ void sparsum_table_free(sparsum_table *table)
         csr_release(&table->views[rule]);
         memory_free(table->learnt[rule].idf);
     }
+    early_upload_free(&table->early);
     device_cache_free(table->cache);
     records_release(&table->records);
     ids_free(table->ids[SPARSUM_ROWS]);

@@ -75,6 +75,7 @@ struct sparsum_table {
     char other_values[320]; /* ends a message that refuses negative values, if the file has others */
     sparsum_table_summary summary;
     struct device_cache *cache; /* NULL unless it stays on the GPU */
+    struct early_upload *early; /* of its first records, until a view is made; or NULL */
     pthread_mutex_t lock;       /* over the views */
     csr views[VIEWS];
     weighting_statistics learnt[VIEWS]; /* for each view */

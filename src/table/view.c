@@ -21,6 +21,8 @@ static record_order find_order(const records *source, int threads)
 {
     const int32_t *rows = source->numbers[SPARSUM_ROWS];
     const int32_t *columns = source->numbers[SPARSUM_COLUMNS];
+    if (records_start_unordered(source))
+        return UNORDERED;
     int rows_fall = 0;
     int columns_fall = 0;
     PARALLEL_FOR(threads, reduction(| : rows_fall, columns_fall))
@@ -194,6 +196,8 @@ static bool sort_on_gpu(sparsum_context *context, sparsum_table *table, sort_req
             request.cache = table->cache = device_cache_new(context->error);
         sorted = sort_records_cuda(context, &request, view);
     }
+    if (request.cache)
+        device_cache_use(context, request.cache);
     if (sorted && request.overwrites)
         spend_records(table);
     return sorted;
@@ -209,9 +213,12 @@ sparsum_status view_build(sparsum_context *context, sparsum_table *table, view_p
                   .columns = table->summary.columns,
                   .entries = source->count,
                   .others.exist = table->partial};
-    sort_request request = {source, plan->rule, spend, NULL, learnt->weighting <= SPARSUM_WEIGHTING_NONE};
+    /* The host takes the logarithms, whose last bit would otherwise depend on the device. */
+    sort_request request = {source, table->early, plan->rule,
+                            spend,  NULL,         learnt->weighting != SPARSUM_WEIGHTING_LOG};
     if (order != UNORDERED || !sort_on_gpu(context, table, request, view))
         sort_on_host(context, table, plan->rule, order, spend, view);
+    early_upload_free(&table->early);
     table->spent |= table->partial; /* on all ranks alike */
     csr_count_others(context, view);
     plan->merged_entries = csr_all_entries(view);

@@ -4,10 +4,10 @@
 
 #include "base/memory.h"
 #include "dist/communicator.h"
+#include "runtime/device_cache.h"
+#include "table/passes.h"
 
 enum { THREAD_ENTRIES = 1 << 16 };
-static const double BM25_K1 = 1.2;
-static const double BM25_B = 0.75;
 
 const option_word WEIGHTING_WORDS[] = {{"none", SPARSUM_WEIGHTING_NONE},
                                        {"binary", SPARSUM_WEIGHTING_BINARY},
@@ -75,27 +75,12 @@ static double find_mean_length(sparsum_context *context, const csr *matrix, int 
 }
 
 /* Returns whether every result fits in float32. */
-static bool weigh_row(const csr *matrix, int32_t row, sparsum_weighting weighting, const double *idf,
-                      double length, double mean_length, float *to)
+static bool weigh_row(const csr *matrix, int32_t row, weighing how, float *to)
 {
-    int64_t begin = matrix->offsets[row];
-    int64_t end = matrix->offsets[row + 1];
-    double saturation = BM25_K1 * (1 - BM25_B + (length > 0 ? BM25_B * length / mean_length : 0));
+    double term = row_term(&how, row);
     bool fits = true;
-    if (weighting == SPARSUM_WEIGHTING_HELLINGER) {
-        double rate = length > 0 ? 1 / length : 0;
-        for (int64_t at = begin; at < end; at++)
-            to[at] = sqrtf((float)(matrix->values[at] * rate));
-        return true;
-    }
-    for (int64_t at = begin; at < end; at++) {
-        double value = matrix->values[at];
-        if (weighting == SPARSUM_WEIGHTING_TFIDF)
-            value *= idf[matrix->indices[at]];
-        else if (weighting == SPARSUM_WEIGHTING_BM25)
-            value = idf[matrix->indices[at]] * value * (BM25_K1 + 1) / (value + saturation);
-        else
-            value = weighting == SPARSUM_WEIGHTING_LOG ? log1p(value) : value != 0;
+    for (int64_t at = matrix->offsets[row], end = matrix->offsets[row + 1]; at < end; at++) {
+        double value = weighted_value(&how, term, matrix->indices[at], matrix->values[at]);
         fits &= fabs(value) <= FLT_MAX;
         to[at] = (float)value;
     }
@@ -123,22 +108,33 @@ static sparsum_status weighting_learn(sparsum_context *context, const char *name
     return context_status(context);
 }
 
-sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
-                             const weighting_statistics *learnt, float *to)
+/* With `is_fresh`, nobody has used the values yet, so a copy on the GPU may change with them. */
+static sparsum_status weigh(sparsum_context *context, const char *name, const csr *matrix,
+                            const weighting_statistics *learnt, bool is_fresh, float *to)
 {
     int threads = context_threads(context, matrix->entries, THREAD_ENTRIES);
     double *lengths =
         learnt->weighting >= SPARSUM_WEIGHTING_BM25 ? find_lengths(context, matrix, threads) : NULL;
     int32_t rows = context_ok(context) ? matrix->rows : 0;
     int fits = 1;
-    PARALLEL_FOR(threads, schedule(dynamic, 256) reduction(& : fits))
-    for (int32_t row = 0; row < rows; row++)
-        fits &= weigh_row(matrix, row, learnt->weighting, learnt->idf, lengths ? lengths[row] : 0,
-                          learnt->mean_length, to);
+    weighing how = {learnt->weighting, learnt->idf, lengths, learnt->mean_length};
+    if (IS_CACHED(context, matrix->values, is_fresh ? (size_t)matrix->entries * sizeof(float) : 0)) {
+        fits = weigh_cuda(context, matrix, how);
+    } else {
+        PARALLEL_FOR(threads, schedule(dynamic, 256) reduction(& : fits))
+        for (int32_t row = 0; row < rows; row++)
+            fits &= weigh_row(matrix, row, how, to);
+    }
     memory_free(lengths);
     return fits ? context_status(context)
                 : fail_at(context->error, name, 0,
                           "a weighted value is more than float32 holds; scale the values down");
+}
+
+sparsum_status weighting_use(sparsum_context *context, const char *name, const csr *matrix,
+                             const weighting_statistics *learnt, float *to)
+{
+    return weigh(context, name, matrix, learnt, false, to);
 }
 
 sparsum_status weighting_apply(sparsum_context *context, const char *name, weighting_statistics *learnt,
@@ -149,7 +145,7 @@ sparsum_status weighting_apply(sparsum_context *context, const char *name, weigh
     float *to =
         in_place ? memory_share(matrix->values) : memory_new(matrix->entries, sizeof *to, context->error);
     weighting_learn(context, name, matrix, learnt);
-    weighting_use(context, name, matrix, learnt, to);
+    weigh(context, name, matrix, learnt, in_place, to);
     memory_free(matrix->values);
     matrix->values = to;
     return context_status(context);

@@ -34,9 +34,24 @@ def test_the_map_is_the_same_everywhere(device):
     assert sparsum(*command, "--device", device, **AS_IF_LARGE).stdout == plain
 
 
-def test_compare_with_its_intervals(device):
+@pytest.mark.parametrize("options", [[], ["--implicit"]])
+def test_compare_with_its_intervals(device, options):
     random_ratings("ratings.csv", 70, 40, 900)
-    command = ["compare", "ratings.csv", "--implicit", "--device", device]
+    command = ["compare", "ratings.csv", *options, "--device", device]
+    assert sparsum(*command, **AS_IF_LARGE).stdout == sparsum(*command).stdout
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["none", "binary", "log", "tfidf", "bm25", "hellinger", "bm25 --transpose", "none --columns user,item"],
+)
+def test_a_log_that_is_uploaded_while_it_is_read_and_weighted_there(device, options):
+    """Its later lines are shorter, so it has more records than the reader expects."""
+    numbers = np.random.default_rng(4).integers(0, [3000, 400, 9], (500_000, 3)).tolist()
+    lines = (f"u{u},i{i},{v / 7:.{9 if at < 300_000 else 1}f}\n" for at, (u, i, v) in enumerate(numbers))
+    write("log.csv", "user,item,plays\n" + "".join(lines))
+    command = ["factor", "log.csv", "--implicit", "--rank", 4, "--iterations", 1, "--threads", 1, "-o", "-"]
+    command += ["--device", device, "--weighting", *options.split()]
     assert sparsum(*command, **AS_IF_LARGE).stdout == sparsum(*command).stdout
 
 

@@ -297,6 +297,7 @@ static void read_table(source *input, const sparsum_read_options *options, spars
                             .semicolons = separator_is_semicolon(&layout->between),
                             .values = layout->roles.position[ROLE_VALUE] >= 0,
                             .times = layout->roles.position[ROLE_TIME] >= 0,
+                            .is_for_gpu = options->starts_gpu && options->single_use,
                             .may_stay = options->shared_by_row && !input->parts &&
                                         table->repeats != SPARSUM_REPEATS_ERROR};
     if (input->starts_again)

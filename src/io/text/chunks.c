@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "io/text/numbers.h"
+#include "table/early_upload.h"
 #include "table/ranks/hash_partition.h"
 
 /* A thread's chunks and their records stay in its L2 cache. */
@@ -26,6 +27,8 @@ static bool has_text_ids(const sparsum_table *table)
 
 static sparsum_status reserve_records(const reader *job, records *all, int64_t count)
 {
+    if (all == &job->table->records)
+        early_upload_stop_beyond(job->table->early, count);
     return records_reserve(all, count, job->format->values, job->format->times, job->context->error);
 }
 
@@ -163,6 +166,7 @@ static void read_window(reader *job)
         copy_chunk(&job->chunks[index], all, job->first_record[index]);
     if (!job->format->unnumbered)
         hash_partition_records(context, job->table);
+    early_upload_offer(job->table->early, all->count);
 }
 
 void chunk_reader_release(chunk_reader *kept)
@@ -187,8 +191,10 @@ static void reserve_for_rest(const reader *job, int64_t records_read, int64_t by
     double rest =
         (double)(input->file.raw.end - source_offset(input)) / (double)bytes_read * (double)records_read;
     records *all = &job->table->records;
-    if (RECORD_BYTES * rest < (double)system_available_memory() / 4)
-        reserve_records(job, all, all->count + (int64_t)(1.05 * rest));
+    int64_t room = all->count + (int64_t)(1.05 * rest);
+    if (RECORD_BYTES * rest < (double)system_available_memory() / 4 &&
+        reserve_records(job, all, room) == SPARSUM_OK && job->format->is_for_gpu && !job->table->early)
+        job->table->early = early_upload_start(job->context, all, room);
 }
 
 sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
@@ -214,5 +220,6 @@ sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
             source_widen(input);
         source_progress(input);
     }
+    early_upload_stop_beyond(table->early, INT64_MAX);
     return context_status(context);
 }

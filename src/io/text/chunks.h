@@ -41,6 +41,7 @@ typedef struct record_format {
     bool semicolons;
     bool unnumbered;          /* the records get their rows and columns later, so they cannot be sifted yet */
     bool may_stay;            /* on the rank that parses them (slices_keep) */
+    bool is_for_gpu;          /* they stay as they are read, and a GPU will sort them */
     int64_t expected_records; /* if the file says; else 0 */
 } record_format;
 

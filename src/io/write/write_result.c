@@ -129,8 +129,7 @@ static void start_aside(writer *job, int64_t rows)
     if (!context_ok(context))
         return;
     /* Some cores stay free for the thread that feeds the GPU. */
-    job->aside = (sparsum_context){.threads = (int)larger(context->threads * 3 / 4, 1)};
-    job->file.context = context_renew(&job->aside);
+    job->file.context = context_beside(context, context->threads * 3 / 4, &job->aside);
     job->format.columns = job->copies;
     job->rows = rows;
     background_start(&job->thread, true, write_copy, job);

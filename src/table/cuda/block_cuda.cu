@@ -1,25 +1,9 @@
-/* Columns on the GPU: their counts, and a transpose by a stable sort of the entries. */
+/* A transpose on the GPU, by a stable sort of the entries. */
 #include "runtime/launch.cuh"
 
 extern "C" {
 #include "runtime/primitives.h"
 #include "table/block.h"
-}
-
-static __global__ void count_entries(const int32_t *columns, int64_t entries, int32_t *counts)
-{
-    if (thread_number() < entries)
-        atomicAdd(counts + columns[thread_number()], 1);
-}
-
-void count_columns_cuda(sparsum_context *context, const csr *matrix, int32_t *counts)
-{
-    arena memory = arena_in(context, ON_GPU);
-    const int32_t *columns = mirror(&memory, matrix->indices, matrix->entries);
-    int32_t *found = (int32_t *)arena_take_zeros(&memory, matrix->columns, sizeof *found);
-    launch(context, thread_each(matrix->entries), count_entries, columns, matrix->entries, found);
-    gpu_download(context, counts, found, matrix->columns * sizeof *found);
-    arena_release(&memory);
 }
 
 /* A warp a row. */

@@ -73,10 +73,10 @@ static __global__ void find_offsets(sorted_records all, csr to)
 }
 
 /* `spare` gets room for two words a record. */
-static sorted_records sort(arena *memory, const records *source, const csr *shape, int32_t **spare)
+static sorted_records sort(arena *memory, const sort_request *request, const csr *shape, int32_t **spare)
 {
     sparsum_context *context = memory->context;
-    int32_t count = (int32_t)source->count;
+    int32_t count = (int32_t)request->source->count;
     int column_bits = bits_for(shape->columns);
     wide_pairs pairs = {count, column_bits + bits_for(shape->rows), {}, {}};
     for (int side = 0; side < 2; side++) {
@@ -85,7 +85,8 @@ static sorted_records sort(arena *memory, const records *source, const csr *shap
     }
     int32_t *numbers = (int32_t *)pairs.keys[1];
     for (int axis = 0; axis < 2 && numbers; axis++)
-        gpu_upload(context, numbers + (int64_t)axis * count, source->numbers[axis], count * sizeof *numbers);
+        early_upload_complete(request->early, context, request->source, axis,
+                              numbers + (int64_t)axis * count);
     if (context_ok(context))
         launch(context, thread_each(count), make_keys, numbers, numbers + count, count, column_bits,
                pairs.keys[0], pairs.values[0]);
@@ -125,13 +126,13 @@ bool sort_records_cuda(sparsum_context *context, const sort_request *request, cs
     const records *source = request->source;
     arena memory = arena_in(context, ON_GPU);
     int32_t *spare;
-    sorted_records all = sort(&memory, source, view, &spare);
+    sorted_records all = sort(&memory, request, view, &spare);
     int32_t cells = 0;
     if (context_ok(context))
         gpu_download(context, &cells, all.cells + all.count, sizeof cells);
     float *values = take<float>(&memory, all.count);
     if (source->values)
-        gpu_upload(context, values, source->values, all.count * sizeof *values);
+        early_upload_complete(request->early, context, source, UPLOADED_VALUES, values);
     else
         launch(context, thread_each(all.count), fill_with_ones, values, all.count);
     bool by_time = source->times && request->rule == SPARSUM_REPEATS_LAST && cells < all.count;
