@@ -13,7 +13,7 @@ IN_BUILD = PYTHONPATH=$(CURDIR)/python SPARSUM_BUILD=$(CURDIR)/build
 PYTEST = env OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -q
 C_FILES = $(shell find bench cli examples fuzz include plugins src tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all configure demo test test-gpu test-architectures test-sanitizers test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
+.PHONY: all configure demo test test-gpu test-architectures test-sanitizers test-kernels test-compute-sanitizer fuzz wheel test-install test-abi lint format bench clean
 
 all: configure
 	cmake --build build
@@ -47,6 +47,15 @@ test-sanitizers:
 	cmake -S . -B build-sanitizers -G Ninja -DCMAKE_BUILD_TYPE=None -DSPARSUM_SANITIZE=ON $(OPTIONS)
 	cmake --build build-sanitizers
 	ctest --test-dir build-sanitizers --output-on-failure --timeout 300 --label-regex cpu
+
+# Small commands that run every kernel, under memcheck and racecheck.
+test-kernels: export SPARSUM_REQUIRE_GPU = 1
+test-kernels:
+	@$(call python_for,test)
+	@$(MAKE) --no-print-directory all
+	for tool in memcheck racecheck; do \
+	    $(IN_BUILD) SPARSUM_WATCH="compute-sanitizer --tool $$tool --report-api-errors no --error-exitcode 1" \
+	    $(PYTEST) tests/command/test_kernels.py || exit; done
 
 # Every test that uses the GPU, under one of the tools of NVIDIA's compute-sanitizer. Some tests provoke API errors.
 # They run one at a time, as watched processes that share a GPU wait for each other at every launch.

@@ -11,6 +11,10 @@ file(CREATE_LINK ../sparsum-plugins ${CMAKE_CURRENT_BINARY_DIR}/sparsum-plugins 
 # The command, with limits that its tests can lower.
 add_executable(limited_sparsum ${PROJECT_SOURCE_DIR}/cli/main/alone.c c/limits.c)
 target_link_libraries(limited_sparsum PRIVATE command)
+if(with_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  target_sources(limited_sparsum PRIVATE c/launches.c)
+  target_link_options(limited_sparsum PRIVATE LINKER:--wrap=__cudaRegisterFunction,--wrap=__cudaGetKernel)
+endif()
 
 function(add_run name program label)
   add_test(NAME ${name} COMMAND ${program})

@@ -9,11 +9,7 @@
 #include "runtime/gpu.h"
 #include "runtime/options.h"
 
-enum { THREAD_BYTES = 256 << 10 };
-
 static const uint64_t ENDING = UINT64_MAX;
-static const size_t RULE_BYTES[] = {
-    [OR_BYTES] = 1, [SUM_INT32] = 4, [SUM_INT64] = 8, [MIN_INT64] = 8, [SUM_FLOAT] = 4, [SUM_DOUBLE] = 8};
 static const sparsum_collectives DEFAULTS = {.size = sizeof DEFAULTS, .ranks = 1, .local_ranks = 1};
 
 void sparsum_collectives_init(sparsum_collectives *collectives, size_t size)
@@ -44,7 +40,9 @@ static void free_buffers(communicator *comm)
 {
     memory_free(comm->staging);
     memory_free(comm->inbox);
-    comm->staging = comm->inbox = NULL;
+    if (comm->gpu_inbox)
+        gpu_free_on(comm->gpu_number, comm->gpu_inbox);
+    comm->staging = comm->inbox = comm->gpu_inbox = NULL;
 }
 
 void comm_free(communicator *comm)
@@ -54,17 +52,12 @@ void comm_free(communicator *comm)
     memory_free(comm);
 }
 
-static sparsum_status outcome(const sparsum_context *context)
+sparsum_status comm_outcome(const sparsum_context *context)
 {
     return error_pass_on(context->error, &context->comm->failure, NULL, 0);
 }
 
-static bool is_idle(const sparsum_context *context)
-{
-    return context->ranks == 1 || !context_ok(context);
-}
-
-static void exchange(communicator *comm, const sparsum_parcel *sent, const sparsum_parcel *received)
+void comm_exchange_now(communicator *comm, const sparsum_parcel *sent, const sparsum_parcel *received)
 {
     if (comm->failure.status != SPARSUM_OK)
         return;
@@ -74,13 +67,7 @@ static void exchange(communicator *comm, const sparsum_parcel *sent, const spars
         comm->received_bytes += rank == comm->links.rank ? 0 : received[rank].bytes;
 }
 
-static sparsum_parcel parcel_of(void *array, const rank_bounds *bounds, int32_t rank, size_t size)
-{
-    return (sparsum_parcel){(char *)array + (size_t)bounds->at[rank] * size,
-                            (size_t)(bounds->at[rank + 1] - bounds->at[rank]) * size};
-}
-
-static void gather(communicator *comm, void *array, const rank_bounds *bounds, size_t size)
+void comm_gather_now(communicator *comm, void *array, const rank_bounds *bounds, size_t size)
 {
     sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
     sparsum_parcel received[SPARSUM_MAX_PROCESSES];
@@ -88,24 +75,7 @@ static void gather(communicator *comm, void *array, const rank_bounds *bounds, s
         sent[rank] = parcel_of(array, bounds, comm->links.rank, size);
         received[rank] = parcel_of(array, bounds, rank, size);
     }
-    exchange(comm, sent, received);
-}
-
-static rank_bounds even_bounds(int32_t ranks, int64_t count)
-{
-    rank_bounds bounds = {0};
-    for (int32_t rank = 1; rank <= ranks; rank++)
-        bounds.at[rank] = count * rank / ranks;
-    return bounds;
-}
-
-/* One element, which is this rank's. */
-static rank_bounds bounds_of_one(int32_t ranks, int32_t owner)
-{
-    rank_bounds bounds = {0};
-    for (int32_t rank = owner + 1; rank <= ranks; rank++)
-        bounds.at[rank] = 1;
-    return bounds;
+    comm_exchange_now(comm, sent, received);
 }
 
 typedef struct rank_status {
@@ -129,7 +99,7 @@ static void agree(communicator *comm, uint64_t step, const sparsum_error *own)
     rank_status all[SPARSUM_MAX_PROCESSES] = {0};
     all[comm->links.rank] = (rank_status){step, own ? own->line : 0, own ? own->status : SPARSUM_OK};
     rank_bounds bounds = even_bounds(ranks, ranks);
-    gather(comm, all, &bounds, sizeof *all);
+    comm_gather_now(comm, all, &bounds, sizeof *all);
     if (comm->failure.status != SPARSUM_OK)
         return;
     int32_t first_failed = -1;
@@ -152,7 +122,7 @@ static void agree(communicator *comm, uint64_t step, const sparsum_error *own)
     if (!all_failed && first_failed > 0 && told.line == 0)
         snprintf(told.message + length, MESSAGE_BYTES - length, " (on rank %d)", first_failed);
     bounds = bounds_of_one(ranks, first_failed);
-    gather(comm, &told, &bounds, sizeof told);
+    comm_gather_now(comm, &told, &bounds, sizeof told);
     if (comm->failure.status == SPARSUM_OK)
         comm->failure = told;
 }
@@ -172,7 +142,7 @@ static void find_peaks(const sparsum_context *context, communicator *comm)
     peaks[context->rank][ON_HOST] = (int64_t)system_peak_memory();
     peaks[context->rank][ON_GPU] = (int64_t)context->peak[ON_GPU];
     rank_bounds bounds = even_bounds(context->ranks, context->ranks);
-    gather(comm, peaks, &bounds, sizeof *peaks);
+    comm_gather_now(comm, peaks, &bounds, sizeof *peaks);
     for (int32_t at = 0; at < context->ranks * SPACES; at++)
         comm->peaks[at % SPACES] = larger(comm->peaks[at % SPACES], peaks[at / SPACES][at % SPACES]);
 }
@@ -188,7 +158,7 @@ sparsum_status comm_end(sparsum_context *context)
     context->rank = 0;
     context->ranks = 1;
     error_clear(context->error);
-    return outcome(context);
+    return comm_outcome(context);
 }
 
 int32_t comm_leave(sparsum_context *context)
@@ -237,10 +207,16 @@ sparsum_status sparsum_context_agree(sparsum_context *context, sparsum_status st
 
 sparsum_status comm_require_same(sparsum_context *context, uint64_t number)
 {
-    if (is_idle(context))
+    if (comm_is_idle(context))
         return context_status(context);
     agree(context->comm, number, NULL);
-    return outcome(context);
+    return comm_outcome(context);
+}
+
+sparsum_status comm_meet(sparsum_context *context)
+{
+    agree(context->comm, 0, context_ok(context) ? NULL : context->error);
+    return comm_outcome(context);
 }
 
 sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sent,
@@ -248,8 +224,8 @@ sparsum_status comm_alltoall(sparsum_context *context, const sparsum_parcel *sen
 {
     if (comm_require_same(context, 0) != SPARSUM_OK || context->ranks == 1)
         return context_status(context);
-    exchange(context->comm, sent, received);
-    return outcome(context);
+    comm_exchange_now(context->comm, sent, received);
+    return comm_outcome(context);
 }
 
 sparsum_status comm_alltoallv(sparsum_context *context, void *from, const rank_bounds *sent, void *to,
@@ -278,141 +254,4 @@ rank_bounds comm_bounds_to_receive(sparsum_context *context, const rank_bounds *
     for (int32_t rank = 0; rank < context->ranks; rank++)
         received.at[rank + 1] += received.at[rank];
     return received;
-}
-
-/* An array of a step, and its place on the host. */
-typedef struct staged {
-    sparsum_context *context;
-    char *array, *on_host;
-    size_t bytes;
-} staged;
-
-/* Starts a step. Of an array on a GPU, the bytes from `begin` to `end` come to the host. */
-static sparsum_status stage(staged *job, memory_space space, size_t begin, size_t end)
-{
-    sparsum_context *context = job->context;
-    if (space == ON_GPU && memory_reserve(&context->comm->staging, (int64_t)job->bytes, 1, context->error))
-        return SPARSUM_NO_MEMORY;
-    job->on_host = space == ON_GPU ? context->comm->staging : job->array;
-    if (space == ON_GPU)
-        gpu_download(context, job->on_host + begin, job->array + begin, end - begin);
-    return comm_require_same(context, job->bytes);
-}
-
-static sparsum_status bring_back(const staged *job, size_t begin, size_t end)
-{
-    return outcome(job->context) == SPARSUM_OK && job->on_host != job->array
-               ? gpu_upload(job->context, job->array + begin, job->on_host + begin, end - begin)
-               : context_status(job->context);
-}
-
-sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, void *array,
-                               const rank_bounds *bounds, size_t size)
-{
-    if (is_idle(context))
-        return context_status(context);
-    staged job = {context, array, NULL, (size_t)bounds->at[context->ranks] * size};
-    size_t begin = (size_t)bounds->at[context->rank] * size;
-    size_t end = (size_t)bounds->at[context->rank + 1] * size;
-    if (stage(&job, space, begin, end))
-        return context_status(context);
-    gather(context->comm, job.on_host, bounds, size);
-    bring_back(&job, (size_t)bounds->at[0] * size, begin);
-    return bring_back(&job, end, job.bytes);
-}
-
-sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size)
-{
-    rank_bounds bounds = even_bounds(context->ranks, context->ranks);
-    return comm_allgatherv(context, ON_HOST, array, &bounds, size);
-}
-
-sparsum_status comm_broadcast(sparsum_context *context, int32_t root, memory_space space, void *array,
-                              size_t bytes)
-{
-    rank_bounds bounds = bounds_of_one(context->ranks, root);
-    return comm_allgatherv(context, space, array, &bounds, bytes);
-}
-
-// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them
-#define MERGE_EACH(Number, merged)                                                                           \
-    for (size_t at = 0; at < bytes / sizeof(Number); at++) {                                                 \
-        Number a = ((Number *)to)[at];                                                                       \
-        Number b = ((const Number *)from)[at];                                                               \
-        ((Number *)to)[at] = (Number)(merged);                                                               \
-    }                                                                                                        \
-    return
-// NOLINTEND(bugprone-macro-parentheses)
-
-/* Integers add without a sign, as a link that has failed leaves any bytes behind. */
-static void merge(reduction rule, void *to, const void *from, size_t bytes)
-{
-    switch (rule) {
-    case OR_BYTES:
-        MERGE_EACH(uint8_t, a | b);
-    case SUM_INT32:
-        MERGE_EACH(uint32_t, a + b);
-    case SUM_INT64:
-        MERGE_EACH(uint64_t, a + b);
-    case MIN_INT64:
-        MERGE_EACH(int64_t, smaller(a, b));
-    case SUM_FLOAT:
-        MERGE_EACH(float, a + b);
-    case SUM_DOUBLE:
-        MERGE_EACH(double, a + b);
-    }
-}
-
-/* Each rank merges a slice, and hands it round. */
-sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void *array, int64_t count,
-                              reduction rule)
-{
-    if (is_idle(context))
-        return context_status(context);
-    communicator *comm = context->comm;
-    size_t size = RULE_BYTES[rule];
-    rank_bounds bounds = even_bounds(context->ranks, count);
-    staged job = {context, array, NULL, (size_t)count * size};
-    if (memory_reserve(&comm->inbox, count + context->ranks, size, context->error) ||
-        stage(&job, space, 0, job.bytes))
-        return context_status(context);
-    sparsum_parcel own = parcel_of(job.on_host, &bounds, context->rank, size);
-    sparsum_parcel sent[SPARSUM_MAX_PROCESSES];
-    sparsum_parcel received[SPARSUM_MAX_PROCESSES];
-    for (int32_t rank = 0; rank < context->ranks; rank++) {
-        sent[rank] = parcel_of(job.on_host, &bounds, rank, size);
-        received[rank] = (sparsum_parcel){comm->inbox + (size_t)rank * own.bytes, own.bytes};
-    }
-    exchange(comm, sent, received);
-    PARALLEL_FOR(context_threads(context, (int64_t)own.bytes, THREAD_BYTES))
-    for (int64_t at = 0; at < (int64_t)own.bytes; at += THREAD_BYTES) {
-        size_t bytes = (size_t)smaller(THREAD_BYTES, (int64_t)own.bytes - at);
-        char *merged = (char *)own.data + at;
-        if (context->rank > 0) {
-            memcpy((char *)received[context->rank].data + at, merged, bytes);
-            memcpy(merged, comm->inbox + at, bytes);
-        }
-        for (size_t rank = 1; rank < (size_t)context->ranks; rank++)
-            merge(rule, merged, comm->inbox + rank * own.bytes + at, bytes);
-    }
-    gather(comm, job.on_host, &bounds, size);
-    return bring_back(&job, 0, job.bytes);
-}
-
-sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, void *array, size_t bytes,
-                               int32_t distance)
-{
-    communicator *comm = context->comm;
-    staged job = {context, array, NULL, bytes};
-    if (!context_ok(context) || memory_reserve(&comm->inbox, (int64_t)bytes, 1, context->error) ||
-        stage(&job, space, 0, bytes))
-        return context_status(context);
-    sparsum_parcel sent[SPARSUM_MAX_PROCESSES] = {0};
-    sparsum_parcel received[SPARSUM_MAX_PROCESSES] = {0};
-    sent[(context->rank + distance) % context->ranks] = (sparsum_parcel){job.on_host, bytes};
-    received[(context->rank + context->ranks - distance) % context->ranks] =
-        (sparsum_parcel){comm->inbox, bytes};
-    exchange(comm, sent, received);
-    memcpy(job.on_host, comm->inbox, bytes);
-    return bring_back(&job, 0, bytes);
 }

@@ -7,13 +7,17 @@
  * it at their next one, and fail with its error. */
 #pragma once
 
-#include "runtime/context.h"
+#include "dist/reduction.h"
+#include "runtime/gpu.h"
 
 typedef struct communicator {
     sparsum_collectives links;
     int depth;             /* of nested calls */
     sparsum_error failure; /* that all have agreed on; no exchange follows it */
     char *staging, *inbox;
+    bool in_one_process; /* so GPUs copy to each other (peers.h), through */
+    char *gpu_inbox;     /* this, on */
+    int gpu_number;
     uint64_t received_bytes;
     int64_t peaks[SPACES]; /* of any rank */
 } communicator;
@@ -22,15 +26,6 @@ typedef struct communicator {
 typedef struct rank_bounds {
     int64_t at[SPARSUM_MAX_PROCESSES + 1];
 } rank_bounds;
-
-typedef enum reduction {
-    OR_BYTES, /* or */
-    SUM_INT32,
-    SUM_INT64,
-    MIN_INT64,
-    SUM_FLOAT,
-    SUM_DOUBLE
-} reduction;
 
 sparsum_status comm_new(const sparsum_collectives *links, communicator **comm, sparsum_error *error);
 void comm_free(communicator *comm);
@@ -64,6 +59,26 @@ sparsum_status comm_alltoallv(sparsum_context *context, void *from, const rank_b
 sparsum_status comm_allgatherv(sparsum_context *context, memory_space space, void *array,
                                const rank_bounds *bounds, size_t size);
 
+/* The same in steps, so that GPUs of one process send while they compute. After the first, the rank must not
+ * touch the others' elements, or take any other step together, before the last, which it takes in any case.
+ * Several can be begun in a row. With an array of NULL, they do nothing. */
+typedef struct gathering {
+    sparsum_context *context;
+    memory_space space;
+    char *array;
+    const rank_bounds *bounds;
+    size_t size;
+    bool direct;
+    char *peers[MOST_GPUS]; /* the array of each rank, if it is */
+} gathering;
+
+gathering comm_gather_begin(sparsum_context *context, memory_space space, void *array,
+                            const rank_bounds *bounds, size_t size);
+
+/* For each run of the rank's own elements, once the work that fills it has been started. */
+void comm_gather_send(const gathering *job, int64_t first, int64_t count);
+sparsum_status comm_gather_end(const gathering *job);
+
 /* The same for one element a rank, on the host. */
 sparsum_status comm_allgather(sparsum_context *context, void *array, size_t size);
 
@@ -78,3 +93,42 @@ sparsum_status comm_allreduce(sparsum_context *context, memory_space space, void
 /* Sends the array to the rank `distance` places on, round a ring, and replaces it with the one that comes. */
 sparsum_status comm_ring_shift(sparsum_context *context, memory_space space, void *array, size_t bytes,
                                int32_t distance);
+
+/* For the steps themselves. */
+
+static inline bool comm_is_idle(const sparsum_context *context)
+{
+    return context->ranks == 1 || !context_ok(context);
+}
+
+static inline sparsum_parcel parcel_of(void *array, const rank_bounds *bounds, int32_t rank, size_t size)
+{
+    sparsum_parcel own = {(char *)array + (size_t)bounds->at[rank] * size,
+                          (size_t)(bounds->at[rank + 1] - bounds->at[rank]) * size};
+    return own;
+}
+
+static inline rank_bounds even_bounds(int32_t ranks, int64_t count)
+{
+    rank_bounds bounds = {{0}};
+    for (int32_t rank = 1; rank <= ranks; rank++)
+        bounds.at[rank] = count * rank / ranks;
+    return bounds;
+}
+
+/* One element, which is this rank's. */
+static inline rank_bounds bounds_of_one(int32_t ranks, int32_t owner)
+{
+    rank_bounds bounds = {{0}};
+    for (int32_t rank = owner + 1; rank <= ranks; rank++)
+        bounds.at[rank] = 1;
+    return bounds;
+}
+
+/* These two are for ranks that have just agreed to go on. The third gives the context a failure of theirs. */
+void comm_exchange_now(communicator *comm, const sparsum_parcel *sent, const sparsum_parcel *received);
+void comm_gather_now(communicator *comm, void *array, const rank_bounds *bounds, size_t size);
+sparsum_status comm_outcome(const sparsum_context *context);
+
+/* Waits for the others, even after a failure, which they then share. */
+sparsum_status comm_meet(sparsum_context *context);

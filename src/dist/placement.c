@@ -159,7 +159,7 @@ void device_report_since(sparsum_context *context, job_counts before)
 
 device_hold device_hold_begin(sparsum_context *context)
 {
-    device_hold hold = {context->request, ""};
+    device_hold hold = {context->request, context->streaming, ""};
     memcpy(hold.reason, context->device_reason, sizeof hold.reason);
     context->request = context->space == ON_GPU ? REQUEST_CUDA : REQUEST_CPU;
     return hold;
@@ -168,6 +168,7 @@ device_hold device_hold_begin(sparsum_context *context)
 void device_hold_end(sparsum_context *context, const device_hold *hold)
 {
     context->request = hold->request;
+    context->usage.streamed = context->streaming = hold->streaming;
     note_reason(context, hold->reason);
 }
 

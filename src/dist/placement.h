@@ -53,6 +53,7 @@ void device_report_since(sparsum_context *context, job_counts before);
 /* Between these two, every job takes the device that was chosen last. */
 typedef struct device_hold {
     device_request request;
+    bool streaming;
     char reason[sizeof((sparsum_context *)0)->device_reason];
 } device_hold;
 

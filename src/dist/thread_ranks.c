@@ -45,6 +45,8 @@ static sparsum_status work(rank_thread *own)
 {
     sparsum_context *context = own->context;
     comm_begin(context);
+    for (int32_t rank = 0; IS_GPU(context->space) && rank < own->all->ranks; rank++)
+        gpu_link(context, own->all->threads[rank].context->gpu_number);
     if (context->request != REQUEST_CUDA || gpu_start(context) == SPARSUM_OK)
         own->all->job(context, own->all->data);
     /* Helpers may be a long way from their next step together. */
@@ -80,6 +82,8 @@ static sparsum_status link_ranks(thread_ranks *all, sparsum_context *context)
         sparsum_collectives links = {sizeof links, rank, all->ranks, rank, all->ranks, exchange, own};
         if (status == SPARSUM_OK)
             status = comm_new(&links, &own->context->comm, context->error);
+        if (status == SPARSUM_OK)
+            own->context->comm->in_one_process = true;
     }
     return status;
 }

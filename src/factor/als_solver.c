@@ -5,6 +5,10 @@
 /* Up to these conditions, rounding moves a row by well under 1%. */
 static const double MOST_CONDITION[] = {[ALS_HALF] = 1e3, [ALS_SINGLE] = 1e4};
 
+/* Of a rank's side, between GPUs of one process. Only the last part's rows are sent while nothing is
+ * computed. */
+enum { SENT_PARTS = 4 };
+
 /* The rows' values may be the table's own, so their confidences go to a new array. */
 static void weigh_parts(als_solver *solver)
 {
@@ -36,6 +40,8 @@ void als_open(sparsum_context *context, memory_space space, const csr *cells, bo
     sides_use use = {.rule.least = INT32_MAX};
     if (IS_GPU(space))
         use = als_gpu_use(solver->block_width, uncertain);
+    bool has_peers = context->helper_count > 0 || context->is_helper;
+    use.least_parts = space == ON_GPU && context->ranks > 1 && has_peers ? SENT_PARTS : 1;
     use.by_column = both_sides;
     use.whole_columns = true;
     use.entry_bytes += solver->rank > ALS_BLOCK ? sizeof(float) : 0;
@@ -171,7 +177,7 @@ void als_add_up(als_solver *solver, sparsum_axis axis)
 }
 
 /* A part goes through all blocks of dimensions while it is at hand. */
-static void refit_part(als_solver *solver, als_step step, int32_t index, double fraction)
+static block refit_part(als_solver *solver, als_step step, int32_t index, double fraction)
 {
     als_device *device = &solver->device;
     side_part part = sides_take(&device->work, &device->cells, step.axis, index);
@@ -197,18 +203,29 @@ static void refit_part(als_solver *solver, als_step step, int32_t index, double 
                                                                {step.first, after}});
         solver->steps->solve(device, &step);
     }
+    return part.cells;
 }
 
-static void gather_side(als_solver *solver, const als_step *step)
+/* A part's rows go to the other ranks while the next part is refitted. */
+static void refit_side(als_solver *solver, const als_step *step, double fraction)
 {
+    sparsum_context *context = solver->context;
+    const table_sides *cells = &solver->device.cells;
     memory_space space = solver->device.work.memory.space;
-    const rank_bounds *bounds = &solver->device.cells.bounds[step->axis];
-    size_t row_bytes = (size_t)solver->stride * sizeof(float);
-    comm_allgatherv(solver->context, space, step->own.vectors.values, bounds, row_bytes);
-    if (step->own.variances)
-        comm_allgatherv(solver->context, space, step->own.variances, bounds, row_bytes);
-    if (step->bias)
-        comm_allgatherv(solver->context, space, step->own.biases, bounds, sizeof(float));
+    float *const arrays[] = {step->own.vectors.values, step->own.variances,
+                             step->bias ? step->own.biases : NULL};
+    const int32_t widths[] = {solver->stride, solver->stride, 1};
+    gathering shared[COUNT_OF(arrays)];
+    for (int at = 0; at < COUNT_OF(arrays); at++)
+        shared[at] = comm_gather_begin(context, space, arrays[at], &cells->bounds[step->axis],
+                                       (size_t)widths[at] * sizeof(float));
+    for (int32_t index = 0; index < cells->counts[step->axis] && context_ok(context); index++) {
+        block done = refit_part(solver, *step, index, fraction);
+        for (int at = 0; at < COUNT_OF(arrays); at++)
+            comm_gather_send(&shared[at], done.first_row, done.rows);
+    }
+    for (int at = 0; at < COUNT_OF(arrays); at++)
+        comm_gather_end(&shared[at]);
 }
 
 void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties, double fraction)
@@ -231,9 +248,7 @@ void als_half_step(als_solver *solver, sparsum_axis axis, const float *penalties
         step.rounds = (int32_t)larger(step.rounds, 8LL * solver->block_width);
     arena_put(&work->memory, solver->penalties, penalties, (size_t)solver->stride * sizeof *penalties);
     arena_clear(&work->memory, step.figures, (size_t)step.own.vectors.count * ROW_FIGURES * sizeof(float));
-    for (int32_t index = 0; index < solver->device.cells.counts[axis] && context_ok(solver->context); index++)
-        refit_part(solver, step, index, fraction);
-    gather_side(solver, &step);
+    refit_side(solver, &step, fraction);
     als_add_up(solver, axis);
     context_progress(solver->context, "fitting", fraction);
 }

@@ -9,7 +9,7 @@
 #include "linear/ease.h"
 #include "linear/filter.h"
 #include "neighbors/lists.h"
-#include "neighbors/search.h"
+#include "neighbors/parts.h"
 
 const char *const METHOD_NAMES[METHODS] = {"linear",   "filter",     "als",      "knn",
                                            "trending", "popularity", "buy-again"};
@@ -32,14 +32,12 @@ static csr find_graph(sparsum_context *context, const interactions *data, double
                               .of = SPARSUM_COLUMNS,
                               .measure.metric = SPARSUM_DOT,
                               .k = count,
+                              .may_part = true,
                               .queries = items,
                               .at_once = items,
                               .list_copies = 1};
-    neighbor_lists lists = {.memory = arena_in(context, ON_HOST)};
-    search *opened;
-    if (search_open(context, &request, &opened) == SPARSUM_OK)
-        search_run(opened, NULL, items, &lists);
-    search_close(opened);
+    neighbor_lists lists;
+    search_once(context, &request, NULL, items, &lists);
     csr_release(&damped);
     csr graph = {0};
     if (context_ok(context) && neighbor_lists_copy(&lists.memory, &lists, items, items, &graph) == SPARSUM_OK)

@@ -28,6 +28,8 @@ enum {
     MOST_HEAD = 1 << 15,
     PAIRS_FOR_A_VECTOR = 1024,
     WEIGHTS_FOR_A_PAIR = 32,
+    STREAMED_SHARE = 16, /* of the pairs: what a GPU holds at the least, as a search has two of 32 parts */
+    STREAMING_SCRATCH = 8 << 20,
     LISTED_AT_ONCE = 1 << 23
 };
 
@@ -58,10 +60,15 @@ static fit_sizes sizes_within(double floats, sparsum_effort effort, table_shape 
     return sizes;
 }
 
-/* Bounds. The candidates are fitted one after another, so the device needs room for the largest. */
-static void find_need(const fit_sizes *sizes, table_shape shape, memory_space space, double bytes[SPACES])
+/* Bounds. The candidates are fitted one after another, so the device needs room for the largest. A ranker's
+ * scores take a sixteenth of the memory, and the histories of a batch up to half of that. */
+static void find_need(const fit_sizes *sizes, table_shape shape, memory_space space, bool streaming,
+                      double bytes[SPACES])
 {
-    double pairs = (double)shape.pairs;
+    double all_pairs = (double)shape.pairs;
+    double pairs =
+        streaming ? fmin(all_pairs / STREAMED_SHARE + 4.0 * shape.users + STREAMING_SCRATCH / 40.0, all_pairs)
+                  : all_pairs;
     double items = shape.items;
     double both = items + shape.users;
     double weights = 8 * (3 * items * sizes->neighbors + (double)sizes->head * sizes->head_kept) +
@@ -76,8 +83,8 @@ static void find_need(const fit_sizes *sizes, table_shape shape, memory_space sp
     for (int at = 0; at < COUNT_OF(needs); at++)
         most = fmax(most, needs[at]);
     bytes[ON_GPU] = 0;
-    bytes[ON_HOST] = 40 * pairs + 3 * weights + pools;
-    bytes[space] = (bytes[space] + most) * 16 / 15; /* a ranker's scores take a sixteenth of the memory */
+    bytes[ON_HOST] = (streaming ? 64 : 40) * all_pairs + 3 * weights + pools;
+    bytes[space] = (bytes[space] + most) * (streaming ? 32.0 / 29 : 16.0 / 15);
 }
 
 fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table_shape shape, int32_t count)
@@ -86,9 +93,11 @@ fit_sizes sizes_for(const sparsum_context *context, sparsum_effort effort, table
     for (int64_t floats = (int64_t)(room / sizeof(float));; floats /= 2) {
         fit_sizes sizes = sizes_within((double)floats, effort, shape, count);
         double bytes[SPACES];
-        find_need(&sizes, shape, context->space, bytes);
-        if (ceil(bytes[context->space]) <= room || floats == 0)
-            return sizes;
+        for (int streaming = 0; streaming <= (context->space == ON_GPU); streaming++) {
+            find_need(&sizes, shape, context->space, streaming, bytes);
+            if (ceil(bytes[context->space]) <= room || floats == 0)
+                return sizes;
+        }
     }
 }
 
@@ -103,7 +112,7 @@ static void plan(sparsum_context *context, const void *data)
     const planned_fit *job = data;
     fit_sizes sizes = sizes_for(context, job->effort, job->shape, job->count);
     double bytes[SPACES];
-    find_need(&sizes, job->shape, context->space, bytes);
+    find_need(&sizes, job->shape, context->space, context->streaming, bytes);
     bytes[ON_HOST] *= context->comm ? 1 : context->ranks; /* each GPU of the process has its own weights */
     for (memory_space space = ON_HOST; space < SPACES; space++)
         plan_bytes(context, space, bytes[space]);
@@ -116,5 +125,5 @@ sparsum_status sizes_choose_device(sparsum_context *context, sparsum_effort effo
     snprintf(what, sizeof what, "fitting a recommender to %.32s records", phrase_count(shape.pairs).text);
     double seconds = (effort == SPARSUM_EFFORT_FAST ? 1e-5 : 2.5e-5) * (double)shape.pairs;
     return device_choose(context, &(job_needs){what, "give it more memory, or fewer records", seconds, plan,
-                                               &(planned_fit){effort, shape, count}, false});
+                                               &(planned_fit){effort, shape, count}, true});
 }

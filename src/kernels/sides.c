@@ -149,6 +149,8 @@ void sides_open(workspace *work, const row_share *share, const sides_use *use, t
         job.part_entries = FEWEST_STREAMED + (int64_t)more;
         job.spare_bytes = spare - more * streamed_entry_bytes(use);
     }
+    if (use->least_parts > 1)
+        job.part_entries = smaller(job.part_entries, share->own.entries / use->least_parts + 1);
     add_parts(&job, SPARSUM_ROWS, &share->own, use->whole_columns ? share->first : 0);
     if (use->by_column)
         add_columns(&job, share);
@@ -169,8 +171,8 @@ static void send(workspace *work, table_sides *sides, const side_part *part)
 {
     sides->turn = !sides->turn;
     sides->coming = part;
-    gpu_upload_beside(work->context, sides->buffers[sides->turn], part->cells.indices,
-                      (size_t)part->cells.entries * ENTRY_BYTES);
+    gpu_copy_beside(work->context, sides->buffers[sides->turn], part->cells.indices,
+                    (size_t)part->cells.entries * ENTRY_BYTES);
 }
 
 /* The part at hand is one, so there is one. */
@@ -192,7 +194,7 @@ side_part sides_take(workspace *work, table_sides *sides, sparsum_axis axis, int
         send(work, sides, &sides->parts[axis][index]);
     part.cells.indices = (const int32_t *)sides->buffers[sides->turn];
     part.cells.values = (const float *)(part.cells.indices + part.cells.entries);
-    gpu_await_uploads(work->context);
+    gpu_await_copies(work->context);
     send(work, sides, next_streamed(sides, axis, index));
     return part;
 }

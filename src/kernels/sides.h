@@ -20,7 +20,8 @@ typedef struct sides_use {
      * column, and numbers those rows from 0. */
     bool whole_columns;
     cutting rule;
-    double entry_bytes; /* that the method takes on a GPU for each entry of the largest part */
+    int32_t least_parts; /* of a side, about; 0 is as 1 */
+    double entry_bytes;  /* that the method takes on a GPU for each entry of the largest part */
 } sides_use;
 
 typedef struct table_sides {

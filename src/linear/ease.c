@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/sets.h"
 #include "base/top_list.h"
+#include "dist/placement.h"
 #include "kernels/algebra/cholesky.h"
 #include "kernels/algebra/product.h"
 #include "kernels/algebra/select.h"
@@ -99,16 +100,32 @@ static block gather_head(const regression *job, arena *host)
     return (block){0, rows, 0, job->head, offsets[rows], offsets, indices, values};
 }
 
+/* How many of the rows and entries go to the device at once. */
+static int64_t count_fitting(sparsum_context *context)
+{
+    enum { ROW_AND_ENTRY_BYTES = 40, SORT_BYTES = 2 << 20, FEWEST = 1 << 12 };
+    if (context->space == ON_HOST)
+        return INT32_MAX;
+    double room = fmin(device_budget(context) - context->held[ON_GPU], device_free_share(context));
+    return larger((int64_t)((room - SORT_BYTES) / ROW_AND_ENTRY_BYTES), FEWEST);
+}
+
 static void find_gram(const regression *job, dense_view gram)
 {
-    arena host = arena_in(job->context, ON_HOST);
-    arena device = arena_in(job->context, job->context->space);
-    block rows = gather_head(job, &host);
-    block columns = {0};
-    rows = block_mirror(&device, &rows);
-    (IS_GPU(device.space) ? block_transpose_cuda : block_transpose)(&device, &rows, &columns);
-    product_sparse(job->context, device.space, view_lower(gram), &columns, &rows);
-    arena_release(&device);
+    sparsum_context *context = job->context;
+    arena host = arena_in(context, ON_HOST);
+    arena device = arena_in(context, context->space);
+    block all = gather_head(job, &host);
+    int64_t most = count_fitting(context);
+    for (int32_t first = 0; first < all.rows && context_ok(context);) {
+        block rows = block_slice(&host, &all, first, most, most);
+        block columns = {0};
+        first += rows.rows;
+        rows = block_mirror(&device, &rows);
+        (IS_GPU(device.space) ? block_transpose_cuda : block_transpose)(&device, &rows, &columns);
+        product_sparse(context, device.space, view_lower(gram), &columns, &rows);
+        arena_release(&device);
+    }
     arena_release(&host);
 }
 

@@ -1,6 +1,7 @@
 #include "linear/filter.h"
 
 #include "base/memory.h"
+#include "dist/placement.h"
 #include "kernels/algebra/svd.h"
 
 /* b. At 1/2, a history would spread as a random walk does. */
@@ -45,23 +46,45 @@ static void keep_vectors(workspace *work, const interactions *data, const singul
     memory_free(outputs);
 }
 
-item_weights filter_fit(sparsum_context *context, const interactions *data, const filter_request *request)
+typedef struct decomposition {
+    const interactions *data;
+    const filter_request *request;
+    csr damped;
+    item_weights *weights;
+} decomposition;
+
+/* It serves as its own plan. */
+static void decompose(sparsum_context *context, const void *data)
 {
-    item_weights weights = {.sparse = filter_by_degrees(context, data, request->neighbors)};
-    csr damped = interactions_damped(context, data, FILTER_DAMPING, FILTER_DAMPING);
-    int32_t width = (int32_t)smaller(filter_width(request->rank), smaller(damped.rows, damped.columns));
-    workspace work = workspace_open(context, context->space, larger(damped.rows, damped.columns),
+    const decomposition *job = data;
+    const csr *damped = &job->damped;
+    int32_t rank = job->request->rank;
+    int32_t width = (int32_t)smaller(filter_width(rank), smaller(damped->rows, damped->columns));
+    workspace work = workspace_open(context, context->space, larger(damped->rows, damped->columns),
                                     dense_stride(context, context->space, width));
-    sparse_table table = {.share = {.bounds = {{0, damped.rows}}, .all_rows = damped.rows, .own = damped}};
+    sparse_table table = {.share = {.bounds = {{0, damped->rows}}, .all_rows = damped->rows, .own = *damped}};
     sparse_open(&work, width, width, true, &table);
     singular_vectors found;
     svd_find(&work.memory, &table,
-             &(svd_request){request->rank, width, request->rounds, LEAST_EIGENVALUE, .columns_only = true},
+             &(svd_request){rank, width, job->request->rounds, LEAST_EIGENVALUE, .columns_only = true},
              &found);
-    if (found.count > 0)
-        keep_vectors(&work, data, &found, &weights);
+    if (context->planning)
+        plan_bytes(context, context->space, 4.0 * damped->columns * rank);
+    else if (found.count > 0)
+        keep_vectors(&work, job->data, &found, job->weights);
     sides_release(&table.sides);
     arena_release(&work.memory);
-    csr_release(&damped);
+}
+
+item_weights filter_fit(sparsum_context *context, const interactions *data, const filter_request *request)
+{
+    item_weights weights = {.sparse = filter_by_degrees(context, data, request->neighbors)};
+    decomposition job = {data, request, interactions_damped(context, data, FILTER_DAMPING, FILTER_DAMPING),
+                         &weights};
+    if (context->space == ON_GPU) /* which settles whether it streams */
+        device_choose(context, &(job_needs){"the graph filter", "give it more memory", INFINITY, decompose,
+                                            &job, true});
+    decompose(context, &job);
+    csr_release(&job.damped);
     return weights;
 }

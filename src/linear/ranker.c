@@ -206,20 +206,16 @@ void ranker_run(ranker *job, const block *histories, const float *own, bool keep
     sparsum_context *context = job->host.context;
     if (job->at_once == 0)
         list_in_order(job, histories, keep_seen, lists);
-    for (int64_t first = 0;
-         job->at_once > 0 && first < histories->rows && context_check(context) == SPARSUM_OK;
-         first += job->at_once) {
+    /* An entry takes 12 bytes on a GPU. */
+    int64_t most_entries = context->space == ON_GPU ? (int64_t)(device_budget(context) / 32 / 12) : INT32_MAX;
+    for (int32_t first = 0;
+         job->at_once > 0 && first < histories->rows && context_check(context) == SPARSUM_OK;) {
         arena host = arena_in(context, ON_HOST);
-        int32_t rows = (int32_t)smaller(job->at_once, histories->rows - first);
-        int32_t start = histories->offsets[first];
-        int32_t *offsets = arena_take(&host, rows + 1LL, sizeof *offsets);
-        for (int32_t row = 0; offsets && row <= rows; row++)
-            offsets[row] = histories->offsets[first + row] - start;
-        if (offsets)
-            rank_some(job, &host,
-                      &(block){0, rows, 0, histories->columns, offsets[rows], offsets,
-                               histories->indices + start, histories->values + start},
-                      own ? own + start : NULL, keep_seen, lists + first * job->asked.count);
+        block some = block_slice(&host, histories, first, job->at_once, most_entries);
+        if (some.offsets)
+            rank_some(job, &host, &some, own ? own + histories->offsets[first] : NULL, keep_seen,
+                      lists + (int64_t)first * job->asked.count);
+        first += some.rows;
         arena_release(&host);
     }
 }

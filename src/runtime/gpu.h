@@ -1,5 +1,5 @@
 /* The CUDA runtime, without its types: gpu_cuda.c, or gpu_none.c in a build without nvcc.
- * All of a context's GPU work runs in order on one stream, but for the uploads beside it. */
+ * All of a context's GPU work runs in order on one stream, but for the copies beside it. */
 #pragma once
 
 #include "runtime/context.h"
@@ -21,7 +21,7 @@ typedef struct gpu_runtime {
     struct CUstream_st *stream;
     char *staging; /* pinned, made at the first large copy */
     struct CUevent_st *staged[STAGING_BUFFERS];
-    struct CUstream_st *beside; /* like the event, made for the first upload beside the kernels */
+    struct CUstream_st *beside; /* like the event, made for the first copy beside the kernels */
     struct CUevent_st *reached;
     bool started_in_child;
 } gpu_runtime;
@@ -61,10 +61,16 @@ sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, 
 sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes);
 sparsum_status gpu_wait(sparsum_context *context);
 
-/* Starts a copy once the work so far is done. Later work goes on beside it, up to gpu_await_uploads. Neither
- * keeps the host waiting. */
-sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes);
-sparsum_status gpu_await_uploads(sparsum_context *context);
+/* Starts a copy, of pinned memory or to another GPU, once the work so far is done. Later work goes on beside
+ * it, up to gpu_await_copies. Neither keeps the host waiting. */
+sparsum_status gpu_copy_beside(sparsum_context *context, void *to, const void *from, size_t bytes);
+sparsum_status gpu_await_copies(sparsum_context *context);
+
+/* Waits for both streams, even after a failure. */
+void gpu_drain(sparsum_context *context);
+
+/* Lets the context's card reach another one without the host, where the machine can do that. */
+void gpu_link(sparsum_context *context, int other);
 
 /* Only in a build with CUDA: the status for a cudaError_t that came from doing `action`. */
 sparsum_status gpu_check(int code, const char *action, sparsum_error *error);
@@ -87,8 +93,9 @@ sparsum_status gpu_absent(sparsum_context *context, ...);
 #define gpu_copy gpu_absent
 #define gpu_clear gpu_absent
 #define gpu_wait gpu_absent
-#define gpu_upload_beside gpu_absent
-#define gpu_await_uploads gpu_absent
+#define gpu_copy_beside gpu_absent
+#define gpu_await_copies gpu_absent
+#define gpu_link gpu_absent
 #define gpu_free gpu_absent
 #define gpu_free_pinned gpu_absent
 #define gpu_allocate_pinned gpu_allocate

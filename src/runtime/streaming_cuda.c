@@ -1,4 +1,4 @@
-/* Pinned host memory, and copies from it that run beside the kernels. */
+/* Pinned host memory, and copies that run beside the kernels. */
 #include <cuda_runtime_api.h>
 
 #include "base/memory.h"
@@ -29,12 +29,24 @@ void *gpu_allocate_pinned(sparsum_context *context, size_t bytes)
     return NULL;
 }
 
+void gpu_drain(sparsum_context *context)
+{
+    gpu_check(cudaStreamSynchronize(context->gpu->stream), "computing", context->error);
+    if (context->gpu->beside)
+        gpu_check(cudaStreamSynchronize(context->gpu->beside), "copying", context->error);
+}
+
+/* Where this fails, the driver copies by way of the host. */
+void gpu_link(sparsum_context *context, int other)
+{
+    if (other != context->gpu_number && gpu_start(context) == SPARSUM_OK)
+        gpu_check(cudaDeviceEnablePeerAccess(other, 0), "linking", NULL);
+}
+
 void gpu_free_pinned(sparsum_context *context, void *memory)
 {
     struct CUctx_st *before = gpu_visit(context->gpu_number);
-    gpu_check(cudaStreamSynchronize(context->gpu->stream), "computing", NULL);
-    if (context->gpu->beside)
-        gpu_check(cudaStreamSynchronize(context->gpu->beside), "copying", NULL);
+    gpu_drain(context);
     gpu_check(cudaHostUnregister(memory), "freeing", NULL);
     gpu_leave(before);
     memory_free(memory);
@@ -47,7 +59,7 @@ static cudaError_t wait_for(gpu_runtime *runtime, cudaStream_t waiting, cudaStre
     return code == cudaSuccess ? cudaStreamWaitEvent(waiting, runtime->reached, 0) : code;
 }
 
-sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void *pinned, size_t bytes)
+sparsum_status gpu_copy_beside(sparsum_context *context, void *to, const void *from, size_t bytes)
 {
     gpu_runtime *runtime = context->gpu;
     if (!runtime->reached)
@@ -55,11 +67,10 @@ sparsum_status gpu_upload_beside(sparsum_context *context, void *to, const void 
     if (!runtime->beside)
         GPU_STEP(context, cudaStreamCreateWithFlags(&runtime->beside, cudaStreamNonBlocking), "copying");
     GPU_STEP(context, wait_for(runtime, runtime->beside, runtime->stream), "copying");
-    return GPU_STEP(context, cudaMemcpyAsync(to, pinned, bytes, cudaMemcpyHostToDevice, runtime->beside),
-                    "copying");
+    return GPU_STEP(context, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, runtime->beside), "copying");
 }
 
-sparsum_status gpu_await_uploads(sparsum_context *context)
+sparsum_status gpu_await_copies(sparsum_context *context)
 {
     return GPU_STEP(context, wait_for(context->gpu, context->gpu->stream, context->gpu->beside), "copying");
 }

@@ -63,6 +63,25 @@ sparsum_status block_of_all(arena *memory, const csr *matrix, block *whole)
     return context_status(memory->context);
 }
 
+block block_slice(arena *host, const block *all, int32_t first, int64_t most_rows, int64_t most_entries)
+{
+    int32_t start = all->offsets[first];
+    int32_t end = (int32_t)smaller(first + most_rows, all->rows);
+    int32_t rows =
+        (int32_t)larger(lower_bound(all->offsets, first, end + 1, start + most_entries + 1) - 1 - first, 1);
+    int32_t *offsets = arena_take(host, rows + 1LL, sizeof *offsets);
+    for (int32_t row = 0; offsets && row <= rows; row++)
+        offsets[row] = all->offsets[first + row] - start;
+    return (block){0,
+                   rows,
+                   0,
+                   all->columns,
+                   all->offsets[first + rows] - start,
+                   offsets,
+                   all->indices + start,
+                   all->values + start};
+}
+
 block block_mirror(arena *memory, const block *on_host)
 {
     block copy = *on_host;

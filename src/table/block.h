@@ -28,6 +28,9 @@ block_iterator blocks_of(const sparsum_context *context, const csr *matrix, int6
 sparsum_status blocks_next(block_iterator *blocks, block *next, sparsum_error *error);
 void blocks_release(block_iterator *blocks);
 
+/* Rows of a block of the host, from `first` on: at least one, and otherwise within both limits. */
+block block_slice(arena *host, const block *all, int32_t first, int64_t most_rows, int64_t most_entries);
+
 /* The block where the arena's device can read it. */
 block block_mirror(arena *memory, const block *on_host);
 

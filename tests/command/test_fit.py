@@ -253,6 +253,22 @@ def test_the_stated_need_is_enough(device):
     assert report(*command, "--memory-limit", need)["peak_bytes"]["device"] <= need
 
 
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_a_log_that_the_gpu_cannot_hold_is_streamed(device):
+    users, items = np.random.default_rng(0).integers(0, [[6000], [300]], (2, 2_500_000))
+    items += 100 * (users % 8)
+    log = write("log.csv", "user,item\n" + "".join(map("u{},i{}\n".format, users, items)))
+    for method in ("linear", "filter", "als", "knn"):
+        command = ["fit", log, "--method", method, "--effort", "fast", "-o", "m", "--device", device]
+        need = need_of(command, "1K")
+        streamed = report(*command, "--memory-limit", need)
+        assert streamed["streamed"]
+        assert streamed["peak_bytes"]["device"] <= need < 20 * len(users)
+        listed = rows("recommend", "m", "--device", "cpu")
+        own = [0 <= int(row["item"][1:]) - int(row["user"][1:]) % 8 * 100 < 300 for row in listed]
+        assert np.mean(own) > 0.9
+
+
 def test_a_saved_model_still_opens(device):
     """The file was written by the first version of this kind, and is never made again."""
     found = rows("recommend", ROOT / "tests/models/fit.v1.sparsum", "-n", 2, "--explain", "--device", device)[

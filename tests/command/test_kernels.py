@@ -1,0 +1,97 @@
+"""Small commands that between them run every kernel. `make test-kernels` has compute-sanitizer watch them."""
+
+import os
+import re
+import shlex
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import LIMITED, TIMEOUT, random_ratings, sparsum, write
+
+FITS = "--iterations 1 -o /dev/null"
+COMMANDS = [
+    "factor r.csv --rank 20 --iterations 3 --test r.csv -o /dev/null",
+    f"factor r.csv --implicit --rank 70 --weighting bm25 {FITS}",
+    f"factor tall.csv --rank 3 --lambda 0 {FITS}",
+    f"factor tall.csv --rank 3 --lambda 0.001 {FITS}",
+    f"factor r.csv --rank 3 --device cuda:0,0 {FITS}",
+    "factor r.csv --solver ccd --rank 5 --iterations 2 -o /dev/null",
+    "nmf r.csv --rank 66 --iterations 1",
+    "nmf tall.csv --rank 2 --iterations 2 --solver pgd",
+    "nmf tall.csv --rank 2 --iterations 2 --loss kl --device cuda:0,0",
+    "embed r.csv --rank 3",
+    "recommend wide.sparsum",
+    "recommend wide.sparsum -n 600",
+    "recommend alike.sparsum",
+    "recommend wide.sparsum --history wide.csv",
+    "predict wide.sparsum wide.csv",
+    "neighbors r.csv",
+    "neighbors r.csv --center",
+    "neighbors full.csv",
+    "neighbors full.csv --weighting tfidf --shrink 1",
+    "neighbors wide.csv --id i1 --id i2",
+    "neighbors r.csv --metric euclidean",
+    "recommend knn.sparsum",
+    "predict knn.sparsum r.csv",
+    "communities ring.csv --map",
+    "communities hub.csv --effort fast",
+    "concepts r.csv --min-support 12",
+    "compare few.csv --implicit",
+]
+
+
+def write_inputs():
+    random_ratings("r.csv", 90, 70, 1500)
+    random_ratings("few.csv", 20, 12, 120)
+    random_ratings("full.csv", 200, 300, 40000)
+    random_ratings("tall.csv", 9000, 3, 20000)
+    random_ratings("wide.csv", 40, 6000, 16000)
+    write("alike.csv", "".join(f"u{item % 2},i{item}\n" for item in range(6000)))
+    ends = np.random.default_rng(0).integers(0, 20, (600, 2)) + np.arange(600)[:, None] // 60 * 18
+    write("ring.csv", "source,target\n" + "".join(f"v{a},v{b}\n" for a, b in ends))
+    spokes = [(0, range(3, 70000)), (1, range(3, 70000, 9)), (2, range(3, 70000, 30))]
+    write("hub.csv", "source,target\n" + "".join(f"{hub},{end}\n" for hub, ends in spokes for end in ends))
+    for name in ("wide", "alike"):
+        sparsum(
+            "factor", f"{name}.csv", "--implicit", "--rank", 2, "--device", "cpu", "-o", f"{name}.sparsum"
+        )
+    sparsum("knn", "r.csv", "--device", "cpu", "-o", "knn.sparsum")
+
+
+def launches(number):
+    """Whether each kernel ran, by its mangled name."""
+    arguments = COMMANDS[number].split()
+    arguments += [] if "--device" in arguments else ["--device", "cuda"]
+    done = subprocess.run(
+        [*shlex.split(os.environ.get("SPARSUM_WATCH", "")), LIMITED, *arguments, "--threads", "2"],
+        env=os.environ | {"SPARSUM_LAUNCHES": f"{number}.txt"},
+        capture_output=True,
+        timeout=TIMEOUT,
+        check=False,
+    )
+    findings = re.findall(rb"^=========.*", done.stdout, re.MULTILINE)[:40]
+    assert done.returncode == 0, b"\n".join([COMMANDS[number].encode(), done.stderr, *findings]).decode()
+    if not Path(f"{number}.txt").exists():
+        pytest.skip("launches are noted only with CUDA 13")
+    lines = [line.split() for line in Path(f"{number}.txt").read_text().splitlines()]
+    ran = {address for address, what in lines if what == "ran"}
+    return {name: address in ran for address, name in lines if name != "ran"}
+
+
+def kernels_of(names):
+    """The instances of a template are one kernel. CUB's are left out."""
+    spelt = subprocess.check_output(["c++filt", *names], text=True).splitlines()
+    return {re.sub(r"<.*", "", name) for name in spelt if "cub::" not in name}
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_every_kernel_runs(device):
+    write_inputs()
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(launches, range(len(COMMANDS))))
+    ran = kernels_of({name for each in found for name in each if each[name]})
+    assert len(ran) > 50
+    assert sorted(kernels_of(found[0]) - ran) == []
