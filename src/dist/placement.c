@@ -217,11 +217,16 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job)
     return context_status(context);
 }
 
+bool device_is_open(const sparsum_context *context)
+{
+    return context->request == REQUEST_CUDA || context->gpu ||
+           __atomic_load_n(&context->has_open_card, __ATOMIC_RELAXED);
+}
+
 memory_space device_at_hand(sparsum_context *context, int64_t elements, double bytes)
 {
-    bool is_open = context->request == REQUEST_CUDA || context->gpu || context->has_open_card;
-    if (!is_open || context->request == REQUEST_CPU || !context_ok(context) || context->memory_limit ||
-        context->ranks > 1 || elements < runtime_limits().large_step)
+    if (!device_is_open(context) || context->request == REQUEST_CPU || !context_ok(context) ||
+        context->memory_limit || context->ranks > 1 || elements < runtime_limits().large_step)
         return ON_HOST;
     bool fits = 2 * bytes <= device_free_share(context);
     error_clear(context->error); /* device_choose will say it */
@@ -230,16 +235,19 @@ memory_space device_at_hand(sparsum_context *context, int64_t elements, double b
 
 static void open_card(void *data)
 {
-    sparsum_context *own = data;
-    own->has_open_card = gpu_start(own) == SPARSUM_OK;
-    gpu_stop(own);
+    device_start *start = data;
+    bool is_open = gpu_start(&start->context) == SPARSUM_OK;
+    gpu_stop(&start->context);
+    __atomic_store_n(&start->owner->has_open_card, is_open, __ATOMIC_RELAXED);
 }
 
-void device_start_aside(const sparsum_context *context, device_start *start)
+void device_start_aside(sparsum_context *context, device_start *start)
 {
     if (context->request == REQUEST_CPU || context->gpu || context->comm)
         return;
-    background_start(&start->thread, true, open_card, context_beside(context, 1, &start->context));
+    start->owner = context;
+    context_beside(context, 1, &start->context);
+    background_start(&start->thread, true, open_card, start);
 }
 
 void device_await_start(sparsum_context *context, device_start *start)
@@ -248,7 +256,6 @@ void device_await_start(sparsum_context *context, device_start *start)
         return;
     phase before = context_enter(context, PHASE_START);
     background_wait(&start->thread);
-    context->has_open_card = start->context.has_open_card;
     context_enter(context, before);
 }
 

@@ -24,15 +24,18 @@ sparsum_status device_choose(sparsum_context *context, const job_needs *job);
 /* CUDA's start, on a thread and in a context of its own. It starts as zeros. */
 typedef struct device_start {
     background thread;
-    sparsum_context context;
+    sparsum_context context, *owner;
 } device_start;
 
 /* Opens the card that device_choose would take. If that fails, device_choose will say why. */
-void device_start_aside(const sparsum_context *context, device_start *start);
+void device_start_aside(sparsum_context *context, device_start *start);
 void device_await_start(sparsum_context *context, device_start *start);
 
+/* Whether the GPU is asked for, or open already. */
+bool device_is_open(const sparsum_context *context);
+
 /* Whether a step that gives the same bytes on every device should take the GPU for so many elements: it is
- * asked for or open already, and has twice the room. */
+ * open, and has twice the room. */
 #define GPU_IS_AT_HAND(context, elements, bytes) IS_GPU(device_at_hand(context, elements, bytes))
 memory_space device_at_hand(sparsum_context *context, int64_t elements, double bytes);
 

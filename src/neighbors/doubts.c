@@ -10,15 +10,11 @@ static int compare_falling(const void *first, const void *second)
            (*(const uint64_t *)first > *(const uint64_t *)second);
 }
 
-static void sort_along_widest(doubt_search *own, const arena *device, const nearest_work *work)
+static void sort_along_widest(doubt_search *own, const double *spreads)
 {
-    nearest_request *asked = &own->asked;
-    if (!asked->vectors)
-        asked->vectors = arena_on_host(&own->host, device, work->asked.vectors,
-                                       (int64_t)asked->count * asked->width, sizeof(float));
-    const double *spreads = arena_on_host(&own->host, device, work->spreads, asked->width, sizeof *spreads);
+    const nearest_request *asked = &own->asked;
     own->along = arena_take(&own->host, asked->count, sizeof *own->along);
-    if (!own->along || !spreads || !asked->vectors)
+    if (!own->along)
         return;
     for (int32_t at = 0; at < asked->width; at++)
         own->widest = spreads[at] > spreads[own->widest] ? at : own->widest;
@@ -31,10 +27,10 @@ static void sort_along_widest(doubt_search *own, const arena *device, const near
 typedef struct doubt_group {
     int32_t queries[REACH_QUERIES];
     uint64_t *lists[REACH_QUERIES];
-    float limits[REACH_QUERIES]; /* no squared distance in float32 of a vector within reach is larger */
-    float *vectors;              /* width x REACH_QUERIES */
-    double highest, lowest;      /* that are within reach along that dimension */
-    uint32_t open;               /* the queries whose lists can still change */
+    float limits[REACH_QUERIES];
+    float *vectors;         /* width x REACH_QUERIES */
+    double highest, lowest; /* that are within reach along that dimension */
+    uint32_t open;          /* the queries whose lists can still change */
 } doubt_group;
 
 static void join_group(const doubt_search *job, int32_t query, uint64_t *list, doubt_group *group)
@@ -43,10 +39,9 @@ static void join_group(const doubt_search *job, int32_t query, uint64_t *list, d
     const float *vector = vector_of(asked, query);
     int place = __builtin_popcount(group->open);
     double reach = reach_of(list[asked->k - 1]);
-    double limit = reach * reach * (1 + (asked->width + 4.0) * FLT_EPSILON) + (double)asked->width * FLT_MIN;
     group->queries[place] = query;
     group->lists[place] = memset(list, 0, (size_t)asked->k * sizeof *list);
-    group->limits[place] = limit < FLT_MAX ? (float)limit : INFINITY;
+    group->limits[place] = screening_limit(reach, asked->width);
     for (int64_t at = 0; at < asked->width; at++)
         group->vectors[at * REACH_QUERIES + place] = vector[at];
     group->highest = fmax(group->highest, vector[job->widest] + reach);
@@ -86,33 +81,30 @@ static void measure_all_in_reach(const doubt_search *job, const reach_kernel *ke
 
 /* Keys of the batch's places that are in doubt, by the widest dimension. */
 static const uint64_t *list_doubts(arena *host, const doubt_search *job, const nearest_batch *batch,
-                                   const bool *certain, int32_t doubts)
+                                   int32_t doubts)
 {
     uint64_t *listed = arena_take(host, doubts, sizeof *listed);
     if (!listed)
         return NULL;
     for (int32_t at = 0, count = 0; at < batch->count; at++)
-        if (!certain[at])
+        if (!batch->certain[at])
             listed[count++] =
                 top_key(vector_of(&job->asked, query_at(&job->asked, batch->first + at))[job->widest], at);
     qsort(listed, (size_t)doubts, sizeof *listed, compare_falling);
     return listed;
 }
 
-void settle_doubts(doubt_search *own, const arena *device, const nearest_work *work,
-                   const nearest_batch *batch)
+void settle_doubts(doubt_search *own, const nearest_work *work, const nearest_batch *batch)
 {
-    sparsum_context *context = device->context;
-    int32_t doubts = 0;
-    if (arena_fetch(device, &doubts, batch->doubts, sizeof doubts) != SPARSUM_OK || doubts == 0)
+    sparsum_context *context = own->host.context;
+    int32_t doubts = context_ok(context) ? *batch->doubts : 0;
+    if (doubts == 0)
         return;
     if (!own->along)
-        sort_along_widest(own, device, work);
+        sort_along_widest(own, work->spreads);
     arena scratch = arena_in(context, ON_HOST);
     int64_t k = own->asked.k;
-    const bool *certain = arena_on_host(&scratch, device, batch->certain, batch->count, sizeof *certain);
-    uint64_t *keys = arena_on_host(&scratch, device, batch->keys, batch->count * k, sizeof *keys);
-    const uint64_t *listed = list_doubts(&scratch, own, batch, certain, doubts);
+    const uint64_t *listed = list_doubts(&scratch, own, batch, doubts);
     int threads = context_threads(context, (int64_t)doubts * own->asked.count, 1 << 18);
     int64_t floats = (int64_t)own->asked.width * REACH_QUERIES;
     float *vectors = arena_take(&scratch, threads * floats, sizeof *vectors);
@@ -124,10 +116,8 @@ void settle_doubts(doubt_search *own, const arena *device, const nearest_work *w
         for (int64_t at = first; at < smaller(first + REACH_QUERIES, count) && !context_cancelled(context);
              at++)
             join_group(own, query_at(&own->asked, batch->first + top_index(listed[at])),
-                       keys + top_index(listed[at]) * k, &group);
+                       batch->keys + top_index(listed[at]) * k, &group);
         measure_all_in_reach(own, SIMD_PICK(context->isa, reach_kernel), &group);
     }
-    if (vectors)
-        arena_put(device, batch->keys, keys, (size_t)(batch->count * k) * sizeof *keys);
     arena_release(&scratch);
 }

@@ -1,4 +1,4 @@
-/* The queries whose shortlists leave room for a nearer vector. The host screens all vectors that are near
+/* The queries whose shortlists leave room for a nearer vector. The CPU screens all vectors that are near
  * enough along the widest dimension, and measures those that pass. */
 #pragma once
 
@@ -7,11 +7,10 @@
 /* It starts as zeros but for the first two, and the rest is filled when the first doubt comes. */
 typedef struct doubt_search {
     arena host;
-    nearest_request asked; /* on the host; its vectors may be NULL until then */
+    nearest_request asked;
     int32_t widest;
     uint64_t *along; /* keys of the vectors by that dimension, falling */
 } doubt_search;
 
-/* Mends the batch's keys. It and `work` are on the arena's device. */
-void settle_doubts(doubt_search *own, const arena *device, const nearest_work *work,
-                   const nearest_batch *batch);
+/* Mends the batch's keys. */
+void settle_doubts(doubt_search *own, const nearest_work *work, const nearest_batch *batch);

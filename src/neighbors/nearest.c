@@ -102,9 +102,7 @@ static void prepare(nearest_search *job)
                         ? 0
                         : largest_if_exact(job->context, asked);
     job->exact = largest > 0;
-    if (job->arrays)
-        job->doubts.asked.vectors = NULL;
-    else
+    if (!job->arrays)
         asked->vectors = arena_mirror(memory, asked->vectors, numbers, sizeof(float));
     if (asked->allowed)
         asked->allowed = arena_mirror(memory, asked->allowed, asked->count, sizeof(bool));
@@ -151,8 +149,10 @@ static void answer_run(nearest_search *job, int64_t begin, int64_t end)
         batch.count = (int32_t)smaller(size, end - batch.first);
         batch.keys = memory->space == ON_GPU ? batch.keys : job->keys + batch.first * k;
         job->steps->answer(top, &job->work, &batch);
-        if (!job->exact)
-            settle_doubts(&job->doubts, memory, &job->work, &batch);
+        if (IS_GPU(memory->space) && !job->exact)
+            settle_doubts_cuda(context, &job->work, &batch);
+        else if (!job->exact)
+            settle_doubts(&job->doubts, &job->work, &batch);
         if (!job->arrays)
             arena_fetch(memory, job->keys + batch.first * k, batch.keys,
                         (size_t)(batch.count * k) * sizeof(uint64_t));

@@ -50,6 +50,9 @@ typedef struct nearest_steps {
 
 extern const nearest_steps nearest_steps_cpu, nearest_steps_cuda;
 
+/* As settle_doubts (doubts.h), by screening all vectors. */
+void settle_doubts_cuda(sparsum_context *context, const nearest_work *work, const nearest_batch *batch);
+
 /* Copies a batch's keys into the caller's arrays on the GPU. */
 void nearest_hand_out_cuda(sparsum_context *context, const nearest_request *asked, const nearest_batch *batch,
                            const nearest_arrays *to);
@@ -144,6 +147,13 @@ SHARED_INLINE uint64_t measure_pair(const nearest_work *work, int32_t query, int
 SHARED_INLINE double reach_of(uint64_t worst)
 {
     return -(double)top_score(worst) * (1 + 2 * FLT_EPSILON) + (top_score(worst) < 0 ? FLT_TRUE_MIN : 0);
+}
+
+/* No squared distance in float32 of a vector within that reach is larger. */
+SHARED_INLINE float screening_limit(double reach, int32_t width)
+{
+    double limit = reach * reach * (1 + (width + 4.0) * FLT_EPSILON) + (double)width * FLT_MIN;
+    return limit < FLT_MAX ? (float)limit : INFINITY;
 }
 
 /* Whether no vector outside a shortlist can belong in the list. Each is given by its worst key. */

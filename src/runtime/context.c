@@ -26,7 +26,8 @@ sparsum_context *context_beside(const sparsum_context *context, int threads, spa
     *own = (sparsum_context){.request = context->request,
                              .gpu_number = context->gpu_number,
                              .any_gpu = context->any_gpu,
-                             .has_open_card = context->gpu || context->has_open_card,
+                             .has_open_card =
+                                 context->gpu || __atomic_load_n(&context->has_open_card, __ATOMIC_RELAXED),
                              .isa = context->isa,
                              .threads = (int)larger(threads, 1),
                              .seed = context->seed,

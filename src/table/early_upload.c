@@ -6,25 +6,15 @@
 #include "base/portable.h"
 #include "dist/placement.h"
 #include "runtime/gpu.h"
-#include "runtime/limits.h"
-#include "runtime/threads/event.h"
 
-/* A piece takes about a millisecond, which is the longest that the reader can have to wait. */
-enum { NUMBER_BYTES = 4, PIECE_RECORDS = 1 << 19, ROOM_FACTOR = 8 /* leaves twice what the sort needs */ };
+enum { NUMBER_BYTES = 4, RECORD_BYTES = 52 /* here and in the sort */ };
 
 struct early_upload {
-    sparsum_context context;
-    background thread;
-    pid_t process; /* a forked child must leave the copies alone */
-    int64_t room;
-    const char *arrays[UPLOADED_ARRAYS];
     char *memory; /* on the GPU: room for each array in turn */
+    int gpu_number;
+    pid_t process; /* a forked child must leave it alone */
+    int64_t room, sent;
     bool swapped;
-    _Atomic int64_t offered;
-    atomic_bool stopped;
-    event changed;
-    pthread_mutex_t lock; /* held while the arrays are read */
-    int64_t sent;
 };
 
 static const char *array_of(const records *all, int array)
@@ -34,83 +24,38 @@ static const char *array_of(const records *all, int array)
 
 static char *copy_of(const early_upload *upload, int array)
 {
-    return upload->memory + array * upload->room * NUMBER_BYTES;
+    return upload->memory +
+           (upload->swapped && array != UPLOADED_VALUES ? !array : array) * upload->room * NUMBER_BYTES;
 }
 
-static void send_piece(early_upload *upload, int64_t count)
+early_upload *early_upload_new(sparsum_context *context, const records *all, int64_t room)
 {
-    int64_t at = upload->sent * NUMBER_BYTES;
-    pthread_mutex_lock(&upload->lock);
-    if (!upload->stopped) {
-        for (int array = 0; array < UPLOADED_ARRAYS && upload->arrays[array]; array++)
-            gpu_upload(&upload->context, copy_of(upload, array) + at, upload->arrays[array] + at,
-                       (size_t)count * NUMBER_BYTES);
-        upload->sent += context_ok(&upload->context) ? count : 0;
-    }
-    pthread_mutex_unlock(&upload->lock);
-}
-
-static void *send_all(void *data)
-{
-    early_upload *upload = data;
-    sparsum_context *context = &upload->context;
-    int64_t bytes = upload->room * NUMBER_BYTES;
-    int64_t piece = smaller(PIECE_RECORDS, divide_up(upload->room, 8));
-    if (GPU_IS_AT_HAND(context, upload->room, ROOM_FACTOR / 2.0 * UPLOADED_ARRAYS * (double)bytes) &&
-        !upload->stopped)
-        upload->memory = gpu_allocate(context, (size_t)(bytes * (upload->arrays[UPLOADED_VALUES] ? 3 : 2)));
-    for (uint32_t seen;
-         seen = event_count(&upload->changed), upload->memory && context_ok(context) && !upload->stopped;) {
-        if (upload->offered - upload->sent >= piece)
-            send_piece(upload, piece);
-        else
-            event_await(&upload->changed, seen);
-    }
-    gpu_stop(context);
-    return NULL;
-}
-
-early_upload *early_upload_start(sparsum_context *context, const records *all, int64_t room)
-{
-    if (context->request == REQUEST_CPU || context->memory_limit || context->comm ||
-        room < runtime_limits().large_step || room > context->block_entries || !records_start_unordered(all))
-        return NULL;
-    early_upload *upload = memory_new(1, sizeof *upload, context->error);
-    if (!upload)
-        return NULL;
-    context_beside(context, 1, &upload->context)->has_open_card = true;
-    upload->process = getpid();
-    upload->room = room;
-    for (int array = 0; array < UPLOADED_ARRAYS; array++)
-        upload->arrays[array] = array_of(all, array);
-    pthread_mutex_init(&upload->lock, NULL);
-    upload->thread.running = thread_start(&upload->thread.thread, send_all, upload);
+    bool suits = !context->comm && room <= context->block_entries && records_start_unordered(all);
+    early_upload *upload = NULL;
+    if (GPU_IS_AT_HAND(context, suits ? room : 0, (double)room * RECORD_BYTES))
+        upload = memory_new(1, sizeof *upload, context->error);
+    if (upload)
+        *upload = (early_upload){gpu_allocate(context, (size_t)room * NUMBER_BYTES * UPLOADED_ARRAYS),
+                                 context->gpu_number,
+                                 getpid(),
+                                 room,
+                                 0,
+                                 false};
     return upload;
 }
 
-void early_upload_offer(early_upload *upload, int64_t count)
+void early_upload_send(early_upload *upload, const sparsum_context *context, const records *all, int64_t most)
 {
     if (!upload)
         return;
-    upload->offered = count;
-    event_signal(&upload->changed);
-}
-
-void early_upload_stop_beyond(early_upload *upload, int64_t room)
-{
-    if (!upload || room <= upload->room)
-        return;
-    upload->stopped = true;
-    event_signal(&upload->changed);
-    pthread_mutex_lock(&upload->lock);
-    pthread_mutex_unlock(&upload->lock);
-}
-
-void early_upload_stop(early_upload *upload)
-{
-    early_upload_stop_beyond(upload, INT64_MAX);
-    if (upload)
-        background_wait(&upload->thread);
+    int64_t at = upload->sent * NUMBER_BYTES;
+    int64_t count = smaller(smaller(all->count, upload->room) - upload->sent, most);
+    sparsum_context own;
+    context_beside(context, 1, &own)->gpu = context->gpu;
+    gpu_start(&own);
+    for (int array = 0; array < UPLOADED_ARRAYS && array_of(all, array); array++)
+        gpu_copy(&own, copy_of(upload, array) + at, array_of(all, array) + at, (size_t)count * NUMBER_BYTES);
+    upload->sent += gpu_wait(&own) == SPARSUM_OK ? count : 0;
 }
 
 void early_upload_swap_axes(early_upload *upload)
@@ -119,17 +64,17 @@ void early_upload_swap_axes(early_upload *upload)
         upload->swapped = !upload->swapped;
 }
 
-sparsum_status early_upload_complete(early_upload *upload, sparsum_context *context, const records *all,
+sparsum_status early_upload_complete(const early_upload *upload, sparsum_context *context, const records *all,
                                      int array, void *on_gpu)
 {
     size_t sent =
-        upload && upload->context.gpu_number == context->gpu_number ? (size_t)upload->sent * NUMBER_BYTES : 0;
+        upload && upload->gpu_number == context->gpu_number ? (size_t)upload->sent * NUMBER_BYTES : 0;
     if (sent > 0)
-        gpu_copy(context, on_gpu,
-                 copy_of(upload, upload->swapped && array != UPLOADED_VALUES ? !array : array), sent);
-    return context_ok(context) ? gpu_upload(context, (char *)on_gpu + sent, array_of(all, array) + sent,
-                                            (size_t)all->count * NUMBER_BYTES - sent)
-                               : context_status(context);
+        gpu_copy(context, on_gpu, copy_of(upload, array), sent);
+    if (!context_ok(context))
+        return context_status(context);
+    return gpu_upload(context, (char *)on_gpu + sent, array_of(all, array) + sent,
+                      (size_t)all->count * NUMBER_BYTES - sent);
 }
 
 void early_upload_free(early_upload **owner)
@@ -137,10 +82,8 @@ void early_upload_free(early_upload **owner)
     early_upload *upload = *owner;
     if (!upload)
         return;
-    early_upload_stop(upload);
     if (upload->memory && upload->process == getpid())
-        gpu_free_on(upload->context.gpu_number, upload->memory);
-    pthread_mutex_destroy(&upload->lock);
+        gpu_free_on(upload->gpu_number, upload->memory);
     memory_free(upload);
     *owner = NULL;
 }

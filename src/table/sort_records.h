@@ -7,7 +7,7 @@
 
 typedef struct sort_request {
     const records *source;
-    early_upload *early; /* or NULL */
+    const early_upload *early; /* or NULL */
     sparsum_repeats rule;
     bool overwrites;     /* the view may take the records' arrays */
     device_cache *cache; /* gets the GPU's copy of the indices, unless it is NULL; and */

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,8 +16,8 @@ FITS = "--iterations 1 -o /dev/null"
 COMMANDS = [
     "factor r.csv --rank 20 --iterations 3 --test r.csv -o /dev/null",
     f"factor r.csv --implicit --rank 70 --weighting bm25 {FITS}",
-    f"factor tall.csv --rank 3 --lambda 0 {FITS}",
-    f"factor tall.csv --rank 3 --lambda 0.001 {FITS}",
+    f"factor few.csv --rank 3 --lambda 0 {FITS}",
+    f"factor long.csv --implicit --rank 2 {FITS}",
     f"factor r.csv --rank 3 --device cuda:0,0 {FITS}",
     "factor r.csv --solver ccd --rank 5 --iterations 2 -o /dev/null",
     "nmf r.csv --rank 66 --iterations 1",
@@ -34,6 +35,8 @@ COMMANDS = [
     "neighbors full.csv --weighting tfidf --shrink 1",
     "neighbors wide.csv --id i1 --id i2",
     "neighbors r.csv --metric euclidean",
+    "neighbors alike.csv --metric euclidean --weighting tfidf --id i1 --id i2",
+    "neighbors sparse.csv",
     "recommend knn.sparsum",
     "predict knn.sparsum r.csv",
     "communities ring.csv --map",
@@ -45,10 +48,12 @@ COMMANDS = [
 
 def write_inputs():
     random_ratings("r.csv", 90, 70, 1500)
+    random_ratings("sparse.csv", 400, 300, 700)
     random_ratings("few.csv", 20, 12, 120)
     random_ratings("full.csv", 200, 300, 40000)
-    random_ratings("tall.csv", 9000, 3, 20000)
+    random_ratings("tall.csv", 4400, 2, 8600)
     random_ratings("wide.csv", 40, 6000, 16000)
+    write("long.csv", "".join(f"u{user},i{user // 8900}\n" for user in range(9000)))
     write("alike.csv", "".join(f"u{item % 2},i{item}\n" for item in range(6000)))
     ends = np.random.default_rng(0).integers(0, 20, (600, 2)) + np.arange(600)[:, None] // 60 * 18
     write("ring.csv", "source,target\n" + "".join(f"v{a},v{b}\n" for a, b in ends))
@@ -61,19 +66,23 @@ def write_inputs():
     sparsum("knn", "r.csv", "--device", "cpu", "-o", "knn.sparsum")
 
 
-def launches(number):
-    """Whether each kernel ran, by its mangled name."""
-    arguments = COMMANDS[number].split()
-    arguments += [] if "--device" in arguments else ["--device", "cuda"]
+def watch(*command, **settings):
     done = subprocess.run(
-        [*shlex.split(os.environ.get("SPARSUM_WATCH", "")), LIMITED, *arguments, "--threads", "2"],
-        env=os.environ | {"SPARSUM_LAUNCHES": f"{number}.txt"},
+        [*shlex.split(os.environ.get("SPARSUM_WATCH", "")), *command],
+        env=os.environ | settings,
         capture_output=True,
         timeout=TIMEOUT,
         check=False,
     )
     findings = re.findall(rb"^=========.*", done.stdout, re.MULTILINE)[:40]
-    assert done.returncode == 0, b"\n".join([COMMANDS[number].encode(), done.stderr, *findings]).decode()
+    assert done.returncode == 0, b"\n".join([str(command).encode(), done.stderr, *findings]).decode()
+
+
+def launches(number):
+    """Whether each kernel ran, by its mangled name."""
+    arguments = COMMANDS[number].split()
+    arguments += [] if "--device" in arguments else ["--device", "cuda"]
+    watch(LIMITED, *arguments, "--threads", "2", SPARSUM_LAUNCHES=f"{number}.txt")
     if not Path(f"{number}.txt").exists():
         pytest.skip("launches are noted only with CUDA 13")
     lines = [line.split() for line in Path(f"{number}.txt").read_text().splitlines()]
@@ -94,4 +103,13 @@ def test_every_kernel_runs(device):
         found = list(pool.map(launches, range(len(COMMANDS))))
     ran = kernels_of({name for each in found for name in each if each[name]})
     assert len(ran) > 50
-    assert sorted(kernels_of(found[0]) - ran) == []
+    assert [name.partition("(")[0] for name in kernels_of(found[0]) - ran] == ["hand_out"]
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_the_kernel_that_no_command_runs(device):
+    pytest.importorskip("cupy")
+    program = """import cupy, numpy, sparsum
+found, _ = sparsum.neighbors_on_gpu(cupy.asarray(numpy.float32([[0], [1], [3]])), 3, metric="euclidean")
+assert found.tolist() == [[1, 2, -1], [0, 2, -1], [1, 0, -1]]"""
+    watch(sys.executable, "-c", program)

@@ -46,7 +46,7 @@ def test_compare_with_its_intervals(device, options):
     ["none", "binary", "log", "tfidf", "bm25", "hellinger", "bm25 --transpose", "none --columns user,item"],
 )
 def test_a_log_that_is_uploaded_while_it_is_read_and_weighted_there(device, options):
-    """Its later lines are shorter, so it has more records than the reader expects."""
+    """Its later lines are shorter, so it has more records than the GPU has room for."""
     numbers = np.random.default_rng(4).integers(0, [3000, 400, 9], (500_000, 3)).tolist()
     lines = (f"u{u},i{i},{v / 7:.{9 if at < 300_000 else 1}f}\n" for at, (u, i, v) in enumerate(numbers))
     write("log.csv", "user,item,plays\n" + "".join(lines))

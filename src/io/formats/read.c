@@ -5,7 +5,6 @@
 #include "dist/communicator.h"
 #include "dist/placement.h"
 #include "io/formats/readers.h"
-#include "table/early_upload.h"
 #include "table/ranks/hash_partition.h"
 
 #define OPTIONS_TYPE sparsum_read_options
@@ -103,16 +102,13 @@ sparsum_status sparsum_table_read(sparsum_context *context, const char *path,
     if (context->ranks > 1)
         refuse_stream(path, context->error);
     device_start early = {0};
-    chosen.starts_gpu =
-        context_ok(context) && chosen.starts_gpu && (context->request == REQUEST_CUDA || is_large(path));
-    if (chosen.starts_gpu)
+    if (context_ok(context) && chosen.starts_gpu && is_large(path))
         device_start_aside(context, &early);
     if (context_ok(context) && read_path(context, path, &chosen, table) == SPARSUM_OK)
         apply_read_options(context, &chosen, *table);
     if (table_finish(context_status(context), table) == SPARSUM_OK)
         compare_readings(context, *table);
     device_await_start(context, &early);
-    early_upload_stop(*table ? (*table)->early : NULL);
     sparsum_status status = comm_call_end(own);
     if (status != SPARSUM_OK) {
         sparsum_table_free(*table);

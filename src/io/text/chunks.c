@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "dist/placement.h"
 #include "io/text/numbers.h"
 #include "table/early_upload.h"
 #include "table/ranks/hash_partition.h"
@@ -27,8 +28,6 @@ static bool has_text_ids(const sparsum_table *table)
 
 static sparsum_status reserve_records(const reader *job, records *all, int64_t count)
 {
-    if (all == &job->table->records)
-        early_upload_stop_beyond(job->table->early, count);
     return records_reserve(all, count, job->format->values, job->format->times, job->context->error);
 }
 
@@ -147,8 +146,10 @@ static void read_window(reader *job)
         return;
     int threads = context_threads(context, count, 1);
     PARALLEL_FOR(threads, schedule(dynamic))
-    for (int index = -RECORD_ARRAYS; index < count; index++) {
-        if (index < 0)
+    for (int index = -RECORD_ARRAYS - 1; index < count; index++) {
+        if (index < -RECORD_ARRAYS) /* so many catch up with the reading, and take less time than a window */
+            early_upload_send(job->table->early, context, all, 5 * expected / 2);
+        else if (index < 0)
             records_touch_pages(all, RECORD_ARRAYS + index, expected);
         else
             job->format->parse(job->format->settings, &job->chunks[index]);
@@ -166,7 +167,6 @@ static void read_window(reader *job)
         copy_chunk(&job->chunks[index], all, job->first_record[index]);
     if (!job->format->unnumbered)
         hash_partition_records(context, job->table);
-    early_upload_offer(job->table->early, all->count);
 }
 
 void chunk_reader_release(chunk_reader *kept)
@@ -182,19 +182,21 @@ void chunk_reader_release(chunk_reader *kept)
 }
 
 /* Growing a large array stops all threads, so it gets room for the rest at once, as far as the bytes so far
- * show that. Pages that stay unused cost nothing, and without the room it grows as before. */
-static void reserve_for_rest(const reader *job, int64_t records_read, int64_t bytes_read)
+ * show that. Pages that stay unused cost nothing, and without the room it grows as before. Returns the room,
+ * or 0. */
+static int64_t reserve_for_rest(const reader *job, int64_t records_read, int64_t bytes_read)
 {
     const source *input = job->input;
     if (!source_can_seek(input) || job->table->partial || bytes_read <= 0)
-        return;
+        return 0;
     double rest =
         (double)(input->file.raw.end - source_offset(input)) / (double)bytes_read * (double)records_read;
     records *all = &job->table->records;
+    if (RECORD_BYTES * rest >= (double)system_available_memory() / 4)
+        return 0;
     int64_t room = all->count + (int64_t)(1.05 * rest);
-    if (RECORD_BYTES * rest < (double)system_available_memory() / 4 &&
-        reserve_records(job, all, room) == SPARSUM_OK && job->format->is_for_gpu && !job->table->early)
-        job->table->early = early_upload_start(job->context, all, room);
+    reserve_records(job, all, room);
+    return room;
 }
 
 sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
@@ -209,17 +211,21 @@ sparsum_status read_chunks(chunk_reader *kept, sparsum_table *table)
         context,     input, kept->format, table, kept->chunks, kept->most_chunks, {table->records.count},
         &kept->marks};
     reserve_records(&job, &table->records, 0);
+    int64_t room = 0;
     for (int64_t window = 0; context_ok(context) && !(input->finished && input->begin == input->limit);
          window++) {
         source_fill(input, (size_t)job.most_chunks * CHUNK_BYTES);
         const char *began = input->begin;
         read_window(&job);
         if (window == 1)
-            reserve_for_rest(&job, table->records.count - job.first_record[0], input->begin - began);
+            room = reserve_for_rest(&job, table->records.count - job.first_record[0], input->begin - began);
+        if (room > 0 && kept->format->is_for_gpu && !table->early && device_is_open(context)) {
+            table->early = early_upload_new(context, &table->records, room);
+            room = 0;
+        }
         if (input->begin == began && !input->finished)
             source_widen(input);
         source_progress(input);
     }
-    early_upload_stop_beyond(table->early, INT64_MAX);
     return context_status(context);
 }
