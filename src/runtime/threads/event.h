@@ -21,3 +21,11 @@ static inline uint32_t event_count(event *changed)
 /* Returns once the count is no longer `seen`. It holds no core that another thread could use. */
 void event_await(event *changed, uint32_t seen);
 void event_signal(event *changed);
+
+/* Its two halves. The second is a system call if a thread sleeps, and any thread can make it. */
+static inline void event_raise(event *changed)
+{
+    atomic_fetch_add(&changed->count, 1);
+}
+
+void event_wake(event *changed);

@@ -26,6 +26,7 @@ typedef struct worker {
 typedef struct pool {
     _Alignas(CACHE_LINE) pool_job *job;
     void *data;
+    atomic_int parts;
     atomic_int words;                          /* of `open` that the job uses */
     _Atomic uint64_t open[MOST_THREADS / 64];  /* a bit for each part that nobody has taken */
     _Alignas(CACHE_LINE) atomic_int remaining; /* parts that are not done */
@@ -58,6 +59,16 @@ static void take_open_parts(pool *home)
             try_part(home, 64 * word + 63 - __builtin_clzll(bits));
 }
 
+/* Waking a thread that sleeps can take tens of microseconds in a virtual machine, so each wakes only a few.
+ */
+static void wake_children(pool *home, int parent)
+{
+    enum { CHILDREN = 4 };
+    int end = (int)smaller(CHILDREN * (parent + 1LL), atomic_load(&home->parts));
+    for (int child = (int)larger((int64_t)CHILDREN * parent, 1); child < end; child++)
+        event_wake(&home->workers[child]->called);
+}
+
 static void *serve(void *data)
 {
     worker *own = data;
@@ -67,6 +78,7 @@ static void *serve(void *data)
         seen = event_count(&own->called);
         if (atomic_load(&own->dismissed))
             return NULL;
+        wake_children(own->home, own->number);
         try_part(own->home, own->number);
         take_open_parts(own->home);
     }
@@ -100,11 +112,10 @@ static void shrink(pool *home, int threads)
         atomic_store(&home->workers[number]->dismissed, true);
         event_signal(&home->workers[number]->called);
     }
-    while (home->threads > threads) {
-        worker *own = home->workers[--home->threads];
-        pthread_join(own->thread, NULL);
-        free(own);
-    }
+    for (int number = threads; number < home->threads; number++)
+        pthread_join(home->workers[number]->thread, NULL);
+    while (home->threads > threads) /* only now, as one may still be waking another */
+        free(home->workers[--home->threads]);
 }
 
 static void free_pool(void *home)
@@ -168,8 +179,10 @@ void pool_run(pool_job *job, void *data, int parts)
         uint64_t bits = UINT64_MAX >> larger(64 * (word + 1) - parts, 0);
         atomic_store_explicit(&home->open[word], word ? bits : bits - 1, memory_order_release);
     }
-    for (int number = 1; number < parts; number++)
-        event_signal(&home->workers[number]->called);
+    atomic_store(&home->parts, parts);
+    for (int number = parts - 1; number > 0; number--) /* a child before its parent */
+        event_raise(&home->workers[number]->called);
+    wake_children(home, 0);
     in_job = true;
     job(data, 0);
     take_open_parts(home);
