@@ -44,7 +44,8 @@ static sparsum_status require(sparsum_context *context, const job_needs *job, do
     if (needed <= available)
         return context_status(context);
     return fail(context->error, SPARSUM_NO_MEMORY, "%s needs %s, and %s are available %s; %s", job->what,
-                phrase_bytes(needed).text, phrase_bytes(available).text, where, job->advice);
+                phrase_bytes(needed).text, phrase_bytes(available).text, where,
+                context->advice ? context->advice : job->advice);
 }
 
 static double limit_of(const sparsum_context *context)

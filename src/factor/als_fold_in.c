@@ -36,6 +36,7 @@ static void plan_folding(sparsum_context *context, const void *data)
 {
     const folding *job = data;
     als_solver solver = *job->solver;
+    context->ranks = 1;
     als_open(context, context->space, &job->shape, false, solver.step.uncertain, &solver);
     if (context->space == ON_GPU)
         plan_bytes(context, ON_GPU, 4.0 * job->shape.columns * solver.rank);

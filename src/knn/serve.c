@@ -67,7 +67,11 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, double oth
                               .at_once = state->batch_vectors,
                               .list_copies = whole ? 2 : 1,
                               .other_bytes = other_bytes};
-    return search_open(use->context, &request, &state->finder);
+    const char *outer = use->context->advice;
+    use->context->advice = "give it more memory, or fit the model with a lower " OPT(k);
+    search_open(use->context, &request, &state->finder);
+    use->context->advice = outer;
+    return context_status(use->context);
 }
 
 /* Makes `lists` those of these vectors, or of all for NULL. */

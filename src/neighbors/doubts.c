@@ -16,8 +16,7 @@ static void sort_along_widest(doubt_search *own, const double *spreads)
     own->along = arena_take(&own->host, asked->count, sizeof *own->along);
     if (!own->along)
         return;
-    for (int32_t at = 0; at < asked->width; at++)
-        own->widest = spreads[at] > spreads[own->widest] ? at : own->widest;
+    own->widest = widest_of(spreads, asked->width);
     for (int32_t number = 0; number < asked->count; number++)
         own->along[number] = top_key(vector_of(asked, number)[own->widest], number);
     qsort(own->along, (size_t)asked->count, sizeof *own->along, compare_falling);

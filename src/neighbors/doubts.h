@@ -1,4 +1,4 @@
-/* The queries whose shortlists leave room for a nearer vector. The CPU screens all vectors that are near
+/* The queries whose shortlists leave room for a nearer vector. A device screens all vectors that are near
  * enough along the widest dimension, and measures those that pass. */
 #pragma once
 

@@ -37,6 +37,12 @@ static double query_bytes(const top_search *top)
     return 16.0 * top->count + 12.0 * (top->rank + 8);
 }
 
+/* For the doubts on a GPU. */
+static double sorting_bytes(const nearest_search *job, memory_space space)
+{
+    return space == ON_GPU && !job->work.asked.by_cosine ? 30.0 * job->work.asked.count + (2 << 20) : 0;
+}
+
 /* The vectors are held as they are prepared and as they are packed, and on a GPU as they came too. */
 static void plan_search(sparsum_context *context, const void *data)
 {
@@ -50,7 +56,8 @@ static void plan_search(sparsum_context *context, const void *data)
     plan_bytes(context, ON_HOST,
                (job->arrays ? 0 : (8.0 * asked->k + 12) * asked->query_count) + 8.0 * top->items);
     plan_bytes(context, context->space,
-               vectors * (2 + copies) + 4.0 * asked->query_count + batch * query_bytes(top));
+               sorting_bytes(job, context->space) + vectors * (2 + copies) + 4.0 * asked->query_count +
+                   batch * query_bytes(top));
 }
 
 static void choose_device(nearest_search *job, const nearest_request *request)
@@ -134,7 +141,8 @@ static void answer_run(nearest_search *job, int64_t begin, int64_t end)
     const top_search *top = &job->shortlister;
     arena *memory = &job->shortlister.memory;
     int64_t k = job->work.asked.k;
-    double spare = device_budget(context) - context->held[context->space];
+    double spare =
+        device_budget(context) - context->held[context->space] - sorting_bytes(job, context->space);
     int64_t size = smaller(top_steps_for(context->space)->batch_users(top), LISTED_AT_ONCE / top->count);
     size = larger(smaller(smaller(size, end - begin), (int64_t)(spare / 2 / query_bytes(top))), 1);
     nearest_batch batch = {.first = begin,

@@ -50,7 +50,7 @@ typedef struct nearest_steps {
 
 extern const nearest_steps nearest_steps_cpu, nearest_steps_cuda;
 
-/* As settle_doubts (doubts.h), by screening all vectors. */
+/* As settle_doubts (doubts.h). */
 void settle_doubts_cuda(sparsum_context *context, const nearest_work *work, const nearest_batch *batch);
 
 /* Copies a batch's keys into the caller's arrays on the GPU. */
@@ -81,6 +81,14 @@ SHARED_INLINE void measure_dimension(const nearest_work *work, int32_t at)
         spread += fabs(vector_of(asked, sample * asked->count / count)[at] - mean);
     work->means[at] = mean;
     work->spreads[at] = spread;
+}
+
+static inline int32_t widest_of(const double *spreads, int32_t width)
+{
+    int32_t widest = 0;
+    for (int32_t at = 0; at < width; at++)
+        widest = spreads[at] > spreads[widest] ? at : widest;
+    return widest;
 }
 
 SHARED_INLINE vector_extent extent_of(const nearest_work *work, int64_t number)

@@ -13,11 +13,10 @@
 #include "runtime/waiting.h"
 #include "table/outliers.h"
 
-enum {
-    THREAD_RECORDS = 1 << 18,
-    MOST_RECENT = INT32_MAX / 2,
-    RECORD_BYTES = 256 /* on a GPU, for two fits */
-};
+enum { THREAD_RECORDS = 1 << 18, MOST_RECENT = INT32_MAX / 2 };
+
+/* On a GPU, for two fits at once. */
+enum { RECORD_BYTES = 256, ID_BYTES = 3000 };
 
 /* Of the training records. */
 static const double RECENT_SHARE = 0.1;
@@ -149,7 +148,7 @@ static sparsum_status run_contest(contest *job)
     bool rated = job->rated =
         train->summary.has_values && !job->options.implicit && train->weighting <= SPARSUM_WEIGHTING_NONE;
     bool counted = !rated || table_first_negative(job->context, train) < 0;
-    bool liked = counted || records_first_outside(job->context, &train->records, -FLT_MAX, 0) >= 0;
+    bool liked = !rated || records_first_outside(job->context, &train->records, -FLT_MAX, 0) >= 0;
     int32_t *recent = train->summary.has_times ? count_recent(job) : NULL;
     job->first = (judging){.test = job->test,
                            .count = job->options.count,
@@ -164,11 +163,15 @@ static sparsum_status run_contest(contest *job)
             if (own->name && own->implicit == implicit && (!implicit || counted || own->any_sign))
                 job->entrants[job->entered++] = (entrant){kind, own};
         }
-    int64_t count = job->entered > 1 && job->context->helper_count == 0 ? train->summary.records : 0;
-    if (GPU_IS_AT_HAND(job->context, count, (double)count * RECORD_BYTES))
+    job->context->advice = "give it more memory, or fewer records";
+    bool is_alone = !job->context->comm && job->context->helper_count == 0;
+    const sparsum_table_summary *shape = &train->summary;
+    double bytes = RECORD_BYTES * (double)shape->records + ID_BYTES * ((double)shape->rows + shape->columns);
+    if (GPU_IS_AT_HAND(job->context, is_alone && job->entered > 1 ? shape->records : 0, bytes))
         run_side_by_side(job);
     else
         run_up_to(&job->memory, job, job->entered);
+    job->context->advice = NULL;
     job->count = job->models;
     for (int baseline = rated ? BIASES : POPULARITY; baseline <= job->first.last; baseline++)
         job->rows[job->count++] = job->first.rows[baseline];

@@ -35,6 +35,7 @@ sparsum_context *context_beside(const sparsum_context *context, int threads, spa
                              .exact_ids = context->exact_ids,
                              .block_entries = context->block_entries,
                              .shared_bytes = context->shared_bytes,
+                             .advice = context->advice,
                              .ranks = 1};
     return context_renew(own);
 }

@@ -60,6 +60,8 @@ struct sparsum_context {
     double spare_bytes;                /* the GPU has this much more than it needs to run that way */
     double held[SPACES], peak[SPACES]; /* by arenas */
     bool planning;                     /* they only count (arena.h) */
+    const char
+        *advice; /* for a refusal, where the caller cannot set the options that a job would name; or NULL */
     job_counts jobs;
     char gpu_label[16];
     char gpus_label[256];

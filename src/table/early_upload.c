@@ -41,6 +41,10 @@ early_upload *early_upload_new(sparsum_context *context, const records *all, int
                                  room,
                                  0,
                                  false};
+    if (upload && !upload->memory) { /* the sort will say so, if the GPU is still full then */
+        early_upload_free(&upload);
+        error_clear(context->error);
+    }
     return upload;
 }
 

@@ -8,7 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import CASES, REAL_DATA, cells, parse, random_ratings, refusal, report, rows, sparsum, write
+from support import (
+    CASES,
+    EXAMPLES,
+    REAL_DATA,
+    cells,
+    parse,
+    random_ratings,
+    refusal,
+    report,
+    rows,
+    sparsum,
+    write,
+)
 
 INTERVALS = ["ndcg_low", "ndcg_high", "rmse_low", "rmse_high"]
 
@@ -224,3 +236,19 @@ def test_all_rows_are_judged_on_the_same_users():
     assert all(
         0 <= float(row["ndcg_low"]) <= float(row["ndcg"]) <= float(row["ndcg_high"]) <= 1 for row in found
     )
+
+
+def test_ratings_that_are_all_zero_have_no_rows_of_implicit_models():
+    write("zero.csv", "user,item,rating\n" + "".join(f"u{n % 11},i{n % 13},0\n" for n in range(100)))
+    assert [row["model"] for row in rows("compare", "zero.csv")] == [
+        "als",
+        "ccd",
+        "knn",
+        "biases",
+        "popularity",
+    ]
+
+
+def test_a_refusal_names_no_option_of_the_models():
+    message = refusal("compare", EXAMPLES / "ratings.csv", "--memory-limit", "1K")
+    assert message.endswith("; give it more memory, or fewer records\n")

@@ -14,6 +14,9 @@ from support import LIMITED, TIMEOUT, random_ratings, sparsum, write
 
 FITS = "--iterations 1 -o /dev/null"
 COMMANDS = [
+    "compare few.csv --implicit",
+    "communities ring.csv --map",
+    "communities hub.csv --effort fast",
     "factor r.csv --rank 20 --iterations 3 --test r.csv -o /dev/null",
     f"factor r.csv --implicit --rank 70 --weighting bm25 {FITS}",
     f"factor few.csv --rank 3 --lambda 0 {FITS}",
@@ -39,10 +42,7 @@ COMMANDS = [
     "neighbors sparse.csv",
     "recommend knn.sparsum",
     "predict knn.sparsum r.csv",
-    "communities ring.csv --map",
-    "communities hub.csv --effort fast",
     "concepts r.csv --min-support 12",
-    "compare few.csv --implicit",
 ]
 
 

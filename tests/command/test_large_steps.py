@@ -50,7 +50,7 @@ def test_a_log_that_is_uploaded_while_it_is_read_and_weighted_there(device, opti
     numbers = np.random.default_rng(4).integers(0, [3000, 400, 9], (500_000, 3)).tolist()
     lines = (f"u{u},i{i},{v / 7:.{9 if at < 300_000 else 1}f}\n" for at, (u, i, v) in enumerate(numbers))
     write("log.csv", "user,item,plays\n" + "".join(lines))
-    command = ["factor", "log.csv", "--implicit", "--rank", 4, "--iterations", 1, "--threads", 1, "-o", "-"]
+    command = ["factor", "log.csv", "--implicit", "--rank", 4, "--iterations", 1, "--threads", 2, "-o", "-"]
     command += ["--device", device, "--weighting", *options.split()]
     assert sparsum(*command, **AS_IF_LARGE).stdout == sparsum(*command).stdout
 

@@ -87,8 +87,9 @@ def test_a_models_factors(films):
     assert [row["neighbor"] for row in listed] == [exported[other - 1]["id"] for _, other, _ in expected]
 
 
-def test_the_bytes_that_a_refusal_names_are_enough(device):
-    command = [write_matrix("t.mtx", VECTORS["normal"]), "--of", "rows", "--device", device]
+@pytest.mark.parametrize("name", ["normal", "far apart"])
+def test_the_bytes_that_a_refusal_names_are_enough(device, name):
+    command = [write_matrix("t.mtx", VECTORS[name]), "--of", "rows", "--device", device]
     message = refusal("neighbors", *command, "--metric", "euclidean", "--memory-limit", "1K")
     needed = int(re.search(r"needs [^(]*\(([0-9,]+) bytes", message)[1].replace(",", ""))
     assert found(*command, "--memory-limit", needed + 1) == found(*command)

@@ -72,11 +72,6 @@ void event_await(event *changed, uint32_t seen)
 void event_signal(event *changed)
 {
     event_raise(changed);
-    event_wake(changed);
-}
-
-void event_wake(event *changed)
-{
     if (atomic_load(&changed->sleepers) > 0)
         syscall(SYS_futex, &changed->count, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }

@@ -22,10 +22,8 @@ static inline uint32_t event_count(event *changed)
 void event_await(event *changed, uint32_t seen);
 void event_signal(event *changed);
 
-/* Its two halves. The second is a system call if a thread sleeps, and any thread can make it. */
+/* As that for a thread that is awake, and without the system call that one who sleeps needs. */
 static inline void event_raise(event *changed)
 {
     atomic_fetch_add(&changed->count, 1);
 }
-
-void event_wake(event *changed);

@@ -19,6 +19,7 @@ typedef struct worker {
     _Alignas(CACHE_LINE) event called;
     atomic_bool dismissed;
     int number;
+    uint64_t last_job; /* of which it has taken a part */
     struct pool *home;
     pthread_t thread;
 } worker;
@@ -26,7 +27,8 @@ typedef struct worker {
 typedef struct pool {
     _Alignas(CACHE_LINE) pool_job *job;
     void *data;
-    atomic_int parts;
+    int parts;
+    uint64_t jobs;                             /* so far */
     atomic_int words;                          /* of `open` that the job uses */
     _Atomic uint64_t open[MOST_THREADS / 64];  /* a bit for each part that nobody has taken */
     _Alignas(CACHE_LINE) atomic_int remaining; /* parts that are not done */
@@ -40,33 +42,38 @@ static pthread_key_t own_pool;
 static bool has_key;
 static _Thread_local bool in_job;
 
-/* The job is read only once the part is taken: a worker that comes late may get one of the next job. */
-static void try_part(pool *home, int part)
+/* Waking a thread that sleeps can take tens of microseconds in a virtual machine, so each wakes only a few.
+ */
+static void call_children(pool *home, int parent)
+{
+    enum { CHILDREN = 4 };
+    for (int child = CHILDREN * parent + !parent; child < smaller(CHILDREN * (parent + 1LL), home->parts);
+         child++)
+        event_signal(&home->workers[child]->called);
+}
+
+/* `own` is NULL for the caller. The job is read only once the part is taken: a worker that comes late may get
+ * one of the next job. */
+static void try_part(pool *home, worker *own, int part)
 {
     uint64_t bit = 1ULL << part % 64;
     if (!(atomic_fetch_and(&home->open[part / 64], ~bit) & bit))
         return;
+    if (own && own->last_job != home->jobs) {
+        own->last_job = home->jobs;
+        call_children(home, own->number);
+    }
     home->job(home->data, part);
     if (atomic_fetch_sub(&home->remaining, 1) == 1)
         event_signal(&home->finished);
 }
 
 /* From the top, as the workers are called from the bottom. */
-static void take_open_parts(pool *home)
+static void take_open_parts(pool *home, worker *own)
 {
     for (int word = atomic_load(&home->words) - 1; word >= 0; word--)
         for (uint64_t bits; (bits = atomic_load(&home->open[word])) != 0;)
-            try_part(home, 64 * word + 63 - __builtin_clzll(bits));
-}
-
-/* Waking a thread that sleeps can take tens of microseconds in a virtual machine, so each wakes only a few.
- */
-static void wake_children(pool *home, int parent)
-{
-    enum { CHILDREN = 4 };
-    int end = (int)smaller(CHILDREN * (parent + 1LL), atomic_load(&home->parts));
-    for (int child = (int)larger((int64_t)CHILDREN * parent, 1); child < end; child++)
-        event_wake(&home->workers[child]->called);
+            try_part(home, own, 64 * word + 63 - __builtin_clzll(bits));
 }
 
 static void *serve(void *data)
@@ -78,9 +85,8 @@ static void *serve(void *data)
         seen = event_count(&own->called);
         if (atomic_load(&own->dismissed))
             return NULL;
-        wake_children(own->home, own->number);
-        try_part(own->home, own->number);
-        take_open_parts(own->home);
+        try_part(own->home, own, own->number);
+        take_open_parts(own->home, own);
     }
 }
 
@@ -112,10 +118,11 @@ static void shrink(pool *home, int threads)
         atomic_store(&home->workers[number]->dismissed, true);
         event_signal(&home->workers[number]->called);
     }
-    for (int number = threads; number < home->threads; number++)
-        pthread_join(home->workers[number]->thread, NULL);
-    while (home->threads > threads) /* only now, as one may still be waking another */
-        free(home->workers[--home->threads]);
+    while (home->threads > threads) {
+        worker *own = home->workers[--home->threads];
+        pthread_join(own->thread, NULL);
+        free(own);
+    }
 }
 
 static void free_pool(void *home)
@@ -173,19 +180,20 @@ void pool_run(pool_job *job, void *data, int parts)
     int words = (int)divide_up(parts, 64);
     home->job = job;
     home->data = data;
+    home->parts = parts;
+    home->jobs++;
     atomic_store_explicit(&home->words, words, memory_order_relaxed);
     atomic_store_explicit(&home->remaining, parts - 1, memory_order_relaxed);
     for (int word = 0; word < words; word++) {
         uint64_t bits = UINT64_MAX >> larger(64 * (word + 1) - parts, 0);
         atomic_store_explicit(&home->open[word], word ? bits : bits - 1, memory_order_release);
     }
-    atomic_store(&home->parts, parts);
-    for (int number = parts - 1; number > 0; number--) /* a child before its parent */
+    for (int number = 1; number < parts; number++)
         event_raise(&home->workers[number]->called);
-    wake_children(home, 0);
+    call_children(home, 0);
     in_job = true;
     job(data, 0);
-    take_open_parts(home);
+    take_open_parts(home, NULL);
     in_job = false;
     for (uint32_t seen; seen = event_count(&home->finished), atomic_load(&home->remaining) > 0;)
         event_await(&home->finished, seen);
