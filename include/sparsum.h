@@ -630,6 +630,14 @@ SPARSUM_API sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *
                                        const sparsum_nmf_options *options, sparsum_model **model,
                                        sparsum_error *error);
 
+/* The same for a matrix that stays on the context's GPU. The entries have `on_gpu`, `row_offsets`, values,
+ * and in each row strictly rising columns; there can be up to 2^30. `rows` and `columns` lie on that GPU too,
+ * and get `rank` numbers for each: W, and H transposed. The context's device must be "cuda" or "cuda:N".
+ * Earlier work on the arrays must have finished, and this work has when it returns. */
+SPARSUM_API sparsum_status sparsum_nmf_on_gpu(sparsum_context *context, const sparsum_entries *entries,
+                                              const sparsum_nmf_options *options, float *rows, float *columns,
+                                              sparsum_error *error);
+
 /* Chooses a rank of up to 64, whatever the options' is. `curve` has  rank held_out_loss stability  for those
  * that were tried: the loss on entries that the fit didn't see, beside that at rank 1, and the mean cosine
  * with which components recur over restarts. The table cannot be shared. */
@@ -681,6 +689,12 @@ SPARSUM_API void sparsum_embed_options_init(sparsum_embed_options *options, size
 SPARSUM_API sparsum_status sparsum_embed(sparsum_context *context, sparsum_table *table,
                                          const sparsum_embed_options *options, sparsum_model **model,
                                          sparsum_error *error);
+
+/* The same for the rows of a matrix as in sparsum_nmf_on_gpu. `scores` gets U S, and `axes` V. The rank can
+ * be at most the number of rows or columns. */
+SPARSUM_API sparsum_status sparsum_embed_on_gpu(sparsum_context *context, const sparsum_entries *entries,
+                                                const sparsum_embed_options *options, float *scores,
+                                                float *axes, sparsum_error *error);
 
 /* Points at the model's `rank` singular values, and at their squares as shares of A's sum of squares. */
 SPARSUM_API sparsum_status sparsum_model_spectrum(const sparsum_model *model, int32_t *rank,

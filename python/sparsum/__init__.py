@@ -13,7 +13,7 @@ from sparsum._groups import *  # noqa: F403
 from sparsum._methods import *  # noqa: F403
 from sparsum._models import Model, UnknownIdWarning, load
 from sparsum._native import library
-from sparsum._on_gpu import neighbors_on_gpu
+from sparsum._on_gpu import embed_on_gpu, neighbors_on_gpu, nmf_on_gpu
 from sparsum._results import Result
 from sparsum._tables import Table, read
 
@@ -34,9 +34,11 @@ __all__ = [
     "Result",
     "Table",
     "UnknownIdWarning",
+    "embed_on_gpu",
     "explore",
     "load",
     "neighbors_on_gpu",
+    "nmf_on_gpu",
     "read",
 ]
 __all__ += _groups.__all__ + _methods.__all__

@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "dist/placement.h"
 #include "dist/thread_ranks.h"
+#include "embed/scores.h"
 #include "kernels/algebra/svd.h"
 #include "kernels/eigen.h"
+#include "table/passes.h"
 
 enum {
     ROUGH_ROUNDS = 4,
@@ -51,22 +53,26 @@ static void center_full_columns(prepared *job)
 {
     csr *cells = &job->cells;
     int32_t *counts = memory_new(cells->columns, sizeof *counts, job->context->error);
+    double *shifts = memory_new(cells->columns, sizeof *shifts, job->context->error);
     bool any = false;
     csr_count(job->context, cells, SPARSUM_COLUMNS, counts);
-    for (int32_t column = 0; context_ok(job->context) && column < cells->columns; column++)
-        any |= counts[column] == cells->rows && job->means[column] != 0;
-    float *values = any ? memory_new(cells->entries, sizeof *values, job->context->error) : NULL;
+    for (int32_t column = 0; context_ok(job->context) && column < cells->columns; column++) {
+        shifts[column] = counts[column] == cells->rows ? job->means[column] : 0;
+        job->means[column] -= shifts[column];
+        any |= shifts[column] != 0;
+    }
+    if (IS_BORROWED(cells) && any)
+        shift_values_cuda(cells, shifts, 1);
+    float *values =
+        any && !cells->on_gpu ? memory_new(cells->entries, sizeof *values, job->context->error) : NULL;
     if (values) {
         PARALLEL_FOR(context_threads(job->context, cells->entries, THREAD_FLOATS))
         for (int64_t at = 0; at < cells->entries; at++)
-            values[at] = nearest_float(cells->values[at] - (counts[cells->indices[at]] == cells->rows
-                                                                ? job->means[cells->indices[at]]
-                                                                : 0));
-        for (int32_t column = 0; column < cells->columns; column++)
-            job->means[column] = counts[column] == cells->rows ? 0 : job->means[column];
+            values[at] = nearest_float(cells->values[at] - shifts[cells->indices[at]]);
         memory_free(cells->values);
         cells->values = values;
     }
+    memory_free(shifts);
     memory_free(counts);
 }
 
@@ -81,7 +87,8 @@ static void prepare_cells(prepared *job, const csr *cells, const float *means)
         center_full_columns(job);
     if (!context_ok(job->context) || cells->entries == 0)
         return;
-    value_statistics found = csr_statistics(job->context, &job->cells);
+    value_statistics found;
+    csr_all_statistics(job->context, &job->cells, &found);
     job->scale = ldexp(1, csr_scale(job->context, &job->cells, fmaxf(found.highest, -found.lowest)));
     job->squares = (double)cells->entries * (found.variance + found.mean * found.mean);
     for (int32_t column = 0; column < cells->columns; column++)
@@ -148,9 +155,15 @@ static void finish_axes(const prepared *job, const singular_vectors *vectors, co
  * Gram matrix. */
 static void find_faint_axes(prepared *job, singular_vectors *vectors, float *found)
 {
-    const csr *cells = &job->cells;
-    int64_t size = cells->columns;
     arena host = arena_in(job->context, ON_HOST);
+    csr on_host = job->cells;
+    const csr *cells = &on_host;
+    if (cells->on_gpu) {
+        on_host.indices =
+            arena_on_host(&host, cells->on_gpu, cells->indices, cells->entries, sizeof(int32_t));
+        on_host.values = arena_on_host(&host, cells->on_gpu, cells->values, cells->entries, sizeof(float));
+    }
+    int64_t size = cells->columns;
     double *gram = arena_take(&host, size * size, sizeof *gram);
     double *axes = arena_take(&host, size * size, sizeof *axes);
     double *values = arena_take(&host, size, sizeof *values);
@@ -208,13 +221,15 @@ static void finish_scores(const prepared *job, const embedding *known)
         for (int64_t at = 0; job->means[column] != 0 && at < rank; at++)
             shifts[at] += job->means[column] * known->axes[column * rank + at];
     int fits = 1;
-    PARALLEL_FOR(context_threads(job->context, job->cells.rows * rank, THREAD_FLOATS), reduction(& : fits))
-    for (int64_t row = 0; row < job->cells.rows; row++)
-        for (int64_t at = 0; at < rank; at++) {
-            double score = known->scores[row * rank + at] * job->scale - shifts[at];
-            fits &= fabs(score) <= FLT_MAX;
-            known->scores[row * rank + at] = nearest_float(score);
-        }
+    if (IS_BORROWED(&job->cells)) {
+        fits = finish_scores_cuda(job->context, (factor_rows){known->scores, job->cells.rows, known->rank},
+                                  job->scale, shifts);
+    } else {
+        PARALLEL_FOR(context_threads(job->context, job->cells.rows * rank, THREAD_FLOATS), reduction(& : fits))
+        for (int64_t row = 0; row < job->cells.rows; row++)
+            for (int64_t at = 0; at < rank; at++)
+                fits &= finish_score(known->scores + row * rank + at, job->scale, shifts[at]);
+    }
     if (!fits)
         error_set(job->context->error, SPARSUM_BAD_DATA, job->name, 0,
                   "the scores are more than float32 holds; scale the values down");
@@ -302,9 +317,9 @@ static sparsum_status choose_device(prepared *job, int32_t products)
     char what[512];
     snprintf(what, sizeof what, "embedding %s vectors at rank %d", phrase_count(cells->rows).text, job->rank);
     double work = (double)cells->entries + (double)job->width * ((double)cells->rows + cells->columns) / 2;
-    return device_choose(
-        job->context,
-        &(job_needs){what, "lower " OPT(rank), 2e-10 * products * job->width * work, plan, job, true});
+    return device_choose(job->context,
+                         &(job_needs){what, "lower " OPT(rank), 2e-10 * products * job->width * work, plan,
+                                                         job, !cells->on_gpu});
 }
 
 /* A fixed number of parts, so that the threads don't change the sums. */
@@ -312,15 +327,20 @@ static void find_means(sparsum_context *context, const csr *cells, float *means)
 {
     enum { MOST_SUMS = 32 };
     int64_t columns = cells->columns;
-    int64_t parts = larger(smaller(cells->entries / (4 * columns + THREAD_FLOATS), MOST_SUMS), 1);
+    int64_t parts =
+        cells->on_gpu ? 1 : larger(smaller(cells->entries / (4 * columns + THREAD_FLOATS), MOST_SUMS), 1);
     double *sums = memory_new(parts * columns, sizeof *sums, context->error);
     if (!sums)
         return;
-    PARALLEL_FOR(context_threads(context, parts, 1))
-    for (int64_t part = 0; part < parts; part++)
-        for (int64_t at = cells->entries * part / parts, end = cells->entries * (part + 1) / parts; at < end;
-             at++)
-            sums[part * columns + cells->indices[at]] += cells->values[at];
+    if (IS_BORROWED(cells)) {
+        sum_columns_cuda(context, cells, sums);
+    } else {
+        PARALLEL_FOR(context_threads(context, parts, 1))
+        for (int64_t part = 0; part < parts; part++)
+            for (int64_t at = cells->entries * part / parts, end = cells->entries * (part + 1) / parts;
+                 at < end; at++)
+                sums[part * columns + cells->indices[at]] += cells->values[at];
+    }
     for (int64_t at = parts * columns - 1; at >= columns; at--)
         sums[at - columns] += sums[at];
     for (int64_t column = 0; column < columns; column++)

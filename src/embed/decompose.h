@@ -4,7 +4,7 @@
 #include "runtime/arena.h"
 #include "table/csr.h"
 
-/* On the host. The arrays are the caller's, and come as zeros. */
+/* On the host, but for the scores of a borrowed matrix. The arrays are the caller's, and come as zeros. */
 typedef struct embedding {
     int32_t rank;
     float *scores; /* U S, which is A V: `rank` for each row */

@@ -6,6 +6,7 @@
 #include "model/kinds.h"
 #include "model/new_rows.h"
 #include "model/vectors.h"
+#include "table/cuda/borrow.h"
 
 #define OPTIONS_TYPE sparsum_embed_options
 DEFINE_OPTIONS(embed,
@@ -107,6 +108,45 @@ sparsum_status sparsum_embed(sparsum_context *context, sparsum_table *table,
     if (options_take(&embed_options, options, &chosen, context->error) == SPARSUM_OK)
         embed(context, table, chosen, model);
     return model_finish(comm_call_end(own), model);
+}
+
+static void embed_borrowed(const csr *cells, const sparsum_embed_options *options, float *scores, float *axes)
+{
+    const arena *device = cells->on_gpu;
+    sparsum_context *context = device->context;
+    int32_t most = (int32_t)smaller(cells->rows, cells->columns);
+    if (options->of != SPARSUM_ROWS)
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  "this embeds the rows; transpose the matrix, and drop " OPT(of));
+    if (options->rank > most)
+        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
+                  OPT(rank) " can be at most %d for this matrix", most);
+    arena host = arena_in(context, ON_HOST);
+    embedding found = embedding_take(&host, 0, cells->columns, options->rank);
+    size_t row_bytes = (size_t)options->rank * sizeof(float);
+    found.scores = scores;
+    UNTIL_FAILURE(arena_clear(device, scores, (size_t)cells->rows * row_bytes),
+                  decompose(context, &(decomposition){"the matrix", cells, options->center, false}, &found),
+                  arena_put(device, axes, found.axes, (size_t)cells->columns * row_bytes));
+    arena_release(&host);
+}
+
+sparsum_status sparsum_embed_on_gpu(sparsum_context *context, const sparsum_entries *entries,
+                                    const sparsum_embed_options *options, float *scores, float *axes,
+                                    sparsum_error *error)
+{
+    if (!context || !entries || !scores || !axes)
+        return fail_null(error);
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    arena memory = arena_in(context, ON_GPU);
+    sparsum_embed_options chosen;
+    csr cells;
+    options_take(&embed_options, options, &chosen, context->error);
+    if (csr_borrow(&memory, entries, (float *const[]){scores, axes}, &cells) == SPARSUM_OK)
+        embed_borrowed(&cells, &chosen, scores, axes);
+    csr_release(&cells);
+    arena_release(&memory);
+    return call_end(own);
 }
 
 sparsum_status sparsum_model_spectrum(const sparsum_model *model, int32_t *rank,

@@ -192,7 +192,7 @@ static csr solve_head(regression *job)
                  memory_new(items + 1LL, sizeof(int64_t), context->error),
                  memory_new(head * kept, sizeof(int32_t), context->error),
                  memory_new(head * kept, sizeof(float), context->error),
-                 {0}};
+                 .on_gpu = NULL};
     arena device = arena_in(context, context->space);
     dense_view square = view_of(arena_take_zeros(&device, head * head, sizeof(float)), head, head);
     find_gram(job, square);

@@ -12,7 +12,7 @@
 #include "dist/placement.h"
 #include "neighbors/doubts.h"
 #include "neighbors/lists.h"
-#include "runtime/gpu.h"
+#include "table/cuda/borrow.h"
 
 enum { SPARE_PLACES = 4, PANEL_SLACK = 256, LISTED_AT_ONCE = 1 << 22 };
 
@@ -207,9 +207,8 @@ sparsum_status sparsum_neighbors_on_gpu(sparsum_context *context, const float *v
     if (metric != SPARSUM_COSINE && metric != SPARSUM_EUCLIDEAN)
         error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
                   "for vectors on a GPU, " OPT(metric) " must be cosine or euclidean");
-    if (context->request != REQUEST_CUDA)
-        error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
-                  "the context must name the GPU that has the vectors, as in " OPT_IS(device, "cuda:0"));
+    if (context_ok(context))
+        require_on_gpu(context, (const void *[]){vectors, neighbors, scores}, 3);
     nearest_arrays arrays = {k, NULL, NULL};
     arrays.neighbors = neighbors;
     arrays.scores = scores;
@@ -217,10 +216,6 @@ sparsum_status sparsum_neighbors_on_gpu(sparsum_context *context, const float *v
     if (context_ok(context)) {
         choose_device(
             &job, &(nearest_request){vectors, count, width, k, NULL, NULL, count, metric == SPARSUM_COSINE});
-        if (IS_GPU(context->space) && context_ok(context) &&
-            !(gpu_holds(context, vectors) && gpu_holds(context, neighbors) && gpu_holds(context, scores)))
-            error_set(context->error, SPARSUM_BAD_ARGUMENT, NULL, 0,
-                      "the vectors and both results must be in the memory of cuda:%d", context->gpu_number);
         search_run_of(&job, 0, count);
     }
     return call_end(own);

@@ -11,6 +11,7 @@
 #include "nmf/finish.h"
 #include "nmf/matching.h"
 #include "nmf/values.h"
+#include "table/cuda/borrow.h"
 
 #define OPTIONS_TYPE sparsum_nmf_options
 DEFINE_OPTIONS(
@@ -114,8 +115,8 @@ static sparsum_status choose_device(sparsum_context *context, nmf_job *task)
     csr_bounds(context, cells, job_ranks(context), &bounds);
     for (int32_t at = 0; at < job_ranks(context); at++)
         task->most_rows = (int32_t)larger(task->most_rows, bounds.at[at + 1] - bounds.at[at]);
-    return device_choose(
-        context, &(job_needs){what, "lower " OPT(rank) " or " OPT(restarts), seconds, plan, task, true});
+    return device_choose(context, &(job_needs){what, "lower " OPT(rank) " or " OPT(restarts), seconds, plan,
+                                                                                   task, !cells->on_gpu});
 }
 
 static sparsum_status sum_entries(nmf_problem *problem, sparsum_nmf_loss loss)
@@ -212,7 +213,9 @@ static sparsum_status make_model(sparsum_context *context, const sparsum_table *
     nmf_model *arrays = &task->arrays;
     if (model_new(table->name, NMF_KIND, &task->model, context->error) != SPARSUM_OK)
         return context_status(context);
-    model_set_data(task->model, table->ids, &task->cells);
+    csr history = task->cells;
+    history.indices = history.on_gpu ? NULL : history.indices; /* nobody gets that model */
+    model_set_data(task->model, table->ids, &history);
     arrays->rank = task->options.rank;
     nmf_model_add(task->model, arrays, context->error);
     model_keep_symbols(task->model, context->error);
@@ -284,4 +287,42 @@ sparsum_status sparsum_nmf(sparsum_context *context, sparsum_table *table, const
                   nmf_of_cells(context, table, &cells, weighting, &given, model, &arrays));
     csr_release(&cells);
     return model_finish(comm_call_end(own), model);
+}
+
+static void factorize_borrowed(sparsum_context *context, nmf_job *task, float *const factors[2])
+{
+    value_statistics values;
+    if (csr_all_statistics(context, &task->cells, &values) == SPARSUM_OK && values.lowest < 0)
+        error_set(context->error, SPARSUM_BAD_DATA, NULL, 0,
+                  "the value %g is negative, and NMF needs values from 0 up", values.lowest);
+    sparsum_table numbered = {.name = "the matrix"};
+    for (sparsum_axis axis = SPARSUM_ROWS; axis <= SPARSUM_COLUMNS; axis++)
+        ids_new_range(0, csr_size(&task->cells, axis), &numbered.ids[axis], context->error);
+    if (UNTIL_FAILURE(context_status(context), choose_options(&task->options, context->error),
+                      choose_device(context, task), make_model(context, &numbered, task)) == SPARSUM_OK) {
+        for (int axis = 0; axis < 2; axis++)
+            task->arrays.factors[axis] = factors[axis];
+        factorize(context, task);
+    }
+    sparsum_model_free(task->model);
+    for (int axis = 0; axis < 2; axis++)
+        ids_free(numbered.ids[axis]);
+}
+
+sparsum_status sparsum_nmf_on_gpu(sparsum_context *context, const sparsum_entries *entries,
+                                  const sparsum_nmf_options *options, float *rows, float *columns,
+                                  sparsum_error *error)
+{
+    if (!context || !entries || !rows || !columns)
+        return fail_null(error);
+    call own = call_begin(context, PHASE_COMPUTE, error);
+    arena memory = arena_in(context, ON_GPU);
+    float *const factors[] = {rows, columns};
+    nmf_job task = {.weighting = &(weighting_statistics){0}, .began = context->seconds[PHASE_COMPUTE]};
+    options_take(&nmf_options, options, &task.options, context->error);
+    if (csr_borrow(&memory, entries, factors, &task.cells) == SPARSUM_OK)
+        factorize_borrowed(context, &task, factors);
+    csr_release(&task.cells);
+    arena_release(&memory);
+    return call_end(own);
 }

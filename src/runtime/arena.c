@@ -48,9 +48,10 @@ void *arena_take_zeros(arena *pool, int64_t count, size_t size)
 
 const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t size)
 {
-    const void *kept =
-        pool->space == ON_HOST ? array : device_cache_find(pool->context, array, (size_t)count * size);
-    if (kept || pool->space == ON_HOST)
+    if (pool->space == ON_HOST || (context_ok(pool->context) && gpu_holds(pool->context, array)))
+        return array;
+    const void *kept = device_cache_find(pool->context, array, (size_t)count * size);
+    if (kept)
         return kept;
     void *copy = arena_take(pool, count, size);
     return gpu_upload(pool->context, copy, array, (size_t)count * size) == SPARSUM_OK ? copy : NULL;

@@ -33,7 +33,7 @@ static inline arena arena_pinned(sparsum_context *context)
 void *arena_take(arena *pool, int64_t count, size_t size);
 void *arena_take_zeros(arena *pool, int64_t count, size_t size);
 
-/* A host array where the arena's device can read it: a copy on the GPU, or the array itself. The
+/* An array where the arena's device can read it: a copy on the GPU, or the array itself. The
  * copy may be a table's own (device_cache.h), so it must not be written to. */
 const void *arena_mirror(arena *pool, const void *array, int64_t count, size_t size);
 

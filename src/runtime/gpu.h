@@ -56,7 +56,7 @@ bool gpu_holds(const sparsum_context *context, const void *memory);
 sparsum_status gpu_clear(sparsum_context *context, void *memory, size_t bytes);
 sparsum_status gpu_copy(sparsum_context *context, void *to, const void *from, size_t bytes);
 
-/* These return when the stream is idle. */
+/* These return when the stream is idle. A caller's array in place of the host's can be on the GPU too. */
 sparsum_status gpu_upload(sparsum_context *context, void *to, const void *from, size_t bytes);
 sparsum_status gpu_download(sparsum_context *context, void *to, const void *from, size_t bytes);
 sparsum_status gpu_wait(sparsum_context *context);

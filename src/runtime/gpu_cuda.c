@@ -136,7 +136,7 @@ void gpu_free_on(int number, void *memory)
 bool gpu_holds(const sparsum_context *context, const void *memory)
 {
     struct cudaPointerAttributes found;
-    return cudaPointerGetAttributes(&found, memory) == cudaSuccess &&
+    return gpu_check(cudaPointerGetAttributes(&found, memory), "finding an array", NULL) == SPARSUM_OK &&
            (found.type == cudaMemoryTypeManaged ||
             (found.type == cudaMemoryTypeDevice && found.device == context->gpu_number));
 }

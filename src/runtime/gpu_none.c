@@ -34,6 +34,12 @@ void *gpu_allocate(sparsum_context *context, size_t bytes)
     return NULL;
 }
 
+bool gpu_holds(const sparsum_context *context, const void *memory)
+{
+    (void)context, (void)memory;
+    return false;
+}
+
 void gpu_free_on(int number, void *memory)
 {
     (void)number, (void)memory;

@@ -79,7 +79,7 @@ static sparsum_status transfer(sparsum_context *context, void *to, const void *f
     if (gpu_wait(context) != SPARSUM_OK || bytes == 0)
         return context_status(context);
     phase before = context_enter(context, PHASE_TRANSFER);
-    if (bytes < PIECE_BYTES)
+    if (bytes < PIECE_BYTES || (gpu_holds(context, to) && gpu_holds(context, from)))
         gpu_copy(context, to, from, bytes);
     else if (prepare_staging(context->gpu, context->error) == SPARSUM_OK)
         GPU_STEP(context, staged(context, to, from, (int64_t)bytes), "copying");

@@ -47,7 +47,7 @@ const float *csr_dense(arena *host, const csr *matrix, sparsum_axis of);
 sparsum_status csr_transpose(const sparsum_context *context, const csr *source, int32_t first_row,
                              csr *transposed);
 
-/* The transpose of a matrix of the host, with at most 2^31 - 1 entries, made in an arena of the GPU. */
+/* The transpose of a matrix with at most 2^31 - 1 entries, made in an arena of the GPU. */
 csr csr_transpose_cuda(arena *memory, const csr *on_host);
 
 /* Each writes the transposed block into the arena, on the device that holds `source`. */

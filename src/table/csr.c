@@ -34,16 +34,20 @@ void csr_has_cells(const csr *matrix, const int32_t *rows, const int32_t *column
 csr csr_share(const csr *matrix)
 {
     memory_share(matrix->offsets);
-    memory_share(matrix->indices);
-    memory_share(matrix->values);
+    if (!matrix->on_gpu) {
+        memory_share(matrix->indices);
+        memory_share(matrix->values);
+    }
     return *matrix;
 }
 
 void csr_release(csr *matrix)
 {
     memory_free(matrix->offsets);
-    memory_free(matrix->indices);
-    memory_free(matrix->values);
+    if (!matrix->on_gpu) {
+        memory_free(matrix->indices);
+        memory_free(matrix->values);
+    }
     *matrix = (csr){0};
 }
 
@@ -79,9 +83,8 @@ static value_statistics join_streams(const moments *totals)
     return part;
 }
 
-static value_statistics join_parts(const csr *matrix, const value_statistics *parts)
+static value_statistics join_parts(const csr *matrix, float shift, const value_statistics *parts)
 {
-    float shift = matrix->values[0];
     value_statistics all = {0, 0, shift, shift};
     for (int part = 0; part < MOMENT_PARTS; part++)
         all = join_sums(all, parts[part]);
@@ -102,7 +105,7 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
             sum_part(matrix->values + begin, matrix->entries * (part + 1) / MOMENT_PARTS - begin, shift);
         parts[part] = join_streams(&totals);
     }
-    return join_parts(matrix, parts);
+    return join_parts(matrix, shift, parts);
 }
 
 /* On the GPU if the values are there. */
@@ -110,14 +113,14 @@ static value_statistics own_statistics(sparsum_context *context, const csr *matr
 {
     if (matrix->entries == 0)
         return (value_statistics){0, 0, FLT_MAX, -FLT_MAX};
-    if (IS_CACHED(context, matrix->values, (size_t)matrix->entries * sizeof(float))) {
+    if (IS_BORROWED(matrix) || IS_CACHED(context, matrix->values, (size_t)matrix->entries * sizeof(float))) {
         value_statistics parts[MOMENT_PARTS] = {0};
         moments *totals = memory_new(MOMENT_PARTS, sizeof *totals, context->error);
-        sum_moments_cuda(context, matrix, totals);
+        float shift = sum_moments_cuda(context, matrix, totals);
         for (int part = 0; totals && part < MOMENT_PARTS; part++)
             parts[part] = join_streams(totals + part);
         memory_free(totals);
-        return join_parts(matrix, parts);
+        return join_parts(matrix, shift, parts);
     }
     return csr_statistics(context, matrix);
 }
@@ -178,7 +181,8 @@ static void count_columns(const sparsum_context *context, const csr *matrix, int
 
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts)
 {
-    if (IS_CACHED(context, matrix->indices,
+    if ((IS_BORROWED(matrix) && axis == SPARSUM_COLUMNS) ||
+        IS_CACHED(context, matrix->indices,
                   axis == SPARSUM_COLUMNS ? (size_t)matrix->entries * sizeof(int32_t) : 0))
         count_columns_cuda(context, matrix, counts);
     else if (axis == SPARSUM_COLUMNS)
@@ -188,6 +192,22 @@ sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_ax
         counts[row] = csr_row_length(matrix, row);
     return matrix->others.exist ? comm_allreduce(context, ON_HOST, counts, size, SUM_INT32)
                                 : context_status(context);
+}
+
+int64_t *csr_take_offsets(const sparsum_entries *given, sparsum_error *error)
+{
+    int64_t *offsets = memory_copy(given->row_offsets, (given->rows + 1ULL) * sizeof *offsets, error);
+    if (!offsets)
+        return NULL;
+    bool rising = offsets[0] == 0 && offsets[given->rows] == given->count;
+    for (int32_t row = 0; row < given->rows; row++)
+        rising &= offsets[row] <= offsets[row + 1];
+    if (rising)
+        return offsets;
+    memory_free(offsets);
+    error_set(error, SPARSUM_BAD_DATA, NULL, 0,
+              "the rows' offsets must rise from 0 to the number of entries");
+    return NULL;
 }
 
 bool csr_is_valid(const sparsum_context *context, const csr *matrix)
@@ -239,6 +259,10 @@ int32_t csr_scale(const sparsum_context *context, csr *matrix, float largest)
 {
     enum { PLAIN_EXPONENT = 16 };
     int32_t exponent = largest > 0 && abs(ilogbf(largest)) > PLAIN_EXPONENT ? ilogbf(largest) : 0;
+    if (IS_BORROWED(matrix) && exponent) {
+        shift_values_cuda(matrix, NULL, ldexp(1, -exponent));
+        return exponent;
+    }
     float *values = exponent ? memory_new(matrix->entries, sizeof *values, context->error) : NULL;
     if (values) {
         for (int64_t at = 0; at < matrix->entries; at++)

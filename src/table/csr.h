@@ -17,7 +17,12 @@ typedef struct csr {
     int32_t *indices;
     float *values; /* NULL for a pattern, such as a model's history */
     other_entries others;
+    /* If not NULL, the indices and values are on the GPU only, and new ones come from this arena (borrow.h).
+     */
+    struct arena *on_gpu;
 } csr;
+
+#define IS_BORROWED(matrix) IS_GPU((matrix)->on_gpu ? ON_GPU : ON_HOST)
 
 typedef struct value_statistics {
     double mean, variance;
@@ -74,7 +79,7 @@ sparsum_status csr_keep_positive(csr *matrix, sparsum_error *error);
  * two, so that their squares fit float32. Returns its exponent, or 0. */
 int32_t csr_scale(const sparsum_context *context, csr *matrix, float largest);
 
-/* The same at any thread count. The matrix must have entries. */
+/* The same at any thread count. The matrix must have entries, on the host. */
 value_statistics csr_statistics(const sparsum_context *context, const csr *matrix);
 
 /* Of all ranks' entries, if it is partial. One of them must have some. */
@@ -82,6 +87,9 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
 
 /* Fills `counts` with the number of entries in each row or column: all ranks', if it is partial. */
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts);
+
+/* A checked copy of the caller's `row_offsets`, whose other threads can change them; NULL after a failure. */
+int64_t *csr_take_offsets(const sparsum_entries *given, sparsum_error *error);
 
 /* Whether the offsets and indices keep the rules above, for arrays that came from outside. */
 bool csr_is_valid(const sparsum_context *context, const csr *matrix);

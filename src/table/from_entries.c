@@ -28,24 +28,14 @@ static sparsum_status check_shape(const sparsum_entries *given, sparsum_error *e
     return SPARSUM_OK;
 }
 
-/* Each offset is read once, as the caller's other threads can change the arrays. */
 static void spell_out_rows(const sparsum_context *context, const sparsum_entries *given, int32_t *rows)
 {
-    int64_t *offsets =
-        memory_copy(given->row_offsets, (given->rows + 1ULL) * sizeof *offsets, context->error);
-    if (!offsets)
-        return;
-    bool rising = offsets[0] == 0 && offsets[given->rows] == given->count;
-    for (int32_t row = 0; row < given->rows; row++)
-        rising &= offsets[row] <= offsets[row + 1];
+    int64_t *offsets = csr_take_offsets(given, context->error);
     PARALLEL_FOR(context_threads(context, given->count, THREAD_ENTRIES), schedule(dynamic, 1024))
-    for (int32_t row = 0; row < (rising ? given->rows : 0); row++)
+    for (int32_t row = 0; row < (offsets ? given->rows : 0); row++)
         for (int64_t at = offsets[row]; at < offsets[row + 1]; at++)
             rows[at] = row;
     memory_free(offsets);
-    if (!rising)
-        error_set(context->error, SPARSUM_BAD_DATA, NULL, 0,
-                  "the rows' offsets must rise from 0 to the number of entries");
 }
 
 static bool is_inside(const sparsum_entries *given, const records *copy, int64_t at)
@@ -54,7 +44,7 @@ static bool is_inside(const sparsum_entries *given, const records *copy, int64_t
            ((uint32_t)copy->numbers[SPARSUM_COLUMNS][at] < (uint32_t)given->columns);
 }
 
-/* Likewise, it is the copy that is checked. */
+/* It is the copy that is checked, as the caller's other threads can change the arrays. */
 static sparsum_status check_records(const sparsum_context *context, const sparsum_entries *given,
                                     const records *copy)
 {

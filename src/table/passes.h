@@ -64,9 +64,16 @@ SHARED_INLINE double weighted_value(const weighing *how, double term, int32_t co
     }
 }
 
-/* The arguments of these three are on the host. The last is for values that the context's cache has on the
- * GPU; it changes them in both places, and returns whether every result fits in float32. */
+/* The results of these come to the host. The second returns the shift, which is the first value. */
 struct csr;
 void count_columns_cuda(sparsum_context *context, const struct csr *matrix, int32_t *counts);
-void sum_moments_cuda(sparsum_context *context, const struct csr *matrix, moments *parts);
+float sum_moments_cuda(sparsum_context *context, const struct csr *matrix, moments *parts);
+void sum_columns_cuda(sparsum_context *context, const struct csr *matrix, double *sums);
+
+/* For values that the context's cache has on the GPU. It changes them in both places, and returns whether
+ * every result fits in float32. */
 bool weigh_cuda(sparsum_context *context, const struct csr *matrix, weighing how);
+
+/* Gives a borrowed matrix new values: each less its column's shift, times the factor. The shifts are on the
+ * host, or NULL. */
+void shift_values_cuda(struct csr *matrix, const double *shifts, double factor);

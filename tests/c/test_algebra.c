@@ -261,7 +261,7 @@ static void the_svd_finds_known_values(void)
                  arena_take(&host, ROWS + 1, 8),
                  arena_take(&host, ROWS * WIDE, 4),
                  arena_take(&host, ROWS * WIDE, 4),
-                 {0}};
+                 .on_gpu = NULL};
     for (int32_t part = 0, row = 0; part < BLOCKS; part++)
         for (int32_t own = 0; own < BLOCKS - part; own++, cells.offsets[++row] = cells.entries)
             for (int32_t column = 0; column < WIDE; column++) {

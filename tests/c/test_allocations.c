@@ -510,6 +510,47 @@ static sparsum_status large_copy(attempt *run)
     return status == SPARSUM_OK ? make_table(run) : status;
 }
 
+static sparsum_entries borrowed;
+static float *borrowed_results;
+
+static sparsum_status arrays_on_gpu(attempt *run)
+{
+    sparsum_nmf_options parts;
+    sparsum_embed_options axes;
+    sparsum_nmf_options_init(&parts, sizeof parts);
+    sparsum_embed_options_init(&axes, sizeof axes);
+    parts.rank = axes.rank = 2;
+    parts.iterations = 1;
+    axes.center = true;
+    float *columns = borrowed_results + 6;
+    TRY(run->variant
+            ? sparsum_nmf_on_gpu(run->context, &borrowed, &parts, borrowed_results, columns, &last_error)
+            : sparsum_embed_on_gpu(run->context, &borrowed, &axes, borrowed_results, columns, &last_error));
+    return make_table(run);
+}
+
+/* Its values need scaling, a column is full, and the centred matrix has a rank of 1. */
+static void exhaust_arrays_on_gpu(sparsum_context *context)
+{
+    sparsum_context *owner = test_context(1);
+    arena memory = arena_in(owner, ON_GPU);
+    call own = call_begin(owner, PHASE_IDLE, &last_error);
+    borrowed = (sparsum_entries){
+        .size = sizeof borrowed,
+        .rows = 3,
+        .columns = 2,
+        .count = 4,
+        .on_gpu = true,
+        .row_offsets = (const int64_t[]){0, 1, 3, 4},
+        .column_numbers = arena_mirror(&memory, (const int32_t[]){0, 0, 1, 0}, 4, sizeof(int32_t)),
+        .values = arena_mirror(&memory, (const float[]){1e9F, 1e9F, 3e9F, 1e9F}, 4, sizeof(float))};
+    borrowed_results = arena_take(&memory, 10, sizeof(float));
+    CHECK(call_end(own) == SPARSUM_OK);
+    EXHAUST(context, arrays_on_gpu, 2);
+    arena_release(&memory);
+    sparsum_context_free(owner);
+}
+
 static void fit_models(sparsum_context *context)
 {
     scenario *const fits[] = {factor, knn, fit, nmf};
@@ -630,6 +671,8 @@ int main(int argc, char **argv)
     fit_models(context);
     exhaust_shared_methods(context);
     exhaust_the_rest(context);
+    if (context->request == REQUEST_CUDA)
+        exhaust_arrays_on_gpu(context);
     if (context->request == REQUEST_CUDA && !only_scenario) {
         CHECK(gpu_refusals > 0);
         exhaust_pinned_memory(context);

@@ -383,7 +383,7 @@ static void arrays_of_the_host_are_not_taken_for_a_gpus(void)
     CHECK_FAILS(
         sparsum_neighbors_on_gpu(context, vectors, 3, 1, SPARSUM_COSINE, 1, neighbors, scores, &last_error),
         SPARSUM_BAD_ARGUMENT,
-        strcmp(options.device, "cpu") == 0 ? "must name the GPU" : "in the memory of cuda:");
+        strcmp(options.device, "cpu") == 0 ? "must name the one GPU" : "in the memory of cuda:");
     sparsum_context_free(context);
 }
 

@@ -13,6 +13,7 @@ import pytest
 from support import LIMITED, TIMEOUT, random_ratings, sparsum, write
 
 FITS = "--iterations 1 -o /dev/null"
+FOR_ARRAYS = ["find_faults", "finish_each", "hand_out", "shift_entries", "sum_rows"]
 COMMANDS = [
     "compare few.csv --implicit",
     "communities ring.csv --map",
@@ -103,13 +104,15 @@ def test_every_kernel_runs(device):
         found = list(pool.map(launches, range(len(COMMANDS))))
     ran = kernels_of({name for each in found for name in each if each[name]})
     assert len(ran) > 50
-    assert [name.partition("(")[0] for name in kernels_of(found[0]) - ran] == ["hand_out"]
+    assert sorted(name.partition("(")[0] for name in kernels_of(found[0]) - ran) == FOR_ARRAYS
 
 
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
-def test_the_kernel_that_no_command_runs(device):
+def test_the_kernels_for_arrays_on_the_gpu(device):
     pytest.importorskip("cupy")
     program = """import cupy, numpy, sparsum
 found, _ = sparsum.neighbors_on_gpu(cupy.asarray(numpy.float32([[0], [1], [3]])), 3, metric="euclidean")
-assert found.tolist() == [[1, 2, -1], [0, 2, -1], [1, 0, -1]]"""
+assert found.tolist() == [[1, 2, -1], [0, 2, -1], [1, 0, -1]]
+scores, _ = sparsum.embed_on_gpu(cupy.asarray(numpy.float32([[1, 5], [3, 5]])), 1, center=True)
+assert numpy.allclose(scores.get(), [[-1], [1]])"""
     watch(sys.executable, "-c", program)

@@ -4,6 +4,8 @@ import os
 
 import numpy as np
 import pytest
+import scipy.optimize
+import scipy.sparse
 import sparsum
 from scipy.spatial.distance import cdist
 
@@ -75,3 +77,90 @@ def test_cosines_and_refusals(device):
 def test_an_array_of_the_host_is_refused():
     with pytest.raises(sparsum.InputError, match=r"for all else there is neighbors\(\)"):
         sparsum.neighbors_on_gpu(VECTORS["few"])
+    for method in (sparsum.nmf_on_gpu, sparsum.embed_on_gpu):
+        with pytest.raises(sparsum.InputError, match="takes a matrix on a GPU"):
+            method(VECTORS["few"], 1)
+
+
+COUNTS = RANDOM.poisson(RANDOM.gamma(0.4, 2, (700, 4)) @ RANDOM.gamma(0.4, 1, (4, 90))).astype(np.float32)
+MATRICES = {
+    "counts": COUNTS,
+    "huge": COUNTS * 1e12,
+    "full columns": COUNTS + (np.arange(90) % 3 == 0) * np.float32(1000),
+    "of rank 2": np.tile(COUNTS[:, :2], 9),
+    "long results": np.tile(COUNTS[:, :6], (1100, 1)),  # of more than a copy takes at once
+}
+LAYOUTS = ["torch", "torch sparse", "cupy", "cupy sparse", "jax.numpy"]
+
+
+def on_gpu(layout, matrix):
+    """The matrix, and the way back for a result. CuPy's sparse one has its entries twice, and unsorted."""
+    to_gpu, to_host = conversions(layout.split()[0])
+    if layout == "cupy sparse":
+        halves = scipy.sparse.csr_array(np.hstack([matrix / 2] * 2))
+        arrays = (halves.data, halves.indices % matrix.shape[1], halves.indptr)
+        sparse = pytest.importorskip("cupyx.scipy.sparse")
+        return sparse.csr_matrix(tuple(map(to_gpu, arrays)), matrix.shape), to_host
+    return to_gpu(matrix).to_sparse() if layout == "torch sparse" else to_gpu(matrix), to_host
+
+
+def cases():
+    return [(layout, "counts") for layout in LAYOUTS] + [("torch", name) for name in list(MATRICES)[1:]]
+
+
+@on_cuda
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize(("layout", "name"), cases())
+def test_an_embedding_stays_on_the_gpu(device, layout, name):
+    given, to_host = on_gpu(layout, MATRICES[name])
+    for center in (False, True):
+        matrix = MATRICES[name].astype(float)
+        matrix -= center * matrix.mean(axis=0)
+        found = sparsum.embed_on_gpu(given, 3, center=center)
+        assert [array.__dlpack_device__()[0] for array in found] == [2, 2]
+        scores, axes = (to_host(array).astype(float) for array in found)
+        expected = np.linalg.svd(matrix, compute_uv=False)[:3]
+        assert np.linalg.norm(scores, axis=0) == pytest.approx(expected, rel=0.003, abs=1e-5 * expected[0])
+        assert np.abs(scores - matrix @ axes).max() < 1e-4 * np.abs(scores).max()
+    assert np.array_equal(to_host(sparsum.embed_on_gpu(given, 3, center=True)[0]), to_host(found[0]))
+
+
+@on_cuda
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize(("layout", "name"), cases())
+def test_the_factors_of_nmf_stay_on_the_gpu(device, layout, name):
+    matrix = MATRICES[name]
+    given, to_host = on_gpu(layout, matrix)
+    w, h = (to_host(array).astype(float) for array in sparsum.nmf_on_gpu(given, 3, max_iter=30))
+    plain = sparsum.NMF(3, max_iter=30, device=device)
+    assert np.array_equal(w, plain.fit_transform(scipy.sparse.csr_array(matrix)))
+    assert np.array_equal(h, plain.components_)
+    best = scipy.optimize.nnls(h.T, matrix[-1])[1]
+    assert np.linalg.norm(w[-1] @ h - matrix[-1]) <= best + 0.01 * np.linalg.norm(matrix[-1])
+
+
+@on_cuda
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_matrices_that_are_refused(device):
+    torch = pytest.importorskip("torch")
+    counts = torch.tensor(COUNTS, device=device)
+
+    def rows_of(*columns):
+        arrays = ([0, 0, 2], columns, [1.0, 1.0])
+        return torch.sparse_csr_tensor(*arrays, (2, 3), device=device, check_invariants=False)
+
+    for wrong, words in [
+        (counts * 0, "no entries"),
+        (counts.log(), "row 0 has NaN"),
+        (counts[0], "2 dimensions"),
+        *((rows_of(*columns), "row 1 .* don't rise") for columns in [(1, 1), (2, 1), (1, 3), (-1, 0)]),
+    ]:
+        for method in (sparsum.nmf_on_gpu, sparsum.embed_on_gpu):
+            with pytest.raises(sparsum.InputError, match=words):
+                method(wrong, 1)
+    with pytest.raises(sparsum.InputError, match="negative"):
+        sparsum.nmf_on_gpu(-counts, 2)
+    with pytest.raises(sparsum.InputError, match="embeds the rows"):
+        sparsum.embed_on_gpu(counts, 2, of="columns")
+    with pytest.raises(MemoryError, match="needs"):
+        sparsum.nmf_on_gpu(counts, 2, memory_limit=100_000)

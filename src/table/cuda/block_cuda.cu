@@ -65,5 +65,6 @@ csr csr_transpose_cuda(arena *memory, const csr *on_host)
             offsets,
             (int32_t *)turned.indices,
             (float *)turned.values,
-            {}};
+            {},
+            nullptr};
 }

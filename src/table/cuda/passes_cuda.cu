@@ -42,14 +42,58 @@ static __global__ void sum_streams(const float *__restrict__ values, int64_t cou
     part->highest[threadIdx.x] = own.highest[0];
 }
 
-void sum_moments_cuda(sparsum_context *context, const csr *matrix, moments *parts)
+float sum_moments_cuda(sparsum_context *context, const csr *matrix, moments *parts)
 {
     arena memory = arena_in(context, ON_GPU);
     const float *values = mirror(&memory, matrix->values, matrix->entries);
     moments *found = take<moments>(&memory, MOMENT_PARTS);
     launch(context, {MOMENT_PARTS, STREAMS, 0}, sum_streams, values, matrix->entries, found);
     gpu_download(context, parts, found, MOMENT_PARTS * sizeof *found);
+    float shift = 0;
+    gpu_download(context, &shift, values, sizeof shift);
     arena_release(&memory);
+    return shift;
+}
+
+/* A warp a row. */
+static __global__ void sum_rows(csr matrix, double *sums)
+{
+    int64_t row = thread_number() / WARP;
+    if (row >= matrix.rows)
+        return;
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t at = matrix.offsets[row] + threadIdx.x % WARP; at < matrix.offsets[row + 1]; at += WARP)
+        sum += matrix.values[at];
+    sum = warp_sum(sum);
+    if (threadIdx.x % WARP == 0)
+        sums[row] = sum;
+}
+
+void sum_columns_cuda(sparsum_context *context, const csr *matrix, double *sums)
+{
+    arena memory = arena_in(context, ON_GPU);
+    csr turned = csr_transpose_cuda(&memory, matrix);
+    double *found = take<double>(&memory, turned.rows);
+    launch(context, thread_each((int64_t)turned.rows * WARP), sum_rows, turned, found);
+    gpu_download(context, sums, found, turned.rows * sizeof *found);
+    arena_release(&memory);
+}
+
+static __global__ void shift_entries(csr matrix, const double *shifts, double factor, float *to)
+{
+    int64_t at = thread_number();
+    if (at < matrix.entries)
+        to[at] = nearest_float((matrix.values[at] - (shifts ? shifts[matrix.indices[at]] : 0)) * factor);
+}
+
+void shift_values_cuda(csr *matrix, const double *shifts, double factor)
+{
+    arena *memory = matrix->on_gpu;
+    float *values = take<float>(memory, matrix->entries);
+    shifts = shifts ? mirror(memory, shifts, matrix->columns) : nullptr;
+    launch(memory->context, thread_each(matrix->entries), shift_entries, *matrix, shifts, factor, values);
+    matrix->values = values;
 }
 
 static __global__ void weigh_entries(csr matrix, weighing how, int32_t *overflows)

@@ -140,7 +140,7 @@ bool sort_records_cuda(sparsum_context *context, const sort_request *request, cs
     csr on_gpu = {view->rows, view->columns,
                   cells,      take<int64_t>(&memory, view->rows + 1LL),
                   spare,      spare ? (float *)spare + all.count : nullptr,
-                  {}};
+                  {},         nullptr};
     int32_t *flag = (int32_t *)arena_take_zeros(&memory, 1, sizeof *flag);
     launch(context, thread_each(all.count), merge_cells, all, values, times, request->rule, on_gpu, flag);
     launch(context, thread_each(view->rows + 1LL), find_offsets, all, on_gpu);
