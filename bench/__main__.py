@@ -45,6 +45,7 @@ def main() -> None:
             print_table("whole commands", commands.rows(bench))
             print_table(f"{gpus[0][1]}, {cpu[2]} cores", on_gpu.rows(bench))
             print_table("Python on that GPU", package.rows(bench, "cuda"))
+            print_table("arrays on that GPU", package.gpu_arrays(bench))
             print_table("ALS on that GPU", als.on_gpu(bench))
             print_table("fit on that GPU", fit.on_gpu(bench, arguments.data))
             print_table("explore on that GPU", explore.on_gpu(bench))

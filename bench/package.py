@@ -51,6 +51,29 @@ def rows(bench: Bench, device: str) -> Iterator[Row]:
         yield Row(what, duration(extra), f"scipy's copy of the table: {duration(copying)}", floor=floor)
 
 
+def gpu_arrays(bench: Bench) -> Iterator[Row]:
+    """Whole calls, beside those that copy the same tensor into a table."""
+    import torch
+
+    users, items, values = (
+        torch.from_numpy(part).cuda() for part in bench.triplets("netflix-shaped", "train")
+    )
+    places = torch.stack((users, items))
+    table = torch.sparse_coo_tensor(places, values, SHAPES["netflix-shaped"][:2]).to_sparse_csr()
+    calls: dict[str, list[Callable[[], object]]] = {
+        "`embed_on_gpu`, rank 50, centred": [
+            partial(method, table, 50, center=True) for method in (sparsum.embed_on_gpu, sparsum.embed)
+        ],
+        "`nmf_on_gpu`, rank 32, 20 iterations": [
+            partial(sparsum.nmf_on_gpu, table, 32, max_iter=20),
+            partial(sparsum.NMF(32, max_iter=20).fit_transform, table),
+        ],
+    }
+    for name, both in calls.items():
+        ours, plain = bench.medians(*(partial(timed, call) for call in both))
+        yield race(f"{name}, on netflix-shaped", ours, "by way of a table", plain)
+
+
 def one_user(bench: Bench) -> Iterator[Row]:
     items, rank, calls = 17_770, 64, 2000
     prefix = bench.generated("one-user", "ratings", 20_000, items, 3_000_000)

@@ -56,6 +56,12 @@ def empty_beside(array: Any, shape: tuple[int, int], kind: str = "float32") -> A
     return made
 
 
+def call_on(gpu: int | None, running: dict[str, Any]) -> Call:
+    if "device" in running:
+        raise InputError("this runs on the GPU that has the data; drop device")
+    return Call(f"cuda:{gpu}", **running)
+
+
 def like_input(data: Any, given: Any, first: Any, second: Any) -> tuple[Any, Any]:
     """In the caller's library, where the data was `given` in another."""
     if given is data or not hasattr(data, "__array_namespace__"):
@@ -89,7 +95,7 @@ def neighbors_on_gpu(vectors: Any, k: int = 10, *, metric: str = "cosine", **run
     results = [empty_beside(floats, shape, kind) for kind in ("int32", "float32")]
     addresses = [c_void_p(address_of(array)) for array in (floats, *results)]
     numbers = map(c_int32, (*given.shape, chosen.metric, chosen.k))
-    with Call(f"cuda:{gpu}", **running) as call:
+    with call_on(gpu, running) as call:
         call.run("neighbors_on_gpu", call.context, addresses[0], *numbers, *addresses[1:])
     return like_input(vectors, given, *results)
 
@@ -125,7 +131,7 @@ def factorize(method: str, entries: Entries, chosen: Any, options: dict[str, Any
         values=address_of(entries.values),
     )
     running = {name: value for name, value in options.items() if name not in TABLES[method]}
-    with Call(f"cuda:{entries.gpu}", **running) as call:
+    with call_on(entries.gpu, running) as call:
         addresses = (c_void_p(address_of(array)) for array in factors)
         call.run(f"{method}_on_gpu", call.context, byref(given), byref(chosen), *addresses)
     return factors

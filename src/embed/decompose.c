@@ -368,11 +368,12 @@ sparsum_status decompose(sparsum_context *context, const decomposition *asked, c
                     .center = asked->center,
                     .rough = asked->rough,
                     .found = found};
+    job.cells = *asked->cells;
+    choose_device(&job, 2 * (asked->rough ? ROUGH_ROUNDS : USUAL_ROUNDS));
     if (asked->center)
         find_means(context, asked->cells, found->means);
     prepare_cells(&job, asked->cells, asked->center ? found->means : NULL);
-    if (choose_device(&job, 2 * (asked->rough ? ROUGH_ROUNDS : USUAL_ROUNDS)) == SPARSUM_OK &&
-        job.squares > 0)
+    if (context_ok(context) && job.squares > 0)
         run(&job);
     release(&job);
     return context_status(context);

@@ -68,7 +68,7 @@ static sparsum_status start(server *use, int64_t vectors, bool whole, double oth
                               .list_copies = whole ? 2 : 1,
                               .other_bytes = other_bytes};
     const char *outer = use->context->advice;
-    use->context->advice = "give it more memory, or fit the model with a lower " OPT(k);
+    use->context->advice = outer ? outer : "give it more memory, or fit the model with a lower " OPT(k);
     search_open(use->context, &request, &state->finder);
     use->context->advice = outer;
     return context_status(use->context);

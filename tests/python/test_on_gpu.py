@@ -66,6 +66,7 @@ def test_cosines_and_refusals(device):
     vectors = vectors.detach()
     for wrong, options, words in [
         (vectors, {"metric": "jaccard"}, "cosine or euclidean"),
+        (vectors, {"device": "cpu"}, "drop device"),
         (vectors[0], {}, "2 dimensions"),
         (vectors.to_sparse(), {}, "dense array"),
         (vectors.log(), {}, "NaN"),
