@@ -48,13 +48,14 @@ test-sanitizers:
 	cmake --build build-sanitizers
 	ctest --test-dir build-sanitizers --output-on-failure --timeout 300 --label-regex cpu
 
-# Small commands that run every kernel, under memcheck and racecheck.
+# Small commands that run every kernel, under memcheck and racecheck, which loses track of two threads' launches unless they block.
+test-kernels: SANITIZER_OPTIONS = --force-blocking-launches yes --report-api-errors no --error-exitcode 1
 test-kernels: export SPARSUM_REQUIRE_GPU = 1
 test-kernels:
 	@$(call python_for,test)
 	@$(MAKE) --no-print-directory all
 	for tool in memcheck racecheck; do \
-	    $(IN_BUILD) SPARSUM_WATCH="compute-sanitizer --tool $$tool --report-api-errors no --error-exitcode 1" \
+	    $(IN_BUILD) SPARSUM_WATCH="compute-sanitizer --tool $$tool $(SANITIZER_OPTIONS)" \
 	    $(PYTEST) tests/command/test_kernels.py || exit; done
 
 # Every test that uses the GPU, under one of the tools of NVIDIA's compute-sanitizer. Some tests provoke API errors.

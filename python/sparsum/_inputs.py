@@ -11,7 +11,6 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -130,17 +129,21 @@ def from_torch(tensor: Any) -> Entries:
 def from_cupy(matrix: Any) -> Entries:
     if matrix.ndim != 2 or matrix.dtype.kind == "c":
         raise InputError("an array needs 2 dimensions, and real numbers")
-    if not hasattr(matrix, "tocsr"):
-        with matrix.device:
-            matrix = import_module("cupyx.scipy.sparse").csr_matrix(matrix.astype(np.float32, copy=False))
-    matrix = matrix.tocsr()
-    with matrix.data.device as device:
+    cupy = sys.modules["cupy"]
+    rows = matrix.tocsr() if hasattr(matrix, "tocsr") else None
+    with (matrix if rows is None else rows.data).device as device:
+        if rows is not None:
+            columns, values, offsets = rows.indices, rows.data, rows.indptr.get()
+        else:  # CuPy's own conversion leaves a row's columns in any order
+            places, columns = cupy.nonzero(matrix)
+            values = matrix[places, columns]
+            offsets = cupy.searchsorted(places, cupy.arange(len(matrix) + 1)).get()
         columns, values = (
-            sys.modules["cupy"].ascontiguousarray(array, kind)
-            for array, kind in ((matrix.indices, np.int32), (matrix.data, np.float32))
+            cupy.ascontiguousarray(columns, np.int32),
+            cupy.ascontiguousarray(values, np.float32),
         )
         device.synchronize()
-    return Entries(matrix.shape, columns, offsets=matrix.indptr.get(), values=values, gpu=device.id)
+    return Entries(matrix.shape, columns, offsets=offsets, values=values, gpu=device.id)
 
 
 def is_missing(label: Any) -> bool:

@@ -12,7 +12,7 @@ enum { ALIGNMENT = 64 };
 #ifdef SPARSUM_SANITIZE
 static const size_t MAPPED_FROM = (size_t)2 << 20; /* ASan watches only the heap */
 #else
-static const size_t MAPPED_FROM = (size_t)256 << 10;
+static const size_t MAPPED_FROM = LAZY_BYTES;
 #endif
 static const size_t HUGE_PAGES_FROM = (size_t)4 << 20;
 static const size_t CHECKED_FROM = (size_t)256 << 20;

@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* In an array of this size or more, pages that stay unused cost nothing. A smaller one is cleared at once. */
+enum { LAZY_BYTES = 256 << 10 };
+
 /* NULL, with the error filled as SPARSUM_NO_MEMORY, when it can't be had; and after any failure. */
 void *memory_new(int64_t count, size_t size, sparsum_error *error);
 void *memory_copy(const void *from, size_t bytes, sparsum_error *error);

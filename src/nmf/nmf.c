@@ -109,8 +109,9 @@ static sparsum_status choose_device(sparsum_context *context, nmf_job *task)
     char what[512];
     snprintf(what, sizeof what, "factorizing %s rows and %s columns at rank %d",
              phrase_count(cells->rows).text, phrase_count(cells->columns).text, options->rank);
+    /* The start and the last solve take about as long as ten iterations. */
     double seconds = 4e-10 * rank * ((double)csr_all_entries(cells) + rank * sides) *
-                     fmin(options->iterations, 100) * options->restarts;
+                     (fmin(options->iterations, 100) + 10) * options->restarts;
     rank_bounds bounds = {0};
     csr_bounds(context, cells, job_ranks(context), &bounds);
     for (int32_t at = 0; at < job_ranks(context); at++)

@@ -6,7 +6,7 @@
 #include "runtime/gpu.h"
 
 /* From this size on, an array has pages of its own. */
-enum { LEAST_BYTES = 256 << 10, PAGE_BYTES = 4096, THREAD_BYTES = 4 << 20 };
+enum { LEAST_BYTES = LAZY_BYTES, PAGE_BYTES = 4096, THREAD_BYTES = 4 << 20 };
 
 /* The driver would clear and pin small pages on one thread. */
 void *gpu_allocate_pinned(sparsum_context *context, size_t bytes)

@@ -39,13 +39,15 @@ static void reserve_chunk(const reader *job, chunk *part)
     int64_t most = bytes / job->format->shortest_record + 2;
     if (job->table->records.exact)
         records_keep_exact(&part->parsed, error);
-    reserve_records(job, &part->parsed, most);
+    int64_t lazy = bytes == CHUNK_BYTES ? LAZY_BYTES : 0;
+    reserve_records(job, &part->parsed, larger(most, lazy / (int64_t)sizeof(int32_t)));
     memory_reserve(&part->parsed.marks, most, sizeof(line_mark), error);
     if (!has_text_ids(job->table))
         return;
     for (int axis = 0; axis < 2; axis++)
         memory_reserve(&part->new_ids[axis], most, sizeof(new_id), error);
-    memory_reserve(&part->unescaped, bytes + 4 * (int64_t)SPARSUM_MAX_ID_BYTES + ID_SLACK, 1, error);
+    memory_reserve(&part->unescaped, larger(bytes + 4 * (int64_t)SPARSUM_MAX_ID_BYTES + ID_SLACK, lazy), 1,
+                   error);
 }
 
 /* Returns the number of chunks. */
