@@ -49,7 +49,7 @@ test-sanitizers:
 	ctest --test-dir build-sanitizers --output-on-failure --timeout 300 --label-regex cpu
 
 # Small commands that run every kernel, under memcheck and racecheck, which loses track of two threads' launches unless they block.
-test-kernels: SANITIZER_OPTIONS = --force-blocking-launches yes --report-api-errors no --error-exitcode 1
+test-kernels: SANITIZER_OPTIONS = --force-blocking-launches --report-api-errors no --error-exitcode 1
 test-kernels: export SPARSUM_REQUIRE_GPU = 1
 test-kernels:
 	@$(call python_for,test)
