@@ -78,7 +78,19 @@ static __device__ bool screen_vector(const nearest_work &work, int32_t number, d
     float squares[QUERIES] = {};
     for (int own = 0; own < QUERIES; own++)
         queries[own] = vector_of(&work.asked, group.queries[own]);
-    for (int32_t at = 0; at < work.asked.width; at++) {
+    bool in_quads = work.asked.width % 4 == 0 && (uintptr_t)work.asked.vectors % sizeof(float4) == 0;
+    for (int32_t at = 0; in_quads && at < work.asked.width / 4; at++) {
+        float4 values = __ldg((const float4 *)vector + at);
+#pragma unroll
+        for (int own = 0; own < QUERIES; own++) {
+            float4 query = __ldg((const float4 *)queries[own] + at);
+            const float gaps[] = {values.x - query.x, values.y - query.y, values.z - query.z,
+                                  values.w - query.w};
+            for (float apart : gaps)
+                squares[own] += apart * apart;
+        }
+    }
+    for (int32_t at = 0; !in_quads && at < work.asked.width; at++) {
         float value = __ldg(vector + at);
 #pragma unroll
         for (int own = 0; own < QUERIES; own++) {
