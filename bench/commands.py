@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import sparsum
 
+from bench.cluster import cells
 from bench.harness import Bench, Row, duration, timed
 
 
@@ -43,6 +44,7 @@ def of_logs(bench: Bench) -> Iterator[Row]:
     yield fit_of_compare(bench, log)
     bench.sparsum("factor", log, "--implicit", "-o", model)
     yield wall(bench, "`recommend --history`", "recommend", model, "--history", log, "-o", output)
+    yield part(bench, "reading it", "read", "info", log)
     subprocess.run(["gzip", "--keep", "--force", log], check=True)
     yield part(bench, "reading it after `gzip`", "read", "info", f"{log}.gz")
     bench.sparsum("factor", bench.log("shop-log"), "--implicit", "-o", model)
@@ -52,8 +54,16 @@ def of_logs(bench: Bench) -> Iterator[Row]:
     yield part(bench, "`neighbors` of that model, compute", "compute", "neighbors", model, "-o", os.devnull)
 
 
+def of_cells(bench: Bench) -> Iterator[Row]:
+    counts, output = cells(bench, 1_000_000)[0], bench.work / "commands.tsv"
+    model = bench.work / "commands.sparsum"
+    yield wall(bench, "cells1m: `embed --rank 50`", "embed", counts, "--rank", "50", "-o", model)
+    yield wall(bench, "`cluster --map`", "cluster", counts, "--map", "-o", output)
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     yield from of_logs(bench)
+    yield from of_cells(bench)
     prefix = bench.generated("vectors", "vectors", 1_000_000, 50, 100)
     vectors = sparsum.read(np.fromfile(f"{prefix}.f32", np.float32).reshape(-1, 50), format="dense")
     for metric in ("cosine", "euclidean"):
