@@ -48,7 +48,7 @@ test-sanitizers:
 	cmake --build build-sanitizers
 	ctest --test-dir build-sanitizers --output-on-failure --timeout 300 --label-regex cpu
 
-# Small commands that run every kernel, under memcheck and racecheck, which loses track of two threads' launches unless they block.
+# Small commands that run every kernel, under memcheck and racecheck. Launches block, so that threads take turns (tests/c/launches.c).
 test-kernels: SANITIZER_OPTIONS = --force-blocking-launches --report-api-errors no --error-exitcode 1
 test-kernels: export SPARSUM_REQUIRE_GPU = 1
 test-kernels:

@@ -13,7 +13,8 @@ add_executable(limited_sparsum ${PROJECT_SOURCE_DIR}/cli/main/alone.c c/limits.c
 target_link_libraries(limited_sparsum PRIVATE command)
 if(with_cuda AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   target_sources(limited_sparsum PRIVATE c/launches.c)
-  target_link_options(limited_sparsum PRIVATE LINKER:--wrap=__cudaRegisterFunction,--wrap=__cudaGetKernel)
+  target_link_options(limited_sparsum PRIVATE
+                      LINKER:--wrap=__cudaRegisterFunction,--wrap=__cudaGetKernel,--wrap=__cudaLaunchKernel)
 endif()
 
 function(add_run name program label)

@@ -7,6 +7,7 @@
 #include "fit/fit_model.h"
 #include "fit/summary.h"
 #include "recommend/split.h"
+#include "table/outliers.h"
 #include "table/view.h"
 
 enum { ALL_METHODS = (1 << BUY_AGAIN) - 1, MOST_PAIRS = 2000000000 };
@@ -144,22 +145,6 @@ sparsum_status fit_table(sparsum_context *context, sparsum_table *table, const s
     return model_finish(comm_end(context), model);
 }
 
-/* A few times that are thousands of years late are passed over (recency.c), but more would become "now". */
-static double share_of_far_times(const sparsum_table *table)
-{
-    enum { SAMPLE = 1 << 13 };
-    const double year_1973 = 1e8;
-    const double year_2100 = 4.1e9;
-    const double year_9000 = 2.2e11;
-    const records *all = &table->records;
-    double middle = merging_for(table).origin;
-    int64_t count = all->times && middle > year_1973 && middle < year_2100 ? smaller(all->count, SAMPLE) : 0;
-    int64_t far = 0;
-    for (int64_t at = 0; at < count; at++)
-        far += all->times[at * all->count / count] > year_9000;
-    return (double)far / (double)larger(count, 1);
-}
-
 /* What would give a model that is useless, and looks well. */
 static sparsum_status check_plausible(const sparsum_context *context, const sparsum_table *table)
 {
@@ -167,12 +152,7 @@ static sparsum_status check_plausible(const sparsum_context *context, const spar
     if (top->seems_transposed && !top->transposed && !context->exact_ids)
         return fail_at(context->error, table->name, 0,
                        "by their name, the columns are users, who would be recommended to the rows; say " OPT(transpose) ", or " OPT(exact_ids) " if that is meant");
-    double far = share_of_far_times(table);
-    if (far > 0.02)
-        return fail_at(context->error, table->name, 0,
-                       "about %.0f%% of the times are thousands of years after the others, as 9999-12-31 or "
-                       "milliseconds are; correct them, or leave the times out of " OPT(columns), 100 * far);
-    return SPARSUM_OK;
+    return table_refuse_far_times(context, table);
 }
 
 sparsum_status sparsum_fit(sparsum_context *context, sparsum_table *table, const sparsum_fit_options *options,

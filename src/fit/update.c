@@ -9,6 +9,7 @@
 #include "fit/sizes.h"
 #include "runtime/arena.h"
 #include "table/matching.h"
+#include "table/outliers.h"
 #include "table/view.h"
 
 DEFINE_NO_OPTIONS(update)
@@ -98,6 +99,8 @@ static sparsum_status check_times(const sparsum_context *context, const fit_mode
         return fail_at(
             context->error, table->name, 0,
             "the model weighs events by their times, and these have none; name their field with " OPT(columns));
+    if (table_refuse_far_times(context, table) != SPARSUM_OK)
+        return context_status(context);
     period known = history_period(context, &arrays->events);
     double now = arrays->how.origin + known.now;
     double given = merging_for(table).origin;

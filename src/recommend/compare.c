@@ -276,6 +276,7 @@ sparsum_status sparsum_compare(sparsum_context *context, const sparsum_table *ta
     job.options.implicit |= table->has_returns;
     if (!job.options.implicit && !job.options.keep_outliers)
         table_refuse_outliers(context, table);
+    table_refuse_far_times(context, table);
     if (context_ok(context)) /* a public call would clear the error */
         UNTIL_FAILURE(sparsum_split(context, table, &split, &job.train, &job.test, context->error),
                       run_contest(&job),

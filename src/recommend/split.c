@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "dist/placement.h"
 #include "runtime/options.h"
+#include "table/outliers.h"
 #include "table/renumber.h"
 
 enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, THREAD_RECORDS = 1 << 18, RUNS = 256 };
@@ -159,7 +160,10 @@ static sparsum_status find_cut(sparsum_context *context, const sparsum_table *ta
         return fail_at(context->error, table->name, 0,
                        "there are no times to split by; "
                        "name their field with " OPT(columns) ", or use " OPT_IS(by, "random"));
-    if (table_require_records(table, context->error) == SPARSUM_OK && table->records.count > 0)
+    if (by_time)
+        table_refuse_far_times(context, table);
+    if (context_ok(context) && table_require_records(table, context->error) == SPARSUM_OK &&
+        table->records.count > 0)
         cut_records(context, &table->records, by_time, options->fraction, cut);
     if (context_goes_on(context, "splitting", 0) && cut->later == table->records.count)
         return fail_at(context->error, table->name, 0,

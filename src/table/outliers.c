@@ -14,6 +14,11 @@ typedef struct rating_scale {
     double step;
 } rating_scale;
 
+static int64_t sampled_record(const records *all, int64_t draw)
+{
+    return all->count <= SAMPLED ? draw : (int64_t)(random_mix((uint64_t)draw) % (uint64_t)all->count);
+}
+
 /* Beyond this distance from the scale, a value is far outside it. */
 static double reach_of(rating_scale scale)
 {
@@ -66,8 +71,7 @@ static bool find_scale(const sparsum_table *table, rating_scale *scale)
     float sorted[SAMPLED];
     int count = (int)smaller(all->count, SAMPLED);
     for (int at = 0; at < count; at++)
-        sorted[at] =
-            all->values[count == all->count ? (uint64_t)at : random_mix((uint64_t)at) % (uint64_t)all->count];
+        sorted[at] = all->values[sampled_record(all, at)];
     qsort(sorted, (size_t)count, sizeof *sorted, compare_values);
     int first = count / ONE_RARE_IN;
     int last = count - 1 - first;
@@ -99,4 +103,25 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
                             "the value %g lies far outside the others, which run from %g to %g; correct "
                             "or remove it, or say " OPT(keep_outliers) " if it is right", all->values[first],
                                                         scale.lowest, scale.highest);
+}
+
+sparsum_status table_refuse_far_times(const sparsum_context *context, const sparsum_table *table)
+{
+    const double year_1973 = 1e8;
+    const double year_2100 = 4.1e9;
+    const double year_9000 = 2.2e11;
+    const records *all = &table->records;
+    int64_t count = all->times ? smaller(all->count, SAMPLED) : 0;
+    int64_t usual = 0;
+    int64_t far = 0;
+    for (int64_t at = 0; at < count; at++) {
+        double time = all->times[sampled_record(all, at)];
+        usual += time > year_1973 && time < year_2100;
+        far += time > year_9000;
+    }
+    if (ONE_RARE_IN * far <= count || far > usual)
+        return context_status(context);
+    return fail_at(context->error, table->name, 0,
+                   "about %.0f%% of the times are thousands of years after the others, as 9999-12-31 or "
+                   "milliseconds are; correct them, or leave the times out of " OPT(columns), 100.0 * (double)far / (double)count);
 }

@@ -350,6 +350,22 @@ def test_fit_refuses_many_placeholders_among_its_dates():
     sparsum("fit", file, "--columns", "user,item", "-o", "m")
 
 
+@pytest.mark.parametrize("job", ["split --train a --test b", "compare", "compare --by random", "update -o n"])
+def test_placeholders_are_not_the_latest_records(job):
+    def log(name, every):
+        days = ["9999-12-31" if at % every == 1 else f"2024-03-{at % 28 + 1:02}" for at in range(100)]
+        lines = [f"u{at % 11},i{at % 13},{day}\n" for at, day in enumerate(days)]
+        return write(name, "user,item,date\n" + "".join(lines))
+
+    few, many = log("few.csv", 100), log("many.csv", 10)
+    command = job.split()
+    if job.startswith("update"):
+        sparsum("fit", few, "--method", "trending", "-o", "m")
+        command.append("m")
+    assert "many.csv: about 10% of the times" in refusal(*command, many)
+    sparsum(*command, few)
+
+
 def test_a_gap_among_measurements_is_not_clustered_as_0():
     lines = [f"s{at},{50.5 + at % 3},{'NA' if at == 4 else 40.25 + at}\n" for at in range(30)]
     file = write("t.csv", "id,a,b\n" + "".join(lines))
