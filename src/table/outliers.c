@@ -105,23 +105,36 @@ sparsum_status table_refuse_outliers(const sparsum_context *context, const spars
                                                         scale.lowest, scale.highest);
 }
 
-sparsum_status table_refuse_far_times(const sparsum_context *context, const sparsum_table *table)
+static sparsum_status refuse_far_times(const sparsum_context *context, const sparsum_table *table,
+                                       double second)
 {
     const double year_1973 = 1e8;
     const double year_2100 = 4.1e9;
     const double year_9000 = 2.2e11;
     const records *all = &table->records;
-    int64_t count = all->times ? smaller(all->count, SAMPLED) : 0;
+    int64_t count = smaller(all->count, SAMPLED);
     int64_t usual = 0;
     int64_t far = 0;
+    int64_t first = all->count;
     for (int64_t at = 0; at < count; at++) {
-        double time = all->times[sampled_record(all, at)];
+        int64_t record = sampled_record(all, at);
+        double time = all->times[record] / second;
         usual += time > year_1973 && time < year_2100;
         far += time > year_9000;
+        first = time > year_9000 ? smaller(first, record) : first;
     }
-    if (ONE_RARE_IN * far <= count || far > usual)
-        return context_status(context);
-    return fail_at(context->error, table->name, 0,
-                   "about %.0f%% of the times are thousands of years after the others, as 9999-12-31 or "
-                   "milliseconds are; correct them, or leave the times out of " OPT(columns), 100.0 * (double)far / (double)count);
+    if (ONE_RARE_IN * smaller(far, usual) <= count)
+        return SPARSUM_OK;
+    return table_fail(context->error, table, records_line(all, first),
+                      "about %.0f%% of the times are, like this one, thousands of years after the others, as "
+                      "9999-12-31 or a finer unit is; correct or remove them",
+                      100.0 * (double)far / (double)count);
+}
+
+sparsum_status table_refuse_far_times(const sparsum_context *context, const sparsum_table *table)
+{
+    const double seconds[] = {1, 1e3, 1e6, 1e9};
+    for (int unit = 0; table->records.times && unit < COUNT_OF(seconds); unit++)
+        refuse_far_times(context, table, seconds[unit]);
+    return context_status(context);
 }

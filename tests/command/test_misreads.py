@@ -351,18 +351,19 @@ def test_fit_refuses_many_placeholders_among_its_dates():
 
 
 @pytest.mark.parametrize("job", ["split --train a --test b", "compare", "compare --by random", "update -o n"])
-def test_placeholders_are_not_the_latest_records(job):
-    def log(name, every):
-        days = ["9999-12-31" if at % every == 1 else f"2024-03-{at % 28 + 1:02}" for at in range(100)]
-        lines = [f"u{at % 11},i{at % 13},{day}\n" for at, day in enumerate(days)]
-        return write(name, "user,item,date\n" + "".join(lines))
+@pytest.mark.parametrize(("share", "second"), [(10, 1), (60, 1), (10, 1000)])
+def test_placeholders_are_not_the_latest_records(job, share, second):
+    def log(name, placeholders):
+        times = [253402214400 if 1 <= at <= placeholders else 1700000000 + 9999 * at for at in range(100)]
+        lines = [f"u{at % 11},i{at % 13},{time * second}\n" for at, time in enumerate(times)]
+        return write(name, "user,item,timestamp\n" + "".join(lines))
 
-    few, many = log("few.csv", 100), log("many.csv", 10)
+    few, many = log("few.csv", 1), log("many.csv", share)
     command = job.split()
     if job.startswith("update"):
         sparsum("fit", few, "--method", "trending", "-o", "m")
         command.append("m")
-    assert "many.csv: about 10% of the times" in refusal(*command, many)
+    assert f"many.csv:3: about {share}% of the times" in refusal(*command, many)
     sparsum(*command, few)
 
 
