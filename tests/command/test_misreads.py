@@ -363,7 +363,7 @@ def test_placeholders_are_not_the_latest_records(job, share, second):
     if job.startswith("update"):
         sparsum("fit", few, "--method", "trending", "-o", "m")
         command.append("m")
-    assert f"many.csv:3: about {share}% of the times" in refusal(*command, many)
+    assert f"many.csv: line 3: about {share}% of the times" in refusal(*command, many)
     sparsum(*command, few)
 
 
