@@ -17,3 +17,10 @@ SHARED_INLINE float random_uniform(uint64_t seed, uint64_t counter)
 {
     return (float)(random_mix(random_mix(seed) + counter) >> 40) * (1.0F / 16777216.0F);
 }
+
+/* A draw's place among `count` things, in a sample of at most `size`. So few are each taken once, in order.
+ */
+static inline int64_t sampled_place(int64_t count, int64_t size, int64_t draw)
+{
+    return count <= size ? draw : (int64_t)(random_mix((uint64_t)draw) % (uint64_t)count);
+}

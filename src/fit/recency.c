@@ -15,21 +15,17 @@ static const float OLDEST_SHARE = 0.1F;
 /* A value counts as at most this many medians. */
 static const float LARGEST_RATIO = 64;
 
-static int64_t sampled_pair(const history *own, int32_t draw)
-{
-    int64_t count = own->pairs.entries;
-    return count <= SAMPLE ? draw : (int64_t)(random_mix((uint64_t)draw) % (uint64_t)count);
-}
-
 /* Fills a sorted list (top_list.h) with the draws whose numbers are above `least`, and returns its length. */
 static int32_t sort_sample(const history *own, const float *numbers, float least, uint64_t *list)
 {
     int32_t length = 0;
-    for (int32_t draw = 0; draw < smaller(own->pairs.entries, SAMPLE); draw++)
-        if (numbers[sampled_pair(own, draw)] > least) {
-            top_offer(list, SAMPLE, top_key(numbers[sampled_pair(own, draw)], draw));
+    for (int32_t draw = 0; draw < smaller(own->pairs.entries, SAMPLE); draw++) {
+        float number = numbers[sampled_place(own->pairs.entries, SAMPLE, draw)];
+        if (number > least) {
+            top_offer(list, SAMPLE, top_key(number, draw));
             length++;
         }
+    }
     top_sort(list, SAMPLE);
     return length;
 }
@@ -41,7 +37,7 @@ static int32_t pass_some_users(const history *own, const uint64_t *list, int32_t
     int32_t rows[SOME_USERS];
     int32_t place = 0;
     for (int found = 0; place < length / 4; place++) {
-        int64_t pair = sampled_pair(own, top_index(list[place]));
+        int64_t pair = sampled_place(own->pairs.entries, SAMPLE, top_index(list[place]));
         int32_t row = csr_row_of(&own->pairs, pair);
         int known = 0;
         while (known < found && rows[known] != row)

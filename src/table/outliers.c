@@ -14,11 +14,6 @@ typedef struct rating_scale {
     double step;
 } rating_scale;
 
-static int64_t sampled_record(const records *all, int64_t draw)
-{
-    return all->count <= SAMPLED ? draw : (int64_t)(random_mix((uint64_t)draw) % (uint64_t)all->count);
-}
-
 /* Beyond this distance from the scale, a value is far outside it. */
 static double reach_of(rating_scale scale)
 {
@@ -71,7 +66,7 @@ static bool find_scale(const sparsum_table *table, rating_scale *scale)
     float sorted[SAMPLED];
     int count = (int)smaller(all->count, SAMPLED);
     for (int at = 0; at < count; at++)
-        sorted[at] = all->values[sampled_record(all, at)];
+        sorted[at] = all->values[sampled_place(all->count, SAMPLED, at)];
     qsort(sorted, (size_t)count, sizeof *sorted, compare_values);
     int first = count / ONE_RARE_IN;
     int last = count - 1 - first;
@@ -117,7 +112,7 @@ static sparsum_status refuse_far_times(const sparsum_context *context, const spa
     int64_t far = 0;
     int64_t first = all->count;
     for (int64_t at = 0; at < count; at++) {
-        int64_t record = sampled_record(all, at);
+        int64_t record = sampled_place(all->count, SAMPLED, at);
         double time = all->times[record] / second;
         usual += time > year_1973 && time < year_2100;
         far += time > year_9000;
