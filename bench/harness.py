@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import torch
 
 Report = dict[str, Any]
 Triplets = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]
@@ -126,6 +129,13 @@ class Bench:
         count = int(np.fromfile(path, np.int64, 3)[2])
         words = np.fromfile(path, np.int32, offset=24).reshape(3, count)
         return words[0], words[1], words[2].view(np.float32)
+
+    def tensor(self, name: str) -> "torch.Tensor":
+        """A workload's training part, on the GPU."""
+        import torch
+
+        users, items, values = (torch.from_numpy(array).cuda() for array in self.triplets(name, "train"))
+        return torch.sparse_coo_tensor(torch.stack([users, items]), values, SHAPES[name][:2])
 
     def entries(self, name: str) -> int:
         return int(np.fromfile(self.workload(name, "train", "bin"), np.int64, 3)[2])

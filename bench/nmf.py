@@ -67,8 +67,7 @@ def torch_products(bench: Bench, name: str, rank: int) -> float:
     """The two sparse products of an iteration, and nothing else."""
     import torch
 
-    users, items, values = (torch.from_numpy(array).cuda() for array in bench.triplets(name, "train"))
-    table = torch.sparse_coo_tensor(torch.stack([users, items]), values, SHAPES[name][:2])
+    table = bench.tensor(name)
     sides = [
         torch.sparse_csr_tensor(
             side.crow_indices().int(), side.col_indices().int(), side.values(), side.shape

@@ -53,13 +53,7 @@ def rows(bench: Bench, device: str) -> Iterator[Row]:
 
 def gpu_arrays(bench: Bench) -> Iterator[Row]:
     """Whole calls, beside those that copy the same tensor into a table."""
-    import torch
-
-    users, items, values = (
-        torch.from_numpy(part).cuda() for part in bench.triplets("netflix-shaped", "train")
-    )
-    places = torch.stack((users, items))
-    table = torch.sparse_coo_tensor(places, values, SHAPES["netflix-shaped"][:2]).to_sparse_csr()
+    table = bench.tensor("netflix-shaped").to_sparse_csr()
     calls: dict[str, list[Callable[[], object]]] = {
         "`embed_on_gpu`, rank 50, centred": [
             partial(method, table, 50, center=True) for method in (sparsum.embed_on_gpu, sparsum.embed)

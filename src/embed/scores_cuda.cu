@@ -16,11 +16,10 @@ static __global__ void finish_each(factor_rows products, double scale, const dou
 bool finish_scores_cuda(sparsum_context *context, factor_rows products, double scale, const double *shifts)
 {
     arena memory = arena_in(context, ON_GPU);
-    int32_t *flag = (int32_t *)arena_take_zeros(&memory, 1, sizeof *flag);
+    int32_t *flag = take_zeros<int32_t>(&memory, 1);
     launch(context, thread_each((int64_t)products.count * products.stride), finish_each, products, scale,
            mirror(&memory, shifts, products.stride), flag);
-    int32_t overflows = false;
-    gpu_download(context, &overflows, flag, sizeof overflows);
+    bool overflows = download_one(context, flag);
     arena_release(&memory);
     return !overflows;
 }

@@ -217,7 +217,7 @@ static sparsum_status sort_segments(builder *job)
     job->segments = take<ccd_segment>(&job->scratch, panel->segments);
     int32_t *keys = take<int32_t>(&job->scratch, panel->segments);
     int32_t *numbers = take<int32_t>(&job->scratch, panel->segments);
-    int32_t *key_counts = (int32_t *)arena_take_zeros(&job->scratch, key_limit, sizeof *key_counts);
+    int32_t *key_counts = take_zeros<int32_t>(&job->scratch, key_limit);
     job->key_counts = take<int32_t>(&job->host, key_limit);
     panel->lane_segments = take<int32_t>(job->memory, panel->segments);
     panel->lane_owners = take<int32_t>(job->memory, panel->segments);

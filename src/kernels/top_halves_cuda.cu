@@ -74,7 +74,7 @@ static float find_scale(arena *memory, const top_search *search, factor_side sid
 {
     sparsum_context *context = memory->context;
     float largest[2] = {0, 0};
-    uint32_t *found = (uint32_t *)arena_take_zeros(memory, 2, sizeof *found);
+    uint32_t *found = take_zeros<uint32_t>(memory, 2);
     launch(context, {4LL * context->gpu->card.multiprocessors, PLAIN_THREADS, 0}, find_largest, side,
            search->rank, of_items ? 0 : search->mean, of_items, found);
     if (gpu_download(context, largest, found, sizeof largest) ||
@@ -348,8 +348,7 @@ static bool run_rounds(const top_search *search, filter_job job)
         round->begin = round->end;
         round->end = (int32_t)smaller(round->begin + smaller(round->begin, most), search->items);
         run_filter(context, job);
-        int32_t crowded = 0;
-        gpu_download(context, &crowded, round->crowded, sizeof crowded);
+        int32_t crowded = download_one(context, round->crowded);
         if (crowded > larger(users, panels_wave(search)) / CROWDED_SHARE)
             return false;
         if (crowded > 0)
@@ -388,9 +387,9 @@ bool halves_select(const top_search *search, const top_batch *batch)
     round->scale = (double)job.user_scale * halves->scale;
     round->rounding = rounding_for(steps);
     round->places = take<int32_t>(&memory, places);
-    round->counts = (int32_t *)arena_take_zeros(&memory, users, sizeof(int32_t));
-    round->limits = (float *)arena_take_zeros(&memory, users, sizeof(float));
-    round->crowded = (int32_t *)arena_take_zeros(&memory, users + 1, sizeof(int32_t));
+    round->counts = take_zeros<int32_t>(&memory, users);
+    round->limits = take_zeros<float>(&memory, users);
+    round->crowded = take_zeros<int32_t>(&memory, users + 1);
     gpu_clear(context, batch->lists, users * search->count * sizeof *batch->lists);
     bool done = job.user_scale > 0 && run_rounds(search, job);
     arena_release(&memory);

@@ -60,7 +60,7 @@ void knn_gpu_open_ranking(knn_gpu *gpu, const knn_ranking *how, int32_t users)
     int64_t fitting = (int64_t)card->total_bytes / SCRATCH_SHARE / (20 * items + 8LL * WARPS * how->count);
     gpu->blocks =
         (int32_t)larger(smaller(smaller(users, fitting), card->multiprocessors * RESIDENT_BLOCKS), 1);
-    gpu->scratch = {(knn_sums *)arena_take_zeros(memory, gpu->blocks * items, sizeof(knn_sums)),
+    gpu->scratch = {take_zeros<knn_sums>(memory, gpu->blocks * items),
                     take<int32_t>(memory, gpu->blocks * items)};
     gpu->warp_lists = take<uint64_t>(memory, (int64_t)gpu->blocks * WARPS * how->count);
 }
@@ -343,7 +343,7 @@ void knn_gpu_rank(const knn_gpu *gpu, const csr *batch, const int32_t *rows, int
     arena memory = arena_in(context, ON_GPU);
     gpu_start(context);
     int64_t keys = (int64_t)users * gpu->how.count;
-    uint64_t *own = (uint64_t *)arena_take_zeros(&memory, keys + 1, sizeof *own);
+    uint64_t *own = take_zeros<uint64_t>(&memory, keys + 1);
     const int32_t *own_rows = mirror(&memory, rows, users);
     knn_gpu all = *gpu;
     if (batch)

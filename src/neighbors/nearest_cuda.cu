@@ -27,11 +27,10 @@ static __global__ void find_extent(nearest_work work, vector_extent *all)
 static vector_extent survey(sparsum_context *context, const nearest_work *work)
 {
     arena memory = arena_in(context, ON_GPU);
-    vector_extent found = {};
-    vector_extent *all = (vector_extent *)arena_take_zeros(&memory, 1, sizeof found);
+    vector_extent *all = take_zeros<vector_extent>(&memory, 1);
     launch(context, {divide_up(work->asked.width, WARP), WARP, 0}, measure_dimensions, *work);
     launch(context, thread_each(work->asked.count), find_extent, *work, all);
-    gpu_download(context, &found, all, sizeof found);
+    vector_extent found = download_one(context, all);
     arena_release(&memory);
     return found;
 }

@@ -61,6 +61,19 @@ template <typename Element> static Element *take(arena *pool, int64_t count)
     return (Element *)arena_take(pool, count, sizeof(Element));
 }
 
+template <typename Element> static Element *take_zeros(arena *pool, int64_t count)
+{
+    return (Element *)arena_take_zeros(pool, count, sizeof(Element));
+}
+
+/* One value, once the work before it is done; or zero after a failure. */
+template <typename Value> static Value download_one(sparsum_context *context, const Value *on_gpu)
+{
+    Value value = {};
+    gpu_download(context, &value, on_gpu, sizeof value);
+    return value;
+}
+
 template <typename Element> static const Element *mirror(arena *pool, const Element *array, int64_t count)
 {
     return (const Element *)arena_mirror(pool, array, count, sizeof(Element));

@@ -158,8 +158,8 @@ static __global__ void __launch_bounds__(PLAIN_THREADS)
 
 void settle_doubts_cuda(sparsum_context *context, const nearest_work *work, const nearest_batch *batch)
 {
-    int32_t doubts = 0;
-    if (gpu_download(context, &doubts, batch->doubts, sizeof doubts) != SPARSUM_OK || doubts == 0)
+    int32_t doubts = download_one(context, batch->doubts);
+    if (!context_ok(context) || doubts == 0)
         return;
     arena memory = arena_in(context, ON_GPU);
     arena host = arena_in(context, ON_HOST);

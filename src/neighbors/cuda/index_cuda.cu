@@ -121,7 +121,7 @@ static sparsum_status build_queries(search *job, gpu_index *index)
     index->order = plan->order;
     index->norms = plan->norms;
     index->sizes = plan->sizes;
-    index->cells = (char *)arena_take_zeros(memory, bytes, 1);
+    index->cells = take_zeros<char>(memory, bytes);
     int32_t *ranks = take<int32_t>(memory, plan->entries);
     float *values = take<float>(memory, plan->entries);
     index->queries = {0, plan->vectors, 0, plan->dimensions, plan->entries, plan->offsets, ranks, values};

@@ -148,9 +148,9 @@ sparsum_status order_vectors(search *job, const int32_t *degrees)
     sort_by_bucket(&scratch, job->facts, nullptr, plan->vectors, plan->order);
     arena_release(&scratch);
 
-    plan->offsets = (int32_t *)arena_take_zeros(&job->memory, count + 1, sizeof(int32_t));
+    plan->offsets = take_zeros<int32_t>(&job->memory, count + 1);
     plan->norms = take<double>(&job->memory, count);
-    plan->sizes = (float *)arena_take_zeros(&job->memory, count + CLASS_STEP, sizeof(float));
+    plan->sizes = take_zeros<float>(&job->memory, count + CLASS_STEP);
     position_arrays to = {plan->offsets, take<int64_t>(&scratch, count), plan->norms, plan->sizes};
     int32_t *positions = take<int32_t>(&scratch, count);
     launch(context, thread_each(count), place_vectors, plan->rule, job->facts, plan->order, plan->vectors,

@@ -15,7 +15,7 @@ void count_columns_cuda(sparsum_context *context, const csr *matrix, int32_t *co
 {
     arena memory = arena_in(context, ON_GPU);
     const int32_t *columns = mirror(&memory, matrix->indices, matrix->entries);
-    int32_t *found = (int32_t *)arena_take_zeros(&memory, matrix->columns, sizeof *found);
+    int32_t *found = take_zeros<int32_t>(&memory, matrix->columns);
     launch(context, thread_each(matrix->entries), count_entries, columns, matrix->entries, found);
     gpu_download(context, counts, found, matrix->columns * sizeof *found);
     arena_release(&memory);
@@ -49,8 +49,7 @@ float sum_moments_cuda(sparsum_context *context, const csr *matrix, moments *par
     moments *found = take<moments>(&memory, MOMENT_PARTS);
     launch(context, {MOMENT_PARTS, STREAMS, 0}, sum_streams, values, matrix->entries, found);
     gpu_download(context, parts, found, MOMENT_PARTS * sizeof *found);
-    float shift = 0;
-    gpu_download(context, &shift, values, sizeof shift);
+    float shift = download_one(context, values);
     arena_release(&memory);
     return shift;
 }
@@ -114,10 +113,9 @@ bool weigh_cuda(sparsum_context *context, const csr *matrix, weighing how)
     csr own = csr_mirror(&memory, matrix);
     how.idf = how.idf ? mirror(&memory, how.idf, matrix->columns) : nullptr;
     how.lengths = how.lengths ? mirror(&memory, how.lengths, matrix->rows) : nullptr;
-    int32_t *flag = (int32_t *)arena_take_zeros(&memory, 1, sizeof *flag);
+    int32_t *flag = take_zeros<int32_t>(&memory, 1);
     launch(context, thread_each(matrix->entries), weigh_entries, own, how, flag);
-    int32_t overflows = false;
-    gpu_download(context, &overflows, flag, sizeof overflows);
+    bool overflows = download_one(context, flag);
     gpu_download(context, matrix->values, own.values, matrix->entries * sizeof(float));
     arena_release(&memory);
     return !overflows;

@@ -127,9 +127,7 @@ bool sort_records_cuda(sparsum_context *context, const sort_request *request, cs
     arena memory = arena_in(context, ON_GPU);
     int32_t *spare;
     sorted_records all = sort(&memory, request, view, &spare);
-    int32_t cells = 0;
-    if (context_ok(context))
-        gpu_download(context, &cells, all.cells + all.count, sizeof cells);
+    int32_t cells = context_ok(context) ? download_one(context, all.cells + all.count) : 0;
     float *values = take<float>(&memory, all.count);
     if (source->values)
         early_upload_complete(request->early, context, source, UPLOADED_VALUES, values);
@@ -141,11 +139,11 @@ bool sort_records_cuda(sparsum_context *context, const sort_request *request, cs
                   cells,      take<int64_t>(&memory, view->rows + 1LL),
                   spare,      spare ? (float *)spare + all.count : nullptr,
                   {},         nullptr};
-    int32_t *flag = (int32_t *)arena_take_zeros(&memory, 1, sizeof *flag);
+    int32_t *flag = take_zeros<int32_t>(&memory, 1);
     launch(context, thread_each(all.count), merge_cells, all, values, times, request->rule, on_gpu, flag);
     launch(context, thread_each(view->rows + 1LL), find_offsets, all, on_gpu);
-    int32_t gives_up = false;
-    if (gpu_download(context, &gives_up, flag, sizeof gives_up) == SPARSUM_OK && !gives_up)
+    bool gives_up = download_one(context, flag);
+    if (context_ok(context) && !gives_up)
         fetch_view(context, request, &on_gpu, view);
     arena_release(&memory);
     return !gives_up;
