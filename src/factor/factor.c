@@ -335,6 +335,7 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     if (context_ok(context) && problem.options.test)
         number_test(&memory, table, &problem);
     baseline_fit baseline = {0};
+    problem.baseline = &baseline;
     if (context_ok(context) && !problem.options.implicit)
         baseline_begin(context, *model, &cells, &baseline);
     model_begin_saving(context, *model, problem.options.save_path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "factor/factor_model.h"
+#include "kernels/baseline.h"
 #include "table/weighting.h"
 
 enum { BIAS_PENALTY = 3 };
@@ -44,8 +45,9 @@ typedef struct factor_problem {
     int32_t start;       /* which of the seed's random starts */
     float scale;         /* of all but the matrix and the options, while a solver has them (scaling.h) */
     const weighting_statistics *weighting;
-    factor_model arrays; /* on the host: the solver fills its vectors and biases */
-    pair_batch *test;    /* in the model's numbers; NULL without a test table */
+    factor_model arrays;    /* on the host: the solver fills its vectors and biases */
+    baseline_fit *baseline; /* or NULL */
+    pair_batch *test;       /* in the model's numbers; NULL without a test table */
     int64_t test_batches, seen_pairs;
     const bool *left_out;  /* for each record of the test, or NULL */
     double compute_before; /* the context's compute time when the fit began */

@@ -52,10 +52,14 @@ sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, co
     context_beside(context, context->threads * 3 / 4, &fit->context);
     fit->aside = context->space == ON_GPU && ratings->entries >= ASIDE_ENTRIES && !ratings->others.exist &&
                  context->threads > 1;
-    if (!fit->aside)
-        return fill_arrays(context, fit);
-    background_start(&fit->thread, true, fill_aside, fit);
-    return SPARSUM_OK;
+    return fit->aside ? SPARSUM_OK : fill_arrays(context, fit);
+}
+
+void baseline_proceed(baseline_fit *fit)
+{
+    if (fit->aside && !fit->started)
+        background_start(&fit->thread, true, fill_aside, fit);
+    fit->started = true;
 }
 
 sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit)
@@ -64,6 +68,8 @@ sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit)
         return context_status(context);
     if (!context_ok(context))
         sparsum_context_cancel(&fit->context);
+    else
+        baseline_proceed(fit);
     background_wait(&fit->thread);
     return error_pass_on(context->error, fit->context.error, NULL, 0);
 }

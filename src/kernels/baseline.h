@@ -13,6 +13,7 @@ typedef struct baseline_fit {
     factors baseline;
     float *scale;
     bool aside; /* on a thread and in a context of its own */
+    bool started;
     background thread;
     sparsum_context context;
 } baseline_fit;
@@ -21,6 +22,9 @@ typedef struct baseline_fit {
  * its values as the user gave them. */
 sparsum_status baseline_begin(sparsum_context *context, sparsum_model *model, const csr *ratings,
                               baseline_fit *fit);
+
+/* Says that the GPU's fit is under way. Until then, its preparation needs the host's cores itself. */
+void baseline_proceed(baseline_fit *fit);
 
 /* Call it in any case. It waits until the arrays are filled, or stops the fit if the call has failed. */
 sparsum_status baseline_end(sparsum_context *context, baseline_fit *fit);

@@ -92,6 +92,16 @@ def test_a_tall_table(device):
     )
 
 
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_tables_that_fill_several_batches(device):
+    baskets = np.random.default_rng(0).zipf(1.2, (40_000, 16)) % 3000
+    write("c.dat", "".join(" ".join(map(str, set(basket))) + "\n" for basket in baskets.tolist()))
+    search = ["concepts", "c.dat", "--min-support", 12, "--unsorted", "--device"]
+    expected = sorted(sparsum(*search, "cpu").stdout.splitlines())
+    assert len(expected) > 100_000
+    assert sorted(sparsum(*search, device, "--memory-limit", "20M").stdout.splitlines()) == expected
+
+
 def test_too_many_to_sort():
     message = refusal(
         "concepts", CASES / "all-but-one.dat", "--min-support", 0, "--device", "cpu", "--memory-limit", "20M"

@@ -8,57 +8,75 @@
 enum { MOST_NODE_STEPS = 1 << 16, MOST_ROWS = UINT16_MAX };
 static const int64_t BATCH_BYTES = 32 << 20;
 
-static void add_mask(table_batch *batch, const uint64_t *mask, const uint64_t *more, int32_t words)
+/* Any array could take all of the batch's bytes. They never move, so that walkers can fill them side by side,
+ * and only the pages that are filled take memory. */
+void handover_open(handover *link, sparsum_context *context)
 {
-    uint64_t *to = batch->masks + 2LL * batch->quads;
-    for (int32_t word = 0; word < words + words % 2; word++)
-        to[word] = word < words ? mask[word] | more[word] : 0;
-    batch->quads += (words + 1) / 2;
+    uint64_t limit = context->memory_limit;
+    link->room = limit ? smaller((int64_t)(limit / 4), BATCH_BYTES) : BATCH_BYTES;
+    int64_t tables = link->room / (int64_t)sizeof(mask_table);
+    link->batch.tables = memory_new(tables, sizeof(mask_table), context->error);
+    link->legend_starts = memory_new(tables, sizeof(int64_t), context->error);
+    link->batch.masks = memory_new(link->room, 1, context->error);
+    link->batch.weights = memory_new(link->room, 1, context->error);
+    link->legends = memory_new(link->room, 1, context->error);
 }
 
-static void add_table(walker *own, mask_table table, const node *made, const uint64_t *intent,
-                      const uint64_t *addable)
+/* Gives the table its places and returns its number, or -1 if the batch has no room for it. */
+static int32_t claim(handover *link, mask_table *table, int64_t legend_words, int64_t stack_words)
 {
-    handover *link = own->job->handover;
     table_batch *batch = &link->batch;
-    const legend *names = own->names.data;
-    int64_t legend_words = (int64_t)sizeof *names / 4 + names->count + names->common;
-    memory_reserve(&batch->tables, batch->count + 1, sizeof table, &own->error);
-    memory_reserve(&batch->masks, batch->quads + (table.rows + 2LL) * table.quads, 16, &own->error);
-    memory_reserve(&batch->weights, batch->rows + table.rows, sizeof(int32_t), &own->error);
-    memory_reserve(&link->legend_starts, batch->count + 1, sizeof(int64_t), &own->error);
-    memory_reserve(&link->legends, link->legend_words + legend_words, sizeof(int32_t), &own->error);
-    if (own->error.status != SPARSUM_OK)
-        return;
-    table.first_quad = batch->quads;
-    table.first_weight = batch->rows;
-    add_mask(batch, intent, intent, made->words);
-    add_mask(batch, intent, addable, made->words);
+    int32_t quads = (table->rows + 2) * table->quads;
+    if (16LL * (batch->quads + quads) + 4 * (link->legend_words + legend_words + batch->rows + table->rows) +
+            (batch->count + 1) * (int64_t)sizeof *table >
+        link->room) {
+        __atomic_store_n(&link->full, batch->count > 0, __ATOMIC_RELAXED);
+        return -1;
+    }
+    table->first_quad = batch->quads;
+    table->first_weight = batch->rows;
+    link->legend_starts[batch->count] = link->legend_words;
+    batch->quads += quads;
+    batch->rows += table->rows;
+    link->legend_words += legend_words;
+    batch->most_stack_words = larger(batch->most_stack_words, stack_words);
+    batch->most_rows = (int32_t)larger(batch->most_rows, table->rows);
+    batch->most_quads = (int32_t)larger(batch->most_quads, table->quads);
+    batch->most_addable = (int32_t)larger(batch->most_addable, table->addable);
+    return batch->count++;
+}
+
+/* Each level of the search adds a column that some row has, and all but the first lose a row. */
+static int64_t greatest_depth(const node *made, const uint64_t *addable)
+{
     int32_t most_added = 0;
     for (int64_t row = 0; row < made->rows; row++) {
-        const uint64_t *mask = made->masks + row * made->words;
         int32_t added = 0;
         for (int32_t word = 0; word < made->words; word++)
-            added += __builtin_popcountll(mask[word] & addable[word]);
+            added += __builtin_popcountll(made->masks[row * made->words + word] & addable[word]);
         most_added = (int32_t)larger(most_added, added);
-        add_mask(batch, mask, mask, made->words);
-        batch->weights[batch->rows++] = made->weights[row];
     }
-    memcpy(link->legends + link->legend_words, names, (size_t)legend_words * 4);
-    link->legend_starts[batch->count] = link->legend_words;
-    link->legend_words += legend_words;
-    batch->tables[batch->count++] = table;
+    return smaller(most_added, made->rows) + 2;
+}
 
-    /* Each level of the search adds a column that some row has, and all but the first lose a row. */
-    int64_t depth = smaller(most_added, made->rows) + 2;
-    batch->most_stack_words = larger(batch->most_stack_words, depth * frame_words(&table));
-    batch->most_rows = (int32_t)larger(batch->most_rows, table.rows);
-    batch->most_quads = (int32_t)larger(batch->most_quads, table.quads);
-    batch->most_addable = (int32_t)larger(batch->most_addable, table.addable);
-    uint64_t limit = own->job->context->memory_limit;
-    if (16LL * batch->quads + 4 * (batch->rows + link->legend_words) + batch->count * (int64_t)sizeof table >=
-        (limit ? smaller((int64_t)(limit / 4), BATCH_BYTES) : BATCH_BYTES))
-        __atomic_store_n(&link->full, true, __ATOMIC_RELAXED);
+/* Writes the union in whole quads, and returns its end. */
+static uint64_t *put_mask(uint64_t *to, const uint64_t *mask, const uint64_t *more, int32_t words)
+{
+    for (int32_t word = 0; word < words + words % 2; word++)
+        *to++ = word < words ? mask[word] | more[word] : 0;
+    return to;
+}
+
+static void put_rows(const table_batch *batch, const mask_table *table, const node *made,
+                     const uint64_t *intent, const uint64_t *addable)
+{
+    uint64_t *to = put_mask(batch->masks + 2LL * table->first_quad, intent, intent, made->words);
+    to = put_mask(to, intent, addable, made->words);
+    for (int64_t row = 0; row < made->rows; row++) {
+        const uint64_t *mask = made->masks + row * made->words;
+        to = put_mask(to, mask, mask, made->words);
+        batch->weights[table->first_weight + row] = made->weights[row];
+    }
 }
 
 bool handover_take(walker *own, const node *made, const uint64_t *intent, const uint64_t *addable,
@@ -73,9 +91,17 @@ bool handover_take(walker *own, const node *made, const uint64_t *intent, const 
                         .min_size = own->job->min_size - names->common};
     if (table.rows > MOST_ROWS || table.rows * divide_up(table.addable, 32) * table.quads > MOST_NODE_STEPS)
         return false;
-    pthread_mutex_lock(&own->job->handover->lock);
-    add_table(own, table, made, intent, addable);
-    pthread_mutex_unlock(&own->job->handover->lock);
+    handover *link = own->job->handover;
+    int64_t legend_words = (int64_t)sizeof *names / 4 + names->count + names->common;
+    int64_t stack_words = greatest_depth(made, addable) * frame_words(&table);
+    pthread_mutex_lock(&link->lock);
+    int32_t number = claim(link, &table, legend_words, stack_words);
+    pthread_mutex_unlock(&link->lock);
+    if (number < 0)
+        return false;
+    link->batch.tables[number] = table;
+    memcpy(link->legends + link->legend_starts[number], names, (size_t)legend_words * 4);
+    put_rows(&link->batch, &table, made, intent, addable);
     return true;
 }
 

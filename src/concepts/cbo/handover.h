@@ -7,8 +7,9 @@
 #include "concepts/cbo/walker.h"
 
 typedef struct handover {
-    pthread_mutex_t lock; /* over the batch */
+    pthread_mutex_t lock; /* over the batch's counts */
     table_batch batch;
+    int64_t room;           /* in bytes, for the batch and its legends */
     int64_t *legend_starts; /* of each table */
     int32_t *legends;
     int64_t legend_words;
@@ -18,7 +19,10 @@ typedef struct handover {
     gpu_concepts found;
 } handover;
 
-/* For a node whose rows are filled, from any thread. Returns false if it is too large for one warp. */
+void handover_open(handover *link, sparsum_context *context);
+
+/* For a node whose rows are filled, from any thread. Returns false if it is too large for one warp, or for
+ * what is left of the batch. */
 bool handover_take(walker *own, const node *made, const uint64_t *intent, const uint64_t *addable,
                    int32_t support);
 

@@ -167,6 +167,8 @@ static sparsum_status choose_device(concept_search *search, bool large)
                                         plan, NULL, false});
     search->device_chosen = large || context->request != REQUEST_AUTO;
     search->job.handover = context->space == ON_GPU ? &search->link : NULL;
+    if (search->job.handover && !search->link.room)
+        handover_open(&search->link, context);
     return context_status(context);
 }
 
