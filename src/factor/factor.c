@@ -11,6 +11,7 @@
 #include "io/model/save.h"
 #include "kernels/baseline.h"
 #include "model/new_rows.h"
+#include "table/cuda/early_copy.h"
 #include "table/matching.h"
 #include "table/outliers.h"
 
@@ -294,14 +295,15 @@ static sparsum_status pose_problem(arena *memory, const sparsum_table *table, sp
     return record_options(context, table, problem, model);
 }
 
-/* Release the cells in any case. */
+/* Release the cells and their copy in any case. */
 static sparsum_status find_cells(sparsum_context *context, sparsum_table *table, factor_problem *problem,
-                                 csr *cells)
+                                 csr *cells, early_copy *copy)
 {
     bool implicit = problem->options.implicit;
     if (!implicit && !problem->options.keep_outliers && table_refuse_outliers(context, table) != SPARSUM_OK)
         return context_status(context);
     table_feedback(context, table, implicit ? PURCHASES : RATINGS, cells, &problem->weighting);
+    early_copy_make(context, cells, copy);
     if (context_ok(context) && csr_all_entries(cells) > 0)
         problem->values = summarize_values(context, cells, implicit);
     if (implicit && problem->values.all.highest == 0)
@@ -323,13 +325,14 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     call own = comm_call_begin(context, PHASE_COMPUTE, error);
     arena memory = arena_in(context, ON_HOST);
     csr cells = {0};
+    early_copy copy = {0};
     factor_problem problem = {
         .name = table->name, .matrix = &cells, .compute_before = context->seconds[PHASE_COMPUTE]};
     UNTIL_FAILURE(options_take(&factor_options, options, &problem.options, context->error),
                   check_options(table, &problem, context->error),
                   check_tables(context, table, problem.options.test),
                   choose_device(context, &table->summary, &problem.options),
-                  find_cells(context, table, &problem, &cells),
+                  find_cells(context, table, &problem, &cells, &copy),
                   model_new("the model", FACTOR_KIND, model, context->error),
                   pose_problem(&memory, table, *model, &problem));
     if (context_ok(context) && problem.options.test)
@@ -343,6 +346,7 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
         factor_solve(context, &problem);
     baseline_end(context, &baseline);
     arena_release(&memory);
+    early_copy_release(context, &copy);
     csr_release(&cells);
     return model_finish(comm_call_end(own), model);
 }
