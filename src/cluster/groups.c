@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "runtime/options.h"
+#include "table/csr.h"
 
 sparsum_groups *groups_new(sparsum_context *context, int32_t members, bool confidence, bool map)
 {
@@ -36,11 +37,9 @@ void groups_sum_up(sparsum_context *context, sparsum_groups *groups, const float
     groups->summary.count = main.groups;
     groups->summary.sizes = sizes;
     groups->summary.stabilities = of_groups;
-    for (int32_t row = 0, rows = context_ok(context) ? main.rows : 0; row < rows; row++) {
-        sizes[main.labels[row]]++;
-        if (of_groups)
-            groups->summary.stability += (of_groups[main.labels[row]] = stabilities[row]) / (double)rows;
-    }
+    count_numbers(context, main.labels, main.rows, main.groups, sizes);
+    for (int32_t row = 0; of_groups && row < main.rows; row++)
+        groups->summary.stability += (of_groups[main.labels[row]] = stabilities[row]) / (double)main.rows;
 }
 
 sparsum_status groups_finish(sparsum_status status, sparsum_groups **groups)

@@ -9,15 +9,15 @@
 
 static void copy_members(sparsum_context *context, const membership *found, sparsum_groups *groups)
 {
-    size_t bytes = (size_t)found->vertices * sizeof(int32_t);
-    memcpy(groups->main.labels, found->columns[0], bytes);
+    int64_t bytes = found->vertices * (int64_t)sizeof(int32_t);
+    context_copy(context, groups->main.labels, found->columns[0], bytes);
     for (int32_t level = 1; level < found->count; level++) {
         int32_t count = 0;
         for (int32_t vertex = 0; vertex < found->vertices; vertex++)
             count = (int32_t)larger(count, found->columns[level][vertex] + 1);
         int32_t *labels = groups_add_level(context, groups, count, 0);
         if (labels)
-            memcpy(labels, found->columns[level], bytes);
+            context_copy(context, labels, found->columns[level], bytes);
     }
 }
 

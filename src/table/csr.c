@@ -155,26 +155,25 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
 }
 
 /* Each part has counts of its own, and at least as many entries. */
-static void count_columns(const sparsum_context *context, const csr *matrix, int32_t *counts)
+void count_numbers(const sparsum_context *context, const int32_t *numbers, int64_t count, int64_t limit,
+                   int32_t *counts)
 {
-    int64_t columns = matrix->columns;
-    int parts = context_threads(context, matrix->entries, larger(THREAD_ENTRIES, columns));
-    int32_t *each = memory_new(parts * columns, sizeof *each, context->error);
+    int parts = context_threads(context, count, larger(THREAD_ENTRIES, limit));
+    int32_t *each = memory_new(parts * limit, sizeof *each, context->error);
     if (!each)
         return;
     PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++) {
-        int32_t *own = each + part * columns;
-        for (int64_t at = matrix->entries * part / parts, end = matrix->entries * (part + 1) / parts;
-             at < end; at++)
-            own[matrix->indices[at]]++;
+        int32_t *own = each + part * limit;
+        for (int64_t at = count * part / parts, end = count * (part + 1) / parts; at < end; at++)
+            own[numbers[at]]++;
     }
-    PARALLEL_FOR(context_threads(context, parts * columns, THREAD_ENTRIES))
-    for (int64_t column = 0; column < columns; column++) {
+    PARALLEL_FOR(context_threads(context, parts * limit, THREAD_ENTRIES))
+    for (int64_t number = 0; number < limit; number++) {
         int32_t total = 0;
         for (int part = 0; part < parts; part++)
-            total += each[part * columns + column];
-        counts[column] = total;
+            total += each[part * limit + number];
+        counts[number] = total;
     }
     memory_free(each);
 }
@@ -186,7 +185,7 @@ sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_ax
                   axis == SPARSUM_COLUMNS ? (size_t)matrix->entries * sizeof(int32_t) : 0))
         count_columns_cuda(context, matrix, counts);
     else if (axis == SPARSUM_COLUMNS)
-        count_columns(context, matrix, counts);
+        count_numbers(context, matrix->indices, matrix->entries, matrix->columns, counts);
     int32_t size = context_ok(context) ? csr_size(matrix, axis) : 0;
     for (int32_t row = 0; axis == SPARSUM_ROWS && row < size; row++)
         counts[row] = csr_row_length(matrix, row);

@@ -133,6 +133,35 @@ static void a_giant_hub(void)
         check_graph(80000, 3, weights, OPTIONS(.resolution = 1, .iterations = 1));
 }
 
+/* A ring of cliques that are all giants once they are contracted, and so many that each gets one block. */
+static void many_giants(void)
+{
+    enum {
+        CLIQUES = 300,
+        SIZE = 190,
+        VERTICES = CLIQUES * SIZE,
+        EDGES = VERTICES * (SIZE - 1) / 2 + CLIQUES
+    };
+    sample_table ring = {
+        VERTICES, VERTICES, 0, {test_allocate(EDGES, 4), test_allocate(EDGES, 4)}, test_allocate(EDGES, 4)};
+    for (int32_t vertex = 0; vertex < VERTICES; vertex++)
+        for (int32_t other = vertex - (vertex % SIZE ? vertex % SIZE : 1); other < vertex; other++) {
+            ring.numbers[0][ring.count] = vertex;
+            ring.numbers[1][ring.count] = (other + VERTICES) % VERTICES;
+            ring.values[ring.count++] = 1;
+        }
+    sparsum_communities_options options =
+        OPTIONS(.size = sizeof options, .resolution = 1, .effort = SPARSUM_EFFORT_FAST);
+    sparsum_partition summary;
+    int32_t *labels = find(test_context(3), &ring, &options, &summary);
+    for (int32_t vertex = 0; vertex < VERTICES; vertex++)
+        CHECK(labels[vertex] == labels[vertex - vertex % SIZE]);
+    CHECK(summary.communities == CLIQUES && summary.components == 1);
+    CHECK_NEAR(summary.modularity, 1 - (double)CLIQUES / EDGES - 1.0 / CLIQUES, 1e-9);
+    free(labels);
+    sample_free(&ring);
+}
+
 /* Its one row is longer than shared memory holds, in a graph with few entries. */
 static void a_star_among_loners(void)
 {
@@ -164,6 +193,7 @@ int main(void)
     RUN(every_width_of_weight);
     RUN(every_objective);
     RUN(a_giant_hub);
+    RUN(many_giants);
     RUN(a_star_among_loners);
     return 0;
 }

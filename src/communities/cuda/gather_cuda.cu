@@ -156,19 +156,25 @@ static int32_t serve_batch(graph_device *device, const graph_work *work, int32_t
     listing list = {state->listed, {first}, {}};
     for (int size = 0; size < SIZES; size++)
         list.starts[size + 1] = list.starts[size] + counts[size];
-    serve_giants<Task, Sum>(device, work, list.starts[GIANT], list.starts[SIZES],
-                            2 * smaller(counted.most_edges, groups));
+    int64_t most_shared = (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2;
+    int64_t giant_room = 2 * smaller(counted.most_edges, groups);
+    /* Many giants of like size fill the card with a block each, and can then use shared memory. */
+    if (counts[GIANT] >= 2 * card->multiprocessors && giant_room <= most_shared &&
+        (int64_t)counted.most_edges * card->multiprocessors <= work->level.entries)
+        list.starts[GIANT] = list.starts[SIZES];
+    serve_giants<Task, Sum>(device, work, list.starts[GIANT], list.starts[SIZES], giant_room);
     for (int size = HUB; size >= LARGE; size--) {
-        if (counts[size] == 0)
+        int32_t count = list.starts[size + 1] - list.starts[size];
+        if (count == 0)
             continue;
         auto kernel =
             size == LARGE ? serve_large<Task, Sum, LARGE_THREADS> : serve_large<Task, Sum, VAST_THREADS>;
         int64_t room = 2 * smaller(MOST_EDGES[size - LARGE], groups);
-        int64_t shared_room = smaller(room, (card->shared_bytes - STATIC_BYTES) / SLOT_BYTES / 2 * 2);
+        int64_t shared_room = smaller(room, most_shared);
         int64_t tables =
             shared_room == room ? INT32_MAX : larger(state->table_words * 4 / (room * SLOT_BYTES), 1);
         allow_shared_memory(device->context, kernel, STATIC_BYTES);
-        launch_shape shape = {smaller(smaller(counts[size], tables), 12 * card->multiprocessors),
+        launch_shape shape = {smaller(smaller(count, tables), 12 * card->multiprocessors),
                               size == LARGE ? LARGE_THREADS : VAST_THREADS, (size_t)shared_room * SLOT_BYTES};
         launch(device->context, shape, kernel, *work, state->found, list, size, (int32_t)shared_room,
                state->tables, room);
