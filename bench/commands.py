@@ -33,10 +33,23 @@ def fit_of_compare(bench: Bench, log: Path) -> Row:
     return Row("of that, its row `fit`", duration(bench.medians(fit)[0]))
 
 
+def factor(bench: Bench, log: Path, model: Path) -> Iterator[Row]:
+    """Replacing a model also waits for the file system to free the old one."""
+    run = partial(timed, partial(bench.sparsum, "factor", log, "--implicit", "-o", model))
+
+    def anew() -> float:
+        model.unlink(missing_ok=True)
+        return run()
+
+    new, replaced = bench.medians(anew, run)
+    yield Row("netflix-log: `factor --implicit -o`", duration(new))
+    yield Row("the same, in place of an earlier model", duration(replaced))
+
+
 def of_logs(bench: Bench) -> Iterator[Row]:
     model, output = bench.work / "commands.sparsum", bench.work / "commands.tsv"
     log = bench.log("netflix-log")
-    yield wall(bench, "netflix-log: `factor --implicit -o`", "factor", log, "--implicit", "-o", model)
+    yield from factor(bench, log, model)
     yield wall(bench, "`neighbors -k 100 -o`", "neighbors", log, "-k", "100", "-o", output)
     yield wall(bench, "`nmf --rank 32`", "nmf", log, "--rank", "32")
     log = bench.log("ml20m-log")

@@ -1,6 +1,7 @@
 #include "io/model/model_file.h"
 
 #include <fcntl.h>
+#include <isa-l/crc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -25,7 +26,8 @@ checked_bytes check_bytes(const sparsum_context *context, const void *data, int6
     PARALLEL_FOR(parts)
     for (int part = 0; part < parts; part++) {
         int64_t begin = bytes * part / parts;
-        crcs[part] = crc32_z(0, (const Bytef *)data + begin, (size_t)(bytes * (part + 1) / parts - begin));
+        crcs[part] =
+            crc32_gzip_refl(0, (const uint8_t *)data + begin, (uint64_t)(bytes * (part + 1) / parts - begin));
     }
     uLong crc = 0;
     for (int part = 0; part < parts; part++)
