@@ -14,13 +14,11 @@ static void on_level(void *data, const sparsum_level *level)
 
 static void say_partition(session *run, const sparsum_partition *found)
 {
-    say(run,
-        "found %s communit%s among %s vert%s and %s edge%s, in %s component%s: modularity %.6f, largest "
-        "sizes %s",
+    say(run, "found %s communit%s among %s vert%s and %s edge%s, in %s component%s: modularity %.6f%s%s",
         phrase_count(found->communities).text, found->communities == 1 ? "y" : "ies",
         phrase_count(found->vertices).text, found->vertices == 1 ? "ex" : "ices",
         phrase_count(found->edges).text, plural(found->edges), phrase_count(found->components).text,
-        plural(found->components), found->modularity,
+        plural(found->components), found->modularity, found->communities ? ", largest sizes " : "",
         groups_largest(sparsum_groups_get_summary(run->groups)).text);
 }
 
@@ -45,7 +43,7 @@ static void say_notes(session *run, const sparsum_partition *found)
         !options->bipartite)
         say(run, "note: no row has a column's name, so all are different vertices; for an adjacency matrix, "
                  "give rows and columns the same names");
-    if (found->edges == 0 && table->has_values)
+    if (found->edges == 0 && table->has_values && table->records > 0)
         say(run, "note: no edge has a weight above 0; float32 rounds those under 1e-45 to 0");
     else if (options->objective == SPARSUM_CPM && found->communities == found->vertices)
         say(run, "note: every vertex is alone; for cpm, --resolution is the least density of a "

@@ -163,7 +163,8 @@ listed_graph graph_copy(arena *host, const graph_source *source)
     return as_graph(edges, source->vertices, source->sides, old->first_target);
 }
 
-listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed)
+/* Those of the first `links` edges. The others are loops. */
+static listed_graph shuffle_ends(arena *host, const listed_graph *graph, int64_t links, uint64_t seed)
 {
     const edge_list *old = &graph->edges;
     listed_graph made = *graph;
@@ -172,28 +173,30 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
     made.edges = (edge_list){to ? old->count : 0, from, to, old->weights, old->first_target, 1, 0};
     seed = random_mix(seed);
     arena scratch = arena_in(host->context, ON_HOST);
-    int64_t *places = arena_take(&scratch, made.edges.count, sizeof *places);
+    int64_t *places = arena_take(&scratch, links, sizeof *places);
     made.edges.count = places ? made.edges.count : 0;
-    PARALLEL_FOR(context_threads(host->context, made.edges.count, THREAD_EDGES))
-    for (int64_t at = 0; at < made.edges.count; at++) {
+    links = places ? links : 0;
+    PARALLEL_FOR(context_threads(host->context, links, THREAD_EDGES))
+    for (int64_t at = 0; at < links; at++) {
         uint64_t bits = random_mix(seed + (uint64_t)at);
         bool turned = graph->sides == 1 && bits & 1;
         places[at] = (int64_t)((bits >> 1) % (uint64_t)(at + 1));
         from[at] = turned ? old->to[at] : old->from[at];
         to[at] = turned ? old->from[at] : old->to[at];
     }
-    for (int64_t at = 0; at < made.edges.count; at++) {
-        __builtin_prefetch(to + places[smaller(at + 4LL * AHEAD, made.edges.count - 1)], 1);
+    for (int64_t at = 0; at < links; at++) {
+        __builtin_prefetch(to + places[smaller(at + 4LL * AHEAD, links - 1)], 1);
         int32_t own = to[at];
         to[at] = to[places[at]];
         to[places[at]] = own;
     }
     arena_release(&scratch);
+    for (int64_t at = links; at < made.edges.count; at++)
+        from[at] = to[at] = old->from[at];
     /* A loop would count as inside any community. */
-    for (int64_t at = 0; at < made.edges.count; at++)
+    for (int64_t at = 0; at < links; at++)
         for (uint64_t turn = 0; turn < SWAPS && from[at] == target_of(&made.edges, at); turn++) {
-            int64_t other =
-                (int64_t)(random_mix(~seed + SWAPS * (uint64_t)at + turn) % (uint64_t)made.edges.count);
+            int64_t other = (int64_t)(random_mix(~seed + SWAPS * (uint64_t)at + turn) % (uint64_t)links);
             int32_t own = to[at];
             if (from[other] != from[at]) {
                 to[at] = to[other];
@@ -201,6 +204,30 @@ listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed
             }
         }
     return made;
+}
+
+static bool is_link(const edge_list *edges, int64_t at, const void *data)
+{
+    (void)data;
+    return edges->from[at] != target_of(edges, at);
+}
+
+listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed)
+{
+    const edge_list *old = &graph->edges;
+    int64_t loops = 0;
+    PARALLEL_FOR(context_threads(host->context, old->count, THREAD_EDGES), reduction(+ : loops))
+    for (int64_t at = 0; at < old->count; at++)
+        loops += !is_link(old, at, NULL);
+    if (loops == 0)
+        return shuffle_ends(host, graph, old->count, seed);
+    edge_arrays edges = select_edges(host, old, is_link, NULL, loops);
+    int64_t links = edges.count;
+    for (int64_t at = 0; edges.weights && at < old->count; at++)
+        if (!is_link(old, at, NULL))
+            add_edge(&edges, old->from[at], old->to[at], old->weights[at]);
+    listed_graph loops_last = as_graph(edges, graph->vertices, graph->sides, old->first_target);
+    return shuffle_ends(host, &loops_last, links, seed);
 }
 
 /* The weight inside each group. How the sums are cut up follows the graph alone. */

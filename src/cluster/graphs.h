@@ -15,7 +15,8 @@ listed_graph graph_of_neighbors(arena *host, const neighbor_lists *nearest, cons
 /* With weights, and without the edges of weight 0. */
 listed_graph graph_copy(arena *host, const graph_source *source);
 
-/* The edges get random ends, and each vertex keeps its degree. */
+/* The edges get random ends, and each vertex keeps its degree. Loops stay, as they are inside any community.
+ */
 listed_graph graph_rewired(arena *host, const listed_graph *graph, uint64_t seed);
 
 /* All the edges of the vertices that have a neighbour in another group. */

@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "communities/membership.h"
+#include "table/csr.h"
 
 int32_t *group_sizes(arena *host, labelling of)
 {
     int32_t *sizes = arena_take(host, of.groups, sizeof *sizes);
-    for (int32_t row = 0; sizes && row < of.rows; row++)
-        sizes[of.labels[row]]++;
-    return sizes;
+    count_numbers(host->context, of.labels, of.rows, of.groups, sizes);
+    return context_ok(host->context) ? sizes : NULL;
 }
 
 group_members members_of(arena *host, labelling of)

@@ -183,6 +183,16 @@ def test_the_picture_keeps_names_as_text():
     assert all(f"{line['cluster']}: {line['name']}" in texts for line in firsts)
 
 
+@pytest.mark.parametrize("inside", [0, 0.02, 0.2])
+@pytest.mark.parametrize("options", [[], ["--directed"]])
+def test_loops_are_no_structure(device, inside, options):
+    truth = np.arange(400) % 4
+    chances = np.where(truth == truth[:, None], inside, min(inside, 0.02))
+    graph = (np.random.default_rng(0).random((400, 400)) < chances / 2) + 3 * np.eye(400, dtype=int)
+    command = ["communities", write_matrix("g.mtx", graph), "--confidence", "--device", device]
+    assert report(*command, *options)["structure"] == (inside == 0.2)
+
+
 @pytest.mark.parametrize("inside", [0.02, 0.2])
 def test_communities_are_judged_and_laid_out(device, inside):
     truth = np.arange(400) % 4
