@@ -97,6 +97,8 @@ sparsum_status session_load_model(session *run)
     if (run->command->operands == 1 && run->arguments.more_file_count > 0)
         return usage_error(&run->error, "%s is a model, which is read alone; leave out %s", path,
                            *run->arguments.more_files);
+    if (strcmp(path, "-") == 0)
+        return usage_error(&run->error, "a model cannot come from standard input; name its file");
     sparsum_status status = sparsum_model_load(run->context, path, &run->model, &run->error);
     if (status != SPARSUM_OK)
         return status;

@@ -81,9 +81,9 @@ static void answer(const top_search *shortlister, const nearest_work *work, cons
     sparsum_context *context = shortlister->memory.context;
     int64_t count = batch->count;
     arena memory = arena_in(context, ON_GPU);
-    void *zeros = arena_take_zeros(&memory, count + 1, sizeof(int32_t));
+    int32_t *zeros = take_zeros<int32_t>(&memory, count + 1);
     top_batch own = {{batch->count, take<float>(&memory, count * work->asked.width), (float *)zeros},
-                     {0, batch->count, 0, work->asked.count, 0, (int32_t *)zeros, (int32_t *)zeros, nullptr},
+                     {0, batch->count, 0, work->asked.count, 0, zeros, zeros, nullptr},
                      take<uint64_t>(&memory, count * shortlister->count)};
     launch(context, thread_each(count * work->asked.width), gather_queries, *work, *batch, own.users.vectors);
     bool sorted = top_select_on_gpu(shortlister, &own);

@@ -94,7 +94,7 @@ def test_a_tall_table(device):
 
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_tables_that_fill_several_batches(device):
-    baskets = np.random.default_rng(0).zipf(1.2, (40_000, 16)) % 3000
+    baskets = np.random.default_rng(0).zipf(1.2, (50_000, 16)) % 3000
     write("c.dat", "".join(" ".join(map(str, set(basket))) + "\n" for basket in baskets.tolist()))
     search = ["concepts", "c.dat", "--min-support", 12, "--unsorted", "--device"]
     expected = sorted(sparsum(*search, "cpu").stdout.splitlines())

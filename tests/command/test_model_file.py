@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
-from support import CASES, ROOT, info, parse, refusal, rows
+from support import CASES, ROOT, info, parse, refusal, rows, write
 
 TYPES = {"uint8": "U8", "int32": "I32", "int64": "I64", "float32": "F32", "float64": "F64"}
 
@@ -93,6 +93,12 @@ def test_tables_and_models_are_not_mistaken(films):
     assert "this is a model" in refusal("factor", films, "-o", "m")
     save_file({"weight": np.ones(2)}, "other")
     assert "not a sparsum model" in refusal("info", "other")
+    assert "name its file" in refusal("recommend", "-", code=2)
+
+
+def test_a_model_that_was_appended_to_another_is_refused(films):
+    write("both.sparsum", 2 * films.read_bytes())
+    assert "goes on after its last array" in refusal("recommend", "both.sparsum")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
  *
  * Vertices are first listed by batch and by size. One kernel serves the three smaller sizes, with thread
  * groups of 8, 32 and 256 threads and tables in shared memory. Larger vertices get 512 or 1,024 threads, and
- * a table in global memory if they can meet too many groups. The very largest get many blocks (giants.cuh).
+ * a table in global memory if they can meet too many groups. The very largest get many blocks (giants.cuh),
+ * unless there are enough of them to fill the card.
  */
 #include "communities/cuda/giants.cuh"
 

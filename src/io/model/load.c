@@ -83,6 +83,18 @@ static sparsum_status check_metadata(const loader *job)
     return SPARSUM_OK;
 }
 
+/* Appending a model to a file would otherwise leave the earlier one in use. */
+static sparsum_status check_end(const loader *job)
+{
+    int64_t last = 0;
+    for (void *entry = json_object_iter(job->header); entry;
+         entry = json_object_iter_next(job->header, entry)) {
+        const json_t *offsets = json_object_get(json_object_iter_value(entry), "data_offsets");
+        last = larger(last, json_integer_value(json_array_get(offsets, 1)));
+    }
+    return last < job->data_bytes ? damaged(job, "the file", "goes on after its last array") : SPARSUM_OK;
+}
+
 /* An array whose type or number of dimensions this version doesn't know is taken as plain bytes: its checksum
  * is still checked, and whatever needs it will find its shape wrong. */
 static array_shape shape_of(json_t *description, int64_t bytes)
@@ -217,7 +229,7 @@ sparsum_status sparsum_model_load(sparsum_context *context, const char *path, sp
     loader job = {
         .context = context, .path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     sparsum_ids *ids[2] = {NULL, NULL};
-    UNTIL_FAILURE(read_header(&job), check_metadata(&job), load_contents(&job));
+    UNTIL_FAILURE(read_header(&job), check_metadata(&job), load_contents(&job), check_end(&job));
     for (int axis = 0; axis < 2 && context_ok(context); axis++) {
         char key[32];
         snprintf(key, sizeof key, ID_TYPE_PREFIX "%s", ID_NAMES[axis].type);

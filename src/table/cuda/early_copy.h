@@ -11,7 +11,7 @@ typedef struct early_copy {
     double bytes;
 } early_copy;
 
-/* Call it once the device is chosen. It does nothing without a GPU that has room to spare, or for a table
- * that keeps its own arrays there. */
+/* Call it once the device is chosen. It copies only where one GPU does the whole job, with no memory limit
+ * and room to spare, and the table keeps no arrays of its own there. */
 void early_copy_make(sparsum_context *context, const csr *matrix, early_copy *copy);
 void early_copy_release(sparsum_context *context, const early_copy *copy);
