@@ -175,7 +175,7 @@ static listed_graph shuffle_ends(arena *host, const listed_graph *graph, int64_t
     arena scratch = arena_in(host->context, ON_HOST);
     int64_t *places = arena_take(&scratch, links, sizeof *places);
     made.edges.count = places ? made.edges.count : 0;
-    links = places ? links : 0;
+    links = to && places ? links : 0;
     PARALLEL_FOR(context_threads(host->context, links, THREAD_EDGES))
     for (int64_t at = 0; at < links; at++) {
         uint64_t bits = random_mix(seed + (uint64_t)at);

@@ -70,7 +70,7 @@ agreement agreement_of(sparsum_context *context, labelling first, labelling seco
     double entropies[KINDS] = {0};
     int32_t *having =
         arena_take(&host, KINDS * (first.rows + 1LL), sizeof *having); /* rows, by how many are with them */
-    for (int32_t row = 0; having && row < first.rows; row++) {
+    for (int32_t row = 0; sizes[FIRST] && sizes[SECOND] && having && row < first.rows; row++) {
         const int32_t with[KINDS] = {sizes[FIRST][first.labels[row]], sizes[SECOND][second.labels[row]],
                                      shared[row]};
         for (int kind = 0; kind < KINDS; kind++)
