@@ -326,8 +326,11 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
     arena memory = arena_in(context, ON_HOST);
     csr cells = {0};
     early_copy copy = {0};
-    factor_problem problem = {
-        .name = table->name, .matrix = &cells, .compute_before = context->seconds[PHASE_COMPUTE]};
+    baseline_fit baseline = {0};
+    factor_problem problem = {.name = table->name,
+                              .matrix = &cells,
+                              .baseline = &baseline,
+                              .compute_before = context->seconds[PHASE_COMPUTE]};
     UNTIL_FAILURE(options_take(&factor_options, options, &problem.options, context->error),
                   check_options(table, &problem, context->error),
                   check_tables(context, table, problem.options.test),
@@ -337,8 +340,6 @@ sparsum_status sparsum_factor(sparsum_context *context, sparsum_table *table,
                   pose_problem(&memory, table, *model, &problem));
     if (context_ok(context) && problem.options.test)
         number_test(&memory, table, &problem);
-    baseline_fit baseline = {0};
-    problem.baseline = &baseline;
     if (context_ok(context) && !problem.options.implicit)
         baseline_begin(context, *model, &cells, &baseline);
     model_begin_saving(context, *model, problem.options.save_path);

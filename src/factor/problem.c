@@ -66,8 +66,7 @@ void problem_report(sparsum_context *context, const factor_problem *problem, int
                   "the fit overflowed float32 in iteration %d; raise " OPT(lambda), iteration);
     if (!context_ok(context) || context->is_helper)
         return;
-    if (problem->baseline)
-        baseline_proceed(problem->baseline);
+    baseline_proceed(problem->baseline);
     phase before = context_enter(context, PHASE_IDLE);
     double unit = pow(problem->scale, -2);
     sparsum_iteration report = {

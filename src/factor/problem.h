@@ -46,7 +46,7 @@ typedef struct factor_problem {
     float scale;         /* of all but the matrix and the options, while a solver has them (scaling.h) */
     const weighting_statistics *weighting;
     factor_model arrays;    /* on the host: the solver fills its vectors and biases */
-    baseline_fit *baseline; /* or NULL */
+    baseline_fit *baseline; /* which the first report lets proceed */
     pair_batch *test;       /* in the model's numbers; NULL without a test table */
     int64_t test_batches, seen_pairs;
     const bool *left_out;  /* for each record of the test, or NULL */
