@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "runtime/options.h"
-#include "table/csr.h"
+#include "table/grouping.h"
 
 sparsum_groups *groups_new(sparsum_context *context, int32_t members, bool confidence, bool map)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "communities/membership.h"
-#include "table/csr.h"
+#include "table/grouping.h"
 
 int32_t *group_sizes(arena *host, labelling of)
 {

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "dist/communicator.h"
 #include "runtime/device_cache.h"
+#include "table/grouping.h"
 #include "table/passes.h"
 
 enum { THREAD_ENTRIES = 1 << 16 };
@@ -152,30 +153,6 @@ sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, v
         all->variance +=
             ranks[rank].share * (ranks[rank].values.variance + pow(ranks[rank].values.mean - all->mean, 2));
     return status;
-}
-
-/* Each part has counts of its own, and at least as many entries. */
-void count_numbers(const sparsum_context *context, const int32_t *numbers, int64_t count, int64_t limit,
-                   int32_t *counts)
-{
-    int parts = context_threads(context, count, larger(THREAD_ENTRIES, limit));
-    int32_t *each = memory_new(parts * limit, sizeof *each, context->error);
-    if (!each)
-        return;
-    PARALLEL_FOR(parts)
-    for (int part = 0; part < parts; part++) {
-        int32_t *own = each + part * limit;
-        for (int64_t at = count * part / parts, end = count * (part + 1) / parts; at < end; at++)
-            own[numbers[at]]++;
-    }
-    PARALLEL_FOR(context_threads(context, parts * limit, THREAD_ENTRIES))
-    for (int64_t number = 0; number < limit; number++) {
-        int32_t total = 0;
-        for (int part = 0; part < parts; part++)
-            total += each[part * limit + number];
-        counts[number] = total;
-    }
-    memory_free(each);
 }
 
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts)

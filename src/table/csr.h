@@ -85,10 +85,6 @@ value_statistics csr_statistics(const sparsum_context *context, const csr *matri
 /* Of all ranks' entries, if it is partial. One of them must have some. */
 sparsum_status csr_all_statistics(sparsum_context *context, const csr *matrix, value_statistics *all);
 
-/* How often each number below `limit` occurs. */
-void count_numbers(const sparsum_context *context, const int32_t *numbers, int64_t count, int64_t limit,
-                   int32_t *counts);
-
 /* Fills `counts` with the number of entries in each row or column: all ranks', if it is partial. */
 sparsum_status csr_count(sparsum_context *context, const csr *matrix, sparsum_axis axis, int32_t *counts);
 

@@ -92,3 +92,27 @@ void grouping_release(grouping *plan)
     memory_free(plan->cursors);
     *plan = (grouping){0};
 }
+
+/* Each part has counts of its own, and at least as many entries. */
+void count_numbers(const sparsum_context *context, const int32_t *numbers, int64_t count, int64_t limit,
+                   int32_t *counts)
+{
+    int parts = context_threads(context, count, larger(THREAD_ITEMS, limit));
+    int32_t *each = memory_new(parts * limit, sizeof *each, context->error);
+    if (!each)
+        return;
+    PARALLEL_FOR(parts)
+    for (int part = 0; part < parts; part++) {
+        int32_t *own = each + part * limit;
+        for (int64_t at = count * part / parts, end = count * (part + 1) / parts; at < end; at++)
+            own[numbers[at]]++;
+    }
+    PARALLEL_FOR(context_threads(context, parts * limit, THREAD_ITEMS))
+    for (int64_t number = 0; number < limit; number++) {
+        int32_t total = 0;
+        for (int part = 0; part < parts; part++)
+            total += each[part * limit + number];
+        counts[number] = total;
+    }
+    memory_free(each);
+}

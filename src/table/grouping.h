@@ -12,6 +12,10 @@ typedef struct grouping {
     int64_t *cursors; /* parts x keys */
 } grouping;
 
+/* How often each number below `limit` occurs. */
+void count_numbers(const sparsum_context *context, const int32_t *numbers, int64_t count, int64_t limit,
+                   int32_t *counts);
+
 /* Replaces each number by the sum through it, which makes offsets of lengths. */
 void add_up_in_place(const sparsum_context *context, int64_t *numbers, int64_t count);
 void add_up_in_place_32(const sparsum_context *context, int32_t *numbers, int64_t count);
